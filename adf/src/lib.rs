@@ -1,0 +1,1 @@
+//! The machine description: model, ADF files, validation and edits.

@@ -1,0 +1,3 @@
+//! The `tram` command.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! Compiles C to scheduled moves.

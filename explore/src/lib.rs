@@ -1,0 +1,1 @@
+//! Finds custom operations and searches machines.

@@ -1,0 +1,1 @@
+//! VHDL for function units and whole processors.

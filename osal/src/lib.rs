@@ -1,0 +1,1 @@
+//! Operations: .opp files, the DAG language, evaluation and behaviour plugins.

@@ -1,0 +1,1 @@
+//! Scheduled move programs: assembly, TPEF and the legality checker.

@@ -1,0 +1,1 @@
+//! Cycle-exact interpreter, JIT, profiler and debugger.

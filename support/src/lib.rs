@@ -1,0 +1,1 @@
+//! Diagnostics, text and XML input, atomic files and caches for tram.

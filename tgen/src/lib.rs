@@ -1,0 +1,1 @@
+//! Generates the LLVM backend plugin for an operation set.
