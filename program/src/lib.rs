@@ -1,1 +1,5 @@
-//! Scheduled move programs: assembly, TPEF and the legality checker.
+//! Scheduled move programs: assembly text, TPEF and the legality checker.
+
+mod model;
+
+pub use model::*;
