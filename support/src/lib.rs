@@ -1,1 +1,32 @@
-//! Diagnostics, text and XML input, atomic files and caches for tram.
+//! What every tram crate needs at its edges: reading text and XML as people really have them, saying what is wrong
+//! with them, and writing files and caches so that a crash loses nothing.
+//!
+//! ```
+//! use tram_support::{Diagnostic, Source, xml};
+//!
+//! let source = Source::new("tiny.adf", "<bus name=\"B1\">\n  <width> wide </width>\n</bus>\n");
+//! let bus = xml::parse(&source)?;
+//! let width = bus.child("width").unwrap();
+//! assert_eq!(width.text(), "wide");
+//!
+//! let problem = Diagnostic::error("adf-number", "the width is not a number")
+//!     .with_label(width.text_span(), "expected a number of bits")
+//!     .with_remedy("write, for example, 32");
+//! assert!(problem.to_string().contains("tiny.adf:2:11"));
+//! # Ok::<(), Diagnostic>(())
+//! ```
+
+#![warn(missing_docs)]
+
+mod atomic;
+mod cache;
+mod diagnostic;
+mod source;
+mod spelling;
+pub mod xml;
+
+pub use atomic::write_atomic;
+pub use cache::{Cache, CacheKey};
+pub use diagnostic::{Diagnostic, Diagnostics, Label, Severity};
+pub use source::{MAX_FILE_BYTES, Source, Span, read_bytes};
+pub use spelling::did_you_mean;

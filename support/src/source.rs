@@ -1,0 +1,202 @@
+//! Input text and places in it.
+//!
+//! A [`Source`] always holds UTF-8 with `\n` line ends and no byte-order mark, whatever the file had, so parsers
+//! see one form and offsets mean the same everywhere.
+
+use std::fmt;
+use std::fs::File;
+use std::io::Read;
+use std::ops::Range;
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+
+use crate::Diagnostic;
+
+/// The size of the largest input file that tram reads.
+pub const MAX_FILE_BYTES: u64 = 64 << 20;
+
+/// Reads a binary file of at most [`MAX_FILE_BYTES`].
+pub fn read_bytes(path: impl AsRef<Path>) -> Result<Vec<u8>, Diagnostic> {
+    let path = path.as_ref();
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes))
+        .map_err(|error| Diagnostic::io("read", path, &error))?;
+    if bytes.len() as u64 > MAX_FILE_BYTES {
+        let message = format!("{} is larger than the limit of {} MiB", path.display(), MAX_FILE_BYTES >> 20);
+        return Err(Diagnostic::error("file-too-large", message).with_remedy("check that this is the file you meant"));
+    }
+    Ok(bytes)
+}
+
+/// A named text. Clones share it.
+#[derive(Clone)]
+pub struct Source(Arc<Contents>);
+
+struct Contents {
+    name: String,
+    text: String,
+    line_starts: OnceLock<Vec<usize>>,
+}
+
+impl Source {
+    /// Text that is already in memory. `name` stands for the file in messages.
+    pub fn new(name: impl Into<String>, text: impl Into<String>) -> Self {
+        let mut text = text.into();
+        if text.starts_with('\u{feff}') {
+            text.remove(0);
+        }
+        if text.contains('\r') {
+            text = text.replace("\r\n", "\n").replace('\r', "\n");
+        }
+        Self(Arc::new(Contents { name: name.into(), text, line_starts: OnceLock::new() }))
+    }
+
+    /// Reads and [decodes](Self::decode) a file of at most [`MAX_FILE_BYTES`].
+    pub fn read(path: impl AsRef<Path>) -> Result<Self, Diagnostic> {
+        let path = path.as_ref();
+        Self::decode(path.display().to_string(), &read_bytes(path)?)
+    }
+
+    /// Decodes UTF-16 (either byte order, with or without a mark), UTF-8 or, failing those, ISO-8859-1.
+    ///
+    /// The bytes decide, not an XML declaration: editors change a file's encoding without touching its first line.
+    pub fn decode(name: impl Into<String>, bytes: &[u8]) -> Result<Self, Diagnostic> {
+        let name = name.into();
+        let (text, fault) = match bytes {
+            [0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..] => (String::new(), Some("UTF-32 is not supported")),
+            [0xff, 0xfe, ..] | [1..=0x7f, 0, ..] => decode_utf16(bytes, u16::from_le_bytes),
+            [0xfe, 0xff, ..] | [0, 1..=0x7f, ..] => decode_utf16(bytes, u16::from_be_bytes),
+            _ => decode_eight_bit(bytes),
+        };
+        let fault = match text.find('\0') {
+            Some(end) => Some((end, "a zero byte shows that it is not a text file")),
+            None => fault.map(|cause| (text.len(), cause)),
+        };
+        match fault {
+            None => Ok(Self::new(name, text)),
+            Some((end, cause)) => {
+                let line = text[..end].matches('\n').count() + 1;
+                Err(Diagnostic::error("file-encoding", format!("cannot decode {name} at line {line}: {cause}"))
+                    .with_remedy("check that this is the file you meant, and save it as UTF-8"))
+            }
+        }
+    }
+
+    /// The name used in messages.
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    /// The decoded text.
+    pub fn text(&self) -> &str {
+        &self.0.text
+    }
+
+    /// The place at a range of bytes in [`text`](Self::text), clipped to the text and widened to whole characters.
+    pub fn span(&self, range: Range<usize>) -> Span {
+        let start = self.text().floor_char_boundary(range.start);
+        let end = self.text().ceil_char_boundary(range.end.min(self.text().len())).max(start);
+        Span { source: self.clone(), start, end }
+    }
+
+    /// The line, counted from 1, that holds a byte offset, and the offset at which that line starts.
+    fn line_at(&self, offset: usize) -> (usize, usize) {
+        let starts = self
+            .0
+            .line_starts
+            .get_or_init(|| std::iter::once(0).chain(self.text().match_indices('\n').map(|(at, _)| at + 1)).collect());
+        let line = starts.partition_point(|&start| start <= offset);
+        (line, starts[line - 1])
+    }
+}
+
+impl PartialEq for Source {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0) || (self.name() == other.name() && self.text() == other.text())
+    }
+}
+
+impl Eq for Source {}
+
+impl fmt::Debug for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Source").field(&self.name()).finish()
+    }
+}
+
+/// The text up to the first fault, and the fault.
+type Decoded = (String, Option<&'static str>);
+
+fn decode_utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Decoded {
+    let (pairs, odd_byte) = bytes.as_chunks();
+    let mut text = String::with_capacity(pairs.len());
+    for character in char::decode_utf16(pairs.iter().copied().map(unit)) {
+        match character {
+            Ok(character) => text.push(character),
+            Err(_) => return (text, Some("it starts as UTF-16 but holds half of a surrogate pair")),
+        }
+    }
+    (text, (!odd_byte.is_empty()).then_some("it starts as UTF-16 but ends in the middle of a character"))
+}
+
+fn decode_eight_bit(bytes: &[u8]) -> Decoded {
+    match std::str::from_utf8(bytes) {
+        Ok(text) => (text.to_owned(), None),
+        Err(error) => {
+            let valid = String::from_utf8_lossy(&bytes[..error.valid_up_to()]);
+            if valid.is_ascii() {
+                (bytes.iter().copied().map(char::from).collect(), None)
+            } else {
+                (valid.into_owned(), Some("it starts as UTF-8 but goes on in another encoding"))
+            }
+        }
+    }
+}
+
+/// A stretch of a [`Source`]. It displays as `file:line:column`.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Span {
+    source: Source,
+    start: usize,
+    end: usize,
+}
+
+impl Span {
+    /// The text that this is a part of.
+    pub fn source(&self) -> &Source {
+        &self.source
+    }
+
+    /// Byte offsets into the source's text.
+    pub fn range(&self) -> Range<usize> {
+        self.start..self.end
+    }
+
+    /// The text covered.
+    pub fn text(&self) -> &str {
+        &self.source.text()[self.range()]
+    }
+
+    /// The line of the start, counted from 1.
+    pub fn line(&self) -> usize {
+        self.source.line_at(self.start).0
+    }
+
+    /// The column of the start, in characters counted from 1.
+    pub fn column(&self) -> usize {
+        self.source.text()[self.source.line_at(self.start).1..self.start].chars().count() + 1
+    }
+}
+
+impl fmt::Display for Span {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}:{}", self.source.name(), self.line(), self.column())
+    }
+}
+
+impl fmt::Debug for Span {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}

@@ -1,0 +1,20 @@
+//! Suggestions for misspelt names.
+
+/// Longer names are nobody's typing mistake, and comparing them takes quadratic time.
+const LONGEST_NAME: usize = 200;
+
+/// The candidate closest to `name`, ignoring case, if it is close enough to be what was meant. The first wins a tie.
+pub fn did_you_mean<S: AsRef<str>>(name: &str, candidates: impl IntoIterator<Item = S>) -> Option<S> {
+    if name.len() > LONGEST_NAME {
+        return None;
+    }
+    let name = name.to_lowercase();
+    let tolerance = (name.chars().count() / 3).max(1);
+    candidates
+        .into_iter()
+        .filter(|candidate| candidate.as_ref().len() <= LONGEST_NAME)
+        .map(|candidate| (strsim::osa_distance(&name, &candidate.as_ref().to_lowercase()), candidate))
+        .filter(|(distance, _)| *distance <= tolerance)
+        .min_by_key(|(distance, _)| *distance)
+        .map(|(_, candidate)| candidate)
+}
