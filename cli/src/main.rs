@@ -1,3 +1,69 @@
-//! The `tram` command.
+//! The `tram` command. Each subcommand is a module with an `Args` type and a `run` function; the work is done by the
+//! libraries.
 
-fn main() {}
+// These macros panic on a closed pipe. Use `writeln!(io::stdout(), …)?` and `report`.
+#![deny(clippy::print_stdout, clippy::print_stderr)]
+
+mod cache;
+mod report;
+mod shell;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// Co-design of transport-triggered processors: compile C for a machine, simulate it and generate its VHDL.
+#[derive(Parser)]
+#[command(name = "tram", version, after_help = "Example:\n  tram run -a quad hello.c")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Cache(cache::Args),
+    Completions(shell::CompletionsArgs),
+    Man(shell::ManArgs),
+}
+
+impl Command {
+    fn run(self) -> anyhow::Result<ExitCode> {
+        match self {
+            Self::Cache(args) => cache::run(args),
+            Self::Completions(args) => shell::completions(args),
+            Self::Man(args) => shell::man(args),
+        }
+    }
+}
+
+/// The commands that exit with the simulated program's status, and so need another for failures of their own.
+const SIMULATING_COMMANDS: [&str; 2] = ["run", "sim"];
+const FAILURE_WHILE_SIMULATING: u8 = 125;
+
+/// What a shell reports for a command that a closed pipe has ended.
+const CLOSED_PIPE: u8 = 128 + 13;
+
+fn main() -> ExitCode {
+    let simulates = std::env::args_os().nth(1).is_some_and(|name| SIMULATING_COMMANDS.iter().any(|each| name == *each));
+    let failure = |usual| ExitCode::from(if simulates { FAILURE_WHILE_SIMULATING } else { usual });
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(usage) => {
+            let _ = usage.print();
+            return if usage.use_stderr() { failure(2) } else { ExitCode::SUCCESS };
+        }
+    };
+    match std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| cli.command.run())) {
+        Ok(Ok(status)) => status,
+        Ok(Err(error)) if report::is_closed_pipe(&error) => ExitCode::from(CLOSED_PIPE),
+        Ok(Err(error)) => {
+            report::error(&error);
+            failure(1)
+        }
+        Err(_) => {
+            report::note("This is a bug in tram. Please report it with the command and its input files.");
+            failure(1)
+        }
+    }
+}

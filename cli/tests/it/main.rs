@@ -1,0 +1,4 @@
+//! Tests of the `tram` binary, run as a user would run it.
+
+mod command_line;
+mod harness;
