@@ -1,0 +1,257 @@
+// Legalisation: tells LLVM which nodes have patterns, and rewrites those that LLVM would expand badly or not at all.
+#include "Tram.h"
+
+#define GET_INSTRINFO_ENUM
+#include "FixedInstructions.inc"
+
+namespace tram {
+
+Lowering::Lowering(const TargetMachine &TM, const TargetSubtargetInfo &STI) : TargetLowering(TM, STI) {
+  addRegisterClass(MVT::i32, wordClass());
+  if (Can.Floats)
+    addRegisterClass(MVT::f32, wordClass());
+  computeRegisterProperties(STI.getRegisterInfo());
+
+  setBooleanContents(ZeroOrOneBooleanContent);
+  setSchedulingPreference(Sched::Source);
+  setJumpIsExpensive();
+  setMinimumJumpTableEntries(5);
+  setMaxDivRemBitWidthSupported(64);
+  setMaxLargeFPConvertBitWidthSupported(64);
+  // Extra arguments lie in slots of four bytes; claiming eight keeps va_arg from aligning a double.
+  setMinStackArgumentAlignment(Align(8));
+
+  setOperationAction({ISD::BR_JT, ISD::VASTART, ISD::STACKSAVE, ISD::STACKRESTORE}, MVT::Other, Custom);
+  setOperationAction({ISD::VAARG, ISD::VACOPY, ISD::VAEND, ISD::BRIND}, MVT::Other, Expand);
+  setOperationAction({ISD::DYNAMIC_STACKALLOC, ISD::RETURNADDR}, MVT::i32, Custom);
+  setOperationAction({ISD::BR_CC, ISD::SELECT_CC}, {MVT::i32, MVT::f32}, Expand);
+  setIntegerActions();
+  setMemoryActions();
+  if (Can.Floats)
+    setFloatActions();
+}
+
+void Lowering::setIntegerActions() {
+  auto Otherwise = [&](LegalizeAction Action, std::initializer_list<unsigned> Nodes) {
+    for (unsigned Node : Nodes)
+      setOperationAction(Node, MVT::i32, Can.Nodes[Node] ? Legal : Action);
+  };
+  Otherwise(Expand, {ISD::SDIVREM, ISD::UDIVREM, ISD::SMUL_LOHI, ISD::UMUL_LOHI, ISD::MULHS, ISD::MULHU, ISD::SHL_PARTS,
+                     ISD::SRL_PARTS, ISD::SRA_PARTS, ISD::ROTL, ISD::ROTR, ISD::BSWAP, ISD::CTPOP, ISD::CTLZ, ISD::ABS,
+                     ISD::SMIN, ISD::SMAX, ISD::UMIN, ISD::UMAX, ISD::SDIV, ISD::UDIV, ISD::SREM, ISD::UREM});
+  Otherwise(Custom, {ISD::MUL, ISD::SHL, ISD::SRL, ISD::SRA, ISD::CTTZ});
+  if (Can.Nodes[ISD::MUL] && Can.shiftsQuickly() && !Can.Nodes[ISD::MULHU])
+    Otherwise(Custom, {ISD::UMUL_LOHI, ISD::SMUL_LOHI});
+  if (Can.ConstantRotations)
+    Otherwise(Custom, {ISD::ROTL});
+
+  setOperationAction(ISD::SIGN_EXTEND_INREG, MVT::i1, Expand);
+  for (MVT VT : {MVT::i8, MVT::i16})
+    setOperationAction(ISD::SIGN_EXTEND_INREG, VT, Can.SignExtensions[VT.getSizeInBits()] ? Legal : Expand);
+}
+
+void Lowering::setMemoryActions() {
+  setLoadExtAction({ISD::EXTLOAD, ISD::ZEXTLOAD, ISD::SEXTLOAD}, MVT::i32, MVT::i1, Promote);
+  for (MVT VT : {MVT::i8, MVT::i16}) {
+    unsigned Bits = VT.getSizeInBits();
+    bool Signed = Can.SignedLoads[Bits], Unsigned = Can.UnsignedLoads[Bits];
+    setLoadExtAction(ISD::EXTLOAD, MVT::i32, VT, Signed || Unsigned ? Legal : Custom);
+    setLoadExtAction(ISD::SEXTLOAD, MVT::i32, VT, Signed ? Legal : Unsigned ? Expand : Custom);
+    setLoadExtAction(ISD::ZEXTLOAD, MVT::i32, VT, Unsigned ? Legal : Signed ? Expand : Custom);
+    setTruncStoreAction(MVT::i32, VT, Can.Stores[Bits] ? Legal : Custom);
+  }
+  MaxStoresPerMemcpy = MaxStoresPerMemset = 16;
+  MaxStoresPerMemmove = 8;
+}
+
+void Lowering::setFloatActions() {
+  for (unsigned Node : {ISD::FADD, ISD::FSUB, ISD::FMUL, ISD::FDIV, ISD::FSQRT, ISD::FREM})
+    setOperationAction(Node, MVT::f32, Can.Nodes[Node] ? Legal : LibCall);
+  for (unsigned Node : {ISD::SINT_TO_FP, ISD::UINT_TO_FP, ISD::FP_TO_SINT, ISD::FP_TO_UINT})
+    setOperationAction(Node, MVT::i32, Can.Nodes[Node] ? Legal : LibCall);
+  for (unsigned Node : {ISD::FNEG, ISD::FABS, ISD::FCOPYSIGN, ISD::FMA, ISD::FSIN, ISD::FCOS, ISD::FSINCOS, ISD::FPOW,
+                        ISD::FP16_TO_FP, ISD::FP_TO_FP16, ISD::BF16_TO_FP, ISD::FP_TO_BF16, ISD::FCANONICALIZE})
+    setOperationAction(Node, MVT::f32, Can.Nodes[Node] ? Legal : Expand);
+  setOperationAction(ISD::SETCC, MVT::f32, Custom);
+  setOperationAction(ISD::ConstantFP, MVT::f32, Legal);
+  setOperationPromotedToType({ISD::LOAD, ISD::STORE}, MVT::f32, MVT::i32);
+  for (MVT Half : {MVT::f16, MVT::bf16}) {
+    setLoadExtAction(ISD::EXTLOAD, MVT::f32, Half, Expand);
+    setTruncStoreAction(MVT::f32, Half, Expand);
+  }
+}
+
+/// Both words of a product, from four products of half words.
+static SDValue lowerWideMultiply(SDValue Op, SelectionDAG &DAG) {
+  SDLoc DL(Op);
+  unsigned Down = Op.getOpcode() == ISD::SMUL_LOHI ? ISD::SRA : ISD::SRL;
+  auto Node = [&](unsigned Opcode, SDValue A, SDValue B) { return DAG.getNode(Opcode, DL, MVT::i32, A, B); };
+  auto Low = [&](SDValue X) { return Node(ISD::AND, X, DAG.getConstant(0xffff, DL, MVT::i32)); };
+  auto High = [&](unsigned Shift, SDValue X) { return Node(Shift, X, DAG.getConstant(16, DL, MVT::i32)); };
+  SDValue A = Op.getOperand(0), B = Op.getOperand(1);
+  SDValue First = Node(ISD::ADD, Node(ISD::MUL, High(Down, A), Low(B)), High(ISD::SRL, Node(ISD::MUL, Low(A), Low(B))));
+  SDValue Second = Node(ISD::ADD, Node(ISD::MUL, Low(A), High(Down, B)), Low(First));
+  SDValue Top = Node(ISD::ADD, Node(ISD::MUL, High(Down, A), High(Down, B)), High(Down, First));
+  return DAG.getMergeValues({Node(ISD::MUL, A, B), Node(ISD::ADD, Top, High(Down, Second))}, DL);
+}
+
+SDValue Lowering::LowerOperation(SDValue Op, SelectionDAG &DAG) const {
+  SDLoc DL(Op);
+  auto In = [&](unsigned Index) { return Op.getOperand(Index); };
+  auto Fixed = [&](unsigned Opcode, ArrayRef<SDValue> Operands) {
+    return SDValue(DAG.getMachineNode(Opcode, DL, Op->getVTList(), Operands), 0);
+  };
+  // Every constant count has a pattern of its own.
+  auto Shift = [&](RTLIB::Libcall Routine) { return isa<ConstantSDNode>(In(1)) ? Op : callLibrary(Routine, Op, DAG); };
+
+  switch (Op.getOpcode()) {
+  case ISD::SHL:
+    return Shift(RTLIB::SHL_I32);
+  case ISD::SRL:
+    return Shift(RTLIB::SRL_I32);
+  case ISD::SRA:
+    return Shift(RTLIB::SRA_I32);
+  case ISD::ROTL:
+    if (isa<ConstantSDNode>(In(1)))
+      return DAG.getNode(ISD::ROTL, DL, MVT::i32, In(0), DAG.getConstant(In(1)->getAsZExtVal() % 32, DL, MVT::i32));
+    return expandROT(Op.getNode(), true, DAG);
+  case ISD::MUL:
+    return lowerMultiply(Op, DAG);
+  case ISD::UMUL_LOHI:
+  case ISD::SMUL_LOHI:
+    return lowerWideMultiply(Op, DAG);
+  case ISD::CTTZ: {
+    // LLVM's own expansion wants a constant pool.
+    SDValue Less = DAG.getNode(ISD::ADD, DL, MVT::i32, In(0), DAG.getAllOnesConstant(DL, MVT::i32));
+    return DAG.getNode(ISD::CTPOP, DL, MVT::i32,
+                       DAG.getNode(ISD::AND, DL, MVT::i32, DAG.getNOT(DL, In(0), MVT::i32), Less));
+  }
+  case ISD::SETCC:
+    return lowerFloatTest(Op, DAG);
+  case ISD::LOAD:
+    return lowerNarrowLoad(cast<LoadSDNode>(Op), DAG);
+  case ISD::STORE:
+    return lowerNarrowStore(cast<StoreSDNode>(Op), DAG);
+  case ISD::VASTART:
+    return lowerVAStart(Op, DAG);
+  case ISD::BR_JT:
+    return Fixed(Tram::SWITCH, {In(2), DAG.getTargetJumpTable(cast<JumpTableSDNode>(In(1))->getIndex(), MVT::i32), In(0)});
+  case ISD::STACKSAVE:
+    return Fixed(Tram::SAVE_STACK, {In(0)});
+  case ISD::STACKRESTORE:
+    return Fixed(Tram::RESTORE_STACK, {In(1), In(0)});
+  case ISD::DYNAMIC_STACKALLOC:
+    return Fixed(Tram::ALLOCATE, {In(1), In(0)});
+  case ISD::RETURNADDR:
+    return isNullConstant(In(0)) ? Fixed(Tram::RETURN_ADDRESS, {}) : DAG.getConstant(0, DL, MVT::i32);
+  default:
+    return {};
+  }
+}
+
+SDValue Lowering::callLibrary(RTLIB::Libcall Routine, SDValue Op, SelectionDAG &DAG) const {
+  return makeLibCall(DAG, Routine, MVT::i32, {Op.getOperand(0), Op.getOperand(1)}, {}, SDLoc(Op)).first;
+}
+
+/// With no multiplier, a constant factor becomes one addition or subtraction for each of its signed digits.
+SDValue Lowering::lowerMultiply(SDValue Op, SelectionDAG &DAG) const {
+  auto *Factor = dyn_cast<ConstantSDNode>(Op.getOperand(1));
+  if (!Factor)
+    return callLibrary(RTLIB::MUL_I32, Op, DAG);
+
+  SmallVector<std::pair<unsigned, bool>> Digits;
+  uint32_t Rest = Factor->getZExtValue();
+  while (Rest) {
+    unsigned Place = countr_zero(Rest);
+    bool Negative = (Rest >> Place & 3) == 3 && Rest >> Place != 3;
+    Digits.emplace_back(Place, Negative);
+    Rest = Negative ? Rest + (1u << Place) : Rest - (1u << Place);
+  }
+
+  SDLoc DL(Op);
+  SDValue X = DAG.getFreeze(Op.getOperand(0)), Sum = DAG.getConstant(0, DL, MVT::i32);
+  auto Shifted = [&](SDValue Value, unsigned Count) {
+    return DAG.getNode(ISD::SHL, DL, MVT::i32, Value, DAG.getConstant(Count, DL, MVT::i32));
+  };
+  // Each term is shifted from the one before where long shifts are slow, and from X where they can run side by side.
+  SDValue Term = X;
+  unsigned Reached = 0;
+  for (auto [Place, Negative] : Digits) {
+    Term = Can.Nodes[ISD::SHL] ? Shifted(X, Place) : DAG.getFreeze(Shifted(Term, Place - Reached));
+    Reached = Place;
+    Sum = DAG.getNode(Negative ? ISD::SUB : ISD::ADD, DL, MVT::i32, Sum, Term);
+  }
+  return Sum;
+}
+
+SDValue Lowering::lowerFloatTest(SDValue Op, SelectionDAG &DAG) const {
+  ISD::CondCode Test = cast<CondCodeSDNode>(Op.getOperand(2))->get();
+  if (Can.FloatTests[Test])
+    return Op;
+  SDLoc DL(Op);
+  SDValue A = DAG.getBitcast(MVT::i32, Op.getOperand(0)), B = DAG.getBitcast(MVT::i32, Op.getOperand(1));
+  softenSetCCOperands(DAG, MVT::f32, A, B, Test, DL, Op.getOperand(0), Op.getOperand(1));
+  return B ? DAG.getSetCC(DL, MVT::i32, A, B, Test) : A;
+}
+
+/// Takes a byte or a half word out of the word that holds it.
+SDValue Lowering::lowerNarrowLoad(LoadSDNode *Load, SelectionDAG &DAG) const {
+  SDLoc DL(Load);
+  EVT VT = Load->getMemoryVT();
+  if (VT == MVT::i16 && (Load->getAlign() < 2 || Can.SignedLoads[8] || Can.UnsignedLoads[8])) {
+    auto [Value, Chain] = expandUnalignedLoad(Load, DAG);
+    return DAG.getMergeValues({Value, Chain}, DL);
+  }
+  auto With = [&](unsigned Opcode, SDValue A, uint32_t B) {
+    return DAG.getNode(Opcode, DL, MVT::i32, A, DAG.getConstant(B, DL, MVT::i32));
+  };
+  SDValue Address = Load->getBasePtr();
+  SDValue Word = DAG.getLoad(MVT::i32, DL, Load->getChain(), With(ISD::AND, Address, ~3u),
+                             MachinePointerInfo(Load->getAddressSpace()), Align(4),
+                             Load->getMemOperand()->getFlags() & MachineMemOperand::MOVolatile);
+  SDValue Byte = With(ISD::XOR, With(ISD::AND, Address, 3), Can.BigEndian ? 4 - VT.getStoreSize() : 0);
+  SDValue Value = DAG.getNode(ISD::SRL, DL, MVT::i32, Word, With(ISD::SHL, Byte, 3));
+  if (Load->getExtensionType() == ISD::SEXTLOAD)
+    Value = DAG.getNode(ISD::SIGN_EXTEND_INREG, DL, MVT::i32, Value, DAG.getValueType(VT));
+  else if (Load->getExtensionType() == ISD::ZEXTLOAD)
+    Value = DAG.getZeroExtendInReg(Value, DL, VT);
+  return DAG.getMergeValues({Value, Word.getValue(1)}, DL);
+}
+
+/// A byte is stored by rewriting its word. That takes a call, or two stores to one word could be interleaved.
+SDValue Lowering::lowerNarrowStore(StoreSDNode *Store, SelectionDAG &DAG) const {
+  if (Store->getMemoryVT() == MVT::i16)
+    return expandUnalignedStore(Store, DAG);
+  if (Store->getAddressSpace() != 0)
+    DAG.getContext()->emitError("the machine has no byte store, which only address space 0 can do without");
+  return callRoutine("__tram_store_byte", Store->getChain(), {Store->getBasePtr(), Store->getValue()}, SDLoc(Store), DAG);
+}
+
+MachineBasicBlock *Lowering::EmitInstrWithCustomInserter(MachineInstr &MI, MachineBasicBlock *MBB) const {
+  Expander E(MI);
+  expand(MI.getOpcode(), E);
+  MI.eraseFromParent();
+  return MBB;
+}
+
+std::pair<unsigned, const TargetRegisterClass *>
+Lowering::getRegForInlineAsmConstraint(const TargetRegisterInfo *, StringRef Constraint, MVT) const {
+  return {0, Constraint == "r" ? wordClass() : nullptr};
+}
+
+bool Lowering::isLegalAddressingMode(const DataLayout &, const AddrMode &Mode, Type *, unsigned, Instruction *) const {
+  if (Mode.ScalableOffset || Mode.Scale < 0 || Mode.Scale > 1)
+    return false;
+  int Terms = Mode.HasBaseReg + Mode.Scale + (Mode.BaseGV || Mode.BaseOffs);
+  return Terms <= (Can.IndexedAccess ? 2 : 1);
+}
+
+bool Lowering::isZExtFree(SDValue Value, EVT) const {
+  auto *Load = dyn_cast<LoadSDNode>(Value);
+  if (!Load || Load->getExtensionType() == ISD::SEXTLOAD)
+    return false;
+  EVT VT = Load->getMemoryVT();
+  return (VT == MVT::i8 || VT == MVT::i16) && Can.UnsignedLoads[VT.getSizeInBits()];
+}
+
+} // namespace tram

@@ -1,0 +1,274 @@
+// Writes the selected program as the text that tram's compiler reads: one item a line, in words parted by spaces.
+//
+//   file PATH                                  numbered in the order in which they appear
+//   data NAME SIZE ALIGN SPACE CONSTANT HEX    followed by its lines `pointer OFFSET @NAME,ADDEND`
+//   function NAME ARGUMENTS                    followed by its lines `local NUMBER SIZE ALIGN` and its blocks
+//   block NUMBER FREQUENCY                     followed by its instructions
+//   OUTPUT... = OPCODE OPERAND... NOTE...
+//
+// Operands are %value, #number, @symbol,offset, &routine, $local,offset, ^block, "text and ? for any word. Notes are
+// !line,FILE,LINE, !taken,PROBABILITY, !access,SPACE,OBJECT,CLASS,VOLATILE,SAFE and !barrier.
+#include "Tram.h"
+#include "llvm/Analysis/ConstantFolding.h"
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/CodeGen/MachineBlockFrequencyInfo.h"
+#include "llvm/CodeGen/MachineBranchProbabilityInfo.h"
+#include "llvm/CodeGen/MachineJumpTableInfo.h"
+#include "llvm/CodeGen/PseudoSourceValue.h"
+#include "llvm/IR/DebugInfoMetadata.h"
+#include "llvm/IR/InlineAsm.h"
+
+#define GET_INSTRINFO_ENUM
+#include "FixedInstructions.inc"
+
+namespace tram {
+namespace {
+
+/// Any text as one word: other bytes than the plainest become \XX.
+std::string word(StringRef Text) {
+  std::string Word;
+  for (char C : Text)
+    Word += isAlnum(C) || StringRef("_./-").contains(C) ? std::string(1, C) : "\\" + toHex(StringRef(&C, 1));
+  return Word;
+}
+
+/// The address `Offset` bytes after a constant pointer, or nothing if it is not a symbol's.
+std::optional<std::string> address(const Constant *Pointer, int64_t Offset, const DataLayout &Layout) {
+  GlobalValue *Global;
+  APInt Extra;
+  if (auto *Cast = dyn_cast<AddrSpaceCastOperator>(Pointer))
+    return address(cast<Constant>(Cast->getPointerOperand()), Offset, Layout);
+  if (auto *Sum = dyn_cast<ConstantExpr>(Pointer); Sum && Sum->isCast() && Layout.getTypeSizeInBits(Sum->getType()) >= 32)
+    return address(Sum->getOperand(0), Offset, Layout);
+  if (auto *Sum = dyn_cast<AddOperator>(Pointer); Sum && isa<ConstantInt>(Sum->getOperand(1)))
+    return address(cast<Constant>(Sum->getOperand(0)), Offset + cast<ConstantInt>(Sum->getOperand(1))->getSExtValue(),
+                   Layout);
+  if (!IsConstantOffsetFromGlobal(const_cast<Constant *>(Pointer), Global, Extra, Layout))
+    return std::nullopt;
+  Offset += Extra.getSExtValue();
+  if (auto *Alias = dyn_cast<GlobalAlias>(Global))
+    return address(Alias->getAliasee(), Offset, Layout);
+  return "@" + word(Global->getName()) + "," + itostr(int32_t(Offset));
+}
+
+/// The bytes and the addresses that a global variable starts with.
+struct Image {
+  const GlobalVariable &Variable;
+  const DataLayout &Layout;
+  std::vector<uint8_t> Bytes;
+  std::string Pointers;
+
+  void place(const Constant *C, uint64_t Offset) {
+    if (C->isNullValue() || isa<UndefValue>(C))
+      return;
+    if (isa<ConstantExpr>(C))
+      C = ConstantFoldConstant(C, Layout);
+    Type *T = C->getType();
+    if (auto *Struct = dyn_cast<StructType>(T)) {
+      for (unsigned I = 0; I < Struct->getNumElements(); ++I)
+        place(C->getAggregateElement(I), Offset + Layout.getStructLayout(Struct)->getElementOffset(I));
+    } else if (T->isArrayTy() || T->isVectorTy()) {
+      for (unsigned I = 0; const Constant *Element = C->getAggregateElement(I); ++I)
+        place(Element, Offset + I * Layout.getTypeAllocSize(Element->getType()));
+    } else if (auto *Integer = dyn_cast<ConstantInt>(C)) {
+      placeBits(Integer->getValue(), Offset);
+    } else if (auto *Float = dyn_cast<ConstantFP>(C)) {
+      placeBits(Float->getValueAPF().bitcastToAPInt(), Offset);
+    } else if (auto Target = address(C, 0, Layout); Target && Layout.getTypeSizeInBits(T) == 32) {
+      Pointers += "pointer " + utostr(Offset) + " " + *Target + "\n";
+    } else if (auto *Cast = dyn_cast<ConstantExpr>(C); Cast && Cast->isCast() &&
+                                                       Layout.getTypeSizeInBits(Cast->getOperand(0)->getType()) ==
+                                                           Layout.getTypeSizeInBits(T)) {
+      place(Cast->getOperand(0), Offset);
+    } else if (!C->isNullValue()) {
+      C->getContext().emitError("the initial value of " + Variable.getName() +
+                                " is neither a number nor a whole address plus a number");
+    }
+  }
+
+  void placeBits(const APInt &Bits, uint64_t Offset) {
+    unsigned Size = divideCeil(Bits.getBitWidth(), 8);
+    APInt Whole = Bits.zext(Size * 8);
+    Bytes.resize(std::max<size_t>(Bytes.size(), Offset + Size));
+    for (unsigned I = 0; I < Size; ++I)
+      Bytes[Offset + (Layout.isBigEndian() ? Size - 1 - I : I)] = Whole.extractBitsAsZExtValue(8, 8 * I);
+  }
+};
+
+class Printer : public MachineFunctionPass {
+public:
+  static inline char ID = 0;
+  explicit Printer(raw_ostream &Out) : MachineFunctionPass(ID), Out(Out) {}
+  StringRef getPassName() const override { return "tram printer"; }
+
+  void getAnalysisUsage(AnalysisUsage &Usage) const override {
+    Usage.addRequired<MachineBlockFrequencyInfoWrapperPass>();
+    Usage.addRequired<MachineBranchProbabilityInfoWrapperPass>();
+    Usage.setPreservesAll();
+    MachineFunctionPass::getAnalysisUsage(Usage);
+  }
+
+  bool runOnMachineFunction(MachineFunction &MF) override {
+    unsigned Arguments = MF.getInfo<FunctionState>()->ExtraArguments + MF.getFunction().isVarArg();
+    Out << "function " << word(named(MF.getFunction()).getName()) << " " << Arguments << "\n";
+    Objects.clear();
+    Distinct = 0;
+    const MachineFrameInfo &Frame = MF.getFrameInfo();
+    for (int I = 0; I < Frame.getObjectIndexEnd(); ++I) {
+      if (Frame.isDeadObjectIndex(I) || Frame.isVariableSizedObjectIndex(I))
+        continue;
+      Out << "local " << I << " " << Frame.getObjectSize(I) << " " << Frame.getObjectAlign(I).value() << "\n";
+      Objects[Frame.getObjectAllocation(I)] = "$" + itostr(I);
+    }
+    auto &Frequencies = getAnalysis<MachineBlockFrequencyInfoWrapperPass>().getMBFI();
+    for (MachineBasicBlock &Block : MF) {
+      Out << "block " << Block.getNumber() << " " << Frequencies.getBlockFreqRelativeToEntryBlock(&Block) << "\n";
+      for (const MachineInstr &MI : Block)
+        if (!MI.isMetaInstruction() || MI.isImplicitDef() || MI.getOpcode() == TargetOpcode::MEMBARRIER)
+          printInstruction(MI);
+      MachineBasicBlock *Next = Block.getNextNode();
+      if (Next && Block.isSuccessor(Next) && (Block.empty() || !Block.back().isBarrier()))
+        Out << "  = JUMP ^" << Next->getNumber() << "\n";
+    }
+    return false;
+  }
+
+  bool doFinalization(Module &M) override {
+    for (GlobalValue &Global : M.global_values())
+      named(Global);
+    const DataLayout &Layout = M.getDataLayout();
+    for (const GlobalVariable &Variable : M.globals()) {
+      if (!Variable.hasInitializer() || Variable.getName().starts_with("llvm."))
+        continue;
+      Image Start{Variable, Layout, {}, {}};
+      Start.place(Variable.getInitializer(), 0);
+      Out << "data " << word(Variable.getName()) << " " << Layout.getTypeAllocSize(Variable.getValueType()) << " "
+          << Layout.getValueOrABITypeAlignment(Variable.getAlign(), Variable.getValueType())
+                 .value()
+          << " " << Variable.getAddressSpace() << " " << Variable.isConstant() << " " << toHex(Start.Bytes) << "\n"
+          << Start.Pointers;
+    }
+    return false;
+  }
+
+private:
+  static const GlobalValue &named(const GlobalValue &Global) {
+    if (!Global.hasName())
+      const_cast<GlobalValue &>(Global).setName("unnamed");
+    return Global;
+  }
+
+  void printInstruction(const MachineInstr &MI) {
+    std::string Line = lineNote(MI.getDebugLoc());
+    Out << " ";
+    for (const MachineOperand &Output : MI.all_defs())
+      Out << " %" << Output.getReg().virtRegIndex();
+    Out << " = " << MI.getMF()->getSubtarget().getInstrInfo()->getName(MI.getOpcode());
+    if (MI.isInlineAsm())
+      printAssembly(MI);
+    else if (MI.getOpcode() == Tram::OPERAND)
+      printOperand(MI.getOperand(1), MI.getOperand(2).getImm());
+    else
+      for (const MachineOperand &Input : MI.explicit_uses())
+        printOperand(Input, 0);
+
+    if (MI.getOpcode() == Tram::BRANCH) {
+      BranchProbability Taken = getAnalysis<MachineBranchProbabilityInfoWrapperPass>().getMBPI().getEdgeProbability(
+          MI.getParent(), MI.getOperand(1).getMBB());
+      Out << " !taken," << double(Taken.getNumerator()) / Taken.getDenominator();
+    }
+    if (!MI.memoperands_empty())
+      printAccess(**MI.memoperands_begin());
+    Out << Line << "\n";
+  }
+
+  void printAssembly(const MachineInstr &MI) {
+    Out << " \"" << word(MI.getOperand(InlineAsm::MIOp_AsmString).getSymbolName());
+    for (unsigned I = InlineAsm::MIOp_FirstOperand; I < MI.getNumOperands() && MI.getOperand(I).isImm();) {
+      InlineAsm::Flag Group(MI.getOperand(I++).getImm());
+      for (unsigned End = I + Group.getNumOperandRegisters(); I < End; ++I)
+        if (Group.isRegUseKind() || Group.isImmKind())
+          printOperand(MI.getOperand(I), 0);
+    }
+    if (MI.mayStore())
+      Out << " !barrier";
+  }
+
+  void printOperand(const MachineOperand &Operand, int64_t Offset) {
+    const MachineFunction &MF = *Operand.getParent()->getMF();
+    if (Operand.isReg() && Operand.getReg().isVirtual())
+      Out << " %" << Operand.getReg().virtRegIndex();
+    else if (Operand.isImm())
+      Out << " #" << uint32_t(Operand.getImm());
+    else if (Operand.isGlobal())
+      Out << " " << address(&named(*Operand.getGlobal()), Operand.getOffset() + Offset, MF.getDataLayout()).value_or("?");
+    else if (Operand.isSymbol())
+      Out << " &" << word(Operand.getSymbolName());
+    else if (Operand.isFI())
+      Out << " $" << Operand.getIndex() << "," << int32_t(Offset);
+    else if (Operand.isMBB())
+      Out << " ^" << Operand.getMBB()->getNumber();
+    else if (Operand.isJTI())
+      for (const MachineBasicBlock *Target : MF.getJumpTableInfo()->getJumpTables()[Operand.getIndex()].MBBs)
+        Out << " ^" << Target->getNumber();
+    else
+      Out << " ?";
+  }
+
+  void printAccess(const MachineMemOperand &Access) {
+    Out << " !access," << Access.getAddrSpace() << "," << object(Access) << "," << typeClass(Access.getAAInfo().TBAA)
+        << "," << Access.isVolatile() << "," << (Access.isDereferenceable() && !Access.isVolatile());
+  }
+
+  /// The variable that an access stays within: @symbol, $local, *number for any other that is known, or ?.
+  std::string object(const MachineMemOperand &Access) {
+    if (auto *Slot = dyn_cast_or_null<FixedStackPseudoSourceValue>(Access.getPseudoValue()))
+      return "$" + itostr(Slot->getFrameIndex());
+    if (!Access.getValue())
+      return "?";
+    const Value *Object = getUnderlyingObjectAggressive(Access.getValue());
+    if (auto *Variable = dyn_cast<GlobalVariable>(Object))
+      return "@" + word(named(*Variable).getName());
+    if (isa<AllocaInst>(Object))
+      return Objects.count(Object) ? Objects[Object] : "?";
+    if (!isIdentifiedFunctionLocal(Object))
+      return "?";
+    if (!Objects.count(Object))
+      Objects[Object] = "*" + utostr(Distinct++);
+    return Objects[Object];
+  }
+
+  /// Numbers C's types just below `char` in the tree of alias types; those under one of them may overlap.
+  unsigned typeClass(const MDNode *Tag) {
+    auto Parent = [](const MDNode *Type) {
+      return Type && Type->getNumOperands() > 1 ? dyn_cast<MDNode>(Type->getOperand(1)) : nullptr;
+    };
+    const MDNode *Type = Parent(Tag);
+    if (!Parent(Parent(Type)))
+      return 0;
+    while (Parent(Parent(Parent(Type))))
+      Type = Parent(Type);
+    return Classes.try_emplace(Type, Classes.size() + 1).first->second;
+  }
+
+  std::string lineNote(const DebugLoc &Place) {
+    if (!Place || Place.getLine() == 0)
+      return "";
+    auto [File, New] = Files.try_emplace(Place->getFilename(), Files.size());
+    if (New)
+      Out << "file " << word(Place->getFilename()) << "\n";
+    return " !line," + utostr(File->second) + "," + utostr(Place.getLine());
+  }
+
+  raw_ostream &Out;
+  StringMap<unsigned> Files;
+  DenseMap<const MDNode *, unsigned> Classes;
+  DenseMap<const Value *, std::string> Objects;
+  unsigned Distinct = 0;
+};
+
+} // namespace
+
+MachineFunctionPass *createPrinter(raw_ostream &Out) { return new Printer(Out); }
+
+} // namespace tram

@@ -1,0 +1,176 @@
+// Two passes for opt, which do for the whole program what a linker and start-up code do elsewhere.
+#include "Tram.h"
+#include "llvm/Analysis/TargetLibraryInfo.h"
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/Passes/PassBuilder.h"
+
+namespace tram {
+namespace {
+
+/// Gives a function that the runtime mentions a new, empty body.
+std::optional<IRBuilder<>> redefine(Module &M, StringRef Name) {
+  Function *F = M.getFunction(Name);
+  if (!F)
+    return std::nullopt;
+  F->deleteBody();
+  return std::optional<IRBuilder<>>(std::in_place, BasicBlock::Create(M.getContext(), "", F));
+}
+
+/// `main` may take any of its arguments or none, and may return nothing.
+void defineMainCall(Module &M) {
+  Function *Main = M.getFunction("main");
+  if (!Main)
+    return;
+  auto Build = redefine(M, "__tram_call_main");
+  if (!Build)
+    return;
+  // Inlined before the call of `exit`, which never returns, all of `main` would be taken for cold code.
+  Main->removeFnAttr(Attribute::AlwaysInline);
+  Main->addFnAttr(Attribute::NoInline);
+  Function *Caller = Build->GetInsertBlock()->getParent();
+  SmallVector<Value *> Arguments;
+  for (Argument &Wanted : Main->args()) {
+    Argument *Given = Wanted.getArgNo() < Caller->arg_size() ? Caller->getArg(Wanted.getArgNo()) : nullptr;
+    Arguments.push_back(Given && Given->getType() == Wanted.getType() ? cast<Value>(Given)
+                                                                      : Constant::getNullValue(Wanted.getType()));
+  }
+  Value *Status = Build->CreateCall(Main, Arguments);
+  Build->CreateRet(Status->getType()->isIntegerTy() ? Build->CreateSExtOrTrunc(Status, Build->getInt32Ty())
+                                                    : Build->getInt32(0));
+}
+
+/// Turns the list of constructors or of destructors into plain calls.
+void defineCallsOf(Module &M, StringRef ListName, StringRef Caller, bool Backwards) {
+  auto Build = redefine(M, Caller);
+  if (!Build)
+    return;
+  SmallVector<std::pair<uint64_t, Constant *>> Entries;
+  if (GlobalVariable *List = M.getNamedGlobal(ListName)) {
+    for (unsigned I = 0; Constant *Entry = List->getInitializer()->getAggregateElement(I); ++I)
+      Entries.emplace_back(cast<ConstantInt>(Entry->getAggregateElement(0u))->getZExtValue(),
+                           Entry->getAggregateElement(1));
+    List->eraseFromParent();
+  }
+  stable_sort(Entries, less_first());
+  if (Backwards)
+    std::reverse(Entries.begin(), Entries.end());
+  for (auto [Priority, Callee] : Entries)
+    Build->CreateCall(FunctionType::get(Build->getVoidTy(), false), Callee);
+  Build->CreateRetVoid();
+}
+
+/// Whether any call passes a float as an extra argument, without which no format can print one.
+bool passesExtraFloat(Module &M) {
+  for (Function &F : M)
+    for (Instruction &I : instructions(F))
+      if (auto *Call = dyn_cast<CallBase>(&I))
+        for (Value *Extra : drop_begin(Call->args(), Call->getFunctionType()->getNumParams()))
+          if (Extra->getType()->isFloatingPointTy())
+            return true;
+  return false;
+}
+
+bool convertsFloat(StringRef Format) {
+  while (!(Format = Format.drop_until([](char C) { return C == '%'; })).empty()) {
+    Format = Format.drop_front().ltrim("*0123456789hlLjzt");
+    if (!Format.empty() && StringRef("aefg").contains(toLower(Format.front())))
+      return true;
+    Format = Format.substr(1);
+  }
+  return false;
+}
+
+/// Whether `sscanf` or `vsscanf` may be given a format with a conversion for floats.
+bool mayScanFloat(Module &M) {
+  for (StringRef Name : {"sscanf", "vsscanf"})
+    if (Function *Scan = M.getFunction(Name))
+      for (Use &U : Scan->uses()) {
+        auto *Call = dyn_cast<CallBase>(U.getUser());
+        StringRef Format;
+        if (!Call || !Call->isCallee(&U) || Call->arg_size() < 2 ||
+            !getConstantStringInfo(Call->getArgOperand(1), Format) || convertsFloat(Format))
+          return true;
+      }
+  return false;
+}
+
+void makeEmpty(Module &M, StringRef Name) {
+  if (auto Build = redefine(M, Name)) {
+    Type *Result = Build->getCurrentFunctionReturnType();
+    Result->isVoidTy() ? Build->CreateRetVoid() : Build->CreateRet(Constant::getNullValue(Result));
+  }
+}
+
+/// The stack is aligned to 8 bytes. A local that wants more is found within a larger one.
+void alignByHand(AllocaInst &Local) {
+  IRBuilder<> Build(&Local);
+  int64_t Alignment = Local.getAlign().value();
+  Value *Size = Build.CreateMul(Build.CreateZExtOrTrunc(Local.getArraySize(), Build.getInt32Ty()),
+                                Build.getInt32(Local.getDataLayout().getTypeAllocSize(Local.getAllocatedType())));
+  AllocaInst *Room = Build.CreateAlloca(Build.getInt8Ty(), Build.CreateAdd(Size, Build.getInt32(Alignment)));
+  Room->setAlignment(Align(8));
+  Value *Within = Build.CreateIntrinsic(Intrinsic::ptrmask, {Local.getType(), Build.getInt32Ty()},
+                                        {Build.CreatePtrAdd(Room, Build.getInt32(Alignment)), Build.getInt32(-Alignment)});
+  Local.replaceUsesWithIf(Room, [](Use &U) { return cast<Instruction>(U.getUser())->isLifetimeStartOrEnd(); });
+  Local.replaceAllUsesWith(Within);
+  Local.eraseFromParent();
+}
+
+/// `tram-close`: draws the consequences of having the whole program.
+struct Close : PassInfoMixin<Close> {
+  static bool isRequired() { return true; }
+
+  PreservedAnalyses run(Module &M, ModuleAnalysisManager &) {
+    defineMainCall(M);
+    defineCallsOf(M, "llvm.global_ctors", "__tram_call_constructors", false);
+    defineCallsOf(M, "llvm.global_dtors", "__tram_call_destructors", true);
+    if (!passesExtraFloat(M))
+      makeEmpty(M, "__tram_format_float");
+    if (!mayScanFloat(M))
+      makeEmpty(M, "__tram_scan_float");
+    for (GlobalValue &Global : M.global_values())
+      if (Global.hasExternalWeakLinkage())
+        Global.replaceAllUsesWith(Constant::getNullValue(Global.getType()));
+    for (Function &F : M) {
+      F.removeFnAttr("target-cpu");
+      F.removeFnAttr("target-features");
+      for (Instruction &I : make_early_inc_range(instructions(F)))
+        if (auto *Local = dyn_cast<AllocaInst>(&I); Local && Local->getAlign() > 8)
+          alignByHand(*Local);
+    }
+    return PreservedAnalyses::none();
+  }
+};
+
+/// `tram-hide-library`: renames the functions of the C library that the module defines. The optimiser specialises a
+/// function for the calls that it sees, so it must not later invent another call of it, say of `puts` for `printf`.
+struct HideLibrary : PassInfoMixin<HideLibrary> {
+  static bool isRequired() { return true; }
+
+  PreservedAnalyses run(Module &M, ModuleAnalysisManager &) {
+    TargetLibraryInfoImpl Library(M.getTargetTriple());
+    for (Function &F : M)
+      if (LibFunc Known; !F.isDeclaration() && F.hasLocalLinkage() && Library.getLibFunc(F.getName(), Known))
+        F.setName(F.getName() + ".linked");
+    return PreservedAnalyses::none();
+  }
+};
+
+} // namespace
+
+void registerProgramPasses(PassBuilder &Builder) {
+  Builder.registerPipelineParsingCallback(
+      [](StringRef Name, ModulePassManager &Passes, ArrayRef<PassBuilder::PipelineElement>) {
+        if (Name == "tram-close")
+          Passes.addPass(Close());
+        else if (Name == "tram-hide-library")
+          Passes.addPass(HideLibrary());
+        else
+          return false;
+        return true;
+      });
+}
+
+} // namespace tram

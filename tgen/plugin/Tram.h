@@ -1,0 +1,138 @@
+// What the parts of the plugin share. This header is precompiled, which is what makes retargeting quick.
+#pragma once
+
+#include "llvm/CodeGen/MachineFrameInfo.h"
+#include "llvm/CodeGen/MachineInstrBuilder.h"
+#include "llvm/CodeGen/MachineRegisterInfo.h"
+#include "llvm/CodeGen/SelectionDAGISel.h"
+#include "llvm/CodeGen/TargetInstrInfo.h"
+#include "llvm/CodeGen/TargetLowering.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Target/TargetMachine.h"
+#include <bitset>
+
+#define GET_REGINFO_ENUM
+#include "Registers.inc"
+
+namespace tram {
+using namespace llvm;
+
+/// What the machine's operations can do, by themselves or through an emulation.
+struct Capabilities {
+  bool BigEndian = false;
+  /// Whether floats stay floats until selection, because some operation takes them.
+  bool Floats = false;
+  /// Whether a load or a store adds two operands to get its address.
+  bool IndexedAccess = false;
+  /// Whether rotations by a constant have expansions that beat two shifts.
+  bool ConstantRotations = false;
+  std::bitset<ISD::BUILTIN_OP_END> Nodes;
+  std::bitset<ISD::SETCC_INVALID> FloatTests;
+  /// Indexed by a width in bits.
+  std::bitset<33> SignedLoads, UnsignedLoads, Stores, SignExtensions;
+
+  bool shiftsQuickly() const { return Nodes[ISD::SHL] && Nodes[ISD::SRL]; }
+};
+
+/// Replaces one `Emulation` instruction by operations of the machine.
+class Expander {
+public:
+  explicit Expander(MachineInstr &Emulation) : Emulation(Emulation) {}
+  Register input(unsigned Index) const;
+  Register constant(uint32_t Value);
+  /// Gives the register of the first output; those of the others follow it.
+  Register emit(unsigned Opcode, std::initializer_list<Register> Inputs);
+  static Register output(Register First, unsigned Index) { return First.id() + Index; }
+  void yield(Register Result);
+
+private:
+  MachineInstr &Emulation;
+};
+
+/// Selects what needs no pattern, and leaves the rest to the generated matcher.
+class Selector : public SelectionDAGISel {
+public:
+  using SelectionDAGISel::SelectionDAGISel;
+  void Select(SDNode *N) override;
+
+private:
+  virtual void match(SDNode *N) = 0;
+};
+
+// Tables.cpp: all that depends on the operation set.
+const Capabilities &capabilities();
+void initInstructions(MCInstrInfo &Info);
+std::unique_ptr<Selector> createSelector(TargetMachine &TM);
+void expand(unsigned Opcode, Expander &E);
+
+class Lowering : public TargetLowering {
+public:
+  Lowering(const TargetMachine &TM, const TargetSubtargetInfo &STI);
+
+  // Lowering.cpp
+  SDValue LowerOperation(SDValue Op, SelectionDAG &DAG) const override;
+  void ReplaceNodeResults(SDNode *, SmallVectorImpl<SDValue> &, SelectionDAG &) const override {}
+  MachineBasicBlock *EmitInstrWithCustomInserter(MachineInstr &MI, MachineBasicBlock *MBB) const override;
+  std::pair<unsigned, const TargetRegisterClass *> getRegForInlineAsmConstraint(const TargetRegisterInfo *, StringRef,
+                                                                                MVT) const override;
+
+  // Calls.cpp
+  SDValue LowerFormalArguments(SDValue Chain, CallingConv::ID, bool Variadic, const SmallVectorImpl<ISD::InputArg> &Ins,
+                               const SDLoc &DL, SelectionDAG &DAG, SmallVectorImpl<SDValue> &Values) const override;
+  SDValue LowerCall(CallLoweringInfo &Call, SmallVectorImpl<SDValue> &Results) const override;
+  SDValue LowerReturn(SDValue Chain, CallingConv::ID, bool, const SmallVectorImpl<ISD::OutputArg> &,
+                      const SmallVectorImpl<SDValue> &Values, const SDLoc &DL, SelectionDAG &DAG) const override;
+  SDValue callRoutine(const char *Name, SDValue Chain, ArrayRef<SDValue> Arguments, const SDLoc &DL,
+                      SelectionDAG &DAG) const;
+
+  // What is cheap on a transport-triggered machine.
+  bool isLegalAddressingMode(const DataLayout &, const AddrMode &Mode, Type *, unsigned, Instruction *) const override;
+  EVT getSetCCResultType(const DataLayout &, LLVMContext &, EVT VT) const override {
+    return VT.isVector() ? VT.changeVectorElementTypeToInteger() : MVT::i32;
+  }
+  bool isIntDivCheap(EVT VT, AttributeList) const override {
+    return VT == MVT::i32 && Can.Nodes[ISD::UDIV] && !Can.Nodes[ISD::MULHU];
+  }
+  SDValue BuildSDIVPow2(SDNode *, const APInt &, SelectionDAG &, SmallVectorImpl<SDNode *> &) const override {
+    return {};
+  }
+  SDValue BuildSREMPow2(SDNode *, const APInt &, SelectionDAG &, SmallVectorImpl<SDNode *> &) const override {
+    return {};
+  }
+  bool shouldAvoidTransformToShift(EVT, unsigned Amount) const override { return !Can.shiftsQuickly() && Amount > 2; }
+  bool shouldNormalizeToSelectSequence(LLVMContext &, EVT) const override { return false; }
+  bool shouldFormOverflowOp(unsigned, EVT, bool) const override { return false; }
+  bool isFPImmLegal(const APFloat &, EVT VT, bool) const override { return VT == MVT::f32; }
+  bool isOffsetFoldingLegal(const GlobalAddressSDNode *) const override { return true; }
+  bool isCheapToSpeculateCttz(Type *) const override { return true; }
+  bool isCheapToSpeculateCtlz(Type *) const override { return true; }
+  bool isTruncateFree(Type *From, Type *To) const override { return From->isIntegerTy(64) && To->isIntegerTy(32); }
+  bool isTruncateFree(EVT From, EVT To) const override { return From == MVT::i64 && To == MVT::i32; }
+  bool isZExtFree(SDValue Value, EVT) const override;
+
+private:
+  void setIntegerActions();
+  void setMemoryActions();
+  void setFloatActions();
+  SDValue lowerMultiply(SDValue Op, SelectionDAG &DAG) const;
+  SDValue lowerFloatTest(SDValue Op, SelectionDAG &DAG) const;
+  SDValue lowerNarrowLoad(LoadSDNode *Load, SelectionDAG &DAG) const;
+  SDValue lowerNarrowStore(StoreSDNode *Store, SelectionDAG &DAG) const;
+  SDValue lowerVAStart(SDValue Op, SelectionDAG &DAG) const;
+  SDValue callLibrary(RTLIB::Libcall Routine, SDValue Op, SelectionDAG &DAG) const;
+
+  const Capabilities &Can = capabilities();
+};
+
+struct FunctionState : MachineFunctionInfo {
+  /// The argument that points to the extra arguments of a variadic function.
+  unsigned ExtraArguments = 0;
+  /// The local in which calls pack their extra arguments and the structures that they pass by value.
+  std::optional<int> Outgoing;
+};
+
+const TargetRegisterClass *wordClass();
+MachineFunctionPass *createPrinter(raw_ostream &Out);
+void registerProgramPasses(PassBuilder &Builder);
+
+} // namespace tram
