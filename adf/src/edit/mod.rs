@@ -1,0 +1,43 @@
+//! Edits that keep a machine whole: every id stays in range and every table stays in file order.
+//!
+//! Adding, removing or moving a part renumbers its table, so ids taken earlier may be stale; the id that an edit
+//! returns is good. A plain property, such as a width, is simply assigned. After assigning to anything that decides an
+//! order or a range (a template's slots, a file's size, a bus's segments), call [`Machine::normalize`].
+
+mod add;
+mod arrange;
+mod connect;
+mod names;
+mod operation;
+
+pub(crate) use names::{is_name, is_operation_name};
+pub use operation::Signature;
+
+/// Why an edit was refused. The machine is unchanged.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum EditError {
+    /// The text is not a name.
+    #[error("{0:?} is not a name: start with a letter, and go on with letters, digits and underscores")]
+    BadName(String),
+    /// Another part has the name.
+    #[error("the name {0} is taken: choose another")]
+    NameTaken(String),
+    /// A machine has one control unit.
+    #[error("the machine already has a control unit")]
+    SecondControlUnit,
+    /// The unit has the operation.
+    #[error("unit {unit} already has operation {operation}")]
+    OperationExists {
+        /// The unit's name.
+        unit: String,
+        /// The operation's name.
+        operation: String,
+    },
+    /// Nothing could trigger the operation.
+    #[error("operation {0} has no input, so no move could start it: give it a dummy input")]
+    NoInput(String),
+    /// A bridge is defined by its two buses.
+    #[error("a bridge cannot be duplicated: add one between two other buses")]
+    DuplicateBridge,
+}

@@ -1,0 +1,92 @@
+//! `tram adf`.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use tram_support::{Diagnostic, Diagnostics};
+
+use crate::{machine_args, report};
+
+/// Create, check, show and format machine descriptions
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  tram adf new mine.adf --from quad\n  tram adf check mine.adf")]
+pub struct Args {
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Start a machine as a copy of another
+    #[command(after_help = "Example:\n  tram adf new mine.adf --from quad")]
+    New {
+        /// The file to create; without it, the machine is printed
+        file: Option<PathBuf>,
+        /// An ADF file, or a shipped machine: minimal, quad, quad-logic, big-endian, clustered or wide
+        #[arg(long, short = 'a', value_name = "MACHINE", default_value = "minimal")]
+        from: PathBuf,
+        /// Replace the file if it exists
+        #[arg(long)]
+        force: bool,
+    },
+    /// Report what is wrong with machines; warnings alone are no failure
+    #[command(after_help = "Example:\n  tram adf check mine.adf other.adf")]
+    Check {
+        /// ADF files or shipped machines
+        #[arg(required = true, value_name = "MACHINE")]
+        machines: Vec<PathBuf>,
+    },
+    /// Print a machine as tram writes it
+    #[command(after_help = "Example:\n  tram adf fmt --write mine.adf")]
+    Fmt {
+        /// An ADF file or a shipped machine
+        machine: PathBuf,
+        /// Replace the file instead of printing it
+        #[arg(short, long)]
+        write: bool,
+    },
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    match args.action {
+        Action::New { file: None, from, .. } | Action::Fmt { machine: from, write: false } => {
+            io::stdout().write_all(machine_args::load(&from)?.0.to_xml().as_bytes())?;
+        }
+        Action::New { file: Some(file), from, force } => {
+            if file.exists() && !force {
+                let problem = Diagnostic::error("file-exists", format!("{} exists", file.display()));
+                return Err(problem.with_remedy("choose another name, or replace it with --force").into());
+            }
+            machine_args::load(&from)?.0.save(&file)?;
+            report::note(format!("wrote {}", file.display()));
+        }
+        Action::Fmt { machine, write: true } => tram_adf::Machine::load(&machine)?.0.save(&machine)?,
+        Action::Check { machines } => {
+            let mut status = ExitCode::SUCCESS;
+            for name in &machines {
+                match check(name) {
+                    Ok(verdict) => writeln!(io::stdout(), "{}: {verdict}", name.display())?,
+                    Err(problems) => {
+                        report::diagnostics(&problems);
+                        writeln!(io::stdout(), "{}: not a valid machine", name.display())?;
+                        status = ExitCode::FAILURE;
+                    }
+                }
+            }
+            return Ok(status);
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Reports a valid machine's warnings, and returns the verdict on it.
+fn check(name: &Path) -> Result<String, Diagnostics> {
+    let (_, warnings) = machine_args::load(name)?;
+    report::diagnostics(&warnings);
+    Ok(match warnings.len() {
+        0 => "valid".to_owned(),
+        1 => "valid, with 1 warning".to_owned(),
+        count => format!("valid, with {count} warnings"),
+    })
+}

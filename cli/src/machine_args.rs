@@ -1,0 +1,35 @@
+//! The `-a` option, shared by every command that works on a machine.
+
+use std::path::{Path, PathBuf};
+
+use tram_adf::Machine;
+use tram_support::{Diagnostic, Diagnostics};
+
+#[derive(clap::Args)]
+pub struct MachineArgs {
+    /// An ADF file, or a shipped machine: minimal, quad, quad-logic, big-endian, clustered or wide
+    #[arg(short = 'a', long = "adf", value_name = "MACHINE")]
+    pub machine: PathBuf,
+}
+
+impl MachineArgs {
+    /// The machine. Warnings about it are left to `tram adf check`.
+    pub fn load(&self) -> Result<Machine, Diagnostics> {
+        Ok(load(&self.machine)?.0)
+    }
+}
+
+/// The machine in that file or, if there is no such file, the shipped machine of that name; and its warnings.
+pub fn load(name: &Path) -> Result<(Machine, Diagnostics), Diagnostics> {
+    let is_bare = name.extension().is_none() && name.components().count() == 1;
+    let Some(word) = name.to_str().filter(|_| is_bare && !name.is_file()) else {
+        return Machine::load(name);
+    };
+    let machine = tram_adf::shipped(word).ok_or_else(|| {
+        let names: Vec<&str> = tram_adf::shipped_names().collect();
+        Diagnostic::error("unknown-machine", format!("{word} is neither a file nor a shipped machine"))
+            .with_remedy(format!("name an ADF file, or one of {}", names.join(", ")))
+            .with_suggestion(word, names)
+    })?;
+    Ok((machine, Diagnostics::new()))
+}
