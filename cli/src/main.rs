@@ -4,7 +4,9 @@
 // These macros panic on a closed pipe. Use `writeln!(io::stdout(), …)?` and `report`.
 #![deny(clippy::print_stdout, clippy::print_stderr)]
 
+mod adf;
 mod cache;
+mod machine_args;
 mod report;
 mod shell;
 
@@ -22,6 +24,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Adf(adf::Args),
     Cache(cache::Args),
     Completions(shell::CompletionsArgs),
     Man(shell::ManArgs),
@@ -30,6 +33,7 @@ enum Command {
 impl Command {
     fn run(self) -> anyhow::Result<ExitCode> {
         match self {
+            Self::Adf(args) => adf::run(args),
             Self::Cache(args) => cache::run(args),
             Self::Completions(args) => shell::completions(args),
             Self::Man(args) => shell::man(args),
