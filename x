@@ -1,0 +1,172 @@
+#!/usr/bin/env bash
+# Sets up, builds, tests and packages tram. It is a shell script because it has to run before anything can be built.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")"
+
+usage() {
+    cat <<'END'
+usage: ./x COMMAND
+
+  demo          compile sha for a machine without and with custom operations, and compare
+  test          check formatting and lints, and run every test
+  record        refresh the recorded cycles of the workloads, and all snapshots
+  fuzz [ARG…]   run random C programs on random machines (see ./x fuzz --help)
+  dist          build a .deb and a tarball in target/dist
+
+Each command first installs the Debian packages that it lacks. On other systems it names them.
+END
+}
+
+# Each entry is PACKAGE=PROBE. Without Debian's package database, PROBE is a command that shows the package to be there.
+building=(build-essential=cc)
+compiling_c=(clang-22=clang-22 llvm-22-dev=llvm-config-22 lld-22=ld.lld-22 newlib-source= xz-utils=xz)
+designer=(libgl1= libegl1= libx11-xcb1= libxcursor1= libxi6= libxkbcommon-x11-0=)
+hardware=(ghdl=ghdl yosys=yosys)
+fuzzing=(csmith=csmith libcsmith-dev= gcc-multilib=)
+testing=(iverilog=iverilog parallel=parallel shellcheck=shellcheck)
+
+target=${CARGO_TARGET_DIR:-target}
+tram=$target/release/tram
+
+say() { printf 'x: %s\n' "$*" >&2; }
+
+fail() {
+    say "$@"
+    exit 1
+}
+
+is_debian() { command -v apt-get >/dev/null && command -v dpkg-query >/dev/null; }
+
+is_installed() {
+    local package=${1%=*} probe=${1#*=}
+    if is_debian; then
+        [[ $(dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null) =~ (^|$'\n')installed ]]
+    else
+        [[ -z $probe ]] || command -v "$probe" >/dev/null
+    fi
+}
+
+need() {
+    command -v cargo >/dev/null || fail "Rust 1.95 or later is needed: see https://rustup.rs"
+    local entry missing=() as_root=()
+    for entry in "$@"; do
+        is_installed "$entry" || missing+=("${entry%=*}")
+    done
+    ((${#missing[@]})) || return 0
+
+    is_debian || fail "install your system's counterparts of these Debian packages, and run again: ${*%=*}"
+    if ((EUID != 0)); then
+        command -v sudo >/dev/null || fail "as root, run: apt-get install ${missing[*]}"
+        as_root=(sudo)
+    fi
+    say "installing with apt-get: ${missing[*]}"
+    "${as_root[@]}" apt-get update -qq || say "some package lists could not be updated"
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" ||
+        fail "could not install them. If this release has no LLVM 22, add the packages of https://apt.llvm.org"
+}
+
+need_for_tests() {
+    need "${building[@]}" "${compiling_c[@]}" "${designer[@]}" "${hardware[@]}" "${fuzzing[@]}" "${testing[@]}"
+}
+
+build() { cargo build --release --locked --package tram; }
+
+demo() {
+    need "${building[@]}" "${compiling_c[@]}" "${designer[@]}"
+    build
+    "$tram" bench benchmarks/chstone/sha.c -a quad -a quad-logic --details
+}
+
+# The tests simulate whole programs, so they are built with optimisation, and share that build with the binary.
+run_tests() { cargo test --release --locked --workspace --no-fail-fast; }
+
+check_all() {
+    need_for_tests
+    if ! cargo fmt --version >/dev/null 2>&1 || ! cargo clippy --version >/dev/null 2>&1; then
+        say "installing with rustup: rustfmt clippy"
+        rustup component add rustfmt clippy
+    fi
+    shellcheck x .ci/run
+    cargo fmt --all --check
+    cargo clippy --locked --workspace --all-targets -- --deny warnings
+    run_tests
+}
+
+record() {
+    need_for_tests
+    UPDATE_EXPECT=1 run_tests
+    say "read the changes with git diff"
+}
+
+fuzz() {
+    need "${building[@]}" "${compiling_c[@]}" "${fuzzing[@]}"
+    build
+    cargo run --release --locked --package tram-fuzz -- --tram "$tram" "$@"
+}
+
+# Lays out an installation under the prefix $1.
+stage() {
+    local share=$1/share
+    install -D -s "$tram" "$1/bin/tram"
+    mkdir -p "$share"/{bash-completion/completions,zsh/vendor-completions,fish/vendor_completions.d,doc/tram}
+    "$tram" completions bash >"$share/bash-completion/completions/tram"
+    "$tram" completions zsh >"$share/zsh/vendor-completions/_tram"
+    "$tram" completions fish >"$share/fish/vendor_completions.d/tram.fish"
+    "$tram" man -o "$share/man/man1"
+    gzip -9n "$share"/man/man1/*
+    cp -R README.md ARCHITECTURE.md docs benchmarks "$share/doc/tram"
+    cp LICENSE "$share/doc/tram/copyright"
+}
+
+package_list() {
+    local names="${*%=*}"
+    echo "${names// /, }"
+}
+
+dist() {
+    need "${building[@]}" "${compiling_c[@]}" dpkg=dpkg-deb
+    build
+    umask 022
+    local out=$target/dist version name glibc
+    version=$("$tram" --version | cut -d' ' -f2)
+    name=tram-$version-$(uname -m)-linux
+    glibc=$(getconf GNU_LIBC_VERSION | cut -d' ' -f2)
+    rm -rf "$out"
+
+    stage "$out/$name"
+    tar -C "$out" --sort=name --owner=0 --group=0 -czf "$out/$name.tar.gz" "$name"
+
+    mkdir -p "$out/deb/DEBIAN"
+    mv "$out/$name" "$out/deb/usr"
+    cat >"$out/deb/DEBIAN/control" <<END
+Package: tram
+Version: $version
+Architecture: $(dpkg --print-architecture)
+Maintainer: The tram project
+Section: electronics
+Priority: optional
+Installed-Size: $(du -sk "$out/deb/usr" | cut -f1)
+Depends: libc6 (>= $glibc), libgcc-s1, $(package_list "${compiling_c[@]}" "${designer[@]}")
+Recommends: $(package_list "${hardware[@]}")
+Suggests: parallel
+Description: co-design of transport-triggered processors
+ Describe operations and draw a machine; tram retargets a C compiler to it,
+ simulates it cycle-exactly and generates its VHDL.
+END
+    dpkg-deb --root-owner-group --build "$out/deb" "$out" >/dev/null
+    rm -r "$out/deb"
+    ls "$out"/*
+}
+
+case ${1:-} in
+demo) demo ;;
+test) check_all ;;
+record) record ;;
+fuzz) fuzz "${@:2}" ;;
+dist) dist ;;
+help | -h | --help) usage ;;
+*)
+    usage >&2
+    exit 2
+    ;;
+esac
