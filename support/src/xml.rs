@@ -23,6 +23,7 @@ pub struct Element {
     /// The stretches of the file that make up `text`, in order.
     pieces: Vec<Piece>,
     comments: Vec<String>,
+    closing_comments: Vec<String>,
     tag_end: usize,
 }
 
@@ -109,6 +110,11 @@ impl Element {
     /// The comments between the previous tag and this element.
     pub fn comments(&self) -> &[String] {
         &self.comments
+    }
+
+    /// The comments between the previous tag and this element's end tag. The root also gets those that follow it.
+    pub fn closing_comments(&self) -> &[String] {
+        &self.closing_comments
     }
 }
 

@@ -95,6 +95,7 @@ impl TreeBuilder<'_> {
             text: String::new(),
             pieces: Vec::new(),
             comments: std::mem::take(&mut self.comments),
+            closing_comments: Vec::new(),
             tag_end: written.end,
         });
         Ok(())
@@ -108,7 +109,7 @@ impl TreeBuilder<'_> {
             let problem = self.malformed(written, format!("expected </{}>, found </{name}>", element.name()));
             return Err(problem.with_label(element.span(), "opened here").with_remedy("close each element in turn"));
         }
-        self.comments.clear();
+        element.closing_comments = std::mem::take(&mut self.comments);
         element.children.shrink_to_fit();
         element.pieces.shrink_to_fit();
         match self.open.last_mut() {
@@ -150,10 +151,12 @@ impl TreeBuilder<'_> {
             let problem = self.malformed(element.span().range(), format!("<{}> is never closed", element.name()));
             return Err(problem.with_remedy("check whether the file was cut short"));
         }
-        self.root.ok_or_else(|| {
+        let mut root = self.root.ok_or_else(|| {
             Diagnostic::error("xml-syntax", format!("{} holds no XML element", self.source.name()))
                 .with_remedy("check that this is the file you meant")
-        })
+        })?;
+        root.closing_comments.extend(self.comments);
+        Ok(root)
     }
 
     fn count_node(&mut self, written: &Range<usize>) -> Result<(), Diagnostic> {

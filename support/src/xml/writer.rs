@@ -66,7 +66,7 @@ impl Writer {
     pub fn copy(&mut self, element: &Element) {
         element.comments().iter().for_each(|comment| self.comment(comment));
         let attributes: Vec<_> = element.attributes().iter().map(|each| (each.name(), each.value())).collect();
-        if element.children().is_empty() {
+        if element.children().is_empty() && element.closing_comments().is_empty() {
             return self.leaf_with(element.name(), &attributes, element.text());
         }
         self.element(element.name(), &attributes, |xml| {
@@ -76,6 +76,7 @@ impl Writer {
                 xml.out.push('\n');
             }
             element.children().iter().for_each(|child| xml.copy(child));
+            element.closing_comments().iter().for_each(|comment| xml.comment(comment));
         });
     }
 

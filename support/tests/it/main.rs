@@ -1,0 +1,6 @@
+//! Tests of the public interface.
+
+mod cache;
+mod diagnostic;
+mod files;
+mod xml;
