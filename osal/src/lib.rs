@@ -1,14 +1,46 @@
 //! Operations: `.opp` files, the DAG language, evaluation and behaviour plugins.
+//!
+//! An [`Operation`] is described once, by a [`Dag`] of calls to other operations. An [`Opset`] resolves those names and
+//! expands a definition to its [`Flat`] form, a short list of [`Primitive`]s. That form is all that the simulator, the
+//! compiler and the VHDL generator see, so a new operation needs no change to any of them.
+//!
+//! ```
+//! use tram_osal::{Module, Opset};
+//!
+//! let (module, _warnings) = Module::parse("mine.opp", r#"
+//!     <osal version="0.1">
+//!       <operation>
+//!         <name>ABSDIFF</name> <inputs>2</inputs> <outputs>1</outputs>
+//!         <trigger-semantics>Var d; OP(SUB, IO(1), IO(2), d); OP(ABS, d, IO(3));</trigger-semantics>
+//!       </operation>
+//!     </osal>"#)?;
+//! let opset = Opset::shipped().with_module(module);
+//! let flat = opset.flatten(opset.require("absdiff")?)?;
+//! assert_eq!(flat.evaluate(&[3, 10])?, [7]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
+#![warn(missing_docs)]
+
+mod compute;
+mod dag;
+mod error;
 mod flat;
+pub mod limits;
+mod module;
 mod operation;
+mod opset;
+pub mod plugin;
 mod primitive;
+mod search;
 
-pub use flat::{Flat, Node, NodeId, Ports};
+pub use compute::{mask, signed};
+pub use dag::{Dag, DagEdge, DagError, DagNode, Intrinsic};
+pub use error::OpError;
+pub use flat::{EvalError, Flat, Node, NodeId, Ports};
+pub use module::Module;
 pub use operation::{Flags, Operand, OperandType, Operation};
+pub use opset::{OpId, Opset};
+pub use plugin::{Host, PluginOp, PluginSnapshot, PluginUnit};
 pub use primitive::{Access, BinaryOp, ByteOrder, Comparison, FloatComparison, FloatOp, Primitive, StateRegister};
-
-index_vec::define_index_type! {
-    /// An operation of one operation set.
-    pub struct OpId = u32;
-}
+pub use search::Origin;

@@ -12,9 +12,9 @@ pub enum Primitive {
     Input(usize),
     /// `[]`: these bits.
     Constant(u64),
-    /// `[a, b]`, both of the width. A commutative operator has a constant second.
+    /// `[a, b]`, both of the width, which is 32 or 64. A commutative operator has a constant second.
     Binary(BinaryOp),
-    /// `[a, b]`, equally wide. One bit.
+    /// `[a, b]`, both 32 or both 64 bits. One bit.
     Compare(Comparison),
     /// `[condition, if_set, if_clear]`; the condition is one bit.
     Select,
@@ -43,7 +43,7 @@ pub enum Primitive {
         signed: bool,
     },
 
-    /// `[address]`, unsigned and of any width: memory as it was before this operation. The width is that of the MAUs
+    /// `[address]`, of 32 or 64 bits: memory as it was before this operation. The width is that of the MAUs
     /// read, or their low 64 bits.
     Load(Access),
     /// `[address, value]`, the value as wide as a load's. No result.
@@ -100,7 +100,7 @@ impl Primitive {
     }
 }
 
-/// An integer operator. Results wrap; shifts are 32 or 64 bits wide and take their count modulo that.
+/// An integer operator. Results wrap; shifts take their count modulo the width.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum BinaryOp {
     /// `a + b`

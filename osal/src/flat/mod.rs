@@ -4,6 +4,14 @@
 //! the same thing; every node is an effect or feeds one or an output; constants are folded and no conversion of width
 //! is redundant. Port widths are already applied, so a consumer has no rules of its own to add.
 
+mod builder;
+mod evaluate;
+mod expand;
+
+use std::fmt;
+
+pub use evaluate::EvalError;
+pub(crate) use expand::{Root, expand};
 use index_vec::IndexVec;
 use smallvec::SmallVec;
 
@@ -38,6 +46,26 @@ impl Flat {
     /// Whether the outputs depend on the inputs alone, and nothing else happens.
     pub fn is_pure(&self) -> bool {
         self.nodes.iter().all(|node| node.primitive.is_pure())
+    }
+}
+
+impl fmt::Display for Flat {
+    /// One line for each node, such as `n2:32 = Add n0 n1`, then one for each output.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (id, node) in self.nodes.iter_enumerated() {
+            write!(f, "n{}:{} = ", id.index(), node.width)?;
+            match node.primitive {
+                Primitive::Constant(bits) => write!(f, "{bits:#x}")?,
+                Primitive::Binary(op) => write!(f, "{op:?}")?,
+                Primitive::Compare(comparison) => write!(f, "{comparison:?}")?,
+                Primitive::Load(access) => write!(f, "Load({}, {:?})", access.maus, access.order)?,
+                Primitive::Store(access) => write!(f, "Store({}, {:?})", access.maus, access.order)?,
+                primitive => write!(f, "{primitive:?}")?,
+            }
+            node.operands.iter().try_for_each(|operand| write!(f, " n{}", operand.index()))?;
+            writeln!(f)?;
+        }
+        self.outputs.iter().try_for_each(|output| writeln!(f, "output n{}", output.index()))
     }
 }
 

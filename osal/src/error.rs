@@ -1,0 +1,98 @@
+//! Why an operation cannot be used. Loading never looks inside DAGs, so these arise only when one is needed.
+
+use tram_support::{Diagnostic, Span};
+
+use crate::{DagError, limits};
+
+/// Why an operation has no flat form.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum OpError {
+    /// A DAG's text is wrong.
+    #[error("{}in DAG {} of {operation}: {error}; {}", place(span), index + 1, error.help)]
+    Dag {
+        /// The operation that it belongs to.
+        operation: String,
+        /// Which of its DAGs, counted from 0.
+        index: usize,
+        /// The fault, with its place in the text.
+        error: Box<DagError>,
+        /// Its place in the file, if the text came from one.
+        span: Option<Span>,
+    },
+    /// Definitions call one another in a circle.
+    #[error("{} is defined in a cycle: {}", path[0], path.join(" -> "))]
+    Cycle {
+        /// The calls that lead to the cycle and once around it.
+        path: Vec<String>,
+    },
+    /// An operation has neither a DAG nor a plugin.
+    #[error("{}; {help}", no_behaviour(path))]
+    NoBehaviour {
+        /// The calls that lead to it.
+        path: Vec<String>,
+        /// A remedy.
+        help: String,
+    },
+    /// Definitions nest beyond [`limits::DAG_DEPTH`].
+    #[error("the definition of {operation} nests more than {} calls deep, which is the limit", limits::DAG_DEPTH)]
+    TooDeep {
+        /// The outermost operation.
+        operation: String,
+    },
+    /// The expanded definition is beyond [`limits::DAG_SIZE`].
+    #[error("the definition of {operation} expands to more than {} nodes, which is the limit", limits::DAG_SIZE)]
+    TooLarge {
+        /// The outermost operation.
+        operation: String,
+    },
+    /// An operand does not fit a value.
+    #[error("{operation} has an operand of more than 64 bits, which tram cannot run")]
+    TooWide {
+        /// The operation.
+        operation: String,
+    },
+    /// The [`Ports`](crate::Ports) do not fit the operation.
+    #[error("{operation} needs one port of 1 to 64 bits for each operand")]
+    Ports {
+        /// The operation.
+        operation: String,
+    },
+    /// The behaviour plugin cannot be loaded, or does not fit the operation.
+    #[error("{}{}", .0.message, .0.remedy.as_ref().map_or(String::new(), |remedy| format!("; {remedy}")))]
+    Plugin(Box<Diagnostic>),
+}
+
+fn place(span: &Option<Span>) -> String {
+    span.as_ref().map_or(String::new(), |span| format!("{span}: "))
+}
+
+fn no_behaviour(path: &[String]) -> String {
+    match path {
+        [first, .., last] => format!("{first} needs {last}, which has no behaviour: {}", path.join(" -> ")),
+        _ => format!("{} has no behaviour", path.concat()),
+    }
+}
+
+impl From<OpError> for Diagnostic {
+    fn from(error: OpError) -> Self {
+        let plain = |code, remedy: &str| Diagnostic::error(code, error.to_string()).with_remedy(remedy);
+        match &error {
+            OpError::Dag { operation, index, error, span } => {
+                let message = format!("in DAG {} of {operation}: {error}", index + 1);
+                Diagnostic::error("dag-text", message).with_label(span.clone(), "").with_remedy(&error.help)
+            }
+            OpError::Cycle { .. } => plain(
+                "op-cycle",
+                "an operation's first DAG defines it: give one of these a first DAG that leaves the cycle",
+            ),
+            OpError::NoBehaviour { path, help } => {
+                Diagnostic::error("op-behaviour", no_behaviour(path)).with_remedy(help)
+            }
+            OpError::TooDeep { .. } | OpError::TooLarge { .. } => plain("op-limit", "split it into smaller operations"),
+            OpError::TooWide { .. } => plain("op-width", "split the operand into several"),
+            OpError::Ports { .. } => plain("op-ports", "check the operation's bindings in the machine"),
+            OpError::Plugin(diagnostic) => (**diagnostic).clone(),
+        }
+    }
+}

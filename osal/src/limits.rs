@@ -1,0 +1,13 @@
+//! Bounds on operations, far above real use. Past one, the operation or its file is refused with a message.
+
+/// Inputs of one operation, and likewise outputs.
+pub const OPERANDS: usize = 256;
+
+/// Bits in one operand, over all its elements.
+pub const OPERAND_BITS: u32 = 4096;
+
+/// How deeply definitions may call one another.
+pub const DAG_DEPTH: usize = 200;
+
+/// Nodes in one DAG, and also in a definition with all that it calls expanded.
+pub const DAG_SIZE: usize = 200_000;

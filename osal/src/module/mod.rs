@@ -1,0 +1,120 @@
+//! A module: the operations of one `.opp` file.
+//!
+//! A module remembers the XML that each operation came from. That gives errors in DAGs a place in the file, and lets
+//! comments and unknown elements survive editing and saving.
+
+mod reader;
+mod vocabulary;
+mod writer;
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use tram_support::xml::{self, Element};
+use tram_support::{Diagnostic, Diagnostics, Source, Span, write_atomic};
+
+use crate::Operation;
+
+/// The operations of one `.opp` file, in file order. Two modules are equal if their operations are.
+#[derive(Clone, Debug)]
+pub struct Module {
+    name: String,
+    path: Option<PathBuf>,
+    operations: Vec<Operation>,
+    /// For each operation, which child of `root` it was read from.
+    written: Vec<Option<usize>>,
+    root: Option<Arc<Element>>,
+}
+
+impl PartialEq for Module {
+    fn eq(&self, other: &Self) -> bool {
+        self.operations == other.operations
+    }
+}
+
+impl Module {
+    /// A module with no operations. `name` stands for it in messages.
+    pub fn new(name: impl Into<String>) -> Self {
+        Self { name: name.into(), path: None, operations: Vec::new(), written: Vec::new(), root: None }
+    }
+
+    /// Reads a file. Gives the module with its warnings, or all the problems found. DAGs are not looked into.
+    pub fn load(path: impl AsRef<Path>) -> Result<(Self, Diagnostics), Diagnostics> {
+        let (module, warnings) = Self::read(&Source::read(&path)?)?;
+        Ok((Self { path: Some(path.as_ref().to_owned()), ..module }, warnings))
+    }
+
+    /// Like [`load`](Self::load), for text in memory. `name` stands for it in messages.
+    pub fn parse(name: &str, text: &str) -> Result<(Self, Diagnostics), Diagnostics> {
+        Self::read(&Source::new(name, text))
+    }
+
+    fn read(source: &Source) -> Result<(Self, Diagnostics), Diagnostics> {
+        let root = xml::parse(source)?;
+        let mut problems = Diagnostics::new();
+        let (written, operations) =
+            reader::read(&root, &mut problems).into_iter().map(|(at, it)| (Some(at), it)).unzip();
+        let module = Self { operations, written, root: Some(Arc::new(root)), ..Self::new(source.name()) };
+        problems.into_result(module)
+    }
+
+    /// The text of its `.opp` file.
+    pub fn to_xml(&self) -> String {
+        writer::write(self)
+    }
+
+    /// Writes its `.opp` file, replacing any old one atomically.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Diagnostic> {
+        write_atomic(path, self.to_xml())
+    }
+
+    /// What messages call it: its path, if it has one.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The file that it was loaded from.
+    pub fn path(&self) -> Option<&Path> {
+        self.path.as_deref()
+    }
+
+    /// Its operations. Of two with one name, the first counts.
+    pub fn operations(&self) -> &[Operation] {
+        &self.operations
+    }
+
+    /// Its operations, for editing.
+    pub fn operations_mut(&mut self) -> &mut [Operation] {
+        &mut self.operations
+    }
+
+    /// Adds an operation at the end.
+    pub fn push(&mut self, operation: Operation) {
+        self.operations.push(operation);
+        self.written.push(None);
+    }
+
+    /// Removes the operation at `index`. Panics if there is none.
+    pub fn remove(&mut self, index: usize) -> Operation {
+        self.written.remove(index);
+        self.operations.remove(index)
+    }
+
+    /// Where the name of the operation at `index` stands in the file.
+    pub(crate) fn name_span(&self, index: usize) -> Option<Span> {
+        Some(self.element(index)?.child("name")?.text_span())
+    }
+
+    /// Where a range of a DAG's text stands in the file, unless the text has been edited since.
+    pub(crate) fn dag_span(&self, index: usize, dag: usize, range: Range<usize>) -> Option<Span> {
+        let element = self.element(index)?.children_named("trigger-semantics").nth(dag)?;
+        let (written, text) = (element.text(), &self.operations[index].dags[dag]);
+        let offset = |at| reader::offset_before_dedent(written, text, at);
+        (reader::dedent(written) == *text).then(|| element.span_in_text(offset(range.start)..offset(range.end)))
+    }
+
+    fn element(&self, index: usize) -> Option<&Element> {
+        Some(&self.root.as_ref()?.children()[self.written[index]?])
+    }
+}

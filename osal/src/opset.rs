@@ -1,0 +1,253 @@
+//! An operation set: modules stacked so that each name has one winning definition.
+//!
+//! It is immutable. DAGs are parsed, flattened and matched with plugins on first use, and the results are kept.
+
+use std::fmt;
+use std::sync::{Arc, LazyLock, OnceLock};
+
+use index_vec::IndexVec;
+use rustc_hash::FxHashMap;
+use tram_support::{Diagnostic, Span, did_you_mean};
+
+use crate::flat::{Root, expand};
+use crate::plugin::{Behaviour, library};
+use crate::search::SHIPPED;
+use crate::{Dag, DagError, Flat, Module, OpError, Operation, Origin, PluginOp, Ports, dag};
+
+index_vec::define_index_type! {
+    /// An operation of an [`Opset`]. It keeps its name in every set derived from that one.
+    pub struct OpId = u32;
+}
+
+/// All the operations that a machine can name. Clones share their contents.
+#[derive(Clone)]
+pub struct Opset(Arc<Contents>);
+
+#[derive(Default)]
+struct Contents {
+    /// First the one that wins.
+    layers: Vec<Arc<Layer>>,
+    entries: IndexVec<OpId, Entry>,
+    by_name: FxHashMap<String, OpId>,
+}
+
+struct Layer {
+    module: Module,
+    origin: Origin,
+    plugin: OnceLock<Result<Option<Arc<Behaviour>>, Diagnostic>>,
+}
+
+struct Entry {
+    layer: Arc<Layer>,
+    /// The operation's place in the layer's module.
+    index: usize,
+    dags: Box<[OnceLock<Result<Arc<Dag>, OpError>>]>,
+    flat: OnceLock<Result<Arc<Flat>, OpError>>,
+}
+
+impl Entry {
+    fn new(layer: &Arc<Layer>, index: usize) -> Self {
+        let dags = layer.module.operations()[index].dags.iter().map(|_| OnceLock::new()).collect();
+        Self { layer: layer.clone(), index, dags, flat: OnceLock::new() }
+    }
+}
+
+/// What gives an operation its behaviour.
+pub(crate) enum Definition {
+    Dag(Arc<Dag>),
+    Plugin,
+}
+
+impl Opset {
+    /// The operations built into tram, whatever lies on the search path.
+    pub fn shipped() -> Self {
+        static SHARED: LazyLock<Opset> = LazyLock::new(|| {
+            let read = |(name, text)| Module::parse(name, text).unwrap_or_else(|problems| panic!("{problems}")).0;
+            Opset(Arc::default()).extended(SHIPPED.map(|file| (read(file), Origin::Shipped)).into())
+        });
+        SHARED.clone()
+    }
+
+    /// This set with `module` in front, so that its operations win. Existing ids stay valid.
+    #[must_use]
+    pub fn with_module(&self, module: Module) -> Self {
+        self.extended(vec![(module, Origin::Chosen)])
+    }
+
+    /// This set with `modules` in front, of which the first wins.
+    pub(crate) fn extended(&self, modules: Vec<(Module, Origin)>) -> Self {
+        if modules.is_empty() {
+            return self.clone();
+        }
+        // What was derived cannot be kept: any name in any DAG may now mean something else.
+        let mut entries: IndexVec<OpId, _> = self.0.entries.iter().map(|it| Entry::new(&it.layer, it.index)).collect();
+        let mut by_name = self.0.by_name.clone();
+        let mut layers: Vec<_> = modules
+            .into_iter()
+            .map(|(module, origin)| Arc::new(Layer { module, origin, plugin: OnceLock::new() }))
+            .collect();
+        let mut is_settled = rustc_hash::FxHashSet::default();
+        for layer in &layers {
+            for (index, operation) in layer.module.operations().iter().enumerate() {
+                let id = *by_name.entry(operation.name.to_ascii_uppercase()).or_insert(entries.next_idx());
+                if id == entries.next_idx() {
+                    entries.push(Entry::new(layer, index));
+                    is_settled.insert(id);
+                } else if is_settled.insert(id) {
+                    entries[id] = Entry::new(layer, index);
+                }
+            }
+        }
+        layers.extend_from_slice(&self.0.layers);
+        Self(Arc::new(Contents { layers, entries, by_name }))
+    }
+
+    /// Every operation: the shipped names first, then the others in file order.
+    pub fn ids(&self) -> impl ExactSizeIterator<Item = OpId> + Clone + use<> {
+        (0..self.0.entries.len()).map(OpId::new)
+    }
+
+    /// The operation of this name, ignoring case.
+    pub fn find(&self, name: &str) -> Option<OpId> {
+        self.0.by_name.get(name).or_else(|| self.0.by_name.get(&name.to_ascii_uppercase())).copied()
+    }
+
+    /// Like [`find`](Self::find), with an error that suggests what may have been meant.
+    pub fn require(&self, name: &str) -> Result<OpId, Diagnostic> {
+        let unknown = || Diagnostic::error("op-unknown", format!("unknown operation `{name}`"));
+        self.find(name).ok_or_else(|| unknown().with_remedy(self.remedy_for(name)))
+    }
+
+    /// The operation as its file states it.
+    pub fn operation(&self, id: OpId) -> &Operation {
+        &self.module_of(id).operations()[self.0.entries[id].index]
+    }
+
+    /// The module whose definition won.
+    pub fn module_of(&self, id: OpId) -> &Module {
+        &self.0.entries[id].layer.module
+    }
+
+    /// How that module came to be here.
+    pub fn origin_of(&self, id: OpId) -> Origin {
+        self.0.entries[id].layer.origin
+    }
+
+    /// Where the operation's name stands in its file.
+    pub fn span_of(&self, id: OpId) -> Option<Span> {
+        self.module_of(id).name_span(self.0.entries[id].index)
+    }
+
+    /// Every module, first the one that wins.
+    pub fn modules(&self) -> impl Iterator<Item = (&Module, Origin)> {
+        self.0.layers.iter().map(|layer| (&layer.module, layer.origin))
+    }
+
+    /// Parses `text` as a DAG for `operation`, which need not be in the set.
+    pub fn parse_dag(&self, operation: &Operation, text: &str) -> Result<Dag, DagError> {
+        dag::parse(text, operation, self)
+    }
+
+    /// The graph of the operation's DAG text with this index. Panics if it has none.
+    pub fn dag(&self, id: OpId, index: usize) -> Result<Arc<Dag>, OpError> {
+        let (entry, operation) = (&self.0.entries[id], self.operation(id));
+        let parse = || match self.parse_dag(operation, &operation.dags[index]) {
+            Ok(dag) => Ok(Arc::new(dag)),
+            Err(error) => {
+                let span = entry.layer.module.dag_span(entry.index, index, error.span.clone());
+                Err(OpError::Dag { operation: operation.name.clone(), index, error: Box::new(error), span })
+            }
+        };
+        entry.dags[index].get_or_init(parse).clone()
+    }
+
+    /// The ways to perform the operation with other operations, in file order: its valid DAGs that call neither an
+    /// intrinsic nor the operation itself. Recipes of different operations may form cycles.
+    ///
+    /// Shipped recipes hold on [word-sized ports](Ports::words) with 8-bit MAUs.
+    pub fn recipes(&self, id: OpId) -> Vec<Arc<Dag>> {
+        let dags = self.written_dags(id).filter_map(|index| self.dag(id, index).ok());
+        dags.filter(|dag| !dag.has_intrinsics() && dag.calls().all(|callee| callee != id)).collect()
+    }
+
+    /// The operation's flat form on [word-sized ports](Ports::words), as a compiler sees it.
+    pub fn flatten(&self, id: OpId) -> Result<Arc<Flat>, OpError> {
+        let flatten = || self.flatten_on(id, &Ports::words(self.operation(id))).map(Arc::new);
+        self.0.entries[id].flat.get_or_init(flatten).clone()
+    }
+
+    /// The operation's flat form on these ports.
+    pub fn flatten_on(&self, id: OpId, ports: &Ports) -> Result<Flat, OpError> {
+        expand(self, self.operation(id), Root::Definition(id), ports)
+    }
+
+    /// The flat form of any DAG that was parsed for `operation` against this set.
+    pub fn flatten_dag(&self, operation: &Operation, dag: &Dag, ports: &Ports) -> Result<Flat, OpError> {
+        expand(self, operation, Root::Dag(dag), ports)
+    }
+
+    /// The plugin's implementation of the operation. There is one for each [`PluginCall`](crate::Primitive::PluginCall).
+    pub fn plugin(&self, id: OpId) -> Option<PluginOp> {
+        self.find_plugin(id).ok().flatten()
+    }
+
+    /// Which DAG defines the operation: the first that is not blank, unless it calls the operation itself.
+    pub fn defining_dag(&self, id: OpId) -> Option<usize> {
+        let calls_itself = |index| self.dag(id, index).is_ok_and(|dag| dag.calls().any(|callee| callee == id));
+        self.written_dags(id).next().filter(|&index| !calls_itself(index))
+    }
+
+    /// The defining DAG, else the plugin, else a first DAG that will turn out to be a cycle.
+    pub(crate) fn definition(&self, id: OpId) -> Result<Option<Definition>, OpError> {
+        if self.defining_dag(id).is_none() && self.find_plugin(id)?.is_some() {
+            return Ok(Some(Definition::Plugin));
+        }
+        self.written_dags(id).next().map(|index| self.dag(id, index).map(Definition::Dag)).transpose()
+    }
+
+    /// The indices of the DAG texts that are not blank.
+    pub(crate) fn written_dags(&self, id: OpId) -> impl Iterator<Item = usize> {
+        self.operation(id).dags.iter().enumerate().filter(|(_, text)| !text.trim().is_empty()).map(|(index, _)| index)
+    }
+
+    fn find_plugin(&self, id: OpId) -> Result<Option<PluginOp>, OpError> {
+        let layer = &self.0.entries[id].layer;
+        let load = || match layer.module.path().map(library::beside) {
+            Some(path) if layer.origin == Origin::Chosen && path.exists() => Behaviour::load(&path).map(Some),
+            _ => Ok(None),
+        };
+        let found = match layer.plugin.get_or_init(load) {
+            Ok(Some(behaviour)) => behaviour.operation(id, self.operation(id)),
+            Ok(None) => Ok(None),
+            Err(problem) => Err(problem.clone()),
+        };
+        found.map_err(|problem| OpError::Plugin(Box::new(problem)))
+    }
+
+    /// What to do about an operation that has no behaviour.
+    pub(crate) fn behaviour_remedy(&self, id: OpId) -> String {
+        let module = self.module_of(id);
+        let name = module.name();
+        match module.path().map(library::beside).filter(|path| path.exists()) {
+            Some(path) if self.origin_of(id) == Origin::Nearby => {
+                format!("{} is not loaded just for lying here; to trust it, pass `--opset {name}`", path.display())
+            }
+            Some(path) => format!("give it a DAG in {name}, or add it to the plugin {}", path.display()),
+            None => format!("give it a DAG in {name}, or write a plugin with `tram op new-plugin {name}`"),
+        }
+    }
+
+    /// What to do about a name that no operation has.
+    pub(crate) fn remedy_for(&self, name: &str) -> String {
+        match did_you_mean(name, self.ids().map(|id| &self.operation(id).name)) {
+            Some(meant) => format!("did you mean `{meant}`?"),
+            None => "`tram op list` shows the known operations, and `--opset FILE.opp` adds more".to_owned(),
+        }
+    }
+}
+
+impl fmt::Debug for Opset {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.modules().map(|(module, _)| module.name())).finish()
+    }
+}

@@ -1,0 +1,163 @@
+//! Loading and building shared libraries that follow a versioned C interface.
+//!
+//! Every kind of plugin works alike. The library exports one function, which returns a pointer to a static table. The
+//! table starts with a `uint32_t` version, and nothing else in it is touched unless that version is the expected one.
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::ptr::NonNull;
+
+use tram_support::{Diagnostic, write_atomic};
+
+/// One kind of plugin.
+#[derive(Clone, Copy, Debug)]
+pub struct Interface {
+    /// What messages call it, such as "behaviour plugin".
+    pub title: &'static str,
+    /// The exported function that returns the table.
+    pub symbol: &'static str,
+    /// The version that the table must start with.
+    pub version: u32,
+    /// The file name and text of its declarations in C.
+    pub c_header: (&'static str, &'static str),
+    /// The file name and text of its declarations in Rust.
+    pub rust_module: (&'static str, &'static str),
+}
+
+/// A language that plugins can be built from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Language {
+    /// C, built with `$CC` or `cc`.
+    C,
+    /// Rust, built with `$RUSTC` or `rustc`.
+    Rust,
+}
+
+impl Language {
+    /// The extension of its source files.
+    pub fn extension(self) -> &'static str {
+        match self {
+            Self::C => "c",
+            Self::Rust => "rs",
+        }
+    }
+
+    fn of(source: &Path) -> Option<Self> {
+        [Self::C, Self::Rust].into_iter().find(|it| source.extension().is_some_and(|other| other == it.extension()))
+    }
+}
+
+/// The library that goes with a file: the same path, with the platform's extension for shared libraries.
+pub fn beside(file: &Path) -> PathBuf {
+    file.with_extension(env::consts::DLL_EXTENSION)
+}
+
+/// A loaded library and its table.
+#[derive(Debug)]
+pub struct Library<Table> {
+    table: NonNull<Table>,
+    _code: libloading::Library,
+}
+
+// SAFETY: `Interface::open` requires the table to be immutable.
+unsafe impl<Table> Send for Library<Table> {}
+// SAFETY: as above.
+unsafe impl<Table> Sync for Library<Table> {}
+
+impl<Table> Library<Table> {
+    /// The table. What it points to lives as long as the library.
+    pub fn table(&self) -> &Table {
+        // SAFETY: `Interface::open` checked the version, and `_code` keeps the table mapped.
+        unsafe { self.table.as_ref() }
+    }
+}
+
+impl Interface {
+    /// Loads the library at `path`, and never one that the system would find under that name elsewhere.
+    ///
+    /// # Safety
+    ///
+    /// This runs the library's code, so the user must have chosen it. `Table` must be the `repr(C)` layout of this
+    /// version of the interface, and the interface must forbid changing the table.
+    pub unsafe fn open<Table>(&self, path: &Path) -> Result<Library<Table>, Diagnostic> {
+        let Self { title, symbol, version, .. } = self;
+        let shown = path.display();
+        let absolute = path.canonicalize().map_err(|error| Diagnostic::io("read", path, &error))?;
+        // SAFETY: the caller vouches for the library's initialisers.
+        let code = unsafe { libloading::Library::new(absolute) }.map_err(|error| {
+            Diagnostic::error("plugin-load", format!("cannot load the {title} {shown}: {error}"))
+                .with_remedy("build it again on this computer")
+        })?;
+        // SAFETY: every version of every interface gives the symbol this type.
+        let table = unsafe { code.get::<unsafe extern "C" fn() -> *mut u32>(symbol.as_bytes()).map(|entry| entry()) };
+        let table = table.ok().and_then(NonNull::new).ok_or_else(|| {
+            Diagnostic::error("plugin-symbol", format!("{shown} is not a {title}: no `{symbol}` in it gives a table"))
+                .with_remedy(format!("define and export `{symbol}` as {} declares it", self.c_header.0))
+        })?;
+        // SAFETY: every version of the table starts with its version.
+        let found = unsafe { table.read() };
+        if found != *version {
+            let message = format!("{shown} uses version {found} of the {title} interface, but tram needs {version}");
+            return Err(Diagnostic::error("plugin-version", message).with_remedy("build it again with this tram"));
+        }
+        Ok(Library { table: table.cast(), _code: code })
+    }
+
+    /// Writes `text` as a new source file, with the interface's declarations beside it. Never replaces a source.
+    pub fn write_skeleton(&self, source: &Path, text: &str) -> Result<(), Diagnostic> {
+        if source.exists() {
+            let problem = Diagnostic::error("plugin-exists", format!("{} exists already", source.display()));
+            return Err(problem.with_remedy("edit it, or move it away to start again"));
+        }
+        self.write_declarations(source)?;
+        write_atomic(source, text)
+    }
+
+    /// Compiles a `.c` or `.rs` file to the library [`beside`] it. Gives that path and the compiler's warnings.
+    ///
+    /// The interface's declarations beside the source are brought up to date first.
+    pub fn build(&self, source: &Path) -> Result<(PathBuf, String), Diagnostic> {
+        let absolute = source.canonicalize().map_err(|error| Diagnostic::io("read", source, &error))?;
+        let language = self.write_declarations(&absolute)?;
+        let library = beside(source);
+        // A running tram may have the old library mapped, and a failed build must leave it as it was.
+        let folder = library.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        let scratch = tempfile::tempdir_in(folder).map_err(|error| Diagnostic::io("write to", folder, &error))?;
+        let built = beside(&scratch.path().join("plugin"));
+
+        let (variable, default, flags, libraries): (_, _, &[_], &[_]) = match language {
+            Language::C => ("CC", "cc", &["-shared", "-fPIC", "-O2", "-Wall"], &["-lm"]),
+            Language::Rust => {
+                ("RUSTC", "rustc", &["--edition=2024", "--crate-type=cdylib", "--crate-name=plugin", "-O"], &[])
+            }
+        };
+        let compiler = PathBuf::from(env::var_os(variable).filter(|it| !it.is_empty()).unwrap_or(default.into()));
+        let output = Command::new(&compiler).args(flags).arg(absolute).arg("-o").arg(&built).args(libraries).output();
+        let output = output.map_err(|error| {
+            Diagnostic::io("run", &compiler, &error).with_remedy(format!("install it, or name another in ${variable}"))
+        })?;
+        let messages = String::from_utf8_lossy(&output.stderr).trim_end().to_owned();
+        if !output.status.success() {
+            return Err(Diagnostic::error(
+                "plugin-build",
+                format!("{} does not compile:\n{messages}", source.display()),
+            ));
+        }
+        std::fs::rename(built, &library).map_err(|error| Diagnostic::io("write", &library, &error))?;
+        Ok((library, messages))
+    }
+
+    fn write_declarations(&self, source: &Path) -> Result<Language, Diagnostic> {
+        let language = Language::of(source).ok_or_else(|| {
+            Diagnostic::error("plugin-language", format!("{} is neither C nor Rust", source.display()))
+                .with_remedy("name the plugin's `.c` or `.rs` file")
+        })?;
+        let (name, text) = if language == Language::C { self.c_header } else { self.rust_module };
+        let path = source.with_file_name(name);
+        if !std::fs::read(&path).is_ok_and(|old| old == text.as_bytes()) {
+            write_atomic(path, text)?;
+        }
+        Ok(language)
+    }
+}

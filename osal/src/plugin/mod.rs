@@ -1,0 +1,111 @@
+//! Behaviour plugins: operations written in C or Rust, for what no DAG can say.
+//!
+//! The plugin of `x.opp` is the library `x.so` beside it. It is loaded when one of its operations is first needed, and
+//! only if the user chose that module (see [`Origin`](crate::Origin)). `interface/tram_behaviour.h` is the contract.
+
+#[path = "../../interface/tram_behaviour.rs"]
+mod abi;
+pub mod library;
+mod skeleton;
+mod unit;
+
+use std::ffi::CStr;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use library::{Interface, Library};
+pub use skeleton::write_skeleton;
+use tram_support::Diagnostic;
+pub use unit::{Host, PluginSnapshot, PluginUnit};
+
+use crate::{OpId, Operation};
+
+/// The interface of behaviour plugins.
+pub const BEHAVIOUR: Interface = Interface {
+    title: "behaviour plugin",
+    symbol: "tram_behaviour",
+    version: abi::VERSION,
+    c_header: ("tram_behaviour.h", include_str!("../../interface/tram_behaviour.h")),
+    rust_module: ("tram_behaviour.rs", include_str!("../../interface/tram_behaviour.rs")),
+};
+
+/// A loaded behaviour plugin whose table is known to be complete.
+pub(crate) struct Behaviour {
+    path: PathBuf,
+    library: Library<abi::Table>,
+}
+
+/// One operation of a loaded plugin.
+#[derive(Clone)]
+pub struct PluginOp {
+    id: OpId,
+    behaviour: Arc<Behaviour>,
+    /// Its place in the plugin's table.
+    index: usize,
+}
+
+impl PluginOp {
+    /// The library that it is in.
+    pub fn path(&self) -> &Path {
+        &self.behaviour.path
+    }
+}
+
+impl std::fmt::Debug for PluginOp {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "operation {} of {}", self.index, self.path().display())
+    }
+}
+
+impl Behaviour {
+    pub(crate) fn load(path: &Path) -> Result<Arc<Self>, Diagnostic> {
+        // SAFETY: the user chose the module that this library goes with, and `abi::Table` is the interface's table.
+        let behaviour = Self { path: path.to_owned(), library: unsafe { BEHAVIOUR.open(path) }? };
+        let table = behaviour.library.table();
+        let hooks = [table.create.is_some(), table.destroy.is_some(), table.save.is_some(), table.restore.is_some()];
+        let fault = if table.operations.is_null() && table.operation_count > 0 {
+            "its list of operations is null"
+        } else if behaviour.operations().iter().any(|it| it.name.is_null() || it.trigger.is_none()) {
+            "an operation has no name or no trigger function"
+        } else if hooks.contains(&true) && hooks.contains(&false) {
+            "it sets only some of `create`, `destroy`, `save` and `restore`"
+        } else {
+            return Ok(Arc::new(behaviour));
+        };
+        let message = format!("the behaviour plugin {} is incomplete: {fault}", path.display());
+        Err(Diagnostic::error("plugin-table", message).with_remedy("fill in its table as tram_behaviour.h describes"))
+    }
+
+    /// The plugin's implementation of `operation`, if it has one.
+    pub(crate) fn operation(self: &Arc<Self>, id: OpId, operation: &Operation) -> Result<Option<PluginOp>, Diagnostic> {
+        // SAFETY: `load` saw that no name is null.
+        let name = |entry: &abi::Operation| unsafe { CStr::from_ptr(entry.name) }.to_bytes();
+        let entries = self.operations();
+        let Some(index) = entries.iter().position(|it| name(it).eq_ignore_ascii_case(operation.name.as_bytes())) else {
+            return Ok(None);
+        };
+        let (inputs, outputs) = (entries[index].input_count as usize, entries[index].output_count as usize);
+        if (inputs, outputs) != (operation.inputs.len(), operation.outputs.len()) {
+            let message = format!(
+                "{} has {} inputs and {} outputs, but {inputs} and {outputs} in {}",
+                operation.name,
+                operation.inputs.len(),
+                operation.outputs.len(),
+                self.path.display()
+            );
+            return Err(
+                Diagnostic::error("plugin-operands", message).with_remedy("update the plugin and build it again")
+            );
+        }
+        Ok(Some(PluginOp { id, behaviour: self.clone(), index }))
+    }
+
+    fn operations(&self) -> &[abi::Operation] {
+        let table = self.library.table();
+        if table.operations.is_null() {
+            return &[];
+        }
+        // SAFETY: the interface requires this many entries, for as long as the library is loaded.
+        unsafe { std::slice::from_raw_parts(table.operations, table.operation_count as usize) }
+    }
+}
