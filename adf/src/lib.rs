@@ -20,6 +20,7 @@
 
 #![warn(missing_docs)]
 
+pub mod diagram;
 mod edit;
 mod file;
 mod model;

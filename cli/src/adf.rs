@@ -4,7 +4,8 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use tram_support::{Diagnostic, Diagnostics};
+use tram_adf::{Machine, Part};
+use tram_support::{Diagnostic, Diagnostics, write_atomic};
 
 use crate::{machine_args, report};
 
@@ -37,6 +38,18 @@ enum Action {
         #[arg(required = true, value_name = "MACHINE")]
         machines: Vec<PathBuf>,
     },
+    /// List a machine's parts, or draw it
+    #[command(after_help = "Example:\n  tram adf show clustered\n  tram adf show mine.adf -o mine.svg")]
+    Show {
+        /// An ADF file or a shipped machine
+        machine: PathBuf,
+        /// Print the diagram as SVG
+        #[arg(long)]
+        svg: bool,
+        /// Write the diagram to this SVG file
+        #[arg(short, long, value_name = "FILE")]
+        output: Option<PathBuf>,
+    },
     /// Print a machine as tram writes it
     #[command(after_help = "Example:\n  tram adf fmt --write mine.adf")]
     Fmt {
@@ -61,7 +74,15 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
             machine_args::load(&from)?.0.save(&file)?;
             report::note(format!("wrote {}", file.display()));
         }
-        Action::Fmt { machine, write: true } => tram_adf::Machine::load(&machine)?.0.save(&machine)?,
+        Action::Fmt { machine, write: true } => Machine::load(&machine)?.0.save(&machine)?,
+        Action::Show { machine, svg, output } => {
+            let (machine, _) = machine_args::load(&machine)?;
+            match output {
+                Some(file) => write_atomic(file, machine.to_svg())?,
+                None if svg => io::stdout().write_all(machine.to_svg().as_bytes())?,
+                None => list(&machine, &mut io::stdout().lock())?,
+            }
+        }
         Action::Check { machines } => {
             let mut status = ExitCode::SUCCESS;
             for name in &machines {
@@ -89,4 +110,18 @@ fn check(name: &Path) -> Result<String, Diagnostics> {
         1 => "valid, with 1 warning".to_owned(),
         count => format!("valid, with {count} warnings"),
     })
+}
+
+fn list(machine: &Machine, out: &mut impl Write) -> io::Result<()> {
+    let order = if machine.little_endian { "little" } else { "big" };
+    writeln!(out, "{}-bit, {order}-endian, {} delay slots", machine.word_width(), machine.delay_slots())?;
+    let connections: usize = machine.sockets.iter().map(|socket| socket.connections.len()).sum();
+    let possible = machine.sockets.len() * machine.buses.iter().map(|bus| bus.segments.len()).sum::<usize>();
+    writeln!(out, "{} sockets, {connections} of {possible} possible connections\n", machine.sockets.len())?;
+    let parts: Vec<Part> = machine.parts().filter(|part| !matches!(part, Part::Socket(_))).collect();
+    let width = parts.iter().map(|&part| machine.name(part).chars().count()).max().unwrap_or(0).min(40);
+    for part in parts {
+        writeln!(out, "{:14}  {:width$}  {}", machine.kind_name(part), machine.name(part), machine.caption(part))?;
+    }
+    Ok(())
 }

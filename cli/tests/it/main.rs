@@ -1,4 +1,5 @@
 //! Tests of the `tram` binary, run as a user would run it.
 
+mod adf;
 mod command_line;
 mod harness;
