@@ -79,7 +79,9 @@ impl Layout<'_> {
             let pins: Vec<Pin> = match part {
                 Part::Unit(id) => {
                     let ports = machine.units[id].ports.iter();
-                    ports.map(|port| Pin { name: &port.name, sockets: &port.sockets, triggers: port.triggers }).collect()
+                    ports
+                        .map(|port| Pin { name: &port.name, sockets: &port.sockets, triggers: port.triggers })
+                        .collect()
                 }
                 Part::File(id) => {
                     let ports = machine.files[id].ports.iter();
@@ -113,7 +115,8 @@ impl Layout<'_> {
             let count = pin.sockets.len().max(1) as f32;
             if self.scale[0] >= DETAILED {
                 let size = (9.5 * zoom).max(8.0);
-                let (at, text) = ([x + (count - 1.0) * pitch / 2.0, foot - 13.0 * zoom], fit(pin.name, count * pitch, size));
+                let (at, text) =
+                    ([x + (count - 1.0) * pitch / 2.0, foot - 13.0 * zoom], fit(pin.name, count * pitch, size));
                 self.over(part, Ink::Faint, Shape::Text { at, text, size, anchor: Anchor::Middle });
             }
             for socket in pin.sockets.iter().map(Some).chain(pin.sockets.is_empty().then_some(None)) {
@@ -144,7 +147,8 @@ impl Layout<'_> {
         if self.scale[0] < DETAILED {
             let size = ((right - left) * 0.8).min(12.0);
             let lies = name.chars().count() as f32 * size * CHARACTER < right - left - 6.0 && self.scale[0] > 0.45;
-            let (anchor, room) = if lies { (Anchor::Middle, right - left) } else { (Anchor::Upright, foot - top - 8.0) };
+            let (anchor, room) =
+                if lies { (Anchor::Middle, right - left) } else { (Anchor::Upright, foot - top - 8.0) };
             let (at, text) = ([middle, (top + foot) / 2.0], fit(name, room, size));
             return self.over(part, Ink::Text, Shape::Text { at, text, size, anchor });
         }
@@ -175,7 +179,11 @@ impl Layout<'_> {
             let room = GUTTER - 20.0 - figures.chars().count() as f32 * 9.5 * CHARACTER;
             let name = Shape::Text { at: [10.0, y], text: fit(&bus.name, room, size), size, anchor: Anchor::Start };
             self.over(part, Ink::Text, name);
-            self.over(part, Ink::Faint, Shape::Text { at: [GUTTER - 6.0, y], text: figures, size: 9.5, anchor: Anchor::End });
+            self.over(
+                part,
+                Ink::Faint,
+                Shape::Text { at: [GUTTER - 6.0, y], text: figures, size: 9.5, anchor: Anchor::End },
+            );
         }
         let mut reach = right;
         for (id, bridge) in self.machine.bridges.iter_enumerated() {
@@ -197,7 +205,8 @@ impl Layout<'_> {
             self.wiring(part, Ink::Wire, Shape::Line(vec![[x, head], [x, bottom.max(head)]], 1.0));
             self.over(part, ink, arrow([x, head], (5.5 * zoom).max(2.5), socket.direction == Direction::Output));
             for &Connection { bus, .. } in &socket.connections {
-                let shape = Shape::Dot([x, self.diagram.rows[bus]], (5.0 * zoom).max(self.diagram.pitch[0].min(9.0) * 0.33));
+                let shape =
+                    Shape::Dot([x, self.diagram.rows[bus]], (5.0 * zoom).max(self.diagram.pitch[0].min(9.0) * 0.33));
                 self.front.push(Mark { shape, ink, part, bus: Some(bus) });
             }
         }
@@ -208,7 +217,8 @@ impl Layout<'_> {
         let [_, [right, bottom]] = self.diagram.grid;
         let [mut x, mut y] = [GUTTER, bottom + MARGIN];
         let mut end = bottom;
-        let is_card = |part: &Part| matches!(part, Part::Space(_) | Part::Template(_) | Part::Slot(_) | Part::Format(_));
+        let is_card =
+            |part: &Part| matches!(part, Part::Space(_) | Part::Template(_) | Part::Slot(_) | Part::Format(_));
         for part in self.machine.parts().filter(is_card) {
             if x + CARD[0] > right && x > GUTTER {
                 [x, y] = [GUTTER, y + CARD[1] + 8.0];
@@ -216,7 +226,9 @@ impl Layout<'_> {
             end = y + CARD[1];
             self.over(part, self.machine.ink(part), Shape::Block([[x, y], [x + CARD[0], end]]));
             let caption = self.machine.caption(part);
-            for (ink, text, size, down) in [(Ink::Text, self.machine.name(part), 12.0, 14.0), (Ink::Faint, &caption, 10.0, 29.0)] {
+            for (ink, text, size, down) in
+                [(Ink::Text, self.machine.name(part), 12.0, 14.0), (Ink::Faint, &caption, 10.0, 29.0)]
+            {
                 let (at, text) = ([x + CARD[0] / 2.0, y + down], fit(text, CARD[0] - 8.0, size));
                 self.over(part, ink, Shape::Text { at, text, size, anchor: Anchor::Middle });
             }
@@ -247,7 +259,9 @@ fn wrap(text: &str, room: f32, size: f32, most: usize) -> Vec<String> {
     for word in text.split(' ').filter(|word| !word.is_empty()) {
         let is_last = lines.len() == most;
         match lines.last_mut() {
-            Some(line) if is_last || line.chars().count() + 1 + word.len() <= capacity(room, size) => line.extend([" ", word]),
+            Some(line) if is_last || line.chars().count() + 1 + word.len() <= capacity(room, size) => {
+                line.extend([" ", word])
+            }
             _ => lines.push(word.to_owned()),
         }
     }

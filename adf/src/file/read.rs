@@ -79,7 +79,8 @@ impl Reader<'_> {
         machine.fu_ordered = has(root, "fu-ordered");
         machine.little_endian = has(root, "little-endian");
         machine.bitness64 = has(root, "bitness64");
-        machine.comments.extend(root.comments().iter().map(|text| Comment { part: None, text: text.clone() }));
+        let comments = root.comments().iter().chain(root.closing_comments());
+        machine.comments.extend(comments.map(|text| Comment { part: None, text: text.clone() }));
 
         let mut templates = Templates::default();
         for element in root.children() {
@@ -113,6 +114,9 @@ impl Reader<'_> {
         let texts = element.comments().iter().filter(|text| directions::from_note(text).is_none());
         self.machine.comments.extend(texts.map(|text| Comment { part, text: text.clone() }));
         element.children().iter().for_each(|child| self.keep_comments(child, part));
+        self.machine
+            .comments
+            .extend(element.closing_comments().iter().map(|text| Comment { part, text: text.clone() }));
     }
 
     /// What the element's text names.

@@ -11,7 +11,9 @@ fn blocks_never_overlap_and_each_connection_lies_on_its_crossing() {
         for mark in &diagram.marks {
             match (&mark.shape, mark.part, mark.bus) {
                 (&Shape::Block([low, high]), ..) => {
-                    assert!(blocks.iter().all(|[a, b]| (0..2).any(|axis| high[axis] <= a[axis] || b[axis] <= low[axis])));
+                    assert!(
+                        blocks.iter().all(|[a, b]| (0..2).any(|axis| high[axis] <= a[axis] || b[axis] <= low[axis]))
+                    );
                     assert!(high[0] <= diagram.size[0] && high[1] <= diagram.size[1]);
                     blocks.push([low, high]);
                 }

@@ -41,7 +41,8 @@ fn removing_moving_or_copying_any_part_keeps_the_other_references() {
             let sockets = original.part_sockets(part).into_iter().map(Part::Socket);
             let gone: Vec<&str> = sockets.chain([part]).map(|part| original.name(part)).collect();
             let plain_only = original.files.iter().filter(|file| file.is_immediate()).count() == 1;
-            let explained = |fact: &String| gone.iter().any(|name| fact.contains(name)) || plain_only && fact.contains("loads");
+            let explained =
+                |fact: &String| gone.iter().any(|name| fact.contains(name)) || plain_only && fact.contains("loads");
             assert!(before.difference(&after).all(explained), "removing {part:?} dropped too much");
 
             let mut machine = original.clone();
@@ -77,7 +78,10 @@ fn an_operation_reuses_ports_and_gets_new_ones_connected_like_their_siblings() {
 
     let again = machine.add_operation(alu, &Signature::new("butterfly", &[32], &[], 1));
     assert!(matches!(again, Err(EditError::OperationExists { .. })));
-    assert_eq!(machine.add_operation(alu, &Signature::new("tick", &[], &[32], 1)), Err(EditError::NoInput("tick".into())));
+    assert_eq!(
+        machine.add_operation(alu, &Signature::new("tick", &[], &[32], 1)),
+        Err(EditError::NoInput("tick".into()))
+    );
 }
 
 #[test]

@@ -91,8 +91,16 @@ fn each_broken_rule_is_named_with_its_place_and_a_remedy() {
         ("<name>fu</name><port>r<", "<name>gcu</name><port>ra<", "adf-guard"),
         ("<width>6</width>", "<width>65</width>", "adf-short-immediate"),
         ("\"tail\"><writes-to/>", "\"tail\"><writes-to>head</writes-to>", "adf-segments"),
-        ("only</segment></reads-from>", "only</segment></reads-from><writes-to><bus>side</bus><segment>only</segment></writes-to>", "adf-socket-direction"),
-        ("<connects-to>in2</connects-to>", "<connects-to>in2</connects-to><connects-to>in</connects-to>", "adf-port-sockets"),
+        (
+            "only</segment></reads-from>",
+            "only</segment></reads-from><writes-to><bus>side</bus><segment>only</segment></writes-to>",
+            "adf-socket-direction",
+        ),
+        (
+            "<connects-to>in2</connects-to>",
+            "<connects-to>in2</connects-to><connects-to>in</connects-to>",
+            "adf-port-sockets",
+        ),
         ("<writes-to>side<", "<writes-to>main<", "adf-bridge"),
         ("<no-register/>", "<triggers/>", "adf-trigger"),
         ("<triggers/><sets-opcode/>", "<sets-opcode/>", "adf-trigger"),
