@@ -1,5 +1,6 @@
 //! Building the tree from quick-xml's events. Nothing here recurses, and document types are never expanded.
 
+use std::error::Error;
 use std::fmt::Display;
 use std::ops::Range;
 
@@ -26,7 +27,7 @@ pub fn parse(source: &Source) -> Result<Element, Diagnostic> {
         let start = reader.buffer_position() as usize;
         let event = reader.read_event().map_err(|error| {
             let at = (reader.error_position() as usize).max(start);
-            tree.malformed(at..at + 1, error)
+            tree.malformed(at..at + 1, error.source().unwrap_or(&error))
         })?;
         let written = start..reader.buffer_position() as usize;
         match event {
