@@ -1,0 +1,111 @@
+//! Running a case on the host and on tram.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Result, bail};
+use fastrand::Rng;
+
+use crate::case::{Case, INCLUDE_CSMITH, SOURCES};
+use crate::process;
+
+/// ILP32 with tram's alignment. Undefined behaviour traps, and so do the mistakes that reduction tends to make.
+const HOST_FLAGS: &str = "-m32 -malign-double -fsanitize=undefined -fsanitize-undefined-trap-on-error \
+                          -fsanitize-coverage=trace-pc -Werror=return-type -Werror=implicit -Werror=int-conversion";
+
+/// A way in which tram does not do what the host does.
+#[derive(Debug)]
+pub enum Failure {
+    /// The program ran to its end, but printed something else.
+    WrongOutput { expected: String, actual: String },
+    /// tram refused the case, crashed or stopped the program, with this on standard error.
+    Error(String),
+    /// tram ran out of time.
+    Hang,
+}
+
+impl Failure {
+    /// Equal for failures that probably have the same cause.
+    pub fn kind(&self) -> String {
+        match self {
+            Self::WrongOutput { .. } => "wrong output".into(),
+            Self::Hang => "hang".into(),
+            Self::Error(stderr) => {
+                let line = stderr.lines().find(|line| line.starts_with("error") || line.contains("panicked"));
+                line.unwrap_or("crash").chars().filter(|character| !character.is_ascii_digit()).take(100).collect()
+            }
+        }
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::WrongOutput { expected, actual } => write!(f, "the host prints\n{expected}but tram prints\n{actual}"),
+            Self::Error(stderr) => f.write_str(stderr),
+            Self::Hang => f.write_str("tram did not finish"),
+        }
+    }
+}
+
+/// Compares a `tram` binary with the host's gcc.
+pub struct Judge {
+    tram: PathBuf,
+    cache: PathBuf,
+}
+
+impl Judge {
+    /// Every case adds a plugin to the cache, so `cache` had better not be the user's.
+    pub fn new(tram: &Path, cache: &Path) -> Result<Self> {
+        Ok(Self { tram: std::path::absolute(tram)?, cache: std::path::absolute(cache)? })
+    }
+
+    /// The case of this seed, and how tram fails on it, if it does.
+    pub fn try_seed(&self, seed: u64) -> Result<(Case, Option<Failure>)> {
+        let mut rng = Rng::with_seed(seed);
+        for _ in 0..20 {
+            let case = Case::draw(&mut rng)?;
+            if let Some(expected) = host_output(&case, "zero")? {
+                let failure = self.compare(&case, expected)?;
+                return Ok((case, failure));
+            }
+        }
+        bail!("no Csmith program runs on this host: install gcc-multilib and libcsmith-dev")
+    }
+
+    /// Whether the case is a well-defined program on which tram fails in this way.
+    pub(crate) fn fails_with(&self, case: &Case, kind: &str) -> Result<bool> {
+        let Some(expected) = host_output(case, "zero")? else { return Ok(false) };
+        let fails = self.compare(case, expected.clone())?.is_some_and(|failure| failure.kind() == kind);
+        // The sanitizer does not see reads of uninitialised variables, but filling them differently shows them.
+        Ok(fails && host_output(case, "pattern")? == Some(expected))
+    }
+
+    fn compare(&self, case: &Case, expected: String) -> Result<Option<Failure>> {
+        let folder = tempfile::tempdir()?;
+        case.write(folder.path())?;
+        let mut command = Command::new(&self.tram);
+        let run = process::run(command.current_dir(&folder).env("TRAM_CACHE_DIR", &self.cache).args(case.arguments()))?;
+        Ok(match run.status {
+            None => Some(Failure::Hang),
+            Some(status) if !status.success() => Some(Failure::Error(format!("{}{status}\n", run.stderr))),
+            Some(_) => (run.stdout != expected).then_some(Failure::WrongOutput { expected, actual: run.stdout }),
+        })
+    }
+}
+
+/// What the program prints, or `None` if it is invalid, undefined or too long-running. `fill` is what uninitialised
+/// variables hold.
+fn host_output(case: &Case, fill: &str) -> Result<Option<String>> {
+    let folder = tempfile::tempdir()?;
+    case.write(folder.path())?;
+    std::fs::write(folder.path().join("block_limit.c"), include_str!("block_limit.c"))?;
+    let mut gcc = Command::new("gcc");
+    gcc.current_dir(&folder).args(HOST_FLAGS.split(' ')).arg(format!("-ftrivial-auto-var-init={fill}"));
+    if !process::run(gcc.args([INCLUDE_CSMITH, "block_limit.c", "-o", "host"]).args(SOURCES))?.succeeded() {
+        return Ok(None);
+    }
+    let run = process::run(Command::new(folder.path().join("host")).current_dir(&folder))?;
+    Ok(run.succeeded().then_some(run.stdout))
+}

@@ -1,0 +1,14 @@
+//! Differential testing of the whole toolchain.
+//!
+//! A [`Case`] is a Csmith program, a random machine and random custom operations, all drawn from one seed. A [`Judge`]
+//! runs it on the host and with `tram run`, which must agree, and can shrink a case on which they do not.
+
+mod case;
+mod judge;
+mod operations;
+mod process;
+mod reduce;
+
+pub use case::Case;
+pub use judge::{Failure, Judge};
+pub use reduce::reduce;
