@@ -5,6 +5,7 @@
 #![deny(clippy::print_stdout, clippy::print_stderr)]
 
 mod adf;
+mod bench;
 mod cache;
 mod machine_args;
 mod report;
@@ -25,6 +26,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Adf(adf::Args),
+    Bench(bench::Args),
     Cache(cache::Args),
     Completions(shell::CompletionsArgs),
     Man(shell::ManArgs),
@@ -34,6 +36,7 @@ impl Command {
     fn run(self) -> anyhow::Result<ExitCode> {
         match self {
             Self::Adf(args) => adf::run(args),
+            Self::Bench(args) => bench::run(args),
             Self::Cache(args) => cache::run(args),
             Self::Completions(args) => shell::completions(args),
             Self::Man(args) => shell::man(args),

@@ -1,0 +1,153 @@
+//! `tram bench`: every program on every machine.
+//!
+//! Each measurement is a `tram run` of its own, so that its figures are the ones a user gets from that command and one
+//! failure cannot take the others with it.
+
+mod results;
+mod table;
+
+use std::ffi::OsString;
+use std::io::{self, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode, Stdio};
+
+use anyhow::{Result, bail};
+use rayon::prelude::*;
+use tram_support::Diagnostic;
+
+use self::results::{Figures, Measurement, Results};
+use crate::{machine_args, report};
+
+/// Run programs on machines and compare their cycles
+///
+/// A run fails if it does not exit with 0, or if it prints something else than on the first machine.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  tram bench benchmarks/chstone -a quad -a quad-logic --json results.json\n  \
+                        tram bench fir.c -a small.adf -a large.adf --details -- -Os -DTAPS=64")]
+pub struct Args {
+    /// C files, or folders in which each C file and each subfolder of C files is one program
+    #[arg(required = true, value_name = "PROGRAM")]
+    programs: Vec<PathBuf>,
+    /// An ADF file or a shipped machine; give several to compare them with the first
+    #[arg(short = 'a', long = "adf", required = true, value_name = "MACHINE")]
+    machines: Vec<PathBuf>,
+    /// An operation set, which comes before the search path and the shipped sets
+    #[arg(long = "opset", value_name = "FILE.opp")]
+    opsets: Vec<PathBuf>,
+    /// Also list how often each operation ran that the first machine lacks
+    #[arg(long)]
+    details: bool,
+    /// Write the results as JSON
+    #[arg(long, value_name = "FILE")]
+    json: Option<PathBuf>,
+    /// Fail if a program takes more cycles or instructions than in these earlier results
+    #[arg(long, value_name = "FILE")]
+    baseline: Option<PathBuf>,
+    /// How much worse than the baseline still passes
+    #[arg(long, value_name = "PERCENT", default_value_t = 0.0, requires = "baseline")]
+    tolerance: f64,
+    /// Runs at once [default: one for each core]
+    #[arg(short, long)]
+    jobs: Option<usize>,
+    /// Options for `tram run`
+    #[arg(last = true, value_name = "OPTION")]
+    options: Vec<OsString>,
+}
+
+struct Program {
+    name: String,
+    sources: Vec<PathBuf>,
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    let programs = find_programs(&args.programs)?;
+    let machines = args.machines.iter().map(|name| Ok(machine_args::load(name)?.0)).collect::<Result<Vec<_>>>()?;
+    let baseline = args.baseline.as_deref().map(Results::read).transpose()?;
+
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(args.jobs.unwrap_or(0)).build()?;
+    let rows =
+        pool.install(|| programs.par_iter().map(|program| measure_row(&args, program)).collect::<Result<Vec<_>>>())?;
+    let mut text = table::comparison(&rows);
+    if args.details {
+        text += &table::added_operations(&rows, &machines);
+    }
+    let results = Results::new(rows.into_iter().flatten().collect());
+    if let Some(path) = &args.json {
+        results.write(path)?;
+    }
+    io::stdout().write_all(text.as_bytes())?;
+
+    let mut problems = results.failures();
+    problems.extend(baseline.iter().flat_map(|baseline| results.regressions(baseline, args.tolerance)));
+    problems.iter().for_each(report::note);
+    Ok(if problems.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn find_programs(paths: &[PathBuf]) -> Result<Vec<Program>> {
+    let mut places = Vec::new();
+    for path in paths {
+        let metadata = path.metadata().map_err(|error| Diagnostic::io("read", path, &error))?;
+        if metadata.is_file() {
+            places.push((path.clone(), vec![path.clone()]));
+            continue;
+        }
+        let found = places.len();
+        for child in children(path)? {
+            let mut sources = if child.is_dir() { children(&child)? } else { vec![child.clone()] };
+            sources.retain(|source| source.extension().is_some_and(|extension| extension == "c"));
+            places.extend((!sources.is_empty()).then_some((child, sources)));
+        }
+        if places.len() == found {
+            bail!("{} holds no C files", path.display());
+        }
+    }
+    let all: Vec<PathBuf> = places.iter().map(|(path, _)| path.clone()).collect();
+    Ok(places.into_iter().map(|(path, sources)| Program { name: short_name(&path, &all), sources }).collect())
+}
+
+fn children(folder: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
+    let list = || folder.read_dir()?.map(|child| Ok(child?.path())).collect::<io::Result<Vec<_>>>();
+    let mut children = list().map_err(|error| Diagnostic::io("read", folder, &error))?;
+    children.sort();
+    Ok(children)
+}
+
+/// The file's stem, or its whole path if another of `all` has the same stem.
+fn short_name(path: &Path, all: &[PathBuf]) -> String {
+    let is_unique = |stem: &_| all.iter().all(|other| other == path || other.file_stem() != Some(*stem));
+    path.file_stem().filter(is_unique).unwrap_or(path.as_os_str()).to_string_lossy().into_owned()
+}
+
+/// One program on each machine in turn.
+fn measure_row(args: &Args, program: &Program) -> Result<Vec<Measurement>> {
+    let runs = args.machines.par_iter().map(|machine| run_once(args, program, machine)).collect::<Result<Vec<_>>>()?;
+    let reference = runs.iter().find_map(|run| Some(run.as_ref().ok()?.1.clone()));
+    let measurements = runs.into_iter().zip(&args.machines).map(|(run, machine)| {
+        let (figures, failure) = match run {
+            Ok((figures, output)) if Some(&output) == reference.as_ref() => (Some(figures), None),
+            Ok(_) => (None, Some("its output differs from that on an earlier machine".to_owned())),
+            Err(failure) => (None, Some(failure)),
+        };
+        Measurement { program: program.name.clone(), machine: short_name(machine, &args.machines), figures, failure }
+    });
+    Ok(measurements.collect())
+}
+
+/// The figures and output of a run, or why it failed.
+fn run_once(args: &Args, program: &Program, machine: &Path) -> Result<Result<(Figures, Vec<u8>), String>> {
+    if io::stderr().is_terminal() {
+        report::note(format!("running {} on {}", program.name, machine.display()));
+    }
+    let folder = tempfile::tempdir()?;
+    let statistics = folder.path().join("statistics.json");
+    let mut command = Command::new(std::env::current_exe()?);
+    command.args(["run", "-a"]).arg(machine).arg("--stats").arg(&statistics).stdin(Stdio::null());
+    for opset in &args.opsets {
+        command.arg("--opset").arg(opset);
+    }
+    let run = command.args(&args.options).args(&program.sources).output()?;
+    if !run.status.success() {
+        return Ok(Err(format!("{}\n{}", run.status, String::from_utf8_lossy(&run.stderr)).trim_end().to_owned()));
+    }
+    Ok(Ok((serde_json::from_slice(&tram_support::read_bytes(statistics)?)?, run.stdout)))
+}

@@ -1,0 +1,82 @@
+//! The tables that `tram bench` prints. A row of measurements is one program on each machine.
+
+use tram_adf::Machine;
+
+use super::results::{Figures, Measurement};
+
+/// Each measurement, with its difference from the first machine, and the geometric means of those differences.
+pub fn comparison(rows: &[Vec<Measurement>]) -> String {
+    let mut lines =
+        vec![["program", "machine", "cycles", "", "operations", "", "instructions", ""].map(String::from).into()];
+    for row in rows {
+        for (column, each) in row.iter().enumerate() {
+            let mut line = vec![each.program.clone(), each.machine.clone()];
+            let changes = ratios(row, column).filter(|_| column > 0).map(|ratios| ratios.map(percent));
+            match each.figures.as_ref().map(compared) {
+                Some(counts) => {
+                    let cells = counts.into_iter().zip(changes.unwrap_or_default());
+                    line.extend(cells.flat_map(|(count, change)| [grouped(count), change]));
+                }
+                None => line.push("failed".into()),
+            }
+            lines.push(line);
+        }
+    }
+    for (column, each) in rows[0].iter().enumerate().skip(1).filter(|_| rows.len() > 1) {
+        let Some(all) = rows.iter().map(|row| ratios(row, column)).collect::<Option<Vec<_>>>() else { continue };
+        let mean = |figure: usize| (all.iter().map(|ratios| ratios[figure].ln()).sum::<f64>() / all.len() as f64).exp();
+        let means = (0..3).flat_map(|figure| [String::new(), percent(mean(figure))]);
+        lines.push(["mean".into(), each.machine.clone()].into_iter().chain(means).collect());
+    }
+    aligned(&lines, 2)
+}
+
+/// How often each operation ran that a machine has and the first machine lacks.
+pub fn added_operations(rows: &[Vec<Measurement>], machines: &[Machine]) -> String {
+    let names = |machine: &Machine| -> std::collections::BTreeSet<String> {
+        machine.units.iter().flat_map(|unit| &unit.operations).map(|operation| operation.name.to_uppercase()).collect()
+    };
+    let mut lines = vec![["program", "machine", "added operation", "ran"].map(String::from).into()];
+    for (each, machine) in rows.iter().flat_map(|row| row.iter().zip(machines)) {
+        let Some(figures) = &each.figures else { continue };
+        for name in &names(machine) - &names(&machines[0]) {
+            let count = grouped(figures.operation_counts.get(&name).copied().unwrap_or(0));
+            lines.push(vec![each.program.clone(), each.machine.clone(), name, count]);
+        }
+    }
+    if lines.len() == 1 { String::new() } else { format!("\n{}", aligned(&lines, 3)) }
+}
+
+fn compared(figures: &Figures) -> [u64; 3] {
+    [figures.cycles, figures.operations, figures.instructions]
+}
+
+fn ratios(row: &[Measurement], column: usize) -> Option<[f64; 3]> {
+    let (first, this) = (compared(row[0].figures.as_ref()?), compared(row[column].figures.as_ref()?));
+    Some(std::array::from_fn(|figure| this[figure].max(1) as f64 / first[figure].max(1) as f64))
+}
+
+fn percent(ratio: f64) -> String {
+    format!("{:+.1}%", (ratio - 1.0) * 100.0)
+}
+
+fn grouped(count: u64) -> String {
+    if count < 1000 { count.to_string() } else { format!("{},{:03}", grouped(count / 1000), count % 1000) }
+}
+
+/// The first `words` columns are set to the left, and the rest, which are numbers, to the right.
+fn aligned(lines: &[Vec<String>], words: usize) -> String {
+    let width =
+        |column| lines.iter().filter_map(|line| line.get(column)).map(|cell: &String| cell.chars().count()).max();
+    let widths: Vec<usize> = (0..).map_while(width).collect();
+    let mut text = String::new();
+    for line in lines {
+        let cells = line.iter().zip(&widths).enumerate().filter(|(_, (_, width))| **width > 0);
+        let pad = |(column, (cell, &width))| {
+            if column < words { format!("{cell:width$}  ") } else { format!("{cell:>width$}  ") }
+        };
+        text += cells.map(pad).collect::<String>().trim_end();
+        text.push('\n');
+    }
+    text
+}
