@@ -22,8 +22,10 @@
 
 #![warn(missing_docs)]
 
+mod check;
 mod compute;
 mod dag;
+pub mod drawing;
 mod error;
 mod flat;
 pub mod limits;
@@ -32,7 +34,10 @@ mod operation;
 mod opset;
 pub mod plugin;
 mod primitive;
+mod samples;
 mod search;
+mod testbed;
+mod value;
 
 pub use compute::{mask, signed};
 pub use dag::{Dag, DagEdge, DagError, DagNode, Intrinsic};
@@ -43,4 +48,6 @@ pub use operation::{Flags, Operand, OperandType, Operation};
 pub use opset::{OpId, Opset};
 pub use plugin::{Host, PluginOp, PluginSnapshot, PluginUnit};
 pub use primitive::{Access, BinaryOp, ByteOrder, Comparison, FloatComparison, FloatOp, Primitive, StateRegister};
+pub use samples::Samples;
 pub use search::Origin;
+pub use testbed::{Effect, Outcome, Testbed};

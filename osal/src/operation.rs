@@ -3,6 +3,8 @@
 //! These are plain data with public fields, so that an editor can change them. Files number operands from 1,
 //! inputs first; everything in this crate counts inputs and outputs separately, each from 0.
 
+use std::fmt;
+
 /// One operation of an operation set.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Operation {
@@ -28,6 +30,15 @@ impl Operation {
     /// Inputs, then outputs: the order of operand numbers.
     pub fn operands(&self) -> impl Iterator<Item = &Operand> {
         self.inputs.iter().chain(&self.outputs)
+    }
+
+    /// The operands in short, such as `s32 u5 -> s32`.
+    pub fn signature(&self) -> String {
+        let list = |operands: &[Operand]| match operands {
+            [] => "()".to_owned(),
+            _ => operands.iter().map(Operand::to_string).collect::<Vec<_>>().join(" "),
+        };
+        format!("{} -> {}", list(&self.inputs), list(&self.outputs))
     }
 
     /// Whether two different inputs may trade places. It is enough that one of them says so.
@@ -128,6 +139,23 @@ impl Operand {
     /// The declared width in bits, over all elements.
     pub fn width(&self) -> u32 {
         self.element_width.saturating_mul(self.element_count)
+    }
+}
+
+impl fmt::Display for Operand {
+    /// A letter for the type and the element width, such as `s32`, or `4xu8` for a vector.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let letter = match self.ty {
+            ty if ty.is_signed() => 's',
+            ty if ty.is_float() => 'f',
+            OperandType::Bool => 'b',
+            OperandType::RawData => 'r',
+            _ => 'u',
+        };
+        if self.element_count != 1 {
+            write!(f, "{}x", self.element_count)?;
+        }
+        write!(f, "{letter}{}", self.element_width)
     }
 }
 

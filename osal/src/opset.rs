@@ -6,7 +6,7 @@ use std::fmt;
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use index_vec::IndexVec;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use tram_support::{Diagnostic, Span, did_you_mean};
 
 use crate::flat::{Root, expand};
@@ -37,12 +37,14 @@ struct Layer {
     plugin: OnceLock<Result<Option<Arc<Behaviour>>, Diagnostic>>,
 }
 
+type Derived<T> = OnceLock<Result<Arc<T>, OpError>>;
+
 struct Entry {
     layer: Arc<Layer>,
     /// The operation's place in the layer's module.
     index: usize,
-    dags: Box<[OnceLock<Result<Arc<Dag>, OpError>>]>,
-    flat: OnceLock<Result<Arc<Flat>, OpError>>,
+    dags: Box<[Derived<Dag>]>,
+    flat: Derived<Flat>,
 }
 
 impl Entry {
@@ -86,7 +88,7 @@ impl Opset {
             .into_iter()
             .map(|(module, origin)| Arc::new(Layer { module, origin, plugin: OnceLock::new() }))
             .collect();
-        let mut is_settled = rustc_hash::FxHashSet::default();
+        let mut is_settled = FxHashSet::default();
         for layer in &layers {
             for (index, operation) in layer.module.operations().iter().enumerate() {
                 let id = *by_name.entry(operation.name.to_ascii_uppercase()).or_insert(entries.next_idx());
@@ -136,6 +138,11 @@ impl Opset {
     /// Where the operation's name stands in its file.
     pub fn span_of(&self, id: OpId) -> Option<Span> {
         self.module_of(id).name_span(self.0.entries[id].index)
+    }
+
+    /// Where the whole text of one of the operation's DAGs stands in its file.
+    pub(crate) fn span_of_dag(&self, id: OpId, index: usize) -> Option<Span> {
+        self.module_of(id).dag_span(self.0.entries[id].index, index, 0..self.operation(id).dags[index].len())
     }
 
     /// Every module, first the one that wins.
@@ -193,8 +200,11 @@ impl Opset {
 
     /// Which DAG defines the operation: the first that is not blank, unless it calls the operation itself.
     pub fn defining_dag(&self, id: OpId) -> Option<usize> {
-        let calls_itself = |index| self.dag(id, index).is_ok_and(|dag| dag.calls().any(|callee| callee == id));
-        self.written_dags(id).next().filter(|&index| !calls_itself(index))
+        self.written_dags(id).next().filter(|&index| !self.calls_itself(id, index))
+    }
+
+    pub(crate) fn calls_itself(&self, id: OpId, index: usize) -> bool {
+        self.dag(id, index).is_ok_and(|dag| dag.calls().any(|callee| callee == id))
     }
 
     /// The defining DAG, else the plugin, else a first DAG that will turn out to be a cycle.

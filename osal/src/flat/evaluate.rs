@@ -30,7 +30,8 @@ impl Flat {
     }
 
     /// Like [`evaluate`](Self::evaluate), but `surroundings` performs each node that needs a machine, given the values
-    /// of its operands. What it returns is cut to the node's width.
+    /// of its operands. What it returns is cut to the node's width, if it has one, so the value of a plugin call can
+    /// tell its results where to look.
     pub fn evaluate_in(
         &self,
         inputs: &[u64],
@@ -51,7 +52,7 @@ impl Flat {
                 }
                 _ => surroundings(node, &(0..node.operands.len()).map(operand).collect::<SmallVec<[u64; 4]>>())?,
             };
-            values.push(value & mask(node.width));
+            values.push(if node.width == 0 { value } else { value & mask(node.width) });
         }
         Ok(self.outputs.iter().map(|id| values[id.index()]).collect())
     }

@@ -62,12 +62,17 @@ impl PluginUnit {
     /// Starts the plugins of `operations` for the unit of this name.
     pub fn new(unit_name: &str, operations: impl IntoIterator<Item = PluginOp>) -> Result<Self, Diagnostic> {
         let mut unit = Self::default();
-        for PluginOp { id, behaviour, index } in operations {
-            let known = unit.states.iter().position(|state| Arc::ptr_eq(&state.behaviour, &behaviour));
-            unit.operations.push((id, known.unwrap_or(unit.states.len()), index));
-            if known.is_some() {
-                continue;
-            }
+        operations.into_iter().try_for_each(|operation| unit.add(unit_name, operation))?;
+        Ok(unit)
+    }
+
+    /// Adds an operation unless the unit has it, and starts its plugin unless that is running.
+    pub(crate) fn add(&mut self, unit_name: &str, PluginOp { id, behaviour, index }: PluginOp) -> Result<(), Diagnostic> {
+        if self.operations.iter().any(|it| it.0 == id) {
+            return Ok(());
+        }
+        let running = self.states.iter().position(|state| Arc::ptr_eq(&state.behaviour, &behaviour));
+        if running.is_none() {
             let name = CString::new(unit_name.replace('\0', " ")).unwrap_or_default();
             // SAFETY: the name is valid for the call.
             let data = behaviour.library.table().create.map(|create| unsafe { create(name.as_ptr()) });
@@ -75,9 +80,10 @@ impl PluginUnit {
                 let message = format!("{} could not make the state of unit {unit_name}", behaviour.path.display());
                 return Err(Diagnostic::error("plugin-state", message).with_remedy("see why its `create` returns null"));
             }
-            unit.states.push(State { behaviour, data: data.unwrap_or_default() });
+            self.states.push(State { behaviour, data: data.unwrap_or_default() });
         }
-        Ok(unit)
+        self.operations.push((id, running.unwrap_or(self.states.len() - 1), index));
+        Ok(())
     }
 
     /// Runs an operation. An `Err` is the cause of a run-time error.

@@ -1,0 +1,178 @@
+//! A function unit without a machine, for trying any operation: it has a byte-addressed memory, state and plugins.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use rustc_hash::FxHashMap;
+
+use crate::samples::scramble;
+use crate::{Access, ByteOrder, EvalError, Flat, Host, OpId, Opset, PluginUnit, Primitive, StateRegister};
+
+/// Runs operations one after another, a cycle each, keeping memory and state between them.
+///
+/// The program counter is the cycle, the clock runs at 100 MHz, and the input stream is empty.
+pub struct Testbed {
+    opset: Opset,
+    plugins: PluginUnit,
+    world: World,
+}
+
+/// What one operation did.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Outcome {
+    /// The outputs.
+    pub outputs: Vec<u64>,
+    /// All else, in order, except that stores come last and by address.
+    pub effects: Vec<Effect>,
+}
+
+/// Something that an operation did besides giving outputs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Effect {
+    /// Wrote this byte at this address.
+    Store(u64, u8),
+    /// Jumped here.
+    Jump(u64),
+    /// Jumped here and saved the return address.
+    Call(u64),
+    /// Started a hardware loop of so many iterations and instructions.
+    Loop(u64, u64),
+    /// Changed a state register to this.
+    State(StateRegister, u64),
+    /// Printed this byte.
+    Print(u8),
+    /// Asked the input stream for a byte.
+    StreamRead,
+    /// Appended this byte to the output stream.
+    StreamWrite(u8),
+}
+
+impl fmt::Display for Effect {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Store(address, byte) => write!(f, "stores {byte:#04x} at {address:#x}"),
+            Self::Jump(target) => write!(f, "jumps to {target}"),
+            Self::Call(target) => write!(f, "calls {target}"),
+            Self::Loop(iterations, length) => write!(f, "runs {length} instructions {iterations} times"),
+            Self::State(register, value) => write!(f, "sets {} to {value:#x}", register.name()),
+            Self::Print(byte) => write!(f, "prints '{}'", byte.escape_ascii()),
+            Self::StreamRead => write!(f, "reads the stream"),
+            Self::StreamWrite(byte) => write!(f, "streams out {byte:#04x}"),
+        }
+    }
+}
+
+#[derive(Default)]
+struct World {
+    cycle: u64,
+    memory: FxHashMap<u64, u8>,
+    /// Whether unwritten memory holds noise, not zeros.
+    is_noisy: bool,
+    state: [u64; StateRegister::ALL.len()],
+    stores: BTreeMap<u64, u8>,
+    effects: Vec<Effect>,
+}
+
+impl Testbed {
+    /// A unit with zeroed memory, for flat forms made from `opset`.
+    pub fn new(opset: &Opset) -> Self {
+        Self { opset: opset.clone(), plugins: PluginUnit::default(), world: World::default() }
+    }
+
+    /// A unit whose memory holds the same noise every time, so that a load from the wrong place shows.
+    pub(crate) fn with_noise(opset: &Opset) -> Self {
+        Self { world: World { is_noisy: true, ..World::default() }, ..Self::new(opset) }
+    }
+
+    /// Runs one operation, flattened for 8-bit MAUs. Panics if an input is missing.
+    pub fn run(&mut self, flat: &Flat, inputs: &[u64]) -> Result<Outcome, EvalError> {
+        self.world.stores.clear();
+        self.world.effects.clear();
+        // The outputs of each plugin call. The value of the call's node is its place here.
+        let mut calls = Vec::new();
+        let outputs = flat.evaluate_in(inputs, |node, operands| match node.primitive {
+            Primitive::PluginCall(id) => {
+                calls.push(self.call_plugin(id, operands).map_err(EvalError::Failed)?);
+                Ok(calls.len() as u64 - 1)
+            }
+            Primitive::PluginResult(index) => Ok(calls[operands[0] as usize][index]),
+            primitive => self.world.perform(primitive, operands).map_err(EvalError::Failed),
+        })?;
+        self.plugins.clock(&mut self.world).map_err(EvalError::Failed)?;
+
+        let World { cycle, memory, stores, effects, .. } = &mut self.world;
+        *cycle += 1;
+        memory.extend(stores.iter());
+        effects.extend(stores.iter().map(|(&address, &byte)| Effect::Store(address, byte)));
+        Ok(Outcome { outputs, effects: std::mem::take(effects) })
+    }
+
+    fn call_plugin(&mut self, id: OpId, inputs: &[u64]) -> Result<Vec<u64>, String> {
+        let plugin = self.opset.plugin(id).ok_or("the operation belongs to another operation set")?;
+        self.plugins.add("testbed", plugin).map_err(|problem| problem.message)?;
+        let mut outputs = vec![0; self.opset.operation(id).outputs.len()];
+        self.plugins.trigger(id, inputs, &mut outputs, &mut self.world)?;
+        Ok(outputs)
+    }
+}
+
+impl World {
+    fn perform(&mut self, primitive: Primitive, operands: &[u64]) -> Result<u64, String> {
+        let effect = match (primitive, operands) {
+            (Primitive::Load(access), &[address]) => return self.load(address, access),
+            (Primitive::Store(access), &[address, value]) => return self.store(address, access, value).map(|()| 0),
+            (Primitive::ProgramCounter | Primitive::Cycle, _) => return Ok(self.cycle),
+            (Primitive::ClockMegahertz, _) => return Ok(100),
+            (Primitive::ReadState(register), _) => return Ok(self.state[register as usize]),
+            (Primitive::StreamAvailable, _) | (Primitive::Jump { .. }, &[_, 0]) => return Ok(0),
+            (Primitive::Jump { link: false }, &[target, ..]) => Effect::Jump(target),
+            (Primitive::Jump { link: true }, &[target, ..]) => Effect::Call(target),
+            (Primitive::HardwareLoop, &[iterations, length]) => Effect::Loop(iterations, length),
+            (Primitive::WriteState(register), &[value]) => {
+                self.state[register as usize] = value;
+                Effect::State(register, value)
+            }
+            (Primitive::Print, &[byte]) => Effect::Print(byte as u8),
+            (Primitive::StreamRead, _) => Effect::StreamRead,
+            (Primitive::StreamWrite, &[byte]) => Effect::StreamWrite(byte as u8),
+            _ => unreachable!("{primitive:?} needs no machine, or has the wrong operands"),
+        };
+        self.effects.push(effect);
+        Ok(0)
+    }
+}
+
+/// The address of each byte of an access, with that byte's position in the value.
+fn bytes(address: u64, access: Access) -> Result<impl Iterator<Item = (u64, u32)>, String> {
+    if !address.is_multiple_of(access.alignment.into()) {
+        return Err(format!("address {address:#x} is not a multiple of {}", access.alignment));
+    }
+    let place = move |index| if access.order == ByteOrder::Little { index } else { access.maus - 1 - index };
+    Ok((0..access.maus).map(move |index| (address.wrapping_add(index.into()), 8 * place(index))))
+}
+
+impl Host for World {
+    fn cycle(&self) -> u64 {
+        self.cycle
+    }
+
+    fn mau_bits(&self) -> u32 {
+        8
+    }
+
+    fn load(&mut self, address: u64, access: Access) -> Result<u64, String> {
+        let unwritten = |address| if self.is_noisy { scramble(address) as u8 } else { 0 };
+        let byte = |address| self.memory.get(&address).copied().unwrap_or_else(|| unwritten(address));
+        Ok(bytes(address, access)?.map(|(address, shift)| u64::from(byte(address)) << shift).sum())
+    }
+
+    fn store(&mut self, address: u64, access: Access, value: u64) -> Result<(), String> {
+        self.stores.extend(bytes(address, access)?.map(|(address, shift)| (address, (value >> shift) as u8)));
+        Ok(())
+    }
+
+    fn print(&mut self, bytes: &[u8]) {
+        self.effects.extend(bytes.iter().copied().map(Effect::Print));
+    }
+}
