@@ -8,6 +8,8 @@ mod adf;
 mod bench;
 mod cache;
 mod machine_args;
+mod op;
+mod opset_args;
 mod report;
 mod shell;
 
@@ -27,6 +29,7 @@ struct Cli {
 enum Command {
     Adf(adf::Args),
     Bench(bench::Args),
+    Op(op::Args),
     Cache(cache::Args),
     Completions(shell::CompletionsArgs),
     Man(shell::ManArgs),
@@ -37,6 +40,7 @@ impl Command {
         match self {
             Self::Adf(args) => adf::run(args),
             Self::Bench(args) => bench::run(args),
+            Self::Op(args) => op::run(args),
             Self::Cache(args) => cache::run(args),
             Self::Completions(args) => shell::completions(args),
             Self::Man(args) => shell::man(args),

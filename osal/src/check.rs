@@ -55,7 +55,8 @@ impl Checker<'_> {
     }
 
     fn report(&mut self, problem: Diagnostic) {
-        let problem = if problem.labels.is_empty() { problem.with_label(self.opset.span_of(self.id), "") } else { problem };
+        let problem =
+            if problem.labels.is_empty() { problem.with_label(self.opset.span_of(self.id), "") } else { problem };
         if !self.problems.contains(&problem) {
             self.problems.push(problem);
         }
@@ -63,7 +64,9 @@ impl Checker<'_> {
 
     fn name(&mut self) {
         let name = &self.operation.name;
-        if name.starts_with(|c: char| c.is_ascii_digit()) || name.contains(|c: char| !c.is_ascii_alphanumeric() && c != '_') {
+        if name.starts_with(|c: char| c.is_ascii_digit())
+            || name.contains(|c: char| !c.is_ascii_alphanumeric() && c != '_')
+        {
             let problem = Diagnostic::warning("op-name", format!("{name:?} cannot be called from C or from a DAG"));
             self.report(problem.with_remedy("use letters, digits and underscores, and start with a letter"));
         }
@@ -98,7 +101,9 @@ impl Checker<'_> {
             if kept == merged {
                 continue;
             }
-            if let Some(difference) = self.difference(definition, definition, ports, |inputs| inputs.swap(first, second)) {
+            if let Some(difference) =
+                self.difference(definition, definition, ports, |inputs| inputs.swap(first, second))
+            {
                 let message =
                     format!("inputs {} and {} of {} cannot swap: {difference}", first + 1, second + 1, operation.name);
                 return self.report(Diagnostic::error("op-swap", message).with_remedy("remove the <can-swap> mark"));
@@ -126,7 +131,13 @@ impl Checker<'_> {
     }
 
     /// Words for a case in which `other`, on inputs changed by `change`, does not do what `definition` does.
-    fn difference(&self, definition: &Flat, other: &Flat, ports: &Ports, change: impl Fn(&mut [u64])) -> Option<String> {
+    fn difference(
+        &self,
+        definition: &Flat,
+        other: &Flat,
+        ports: &Ports,
+        change: impl Fn(&mut [u64]),
+    ) -> Option<String> {
         let mut samples = Samples::new(0);
         let fresh = || (Testbed::with_noise(self.opset), Testbed::with_noise(self.opset));
         let (mut left, mut right) = fresh();

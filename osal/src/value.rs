@@ -12,9 +12,11 @@ impl Operand {
         let bits = match text.strip_prefix("0x") {
             Some(digits) => u64::from_str_radix(digits, 16).ok(),
             None if self.is_scalar_float() => text.parse().ok().map(|value| float_bits(value, width)),
-            None if text.starts_with('-') => {
-                text.parse::<i64>().ok().filter(|value| value >> (width - 1) == -1 || *value == 0).map(|it| it as u64 & mask(width))
-            }
+            None if text.starts_with('-') => text
+                .parse::<i64>()
+                .ok()
+                .filter(|value| value >> (width - 1) == -1 || *value == 0)
+                .map(|it| it as u64 & mask(width)),
             None => text.parse().ok(),
         };
         bits.filter(|bits| bits & !mask(width) == 0).ok_or_else(|| {

@@ -67,7 +67,11 @@ impl Drawing {
                 writeln!(dot, "{indent}subgraph cluster_{index} {{\n{indent}  label={label};")
             } else {
                 let style = if shape.kind.is_call() { "filled" } else { "filled,rounded" };
-                writeln!(dot, "{indent}n{index} [label={label}, style=\"{style}\", fillcolor=\"{}\"];", shape.kind.colour())
+                writeln!(
+                    dot,
+                    "{indent}n{index} [label={label}, style=\"{style}\", fillcolor=\"{}\"];",
+                    shape.kind.colour()
+                )
             };
         }
         close_clusters(&mut dot, &mut depth, 1);
@@ -99,8 +103,11 @@ fn write_shape(xml: &mut Writer, shape: &Shape) {
         ("stroke", if is_frame { "#a78bfa" } else { INK }),
     ];
     xml.leaf_with("rect", &attributes, "");
-    let (anchor, x, middle) =
-        if is_frame { ("start", x + 8.0, y + HEADER_HEIGHT / 2.0) } else { ("middle", x + width / 2.0, y + height / 2.0) };
+    let (anchor, x, middle) = if is_frame {
+        ("start", x + 8.0, y + HEADER_HEIGHT / 2.0)
+    } else {
+        ("middle", x + width / 2.0, y + height / 2.0)
+    };
     xml.leaf_with("text", &[("x", &number(x)), ("y", &number(middle + 4.0)), ("text-anchor", anchor)], &shape.label);
 }
 

@@ -43,8 +43,11 @@ struct Slot {
 
 pub(super) fn arrange(blocks: &[Block], wires: &[Wire]) -> Layout {
     let layer_of = assign_layers(blocks, wires);
-    let mut slots: Vec<_> =
-        blocks.iter().zip(&layer_of).map(|(block, &layer)| Slot { layer, width: block.size[0], ..Slot::default() }).collect();
+    let mut slots: Vec<_> = blocks
+        .iter()
+        .zip(&layer_of)
+        .map(|(block, &layer)| Slot { layer, width: block.size[0], ..Slot::default() })
+        .collect();
     let paths = thread_wires(&mut slots, wires);
 
     let mut layers = vec![Vec::new(); layer_of.iter().max().map_or(0, |last| last + 1)];
@@ -96,7 +99,8 @@ fn assign_layers(blocks: &[Block], wires: &[Wire]) -> Vec<usize> {
     let last = (0..blocks.len()).filter(|index| !is_output(index)).map(|index| layers[index] + 1).max().unwrap_or(0);
     (0..blocks.len()).filter(is_output).for_each(|index| layers[index] = last);
     for (index, _) in blocks.iter().enumerate().filter(|(_, block)| matches!(block.node, DagNode::Constant(_))) {
-        layers[index] = wires.iter().filter(|wire| wire.from.0 == index).map(|wire| layers[wire.to.0] - 1).min().unwrap_or(0);
+        layers[index] =
+            wires.iter().filter(|wire| wire.from.0 == index).map(|wire| layers[wire.to.0] - 1).min().unwrap_or(0);
     }
     layers
 }
@@ -132,7 +136,8 @@ fn place_layer(slots: &mut [Slot], layer: &mut [usize], side: usize) {
         let pulls = &slots[index].pulls;
         let pulls = if pulls[side].is_empty() { &pulls[1 - side] } else { &pulls[side] };
         if !pulls.is_empty() {
-            slots[index].left = pulls.iter().map(|&(other, offset)| slots[other].left + offset).sum::<f32>() / pulls.len() as f32;
+            slots[index].left =
+                pulls.iter().map(|&(other, offset)| slots[other].left + offset).sum::<f32>() / pulls.len() as f32;
         }
     }
     let centre = |index: usize| slots[index].left + slots[index].width / 2.0;

@@ -134,7 +134,9 @@ impl Figure {
     fn node(kind: ShapeKind, label: String, path: Vec<usize>, (inputs, outputs): (usize, usize)) -> Self {
         let width = text_width(&label).max(inputs.max(outputs) as f32 * PORT_SPACING);
         let terminals = |count: usize, y| {
-            (0..count).map(|port| Terminal { shape: 0, port, point: [width * (port as f32 + 0.5) / count as f32, y] }).collect()
+            (0..count)
+                .map(|port| Terminal { shape: 0, port, point: [width * (port as f32 + 0.5) / count as f32, y] })
+                .collect()
         };
         let size = [width, NODE_HEIGHT];
         let shapes = vec![Shape { kind, label, path, position: [0.0; 2], size }];
@@ -195,11 +197,15 @@ impl Painter<'_> {
                 ends.push((source, target));
             }
         }
-        let blocks: Vec<_> =
-            graph.node_weights().zip(&figures).map(|(&node, figure)| Block { node, size: figure.drawing.size }).collect();
+        let blocks: Vec<_> = graph
+            .node_weights()
+            .zip(&figures)
+            .map(|(&node, figure)| Block { node, size: figure.drawing.size })
+            .collect();
         let layout = layers::arrange(&blocks, &wires);
 
-        let mut whole = Figure { drawing: Drawing { size: layout.size, ..Drawing::default() }, inputs: vec![], outputs: vec![] };
+        let mut whole =
+            Figure { drawing: Drawing { size: layout.size, ..Drawing::default() }, inputs: vec![], outputs: vec![] };
         let mut firsts = Vec::new();
         for ((figure, block), &position) in figures.into_iter().zip(&blocks).zip(&layout.positions) {
             let first = whole.drawing.absorb(figure.drawing, position);
@@ -215,7 +221,11 @@ impl Painter<'_> {
             let target = target.moved(firsts[wire.to.0], layout.positions[wire.to.0]);
             let mut points: Vec<_> = [source.point].into_iter().chain(route).chain([target.point]).collect();
             points.dedup_by(|a, b| (a[1] - b[1]).abs() < 0.01);
-            whole.drawing.lines.push(Line { from: (source.shape, source.port), to: (target.shape, target.port), points });
+            whole.drawing.lines.push(Line {
+                from: (source.shape, source.port),
+                to: (target.shape, target.port),
+                points,
+            });
         }
         whole
     }

@@ -91,7 +91,7 @@ impl<'a> Original<'a> {
         let attributes = self.begin(xml, attributes);
         xml.element(name, &attributes, |xml| {
             children(xml);
-            self.unknown_children().for_each(|child| xml.copy(child));
+            self.end(xml);
         });
     }
 
@@ -100,8 +100,8 @@ impl<'a> Original<'a> {
         let child = self.child(name, |element| element.children_named(name).nth(index));
         let attributes = child.begin(xml, &[]);
         xml.leaf_with(name, &attributes, text);
-        // Text and elements cannot be mixed, so elements that stood in the text now follow it.
-        child.unknown_children().for_each(|element| xml.copy(element));
+        // Text and elements cannot be mixed, so what stood in the text now follows it.
+        child.end(xml);
     }
 
     /// Writes the child `name`, holding one `entry` element for each value of its attribute `key`.
@@ -129,11 +129,13 @@ impl<'a> Original<'a> {
         attributes
     }
 
-    fn unknown_children(self) -> impl Iterator<Item = &'a Element> {
-        self.element
-            .into_iter()
-            .flat_map(Element::children)
-            .filter(move |child| self.kind.child(child.name()).is_none())
+    /// Writes the unknown children and the closing comments.
+    fn end(self, xml: &mut Writer) {
+        if let Some(element) = self.element {
+            let unknown = element.children().iter().filter(|child| self.kind.child(child.name()).is_none());
+            unknown.for_each(|child| xml.copy(child));
+            element.closing_comments().iter().for_each(|comment| xml.comment(comment));
+        }
     }
 
     fn child_with(self, name: &str, key: &str, value: &str) -> Self {

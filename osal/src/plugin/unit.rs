@@ -67,7 +67,11 @@ impl PluginUnit {
     }
 
     /// Adds an operation unless the unit has it, and starts its plugin unless that is running.
-    pub(crate) fn add(&mut self, unit_name: &str, PluginOp { id, behaviour, index }: PluginOp) -> Result<(), Diagnostic> {
+    pub(crate) fn add(
+        &mut self,
+        unit_name: &str,
+        PluginOp { id, behaviour, index }: PluginOp,
+    ) -> Result<(), Diagnostic> {
         if self.operations.iter().any(|it| it.0 == id) {
             return Ok(());
         }

@@ -1,0 +1,129 @@
+//! `tram op`.
+
+mod eval;
+mod show;
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use tram_osal::plugin::library::Language;
+use tram_osal::{OpId, Opset, plugin};
+use tram_support::Diagnostics;
+
+use crate::opset_args::OpsetArgs;
+use crate::report;
+
+/// List, show, check and try operations, and make plugins for them
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  tram op show MAC")]
+pub struct Args {
+    #[command(flatten)]
+    opset: OpsetArgs,
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// List operations with their operands and files
+    #[command(after_help = "Example:\n  tram op list shift")]
+    List {
+        /// Only those with this text in their name, description or file name
+        filter: Option<String>,
+    },
+    Show(show::Args),
+    /// Check DAGs, and test that alternative DAGs and can-swap marks agree with the definition
+    #[command(after_help = "With no argument, all operations are checked.\n\nExample:\n  tram op check mine.opp")]
+    Check {
+        /// Files to check, or names of operations
+        #[arg(value_name = "FILE.opp|NAME")]
+        subjects: Vec<PathBuf>,
+    },
+    Eval(eval::Args),
+    /// Write the skeleton of a behaviour plugin, for the operations of a file that have no DAG
+    #[command(after_help = "Example:\n  tram op new-plugin mine.opp --language rust")]
+    NewPlugin {
+        #[arg(value_name = "FILE.opp")]
+        file: PathBuf,
+        /// The language to write it in
+        #[arg(long, default_value = "c", value_parser = ["c", "rust"])]
+        language: String,
+    },
+    /// Compile a behaviour plugin to the shared library beside its source
+    #[command(after_help = "Example:\n  tram op build-plugin mine.c")]
+    BuildPlugin {
+        /// Its `.c` or `.rs` file, which has the name of the `.opp` file
+        source: PathBuf,
+    },
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    match args.action {
+        Action::List { filter } => list(&args.opset.load()?, &filter.unwrap_or_default().to_lowercase())?,
+        Action::Show(show) => show::run(&args.opset.load()?, &show)?,
+        Action::Check { subjects } => check(args.opset, subjects)?,
+        Action::Eval(eval) => eval::run(&args.opset.load()?, &eval)?,
+        Action::NewPlugin { file, language } => {
+            let source = plugin::write_skeleton(&file, if language == "c" { Language::C } else { Language::Rust })?;
+            report::note(format_args!("Wrote {0}. Fill it in, then run `tram op build-plugin {0}`.", source.display()));
+        }
+        Action::BuildPlugin { source } => {
+            let (library, warnings) = plugin::BEHAVIOUR.build(&source)?;
+            warnings.lines().for_each(report::note);
+            let set = source.with_extension("opp");
+            report::note(format_args!("Built {}. `--opset {}` loads it.", library.display(), set.display()));
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn list(opset: &Opset, filter: &str) -> io::Result<()> {
+    let mut rows = Vec::new();
+    for id in opset.ids() {
+        let (operation, file) = (opset.operation(id), opset.module_of(id).name());
+        if [&operation.name, &operation.description, file].iter().any(|text| text.to_lowercase().contains(filter)) {
+            rows.push((operation.name.escape_debug().to_string(), file, operation.signature()));
+        }
+    }
+    let name_width = rows.iter().map(|row| row.0.len()).max().unwrap_or(0).min(40);
+    let file_width = rows.iter().map(|row| row.1.len()).max().unwrap_or(0).min(40);
+    let mut out = io::BufWriter::new(io::stdout());
+    for (name, file, signature) in rows {
+        writeln!(out, "{name:name_width$}  {file:file_width$}  {signature}")?;
+    }
+    out.flush()
+}
+
+fn check(mut sets: OpsetArgs, subjects: Vec<PathBuf>) -> anyhow::Result<()> {
+    let is_file = |path: &PathBuf| path.extension().is_some() || path.is_file();
+    let everything = subjects.is_empty();
+    let (files, names): (Vec<_>, Vec<_>) = subjects.into_iter().partition(is_file);
+    sets.files.splice(0..0, files.iter().cloned());
+    let opset = sets.load()?;
+
+    let mut problems = Diagnostics::new();
+    let mut seen = std::collections::HashSet::new();
+    let mut count = 0;
+    let mut check = |opset: &Opset, id: OpId| {
+        count += 1;
+        problems.extend(opset.check(id).into_iter().filter(|problem| seen.insert(problem.message.clone())));
+    };
+    for name in &names {
+        check(&opset, opset.require(&name.to_string_lossy())?);
+    }
+    if everything {
+        opset.ids().for_each(|id| check(&opset, id));
+    }
+    let modules =
+        opset.modules().filter(|(module, _)| module.path().is_some_and(|path| files.iter().any(|file| file == path)));
+    for (module, _) in modules {
+        // Put in front again, in case an earlier file has operations of the same names.
+        let opset = opset.with_module(module.clone());
+        module.operations().iter().filter_map(|operation| opset.find(&operation.name)).for_each(|id| check(&opset, id));
+    }
+    let ((), warnings) = problems.into_result(())?;
+    report::diagnostics(&warnings);
+    writeln!(io::stdout(), "{count} {} checked, no errors", if count == 1 { "operation" } else { "operations" })?;
+    Ok(())
+}
