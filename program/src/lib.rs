@@ -1,5 +1,24 @@
-//! Scheduled move programs: assembly text, TPEF and the legality checker.
+//! Scheduled move programs: the model, assembly text, TPEF, and a legality checker that knows no scheduler.
+//!
+//! ```
+//! use tram_program::Program;
+//!
+//! let machine = tram_adf::shipped("minimal").unwrap();
+//! let program = Program::parse("idle.tceasm", "CODE ;\nagain: . . . ;\n", &machine)?;
+//! assert!(tram_program::check(&program, &machine, &tram_osal::Opset::shipped()).is_empty());
+//! assert!(program.to_assembly(&machine).contains("again:"));
+//! # Ok::<(), tram_support::Diagnostics>(())
+//! ```
 
+#![warn(missing_docs)]
+
+mod assembly;
+mod behaviour;
+mod check;
+mod load;
 mod model;
+mod tpef;
 
+pub use behaviour::{Behaviour, Pipelines, final_addresses};
+pub use check::{Assignment, MoveSockets, Problem, assign, check};
 pub use model::*;

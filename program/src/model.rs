@@ -4,7 +4,7 @@
 //! is a separate question, which [`check`](crate::check) answers.
 
 use index_vec::{IndexVec, define_index_type};
-use tram_adf::{BusId, Condition, Endpoint, Extension, FileId, OperationId, SpaceId};
+use tram_adf::{BusId, Condition, Endpoint, Extension, FileId, OperationId, SpaceId, UnitId};
 
 define_index_type! {
     /// A label of a program.
@@ -63,6 +63,9 @@ pub struct Move {
     /// Marks a jump as a return although it does not read the return-address port (annotation 0x11060).
     pub marked_return: bool,
 }
+
+/// The id of the annotation that [`Move::marked_return`] stands for.
+pub(crate) const RETURN_ANNOTATION: u32 = 0x11060;
 
 /// What a move reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -164,6 +167,19 @@ impl Move {
     /// An unguarded move that starts no operation.
     pub fn new(bus: BusId, source: Source, destination: Endpoint) -> Self {
         Self { bus, guard: None, source, destination, operation: None, location: None, marked_return: false }
+    }
+
+    /// The operation that it starts, with its unit.
+    pub fn trigger(&self) -> Option<(UnitId, OperationId)> {
+        match self.destination {
+            Endpoint::Port(unit, _) => Some((unit, self.operation?)),
+            Endpoint::Register(..) => None,
+        }
+    }
+
+    /// Whether the two have opposite guards, so that exactly one of them happens.
+    pub fn excludes(&self, other: &Move) -> bool {
+        self.guard.zip(other.guard).is_some_and(|(a, b)| a.source == b.source && a.inverted != b.inverted)
     }
 }
 

@@ -1,0 +1,81 @@
+//! Reading notes, the comments in which tram keeps what the language cannot say. The manual lists them.
+
+use super::NOTES_VERSION;
+use super::read::Reader;
+use super::scanner::{Result, Scanner, is_name_char};
+use super::terms::term;
+use crate::{Location, SourceFileId, StackCheck, Symbol};
+
+impl Reader<'_> {
+    pub fn apply_notes(&mut self) -> Result<()> {
+        let mut has_version = false;
+        for range in std::mem::take(&mut self.scanner.notes) {
+            let mut note = Scanner::new(self.text, range);
+            let start = note.skip();
+            if note.keyword("tram") && note.sees_number() {
+                let version = note.number()?.value;
+                if version != NOTES_VERSION {
+                    let message = format!("these notes have version {version}, and this tram reads {NOTES_VERSION}");
+                    return Err(note.error("asm-version", start, message).with_remedy("compile the program again"));
+                }
+                has_version = true;
+            } else if has_version {
+                self.apply_note(&mut note)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn apply_note(&mut self, note: &mut Scanner) -> Result<()> {
+        let start = note.skip();
+        match note.take_while(is_name_char) {
+            "file" => _ = self.program.source_files.push(note.quoted()?),
+            "status" => self.program.exit_status = Some(term(note, self.machine)?.0),
+            "stack" => {
+                self.program.stack = Some(StackCheck { pointer: term(note, self.machine)?.0, lowest: note.unsigned()? })
+            }
+            "at" => self.locations(note, start)?,
+            "label" => {
+                let label = self.labels.get(note.name("a label")?);
+                let (id, _) = label.ok_or_else(|| note.error("asm-label", start, "this label is not defined"))?;
+                let symbol = &mut self.program.symbols[*id];
+                (symbol.name, symbol.size) = (note.quoted()?, note.unsigned()?);
+            }
+            "procedure" => {
+                let procedure = self.program.procedures.get_mut(note.unsigned::<usize>()?);
+                procedure.ok_or_else(|| note.error("asm-label", start, "there is no such procedure"))?.name =
+                    note.quoted()?;
+            }
+            "symbol" => {
+                let (name, address, size) = (note.quoted()?, note.unsigned()?, note.unsigned()?);
+                let space = self.machine.find_space(note.take_while(|c| !c.is_whitespace()));
+                self.program.symbols.push(Symbol { name, space, address, size, global: false });
+            }
+            // Anything else is the user's own comment.
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// `file:line` or `-` for each move of the instruction before the note. The last one holds for further moves.
+    fn locations(&mut self, note: &mut Scanner, start: usize) -> Result<()> {
+        let Some(address) = self.spans.partition_point(|span| span.range().start < start).checked_sub(1) else {
+            return Ok(());
+        };
+        let mut location = None;
+        for transport in &mut self.program.instructions[address].moves {
+            if note.eat("-") {
+                location = None;
+            } else if !note.at_end() {
+                let file: usize = note.unsigned()?;
+                if file >= self.program.source_files.len() {
+                    return Err(note.error("asm-label", start, format!("no `file` note comes before for file {file}")));
+                }
+                note.expect(":")?;
+                location = Some(Location { file: SourceFileId::new(file), line: note.unsigned()? });
+            }
+            transport.location = location;
+        }
+        Ok(())
+    }
+}
