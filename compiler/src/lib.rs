@@ -1,1 +1,4 @@
 //! Compiles C to scheduled moves.
+
+#[doc(hidden)]
+pub mod ir;
