@@ -86,7 +86,7 @@ check_all() {
         say "installing with rustup: rustfmt clippy"
         rustup component add rustfmt clippy
     fi
-    shellcheck x .ci/run
+    shellcheck x .ci/run fuzz/parsers/run
     cargo fmt --all --check
     cargo clippy --locked --workspace --all-targets -- --deny warnings
     run_tests

@@ -16,6 +16,7 @@ use rayon::prelude::*;
 use tram_support::Diagnostic;
 
 use self::results::{Figures, Measurement, Results};
+use crate::opset_args::OpsetArgs;
 use crate::{machine_args, report};
 
 /// Run programs on machines and compare their cycles
@@ -31,9 +32,8 @@ pub struct Args {
     /// An ADF file or a shipped machine; give several to compare them with the first
     #[arg(short = 'a', long = "adf", required = true, value_name = "MACHINE")]
     machines: Vec<PathBuf>,
-    /// An operation set, which comes before the search path and the shipped sets
-    #[arg(long = "opset", value_name = "FILE.opp")]
-    opsets: Vec<PathBuf>,
+    #[command(flatten)]
+    opsets: OpsetArgs,
     /// Also list how often each operation ran that the first machine lacks
     #[arg(long)]
     details: bool,
@@ -142,7 +142,7 @@ fn run_once(args: &Args, program: &Program, machine: &Path) -> Result<Result<(Fi
     let statistics = folder.path().join("statistics.json");
     let mut command = Command::new(std::env::current_exe()?);
     command.args(["run", "-a"]).arg(machine).arg("--stats").arg(&statistics).stdin(Stdio::null());
-    for opset in &args.opsets {
+    for opset in &args.opsets.files {
         command.arg("--opset").arg(opset);
     }
     let run = command.args(&args.options).args(&program.sources).output()?;

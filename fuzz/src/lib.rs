@@ -1,4 +1,4 @@
-//! Differential testing of the whole toolchain.
+//! Random testing of the whole toolchain, and of the [`parsers`].
 //!
 //! A [`Case`] is a Csmith program, a random machine and random custom operations, all drawn from one seed. A [`Judge`]
 //! runs it on the host and with `tram run`, which must agree, and can shrink a case on which they do not.
@@ -6,6 +6,7 @@
 mod case;
 mod judge;
 mod operations;
+pub mod parsers;
 mod process;
 mod reduce;
 
