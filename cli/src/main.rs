@@ -7,6 +7,7 @@
 mod adf;
 mod bench;
 mod cache;
+mod hdl;
 mod machine_args;
 mod op;
 mod opset_args;
@@ -29,6 +30,7 @@ struct Cli {
 enum Command {
     Adf(adf::Args),
     Bench(bench::Args),
+    Hdl(hdl::Args),
     Op(op::Args),
     Cache(cache::Args),
     Completions(shell::CompletionsArgs),
@@ -40,6 +42,7 @@ impl Command {
         match self {
             Self::Adf(args) => adf::run(args),
             Self::Bench(args) => bench::run(args),
+            Self::Hdl(args) => hdl::run(args),
             Self::Op(args) => op::run(args),
             Self::Cache(args) => cache::run(args),
             Self::Completions(args) => shell::completions(args),

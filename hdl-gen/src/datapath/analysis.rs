@@ -1,0 +1,229 @@
+//! Decides whether an operation can be built, and in which order its primitives are.
+
+use index_vec::IndexVec;
+use tram_adf::{Machine, OperationId, PortId, UnitId};
+use tram_osal::{BinaryOp, Flat, FloatOp, NodeId, OpId, Opset, Primitive};
+use tram_program::Behaviour;
+
+/// The longest pipeline that is generated.
+const MAX_LATENCY: u32 = 1024;
+
+/// Why no VHDL can be made for an operation.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Obstacle {
+    /// No operation set defines it.
+    #[error("no operation set defines it; name its .opp file with --opset")]
+    Undefined,
+    /// Its definition cannot be used. The text says why.
+    #[error("{0}")]
+    Definition(String),
+    /// It exists only as a behaviour plugin of this module, for which no VHDL was given.
+    #[error("it exists only as a plugin; give it a DAG, or give its hardware with --vhdl {0}.vhd")]
+    Plugin(String),
+    /// The machine does not place it properly. The text says what to change.
+    #[error("{0}")]
+    Placement(String),
+    /// It needs a value sooner than synchronous hardware can have it. The text says which.
+    #[error("{0}; split it into two operations")]
+    Timing(&'static str),
+}
+
+/// The name of the `.opp` file that defines a plugin operation, which is also that of its VHDL entity.
+pub(crate) fn plugin_module(opset: &Opset, operation: OpId) -> &str {
+    opset.module_of(operation).name()
+}
+
+/// When a primitive is built. Operators are shared only within a level, so sharing never closes a loop.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Level {
+    pub phase: Phase,
+    /// Multipliers, dividers, shifters and float operators on the longest path to here, within the phase.
+    operators: u32,
+    /// Adders since the last of those.
+    adders: u32,
+}
+
+/// What has happened before a value is known.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Phase {
+    #[default]
+    Operands,
+    /// Plugins and the input stream have answered.
+    Plugins,
+    /// Memory has been accessed, and the other effects have left the unit.
+    Effects,
+}
+
+/// A rotation, which the flat form spells as two shifts.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Rotation {
+    pub value: NodeId,
+    pub count: NodeId,
+    pub left: bool,
+}
+
+/// Where and when an output appears.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Delivery {
+    pub port: PortId,
+    pub latency: u32,
+}
+
+/// An operation that can be built, with its ports.
+#[derive(Debug)]
+pub(crate) struct Buildable {
+    pub operation: OpId,
+    pub opcode: OperationId,
+    /// In lower case.
+    pub name: String,
+    pub flat: Flat,
+    pub inputs: Vec<PortId>,
+    pub outputs: Vec<Delivery>,
+    /// None for a node that is not built, being part of a rotation or of a run-time check.
+    pub(super) levels: IndexVec<NodeId, Option<Level>>,
+}
+
+impl Buildable {
+    pub fn on_unit(
+        machine: &Machine,
+        opset: &Opset,
+        unit: UnitId,
+        opcode: OperationId,
+        has_vhdl: &dyn Fn(&str) -> bool,
+    ) -> Result<Self, Obstacle> {
+        let operation = opset.find(&machine.units[unit].operations[opcode].name).ok_or(Obstacle::Undefined)?;
+        let behaviour = Behaviour::new(machine, opset, unit, opcode).map_err(Obstacle::Definition)?;
+        let unit = &machine.units[unit];
+        let mut ports = behaviour.inputs.iter().chain(behaviour.outputs.iter().map(|(port, _)| port));
+        let reads_address = behaviour.flat.nodes.iter().any(|node| node.primitive == Primitive::ProgramCounter);
+        let remedy = if unit.trigger_port().is_none() {
+            "make one port of its unit the trigger".into()
+        } else if let Some(&port) = ports.find(|&&port| unit.ports[port].width > 64) {
+            format!("give port {} a width of at most 64 bits", unit.ports[port].name)
+        } else if behaviour.outputs.iter().any(|(_, latency)| !(1..=MAX_LATENCY).contains(latency)) {
+            format!("give each of its outputs a latency of 1 to {MAX_LATENCY} cycles")
+        } else if reads_address && unit.control.is_none() {
+            "move it to the control unit, which alone knows the program counter".into()
+        } else {
+            return Self::new(opset, operation, opcode, behaviour, has_vhdl);
+        };
+        Err(Obstacle::Placement(remedy))
+    }
+
+    pub fn new(
+        opset: &Opset,
+        operation: OpId,
+        opcode: OperationId,
+        Behaviour { flat, inputs, outputs }: Behaviour,
+        has_vhdl: &dyn Fn(&str) -> bool,
+    ) -> Result<Self, Obstacle> {
+        let name = opset.operation(operation).name.to_lowercase();
+        let outputs = outputs.into_iter().map(|(port, latency)| Delivery { port, latency }).collect();
+        let built = Self { operation, opcode, name, levels: levels(&flat)?, flat, inputs, outputs };
+        let missing = built.plugin_calls().map(|called| plugin_module(opset, called)).find(|module| !has_vhdl(module));
+        missing.map_or(Ok(built), |module| Err(Obstacle::Plugin(module.into())))
+    }
+
+    pub fn plugin_calls(&self) -> impl Iterator<Item = OpId> + '_ {
+        self.flat.nodes.iter().filter_map(|node| match node.primitive {
+            Primitive::PluginCall(called) => Some(called),
+            _ => None,
+        })
+    }
+
+    /// The latency of its earliest output; 1 without any.
+    pub fn shortest_latency(&self) -> u32 {
+        self.outputs.iter().map(|output| output.latency).min().unwrap_or(1)
+    }
+
+    /// Whether the output with this index depends on a load.
+    pub fn is_loaded(&self, output: usize) -> bool {
+        self.levels[self.flat.outputs[output]].is_some_and(|level| level.phase == Phase::Effects)
+    }
+}
+
+/// The rotation that this node completes, if it does.
+pub(super) fn rotation(flat: &Flat, id: NodeId) -> Option<Rotation> {
+    let binary = |id: NodeId, wanted| {
+        let node = &flat.nodes[id];
+        (node.primitive == Primitive::Binary(wanted)).then(|| (node.operands[0], node.operands[1]))
+    };
+    let is_complement = |count: NodeId, of: NodeId| {
+        binary(count, BinaryOp::Sub).is_some_and(|(whole, part)| match flat.nodes[whole].primitive {
+            Primitive::Constant(whole) => part == of && whole.is_multiple_of(flat.nodes[id].width.into()),
+            _ => false,
+        })
+    };
+    let (a, b) = binary(id, BinaryOp::Or)?;
+    let shifts = |left, right| binary(left, BinaryOp::Shl).zip(binary(right, BinaryOp::ShrU));
+    let ((value, left), (same, right)) = shifts(a, b).or_else(|| shifts(b, a))?;
+    match value == same {
+        true if is_complement(right, left) => Some(Rotation { value, count: left, left: true }),
+        true if is_complement(left, right) => Some(Rotation { value, count: right, left: false }),
+        _ => None,
+    }
+}
+
+/// The nodes whose values go into this one's hardware.
+pub(super) fn operands(flat: &Flat, id: NodeId) -> Vec<NodeId> {
+    rotation(flat, id).map_or_else(|| flat.nodes[id].operands.to_vec(), |it| vec![it.value, it.count])
+}
+
+fn levels(flat: &Flat) -> Result<IndexVec<NodeId, Option<Level>>, Obstacle> {
+    use Primitive::*;
+
+    // Hardware makes no run-time checks.
+    let is_built_effect = |primitive: Primitive| primitive.has_effect() && primitive != Require;
+    let mut built: IndexVec<NodeId, bool> = flat.nodes.iter().map(|node| is_built_effect(node.primitive)).collect();
+    flat.outputs.iter().for_each(|&output| built[output] = true);
+    for id in flat.nodes.indices().rev() {
+        if built[id] {
+            operands(flat, id).into_iter().for_each(|operand| built[operand] = true);
+        }
+    }
+
+    let mut levels: IndexVec<NodeId, Option<Level>> = IndexVec::new();
+    let mut single_effects = Vec::new();
+    for (id, node) in flat.nodes.iter_enumerated() {
+        if !built[id] {
+            levels.push(None);
+            continue;
+        }
+        let operands = operands(flat, id);
+        let ready = operands.iter().filter_map(|&operand| levels[operand]).max().unwrap_or_default();
+        let by_constant = operands.iter().any(|&operand| matches!(flat.nodes[operand].primitive, Constant(_)));
+        let after_operator = Level { operators: ready.operators + 1, adders: 0, ..ready };
+        let starts = |phase: Phase| match ready.phase {
+            earlier if earlier < phase => Ok(Level { phase, ..Level::default() }),
+            Phase::Plugins => Err(Obstacle::Timing("it passes a plugin's or a stream's answer to a plugin")),
+            _ => Err(Obstacle::Timing("it needs a loaded value for another access or effect in the same cycle")),
+        };
+        levels.push(Some(match node.primitive {
+            PluginCall(_) | StreamRead => starts(Phase::Plugins)?,
+            Load(_) | Store(_) | Jump { .. } | HardwareLoop | WriteState(_) | Print | StreamWrite => {
+                starts(Phase::Effects)?
+            }
+            Binary(BinaryOp::Add | BinaryOp::Sub) | Compare(_) => Level { adders: ready.adders + 1, ..ready },
+            Binary(BinaryOp::Or) if rotation(flat, id).is_some() => after_operator,
+            Binary(BinaryOp::And | BinaryOp::Or | BinaryOp::Xor) | Float(FloatOp::Neg | FloatOp::Abs) => ready,
+            Binary(BinaryOp::Shl | BinaryOp::Shr | BinaryOp::ShrU) if by_constant => {
+                let by_variable = !matches!(flat.nodes[operands[1]].primitive, Constant(_));
+                if by_variable { after_operator } else { ready }
+            }
+            Binary(_) | Float(_) | IntToFloat { .. } | FloatToInt { .. } => after_operator,
+            _ => ready,
+        }));
+
+        let single = match node.primitive {
+            Jump { .. } => Jump { link: false },
+            HardwareLoop | StreamRead | PluginCall(_) => node.primitive,
+            _ => continue,
+        };
+        if single_effects.contains(&single) {
+            return Err(Obstacle::Timing("it jumps, reads a stream or calls one plugin twice in one cycle"));
+        }
+        single_effects.push(single);
+    }
+    Ok(levels)
+}

@@ -1,0 +1,350 @@
+//! Merges the flat forms of a unit's operations into one netlist.
+//!
+//! All operations advance together, level by level. At each level the *k*-th use of an operator by any operation
+//! goes to the *k*-th instance of that operator, and likewise for memory ports and the other effects.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use index_vec::{IndexVec, index_vec};
+use tram_osal::{NodeId, OpId, Opset, Primitive, StateRegister};
+
+use super::analysis::{Level, operands, rotation};
+use super::operators::{Logic, Request, logic, rotator};
+use super::{Buildable, Input, Output, PluginUse, Register, Surroundings, Update, Wire};
+use crate::netlist::{Bits, Builder, Netlist};
+
+/// Printed bytes leave from a register, one cycle after the trigger.
+pub(crate) const PRINT_STAGE: u32 = 1;
+
+pub(super) struct Lowered {
+    pub netlist: Netlist,
+    pub inputs: Vec<(Input, u32)>,
+    pub updates: Vec<Update>,
+    pub outputs: Vec<Output>,
+    pub plugins: Vec<PluginUse>,
+}
+
+/// What one operation, by its place in the list, gives to something that operations share.
+type Offer<'a> = (usize, Bits<'a>);
+
+/// A node of one operation that waits for its operator.
+struct Waiting<'a> {
+    user: usize,
+    node: NodeId,
+    request: Request<'a>,
+}
+
+struct Lowering<'a> {
+    builder: &'a Builder,
+    behaviours: &'a [Buildable],
+    opset: &'a Opset,
+    surroundings: &'a Surroundings,
+    values: Vec<IndexVec<NodeId, Option<Bits<'a>>>>,
+    inputs: Vec<(Input, u32)>,
+    plugins: Vec<PluginUse>,
+    /// What the operations put on each wire, and in which stage.
+    wires: Vec<(Wire, u32, Vec<Offer<'a>>)>,
+    /// What they write to each register, by stage and by whether it is bypassed.
+    writes: BTreeMap<(Register, u32, bool), Vec<Offer<'a>>>,
+}
+
+pub(super) fn lower(behaviours: &[Buildable], opset: &Opset, surroundings: &Surroundings) -> Lowered {
+    let builder = Builder::default();
+    let mut lowering = Lowering {
+        builder: &builder,
+        behaviours,
+        opset,
+        surroundings,
+        values: behaviours.iter().map(|behaviour| index_vec![None; behaviour.flat.nodes.len()]).collect(),
+        inputs: Vec::new(),
+        plugins: plugin_uses(behaviours),
+        wires: Vec::new(),
+        writes: BTreeMap::new(),
+    };
+    let mut levels: BTreeMap<Level, Vec<(usize, NodeId)>> = BTreeMap::new();
+    for (user, behaviour) in behaviours.iter().enumerate() {
+        for (node, level) in behaviour.levels.iter_enumerated() {
+            level.iter().for_each(|&level| levels.entry(level).or_default().push((user, node)));
+        }
+    }
+    levels.into_values().for_each(|nodes| lowering.level(nodes));
+    lowering.deliver_results();
+
+    let outputs = std::mem::take(&mut lowering.wires).into_iter().map(|wire| lowering.output(wire)).collect();
+    let mut updates = Vec::new();
+    for ((register, stage, bypassed), offers) in std::mem::take(&mut lowering.writes) {
+        let when = lowering.is_one_of(offers.iter().map(|offer| offer.0)).named("has_result").net;
+        updates.push(Update {
+            register,
+            stage,
+            bypassed,
+            when,
+            value: lowering.by_opcode(&offers).named("result").net,
+        });
+    }
+    let Lowering { inputs, plugins, .. } = lowering;
+    Lowered { inputs, updates, outputs, plugins, netlist: builder.finish() }
+}
+
+/// A plugin operation whose results go straight to ports may spend their latency. Otherwise it answers at once.
+fn plugin_uses(behaviours: &[Buildable]) -> Vec<PluginUse> {
+    let mut stages: BTreeMap<OpId, u32> = BTreeMap::new();
+    for behaviour in behaviours {
+        let is_direct = behaviour.flat.nodes.iter().all(|node| {
+            use Primitive::*;
+            matches!(node.primitive, Input(_) | Truncate | ZeroExtend | SignExtend | PluginCall(_) | PluginResult(_))
+        });
+        let spare = if is_direct { behaviour.shortest_latency() - 1 } else { 0 };
+        for called in behaviour.plugin_calls() {
+            stages.entry(called).and_modify(|stages| *stages = spare.min(*stages)).or_insert(spare);
+        }
+    }
+    stages.into_iter().map(|(operation, stages)| PluginUse { operation, stages }).collect()
+}
+
+impl<'a> Lowering<'a> {
+    /// Builds the nodes of one level: first its operators, then the plain logic that follows them.
+    fn level(&mut self, nodes: Vec<(usize, NodeId)>) {
+        let mut instances: Vec<Vec<Waiting<'a>>> = Vec::new();
+        let mut later = Vec::new();
+        for (user, node) in nodes {
+            match self.node(user, node) {
+                None => later.push((user, node)),
+                Some(Logic::Plain(value)) => self.values[user][node] = Some(value),
+                Some(Logic::Shared(request)) => {
+                    let suits = |instance: &&mut Vec<Waiting>| {
+                        let own = instance.iter().find(|waiting| waiting.user == user);
+                        instance[0].request.operator == request.operator
+                            && own.is_none_or(|waiting| waiting.request.inputs == request.inputs)
+                    };
+                    match instances.iter_mut().find(suits) {
+                        Some(instance) => instance.push(Waiting { user, node, request }),
+                        None => instances.push(vec![Waiting { user, node, request }]),
+                    }
+                }
+            }
+        }
+        instances.into_iter().for_each(|instance| self.operator(&instance));
+        if !later.is_empty() {
+            self.level(later);
+        }
+    }
+
+    fn operator(&mut self, instance: &[Waiting<'a>]) {
+        let first = &instance[0].request;
+        if first.alone.is_some() && instance.iter().all(|waiting| waiting.request.alone == first.alone) {
+            instance.iter().for_each(|waiting| self.values[waiting.user][waiting.node] = first.alone);
+            return;
+        }
+        let mut inputs = Vec::new();
+        for (index, name) in first.operator.input_names().iter().take(first.inputs.len()).enumerate() {
+            let offers: Vec<_> = instance.iter().map(|waiting| (waiting.user, waiting.request.inputs[index])).collect();
+            let chosen = self.by_opcode(&offers);
+            inputs.push(if chosen == offers[0].1 { chosen } else { chosen.named(*name) });
+        }
+        let width = instance.iter().map(|waiting| waiting.request.width).max().unwrap_or(1);
+        let latency = instance.iter().map(|waiting| self.behaviours[waiting.user].shortest_latency()).min();
+        let outputs = first.operator.build(&inputs, width, latency.unwrap_or(1));
+        for waiting in instance {
+            self.values[waiting.user][waiting.node] = Some((waiting.request.finish)(&outputs));
+        }
+    }
+
+    /// None while an operand waits for its operator. A node without a result gets a value that nothing reads.
+    fn node(&mut self, user: usize, id: NodeId) -> Option<Logic<'a>> {
+        let behaviour = &self.behaviours[user];
+        let (primitive, width) = (behaviour.flat.nodes[id].primitive, behaviour.flat.nodes[id].width);
+        let values = operands(&behaviour.flat, id).into_iter().map(|operand| self.values[user][operand]);
+        let values = values.collect::<Option<Vec<_>>>()?;
+        if let Some(rotation) = rotation(&behaviour.flat, id) {
+            return Some(Logic::Shared(rotator(rotation, &values)));
+        }
+        Some(Logic::Plain(match primitive {
+            Primitive::Input(index) => self.input(Input::Operand(behaviour.inputs[index]), width),
+            Primitive::Constant(value) => self.builder.constant(value.into(), width),
+            Primitive::ProgramCounter => self.program_counter().resize(width),
+            Primitive::ReadState(state) => self.input(Input::State(state), width),
+            Primitive::Cycle => self.input(Input::Cycle, width),
+            Primitive::ClockMegahertz => self.input(Input::ClockMegahertz, 16).resize(width),
+            Primitive::StreamAvailable => self.input(Input::Wire(Wire::StreamInAvailable), 1),
+            Primitive::StreamRead => {
+                self.strobe(user, Wire::StreamInTake, 0);
+                let data = self.input(Input::Wire(Wire::StreamInData), width);
+                self.input(Input::Wire(Wire::StreamInAvailable), 1).mux(data, data.like(0))
+            }
+            Primitive::PluginResult(index) => {
+                let call = behaviour.flat.nodes[behaviour.flat.nodes[id].operands[0]].primitive;
+                let Primitive::PluginCall(called) = call else { unreachable!("a result follows its call") };
+                let declared = self.opset.operation(called).outputs[index].width();
+                self.input(Input::Wire(Wire::PluginOutput(self.plugin(called), index)), declared).resize(width)
+            }
+            Primitive::Load(access) => {
+                let memory = self.surroundings.memory?;
+                let mut pieces = Vec::new();
+                for address in memory.pieces(access, values[0]) {
+                    let port = self.memory_port(user, address);
+                    pieces.push((address, self.input(Input::Wire(Wire::ReadData(port)), memory.word_bits())));
+                }
+                memory.loaded(access, &pieces).resize(width)
+            }
+            _ if primitive.has_effect() => {
+                self.effect(user, primitive, &values);
+                self.builder.bit(false)
+            }
+            _ => return Some(logic(primitive, &values, width)),
+        }))
+    }
+
+    fn effect(&mut self, user: usize, primitive: Primitive, values: &[Bits<'a>]) {
+        let Surroundings { address_bits, target_bits, delay_slots, return_address, memory, .. } = *self.surroundings;
+        match (primitive, memory) {
+            (Primitive::Store(access), Some(memory)) => {
+                let words = memory.write_data(access, values[1]);
+                for (address, word) in memory.pieces(access, values[0]).into_iter().zip(words) {
+                    let port = self.memory_port(user, address);
+                    self.drive(user, Wire::WriteMask(port), memory.stage, memory.write_mask(access, address));
+                    self.drive(user, Wire::WriteData(port), memory.stage, word);
+                }
+            }
+            (Primitive::Jump { link }, _) => {
+                self.drive(user, Wire::Jump, 0, values.get(1).copied().unwrap_or(self.builder.bit(true)));
+                self.drive(user, Wire::JumpTarget, 0, values[0].resize(target_bits).resize(address_bits));
+                if let Some((port, width)) = return_address.filter(|_| link) {
+                    // One more bit than an address, for a call whose delay slots end the instruction space.
+                    let here = self.program_counter().resize(width.min(address_bits + 1));
+                    let after = (here + here.like(u128::from(delay_slots) + 1)).named("return_address");
+                    self.write(user, (Register::Port(port), 0, false), after.resize(width));
+                }
+            }
+            (Primitive::HardwareLoop, _) => {
+                self.strobe(user, Wire::LoopStart, 0);
+                self.drive(user, Wire::LoopCount, 0, values[0]);
+                self.drive(user, Wire::LoopLength, 0, values[1].resize(address_bits));
+            }
+            (Primitive::WriteState(state), _) => self.write_state(user, state, values[0]),
+            (Primitive::Print, _) => self.emit_byte(user, Wire::PrintValid, Wire::PrintData, values[0]),
+            (Primitive::StreamWrite, _) => self.emit_byte(user, Wire::StreamOutValid, Wire::StreamOutData, values[0]),
+            (Primitive::PluginCall(called), _) => {
+                let plugin = self.plugin(called);
+                self.strobe(user, Wire::PluginStart(plugin), 0);
+                for (index, (value, declared)) in values.iter().zip(&self.opset.operation(called).inputs).enumerate() {
+                    self.drive(user, Wire::PluginInput(plugin, index), 0, value.resize(declared.width()));
+                }
+            }
+            _ => unreachable!("{primitive:?} was refused or left out by the analysis"),
+        }
+    }
+
+    fn deliver_results(&mut self) {
+        let data_stage = self.surroundings.memory.map(|memory| memory.stage + 1);
+        for (user, behaviour) in self.behaviours.iter().enumerate() {
+            for (index, (output, &node)) in behaviour.outputs.iter().zip(&behaviour.flat.outputs).enumerate() {
+                let bypassed = behaviour.is_loaded(index) && data_stage == Some(output.latency);
+                let stage = if bypassed { output.latency } else { output.latency - 1 };
+                let value = self.values[user][node].expect("every level has been built");
+                self.write(user, (Register::Port(output.port), stage, bypassed), value);
+            }
+        }
+    }
+
+    fn output(&mut self, (wire, stage, offers): (Wire, u32, Vec<Offer<'a>>)) -> Output {
+        let mut value = self.by_opcode(&offers);
+        // These must be 0 for the operations that do not drive them. The other wires may then hold anything.
+        if wire.is_strobe() || matches!(wire, Wire::WriteMask(_)) {
+            value = self.is_one_of(offers.iter().map(|offer| offer.0)).mux(value, value.like(0));
+        }
+        Output { wire, stage, value: value.net }
+    }
+
+    /// Requests the first memory port that the operation does not use yet.
+    fn memory_port(&mut self, user: usize, address: Bits<'a>) -> usize {
+        let port = self.free_port(user, Wire::MemoryEnable);
+        if let Some(memory) = self.surroundings.memory {
+            self.strobe(user, Wire::MemoryEnable(port), memory.stage);
+            self.drive(user, Wire::MemoryAddress(port), memory.stage, memory.word_address(address));
+        }
+        port
+    }
+
+    fn emit_byte(&mut self, user: usize, valid: fn(usize) -> Wire, data: fn(usize) -> Wire, byte: Bits<'a>) {
+        let port = self.free_port(user, valid);
+        self.strobe(user, valid(port), PRINT_STAGE);
+        self.drive(user, data(port), PRINT_STAGE, byte);
+    }
+
+    fn free_port(&self, user: usize, strobe: fn(usize) -> Wire) -> usize {
+        let is_used = |&port: &usize| {
+            self.wires.iter().any(|(wire, _, offers)| *wire == strobe(port) && offers.iter().any(|it| it.0 == user))
+        };
+        (0..).take_while(is_used).count()
+    }
+
+    fn strobe(&mut self, user: usize, wire: Wire, stage: u32) {
+        self.drive(user, wire, stage, self.builder.bit(true));
+    }
+
+    fn drive(&mut self, user: usize, wire: Wire, stage: u32, value: Bits<'a>) {
+        match self.wires.iter_mut().find(|known| known.0 == wire) {
+            Some((_, _, offers)) => offers.push((user, value)),
+            None => self.wires.push((wire, stage, vec![(user, value)])),
+        }
+    }
+
+    fn write_state(&mut self, user: usize, state: StateRegister, value: Bits<'a>) {
+        self.write(user, (Register::State(state), 0, false), value);
+    }
+
+    /// Of an operation's two writes to one place, the later counts.
+    fn write(&mut self, user: usize, place: (Register, u32, bool), value: Bits<'a>) {
+        let offers = self.writes.entry(place).or_default();
+        offers.retain(|offer| offer.0 != user);
+        offers.push((user, value));
+    }
+
+    fn plugin(&self, called: OpId) -> usize {
+        self.plugins.partition_point(|plugin| plugin.operation < called)
+    }
+
+    fn program_counter(&mut self) -> Bits<'a> {
+        self.input(Input::Wire(Wire::ProgramCounter), self.surroundings.address_bits)
+    }
+
+    fn input(&mut self, input: Input, width: u32) -> Bits<'a> {
+        let index = self.inputs.iter().position(|known| known.0 == input).unwrap_or_else(|| {
+            self.inputs.push((input, width));
+            self.inputs.len() - 1
+        });
+        self.builder.input(index, width)
+    }
+
+    /// Whether the running operation is one of these.
+    fn is_one_of(&mut self, users: impl Iterator<Item = usize>) -> Bits<'a> {
+        let users: BTreeSet<usize> = users.collect();
+        let inverted = 2 * users.len() > self.behaviours.len();
+        let mut any = self.builder.bit(false);
+        for (user, behaviour) in self.behaviours.iter().enumerate() {
+            if users.contains(&user) != inverted {
+                let opcode = self.input(Input::Opcode, self.surroundings.opcode_bits);
+                any = any | opcode.is_opcode(behaviour.opcode.index()).named(format!("is_{}", behaviour.name));
+            }
+        }
+        if inverted { !any } else { any }
+    }
+
+    /// The value that the running operation offers; anything, if it offers none.
+    fn by_opcode(&mut self, offers: &[Offer<'a>]) -> Bits<'a> {
+        let mut groups: Vec<(Bits, Vec<usize>)> = Vec::new();
+        for &(user, value) in offers {
+            match groups.iter_mut().find(|group| group.0 == value) {
+                Some((_, users)) => users.push(user),
+                None => groups.push((value, vec![user])),
+            }
+        }
+        // The value with the most users needs no test.
+        groups.sort_by_key(|(_, users)| users.len());
+        let (otherwise, _) = groups.pop().expect("something is offered");
+        let cases: Vec<_> =
+            groups.into_iter().map(|(value, users)| (self.is_one_of(users.into_iter()), value)).collect();
+        self.builder.choose(&cases, otherwise)
+    }
+}

@@ -1,0 +1,93 @@
+//! The signals of a unit that are not ports of the machine.
+
+/// A signal between a unit and memory, the outside world, the fetch logic or a user's entity.
+///
+/// An operation that accesses memory or prints several times uses several ports, numbered from 0. Plugin operations
+/// are numbered by their place in [`Datapath::plugins`](super::Datapath::plugins).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Wire {
+    MemoryEnable(usize),
+    MemoryAddress(usize),
+    WriteMask(usize),
+    WriteData(usize),
+    ReadData(usize),
+    PrintValid(usize),
+    PrintData(usize),
+    StreamOutValid(usize),
+    StreamOutData(usize),
+    StreamInTake,
+    StreamInData,
+    StreamInAvailable,
+    ProgramCounter,
+    Jump,
+    JumpTarget,
+    LoopStart,
+    LoopCount,
+    LoopLength,
+    PluginStart(usize),
+    PluginInput(usize, usize),
+    PluginOutput(usize, usize),
+}
+
+impl Wire {
+    /// Whether it says that something happens in this cycle. It is 0 during a stall, so that it happens once.
+    pub fn is_strobe(self) -> bool {
+        use Wire::*;
+        matches!(self, MemoryEnable(_) | PrintValid(_) | StreamOutValid(_) | StreamInTake)
+            || matches!(self, Jump | LoopStart | PluginStart(_))
+    }
+
+    /// Whether it is a `std_logic` and not a vector.
+    pub fn is_bit(self) -> bool {
+        self.is_strobe() || self == Self::StreamInAvailable
+    }
+
+    pub fn is_input(self) -> bool {
+        use Wire::*;
+        matches!(self, ReadData(_) | StreamInData | StreamInAvailable | ProgramCounter | PluginOutput(..))
+    }
+
+    /// Whether it joins the control unit to the fetch logic.
+    pub fn is_control(self) -> bool {
+        use Wire::*;
+        matches!(self, ProgramCounter | Jump | JumpTarget | LoopStart | LoopCount | LoopLength)
+    }
+
+    /// The plugin operation that it belongs to. Such a wire stays inside the unit.
+    pub fn plugin(self) -> Option<usize> {
+        match self {
+            Self::PluginStart(plugin) | Self::PluginInput(plugin, _) | Self::PluginOutput(plugin, _) => Some(plugin),
+            _ => None,
+        }
+    }
+
+    pub fn name(self) -> String {
+        let numbered = |group: &str, port: usize, signal: &str| match port {
+            0 => format!("{group}_{signal}"),
+            _ => format!("{group}{port}_{signal}"),
+        };
+        match self {
+            Self::MemoryEnable(port) => numbered("mem", port, "enable"),
+            Self::MemoryAddress(port) => numbered("mem", port, "address"),
+            Self::WriteMask(port) => numbered("mem", port, "write_mask"),
+            Self::WriteData(port) => numbered("mem", port, "write_data"),
+            Self::ReadData(port) => numbered("mem", port, "read_data"),
+            Self::PrintValid(port) => numbered("stdout", port, "valid"),
+            Self::PrintData(port) => numbered("stdout", port, "data"),
+            Self::StreamOutValid(port) => numbered("stream_out", port, "valid"),
+            Self::StreamOutData(port) => numbered("stream_out", port, "data"),
+            Self::StreamInTake => "stream_in_take".into(),
+            Self::StreamInData => "stream_in_data".into(),
+            Self::StreamInAvailable => "stream_in_available".into(),
+            Self::ProgramCounter => "execute_address".into(),
+            Self::Jump => "jump".into(),
+            Self::JumpTarget => "jump_target".into(),
+            Self::LoopStart => "loop_start".into(),
+            Self::LoopCount => "loop_count".into(),
+            Self::LoopLength => "loop_length".into(),
+            Self::PluginStart(plugin) => numbered("plugin", plugin, "start"),
+            Self::PluginInput(plugin, input) => numbered("plugin", plugin, &format!("in{}", input + 1)),
+            Self::PluginOutput(plugin, output) => numbered("plugin", plugin, &format!("out{}", output + 1)),
+        }
+    }
+}

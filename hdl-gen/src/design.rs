@@ -1,0 +1,135 @@
+//! A set of generated files: checking it with vhdl_lang, and writing it.
+
+use std::path::Path;
+
+use tram_support::{Diagnostic, write_atomic};
+use vhdl_lang::{Config, NullMessages, Project, Severity};
+
+use crate::vhdl::File;
+
+/// The list of VHDL files in compile order.
+pub(crate) const FILE_LIST: &str = "files.txt";
+
+/// vhdl_lang brings no libraries, so these declare what generated code uses of the standard ones.
+const LIBRARIES: [(&str, &str); 2] =
+    [("std", include_str!("../vhdl/libraries/std.vhd")), ("ieee", include_str!("../vhdl/libraries/ieee.vhd"))];
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Logic,
+    /// A user's entity. It may use any library, so only the interface that it must have is analysed.
+    User {
+        interface: String,
+    },
+    Testbench,
+    Data,
+}
+
+/// The files of a unit or a processor.
+#[derive(Clone, Debug)]
+pub struct Design {
+    top: String,
+    files: Vec<(Kind, File)>,
+}
+
+impl Design {
+    pub(crate) fn new(top: String) -> Self {
+        Self { top, files: Vec::new() }
+    }
+
+    pub(crate) fn add(&mut self, kind: Kind, file: File) {
+        if self.files.iter().all(|(_, (name, _))| *name != file.0) {
+            self.files.push((kind, file));
+        }
+    }
+
+    /// The entity that holds all the logic.
+    pub fn top(&self) -> &str {
+        &self.top
+    }
+
+    /// The name and the text of each file. The VHDL files are in compile order.
+    pub fn files(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.files.iter().map(|(_, (name, text))| (name.as_str(), text.as_str()))
+    }
+
+    fn names(&self, wanted: impl Fn(&Kind) -> bool) -> Vec<&str> {
+        self.files.iter().filter(|(kind, _)| wanted(kind)).map(|(_, (name, _))| name.as_str()).collect()
+    }
+
+    pub(crate) fn synthesised_files(&self) -> Vec<&str> {
+        self.names(|kind| matches!(kind, Kind::Logic | Kind::User { .. }))
+    }
+
+    /// Writes the files and `files.txt` into the folder, which is made if need be. Then it parses and analyses the
+    /// generated VHDL; an error there is a bug in tram, and the files stay for a report of it.
+    pub fn write(&self, folder: impl AsRef<Path>) -> Result<(), Diagnostic> {
+        let folder = folder.as_ref();
+        std::fs::create_dir_all(folder).map_err(|error| Diagnostic::io("create", folder, &error))?;
+        self.files().try_for_each(|(name, text)| write_atomic(folder.join(name), text))?;
+        write_atomic(folder.join(FILE_LIST), self.names(|kind| *kind != Kind::Data).join("\n") + "\n")?;
+        self.analyse()
+    }
+
+    fn analyse(&self) -> Result<(), Diagnostic> {
+        let internal = |message: String| {
+            Diagnostic::error("hdl-analysis", message)
+                .with_remedy("this is a bug in tram; please report it with the machine")
+        };
+        // vhdl_lang assigns a library only to files that it reads from disk.
+        let scratch = tempfile::tempdir().map_err(|error| Diagnostic::io("write in", &std::env::temp_dir(), &error))?;
+        let libraries = LIBRARIES.iter().map(|&(library, text)| (library, format!("library.{library}.vhd"), text));
+        let generated = self.files.iter().filter_map(|(kind, (name, text))| match kind {
+            Kind::Logic | Kind::Testbench => Some(("design", name.clone(), text.as_str())),
+            Kind::User { interface } => Some(("design", name.clone(), interface.as_str())),
+            Kind::Data => None,
+        });
+        let files: Vec<_> = libraries.chain(generated).collect();
+        let mut settings = String::from("standard = \"2008\"\n[libraries]\n");
+        for files in files.chunk_by(|a, b| a.0 == b.0) {
+            settings += &format!("{}.files = {:?}\n", files[0].0, files.iter().map(|file| &file.1).collect::<Vec<_>>());
+        }
+        for (_, name, text) in &files {
+            let path = scratch.path().join(name);
+            std::fs::write(&path, text).map_err(|error| Diagnostic::io("write", &path, &error))?;
+        }
+
+        let config = Config::from_str(&settings, scratch.path()).map_err(internal)?;
+        let severities = *config.severities();
+        let mut project = Project::from_config(config, &mut NullMessages);
+        if project.files().count() != files.len() {
+            return Err(internal(format!("vhdl_lang did not read every file in {}", scratch.path().display())));
+        }
+        let errors = project.analyse().into_iter().filter(|it| severities[it.code] == Some(Severity::Error));
+        let described = errors.map(|error| {
+            let file = error.pos.file_name().file_name().unwrap_or_default().to_string_lossy().into_owned();
+            (file, error.pos.start().line + 1, error.message)
+        });
+        match described.min() {
+            Some((file, line, message)) => {
+                Err(internal(format!("the generated VHDL is wrong at {file}:{line}: {message}")))
+            }
+            None => Ok(()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Design, Kind};
+
+    #[test]
+    fn analysis_finds_a_wrong_type_and_names_its_place() {
+        let design = |value: &str| {
+            let text = format!(
+                "library ieee;\nuse ieee.std_logic_1164.all;\nentity e is port (q : out std_logic); end;\n\
+                 architecture a of e is begin\nq <= {value};\nend;\n"
+            );
+            let mut design = Design::new("e".into());
+            design.add(Kind::Logic, ("e.vhd".into(), text));
+            design.analyse()
+        };
+        design("'1'").unwrap();
+        assert!(design("true").unwrap_err().message.contains("e.vhd:5"));
+    }
+}

@@ -1,0 +1,175 @@
+//! The instruction word: one slot per bus, the immediate slots, and the template.
+//!
+//! The encoding depends on the machine alone, never on operation sets or programs. A word of zeros does nothing.
+
+mod assemble;
+mod code;
+mod table;
+
+use index_vec::IndexVec;
+use tram_adf::{
+    BusId, Condition, Direction, Field, FileId, Machine, PortId, SlotId, SocketId, TemplateId, Unit, UnitId,
+};
+
+pub(crate) use code::{Alternative, Code};
+
+use crate::netlist::index_bits;
+
+/// The bits of an instruction of this machine. It accepts any half-finished machine.
+pub fn instruction_width(machine: &Machine) -> u32 {
+    Encoding::new(machine).width
+}
+
+/// Bits of an instruction address.
+pub(crate) fn address_bits(machine: &Machine) -> u32 {
+    let last = machine.instruction_space().map_or(u16::MAX.into(), |space| machine.spaces[space].max_address);
+    // A VHDL integer must hold an address.
+    index_bits(last.saturating_add(1)).clamp(1, 30)
+}
+
+/// Bits of a unit's opcode, which is the operation's place in the ADF.
+pub(crate) fn opcode_bits(unit: &Unit) -> u32 {
+    index_bits(unit.operations.len() as u64)
+}
+
+/// Bits of a register's index.
+pub(crate) fn register_bits(machine: &Machine, file: FileId) -> u32 {
+    index_bits(machine.files[file].size.into())
+}
+
+/// A port that a bus can reach.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Terminal {
+    Unit(UnitId, PortId),
+    File(FileId, PortId),
+}
+
+impl Terminal {
+    /// The name of its unit or register file, and its own.
+    pub fn names(self, machine: &Machine) -> [&str; 2] {
+        match self {
+            Self::Unit(unit, port) => [&machine.units[unit].name, &machine.units[unit].ports[port].name],
+            Self::File(file, port) => [&machine.files[file].name, &machine.files[file].ports[port].name],
+        }
+    }
+
+    pub fn width(self, machine: &Machine) -> u32 {
+        match self {
+            Self::Unit(unit, port) => machine.units[unit].ports[port].width,
+            Self::File(file, _) => machine.files[file].width,
+        }
+    }
+
+    pub fn socket(self, machine: &Machine, direction: Direction) -> Option<SocketId> {
+        let sockets = match self {
+            Self::Unit(unit, port) => &machine.units[unit].ports[port].sockets,
+            Self::File(file, port) => &machine.files[file].ports[port].sockets,
+        };
+        sockets.iter().copied().find(|&socket| machine.sockets[socket].direction == direction)
+    }
+
+    /// The buses that write (`Input`) or read (`Output`) it.
+    pub fn buses(self, machine: &Machine, direction: Direction) -> Vec<BusId> {
+        let touches = |&bus: &BusId| self.socket(machine, direction).is_some_and(|it| machine.sockets[it].touches(bus));
+        machine.buses.indices().filter(touches).collect()
+    }
+
+    pub fn all(machine: &Machine) -> impl Iterator<Item = Self> + '_ {
+        let units = machine.units.iter_enumerated();
+        let files = machine.files.iter_enumerated();
+        let unit_ports = units.flat_map(|(id, unit)| unit.ports.indices().map(move |port| Self::Unit(id, port)));
+        unit_ports.chain(files.flat_map(|(id, file)| file.ports.indices().map(move |port| Self::File(id, port))))
+    }
+
+    /// The bits of the register index or the opcode that a move adds to it.
+    pub fn payload_bits(self, machine: &Machine, direction: Direction) -> u32 {
+        match self {
+            Self::File(file, _) => register_bits(machine, file),
+            Self::Unit(unit, port) if direction == Direction::Input && machine.units[unit].ports[port].triggers => {
+                opcode_bits(&machine.units[unit])
+            }
+            Self::Unit(..) => 0,
+        }
+    }
+}
+
+/// The slot of one bus. A long immediate that takes its place lies at its low end.
+#[derive(Debug)]
+pub(crate) struct Slot {
+    pub width: u32,
+    /// None is no move.
+    pub destination: Code<Option<Terminal>>,
+    /// None is the short immediate.
+    pub source: Code<Option<Terminal>>,
+    /// None is no guard.
+    pub guard: Code<Option<Condition>>,
+}
+
+/// The layout of the instruction word.
+#[derive(Debug)]
+pub(crate) struct Encoding {
+    pub width: u32,
+    pub slots: IndexVec<BusId, Slot>,
+    immediate_offsets: IndexVec<SlotId, u32>,
+    /// None is the template without long immediates. The payload is the index in each unit that is loaded.
+    pub template: Code<Option<TemplateId>>,
+}
+
+impl Encoding {
+    pub fn new(machine: &Machine) -> Self {
+        let mut offset = 0u32;
+        let mut slots = IndexVec::new();
+        for (id, bus) in machine.buses.iter_enumerated() {
+            let reached = |direction| {
+                let reaches = move |terminal: &Terminal| {
+                    terminal.socket(machine, direction).is_some_and(|socket| machine.sockets[socket].touches(id))
+                };
+                Terminal::all(machine).filter(reaches).map(move |it| (Some(it), it.payload_bits(machine, direction)))
+            };
+            let destination = Code::new(offset, [(None, 0)].into_iter().chain(reached(Direction::Input)));
+            // Even a bus without immediate bits can carry the immediate 0.
+            let immediate = (None, bus.immediate_width);
+            let source = Code::new(destination.end(), [immediate].into_iter().chain(reached(Direction::Output)));
+            let guard = Code::new(source.end(), [None].into_iter().chain(bus.conditions().map(Some)).map(|it| (it, 0)));
+            let width = (guard.end() - offset).max(machine.long_immediate_width(Field::Bus(id)));
+            slots.push(Slot { width, destination, source, guard });
+            offset = offset.saturating_add(width);
+        }
+        let mut immediate_offsets = IndexVec::new();
+        for slot in machine.immediate_slots.indices() {
+            immediate_offsets.push(offset);
+            offset = offset.saturating_add(machine.long_immediate_width(Field::Slot(slot)));
+        }
+        let filled = machine.templates.iter_enumerated().filter(|(_, template)| !template.slots.is_empty());
+        let indices = |units: Vec<FileId>| units.into_iter().map(|unit| register_bits(machine, unit)).sum();
+        let templates = filled.map(|(id, template)| (Some(id), indices(template.destinations())));
+        let template = Code::new(offset, [(None, 0)].into_iter().chain(templates));
+        Self { width: template.end().max(1), slots, immediate_offsets, template }
+    }
+
+    /// Where a template keeps the long immediate for each unit that it loads.
+    pub fn long_immediates(&self, machine: &Machine, template: TemplateId) -> Vec<LongImmediateField> {
+        let template = &machine.templates[template];
+        let mut fields = Vec::new();
+        let mut index_offset = self.template.offset;
+        for unit in template.destinations() {
+            let slots = template.slots.iter().filter(|slot| slot.destination == Some(unit));
+            let parts = slots.map(|slot| match slot.field {
+                Field::Bus(bus) => (self.slots[bus].destination.offset, slot.width),
+                Field::Slot(id) => (self.immediate_offsets[id], slot.width),
+            });
+            fields.push(LongImmediateField { unit, index_offset, parts: parts.collect() });
+            index_offset += register_bits(machine, unit);
+        }
+        fields
+    }
+}
+
+/// The bits of one long immediate.
+pub(crate) struct LongImmediateField {
+    pub unit: FileId,
+    /// Where the register's index lies.
+    pub index_offset: u32,
+    /// The offset and the width of each part of the value, the most significant first.
+    pub parts: Vec<(u32, u32)>,
+}

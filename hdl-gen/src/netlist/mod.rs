@@ -1,0 +1,87 @@
+//! Word-level combinational logic: the form between an operation's primitives and VHDL.
+//!
+//! A [`Builder`] folds constants and merges equal gates, so logic that two operations have in common exists once.
+//! A gate comes after its operands. Time is not in the netlist: [`Pipeline`] cuts it into stages afterwards.
+
+mod builder;
+mod cost;
+mod pipeline;
+
+use index_vec::IndexVec;
+
+pub(crate) use builder::{Bits, Builder};
+pub(crate) use cost::{CARRY_DELAY, mux_delay, mux_luts};
+pub(crate) use pipeline::{Arrival, Deadline, Pipeline};
+
+index_vec::define_index_type! {
+    /// The output of one gate.
+    pub(crate) struct Net = u32;
+}
+
+/// What a node computes from its operands. Everything is unsigned, and results wrap to the node's width.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Gate {
+    /// A value from outside, by its place in the owner's table.
+    Input(usize),
+    Constant(u128),
+    Not,
+    And,
+    Or,
+    Xor,
+    /// `[a, b]` or `[a, b, carry]`.
+    Add,
+    Subtract,
+    /// `[a, b]` of any widths.
+    Multiply,
+    Equal,
+    Less,
+    /// Whether any bit is set.
+    Any,
+    /// `[opcode]`: whether it is this one.
+    IsOpcode(usize),
+    /// `[condition, value, condition, value, …, otherwise]`: the value of the first condition that holds.
+    Choose,
+    ShiftLeft,
+    ShiftRight,
+    /// The bits from this one up.
+    Slice(u32),
+    /// The most significant part first.
+    Concatenate,
+    ZeroExtend,
+    SignExtend,
+}
+
+/// A gate and what it is applied to.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Node {
+    pub gate: Gate,
+    pub operands: Vec<Net>,
+    pub width: u32,
+}
+
+/// Finished logic.
+#[derive(Debug, Default)]
+pub(crate) struct Netlist {
+    pub nodes: IndexVec<Net, Node>,
+    /// What an engineer would call the value, where it means something by itself.
+    pub labels: IndexVec<Net, Option<String>>,
+}
+
+impl Netlist {
+    pub fn constant(&self, net: Net) -> Option<u128> {
+        match self.nodes[net].gate {
+            Gate::Constant(value) => Some(value),
+            _ => None,
+        }
+    }
+}
+
+/// Bits that tell `count` things apart.
+pub(crate) fn index_bits(count: u64) -> u32 {
+    u64::BITS - count.saturating_sub(1).leading_zeros()
+}
+
+/// A value with its low `width` bits set.
+pub(crate) fn ones(width: u32) -> u128 {
+    u128::MAX.checked_shr(u128::BITS.saturating_sub(width)).unwrap_or(0)
+}

@@ -1,0 +1,141 @@
+//! Synthesis: GHDL turns the VHDL into Verilog, and Yosys maps that to iCE40 cells, with no DSP blocks or block RAM.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::path::{Path, PathBuf};
+
+use rustc_hash::FxHashMap;
+use serde::Deserialize;
+use serde_json::Value;
+use tram_support::{Diagnostic, write_atomic};
+
+use crate::netlist::CARRY_DELAY;
+use crate::{Cost, Design, tool};
+
+/// What synthesis made of a design.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Synthesis {
+    /// Its size and depth.
+    pub cost: Cost,
+    /// Latches that were inferred. Only a user's VHDL can cause any.
+    pub latches: u32,
+    /// The Verilog netlist, which is for no particular technology.
+    pub netlist: PathBuf,
+}
+
+impl Design {
+    /// Has GHDL write the design as Verilog, into the folder to which it [was written](Self::write).
+    pub fn write_verilog(&self, folder: impl AsRef<Path>) -> Result<PathBuf, Diagnostic> {
+        let mut ghdl = tool::ghdl("--synth", folder.as_ref());
+        let verilog = tool::run(ghdl.arg("--out=verilog").args(self.synthesised_files()).args(["-e", self.top()]))?;
+        let path = folder.as_ref().join(self.verilog_name());
+        write_atomic(&path, respell_wide_constants(&verilog))?;
+        Ok(path)
+    }
+
+    /// Synthesises the design in the folder to which it [was written](Self::write). It takes seconds to minutes.
+    pub fn synthesise(&self, folder: impl AsRef<Path>) -> Result<Synthesis, Diagnostic> {
+        let (folder, netlist) = (folder.as_ref(), self.write_verilog(&folder)?);
+        let mapped = format!("{}.ice40.json", self.top().to_ascii_lowercase());
+        let script =
+            format!("read_verilog {}; synth_ice40 -nobram -top {} -json {mapped}", self.verilog_name(), self.top());
+        let log = tool::run(tool::command("yosys", folder).args(["-l", "yosys.log", "-p", &script]))?;
+        let latches = log.lines().filter(|line| line.starts_with("Latch inferred")).count() as u32;
+
+        let path = folder.join(mapped);
+        let text = std::fs::read(&path).map_err(|error| Diagnostic::io("read", &path, &error))?;
+        let unreadable =
+            |cause: String| Diagnostic::error("hdl-tool", format!("cannot read {}: {cause}", path.display()));
+        let mapped: Mapped = serde_json::from_slice(&text).map_err(|error| unreadable(error.to_string()))?;
+        let module = mapped.modules.get(self.top()).ok_or_else(|| unreadable("it lacks the top module".into()))?;
+        Ok(Synthesis { cost: module.cost(), latches, netlist })
+    }
+
+    fn verilog_name(&self) -> String {
+        format!("{}.v", self.top().to_ascii_lowercase())
+    }
+}
+
+/// GHDL 2.0 prints a constant of more than 32 bits as a VHDL string, which Verilog would read as characters. Since it
+/// folds constants first, no way of writing the VHDL avoids that.
+fn respell_wide_constants(verilog: &str) -> String {
+    let mut text = String::new();
+    for line in verilog.lines() {
+        for (index, piece) in line.split('"').enumerate() {
+            match index % 2 {
+                0 => text += piece,
+                _ if piece.len() > 32 && piece.bytes().all(|digit| b"01XZ".contains(&digit)) => {
+                    text += &format!("{}'b{piece}", piece.len());
+                }
+                _ => text += &format!("\"{piece}\""),
+            }
+        }
+        text.push('\n');
+    }
+    text
+}
+
+#[derive(Deserialize)]
+struct Mapped {
+    modules: HashMap<String, Module>,
+}
+
+#[derive(Deserialize)]
+struct Module {
+    cells: HashMap<String, Cell>,
+}
+
+#[derive(Deserialize)]
+struct Cell {
+    #[serde(rename = "type")]
+    kind: String,
+    /// Each bit is a net's number, or a constant.
+    connections: HashMap<String, Vec<Value>>,
+}
+
+impl Cell {
+    /// The output's name and delay, for a cell of logic.
+    fn logic(&self) -> Option<(&'static str, f64)> {
+        match self.kind.as_str() {
+            "SB_LUT4" => Some(("O", 1.0)),
+            "SB_CARRY" => Some(("CO", CARRY_DELAY)),
+            _ => None,
+        }
+    }
+
+    fn nets(&self, wanted: impl Fn(&str) -> bool) -> Vec<u64> {
+        let ports = self.connections.iter().filter(|(port, _)| wanted(port));
+        ports.flat_map(|(_, bits)| bits).filter_map(Value::as_u64).collect()
+    }
+}
+
+impl Module {
+    fn cost(&self) -> Cost {
+        let count = |prefix| self.cells.values().filter(|cell| cell.kind.starts_with(prefix)).count() as u32;
+        Cost { luts: count("SB_LUT4"), flip_flops: count("SB_DFF"), depth: self.depth() }
+    }
+
+    fn depth(&self) -> f64 {
+        let mut drivers = FxHashMap::default();
+        for (cell, (output, delay)) in self.cells.values().filter_map(|cell| Some((cell, cell.logic()?))) {
+            for net in cell.nets(|port| port == output) {
+                drivers.insert(net, (delay, cell.nets(|port| port != output)));
+            }
+        }
+        // A net is entered once, which also ends the walk round the loop of a latch.
+        let mut depths: FxHashMap<u64, f64> = FxHashMap::default();
+        let mut stack: Vec<_> = drivers.keys().map(|&net| (net, false)).collect();
+        while let Some((net, inputs_known)) = stack.pop() {
+            let Some((delay, inputs)) = drivers.get(&net) else { continue };
+            if inputs_known {
+                let longest = inputs.iter().filter_map(|input| depths.get(input).copied()).fold(0.0, f64::max);
+                depths.insert(net, longest + delay);
+            } else if let Entry::Vacant(entry) = depths.entry(net) {
+                entry.insert(0.0);
+                stack.extend([(net, true)].into_iter().chain(inputs.iter().map(|&input| (input, false))));
+            }
+        }
+        depths.into_values().fold(0.0, f64::max)
+    }
+}

@@ -1,0 +1,27 @@
+//! A word of any width, as memory images hold it.
+
+use std::fmt;
+
+/// Bits, the least significant first. `{:X}` prints as many digits as the width needs.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Word(Vec<bool>);
+
+impl Word {
+    pub fn zero(width: u32) -> Self {
+        Self(vec![false; width as usize])
+    }
+
+    /// Puts the low `width` bits of the value at `offset`. Past 128 bits its sign is repeated.
+    pub fn set(&mut self, offset: u32, width: u32, value: i128) {
+        for bit in 0..width {
+            self.0[(offset + bit) as usize] = value >> bit.min(i128::BITS - 1) & 1 == 1;
+        }
+    }
+}
+
+impl fmt::UpperHex for Word {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let digit = |bits: &[bool]| bits.iter().rev().fold(0u8, |digit, &bit| digit << 1 | u8::from(bit));
+        self.0.chunks(4).rev().try_for_each(|bits| write!(out, "{:X}", digit(bits)))
+    }
+}

@@ -1,0 +1,23 @@
+-- The hardware of the plugin operations of @name@. Each unit that has any of them holds one instance.
+--
+-- An operation starts in a cycle in which its start is 1, and its inputs are valid only then. Its outputs must be
+-- valid after its number of STAGES clock edges; with 0 stages, in the same cycle. Edges do not count, and nothing
+-- may change, while stall is 1. The reset is synchronous. Inputs need their defaults, since a unit connects only
+-- the operations that it has.
+
+library ieee;
+use ieee.std_logic_1164.all;
+use ieee.numeric_std.all;
+
+entity @name@ is
+  generic (
+    @generics@
+  );
+  port (
+    @ports@
+  );
+end entity;
+
+architecture rtl of @name@ is
+begin
+end architecture;
