@@ -1,4 +1,5 @@
 //! Compiles C to scheduled moves.
 
+pub mod frontend;
 #[doc(hidden)]
 pub mod ir;

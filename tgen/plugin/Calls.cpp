@@ -110,4 +110,12 @@ SDValue Lowering::callRoutine(const char *Name, SDValue Chain, ArrayRef<SDValue>
   return {DAG.getMachineNode(Tram::CALL, DL, MVT::Other, Operands), 0};
 }
 
+SDValue Lowering::callArithmetic(const char *Name, SDValue Op, SelectionDAG &DAG) const {
+  SDLoc DL(Op);
+  SDNode *Call = DAG.getMachineNode(
+      Tram::CALL, DL, MVT::Other, MVT::Glue,
+      {DAG.getExternalSymbol(Name, MVT::i32), Op.getOperand(0), Op.getOperand(1), DAG.getEntryNode()});
+  return {DAG.getMachineNode(Tram::RESULT, DL, MVT::i32, MVT::Other, {SDValue(Call, 0), SDValue(Call, 1)}), 0};
+}
+
 } // namespace tram

@@ -40,8 +40,9 @@ void Lowering::setIntegerActions() {
                      ISD::SRL_PARTS, ISD::SRA_PARTS, ISD::ROTL, ISD::ROTR, ISD::BSWAP, ISD::CTPOP, ISD::CTLZ, ISD::ABS,
                      ISD::SMIN, ISD::SMAX, ISD::UMIN, ISD::UMAX, ISD::SDIV, ISD::UDIV, ISD::SREM, ISD::UREM});
   Otherwise(Custom, {ISD::MUL, ISD::SHL, ISD::SRL, ISD::SRA, ISD::CTTZ});
-  if (Can.Nodes[ISD::MUL] && Can.shiftsQuickly() && !Can.Nodes[ISD::MULHU])
-    Otherwise(Custom, {ISD::UMUL_LOHI, ISD::SMUL_LOHI});
+  for (auto [High, Both] : {std::pair(ISD::MULHU, ISD::UMUL_LOHI), std::pair(ISD::MULHS, ISD::SMUL_LOHI)})
+    if (Can.Nodes[ISD::MUL] && Can.shiftsQuickly() && !Can.Nodes[High])
+      setOperationAction(Both, MVT::i32, Custom);
   if (Can.ConstantRotations)
     Otherwise(Custom, {ISD::ROTL});
 
@@ -101,16 +102,12 @@ SDValue Lowering::LowerOperation(SDValue Op, SelectionDAG &DAG) const {
   auto Fixed = [&](unsigned Opcode, ArrayRef<SDValue> Operands) {
     return SDValue(DAG.getMachineNode(Opcode, DL, Op->getVTList(), Operands), 0);
   };
-  // Every constant count has a pattern of its own.
-  auto Shift = [&](RTLIB::Libcall Routine) { return isa<ConstantSDNode>(In(1)) ? Op : callLibrary(Routine, Op, DAG); };
 
   switch (Op.getOpcode()) {
   case ISD::SHL:
-    return Shift(RTLIB::SHL_I32);
   case ISD::SRL:
-    return Shift(RTLIB::SRL_I32);
   case ISD::SRA:
-    return Shift(RTLIB::SRA_I32);
+    return lowerShift(Op, DAG);
   case ISD::ROTL:
     if (isa<ConstantSDNode>(In(1)))
       return DAG.getNode(ISD::ROTL, DL, MVT::i32, In(0), DAG.getConstant(In(1)->getAsZExtVal() % 32, DL, MVT::i32));
@@ -149,15 +146,20 @@ SDValue Lowering::LowerOperation(SDValue Op, SelectionDAG &DAG) const {
   }
 }
 
-SDValue Lowering::callLibrary(RTLIB::Libcall Routine, SDValue Op, SelectionDAG &DAG) const {
-  return makeLibCall(DAG, Routine, MVT::i32, {Op.getOperand(0), Op.getOperand(1)}, {}, SDLoc(Op)).first;
+/// Every constant count has a pattern of its own, but with no shifter at all most are too long to repeat.
+SDValue Lowering::lowerShift(SDValue Op, SelectionDAG &DAG) const {
+  bool Left = Op.getOpcode() == ISD::SHL, Signed = Op.getOpcode() == ISD::SRA;
+  auto *Count = dyn_cast<ConstantSDNode>(Op.getOperand(1));
+  if (!Left && !Can.RightShifter && !(Count && Count->getZExtValue() >= 28))
+    return callArithmetic(Signed ? "__tram_serial_ashr" : "__tram_serial_lshr", Op, DAG);
+  return Count ? Op : callArithmetic(Left ? "__ashlsi3" : Signed ? "__ashrsi3" : "__lshrsi3", Op, DAG);
 }
 
 /// With no multiplier, a constant factor becomes one addition or subtraction for each of its signed digits.
 SDValue Lowering::lowerMultiply(SDValue Op, SelectionDAG &DAG) const {
   auto *Factor = dyn_cast<ConstantSDNode>(Op.getOperand(1));
   if (!Factor)
-    return callLibrary(RTLIB::MUL_I32, Op, DAG);
+    return callArithmetic("__mulsi3", Op, DAG);
 
   SmallVector<std::pair<unsigned, bool>> Digits;
   uint32_t Rest = Factor->getZExtValue();

@@ -16,7 +16,8 @@
 using namespace llvm;
 
 namespace llvm {
-struct TramFrameLowering : TargetFrameLowering {
+class TramFrameLowering : public TargetFrameLowering {
+public:
   TramFrameLowering() : TargetFrameLowering(StackGrowsDown, Align(8), 0, Align(8), /*StackReal=*/false) {}
   void emitPrologue(MachineFunction &, MachineBasicBlock &) const override {}
   void emitEpilogue(MachineFunction &, MachineBasicBlock &) const override {}
@@ -112,6 +113,8 @@ private:
 
 /// The optimiser's cost model.
 class Costs final : public BasicTTIImplBase<Costs> {
+  using TTI = TargetTransformInfo;
+
 public:
   Costs(const TargetMachine &TM, const Function &F)
       : BasicTTIImplBase(&TM, F.getDataLayout()), STI(TM.getSubtargetImpl(F)) {}

@@ -1,5 +1,6 @@
 // What the parts of the plugin share. This header is precompiled, which is what makes retargeting quick.
-#pragma once
+#ifndef TRAM_H
+#define TRAM_H
 
 #include "llvm/CodeGen/MachineFrameInfo.h"
 #include "llvm/CodeGen/MachineInstrBuilder.h"
@@ -24,6 +25,8 @@ struct Capabilities {
   bool Floats = false;
   /// Whether a load or a store adds two operands to get its address.
   bool IndexedAccess = false;
+  /// Whether some operation shifts right, if only by one place.
+  bool RightShifter = false;
   /// Whether rotations by a constant have expansions that beat two shifts.
   bool ConstantRotations = false;
   std::bitset<ISD::BUILTIN_OP_END> Nodes;
@@ -114,12 +117,13 @@ private:
   void setIntegerActions();
   void setMemoryActions();
   void setFloatActions();
+  SDValue lowerShift(SDValue Op, SelectionDAG &DAG) const;
   SDValue lowerMultiply(SDValue Op, SelectionDAG &DAG) const;
   SDValue lowerFloatTest(SDValue Op, SelectionDAG &DAG) const;
   SDValue lowerNarrowLoad(LoadSDNode *Load, SelectionDAG &DAG) const;
   SDValue lowerNarrowStore(StoreSDNode *Store, SelectionDAG &DAG) const;
   SDValue lowerVAStart(SDValue Op, SelectionDAG &DAG) const;
-  SDValue callLibrary(RTLIB::Libcall Routine, SDValue Op, SelectionDAG &DAG) const;
+  SDValue callArithmetic(const char *Name, SDValue Op, SelectionDAG &DAG) const;
 
   const Capabilities &Can = capabilities();
 };
@@ -136,3 +140,5 @@ MachineFunctionPass *createPrinter(raw_ostream &Out);
 void registerProgramPasses(PassBuilder &Builder);
 
 } // namespace tram
+
+#endif

@@ -73,7 +73,7 @@ class Emulation<dag outs, dag ins> : Operation<outs, ins> {
 }
 
 // Matches only where nothing else needs the result, so that costly work is not done twice.
-class Unshared<SDPatternOperator node> : PatFrag<(ops node:$a, node:$b), (node node:$a, node:$b)> {
+class Unshared<SDPatternOperator op> : PatFrag<(ops node:$a, node:$b), (op node:$a, node:$b)> {
   let HasOneUse = 1;
 }
 foreach N = ["mul", "sdiv", "udiv", "srem", "urem", "fadd", "fsub", "fmul", "fdiv"] in

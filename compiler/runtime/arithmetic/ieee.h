@@ -1,0 +1,130 @@
+/* IEEE 754 arithmetic on bit patterns, rounding to nearest with ties to even. The including file defines `bits`, an
+   unsigned type as wide as the format, the number of FRACTION bits, and `high_product`.
+
+   While it is worked on, a number is a biased exponent and a significand whose leading one is at TOP, which leaves
+   room for a carry above and SPARE bits below. The lowest of those is set if anything below it was. */
+
+#define WIDTH (int)(8 * sizeof(bits))
+#define SPARE (WIDTH - 2 - FRACTION)
+#define SIGN ((bits)1 << (WIDTH - 1))
+#define TOP (SIGN >> 1)
+#define IMPLICIT ((bits)1 << FRACTION)
+#define INFINITE (SIGN - IMPLICIT)
+#define NOT_A_NUMBER (INFINITE | IMPLICIT >> 1)
+#define BIAS (int)(INFINITE >> FRACTION >> 1)
+
+struct number {
+  int exponent;
+  bits significand;
+};
+
+static inline bits shift_sticky(bits x, unsigned count) {
+  if (count >= WIDTH)
+    return x != 0;
+  bits kept = x >> count;
+  return kept | (kept << count != x);
+}
+
+/* The significand is not zero. */
+static inline struct number normalise(int exponent, bits significand) {
+  if (significand & SIGN)
+    return (struct number){exponent + 1, significand >> 1 | (significand & 1)};
+  while (!(significand & TOP))
+    if (significand < TOP >> 7)
+      significand <<= 8, exponent -= 8;
+    else
+      significand += significand, exponent--;
+  return (struct number){exponent, significand};
+}
+
+/* The magnitude is finite and not zero. */
+static inline struct number unpack(bits magnitude) {
+  if (__builtin_expect(magnitude < IMPLICIT, 0))
+    return normalise(1, magnitude << SPARE);
+  return (struct number){magnitude >> FRACTION, (magnitude << SPARE & (TOP - 1)) | TOP};
+}
+
+__attribute__((noinline)) static bits pack(bits sign, int exponent, bits significand) {
+  struct number x = normalise(exponent, significand);
+  if (x.exponent > 2 * BIAS)
+    return sign | INFINITE;
+  if (__builtin_expect(x.exponent < 1, 0))
+    x = (struct number){1, shift_sticky(x.significand, 1 - x.exponent)};
+  bits rounded = (x.significand + ((1 << (SPARE - 1)) - 1 + ((unsigned)x.significand >> SPARE & 1))) >> SPARE;
+  /* The leading one, and any carry out of rounding, add to the exponent. */
+  return sign | (((bits)(x.exponent - 1) << FRACTION) + rounded);
+}
+
+static inline bits add(bits a, bits b) {
+  if ((a & ~SIGN) < (b & ~SIGN)) {
+    bits larger = b;
+    b = a, a = larger;
+  }
+  if ((a & ~SIGN) >= INFINITE)
+    return (a & ~SIGN) > INFINITE || (a ^ b) == SIGN ? NOT_A_NUMBER : a;
+  if (!(b & ~SIGN))
+    return a & ~SIGN ? a : a & b;
+  struct number x = unpack(a & ~SIGN), y = unpack(b & ~SIGN);
+  bits aligned = shift_sticky(y.significand, x.exponent - y.exponent);
+  bits sum = (a ^ b) & SIGN ? x.significand - aligned : x.significand + aligned;
+  return sum ? pack(a & SIGN, x.exponent, sum) : 0;
+}
+
+static inline int is_special(bits magnitude) { return __builtin_expect(magnitude - 1 >= INFINITE - 1, 0); }
+
+static inline bits multiply(bits a, bits b) {
+  bits sign = (a ^ b) & SIGN;
+  a &= ~SIGN, b &= ~SIGN;
+  if (is_special(a) || is_special(b)) {
+    if (a > INFINITE || b > INFINITE || ((!a || !b) && (a | b) == INFINITE))
+      return NOT_A_NUMBER;
+    return a && b ? sign | INFINITE : sign;
+  }
+  struct number x = unpack(a), y = unpack(b);
+  return pack(sign, x.exponent + y.exponent - BIAS, high_product(x.significand << 1, y.significand << 1));
+}
+
+static inline bits divide(bits a, bits b) {
+  bits sign = (a ^ b) & SIGN;
+  a &= ~SIGN, b &= ~SIGN;
+  if (is_special(a) || is_special(b))
+    return a > INFINITE || b > INFINITE || a == b ? NOT_A_NUMBER : a > b ? sign | INFINITE : sign;
+  struct number x = unpack(a), y = unpack(b);
+  bits rest = x.significand, quotient = 0;
+  for (int left = FRACTION + 4; left; left--) {
+    bits fits = rest >= y.significand;
+    rest = (rest - (y.significand & -fits)) << 1;
+    quotient = quotient << 1 | fits;
+  }
+  return pack(sign, x.exponent - y.exponent + BIAS, quotient << (SPARE - 3) | (rest != 0));
+}
+
+static inline int unordered(bits a, bits b) { return (a & ~SIGN) > INFINITE || (b & ~SIGN) > INFINITE; }
+
+/* Negative, zero or positive as `a` is less than, equal to or greater than `b`. */
+static inline int compare(bits a, bits b, int if_unordered) {
+  if (unordered(a, b))
+    return if_unordered;
+  if (a == b || !((a | b) & ~SIGN))
+    return 0;
+  return (a < b) ^ ((a | b) >= SIGN) ? -1 : 1;
+}
+
+/* Rounds towards zero. C leaves the result open where the type cannot hold it. */
+#define TO_INTEGER(type, a)                                                                                            \
+  int power = (int)((a & ~SIGN) >> FRACTION) - BIAS;                                                                   \
+  if (power < 0 || power >= (int)(8 * sizeof(type)))                                                                   \
+    return power < 0 ? 0 : (type)1 << (8 * sizeof(type) - 1);                                                          \
+  bits significand = (a & (IMPLICIT - 1)) | IMPLICIT;                                                                  \
+  type whole = power < FRACTION ? significand >> (FRACTION - power) : (type)significand << (power - FRACTION);         \
+  return a & SIGN ? -whole : whole
+
+static inline uint32_t to_word(bits a) { TO_INTEGER(uint32_t, a); }
+static inline uint64_t to_long(bits a) { TO_INTEGER(uint64_t, a); }
+
+static inline bits from_integer(int negative, uint64_t magnitude) {
+  int exponent = BIAS + WIDTH - 2;
+  for (; (bits)magnitude != magnitude; exponent += 4)
+    magnitude = magnitude >> 4 | ((magnitude & 15) != 0);
+  return magnitude ? pack(negative ? SIGN : 0, exponent, magnitude) : 0;
+}

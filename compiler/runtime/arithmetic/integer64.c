@@ -1,0 +1,62 @@
+/* What LLVM does not spell out of 64-bit arithmetic. */
+#include <stdint.h>
+
+void _exit(int) __attribute__((noreturn));
+
+static inline uint64_t join(uint32_t high, uint32_t low) { return (uint64_t)high << 32 | low; }
+
+uint64_t __ashldi3(uint64_t x, unsigned count) {
+  uint32_t high = x >> 32, low = x;
+  if (count & 32)
+    return join(low << (count & 31), 0);
+  return count ? join(high << count | low >> (32 - count), low << count) : x;
+}
+
+uint64_t __lshrdi3(uint64_t x, unsigned count) {
+  uint32_t high = x >> 32, low = x;
+  if (count & 32)
+    return high >> (count & 31);
+  return count ? join(high >> count, low >> count | high << (32 - count)) : x;
+}
+
+int64_t __ashrdi3(int64_t x, unsigned count) {
+  uint64_t sign = -(uint64_t)(x < 0);
+  return __lshrdi3(x ^ sign, count) ^ sign;
+}
+
+uint64_t __muldi3(uint64_t a, uint64_t b) {
+  uint32_t cross = (uint32_t)(a >> 32) * (uint32_t)b + (uint32_t)a * (uint32_t)(b >> 32);
+  uint64_t product = join(cross, 0), term = (uint32_t)a;
+  for (uint32_t rest = b, bit = 1; rest; bit += bit, term += term)
+    if (rest & bit)
+      product += term, rest ^= bit;
+  return product;
+}
+
+__attribute__((noinline)) static uint64_t divide(uint64_t n, uint64_t d, int wants_remainder) {
+  if (!d)
+    _exit(136);
+  if (n < d)
+    return wants_remainder ? n : 0;
+  if (!(n >> 32))
+    return wants_remainder ? (uint32_t)n % (uint32_t)d : (uint32_t)n / (uint32_t)d;
+  uint64_t step = d, quotient = 0;
+  while (step <= n >> 8)
+    step <<= 8;
+  while (step <= n >> 1)
+    step += step;
+  do {
+    quotient += quotient;
+    if (n >= step)
+      n -= step, quotient |= 1;
+    step >>= 1;
+  } while (step >= d);
+  return wants_remainder ? n : quotient;
+}
+
+static inline uint64_t with_sign(uint64_t x, int64_t sign) { return sign < 0 ? -x : x; }
+
+uint64_t __udivdi3(uint64_t n, uint64_t d) { return divide(n, d, 0); }
+uint64_t __umoddi3(uint64_t n, uint64_t d) { return divide(n, d, 1); }
+int64_t __divdi3(int64_t n, int64_t d) { return with_sign(divide(with_sign(n, n), with_sign(d, d), 0), n ^ d); }
+int64_t __moddi3(int64_t n, int64_t d) { return with_sign(divide(with_sign(n, n), with_sign(d, d), 1), n); }

@@ -1,0 +1,14 @@
+/* How newlib is configured here: one thread, the C locale, and `long double` the same as `double`. */
+#ifndef __NEWLIB_H__
+#define __NEWLIB_H__ 1
+
+#define _WANT_IO_C99_FORMATS 1
+#define _WANT_IO_LONG_LONG 1
+#define _HAVE_LONG_DOUBLE 1
+#define _LDBL_EQ_DBL 1
+#define _MB_LEN_MAX 1
+#define _REENT_GLOBAL_ATEXIT 1
+#define _WANT_REENT_GLOBAL_STDIO_STREAMS 1
+#define __SINGLE_THREAD__ 1
+
+#endif

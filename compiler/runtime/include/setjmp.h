@@ -1,0 +1,23 @@
+/* No register survives a call of setjmp, so a jump needs only the place to resume at and the extent of the stack. */
+#ifndef _SETJMP_H_
+#define _SETJMP_H_
+
+typedef struct __tram_jump {
+  void *__address, *__stack;
+} jmp_buf[1], sigjmp_buf[1];
+
+int __tram_setjmp(jmp_buf, void *) __attribute__((__returns_twice__));
+void longjmp(jmp_buf, int) __attribute__((__noreturn__));
+
+#define setjmp(buffer)                                                                                                 \
+  __tram_setjmp(buffer, __extension__({                                                                                \
+                  void *__stack;                                                                                       \
+                  __asm__ __volatile__(".save_stack" : "=r"(__stack));                                                 \
+                  __stack;                                                                                             \
+                }))
+#define _setjmp(buffer) setjmp(buffer)
+#define _longjmp longjmp
+#define sigsetjmp(buffer, save_mask) setjmp(buffer)
+#define siglongjmp longjmp
+
+#endif

@@ -1,0 +1,27 @@
+/* The start and the end of a program. */
+
+void _exit(int) __attribute__((noreturn));
+
+/* The plugin's pass `tram-close` defines these, once it can see the whole program. */
+int __tram_call_main(int count, char **arguments, char **environment);
+void __tram_call_constructors(void);
+void __tram_call_destructors(void);
+
+/* Only `atexit` sets this, so it costs nothing in a program that does not use that. */
+void (*__tram_at_exit)(void);
+
+__attribute__((noreturn, always_inline)) static inline void finish(int status) {
+  if (__tram_at_exit)
+    __tram_at_exit();
+  __tram_call_destructors();
+  _exit(status);
+}
+
+void exit(int status) { finish(status); }
+
+void _start(void) {
+  static char name[] = "main";
+  static char *arguments[] = {name, 0};
+  __tram_call_constructors();
+  finish(__tram_call_main(1, arguments, arguments + 1));
+}

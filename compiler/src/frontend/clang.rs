@@ -1,0 +1,177 @@
+//! Compiles the sources and links them with the members of the library that they need.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use tram_osal::ByteOrder;
+use tram_support::{Diagnostic, Diagnostics, Source, Span, write_atomic};
+use tram_tgen::{Llvm, in_parallel};
+
+use super::library::{Library, Symbols};
+use super::{OptLevel, Request, macros};
+
+/// clang's own `tce` target has no 64-bit types. SPARC has them, and passes structures plainly.
+pub(super) fn target_options(order: ByteOrder) -> Vec<&'static str> {
+    let by_order: &[_] = match order {
+        ByteOrder::Little => &["--target=sparcel-none-elf", "-D__IEEE_LITTLE_ENDIAN", "-D__TCELE__"],
+        ByteOrder::Big => &["--target=sparc-none-elf", "-D__IEEE_BIG_ENDIAN"],
+    };
+    let common = "-mcpu=v9 -Xclang -mlong-double-64 -Usparc -U__sparc -U__sparc__ -U__sparc_v9__ -D__TRAM__ -D__TCE__ \
+                  -fno-math-errno -ffp-contract=off -nostdlibinc -Xclang -disable-llvm-passes -emit-llvm -c";
+    by_order.iter().copied().chain(common.split_whitespace()).collect()
+}
+
+/// Old C that clang has come to reject gets a warning, as it did for decades.
+const PROGRAM_OPTIONS: &str = "-gline-tables-only -fdebug-compilation-dir=. -fno-caret-diagnostics \
+    -fno-color-diagnostics -Wno-error=implicit-function-declaration -Wno-error=implicit-int -Wno-error=int-conversion \
+    -Wno-error=incompatible-pointer-types -Wno-error=incompatible-function-pointer-types -Wno-error=return-mismatch \
+    -Wno-override-module -Qunused-arguments";
+
+/// One module that holds the program and the library's part of it, and the warnings.
+pub(super) fn compile_and_link(
+    request: Request,
+    llvm: &Llvm,
+    library: &Library,
+    scratch: &Path,
+) -> Result<(PathBuf, Diagnostics), Diagnostics> {
+    if request.sources.files.is_empty() {
+        return Err(Diagnostic::error("no-sources", "there is no source file to compile").into());
+    }
+    write_atomic(scratch.join("tceops.h"), macros::header(request.opset))?;
+    let files = request.sources.files.iter().enumerate();
+    let units: Vec<_> = files.map(|(index, file)| (file.as_path(), scratch.join(format!("{index}.bc")))).collect();
+    let compile = |options: &[String]| {
+        let mut problems = Diagnostics::new();
+        let each = |(source, object): &(&Path, PathBuf)| {
+            compile(command(request, llvm, library, scratch).args(options), llvm, source, object)
+        };
+        let mut symbols = Vec::new();
+        for (said, found) in in_parallel(&units, each) {
+            problems.extend(said);
+            symbols.extend(found);
+        }
+        problems.into_result(symbols)
+    };
+    let (mut symbols, warnings) = compile(&[])?;
+    // LLVM would take the program's own `printf` or `abs` for the library's, and compute what that does.
+    let own = symbols.iter().flat_map(|symbols| &symbols.functions).filter(|name| library.may_define(name));
+    let own: Vec<_> = own.map(|name| format!("-fno-builtin-{name}")).collect();
+    if !own.is_empty() {
+        symbols = compile(&own)?.0;
+    }
+    check_definitions(&request.sources.files, &symbols)?;
+
+    let link = |objects: &[&Path], overriding: Option<&Path>, name: &str| {
+        let (mut command, linked) = (llvm.tool("llvm-link"), scratch.join(name));
+        command.args(["--disable-verify", "--suppress-warnings", "-o"]).arg(&linked).args(objects);
+        command.args(overriding.iter().flat_map(|&program| [Path::new("--override"), program]));
+        Llvm::run(&mut command).map(|_| linked)
+    };
+    let program = match &units[..] {
+        [(_, only)] => only.clone(),
+        _ => link(&units.iter().map(|(_, object)| object.as_path()).collect::<Vec<_>>(), None, "own.bc")?,
+    };
+    let members = library.members_for(&symbols)?;
+    let members: Vec<_> = members.iter().map(|member| member.bitcode.as_path()).collect();
+    Ok((link(&members, Some(&program), "linked.bc")?, warnings))
+}
+
+fn command(request: Request, llvm: &Llvm, library: &Library, scratch: &Path) -> Command {
+    let mut command = llvm.tool("clang");
+    command.args(target_options(request.order)).args(PROGRAM_OPTIONS.split_whitespace());
+    command.arg(match request.sources.level {
+        OptLevel::O0 => "-O0",
+        OptLevel::O1 | OptLevel::O2 | OptLevel::O3 => "-O2",
+        OptLevel::Os => "-Os",
+    });
+    command.arg("-idirafter").arg(library.headers()).arg("-idirafter").arg(scratch);
+    command.arg("-include").arg(scratch.join("tceops.h")).args(&request.sources.clang_options);
+    command
+}
+
+/// What clang said and, if it succeeded, the symbols of the object.
+fn compile(command: &mut Command, llvm: &Llvm, source: &Path, object: &Path) -> (Vec<Diagnostic>, Option<Symbols>) {
+    let mut attempt = || {
+        std::fs::File::open(source).map_err(|error| Diagnostic::io("read", source, &error))?;
+        let language = match source.extension().and_then(|extension| extension.to_str()) {
+            Some("ll" | "bc") => "ir",
+            Some("c" | "i") => "c",
+            _ => {
+                let message = format!("{} is not a C file or an LLVM module", source.display());
+                return Err(Diagnostic::error("source-kind", message).with_remedy("name it *.c, *.ll or *.bc"));
+            }
+        };
+        // clang would read a name that starts with one of these as an option, or as a file of options.
+        let is_odd = source.as_os_str().as_encoded_bytes().first().is_some_and(|first| b"-@".contains(first));
+        let source = if is_odd { Path::new(".").join(source) } else { source.to_owned() };
+        let output = command.args(["-x", language]).arg(&source).arg("-o").arg(object).output();
+        let output = output.map_err(|error| Diagnostic::io("run", Path::new(command.get_program()), &error))?;
+        let mut said = diagnostics(&String::from_utf8_lossy(&output.stderr));
+        if output.status.success() {
+            return Ok((said, Some(Symbols::parse(&Symbols::list(llvm, object)?))));
+        }
+        if !said.iter().any(Diagnostic::is_error) {
+            said.push(Diagnostic::error("c", format!("clang failed on {} ({})", source.display(), output.status)));
+        }
+        Ok((said, None))
+    };
+    attempt().unwrap_or_else(|problem| (vec![problem], None))
+}
+
+fn check_definitions(files: &[PathBuf], symbols: &[Symbols]) -> Result<(), Diagnostics> {
+    let mut problems = Diagnostics::new();
+    let mut definers = BTreeMap::new();
+    for (file, symbols) in files.iter().zip(symbols) {
+        for name in symbols.defined.difference(&symbols.weak) {
+            if let Some(first) = definers.insert(name, file) {
+                let message = format!("`{name}` is defined in both {} and {}", first.display(), file.display());
+                let remedy = "keep one definition and declare it `extern` elsewhere, or make both `static`";
+                problems.push(Diagnostic::error("symbol-duplicate", message).with_remedy(remedy));
+            }
+        }
+    }
+    if !symbols.iter().any(|symbols| symbols.defined.contains("main") || symbols.defined.contains("_start")) {
+        let remedy = "name all of the program's source files in one command";
+        problems.push(Diagnostic::error("symbol-undefined", "the program has no function `main`").with_remedy(remedy));
+    }
+    problems.into_result(()).map(drop)
+}
+
+/// Reads lines of the form `file:line:column: severity: message`. A note becomes a label of what it follows.
+fn diagnostics(text: &str) -> Vec<Diagnostic> {
+    let mut found: Vec<Diagnostic> = Vec::new();
+    let mut sources = BTreeMap::new();
+    for line in text.lines() {
+        let line = format!(": {line}");
+        let severities = ["fatal error", "error", "warning", "note"].into_iter();
+        let splits = severities.filter_map(|severity| Some((severity, line.split_once(&format!(": {severity}: "))?)));
+        let Some((severity, (place, message))) = splits.min_by_key(|(_, (place, _))| place.len()) else { continue };
+        let mut parts = place.trim_start_matches(": ").rsplitn(3, ':');
+        let mut number = || parts.next().and_then(|part| part.parse().ok());
+        let span = number().zip(number()).zip(parts.next()).and_then(|((column, line), file)| {
+            let source = sources.entry(file.to_owned()).or_insert_with(|| Source::read(file).ok());
+            span(source.as_ref()?, line, Some(column))
+        });
+        let diagnostic = match severity {
+            "note" => found.pop().map(|last| last.with_label(span, message)),
+            "warning" => Some(Diagnostic::warning("c", message).with_label(span, "")),
+            _ => Some(Diagnostic::error("c", message).with_label(span, "")),
+        };
+        found.extend(diagnostic);
+    }
+    found
+}
+
+/// The word at a column of a line, or with no column the line's text. Both count from 1.
+pub(super) fn span(source: &Source, line: usize, column: Option<usize>) -> Option<Span> {
+    let mut lines = source.text().split_inclusive('\n');
+    let start: usize = lines.by_ref().take(line.checked_sub(1)?).map(str::len).sum();
+    let text = lines.next()?.trim_end();
+    let Some(column) = column else {
+        return Some(source.span(start + text.len() - text.trim_start().len()..start + text.len()));
+    };
+    let offset = column.saturating_sub(1).min(text.len());
+    let word = text.bytes().skip(offset).take_while(|&byte| byte.is_ascii_alphanumeric() || byte == b'_').count();
+    Some(source.span(start + offset..start + offset + word.max(1)))
+}

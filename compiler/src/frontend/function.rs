@@ -1,0 +1,326 @@
+//! Reads one function of a listing into the IR.
+//!
+//! Instructions that only name something (constants, addresses, arguments, copies) vanish: their uses get the operand
+//! itself. Phi nodes become the parameters of blocks. Blocks that nothing leads to are left out.
+
+use std::collections::HashMap;
+
+use index_vec::IndexVec;
+use smallvec::SmallVec;
+use tram_support::Diagnostic;
+
+use super::listing::{Instruction, number, unescape, unexpected, with_offset};
+use super::program::Linker;
+use crate::ir::{
+    Access, Block, BlockId, Condition, Edge, End, Function, Inst, Line, Local, LocalId, Object, Op, Operand, Placement,
+    Value,
+};
+
+type Result<T> = std::result::Result<T, Diagnostic>;
+
+struct ListedBlock<'a> {
+    label: &'a str,
+    frequency: f32,
+    instructions: Vec<Instruction<'a>>,
+}
+
+struct Reader<'a, 'l, 'r> {
+    linker: &'l mut Linker<'r>,
+    function: Function,
+    arguments: Vec<Value>,
+    locals: HashMap<&'a str, LocalId>,
+    labels: HashMap<&'a str, BlockId>,
+    /// The word that each vanishing register stands for.
+    aliases: HashMap<&'a str, &'a str>,
+    values: HashMap<&'a str, Value>,
+    /// The words that pass from one block, by label, to the parameters of another.
+    passed: HashMap<(&'a str, &'a str), Vec<&'a str>>,
+    line: Line,
+}
+
+pub(super) fn read(text: &str, linker: &mut Linker) -> Result<Function> {
+    let mut reader = Reader {
+        linker,
+        function: Function::default(),
+        arguments: Vec::new(),
+        locals: HashMap::new(),
+        labels: HashMap::new(),
+        aliases: HashMap::new(),
+        values: HashMap::new(),
+        passed: HashMap::new(),
+        line: Line::default(),
+    };
+    let blocks = reachable(reader.split(text)?);
+    for (id, block) in blocks.iter_enumerated() {
+        reader.labels.insert(block.label, id);
+        block.instructions.iter().try_for_each(|instruction| reader.survey(block.label, instruction))?;
+    }
+    for block in &blocks {
+        let block = reader.block(block)?;
+        reader.function.blocks.push(block);
+    }
+    reader.function.blocks[Function::ENTRY].params = reader.arguments;
+    Ok(reader.function)
+}
+
+fn reachable(blocks: Vec<ListedBlock>) -> IndexVec<BlockId, ListedBlock> {
+    let places: HashMap<_, _> = blocks.iter().enumerate().map(|(index, block)| (block.label, index)).collect();
+    let (mut is_reached, mut pending) = (vec![false; blocks.len()], vec![0]);
+    while let Some(index) = pending.pop() {
+        if !std::mem::replace(&mut is_reached[index], true) {
+            let jumps = blocks[index].instructions.iter().filter(|instruction| instruction.opcode != "PHI");
+            pending
+                .extend(jumps.flat_map(|jump| &jump.operands).filter_map(|word| places.get(word.strip_prefix('^')?)));
+        }
+    }
+    blocks.into_iter().zip(is_reached).filter_map(|(block, is_reached)| is_reached.then_some(block)).collect()
+}
+
+impl<'a> Reader<'a, '_, '_> {
+    fn split(&mut self, text: &'a str) -> Result<Vec<ListedBlock<'a>>> {
+        let mut blocks: Vec<ListedBlock> = Vec::new();
+        for line in text.lines() {
+            if let (true, Some(block)) = (line.starts_with(' '), blocks.last_mut()) {
+                block.instructions.push(Instruction::parse(line));
+                continue;
+            }
+            match line.split(' ').collect::<Vec<_>>()[..] {
+                ["function", _, count] => {
+                    self.arguments = (0..number(count)?).map(|_: u32| self.function.new_value()).collect()
+                }
+                ["local", name, size, align] => {
+                    let local = Local { size: number(size)?, align: number(align)? };
+                    self.locals.insert(name, self.function.locals.push(local));
+                }
+                ["block", label, frequency] => {
+                    blocks.push(ListedBlock { label, frequency: number(frequency)?, instructions: Vec::new() });
+                }
+                _ => return Err(unexpected(line)),
+            }
+        }
+        if blocks.is_empty() { Err(unexpected(text)) } else { Ok(blocks) }
+    }
+
+    /// Notes what must be known before any instruction is read, since a use may be listed before its definition.
+    fn survey(&mut self, label: &'a str, instruction: &Instruction<'a>) -> Result<()> {
+        match (instruction.opcode, &instruction.outputs[..], &instruction.operands[..]) {
+            ("OPERAND" | "COPY", &[output], &[word]) => self.aliases.extend([(output, word)]),
+            ("IMPLICIT_DEF", &[output], []) => self.aliases.extend([(output, "?")]),
+            ("ARGUMENT", &[output], &[index]) => {
+                let argument = self.arguments.get(number::<usize>(&index[1..])?).ok_or_else(|| unexpected(index))?;
+                self.values.insert(output, *argument);
+            }
+            ("INLINEASM", outputs, ["\"", inputs @ ..]) => {
+                // Inputs that are tied to an output come last.
+                let tied = inputs[inputs.len().saturating_sub(outputs.len())..].iter().copied();
+                self.aliases.extend(outputs.iter().copied().zip(tied.chain(std::iter::repeat("?"))));
+            }
+            ("PHI", _, operands) => {
+                let words: HashMap<_, _> = operands.chunks_exact(2).map(|pair| (&pair[1][1..], pair[0])).collect();
+                words.into_iter().for_each(|(from, word)| self.passed.entry((from, label)).or_default().push(word));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn block(&mut self, listed: &ListedBlock<'a>) -> Result<Block> {
+        let mut block = Block { frequency: listed.frequency, ..Block::default() };
+        let mut branch = None;
+        for instruction in &listed.instructions {
+            self.line = match instruction.note("line").as_deref() {
+                Some([file, line]) => Line { file: number(file)?, line: number(line)? },
+                _ => Line::default(),
+            };
+            if self.line.line > 0 {
+                block.line = self.line;
+            }
+            let operands = &instruction.operands[..];
+            let op = match (instruction.opcode, operands) {
+                ("OPERAND" | "COPY" | "IMPLICIT_DEF" | "ARGUMENT", _) => continue,
+                ("PHI", _) => {
+                    block.params.extend(self.outputs(instruction));
+                    continue;
+                }
+                ("RESULT", _) => {
+                    let call = block.insts.last_mut().filter(|last| last.is_call());
+                    call.ok_or_else(|| unexpected("RESULT"))?.outputs.extend(self.outputs(instruction));
+                    continue;
+                }
+                ("INLINEASM", _) => match self.assembly(instruction, &mut block)? {
+                    true => break,
+                    false => continue,
+                },
+                ("BRANCH", &[condition, target]) => {
+                    let taken = instruction.note("taken").and_then(|fields| fields.first()?.parse().ok());
+                    let edge = self.edge(listed.label, target)?;
+                    block.end = End::Jump(edge.clone());
+                    branch = Some((self.operand(condition)?, taken.unwrap_or(0.5), edge));
+                    continue;
+                }
+                ("JUMP", &[target]) => {
+                    let otherwise = self.edge(listed.label, target)?;
+                    block.end = match branch.take().filter(|(_, _, edge)| edge.target != otherwise.target) {
+                        Some((operand, taken, edge)) => {
+                            End::Branch(Condition { operand, inverted: false }, taken, [edge, otherwise])
+                        }
+                        None => End::Jump(otherwise),
+                    };
+                    continue;
+                }
+                ("SWITCH", [index, targets @ ..]) => {
+                    let edges = targets.iter().map(|target| self.edge(listed.label, target)).collect::<Result<_>>()?;
+                    block.end = End::Switch(self.operand(index)?, edges);
+                    continue;
+                }
+                ("RETURN", _) => {
+                    block.end = End::Return(self.operands(operands)?.to_vec());
+                    continue;
+                }
+                ("SELECT", _) => Op::Select,
+                ("CALL", _) => Op::Call,
+                ("CALL_RETURNING_TWICE", _) => Op::CallReturningTwice,
+                ("RETURN_ADDRESS", _) => Op::ReturnAddress,
+                ("SAVE_STACK", _) => Op::SaveStack,
+                ("RESTORE_STACK", _) => Op::RestoreStack,
+                ("ALLOCATE", _) => Op::Allocate,
+                ("MEMBARRIER", _) => Op::Barrier,
+                (name, _) => Op::Machine(*self.linker.operations.get(name).ok_or_else(|| unexpected(name))?),
+            };
+            let mut inst = Inst::new(op, &self.operands(operands)?, &self.outputs(instruction), self.line);
+            inst.access = instruction.note("access").map(|fields| self.access(&fields)).transpose()?;
+            block.insts.push(inst);
+        }
+        Ok(block)
+    }
+
+    /// Reads an `asm` statement, and says whether it ends the block. The texts with a dot are the runtime's.
+    fn assembly(&mut self, instruction: &Instruction<'a>, block: &mut Block) -> Result<bool> {
+        let (text, inputs) = instruction.operands.split_first().ok_or_else(|| unexpected("INLINEASM"))?;
+        let (text, inputs, line) = (unescape(&text[1..]), self.operands(inputs)?, self.line);
+        if text.is_empty() {
+            block.insts.extend(instruction.note("barrier").map(|_| Inst::new(Op::Barrier, &[], &[], line)));
+            return Ok(false);
+        }
+        let outputs = self.outputs(instruction);
+        match (text.trim(), &inputs[..], outputs.len()) {
+            (".save_stack", [], 1) => block.insts.push(Inst::new(Op::SaveStack, &[], &outputs, line)),
+            (".resume", &[stack, address, result], 0) => {
+                block.insts.push(Inst::new(Op::RestoreStack, &[stack], &[], line));
+                block.end = End::Resume { address, result };
+                return Ok(true);
+            }
+            (text, ..) => match self.requested(text, inputs.len(), outputs.len()) {
+                Ok(op) => block.insts.push(Inst::new(op, &inputs, &outputs, line)),
+                Err(problem) => self.linker.report(problem, line),
+            },
+        }
+        Ok(false)
+    }
+
+    fn requested(&self, text: &str, inputs: usize, outputs: usize) -> Result<Op> {
+        let request = self.linker.request;
+        let (placement, name) = match text.rsplit_once('.') {
+            None => (Placement::Anywhere, text),
+            Some((place, name)) => match place.strip_prefix("_AS.") {
+                Some(space) => (Placement::Space(space.to_owned()), name),
+                None => (Placement::Unit(place.to_owned()), name),
+            },
+        };
+        let Some(op) = request.opset.find(name) else {
+            return Err(Diagnostic::error(
+                "asm-unknown",
+                format!("the `asm` text {text:?} is not the name of an operation"),
+            )
+            .with_remedy("call one operation at a time with its macro, such as _OA_ADD(a, b, sum)"));
+        };
+        let operation = request.opset.operation(op);
+        let name = &operation.name;
+        if operation.operands().any(|operand| operand.width() > 32 || operand.element_count > 1) {
+            let message = format!("{name} has an operand that is a vector or wider than 32 bits");
+            return Err(Diagnostic::error("operation-wide", message).with_remedy("tram compiles for 32-bit words only"));
+        }
+        if !request.available.contains(&op) {
+            let flat = request.opset.flatten(op);
+            let prints =
+                flat.is_ok_and(|flat| flat.nodes.iter().any(|node| node.primitive == tram_osal::Primitive::Print));
+            let need = if prints { "prints, which takes" } else { "asks for" };
+            let message = format!("the program {need} the operation {name}, but no unit of the machine can run it");
+            return Err(
+                Diagnostic::error("operation-missing", message).with_remedy(format!("add {name} to a function unit"))
+            );
+        }
+        if operation.flags.control_flow {
+            let message = format!("{name} changes the flow of control, which only the compiler may do");
+            return Err(Diagnostic::error("asm-control", message).with_remedy("write the jump or the loop in C"));
+        }
+        if (inputs, outputs) != (operation.inputs.len(), operation.outputs.len()) {
+            let (wanted, given) = (operation.inputs.len(), operation.outputs.len());
+            let message =
+                format!("{name} takes {wanted} words and gives {given}, but here it is {inputs} and {outputs}");
+            let remedy = "give one value for each operand; a `long long` or a `double` counts as two words";
+            return Err(Diagnostic::error("asm-operands", message).with_remedy(remedy));
+        }
+        Ok(Op::Requested(op, placement))
+    }
+
+    fn access(&mut self, fields: &[&'a str]) -> Result<Access> {
+        let &[space, object, class, volatile, safe] = fields else { return Err(unexpected(&fields.join(","))) };
+        let object = match object.split_at(1) {
+            ("@", name) => Object::Symbol(self.linker.symbol(&unescape(name), self.line)?),
+            ("$", name) => self.locals.get(name).map_or(Object::Unknown, |&local| Object::Local(local)),
+            ("*", index) => Object::Distinct(number(index)?),
+            _ => Object::Unknown,
+        };
+        Ok(Access {
+            space: number(space)?,
+            object,
+            class: number(class)?,
+            volatile: volatile == "1",
+            safe: safe == "1",
+        })
+    }
+
+    fn edge(&mut self, from: &'a str, target: &'a str) -> Result<Edge> {
+        let label = target.trim_start_matches('^');
+        let words = self.passed.get(&(from, label)).cloned().unwrap_or_default();
+        let target = *self.labels.get(label).ok_or_else(|| unexpected(target))?;
+        Ok(Edge { target, args: self.operands(&words)?.to_vec() })
+    }
+
+    fn value(&mut self, register: &'a str) -> Value {
+        *self.values.entry(register).or_insert_with(|| self.function.new_value())
+    }
+
+    fn outputs(&mut self, instruction: &Instruction<'a>) -> SmallVec<[Value; 2]> {
+        instruction.outputs.iter().map(|register| self.value(register)).collect()
+    }
+
+    fn operands(&mut self, words: &[&'a str]) -> Result<SmallVec<[Operand; 3]>> {
+        words.iter().map(|word| self.operand(word)).collect()
+    }
+
+    fn operand(&mut self, mut word: &'a str) -> Result<Operand> {
+        let mut copies = 0;
+        while let Some(meant) = self.aliases.get(word) {
+            (word, copies) = (meant, copies + 1);
+        }
+        Ok(match word.split_at(1) {
+            ("%", _) => Operand::Value(self.value(word)),
+            ("#", constant) => Operand::Const(number(constant)?),
+            ("&", name) => Operand::Symbol(self.linker.routine(&unescape(name), self.line)?, 0),
+            ("@", address) => {
+                let (name, offset) = with_offset(address)?;
+                Operand::Symbol(self.linker.symbol(&unescape(name), self.line)?, offset)
+            }
+            ("$", address) => {
+                let (name, offset) = with_offset(address)?;
+                Operand::Local(*self.locals.get(name).ok_or_else(|| unexpected(word))?, offset)
+            }
+            // A copy is how LLVM freezes an undefined value: all its uses must then see the same word.
+            ("?", _) if copies > 1 => Operand::Const(0),
+            ("?", _) => Operand::Undefined,
+            _ => return Err(unexpected(word)),
+        })
+    }
+}

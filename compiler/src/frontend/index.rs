@@ -1,0 +1,107 @@
+//! Guesses from its text which global names a C file defines, so that the library need not be compiled to be searched.
+//!
+//! Macros are not expanded and every branch of a conditional is read, so there may be names too many. Only compiling
+//! the file tells for sure.
+
+use std::collections::BTreeSet;
+
+pub(super) fn defined_names(text: &str) -> BTreeSet<&str> {
+    let mut names = BTreeSet::new();
+    let (mut depth, mut depths_at_if) = (0usize, Vec::new());
+    let (mut is_definition, mut function) = (true, None);
+    let mut previous = "";
+    for token in tokens(text) {
+        let name = Some(previous).filter(|word| word.starts_with(|first: char| first.is_alphabetic() || first == '_'));
+        if let Some(directive) = token.strip_prefix('#').map(str::trim_start) {
+            if directive.starts_with("if") {
+                depths_at_if.push(depth);
+            } else if directive.starts_with("el") {
+                depth = depths_at_if.last().copied().unwrap_or(depth);
+            } else if directive.starts_with("endif") {
+                depths_at_if.pop();
+            }
+            continue;
+        }
+        if depth == 0 {
+            // What follows a list of parameters tells a definition from a prototype.
+            if previous == ")" {
+                names.extend(function.take().filter(|_| is_definition && token != ";" && token != ","));
+            }
+            match token {
+                "static" | "extern" | "typedef" => is_definition = false,
+                "(" => function = name,
+                "=" | "[" | ";" => names.extend(name.filter(|_| is_definition)),
+                _ => {}
+            }
+        }
+        match token {
+            "(" | "{" | "[" => depth += 1,
+            ")" | "}" | "]" => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        is_definition |= depth == 0 && (token == ";" || token == "}");
+        previous = token;
+    }
+    names
+}
+
+/// Words, whole directives, literals and single other characters.
+fn tokens(mut text: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        loop {
+            text = text.trim_start();
+            let first = text.chars().next()?;
+            let is_word = |each: char| each.is_ascii_alphanumeric() || each == '_';
+            let length = match first {
+                '/' if text.starts_with("/*") => text.find("*/").map(|end| end + 2),
+                '/' if text.starts_with("//") => text.find('\n'),
+                '#' => unescaped(text, '\n').map(|end| open_comment(&text[..end]).unwrap_or(end)),
+                '"' | '\'' => unescaped(&text[1..], first).map(|end| end + 2),
+                _ if is_word(first) => text.find(|each| !is_word(each)),
+                _ => Some(first.len_utf8()),
+            };
+            let (token, rest) = text.split_at(length.unwrap_or(text.len()));
+            text = rest;
+            if !token.starts_with("/*") && !token.starts_with("//") {
+                return Some(token);
+            }
+        }
+    })
+}
+
+/// Where a comment begins that does not end in `text`.
+fn open_comment(text: &str) -> Option<usize> {
+    text.rfind("/*").filter(|&start| !text[start..].contains("*/"))
+}
+
+fn unescaped(text: &str, wanted: char) -> Option<usize> {
+    let mut escaped = false;
+    text.find(|each| {
+        let is_found = each == wanted && !escaped;
+        escaped = each == '\\' && !escaped;
+        is_found
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn finds_definitions_in_old_and_new_styles_but_not_declarations() {
+        let text = r#"
+            /* int commented(void) { } */
+            #define MACRO(x) { \
+                hidden(x);
+            extern int elsewhere; int prototype(int); static int own(void) { return '}'; }
+            #ifdef __STDC__
+            const double table[] = {
+            #else
+            double table[] = {
+            #endif
+                1, 2 };
+            int old(a) { inner(a); }
+            char *modern(const char *text) { return "{"; }
+            int counter = 1;
+        "#;
+        assert_eq!(Vec::from_iter(super::defined_names(text)), ["counter", "modern", "old", "table"]);
+    }
+}

@@ -1,0 +1,84 @@
+//! Writes `tceops.h`, through which C calls operations by name.
+//!
+//! Each macro is an `asm` statement whose text is `NAME`, `unit.NAME` or `_AS.space.NAME`.
+
+use std::fmt::Write;
+
+use tram_osal::{Operand, OperandType, Operation, Opset};
+
+const OPENING: &str = "#ifndef _TCEOPS_H\n#define _TCEOPS_H\n#pragma clang system_header\n";
+
+pub(super) fn header(opset: &Opset) -> String {
+    let mut text = String::from(OPENING);
+    for operation in opset.ids().map(|op| opset.operation(op)) {
+        if operation.name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') {
+            let _ = define(&mut text, operation);
+        }
+    }
+    text + "#endif\n"
+}
+
+/// The type to which an operand is converted. Others pass as they are.
+fn c_type(operand: &Operand) -> Option<&'static str> {
+    let integer = |names: [&'static str; 4]| names[[8, 16, 32].iter().filter(|&&most| operand.width() > most).count()];
+    match operand.ty {
+        _ if operand.element_count > 1 => None,
+        OperandType::SIntWord => Some(integer(["signed char", "short", "int", "long long"])),
+        OperandType::UIntWord => Some(integer(["unsigned char", "unsigned short", "unsigned", "unsigned long long"])),
+        OperandType::FloatWord => Some("float"),
+        OperandType::DoubleWord => Some("double"),
+        _ => None,
+    }
+}
+
+fn define(text: &mut String, operation: &Operation) -> std::fmt::Result {
+    let Operation { name, inputs, outputs, flags, .. } = operation;
+    let list = |items: &mut dyn Iterator<Item = String>| items.collect::<Vec<_>>().join(", ");
+    let operands = list(&mut (0..inputs.len() + outputs.len()).map(|index| format!("x{index}")));
+    let rest = if operands.is_empty() { String::new() } else { format!(", {operands}") };
+    let touches_memory = flags.reads_memory || flags.writes_memory;
+
+    // The conditional widens a narrow value to a whole word, and leaves floats and pointers as they are.
+    let read = |(index, input)| match c_type(input) {
+        Some(c_type) => format!("\"r\"(+({c_type})(x{index}))"),
+        None => format!("\"r\"(0 ? 0 : (x{index}))"),
+    };
+    let (mut before, mut written, mut after) = (String::new(), Vec::new(), String::new());
+    for (index, output) in (inputs.len()..).zip(outputs) {
+        let Some(c_type) = c_type(output) else {
+            written.push(format!("\"=r\"(x{index})"));
+            continue;
+        };
+        write!(before, "{c_type} __out{index}; ")?;
+        written.push(format!("\"=r\"(__out{index})"));
+        write!(after, " (x{index}) = (__typeof__(x{index}))__out{index};")?;
+    }
+    let volatile = if operation.is_pure() && !outputs.is_empty() { "" } else { " __volatile__" };
+    let (written, read) = (written.join(", "), list(&mut inputs.iter().enumerate().map(read)));
+    let clobber = if touches_memory { " : \"memory\"" } else { "" };
+    let statement = format!("__asm__{volatile}(place \"{name}\" : {written} : {read}{clobber})");
+    writeln!(text, "#define __TRAM_OP_{name}(place{rest}) do {{ {before}{statement};{after} }} while (0)")?;
+
+    for family in ["_OA", "_TCE"] {
+        writeln!(text, "#define {family}_{name}({operands}) __TRAM_OP_{name}(\"\"{rest})")?;
+        writeln!(text, "#define {family}FU_{name}(unit{rest}) __TRAM_OP_{name}(unit \".\"{rest})")?;
+        if touches_memory {
+            writeln!(text, "#define {family}AS_{name}(space{rest}) __TRAM_OP_{name}(\"_AS.\" space \".\"{rest})")?;
+        }
+    }
+
+    let word = |operand| c_type(operand).filter(|_| operand.width() <= 32);
+    if let ([_], Some(types)) = (&outputs[..], operation.operands().map(word).collect::<Option<Vec<_>>>()) {
+        let (result, lower) = (inputs.len(), name.to_ascii_lowercase());
+        let names = list(&mut (0..=result).map(|index| format!("__x{index}")));
+        let parameters = list(&mut (0..result).map(|index| format!("{} __x{index}", types[index])));
+        writeln!(
+            text,
+            "static __inline__ __attribute__((__always_inline__, __nodebug__)) {0} _tce_{lower}({1}) \
+             {{ {0} __x{result}; _OA_{name}({names}); return __x{result}; }}",
+            types[result],
+            if parameters.is_empty() { "void" } else { &parameters },
+        )?;
+    }
+    Ok(())
+}

@@ -1,0 +1,157 @@
+//! Joins the listings of the program and of library routines into one module, taking only what is referred to.
+
+use std::collections::{HashMap, HashSet, VecDeque};
+
+use tram_osal::OpId;
+use tram_support::{Diagnostic, Diagnostics, Source};
+use tram_tgen::Backend;
+
+use super::listing::{Listing, number, unescape, unexpected, with_offset};
+use super::{Request, clang, function};
+use crate::ir::{Data, Definition, Line, Module, Symbol, SymbolId};
+
+/// The symbols that the back end defines.
+const PROVIDED: [&str; 3] = ["_exit", "__tram_heap_start", "__tram_heap_end"];
+/// What the plugin's pass `tram-hide-library` adds to a name.
+const HIDDEN: &str = ".linked";
+
+/// Gives the listing of the library's member that defines a name.
+type Routine<'a> = &'a dyn Fn(&str) -> Result<Option<String>, Diagnostic>;
+
+pub(super) struct Linker<'a> {
+    pub request: Request<'a>,
+    /// The operation behind each of the plugin's instructions.
+    pub operations: HashMap<&'a str, OpId>,
+    routine: Routine<'a>,
+    /// The program's listing, then those of library members.
+    listings: Vec<Listing>,
+    /// The symbol for each name in a listing; with no listing, for each name that has been sought in the library.
+    symbols: HashMap<(Option<usize>, String), SymbolId>,
+    names: HashSet<String>,
+    pending: VecDeque<(SymbolId, usize, String)>,
+    /// For each symbol, the line of the program through which it was first reached.
+    reached_from: HashMap<SymbolId, Line>,
+    module: Module,
+    problems: Diagnostics,
+    /// The listing and the symbol that are being read.
+    current: (usize, Option<SymbolId>),
+}
+
+pub(super) fn read(text: String, request: Request, backend: &Backend, routine: Routine) -> Result<Module, Diagnostics> {
+    let listing = Listing::parse(&text);
+    let roots: Vec<_> = std::iter::once("_start".to_owned()).chain(request.sources.keep.iter().cloned()).collect();
+    let mut linker = Linker {
+        request,
+        operations: backend.instructions().iter().map(|each| (each.name.as_str(), each.op)).collect(),
+        routine,
+        module: Module { files: listing.files.clone(), ..Module::default() },
+        listings: vec![listing],
+        symbols: HashMap::new(),
+        names: PROVIDED.map(String::from).into(),
+        pending: VecDeque::new(),
+        reached_from: HashMap::new(),
+        problems: Diagnostics::new(),
+        current: (0, None),
+    };
+    for name in roots {
+        linker.symbol(&name, Line::default())?;
+    }
+    while let Some((symbol, listing, text)) = linker.pending.pop_front() {
+        linker.current = (listing, Some(symbol));
+        linker.module.symbols[symbol].definition = if text.starts_with("data") {
+            Definition::Data(linker.data(&text)?)
+        } else {
+            Definition::Function(function::read(&text, &mut linker)?)
+        };
+    }
+    linker.problems.into_result(linker.module).map(|(module, _)| module)
+}
+
+impl Linker<'_> {
+    /// What a name means in the listing that is being read.
+    pub fn symbol(&mut self, name: &str, line: Line) -> Result<SymbolId, Diagnostic> {
+        match self.defined(self.current.0, name, line) {
+            Some(symbol) => Ok(symbol),
+            None => self.routine(name, line),
+        }
+    }
+
+    /// What a name means in the library.
+    pub fn routine(&mut self, name: &str, line: Line) -> Result<SymbolId, Diagnostic> {
+        let key = (None, name.to_owned());
+        if let Some(&symbol) = self.symbols.get(&key) {
+            return Ok(symbol);
+        }
+        let is_provided = PROVIDED.contains(&name);
+        let mut holder = (1..self.listings.len()).find(|&index| self.listings[index].definitions.contains_key(name));
+        if holder.is_none()
+            && !is_provided
+            && let Some(text) = (self.routine)(name)?
+        {
+            holder = Some(self.listings.len());
+            self.listings.push(Listing::parse(&text));
+        }
+        let symbol = holder.and_then(|listing| self.defined(listing, name, line)).unwrap_or_else(|| {
+            if !is_provided {
+                let remedy = "define it, or name the source file that does in the same command";
+                let problem = Diagnostic::error("symbol-undefined", format!("`{name}` is used but defined nowhere"));
+                self.report(problem.with_remedy(remedy), line);
+            }
+            self.module.symbols.push(Symbol { name: name.to_owned(), definition: Definition::External })
+        });
+        self.symbols.insert(key, symbol);
+        Ok(symbol)
+    }
+
+    /// Records a problem at a line or, within the library, at the line of the program that led there.
+    pub fn report(&mut self, problem: Diagnostic, line: Line) {
+        if self.problems.iter().all(|earlier| earlier.message != problem.message) {
+            let Line { file, line } = self.blame(line);
+            let source = self.module.files.get(file as usize).and_then(|path| Source::read(path).ok());
+            let span = source.and_then(|source| clang::span(&source, line as usize, None));
+            self.problems.push(problem.with_label(span, ""));
+        }
+    }
+
+    fn blame(&self, line: Line) -> Line {
+        let inherited = || self.reached_from.get(&self.current.1?).copied();
+        if line.line > 0 { line } else { inherited().unwrap_or_default() }
+    }
+
+    fn defined(&mut self, listing: usize, name: &str, line: Line) -> Option<SymbolId> {
+        let key = (Some(listing), name.to_owned());
+        if let Some(&symbol) = self.symbols.get(&key) {
+            return Some(symbol);
+        }
+        let text = self.listings[listing].definitions.get(name)?.clone();
+        let plain = name.replacen(HIDDEN, "", 1);
+        let numbered = (2..).map(|number| format!("{plain}.{number}"));
+        let unique = std::iter::once(plain.clone()).chain(numbered).find(|name| self.names.insert(name.clone()))?;
+        let symbol = self.module.symbols.push(Symbol { name: unique, definition: Definition::External });
+        self.symbols.insert(key, symbol);
+        self.reached_from.insert(symbol, self.blame(line));
+        self.pending.push_back((symbol, listing, text));
+        Some(symbol)
+    }
+
+    fn data(&mut self, text: &str) -> Result<Data, Diagnostic> {
+        let mut data = Data::default();
+        for line in text.lines() {
+            match line.split(' ').collect::<Vec<_>>()[..] {
+                ["data", name, size, align, space, constant, hex] => {
+                    let byte = |at| u8::from_str_radix(hex.get(at..at + 2)?, 16).ok();
+                    let bytes = (0..hex.len()).step_by(2).map(byte).collect::<Option<_>>();
+                    data.bytes = bytes.ok_or_else(|| unexpected(name))?;
+                    (data.size, data.align, data.space) = (number(size)?, number(align)?, number(space)?);
+                    data.constant = constant == "1";
+                }
+                ["pointer", offset, target] => {
+                    let (name, addend) = with_offset(target.trim_start_matches('@'))?;
+                    data.pointers.push((number(offset)?, self.symbol(&unescape(name), Line::default())?, addend));
+                }
+                _ => return Err(unexpected(line)),
+            }
+        }
+        Ok(data)
+    }
+}

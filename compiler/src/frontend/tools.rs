@@ -1,0 +1,97 @@
+//! Runs `opt` and `llc` with the plugin.
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::process::Command;
+
+use tram_support::{Cache, CacheKey, Diagnostic};
+use tram_tgen::Llvm;
+
+use super::library::Member;
+use super::{OptLevel, Request, Tuning};
+
+const OPT_OPTIONS: [&str; 8] = [
+    "-vectorize-loops=false",
+    "-vectorize-slp=false",
+    // A loop that copies or measures is quicker where it stands than in a routine that must first check alignment.
+    "-disable-loop-idiom-memcpy",
+    "-disable-loop-idiom-strlen",
+    // The library has none of these, and a `calloc` that is linked late would get a heap of its own.
+    "-disable-builtin=iprintf",
+    "-disable-builtin=siprintf",
+    "-disable-builtin=fiprintf",
+    "-disable-builtin=calloc",
+];
+
+/// While the library's functions still have their names, calls of them are folded or made simpler.
+const SIMPLIFY_CALLS: &str = "function(lower-expect,sroa,early-cse,instcombine<no-verify-fixpoint>)";
+
+pub(super) struct Tools<'a> {
+    pub llvm: &'a Llvm,
+    pub cache: &'a Cache,
+    pub plugin: &'a Path,
+    pub triple: &'a str,
+}
+
+impl Tools<'_> {
+    /// The listing of the linked program.
+    pub fn select_program(&self, linked: &Path, request: Request, scratch: &Path) -> Result<String, Diagnostic> {
+        let (level, thresholds) = match request.sources.level {
+            // clang has marked the program's own functions to be left alone.
+            OptLevel::O0 | OptLevel::O1 => ("O1", vec!["-disable-loop-unrolling".to_owned()]),
+            OptLevel::O2 => ("O2", thresholds(request.tuning)),
+            OptLevel::O3 => ("O3", thresholds(request.tuning)),
+            OptLevel::Os => ("Os", Vec::new()),
+        };
+        let passes = format!("tram-close,internalize,globaldce,{SIMPLIFY_CALLS},tram-hide-library,default<{level}>");
+        let public = request.sources.keep.iter().map(String::as_str).chain(["_start"]);
+        let mut options: Vec<_> = public.map(|name| format!("-internalize-public-api-list={name}")).collect();
+        options.extend(thresholds.into_iter().chain(request.tuning.opt_options.iter().cloned()));
+        let listing = scratch.join("program.txt");
+        self.select(linked, &passes, &options, &request.tuning.llc_options, &listing)?;
+        read(&listing)
+    }
+
+    /// The listing of one member of the library.
+    pub fn select_member(&self, member: &Member) -> Result<String, Diagnostic> {
+        const PASSES: &str = "default<O2>";
+        let paths = [&member.bitcode, self.plugin].map(|path| path.as_os_str().as_encoded_bytes());
+        let key = CacheKey::new().with(paths[0]).with(paths[1]).with(PASSES).with(OPT_OPTIONS.join(" "));
+        let select = |folder: &Path| self.select(&member.bitcode, PASSES, &[], &[], &folder.join("member.txt"));
+        read(&self.cache.get_or_build("library-listing", &key, select)?.join("member.txt"))
+    }
+
+    fn select(&self, module: &Path, passes: &str, opt: &[String], llc: &[String], to: &Path) -> Result<(), Diagnostic> {
+        let optimised = to.with_extension("bc");
+        let mut command = self.command("opt");
+        command.args(OPT_OPTIONS).arg(format!("-passes={passes}")).args(opt);
+        Llvm::run(command.arg(module).arg("-o").arg(&optimised))?;
+        Llvm::run(self.command("llc").args(llc).arg(&optimised).arg("-o").arg(to))?;
+        std::fs::remove_file(&optimised).map_err(|error| Diagnostic::io("remove", &optimised, &error))
+    }
+
+    fn command(&self, tool: &str) -> Command {
+        let mut load = OsString::from("-load=");
+        load.push(self.plugin);
+        let mut command = self.llvm.tool(tool);
+        command.arg(load).arg(format!("-mtriple={}", self.triple)).arg("-disable-verify");
+        command
+    }
+}
+
+fn thresholds(tuning: &Tuning) -> Vec<String> {
+    let partial = tuning.partial_unroll > 0;
+    vec![
+        format!("-unroll-threshold={}", tuning.full_unroll),
+        format!("-unroll-partial-threshold={}", tuning.partial_unroll),
+        format!("-unroll-allow-partial={partial}"),
+        format!("-unroll-runtime={}", partial && tuning.runtime_unroll),
+        format!("-unroll-max-count={}", tuning.max_unroll_count),
+        format!("-inline-threshold={}", tuning.inline),
+        format!("-two-entry-phi-node-folding-threshold={}", tuning.select_folding),
+    ]
+}
+
+fn read(path: &Path) -> Result<String, Diagnostic> {
+    std::fs::read_to_string(path).map_err(|error| Diagnostic::io("read", path, &error))
+}

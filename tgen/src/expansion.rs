@@ -1,0 +1,117 @@
+//! Straight-line sequences of the machine's operations.
+
+use tram_osal::{OpId, Opset};
+
+use crate::node::evaluate;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Value {
+    Input(usize),
+    Constant(u32),
+    /// An earlier step, and which of its outputs.
+    Step(usize, usize),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Action {
+    Run(OpId),
+    /// The choice by a condition of 0 or 1, which the compiler can make on any machine.
+    Select,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Step {
+    pub action: Action,
+    pub inputs: Vec<Value>,
+}
+
+/// No two steps are the same.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Expansion {
+    pub steps: Vec<Step>,
+    pub results: Vec<Value>,
+}
+
+impl Expansion {
+    /// One operation of the machine.
+    pub fn single(op: OpId, inputs: Vec<Value>, outputs: usize) -> Self {
+        let results = (0..outputs).map(|output| Value::Step(0, output)).collect();
+        Self { steps: vec![Step { action: Action::Run(op), inputs }], results }
+    }
+
+    /// Operations, with a choice counted as the two guarded moves that it usually is.
+    pub fn cost(&self) -> usize {
+        self.steps.iter().map(|step| if step.action == Action::Select { 2 } else { 1 }).sum()
+    }
+
+    /// The index of the step, which is added unless it is there.
+    pub fn push(&mut self, step: Step) -> usize {
+        self.steps.iter().position(|earlier| *earlier == step).unwrap_or_else(|| {
+            self.steps.push(step);
+            self.steps.len() - 1
+        })
+    }
+
+    /// Adds the steps of `other`, applied to `inputs`, and gives its results.
+    pub fn append(&mut self, other: &Self, inputs: &[Value]) -> Vec<Value> {
+        let mut places = Vec::new();
+        let moved = |value: &Value, places: &[usize]| match *value {
+            Value::Input(index) => inputs[index],
+            Value::Step(step, output) => Value::Step(places[step], output),
+            constant => constant,
+        };
+        for step in &other.steps {
+            let inputs = step.inputs.iter().map(|input| moved(input, &places)).collect();
+            places.push(self.push(Step { action: step.action, inputs }));
+        }
+        other.results.iter().map(|result| moved(result, &places)).collect()
+    }
+
+    /// The first result; `None` if a step stops the run or is not pure.
+    pub fn evaluate(&self, opset: &Opset, inputs: &[u32]) -> Option<u32> {
+        let mut outputs: Vec<Vec<u32>> = Vec::new();
+        let read = |value: &Value, outputs: &[Vec<u32>]| match *value {
+            Value::Input(index) => inputs[index],
+            Value::Constant(constant) => constant,
+            Value::Step(step, output) => outputs[step][output],
+        };
+        for step in &self.steps {
+            let values: Vec<_> = step.inputs.iter().map(|input| read(input, &outputs)).collect();
+            outputs.push(match step.action {
+                Action::Select => vec![values[usize::from(values[2] == 0)]],
+                Action::Run(op) => {
+                    let flat = opset.flatten(op).ok()?;
+                    (0..flat.outputs.len()).map(|output| evaluate(&flat, &values, output)).collect::<Option<_>>()?
+                }
+            });
+        }
+        Some(read(self.results.first()?, &outputs))
+    }
+
+    /// For people: `t0 = EQ(a, b); XOR(t0, 1)`.
+    pub fn describe(&self, opset: &Opset) -> String {
+        let value = |value: &Value| match *value {
+            Value::Input(index) => char::from(b'a' + index as u8).to_string(),
+            Value::Constant(constant) if (constant as i32).unsigned_abs() < 256 => (constant as i32).to_string(),
+            Value::Constant(constant) => format!("{constant:#x}"),
+            Value::Step(step, 0) => format!("t{step}"),
+            Value::Step(step, output) => format!("t{step}.{output}"),
+        };
+        let mut parts = Vec::new();
+        for (index, step) in self.steps.iter().enumerate() {
+            let name = match step.action {
+                Action::Run(op) => &opset.operation(op).name,
+                Action::Select => "select",
+            };
+            let call = format!("{name}({})", step.inputs.iter().map(value).collect::<Vec<_>>().join(", "));
+            let is_result = self.results.first().is_none_or(|&result| result == Value::Step(index, 0));
+            if is_result && index + 1 == self.steps.len() {
+                parts.push(call);
+                return parts.join("; ");
+            }
+            parts.push(format!("t{index} = {call}"));
+        }
+        parts.extend(self.results.iter().map(value));
+        parts.join("; ")
+    }
+}

@@ -1,0 +1,278 @@
+//! Selection patterns: an operation's DAGs as trees of LLVM's nodes, with nested DAGs expanded.
+
+use tram_osal::{Dag, DagNode, OpId};
+
+use crate::node::{Kind, Node, Type, Vocabulary, agrees, evaluate};
+
+/// TableGen writes out every commuted form of a pattern, so their number doubles with each such node.
+const MAX_COMMUTATIVE_NODES: usize = 6;
+const MAX_NODES: usize = 24;
+const MAX_ALTERNATIVES: usize = 4;
+const MAX_DEPTH: usize = 16;
+/// How many DAGs may be opened for one operation, which bounds the work on sets that nest deeply.
+const MAX_VISITS: usize = 400;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Tree {
+    Input(usize),
+    Constant(u32),
+    Node(&'static Node, Vec<Tree>),
+}
+
+impl Tree {
+    /// The node applied to the inputs in order.
+    pub fn of(node: &'static Node) -> Self {
+        Self::Node(node, (0..node.input_count()).map(Self::Input).collect())
+    }
+
+    /// The node in the form that LLVM's combiner gives it.
+    fn canonical(node: &'static Node, mut operands: Vec<Self>) -> Self {
+        if matches!((node.kind, &operands[0]), (Kind::Commutative(_), Self::Constant(_))) {
+            operands.swap(0, 1);
+        }
+        let with = |name, constant| Self::Node(Node::named(name), vec![operands[0].clone(), Self::Constant(constant)]);
+        match operands.get(1) {
+            Some(&Self::Constant(constant)) if node.is("SUB") => with("ADD", constant.wrapping_neg()),
+            Some(&Self::Constant(factor)) if node.is("MUL") && factor.is_power_of_two() => with("SHL", factor.ilog2()),
+            _ => Self::Node(node, operands),
+        }
+    }
+
+    /// The tree itself and all below it.
+    pub fn parts(&self) -> Vec<&Self> {
+        let below = if let Self::Node(_, operands) = self { operands.as_slice() } else { &[] };
+        std::iter::once(self).chain(below.iter().flat_map(Self::parts)).collect()
+    }
+
+    pub fn nodes(&self) -> impl Iterator<Item = &'static Node> {
+        self.parts().into_iter().filter_map(|part| if let Self::Node(node, _) = part { Some(*node) } else { None })
+    }
+
+    pub fn count(&self, kind: Kind) -> usize {
+        self.nodes().filter(|node| node.kind == kind).count()
+    }
+
+    fn evaluate(&self, vocabulary: &Vocabulary, inputs: &[u32]) -> Option<u32> {
+        match self {
+            Self::Input(index) => Some(inputs[*index]),
+            Self::Constant(constant) => Some(*constant),
+            Self::Node(node, operands) => {
+                let values: Option<Vec<_>> = operands.iter().map(|tree| tree.evaluate(vocabulary, inputs)).collect();
+                evaluate(vocabulary.meaning(node), &values?, 0)
+            }
+        }
+    }
+
+    /// The simpler trees that result from giving inputs a neutral value, each with the inputs and values concerned:
+    /// `a + b * c` gives `b * c` where `a` is 0.
+    pub fn specialisations(&self) -> Vec<(Self, Vec<(usize, u32)>)> {
+        let Self::Node(node, operands) = self else { return vec![(self.clone(), Vec::new())] };
+        let mut found = vec![(self.clone(), Vec::new())];
+        for (index, operand) in operands.iter().enumerate() {
+            for (simpler, fixed) in operand.specialisations().into_iter().skip(1) {
+                let mut operands = operands.clone();
+                operands[index] = simpler;
+                found.push((Self::Node(node, operands), fixed));
+            }
+            if let (Kind::Commutative(Some(neutral)), Self::Input(input)) = (node.kind, operand) {
+                let rest = operands[1 - index].specialisations().into_iter();
+                found.extend(rest.map(|(tree, fixed)| (tree, [fixed, vec![(*input, neutral)]].concat())));
+            }
+        }
+        found.truncate(32);
+        found
+    }
+}
+
+/// Finds the patterns of operations, given which nodes reach instruction selection.
+pub(crate) struct Expander<'a> {
+    vocabulary: &'a Vocabulary<'a>,
+    survives: &'a dyn Fn(&'static Node) -> bool,
+    open: Vec<OpId>,
+    visits: usize,
+    /// Why a DAG last failed to expand.
+    obstacle: Option<String>,
+}
+
+impl<'a> Expander<'a> {
+    pub fn new(vocabulary: &'a Vocabulary<'a>, survives: &'a dyn Fn(&'static Node) -> bool) -> Self {
+        Self { vocabulary, survives, open: Vec::new(), visits: 0, obstacle: None }
+    }
+
+    /// The trees that `op` may replace, or why there are none.
+    pub fn patterns(&mut self, op: OpId) -> Result<Vec<Tree>, String> {
+        let opset = self.vocabulary.opset;
+        let operation = opset.operation(op);
+        let flags = operation.flags;
+        let flat = opset.flatten(op).map_err(|error| error.to_string())?;
+        if flags.control_flow {
+            return Err("it changes the flow of control".into());
+        }
+        if flags.side_effects || flags.clocked || !operation.affects.is_empty() || !operation.affected_by.is_empty() {
+            return Err("it has state or side effects".into());
+        }
+        if operation.operands().any(|operand| operand.width() > 32) {
+            return Err("it has an operand wider than 32 bits".into());
+        }
+        if let Some(node) = self.vocabulary.node(op) {
+            return Ok(vec![Tree::of(node)]);
+        }
+        if operation.outputs.len() > 1 {
+            return Err("it has several results".into());
+        }
+
+        (self.visits, self.obstacle) = (0, None);
+        let inputs: Vec<_> = (0..operation.inputs.len()).map(|index| vec![Tree::Input(index)]).collect();
+        // Accesses to memory cannot be compared by evaluation, so only the definition is trusted with them.
+        let mut trees = self.expand(op, &inputs, 0, !flat.is_pure());
+        trees.retain(|tree| {
+            let (loads, stores) = (tree.count(Kind::Load), tree.count(Kind::Store));
+            let commutative = tree.nodes().filter(|node| matches!(node.kind, Kind::Commutative(_))).count();
+            let effects = flat.nodes.iter().filter(|node| !node.primitive.is_pure()).count();
+            let compute = |inputs: &[u32]| tree.evaluate(self.vocabulary, inputs);
+            let obstacle = match tree {
+                Tree::Input(_) | Tree::Constant(_) => "it computes nothing",
+                _ if commutative > MAX_COMMUTATIVE_NODES => "its DAG is too large for a pattern",
+                _ if effects > 1 || effects != loads + stores => "it does more than one access to memory or to state",
+                _ if loads > 0 && !flags.reads_memory || stores > 0 && !flags.writes_memory => {
+                    "it touches memory, but its flags do not say so"
+                }
+                Tree::Node(root, _) if flat.is_pure() && !agrees(&flat, inputs.len(), root.output, compute) => {
+                    "its DAG computes something else on 32-bit values"
+                }
+                _ => return true,
+            };
+            self.obstacle = Some(obstacle.into());
+            false
+        });
+        if trees.is_empty() { Err(self.obstacle.take().unwrap_or_else(|| "it has no DAG".into())) } else { Ok(trees) }
+    }
+
+    /// The trees for one output of `op`, or for its store if it has none, given the alternatives for each input.
+    fn expand(&mut self, op: OpId, inputs: &[Vec<Tree>], output: usize, first_only: bool) -> Vec<Tree> {
+        self.visits += 1;
+        if self.open.contains(&op) {
+            return Vec::new();
+        }
+        if self.open.len() > MAX_DEPTH || self.visits > MAX_VISITS {
+            self.obstacle = Some("its DAG is too large for a pattern".into());
+            return Vec::new();
+        }
+        self.open.push(op);
+        let recipes = self.vocabulary.opset.recipes(op);
+        let mut trees = Vec::new();
+        for dag in recipes.iter().take(if first_only { 1 } else { usize::MAX }) {
+            let Some((root, port)) = root(dag, output) else { continue };
+            for tree in self.value(dag, root, port, inputs, first_only) {
+                if !trees.contains(&tree) && trees.len() < MAX_ALTERNATIVES {
+                    trees.push(tree);
+                }
+            }
+        }
+        self.open.pop();
+        if trees.is_empty() && self.obstacle.is_none() {
+            let name = &self.vocabulary.opset.operation(op).name;
+            self.obstacle = Some(match self.vocabulary.node(op) {
+                Some(_) => format!("it is built on {name}, which the machine lacks"),
+                None => format!("LLVM has no counterpart of {name}"),
+            });
+        }
+        trees
+    }
+
+    fn value(&mut self, dag: &Dag, at: NodeIndex, port: usize, inputs: &[Vec<Tree>], first_only: bool) -> Vec<Tree> {
+        let op = match dag.graph()[at] {
+            DagNode::Input(index) => return inputs[index].clone(),
+            DagNode::Constant(constant) => return vec![Tree::Constant(constant as u32)],
+            DagNode::Call(op) if self.visits <= MAX_VISITS => op,
+            _ => {
+                self.obstacle = Some("its DAG is too large for a pattern".into());
+                return Vec::new();
+            }
+        };
+        self.visits += 1;
+        let arguments = dag.arguments(at).into_iter();
+        let arguments: Vec<_> = arguments.map(|(from, port)| self.value(dag, from, port, inputs, first_only)).collect();
+        if arguments.iter().any(Vec::is_empty) {
+            return Vec::new();
+        }
+        let by_constant = |node: &Node| node.is_shift() && matches!(arguments[1][0], Tree::Constant(_));
+        let Some(node) = self.vocabulary.node(op).filter(|&node| (self.survives)(node) || by_constant(node)) else {
+            return self.expand(op, &arguments, port, first_only);
+        };
+        let alternative = |index: usize| {
+            Tree::canonical(node, arguments.iter().map(|each| each[index.min(each.len() - 1)].clone()).collect())
+        };
+        let count = arguments.iter().map(Vec::len).max().unwrap_or(1);
+        let trees: Vec<_> = (0..count).map(alternative).filter(|tree| tree.nodes().count() <= MAX_NODES).collect();
+        if trees.is_empty() {
+            self.obstacle = Some("its DAG is too large for a pattern".into());
+        }
+        trees
+    }
+}
+
+type NodeIndex = petgraph::graph::NodeIndex;
+
+/// What feeds an output; for a DAG with no outputs, its last call.
+fn root(dag: &Dag, output: usize) -> Option<(NodeIndex, usize)> {
+    let graph = dag.graph();
+    match graph.node_indices().find(|&node| graph[node] == DagNode::Output(output)) {
+        Some(sink) => dag.arguments(sink).first().copied(),
+        None => graph.node_indices().rfind(|&node| matches!(graph[node], DagNode::Call(_))).map(|node| (node, 0)),
+    }
+}
+
+/// A tree in TableGen, and the type that it gives each input that it reads.
+pub(crate) struct Spelling {
+    pub text: String,
+    pub inputs: Vec<Option<Type>>,
+}
+
+impl Tree {
+    /// Every way to spell the tree. There is none if it reads one input both as a float and as an integer.
+    pub fn spellings(&self, input_count: usize, result: Type) -> Vec<Spelling> {
+        let variants = self.nodes().map(|node| node.spellings.len()).max().unwrap_or(0);
+        let spell = |variant| {
+            let mut inputs = vec![None; input_count];
+            let wanted = match self {
+                Self::Node(node, _) if !node.is("SELECT") => node.output,
+                _ => result,
+            };
+            Some(Spelling { text: self.spell(wanted, variant, true, &mut inputs)?, inputs })
+        };
+        (0..variants).filter_map(spell).collect()
+    }
+
+    fn spell(&self, wanted: Type, variant: usize, is_root: bool, inputs: &mut [Option<Type>]) -> Option<String> {
+        let (node, operands) = match self {
+            Self::Input(index) => {
+                let agreed = *inputs[*index].get_or_insert(wanted) == wanted;
+                return agreed.then(|| format!("{wanted}:$in{index}"));
+            }
+            Self::Constant(constant) => return (wanted == Type::I32).then(|| format!("(i32 {})", *constant as i32)),
+            Self::Node(node, operands) => (node, operands),
+        };
+        let (input, output) = if node.is("SELECT") { (wanted, wanted) } else { (node.input, node.output) };
+        let mut text = node.spellings[variant.min(node.spellings.len() - 1)].to_owned();
+        let is_costly = ["MUL", "DIV", "DIVU", "MOD", "MODU", "ADDF", "SUBF", "MULF", "DIVF"].map(|name| node.is(name));
+        if !is_root && is_costly.contains(&true) {
+            text.insert_str(1, "unshared_");
+        }
+        for (index, operand) in operands.iter().enumerate() {
+            let wanted = if index == 2 { Type::I32 } else { input };
+            text = text.replace(&format!("{{{index}}}"), &operand.spell(wanted, variant, false, inputs)?);
+        }
+        Some(match node.kind {
+            Kind::Store => text,
+            _ if output == wanted => format!("({output} {text})"),
+            _ => format!("({wanted} (bitconvert ({output} {text})))"),
+        })
+    }
+}
+
+impl std::fmt::Display for Type {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(if *self == Self::I32 { "i32" } else { "f32" })
+    }
+}

@@ -1,0 +1,132 @@
+//! Builds the plugin, in three kinds of cache entry: the precompiled header, each fixed C++ file, and the plugin itself.
+//! Only the last depends on the operations.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use tram_support::{Cache, CacheKey, Diagnostic, write_atomic};
+
+use crate::{Backend, Llvm, in_parallel};
+
+macro_rules! source {
+    ($name:literal) => {
+        ($name, include_str!(concat!("../plugin/", $name)))
+    };
+}
+
+type Source<'a> = (&'static str, &'a str);
+
+const HEADERS: [Source; 2] = [source!("Tram.h"), source!("Tram.td")];
+const TABLES: Source = source!("Tables.cpp");
+/// The slowest to compile come first.
+const GLUE: [Source; 6] = [
+    source!("Target.cpp"),
+    source!("Program.cpp"),
+    source!("Printer.cpp"),
+    source!("Lowering.cpp"),
+    source!("Calls.cpp"),
+    source!("Selector.cpp"),
+];
+
+const CXX_FLAGS: [&str; 7] =
+    ["-std=c++17", "-fno-exceptions", "-fPIC", "-fvisibility-inlines-hidden", "-DNDEBUG", "-O0", "-w"];
+
+impl Backend {
+    /// Every source file of the plugin, by name. `Operations.td` and `Operations.inc` are the generated ones.
+    pub fn sources(&self) -> Vec<(&'static str, &str)> {
+        self.own_sources().into_iter().chain(HEADERS).chain(GLUE).collect()
+    }
+
+    fn own_sources(&self) -> [Source<'_>; 3] {
+        [("Operations.td", &self.tablegen), ("Operations.inc", &self.cpp), TABLES]
+    }
+
+    /// The path of the plugin, which is built unless the cache has it. Any number of processes may ask at once.
+    pub fn build(&self, llvm: &Llvm, cache: &Cache) -> Result<PathBuf, Diagnostic> {
+        let entry = cache.get_or_build("plugin", &key(llvm, &self.sources()), |folder| {
+            let header =
+                cache.get_or_build("plugin-header", &key(llvm, &HEADERS), |folder| precompile(llvm, folder))?;
+            let tools = Tools { llvm, header: &header };
+            let objects = in_parallel(&GLUE, |&source| {
+                let key = key(llvm, &[&HEADERS[..], &[source]].concat());
+                let entry = cache.get_or_build("plugin-glue", &key, |folder| {
+                    write(folder, &[source])?;
+                    tools.compile(folder, source.0)
+                })?;
+                Ok(entry.join("object.o"))
+            });
+            let objects = objects.into_iter().collect::<Result<Vec<_>, Diagnostic>>()?;
+
+            write(folder, &self.own_sources())?;
+            let tables = [("-gen-dag-isel", "Matcher.inc"), ("-gen-instr-info", "Instructions.inc")];
+            tools.generate(folder, "Operations.td", &tables)?;
+            tools.compile(folder, TABLES.0)?;
+            let mut link = llvm.tool("ld.lld");
+            link.current_dir(folder).args(["-shared", "--eh-frame-hdr", "-Bsymbolic", "-x", "-o", "plugin.so"]);
+            Llvm::run(link.arg("object.o").args(objects))?;
+            for name in ["object.o", "Matcher.inc", "Instructions.inc"] {
+                let _ = fs::remove_file(folder.join(name));
+            }
+            Ok::<_, Diagnostic>(())
+        })?;
+        Ok(entry.join("plugin.so"))
+    }
+}
+
+fn key(llvm: &Llvm, sources: &[Source]) -> CacheKey {
+    sources.iter().fold(llvm.key().with(CXX_FLAGS.join(" ")), |key, (name, text)| key.with(name).with(text))
+}
+
+fn write(folder: &Path, sources: &[Source]) -> Result<(), Diagnostic> {
+    sources.iter().try_for_each(|(name, text)| write_atomic(folder.join(name), text))
+}
+
+fn precompile(llvm: &Llvm, folder: &Path) -> Result<(), Diagnostic> {
+    write(folder, &HEADERS)?;
+    // Reading the intrinsics of LLVM's own targets would take nine tenths of TableGen's time.
+    let original = llvm.prefix().join("include/llvm/IR/Intrinsics.td");
+    let text = fs::read_to_string(&original).map_err(|error| Diagnostic::io("read", &original, &error))?;
+    let kept: Vec<_> = text.lines().filter(|line| !line.starts_with("include \"llvm/IR/Intrinsics")).collect();
+    let trimmed = folder.join("llvm/IR");
+    fs::create_dir_all(&trimmed).map_err(|error| Diagnostic::io("create", &trimmed, &error))?;
+    write_atomic(trimmed.join("Intrinsics.td"), kept.join("\n"))?;
+
+    let tools = Tools { llvm, header: folder };
+    let tables = [("-gen-register-info", "Registers.inc"), ("-gen-instr-info", "FixedInstructions.inc")];
+    tools.generate(folder, "Tram.td", &tables)?;
+    let mut compile = tools.command("clang++", folder);
+    compile.args(CXX_FLAGS).args(["-fpch-instantiate-templates", "-x", "c++-header", "Tram.h", "-o", "Tram.pch"]);
+    Llvm::run(&mut compile).map(drop)
+}
+
+struct Tools<'a> {
+    llvm: &'a Llvm,
+    /// The cache entry of the precompiled header.
+    header: &'a Path,
+}
+
+impl Tools<'_> {
+    fn command(&self, tool: &str, folder: &Path) -> Command {
+        let mut command = self.llvm.tool(tool);
+        command.current_dir(folder).arg("-I").arg(self.header).arg("-I").arg(self.llvm.prefix().join("include"));
+        command
+    }
+
+    fn generate(&self, folder: &Path, source: &str, tables: &[(&str, &str)]) -> Result<(), Diagnostic> {
+        let generate = |&(action, name): &(&str, &str)| {
+            Llvm::run(self.command("llvm-tblgen", folder).args([action, source, "-o", name])).map(drop)
+        };
+        in_parallel(tables, generate).into_iter().collect()
+    }
+
+    fn compile(&self, folder: &Path, source: &str) -> Result<(), Diagnostic> {
+        let mut command = self.command("clang++", folder);
+        // The cache checks contents; clang would check file times, which a restored cache does not keep.
+        command
+            .args(CXX_FLAGS)
+            .args(["-Xclang", "-fno-validate-pch", "-include-pch"])
+            .arg(self.header.join("Tram.pch"));
+        Llvm::run(command.args(["-c", source, "-o", "object.o"])).map(drop)
+    }
+}
