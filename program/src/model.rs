@@ -163,6 +163,14 @@ impl Program {
     }
 }
 
+impl Instruction {
+    /// The source line that best stands for it: that of its first trigger that has one, or else of any move.
+    pub fn location(&self) -> Option<Location> {
+        let located = self.moves.iter().filter(|transport| transport.location.is_some());
+        located.min_by_key(|transport| (transport.operation.is_none(), transport.bus))?.location
+    }
+}
+
 impl Move {
     /// An unguarded move that starts no operation.
     pub fn new(bus: BusId, source: Source, destination: Endpoint) -> Self {

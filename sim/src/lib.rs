@@ -1,1 +1,38 @@
-//! Cycle-exact interpreter, JIT, profiler and debugger.
+//! The cycle-exact simulator: an interpreter, a JIT, statistics, traces and a debugger.
+//!
+//! A program is decoded once into *steps*, which spell out each cycle on one flat array of values. The interpreter
+//! runs the steps. The JIT translates those of hot code to host code, and hands whatever is rare back to the
+//! interpreter, errors included. So the rules of a cycle are written once, and both engines stop in the same state.
+//!
+//! ```
+//! use tram_sim::{Engine, Simulator, Stop};
+//!
+//! let machine = tram_adf::shipped("minimal").unwrap();
+//! let text = "CODE ;\n 72 -> io.stdout.1 ;\n 105 -> io.stdout.1 ;\n";
+//! let program = tram_program::Program::parse("hi.tceasm", text, &machine)?;
+//!
+//! let mut simulator = Simulator::new(&machine, &tram_osal::Opset::shipped(), &program, Engine::Jit)?;
+//! let mut output = Vec::new();
+//! assert_eq!(simulator.run(1_000, &mut output)?, Stop::Finished);
+//! assert_eq!((output.as_slice(), simulator.statistics().cycles), (b"Hi".as_slice(), 2));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+#![warn(missing_docs)]
+
+mod decode;
+mod error;
+mod host;
+mod interpreter;
+mod jit;
+mod memory;
+mod profile;
+mod simulator;
+mod state;
+mod statistics;
+mod step;
+
+pub use error::{Cause, Fault, LoadError};
+pub use profile::{FunctionProfile, LineProfile, Profile};
+pub use simulator::{Engine, InFlight, Simulator, Stop};
+pub use statistics::Statistics;

@@ -1,0 +1,278 @@
+//! From a legal program to steps. This is the one place that knows the order of events within a cycle.
+
+mod operation;
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+use tram_adf::{Condition, Endpoint, Extension, Machine, OperationId, UnitId};
+use tram_osal::{BinaryOp, Opset, StateRegister};
+use tram_program::{Behaviour, Immediate, Instruction, Move, Pipelines, Program, Source, final_addresses};
+
+pub(crate) use operation::divides;
+
+use crate::LoadError;
+use crate::step::{Code, Layout, Role, Slot, Step, Test, mask};
+
+/// The most steps in a program. Every use of an operation is spelled out, so a huge DAG multiplies.
+const MOST_STEPS: usize = 1 << 24;
+
+/// A guard's delay line is one slot, with a bit for each cycle.
+const LONGEST_GUARD_DELAY: u32 = 63;
+
+/// The program must have no fatal problem.
+pub(crate) fn decode(machine: &Machine, opset: &Opset, program: &Program) -> Result<Code, LoadError> {
+    let mut decoder = Decoder::new(machine, opset, program)?;
+    let finals = final_addresses(program, machine, opset);
+    for (address, instruction) in (0..).zip(&program.instructions) {
+        decoder.instruction(address, instruction, finals.binary_search(&address).is_ok())?;
+        if decoder.code.steps.len() > MOST_STEPS {
+            return Err(LoadError::Limit(format!(
+                "the program's moves and operations expand to more than {MOST_STEPS} steps; \
+                 give its largest operations a behaviour plugin"
+            )));
+        }
+    }
+    Ok(decoder.code)
+}
+
+/// The value that a short immediate puts on its bus.
+pub(crate) fn short_immediate(machine: &Machine, transport: &Move, immediate: Immediate) -> u64 {
+    let bus = &machine.buses[transport.bus];
+    Extension::Zero.extend(bus.immediate_extension.extend(immediate.value as u64, bus.immediate_width), bus.width)
+}
+
+/// Values have at most 64 bits, and so the rest of a wider port or register is always zero.
+fn bits(width: u32) -> u8 {
+    width.clamp(1, 64) as u8
+}
+
+/// An operation that an instruction may start.
+struct Trigger {
+    unit: UnitId,
+    operation: OperationId,
+    test: Option<Test>,
+}
+
+struct Decoder<'a> {
+    machine: &'a Machine,
+    opset: &'a Opset,
+    program: &'a Program,
+    code: Code,
+    behaviours: FxHashMap<(UnitId, OperationId), Rc<Behaviour>>,
+    constants: FxHashMap<u64, Slot>,
+    unit_registers: FxHashMap<(UnitId, StateRegister), Slot>,
+    temporaries: Vec<Slot>,
+    // The rest is about the instruction at hand.
+    address: u32,
+    temporaries_used: usize,
+    /// The steps of its last phase, which cannot fail.
+    commits: Vec<Step>,
+}
+
+impl<'a> Decoder<'a> {
+    fn new(machine: &'a Machine, opset: &'a Opset, program: &'a Program) -> Result<Self, LoadError> {
+        let mut roles = Vec::new();
+        let mut allocate = |widths: &mut dyn Iterator<Item = u32>| {
+            let first = roles.len() as Slot;
+            roles.extend(widths.map(|width| Role::State(bits(width))));
+            first
+        };
+        let units = machine.units.iter().map(|unit| allocate(&mut unit.ports.iter().map(|port| port.width))).collect();
+        let files = machine.files.iter().map(|file| allocate(&mut (0..file.size).map(|_| file.width))).collect();
+
+        let moves = program.instructions.iter().flat_map(|instruction| &instruction.moves);
+        let guarded: BTreeSet<Endpoint> = moves.filter_map(|transport| Some(transport.guard?.source)).collect();
+        let mut delay_lines = Vec::new();
+        for source in guarded {
+            match machine.guard_delay(source) {
+                0 => {}
+                delay @ 1..=LONGEST_GUARD_DELAY => delay_lines.push((source, allocate(&mut [64].into_iter()), delay as u8)),
+                _ => {
+                    let (name, most) = (machine.endpoint_name(source), LONGEST_GUARD_DELAY + 1);
+                    return Err(LoadError::Limit(format!("the guard latency of `{name}` is more than {most}")));
+                }
+            }
+        }
+        let top = machine.data_space(0).map_or(u64::MAX, |space| machine.spaces[space].max_address.saturating_add(1));
+        let code = Code {
+            steps: Vec::new(),
+            starts: Vec::new(),
+            roles,
+            layout: Layout { files, units },
+            functions: Vec::new(),
+            accesses: Vec::new(),
+            calls: Vec::new(),
+            pipelines: machine.units.iter().map(Pipelines::new).collect(),
+            delay_slots: machine.delay_slots(),
+            longest_wait: 0,
+            stack: (program.stack.map_or(0, |stack| stack.lowest), top),
+            counters: Vec::new(),
+            delay_lines,
+        };
+        Ok(Self {
+            machine,
+            opset,
+            program,
+            code,
+            behaviours: FxHashMap::default(),
+            constants: FxHashMap::default(),
+            unit_registers: FxHashMap::default(),
+            temporaries: Vec::new(),
+            address: 0,
+            temporaries_used: 0,
+            commits: Vec::new(),
+        })
+    }
+
+    fn instruction(&mut self, address: u32, instruction: &Instruction, is_final: bool) -> Result<(), LoadError> {
+        (self.address, self.temporaries_used) = (address, 0);
+        self.code.starts.push(self.code.steps.len() as u32);
+        let mut moves = instruction.moves.clone();
+        moves.sort_by_key(|transport| transport.bus);
+
+        let tests = self.sample_guards(&moves);
+        self.transports(&moves, &tests);
+        if let Some(stack) = self.program.stack {
+            for (_, &test) in moves.iter().zip(&tests).filter(|(transport, _)| transport.destination == stack.pointer) {
+                let check = Step::CheckStack { pointer: self.code.layout.slot(stack.pointer) };
+                guard(&mut self.code.steps, test, &[check]);
+            }
+        }
+        for trigger in self.triggers(&moves, &tests) {
+            self.operation(&trigger)?;
+        }
+        self.code.steps.append(&mut self.commits);
+        for long in &instruction.long_immediates {
+            let to = self.code.layout.slot(Endpoint::Register(long.unit, long.index));
+            let from = self.constant(long.value.value as u64 & mask(self.width(to)));
+            self.emit(Step::Copy { to, from });
+        }
+        self.emit(Step::End { is_final });
+        Ok(())
+    }
+
+    /// The test of each move, on a slot that keeps its value through the cycle.
+    fn sample_guards(&mut self, moves: &[Move]) -> Vec<Option<Test>> {
+        for &(source, line, _) in &self.code.delay_lines {
+            self.code.steps.push(Step::Remember { line, from: self.code.layout.slot(source) });
+        }
+        let sources: BTreeSet<Endpoint> = moves.iter().filter_map(|transport| Some(transport.guard?.source)).collect();
+        let mut sampled = FxHashMap::default();
+        for source in sources {
+            let slot = self.code.layout.slot(source);
+            let may_change = matches!(source, Endpoint::Port(..)) || moves.iter().any(|other| other.destination == source);
+            let test = match self.code.delay_lines.iter().find(|line| line.0 == source) {
+                Some(&(_, line, delay)) => Test { bit: delay, ..Test::of(line) },
+                None if may_change => Test::of(self.hold(slot)),
+                None => Test::of(slot),
+            };
+            self.commits.push(Step::Count { test, counter: self.code.counters.len() as u32 });
+            self.code.counters.push((self.address, source));
+            sampled.insert(source, test);
+        }
+        let test = |Condition { source, inverted }| Test { inverted, ..sampled[&source] };
+        moves.iter().map(|transport| transport.guard.map(test)).collect()
+    }
+
+    /// All moves read before any writes, and the later bus wins.
+    fn transports(&mut self, moves: &[Move], tests: &[Option<Test>]) {
+        let mut writes = Vec::new();
+        for (index, (transport, &test)) in moves.iter().zip(tests).enumerate() {
+            if matches!(transport.destination, Endpoint::Register(file, 0) if self.machine.files[file].zero_register) {
+                continue;
+            }
+            let to = self.code.layout.slot(transport.destination);
+            let bits = self.width(to).min(bits(self.machine.buses[transport.bus].width));
+            let (from, fits) = match transport.source {
+                Source::Immediate(immediate) => {
+                    (self.constant(short_immediate(self.machine, transport, immediate) & mask(bits)), true)
+                }
+                Source::Endpoint(source) => {
+                    let slot = self.code.layout.slot(source);
+                    let is_overwritten = moves[..index].iter().any(|earlier| earlier.destination == source);
+                    (if is_overwritten { self.hold(slot) } else { slot }, self.width(slot) <= bits)
+                }
+            };
+            writes.push(match test {
+                Some(test) => Step::CutIf { bits, to, from, test },
+                None if fits => Step::Copy { to, from },
+                None => Step::Cut { bits, to, from },
+            });
+        }
+        self.code.steps.append(&mut writes);
+    }
+
+    /// The triggers in the order of their units. Of several on one unit, the last that is not squashed counts.
+    fn triggers(&mut self, moves: &[Move], tests: &[Option<Test>]) -> Vec<Trigger> {
+        let mut triggers = Vec::new();
+        'moves: for (index, transport) in moves.iter().enumerate() {
+            let Some((unit, operation)) = transport.trigger() else { continue };
+            let mut test = tests[index];
+            for (later, &later_test) in moves.iter().zip(tests).skip(index + 1) {
+                if later.destination == transport.destination && !later.excludes(transport) {
+                    let Some(later_test) = later_test else { continue 'moves };
+                    let squashed = self.evaluate(Test { inverted: !later_test.inverted, ..later_test });
+                    if let Some(own) = test {
+                        let own = self.evaluate(own);
+                        self.emit(Step::Binary { op: BinaryOp::And, bits: 1, to: squashed, a: squashed, b: own });
+                    }
+                    test = Some(Test::of(squashed));
+                }
+            }
+            triggers.push(Trigger { unit, operation, test });
+        }
+        triggers.sort_by_key(|trigger| trigger.unit);
+        triggers
+    }
+
+    /// A temporary that holds the test's outcome.
+    fn evaluate(&mut self, test: Test) -> Slot {
+        let (zero, one) = (self.constant(0), self.constant(1));
+        let to = self.hold(zero);
+        self.emit(Step::CutIf { bits: 1, to, from: one, test });
+        to
+    }
+
+    /// A temporary that holds the slot's present value.
+    fn hold(&mut self, from: Slot) -> Slot {
+        let to = self.temporary();
+        self.emit(Step::Copy { to, from });
+        to
+    }
+
+    fn emit(&mut self, step: Step) {
+        self.code.steps.push(step);
+    }
+
+    fn width(&self, slot: Slot) -> u8 {
+        match self.code.roles[slot as usize] {
+            Role::State(bits) => bits,
+            Role::Temporary | Role::Constant(_) => 64,
+        }
+    }
+
+    fn temporary(&mut self) -> Slot {
+        if self.temporaries_used == self.temporaries.len() {
+            self.temporaries.push(allocate(&mut self.code.roles, Role::Temporary));
+        }
+        self.temporaries_used += 1;
+        self.temporaries[self.temporaries_used - 1]
+    }
+
+    fn constant(&mut self, value: u64) -> Slot {
+        *self.constants.entry(value).or_insert_with(|| allocate(&mut self.code.roles, Role::Constant(value)))
+    }
+}
+
+fn allocate(roles: &mut Vec<Role>, role: Role) -> Slot {
+    roles.push(role);
+    roles.len() as Slot - 1
+}
+
+/// Appends steps that are taken only if the test passes.
+fn guard(into: &mut Vec<Step>, test: Option<Test>, steps: &[Step]) {
+    into.extend(test.filter(|_| !steps.is_empty()).map(|test| Step::Only { test, steps: steps.len() as u32 }));
+    into.extend_from_slice(steps);
+}

@@ -1,0 +1,129 @@
+//! Why a program cannot start, and why it stopped.
+
+use std::{fmt, io};
+
+use thiserror::Error;
+
+/// Why a simulation cannot start.
+#[derive(Debug, Error)]
+#[non_exhaustive]
+pub enum LoadError {
+    /// The program is illegal on the machine.
+    #[error(transparent)]
+    Illegal(#[from] tram_program::Problem),
+    /// The machine or the program is beyond a limit of the simulator.
+    #[error("{0}")]
+    Limit(String),
+    /// The host would not reserve addresses for a memory.
+    #[error("cannot reserve address space `{space}` ({cause}); make it smaller, or raise the limit of `ulimit -v`")]
+    Memory {
+        /// The name of the address space.
+        space: String,
+        /// The host's answer.
+        cause: io::Error,
+    },
+    /// A behaviour plugin did not start.
+    #[error("{0}")]
+    Plugin(String),
+}
+
+/// A run-time error. The cycle in which it happened is not counted: its moves are done, and its operations are not.
+#[derive(Debug, Error)]
+#[non_exhaustive]
+pub struct Fault {
+    /// The cycle, counted from 0.
+    pub cycle: u64,
+    /// The address of the instruction at fault.
+    pub address: u32,
+    /// That instruction's text.
+    pub instruction: String,
+    /// Its procedure and source line, as far as they are known.
+    pub place: String,
+    /// What went wrong.
+    #[source]
+    pub cause: Cause,
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let gap = if self.place.is_empty() { "" } else { " " };
+        write!(f, "cycle {}, instruction {}{gap}{}", self.cycle, self.address, self.place)
+    }
+}
+
+/// What a [`Fault`] is about.
+#[derive(Debug, Error)]
+#[non_exhaustive]
+pub enum Cause {
+    /// Two operations need one resource or port of a unit in the same cycle.
+    #[error("unit conflict: `{later}` collides on `{unit}` with the `{earlier}` triggered in cycle {since}")]
+    Conflict {
+        /// The unit.
+        unit: String,
+        /// The operation in flight.
+        earlier: String,
+        /// The cycle of its trigger.
+        since: u64,
+        /// The operation that was to start.
+        later: String,
+    },
+    /// A memory access lies outside its address space.
+    #[error("access out of range: address {address:#x} (size {size}) is outside `{space}`, {first:#x} to {last:#x}")]
+    OutOfRange {
+        /// The address space.
+        space: String,
+        /// The address.
+        address: u64,
+        /// The size, in minimum addressable units.
+        size: u64,
+        /// The first valid address.
+        first: u64,
+        /// The last valid address.
+        last: u64,
+    },
+    /// A memory access is not aligned.
+    #[error("misaligned access: address {address:#x} of `{space}` is not a multiple of {alignment}")]
+    Misaligned {
+        /// The address space.
+        space: String,
+        /// The address.
+        address: u64,
+        /// What it must be a multiple of.
+        alignment: u32,
+    },
+    /// An integer division has the divisor 0.
+    #[error("division by zero")]
+    DivisionByZero,
+    /// An operation does not accept an operand.
+    #[error("an operand is out of range")]
+    BadOperand,
+    /// A transfer was taken while another was under way.
+    #[error("a transfer is taken in a delay slot of the one in instruction {0}")]
+    JumpInDelaySlot(u32),
+    /// Control left the program.
+    #[error("control goes to {0}, outside the program")]
+    JumpOutside(i64),
+    /// A hardware loop cannot start.
+    #[error("bad hardware loop: {0}")]
+    HardwareLoop(&'static str),
+    /// The stack pointer left the stack.
+    #[error(
+        "stack overflow: the stack pointer becomes {pointer:#x} and the stack ends at {lowest:#x}; \
+         recurse less deeply, or enlarge the data memory"
+    )]
+    StackOverflow {
+        /// The stack pointer's new value.
+        pointer: u64,
+        /// Its lowest legal value.
+        lowest: u64,
+    },
+    /// A behaviour plugin or a stream file reported an error.
+    #[error("{0}")]
+    Host(String),
+    /// The program's output could not be written.
+    #[error("cannot write the program's output")]
+    Output(#[source] io::Error),
+    /// The simulation was asked to go on after a fault.
+    #[error("the run has already stopped with an error")]
+    AlreadyFaulted,
+}

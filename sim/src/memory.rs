@@ -1,0 +1,169 @@
+//! Data memories. Each is one anonymous mapping, so the host supplies pages only where they are touched.
+//!
+//! A MAU takes 1, 2 or 4 bytes. The mapping has room for a power of two of them and [`SLACK`] more, so that compiled
+//! code can make any address safe with a mask and look for errors later.
+
+use memmap2::{MmapMut, MmapOptions};
+use tram_adf::{AddressSpace, IndexVec, Machine, SpaceId};
+use tram_osal::{Access, ByteOrder};
+use tram_program::Program;
+
+use crate::step::mask;
+use crate::{Cause, LoadError};
+
+/// The widest access, in MAUs.
+pub(crate) const WIDEST: u64 = 8;
+
+/// Room for an access at the last masked address, and then for a squashed store to go to.
+const SLACK: u64 = 2 * WIDEST;
+
+/// Addresses beyond this many in one space are out of range.
+const MOST_MAUS: u64 = 1 << 32;
+
+pub(crate) type Memories = IndexVec<SpaceId, Memory>;
+
+pub(crate) struct Memory {
+    name: String,
+    pub geometry: Geometry,
+    pub bytes: MmapMut,
+}
+
+/// How addresses map to the bytes of a memory.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Geometry {
+    pub first: u64,
+    pub last: u64,
+    /// The address at the start of the mapping: `first`, rounded down so that alignment is kept.
+    pub origin: u64,
+    /// MAUs in the mapping, without the slack.
+    pub capacity: u64,
+    pub mau_bits: u8,
+    /// The base-two logarithm of the bytes in a MAU.
+    pub mau_shift: u8,
+}
+
+/// The memories of the machine, holding the program's data.
+pub(crate) fn load(machine: &Machine, program: &Program) -> Result<Memories, LoadError> {
+    let mut memories = Memories::new();
+    for (id, space) in machine.spaces.iter_enumerated() {
+        let holds_data = Some(id) != machine.instruction_space();
+        memories.push(Memory::new(space, holds_data)?);
+    }
+    for block in program.data.iter().filter(|block| !block.contents.is_empty()) {
+        let memory = &mut memories[block.space];
+        memory.check_range(block.address, block.contents.len() as u64).map_err(|cause| LoadError::Limit(cause.to_string()))?;
+        for (address, &mau) in (block.address..).zip(&block.contents).filter(|(_, mau)| **mau != 0) {
+            memory.set_mau(address, mau.into());
+        }
+    }
+    Ok(memories)
+}
+
+impl Memory {
+    /// A memory that holds no data has no valid address.
+    fn new(space: &AddressSpace, holds_data: bool) -> Result<Self, LoadError> {
+        let (first, last) = if holds_data { (space.min_address, space.max_address) } else { (1, 0) };
+        let origin = first / WIDEST * WIDEST;
+        let last = last.min(origin.saturating_add(MOST_MAUS - 1));
+        let mau_bits = space.width.clamp(1, 32) as u8;
+        let mau_shift = mau_bits.div_ceil(8).next_power_of_two().ilog2() as u8;
+        let capacity = (last.saturating_sub(origin) + 1).next_power_of_two().max(WIDEST);
+        let length = usize::try_from((capacity + SLACK) << mau_shift).unwrap_or(usize::MAX);
+        let bytes = MmapOptions::new().len(length).no_reserve_swap().map_anon();
+        let bytes = bytes.map_err(|cause| LoadError::Memory { space: space.name.clone(), cause })?;
+        // A huge page would make one touched byte cost megabytes. This is only advice, so a refusal is no error.
+        #[cfg(target_os = "linux")]
+        let _ = bytes.advise(memmap2::Advice::NoHugePage);
+        Ok(Self { name: space.name.clone(), geometry: Geometry { first, last, origin, capacity, mau_bits, mau_shift }, bytes })
+    }
+
+    /// Whether the access is aligned and in range.
+    #[inline]
+    pub fn check(&self, address: u64, access: Access) -> Result<(), Cause> {
+        self.check_range(address, access.maus.into())?;
+        if address & u64::from(access.alignment - 1) != 0 {
+            return Err(Cause::Misaligned { space: self.name.clone(), address, alignment: access.alignment });
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub fn check_range(&self, address: u64, size: u64) -> Result<(), Cause> {
+        let Geometry { first, last, .. } = self.geometry;
+        if address < first || address > last || size.saturating_sub(1) > last - address {
+            return Err(Cause::OutOfRange { space: self.name.clone(), address, size, first, last });
+        }
+        Ok(())
+    }
+
+    /// Where the address lies in the mapping.
+    #[inline]
+    pub fn offset(&self, address: u64) -> usize {
+        ((address - self.geometry.origin) << self.geometry.mau_shift) as usize
+    }
+
+    /// The eight bytes at an offset, as a little-endian number. The slack makes them exist for any valid address.
+    #[inline]
+    fn window(&self, offset: usize) -> u64 {
+        u64::from_le_bytes(self.bytes[offset..offset + 8].try_into().expect("the range has eight bytes"))
+    }
+
+    /// Writes the low `length` bytes of a little-endian number.
+    #[inline]
+    pub fn put(&mut self, offset: usize, length: usize, value: u64) {
+        let bytes = value.to_le_bytes();
+        match length {
+            1 => self.bytes[offset] = bytes[0],
+            2 => self.bytes[offset..offset + 2].copy_from_slice(&bytes[..2]),
+            4 => self.bytes[offset..offset + 4].copy_from_slice(&bytes[..4]),
+            _ => self.bytes[offset..offset + 8].copy_from_slice(&bytes),
+        }
+    }
+
+    pub fn mau(&self, address: u64) -> u64 {
+        self.window(self.offset(address)) & mask(self.geometry.mau_bits)
+    }
+
+    pub fn set_mau(&mut self, address: u64, value: u64) {
+        self.put(self.offset(address), 1 << self.geometry.mau_shift, value & mask(self.geometry.mau_bits));
+    }
+
+    /// The access must have passed [`check`](Self::check).
+    #[inline]
+    pub fn read(&self, address: u64, access: Access) -> u64 {
+        if self.geometry.mau_bits != 8 {
+            let parts = self.geometry.parts(access);
+            return parts.fold(0, |value, (index, shift)| value | self.mau(address + index) << shift);
+        }
+        let (window, unused) = (self.window(self.offset(address)), 64 - 8 * access.maus);
+        match access.order {
+            ByteOrder::Little => window << unused >> unused,
+            ByteOrder::Big => window.swap_bytes() >> unused,
+        }
+    }
+
+    /// The access must have passed [`check`](Self::check).
+    #[inline]
+    pub fn write(&mut self, address: u64, access: Access, value: u64) {
+        if self.geometry.mau_bits != 8 {
+            (0..access.maus).for_each(|index| self.set_mau(address + u64::from(index), 0));
+            return self.geometry.parts(access).for_each(|(index, shift)| self.set_mau(address + index, value >> shift));
+        }
+        let value = match access.order {
+            ByteOrder::Little => value,
+            ByteOrder::Big => value.swap_bytes() >> (64 - 8 * access.maus),
+        };
+        self.put(self.offset(address), access.maus as usize, value);
+    }
+}
+
+impl Geometry {
+    /// Each MAU of an access that holds some of the value's 64 bits: its distance from the address, and its lowest bit.
+    pub fn parts(self, access: Access) -> impl Iterator<Item = (u64, u32)> {
+        let part = move |significance: u32| {
+            let index = if access.order == ByteOrder::Little { significance } else { access.maus - 1 - significance };
+            (index.into(), significance * u32::from(self.mau_bits))
+        };
+        (0..access.maus).map(part).filter(|&(_, shift)| shift < 64)
+    }
+}

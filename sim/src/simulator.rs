@@ -1,0 +1,231 @@
+//! The simulator as its users see it.
+
+use std::io::Write;
+use std::ops::Range;
+
+use tram_adf::{BusId, Condition, Endpoint, Extension, IndexVec, Machine, PortId, SpaceId};
+use tram_osal::Opset;
+use tram_program::{Program, Source};
+
+use crate::decode::{decode, short_immediate};
+use crate::host::Host;
+use crate::interpreter::{Core, Failure};
+use crate::jit::Jit;
+use crate::state::{Counts, State};
+use crate::step::{Code, Slot};
+use crate::{Cause, Fault, LoadError, memory};
+
+/// Output is passed on after at most this many cycles, which bounds what is held back.
+const CYCLES_PER_FLUSH: u64 = 1 << 22;
+
+/// How a program is run. The choice changes the speed, and nothing else.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Engine {
+    /// Compiles code to the host's once it has proved hot, and interprets the rest.
+    #[default]
+    Jit,
+    /// Compiles all code when it is first reached. This is slower than [`Jit`](Self::Jit), and serves to test it.
+    EagerJit,
+    /// Interprets everything.
+    Interpreter,
+}
+
+/// Why [`Simulator::run`] returned.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stop {
+    /// The program has ended.
+    Finished,
+    /// The cycle limit was reached, and the run can go on.
+    Limit,
+}
+
+/// Something that has been started, and takes effect later. Each names the first cycle that sees it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum InFlight {
+    /// A result on its way to a port.
+    Result { cycle: u64, port: Endpoint, value: u64 },
+    /// A taken transfer.
+    Jump { cycle: u64, target: u32 },
+    /// A hardware loop, with the number of loop-backs that it still owes.
+    Loop { cycle: u64, length: u32, owed: u32 },
+}
+
+/// One program running on one machine.
+pub struct Simulator {
+    pub(crate) machine: Machine,
+    pub(crate) program: Program,
+    pub(crate) code: Code,
+    pub(crate) core: Core,
+    pub(crate) has_faulted: bool,
+    jit: Option<Jit>,
+}
+
+impl Simulator {
+    /// Checks and loads the program. On a host that Cranelift does not support, every engine interprets.
+    pub fn new(machine: &Machine, opset: &Opset, program: &Program, engine: Engine) -> Result<Self, LoadError> {
+        if let Some(problem) = tram_program::check(program, machine, opset).into_iter().find(|problem| problem.fatal) {
+            return Err(problem.into());
+        }
+        let code = decode(machine, opset, program)?;
+        let core = Core {
+            state: State::new(&code),
+            memories: memory::load(machine, program)?,
+            counts: Counts::new(&code),
+            host: Host::new(machine, opset, &code)?,
+        };
+        let jit = match engine {
+            Engine::Jit => Jit::new(&code, false),
+            Engine::EagerJit => Jit::new(&code, true),
+            Engine::Interpreter => None,
+        };
+        Ok(Self { machine: machine.clone(), program: program.clone(), code, core, has_faulted: false, jit })
+    }
+
+    /// Runs until the program ends or [`cycles`](Self::cycles) reaches `limit`, writing what it prints to `output`.
+    /// To show progress or to let the user cancel, call it again and again with a rising limit.
+    pub fn run(&mut self, limit: u64, output: &mut (impl Write + ?Sized)) -> Result<Stop, Fault> {
+        if self.has_faulted {
+            return Err(self.describe(self.pc(), self.cycles(), Cause::AlreadyFaulted));
+        }
+        while !self.is_finished() && self.cycles() < limit {
+            let outcome = self.advance(limit.min(self.cycles().saturating_add(CYCLES_PER_FLUSH)));
+            let fault = outcome.err().map(|failure| self.stop_at(*failure));
+            let flushed = self.core.host.flush(output).map_err(|cause| self.describe(self.pc(), self.cycles(), cause));
+            fault.map_or(flushed, Err)?;
+        }
+        Ok(if self.is_finished() { Stop::Finished } else { Stop::Limit })
+    }
+
+    /// Runs one cycle.
+    pub fn step(&mut self, output: &mut (impl Write + ?Sized)) -> Result<Stop, Fault> {
+        self.run(self.cycles() + 1, output)
+    }
+
+    fn advance(&mut self, limit: u64) -> Result<(), Failure> {
+        let Self { machine, code, core, jit, .. } = self;
+        if core.host.is_clocked() {
+            while !core.state.finished && core.state.cycle < limit {
+                let (address, cycle) = (core.state.pc, core.state.cycle);
+                core.interpret::<false>(machine, code, cycle + 1)?;
+                core.host.clock(cycle, &mut core.memories).map_err(|cause| Box::new((address, cause)))?;
+            }
+            return Ok(());
+        }
+        match jit {
+            Some(jit) if limit - core.state.cycle > 1 => jit.run(core, machine, code, limit),
+            _ => core.interpret::<false>(machine, code, limit),
+        }
+    }
+
+    fn stop_at(&mut self, (address, cause): (u32, Cause)) -> Fault {
+        self.has_faulted = true;
+        self.core.host.forget_cycle(self.core.state.cycle);
+        self.describe(address, self.cycles(), cause)
+    }
+
+    fn describe(&self, address: u32, cycle: u64, cause: Cause) -> Fault {
+        let instruction = self.program.instructions.get(address as usize);
+        let instruction = instruction.map(|instruction| self.program.disassemble(instruction, &self.machine));
+        Fault { cycle, address, instruction: instruction.unwrap_or_default(), place: self.place(address), cause }
+    }
+
+    /// The procedure and the source line of an instruction, as in `in main at hello.c:3`; empty if neither is known.
+    pub fn place(&self, address: u32) -> String {
+        let procedure = self.program.procedure_at(address).map(|procedure| format!("in {}", procedure.name));
+        let line = self.program.instructions.get(address as usize).and_then(|instruction| instruction.location());
+        let line = line.map(|line| format!("at {}:{}", self.program.source_files[line.file], line.line));
+        procedure.into_iter().chain(line).collect::<Vec<_>>().join(" ")
+    }
+
+    /// The machine that is simulated.
+    pub fn machine(&self) -> &Machine {
+        &self.machine
+    }
+
+    /// The program that it runs.
+    pub fn program(&self) -> &Program {
+        &self.program
+    }
+
+    /// How many cycles have run, which is also the number of the next.
+    pub fn cycles(&self) -> u64 {
+        self.core.state.cycle
+    }
+
+    /// The address of the next instruction.
+    pub fn pc(&self) -> u32 {
+        self.core.state.pc
+    }
+
+    /// Whether the program has ended normally.
+    pub fn is_finished(&self) -> bool {
+        self.core.state.finished
+    }
+
+    /// The program's exit status, once it has ended normally.
+    pub fn exit_code(&self) -> Option<i32> {
+        self.is_finished().then(|| self.program.exit_status.map_or(0, |status| self.value(status) as i32))
+    }
+
+    /// The contents of a register or a port of the machine.
+    pub fn value(&self, endpoint: Endpoint) -> u64 {
+        self.core.state.slots[self.code.layout.slot(endpoint) as usize]
+    }
+
+    /// What each bus carries in the next cycle; nothing if it is idle or its move is squashed.
+    pub fn bus_values(&self) -> IndexVec<BusId, Option<u64>> {
+        let mut values: IndexVec<BusId, _> = self.machine.buses.iter().map(|_| None).collect();
+        let instruction = self.program.instructions.get(self.pc() as usize).filter(|_| !self.is_finished());
+        for transport in instruction.into_iter().flat_map(|instruction| &instruction.moves) {
+            values[transport.bus] = transport.guard.is_none_or(|guard| self.passes(guard)).then(|| match transport.source {
+                Source::Endpoint(source) => Extension::Zero.extend(self.value(source), self.machine.buses[transport.bus].width),
+                Source::Immediate(immediate) => short_immediate(&self.machine, transport, immediate),
+            });
+        }
+        values
+    }
+
+    /// Whether a guard of the program passes in the next cycle.
+    fn passes(&self, guard: Condition) -> bool {
+        let bits = match self.code.delay_lines.iter().find(|line| line.0 == guard.source) {
+            // The cycle will shift the line before it tests it.
+            Some(&(_, line, delay)) => self.core.state.slots[line as usize] >> (delay - 1),
+            None => self.value(guard.source),
+        };
+        (bits & 1 != 0) != guard.inverted
+    }
+
+    /// The results, the transfer and the hardware loop that are under way.
+    pub fn in_flight(&self) -> Vec<InFlight> {
+        let State { cycle: now, results, jump, hardware_loop, .. } = &self.core.state;
+        let mut landings = std::collections::BTreeMap::new();
+        landings.extend(results.iter(*now).map(|(wait, port, value)| ((now + u64::from(wait) + 1, self.port_at(port)), value)));
+        let results = landings.into_iter().map(|((cycle, port), value)| InFlight::Result { cycle, port, value });
+        let jump = jump.map(|jump| InFlight::Jump { cycle: jump.due + 1, target: jump.target });
+        let running = hardware_loop.map(|it| InFlight::Loop { cycle: it.due + 1, length: it.length, owed: it.owed });
+        results.chain(jump).chain(running).collect()
+    }
+
+    fn port_at(&self, slot: Slot) -> Endpoint {
+        let unit = self.code.layout.units.rposition(|&first| first <= slot).expect("results go to ports");
+        Endpoint::Port(unit, PortId::from_raw(slot - self.code.layout.units[unit]))
+    }
+
+    /// The minimum addressable units at these addresses of a data space.
+    pub fn read_memory(&self, space: SpaceId, addresses: Range<u64>) -> Result<impl Iterator<Item = u32>, Cause> {
+        let memory = &self.core.memories[space];
+        memory.check_range(addresses.start, addresses.end.saturating_sub(addresses.start))?;
+        Ok(addresses.map(|address| memory.mau(address) as u32))
+    }
+
+    /// Overwrites minimum addressable units of a data space, from this address on.
+    pub fn write_memory(&mut self, space: SpaceId, address: u64, maus: &[u32]) -> Result<(), Cause> {
+        let memory = &mut self.core.memories[space];
+        memory.check_range(address, maus.len() as u64)?;
+        (address..).zip(maus).for_each(|(address, &mau)| memory.set_mau(address, mau.into()));
+        Ok(())
+    }
+}

@@ -1,0 +1,173 @@
+//! The decoded program: for each instruction, a run of steps that does its cycle when taken in order.
+//!
+//! Steps work on *slots*, one flat array of values that are held zero-extended. An instruction's steps come in three
+//! phases: its moves; then all that can fail, writing only to temporaries; then its results and stores, which cannot.
+//! So a fault leaves the machine as it was just after the moves.
+
+use tram_adf::{Endpoint, FileId, IndexVec, OperationId, SpaceId, UnitId};
+use tram_osal::{Access, BinaryOp, Comparison, OpId, Primitive};
+use tram_program::Pipelines;
+
+/// An index into the array of values.
+pub(crate) type Slot = u32;
+
+/// A test of one bit of a slot.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Test {
+    pub slot: Slot,
+    pub bit: u8,
+    pub inverted: bool,
+}
+
+impl Test {
+    pub fn of(slot: Slot) -> Self {
+        Self { slot, bit: 0, inverted: false }
+    }
+
+    #[inline]
+    pub fn passes(self, value: u64) -> bool {
+        (value >> self.bit & 1 != 0) != self.inverted
+    }
+}
+
+/// The low `bits` bits, which are 1 to 64.
+#[inline]
+pub(crate) fn mask(bits: u8) -> u64 {
+    u64::MAX >> (64 - bits)
+}
+
+#[derive(Clone, Copy, Debug)]
+#[repr(u8)]
+pub(crate) enum Step {
+    /// Copies a value that is known to fit.
+    Copy { to: Slot, from: Slot },
+    /// Copies the low bits of a value.
+    Cut { bits: u8, to: Slot, from: Slot },
+    CutIf { bits: u8, to: Slot, from: Slot, test: Test },
+    /// Shifts bit 0 of `from` into a guard's delay line.
+    Remember { line: Slot, from: Slot },
+    /// Skips `steps` steps unless the test passes.
+    Only { test: Test, steps: u32 },
+    /// Adds 1 to a counter of [`Counts::guards`](crate::state::Counts) if the test passes.
+    Count { test: Test, counter: u32 },
+
+    Binary { op: BinaryOp, bits: u8, to: Slot, a: Slot, b: Slot },
+    Compare { op: Comparison, bits: u8, to: Slot, a: Slot, b: Slot },
+    SignExtend { from_bits: u8, bits: u8, to: Slot, from: Slot },
+    Select { to: Slot, condition: Slot, set: Slot, clear: Slot },
+    /// Any other pure primitive, by its index in [`Code::functions`].
+    Compute { function: u32, to: Slot, a: Slot, b: Slot },
+    /// Fails unless the slot is 1.
+    Require { condition: Slot },
+
+    /// `kind` is an index into [`Code::accesses`].
+    Load { kind: u32, to: Slot, address: Slot },
+    /// Fails if the store would.
+    Probe { kind: u32, address: Slot },
+    Store { kind: u32, address: Slot, value: Slot },
+
+    /// Fails if the operation conflicts with one in flight; otherwise it is in flight.
+    Reserve { unit: UnitId, operation: OperationId },
+    /// Sets a result to land at the end of the cycle that comes `wait` after this one.
+    Send { wait: u32, to: Slot, from: Slot },
+    Jump { target: Slot },
+    Loop { iterations: Slot, length: Slot },
+    /// Fails if the stack pointer lies outside [`Code::stack`].
+    CheckStack { pointer: Slot },
+    /// Runs an entry of [`Code::calls`].
+    Host { call: u32 },
+    /// Makes the stores that the unit's plugin has asked for in this cycle.
+    HostStores { unit: UnitId },
+
+    /// Ends the cycle, and the run too if the instruction is a final one.
+    End { is_final: bool },
+}
+
+/// A pure primitive with its widths.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Function {
+    pub primitive: Primitive,
+    pub bits: u8,
+    pub operand_bits: u8,
+}
+
+impl Function {
+    pub fn apply(self, operands: [u64; 3]) -> Option<u64> {
+        self.primitive.compute(self.bits.into(), self.operand_bits.into(), operands)
+    }
+}
+
+/// Something that only the host can do for a unit.
+#[derive(Clone, Debug)]
+pub(crate) struct HostCall {
+    pub unit: UnitId,
+    pub service: Service,
+    pub inputs: Vec<Slot>,
+    pub outputs: Vec<Slot>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Service {
+    Cycle,
+    Print,
+    StreamRead,
+    StreamAvailable,
+    StreamWrite,
+    Plugin(OpId),
+}
+
+/// What a slot is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Role {
+    /// It lasts from cycle to cycle, and has this many bits.
+    State(u8),
+    /// It means nothing after its cycle.
+    Temporary,
+    Constant(u64),
+}
+
+/// Where the registers and ports lie among the slots. They come first.
+#[derive(Debug)]
+pub(crate) struct Layout {
+    pub files: IndexVec<FileId, Slot>,
+    pub units: IndexVec<UnitId, Slot>,
+}
+
+impl Layout {
+    pub fn slot(&self, endpoint: Endpoint) -> Slot {
+        match endpoint {
+            Endpoint::Port(unit, port) => self.units[unit] + port.raw(),
+            Endpoint::Register(file, index) => self.files[file] + index,
+        }
+    }
+}
+
+/// A whole decoded program.
+#[derive(Debug)]
+pub(crate) struct Code {
+    pub steps: Vec<Step>,
+    /// The first step of each instruction.
+    pub starts: Vec<u32>,
+    pub roles: Vec<Role>,
+    pub layout: Layout,
+    pub functions: Vec<Function>,
+    pub accesses: Vec<(SpaceId, Access)>,
+    pub calls: Vec<HostCall>,
+    pub pipelines: IndexVec<UnitId, Pipelines>,
+    pub delay_slots: u32,
+    /// The longest `wait` of any result.
+    pub longest_wait: u32,
+    /// The lowest and the highest legal stack pointer.
+    pub stack: (u64, u64),
+    /// For each guard counter, in rising order: its instruction, and the place whose set bit it counts.
+    pub counters: Vec<(u32, Endpoint)>,
+    /// The delay line and its length, for each guarded place that has one.
+    pub delay_lines: Vec<(Endpoint, Slot, u8)>,
+}
+
+impl Code {
+    /// The number of instructions.
+    pub fn len(&self) -> u32 {
+        self.starts.len() as u32
+    }
+}
