@@ -19,6 +19,7 @@ mod load;
 mod model;
 mod tpef;
 
+pub use assembly::parse_endpoint;
 pub use behaviour::{Behaviour, Pipelines, final_addresses};
 pub use check::{Assignment, MoveSockets, Problem, assign, check};
 pub use model::*;

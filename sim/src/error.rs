@@ -22,9 +22,9 @@ pub enum LoadError {
         /// The host's answer.
         cause: io::Error,
     },
-    /// A behaviour plugin did not start.
-    #[error("{0}")]
-    Plugin(String),
+    /// A behaviour plugin did not start, or a stream's file did not open.
+    #[error(transparent)]
+    Host(#[from] tram_support::Diagnostic),
 }
 
 /// A run-time error. The cycle in which it happened is not counted: its moves are done, and its operations are not.
@@ -126,4 +126,11 @@ pub enum Cause {
     /// The simulation was asked to go on after a fault.
     #[error("the run has already stopped with an error")]
     AlreadyFaulted,
+}
+
+impl Cause {
+    /// Whether the cycle in which this happens is complete and counted.
+    pub(crate) fn ends_cycle(&self) -> bool {
+        matches!(self, Self::JumpOutside(_))
+    }
 }

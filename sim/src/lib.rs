@@ -20,6 +20,8 @@
 
 #![warn(missing_docs)]
 
+mod area;
+mod debugger;
 mod decode;
 mod error;
 mod host;
@@ -31,8 +33,12 @@ mod simulator;
 mod state;
 mod statistics;
 mod step;
+mod trace;
 
+pub use area::Area;
+pub use debugger::{Breakpoint, Debugger, Pause};
 pub use error::{Cause, Fault, LoadError};
 pub use profile::{FunctionProfile, LineProfile, Profile};
 pub use simulator::{Engine, InFlight, Simulator, Stop};
 pub use statistics::Statistics;
+pub use trace::{BusTrace, Waveform};

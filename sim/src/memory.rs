@@ -4,6 +4,7 @@
 //! code can make any address safe with a mask and look for errors later.
 
 use memmap2::{MmapMut, MmapOptions};
+use rustc_hash::FxHashMap;
 use tram_adf::{AddressSpace, IndexVec, Machine, SpaceId};
 use tram_osal::{Access, ByteOrder};
 use tram_program::Program;
@@ -26,7 +27,15 @@ pub(crate) struct Memory {
     name: String,
     pub geometry: Geometry,
     pub bytes: MmapMut,
+    /// While this is present, the interpreter's stores save what they are about to change.
+    pub journal: Option<Journal>,
 }
+
+/// The former contents of each page that has been written, by its offset.
+pub(crate) type Journal = FxHashMap<usize, Box<[u8]>>;
+
+/// The bytes that a journal saves at a time.
+const PAGE: usize = 256;
 
 /// How addresses map to the bytes of a memory.
 #[derive(Clone, Copy, Debug)]
@@ -74,7 +83,7 @@ impl Memory {
         // A huge page would make one touched byte cost megabytes. This is only advice, so a refusal is no error.
         #[cfg(target_os = "linux")]
         let _ = bytes.advise(memmap2::Advice::NoHugePage);
-        Ok(Self { name: space.name.clone(), geometry: Geometry { first, last, origin, capacity, mau_bits, mau_shift }, bytes })
+        Ok(Self { name: space.name.clone(), geometry: Geometry { first, last, origin, capacity, mau_bits, mau_shift }, bytes, journal: None })
     }
 
     /// Whether the access is aligned and in range.
@@ -111,6 +120,9 @@ impl Memory {
     /// Writes the low `length` bytes of a little-endian number.
     #[inline]
     pub fn put(&mut self, offset: usize, length: usize, value: u64) {
+        if self.journal.is_some() {
+            self.save_pages([offset, offset + length - 1]);
+        }
         let bytes = value.to_le_bytes();
         match length {
             1 => self.bytes[offset] = bytes[0],
@@ -118,6 +130,19 @@ impl Memory {
             4 => self.bytes[offset..offset + 4].copy_from_slice(&bytes[..4]),
             _ => self.bytes[offset..offset + 8].copy_from_slice(&bytes),
         }
+    }
+
+    #[inline(never)]
+    fn save_pages(&mut self, offsets: [usize; 2]) {
+        let Self { journal: Some(journal), bytes, .. } = self else { return };
+        for page in offsets.map(|offset| offset / PAGE * PAGE) {
+            journal.entry(page).or_insert_with(|| bytes[page..bytes.len().min(page + PAGE)].into());
+        }
+    }
+
+    /// Puts back the pages of a journal.
+    pub fn roll_back(&mut self, journal: Journal) {
+        journal.into_iter().for_each(|(page, bytes)| self.bytes[page..][..bytes.len()].copy_from_slice(&bytes));
     }
 
     pub fn mau(&self, address: u64) -> u64 {

@@ -1,9 +1,8 @@
 //! The simulator as its users see it.
 
 use std::io::Write;
-use std::ops::Range;
 
-use tram_adf::{BusId, Condition, Endpoint, Extension, IndexVec, Machine, PortId, SpaceId};
+use tram_adf::{BusId, Condition, Endpoint, Extension, IndexVec, Machine, PortId};
 use tram_osal::Opset;
 use tram_program::{Program, Source};
 
@@ -60,7 +59,7 @@ pub struct Simulator {
     pub(crate) code: Code,
     pub(crate) core: Core,
     pub(crate) has_faulted: bool,
-    jit: Option<Jit>,
+    pub(crate) jit: Option<Jit>,
 }
 
 impl Simulator {
@@ -212,20 +211,5 @@ impl Simulator {
     fn port_at(&self, slot: Slot) -> Endpoint {
         let unit = self.code.layout.units.rposition(|&first| first <= slot).expect("results go to ports");
         Endpoint::Port(unit, PortId::from_raw(slot - self.code.layout.units[unit]))
-    }
-
-    /// The minimum addressable units at these addresses of a data space.
-    pub fn read_memory(&self, space: SpaceId, addresses: Range<u64>) -> Result<impl Iterator<Item = u32>, Cause> {
-        let memory = &self.core.memories[space];
-        memory.check_range(addresses.start, addresses.end.saturating_sub(addresses.start))?;
-        Ok(addresses.map(|address| memory.mau(address) as u32))
-    }
-
-    /// Overwrites minimum addressable units of a data space, from this address on.
-    pub fn write_memory(&mut self, space: SpaceId, address: u64, maus: &[u32]) -> Result<(), Cause> {
-        let memory = &mut self.core.memories[space];
-        memory.check_range(address, maus.len() as u64)?;
-        (address..).zip(maus).for_each(|(address, &mau)| memory.set_mau(address, mau.into()));
-        Ok(())
     }
 }

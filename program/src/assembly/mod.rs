@@ -11,6 +11,7 @@ mod terms;
 mod write;
 
 pub(crate) use read::read;
+pub use terms::parse_endpoint;
 
 /// The version of the notes.
 const NOTES_VERSION: i128 = 1;

@@ -1,9 +1,22 @@
 //! Dotted terms, such as `rf.3` and `alu.add.1`: the names of registers and ports.
 
 use tram_adf::{Endpoint, Machine, OperationId, RegisterFile, UnitId};
-use tram_support::Diagnostic;
+use tram_support::{Diagnostic, Source};
 
 use super::scanner::{Result, Scanner, is_name_char};
+
+/// The register or port that assembly would mean by this text, such as `rf.3`, `alu.out` or `alu.add.3`.
+pub fn parse_endpoint(text: &str, machine: &Machine) -> Result<Endpoint> {
+    let source = Source::new("name", text);
+    let mut scanner = Scanner::new(&source, 0..source.text().len());
+    let found = term(&mut scanner, machine).and_then(|(endpoint, _)| {
+        if scanner.at_end() { Ok(endpoint) } else { Err(scanner.expected("nothing after the name")) }
+    });
+    found.map_err(|mut error| {
+        error.labels.clear();
+        error
+    })
+}
 
 fn is_term_char(c: char) -> bool {
     is_name_char(c) || c == '.' || c == ':'

@@ -1,0 +1,79 @@
+//! `tram debug`: a console for the library's debugger.
+
+mod commands;
+mod views;
+
+use std::io::{self, IsTerminal};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use rustyline::error::ReadlineError;
+use tram_sim::{Debugger, Engine, Simulator};
+
+use crate::report;
+use crate::sim::{Interrupt, LoadArgs, ProgramArgs};
+use commands::Console;
+
+/// Debug a program, forwards and backwards, at a console; `help` there lists the commands
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  tram debug -a quad hello.tceasm -e 'break main' -e continue")]
+pub struct Args {
+    #[command(flatten)]
+    program: ProgramArgs,
+    #[command(flatten)]
+    loads: LoadArgs,
+    /// Run the commands in this file first; may be repeated
+    #[arg(short = 'x', long, value_name = "FILE")]
+    script: Vec<PathBuf>,
+    /// Run this command, after any scripts; may be repeated
+    #[arg(short, long, value_name = "COMMAND")]
+    execute: Vec<String>,
+    /// Leave after the scripts and commands, and fail if one does
+    #[arg(long)]
+    batch: bool,
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let (machine, opset, program) = args.program.load()?;
+    let mut simulator = Simulator::new(&machine, &opset, &program, Engine::Interpreter)?;
+    args.loads.apply(&mut simulator)?;
+    let mut console = Console::new(Debugger::new(simulator), Interrupt::catch()?);
+
+    let is_interactive = !args.batch && io::stdin().is_terminal();
+    let mut outcome = args.script.iter().try_for_each(|path| console.script(path));
+    outcome = outcome.and_then(|()| args.execute.iter().try_for_each(|line| console.line(line)));
+    if is_interactive {
+        outcome.inspect_err(report::error).ok();
+        converse(&mut console)?;
+    } else {
+        outcome?;
+        let mut lines = io::stdin().lines();
+        while !args.batch && !console.has_quit() && let Some(line) = lines.next() {
+            console.line(&line?)?;
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Reads commands with line editing and history. An empty line repeats the last command.
+fn converse(console: &mut Console) -> anyhow::Result<()> {
+    let mut editor = rustyline::DefaultEditor::new()?;
+    // The console works as well without a history that lasts.
+    let history = tram_support::Cache::open().ok().map(|cache| cache.root().join("debug-history"));
+    let _ = history.as_ref().map(|path| editor.load_history(path));
+    console.line("where")?;
+    let mut last = String::new();
+    while !console.has_quit() {
+        match editor.readline("(tram) ") {
+            Ok(line) if line.trim().is_empty() => {}
+            Ok(line) => last = line,
+            Err(ReadlineError::Interrupted) => continue,
+            Err(ReadlineError::Eof) => break,
+            Err(error) => return Err(error.into()),
+        }
+        editor.add_history_entry(&last)?;
+        console.line(&last).inspect_err(report::error).ok();
+    }
+    let _ = history.as_ref().map(|path| editor.save_history(path));
+    Ok(())
+}

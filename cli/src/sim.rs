@@ -1,0 +1,191 @@
+//! `tram sim`, and the simulation that `tram run` shares with it.
+
+mod progress;
+pub mod tables;
+mod traces;
+
+use std::io;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Context;
+use tram_adf::Machine;
+use tram_osal::Opset;
+use tram_program::Program;
+use tram_sim::{Area, Cause, Engine, Fault, Simulator, Stop};
+use tram_support::{Diagnostic, read_bytes, write_atomic};
+
+use crate::machine_args::MachineArgs;
+use crate::opset_args::OpsetArgs;
+use crate::report;
+pub use progress::Interrupt;
+use progress::Progress;
+use traces::Traces;
+
+/// What a shell reports for a command that Ctrl-C has ended.
+const INTERRUPTED: u8 = 128 + 2;
+
+/// Simulate a program, cycle by cycle, and exit with its status
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  tram sim -a quad --profile --stats stats.json hello.tceasm")]
+pub struct Args {
+    #[command(flatten)]
+    program: ProgramArgs,
+    #[command(flatten)]
+    simulation: SimArgs,
+}
+
+/// A program and what it runs on.
+#[derive(clap::Args)]
+pub struct ProgramArgs {
+    #[command(flatten)]
+    machine: MachineArgs,
+    #[command(flatten)]
+    opsets: OpsetArgs,
+    /// Assembly text (.tceasm) or TPEF
+    #[arg(value_name = "PROGRAM")]
+    path: PathBuf,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Simulation")]
+pub struct SimArgs {
+    /// How to run the program; all give the same results
+    #[arg(long, value_enum, default_value = "jit")]
+    engine: EngineName,
+    /// Fail if the program has not ended after this many cycles
+    #[arg(long, value_name = "N")]
+    max_cycles: Option<u64>,
+    /// Write cycles, operation counts and final registers as JSON
+    #[arg(long, value_name = "FILE.json")]
+    stats: Option<PathBuf>,
+    /// Show the use of buses, units, operations and register ports
+    #[arg(long, alias = "utilization")]
+    utilisation: bool,
+    /// Show the cycles spent in each function and each C line
+    #[arg(long)]
+    profile: bool,
+    /// Write the value on each bus in each cycle
+    #[arg(long, value_name = "FILE.csv")]
+    bus_trace: Option<PathBuf>,
+    /// Write a waveform of buses, ports and registers, for GTKWave or Surfer
+    #[arg(long, value_name = "FILE.vcd")]
+    waveform: Option<PathBuf>,
+    #[command(flatten)]
+    loads: LoadArgs,
+    /// Write memory to a file after the run; may be repeated
+    #[arg(long, value_name = "AREA=FILE", value_parser = area_and_file)]
+    dump: Vec<(String, PathBuf)>,
+    /// Leave out the summary and the progress line
+    #[arg(short, long)]
+    quiet: bool,
+}
+
+#[derive(clap::Args)]
+pub struct LoadArgs {
+    /// Copy a file into memory before the run; may be repeated. AREA is SYMBOL[+OFFSET][,SIZE] or [SPACE:]ADDRESS[,SIZE]
+    #[arg(long, value_name = "AREA=FILE", value_parser = area_and_file)]
+    load: Vec<(String, PathBuf)>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum EngineName {
+    /// Compile hot code for this computer, and interpret the rest
+    Jit,
+    /// Interpret everything
+    Interp,
+    /// Compile all code, hot or not, to test the JIT
+    EagerJit,
+}
+
+fn area_and_file(text: &str) -> Result<(String, PathBuf), &'static str> {
+    let (area, file) = text.split_once('=').ok_or("expected an area, `=` and a file, as in buffer=data.bin")?;
+    Ok((area.into(), file.into()))
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let (machine, opset, program) = args.program.load()?;
+    simulate(&args.simulation, &machine, &opset, &program)
+}
+
+impl ProgramArgs {
+    /// Prints any warnings.
+    pub fn load(&self) -> anyhow::Result<(Machine, Opset, Program)> {
+        let (machine, opset) = (self.machine.load()?, self.opsets.load()?);
+        let (program, warnings) = Program::load(&self.path, &machine, &opset)?;
+        report::diagnostics(&warnings);
+        Ok((machine, opset, program))
+    }
+}
+
+impl LoadArgs {
+    pub fn apply(&self, simulator: &mut Simulator) -> anyhow::Result<()> {
+        for (area, file) in &self.load {
+            let loaded = simulator.load(simulator.find_area(area)?, &read_bytes(file)?);
+            loaded.map_err(|mut error| {
+                error.message = format!("cannot load {} into `{area}`: {}", file.display(), error.message);
+                error
+            })?;
+        }
+        Ok(())
+    }
+}
+
+/// Runs the program as the options say. Statistics, traces and dumps are written however the run ends.
+pub fn simulate(args: &SimArgs, machine: &Machine, opset: &Opset, program: &Program) -> anyhow::Result<ExitCode> {
+    let engine = match args.engine {
+        EngineName::Jit => Engine::Jit,
+        EngineName::Interp => Engine::Interpreter,
+        EngineName::EagerJit => Engine::EagerJit,
+    };
+    let mut simulator = Simulator::new(machine, opset, program, engine)?;
+    args.loads.apply(&mut simulator)?;
+    // A dump that cannot be made is better refused before a long run.
+    let check = |area| simulator.dump(area).map(|_| area);
+    let dumps = args.dump.iter().map(|(area, _)| check(simulator.find_area(area)?)).collect::<Result<Vec<Area>, _>>()?;
+    let mut traces = Traces::create(args.bus_trace.as_deref(), args.waveform.as_deref())?;
+
+    let limit = args.max_cycles.unwrap_or(u64::MAX);
+    let mut progress = Progress::start(args.quiet)?;
+    let outcome = traces.run(&mut simulator, limit, &mut io::stdout(), |cycles| progress.goes_on(cycles))?;
+    let seconds = progress.finish();
+
+    traces.keep()?;
+    let statistics = simulator.statistics();
+    if let Some(path) = &args.stats {
+        write_atomic(path, serde_json::to_string_pretty(&statistics).context("cannot format the statistics")? + "\n")?;
+    }
+    for (&area, (_, file)) in dumps.iter().zip(&args.dump) {
+        write_atomic(file, simulator.dump(area)?)?;
+    }
+    if args.utilisation {
+        report::note(tables::utilisation(&simulator));
+    }
+    if args.profile {
+        report::note(tables::profile(&simulator));
+    }
+    let stop = outcome.map_err(explain)?;
+    if !args.quiet {
+        report::note(format_args!("{}, simulated in {seconds:.2} s", tables::summary(&statistics)));
+    }
+    let place = format!("instruction {} {}", simulator.pc(), simulator.place(simulator.pc()));
+    match (stop, simulator.exit_code()) {
+        (_, Some(status)) => Ok(ExitCode::from(status as u8)),
+        (Stop::Limit, _) if simulator.cycles() == limit => {
+            let message = format!("the program has not ended after {limit} cycles, and is at {}", place.trim_end());
+            Err(Diagnostic::error("cycle-limit", message).with_remedy("look for an endless loop, or raise --max-cycles").into())
+        }
+        _ => {
+            report::note(format_args!("interrupted at {}", place.trim_end()));
+            Ok(ExitCode::from(INTERRUPTED))
+        }
+    }
+}
+
+/// The fault with its instruction. A failure to write stays what it is, so that a closed pipe is known as one.
+pub fn explain(fault: Fault) -> anyhow::Error {
+    if matches!(fault.cause, Cause::Output(_)) {
+        return fault.cause.into();
+    }
+    anyhow::anyhow!("{}\n  {fault}\n    {} ;", fault.cause, fault.instruction)
+}

@@ -1,0 +1,69 @@
+//! The progress line of a long run, and Ctrl-C.
+
+use std::io::{self, IsTerminal, Write};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use signal_hook::consts::SIGINT;
+
+use super::INTERRUPTED;
+use super::tables::grouped;
+
+const FIRST_SHOWN: Duration = Duration::from_secs(1);
+const REFRESH: Duration = Duration::from_millis(200);
+const ERASE_LINE: &str = "\r\x1b[K";
+
+/// A flag that Ctrl-C sets. A second Ctrl-C while it is still set ends the process.
+pub struct Interrupt(Arc<AtomicBool>);
+
+impl Interrupt {
+    pub fn catch() -> io::Result<Self> {
+        let flag = Arc::new(AtomicBool::new(false));
+        signal_hook::flag::register_conditional_shutdown(SIGINT, INTERRUPTED.into(), Arc::clone(&flag))?;
+        signal_hook::flag::register(SIGINT, Arc::clone(&flag))?;
+        Ok(Self(flag))
+    }
+
+    pub fn flag(&self) -> &AtomicBool {
+        &self.0
+    }
+}
+
+pub struct Progress {
+    interrupt: Interrupt,
+    started: Instant,
+    /// When the line is next drawn; none if it never is.
+    due: Option<Duration>,
+}
+
+impl Progress {
+    pub fn start(is_quiet: bool) -> io::Result<Self> {
+        let due = (!is_quiet && io::stderr().is_terminal()).then_some(FIRST_SHOWN);
+        Ok(Self { interrupt: Interrupt::catch()?, started: Instant::now(), due })
+    }
+
+    /// Shows how far the run is, and tells whether the user wants it to go on. The line is drawn beneath the cursor,
+    /// which is then put back, so it never mixes with a line that the program is printing.
+    pub fn goes_on(&mut self, cycles: u64) -> bool {
+        let elapsed = self.started.elapsed();
+        if self.due.is_some_and(|due| elapsed >= due) {
+            self.due = Some(elapsed + REFRESH);
+            let speed = cycles as f64 / elapsed.as_secs_f64() / 1e6;
+            beneath(&format!("{} cycles, {speed:.0} million a second (Ctrl-C stops)", grouped(cycles)));
+        }
+        !self.interrupt.flag().load(Ordering::Relaxed)
+    }
+
+    /// Erases the line, and gives the seconds that the run took.
+    pub fn finish(self) -> f64 {
+        if self.due.is_some_and(|due| due > FIRST_SHOWN) {
+            beneath("");
+        }
+        self.started.elapsed().as_secs_f64()
+    }
+}
+
+fn beneath(text: &str) {
+    let _ = write!(io::stderr(), "\x1bD\x1bM\x1b7\x1bD{ERASE_LINE}{text}\x1b8");
+}

@@ -1,0 +1,94 @@
+//! A run's statistics and profile as text.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+
+use tram_program::{Location, SourceFileId};
+use tram_sim::{Simulator, Statistics};
+use tram_support::Source;
+
+/// A profile shows this many functions, and this many lines.
+const MOST_ROWS: usize = 20;
+
+/// The characters of a source line that are shown.
+const LONGEST_LINE: usize = 80;
+
+/// The number with its thousands set apart.
+pub fn grouped(number: u64) -> String {
+    match number {
+        0..1000 => number.to_string(),
+        _ => format!("{},{:03}", grouped(number / 1000), number % 1000),
+    }
+}
+
+pub fn summary(statistics: &Statistics) -> String {
+    let [cycles, operations, moves] = [statistics.cycles, statistics.operations, statistics.moves].map(grouped);
+    format!("{cycles} cycles, {operations} operations, {moves} moves")
+}
+
+/// Rows of a name, a count with its share of the total, and a remark.
+fn table(heading: [&str; 3], total: u64, rows: impl IntoIterator<Item = (String, u64, String)>) -> String {
+    let rows: Vec<_> = rows.into_iter().collect();
+    let names = rows.iter().map(|row| row.0.chars().count()).chain([heading[0].len()]).max().unwrap_or(0);
+    let counts = rows.iter().map(|row| grouped(row.1).len()).chain([heading[1].len()]).max().unwrap_or(0);
+    let line = |name: &str, count: &str, share: &str, remark: &str| {
+        format!("{name:names$}  {count:>counts$}  {share:>6}  {remark}").trim_end().to_owned() + "\n"
+    };
+    let share = |count: u64| format!("{:.1}%", 100.0 * count as f64 / total.max(1) as f64);
+    let body = rows.iter().map(|(name, count, remark)| line(name, &grouped(*count), &share(*count), remark));
+    std::iter::once(line(heading[0], heading[1], "", heading[2])).chain(body).collect()
+}
+
+/// Shares are of all cycles, but for operations of all operations.
+pub fn utilisation(simulator: &Simulator) -> String {
+    let (machine, statistics, profile) = (simulator.machine(), simulator.statistics(), simulator.profile());
+    let row = |name: &str, count| (name.to_owned(), count, String::new());
+    let buses = machine.buses.iter().map(|bus| row(&bus.name, statistics.bus_moves[&bus.name]));
+    let units = machine.units.iter().map(|unit| row(&unit.name, statistics.unit_operations[&unit.name]));
+    let mut operations: Vec<_> = statistics.operation_counts.iter().map(|(name, &count)| row(name, count)).collect();
+    operations.sort_by_key(|row| Reverse(row.1));
+    let mut ports = Vec::new();
+    for (id, file) in machine.files.iter_enumerated() {
+        for (port_id, port) in file.ports.iter_enumerated() {
+            let count = profile.register_ports.get(&(id, port_id)).copied().unwrap_or(0);
+            ports.push(row(&format!("{}.{}", file.name, port.name), count));
+        }
+    }
+    [
+        table(["Bus", "Moves", ""], statistics.cycles, buses),
+        table(["Unit", "Triggers", ""], statistics.cycles, units),
+        table(["Operation", "Count", ""], statistics.operations, operations),
+        table(["Register port", "Cycles", ""], statistics.cycles, ports),
+    ]
+    .join("\n")
+}
+
+pub fn profile(simulator: &Simulator) -> String {
+    let (profile, cycles) = (simulator.profile(), simulator.cycles());
+    let functions = profile.functions.iter().take(MOST_ROWS).map(|it| (it.name.clone(), it.cycles, grouped(it.entries)));
+    let mut text = table(["Function", "Cycles", "Entries"], cycles, functions);
+    if !profile.lines.is_empty() {
+        let mut sources = Sources::default();
+        let lines = profile.lines.iter().take(MOST_ROWS).map(|line| {
+            let path = std::path::Path::new(&simulator.program().source_files[line.location.file]);
+            let name = format!("{}:{}", path.file_name().unwrap_or_default().display(), line.location.line);
+            let source = sources.line(simulator, line.location).unwrap_or_default();
+            (name, line.cycles, source.trim().chars().take(LONGEST_LINE).collect())
+        });
+        text = text + "\n" + &table(["Line", "Cycles", "Source"], cycles, lines);
+    }
+    text
+}
+
+/// The program's source files, each read when it is first needed.
+#[derive(Default)]
+pub struct Sources(HashMap<SourceFileId, Option<Source>>);
+
+impl Sources {
+    /// The text of a line, if its file is still there.
+    pub fn line(&mut self, simulator: &Simulator, location: Location) -> Option<&str> {
+        let path = std::path::Path::new(&simulator.program().source_files[location.file]);
+        let source = self.0.entry(location.file).or_insert_with(|| path.is_file().then(|| Source::read(path).ok())?);
+        source.as_ref()?.text().lines().nth((location.line as usize).checked_sub(1)?)
+    }
+}

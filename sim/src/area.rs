@@ -1,0 +1,95 @@
+//! Naming, reading and writing stretches of data memory from outside the program.
+
+use tram_adf::SpaceId;
+use tram_support::Diagnostic;
+
+use crate::Simulator;
+
+/// A stretch of a data space. Addresses and sizes count minimum addressable units (MAUs).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Area {
+    /// The address space.
+    pub space: SpaceId,
+    /// The first address.
+    pub address: u64,
+    /// How many MAUs; 0 where that is not known.
+    pub size: u64,
+}
+
+/// A decimal or hexadecimal number.
+pub(crate) fn parse_number(text: &str) -> Option<u64> {
+    text.strip_prefix("0x").map_or_else(|| text.parse(), |digits| u64::from_str_radix(digits, 16)).ok()
+}
+
+fn error(message: impl ToString) -> Diagnostic {
+    Diagnostic::error("memory-area", message.to_string())
+}
+
+impl Simulator {
+    /// The area that a text names: `symbol`, `symbol+offset`, `address` or `space:address`, and then `,size` if wanted.
+    /// A symbol's area runs to the end of its object.
+    pub fn find_area(&self, text: &str) -> Result<Area, Diagnostic> {
+        let number = |text: &str| parse_number(text.trim()).ok_or_else(|| error(format!("`{text}` is not a number")));
+        let (place, size) = text.split_once(',').map_or((text, None), |(place, size)| (place, Some(size)));
+        let mut area = if let Some(address) = parse_number(place) {
+            let space = self.machine.data_space(0).ok_or_else(|| error("the machine has no default data space"))?;
+            Area { space, address, size: 0 }
+        } else if let Some((name, address)) = place.rsplit_once(':') {
+            let space = self.machine.data_spaces().find(|&space| self.machine.spaces[space].name == name);
+            let space = space.ok_or_else(|| error(format!("the machine has no data space `{name}`")))?;
+            Area { space, address: number(address)?, size: 0 }
+        } else {
+            let (name, offset) = place.split_once('+').unwrap_or((place, "0"));
+            let data = || self.program.symbols.iter().filter_map(|symbol| Some((symbol, symbol.space?)));
+            let (symbol, space) = data().find(|(symbol, _)| symbol.name == name).ok_or_else(|| {
+                error(format!("the program has no data symbol `{name}`"))
+                    .with_remedy("a C variable that the compiler could do without is kept if it is `volatile`")
+                    .with_suggestion(name, data().map(|(symbol, _)| &symbol.name))
+            })?;
+            let offset = number(offset)?;
+            Area { space, address: symbol.address.saturating_add(offset), size: symbol.size.saturating_sub(offset) }
+        };
+        area.size = size.map_or(Ok(area.size), number)?;
+        self.core.memories[area.space].check_range(area.address, area.size).map_err(error)?;
+        Ok(area)
+    }
+
+    /// The MAUs of the area.
+    pub fn read_memory(&self, area: Area) -> Result<impl Iterator<Item = u32> + use<'_>, Diagnostic> {
+        let memory = &self.core.memories[area.space];
+        memory.check_range(area.address, area.size).map_err(error)?;
+        Ok((0..area.size).map(move |index| memory.mau(area.address + index) as u32))
+    }
+
+    /// The area as the contents of a file: each MAU in as few bytes as hold it, in the machine's byte order.
+    pub fn dump(&self, area: Area) -> Result<Vec<u8>, Diagnostic> {
+        if area.size == 0 {
+            return Err(error("the size of the area is not known").with_remedy("give it after a comma, as in 0x100,64"));
+        }
+        let shifts = self.byte_shifts(area.space);
+        Ok(self.read_memory(area)?.flat_map(|mau| shifts.iter().map(move |shift| (mau >> shift) as u8)).collect())
+    }
+
+    /// Fills the start of the area from the contents of a file, laid out as by [`dump`](Self::dump).
+    pub fn load(&mut self, area: Area, bytes: &[u8]) -> Result<(), Diagnostic> {
+        let shifts = self.byte_shifts(area.space);
+        let size = (bytes.len() / shifts.len()) as u64;
+        if !bytes.len().is_multiple_of(shifts.len()) {
+            return Err(error(format!("{} bytes are no whole number of {}-byte units", bytes.len(), shifts.len())));
+        } else if area.size != 0 && size > area.size {
+            return Err(error(format!("{size} addressable units do not fit an area of {}", area.size)));
+        }
+        let memory = &mut self.core.memories[area.space];
+        memory.check_range(area.address, size).map_err(error)?;
+        for (index, bytes) in (0..).zip(bytes.chunks(shifts.len())) {
+            memory.set_mau(area.address + index, bytes.iter().zip(&shifts).map(|(&byte, shift)| u64::from(byte) << shift).sum());
+        }
+        Ok(())
+    }
+
+    /// Where each byte of a MAU in a file lies in its value.
+    fn byte_shifts(&self, space: SpaceId) -> Vec<u32> {
+        let shifts = (0..u32::from(self.core.memories[space].geometry.mau_bits).div_ceil(8)).map(|byte| 8 * byte);
+        if self.machine.little_endian { shifts.collect() } else { shifts.rev().collect() }
+    }
+}

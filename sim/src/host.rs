@@ -1,0 +1,243 @@
+//! The world outside the processor: its printed output, stream files and behaviour plugins.
+//!
+//! The host can be taken back to a snapshot. What is then written a second time is dropped, so going back and running
+//! forwards again repeats no output.
+
+use std::fs::File;
+use std::io::Write;
+use std::path::PathBuf;
+
+use tram_adf::{IndexVec, Machine, SpaceId, UnitId};
+use tram_osal::{Access, Opset, PluginSnapshot, PluginUnit};
+
+use crate::memory::{Memories, Memory};
+use crate::step::{Code, HostCall, Service};
+use crate::{Cause, LoadError};
+
+/// Cycles per microsecond, for the timer operations.
+pub(crate) fn clock_megahertz() -> u64 {
+    let chosen = std::env::var("TCE_RTIMER_CLOCK").ok().and_then(|text| text.trim().parse().ok());
+    chosen.filter(|&megahertz| megahertz > 0).unwrap_or(100)
+}
+
+pub(crate) struct Host {
+    printed: Sink,
+    units: IndexVec<UnitId, UnitHost>,
+    /// The units whose plugins run in every cycle.
+    clocked: Vec<UnitId>,
+    inputs: Vec<u64>,
+    outputs: Vec<u64>,
+}
+
+#[derive(Default)]
+struct UnitHost {
+    space: Option<SpaceId>,
+    plugins: PluginUnit,
+    /// What the plugins want stored at the end of this cycle.
+    stores: Vec<(u64, Access, u64)>,
+    stream_in: Option<Vec<u8>>,
+    read: usize,
+    stream_out: Option<(PathBuf, File)>,
+    written: Sink,
+}
+
+/// The host at one moment.
+#[derive(Clone)]
+pub(crate) struct HostSnapshot {
+    printed: u64,
+    units: Vec<(PluginSnapshot, usize, u64)>,
+}
+
+/// Bytes on their way out.
+#[derive(Default)]
+struct Sink {
+    /// How many the program has written.
+    position: u64,
+    /// How many have left. This is ahead of `position` after going back.
+    delivered: u64,
+    waiting: Vec<u8>,
+    /// The last cycle that wrote, and the position before it did.
+    mark: Option<(u64, u64)>,
+}
+
+impl Sink {
+    fn push(&mut self, cycle: u64, byte: u8) {
+        if self.mark.is_none_or(|mark| mark.0 != cycle) {
+            self.mark = Some((cycle, self.position));
+        }
+        if self.position >= self.delivered {
+            self.waiting.push(byte);
+        }
+        self.position += 1;
+    }
+
+    fn rewind(&mut self, position: u64) {
+        (self.position, self.mark) = (position, None);
+        self.waiting.truncate(position.saturating_sub(self.delivered) as usize);
+    }
+
+    fn flush(&mut self, output: &mut (impl Write + ?Sized)) -> std::io::Result<()> {
+        if self.waiting.is_empty() {
+            return Ok(());
+        }
+        self.delivered += self.waiting.len() as u64;
+        output.write_all(self.waiting.drain(..).as_slice()).and_then(|()| output.flush())
+    }
+}
+
+impl Host {
+    /// Starts the plugins, and opens the streams, of the operations that the code uses.
+    pub fn new(machine: &Machine, opset: &Opset, code: &Code) -> Result<Self, LoadError> {
+        let mut units = IndexVec::new();
+        for (id, unit) in machine.units.iter_enumerated() {
+            let space = unit.space.filter(|&space| Some(space) != machine.instruction_space());
+            let mut host = UnitHost { space, ..UnitHost::default() };
+            let path = |variable, extension| {
+                std::env::var_os(variable).map_or_else(|| PathBuf::from(format!("{}.{extension}", unit.name)), PathBuf::from)
+            };
+            let mut plugged = std::collections::BTreeSet::new();
+            for call in code.calls.iter().filter(|call| call.unit == id) {
+                match call.service {
+                    Service::Plugin(operation) => _ = plugged.insert(operation),
+                    Service::StreamRead | Service::StreamAvailable if host.stream_in.is_none() => {
+                        let path = path("TTASIM_STREAM_IN_FILE", "in");
+                        let bytes = if path.exists() { tram_support::read_bytes(path)? } else { Vec::new() };
+                        host.stream_in = Some(bytes);
+                    }
+                    Service::StreamWrite if host.stream_out.is_none() => {
+                        let path = path("TTASIM_STREAM_OUT_FILE", "out");
+                        let file = File::create(&path).map_err(|error| tram_support::Diagnostic::io("create", &path, &error))?;
+                        host.stream_out = Some((path, file));
+                    }
+                    _ => {}
+                }
+            }
+            host.plugins = PluginUnit::new(&unit.name, plugged.into_iter().filter_map(|id| opset.plugin(id)))?;
+            units.push(host);
+        }
+        let clocked = units.indices().filter(|&id: &UnitId| units[id].plugins.is_clocked()).collect();
+        Ok(Self { printed: Sink::default(), units, clocked, inputs: Vec::new(), outputs: Vec::new() })
+    }
+
+    #[inline(never)]
+    pub fn call(&mut self, call: &HostCall, cycle: u64, slots: &mut [u64], memories: &Memories) -> Result<(), Cause> {
+        let Self { printed, units, inputs, outputs, .. } = self;
+        let unit = &mut units[call.unit];
+        inputs.clear();
+        inputs.extend(call.inputs.iter().map(|&slot| slots[slot as usize]));
+        outputs.resize(call.outputs.len(), 0);
+        let next_byte = unit.stream_in.as_ref().and_then(|bytes| bytes.get(unit.read).copied());
+        match call.service {
+            Service::Cycle => outputs[0] = cycle,
+            Service::Print => printed.push(cycle, inputs[0] as u8),
+            Service::StreamAvailable => outputs[0] = next_byte.is_some().into(),
+            Service::StreamRead => {
+                outputs[0] = next_byte.unwrap_or(0).into();
+                unit.read += usize::from(next_byte.is_some());
+            }
+            Service::StreamWrite => unit.written.push(cycle, inputs[0] as u8),
+            Service::Plugin(id) => {
+                let memory = unit.space.map(|space| &memories[space]);
+                let mut bridge = Bridge { cycle, memory, stores: &mut unit.stores, printed };
+                unit.plugins.trigger(id, inputs, outputs, &mut bridge).map_err(Cause::Host)?;
+            }
+        }
+        call.outputs.iter().zip(outputs).for_each(|(&slot, value)| slots[slot as usize] = *value);
+        Ok(())
+    }
+
+    #[inline(never)]
+    pub fn make_stores(&mut self, unit: UnitId, memories: &mut Memories) {
+        let UnitHost { space: Some(space), stores, .. } = &mut self.units[unit] else { return };
+        stores.drain(..).for_each(|(address, access, value)| memories[*space].write(address, access, value));
+    }
+
+    pub fn is_clocked(&self) -> bool {
+        !self.clocked.is_empty()
+    }
+
+    /// Runs the plugins' hooks for the end of a cycle.
+    pub fn clock(&mut self, cycle: u64, memories: &mut Memories) -> Result<(), Cause> {
+        for index in 0..self.clocked.len() {
+            let unit = &mut self.units[self.clocked[index]];
+            let memory = unit.space.map(|space| &memories[space]);
+            let mut bridge = Bridge { cycle, memory, stores: &mut unit.stores, printed: &mut self.printed };
+            unit.plugins.clock(&mut bridge).map_err(Cause::Host)?;
+            self.make_stores(self.clocked[index], memories);
+        }
+        Ok(())
+    }
+
+    /// Takes back what a cycle that failed has written.
+    pub fn forget_cycle(&mut self, cycle: u64) {
+        self.units.iter_mut().for_each(|unit| unit.stores.clear());
+        for sink in self.units.iter_mut().map(|unit| &mut unit.written).chain([&mut self.printed]) {
+            if let Some((_, position)) = sink.mark.filter(|mark| mark.0 == cycle) {
+                sink.rewind(position);
+            }
+        }
+    }
+
+    /// Passes on what has been printed and streamed.
+    pub fn flush(&mut self, output: &mut (impl Write + ?Sized)) -> Result<(), Cause> {
+        for unit in &mut self.units {
+            if let Some((path, file)) = &mut unit.stream_out {
+                unit.written.flush(file).map_err(|error| Cause::Host(format!("cannot write {}: {error}", path.display())))?;
+            }
+        }
+        self.printed.flush(output).map_err(Cause::Output)
+    }
+
+    pub fn save(&self) -> HostSnapshot {
+        let units = self.units.iter().map(|unit| (unit.plugins.save(), unit.read, unit.written.position));
+        HostSnapshot { printed: self.printed.position, units: units.collect() }
+    }
+
+    pub fn restore(&mut self, snapshot: &HostSnapshot) {
+        self.printed.rewind(snapshot.printed);
+        for (unit, (plugins, read, written)) in self.units.iter_mut().zip(&snapshot.units) {
+            unit.plugins.restore(plugins);
+            unit.read = *read;
+            unit.written.rewind(*written);
+        }
+    }
+}
+
+/// What a plugin sees of the simulator.
+struct Bridge<'a> {
+    cycle: u64,
+    memory: Option<&'a Memory>,
+    stores: &'a mut Vec<(u64, Access, u64)>,
+    printed: &'a mut Sink,
+}
+
+impl Bridge<'_> {
+    fn memory_for(&self, address: u64, access: Access) -> Result<&Memory, String> {
+        let memory = self.memory.ok_or("a plugin accesses memory, but its unit has no data address space")?;
+        memory.check(address, access).map(|()| memory).map_err(|cause| cause.to_string())
+    }
+}
+
+impl tram_osal::Host for Bridge<'_> {
+    fn cycle(&self) -> u64 {
+        self.cycle
+    }
+
+    fn mau_bits(&self) -> u32 {
+        self.memory.map_or(8, |memory| memory.geometry.mau_bits.into())
+    }
+
+    fn load(&mut self, address: u64, access: Access) -> Result<u64, String> {
+        Ok(self.memory_for(address, access)?.read(address, access))
+    }
+
+    fn store(&mut self, address: u64, access: Access, value: u64) -> Result<(), String> {
+        self.memory_for(address, access)?;
+        self.stores.push((address, access, value));
+        Ok(())
+    }
+
+    fn print(&mut self, bytes: &[u8]) {
+        bytes.iter().for_each(|&byte| self.printed.push(self.cycle, byte));
+    }
+}

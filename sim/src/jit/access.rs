@@ -1,0 +1,116 @@
+//! Memory accesses without branches.
+//!
+//! An address is masked to its memory's mapping, so the access is safe whatever it is. Whether it was *legal* is
+//! gathered for all accesses of one kind in a block, at the price of one operator each, and tested once.
+
+use tram_adf::SpaceId;
+use tram_osal::{Access, BinaryOp, ByteOrder, Comparison};
+
+use super::values::{Op, Truth, Value, Values, ZERO};
+use crate::memory::{Geometry, WIDEST};
+
+/// The accesses of one kind in one block.
+#[derive(Clone, Copy)]
+pub(super) struct Accessor {
+    space: SpaceId,
+    access: Access,
+    geometry: Geometry,
+    /// The `or` of all their distances from the memory's origin.
+    all_bits: Value,
+    /// The greatest of their distances from its first address.
+    farthest: Value,
+    /// Not zero if any of them was illegal.
+    pub trouble: Value,
+}
+
+impl Accessor {
+    pub fn new(space: SpaceId, access: Access, geometry: Geometry) -> Self {
+        Self { space, access, geometry, all_bits: ZERO, farthest: ZERO, trouble: ZERO }
+    }
+
+    /// The address less a base. One below the base wraps round to beyond the memory.
+    fn distance(&self, values: &mut Values, address: Value, base: u64) -> Value {
+        let is_wide = values.bits(address) > 32 || self.geometry.last >= u32::MAX.into();
+        values.with(BinaryOp::Sub, if is_wide { 64 } else { 32 }, address, base)
+    }
+
+    /// Notes an access that is made if `when` is true.
+    pub fn check(&mut self, values: &mut Values, when: Truth, address: Value) {
+        let Geometry { first, last, origin, capacity, .. } = self.geometry;
+        let Access { maus, alignment, .. } = self.access;
+        let reach = (last - first).checked_sub(u64::from(maus) - 1);
+        let is_legal = |address: u64| {
+            address.is_multiple_of(alignment.into()) && reach.is_some_and(|reach| address.wrapping_sub(first) <= reach)
+        };
+        if values.as_constant(address).is_some_and(is_legal) {
+            return;
+        }
+        let from_origin = self.distance(values, address, origin);
+        let from_origin = values.select(when, from_origin, ZERO);
+        self.all_bits = values.or(self.all_bits, from_origin);
+        let misaligned = u64::from(alignment) - 1;
+        self.trouble = if first == origin && last - first == capacity - 1 && maus == alignment {
+            values.with(BinaryOp::And, 64, self.all_bits, !(capacity - 1) | misaligned)
+        } else {
+            let from_first = self.distance(values, address, first);
+            let from_first = values.select(when, from_first, ZERO);
+            self.farthest = values.max(self.farthest, from_first);
+            let outside = reach.map_or(Truth::ALWAYS, |reach| values.holds(Comparison::GtU, self.farthest, reach));
+            let (outside, misaligned) = (values.number(outside), values.with(BinaryOp::And, 64, self.all_bits, misaligned));
+            values.or(outside, misaligned)
+        };
+    }
+
+    /// A place in the mapping, in MAUs, that is right if the address is legal.
+    fn index(&self, values: &mut Values, address: Value) -> Value {
+        let distance = self.distance(values, address, self.geometry.origin);
+        values.with(BinaryOp::And, 64, distance, self.geometry.capacity - 1)
+    }
+
+    fn offset_of_part(&self, values: &mut Values, index: Value, part: u64) -> Value {
+        let index = values.with(BinaryOp::Add, 64, index, part);
+        values.with(BinaryOp::Shl, 64, index, self.geometry.mau_shift.into())
+    }
+
+    fn in_order(&self, values: &mut Values, value: Value) -> Value {
+        let bytes = self.access.maus as u8;
+        match self.access.order {
+            ByteOrder::Big if bytes > 1 => values.pure(Op::SwapBytes { bytes, a: value }, 8 * bytes),
+            _ => value,
+        }
+    }
+
+    pub fn load(&self, values: &mut Values, address: Value) -> Value {
+        let Self { space, access, geometry, .. } = *self;
+        let index = self.index(values, address);
+        if geometry.mau_bits == 8 {
+            let bytes = access.maus as u8;
+            let value = values.access(Op::Read { space, bytes, offset: index }, 8 * bytes);
+            return self.in_order(values, value);
+        }
+        geometry.parts(access).fold(ZERO, |value, (part, shift)| {
+            let offset = self.offset_of_part(values, index, part);
+            let mau = values.access(Op::Read { space, bytes: 1 << geometry.mau_shift, offset }, geometry.mau_bits);
+            let mau = values.with(BinaryOp::Shl, 64, mau, shift.into());
+            values.or(value, mau)
+        })
+    }
+
+    /// Unless `when` is true, the value goes into the slack after the memory.
+    pub fn store(&self, values: &mut Values, when: Truth, address: Value, value: Value) {
+        let Self { space, access, geometry, .. } = *self;
+        let (index, nowhere) = (self.index(values, address), values.constant(geometry.capacity + WIDEST));
+        let index = values.select(when, index, nowhere);
+        if geometry.mau_bits == 8 {
+            let value = self.in_order(values, value);
+            values.access(Op::Write { space, bytes: access.maus as u8, offset: index, value }, 0);
+            return;
+        }
+        for part in 0..access.maus.into() {
+            let shift = geometry.parts(access).find(|&(other, _)| other == part).map(|(_, shift)| shift);
+            let mau = shift.map_or(ZERO, |shift| values.with(BinaryOp::ShrU, 64, value, shift.into()));
+            let (value, offset) = (values.cut(mau, geometry.mau_bits), self.offset_of_part(values, index, part));
+            values.access(Op::Write { space, bytes: 1 << geometry.mau_shift, offset, value }, 0);
+        }
+    }
+}

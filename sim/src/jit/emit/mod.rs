@@ -1,0 +1,237 @@
+//! From a region to Cranelift's IR: the control flow between its blocks, and each block's transaction.
+//!
+//! Between blocks all state is in the slots, and only the fuel is in a register. That keeps Cranelift's register
+//! allocation local and quick, and lets any block be entered from outside.
+
+mod float;
+mod operators;
+
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::types::{I32, I64};
+use cranelift_codegen::ir::{self, BlockArg, InstBuilder, JumpTableData};
+use cranelift_frontend::{FunctionBuilder, Variable};
+use tram_adf::{IndexVec, SpaceId};
+
+use super::block::{self, Block, Edge};
+use super::flight::{Scratch, Shape};
+use super::region::Region;
+use super::values::{Op, Truth, Value, ZERO};
+use super::{Exit, Tally, Undo};
+use crate::step::Code;
+use operators::{Operators, holder, load_slot, store_slot};
+
+/// What a region's code refers to, and the tables that it adds to.
+pub(super) struct Target<'a> {
+    pub code: &'a Code,
+    /// The start of each memory's mapping.
+    pub bases: IndexVec<SpaceId, *mut u8>,
+    pub plain_blocks: &'a [u32],
+    /// The number that the region's first block has in `plain_blocks`.
+    pub first_block: u32,
+    pub scratch: &'a mut Scratch,
+    pub exits: &'a mut Vec<Exit>,
+    pub tallies: &'a mut Vec<Tally>,
+}
+
+pub(super) fn region(builder: &mut FunctionBuilder, region: &Region, target: Target) {
+    let [start, dispatch, leave] = [(); 3].map(|()| builder.create_block());
+    builder.append_block_params_for_function_params(start);
+    let (index, exit) = (builder.append_block_param(dispatch, I32), builder.append_block_param(leave, I32));
+    builder.set_cold_block(leave);
+    builder.switch_to_block(start);
+    let (slots, entry) = (builder.block_params(start)[0], builder.block_params(start)[1]);
+    let fuel = builder.declare_var(I64);
+    let given = load_slot(builder, slots, target.scratch.fuel, I64);
+    builder.def_var(fuel, given);
+    builder.ins().jump(dispatch, &[entry.into()]);
+
+    let labels: Vec<_> = region.blocks.iter().map(|_| builder.create_block()).collect();
+    let mut emitter = Emitter { region, target, slots, fuel, labels, dispatch, leave };
+    builder.switch_to_block(dispatch);
+    let elsewhere = emitter.exit(builder, None, Shape::default(), None);
+    let default = builder.func.dfg.block_call(leave, &[elsewhere]);
+    let cases: Vec<_> = emitter.labels.iter().map(|&label| builder.func.dfg.block_call(label, &[])).collect();
+    let table = builder.create_jump_table(JumpTableData::new(default, &cases));
+    builder.ins().br_table(index, table);
+
+    for (index, block) in region.blocks.iter().enumerate() {
+        builder.switch_to_block(emitter.labels[index]);
+        emitter.block(builder, block);
+    }
+
+    builder.switch_to_block(leave);
+    let left = builder.use_var(fuel);
+    store_slot(builder, slots, emitter.target.scratch.fuel, left);
+    builder.ins().return_(&[exit]);
+}
+
+struct Emitter<'a> {
+    region: &'a Region,
+    target: Target<'a>,
+    slots: ir::Value,
+    fuel: Variable,
+    labels: Vec<ir::Block>,
+    /// Takes the index of a block. Any other number leaves for the address in the target slot.
+    dispatch: ir::Block,
+    /// Takes the index of an exit.
+    leave: ir::Block,
+}
+
+impl Emitter<'_> {
+    fn exit(&mut self, builder: &mut FunctionBuilder, address: Option<u32>, shape: Shape, undo: Option<Vec<Undo>>) -> BlockArg {
+        self.target.exits.push(Exit { address, shape, undo, link: None });
+        builder.ins().iconst(I32, self.target.exits.len() as i64 - 1).into()
+    }
+
+    fn block(&mut self, builder: &mut FunctionBuilder, block: &Block) {
+        let bases = self.target.bases.clone();
+        let mut operators = Operators::new(&block.values, self.target.code, self.slots, &bases);
+        let needed = needed(block);
+        let give_up = builder.create_block();
+        builder.set_cold_block(give_up);
+        let mut undo = Vec::new();
+        for (value, node) in block.values.nodes.iter_enumerated() {
+            if let Op::Write { space, bytes, offset, .. } = node.op && value < block.trouble {
+                let [noted, replaced] = [0, 1].map(|half| self.target.scratch.log(2 * undo.len() + half));
+                let old = operators.read(builder, space, bytes, offset, I64);
+                store_slot(builder, self.slots, replaced, old);
+                let fixed = block.values.as_constant(offset);
+                if fixed.is_none() {
+                    let offset = operators.get(builder, offset, I64);
+                    store_slot(builder, self.slots, noted, offset);
+                }
+                undo.push(Undo { space, bytes, offset: fixed.ok_or(noted), replaced });
+            }
+            if needed[value] {
+                operators.define(builder, value);
+            }
+            if value == block.trouble {
+                if value != ZERO {
+                    let trouble = operators.condition(builder, value);
+                    go_on_unless(builder, trouble, give_up);
+                }
+                let fuel = builder.use_var(self.fuel);
+                let is_short = builder.ins().icmp_imm_u(IntCC::UnsignedLessThan, fuel, i64::from(block.cycles));
+                go_on_unless(builder, is_short, give_up);
+            }
+        }
+        self.commit(builder, &mut operators, block);
+        self.edges(builder, &mut operators, &block.edges);
+
+        builder.switch_to_block(give_up);
+        let exit = self.exit(builder, Some(block.address), block.shape.clone(), Some(undo));
+        builder.ins().jump(self.leave, &[exit]);
+    }
+
+    fn commit(&mut self, builder: &mut FunctionBuilder, operators: &mut Operators, block: &Block) {
+        for &(slot, value, bits) in &block.commits {
+            let value = operators.get(builder, value, holder(bits));
+            store_slot(builder, self.slots, slot, value);
+        }
+        let mut whole = Tally { slot: 0, instructions: block.address..block.address + block.cycles, guards: Vec::new() };
+        for (&bit, guards) in &block.counts {
+            match block.values.as_constant(bit) {
+                Some(0) => {}
+                Some(_) => whole.guards.extend(guards),
+                None => {
+                    let amount = operators.get(builder, bit, I64);
+                    self.tally(builder, Tally { slot: 0, instructions: 0..0, guards: guards.clone() }, amount);
+                }
+            }
+        }
+        let one = builder.ins().iconst(I64, 1);
+        self.tally(builder, whole, one);
+        let fuel = builder.use_var(self.fuel);
+        let fuel = builder.ins().iadd_imm_s(fuel, -i64::from(block.cycles));
+        builder.def_var(self.fuel, fuel);
+    }
+
+    /// Gives the tally a slot, and adds to it.
+    fn tally(&mut self, builder: &mut FunctionBuilder, tally: Tally, amount: ir::Value) {
+        let slot = self.target.scratch.allocate();
+        self.target.tallies.push(Tally { slot, ..tally });
+        let count = load_slot(builder, self.slots, slot, I64);
+        let count = builder.ins().iadd(count, amount);
+        store_slot(builder, self.slots, slot, count);
+    }
+
+    fn edges(&mut self, builder: &mut FunctionBuilder, operators: &mut Operators, edges: &[Edge]) {
+        // The operators keep what they make, so whatever an edge needs is made where all edges can see it.
+        let computed = |edge: &Edge| match edge.target {
+            block::Target::Computed(address) => Some(operators.get(builder, address, I64)),
+            block::Target::Fixed(_) => None,
+        };
+        let addresses: Vec<_> = edges.iter().map(computed).collect();
+        for (edge, address) in edges.iter().zip(addresses) {
+            let next = (edge.when != Truth::ALWAYS).then(|| {
+                let (taken, next) = (builder.create_block(), builder.create_block());
+                let (set, clear) = if edge.when.inverted { (next, taken) } else { (taken, next) };
+                let bit = operators.condition(builder, edge.when.bit);
+                builder.ins().brif(bit, set, &[], clear, &[]);
+                builder.switch_to_block(taken);
+                next
+            });
+            match (edge.target, address) {
+                (block::Target::Fixed(address), _) => self.go_to(builder, address, &edge.shape),
+                (_, address) => self.go_to_computed(builder, address.expect("it was just made"), &edge.shape),
+            }
+            next.inspect(|&next| builder.switch_to_block(next));
+        }
+    }
+
+    fn go_to(&mut self, builder: &mut FunctionBuilder, address: u32, shape: &Shape) {
+        let Some(index) = self.region.block_for(address, shape) else {
+            let exit = self.exit(builder, Some(address), shape.clone(), None);
+            builder.ins().jump(self.leave, &[exit]);
+            return;
+        };
+        for (slot, flag) in self.target.scratch.flags(shape, &self.region.blocks[index].shape) {
+            let flag = builder.ins().iconst(I32, i64::from(flag));
+            store_slot(builder, self.slots, slot, flag);
+        }
+        builder.ins().jump(self.labels[index], &[]);
+    }
+
+    fn go_to_computed(&mut self, builder: &mut FunctionBuilder, address: ir::Value, shape: &Shape) {
+        store_slot(builder, self.slots, self.target.scratch.target, address);
+        if !shape.is_empty() {
+            let exit = self.exit(builder, None, shape.clone(), None);
+            builder.ins().jump(self.leave, &[exit]);
+            return;
+        }
+        let table = builder.ins().iconst(I64, self.target.plain_blocks.as_ptr().expose_provenance() as i64);
+        let offset = builder.ins().imul_imm_u(address, size_of::<u32>() as i64);
+        let cell = builder.ins().iadd(table, offset);
+        let number = builder.ins().load(I32, ir::MemFlagsData::trusted(), cell, 0);
+        let first = builder.ins().iconst(I32, i64::from(self.target.first_block));
+        let index = builder.ins().isub(number, first);
+        builder.ins().jump(self.dispatch, &[index.into()]);
+    }
+}
+
+fn go_on_unless(builder: &mut FunctionBuilder, condition: ir::Value, otherwise: ir::Block) {
+    let next = builder.create_block();
+    builder.ins().brif(condition, otherwise, &[], next, &[]);
+    builder.seal_block(next);
+    builder.switch_to_block(next);
+}
+
+/// Which values have any effect.
+fn needed(block: &Block) -> IndexVec<Value, bool> {
+    let nodes = &block.values.nodes;
+    let mut needed: IndexVec<Value, bool> = nodes.iter().map(|node| matches!(node.op, Op::Write { .. })).collect();
+    needed[block.trouble] = true;
+    block.commits.iter().map(|&(_, value, _)| value).chain(block.counts.keys().copied()).for_each(|value| needed[value] = true);
+    for edge in &block.edges {
+        needed[edge.when.bit] = true;
+        if let block::Target::Computed(address) = edge.target {
+            needed[address] = true;
+        }
+    }
+    for (value, node) in nodes.iter_enumerated().rev() {
+        if needed[value] {
+            node.op.operands().for_each(|operand| needed[operand] = true);
+        }
+    }
+    needed
+}

@@ -1,0 +1,185 @@
+//! From the values of one block to Cranelift's instructions.
+//!
+//! Each value is made in the type that suits its operator, and converted where it is used. The host is little-endian,
+//! so a narrow load or store of a slot reaches its low bits, and the rest stay zero.
+
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::types::{I8, I16, I32, I64};
+use cranelift_codegen::ir::{self, InstBuilder, MemFlagsData, Type};
+use cranelift_frontend::FunctionBuilder;
+use rustc_hash::FxHashMap;
+use tram_adf::{IndexVec, SpaceId};
+use tram_osal::{BinaryOp, Comparison};
+
+use super::float;
+use crate::jit::values::{Op, Value, Values};
+use crate::step::{Code, Slot, mask};
+
+/// Memory accesses cannot trap, and may be misaligned until the block has made its checks.
+const MEMORY: MemFlagsData = MemFlagsData::new().with_notrap();
+
+/// The type that holds this many bits.
+pub(super) fn holder(bits: u8) -> Type {
+    of_width(bits > 32)
+}
+
+fn of_width(wide: bool) -> Type {
+    if wide { I64 } else { I32 }
+}
+
+fn of_bytes(bytes: u8) -> Type {
+    [I8, I16, I32, I64][bytes.ilog2() as usize]
+}
+
+fn slot_offset(slot: Slot) -> i32 {
+    i32::try_from(u64::from(slot) * 8).expect("the limits on machines and programs keep the slots below 2 GiB")
+}
+
+pub(super) fn load_slot(builder: &mut FunctionBuilder, slots: ir::Value, slot: Slot, ty: Type) -> ir::Value {
+    builder.ins().load(ty, MemFlagsData::trusted(), slots, slot_offset(slot))
+}
+
+pub(super) fn store_slot(builder: &mut FunctionBuilder, slots: ir::Value, slot: Slot, value: ir::Value) {
+    builder.ins().store(MemFlagsData::trusted(), value, slots, slot_offset(slot));
+}
+
+pub(super) struct Operators<'a> {
+    values: &'a Values,
+    code: &'a Code,
+    slots: ir::Value,
+    bases: &'a IndexVec<SpaceId, *mut u8>,
+    made: IndexVec<Value, Option<ir::Value>>,
+    converted: FxHashMap<(Value, Type), ir::Value>,
+    loaded_bases: FxHashMap<SpaceId, ir::Value>,
+}
+
+impl<'a> Operators<'a> {
+    pub fn new(values: &'a Values, code: &'a Code, slots: ir::Value, bases: &'a IndexVec<SpaceId, *mut u8>) -> Self {
+        let made = values.nodes.iter().map(|_| None).collect();
+        Self { values, code, slots, bases, made, converted: FxHashMap::default(), loaded_bases: FxHashMap::default() }
+    }
+
+    /// A defined value, cut or zero-extended to the type.
+    pub fn get(&mut self, builder: &mut FunctionBuilder, value: Value, ty: Type) -> ir::Value {
+        let Some(made) = self.made[value] else {
+            // A constant is made afresh for each use, where it usually becomes an immediate.
+            let number = self.values.as_constant(value).expect("operands are defined first");
+            return builder.ins().iconst(ty, (number & mask(ty.bits() as u8)) as i64);
+        };
+        let own = builder.func.dfg.value_type(made);
+        if own == ty {
+            return made;
+        }
+        let convert = || if own.bits() < ty.bits() { builder.ins().uextend(ty, made) } else { builder.ins().ireduce(ty, made) };
+        *self.converted.entry((value, ty)).or_insert_with(convert)
+    }
+
+    /// A defined value in any type, for testing against zero.
+    pub fn condition(&mut self, builder: &mut FunctionBuilder, value: Value) -> ir::Value {
+        self.made[value].unwrap_or_else(|| self.get(builder, value, I64))
+    }
+
+    fn address(&mut self, builder: &mut FunctionBuilder, space: SpaceId, offset: Value) -> (ir::Value, i32) {
+        let start = self.bases[space].expose_provenance() as i64;
+        let base = *self.loaded_bases.entry(space).or_insert_with(|| builder.ins().iconst(I64, start));
+        match self.values.as_constant(offset).and_then(|offset| i32::try_from(offset).ok()) {
+            Some(offset) => (base, offset),
+            None => {
+                let offset = self.get(builder, offset, I64);
+                (builder.ins().iadd(base, offset), 0)
+            }
+        }
+    }
+
+    /// Reads memory, zero-extending to the type.
+    pub fn read(&mut self, builder: &mut FunctionBuilder, space: SpaceId, bytes: u8, offset: Value, ty: Type) -> ir::Value {
+        let (base, offset) = self.address(builder, space, offset);
+        match bytes {
+            1 => builder.ins().uload8(ty, MEMORY, base, offset),
+            2 => builder.ins().uload16(ty, MEMORY, base, offset),
+            4 if ty == I64 => builder.ins().uload32(MEMORY, base, offset),
+            _ => builder.ins().load(ty, MEMORY, base, offset),
+        }
+    }
+
+    /// Emits the instructions of a value whose operands are defined.
+    pub fn define(&mut self, builder: &mut FunctionBuilder, value: Value) {
+        let (node, code) = (self.values.nodes[value], self.code);
+        let mut pair = |builder: &mut FunctionBuilder, a, b, ty| (self.get(builder, a, ty), self.get(builder, b, ty));
+        let made = match node.op {
+            Op::Constant(_) => return,
+            Op::Slot(slot) => load_slot(builder, self.slots, slot, holder(node.bits)),
+            Op::Binary { op, wide, a, b } => {
+                let (a, b) = pair(builder, a, b, of_width(wide));
+                binary(builder, op, a, b)
+            }
+            Op::RotateLeft { wide, a, count } => {
+                let (a, count) = pair(builder, a, count, of_width(wide));
+                builder.ins().rotl(a, count)
+            }
+            Op::Max { a, b } => {
+                let (a, b) = pair(builder, a, b, holder(node.bits));
+                builder.ins().umax(a, b)
+            }
+            Op::Compare { op, wide, a, b } => {
+                let (a, b) = pair(builder, a, b, of_width(wide));
+                builder.ins().icmp(condition_code(op), a, b)
+            }
+            Op::Select { condition, set, clear } => {
+                let (set, clear) = pair(builder, set, clear, holder(node.bits));
+                let condition = self.condition(builder, condition);
+                builder.ins().select(condition, set, clear)
+            }
+            Op::SignExtend { from_bits, wide, a } => {
+                let a = self.get(builder, a, of_bytes(from_bits / 8));
+                builder.ins().sextend(of_width(wide), a)
+            }
+            Op::SwapBytes { bytes, a } => {
+                let a = self.get(builder, a, of_bytes(bytes));
+                builder.ins().bswap(a)
+            }
+            Op::Function { index, a, b } => {
+                let function = &code.functions[index as usize];
+                let (a, b) = pair(builder, a, b, holder(function.operand_bits));
+                float::apply(builder, function, a, b)
+            }
+            Op::Read { space, bytes, offset } => self.read(builder, space, bytes, offset, of_width(bytes > 4)),
+            Op::Write { space, bytes, offset, value } => {
+                let ((base, offset), value) = (self.address(builder, space, offset), self.get(builder, value, of_bytes(bytes)));
+                builder.ins().store(MEMORY, value, base, offset);
+                return;
+            }
+        };
+        self.made[value] = Some(made);
+    }
+}
+
+fn binary(builder: &mut FunctionBuilder, op: BinaryOp, a: ir::Value, b: ir::Value) -> ir::Value {
+    let ins = builder.ins();
+    match op {
+        BinaryOp::Add => ins.iadd(a, b),
+        BinaryOp::Sub => ins.isub(a, b),
+        BinaryOp::Mul => ins.imul(a, b),
+        BinaryOp::Div => ins.sdiv(a, b),
+        BinaryOp::DivU => ins.udiv(a, b),
+        BinaryOp::Rem => ins.srem(a, b),
+        BinaryOp::RemU => ins.urem(a, b),
+        BinaryOp::And => ins.band(a, b),
+        BinaryOp::Or => ins.bor(a, b),
+        BinaryOp::Xor => ins.bxor(a, b),
+        BinaryOp::Shl => ins.ishl(a, b),
+        BinaryOp::Shr => ins.sshr(a, b),
+        BinaryOp::ShrU => ins.ushr(a, b),
+    }
+}
+
+fn condition_code(comparison: Comparison) -> IntCC {
+    match comparison {
+        Comparison::Eq => IntCC::Equal,
+        Comparison::Ne => IntCC::NotEqual,
+        Comparison::Gt => IntCC::SignedGreaterThan,
+        Comparison::Ge => IntCC::SignedGreaterThanOrEqual,
+        Comparison::GtU => IntCC::UnsignedGreaterThan,
+        Comparison::GeU => IntCC::UnsignedGreaterThanOrEqual,
+    }
+}

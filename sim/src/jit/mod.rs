@@ -1,0 +1,254 @@
+//! The JIT: hot code is compiled to the host's with Cranelift, and all else is left to the interpreter.
+//!
+//! - A [block](block) is a run of cycles that ends where a transfer may land. It is executed symbolically, so moves,
+//!   latencies and delay slots vanish, and only the arithmetic is left. What is in flight at its edges is described by
+//!   a [`Shape`], which the block is specialised for.
+//! - A block is a transaction. It changes no slot until it knows that none of its cycles fails and that the cycle limit
+//!   allows them all. Otherwise its stores are undone and the interpreter runs those cycles, so errors and limits are
+//!   exact at no cost to the usual path.
+//! - A [region](region) is the warm blocks that can be reached from a hot one, compiled as one function. The dispatcher
+//!   here carries control between regions, and to and from the interpreter.
+//! - Statistics are tallied per block, and spread over its instructions when a run returns.
+
+mod access;
+mod backend;
+mod block;
+mod emit;
+mod flight;
+mod region;
+mod values;
+
+use tram_adf::{Machine, SpaceId};
+
+use crate::interpreter::{Core, Failure};
+use crate::step::{Code, Slot, Step};
+use backend::{Backend, Compiled};
+use flight::{Scratch, Shape};
+use region::Region;
+
+/// An address is compiled once control has come to it this often. Compiling a cycle takes about as long as
+/// interpreting it some hundred times.
+const HOT: u32 = 256;
+
+/// Code that has run this often is compiled along with its hot neighbours.
+const WARM: u32 = 16;
+
+pub(crate) struct Jit {
+    backend: Backend,
+    hot: u32,
+    sites: Sites,
+    scratch: Scratch,
+    /// For each address, the number of a block there that expects nothing in flight. Compiled code reads this.
+    plain_blocks: Box<[u32]>,
+    block_count: u32,
+    exits: Vec<Exit>,
+    tallies: Vec<Tally>,
+}
+
+/// What is known about each address, the one past the end included.
+struct Sites {
+    all: Vec<Site>,
+    warm: u32,
+}
+
+#[derive(Clone, Default)]
+struct Site {
+    /// How often control has come here other than through compiled code or by falling through.
+    heat: u32,
+    /// Only the interpreter can run it: it calls the host, or ends the run.
+    is_interpreted: bool,
+    versions: Vec<(Shape, Entry)>,
+}
+
+/// A way into compiled code.
+#[derive(Clone, Copy)]
+struct Entry {
+    function: Compiled,
+    block: u32,
+}
+
+/// An entry, with the flags that must be set for what it expects in flight.
+#[derive(Clone)]
+struct Link {
+    entry: Entry,
+    flags: Vec<(Slot, bool)>,
+}
+
+/// A way out of compiled code.
+struct Exit {
+    /// Where to go on; none if that is in [`Scratch::target`].
+    address: Option<u32>,
+    shape: Shape,
+    /// Present if the block there gave up: its stores, in order.
+    undo: Option<Vec<Undo>>,
+    link: Option<Link>,
+}
+
+/// A store that was made, and where its offset and the bytes that it replaced were noted.
+struct Undo {
+    space: SpaceId,
+    bytes: u8,
+    offset: Result<u64, Slot>,
+    replaced: Slot,
+}
+
+/// A slot in which compiled code counts, and the counts that it stands for.
+struct Tally {
+    slot: Slot,
+    instructions: std::ops::Range<u32>,
+    guards: Vec<u32>,
+}
+
+impl Sites {
+    /// Whether a block that reaches the address should end there, lest it duplicate what follows.
+    fn starts_block(&self, address: u32) -> bool {
+        let site = &self.all[address as usize];
+        site.heat >= self.warm.max(1) || !site.versions.is_empty()
+    }
+
+    fn version(&self, address: u32, shape: &Shape) -> Option<&(Shape, Entry)> {
+        self.all[address as usize].versions.iter().find(|(expected, _)| expected.accepts(shape))
+    }
+}
+
+impl Jit {
+    /// None if Cranelift cannot compile for this host.
+    pub fn new(code: &Code, is_eager: bool) -> Option<Self> {
+        let mut all = vec![Site::default(); code.starts.len() + 1];
+        let instructions = code.steps.split_inclusive(|step| matches!(step, Step::End { .. }));
+        for (site, steps) in all.iter_mut().zip(instructions) {
+            site.is_interpreted = steps.iter().any(|step| matches!(step, Step::Host { .. } | Step::End { is_final: true }));
+        }
+        all[code.starts.len()].is_interpreted = true;
+        let (hot, warm) = if is_eager { (1, 0) } else { (HOT, WARM) };
+        Some(Self {
+            backend: Backend::new()?,
+            hot,
+            plain_blocks: vec![u32::MAX; all.len()].into(),
+            sites: Sites { all, warm },
+            scratch: Scratch::new(code),
+            block_count: 0,
+            exits: Vec::new(),
+            tallies: Vec::new(),
+        })
+    }
+
+    /// Runs until the program ends or the cycle count reaches `limit`.
+    pub fn run(&mut self, core: &mut Core, machine: &Machine, code: &Code, limit: u64) -> Result<(), Failure> {
+        self.scratch.make_room(&mut core.state);
+        let mut outcome = Ok(());
+        while outcome.is_ok() && !core.state.finished && core.state.cycle < limit {
+            if self.is_promising(core.state.pc) {
+                let shape = self.scratch.take_over(&mut core.state, code);
+                if let Some(link) = self.link(core, code, core.state.pc, &shape) {
+                    self.run_compiled(core, code, &link, limit);
+                }
+            }
+            let is_interpreted = self.sites.all[core.state.pc as usize].is_interpreted;
+            outcome = core.interpret::<true>(machine, code, if is_interpreted { limit.min(core.state.cycle + 1) } else { limit });
+        }
+        self.settle(core);
+        outcome
+    }
+
+    /// Notes that control has come to the address, and tells whether there is, or should be, compiled code for it.
+    fn is_promising(&mut self, address: u32) -> bool {
+        let site = &mut self.sites.all[address as usize];
+        site.heat = site.heat.saturating_add(1);
+        !site.is_interpreted && (site.heat >= self.hot || !site.versions.is_empty())
+    }
+
+    /// The way into the block at the address, which is compiled now if it is hot.
+    fn link(&mut self, core: &mut Core, code: &Code, address: u32, shape: &Shape) -> Option<Link> {
+        if self.sites.version(address, shape).is_none() && self.sites.all[address as usize].heat >= self.hot {
+            let region = Region::grow(address, shape, core, code, &self.sites, &mut self.scratch);
+            self.install(&region, core, code);
+        }
+        let (expected, entry) = self.sites.version(address, shape)?;
+        let link = Link { entry: *entry, flags: self.scratch.flags(shape, expected) };
+        // Heat that leads to compiled code says nothing about the need for another version.
+        self.sites.all[address as usize].heat = 0;
+        Some(link)
+    }
+
+    fn install(&mut self, region: &Region, core: &mut Core, code: &Code) {
+        let target = emit::Target {
+            code,
+            bases: core.memories.iter_mut().map(|memory| memory.bytes.as_mut_ptr()).collect(),
+            plain_blocks: &self.plain_blocks,
+            first_block: self.block_count,
+            scratch: &mut self.scratch,
+            exits: &mut self.exits,
+            tallies: &mut self.tallies,
+        };
+        let function = self.backend.compile(|builder| emit::region(builder, region, target));
+        self.scratch.make_room(&mut core.state);
+        for (index, block) in (0..).zip(&region.blocks) {
+            let site = &mut self.sites.all[block.address as usize];
+            let Some(function) = function else {
+                site.is_interpreted = true;
+                continue;
+            };
+            site.versions.push((block.shape.clone(), Entry { function, block: index }));
+            if block.shape.is_empty() {
+                self.plain_blocks[block.address as usize] = self.block_count + index;
+            }
+        }
+        self.block_count += region.blocks.len() as u32;
+    }
+
+    /// Goes from region to region for as long as it can, and leaves the state ready for the interpreter.
+    fn run_compiled(&mut self, core: &mut Core, code: &Code, first: &Link, limit: u64) {
+        let fuel = self.scratch.fuel as usize;
+        core.state.slots[fuel] = limit - core.state.cycle;
+        let mut exit = first.follow(&mut core.state.slots);
+        let address = loop {
+            let Exit { address, shape, undo, link } = &self.exits[exit];
+            if let Some(link) = link {
+                exit = link.follow(&mut core.state.slots);
+                continue;
+            }
+            let (is_fixed, address) = (address.is_some(), address.unwrap_or(core.state.slots[self.scratch.target as usize] as u32));
+            if undo.is_some() {
+                break address;
+            }
+            let shape = shape.clone();
+            let Some(link) = self.is_promising(address).then(|| self.link(core, code, address, &shape)).flatten() else {
+                break address;
+            };
+            let next = link.follow(&mut core.state.slots);
+            self.exits[exit].link = is_fixed.then_some(link);
+            exit = next;
+        };
+        let (state, Exit { shape, undo, .. }) = (&mut core.state, &self.exits[exit]);
+        for store in undo.iter().flatten().rev() {
+            let offset = store.offset.unwrap_or_else(|slot| state.slots[slot as usize]);
+            core.memories[store.space].put(offset as usize, store.bytes.into(), state.slots[store.replaced as usize]);
+        }
+        (state.pc, state.cycle, state.finished) = (address, limit - state.slots[fuel], address == code.len());
+        self.scratch.hand_back(shape, state);
+    }
+
+    /// Moves the tallies of compiled code into the counts.
+    fn settle(&self, core: &mut Core) {
+        for Tally { slot, instructions, guards } in &self.tallies {
+            let count = std::mem::take(&mut core.state.slots[*slot as usize]);
+            if count > 0 {
+                instructions.clone().for_each(|address| core.counts.instructions[address as usize] += count);
+                guards.iter().for_each(|&counter| core.counts.guards[counter as usize] += count);
+            }
+        }
+    }
+}
+
+impl Link {
+    /// Runs compiled code, and gives the index of the exit that it took.
+    #[inline]
+    fn follow(&self, slots: &mut [u64]) -> usize {
+        self.flags.iter().for_each(|&(slot, flag)| slots[slot as usize] = flag.into());
+        // SAFETY: the code touches only slots that `Scratch::make_room` has added, the `plain_blocks` table at checked
+        // addresses, and the memories at offsets masked to their mappings. The simulator keeps all of them, and the
+        // code itself, alive and in place, and nothing else uses them during the call.
+        unsafe { (self.entry.function)(slots.as_mut_ptr(), self.entry.block) as usize }
+    }
+}

@@ -1,0 +1,64 @@
+//! Choosing the blocks that are compiled together.
+//!
+//! A region has one block per address. Where paths with different things in flight meet, the block is translated again
+//! for a shape that accepts them all. Shapes only widen, so this ends.
+
+use rustc_hash::FxHashMap;
+
+use super::Sites;
+use super::block::{Block, Target};
+use super::flight::{Scratch, Shape};
+use crate::interpreter::Core;
+use crate::step::Code;
+
+/// A region takes in no new block once it has this many cycles, since Cranelift's time grows faster than its input.
+const LARGEST_REGION: u32 = 2048;
+
+pub(super) struct Region {
+    pub blocks: Vec<Block>,
+    places: FxHashMap<u32, usize>,
+}
+
+impl Region {
+    /// The block at a hot address, and the warm ones that it leads to and that have no compiled code yet.
+    pub fn grow(address: u32, shape: &Shape, core: &Core, code: &Code, sites: &Sites, scratch: &mut Scratch) -> Self {
+        let mut region = Self { blocks: Vec::new(), places: FxHashMap::default() };
+        let mut arrivals = std::collections::VecDeque::from([(address, shape.clone())]);
+        let mut cycles = 0;
+        while let Some((address, shape)) = arrivals.pop_front() {
+            let site = &sites.all[address as usize];
+            let shape = match region.places.get(&address).map(|&index| &region.blocks[index].shape) {
+                Some(expected) if expected.accepts(&shape) => continue,
+                Some(expected) => expected.join(&shape),
+                None if site.is_interpreted || cycles >= LARGEST_REGION || sites.version(address, &shape).is_some() => continue,
+                None if cycles > 0 && core.counts.instructions[address as usize] < sites.warm.into() => continue,
+                None => site.versions.iter().fold(shape, |shape, (compiled, _)| shape.join(compiled)),
+            };
+            let block = Block::translate(address, shape, code, &core.memories, sites, scratch);
+            for edge in &block.edges {
+                if let Target::Fixed(target) = edge.target {
+                    arrivals.push_back((target, edge.shape.clone()));
+                }
+            }
+            // No edge leads to where a call returns. Such a place is known by having been jumped to.
+            let returns = block.return_points.iter().filter(|&&point| point < code.len() && sites.starts_block(point));
+            let falls_to = |point| block.edges.iter().any(|edge| matches!(edge.target, Target::Fixed(target) if target == point));
+            let is_new = |point| !region.places.contains_key(&point) && sites.all[point as usize].versions.is_empty();
+            arrivals.extend(returns.filter(|&&point| !falls_to(point) && is_new(point)).map(|&point| (point, Shape::default())));
+
+            let index = *region.places.entry(address).or_insert(region.blocks.len());
+            if index == region.blocks.len() {
+                cycles += block.cycles;
+                region.blocks.push(block);
+            } else {
+                region.blocks[index] = block;
+            }
+        }
+        region
+    }
+
+    /// The index of the block at the address, if it can be entered with that shape.
+    pub fn block_for(&self, address: u32, shape: &Shape) -> Option<usize> {
+        self.places.get(&address).copied().filter(|&index| self.blocks[index].shape.accepts(shape))
+    }
+}

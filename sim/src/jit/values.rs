@@ -1,0 +1,285 @@
+//! The values of one block: straight-line code in single-assignment form, simplified as it is built.
+//!
+//! Every value is an unsigned number with a known bound on its bits, which removes most of the masks that the widths
+//! of ports and buses call for. Doing this here, with constants and repeats, lets Cranelift run without its optimiser.
+
+use index_vec::{IndexVec, define_index_type};
+use rustc_hash::FxHashMap;
+use tram_adf::SpaceId;
+use tram_osal::{BinaryOp, Comparison};
+
+use crate::step::{Slot, mask};
+
+define_index_type! {
+    pub(super) struct Value = u32;
+}
+
+/// How a value is made. An operator is 64 bits wide if it is `wide`, and otherwise 32.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Op {
+    Constant(u64),
+    /// The slot's contents when the block starts.
+    Slot(Slot),
+    /// A division here can neither be by zero nor overflow.
+    Binary { op: BinaryOp, wide: bool, a: Value, b: Value },
+    RotateLeft { wide: bool, a: Value, count: Value },
+    Max { a: Value, b: Value },
+    Compare { op: Comparison, wide: bool, a: Value, b: Value },
+    Select { condition: Value, set: Value, clear: Value },
+    /// From 8, 16 or 32 bits.
+    SignExtend { from_bits: u8, wide: bool, a: Value },
+    SwapBytes { bytes: u8, a: Value },
+    /// An entry of [`Code::functions`](crate::step::Code::functions).
+    Function { index: u32, a: Value, b: Value },
+    /// Little-endian, at an offset that lies within the memory's mapping.
+    Read { space: SpaceId, bytes: u8, offset: Value },
+    Write { space: SpaceId, bytes: u8, offset: Value, value: Value },
+}
+
+impl Op {
+    pub fn operands(self) -> impl Iterator<Item = Value> {
+        let operands = match self {
+            Self::Constant(_) | Self::Slot(_) => [None; 3],
+            Self::SignExtend { a, .. } | Self::SwapBytes { a, .. } | Self::Read { offset: a, .. } => [Some(a), None, None],
+            Self::Binary { a, b, .. }
+            | Self::RotateLeft { a, count: b, .. }
+            | Self::Max { a, b }
+            | Self::Compare { a, b, .. }
+            | Self::Function { a, b, .. }
+            | Self::Write { offset: a, value: b, .. } => [Some(a), Some(b), None],
+            Self::Select { condition, set, clear } => [Some(condition), Some(set), Some(clear)],
+        };
+        operands.into_iter().flatten()
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Node {
+    pub op: Op,
+    /// The value is below 2 to this power.
+    pub bits: u8,
+}
+
+/// A one-bit value, or its opposite.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Truth {
+    pub bit: Value,
+    pub inverted: bool,
+}
+
+impl Truth {
+    pub const ALWAYS: Self = Self { bit: ZERO, inverted: true };
+    pub const NEVER: Self = Self { bit: ZERO, inverted: false };
+}
+
+impl std::ops::Not for Truth {
+    type Output = Self;
+
+    fn not(self) -> Self {
+        Self { inverted: !self.inverted, ..self }
+    }
+}
+
+pub(super) const ZERO: Value = Value::from_raw_unchecked(0);
+
+pub(super) struct Values {
+    /// Each after its operands; reads and writes in the order in which they happen.
+    pub nodes: IndexVec<Value, Node>,
+    known: FxHashMap<Op, Value>,
+}
+
+impl Values {
+    pub fn new() -> Self {
+        let mut values = Self { nodes: IndexVec::new(), known: FxHashMap::default() };
+        values.constant(0);
+        values
+    }
+
+    /// A value that depends on its operands alone.
+    pub fn pure(&mut self, op: Op, bits: u8) -> Value {
+        *self.known.entry(op).or_insert_with(|| self.nodes.push(Node { op, bits }))
+    }
+
+    pub fn access(&mut self, op: Op, bits: u8) -> Value {
+        self.nodes.push(Node { op, bits })
+    }
+
+    pub fn constant(&mut self, value: u64) -> Value {
+        self.pure(Op::Constant(value), (64 - value.leading_zeros()) as u8)
+    }
+
+    pub fn as_constant(&self, value: Value) -> Option<u64> {
+        if let Op::Constant(number) = self.nodes[value].op { Some(number) } else { None }
+    }
+
+    pub fn bits(&self, value: Value) -> u8 {
+        self.nodes[value].bits
+    }
+
+    /// The low bits of a value.
+    pub fn cut(&mut self, value: Value, bits: u8) -> Value {
+        if self.bits(value) <= bits { value } else { self.with(BinaryOp::And, 64, value, mask(bits)) }
+    }
+
+    /// An operator with a constant second operand.
+    pub fn with(&mut self, op: BinaryOp, bits: u8, a: Value, b: u64) -> Value {
+        let b = self.constant(b);
+        self.binary(op, bits, a, b)
+    }
+
+    pub fn or(&mut self, a: Value, b: Value) -> Value {
+        self.binary(BinaryOp::Or, 64, a, b)
+    }
+
+    /// The operands have at most `bits` bits. A division needs 32 or 64, and operands for which it is defined.
+    pub fn binary(&mut self, op: BinaryOp, bits: u8, a: Value, b: Value) -> Value {
+        use BinaryOp::*;
+        let (a, mut b) = if op.is_commutative() && self.as_constant(a).is_some() { (b, a) } else { (a, b) };
+        if let Some(count) = self.as_constant(b).filter(|_| matches!(op, Shl | Shr | ShrU)) {
+            b = self.constant(count % u64::from(bits));
+        }
+        let (a_bits, b_bits, known) = (self.bits(a), self.bits(b), self.as_constant(b));
+        match (op, self.as_constant(a), known) {
+            (_, Some(a), Some(b)) => return self.constant(op.compute(bits.into(), a, b).unwrap_or(0)),
+            (Add | Sub | Or | Xor | Shl | Shr | ShrU, _, Some(0)) => return a,
+            (And, _, Some(kept)) if kept & mask(a_bits) == mask(a_bits) => return a,
+            (And, _, Some(kept)) if kept & mask(a_bits) == 0 => return ZERO,
+            (ShrU, _, Some(count)) if count >= a_bits.into() => return ZERO,
+            (And | Or, ..) if a == b => return a,
+            _ => {}
+        }
+        if op == Or && let Some(rotation) = self.rotation(a, b).or_else(|| self.rotation(b, a)) {
+            return rotation;
+        }
+        let bound = match (op, known) {
+            (And, _) => a_bits.min(b_bits),
+            (Or | Xor, _) => a_bits.max(b_bits),
+            (Add, _) => a_bits.max(b_bits) + 1,
+            (Shl, Some(count)) => a_bits + count as u8,
+            (ShrU, _) => a_bits - known.unwrap_or(0) as u8,
+            _ => 64,
+        };
+        let wide = if matches!(op, And | Or | Xor) { bound > 32 } else { bits > 32 };
+        let value = self.pure(Op::Binary { op, wide, a, b }, bound.min(if wide { 64 } else { 32 }));
+        self.cut(value, bits)
+    }
+
+    /// The rotation whose two halves these are, if they are.
+    fn rotation(&mut self, left: Value, right: Value) -> Option<Value> {
+        let Op::Binary { op: BinaryOp::Shl, wide, a, b: count } = self.nodes[left].op else { return None };
+        let Op::Binary { op: BinaryOp::ShrU, wide: also_wide, a: also_a, b: rest } = self.nodes[right].op else { return None };
+        let bits = if wide { 64 } else { 32 };
+        let negates = |x: Value, y| matches!(self.nodes[x].op, Op::Binary { op: BinaryOp::Sub, a: ZERO, b, .. } if b == y);
+        let sum = self.as_constant(count).zip(self.as_constant(rest)).map(|(count, rest)| count + rest);
+        let completes = sum == Some(bits.into()) || negates(rest, count) || negates(count, rest);
+        (completes && (wide, a) == (also_wide, also_a)).then(|| self.pure(Op::RotateLeft { wide, a, count }, bits))
+    }
+
+    /// The larger of two unsigned values.
+    pub fn max(&mut self, a: Value, b: Value) -> Value {
+        match (self.as_constant(a), self.as_constant(b)) {
+            (Some(a), Some(b)) => self.constant(a.max(b)),
+            (Some(0), _) => b,
+            _ if a == b => a,
+            _ => self.pure(Op::Max { a, b }, self.bits(a).max(self.bits(b))),
+        }
+    }
+
+    pub fn sign_extend(&mut self, a: Value, from_bits: u8, bits: u8) -> Value {
+        if self.bits(a) < from_bits || from_bits == bits {
+            return a;
+        }
+        let (wide, full) = if bits > 32 { (true, 64) } else { (false, 32) };
+        let extended = if matches!(from_bits, 8 | 16 | 32) && self.as_constant(a).is_none() {
+            // The extension ignores the high bits, so they need not be cleared first.
+            let a = match self.nodes[a].op {
+                Op::Binary { op: BinaryOp::And, a, b, .. } if self.as_constant(b) == Some(mask(from_bits)) => a,
+                _ => a,
+            };
+            self.pure(Op::SignExtend { from_bits, wide, a }, full)
+        } else {
+            let top = self.with(BinaryOp::Shl, full, a, (full - from_bits).into());
+            self.with(BinaryOp::Shr, full, top, (full - from_bits).into())
+        };
+        self.cut(extended, bits)
+    }
+
+    /// Compares two values of `bits` bits.
+    pub fn compare(&mut self, op: Comparison, bits: u8, mut a: Value, mut b: Value) -> Value {
+        if let Some((a, b)) = self.as_constant(a).zip(self.as_constant(b)) {
+            return self.constant(op.holds(bits.into(), a, b).into());
+        }
+        let mut wide = self.bits(a).max(self.bits(b)) > 32;
+        if matches!(op, Comparison::Gt | Comparison::Ge) {
+            wide = bits > 32;
+            [a, b] = [a, b].map(|operand| self.sign_extend(operand, bits, if wide { 64 } else { 32 }));
+        }
+        self.pure(Op::Compare { op, wide, a, b }, 1)
+    }
+
+    /// Compares a value with a constant, both unsigned.
+    pub fn holds(&mut self, op: Comparison, a: Value, b: u64) -> Truth {
+        let b = self.constant(b);
+        let bit = self.compare(op, 64, a, b);
+        self.truth(bit)
+    }
+
+    /// That a one-bit value is set.
+    pub fn truth(&self, bit: Value) -> Truth {
+        match self.nodes[bit].op {
+            Op::Constant(number) => Truth { bit: ZERO, inverted: number != 0 },
+            Op::Binary { op: BinaryOp::Xor, a, b, .. } if self.as_constant(b) == Some(1) => Truth { bit: a, inverted: true },
+            _ => Truth { bit, inverted: false },
+        }
+    }
+
+    /// 1 if it is true, and otherwise 0.
+    pub fn number(&mut self, truth: Truth) -> Value {
+        self.with(BinaryOp::Xor, 32, truth.bit, truth.inverted.into())
+    }
+
+    pub fn both(&mut self, a: Truth, b: Truth) -> Truth {
+        match (a, b) {
+            (Truth::ALWAYS, other) | (other, Truth::ALWAYS) => other,
+            _ if a == b => a,
+            _ if a == !b || a == Truth::NEVER || b == Truth::NEVER => Truth::NEVER,
+            _ => {
+                let (a, b) = (self.number(a), self.number(b));
+                let bit = self.binary(BinaryOp::And, 32, a, b);
+                self.truth(bit)
+            }
+        }
+    }
+
+    pub fn either(&mut self, a: Truth, b: Truth) -> Truth {
+        !self.both(!a, !b)
+    }
+
+    /// What is left of `truth` where `fact` is true.
+    pub fn given(&self, fact: Truth, truth: Truth) -> Truth {
+        let refuted = |part| self.truth(part) == !fact;
+        match self.nodes[truth.bit].op {
+            _ if truth.bit == ZERO => truth,
+            _ if truth.bit == fact.bit => Truth { bit: ZERO, inverted: truth == fact },
+            Op::Binary { op: BinaryOp::And, a, b, .. } if refuted(a) || refuted(b) => Truth { bit: ZERO, ..truth },
+            _ => truth,
+        }
+    }
+
+    /// What `value` is where `fact` is true.
+    pub fn assuming(&self, fact: Truth, value: Value) -> Value {
+        match self.nodes[value].op {
+            Op::Select { condition, set, clear } if condition == fact.bit => if fact.inverted { clear } else { set },
+            _ => value,
+        }
+    }
+
+    pub fn select(&mut self, truth: Truth, then: Value, otherwise: Value) -> Value {
+        let (then, otherwise) = (self.assuming(truth, then), self.assuming(!truth, otherwise));
+        let (set, clear) = if truth.inverted { (otherwise, then) } else { (then, otherwise) };
+        if truth.bit == ZERO || set == clear {
+            return clear;
+        }
+        self.pure(Op::Select { condition: truth.bit, set, clear }, self.bits(set).max(self.bits(clear)))
+    }
+}
