@@ -48,7 +48,10 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     } else {
         outcome?;
         let mut lines = io::stdin().lines();
-        while !args.batch && !console.has_quit() && let Some(line) = lines.next() {
+        while !args.batch
+            && !console.has_quit()
+            && let Some(line) = lines.next()
+        {
             console.line(&line?)?;
         }
     }
@@ -59,7 +62,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 fn converse(console: &mut Console) -> anyhow::Result<()> {
     let mut editor = rustyline::DefaultEditor::new()?;
     // The console works as well without a history that lasts.
-    let history = tram_support::Cache::open().ok().map(|cache| cache.root().join("debug-history"));
+    let cache = tram_support::Cache::open().ok().filter(|cache| std::fs::create_dir_all(cache.root()).is_ok());
+    let history = cache.map(|cache| cache.root().join("debug-history"));
     let _ = history.as_ref().map(|path| editor.load_history(path));
     console.line("where")?;
     let mut last = String::new();

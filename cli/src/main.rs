@@ -7,12 +7,14 @@
 mod adf;
 mod bench;
 mod cache;
+mod debug;
 mod hdl;
 mod machine_args;
 mod op;
 mod opset_args;
 mod report;
 mod shell;
+mod sim;
 
 use std::process::ExitCode;
 
@@ -28,6 +30,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Sim(sim::Args),
+    Debug(debug::Args),
     Adf(adf::Args),
     Bench(bench::Args),
     Hdl(hdl::Args),
@@ -40,6 +44,8 @@ enum Command {
 impl Command {
     fn run(self) -> anyhow::Result<ExitCode> {
         match self {
+            Self::Sim(args) => sim::run(args),
+            Self::Debug(args) => debug::run(args),
             Self::Adf(args) => adf::run(args),
             Self::Bench(args) => bench::run(args),
             Self::Hdl(args) => hdl::run(args),

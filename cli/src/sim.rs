@@ -142,7 +142,8 @@ pub fn simulate(args: &SimArgs, machine: &Machine, opset: &Opset, program: &Prog
     args.loads.apply(&mut simulator)?;
     // A dump that cannot be made is better refused before a long run.
     let check = |area| simulator.dump(area).map(|_| area);
-    let dumps = args.dump.iter().map(|(area, _)| check(simulator.find_area(area)?)).collect::<Result<Vec<Area>, _>>()?;
+    let dumps =
+        args.dump.iter().map(|(area, _)| check(simulator.find_area(area)?)).collect::<Result<Vec<Area>, _>>()?;
     let mut traces = Traces::create(args.bus_trace.as_deref(), args.waveform.as_deref())?;
 
     let limit = args.max_cycles.unwrap_or(u64::MAX);
@@ -173,7 +174,9 @@ pub fn simulate(args: &SimArgs, machine: &Machine, opset: &Opset, program: &Prog
         (_, Some(status)) => Ok(ExitCode::from(status as u8)),
         (Stop::Limit, _) if simulator.cycles() == limit => {
             let message = format!("the program has not ended after {limit} cycles, and is at {}", place.trim_end());
-            Err(Diagnostic::error("cycle-limit", message).with_remedy("look for an endless loop, or raise --max-cycles").into())
+            Err(Diagnostic::error("cycle-limit", message)
+                .with_remedy("look for an endless loop, or raise --max-cycles")
+                .into())
         }
         _ => {
             report::note(format_args!("interrupted at {}", place.trim_end()));

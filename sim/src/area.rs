@@ -82,7 +82,10 @@ impl Simulator {
         let memory = &mut self.core.memories[area.space];
         memory.check_range(area.address, size).map_err(error)?;
         for (index, bytes) in (0..).zip(bytes.chunks(shifts.len())) {
-            memory.set_mau(area.address + index, bytes.iter().zip(&shifts).map(|(&byte, shift)| u64::from(byte) << shift).sum());
+            memory.set_mau(
+                area.address + index,
+                bytes.iter().zip(&shifts).map(|(&byte, shift)| u64::from(byte) << shift).sum(),
+            );
         }
         Ok(())
     }

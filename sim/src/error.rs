@@ -59,13 +59,13 @@ pub enum Cause {
     #[error("unit conflict: `{later}` collides on `{unit}` with the `{earlier}` triggered in cycle {since}")]
     Conflict {
         /// The unit.
-        unit: String,
+        unit: Box<str>,
         /// The operation in flight.
-        earlier: String,
+        earlier: Box<str>,
         /// The cycle of its trigger.
         since: u64,
         /// The operation that was to start.
-        later: String,
+        later: Box<str>,
     },
     /// A memory access lies outside its address space.
     #[error("access out of range: address {address:#x} (size {size}) is outside `{space}`, {first:#x} to {last:#x}")]

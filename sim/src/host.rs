@@ -93,7 +93,8 @@ impl Host {
             let space = unit.space.filter(|&space| Some(space) != machine.instruction_space());
             let mut host = UnitHost { space, ..UnitHost::default() };
             let path = |variable, extension| {
-                std::env::var_os(variable).map_or_else(|| PathBuf::from(format!("{}.{extension}", unit.name)), PathBuf::from)
+                std::env::var_os(variable)
+                    .map_or_else(|| PathBuf::from(format!("{}.{extension}", unit.name)), PathBuf::from)
             };
             let mut plugged = std::collections::BTreeSet::new();
             for call in code.calls.iter().filter(|call| call.unit == id) {
@@ -106,7 +107,8 @@ impl Host {
                     }
                     Service::StreamWrite if host.stream_out.is_none() => {
                         let path = path("TTASIM_STREAM_OUT_FILE", "out");
-                        let file = File::create(&path).map_err(|error| tram_support::Diagnostic::io("create", &path, &error))?;
+                        let file = File::create(&path)
+                            .map_err(|error| tram_support::Diagnostic::io("create", &path, &error))?;
                         host.stream_out = Some((path, file));
                     }
                     _ => {}
@@ -182,7 +184,9 @@ impl Host {
     pub fn flush(&mut self, output: &mut (impl Write + ?Sized)) -> Result<(), Cause> {
         for unit in &mut self.units {
             if let Some((path, file)) = &mut unit.stream_out {
-                unit.written.flush(file).map_err(|error| Cause::Host(format!("cannot write {}: {error}", path.display())))?;
+                unit.written
+                    .flush(file)
+                    .map_err(|error| Cause::Host(format!("cannot write {}: {error}", path.display())))?;
             }
         }
         self.printed.flush(output).map_err(Cause::Output)

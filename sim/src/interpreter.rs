@@ -22,7 +22,12 @@ pub(crate) type Failure = Box<(u32, Cause)>;
 
 impl Core {
     /// Runs until the program ends or the cycle count reaches `limit`; with `TO_JUMP`, at most until a transfer lands.
-    pub fn interpret<const TO_JUMP: bool>(&mut self, machine: &Machine, code: &Code, limit: u64) -> Result<(), Failure> {
+    pub fn interpret<const TO_JUMP: bool>(
+        &mut self,
+        machine: &Machine,
+        code: &Code,
+        limit: u64,
+    ) -> Result<(), Failure> {
         while !self.state.finished && self.state.cycle < limit {
             let address = self.state.pc;
             let is_final = self.take_steps(machine, code).map_err(|cause| Box::new((address, cause)))?;
@@ -57,7 +62,9 @@ impl Core {
                 }
                 Step::Remember { line, from } => slot!(line) = slot!(line) << 1 | slot!(from) & 1,
                 Step::Only { test, steps } => next += if test.passes(slot!(test.slot)) { 0 } else { steps as usize },
-                Step::Count { test, counter } => counts.guards[counter as usize] += u64::from(test.passes(slot!(test.slot))),
+                Step::Count { test, counter } => {
+                    counts.guards[counter as usize] += u64::from(test.passes(slot!(test.slot)))
+                }
 
                 Step::Binary { op, bits, to, a, b } => match op.compute(bits.into(), slot!(a), slot!(b)) {
                     Some(result) => slot!(to) = result,
@@ -92,7 +99,9 @@ impl Core {
                     memories[space].write(slot!(address), access, slot!(value));
                 }
 
-                Step::Reserve { unit, operation } => reserve(&mut state.reservations, machine, code, cycle, unit, operation)?,
+                Step::Reserve { unit, operation } => {
+                    reserve(&mut state.reservations, machine, code, cycle, unit, operation)?
+                }
                 Step::Send { wait, to, from } => state.results.due(cycle + u64::from(wait)).push((to, slot!(from))),
                 Step::Jump { target } => {
                     if let Some(earlier) = state.jump {
@@ -135,7 +144,8 @@ impl Core {
         }
         if let Some(HardwareLoop { length, owed, .. }) = state.hardware_loop.take_if(|running| running.due == cycle) {
             (next, origin) = (next - i64::from(length), origin.or(Some(state.pc)));
-            state.hardware_loop = (owed > 1).then_some(HardwareLoop { due: cycle + u64::from(length), length, owed: owed - 1 });
+            state.hardware_loop =
+                (owed > 1).then_some(HardwareLoop { due: cycle + u64::from(length), length, owed: owed - 1 });
         }
         state.cycle += 1;
         state.finished = is_final || next == i64::from(code.len());
@@ -158,11 +168,14 @@ fn reserve(
 ) -> Result<(), Cause> {
     reservations.retain(|held| cycle - held.since <= code.pipelines[held.unit].reach(held.operation).into());
     let pipelines = &code.pipelines[unit];
-    let collides = |held: &&Reservation| held.unit == unit && pipelines.conflict(held.operation, operation, (cycle - held.since) as u32);
+    let collides = |held: &&Reservation| {
+        held.unit == unit && pipelines.conflict(held.operation, operation, (cycle - held.since) as u32)
+    };
     if let Some(held) = reservations.iter().find(collides) {
         let unit = &machine.units[unit];
-        let [earlier, later] = [held.operation, operation].map(|operation| unit.operations[operation].name.clone());
-        return Err(Cause::Conflict { unit: unit.name.clone(), earlier, since: held.since, later });
+        let [earlier, later] =
+            [held.operation, operation].map(|operation| unit.operations[operation].name.as_str().into());
+        return Err(Cause::Conflict { unit: unit.name.as_str().into(), earlier, since: held.since, later });
     }
     if pipelines.reach(operation) > 0 {
         reservations.push(Reservation { since: cycle, unit, operation });
@@ -171,7 +184,12 @@ fn reserve(
 }
 
 /// `last_delay_slot` is the cycle before the body's first.
-fn start_loop(running: &mut Option<HardwareLoop>, last_delay_slot: u64, iterations: u32, length: u32) -> Result<(), Cause> {
+fn start_loop(
+    running: &mut Option<HardwareLoop>,
+    last_delay_slot: u64,
+    iterations: u32,
+    length: u32,
+) -> Result<(), Cause> {
     match (iterations, length) {
         (0, _) => return Err(Cause::HardwareLoop("it has no iterations")),
         (_, 0) => return Err(Cause::HardwareLoop("its body is empty")),

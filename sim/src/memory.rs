@@ -60,7 +60,9 @@ pub(crate) fn load(machine: &Machine, program: &Program) -> Result<Memories, Loa
     }
     for block in program.data.iter().filter(|block| !block.contents.is_empty()) {
         let memory = &mut memories[block.space];
-        memory.check_range(block.address, block.contents.len() as u64).map_err(|cause| LoadError::Limit(cause.to_string()))?;
+        memory
+            .check_range(block.address, block.contents.len() as u64)
+            .map_err(|cause| LoadError::Limit(cause.to_string()))?;
         for (address, &mau) in (block.address..).zip(&block.contents).filter(|(_, mau)| **mau != 0) {
             memory.set_mau(address, mau.into());
         }
@@ -83,7 +85,12 @@ impl Memory {
         // A huge page would make one touched byte cost megabytes. This is only advice, so a refusal is no error.
         #[cfg(target_os = "linux")]
         let _ = bytes.advise(memmap2::Advice::NoHugePage);
-        Ok(Self { name: space.name.clone(), geometry: Geometry { first, last, origin, capacity, mau_bits, mau_shift }, bytes, journal: None })
+        Ok(Self {
+            name: space.name.clone(),
+            geometry: Geometry { first, last, origin, capacity, mau_bits, mau_shift },
+            bytes,
+            journal: None,
+        })
     }
 
     /// Whether the access is aligned and in range.
@@ -172,7 +179,10 @@ impl Memory {
     pub fn write(&mut self, address: u64, access: Access, value: u64) {
         if self.geometry.mau_bits != 8 {
             (0..access.maus).for_each(|index| self.set_mau(address + u64::from(index), 0));
-            return self.geometry.parts(access).for_each(|(index, shift)| self.set_mau(address + index, value >> shift));
+            return self
+                .geometry
+                .parts(access)
+                .for_each(|(index, shift)| self.set_mau(address + index, value >> shift));
         }
         let value = match access.order {
             ByteOrder::Little => value,

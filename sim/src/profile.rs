@@ -89,7 +89,8 @@ impl Simulator {
         let mut totals = BTreeMap::<Location, (u64, u64)>::new();
         let mut owners = Vec::new();
         for (address, instruction) in self.program.instructions.iter().enumerate() {
-            let starts_procedure = self.program.procedure_at(address as u32).is_some_and(|it| it.start as usize == address);
+            let starts_procedure =
+                self.program.procedure_at(address as u32).is_some_and(|it| it.start as usize == address);
             if starts_procedure || instruction.location().is_some() {
                 owners = instruction.moves.iter().filter_map(|transport| transport.location).collect();
             }
@@ -123,12 +124,15 @@ impl Simulator {
                 let destination = (transport.destination, Direction::Input, chosen.map(|ends| ends.destination));
                 for (endpoint, direction, chosen) in source.into_iter().chain([destination]) {
                     // Where moves compete for a shared socket there is no assignment, and any socket may be needed.
-                    let is_used = |&socket: &SocketId| chosen.map_or(machine.sockets[socket].touches(transport.bus), |it| it == socket);
+                    let is_used = |&socket: &SocketId| {
+                        chosen.map_or(machine.sockets[socket].touches(transport.bus), |it| it == socket)
+                    };
                     for (rank, socket) in machine.sockets_of(endpoint, direction).filter(is_used).enumerate() {
                         let count = if rank == 0 { count } else { 0 };
                         *profile.connections.entry((socket, transport.bus)).or_default() += count;
                         if let Endpoint::Register(file, _) = endpoint
-                            && let Some(port) = machine.files[file].ports.position(|port| port.sockets.contains(&socket))
+                            && let Some(port) =
+                                machine.files[file].ports.position(|port| port.sockets.contains(&socket))
                         {
                             *ports.entry((file, port)).or_default() += count;
                         }

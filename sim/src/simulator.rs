@@ -179,10 +179,13 @@ impl Simulator {
         let mut values: IndexVec<BusId, _> = self.machine.buses.iter().map(|_| None).collect();
         let instruction = self.program.instructions.get(self.pc() as usize).filter(|_| !self.is_finished());
         for transport in instruction.into_iter().flat_map(|instruction| &instruction.moves) {
-            values[transport.bus] = transport.guard.is_none_or(|guard| self.passes(guard)).then(|| match transport.source {
-                Source::Endpoint(source) => Extension::Zero.extend(self.value(source), self.machine.buses[transport.bus].width),
-                Source::Immediate(immediate) => short_immediate(&self.machine, transport, immediate),
-            });
+            values[transport.bus] =
+                transport.guard.is_none_or(|guard| self.passes(guard)).then(|| match transport.source {
+                    Source::Endpoint(source) => {
+                        Extension::Zero.extend(self.value(source), self.machine.buses[transport.bus].width)
+                    }
+                    Source::Immediate(immediate) => short_immediate(&self.machine, transport, immediate),
+                });
         }
         values
     }
@@ -201,7 +204,9 @@ impl Simulator {
     pub fn in_flight(&self) -> Vec<InFlight> {
         let State { cycle: now, results, jump, hardware_loop, .. } = &self.core.state;
         let mut landings = std::collections::BTreeMap::new();
-        landings.extend(results.iter(*now).map(|(wait, port, value)| ((now + u64::from(wait) + 1, self.port_at(port)), value)));
+        landings.extend(
+            results.iter(*now).map(|(wait, port, value)| ((now + u64::from(wait) + 1, self.port_at(port)), value)),
+        );
         let results = landings.into_iter().map(|((cycle, port), value)| InFlight::Result { cycle, port, value });
         let jump = jump.map(|jump| InFlight::Jump { cycle: jump.due + 1, target: jump.target });
         let running = hardware_loop.map(|it| InFlight::Loop { cycle: it.due + 1, length: it.length, owed: it.owed });

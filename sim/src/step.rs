@@ -40,47 +40,128 @@ pub(crate) fn mask(bits: u8) -> u64 {
 #[repr(u8)]
 pub(crate) enum Step {
     /// Copies a value that is known to fit.
-    Copy { to: Slot, from: Slot },
+    Copy {
+        to: Slot,
+        from: Slot,
+    },
     /// Copies the low bits of a value.
-    Cut { bits: u8, to: Slot, from: Slot },
-    CutIf { bits: u8, to: Slot, from: Slot, test: Test },
+    Cut {
+        bits: u8,
+        to: Slot,
+        from: Slot,
+    },
+    CutIf {
+        bits: u8,
+        to: Slot,
+        from: Slot,
+        test: Test,
+    },
     /// Shifts bit 0 of `from` into a guard's delay line.
-    Remember { line: Slot, from: Slot },
+    Remember {
+        line: Slot,
+        from: Slot,
+    },
     /// Skips `steps` steps unless the test passes.
-    Only { test: Test, steps: u32 },
+    Only {
+        test: Test,
+        steps: u32,
+    },
     /// Adds 1 to a counter of [`Counts::guards`](crate::state::Counts) if the test passes.
-    Count { test: Test, counter: u32 },
+    Count {
+        test: Test,
+        counter: u32,
+    },
 
-    Binary { op: BinaryOp, bits: u8, to: Slot, a: Slot, b: Slot },
-    Compare { op: Comparison, bits: u8, to: Slot, a: Slot, b: Slot },
-    SignExtend { from_bits: u8, bits: u8, to: Slot, from: Slot },
-    Select { to: Slot, condition: Slot, set: Slot, clear: Slot },
+    Binary {
+        op: BinaryOp,
+        bits: u8,
+        to: Slot,
+        a: Slot,
+        b: Slot,
+    },
+    Compare {
+        op: Comparison,
+        bits: u8,
+        to: Slot,
+        a: Slot,
+        b: Slot,
+    },
+    SignExtend {
+        from_bits: u8,
+        bits: u8,
+        to: Slot,
+        from: Slot,
+    },
+    Select {
+        to: Slot,
+        condition: Slot,
+        set: Slot,
+        clear: Slot,
+    },
     /// Any other pure primitive, by its index in [`Code::functions`].
-    Compute { function: u32, to: Slot, a: Slot, b: Slot },
+    Compute {
+        function: u32,
+        to: Slot,
+        a: Slot,
+        b: Slot,
+    },
     /// Fails unless the slot is 1.
-    Require { condition: Slot },
+    Require {
+        condition: Slot,
+    },
 
     /// `kind` is an index into [`Code::accesses`].
-    Load { kind: u32, to: Slot, address: Slot },
+    Load {
+        kind: u32,
+        to: Slot,
+        address: Slot,
+    },
     /// Fails if the store would.
-    Probe { kind: u32, address: Slot },
-    Store { kind: u32, address: Slot, value: Slot },
+    Probe {
+        kind: u32,
+        address: Slot,
+    },
+    Store {
+        kind: u32,
+        address: Slot,
+        value: Slot,
+    },
 
     /// Fails if the operation conflicts with one in flight; otherwise it is in flight.
-    Reserve { unit: UnitId, operation: OperationId },
+    Reserve {
+        unit: UnitId,
+        operation: OperationId,
+    },
     /// Sets a result to land at the end of the cycle that comes `wait` after this one.
-    Send { wait: u32, to: Slot, from: Slot },
-    Jump { target: Slot },
-    Loop { iterations: Slot, length: Slot },
+    Send {
+        wait: u32,
+        to: Slot,
+        from: Slot,
+    },
+    Jump {
+        target: Slot,
+    },
+    Loop {
+        iterations: Slot,
+        length: Slot,
+    },
     /// Fails if the stack pointer lies outside [`Code::stack`].
-    CheckStack { pointer: Slot },
+    CheckStack {
+        pointer: Slot,
+    },
     /// Runs an entry of [`Code::calls`].
-    Host { call: u32 },
+    Host {
+        call: u32,
+    },
     /// Makes the stores that the unit's plugin has asked for in this cycle.
-    HostStores { unit: UnitId },
+    HostStores {
+        unit: UnitId,
+    },
 
     /// Ends the cycle, and the run too if the instruction is a final one.
-    End { is_final: bool },
+    End {
+        is_final: bool,
+    },
 }
 
 /// A pure primitive with its widths.

@@ -75,7 +75,11 @@ impl<W: Write> Waveform<W> {
         writer.add_module("tta")?;
         let pc = Signal::declare(&mut writer, "pc", 32)?;
         writer.add_module("buses")?;
-        let buses = machine.buses.iter().map(|bus| Signal::declare(&mut writer, &bus.name, bus.width)).collect::<io::Result<_>>()?;
+        let buses = machine
+            .buses
+            .iter()
+            .map(|bus| Signal::declare(&mut writer, &bus.name, bus.width))
+            .collect::<io::Result<_>>()?;
         writer.upscope()?;
 
         let mut places = Vec::new();
@@ -92,7 +96,10 @@ impl<W: Write> Waveform<W> {
         for (id, file) in machine.files.iter_enumerated() {
             writer.add_module(&identifier(&file.name))?;
             for index in 0..file.size {
-                places.push((Endpoint::Register(id, index), Signal::declare(&mut writer, &format!("r{index}"), file.width)?));
+                places.push((
+                    Endpoint::Register(id, index),
+                    Signal::declare(&mut writer, &format!("r{index}"), file.width)?,
+                ));
             }
             writer.upscope()?;
         }

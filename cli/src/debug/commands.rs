@@ -127,7 +127,14 @@ impl Write for ProgramOutput {
 
 impl Console {
     pub fn new(debugger: Debugger, interrupt: Interrupt) -> Self {
-        Self { debugger, interrupt, sources: Sources::default(), output: ProgramOutput::default(), script_depth: 0, has_quit: false }
+        Self {
+            debugger,
+            interrupt,
+            sources: Sources::default(),
+            output: ProgramOutput::default(),
+            script_depth: 0,
+            has_quit: false,
+        }
     }
 
     pub fn has_quit(&self) -> bool {
@@ -181,7 +188,9 @@ impl Console {
                 self.has_quit = true;
                 return Ok(String::new());
             }
-            Command::Break { place } => return self.add(Breakpoint::Code(self.debugger.simulator().find_code(&place)?)),
+            Command::Break { place } => {
+                return self.add(Breakpoint::Code(self.debugger.simulator().find_code(&place)?));
+            }
             Command::Watch { what } => return self.add(self.watchable(&what)?),
             Command::Delete { number } => return self.delete(number),
             other => return self.show(other),
@@ -200,9 +209,12 @@ impl Console {
     fn show(&mut self, command: Command) -> anyhow::Result<String> {
         let simulator = self.debugger.simulator();
         Ok(match command {
-            Command::Breakpoints => {
-                self.debugger.breakpoints().iter().map(|(&number, it)| views::breakpoint(simulator, number, it)).collect()
-            }
+            Command::Breakpoints => self
+                .debugger
+                .breakpoints()
+                .iter()
+                .map(|(&number, it)| views::breakpoint(simulator, number, it))
+                .collect(),
             Command::Print { what } => format!("{what} = {}\n", views::watched(simulator, &self.watchable(&what)?)),
             Command::Registers { file } => views::registers(simulator, file.as_deref())?,
             Command::Ports { unit } => views::ports(simulator, unit.as_deref())?,
@@ -230,7 +242,9 @@ impl Console {
     }
 
     fn delete(&mut self, number: Option<u32>) -> anyhow::Result<String> {
-        for number in number.map_or_else(|| self.debugger.breakpoints().keys().copied().collect(), |number| vec![number]) {
+        for number in
+            number.map_or_else(|| self.debugger.breakpoints().keys().copied().collect(), |number| vec![number])
+        {
             self.debugger.remove(number).with_context(|| format!("there is no breakpoint {number}"))?;
         }
         Ok(String::new())

@@ -32,7 +32,8 @@ pub fn position(simulator: &Simulator, sources: &mut Sources) -> String {
         return format!("the program has ended with status {status}, after {} cycles\n", simulator.cycles());
     }
     let heading = format!("cycle {} {}", simulator.cycles(), simulator.place(simulator.pc()));
-    let source = location(simulator).and_then(|it| Some(format!("   {:>5}| {}\n", it.line, sources.line(simulator, it)?)));
+    let source =
+        location(simulator).and_then(|it| Some(format!("   {:>5}| {}\n", it.line, sources.line(simulator, it)?)));
     format!("{}\n{}{}", heading.trim_end(), source.unwrap_or_default(), instruction(simulator, simulator.pc()))
 }
 
@@ -78,7 +79,9 @@ pub fn hit(simulator: &Simulator, number: u32, breakpoint: &Breakpoint) -> Strin
     let machine = simulator.machine();
     let name = match *breakpoint {
         Breakpoint::Value(endpoint) => machine.endpoint_name(endpoint),
-        Breakpoint::Memory(Area { space, address, size }) => format!("{}:{address:#x},{size}", machine.spaces[space].name),
+        Breakpoint::Memory(Area { space, address, size }) => {
+            format!("{}:{address:#x},{size}", machine.spaces[space].name)
+        }
         _ => return format!("breakpoint {number}\n"),
     };
     format!("watch {number}: {name} = {}\n", watched(simulator, breakpoint))
@@ -178,7 +181,9 @@ pub fn flight(simulator: &Simulator) -> String {
             format!("cycle {cycle}: {} = {}\n", machine.endpoint_name(port), number(value, machine.width(port)))
         }
         InFlight::Jump { cycle, target } => format!("cycle {cycle}: jump to {target}\n"),
-        InFlight::Loop { cycle, length, owed } => format!("cycle {cycle}: loop back by {length}, {owed} times in all\n"),
+        InFlight::Loop { cycle, length, owed } => {
+            format!("cycle {cycle}: loop back by {length}, {owed} times in all\n")
+        }
         other => format!("{other:?}\n"),
     };
     let text: String = simulator.in_flight().into_iter().map(line).collect();

@@ -65,7 +65,8 @@ pub fn utilisation(simulator: &Simulator) -> String {
 
 pub fn profile(simulator: &Simulator) -> String {
     let (profile, cycles) = (simulator.profile(), simulator.cycles());
-    let functions = profile.functions.iter().take(MOST_ROWS).map(|it| (it.name.clone(), it.cycles, grouped(it.entries)));
+    let functions =
+        profile.functions.iter().take(MOST_ROWS).map(|it| (it.name.clone(), it.cycles, grouped(it.entries)));
     let mut text = table(["Function", "Cycles", "Entries"], cycles, functions);
     if !profile.lines.is_empty() {
         let mut sources = Sources::default();

@@ -68,8 +68,10 @@ impl Traces {
         output: &mut impl Write,
         mut goes_on: impl FnMut(u64) -> bool,
     ) -> io::Result<Result<Stop, Fault>> {
-        let mut buses = self.buses.as_mut().map(|file| BusTrace::new(simulator.machine(), &mut file.writer)).transpose()?;
-        let mut waveform = self.waveform.as_mut().map(|file| Waveform::new(simulator.machine(), &mut file.writer)).transpose()?;
+        let mut buses =
+            self.buses.as_mut().map(|file| BusTrace::new(simulator.machine(), &mut file.writer)).transpose()?;
+        let mut waveform =
+            self.waveform.as_mut().map(|file| Waveform::new(simulator.machine(), &mut file.writer)).transpose()?;
         let stride = if buses.is_some() || waveform.is_some() { 1 } else { SLICE };
         let mut outcome = Ok(Stop::Limit);
         while matches!(outcome, Ok(Stop::Limit)) && simulator.cycles() < limit {

@@ -28,7 +28,12 @@ struct Checkpoint {
 
 /// Takes the memories' journals, and starts new ones.
 fn swap_journals(simulator: &mut Simulator) -> Vec<Journal> {
-    simulator.core.memories.iter_mut().map(|memory| memory.journal.replace(Journal::default()).unwrap_or_default()).collect()
+    simulator
+        .core
+        .memories
+        .iter_mut()
+        .map(|memory| memory.journal.replace(Journal::default()).unwrap_or_default())
+        .collect()
 }
 
 impl Checkpoint {
@@ -77,7 +82,8 @@ impl History {
     pub fn restore(&mut self, simulator: &mut Simulator, cycle: u64) {
         let kept = self.checkpoints.partition_point(|checkpoint| checkpoint.state.cycle <= cycle).max(1);
         let latest = swap_journals(simulator);
-        let earlier = self.checkpoints[kept - 1..].iter_mut().rev().map(|checkpoint| std::mem::take(&mut checkpoint.journals));
+        let earlier =
+            self.checkpoints[kept - 1..].iter_mut().rev().map(|checkpoint| std::mem::take(&mut checkpoint.journals));
         for journals in std::iter::once(latest).chain(earlier) {
             simulator.core.memories.iter_mut().zip(journals).for_each(|(memory, journal)| memory.roll_back(journal));
         }

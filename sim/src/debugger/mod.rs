@@ -209,9 +209,13 @@ impl Sentry {
             self.present.clear();
             let mut holds = false;
             match breakpoint {
-                Breakpoint::Code(addresses) => holds = !simulator.is_finished() && addresses.binary_search(&simulator.pc()).is_ok(),
+                Breakpoint::Code(addresses) => {
+                    holds = !simulator.is_finished() && addresses.binary_search(&simulator.pc()).is_ok()
+                }
                 Breakpoint::Value(place) => self.present.push(simulator.value(*place)),
-                Breakpoint::Memory(area) => self.present.extend(simulator.read_memory(*area).into_iter().flatten().map(u64::from)),
+                Breakpoint::Memory(area) => {
+                    self.present.extend(simulator.read_memory(*area).into_iter().flatten().map(u64::from))
+                }
             }
             std::mem::swap(seen, &mut self.present);
             if holds || *seen != self.present {

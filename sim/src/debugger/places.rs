@@ -20,14 +20,20 @@ impl Simulator {
             let outside = || error(format!("the program has only {length} instructions"));
             return if address < length as u64 { Ok(vec![address as u32]) } else { Err(outside()) };
         }
-        if let Some((file, line)) = text.rsplit_once(':').and_then(|(file, line)| Some((file, line.parse::<u32>().ok()?))) {
+        if let Some((file, line)) =
+            text.rsplit_once(':').and_then(|(file, line)| Some((file, line.parse::<u32>().ok()?)))
+        {
             let is_meant = |path: &String| Path::new(path).ends_with(file);
-            let locations = program.instructions.iter().flat_map(|instruction| &instruction.moves).filter_map(|it| it.location);
+            let locations =
+                program.instructions.iter().flat_map(|instruction| &instruction.moves).filter_map(|it| it.location);
             let later = locations.filter(|it| it.line >= line && is_meant(&program.source_files[it.file]));
             return match later.min_by_key(|location| location.line) {
                 Some(location) => Ok(entries_of_line(program, location)),
-                None if program.source_files.iter().any(is_meant) => Err(error(format!("`{file}` has no code from line {line} on"))),
-                None => Err(error(format!("the program has no code from `{file}`")).with_suggestion(file, &program.source_files)),
+                None if program.source_files.iter().any(is_meant) => {
+                    Err(error(format!("`{file}` has no code from line {line} on")))
+                }
+                None => Err(error(format!("the program has no code from `{file}`"))
+                    .with_suggestion(file, &program.source_files)),
             };
         }
         let procedures = program.procedures.iter().map(|procedure| (&procedure.name, procedure.start));

@@ -88,7 +88,9 @@ impl<'a> Decoder<'a> {
         for source in guarded {
             match machine.guard_delay(source) {
                 0 => {}
-                delay @ 1..=LONGEST_GUARD_DELAY => delay_lines.push((source, allocate(&mut [64].into_iter()), delay as u8)),
+                delay @ 1..=LONGEST_GUARD_DELAY => {
+                    delay_lines.push((source, allocate(&mut [64].into_iter()), delay as u8))
+                }
                 _ => {
                     let (name, most) = (machine.endpoint_name(source), LONGEST_GUARD_DELAY + 1);
                     return Err(LoadError::Limit(format!("the guard latency of `{name}` is more than {most}")));
@@ -162,7 +164,8 @@ impl<'a> Decoder<'a> {
         let mut sampled = FxHashMap::default();
         for source in sources {
             let slot = self.code.layout.slot(source);
-            let may_change = matches!(source, Endpoint::Port(..)) || moves.iter().any(|other| other.destination == source);
+            let may_change =
+                matches!(source, Endpoint::Port(..)) || moves.iter().any(|other| other.destination == source);
             let test = match self.code.delay_lines.iter().find(|line| line.0 == source) {
                 Some(&(_, line, delay)) => Test { bit: delay, ..Test::of(line) },
                 None if may_change => Test::of(self.hold(slot)),

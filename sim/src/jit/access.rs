@@ -56,7 +56,8 @@ impl Accessor {
             let from_first = values.select(when, from_first, ZERO);
             self.farthest = values.max(self.farthest, from_first);
             let outside = reach.map_or(Truth::ALWAYS, |reach| values.holds(Comparison::GtU, self.farthest, reach));
-            let (outside, misaligned) = (values.number(outside), values.with(BinaryOp::And, 64, self.all_bits, misaligned));
+            let (outside, misaligned) =
+                (values.number(outside), values.with(BinaryOp::And, 64, self.all_bits, misaligned));
             values.or(outside, misaligned)
         };
     }

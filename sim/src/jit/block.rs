@@ -76,8 +76,16 @@ struct Translator<'a> {
 
 impl Block {
     /// The instruction at the address must be one that can be compiled.
-    pub fn translate(address: u32, shape: Shape, code: &Code, memories: &Memories, sites: &Sites, scratch: &mut Scratch) -> Self {
-        let accessors = code.accesses.iter().map(|&(space, access)| Accessor::new(space, access, memories[space].geometry));
+    pub fn translate(
+        address: u32,
+        shape: Shape,
+        code: &Code,
+        memories: &Memories,
+        sites: &Sites,
+        scratch: &mut Scratch,
+    ) -> Self {
+        let accessors =
+            code.accesses.iter().map(|&(space, access)| Accessor::new(space, access, memories[space].geometry));
         let mut translator = Translator {
             code,
             values: Values::new(),
@@ -97,7 +105,8 @@ impl Block {
             next += 1;
             let transfers = translator.end_cycle(next);
             let is_jumping = translator.flights.keys().any(|pending| matches!(pending, Pending::Jump { .. }));
-            let is_cut = sites.starts_block(next) || next.is_multiple_of(LONGEST_BLOCK) && next - address > LONGEST_BLOCK / 4;
+            let is_cut =
+                sites.starts_block(next) || next.is_multiple_of(LONGEST_BLOCK) && next - address > LONGEST_BLOCK / 4;
             if !transfers.is_empty() || sites.all[next as usize].is_interpreted || is_cut && !is_jumping {
                 break transfers;
             }
@@ -181,14 +190,18 @@ impl Translator<'_> {
 
     /// Gives up if any such thing is in flight.
     fn forbid(&mut self, is_such: impl Fn(Pending) -> bool) {
-        let such: Vec<_> = self.flights.iter().filter(|(pending, _)| is_such(**pending)).map(|(_, flight)| flight.when).collect();
+        let such: Vec<_> =
+            self.flights.iter().filter(|(pending, _)| is_such(**pending)).map(|(_, flight)| flight.when).collect();
         such.into_iter().for_each(|when| self.give_up_if(when));
     }
 
     fn launch(&mut self, pending: Pending, when: Truth, value: Value) {
         let when = self.values.both(self.active(), when);
         let earlier = self.flights.get(&pending).copied().unwrap_or(Flight { when: Truth::NEVER, value });
-        let flight = Flight { when: self.values.either(earlier.when, when), value: self.values.select(when, value, earlier.value) };
+        let flight = Flight {
+            when: self.values.either(earlier.when, when),
+            value: self.values.select(when, value, earlier.value),
+        };
         if flight.when != Truth::NEVER {
             self.flights.insert(pending, flight);
         }
@@ -233,7 +246,14 @@ impl Translator<'_> {
             }
             Step::Binary { op, bits, to, a, b } => {
                 let (a, b) = (self.read(a), self.read(b));
-                (to, if divides(Primitive::Binary(op)) { self.divide(op, bits, a, b) } else { self.values.binary(op, bits, a, b) })
+                (
+                    to,
+                    if divides(Primitive::Binary(op)) {
+                        self.divide(op, bits, a, b)
+                    } else {
+                        self.values.binary(op, bits, a, b)
+                    },
+                )
             }
             Step::Compare { op, bits, to, a, b } => {
                 let (a, b) = (self.read(a), self.read(b));
@@ -275,7 +295,9 @@ impl Translator<'_> {
             Step::Reserve { unit, operation } => {
                 let pipelines = &self.code.pipelines[unit];
                 self.forbid(|pending| match pending {
-                    Pending::Busy { age, unit: other, operation: earlier } => other == unit && pipelines.conflict(earlier, operation, age),
+                    Pending::Busy { age, unit: other, operation: earlier } => {
+                        other == unit && pipelines.conflict(earlier, operation, age)
+                    }
                     _ => false,
                 });
                 self.launch(Pending::Busy { age: 0, unit, operation }, Truth::ALWAYS, ZERO);
@@ -294,7 +316,8 @@ impl Translator<'_> {
             Step::Loop { iterations, length } => {
                 self.forbid(|pending| matches!(pending, Pending::Loop { .. }));
                 let (iterations, length) = (self.read(iterations), self.read(length));
-                let length = self.values.as_constant(length).filter(|length| (1..=self.code.len().into()).contains(length));
+                let length =
+                    self.values.as_constant(length).filter(|length| (1..=self.code.len().into()).contains(length));
                 let Some(length) = length.map(|length| length as u32) else { return self.give_up_if(Truth::ALWAYS) };
                 let is_empty = self.values.holds(Comparison::Eq, iterations, 0);
                 self.give_up_if(is_empty);
@@ -355,7 +378,9 @@ impl Translator<'_> {
                 (Some(later), _) => _ = self.flights.insert(later, flight),
                 (None, Pending::Result { port, .. }) => self.write_if(when, port, value),
                 (None, Pending::Busy { .. }) => {}
-                (None, Pending::Jump { target, .. }) => transfers.push((when, target.map_or(Target::Computed(value), Target::Fixed), true)),
+                (None, Pending::Jump { target, .. }) => {
+                    transfers.push((when, target.map_or(Target::Computed(value), Target::Fixed), true))
+                }
                 (None, Pending::Loop { length, .. }) => {
                     transfers.push((when, Target::Fixed(next.checked_sub(length).unwrap_or(u32::MAX)), false));
                     repeats.push((Pending::Loop { wait: length - 1, length }, flight));
@@ -387,12 +412,17 @@ impl Translator<'_> {
         transfers.push((Truth::ALWAYS, Target::Fixed(next), false));
         let (mut edges, mut facts) = (Vec::new(), Vec::new());
         for (when, target, is_jump) in transfers {
-            let given = |truth, facts: &[Truth]| facts.iter().fold(truth, |truth, &fact| self.values.given(fact, truth));
+            let given =
+                |truth, facts: &[Truth]| facts.iter().fold(truth, |truth, &fact| self.values.given(fact, truth));
             let when = given(when, &facts);
             // A second jump under way would have been an error.
-            let possible = self.flights.iter().filter(|(pending, _)| !(is_jump && matches!(pending, Pending::Jump { .. })));
-            let flights = possible.map(|(&pending, flight)| (pending, self.values.given(when, given(flight.when, &facts))));
-            let shape = flights.filter(|&(_, when)| when != Truth::NEVER).map(|(pending, when)| (pending, when == Truth::ALWAYS));
+            let possible =
+                self.flights.iter().filter(|(pending, _)| !(is_jump && matches!(pending, Pending::Jump { .. })));
+            let flights =
+                possible.map(|(&pending, flight)| (pending, self.values.given(when, given(flight.when, &facts))));
+            let shape = flights
+                .filter(|&(_, when)| when != Truth::NEVER)
+                .map(|(pending, when)| (pending, when == Truth::ALWAYS));
             if when != Truth::NEVER {
                 edges.push(Edge { when, target, shape: Shape(shape.collect()) });
             }

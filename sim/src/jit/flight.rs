@@ -32,7 +32,9 @@ impl Pending {
     /// The same thing a cycle later; none if it has landed or run out by then.
     pub fn later(mut self, code: &Code) -> Option<Self> {
         match &mut self {
-            Self::Result { wait, .. } | Self::Jump { wait, .. } | Self::Loop { wait, .. } => *wait = wait.checked_sub(1)?,
+            Self::Result { wait, .. } | Self::Jump { wait, .. } | Self::Loop { wait, .. } => {
+                *wait = wait.checked_sub(1)?
+            }
             Self::Busy { age, unit, operation } if *age < code.pipelines[*unit].reach(*operation) => *age += 1,
             Self::Busy { .. } => return None,
         }
@@ -121,7 +123,8 @@ impl Scratch {
     /// Copies what the interpreter has in flight into berths, and gives its shape.
     pub fn take_over(&mut self, state: &mut State, code: &Code) -> Shape {
         let now = state.cycle;
-        let mut flights: Vec<_> = state.results.iter(now).map(|(wait, port, value)| (Pending::Result { wait, port }, value)).collect();
+        let mut flights: Vec<_> =
+            state.results.iter(now).map(|(wait, port, value)| (Pending::Result { wait, port }, value)).collect();
         for &Reservation { since, unit, operation } in &state.reservations {
             if now - since <= code.pipelines[unit].reach(operation).into() {
                 flights.push((Pending::Busy { age: (now - since) as u32, unit, operation }, 0));

@@ -117,7 +117,8 @@ impl Jit {
         let mut all = vec![Site::default(); code.starts.len() + 1];
         let instructions = code.steps.split_inclusive(|step| matches!(step, Step::End { .. }));
         for (site, steps) in all.iter_mut().zip(instructions) {
-            site.is_interpreted = steps.iter().any(|step| matches!(step, Step::Host { .. } | Step::End { is_final: true }));
+            site.is_interpreted =
+                steps.iter().any(|step| matches!(step, Step::Host { .. } | Step::End { is_final: true }));
         }
         all[code.starts.len()].is_interpreted = true;
         let (hot, warm) = if is_eager { (1, 0) } else { (HOT, WARM) };
@@ -145,7 +146,11 @@ impl Jit {
                 }
             }
             let is_interpreted = self.sites.all[core.state.pc as usize].is_interpreted;
-            outcome = core.interpret::<true>(machine, code, if is_interpreted { limit.min(core.state.cycle + 1) } else { limit });
+            outcome = core.interpret::<true>(
+                machine,
+                code,
+                if is_interpreted { limit.min(core.state.cycle + 1) } else { limit },
+            );
         }
         self.settle(core);
         outcome
@@ -208,12 +213,14 @@ impl Jit {
                 exit = link.follow(&mut core.state.slots);
                 continue;
             }
-            let (is_fixed, address) = (address.is_some(), address.unwrap_or(core.state.slots[self.scratch.target as usize] as u32));
+            let (is_fixed, address) =
+                (address.is_some(), address.unwrap_or(core.state.slots[self.scratch.target as usize] as u32));
             if undo.is_some() {
                 break address;
             }
             let shape = shape.clone();
-            let Some(link) = self.is_promising(address).then(|| self.link(core, code, address, &shape)).flatten() else {
+            let Some(link) = self.is_promising(address).then(|| self.link(core, code, address, &shape)).flatten()
+            else {
                 break address;
             };
             let next = link.follow(&mut core.state.slots);

@@ -30,7 +30,9 @@ impl Region {
             let shape = match region.places.get(&address).map(|&index| &region.blocks[index].shape) {
                 Some(expected) if expected.accepts(&shape) => continue,
                 Some(expected) => expected.join(&shape),
-                None if site.is_interpreted || cycles >= LARGEST_REGION || sites.version(address, &shape).is_some() => continue,
+                None if site.is_interpreted || cycles >= LARGEST_REGION || sites.version(address, &shape).is_some() => {
+                    continue;
+                }
                 None if cycles > 0 && core.counts.instructions[address as usize] < sites.warm.into() => continue,
                 None => site.versions.iter().fold(shape, |shape, (compiled, _)| shape.join(compiled)),
             };
@@ -42,9 +44,12 @@ impl Region {
             }
             // No edge leads to where a call returns. Such a place is known by having been jumped to.
             let returns = block.return_points.iter().filter(|&&point| point < code.len() && sites.starts_block(point));
-            let falls_to = |point| block.edges.iter().any(|edge| matches!(edge.target, Target::Fixed(target) if target == point));
+            let falls_to =
+                |point| block.edges.iter().any(|edge| matches!(edge.target, Target::Fixed(target) if target == point));
             let is_new = |point| !region.places.contains_key(&point) && sites.all[point as usize].versions.is_empty();
-            arrivals.extend(returns.filter(|&&point| !falls_to(point) && is_new(point)).map(|&point| (point, Shape::default())));
+            arrivals.extend(
+                returns.filter(|&&point| !falls_to(point) && is_new(point)).map(|&point| (point, Shape::default())),
+            );
 
             let index = *region.places.entry(address).or_insert(region.blocks.len());
             if index == region.blocks.len() {

@@ -21,26 +21,69 @@ pub(super) enum Op {
     /// The slot's contents when the block starts.
     Slot(Slot),
     /// A division here can neither be by zero nor overflow.
-    Binary { op: BinaryOp, wide: bool, a: Value, b: Value },
-    RotateLeft { wide: bool, a: Value, count: Value },
-    Max { a: Value, b: Value },
-    Compare { op: Comparison, wide: bool, a: Value, b: Value },
-    Select { condition: Value, set: Value, clear: Value },
+    Binary {
+        op: BinaryOp,
+        wide: bool,
+        a: Value,
+        b: Value,
+    },
+    RotateLeft {
+        wide: bool,
+        a: Value,
+        count: Value,
+    },
+    Max {
+        a: Value,
+        b: Value,
+    },
+    Compare {
+        op: Comparison,
+        wide: bool,
+        a: Value,
+        b: Value,
+    },
+    Select {
+        condition: Value,
+        set: Value,
+        clear: Value,
+    },
     /// From 8, 16 or 32 bits.
-    SignExtend { from_bits: u8, wide: bool, a: Value },
-    SwapBytes { bytes: u8, a: Value },
+    SignExtend {
+        from_bits: u8,
+        wide: bool,
+        a: Value,
+    },
+    SwapBytes {
+        bytes: u8,
+        a: Value,
+    },
     /// An entry of [`Code::functions`](crate::step::Code::functions).
-    Function { index: u32, a: Value, b: Value },
+    Function {
+        index: u32,
+        a: Value,
+        b: Value,
+    },
     /// Little-endian, at an offset that lies within the memory's mapping.
-    Read { space: SpaceId, bytes: u8, offset: Value },
-    Write { space: SpaceId, bytes: u8, offset: Value, value: Value },
+    Read {
+        space: SpaceId,
+        bytes: u8,
+        offset: Value,
+    },
+    Write {
+        space: SpaceId,
+        bytes: u8,
+        offset: Value,
+        value: Value,
+    },
 }
 
 impl Op {
     pub fn operands(self) -> impl Iterator<Item = Value> {
         let operands = match self {
             Self::Constant(_) | Self::Slot(_) => [None; 3],
-            Self::SignExtend { a, .. } | Self::SwapBytes { a, .. } | Self::Read { offset: a, .. } => [Some(a), None, None],
+            Self::SignExtend { a, .. } | Self::SwapBytes { a, .. } | Self::Read { offset: a, .. } => {
+                [Some(a), None, None]
+            }
             Self::Binary { a, b, .. }
             | Self::RotateLeft { a, count: b, .. }
             | Self::Max { a, b }
@@ -148,7 +191,9 @@ impl Values {
             (And | Or, ..) if a == b => return a,
             _ => {}
         }
-        if op == Or && let Some(rotation) = self.rotation(a, b).or_else(|| self.rotation(b, a)) {
+        if op == Or
+            && let Some(rotation) = self.rotation(a, b).or_else(|| self.rotation(b, a))
+        {
             return rotation;
         }
         let bound = match (op, known) {
@@ -167,9 +212,12 @@ impl Values {
     /// The rotation whose two halves these are, if they are.
     fn rotation(&mut self, left: Value, right: Value) -> Option<Value> {
         let Op::Binary { op: BinaryOp::Shl, wide, a, b: count } = self.nodes[left].op else { return None };
-        let Op::Binary { op: BinaryOp::ShrU, wide: also_wide, a: also_a, b: rest } = self.nodes[right].op else { return None };
+        let Op::Binary { op: BinaryOp::ShrU, wide: also_wide, a: also_a, b: rest } = self.nodes[right].op else {
+            return None;
+        };
         let bits = if wide { 64 } else { 32 };
-        let negates = |x: Value, y| matches!(self.nodes[x].op, Op::Binary { op: BinaryOp::Sub, a: ZERO, b, .. } if b == y);
+        let negates =
+            |x: Value, y| matches!(self.nodes[x].op, Op::Binary { op: BinaryOp::Sub, a: ZERO, b, .. } if b == y);
         let sum = self.as_constant(count).zip(self.as_constant(rest)).map(|(count, rest)| count + rest);
         let completes = sum == Some(bits.into()) || negates(rest, count) || negates(count, rest);
         (completes && (wide, a) == (also_wide, also_a)).then(|| self.pure(Op::RotateLeft { wide, a, count }, bits))
@@ -228,7 +276,9 @@ impl Values {
     pub fn truth(&self, bit: Value) -> Truth {
         match self.nodes[bit].op {
             Op::Constant(number) => Truth { bit: ZERO, inverted: number != 0 },
-            Op::Binary { op: BinaryOp::Xor, a, b, .. } if self.as_constant(b) == Some(1) => Truth { bit: a, inverted: true },
+            Op::Binary { op: BinaryOp::Xor, a, b, .. } if self.as_constant(b) == Some(1) => {
+                Truth { bit: a, inverted: true }
+            }
             _ => Truth { bit, inverted: false },
         }
     }
@@ -269,7 +319,13 @@ impl Values {
     /// What `value` is where `fact` is true.
     pub fn assuming(&self, fact: Truth, value: Value) -> Value {
         match self.nodes[value].op {
-            Op::Select { condition, set, clear } if condition == fact.bit => if fact.inverted { clear } else { set },
+            Op::Select { condition, set, clear } if condition == fact.bit => {
+                if fact.inverted {
+                    clear
+                } else {
+                    set
+                }
+            }
             _ => value,
         }
     }

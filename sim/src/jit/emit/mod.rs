@@ -78,7 +78,13 @@ struct Emitter<'a> {
 }
 
 impl Emitter<'_> {
-    fn exit(&mut self, builder: &mut FunctionBuilder, address: Option<u32>, shape: Shape, undo: Option<Vec<Undo>>) -> BlockArg {
+    fn exit(
+        &mut self,
+        builder: &mut FunctionBuilder,
+        address: Option<u32>,
+        shape: Shape,
+        undo: Option<Vec<Undo>>,
+    ) -> BlockArg {
         self.target.exits.push(Exit { address, shape, undo, link: None });
         builder.ins().iconst(I32, self.target.exits.len() as i64 - 1).into()
     }
@@ -91,7 +97,9 @@ impl Emitter<'_> {
         builder.set_cold_block(give_up);
         let mut undo = Vec::new();
         for (value, node) in block.values.nodes.iter_enumerated() {
-            if let Op::Write { space, bytes, offset, .. } = node.op && value < block.trouble {
+            if let Op::Write { space, bytes, offset, .. } = node.op
+                && value < block.trouble
+            {
                 let [noted, replaced] = [0, 1].map(|half| self.target.scratch.log(2 * undo.len() + half));
                 let old = operators.read(builder, space, bytes, offset, I64);
                 store_slot(builder, self.slots, replaced, old);
@@ -128,7 +136,8 @@ impl Emitter<'_> {
             let value = operators.get(builder, value, holder(bits));
             store_slot(builder, self.slots, slot, value);
         }
-        let mut whole = Tally { slot: 0, instructions: block.address..block.address + block.cycles, guards: Vec::new() };
+        let mut whole =
+            Tally { slot: 0, instructions: block.address..block.address + block.cycles, guards: Vec::new() };
         for (&bit, guards) in &block.counts {
             match block.values.as_constant(bit) {
                 Some(0) => {}
@@ -221,7 +230,12 @@ fn needed(block: &Block) -> IndexVec<Value, bool> {
     let nodes = &block.values.nodes;
     let mut needed: IndexVec<Value, bool> = nodes.iter().map(|node| matches!(node.op, Op::Write { .. })).collect();
     needed[block.trouble] = true;
-    block.commits.iter().map(|&(_, value, _)| value).chain(block.counts.keys().copied()).for_each(|value| needed[value] = true);
+    block
+        .commits
+        .iter()
+        .map(|&(_, value, _)| value)
+        .chain(block.counts.keys().copied())
+        .for_each(|value| needed[value] = true);
     for edge in &block.edges {
         needed[edge.when.bit] = true;
         if let block::Target::Computed(address) = edge.target {

@@ -70,7 +70,8 @@ impl<'a> Operators<'a> {
         if own == ty {
             return made;
         }
-        let convert = || if own.bits() < ty.bits() { builder.ins().uextend(ty, made) } else { builder.ins().ireduce(ty, made) };
+        let convert =
+            || if own.bits() < ty.bits() { builder.ins().uextend(ty, made) } else { builder.ins().ireduce(ty, made) };
         *self.converted.entry((value, ty)).or_insert_with(convert)
     }
 
@@ -92,7 +93,14 @@ impl<'a> Operators<'a> {
     }
 
     /// Reads memory, zero-extending to the type.
-    pub fn read(&mut self, builder: &mut FunctionBuilder, space: SpaceId, bytes: u8, offset: Value, ty: Type) -> ir::Value {
+    pub fn read(
+        &mut self,
+        builder: &mut FunctionBuilder,
+        space: SpaceId,
+        bytes: u8,
+        offset: Value,
+        ty: Type,
+    ) -> ir::Value {
         let (base, offset) = self.address(builder, space, offset);
         match bytes {
             1 => builder.ins().uload8(ty, MEMORY, base, offset),
@@ -145,7 +153,8 @@ impl<'a> Operators<'a> {
             }
             Op::Read { space, bytes, offset } => self.read(builder, space, bytes, offset, of_width(bytes > 4)),
             Op::Write { space, bytes, offset, value } => {
-                let ((base, offset), value) = (self.address(builder, space, offset), self.get(builder, value, of_bytes(bytes)));
+                let ((base, offset), value) =
+                    (self.address(builder, space, offset), self.get(builder, value, of_bytes(bytes)));
                 builder.ins().store(MEMORY, value, base, offset);
                 return;
             }
