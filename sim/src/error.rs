@@ -36,9 +36,9 @@ pub struct Fault {
     /// The address of the instruction at fault.
     pub address: u32,
     /// That instruction's text.
-    pub instruction: String,
+    pub instruction: Box<str>,
     /// Its procedure and source line, as far as they are known.
-    pub place: String,
+    pub place: Box<str>,
     /// What went wrong.
     #[source]
     pub cause: Cause,

@@ -20,6 +20,14 @@ pub(crate) fn clock_megahertz() -> u64 {
     chosen.filter(|&megahertz| megahertz > 0).unwrap_or(100)
 }
 
+/// The files that the stream operations of the unit with this name read and write: `NAME.in` and `NAME.out`, unless
+/// `TTASIM_STREAM_IN_FILE` or `TTASIM_STREAM_OUT_FILE` names another.
+pub fn stream_files(unit_name: &str) -> [PathBuf; 2] {
+    [("TTASIM_STREAM_IN_FILE", "in"), ("TTASIM_STREAM_OUT_FILE", "out")].map(|(variable, extension)| {
+        std::env::var_os(variable).map_or_else(|| PathBuf::from(format!("{unit_name}.{extension}")), PathBuf::from)
+    })
+}
+
 pub(crate) struct Host {
     printed: Sink,
     units: IndexVec<UnitId, UnitHost>,
@@ -92,21 +100,17 @@ impl Host {
         for (id, unit) in machine.units.iter_enumerated() {
             let space = unit.space.filter(|&space| Some(space) != machine.instruction_space());
             let mut host = UnitHost { space, ..UnitHost::default() };
-            let path = |variable, extension| {
-                std::env::var_os(variable)
-                    .map_or_else(|| PathBuf::from(format!("{}.{extension}", unit.name)), PathBuf::from)
-            };
             let mut plugged = std::collections::BTreeSet::new();
             for call in code.calls.iter().filter(|call| call.unit == id) {
                 match call.service {
                     Service::Plugin(operation) => _ = plugged.insert(operation),
                     Service::StreamRead | Service::StreamAvailable if host.stream_in.is_none() => {
-                        let path = path("TTASIM_STREAM_IN_FILE", "in");
+                        let [path, _] = stream_files(&unit.name);
                         let bytes = if path.exists() { tram_support::read_bytes(path)? } else { Vec::new() };
                         host.stream_in = Some(bytes);
                     }
                     Service::StreamWrite if host.stream_out.is_none() => {
-                        let path = path("TTASIM_STREAM_OUT_FILE", "out");
+                        let [_, path] = stream_files(&unit.name);
                         let file = File::create(&path)
                             .map_err(|error| tram_support::Diagnostic::io("create", &path, &error))?;
                         host.stream_out = Some((path, file));

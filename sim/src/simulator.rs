@@ -128,7 +128,8 @@ impl Simulator {
     fn describe(&self, address: u32, cycle: u64, cause: Cause) -> Fault {
         let instruction = self.program.instructions.get(address as usize);
         let instruction = instruction.map(|instruction| self.program.disassemble(instruction, &self.machine));
-        Fault { cycle, address, instruction: instruction.unwrap_or_default(), place: self.place(address), cause }
+        let (instruction, place) = (instruction.unwrap_or_default().into(), self.place(address).into());
+        Fault { cycle, address, instruction, place, cause }
     }
 
     /// The procedure and the source line of an instruction, as in `in main at hello.c:3`; empty if neither is known.
