@@ -14,6 +14,9 @@ use tram_support::Diagnostics;
 use crate::opset_args::OpsetArgs;
 use crate::report;
 
+/// Checking stops once this many operations have errors, which is more than a report shows.
+const MOST_FAULTY: usize = 100;
+
 /// List, show, check and try operations, and make plugins for them
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  tram op show MAC")]
@@ -104,10 +107,14 @@ fn check(mut sets: OpsetArgs, subjects: Vec<PathBuf>) -> anyhow::Result<()> {
 
     let mut problems = Diagnostics::new();
     let mut seen = std::collections::HashSet::new();
-    let mut count = 0;
+    let (mut count, mut faulty) = (0, 0);
     let mut check = |opset: &Opset, id: OpId| {
-        count += 1;
-        problems.extend(opset.check(id).into_iter().filter(|problem| seen.insert(problem.message.clone())));
+        if faulty < MOST_FAULTY {
+            let found = opset.check(id);
+            count += 1;
+            faulty += usize::from(found.has_errors());
+            problems.extend(found.into_iter().filter(|problem| seen.insert(problem.message.clone())));
+        }
     };
     for name in &names {
         check(&opset, opset.require(&name.to_string_lossy())?);

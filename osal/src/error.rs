@@ -82,6 +82,10 @@ impl From<OpError> for Diagnostic {
                 let message = format!("in DAG {} of {operation}: {error}", index + 1);
                 Diagnostic::error("dag-text", message).with_label(span.clone(), "").with_remedy(&error.help)
             }
+            OpError::Cycle { path } if matches!(&path[..], [.., caller, callee] if caller == callee) => plain(
+                "op-cycle",
+                "a first DAG that calls its own operation defines nothing: replace it, or see `tram op new-plugin`",
+            ),
             OpError::Cycle { .. } => plain(
                 "op-cycle",
                 "an operation's first DAG defines it: give one of these a first DAG that leaves the cycle",

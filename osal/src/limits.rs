@@ -3,11 +3,14 @@
 /// Inputs of one operation, and likewise outputs.
 pub const OPERANDS: usize = 256;
 
+/// Operands of all the operations of one file, together.
+pub const FILE_OPERANDS: usize = 1_000_000;
+
 /// Bits in one operand, over all its elements.
 pub const OPERAND_BITS: u32 = 4096;
 
 /// How deeply definitions may call one another.
 pub const DAG_DEPTH: usize = 200;
 
-/// Nodes in one DAG, and also in a definition with all that it calls expanded.
+/// Nodes and variables in one DAG, and also nodes in a definition with all that it calls expanded.
 pub const DAG_SIZE: usize = 200_000;

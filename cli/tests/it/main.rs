@@ -3,3 +3,4 @@
 mod adf;
 mod command_line;
 mod harness;
+mod op;

@@ -62,10 +62,6 @@ struct Parser<'a> {
 
 impl<'a> Parser<'a> {
     fn statement(&mut self) -> Result<(), DagError> {
-        if self.graph.node_count() > limits::DAG_SIZE {
-            let message = format!("the DAG has more than {} nodes, which is the limit", limits::DAG_SIZE);
-            return Err(DagError::new(self.span.clone(), message, "split the operation into smaller ones"));
-        }
         match self.token {
             Token::Mark(';') => {}
             Token::Word(word) if TYPE_WORDS.contains(&word) => self.declaration()?,
@@ -107,9 +103,13 @@ impl<'a> Parser<'a> {
     fn call(&mut self) -> Result<(), DagError> {
         let (name, name_span) = self.word("an operation's name")?;
         let (callee, (inputs, outputs)) = self.callee(name, &name_span)?;
-        let mut arguments = Vec::new();
+        let (mut arguments, mut count) = (Vec::new(), 0);
         while self.eat(',')? {
-            arguments.push(self.argument()?);
+            let argument = self.argument()?;
+            count += 1;
+            if count <= inputs + outputs {
+                arguments.push(argument);
+            }
         }
         self.expect(
             ')',
@@ -117,8 +117,8 @@ impl<'a> Parser<'a> {
         )?;
 
         // Outputs may be left off the end, as OpenASIP allows.
-        if !(inputs..=inputs + outputs).contains(&arguments.len()) {
-            let message = format!("`{name}` has {} operands, but the call gives {}", inputs + outputs, arguments.len());
+        if !(inputs..=inputs + outputs).contains(&count) {
+            let message = format!("`{name}` has {} operands, but the call gives {count}", inputs + outputs);
             let help = format!("list its inputs ({inputs}), then its outputs ({outputs})");
             return Err(DagError::new(name_span.start..self.last_end - 1, message, help));
         }
@@ -220,6 +220,10 @@ impl<'a> Parser<'a> {
     }
 
     fn advance(&mut self) -> Result<(), DagError> {
+        if self.graph.node_count().max(self.places.len()) > limits::DAG_SIZE {
+            let message = format!("the DAG has more than the limit of {} nodes or variables", limits::DAG_SIZE);
+            return Err(DagError::new(self.span.clone(), message, "split the operation into smaller ones"));
+        }
         self.last_end = self.span.end;
         (self.token, self.span) = self.lexer.next()?;
         Ok(())

@@ -92,8 +92,12 @@ impl Builder {
         }
         let narrowing = width < from;
         let top_bit_clear = |inner: NodeId| self.significant[inner] < from;
+        let keeps_all = |kept: NodeId| self.bits(kept).is_some_and(|bits| bits & mask(width) == mask(width));
         match self.view(id) {
             (kind @ (ZeroExtend | SignExtend | Truncate), &[inner]) if narrowing => self.convert(inner, width, kind),
+            (Primitive::Binary(BinaryOp::And), &[inner, kept]) if narrowing && keeps_all(kept) => {
+                self.resize(inner, width)
+            }
             (ZeroExtend, &[inner]) => self.resize(inner, width),
             (SignExtend, &[inner]) if extension == SignExtend => self.resize_signed(inner, width),
             (Truncate, &[inner])

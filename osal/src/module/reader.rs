@@ -20,8 +20,16 @@ pub(super) fn read(root: &Element, problems: &mut Diagnostics) -> Vec<(usize, Op
     check_vocabulary(root, Kind::Root, problems);
     let mut first_of_name = FxHashMap::default();
     let mut operations = Vec::new();
+    let mut operands = 0;
     for (index, element) in root.children().iter().enumerate().filter(|(_, it)| it.name() == "operation") {
         let Some(operation) = read_operation(element, problems) else { continue };
+        operands += operation.operands().count();
+        if operands > limits::FILE_OPERANDS {
+            let message = format!("the file has more than the limit of {} operands in all", limits::FILE_OPERANDS);
+            problems
+                .push(Diagnostic::error("opp-limit", message).with_label(element.span(), "").with_remedy("split it"));
+            break;
+        }
         let first = *first_of_name.entry(operation.name.clone()).or_insert(element);
         if !std::ptr::eq(first, element) {
             let problem = Diagnostic::warning("opp-duplicate", format!("{} is defined twice", operation.name))
@@ -44,10 +52,23 @@ fn check_vocabulary(element: &Element, kind: Kind, problems: &mut Diagnostics) {
         let problem = unknown(format!("attribute `{}`", attribute.name()), attribute.span());
         problems.push(problem.with_suggestion(attribute.name(), kind.attributes()));
     }
-    if kind != Kind::Leaf && !element.text().is_empty() {
-        let problem = Diagnostic::error("opp-text", format!("<{}> cannot hold text", element.name()));
-        problems
-            .push(problem.with_label(element.text_span(), "").with_remedy("move it into its element, or a comment"));
+    let name = element.name();
+    let misplaced =
+        |what, span| Diagnostic::error("opp-text", format!("<{name}> cannot hold {what}")).with_label(span, "");
+    match (kind, element.children().first()) {
+        (Kind::Leaf, Some(child)) => {
+            return problems
+                .push(misplaced("elements", child.span()).with_remedy("move it out, or write `<` as `&lt;`"));
+        }
+        (Kind::Leaf, None) => {}
+        _ if element.text().is_empty() => {}
+        (Kind::Flag, _) => {
+            let remedy = format!("write <{name}/> to set it, or leave it out");
+            problems.push(misplaced("a value", element.text_span()).with_remedy(remedy));
+        }
+        _ => {
+            problems.push(misplaced("text", element.text_span()).with_remedy("move it into its element, or a comment"))
+        }
     }
     for child in element.children() {
         match kind.child(child.name()) {
@@ -97,12 +118,7 @@ fn read_count(operation: &Element, name: &str) -> Result<usize, Diagnostic> {
 }
 
 fn read_flag(parent: &Element, name: &str) -> Result<bool, Diagnostic> {
-    match optional(parent, name)? {
-        Some(flag) if !flag.text().is_empty() => Err(Diagnostic::error("opp-text", format!("<{name}> takes no value"))
-            .with_label(flag.text_span(), "")
-            .with_remedy(format!("write <{name}/> to set it, or leave it out"))),
-        flag => Ok(flag.is_some()),
-    }
+    Ok(optional(parent, name)?.is_some())
 }
 
 fn read_names(operation: &Element, list: &str, problems: &mut Diagnostics) -> Vec<String> {

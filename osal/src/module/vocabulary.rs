@@ -15,6 +15,9 @@ pub(super) enum Kind {
     Output,
     SwapList,
     Swap,
+    /// Means something by being there.
+    Flag,
+    /// Holds text alone.
     Leaf,
 }
 
@@ -25,7 +28,7 @@ impl Kind {
             Self::Input | Self::Output => &["id", "type", "element-width", "element-count"],
             Self::Name => &["name"],
             Self::Swap => &["id"],
-            Self::Operation | Self::NameList | Self::SwapList | Self::Leaf => &[],
+            Self::Operation | Self::NameList | Self::SwapList | Self::Flag | Self::Leaf => &[],
         }
     }
 
@@ -38,14 +41,14 @@ impl Kind {
                 ("description", Leaf),
                 ("inputs", Leaf),
                 ("outputs", Leaf),
-                ("reads-memory", Leaf),
-                ("writes-memory", Leaf),
-                ("trap", Leaf),
-                ("side-effects", Leaf),
-                ("clocked", Leaf),
-                ("control-flow", Leaf),
-                ("is-call", Leaf),
-                ("is-branch", Leaf),
+                ("reads-memory", Flag),
+                ("writes-memory", Flag),
+                ("trap", Flag),
+                ("side-effects", Flag),
+                ("clocked", Flag),
+                ("control-flow", Flag),
+                ("is-call", Flag),
+                ("is-branch", Flag),
                 ("affected-by", NameList),
                 ("affects", NameList),
                 ("in", Input),
@@ -53,10 +56,10 @@ impl Kind {
                 ("trigger-semantics", Leaf),
             ],
             NameList => &[("operation", Name)],
-            Input => &[("mem-address", Leaf), ("mem-data", Leaf), ("mem-units", Leaf), ("can-swap", SwapList)],
-            Output => &[("mem-data", Leaf)],
+            Input => &[("mem-address", Flag), ("mem-data", Flag), ("mem-units", Leaf), ("can-swap", SwapList)],
+            Output => &[("mem-data", Flag)],
             SwapList => &[("in", Swap)],
-            Name | Swap | Leaf => &[],
+            Name | Swap | Flag | Leaf => &[],
         }
     }
 

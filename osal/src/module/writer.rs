@@ -34,7 +34,7 @@ fn write_operation(xml: &mut Writer, operation: &Operation, original: Original) 
         original.leaf(xml, "inputs", 0, &operation.inputs.len().to_string());
         original.leaf(xml, "outputs", 0, &operation.outputs.len().to_string());
         for flag in operation.flags.names() {
-            original.leaf(xml, flag, 0, "");
+            original.flag(xml, flag);
         }
         for (tag, names) in [("affected-by", &operation.affected_by), ("affects", &operation.affects)] {
             original.list(xml, tag, ("operation", "name"), names);
@@ -55,10 +55,10 @@ fn write_operand(xml: &mut Writer, tag: &str, id: &str, operand: &Operand, origi
     let is_input = tag == "in";
     original.write(xml, tag, &attributes, |xml| {
         if is_input && operand.is_address {
-            original.leaf(xml, "mem-address", 0, "");
+            original.flag(xml, "mem-address");
         }
         if operand.is_memory_data {
-            original.leaf(xml, "mem-data", 0, "");
+            original.flag(xml, "mem-data");
         }
         if is_input && operand.memory_units != 0 {
             original.leaf(xml, "mem-units", 0, &operand.memory_units.to_string());
@@ -100,8 +100,12 @@ impl<'a> Original<'a> {
         let child = self.child(name, |element| element.children_named(name).nth(index));
         let attributes = child.begin(xml, &[]);
         xml.leaf_with(name, &attributes, text);
-        // Text and elements cannot be mixed, so what stood in the text now follows it.
+        // Comments that stood in the text now follow it.
         child.end(xml);
+    }
+
+    fn flag(self, xml: &mut Writer, name: &str) {
+        self.child(name, |element| element.child(name)).write(xml, name, &[], |_| {});
     }
 
     /// Writes the child `name`, holding one `entry` element for each value of its attribute `key`.

@@ -23,10 +23,10 @@ pub fn write_skeleton(path: &Path, language: Language) -> Result<PathBuf, Diagno
     for operation in needy.map(|id| opset.operation(id)) {
         let (inputs, outputs) = (operation.inputs.len(), operation.outputs.len());
         let name = escaped(&operation.name, language);
-        let plain = |c: char| if c.is_ascii_alphanumeric() { c.to_ascii_lowercase() } else { '_' };
-        let mut function: String = "run_".chars().chain(operation.name.chars().map(plain)).collect();
+        let words = operation.name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+        let mut function = words.fold("run".to_owned(), |name, word| name + "_" + &word.to_ascii_lowercase());
         while !identifiers.insert(function.clone()) {
-            function.push('_');
+            function += &format!("_{}", functions.len());
         }
         let (text, entry) = match language {
             Language::C => (
