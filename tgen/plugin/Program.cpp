@@ -9,6 +9,8 @@
 namespace tram {
 namespace {
 
+cl::list<std::string> Kept("tram-keep", cl::desc("A variable that a simulation may load or dump"));
+
 /// Gives a function that the runtime mentions a new, empty body.
 std::optional<IRBuilder<>> redefine(Module &M, StringRef Name) {
   Function *F = M.getFunction(Name);
@@ -133,6 +135,12 @@ struct Close : PassInfoMixin<Close> {
     for (GlobalValue &Global : M.global_values())
       if (Global.hasExternalWeakLinkage())
         Global.replaceAllUsesWith(Constant::getNullValue(Global.getType()));
+    for (StringRef Name : Kept)
+      if (GlobalVariable *Variable = M.getNamedGlobal(Name); Variable && Variable->hasInitializer()) {
+        Variable->setLinkage(GlobalValue::ExternalLinkage);
+        Variable->setConstant(false);
+        Variable->setExternallyInitialized(true);
+      }
     for (Function &F : M) {
       F.removeFnAttr("target-cpu");
       F.removeFnAttr("target-features");

@@ -42,9 +42,14 @@ impl Backend {
         [("Operations.td", &self.tablegen), ("Operations.inc", &self.cpp), TABLES]
     }
 
+    /// The cache key of the plugin, and so the start of one for whatever is made with it.
+    pub fn key(&self, llvm: &Llvm) -> CacheKey {
+        key(llvm, &self.sources())
+    }
+
     /// The path of the plugin, which is built unless the cache has it. Any number of processes may ask at once.
     pub fn build(&self, llvm: &Llvm, cache: &Cache) -> Result<PathBuf, Diagnostic> {
-        let entry = cache.get_or_build("plugin", &key(llvm, &self.sources()), |folder| {
+        let entry = cache.get_or_build("plugin", &self.key(llvm), |folder| {
             let header =
                 cache.get_or_build("plugin-header", &key(llvm, &HEADERS), |folder| precompile(llvm, folder))?;
             let tools = Tools { llvm, header: &header };

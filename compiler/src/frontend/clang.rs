@@ -6,10 +6,11 @@ use std::process::Command;
 
 use tram_osal::ByteOrder;
 use tram_support::{Diagnostic, Diagnostics, Source, Span, write_atomic};
-use tram_tgen::{Llvm, in_parallel};
+use tram_tgen::{LLVM_VERSION, Llvm, in_parallel};
 
+use super::inputs::{Inputs, prerequisites};
 use super::library::{Library, Symbols};
-use super::{OptLevel, Request, macros};
+use super::{OptLevel, Request};
 
 /// clang's own `tce` target has no 64-bit types. SPARC has them, and passes structures plainly.
 pub(super) fn target_options(order: ByteOrder) -> Vec<&'static str> {
@@ -28,32 +29,37 @@ const PROGRAM_OPTIONS: &str = "-gline-tables-only -fdebug-compilation-dir=. -fno
     -Wno-error=incompatible-pointer-types -Wno-error=incompatible-function-pointer-types -Wno-error=return-mismatch \
     -Wno-override-module -Qunused-arguments";
 
-/// One module that holds the program and the library's part of it, and the warnings.
+/// The program with the library's part of it.
+pub(super) struct Linked {
+    pub module: PathBuf,
+    /// clang's warnings, as it wrote them.
+    pub messages: String,
+    pub inputs: Inputs,
+}
+
 pub(super) fn compile_and_link(
     request: Request,
+    macros: &str,
     llvm: &Llvm,
     library: &Library,
     scratch: &Path,
-) -> Result<(PathBuf, Diagnostics), Diagnostics> {
+) -> Result<Linked, Diagnostics> {
     if request.sources.files.is_empty() {
         return Err(Diagnostic::error("no-sources", "there is no source file to compile").into());
     }
-    write_atomic(scratch.join("tceops.h"), macros::header(request.opset))?;
+    write_atomic(scratch.join("tceops.h"), macros)?;
     let files = request.sources.files.iter().enumerate();
     let units: Vec<_> = files.map(|(index, file)| (file.as_path(), scratch.join(format!("{index}.bc")))).collect();
     let compile = |options: &[String]| {
-        let mut problems = Diagnostics::new();
         let each = |(source, object): &(&Path, PathBuf)| {
             compile(command(request, llvm, library, scratch).args(options), llvm, source, object)
         };
-        let mut symbols = Vec::new();
-        for (said, found) in in_parallel(&units, each) {
-            problems.extend(said);
-            symbols.extend(found);
-        }
-        problems.into_result(symbols)
+        let mut problems = Diagnostics::new();
+        let compiled = in_parallel(&units, each).into_iter().filter_map(|unit| problems.collect(unit));
+        let compiled: (Vec<Symbols>, String) = compiled.unzip();
+        problems.into_result(compiled).map(|(compiled, _)| compiled)
     };
-    let (mut symbols, warnings) = compile(&[])?;
+    let (mut symbols, messages) = compile(&[])?;
     // LLVM would take the program's own `printf` or `abs` for the library's, and compute what that does.
     let own = symbols.iter().flat_map(|symbols| &symbols.functions).filter(|name| library.may_define(name));
     let own: Vec<_> = own.map(|name| format!("-fno-builtin-{name}")).collect();
@@ -74,7 +80,24 @@ pub(super) fn compile_and_link(
     };
     let members = library.members_for(&symbols)?;
     let members: Vec<_> = members.iter().map(|member| member.bitcode.as_path()).collect();
-    Ok((link(&members, Some(&program), "linked.bc")?, warnings))
+    let module = link(&members, Some(&program), "linked.bc")?;
+    Ok(Linked { module, messages, inputs: inputs(&units, &[&library.headers(), scratch], llvm) })
+}
+
+/// What clang read for these sources and objects. `fixed` are the folders of tram's own headers.
+fn inputs(units: &[(&Path, PathBuf)], fixed: &[&Path], llvm: &Llvm) -> Inputs {
+    let mut inputs = Inputs::default();
+    let builtin = llvm.prefix().join(format!("lib/clang/{LLVM_VERSION}/include"));
+    for (source, object) in units {
+        let rule = std::fs::read(object.with_extension("d")).unwrap_or_default();
+        for file in prerequisites(&String::from_utf8_lossy(&rule)).into_iter().chain([source.into()]) {
+            match fixed.iter().chain([&&*builtin]).find_map(|folder| file.strip_prefix(folder).ok()) {
+                Some(name) => inputs.fixed.insert(name.into()),
+                None => inputs.own.insert(file),
+            };
+        }
+    }
+    inputs
 }
 
 fn command(request: Request, llvm: &Llvm, library: &Library, scratch: &Path) -> Command {
@@ -90,33 +113,32 @@ fn command(request: Request, llvm: &Llvm, library: &Library, scratch: &Path) -> 
     command
 }
 
-/// What clang said and, if it succeeded, the symbols of the object.
-fn compile(command: &mut Command, llvm: &Llvm, source: &Path, object: &Path) -> (Vec<Diagnostic>, Option<Symbols>) {
-    let mut attempt = || {
-        std::fs::File::open(source).map_err(|error| Diagnostic::io("read", source, &error))?;
-        let language = match source.extension().and_then(|extension| extension.to_str()) {
-            Some("ll" | "bc") => "ir",
-            Some("c" | "i") => "c",
-            _ => {
-                let message = format!("{} is not a C file or an LLVM module", source.display());
-                return Err(Diagnostic::error("source-kind", message).with_remedy("name it *.c, *.ll or *.bc"));
-            }
-        };
-        // clang would read a name that starts with one of these as an option, or as a file of options.
-        let is_odd = source.as_os_str().as_encoded_bytes().first().is_some_and(|first| b"-@".contains(first));
-        let source = if is_odd { Path::new(".").join(source) } else { source.to_owned() };
-        let output = command.args(["-x", language]).arg(&source).arg("-o").arg(object).output();
-        let output = output.map_err(|error| Diagnostic::io("run", Path::new(command.get_program()), &error))?;
-        let mut said = diagnostics(&String::from_utf8_lossy(&output.stderr));
-        if output.status.success() {
-            return Ok((said, Some(Symbols::parse(&Symbols::list(llvm, object)?))));
+/// The symbols of the object, and clang's warnings.
+fn compile(command: &mut Command, llvm: &Llvm, source: &Path, object: &Path) -> Result<(Symbols, String), Diagnostics> {
+    std::fs::File::open(source).map_err(|error| Diagnostic::io("read", source, &error))?;
+    let language = match source.extension().and_then(|extension| extension.to_str()) {
+        Some("ll" | "bc") => "ir",
+        Some("c" | "i") => "c",
+        _ => {
+            let message = format!("{} is not a C file or an LLVM module", source.display());
+            return Err(Diagnostic::error("source-kind", message).with_remedy("name it *.c, *.ll or *.bc").into());
         }
-        if !said.iter().any(Diagnostic::is_error) {
-            said.push(Diagnostic::error("c", format!("clang failed on {} ({})", source.display(), output.status)));
-        }
-        Ok((said, None))
     };
-    attempt().unwrap_or_else(|problem| (vec![problem], None))
+    // clang would read a name that starts with one of these as an option, or as a file of options.
+    let is_odd = source.as_os_str().as_encoded_bytes().first().is_some_and(|first| b"-@".contains(first));
+    let source = if is_odd { Path::new(".").join(source) } else { source.to_owned() };
+    command.args(["-MD", "-MT", "object", "-MF"]).arg(object.with_extension("d"));
+    let output = command.args(["-x", language]).arg(&source).arg("-o").arg(object).output();
+    let output = output.map_err(|error| Diagnostic::io("run", Path::new(command.get_program()), &error))?;
+    let said = String::from_utf8_lossy(&output.stderr).into_owned();
+    if output.status.success() {
+        return Ok((Symbols::parse(&Symbols::list(llvm, object)?), said));
+    }
+    let mut problems = Diagnostics::from_iter(diagnostics(&said));
+    if !problems.has_errors() {
+        problems.push(Diagnostic::error("c", format!("clang failed on {} ({})", source.display(), output.status)));
+    }
+    Err(problems)
 }
 
 fn check_definitions(files: &[PathBuf], symbols: &[Symbols]) -> Result<(), Diagnostics> {
@@ -139,7 +161,7 @@ fn check_definitions(files: &[PathBuf], symbols: &[Symbols]) -> Result<(), Diagn
 }
 
 /// Reads lines of the form `file:line:column: severity: message`. A note becomes a label of what it follows.
-fn diagnostics(text: &str) -> Vec<Diagnostic> {
+pub(super) fn diagnostics(text: &str) -> Vec<Diagnostic> {
     let mut found: Vec<Diagnostic> = Vec::new();
     let mut sources = BTreeMap::new();
     for line in text.lines() {

@@ -8,6 +8,7 @@
 mod clang;
 mod function;
 mod index;
+mod inputs;
 mod library;
 mod listing;
 mod macros;
@@ -15,13 +16,12 @@ mod options;
 mod program;
 mod tools;
 
-use std::path::PathBuf;
-
 use tram_osal::{ByteOrder, OpId, Opset};
-use tram_support::{Cache, Diagnostic, Diagnostics};
+use tram_support::{Cache, CacheKey, Diagnostic, Diagnostics};
 use tram_tgen::{Backend, Llvm};
 
 use crate::ir;
+use inputs::{Inputs, Translation};
 use library::Library;
 pub use library::find_newlib;
 pub use options::{OptLevel, Sources, Tuning};
@@ -43,36 +43,52 @@ pub struct Request<'a> {
 /// The whole program, with only what `_start` can reach, and clang's warnings.
 pub fn translate(request: Request) -> Result<(ir::Module, Diagnostics), Diagnostics> {
     let (llvm, cache) = (Llvm::find()?, Cache::open()?);
-    let scratch = tempfile::tempdir().map_err(|error| Diagnostic::io("write to", &std::env::temp_dir(), &error))?;
-    let (backend, compiled) = std::thread::scope(|scope| {
-        let backend = scope.spawn(|| build_backend(request, &llvm, &cache));
-        let compiled = Library::open(&llvm, &cache, request.order).map_err(Diagnostics::from).and_then(|library| {
-            let (linked, warnings) = clang::compile_and_link(request, &llvm, &library, scratch.path())?;
-            Ok((library, linked, warnings))
-        });
-        (backend.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), compiled)
-    });
-    let ((backend, plugin), (library, linked, mut warnings)) = (backend?, compiled?);
+    let backend = backend(request)?;
+    let library = Library::open(&llvm, &cache, request.order)?;
+    let tools = Tools::new(&llvm, &cache, &backend);
+    let macros = macros::header(request.opset);
 
-    let tools = Tools { llvm: &llvm, cache: &cache, plugin: &plugin, triple: backend.triple() };
-    let module =
-        tools.select_program(&linked, request, scratch.path()).map_err(Diagnostics::from).and_then(|listing| {
-            let routine = |name: &str| library.find(name)?.map(|member| tools.select_member(&member)).transpose();
-            program::read(listing, request, &backend, &routine)
-        });
-    match warnings.collect(module) {
+    let key = key(request, &tools, &library).with(&macros);
+    let run_tools = || run_tools(request, &macros, &tools, &library);
+    let Translation { listing, messages } = inputs::remembered(&cache, key, &request.sources.clang_options, run_tools)?;
+
+    let mut warnings = Diagnostics::from_iter(clang::diagnostics(&messages));
+    let routine = |name: &str| library.find(name)?.map(|member| tools.select_member(&member)).transpose();
+    match warnings.collect(program::read(listing, request, &backend, &routine)) {
         Some(module) => Ok((module, warnings)),
         None => Err(warnings),
     }
 }
 
-fn build_backend(request: Request, llvm: &Llvm, cache: &Cache) -> Result<(Backend, PathBuf), Diagnostic> {
+fn backend(request: Request) -> Result<Backend, Diagnostic> {
     let backend = Backend::generate(request.opset, request.selectable, request.order);
     if let missing @ [_, ..] = &backend.missing()[..] {
         let message = format!("C needs {}, which the machine neither has nor can emulate", missing.join(", "));
         let remedy = "add the first of these to a function unit; others may follow from it";
         return Err(Diagnostic::error("operation-missing", message).with_remedy(remedy));
     }
-    let plugin = backend.build(llvm, cache)?;
-    Ok((backend, plugin))
+    Ok(backend)
+}
+
+/// All that decides a translation, but for the macros and the contents of headers. Buses and registers do not.
+fn key(request: Request, tools: &Tools, library: &Library) -> CacheKey {
+    let key = tools.key().with(library.headers().as_os_str().as_encoded_bytes());
+    let key = key.with(include_str!("clang.rs")).with(include_str!("library.rs"));
+    let contents = request.sources.files.iter().filter(|file| file.is_file()).flat_map(std::fs::read);
+    contents.fold(key.with(format!("{:?}", (request.sources, request.tuning))), CacheKey::with)
+}
+
+fn run_tools(
+    request: Request,
+    macros: &str,
+    tools: &Tools,
+    library: &Library,
+) -> Result<(Translation, Inputs), Diagnostics> {
+    let scratch = tempfile::tempdir().map_err(|error| Diagnostic::io("write to", &std::env::temp_dir(), &error))?;
+    let linked = std::thread::scope(|scope| {
+        scope.spawn(|| tools.plugin());
+        clang::compile_and_link(request, macros, tools.llvm, library, scratch.path())
+    })?;
+    let listing = tools.select_program(&linked.module, request, scratch.path())?;
+    Ok((Translation { listing, messages: linked.messages }, linked.inputs))
 }

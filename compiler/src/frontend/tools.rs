@@ -1,11 +1,12 @@
 //! Runs `opt` and `llc` with the plugin.
 
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::OnceLock;
 
 use tram_support::{Cache, CacheKey, Diagnostic};
-use tram_tgen::Llvm;
+use tram_tgen::{Backend, Llvm};
 
 use super::library::Member;
 use super::{OptLevel, Request, Tuning};
@@ -28,12 +29,26 @@ const SIMPLIFY_CALLS: &str = "function(lower-expect,sroa,early-cse,instcombine<n
 
 pub(super) struct Tools<'a> {
     pub llvm: &'a Llvm,
-    pub cache: &'a Cache,
-    pub plugin: &'a Path,
-    pub triple: &'a str,
+    cache: &'a Cache,
+    backend: &'a Backend,
+    plugin: OnceLock<Result<PathBuf, Diagnostic>>,
 }
 
-impl Tools<'_> {
+impl<'a> Tools<'a> {
+    pub fn new(llvm: &'a Llvm, cache: &'a Cache, backend: &'a Backend) -> Self {
+        Self { llvm, cache, backend, plugin: OnceLock::new() }
+    }
+
+    /// The start of a cache key for what the tools write. This file holds their options.
+    pub fn key(&self) -> CacheKey {
+        self.backend.key(self.llvm).with(include_str!("tools.rs"))
+    }
+
+    /// The plugin is built, or even looked at, only if a tool must run.
+    pub fn plugin(&self) -> Result<PathBuf, Diagnostic> {
+        self.plugin.get_or_init(|| self.backend.build(self.llvm, self.cache)).clone()
+    }
+
     /// The listing of the linked program.
     pub fn select_program(&self, linked: &Path, request: Request, scratch: &Path) -> Result<String, Diagnostic> {
         let (level, thresholds) = match request.sources.level {
@@ -46,6 +61,7 @@ impl Tools<'_> {
         let passes = format!("tram-close,internalize,globaldce,{SIMPLIFY_CALLS},tram-hide-library,default<{level}>");
         let public = request.sources.keep.iter().map(String::as_str).chain(["_start"]);
         let mut options: Vec<_> = public.map(|name| format!("-internalize-public-api-list={name}")).collect();
+        options.extend(request.sources.keep.iter().map(|name| format!("-tram-keep={name}")));
         options.extend(thresholds.into_iter().chain(request.tuning.opt_options.iter().cloned()));
         let listing = scratch.join("program.txt");
         self.select(linked, &passes, &options, &request.tuning.llc_options, &listing)?;
@@ -54,28 +70,26 @@ impl Tools<'_> {
 
     /// The listing of one member of the library.
     pub fn select_member(&self, member: &Member) -> Result<String, Diagnostic> {
-        const PASSES: &str = "default<O2>";
-        let paths = [&member.bitcode, self.plugin].map(|path| path.as_os_str().as_encoded_bytes());
-        let key = CacheKey::new().with(paths[0]).with(paths[1]).with(PASSES).with(OPT_OPTIONS.join(" "));
-        let select = |folder: &Path| self.select(&member.bitcode, PASSES, &[], &[], &folder.join("member.txt"));
+        let key = self.key().with(member.bitcode.as_os_str().as_encoded_bytes());
+        let select = |folder: &Path| self.select(&member.bitcode, "default<O2>", &[], &[], &folder.join("member.txt"));
         read(&self.cache.get_or_build("library-listing", &key, select)?.join("member.txt"))
     }
 
     fn select(&self, module: &Path, passes: &str, opt: &[String], llc: &[String], to: &Path) -> Result<(), Diagnostic> {
         let optimised = to.with_extension("bc");
-        let mut command = self.command("opt");
+        let mut command = self.command("opt")?;
         command.args(OPT_OPTIONS).arg(format!("-passes={passes}")).args(opt);
         Llvm::run(command.arg(module).arg("-o").arg(&optimised))?;
-        Llvm::run(self.command("llc").args(llc).arg(&optimised).arg("-o").arg(to))?;
+        Llvm::run(self.command("llc")?.args(llc).arg(&optimised).arg("-o").arg(to))?;
         std::fs::remove_file(&optimised).map_err(|error| Diagnostic::io("remove", &optimised, &error))
     }
 
-    fn command(&self, tool: &str) -> Command {
+    fn command(&self, tool: &str) -> Result<Command, Diagnostic> {
         let mut load = OsString::from("-load=");
-        load.push(self.plugin);
+        load.push(self.plugin()?);
         let mut command = self.llvm.tool(tool);
-        command.arg(load).arg(format!("-mtriple={}", self.triple)).arg("-disable-verify");
-        command
+        command.arg(load).arg(format!("-mtriple={}", self.backend.triple())).arg("-disable-verify");
+        Ok(command)
     }
 }
 
