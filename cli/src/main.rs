@@ -8,6 +8,7 @@ mod adf;
 mod bench;
 mod cache;
 mod debug;
+mod doctor;
 mod hdl;
 mod machine_args;
 mod op;
@@ -15,6 +16,7 @@ mod opset_args;
 mod report;
 mod shell;
 mod sim;
+mod tgen;
 
 use std::process::ExitCode;
 
@@ -36,6 +38,8 @@ enum Command {
     Bench(bench::Args),
     Hdl(hdl::Args),
     Op(op::Args),
+    Tgen(tgen::Args),
+    Doctor(doctor::Args),
     Cache(cache::Args),
     Completions(shell::CompletionsArgs),
     Man(shell::ManArgs),
@@ -50,6 +54,8 @@ impl Command {
             Self::Bench(args) => bench::run(args),
             Self::Hdl(args) => hdl::run(args),
             Self::Op(args) => op::run(args),
+            Self::Tgen(args) => tgen::run(args),
+            Self::Doctor(args) => doctor::run(args),
             Self::Cache(args) => cache::run(args),
             Self::Completions(args) => shell::completions(args),
             Self::Man(args) => shell::man(args),

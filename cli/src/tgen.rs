@@ -1,0 +1,91 @@
+//! `tram tgen`
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use tram_osal::{ByteOrder, Opset};
+use tram_support::{Cache, Diagnostic, read_bytes, write_atomic};
+use tram_tgen::{Backend, Llvm, Selection, Substitute};
+
+use crate::machine_args::MachineArgs;
+use crate::opset_args::OpsetArgs;
+use crate::report;
+
+/// Write the LLVM plugin for a machine, and say how C reaches each operation
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  tram tgen -a quad-logic -o backend --build\n  \
+                        llc-22 -load=backend/plugin.so -mtriple=tcele-tut-llvm program.ll -o -")]
+pub struct Args {
+    #[command(flatten)]
+    machine: MachineArgs,
+    #[command(flatten)]
+    opsets: OpsetArgs,
+    /// The folder to write the sources into; without it, only the account is printed
+    #[arg(short, long, value_name = "DIR")]
+    output: Option<PathBuf>,
+    /// Also build DIR/plugin.so, which stock opt and llc load
+    #[arg(long, requires = "output")]
+    build: bool,
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let (machine, opset) = (args.machine.load()?, args.opsets.load()?);
+    let listed = machine.units.iter().flat_map(|unit| &unit.operations);
+    let operations: Vec<_> = listed.filter_map(|operation| opset.find(&operation.name)).collect();
+    let order = if machine.little_endian { ByteOrder::Little } else { ByteOrder::Big };
+    let backend = Backend::generate(&opset, &operations, order);
+    io::stdout().write_all(account(&backend, &opset).as_bytes())?;
+
+    let Some(folder) = args.output else { return Ok(ExitCode::SUCCESS) };
+    std::fs::create_dir_all(&folder).map_err(|error| Diagnostic::io("create", &folder, &error))?;
+    backend.sources().into_iter().try_for_each(|(name, text)| write_atomic(folder.join(name), text))?;
+    report::note(format_args!("Wrote the plugin's sources to {}", folder.display()));
+    if args.build {
+        let plugin = folder.join("plugin.so");
+        write_atomic(&plugin, read_bytes(backend.build(&Llvm::find()?, &Cache::open()?)?)?)?;
+        report::note(format_args!("Built {}, for -mtriple={}", plugin.display(), backend.triple()));
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn account(backend: &Backend, opset: &Opset) -> String {
+    let mut sections: [(&str, Vec<(&str, &str)>); 6] = [
+        ("Selected automatically, for these patterns", Vec::new()),
+        ("Not selected by LLVM", Vec::new()),
+        ("Lacking, and emulated", Vec::new()),
+        ("Lacking, and rewritten by LLVM", Vec::new()),
+        ("Lacking, and left to a library routine", Vec::new()),
+        ("Lacking, so that C cannot be compiled", Vec::new()),
+    ];
+    for instruction in backend.instructions() {
+        let name = opset.operation(instruction.op).name.as_str();
+        match &instruction.selection {
+            Selection::Automatic(patterns) => sections[0].1.extend(patterns.iter().map(|pattern| (name, &**pattern))),
+            Selection::NoPattern(reason) => sections[1].1.push((name, reason)),
+        }
+    }
+    for lack in backend.lacks() {
+        let (section, how) = match &lack.substitute {
+            Substitute::Emulation(steps) => (2, &**steps),
+            Substitute::Rewrite => (3, ""),
+            Substitute::Library => (4, ""),
+            Substitute::Nothing => (5, ""),
+        };
+        sections[section].1.push((&lack.name, how));
+    }
+    let sections = sections.iter().filter(|(_, rows)| !rows.is_empty()).map(|(title, rows)| section(title, rows));
+    sections.collect::<Vec<_>>().join("\n")
+}
+
+/// A line for each name and remark, or if there are no remarks a few names to a line.
+fn section(title: &str, rows: &[(&str, &str)]) -> String {
+    let width = rows.iter().map(|(name, _)| name.chars().count()).max().unwrap_or(0);
+    let lines: String = if rows.iter().all(|(_, remark)| remark.is_empty()) {
+        let names = |rows: &[(&str, &str)]| rows.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", ");
+        rows.chunks(12).map(|rows| format!("  {}\n", names(rows))).collect()
+    } else {
+        rows.iter().map(|(name, remark)| format!("  {name:width$}  {remark}\n")).collect()
+    };
+    format!("{title}:\n{lines}")
+}
