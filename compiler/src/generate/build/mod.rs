@@ -1,0 +1,293 @@
+//! Turns one trace into a region for the scheduler.
+
+mod exits;
+mod ordering;
+mod values;
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use tram_osal::{BinaryOp, Comparison, OpId};
+use tram_support::Diagnostic;
+
+use ordering::{Footprint, Ordering};
+use values::{Contents, Pending};
+
+use super::Shared;
+use super::convention::Spot;
+use super::function::Plan;
+use super::memory::find_space;
+use super::traces::TraceId;
+use crate::ir::{BlockId, Function, Inst, Line, Object, Op, Operand, Placement, Value};
+use crate::schedule::{Guard, Immediate, Label, Node, NodeId, Region, Val, Work};
+use crate::target::verdict::inadequate;
+use crate::target::{Binding, Bindings, Meaning, Target, WORD_BITS, members};
+
+pub(super) struct Built {
+    pub region: Region,
+    /// Labels of transfers, each with its exit.
+    pub transfer_labels: Vec<(Label, usize)>,
+    /// The blocks, each with the number of exits before it.
+    pub blocks: Vec<(BlockId, usize)>,
+}
+
+struct Builder<'a, 's> {
+    target: &'a Target<'a>,
+    plan: &'a Plan<'a>,
+    shared: &'a mut Shared<'s>,
+    region: Region,
+    values: FxHashMap<Value, Val>,
+    constants: FxHashMap<Immediate, Val>,
+    pending: FxHashMap<Val, Pending>,
+    spots: FxHashMap<Spot, Contents>,
+    sums: FxHashMap<Val, (Option<Val>, u32)>,
+    offsets: FxHashMap<(Val, u32), Val>,
+    comparisons: FxHashMap<Val, (Comparison, [Val; 2])>,
+    ordering: Ordering,
+    /// Since the last exit: the nodes with effects, and the worth of searching for a schedule.
+    effects: Vec<NodeId>,
+    frequency: f32,
+    stack_pointer: Option<Val>,
+    frame_base: Option<Val>,
+    transfer_labels: Vec<(Label, usize)>,
+    line: Line,
+}
+
+pub(super) fn build(plan: &Plan, shared: &mut Shared, trace: TraceId) -> Result<Built, Diagnostic> {
+    let mut builder = Builder {
+        target: shared.target,
+        plan,
+        shared,
+        region: Region { cheap_registers: plan.cheap, ..Region::default() },
+        values: FxHashMap::default(),
+        constants: FxHashMap::default(),
+        pending: FxHashMap::default(),
+        spots: FxHashMap::default(),
+        sums: FxHashMap::default(),
+        offsets: FxHashMap::default(),
+        comparisons: FxHashMap::default(),
+        ordering: Ordering::default(),
+        effects: Vec::new(),
+        frequency: 0.0,
+        stack_pointer: None,
+        frame_base: None,
+        transfer_labels: Vec::new(),
+        line: Line::default(),
+    };
+    builder.enter(trace);
+    let mut blocks = Vec::new();
+    for &id in &plan.traces.list[trace].blocks {
+        let block = &plan.function.blocks[id];
+        blocks.push((id, builder.region.exits.len()));
+        builder.frequency = builder.frequency.max(super::heat(plan.frequency, block));
+        block.insts.iter().try_for_each(|inst| builder.inst(inst))?;
+        builder.end(id)?;
+    }
+    builder.note_backings();
+    Ok(Built { region: builder.region, transfer_labels: builder.transfer_labels, blocks })
+}
+
+impl Builder<'_, '_> {
+    fn enter(&mut self, trace: TraceId) {
+        let plan = self.plan;
+        for &(value, place) in &plan.allocation.places[plan.traces.list[trace].gate] {
+            let held = match plan.constants.get(&value) {
+                Some(&word) => self.word(word),
+                None => self.new_value(if value == plan.link { self.shared.code_range.bits() } else { WORD_BITS }),
+            };
+            self.values.insert(value, held);
+            if let Some(spot) = place.spot {
+                self.spots.insert(spot, Contents { value: held, last_access: None, is_original: true });
+                self.pending.insert(held, Pending::Load(spot));
+            }
+            if let Some(cell) = place.cell {
+                self.region.entry.push((cell, held));
+                self.pending.remove(&held);
+            }
+        }
+        let Some(cell) = self.shared.convention.stack_pointer else { return };
+        let is_entry = trace == plan.traces.trace_of[Function::ENTRY];
+        let mut pointer = self.new_value(WORD_BITS);
+        self.region.entry.push((cell, pointer));
+        if is_entry {
+            pointer = if plan.is_start { self.word(self.shared.stack.top) } else { pointer };
+            pointer = self.offset(pointer, plan.frame.size.wrapping_neg());
+        }
+        (self.stack_pointer, self.frame_base) = (Some(pointer), Some(pointer).filter(|_| plan.frame.size > 0));
+        match (plan.frame.floats, is_entry) {
+            (false, _) => {}
+            (true, true) => self.leave_frame_base(),
+            (true, false) => {
+                let base = self.new_value(WORD_BITS);
+                let load = self.emit(self.target.load_word, &[pointer], &[base]);
+                self.ordering.add_access(&mut self.region.nodes, load, Footprint::default());
+                self.frame_base = Some(base);
+            }
+        }
+    }
+
+    /// Where the stack pointer moves away from the frame, the word that it points to says where the frame is.
+    fn leave_frame_base(&mut self) {
+        let (true, Some(pointer), Some(base)) = (self.plan.frame.floats, self.stack_pointer, self.frame_base) else {
+            return;
+        };
+        let store = self.emit(self.target.store_word, &[pointer, base], &[]);
+        self.ordering.add_access(&mut self.region.nodes, store, Footprint { writes: true, ..Footprint::default() });
+        self.keep_in_place(store);
+        self.effects.push(store);
+    }
+
+    /// Stops a node from running before the exits so far.
+    fn keep_in_place(&mut self, node: NodeId) {
+        self.region.nodes[node].past_exits = self.region.exits.len();
+    }
+
+    fn inst(&mut self, inst: &Inst) -> Result<(), Diagnostic> {
+        self.line = inst.line;
+        let result = match inst.op {
+            Op::Machine(op) | Op::Requested(op, _) => return self.operation(op, inst),
+            Op::Call | Op::CallReturningTwice => return Ok(()),
+            Op::Copy => self.operand(inst.inputs[0]),
+            Op::Select => {
+                let [set, clear, flag] = [0, 1, 2].map(|input| self.operand(inst.inputs[input]));
+                let result = self.new_value(self.bits(set).max(self.bits(clear)));
+                let guard = Some(Guard { value: flag, inverted: false });
+                self.add_node(Node { guard, ..Node::new(Work::Select, &[set, clear], &[result], inst.line) });
+                result
+            }
+            Op::ReturnAddress => self.values[&self.plan.link],
+            Op::SaveStack => self.stack_pointer.unwrap_or_else(|| self.word(0)),
+            Op::Allocate => self.allocate(inst.inputs[0])?,
+            Op::RestoreStack | Op::Barrier => {
+                if let (Some(_), Some(&token)) = (self.stack_pointer, inst.inputs.first()) {
+                    self.stack_pointer = Some(self.operand(token));
+                }
+                self.effects.push(self.ordering.barrier(&mut self.region.nodes));
+                return Ok(());
+            }
+        };
+        self.values.insert(inst.outputs[0], result);
+        Ok(())
+    }
+
+    fn bits(&self, value: Val) -> u32 {
+        self.region.values[value].bits
+    }
+
+    fn allocate(&mut self, size: Operand) -> Result<Val, Diagnostic> {
+        const HEADER: u32 = 8;
+        let binary = |operator, name| {
+            let cause = format!("an array of variable length takes {name}, which no unit has");
+            self.target.binary(operator).ok_or_else(|| inadequate(cause, format!("add {name} to a unit")))
+        };
+        let align = self.shared.stack.align;
+        let (subtract, mask) =
+            (binary(BinaryOp::Sub, "SUB")?, (align > HEADER).then(|| binary(BinaryOp::And, "AND")).transpose()?);
+        let (pointer, size) = (self.stack_pointer.expect("a program that allocates has a stack"), self.operand(size));
+        let start = self.compute(subtract, &[pointer, size]);
+        let mut pointer = self.offset(start, HEADER.wrapping_neg());
+        if let Some(mask) = mask {
+            let bits = self.word(align.wrapping_neg());
+            pointer = self.compute(mask, &[pointer, bits]);
+        }
+        self.stack_pointer = Some(pointer);
+        self.leave_frame_base();
+        Ok(start)
+    }
+
+    fn operation(&mut self, op: OpId, inst: &Inst) -> Result<(), Diagnostic> {
+        let (operation, bindings) = (&self.target.operations[&op], self.bindings(op, inst)?);
+        let inputs: SmallVec<[Val; 3]> = inst.inputs.iter().map(|&input| self.operand(input)).collect();
+        let input_bits = || inputs.iter().map(|&input| self.bits(input));
+        let most_bits = match operation.meaning {
+            Meaning::Binary(BinaryOp::And) => input_bits().min(),
+            Meaning::Binary(BinaryOp::Or | BinaryOp::Xor) => input_bits().max(),
+            _ => None,
+        };
+        let mut outputs: SmallVec<[Val; 2]> = SmallVec::new();
+        for (index, &output) in inst.outputs.iter().enumerate() {
+            let bits = members(bindings).map(|binding| operation.bindings[binding].outputs[index].bits);
+            outputs.push(self.new_value(bits.chain(most_bits).min().unwrap_or(WORD_BITS)));
+            self.values.insert(output, outputs[index]);
+        }
+        match (self.target.meaning(&inst.op), inst.guard) {
+            (Meaning::Binary(BinaryOp::Add), None) => self.note_sum(outputs[0], [inputs[0], inputs[1]]),
+            (Meaning::Compare(comparison, swapped), None) => {
+                let operands = [swapped, !swapped].map(|input| inputs[usize::from(input)]);
+                self.comparisons.insert(outputs[0], (comparison, operands));
+            }
+            _ => {}
+        }
+        let guard = inst.guard.map(|guard| Guard { value: self.operand(guard.operand), inverted: guard.inverted });
+        let id =
+            self.add_node(Node { guard, ..Node::new(Work::Operation(op, bindings), &inputs, &outputs, inst.line) });
+        self.order(id, inst, op);
+        Ok(())
+    }
+
+    fn order(&mut self, id: NodeId, inst: &Inst, op: OpId) {
+        let (operation, access) = (&self.target.operations[&op], inst.access.unwrap_or_default());
+        let effects = operation.effects;
+        if !self.target.can_speculate(inst) {
+            self.keep_in_place(id);
+        }
+        if effects.stateful || access.volatile {
+            self.ordering.add_stateful(&mut self.region.nodes, id);
+        }
+        self.effects.extend((effects.is_observable() || access.volatile).then_some(id));
+        let is_constant = matches!(access.object, Object::Symbol(symbol) if self.shared.is_constant(symbol));
+        if effects.writes_memory || (effects.reads_memory && !is_constant) {
+            let extent = match operation.meaning {
+                Meaning::Load(size) | Meaning::Store(size) => {
+                    Some((self.as_sum(self.region.nodes[id].inputs[0]), size))
+                }
+                _ => None,
+            };
+            let extent = extent.map(|((base, offset), size)| (base, offset, size));
+            self.ordering.add_access(
+                &mut self.region.nodes,
+                id,
+                Footprint { writes: effects.writes_memory, access, extent },
+            );
+            self.effects.extend(self.ordering.trim(&mut self.region.nodes));
+        }
+    }
+
+    /// The units on which an instruction may run.
+    fn bindings(&self, op: OpId, inst: &Inst) -> Result<Bindings, Diagnostic> {
+        let (target, machine) = (self.target, self.target.machine);
+        let (operation, name) = (&target.operations[&op], &target.opset.operation(op).name);
+        let space = find_space(target, inst.access.map_or(0, |access| access.space))?;
+        let in_space = |space| {
+            (
+                operation.bindings_where(|it| it.space == Some(space)),
+                format!("address space `{}`", machine.spaces[space].name),
+            )
+        };
+        let (bindings, place) = match &inst.op {
+            Op::Requested(_, Placement::Unit(unit)) => {
+                let is_named = |binding: &Binding| machine.units[binding.unit].name == *unit;
+                (operation.bindings_where(is_named), format!("unit `{unit}`"))
+            }
+            Op::Requested(_, Placement::Space(wanted)) => {
+                let numbered = wanted.strip_prefix('#').and_then(|number| machine.data_space(number.parse().ok()?));
+                numbered
+                    .or_else(|| machine.find_space(wanted))
+                    .map_or((0, format!("address space `{wanted}`")), in_space)
+            }
+            Op::Requested(..) if operation.automatic(space) == 0 => {
+                let preferred = in_space(space).0;
+                return Ok(if preferred != 0 { preferred } else { operation.bindings_where(|_| true) });
+            }
+            _ if inst.guard.is_some() => return Ok(target.guardable(op, inst.access)),
+            _ => (operation.automatic(space), in_space(space).1),
+        };
+        if bindings == 0 {
+            let problem = Diagnostic::error(
+                "operation-missing",
+                format!("the program needs {name} on {place}, where the machine has none"),
+            );
+            return Err(problem.with_remedy(format!("add {name} there, or correct the name")));
+        }
+        Ok(bindings)
+    }
+}

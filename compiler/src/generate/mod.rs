@@ -1,0 +1,194 @@
+//! From the IR to a program. Functions are generated callees first, so a caller knows which registers a call keeps.
+
+mod allocate;
+mod build;
+mod calls;
+mod convention;
+mod function;
+mod link;
+mod liveness;
+mod memory;
+mod pool;
+mod traces;
+
+use index_vec::{IndexVec, index_vec};
+use rustc_hash::FxHashMap;
+use tram_program::Program;
+use tram_support::Diagnostic;
+
+use calls::{CallGraph, GroupId, callee};
+use convention::Convention;
+use function::{Generated, Surroundings, allocates};
+pub(crate) use memory::Memory;
+use pool::Pool;
+
+use crate::ir::{Block, BlockId, Definition, Edge, End, Function, Inst, Module, Op, SymbolId};
+use crate::passes::Pipeline;
+use crate::schedule::Label;
+use crate::target::{CellId, Range, Registers, Target};
+use crate::{Effort, internal_error};
+
+/// How many nodes the search may place in all, beyond one plan for each region.
+const PLACEMENTS: f32 = 250_000.0;
+
+pub(crate) struct Output {
+    pub program: Program,
+    /// An instruction that runs as often as each block.
+    pub block_addresses: FxHashMap<(SymbolId, BlockId), u32>,
+}
+
+#[derive(Clone, Copy)]
+struct Stack {
+    top: u32,
+    align: u32,
+}
+
+/// What all functions share.
+struct Shared<'a> {
+    target: &'a Target<'a>,
+    module: &'a Module,
+    convention: &'a Convention,
+    pool: Pool,
+    start: SymbolId,
+    stack: Stack,
+    /// The addresses that the instructions are assumed to lie within.
+    code_range: Range,
+    /// The first labels are those of the symbols.
+    label_count: usize,
+    superblocks: bool,
+    effort: f32,
+}
+
+impl Shared<'_> {
+    fn new_label(&mut self) -> Label {
+        self.label_count += 1;
+        Label::new(self.label_count - 1)
+    }
+
+    /// The label of a function or of a bound of the heap, and where it may lie.
+    fn symbol(&self, symbol: SymbolId) -> (Label, Range) {
+        let data_range = match i32::try_from(self.stack.top) {
+            Ok(max) => Range { min: 0, max },
+            Err(_) => Range { min: i32::MIN, max: i32::MAX },
+        };
+        (Label::new(symbol.index()), if self.module.function(symbol).is_some() { self.code_range } else { data_range })
+    }
+
+    fn is_constant(&self, symbol: SymbolId) -> bool {
+        matches!(&self.module.symbols[symbol].definition, Definition::Data(data) if data.constant)
+    }
+}
+
+/// How much a block's schedule is worth searching for. The root tempers estimates that multiply with each loop.
+fn heat(calls: f32, block: &Block) -> f32 {
+    (calls * block.frequency).clamp(0.0, 1e18).sqrt()
+}
+
+/// Gives `_exit` its body, an endless loop. The simulator stops at its first instruction.
+pub(crate) fn define_exit(module: &mut Module) {
+    if let Some(exit) = module.find("_exit") {
+        let block = Block { end: End::Jump(Edge { target: BlockId::new(1), args: Vec::new() }), ..Block::default() };
+        module.symbols[exit].definition =
+            Definition::Function(Function { blocks: index_vec![block; 2], ..Function::default() });
+    }
+}
+
+pub(crate) fn needs_stack(module: &Module) -> bool {
+    module.functions().any(|(_, function)| allocates(function))
+        || CallGraph::new(module).groups.iter().any(|it| it.is_recursive)
+}
+
+pub(crate) fn generate(
+    module: &Module,
+    memory: &Memory,
+    stack_pointer: Option<CellId>,
+    pipeline: &mut Pipeline,
+) -> Result<Output, Diagnostic> {
+    let (target, calls) = (pipeline.target, CallGraph::new(module));
+    let convention = Convention::new(target, stack_pointer);
+    let (stack, effort) = (stack(module, &calls, target), effort(module, &calls, pipeline));
+    let start = module.find("_start").ok_or_else(|| internal_error("the program has no `_start`"))?;
+    let operations: usize = module.functions().map(|(_, function)| function.insts().count()).sum();
+    let mut length = (operations as f32 / target.operations_per_cycle()) as u64;
+    loop {
+        let mut shared = Shared {
+            target,
+            module,
+            convention: &convention,
+            pool: memory.pool.clone(),
+            start,
+            stack,
+            code_range: code_range(target, length),
+            label_count: module.symbols.len(),
+            superblocks: pipeline.runs("superblocks"),
+            effort,
+        };
+        let functions = generate_functions(&calls, &mut shared, pipeline.runs("call-registers"))?;
+        let linker = link::Linker::new(&shared, memory, functions)?;
+        length = linker.length();
+        if length <= shared.code_range.max as u64 {
+            return linker.finish();
+        }
+    }
+}
+
+/// The narrowest range of any immediate that holds every address of a program of this length.
+fn code_range(target: &Target, length: u64) -> Range {
+    let limits = target.immediates.ranges().map(|range| range.max as u64).filter(|&max| max >= length);
+    Range { min: 0, max: limits.fold(target.control.capacity - 1, u64::min) as i32 }
+}
+
+fn stack(module: &Module, calls: &CallGraph, target: &Target) -> Stack {
+    let recursive = calls.groups.iter().filter(|group| group.is_recursive).flat_map(|group| &group.functions);
+    let locals = recursive.filter_map(|&symbol| module.function(symbol)).flat_map(|function| &function.locals);
+    let align = locals.map(|local| local.align).fold(8, u32::max);
+    Stack { top: target.last_address.saturating_add(1) / align * align, align }
+}
+
+/// The plans to try for each unit of [`heat`].
+fn effort(module: &Module, calls: &CallGraph, pipeline: &Pipeline) -> f32 {
+    let weigh = |(symbol, function): (SymbolId, &Function)| -> f32 {
+        let calls = calls.groups[calls.group_of(Some(symbol))].frequency;
+        function.blocks.iter().map(|block| heat(calls, block) * (block.insts.len() + 2) as f32).sum()
+    };
+    let placements = match pipeline.options.effort {
+        _ if !pipeline.runs("search") => 0.0,
+        Effort::Quick => PLACEMENTS / 10.0,
+        Effort::Normal => PLACEMENTS,
+    };
+    placements / module.functions().map(weigh).sum::<f32>().max(1.0)
+}
+
+fn generate_functions(
+    calls: &CallGraph,
+    shared: &mut Shared,
+    keeps_registers: bool,
+) -> Result<Vec<Generated>, Diagnostic> {
+    let (module, target, convention) = (shared.module, shared.target, shared.convention);
+    let mut written: IndexVec<GroupId, Registers> = index_vec![0; calls.groups.len()];
+    let mut slot_ends: IndexVec<GroupId, usize> = index_vec![0; calls.groups.len()];
+    let mut functions = Vec::new();
+    for (id, group) in calls.groups.iter_enumerated() {
+        let clobbers = |call: &Inst| match calls.group_of(callee(module, call)) {
+            callee if callee == id || call.op == Op::CallReturningTwice || !keeps_registers => target.all_registers(),
+            callee => written[callee] | convention.taken(target, call.outputs.len().max(call.inputs.len() - 1)),
+        };
+        let first_slot = group.callees.iter().map(|&callee| slot_ends[callee]).max().unwrap_or(0);
+        let surroundings = Surroundings {
+            clobbers: &clobbers,
+            first_slot: Some(first_slot).filter(|_| !group.is_recursive),
+            frequency: group.frequency,
+        };
+        let generated = group.functions.iter().map(|&symbol| function::generate(symbol, surroundings, shared));
+        let generated = generated.collect::<Result<Vec<_>, _>>()?;
+        let all = generated
+            .iter()
+            .map(|function| function.written)
+            .chain(group.callees.iter().map(|&callee| written[callee]));
+        written[id] = all.fold(0, |all, some| all | some);
+        slot_ends[id] =
+            first_slot + generated.first().filter(|_| !group.is_recursive).map_or(0, |only| only.slot_count);
+        functions.extend(generated);
+    }
+    Ok(functions)
+}

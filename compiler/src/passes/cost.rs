@@ -1,0 +1,48 @@
+//! Rough cycle counts of unscheduled code, for passes that must choose between two forms.
+
+use rustc_hash::FxHashMap;
+
+use crate::ir::{Inst, Op, Operand, Value};
+use crate::target::Target;
+
+/// When each value of a run of instructions is ready, given units without limit.
+#[derive(Default)]
+pub(super) struct Arrivals(FxHashMap<Value, i32>);
+
+impl Arrivals {
+    pub fn of(&self, operand: Operand) -> i32 {
+        operand.value().and_then(|value| self.0.get(&value)).copied().unwrap_or(0)
+    }
+
+    /// Gives the cycle in which the instruction is over.
+    pub fn add(&mut self, inst: &Inst, target: &Target) -> i32 {
+        let flag = inst.guard.map(|guard| guard.operand).or_else(|| (inst.op == Op::Select).then(|| inst.inputs[2]));
+        let start = inst.inputs.iter().map(|&input| self.of(input)).chain(flag.map(|flag| self.of(flag) + 1)).max();
+        let end = start.unwrap_or(0) + latency(inst, target);
+        self.0.extend(inst.outputs.iter().map(|&output| (output, end)));
+        end
+    }
+}
+
+pub(super) fn latency(inst: &Inst, target: &Target) -> i32 {
+    match inst.op {
+        Op::Copy => 0,
+        _ => inst.op.operation().map_or(1, |op| target.operations[&op].latency),
+    }
+}
+
+/// The longest chain of dependent instructions.
+pub(super) fn depth(insts: &[Inst], target: &Target) -> f32 {
+    let mut arrivals = Arrivals::default();
+    insts.iter().map(|inst| arrivals.add(inst, target)).max().unwrap_or(0) as f32
+}
+
+/// The cycles that the instructions would take if none depended on another.
+pub(super) fn work(insts: &[Inst], target: &Target) -> f32 {
+    let mut by_unit: FxHashMap<_, f32> = FxHashMap::default();
+    for operation in insts.iter().filter_map(|inst| inst.op.operation()).map(|op| &target.operations[&op]) {
+        let share = 1.0 / operation.bindings.len() as f32;
+        operation.bindings.iter().for_each(|binding| *by_unit.entry(binding.unit).or_default() += share);
+    }
+    by_unit.into_values().fold(insts.len() as f32 / target.operations_per_cycle(), f32::max)
+}

@@ -1,0 +1,100 @@
+//! The passes over the IR, in the order in which they run. None renumbers blocks: one that is removed is left empty.
+
+mod cost;
+mod dead;
+mod emit;
+mod fold;
+mod hoist;
+mod if_convert;
+mod reassociate;
+mod selects;
+mod tidy;
+
+use tram_support::Diagnostic;
+
+use crate::generate::Memory;
+use crate::ir::{self, Function, Module};
+use crate::target::Target;
+use crate::{Options, Report, internal_error};
+
+/// The name of each pass that can be skipped or dumped, and what it does, in the order in which they run.
+pub const PASSES: &[(&str, &str)] = &[
+    ("simplify", "folds constants and conditions, merges blocks and removes dead code"),
+    ("if-convert", "replaces short branches by guards"),
+    ("reassociate", "reorders sums and bitwise chains so that late operands come last"),
+    ("hoist-constants", "offers a loop's costly constants a register"),
+    ("superblocks", "schedules across the side exits of likely paths"),
+    ("call-registers", "keeps values across a call in registers that the callee leaves alone"),
+    ("search", "tries many schedules for hot code"),
+];
+
+/// Runs passes as the options say, and keeps the dumps.
+pub(crate) struct Pipeline<'a> {
+    pub target: &'a Target<'a>,
+    pub options: &'a Options,
+    pub dumps: Vec<(String, String)>,
+    pub report: Report,
+}
+
+impl<'a> Pipeline<'a> {
+    pub fn new(target: &'a Target<'a>, options: &'a Options) -> Result<Self, Diagnostic> {
+        let names = || PASSES.iter().map(|&(name, _)| name);
+        let mut named = options.skipped_passes.iter().chain(&options.dumped_passes);
+        match named.find(|&name| names().all(|known| known != name)) {
+            Some(name) => Err(Diagnostic::error("pass-unknown", format!("there is no pass named `{name}`"))
+                .with_remedy(format!("the passes are {}", names().collect::<Vec<_>>().join(", ")))),
+            None => Ok(Self { target, options, dumps: Vec::new(), report: Report::default() }),
+        }
+    }
+
+    pub fn prepare(&mut self, module: &mut Module) -> Result<(), Diagnostic> {
+        self.run("simplify", module, simplify)
+    }
+
+    /// Everything between `prepare` and register allocation. Data gets its addresses on the way.
+    pub fn optimise(&mut self, module: &mut Module) -> Result<Memory, Diagnostic> {
+        let memory = Memory::lay_out(module, self.target)?;
+        self.run("if-convert", module, if_convert::run)?;
+        module.functions_mut().for_each(|function| selects::lower(function, self.target));
+        self.run("reassociate", module, reassociate::run)?;
+        self.run("hoist-constants", module, hoist::run)?;
+        Ok(memory)
+    }
+
+    pub fn runs(&self, name: &str) -> bool {
+        self.options.skipped_passes.iter().all(|skipped| skipped != name)
+    }
+
+    pub fn dump(&mut self, name: &str, text: impl FnOnce() -> String) {
+        if self.options.dumped_passes.iter().any(|dumped| dumped == name) {
+            self.dumps.push((name.to_owned(), text()));
+        }
+    }
+
+    fn run(
+        &mut self,
+        name: &str,
+        module: &mut Module,
+        mut pass: impl FnMut(&mut Function, &Target),
+    ) -> Result<(), Diagnostic> {
+        let target = self.target;
+        if self.runs(name) {
+            module.functions_mut().for_each(|function| pass(function, target));
+        }
+        self.dump(name, || ir::print(module, target.opset));
+        ir::verify(module, target.opset).map_err(|cause| internal_error(format!("after the pass {name}, {cause}")))
+    }
+}
+
+/// Each round can expose more for the next, but few programs gain after these.
+const SIMPLIFY_ROUNDS: usize = 6;
+
+fn simplify(function: &mut Function, target: &Target) {
+    for _ in 0..SIMPLIFY_ROUNDS {
+        fold::run(function, target);
+        dead::remove(function, target);
+        if !tidy::run(function) {
+            break;
+        }
+    }
+}

@@ -1,0 +1,155 @@
+//! What an operation computes, read from its flat form. The back end knows no operation by name.
+
+use tram_osal::{BinaryOp, ByteOrder, Comparison, Flat, NodeId, Operation, Primitive};
+
+use super::WORD_BITS;
+
+/// The shapes of operation that passes rewrite or emit. Operands are words, in the operation's own order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Meaning {
+    Binary(BinaryOp),
+    /// The one input is the left operand.
+    WithConstant(BinaryOp, u32),
+    /// The flag says that input 1 is the left operand.
+    Compare(Comparison, bool),
+    /// Of this many bytes, at input 0, in the machine's byte order.
+    Load(u32),
+    /// Of this many bytes of input 1, at input 0, in the machine's byte order.
+    Store(u32),
+    /// Repeats, input 0 times, the number of instructions in input 1.
+    HardwareLoop,
+    Other,
+}
+
+/// What limits the movement of an operation.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Effects {
+    pub reads_memory: bool,
+    pub writes_memory: bool,
+    /// Reads or writes anything else; all such operations keep their order.
+    pub stateful: bool,
+    /// Stops the run on some inputs.
+    pub traps: bool,
+}
+
+impl Effects {
+    pub fn of(operation: &Operation, flat: Option<&Flat>) -> Self {
+        let flags = operation.flags;
+        let shares_state = !operation.affects.is_empty() || !operation.affected_by.is_empty();
+        let mut effects = Self {
+            reads_memory: flags.reads_memory,
+            writes_memory: flags.writes_memory,
+            stateful: flags.side_effects || flags.clocked || shares_state,
+            traps: flags.trap || flat.is_none(),
+        };
+        for node in flat.iter().flat_map(|flat| &flat.nodes) {
+            match node.primitive {
+                Primitive::Load(_) => effects.reads_memory = true,
+                Primitive::Store(_) => effects.writes_memory = true,
+                Primitive::Binary(BinaryOp::Div | BinaryOp::DivU | BinaryOp::Rem | BinaryOp::RemU)
+                | Primitive::Require
+                | Primitive::PluginCall(_)
+                | Primitive::PluginResult(_) => effects.traps = true,
+                primitive => effects.stateful |= !primitive.is_pure(),
+            }
+        }
+        // An operation without results is there for something that it does.
+        effects.stateful |= operation.outputs.is_empty() && !effects.writes_memory;
+        effects
+    }
+
+    /// Whether it must run even if its results are unused.
+    pub fn is_observable(self) -> bool {
+        self.writes_memory || self.stateful
+    }
+
+    pub fn touches_memory(self) -> bool {
+        self.reads_memory || self.writes_memory
+    }
+}
+
+pub(super) fn input_index(flat: &Flat, node: NodeId) -> Option<usize> {
+    let node = &flat.nodes[node];
+    match node.primitive {
+        Primitive::Input(index) => Some(index),
+        Primitive::Truncate | Primitive::ZeroExtend if node.width >= WORD_BITS => input_index(flat, node.operands[0]),
+        _ => None,
+    }
+}
+
+/// The node beneath any changes of width.
+fn unconverted(flat: &Flat, node: NodeId) -> NodeId {
+    match flat.nodes[node].primitive {
+        Primitive::Truncate | Primitive::ZeroExtend | Primitive::SignExtend => {
+            unconverted(flat, flat.nodes[node].operands[0])
+        }
+        _ => node,
+    }
+}
+
+impl Meaning {
+    pub fn of(flat: &Flat, input_count: usize, little_endian: bool) -> Self {
+        let mut effects = flat.nodes.indices().filter(|&node| flat.nodes[node].primitive.has_effect());
+        let root = match (&flat.outputs[..], effects.next(), effects.next()) {
+            (&[output], None, _) => output,
+            (&[], Some(effect), None) => effect,
+            _ => return Self::Other,
+        };
+        let node = &flat.nodes[unconverted(flat, root)];
+        let inputs: Vec<_> = node.operands.iter().map(|&operand| input_index(flat, operand)).collect();
+        let is_word = flat.nodes[root].width == WORD_BITS;
+        let is_whole = is_word && unconverted(flat, root) == root;
+        let is_native = |order, maus| maus == 1 || (order == ByteOrder::Little) == little_endian;
+        match (node.primitive, &inputs[..], input_count) {
+            (Primitive::Binary(operator), [Some(0), Some(1)], 2) if is_whole => Self::Binary(operator),
+            (Primitive::Binary(operator), [Some(1), Some(0)], 2) if is_whole && operator.is_commutative() => {
+                Self::Binary(operator)
+            }
+            (Primitive::Binary(operator), [Some(0), None], 1) if is_whole => {
+                match flat.nodes[node.operands[1]].primitive {
+                    Primitive::Constant(constant) => Self::WithConstant(operator, constant as u32),
+                    _ => Self::Other,
+                }
+            }
+            (Primitive::Compare(comparison), &[Some(left), Some(right)], 2)
+                if left != right && is_word && result_bits(flat, root) == 1 =>
+            {
+                Self::Compare(comparison, left == 1)
+            }
+            (Primitive::Load(access), [Some(0)], 1)
+                if is_word && (is_whole || node.width < WORD_BITS) && is_native(access.order, access.maus) =>
+            {
+                Self::Load(access.maus)
+            }
+            (Primitive::Store(access), [Some(0), value], 2) if is_native(access.order, access.maus) => {
+                let stored = input_index(flat, unconverted(flat, node.operands[1]));
+                let is_plain = value.is_some() || access.maus * 8 < WORD_BITS;
+                if stored == Some(1) && is_plain { Self::Store(access.maus) } else { Self::Other }
+            }
+            (Primitive::HardwareLoop, [Some(0), Some(1)], 2) => Self::HardwareLoop,
+            _ => Self::Other,
+        }
+    }
+}
+
+/// How many low bits of a result can be set.
+pub(super) fn result_bits(flat: &Flat, node: NodeId) -> u32 {
+    let node = &flat.nodes[node];
+    let bits = if node.primitive == Primitive::ZeroExtend { flat.nodes[node.operands[0]].width } else { node.width };
+    bits.min(WORD_BITS)
+}
+
+/// How many low bits of an input can change what the operation does.
+pub(super) fn demanded_bits(flat: &Flat, input: usize) -> u32 {
+    let is_input = |&node: &NodeId| flat.nodes[node].primitive == Primitive::Input(input);
+    let demand = |user: &tram_osal::Node| match user.primitive {
+        Primitive::Truncate => user.width,
+        Primitive::Binary(BinaryOp::Shl | BinaryOp::Shr | BinaryOp::ShrU) if !is_input(&user.operands[0]) => {
+            user.width.ilog2()
+        }
+        _ => WORD_BITS,
+    };
+    let users = flat.nodes.iter().filter(|node| node.operands.iter().any(is_input));
+    let passed_on = flat.outputs.iter().any(is_input).then_some(WORD_BITS);
+    users.map(demand).chain(passed_on).max().unwrap_or(1).min(WORD_BITS)
+}

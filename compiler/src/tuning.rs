@@ -1,0 +1,17 @@
+//! How far LLVM should unroll and inline for a machine.
+
+use crate::frontend::Tuning;
+use crate::target::Target;
+
+pub(crate) fn for_target(_target: &Target) -> Tuning {
+    let knob = |name: &str, default: u32| std::env::var(name).map_or(default, |it| it.parse().unwrap());
+    Tuning {
+        full_unroll: knob("FULL", 300),
+        partial_unroll: knob("PART", 0),
+        runtime_unroll: knob("RT", 0) == 1,
+        max_unroll_count: knob("MAXU", 8),
+        inline: knob("INL", 250),
+        select_folding: knob("SEL", 8),
+        ..Tuning::default()
+    }
+}
