@@ -157,6 +157,16 @@ impl Machine {
     }
 }
 
+impl Endpoint {
+    /// The unit or the register file that it is in.
+    pub fn owner(self) -> Part {
+        match self {
+            Endpoint::Port(unit, _) => Part::Unit(unit),
+            Endpoint::Register(file, _) => Part::File(file),
+        }
+    }
+}
+
 impl Bus {
     /// Whether a move on this bus may be guarded by the condition.
     pub fn has_guard(&self, condition: Condition) -> bool {

@@ -101,6 +101,16 @@ impl Machine {
         self.remove_orphans(&port.sockets);
     }
 
+    /// Deletes a segment of a bus, with the connections to it.
+    pub fn remove_segment(&mut self, bus: BusId, segment: usize) {
+        self.buses[bus].segments.remove(segment);
+        for socket in &mut self.sockets {
+            socket.connections.retain(|&connection| connection != Connection { bus, segment });
+            let later = socket.connections.iter_mut().filter(|other| other.bus == bus && other.segment > segment);
+            later.for_each(|connection| connection.segment -= 1);
+        }
+    }
+
     /// Restores the model's invariants after direct assignments: puts the tables in file order, and drops the guards
     /// of registers and the connections to segments that no longer exist.
     pub fn normalize(&mut self) {
