@@ -1,0 +1,92 @@
+//! Behaviour plugins in every engine, and under the debugger.
+
+use std::sync::LazyLock;
+use std::sync::atomic::AtomicBool;
+
+use tram_adf::Machine;
+use tram_osal::Opset;
+use tram_sim::{Debugger, Engine, Simulator};
+
+use crate::lab::{self, Run, value};
+
+/// The lab's machine with the plugin's operations on two more units, `P1` and `P2`, at a latency of 2.
+fn build(name: &str, prelude: &str) -> (Machine, Opset) {
+    let folder = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
+    std::fs::create_dir_all(&folder).unwrap();
+    std::fs::write(folder.join("probe.opp"), include_str!("../data/probe.opp")).unwrap();
+    std::fs::write(folder.join("probe.c"), format!("{prelude}\n{}", include_str!("../data/probe.c"))).unwrap();
+    tram_osal::plugin::BEHAVIOUR.build(&folder.join("probe.c")).unwrap();
+    let (mut machine, opset) = (lab::machine(), Opset::load(&[folder.join("probe.opp")]).unwrap().0);
+    for unit in [machine.add_unit("P1"), machine.add_unit("P2")] {
+        machine.units[unit].space = machine.data_space(0);
+        ["total", "swap", "ticks"].into_iter().for_each(|name| lab::add_operation(&mut machine, &opset, unit, name, 2));
+    }
+    machine.connect_fully();
+    (machine, opset)
+}
+
+static PLAIN: LazyLock<(Machine, Opset)> = LazyLock::new(|| build("plain plugin", ""));
+
+fn run(text: &str) -> Run {
+    lab::run_on(&PLAIN.0, &PLAIN.1, text)
+}
+
+const TOTALS: &str = "
+    3000 -> GCU.hwloop.1, 3 -> GCU.hwloop.2
+    . . .
+    . . .
+    1 -> P1.total.1, 3 -> P2.total.1
+    P1.out1 -> RF.0
+    P1.out1 -> RF.1, P2.out1 -> RF.2";
+
+#[test]
+fn each_unit_has_its_own_state_and_the_machine_delays_the_results() {
+    let run = run(TOTALS);
+    assert_eq!((run.registers(), run.output.as_slice()), ([2999, 3000, 9000], b"......".as_slice()));
+}
+
+#[test]
+fn a_plugin_loads_what_memory_held_before_the_cycle() {
+    let run = run("
+        word -> P1.swap.1, 6 -> P1.swap.2, word -> P2.swap.1, 7 -> P2.swap.2
+        word -> P1.swap.1
+        P1.out1 -> RF.0, P2.out1 -> RF.1
+        P1.out1 -> RF.2
+        DATA data 8
+        word: DA 4 4:5");
+    assert_eq!(run.registers(), [5, 5, 7]);
+}
+
+#[test]
+fn a_plugin_can_stop_the_run() {
+    let fault = run("again: again -> GCU.jump.1\n1001 -> P1.total.1\n. . .").fault.unwrap();
+    assert_eq!((fault.cycle, fault.address), (999 * 3 + 1, 1));
+    assert!(fault.cause.to_string().contains("the total is too large"), "{}", fault.cause);
+    assert!(run("2 -> P1.swap.1").fault.unwrap().cause.to_string().contains("misaligned"));
+}
+
+#[test]
+fn a_clock_hook_runs_in_every_cycle() {
+    let (machine, opset) = build("clocked plugin", "#define CLOCKED");
+    let text = "
+        1000 -> GCU.hwloop.1, 1 -> GCU.hwloop.2
+        . . .
+        . . .
+        . . .
+        0 -> P1.ticks.1
+        . . .
+        P1.out1 -> RF.0";
+    assert_eq!(lab::run_on(&machine, &opset, text).registers(), [1003 << 16 | 1003]);
+}
+
+#[test]
+fn going_back_restores_a_plugin() {
+    let (machine, opset) = &*PLAIN;
+    let simulator = Simulator::new(machine, opset, &lab::program(machine, TOTALS), Engine::Jit).unwrap();
+    let (mut debugger, mut output, cancel) = (Debugger::new(simulator), Vec::new(), AtomicBool::new(false));
+    debugger.forward(3 + 3 * 2500, &mut output, &cancel);
+    debugger.backward(3 * 2000, &cancel);
+    assert_eq!(value(debugger.simulator(), "RF.1"), 500);
+    debugger.forward(u64::MAX, &mut output, &cancel);
+    assert_eq!((value(debugger.simulator(), "RF.1"), output.as_slice()), (3000, b"......".as_slice()));
+}
