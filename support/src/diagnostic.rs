@@ -5,15 +5,10 @@ use std::io;
 use std::ops::{Deref, DerefMut};
 use std::path::Path;
 
-use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
-
 use crate::{Span, did_you_mean};
 
 /// A report shows this many diagnostics and counts the rest.
 const MOST_SHOWN: usize = 50;
-
-/// A label underlines at most this many bytes.
-const LONGEST_UNDERLINE: usize = 400;
 
 /// Whether a problem stops the work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -105,25 +100,7 @@ impl Diagnostic {
 
     /// The report, with terminal colours if asked for, and no final newline.
     pub fn render(&self, colour: bool) -> String {
-        let level = if self.is_error() { Level::ERROR } else { Level::WARNING };
-        let mut group = Group::with_title(level.primary_title(&self.message).id(self.code));
-        let mut kind = AnnotationKind::Primary;
-        for labels in self.labels.chunk_by(|a, b| a.span.source() == b.span.source()) {
-            let source = labels[0].span.source();
-            let mut snippet = Snippet::source(source.text()).path(source.name());
-            for Label { span, message } in labels {
-                let start = span.range().start;
-                let range = start..start + span.text().floor_char_boundary(LONGEST_UNDERLINE);
-                snippet = snippet.annotation(kind.span(range).label((!message.is_empty()).then_some(message.as_str())));
-                kind = AnnotationKind::Context;
-            }
-            group = group.element(snippet);
-        }
-        if let Some(remedy) = &self.remedy {
-            group = group.element(Level::HELP.message(remedy));
-        }
-        let renderer = if colour { Renderer::styled() } else { Renderer::plain() };
-        renderer.render(&[group])
+        crate::render::render(self, colour)
     }
 }
 

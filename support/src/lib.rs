@@ -21,6 +21,7 @@
 mod atomic;
 mod cache;
 mod diagnostic;
+mod render;
 mod source;
 mod spelling;
 pub mod xml;

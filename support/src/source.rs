@@ -36,7 +36,8 @@ pub struct Source(Arc<Contents>);
 struct Contents {
     name: String,
     text: String,
-    line_starts: OnceLock<Vec<usize>>,
+    /// The number of line ends before each block of the text.
+    lines_before: OnceLock<Vec<usize>>,
 }
 
 impl Source {
@@ -49,7 +50,7 @@ impl Source {
         if text.contains('\r') {
             text = text.replace("\r\n", "\n").replace('\r', "\n");
         }
-        Self(Arc::new(Contents { name: name.into(), text, line_starts: OnceLock::new() }))
+        Self(Arc::new(Contents { name: name.into(), text, lines_before: OnceLock::new() }))
     }
 
     /// Reads and [decodes](Self::decode) a file of at most [`MAX_FILE_BYTES`].
@@ -100,14 +101,20 @@ impl Source {
         Span { source: self.clone(), start, end }
     }
 
-    /// The line, counted from 1, that holds a byte offset, and the offset at which that line starts.
-    fn line_at(&self, offset: usize) -> (usize, usize) {
-        let starts = self
-            .0
-            .line_starts
-            .get_or_init(|| std::iter::once(0).chain(self.text().match_indices('\n').map(|(at, _)| at + 1)).collect());
-        let line = starts.partition_point(|&start| start <= offset);
-        (line, starts[line - 1])
+    /// The line, counted from 1, that holds a byte offset.
+    fn line_at(&self, offset: usize) -> usize {
+        // A table of every line would take eight times the memory of a file of empty lines.
+        const BLOCK: usize = 512;
+        let bytes = self.text().as_bytes();
+        let line_ends = |bytes: &[u8]| bytes.iter().filter(|&&byte| byte == b'\n').count();
+        let before = self.0.lines_before.get_or_init(|| {
+            let totals = bytes.chunks(BLOCK).scan(0, |total, block| {
+                *total += line_ends(block);
+                Some(*total)
+            });
+            std::iter::once(0).chain(totals).collect()
+        });
+        1 + before[offset / BLOCK] + line_ends(&bytes[offset / BLOCK * BLOCK..offset])
     }
 }
 
@@ -180,12 +187,12 @@ impl Span {
 
     /// The line of the start, counted from 1.
     pub fn line(&self) -> usize {
-        self.source.line_at(self.start).0
+        self.source.line_at(self.start)
     }
 
     /// The column of the start, in characters counted from 1.
     pub fn column(&self) -> usize {
-        self.source.text()[self.source.line_at(self.start).1..self.start].chars().count() + 1
+        self.source.text()[..self.start].rsplit('\n').next().map_or(0, |line| line.chars().count()) + 1
     }
 }
 

@@ -9,10 +9,12 @@ pub fn did_you_mean<S: AsRef<str>>(name: &str, candidates: impl IntoIterator<Ite
         return None;
     }
     let name = name.to_lowercase();
-    let tolerance = (name.chars().count() / 3).max(1);
+    let length = name.chars().count();
+    let tolerance = (length / 3).max(1);
     candidates
         .into_iter()
         .filter(|candidate| candidate.as_ref().len() <= LONGEST_NAME)
+        .filter(|candidate| candidate.as_ref().chars().count().abs_diff(length) <= tolerance)
         .map(|candidate| (strsim::osa_distance(&name, &candidate.as_ref().to_lowercase()), candidate))
         .filter(|(distance, _)| *distance <= tolerance)
         .min_by_key(|(distance, _)| *distance)

@@ -33,10 +33,17 @@ fn any_span_can_be_shown() {
 }
 
 #[test]
-fn a_file_on_one_line_gives_a_short_report() {
-    let source = Source::new("file", "<a/>".repeat(20_000));
-    let report = Diagnostic::error("test", "test").with_label(source.span(40_000..80_000), "here").to_string();
-    assert!(report.len() < 1000, "{}", report.len());
+fn a_report_is_short_and_exact_whatever_the_file() {
+    for (filler, second_place) in [("<é/>", "file:1:40001"), ("<é/\n", "file:10001:1")] {
+        let source = Source::new("file", filler.repeat(20_000));
+        let report = Diagnostic::error("test", "name".repeat(9000))
+            .with_label(source.span(50_000..80_000), "here")
+            .with_label(source.span(0..1), "there")
+            .to_string();
+        assert!(report.len() < 3000, "{}", report.len());
+        assert!([second_place, "here", "there"].iter().all(|part| report.contains(part)), "{report}");
+        assert_eq!(source.span(50_000..50_000).to_string(), second_place);
+    }
 }
 
 #[test]
