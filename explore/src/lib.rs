@@ -1,1 +1,40 @@
-//! Finds custom operations and searches machines.
+//! Lets tram propose the operations and the machine.
+//!
+//! [`suggest`] mines the hot code of programs for custom operations, and [`explore`] searches for machines. Both trust
+//! models only to choose what to try: every cycle count comes from compiling the programs, simulating them and checking
+//! their output.
+//!
+//! ```no_run
+//! use tram_compiler::Sources;
+//! use tram_explore::{Monitor, SuggestOptions, Task, suggest};
+//!
+//! let sources = Sources { files: vec!["sha.c".into()], ..Sources::default() };
+//! let task = Task::new(tram_adf::shipped("quad").unwrap(), tram_osal::Opset::shipped(), vec![sources]);
+//! let found = suggest(&task, &SuggestOptions::default(), &Monitor::default())?;
+//! for suggestion in &found.ranked {
+//!     println!("{} saves {} cycles", suggestion.operation.description, suggestion.cycles_saved);
+//! }
+//! found.write("suggested".as_ref())?;
+//! # Ok::<(), tram_support::Diagnostics>(())
+//! ```
+
+#![warn(missing_docs)]
+
+mod evaluate;
+mod install;
+mod mine;
+mod monitor;
+mod report;
+mod search;
+mod stored;
+mod suggest;
+mod task;
+
+pub use evaluate::{Figures, Job, Launcher};
+pub use install::install;
+pub use mine::Limits;
+pub use monitor::{Monitor, Progress};
+pub use report::{Exploration, Point};
+pub use search::{ExploreOptions, explore};
+pub use suggest::{SuggestOptions, Suggestion, Suggestions, suggest};
+pub use task::Task;

@@ -1,0 +1,261 @@
+//! The programs of a search with their right output, and running them on a machine.
+
+use std::collections::BTreeSet;
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use tram_adf::{Endpoint, Machine};
+use tram_compiler::{Compiled, OptLevel, Options, Sources};
+use tram_hdl_gen::{Processor, estimate};
+use tram_osal::{Module, Opset, Origin};
+use tram_sim::{Engine, Simulator, Stop};
+use tram_support::{CacheKey, Diagnostic, Diagnostics};
+
+use super::{Figures, Outcome, Usage};
+use crate::mine::Profiled;
+use crate::{Monitor, Task};
+
+/// A machine on which a program takes this many times as long as at the start is given up.
+const SLOWEST: u64 = 50;
+const CYCLES_BETWEEN_CHECKS: u64 = 10_000_000;
+
+/// All that evaluating a machine needs, apart from the C files.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Workload {
+    /// What relative paths start from.
+    pub directory: PathBuf,
+    /// The operation sets that are not shipped, first the one that wins.
+    opsets: Vec<OpsetFile>,
+    programs: Vec<Program>,
+    /// The machine at the start can be built, so every other must be too.
+    needs_hardware: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum OpsetFile {
+    Text(String),
+    /// A set with a behaviour plugin, which is found beside the file.
+    Path(PathBuf),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Program {
+    files: Vec<PathBuf>,
+    #[serde(with = "Level")]
+    level: OptLevel,
+    clang_options: Vec<String>,
+    keep: Vec<String>,
+    expected: Behaviour,
+    cycle_limit: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "OptLevel")]
+enum Level {
+    O0,
+    O1,
+    O2,
+    O3,
+    Os,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Behaviour {
+    status: i32,
+    output_hash: String,
+}
+
+/// Keeps a hash of what is written, however that is cut into pieces.
+#[derive(Default)]
+struct Digest(CacheKey);
+
+impl Write for Digest {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0 = bytes.chunks(1).fold(std::mem::take(&mut self.0), CacheKey::with);
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// One program, compiled and run to its end.
+struct Run {
+    compiled: Compiled,
+    simulator: Simulator,
+    behaviour: Behaviour,
+}
+
+impl Run {
+    fn new(
+        machine: &Machine,
+        opset: &Opset,
+        sources: &Sources,
+        limit: u64,
+        monitor: &Monitor,
+    ) -> Result<Self, Diagnostics> {
+        let compiled = tram_compiler::compile(machine, opset, &Options::new(sources.clone()))?;
+        let mut simulator = Simulator::new(machine, opset, &compiled.program, Engine::Jit)
+            .map_err(|error| failure(sources, &format!("cannot be loaded: {error}")))?;
+        let mut output = Digest::default();
+        loop {
+            monitor.check()?;
+            let next = limit.min(simulator.cycles() + CYCLES_BETWEEN_CHECKS);
+            match simulator.run(next, &mut output) {
+                Ok(Stop::Finished) => break,
+                Ok(Stop::Limit) if next < limit => {}
+                Ok(Stop::Limit) => return Err(failure(sources, &format!("has not ended after {limit} cycles")).into()),
+                Err(fault) => return Err(failure(sources, &format!("stopped: {}; {fault}", fault.cause)).into()),
+            }
+        }
+        let behaviour = Behaviour { status: simulator.exit_code().unwrap_or(0), output_hash: output.0.to_string() };
+        Ok(Self { compiled, simulator, behaviour })
+    }
+
+    fn count(&self, figures: &mut Figures, usage: &mut Usage) {
+        let (machine, statistics) = (self.simulator.machine(), self.simulator.statistics());
+        figures.cycles += statistics.cycles;
+        figures.instructions += statistics.instructions;
+        for (totals, counts) in [
+            (&mut usage.operations, statistics.operation_counts),
+            (&mut usage.units, statistics.unit_operations),
+            (&mut usage.buses, statistics.bus_moves),
+        ] {
+            counts.into_iter().for_each(|(name, count)| *totals.entry(name).or_default() += count);
+        }
+        for ((socket, bus), count) in self.simulator.profile().connections {
+            let buses = usage.connections.entry(machine.sockets[socket].name.clone()).or_default();
+            *buses.entry(machine.buses[bus].name.clone()).or_default() += count;
+        }
+        let moves = self.compiled.program.instructions.iter().flat_map(|instruction| &instruction.moves);
+        let written: BTreeSet<_> = moves.map(|transport| transport.destination).collect();
+        for (id, file) in machine.files.iter_enumerated() {
+            let count = written.range(Endpoint::Register(id, 0)..Endpoint::Register(id, file.size)).count();
+            let most = usage.registers.entry(file.name.clone()).or_default();
+            *most = (count as u64).max(*most);
+        }
+    }
+}
+
+fn failure(sources: &Sources, what: &str) -> Diagnostic {
+    let name = sources.files.first().map(|file| file.display().to_string()).unwrap_or_default();
+    Diagnostic::error("evaluation", format!("{name} {what}"))
+}
+
+/// A run of some programs on one machine.
+pub(crate) struct Profile {
+    pub figures: Figures,
+    pub usage: Usage,
+    runs: Vec<Run>,
+}
+
+impl Profile {
+    fn new(machine: &Machine, opset: &Opset, runs: Vec<Run>) -> Self {
+        let estimate = estimate(machine, opset);
+        let (cost, instruction_bits) = (estimate.total, estimate.instruction_bits);
+        let depth = (cost.depth * 10.0).round() / 10.0;
+        let mut figures =
+            Figures { luts: cost.luts, flip_flops: cost.flip_flops, depth, instruction_bits, ..Figures::default() };
+        let mut usage = Usage::default();
+        runs.iter().for_each(|run| run.count(&mut figures, &mut usage));
+        Self { figures, usage, runs }
+    }
+
+    /// What the miner needs of it.
+    pub fn blocks(&self, task: &Task) -> Result<Vec<Profiled>, Diagnostics> {
+        let blocks = |(run, sources): (&Run, &Sources)| {
+            let module =
+                tram_compiler::translate_for(run.simulator.machine(), &task.opset, &Options::new(sources.clone()))?;
+            let counts = run.compiled.block_counts(&run.simulator.profile().instructions).into_iter().collect();
+            Ok(Profiled { module, counts })
+        };
+        self.runs.iter().zip(&task.programs).map(blocks).collect()
+    }
+
+    pub fn outcome(&self) -> Outcome {
+        Outcome::Passed { figures: self.figures, usage: self.usage.clone() }
+    }
+
+    fn check_hardware(&self, machine: &Machine, opset: &Opset) -> Result<(), Diagnostics> {
+        let processor = Processor::new(machine, opset, &[])?;
+        self.runs.iter().try_for_each(|run| processor.design(Some(&run.compiled.program)).map(drop))
+    }
+}
+
+/// Runs the task's programs on a machine, in this process.
+pub(crate) fn profile(task: &Task, machine: &Machine, limit: u64, monitor: &Monitor) -> Result<Profile, Diagnostics> {
+    if task.programs.is_empty() {
+        return Err(Diagnostic::error("no-sources", "there is no program to run").with_remedy("name a C file").into());
+    }
+    let runs = task.programs.iter().map(|sources| Run::new(machine, &task.opset, sources, limit, monitor));
+    Ok(Profile::new(machine, &task.opset, runs.collect::<Result<_, _>>()?))
+}
+
+impl Workload {
+    /// Takes what the programs did on the task's own machine for right.
+    pub fn new(task: &Task, start: &Profile) -> Result<Self, Diagnostics> {
+        let program = |(sources, run): (&Sources, &Run)| Program {
+            files: sources.files.clone(),
+            level: sources.level,
+            clang_options: sources.clang_options.clone(),
+            keep: sources.keep.clone(),
+            expected: run.behaviour.clone(),
+            cycle_limit: run.simulator.cycles().saturating_mul(SLOWEST).max(CYCLES_BETWEEN_CHECKS),
+        };
+        let opset = &task.opset;
+        let file = |(module, _): (&Module, _)| {
+            let mut own = module.operations().iter().filter_map(|operation| opset.find(&operation.name));
+            let has_plugin = own.any(|id| std::ptr::eq(opset.module_of(id), module) && opset.plugin(id).is_some());
+            let path = module.path().filter(|_| has_plugin);
+            path.map_or_else(|| OpsetFile::Text(module.to_xml()), |path| OpsetFile::Path(path.into()))
+        };
+        Ok(Self {
+            directory: std::env::current_dir().map_err(|error| Diagnostic::io("find", ".".as_ref(), &error))?,
+            opsets: opset.modules().filter(|(_, origin)| *origin != Origin::Shipped).map(file).collect(),
+            programs: task.programs.iter().zip(&start.runs).map(program).collect(),
+            needs_hardware: start.check_hardware(&task.machine, opset).is_ok(),
+        })
+    }
+
+    /// The most cycles that any program may take.
+    pub fn cycle_limit(&self) -> u64 {
+        self.programs.iter().map(|program| program.cycle_limit).max().unwrap_or(0)
+    }
+
+    /// Adds what decides the results, other than paths, to a key.
+    pub fn identify(&self, key: CacheKey) -> CacheKey {
+        let programs = self.programs.iter().map(|it| format!("{:?} {:?} {}", it.level, it.expected, it.cycle_limit));
+        programs.chain([format!("{:?}", self.opsets)]).fold(key, CacheKey::with)
+    }
+
+    pub fn evaluate(&self, machine: &Machine, added: Module, monitor: &Monitor) -> Result<Outcome, Diagnostics> {
+        let mut opset = Opset::shipped();
+        for file in self.opsets.iter().rev() {
+            let (module, _) = match file {
+                OpsetFile::Text(text) => Module::parse("the job's operation set", text)?,
+                OpsetFile::Path(path) => Module::load(path)?,
+            };
+            opset = opset.with_module(module);
+        }
+        let opset = opset.with_module(added);
+        let run = |program: &Program| {
+            let Program { files, level, clang_options, keep, expected, cycle_limit } = program.clone();
+            let sources = Sources { files, level, clang_options, keep };
+            let run = Run::new(machine, &opset, &sources, cycle_limit, monitor)?;
+            let difference = match run.behaviour.status {
+                status if status != expected.status => format!("exits with {status} in place of {}", expected.status),
+                _ if run.behaviour != expected => "prints something else than on the first machine".into(),
+                _ => return Ok(run),
+            };
+            Err(Diagnostics::from(failure(&sources, &difference)))
+        };
+        let profile = Profile::new(machine, &opset, self.programs.iter().map(run).collect::<Result<_, _>>()?);
+        if self.needs_hardware {
+            profile.check_hardware(machine, &opset)?;
+        }
+        Ok(profile.outcome())
+    }
+}

@@ -1,0 +1,137 @@
+//! Putting operations into units, at latencies that fit their logic.
+
+use tram_adf::{Machine, OperationId, Part, Signature, UnitId};
+use tram_hdl_gen::{Estimate, estimate};
+use tram_osal::{Operation, Opset, Ports};
+use tram_support::Diagnostic;
+
+use crate::Limits;
+
+/// Names the units that hold suggested operations.
+pub(crate) const CUSTOM_UNIT: &str = "CUSTOM";
+
+/// The latency beyond which an operation is not worth pipelining.
+pub(crate) const MAX_LATENCY: u32 = 16;
+
+/// How much deeper than its limit a unit may be estimated. Every added operation widens a multiplexer a little.
+const TOLERANCE: f64 = 1.03;
+
+/// The time in a cycle, in LUT levels.
+#[derive(Clone, Copy)]
+pub(crate) struct Clock {
+    period: f64,
+    /// The part of it that a move takes.
+    transport: f64,
+}
+
+impl Clock {
+    pub fn of(machine: &Machine, opset: &Opset, limits: &Limits) -> Self {
+        let estimate = estimate(machine, opset);
+        Self { period: limits.depth.unwrap_or(estimate.total.depth).max(1.0), transport: transport(&estimate) }
+    }
+
+    /// The cycles that logic of this depth needs, if it could be cut anywhere.
+    pub fn latency(self, depth: f64) -> u32 {
+        ((self.transport + depth) / self.period).ceil().max(1.0) as u32
+    }
+}
+
+fn transport(estimate: &Estimate) -> f64 {
+    estimate.parts.iter().filter(|(part, _)| matches!(part, Part::Bus(_))).map(|it| it.1.depth).fold(0.0, f64::max)
+}
+
+pub(crate) fn touches_memory(operation: &Operation) -> bool {
+    operation.flags.reads_memory || operation.flags.writes_memory
+}
+
+/// The units that reach C's ordinary memory.
+pub(crate) fn memory_units(machine: &Machine) -> Vec<UnitId> {
+    let space = machine.data_space(0);
+    machine.units.indices().filter(|&unit| space.is_some() && machine.units[unit].space == space).collect()
+}
+
+/// Adds an operation of `opset` to the unit of that name, at the least latency that keeps the machine's clock, and gives
+/// that latency. A missing unit is made and connected. A load or a store goes to the units of the data memory instead.
+pub fn install(machine: &mut Machine, opset: &Opset, operation: &Operation, unit: &str) -> Result<u32, Diagnostic> {
+    let limits = Limits { latency: MAX_LATENCY, ..Limits::default() };
+    Installer::new(machine, opset, &limits).add(machine, operation, unit)
+}
+
+/// Adds operations to units of a machine.
+pub(crate) struct Installer<'a> {
+    opset: &'a Opset,
+    limits: &'a Limits,
+    clock: Clock,
+}
+
+impl<'a> Installer<'a> {
+    /// The clock is that of `machine` as it is now. `opset` holds every operation that will be added.
+    pub fn new(machine: &Machine, opset: &'a Opset, limits: &'a Limits) -> Self {
+        Self { opset, limits, clock: Clock::of(machine, opset, limits) }
+    }
+
+    /// Adds an access to the units of the memory, and anything else to the unit of that name, which is made if need be.
+    /// Gives the latency. After an error the machine is as it was.
+    pub fn add(&self, machine: &mut Machine, operation: &Operation, unit_name: &str) -> Result<u32, Diagnostic> {
+        let mut changed = machine.clone();
+        let units = match changed.find_unit(unit_name) {
+            _ if touches_memory(operation) => memory_units(&changed),
+            Some(unit) => vec![unit],
+            None => vec![changed.add_unit(unit_name)],
+        };
+        let latencies: Result<Vec<_>, _> = units.iter().map(|&unit| self.fit(&mut changed, operation, unit)).collect();
+        let latency =
+            latencies?.into_iter().max().ok_or_else(|| refusal(operation, "no unit reaches the data memory"))?;
+        *machine = changed;
+        Ok(latency)
+    }
+
+    fn fit(&self, machine: &mut Machine, operation: &Operation, unit: UnitId) -> Result<u32, Diagnostic> {
+        let before = self.logic_depth(machine, unit);
+        let Ports { inputs, outputs, .. } = Ports::words(operation);
+        let least = if touches_memory(operation) { load_latency(machine, unit) } else { 1 };
+        let sockets = machine.sockets.len();
+        let id = machine.add_operation(unit, &Signature::new(&operation.name, &inputs, &outputs, least));
+        let id = id.map_err(|error| refusal(operation, &error.to_string()))?;
+        for socket in machine.sockets.indices().skip(sockets) {
+            if machine.sockets[socket].connections.is_empty() {
+                let buses: Vec<_> = machine.buses.indices().filter(|&bus| machine.buses[bus].width >= 32).collect();
+                buses.into_iter().for_each(|bus| machine.connect(socket, bus));
+            }
+        }
+        let allowed = (self.clock.period * TOLERANCE - self.clock.transport).max(before);
+        let most = if outputs.is_empty() { least } else { self.limits.latency.max(least) };
+        for latency in least..=most {
+            set_latency(machine, unit, id, operation, latency);
+            if self.logic_depth(machine, unit) <= allowed {
+                return Ok(latency);
+            }
+        }
+        Err(refusal(operation, "its logic is too deep for the clock").with_remedy("allow more latency or depth"))
+    }
+
+    /// The unit's longest path less the time of a move, which grows with every unit, and for all units alike.
+    fn logic_depth(&self, machine: &Machine, unit: UnitId) -> f64 {
+        // Planning the other units would take most of the time.
+        let mut alone = machine.clone();
+        alone.units.iter_mut_enumerated().filter(|it| it.0 != unit).for_each(|it| it.1.operations.clear());
+        let estimate = estimate(&alone, self.opset);
+        let depth = estimate.parts.iter().find(|(part, _)| *part == Part::Unit(unit)).map_or(0.0, |it| it.1.depth);
+        depth - transport(&estimate)
+    }
+}
+
+fn set_latency(machine: &mut Machine, unit: UnitId, id: OperationId, operation: &Operation, latency: u32) {
+    for operand in operation.inputs.len()..operation.operands().count() {
+        machine.units[unit].operations[id].set_latency(operand as u32 + 1, latency);
+    }
+}
+
+fn load_latency(machine: &Machine, unit: UnitId) -> u32 {
+    let writes = machine.units[unit].operations.iter().flat_map(|operation| &operation.writes);
+    writes.map(|usage| usage.end()).min().unwrap_or(1)
+}
+
+fn refusal(operation: &Operation, cause: &str) -> Diagnostic {
+    Diagnostic::error("suggest-unit", format!("cannot add {} to the machine: {cause}", operation.name))
+}

@@ -1,0 +1,63 @@
+//! Watching and stopping a search from another thread.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use tram_support::Diagnostic;
+
+/// A handle on a running search. Its clones watch the same one.
+#[derive(Clone, Debug, Default)]
+pub struct Monitor {
+    cancelled: Arc<AtomicBool>,
+    progress: Arc<Mutex<Progress>>,
+}
+
+/// How far a search has come.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Progress {
+    /// What it is doing, in a few words.
+    pub stage: String,
+    /// The machines tried so far, those before a resumption included.
+    pub evaluated: usize,
+    /// How many of them failed.
+    pub failed: usize,
+    /// The share of its budget that is spent, 0 to 1.
+    pub fraction: f32,
+    /// The cycles of the fastest machine.
+    pub fewest_cycles: Option<u64>,
+}
+
+impl Monitor {
+    /// A monitor that setting this flag cancels, as a signal handler may.
+    pub fn with_flag(cancelled: Arc<AtomicBool>) -> Self {
+        Self { cancelled, ..Self::default() }
+    }
+
+    /// Asks the search to stop soon.
+    pub fn cancel(&self) {
+        self.cancelled.store(true, Ordering::Relaxed);
+    }
+
+    /// Whether it was asked to stop.
+    pub fn is_cancelled(&self) -> bool {
+        self.cancelled.load(Ordering::Relaxed)
+    }
+
+    /// How far it has come.
+    pub fn progress(&self) -> Progress {
+        self.progress.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    pub(crate) fn update(&self, change: impl FnOnce(&mut Progress)) {
+        change(&mut self.progress.lock().unwrap_or_else(PoisonError::into_inner));
+    }
+
+    pub(crate) fn enter(&self, stage: &str) {
+        self.update(|progress| progress.stage = stage.into());
+    }
+
+    pub(crate) fn check(&self) -> Result<(), Diagnostic> {
+        if self.is_cancelled() { Err(Diagnostic::error("cancelled", "the search was cancelled")) } else { Ok(()) }
+    }
+}

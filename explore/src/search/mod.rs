@@ -1,0 +1,260 @@
+//! The search for machines.
+//!
+//! Evaluations are dear, so it opens with informed leaps: the standard operations that the programs would use, a few
+//! sets of custom ones, and balanced machines of several widths. Then it edits machines of the front, guided by what
+//! their runs used. Each round depends only on the seed and on the results before it, and the opening finds its results
+//! in the archive when it is played again; so a search that was killed goes on as if it had not been.
+
+mod edits;
+mod grow;
+mod propose;
+#[cfg(test)]
+mod tests;
+
+use std::fs::File;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+use tram_adf::Machine;
+use tram_hdl_gen::estimate;
+use tram_osal::Operation;
+use tram_support::{CacheKey, Diagnostic, Diagnostics};
+
+use crate::evaluate::{Archive, Proposal, Workload, profile};
+use crate::mine::Mine;
+use crate::suggest::{Kit, Trials};
+use crate::{Exploration, Launcher, Limits, Monitor, SuggestOptions, Task, stored};
+pub(crate) use grow::count;
+
+/// The numbers of buses that the opening tries, and the one that custom operations are first tried with.
+const WIDTHS: [usize; 6] = [1, 2, 3, 4, 6, 8];
+const MIDDLE_WIDTH: usize = 4;
+const OPERATION_TRIALS: usize = 14;
+/// A standard operation joins the opening's machines if it makes up this share of all that ran.
+const WORTHWHILE_SHARE: f64 = 0.0005;
+
+/// How to search.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ExploreOptions {
+    /// How long to search, the time before a resumption included.
+    pub time: Duration,
+    /// The most machines to try, the first included.
+    pub evaluations: Option<usize>,
+    /// The most LUTs of a machine on the front, by the estimate.
+    pub max_luts: Option<u32>,
+    /// With the same seed and size of round, the same machines are tried in the same order.
+    pub seed: u64,
+    /// The machines tried between two decisions. None means four for each core.
+    pub round: Option<usize>,
+    /// What custom operations may be like; none to do without.
+    pub limits: Option<Limits>,
+    /// The most cycles that a program may take on the task's machine.
+    pub max_cycles: u64,
+    /// An evaluation that takes longer has failed.
+    pub evaluation_time: Duration,
+    /// What runs the evaluations.
+    pub launcher: Launcher,
+}
+
+impl Default for ExploreOptions {
+    fn default() -> Self {
+        Self {
+            time: Duration::from_secs(600),
+            evaluations: None,
+            max_luts: None,
+            seed: 0,
+            round: None,
+            limits: Some(Limits::default()),
+            max_cycles: SuggestOptions::default().max_cycles,
+            evaluation_time: Duration::from_secs(300),
+            launcher: Launcher::default(),
+        }
+    }
+}
+
+/// The contents of `search.json`.
+#[derive(Serialize, Deserialize)]
+struct State {
+    /// A hash of what decides the results. Those of different tasks must not meet in one front.
+    task: String,
+    seconds: f64,
+}
+
+struct Search<'a> {
+    task: &'a Task,
+    options: &'a ExploreOptions,
+    archive: Archive<'a>,
+    /// Operations that an edit may add.
+    standard: Vec<Operation>,
+    custom: Vec<Operation>,
+}
+
+/// Searches for machines that run the task's programs, and writes the front into `folder` after every round.
+///
+/// If the folder holds a search for the same task, that is resumed. Cancelled, it gives what it has found.
+pub fn explore(
+    task: &Task,
+    options: &ExploreOptions,
+    folder: &Path,
+    monitor: &Monitor,
+) -> Result<Exploration, Diagnostics> {
+    options.limits.iter().try_for_each(Limits::check)?;
+    let started = Instant::now();
+    monitor.enter("profiling");
+    let start = profile(task, &task.machine, options.max_cycles, monitor)?;
+    let workload = Workload::new(task, &start)?;
+    let _lock = lock(folder)?;
+    let identity = workload.identify(CacheKey::new().with(task.machine.to_xml())).to_string();
+    let spent = seconds_spent(folder, &identity)?;
+    let elapsed = || spent + started.elapsed().as_secs_f64();
+    let save_state =
+        || stored::write(&folder.join("search.json"), &State { task: identity.clone(), seconds: elapsed() });
+    save_state()?;
+
+    let cycle_limit = workload.cycle_limit();
+    let mut archive = Archive::open(&folder.join("evaluations"), workload, &task.opset, monitor)?;
+    archive.launcher = options.launcher.clone();
+    archive.time_limit = options.evaluation_time;
+    archive.deadline =
+        started.checked_add(options.time.saturating_sub(Duration::try_from_secs_f64(spent).unwrap_or_default()));
+    archive.capacity = options.evaluations.unwrap_or(usize::MAX);
+    archive.fraction = Box::new(|evaluated| {
+        let by_count = options.evaluations.map_or(0.0, |most| evaluated as f64 / most as f64);
+        by_count.max(elapsed() / options.time.as_secs_f64()) as f32
+    });
+    archive.record(
+        Proposal { machine: task.machine.clone(), parent: None, change: "the start".into() },
+        start.outcome(),
+    )?;
+
+    let mut search = Search { task, options, archive, standard: Vec::new(), custom: Vec::new() };
+    let save = |search: &Search| {
+        save_state()?;
+        Exploration::write(&search.archive, task, options, elapsed(), folder)
+    };
+    save(&search)?;
+    let mut run = || {
+        search.archive.evaluate(Vec::new())?;
+        if search.goes_on() {
+            search.open(cycle_limit)?;
+        }
+        monitor.enter("improving the front");
+        while search.goes_on() {
+            save(&search)?;
+            let proposals = search.next_round();
+            if proposals.is_empty() {
+                break;
+            }
+            search.archive.evaluate(proposals)?;
+        }
+        Ok::<_, Diagnostics>(())
+    };
+    let ended = run();
+    let exploration = save(&search)?;
+    ended.map(|()| exploration)
+}
+
+/// Keeps a second search out of the folder, until the file is dropped or the process ends.
+fn lock(folder: &Path) -> Result<File, Diagnostic> {
+    stored::create_folder(folder)?;
+    let path = folder.join(".lock");
+    let file = File::create(&path).map_err(|error| Diagnostic::io("write", &path, &error))?;
+    // Some network file systems have no locks, which is no reason not to search.
+    if let Err(std::fs::TryLockError::WouldBlock) = file.try_lock() {
+        let error = Diagnostic::error("explore-folder", format!("another search is running in {}", folder.display()));
+        return Err(error.with_remedy("wait for it, or choose another folder"));
+    }
+    Ok(file)
+}
+
+fn seconds_spent(folder: &Path, identity: &str) -> Result<f64, Diagnostic> {
+    let path = folder.join("search.json");
+    if !path.exists() && !folder.join("evaluations").exists() {
+        return Ok(0.0);
+    }
+    match path.exists().then(|| stored::read::<State>(&path)).transpose()? {
+        Some(state) if state.task == identity => Ok(state.seconds),
+        _ => {
+            let message = format!("{} holds a search for another machine, program or compiler", folder.display());
+            Err(Diagnostic::error("explore-folder", message).with_remedy("choose another folder, or delete this one"))
+        }
+    }
+}
+
+impl Search<'_> {
+    fn goes_on(&self) -> bool {
+        !self.archive.is_stopped() && self.archive.entries.len() < self.archive.capacity
+    }
+
+    fn is_affordable(&self, machine: &Machine) -> bool {
+        self.options.max_luts.is_none_or(|most| estimate(machine, &self.archive.opset).total.luts <= most)
+    }
+
+    fn open(&mut self, cycle_limit: u64) -> Result<(), Diagnostics> {
+        let (task, monitor) = (self.task, self.archive.monitor);
+        monitor.enter("choosing standard operations");
+        let worthwhile = self.choose_standard(cycle_limit);
+        let balanced = |width: usize| {
+            let machine =
+                grow::with_standard(&grow::widened(&task.machine, &task.opset, width), &task.opset, &worthwhile);
+            let names: Vec<_> = worthwhile.iter().map(|operation| format!(", {}", operation.name)).collect();
+            let change = format!("grow to {}{}", grow::count(machine.buses.len(), "bus", "buses"), names.concat());
+            Proposal { machine, parent: Some(0), change }
+        };
+        let mut ladder: Vec<_> = WIDTHS.map(balanced).into();
+        ladder.dedup_by(|a, b| a.machine == b.machine);
+        ladder.retain(|rung| self.is_affordable(&rung.machine));
+
+        let middle = ladder.iter().rfind(|rung| rung.machine.buses.len() <= MIDDLE_WIDTH).or(ladder.first());
+        let middle = self.archive.evaluate(middle.cloned().into_iter().collect())?.into_iter().flatten().next();
+        let Some(limits) = self.options.limits else { return Ok(self.archive.evaluate(ladder).map(drop)?) };
+        let kit = self.choose_custom(middle.unwrap_or(0), limits, cycle_limit)?;
+
+        monitor.enter("trying balanced machines");
+        let equipped = |rung: &Proposal| Proposal {
+            machine: kit.installed(&rung.machine, &self.archive.opset, &limits),
+            change: format!("{}, custom operations", rung.change),
+            parent: rung.parent,
+        };
+        let equipped: Vec<_> = ladder.iter().rev().map(equipped).filter(|it| self.is_affordable(&it.machine)).collect();
+        self.archive.evaluate([equipped, ladder].concat())?;
+        Ok(())
+    }
+
+    /// Sees which operations the compiler would use if it had all that C can use, and gives those that ran often.
+    fn choose_standard(&mut self, cycle_limit: u64) -> Vec<Operation> {
+        let Task { machine, opset, .. } = self.task;
+        self.standard = grow::lacking(machine, opset);
+        let complete = grow::with_standard(&grow::widened(machine, opset, MIDDLE_WIDTH), opset, &self.standard);
+        // Without this run there is no opening leap, but the edits can still add operations one by one.
+        let Ok(run) = profile(self.task, &complete, cycle_limit, self.archive.monitor) else { return Vec::new() };
+        let least = WORTHWHILE_SHARE * run.usage.operations.values().sum::<u64>() as f64;
+        self.standard.retain(|operation| run.usage.of_operation(&operation.name) > 0);
+        self.standard.iter().filter(|it| run.usage.of_operation(&it.name) as f64 >= least).cloned().collect()
+    }
+
+    fn choose_custom(&mut self, base: usize, limits: Limits, cycle_limit: u64) -> Result<Kit, Diagnostics> {
+        let (monitor, machine) = (self.archive.monitor, &self.archive.entries[base].proposal.machine);
+        monitor.enter("mining");
+        let run = self.goes_on().then(|| profile(self.task, machine, cycle_limit, monitor).ok()).flatten();
+        let Some(run) = run else { return Ok(Kit::default()) };
+        let mine = Mine::new(&run.blocks(self.task)?, machine, &self.task.opset, &limits);
+
+        monitor.enter("trying sets of operations");
+        let max_added_luts = self.options.max_luts.map(|most| most.saturating_sub(run.figures.luts));
+        let options = SuggestOptions {
+            limits,
+            max_added_luts,
+            trials: OPERATION_TRIALS,
+            seed: self.options.seed,
+            ..SuggestOptions::default()
+        };
+        let mut trials = Trials::new(&mine, &mut self.archive, base, &options);
+        trials.search(None)?;
+        let kit;
+        (kit, self.custom) = trials.harvest();
+        Ok(kit)
+    }
+}

@@ -1,0 +1,167 @@
+//! Custom operations for a machine, chosen and ranked by trying them.
+
+mod trials;
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use serde::Serialize;
+use tram_adf::Machine;
+use tram_osal::{Module, Operation, Opset};
+use tram_support::{Diagnostic, Diagnostics};
+
+use crate::evaluate::{Archive, Proposal, Workload, profile};
+use crate::install::CUSTOM_UNIT;
+use crate::mine::Mine;
+use crate::{Figures, Launcher, Limits, Monitor, Task, stored};
+pub(crate) use trials::{Kit, Trials};
+
+/// How to look for operations.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct SuggestOptions {
+    /// What each operation may be like.
+    pub limits: Limits,
+    /// The most operations.
+    pub operations: usize,
+    /// The most new units, up to 8.
+    pub units: usize,
+    /// The most LUTs that may be added, by the estimate.
+    pub max_added_luts: Option<u32>,
+    /// The price of area. At 0.1, ten per cent more LUTs must save one per cent of the cycles.
+    pub area_weight: f64,
+    /// How many sets to try, before the trials that rank the operations of the best.
+    pub trials: usize,
+    /// Fewer sets are tried if they would take longer than this, for each program.
+    pub time: Duration,
+    /// The same seed gives the same result, unless time runs out.
+    pub seed: u64,
+    /// The most cycles that a program may take on the task's machine.
+    pub max_cycles: u64,
+    /// What runs the trials.
+    pub launcher: Launcher,
+    /// Where the trials' files lie until the end. None means the system's temporary folder.
+    pub scratch: Option<PathBuf>,
+}
+
+impl Default for SuggestOptions {
+    fn default() -> Self {
+        Self {
+            limits: Limits::default(),
+            operations: 8,
+            units: 2,
+            max_added_luts: None,
+            area_weight: 0.1,
+            trials: 48,
+            time: Duration::from_secs(90),
+            seed: 0,
+            max_cycles: 100_000_000_000,
+            launcher: Launcher::default(),
+            scratch: None,
+        }
+    }
+}
+
+/// One operation of the chosen set. Its figures compare the whole set with the set that lacks it.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Suggestion {
+    /// The operation. Its description is its formula.
+    #[serde(serialize_with = "name_only")]
+    pub operation: Operation,
+    /// Its cycles from trigger to result.
+    pub latency: u32,
+    /// How often it ran.
+    pub uses: u64,
+    /// How many more cycles the programs take without it.
+    pub cycles_saved: i64,
+    /// How many fewer LUTs the machine has without it, by the estimate.
+    pub luts: u32,
+    /// The file and line where it was found most often.
+    pub place: String,
+}
+
+fn name_only<S: serde::Serializer>(operation: &Operation, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(&operation.name)
+}
+
+impl Suggestion {
+    /// Adds this operation alone to a machine, and gives its latency there. `opset` must hold it.
+    pub fn adopt(&self, machine: &mut Machine, opset: &Opset) -> Result<u32, Diagnostic> {
+        crate::install(machine, opset, &self.operation, CUSTOM_UNIT)
+    }
+}
+
+/// A set of operations that work well together. It is empty if none pays.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Suggestions {
+    /// The figures of the task's machine.
+    pub before: Figures,
+    /// The figures of [`machine`](Self::machine).
+    pub after: Figures,
+    /// First the operation that saves the most cycles for each LUT.
+    pub ranked: Vec<Suggestion>,
+    /// How many different operations were found within the limits.
+    pub candidates: usize,
+    /// Why each trial that failed did so.
+    pub failures: Vec<String>,
+    /// The operations, in the order of their rank.
+    #[serde(skip)]
+    pub module: Module,
+    /// The task's machine with all of them.
+    #[serde(skip)]
+    pub machine: Machine,
+}
+
+impl Suggestions {
+    /// Writes `suggested.opp`, `suggested.adf` and `suggested.json` into the folder, which is made if need be.
+    pub fn write(&self, folder: &Path) -> Result<(), Diagnostic> {
+        stored::create_folder(folder)?;
+        self.module.save(folder.join("suggested.opp"))?;
+        self.machine.save(folder.join("suggested.adf"))?;
+        stored::write(&folder.join("suggested.json"), self)
+    }
+}
+
+/// Finds operations that make the task's programs faster. Cancelled, it gives the error `cancelled`.
+pub fn suggest(task: &Task, options: &SuggestOptions, monitor: &Monitor) -> Result<Suggestions, Diagnostics> {
+    options.limits.check()?;
+    let (started, time) = (Instant::now(), options.time.saturating_mul(task.programs.len() as u32));
+    monitor.enter("profiling");
+    let start = profile(task, &task.machine, options.max_cycles, monitor)?;
+    let scratch = options.scratch.clone().unwrap_or_else(std::env::temp_dir);
+    stored::create_folder(&scratch)?;
+    let folder = tempfile::tempdir_in(&scratch).map_err(|error| Diagnostic::io("write in", &scratch, &error))?;
+    let mut archive = Archive::open(folder.path(), Workload::new(task, &start)?, &task.opset, monitor)?;
+    archive.launcher = options.launcher.clone();
+    archive.fraction = Box::new(|evaluated| {
+        let expected = options.trials.saturating_add(options.operations).saturating_add(1);
+        (evaluated as f32 / expected as f32).max(started.elapsed().div_duration_f32(time))
+    });
+    archive.record(Proposal { machine: task.machine.clone(), parent: None, change: String::new() }, start.outcome())?;
+
+    monitor.enter("mining");
+    let mine = Mine::new(&start.blocks(task)?, &task.machine, &task.opset, &options.limits);
+    let mut trials = Trials::new(&mine, &mut archive, 0, options);
+    monitor.enter("trying sets of operations");
+    trials.search(started.checked_add(time))?;
+    monitor.enter("ranking");
+    let (best, mut ranked) = trials.rank()?;
+    monitor.check()?;
+
+    let merit = |suggestion: &Suggestion| suggestion.cycles_saved as f64 / f64::from(suggestion.luts.max(1));
+    ranked.sort_by(|a, b| merit(b).total_cmp(&merit(a)));
+    let mut module = Module::new("suggested");
+    ranked.iter().for_each(|suggestion| module.push(suggestion.operation.clone()));
+    let best = &archive.entries[best];
+    Ok(Suggestions {
+        before: start.figures,
+        after: best.passed().map_or(start.figures, |(figures, _)| *figures),
+        ranked,
+        candidates: mine.candidates.len(),
+        failures: archive.entries.iter().filter_map(|entry| entry.failure().map(String::from)).collect(),
+        module,
+        machine: best.proposal.machine.clone(),
+    })
+}

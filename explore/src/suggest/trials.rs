@@ -1,0 +1,286 @@
+//! The search for a set of operations: the model plans whole sets, and trials of their neighbours improve the best.
+
+use std::cmp::Reverse;
+use std::time::Instant;
+
+use rustc_hash::FxHashSet;
+use tram_adf::{Machine, OperationId, UnitId};
+use tram_hdl_gen::estimate;
+use tram_osal::{Operation, Opset};
+use tram_support::Diagnostic;
+
+use super::{SuggestOptions, Suggestion};
+use crate::evaluate::{Archive, Proposal, Usage};
+use crate::install::{CUSTOM_UNIT, Installer, touches_memory};
+use crate::mine::{Mine, Planner, Taste};
+use crate::{Figures, Limits};
+
+/// Sets tried between two decisions. It is fixed, so that the result does not depend on the number of cores.
+const ROUND: usize = 4;
+const MAX_UNITS: usize = 8;
+/// How often operations that do not pay are dropped before the rest are ranked.
+const PRUNINGS: usize = 2;
+
+/// A candidate, and a bit for each new unit that has it.
+type Choice = (usize, u8);
+
+/// Operations and their new units, ready for any machine.
+#[derive(Clone, Default)]
+pub(crate) struct Kit(pub Vec<(Operation, u8)>);
+
+impl Kit {
+    /// The machine with those of the operations that fit its clock.
+    pub fn installed(&self, machine: &Machine, opset: &Opset, limits: &Limits) -> Machine {
+        let names = (1..).map(|number| if number == 1 { CUSTOM_UNIT.into() } else { format!("{CUSTOM_UNIT}{number}") });
+        let is_free = |name: &String| machine.parts().all(|part| !machine.name(part).eq_ignore_ascii_case(name));
+        let names: Vec<String> = names.filter(is_free).take(MAX_UNITS).collect();
+        let (installer, mut changed) = (Installer::new(machine, opset, limits), machine.clone());
+        for (unit, name) in names.iter().enumerate() {
+            for (operation, _) in self.0.iter().filter(|(_, units)| units >> unit & 1 == 1) {
+                let _ = installer.add(&mut changed, operation, name);
+            }
+        }
+        changed
+    }
+}
+
+pub(crate) struct Trials<'a, 'm> {
+    mine: &'a Mine,
+    planner: Planner<'a>,
+    archive: &'a mut Archive<'m>,
+    options: &'a SuggestOptions,
+    base: usize,
+    /// The sets that passed, with their entries. The first is empty.
+    tried: Vec<(Vec<Choice>, usize)>,
+    /// Candidates that the compiler did not use, or that did not fit the clock.
+    duds: FxHashSet<usize>,
+    random: fastrand::Rng,
+}
+
+impl<'a, 'm> Trials<'a, 'm> {
+    /// `base` is the entry of the machine that was mined, which has passed.
+    pub fn new(mine: &'a Mine, archive: &'a mut Archive<'m>, base: usize, options: &'a SuggestOptions) -> Self {
+        let machine = &archive.entries[base].proposal.machine;
+        let lut_price = options.area_weight / f64::from(estimate(machine, &archive.opset).total.luts.max(1));
+        let (planner, random) = (Planner::new(mine, machine, lut_price), fastrand::Rng::with_seed(options.seed));
+        Self {
+            mine,
+            planner,
+            archive,
+            options,
+            base,
+            tried: vec![(Vec::new(), base)],
+            duds: FxHashSet::default(),
+            random,
+        }
+    }
+
+    /// Tries sets until the trials are used up, or until only the time for ranking is left before `end`.
+    pub fn search(&mut self, end: Option<Instant>) -> Result<(), Diagnostic> {
+        let started = Instant::now();
+        let plans: Vec<_> = self.tastes().iter().map(|&taste| self.extended(&[], usize::MAX, taste, &[])).collect();
+        let mut spent = plans.len().min(self.options.trials);
+        self.try_all(plans.into_iter().take(spent).collect())?;
+        while spent < self.options.trials && !self.archive.is_stopped() {
+            let needed = started.elapsed().mul_f64((ROUND + 2 * self.best().0.len()) as f64 / spent.max(1) as f64);
+            if end.is_some_and(|end| Instant::now() + needed > end) {
+                break;
+            }
+            let count = ROUND.min(self.options.trials - spent);
+            let mut sets = Vec::new();
+            for _ in 0..4 * ROUND {
+                let set = self.neighbour();
+                let is_new = !sets.contains(&set) && self.tried.iter().all(|(tried, _)| *tried != set);
+                sets.extend(is_new.then_some(set));
+                if sets.len() == count {
+                    break;
+                }
+            }
+            spent += count;
+            self.try_all(sets)?;
+        }
+        Ok(())
+    }
+
+    /// The entry of the best set, and what each of its operations adds to the others.
+    pub fn rank(&mut self) -> Result<(usize, Vec<Suggestion>), Diagnostic> {
+        self.try_all(vec![self.tidy(&self.best().0)])?;
+        let mut prunings = 0;
+        loop {
+            let (set, entry) = self.best();
+            let without = |gone: &[usize]| set.iter().filter(|it| !gone.contains(&it.0)).copied().collect::<Vec<_>>();
+            let lesser = self.try_all(set.iter().map(|&(candidate, _)| without(&[candidate])).collect())?;
+            let is_idle = |lesser: &Option<usize>| lesser.is_some_and(|lesser| self.score(lesser) < self.score(entry));
+            let idle: Vec<_> = set.iter().zip(&lesser).filter(|(_, it)| is_idle(it)).map(|(it, _)| it.0).collect();
+            if idle.is_empty() || prunings == PRUNINGS {
+                let ranked = set.iter().zip(lesser).map(|(&(candidate, _), it)| self.suggestion(candidate, entry, it));
+                return Ok((entry, ranked.collect()));
+            }
+            self.try_all(vec![without(&idle)])?;
+            prunings += 1;
+        }
+    }
+
+    /// The best set, and every operation that the compiler used in any trial.
+    pub fn harvest(&self) -> (Kit, Vec<Operation>) {
+        let mut used: Vec<_> =
+            self.tried.iter().flat_map(|(set, entry)| self.used(set, *entry)).map(|it| it.0).collect();
+        used.sort_unstable();
+        used.dedup();
+        let (set, entry) = self.best();
+        (self.kit(&self.used(&set, entry)), used.into_iter().map(|it| self.operation(it).clone()).collect())
+    }
+
+    fn suggestion(&self, candidate: usize, entry: usize, lesser: Option<usize>) -> Suggestion {
+        let (operation, machine) = (self.operation(candidate), &self.archive.entries[entry].proposal.machine);
+        let ((with, usage), (without, _)) = (self.passed(entry), self.passed(lesser.unwrap_or(entry)));
+        let latency = |(unit, id): (UnitId, OperationId)| machine.units[unit].operations[id].length();
+        Suggestion {
+            operation: operation.clone(),
+            latency: machine.units_with(&operation.name).map(latency).max().unwrap_or(1),
+            uses: usage.of_operation(&operation.name),
+            cycles_saved: without.cycles as i64 - with.cycles as i64,
+            luts: with.luts.saturating_sub(without.luts),
+            place: self.mine.candidates[candidate].place.clone(),
+        }
+    }
+
+    fn tastes(&self) -> [Taste; 6] {
+        let Limits { outputs, latency, .. } = self.options.limits;
+        let all = Taste { path: 0.25, outputs, latency, memory: true, recomputes: true };
+        [
+            all,
+            Taste { outputs: 1, ..all },
+            Taste { path: 1.0, ..all },
+            Taste { outputs: 1, memory: false, recomputes: false, ..all },
+            Taste { path: 0.0, recomputes: false, ..all },
+            Taste { latency: 2, ..all },
+        ]
+    }
+
+    /// The best set so far, changed at random.
+    fn neighbour(&mut self) -> Vec<Choice> {
+        let mut set = self.tidy(&self.best().0);
+        let taste = self.tastes()[self.random.usize(..self.tastes().len())];
+        let (chosen, unit) = (self.random.usize(..set.len().max(1)), 1 << self.random.usize(..self.units()));
+        match self.random.usize(..10) {
+            roll if set.is_empty() => self.extended(&set, 1 + roll % 2, taste, &self.attempted()),
+            0 | 1 => self.extended(&set, 1 + chosen % 3, taste, &[]),
+            2 if !touches_memory(self.operation(set[chosen].0)) => {
+                set[chosen].1 = if self.random.bool() { unit } else { set[chosen].1 | unit };
+                set
+            }
+            3 => {
+                // Whatever served another set may serve this one.
+                let (other, entry) = &self.tried[self.random.usize(..self.tried.len())];
+                let mut merged: Vec<_> = self.used(other, *entry).into_iter().filter(|_| self.random.bool()).collect();
+                set.retain(|choice| merged.iter().all(|it| it.0 != choice.0));
+                merged.extend(set);
+                merged.truncate(self.options.operations);
+                merged
+            }
+            4 | 5 => {
+                let dropped = set.split_off(chosen);
+                self.extended(&set, usize::MAX, taste, &[dropped[0].0])
+            }
+            _ => {
+                let (dropped, _) = set.remove(chosen);
+                if !set.is_empty() && self.random.bool() {
+                    set.remove(self.random.usize(..set.len()));
+                }
+                self.extended(&set, 2, taste, &[dropped])
+            }
+        }
+    }
+
+    /// The set with up to `count` more candidates, the busiest of them first put into the idlest unit.
+    fn extended(&self, set: &[Choice], count: usize, taste: Taste, banned: &[usize]) -> Vec<Choice> {
+        let mut all: Vec<_> = set.iter().map(|choice| choice.0).collect();
+        let allowed =
+            |candidate| !self.duds.contains(&candidate) && !banned.contains(&candidate) && !all.contains(&candidate);
+        let added =
+            self.planner.extend(&all, count.min(self.options.operations.saturating_sub(set.len())), taste, &allowed);
+        all.extend(&added);
+        let uses = self.planner.uses(&all, taste);
+        let mut choices: Vec<Choice> = set.iter().copied().chain(added.into_iter().map(|it| (it, 0))).collect();
+        let mut order: Vec<_> = (set.len()..all.len()).collect();
+        order.sort_by_key(|&index| Reverse(uses[index]));
+        for index in order {
+            let is_in = |choice: &Choice, unit| choice.1 >> unit & 1 == 1 && !touches_memory(self.operation(choice.0));
+            let load =
+                |&unit: &usize| choices.iter().zip(&uses).filter(|it| is_in(it.0, unit)).map(|it| it.1).sum::<u64>();
+            choices[index].1 = 1 << (0..self.units()).min_by_key(load).unwrap_or(0);
+        }
+        choices
+    }
+
+    /// Gives the entry of each set that passed.
+    fn try_all(&mut self, mut sets: Vec<Vec<Choice>>) -> Result<Vec<Option<usize>>, Diagnostic> {
+        self.archive.learn(sets.iter().flatten().map(|choice| &self.mine.candidates[choice.0].operation));
+        let proposals = sets.iter_mut().map(|set| self.proposal(set)).collect();
+        let entries = self.archive.evaluate(proposals)?;
+        for (set, entry) in sets.into_iter().zip(&entries).filter_map(|(set, entry)| Some((set, (*entry)?))) {
+            let used = self.used(&set, entry);
+            self.duds.extend(set.iter().filter(|choice| !used.contains(choice)).map(|choice| choice.0));
+            self.tried.push((set, entry));
+        }
+        Ok(entries)
+    }
+
+    /// The machine for a set, which loses what does not fit the clock or the area.
+    fn proposal(&mut self, set: &mut Vec<Choice>) -> Proposal {
+        let (base, opset) = (&self.archive.entries[self.base].proposal.machine, &self.archive.opset);
+        let most = self.options.max_added_luts.map(|added| self.passed(self.base).0.luts.saturating_add(added));
+        loop {
+            let machine = self.kit(set).installed(base, opset, &self.options.limits);
+            let fits =
+                |choice: &Choice| machine.units_with(&self.mine.candidates[choice.0].operation.name).next().is_some();
+            self.duds.extend(set.iter().filter(|choice| !fits(choice)).map(|choice| choice.0));
+            set.retain(fits);
+            if most.is_none_or(|most| estimate(&machine, opset).total.luts <= most) || set.pop().is_none() {
+                let names: Vec<_> = set.iter().map(|choice| self.operation(choice.0).name.as_str()).collect();
+                return Proposal { machine, parent: Some(self.base), change: format!("add {}", names.join(", ")) };
+            }
+        }
+    }
+
+    /// The candidates that have had a trial nearly to themselves.
+    fn attempted(&self) -> Vec<usize> {
+        self.tried.iter().filter(|(set, _)| set.len() <= 2).flat_map(|(set, _)| set).map(|choice| choice.0).collect()
+    }
+
+    fn kit(&self, set: &[Choice]) -> Kit {
+        Kit(set.iter().map(|&(candidate, units)| (self.operation(candidate).clone(), units)).collect())
+    }
+
+    fn used(&self, set: &[Choice], entry: usize) -> Vec<Choice> {
+        let (_, usage) = self.passed(entry);
+        set.iter().filter(|choice| usage.of_operation(&self.operation(choice.0).name) > 0).copied().collect()
+    }
+
+    /// A set that was tried, without the operations that never ran.
+    fn tidy(&self, set: &[Choice]) -> Vec<Choice> {
+        self.tried.iter().find(|(tried, _)| tried == set).map_or(set.to_vec(), |(_, entry)| self.used(set, *entry))
+    }
+
+    fn best(&self) -> (Vec<Choice>, usize) {
+        let best = self.tried.iter().min_by(|a, b| self.score(a.1).total_cmp(&self.score(b.1)));
+        best.cloned().unwrap_or((Vec::new(), self.base))
+    }
+
+    fn score(&self, entry: usize) -> f64 {
+        self.passed(entry).0.score(self.options.area_weight, 0.0)
+    }
+
+    fn passed(&self, entry: usize) -> (&Figures, &Usage) {
+        self.archive.entries[entry].passed().expect("only entries that passed are kept")
+    }
+
+    fn operation(&self, candidate: usize) -> &'a Operation {
+        &self.mine.candidates[candidate].operation
+    }
+
+    fn units(&self) -> usize {
+        self.options.units.clamp(1, MAX_UNITS)
+    }
+}
