@@ -236,7 +236,7 @@ impl tram_osal::Host for Bridge<'_> {
     }
 
     fn load(&mut self, address: u64, access: Access) -> Result<u64, String> {
-        Ok(self.memory_for(address, access)?.read(address, access))
+        self.memory_for(address, access)?.load(address, access).map_err(|cause| cause.to_string())
     }
 
     fn store(&mut self, address: u64, access: Access, value: u64) -> Result<(), String> {

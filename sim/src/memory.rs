@@ -94,22 +94,29 @@ impl Memory {
     }
 
     /// Whether the access is aligned and in range.
-    #[inline]
+    #[inline(always)]
     pub fn check(&self, address: u64, access: Access) -> Result<(), Cause> {
-        self.check_range(address, access.maus.into())?;
-        if address & u64::from(access.alignment - 1) != 0 {
-            return Err(Cause::Misaligned { space: self.name.clone(), address, alignment: access.alignment });
-        }
-        Ok(())
+        let is_legal = self.holds(address, access.maus.into()) & (address & u64::from(access.alignment - 1) == 0);
+        if is_legal { Ok(()) } else { Err(self.refusal(address, access.maus.into(), access.alignment)) }
     }
 
-    #[inline]
     pub fn check_range(&self, address: u64, size: u64) -> Result<(), Cause> {
+        if self.holds(address, size.max(1)) { Ok(()) } else { Err(self.refusal(address, size, 1)) }
+    }
+
+    #[inline(always)]
+    fn holds(&self, address: u64, size: u64) -> bool {
         let Geometry { first, last, .. } = self.geometry;
-        if address < first || address > last || size.saturating_sub(1) > last - address {
-            return Err(Cause::OutOfRange { space: self.name.clone(), address, size, first, last });
+        address >= first && last.checked_sub(address).is_some_and(|rest| rest >= size - 1)
+    }
+
+    #[cold]
+    fn refusal(&self, address: u64, size: u64, alignment: u32) -> Cause {
+        let (space, Geometry { first, last, .. }) = (self.name.clone(), self.geometry);
+        match self.holds(address, size.max(1)) {
+            true => Cause::Misaligned { space, address, alignment },
+            false => Cause::OutOfRange { space, address, size, first, last },
         }
-        Ok(())
     }
 
     /// Where the address lies in the mapping.
@@ -160,29 +167,35 @@ impl Memory {
         self.put(self.offset(address), 1 << self.geometry.mau_shift, value & mask(self.geometry.mau_bits));
     }
 
-    /// The access must have passed [`check`](Self::check).
-    #[inline]
-    pub fn read(&self, address: u64, access: Access) -> u64 {
+    #[inline(always)]
+    pub fn load(&self, address: u64, access: Access) -> Result<u64, Cause> {
+        self.check(address, access)?;
         if self.geometry.mau_bits != 8 {
-            let parts = self.geometry.parts(access);
-            return parts.fold(0, |value, (index, shift)| value | self.mau(address + index) << shift);
+            return Ok(self.read_parts(address, access));
         }
         let (window, unused) = (self.window(self.offset(address)), 64 - 8 * access.maus);
-        match access.order {
+        Ok(match access.order {
             ByteOrder::Little => window << unused >> unused,
             ByteOrder::Big => window.swap_bytes() >> unused,
-        }
+        })
+    }
+
+    #[inline(never)]
+    fn read_parts(&self, address: u64, access: Access) -> u64 {
+        self.geometry.parts(access).fold(0, |value, (index, shift)| value | self.mau(address + index) << shift)
+    }
+
+    #[inline(never)]
+    fn write_parts(&mut self, address: u64, access: Access, value: u64) {
+        (0..access.maus).for_each(|index| self.set_mau(address + u64::from(index), 0));
+        self.geometry.parts(access).for_each(|(index, shift)| self.set_mau(address + index, value >> shift));
     }
 
     /// The access must have passed [`check`](Self::check).
-    #[inline]
+    #[inline(always)]
     pub fn write(&mut self, address: u64, access: Access, value: u64) {
         if self.geometry.mau_bits != 8 {
-            (0..access.maus).for_each(|index| self.set_mau(address + u64::from(index), 0));
-            return self
-                .geometry
-                .parts(access)
-                .for_each(|(index, shift)| self.set_mau(address + index, value >> shift));
+            return self.write_parts(address, access, value);
         }
         let value = match access.order {
             ByteOrder::Little => value,

@@ -2,7 +2,13 @@
 
 use tram_adf::{OperationId, UnitId};
 
-use crate::step::{Code, Role, Slot};
+use crate::step::{Code, NOWHERE, Role, Slot};
+
+/// There are at least this many slots, so that any 16-bit number names one. The host supplies only those in use.
+pub(crate) const NEAR: usize = 1 << 16;
+
+/// The cycles ahead for which a result can be put on the wheel.
+const WHEEL: usize = 16;
 
 /// The processor between two cycles. A cycle that something is `due` in is the one at whose end it takes effect.
 #[derive(Clone, Debug)]
@@ -47,43 +53,95 @@ pub(crate) struct HardwareLoop {
 
 impl State {
     pub fn new(code: &Code) -> Self {
+        let mut slots = vec![0; code.roles.len().max(NEAR)];
+        for (slot, role) in slots.iter_mut().zip(&code.roles) {
+            if let Role::Constant(value) = *role {
+                *slot = value;
+            }
+        }
         Self {
-            slots: code.roles.iter().map(|role| if let Role::Constant(value) = *role { value } else { 0 }).collect(),
+            slots,
             pc: 0,
             cycle: 0,
             finished: false,
-            results: Results { wheel: vec![Vec::new(); (code.longest_wait as usize + 1).next_power_of_two()] },
+            results: Results::default(),
             reservations: Vec::new(),
             jump: None,
             hardware_loop: None,
         }
     }
+
+    /// The first cycle in which anything is due other than a result on the wheel.
+    #[inline]
+    pub fn first_due(&self) -> u64 {
+        let transfer = self.jump.map_or(u64::MAX, |it| it.due).min(self.hardware_loop.map_or(u64::MAX, |it| it.due));
+        self.results.others.iter().fold(transfer, |first, &(due, ..)| first.min(due))
+    }
 }
 
-/// The results in flight: a wheel with a bucket for each cycle that one can be due in.
-#[derive(Clone, Debug)]
+/// The results in flight. Of two that are due on one port in one cycle, the later wins.
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Results {
-    wheel: Vec<Vec<(Slot, u64)>>,
+    /// For each of the next cycles, the port and the value of the first result that is due in it. Where there is none
+    /// the port is [`NOWHERE`], so landing needs no test.
+    wheel: [(u16, u64); WHEEL],
+    /// The rest, with the cycles that they are due in, oldest first.
+    others: Vec<(u64, Slot, u64)>,
 }
 
 impl Results {
-    /// The ports and values that are due in the cycle. Of two for one port, the later wins.
-    #[inline]
-    pub fn due(&mut self, cycle: u64) -> &mut Vec<(Slot, u64)> {
-        let index = cycle as usize & (self.wheel.len() - 1);
-        &mut self.wheel[index]
+    /// Starts a result on its way. Gives its cycle if it needs [`land`](Self::land), and otherwise `u64::MAX`.
+    #[inline(always)]
+    pub fn send(&mut self, now: u64, wait: u32, port: Slot, value: u64) -> u64 {
+        let due = now + u64::from(wait);
+        let place = &mut self.wheel[due as usize % WHEEL];
+        if Slot::from(place.0) == NOWHERE
+            && (wait as usize) < WHEEL
+            && let Ok(port) = u16::try_from(port)
+            && self.others.iter().all(|other| other.0 != due)
+        {
+            *place = (port, value);
+            return u64::MAX;
+        }
+        self.others.push((due, port, value));
+        due
     }
 
-    /// Each result as its wait, its port and its value, in the order of landing.
+    /// Takes the cycle's result off the wheel.
+    #[inline(always)]
+    pub fn take_first(&mut self, cycle: u64) -> (u16, u64) {
+        let (port, value) = &mut self.wheel[cycle as usize % WHEEL];
+        (std::mem::replace(port, NOWHERE as u16), *value)
+    }
+
+    /// Puts all that is due in the cycle into its ports.
+    #[inline(always)]
+    pub fn land(&mut self, cycle: u64, slots: &mut [u64]) {
+        let (port, value) = self.take_first(cycle);
+        slots[usize::from(port)] = value;
+        if !self.others.is_empty() {
+            self.others.retain(|&(due, port, value)| {
+                if due == cycle {
+                    slots[port as usize] = value;
+                }
+                due != cycle
+            });
+        }
+    }
+
+    /// Each result as its wait, its port and its value. Of two that land together, the winner comes last.
     pub fn iter(&self, now: u64) -> impl Iterator<Item = (u32, Slot, u64)> {
-        (0..self.wheel.len()).flat_map(move |wait| {
-            let bucket = &self.wheel[(now as usize).wrapping_add(wait) & (self.wheel.len() - 1)];
-            bucket.iter().map(move |&(port, value)| (wait as u32, port, value))
-        })
+        let first = (0..WHEEL as u32).map(move |wait| {
+            let (port, value) = self.wheel[(now + u64::from(wait)) as usize % WHEEL];
+            (wait, port.into(), value)
+        });
+        let others = self.others.iter().map(move |&(due, port, value)| ((due - now) as u32, port, value));
+        first.filter(|result| result.1 != NOWHERE).chain(others)
     }
 
     pub fn clear(&mut self) {
-        self.wheel.iter_mut().for_each(Vec::clear);
+        self.wheel = Default::default();
+        self.others.clear();
     }
 }
 

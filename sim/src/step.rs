@@ -8,8 +8,13 @@ use tram_adf::{Endpoint, FileId, IndexVec, OperationId, SpaceId, UnitId};
 use tram_osal::{Access, BinaryOp, Comparison, OpId, Primitive};
 use tram_program::Pipelines;
 
+use crate::interpreter::Packed;
+
 /// An index into the array of values.
 pub(crate) type Slot = u32;
+
+/// A slot that nothing reads.
+pub(crate) const NOWHERE: Slot = 0;
 
 /// A test of one bit of a slot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,6 +39,11 @@ impl Test {
 #[inline]
 pub(crate) fn mask(bits: u8) -> u64 {
     u64::MAX >> (64 - bits)
+}
+
+/// `bits` is 32 or 64.
+pub(crate) fn rotate_left(bits: u8, value: u64, count: u64) -> u64 {
+    if bits == 32 { (value as u32).rotate_left(count as u32).into() } else { value.rotate_left(count as u32) }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -78,6 +88,13 @@ pub(crate) enum Step {
         to: Slot,
         a: Slot,
         b: Slot,
+    },
+    /// To the left.
+    Rotate {
+        bits: u8,
+        to: Slot,
+        a: Slot,
+        count: Slot,
     },
     Compare {
         op: Comparison,
@@ -207,7 +224,7 @@ pub(crate) enum Role {
     Constant(u64),
 }
 
-/// Where the registers and ports lie among the slots. They come first.
+/// Where the registers and ports lie among the slots. They come first, after [`NOWHERE`].
 #[derive(Debug)]
 pub(crate) struct Layout {
     pub files: IndexVec<FileId, Slot>,
@@ -224,9 +241,10 @@ impl Layout {
 }
 
 /// A whole decoded program.
-#[derive(Debug)]
 pub(crate) struct Code {
     pub steps: Vec<Step>,
+    /// The same, as the interpreter takes them.
+    pub packed: Packed,
     /// The first step of each instruction.
     pub starts: Vec<u32>,
     pub roles: Vec<Role>,
@@ -236,8 +254,6 @@ pub(crate) struct Code {
     pub calls: Vec<HostCall>,
     pub pipelines: IndexVec<UnitId, Pipelines>,
     pub delay_slots: u32,
-    /// The longest `wait` of any result.
-    pub longest_wait: u32,
     /// The lowest and the highest legal stack pointer.
     pub stack: (u64, u64),
     /// For each guard counter, in rising order: its instruction, and the place whose set bit it counts.

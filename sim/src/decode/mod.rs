@@ -1,6 +1,7 @@
 //! From a legal program to steps. This is the one place that knows the order of events within a cycle.
 
 mod operation;
+mod rotation;
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
@@ -13,6 +14,7 @@ use tram_program::{Behaviour, Immediate, Instruction, Move, Pipelines, Program, 
 pub(crate) use operation::divides;
 
 use crate::LoadError;
+use crate::interpreter::Packed;
 use crate::step::{Code, Layout, Role, Slot, Step, Test, mask};
 
 /// The most steps in a program. Every use of an operation is spelled out, so a huge DAG multiplies.
@@ -34,6 +36,7 @@ pub(crate) fn decode(machine: &Machine, opset: &Opset, program: &Program) -> Res
             )));
         }
     }
+    decoder.code.packed = Packed::new(&decoder.code);
     Ok(decoder.code)
 }
 
@@ -73,7 +76,8 @@ struct Decoder<'a> {
 
 impl<'a> Decoder<'a> {
     fn new(machine: &'a Machine, opset: &'a Opset, program: &'a Program) -> Result<Self, LoadError> {
-        let mut roles = Vec::new();
+        // The first is `NOWHERE`.
+        let mut roles = vec![Role::Temporary];
         let mut allocate = |widths: &mut dyn Iterator<Item = u32>| {
             let first = roles.len() as Slot;
             roles.extend(widths.map(|width| Role::State(bits(width))));
@@ -100,6 +104,7 @@ impl<'a> Decoder<'a> {
         let top = machine.data_space(0).map_or(u64::MAX, |space| machine.spaces[space].max_address.saturating_add(1));
         let code = Code {
             steps: Vec::new(),
+            packed: Packed::default(),
             starts: Vec::new(),
             roles,
             layout: Layout { files, units },
@@ -108,7 +113,6 @@ impl<'a> Decoder<'a> {
             calls: Vec::new(),
             pipelines: machine.units.iter().map(Pipelines::new).collect(),
             delay_slots: machine.delay_slots(),
-            longest_wait: 0,
             stack: (program.stack.map_or(0, |stack| stack.lowest), top),
             counters: Vec::new(),
             delay_lines,
@@ -132,7 +136,7 @@ impl<'a> Decoder<'a> {
         (self.address, self.temporaries_used) = (address, 0);
         self.code.starts.push(self.code.steps.len() as u32);
         let mut moves = instruction.moves.clone();
-        moves.sort_by_key(|transport| transport.bus);
+        moves.sort_by_key(|transport| (self.rank(transport, instruction), transport.bus));
 
         let tests = self.sample_guards(&moves);
         self.transports(&moves, &tests);
@@ -142,8 +146,16 @@ impl<'a> Decoder<'a> {
                 guard(&mut self.code.steps, test, &[check]);
             }
         }
-        for trigger in self.triggers(&moves, &tests) {
-            self.operation(&trigger)?;
+        let triggers = self.triggers(&moves, &tests);
+        let operations = triggers.iter().map(|trigger| self.operation(trigger)).collect::<Result<Vec<_>, _>>()?;
+        let is_alone = operations.iter().filter(|(work, _)| !work.is_empty()).count() == 1;
+        for (Trigger { test, .. }, (mut work, mut commits)) in triggers.into_iter().zip(operations) {
+            // Once the only operation that can fail has not, it can commit, which keeps its steps together.
+            if is_alone && !work.is_empty() {
+                work.append(&mut commits);
+            }
+            guard(&mut self.code.steps, test, &work);
+            guard(&mut self.commits, test, &commits);
         }
         self.code.steps.append(&mut self.commits);
         for long in &instruction.long_immediates {
@@ -153,6 +165,18 @@ impl<'a> Decoder<'a> {
         }
         self.emit(Step::End { is_final });
         Ok(())
+    }
+
+    /// Orders the moves so that the plain copies come together, and few values need holding. Those that write one
+    /// place have one rank, and so keep the order of their buses.
+    fn rank(&self, transport: &Move, instruction: &Instruction) -> u8 {
+        let (machine, to) = (self.machine, transport.destination);
+        let is_cut = matches!(transport.source, Source::Endpoint(from) if machine.width(from) > machine.width(to));
+        let writers = instruction.moves.iter().filter(|other| other.destination == to).count();
+        if transport.guard.is_some() || is_cut || writers > 1 {
+            return 2;
+        }
+        instruction.moves.iter().any(|other| other.source == Source::Endpoint(to)).into()
     }
 
     /// The test of each move, on a slot that keeps its value through the cycle.

@@ -6,10 +6,11 @@ use tram_adf::{Endpoint, IndexVec, UnitId};
 use tram_osal::{Access, BinaryOp, Node, NodeId, Primitive, StateRegister};
 use tram_program::Behaviour;
 
+use super::rotation::{Form, forms};
 use super::{Decoder, Trigger, allocate, bits, guard};
 use crate::LoadError;
 use crate::host::clock_megahertz;
-use crate::step::{Function, HostCall, Role, Service, Slot, Step, Test, mask};
+use crate::step::{Function, HostCall, NOWHERE, Role, Service, Slot, Step, Test, mask};
 
 /// An operation's steps, by phase.
 #[derive(Default)]
@@ -22,7 +23,11 @@ struct Phases {
 }
 
 impl Decoder<'_> {
-    pub(super) fn operation(&mut self, &Trigger { unit, operation, test }: &Trigger) -> Result<(), LoadError> {
+    /// The steps that may fail, and those that then take effect.
+    pub(super) fn operation(
+        &mut self,
+        &Trigger { unit, operation, .. }: &Trigger,
+    ) -> Result<(Vec<Step>, Vec<Step>), LoadError> {
         let behaviour = match self.behaviours.get(&(unit, operation)) {
             Some(behaviour) => Rc::clone(behaviour),
             None => {
@@ -44,17 +49,28 @@ impl Decoder<'_> {
             _ => None,
         };
         let reservation = phases.work.len();
+        let mut last = behaviour.flat.outputs.first().copied().filter(|&output| output == nodes.last_idx());
+        while let Some(node) = last.map(|id| &nodes[id]).filter(|node| node.primitive == Primitive::ZeroExtend) {
+            last = Some(node.operands[0]);
+        }
         let mut values: IndexVec<NodeId, Slot> = IndexVec::with_capacity(nodes.len());
-        for (id, node) in nodes.iter_enumerated() {
-            let to = direct.filter(|_| id == behaviour.flat.outputs[0] && id == nodes.last_idx());
-            values.push(self.primitive(unit, &behaviour, node, &values, to, &mut phases));
+        for ((id, node), form) in nodes.iter_enumerated().zip(forms(&behaviour.flat)) {
+            let to = direct.filter(|_| Some(id) == last);
+            values.push(match form {
+                Form::Unused => NOWHERE,
+                Form::Itself => self.primitive(unit, &behaviour, node, &values, to, &mut phases),
+                Form::Rotation([a, count]) => {
+                    let to = to.unwrap_or_else(|| self.temporary());
+                    phases.work.push(Step::Rotate { bits: bits(node.width), to, a: values[a], count: values[count] });
+                    to
+                }
+            });
         }
         for (&(port, latency), &node) in behaviour.outputs.iter().zip(&behaviour.flat.outputs) {
             let to = self.code.layout.slot(Endpoint::Port(unit, port));
             if values[node] != to || latency > 1 {
                 let from = self.settle(values[node], &mut phases);
                 let wait = latency.saturating_sub(1);
-                self.code.longest_wait = self.code.longest_wait.max(wait);
                 phases.commits.push(if wait == 0 { Step::Copy { to, from } } else { Step::Send { wait, to, from } });
             }
         }
@@ -62,9 +78,7 @@ impl Decoder<'_> {
             phases.stores.extend(phases.work.drain(reservation..));
         }
         phases.stores.append(&mut phases.commits);
-        guard(&mut self.code.steps, test, &phases.work);
-        guard(&mut self.commits, test, &phases.stores);
-        Ok(())
+        Ok((phases.work, phases.stores))
     }
 
     /// The slot that holds the node's value. A step that computes it writes to `to`, if that is given.

@@ -255,6 +255,10 @@ impl Translator<'_> {
                     },
                 )
             }
+            Step::Rotate { bits, to, a, count } => {
+                let op = Op::RotateLeft { wide: bits > 32, a: self.read(a), count: self.read(count) };
+                (to, self.values.pure(op, bits))
+            }
             Step::Compare { op, bits, to, a, b } => {
                 let (a, b) = (self.read(a), self.read(b));
                 (to, self.values.compare(op, bits, a, b))

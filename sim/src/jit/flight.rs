@@ -96,7 +96,7 @@ impl Scratch {
     }
 
     pub fn make_room(&self, state: &mut State) {
-        state.slots.resize(self.end as usize, 0);
+        state.slots.resize(state.slots.len().max(self.end as usize), 0);
     }
 
     pub fn berth(&mut self, pending: Pending) -> Berth {
@@ -157,7 +157,7 @@ impl Scratch {
             }
             let (value, due) = (state.slots[berth.value as usize], |wait| now + u64::from(wait));
             match pending {
-                Pending::Result { wait, port } => state.results.due(due(wait)).push((port, value)),
+                Pending::Result { wait, port } => _ = state.results.send(now, wait, port, value),
                 Pending::Busy { age, unit, operation } => {
                     state.reservations.push(Reservation { since: now - u64::from(age), unit, operation });
                 }

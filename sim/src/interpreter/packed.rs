@@ -1,0 +1,269 @@
+//! The steps again, packed for speed.
+//!
+//! The interpreter's time goes into choosing what to do next, so the commonest runs of steps become one *action*, and
+//! each common operator gets its own. Slots are named in 16 bits, which halves the size and needs no bounds check.
+//! Whatever has no packed form is left to the plain interpreter.
+
+use tram_osal::{BinaryOp, Comparison};
+
+use crate::step::{Code, NOWHERE, Slot, Step, Test};
+
+/// One of the first [`NEAR`](crate::state::NEAR) slots.
+pub(super) type Near = u16;
+
+/// Copies that are made in order, each as `[to, from]`.
+pub(super) type Copies = [[Near; 2]; 4];
+
+/// Fills the unused places among the copies. It does not read what it writes, so none waits for another.
+const NO_COPY: [Near; 2] = [NOWHERE as Near, NOWHERE as Near + 1];
+
+/// `[to, a, b]`
+pub(super) type Operands = [Near; 3];
+
+#[derive(Clone, Copy)]
+pub(super) struct NearTest {
+    pub slot: Near,
+    pub bit: u8,
+    pub inverted: bool,
+}
+
+/// Most are like the [`Step`] of their name. An operator that depends on the width has 32 bits.
+#[derive(Clone, Copy)]
+pub(super) enum Action {
+    /// Ends a cycle and starts the next instruction, with the copies that it begins with.
+    Next(Copies),
+    /// Ends a cycle after which the run may end too.
+    End {
+        is_final: bool,
+    },
+    Copy(Copies),
+    Cut {
+        to: Near,
+        from: Near,
+        kept: u64,
+    },
+    CutIf {
+        to: Near,
+        from: Near,
+        test: NearTest,
+        bits: u8,
+    },
+    Remember {
+        line: Near,
+        from: Near,
+    },
+    Only {
+        test: NearTest,
+        actions: u32,
+    },
+    Count {
+        test: NearTest,
+        counter: u32,
+    },
+    Add(Operands),
+    Sub(Operands),
+    Mul(Operands),
+    And(Operands),
+    Or(Operands),
+    Xor(Operands),
+    Shl(Operands),
+    Shr(Operands),
+    ShrU(Operands),
+    Rotate(Operands),
+    Eq(Operands),
+    Gt(Operands),
+    GtU(Operands),
+    Binary {
+        op: BinaryOp,
+        bits: u8,
+        operands: Operands,
+    },
+    Compare {
+        op: Comparison,
+        bits: u8,
+        operands: Operands,
+    },
+    SignExtend {
+        from_bits: u8,
+        bits: u8,
+        to: Near,
+        from: Near,
+    },
+    Select {
+        operands: Operands,
+        condition: Near,
+    },
+    Load {
+        kind: u32,
+        to: Near,
+        address: Near,
+    },
+    /// A load, and the `Send` of its value.
+    LoadAndSend {
+        kind: u32,
+        to: Near,
+        address: Near,
+        port: Near,
+        wait: u16,
+    },
+    /// A store, and its `Probe`.
+    Store {
+        kind: u32,
+        address: Near,
+        value: Near,
+    },
+    Send {
+        wait: u32,
+        to: Near,
+        from: Near,
+    },
+    Jump {
+        target: Near,
+    },
+    JumpIf {
+        target: Near,
+        test: NearTest,
+    },
+    /// The step at this index. If it is an `Only` whose test fails, this many actions are skipped.
+    Plain {
+        step: u32,
+        actions: u32,
+    },
+}
+
+#[derive(Default)]
+pub(crate) struct Packed {
+    pub(super) actions: Vec<Action>,
+    /// The `Next` of each instruction.
+    pub(super) starts: Vec<u32>,
+}
+
+impl Packed {
+    pub fn new(code: &Code) -> Self {
+        let mut packed = Self { actions: Vec::new(), starts: Vec::new() };
+        let ends = code.starts.iter().skip(1).map(|&start| start as usize).chain([code.steps.len()]);
+        for (&start, end) in code.starts.iter().zip(ends) {
+            packed.starts.push(packed.actions.len() as u32);
+            let (copies, taken) = leading_copies(&code.steps[start as usize..end]);
+            packed.actions.push(Action::Next(copies));
+            packed.pack(&code.steps[..end - 1], start as usize + taken);
+            let is_final = matches!(code.steps[end - 1], Step::End { is_final: true });
+            if is_final || end == code.steps.len() {
+                packed.actions.push(Action::End { is_final });
+            }
+        }
+        packed
+    }
+
+    /// Packs the steps from `next` on.
+    fn pack(&mut self, steps: &[Step], mut next: usize) {
+        while next < steps.len() {
+            let (index, plain) = (self.actions.len(), Action::Plain { step: next as u32, actions: 0 });
+            let (action, taken) = leading_action(&steps[next..]).unwrap_or((plain, 1));
+            self.actions.push(action);
+            if let (Step::Only { steps: guarded, .. }, 1) = (steps[next], taken) {
+                self.pack(&steps[..next + 1 + guarded as usize], next + 1);
+                let skipped = (self.actions.len() - index - 1) as u32;
+                if let Action::Only { actions, .. } | Action::Plain { actions, .. } = &mut self.actions[index] {
+                    *actions = skipped;
+                }
+                next += guarded as usize;
+            }
+            next += taken;
+        }
+    }
+}
+
+fn near(slot: Slot) -> Option<Near> {
+    slot.try_into().ok()
+}
+
+fn near_test(Test { slot, bit, inverted }: Test) -> Option<NearTest> {
+    Some(NearTest { slot: near(slot)?, bit, inverted })
+}
+
+fn operands(to: Slot, a: Slot, b: Slot) -> Option<Operands> {
+    Some([near(to)?, near(a)?, near(b)?])
+}
+
+/// The copies that the steps begin with, and how many they are.
+fn leading_copies(steps: &[Step]) -> (Copies, usize) {
+    let mut copies = [NO_COPY; _];
+    let found = steps.iter().map_while(|step| match *step {
+        Step::Copy { to, from } => Some([near(to)?, near(from)?]),
+        _ => None,
+    });
+    let count = copies.iter_mut().zip(found).map(|(place, copy)| *place = copy).count();
+    (copies, count)
+}
+
+/// The action that the steps begin with, and how many of them it stands for.
+fn leading_action(steps: &[Step]) -> Option<(Action, usize)> {
+    Some(match *steps {
+        [Step::Copy { .. }, ..] => match leading_copies(steps) {
+            (_, 0) => return None,
+            (copies, count) => (Action::Copy(copies), count),
+        },
+        [Step::Only { test, steps: 1 }, Step::Jump { target }, ..] => {
+            (Action::JumpIf { target: near(target)?, test: near_test(test)? }, 2)
+        }
+        [Step::Load { kind, to, address }, Step::Send { wait, to: port, from }, ..] if from == to => {
+            let ([to, address, port], wait) = (operands(to, address, port)?, wait.try_into().ok()?);
+            (Action::LoadAndSend { kind, to, address, port, wait }, 2)
+        }
+        [Step::Probe { kind: probed, address: at }, store @ Step::Store { kind, address, .. }, ..]
+            if (probed, at) == (kind, address) =>
+        {
+            (single_action(store)?, 2)
+        }
+        _ => (single_action(steps[0])?, 1),
+    })
+}
+
+fn single_action(step: Step) -> Option<Action> {
+    Some(match step {
+        Step::Cut { bits, to, from } => Action::Cut { to: near(to)?, from: near(from)?, kept: crate::step::mask(bits) },
+        Step::CutIf { bits, to, from, test } => {
+            Action::CutIf { to: near(to)?, from: near(from)?, test: near_test(test)?, bits }
+        }
+        Step::Remember { line, from } => Action::Remember { line: near(line)?, from: near(from)? },
+        Step::Only { test, .. } => Action::Only { test: near_test(test)?, actions: 0 },
+        Step::Count { test, counter } => Action::Count { test: near_test(test)?, counter },
+        Step::Binary { op, bits, to, a, b } => {
+            let operands = operands(to, a, b)?;
+            match (op, bits) {
+                (BinaryOp::Add, 32) => Action::Add(operands),
+                (BinaryOp::Sub, 32) => Action::Sub(operands),
+                (BinaryOp::Mul, 32) => Action::Mul(operands),
+                (BinaryOp::And, _) => Action::And(operands),
+                (BinaryOp::Or, _) => Action::Or(operands),
+                (BinaryOp::Xor, _) => Action::Xor(operands),
+                (BinaryOp::Shl, 32) => Action::Shl(operands),
+                (BinaryOp::Shr, 32) => Action::Shr(operands),
+                (BinaryOp::ShrU, 32) => Action::ShrU(operands),
+                _ => Action::Binary { op, bits, operands },
+            }
+        }
+        Step::Rotate { bits: 32, to, a, count } => Action::Rotate(operands(to, a, count)?),
+        Step::Compare { op, bits, to, a, b } => {
+            let operands = operands(to, a, b)?;
+            match (op, bits) {
+                (Comparison::Eq, _) => Action::Eq(operands),
+                (Comparison::Gt, 32) => Action::Gt(operands),
+                (Comparison::GtU, _) => Action::GtU(operands),
+                _ => Action::Compare { op, bits, operands },
+            }
+        }
+        Step::SignExtend { from_bits, bits, to, from } => {
+            Action::SignExtend { from_bits, bits, to: near(to)?, from: near(from)? }
+        }
+        Step::Select { to, condition, set, clear } => {
+            Action::Select { operands: operands(to, set, clear)?, condition: near(condition)? }
+        }
+        Step::Load { kind, to, address } => Action::Load { kind, to: near(to)?, address: near(address)? },
+        Step::Store { kind, address, value } => Action::Store { kind, address: near(address)?, value: near(value)? },
+        Step::Send { wait, to, from } => Action::Send { wait, to: near(to)?, from: near(from)? },
+        Step::Jump { target } => Action::Jump { target: near(target)? },
+        _ => return None,
+    })
+}
