@@ -15,6 +15,7 @@
 mod assembly;
 mod behaviour;
 mod check;
+mod limits;
 mod load;
 mod model;
 mod tpef;

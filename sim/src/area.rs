@@ -16,6 +16,14 @@ pub struct Area {
     pub size: u64,
 }
 
+impl Area {
+    /// The symbol in a text for [`Simulator::find_area`], if it has one.
+    pub fn symbol_in(text: &str) -> Option<&str> {
+        let place = text.split([',', '+']).next()?;
+        (parse_number(place).is_none() && !place.contains(':')).then_some(place)
+    }
+}
+
 /// A decimal or hexadecimal number.
 pub(crate) fn parse_number(text: &str) -> Option<u64> {
     text.strip_prefix("0x").map_or_else(|| text.parse(), |digits| u64::from_str_radix(digits, 16)).ok()

@@ -4,3 +4,4 @@ mod adf;
 mod command_line;
 mod harness;
 mod op;
+mod sim;

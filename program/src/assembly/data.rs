@@ -3,7 +3,7 @@
 use tram_adf::SpaceId;
 
 use super::read::{Reader, Section, Value};
-use super::scanner::{Result, is_name_char};
+use super::scanner::{Result, Scanner, is_name_char};
 use crate::DataBlock;
 
 /// The most initialised MAUs in one file. A short field can ask for any number of them.
@@ -69,12 +69,12 @@ impl<'a> Reader<'a> {
         }
         self.next_data.insert(space, end);
         self.program.symbols.raw[first_label..].iter_mut().for_each(|symbol| symbol.size = size);
-        let mut fields = Vec::new();
+        let first_field = self.scanner.skip();
         while !self.scanner.sees(";") {
-            fields.push(self.field()?);
+            self.field()?;
         }
         self.program.data.push(DataBlock { space, address, size, contents: Vec::new() });
-        self.fields.push(fields);
+        self.fields.push(first_field..self.scanner.position);
         Ok(())
     }
 
@@ -93,7 +93,9 @@ impl<'a> Reader<'a> {
             let DataBlock { space, size: room, .. } = self.program.data[index];
             let mau_bits = u64::from(self.machine.spaces[space].width.max(1));
             let mut contents = Vec::new();
-            for Field { size, value } in fields {
+            self.scanner = Scanner::new(self.text, fields);
+            while !self.scanner.at_end() {
+                let Field { size, value } = self.field()?;
                 let error = |message: String| self.scanner.error_at("asm-data", value.range.clone(), message);
                 let (number, _) = self.evaluate(&value)?;
                 let magnitude = if number < 0 { !number } else { number };

@@ -1,5 +1,7 @@
 //! Reading notes, the comments in which tram keeps what the language cannot say. The manual lists them.
 
+use std::ops::Range;
+
 use super::NOTES_VERSION;
 use super::read::Reader;
 use super::scanner::{Result, Scanner, is_name_char};
@@ -7,9 +9,9 @@ use super::terms::term;
 use crate::{Location, SourceFileId, StackCheck, Symbol};
 
 impl Reader<'_> {
-    pub fn apply_notes(&mut self) -> Result<()> {
+    pub fn apply_notes(&mut self, notes: Vec<Range<usize>>) -> Result<()> {
         let mut has_version = false;
-        for range in std::mem::take(&mut self.scanner.notes) {
+        for range in notes {
             let mut note = Scanner::new(self.text, range);
             let start = note.skip();
             if note.keyword("tram") && note.sees_number() {
@@ -21,6 +23,7 @@ impl Reader<'_> {
                 has_version = true;
             } else if has_version {
                 self.apply_note(&mut note)?;
+                self.check_size()?;
             }
         }
         Ok(())

@@ -5,11 +5,11 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 use tram_adf::{BusId, Condition, Endpoint, Machine, RegisterFile, SpaceId};
-use tram_support::{Diagnostics, Source as Text, Span};
+use tram_support::{Diagnostic, Diagnostics, Source as Text, Span};
 
-use super::data::Field;
 use super::scanner::{Number, Result, Scanner, is_name_char};
 use super::terms::{sees_term, term, term_among};
+use crate::limits::Gauge;
 use crate::{
     Immediate, Instruction, LongImmediate, Move, Procedure, Program, RETURN_ANNOTATION, Source, Symbol, SymbolId,
 };
@@ -31,19 +31,24 @@ pub(crate) fn read(text: &Text, machine: &Machine) -> std::result::Result<(Progr
         globals: Vec::new(),
         uses: Vec::new(),
         fields: Vec::new(),
+        gauge: Gauge::default(),
     };
     let mut errors = Diagnostics::new();
     while !reader.scanner.at_end() && errors.len() < MOST_ERRORS {
         if errors.collect(reader.statement()).is_none() {
             reader.scanner.recover();
         }
+        if let Err(error) = reader.check_size() {
+            return Err(error.into());
+        }
     }
     if errors.is_empty() {
         reader.resolve_labels(&mut errors);
     }
     if errors.is_empty() {
+        let notes = std::mem::take(&mut reader.scanner.notes);
         errors.collect(reader.fill_data());
-        errors.collect(reader.apply_notes());
+        errors.collect(reader.apply_notes(notes));
     }
     Ok(errors.into_result((reader.program, reader.spans))?.0)
 }
@@ -83,11 +88,17 @@ pub(super) struct Reader<'a> {
     pub labels: FxHashMap<&'a str, (SymbolId, Range<usize>)>,
     globals: Vec<(&'a str, Range<usize>)>,
     uses: Vec<(usize, Use, Value<'a>)>,
-    /// The fields of each block of `program.data`.
-    pub fields: Vec<Vec<Field<'a>>>,
+    /// The text of the fields of each block of `program.data`. It is read again once the labels are known.
+    pub fields: Vec<Range<usize>>,
+    gauge: Gauge,
 }
 
 impl<'a> Reader<'a> {
+    pub fn check_size(&mut self) -> Result<()> {
+        let error = |message| Diagnostic::error("program-size", format!("{}: {message}", self.text.name()));
+        self.gauge.check(&self.program).map_err(error)
+    }
+
     fn statement(&mut self) -> Result<()> {
         if self.scanner.keyword("CODE") {
             self.section = Section::Code;
@@ -146,6 +157,7 @@ impl<'a> Reader<'a> {
             let id = self.program.symbols.push(Symbol { name: name.into(), space, address, size: 0, global: false });
             self.labels.insert(name, (id, start..self.scanner.position));
             self.scanner.expect(":")?;
+            self.check_size()?;
         }
     }
 
@@ -167,6 +179,9 @@ impl<'a> Reader<'a> {
             }
         }
         while self.scanner.eat("[") {
+            if instruction.long_immediates.len() > self.machine.files.len() {
+                return Err(self.scanner.error("asm-syntax", start, "more long immediates than immediate units"));
+            }
             instruction.long_immediates.push(self.long_immediate(instruction.long_immediates.len())?);
         }
         self.spans.push(self.text.span(start..self.scanner.position));

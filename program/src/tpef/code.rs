@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 use tram_adf::{BusId, Condition, Endpoint, Extension, FileId, Machine, OperationId};
 
 use super::container::{Container, Cursor, Kind, Result, Section};
+use crate::limits::Gauge;
 use crate::{Immediate, Instruction, Location, LongImmediate, Move, Program, RETURN_ANNOTATION, Source, SourceFileId};
 
 // The bits of an element's first byte.
@@ -42,12 +43,13 @@ pub(super) fn read(
     let id_bytes = container.version.into();
     let mut reader =
         Reader { machine, program, resources, id_bytes, cursor: Cursor::new(code.body), files: FxHashMap::default() };
-    let mut offsets = Vec::new();
+    let (mut offsets, mut gauge) = (Vec::new(), Gauge::default());
     while !reader.cursor.rest.is_empty() {
         let address = offsets.len();
         offsets.push((code.body.len() - reader.cursor.rest.len()) as u32);
         let instruction = reader.instruction().map_err(|cause| format!("instruction {address}: {cause}"))?;
         reader.program.instructions.push(instruction);
+        gauge.check(reader.program)?;
     }
     Ok(offsets)
 }

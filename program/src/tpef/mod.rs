@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 use tram_adf::{Machine, SpaceId};
 use tram_support::Diagnostic;
 
+use crate::limits::Gauge;
 use crate::{DataBlock, Procedure, Program, Symbol};
 use container::{Container, Cursor, Kind, Result, Section};
 
@@ -41,6 +42,7 @@ fn read(bytes: &[u8], machine: &Machine) -> Result<Program> {
             program.data.push(block);
         }
     }
+    let mut gauge = Gauge::default();
     for section in container.sections.iter().filter(|section| section.kind == Kind::Symbols) {
         for entry in section.body.chunks_exact(16) {
             let mut entry = Cursor::new(entry);
@@ -61,6 +63,7 @@ fn read(bytes: &[u8], machine: &Machine) -> Result<Program> {
                 (5, Some(start), _) => program.procedures.push(Procedure { name, start: start as u32 }),
                 _ => {}
             }
+            gauge.check(&program)?;
         }
     }
     program.procedures.sort_by_key(|procedure| procedure.start);

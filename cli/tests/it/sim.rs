@@ -1,0 +1,182 @@
+//! `tram sim` and `tram debug`.
+
+use std::io::Read;
+use std::process::Stdio;
+
+use crate::harness::{Outcome, Sandbox};
+
+/// Prints `text`, one character in nine cycles, and exits with its length.
+const PRINTER: &str = r#"#: tram 1
+#: file "print.c"
+#: status RF.1
+CODE ;
+:procedure main ;
+again: RF.1 -> ALU1.add.1, text -> ALU1.add.2 ; #: at 0:2
+    ALU1.out1 -> LSU.ldu8.1, RF.1 -> ALU2.add.1, 1 -> ALU2.add.2 ; #: at 0:2
+    . . . ;
+    . . . ;
+    LSU.out1 -> ALU1.eq.1, 0 -> ALU1.eq.2 ; #: at 0:2
+    ALU1.out1 -> BOOL.0 ; #: at 0:2
+    !BOOL.0 again -> GCU.jump.1, !BOOL.0 LSU.out1 -> IO.stdout.1 ; #: at 0:3
+    !BOOL.0 ALU2.out1 -> RF.1 ; #: at 0:3
+    last -> LSU.st8.1, RF.1 -> LSU.st8.2 ; #: at 0:4
+DATA data 16 ;
+text: DA 8 104 105 ;
+last: DA 1 ;
+"#;
+
+fn sandbox() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write("p.tceasm", PRINTER);
+    sandbox.write("print.c", "int main() {\n    while (text[i]) {\n        putchar(text[i++]);\n        last = i;\n");
+    sandbox
+}
+
+fn sim(sandbox: &Sandbox, options: &[&str]) -> Outcome {
+    sandbox.tram(&[&["sim", "-a", "quad", "p.tceasm"], options].concat())
+}
+
+#[track_caller]
+fn assert_has(text: &str, parts: &[&str]) {
+    let squeezed = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    let mut rest = squeezed.as_str();
+    for part in parts {
+        rest = rest.split_once(part).unwrap_or_else(|| panic!("`{part}` is missing, or out of order:\n{text}")).1;
+    }
+}
+
+#[test]
+fn output_status_and_statistics_are_the_same_on_both_engines() {
+    let sandbox = sandbox();
+    for engine in ["jit", "interp"] {
+        let outcome = sim(&sandbox, &["--engine", engine, "--stats", engine]).expect_status(2);
+        assert_eq!(outcome.stdout, "hi");
+        assert_has(&outcome.stderr, &["27 cycles, 19 operations"]);
+    }
+    assert_eq!(sandbox.read("jit"), sandbox.read("interp"));
+    assert_has(&sandbox.read("jit"), &[r#""cycles": 27"#, r#""instructions": 9"#, r#""exit_code": 2"#, r#""LDU8": 3"#]);
+}
+
+#[test]
+fn reports_and_traces() {
+    let sandbox = sandbox();
+    let options = ["--utilisation", "--profile", "--bus-trace", "b.csv", "--waveform", "w.vcd"];
+    let outcome = sim(&sandbox, &options).expect_status(2);
+    let parts =
+        ["B4 0 0.0%", "LSU 6 22.2%", "ADD 6", "RF.wr0 2", "main 27 100.0%", "print.c:2 18 66.7% while (text[i])"];
+    assert_has(&outcome.stderr, &parts);
+    assert_eq!(sandbox.read("b.csv").lines().nth(7), Some("6,6,0x0,0x68,,"));
+    assert_has(&sandbox.read("w.vcd"), &["$enddefinitions", "#27"]);
+}
+
+#[test]
+fn memory_is_loaded_and_dumped() {
+    let sandbox = sandbox();
+    sandbox.write("in", "howdy");
+    let outcome = sim(&sandbox, &["-q", "--load", "text=in", "--dump", "last=out"]).expect_status(5);
+    assert_eq!([outcome.stdout, outcome.stderr, sandbox.read("out")], ["howdy", "", "\x05"]);
+    let outcome = sim(&sandbox, &["--dump", "lost=out"]).expect_status(125);
+    assert_eq!(outcome.stdout, "");
+    assert_has(&outcome.stderr, &["no data symbol `lost`", "`last`"]);
+    assert_has(&sim(&sandbox, &["--load", "last=in"]).expect_status(125).stderr, &["cannot load in into `last`"]);
+}
+
+#[test]
+fn a_fault_and_a_runaway_say_where_they_are_and_leave_statistics() {
+    let sandbox = sandbox();
+    let outcome = sim(&sandbox, &["--max-cycles", "10", "--stats", "s"]).expect_status(125);
+    assert_has(&outcome.stderr, &["not ended after 10 cycles", "in main at print.c:2", "--max-cycles"]);
+    assert_has(&sandbox.read("s"), &[r#""cycles": 10"#, r#""exit_code": null"#]);
+    sim(&sandbox, &["--max-cycles", "27"]).expect_status(2);
+
+    sandbox.write("p.tceasm", PRINTER.replace("ldu8", "ldu16"));
+    let outcome = sim(&sandbox, &["--stats", "s"]).expect_status(125);
+    assert_has(
+        &outcome.stderr,
+        &["misaligned access", "0x11", "cycle 10, instruction 1 in main at print.c:2", "ldu16"],
+    );
+    assert_has(&sandbox.read("s"), &[r#""cycles": 10"#]);
+}
+
+#[test]
+fn a_doubtful_program_runs_with_a_warning() {
+    let sandbox = sandbox();
+    sandbox.write("p.tceasm", "CODE ;\n65 -> IO.stdout.1, 66 -> IO.stdout.1 ;\n");
+    let outcome = sim(&sandbox, &[]).success();
+    assert_eq!(outcome.stdout, "B");
+    assert_has(&outcome.stderr, &["warning[move-overwritten]", "p.tceasm:2"]);
+}
+
+#[test]
+fn ctrl_c_stops_with_statistics() {
+    let sandbox = sandbox();
+    sandbox.write("p.tceasm", "CODE ;\n33 -> IO.stdout.1 ;\nl: l -> GCU.jump.1 ;\n. . . ;\n. . . ;\n");
+    let mut command = sandbox.tram_command(&["sim", "-a", "quad", "p.tceasm", "--stats", "s"]);
+    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    // Output shows that the run has started.
+    child.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+    Outcome::of(sandbox.command("sh").args(["-c", &format!("kill -INT {}", child.id())])).success();
+    let output = child.wait_with_output().unwrap();
+    assert_eq!(output.status.code(), Some(130));
+    assert_has(&String::from_utf8_lossy(&output.stderr), &["cycles", "interrupted at instruction"]);
+    assert_has(&sandbox.read("s"), &[r#""STDOUT": 1"#]);
+}
+
+#[test]
+fn streams_are_files_named_after_their_unit() {
+    let (sandbox, mut machine) = (Sandbox::new(), tram_adf::shipped("quad").unwrap());
+    let unit = machine.add_unit("PIPE");
+    for (name, outputs) in [("stream_in", &[32][..]), ("stream_out", &[])] {
+        machine.add_operation(unit, &tram_adf::Signature::new(name, &[32], outputs, 1)).unwrap();
+    }
+    machine.connect_fully();
+    sandbox.write("m.adf", machine.to_xml());
+    let copy = "0 -> PIPE.stream_in.1 ; PIPE.stream_in.2 -> PIPE.stream_out.1 ;";
+    sandbox.write("p.tceasm", format!("CODE ; {}", copy.repeat(3)));
+    sandbox.write("PIPE.in", "ab");
+    sandbox.tram(&["sim", "-a", "m.adf", "p.tceasm"]).success();
+    assert_eq!(sandbox.read("PIPE.out"), "ab\0");
+    sandbox.tram(&["debug", "-a", "m.adf", "p.tceasm", "-e", "step 4", "-e", "back 3", "-e", "c"]).success();
+    assert_eq!(sandbox.read("PIPE.out"), "ab\0");
+}
+
+#[test]
+fn a_debugging_script() {
+    let sandbox = sandbox();
+    let exchanges = [
+        ("break print.c:3", "breakpoint 1: instruction 6 in main at print.c:3"),
+        ("c # a comment", "breakpoint 1 cycle 6 in main at print.c:3 3| putchar(text[i++]); => 6:"),
+        ("buses", "B2 !BOOL.0 LSU.out1 -> IO.t.stdout: 0x00000068 (104) B3 idle"),
+        ("step", "h cycle 7"),
+        ("flight", "cycle 9: jump to 0"),
+        ("back 5", "breakpoint 1 cycle 6"),
+        ("delete", ""),
+        ("goto 2", "cycle 2"),
+        ("flight", "cycle 4: LSU.out1 = 0x00000068"),
+        ("watch last", "watch 2: data:0x18,1 = 0x00 (0)"),
+        ("continue", "watch 2: data:0x18,1 = 0x01 (1) cycle 9"),
+        ("registers RF", "RF.1 0x00000001"),
+        ("ports ALU2", "ALU2.out1 0x00000001"),
+        ("x text", "0x00000010: 68 69 00"),
+        ("print RF.1", "RF.1 = 0x00000001 (1)"),
+        ("disassemble main 2", "main: again: => 0: RF.1 -> ALU1.t.add, text -> ALU1.in1 ; 1:"),
+        ("list", "=> 2| while"),
+        ("c", "i watch 2"),
+        ("c", "ended with status 2, after 27 cycles"),
+        ("reverse-continue", "cycle 18"),
+    ];
+    sandbox.write("script", exchanges.map(|(command, _)| format!("{command}\n")).concat());
+    let outcome = sandbox.tram(&["debug", "-a", "quad", "p.tceasm", "-x", "script", "--batch"]).success();
+    assert_has(&outcome.stdout, &exchanges.map(|(_, answer)| answer));
+    assert_eq!(outcome.stdout.lines().filter(|line| line.starts_with(['h', 'i'])).collect::<Vec<_>>(), ["h", "i"]);
+}
+
+#[test]
+fn a_bad_debugger_command_fails_a_script_at_its_line() {
+    let sandbox = sandbox();
+    for (command, cause) in [("brake 1", "break"), ("break mian", "`main`"), ("p RF.99", "32"), ("source s", "deep")] {
+        sandbox.write("s", format!("step\n{command}\n"));
+        let outcome = sandbox.tram(&["debug", "-a", "quad", "p.tceasm", "-x", "s"]).expect_status(1);
+        assert_has(&outcome.stderr, &["in s, line 2", cause]);
+    }
+}
