@@ -46,9 +46,19 @@ is_installed() {
     fi
 }
 
+# Debian 12 has LLVM 22 only among its security updates, which a bare root does not list. Prints the sources to use then.
+sources_with_security() {
+    local targets mirror release
+    # shellcheck disable=SC2016
+    targets=$(apt-get indextargets --no-release-info --format '$(REPO_URI) $(RELEASE)')
+    [[ $targets != *-security* ]] && read -r mirror release < <(grep '/debian/ [a-z]*$' <<<"$targets") || return 1
+    cat /etc/apt/sources.list 2>/dev/null
+    echo "deb ${mirror%/}-security $release-security main"
+}
+
 need() {
     command -v cargo >/dev/null || fail "Rust 1.95 or later is needed: see https://rustup.rs"
-    local entry missing=() as_root=()
+    local entry sources missing=() apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq)
     for entry in "$@"; do
         is_installed "$entry" || missing+=("${entry%=*}")
     done
@@ -57,11 +67,17 @@ need() {
     is_debian || fail "install your system's counterparts of these Debian packages, and run again: ${*%=*}"
     if ((EUID != 0)); then
         command -v sudo >/dev/null || fail "as root, run: apt-get install ${missing[*]}"
-        as_root=(sudo)
+        apt=(sudo "${apt[@]}")
     fi
     say "installing with apt-get: ${missing[*]}"
-    "${as_root[@]}" apt-get update -qq || say "some package lists could not be updated"
-    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" ||
+    if sources=$(sources_with_security); then
+        say "using Debian's security updates too, for this installation only"
+        mkdir -p "$target"
+        echo "$sources" >"$target/apt.list"
+        apt+=(-o "Dir::Etc::SourceList=$(realpath "$target/apt.list")")
+    fi
+    "${apt[@]}" update || say "some package lists could not be updated"
+    "${apt[@]}" install -y --no-install-recommends "${missing[@]}" ||
         fail "could not install them. If this release has no LLVM 22, add the packages of https://apt.llvm.org"
 }
 
