@@ -7,6 +7,7 @@
 mod adf;
 mod bench;
 mod cache;
+mod cc;
 mod debug;
 mod doctor;
 mod hdl;
@@ -14,6 +15,7 @@ mod machine_args;
 mod op;
 mod opset_args;
 mod report;
+mod run;
 mod shell;
 mod sim;
 mod tgen;
@@ -32,6 +34,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Run(run::Args),
+    Cc(cc::Args),
     Sim(sim::Args),
     Debug(debug::Args),
     Adf(adf::Args),
@@ -48,6 +52,8 @@ enum Command {
 impl Command {
     fn run(self) -> anyhow::Result<ExitCode> {
         match self {
+            Self::Run(args) => run::run(args),
+            Self::Cc(args) => cc::run(args),
             Self::Sim(args) => sim::run(args),
             Self::Debug(args) => debug::run(args),
             Self::Adf(args) => adf::run(args),

@@ -1,0 +1,180 @@
+//! `tram cc`, and the compilation that `tram run` shares with it.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use tram_adf::Machine;
+use tram_compiler::{Effort, OptLevel, Options, PASSES, Sources};
+use tram_osal::Opset;
+use tram_program::Program;
+use tram_support::write_atomic;
+
+use crate::machine_args::MachineArgs;
+use crate::opset_args::OpsetArgs;
+use crate::report;
+
+/// Compile C to a scheduled program in assembly text
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  tram cc -a quad -Iinclude -DTAPS=64 main.c fir.c -o fir.tceasm\n  tram cc --list-passes",
+    mut_arg("machine", |machine| machine.required(false).required_unless_present("list_passes"))
+)]
+pub struct Args {
+    #[command(flatten)]
+    target: Option<MachineArgs>,
+    /// Where to write the program; - is standard output [default: the first source's name, with .tceasm]
+    #[arg(short, long, value_name = "FILE.tceasm")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    compilation: CompileArgs,
+}
+
+#[derive(clap::Args)]
+pub struct CompileArgs {
+    /// The whole program: C files, and LLVM modules (.ll or .bc)
+    #[arg(value_name = "SOURCE", required_unless_present = "list_passes")]
+    sources: Vec<PathBuf>,
+    #[command(flatten)]
+    pub opsets: OpsetArgs,
+    #[command(flatten)]
+    clang: ClangArgs,
+    /// Optimise for speed (1 to 3), for size (s) or not at all (0)
+    #[arg(short = 'O', value_name = "LEVEL", default_value = "3", overrides_with = "level", help_heading = COMPILER)]
+    level: OptLevel,
+    /// Schedule with less effort: the compiler is quicker and the program slower
+    #[arg(long, help_heading = COMPILER)]
+    quick: bool,
+    /// Keep this global variable in memory, to be loaded or dumped; may be repeated
+    #[arg(long, value_name = "NAME", help_heading = COMPILER)]
+    keep: Vec<String>,
+    /// Show what the compiler made of each function and loop
+    #[arg(long, help_heading = COMPILER)]
+    report: bool,
+    /// List the compiler's passes, and stop
+    #[arg(long, help_heading = COMPILER)]
+    pub list_passes: bool,
+    /// Leave out a pass; may be repeated
+    #[arg(long, value_name = "PASS", value_delimiter = ',', help_heading = COMPILER)]
+    skip_pass: Vec<String>,
+    /// Show the program after a pass; may be repeated
+    #[arg(long, value_name = "PASS", value_delimiter = ',', help_heading = COMPILER)]
+    dump_after: Vec<String>,
+}
+
+const COMPILER: &str = "Compiler";
+const LANGUAGE: &str = "C";
+
+/// The options that every C compiler has.
+#[derive(clap::Args)]
+struct ClangArgs {
+    /// Look for headers in this folder
+    #[arg(short = 'I', value_name = "DIR", help_heading = LANGUAGE)]
+    include: Vec<String>,
+    /// Define a macro
+    #[arg(short = 'D', value_name = "NAME[=VALUE]", help_heading = LANGUAGE)]
+    define: Vec<String>,
+    /// Undefine a macro, after all -D
+    #[arg(short = 'U', value_name = "NAME", help_heading = LANGUAGE)]
+    undefine: Vec<String>,
+    /// The dialect, such as c99 or gnu23; -std=c99 works too [default: gnu17]
+    #[arg(long, value_name = "DIALECT", help_heading = LANGUAGE)]
+    std: Option<String>,
+    #[arg(short = 's', hide = true, value_name = "td=DIALECT", value_parser = rest_of_std, conflicts_with = "std")]
+    short_std: Option<String>,
+    /// One of clang's -W options, as in -Wall
+    #[arg(short = 'W', value_name = "WARNING", help_heading = LANGUAGE)]
+    warn: Vec<String>,
+    /// Show no warnings about the C source
+    #[arg(short = 'w', overrides_with = "no_warnings", help_heading = LANGUAGE)]
+    no_warnings: bool,
+    /// One of clang's -f options, as in -fwrapv
+    #[arg(short = 'f', value_name = "FEATURE", help_heading = LANGUAGE)]
+    feature: Vec<String>,
+    /// Pass any other option to clang
+    #[arg(long, value_name = "OPTION", allow_hyphen_values = true, help_heading = LANGUAGE)]
+    clang: Vec<String>,
+    // Makefiles pass these. Source lines and the whole C library are always there.
+    #[arg(short = 'g', hide = true, overrides_with = "debug")]
+    debug: bool,
+    #[arg(short = 'l', hide = true, value_name = "LIBRARY", value_parser = ["m", "c"])]
+    library: Vec<String>,
+}
+
+/// To clap, `-std=c99` is the option `-s` with the value `td=c99`.
+fn rest_of_std(text: &str) -> Result<String, &'static str> {
+    text.strip_prefix("td=").map(String::from).ok_or("there is no such option; is -std=DIALECT meant?")
+}
+
+impl ClangArgs {
+    fn options(&self) -> Vec<String> {
+        let dialect = self.std.as_ref().or(self.short_std.as_ref()).map(|dialect| format!("-std={dialect}"));
+        let lists = [
+            ("-I", &self.include),
+            ("-D", &self.define),
+            ("-U", &self.undefine),
+            ("-W", &self.warn),
+            ("-f", &self.feature),
+        ];
+        // Alone, `-I` or `-D` would swallow the option after it.
+        let joined = lists.into_iter().flat_map(|(option, values)| {
+            values.iter().filter(|value| !value.is_empty()).map(move |value| format!("{option}{value}"))
+        });
+        joined.chain(dialect).chain(self.no_warnings.then(|| "-w".into())).chain(self.clang.iter().cloned()).collect()
+    }
+}
+
+impl CompileArgs {
+    /// Prints warnings, dumps and the report. `keep` names more variables to keep.
+    pub fn compile(&self, machine: &Machine, opset: &Opset, keep: &[&str]) -> anyhow::Result<Program> {
+        let mut options = Options::new(Sources {
+            files: self.sources.clone(),
+            level: self.level,
+            clang_options: self.clang.options(),
+            keep: self.keep.iter().map(String::as_str).chain(keep.iter().copied()).map(String::from).collect(),
+        });
+        options.effort = if self.quick { Effort::Quick } else { Effort::Normal };
+        options.skipped_passes.clone_from(&self.skip_pass);
+        options.dumped_passes.clone_from(&self.dump_after);
+
+        let compiled = tram_compiler::compile(machine, opset, &options)?;
+        report::diagnostics(&compiled.warnings);
+        for (pass, text) in &compiled.dumps {
+            report::note(format_args!("; after {pass}\n{text}"));
+        }
+        if self.report {
+            report::note(&compiled.report);
+        }
+        Ok(compiled.program)
+    }
+}
+
+pub fn list_passes() -> anyhow::Result<ExitCode> {
+    let width = PASSES.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
+    PASSES.iter().try_for_each(|(name, purpose)| writeln!(io::stdout(), "{name:width$}  {purpose}"))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let Some(target) = args.target.filter(|_| !args.compilation.list_passes) else { return list_passes() };
+    let sources = &args.compilation.sources;
+    let output = args
+        .output
+        .unwrap_or_else(|| PathBuf::from(sources[0].file_name().unwrap_or_default()).with_extension("tceasm"));
+    if let Ok(existing) = output.canonicalize()
+        && sources.iter().chain([&target.machine]).any(|input| input.canonicalize().is_ok_and(|it| it == existing))
+    {
+        anyhow::bail!("the output {} is also an input; give -o another name", output.display());
+    }
+
+    let (machine, opset) = (target.load()?, args.compilation.opsets.load()?);
+    let program = args.compilation.compile(&machine, &opset, &[])?;
+    let text = program.to_assembly(&machine);
+    if output.as_os_str() == "-" {
+        io::stdout().write_all(text.as_bytes())?;
+    } else {
+        write_atomic(&output, text)?;
+        report::note(format_args!("Wrote {} instructions to {}", program.instructions.len(), output.display()));
+    }
+    Ok(ExitCode::SUCCESS)
+}
