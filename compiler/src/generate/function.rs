@@ -9,6 +9,7 @@ use super::Shared;
 use super::allocate::{Allocation, Problem, allocate, frame_offset};
 use super::build::{Built, build};
 use super::liveness::Liveness;
+use super::loops::{self, Loop};
 use super::memory::place_locals;
 use super::traces::{TraceId, Traces};
 use crate::ir::{End, Function, Inst, Line, LocalId, Op, Operand, SymbolId, Value};
@@ -59,6 +60,7 @@ pub(super) struct Generated {
     pub pieces: Vec<Piece>,
     pub slot_count: usize,
     pub written: Registers,
+    pub loops: Vec<Loop>,
 }
 
 pub(super) fn allocates(function: &Function) -> bool {
@@ -112,7 +114,8 @@ pub(super) fn generate(
             Plan { function, traces, allocation, labels: &labels, constants, link, frame, cheap, frequency, is_start };
         if let Some(pieces) = schedule_all(&plan, shared, headroom)? {
             let written = pieces.iter().fold(0, |written, piece| written | piece.code.written);
-            return Ok(Generated { symbol, pieces, slot_count: allocation.slot_count, written });
+            let loops = loops::measure(&plan, &pieces, target);
+            return Ok(Generated { symbol, loops, pieces, slot_count: allocation.slot_count, written });
         }
     }
     let name = &shared.module.symbols[symbol].name;

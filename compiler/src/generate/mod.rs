@@ -7,6 +7,7 @@ mod convention;
 mod function;
 mod link;
 mod liveness;
+mod loops;
 mod memory;
 mod pool;
 mod traces;
@@ -80,8 +81,8 @@ impl Shared<'_> {
 }
 
 /// How much a block's schedule is worth searching for. The root tempers estimates that multiply with each loop.
-fn heat(calls: f32, block: &Block) -> f32 {
-    (calls * block.frequency).clamp(0.0, 1e18).sqrt()
+fn heat(calls: f32, frequency: f32) -> f32 {
+    (calls * frequency).clamp(0.0, 1e18).sqrt()
 }
 
 /// Gives `_exit` its body, an endless loop. The simulator stops at its first instruction.
@@ -124,9 +125,11 @@ pub(crate) fn generate(
             effort,
         };
         let functions = generate_functions(&calls, &mut shared, pipeline.runs("call-registers"))?;
+        let loops = loops::report(&functions, module);
         let linker = link::Linker::new(&shared, memory, functions)?;
         length = linker.length();
         if length <= shared.code_range.max as u64 {
+            pipeline.report.sections.insert(0, loops);
             return linker.finish();
         }
     }
@@ -149,7 +152,7 @@ fn stack(module: &Module, calls: &CallGraph, target: &Target) -> Stack {
 fn effort(module: &Module, calls: &CallGraph, pipeline: &Pipeline) -> f32 {
     let weigh = |(symbol, function): (SymbolId, &Function)| -> f32 {
         let calls = calls.groups[calls.group_of(Some(symbol))].frequency;
-        function.blocks.iter().map(|block| heat(calls, block) * (block.insts.len() + 2) as f32).sum()
+        function.blocks.iter().map(|block| heat(calls, block.frequency) * (block.insts.len() + 2) as f32).sum()
     };
     let placements = match pipeline.options.effort {
         _ if !pipeline.runs("search") => 0.0,

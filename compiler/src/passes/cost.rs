@@ -7,7 +7,7 @@ use crate::target::Target;
 
 /// When each value of a run of instructions is ready, given units without limit.
 #[derive(Default)]
-pub(super) struct Arrivals(FxHashMap<Value, i32>);
+pub(crate) struct Arrivals(FxHashMap<Value, i32>);
 
 impl Arrivals {
     pub fn of(&self, operand: Operand) -> i32 {
@@ -32,9 +32,24 @@ pub(super) fn latency(inst: &Inst, target: &Target) -> i32 {
 }
 
 /// The longest chain of dependent instructions.
-pub(super) fn depth(insts: &[Inst], target: &Target) -> f32 {
+pub(crate) fn depth<'a>(insts: impl IntoIterator<Item = &'a Inst>, target: &Target) -> f32 {
     let mut arrivals = Arrivals::default();
-    insts.iter().map(|inst| arrivals.add(inst, target)).max().unwrap_or(0) as f32
+    insts.into_iter().map(|inst| arrivals.add(inst, target)).max().unwrap_or(0) as f32
+}
+
+/// The cycles by which each turn of a loop must follow the last, because values go round it. `args` are what the
+/// closing edge gives `params`.
+pub(crate) fn recurrence(params: &[Value], insts: &[&Inst], args: &[Operand], target: &Target) -> f32 {
+    const TURNS: usize = 12;
+    let mut arrivals = Arrivals::default();
+    let mut turn = || {
+        insts.iter().for_each(|inst| _ = arrivals.add(inst, target));
+        let next: Vec<_> = params.iter().zip(args).map(|(&param, &arg)| (param, arrivals.of(arg))).collect();
+        arrivals.0.extend(next.iter().copied());
+        next.into_iter().map(|(_, arrival)| arrival).max().unwrap_or(0)
+    };
+    let latest: Vec<_> = (0..2 * TURNS).map(|_| turn()).collect();
+    (latest[2 * TURNS - 1] - latest[TURNS - 1]) as f32 / TURNS as f32
 }
 
 /// The cycles that the instructions would take if none depended on another.

@@ -118,7 +118,7 @@ impl Converter<'_> {
         let target = self.target;
         let slots = target.control.delay_slots as f32;
         let is_chain = matches!(arms[0].end, End::Branch(..));
-        let [works, depths] = [work, depth].map(|measure| arms.map(|arm| measure(&arm.insts, target)));
+        let (works, depths) = (arms.map(|arm| work(&arm.insts, target)), arms.map(|arm| depth(&arm.insts, target)));
         let time = |side: usize| arms[side].probability * works[side].max(depths[side]);
         let transfer = 0.8 * slots + 1.0 / target.operations_per_cycle();
         // A join also ends a region, so nothing is bypassed or overlapped across it.

@@ -1,6 +1,6 @@
 //! The passes over the IR, in the order in which they run. None renumbers blocks: one that is removed is left empty.
 
-mod cost;
+pub(crate) mod cost;
 mod dead;
 mod emit;
 mod fold;

@@ -2,7 +2,7 @@
 
 use tram_adf::UnitId;
 
-use super::region::{NodeId, Region, Work};
+use super::region::{Node, Work};
 use crate::target::{Target, members};
 
 #[derive(Clone)]
@@ -14,10 +14,10 @@ pub(crate) struct Bounds {
 }
 
 impl Bounds {
-    pub(super) fn new(target: &Target, region: &Region, nodes: &[NodeId]) -> Self {
+    pub fn new<'a>(target: &Target, nodes: impl Iterator<Item = &'a Node>) -> Self {
         let mut groups: Vec<(Vec<UnitId>, u32)> = Vec::new();
         let mut moves = 0;
-        for node in nodes.iter().map(|&node| &region.nodes[node]) {
+        for node in nodes {
             moves += node.inputs.len();
             let Work::Operation(op, bindings) = node.work else { continue };
             let bindings = || members(bindings).map(|binding| &target.operations[&op].bindings[binding]);

@@ -13,6 +13,7 @@ mod timeline;
 
 use tram_adf::{BusId, OperationId};
 
+pub(crate) use bounds::Bounds;
 pub(crate) use region::{Backing, Exit, Guard, Immediate, Label, Node, NodeId, Region, Val, ValueInfo, Work};
 
 use crate::ir::Line;
@@ -25,6 +26,8 @@ pub(crate) struct Code {
     pub bundles: Vec<Bundle>,
     /// The first cycle after each exit.
     pub ends: Vec<usize>,
+    /// The nodes that each exit was the first to need.
+    pub segments: Vec<Vec<NodeId>>,
     pub written: Registers,
     pub spill_slots: usize,
 }
@@ -75,7 +78,13 @@ pub(crate) fn schedule(target: &Target, region: &Region, setting: Setting) -> Op
 fn code(timeline: &Timeline) -> Code {
     let ends: Vec<_> = timeline.ends.iter().map(|&end| end as usize).collect();
     let bundles = vec![Bundle::default(); ends.last().copied().unwrap_or(0)];
-    let mut code = Code { bundles, ends, written: 0, spill_slots: timeline.slots.len() };
+    let mut code = Code {
+        bundles,
+        ends,
+        segments: timeline.graph.segments.clone(),
+        written: 0,
+        spill_slots: timeline.slots.len(),
+    };
     for (bundle, cycle) in code.bundles.iter_mut().zip(&timeline.cycles) {
         let seated = cycle.seats.iter().map(|seat| (seat.owner, seat.bus));
         for (id, bus) in seated.chain(cycle.long_immediate.map(|id| (id, 0))) {

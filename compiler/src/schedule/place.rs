@@ -4,19 +4,18 @@ use smallvec::SmallVec;
 use tram_osal::OpId;
 
 use super::region::{Guard, Node, Val, ValueInfo, Work};
-use super::route::{ANYWHERE, Transport};
+use super::route::{ANYWHERE, EARLY, Transport};
 use super::timeline::{FOREVER, SLOT_COST, StayId, Timeline};
 use crate::target::{Binding, Bindings, CellId, WORD_BITS, members};
 
 /// Wide machines have many like units, and comparing a few of them is enough.
 const WORKING_CHOICES: usize = 4;
 
-/// Where a selection gets the register in which one of its inputs waits to be overwritten.
+/// The register in which one input of a selection waits to be overwritten.
 #[derive(Clone, Copy)]
 enum Ground {
     InPlace(StayId),
-    Home(CellId),
-    File(usize),
+    Free(CellId),
 }
 
 impl Timeline<'_> {
@@ -161,12 +160,15 @@ impl Timeline<'_> {
                 .extend(self.recent_copies(value).into_iter().find(is_spent).map(|copy| (kept, Ground::InPlace(copy))));
         }
         let home = home.filter(|&cell| can_overwrite(cell) && self.is_free(cell, cycle));
-        choices.extend(home.into_iter().flat_map(|cell| [1, 0].map(|kept| (kept, Ground::Home(cell)))));
-        let mut files: SmallVec<[_; 16]> = (0..target.files.len())
-            .filter(|&file| self.free_register(&target.banks[target.files[file]], cycle).is_some_and(can_overwrite))
-            .collect();
-        files.sort_by_key(|&file| demand.map_or(0, |demand| demand.awkward_files >> file & 1));
-        choices.extend(files.into_iter().take(3).flat_map(|file| [1, 0].map(|kept| (kept, Ground::File(file)))));
+        let free = |file: usize| {
+            let bank = &target.banks[target.files[file]];
+            let cell = self.free_register(bank, cycle - EARLY).or_else(|| self.free_register(bank, cycle));
+            Some((demand.map_or(0, |demand| demand.awkward_files >> file & 1), cell.filter(|&it| can_overwrite(it))?))
+        };
+        let mut free: SmallVec<[_; 16]> = (0..target.files.len()).filter_map(free).collect();
+        free.sort_by_key(|&(is_awkward, _)| is_awkward);
+        let cells = home.into_iter().chain(free.into_iter().take(3).map(|(_, cell)| cell));
+        choices.extend(cells.flat_map(|cell| [1, 0].map(|kept| (kept, Ground::Free(cell)))));
         self.cheapest(&choices, |timeline, (kept, ground)| {
             let guard = Guard { inverted: guard.inverted ^ (kept == 0), ..guard };
             timeline.overwrite(node, kept, guard, ground, cycle)
@@ -174,21 +176,14 @@ impl Timeline<'_> {
     }
 
     fn overwrite(&mut self, node: &Node, kept: usize, guard: Guard, ground: Ground, cycle: i32) -> Option<()> {
-        let (target, waiting, other, result) = (self.target, node.inputs[kept], node.inputs[1 - kept], node.outputs[0]);
-        let stay = match ground {
-            Ground::InPlace(stay) => stay,
-            Ground::Home(_) | Ground::File(_) => self.at_or_before(cycle - 1, waiting, |timeline, write, reach| {
-                let cell = match ground {
-                    Ground::File(file) => timeline.free_register(&target.banks[target.files[file]], write + 1)?,
-                    Ground::Home(cell) => cell,
-                    Ground::InPlace(_) => return None,
-                };
-                let stay = timeline.open_stay(waiting, cell, write + 1, write + 1, cycle)?;
-                timeline.fill(stay, node.line, reach).map(|()| stay)
-            })?,
+        let (waiting, other, result) = (node.inputs[kept], node.inputs[1 - kept], node.outputs[0]);
+        let cell = match ground {
+            Ground::InPlace(stay) => {
+                self.read(stay, cycle);
+                self.stays[stay].cell
+            }
+            Ground::Free(cell) => cell,
         };
-        let cell = self.stays[stay].cell;
-        self.read(stay, cycle);
         let overwritten = self.open_stay(result, cell, cycle + 1, cycle + 1, cycle + 1)?;
         let pushed_out = self.evict(cell);
         self.pin(result, Some(overwritten));
@@ -196,6 +191,13 @@ impl Timeline<'_> {
         let mut transport = Transport::new(other, cell, WORD_BITS, node.line);
         transport.guard = Some(self.guard(guard, cell, cycle, node.line)?);
         self.transport(transport, cycle, ANYWHERE)?;
+        if let Ground::Free(_) = ground {
+            self.at_or_before(cycle - 1, waiting, |timeline, write, reach| {
+                let stay = timeline.open_stay(waiting, cell, write + 1, write + 1, cycle)?;
+                timeline.read(stay, cycle);
+                timeline.fill(stay, node.line, reach)
+            })?;
+        }
         node.reads().for_each(|value| self.consume(value));
         if let Some(value) = pushed_out.filter(|&value| self.values[value].uses > 0) {
             self.rehouse(value)?;

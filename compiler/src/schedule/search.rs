@@ -75,7 +75,9 @@ impl<'a> Search<'a> {
         let size = graph.segments[index].len();
         let trials =
             ((region.exits[index].frequency * self.setting.effort) as usize).clamp(1, MOST_TRIALS.min(1 + 12 * size));
-        let pace = Bounds::new(self.timeline.target, region, &graph.segments[index]).resources() / size.max(1) as f32;
+        let pace = Bounds::new(self.timeline.target, graph.segments[index].iter().map(|&node| &region.nodes[node]))
+            .resources()
+            / size.max(1) as f32;
         let mut best: Option<Found> = None;
         for (tried, &(order, window, place, height)) in CLASSIC_PLANS.iter().enumerate() {
             if tried >= trials && best.is_some() {

@@ -7,6 +7,7 @@ use tram_support::Diagnostic;
 use super::Builder;
 use crate::generate::allocate::source;
 use crate::generate::convention::Place;
+use crate::generate::heat;
 use crate::generate::traces::{closing_call, jumped_edge};
 use crate::ir::{BlockId, Condition, Edge, End, Inst, Operand};
 use crate::schedule::{Exit, Guard, Immediate, Label, Node, Val};
@@ -29,6 +30,7 @@ impl Builder<'_, '_> {
                 let bindings = self.bind_gate(edge, &[]);
                 let transfer = self.branch(condition, self.label(edge.target))?;
                 self.exit(Some(transfer), bindings);
+                self.segment = (edges[1 - index].target, block.frequency * block.end.probability(1 - index));
                 self.go_on(id, &edges[1 - index]);
             }
             (End::Switch(index, edges), _) if !edges.is_empty() => {
@@ -117,7 +119,8 @@ impl Builder<'_, '_> {
         bindings.iter().for_each(|&(_, value)| self.make(value));
         let transfer = transfer.map(|node| self.add_node(node));
         transfer.into_iter().for_each(|node| self.keep_in_place(node));
-        let (effects, frequency) = (std::mem::take(&mut self.effects), std::mem::take(&mut self.frequency));
+        let (effects, frequency) = (std::mem::take(&mut self.effects), heat(self.plan.frequency, self.segment.1));
+        self.segments.push(self.segment);
         self.region.exits.push(Exit { transfer, effects, bindings, frequency });
     }
 

@@ -28,6 +28,8 @@ pub(super) struct Built {
     pub transfer_labels: Vec<(Label, usize)>,
     /// The blocks, each with the number of exits before it.
     pub blocks: Vec<(BlockId, usize)>,
+    /// For each exit, the block that the code before it counts as part of, and how often that code runs.
+    pub segments: Vec<(BlockId, f32)>,
 }
 
 struct Builder<'a, 's> {
@@ -43,9 +45,10 @@ struct Builder<'a, 's> {
     offsets: FxHashMap<(Val, u32), Val>,
     comparisons: FxHashMap<Val, (Comparison, [Val; 2])>,
     ordering: Ordering,
-    /// Since the last exit: the nodes with effects, and the worth of searching for a schedule.
+    /// The nodes with effects since the last exit.
     effects: Vec<NodeId>,
-    frequency: f32,
+    segment: (BlockId, f32),
+    segments: Vec<(BlockId, f32)>,
     stack_pointer: Option<Val>,
     frame_base: Option<Val>,
     transfer_labels: Vec<(Label, usize)>,
@@ -67,7 +70,8 @@ pub(super) fn build(plan: &Plan, shared: &mut Shared, trace: TraceId) -> Result<
         comparisons: FxHashMap::default(),
         ordering: Ordering::default(),
         effects: Vec::new(),
-        frequency: 0.0,
+        segment: (Function::ENTRY, 0.0),
+        segments: Vec::new(),
         stack_pointer: None,
         frame_base: None,
         transfer_labels: Vec::new(),
@@ -78,12 +82,12 @@ pub(super) fn build(plan: &Plan, shared: &mut Shared, trace: TraceId) -> Result<
     for &id in &plan.traces.list[trace].blocks {
         let block = &plan.function.blocks[id];
         blocks.push((id, builder.region.exits.len()));
-        builder.frequency = builder.frequency.max(super::heat(plan.frequency, block));
+        builder.segment = (id, block.frequency);
         block.insts.iter().try_for_each(|inst| builder.inst(inst))?;
         builder.end(id)?;
     }
     builder.note_backings();
-    Ok(Built { region: builder.region, transfer_labels: builder.transfer_labels, blocks })
+    Ok(Built { region: builder.region, transfer_labels: builder.transfer_labels, blocks, segments: builder.segments })
 }
 
 impl Builder<'_, '_> {
