@@ -6,9 +6,9 @@ use crate::target::Target;
 pub(crate) fn for_target(_target: &Target) -> Tuning {
     let knob = |name: &str, default: u32| std::env::var(name).map_or(default, |it| it.parse().unwrap());
     Tuning {
-        full_unroll: knob("FULL", 300),
-        partial_unroll: knob("PART", 0),
-        runtime_unroll: knob("RT", 0) == 1,
+        full_unroll: knob("FULL", 1200),
+        partial_unroll: knob("PART", 200),
+        runtime_unroll: knob("RT", 1) == 1,
         max_unroll_count: knob("MAXU", 8),
         inline: knob("INL", 250),
         select_folding: knob("SEL", 8),
