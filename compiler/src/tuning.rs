@@ -4,7 +4,7 @@ use crate::frontend::Tuning;
 use crate::target::Target;
 
 pub(crate) fn for_target(_target: &Target) -> Tuning {
-    let knob = |name: &str, default: u32| std::env::var(name).map_or(default, |it| it.parse().unwrap());
+    let knob = |name: &str, default: u32| crate::knob(name, default as f32) as u32;
     Tuning {
         full_unroll: knob("FULL", 1200),
         partial_unroll: knob("PART", 200),

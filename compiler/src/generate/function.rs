@@ -13,7 +13,7 @@ use super::loops::{self, Loop};
 use super::memory::place_locals;
 use super::traces::{TraceId, Traces};
 use crate::ir::{End, Function, Inst, Line, LocalId, Op, Operand, SymbolId, Value};
-use crate::schedule::{Code, Label, Setting, schedule};
+use crate::schedule::{Code, Filler, Label, Setting, schedule};
 use crate::target::verdict::inadequate;
 use crate::target::{Range, Registers};
 
@@ -112,7 +112,10 @@ pub(super) fn generate(
         let (cheap, is_start) = (cheap | allocation.registers, symbol == shared.start);
         let plan =
             Plan { function, traces, allocation, labels: &labels, constants, link, frame, cheap, frequency, is_start };
-        if let Some(pieces) = schedule_all(&plan, shared, headroom)? {
+        if let Some(mut pieces) = schedule_all(&plan, shared, headroom)? {
+            if shared.fills_slots {
+                fill_delay_slots(&mut pieces, shared);
+            }
             let written = pieces.iter().fold(0, |written, piece| written | piece.code.written);
             let loops = loops::measure(&plan, &pieces, target);
             return Ok(Generated { symbol, loops, pieces, slot_count: allocation.slot_count, written });
@@ -155,4 +158,12 @@ fn schedule_all(plan: &Plan, shared: &mut Shared, headroom: usize) -> Result<Opt
     let pieces: Option<Vec<_>> = built.into_par_iter().with_max_len(1).map(piece).collect();
     shared.pool.keep_spills(pieces.iter().flatten().map(|piece| piece.code.spill_slots).max().unwrap_or(0));
     Ok(pieces)
+}
+
+fn fill_delay_slots(pieces: &mut [Piece], shared: &Shared) {
+    let filler = Filler::new(shared.target);
+    let heads: FxHashMap<_, _> = pieces.iter().map(|piece| (piece.label, filler.head(&piece.code).to_vec())).collect();
+    for Piece { built, code, .. } in pieces {
+        built.jumps.iter_mut().for_each(|jump| jump.skipped = filler.fill(code, jump.exit, &heads[&jump.to]));
+    }
 }

@@ -40,6 +40,7 @@ impl<'a> Linker<'a> {
             program: Program::default(),
         };
         linker.place_code();
+        linker.aim_jumps();
         let capacity = shared.target.control.capacity;
         if linker.length >= capacity {
             let message =
@@ -79,6 +80,28 @@ impl<'a> Linker<'a> {
         }
     }
 
+    fn aim_jumps(&mut self) {
+        let mut inner = FxHashMap::default();
+        for jump in self.functions.iter().flat_map(|function| &function.pieces).flat_map(|piece| &piece.built.jumps) {
+            let address = self.addresses[jump.to] + jump.skipped as u32;
+            self.addresses[jump.label] = address;
+            let Some(mut name) = self.names.get(&jump.to).copied() else { continue };
+            if jump.skipped > 0 {
+                name = *inner.entry(address).or_insert_with(|| {
+                    let name = format!("{}_{}", self.program.symbols[name].name, jump.skipped);
+                    self.program.symbols.push(Symbol {
+                        name,
+                        space: None,
+                        address: address.into(),
+                        size: 0,
+                        global: false,
+                    })
+                });
+            }
+            self.names.insert(jump.label, name);
+        }
+    }
+
     pub fn finish(mut self) -> Result<Output, Diagnostic> {
         let (target, convention) = (self.shared.target, self.shared.convention);
         check_fits(target, target.data_space, self.shared.pool.end)?;
@@ -90,9 +113,10 @@ impl<'a> Linker<'a> {
         for function in &self.functions {
             for piece in &function.pieces {
                 for &(block, exits) in &piece.built.blocks {
-                    let offset = exits.checked_sub(1).map_or(0, |exit| piece.code.ends[exit]);
-                    if offset < piece.code.bundles.len() {
-                        block_addresses.insert((function.symbol, block), (instructions.len() + offset) as u32);
+                    // A jump may skip the first instructions before an exit, but never the last.
+                    let end = piece.code.ends[exits];
+                    if end > exits.checked_sub(1).map_or(0, |exit| piece.code.ends[exit]) {
+                        block_addresses.insert((function.symbol, block), (instructions.len() + end - 1) as u32);
                     }
                 }
                 instructions.extend(piece.code.bundles.iter().map(|bundle| self.instruction(bundle)));
@@ -193,7 +217,7 @@ impl<'a> Linker<'a> {
     }
 
     fn transport(&self, scheduled: &Move) -> tram_program::Move {
-        let (target, Move { bus, source, destination, guard, trigger, line }) = (self.shared.target, *scheduled);
+        let (target, Move { bus, source, destination, guard, trigger, line, .. }) = (self.shared.target, *scheduled);
         let source = match source {
             Source::Cell(cell) => tram_program::Source::Endpoint(target.cells[cell].endpoint),
             Source::Immediate(it) => {

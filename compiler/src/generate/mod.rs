@@ -57,6 +57,7 @@ struct Shared<'a> {
     /// The first labels are those of the symbols.
     label_count: usize,
     superblocks: bool,
+    fills_slots: bool,
     effort: f32,
 }
 
@@ -122,6 +123,7 @@ pub(crate) fn generate(
             code_range: code_range(target, length),
             label_count: module.symbols.len(),
             superblocks: pipeline.runs("superblocks"),
+            fills_slots: pipeline.runs("fill-slots"),
             effort,
         };
         let functions = generate_functions(&calls, &mut shared, pipeline.runs("call-registers"))?;
@@ -157,7 +159,7 @@ fn effort(module: &Module, calls: &CallGraph, pipeline: &Pipeline) -> f32 {
     let placements = match pipeline.options.effort {
         _ if !pipeline.runs("search") => 0.0,
         Effort::Quick => PLACEMENTS / 10.0,
-        Effort::Normal => PLACEMENTS,
+        Effort::Normal => PLACEMENTS * crate::knob("EFF", 1.0),
     };
     placements / module.functions().map(weigh).sum::<f32>().max(1.0)
 }

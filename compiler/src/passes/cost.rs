@@ -61,3 +61,9 @@ pub(super) fn work(insts: &[Inst], target: &Target) -> f32 {
     }
     by_unit.into_values().fold(insts.len() as f32 / target.operations_per_cycle(), f32::max)
 }
+
+/// The cycles that the instructions and some `extra` ones would take alone. Neither bound is met where both are close.
+pub(super) fn cycles(insts: &[Inst], extra: f32, target: &Target) -> f32 {
+    let (work, depth) = (work(insts, target) + extra / target.operations_per_cycle(), depth(insts, target));
+    work.max(depth) + 0.25 * work.min(depth)
+}

@@ -6,7 +6,7 @@ use index_vec::index_vec;
 use rustc_hash::{FxHashMap, FxHashSet};
 use tram_osal::BinaryOp;
 
-use super::cost::{depth, work};
+use super::cost::cycles;
 use super::emit::{Emitter, has_logic};
 use super::fold::Flags;
 use crate::ir::{BlockId, Cfg, Condition, Edge, End, Function, Inst, Op, Operand, Value};
@@ -15,6 +15,8 @@ use crate::target::Target;
 /// How deeply branches may nest and still be converted.
 const ROUNDS: usize = 10;
 const LARGEST_ARM: usize = 64;
+/// How many instructions on each side of a branch are weighed with it.
+const CONTEXT: usize = 24;
 
 /// One way out of a branch: a block that only the branch leads to, or nothing.
 #[derive(Clone)]
@@ -70,7 +72,8 @@ impl Converter<'_> {
         let [first, second] = [0, 1].map(|side| std::iter::once(&direct[side]).chain(&entered[side]));
         let pairs = first.flat_map(|first| second.clone().map(move |second| (first, second)));
         let mut ordered = pairs.map(|(a, b)| if matches!(a.end, End::Jump(_)) { [b, a] } else { [a, b] });
-        let arms = ordered.find(|&arms| self.selections(arms).is_some_and(|count| self.pays(arms, count)))?;
+        let arms =
+            ordered.find(|&arms| self.selections(arms).is_some_and(|count| self.pays(function, head, arms, count)))?;
         self.merge(function, head, arms);
         Some(())
     }
@@ -114,22 +117,41 @@ impl Converter<'_> {
         }
     }
 
-    fn pays(&self, arms: [&Arm; 2], selections: usize) -> bool {
-        let target = self.target;
-        let slots = target.control.delay_slots as f32;
-        let is_chain = matches!(arms[0].end, End::Branch(..));
-        let (works, depths) = (arms.map(|arm| work(&arm.insts, target)), arms.map(|arm| depth(&arm.insts, target)));
-        let time = |side: usize| arms[side].probability * works[side].max(depths[side]);
-        let transfer = 0.8 * slots + 1.0 / target.operations_per_cycle();
-        // A join also ends a region, so nothing is bypassed or overlapped across it.
+    /// Compares both forms together with the code around them, which may hide the arms' latency or leave it exposed.
+    fn pays(&self, function: &Function, head: BlockId, arms: [&Arm; 2], selections: usize) -> bool {
+        let (target, is_chain) = (self.target, matches!(arms[0].end, End::Branch(..)));
+        let before = &function.blocks[head].insts;
+        let before = &before[before.len().saturating_sub(CONTEXT)..];
+        let join = arms[1].end.edges().first().map(|edge| edge.target).filter(|_| !is_chain);
+        let join = join.filter(|&join| self.cfg.predecessors[join].len() == 2).map(|join| &function.blocks[join]);
+        let after = join.map_or(&[][..], |join| &join.insts[..join.insts.len().min(CONTEXT)]);
+
+        let transfer = crate::knob("TR", 0.7) * target.control.delay_slots as f32 + 1.0;
         let control = match (is_chain, arms.iter().all(|arm| arm.block.is_some())) {
             (true, _) => transfer * arms[0].probability,
-            (false, false) => transfer + 2.0,
-            (false, true) => transfer * (1.0 + arms[0].probability.min(arms[1].probability)) + 2.0,
+            (false, false) => transfer + crate::knob("JP", 1.0),
+            (false, true) => transfer * (1.0 + arms[0].probability.min(arms[1].probability)) + crate::knob("JP", 1.0),
         };
-        let per_selection = if target.control.predicated_buses == 0 { 4.0 } else { 0.7 };
-        let extra = (per_selection * selections as f32 + f32::from(u8::from(is_chain))) / target.operations_per_cycle();
-        (works[0] + works[1] + extra).max(0.6 * depths[0].max(depths[1])) <= time(0) + time(1) + control
+        let in_arms: f32 = arms.iter().map(|arm| arm.probability * cycles(&arm.insts, 0.0, target)).sum();
+        let branching =
+            cycles(before, 0.0, target) + crate::knob("PB", 0.8) * in_arms + control + cycles(after, 0.0, target);
+
+        let guard = |arm: &Arm, inst: &Inst| {
+            let needs_guard = self.is_risky(inst) && !target.can_speculate(inst) && inst.guard.is_none();
+            Inst { guard: needs_guard.then_some(arm.condition).or(inst.guard), ..inst.clone() }
+        };
+        let mut merged = before.to_vec();
+        merged.extend(arms.iter().flat_map(|arm| arm.insts.iter().map(|inst| guard(arm, inst))));
+        if let (Some(join), [ours], [theirs]) = (join, arms[0].end.edges(), arms[1].end.edges()) {
+            let differing = join.params.iter().zip(ours.args.iter().zip(&theirs.args)).filter(|(_, (a, b))| a != b);
+            let select =
+                |(&param, (&a, &b))| Inst::new(Op::Select, &[a, b, arms[0].condition.operand], &[param], join.line);
+            merged.extend(differing.map(select));
+        }
+        merged.extend_from_slice(after);
+        let uncounted = if join.is_some() { 0.0 } else { selections as f32 };
+        let blending = if target.control.predicated_buses == 0 { 3.0 * selections as f32 } else { 0.0 };
+        cycles(&merged, uncounted + blending + f32::from(u8::from(is_chain)), target) <= branching
     }
 
     fn merge(&self, function: &mut Function, head: BlockId, [first, second]: [&Arm; 2]) {

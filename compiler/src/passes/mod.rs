@@ -26,6 +26,7 @@ pub const PASSES: &[(&str, &str)] = &[
     ("superblocks", "schedules across the side exits of likely paths"),
     ("call-registers", "keeps values across a call in registers that the callee leaves alone"),
     ("search", "tries many schedules for hot code"),
+    ("fill-slots", "copies the first instructions of a jump's target into its delay slots"),
 ];
 
 /// Runs passes as the options say, and keeps the dumps.

@@ -1,6 +1,8 @@
 //! Turns a region into moves, allocating registers as it goes. `docs/scheduler.md` gives the design.
 
 mod bounds;
+mod cycle;
+mod fill;
 mod graph;
 mod housing;
 mod place;
@@ -8,12 +10,14 @@ mod region;
 mod route;
 mod search;
 mod segment;
+mod shadow;
 mod spill;
 mod timeline;
 
 use tram_adf::{BusId, OperationId};
 
 pub(crate) use bounds::Bounds;
+pub(crate) use fill::Filler;
 pub(crate) use region::{Backing, Exit, Guard, Immediate, Label, Node, NodeId, Region, Val, ValueInfo, Work};
 
 use crate::ir::Line;
@@ -48,6 +52,7 @@ pub(crate) struct Move {
     pub guard: Option<(CellId, bool)>,
     pub trigger: Option<OperationId>,
     pub line: Line,
+    wiring: cycle::Wiring,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -88,7 +93,7 @@ fn code(timeline: &Timeline) -> Code {
     for (bundle, cycle) in code.bundles.iter_mut().zip(&timeline.cycles) {
         let seated = cycle.seats.iter().map(|seat| (seat.owner, seat.bus));
         for (id, bus) in seated.chain(cycle.long_immediate.map(|id| (id, 0))) {
-            let timeline::Move { source, destination, guard, trigger, line, .. } = timeline.moves[id];
+            let timeline::Move { source, destination, guard, trigger, line, wiring, .. } = timeline.moves[id];
             let source = match source {
                 timeline::Source::Stay(stay) => Source::Cell(timeline.stays[stay].cell),
                 timeline::Source::Short(immediate) => Source::Immediate(immediate),
@@ -98,7 +103,15 @@ fn code(timeline: &Timeline) -> Code {
                 }
             };
             code.written |= timeline.target.register_set(destination);
-            bundle.moves.push(Move { bus: BusId::from_raw(bus.into()), source, destination, guard, trigger, line });
+            bundle.moves.push(Move {
+                bus: BusId::from_raw(bus.into()),
+                source,
+                destination,
+                guard,
+                trigger,
+                line,
+                wiring,
+            });
         }
     }
     code

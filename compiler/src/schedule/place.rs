@@ -5,6 +5,7 @@ use tram_osal::OpId;
 
 use super::region::{Guard, Node, Val, ValueInfo, Work};
 use super::route::{ANYWHERE, EARLY, Transport};
+use super::shadow::Shelter;
 use super::timeline::{FOREVER, SLOT_COST, StayId, Timeline};
 use crate::target::{Binding, Bindings, CellId, WORD_BITS, members};
 
@@ -24,7 +25,7 @@ impl Timeline<'_> {
         self.totals.quiet = self.totals.frontier;
         match node.work {
             Work::Fence => Some(()),
-            _ if self.is_full(cycle) => None,
+            _ if self.is_full(cycle) || cycle < self.earliest(node) => None,
             Work::Operation(op, bindings) => self.place_operation(node, op, bindings, cycle, turn),
             Work::Select => self.place_select(node, cycle),
         }
@@ -55,7 +56,7 @@ impl Timeline<'_> {
     fn place_operation(&mut self, node: &Node, op: OpId, bindings: Bindings, cycle: i32, turn: usize) -> Option<()> {
         let operation = &self.target.operations[&op];
         let mut units: SmallVec<[&Binding; 8]> = members(bindings).map(|index| &operation.bindings[index]).collect();
-        units.retain(|binding| self.has_room_for(binding, cycle));
+        units.retain(|binding| self.has_room_for(node, binding, cycle));
         let count = units.len().max(1);
         units.rotate_left(turn % count);
         if count > WORKING_CHOICES / 2 {
@@ -88,10 +89,8 @@ impl Timeline<'_> {
         (blocked + distant) as i32 * 2 - shared as i32
     }
 
-    fn has_room_for(&self, binding: &Binding, cycle: i32) -> bool {
-        // Nothing may be in flight across an exit, because the code there knows nothing of it.
-        let next_end = self.ends.get(self.ends.partition_point(|&end| end <= cycle));
-        next_end.is_none_or(|&end| cycle + binding.reservations.len() as i32 <= end)
+    fn has_room_for(&self, node: &Node, binding: &Binding, cycle: i32) -> bool {
+        self.shelter(node, binding, cycle) != Shelter::Lacking
             && self.is_vacant(binding.inputs[binding.trigger].cell, cycle, cycle)
             && self.is_unit_free(binding.unit, cycle, &binding.reservations)
     }
@@ -100,10 +99,20 @@ impl Timeline<'_> {
         let (target, port) = (self.target, binding.inputs[binding.trigger]);
         let mut transport = Transport::new(inputs[binding.trigger], port.cell, port.bits, node.line);
         transport.trigger = Some(binding.operation);
-        if let Some(guard) = node.guard {
-            transport.guard = Some(self.guard(guard, port.cell, cycle, node.line)?);
+        let start = |timeline: &mut Self, guard| {
+            timeline.write_operand(Transport { guard, ..transport }, cycle, cycle + port.hold, ANYWHERE)
+        };
+        match (node.guard, self.shelter(node, binding, cycle)) {
+            (Some(guard), _) => {
+                self.under_guard(guard, (port.cell, cycle, node.line), |it, guard| start(it, Some(guard)))?
+            }
+            (_, Shelter::Guard(stay, inverted)) => {
+                let cell = self.stays[stay].cell;
+                self.read(stay, cycle - target.cells[cell].guard_delay);
+                start(self, Some((cell, inverted)))?;
+            }
+            _ => start(self, None)?,
         }
-        self.write_operand(transport, cycle, cycle + port.hold, ANYWHERE)?;
         for (_, (&value, &input)) in
             inputs.iter().zip(&binding.inputs).enumerate().filter(|&(at, _)| at != binding.trigger)
         {
@@ -188,9 +197,10 @@ impl Timeline<'_> {
         let pushed_out = self.evict(cell);
         self.pin(result, Some(overwritten));
         self.value_mut(result).born = cycle + 1;
-        let mut transport = Transport::new(other, cell, WORD_BITS, node.line);
-        transport.guard = Some(self.guard(guard, cell, cycle, node.line)?);
-        self.transport(transport, cycle, ANYWHERE)?;
+        self.under_guard(guard, (cell, cycle, node.line), |timeline, guard| {
+            let transport = Transport { guard: Some(guard), ..Transport::new(other, cell, WORD_BITS, node.line) };
+            timeline.transport(transport, cycle, ANYWHERE).map(drop)
+        })?;
         if let Ground::Free(_) = ground {
             self.at_or_before(cycle - 1, waiting, |timeline, write, reach| {
                 let stay = timeline.open_stay(waiting, cell, write + 1, write + 1, cycle)?;

@@ -3,10 +3,11 @@
 use smallvec::SmallVec;
 use tram_adf::OperationId;
 
+use super::cycle::Wiring;
 use super::region::{Guard, Val};
 use super::timeline::{Move, MoveId, Source, StayId, Timeline};
 use crate::ir::Line;
-use crate::target::{Buses, CellId, Input, Socket, WORD_BITS};
+use crate::target::{Buses, CellId, Input, WORD_BITS};
 
 /// How many cycles before it is needed a value may be put in a port or a passing register.
 pub(super) const EARLY: i32 = 4;
@@ -80,6 +81,7 @@ impl Timeline<'_> {
                 let stay = &self.stays[copy];
                 if target.bank_of(stay.cell).is_port == from_port
                     && stay.bits >= bits
+                    && (copy >= self.totals.stale || self.values[transport.value].pin == Some(copy))
                     && self.is_readable(copy, cycle)
                     && let Some(id) = self.connect(transport, Source::Stay(copy), cycle, allowed)
                 {
@@ -95,30 +97,13 @@ impl Timeline<'_> {
     fn connect(&mut self, transport: Transport, source: Source, cycle: i32, allowed: Buses) -> Option<MoveId> {
         let target = self.target;
         let Transport { destination, guard, trigger, line, .. } = transport;
-        let source_cell = |source| if let Source::Stay(stay) = source { Some(self.stays[stay].cell) } else { None };
-        let cell = source_cell(source);
+        let cell = if let Source::Stay(stay) = source { Some(self.stays[stay].cell) } else { None };
         if allowed & cell.map_or(Buses::MAX, |cell| target.bank_of(cell).read_buses) == 0 {
             return None;
         }
-        let others = || self.cycle(cycle).into_iter().flat_map(|it| &it.seats).map(|seat| &self.moves[seat.owner]);
-        let is_free =
-            |socket: &&Socket| socket.buses & allowed != 0 && others().all(|it| it.write_socket != Some(socket.id));
-        let writes: SmallVec<[_; 4]> = target.bank_of(destination).writes.iter().filter(is_free).collect();
-        let mut reads: SmallVec<[_; 4]> = cell.is_none().then_some((None, Buses::MAX)).into_iter().collect();
-        for socket in cell.iter().flat_map(|&cell| &target.bank_of(cell).reads) {
-            // A socket that already carries this cell's value can drive another bus for free.
-            match others().find(|it| it.read_socket == Some(socket.id)) {
-                None => reads.push((Some(socket.id), socket.buses)),
-                Some(other) if source_cell(other.source) == cell => reads.insert(0, (Some(socket.id), socket.buses)),
-                Some(_) => {}
-            }
-        }
-        let mut pairs = reads.iter().flat_map(|read| writes.iter().map(move |write| (read, write)));
-        pairs.find_map(|(&(read_socket, read_buses), write)| {
-            let (buses, write_socket) = (allowed & read_buses & write.buses, Some(write.id));
-            let new = Move { cycle, source, destination, guard, trigger, line, buses, read_socket, write_socket };
-            if buses == 0 { None } else { self.add_move(new) }
-        })
+        let others = self.cycle(cycle).map_or(&[][..], |it| &it.seats).iter().map(|seat| self.moves[seat.owner].wiring);
+        let mut choices = Wiring::choices(target, others, (cell, destination), allowed).into_iter();
+        choices.find_map(|wiring| self.add_move(Move { cycle, source, destination, guard, trigger, line, wiring }))
     }
 
     /// The cycles, latest first, in which a move could prepare for a read in `cycle`. They reach back to the frontier,
@@ -142,19 +127,9 @@ impl Timeline<'_> {
                     self.undo(mark);
                     break;
                 };
-                let (source, buses) = (Source::Long(immediate, index), template.slots);
-                let (guard, trigger, read_socket, write_socket, line) = (None, None, None, None, transport.line);
-                let load = Move {
-                    cycle: write,
-                    source,
-                    destination: cell,
-                    guard,
-                    trigger,
-                    line,
-                    buses,
-                    read_socket,
-                    write_socket,
-                };
+                let (source, wiring) = (Source::Long(immediate, index), Wiring::of_long_immediate(template.slots));
+                let (guard, trigger, line) = (None, None, transport.line);
+                let load = Move { cycle: write, source, destination: cell, guard, trigger, line, wiring };
                 if self.add_move(load).is_some() {
                     return Some(id);
                 }
@@ -265,8 +240,14 @@ impl Timeline<'_> {
         self.move_in(stay, false)
     }
 
-    /// Finds or makes a guard for a move to `destination` in this cycle.
-    pub fn guard(&mut self, guard: Guard, destination: CellId, cycle: i32, line: Line) -> Option<(CellId, bool)> {
+    /// Runs a step that adds a move to `destination` in this cycle, under a guard that it then finds or makes. The
+    /// guard comes second because it can always be set earlier.
+    pub fn under_guard(
+        &mut self,
+        guard: Guard,
+        (destination, cycle, line): (CellId, i32, Line),
+        step: impl Fn(&mut Self, (CellId, bool)) -> Option<()>,
+    ) -> Option<()> {
         let (target, control) = (self.target, &self.target.control);
         let buses = target.bank_of(destination).write_buses;
         let can_guard = |cell: CellId| target.cells[cell].guards[usize::from(guard.inverted)] & buses != 0;
@@ -276,19 +257,26 @@ impl Timeline<'_> {
             let is_guard = control.guard_registers.contains(&cell) || control.guard_ports.contains(&cell);
             if is_guard && can_guard(cell) && self.stays[copy].bits > 0 && self.is_readable(copy, seen) {
                 self.read(copy, seen);
-                return Some((cell, guard.inverted));
+                return step(self, (cell, guard.inverted));
             }
         }
         let mut cells: SmallVec<[_; 8]> = control.guard_registers.iter().copied().filter(|&it| can_guard(it)).collect();
+        cells.retain(|&mut cell| {
+            let seen = cycle - target.cells[cell].guard_delay;
+            seen > self.values[guard.value].born && self.is_vacant(cell, seen, seen)
+        });
         cells.sort_by_key(|&cell| (self.pinned[cell].is_some(), target.cells[cell].guard_delay, self.last_use(cell)));
         cells.into_iter().take(3).find_map(|cell| {
             let seen = cycle - target.cells[cell].guard_delay;
-            self.at_or_before(seen - 1, guard.value, |timeline, write, reach| {
-                let stay = timeline.open_stay(guard.value, cell, write + 1, write + 1, seen)?;
-                timeline.stays[stay].bits = 1;
-                timeline.read(stay, seen);
-                timeline.fill(stay, line, reach)?;
-                timeline.move_in(stay, false).map(|()| (cell, guard.inverted))
+            self.attempt(|timeline| {
+                step(timeline, (cell, guard.inverted))?;
+                timeline.at_or_before(seen - 1, guard.value, |timeline, write, reach| {
+                    let stay = timeline.open_stay(guard.value, cell, write + 1, write + 1, seen)?;
+                    timeline.stays[stay].bits = 1;
+                    timeline.read(stay, seen);
+                    timeline.fill(stay, line, reach)?;
+                    timeline.move_in(stay, false)
+                })
             })
         })
     }

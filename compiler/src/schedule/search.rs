@@ -98,7 +98,7 @@ impl<'a> Search<'a> {
             }
         }
         let outcome = self.run(&best.plan, best.transfer_at)?;
-        self.timeline.ends.push(outcome.end);
+        self.timeline.close_segment(outcome.end);
         Some(())
     }
 

@@ -103,7 +103,7 @@ impl Run<'_, '_> {
     fn ready(&self, step: &Step) -> Progress {
         let timeline = &*self.timeline;
         let node = &timeline.region.nodes[step.node];
-        let start = node.past_exits.min(timeline.ends.len()).checked_sub(1).map_or(0, |exit| timeline.ends[exit]);
+        let start = timeline.earliest(node);
         let floor =
             node.after.iter().filter_map(|&(from, delay)| Some(timeline.times[from]? + delay)).fold(start, i32::max);
         Progress::Ready { bound: floor.max(timeline.operands_ready(node)) + i32::from(step.delay), floor }

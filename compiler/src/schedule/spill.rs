@@ -51,7 +51,14 @@ impl Timeline<'_> {
     fn place_soon(&mut self, node: &Node, floor: i32) -> Option<i32> {
         let first = floor.max(self.operands_ready(node));
         let last = self.patience(node.inputs.len() + 1) + (first - self.totals.frontier).max(0);
-        (first..=last).find(|&cycle| self.place(node, cycle, 0).is_some())
+        let soonest = |timeline: &mut Self| (first..=last).find(|&cycle| timeline.place(node, cycle, 0).is_some());
+        soonest(self).or_else(|| {
+            // Reading an old copy keeps a relay or an immediate register busy, and another input may need that one.
+            self.totals.stale = self.stays.len();
+            let cycle = soonest(self);
+            self.totals.stale = 0;
+            cycle
+        })
     }
 
     /// Places a node from `floor` on, whatever it takes. It fails only if the node needs more registers than exist.

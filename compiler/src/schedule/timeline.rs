@@ -1,17 +1,17 @@
 //! The reservation table: moves by cycle, and for every cell the values that stay in it. Every change can be undone.
 //!
 //! A value with readers still to come is *pinned* to one stay that is the last in its cell, so that it can be read
-//! however late. Whoever moves in after a pinned stay must find that value another home. Buses are not chosen for
-//! good: each cycle keeps a matching of moves to buses, and a new move may push others aside.
+//! however late. Whoever moves in after a pinned stay must find that value another home.
 
 use index_vec::{IndexVec, index_vec};
 use smallvec::SmallVec;
-use tram_adf::{OperationId, SocketId, UnitId};
+use tram_adf::{OperationId, UnitId};
 
+use super::cycle::{Cycle, Wiring};
 use super::graph::{Demand, Graph};
 use super::region::{Immediate, NodeId, Region, Val, ValueInfo};
 use crate::ir::Line;
-use crate::target::{Buses, CellId, Registers, Target, members};
+use crate::target::{CellId, Registers, Target};
 
 index_vec::define_index_type! {
     pub(super) struct MoveId = u32;
@@ -36,10 +36,7 @@ pub(super) struct Move {
     pub guard: Option<(CellId, bool)>,
     pub trigger: Option<OperationId>,
     pub line: Line,
-    /// The buses that it could take; a long immediate takes them all.
-    pub buses: Buses,
-    pub read_socket: Option<SocketId>,
-    pub write_socket: Option<SocketId>,
+    pub wiring: Wiring,
 }
 
 #[derive(Clone, Copy)]
@@ -78,20 +75,6 @@ pub(super) struct ValueState {
     pub reloaded: i32,
 }
 
-#[derive(Clone, Copy)]
-pub(super) struct Seat {
-    pub owner: MoveId,
-    pub bus: u8,
-    allowed: Buses,
-}
-
-#[derive(Clone, Default)]
-pub(super) struct Cycle {
-    pub seats: SmallVec<[Seat; 4]>,
-    pub long_immediate: Option<MoveId>,
-    pub taken: Buses,
-}
-
 /// Running figures that a [`Mark`] saves whole.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Totals {
@@ -100,6 +83,8 @@ pub(super) struct Totals {
     pub frontier: i32,
     /// The frontier before the node that is being placed.
     pub quiet: i32,
+    /// Of this many oldest stays, only the pinned may be read.
+    pub stale: usize,
     /// The latest trigger of anything but a transfer.
     pub progress: i32,
     /// The registers with a pin, and how many values are pinned to result ports.
@@ -148,46 +133,12 @@ pub(super) struct Timeline<'a> {
     pub slots: Vec<Val>,
     /// The first cycle after each exit that is already scheduled.
     pub ends: Vec<i32>,
+    /// For each of those exits that a guard decides, the stay that it tests and whether inverted.
+    pub exit_guards: Vec<Option<(StayId, bool)>>,
     pub totals: Totals,
     /// The taken rows of each unit's reservation table, cycle by cycle.
     rows: Vec<u64>,
     trail: Vec<Change>,
-}
-
-impl Cycle {
-    fn seat(&mut self, owner: MoveId, allowed: Buses) -> bool {
-        let Some(bus) = self.free_bus(allowed, &mut 0) else { return false };
-        self.taken |= 1 << bus;
-        self.seats.push(Seat { owner, bus, allowed });
-        true
-    }
-
-    /// One of the buses, cleared if need be along an augmenting path.
-    fn free_bus(&mut self, allowed: Buses, tried: &mut Buses) -> Option<u8> {
-        if allowed & !self.taken != 0 {
-            return Some((allowed & !self.taken).trailing_zeros() as u8);
-        }
-        let untried = allowed & !*tried;
-        *tried |= allowed;
-        for index in 0..self.seats.len() {
-            let Seat { bus, allowed, .. } = self.seats[index];
-            if untried & 1 << bus != 0
-                && allowed & !*tried != 0
-                && let Some(other) = self.free_bus(allowed, tried)
-            {
-                self.taken |= 1 << other;
-                self.seats[index].bus = other;
-                return Some(bus);
-            }
-        }
-        None
-    }
-
-    fn unseat(&mut self, owner: MoveId) {
-        self.seats.retain(|seat| seat.owner != owner);
-        self.taken = self.seats.iter().fold(0, |taken, seat| taken | 1 << seat.bus);
-        self.long_immediate.take_if(|long| *long == owner);
-    }
 }
 
 impl<'a> Timeline<'a> {
@@ -213,6 +164,7 @@ impl<'a> Timeline<'a> {
             times: index_vec![None; region.nodes.len()],
             slots: Vec::new(),
             ends: Vec::new(),
+            exit_guards: Vec::new(),
             totals: Totals { cheap: region.cheap_registers, ..Totals::default() },
             rows: Vec::new(),
             trail: Vec::new(),
@@ -271,30 +223,19 @@ impl<'a> Timeline<'a> {
     }
 
     fn seat(&mut self, id: MoveId) -> bool {
-        let Move { cycle, source, buses, .. } = self.moves[id];
+        let Move { cycle, source, wiring: Wiring { buses, .. }, .. } = self.moves[id];
         if self.cycles.len() <= cycle as usize {
             self.cycles.resize(cycle as usize + 1, Cycle::default());
         }
         let cycle = &mut self.cycles[cycle as usize];
-        if !matches!(source, Source::Long(..)) {
-            return cycle.seat(id, buses);
-        }
-        if cycle.long_immediate.is_some() {
-            return false;
-        }
-        cycle.long_immediate = Some(id);
-        let fits = members(buses).all(|bus| cycle.seat(id, 1 << bus));
-        if !fits {
-            cycle.unseat(id);
-        }
-        fits
+        if matches!(source, Source::Long(..)) { cycle.seat_long(id, buses) } else { cycle.seat(id, buses) }
     }
 
     fn cost(&self, id: MoveId) -> i32 {
         let it = &self.moves[id];
         let written = if self.target.bank_of(it.destination).is_port { 0 } else { FILE_WRITE_COST };
         match it.source {
-            Source::Long(..) => (SLOT_COST * it.buses.count_ones() as i32).max(FILE_READ_COST),
+            Source::Long(..) => (SLOT_COST * it.wiring.buses.count_ones() as i32).max(FILE_READ_COST),
             Source::Stay(stay) if !self.target.bank_of(self.stays[stay].cell).is_port => {
                 SLOT_COST + FILE_READ_COST + written
             }

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 use tram_osal::{BinaryOp, Comparison};
 use tram_support::Diagnostic;
 
-use super::Builder;
+use super::{Builder, Jump};
 use crate::generate::allocate::source;
 use crate::generate::convention::Place;
 use crate::generate::heat;
@@ -28,7 +28,8 @@ impl Builder<'_, '_> {
                 let (index, condition) = jumped_edge(&block.end, self.plan.traces.next[id]).expect("this is a branch");
                 let edge = self.past_stub(&edges[index]);
                 let bindings = self.bind_gate(edge, &[]);
-                let transfer = self.branch(condition, self.label(edge.target))?;
+                let label = self.jump_label(edge.target);
+                let transfer = self.branch(condition, label)?;
                 self.exit(Some(transfer), bindings);
                 self.segment = (edges[1 - index].target, block.frequency * block.end.probability(1 - index));
                 self.go_on(id, &edges[1 - index]);
@@ -67,6 +68,13 @@ impl Builder<'_, '_> {
         self.plan.labels[self.plan.traces.trace_of[block]]
     }
 
+    /// The label for the next exit to jump to.
+    fn jump_label(&mut self, block: BlockId) -> Label {
+        let label = self.shared.new_label();
+        self.jumps.push(Jump { exit: self.region.exits.len(), label, to: self.label(block), skipped: 0 });
+        label
+    }
+
     fn code_address(&mut self, label: Label) -> Val {
         self.constant(Immediate::Address(label), self.shared.code_range)
     }
@@ -83,7 +91,8 @@ impl Builder<'_, '_> {
         if self.plan.traces.next[from] == Some(edge.target) {
             return self.exit(None, bindings);
         }
-        let address = self.code_address(self.label(edge.target));
+        let label = self.jump_label(edge.target);
+        let address = self.code_address(label);
         self.jump(address, bindings);
     }
 

@@ -26,10 +26,19 @@ pub(super) struct Built {
     pub region: Region,
     /// Labels of transfers, each with its exit.
     pub transfer_labels: Vec<(Label, usize)>,
+    pub jumps: Vec<Jump>,
     /// The blocks, each with the number of exits before it.
     pub blocks: Vec<(BlockId, usize)>,
     /// For each exit, the block that the code before it counts as part of, and how often that code runs.
     pub segments: Vec<(BlockId, f32)>,
+}
+
+/// A transfer to a trace. It has a label of its own, because it may come to skip the trace's first instructions.
+pub(super) struct Jump {
+    pub exit: usize,
+    pub label: Label,
+    pub to: Label,
+    pub skipped: usize,
 }
 
 struct Builder<'a, 's> {
@@ -52,6 +61,7 @@ struct Builder<'a, 's> {
     stack_pointer: Option<Val>,
     frame_base: Option<Val>,
     transfer_labels: Vec<(Label, usize)>,
+    jumps: Vec<Jump>,
     line: Line,
 }
 
@@ -75,6 +85,7 @@ pub(super) fn build(plan: &Plan, shared: &mut Shared, trace: TraceId) -> Result<
         stack_pointer: None,
         frame_base: None,
         transfer_labels: Vec::new(),
+        jumps: Vec::new(),
         line: Line::default(),
     };
     builder.enter(trace);
@@ -87,7 +98,13 @@ pub(super) fn build(plan: &Plan, shared: &mut Shared, trace: TraceId) -> Result<
         builder.end(id)?;
     }
     builder.note_backings();
-    Ok(Built { region: builder.region, transfer_labels: builder.transfer_labels, blocks, segments: builder.segments })
+    Ok(Built {
+        region: builder.region,
+        transfer_labels: builder.transfer_labels,
+        jumps: builder.jumps,
+        blocks,
+        segments: builder.segments,
+    })
 }
 
 impl Builder<'_, '_> {
