@@ -35,6 +35,17 @@ pub(crate) struct Host {
     clocked: Vec<UnitId>,
     inputs: Vec<u64>,
     outputs: Vec<u64>,
+    /// What the calls of the JIT's latest block gave; none for one that was squashed. Later entries are left over.
+    answers: Vec<Option<Answer>>,
+    /// The answers that the interpreter takes, the last first, in place of making its next calls.
+    replay: Vec<Answer>,
+}
+
+#[derive(Default)]
+struct Answer {
+    outputs: Vec<u64>,
+    failure: Option<Cause>,
+    stores: Vec<(u64, Access, u64)>,
 }
 
 #[derive(Default)]
@@ -122,15 +133,69 @@ impl Host {
             units.push(host);
         }
         let clocked = units.indices().filter(|&id: &UnitId| units[id].plugins.is_clocked()).collect();
-        Ok(Self { printed: Sink::default(), units, clocked, inputs: Vec::new(), outputs: Vec::new() })
+        Ok(Self {
+            printed: Sink::default(),
+            units,
+            clocked,
+            inputs: Vec::new(),
+            outputs: Vec::new(),
+            answers: Vec::new(),
+            replay: Vec::new(),
+        })
     }
 
-    #[inline(never)]
     pub fn call(&mut self, call: &HostCall, cycle: u64, slots: &mut [u64], memories: &Memories) -> Result<(), Cause> {
+        if let Some(Answer { outputs, failure, mut stores }) = self.replay.pop() {
+            failure.map_or(Ok(()), Err)?;
+            self.outputs = outputs;
+            self.units[call.unit].stores.append(&mut stores);
+        } else {
+            self.inputs.clear();
+            self.inputs.extend(call.inputs.iter().map(|&slot| slots[slot as usize]));
+            self.serve(call, cycle, memories)?;
+        }
+        call.outputs.iter().zip(&self.outputs).for_each(|(&slot, &value)| slots[slot as usize] = value);
+        Ok(())
+    }
+
+    /// Makes a call for compiled code, and tells whether it failed or wants to store, which only the interpreter can
+    /// deal with. The outputs replace the inputs in `operands`.
+    pub fn call_and_record(
+        &mut self,
+        rank: usize,
+        call: Option<&HostCall>,
+        cycle: u64,
+        operands: &mut [u64],
+        memories: &Memories,
+    ) -> bool {
+        if self.answers.len() <= rank {
+            self.answers.resize_with(rank + 1, || None);
+        }
+        let Some(call) = call else {
+            self.answers[rank] = None;
+            return false;
+        };
+        self.inputs.clear();
+        self.inputs.extend_from_slice(&operands[..call.inputs.len()]);
+        let failure = self.serve(call, cycle, memories).err();
+        operands[..call.outputs.len()].copy_from_slice(&self.outputs);
+        let answer = self.answers[rank].get_or_insert_default();
+        std::mem::swap(&mut answer.outputs, &mut self.outputs);
+        answer.stores.append(&mut self.units[call.unit].stores);
+        answer.failure = failure;
+        answer.failure.is_some() || !answer.stores.is_empty()
+    }
+
+    /// A block has given up after this many calls, and the interpreter is about to run it again.
+    pub fn replay(&mut self, calls: usize) {
+        self.replay.extend(self.answers[..calls].iter_mut().rev().filter_map(Option::take));
+    }
+
+    /// From `inputs` to `outputs`.
+    #[inline]
+    fn serve(&mut self, call: &HostCall, cycle: u64, memories: &Memories) -> Result<(), Cause> {
         let Self { printed, units, inputs, outputs, .. } = self;
         let unit = &mut units[call.unit];
-        inputs.clear();
-        inputs.extend(call.inputs.iter().map(|&slot| slots[slot as usize]));
         outputs.resize(call.outputs.len(), 0);
         let next_byte = unit.stream_in.as_ref().and_then(|bytes| bytes.get(unit.read).copied());
         match call.service {
@@ -148,7 +213,6 @@ impl Host {
                 unit.plugins.trigger(id, inputs, outputs, &mut bridge).map_err(Cause::Host)?;
             }
         }
-        call.outputs.iter().zip(outputs).for_each(|(&slot, value)| slots[slot as usize] = *value);
         Ok(())
     }
 

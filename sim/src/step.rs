@@ -204,6 +204,13 @@ pub(crate) struct HostCall {
     pub outputs: Vec<Slot>,
 }
 
+impl HostCall {
+    /// The size of an array that holds first its inputs, and then its outputs in their place.
+    pub fn width(&self) -> usize {
+        self.inputs.len().max(self.outputs.len())
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Service {
     Cycle,

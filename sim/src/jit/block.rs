@@ -14,7 +14,7 @@ use super::flight::{Pending, Scratch, Shape};
 use super::values::{Op, Truth, Value, Values, ZERO};
 use crate::decode::divides;
 use crate::memory::Memories;
-use crate::step::{Code, Role, Slot, Step, Test};
+use crate::step::{Code, Role, Service, Slot, Step, Test};
 
 /// Straight code is cut at multiples of this, so that blocks which enter it at different places soon fall into step.
 const LONGEST_BLOCK: u32 = 256;
@@ -60,6 +60,8 @@ struct Flight {
 
 struct Translator<'a> {
     code: &'a Code,
+    /// The address of the block.
+    first: u32,
     values: Values,
     /// The slots that have been written.
     slots: FxHashMap<Slot, Value>,
@@ -88,6 +90,7 @@ impl Block {
             code.accesses.iter().map(|&(space, access)| Accessor::new(space, access, memories[space].geometry));
         let mut translator = Translator {
             code,
+            first: address,
             values: Values::new(),
             slots: FxHashMap::default(),
             flights: BTreeMap::new(),
@@ -334,8 +337,34 @@ impl Translator<'_> {
                 let is_outside = room.map_or(Truth::ALWAYS, |room| self.values.holds(Comparison::GtU, height, room));
                 self.give_up_if(is_outside);
             }
+            Step::Host { call } => self.call_host(call, address),
+            // A call that wants to store has given up.
+            Step::HostStores { .. } => {}
             _ => self.give_up_if(Truth::ALWAYS),
         }
+    }
+
+    fn call_host(&mut self, index: u32, address: u32) {
+        let call = &self.code.calls[index as usize];
+        for (index, &slot) in (0..).zip(&call.inputs) {
+            let value = self.read(slot);
+            self.values.access(Op::Argument { index, value }, 0);
+        }
+        let when = self.values.number(self.active());
+        let op = Op::Call { index, cycle: address - self.first, when, trouble: self.trouble };
+        let has_failed = self.values.access(op, 1);
+        for (index, &slot) in (0..).zip(&call.outputs) {
+            let bits = match call.service {
+                Service::Cycle | Service::Plugin(_) => 64,
+                Service::StreamAvailable => 1,
+                Service::Print | Service::StreamRead | Service::StreamWrite => 8,
+            };
+            let answer = self.values.access(Op::Answer { index }, bits);
+            // A squashed call leaves anything there, which may not have those bounds.
+            let answer = self.values.select(self.active(), answer, ZERO);
+            self.write(slot, answer);
+        }
+        self.give_up_if(self.values.truth(has_failed));
     }
 
     fn check_access(&mut self, kind: u32, address: Slot) -> Value {

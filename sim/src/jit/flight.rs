@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use tram_adf::{OperationId, UnitId};
 
 use crate::state::{HardwareLoop, PendingJump, Reservation, State};
-use crate::step::{Code, Slot};
+use crate::step::{Code, HostCall, Slot};
 
 /// One thing in flight. With a `wait` of 0 it takes effect at the end of the next cycle.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -77,6 +77,10 @@ pub(super) struct Scratch {
     pub fuel: Slot,
     /// Where a computed jump goes.
     pub target: Slot,
+    /// The address of the [`Caller`](super::calls::Caller).
+    pub caller: Slot,
+    /// The first of the slots for the inputs and outputs of a call to the host.
+    pub operands: Slot,
     berths: FxHashMap<Pending, Berth>,
     /// Where blocks note what their stores replace. All share these.
     log: Vec<Slot>,
@@ -86,7 +90,9 @@ pub(super) struct Scratch {
 impl Scratch {
     pub fn new(code: &Code) -> Self {
         let first = code.roles.len() as Slot;
-        Self { fuel: first, target: first + 1, berths: FxHashMap::default(), log: Vec::new(), end: first + 2 }
+        let [fuel, target, caller, operands] = [0, 1, 2, 3].map(|index| first + index);
+        let end = operands + code.calls.iter().map(HostCall::width).max().unwrap_or(0) as Slot;
+        Self { fuel, target, caller, operands, berths: FxHashMap::default(), log: Vec::new(), end }
     }
 
     /// A new slot. It exists only after [`make_room`](Self::make_room).

@@ -6,6 +6,7 @@
 //! - A block is a transaction. It changes no slot until it knows that none of its cycles fails and that the cycle limit
 //!   allows them all. Otherwise its stores are undone and the interpreter runs those cycles, so errors and limits are
 //!   exact at no cost to the usual path.
+//! - Output and plugins cannot be undone, and have [a rule of their own](calls).
 //! - A [region](region) is the warm blocks that can be reached from a hot one, compiled as one function. The dispatcher
 //!   here carries control between regions, and to and from the interpreter.
 //! - Statistics are tallied per block, and spread over its instructions when a run returns.
@@ -13,6 +14,7 @@
 mod access;
 mod backend;
 mod block;
+mod calls;
 mod emit;
 mod flight;
 mod region;
@@ -23,6 +25,7 @@ use tram_adf::{Machine, SpaceId};
 use crate::interpreter::{Core, Failure};
 use crate::step::{Code, Slot, Step};
 use backend::{Backend, Compiled};
+use calls::Caller;
 use flight::{Scratch, Shape};
 use region::Region;
 
@@ -55,7 +58,7 @@ struct Sites {
 struct Site {
     /// How often control has come here other than through compiled code or by falling through.
     heat: u32,
-    /// Only the interpreter can run it: it calls the host, or ends the run.
+    /// Only the interpreter can run it: it ends the run, or Cranelift has refused it.
     is_interpreted: bool,
     versions: Vec<(Shape, Entry)>,
 }
@@ -79,12 +82,22 @@ struct Exit {
     /// Where to go on; none if that is in [`Scratch::target`].
     address: Option<u32>,
     shape: Shape,
-    /// Present if the block there gave up: its stores, in order.
-    undo: Option<Vec<Undo>>,
-    link: Option<Link>,
+    /// Present if the block there gave up.
+    retreat: Option<Retreat>,
+    /// The compiled code that it has led to, by rising address.
+    links: Vec<(u32, Link)>,
+}
+
+/// What a block had done when it gave up.
+#[derive(Clone, Default)]
+struct Retreat {
+    /// In order.
+    stores: Vec<Undo>,
+    calls: u32,
 }
 
 /// A store that was made, and where its offset and the bytes that it replaced were noted.
+#[derive(Clone)]
 struct Undo {
     space: SpaceId,
     bytes: u8,
@@ -117,8 +130,7 @@ impl Jit {
         let mut all = vec![Site::default(); code.starts.len() + 1];
         let instructions = code.steps.split_inclusive(|step| matches!(step, Step::End { .. }));
         for (site, steps) in all.iter_mut().zip(instructions) {
-            site.is_interpreted =
-                steps.iter().any(|step| matches!(step, Step::Host { .. } | Step::End { is_final: true }));
+            site.is_interpreted = steps.iter().any(|step| matches!(step, Step::End { is_final: true }));
         }
         all[code.starts.len()].is_interpreted = true;
         let (hot, warm) = if is_eager { (1, 0) } else { (HOT, WARM) };
@@ -139,27 +151,28 @@ impl Jit {
         self.scratch.make_room(&mut core.state);
         let mut outcome = Ok(());
         while outcome.is_ok() && !core.state.finished && core.state.cycle < limit {
-            if self.is_promising(core.state.pc) {
+            if self.is_promising(core.state.pc, core) {
                 let shape = self.scratch.take_over(&mut core.state, code);
                 if let Some(link) = self.link(core, code, core.state.pc, &shape) {
                     self.run_compiled(core, code, &link, limit);
                 }
             }
-            let is_interpreted = self.sites.all[core.state.pc as usize].is_interpreted;
-            outcome = core.interpret::<true>(
-                machine,
-                code,
-                if is_interpreted { limit.min(core.state.cycle + 1) } else { limit },
-            );
+            outcome = core.interpret::<true>(machine, code, limit);
         }
         self.settle(core);
         outcome
     }
 
     /// Notes that control has come to the address, and tells whether there is, or should be, compiled code for it.
-    fn is_promising(&mut self, address: u32) -> bool {
+    fn is_promising(&mut self, address: u32, core: &Core) -> bool {
         let site = &mut self.sites.all[address as usize];
         site.heat = site.heat.saturating_add(1);
+        // What the interpreter has often fallen into is hot too. Long straight code would otherwise have to warm up
+        // again for each of its regions.
+        if site.versions.is_empty() && site.heat >= self.sites.warm {
+            let count = core.counts.instructions.get(address as usize).copied().unwrap_or(0);
+            site.heat = site.heat.max(count.min(self.hot.into()) as u32);
+        }
         !site.is_interpreted && (site.heat >= self.hot || !site.versions.is_empty())
     }
 
@@ -206,29 +219,25 @@ impl Jit {
     fn run_compiled(&mut self, core: &mut Core, code: &Code, first: &Link, limit: u64) {
         let fuel = self.scratch.fuel as usize;
         core.state.slots[fuel] = limit - core.state.cycle;
-        let mut exit = first.follow(&mut core.state.slots);
+        let caller = self.scratch.caller;
+        let mut exit = first.follow(core, code, limit, caller);
         let address = loop {
-            let Exit { address, shape, undo, link } = &self.exits[exit];
-            if let Some(link) = link {
-                exit = link.follow(&mut core.state.slots);
-                continue;
+            let Exit { address, shape, retreat, links } = &self.exits[exit];
+            let address = address.unwrap_or(core.state.slots[self.scratch.target as usize] as u32);
+            match links.binary_search_by_key(&address, |link| link.0) {
+                Ok(index) => exit = links[index].1.follow(core, code, limit, caller),
+                Err(_) if retreat.is_some() => break address,
+                Err(index) => {
+                    let shape = shape.clone();
+                    let link = self.is_promising(address, core).then(|| self.link(core, code, address, &shape));
+                    let Some(link) = link.flatten() else { break address };
+                    self.exits[exit].links.insert(index, (address, link));
+                }
             }
-            let (is_fixed, address) =
-                (address.is_some(), address.unwrap_or(core.state.slots[self.scratch.target as usize] as u32));
-            if undo.is_some() {
-                break address;
-            }
-            let shape = shape.clone();
-            let Some(link) = self.is_promising(address).then(|| self.link(core, code, address, &shape)).flatten()
-            else {
-                break address;
-            };
-            let next = link.follow(&mut core.state.slots);
-            self.exits[exit].link = is_fixed.then_some(link);
-            exit = next;
         };
-        let (state, Exit { shape, undo, .. }) = (&mut core.state, &self.exits[exit]);
-        for store in undo.iter().flatten().rev() {
+        let (state, Exit { shape, retreat, .. }) = (&mut core.state, &self.exits[exit]);
+        core.host.replay(retreat.as_ref().map_or(0, |retreat| retreat.calls as usize));
+        for store in retreat.iter().flat_map(|retreat| &retreat.stores).rev() {
             let offset = store.offset.unwrap_or_else(|slot| state.slots[slot as usize]);
             core.memories[store.space].put(offset as usize, store.bytes.into(), state.slots[store.replaced as usize]);
         }
@@ -251,11 +260,14 @@ impl Jit {
 impl Link {
     /// Runs compiled code, and gives the index of the exit that it took.
     #[inline]
-    fn follow(&self, slots: &mut [u64]) -> usize {
+    fn follow(&self, core: &mut Core, code: &Code, limit: u64, caller_slot: Slot) -> usize {
+        let caller = Caller { host: &raw mut core.host, memories: &raw const core.memories, code, limit };
+        let slots = &mut core.state.slots;
+        slots[caller_slot as usize] = (&raw const caller).expose_provenance() as u64;
         self.flags.iter().for_each(|&(slot, flag)| slots[slot as usize] = flag.into());
         // SAFETY: the code touches only slots that `Scratch::make_room` has added, the `plain_blocks` table at checked
-        // addresses, and the memories at offsets masked to their mappings. The simulator keeps all of them, and the
-        // code itself, alive and in place, and nothing else uses them during the call.
+        // addresses, the memories at offsets masked to their mappings, and the caller. All of them, and the code
+        // itself, stay alive and in place, and nothing else uses them during the call.
         unsafe { (self.entry.function)(slots.as_mut_ptr(), self.entry.block) as usize }
     }
 }

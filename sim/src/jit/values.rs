@@ -75,20 +75,43 @@ pub(super) enum Op {
         offset: Value,
         value: Value,
     },
+    /// Sets this input of the next call.
+    Argument {
+        index: u32,
+        value: Value,
+    },
+    /// Gives up if `trouble` is not zero, and otherwise runs an entry of [`Code::calls`](crate::step::Code::calls) if
+    /// `when` is 1, in the block's cycle `cycle`. Its value is 1 if the block must then give up.
+    Call {
+        index: u32,
+        cycle: u32,
+        when: Value,
+        trouble: Value,
+    },
+    /// This output of the last call.
+    Answer {
+        index: u32,
+    },
 }
 
 impl Op {
+    pub fn has_effect(self) -> bool {
+        matches!(self, Self::Write { .. } | Self::Argument { .. } | Self::Call { .. })
+    }
+
     pub fn operands(self) -> impl Iterator<Item = Value> {
         let operands = match self {
-            Self::Constant(_) | Self::Slot(_) => [None; 3],
-            Self::SignExtend { a, .. } | Self::SwapBytes { a, .. } | Self::Read { offset: a, .. } => {
-                [Some(a), None, None]
-            }
+            Self::Constant(_) | Self::Slot(_) | Self::Answer { .. } => [None; 3],
+            Self::SignExtend { a, .. }
+            | Self::SwapBytes { a, .. }
+            | Self::Argument { value: a, .. }
+            | Self::Read { offset: a, .. } => [Some(a), None, None],
             Self::Binary { a, b, .. }
             | Self::RotateLeft { a, count: b, .. }
             | Self::Max { a, b }
             | Self::Compare { a, b, .. }
             | Self::Function { a, b, .. }
+            | Self::Call { when: a, trouble: b, .. }
             | Self::Write { offset: a, value: b, .. } => [Some(a), Some(b), None],
             Self::Select { condition, set, clear } => [Some(condition), Some(set), Some(clear)],
         };

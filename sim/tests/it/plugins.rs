@@ -65,6 +65,33 @@ fn a_plugin_can_stop_the_run() {
     assert!(run("2 -> P1.swap.1").fault.unwrap().cause.to_string().contains("misaligned"));
 }
 
+/// The plugin is called before the failing load in the same block of compiled code, and again after it.
+#[test]
+fn a_fault_in_hot_code_neither_repeats_nor_foresees_a_call() {
+    let run = run("
+        again: 1 -> P1.total.1
+        . . .
+        P1.out1 -> ALU1.shl.1, 10 -> ALU1.shl.2, P1.out1 -> RF.0, 120 -> IO.stdout.1
+        ALU1.out1 -> LSU.ld32.1, again -> GCU.jump.1
+        121 -> IO.stdout.1
+        . . .");
+    assert_eq!((run.registers(), run.fault.unwrap().cycle), ([1024], 1023 * 6 + 3));
+    assert_eq!(run.output, format!("{}.{}x", "xy".repeat(999), "xy".repeat(24)).as_bytes());
+}
+
+#[test]
+fn a_plugin_stores_from_hot_code() {
+    let run = run("
+        2000 -> GCU.hwloop.1, 4 -> GCU.hwloop.2
+        . . .
+        . . .
+        1 -> P2.total.1, 8 -> LSU.ld32.1
+        . . .
+        8 -> P1.swap.1, P2.out1 -> P1.swap.2
+        LSU.out1 -> RF.0, P1.out1 -> RF.1");
+    assert_eq!(run.registers(), [1999, 1998]);
+}
+
 #[test]
 fn a_clock_hook_runs_in_every_cycle() {
     let (machine, opset) = build("clocked plugin", "#define CLOCKED");

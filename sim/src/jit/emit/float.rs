@@ -2,11 +2,11 @@
 
 use cranelift_codegen::ir::condcodes::FloatCC;
 use cranelift_codegen::ir::types::{F32, F64, I8, I64};
-use cranelift_codegen::ir::{self, AbiParam, InstBuilder, MemFlagsData, Signature};
+use cranelift_codegen::ir::{self, InstBuilder, MemFlagsData};
 use cranelift_frontend::FunctionBuilder;
 use tram_osal::{FloatOp, Primitive};
 
-use super::operators::holder;
+use super::operators::{call, holder};
 use crate::step::Function;
 
 /// The function must outlive the code.
@@ -60,13 +60,7 @@ fn call_reference(builder: &mut FunctionBuilder, function: &Function, a: ir::Val
     extern "C" fn reference(function: &Function, a: u64, b: u64) -> u64 {
         function.apply([a, b, 0]).unwrap_or(0)
     }
-    let mut signature = Signature::new(builder.func.signature.call_conv);
-    signature.params.extend([AbiParam::new(I64); 3]);
-    signature.returns.push(AbiParam::new(I64));
-    let signature = builder.import_signature(signature);
     let [a, b] = [a, b].map(|it| if function.operand_bits > 32 { it } else { builder.ins().uextend(I64, it) });
-    let callee = builder.ins().iconst(I64, (reference as *const ()).expose_provenance() as i64);
     let function = builder.ins().iconst(I64, std::ptr::from_ref(function).expose_provenance() as i64);
-    let call = builder.ins().call_indirect(signature, callee, &[function, a, b]);
-    builder.inst_results(call)[0]
+    call(builder, reference as *const (), &[function, a, b])
 }

@@ -16,9 +16,9 @@ use super::block::{self, Block, Edge};
 use super::flight::{Scratch, Shape};
 use super::region::Region;
 use super::values::{Op, Truth, Value, ZERO};
-use super::{Exit, Tally, Undo};
+use super::{Exit, Retreat, Tally, Undo, calls};
 use crate::step::Code;
-use operators::{Operators, holder, load_slot, store_slot};
+use operators::{Operators, call, holder, load_slot, slot_offset, store_slot};
 
 /// What a region's code refers to, and the tables that it adds to.
 pub(super) struct Target<'a> {
@@ -83,24 +83,35 @@ impl Emitter<'_> {
         builder: &mut FunctionBuilder,
         address: Option<u32>,
         shape: Shape,
-        undo: Option<Vec<Undo>>,
+        retreat: Option<Retreat>,
     ) -> BlockArg {
-        self.target.exits.push(Exit { address, shape, undo, link: None });
+        self.target.exits.push(Exit { address, shape, retreat, links: Vec::new() });
         builder.ins().iconst(I32, self.target.exits.len() as i64 - 1).into()
     }
 
     fn block(&mut self, builder: &mut FunctionBuilder, block: &Block) {
         let bases = self.target.bases.clone();
-        let mut operators = Operators::new(&block.values, self.target.code, self.slots, &bases);
+        let mut operators =
+            Operators::new(&block.values, self.target.code, self.slots, self.target.scratch.operands, &bases);
         let needed = needed(block);
-        let give_up = builder.create_block();
-        builder.set_cold_block(give_up);
-        let mut undo = Vec::new();
+        let mut retreat = Retreat::default();
+        let mut retreats = Vec::new();
+        let mut give_up_if = |builder: &mut FunctionBuilder, condition, retreat: &Retreat| {
+            let (give_up, next) = (builder.create_block(), builder.create_block());
+            builder.set_cold_block(give_up);
+            builder.ins().brif(condition, give_up, &[], next, &[]);
+            builder.seal_block(next);
+            builder.switch_to_block(next);
+            retreats.push((give_up, retreat.clone()));
+        };
+        let fuel = builder.use_var(self.fuel);
+        let is_short = builder.ins().icmp_imm_u(IntCC::UnsignedLessThan, fuel, i64::from(block.cycles));
+        give_up_if(builder, is_short, &retreat);
         for (value, node) in block.values.nodes.iter_enumerated() {
             if let Op::Write { space, bytes, offset, .. } = node.op
                 && value < block.trouble
             {
-                let [noted, replaced] = [0, 1].map(|half| self.target.scratch.log(2 * undo.len() + half));
+                let [noted, replaced] = [0, 1].map(|half| self.target.scratch.log(2 * retreat.stores.len() + half));
                 let old = operators.read(builder, space, bytes, offset, I64);
                 store_slot(builder, self.slots, replaced, old);
                 let fixed = block.values.as_constant(offset);
@@ -108,27 +119,38 @@ impl Emitter<'_> {
                     let offset = operators.get(builder, offset, I64);
                     store_slot(builder, self.slots, noted, offset);
                 }
-                undo.push(Undo { space, bytes, offset: fixed.ok_or(noted), replaced });
+                retreat.stores.push(Undo { space, bytes, offset: fixed.ok_or(noted), replaced });
             }
-            if needed[value] {
+            if let Op::Call { index, cycle, when, trouble } = node.op {
+                if trouble != ZERO {
+                    let trouble = operators.condition(builder, trouble);
+                    give_up_if(builder, trouble, &retreat);
+                }
+                let caller = load_slot(builder, self.slots, self.target.scratch.caller, I64);
+                let operands =
+                    builder.ins().iadd_imm_s(self.slots, i64::from(slot_offset(self.target.scratch.operands)));
+                let [index, rank] = [index, retreat.calls].map(|number| builder.ins().iconst(I64, i64::from(number)));
+                let (fuel, when) =
+                    (builder.ins().iadd_imm_s(fuel, -i64::from(cycle)), operators.get(builder, when, I64));
+                operators
+                    .set(value, call(builder, calls::call as *const (), &[caller, operands, index, rank, fuel, when]));
+                retreat.calls += 1;
+            } else if needed[value] {
                 operators.define(builder, value);
             }
-            if value == block.trouble {
-                if value != ZERO {
-                    let trouble = operators.condition(builder, value);
-                    go_on_unless(builder, trouble, give_up);
-                }
-                let fuel = builder.use_var(self.fuel);
-                let is_short = builder.ins().icmp_imm_u(IntCC::UnsignedLessThan, fuel, i64::from(block.cycles));
-                go_on_unless(builder, is_short, give_up);
+            if value == block.trouble && value != ZERO {
+                let trouble = operators.condition(builder, value);
+                give_up_if(builder, trouble, &retreat);
             }
         }
         self.commit(builder, &mut operators, block);
         self.edges(builder, &mut operators, &block.edges);
 
-        builder.switch_to_block(give_up);
-        let exit = self.exit(builder, Some(block.address), block.shape.clone(), Some(undo));
-        builder.ins().jump(self.leave, &[exit]);
+        for (give_up, retreat) in retreats {
+            builder.switch_to_block(give_up);
+            let exit = self.exit(builder, Some(block.address), block.shape.clone(), Some(retreat));
+            builder.ins().jump(self.leave, &[exit]);
+        }
     }
 
     fn commit(&mut self, builder: &mut FunctionBuilder, operators: &mut Operators, block: &Block) {
@@ -218,17 +240,10 @@ impl Emitter<'_> {
     }
 }
 
-fn go_on_unless(builder: &mut FunctionBuilder, condition: ir::Value, otherwise: ir::Block) {
-    let next = builder.create_block();
-    builder.ins().brif(condition, otherwise, &[], next, &[]);
-    builder.seal_block(next);
-    builder.switch_to_block(next);
-}
-
 /// Which values have any effect.
 fn needed(block: &Block) -> IndexVec<Value, bool> {
     let nodes = &block.values.nodes;
-    let mut needed: IndexVec<Value, bool> = nodes.iter().map(|node| matches!(node.op, Op::Write { .. })).collect();
+    let mut needed: IndexVec<Value, bool> = nodes.iter().map(|node| node.op.has_effect()).collect();
     needed[block.trouble] = true;
     block
         .commits

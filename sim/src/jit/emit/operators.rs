@@ -31,7 +31,7 @@ fn of_bytes(bytes: u8) -> Type {
     [I8, I16, I32, I64][bytes.ilog2() as usize]
 }
 
-fn slot_offset(slot: Slot) -> i32 {
+pub(super) fn slot_offset(slot: Slot) -> i32 {
     i32::try_from(u64::from(slot) * 8).expect("the limits on machines and programs keep the slots below 2 GiB")
 }
 
@@ -43,10 +43,22 @@ pub(super) fn store_slot(builder: &mut FunctionBuilder, slots: ir::Value, slot: 
     builder.ins().store(MemFlagsData::trusted(), value, slots, slot_offset(slot));
 }
 
+/// Calls a function of this crate that takes and gives 64-bit integers, in the C convention.
+pub(super) fn call(builder: &mut FunctionBuilder, function: *const (), arguments: &[ir::Value]) -> ir::Value {
+    let mut signature = ir::Signature::new(builder.func.signature.call_conv);
+    signature.params.extend(arguments.iter().map(|_| ir::AbiParam::new(I64)));
+    signature.returns.push(ir::AbiParam::new(I64));
+    let signature = builder.import_signature(signature);
+    let callee = builder.ins().iconst(I64, function.expose_provenance() as i64);
+    let call = builder.ins().call_indirect(signature, callee, arguments);
+    builder.inst_results(call)[0]
+}
+
 pub(super) struct Operators<'a> {
     values: &'a Values,
     code: &'a Code,
     slots: ir::Value,
+    call_operands: Slot,
     bases: &'a IndexVec<SpaceId, *mut u8>,
     made: IndexVec<Value, Option<ir::Value>>,
     converted: FxHashMap<(Value, Type), ir::Value>,
@@ -54,9 +66,24 @@ pub(super) struct Operators<'a> {
 }
 
 impl<'a> Operators<'a> {
-    pub fn new(values: &'a Values, code: &'a Code, slots: ir::Value, bases: &'a IndexVec<SpaceId, *mut u8>) -> Self {
+    pub fn new(
+        values: &'a Values,
+        code: &'a Code,
+        slots: ir::Value,
+        call_operands: Slot,
+        bases: &'a IndexVec<SpaceId, *mut u8>,
+    ) -> Self {
         let made = values.nodes.iter().map(|_| None).collect();
-        Self { values, code, slots, bases, made, converted: FxHashMap::default(), loaded_bases: FxHashMap::default() }
+        Self {
+            values,
+            code,
+            slots,
+            call_operands,
+            bases,
+            made,
+            converted: FxHashMap::default(),
+            loaded_bases: FxHashMap::default(),
+        }
     }
 
     /// A defined value, cut or zero-extended to the type.
@@ -110,6 +137,11 @@ impl<'a> Operators<'a> {
         }
     }
 
+    /// Defines a value that has been made elsewhere.
+    pub fn set(&mut self, value: Value, made: ir::Value) {
+        self.made[value] = Some(made);
+    }
+
     /// Emits the instructions of a value whose operands are defined.
     pub fn define(&mut self, builder: &mut FunctionBuilder, value: Value) {
         let (node, code) = (self.values.nodes[value], self.code);
@@ -158,6 +190,12 @@ impl<'a> Operators<'a> {
                 builder.ins().store(MEMORY, value, base, offset);
                 return;
             }
+            Op::Argument { index, value } => {
+                let value = self.get(builder, value, I64);
+                return store_slot(builder, self.slots, self.call_operands + index, value);
+            }
+            Op::Call { .. } => unreachable!("a call has control flow, and is made by the emitter"),
+            Op::Answer { index } => load_slot(builder, self.slots, self.call_operands + index, holder(node.bits)),
         };
         self.made[value] = Some(made);
     }
