@@ -6,7 +6,7 @@ use crate::netlist::{Bits, index_bits};
 pub(crate) fn multiply<'a>(a: Bits<'a>, b: Bits<'a>, width: u32, rows: u32) -> Bits<'a> {
     let used = b.width.min(width);
     let step = used.div_ceil(rows);
-    let mut product = a.multiply(b.resize(step), width);
+    let mut product = a.multiply(b.resize(step), width).named(if step < used { "partial_product" } else { "product" });
     for low in (step..used).step_by(step as usize) {
         let partial = a.multiply(b.slice(low, step.min(used - low)), width - low).named("partial_product");
         product = (product.top(width - low) + partial).named("partial_sum").above(product.resize(low));

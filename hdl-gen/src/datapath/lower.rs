@@ -11,7 +11,7 @@ use tram_osal::{NodeId, OpId, Opset, Primitive, StateRegister};
 use super::analysis::{Level, operands, rotation};
 use super::operators::{Logic, Request, logic, rotator};
 use super::{Buildable, Input, Output, PluginUse, Register, Surroundings, Update, Wire};
-use crate::netlist::{Bits, Builder, Netlist};
+use crate::netlist::{Bits, Builder, Gate, Netlist};
 
 /// Printed bytes leave from a register, one cycle after the trigger.
 pub(crate) const PRINT_STAGE: u32 = 1;
@@ -73,7 +73,7 @@ pub(super) fn lower(behaviours: &[Buildable], opset: &Opset, surroundings: &Surr
     let outputs = std::mem::take(&mut lowering.wires).into_iter().map(|wire| lowering.output(wire)).collect();
     let mut updates = Vec::new();
     for ((register, stage, bypassed), offers) in std::mem::take(&mut lowering.writes) {
-        let when = lowering.is_one_of(offers.iter().map(|offer| offer.0)).named("has_result").net;
+        let when = lowering.is_one_of(offers.iter().map(|offer| offer.0)).net;
         updates.push(Update {
             register,
             stage,
@@ -249,11 +249,14 @@ impl<'a> Lowering<'a> {
 
     fn output(&mut self, (wire, stage, offers): (Wire, u32, Vec<Offer<'a>>)) -> Output {
         let mut value = self.by_opcode(&offers);
+        let label = |value: Bits<'a>| {
+            if value.driver().0 == Gate::Choose { value.named(format!("{}_value", wire.name())) } else { value }
+        };
         // These must be 0 for the operations that do not drive them. The other wires may then hold anything.
         if wire.is_strobe() || matches!(wire, Wire::WriteMask(_)) {
-            value = self.is_one_of(offers.iter().map(|offer| offer.0)).mux(value, value.like(0));
+            value = self.is_one_of(offers.iter().map(|offer| offer.0)).mux(label(value), value.like(0));
         }
-        Output { wire, stage, value: value.net }
+        Output { wire, stage, value: label(value).net }
     }
 
     /// Requests the first memory port that the operation does not use yet.
@@ -321,13 +324,15 @@ impl<'a> Lowering<'a> {
     fn is_one_of(&mut self, users: impl Iterator<Item = usize>) -> Bits<'a> {
         let users: BTreeSet<usize> = users.collect();
         let inverted = 2 * users.len() > self.behaviours.len();
-        let mut any = self.builder.bit(false);
+        let (mut any, mut names) = (self.builder.bit(false), Vec::new());
         for (user, behaviour) in self.behaviours.iter().enumerate() {
             if users.contains(&user) != inverted {
                 let opcode = self.input(Input::Opcode, self.surroundings.opcode_bits);
                 any = any | opcode.is_opcode(behaviour.opcode.index()).named(format!("is_{}", behaviour.name));
+                names.push(behaviour.name.as_str());
             }
         }
+        any.named(if names.len() > 3 { format!("is_like_{}", names[0]) } else { format!("is_{}", names.join("_or_")) });
         if inverted { !any } else { any }
     }
 

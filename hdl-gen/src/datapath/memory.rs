@@ -17,7 +17,7 @@ pub(crate) struct MemoryShape {
     /// Bits of a word's address.
     pub address_bits: u32,
     /// The stage that accesses memory. It is one for all loads and stores, which keeps them in the order of their
-    /// triggers. It is 1, so that requests leave from registers, where every load has three cycles.
+    /// triggers. It is 1, which takes memory off the buses' path, where every load has three cycles.
     pub stage: u32,
 }
 

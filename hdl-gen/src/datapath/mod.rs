@@ -121,7 +121,7 @@ impl Datapath {
             deadlines.extend([update.when, update.value].map(|net| Deadline { net, stage: update.stage, delay }));
         }
         for output in &outputs {
-            // A late wire should leave straight from a register, so its logic is pressed into the stage before.
+            // A late wire should leave straight from a register, so logic is pressed into the stage before, where there is room.
             let delay = if output.stage == 0 { OUTSIDE_DELAY } else { surroundings.transport_delay };
             deadlines.push(Deadline { net: output.value, stage: output.stage, delay });
         }

@@ -220,3 +220,68 @@ impl Operator {
         }]
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use tram_osal::{Opset, Ports, Primitive, Samples};
+
+    use super::{Logic, logic};
+    use crate::netlist::Builder;
+
+    /// Folds a primitive's logic on constants, both through its operator and without, and compares with the evaluator.
+    fn check(primitive: Primitive, width: u32, operands: &[(u64, u32)], latency: u32) {
+        let values = [0, 1, 2].map(|index| operands.get(index).map_or(0, |operand| operand.0));
+        let Some(expected) = primitive.compute(width, operands[0].1, values) else { return };
+        let builder = Builder::default();
+        let inputs: Vec<_> = operands.iter().map(|&(value, width)| builder.constant(value.into(), width)).collect();
+        let results = match logic(primitive, &inputs, width) {
+            Logic::Plain(value) => [Some(value), None],
+            Logic::Shared(it) => [Some((it.finish)(&it.operator.build(&it.inputs, it.width, latency))), it.alone],
+        };
+        for result in results.into_iter().flatten() {
+            assert_eq!(result.value(), Some(expected.into()), "{primitive:?} of {operands:x?}");
+        }
+    }
+
+    #[test]
+    fn every_shipped_use_of_a_primitive_agrees_with_the_evaluator() {
+        let (opset, mut samples, mut rng) = (Opset::shipped(), Samples::new(2), fastrand::Rng::with_seed(2));
+        let mut seen = Vec::new();
+        for id in opset.ids() {
+            let (flat, operation) = (opset.flatten(id).unwrap(), opset.operation(id));
+            let is_input = |&operand: &_| {
+                matches!(flat.nodes.get(operand).map(|it: &tram_osal::Node| it.primitive), Some(Primitive::Input(_)))
+            };
+            for node in flat.nodes.iter().filter(|node| node.primitive.is_pure() && !node.operands.is_empty()) {
+                let widths: Vec<_> = node.operands.iter().map(|&operand| flat.nodes[operand].width).collect();
+                let kind = (node.primitive, node.width, widths.clone());
+                if !node.operands.iter().all(is_input) || seen.contains(&kind) {
+                    continue;
+                }
+                seen.push(kind);
+                for round in 0..1500 {
+                    let mut values = samples.inputs(operation, &Ports::words(operation));
+                    if round % 3 == 0 {
+                        values.fill_with(|| rng.u64(..));
+                    }
+                    let cut = |(value, &width)| (value & tram_osal::mask(width), width);
+                    let operands: Vec<_> = values.into_iter().zip(&widths).map(cut).collect();
+                    check(node.primitive, node.width, &operands, 1 + round % 4);
+                }
+            }
+        }
+        assert!(seen.len() > 80, "only {} kinds of primitive were tried", seen.len());
+    }
+
+    #[test]
+    fn half_floats_convert_exactly_in_both_directions() {
+        for half in (0..1 << 16).filter(|half| half % 7 == 0 || half & 0x3f0 == 0 || half & 0x3f0 == 0x3f0) {
+            check(Primitive::FloatConvert, 32, &[(half, 16)], 1);
+            let single = Primitive::FloatConvert.compute(32, 16, [half, 0, 0]).unwrap();
+            // Just below, at and just above half of the last place.
+            for nudge in [0, 0xfff, 0x1000, 0x1001] {
+                check(Primitive::FloatConvert, 16, &[(single + nudge, 32)], 1);
+            }
+        }
+    }
+}

@@ -61,6 +61,7 @@ impl Builder {
             [(condition, value)] if value.width == 1 && otherwise.value() == Some(0) => condition & value,
             [(condition, value)] if value.width == 1 && value.value() == Some(0) => !condition & otherwise,
             [(condition, value)] if value.width == 1 && value.value() == Some(1) => condition | otherwise,
+            [(condition, value)] if condition.driver().0 == Gate::Not => (!condition).mux(otherwise, value),
             _ => {
                 let operands: Vec<_> = open.iter().flat_map(|&(a, b)| [a, b]).chain([otherwise]).collect();
                 self.gate(Gate::Choose, &operands, otherwise.width)

@@ -59,6 +59,7 @@ impl<'a> Logic<'a> {
         }
 
         let (mut names, mut registers) = (IndexVec::new(), FxHashMap::default());
+        let mut stems: IndexVec<Net, String> = IndexVec::new();
         let mut sizes: IndexVec<Net, usize> = IndexVec::new();
         for (net, node) in netlist.nodes.iter_enumerated() {
             let in_stage = node.operands.iter().filter(|&&operand| pipeline.stage[operand] == pipeline.stage[net]);
@@ -75,10 +76,18 @@ impl<'a> Logic<'a> {
                 }
             };
             let name = (declared && pipeline.stage[net].is_some()).then(|| scope.fresh(label));
-            let stem = name.as_deref().unwrap_or(label);
+            let stem = match (&name, node.gate) {
+                (Some(name), _) => name.clone(),
+                (None, Gate::Slice(low)) if netlist.labels[net].is_none() => {
+                    let high = if node.width > 1 { format!("{}_", low + node.width - 1) } else { String::new() };
+                    format!("{}_{high}{low}", stems[node.operands[0]])
+                }
+                (None, _) => label.to_owned(),
+            };
             registers.extend(pipeline.registers(net).map(|at| ((net, at), scope.fresh(&format!("{stem}_s{at}")))));
             sizes.push(if declared || node.operands.is_empty() { 0 } else { size });
             names.push(name);
+            stems.push(stem);
         }
         Self { datapath, sources, opcodes, is_signal, names, registers }
     }
@@ -226,7 +235,7 @@ fn default_label(gate: Gate) -> &'static str {
         Gate::Not => "inverted",
         Gate::And => "conjunction",
         Gate::Or => "disjunction",
-        Gate::Xor => "parity",
+        Gate::Xor => "differing",
         Gate::Add => "sum",
         Gate::Subtract => "difference",
         Gate::Multiply => "product",

@@ -160,10 +160,11 @@ impl<'a> UnitWriter<'a> {
         let (datapath, bits) = (&self.plan.datapath, self.plan.surroundings.opcode_bits);
         if datapath.reads(Input::Opcode) {
             let opcodes = self.plan.behaviours.iter().map(|behaviour| {
-                (
-                    self.opcode(&behaviour.name),
-                    format!("{} := {bits}d\"{}\"", Type::Unsigned(bits), behaviour.opcode.index()),
-                )
+                let definition = match (bits, behaviour.opcode.index()) {
+                    (1, opcode) => format!("{} := '{opcode}'", Type::Bit),
+                    (_, opcode) => format!("{} := {bits}d\"{opcode}\"", Type::Unsigned(bits)),
+                };
+                (self.opcode(&behaviour.name), definition)
             });
             out.declare("constant", opcodes);
             out.blank();

@@ -137,7 +137,10 @@ impl Writer {
     }
 
     pub fn architecture(&mut self, entity: &str, declarations: impl FnOnce(&mut Self), body: impl FnOnce(&mut Self)) {
-        self.block(format!("architecture rtl of {entity} is"), "begin", declarations);
+        self.block(format!("architecture rtl of {entity} is"), "begin", |out| {
+            declarations(out);
+            out.text.truncate(out.text.trim_end().len() + 1);
+        });
         self.indented(body);
         self.line("end architecture;");
     }

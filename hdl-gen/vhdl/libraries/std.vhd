@@ -1,9 +1,10 @@
 -- What generated code needs of VHDL's library `std`: declarations only, for analysis.
+-- vhdl_lang finds the predefined types only if their names are in capitals here.
 
 package standard is
-  type boolean is (false, true);
-  type bit is ('0', '1');
-  type character is (
+  type BOOLEAN is (false, true);
+  type BIT is ('0', '1');
+  type CHARACTER is (
     nul, soh, stx, etx, eot, enq, ack, bel, bs, ht, lf, vt, ff, cr, so, si,
     dle, dc1, dc2, dc3, dc4, nak, syn, etb, can, em, sub, esc, fsp, gsp, rsp, usp,
     ' ', '!', '"', '#', '$', '%', '&', ''', '(', ')', '*', '+', ',', '-', '.', '/',
@@ -13,10 +14,10 @@ package standard is
     '`', 'a', 'b', 'c', 'd', 'e', 'f', 'g', 'h', 'i', 'j', 'k', 'l', 'm', 'n', 'o',
     'p', 'q', 'r', 's', 't', 'u', 'v', 'w', 'x', 'y', 'z', '{', '|', '}', '~', del
   );
-  type severity_level is (note, warning, error, failure);
-  type integer is range -2147483647 to 2147483647;
-  type real is range -1.0e308 to 1.0e308;
-  type time is range -9223372036854775807 to 9223372036854775807
+  type SEVERITY_LEVEL is (note, warning, error, failure);
+  type INTEGER is range -2147483647 to 2147483647;
+  type REAL is range -1.0e308 to 1.0e308;
+  type TIME is range -9223372036854775807 to 9223372036854775807
     units
       fs;
       ps  = 1000 fs;
@@ -25,14 +26,14 @@ package standard is
       ms  = 1000 us;
       sec = 1000 ms;
     end units;
-  subtype natural is integer range 0 to integer'high;
-  subtype positive is integer range 1 to integer'high;
-  type string is array (positive range <>) of character;
-  type boolean_vector is array (natural range <>) of boolean;
-  type bit_vector is array (natural range <>) of bit;
-  type integer_vector is array (natural range <>) of integer;
-  type file_open_kind is (read_mode, write_mode, append_mode);
-  type file_open_status is (open_ok, status_error, name_error, mode_error);
+  subtype NATURAL is integer range 0 to integer'high;
+  subtype POSITIVE is integer range 1 to integer'high;
+  type STRING is array (positive range <>) of character;
+  type BOOLEAN_VECTOR is array (natural range <>) of boolean;
+  type BIT_VECTOR is array (natural range <>) of bit;
+  type INTEGER_VECTOR is array (natural range <>) of integer;
+  type FILE_OPEN_KIND is (read_mode, write_mode, append_mode);
+  type FILE_OPEN_STATUS is (open_ok, status_error, name_error, mode_error);
 end package;
 
 package textio is

@@ -1,0 +1,82 @@
+//! Machines to test, and the tools to run on them.
+
+use std::path::Path;
+use std::process::Command;
+
+use tempfile::TempDir;
+use tram_adf::{Machine, Part, Signature, UnitId};
+use tram_hdl_gen::{Design, Processor};
+use tram_osal::{Module, Opset, Ports};
+
+pub fn shipped(name: &str) -> Machine {
+    tram_adf::shipped(name).unwrap()
+}
+
+/// The shipped operations, and these: each is a name, its numbers of inputs and outputs, and its DAG.
+pub fn opset_with(operations: &[(&str, usize, usize, &str)]) -> Opset {
+    let describe = |(name, inputs, outputs, dag): &(&str, usize, usize, &str)| {
+        format!(
+            "<operation><name>{name}</name><inputs>{inputs}</inputs><outputs>{outputs}</outputs>\
+             <trigger-semantics>{dag}</trigger-semantics></operation>"
+        )
+    };
+    let text = format!("<osal version=\"0.1\">{}</osal>", operations.iter().map(describe).collect::<String>());
+    Opset::shipped().with_module(Module::parse("custom.opp", &text).unwrap().0)
+}
+
+/// Adds operations, each with its latency, on ports of whole words.
+pub fn add_operations(machine: &mut Machine, opset: &Opset, unit: UnitId, operations: &[(&str, u32)]) {
+    for &(name, latency) in operations {
+        let ports = Ports::words(opset.operation(opset.require(name).unwrap()));
+        if machine.units[unit].find_operation(name).is_none() {
+            machine.add_operation(unit, &Signature::new(name, &ports.inputs, &ports.outputs, latency)).unwrap();
+        }
+    }
+}
+
+/// Adds a fully connected unit that can reach the data memory.
+pub fn add_unit(machine: &mut Machine, opset: &Opset, name: &str, operations: &[(&str, u32)]) -> UnitId {
+    let unit = machine.add_unit(name);
+    machine.units[unit].space = machine.data_space(0);
+    add_operations(machine, opset, unit, operations);
+    machine.connect_part(Part::Unit(unit));
+    unit
+}
+
+pub fn written(design: &Design) -> TempDir {
+    let folder = tempfile::Builder::new().prefix("tram [hdl] ").tempdir().unwrap();
+    design.write(&folder).unwrap_or_else(|error| panic!("{error}"));
+    folder
+}
+
+/// Runs a tool, and returns all that it printed.
+pub fn run(folder: &Path, tool: &str, arguments: &[&str]) -> Result<String, String> {
+    let output = Command::new(tool).args(arguments).current_dir(folder).output();
+    let output = output.unwrap_or_else(|error| panic!("cannot run {tool}: {error}"));
+    let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    if output.status.success() { Ok(text) } else { Err(text) }
+}
+
+pub fn run_testbench(folder: &Path, entity: &str) -> Result<String, String> {
+    let files = std::fs::read_to_string(folder.join("files.txt")).unwrap();
+    let analysed = run(folder, "ghdl", &["-a", "--std=08"].into_iter().chain(files.lines()).collect::<Vec<_>>())?;
+    Ok(analysed + &run(folder, "ghdl", &["--elab-run", "--std=08", entity])?)
+}
+
+/// The design of a unit all of whose operations can be built.
+pub fn unit_design(machine: &Machine, opset: &Opset, unit: UnitId) -> Design {
+    let processor = Processor::new(machine, opset, &[]).unwrap();
+    assert!(processor.warnings(Some(unit)).is_empty(), "{}", processor.warnings(Some(unit)));
+    processor.unit_design(unit)
+}
+
+pub fn file<'a>(design: &'a Design, name: &str) -> &'a str {
+    design.files().find(|file| file.0 == name).unwrap_or_else(|| panic!("there is no {name}")).1
+}
+
+/// Replaces text that must be there.
+pub fn edit(path: &Path, from: &str, to: &str) {
+    let text = std::fs::read_to_string(path).unwrap();
+    assert!(text.contains(from), "{} lacks {from}:\n{text}", path.display());
+    std::fs::write(path, text.replacen(from, to, 1)).unwrap();
+}

@@ -1,0 +1,6 @@
+//! These tests need GHDL, Yosys and Icarus Verilog.
+
+mod common;
+mod estimate;
+mod netlist;
+mod units;

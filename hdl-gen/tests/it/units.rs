@@ -1,0 +1,137 @@
+//! Function units against their own testbenches.
+
+use rayon::prelude::*;
+use tram_adf::{Machine, UnitId};
+use tram_hdl_gen::{Obstacle, estimate_operation};
+use tram_osal::{OpId, Opset, Primitive};
+
+use crate::common::*;
+
+/// Passes the unit's testbench without a warning, and returns its vectors.
+fn check(machine: &Machine, opset: &Opset, unit: UnitId) -> String {
+    let design = unit_design(machine, opset, unit);
+    let testbench = format!("{}_tb", design.top().to_lowercase());
+    let operations: Vec<_> = machine.units[unit].operations.iter().map(|it| (&it.name, it.length())).collect();
+    let log = run_testbench(written(&design).path(), &testbench).unwrap_or_else(|log| panic!("{operations:?}: {log}"));
+    assert!(log.contains("passed") && log.lines().count() == 1, "{operations:?}: {log}");
+    file(&design, &format!("{testbench}.vec")).to_owned()
+}
+
+fn is_control(opset: &Opset, id: OpId) -> bool {
+    let nodes = &opset.flatten(id).unwrap().nodes;
+    nodes
+        .iter()
+        .any(|it| matches!(it.primitive, Primitive::Jump { .. } | Primitive::HardwareLoop | Primitive::ProgramCounter))
+}
+
+/// Whether a run of the operation shows in the pins, so that the vectors name it.
+fn is_visible(opset: &Opset, name: &str) -> bool {
+    let flat = opset.flatten(opset.find(name).unwrap()).unwrap();
+    let acts = |primitive: Primitive| primitive.has_effect() && !matches!(primitive, Primitive::WriteState(_));
+    !flat.outputs.is_empty() || flat.nodes.iter().any(|node| acts(node.primitive))
+}
+
+#[test]
+fn every_shipped_operation_passes_at_latencies_1_to_4() {
+    let opset = Opset::shipped();
+    let names: Vec<_> = opset.ids().filter(|&id| !is_control(&opset, id)).map(|id| &opset.operation(id).name).collect();
+    assert!(names.len() > 280);
+    let by_module = names.chunk_by(|a, b| {
+        opset.module_of(opset.find(a).unwrap()).name() == opset.module_of(opset.find(b).unwrap()).name()
+    });
+    let cases =
+        by_module.flat_map(|module| module.chunks(12)).flat_map(|group| (1..=4).map(move |latency| (group, latency)));
+    cases.collect::<Vec<_>>().into_par_iter().for_each(|(group, latency)| {
+        let mut machine = shipped("minimal");
+        let operations: Vec<_> = group.iter().map(|name| (name.as_str(), latency)).collect();
+        let unit = add_unit(&mut machine, &opset, "dut", &operations);
+        let vectors = check(&machine, &opset, unit);
+        for name in group.iter().filter(|name| is_visible(&opset, name)) {
+            assert!(vectors.matches(&format!(" {}(", name.to_lowercase())).count() >= 10, "{name} is hardly tested");
+        }
+    });
+}
+
+#[test]
+fn every_control_operation_passes() {
+    let (mut machine, opset) = (shipped("minimal"), Opset::shipped());
+    let control = opset.ids().filter(|&id| is_control(&opset, id));
+    let operations: Vec<_> = control.map(|id| (opset.operation(id).name.as_str(), 1)).collect();
+    let unit = machine.control_unit().unwrap();
+    add_operations(&mut machine, &opset, unit, &operations);
+    assert!(check(&machine, &opset, unit).contains("bltur("));
+}
+
+#[test]
+fn random_mixes_of_operations_latencies_and_widths_pass() {
+    let opset = Opset::shipped();
+    let names: Vec<_> = opset.ids().filter(|&id| !is_control(&opset, id)).map(|id| &opset.operation(id).name).collect();
+    (0..16).into_par_iter().for_each(|seed| {
+        let (mut rng, mut machine) = (fastrand::Rng::with_seed(seed), shipped("minimal"));
+        let operations: Vec<_> = (0..6).map(|_| (names[rng.usize(..names.len())].as_str(), rng.u32(1..=6))).collect();
+        let unit = add_unit(&mut machine, &opset, "dut", &operations);
+        for port in machine.units[unit].ports.iter_mut().filter(|_| seed % 2 == 0) {
+            port.width = [port.width, port.width, 1, 5, 16, 33, 64][rng.usize(..7)];
+        }
+        let space = machine.data_space(0).unwrap();
+        machine.spaces[space].width = [8, 8, 9, 16, 32][rng.usize(..5)];
+        check(&machine, &opset, unit);
+    });
+}
+
+#[test]
+fn nested_dags_with_several_outputs_pass() {
+    let opset = opset_with(&[
+        ("BFLY", 3, 2, "Var t; OP(MUL, IO(2), IO(3), t); OP(ADDSUB, IO(1), t, IO(4), IO(5));"),
+        ("TWICE", 3, 2, "Var a, b; OP(BFLY, IO(1), IO(2), IO(3), a, b); OP(BFLY, a, b, 181, IO(4), IO(5));"),
+        ("DIVMOD", 2, 2, "OP(DIV, IO(1), IO(2), IO(3)); OP(MOD, IO(1), IO(2), IO(4));"),
+        ("LDMUL", 2, 2, "Var v; OP(LD16, IO(1), v); OP(MUL, v, IO(2), IO(3)); OP(ADD, IO(1), 2, IO(4));"),
+        ("MULST", 2, 0, "Var v; OP(MUL, IO(1), IO(2), v); OP(ST8, v, IO(2));"),
+    ]);
+    let mut machine = shipped("minimal");
+    let unit =
+        add_unit(&mut machine, &opset, "dut", &[("bfly", 3), ("twice", 5), ("divmod", 9), ("ldmul", 3), ("mulst", 1)]);
+    let ldmul = machine.units[unit].find_operation("ldmul").unwrap();
+    machine.units[unit].operations[ldmul].set_latency(4, 1);
+    check(&machine, &opset, unit);
+}
+
+#[test]
+fn a_testbench_fails_on_a_wrong_unit() {
+    let (mut machine, opset) = (shipped("minimal"), Opset::shipped());
+    let unit = add_unit(&mut machine, &opset, "dut", &[("xor", 2)]);
+    let folder = written(&unit_design(&machine, &opset, unit));
+    edit(&folder.path().join("fu_dut.vhd"), " xor in", " or in");
+    assert!(run_testbench(folder.path(), "fu_dut_tb").unwrap_err().contains("xor(0x"));
+}
+
+#[test]
+fn costly_operators_are_shared_and_registers_are_spread() {
+    let opset = Opset::shipped();
+    let cost = |operations: &[(&str, u32)]| {
+        let mut machine = shipped("minimal");
+        let unit = tram_adf::Part::Unit(add_unit(&mut machine, &opset, "dut", operations));
+        tram_hdl_gen::estimate(&machine, &opset).parts.into_iter().find(|part| part.0 == unit).unwrap().1
+    };
+    for family in
+        [&["mulhi", "mul", "mulhiu", "mulhisu", "mac"][..], &["div", "divu", "mod", "modu"], &["addf", "subf"]]
+    {
+        let all: Vec<_> = family.iter().map(|&name| (name, 3)).collect();
+        assert!(cost(&all).luts < cost(&all[..1]).luts * 5 / 4, "{family:?}");
+    }
+    assert!(cost(&[("divu", 8)]).depth < cost(&[("divu", 1)]).depth / 6.0);
+}
+
+#[test]
+fn an_access_that_waits_for_a_load_is_refused() {
+    let opset = opset_with(&[("CHASE", 1, 1, "Var p; OP(LD32, IO(1), p); OP(LD32, p, IO(2));")]);
+    assert!(matches!(estimate_operation(&opset, opset.find("chase").unwrap()), Err(Obstacle::Timing(_))));
+}
+
+#[test]
+fn a_small_unit_reads_as_recorded() {
+    let (mut machine, opset) = (shipped("minimal"), Opset::shipped());
+    let unit = add_unit(&mut machine, &opset, "dsp", &[("add", 1), ("sub", 1), ("gtu", 1), ("mul", 3), ("mac", 3)]);
+    expect_test::expect_file!["snapshots/fu_dsp.vhd"]
+        .assert_eq(file(&unit_design(&machine, &opset, unit), "fu_dsp.vhd"));
+}
