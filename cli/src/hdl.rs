@@ -13,13 +13,17 @@ use crate::machine_args::MachineArgs;
 use crate::opset_args::OpsetArgs;
 use crate::report;
 
-/// Writes the VHDL of a processor, or of one function unit
+/// Write the VHDL of a processor, or of one function unit
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  tram hdl -a quad --program sha.tceasm -o rtl\n  \
     cd rtl && ghdl -a --std=08 $(cat files.txt) && ghdl --elab-run --std=08 tram_tb")]
 pub struct Args {
     #[command(flatten)]
-    hardware: HardwareArgs,
+    machine: MachineArgs,
+    #[command(flatten)]
+    opsets: OpsetArgs,
+    #[command(flatten)]
+    plugins: PluginArgs,
     /// Write only this function unit, with a self-checking testbench
     #[arg(long, value_name = "NAME", conflicts_with = "program")]
     fu: Option<String>,
@@ -34,27 +38,22 @@ pub struct Args {
     output: PathBuf,
 }
 
-/// The options that say which hardware is meant.
 #[derive(clap::Args)]
-pub struct HardwareArgs {
-    #[command(flatten)]
-    pub machine: MachineArgs,
-    #[command(flatten)]
-    pub opset: OpsetArgs,
+pub struct PluginArgs {
     /// The entity NAME, which performs the plugin operations of NAME.opp; may be repeated
     #[arg(long, value_name = "NAME.vhd")]
     vhdl: Vec<PathBuf>,
 }
 
-impl HardwareArgs {
-    pub fn user_vhdl(&self) -> Result<Vec<Source>, Diagnostic> {
+impl PluginArgs {
+    pub fn read(&self) -> Result<Vec<Source>, Diagnostic> {
         self.vhdl.iter().map(Source::read).collect()
     }
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let (machine, opset) = (args.hardware.machine.load()?, args.hardware.opset.load()?);
-    let user_vhdl = args.hardware.user_vhdl()?;
+    let (machine, opset) = (args.machine.load()?, args.opsets.load()?);
+    let user_vhdl = args.plugins.read()?;
     let processor = Processor::new(&machine, &opset, &user_vhdl)?;
     let unit = args.fu.as_deref().map(|name| find_unit(&machine, name)).transpose()?;
     report::diagnostics(&processor.warnings(unit));

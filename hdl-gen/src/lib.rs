@@ -21,6 +21,7 @@
 #![warn(missing_docs)]
 
 mod arithmetic;
+mod cosim;
 mod datapath;
 mod design;
 mod encoding;
@@ -34,6 +35,7 @@ mod vectors;
 mod vhdl;
 mod word;
 
+pub use cosim::{CosimError, CosimOptions, Difference, cosimulate};
 pub use datapath::Obstacle;
 pub use design::Design;
 pub use encoding::instruction_width;

@@ -1,5 +1,6 @@
 //! Running GHDL and Yosys.
 
+use std::fmt::Display;
 use std::io;
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -29,7 +30,7 @@ pub(crate) fn run(command: &mut Command) -> Result<String, Diagnostic> {
     if output.status.success() {
         return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
     }
-    Err(failed(command, &String::from_utf8_lossy(&output.stderr)))
+    Err(failed(command.get_program().display(), &String::from_utf8_lossy(&output.stderr)))
 }
 
 pub(crate) fn cannot_start(command: &Command, error: &io::Error) -> Diagnostic {
@@ -38,7 +39,7 @@ pub(crate) fn cannot_start(command: &Command, error: &io::Error) -> Diagnostic {
         .with_remedy(format!("install it and put it on the PATH; on Debian: apt install {tool}"))
 }
 
-pub(crate) fn failed(command: &Command, messages: &str) -> Diagnostic {
+pub(crate) fn failed(tool: impl Display, messages: &str) -> Diagnostic {
     let lines: Vec<_> = messages.lines().take(QUOTED_LINES).collect();
-    Diagnostic::error("hdl-tool", format!("{} failed:\n{}", command.get_program().display(), lines.join("\n")))
+    Diagnostic::error("hdl-tool", format!("{tool} failed:\n{}", lines.join("\n")))
 }

@@ -24,6 +24,7 @@ end entity;
 
 architecture simulation of tram_tb is
   constant PROGRAM_LENGTH : natural := @length@;
+  constant START_CYCLES   : natural := @start_cycles@;
 
   -- Whether the run ends with the instruction at this address.
   function is_final (address : natural) return boolean is
@@ -73,23 +74,29 @@ begin
     file cycles_file  : text open write_mode is "cycles.txt";
     variable row      : line;
     variable cycles   : natural := 0;
+    variable waited   : natural := 0;
     variable address  : natural;
     variable finished : boolean := false;
   begin
     loop
-      wait until rising_edge(clk) and rst = '0' and stall = '0' and executing = '1';
+      wait until rising_edge(clk) and rst = '0' and stall = '0';
+      if executing /= '1' then
+        waited := waited + 1;
+        assert waited <= START_CYCLES report "the core does not execute" severity failure;
+        next;
+      end if;
       -- A byte leaves the core one cycle after its trigger, so the last one comes after the last instruction.
       @print@
       address := to_integer(execute_address);
       exit when finished or address = PROGRAM_LENGTH;
 
-      assert address < PROGRAM_LENGTH report "the core has left the program" severity failure;
-      assert cycles < MAX_CYCLES or MAX_CYCLES = 0 report "the program runs past MAX_CYCLES" severity failure;
       if TRACE then
         write(row, "trace " & to_string(address));
         @trace@
         writeline(output, row);
       end if;
+      assert address < PROGRAM_LENGTH report "the core has left the program" severity failure;
+      assert cycles < MAX_CYCLES or MAX_CYCLES = 0 report "the program runs past MAX_CYCLES" severity failure;
       cycles   := cycles + 1;
       finished := is_final(address);
     end loop;

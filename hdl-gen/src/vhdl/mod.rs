@@ -22,7 +22,7 @@ use tram_adf::{BusId, Direction, Endpoint, FileId, Machine, Part, UnitId};
 
 pub(crate) use names::identifier;
 pub(crate) use plugin::plugin_skeleton;
-pub(crate) use testbench::INSTRUCTION_IMAGE;
+pub(crate) use testbench::{INSTRUCTION_IMAGE, stream_stem};
 pub(crate) use top::ENTITY as CORE_ENTITY;
 
 use crate::Processor;

@@ -46,6 +46,7 @@ impl Generator<'_> {
         };
         let holes = [
             ("length", length.to_string()),
+            ("start_cycles", self.machine.delay_slots().max(1).to_string()),
             ("image", INSTRUCTION_IMAGE.into()),
             ("is_final", if ends.is_empty() { "false".into() } else { ends.join(" or ") }),
             ("signals", fragment(|out| out.declare("signal", signals))),

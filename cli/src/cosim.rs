@@ -1,0 +1,87 @@
+//! `tram cosim`
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use tram_hdl_gen::{CosimError, CosimOptions, Processor, cosimulate};
+use tram_sim::{Engine, Simulator};
+use tram_support::Diagnostic;
+
+use crate::hdl::PluginArgs;
+use crate::report;
+use crate::sim::tables::grouped;
+use crate::sim::{INTERRUPTED, ProgramArgs, Progress, explain};
+
+/// Run a program on the generated VHDL under GHDL, and compare every bus in every cycle with the simulator
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  tram cosim -a quad --stalls 20 hello.tceasm")]
+pub struct Args {
+    #[command(flatten)]
+    program: ProgramArgs,
+    #[command(flatten)]
+    plugins: PluginArgs,
+    /// Stall the core at random, in this share of the clock cycles
+    #[arg(long, value_name = "PERCENT", default_value_t = 0)]
+    #[arg(value_parser = clap::value_parser!(u8).range(..=i64::from(CosimOptions::MAX_STALL_PERCENT)))]
+    stalls: u8,
+    /// Choose other cycles to stall in
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u32,
+    /// Compare only the first N cycles
+    #[arg(long, value_name = "N")]
+    cycles: Option<u64>,
+    /// Keep the VHDL in this folder
+    #[arg(short, long, value_name = "DIR")]
+    output: Option<PathBuf>,
+    /// Generate nothing, and run the VHDL that `tram hdl --program` wrote to this folder, with any edits
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["output", "vhdl"])]
+    rtl: Option<PathBuf>,
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let (machine, opset, program) = args.program.load()?;
+    let scratch = tempfile::tempdir().map_err(|error| Diagnostic::io("write in", &std::env::temp_dir(), &error))?;
+    let folder = args.rtl.as_deref().or(args.output.as_deref()).unwrap_or(scratch.path());
+    if args.rtl.is_none() {
+        Processor::new(&machine, &opset, &args.plugins.read()?)?.design(Some(&program))?.write(folder)?;
+    }
+
+    let mut simulator = Simulator::new(&machine, &opset, &program, Engine::Interpreter)?;
+    let mut progress = Progress::start(false)?;
+    let goes_on = |cycles| progress.goes_on(cycles) && Some(cycles) != args.cycles;
+    let outcome = cosimulate(&mut simulator, folder, CosimOptions::with_stalls(args.stalls, args.seed), goes_on);
+    // Ctrl-C also ends GHDL, which is then no failure of its own.
+    let is_interrupted = !progress.goes_on(simulator.cycles());
+    progress.finish();
+
+    let cycles = grouped(simulator.cycles());
+    let verdict = match outcome {
+        Err(CosimError::Differs(difference)) => return Err(describe(&difference, &simulator)),
+        _ if is_interrupted => {
+            report::note(format_args!("interrupted after {cycles} cycles, in which the two agree"));
+            return Ok(ExitCode::from(INTERRUPTED));
+        }
+        Err(CosimError::Fault(fault)) => return Err(explain(fault)),
+        Err(CosimError::Tool(error)) => return Err(error.into()),
+        Err(error) => return Err(error.into()),
+        Ok(printed) if simulator.is_finished() => {
+            format!("all {cycles} cycles, and in the {} bytes of output", grouped(printed.len() as u64))
+        }
+        Ok(_) => format!("the first {cycles} cycles"),
+    };
+    writeln!(io::stdout(), "The VHDL agrees with the simulator in {verdict}")?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// The difference, with the instruction that shows it.
+fn describe(difference: &tram_hdl_gen::Difference, simulator: &Simulator) -> anyhow::Error {
+    let (program, address) = (simulator.program(), simulator.pc());
+    match program.instructions.get(address as usize).filter(|_| !simulator.is_finished()) {
+        Some(instruction) => {
+            let (place, text) = (simulator.place(address), program.disassemble(instruction, simulator.machine()));
+            anyhow::anyhow!("{difference}\n  {}\n    {text} ;", format!("instruction {address} {place}").trim_end())
+        }
+        None => anyhow::anyhow!("{difference}"),
+    }
+}

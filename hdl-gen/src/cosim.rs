@@ -1,0 +1,222 @@
+//! Runs `tram_tb` under GHDL in step with the simulator, and compares every bus in every cycle.
+//!
+//! The testbench prints a line for each cycle into a pipe, so a run of any length needs no trace file, and it is
+//! stopped at the first difference.
+
+use std::fmt;
+use std::io::{BufRead, BufReader, Read, Seek};
+use std::path::Path;
+use std::process::{Child, Stdio};
+
+use tram_adf::Machine;
+use tram_sim::{Fault, Simulator};
+use tram_support::{Diagnostic, Source, read_bytes};
+
+use crate::design::FILE_LIST;
+use crate::tool;
+use crate::vhdl::stream_stem;
+
+/// How a program is run on both sides.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct CosimOptions {
+    /// The share of clock cycles in which the core is stalled, at most [`MAX_STALL_PERCENT`](Self::MAX_STALL_PERCENT).
+    pub stall_percent: u8,
+    /// Decides which cycles those are.
+    pub seed: u32,
+}
+
+impl CosimOptions {
+    /// A core that is always stalled would never end.
+    pub const MAX_STALL_PERCENT: u8 = 99;
+
+    /// Stalls at random.
+    pub fn with_stalls(stall_percent: u8, seed: u32) -> Self {
+        Self { stall_percent, seed }
+    }
+}
+
+/// The first thing in which the VHDL and the simulator differ.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Difference {
+    /// The cycle, counted from 0 and without stalls.
+    pub cycle: u64,
+    /// What differs, such as `bus B2`.
+    pub subject: String,
+    /// What it is in the VHDL.
+    pub hardware: String,
+    /// What it is in the simulator.
+    pub simulator: String,
+}
+
+impl fmt::Display for Difference {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let Self { cycle, subject, hardware, simulator } = self;
+        write!(out, "in cycle {cycle}, {subject} is {hardware} in the VHDL, but {simulator} in the simulator")
+    }
+}
+
+/// Why the VHDL was not shown to agree with the simulator.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum CosimError {
+    /// They differ. The simulator is left before the cycle that does.
+    #[error("{0}")]
+    Differs(Difference),
+    /// The program is at fault. They agreed until then.
+    #[error(transparent)]
+    Fault(#[from] Fault),
+    /// GHDL failed, or a file could not be read.
+    #[error(transparent)]
+    Tool(#[from] Diagnostic),
+}
+
+/// Compares a new simulator with the design of its machine and program, which [was written](crate::Design::write) to
+/// the folder and may have been edited since. At the end it also compares what they printed and streamed.
+///
+/// Before each cycle it asks `goes_on`, with the number of cycles that agreed. It returns what the program printed.
+pub fn cosimulate(
+    simulator: &mut Simulator,
+    folder: impl AsRef<Path>,
+    options: CosimOptions,
+    mut goes_on: impl FnMut(u64) -> bool,
+) -> Result<Vec<u8>, CosimError> {
+    let folder = folder.as_ref();
+    let streams = streams(simulator.machine(), folder);
+    for [(simulated, built), _] in streams.iter().filter(|[(simulated, _), _]| simulated.is_file()) {
+        tram_support::write_atomic(built, read_bytes(simulated)?)?;
+    }
+    let mut testbench = Testbench::start(folder, options)?;
+
+    let mut printed = Vec::new();
+    loop {
+        if !simulator.is_finished() && !goes_on(simulator.cycles()) {
+            return Ok(printed);
+        }
+        let row = testbench.next_row()?;
+        if let Some(difference) = compare_cycle(simulator, row.as_deref()) {
+            return Err(CosimError::Differs(difference));
+        }
+        if row.is_none() {
+            break;
+        }
+        simulator.step(&mut printed)?;
+    }
+
+    let compare = |subject: &str, built: &Path, expected: &[u8]| {
+        let difference = compare_bytes(simulator.cycles(), subject, &read_bytes(built)?, expected);
+        difference.map_or(Ok(()), |difference| Err(CosimError::Differs(difference)))
+    };
+    compare("the output", &folder.join("stdout.bin"), &printed)?;
+    for [_, (simulated, built)] in streams.iter().filter(|[_, (simulated, built)]| simulated.is_file() && built.is_file()) {
+        compare(&simulated.display().to_string(), built, &read_bytes(simulated)?)?;
+    }
+    Ok(printed)
+}
+
+/// The simulator's file and the testbench's.
+type StreamFiles = (std::path::PathBuf, std::path::PathBuf);
+
+/// The input and the output stream of each unit.
+fn streams(machine: &Machine, folder: &Path) -> Vec<[StreamFiles; 2]> {
+    let of_unit = |name: &str| {
+        let ([input, output], stem) = (tram_sim::stream_files(name), stream_stem(name));
+        [(input, folder.join(format!("{stem}.in"))), (output, folder.join(format!("{stem}.out")))]
+    };
+    machine.units.iter().map(|unit| of_unit(&unit.name)).collect()
+}
+
+/// `row` holds the address and each bus's value; there is none after the VHDL's last cycle.
+fn compare_cycle(simulator: &Simulator, row: Option<&str>) -> Option<Difference> {
+    let differ = |subject: &str, hardware: String, expected: String| Difference {
+        cycle: simulator.cycles(),
+        subject: subject.into(),
+        hardware,
+        simulator: expected,
+    };
+    let state = |over| String::from(if over { "over" } else { "still going" });
+    if row.is_none() != simulator.is_finished() {
+        return Some(differ("the run", state(row.is_none()), state(simulator.is_finished())));
+    }
+    let mut fields = row?.split_whitespace();
+    let address = fields.next().unwrap_or_default();
+    if address.parse() != Ok(simulator.pc()) {
+        return Some(differ("the instruction's address", address.into(), simulator.pc().to_string()));
+    }
+    let describe = |value: Option<u64>| value.map_or("idle".into(), |value| format!("{value:#x}"));
+    simulator.machine().buses.iter().zip(simulator.bus_values()).find_map(|(bus, expected)| {
+        let field = fields.next().unwrap_or("missing");
+        let found = if field == "-" { Ok(None) } else { u64::from_str_radix(field, 16).map(Some) };
+        (found != Ok(expected)).then(|| {
+            let found = found.map_or_else(|_| format!("undefined ({field})"), describe);
+            differ(&format!("bus {}", bus.name), found, describe(expected))
+        })
+    })
+}
+
+fn compare_bytes(cycle: u64, subject: &str, found: &[u8], expected: &[u8]) -> Option<Difference> {
+    let at = (0..found.len().max(expected.len())).find(|&at| found.get(at) != expected.get(at))?;
+    let describe = |bytes: &[u8]| bytes.get(at).map_or("missing".into(), |byte| format!("{byte:#04x}"));
+    let subject = format!("byte {at} of {subject}");
+    Some(Difference { cycle, subject, hardware: describe(found), simulator: describe(expected) })
+}
+
+/// GHDL, running. Dropping it ends the run.
+struct Testbench {
+    ghdl: Child,
+    trace: BufReader<std::process::ChildStdout>,
+    errors: std::fs::File,
+    /// What it last printed that was not a row of the trace.
+    message: String,
+}
+
+impl Testbench {
+    fn start(folder: &Path, options: CosimOptions) -> Result<Self, Diagnostic> {
+        let files = Source::read(folder.join(FILE_LIST))?;
+        let files: Vec<_> = files.text().lines().map(str::trim).filter(|name| !name.is_empty()).collect();
+        if !files.contains(&"tram_tb.vhd") {
+            return Err(Diagnostic::error("hdl-cosim", format!("{} holds no testbench", folder.display()))
+                .with_remedy("write it with tram hdl --program"));
+        }
+        // The prefix keeps a name from being taken for an option.
+        tool::run(tool::ghdl("-a", folder).args(files.iter().map(|name| Path::new(".").join(name))))?;
+
+        let scratch = |error| Diagnostic::io("write in", &std::env::temp_dir(), &error);
+        let errors = tempfile::tempfile().map_err(scratch)?;
+        let mut command = tool::ghdl("--elab-run", folder);
+        command.args(["tram_tb", "--unbuffered", "-gTRACE=true"]);
+        command.arg(format!("-gSTALL_PERCENT={}", options.stall_percent.min(CosimOptions::MAX_STALL_PERCENT)));
+        // The generator of ieee.math_real takes seeds of a little less than 31 bits.
+        command.arg(format!("-gSEED={}", options.seed % (1 << 30) + 1));
+        command.stdout(Stdio::piped()).stderr(errors.try_clone().map_err(scratch)?);
+        let mut ghdl = command.spawn().map_err(|error| tool::cannot_start(&command, &error))?;
+        let trace = BufReader::new(ghdl.stdout.take().expect("it is piped"));
+        Ok(Self { ghdl, trace, errors, message: String::new() })
+    }
+
+    /// The next cycle's row; none once the testbench has ended normally.
+    fn next_row(&mut self) -> Result<Option<String>, Diagnostic> {
+        let mut line = Vec::new();
+        while self.trace.read_until(b'\n', &mut line).is_ok_and(|length| length > 0) {
+            let text = String::from_utf8_lossy(&line);
+            match text.strip_prefix("trace ") {
+                Some(row) => return Ok(Some(row.into())),
+                None if text.contains("failure") || self.message.is_empty() => self.message = text.into_owned(),
+                None => {}
+            }
+            line.clear();
+        }
+        if self.ghdl.wait().is_ok_and(|status| status.success()) {
+            return Ok(None);
+        }
+        let _ = self.errors.rewind().and_then(|()| self.errors.read_to_string(&mut self.message));
+        Err(tool::failed("ghdl", &self.message))
+    }
+}
+
+impl Drop for Testbench {
+    fn drop(&mut self) {
+        let _ = self.ghdl.kill().and_then(|()| self.ghdl.wait());
+    }
+}
