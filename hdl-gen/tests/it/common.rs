@@ -7,6 +7,7 @@ use tempfile::TempDir;
 use tram_adf::{Machine, Part, Signature, UnitId};
 use tram_hdl_gen::{Design, Processor};
 use tram_osal::{Module, Opset, Ports};
+use tram_program::Program;
 
 pub fn shipped(name: &str) -> Machine {
     tram_adf::shipped(name).unwrap()
@@ -68,6 +69,11 @@ pub fn unit_design(machine: &Machine, opset: &Opset, unit: UnitId) -> Design {
     let processor = Processor::new(machine, opset, &[]).unwrap();
     assert!(processor.warnings(Some(unit)).is_empty(), "{}", processor.warnings(Some(unit)));
     processor.unit_design(unit)
+}
+
+pub fn core_design(machine: &Machine, opset: &Opset, program: &Program) -> Design {
+    let design = Processor::new(machine, opset, &[]).and_then(|processor| processor.design(Some(program)));
+    design.unwrap_or_else(|error| panic!("{error}"))
 }
 
 pub fn file<'a>(design: &'a Design, name: &str) -> &'a str {

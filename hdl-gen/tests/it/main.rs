@@ -3,4 +3,5 @@
 mod common;
 mod estimate;
 mod netlist;
+mod processors;
 mod units;

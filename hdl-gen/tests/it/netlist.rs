@@ -5,6 +5,7 @@ use std::path::Path;
 use rayon::prelude::*;
 use tram_hdl_gen::Design;
 use tram_osal::Opset;
+use tram_sim::{Conduct, Engine, Simulator, random_program};
 
 use crate::common::*;
 
@@ -70,4 +71,58 @@ fn units_pass_their_vectors_as_verilog() {
         });
         assert_eq!(log, "end\n", "{group}");
     });
+}
+
+#[test]
+fn cores_run_random_programs_as_verilog() {
+    let opset = Opset::shipped();
+    let machines = [shipped("quad"), shipped("clustered"), tram_adf::random_machine(1), tram_adf::random_machine(2)];
+    machines.into_par_iter().for_each(|machine| {
+        let program = random_program(&machine, &opset, 1, Conduct::Ending);
+        let mut simulator = Simulator::new(&machine, &opset, &program, Engine::Interpreter).unwrap();
+        let mut expected = String::new();
+        while !simulator.is_finished() && simulator.cycles() < 500 {
+            let buses = simulator.bus_values().into_iter().map(|bus| format!(" {}", bus.map_or(-1, i128::from)));
+            expected += &format!("{}{}\n", simulator.pc(), buses.collect::<String>());
+            simulator.step(&mut std::io::sink()).unwrap();
+        }
+        let design = core_design(&machine, &opset, &program);
+        let log = simulate(&design, written(&design).path(), |ports| core_testbench(&design, ports, simulator.cycles()));
+        assert_eq!(log, expected);
+    });
+}
+
+/// Memories loaded from the hex images, and a row for each cycle with the address and each bus's value.
+fn core_testbench(design: &Design, ports: &[Port], cycles: u64) -> String {
+    let named = |suffix: &'static str| ports.iter().filter_map(move |port| port.name.strip_suffix(suffix));
+    let highest = |image: &str| {
+        let text = file(design, image);
+        let starts = text.lines().filter_map(|line| usize::from_str_radix(line.strip_prefix('@')?, 16).ok());
+        starts.max().unwrap_or(0) + text.lines().count()
+    };
+    let mut edge = String::from("if (imem_enable) imem_data <= imem[imem_address];\n");
+    for port in named("_mem_read_data") {
+        // Words that no image and no store has written are zero.
+        let word = format!("dmem[{port}_mem_address]");
+        edge += &format!("if ({port}_mem_enable) {port}_mem_read_data <= {word};\n");
+    }
+    for port in named("_mem_write_mask") {
+        let lane = format!("dmem[{port}_mem_address][8 * i +: 8] <= {port}_mem_write_data[8 * i +: 8]");
+        edge += &format!("for (i = 0; i < 4; i++) if ({port}_mem_enable && {port}_mem_write_mask[i]) {lane};\n");
+    }
+    let buses: String =
+        named("_active").map(|bus| format!("if ({bus}_active) $write(\" %0d\", {bus}_value); else $write(\" -1\");\n")).collect();
+    let load_data = if highest("dmem_data.hex") > 0 { "$readmemh(\"dmem_data.hex\", dmem);" } else { "" };
+    let port = named("_mem_address").next().unwrap();
+    format!(
+        "reg [$bits(imem_data) - 1 : 0] imem [0 : {length}];\n\
+         bit [31 : 0] dmem [0 : 2 ** $bits({port}_mem_address) - 1];\n\
+         integer i, cycles = 0;\n\
+         initial begin\n$readmemh(\"imem.hex\", imem); {load_data}\nclk = 0; rst = 1; stall = 0; #4 rst = 0;\nend\n\
+         always #1 clk = !clk;\n\
+         always @(posedge clk) begin\n{edge}stall <= !rst && $random % 4 == 0;\n\
+         if (!rst && !stall && executing) begin\n$write(\"%0d\", execute_address);\n{buses}$display;\n\
+         if (++cycles == {cycles}) $finish(0);\nend\nend",
+        length = highest("imem.hex"),
+    )
 }

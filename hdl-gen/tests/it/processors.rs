@@ -1,0 +1,149 @@
+//! Whole processors against the simulator.
+
+use std::path::Path;
+
+use rayon::prelude::*;
+use tram_adf::{Machine, Part};
+use tram_hdl_gen::{CosimError, CosimOptions, Difference, Processor, cosimulate};
+use tram_osal::Opset;
+use tram_program::Program;
+use tram_sim::{Conduct, Engine, Simulator, random_program};
+
+use crate::common::*;
+
+/// Enough for a random program to reach most of its code.
+const MOST_CYCLES: u64 = 600;
+
+/// Returns the number of cycles that agree.
+fn compare(machine: &Machine, program: &Program, folder: &Path, options: CosimOptions) -> Result<u64, CosimError> {
+    let mut simulator = Simulator::new(machine, &Opset::shipped(), program, Engine::Interpreter).unwrap();
+    cosimulate(&mut simulator, folder, options, |cycles| cycles < MOST_CYCLES).map(|_| simulator.cycles())
+}
+
+fn check(machine: &Machine, seed: u64) -> u64 {
+    let opset = Opset::shipped();
+    let program = random_program(machine, &opset, seed, Conduct::Ending);
+    let folder = written(&core_design(machine, &opset, &program));
+    let options = CosimOptions::with_stalls([25, 0, 60][seed as usize % 3], seed as u32);
+    compare(machine, &program, folder.path(), options).unwrap_or_else(|error| panic!("seed {seed}: {error}"))
+}
+
+/// `TRAM_SEEDS=1000` makes a longer search of it.
+#[test]
+fn random_programs_agree_on_random_machines_under_random_stalls() {
+    let seeds = std::env::var("TRAM_SEEDS").map_or(16, |count| count.parse().unwrap());
+    let cycles: u64 = (0..seeds).into_par_iter().map(|seed| check(&tram_adf::random_machine(seed), seed)).sum();
+    assert!(cycles > 50 * seeds, "only {cycles} cycles ran");
+}
+
+#[test]
+fn random_programs_agree_on_the_shipped_machines() {
+    let names = ["minimal", "quad-logic", "big-endian", "clustered", "wide"];
+    names.into_par_iter().enumerate().for_each(|(seed, name)| assert!(check(&shipped(name), seed as u64) > 20));
+}
+
+#[test]
+fn the_shortest_timings_are_built_with_a_note() {
+    let (mut machine, opset) = (shipped("quad"), Opset::shipped());
+    assert_eq!(Processor::new(&machine, &opset, &[]).unwrap().long_paths(), [""; 0]);
+    for unit in &mut machine.units {
+        unit.control.iter_mut().for_each(|control| (control.delay_slots, control.guard_latency) = (0, 0));
+        unit.operations.iter_mut().filter(|it| it.name.starts_with("ld")).for_each(|load| load.set_latency(2, 1));
+    }
+    machine.files.iter_mut().for_each(|file| file.guard_latency = 1);
+    let notes = Processor::new(&machine, &opset, &[]).unwrap().long_paths();
+    assert!(matches!(&notes[..], [fetch, load] if fetch.contains("no delay slots") && load.contains("load of LSU")));
+    (0..3).into_par_iter().for_each(|seed| assert!(check(&machine, seed) > 20));
+}
+
+#[test]
+fn a_timing_that_cannot_be_built_names_its_value() {
+    let (mut machine, opset) = (shipped("minimal"), Opset::shipped());
+    machine.units.iter_mut().filter_map(|unit| unit.control.as_mut()).for_each(|control| control.delay_slots = 5000);
+    let error = Processor::new(&machine, &opset, &[]).and_then(|processor| processor.design(None)).unwrap_err();
+    assert!(error.to_string().contains("delay"), "{error}");
+}
+
+#[test]
+fn awkward_names_are_made_safe() {
+    let mut machine = shipped("clustered");
+    let groups = [
+        ["signal", "SIGNAL", "moves", "a__b_", "a:b", "clk", "tram_core", "end"],
+        ["in", "In", "module", "stall", "work", "resize", "u", "fu"],
+        ["register", "Register", "unsigned", "contents", "wire", "imem", "x_", "x"],
+    ];
+    let mut names = groups.map(IntoIterator::into_iter);
+    for part in machine.parts() {
+        let group = match part {
+            Part::Bus(_) => 0,
+            Part::Unit(_) => 1,
+            Part::File(_) | Part::Space(_) => 2,
+            _ => continue,
+        };
+        machine.rename(part, names[group].next().unwrap()).unwrap();
+    }
+    for unit in &mut machine.units {
+        let ports = unit.ports.iter_mut().zip(["opcode", "Opcode", "out", "valid", "mem"]);
+        ports.for_each(|(port, name)| port.name = name.into());
+    }
+    assert!(check(&machine, 0) > 20);
+    let design = Processor::new(&machine, &Opset::shipped(), &[]).unwrap().design(None).unwrap();
+    let folder = written(&design);
+    design.write_verilog(&folder).unwrap();
+    run(folder.path(), "iverilog", &["-t", "null", "tram_core.v"]).unwrap();
+}
+
+/// Stores and loads at the top of memory, adds, and prints "hi".
+const GREETING: &str = "DATA data 256 ;\nletter: DA 4 4:104 ;\nCODE ;\n\
+    letter -> LSU.ld32.1 ;\n... ;\n... ;\nLSU.ld32.2 -> RF.1 ;\nRF.1 -> IO.stdout.1 ;\n\
+    RF.1 -> LSU.st32.2 ;\n-4 -> LSU.st32.1 ;\n-4 -> LSU.ld32.1 ;\n1 -> ALU.add.2 ;\n... ;\n\
+    LSU.ld32.2 -> ALU.add.1 ;\nALU.add.3 -> IO.stdout.1 ;\n";
+
+fn greeting() -> (Machine, Program) {
+    let mut machine = shipped("minimal");
+    let data = machine.data_space(0).unwrap();
+    machine.spaces[data].max_address = u32::MAX.into();
+    let program = Program::parse("greeting.tceasm", GREETING, &machine).unwrap();
+    (machine, program)
+}
+
+#[test]
+fn the_testbench_ends_by_itself_in_a_memory_of_four_gigabytes() {
+    let (machine, program) = greeting();
+    let design = core_design(&machine, &Opset::shipped(), &program);
+    let folder = written(&design);
+    assert_eq!(run_testbench(folder.path(), "tram_tb").unwrap(), "");
+    let read = |name| std::fs::read_to_string(folder.path().join(name)).unwrap();
+    assert_eq!([read("stdout.bin"), read("cycles.txt")], ["hi", "12\n"]);
+
+    assert_eq!(file(&design, "dmem_data.hex"), "@00000040\n00000068\n");
+    let contents = "CONTENT BEGIN\n  [0..3F] : 0;\n  40 : 00000068;\n  [41..3FFFFFFF] : 0;\nEND;\n";
+    assert!(file(&design, "dmem_data.mif").ends_with(contents));
+    expect_test::expect_file!["snapshots/encoding.md"].assert_eq(file(&design, "encoding.md"));
+}
+
+#[test]
+fn cosimulation_names_the_first_effect_of_a_fault_in_the_vhdl() {
+    let (machine, program) = greeting();
+    let design = core_design(&machine, &Opset::shipped(), &program);
+    let with_fault = |name: &str, from: &str, to: &str| {
+        let folder = written(&design);
+        edit(&folder.path().join(name), from, to);
+        compare(&machine, &program, folder.path(), CosimOptions::with_stalls(50, 1)).unwrap_err()
+    };
+    let difference = |name, from, to| match with_fault(name, from, to) {
+        CosimError::Differs(Difference { cycle, subject, hardware, simulator, .. }) => {
+            format!("{cycle} {subject}: {hardware}, {simulator}")
+        }
+        other => panic!("{other}"),
+    };
+    assert_eq!(difference("rf_rf.vhd", "<= wr0_in", "<= not wr0_in"), "4 bus B1: 0xffffff97, 0x68");
+    assert_eq!(difference("rf_rf.vhd", "<= wr0_in", "<= (others => 'X')"), "4 bus B1: undefined (XXXXXXXX), 0x68");
+    assert_eq!(difference("tram_fetch.vhd", "(0) + 1", "(0) + 2"), "1 the instruction's address: 2, 1");
+    assert_eq!(difference("fu_io.vhd", "stdout_data <= ", "stdout_data <= not "), "12 byte 0 of the output: 0x97, 0x68");
+    assert_eq!(difference("tram_tb.vhd", "natural := 12", "natural := 11"), "11 the run: over, still going");
+    // Only stalls bring this one out.
+    assert!(matches!(with_fault("fu_lsu.vhd", "if not stall", "if true"), CosimError::Differs(_)));
+    let dead = with_fault("tram_fetch.vhd", "filled(0) <= '1'", "filled(0) <= '0'");
+    assert!(dead.to_string().contains("the core does not execute"), "{dead}");
+}
