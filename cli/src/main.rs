@@ -8,6 +8,7 @@ mod adf;
 mod bench;
 mod cache;
 mod cc;
+mod cosim;
 mod debug;
 mod doctor;
 mod hdl;
@@ -41,6 +42,7 @@ enum Command {
     Adf(adf::Args),
     Bench(bench::Args),
     Hdl(hdl::Args),
+    Cosim(cosim::Args),
     Op(op::Args),
     Tgen(tgen::Args),
     Doctor(doctor::Args),
@@ -59,6 +61,7 @@ impl Command {
             Self::Adf(args) => adf::run(args),
             Self::Bench(args) => bench::run(args),
             Self::Hdl(args) => hdl::run(args),
+            Self::Cosim(args) => cosim::run(args),
             Self::Op(args) => op::run(args),
             Self::Tgen(args) => tgen::run(args),
             Self::Doctor(args) => doctor::run(args),

@@ -18,12 +18,11 @@ use tram_support::{Diagnostic, read_bytes, write_atomic};
 use crate::machine_args::MachineArgs;
 use crate::opset_args::OpsetArgs;
 use crate::report;
-pub use progress::Interrupt;
-use progress::Progress;
+pub use progress::{Interrupt, Progress};
 use traces::Traces;
 
 /// What a shell reports for a command that Ctrl-C has ended.
-const INTERRUPTED: u8 = 128 + 2;
+pub const INTERRUPTED: u8 = 128 + 2;
 
 /// Simulate a program, cycle by cycle, and exit with its status
 #[derive(clap::Args)]

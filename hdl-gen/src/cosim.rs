@@ -5,12 +5,11 @@
 
 use std::fmt;
 use std::io::{BufRead, BufReader, Read, Seek};
-use std::path::Path;
-use std::process::{Child, Stdio};
+use std::path::{Path, PathBuf};
+use std::process::{Child, ChildStdout, Stdio};
 
-use tram_adf::Machine;
 use tram_sim::{Fault, Simulator};
-use tram_support::{Diagnostic, Source, read_bytes};
+use tram_support::{Diagnostic, Source, read_bytes, write_atomic};
 
 use crate::design::FILE_LIST;
 use crate::tool;
@@ -83,9 +82,8 @@ pub fn cosimulate(
     mut goes_on: impl FnMut(u64) -> bool,
 ) -> Result<Vec<u8>, CosimError> {
     let folder = folder.as_ref();
-    let streams = streams(simulator.machine(), folder);
-    for [(simulated, built), _] in streams.iter().filter(|[(simulated, _), _]| simulated.is_file()) {
-        tram_support::write_atomic(built, read_bytes(simulated)?)?;
+    for (simulated, built) in streams(simulator, folder, 0) {
+        write_atomic(built, read_bytes(simulated)?)?;
     }
     let mut testbench = Testbench::start(folder, options)?;
 
@@ -109,22 +107,18 @@ pub fn cosimulate(
         difference.map_or(Ok(()), |difference| Err(CosimError::Differs(difference)))
     };
     compare("the output", &folder.join("stdout.bin"), &printed)?;
-    for [_, (simulated, built)] in streams.iter().filter(|[_, (simulated, built)]| simulated.is_file() && built.is_file()) {
-        compare(&simulated.display().to_string(), built, &read_bytes(simulated)?)?;
+    for (simulated, built) in streams(simulator, folder, 1) {
+        compare(&simulated.display().to_string(), &built, &read_bytes(simulated)?)?;
     }
     Ok(printed)
 }
 
-/// The simulator's file and the testbench's.
-type StreamFiles = (std::path::PathBuf, std::path::PathBuf);
-
-/// The input and the output stream of each unit.
-fn streams(machine: &Machine, folder: &Path) -> Vec<[StreamFiles; 2]> {
-    let of_unit = |name: &str| {
-        let ([input, output], stem) = (tram_sim::stream_files(name), stream_stem(name));
-        [(input, folder.join(format!("{stem}.in"))), (output, folder.join(format!("{stem}.out")))]
-    };
-    machine.units.iter().map(|unit| of_unit(&unit.name)).collect()
+/// For each input (0) or output (1) stream that has a file: the simulator's file, and the testbench's.
+fn streams<'a>(simulator: &'a Simulator, folder: &'a Path, side: usize) -> impl Iterator<Item = (&'a Path, PathBuf)> {
+    simulator.machine().units.iter_enumerated().filter_map(move |(id, unit)| {
+        let built = folder.join(format!("{}.{}", stream_stem(&unit.name), ["in", "out"][side]));
+        Some((simulator.stream_files(id)[side].filter(|path| path.is_file())?, built))
+    })
 }
 
 /// `row` holds the address and each bus's value; there is none after the VHDL's last cycle.
@@ -165,7 +159,7 @@ fn compare_bytes(cycle: u64, subject: &str, found: &[u8], expected: &[u8]) -> Op
 /// GHDL, running. Dropping it ends the run.
 struct Testbench {
     ghdl: Child,
-    trace: BufReader<std::process::ChildStdout>,
+    trace: BufReader<ChildStdout>,
     errors: std::fs::File,
     /// What it last printed that was not a row of the trace.
     message: String,

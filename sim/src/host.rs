@@ -5,7 +5,7 @@
 
 use std::fs::File;
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use tram_adf::{IndexVec, Machine, SpaceId, UnitId};
 use tram_osal::{Access, Opset, PluginSnapshot, PluginUnit};
@@ -22,7 +22,7 @@ pub(crate) fn clock_megahertz() -> u64 {
 
 /// The files that the stream operations of the unit with this name read and write: `NAME.in` and `NAME.out`, unless
 /// `TTASIM_STREAM_IN_FILE` or `TTASIM_STREAM_OUT_FILE` names another.
-pub fn stream_files(unit_name: &str) -> [PathBuf; 2] {
+fn stream_files(unit_name: &str) -> [PathBuf; 2] {
     [("TTASIM_STREAM_IN_FILE", "in"), ("TTASIM_STREAM_OUT_FILE", "out")].map(|(variable, extension)| {
         std::env::var_os(variable).map_or_else(|| PathBuf::from(format!("{unit_name}.{extension}")), PathBuf::from)
     })
@@ -54,7 +54,7 @@ struct UnitHost {
     plugins: PluginUnit,
     /// What the plugins want stored at the end of this cycle.
     stores: Vec<(u64, Access, u64)>,
-    stream_in: Option<Vec<u8>>,
+    stream_in: Option<(PathBuf, Vec<u8>)>,
     read: usize,
     stream_out: Option<(PathBuf, File)>,
     written: Sink,
@@ -117,8 +117,8 @@ impl Host {
                     Service::Plugin(operation) => _ = plugged.insert(operation),
                     Service::StreamRead | Service::StreamAvailable if host.stream_in.is_none() => {
                         let [path, _] = stream_files(&unit.name);
-                        let bytes = if path.exists() { tram_support::read_bytes(path)? } else { Vec::new() };
-                        host.stream_in = Some(bytes);
+                        let bytes = if path.exists() { tram_support::read_bytes(&path)? } else { Vec::new() };
+                        host.stream_in = Some((path, bytes));
                     }
                     Service::StreamWrite if host.stream_out.is_none() => {
                         let [_, path] = stream_files(&unit.name);
@@ -197,7 +197,7 @@ impl Host {
         let Self { printed, units, inputs, outputs, .. } = self;
         let unit = &mut units[call.unit];
         outputs.resize(call.outputs.len(), 0);
-        let next_byte = unit.stream_in.as_ref().and_then(|bytes| bytes.get(unit.read).copied());
+        let next_byte = unit.stream_in.as_ref().and_then(|(_, bytes)| bytes.get(unit.read).copied());
         match call.service {
             Service::Cycle => outputs[0] = cycle,
             Service::Print => printed.push(cycle, inputs[0] as u8),
@@ -220,6 +220,11 @@ impl Host {
     pub fn make_stores(&mut self, unit: UnitId, memories: &mut Memories) {
         let UnitHost { space: Some(space), stores, .. } = &mut self.units[unit] else { return };
         stores.drain(..).for_each(|(address, access, value)| memories[*space].write(address, access, value));
+    }
+
+    pub fn stream_files(&self, unit: UnitId) -> [Option<&Path>; 2] {
+        let UnitHost { stream_in, stream_out, .. } = &self.units[unit];
+        [stream_in.as_ref().map(|it| it.0.as_path()), stream_out.as_ref().map(|it| it.0.as_path())]
     }
 
     pub fn is_clocked(&self) -> bool {

@@ -39,7 +39,6 @@ mod trace;
 pub use area::Area;
 pub use debugger::{Breakpoint, Debugger, Pause};
 pub use error::{Cause, Fault, LoadError};
-pub use host::stream_files;
 pub use profile::{FunctionProfile, LineProfile, Profile};
 pub use random::{Conduct, random_program};
 pub use simulator::{Engine, InFlight, Simulator, Stop};

@@ -1,8 +1,9 @@
 //! The simulator as its users see it.
 
 use std::io::Write;
+use std::path::Path;
 
-use tram_adf::{BusId, Condition, Endpoint, Extension, IndexVec, Machine, PortId};
+use tram_adf::{BusId, Condition, Endpoint, Extension, IndexVec, Machine, PortId, UnitId};
 use tram_osal::Opset;
 use tram_program::{Program, Source};
 
@@ -148,6 +149,11 @@ impl Simulator {
     /// The program that it runs.
     pub fn program(&self) -> &Program {
         &self.program
+    }
+
+    /// The file that the program reads through the unit's stream operations, and the one that it writes, if it does.
+    pub fn stream_files(&self, unit: UnitId) -> [Option<&Path>; 2] {
+        self.core.host.stream_files(unit)
     }
 
     /// How many cycles have run, which is also the number of the next.

@@ -49,8 +49,11 @@ impl Progress {
         let elapsed = self.started.elapsed();
         if self.due.is_some_and(|due| elapsed >= due) {
             self.due = Some(elapsed + REFRESH);
-            let speed = cycles as f64 / elapsed.as_secs_f64() / 1e6;
-            beneath(&format!("{} cycles, {speed:.0} million a second (Ctrl-C stops)", grouped(cycles)));
+            let speed = match (cycles as f64 / elapsed.as_secs_f64()) as u64 {
+                fast @ 2_000_000.. => format!("{} million", fast / 1_000_000),
+                slow => grouped(slow),
+            };
+            beneath(&format!("{} cycles, {speed} a second (Ctrl-C stops)", grouped(cycles)));
         }
         !self.interrupt.flag().load(Ordering::Relaxed)
     }

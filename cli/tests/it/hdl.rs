@@ -40,7 +40,8 @@ fn a_unit_passes_its_testbench_and_is_synthesised() {
 fn cosim_accepts_the_generated_core_and_names_a_fault_in_an_edited_one() {
     let sandbox = Sandbox::new();
     sandbox.write("hi.tceasm", GREETING);
-    let cosim = |options: &[&str]| Outcome::of(sandbox.tram_command(&["cosim", "-a", "minimal", "hi.tceasm"]).args(options));
+    let cosim =
+        |options: &[&str]| Outcome::of(sandbox.tram_command(&["cosim", "-a", "minimal", "hi.tceasm"]).args(options));
     assert!(cosim(&["--stalls", "50"]).success().stdout.contains("all 3 cycles"));
     assert!(cosim(&["--cycles", "2"]).success().stdout.contains("first 2 cycles"));
     cosim(&["--stalls", "100"]).expect_status(2);
@@ -61,7 +62,10 @@ fn cosim_accepts_the_generated_core_and_names_a_fault_in_an_edited_one() {
 #[test]
 fn cosim_feeds_and_compares_streams() {
     let sandbox = Sandbox::new();
-    write_machine(&sandbox, &[Signature::new("stream_in", &[32], &[32], 1), Signature::new("stream_out", &[32], &[], 1)]);
+    write_machine(
+        &sandbox,
+        &[Signature::new("stream_in", &[32], &[32], 1), Signature::new("stream_out", &[32], &[], 1)],
+    );
     let copy = "0 -> EXTRA.stream_in.1 ;\nEXTRA.stream_in.2 -> EXTRA.stream_out.1 ;\n";
     sandbox.write("copy.tceasm", format!("CODE ;\n{}", copy.repeat(3)));
     sandbox.write("EXTRA.in", "ok");
@@ -76,7 +80,8 @@ fn a_plugin_operation_needs_the_vhdl_of_its_user() {
         sandbox.write(name, std::fs::read(repository("opsets/examples").join(name)).unwrap());
     }
     sandbox.tram(&["op", "build-plugin", "accumulator.c"]).success();
-    let take = "1 -> EXTRA.acc_take.1 ;\nEXTRA.acc_take.2 -> RF.0 ;\n".to_owned() + &"EXTRA.acc_take.2 -> RF.0 ;\n".repeat(2);
+    let take =
+        "1 -> EXTRA.acc_take.1 ;\nEXTRA.acc_take.2 -> RF.0 ;\n".to_owned() + &"EXTRA.acc_take.2 -> RF.0 ;\n".repeat(2);
     let mac = "-7 -> EXTRA.acc_mac.2 ;\n12 -> EXTRA.acc_mac.1 ;\n";
     sandbox.write("dot.tceasm", format!("CODE ;\n{mac}{mac}{take}{mac}2000000000 -> EXTRA.acc_mac.1 ;\n{take}"));
     let target = ["-a", "extra.adf", "--opset", "accumulator.opp"];
@@ -89,7 +94,10 @@ fn a_plugin_operation_needs_the_vhdl_of_its_user() {
         tram("cosim", &["--vhdl", "accumulator.vhd", "--stalls", "40", "dot.tceasm"]).success();
     }
     let error = tram("hdl", &["--program", "dot.tceasm", "-o", "rtl"]).expect_status(1).stderr;
-    assert!(error.contains("uses acc_mac, which has no hardware") && error.contains("--vhdl accumulator.vhd"), "{error}");
+    assert!(
+        error.contains("uses acc_mac, which has no hardware") && error.contains("--vhdl accumulator.vhd"),
+        "{error}"
+    );
     tram("hdl", &["-o", "rtl"]).success();
     assert!(sandbox.read("rtl/accumulator.vhd.skeleton").contains("acc_take_out1"));
 }

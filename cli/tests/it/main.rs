@@ -3,5 +3,6 @@
 mod adf;
 mod command_line;
 mod harness;
+mod hdl;
 mod op;
 mod sim;

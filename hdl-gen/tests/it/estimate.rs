@@ -19,7 +19,7 @@ fn it_survives_a_machine_being_taken_apart() {
                     rng.choice(unit.ports.iter_mut()).into_iter().for_each(|port| port.width = odd);
                     rng.choice(unit.operations.iter_mut()).into_iter().for_each(|it| it.set_latency(3, odd));
                     rng.choice(unit.operations.iter_mut()).into_iter().for_each(|it| it.name = "undefined".into());
-                    rng.choice(unit.operations.iter_mut()).into_iter().for_each(|it| drop(it.bindings.pop()));
+                    rng.choice(unit.operations.iter_mut()).into_iter().for_each(|it| _ = it.bindings.pop());
                 }
                 Part::File(file) if rng.bool() => machine.files[file].size = odd,
                 Part::Bus(bus) if rng.bool() => machine.buses[bus].immediate_width = odd,

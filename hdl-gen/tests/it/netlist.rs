@@ -87,7 +87,8 @@ fn cores_run_random_programs_as_verilog() {
             simulator.step(&mut std::io::sink()).unwrap();
         }
         let design = core_design(&machine, &opset, &program);
-        let log = simulate(&design, written(&design).path(), |ports| core_testbench(&design, ports, simulator.cycles()));
+        let log =
+            simulate(&design, written(&design).path(), |ports| core_testbench(&design, ports, simulator.cycles()));
         assert_eq!(log, expected);
     });
 }
@@ -110,8 +111,9 @@ fn core_testbench(design: &Design, ports: &[Port], cycles: u64) -> String {
         let lane = format!("dmem[{port}_mem_address][8 * i +: 8] <= {port}_mem_write_data[8 * i +: 8]");
         edge += &format!("for (i = 0; i < 4; i++) if ({port}_mem_enable && {port}_mem_write_mask[i]) {lane};\n");
     }
-    let buses: String =
-        named("_active").map(|bus| format!("if ({bus}_active) $write(\" %0d\", {bus}_value); else $write(\" -1\");\n")).collect();
+    let buses: String = named("_active")
+        .map(|bus| format!("if ({bus}_active) $write(\" %0d\", {bus}_value); else $write(\" -1\");\n"))
+        .collect();
     let load_data = if highest("dmem_data.hex") > 0 { "$readmemh(\"dmem_data.hex\", dmem);" } else { "" };
     let port = named("_mem_address").next().unwrap();
     format!(

@@ -140,7 +140,10 @@ fn cosimulation_names_the_first_effect_of_a_fault_in_the_vhdl() {
     assert_eq!(difference("rf_rf.vhd", "<= wr0_in", "<= not wr0_in"), "4 bus B1: 0xffffff97, 0x68");
     assert_eq!(difference("rf_rf.vhd", "<= wr0_in", "<= (others => 'X')"), "4 bus B1: undefined (XXXXXXXX), 0x68");
     assert_eq!(difference("tram_fetch.vhd", "(0) + 1", "(0) + 2"), "1 the instruction's address: 2, 1");
-    assert_eq!(difference("fu_io.vhd", "stdout_data <= ", "stdout_data <= not "), "12 byte 0 of the output: 0x97, 0x68");
+    assert_eq!(
+        difference("fu_io.vhd", "stdout_data <= ", "stdout_data <= not "),
+        "12 byte 0 of the output: 0x97, 0x68"
+    );
     assert_eq!(difference("tram_tb.vhd", "natural := 12", "natural := 11"), "11 the run: over, still going");
     // Only stalls bring this one out.
     assert!(matches!(with_fault("fu_lsu.vhd", "if not stall", "if true"), CosimError::Differs(_)));
