@@ -19,6 +19,9 @@ use crate::vhdl::{CORE_ENTITY, Generator, INSTRUCTION_IMAGE, identifier, plugin_
 /// The most delay slots, and the longest guard latency, that are built.
 const MAX_DELAY: u32 = 1024;
 
+/// The delay, in LUTs, beyond which a unit's stage dwarfs a move and an addition.
+const DEEP_STAGE: f64 = 30.0;
+
 /// The hardware of a machine.
 pub struct Processor<'a> {
     pub(crate) machine: &'a Machine,
@@ -89,6 +92,9 @@ impl<'a> Processor<'a> {
                      would put a register on both sides",
                     unit.name
                 ));
+            }
+            if plan.datapath.pipeline.period > plan.surroundings.transport_delay + DEEP_STAGE {
+                notes.push(format!("the logic of {} sets the clock; longer latencies would spread it", unit.name));
             }
         }
         notes

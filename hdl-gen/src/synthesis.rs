@@ -57,8 +57,8 @@ impl Design {
     }
 }
 
-/// GHDL 2.0 prints a constant of more than 32 bits as a VHDL string, which Verilog would read as characters. Since it
-/// folds constants first, no way of writing the VHDL avoids that.
+/// GHDL 2.0 prints a constant of more than 32 bits as a VHDL string, which Verilog would read as characters. Only a
+/// signal in place of every wide literal would avoid that.
 fn respell_wide_constants(verilog: &str) -> String {
     let mut text = String::new();
     for line in verilog.lines() {

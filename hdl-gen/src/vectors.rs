@@ -13,7 +13,9 @@ use tram_osal::{Access, ByteOrder, EvalError, Node, Opset, Ports, Primitive, Sam
 
 use crate::datapath::{Buildable, MemoryShape, PRINT_STAGE, UnitPlan, Wire};
 
-const TRIGGERS_PER_OPERATION: usize = 100;
+/// Each round triggers every operation several times, in random order.
+const ROUNDS: usize = 20;
+const TRIGGERS_PER_ROUND: usize = 5;
 
 /// Tries to find operands for which an operation is defined, such as an aligned address.
 const ATTEMPTS: usize = 50;
@@ -76,10 +78,12 @@ struct Model<'a> {
 
 /// The same unit always gets the same vectors. Operations that call plugins get none.
 pub(crate) fn unit_vectors(unit: &Unit, plan: &UnitPlan, opset: &Opset) -> Vec<Cycle> {
-    let mut rng = Rng::with_seed(1);
+    let seed = plan.behaviours.iter().map(|behaviour| u64::from(behaviour.shortest_latency())).sum();
+    let mut rng = Rng::with_seed(seed);
     let evaluable = plan.behaviours.iter().filter(|behaviour| behaviour.plugin_calls().next().is_none());
-    let mut queue: Vec<_> = evaluable.flat_map(|behaviour| [behaviour; TRIGGERS_PER_OPERATION]).collect();
-    rng.shuffle(&mut queue);
+    let round: Vec<_> = evaluable.flat_map(|behaviour| [behaviour; TRIGGERS_PER_ROUND]).collect();
+    let mut queue = round.repeat(ROUNDS);
+    queue.chunks_mut(round.len().max(1)).for_each(|round| rng.shuffle(round));
 
     let ports = unit.ports.iter().map(|_| 0).collect();
     let mut model = Model {
@@ -87,7 +91,7 @@ pub(crate) fn unit_vectors(unit: &Unit, plan: &UnitPlan, opset: &Opset) -> Vec<C
         plan,
         opset,
         rng,
-        samples: Samples::new(1),
+        samples: Samples::new(seed),
         now: 0,
         ports,
         state: [0; _],

@@ -4,13 +4,13 @@
 //! A gate comes after its operands. Time is not in the netlist: [`Pipeline`] cuts it into stages afterwards.
 
 mod builder;
-mod cost;
+mod delay;
 mod pipeline;
 
 use index_vec::IndexVec;
 
 pub(crate) use builder::{Bits, Builder};
-pub(crate) use cost::{CARRY_DELAY, mux_delay, mux_luts};
+pub(crate) use delay::{CARRY_DELAY, mux_delay};
 pub(crate) use pipeline::{Arrival, Deadline, Pipeline};
 
 index_vec::define_index_type! {

@@ -162,7 +162,7 @@ impl Generator<'_> {
                 let Some(field) = fields.into_iter().find(|field| field.unit == id) else { continue };
                 let test = self.template_test(template);
                 let parts: Vec<_> = field.parts.into_iter().map(bits).collect();
-                loads.push(format!("to_flag({test})"));
+                loads.push(test.clone());
                 values.push((format!("{extend}({}, {})", parts.join(" & "), file.width), test.clone()));
                 indices.push(match register_bits(self.machine, id) {
                     0 => ("\"0\"".into(), test),
@@ -170,11 +170,15 @@ impl Generator<'_> {
                 });
             }
             out.blank();
-            out.any(&load, &loads);
+            let any = if let [only] = &loads[..] { only.clone() } else { format!("({})", loads.join(") or (")) };
+            out.line(format!("{load} to_flag({any});"));
             for (target, mut cases) in [(index, indices), (value, values)] {
                 let (otherwise, _) = cases.pop().unwrap_or_default();
-                cases.retain(|(value, _)| *value != otherwise);
-                out.choice(&target, &cases, &otherwise);
+                // GHDL 2.0 cannot synthesise a conditional assignment to a field of a variable.
+                out.line(format!("{target} {otherwise};"));
+                for (value, test) in cases.into_iter().filter(|(value, _)| *value != otherwise) {
+                    out.when(Some(test), |out| out.line(format!("{target} {value};")));
+                }
             }
         }
     }

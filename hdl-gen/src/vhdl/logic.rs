@@ -10,7 +10,7 @@ use super::Type;
 use super::names::Names;
 use super::writer::Writer;
 use crate::datapath::Datapath;
-use crate::netlist::{Gate, Net};
+use crate::netlist::{Gate, Net, Node};
 
 /// An expression holds at most this many gates before a part of it gets a name.
 const LARGEST_EXPRESSION: usize = 6;
@@ -41,15 +41,18 @@ impl<'a> Logic<'a> {
         let count = netlist.nodes.len();
         let (mut is_signal, mut readers) = (index_vec![false; count], index_vec![0usize; count]);
         let mut needs_name: IndexVec<Net, bool> = index_vec![false; count];
+        let mut is_read: IndexVec<Net, bool> = index_vec![false; count];
         let updates =
             datapath.updates.iter().flat_map(|it| [it.when, it.value].map(|net| (net, it.stage, it.bypassed)));
         for (net, stage, leaves) in updates.chain(datapath.outputs.iter().map(|it| (it.value, it.stage, true))) {
+            is_read[net] = true;
             if pipeline.stage[net] == Some(stage) {
                 is_signal[net] |= leaves;
                 readers[net] += 1;
             }
         }
         for (net, node) in netlist.nodes.iter_enumerated().rev().filter(|&(net, _)| pipeline.stage[net].is_some()) {
+            node.operands.iter().for_each(|&operand| is_read[operand] = true);
             readers[net] += usize::from(!pipeline.registers(net).is_empty());
             for &operand in node.operands.iter().filter(|&&operand| pipeline.stage[operand] == pipeline.stage[net]) {
                 is_signal[operand] |= is_signal[net];
@@ -75,7 +78,10 @@ impl<'a> Logic<'a> {
                     (label.unwrap_or(default_label(gate)), needs_name[net] || is_wanted)
                 }
             };
-            let name = (declared && pipeline.stage[net].is_some()).then(|| scope.fresh(label));
+            let mut name = (declared && pipeline.stage[net].is_some()).then(|| scope.fresh(label));
+            if let Some(high) = lone_top_word(node).filter(|_| is_read[net]) {
+                (name, is_signal[net]) = (Some(scope.fresh(&format!("top_{high:08X}"))), true);
+            }
             let stem = match (&name, node.gate) {
                 (Some(name), _) => name.clone(),
                 (None, Gate::Slice(low)) if netlist.labels[net].is_none() => {
@@ -117,6 +123,18 @@ impl<'a> Logic<'a> {
     /// The names and types of the registers at the start of a stage.
     pub fn register_declarations(&self, stage: u32) -> Vec<(String, Type)> {
         self.registers_into(stage).map(|(net, name)| self.typed(net, name)).collect()
+    }
+
+    /// Assigns the constants that cannot be literals.
+    pub fn constants(&self, out: &mut Writer) {
+        for (net, name) in self.declared(true) {
+            let Some(high) = lone_top_word(&self.datapath.netlist.nodes[net]) else { continue };
+            let low = self.width(net) - 32;
+            out.section("Set in two parts, since GHDL 2.0 would synthesise the whole constant as zero.");
+            out.line(format!("{name}({} downto {low}) <= x\"{high:08X}\";", low + 31));
+            out.line(format!("{name}({} downto 0) <= (others => '0');", low - 1));
+        }
+        out.blank();
     }
 
     /// Assigns the stage's combinational signals, or its variables.
@@ -228,6 +246,13 @@ impl<'a> Logic<'a> {
         };
         (tight, true)
     }
+}
+
+/// The top word of a constant of several 32-bit words, if it is the only one that is not zero.
+fn lone_top_word(node: &Node) -> Option<u128> {
+    let Gate::Constant(value @ 1..) = node.gate else { return None };
+    let low = node.width.checked_sub(32).filter(|&low| low > 0 && low % 32 == 0)?;
+    (value.trailing_zeros() >= low).then(|| value >> low)
 }
 
 fn default_label(gate: Gate) -> &'static str {

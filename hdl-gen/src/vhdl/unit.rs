@@ -185,6 +185,7 @@ impl<'a> UnitWriter<'a> {
 
     fn body(&self, out: &mut Writer, logic: &Logic) {
         let datapath = &self.plan.datapath;
+        logic.constants(out);
         (0..=datapath.last_stage()).for_each(|stage| logic.assignments(out, stage, true));
         out.blank();
         for output in &datapath.outputs {

@@ -9,6 +9,11 @@ use tram_hdl_gen::{Design, Processor};
 use tram_osal::{Module, Opset, Ports};
 use tram_program::Program;
 
+/// Whether to search for much longer than CI can.
+pub fn is_thorough() -> bool {
+    std::env::var_os("TRAM_THOROUGH").is_some()
+}
+
 pub fn shipped(name: &str) -> Machine {
     tram_adf::shipped(name).unwrap()
 }

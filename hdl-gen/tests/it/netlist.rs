@@ -103,23 +103,29 @@ fn core_testbench(design: &Design, ports: &[Port], cycles: u64) -> String {
     };
     let mut edge = String::from("if (imem_enable) imem_data <= imem[imem_address];\n");
     for port in named("_mem_read_data") {
-        // Words that no image and no store has written are zero.
         let word = format!("dmem[{port}_mem_address]");
         edge += &format!("if ({port}_mem_enable) {port}_mem_read_data <= {word};\n");
     }
     for port in named("_mem_write_mask") {
-        let lane = format!("dmem[{port}_mem_address][8 * i +: 8] <= {port}_mem_write_data[8 * i +: 8]");
-        edge += &format!("for (i = 0; i < 4; i++) if ({port}_mem_enable && {port}_mem_write_mask[i]) {lane};\n");
+        let (word, lane) = (format!("dmem[{port}_mem_address]"), "[8 * i +: 8]");
+        edge += &format!(
+            "if ({port}_mem_enable) begin\nword = {word};\n\
+             for (i = 0; i < 4; i++) if ({port}_mem_write_mask[i]) word{lane} = {port}_mem_write_data{lane};\n\
+             {word} = word;\nend\n"
+        );
     }
     let buses: String = named("_active")
         .map(|bus| format!("if ({bus}_active) $write(\" %0d\", {bus}_value); else $write(\" -1\");\n"))
         .collect();
     let load_data = if highest("dmem_data.hex") > 0 { "$readmemh(\"dmem_data.hex\", dmem);" } else { "" };
-    let port = named("_mem_address").next().unwrap();
+    let range = |suffix| &ports.iter().find(|port| port.name.ends_with(suffix)).unwrap().range;
+    let instruction = range("imem_data");
+    let address_bits =
+        range("_mem_address").trim_start_matches('[').trim_end_matches(":0]").parse::<u32>().unwrap() + 1;
     format!(
-        "reg [$bits(imem_data) - 1 : 0] imem [0 : {length}];\n\
-         bit [31 : 0] dmem [0 : 2 ** $bits({port}_mem_address) - 1];\n\
-         integer i, cycles = 0;\n\
+        "reg {instruction} imem [0 : {length}];\n\
+         bit [31 : 0] dmem [0 : 2 ** {address_bits} - 1];\n\
+         integer i, word, cycles = 0;\n\
          initial begin\n$readmemh(\"imem.hex\", imem); {load_data}\nclk = 0; rst = 1; stall = 0; #4 rst = 0;\nend\n\
          always #1 clk = !clk;\n\
          always @(posedge clk) begin\n{edge}stall <= !rst && $random % 4 == 0;\n\

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use rayon::prelude::*;
-use tram_adf::{Machine, Part};
+use tram_adf::{Direction, Machine, Part};
 use tram_hdl_gen::{CosimError, CosimOptions, Difference, Processor, cosimulate};
 use tram_osal::Opset;
 use tram_program::Program;
@@ -28,12 +28,27 @@ fn check(machine: &Machine, seed: u64) -> u64 {
     compare(machine, &program, folder.path(), options).unwrap_or_else(|error| panic!("seed {seed}: {error}"))
 }
 
-/// `TRAM_SEEDS=1000` makes a longer search of it.
 #[test]
 fn random_programs_agree_on_random_machines_under_random_stalls() {
-    let seeds = std::env::var("TRAM_SEEDS").map_or(16, |count| count.parse().unwrap());
+    let seeds = if is_thorough() { 1000 } else { 24 };
     let cycles: u64 = (0..seeds).into_par_iter().map(|seed| check(&tram_adf::random_machine(seed), seed)).sum();
     assert!(cycles > 50 * seeds, "only {cycles} cycles ran");
+}
+
+#[test]
+fn of_two_writes_to_a_register_the_later_bus_wins_but_a_socket_takes_one() {
+    let (mut machine, opset) = (shipped("quad"), Opset::shipped());
+    let file = machine.files.position(|file| file.name == "RF").unwrap();
+    machine.add_file_port(file, Direction::Input);
+    machine.connect_fully();
+    let parse = |code: &str| Program::parse("twice.tceasm", &format!("CODE ;\n{code}"), &machine).unwrap();
+    let program = parse("1 -> RF.1, 2 -> RF.1 ;\nRF.1 -> IO.stdout.1 ;\n");
+    let folder = written(&core_design(&machine, &opset, &program));
+    assert_eq!(compare(&machine, &program, folder.path(), CosimOptions::default()).unwrap(), 2);
+
+    let program = parse("1 -> ALU1.add.2, 2 -> ALU1.add.2 ;\n");
+    let error = Processor::new(&machine, &opset, &[]).unwrap().design(Some(&program)).unwrap_err();
+    assert!(error.to_string().contains("instruction 0") && error.to_string().contains("socket"), "{error}");
 }
 
 #[test]
@@ -54,6 +69,15 @@ fn the_shortest_timings_are_built_with_a_note() {
     let notes = Processor::new(&machine, &opset, &[]).unwrap().long_paths();
     assert!(matches!(&notes[..], [fetch, load] if fetch.contains("no delay slots") && load.contains("load of LSU")));
     (0..3).into_par_iter().for_each(|seed| assert!(check(&machine, seed) > 20));
+}
+
+#[test]
+fn a_divider_in_one_cycle_is_named_as_the_long_path() {
+    let (mut machine, opset) = (shipped("quad"), Opset::shipped());
+    add_unit(&mut machine, &opset, "FAST", &[("divu", 1)]);
+    add_unit(&mut machine, &opset, "SLOW", &[("divu", 16)]);
+    let notes = Processor::new(&machine, &opset, &[]).unwrap().long_paths();
+    assert!(matches!(&notes[..], [only] if only.contains("FAST")), "{notes:?}");
 }
 
 #[test]
@@ -146,7 +170,7 @@ fn cosimulation_names_the_first_effect_of_a_fault_in_the_vhdl() {
     );
     assert_eq!(difference("tram_tb.vhd", "natural := 12", "natural := 11"), "11 the run: over, still going");
     // Only stalls bring this one out.
-    assert!(matches!(with_fault("fu_lsu.vhd", "if not stall", "if true"), CosimError::Differs(_)));
+    assert!(matches!(with_fault("tram_decoder.vhd", "if not stall", "if true"), CosimError::Differs(_)));
     let dead = with_fault("tram_fetch.vhd", "filled(0) <= '1'", "filled(0) <= '0'");
     assert!(dead.to_string().contains("the core does not execute"), "{dead}");
 }

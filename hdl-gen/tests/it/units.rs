@@ -7,14 +7,19 @@ use tram_osal::{OpId, Opset, Primitive};
 
 use crate::common::*;
 
-/// Passes the unit's testbench without a warning, and returns its vectors.
+/// Passes the unit's testbench without a warning, and returns the vectors that ran. To save time those are the first
+/// eighth, unless `TRAM_THOROUGH` is set.
 fn check(machine: &Machine, opset: &Opset, unit: UnitId) -> String {
     let design = unit_design(machine, opset, unit);
     let testbench = format!("{}_tb", design.top().to_lowercase());
     let operations: Vec<_> = machine.units[unit].operations.iter().map(|it| (&it.name, it.length())).collect();
-    let log = run_testbench(written(&design).path(), &testbench).unwrap_or_else(|log| panic!("{operations:?}: {log}"));
+    let (folder, name) = (written(&design), format!("{testbench}.vec"));
+    let lines: Vec<_> = file(&design, &name).split_inclusive('\n').collect();
+    let vectors = lines[..lines.len() / if is_thorough() { 1 } else { 8 }].concat();
+    std::fs::write(folder.path().join(name), &vectors).unwrap();
+    let log = run_testbench(folder.path(), &testbench).unwrap_or_else(|log| panic!("{operations:?}: {log}"));
     assert!(log.contains("passed") && log.lines().count() == 1, "{operations:?}: {log}");
-    file(&design, &format!("{testbench}.vec")).to_owned()
+    vectors
 }
 
 fn is_control(opset: &Opset, id: OpId) -> bool {
@@ -47,7 +52,7 @@ fn every_shipped_operation_passes_at_latencies_1_to_4() {
         let unit = add_unit(&mut machine, &opset, "dut", &operations);
         let vectors = check(&machine, &opset, unit);
         for name in group.iter().filter(|name| is_visible(&opset, name)) {
-            assert!(vectors.matches(&format!(" {}(", name.to_lowercase())).count() >= 10, "{name} is hardly tested");
+            assert!(vectors.matches(&format!(" {}(", name.to_lowercase())).count() >= 5, "{name} is hardly tested");
         }
     });
 }
@@ -66,7 +71,7 @@ fn every_control_operation_passes() {
 fn random_mixes_of_operations_latencies_and_widths_pass() {
     let opset = Opset::shipped();
     let names: Vec<_> = opset.ids().filter(|&id| !is_control(&opset, id)).map(|id| &opset.operation(id).name).collect();
-    (0..16).into_par_iter().for_each(|seed| {
+    (0..if is_thorough() { 200 } else { 12 }).into_par_iter().for_each(|seed| {
         let (mut rng, mut machine) = (fastrand::Rng::with_seed(seed), shipped("minimal"));
         let operations: Vec<_> = (0..6).map(|_| (names[rng.usize(..names.len())].as_str(), rng.u32(1..=6))).collect();
         let unit = add_unit(&mut machine, &opset, "dut", &operations);

@@ -1,0 +1,126 @@
+//! What some hardware is made of, and the fitted price of each ingredient. `fit.rs` finds the prices.
+
+use std::iter::Sum;
+
+use super::Cost;
+use crate::netlist::{Gate, Net, Netlist};
+
+/// A kind of logic. A multiplexer counts one for each bit of each input but the first.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Term {
+    /// A bit of AND, OR or XOR.
+    Bitwise,
+    Adder,
+    /// A bit of a subtraction or an ordering, whose inverters do not fit into the carry chain's LUTs.
+    Subtractor,
+    /// A bit of a partial product.
+    Multiplier,
+    /// An input of an equality or a reduction.
+    Reduction,
+    /// A multiplexer in a unit.
+    Choice,
+    /// The multiplexer of a bus.
+    Bus,
+    /// The multiplexer in front of a port.
+    Socket,
+    RegisterRead,
+    RegisterWrite,
+    /// The enable of one register for one port.
+    RegisterEnable,
+    /// A connection or a guard of a bus.
+    Connection,
+    /// A bit of an address or a counter in the fetch logic.
+    Fetch,
+}
+
+/// The LUTs in one of each term, in their order.
+pub(super) const PRICES: [(Term, f64); 13] = [
+    (Term::Bitwise, 0.45),
+    (Term::Adder, 1.0),
+    (Term::Subtractor, 1.5),
+    (Term::Multiplier, 2.6),
+    (Term::Reduction, 0.33),
+    (Term::Choice, 0.8),
+    (Term::Bus, 0.8),
+    (Term::Socket, 0.8),
+    (Term::RegisterRead, 0.8),
+    (Term::RegisterWrite, 0.8),
+    (Term::RegisterEnable, 1.5),
+    (Term::Connection, 2.0),
+    (Term::Fetch, 2.0),
+];
+
+/// The depth after synthesis for each unit of modelled delay: of a move, and of a unit's logic.
+pub(super) const DEPTH_SCALES: [f64; 2] = [1.0, 1.0];
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Tally {
+    pub terms: [f64; PRICES.len()],
+    pub flip_flops: f64,
+    /// The modelled delay of the longest path: in a move, and after that.
+    pub delays: [f64; 2],
+}
+
+impl Tally {
+    pub fn add(&mut self, term: Term, amount: impl Into<f64>) {
+        self.terms[term as usize] += amount.into();
+    }
+
+    pub fn add_multiplexer(&mut self, term: Term, inputs: usize, bits: impl Into<f64>) {
+        self.add(term, inputs.saturating_sub(1) as f64 * bits.into());
+    }
+
+    pub fn add_gate(&mut self, netlist: &Netlist, net: Net) {
+        let node = &netlist.nodes[net];
+        let operand = |index: usize| netlist.nodes[node.operands[index]].width;
+        let is_masking = || node.operands.iter().any(|&operand| netlist.constant(operand).is_some());
+        match node.gate {
+            Gate::And | Gate::Or | Gate::Xor if is_masking() => {}
+            Gate::And | Gate::Or | Gate::Xor => self.add(Term::Bitwise, node.width),
+            Gate::Add => self.add(Term::Adder, node.width),
+            Gate::Subtract | Gate::Less if is_masking() => self.add(Term::Adder, operand(0)),
+            Gate::Subtract | Gate::Less => self.add(Term::Subtractor, operand(0)),
+            Gate::Multiply => self.add(Term::Multiplier, partial_product_bits(netlist, net)),
+            Gate::Equal if !is_masking() => self.add(Term::Reduction, 2 * operand(0)),
+            Gate::Equal | Gate::Any | Gate::IsOpcode(_) => self.add(Term::Reduction, operand(0)),
+            Gate::Choose => {
+                let values = node.operands.iter().skip(1).step_by(2).chain(node.operands.last());
+                let bits: u32 = values.map(|&value| netlist.varying_bits(value)).sum();
+                self.add(Term::Choice, bits.saturating_sub(node.width).max(bits / 2));
+            }
+            Gate::ShiftLeft | Gate::ShiftRight => self.add(Term::Choice, node.width * operand(1)),
+            Gate::Input(_) | Gate::Constant(_) | Gate::Not | Gate::Slice(_) => {}
+            Gate::Concatenate | Gate::ZeroExtend | Gate::SignExtend => {}
+        }
+    }
+
+    pub fn cost(&self) -> Cost {
+        let luts: f64 = self.terms.iter().zip(PRICES).map(|(amount, (_, price))| amount * price).sum();
+        Cost { luts: luts.round() as u32, flip_flops: self.flip_flops.round() as u32, depth: self.depth() }
+    }
+
+    fn depth(&self) -> f64 {
+        self.delays.iter().zip(DEPTH_SCALES).map(|(delay, scale)| delay * scale).sum()
+    }
+}
+
+impl Sum for Tally {
+    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
+        parts.fold(Self::default(), |total, part| Self {
+            terms: std::array::from_fn(|term| total.terms[term] + part.terms[term]),
+            flip_flops: total.flip_flops + part.flip_flops,
+            delays: if part.depth() > total.depth() { part.delays } else { total.delays },
+        })
+    }
+}
+
+fn partial_product_bits(netlist: &Netlist, net: Net) -> f64 {
+    let node = &netlist.nodes[net];
+    let (mut a, mut b) = (node.operands[0], node.operands[1]);
+    if netlist.constant(a).is_some() {
+        (a, b) = (b, a);
+    }
+    let is_added = |&row: &u32| netlist.constant(b).is_none_or(|value| value >> row & 1 == 1);
+    let rows = (0..netlist.nodes[b].width).filter(is_added);
+    rows.map(|row| f64::from(netlist.nodes[a].width.min(node.width.saturating_sub(row)))).sum()
+}
