@@ -10,6 +10,7 @@ mod cache;
 mod cc;
 mod cosim;
 mod debug;
+mod disasm;
 mod doctor;
 mod hdl;
 mod machine_args;
@@ -39,6 +40,7 @@ enum Command {
     Cc(cc::Args),
     Sim(sim::Args),
     Debug(debug::Args),
+    Disasm(disasm::Args),
     Adf(adf::Args),
     Bench(bench::Args),
     Hdl(hdl::Args),
@@ -58,6 +60,7 @@ impl Command {
             Self::Cc(args) => cc::run(args),
             Self::Sim(args) => sim::run(args),
             Self::Debug(args) => debug::run(args),
+            Self::Disasm(args) => disasm::run(args),
             Self::Adf(args) => adf::run(args),
             Self::Bench(args) => bench::run(args),
             Self::Hdl(args) => hdl::run(args),

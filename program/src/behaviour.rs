@@ -73,6 +73,11 @@ impl Behaviour {
         self.flat.nodes.iter().any(|node| matches!(node.primitive, Primitive::Jump { .. }) && node.operands.len() == 1)
     }
 
+    /// Whether it sets the return address.
+    pub(crate) fn links(&self) -> bool {
+        self.flat.nodes.iter().any(|node| node.primitive == Primitive::Jump { link: true })
+    }
+
     /// The port that holds the absolute target of its jump.
     pub(crate) fn target_port(&self) -> Option<PortId> {
         let nodes = &self.flat.nodes;

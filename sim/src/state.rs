@@ -2,6 +2,7 @@
 
 use tram_adf::{OperationId, UnitId};
 
+use crate::debugger::Frames;
 use crate::step::{Code, NOWHERE, Role, Slot};
 
 /// There are at least this many slots, so that any 16-bit number names one. The host supplies only those in use.
@@ -25,6 +26,8 @@ pub(crate) struct State {
     pub reservations: Vec<Reservation>,
     pub jump: Option<PendingJump>,
     pub hardware_loop: Option<HardwareLoop>,
+    /// Kept only under the debugger.
+    pub frames: Option<Frames>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -68,6 +71,7 @@ impl State {
             reservations: Vec::new(),
             jump: None,
             hardware_loop: None,
+            frames: None,
         }
     }
 

@@ -221,6 +221,15 @@ pub(crate) enum Service {
     Plugin(OpId),
 }
 
+/// The kind of transfer that an instruction may start.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Departure {
+    Call,
+    /// A jump that is given no constant, as a return is not.
+    Computed,
+    Other,
+}
+
 /// What a slot is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Role {
@@ -254,6 +263,8 @@ pub(crate) struct Code {
     pub packed: Packed,
     /// The first step of each instruction.
     pub starts: Vec<u32>,
+    /// By address.
+    pub departures: Vec<Departure>,
     pub roles: Vec<Role>,
     pub layout: Layout,
     pub functions: Vec<Function>,

@@ -42,16 +42,18 @@ enum Command {
     #[command(visible_aliases = ["c", "run"])]
     Continue,
     /// Run some cycles
-    #[command(visible_aliases = ["s", "stepi"])]
+    #[command(visible_aliases = ["s", "si", "stepi"])]
     Step {
         #[arg(default_value_t = 1)]
         cycles: u64,
     },
-    /// Run until the source line changes
+    /// Run to another source line, passing over calls
     #[command(visible_alias = "n")]
     Next,
+    /// Run until the present function returns
+    Finish,
     /// Go back some cycles
-    #[command(visible_aliases = ["rs", "reverse-step"])]
+    #[command(visible_aliases = ["rs", "rsi", "reverse-step", "reverse-stepi"])]
     Back {
         #[arg(default_value_t = 1)]
         cycles: u64,
@@ -63,6 +65,9 @@ enum Command {
     Goto { cycle: u64 },
     /// Show the cycle, the source line and the next instruction
     Where,
+    /// Show the calls that have not returned
+    #[command(visible_alias = "bt")]
+    Backtrace,
     /// Show a register, a port or an area as a number
     #[command(visible_alias = "p")]
     Print { what: String },
@@ -157,7 +162,11 @@ impl Console {
 
     /// Runs one command. Words are quoted as in a shell, and `#` starts a comment.
     pub fn line(&mut self, line: &str) -> anyhow::Result<()> {
-        let words = shlex::split(line).context("a quotation is not closed")?;
+        let mut words = shlex::split(line).context("a quotation is not closed")?;
+        // As in gdb's `info registers`.
+        if words.len() > 1 && matches!(words[0].as_str(), "i" | "info") {
+            words.remove(0);
+        }
         if words.is_empty() || self.has_quit {
             return Ok(());
         }
@@ -180,6 +189,7 @@ impl Console {
             Command::Continue => debugger.forward(u64::MAX, &mut self.output, cancel),
             Command::Step { cycles } => debugger.forward(cycles, &mut self.output, cancel),
             Command::Next => debugger.next_line(&mut self.output, cancel),
+            Command::Finish => debugger.finish(&mut self.output, cancel),
             Command::Back { cycles } => debugger.backward(cycles, cancel),
             Command::ReverseContinue => debugger.backward(u64::MAX, cancel),
             Command::Goto { cycle } => debugger.go_to(cycle, &mut self.output, cancel),
@@ -218,6 +228,7 @@ impl Console {
             Command::Print { what } => format!("{what} = {}\n", views::watched(simulator, &self.watchable(&what)?)),
             Command::Registers { file } => views::registers(simulator, file.as_deref())?,
             Command::Ports { unit } => views::ports(simulator, unit.as_deref())?,
+            Command::Backtrace => views::backtrace(&self.debugger),
             Command::Buses => views::buses(simulator),
             Command::Flight => views::flight(simulator),
             Command::Memory { area } => views::memory(simulator, self.area(&area, PAGE)?),

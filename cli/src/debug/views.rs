@@ -3,7 +3,7 @@
 use anyhow::{Context, bail};
 use tram_adf::{Endpoint, Extension};
 use tram_program::Location;
-use tram_sim::{Area, Breakpoint, InFlight, Simulator};
+use tram_sim::{Area, Breakpoint, Debugger, InFlight, Simulator};
 
 use crate::sim::tables::Sources;
 
@@ -53,6 +53,20 @@ pub fn disassembly(simulator: &Simulator, first: u32, count: u32) -> String {
         names.dedup();
         text.extend(names.iter().map(|name| format!("{name}:\n")));
         text += &instruction(simulator, address);
+    }
+    text
+}
+
+/// A run of calls from one place, as in a recursion, takes one line.
+pub fn backtrace(debugger: &Debugger) -> String {
+    let simulator = debugger.simulator();
+    let addresses: Vec<u32> = std::iter::once(simulator.pc()).chain(debugger.calls()).collect();
+    let (mut text, mut level) = (String::new(), 0);
+    for run in addresses.chunk_by(|a, b| a == b) {
+        let repeats = if run.len() > 1 { format!(" ({} times)", run.len()) } else { String::new() };
+        text += format!("#{level} instruction {} {}", run[0], simulator.place(run[0])).trim_end();
+        text += &(repeats + "\n");
+        level += run.len();
     }
     text
 }

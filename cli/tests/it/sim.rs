@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::process::Stdio;
 
-use crate::harness::{Outcome, Sandbox};
+use crate::harness::{Outcome, Sandbox, repository};
 
 /// Prints `text`, one character in nine cycles, and exits with its length.
 const PRINTER: &str = r#"#: tram 1
@@ -141,6 +141,43 @@ fn streams_are_files_named_after_their_unit() {
 }
 
 #[test]
+fn a_tpef_file_runs_and_so_does_its_disassembly() {
+    let (sandbox, tpef) = (Sandbox::new(), repository("fuzz/samples/tpef/letter-v2.tpef"));
+    sandbox.tram(&["disasm", "-a", "quad", tpef.to_str().unwrap(), "-o", "p.tceasm"]).success();
+    assert_has(&sandbox.read("p.tceasm"), &["CODE 0 ;", "-> IO.t.stdout"]);
+    for program in [tpef.to_str().unwrap(), "p.tceasm"] {
+        assert_eq!(sandbox.tram(&["sim", "-a", "quad", program]).success().stdout, "A");
+    }
+}
+
+#[test]
+fn compiled_c_has_lines_frames_and_a_bounded_stack() {
+    let sandbox = Sandbox::new();
+    let source = "volatile int limit = 3, sink;
+        __attribute__((noinline)) void dive(int depth) {
+            if (depth < limit) dive(depth + 1);
+            sink = depth;
+        }
+        int main(void) { dive(0); return 7; }";
+    sandbox.write("dive.c", source);
+    sandbox.tram(&["cc", "-a", "quad", "dive.c", "-o", "p.tceasm"]).success();
+    assert_has(&sim(&sandbox, &["--profile"]).expect_status(7).stderr, &["dive ", "dive.c:3", "if (depth < limit)"]);
+
+    let debug = |commands: &[&str]| {
+        let options = commands.iter().flat_map(|command| ["-e", command]);
+        sandbox.tram(&["debug", "-a", "quad", "p.tceasm"].into_iter().chain(options).collect::<Vec<_>>()).success()
+    };
+    let outcome = debug(&["break dive", "c", "c", "c", "delete", "bt", "finish", "print sink"]);
+    assert_has(&outcome.stdout, &["#0", "in dive", "#1", "dive.c:3 (2 times)", "#3", "in main", "sink = 0x00000002"]);
+
+    sandbox.write("deep", i32::MAX.to_le_bytes());
+    for engine in ["jit", "interp"] {
+        let outcome = sim(&sandbox, &["--engine", engine, "--load", "limit=deep"]).expect_status(125);
+        assert_has(&outcome.stderr, &["stack overflow", "in dive"]);
+    }
+}
+
+#[test]
 fn a_debugging_script() {
     let sandbox = sandbox();
     let exchanges = [
@@ -155,7 +192,8 @@ fn a_debugging_script() {
         ("flight", "cycle 4: LSU.out1 = 0x00000068"),
         ("watch last", "watch 2: data:0x18,1 = 0x00 (0)"),
         ("continue", "watch 2: data:0x18,1 = 0x01 (1) cycle 9"),
-        ("registers RF", "RF.1 0x00000001"),
+        ("bt", "#0 instruction 0 in main at print.c:2"),
+        ("info registers RF", "RF.1 0x00000001"),
         ("ports ALU2", "ALU2.out1 0x00000001"),
         ("x text", "0x00000010: 68 69 00"),
         ("print RF.1", "RF.1 = 0x00000001 (1)"),

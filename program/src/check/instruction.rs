@@ -14,6 +14,7 @@ pub(super) fn check(instruction: &Instruction, machine: &Machine, behaviours: &B
             check_pair(earlier, transport, machine, &mut problems);
         }
     }
+    check_link(instruction, machine, behaviours, &mut problems);
     for long in &instruction.long_immediates {
         let unit = &machine.files[long.unit];
         if !unit.is_immediate() || long.index >= unit.size {
@@ -101,13 +102,27 @@ fn check_immediate(transport: &Move, machine: &Machine, behaviours: &Behaviours,
     }
 }
 
+/// Whether one of the two is made whenever the other is.
+fn coincide(first: &Move, second: &Move) -> bool {
+    first.guard.is_none() || second.guard.is_none() || first.guard == second.guard
+}
+
+fn check_link(instruction: &Instruction, machine: &Machine, behaviours: &Behaviours, problems: &mut Vec<Problem>) {
+    let (moves, link) = (&instruction.moves, machine.return_address());
+    for lost in moves.iter().filter(|transport| Some(transport.destination) == link) {
+        if moves.iter().any(|call| coincide(call, lost) && behaviours.of(call).is_some_and(|it| it.links())) {
+            let message = format!("the call overwrites the move to `{}`", machine.endpoint_name(lost.destination));
+            problems.push(Problem::doubt("move-overwritten", message, "remove the move, or put it into a delay slot"));
+        }
+    }
+}
+
 fn check_pair(first: &Move, second: &Move, machine: &Machine, problems: &mut Vec<Problem>) {
     if first.bus == second.bus {
         let message = format!("bus `{}` carries two moves", machine.buses[first.bus].name);
         problems.push(Problem::fatal("bus-overbooked", message, "give each move its own bus"));
     }
-    let coincide = first.guard.is_none() || second.guard.is_none() || first.guard == second.guard;
-    if first.destination == second.destination && coincide {
+    if first.destination == second.destination && coincide(first, second) {
         let winner = &machine.buses[first.bus.max(second.bus)].name;
         let message =
             format!("two moves write `{}`, and the one on `{winner}` wins", machine.endpoint_name(first.destination));

@@ -93,7 +93,7 @@ impl<'a> Reader<'a> {
                 let (unit, index, bytes) = (self.cursor.u8()?, self.cursor.u8()?, attributes >> 4);
                 let bits = self.cursor.integer(bytes.into())?;
                 if unit == 0 {
-                    shorts.insert(u16::from(index), bits);
+                    shorts.insert(u16::from(index), (bits, bytes));
                 } else {
                     let unit = self.file(IMMEDIATE_UNIT, unit.into())?;
                     let extension = self.machine.files[unit].immediate.unwrap_or(Extension::Zero);
@@ -147,7 +147,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn resolve(&self, raw: &RawMove, shorts: &FxHashMap<u16, u64>) -> Result<Move> {
+    fn resolve(&self, raw: &RawMove, shorts: &FxHashMap<u16, (u64, u8)>) -> Result<Move> {
         let name = self.name(BUS, raw.bus)?;
         let bus = self.machine.find_bus(name).ok_or_else(|| format!("the machine has no bus `{name}`"))?;
         let source = match (raw.kinds & 0x0c, raw.source) {
@@ -171,10 +171,13 @@ impl<'a> Reader<'a> {
         Ok(Move { guard, operation, ..Move::new(bus, source, destination) })
     }
 
-    /// The stored bits carry no sign, so the bus decides what they mean.
-    fn short(&self, bus: BusId, bits: u64) -> Immediate {
-        let bus = &self.machine.buses[bus];
-        Immediate::from(bus.immediate_extension.extend(bits, bus.immediate_width) as i64)
+    /// The stored bits carry no sign, so the bus decides what they mean. A value that is too wide for it under any
+    /// reading is kept, for the checker to warn of.
+    fn short(&self, bus: BusId, (bits, bytes): (u64, u8)) -> Immediate {
+        let (width, extension) = (self.machine.buses[bus].immediate_width, self.machine.buses[bus].immediate_extension);
+        let (carried, signed) = (extension.extend(bits, width), Extension::Sign.extend(bits, u32::from(bytes) * 8));
+        let is_whole = Extension::Zero.extend(bits, width) == bits || carried == signed;
+        Immediate::from(if is_whole { carried } else { bits } as i64)
     }
 
     fn name(&self, kind: u8, id: u16) -> Result<&str> {

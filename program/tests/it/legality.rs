@@ -56,6 +56,7 @@ fn what_is_cut_or_overwritten_or_sure_to_fail_gets_a_warning() {
         ("..., ..., -1 -> ALU1.in1 ;", "immediate-truncated"),
         ("1 -> ALU1.in1, 2 -> ALU1.in1 ;", "move-overwritten"),
         ("1 -> ALU1.add.1, ?BOOL.0 2 -> ALU1.sub.1 ;", "move-overwritten"),
+        ("0 -> GCU.call.1, 7 -> GCU.ra ;", "move-overwritten"),
         ("1 -> MUL.mul.1 ; 1 -> MUL.mul.1 ;", "unit-conflict"),
         ("1 -> MUL.mul.1, 0 -> GCU.jump.1 ; . . . ; 1 -> MUL.mul.1 ;", "unit-conflict"),
         ("0 -> GCU.jump.1 ; . . . ; 0 -> GCU.call.1 ;", "jump-in-delay-slot"),

@@ -112,6 +112,19 @@ fn both_versions_give_the_program_of_their_assembly() {
 }
 
 #[test]
+fn a_short_immediate_gets_a_warning_only_if_it_is_cut() {
+    for (width, extension, is_cut) in
+        [(6, Extension::Sign, false), (32, Extension::Zero, false), (6, Extension::Zero, true)]
+    {
+        let mut machine = machine();
+        (machine.buses[0].immediate_width, machine.buses[0].immediate_extension) = (width, extension);
+        let program = Program::from_tpef("test.tpef", &file(2), &machine).unwrap();
+        let problems = tram_program::check(&program, &machine, &tram_osal::Opset::shipped());
+        assert_eq!(problems.iter().any(|problem| problem.code == "immediate-truncated"), is_cut, "{width} bits");
+    }
+}
+
+#[test]
 fn a_file_that_cannot_run_says_why() {
     let cause = |bytes: &[u8], machine| Program::from_tpef("test.tpef", bytes, machine).unwrap_err().message;
     let changed = |offset: usize, byte| [&file(2)[..offset], &[byte], &file(2)[offset + 1..]].concat();

@@ -2,6 +2,7 @@
 //!
 //! A run is deterministic, so going back is restoring an earlier checkpoint and running forwards from it.
 
+mod frames;
 mod history;
 mod places;
 
@@ -13,6 +14,7 @@ use tram_adf::Endpoint;
 use tram_support::Diagnostic;
 
 use crate::{Area, Fault, Simulator};
+pub(crate) use frames::Frames;
 use history::History;
 
 /// With nothing to stop for, this many cycles run between looks at the cancel flag.
@@ -63,6 +65,7 @@ impl Debugger {
     /// Takes over a simulation, which is interpreted from now on. Its present cycle is as far as it can go back.
     pub fn new(mut simulator: Simulator) -> Self {
         simulator.jit = None;
+        simulator.core.state.frames = Some(Frames::default());
         Self { history: History::new(&mut simulator), simulator, breakpoints: BTreeMap::new(), last_number: 0 }
     }
 
@@ -105,13 +108,34 @@ impl Debugger {
         self.advance(end, output, cancel, &mut sentry)
     }
 
-    /// Like [`forward`](Self::forward), until the next instruction belongs to another source line.
+    /// Like [`forward`](Self::forward), until the next instruction belongs to another source line, and to no call that
+    /// has been made since.
     pub fn next_line(&mut self, output: &mut dyn Write, cancel: &AtomicBool) -> Pause {
-        let line = |simulator: &Simulator| simulator.program.instructions.get(simulator.pc() as usize)?.location();
-        let (first, mut sentry) = (line(&self.simulator), Sentry::new(&self.breakpoints, &self.simulator));
+        let line = |this: &Self| this.simulator.program.instructions.get(this.simulator.pc() as usize)?.location();
+        let (first, depth) = (line(self), self.depth());
+        self.until(output, cancel, |this| this.depth() <= depth && line(this).is_some_and(|line| Some(line) != first))
+    }
+
+    /// Like [`forward`](Self::forward), until the innermost call has returned.
+    pub fn finish(&mut self, output: &mut dyn Write, cancel: &AtomicBool) -> Pause {
+        let depth = self.depth();
+        self.until(output, cancel, |this| this.depth() < depth)
+    }
+
+    /// The addresses of the calls that have not returned, the innermost first; at most 16,384 of them.
+    pub fn calls(&self) -> impl Iterator<Item = u32> {
+        self.simulator.core.state.frames.iter().flat_map(|frames| frames.calls.iter().rev().copied())
+    }
+
+    fn depth(&self) -> u64 {
+        self.simulator.core.state.frames.as_ref().map_or(0, Frames::depth)
+    }
+
+    fn until(&mut self, output: &mut dyn Write, cancel: &AtomicBool, has_arrived: impl Fn(&Self) -> bool) -> Pause {
+        let mut sentry = Sentry::new(&self.breakpoints, &self.simulator);
         loop {
             let pause = self.advance(self.simulator.cycles() + 1, output, cancel, &mut sentry);
-            if !matches!(pause, Pause::Arrived) || line(&self.simulator).is_some_and(|line| Some(line) != first) {
+            if !matches!(pause, Pause::Arrived) || has_arrived(self) {
                 return pause;
             }
         }

@@ -15,7 +15,7 @@ impl Simulator {
     pub fn find_code(&self, text: &str) -> Result<Vec<u32>, Diagnostic> {
         let program = &self.program;
         let error = |message: String| Diagnostic::error("code-place", message);
-        if let Some(address) = parse_number(text) {
+        if let Some(address) = parse_number(text.trim_start_matches('*')) {
             let length = program.instructions.len();
             let outside = || error(format!("the program has only {length} instructions"));
             return if address < length as u64 { Ok(vec![address as u32]) } else { Err(outside()) };

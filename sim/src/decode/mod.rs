@@ -8,14 +8,14 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 use tram_adf::{Condition, Endpoint, Extension, Machine, OperationId, UnitId};
-use tram_osal::{BinaryOp, Opset, StateRegister};
+use tram_osal::{BinaryOp, Opset, Primitive, StateRegister};
 use tram_program::{Behaviour, Immediate, Instruction, Move, Pipelines, Program, Source, final_addresses};
 
 pub(crate) use operation::divides;
 
 use crate::LoadError;
 use crate::interpreter::Packed;
-use crate::step::{Code, Layout, Role, Slot, Step, Test, mask};
+use crate::step::{Code, Departure, Layout, Role, Slot, Step, Test, mask};
 
 /// The most steps in a program. Every use of an operation is spelled out, so a huge DAG multiplies.
 const MOST_STEPS: usize = 1 << 24;
@@ -106,6 +106,7 @@ impl<'a> Decoder<'a> {
             steps: Vec::new(),
             packed: Packed::default(),
             starts: Vec::new(),
+            departures: Vec::new(),
             roles,
             layout: Layout { files, units },
             functions: Vec::new(),
@@ -148,6 +149,7 @@ impl<'a> Decoder<'a> {
         }
         let triggers = self.triggers(&moves, &tests);
         let operations = triggers.iter().map(|trigger| self.operation(trigger)).collect::<Result<Vec<_>, _>>()?;
+        self.code.departures.push(self.departure(&moves));
         let is_alone = operations.iter().filter(|(work, _)| !work.is_empty()).count() == 1;
         for (Trigger { test, .. }, (mut work, mut commits)) in triggers.into_iter().zip(operations) {
             // Once the only operation that can fail has not, it can commit, which keeps its steps together.
@@ -165,6 +167,22 @@ impl<'a> Decoder<'a> {
         }
         self.emit(Step::End { is_final });
         Ok(())
+    }
+
+    /// The operations must have been bound.
+    fn departure(&self, moves: &[Move]) -> Departure {
+        let is_constant = |source| match source {
+            Source::Endpoint(Endpoint::Register(file, _)) => self.machine.files[file].is_immediate(),
+            source => matches!(source, Source::Immediate(_)),
+        };
+        let departure = |transport: &Move| {
+            self.behaviours.get(&transport.trigger()?)?.flat.nodes.iter().find_map(|node| match node.primitive {
+                Primitive::Jump { link: true } => Some(Departure::Call),
+                Primitive::Jump { .. } if !is_constant(transport.source) => Some(Departure::Computed),
+                _ => None,
+            })
+        };
+        moves.iter().find_map(departure).unwrap_or(Departure::Other)
     }
 
     /// Orders the moves so that the plain copies come together, and few values need holding. Those that write one

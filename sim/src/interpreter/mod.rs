@@ -149,6 +149,9 @@ impl Core {
         let (mut next, mut origin) = (i64::from(state.pc) + 1, None);
         if let Some(jump) = state.jump.take_if(|jump| jump.due == cycle) {
             (next, origin) = (jump.target.into(), Some(jump.origin));
+            if let Some(frames) = &mut state.frames {
+                frames.follow(code, jump.origin, jump.target);
+            }
         }
         if let Some(HardwareLoop { length, owed, .. }) = state.hardware_loop.take_if(|running| running.due == cycle) {
             (next, origin) = (next - i64::from(length), origin.or(Some(state.pc)));

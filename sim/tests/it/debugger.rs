@@ -110,6 +110,37 @@ fn next_runs_until_the_line_changes() {
 }
 
 #[test]
+fn calls_are_followed_in_both_directions() {
+    let mut debugger = Debugger::new(load(
+        r#"#: file "calls.c"
+        outer -> GCU.call.1 ; #: at 0:1
+        . . .
+        . . .
+        end -> GCU.jump.1 ; #: at 0:2
+        . . .
+        . . .
+        :procedure outer
+        outer: GCU.ra -> RF.0, inner -> GCU.call.1 ; #: at 0:5
+        . . .
+        . . .
+        RF.0 -> GCU.jump.1 ; #: at 0:6
+        . . .
+        . . .
+        inner: GCU.ra -> GCU.jump.1 ; #: at 0:9
+        . . .
+        . . .
+        end: . . ."#,
+    ));
+    let position = |debugger: &Debugger| (debugger.simulator().pc(), debugger.calls().collect::<Vec<_>>());
+    debugger.next_line(&mut sink(), &NEVER);
+    assert_eq!(position(&debugger), (3, vec![]));
+    debugger.backward(5, &NEVER);
+    assert_eq!(position(&debugger), (13, vec![6, 0]));
+    debugger.finish(&mut sink(), &NEVER);
+    assert_eq!(position(&debugger), (9, vec![0]));
+}
+
+#[test]
 fn a_fault_leaves_the_machine_before_its_cycle() {
     let mut debugger = Debugger::new(load("1 -> RF.0\n2 -> RF.0, 1 -> DIV.div.1\n. . ."));
     for _ in 0..2 {

@@ -1,0 +1,28 @@
+//! `tram disasm`
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use crate::sim::ProgramArgs;
+
+/// Write a program as assembly text, which `tram sim` reads back
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  tram disasm -a quad hello.tpef -o hello.tceasm")]
+pub struct Args {
+    #[command(flatten)]
+    program: ProgramArgs,
+    /// Where to write it [default: standard output]
+    #[arg(short, long, value_name = "FILE.tceasm")]
+    output: Option<PathBuf>,
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let (machine, _, program) = args.program.load()?;
+    let text = program.to_assembly(&machine);
+    match args.output {
+        Some(path) => tram_support::write_atomic(path, text)?,
+        None => io::stdout().write_all(text.as_bytes())?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
