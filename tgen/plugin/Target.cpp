@@ -1,5 +1,6 @@
 // Registers the target with LLVM and lists llc's passes. Most classes here exist only because LLVM asks for them.
 #include "Tram.h"
+#include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/CodeGen/BasicTTIImpl.h"
 #include "llvm/CodeGen/CodeGenTargetMachineImpl.h"
 #include "llvm/CodeGen/MachineModuleInfo.h"
@@ -111,6 +112,11 @@ private:
   Lowering Lower;
 };
 
+cl::opt<unsigned> FullUnroll("tram-full-unroll", cl::init(150), cl::desc("Size up to which a loop is unrolled away"));
+cl::opt<unsigned> PartialUnroll("tram-partial-unroll", cl::desc("Size up to which other loops are unrolled"));
+cl::opt<bool> RuntimeUnroll("tram-runtime-unroll", cl::desc("Also where the count is known only at run time"));
+cl::opt<unsigned> UnrollCount("tram-unroll-count", cl::init(8), cl::desc("Most copies of a loop that stays"));
+
 /// The optimiser's cost model.
 class Costs final : public BasicTTIImplBase<Costs> {
   using TTI = TargetTransformInfo;
@@ -132,16 +138,37 @@ public:
     return Rank(A) < Rank(B);
   }
 
-  // The thresholds come from opt's command line. Copies of a call gain nothing from them.
-  void getUnrollingPreferences(Loop *L, ScalarEvolution &, TTI::UnrollingPreferences &Preferences,
+  // Copies of a call gain nothing, and copies of a loop little, unless they make its stride a constant.
+  void getUnrollingPreferences(Loop *L, ScalarEvolution &SE, TTI::UnrollingPreferences &Preferences,
                                OptimizationRemarkEmitter *) const override {
     Preferences.UpperBound = true;
     for (BasicBlock *Block : L->blocks())
-      if (any_of(*Block, [&](Instruction &I) { return becomesCall(I); }))
+      if (any_of(*Block, [&](Instruction &I) { return becomesCall(I); })) {
         Preferences.MaxCount = Preferences.FullUnrollMaxCount = 1;
+        return;
+      }
+    if (!L->isInnermost()) {
+      Preferences.Threshold = variesInnerStride(L, SE) ? FullUnroll : FullUnroll / 8;
+      return;
+    }
+    Preferences.Threshold = FullUnroll;
+    Preferences.MaxPercentThresholdBoost = 200;
+    Preferences.PartialThreshold = PartialUnroll;
+    Preferences.Partial = PartialUnroll > 0;
+    Preferences.Runtime = Preferences.Partial && RuntimeUnroll;
+    Preferences.MaxCount = Preferences.DefaultUnrollRuntimeCount = UnrollCount;
   }
 
 private:
+  static bool variesInnerStride(Loop *Outer, ScalarEvolution &SE) {
+    for (Loop *Inner : drop_begin(Outer->getLoopsInPreorder()))
+      for (PHINode &Phi : Inner->getHeader()->phis())
+        if (auto *Counter = SE.isSCEVable(Phi.getType()) ? dyn_cast<SCEVAddRecExpr>(SE.getSCEV(&Phi)) : nullptr)
+          if (Counter->isAffine() && !SE.isLoopInvariant(Counter->getStepRecurrence(SE), Outer))
+            return true;
+    return false;
+  }
+
   bool becomesCall(Instruction &I) const {
     if (auto *Call = dyn_cast<CallBase>(&I))
       return !Call->isInlineAsm() && !isa<IntrinsicInst>(Call);

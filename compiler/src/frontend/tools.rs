@@ -94,13 +94,11 @@ impl<'a> Tools<'a> {
 }
 
 fn thresholds(tuning: &Tuning) -> Vec<String> {
-    let partial = tuning.partial_unroll > 0;
     vec![
-        format!("-unroll-threshold={}", tuning.full_unroll),
-        format!("-unroll-partial-threshold={}", tuning.partial_unroll),
-        format!("-unroll-allow-partial={partial}"),
-        format!("-unroll-runtime={}", partial && tuning.runtime_unroll),
-        format!("-unroll-max-count={}", tuning.max_unroll_count),
+        format!("-tram-full-unroll={}", tuning.full_unroll),
+        format!("-tram-partial-unroll={}", tuning.partial_unroll),
+        format!("-tram-runtime-unroll={}", tuning.runtime_unroll),
+        format!("-tram-unroll-count={}", tuning.max_unroll_count),
         format!("-inline-threshold={}", tuning.inline),
         format!("-two-entry-phi-node-folding-threshold={}", tuning.select_folding),
     ]

@@ -11,8 +11,8 @@ use super::build::{Built, build};
 use super::liveness::Liveness;
 use super::loops::{self, Loop};
 use super::memory::place_locals;
-use super::traces::{TraceId, Traces};
-use crate::ir::{End, Function, Inst, Line, LocalId, Op, Operand, SymbolId, Value};
+use super::traces::{TraceId, Traces, loop_count};
+use crate::ir::{BlockId, End, Function, Inst, Line, LocalId, Op, Operand, SymbolId, Value};
 use crate::schedule::{Code, Filler, Label, Setting, schedule};
 use crate::target::verdict::inadequate;
 use crate::target::{Range, Registers};
@@ -32,6 +32,8 @@ pub(super) struct Plan<'a> {
     pub allocation: &'a Allocation,
     pub labels: &'a IndexVec<TraceId, Label>,
     pub constants: &'a FxHashMap<Value, u32>,
+    /// For each hardware loop, the label of the instruction after it.
+    pub loop_ends: &'a FxHashMap<BlockId, Label>,
     pub link: Value,
     pub frame: Frame,
     pub cheap: Registers,
@@ -69,10 +71,10 @@ pub(super) fn allocates(function: &Function) -> bool {
 
 pub(super) fn generate(
     symbol: SymbolId,
+    mut function: Function,
     surroundings: Surroundings,
     shared: &mut Shared,
 ) -> Result<Generated, Diagnostic> {
-    let mut function = shared.module.function(symbol).expect("the symbol is a function").clone();
     free_stack_on_return(&mut function);
     let (traces, link) = (Traces::new(&mut function, shared.superblocks), function.new_value());
     let liveness = Liveness::new(&function, &traces, link);
@@ -83,6 +85,8 @@ pub(super) fn generate(
     let constants = function.insts().filter_map(copied).collect();
     let own = shared.symbol(symbol).0;
     let labels = traces.list.indices().map(|trace| if trace == 0 { own } else { shared.new_label() }).collect();
+    let starts = function.blocks.iter().filter(|block| loop_count(block).is_some());
+    let loop_ends = &starts.map(|block| (block.end.edges()[0].target, shared.new_label())).collect();
     let calls = function.insts().filter(|inst| inst.is_call());
     let cheap = calls.fold(0, |cheap, call| cheap | (surroundings.clobbers)(call));
     let (target, convention, Surroundings { clobbers, first_slot, frequency }) =
@@ -110,8 +114,19 @@ pub(super) fn generate(
         let frame =
             if first_slot.is_some() { Frame::default() } else { frame(function, allocation, shared.stack.align) };
         let (cheap, is_start) = (cheap | allocation.registers, symbol == shared.start);
-        let plan =
-            Plan { function, traces, allocation, labels: &labels, constants, link, frame, cheap, frequency, is_start };
+        let plan = Plan {
+            function,
+            traces,
+            allocation,
+            labels: &labels,
+            loop_ends,
+            constants,
+            link,
+            frame,
+            cheap,
+            frequency,
+            is_start,
+        };
         if let Some(mut pieces) = schedule_all(&plan, shared, headroom)? {
             if shared.fills_slots {
                 fill_delay_slots(&mut pieces, shared);

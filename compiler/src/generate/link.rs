@@ -56,19 +56,22 @@ impl<'a> Linker<'a> {
     }
 
     fn place_code(&mut self) {
-        let slots = self.shared.target.control.delay_slots as usize;
         for function in &mut self.functions {
             let name = &self.shared.module.symbols[function.symbol].name;
             // The first instruction of `_exit` must leave the status alone, and no two procedures start together.
             if name == "_exit" || function.pieces.iter().all(|piece| piece.code.bundles.is_empty()) {
-                function.pieces[0].code.bundles.insert(0, Bundle::default());
+                function.pieces[0].code.pad();
             }
             self.program.procedures.push(Procedure { name: name.clone(), start: self.length as u32 });
-            for (index, piece) in function.pieces.iter().enumerate() {
+            for (index, piece) in function.pieces.iter_mut().enumerate() {
+                // A hardware loop cannot be empty.
+                if piece.built.marks.iter().any(|mark| piece.code.ends[mark.exit] == 0) {
+                    piece.code.pad();
+                }
                 let start = self.length as u32;
                 self.addresses[piece.label] = start;
-                for &(label, exit) in &piece.built.transfer_labels {
-                    self.addresses[label] = start + (piece.code.ends[exit] - slots - 1) as u32;
+                for mark in &piece.built.marks {
+                    self.addresses[mark.label] = start + (piece.code.ends[mark.exit] - mark.before) as u32;
                 }
                 let name = if index == 0 { name.clone() } else { format!("{name}_{index}") };
                 if !piece.code.bundles.is_empty() || index == 0 {

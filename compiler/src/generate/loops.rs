@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use rustc_hash::FxHashMap;
 
+use super::Measure;
 use super::function::{Generated, Piece, Plan};
 use crate::ir::{BlockId, Line, Module};
 use crate::passes::cost::{depth, recurrence};
@@ -52,6 +53,15 @@ pub(super) fn measure(plan: &Plan, pieces: &[Piece], target: &Target) -> Vec<Loo
             *usage.units.entry(units).or_default() += share * cycles;
         }
     }
+    for (piece, jump) in pieces.iter().flat_map(|piece| piece.built.jumps.iter().map(move |jump| (piece, jump))) {
+        let (from, frequency) = piece.built.segments[jump.exit];
+        let Some(header) = cfg.header[from].filter(|&header| jump.to == plan.labels[plan.traces.trace_of[header]])
+        else {
+            continue;
+        };
+        usages.entry(header).or_default().cycles -=
+            jump.skipped as f32 * frequency / function.blocks[header].frequency.max(1e-9);
+    }
     cfg.outer.iter().flatten().for_each(|outer| _ = usages.remove(outer));
     let mut members: FxHashMap<BlockId, Vec<BlockId>> = FxHashMap::default();
     cfg.order
@@ -88,14 +98,12 @@ impl Usage {
     fn add(&mut self, bundle: &Bundle, share: f32, target: &Target) {
         let long =
             bundle.long_immediate.map_or(0, |(.., template)| target.immediates.templates[template].slots.count_ones());
+        let moves = || bundle.moves.iter().filter(|it| !it.is_copy);
         self.cycles += share;
-        self.slots += share * (bundle.moves.len() as f32 + long as f32);
-        self.operations += share * bundle.moves.iter().filter(|it| it.trigger.is_some()).count() as f32;
-        let read = bundle
-            .moves
-            .iter()
-            .filter_map(|it| if let Source::Cell(cell) = it.source { Some((cell, false)) } else { None });
-        let mut cells: Vec<_> = read.chain(bundle.moves.iter().map(|it| (it.destination, true))).collect();
+        self.slots += share * (moves().count() as f32 + long as f32);
+        self.operations += share * moves().filter(|it| it.trigger.is_some()).count() as f32;
+        let read = moves().filter_map(|it| if let Source::Cell(cell) = it.source { Some((cell, false)) } else { None });
+        let mut cells: Vec<_> = read.chain(moves().map(|it| (it.destination, true))).collect();
         cells.sort_unstable();
         cells.dedup();
         for (cell, is_written) in cells.into_iter().filter(|&(cell, _)| !target.bank_of(cell).is_port) {
@@ -122,6 +130,10 @@ impl Usage {
 }
 
 impl Loop {
+    pub fn measure(&self) -> Measure {
+        Measure { cycles: self.cycles, bound: self.bounds.iter().map(|&(cycles, _)| cycles).fold(0.0, f32::max) }
+    }
+
     fn limit(&self) -> String {
         let (bound, name) = self.bounds.iter().max_by(|a, b| a.0.total_cmp(&b.0)).expect("there are bounds");
         match bound.max(self.depth) {
@@ -136,6 +148,7 @@ impl Loop {
 pub(super) fn report(functions: &[Generated], module: &Module) -> String {
     let mut loops: Vec<_> =
         functions.iter().flat_map(|function| function.loops.iter().map(|it| (function.symbol, it))).collect();
+    loops.retain(|(_, it)| it.operations > 0.0);
     if loops.is_empty() {
         return "The program has no loops.\n".into();
     }

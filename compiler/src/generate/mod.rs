@@ -11,6 +11,7 @@ mod loops;
 mod memory;
 mod pool;
 mod traces;
+mod trial;
 
 use index_vec::{IndexVec, index_vec};
 use rustc_hash::FxHashMap;
@@ -22,6 +23,7 @@ use convention::Convention;
 use function::{Generated, Surroundings, allocates};
 pub(crate) use memory::Memory;
 use pool::Pool;
+pub(crate) use trial::{Measure, Trial};
 
 use crate::ir::{Block, BlockId, Definition, Edge, End, Function, Inst, Module, Op, SymbolId};
 use crate::passes::Pipeline;
@@ -110,8 +112,7 @@ pub(crate) fn generate(
     let convention = Convention::new(target, stack_pointer);
     let (stack, effort) = (stack(module, &calls, target), effort(module, &calls, pipeline));
     let start = module.find("_start").ok_or_else(|| internal_error("the program has no `_start`"))?;
-    let operations: usize = module.functions().map(|(_, function)| function.insts().count()).sum();
-    let mut length = (operations as f32 / target.operations_per_cycle()) as u64;
+    let mut length = estimate_length(module, target);
     loop {
         let mut shared = Shared {
             target,
@@ -135,6 +136,11 @@ pub(crate) fn generate(
             return linker.finish();
         }
     }
+}
+
+fn estimate_length(module: &Module, target: &Target) -> u64 {
+    let blocks = module.functions().flat_map(|(_, function)| &function.blocks);
+    (blocks.map(|block| block.insts.len()).sum::<usize>() as f32 / target.operations_per_cycle()) as u64
 }
 
 /// The narrowest range of any immediate that holds every address of a program of this length.
@@ -184,7 +190,9 @@ fn generate_functions(
             first_slot: Some(first_slot).filter(|_| !group.is_recursive),
             frequency: group.frequency,
         };
-        let generated = group.functions.iter().map(|&symbol| function::generate(symbol, surroundings, shared));
+        let generated = group.functions.iter().filter_map(|&symbol| {
+            Some(function::generate(symbol, module.function(symbol)?.clone(), surroundings, shared))
+        });
         let generated = generated.collect::<Result<Vec<_>, _>>()?;
         let all = generated
             .iter()

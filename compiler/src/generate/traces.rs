@@ -5,7 +5,7 @@
 
 use index_vec::{IndexVec, index_vec};
 
-use crate::ir::{Block, BlockId, Cfg, Condition, Edge, End, Function, Inst};
+use crate::ir::{Block, BlockId, Cfg, Condition, Edge, End, Function, Inst, Op, Operand};
 
 index_vec::define_index_type! {
     /// A trace of one function, counted in the order of memory.
@@ -36,6 +36,11 @@ const UNLIKELY: f32 = 0.3;
 /// The call that ends a block.
 pub(super) fn closing_call(block: &Block) -> Option<&Inst> {
     block.insts.last().filter(|inst| inst.is_call())
+}
+
+/// How often the hardware loop that follows a block is to run.
+pub(super) fn loop_count(block: &Block) -> Option<Operand> {
+    block.insts.last().filter(|inst| inst.op == Op::StartLoop).map(|inst| inst.inputs[0])
 }
 
 impl Traces {
@@ -157,7 +162,10 @@ fn add_stubs(function: &mut Function, order: &[BlockId]) -> Vec<(BlockId, BlockI
         let end = &function.blocks[id].end;
         let Some((index, _)) = jumped_edge(end, order.get(position + 1).copied()) else { continue };
         let probability = end.probability(index);
-        if probability < UNLIKELY && Some(&end.edges()[1 - index].target) == order.get(position + 1) {
+        if probability < UNLIKELY
+            && end.edges()[index].target != id
+            && Some(&end.edges()[1 - index].target) == order.get(position + 1)
+        {
             stubs.push((split_edge(function, id, index), id, probability));
         }
     }
@@ -176,7 +184,7 @@ fn layout(function: &Function, cfg: &Cfg) -> Vec<BlockId> {
             let probability = block.end.probability(index);
             let extends_trace = if cfg.predecessors[edge.target].len() == 1 { 0.6 } else { 0.05 };
             let gain = match block.end {
-                _ if closing_call(block).is_some() => f32::INFINITY,
+                _ if closing_call(block).is_some() || loop_count(block).is_some() => f32::INFINITY,
                 End::Jump(_) => block.frequency,
                 End::Branch(..) => block.frequency * (probability.min(1.0 - probability) + extends_trace * probability),
                 _ => continue,

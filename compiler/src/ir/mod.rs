@@ -7,6 +7,7 @@
 //! (status), and the bounds of the heap, `__tram_heap_start` and `__tram_heap_end`. Execution begins at the function
 //! `_start`, which takes nothing and never returns.
 
+mod alias;
 mod cfg;
 mod parse;
 mod print;
@@ -16,6 +17,7 @@ use index_vec::IndexVec;
 use smallvec::SmallVec;
 use tram_osal::OpId;
 
+pub(crate) use alias::{Extent, Footprint};
 pub use cfg::Cfg;
 pub use parse::parse;
 pub use print::print;
@@ -160,6 +162,9 @@ pub enum Op {
     Allocate,
     /// No memory access or side effect moves across it.
     Barrier,
+    /// Has the control unit run the next block input 0 times. It ends its own block, and the next branches to itself
+    /// on an undefined condition.
+    StartLoop,
 }
 
 /// Where a requested operation may run.

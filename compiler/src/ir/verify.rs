@@ -80,7 +80,7 @@ fn has_right_arity(inst: &Inst, opset: &Opset) -> bool {
         Op::Select => (3, 1),
         Op::Call | Op::CallReturningTwice => return !inst.inputs.is_empty(),
         Op::ReturnAddress | Op::SaveStack => (0, 1),
-        Op::RestoreStack => (1, 0),
+        Op::RestoreStack | Op::StartLoop => (1, 0),
         Op::Barrier => (0, 0),
     };
     expected == (inst.inputs.len(), inst.outputs.len())

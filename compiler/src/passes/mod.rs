@@ -4,24 +4,29 @@ pub(crate) mod cost;
 mod dead;
 mod emit;
 mod fold;
+mod hardware_loop;
 mod hoist;
 mod if_convert;
+mod overlap;
 mod reassociate;
 mod selects;
+mod simple_loop;
 mod tidy;
 
 use tram_support::Diagnostic;
 
-use crate::generate::Memory;
+use crate::generate::{Memory, Trial};
 use crate::ir::{self, Function, Module};
 use crate::target::Target;
-use crate::{Options, Report, internal_error};
+use crate::{OptLevel, Options, Report, internal_error};
 
 /// The name of each pass that can be skipped or dumped, and what it does, in the order in which they run.
 pub const PASSES: &[(&str, &str)] = &[
     ("simplify", "folds constants and conditions, merges blocks and removes dead code"),
     ("if-convert", "replaces short branches by guards"),
     ("reassociate", "reorders sums and bitwise chains so that late operands come last"),
+    ("pipeline", "overlaps the turns of a loop, where a trial schedule shows a gain"),
+    ("hardware-loops", "lets the control unit repeat a counted loop"),
     ("hoist-constants", "offers a loop's costly constants a register"),
     ("superblocks", "schedules across the side exits of likely paths"),
     ("call-registers", "keeps values across a call in registers that the callee leaves alone"),
@@ -58,6 +63,11 @@ impl<'a> Pipeline<'a> {
         self.run("if-convert", module, if_convert::run)?;
         module.functions_mut().for_each(|function| selects::lower(function, self.target));
         self.run("reassociate", module, reassociate::run)?;
+        if matches!(self.options.sources.level, OptLevel::O2 | OptLevel::O3) {
+            let trial = Trial { target: self.target, module: &module.clone(), memory: &memory };
+            self.run("pipeline", module, |function, target| overlap::run(function, target, &trial))?;
+        }
+        self.run("hardware-loops", module, hardware_loop::run)?;
         self.run("hoist-constants", module, hoist::run)?;
         Ok(memory)
     }

@@ -53,7 +53,7 @@ fn skip_empty_blocks(function: &mut Function) -> bool {
 }
 
 /// Turns a parameter that only ever receives one operand, or itself, into a copy.
-fn settle_params(function: &mut Function) -> bool {
+pub(super) fn settle_params(function: &mut Function) -> bool {
     let cfg = Cfg::new(function);
     let mut sources: IndexVec<BlockId, Vec<(Option<Operand>, bool)>> =
         function.blocks.iter().map(|block| vec![(None, false); block.params.len()]).collect();

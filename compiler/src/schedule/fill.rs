@@ -168,7 +168,7 @@ impl<'a> Filler<'a> {
             );
             transport.wiring =
                 choices.into_iter().find(|wiring| cycle.seat(merged.moves.len().into(), wiring.buses))?;
-            merged.moves.push(transport);
+            merged.moves.push(Move { is_copy: true, ..transport });
         }
         for seat in &cycle.seats {
             merged

@@ -36,6 +36,14 @@ pub(crate) struct Code {
     pub spill_slots: usize,
 }
 
+impl Code {
+    /// Puts an empty instruction first.
+    pub fn pad(&mut self) {
+        self.bundles.insert(0, Bundle::default());
+        self.ends.iter_mut().for_each(|end| *end += 1);
+    }
+}
+
 /// The moves of one cycle.
 #[derive(Clone, Default)]
 pub(crate) struct Bundle {
@@ -52,6 +60,8 @@ pub(crate) struct Move {
     pub guard: Option<(CellId, bool)>,
     pub trigger: Option<OperationId>,
     pub line: Line,
+    /// Made by [`Filler`] from a move of a jump's target.
+    pub is_copy: bool,
     wiring: cycle::Wiring,
 }
 
@@ -110,6 +120,7 @@ fn code(timeline: &Timeline) -> Code {
                 guard,
                 trigger,
                 line,
+                is_copy: false,
                 wiring,
             });
         }

@@ -4,11 +4,11 @@ use smallvec::SmallVec;
 use tram_osal::{BinaryOp, Comparison};
 use tram_support::Diagnostic;
 
-use super::{Builder, Jump};
+use super::{Builder, Jump, Mark};
 use crate::generate::allocate::source;
 use crate::generate::convention::Place;
 use crate::generate::heat;
-use crate::generate::traces::{closing_call, jumped_edge};
+use crate::generate::traces::{closing_call, jumped_edge, loop_count};
 use crate::ir::{BlockId, Condition, Edge, End, Inst, Operand};
 use crate::schedule::{Exit, Guard, Immediate, Label, Node, Val};
 use crate::target::verdict::inadequate;
@@ -23,7 +23,18 @@ impl Builder<'_, '_> {
         self.line = block.line;
         match (&block.end, closing_call(block)) {
             (End::Jump(edge), Some(call)) => self.call(call, edge),
-            (End::Jump(edge), None) => self.go_on(id, edge),
+            (End::Jump(edge), None) => match loop_count(block) {
+                Some(count) => self.start_loop(count, edge),
+                None => self.go_on(id, edge),
+            },
+            (End::Branch(_, _, edges), _) if self.plan.loop_ends.contains_key(&id) => {
+                let back = usize::from(edges[0].target != id);
+                let bindings = self.bind_gate(&edges[back], &[]);
+                self.mark(self.plan.loop_ends[&id], 0);
+                self.exit(None, bindings);
+                self.segment = (edges[1 - back].target, block.frequency * block.end.probability(1 - back));
+                self.go_on(id, &edges[1 - back]);
+            }
             (End::Branch(_, _, edges), _) => {
                 let (index, condition) = jumped_edge(&block.end, self.plan.traces.next[id]).expect("this is a branch");
                 let edge = self.past_stub(&edges[index]);
@@ -73,6 +84,18 @@ impl Builder<'_, '_> {
         let label = self.shared.new_label();
         self.jumps.push(Jump { exit: self.region.exits.len(), label, to: self.label(block), skipped: 0 });
         label
+    }
+
+    fn mark(&mut self, label: Label, before: usize) {
+        self.marks.push(Mark { label, exit: self.region.exits.len(), before });
+    }
+
+    fn start_loop(&mut self, count: Operand, edge: &Edge) {
+        let op = self.target.find(Meaning::HardwareLoop).expect("only a machine with hardware loops starts one");
+        let length = Immediate::Distance { to: self.plan.loop_ends[&edge.target], from: self.label(edge.target) };
+        let inputs = [self.operand(count), self.constant(length, self.shared.code_range)];
+        let bindings = self.bind_gate(edge, &[]);
+        self.exit(Some(self.transfer(op, &inputs)), bindings);
     }
 
     fn code_address(&mut self, label: Label) -> Val {
@@ -216,7 +239,7 @@ impl Builder<'_, '_> {
     fn branch_operation(&mut self, branch: Branch, mut inputs: SmallVec<[Val; 3]>, to: Label) -> Node {
         inputs.push(if branch.relative {
             let (from, reach) = (self.shared.new_label(), self.shared.code_range.max);
-            self.transfer_labels.push((from, self.region.exits.len()));
+            self.mark(from, self.target.control.delay_slots as usize + 1);
             self.constant(Immediate::Distance { to, from }, Range { min: -reach, max: reach })
         } else {
             self.code_address(to)

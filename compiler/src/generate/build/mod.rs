@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use tram_osal::{BinaryOp, Comparison, OpId};
 use tram_support::Diagnostic;
 
-use ordering::{Footprint, Ordering};
+use ordering::Ordering;
 use values::{Contents, Pending};
 
 use super::Shared;
@@ -17,20 +17,26 @@ use super::convention::Spot;
 use super::function::Plan;
 use super::memory::find_space;
 use super::traces::TraceId;
-use crate::ir::{BlockId, Function, Inst, Line, Object, Op, Operand, Placement, Value};
+use crate::ir::{BlockId, Extent, Footprint, Function, Inst, Line, Object, Op, Operand, Placement, Value};
 use crate::schedule::{Guard, Immediate, Label, Node, NodeId, Region, Val, Work};
 use crate::target::verdict::inadequate;
 use crate::target::{Binding, Bindings, Meaning, Target, WORD_BITS, members};
 
 pub(super) struct Built {
     pub region: Region,
-    /// Labels of transfers, each with its exit.
-    pub transfer_labels: Vec<(Label, usize)>,
+    pub marks: Vec<Mark>,
     pub jumps: Vec<Jump>,
     /// The blocks, each with the number of exits before it.
     pub blocks: Vec<(BlockId, usize)>,
     /// For each exit, the block that the code before it counts as part of, and how often that code runs.
     pub segments: Vec<(BlockId, f32)>,
+}
+
+/// A label that lies some instructions before the end of an exit.
+pub(super) struct Mark {
+    pub label: Label,
+    pub exit: usize,
+    pub before: usize,
 }
 
 /// A transfer to a trace. It has a label of its own, because it may come to skip the trace's first instructions.
@@ -60,7 +66,7 @@ struct Builder<'a, 's> {
     segments: Vec<(BlockId, f32)>,
     stack_pointer: Option<Val>,
     frame_base: Option<Val>,
-    transfer_labels: Vec<(Label, usize)>,
+    marks: Vec<Mark>,
     jumps: Vec<Jump>,
     line: Line,
 }
@@ -84,7 +90,7 @@ pub(super) fn build(plan: &Plan, shared: &mut Shared, trace: TraceId) -> Result<
         segments: Vec::new(),
         stack_pointer: None,
         frame_base: None,
-        transfer_labels: Vec::new(),
+        marks: Vec::new(),
         jumps: Vec::new(),
         line: Line::default(),
     };
@@ -98,13 +104,7 @@ pub(super) fn build(plan: &Plan, shared: &mut Shared, trace: TraceId) -> Result<
         builder.end(id)?;
     }
     builder.note_backings();
-    Ok(Built {
-        region: builder.region,
-        transfer_labels: builder.transfer_labels,
-        jumps: builder.jumps,
-        blocks,
-        segments: builder.segments,
-    })
+    Ok(Built { region: builder.region, marks: builder.marks, jumps: builder.jumps, blocks, segments: builder.segments })
 }
 
 impl Builder<'_, '_> {
@@ -140,7 +140,7 @@ impl Builder<'_, '_> {
             (true, false) => {
                 let base = self.new_value(WORD_BITS);
                 let load = self.emit(self.target.load_word, &[pointer], &[base]);
-                self.ordering.add_access(&mut self.region.nodes, load, Footprint::default());
+                self.ordering.add_access(&mut self.region.nodes, load, Footprint::anywhere(false));
                 self.frame_base = Some(base);
             }
         }
@@ -152,7 +152,7 @@ impl Builder<'_, '_> {
             return;
         };
         let store = self.emit(self.target.store_word, &[pointer, base], &[]);
-        self.ordering.add_access(&mut self.region.nodes, store, Footprint { writes: true, ..Footprint::default() });
+        self.ordering.add_access(&mut self.region.nodes, store, Footprint::anywhere(true));
         self.keep_in_place(store);
         self.effects.push(store);
     }
@@ -166,7 +166,7 @@ impl Builder<'_, '_> {
         self.line = inst.line;
         let result = match inst.op {
             Op::Machine(op) | Op::Requested(op, _) => return self.operation(op, inst),
-            Op::Call | Op::CallReturningTwice => return Ok(()),
+            Op::Call | Op::CallReturningTwice | Op::StartLoop => return Ok(()),
             Op::Copy => self.operand(inst.inputs[0]),
             Op::Select => {
                 let [set, clear, flag] = [0, 1, 2].map(|input| self.operand(inst.inputs[input]));
@@ -263,7 +263,7 @@ impl Builder<'_, '_> {
                 }
                 _ => None,
             };
-            let extent = extent.map(|((base, offset), size)| (base, offset, size));
+            let extent = extent.map(|((base, offset), size)| Extent { base, offset, size });
             self.ordering.add_access(
                 &mut self.region.nodes,
                 id,

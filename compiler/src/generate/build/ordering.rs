@@ -2,36 +2,13 @@
 
 use index_vec::IndexVec;
 
-use crate::ir::{Access, Line, Object};
+use crate::ir::Line;
 use crate::schedule::{Node, NodeId, Val, Work};
 
 /// Each access is compared with at most this many before it, which keeps the time linear. A fence stands for the rest.
 const WINDOW: usize = 128;
 
-/// The bytes that an operation touches.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Footprint {
-    pub writes: bool,
-    pub access: Access,
-    /// The value, if any, that its address is a constant away from; that constant; and its size.
-    pub extent: Option<(Option<Val>, u32, u32)>,
-}
-
-impl Footprint {
-    fn may_overlap(&self, other: &Self) -> bool {
-        let (ours, theirs) = (self.access, other.access);
-        match (self.extent, other.extent) {
-            (Some((base, start, size)), Some((other_base, other_start, other_size))) if base == other_base => {
-                other_start.wrapping_sub(start) < size || start.wrapping_sub(other_start) < other_size
-            }
-            _ => {
-                let may_be_one =
-                    ours.object == theirs.object || [ours.object, theirs.object].contains(&Object::Unknown);
-                may_be_one && (ours.class == theirs.class || ours.class == 0 || theirs.class == 0)
-            }
-        }
-    }
-}
+type Footprint = crate::ir::Footprint<Val>;
 
 #[derive(Default)]
 pub(super) struct Ordering {
@@ -44,9 +21,7 @@ type Nodes = IndexVec<NodeId, Node>;
 
 impl Ordering {
     pub fn add_access(&mut self, nodes: &mut Nodes, id: NodeId, footprint: Footprint) {
-        let conflicts = |(_, earlier): &&(NodeId, Footprint)| {
-            (earlier.writes || footprint.writes) && earlier.may_overlap(&footprint)
-        };
+        let conflicts = |(_, earlier): &&(NodeId, Footprint)| earlier.conflicts_with(&footprint);
         let after = self.accesses.iter().filter(conflicts).map(|&(node, earlier)| (node, i32::from(earlier.writes)));
         nodes[id].after.extend(after.chain(self.fence.map(|fence| (fence, 0))));
         self.accesses.push((id, footprint));

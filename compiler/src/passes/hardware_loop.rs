@@ -1,0 +1,97 @@
+//! Lets the control unit repeat a loop of one block whose count is known on entry, so that it needs no test or jump.
+
+use tram_osal::{BinaryOp, Comparison};
+
+use super::emit::Emitter;
+use super::simple_loop::{SimpleLoop, add_preheader, turns};
+use crate::ir::{BlockId, Condition, End, Function, Inst, Op, Operand};
+use crate::target::{Meaning, Target, WORD_BITS};
+
+/// The most instructions that one operation of a loop is assumed to take, for the port that takes the loop's length.
+const INSTRUCTIONS_PER_OPERATION: usize = 64;
+
+/// A loop that goes on until, or while below, `bound`. Its test sees `offset` more than a parameter.
+struct Counter {
+    param: usize,
+    offset: u32,
+    step: i32,
+    bound: Operand,
+    /// For a loop that goes on while the counter is below the bound, the operation that says so of (bound, counter).
+    is_below: Option<Op>,
+}
+
+pub(super) fn run(function: &mut Function, target: &Target) {
+    let Some(op) = target.find(Meaning::HardwareLoop) else { return };
+    let ports = &target.operations[&op].bindings[0].inputs;
+    let has = |operator| target.binary(operator).is_some();
+    if ports[0].bits < WORD_BITS || !has(BinaryOp::Sub) {
+        return;
+    }
+    for id in function.blocks.indices() {
+        let Some(found) = SimpleLoop::new(function, id, target) else { continue };
+        let longest = ((found.block.insts.len() * INSTRUCTIONS_PER_OPERATION) as u64).min(target.control.capacity - 1);
+        let can_count = |counter: &Counter| {
+            let can_divide = counter.step.unsigned_abs() == 1
+                || (counter.step.unsigned_abs().is_power_of_two() && has(BinaryOp::ShrU));
+            can_divide && (counter.is_below.is_none() || (counter.step == 1 && target.control.predicated_buses != 0))
+        };
+        if let Some(counter) =
+            counter(&found, target).filter(|counter| can_count(counter) && longest >> ports[1].bits == 0)
+        {
+            let turns = turns(found.probability);
+            convert(function, id, &counter, turns, target);
+        }
+    }
+    // The shape of the graph is final now, since a loop's start must stay just before it.
+    super::tidy::settle_params(function);
+    super::fold::run(function, target);
+    super::dead::remove(function, target);
+}
+
+fn counter(found: &SimpleLoop, target: &Target) -> Option<Counter> {
+    let is_test =
+        |inst: &&Inst| inst.guard.is_none() && inst.outputs.iter().any(|&it| found.repeats.operand == it.into());
+    let test = found.block.insts.iter().find(is_test)?;
+    let Meaning::Compare(comparison, swapped) = target.meaning(&test.op) else { return None };
+    let orders = match (comparison, found.repeats.inverted, swapped) {
+        (Comparison::Eq, true, _) | (Comparison::Ne, false, _) => &[[0, 1], [1, 0]][..],
+        (Comparison::Gt | Comparison::GtU, false, false) => &[[0, 1]],
+        _ => return None,
+    };
+    orders.iter().find_map(|order| {
+        let [bound, counted] = order.map(|input| test.inputs[input]);
+        let (base, offset) =
+            found.as_sum(counted).filter(|_| found.definitions().all(|value| bound != value.into()))?;
+        let param = found.block.params.iter().position(|&param| Some(param) == base)?;
+        let (_, step) = found.as_sum(found.back.args[param]).filter(|&(from, _)| from == base)?;
+        Some(Counter {
+            param,
+            offset,
+            step: step as i32,
+            bound,
+            is_below: (orders.len() == 1).then(|| test.op.clone()),
+        })
+    })
+}
+
+fn convert(function: &mut Function, id: BlockId, counter: &Counter, turns: f32, target: &Target) {
+    let preheader = add_preheader(function, id, turns);
+    let (start, line) = (function.blocks[preheader].params[counter.param], function.blocks[id].line);
+    let mut emitter = Emitter { target, function, insts: Vec::new(), line };
+    let first = emitter.binary(BinaryOp::Add, start.into(), Operand::Const(counter.offset));
+    let (from, to) = if counter.step > 0 { (first, counter.bound) } else { (counter.bound, first) };
+    let mut repeats = emitter.binary(BinaryOp::Sub, to, from);
+    if let shift @ 1.. = counter.step.trailing_zeros() {
+        repeats = emitter.binary(BinaryOp::ShrU, repeats, Operand::Const(shift));
+    }
+    if let Some(is_below) = &counter.is_below {
+        let operand = emitter.push(is_below.clone(), &[counter.bound, first]);
+        repeats = emitter.select(Condition { operand, inverted: false }, repeats, Operand::Const(0));
+    }
+    let count = emitter.binary(BinaryOp::Add, repeats, Operand::Const(1));
+    emitter.insts.push(Inst::new(Op::StartLoop, &[count], &[], line));
+    function.blocks[preheader].insts = emitter.insts;
+    if let End::Branch(condition, ..) = &mut function.blocks[id].end {
+        condition.operand = Operand::Undefined;
+    }
+}

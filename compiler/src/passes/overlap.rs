@@ -1,0 +1,214 @@
+//! Software pipelining: the first stage of each turn of a loop runs beside the rest of the turn before.
+//!
+//! A loop `S B`, whose test is in `S`, becomes a prologue `S`, a kernel `B S` and an epilogue `B`. Nothing is
+//! speculated. Cutting the kernel again gives a third stage. Each cut is judged by really scheduling the kernel, since
+//! a value that crosses it needs a register where it might have been bypassed.
+
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::cost::{latency, work};
+use super::simple_loop::{SimpleLoop, add_preheader, turns};
+use crate::generate::{Measure, Trial};
+use crate::ir::{Block, BlockId, Condition, Edge, End, Extent, Footprint, Function, Inst, Operand, Value};
+use crate::target::{Meaning, Target};
+
+const MOST_CUTS: usize = 2;
+/// A longer loop loses too little at its ends to be worth twice its size.
+const LARGEST_LOOP: usize = 320;
+
+/// Which instructions of a loop go into its first stage.
+type Stage = Vec<bool>;
+
+pub(super) fn run(function: &mut Function, target: &Target, trial: &Trial) {
+    let ids: Vec<_> = function.blocks.indices().collect();
+    let plan = |id| {
+        Some((id, choose_cuts(isolate(&SimpleLoop::new(function, id, target)?, function.value_count)?, target, trial)?))
+    };
+    let plans: Vec<_> = ids.into_par_iter().filter_map(plan).collect();
+    for (id, stages) in plans {
+        stages.iter().for_each(|stage| cut(function, id, stage, target));
+    }
+    super::simplify(function, target);
+}
+
+const ISOLATED: BlockId = BlockId::from_raw_unchecked(1);
+
+/// A function with nothing but the loop. What the loop reads from outside becomes its arguments.
+fn isolate(found: &SimpleLoop, value_count: u32) -> Option<Function> {
+    let mut function = Function { value_count, ..Function::default() };
+    let mut block = (found.block.insts.len() <= LARGEST_LOOP).then(|| found.block.clone())?;
+    let (back, exit) =
+        (Edge { target: ISOLATED, args: found.back.args.clone() }, Edge { target: ISOLATED + 1, args: Vec::new() });
+    (block.end, block.frequency) = (End::Branch(found.repeats, 31.0 / 32.0, [back, exit]), 32.0);
+    block.rewrite_operands(|operand| {
+        *operand = if let Operand::Local(..) = operand { Operand::Const(0) } else { *operand }
+    });
+    let mut known: FxHashSet<_> = found.definitions().collect();
+    let mut params: Vec<_> = block.operands().filter_map(Operand::value).filter(|&value| known.insert(value)).collect();
+    let first: Vec<_> = block.params.iter().map(|_| function.new_value()).collect();
+    params.extend(&first);
+    let end = End::Jump(Edge { target: ISOLATED, args: first.into_iter().map(Operand::from).collect() });
+    let results = End::Return(found.back.args.clone());
+    function.blocks.extend([
+        Block { params, end, frequency: 1.0, ..Block::default() },
+        block,
+        Block { end: results, frequency: 1.0, ..Block::default() },
+    ]);
+    Some(function)
+}
+
+fn choose_cuts(mut function: Function, target: &Target, trial: &Trial) -> Option<Vec<Stage>> {
+    let measure = |function: &Function| {
+        let mut function = function.clone();
+        super::dead::remove(&mut function, target);
+        super::hoist::run(&mut function, target);
+        trial.measure(function)
+    };
+    let (mut best, mut stages): (Measure, _) = (measure(&function)?, Vec::new());
+    let worthwhile = crate::knob("OG", 0.9);
+    while stages.len() < MOST_CUTS && best.bound < worthwhile * best.cycles {
+        let tried =
+            candidates(&SimpleLoop::new(&function, ISOLATED, target)?, best, target).into_iter().filter_map(|stage| {
+                let mut function = function.clone();
+                cut(&mut function, ISOLATED, &stage, target);
+                Some((measure(&function)?, function, stage))
+            });
+        let quickest = tried.min_by(|a, b| a.0.cycles.total_cmp(&b.0.cycles));
+        let Some((measured, cut, stage)) = quickest.filter(|(it, ..)| it.cycles <= worthwhile * best.cycles) else {
+            break;
+        };
+        (best, function) = (measured, cut);
+        stages.push(stage);
+    }
+    Some(stages)
+}
+
+/// For each instruction, those before it that it must follow, each with the cycles in between.
+fn dependences(found: &SimpleLoop, target: &Target) -> Vec<Vec<(usize, i32)>> {
+    let insts = &found.block.insts;
+    let mut producers: FxHashMap<Value, usize> = FxHashMap::default();
+    let (mut accesses, mut last_stateful): (Vec<(usize, Footprint<Value>)>, _) = (Vec::new(), None);
+    let mut all = Vec::new();
+    for (index, inst) in insts.iter().enumerate() {
+        let data = inst.operands().filter_map(|operand| producers.get(&operand.value()?));
+        let mut before: Vec<_> = data.map(|&from| (from, latency(&insts[from], target))).collect();
+        producers.extend(inst.outputs.iter().map(|&output| (output, index)));
+        if let Some(operation) = inst.op.operation().map(|op| &target.operations[&op]) {
+            let (effects, access) = (operation.effects, inst.access.unwrap_or_default());
+            // What can fault must not overtake the output before it.
+            if effects.stateful || effects.traps || access.volatile {
+                before.extend(last_stateful.replace(index).map(|from| (from, 1)));
+            }
+            if effects.touches_memory() {
+                let extent = match operation.meaning {
+                    Meaning::Load(size) | Meaning::Store(size) => {
+                        found.as_sum(inst.inputs[0]).map(|(base, offset)| Extent { base, offset, size })
+                    }
+                    _ => None,
+                };
+                let footprint = Footprint { writes: effects.writes_memory, access, extent };
+                before.extend(
+                    accesses.iter().filter(|(_, it)| it.conflicts_with(&footprint)).map(|&(from, _)| (from, 1)),
+                );
+                accesses.push((index, footprint));
+            }
+        }
+        all.push(before);
+    }
+    all
+}
+
+/// First stages of several lengths: what a rough schedule starts before some cycle, and the loop's test.
+fn candidates(found: &SimpleLoop, measured: Measure, target: &Target) -> Vec<Stage> {
+    let (insts, dependences) = (&found.block.insts, dependences(found, target));
+    let pace = 0.8 * work(insts, target) / insts.len() as f32;
+    let mut starts: Vec<f32> = Vec::new();
+    for (index, before) in dependences.iter().enumerate() {
+        let hurry = before.iter().map(|&(from, delay)| starts[from] + delay as f32).fold(0.0, f32::max);
+        starts.push(hurry.max(pace * index as f32 - 2.0));
+    }
+    let stage = |length: f32| {
+        let is_test = |inst: &Inst| inst.outputs.iter().any(|&output| found.repeats.operand == output.into());
+        let mut stage: Stage =
+            insts.iter().zip(&starts).map(|(inst, &start)| start < length || is_test(inst)).collect();
+        // Cheap work on operands that were there all along gains nothing by going first, and would take a register.
+        let mut is_wanted: Vec<_> = insts.iter().map(|inst| is_test(inst) || latency(inst, target) > 1).collect();
+        for (index, before) in dependences.iter().enumerate().rev() {
+            stage[index] &= is_wanted[index] || !before.is_empty();
+            for &(from, _) in before.iter().filter(|_| stage[index]).collect::<Vec<_>>() {
+                (stage[from], is_wanted[from]) = (true, true);
+            }
+        }
+        stage
+    };
+    let slack = measured.cycles - measured.bound;
+    let mut stages: Vec<_> = [0.3 * slack, 0.6 * slack, slack, 0.5 * measured.cycles]
+        .map(|length| stage(length.min(0.7 * measured.cycles)))
+        .into();
+    stages.sort();
+    stages.dedup();
+    stages.retain(|stage| stage.contains(&false) && stage.contains(&true));
+    stages
+}
+
+/// New names for values, as instructions are copied.
+#[derive(Default)]
+struct Renaming(FxHashMap<Value, Operand>);
+
+impl Renaming {
+    fn of(&self, operand: Operand) -> Operand {
+        operand.value().and_then(|value| self.0.get(&value)).copied().unwrap_or(operand)
+    }
+
+    fn copy(&mut self, insts: &[Inst], function: &mut Function) -> Vec<Inst> {
+        let mut copies = insts.to_vec();
+        for inst in &mut copies {
+            inst.operands_mut().for_each(|operand| *operand = self.of(*operand));
+            for output in &mut inst.outputs {
+                let old = std::mem::replace(output, function.new_value());
+                self.0.insert(old, (*output).into());
+            }
+        }
+        copies
+    }
+}
+
+/// The loop's block becomes the kernel. The epilogue keeps the old values, so the code after the loop needs no change.
+fn cut(function: &mut Function, id: BlockId, stage: &[bool], target: &Target) {
+    let found = SimpleLoop::new(function, id, target).expect("the block is a loop");
+    let (repeats, probability, back, exit) =
+        (found.repeats, found.probability, found.back.args.clone(), found.exit.clone());
+    let Block { params, insts, line, frequency, .. } = function.blocks[found.id].clone();
+    let part = |wanted| {
+        insts.iter().zip(stage).filter(|&(_, &is_first)| is_first == wanted).map(|it| it.0.clone()).collect::<Vec<_>>()
+    };
+    let (first, rest) = (part(true), part(false));
+    let crossing: Vec<_> = params.iter().chain(first.iter().flat_map(|inst| &inst.outputs)).copied().collect();
+
+    let prologue = add_preheader(function, id, turns(probability));
+    let (end, insts) = (End::Jump(exit), rest.clone());
+    let epilogue = function.blocks.push(Block {
+        params: crossing.clone(),
+        insts,
+        end,
+        line,
+        frequency: frequency / turns(probability),
+    });
+    let start_turn = |function: &mut Function, block: BlockId, args: Vec<Operand>| {
+        let mut names = Renaming(params.iter().copied().zip(args).collect());
+        let insts = names.copy(&first, function);
+        let edges = [id, epilogue]
+            .map(|target| Edge { target, args: crossing.iter().map(|&it| names.of(it.into())).collect() });
+        function.blocks[block].insts.extend(insts);
+        function.blocks[block].end =
+            End::Branch(Condition { operand: names.of(repeats.operand), ..repeats }, probability, edges);
+    };
+    start_turn(function, prologue, function.blocks[prologue].params.iter().map(|&param| param.into()).collect());
+
+    let carried: Vec<_> = crossing.iter().map(|_| function.new_value()).collect();
+    let mut names = Renaming(crossing.iter().zip(&carried).map(|(&old, &new)| (old, new.into())).collect());
+    let insts = names.copy(&rest, function);
+    (function.blocks[id].params, function.blocks[id].insts) = (carried, insts);
+    start_turn(function, id, back.into_iter().map(|arg| names.of(arg)).collect());
+}
