@@ -31,8 +31,6 @@ fn stream_files(unit_name: &str) -> [PathBuf; 2] {
 pub(crate) struct Host {
     printed: Sink,
     units: IndexVec<UnitId, UnitHost>,
-    /// The units whose plugins run in every cycle.
-    clocked: Vec<UnitId>,
     inputs: Vec<u64>,
     outputs: Vec<u64>,
     /// What the calls of the JIT's latest block gave; none for one that was squashed. Later entries are left over.
@@ -132,11 +130,9 @@ impl Host {
             host.plugins = PluginUnit::new(&unit.name, plugged.into_iter().filter_map(|id| opset.plugin(id)))?;
             units.push(host);
         }
-        let clocked = units.indices().filter(|&id: &UnitId| units[id].plugins.is_clocked()).collect();
         Ok(Self {
             printed: Sink::default(),
             units,
-            clocked,
             inputs: Vec::new(),
             outputs: Vec::new(),
             answers: Vec::new(),
@@ -207,10 +203,14 @@ impl Host {
                 unit.read += usize::from(next_byte.is_some());
             }
             Service::StreamWrite => unit.written.push(cycle, inputs[0] as u8),
-            Service::Plugin(id) => {
+            Service::Plugin(_) | Service::Clock => {
                 let memory = unit.space.map(|space| &memories[space]);
                 let mut bridge = Bridge { cycle, memory, stores: &mut unit.stores, printed };
-                unit.plugins.trigger(id, inputs, outputs, &mut bridge).map_err(Cause::Host)?;
+                let outcome = match call.service {
+                    Service::Plugin(id) => unit.plugins.trigger(id, inputs, outputs, &mut bridge),
+                    _ => unit.plugins.clock(&mut bridge),
+                };
+                outcome.map_err(Cause::Host)?;
             }
         }
         Ok(())
@@ -227,20 +227,9 @@ impl Host {
         [stream_in.as_ref().map(|it| it.0.as_path()), stream_out.as_ref().map(|it| it.0.as_path())]
     }
 
-    pub fn is_clocked(&self) -> bool {
-        !self.clocked.is_empty()
-    }
-
-    /// Runs the plugins' hooks for the end of a cycle.
-    pub fn clock(&mut self, cycle: u64, memories: &mut Memories) -> Result<(), Cause> {
-        for index in 0..self.clocked.len() {
-            let unit = &mut self.units[self.clocked[index]];
-            let memory = unit.space.map(|space| &memories[space]);
-            let mut bridge = Bridge { cycle, memory, stores: &mut unit.stores, printed: &mut self.printed };
-            unit.plugins.clock(&mut bridge).map_err(Cause::Host)?;
-            self.make_stores(self.clocked[index], memories);
-        }
-        Ok(())
+    /// The units whose plugins run in every cycle.
+    pub fn clocked_units(&self) -> Vec<UnitId> {
+        self.units.indices().filter(|&unit: &UnitId| self.units[unit].plugins.is_clocked()).collect()
     }
 
     /// Takes back what a cycle that failed has written.

@@ -69,12 +69,17 @@ impl Simulator {
         if let Some(problem) = tram_program::check(program, machine, opset).into_iter().find(|problem| problem.fatal) {
             return Err(problem.into());
         }
-        let code = decode(machine, opset, program)?;
+        let mut code = decode(machine, opset, program, &[])?;
+        let host = Host::new(machine, opset, &code)?;
+        // Only a plugin that has been started tells whether it has a clock hook.
+        if let clocked @ [_, ..] = host.clocked_units().as_slice() {
+            code = decode(machine, opset, program, clocked)?;
+        }
         let core = Core {
             state: State::new(&code),
             memories: memory::load(machine, program)?,
             counts: Counts::new(&code),
-            host: Host::new(machine, opset, &code)?,
+            host,
         };
         let jit = match engine {
             Engine::Jit => Jit::new(&code, false),
@@ -106,14 +111,6 @@ impl Simulator {
 
     fn advance(&mut self, limit: u64) -> Result<(), Failure> {
         let Self { machine, code, core, jit, .. } = self;
-        if core.host.is_clocked() {
-            while !core.state.finished && core.state.cycle < limit {
-                let (address, cycle) = (core.state.pc, core.state.cycle);
-                core.interpret::<false>(machine, code, cycle + 1)?;
-                core.host.clock(cycle, &mut core.memories).map_err(|cause| Box::new((address, cause)))?;
-            }
-            return Ok(());
-        }
         match jit {
             Some(jit) if limit - core.state.cycle > 1 => jit.run(core, machine, code, limit),
             _ => core.interpret::<false>(machine, code, limit),

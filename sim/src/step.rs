@@ -219,6 +219,8 @@ pub(crate) enum Service {
     StreamAvailable,
     StreamWrite,
     Plugin(OpId),
+    /// The clock hooks of the unit's plugins.
+    Clock,
 }
 
 /// The kind of transfer that an instruction may start.

@@ -15,7 +15,7 @@ pub(crate) use operation::divides;
 
 use crate::LoadError;
 use crate::interpreter::Packed;
-use crate::step::{Code, Departure, Layout, Role, Slot, Step, Test, mask};
+use crate::step::{Code, Departure, HostCall, Layout, Role, Service, Slot, Step, Test, mask};
 
 /// The most steps in a program. Every use of an operation is spelled out, so a huge DAG multiplies.
 const MOST_STEPS: usize = 1 << 24;
@@ -23,9 +23,18 @@ const MOST_STEPS: usize = 1 << 24;
 /// A guard's delay line is one slot, with a bit for each cycle.
 const LONGEST_GUARD_DELAY: u32 = 63;
 
-/// The program must have no fatal problem.
-pub(crate) fn decode(machine: &Machine, opset: &Opset, program: &Program) -> Result<Code, LoadError> {
+/// The program must have no fatal problem. Every cycle runs the clock hooks of the `clocked` units.
+pub(crate) fn decode(
+    machine: &Machine,
+    opset: &Opset,
+    program: &Program,
+    clocked: &[UnitId],
+) -> Result<Code, LoadError> {
     let mut decoder = Decoder::new(machine, opset, program)?;
+    for &unit in clocked {
+        let call = decoder.call(HostCall { unit, service: Service::Clock, inputs: Vec::new(), outputs: Vec::new() });
+        decoder.clocks.push((call, Step::HostStores { unit }));
+    }
     let finals = final_addresses(program, machine, opset);
     for (address, instruction) in (0..).zip(&program.instructions) {
         decoder.instruction(address, instruction, finals.binary_search(&address).is_ok())?;
@@ -67,6 +76,8 @@ struct Decoder<'a> {
     constants: FxHashMap<u64, Slot>,
     unit_registers: FxHashMap<(UnitId, StateRegister), Slot>,
     temporaries: Vec<Slot>,
+    /// For each clocked unit, the steps that run its hooks and make their stores.
+    clocks: Vec<(Step, Step)>,
     // The rest is about the instruction at hand.
     address: u32,
     temporaries_used: usize,
@@ -127,6 +138,7 @@ impl<'a> Decoder<'a> {
             constants: FxHashMap::default(),
             unit_registers: FxHashMap::default(),
             temporaries: Vec::new(),
+            clocks: Vec::new(),
             address: 0,
             temporaries_used: 0,
             commits: Vec::new(),
@@ -150,7 +162,7 @@ impl<'a> Decoder<'a> {
         let triggers = self.triggers(&moves, &tests);
         let operations = triggers.iter().map(|trigger| self.operation(trigger)).collect::<Result<Vec<_>, _>>()?;
         self.code.departures.push(self.departure(&moves));
-        let is_alone = operations.iter().filter(|(work, _)| !work.is_empty()).count() == 1;
+        let is_alone = self.clocks.is_empty() && operations.iter().filter(|(work, _)| !work.is_empty()).count() == 1;
         for (Trigger { test, .. }, (mut work, mut commits)) in triggers.into_iter().zip(operations) {
             // Once the only operation that can fail has not, it can commit, which keeps its steps together.
             if is_alone && !work.is_empty() {
@@ -158,6 +170,10 @@ impl<'a> Decoder<'a> {
             }
             guard(&mut self.code.steps, test, &work);
             guard(&mut self.commits, test, &commits);
+        }
+        for &(call, stores) in &self.clocks {
+            self.code.steps.push(call);
+            self.commits.push(stores);
         }
         self.code.steps.append(&mut self.commits);
         for long in &instruction.long_immediates {

@@ -178,7 +178,7 @@ impl Decoder<'_> {
         intern(&mut self.code.accesses, (space, access))
     }
 
-    fn call(&mut self, call: HostCall) -> Step {
+    pub(super) fn call(&mut self, call: HostCall) -> Step {
         self.code.calls.push(call);
         Step::Host { call: self.code.calls.len() as u32 - 1 }
     }

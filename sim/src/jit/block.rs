@@ -355,7 +355,7 @@ impl Translator<'_> {
         let has_failed = self.values.access(op, 1);
         for (index, &slot) in (0..).zip(&call.outputs) {
             let bits = match call.service {
-                Service::Cycle | Service::Plugin(_) => 64,
+                Service::Cycle | Service::Plugin(_) | Service::Clock => 64,
                 Service::StreamAvailable => 1,
                 Service::Print | Service::StreamRead | Service::StreamWrite => 8,
             };

@@ -35,7 +35,12 @@ static size_t save(const void *state, uint8_t *bytes, size_t capacity) {
 static void restore(void *state, const uint8_t *bytes, size_t length) { memcpy(state, bytes, length); }
 
 #ifdef CLOCKED
-static void tick(void *state, tram_host *host) { ((unit_state *)state)->ticks++; }
+/* Counts, and every hundred cycles stores the count at address 64. */
+static void tick(void *state, tram_host *host) {
+    uint64_t count = ++((unit_state *)state)->ticks;
+    if (count % 100 == 0) host->store(host, 64, 4, 0, count);
+    if (count == 5000) host->fail(host, "time is up");
+}
 #else
 #define tick NULL
 #endif

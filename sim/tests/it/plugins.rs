@@ -99,11 +99,15 @@ fn a_clock_hook_runs_in_every_cycle() {
         1000 -> GCU.hwloop.1, 1 -> GCU.hwloop.2
         . . .
         . . .
-        . . .
+        64 -> LSU.ld32.1
         0 -> P1.ticks.1
         . . .
-        P1.out1 -> RF.0";
-    assert_eq!(lab::run_on(&machine, &opset, text).registers(), [1003 << 16 | 1003]);
+        P1.out1 -> RF.0, LSU.out1 -> RF.1";
+    assert_eq!(lab::run_on(&machine, &opset, text).registers(), [1003 << 16 | 1003, 1000]);
+
+    let endless = "again: again -> GCU.jump.1\n0 -> P1.ticks.1\n. . .";
+    let fault = lab::run_on(&machine, &opset, endless).fault.unwrap();
+    assert_eq!((fault.cycle, fault.address), (4999, 1));
 }
 
 #[test]
