@@ -31,8 +31,8 @@ use crate::schedule::Label;
 use crate::target::{CellId, Range, Registers, Target};
 use crate::{Effort, internal_error};
 
-/// How many nodes the search may place in all, beyond one plan for each region.
-const PLACEMENTS: f32 = 250_000.0;
+/// How many steps the search may take in all, beyond one plan for each region.
+const STEPS: f32 = 3_000_000.0;
 
 pub(crate) struct Output {
     pub program: Program,
@@ -156,18 +156,18 @@ fn stack(module: &Module, calls: &CallGraph, target: &Target) -> Stack {
     Stack { top: target.last_address.saturating_add(1) / align * align, align }
 }
 
-/// The plans to try for each unit of [`heat`].
+/// The steps to take for each node and each unit of [`heat`].
 fn effort(module: &Module, calls: &CallGraph, pipeline: &Pipeline) -> f32 {
     let weigh = |(symbol, function): (SymbolId, &Function)| -> f32 {
         let calls = calls.groups[calls.group_of(Some(symbol))].frequency;
         function.blocks.iter().map(|block| heat(calls, block.frequency) * (block.insts.len() + 2) as f32).sum()
     };
-    let placements = match pipeline.options.effort {
+    let steps = match pipeline.options.effort {
         _ if !pipeline.runs("search") => 0.0,
-        Effort::Quick => PLACEMENTS / 10.0,
-        Effort::Normal => PLACEMENTS * crate::knob("EFF", 1.0),
+        Effort::Quick => STEPS / 10.0,
+        Effort::Normal => STEPS * crate::knob("EFF", 1.0),
     };
-    placements / module.functions().map(weigh).sum::<f32>().max(1.0)
+    steps / module.functions().map(weigh).sum::<f32>().max(1.0)
 }
 
 fn generate_functions(

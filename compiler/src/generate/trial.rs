@@ -6,8 +6,8 @@ use super::{Memory, Shared, Stack, code_range};
 use crate::ir::{Function, Module, SymbolId};
 use crate::target::Target;
 
-/// About eight plans for a loop of 32 turns.
-const EFFORT: f32 = 1.5;
+/// Enough for a few plans.
+const EFFORT: f32 = 20.0;
 
 pub(crate) struct Trial<'a> {
     pub target: &'a Target<'a>,

@@ -29,11 +29,17 @@ pub(super) struct Cycle {
     pub seats: SmallVec<[Seat; 4]>,
     pub long_immediate: Option<MoveId>,
     pub taken: Buses,
+    /// The buses that no matching can free.
+    pub fixed: Buses,
 }
 
 impl Wiring {
     pub fn of_long_immediate(slots: Buses) -> Self {
         Self { allowed: slots, buses: slots, ..Self::default() }
+    }
+
+    pub fn writes_through(&self, socket: SocketId) -> bool {
+        self.write == Some(socket)
     }
 
     /// The ways from a cell, or from an immediate, through sockets that the cycle's other moves leave free.
@@ -71,6 +77,7 @@ impl Cycle {
     pub fn seat(&mut self, owner: MoveId, allowed: Buses) -> bool {
         let Some(bus) = self.free_bus(allowed, &mut 0) else { return false };
         self.taken |= 1 << bus;
+        self.fixed |= if allowed.is_power_of_two() { allowed } else { 0 };
         self.seats.push(Seat { owner, bus, allowed });
         true
     }
@@ -112,6 +119,7 @@ impl Cycle {
     pub fn unseat(&mut self, owner: MoveId) {
         self.seats.retain(|seat| seat.owner != owner);
         self.taken = self.seats.iter().fold(0, |taken, seat| taken | 1 << seat.bus);
+        self.fixed = self.seats.iter().map(|seat| seat.allowed).filter(|it| it.is_power_of_two()).fold(0, |all, bus| all | bus);
         self.long_immediate.take_if(|long| *long == owner);
     }
 }

@@ -123,7 +123,7 @@ impl<'a> Timeline<'a> {
         for cell in demand.and_then(|demand| demand.home).into_iter().chain(guards) {
             let Some(detour) = detour(target.bank_of(cell)).filter(|_| self.can_keep(value, cell)) else { continue };
             for write in first + detour..=last + detour {
-                if let Some(stay) = self.is_free(cell, write + 1).then(|| try_cell(self, cell, write)).flatten() {
+                if let Some(stay) = (self.is_free(cell, write + 1) && self.can_write(cell, write)).then(|| try_cell(self, cell, write)).flatten() {
                     return Some(stay);
                 }
             }
@@ -138,7 +138,10 @@ impl<'a> Timeline<'a> {
         files.sort_by_key(|&(detour, awkward, file)| (detour + awkward, detour, load(file)));
         for group in files.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
             for write in first + group[0].0..=last + group[0].0 {
-                for &(_, _, file) in group.iter().take(if self.is_full(write) { 0 } else { usize::MAX }) {
+                for &(_, _, file) in group {
+                    if !self.can_write_bank(file, write) {
+                        continue;
+                    }
                     if let Some(stay) = self.free_register(file, write + 1).and_then(|cell| try_cell(self, cell, write))
                     {
                         return Some(stay);

@@ -76,7 +76,7 @@ pub(crate) struct Setting<'a> {
     pub slot_address: &'a (dyn Fn(usize) -> u32 + Sync),
     /// Registers kept free for computing the addresses of spill slots.
     pub headroom: i32,
-    /// How many plans to try for a segment, for each time that it runs.
+    /// How many steps the search may take for each node, for each time that it runs.
     pub effort: f32,
 }
 

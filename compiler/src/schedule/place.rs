@@ -7,7 +7,7 @@ use super::region::{Guard, Node, Val, ValueInfo, Work};
 use super::route::{ANYWHERE, EARLY, Transport};
 use super::shadow::Shelter;
 use super::timeline::{FOREVER, SLOT_COST, StayId, Timeline};
-use crate::target::{Binding, Bindings, CellId, WORD_BITS, members};
+use crate::target::{Binding, Bindings, Buses, CellId, WORD_BITS, members};
 
 /// Wide machines have many like units, and comparing a few of them is enough.
 const WORKING_CHOICES: usize = 4;
@@ -25,7 +25,7 @@ impl Timeline<'_> {
         self.totals.quiet = self.totals.frontier;
         match node.work {
             Work::Fence => Some(()),
-            _ if self.is_full(cycle) || cycle < self.earliest(node) => None,
+            _ if self.is_blocked(cycle, Buses::MAX) || cycle < self.earliest(node) => None,
             Work::Operation(op, bindings) => self.place_operation(node, op, bindings, cycle, turn),
             Work::Select => self.place_select(node, cycle),
         }
@@ -90,7 +90,8 @@ impl Timeline<'_> {
     }
 
     fn has_room_for(&self, node: &Node, binding: &Binding, cycle: i32) -> bool {
-        self.shelter(node, binding, cycle) != Shelter::Lacking
+        self.can_write(binding.inputs[binding.trigger].cell, cycle)
+            && self.shelter(node, binding, cycle) != Shelter::Lacking
             && self.is_vacant(binding.inputs[binding.trigger].cell, cycle, cycle)
             && self.is_unit_free(binding.unit, cycle, &binding.reservations)
     }
@@ -202,7 +203,7 @@ impl Timeline<'_> {
             timeline.transport(transport, cycle, ANYWHERE).map(drop)
         })?;
         if let Ground::Free(_) = ground {
-            self.at_or_before(cycle - 1, waiting, |timeline, write, reach| {
+            self.at_or_before(cycle - 1, (waiting, cell), |timeline, write, reach| {
                 let stay = timeline.open_stay(waiting, cell, write + 1, write + 1, cycle)?;
                 timeline.read(stay, cycle);
                 timeline.fill(stay, node.line, reach)

@@ -3,11 +3,11 @@
 use smallvec::SmallVec;
 use tram_adf::OperationId;
 
-use super::cycle::Wiring;
+use super::cycle::{Cycle, Wiring};
 use super::region::{Guard, Val};
 use super::timeline::{Move, MoveId, Source, StayId, Timeline};
 use crate::ir::Line;
-use crate::target::{Buses, CellId, Input, WORD_BITS};
+use crate::target::{Bank, Buses, CellId, Input, Socket, WORD_BITS};
 
 /// How many cycles before it is needed a value may be put in a port or a passing register.
 pub(super) const EARLY: i32 = 4;
@@ -54,21 +54,33 @@ impl Timeline<'_> {
         copies
     }
 
-    /// Whether every bus is taken, which spares looking for any move.
-    pub fn is_full(&self, cycle: i32) -> bool {
-        cycle < 0 || self.cycle(cycle).is_some_and(|cycle| cycle.taken == self.target.buses_carrying(0))
+    /// Whether all of these buses are plainly taken, which spares looking for a move on them.
+    pub fn is_blocked(&self, cycle: i32, buses: Buses) -> bool {
+        let is_blocked = |cycle: &Cycle| cycle.taken == self.target.buses_carrying(0) || buses & !cycle.fixed == 0;
+        cycle < 0 || self.cycle(cycle).is_some_and(is_blocked)
+    }
+
+    /// Whether a move to the cell could be added in this cycle, for all that a quick look shows.
+    pub fn can_write(&self, cell: CellId, cycle: i32) -> bool {
+        self.can_write_bank(self.target.bank_of(cell), cycle)
+    }
+
+    pub fn can_write_bank(&self, bank: &Bank, cycle: i32) -> bool {
+        let seats = self.cycle(cycle).map_or(&[][..], |it| &it.seats);
+        let is_free = |socket: &Socket| seats.iter().all(|seat| !self.moves[seat.owner].wiring.writes_through(socket.id));
+        !self.is_blocked(cycle, bank.write_buses) && bank.writes.iter().any(is_free)
     }
 
     /// Adds the move in exactly this cycle, with any earlier moves that lead up to it.
     pub fn transport(&mut self, transport: Transport, cycle: i32, reach: Reach) -> Option<MoveId> {
-        if self.is_full(cycle) {
-            return None;
-        }
         let (target, info) = (self.target, self.values[transport.value].info);
         let bits = transport.bits.min(info.bits);
         let guarded =
             transport.guard.map_or(Buses::MAX, |(cell, inverted)| target.cells[cell].guards[usize::from(inverted)]);
         let allowed = target.bank_of(transport.destination).write_buses & target.buses_carrying(bits) & guarded;
+        if self.is_blocked(cycle, allowed) {
+            return None;
+        }
         if let Some((immediate, range)) = info.immediate {
             let buses = allowed & target.immediates.short_buses(range);
             if let Some(id) = self.connect(transport, Source::Short(immediate), cycle, buses) {
@@ -98,7 +110,8 @@ impl Timeline<'_> {
         let target = self.target;
         let Transport { destination, guard, trigger, line, .. } = transport;
         let cell = if let Source::Stay(stay) = source { Some(self.stays[stay].cell) } else { None };
-        if allowed & cell.map_or(Buses::MAX, |cell| target.bank_of(cell).read_buses) == 0 {
+        let reachable = allowed & cell.map_or(Buses::MAX, |cell| target.bank_of(cell).read_buses);
+        if reachable == 0 || self.is_blocked(cycle, reachable) {
             return None;
         }
         let others = self.cycle(cycle).map_or(&[][..], |it| &it.seats).iter().map(|seat| self.moves[seat.owner].wiring);
@@ -118,6 +131,9 @@ impl Timeline<'_> {
         let templates = self.target.immediates.templates.iter().enumerate();
         for (index, template) in templates.filter(|(_, it)| it.range.contains(range) && it.read_buses & allowed != 0) {
             for write in self.cycles_up_to(cycle - 1, transport.value, EARLY) {
+                if self.cycle(write).is_some_and(|it| it.long_immediate.is_some() || it.fixed & template.slots != 0) {
+                    continue;
+                }
                 let vacant = template.cells.iter().copied().filter(|&cell| self.is_vacant(cell, write + 1, cycle));
                 // The register loaded longest ago is the least likely to be read again.
                 let Some(cell) = vacant.min_by_key(|&cell| self.occupants[cell].last().copied()) else { break };
@@ -162,6 +178,12 @@ impl Timeline<'_> {
         let relay = stops.iter().position(|(_, file)| file.scratch.is_some());
         for (_, &(distance, file)) in stops.iter().enumerate().filter(|&(at, _)| at < 2 || Some(at) == relay) {
             for write in self.cycles_up_to(cycle - 1, value, EARLY / 2) {
+                if self.is_blocked(cycle, file.read_buses & allowed) {
+                    break;
+                }
+                if !self.can_write_bank(file, write) {
+                    continue;
+                }
                 let Some(cell) = self.passing_register(file, value, write + 1, cycle) else { break };
                 let mark = self.mark();
                 let stay = self.open_stay(value, cell, write + 1, write + 1, cycle)?;
@@ -190,12 +212,12 @@ impl Timeline<'_> {
     pub fn at_or_before<T>(
         &mut self,
         cycle: i32,
-        value: Val,
+        (value, destination): (Val, CellId),
         mut step: impl FnMut(&mut Self, i32, Reach) -> Option<T>,
     ) -> Option<T> {
         let target = self.target;
         let mut try_in = |it: &mut Self, write, reach| {
-            if it.is_full(write) { None } else { it.attempt(|it| step(it, write, reach)) }
+            it.can_write(destination, write).then(|| it.attempt(|it| step(it, write, reach)))?
         };
         let port = self.recent_copies(value).into_iter().find(|&copy| target.bank_of(self.stays[copy].cell).is_port);
         if let Some(port) = port {
@@ -226,7 +248,7 @@ impl Timeline<'_> {
         match self.is_vacant(input.cell, cycle, until) {
             false => None,
             true if transient => write(self, cycle, ANYWHERE),
-            true => self.at_or_before(cycle, value, write),
+            true => self.at_or_before(cycle, (value, input.cell), write),
         }
     }
 
@@ -270,7 +292,7 @@ impl Timeline<'_> {
             let seen = cycle - target.cells[cell].guard_delay;
             self.attempt(|timeline| {
                 step(timeline, (cell, guard.inverted))?;
-                timeline.at_or_before(seen - 1, guard.value, |timeline, write, reach| {
+                timeline.at_or_before(seen - 1, (guard.value, cell), |timeline, write, reach| {
                     let stay = timeline.open_stay(guard.value, cell, write + 1, write + 1, seen)?;
                     timeline.stays[stay].bits = 1;
                     timeline.read(stay, seen);

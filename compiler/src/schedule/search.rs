@@ -1,6 +1,6 @@
 //! Looks for a good plan for each segment: a few classic ones, then seeded mutations of the best.
 //!
-//! The search is bounded by a count of placements, never by time, so the result is the same on every host.
+//! The search is bounded by a count of steps, never by time, so the result is the same on every host.
 
 use index_vec::{IndexVec, index_vec};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -73,14 +73,13 @@ impl<'a> Search<'a> {
     pub fn schedule_segment(&mut self) -> Option<()> {
         let (region, graph, index) = (self.timeline.region, self.timeline.graph, self.timeline.ends.len());
         let size = graph.segments[index].len();
-        let trials =
-            ((region.exits[index].frequency * self.setting.effort) as usize).clamp(1, MOST_TRIALS.min(1 + 12 * size));
+        let budget = self.timeline.steps + (region.exits[index].frequency * self.setting.effort * (size + 2) as f32) as u64;
         let pace = Bounds::new(self.timeline.target, graph.segments[index].iter().map(|&node| &region.nodes[node]))
             .resources()
             / size.max(1) as f32;
         let mut best: Option<Found> = None;
-        for (tried, &(order, window, place, height)) in CLASSIC_PLANS.iter().enumerate() {
-            if tried >= trials && best.is_some() {
+        for (order, window, place, height) in CLASSIC_PLANS {
+            if self.timeline.steps >= budget && best.is_some() {
                 break;
             }
             self.keep_better(&mut best, self.plan(order, window, place * pace, height));
@@ -88,7 +87,10 @@ impl<'a> Search<'a> {
         let mut best = best?;
         let mut loose = best.clone();
         self.tighten(&mut best, &loose);
-        for _ in CLASSIC_PLANS.len()..trials {
+        for _ in 0..MOST_TRIALS.min(12 * size) {
+            if self.timeline.steps >= budget {
+                break;
+            }
             let plan = self.mutate(&loose.plan, pace);
             let mut climbed = Some(loose);
             let is_level = self.keep_better(&mut climbed, plan);

@@ -136,6 +136,8 @@ pub(super) struct Timeline<'a> {
     /// For each of those exits that a guard decides, the stay that it tests and whether inverted.
     pub exit_guards: Vec<Option<(StayId, bool)>>,
     pub totals: Totals,
+    /// How many stays were ever opened, which measures the work done.
+    pub steps: u64,
     /// The taken rows of each unit's reservation table, cycle by cycle.
     rows: Vec<u64>,
     trail: Vec<Change>,
@@ -166,6 +168,7 @@ impl<'a> Timeline<'a> {
             ends: Vec::new(),
             exit_guards: Vec::new(),
             totals: Totals { cheap: region.cheap_registers, ..Totals::default() },
+            steps: 0,
             rows: Vec::new(),
             trail: Vec::new(),
         };
@@ -262,11 +265,12 @@ impl<'a> Timeline<'a> {
     /// How many of the cell's stays have claimed it by this cycle.
     pub fn rank(&self, cell: CellId, cycle: i32) -> usize {
         let occupants = &self.occupants[cell];
-        match occupants.last() {
-            Some(&last) if self.stays[last].claim > cycle => {
-                occupants.partition_point(|&it| self.stays[it].claim <= cycle)
-            }
-            _ => occupants.len(),
+        let has_claimed = |stay: &StayId| self.stays[*stay].claim <= cycle;
+        // Nearly every question is about the last few cycles.
+        let older = occupants.len().saturating_sub(12);
+        match occupants[older..].iter().rposition(has_claimed) {
+            Some(index) => older + index + 1,
+            None => occupants[..older].partition_point(has_claimed),
         }
     }
 
@@ -311,6 +315,7 @@ impl<'a> Timeline<'a> {
 
     /// Puts a value in a cell if that disturbs no read. A value pinned there earlier is the caller's to move.
     pub fn open_stay(&mut self, value: Val, cell: CellId, claim: i32, from: i32, until: i32) -> Option<StayId> {
+        self.steps += 1;
         if !self.is_vacant(cell, claim, until) {
             return None;
         }

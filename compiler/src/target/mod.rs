@@ -24,7 +24,7 @@ pub(crate) use control::{Argument, Branch, Control, Test};
 pub(crate) use immediates::{Immediates, Range, Recipe, Source};
 pub(crate) use meaning::{Effects, Meaning};
 pub(crate) use operations::{Binding, Bindings, Input, Operation, last_address};
-pub(crate) use storage::{Bank, Cell};
+pub(crate) use storage::{Bank, Cell, Socket};
 
 index_vec::define_index_type! {
     /// A register file, an immediate unit or one port of a unit.
