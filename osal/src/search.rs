@@ -4,7 +4,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHashSet;
-use tram_support::{Diagnostics, Severity};
+use tram_support::{Diagnostics, Severity, user_folder};
 
 use crate::{Module, Opset};
 
@@ -40,17 +40,12 @@ pub enum Origin {
 
 /// The folders searched for `.opp` files, first the one that wins.
 fn search_path() -> Vec<(PathBuf, Origin)> {
-    let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-    let home = variable("HOME").filter(|path| path.is_absolute());
-    let data = variable("XDG_DATA_HOME").filter(|path| path.is_absolute());
+    let home = env::home_dir().filter(|path| path.is_absolute());
     let folders = [
-        (variable("TCE_OSAL_PATH"), Origin::Chosen),
+        (env::var_os("TCE_OSAL_PATH").filter(|value| !value.is_empty()).map(PathBuf::from), Origin::Chosen),
         (Some(".".into()), Origin::Nearby),
         (Some("data".into()), Origin::Nearby),
-        (
-            data.or_else(|| Some(home.as_ref()?.join(".local/share"))).map(|data| data.join("tram/opsets")),
-            Origin::Chosen,
-        ),
+        (user_folder("XDG_DATA_HOME", ".local/share").map(|data| data.join("opsets")), Origin::Chosen),
         (home.map(|home| home.join(".openasip/opset/custom")), Origin::Chosen),
     ];
     folders.into_iter().filter_map(|(folder, origin)| Some((folder?, origin))).collect()

@@ -1,40 +1,81 @@
 //! Replacing a file so that readers see the old contents or the new, whatever happens in between.
 
-use std::fs;
-use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use tempfile::TempPath;
 
 use crate::Diagnostic;
 
-/// Replaces the file at `path` with `contents`, or leaves it as it was. The folder must exist.
+/// Replaces the file at `path` with `contents`, or leaves it as it was. See [`AtomicFile`].
+pub fn write_atomic(path: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> Result<(), Diagnostic> {
+    let mut file = AtomicFile::create(&path)?;
+    file.write_all(contents.as_ref()).map_err(|error| Diagnostic::io("write", path.as_ref(), &error))?;
+    file.keep()
+}
+
+/// A buffered file that takes its place only when it is [kept](Self::keep). The folder must exist.
 ///
 /// An existing file keeps its permissions, and a symbolic link keeps pointing at it. Devices and pipes, such as
 /// `/dev/stdout`, are written in place.
-pub fn write_atomic(path: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> Result<(), Diagnostic> {
-    let path = path.as_ref();
-    replace(path, contents.as_ref()).map_err(|error| Diagnostic::io("write", path, &error))
+#[derive(Debug)]
+pub struct AtomicFile {
+    /// As the user gave it, for messages.
+    path: PathBuf,
+    writer: BufWriter<File>,
+    /// What is being written, and what that replaces.
+    draft: Option<(TempPath, PathBuf)>,
 }
 
-fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
-    let existing = fs::metadata(path).ok();
-    let target = match &existing {
-        Some(metadata) if !metadata.is_file() => return fs::write(path, contents),
-        Some(metadata) if metadata.permissions().readonly() => return Err(io::ErrorKind::PermissionDenied.into()),
-        Some(_) => fs::canonicalize(path)?,
-        None => std::path::absolute(path)?,
-    };
-    let folder = target.parent().ok_or(io::ErrorKind::IsADirectory)?;
-    // Checked here because the errors of `tempfile` name the temporary file, which means nothing to the user.
-    fs::metadata(folder)?;
-    let mut file =
-        tempfile::Builder::new().prefix(".tram-").permissions(fs::Permissions::from_mode(0o666)).tempfile_in(folder)?;
-    file.as_file_mut().write_all(contents)?;
-    if let Some(metadata) = existing {
-        file.as_file().set_permissions(metadata.permissions())?;
-        // Only a file that is being replaced has anything to lose in a power cut.
-        file.as_file().sync_data()?;
+impl AtomicFile {
+    /// Starts the new contents of the file at `path`.
+    pub fn create(path: impl AsRef<Path>) -> Result<Self, Diagnostic> {
+        let path = path.as_ref();
+        Self::open(path).map_err(|error| Diagnostic::io("write", path, &error))
     }
-    file.persist(&target)?;
-    Ok(())
+
+    /// Puts what was written in place of the old contents.
+    pub fn keep(mut self) -> Result<(), Diagnostic> {
+        self.replace().map_err(|error| Diagnostic::io("write", &self.path, &error))
+    }
+
+    fn open(path: &Path) -> io::Result<Self> {
+        let new = |file, draft| Self { path: path.to_owned(), writer: BufWriter::new(file), draft };
+        let existing = fs::metadata(path).ok();
+        let target = match &existing {
+            Some(metadata) if !metadata.is_file() => return Ok(new(File::create(path)?, None)),
+            Some(metadata) if metadata.permissions().readonly() => return Err(io::ErrorKind::PermissionDenied.into()),
+            Some(_) => fs::canonicalize(path)?,
+            None => std::path::absolute(path)?,
+        };
+        let folder = target.parent().ok_or(io::ErrorKind::IsADirectory)?;
+        // Unlike `tempfile_in`, this adds no temporary name to an error, and leaves the permissions to the umask.
+        let draft = tempfile::Builder::new().prefix(".tram-").make_in(folder, |path| File::create_new(path))?;
+        let (file, draft) = draft.into_parts();
+        if let Some(metadata) = existing {
+            file.set_permissions(metadata.permissions())?;
+        }
+        Ok(new(file, Some((draft, target))))
+    }
+
+    fn replace(&mut self) -> io::Result<()> {
+        self.writer.flush()?;
+        let Some((draft, target)) = self.draft.take() else { return Ok(()) };
+        // Only a file that is being replaced has anything to lose in a power cut.
+        if target.exists() {
+            self.writer.get_ref().sync_data()?;
+        }
+        Ok(draft.persist(target)?)
+    }
+}
+
+impl Write for AtomicFile {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.writer.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.writer.flush()
+    }
 }

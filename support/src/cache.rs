@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_128};
 
-use crate::{Diagnostic, write_atomic};
+use crate::{Diagnostic, user_folder, write_atomic};
 
 const MANIFEST: &str = ".manifest";
 const MANIFEST_HEADER: &str = "tram cache entry 1\n";
@@ -51,12 +51,8 @@ pub struct Cache {
 impl Cache {
     /// The user's cache: `$TRAM_CACHE_DIR`, else `$XDG_CACHE_HOME/tram`, else `~/.cache/tram`.
     pub fn open() -> Result<Self, Diagnostic> {
-        let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-        let platform = || {
-            let base = variable("XDG_CACHE_HOME").filter(|path| path.is_absolute());
-            Some(base.or_else(|| Some(std::env::home_dir()?.join(".cache")))?.join("tram"))
-        };
-        variable("TRAM_CACHE_DIR").or_else(platform).map(Self::at).ok_or_else(|| {
+        let named = std::env::var_os("TRAM_CACHE_DIR").filter(|value| !value.is_empty()).map(PathBuf::from);
+        named.or_else(|| user_folder("XDG_CACHE_HOME", ".cache")).map(Self::at).ok_or_else(|| {
             Diagnostic::error("cache", "there is no home folder to keep the cache in").with_remedy(ELSEWHERE)
         })
     }

@@ -21,13 +21,15 @@
 mod atomic;
 mod cache;
 mod diagnostic;
+mod folders;
 mod render;
 mod source;
-mod spelling;
+mod words;
 pub mod xml;
 
-pub use atomic::write_atomic;
+pub use atomic::{AtomicFile, write_atomic};
 pub use cache::{Cache, CacheKey};
 pub use diagnostic::{Diagnostic, Diagnostics, Label, Severity};
+pub use folders::user_folder;
 pub use source::{MAX_FILE_BYTES, Source, Span, read_bytes};
-pub use spelling::did_you_mean;
+pub use words::{did_you_mean, grouped};

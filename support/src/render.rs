@@ -15,6 +15,9 @@ const REACH: usize = 4096;
 /// A message may quote a name of any length, so its lines are cut at this many bytes.
 const LONGEST_LINE: usize = 1000;
 
+/// A message may quote all that a failed tool printed.
+const MOST_LINES: usize = 200;
+
 pub(crate) fn render(diagnostic: &Diagnostic, colour: bool) -> String {
     let level = if diagnostic.is_error() { Level::ERROR } else { Level::WARNING };
     let mut group = Group::with_title(level.primary_title(shortened(&diagnostic.message)).id(diagnostic.code));
@@ -68,5 +71,10 @@ fn shortened(text: &str) -> String {
         end if end < line.len() => format!("{}…", &line[..end]),
         _ => line.to_owned(),
     };
-    text.split('\n').map(cut).collect::<Vec<_>>().join("\n")
+    let mut lines = text.split('\n');
+    let shown = lines.by_ref().take(MOST_LINES).map(cut).collect::<Vec<_>>().join("\n");
+    match lines.count() {
+        0 => shown,
+        rest => format!("{shown}\nand {rest} more lines"),
+    }
 }

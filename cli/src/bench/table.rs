@@ -1,6 +1,7 @@
 //! The tables that `tram bench` prints. A row of measurements is one program on each machine.
 
 use tram_adf::Machine;
+use tram_support::grouped;
 
 use super::results::{Figures, Measurement};
 
@@ -58,10 +59,6 @@ fn ratios(row: &[Measurement], column: usize) -> Option<[f64; 3]> {
 
 fn percent(ratio: f64) -> String {
     format!("{:+.1}%", (ratio - 1.0) * 100.0)
-}
-
-fn grouped(count: u64) -> String {
-    if count < 1000 { count.to_string() } else { format!("{},{:03}", grouped(count / 1000), count % 1000) }
 }
 
 /// The first `words` columns are set to the left, and the rest, which are numbers, to the right.

@@ -6,20 +6,13 @@ use std::collections::HashMap;
 use tram_program::{Location, SourceFileId};
 use tram_sim::{Simulator, Statistics};
 use tram_support::Source;
+pub use tram_support::grouped;
 
 /// A profile shows this many functions, and this many lines.
 const MOST_ROWS: usize = 20;
 
 /// The characters of a source line that are shown.
 const LONGEST_LINE: usize = 80;
-
-/// The number with its thousands set apart.
-pub fn grouped(number: u64) -> String {
-    match number {
-        0..1000 => number.to_string(),
-        _ => format!("{},{:03}", grouped(number / 1000), number % 1000),
-    }
-}
 
 pub fn summary(statistics: &Statistics) -> String {
     let [cycles, operations, moves] = [statistics.cycles, statistics.operations, statistics.moves].map(grouped);

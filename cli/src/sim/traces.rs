@@ -1,13 +1,11 @@
 //! Running a simulation in slices, with the files that record every cycle of it.
 
-use std::fs::File;
-use std::io::{self, BufWriter, Write};
-use std::path::{Path, PathBuf};
+use std::io::{self, Write};
+use std::path::Path;
 
 use anyhow::Context;
-use tempfile::TempPath;
 use tram_sim::{BusTrace, Fault, Simulator, Stop, Waveform};
-use tram_support::Diagnostic;
+use tram_support::{AtomicFile, Diagnostic};
 
 /// The cycles between looks at the clock and at Ctrl-C: a few hundredths of a second of the interpreter.
 const SLICE: u64 = 1 << 21;
@@ -16,38 +14,16 @@ const SLICE: u64 = 1 << 21;
 const TRACED_SLICE: u64 = 1 << 12;
 
 pub struct Traces {
-    buses: Option<TraceFile>,
-    waveform: Option<TraceFile>,
-}
-
-/// A file that replaces an existing one only once it is complete. A device or a pipe is written in place.
-struct TraceFile {
-    path: PathBuf,
-    writer: BufWriter<File>,
-    draft: Option<TempPath>,
-}
-
-impl TraceFile {
-    fn create(path: &Path) -> io::Result<Self> {
-        if path.exists() && !path.is_file() {
-            return Ok(Self { path: path.into(), writer: BufWriter::new(File::create(path)?), draft: None });
-        }
-        let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
-        let draft = tempfile::Builder::new().make_in(path.parent().unwrap_or(&path), |path| File::create_new(path))?;
-        let (file, draft) = draft.into_parts();
-        Ok(Self { path, writer: BufWriter::new(file), draft: Some(draft) })
-    }
-
-    fn keep(mut self) -> Result<(), Diagnostic> {
-        let kept = self.writer.flush().and_then(|()| self.draft.map_or(Ok(()), |draft| Ok(draft.persist(&self.path)?)));
-        kept.map_err(|error| Diagnostic::io("write", &self.path, &error))
-    }
+    buses: Option<AtomicFile>,
+    waveform: Option<AtomicFile>,
 }
 
 impl Traces {
     pub fn create(buses: Option<&Path>, waveform: Option<&Path>) -> Result<Self, Diagnostic> {
-        let create = |path| TraceFile::create(path).map_err(|error| Diagnostic::io("create", path, &error));
-        Ok(Self { buses: buses.map(create).transpose()?, waveform: waveform.map(create).transpose()? })
+        Ok(Self {
+            buses: buses.map(AtomicFile::create).transpose()?,
+            waveform: waveform.map(AtomicFile::create).transpose()?,
+        })
     }
 
     /// Runs until the end, the limit or a fault, or until `goes_on`, which is given the cycles so far, says no.
@@ -68,10 +44,8 @@ impl Traces {
         output: &mut impl Write,
         mut goes_on: impl FnMut(u64) -> bool,
     ) -> io::Result<Result<Stop, Fault>> {
-        let mut buses =
-            self.buses.as_mut().map(|file| BusTrace::new(simulator.machine(), &mut file.writer)).transpose()?;
-        let mut waveform =
-            self.waveform.as_mut().map(|file| Waveform::new(simulator.machine(), &mut file.writer)).transpose()?;
+        let mut buses = self.buses.as_mut().map(|file| BusTrace::new(simulator.machine(), file)).transpose()?;
+        let mut waveform = self.waveform.as_mut().map(|file| Waveform::new(simulator.machine(), file)).transpose()?;
         let stride = if buses.is_some() || waveform.is_some() { 1 } else { SLICE };
         let mut outcome = Ok(Stop::Limit);
         while matches!(outcome, Ok(Stop::Limit)) && simulator.cycles() < limit {
@@ -88,6 +62,6 @@ impl Traces {
 
     /// Puts the finished files in place.
     pub fn keep(self) -> Result<(), Diagnostic> {
-        [self.buses, self.waveform].into_iter().flatten().try_for_each(TraceFile::keep)
+        [self.buses, self.waveform].into_iter().flatten().try_for_each(AtomicFile::keep)
     }
 }

@@ -54,6 +54,18 @@ fn replacing_a_file_keeps_its_links_and_permissions() {
 }
 
 #[test]
+fn an_unfinished_file_replaces_nothing_and_leaves_nothing() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("file");
+    write_atomic(&path, "old").unwrap();
+    let mut file = tram_support::AtomicFile::create(&path).unwrap();
+    std::io::Write::write_all(&mut file, &[0; 100_000]).unwrap();
+    drop(file);
+    assert_eq!(fs::read_to_string(&path).unwrap(), "old");
+    assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
+}
+
+#[test]
 fn a_failed_write_says_why() {
     let folder = tempfile::tempdir().unwrap();
     assert!(

@@ -1,4 +1,4 @@
-//! Suggestions for misspelt names.
+//! Names and numbers in messages.
 
 /// Longer names are nobody's typing mistake, and comparing them takes quadratic time.
 const LONGEST_NAME: usize = 200;
@@ -19,4 +19,12 @@ pub fn did_you_mean<S: AsRef<str>>(name: &str, candidates: impl IntoIterator<Ite
         .filter(|(distance, _)| *distance <= tolerance)
         .min_by_key(|(distance, _)| *distance)
         .map(|(_, candidate)| candidate)
+}
+
+/// The number with its thousands set apart, as in `1,234,567`.
+pub fn grouped(number: u64) -> String {
+    match number {
+        0..1000 => number.to_string(),
+        _ => format!("{},{:03}", grouped(number / 1000), number % 1000),
+    }
 }
