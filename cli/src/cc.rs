@@ -10,6 +10,7 @@ use tram_osal::Opset;
 use tram_program::Program;
 use tram_support::write_atomic;
 
+use crate::interface::InterfaceArgs;
 use crate::machine_args::MachineArgs;
 use crate::opset_args::OpsetArgs;
 use crate::report;
@@ -60,9 +61,11 @@ pub struct CompileArgs {
     /// Show the program after a pass; may be repeated
     #[arg(long, value_name = "PASS", value_delimiter = ',', help_heading = COMPILER)]
     dump_after: Vec<String>,
+    #[command(flatten)]
+    interface: InterfaceArgs,
 }
 
-const COMPILER: &str = "Compiler";
+pub const COMPILER: &str = "Compiler";
 const LANGUAGE: &str = "C";
 
 /// The options that every C compiler has.
@@ -136,6 +139,7 @@ impl CompileArgs {
         options.effort = if self.quick { Effort::Quick } else { Effort::Normal };
         options.skipped_passes.clone_from(&self.skip_pass);
         options.dumped_passes.clone_from(&self.dump_after);
+        options.interface = self.interface.interface();
 
         let compiled = tram_compiler::compile(machine, opset, &options)?;
         report::diagnostics(&compiled.warnings);

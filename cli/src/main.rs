@@ -13,6 +13,7 @@ mod debug;
 mod disasm;
 mod doctor;
 mod hdl;
+mod interface;
 mod machine_args;
 mod op;
 mod opset_args;
@@ -46,6 +47,7 @@ enum Command {
     Hdl(hdl::Args),
     Cosim(cosim::Args),
     Op(op::Args),
+    Interface(interface::Args),
     Tgen(tgen::Args),
     Doctor(doctor::Args),
     Cache(cache::Args),
@@ -66,6 +68,7 @@ impl Command {
             Self::Hdl(args) => hdl::run(args),
             Self::Cosim(args) => cosim::run(args),
             Self::Op(args) => op::run(args),
+            Self::Interface(args) => interface::run(args),
             Self::Tgen(args) => tgen::run(args),
             Self::Doctor(args) => doctor::run(args),
             Self::Cache(args) => cache::run(args),

@@ -16,7 +16,9 @@
 
 #[doc(hidden)]
 pub mod frontend;
+mod fuse;
 mod generate;
+mod interface;
 #[doc(hidden)]
 pub mod ir;
 mod passes;
@@ -32,7 +34,10 @@ use tram_osal::{ByteOrder, OpId, Opset};
 use tram_program::Program;
 use tram_support::{Diagnostic, Diagnostics};
 
+use frontend::Tuning;
 pub use frontend::{OptLevel, Sources};
+pub use fuse::can_choose;
+pub use interface::TargetInterface;
 pub use passes::PASSES;
 use passes::Pipeline;
 pub use report::Report;
@@ -50,6 +55,8 @@ pub struct Options {
     pub skipped_passes: Vec<String>,
     /// Names from [`PASSES`] whose results go in [`Compiled::dumps`].
     pub dumped_passes: Vec<String>,
+    /// A plugin that overrides some of the decisions.
+    pub interface: Option<TargetInterface>,
 }
 
 /// How long to search for schedules. The result never depends on the host's speed.
@@ -107,17 +114,29 @@ impl Compiled {
 /// Compiles a whole program for a valid machine.
 pub fn compile(machine: &Machine, opset: &Opset, options: &Options) -> Result<Compiled, Diagnostics> {
     let mut target = Target::new(machine, opset)?;
-    let (mut module, warnings, mut dumps) = translate(&target, options)?;
+    let hooks = interface::Hooks::start(options.interface.as_ref(), &target)?;
+    let mut tuning = tuning::for_target(&target);
+    if hooks.unrolls() {
+        let rolled = Tuning { full_unroll: 0, partial_unroll: 0, ..tuning.clone() };
+        tuning.opt_options.extend(interface::unrolling_options(
+            translate(&target, options, &rolled)?.0,
+            &target,
+            &hooks,
+        ));
+    }
+    let (mut module, mut warnings, mut dumps) = translate(&target, options, &tuning)?;
     let dominators: Vec<_> = module.functions().map(|(symbol, function)| (symbol, ir::Cfg::new(function))).collect();
     generate::define_exit(&mut module);
     let stack_pointer = generate::needs_stack(&module).then(|| target.reserve_register());
 
     let mut pipeline = Pipeline::new(&target, options)?;
+    pipeline.hooks = hooks;
     let memory = pipeline.optimise(&mut module)?;
     let output = generate::generate(&module, &memory, stack_pointer, &mut pipeline)?;
     if let Some(problem) = tram_program::check(&output.program, machine, opset).first() {
         return Err(internal_error(format!("the schedule is not legal: {problem:?}")).into());
     }
+    pipeline.report.sections.extend(pipeline.hooks.end(&mut warnings)?);
     dumps.append(&mut pipeline.dumps);
 
     // A block that was merged into another runs whenever that does.
@@ -135,7 +154,8 @@ pub fn compile(machine: &Machine, opset: &Opset, options: &Options) -> Result<Co
 /// The program as the back end receives it, simplified.
 #[doc(hidden)]
 pub fn translate_for(machine: &Machine, opset: &Opset, options: &Options) -> Result<ir::Module, Diagnostics> {
-    Ok(translate(&Target::new(machine, opset)?, options)?.0)
+    let target = Target::new(machine, opset)?;
+    Ok(translate(&target, options, &tuning::for_target(&target))?.0)
 }
 
 /// The operations that may stand for plain C on a machine. They and its byte order decide its LLVM plugin.
@@ -150,13 +170,17 @@ pub fn check_machine(machine: &Machine, opset: &Opset) -> Vec<Finding> {
 
 type Dumps = Vec<(String, String)>;
 
-fn translate(target: &Target, options: &Options) -> Result<(ir::Module, Diagnostics, Dumps), Diagnostics> {
+fn translate(
+    target: &Target,
+    options: &Options,
+    tuning: &Tuning,
+) -> Result<(ir::Module, Diagnostics, Dumps), Diagnostics> {
     let mut pipeline = Pipeline::new(target, options)?;
     let (selectable, available): (Vec<_>, Vec<_>) =
         (target.selectable().collect(), target.operations.keys().copied().collect());
     let request = frontend::Request {
         sources: &options.sources,
-        tuning: &tuning::for_target(target),
+        tuning,
         opset: target.opset,
         selectable: &selectable,
         available: &available,

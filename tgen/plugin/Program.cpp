@@ -1,15 +1,20 @@
 // Two passes for opt, which do for the whole program what a linker and start-up code do elsewhere.
 #include "Tram.h"
+#include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/DebugInfoMetadata.h"
+#include "llvm/IR/Dominators.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/Passes/PassBuilder.h"
+#include "llvm/Transforms/Utils/LoopUtils.h"
 
 namespace tram {
 namespace {
 
 cl::list<std::string> Kept("tram-keep", cl::desc("A variable that a simulation may load or dump"));
+cl::list<std::string> Unrolled("tram-unroll-at", cl::desc("COUNT,LINE,FILE: unroll the innermost loops around a line"));
 
 /// Gives a function that the runtime mentions a new, empty body.
 std::optional<IRBuilder<>> redefine(Module &M, StringRef Name) {
@@ -120,6 +125,26 @@ void alignByHand(AllocaInst &Local) {
   Local.eraseFromParent();
 }
 
+/// Has the effect of `#pragma unroll` on each loop that a target interface named.
+void markUnrolledLoops(Function &F) {
+  DominatorTree Dominators(F);
+  LoopInfo Loops(Dominators);
+  for (StringRef Request : Unrolled) {
+    unsigned Count = 0, Line = 0;
+    if (Request.consumeInteger(10, Count) || !Request.consume_front(",") || Request.consumeInteger(10, Line) ||
+        !Request.consume_front(","))
+      continue;
+    auto Surrounds = [&](Loop *L) {
+      Loop::LocRange Range = L->getLocRange();
+      return Range && Range.getStart()->getFilename() == Request && Range.getStart().getLine() <= Line &&
+             Line <= Range.getEnd().getLine();
+    };
+    for (Loop *L : Loops.getLoopsInPreorder())
+      if (Surrounds(L) && none_of(L->getSubLoops(), Surrounds))
+        addStringMetadataToLoop(L, "llvm.loop.unroll.count", Count);
+  }
+}
+
 /// `tram-close`: draws the consequences of having the whole program.
 struct Close : PassInfoMixin<Close> {
   static bool isRequired() { return true; }
@@ -144,6 +169,8 @@ struct Close : PassInfoMixin<Close> {
     for (Function &F : M) {
       F.removeFnAttr("target-cpu");
       F.removeFnAttr("target-features");
+      if (!Unrolled.empty() && !F.isDeclaration())
+        markUnrolledLoops(F);
       for (Instruction &I : make_early_inc_range(instructions(F)))
         if (auto *Local = dyn_cast<AllocaInst>(&I); Local && Local->getAlign() > 8)
           alignByHand(*Local);

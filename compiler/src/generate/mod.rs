@@ -25,6 +25,7 @@ pub(crate) use memory::Memory;
 use pool::Pool;
 pub(crate) use trial::{Measure, Trial};
 
+use crate::interface::{Hooks, Stage};
 use crate::ir::{Block, BlockId, Definition, Edge, End, Function, Inst, Module, Op, SymbolId};
 use crate::passes::Pipeline;
 use crate::schedule::Label;
@@ -51,6 +52,7 @@ struct Shared<'a> {
     target: &'a Target<'a>,
     module: &'a Module,
     convention: &'a Convention,
+    hooks: Hooks,
     pool: Pool,
     start: SymbolId,
     stack: Stack,
@@ -118,6 +120,7 @@ pub(crate) fn generate(
             target,
             module,
             convention: &convention,
+            hooks: pipeline.hooks.clone(),
             pool: memory.pool.clone(),
             start,
             stack,
@@ -191,7 +194,9 @@ fn generate_functions(
             frequency: group.frequency,
         };
         let generated = group.functions.iter().filter_map(|&symbol| {
-            Some(function::generate(symbol, module.function(symbol)?.clone(), surroundings, shared))
+            let (hooks, function) = (shared.hooks.clone(), module.function(symbol)?.clone());
+            let generate = || function::generate(symbol, function, surroundings, shared);
+            Some(hooks.visit(&module.symbols[symbol].name, Stage::Constants, generate))
         });
         let generated = generated.collect::<Result<Vec<_>, _>>()?;
         let all = generated

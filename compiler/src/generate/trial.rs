@@ -31,6 +31,7 @@ impl Trial<'_> {
             target,
             module,
             convention,
+            hooks: Default::default(),
             pool: memory.pool.clone(),
             start,
             stack: Stack { top: target.last_address, align: 8 },

@@ -4,6 +4,7 @@ use tram_osal::{BinaryOp, Comparison};
 
 use super::emit::Emitter;
 use super::simple_loop::{SimpleLoop, add_preheader, turns};
+use crate::interface::{Hooks, LoopFacts};
 use crate::ir::{BlockId, Condition, End, Function, Inst, Op, Operand};
 use crate::target::{Meaning, Target, WORD_BITS};
 
@@ -20,7 +21,7 @@ struct Counter {
     is_below: Option<Op>,
 }
 
-pub(super) fn run(function: &mut Function, target: &Target) {
+pub(super) fn run(function: &mut Function, target: &Target, hooks: &Hooks) {
     let Some(op) = target.find(Meaning::HardwareLoop) else { return };
     let ports = &target.operations[&op].bindings[0].inputs;
     let has = |operator| target.binary(operator).is_some();
@@ -38,14 +39,32 @@ pub(super) fn run(function: &mut Function, target: &Target) {
         if let Some(counter) =
             counter(&found, target).filter(|counter| can_count(counter) && longest >> ports[1].bits == 0)
         {
-            let turns = turns(found.probability);
-            convert(function, id, &counter, turns, target);
+            let (line, operations, turns) = (found.block.line, found.block.insts.len(), turns(found.probability));
+            if hooks.hardware_loop(&LoopFacts { line, operations, iterations: iterations(function, id, target) }, true)
+            {
+                convert(function, id, &counter, turns, target);
+            }
         }
     }
     // The shape of the graph is final now, since a loop's start must stay just before it.
     super::tidy::settle_params(function);
     super::fold::run(function, target);
     super::dead::remove(function, target);
+}
+
+/// How often a loop of one block runs, if that is a constant.
+pub(crate) fn iterations(function: &Function, id: BlockId, target: &Target) -> Option<u32> {
+    let Counter { param, offset, step, bound, .. } = counter(&SimpleLoop::new(function, id, target)?, target)?;
+    let outside = function.blocks.iter_enumerated().filter(|&(from, _)| from != id);
+    let mut entries = outside.flat_map(|(_, block)| block.end.edges()).filter(|edge| edge.target == id);
+    let distance = match (entries.next()?.args[param], bound, entries.next()) {
+        (Operand::Const(start), Operand::Const(end), None) => end.wrapping_sub(start) as i32,
+        (Operand::Symbol(a, start), Operand::Symbol(b, end), None) if a == b => end.wrapping_sub(start),
+        (Operand::Local(a, start), Operand::Local(b, end), None) if a == b => end.wrapping_sub(start),
+        _ => return None,
+    };
+    let distance = distance.wrapping_sub(offset as i32);
+    (distance.checked_rem(step)? == 0).then_some(u32::try_from(distance / step).ok()? + 1)
 }
 
 fn counter(found: &SimpleLoop, target: &Target) -> Option<Counter> {

@@ -15,14 +15,18 @@ mod tidy;
 
 use tram_support::Diagnostic;
 
+pub(crate) use hardware_loop::iterations;
+
 use crate::generate::{Memory, Trial};
+use crate::interface::{Hooks, Stage};
 use crate::ir::{self, Function, Module};
 use crate::target::Target;
-use crate::{OptLevel, Options, Report, internal_error};
+use crate::{OptLevel, Options, Report, fuse, internal_error};
 
 /// The name of each pass that can be skipped or dumped, and what it does, in the order in which they run.
 pub const PASSES: &[(&str, &str)] = &[
     ("simplify", "folds constants and conditions, merges blocks and removes dead code"),
+    ("fuse", "finds the machine's compound operations in any equivalent code, and keeps those that pay"),
     ("if-convert", "replaces short branches by guards"),
     ("reassociate", "reorders sums and bitwise chains so that late operands come last"),
     ("pipeline", "overlaps the turns of a loop, where a trial schedule shows a gain"),
@@ -40,6 +44,7 @@ pub(crate) struct Pipeline<'a> {
     pub options: &'a Options,
     pub dumps: Vec<(String, String)>,
     pub report: Report,
+    pub hooks: Hooks,
 }
 
 impl<'a> Pipeline<'a> {
@@ -49,7 +54,7 @@ impl<'a> Pipeline<'a> {
         match named.find(|&name| names().all(|known| known != name)) {
             Some(name) => Err(Diagnostic::error("pass-unknown", format!("there is no pass named `{name}`"))
                 .with_remedy(format!("the passes are {}", names().collect::<Vec<_>>().join(", ")))),
-            None => Ok(Self { target, options, dumps: Vec::new(), report: Report::default() }),
+            None => Ok(Self { target, options, dumps: Vec::new(), report: Report::default(), hooks: Hooks::default() }),
         }
     }
 
@@ -59,6 +64,9 @@ impl<'a> Pipeline<'a> {
 
     /// Everything between `prepare` and register allocation. Data gets its addresses on the way.
     pub fn optimise(&mut self, module: &mut Module) -> Result<Memory, Diagnostic> {
+        let account = if self.runs("fuse") { fuse::run(module, self.target, &self.hooks) } else { Default::default() };
+        self.run("fuse", module, simplify)?;
+        self.report.sections.extend(account.report(self.target, module));
         let memory = Memory::lay_out(module, self.target)?;
         self.run("if-convert", module, if_convert::run)?;
         module.functions_mut().for_each(|function| selects::lower(function, self.target));
@@ -67,7 +75,11 @@ impl<'a> Pipeline<'a> {
             let trial = Trial { target: self.target, module: &module.clone(), memory: &memory };
             self.run("pipeline", module, |function, target| overlap::run(function, target, &trial))?;
         }
-        self.run("hardware-loops", module, hardware_loop::run)?;
+        if self.runs("hardware-loops") {
+            let convert = |function: &mut Function| hardware_loop::run(function, self.target, &self.hooks);
+            self.hooks.visit_all(module, Stage::HardwareLoops, convert);
+        }
+        self.conclude("hardware-loops", module)?;
         self.run("hoist-constants", module, hoist::run)?;
         Ok(memory)
     }
@@ -92,6 +104,11 @@ impl<'a> Pipeline<'a> {
         if self.runs(name) {
             module.functions_mut().for_each(|function| pass(function, target));
         }
+        self.conclude(name, module)
+    }
+
+    fn conclude(&mut self, name: &str, module: &Module) -> Result<(), Diagnostic> {
+        let target = self.target;
         self.dump(name, || ir::print(module, target.opset));
         ir::verify(module, target.opset).map_err(|cause| internal_error(format!("after the pass {name}, {cause}")))
     }

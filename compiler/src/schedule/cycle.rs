@@ -119,7 +119,8 @@ impl Cycle {
     pub fn unseat(&mut self, owner: MoveId) {
         self.seats.retain(|seat| seat.owner != owner);
         self.taken = self.seats.iter().fold(0, |taken, seat| taken | 1 << seat.bus);
-        self.fixed = self.seats.iter().map(|seat| seat.allowed).filter(|it| it.is_power_of_two()).fold(0, |all, bus| all | bus);
+        self.fixed =
+            self.seats.iter().map(|seat| seat.allowed).filter(|it| it.is_power_of_two()).fold(0, |all, bus| all | bus);
         self.long_immediate.take_if(|long| *long == owner);
     }
 }

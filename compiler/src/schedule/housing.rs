@@ -123,7 +123,10 @@ impl<'a> Timeline<'a> {
         for cell in demand.and_then(|demand| demand.home).into_iter().chain(guards) {
             let Some(detour) = detour(target.bank_of(cell)).filter(|_| self.can_keep(value, cell)) else { continue };
             for write in first + detour..=last + detour {
-                if let Some(stay) = (self.is_free(cell, write + 1) && self.can_write(cell, write)).then(|| try_cell(self, cell, write)).flatten() {
+                if let Some(stay) = (self.is_free(cell, write + 1) && self.can_write(cell, write))
+                    .then(|| try_cell(self, cell, write))
+                    .flatten()
+                {
                     return Some(stay);
                 }
             }

@@ -67,7 +67,8 @@ impl Timeline<'_> {
 
     pub fn can_write_bank(&self, bank: &Bank, cycle: i32) -> bool {
         let seats = self.cycle(cycle).map_or(&[][..], |it| &it.seats);
-        let is_free = |socket: &Socket| seats.iter().all(|seat| !self.moves[seat.owner].wiring.writes_through(socket.id));
+        let is_free =
+            |socket: &Socket| seats.iter().all(|seat| !self.moves[seat.owner].wiring.writes_through(socket.id));
         !self.is_blocked(cycle, bank.write_buses) && bank.writes.iter().any(is_free)
     }
 

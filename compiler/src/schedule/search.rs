@@ -73,7 +73,8 @@ impl<'a> Search<'a> {
     pub fn schedule_segment(&mut self) -> Option<()> {
         let (region, graph, index) = (self.timeline.region, self.timeline.graph, self.timeline.ends.len());
         let size = graph.segments[index].len();
-        let budget = self.timeline.steps + (region.exits[index].frequency * self.setting.effort * (size + 2) as f32) as u64;
+        let budget =
+            self.timeline.steps + (region.exits[index].frequency * self.setting.effort * (size + 2) as f32) as u64;
         let pace = Bounds::new(self.timeline.target, graph.segments[index].iter().map(|&node| &region.nodes[node]))
             .resources()
             / size.max(1) as f32;

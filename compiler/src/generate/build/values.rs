@@ -5,6 +5,7 @@ use tram_osal::{BinaryOp, OpId};
 use super::Builder;
 use crate::generate::convention::Spot;
 use crate::generate::pool::Purpose;
+use crate::interface::Constant;
 use crate::ir::Operand;
 use crate::schedule::{Backing, Immediate, Node, NodeId, Val, ValueInfo};
 use crate::target::{Range, Source, WORD_BITS};
@@ -64,7 +65,10 @@ impl Builder<'_, '_> {
 
     fn goes_in_table(&mut self, word: u32) -> bool {
         let address = self.shared.pool.peek(Purpose::Constant(Immediate::Word(word)));
-        self.target.recipe(word).len() > 1 + self.target.recipe(address).len()
+        let (computing, loading) =
+            (self.target.recipe(word).len() as u32, 1 + self.target.recipe(address).len() as u32);
+        let constant = Constant { word, operations_to_compute: computing, operations_to_load: loading };
+        self.shared.hooks.constant_in_table(&constant, computing > loading)
     }
 
     pub fn operand(&mut self, operand: Operand) -> Val {

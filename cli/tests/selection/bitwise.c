@@ -1,0 +1,22 @@
+#include "kernel.h"
+
+USES(MAJ3, three_ands, return (a & b) | (a & c) | (b & c))
+USES(MAJ3, xored, return (a & b) ^ (a & c) ^ (b & c))
+USES(MAJ3, factored, return (a & b) | (c & (a | b)))
+USES(MAJ3, by_difference, return b ^ ((a ^ b) & (b ^ c)))
+USES(MAJ3, of_ors, return (a | b) & (a | c) & (b | c))
+USES(MAJ3, as_a_sum, return (a & b) + (c & (a ^ b)))
+USES(MAJ3, inside_a_chain, return (a & b) ^ d ^ (a & c) ^ words[0] ^ (b & c))
+USES(MAJ3, inverted, return (~a & ~b) | (~c & (a ^ b)))
+USES(BITSEL, plain, return (a & b) | (~a & c))
+USES(BITSEL, xored, return c ^ (a & (b ^ c)))
+USES(BITSEL, of_ors, return (~a | b) & (a | c))
+USES(BITSEL, inside_a_sum, return (a & b) + d + (~a & c))
+USES(BITSEL, constant_mask, return (a & 0x0ff0f00f) | (b & ~0x0ff0f00f))
+USES(BITSEL, hoisted_inverse, for (u32 i = 0; i < (d & 255); i++) words[i] = (words[i] & a) | (words[255 - i] & ~a); return 0)
+USES(XOR4, pairs, return (a ^ b) ^ (c ^ d))
+USES(XOR3, constant, return a ^ 0x1234 ^ b)
+USES(AND3, de_morgan, return ~(~a | ~b) & c)
+USES(IOR3, plain, return a | b | c)
+/* It differs from a majority in one row of the table. */
+AVOIDS(MAJ3, nearly, return (a & b) | (a & c) | (b & ~c))

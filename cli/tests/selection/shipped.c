@@ -1,0 +1,17 @@
+#include "kernel.h"
+
+USES(ABS, by_choice, return (i32)a < 0 ? -a : a)
+USES(ABS, by_mask, u32 sign = (i32)a >> 31; return (a + sign) ^ sign)
+USES(MIN, by_choice, return (i32)a <= (i32)b ? a : b)
+USES(MIN, by_mask, return b ^ ((a ^ b) & -((i32)a < (i32)b)))
+USES(MAX, by_statement, if ((i32)a < (i32)b) a = b; return a)
+USES(MAX, by_sign, return a & ~((i32)a >> 31))
+USES(MAC, plain, return a + b * c)
+USES(MAC, in_a_loop, for (u32 i = 0; i < (d & 255); i++) a += words[i] * b >> 1, c += words[i] * a; return c)
+USES(MULHI, long_long, return (int64_t)(i32)a * (i32)b >> 32)
+USES(SHL1ADD, doubled, return a * 2 + b)
+USES(SHL1ADD, tripled, return a * 3)
+USES(SHL2ADD, plain, return (a << 2) + b)
+USES(SHL2ADD, disjoint, return a << 2 | 3)
+USES(ANDN, plain, return a & ~b)
+USES(ANDN, by_xor, return (a | b) ^ b)

@@ -1,0 +1,164 @@
+//! Boolean circuits in which equal gates are shared, and a SAT solver for what sharing does not settle.
+
+use batsat::{Callbacks, ClauseKind, Lit, Solver, SolverInterface, SolverOpts, lbool};
+use rustc_hash::FxHashMap;
+
+/// A gate's number, doubled, plus one if its output is inverted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(super) struct Bit(u32);
+
+pub(super) const FALSE: Bit = Bit(0);
+pub(super) const TRUE: Bit = Bit(1);
+
+impl std::ops::Not for Bit {
+    type Output = Self;
+
+    fn not(self) -> Self {
+        Self(self.0 ^ 1)
+    }
+}
+
+impl Bit {
+    pub fn of(value: bool) -> Self {
+        Self(value.into())
+    }
+
+    fn gate(self) -> usize {
+        self.0 as usize / 2
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Gate {
+    False,
+    Free,
+    And(Bit, Bit),
+    Xor(Bit, Bit),
+}
+
+pub(super) struct Circuit {
+    gates: Vec<Gate>,
+    existing: FxHashMap<Gate, Bit>,
+}
+
+pub(super) enum Answer {
+    Never,
+    /// It can happen, with these values of the bits that were asked about.
+    When(Vec<bool>),
+    Unknown,
+}
+
+/// Stops the solver after so many conflicts, so that the outcome does not depend on the computer's speed.
+struct Budget(u32);
+
+impl Callbacks for Budget {
+    fn on_new_clause(&mut self, _: &[Lit], kind: ClauseKind) {
+        self.0 = self.0.saturating_sub(matches!(kind, ClauseKind::Learnt).into());
+    }
+
+    fn stop(&self) -> bool {
+        self.0 == 0
+    }
+}
+
+impl Circuit {
+    pub fn new() -> Self {
+        Self { gates: vec![Gate::False], existing: FxHashMap::default() }
+    }
+
+    pub fn free(&mut self) -> Bit {
+        self.gates.push(Gate::Free);
+        Bit(2 * (self.gates.len() as u32 - 1))
+    }
+
+    fn shared(&mut self, gate: Gate) -> Bit {
+        *self.existing.entry(gate).or_insert_with(|| {
+            self.gates.push(gate);
+            Bit(2 * (self.gates.len() as u32 - 1))
+        })
+    }
+
+    pub fn and(&mut self, a: Bit, b: Bit) -> Bit {
+        match (a.min(b), a.max(b)) {
+            (FALSE, _) => FALSE,
+            (low, high) if low == TRUE || low == high => high,
+            (low, high) if low == !high => FALSE,
+            (low, high) => self.shared(Gate::And(low, high)),
+        }
+    }
+
+    pub fn or(&mut self, a: Bit, b: Bit) -> Bit {
+        !self.and(!a, !b)
+    }
+
+    pub fn xor(&mut self, a: Bit, b: Bit) -> Bit {
+        let plain = match (Bit(a.min(b).0 & !1), Bit(a.max(b).0 & !1)) {
+            (FALSE, other) => other,
+            (low, high) if low == high => FALSE,
+            (low, high) => self.shared(Gate::Xor(low, high)),
+        };
+        Bit(plain.0 ^ (a.0 ^ b.0) & 1)
+    }
+
+    pub fn choose(&mut self, condition: Bit, yes: Bit, no: Bit) -> Bit {
+        if yes == no {
+            return yes;
+        }
+        let (yes, no) = (self.and(condition, yes), self.and(!condition, no));
+        self.or(yes, no)
+    }
+
+    pub fn majority(&mut self, a: Bit, b: Bit, c: Bit) -> Bit {
+        let (both, differ) = (self.and(a, b), self.xor(a, b));
+        let decided = self.and(differ, c);
+        self.or(both, decided)
+    }
+
+    pub fn equal(&mut self, a: &[Bit], b: &[Bit]) -> Bit {
+        a.iter().zip(b).fold(TRUE, |all, (&a, &b)| {
+            let differ = self.xor(a, b);
+            self.and(all, !differ)
+        })
+    }
+
+    /// Whether all of `claims` can be true at once.
+    pub fn solve(&self, claims: &[Bit], asked: &[Bit], conflicts: u32) -> Answer {
+        let mut needed = vec![false; self.gates.len()];
+        claims.iter().for_each(|claim| needed[claim.gate()] = true);
+        for (index, gate) in self.gates.iter().enumerate().rev() {
+            if let (true, Gate::And(a, b) | Gate::Xor(a, b)) = (needed[index], gate) {
+                (needed[a.gate()], needed[b.gate()]) = (true, true);
+            }
+        }
+        let mut solver = Solver::new(SolverOpts::default(), Budget(conflicts));
+        let variables: Vec<_> = needed.iter().map(|needed| needed.then(|| solver.new_var_default())).collect();
+        let literal = |bit: Bit| variables[bit.gate()].map(|variable| Lit::new(variable, bit.0 & 1 == 0));
+        let mut buffer = Vec::new();
+        let mut clause = |bits: &[Bit]| {
+            buffer.clear();
+            buffer.extend(bits.iter().filter_map(|&bit| literal(bit)));
+            solver.add_clause_reuse(&mut buffer);
+        };
+        for (index, &gate) in self.gates.iter().enumerate().filter(|(index, _)| needed[*index]) {
+            let out = Bit(2 * index as u32);
+            match gate {
+                Gate::False => clause(&[!out]),
+                Gate::Free => {}
+                Gate::And(a, b) => [&[!out, a][..], &[!out, b], &[out, !a, !b]].into_iter().for_each(&mut clause),
+                Gate::Xor(a, b) => {
+                    [[!out, a, b], [!out, !a, !b], [out, !a, b], [out, a, !b]].iter().for_each(|it| clause(it));
+                }
+            }
+        }
+        claims.iter().for_each(|&claim| clause(&[claim]));
+        let answer = solver.solve_limited(&[]);
+        if answer == lbool::TRUE {
+            let value = |&bit: &Bit| literal(bit).is_some_and(|literal| solver.value_lit(literal) == lbool::TRUE);
+            Answer::When(asked.iter().map(value).collect())
+        } else if answer == lbool::FALSE {
+            Answer::Never
+        } else {
+            Answer::Unknown
+        }
+    }
+}
