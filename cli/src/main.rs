@@ -11,6 +11,8 @@ mod cc;
 mod cosim;
 mod debug;
 mod disasm;
+#[cfg(feature = "designer")]
+mod designer;
 mod doctor;
 mod hdl;
 mod interface;
@@ -49,6 +51,8 @@ enum Command {
     Op(op::Args),
     Interface(interface::Args),
     Tgen(tgen::Args),
+    #[cfg(feature = "designer")]
+    Designer(designer::Args),
     Doctor(doctor::Args),
     Cache(cache::Args),
     Completions(shell::CompletionsArgs),
@@ -70,6 +74,8 @@ impl Command {
             Self::Op(args) => op::run(args),
             Self::Interface(args) => interface::run(args),
             Self::Tgen(args) => tgen::run(args),
+            #[cfg(feature = "designer")]
+            Self::Designer(args) => designer::run(args),
             Self::Doctor(args) => doctor::run(args),
             Self::Cache(args) => cache::run(args),
             Self::Completions(args) => shell::completions(args),

@@ -1,1 +1,83 @@
-//! The processor designer.
+//! The designer: one window in which to draw a machine, define operations and run a program on the result.
+//!
+//! Views only read the design and queue commands, which the window applies once the frame is drawn. Whatever can take
+//! long runs on another thread. [`run`] opens a window; a [`Designer`] can also be shown in any egui context.
+//!
+//! ```
+//! use tram_designer_gui::{Designer, Start};
+//!
+//! let mut start = Start::default();
+//! start.template = tram_adf::shipped("quad");
+//! let mut designer = Designer::new(start)?;
+//!
+//! let context = egui::Context::default();
+//! let mut frame = context.run_ui(egui::RawInput::default(), |ui| designer.ui(ui));
+//! frame.textures_delta.clear();
+//! assert_eq!(designer.machine().buses.len(), 4);
+//! # Ok::<(), tram_support::Diagnostics>(())
+//! ```
+
+#![warn(missing_docs)]
+
+mod desk;
+mod document;
+mod explore;
+mod job;
+mod machine;
+mod operations;
+mod plot;
+mod review;
+mod run;
+mod storage;
+mod theme;
+mod widgets;
+mod window;
+
+use std::path::PathBuf;
+
+use tram_adf::Machine;
+use tram_compiler::Sources;
+use tram_support::{Diagnostic, Diagnostics};
+pub use window::Designer;
+
+/// What a window starts with. Without a file or a template, it offers the templates.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Start {
+    /// The ADF file to open.
+    pub file: Option<PathBuf>,
+    /// The machine to start an untitled design from, if there is no file.
+    pub template: Option<Machine>,
+    /// Operation sets to edit along with the machine. The first wins.
+    pub opsets: Vec<PathBuf>,
+    /// The program to run.
+    pub sources: Sources,
+    /// Where settings and the copy of unsaved work are kept. Without it, nothing is; [`run`] takes the user's.
+    pub state_folder: Option<PathBuf>,
+}
+
+/// Opens a window, and returns when it has been closed. Call it on the main thread.
+pub fn run(mut start: Start) -> Result<(), Diagnostics> {
+    start.state_folder = start.state_folder.or_else(storage::default_folder);
+    let designer = Designer::new(start)?.with_native_dialogs();
+    let no_window = |cause: String| Diagnostic::error("no-display", format!("cannot open a window: {cause}"));
+    if cfg!(target_os = "linux") && std::env::var_os("DISPLAY").is_none_or(|display| display.is_empty()) {
+        let remedy = "run it on a desktop or through `ssh -X`; `tram adf show -o FILE.svg` draws a machine without one";
+        return Err(no_window("there is no display (DISPLAY is not set)".into()).with_remedy(remedy).into());
+    }
+    let viewport =
+        egui::ViewportBuilder::default().with_inner_size([1440.0, 900.0]).with_min_inner_size([1024.0, 600.0]);
+    let options = eframe::NativeOptions { viewport: viewport.with_app_id("tram"), ..Default::default() };
+    eframe::run_native("tram", options, Box::new(|_| Ok(Box::new(Native(designer))))).map_err(|error| {
+        no_window(error.to_string()).with_remedy("check DISPLAY; the designer needs X11 or XWayland, and OpenGL").into()
+    })
+}
+
+/// Keeps eframe out of the public interface.
+struct Native(Designer);
+
+impl eframe::App for Native {
+    fn ui(&mut self, ui: &mut egui::Ui, _: &mut eframe::Frame) {
+        self.0.ui(ui);
+    }
+}

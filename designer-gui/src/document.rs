@@ -1,0 +1,268 @@
+//! What is being designed, its history and its files.
+//!
+//! A [`Design`] is a value that shares its parts, so undo is a list of old designs. Its machine never has an error: an
+//! edit that would bring one is refused. That is why a design, however unfinished, can always be saved and read back.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use tram_adf::Machine;
+use tram_osal::{Module, Operation, Opset};
+use tram_support::{Diagnostic, Diagnostics, Source};
+
+const MOST_UNDO_STEPS: usize = 1000;
+
+/// A machine with the operation sets that the user edits along with it.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Design {
+    pub machine: Arc<Machine>,
+    /// The first wins. One without a path is the machine's companion, which is saved beside it under its name.
+    pub modules: Vec<Arc<Module>>,
+}
+
+impl Design {
+    pub fn machine_mut(&mut self) -> &mut Machine {
+        Arc::make_mut(&mut self.machine)
+    }
+
+    /// The user's modules in front of `base`.
+    pub fn opset(&self, base: &Opset) -> Opset {
+        self.modules.iter().rev().fold(base.clone(), |opset, module| opset.with_module(Module::clone(module)))
+    }
+
+    /// The module and the index of the user's operation of that name.
+    pub fn find_operation(&self, name: &str) -> Option<(usize, usize)> {
+        self.modules.iter().enumerate().find_map(|(index, module)| {
+            Some((index, module.operations().iter().position(|operation| operation.name.eq_ignore_ascii_case(name))?))
+        })
+    }
+
+    /// Adds the operation to the first module, or replaces the user's operation of that name.
+    pub fn define(&mut self, operation: Operation) {
+        if let Some((module, index)) = self.find_operation(&operation.name) {
+            Arc::make_mut(&mut self.modules[module]).operations_mut()[index] = operation;
+            return;
+        }
+        if self.modules.is_empty() {
+            self.modules.push(Arc::new(Module::new("this design")));
+        }
+        Arc::make_mut(&mut self.modules[0]).push(operation);
+    }
+
+    /// Removes the user's operation of that name. Units keep it, since another set may define it.
+    pub fn undefine(&mut self, name: &str) -> Result<(), String> {
+        let (module, index) = self.find_operation(name).ok_or(format!("{name} is not an operation of this design"))?;
+        Arc::make_mut(&mut self.modules[module]).remove(index);
+        Ok(())
+    }
+
+    /// Renames the user's operation, in the units and in the user's DAGs too.
+    pub fn rename_operation(&mut self, old: &str, new: &str) {
+        for module in &mut self.modules {
+            for operation in Arc::make_mut(module).operations_mut() {
+                let names = operation.affects.iter_mut().chain(&mut operation.affected_by).chain([&mut operation.name]);
+                names.filter(|name| *name == old).for_each(|name| *name = new.to_owned());
+                operation.dags.iter_mut().for_each(|dag| *dag = with_callee_renamed(dag, old, new));
+            }
+        }
+        let placed = self.machine_mut().units.iter_mut().flat_map(|unit| &mut unit.operations);
+        placed.filter(|it| it.name.eq_ignore_ascii_case(old)).for_each(|it| it.name = new.to_ascii_lowercase());
+    }
+
+    /// Becomes an earlier design, but keeps the operation sets that have been opened since.
+    pub fn go_back_to(&mut self, earlier: Design) {
+        let later = std::mem::replace(self, earlier).modules;
+        let is_new = |module: &Arc<Module>| {
+            module.path().is_some_and(|path| !self.modules.iter().any(|known| is_file_of(known, path)))
+        };
+        let opened: Vec<_> = later.into_iter().filter(is_new).collect();
+        self.modules.splice(..0, opened);
+    }
+
+    fn companion(&self) -> Option<&Arc<Module>> {
+        self.modules.iter().find(|module| module.path().is_none())
+    }
+}
+
+struct Step {
+    label: String,
+    design: Design,
+}
+
+pub(crate) struct Document {
+    design: Design,
+    path: Option<PathBuf>,
+    /// The design as it is on disk, or as the template had it.
+    saved: Option<Design>,
+    past: Vec<Step>,
+    future: Vec<Step>,
+    /// The next edit continues the last one, as part of a drag or a run of typing.
+    gesture_is_open: bool,
+}
+
+impl Document {
+    pub fn new(design: Design, path: Option<PathBuf>) -> Self {
+        let saved = Some(design.clone());
+        Self { design, path, saved, past: Vec::new(), future: Vec::new(), gesture_is_open: false }
+    }
+
+    /// A design that is not on disk as it stands.
+    pub fn unsaved(design: Design, path: Option<PathBuf>) -> Self {
+        Self { saved: None, ..Self::new(design, path) }
+    }
+
+    /// Reads a machine with its companion, and puts `modules` in front of that.
+    pub fn open(path: &Path, mut modules: Vec<Arc<Module>>) -> Result<Self, Diagnostics> {
+        let machine = Arc::new(Machine::load(path)?.0);
+        let companion = companion_path(path);
+        if companion.is_file() && !modules.iter().any(|module| is_file_of(module, &companion)) {
+            // Read as text: the user did not name this file, so a plugin that lies beside it must not be loaded.
+            let source = Source::read(&companion)?;
+            modules.push(Arc::new(Module::parse(source.name(), source.text())?.0));
+        }
+        Ok(Self::new(Design { machine, modules }, Some(path.to_owned())))
+    }
+
+    pub fn design(&self) -> &Design {
+        &self.design
+    }
+
+    pub fn path(&self) -> Option<&Path> {
+        self.path.as_deref()
+    }
+
+    pub fn title(&self) -> String {
+        self.path().map_or("Untitled".into(), crate::widgets::file_name)
+    }
+
+    pub fn is_modified(&self) -> bool {
+        self.saved.as_ref() != Some(&self.design)
+    }
+
+    /// Makes `design` the current one, unless it could not be read back from its files.
+    pub fn edit(&mut self, label: &str, mut design: Design, in_gesture: bool) -> Result<(), Diagnostic> {
+        if design.machine != self.design.machine {
+            design.machine_mut().normalize();
+            if let Some(problem) = design.machine.validate().into_iter().find(|problem| problem.diagnostic.is_error()) {
+                return Err(problem.diagnostic);
+            }
+        }
+        for module in design.modules.iter().filter(|module| !self.design.modules.contains(module)) {
+            let problems = Module::parse(module.name(), &module.to_xml()).err().unwrap_or_default();
+            problems.into_iter().find(Diagnostic::is_error).map_or(Ok(()), Err)?;
+        }
+        if design == self.design {
+            return Ok(());
+        }
+        let before = std::mem::replace(&mut self.design, design);
+        if !(self.gesture_is_open && self.undo_label() == Some(label)) {
+            self.past.drain(..self.past.len().saturating_sub(MOST_UNDO_STEPS - 1));
+            self.past.push(Step { label: label.to_owned(), design: before });
+        }
+        self.future.clear();
+        self.gesture_is_open = in_gesture;
+        Ok(())
+    }
+
+    /// Adds a module that is on disk as it stands. It is no edit, so it joins every design of the history.
+    pub fn attach(&mut self, module: Arc<Module>) {
+        let companion = self.path().filter(|_| self.design.companion().is_some()).map(companion_path);
+        if companion.is_some_and(|companion| is_file_of(&module, &companion)) {
+            return;
+        }
+        let steps = self.past.iter_mut().chain(&mut self.future).map(|step| &mut step.design);
+        for design in steps.chain(&mut self.saved).chain([&mut self.design]) {
+            if !design.modules.iter().any(|known| module.path().is_some_and(|path| is_file_of(known, path))) {
+                design.modules.insert(0, module.clone());
+            }
+        }
+    }
+
+    /// The operation sets that the user has opened, as they are on disk. They stay open for the next document.
+    pub fn attached(&self) -> Vec<Arc<Module>> {
+        let modules = self.saved.iter().flat_map(|saved| &saved.modules);
+        modules.filter(|module| module.path().is_some()).cloned().collect()
+    }
+
+    pub fn is_in_gesture(&self) -> bool {
+        self.gesture_is_open
+    }
+
+    pub fn end_gesture(&mut self) {
+        self.gesture_is_open = false;
+    }
+
+    pub fn undo_label(&self) -> Option<&str> {
+        self.past.last().map(|step| step.label.as_str())
+    }
+
+    pub fn redo_label(&self) -> Option<&str> {
+        self.future.last().map(|step| step.label.as_str())
+    }
+
+    pub fn undo(&mut self) {
+        self.end_gesture();
+        travel(&mut self.design, &mut self.past, &mut self.future);
+    }
+
+    pub fn redo(&mut self) {
+        self.end_gesture();
+        travel(&mut self.design, &mut self.future, &mut self.past);
+    }
+
+    /// A file besides `path` that saving there would replace, and that this document did not come from.
+    pub fn foreign_companion(&self, path: &Path) -> Option<PathBuf> {
+        let was_read = self.path() == Some(path) && self.saved.as_ref().is_none_or(|saved| saved.companion().is_some());
+        Some(companion_path(path)).filter(|file| self.design.companion().is_some() && !was_read && file.exists())
+    }
+
+    /// Writes the operation sets that have changed, then the machine.
+    pub fn save(&mut self, path: &Path) -> Result<(), Diagnostic> {
+        let in_place = self.path() == Some(path);
+        let on_disk = self.saved.as_ref().map_or(&[][..], |saved| &saved.modules);
+        for module in &self.design.modules {
+            let is_unchanged = on_disk.iter().any(|old| old.path() == module.path() && old == module);
+            match module.path() {
+                Some(own) if !is_unchanged => module.save(own)?,
+                None if !(is_unchanged && in_place) => module.save(companion_path(path))?,
+                _ => {}
+            }
+        }
+        // Undo can go back to before there was a companion. Its operations must not return with the next opening.
+        if in_place && self.design.companion().is_none() && on_disk.iter().any(|old| old.path().is_none()) {
+            Module::new("").save(companion_path(path))?;
+        }
+        self.design.machine.save(path)?;
+        self.end_gesture();
+        (self.path, self.saved) = (Some(path.to_owned()), Some(self.design.clone()));
+        Ok(())
+    }
+}
+
+/// A callee's name stands between an opening bracket and a comma, and nothing else does.
+fn with_callee_renamed(dag: &str, old: &str, new: &str) -> String {
+    let rename = |piece: &str| match piece.split_once(',') {
+        Some((name, _)) if name.trim().eq_ignore_ascii_case(old) => piece.replacen(name.trim(), new, 1),
+        _ => piece.to_owned(),
+    };
+    dag.split_inclusive('(').map(rename).collect()
+}
+
+fn travel(design: &mut Design, from: &mut Vec<Step>, to: &mut Vec<Step>) {
+    if let Some(step) = from.pop() {
+        to.push(Step { design: std::mem::replace(design, step.design), ..step });
+    }
+}
+
+fn companion_path(machine: &Path) -> PathBuf {
+    if machine.extension().is_some_and(|extension| extension == "opp") {
+        machine.with_added_extension("opp")
+    } else {
+        machine.with_extension("opp")
+    }
+}
+
+fn is_file_of(module: &Module, path: &Path) -> bool {
+    let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    module.path().is_some_and(|own| real(own) == real(path))
+}

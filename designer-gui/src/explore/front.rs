@@ -1,0 +1,184 @@
+//! The search for machines, and its Pareto front as a plot whose points open.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use egui::{CentralPanel, Label, Panel, RichText, ScrollArea, Ui};
+use tempfile::TempDir;
+use tram_adf::Machine;
+use tram_compiler::Sources;
+use tram_explore::{Exploration, ExploreOptions, Limits, Point};
+use tram_osal::Module;
+use tram_support::{Diagnostic, Diagnostics, Source};
+
+use super::{Search, budget, option};
+use crate::desk::{Command, Desk};
+use crate::document::Design;
+use crate::widgets::{self, grouped, section};
+use crate::window::Purpose;
+use crate::{plot, theme};
+
+/// The seconds between two looks at the files of a running search.
+const RELOAD_INTERVAL: f64 = 1.0;
+
+pub(super) struct FrontTab {
+    pub search: Search<Exploration>,
+    options: ExploreOptions,
+    minutes: u32,
+    with_operations: bool,
+    /// The folder that the user has chosen.
+    kept_in: Option<PathBuf>,
+    /// Otherwise the search's folder, and the design and sources that it is for. The running search shares it.
+    scratch: Option<(Arc<TempDir>, Design, Sources)>,
+    exploration: Option<Exploration>,
+    loaded_at: f64,
+    /// The point that was last opened, and its machine.
+    opened: Option<(usize, Arc<Machine>)>,
+}
+
+impl Default for FrontTab {
+    fn default() -> Self {
+        let (search, options, kept_in, scratch, exploration, opened) = Default::default();
+        Self {
+            search,
+            options,
+            minutes: 5,
+            with_operations: true,
+            kept_in,
+            scratch,
+            exploration,
+            loaded_at: 0.0,
+            opened,
+        }
+    }
+}
+
+impl FrontTab {
+    fn folder(&self) -> Option<&Path> {
+        self.kept_in.as_deref().or(self.scratch.as_ref().map(|scratch| scratch.0.path()))
+    }
+
+    /// Shows the search that the folder holds, if any, and keeps the next one there.
+    pub fn use_folder(&mut self, folder: PathBuf) {
+        (self.exploration, self.opened, self.search) = (Exploration::load(&folder).ok(), None, Search::default());
+        self.kept_in = Some(folder);
+    }
+
+    pub fn update(&mut self, context: &egui::Context) {
+        let now = context.input(|input| input.time);
+        if let Some(exploration) = self.search.finished() {
+            self.exploration = Some(exploration);
+        } else if self.search.is_running() && now > self.loaded_at + RELOAD_INTERVAL {
+            self.loaded_at = now;
+            self.exploration = self.folder().and_then(|folder| Exploration::load(folder).ok());
+        }
+    }
+
+    pub fn controls(&mut self, ui: &mut Ui, desk: &mut Desk, sources: &Sources, limits: &mut Limits) {
+        section(ui, "At most");
+        option(ui, "Minutes", &mut self.minutes, 1..=10_000);
+        let usual = desk.review.estimate().map_or(10_000, |estimate| estimate.total.luts * 2);
+        budget(ui, "LUTs in all", &mut self.options.max_luts, usual);
+        ui.checkbox(&mut self.with_operations, "Try custom operations");
+        ui.add_enabled_ui(self.with_operations, |ui| super::limits(ui, limits));
+        widgets::section_with(ui, "Results", |ui| {
+            let choose = ui.add_enabled(!self.search.is_running(), egui::Button::new("Folder…"));
+            if choose.on_hover_text("Keep the next search in a folder, or look at one that is there").clicked() {
+                desk.send(Command::Ask(Purpose::SearchFolder));
+            }
+        });
+        let place =
+            self.kept_in.as_ref().map_or("Kept until the design is closed".into(), |it| it.display().to_string());
+        ui.add(Label::new(RichText::new(place).weak()).truncate());
+
+        let is_same = self.scratch.as_ref().is_some_and(|old| (&old.1, &old.2) == (desk.design, sources));
+        let resumed = self.exploration.as_ref().filter(|_| is_same || self.kept_in.is_some()).map(|it| it.seconds);
+        if self.search.button(ui, desk, sources, if resumed.is_some() { "Search on" } else { "Search machines" }) {
+            self.options.time = Duration::from_secs(resumed.unwrap_or(0) + u64::from(self.minutes) * 60);
+            self.options.limits = self.with_operations.then_some(*limits);
+            if let Err(problem) = self.start(ui, desk, sources, resumed.is_some()) {
+                self.search.failure = Some(problem.to_string());
+            }
+        }
+    }
+
+    fn start(&mut self, ui: &Ui, desk: &Desk, sources: &Sources, resumes: bool) -> Result<(), Diagnostic> {
+        if !resumes && self.kept_in.is_none() {
+            let folder = tempfile::tempdir().map_err(|error| Diagnostic::io("use", &std::env::temp_dir(), &error))?;
+            self.scratch = Some((Arc::new(folder), desk.design.clone(), sources.clone()));
+            (self.exploration, self.opened) = (None, None);
+        }
+        let (options, folder) = (self.options.clone(), self.folder().map(Path::to_owned).unwrap_or_default());
+        let scratch = self.scratch.as_ref().map(|scratch| scratch.0.clone());
+        self.search.start(ui, desk, sources, move |task, monitor| {
+            let _in_use = scratch;
+            tram_explore::explore(task, &options, &folder, monitor)
+        });
+        Ok(())
+    }
+
+    pub fn ui(&mut self, ui: &mut Ui, desk: &mut Desk) {
+        if self.search.show_failure(ui) {
+            return;
+        }
+        let (Some(exploration), Some(folder)) = (&self.exploration, self.folder()) else {
+            let hint = "tram varies buses, units, registers and connections, and checks each machine's output.";
+            return widgets::placeholder(ui, "Let tram search for machines", hint);
+        };
+        let current = self.opened.as_ref().filter(|opened| opened.1 == desk.design.machine).map(|opened| opened.0);
+        let mut chosen = None;
+        Panel::right("front").frame(theme::paper(ui, 12)).default_size(400.0).min_size(320.0).show(ui, |ui| {
+            let front = exploration.front();
+            section(ui, &format!("Pareto front: {} of {} machines", front.len(), exploration.points.len()));
+            ui.spacing_mut().item_spacing.y = 1.0;
+            ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
+                for (point, figures) in front {
+                    let text = RichText::new(format!("{:>4} {:>12} cycles", point.number, grouped(figures.cycles)))
+                        .monospace();
+                    let detail = format!("{} LUTs   {} bits", grouped(figures.luts), figures.instruction_bits);
+                    let row = widgets::list_row(ui, current == Some(point.number), text, &detail);
+                    let row = row.accessible_name(format!("Machine {}", point.number)).on_hover_text(&point.change);
+                    chosen = chosen.or(row.clicked().then_some(point));
+                }
+            });
+        });
+        CentralPanel::no_frame().frame(theme::paper(ui, 14)).show(ui, |ui| {
+            let plotted = exploration.points.iter().filter_map(|point| Some((point, plotted(point, current)?)));
+            let (points, plotted): (Vec<_>, Vec<_>) = plotted.unzip();
+            chosen = chosen.or(plot::scatter(ui, &plotted, "Click to open it").map(|index| points[index]));
+        });
+        let Some(point) = chosen else { return };
+        let loaded = load(folder, point).map_err(|problems| problems[0].message.clone());
+        self.opened = loaded.as_ref().ok().map(|(machine, _)| (point.number, machine.clone()));
+        desk.edit_design(&format!("open machine {} of the search", point.number), move |design| {
+            let (machine, module) = loaded?;
+            module.operations().iter().for_each(|operation| design.define(operation.clone()));
+            design.machine = machine;
+            Ok(None)
+        });
+    }
+}
+
+fn plotted(point: &Point, current: Option<usize>) -> Option<plot::Point> {
+    let figures = point.figures?;
+    Some(plot::Point {
+        name: format!("Machine {}: {}", point.number, point.change),
+        tag: if point.parent.is_none() { "start".into() } else { String::new() },
+        cycles: figures.cycles,
+        luts: figures.luts,
+        instruction_bits: figures.instruction_bits,
+        is_current: current == Some(point.number),
+        is_minor: !point.on_front,
+    })
+}
+
+fn load(folder: &Path, point: &Point) -> Result<(Arc<Machine>, Module), Diagnostics> {
+    let file =
+        point.adf.as_ref().ok_or_else(|| Diagnostic::error("not-on-front", "only machines of the front open"))?;
+    let module = match &point.opp {
+        Some(file) => Source::read(folder.join(file)).map(|source| Module::parse(source.name(), source.text()))??.0,
+        None => Module::new(""),
+    };
+    Ok((Arc::new(Machine::load(folder.join(file))?.0), module))
+}

@@ -1,0 +1,152 @@
+//! Suggested operations: a ranked list, the graph of each, and buttons to adopt them.
+
+use std::sync::Arc;
+
+use egui::{Align, Button, Label, Layout, Panel, RichText, ScrollArea, Sense, Ui, UiBuilder};
+use tram_compiler::Sources;
+use tram_explore::{Limits, SuggestOptions, Suggestion, Suggestions};
+use tram_osal::{Module, Opset};
+
+use super::{Search, budget, count_option};
+use crate::desk::{Command, Desk, change};
+use crate::document::Design;
+use crate::operations::{self, graph::Graph};
+use crate::theme;
+use crate::widgets::{self, figure, grouped, section};
+
+#[derive(Default)]
+pub(super) struct SuggestionsTab {
+    pub search: Search<Found>,
+    options: SuggestOptions,
+    found: Option<Found>,
+    selected: usize,
+    graph: Graph,
+}
+
+pub(super) struct Found {
+    /// The design that was searched.
+    start: Design,
+    /// Its operations and the suggested ones.
+    opset: Opset,
+    suggestions: Suggestions,
+}
+
+impl SuggestionsTab {
+    pub fn update(&mut self) {
+        if let Some(found) = self.search.finished() {
+            (self.found, self.selected) = (Some(found), 0);
+        }
+    }
+
+    pub fn controls(&mut self, ui: &mut Ui, desk: &mut Desk, sources: &Sources, limits: &mut Limits) {
+        section(ui, "At most");
+        count_option(ui, "Operations", &mut self.options.operations, 32);
+        count_option(ui, "New units", &mut self.options.units, 8);
+        count_option(ui, "Sets to try", &mut self.options.trials, 1000);
+        budget(ui, "Added LUTs", &mut self.options.max_added_luts, 1000);
+        super::limits(ui, limits);
+        if self.search.button(ui, desk, sources, "Suggest operations") {
+            self.options.limits = *limits;
+            let (start, options) = (desk.design.clone(), self.options.clone());
+            self.search.start(ui, desk, sources, move |task, monitor| {
+                let suggestions = tram_explore::suggest(task, &options, monitor)?;
+                Ok(Found { start, opset: task.opset.with_module(suggestions.module.clone()), suggestions })
+            });
+        }
+    }
+
+    pub fn ui(&mut self, ui: &mut Ui, desk: &mut Desk) {
+        if self.search.show_failure(ui) {
+            return;
+        }
+        let Some(found) = &self.found else {
+            let hint = "tram mines the program's hot code, and ranks what it finds by compiling and simulating it.";
+            return widgets::placeholder(ui, "Let tram suggest operations", hint);
+        };
+        let ranked = &found.suggestions.ranked;
+        if ranked.is_empty() {
+            let hint = format!("None of {} candidates saves enough cycles for its area.", found.suggestions.candidates);
+            return widgets::placeholder(ui, "Nothing to suggest", &hint);
+        }
+        Panel::top("gain").frame(theme::paper(ui, 12)).show(ui, |ui| ui.horizontal(|ui| summary(ui, desk, found)));
+        Panel::left("ranked").frame(theme::paper(ui, 12)).default_size(420.0).min_size(340.0).show(ui, |ui| {
+            ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
+                for (index, suggestion) in ranked.iter().enumerate() {
+                    if card(ui, desk, suggestion, index == self.selected) {
+                        self.selected = index;
+                    }
+                }
+            });
+        });
+        if let Some(callee) = self.graph.ui(ui, &found.opset, &ranked[self.selected].operation, 0) {
+            desk.send(Command::Inspect(callee));
+        }
+    }
+}
+
+fn summary(ui: &mut Ui, desk: &mut Desk, found: &Found) {
+    let Suggestions { before, after, machine, ranked, .. } = &found.suggestions;
+    let (cycles, luts) =
+        (widgets::change(ui, before.cycles, after.cycles), widgets::change(ui, before.luts, after.luts));
+    figure(ui, "Cycles with all of them", &grouped(after.cycles), Some(cycles));
+    figure(ui, "Estimated LUTs", &grouped(after.luts), Some(luts));
+    ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
+        ui.spacing_mut().button_padding = egui::vec2(14.0, 6.0);
+        let adopt = ui.add_enabled(*desk.design == found.start, widgets::primary("Adopt all"));
+        if adopt.on_disabled_hover_text("The design has changed since the search. Adopt them one by one.").clicked() {
+            let (machine, ranked) = (Arc::new(machine.clone()), ranked.clone());
+            let adopt = move |design: &mut Design| {
+                ranked.into_iter().for_each(|suggestion| design.define(suggestion.operation));
+                design.machine = machine;
+            };
+            desk.send(Command::Edit("adopt all suggestions".into(), change(adopt)));
+        }
+    });
+}
+
+/// Says whether the card is clicked.
+fn card(ui: &mut Ui, desk: &mut Desk, suggestion: &Suggestion, is_selected: bool) -> bool {
+    let operation = &suggestion.operation;
+    let outline = egui::Stroke::new(1.5, if is_selected { theme::accent(ui) } else { ui.visuals().panel_fill });
+    let frame = theme::panel(ui).corner_radius(8).stroke(outline);
+    let shown = ui.scope_builder(UiBuilder::new().id_salt(&operation.name).sense(Sense::click()), |ui| {
+        frame.show(ui, |ui| {
+            ui.horizontal(|ui| {
+                ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
+                    let is_adopted = desk.machine.units_with(&operation.name).next().is_some();
+                    let button = ui.add_enabled(!is_adopted, Button::new(if is_adopted { "Adopted" } else { "Adopt" }));
+                    if button.accessible_name(format!("Adopt {}", operation.name)).clicked() {
+                        adopt(desk, suggestion.clone());
+                    }
+                    ui.weak(operations::arity(operation));
+                    ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
+                        ui.add(Label::new(RichText::new(&operation.name).size(15.0)).truncate());
+                    });
+                });
+            });
+            ui.add(Label::new(RichText::new(&operation.description).monospace()).truncate());
+            let saved = grouped(suggestion.cycles_saved.max(0).unsigned_abs());
+            ui.colored_label(theme::good(ui), format!("Saves {saved} cycles for {} LUTs", grouped(suggestion.luts)));
+            let Suggestion { uses, latency, place, .. } = suggestion;
+            let place = widgets::file_name(place.as_ref());
+            ui.add(
+                Label::new(
+                    RichText::new(format!("Runs {} times · latency {latency} · {place}", grouped(*uses))).weak(),
+                )
+                .truncate(),
+            );
+        });
+    });
+    shown.response.accessible_name(format!("Suggestion {}", operation.name)).clicked()
+}
+
+fn adopt(desk: &mut Desk, suggestion: Suggestion) {
+    let opset = desk.opset.clone();
+    desk.edit_design(&format!("adopt {}", suggestion.operation.name), move |design| {
+        let mut module = Module::new("suggested");
+        module.push(suggestion.operation.clone());
+        suggestion.adopt(design.machine_mut(), &opset.with_module(module)).map_err(|problem| problem.message)?;
+        design.define(suggestion.operation);
+        Ok(None)
+    });
+}

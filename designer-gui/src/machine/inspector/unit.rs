@@ -1,0 +1,138 @@
+//! Function units and the control unit.
+
+use egui::{Key, ScrollArea, Ui};
+use tram_adf::{OperationId, UnitId};
+
+use super::{pipeline, ports};
+use crate::desk::{Command, Desk};
+use crate::machine::parts::install;
+use crate::operations;
+use crate::widgets::{self, choice, field, form, icon, number_field, section};
+
+#[derive(Default)]
+pub(super) struct UnitInspector {
+    /// The operation whose pipeline is shown.
+    pub open: Option<OperationId>,
+    search: String,
+}
+
+impl UnitInspector {
+    pub fn ui(&mut self, ui: &mut Ui, desk: &mut Desk, id: UnitId) {
+        properties(ui, desk, id);
+        ports::of_unit(ui, desk, id);
+        section(ui, "Operations");
+        self.picker(ui, desk, id);
+        self.list(ui, desk, id);
+    }
+
+    fn picker(&mut self, ui: &mut Ui, desk: &mut Desk, id: UnitId) {
+        let field = widgets::line(&mut self.search, f32::INFINITY).hint_text("Search for an operation to add");
+        let response = ui.add(field).accessible_name("Operation to add");
+        if self.search.trim().is_empty() {
+            return;
+        }
+        let (opset, unit) = (desk.opset, &desk.machine.units[id]);
+        let mut found = operations::search(opset, &self.search);
+        found.retain(|&operation| unit.find_operation(&opset.operation(operation).name).is_none());
+        let entered = response.lost_focus() && ui.input(|input| input.key_pressed(Key::Enter));
+        let mut chosen = found.first().copied().filter(|_| entered);
+        egui::Frame::group(ui.style()).fill(ui.visuals().window_fill).show(ui, |ui| {
+            ui.spacing_mut().item_spacing.y = 0.0;
+            let height = ui.spacing().interact_size.y;
+            let area = ScrollArea::vertical().max_height(7.0 * height).min_scrolled_height(7.0 * height);
+            area.show_rows(ui, height, found.len(), |ui, visible| {
+                for &operation in &found[visible] {
+                    let declared = opset.operation(operation);
+                    let row = widgets::list_row(ui, false, &declared.name, &operations::arity(declared));
+                    if row.on_hover_text(&declared.description).clicked() {
+                        chosen = Some(operation);
+                    }
+                }
+            });
+            if found.is_empty() {
+                ui.weak("No other operation matches.");
+            }
+        });
+        if let Some(operation) = chosen {
+            install(desk, operation, Some(id));
+            self.search.clear();
+            self.open = Some(unit.operations.next_idx());
+        }
+    }
+
+    fn list(&mut self, ui: &mut Ui, desk: &mut Desk, id: UnitId) {
+        let unit = &desk.machine.units[id];
+        ui.horizontal_wrapped(|ui| {
+            ui.spacing_mut().item_spacing = egui::vec2(4.0, 4.0);
+            for (index, operation) in unit.operations.iter_enumerated() {
+                let mut text = egui::RichText::new(&operation.name).monospace();
+                if desk.opset.find(&operation.name).is_none() {
+                    text = text.color(ui.visuals().warn_fg_color);
+                }
+                if ui.add(egui::Button::new(text).selected(self.open == Some(index))).clicked() {
+                    self.open = Some(index).filter(|_| self.open != Some(index));
+                }
+            }
+        });
+        let Some((index, original)) = self.open.and_then(|index| Some((index, unit.operations.get(index)?))) else {
+            if !unit.operations.is_empty() {
+                ui.small("Choose one to see its latency and pipeline.");
+            }
+            return;
+        };
+        widgets::section_with(ui, &format!("Pipeline of {}", original.name), |ui| {
+            if icon(ui, "×", &format!("Remove operation {}", original.name)).clicked() {
+                desk.edit("remove operation", move |machine| drop(machine.units[id].operations.remove(index)));
+                self.open = None;
+            }
+            if desk.opset.find(&original.name).is_some() && ui.link("Definition").clicked() {
+                desk.send(Command::Inspect(original.name.clone()));
+            }
+        });
+        let declared = desk.opset.find(&original.name).map(|operation| desk.opset.operation(operation));
+        desk.draft(
+            "change pipeline",
+            original,
+            move |machine| &mut machine.units[id].operations[index],
+            |_, operation| {
+                ui.push_id(index, |ui| pipeline::ui(ui, unit, operation, declared));
+            },
+        );
+    }
+}
+
+fn properties(ui: &mut Ui, desk: &mut Desk, id: UnitId) {
+    let machine = desk.machine;
+    let unit = &machine.units[id];
+    form(ui, "unit", |ui| {
+        field(ui, "Address space", |ui, name| {
+            desk.draft(
+                "change address space",
+                &unit.space,
+                move |machine| &mut machine.units[id].space,
+                |_, space| {
+                    let options = [None].into_iter().chain(machine.spaces.indices().map(Some));
+                    choice(ui, name, space, options, |space| {
+                        space.map_or("None", |id| &machine.spaces[id].name).into()
+                    });
+                },
+            );
+        });
+        desk.draft(
+            "change control unit",
+            &unit.control,
+            move |machine| &mut machine.units[id].control,
+            |_, control| {
+                let Some(control) = control else { return };
+                number_field(ui, "Delay slots", &mut control.delay_slots, 0..=255, "");
+                number_field(ui, "Guard latency", &mut control.guard_latency, 0..=255, "cycles");
+                field(ui, "Return address", |ui, name| {
+                    let special = unit.ports.indices().filter(|&port| unit.ports[port].special).map(Some);
+                    choice(ui, name, &mut control.return_address, [None].into_iter().chain(special), |port| {
+                        port.map_or("None", |port| &unit.ports[port].name).into()
+                    });
+                });
+            },
+        );
+    });
+}

@@ -1,0 +1,102 @@
+//! The Machine view: the list of parts, the diagram, the inspector and the problems.
+
+pub(crate) mod canvas;
+mod inspector;
+mod paint;
+pub(crate) mod parts;
+
+use egui::{Align, CentralPanel, Layout, Panel, RichText, ScrollArea, Ui};
+use tram_adf::{Part, Place};
+
+pub(crate) use paint::Overlay;
+
+use crate::desk::{Command, Desk};
+use crate::widgets;
+use crate::{theme, window};
+
+#[derive(Default)]
+pub(crate) struct MachineView {
+    canvas: canvas::Canvas,
+    inspector: inspector::Inspector,
+    hides_utilisation: bool,
+}
+
+impl MachineView {
+    /// `utilisation` is there if this very design has been run.
+    pub fn ui(&mut self, ui: &mut Ui, desk: &mut Desk, utilisation: Option<&Overlay>) {
+        Panel::left("parts").frame(theme::panel(ui)).default_size(216.0).size_range(170.0..=400.0).show(ui, |ui| {
+            ScrollArea::vertical().auto_shrink(false).show(ui, |ui| parts::outline(ui, desk));
+        });
+        Panel::right("inspector").frame(theme::panel(ui)).default_size(352.0).size_range(352.0..=700.0).show(
+            ui,
+            |ui| {
+                let area = ScrollArea::vertical().id_salt(desk.selection).auto_shrink(false);
+                area.show(ui, |ui| self.inspector.ui(ui, desk));
+            },
+        );
+        let frame = theme::panel(ui).inner_margin(egui::Margin::symmetric(12, 0));
+        Panel::bottom("problems").frame(frame).resizable(true).default_size(124.0).min_size(60.0).show(ui, |ui| {
+            problems(ui, desk);
+        });
+        CentralPanel::no_frame().show(ui, |ui| {
+            widgets::toolbar(ui, "tools", |ui| self.tools(ui, desk, utilisation.is_some()));
+            self.canvas.ui(ui, desk, utilisation.filter(|_| !self.hides_utilisation), true);
+        });
+    }
+
+    pub fn reveal(&mut self, place: Place) {
+        self.canvas.reveal(place.part());
+        self.inspector.reveal(place);
+    }
+
+    fn tools(&mut self, ui: &mut Ui, desk: &mut Desk, has_run: bool) {
+        window::interconnect_buttons(ui, desk, has_run);
+        if has_run {
+            let mut shown = !self.hides_utilisation;
+            ui.checkbox(&mut shown, "Utilisation").on_hover_text("Colour each part by how busy the program keeps it");
+            self.hides_utilisation = !shown;
+        }
+        ui.with_layout(Layout::right_to_left(Align::Center), |ui| self.canvas.zoom_buttons(ui));
+    }
+}
+
+/// The colours of utilisation.
+pub(crate) fn legend(ui: &mut Ui) {
+    ui.weak("Idle");
+    let (area, _) = ui.allocate_exact_size(egui::vec2(120.0, 8.0), egui::Sense::hover());
+    for step in 0..40_u8 {
+        let slice = area.with_min_x(area.left() + 3.0 * f32::from(step));
+        ui.painter().rect_filled(slice, 0.0, theme::heat(ui, f32::from(step) / 39.0));
+    }
+    ui.weak("Busy in every cycle.   Connections that the program does not use are dimmed.");
+}
+
+fn problems(ui: &mut Ui, desk: &mut Desk) {
+    let findings = desk.review.findings();
+    let count = findings.len();
+    widgets::section(ui, &if count == 0 { "Problems".to_owned() } else { format!("Problems ({count})") });
+    if count == 0 {
+        ui.weak("None. Problems appear here as you edit.");
+    }
+    let height = ui.spacing().interact_size.y;
+    ui.spacing_mut().item_spacing.y = 0.0;
+    ScrollArea::vertical().auto_shrink(false).show_rows(ui, height, findings.len(), |ui, visible| {
+        for finding in &findings[visible] {
+            let pieces = [
+                finding.tone.symbol(ui),
+                RichText::new(format!("  {}  ", finding.message)),
+                RichText::new(&finding.remedy).weak(),
+            ];
+            let row = egui::Button::selectable(false, widgets::joined(ui, pieces)).truncate();
+            let response = ui.add(row).accessible_name(&finding.message);
+            if let Some(place) = desk.review.place(finding).filter(|_| response.clicked()) {
+                desk.send(Command::Reveal(place));
+            }
+        }
+    });
+}
+
+/// The part's kind and name, as a sentence would start: "Bus B1".
+pub(crate) fn title(machine: &tram_adf::Machine, part: Part) -> String {
+    widgets::capitalised(&machine.describe(Place::Part(part)))
+}

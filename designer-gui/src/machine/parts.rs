@@ -1,0 +1,182 @@
+//! The kinds of part: listing them, and adding one with defaults that are of use at once.
+
+use egui::{CollapsingHeader, RichText, Ui};
+use tram_adf::{Direction, EditError, Field, Machine, Part, Place, Signature, TemplateSlot, UnitId};
+use tram_osal::{OpId, Ports};
+
+use crate::desk::{Command, Desk};
+use crate::{theme, widgets};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Bus,
+    Unit,
+    File,
+    Control,
+    Space,
+    ImmediateUnit,
+    Template,
+    Slot,
+    Socket,
+    Bridge,
+    Format,
+}
+
+/// Each kind with its heading and its name. The last four are seldom needed.
+pub(crate) const KINDS: [(Kind, &str, &str); 11] = [
+    (Kind::Bus, "Buses", "bus"),
+    (Kind::Unit, "Function units", "function unit"),
+    (Kind::File, "Register files", "register file"),
+    (Kind::Control, "Control", "control unit"),
+    (Kind::Space, "Address spaces", "address space"),
+    (Kind::ImmediateUnit, "Immediate units", "immediate unit"),
+    (Kind::Template, "Templates", "template"),
+    (Kind::Slot, "Immediate slots", "immediate slot"),
+    (Kind::Socket, "Sockets", "socket"),
+    (Kind::Bridge, "Bridges", "bridge"),
+    (Kind::Format, "Formats", "format"),
+];
+
+/// A list longer than this starts closed, so that the others stay in sight.
+const LONG_LIST: usize = 12;
+
+pub(super) fn outline(ui: &mut Ui, desk: &mut Desk) {
+    let machine = desk.machine;
+    ui.spacing_mut().item_spacing.y = 1.0;
+    if widgets::list_row(ui, desk.selection.is_none(), "Whole machine", "").clicked() {
+        desk.send(Command::Select(None));
+    }
+    for (kind, heading, name) in KINDS {
+        let parts: Vec<Part> = machine.parts().filter(|&part| machine.kind_name(part) == name).collect();
+        let is_short = parts.len() <= LONG_LIST && kind != Kind::Socket;
+        let title = if parts.is_empty() { heading.to_owned() } else { format!("{heading}  {}", parts.len()) };
+        let header =
+            CollapsingHeader::new(RichText::new(title).weak()).id_salt((name, is_short)).default_open(is_short);
+        ui.add_space(2.0);
+        let right = ui.max_rect().right();
+        let list = header.show(ui, |ui| parts.iter().for_each(|&part| part_row(ui, desk, part)));
+        if kind.can_add(machine) {
+            let row = list.header_response.rect;
+            let corner = egui::Rect::from_x_y_ranges(right - 26.0..=right, row.y_range());
+            let mut corner = ui.new_child(egui::UiBuilder::new().max_rect(corner).id_salt(name));
+            if widgets::icon(&mut corner, "+", &format!("Add {name}")).clicked() {
+                kind.request(desk, name);
+            }
+        }
+    }
+}
+
+fn part_row(ui: &mut Ui, desk: &mut Desk, part: Part) {
+    let machine = desk.machine;
+    let detail = match part {
+        Part::Unit(unit) => format!("{} op.", machine.units[unit].operations.len()),
+        Part::Bus(bus) => format!("{} bits", machine.buses[bus].width),
+        Part::Template(template) if machine.templates[template].slots.is_empty() => String::new(),
+        Part::Space(space) if machine.instruction_space() == Some(space) => "code".to_owned(),
+        _ => machine.caption(part),
+    };
+    let row = widgets::list_row(ui, desk.selection == Some(part), machine.name(part), &detail);
+    ui.painter().circle_filled(row.rect.left_center() - egui::vec2(6.0, 0.0), 3.0, theme::ink(ui, machine.ink(part)));
+    if row.clicked() || row.secondary_clicked() {
+        desk.send(Command::Reveal(Place::Part(part)));
+    }
+    row.context_menu(|ui| part_menu(ui, desk));
+}
+
+/// What can be done to the selected part.
+pub(super) fn part_menu(ui: &mut Ui, desk: &mut Desk) {
+    let Some(part) = desk.selection else { return ui.close() };
+    connection_buttons(ui, desk, part);
+    for (text, command) in [("Copy", Command::Copy), ("Duplicate", Command::Duplicate), ("Delete", Command::Delete)] {
+        if ui.button(text).clicked() {
+            desk.send(command);
+        }
+    }
+}
+
+pub(super) fn connection_buttons(ui: &mut Ui, desk: &mut Desk, part: Part) {
+    let text = match part {
+        Part::Bus(_) => "Connect to every socket",
+        Part::Socket(_) | Part::Unit(_) | Part::File(_) => "Connect to every bus",
+        _ => return,
+    };
+    if ui.button(text).clicked() {
+        desk.edit("connect", move |machine| machine.connect_part(part));
+    }
+    if ui.button("Disconnect").clicked() {
+        let sockets = desk.machine.part_sockets(part);
+        desk.edit("disconnect", move |machine| {
+            machine.keep_connections(|socket, bus| part != Part::Bus(bus) && !sockets.contains(&socket));
+        });
+    }
+}
+
+impl Kind {
+    pub fn can_add(self, machine: &Machine) -> bool {
+        match self {
+            Kind::Control => machine.control_unit().is_none(),
+            Kind::Bridge => machine.buses.len() > 1,
+            _ => true,
+        }
+    }
+
+    pub fn request(self, desk: &mut Desk, name: &str) {
+        desk.try_edit(&format!("add {name}"), move |machine| self.add(machine).map(Some));
+    }
+
+    fn add(self, machine: &mut Machine) -> Result<Part, EditError> {
+        let word = machine.word_width();
+        Ok(match self {
+            Kind::Bus => Part::Bus(machine.add_bus("B1")),
+            Kind::Unit => Part::Unit(machine.add_unit("FU1")),
+            Kind::File => Part::File(machine.add_register_file("RF", 16, word)),
+            Kind::Control => Part::Unit(machine.add_control_unit("GCU", 2)?),
+            Kind::Space => Part::Space(machine.add_space("memory", 0xffff)),
+            Kind::ImmediateUnit => {
+                let unit = machine.add_immediate_unit("IU", 1, word);
+                if let Some(bus) = machine.buses.indices().next_back() {
+                    let slot = TemplateSlot { field: Field::Bus(bus), width: word, destination: Some(unit) };
+                    machine.add_template("long", vec![slot]);
+                }
+                Part::File(unit)
+            }
+            Kind::Template => Part::Template(machine.add_template("template", Vec::new())),
+            Kind::Slot => Part::Slot(machine.add_immediate_slot("IMM")),
+            Kind::Socket => Part::Socket(machine.add_socket("socket", Direction::Input)),
+            Kind::Bridge => {
+                let is_free = |from, to| !machine.bridges.iter().any(|bridge| (bridge.from, bridge.to) == (from, to));
+                let neighbours = machine.buses.indices().zip(machine.buses.indices().skip(1));
+                let mut pairs = neighbours.flat_map(|(a, b)| [(a, b), (b, a)]);
+                let (from, to) = pairs.find(|&(from, to)| is_free(from, to)).unwrap_or((0usize.into(), 1usize.into()));
+                Part::Bridge(machine.add_bridge("bridge", from, to))
+            }
+            Kind::Format => Part::Format(machine.add_format("format")),
+        })
+    }
+}
+
+/// Puts an operation into a unit, or into a new unit, so that a program can use it without further steps.
+pub(crate) fn install(desk: &mut Desk, operation: OpId, unit: Option<UnitId>) {
+    let (opset, declared) = (desk.opset.clone(), desk.opset.operation(operation).clone());
+    desk.try_edit(&format!("add {}", declared.name), move |machine| {
+        let unit = unit.unwrap_or_else(|| machine.add_unit(&declared.name));
+        machine.units[unit].operations.retain(|old| !old.name.eq_ignore_ascii_case(&declared.name));
+        if (declared.flags.reads_memory || declared.flags.writes_memory) && machine.units[unit].space.is_none() {
+            machine.units[unit].space = machine.data_space(0);
+        }
+        // The user's choice of unit stands even where no latency keeps the clock, so only the latency is taken over.
+        let fitting = tram_explore::install(&mut machine.clone(), &opset, &declared, &machine.units[unit].name);
+        let (ports, old_sockets) = (Ports::words(&declared), machine.sockets.len());
+        machine.add_operation(
+            unit,
+            &Signature::new(&declared.name, &ports.inputs, &ports.outputs, fitting.unwrap_or(1)),
+        )?;
+        // A port with no sibling to copy, such as a unit's first output, would be left unconnected.
+        for socket in machine.sockets.indices().skip(old_sockets) {
+            if machine.sockets[socket].connections.is_empty() {
+                machine.connect_part(Part::Socket(socket));
+            }
+        }
+        Ok(Some(Part::Unit(unit)))
+    });
+}

@@ -1,0 +1,139 @@
+//! What can be done with an operation: the tools' verdicts on it, putting it into a unit, and trying values.
+
+use std::sync::Arc;
+
+use egui::{Grid, RichText, Ui};
+use tram_adf::{Place, UnitId};
+use tram_osal::{Module, OpId, Operation, Opset, Ports, Testbed};
+
+use crate::desk::{Command, Desk};
+use crate::job::Derived;
+use crate::machine::parts::install;
+use crate::widgets::{self, Tone, capitalised, grouped, section};
+
+/// An operation, with the user's modules that give it its meaning.
+type Subject = (Vec<Arc<Module>>, OpId);
+
+/// A line for each output, and for all else that happens.
+type Trial = Result<Vec<String>, String>;
+
+#[derive(Default)]
+pub(super) struct Usage {
+    verdicts: Derived<Subject, Vec<(Tone, String)>>,
+    trial: Derived<(Subject, Vec<String>), Trial>,
+    inputs: Vec<String>,
+    /// By name; none is a new unit.
+    unit: Option<String>,
+}
+
+impl Usage {
+    pub fn is_busy(&self) -> bool {
+        self.verdicts.is_busy() || self.trial.is_busy()
+    }
+
+    pub fn ui(&mut self, ui: &mut Ui, desk: &mut Desk, id: OpId) {
+        let opset = desk.opset.clone();
+        self.verdicts.update(ui.ctx(), &(desk.design.modules.clone(), id), || move || verdicts(&opset, id));
+        section(ui, "Tools");
+        for (tone, text) in self.verdicts.latest().into_iter().flatten() {
+            widgets::verdict(ui, *tone, text);
+        }
+        self.placement(ui, desk, id);
+        self.trial(ui, desk, id);
+    }
+
+    fn placement(&mut self, ui: &mut Ui, desk: &mut Desk, id: OpId) {
+        let machine = desk.machine;
+        let name = &desk.opset.operation(id).name;
+        section(ui, "In the machine");
+        let mut holders = machine.units_with(name).peekable();
+        if holders.peek().is_some() {
+            ui.horizontal_wrapped(|ui| {
+                for (unit, operation) in holders {
+                    if ui.link(format!("Unit {}", machine.units[unit].name)).clicked() {
+                        desk.send(Command::Reveal(Place::Operation(unit, operation)));
+                    }
+                }
+            });
+        }
+        ui.horizontal(|ui| {
+            let mut unit: Option<UnitId> = self.unit.as_ref().and_then(|name| machine.find_unit(name));
+            let units = [None].into_iter().chain(machine.units.indices().map(Some));
+            ui.spacing_mut().combo_width = 150.0;
+            widgets::choice(ui, "Unit", &mut unit, units, |unit| {
+                unit.map_or("A new unit", |it| &machine.units[it].name).into()
+            });
+            self.unit = unit.map(|unit| machine.units[unit].name.clone());
+            let is_there = unit.is_some_and(|unit| machine.units[unit].find_operation(name).is_some());
+            if ui.add(widgets::primary(if is_there { "Bind afresh" } else { "Add to unit" })).clicked() {
+                install(desk, id, unit);
+            }
+        });
+    }
+
+    fn trial(&mut self, ui: &mut Ui, desk: &mut Desk, id: OpId) {
+        let operation = desk.opset.operation(id);
+        section(ui, "Try it");
+        self.inputs.extend((self.inputs.len()..operation.inputs.len()).map(|index| (index + 1).to_string()));
+        let key = ((desk.design.modules.clone(), id), self.inputs.clone());
+        let (opset, inputs) = (desk.opset.clone(), self.inputs.clone());
+        self.trial.update(ui.ctx(), &key, || move || try_out(&opset, id, &inputs));
+        let result = self.trial.latest();
+        Grid::new("trial").min_col_width(44.0).show(ui, |ui| {
+            for (text, number) in self.inputs.iter_mut().take(operation.inputs.len()).zip(1..) {
+                ui.monospace(format!("IO({number})"));
+                let field = widgets::line(text, 220.0).font(egui::TextStyle::Monospace);
+                if ui.add(field).accessible_name(format!("Value of operand {number}")).changed() {
+                    ui.ctx().request_repaint();
+                }
+                ui.end_row();
+            }
+        });
+        match result {
+            Some(Ok(lines)) => lines.iter().for_each(|line| {
+                ui.add(egui::Label::new(RichText::new(line).monospace().color(Tone::Good.colour(ui))).selectable(true));
+            }),
+            Some(Err(problem)) => widgets::verdict(ui, Tone::Doubtful, &capitalised(problem)),
+            None => {}
+        }
+    }
+}
+
+fn can_choose(opset: &Opset, id: OpId) -> Result<(), String> {
+    let backend = tram_tgen::Backend::generate(opset, &[id], tram_osal::ByteOrder::Little);
+    match backend.instructions().first().map(|instruction| &instruction.selection) {
+        Some(tram_tgen::Selection::NoPattern(reason)) => Err(reason.clone()),
+        _ => Ok(()),
+    }
+}
+
+fn verdicts(opset: &Opset, id: OpId) -> Vec<(Tone, String)> {
+    let problems = opset.check(id);
+    let tone = |is_error| if is_error { Tone::Bad } else { Tone::Doubtful };
+    let mut verdicts: Vec<_> = problems.iter().map(|it| (tone(it.is_error()), capitalised(&it.message))).collect();
+    if problems.has_errors() {
+        return verdicts;
+    }
+    verdicts.push(match can_choose(opset, id) {
+        Ok(()) => (Tone::Good, "The compiler can choose it for plain C".into()),
+        Err(reason) => (Tone::Doubtful, format!("C has to call it by name: {reason}")),
+    });
+    verdicts.push(match tram_hdl_gen::estimate_operation(opset, id) {
+        Ok(cost) => (Tone::Good, format!("VHDL can be made: {} LUTs, {:.0} deep", grouped(cost.luts), cost.depth)),
+        Err(obstacle) => (Tone::Doubtful, format!("No VHDL can be made: {obstacle}")),
+    });
+    verdicts
+}
+
+fn try_out(opset: &Opset, id: OpId, texts: &[String]) -> Trial {
+    let operation: &Operation = opset.operation(id);
+    let flat = opset.flatten_on(id, &Ports::declared(operation)).map_err(|_| "it has no working definition yet")?;
+    let inputs = operation.inputs.iter().zip(texts).map(|(operand, text)| operand.parse_value(text.trim()));
+    let inputs = inputs.collect::<Result<Vec<_>, _>>().map_err(|problem| problem.message)?;
+    let outcome = Testbed::new(opset).run(&flat, &inputs).map_err(|error| error.to_string())?;
+    let outputs = operation.outputs.iter().zip(outcome.outputs).zip(inputs.len() + 1..);
+    let line = |((operand, bits), number): ((&tram_osal::Operand, _), _)| {
+        format!("IO({number}) = {} ({})", operand.format_number(bits), operand.format_value(bits))
+    };
+    Ok(outputs.map(line).chain(outcome.effects.iter().map(|effect| format!("It {effect}"))).collect())
+}

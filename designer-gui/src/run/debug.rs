@@ -1,0 +1,213 @@
+//! The Debug tab: stepping both ways, with the next moves lit on the diagram and in the schedule.
+
+use std::sync::Arc;
+
+use egui::{Align, Button, CollapsingHeader, Key, Label, Layout, Modifiers, Panel, RichText, ScrollArea, Sense, Ui};
+use tram_adf::{Endpoint, Machine};
+
+use super::outcome::Outcome;
+use super::schedule::{Marks, Schedule};
+use super::session::{MOST_REGISTERS, Order, Session};
+use crate::desk::Desk;
+use crate::machine::canvas::Canvas;
+use crate::theme;
+use crate::widgets::{self, grouped, section, section_with};
+
+pub(super) struct DebugView {
+    session: Session,
+    canvas: Canvas,
+    schedule: Schedule,
+    memory: String,
+    is_decimal: bool,
+    /// When the debugger was last idle. Pause is offered only for a long wait, so that steps do not flicker.
+    idle_at: f64,
+}
+
+impl DebugView {
+    pub fn new(outcome: &Arc<Outcome>) -> Self {
+        let (canvas, schedule, memory) = Default::default();
+        Self { session: Session::new(outcome), canvas, schedule, memory, is_decimal: false, idle_at: f64::INFINITY }
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.session.is_busy()
+    }
+
+    pub fn ui(&mut self, ui: &mut Ui, desk: &mut Desk, outcome: &Outcome) {
+        if self.session.update(ui.ctx()) {
+            self.schedule.follow(self.session.snapshot.pc);
+        }
+        Panel::right("state").frame(theme::panel(ui)).default_size(330.0).size_range(330.0..=700.0).show(ui, |ui| {
+            ScrollArea::vertical().auto_shrink(false).show(ui, |ui| self.state(ui, desk.machine));
+        });
+        widgets::toolbar(ui, "steps", |ui| self.controls(ui));
+        widgets::toolbar(ui, "place", |ui| {
+            ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
+                self.canvas.zoom_buttons(ui);
+                ui.with_layout(Layout::left_to_right(Align::Center), |ui| self.place(ui, outcome));
+            });
+        });
+        let listing = Panel::bottom("listing").frame(theme::paper(ui, 0)).resizable(true).min_size(90.0);
+        listing.default_size(ui.available_height() * 0.4).show(ui, |ui| {
+            let marks = Marks { next: self.session.snapshot.pc, breakpoints: &self.session.snapshot.broken_addresses };
+            if let Some(address) = self.schedule.ui(ui, outcome, Some(marks)) {
+                self.session.order(Order::Toggle(address));
+            }
+        });
+        self.canvas.ui(ui, desk, Some(&self.session.snapshot.lit), false);
+        if self.session.is_busy() {
+            ui.ctx().request_repaint_after(std::time::Duration::from_millis(20));
+        }
+    }
+
+    fn controls(&mut self, ui: &mut Ui) {
+        ui.spacing_mut().item_spacing.x = 4.0;
+        let (plain, shift) = (Modifiers::NONE, Modifiers::SHIFT);
+        let steps = [
+            ("Restart", "Restart", None, Order::GoTo(0)),
+            ("◀◀ Reverse", "Run backwards", Some((shift, Key::F8)), Order::Backward(u64::MAX)),
+            ("◀ Back", "Step back", Some((shift, Key::F10)), Order::Backward(1)),
+            ("Step ▶", "Step", Some((plain, Key::F10)), Order::Forward(1)),
+            ("Next line", "Next line", None, Order::NextLine),
+            ("Continue ▶▶", "Continue", Some((plain, Key::F8)), Order::Forward(u64::MAX)),
+        ];
+        for (text, name, keys, order) in steps {
+            let shortcut = keys.map(|(modifiers, key)| egui::KeyboardShortcut::new(modifiers, key));
+            let hint = format!("{name}  {}", shortcut.map(|it| ui.ctx().format_shortcut(&it)).unwrap_or_default());
+            let is_pressed = shortcut.is_some_and(|shortcut| ui.input_mut(|input| input.consume_shortcut(&shortcut)));
+            if ui.add(Button::new(text)).accessible_name(name).on_hover_text(hint).clicked() || is_pressed {
+                self.session.order(order);
+            }
+        }
+        ui.add_space(12.0);
+        ui.weak("Cycle");
+        let typed = widgets::text(ui, "Cycle", &grouped(self.session.snapshot.cycle), 92.0);
+        if let Some(cycle) = typed.and_then(|text| widgets::parse_number(&text)) {
+            self.session.order(Order::GoTo(cycle));
+        }
+        let now = ui.input(|input| input.time);
+        if !self.session.is_busy() {
+            self.idle_at = f64::INFINITY;
+        } else if now - self.idle_at < 0.2 {
+            self.idle_at = self.idle_at.min(now);
+        } else if ui.add(widgets::primary("Pause")).clicked() {
+            self.session.pause();
+        }
+    }
+
+    fn place(&self, ui: &mut Ui, outcome: &Outcome) {
+        let snapshot = &self.session.snapshot;
+        ui.spacing_mut().item_spacing.x = 10.0;
+        if let Some((tone, text)) = &snapshot.news {
+            ui.add(Label::new(RichText::new(text).color(tone.colour(ui))).truncate());
+        }
+        let moves = outcome.program.instructions.get(snapshot.pc as usize).into_iter().flat_map(|it| &it.moves);
+        match moves.filter_map(|transport| transport.location).next() {
+            Some(location) => {
+                ui.weak(outcome.line_name(location));
+                ui.add(Label::new(RichText::new(outcome.line_text(location)).monospace()).truncate())
+            }
+            None => ui.add(Label::new(RichText::new(&snapshot.place).weak()).truncate()),
+        };
+    }
+
+    fn state(&mut self, ui: &mut Ui, machine: &Machine) {
+        self.breakpoints(ui);
+        section_with(ui, "Registers", |ui| drop(ui.checkbox(&mut self.is_decimal, "Decimal")));
+        let mut opened = 0;
+        for (id, file) in machine.files.iter_enumerated() {
+            opened += file.size;
+            CollapsingHeader::new(&file.name).id_salt(id).default_open(opened <= 48).show(ui, |ui| {
+                let registers =
+                    (0..file.size.min(MOST_REGISTERS)).map(|it| (it.to_string(), Endpoint::Register(id, it)));
+                self.values(ui, machine, registers.collect());
+            });
+        }
+        CollapsingHeader::new("Ports of units").show(ui, |ui| {
+            for (id, unit) in machine.units.iter_enumerated() {
+                ui.weak(&unit.name);
+                let ports = unit.ports.iter_enumerated().map(|(port, it)| (it.name.clone(), Endpoint::Port(id, port)));
+                self.values(ui, machine, ports.collect());
+            }
+        });
+        self.memory(ui, machine);
+
+        let snapshot = &self.session.snapshot;
+        section(ui, "Next moves");
+        for (text, value) in &snapshot.moves {
+            let value = value.map_or("squashed".into(), |value| format!("{value:#x}"));
+            widgets::list_row(ui, false, RichText::new(text).monospace(), &value);
+        }
+        for (title, text) in [("Under way, by cycle", &snapshot.in_flight.join("\n")), ("Output", &snapshot.output)] {
+            if !text.is_empty() {
+                section(ui, title);
+                widgets::report(ui, text);
+            }
+        }
+    }
+
+    fn breakpoints(&mut self, ui: &mut Ui) {
+        section(ui, "Breakpoints");
+        let typed = widgets::hinted_text(ui, "Break at", "", f32::INFINITY, "Function, file:line or address");
+        if let Some(text) = typed.filter(|text| !text.is_empty()) {
+            self.session.order(Order::BreakAt(text));
+        }
+        for (number, name) in self.session.snapshot.breakpoints.clone() {
+            ui.horizontal(|ui| {
+                if widgets::icon(ui, "×", &format!("Remove breakpoint at {name}")).clicked() {
+                    self.session.order(Order::Remove(number));
+                }
+                ui.add(Label::new(format!("At {name}")).truncate());
+            });
+        }
+    }
+
+    /// Names and values, in as many columns as fit. A click watches one.
+    fn values(&mut self, ui: &mut Ui, machine: &Machine, places: Vec<(String, Endpoint)>) {
+        let name_width = places.iter().map(|(name, _)| name.chars().count()).max().unwrap_or(0).max(2);
+        ui.horizontal_wrapped(|ui| {
+            ui.spacing_mut().item_spacing = egui::vec2(14.0, 1.0);
+            ui.spacing_mut().interact_size.y = 16.0;
+            for (name, place) in places {
+                let Some(&value) = self.session.snapshot.values.get(&place) else { continue };
+                let width = machine.width(place).min(64);
+                let digits = width.div_ceil(4) as usize;
+                let text = match self.is_decimal {
+                    true if width > 1 => format!("{:1$}", tram_osal::signed(value, width), digits * 5 / 4 + 1),
+                    _ => format!("{value:0digits$x}"),
+                };
+                let is_new = self.session.snapshot.changed.contains(&place);
+                let colour = if is_new { theme::HIGHLIGHT } else { ui.visuals().text_color() };
+                let name = RichText::new(format!("{name:>name_width$} ")).monospace().weak();
+                let both = widgets::joined(ui, [name, RichText::new(&text).monospace().color(colour)]);
+                let cell = ui.add(Label::new(both).extend().sense(Sense::click()));
+                let cell = cell.accessible_name(format!("{} is {}", machine.endpoint_name(place), text.trim()));
+                if cell.on_hover_text("Click to stop when it changes").clicked() {
+                    self.session.order(Order::Watch(place));
+                }
+            }
+        });
+    }
+
+    fn memory(&mut self, ui: &mut Ui, machine: &Machine) {
+        section_with(ui, "Memory", |ui| {
+            let has_area = self.session.snapshot.memory.is_some();
+            if has_area && ui.button("Watch").on_hover_text("Stop when any of it changes").clicked() {
+                self.session.order(Order::WatchMemory);
+            }
+        });
+        let hint = "Variable or address, and ,size if wanted";
+        if let Some(text) = widgets::hinted_text(ui, "Memory to show", &self.memory, f32::INFINITY, hint) {
+            self.memory.clone_from(&text);
+            self.session.order(Order::ShowMemory(text));
+        }
+        let Some((area, contents)) = &self.session.snapshot.memory else { return };
+        let digits = machine.spaces[area.space].width.div_ceil(4) as usize;
+        let per_line = (16 / digits).max(1);
+        let line = |(chunk, index): (&[u32], u64)| {
+            let units: String = chunk.iter().map(|unit| format!(" {unit:0digits$x}")).collect();
+            format!("{:08x} {units}", area.address + index * per_line as u64)
+        };
+        widgets::report(ui, &contents.chunks(per_line).zip(0..).map(line).collect::<Vec<_>>().join("\n"));
+    }
+}

@@ -1,0 +1,139 @@
+//! Compiling and simulating in the background, and the history of the designs tried.
+
+use std::sync::Arc;
+
+use tram_compiler::Sources;
+use tram_osal::Opset;
+
+use super::outcome::Outcome;
+use crate::document::Design;
+use crate::job::Job;
+
+/// A design that has run the program to its end.
+pub(crate) struct Trial {
+    pub design: Design,
+    /// The edit that led to it.
+    pub change: String,
+    pub cycles: u64,
+    pub luts: u32,
+    pub instruction_bits: u32,
+}
+
+#[derive(Default)]
+pub(crate) struct Runner {
+    pub sources: Sources,
+    /// Runs wait for the user, instead of following each edit.
+    pub is_manual: bool,
+    is_requested: bool,
+    job: Option<Job<Outcome>>,
+    /// What the last job was started for, and the edit that had led there.
+    attempt: Option<(Design, Sources, String)>,
+    /// The attempt is not of the present design and sources.
+    is_outdated: bool,
+    /// The job has been cancelled for a newer one. The compiler cannot be interrupted, so that one waits its turn.
+    is_superseded: bool,
+    failure: Option<String>,
+    outcome: Option<Arc<Outcome>>,
+    history: Vec<Trial>,
+    /// The places in the history of the last trial and of the one before it.
+    last_trials: [Option<usize>; 2],
+}
+
+impl Runner {
+    pub fn new(sources: Sources) -> Self {
+        Self { sources, ..Self::default() }
+    }
+
+    /// Keeps the program, and forgets all its runs.
+    pub fn forget(&mut self) {
+        *self = Self { is_manual: self.is_manual, ..Self::new(std::mem::take(&mut self.sources)) };
+    }
+
+    pub fn request(&mut self) {
+        self.is_requested = true;
+    }
+
+    pub fn cancel(&mut self) {
+        (self.job, self.is_requested) = (None, false);
+    }
+
+    /// `change` names the last edit, and is absent while one is being made.
+    pub fn update(&mut self, context: &egui::Context, design: &Design, opset: &Opset, change: Option<&str>) {
+        match Job::finished(&mut self.job).filter(|_| !self.is_superseded) {
+            Some(Ok(outcome)) => self.record(outcome),
+            Some(Err(problem)) => self.failure = Some(problem),
+            None => {}
+        }
+        if self.sources.files.is_empty() {
+            return self.forget();
+        }
+        self.is_outdated = self.attempt.as_ref().is_none_or(|old| (&old.0, &old.1) != (design, &self.sources));
+        let is_due = self.is_requested || self.is_outdated && !self.is_manual;
+        let Some(change) = change.filter(|_| is_due) else { return };
+        if let Some(job) = &self.job {
+            job.cancel();
+            (self.is_superseded, self.is_requested) = (true, true);
+            return;
+        }
+        (self.is_superseded, self.is_requested, self.is_outdated, self.failure) = (false, false, false, None);
+        self.attempt = Some((design.clone(), self.sources.clone(), change.to_owned()));
+        let (design, opset, sources) = (design.clone(), opset.clone(), self.sources.clone());
+        self.job = Some(Job::spawn(context, move |progress| Outcome::of(design, opset, sources, progress)));
+    }
+
+    fn record(&mut self, outcome: Outcome) {
+        // The cycles of different programs cannot be compared.
+        if self.outcome.as_ref().is_some_and(|old| old.sources != outcome.sources) {
+            (self.history, self.last_trials) = Default::default();
+        }
+        if outcome.fault.is_none() {
+            let known = self.history.iter().position(|trial| trial.design == outcome.design);
+            let index = known.unwrap_or(self.history.len());
+            if known.is_none() {
+                self.history.push(Trial {
+                    design: outcome.design.clone(),
+                    change: self.attempt.as_ref().map(|attempt| attempt.2.clone()).unwrap_or_default(),
+                    cycles: 0,
+                    luts: outcome.estimate.total.luts,
+                    instruction_bits: outcome.estimate.instruction_bits,
+                });
+            }
+            self.history[index].cycles = outcome.statistics.cycles;
+            if self.last_trials[0] != Some(index) {
+                self.last_trials = [Some(index), self.last_trials[0]];
+            }
+        }
+        self.outcome = Some(Arc::new(outcome));
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.job.is_some() || self.is_requested
+    }
+
+    pub fn activity(&self) -> Option<String> {
+        self.job.as_ref().map(Job::progress)
+    }
+
+    /// Why the present design has not compiled the present sources.
+    pub fn failure(&self) -> Option<&str> {
+        self.failure.as_deref().filter(|_| !self.is_outdated)
+    }
+
+    /// The last run, which may be of an earlier design.
+    pub fn outcome(&self) -> Option<&Arc<Outcome>> {
+        self.outcome.as_ref()
+    }
+
+    pub fn outcome_for(&self, design: &Design) -> Option<&Arc<Outcome>> {
+        self.outcome().filter(|outcome| outcome.design == *design && outcome.sources == self.sources)
+    }
+
+    pub fn history(&self) -> &[Trial] {
+        &self.history
+    }
+
+    /// The design that ran before the last one.
+    pub fn previous(&self) -> Option<&Trial> {
+        self.history.get(self.last_trials[1]?)
+    }
+}

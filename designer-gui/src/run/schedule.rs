@@ -1,0 +1,228 @@
+//! The program as a grid: a row for each instruction, which is one cycle, and a column for each bus.
+//!
+//! Only the cells in sight are drawn. The addresses and the names of the buses stay at the edges.
+
+use std::collections::BTreeSet;
+
+use egui::text::{LayoutJob, TextWrapping};
+use egui::{Color32, FontId, Painter, Rect, ScrollArea, Sense, Stroke, Ui, WidgetInfo, pos2, vec2};
+use tram_adf::diagram::Ink;
+use tram_adf::{BusId, Machine};
+use tram_program::{Instruction, Move};
+
+use super::outcome::Outcome;
+use crate::theme;
+use crate::widgets::{self, Tone, grouped};
+
+const ROW: f32 = 21.0;
+/// Holds a breakpoint, the address, the count and the source line.
+const GUTTER: f32 = 250.0;
+const COLUMN_RANGE: [f32; 2] = [190.0, 340.0];
+
+#[derive(Default)]
+pub(super) struct Schedule {
+    /// The instruction to bring into sight.
+    wanted: Option<u32>,
+    /// The instruction that the user was last led to.
+    marked: Option<u32>,
+    sight: std::ops::Range<u32>,
+}
+
+/// What the debugger adds.
+pub(super) struct Marks<'a> {
+    pub next: u32,
+    pub breakpoints: &'a BTreeSet<u32>,
+}
+
+struct Grid<'a> {
+    outcome: &'a Outcome,
+    painter: Painter,
+    column: f32,
+    /// Where the first bus's column starts, and where the gutter does.
+    left: f32,
+    gutter: f32,
+    buses: std::ops::Range<usize>,
+    hottest: u64,
+}
+
+impl Schedule {
+    pub fn show(&mut self, address: Option<u32>) {
+        (self.wanted, self.marked) = (address, address);
+    }
+
+    /// Scrolls only if the instruction is out of sight.
+    pub fn follow(&mut self, address: u32) {
+        self.wanted = Some(address).filter(|address| !self.sight.contains(address));
+    }
+
+    pub fn tools(&mut self, ui: &mut Ui, outcome: &Outcome) {
+        let program = &outcome.program;
+        let old = program.procedure_at(self.marked.filter(|it| self.sight.contains(it)).unwrap_or(self.sight.start));
+        let mut new = old;
+        ui.spacing_mut().combo_width = 200.0;
+        widgets::choice(ui, "Function", &mut new, program.procedures.iter().map(Some), |procedure| {
+            procedure.map_or("", |procedure| &procedure.name).to_owned()
+        });
+        if new != old {
+            self.show(new.map(|procedure| procedure.start));
+        }
+        if ui.button("Hottest loop").clicked() {
+            self.show(outcome.hottest(|_| true));
+        }
+        ui.weak("A row is one cycle. Moves that start an operation are filled.");
+    }
+
+    /// Gives the instruction whose gutter is clicked.
+    pub fn ui(&mut self, ui: &mut Ui, outcome: &Outcome, marks: Option<Marks>) -> Option<u32> {
+        let (length, buses) = (outcome.program.instructions.len(), outcome.design.machine.buses.len());
+        let column = ((ui.available_width() - GUTTER) / buses as f32).floor().clamp(COLUMN_RANGE[0], COLUMN_RANGE[1]);
+        let mut area = ScrollArea::both().id_salt(marks.is_some()).auto_shrink(false);
+        if let Some(address) = self.wanted.take() {
+            area = area.vertical_scroll_offset(address.saturating_sub(3) as f32 * ROW);
+        }
+        let shown = area.show_viewport(ui, |ui, sight| {
+            let size = vec2(GUTTER + column * buses as f32, ROW * (length + 1) as f32);
+            let (whole, response) = ui.allocate_exact_size(size, Sense::click());
+            response.widget_info(|| WidgetInfo::labeled(egui::Role::Table, true, "Schedule grid"));
+            let frame = sight.translate(whole.min.to_vec2());
+            let grid = Grid {
+                outcome,
+                painter: ui.painter().clone(),
+                column,
+                left: whole.left() + GUTTER,
+                gutter: frame.left(),
+                buses: (sight.left() / column) as usize..((sight.right() / column) as usize + 1).min(buses),
+                hottest: outcome.profile.instructions.iter().copied().max().unwrap_or(0).max(1),
+            };
+            let rows = (sight.top() / ROW) as u32..((sight.bottom() / ROW) as u32).min(length as u32);
+            self.sight = rows.start..rows.end.saturating_sub(2);
+            for address in rows {
+                let top = whole.top() + (address + 1) as f32 * ROW;
+                let row = Rect::from_x_y_ranges(frame.x_range(), top..=top + ROW);
+                let shade = match &marks {
+                    Some(marks) if marks.next == address => theme::HIGHLIGHT.gamma_multiply(0.28),
+                    _ if self.marked == Some(address) => theme::accent(ui).gamma_multiply(0.18),
+                    _ => Color32::TRANSPARENT,
+                };
+                grid.row(ui, row, address, theme::ink(ui, Ink::Paper).blend(shade));
+                if marks.as_ref().is_some_and(|marks| marks.breakpoints.contains(&address)) {
+                    grid.painter.circle_filled(row.left_center() + vec2(11.0, 0.0), 5.0, Tone::Bad.colour(ui));
+                }
+            }
+            grid.heading(ui, frame.with_max_y(frame.top() + ROW));
+
+            let pointer = response.hover_pos().filter(|pointer| pointer.y > frame.top() + ROW)?;
+            let address = (((pointer.y - whole.top()) / ROW) as u32).checked_sub(1).filter(|&it| it < length as u32)?;
+            let bus =
+                (pointer.x > grid.gutter + GUTTER).then(|| BusId::new(((pointer.x - grid.left) / column) as usize));
+            let response = response.on_hover_ui_at_pointer(|ui| explain(ui, outcome, address, bus, marks.is_some()));
+            (response.clicked() && bus.is_none()).then_some(address)
+        });
+        shown.inner
+    }
+}
+
+impl Grid<'_> {
+    fn text(&self, area: Rect, text: String, colour: Color32, is_right_aligned: bool) {
+        let mut job = LayoutJob::simple_singleline(text, FontId::monospace(11.5), colour);
+        job.wrap = TextWrapping::truncate_at_width(area.width());
+        let galley = self.painter.layout_job(job);
+        let x = if is_right_aligned { area.right() - galley.size().x } else { area.left() };
+        self.painter.galley(pos2(x, area.center().y - galley.size().y / 2.0), galley, colour);
+    }
+
+    fn cell(&self, row: Rect, bus: usize) -> Rect {
+        let left = self.left + bus as f32 * self.column;
+        Rect::from_x_y_ranges(left..=left + self.column, row.y_range()).shrink2(vec2(2.0, 1.5))
+    }
+
+    /// The gutter's three fields.
+    fn fields(&self, row: Rect) -> [Rect; 3] {
+        let field = |[from, to]: [f32; 2]| Rect::from_x_y_ranges(self.gutter + from..=self.gutter + to, row.y_range());
+        [[16.0, 62.0], [66.0, 138.0], [152.0, GUTTER - 4.0]].map(field)
+    }
+
+    fn heading(&self, ui: &Ui, row: Rect) {
+        let faint = theme::ink(ui, Ink::Faint);
+        self.painter.rect_filled(row, 0.0, ui.visuals().panel_fill);
+        for bus in self.buses.clone() {
+            let name = self.outcome.design.machine.buses[BusId::new(bus)].name.clone();
+            self.text(self.cell(row, bus).shrink2(vec2(6.0, 0.0)), name, faint, false);
+        }
+        self.painter.rect_filled(row.with_max_x(self.gutter + GUTTER), 0.0, ui.visuals().panel_fill);
+        for (field, name) in self.fields(row).into_iter().zip(["At", "Runs", "Line"]) {
+            self.text(field, name.into(), faint, name != "Line");
+        }
+    }
+
+    fn row(&self, ui: &Ui, row: Rect, address: u32, background: Color32) {
+        let (machine, program) = (&*self.outcome.design.machine, &self.outcome.program);
+        let instruction = &program.instructions[address as usize];
+        let count = self.outcome.profile.instructions[address as usize];
+        let strength = if count == 0 { 0.55 } else { 1.0 };
+        self.painter.rect_filled(row, 0.0, background);
+        for (bus, text, ink, is_filled) in cells(self.outcome, machine, instruction) {
+            if self.buses.contains(&bus.index()) {
+                let cell = self.cell(row, bus.index());
+                let fill = theme::ink(ui, ink).gamma_multiply(if is_filled { 0.26 } else { 0.06 } * strength);
+                self.painter.rect_filled(cell, 3.0, fill);
+                self.text(
+                    cell.shrink2(vec2(6.0, 0.0)),
+                    text,
+                    theme::ink(ui, Ink::Text).gamma_multiply(strength),
+                    false,
+                );
+            }
+        }
+
+        self.painter.rect_filled(row.with_max_x(self.gutter + GUTTER), 0.0, background);
+        let ([at, runs, line], faint) = (self.fields(row), theme::ink(ui, Ink::Faint));
+        self.text(at, address.to_string(), faint, true);
+        if count > 0 {
+            self.text(runs, grouped(count), faint, true);
+            let bar = Rect::from_x_y_ranges(runs.right() + 5.0..=runs.right() + 9.0, row.y_range());
+            self.painter.rect_filled(bar, 0.0, theme::heat(ui, count as f32 / self.hottest as f32));
+        }
+        if let Some(procedure) = program.procedure_at(address).filter(|procedure| procedure.start == address) {
+            self.painter.hline(row.x_range(), row.top() + 0.5, Stroke::new(1.0, theme::ink(ui, Ink::Control)));
+            self.text(line, procedure.name.clone(), theme::ink(ui, Ink::Control), false);
+        } else if let Some(location) = instruction.moves.iter().find_map(|transport| transport.location) {
+            self.text(line, self.outcome.line_name(location), faint, false);
+        }
+    }
+}
+
+/// What each bus's slot holds: its text, its colour, and whether it starts an operation.
+fn cells(outcome: &Outcome, machine: &Machine, instruction: &Instruction) -> Vec<(BusId, String, Ink, bool)> {
+    let cell = |transport: &Move| {
+        let text = outcome.program.disassemble_move(transport, machine).replace("->", "→");
+        (transport.bus, text, machine.ink(transport.destination.owner()), transport.operation.is_some())
+    };
+    let mut cells: Vec<_> = instruction.moves.iter().map(cell).collect();
+    if !instruction.long_immediates.is_empty()
+        && let Some(template) = tram_program::assign(instruction, machine).ok().and_then(|assigned| assigned.template)
+    {
+        let only_immediates = Instruction { moves: Vec::new(), long_immediates: instruction.long_immediates.clone() };
+        let text = outcome.program.disassemble(&only_immediates, machine);
+        let text = text.find('[').map_or(&text[..], |start| &text[start..]);
+        let slots = machine.buses.indices().filter(|&bus| machine.templates[template].occupies(bus));
+        cells.extend(slots.map(|bus| (bus, text.to_owned(), Ink::Immediate, true)));
+    }
+    cells
+}
+
+fn explain(ui: &mut Ui, outcome: &Outcome, address: u32, bus: Option<BusId>, is_debugging: bool) {
+    let (machine, program) = (&outcome.design.machine, &outcome.program);
+    let instruction = &program.instructions[address as usize];
+    let on_bus = instruction.moves.iter().find(|transport| Some(transport.bus) == bus);
+    ui.set_max_width(560.0);
+    ui.monospace(
+        on_bus.map_or_else(|| program.disassemble(instruction, machine), |it| program.disassemble_move(it, machine)),
+    );
+    if let Some(location) = on_bus.or(instruction.moves.first()).and_then(|transport| transport.location) {
+        ui.weak(format!("{}   {}", outcome.line_name(location), outcome.line_text(location)));
+    }
+    if is_debugging && bus.is_none() {
+        ui.weak("Click to set or clear a breakpoint");
+    }
+}

@@ -1,0 +1,197 @@
+//! Opening, saving and exporting, and leaving a document behind.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use egui::{Context, ViewportCommand};
+use tram_adf::Machine;
+use tram_hdl_gen::Processor;
+use tram_osal::{ByteOrder, Module, Opset};
+use tram_support::{Cache, Diagnostics, read_bytes, write_atomic};
+use tram_tgen::{Backend, Llvm};
+
+use super::{Designer, Prompt};
+use crate::desk::{Command, View};
+use crate::document::{Design, Document};
+use crate::job::Job;
+use crate::widgets::Tone;
+
+/// What takes the place of the document.
+#[derive(Clone)]
+pub(crate) enum Departure {
+    New(Arc<Machine>),
+    Open(PathBuf),
+    Quit,
+}
+
+/// What a path is asked for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    Open,
+    SaveAs,
+    OpenOperations,
+    AddSources,
+    ExportSvg,
+    GenerateVhdl,
+    GeneratePlugin,
+    SearchFolder,
+}
+
+/// What to do with a file that is dropped on the window.
+pub(super) fn dropped(path: &Path) -> Command {
+    let fits = |purpose: &Purpose| purpose.question().accepts(path);
+    let purpose = [Purpose::OpenOperations, Purpose::AddSources].into_iter().find(fits).unwrap_or(Purpose::Open);
+    Command::Chosen(purpose, vec![path.to_owned()])
+}
+
+impl Designer {
+    pub(super) fn leave(&mut self, context: &Context, departure: Departure) {
+        if self.document.is_modified() {
+            self.prompt = Some(Prompt::Unsaved(departure));
+        } else {
+            self.depart(context, departure);
+        }
+    }
+
+    pub(super) fn depart(&mut self, context: &Context, departure: Departure) {
+        self.remember();
+        match departure {
+            Departure::New(machine) => {
+                let modules = self.document.attached();
+                self.replace_document(Document::new(Design { machine, modules }, None));
+            }
+            Departure::Open(path) => match Document::open(&path, self.document.attached()) {
+                Ok(document) => self.replace_document(document),
+                Err(problems) => self.fail("The machine cannot be opened", problems),
+            },
+            Departure::Quit => {
+                self.storage.release();
+                self.is_closing = true;
+                context.send_viewport_cmd(ViewportCommand::Close);
+            }
+        }
+    }
+
+    pub(super) fn replace_document(&mut self, document: Document) {
+        self.document = document;
+        (self.selection, self.notice, self.view) = (None, None, View::Machine);
+        self.views = super::Views::default();
+        self.runner.forget();
+        self.recall_program();
+        self.remember();
+    }
+
+    /// Takes up the sources that were last run on this file, unless there are others.
+    pub(super) fn recall_program(&mut self) {
+        if let Some(path) = self.document.path().filter(|_| self.runner.sources.files.is_empty()) {
+            self.runner.sources.files = self.settings.sources_of(path);
+        }
+    }
+
+    pub(super) fn remember(&mut self) {
+        // Another window may have opened files meanwhile.
+        self.settings.recent =
+            self.storage.settings().map_or(std::mem::take(&mut self.settings.recent), |it| it.recent);
+        if let Some(path) = self.document.path() {
+            self.settings.remember(path, &self.runner.sources.files);
+        }
+        if let Err(problem) = self.storage.store_settings(&self.settings) {
+            self.notice = Some((Tone::Doubtful, format!("Settings are not kept: {}", problem.message)));
+        }
+    }
+
+    pub(super) fn save(&mut self, context: &Context) {
+        match self.document.path().map(Path::to_owned) {
+            Some(path) => self.use_chosen(context, Purpose::SaveAs, vec![path]),
+            None => self.ask(context, Purpose::SaveAs),
+        }
+    }
+
+    pub(super) fn save_to(&mut self, context: &Context, path: &Path) {
+        let departure = self.after_saving.take();
+        if let Err(problem) = self.document.save(path) {
+            return self.fail("The design was not saved", problem);
+        }
+        self.notice = Some((Tone::Good, format!("Saved {}", path.display())));
+        self.remember();
+        departure.into_iter().for_each(|departure| self.depart(context, departure));
+    }
+
+    pub(super) fn ask(&mut self, context: &Context, purpose: Purpose) {
+        self.chooser.open(context, purpose, self.document.path());
+    }
+
+    /// No paths means that the user gave up.
+    pub(super) fn use_chosen(&mut self, context: &Context, purpose: Purpose, paths: Vec<PathBuf>) {
+        let Some(path) = paths.first().cloned() else {
+            self.after_saving = None;
+            return;
+        };
+        match purpose {
+            Purpose::Open => self.leave(context, Departure::Open(path)),
+            Purpose::SaveAs => match self.document.foreign_companion(&path) {
+                Some(companion) => self.prompt = Some(Prompt::Replace { companion, path }),
+                None => self.save_to(context, &path),
+            },
+            Purpose::OpenOperations => paths.iter().for_each(|path| self.attach(path)),
+            Purpose::AddSources => {
+                let files = &mut self.runner.sources.files;
+                for path in paths {
+                    files.extend((!files.contains(&path)).then_some(path));
+                }
+                self.runner.request();
+                self.remember();
+            }
+            Purpose::SearchFolder => self.views.explore.use_folder(path),
+            Purpose::ExportSvg => match write_atomic(&path, self.machine().to_svg()) {
+                Ok(()) => self.notice = Some((Tone::Good, format!("Wrote the diagram to {}", path.display()))),
+                Err(problem) => self.fail("The diagram was not exported", problem),
+            },
+            Purpose::GenerateVhdl => {
+                let outcome = self.runner.outcome_for(self.document.design()).cloned();
+                self.generate(context, "Generating VHDL…", move |machine, opset| {
+                    let processor = Processor::new(machine, opset, &[])?;
+                    processor.design(outcome.as_ref().map(|outcome| &outcome.program))?.write(&path)?;
+                    let testbench = if outcome.is_some() { ", with a testbench of the program," } else { "" };
+                    let caveats =
+                        processor.warnings(None).iter().map(|it| format!("; {}", it.message)).collect::<String>();
+                    Ok(format!("Wrote VHDL{testbench} to {}{caveats}", path.display()))
+                });
+            }
+            Purpose::GeneratePlugin => self.generate(context, "Building the LLVM plugin…", move |machine, opset| {
+                let order = if machine.little_endian { ByteOrder::Little } else { ByteOrder::Big };
+                let backend = Backend::generate(opset, &tram_compiler::selectable_operations(machine, opset)?, order);
+                std::fs::create_dir_all(&path).map_err(|error| tram_support::Diagnostic::io("create", &path, &error))?;
+                backend.sources().into_iter().try_for_each(|(name, text)| write_atomic(path.join(name), text))?;
+                write_atomic(path.join("plugin.so"), read_bytes(backend.build(&Llvm::find()?, &Cache::open()?)?)?)?;
+                Ok(format!("Wrote the LLVM plugin and its sources to {}", path.display()))
+            }),
+        }
+    }
+
+    fn attach(&mut self, path: &Path) {
+        match Module::load(path) {
+            Ok((module, _)) => {
+                if let Some(first) = module.operations().first() {
+                    self.views.operations.select(&first.name);
+                }
+                self.document.attach(Arc::new(module));
+                self.view = View::Operations;
+            }
+            Err(problems) => self.fail("The operation set cannot be opened", problems),
+        }
+    }
+
+    fn generate(
+        &mut self,
+        context: &Context,
+        activity: &'static str,
+        write: impl FnOnce(&Machine, &Opset) -> Result<String, Diagnostics> + Send + 'static,
+    ) {
+        let (machine, opset) = (self.document.design().machine.clone(), self.opset.0.clone());
+        self.export = Some(Job::spawn(context, move |progress| {
+            progress.report(activity)?;
+            write(&machine, &opset).map_err(|problems| problems.to_string())
+        }));
+    }
+}

@@ -1,0 +1,314 @@
+//! The window: it owns the document, shows one view of it, and carries out the commands of each frame.
+
+mod bars;
+mod chooser;
+mod clipboard;
+mod files;
+mod prompts;
+mod templates;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+pub(crate) use bars::interconnect_buttons;
+use egui::{CentralPanel, Context, Id, ThemePreference, Ui, ViewportCommand};
+pub(crate) use files::{Departure, Purpose};
+use tram_adf::{Machine, Part, Place};
+use tram_osal::{Module, Opset};
+use tram_support::Diagnostics;
+
+use crate::desk::{Change, Command, Desk, View};
+use crate::document::{Design, Document};
+use crate::explore::ExploreView;
+use crate::job::Job;
+use crate::machine::MachineView;
+use crate::operations::OperationsView;
+use crate::review::Review;
+use crate::run::{RunView, Runner};
+use crate::storage::{Settings, Storage};
+use crate::widgets::{Tone, capitalised};
+use crate::{Start, theme};
+use chooser::Chooser;
+use prompts::Prompt;
+
+/// The copy of unsaved work is at most this many seconds old.
+const PROTECTION_INTERVAL: f64 = 1.0;
+
+/// The contents of a designer window.
+pub struct Designer {
+    document: Document,
+    /// The operations of the search path and the shipped ones.
+    base: Opset,
+    /// `base` behind the document's modules, and those modules.
+    opset: (Opset, Vec<Arc<Module>>),
+    review: Review,
+    runner: Runner,
+    selection: Option<Part>,
+    view: View,
+    views: Views,
+    prompt: Option<Prompt>,
+    chooser: Chooser,
+    /// What to do once the document has been saved.
+    after_saving: Option<Departure>,
+    /// The writing of VHDL or a plugin, which ends with a sentence on what was written.
+    export: Option<Job<String>>,
+    notice: Option<(Tone, String)>,
+    storage: Storage,
+    settings: Settings,
+    /// The design that the recovery file holds, and when it was written.
+    protected: (Option<Design>, f64),
+    /// The text field that had the keyboard in the last frame.
+    typing_in: Option<Id>,
+    /// None before the first frame.
+    title: Option<String>,
+    is_closing: bool,
+}
+
+#[derive(Default)]
+struct Views {
+    machine: MachineView,
+    operations: OperationsView,
+    run: RunView,
+    explore: ExploreView,
+}
+
+impl Designer {
+    /// Reads the files that `start` names.
+    pub fn new(start: Start) -> Result<Self, Diagnostics> {
+        let (base, warnings) = Opset::load(&[])?;
+        let modules = start.opsets.iter().map(|path| Ok(Arc::new(Module::load(path)?.0)));
+        let modules = modules.collect::<Result<Vec<_>, Diagnostics>>()?;
+        let offers_templates = start.file.is_none() && start.template.is_none();
+        let document = match &start.file {
+            Some(path) => Document::open(path, modules)?,
+            None => {
+                let smallest = || tram_adf::shipped_names().find_map(tram_adf::shipped).unwrap_or_default();
+                Document::new(Design { machine: Arc::new(start.template.unwrap_or_else(smallest)), modules }, None)
+            }
+        };
+        let storage = Storage::new(start.state_folder);
+        let abandoned = storage.abandoned().map(|found| Prompt::Recover(Box::new(found)));
+        let mut designer = Self {
+            document,
+            opset: (base.clone(), Vec::new()),
+            base,
+            review: Review::default(),
+            runner: Runner::new(start.sources),
+            selection: None,
+            view: View::default(),
+            views: Views::default(),
+            prompt: abandoned.or_else(|| offers_templates.then(Prompt::templates)),
+            chooser: Chooser::default(),
+            after_saving: None,
+            export: None,
+            notice: warnings.first().map(|warning| (Tone::Doubtful, capitalised(&warning.message))),
+            settings: storage.settings().unwrap_or_default(),
+            storage,
+            protected: (None, f64::NEG_INFINITY),
+            typing_in: None,
+            title: None,
+            is_closing: false,
+        };
+        designer.recall_program();
+        designer.remember();
+        Ok(designer)
+    }
+
+    pub(crate) fn with_native_dialogs(mut self) -> Self {
+        self.chooser.is_native = true;
+        self
+    }
+
+    /// The machine as it stands.
+    pub fn machine(&self) -> &Machine {
+        &self.document.design().machine
+    }
+
+    /// Whether work is going on in the background, so that a later frame will show something new.
+    pub fn is_busy(&self) -> bool {
+        let Views { operations, run, explore, .. } = &self.views;
+        let in_view = match self.view {
+            View::Operations => operations.is_busy(),
+            View::Run => run.is_busy(),
+            View::Machine | View::Explore => false,
+        };
+        in_view || explore.is_busy() || self.review.is_busy() || self.runner.is_busy() || self.export.is_some()
+    }
+
+    /// Shows one frame, which fills `ui`.
+    pub fn ui(&mut self, ui: &mut Ui) {
+        let context = ui.ctx().clone();
+        if self.title.is_none() {
+            // Fonts take effect with the next frame.
+            theme::install(&context);
+            self.apply_theme(&context);
+            self.title = Some(String::new());
+            return context.request_repaint();
+        }
+        self.keep_up(&context);
+
+        let is_modal = self.prompt.is_some() || self.chooser.is_open();
+        let keyed = if is_modal { Vec::new() } else { bars::shortcuts(&context, self.view, self.typing_in) };
+        let design = self.document.design();
+        let mut desk = Desk { selection: self.selection, ..Desk::of(design, &self.opset.0, &self.review) };
+        self.top_bar(ui, &mut desk);
+        self.status_bar(ui, &mut desk);
+        CentralPanel::no_frame().show(ui, |ui| match self.view {
+            View::Machine => {
+                self.views.machine.ui(ui, &mut desk, self.runner.outcome_for(design).map(|it| &it.utilisation));
+            }
+            View::Operations => self.views.operations.ui(ui, &mut desk),
+            View::Run => self.views.run.ui(ui, &mut desk, &mut self.runner),
+            View::Explore => self.views.explore.ui(ui, &mut desk, &self.runner.sources),
+        });
+
+        // A field hands over its text in the frame of the shortcut, which must come after it.
+        let mut commands = desk.commands;
+        commands.extend(keyed);
+        commands.extend(self.show_prompt(&context));
+        commands.extend(self.chooser.ui(&context));
+        commands.extend(
+            context.input(|input| {
+                input.raw.dropped_files.iter().map(|file| files::dropped(file.path())).collect::<Vec<_>>()
+            }),
+        );
+        if context.input(|input| input.viewport().close_requested()) && !self.is_closing {
+            context.send_viewport_cmd(ViewportCommand::CancelClose);
+            commands.push(Command::Leave(Departure::Quit));
+        }
+        self.carry_out(&context, commands);
+    }
+
+    /// Brings all that is derived from the document up to date.
+    fn keep_up(&mut self, context: &Context) {
+        let design = self.document.design();
+        if self.opset.1 != design.modules {
+            self.opset = (design.opset(&self.base), design.modules.clone());
+        }
+        self.review.update(context, design, &self.opset.0);
+        let change = Some(self.document.undo_label().unwrap_or("the start")).filter(|_| !self.document.is_in_gesture());
+        self.runner.update(context, design, &self.opset.0, change);
+        self.views.explore.update(context);
+        match Job::finished(&mut self.export) {
+            Some(Ok(news)) => self.notice = Some((Tone::Good, news)),
+            Some(Err(problem)) => self.fail("Nothing was generated", problem),
+            None => {}
+        }
+        self.protect(context);
+        let title = format!("{}{} – tram", if self.document.is_modified() { "• " } else { "" }, self.document.title());
+        if self.title.as_ref() != Some(&title) {
+            context.send_viewport_cmd(ViewportCommand::Title(self.title.insert(title).clone()));
+        }
+    }
+
+    fn protect(&mut self, context: &Context) {
+        let unsaved = Some(self.document.design()).filter(|_| self.document.is_modified());
+        if unsaved == self.protected.0.as_ref() || self.is_closing {
+            return;
+        }
+        let now = context.input(|input| input.time);
+        let wait = self.protected.1 + PROTECTION_INTERVAL - now;
+        if wait > 0.0 && unsaved.is_some() {
+            return context.request_repaint_after(Duration::from_secs_f64(wait));
+        }
+        self.protected = (unsaved.cloned(), now);
+        if let Err(problem) = self.storage.protect(&self.document) {
+            self.notice = Some((Tone::Doubtful, format!("Unsaved work has no copy: {}", problem.message)));
+        }
+    }
+
+    fn carry_out(&mut self, context: &Context, commands: Vec<Command>) {
+        let typing_in = context.memory(|memory| memory.focused()).filter(|_| context.text_edit_focused());
+        if typing_in != self.typing_in {
+            self.document.end_gesture();
+        }
+        self.typing_in = typing_in;
+        let in_gesture = typing_in.is_some() || context.input(|input| input.pointer.any_down());
+        let part_count = self.machine().parts().count();
+        for command in commands {
+            // The ids in a command are those of the machine that the frame showed.
+            let has_ids = matches!(command, Command::Edit(..) | Command::Select(_) | Command::Reveal(_));
+            if !has_ids || self.machine().parts().count() == part_count {
+                self.apply(context, command, in_gesture);
+            }
+            self.selection = self.selection.filter(|&part| self.machine().parts().any(|known| known == part));
+            context.request_repaint();
+        }
+        if !in_gesture && self.document.is_in_gesture() {
+            self.document.end_gesture();
+            context.request_repaint();
+        }
+    }
+
+    fn apply(&mut self, context: &Context, command: Command, in_gesture: bool) {
+        match command {
+            Command::Edit(label, change) => self.edit(&label, change, in_gesture),
+            Command::Undo => self.travel("Undone", self.document.undo_label().map(str::to_owned), Document::undo),
+            Command::Redo => self.travel("Redone", self.document.redo_label().map(str::to_owned), Document::redo),
+            Command::Select(part) => self.selection = part,
+            Command::Reveal(place) => {
+                (self.view, self.selection) = (View::Machine, Some(place.part()));
+                self.views.machine.reveal(place);
+            }
+            Command::Inspect(name) => {
+                self.view = View::Operations;
+                self.views.operations.select(&name);
+            }
+            Command::Show(view) => self.view = view,
+            Command::Copy => self.copy(context),
+            Command::Paste(text) => self.paste(&text),
+            Command::Duplicate => self.duplicate(),
+            Command::Delete => self.delete(),
+            Command::Leave(departure) => self.leave(context, departure),
+            Command::Depart(departure) => self.depart(context, departure),
+            Command::Save => self.save(context),
+            Command::SaveTo(path) => self.save_to(context, &path),
+            Command::Ask(purpose) => self.ask(context, purpose),
+            Command::Chosen(purpose, paths) => self.use_chosen(context, purpose, paths),
+            Command::Templates => self.prompt = Some(Prompt::templates()),
+            Command::Help => self.prompt = Some(Prompt::Help),
+            Command::Run if self.runner.sources.files.is_empty() => self.ask(context, Purpose::AddSources),
+            Command::Run => self.runner.request(),
+            Command::CancelRun => self.runner.cancel(),
+            Command::PruneConnections => {
+                if let Some(outcome) = self.runner.outcome_for(self.document.design()).cloned() {
+                    self.edit("remove unused connections", Box::new(move |design| outcome.prune(design)), false);
+                }
+            }
+            Command::Theme(dark) => {
+                self.settings.dark = dark;
+                self.apply_theme(context);
+                self.remember();
+            }
+        }
+    }
+
+    fn edit(&mut self, label: &str, change: Change, in_gesture: bool) {
+        let mut design = self.document.design().clone();
+        let outcome = change(&mut design).and_then(|part| {
+            self.document.edit(label, design, in_gesture).map(|()| part).map_err(|problem| problem.message)
+        });
+        self.notice = outcome.as_ref().err().map(|cause| (Tone::Bad, format!("Not changed: {cause}")));
+        if let Ok(Some(part)) = outcome {
+            self.selection = Some(part);
+            self.views.machine.reveal(Place::Part(part));
+        }
+    }
+
+    fn travel(&mut self, verb: &str, label: Option<String>, step: fn(&mut Document)) {
+        step(&mut self.document);
+        self.notice = label.map(|label| (Tone::Good, format!("{verb}: {label}")));
+    }
+
+    fn apply_theme(&self, context: &Context) {
+        context.set_theme(match self.settings.dark {
+            Some(true) => ThemePreference::Dark,
+            Some(false) => ThemePreference::Light,
+            None => ThemePreference::System,
+        });
+    }
+
+    fn fail(&mut self, title: &'static str, problem: impl ToString) {
+        self.prompt = Some(Prompt::Failure(title, problem.to_string()));
+    }
+}

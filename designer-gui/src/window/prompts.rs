@@ -1,0 +1,143 @@
+//! The questions and messages that stand in front of the window.
+
+use std::path::PathBuf;
+
+use egui::{Align, Context, Grid, Id, Layout, Modal, ScrollArea, Ui};
+
+use super::templates::{self, Template};
+use super::{Departure, Designer, bars};
+use crate::desk::Command;
+use crate::document::Document;
+use crate::storage::Recovery;
+use crate::widgets;
+
+pub(super) enum Prompt {
+    Templates(Vec<Template>),
+    Unsaved(Departure),
+    /// Saving to `path` would also replace `companion`.
+    Replace {
+        companion: PathBuf,
+        path: PathBuf,
+    },
+    Recover(Box<(Document, Recovery)>),
+    Failure(&'static str, String),
+    Help,
+}
+
+impl Prompt {
+    pub fn templates() -> Self {
+        Prompt::Templates(templates::all())
+    }
+}
+
+/// What `contents` gives, and whether Escape or a click outside has dismissed it.
+pub(super) fn modal<T>(context: &Context, title: &str, width: f32, contents: impl FnOnce(&mut Ui) -> T) -> (T, bool) {
+    let frame = egui::Frame::window(&context.global_style()).corner_radius(10);
+    let shown = Modal::new(Id::unique(title)).frame(frame).show(context, |ui| {
+        ui.set_width(width);
+        ui.heading(title);
+        ui.add_space(6.0);
+        contents(ui)
+    });
+    let is_dismissed = shown.should_close();
+    (shown.inner, is_dismissed)
+}
+
+/// A row of answers, the preferred one first. Gives the index of the one pressed.
+pub(super) fn buttons(ui: &mut Ui, answers: &[&str]) -> Option<usize> {
+    ui.add_space(10.0);
+    let mut pressed = None;
+    ui.horizontal(|ui| {
+        ui.spacing_mut().button_padding = egui::vec2(14.0, 5.0);
+        ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
+            for (index, &answer) in answers.iter().enumerate() {
+                let button = if index == 0 { widgets::primary(answer) } else { egui::Button::new(answer) };
+                pressed = pressed.or(ui.add(button).clicked().then_some(index));
+            }
+        });
+    });
+    pressed
+}
+
+/// The index of the answer given. Dismissing the question gives one past the last.
+fn ask(context: &Context, title: &str, text: &str, answers: &[&str]) -> Option<usize> {
+    let (pressed, is_dismissed) = modal(context, title, 420.0, |ui| {
+        ui.label(text);
+        buttons(ui, answers)
+    });
+    pressed.or(is_dismissed.then_some(answers.len()))
+}
+
+/// Whether the message has been dismissed.
+fn tell(context: &Context, title: &str, width: f32, contents: impl FnOnce(&mut Ui)) -> bool {
+    let (pressed, is_dismissed) = modal(context, title, width, |ui| {
+        ScrollArea::vertical().max_height(context.content_rect().height() * 0.7).show(ui, contents);
+        buttons(ui, &["Close"])
+    });
+    pressed.is_some() || is_dismissed
+}
+
+impl Designer {
+    pub(super) fn show_prompt(&mut self, context: &Context) -> Option<Command> {
+        let answer = match self.prompt.as_ref()? {
+            Prompt::Templates(templates) => {
+                let gallery = |ui: &mut Ui| templates::gallery(ui, templates, &self.settings.recent);
+                let (command, is_dismissed) = modal(context, "Start from a template", templates::WIDTH, gallery);
+                self.prompt.take_if(|_| command.is_some() || is_dismissed);
+                return command;
+            }
+            Prompt::Unsaved(_) => {
+                let text = format!("{} has changes that are not saved.", self.document.title());
+                ask(context, "Save your changes?", &text, &["Save", "Cancel", "Discard changes"])
+            }
+            Prompt::Replace { companion, .. } => {
+                let text = format!("This design's operations are saved as {}, which exists.", companion.display());
+                ask(context, "Replace the operation set?", &text, &["Replace", "Cancel"])
+            }
+            Prompt::Recover(found) => {
+                let text = format!("The designer ended while {} had unsaved changes.", found.0.title());
+                ask(context, "Recover unsaved work?", &text, &["Recover", "Ask next time", "Discard"])
+            }
+            Prompt::Failure(title, text) => tell(context, title, 720.0, |ui| widgets::report(ui, text)).then_some(0),
+            Prompt::Help => tell(context, "Keys and gestures", 560.0, help).then_some(0),
+        }?;
+        context.request_repaint();
+        match (self.prompt.take()?, answer) {
+            (Prompt::Unsaved(departure), 0) => {
+                self.after_saving = Some(departure);
+                return Some(Command::Save);
+            }
+            (Prompt::Unsaved(departure), 2) => return Some(Command::Depart(departure)),
+            (Prompt::Replace { path, .. }, 0) => return Some(Command::SaveTo(path)),
+            (Prompt::Recover(found), 0) => {
+                self.storage.adopt(found.1);
+                self.replace_document(found.0);
+            }
+            (Prompt::Recover(found), 2) => found.1.discard(),
+            _ => self.after_saving = None,
+        }
+        None
+    }
+}
+
+fn help(ui: &mut Ui) {
+    let keys = bars::KEYED.iter().map(|keyed| (ui.ctx().format_shortcut(&keyed.shortcut), keyed.text));
+    let gestures = [
+        ("Click a crossing", "Connect a socket to a bus, or disconnect it"),
+        ("Drag over crossings", "Do that to all of them"),
+        ("Drag from a socket", "Connect it to the bus where you let go"),
+        ("Drag elsewhere, or scroll", "Pan"),
+        ("Ctrl+scroll, or pinch", "Zoom"),
+        ("F", "Fit the diagram"),
+        ("F10, Shift+F10", "Debugger: one cycle forwards, backwards"),
+        ("F8, Shift+F8", "Debugger: run forwards, backwards"),
+    ];
+    let rows: Vec<_> = gestures.map(|(how, what)| (how.to_owned(), what)).into_iter().chain(keys).collect();
+    Grid::new("help").striped(true).spacing([24.0, 0.0]).min_row_height(21.0).show(ui, |ui| {
+        for (how, what) in rows {
+            ui.weak(how);
+            ui.label(what);
+            ui.end_row();
+        }
+    });
+}

@@ -1,0 +1,63 @@
+//! The Operations view.
+
+use egui::{Key, Modifiers};
+use tram_osal::Module;
+
+use crate::robot::{Robot, from_template};
+
+fn with_new_operation() -> Robot {
+    let mut robot = Robot::on("quad");
+    robot.click_all(&["Operations view", "New operation"]);
+    robot
+}
+
+#[test]
+fn an_error_is_placed_and_a_definition_can_be_tried() {
+    let mut robot = with_new_operation();
+    robot.fill("DAG text", "Var t;\nOP(SUBB, IO(1), IO(2), IO(3));");
+    robot.expect("Line 2: unknown operation `SUBB`");
+    robot.fill("DAG text", "OP(SUB, IO(1), IO(2), IO(3));");
+    robot.fill("Value of operand 1", "0x20");
+    robot.expect("IO(3) = 30 (0x0000001e)");
+    robot.expect("VHDL can be made");
+}
+
+#[test]
+fn nested_operations_expand_in_the_graph() {
+    let mut robot = Robot::on("quad");
+    robot.click("Operations view");
+    robot.fill("Search operations", "xor4");
+    robot.click_all(&["XOR4", "Expand XOR3"]);
+    robot.expect("Collapse XOR3");
+}
+
+#[test]
+fn renaming_follows_into_units_and_other_definitions() {
+    let mut robot = with_new_operation();
+    robot.click_all(&["Add to unit", "New operation"]);
+    robot.fill("DAG text", "OP( custom , IO(2), IO(1), IO(3));");
+    robot.click("CUSTOM");
+    robot.enter("Operation name", "mean");
+    assert_eq!(robot.machine().units_with("mean").count(), 1);
+    let (module, _) = Module::load(robot.save_as("mine.adf").with_extension("opp")).unwrap();
+    assert_eq!(module.operations()[1].dags, ["OP( MEAN , IO(2), IO(1), IO(3));"]);
+}
+
+#[test]
+fn an_opened_set_is_saved_to_its_own_file_and_keeps_its_comments() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("mine.opp");
+    let operation = "<name>TWICE</name><inputs>1</inputs><outputs>1</outputs>";
+    std::fs::write(&path, format!("<osal version=\"0.1\"><!-- kept --><operation>{operation}</operation></osal>"))
+        .unwrap();
+    let mut start = from_template("quad");
+    start.opsets.push(path.clone());
+    let mut robot = Robot::new(start);
+    robot.click_all(&["Operations view", "TWICE", "Add a DAG"]);
+    robot.fill("DAG text", "OP(ADD, IO(1), IO(1), IO(2));");
+    robot.press(Modifiers::COMMAND, Key::S);
+    robot.choose(&robot.path("machine.adf"));
+    let text = std::fs::read_to_string(path).unwrap();
+    assert!(text.contains("kept") && text.contains("OP(ADD"), "{text}");
+    assert!(!robot.path("machine.opp").exists());
+}
