@@ -58,7 +58,7 @@ pub struct Start {
 
 /// Opens a window, and returns when it has been closed. Call it on the main thread.
 pub fn run(mut start: Start) -> Result<(), Diagnostics> {
-    start.state_folder = start.state_folder.or_else(storage::default_folder);
+    start.state_folder = start.state_folder.or_else(|| tram_support::user_folder("XDG_STATE_HOME", ".local/state"));
     let designer = Designer::new(start)?.with_native_dialogs();
     let no_window = |cause: String| Diagnostic::error("no-display", format!("cannot open a window: {cause}"));
     if cfg!(target_os = "linux") && std::env::var_os("DISPLAY").is_none_or(|display| display.is_empty()) {

@@ -108,12 +108,6 @@ pub(crate) struct Storage {
     recovery: Option<Recovery>,
 }
 
-/// `$XDG_STATE_HOME/tram`, else `~/.local/state/tram`.
-pub(crate) fn default_folder() -> Option<PathBuf> {
-    let base = std::env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
-    Some(base.or_else(|| Some(std::env::home_dir()?.join(".local/state")))?.join("tram"))
-}
-
 impl Storage {
     pub fn new(folder: Option<PathBuf>) -> Self {
         Self { folder, recovery: None }

@@ -285,9 +285,7 @@ pub(crate) fn file_name(path: &std::path::Path) -> String {
 
 /// A number with its thousands set off.
 pub(crate) fn grouped(number: impl Into<u64>) -> String {
-    let digits = number.into().to_string();
-    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
-    groups.join(",")
+    tram_support::grouped(number.into())
 }
 
 pub(crate) fn capitalised(text: &str) -> String {

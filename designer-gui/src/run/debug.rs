@@ -69,6 +69,7 @@ impl DebugView {
             ("◀ Back", "Step back", Some((shift, Key::F10)), Order::Backward(1)),
             ("Step ▶", "Step", Some((plain, Key::F10)), Order::Forward(1)),
             ("Next line", "Next line", None, Order::NextLine),
+            ("Finish", "Run until this call returns", None, Order::Finish),
             ("Continue ▶▶", "Continue", Some((plain, Key::F8)), Order::Forward(u64::MAX)),
         ];
         for (text, name, keys, order) in steps {
@@ -138,7 +139,8 @@ impl DebugView {
             let value = value.map_or("squashed".into(), |value| format!("{value:#x}"));
             widgets::list_row(ui, false, RichText::new(text).monospace(), &value);
         }
-        for (title, text) in [("Under way, by cycle", &snapshot.in_flight.join("\n")), ("Output", &snapshot.output)] {
+        let (in_flight, calls) = (snapshot.in_flight.join("\n"), snapshot.calls.join("\n"));
+        for (title, text) in [("Under way, by cycle", &in_flight), ("Called", &calls), ("Output", &snapshot.output)] {
             if !text.is_empty() {
                 section(ui, title);
                 widgets::report(ui, text);

@@ -15,6 +15,7 @@ use crate::widgets::{Tone, capitalised};
 
 /// How many addressable units of memory a snapshot holds, unless the area is smaller, and at most.
 const MEMORY_SIZES: [u64; 2] = [128, 1024];
+const MOST_CALLS: usize = 32;
 /// Registers of one file that a snapshot holds.
 pub(super) const MOST_REGISTERS: u32 = 1024;
 
@@ -22,6 +23,8 @@ pub(super) enum Order {
     Forward(u64),
     Backward(u64),
     NextLine,
+    /// Until the innermost call has returned.
+    Finish,
     GoTo(u64),
     /// Sets or clears a breakpoint on an instruction.
     Toggle(u32),
@@ -47,6 +50,8 @@ pub(super) struct Snapshot {
     pub moves: Vec<(String, Option<u64>)>,
     pub lit: Overlay,
     pub in_flight: Vec<String>,
+    /// Where the calls that have not returned were made, the innermost first.
+    pub calls: Vec<String>,
     pub memory: Option<(Area, Vec<u32>)>,
     pub breakpoints: BTreeMap<u32, String>,
     pub broken_addresses: BTreeSet<u32>,
@@ -136,6 +141,7 @@ impl Bench {
             Order::Forward(cycles) => debugger.forward(cycles, output, cancel),
             Order::Backward(cycles) => debugger.backward(cycles, cancel),
             Order::NextLine => debugger.next_line(output, cancel),
+            Order::Finish => debugger.finish(output, cancel),
             Order::GoTo(cycle) => debugger.go_to(cycle, output, cancel),
             other => return self.arrange(other).map(|()| None),
         };
@@ -184,7 +190,7 @@ impl Bench {
                 self.memory = Some((text, area));
                 return Ok(());
             }
-            Order::Forward(_) | Order::Backward(_) | Order::NextLine | Order::GoTo(_) => return Ok(()),
+            Order::Forward(_) | Order::Backward(_) | Order::NextLine | Order::Finish | Order::GoTo(_) => return Ok(()),
         };
         self.names.insert(self.debugger.add(breakpoint)?, name);
         Ok(())
@@ -212,6 +218,7 @@ impl Bench {
                 .memory
                 .as_ref()
                 .and_then(|&(_, area)| Some((area, simulator.read_memory(area).ok()?.collect()))),
+            calls: self.debugger.calls().take(MOST_CALLS).map(|address| simulator.place(address)).collect(),
             breakpoints: self.names.clone(),
             broken_addresses: addresses.copied().collect(),
             output: self.output.text(),

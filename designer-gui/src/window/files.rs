@@ -161,7 +161,8 @@ impl Designer {
             Purpose::GeneratePlugin => self.generate(context, "Building the LLVM plugin…", move |machine, opset| {
                 let order = if machine.little_endian { ByteOrder::Little } else { ByteOrder::Big };
                 let backend = Backend::generate(opset, &tram_compiler::selectable_operations(machine, opset)?, order);
-                std::fs::create_dir_all(&path).map_err(|error| tram_support::Diagnostic::io("create", &path, &error))?;
+                std::fs::create_dir_all(&path)
+                    .map_err(|error| tram_support::Diagnostic::io("create", &path, &error))?;
                 backend.sources().into_iter().try_for_each(|(name, text)| write_atomic(path.join(name), text))?;
                 write_atomic(path.join("plugin.so"), read_bytes(backend.build(&Llvm::find()?, &Cache::open()?)?)?)?;
                 Ok(format!("Wrote the LLVM plugin and its sources to {}", path.display()))
