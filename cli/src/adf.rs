@@ -5,8 +5,10 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use tram_adf::{Machine, Part};
-use tram_support::{Diagnostic, Diagnostics, write_atomic};
+use tram_osal::Opset;
+use tram_support::{Diagnostic, Diagnostics, Severity, write_atomic};
 
+use crate::opset_args::OpsetArgs;
 use crate::{machine_args, report};
 
 /// Create, check, show and format machine descriptions
@@ -31,12 +33,14 @@ enum Action {
         #[arg(long)]
         force: bool,
     },
-    /// Report what is wrong with machines; warnings alone are no failure
+    /// Report what is wrong with machines, and whether C can be compiled for them; warnings alone are no failure
     #[command(after_help = "Example:\n  tram adf check mine.adf other.adf")]
     Check {
         /// ADF files or shipped machines
         #[arg(required = true, value_name = "MACHINE")]
         machines: Vec<PathBuf>,
+        #[command(flatten)]
+        opsets: OpsetArgs,
     },
     /// List a machine's parts, or draw it
     #[command(after_help = "Example:\n  tram adf show clustered\n  tram adf show mine.adf -o mine.svg")]
@@ -83,10 +87,10 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
                 None => list(&machine, &mut io::stdout().lock())?,
             }
         }
-        Action::Check { machines } => {
-            let mut status = ExitCode::SUCCESS;
+        Action::Check { machines, opsets } => {
+            let (opset, mut status) = (opsets.load()?, ExitCode::SUCCESS);
             for name in &machines {
-                match check(name) {
+                match check(name, &opset) {
                     Ok(verdict) => writeln!(io::stdout(), "{}: {verdict}", name.display())?,
                     Err(problems) => {
                         report::diagnostics(&problems);
@@ -102,13 +106,21 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 }
 
 /// Reports a valid machine's warnings, and returns the verdict on it.
-fn check(name: &Path) -> Result<String, Diagnostics> {
-    let (_, warnings) = machine_args::load(name)?;
+fn check(name: &Path, opset: &Opset) -> Result<String, Diagnostics> {
+    let (machine, mut warnings) = machine_args::load(name)?;
+    let mut verdict = "C can be compiled for it";
+    for mut finding in tram_compiler::check_machine(&machine, opset) {
+        // A machine that is programmed in assembly alone is still a valid one.
+        if std::mem::replace(&mut finding.diagnostic.severity, Severity::Warning) == Severity::Error {
+            verdict = "C cannot be compiled for it";
+        }
+        warnings.push(finding.diagnostic);
+    }
     report::diagnostics(&warnings);
     Ok(match warnings.len() {
-        0 => "valid".to_owned(),
-        1 => "valid, with 1 warning".to_owned(),
-        count => format!("valid, with {count} warnings"),
+        0 => format!("valid; {verdict}"),
+        1 => format!("valid, with 1 warning; {verdict}"),
+        count => format!("valid, with {count} warnings; {verdict}"),
     })
 }
 

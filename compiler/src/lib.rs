@@ -25,6 +25,8 @@ mod passes;
 mod report;
 mod schedule;
 mod target;
+#[cfg(test)]
+mod tests;
 mod tuning;
 
 use std::collections::HashMap;
@@ -37,6 +39,7 @@ use tram_support::{Diagnostic, Diagnostics};
 use frontend::Tuning;
 pub use frontend::{OptLevel, Sources};
 pub use fuse::can_choose;
+use interface::Hooks;
 pub use interface::TargetInterface;
 pub use passes::PASSES;
 use passes::Pipeline;
@@ -113,18 +116,42 @@ impl Compiled {
 
 /// Compiles a whole program for a valid machine.
 pub fn compile(machine: &Machine, opset: &Opset, options: &Options) -> Result<Compiled, Diagnostics> {
-    let mut target = Target::new(machine, opset)?;
-    let hooks = interface::Hooks::start(options.interface.as_ref(), &target)?;
-    let mut tuning = tuning::for_target(&target);
-    if hooks.unrolls() {
-        let rolled = Tuning { full_unroll: 0, partial_unroll: 0, ..tuning.clone() };
-        tuning.opt_options.extend(interface::unrolling_options(
-            translate(&target, options, &rolled)?.0,
-            &target,
-            &hooks,
-        ));
+    let attempt = |options: &Options, is_compact| {
+        let target = Target::new(machine, opset)?;
+        let hooks = Hooks::start(options.interface.as_ref(), &target)?;
+        let mut tuning = if is_compact { tuning::compact() } else { tuning::for_target(&target) };
+        if hooks.unrolls() {
+            let rolled = Tuning { full_unroll: 0, partial_unroll: 0, ..tuning.clone() };
+            tuning.opt_options.extend(interface::unrolling_options(
+                translate(&target, options, &rolled)?.0,
+                &target,
+                &hooks,
+            ));
+        }
+        let (module, mut warnings, mut dumps) = translate(&target, options, &tuning)?;
+        let mut compiled = compile_module(target, module, options, hooks)?;
+        dumps.append(&mut compiled.dumps);
+        compiled.warnings.iter().for_each(|warning| warnings.push(warning.clone()));
+        Ok::<_, Diagnostics>(Compiled { warnings, dumps, ..compiled })
+    };
+    let could_shrink = matches!(options.sources.level, OptLevel::O2 | OptLevel::O3);
+    match attempt(options, false) {
+        Err(problems) if could_shrink && problems.iter().any(|problem| problem.code == "program-too-large") => {
+            let mut options = options.clone();
+            options.skipped_passes.extend(["duplicate-tails", "pipeline"].map(String::from));
+            attempt(&options, true)
+        }
+        outcome => outcome,
     }
-    let (mut module, mut warnings, mut dumps) = translate(&target, options, &tuning)?;
+}
+
+/// The back end, from the simplified IR on.
+fn compile_module(
+    mut target: Target,
+    mut module: ir::Module,
+    options: &Options,
+    hooks: Hooks,
+) -> Result<Compiled, Diagnostics> {
     let dominators: Vec<_> = module.functions().map(|(symbol, function)| (symbol, ir::Cfg::new(function))).collect();
     generate::define_exit(&mut module);
     let stack_pointer = generate::needs_stack(&module).then(|| target.reserve_register());
@@ -133,11 +160,11 @@ pub fn compile(machine: &Machine, opset: &Opset, options: &Options) -> Result<Co
     pipeline.hooks = hooks;
     let memory = pipeline.optimise(&mut module)?;
     let output = generate::generate(&module, &memory, stack_pointer, &mut pipeline)?;
-    if let Some(problem) = tram_program::check(&output.program, machine, opset).first() {
+    if let Some(problem) = tram_program::check(&output.program, target.machine, target.opset).first() {
         return Err(internal_error(format!("the schedule is not legal: {problem:?}")).into());
     }
+    let mut warnings = Diagnostics::new();
     pipeline.report.sections.extend(pipeline.hooks.end(&mut warnings)?);
-    dumps.append(&mut pipeline.dumps);
 
     // A block that was merged into another runs whenever that does.
     let mut block_addresses = HashMap::new();
@@ -148,7 +175,8 @@ pub fn compile(machine: &Machine, opset: &Opset, options: &Options) -> Result<Co
             block_addresses.extend(address.map(|address| ((symbol, block), address)));
         }
     }
-    Ok(Compiled { program: output.program, warnings, report: pipeline.report, dumps, block_addresses })
+    let Pipeline { report, dumps, .. } = pipeline;
+    Ok(Compiled { program: output.program, warnings, report, dumps, block_addresses })
 }
 
 /// The program as the back end receives it, simplified.

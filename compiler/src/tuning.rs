@@ -3,15 +3,23 @@
 use crate::frontend::Tuning;
 use crate::target::Target;
 
-pub(crate) fn for_target(_target: &Target) -> Tuning {
+/// Wider machines and longer jumps need more copies of a loop to hide its ends; few registers cannot hold them.
+pub(crate) fn for_target(target: &Target) -> Tuning {
     let knob = |name: &str, default: u32| crate::knob(name, default as f32) as u32;
+    let idle_operations = target.operations_per_cycle() * (target.control.delay_slots + 3) as f32;
+    let roomy = if target.registers.len() < 8 { 4 } else { 1 };
     Tuning {
-        full_unroll: knob("FULL", 1200),
-        partial_unroll: knob("PART", 200),
+        full_unroll: knob("FULL", 1200) / roomy,
+        partial_unroll: (knob("PART", 160) + (knob("PARTW", 6) as f32 * idle_operations.min(32.0)) as u32) / roomy,
         runtime_unroll: knob("RT", 1) == 1,
         max_unroll_count: knob("MAXU", 8),
         inline: knob("INL", 250),
         select_folding: knob("SEL", 8),
         ..Tuning::default()
     }
+}
+
+/// For a program that would not fit the instruction memory otherwise.
+pub(crate) fn compact() -> Tuning {
+    Tuning { full_unroll: 20, partial_unroll: 0, runtime_unroll: false, inline: 50, ..Tuning::default() }
 }

@@ -1,8 +1,9 @@
-//! Appends new instructions to a list, for passes that rewrite a block.
+//! Makes and copies instructions, for passes that rewrite a block.
 
+use rustc_hash::FxHashMap;
 use tram_osal::{BinaryOp, Comparison};
 
-use crate::ir::{Condition, Function, Inst, Line, Op, Operand};
+use crate::ir::{Condition, Function, Inst, Line, Op, Operand, Value};
 use crate::target::{Meaning, Target};
 
 pub(super) struct Emitter<'a> {
@@ -65,5 +66,30 @@ impl Emitter<'_> {
             }
         };
         Condition { operand, inverted: plain.inverted }
+    }
+}
+
+/// New names for values, as instructions are copied.
+pub(super) struct Renaming(FxHashMap<Value, Operand>);
+
+impl Renaming {
+    pub fn new(old: &[Value], new: impl IntoIterator<Item = Operand>) -> Self {
+        Self(old.iter().copied().zip(new).collect())
+    }
+
+    pub fn of(&self, operand: Operand) -> Operand {
+        operand.value().and_then(|value| self.0.get(&value)).copied().unwrap_or(operand)
+    }
+
+    pub fn copy(&mut self, insts: &[Inst], function: &mut Function) -> Vec<Inst> {
+        let mut copies = insts.to_vec();
+        for inst in &mut copies {
+            inst.operands_mut().for_each(|operand| *operand = self.of(*operand));
+            for output in &mut inst.outputs {
+                let old = std::mem::replace(output, function.new_value());
+                self.0.insert(old, (*output).into());
+            }
+        }
+        copies
     }
 }

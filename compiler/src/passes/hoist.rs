@@ -23,12 +23,9 @@ pub(super) fn run(function: &mut Function, target: &Target) {
             let before = cfg.dominator[outermost];
             *operand = Operand::Value(*copies.entry((before, word)).or_insert_with(|| {
                 let copy = function.new_value();
-                function.blocks[before].insts.push(Inst::new(
-                    Op::Copy,
-                    &[Operand::Const(word)],
-                    &[copy],
-                    Line::default(),
-                ));
+                let insts = &mut function.blocks[before].insts;
+                let end = insts.len() - usize::from(insts.last().is_some_and(|last| last.op == Op::StartLoop));
+                insts.insert(end, Inst::new(Op::Copy, &[Operand::Const(word)], &[copy], Line::default()));
                 copy
             }));
         }

@@ -2,6 +2,7 @@
 
 pub(crate) mod cost;
 mod dead;
+mod duplicate;
 mod emit;
 mod fold;
 mod hardware_loop;
@@ -28,6 +29,7 @@ pub const PASSES: &[(&str, &str)] = &[
     ("simplify", "folds constants and conditions, merges blocks and removes dead code"),
     ("fuse", "finds the machine's compound operations in any equivalent code, and keeps those that pay"),
     ("if-convert", "replaces short branches by guards"),
+    ("duplicate-tails", "copies a small block into those that jump to it"),
     ("reassociate", "reorders sums and bitwise chains so that late operands come last"),
     ("pipeline", "overlaps the turns of a loop, where a trial schedule shows a gain"),
     ("hardware-loops", "lets the control unit repeat a counted loop"),
@@ -70,8 +72,12 @@ impl<'a> Pipeline<'a> {
         let memory = Memory::lay_out(module, self.target)?;
         self.run("if-convert", module, if_convert::run)?;
         module.functions_mut().for_each(|function| selects::lower(function, self.target));
+        let may_grow = matches!(self.options.sources.level, OptLevel::O2 | OptLevel::O3);
+        if may_grow {
+            self.run("duplicate-tails", module, duplicate::run)?;
+        }
         self.run("reassociate", module, reassociate::run)?;
-        if matches!(self.options.sources.level, OptLevel::O2 | OptLevel::O3) {
+        if may_grow {
             let trial = Trial { target: self.target, module: &module.clone(), memory: &memory };
             self.run("pipeline", module, |function, target| overlap::run(function, target, &trial))?;
         }

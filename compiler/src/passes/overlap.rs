@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::cost::{latency, work};
+use super::emit::Renaming;
 use super::simple_loop::{SimpleLoop, add_preheader, turns};
 use crate::generate::{Measure, Trial};
 use crate::ir::{Block, BlockId, Condition, Edge, End, Extent, Footprint, Function, Inst, Operand, Value};
@@ -152,28 +153,6 @@ fn candidates(found: &SimpleLoop, measured: Measure, target: &Target) -> Vec<Sta
     stages
 }
 
-/// New names for values, as instructions are copied.
-#[derive(Default)]
-struct Renaming(FxHashMap<Value, Operand>);
-
-impl Renaming {
-    fn of(&self, operand: Operand) -> Operand {
-        operand.value().and_then(|value| self.0.get(&value)).copied().unwrap_or(operand)
-    }
-
-    fn copy(&mut self, insts: &[Inst], function: &mut Function) -> Vec<Inst> {
-        let mut copies = insts.to_vec();
-        for inst in &mut copies {
-            inst.operands_mut().for_each(|operand| *operand = self.of(*operand));
-            for output in &mut inst.outputs {
-                let old = std::mem::replace(output, function.new_value());
-                self.0.insert(old, (*output).into());
-            }
-        }
-        copies
-    }
-}
-
 /// The loop's block becomes the kernel. The epilogue keeps the old values, so the code after the loop needs no change.
 fn cut(function: &mut Function, id: BlockId, stage: &[bool], target: &Target) {
     let found = SimpleLoop::new(function, id, target).expect("the block is a loop");
@@ -196,7 +175,7 @@ fn cut(function: &mut Function, id: BlockId, stage: &[bool], target: &Target) {
         frequency: frequency / turns(probability),
     });
     let start_turn = |function: &mut Function, block: BlockId, args: Vec<Operand>| {
-        let mut names = Renaming(params.iter().copied().zip(args).collect());
+        let mut names = Renaming::new(&params, args);
         let insts = names.copy(&first, function);
         let edges = [id, epilogue]
             .map(|target| Edge { target, args: crossing.iter().map(|&it| names.of(it.into())).collect() });
@@ -207,7 +186,7 @@ fn cut(function: &mut Function, id: BlockId, stage: &[bool], target: &Target) {
     start_turn(function, prologue, function.blocks[prologue].params.iter().map(|&param| param.into()).collect());
 
     let carried: Vec<_> = crossing.iter().map(|_| function.new_value()).collect();
-    let mut names = Renaming(crossing.iter().zip(&carried).map(|(&old, &new)| (old, new.into())).collect());
+    let mut names = Renaming::new(&crossing, carried.iter().map(|&value| value.into()));
     let insts = names.copy(&rest, function);
     (function.blocks[id].params, function.blocks[id].insts) = (carried, insts);
     start_turn(function, id, back.into_iter().map(|arg| names.of(arg)).collect());

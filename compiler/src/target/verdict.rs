@@ -9,8 +9,8 @@ use super::storage::Storage;
 use super::{Buses, Control, Immediates, Meaning, Target, WORD_BITS, members};
 use crate::Finding;
 
-/// Two operands and a result, and one register that the stack pointer may take.
-const FEWEST_REGISTERS: usize = 4;
+/// Two operands, and one register that the stack pointer may take.
+const FEWEST_REGISTERS: usize = 3;
 const MOST_DELAY_SLOTS: u32 = 256;
 
 pub(crate) fn inadequate(cause: impl Into<String>, remedy: impl Into<String>) -> Diagnostic {

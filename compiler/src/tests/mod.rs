@@ -1,0 +1,75 @@
+//! The back end against an interpreter of the IR, on random programs and random machines. It needs no LLVM.
+//!
+//! `TRAM_SEEDS=100..5000 cargo test --release -p tram-compiler --lib` tries more. A range of one seed shows its code.
+
+mod interpret;
+mod quirks;
+mod random;
+
+use rayon::prelude::*;
+use tram_osal::{Comparison, Opset};
+use tram_sim::{Engine, Simulator, Stop};
+
+use crate::passes::Pipeline;
+use crate::target::{Meaning, Target};
+use crate::{Compiled, Effort, Options, PASSES, compile_module, ir};
+
+/// Says whether the machine had what random programs need.
+fn try_seed(seed: u64, opset: &Opset, is_shown: bool) -> Result<bool, String> {
+    let (mut machine, mut rng) = (tram_adf::random_machine(seed), fastrand::Rng::with_seed(seed));
+    let is_quirky = seed % 2 == 1;
+    if is_quirky {
+        quirks::add(&mut machine, &mut rng);
+    }
+    let target = match Target::new(&machine, opset) {
+        Err(_) if is_quirky => return Ok(false),
+        target => target.map_err(|problems| problems.render(false))?,
+    };
+    if [Comparison::Eq, Comparison::Ne].iter().all(|&it| target.find(Meaning::Compare(it, false)).is_none()) {
+        return Ok(false);
+    }
+    let mut module = random::program(&target, &mut rng);
+    assert_eq!(ir::parse(&ir::print(&module, opset), opset).as_ref().ok(), Some(&module));
+    let mut interpreter = interpret::Interpreter::new(&module, &target);
+    let expected = (Some(interpreter.call(random::MAIN, vec![0])[0] as i32), interpreter.variable(random::ARRAY));
+
+    let mut options = Options { effort: Effort::Quick, ..Options::default() };
+    let is_skipped = |name: &&str| (rng.u8(..10) == 0) != (*name == "search");
+    options.skipped_passes = PASSES.iter().map(|&(name, _)| name).filter(is_skipped).map(String::from).collect();
+    Pipeline::new(&target, &options)
+        .and_then(|mut it| it.prepare(&mut module))
+        .map_err(|problem| problem.render(false))?;
+    options.dumped_passes.extend(is_shown.then(|| "hoist-constants".into()));
+    let Compiled { program, dumps, .. } = match compile_module(target, module, &options, Default::default()) {
+        Err(problems) if problems.iter().any(|it| it.code == "program-too-large") => return Ok(false),
+        compiled => compiled.map_err(|problem| problem.render(false))?,
+    };
+    dumps.iter().for_each(|(_, text)| println!("{text}{}", program.to_assembly(&machine)));
+
+    let mut simulator =
+        Simulator::new(&machine, opset, &program, Engine::Interpreter).map_err(|error| error.to_string())?;
+    let stop = simulator.run(20_000_000, &mut std::io::sink()).map_err(|fault| format!("{fault}: {}", fault.cause))?;
+    let bytes = simulator.dump(simulator.find_area("array").unwrap()).unwrap();
+    let word =
+        |&bytes: &[u8; 4]| if machine.little_endian { u32::from_le_bytes(bytes) } else { u32::from_be_bytes(bytes) };
+    let found = (simulator.exit_code(), bytes.as_chunks().0.iter().map(word).collect());
+    (stop == Stop::Finished && found == expected)
+        .then_some(true)
+        .ok_or(format!("{stop:?} without {:?}: {found:?}, not {expected:?}", options.skipped_passes))
+}
+
+#[test]
+fn random_programs_compute_what_their_ir_says_on_random_machines() {
+    let seeds = std::env::var("TRAM_SEEDS").unwrap_or("0..150".into());
+    let [first, end] = <[&str; 2]>::from(seeds.split_once("..").unwrap()).map(|text| text.parse::<u64>().unwrap());
+    let opset = Opset::shipped();
+    let attempt = |seed| {
+        let outcome =
+            std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| try_seed(seed, &opset, end == first + 1)));
+        outcome.unwrap_or(Err("panic".into())).map_err(|cause| format!("seed {seed}: {cause}"))
+    };
+    let outcomes: Vec<_> = (first..end).into_par_iter().map(attempt).collect();
+    let failures: Vec<_> = outcomes.iter().filter_map(|outcome| outcome.clone().err()).collect();
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+    assert!(2 * outcomes.iter().filter(|&outcome| *outcome == Ok(true)).count() > outcomes.len());
+}
