@@ -238,7 +238,7 @@ impl Timeline<'_> {
     }
 
     /// Writes a value to a register as early as possible, and before the cycle `deadline`.
-    fn commit(&mut self, cell: CellId, value: Val, deadline: i32) -> Option<StayId> {
+    pub fn commit(&mut self, cell: CellId, value: Val, deadline: i32) -> Option<StayId> {
         if let Some(stay) = self.present(cell, value) {
             return Some(stay);
         }

@@ -66,7 +66,9 @@ impl Timeline<'_> {
         let needed: Vec<_> = node.reads().collect();
         self.insist(&needed, pressure, |timeline| {
             timeline.make_room(timeline.growth(node), &needed, pressure);
-            timeline.place_soon(node, floor).or_else(|| timeline.place_refreshed(node, floor))
+            (timeline.place_soon(node, floor))
+                .or_else(|| timeline.attempt(|it| it.place_refreshed(node, floor)))
+                .or_else(|| timeline.place_staged(node, floor))
         })
     }
 
@@ -98,6 +100,32 @@ impl Timeline<'_> {
                 self.attempt(|timeline| timeline.back_up(value, pressure))
             })?;
         }
+    }
+
+    /// Where ports without a register need their operands all at once, gathers them in one file first.
+    fn place_staged(&mut self, node: &Node, floor: i32) -> Option<i32> {
+        let target = self.target;
+        let Work::Operation(op, _) = node.work else { return None };
+        let ports = target.operations[&op].bindings.iter().flat_map(|binding| &binding.inputs);
+        ports.into_iter().find(|port| target.bank_of(port.cell).transient)?;
+        target.files.iter().find_map(|&file| {
+            self.attempt(|timeline| {
+                let mut staged = node.clone();
+                for input in &mut staged.inputs {
+                    let cell = timeline.free_register(&target.banks[file], timeline.totals.frontier + 1)?;
+                    let stay = timeline.commit(cell, *input, FOREVER)?;
+                    timeline.read(stay, 0);
+                    timeline.consume(*input);
+                    // A second stay under a new name keeps the operand from coming by any other way.
+                    let from = timeline.totals.frontier + 1;
+                    timeline.stay_mut(stay).until = from - 1;
+                    *input = timeline.add_value(ValueInfo::computed(timeline.stays[stay].bits), 1);
+                    let renamed = timeline.open_stay(*input, cell, from, from, from)?;
+                    timeline.pin(*input, Some(renamed));
+                }
+                timeline.place_soon(&staged, floor.max(timeline.totals.frontier + 1))
+            })
+        })
     }
 
     /// Where only a result port can guard, passes the guard through that unit again.

@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
-use tram_adf::{Direction, Endpoint, Machine, OperationId, SpaceId, UnitId};
+use tram_adf::{Direction, Endpoint, Machine, OperationId, SocketId, SpaceId, UnitId};
 use tram_osal::{Flat, OpId, Opset};
 use tram_support::{Diagnostic, Diagnostics};
 
 use super::meaning::{demanded_bits, result_bits};
 use super::storage::Storage;
 use super::verdict::missing_route;
-use super::{CellId, Effects, Files, Meaning, WORD_BITS};
+use super::{Bank, Buses, CellId, Effects, Files, Meaning, Socket, WORD_BITS, members};
 
 /// A set of an operation's [`Operation::bindings`].
 pub(crate) type Bindings = u64;
@@ -296,12 +296,45 @@ impl Candidate<'_> {
                 latency: latency as i32,
             });
         }
+        if !self.can_feed_at_once(&binding) {
+            let remedy = "give the ports registers, or one register file a read port and a bus for each of them";
+            return Err(
+                self.reject("has ports without a register that cannot all be written in the trigger's cycle", remedy)
+            );
+        }
         // On 64-bit ports the single-precision operations compute in double precision.
         let mut operands = definition.operands().enumerate();
         if operands.any(|(index, operand)| operand.ty.is_float() && self.width_at(index) > WORD_BITS) {
             return Err(self.reject("has a float on a port wider than a word", "make the port 32 bits wide"));
         }
         Ok(binding)
+    }
+
+    fn can_feed_at_once(&self, binding: &Binding) -> bool {
+        fn feeds(ports: &[&Bank], reads: &[Socket], taken: &mut Vec<SocketId>, free: Buses) -> bool {
+            let Some((port, rest)) = ports.split_first() else { return true };
+            let mut pairs = reads.iter().flat_map(|read| port.writes.iter().map(move |write| (read, write)));
+            pairs.any(|(read, write)| {
+                let buses = if taken.contains(&read.id) || taken.contains(&write.id) {
+                    0
+                } else {
+                    read.buses & write.buses & free
+                };
+                taken.extend([read.id, write.id]);
+                let works = members(buses).take(ports.len()).any(|bus| feeds(rest, reads, taken, free & !(1 << bus)));
+                taken.truncate(taken.len() - 2);
+                works
+            })
+        }
+        let storage = self.storage;
+        let banks = binding.inputs.iter().map(|input| storage.bank_of(input.cell)).enumerate();
+        let ports: Vec<_> =
+            banks.filter(|&(at, bank)| bank.transient || at == binding.trigger).map(|(_, bank)| bank).collect();
+        ports.len() < 2
+            || storage
+                .files
+                .iter()
+                .any(|&file| feeds(&ports, &storage.banks[file].reads, &mut Vec::new(), storage.wide()))
     }
 
     fn width_at(&self, operand: usize) -> u32 {

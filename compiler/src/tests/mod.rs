@@ -33,6 +33,7 @@ fn try_seed(seed: u64, opset: &Opset, is_shown: bool) -> Result<bool, String> {
     let mut interpreter = interpret::Interpreter::new(&module, &target);
     let expected = (Some(interpreter.call(random::MAIN, vec![0])[0] as i32), interpreter.variable(random::ARRAY));
 
+    let is_cramped = is_quirky && target.registers.len() <= 4;
     let mut options = Options { effort: Effort::Quick, ..Options::default() };
     let is_skipped = |name: &&str| (rng.u8(..10) == 0) != (*name == "search");
     options.skipped_passes = PASSES.iter().map(|&(name, _)| name).filter(is_skipped).map(String::from).collect();
@@ -41,7 +42,13 @@ fn try_seed(seed: u64, opset: &Opset, is_shown: bool) -> Result<bool, String> {
         .map_err(|problem| problem.render(false))?;
     options.dumped_passes.extend(is_shown.then(|| "hoist-constants".into()));
     let Compiled { program, dumps, .. } = match compile_module(target, module, &options, Default::default()) {
-        Err(problems) if problems.iter().any(|it| it.code == "program-too-large") => return Ok(false),
+        Err(problems)
+            if problems
+                .iter()
+                .any(|it| it.code == "program-too-large" || (is_cramped && it.code == "inadequate-machine")) =>
+        {
+            return Ok(false);
+        }
         compiled => compiled.map_err(|problem| problem.render(false))?,
     };
     dumps.iter().for_each(|(_, text)| println!("{text}{}", program.to_assembly(&machine)));
