@@ -157,6 +157,12 @@ impl Program {
         self.procedures[..self.procedures.partition_point(|procedure| procedure.start <= address)].last()
     }
 
+    /// The instruction's source line, or else the last one before it in its procedure.
+    pub fn location_at(&self, address: u32) -> Option<Location> {
+        let start = self.procedure_at(address).map_or(0, |procedure| procedure.start);
+        self.instructions.get(start as usize..=address as usize)?.iter().rev().find_map(Instruction::location)
+    }
+
     /// The first label of that name.
     pub fn find_symbol(&self, name: &str) -> Option<&Symbol> {
         self.symbols.iter().find(|symbol| symbol.name == name)

@@ -9,7 +9,7 @@ use tram_program::{Program, Source};
 
 use crate::decode::{decode, short_immediate};
 use crate::host::Host;
-use crate::interpreter::{Core, Failure};
+use crate::interpreter::Core;
 use crate::jit::Jit;
 use crate::state::{Counts, State};
 use crate::step::{Code, Slot};
@@ -96,10 +96,7 @@ impl Simulator {
             return Err(self.describe(self.pc(), self.cycles(), Cause::AlreadyFaulted));
         }
         while !self.is_finished() && self.cycles() < limit {
-            let outcome = self.advance(limit.min(self.cycles().saturating_add(CYCLES_PER_FLUSH)));
-            let fault = outcome.err().map(|failure| self.stop_at(*failure));
-            let flushed = self.core.host.flush(output).map_err(|cause| self.describe(self.pc(), self.cycles(), cause));
-            fault.map_or(flushed, Err)?;
+            self.run_slice(limit.min(self.cycles().saturating_add(CYCLES_PER_FLUSH)), output)?;
         }
         Ok(if self.is_finished() { Stop::Finished } else { Stop::Limit })
     }
@@ -109,12 +106,16 @@ impl Simulator {
         self.run(self.cycles() + 1, output)
     }
 
-    fn advance(&mut self, limit: u64) -> Result<(), Failure> {
+    /// Runs at least one cycle, and then up to the limit, the end or one of the debugger's pauses.
+    pub(crate) fn run_slice(&mut self, limit: u64, output: &mut (impl Write + ?Sized)) -> Result<(), Fault> {
         let Self { machine, code, core, jit, .. } = self;
-        match jit {
+        let outcome = match jit {
             Some(jit) if limit - core.state.cycle > 1 => jit.run(core, machine, code, limit),
             _ => core.interpret::<false>(machine, code, limit),
-        }
+        };
+        let fault = outcome.err().map(|failure| self.stop_at(*failure));
+        let flushed = self.core.host.flush(output).map_err(|cause| self.describe(self.pc(), self.cycles(), cause));
+        fault.map_or(flushed, Err)
     }
 
     fn stop_at(&mut self, (address, cause): (u32, Cause)) -> Fault {
@@ -133,7 +134,7 @@ impl Simulator {
     /// The procedure and the source line of an instruction, as in `in main at hello.c:3`; empty if neither is known.
     pub fn place(&self, address: u32) -> String {
         let procedure = self.program.procedure_at(address).map(|procedure| format!("in {}", procedure.name));
-        let line = self.program.instructions.get(address as usize).and_then(|instruction| instruction.location());
+        let line = self.program.location_at(address);
         let line = line.map(|line| format!("at {}:{}", self.program.source_files[line.file], line.line));
         procedure.into_iter().chain(line).collect::<Vec<_>>().join(" ")
     }

@@ -24,7 +24,7 @@ fn number(value: u64, width: u32) -> String {
 }
 
 fn location(simulator: &Simulator) -> Option<Location> {
-    simulator.program().instructions.get(simulator.pc() as usize)?.location()
+    simulator.program().location_at(simulator.pc())
 }
 
 pub fn position(simulator: &Simulator, sources: &mut Sources) -> String {

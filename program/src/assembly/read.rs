@@ -164,7 +164,7 @@ impl<'a> Reader<'a> {
     fn instruction(&mut self) -> Result<()> {
         let start = self.scanner.skip();
         let mut instruction = Instruction::default();
-        if !self.scanner.eat(". . .") {
+        if !self.scanner.eat_spaced_dots() {
             for slot in 0.. {
                 if slot == self.machine.buses.len() {
                     return Err((self.scanner.expected("no further slot"))

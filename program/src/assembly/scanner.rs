@@ -65,6 +65,14 @@ impl<'a> Scanner<'a> {
         found
     }
 
+    /// `. . .`, with any blanks between its dots.
+    pub fn eat_spaced_dots(&mut self) -> bool {
+        self.skip();
+        let spaced = |text: &'a str| Some(text.strip_prefix('.')?.strip_prefix(char::is_whitespace)?.trim_start());
+        let rest = spaced(self.rest()).and_then(spaced).and_then(|text| text.strip_prefix('.'));
+        rest.inspect(|rest| self.position = self.text.len() - rest.len()).is_some()
+    }
+
     pub fn expect(&mut self, token: &str) -> Result<()> {
         if self.eat(token) { Ok(()) } else { Err(self.expected(&format!("`{token}`"))) }
     }

@@ -41,7 +41,7 @@ fn every_spelling_means_the_same() {
         "CODE;\n0xA -> ALU1.t.Add {0x1 2:7 3},# a ; comment\n\tRF.3\n->\nALU1.in1.add, ..., ... ;\nDATA data ;\
          CODE ; ALU1.out1 -> RF.0 ; ..., ... ; # no newline",
         "CODE ; 0b1010 -> ALU1.add.1, RF.3 -> ALU1.in1 ; ALU1.out1 -> RF.0 ; . . . ;",
-        "CODE ; +10 -> ALU1.add.1, RF.3 -> ALU1.in1 ; ALU1.out1 -> RF.0 ; . . . ;",
+        "CODE ; +10 -> ALU1.add.1, RF.3 -> ALU1.in1 ; ALU1.out1 -> RF.0 ; .\u{a0}.  . ;",
     ] {
         assert_eq!(parse(text, &machine).instructions, plain.instructions, "{text}");
     }

@@ -17,7 +17,7 @@ use crate::{Area, Fault, Simulator};
 pub(crate) use frames::Frames;
 use history::History;
 
-/// With nothing to stop for, this many cycles run between looks at the cancel flag.
+/// With nothing to watch, this many cycles run between looks at the cancel flag.
 const STRIDE: u64 = 4096;
 
 /// The largest area that can be watched, since it is compared after every cycle.
@@ -87,12 +87,17 @@ impl Debugger {
         }
         self.last_number += 1;
         self.breakpoints.insert(self.last_number, breakpoint);
+        self.mark_pauses();
         Ok(self.last_number)
     }
 
     /// Removes a breakpoint, if there is one with that number.
     pub fn remove(&mut self, number: u32) -> Option<Breakpoint> {
-        self.breakpoints.remove(&number)
+        self.breakpoints.remove(&number).inspect(|_| self.mark_pauses())
+    }
+
+    fn mark_pauses(&mut self) {
+        self.simulator.code.packed.pause_at(|address| self.breakpoints.values().any(|it| it.is_at(address)));
     }
 
     /// The breakpoints, by number.
@@ -178,7 +183,8 @@ impl Debugger {
     }
 
     fn advance(&mut self, end: u64, output: &mut dyn Write, cancel: &AtomicBool, sentry: &mut Sentry) -> Pause {
-        let stride = if sentry.posts.is_empty() { STRIDE } else { 1 };
+        let is_watching = sentry.posts.iter().any(|post| !matches!(post.1, Breakpoint::Code(_)));
+        let stride = if is_watching { 1 } else { STRIDE };
         while !self.simulator.is_finished() {
             let now = self.simulator.cycles();
             if now >= end {
@@ -187,7 +193,7 @@ impl Debugger {
                 return Pause::Cancelled;
             }
             self.history.keep_up(&mut self.simulator);
-            if let Err(fault) = self.simulator.run(end.min(now + stride), output) {
+            if let Err(fault) = self.simulator.run_slice(end.min(now + stride), output) {
                 // Most faults come in the middle of their cycle, but a jump out of the program comes at its end.
                 let before = fault.cycle - u64::from(fault.cause.ends_cycle());
                 self.history.restore(&mut self.simulator, before);
@@ -203,6 +209,12 @@ impl Debugger {
     }
 }
 
+impl Breakpoint {
+    fn is_at(&self, address: u32) -> bool {
+        matches!(self, Self::Code(addresses) if addresses.binary_search(&address).is_ok())
+    }
+}
+
 impl Pause {
     /// The other pause, if this one says no more than that the cycle was reached.
     fn or(self, other: Pause) -> Pause {
@@ -210,7 +222,7 @@ impl Pause {
     }
 }
 
-/// Tests the breakpoints after each cycle.
+/// Tests the breakpoints after each cycle in which one may have come to hold.
 #[derive(Default)]
 struct Sentry {
     /// Each breakpoint, with its number and the values that it last saw.
@@ -231,11 +243,9 @@ impl Sentry {
         let mut first = None;
         for (number, breakpoint, seen) in &mut self.posts {
             self.present.clear();
-            let mut holds = false;
+            let holds = !simulator.is_finished() && breakpoint.is_at(simulator.pc());
             match breakpoint {
-                Breakpoint::Code(addresses) => {
-                    holds = !simulator.is_finished() && addresses.binary_search(&simulator.pc()).is_ok()
-                }
+                Breakpoint::Code(_) => {}
                 Breakpoint::Value(place) => self.present.push(simulator.value(*place)),
                 Breakpoint::Memory(area) => {
                     self.present.extend(simulator.read_memory(*area).into_iter().flatten().map(u64::from))

@@ -76,7 +76,7 @@ impl Core {
         let mut horizon = state.first_due().min(limit - 1);
         let State { slots, results, jump, .. } = state;
         let mut slots = Slots(slots.first_chunk_mut().expect("the near slots always exist"));
-        if is_entry && let Some(Action::Next(copies)) = actions.next() {
+        if is_entry && let Some(Action::Next(copies) | Action::Pause(copies)) = actions.next() {
             slots.copy(copies);
         }
         let (mut cycle, executed) = (state.cycle, &mut counts.instructions[..]);
@@ -92,6 +92,7 @@ impl Core {
                     (state.cycle, state.pc) = (cycle, state.pc + 1);
                     slots.copy(copies);
                 }
+                Action::Pause(_) => return Ok(Chore::End { is_final: false }),
                 Action::End { is_final } => return Ok(Chore::End { is_final }),
                 Action::Plain { step, actions } => return Ok(Chore::Step { step, actions }),
 

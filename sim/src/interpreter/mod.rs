@@ -27,7 +27,7 @@ pub(crate) struct Core {
 pub(crate) type Failure = Box<(u32, Cause)>;
 
 impl Core {
-    /// Runs until the program ends or the cycle count reaches `limit`; with `TO_JUMP`, at most until a transfer lands.
+    /// Runs until the program ends, pauses or reaches the cycle `limit`; with `TO_JUMP`, at most until a transfer lands.
     pub fn interpret<const TO_JUMP: bool>(
         &mut self,
         machine: &Machine,
@@ -36,7 +36,7 @@ impl Core {
     ) -> Result<(), Failure> {
         while !self.state.finished && self.state.cycle < limit {
             let is_final = self.run_straight(machine, code, limit).map_err(|cause| Box::new((self.state.pc, cause)))?;
-            if self.end_cycle(code, is_final)? && TO_JUMP {
+            if self.end_cycle(code, is_final)? && TO_JUMP || code.packed.pauses_at(self.state.pc) {
                 break;
             }
         }

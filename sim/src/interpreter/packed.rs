@@ -32,6 +32,8 @@ pub(super) struct NearTest {
 pub(super) enum Action {
     /// Ends a cycle and starts the next instruction, with the copies that it begins with.
     Next(Copies),
+    /// The same, but the interpreter returns before that instruction.
+    Pause(Copies),
     /// Ends a cycle after which the run may end too.
     End {
         is_final: bool,
@@ -153,6 +155,21 @@ impl Packed {
             }
         }
         packed
+    }
+
+    /// Makes the interpreter return before these instructions, and no others.
+    pub fn pause_at(&mut self, is_marked: impl Fn(u32) -> bool) {
+        for (address, &start) in (0..).zip(&self.starts) {
+            let action = &mut self.actions[start as usize];
+            if let Action::Next(copies) | Action::Pause(copies) = *action {
+                *action = if is_marked(address) { Action::Pause(copies) } else { Action::Next(copies) };
+            }
+        }
+    }
+
+    #[inline]
+    pub(super) fn pauses_at(&self, address: u32) -> bool {
+        self.starts.get(address as usize).is_some_and(|&start| matches!(self.actions[start as usize], Action::Pause(_)))
     }
 
     /// Packs the steps from `next` on.
