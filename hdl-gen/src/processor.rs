@@ -1,7 +1,6 @@
 //! A machine as it will be built, and the designs that can be made of it.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
 use index_vec::IndexVec;
 use tram_adf::{Machine, SpaceId, UnitId};
@@ -9,7 +8,7 @@ use tram_osal::Opset;
 use tram_program::Program;
 use tram_support::{Diagnostic, Diagnostics, Source};
 
-use crate::datapath::{MemoryShape, Obstacle, UnitPlan, plugin_module};
+use crate::datapath::{MemoryShape, Obstacle, UnitPlan, plugin_module, stem};
 use crate::design::{Design, Kind};
 use crate::encoding::{Encoding, address_bits};
 use crate::estimate::{Estimate, estimate_planned};
@@ -39,7 +38,7 @@ impl<'a> Processor<'a> {
         let problems = machine.validate().into_iter().map(|problem| problem.diagnostic);
         problems.filter(Diagnostic::is_error).for_each(|error| errors.push(error));
         for source in user_vhdl {
-            let modules = || opset.modules().map(|(module, _)| module.name());
+            let modules = || opset.modules().map(|(module, _)| stem(module.name()));
             if !modules().any(|module| implements(source, module)) {
                 let error =
                     Diagnostic::error("hdl-plugin", format!("{} is not named after an operation set", source.name()));
@@ -222,6 +221,5 @@ impl<'a> Processor<'a> {
 }
 
 fn implements(source: &Source, module: &str) -> bool {
-    let stem = Path::new(source.name()).file_stem().unwrap_or_default().to_string_lossy();
-    identifier(&stem).eq_ignore_ascii_case(&identifier(module))
+    identifier(stem(source.name())).eq_ignore_ascii_case(&identifier(module))
 }

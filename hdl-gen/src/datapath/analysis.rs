@@ -1,5 +1,8 @@
 //! Decides whether an operation can be built, and in which order its primitives are.
 
+use std::ffi::OsStr;
+use std::path::Path;
+
 use index_vec::IndexVec;
 use tram_adf::{Machine, OperationId, PortId, UnitId};
 use tram_osal::{BinaryOp, Flat, FloatOp, NodeId, OpId, Opset, Primitive};
@@ -31,7 +34,12 @@ pub enum Obstacle {
 
 /// The name of the `.opp` file that defines a plugin operation, which is also that of its VHDL entity.
 pub(crate) fn plugin_module(opset: &Opset, operation: OpId) -> &str {
-    opset.module_of(operation).name()
+    stem(opset.module_of(operation).name())
+}
+
+/// A file's name without its folder and its extension.
+pub(crate) fn stem(path: &str) -> &str {
+    Path::new(path).file_stem().and_then(OsStr::to_str).unwrap_or(path)
 }
 
 /// When a primitive is built. Operators are shared only within a level, so sharing never closes a loop.

@@ -15,7 +15,7 @@ use tram_adf::{Direction, Endpoint, Machine, OperationId, PortId, UnitId};
 use tram_osal::{OpId, Opset, StateRegister};
 
 pub use analysis::Obstacle;
-pub(crate) use analysis::{Buildable, plugin_module};
+pub(crate) use analysis::{Buildable, plugin_module, stem};
 pub(crate) use lower::PRINT_STAGE;
 pub(crate) use memory::MemoryShape;
 pub(crate) use wire::Wire;
@@ -121,7 +121,7 @@ impl Datapath {
             deadlines.extend([update.when, update.value].map(|net| Deadline { net, stage: update.stage, delay }));
         }
         for output in &outputs {
-            // A late wire should leave straight from a register, so logic is pressed into the stage before, where there is room.
+            // A late wire should leave straight from a register, so its logic goes earlier if there is room.
             let delay = if output.stage == 0 { OUTSIDE_DELAY } else { surroundings.transport_delay };
             deadlines.push(Deadline { net: output.value, stage: output.stage, delay });
         }

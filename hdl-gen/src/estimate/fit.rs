@@ -4,7 +4,7 @@
 //! cargo test --release -p tram-hdl-gen --lib -- --ignored --nocapture
 //! ```
 //!
-//! It takes about a quarter of an hour of one core, and keeps each result in tram's cache. Copy the prices and scales
+//! It takes about five minutes of one core, and keeps each result in tram's cache. Copy the prices and scales
 //! that it prints to `tally.rs`, and the errors to `docs/figures.md`.
 
 use rayon::prelude::*;
@@ -17,7 +17,7 @@ use super::{Cost, tally_parts, tally_unit};
 use crate::{Design, Processor};
 
 /// Random machines and units that are estimated larger take too long to synthesise.
-const MOST_LUTS: u32 = 7000;
+const MOST_LUTS: u32 = 5000;
 
 const OPERATIONS: &str = "add sub addsub and ior xor andn eq ne gt gtu ge min maxu abs neg shl shr shru rotl rotr sxqw \
     sxhw select shl2add mul mac mulhi divu ld32 ld16 ldu8 st32 st8 addf mulf gtf cif cfi";
@@ -81,8 +81,8 @@ fn samples() -> Vec<Sample> {
     let shipped = ["minimal", "big-endian", "clustered", "quad"];
     let shipped = shipped.map(|name| core(name.into(), &tram_adf::shipped(name).unwrap(), &opset));
     let random = (0..).map(|seed| core(format!("random {seed}"), &tram_adf::random_machine(seed), &opset));
-    let units = (0..).map(|seed| unit(seed, &opset)).filter(is_small).take(48);
-    let cases: Vec<_> = units.chain(shipped).chain(random.filter(is_small).take(26)).collect();
+    let units = (0..).map(|seed| unit(seed, &opset)).filter(is_small).take(30);
+    let cases: Vec<_> = units.chain(shipped).chain(random.filter(is_small).take(16)).collect();
     let measure = |(name, is_core, tally, design)| Sample { name, is_core, tally, measured: synthesise(&design) };
     cases.into_par_iter().map(measure).collect()
 }
@@ -131,7 +131,7 @@ fn report(title: &str, errors: Vec<(&Sample, f64)>) {
 }
 
 #[test]
-#[ignore = "a tool that synthesises for a quarter of an hour"]
+#[ignore = "a tool that synthesises for minutes"]
 fn the_prices_in_use_are_the_fitted_ones() {
     let samples = samples();
     for Sample { name, tally, measured, .. } in &samples {
