@@ -161,7 +161,8 @@ public:
 
 private:
   static bool variesInnerStride(Loop *Outer, ScalarEvolution &SE) {
-    for (Loop *Inner : drop_begin(Outer->getLoopsInPreorder()))
+    auto Loops = Outer->getLoopsInPreorder();
+    for (Loop *Inner : drop_begin(Loops))
       for (PHINode &Phi : Inner->getHeader()->phis())
         if (auto *Counter = SE.isSCEVable(Phi.getType()) ? dyn_cast<SCEVAddRecExpr>(SE.getSCEV(&Phi)) : nullptr)
           if (Counter->isAffine() && !SE.isLoopInvariant(Counter->getStepRecurrence(SE), Outer))

@@ -8,6 +8,7 @@ use tram_support::Diagnostic;
 use super::Shared;
 use super::allocate::{Allocation, Problem, allocate, frame_offset};
 use super::build::{Built, build};
+use super::convention::Spot;
 use super::liveness::Liveness;
 use super::loops::{self, Loop};
 use super::memory::place_locals;
@@ -15,7 +16,7 @@ use super::traces::{TraceId, Traces, loop_count};
 use crate::ir::{BlockId, End, Function, Inst, Line, LocalId, Op, Operand, SymbolId, Value};
 use crate::schedule::{Code, Filler, Label, Setting, schedule};
 use crate::target::verdict::inadequate;
-use crate::target::{Range, Registers};
+use crate::target::{Range, Registers, Target};
 
 /// What a function learns from those that it calls.
 #[derive(Clone, Copy)]
@@ -63,6 +64,8 @@ pub(super) struct Generated {
     pub slot_count: usize,
     pub written: Registers,
     pub loops: Vec<Loop>,
+    /// The traces and the places at their gates, as text, if a dump was asked for.
+    pub outline: String,
 }
 
 pub(super) fn allocates(function: &Function) -> bool {
@@ -133,7 +136,8 @@ pub(super) fn generate(
             }
             let written = pieces.iter().fold(0, |written, piece| written | piece.code.written);
             let loops = loops::measure(&plan, &pieces, target);
-            return Ok(Generated { symbol, loops, pieces, slot_count: allocation.slot_count, written });
+            let outline = if shared.keeps_outlines { outline(&plan, target) } else { String::new() };
+            return Ok(Generated { symbol, outline, loops, pieces, slot_count: allocation.slot_count, written });
         }
     }
     let name = &shared.module.symbols[symbol].name;
@@ -181,4 +185,24 @@ fn fill_delay_slots(pieces: &mut [Piece], shared: &Shared) {
     for Piece { built, code, .. } in pieces {
         built.jumps.iter_mut().for_each(|jump| jump.skipped = filler.fill(code, jump.exit, &heads[&jump.to]));
     }
+}
+
+fn outline(plan: &Plan, target: &Target) -> String {
+    let mut text = String::new();
+    for (_, trace) in plan.traces.list.iter_enumerated().filter(|&(id, _)| !plan.allocation.is_dissolved[id]) {
+        text += "trace";
+        text.extend(trace.blocks.iter().map(|block| format!(" b{}", block.raw())));
+        for (value, place) in &plan.allocation.places[trace.gate] {
+            text += &format!("\n  v{}", value.raw());
+            text.extend(
+                place.cell.map(|cell| format!(" in {}", target.machine.endpoint_name(target.cells[cell].endpoint))),
+            );
+            text.extend(place.spot.map(|spot| match spot {
+                Spot::Fixed(address) => format!(" at {address}"),
+                Spot::Frame(offset) => format!(" at frame+{offset}"),
+            }));
+        }
+        text.push('\n');
+    }
+    text
 }

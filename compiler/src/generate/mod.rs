@@ -62,6 +62,7 @@ struct Shared<'a> {
     label_count: usize,
     superblocks: bool,
     fills_slots: bool,
+    keeps_outlines: bool,
     effort: f32,
 }
 
@@ -128,15 +129,23 @@ pub(crate) fn generate(
             label_count: module.symbols.len(),
             superblocks: pipeline.runs("superblocks"),
             fills_slots: pipeline.runs("fill-slots"),
+            keeps_outlines: !pipeline.options.dumped_passes.is_empty(),
             effort,
         };
         let functions = generate_functions(&calls, &mut shared, pipeline.runs("call-registers"))?;
         let loops = loops::report(&functions, module);
+        let outline = |it: &Generated| format!("function {}\n{}", module.symbols[it.symbol].name, it.outline);
+        let outlines: String = functions.iter().map(outline).collect();
         let linker = link::Linker::new(&shared, memory, functions)?;
         length = linker.length();
         if length <= shared.code_range.max as u64 {
             pipeline.report.sections.insert(0, loops);
-            return linker.finish();
+            let output = linker.finish()?;
+            ["superblocks", "call-registers"].into_iter().for_each(|pass| pipeline.dump(pass, || outlines.clone()));
+            for pass in ["search", "fill-slots"] {
+                pipeline.dump(pass, || output.program.to_assembly(target.machine));
+            }
+            return Ok(output);
         }
     }
 }

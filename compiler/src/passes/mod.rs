@@ -18,7 +18,7 @@ use tram_support::Diagnostic;
 
 pub(crate) use hardware_loop::iterations;
 
-use crate::generate::{Memory, Trial};
+use crate::generate::Memory;
 use crate::interface::{Hooks, Stage};
 use crate::ir::{self, Function, Module};
 use crate::target::Target;
@@ -77,10 +77,10 @@ impl<'a> Pipeline<'a> {
             self.run("duplicate-tails", module, duplicate::run)?;
         }
         self.run("reassociate", module, reassociate::run)?;
-        if may_grow {
-            let trial = Trial { target: self.target, module: &module.clone(), memory: &memory };
-            self.run("pipeline", module, |function, target| overlap::run(function, target, &trial))?;
+        if may_grow && self.runs("pipeline") {
+            overlap::run(module, self.target, &memory);
         }
+        self.conclude("pipeline", module)?;
         if self.runs("hardware-loops") {
             let convert = |function: &mut Function| hardware_loop::run(function, self.target, &self.hooks);
             self.hooks.visit_all(module, Stage::HardwareLoops, convert);

@@ -10,10 +10,14 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::cost::{latency, work};
 use super::emit::Renaming;
 use super::simple_loop::{SimpleLoop, add_preheader, turns};
-use crate::generate::{Measure, Trial};
-use crate::ir::{Block, BlockId, Condition, Edge, End, Extent, Footprint, Function, Inst, Operand, Value};
+use crate::generate::{Measure, Memory, Trial};
+use crate::ir::{
+    Block, BlockId, Condition, Definition, Edge, End, Extent, Footprint, Function, Inst, Module, Operand, Value,
+};
 use crate::target::{Meaning, Target};
 
+/// The size of all the loops that are tried, hottest first, which bounds the time.
+const TRIED_OPERATIONS: usize = 2500;
 const MOST_CUTS: usize = 2;
 /// A longer loop loses too little at its ends to be worth twice its size.
 const LARGEST_LOOP: usize = 320;
@@ -21,16 +25,22 @@ const LARGEST_LOOP: usize = 320;
 /// Which instructions of a loop go into its first stage.
 type Stage = Vec<bool>;
 
-pub(super) fn run(function: &mut Function, target: &Target, trial: &Trial) {
-    let ids: Vec<_> = function.blocks.indices().collect();
-    let plan = |id| {
-        Some((id, choose_cuts(isolate(&SimpleLoop::new(function, id, target)?, function.value_count)?, target, trial)?))
-    };
-    let plans: Vec<_> = ids.into_par_iter().filter_map(plan).collect();
-    for (id, stages) in plans {
-        stages.iter().for_each(|stage| cut(function, id, stage, target));
+pub(super) fn run(module: &mut Module, target: &Target, memory: &Memory) {
+    let (trial, mut budget) = (Trial::new(target, module, memory), TRIED_OPERATIONS);
+    let isolated = trial.loops().into_iter().filter_map(|(symbol, id)| {
+        let function = module.function(symbol)?;
+        let alone = isolate(&SimpleLoop::new(function, id, target)?, function.value_count)?;
+        budget = budget.checked_sub(alone.blocks[ISOLATED].insts.len())?;
+        Some((symbol, id, alone))
+    });
+    let plan = |(symbol, id, alone)| Some((symbol, id, choose_cuts(alone, target, &trial)?));
+    let plans: Vec<_> = isolated.collect::<Vec<_>>().into_par_iter().filter_map(plan).collect();
+    for (symbol, id, stages) in plans {
+        if let Definition::Function(function) = &mut module.symbols[symbol].definition {
+            stages.iter().for_each(|stage| cut(function, id, stage, target));
+        }
     }
-    super::simplify(function, target);
+    module.functions_mut().for_each(|function| super::simplify(function, target));
 }
 
 const ISOLATED: BlockId = BlockId::from_raw_unchecked(1);
