@@ -56,8 +56,8 @@ fn restyle(style: &mut egui::Style, dark: bool) {
     let widgets = &mut visuals.widgets;
     for (state, fill, outline) in [
         (&mut widgets.noninteractive, visuals.panel_fill, line),
-        (&mut widgets.inactive, pick(0xe6e9ee, 0x2b313b), Color32::TRANSPARENT),
-        (&mut widgets.hovered, pick(0xd9dee6, 0x38404d), Color32::TRANSPARENT),
+        (&mut widgets.inactive, pick(0xe9ecf0, 0x2b313b), pick(0xd3d9e1, 0x353c48)),
+        (&mut widgets.hovered, pick(0xd9dee6, 0x38404d), pick(0xbcc4d0, 0x4a5464)),
         (&mut widgets.active, pick(0xccd3dd, 0x434d5d), accent),
         (&mut widgets.open, pick(0xd9dee6, 0x38404d), Color32::TRANSPARENT),
     ] {

@@ -73,7 +73,7 @@ pub(crate) fn text(ui: &mut Ui, name: &str, value: &str, width: f32) -> Option<S
 
 /// Like [`text`], with words that show while it is empty.
 pub(crate) fn hinted_text(ui: &mut Ui, name: &str, value: &str, width: f32, hint: &'static str) -> Option<String> {
-    deferred(ui, name, value, |draft| line(draft, width).hint_text(hint)).map(|text| text.replace('\n', " "))
+    deferred(ui, name, value, |draft| line(draft, width).hint_text(RichText::new(hint).italics())).map(|text| text.replace('\n', " "))
 }
 
 /// Like [`text`], for several lines.
@@ -135,7 +135,7 @@ pub(crate) fn joined(ui: &Ui, pieces: impl IntoIterator<Item = RichText>) -> Lay
 
 /// The button that a view or a prompt most wants pressed.
 pub(crate) fn primary(text: &str) -> Button<'static> {
-    Button::new(RichText::new(text).color(Color32::WHITE)).fill(Color32::from_rgb(0x1f, 0x6f, 0xeb))
+    Button::new(RichText::new(text).color(Color32::WHITE)).fill(Color32::from_rgb(0x1f, 0x6f, 0xeb)).stroke(egui::Stroke::new(1.0, Color32::TRANSPARENT))
 }
 
 /// A selectable row of a list, with a detail at its right end.
@@ -275,6 +275,7 @@ pub(crate) fn tabs<T: Copy + PartialEq>(ui: &mut Ui, current: &mut T, tabs: &[(T
         }
         if response.clicked() {
             *current = tab;
+            ui.ctx().request_repaint();
         }
     }
 }

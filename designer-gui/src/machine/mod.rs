@@ -35,7 +35,7 @@ impl MachineView {
             },
         );
         let frame = theme::panel(ui).inner_margin(egui::Margin::symmetric(12, 0));
-        Panel::bottom("problems").frame(frame).resizable(true).default_size(124.0).min_size(60.0).show(ui, |ui| {
+        Panel::bottom("problems").frame(frame).resizable(true).default_size(104.0).min_size(60.0).show(ui, |ui| {
             problems(ui, desk);
         });
         CentralPanel::no_frame().show(ui, |ui| {
@@ -55,6 +55,9 @@ impl MachineView {
             let mut shown = !self.hides_utilisation;
             ui.checkbox(&mut shown, "Utilisation").on_hover_text("Colour each part by how busy the program keeps it");
             self.hides_utilisation = !shown;
+            if shown && ui.available_width() > 220.0 {
+                legend(ui);
+            }
         }
         ui.with_layout(Layout::right_to_left(Align::Center), |ui| self.canvas.zoom_buttons(ui));
     }
@@ -62,13 +65,11 @@ impl MachineView {
 
 /// The colours of utilisation.
 pub(crate) fn legend(ui: &mut Ui) {
-    ui.weak("Idle");
-    let (area, _) = ui.allocate_exact_size(egui::vec2(120.0, 8.0), egui::Sense::hover());
+    let (area, _) = ui.allocate_exact_size(egui::vec2(80.0, 6.0), egui::Sense::hover());
     for step in 0..40_u8 {
-        let slice = area.with_min_x(area.left() + 3.0 * f32::from(step));
+        let slice = area.with_min_x(area.left() + 2.0 * f32::from(step));
         ui.painter().rect_filled(slice, 0.0, theme::heat(ui, f32::from(step) / 39.0));
     }
-    ui.weak("Busy in every cycle.   Connections that the program does not use are dimmed.");
 }
 
 fn problems(ui: &mut Ui, desk: &mut Desk) {
@@ -84,7 +85,7 @@ fn problems(ui: &mut Ui, desk: &mut Desk) {
         for finding in &findings[visible] {
             let pieces = [
                 finding.tone.symbol(ui),
-                RichText::new(format!("  {}  ", finding.message)),
+                RichText::new(format!("  {}.  ", finding.message)),
                 RichText::new(&finding.remedy).weak(),
             ];
             let row = egui::Button::selectable(false, widgets::joined(ui, pieces)).truncate();

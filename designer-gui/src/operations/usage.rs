@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use egui::{Grid, RichText, Ui};
+use egui::{RichText, Ui};
 use tram_adf::{Place, UnitId};
 use tram_osal::{Module, OpId, Operation, Opset, Ports, Testbed};
 
@@ -79,16 +79,15 @@ impl Usage {
         let (opset, inputs) = (desk.opset.clone(), self.inputs.clone());
         self.trial.update(ui.ctx(), &key, || move || try_out(&opset, id, &inputs));
         let result = self.trial.latest();
-        Grid::new("trial").min_col_width(44.0).show(ui, |ui| {
-            for (text, number) in self.inputs.iter_mut().take(operation.inputs.len()).zip(1..) {
+        for (text, number) in self.inputs.iter_mut().take(operation.inputs.len()).zip(1..) {
+            ui.horizontal(|ui| {
                 ui.monospace(format!("IO({number})"));
                 let field = widgets::line(text, 220.0).font(egui::TextStyle::Monospace);
                 if ui.add(field).accessible_name(format!("Value of operand {number}")).changed() {
                     ui.ctx().request_repaint();
                 }
-                ui.end_row();
-            }
-        });
+            });
+        }
         match result {
             Some(Ok(lines)) => lines.iter().for_each(|line| {
                 ui.add(egui::Label::new(RichText::new(line).monospace().color(Tone::Good.colour(ui))).selectable(true));

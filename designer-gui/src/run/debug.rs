@@ -75,10 +75,9 @@ impl DebugView {
         for (text, name, keys, order) in steps {
             let shortcut = keys.map(|(modifiers, key)| egui::KeyboardShortcut::new(modifiers, key));
             let hint = format!("{name}  {}", shortcut.map(|it| ui.ctx().format_shortcut(&it)).unwrap_or_default());
-            let is_pressed = shortcut.is_some_and(|shortcut| ui.input_mut(|input| input.consume_shortcut(&shortcut)));
-            if ui.add(Button::new(text)).accessible_name(name).on_hover_text(hint).clicked() || is_pressed {
-                self.session.order(order);
-            }
+            let presses = keys.map_or(0, |(modifiers, key)| ui.input_mut(|it| it.count_and_consume_key(modifiers, key)));
+            let is_clicked = ui.add(Button::new(text)).accessible_name(name).on_hover_text(hint).clicked();
+            (0..presses + usize::from(is_clicked)).for_each(|_| self.session.order(order.clone()));
         }
         ui.add_space(12.0);
         ui.weak("Cycle");

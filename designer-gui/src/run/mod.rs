@@ -97,7 +97,9 @@ impl RunView {
             }
             Tab::Utilisation => {
                 widgets::toolbar(ui, "utilisation", |ui| {
+                    ui.weak("Idle");
                     crate::machine::legend(ui);
+                    ui.weak("Busy in every cycle.   Connections that the program does not use are dimmed.");
                     ui.with_layout(Layout::right_to_left(Align::Center), |ui| self.canvas.zoom_buttons(ui));
                 });
                 self.canvas.ui(ui, &mut as_run, Some(&outcome.utilisation), false);
@@ -167,7 +169,7 @@ fn sources(ui: &mut Ui, sources: &mut Sources) {
     let levels = [OptLevel::O3, OptLevel::O2, OptLevel::O1, OptLevel::O0, OptLevel::Os];
     widgets::choice(ui, "Optimisation", &mut sources.level, levels, |level| format!("-{level:?}"));
     let options = shlex::try_join(sources.clang_options.iter().map(String::as_str)).unwrap_or_default();
-    if let Some(text) = widgets::hinted_text(ui, "Options for clang", &options, f32::INFINITY, "-Iinclude -DN=4") {
+    if let Some(text) = widgets::hinted_text(ui, "Options for clang", &options, f32::INFINITY, "Such as -DN=4") {
         // An unclosed quote is left for clang to complain of.
         sources.clang_options = shlex::split(&text).unwrap_or_else(|| vec![text]);
     }

@@ -87,18 +87,24 @@ impl Runner {
             (self.history, self.last_trials) = Default::default();
         }
         if outcome.fault.is_none() {
-            let known = self.history.iter().position(|trial| trial.design == outcome.design);
+            // Work on operations that the machine does not have makes no new design.
+            let (cycles, luts) = (outcome.statistics.cycles, outcome.estimate.total.luts);
+            let is_same = |trial: &Trial| {
+                let is_alike = trial.design.machine == outcome.design.machine && (trial.cycles, trial.luts) == (cycles, luts);
+                is_alike || trial.design == outcome.design
+            };
+            let known = self.history.iter().position(is_same);
             let index = known.unwrap_or(self.history.len());
             if known.is_none() {
                 self.history.push(Trial {
                     design: outcome.design.clone(),
                     change: self.attempt.as_ref().map(|attempt| attempt.2.clone()).unwrap_or_default(),
-                    cycles: 0,
-                    luts: outcome.estimate.total.luts,
+                    cycles,
+                    luts,
                     instruction_bits: outcome.estimate.instruction_bits,
                 });
             }
-            self.history[index].cycles = outcome.statistics.cycles;
+            (self.history[index].design, self.history[index].cycles) = (outcome.design.clone(), cycles);
             if self.last_trials[0] != Some(index) {
                 self.last_trials = [Some(index), self.last_trials[0]];
             }

@@ -16,8 +16,9 @@ use crate::widgets::{self, Tone, grouped};
 
 const ROW: f32 = 21.0;
 /// Holds a breakpoint, the address, the count and the source line.
-const GUTTER: f32 = 250.0;
-const COLUMN_RANGE: [f32; 2] = [190.0, 340.0];
+const GUTTER: f32 = 254.0;
+const USUAL_COLUMN: f32 = 200.0;
+const COLUMN_RANGE: [f32; 2] = [150.0, 340.0];
 
 #[derive(Default)]
 pub(super) struct Schedule {
@@ -75,7 +76,9 @@ impl Schedule {
     /// Gives the instruction whose gutter is clicked.
     pub fn ui(&mut self, ui: &mut Ui, outcome: &Outcome, marks: Option<Marks>) -> Option<u32> {
         let (length, buses) = (outcome.program.instructions.len(), outcome.design.machine.buses.len());
-        let column = ((ui.available_width() - GUTTER) / buses as f32).floor().clamp(COLUMN_RANGE[0], COLUMN_RANGE[1]);
+        let column = ((ui.available_width() - GUTTER) / buses as f32).floor().min(COLUMN_RANGE[1]);
+        // Narrow columns are worth it only if they bring every bus into sight.
+        let column = if column < COLUMN_RANGE[0] { USUAL_COLUMN } else { column };
         let mut area = ScrollArea::both().id_salt(marks.is_some()).auto_shrink(false);
         if let Some(address) = self.wanted.take() {
             area = area.vertical_scroll_offset(address.saturating_sub(3) as f32 * ROW);
@@ -206,7 +209,8 @@ fn cells(outcome: &Outcome, machine: &Machine, instruction: &Instruction) -> Vec
         let text = outcome.program.disassemble(&only_immediates, machine);
         let text = text.find('[').map_or(&text[..], |start| &text[start..]);
         let slots = machine.buses.indices().filter(|&bus| machine.templates[template].occupies(bus));
-        cells.extend(slots.map(|bus| (bus, text.to_owned(), Ink::Immediate, true)));
+        let texts = [text].into_iter().chain(std::iter::repeat("…"));
+        cells.extend(slots.zip(texts).map(|(bus, text)| (bus, text.to_owned(), Ink::Immediate, true)));
     }
     cells
 }

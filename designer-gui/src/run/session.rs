@@ -19,6 +19,7 @@ const MOST_CALLS: usize = 32;
 /// Registers of one file that a snapshot holds.
 pub(super) const MOST_REGISTERS: u32 = 1024;
 
+#[derive(Clone)]
 pub(super) enum Order {
     Forward(u64),
     Backward(u64),

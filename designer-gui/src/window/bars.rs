@@ -51,9 +51,12 @@ pub(super) const KEYED: [Keyed; 16] = [
 /// The commands of the keys that were pressed. A text field keeps those that edit text.
 pub(super) fn shortcuts(context: &Context, view: View, typing_in: Option<Id>) -> Vec<Command> {
     let edits_text = |keyed: &Keyed| matches!(keyed.shortcut.logical_key, Key::Z | Key::Y | Key::D | Key::Delete);
-    let is_pressed = |keyed: &&Keyed| context.input_mut(|input| input.consume_shortcut(&keyed.shortcut));
+    let pressed = |keyed: &Keyed| {
+        let KeyboardShortcut { modifiers, logical_key } = keyed.shortcut;
+        std::iter::repeat_with(keyed.command).take(context.input_mut(|it| it.count_and_consume_key(modifiers, logical_key)))
+    };
     let available = KEYED.iter().filter(|keyed| typing_in.is_none() || !edits_text(keyed));
-    let mut commands: Vec<Command> = available.filter(is_pressed).map(|keyed| (keyed.command)()).collect();
+    let mut commands: Vec<Command> = available.flat_map(pressed).collect();
     if let Some(field) = typing_in {
         if !commands.is_empty() {
             context.memory_mut(|memory| memory.surrender_focus(field));

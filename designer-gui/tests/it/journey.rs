@@ -33,7 +33,7 @@ fn a_machine_grows_from_the_smallest_template_and_the_command_line_agrees() {
     let (wider, without_xor) = (robot.cycles(), robot.machine());
     assert!(wider < smallest, "{wider} cycles on four buses, {smallest} on one");
 
-    robot.click_all(&["Run view", "Run after each edit", "Run after each edit", "Operations view", "New operation"]);
+    robot.click_all(&["Operations view", "New operation"]);
     robot.enter("Operation name", "parity");
     robot.click("Add input");
     robot.fill("DAG text", "Var t;\nOP(XOR, IO(1), IO(2), t);\nOP(XOR, t, IO(3), IO(4));");

@@ -76,7 +76,7 @@ fn the_state_files_of_version_1_still_open() {
         std::fs::copy(repository("designer-gui/tests/data/state-1").join(name), state.path().join(name)).unwrap();
     }
     let mut robot = keeping_state_in(state.path());
-    robot.click_all(&["Recover", "Operations view", "KEPT", "File", "Open recent ⏵"]);
+    robot.click_all(&["Recover", "Operations view", "KEPT", "File", "Open recent"]);
     robot.expect("earlier.adf");
     assert!(robot.machine().find_bus("rescued").is_some());
     assert_eq!(robot.harness.ctx.theme(), egui::Theme::Light);
