@@ -97,11 +97,13 @@ impl Core {
                 Action::Plain { step, actions } => return Ok(Chore::Step { step, actions }),
 
                 Action::Copy(ref copies) => slots.copy(copies),
-                Action::Cut { to, from, kept } => slots.set(to, slots.get(from) & kept),
+                Action::Cut { to, from, bits } => slots.set(to, slots.get(from) & mask(bits)),
                 Action::CutIf { to, from, test, bits } => {
                     slots.set(to, select_unpredictable(slots.passes(test), slots.get(from) & mask(bits), slots.get(to)))
                 }
-                Action::Remember { line, from } => slots.set(line, slots.get(line) << 1 | slots.get(from) & 1),
+                Action::Remember(lines) => lines
+                    .into_iter()
+                    .for_each(|[line, from]| slots.set(line, slots.get(line) << 1 | slots.get(from) & 1)),
                 Action::Only { test, .. } if slots.passes(test) => {}
                 Action::Only { actions: skipped, .. } => *actions = actions.as_slice()[skipped as usize..].iter(),
                 Action::Count { test, counter } => counts.guards[counter as usize] += u64::from(slots.passes(test)),

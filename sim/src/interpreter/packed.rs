@@ -42,7 +42,7 @@ pub(super) enum Action {
     Cut {
         to: Near,
         from: Near,
-        kept: u64,
+        bits: u8,
     },
     CutIf {
         to: Near,
@@ -50,10 +50,8 @@ pub(super) enum Action {
         test: NearTest,
         bits: u8,
     },
-    Remember {
-        line: Near,
-        from: Near,
-    },
+    /// Each as `[line, from]`.
+    Remember(Copies),
     Only {
         test: NearTest,
         actions: u32,
@@ -146,7 +144,7 @@ impl Packed {
         let ends = code.starts.iter().skip(1).map(|&start| start as usize).chain([code.steps.len()]);
         for (&start, end) in code.starts.iter().zip(ends) {
             packed.starts.push(packed.actions.len() as u32);
-            let (copies, taken) = leading_copies(&code.steps[start as usize..end]);
+            let (copies, taken) = leading(&code.steps[start as usize..end], as_copy);
             packed.actions.push(Action::Next(copies));
             packed.pack(&code.steps[..end - 1], start as usize + taken);
             let is_final = matches!(code.steps[end - 1], Step::End { is_final: true });
@@ -203,24 +201,27 @@ fn operands(to: Slot, a: Slot, b: Slot) -> Option<Operands> {
     Some([near(to)?, near(a)?, near(b)?])
 }
 
-/// The copies that the steps begin with, and how many they are.
-fn leading_copies(steps: &[Step]) -> (Copies, usize) {
-    let mut copies = [NO_COPY; _];
-    let found = steps.iter().map_while(|step| match *step {
-        Step::Copy { to, from } => Some([near(to)?, near(from)?]),
-        _ => None,
-    });
-    let count = copies.iter_mut().zip(found).map(|(place, copy)| *place = copy).count();
-    (copies, count)
+/// The pairs of slots of the steps of one kind that come first, and how many they are.
+fn leading(steps: &[Step], pair: fn(Step) -> Option<[Slot; 2]>) -> (Copies, usize) {
+    let mut pairs = [NO_COPY; _];
+    let found = steps.iter().map_while(|&step| pair(step).and_then(|[to, from]| Some([near(to)?, near(from)?])));
+    let count = pairs.iter_mut().zip(found).map(|(place, pair)| *place = pair).count();
+    (pairs, count)
+}
+
+fn as_copy(step: Step) -> Option<[Slot; 2]> {
+    if let Step::Copy { to, from } = step { Some([to, from]) } else { None }
+}
+
+fn as_remember(step: Step) -> Option<[Slot; 2]> {
+    if let Step::Remember { line, from } = step { Some([line, from]) } else { None }
 }
 
 /// The action that the steps begin with, and how many of them it stands for.
 fn leading_action(steps: &[Step]) -> Option<(Action, usize)> {
     Some(match *steps {
-        [Step::Copy { .. }, ..] => match leading_copies(steps) {
-            (_, 0) => return None,
-            (copies, count) => (Action::Copy(copies), count),
-        },
+        _ if let (copies, count @ 1..) = leading(steps, as_copy) => (Action::Copy(copies), count),
+        _ if let (lines, count @ 1..) = leading(steps, as_remember) => (Action::Remember(lines), count),
         [Step::Only { test, steps: 1 }, Step::Jump { target }, ..] => {
             (Action::JumpIf { target: near(target)?, test: near_test(test)? }, 2)
         }
@@ -239,11 +240,10 @@ fn leading_action(steps: &[Step]) -> Option<(Action, usize)> {
 
 fn single_action(step: Step) -> Option<Action> {
     Some(match step {
-        Step::Cut { bits, to, from } => Action::Cut { to: near(to)?, from: near(from)?, kept: crate::step::mask(bits) },
+        Step::Cut { bits, to, from } => Action::Cut { to: near(to)?, from: near(from)?, bits },
         Step::CutIf { bits, to, from, test } => {
             Action::CutIf { to: near(to)?, from: near(from)?, test: near_test(test)?, bits }
         }
-        Step::Remember { line, from } => Action::Remember { line: near(line)?, from: near(from)? },
         Step::Only { test, .. } => Action::Only { test: near_test(test)?, actions: 0 },
         Step::Count { test, counter } => Action::Count { test: near_test(test)?, counter },
         Step::Binary { op, bits, to, a, b } => {
