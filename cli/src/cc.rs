@@ -32,23 +32,15 @@ pub struct Args {
 }
 
 #[derive(clap::Args)]
+#[command(mut_arg("sources", |sources| sources.required(false).required_unless_present("list_passes")))]
 pub struct CompileArgs {
-    /// The whole program: C files, and LLVM modules (.ll or .bc)
-    #[arg(value_name = "SOURCE", required_unless_present = "list_passes")]
-    sources: Vec<PathBuf>,
     #[command(flatten)]
     pub opsets: OpsetArgs,
     #[command(flatten)]
-    clang: ClangArgs,
-    /// Optimise for speed (1 to 3), for size (s) or not at all (0)
-    #[arg(short = 'O', value_name = "LEVEL", default_value = "3", overrides_with = "level", help_heading = COMPILER)]
-    level: OptLevel,
+    source: SourceArgs,
     /// Schedule with less effort: the compiler is quicker and the program slower
     #[arg(long, help_heading = COMPILER)]
     quick: bool,
-    /// Keep this global variable in memory, to be loaded or dumped; may be repeated
-    #[arg(long, value_name = "NAME", help_heading = COMPILER)]
-    keep: Vec<String>,
     /// Show what the compiler made of each function and loop
     #[arg(long, help_heading = COMPILER)]
     report: bool,
@@ -68,9 +60,18 @@ pub struct CompileArgs {
 pub const COMPILER: &str = "Compiler";
 const LANGUAGE: &str = "C";
 
-/// The options that every C compiler has.
+/// A program, and the options that every C compiler has.
 #[derive(clap::Args)]
-struct ClangArgs {
+pub struct SourceArgs {
+    /// The whole program: C files, and LLVM modules (.ll or .bc)
+    #[arg(value_name = "SOURCE", required = true)]
+    sources: Vec<PathBuf>,
+    /// Optimise for speed (1 to 3), for size (s) or not at all (0)
+    #[arg(short = 'O', value_name = "LEVEL", default_value = "3", overrides_with = "level", help_heading = LANGUAGE)]
+    level: OptLevel,
+    /// Keep this global variable in memory, to be loaded or dumped; may be repeated
+    #[arg(long, value_name = "NAME", help_heading = LANGUAGE)]
+    keep: Vec<String>,
     /// Look for headers in this folder
     #[arg(short = 'I', value_name = "DIR", help_heading = LANGUAGE)]
     include: Vec<String>,
@@ -109,8 +110,17 @@ fn rest_of_std(text: &str) -> Result<String, &'static str> {
     text.strip_prefix("td=").map(String::from).ok_or("there is no such option; is -std=DIALECT meant?")
 }
 
-impl ClangArgs {
-    fn options(&self) -> Vec<String> {
+impl SourceArgs {
+    pub fn sources(&self) -> Sources {
+        Sources {
+            files: self.sources.clone(),
+            level: self.level,
+            clang_options: self.clang_options(),
+            keep: self.keep.clone(),
+        }
+    }
+
+    fn clang_options(&self) -> Vec<String> {
         let dialect = self.std.as_ref().or(self.short_std.as_ref()).map(|dialect| format!("-std={dialect}"));
         let lists = [
             ("-I", &self.include),
@@ -130,12 +140,8 @@ impl ClangArgs {
 impl CompileArgs {
     /// Prints warnings, dumps and the report. `keep` names more variables to keep.
     pub fn compile(&self, machine: &Machine, opset: &Opset, keep: &[&str]) -> anyhow::Result<Program> {
-        let mut options = Options::new(Sources {
-            files: self.sources.clone(),
-            level: self.level,
-            clang_options: self.clang.options(),
-            keep: self.keep.iter().map(String::as_str).chain(keep.iter().copied()).map(String::from).collect(),
-        });
+        let mut options = Options::new(self.source.sources());
+        options.sources.keep.extend(keep.iter().map(|&name| name.into()));
         options.effort = if self.quick { Effort::Quick } else { Effort::Normal };
         options.skipped_passes.clone_from(&self.skip_pass);
         options.dumped_passes.clone_from(&self.dump_after);
@@ -161,7 +167,7 @@ pub fn list_passes() -> anyhow::Result<ExitCode> {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let Some(target) = args.target.filter(|_| !args.compilation.list_passes) else { return list_passes() };
-    let sources = &args.compilation.sources;
+    let sources = &args.compilation.source.sources;
     let output = args
         .output
         .unwrap_or_else(|| PathBuf::from(sources[0].file_name().unwrap_or_default()).with_extension("tceasm"));

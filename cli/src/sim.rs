@@ -119,7 +119,6 @@ impl ProgramArgs {
 
 impl SimArgs {
     /// The symbols that are loaded or dumped, which a compiler must keep.
-    #[allow(dead_code)]
     pub fn symbols(&self) -> impl Iterator<Item = &str> {
         self.loads.load.iter().chain(&self.dump).filter_map(|(area, _)| Area::symbol_in(area))
     }

@@ -1,11 +1,13 @@
 //! `tram tgen`
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use tram_osal::{ByteOrder, Opset};
-use tram_support::{Cache, Diagnostic, read_bytes, write_atomic};
+use tram_adf::Machine;
+use tram_osal::Opset;
+use tram_support::{Cache, read_bytes, write_atomic};
 use tram_tgen::{Backend, Llvm, Selection, Substitute};
 
 use crate::machine_args::MachineArgs;
@@ -31,15 +33,11 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let (machine, opset) = (args.machine.load()?, args.opsets.load()?);
-    let listed = machine.units.iter().flat_map(|unit| &unit.operations);
-    let operations: Vec<_> = listed.filter_map(|operation| opset.find(&operation.name)).collect();
-    let order = if machine.little_endian { ByteOrder::Little } else { ByteOrder::Big };
-    let backend = Backend::generate(&opset, &operations, order);
-    io::stdout().write_all(account(&backend, &opset).as_bytes())?;
+    let backend = tram_compiler::backend_for(&machine, &opset)?;
+    io::stdout().write_all(account(&backend, &machine, &opset).as_bytes())?;
 
     let Some(folder) = args.output else { return Ok(ExitCode::SUCCESS) };
-    std::fs::create_dir_all(&folder).map_err(|error| Diagnostic::io("create", &folder, &error))?;
-    backend.sources().into_iter().try_for_each(|(name, text)| write_atomic(folder.join(name), text))?;
+    backend.write(&folder)?;
     report::note(format_args!("Wrote the plugin's sources to {}", folder.display()));
     if args.build {
         let plugin = folder.join("plugin.so");
@@ -49,7 +47,24 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn account(backend: &Backend, opset: &Opset) -> String {
+/// The machine's operations that are not in the plugin, and why.
+fn left_out(backend: &Backend, machine: &Machine, opset: &Opset) -> BTreeMap<String, String> {
+    let reason = |name: &str| {
+        let Some(op) = opset.find(name) else { return Some("no operation set defines it".into()) };
+        let is_wide = opset.operation(op).operands().any(|operand| operand.width() > 32);
+        match opset.flatten(op) {
+            _ if backend.instructions().iter().any(|instruction| instruction.op == op) => None,
+            _ if is_wide => Some("it has an operand wider than 32 bits".into()),
+            Err(error) => Some(error.to_string()),
+            Ok(_) => Some("no unit has it with ports and routes of full width, on the default memory".into()),
+        }
+    };
+    let listed = machine.units.iter().filter(|unit| unit.control.is_none()).flat_map(|unit| &unit.operations);
+    listed.filter_map(|operation| Some((operation.name.to_ascii_uppercase(), reason(&operation.name)?))).collect()
+}
+
+fn account(backend: &Backend, machine: &Machine, opset: &Opset) -> String {
+    let left_out = left_out(backend, machine, opset);
     let mut sections: [(&str, Vec<(&str, &str)>); 6] = [
         ("Selected automatically, for these patterns", Vec::new()),
         ("Not selected by LLVM", Vec::new()),
@@ -65,6 +80,7 @@ fn account(backend: &Backend, opset: &Opset) -> String {
             Selection::NoPattern(reason) => sections[1].1.push((name, reason)),
         }
     }
+    sections[1].1.extend(left_out.iter().map(|(name, reason)| (&**name, &**reason)));
     for lack in backend.lacks() {
         let (section, how) = match &lack.substitute {
             Substitute::Emulation(steps) => (2, &**steps),

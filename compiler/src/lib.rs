@@ -191,6 +191,11 @@ pub fn selectable_operations(machine: &Machine, opset: &Opset) -> Result<Vec<OpI
     Ok(Target::new(machine, opset)?.selectable().collect())
 }
 
+/// The LLVM plugin with which C is compiled for a machine.
+pub fn backend_for(machine: &Machine, opset: &Opset) -> Result<tram_tgen::Backend, Diagnostics> {
+    Ok(tram_tgen::Backend::generate(opset, &selectable_operations(machine, opset)?, byte_order(machine)))
+}
+
 /// Says whether C can be compiled for a valid machine: it can if no finding is an error. This needs no LLVM.
 pub fn check_machine(machine: &Machine, opset: &Opset) -> Vec<Finding> {
     target::verdict::findings(machine, opset)

@@ -79,35 +79,70 @@ bool passesExtraFloat(Module &M) {
   return false;
 }
 
-bool convertsFloat(StringRef Format) {
-  while (!(Format = Format.drop_until([](char C) { return C == '%'; })).empty()) {
-    Format = Format.drop_front().ltrim("*0123456789hlLjzt");
-    if (!Format.empty() && StringRef("aefg").contains(toLower(Format.front())))
-      return true;
-    Format = Format.substr(1);
+/// A function of the library that takes a format, and which argument that is.
+using Formatter = std::pair<StringRef, unsigned>;
+using Characters = std::bitset<128>;
+
+/// The characters that may occur in the conversions of a format.
+Characters conversionsIn(Value *Format) {
+  StringRef Text;
+  if (auto *Choice = dyn_cast<SelectInst>(Format))
+    return conversionsIn(Choice->getTrueValue()) | conversionsIn(Choice->getFalseValue());
+  if (!getConstantStringInfo(Format, Text))
+    return Characters().set();
+  Characters Found;
+  while (!(Text = Text.drop_until([](char C) { return C == '%'; })).empty()) {
+    Text = Text.drop_front();
+    StringRef Conversion = Text.take_front(Text.size() - Text.ltrim("-+ #*.0123456789hlLjzt").size() + 1);
+    for (char C : Conversion)
+      Found.set(C >= '1' && C <= '9' ? '1' : C & 127);
+    if (Conversion.contains("ll") || Conversion.contains('j'))
+      Found.set('L');
+    Text = Text.drop_front(Conversion.size());
+    // In a set of `scanf`, a percent sign starts nothing.
+    if (Conversion.ends_with("["))
+      Text = Text.substr(Text.find(']', Text.starts_with("^") + 1));
   }
-  return false;
+  return Found;
 }
 
-/// Whether `sscanf` or `vsscanf` may be given a format with a conversion for floats.
-bool mayScanFloat(Module &M) {
-  for (StringRef Name : {"sscanf", "vsscanf"})
-    if (Function *Scan = M.getFunction(Name))
-      for (Use &U : Scan->uses()) {
+Characters conversionsFor(Module &M, ArrayRef<Formatter> Formatters) {
+  Characters Found;
+  for (auto [Name, Index] : Formatters)
+    if (Function *F = M.getFunction(Name))
+      for (Use &U : F->uses()) {
         auto *Call = dyn_cast<CallBase>(U.getUser());
-        StringRef Format;
-        if (!Call || !Call->isCallee(&U) || Call->arg_size() < 2 ||
-            !getConstantStringInfo(Call->getArgOperand(1), Format) || convertsFloat(Format))
-          return true;
+        if (!Call || !Call->isCallee(&U) || Call->arg_size() <= Index)
+          return Characters().set();
+        Found |= conversionsIn(Call->getArgOperand(Index));
       }
-  return false;
+  return Found;
 }
 
-void makeEmpty(Module &M, StringRef Name) {
-  if (auto Build = redefine(M, Name)) {
-    Type *Result = Build->getCurrentFunctionReturnType();
-    Result->isVoidTy() ? Build->CreateRetVoid() : Build->CreateRet(Constant::getNullValue(Result));
+/// Fills one of the runtime's tables of what no format holds. The optimiser then drops the code for those.
+void defineUnused(Module &M, StringRef Name, Characters Used) {
+  GlobalVariable *Table = M.getNamedGlobal(Name);
+  if (!Table || !Table->hasInitializer())
+    return;
+  SmallVector<uint8_t> Unused;
+  for (size_t C = 0; C < Used.size(); ++C)
+    Unused.push_back(!Used[C]);
+  Constant *Contents = ConstantDataArray::get(M.getContext(), Unused);
+  if (Contents->getType() == Table->getValueType()) {
+    Table->setInitializer(Contents);
+    Table->setConstant(true);
   }
+}
+
+void specialiseFormatters(Module &M) {
+  Characters Printed = conversionsFor(M, {{"printf", 0}, {"vprintf", 0}, {"fprintf", 1}, {"vfprintf", 1}, {"sprintf", 1},
+                                          {"vsprintf", 1}, {"snprintf", 2}, {"vsnprintf", 2}, {"siprintf", 1},
+                                          {"sniprintf", 2}});
+  if (!passesExtraFloat(M))
+    for (char C : StringRef("aefgAEFG"))
+      Printed.reset(C);
+  defineUnused(M, "__tram_never_printed", Printed);
+  defineUnused(M, "__tram_never_scanned", conversionsFor(M, {{"sscanf", 1}, {"vsscanf", 1}, {"siscanf", 1}}));
 }
 
 /// The stack is aligned to 8 bytes. A local that wants more is found within a larger one.
@@ -145,6 +180,25 @@ void markUnrolledLoops(Function &F) {
   }
 }
 
+/// Arrays start on a word, so that they are copied and filled by words, and old C can read words from them.
+Align arrayAlignment(Type *T, Align Wanted, const DataLayout &Layout) {
+  return T->isArrayTy() && Layout.getTypeAllocSize(T) >= 4 ? std::max(Wanted, Align(4)) : Wanted;
+}
+
+void alignVariables(Module &M) {
+  const DataLayout &Layout = M.getDataLayout();
+  for (GlobalVariable &Variable : M.globals())
+    if (Variable.getAlign() && Variable.hasInitializer() && !Variable.hasGlobalUnnamedAddr())
+      Variable.setAlignment(arrayAlignment(Variable.getValueType(), *Variable.getAlign(), Layout));
+  for (Function &F : M)
+    for (Instruction &I : make_early_inc_range(instructions(F)))
+      if (auto *Local = dyn_cast<AllocaInst>(&I)) {
+        Local->setAlignment(arrayAlignment(Local->getAllocatedType(), Local->getAlign(), Layout));
+        if (Local->getAlign() > 8)
+          alignByHand(*Local);
+      }
+}
+
 /// `tram-close`: draws the consequences of having the whole program.
 struct Close : PassInfoMixin<Close> {
   static bool isRequired() { return true; }
@@ -153,10 +207,7 @@ struct Close : PassInfoMixin<Close> {
     defineMainCall(M);
     defineCallsOf(M, "llvm.global_ctors", "__tram_call_constructors", false);
     defineCallsOf(M, "llvm.global_dtors", "__tram_call_destructors", true);
-    if (!passesExtraFloat(M))
-      makeEmpty(M, "__tram_format_float");
-    if (!mayScanFloat(M))
-      makeEmpty(M, "__tram_scan_float");
+    specialiseFormatters(M);
     for (GlobalValue &Global : M.global_values())
       if (Global.hasExternalWeakLinkage())
         Global.replaceAllUsesWith(Constant::getNullValue(Global.getType()));
@@ -171,10 +222,8 @@ struct Close : PassInfoMixin<Close> {
       F.removeFnAttr("target-features");
       if (!Unrolled.empty() && !F.isDeclaration())
         markUnrolledLoops(F);
-      for (Instruction &I : make_early_inc_range(instructions(F)))
-        if (auto *Local = dyn_cast<AllocaInst>(&I); Local && Local->getAlign() > 8)
-          alignByHand(*Local);
     }
+    alignVariables(M);
     return PreservedAnalyses::none();
   }
 };

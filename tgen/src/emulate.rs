@@ -39,7 +39,10 @@ impl<'a> Emulator<'a> {
     pub fn search(vocabulary: &'a Vocabulary<'a>, operations: &[OpId]) -> Self {
         let mut emulator = Self { vocabulary, best: HashMap::new(), goals: HashMap::new(), fixed_shifts: Vec::new() };
         operations.iter().for_each(|&op| emulator.add_operation(op));
-        operations.iter().for_each(|&op| emulator.add_specialisations(op));
+        for &op in operations {
+            let outputs = vocabulary.opset.operation(op).outputs.len();
+            (0..outputs.max(1)).for_each(|output| emulator.add_specialisations(op, output));
+        }
         let recipes = emulator.useful_recipes();
         loop {
             while recipes.iter().filter(|(op, dag)| emulator.try_recipe(*op, dag)).count() > 0 {}
@@ -80,10 +83,16 @@ impl<'a> Emulator<'a> {
         }
     }
 
-    /// An operation also does what remains of it when inputs are neutral: a multiply-add multiplies.
-    fn add_specialisations(&mut self, op: OpId) {
-        let operation = self.vocabulary.opset.operation(op);
-        let trees = Expander::new(self.vocabulary, &|_| true).patterns(op).unwrap_or_default();
+    /// An operation also does what remains of it when inputs are neutral, or other outputs ignored: a multiply-add
+    /// multiplies.
+    fn add_specialisations(&mut self, op: OpId, output: usize) {
+        let opset = self.vocabulary.opset;
+        let operation = opset.operation(op);
+        let has_several = operation.outputs.len() > 1;
+        if has_several && !opset.flatten(op).is_ok_and(|flat| flat.is_pure()) {
+            return;
+        }
+        let trees = Expander::new(self.vocabulary, &|_| true).trees(op, output).unwrap_or_default();
         for (tree, fixed) in trees.iter().flat_map(Tree::specialisations) {
             let Tree::Node(node, operands) = &tree else { continue };
             let (goal, operands) = match operands[..] {
@@ -98,7 +107,12 @@ impl<'a> Emulator<'a> {
                 continue;
             }
             let value = |input| position(input).map_or(Value::Constant(neutral(input).sum()), Value::Input);
-            let is_new = self.offer(goal, Expansion::single(op, inputs.map(value).collect(), operation.outputs.len()));
+            let mut candidate = Expansion::single(op, inputs.map(value).collect(), operation.outputs.len());
+            if has_several {
+                candidate.results = vec![Value::Step(0, output)];
+            }
+            // Another output may divide by zero where this one does not.
+            let is_new = (!has_several || self.is_right(goal, &candidate)) && self.offer(goal, candidate);
             if let (true, Goal::Shift(node, count)) = (is_new, goal) {
                 self.fixed_shifts.push((node, count));
             }
@@ -136,13 +150,16 @@ impl<'a> Emulator<'a> {
         let Some(candidate) = self.expand(dag).filter(|candidate| self.is_better(goal, candidate)) else {
             return false;
         };
-        let opset = self.vocabulary.opset;
-        let compute = |inputs: &[u32]| candidate.evaluate(opset, inputs);
-        let is_right = match goal {
-            Goal::Node(node) => agrees(self.vocabulary.meaning(node), node.input_count(), node.output, compute),
-            _ => true,
-        };
-        is_right && self.offer(goal, candidate)
+        self.is_right(goal, &candidate) && self.offer(goal, candidate)
+    }
+
+    fn is_right(&self, goal: Goal, candidate: &Expansion) -> bool {
+        let compute = |inputs: &[u32]| candidate.evaluate(self.vocabulary.opset, inputs);
+        match goal {
+            Goal::Node(node) => agrees(self.vocabulary.meaning(node), 0, node.input_count(), node.output, compute),
+            Goal::Shift(..) => compute(&[0]).is_some() && compute(&[u32::MAX]).is_some(),
+            Goal::Operation(_) => true,
+        }
     }
 
     fn expand(&self, dag: &Dag) -> Option<Expansion> {

@@ -248,9 +248,15 @@ impl<'a> Vocabulary<'a> {
     }
 }
 
-/// Whether `compute` gives what a pure operation with one result gives, on edge cases and on scattered values. The
+/// Whether `compute` gives what one output of a pure operation gives, on edge cases and on scattered values. The
 /// later DAGs of an operation only claim to mean the same as the first, so none is used before it has passed this.
-pub(crate) fn agrees(flat: &Flat, inputs: usize, result: Type, compute: impl Fn(&[u32]) -> Option<u32>) -> bool {
+pub(crate) fn agrees(
+    flat: &Flat,
+    output: usize,
+    inputs: usize,
+    result: Type,
+    compute: impl Fn(&[u32]) -> Option<u32>,
+) -> bool {
     const EDGES: [u32; 12] =
         [0, 1, 5, 31, 0x80, 0x8000, 0x3f80_0000, 0x7f80_0000, 0x7fff_ffff, 0x8000_0000, 0xc2f6_e979, u32::MAX];
     let is_nan = |bits| result == Type::F32 && f32::from_bits(bits).is_nan();
@@ -260,7 +266,7 @@ pub(crate) fn agrees(flat: &Flat, inputs: usize, result: Type, compute: impl Fn(
     };
     (0..EDGES.len().pow(2) + 32).all(|trial| {
         let values: Vec<u32> = (0..inputs).map(|input| value(trial, input)).collect();
-        let Some(wanted) = evaluate(flat, &values, 0) else { return true };
+        let Some(wanted) = evaluate(flat, &values, output) else { return true };
         compute(&values).is_some_and(|got| got == wanted || is_nan(got) && is_nan(wanted))
     })
 }

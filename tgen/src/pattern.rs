@@ -101,6 +101,14 @@ impl<'a> Expander<'a> {
 
     /// The trees that `op` may replace, or why there are none.
     pub fn patterns(&mut self, op: OpId) -> Result<Vec<Tree>, String> {
+        match self.vocabulary.opset.operation(op).outputs.len() {
+            0 | 1 => self.trees(op, 0),
+            _ => Err("it has several results".into()),
+        }
+    }
+
+    /// The trees that compute one output of `op`.
+    pub fn trees(&mut self, op: OpId, output: usize) -> Result<Vec<Tree>, String> {
         let opset = self.vocabulary.opset;
         let operation = opset.operation(op);
         let flags = operation.flags;
@@ -117,14 +125,11 @@ impl<'a> Expander<'a> {
         if let Some(node) = self.vocabulary.node(op) {
             return Ok(vec![Tree::of(node)]);
         }
-        if operation.outputs.len() > 1 {
-            return Err("it has several results".into());
-        }
 
         (self.visits, self.obstacle) = (0, None);
         let inputs: Vec<_> = (0..operation.inputs.len()).map(|index| vec![Tree::Input(index)]).collect();
         // Accesses to memory cannot be compared by evaluation, so only the definition is trusted with them.
-        let mut trees = self.expand(op, &inputs, 0, !flat.is_pure());
+        let mut trees = self.expand(op, &inputs, output, !flat.is_pure());
         trees.retain(|tree| {
             let (loads, stores) = (tree.count(Kind::Load), tree.count(Kind::Store));
             let commutative = tree.nodes().filter(|node| matches!(node.kind, Kind::Commutative(_))).count();
@@ -137,7 +142,7 @@ impl<'a> Expander<'a> {
                 _ if loads > 0 && !flags.reads_memory || stores > 0 && !flags.writes_memory => {
                     "it touches memory, but its flags do not say so"
                 }
-                Tree::Node(root, _) if flat.is_pure() && !agrees(&flat, inputs.len(), root.output, compute) => {
+                Tree::Node(root, _) if flat.is_pure() && !agrees(&flat, output, inputs.len(), root.output, compute) => {
                     "its DAG computes something else on 32-bit values"
                 }
                 _ => return true,
@@ -170,12 +175,11 @@ impl<'a> Expander<'a> {
             }
         }
         self.open.pop();
-        if trees.is_empty() && self.obstacle.is_none() {
-            let name = &self.vocabulary.opset.operation(op).name;
-            self.obstacle = Some(match self.vocabulary.node(op) {
-                Some(_) => format!("it is built on {name}, which the machine lacks"),
-                None => format!("LLVM has no counterpart of {name}"),
-            });
+        let name = &self.vocabulary.opset.operation(op).name;
+        if trees.is_empty() && self.vocabulary.node(op).is_some() {
+            self.obstacle = Some(format!("it is built on {name}, which the machine lacks"));
+        } else if trees.is_empty() && self.obstacle.is_none() {
+            self.obstacle = Some(format!("LLVM has no counterpart of {name}"));
         }
         trees
     }

@@ -38,6 +38,12 @@ impl Backend {
         self.own_sources().into_iter().chain(HEADERS).chain(GLUE).collect()
     }
 
+    /// Writes the [sources](Self::sources) into a folder, which is created if need be.
+    pub fn write(&self, folder: &Path) -> Result<(), Diagnostic> {
+        fs::create_dir_all(folder).map_err(|error| Diagnostic::io("create", folder, &error))?;
+        write(folder, &self.sources())
+    }
+
     fn own_sources(&self) -> [Source<'_>; 3] {
         [("Operations.td", &self.tablegen), ("Operations.inc", &self.cpp), TABLES]
     }

@@ -30,7 +30,7 @@ int32_t __fixdfsi(bits a) { return to_word(a); }
 uint32_t __fixunsdfsi(bits a) { return to_word(a); }
 int64_t __fixdfdi(bits a) { return to_long(a); }
 uint64_t __fixunsdfdi(bits a) { return to_long(a); }
-bits __floatsidf(int32_t n) { return from_integer(n < 0, n < 0 ? -(uint32_t)n : (uint32_t)n); }
-bits __floatunsidf(uint32_t n) { return from_integer(0, n); }
-bits __floatdidf(int64_t n) { return from_integer(n < 0, n < 0 ? -(uint64_t)n : (uint64_t)n); }
-bits __floatundidf(uint64_t n) { return from_integer(0, n); }
+bits __floatsidf(int32_t n) { return from_word(n < 0, n < 0 ? -(uint32_t)n : (uint32_t)n); }
+bits __floatunsidf(uint32_t n) { return from_word(0, n); }
+bits __floatdidf(int64_t n) { return from_long(n < 0, n < 0 ? -(uint64_t)n : (uint64_t)n); }
+bits __floatundidf(uint64_t n) { return from_long(0, n); }

@@ -29,7 +29,7 @@ int32_t __fixsfsi(bits a) { return to_word(a); }
 uint32_t __fixunssfsi(bits a) { return to_word(a); }
 int64_t __fixsfdi(bits a) { return to_long(a); }
 uint64_t __fixunssfdi(bits a) { return to_long(a); }
-bits __floatsisf(int32_t n) { return from_integer(n < 0, n < 0 ? -(uint32_t)n : (uint32_t)n); }
-bits __floatunsisf(uint32_t n) { return from_integer(0, n); }
-bits __floatdisf(int64_t n) { return from_integer(n < 0, n < 0 ? -(uint64_t)n : (uint64_t)n); }
-bits __floatundisf(uint64_t n) { return from_integer(0, n); }
+bits __floatsisf(int32_t n) { return from_word(n < 0, n < 0 ? -(uint32_t)n : (uint32_t)n); }
+bits __floatunsisf(uint32_t n) { return from_word(0, n); }
+bits __floatdisf(int64_t n) { return from_long(n < 0, n < 0 ? -(uint64_t)n : (uint64_t)n); }
+bits __floatundisf(uint64_t n) { return from_long(0, n); }

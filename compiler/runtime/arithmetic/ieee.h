@@ -91,10 +91,17 @@ static inline bits divide(bits a, bits b) {
     return a > INFINITE || b > INFINITE || a == b ? NOT_A_NUMBER : a > b ? sign | INFINITE : sign;
   struct number x = unpack(a), y = unpack(b);
   bits rest = x.significand, quotient = 0;
-  for (int left = FRACTION + 4; left; left--) {
-    bits fits = rest >= y.significand;
-    rest = (rest - (y.significand & -fits)) << 1;
-    quotient = quotient << 1 | fits;
+  /* The bits of the quotient are gathered a word at a time, inverted. */
+  enum { WORDS = WIDTH / 32, EACH = (FRACTION + 4) / WORDS };
+  for (int words = WORDS; words; words--) {
+    uint32_t misses = 0;
+    for (int left = EACH; left; left--) {
+      bits less = rest - y.significand;
+      unsigned missed = (less & SIGN) != 0;
+      rest = (missed ? rest : less) << 1;
+      misses += misses + missed;
+    }
+    quotient = quotient << EACH | (misses ^ ((1 << EACH) - 1));
   }
   return pack(sign, x.exponent - y.exponent + BIAS, quotient << (SPARE - 3) | (rest != 0));
 }
@@ -122,7 +129,11 @@ static inline int compare(bits a, bits b, int if_unordered) {
 static inline uint32_t to_word(bits a) { TO_INTEGER(uint32_t, a); }
 static inline uint64_t to_long(bits a) { TO_INTEGER(uint64_t, a); }
 
-static inline bits from_integer(int negative, uint64_t magnitude) {
+static inline bits from_word(int negative, uint32_t magnitude) {
+  return magnitude ? pack(negative ? SIGN : 0, BIAS + 30, (bits)magnitude << (WIDTH - 32)) : 0;
+}
+
+static inline bits from_long(int negative, uint64_t magnitude) {
   int exponent = BIAS + WIDTH - 2;
   for (; (bits)magnitude != magnitude; exponent += 4)
     magnitude = magnitude >> 4 | ((magnitude & 15) != 0);

@@ -1,13 +1,9 @@
 /* Multiplication, division and shifts of words, for machines that lack the operations. */
+#include "opaque.h"
 #include <stdint.h>
 
-void _exit(int) __attribute__((noreturn));
-
-/* Keeps the optimiser from seeing that steps of a shift add up to the very shift that is being defined. */
-static inline uint32_t opaque(uint32_t x) {
-  __asm__("" : "+r"(x));
-  return x;
-}
+typedef uint32_t word;
+#include "divide.h"
 
 #define SHIFT_IN_STAGES(x, shift, count)                                                                               \
   if (count & 16)                                                                                                      \
@@ -52,33 +48,9 @@ uint32_t __mulsi3(uint32_t a, uint32_t b) {
   return product;
 }
 
-struct division {
-  uint32_t quotient, remainder;
-};
-
-/* Takes as many steps as the quotient has bits. Division by zero ends the program as SIGFPE would. */
-__attribute__((always_inline)) static inline struct division divide(uint32_t n, uint32_t d) {
-  if (n < d)
-    return (struct division){0, n};
-  if (!d)
-    _exit(136);
-  uint32_t step = d, half = n >> 1, quotient = 0;
-  while (step <= half >> 3)
-    step <<= 4;
-  while (step <= half)
-    step += step;
-  do {
-    uint32_t fits = n >= step;
-    n -= step & -fits;
-    quotient += quotient + fits;
-    step >>= 1;
-  } while (step >= d);
-  return (struct division){quotient, n};
-}
-
-static inline uint32_t with_sign(uint32_t x, int32_t sign) { return sign < 0 ? -x : x; }
+static inline word size(int32_t x) { return with_sign(x, x < 0); }
 
 uint32_t __udivsi3(uint32_t n, uint32_t d) { return divide(n, d).quotient; }
 uint32_t __umodsi3(uint32_t n, uint32_t d) { return divide(n, d).remainder; }
-int32_t __divsi3(int32_t n, int32_t d) { return with_sign(divide(with_sign(n, n), with_sign(d, d)).quotient, n ^ d); }
-int32_t __modsi3(int32_t n, int32_t d) { return with_sign(divide(with_sign(n, n), with_sign(d, d)).remainder, n); }
+int32_t __divsi3(int32_t n, int32_t d) { return with_sign(divide(size(n), size(d)).quotient, (n ^ d) < 0); }
+int32_t __modsi3(int32_t n, int32_t d) { return with_sign(divide(size(n), size(d)).remainder, n < 0); }

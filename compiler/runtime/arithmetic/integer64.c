@@ -1,7 +1,8 @@
 /* What LLVM does not spell out of 64-bit arithmetic. */
 #include <stdint.h>
 
-void _exit(int) __attribute__((noreturn));
+typedef uint64_t word;
+#include "divide.h"
 
 static inline uint64_t join(uint32_t high, uint32_t low) { return (uint64_t)high << 32 | low; }
 
@@ -33,30 +34,16 @@ uint64_t __muldi3(uint64_t a, uint64_t b) {
   return product;
 }
 
-__attribute__((noinline)) static uint64_t divide(uint64_t n, uint64_t d, int wants_remainder) {
-  if (!d)
-    _exit(136);
-  if (n < d)
-    return wants_remainder ? n : 0;
-  if (!(n >> 32))
+__attribute__((noinline)) static word part(word n, word d, int wants_remainder) {
+  if (!((n | d) >> 32))
     return wants_remainder ? (uint32_t)n % (uint32_t)d : (uint32_t)n / (uint32_t)d;
-  uint64_t step = d, quotient = 0;
-  while (step <= n >> 8)
-    step <<= 8;
-  while (step <= n >> 1)
-    step += step;
-  do {
-    quotient += quotient;
-    if (n >= step)
-      n -= step, quotient |= 1;
-    step >>= 1;
-  } while (step >= d);
-  return wants_remainder ? n : quotient;
+  struct division both = divide(n, d);
+  return wants_remainder ? both.remainder : both.quotient;
 }
 
-static inline uint64_t with_sign(uint64_t x, int64_t sign) { return sign < 0 ? -x : x; }
+static inline word size(int64_t x) { return with_sign(x, x < 0); }
 
-uint64_t __udivdi3(uint64_t n, uint64_t d) { return divide(n, d, 0); }
-uint64_t __umoddi3(uint64_t n, uint64_t d) { return divide(n, d, 1); }
-int64_t __divdi3(int64_t n, int64_t d) { return with_sign(divide(with_sign(n, n), with_sign(d, d), 0), n ^ d); }
-int64_t __moddi3(int64_t n, int64_t d) { return with_sign(divide(with_sign(n, n), with_sign(d, d), 1), n); }
+uint64_t __udivdi3(uint64_t n, uint64_t d) { return part(n, d, 0); }
+uint64_t __umoddi3(uint64_t n, uint64_t d) { return part(n, d, 1); }
+int64_t __divdi3(int64_t n, int64_t d) { return with_sign(part(size(n), size(d), 0), (n ^ d) < 0); }
+int64_t __moddi3(int64_t n, int64_t d) { return with_sign(part(size(n), size(d), 1), n < 0); }

@@ -56,6 +56,12 @@ int fscanf(FILE *__restrict, const char *__restrict, ...);
 int vscanf(const char *__restrict, __gnuc_va_list);
 int vfscanf(FILE *__restrict, const char *__restrict, __gnuc_va_list);
 
+#ifdef _COMPILING_NEWLIB
+int siprintf(char *, const char *, ...);
+int sniprintf(char *, size_t, const char *, ...);
+int siscanf(const char *, const char *, ...);
+#endif
+
 int getchar(void);
 int getc(FILE *);
 int fgetc(FILE *);

@@ -4,11 +4,17 @@
 
 static inline void emit(int c) { __asm__ volatile("STDOUT" : : "r"(c)); }
 
+/* Whether a conversion in one of the program's formats may hold this character; `1` stands for all digits but 0, and
+   `L` for any 64-bit size. The file that asks names its table NEVER. The plugin's pass `tram-close` fills that in, and
+   a program gets the code only for what it uses. */
+#define USES(c) (!NEVER[c])
+#define USES_FLOATS (USES('a') | USES('e') | USES('f') | USES('g') | USES('A') | USES('E') | USES('F') | USES('G'))
+
 /* One conversion of a `printf`, and where its text goes. */
 struct field {
-  void (*put)(struct field *, int c);
   int count;
   int flags, width, precision, conversion;
+  int is_buffered;
   char *to;
   size_t room;
 };
@@ -19,7 +25,6 @@ void __tram_repeat(struct field *, int c, int times);
 /* Writes what comes before a text of this length, and leaves in `width` how many spaces come after it. */
 void __tram_open_field(struct field *, const char *prefix, int length);
 
-/* The plugin's pass `tram-close` empties these two in a program that cannot need them. */
 void __tram_format_float(struct field *, unsigned long long bits);
 /* Reads at most `width` characters, stores the number unless `to` is null, and gives the end or null. */
 const char *__tram_scan_float(const char *text, size_t width, void *to, int is_double);
@@ -61,3 +66,11 @@ static inline void store_integer(void *to, int size, long long value) {
   else
     *(int *)to = value;
 }
+
+/* The body of a function whose last named parameter is `format`. */
+#define WITH_ARGUMENTS(call)                                                                                           \
+  va_list arguments;                                                                                                   \
+  va_start(arguments, format);                                                                                         \
+  int count = call;                                                                                                    \
+  va_end(arguments);                                                                                                   \
+  return count

@@ -3,6 +3,9 @@
 #include <stdint.h>
 #include <stdio.h>
 
+#define NEVER __tram_never_scanned
+char NEVER[128];
+
 static int is_space(int c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
 
 static const char *skip_spaces(const char *text) {
@@ -46,8 +49,15 @@ static int is_in_set(unsigned char c, const unsigned char *set, const unsigned c
   return inverted;
 }
 
+static void store_character(void *to, int is_wide, size_t index, unsigned char c) {
+  if (is_wide)
+    ((wchar_t *)to)[index] = c;
+  else
+    ((char *)to)[index] = c;
+}
+
 /* The conversions `c`, `s` and `[`, which `*format` is just after. */
-static const char *scan_text(const char *text, size_t width, const char **format, char *to) {
+static const char *scan_text(const char *text, size_t width, const char **format, void *to, int is_wide) {
   const char *set = *format, *start = text;
   int conversion = set[-1];
   if (conversion == '[') {
@@ -62,12 +72,12 @@ static const char *scan_text(const char *text, size_t width, const char **format
                           : conversion == 's' && is_space(*text))
       break;
     if (to)
-      *to++ = *text;
+      store_character(to, is_wide, text - start, *text);
   }
   if (text == start)
     return NULL;
   if (to && conversion != 'c')
-    *to = 0;
+    store_character(to, is_wide, text - start, 0);
   return text;
 }
 
@@ -103,8 +113,8 @@ static int scan(const char *start, const char *format, va_list arguments) {
       return assigned ? assigned : EOF;
     width = width ? width : conversion == 'c' ? 1 : SIZE_MAX;
     if (conversion == 'c' || conversion == 's' || conversion == '[')
-      text = scan_text(text, width, &format, to);
-    else if (lower == 'a' || (lower >= 'e' && lower <= 'g'))
+      text = scan_text(text, width, &format, to, USES('l') && size == LONG);
+    else if (USES_FLOATS && (lower == 'a' || (lower >= 'e' && lower <= 'g')))
       text = __tram_scan_float(text, width, to, size > 4);
     else
       text = scan_integer(text, width, lower == 'i' ? 0 : lower == 'o' ? 8 : lower == 'x' || lower == 'p' ? 16 : 10, to,
@@ -118,10 +128,7 @@ static int scan(const char *start, const char *format, va_list arguments) {
 
 int vsscanf(const char *text, const char *format, va_list arguments) { return scan(text, format, arguments); }
 
-int sscanf(const char *text, const char *format, ...) {
-  va_list arguments;
-  va_start(arguments, format);
-  int assigned = scan(text, format, arguments);
-  va_end(arguments);
-  return assigned;
-}
+int sscanf(const char *text, const char *format, ...) { WITH_ARGUMENTS(scan(text, format, arguments)); }
+
+/* The name by which newlib calls it. */
+int siscanf(const char *text, const char *format, ...) { WITH_ARGUMENTS(scan(text, format, arguments)); }

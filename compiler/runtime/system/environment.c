@@ -43,3 +43,7 @@ int raise(int number) {
     handlers[number](number);
   return 0;
 }
+
+/* Wide characters need no conversion to Unicode and back. */
+wint_t _jp2uc_l(wint_t c, struct __locale_t *locale) { return c; }
+wint_t _uc2jp_l(wint_t c, struct __locale_t *locale) { return c; }

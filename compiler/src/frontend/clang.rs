@@ -19,7 +19,7 @@ pub(super) fn target_options(order: ByteOrder) -> Vec<&'static str> {
         ByteOrder::Big => &["--target=sparc-none-elf", "-D__IEEE_BIG_ENDIAN"],
     };
     let common = "-mcpu=v9 -Xclang -mlong-double-64 -Usparc -U__sparc -U__sparc__ -U__sparc_v9__ -D__TRAM__ -D__TCE__ \
-                  -fno-math-errno -ffp-contract=off -nostdlibinc -Xclang -disable-llvm-passes -emit-llvm -c";
+                  -D__STDC_NO_THREADS__ -fno-math-errno -ffp-contract=off -nostdlibinc -Xclang -disable-llvm-passes -emit-llvm -c";
     by_order.iter().copied().chain(common.split_whitespace()).collect()
 }
 
@@ -27,7 +27,7 @@ pub(super) fn target_options(order: ByteOrder) -> Vec<&'static str> {
 const PROGRAM_OPTIONS: &str = "-gline-tables-only -fdebug-compilation-dir=. -fno-caret-diagnostics \
     -fno-color-diagnostics -Wno-error=implicit-function-declaration -Wno-error=implicit-int -Wno-error=int-conversion \
     -Wno-error=incompatible-pointer-types -Wno-error=incompatible-function-pointer-types -Wno-error=return-mismatch \
-    -Wno-override-module -Qunused-arguments";
+    -Wno-override-module -Wno-atomic-alignment -Qunused-arguments";
 
 /// The program with the library's part of it.
 pub(super) struct Linked {

@@ -9,7 +9,7 @@ pub(super) fn defined_names(text: &str) -> BTreeSet<&str> {
     let mut names = BTreeSet::new();
     let (mut depth, mut depths_at_if) = (0usize, Vec::new());
     let (mut is_definition, mut function) = (true, None);
-    let mut previous = "";
+    let (mut earlier, mut previous) = ("", "");
     for token in tokens(text) {
         let name = Some(previous).filter(|word| word.starts_with(|first: char| first.is_alphabetic() || first == '_'));
         if let Some(directive) = token.strip_prefix('#').map(str::trim_start) {
@@ -22,6 +22,13 @@ pub(super) fn defined_names(text: &str) -> BTreeSet<&str> {
             }
             continue;
         }
+        // Conditionals can leave braces unmatched, but only the name of a function stands so at the left margin.
+        if token == "(" && name.is_some_and(|name| starts_line(text, name)) && depth > 0 {
+            (depth, is_definition) = (0, true);
+        }
+        if earlier == "__asm__" && depth == 1 {
+            names.extend(Some(token.trim_matches('"')).filter(|label| label.starts_with('_')));
+        }
         if depth == 0 {
             // What follows a list of parameters tells a definition from a prototype.
             if previous == ")" {
@@ -29,7 +36,8 @@ pub(super) fn defined_names(text: &str) -> BTreeSet<&str> {
             }
             match token {
                 "static" | "extern" | "typedef" => is_definition = false,
-                "(" => function = name,
+                // A name in parentheses is safe from a macro of that name.
+                "(" => function = name.or((previous == ")").then_some(earlier)),
                 "=" | "[" | ";" => names.extend(name.filter(|_| is_definition)),
                 _ => {}
             }
@@ -40,9 +48,21 @@ pub(super) fn defined_names(text: &str) -> BTreeSet<&str> {
             _ => {}
         }
         is_definition |= depth == 0 && (token == ";" || token == "}");
-        previous = token;
+        (earlier, previous) = (previous, token);
     }
     names
+}
+
+/// The macros that give one name for another.
+pub(super) fn renamings(header: &str) -> impl Iterator<Item = (&str, &str)> {
+    header.lines().filter_map(|line| match line.split_whitespace().collect::<Vec<_>>()[..] {
+        ["#define", name, other] => Some((name, other)),
+        _ => None,
+    })
+}
+
+fn starts_line(text: &str, token: &str) -> bool {
+    text[..token.as_ptr().addr() - text.as_ptr().addr()].ends_with('\n')
 }
 
 /// Words, whole directives, literals and single other characters.
@@ -98,10 +118,18 @@ mod tests {
             double table[] = {
             #endif
                 1, 2 };
-            int old(a) { inner(a); }
+            int (old)(a) { inner(a); }
             char *modern(const char *text) { return "{"; }
             int counter = 1;
+            void renamed(void) __asm__("label");
+            void unbalanced(void) {
+            #if ONE
+                {
+            #endif
+            } int
+margin (void) { }
         "#;
-        assert_eq!(Vec::from_iter(super::defined_names(text)), ["counter", "modern", "old", "table"]);
+        let expected = ["counter", "label", "margin", "modern", "old", "renamed", "table", "unbalanced"];
+        assert_eq!(Vec::from_iter(super::defined_names(text)), expected);
     }
 }

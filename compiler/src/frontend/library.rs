@@ -1,7 +1,6 @@
 //! The C library: tram's own runtime, and newlib for the rest. A member is compiled when a program first needs it.
 
 use std::collections::{BTreeSet, HashMap};
-use std::fmt::Write;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -12,20 +11,20 @@ use tram_support::{Cache, CacheKey, Diagnostic, write_atomic};
 use tram_tgen::{Llvm, in_parallel};
 
 use super::clang::target_options;
-use super::index::defined_names;
+use super::index::{defined_names, renamings};
 
 macro_rules! runtime {
     ($($path:literal)*) => { [$(($path, include_str!(concat!("../../runtime/", $path)))),*] };
 }
 
 /// These come before newlib, and their headers replace its own.
-const RUNTIME: [(&str, &str); 23] = runtime!(
-    "include/newlib.h" "include/setjmp.h" "include/stdio.h"
+const RUNTIME: &[(&str, &str)] = &runtime!(
+    "include/fenv.h" "include/newlib.h" "include/setjmp.h" "include/stdio.h" "include/uchar.h"
     "arithmetic/complex.c" "arithmetic/convert.c" "arithmetic/double.c" "arithmetic/float.c" "arithmetic/ieee.h"
-    "arithmetic/integer.c" "arithmetic/integer64.c"
+    "arithmetic/integer.c" "arithmetic/integer64.c" "arithmetic/opaque.h" "arithmetic/divide.h"
     "stdio/files.c" "stdio/format.c" "stdio/format.h" "stdio/format_float.c" "stdio/put.c" "stdio/report.c"
-    "stdio/scan.c" "stdio/scan_float.c"
-    "system/environment.c" "system/exit.c" "system/heap.c" "system/jump.c" "system/memory.c"
+    "stdio/scan.c" "stdio/scan_float.c" "stdio/wide.c"
+    "system/atomic.c" "system/environment.c" "system/exit.c" "system/heap.c" "system/jump.c" "system/memory.c"
 );
 const START: (&str, &str) = ("system/start.c", include_str!("../../runtime/system/start.c"));
 
@@ -44,8 +43,8 @@ const NEWLIB_FOLDERS: [&str; 11] = [
     "libm/complex",
 ];
 
-/// Headers of newlib that clang has better versions of.
-const SUPERSEDED: [&str; 2] = ["stdatomic.h", "tgmath.h"];
+/// Headers of newlib that clang has better versions of, or that need an operating system.
+const SUPERSEDED: [&str; 3] = ["stdatomic.h", "tgmath.h", "threads.h"];
 
 const MEMBER_OPTIONS: &str = "-std=gnu17 -O2 -w -fno-strict-aliasing -fwrapv -fno-unroll-loops -Wno-everything";
 const NEWLIB_OPTIONS: &str = "-D_COMPILING_NEWLIB -D_LIBC -D_IEEE_LIBM -DPREFER_SIZE_OVER_SPEED";
@@ -116,7 +115,8 @@ impl<'a> Library<'a> {
     pub fn open(llvm: &'a Llvm, cache: &'a Cache, order: ByteOrder) -> Result<Self, Diagnostic> {
         let newlib = Newlib { cache, archive: find_newlib()?, folder: OnceLock::new() };
         let files = RUNTIME.iter().chain([&START]).flat_map(|&(path, text)| [path, text]);
-        let key = files.chain(SUPERSEDED).chain([include_str!("index.rs")]).fold(newlib.key(), CacheKey::with);
+        let key =
+            files.chain([include_str!("index.rs"), include_str!("library.rs")]).fold(newlib.key(), CacheKey::with);
         let folder = cache.get_or_build("library", &key, |folder| lay_out(&newlib.folder()?, folder))?;
         let path = folder.join("index");
         let text = fs::read_to_string(&path).map_err(|error| Diagnostic::io("read", &path, &error))?;
@@ -178,7 +178,8 @@ impl<'a> Library<'a> {
             let bitcode = folder.join("member.bc");
             let mut command = self.llvm.tool("clang");
             command.current_dir(if is_newlib { self.newlib.folder()? } else { self.folder.clone() });
-            command.args(&options).args(["-Ilibm/common", "-idirafter"]).arg(self.headers());
+            command.args(&options).arg("-I").args(Path::new(file).parent());
+            command.args(["-Ilibm/common", "-idirafter"]).arg(self.headers());
             Llvm::run(command.arg(file).arg("-o").arg(&bitcode))?;
             write_atomic(folder.join("symbols"), Symbols::list(self.llvm, &bitcode)?)
         })?;
@@ -229,24 +230,32 @@ fn lay_out(newlib: &Path, folder: &Path) -> Result<(), Diagnostic> {
         read().map_err(|error| Diagnostic::io("read", &newlib.join(name), &error))
     };
     for name in ["include", "include/machine", "include/sys"] {
-        for (contents, file) in files_in(&format!("libc/{name}"), ".h")? {
+        for (mut contents, file) in files_in(&format!("libc/{name}"), ".h")? {
+            // newlib's macro divides logarithms, and so misses whole results.
+            contents.extend(if file == "math.h" { "\n#undef log2\n" } else { "" }.bytes());
             if !SUPERSEDED.contains(&file.as_str()) {
                 place(&format!("{name}/{file}"), &contents)?;
             }
         }
     }
     let mut index = String::new();
-    let mut list =
-        |path: &str, text: &str| defined_names(text).iter().try_for_each(|name| writeln!(index, "{name} {path}"));
-    for (path, text) in RUNTIME.into_iter().chain([START]) {
+    for (path, text) in RUNTIME.iter().copied().chain([START]) {
         place(path, text.as_bytes())?;
         if path.ends_with(".c") {
-            let _ = list(path, text);
+            index.extend(defined_names(text).iter().map(|name| format!("{name} {path}\n")));
         }
     }
     for name in NEWLIB_FOLDERS {
+        let headers = files_in(name, ".h")?.into_iter().flat_map(|(contents, _)| contents).collect::<Vec<_>>();
+        let headers = String::from_utf8_lossy(&headers);
+        let renamed: HashMap<_, _> = renamings(&headers).collect();
         for (contents, file) in files_in(name, ".c")? {
-            let _ = list(&format!("{name}/{file}"), &String::from_utf8_lossy(&contents));
+            let text = String::from_utf8_lossy(&contents);
+            let mut names = defined_names(&text);
+            names.extend(Vec::from_iter(names.iter().filter_map(|name| renamed.get(name).copied())));
+            // A file with no code of its own includes another, to define the function that it is named after.
+            names.extend(file.strip_suffix(".c").filter(|_| names.is_empty()));
+            index.extend(names.iter().map(|defined| format!("{defined} {name}/{file}\n")));
         }
     }
     place("index", index.as_bytes())

@@ -73,7 +73,7 @@ fn backend(request: Request) -> Result<Backend, Diagnostic> {
 /// All that decides a translation, but for the macros and the contents of headers. Buses and registers do not.
 fn key(request: Request, tools: &Tools, library: &Library) -> CacheKey {
     let key = tools.key().with(library.headers().as_os_str().as_encoded_bytes());
-    let key = key.with(include_str!("clang.rs")).with(include_str!("library.rs"));
+    let key = key.with(include_str!("clang.rs"));
     let contents = request.sources.files.iter().filter(|file| file.is_file()).flat_map(std::fs::read);
     contents.fold(key.with(format!("{:?}", (request.sources, request.tuning))), CacheKey::with)
 }

@@ -1,0 +1,27 @@
+/* Atomic objects that are too large for clang to access in place. With one thread, plain copies do. These names are
+   also those of built-in functions, which cannot be defined, hence the labels. */
+#include <string.h>
+
+void __tram_load(size_t size, const void *object, void *to, int order) __asm__("__atomic_load");
+void __tram_store(size_t size, void *object, const void *from, int order) __asm__("__atomic_store");
+void __tram_exchange(size_t size, char *object, const char *from, char *to, int order) __asm__("__atomic_exchange");
+_Bool __tram_compare(size_t size, void *object, void *expected, const void *from, int order, int order_on_failure)
+    __asm__("__atomic_compare_exchange");
+_Bool __tram_is_lock_free(size_t size, const void *object) __asm__("__atomic_is_lock_free");
+
+void __tram_load(size_t size, const void *object, void *to, int order) { memcpy(to, object, size); }
+void __tram_store(size_t size, void *object, const void *from, int order) { memcpy(object, from, size); }
+_Bool __tram_is_lock_free(size_t size, const void *object) { return 1; }
+
+void __tram_exchange(size_t size, char *object, const char *from, char *to, int order) {
+  while (size--) {
+    char old = object[size];
+    object[size] = from[size], to[size] = old;
+  }
+}
+
+_Bool __tram_compare(size_t size, void *object, void *expected, const void *from, int order, int order_on_failure) {
+  _Bool is_equal = !memcmp(object, expected, size);
+  memcpy(is_equal ? object : expected, is_equal ? from : object, size);
+  return is_equal;
+}
