@@ -13,9 +13,10 @@ pub(crate) fn for_target(target: &Target) -> Tuning {
         partial_unroll: (knob("PART", 160) + (knob("PARTW", 6) as f32 * idle_operations.min(32.0)) as u32) / roomy,
         runtime_unroll: knob("RT", 1) == 1,
         max_unroll_count: knob("MAXU", 8),
-        inline: knob("INL", 250),
+        inline: knob("INL", 700),
         select_folding: knob("SEL", 8),
-        ..Tuning::default()
+        opt_options: std::env::var("OPTS").unwrap_or_default().split_whitespace().map(String::from).collect(),
+        llc_options: std::env::var("LLCS").unwrap_or_default().split_whitespace().map(String::from).collect(),
     }
 }
 

@@ -8,6 +8,9 @@
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/Passes/PassBuilder.h"
+#include "llvm/Support/SaveAndRestore.h"
+#include "llvm/Transforms/Scalar/LoopDeletion.h"
+#include "llvm/Transforms/Scalar/LoopIdiomRecognize.h"
 #include "llvm/Transforms/Utils/LoopUtils.h"
 
 namespace tram {
@@ -242,9 +245,30 @@ struct HideLibrary : PassInfoMixin<HideLibrary> {
   }
 };
 
+/// Makes calls of the loops that copy memory, but only once the short ones have been unrolled away.
+struct LateCopyLoops : PassInfoMixin<LateCopyLoops> {
+  PreservedAnalyses run(Loop &L, LoopAnalysisManager &Analyses, LoopStandardAnalysisResults &Results,
+                        LPMUpdater &Updater) {
+    // Only narrow elements gain, by going a word at a time.
+    auto IsWide = [&](Instruction &I) {
+      return isa<StoreInst>(I) && I.getDataLayout().getTypeStoreSize(getLoadStoreType(&I)) >= 4;
+    };
+    if (any_of(L.blocks(), [&](BasicBlock *Block) { return any_of(*Block, IsWide); }))
+      return PreservedAnalyses::all();
+    SaveAndRestore<bool> Allowed(DisableLIRP::Memcpy, false);
+    return LoopIdiomRecognizePass().run(L, Analyses, Results, Updater);
+  }
+};
+
 } // namespace
 
 void registerProgramPasses(PassBuilder &Builder) {
+  Builder.registerVectorizerStartEPCallback([](FunctionPassManager &Passes, OptimizationLevel) {
+    LoopPassManager Loops;
+    Loops.addPass(LateCopyLoops());
+    Loops.addPass(LoopDeletionPass());
+    Passes.addPass(createFunctionToLoopPassAdaptor(std::move(Loops)));
+  });
   Builder.registerPipelineParsingCallback(
       [](StringRef Name, ModulePassManager &Passes, ArrayRef<PassBuilder::PipelineElement>) {
         if (Name == "tram-close")

@@ -276,6 +276,7 @@ impl<'a> Reader<'a, '_, '_> {
             space: number(space)?,
             object,
             class: number(class)?,
+            reach: 0,
             volatile: volatile == "1",
             safe: safe == "1",
         })

@@ -14,7 +14,7 @@ use super::{OptLevel, Request, Tuning};
 const OPT_OPTIONS: [&str; 8] = [
     "-vectorize-loops=false",
     "-vectorize-slp=false",
-    // A loop that copies or measures is quicker where it stands than in a routine that must first check alignment.
+    // Most such loops are quicker where they stand. The plugin picks the copying ones that are not.
     "-disable-loop-idiom-memcpy",
     "-disable-loop-idiom-strlen",
     // The library has none of these, and a `calloc` that is linked late would get a heap of its own.

@@ -3,7 +3,7 @@
 use index_vec::{IndexVec, index_vec};
 use petgraph::graph::{DiGraph, NodeIndex};
 
-use crate::ir::{Definition, Inst, Module, Operand, SymbolId};
+use crate::ir::{Module, SymbolId};
 
 index_vec::define_index_type! {
     /// Functions that can all call one another, or one function. Callees' groups come before their callers'.
@@ -28,14 +28,6 @@ pub(super) struct CallGraph {
 
 /// How often a recursive function is assumed to run for each call from outside.
 const RECURSION_FACTOR: f32 = 16.0;
-
-/// The function that a call names.
-pub(super) fn callee(module: &Module, call: &Inst) -> Option<SymbolId> {
-    match call.inputs[0] {
-        Operand::Symbol(symbol, 0) if module.function(symbol).is_some() => Some(symbol),
-        _ => None,
-    }
-}
 
 impl CallGraph {
     pub fn new(module: &Module) -> Self {
@@ -80,33 +72,15 @@ fn edges(module: &Module) -> DiGraph<(), f32> {
     let mut graph = DiGraph::new();
     (0..=module.symbols.len()).for_each(|_| _ = graph.add_node(()));
     let (unknown, node) = (NodeIndex::new(module.symbols.len()), |symbol: SymbolId| NodeIndex::new(symbol.index()));
-    let mut taken: Vec<SymbolId> = Vec::new();
-    for (id, symbol) in module.symbols.iter_enumerated() {
-        match &symbol.definition {
-            Definition::Data(data) => taken.extend(data.pointers.iter().map(|&(_, symbol, _)| symbol)),
-            Definition::Function(function) => {
-                for block in &function.blocks {
-                    let mut operands: Vec<_> = block.end.operands().collect();
-                    for inst in &block.insts {
-                        let named = inst.is_call().then(|| callee(module, inst));
-                        operands.extend(inst.operands().skip(usize::from(named.flatten().is_some())));
-                        if let Some(callee) = named {
-                            graph.add_edge(node(id), callee.map_or(unknown, node), block.frequency);
-                        }
-                    }
-                    taken.extend(
-                        operands
-                            .iter()
-                            .filter_map(|it| if let Operand::Symbol(symbol, _) = it { Some(*symbol) } else { None }),
-                    );
-                }
+    for (id, function) in module.functions() {
+        for (block, call) in function.blocks.iter().flat_map(|block| block.insts.iter().map(move |inst| (block, inst)))
+        {
+            if call.is_call() {
+                graph.add_edge(node(id), module.callee(call).map_or(unknown, node), block.frequency);
             }
-            Definition::External => {}
         }
     }
-    taken.retain(|&symbol| module.function(symbol).is_some());
-    taken.sort_unstable();
-    taken.dedup();
+    let taken = module.address_taken();
     taken.iter().for_each(|&symbol| _ = graph.add_edge(unknown, node(symbol), 1.0 / taken.len() as f32));
     graph
 }

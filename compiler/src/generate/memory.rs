@@ -77,7 +77,8 @@ impl Memory {
         let mut variables = FxHashMap::default();
         for (size, id, align, number) in globals {
             let space = find_space(target, number)?;
-            let address = ends[space].next_multiple_of(align.max(1).into());
+            // Arrays of bytes that start on a word can be copied and filled by words.
+            let address = ends[space].next_multiple_of(align.max(if size >= 16 { 4 } else { 1 }).into());
             ends[space] = address + u64::from(size.max(1));
             variables.insert(id, (space, address as u32));
         }

@@ -18,7 +18,7 @@ use rustc_hash::FxHashMap;
 use tram_program::Program;
 use tram_support::Diagnostic;
 
-use calls::{CallGraph, GroupId, callee};
+use calls::{CallGraph, GroupId};
 use convention::Convention;
 use function::{Generated, Surroundings, allocates};
 pub(crate) use memory::Memory;
@@ -192,7 +192,7 @@ fn generate_functions(
     let mut slot_ends: IndexVec<GroupId, usize> = index_vec![0; calls.groups.len()];
     let mut functions = Vec::new();
     for (id, group) in calls.groups.iter_enumerated() {
-        let clobbers = |call: &Inst| match calls.group_of(callee(module, call)) {
+        let clobbers = |call: &Inst| match calls.group_of(module.callee(call)) {
             callee if callee == id || call.op == Op::CallReturningTwice || !keeps_registers => target.all_registers(),
             callee => written[callee] | convention.taken(target, call.outputs.len().max(call.inputs.len() - 1)),
         };

@@ -34,7 +34,8 @@ impl<Base: Copy + PartialEq> Footprint<Base> {
             _ => {
                 let may_be_one =
                     ours.object == theirs.object || [ours.object, theirs.object].contains(&Object::Unknown);
-                may_be_one && (ours.class == theirs.class || ours.class == 0 || theirs.class == 0)
+                let may_meet = ours.reach & theirs.reach != 0 || ours.reach == 0 || theirs.reach == 0;
+                may_be_one && may_meet && (ours.class == theirs.class || ours.class == 0 || theirs.class == 0)
             }
         }
     }

@@ -185,6 +185,8 @@ pub struct Access {
     pub object: Object,
     /// Accesses with different classes, neither 0, never overlap: C's type-based rule.
     pub class: u32,
+    /// Accesses whose sets share no bit, neither being empty, never overlap: the variables that it may be in.
+    pub reach: u64,
     pub volatile: bool,
     /// A load that cannot fault wherever its address is available, so it may run speculatively.
     pub safe: bool,
@@ -243,6 +245,36 @@ impl Module {
             Definition::Function(function) => Some(function),
             _ => None,
         }
+    }
+
+    /// The function that a call names.
+    pub fn callee(&self, call: &Inst) -> Option<SymbolId> {
+        match call.inputs.first() {
+            Some(&Operand::Symbol(symbol, 0)) if call.is_call() && self.function(symbol).is_some() => Some(symbol),
+            _ => None,
+        }
+    }
+
+    /// The functions that an unknown call may reach, in rising order.
+    pub fn address_taken(&self) -> Vec<SymbolId> {
+        let mut taken = Vec::new();
+        for symbol in &self.symbols {
+            match &symbol.definition {
+                Definition::Data(data) => taken.extend(data.pointers.iter().map(|&(_, symbol, _)| symbol)),
+                Definition::Function(function) => {
+                    let passed = function.insts().flat_map(|it| it.operands().skip(self.callee(it).iter().len()));
+                    let all = passed.chain(function.blocks.iter().flat_map(|block| block.end.operands()));
+                    taken.extend(
+                        all.filter_map(|it| if let Operand::Symbol(symbol, _) = it { Some(symbol) } else { None }),
+                    );
+                }
+                Definition::External => {}
+            }
+        }
+        taken.retain(|&symbol| self.function(symbol).is_some());
+        taken.sort_unstable();
+        taken.dedup();
+        taken
     }
 
     pub fn functions(&self) -> impl Iterator<Item = (SymbolId, &Function)> {

@@ -207,7 +207,8 @@ impl<'a> Parser<'a> {
             Some(Operand::Const(number)) => Object::Distinct(number),
             _ => Object::Unknown,
         };
-        Ok(Access { space, class, object, volatile: self.eat("volatile"), safe: self.eat("safe") })
+        let reach = self.field("reach", 0)?;
+        Ok(Access { space, class, object, reach, volatile: self.eat("volatile"), safe: self.eat("safe") })
     }
 
     fn edge(&mut self) -> Parsed<Edge> {

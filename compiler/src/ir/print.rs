@@ -138,6 +138,7 @@ impl Printer<'_> {
             Object::Local(id) => format!(" within l{}", id.raw()),
             Object::Distinct(number) => format!(" within {number}"),
         };
+        text.extend((access.reach != 0).then(|| format!(" reach {}", access.reach)));
         text + if access.volatile { " volatile" } else { "" } + if access.safe { " safe" } else { "" }
     }
 

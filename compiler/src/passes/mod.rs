@@ -9,6 +9,7 @@ mod hardware_loop;
 mod hoist;
 mod if_convert;
 mod overlap;
+mod points_to;
 mod reassociate;
 mod selects;
 mod simple_loop;
@@ -28,6 +29,7 @@ use crate::{OptLevel, Options, Report, fuse, internal_error};
 pub const PASSES: &[(&str, &str)] = &[
     ("simplify", "folds constants and conditions, merges blocks and removes dead code"),
     ("fuse", "finds the machine's compound operations in any equivalent code, and keeps those that pay"),
+    ("points-to", "finds the variables that each address can point into"),
     ("if-convert", "replaces short branches by guards"),
     ("duplicate-tails", "copies a small block into those that jump to it"),
     ("reassociate", "reorders sums and bitwise chains so that late operands come last"),
@@ -69,6 +71,10 @@ impl<'a> Pipeline<'a> {
         let account = if self.runs("fuse") { fuse::run(module, self.target, &self.hooks) } else { Default::default() };
         self.run("fuse", module, simplify)?;
         self.report.sections.extend(account.report(self.target, module));
+        if self.runs("points-to") {
+            points_to::run(module, self.target);
+        }
+        self.conclude("points-to", module)?;
         let memory = Memory::lay_out(module, self.target)?;
         self.run("if-convert", module, if_convert::run)?;
         module.functions_mut().for_each(|function| selects::lower(function, self.target));

@@ -1,0 +1,151 @@
+//! Finds, over the whole program, which variables each address can be made from, to tell more accesses apart.
+//!
+//! LLVM loses track of an address that is passed to a function or stepped by a loop. Here a value has a set of
+//! variables, hashed to one word, and every operation passes on the union of its inputs' sets. A variable whose address
+//! is ever stored has *escaped*, and anything loaded may point to any such variable.
+
+use index_vec::IndexVec;
+
+use crate::ir::{Definition, End, Function, Inst, Module, Op, Operand, SymbolId, Value};
+use crate::target::{Meaning, Target};
+
+type Variables = u64;
+
+/// Stands for every variable that has escaped, and for memory that is no variable.
+const ESCAPED: Variables = 1;
+/// The node that collects the variables that escape.
+const SINK: usize = 0;
+
+struct Flow {
+    sets: Vec<Variables>,
+    onward: Vec<Vec<usize>>,
+    /// Each function's first node, which is for its results. Its values follow.
+    first: IndexVec<SymbolId, usize>,
+}
+
+fn variable(number: usize) -> Variables {
+    2 << (number % (Variables::BITS as usize - 1))
+}
+
+pub(super) fn run(module: &mut Module, target: &Target) {
+    let mut flow = Flow::new(module);
+    for (id, symbol) in module.symbols.iter_enumerated() {
+        match &symbol.definition {
+            Definition::Function(function) => flow.add_function(module, id, function, target),
+            Definition::Data(data) => {
+                data.pointers.iter().for_each(|&(_, symbol, _)| flow.add(id, Operand::Symbol(symbol, 0), SINK))
+            }
+            Definition::External => {}
+        }
+    }
+    let restarted = module.functions().flat_map(|(_, it)| it.insts()).filter(|it| it.op == Op::CallReturningTwice);
+    for id in module.address_taken().into_iter().chain(restarted.filter_map(|call| module.callee(call))) {
+        let (params, results) = (
+            module.function(id).iter().flat_map(|it| &it.blocks[Function::ENTRY].params).collect::<Vec<_>>(),
+            flow.first[id],
+        );
+        params.into_iter().for_each(|param| flow.sets[results + 1 + param.index()] |= ESCAPED);
+        flow.onward[results].push(SINK);
+    }
+    flow.solve();
+    for (id, symbol) in module.symbols.iter_mut_enumerated() {
+        let Definition::Function(function) = &mut symbol.definition else { continue };
+        for inst in function.blocks.iter_mut().flat_map(|block| &mut block.insts) {
+            if let (Meaning::Load(_) | Meaning::Store(_), Some(access)) = (target.meaning(&inst.op), &mut inst.access) {
+                let set = flow.set(id, inst.inputs[0]);
+                access.reach = if set & ESCAPED == 0 { set } else { set | flow.sets[SINK] };
+            }
+        }
+    }
+}
+
+impl Flow {
+    fn new(module: &Module) -> Self {
+        let mut count = SINK + 1;
+        let take = |symbol| {
+            let size = module.function(symbol).map_or(0, |function| 1 + function.value_count as usize);
+            count += size;
+            count - size
+        };
+        let first = module.symbols.indices().map(take).collect();
+        Self { sets: vec![0; count], onward: vec![Vec::new(); count], first }
+    }
+
+    fn node(&self, function: SymbolId, operand: Operand) -> Option<usize> {
+        Some(self.first[function] + 1 + operand.value()?.index())
+    }
+
+    fn set(&self, function: SymbolId, operand: Operand) -> Variables {
+        match operand {
+            Operand::Symbol(symbol, _) => variable(symbol.index()),
+            Operand::Local(local, _) => variable(self.first[function] + local.index()),
+            _ => self.node(function, operand).map_or(0, |node| self.sets[node]),
+        }
+    }
+
+    fn add(&mut self, function: SymbolId, operand: Operand, to: usize) {
+        match self.node(function, operand) {
+            Some(from) => self.onward[from].push(to),
+            None => self.sets[to] |= self.set(function, operand),
+        }
+    }
+
+    fn add_function(&mut self, module: &Module, id: SymbolId, function: &Function, target: &Target) {
+        let results = self.first[id];
+        let own = |value: &Value| results + 1 + value.index();
+        for block in &function.blocks {
+            for inst in &block.insts {
+                self.add_inst(module, id, inst, &inst.outputs.iter().map(own).collect::<Vec<_>>(), target);
+            }
+            for edge in block.end.edges() {
+                edge.args
+                    .iter()
+                    .zip(&function.blocks[edge.target].params)
+                    .for_each(|(&arg, param)| self.add(id, arg, own(param)));
+            }
+            match &block.end {
+                End::Return(words) => words.iter().for_each(|&word| self.add(id, word, results)),
+                End::Resume { result, .. } => self.add(id, *result, SINK),
+                _ => {}
+            }
+        }
+    }
+
+    fn add_inst(&mut self, module: &Module, id: SymbolId, inst: &Inst, outputs: &[usize], target: &Target) {
+        if let Some((callee, function)) =
+            module.callee(inst).filter(|_| inst.op == Op::Call).and_then(|it| Some((it, module.function(it)?)))
+        {
+            for (&arg, &param) in inst.inputs[1..].iter().zip(&function.blocks[Function::ENTRY].params) {
+                self.add(id, arg, self.first[callee] + 1 + param.index());
+            }
+            return self.onward[self.first[callee]].extend(outputs);
+        }
+        let is_pure = match inst.op.operation().map(|op| target.operations[&op].effects) {
+            Some(effects) => !effects.touches_memory() && !effects.stateful,
+            None => matches!(inst.op, Op::Copy | Op::Select),
+        };
+        let (escaping, passed): (&[_], &[_]) = match target.meaning(&inst.op) {
+            Meaning::Load(_) | Meaning::Store(_) => (&inst.inputs[1..], &[]),
+            Meaning::Compare(..) => (&[], &[]),
+            _ if is_pure => (&[], &inst.inputs),
+            _ => (&inst.inputs, &[]),
+        };
+        escaping.iter().for_each(|&input| self.add(id, input, SINK));
+        for &output in outputs {
+            passed.iter().for_each(|&input| self.add(id, input, output));
+            self.sets[output] |= if is_pure { 0 } else { ESCAPED };
+        }
+    }
+
+    fn solve(&mut self) {
+        let mut pending: Vec<_> = (0..self.sets.len()).rev().filter(|&node| self.sets[node] != 0).collect();
+        while let Some(node) = pending.pop() {
+            for &next in &self.onward[node] {
+                if self.sets[node] & !self.sets[next] != 0 {
+                    self.sets[next] |= self.sets[node];
+                    pending.push(next);
+                }
+            }
+        }
+    }
+}
