@@ -14,6 +14,7 @@ mod disasm;
 #[cfg(feature = "designer")]
 mod designer;
 mod doctor;
+mod explore;
 mod hdl;
 mod interface;
 mod machine_args;
@@ -23,6 +24,7 @@ mod report;
 mod run;
 mod shell;
 mod sim;
+mod suggest;
 mod tgen;
 
 use std::process::ExitCode;
@@ -46,6 +48,9 @@ enum Command {
     Disasm(disasm::Args),
     Adf(adf::Args),
     Bench(bench::Args),
+    Suggest(suggest::Args),
+    Explore(explore::Args),
+    Evaluate(explore::EvaluateArgs),
     Hdl(hdl::Args),
     Cosim(cosim::Args),
     Op(op::Args),
@@ -69,6 +74,9 @@ impl Command {
             Self::Disasm(args) => disasm::run(args),
             Self::Adf(args) => adf::run(args),
             Self::Bench(args) => bench::run(args),
+            Self::Suggest(args) => suggest::run(args),
+            Self::Explore(args) => explore::run(args),
+            Self::Evaluate(args) => explore::evaluate(args),
             Self::Hdl(args) => hdl::run(args),
             Self::Cosim(args) => cosim::run(args),
             Self::Op(args) => op::run(args),

@@ -62,7 +62,7 @@ fn percent(ratio: f64) -> String {
 }
 
 /// The first `words` columns are set to the left, and the rest, which are numbers, to the right.
-fn aligned(lines: &[Vec<String>], words: usize) -> String {
+pub fn aligned(lines: &[Vec<String>], words: usize) -> String {
     let width =
         |column| lines.iter().filter_map(|line| line.get(column)).map(|cell: &String| cell.chars().count()).max();
     let widths: Vec<usize> = (0..).map_while(width).collect();

@@ -25,6 +25,10 @@ impl Interrupt {
         Ok(Self(flag))
     }
 
+    pub fn into_flag(self) -> Arc<AtomicBool> {
+        self.0
+    }
+
     pub fn flag(&self) -> &AtomicBool {
         &self.0
     }

@@ -3,6 +3,8 @@
 //! Candidates claim their sites in turn. A block then takes about as long as the worst of its bounds: moves over
 //! buses, register accesses over ports, operations over units, and its chain of dependences.
 
+use std::borrow::Cow;
+
 use smallvec::SmallVec;
 use tram_adf::{Direction, Endpoint, Machine};
 use tram_compiler::ir::Operand;
@@ -10,11 +12,16 @@ use tram_compiler::ir::Operand;
 use super::graph::{Graph, Role, Source};
 use super::{Candidate, Mine};
 
+const SHORTLIST: usize = 32;
+
 /// What a plan assumes and prefers. Different tastes give different sets, and the trials tell which was right.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Taste {
     /// The share of a block's longest path that overlapping it with other blocks does not hide.
     pub path: f32,
+    /// Profits count times an operation's steps to this power. Small, common operations otherwise go first, and leave
+    /// only scraps for the others.
+    pub size: f64,
     pub outputs: usize,
     pub latency: u32,
     pub memory: bool,
@@ -35,6 +42,13 @@ enum Fate {
 struct Cover {
     fates: Vec<Vec<Fate>>,
     cycles: Vec<f64>,
+}
+
+/// The sites that a candidate could take in one graph, and the moves that it would save there.
+struct Claim {
+    graph: usize,
+    fates: Vec<Fate>,
+    moves: usize,
 }
 
 pub(crate) struct Planner<'a> {
@@ -85,21 +99,45 @@ impl<'a> Planner<'a> {
                 && (taste.memory || !touches_memory)
         };
         let candidates = &self.mine.candidates;
-        let open: Vec<_> = (0..candidates.len()).filter(|&index| fits(&candidates[index]) && allowed(index)).collect();
+        let mut open: Vec<_> =
+            (0..candidates.len()).filter(|&index| fits(&candidates[index]) && allowed(index)).collect();
         let mut added = Vec::new();
         while added.len() < count {
             let price = self.lut_price * cover.cycles.iter().sum::<f64>();
             let profit = |&index: &usize| {
                 let changes = self.changes(&cover, index, taste);
                 let saved: f64 = changes.iter().map(|(graph, _, cycles)| cover.cycles[*graph] - cycles).sum();
-                (index, saved - price * f64::from(candidates[index].luts.max(1)))
+                let Candidate { luts, steps, .. } = candidates[index];
+                (index, (saved - price * f64::from(luts.max(1))) * (steps as f64).powf(taste.size))
             };
-            let best = open.iter().rev().map(profit).max_by(|a, b| a.1.total_cmp(&b.1));
+            let best =
+                self.shortlist(&cover, &mut open, taste).iter().rev().map(profit).max_by(|a, b| a.1.total_cmp(&b.1));
             let Some((index, _)) = best.filter(|&(_, profit)| profit > 0.0) else { break };
             self.apply(&mut cover, index, taste);
             added.push(index);
         }
         added
+    }
+
+    /// The candidates that save the most moves, outright or for their latency or area. Timing all would take too long.
+    /// Those that have no site left are taken off `open`.
+    fn shortlist(&self, cover: &Cover, open: &mut Vec<usize>, taste: Taste) -> Vec<usize> {
+        let moves = |&index: &usize| {
+            let claims = self.claims(cover, index, taste);
+            (index, claims.iter().map(|claim| claim.moves as f64 * self.mine.graphs[claim.graph].count as f64).sum())
+        };
+        let mut scored: Vec<(usize, f64)> = open.iter().map(moves).filter(|&(_, moves)| moves > 0.0).collect();
+        *open = scored.iter().map(|it| it.0).collect();
+        let costs: [fn(&Candidate) -> f64; 3] = [|_| 1.0, |it| it.latency.into(), |it| f64::from(it.luts + 100).sqrt()];
+        let mut list = Vec::new();
+        for cost in costs {
+            let merit = |&(index, moves): &(usize, f64)| moves / cost(&self.mine.candidates[index]);
+            scored.sort_by(|a, b| merit(b).total_cmp(&merit(a)));
+            list.extend(scored.iter().take(SHORTLIST).map(|it| it.0));
+        }
+        list.sort_unstable();
+        list.dedup();
+        list
     }
 
     /// How often each candidate of the set would run.
@@ -131,27 +169,36 @@ impl<'a> Planner<'a> {
 
     /// The graphs that the candidate makes faster, with their new fates and cycles.
     fn changes(&self, cover: &Cover, candidate: usize, taste: Taste) -> Vec<(usize, Vec<Fate>, f64)> {
+        let change = |Claim { graph, fates, .. }| {
+            let cycles = self.cycles(&self.mine.graphs[graph], &fates, taste);
+            (cycles < cover.cycles[graph]).then_some((graph, fates, cycles))
+        };
+        self.claims(cover, candidate, taste).into_iter().filter_map(change).collect()
+    }
+
+    fn claims(&self, cover: &Cover, candidate: usize, taste: Taste) -> Vec<Claim> {
         let all = &self.mine.sites;
-        let mut changes = Vec::new();
+        let mut claims = Vec::new();
         for sites in self.mine.candidates[candidate].sites.chunk_by(|&a, &b| all[a].0 == all[b].0) {
             let graph = all[sites[0]].0;
-            let mut fates = std::borrow::Cow::Borrowed(&cover.fates[graph][..]);
+            let (mut fates, mut moves) = (Cow::Borrowed(&cover.fates[graph][..]), 0);
             for &site in sites.iter().rev() {
                 let subgraph = &all[site].1;
-                let is_free = subgraph.freed.iter().all(|&node| fates[node] == Fate::Kept)
+                let is_free = (taste.recomputes || subgraph.freed.len() == subgraph.members.len())
+                    && subgraph.freed.iter().all(|&node| fates[node] == Fate::Kept)
                     && subgraph.leaves.iter().filter_map(|leaf| leaf.node()).all(|node| fates[node] != Fate::Swallowed);
-                if is_free && (taste.recomputes || subgraph.freed.len() == subgraph.members.len()) {
+                if is_free {
                     let fates = fates.to_mut();
                     subgraph.freed.iter().for_each(|&node| fates[node] = Fate::Swallowed);
                     subgraph.roots.iter().for_each(|&node| fates[node] = Fate::Replaced(candidate, site));
+                    moves += subgraph.moves_saved.max(1);
                 }
             }
-            if let std::borrow::Cow::Owned(fates) = fates {
-                let cycles = self.cycles(&self.mine.graphs[graph], &fates, taste);
-                changes.extend((cycles < cover.cycles[graph]).then_some((graph, fates, cycles)));
+            if let Cow::Owned(fates) = fates {
+                claims.push(Claim { graph, fates, moves });
             }
         }
-        changes
+        claims
     }
 
     fn cycles(&self, graph: &Graph, fates: &[Fate], taste: Taste) -> f64 {

@@ -27,6 +27,8 @@ pub struct Subgraph {
     pub leaves: SmallVec<[Source; 4]>,
     /// The members that are then no longer needed. The others are computed twice.
     pub freed: Indices,
+    /// The moves of operands and results that replacing it saves each time.
+    pub moves_saved: usize,
 }
 
 /// Every subgraph worth a look: it does the work of at least two nodes.
@@ -89,7 +91,9 @@ fn unions_of(
     }
     found.sort_by(|a, b| (a.members.len(), &a.members, &a.roots).cmp(&(b.members.len(), &b.members, &b.roots)));
     found.dedup();
-    found.sort_by_key(|subgraph| Reverse(subgraph.moves_saved(graph)));
+    // Two small operations side by side save one move, and take the sites of operations that would save more.
+    found.retain(|subgraph| subgraph.moves_saved > 1);
+    found.sort_by_key(|subgraph| Reverse(subgraph.moves_saved));
     thin(&mut found, UNIONS_PER_NODE);
     found
 }
@@ -141,7 +145,9 @@ impl Subgraph {
         }
         freed.reverse();
         let accesses = members.iter().filter(|&&member| graph.nodes[member].role.touches_memory()).count();
-        let subgraph = Self { members, roots, leaves, freed };
+        let moves: usize = freed.iter().map(|&member| graph.nodes[member].sources.len() + 1).sum();
+        let moves_saved = moves.saturating_sub(leaves.len() + roots.len());
+        let subgraph = Self { members, roots, leaves, freed, moves_saved };
         (accesses <= usize::from(limits.memory) && subgraph.is_convex(graph)).then_some(subgraph)
     }
 
@@ -162,11 +168,5 @@ impl Subgraph {
             }
         }
         true
-    }
-
-    /// The operand moves that replacing it saves each time, and one for each unit's turn.
-    pub fn moves_saved(&self, graph: &Graph) -> i32 {
-        let before: usize = self.freed.iter().map(|&member| graph.nodes[member].sources.len() + 1).sum();
-        before as i32 - (self.leaves.len() + self.roots.len()) as i32
     }
 }

@@ -86,6 +86,7 @@ pub(crate) struct Candidate {
     /// The file and line of its hottest site.
     pub place: String,
     latency: u32,
+    steps: usize,
     /// Indices of sites, in program order.
     sites: Vec<usize>,
 }
@@ -121,7 +122,14 @@ impl Mine {
             // An address, or a word to store, is needed in the cycle of the trigger.
             let is_early_enough = pattern.access.is_none_or(|step| step == 0) || clock.latency(cost.depth) == 1;
             let place = place(&programs[graph.program].module, graph, hottest);
-            let candidate = Candidate { operation: operation.clone(), luts: cost.luts, place, latency, sites };
+            let candidate = Candidate {
+                operation: operation.clone(),
+                luts: cost.luts,
+                place,
+                latency,
+                steps: pattern.steps.len(),
+                sites,
+            };
             (latency <= limits.latency && is_early_enough).then_some(candidate)
         };
         mine.candidates = classes.into_iter().zip(module.operations()).filter_map(candidate).collect();
@@ -161,7 +169,7 @@ impl Mine {
     fn promising(&self, shapes: Vec<(Pattern, Vec<usize>)>) -> Vec<(Pattern, Vec<usize>)> {
         let saving = |&site: &usize| {
             let (graph, subgraph) = self.site(site);
-            graph.count.saturating_mul(subgraph.moves_saved(graph).max(0) as u64)
+            graph.count.saturating_mul(subgraph.moves_saved as u64)
         };
         let with_saving = |shape: (_, Vec<usize>)| (shape.1.iter().map(saving).fold(0, u64::saturating_add), shape);
         let mut shapes: Vec<(u64, (Pattern, _))> = shapes.into_iter().map(with_saving).collect();

@@ -116,7 +116,7 @@ fn a_plan_takes_operations_that_complement_each_other() {
     let mix = "v6 = SHL(v0, 13); v7 = XOR(v6, v0); v8 = SHRU(v7, 17); v9 = XOR(v8, v7)";
     let clamp = "v10 = GT(v1, 9); v11 = select(9, v1, v10); v12 = AND(v11, v2)";
     let mine = mine(&format!("{mix}; {clamp}"), "v9, v12");
-    let taste = Taste { path: 0.25, outputs: 2, latency: 5, memory: true, recomputes: true };
+    let taste = Taste { path: 0.25, size: 0.0, outputs: 2, latency: 5, memory: true, recomputes: true };
     let plan = |price| Planner::new(&mine, &tram_adf::shipped("quad").unwrap(), price).extend(&[], 8, taste, &|_| true);
     let mut chosen: Vec<_> = plan(1e-5).iter().map(|&it| mine.candidates[it].operation.description.as_str()).collect();
     chosen.sort_unstable();

@@ -8,8 +8,8 @@ use tram_tgen::Backend;
 use crate::Limits;
 use crate::install::{Installer, MAX_LATENCY, touches_memory};
 
-/// A standard operation may lengthen the clock by this factor: a shifter beside an adder is worth that.
-const CLOCK_SLACK: f64 = 1.25;
+/// A standard operation may lengthen the clock by this many LUT levels: a shifter beside an adder is worth that.
+const CLOCK_SLACK: f64 = 1.5;
 
 pub(crate) fn count(number: usize, one: &str, many: &str) -> String {
     format!("{number} {}", if number == 1 { one } else { many })
@@ -89,7 +89,7 @@ pub(super) fn lacking(machine: &Machine, opset: &Opset) -> Vec<Operation> {
 
 /// The machine with these operations: a quick one in every ALU, and a slow one in a unit of its own.
 pub(super) fn with_standard(machine: &Machine, opset: &Opset, operations: &[Operation]) -> Machine {
-    let depth = Some(estimate(machine, opset).total.depth * CLOCK_SLACK);
+    let depth = Some(estimate(machine, opset).total.depth + CLOCK_SLACK);
     let slow = Limits { depth, latency: MAX_LATENCY, ..Limits::default() };
     let quick = Limits { latency: 1, ..slow };
     let (slow, quick) = (Installer::new(machine, opset, &slow), Installer::new(machine, opset, &quick));

@@ -147,7 +147,7 @@ pub fn suggest(task: &Task, options: &SuggestOptions, monitor: &Monitor) -> Resu
     monitor.enter("trying sets of operations");
     trials.search(started.checked_add(time))?;
     monitor.enter("ranking");
-    let (best, mut ranked) = trials.rank()?;
+    let (best, mut ranked) = trials.rank(started.checked_add(time))?;
     monitor.check()?;
 
     let merit = |suggestion: &Suggestion| suggestion.cycles_saved as f64 / f64::from(suggestion.luts.max(1));

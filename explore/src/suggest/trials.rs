@@ -78,18 +78,19 @@ impl<'a, 'm> Trials<'a, 'm> {
     /// Tries sets until the trials are used up, or until only the time for ranking is left before `end`.
     pub fn search(&mut self, end: Option<Instant>) -> Result<(), Diagnostic> {
         let started = Instant::now();
-        let plans: Vec<_> = self.tastes().iter().map(|&taste| self.extended(&[], usize::MAX, taste, &[])).collect();
-        let mut spent = plans.len().min(self.options.trials);
-        self.try_all(plans.into_iter().take(spent).collect())?;
+        let (mut tastes, mut spent) = (self.tastes().into_iter(), 0);
         while spent < self.options.trials && !self.archive.is_stopped() {
             let needed = started.elapsed().mul_f64((ROUND + 2 * self.best().0.len()) as f64 / spent.max(1) as f64);
-            if end.is_some_and(|end| Instant::now() + needed > end) {
+            if spent > 0 && end.is_some_and(|end| Instant::now() + needed > end) {
                 break;
             }
             let count = ROUND.min(self.options.trials - spent);
             let mut sets = Vec::new();
             for _ in 0..4 * ROUND {
-                let set = self.neighbour();
+                let set = match tastes.next() {
+                    Some(taste) => self.extended(&[], usize::MAX, taste, &[]),
+                    None => self.neighbour(),
+                };
                 let is_new = !sets.contains(&set) && self.tried.iter().all(|(tried, _)| *tried != set);
                 sets.extend(is_new.then_some(set));
                 if sets.len() == count {
@@ -102,8 +103,8 @@ impl<'a, 'm> Trials<'a, 'm> {
         Ok(())
     }
 
-    /// The entry of the best set, and what each of its operations adds to the others.
-    pub fn rank(&mut self) -> Result<(usize, Vec<Suggestion>), Diagnostic> {
+    /// The entry of the best set, and what each of its operations adds to the others. After `end` it is pruned no more.
+    pub fn rank(&mut self, end: Option<Instant>) -> Result<(usize, Vec<Suggestion>), Diagnostic> {
         self.try_all(vec![self.tidy(&self.best().0)])?;
         let mut prunings = 0;
         loop {
@@ -112,7 +113,7 @@ impl<'a, 'm> Trials<'a, 'm> {
             let lesser = self.try_all(set.iter().map(|&(candidate, _)| without(&[candidate])).collect())?;
             let is_idle = |lesser: &Option<usize>| lesser.is_some_and(|lesser| self.score(lesser) < self.score(entry));
             let idle: Vec<_> = set.iter().zip(&lesser).filter(|(_, it)| is_idle(it)).map(|(it, _)| it.0).collect();
-            if idle.is_empty() || prunings == PRUNINGS {
+            if idle.is_empty() || prunings == PRUNINGS || end.is_some_and(|end| Instant::now() > end) {
                 let ranked = set.iter().zip(lesser).map(|(&(candidate, _), it)| self.suggestion(candidate, entry, it));
                 return Ok((entry, ranked.collect()));
             }
@@ -147,13 +148,13 @@ impl<'a, 'm> Trials<'a, 'm> {
 
     fn tastes(&self) -> [Taste; 6] {
         let Limits { outputs, latency, .. } = self.options.limits;
-        let all = Taste { path: 0.25, outputs, latency, memory: true, recomputes: true };
+        let all = Taste { path: 0.25, size: 0.0, outputs, latency, memory: true, recomputes: true };
         [
             all,
             Taste { outputs: 1, ..all },
-            Taste { path: 1.0, ..all },
-            Taste { outputs: 1, memory: false, recomputes: false, ..all },
-            Taste { path: 0.0, recomputes: false, ..all },
+            Taste { path: 1.0, size: 0.5, ..all },
+            Taste { path: 0.1, size: 0.5, outputs: 1, recomputes: false, ..all },
+            Taste { path: 0.0, memory: false, recomputes: false, ..all },
             Taste { latency: 2, ..all },
         ]
     }

@@ -1,0 +1,53 @@
+//! The progress of a search: one line that is redrawn on a terminal, and a line now and then in a log.
+
+use std::io::{self, IsTerminal, Write};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::time::{Duration, Instant};
+
+use tram_explore::{Monitor, Progress};
+use tram_support::{Diagnostics, grouped};
+
+use crate::report;
+use crate::sim::Interrupt;
+
+const REFRESH: Duration = Duration::from_millis(200);
+const LOG_INTERVAL: Duration = Duration::from_secs(15);
+
+/// Runs a search and shows its progress. Gives none if Ctrl-C has stopped it.
+pub fn watch<T>(is_quiet: bool, search: impl FnOnce(&Monitor) -> Result<T, Diagnostics>) -> anyhow::Result<Option<T>> {
+    let monitor = &Monitor::with_flag(Interrupt::catch()?.into_flag());
+    let result = std::thread::scope(|scope| {
+        let (_running, ended) = mpsc::channel();
+        if !is_quiet {
+            scope.spawn(move || show(monitor, &ended));
+        }
+        search(monitor)
+    });
+    Ok(if monitor.is_cancelled() { None } else { Some(result?) })
+}
+
+fn show(monitor: &Monitor, ended: &Receiver<()>) {
+    let is_terminal = io::stderr().is_terminal();
+    let (mut stage, mut logged) = (String::new(), Instant::now());
+    // Wrapping is off while the line is drawn, or a narrow window would fill with its beginnings.
+    let draw = |text: &str| drop(write!(io::stderr(), "\r\x1b[K\x1b[?7l{text}\x1b[?7h"));
+    while ended.recv_timeout(REFRESH) == Err(RecvTimeoutError::Timeout) {
+        let progress = monitor.progress();
+        if is_terminal {
+            draw(&line(&progress));
+        } else if progress.stage != stage || logged.elapsed() >= LOG_INTERVAL {
+            report::note(line(&progress));
+            (stage, logged) = (progress.stage, Instant::now());
+        }
+    }
+    if is_terminal {
+        draw("");
+    }
+}
+
+fn line(progress: &Progress) -> String {
+    let Progress { stage, evaluated, failed, fraction, fewest_cycles, .. } = progress;
+    let found =
+        fewest_cycles.map(|cycles| format!(": {evaluated} tried, {failed} failed, best {} cycles", grouped(cycles)));
+    format!("{:3.0}% {stage}{}", fraction * 100.0, found.unwrap_or_default())
+}

@@ -1,0 +1,138 @@
+//! `tram suggest`
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::Result;
+use tram_adf::Machine;
+use tram_explore::{SuggestOptions, Suggestions, Task};
+use tram_hdl_gen::{Cost, Processor};
+use tram_osal::Opset;
+use tram_support::grouped;
+
+use crate::bench::table::aligned;
+use crate::explore::{LimitArgs, TaskArgs, duration, positive, watch};
+use crate::report;
+use crate::sim::INTERRUPTED;
+
+/// Find custom operations that make programs faster, and add them to the machine
+///
+/// The sources are one program, unless each has a main; a folder is one program.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  tram suggest -a quad sha.c -o found\n  \
+                        tram run -a found/suggested.adf --opset found/suggested.opp sha.c")]
+pub struct Args {
+    #[command(flatten)]
+    task: TaskArgs,
+    /// The folder for suggested.opp, suggested.adf and suggested.json
+    #[arg(short, long, value_name = "DIR", default_value = "suggested")]
+    output: PathBuf,
+    /// The most operations
+    #[arg(long, value_name = "N", value_parser = positive, default_value_t = SuggestOptions::default().operations)]
+    max_operations: usize,
+    /// The most new units
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=8), default_value_t = SuggestOptions::default().units as u8)]
+    max_units: u8,
+    /// The most LUTs to add, by the estimate
+    #[arg(long, value_name = "LUTS")]
+    max_added_luts: Option<u32>,
+    /// The share of the cycles that a share of more area must save: at 0.1, 1% for every 10%
+    #[arg(long, value_name = "WEIGHT", value_parser = weight, default_value_t = SuggestOptions::default().area_weight)]
+    area_weight: f64,
+    /// How many sets of operations to compile and simulate, before ranking the best
+    #[arg(long, value_name = "N", value_parser = positive, default_value_t = SuggestOptions::default().trials)]
+    trials: usize,
+    /// Try fewer sets if they would take longer than this for each program [default: 90s]
+    #[arg(long, value_parser = duration)]
+    time: Option<Duration>,
+    /// Also measure the area before and after with GHDL and Yosys, which takes minutes
+    #[arg(long)]
+    synth: bool,
+    #[command(flatten)]
+    limits: LimitArgs,
+}
+
+fn weight(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|weight| (0.0..=100.0).contains(weight)).ok_or("expected a number from 0 to 100")
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    let task = args.task.load()?;
+    let mut options = SuggestOptions::default();
+    (options.limits, options.operations, options.units) =
+        (args.limits.limits(), args.max_operations, args.max_units.into());
+    (options.max_added_luts, options.area_weight, options.trials) =
+        (args.max_added_luts, args.area_weight, args.trials);
+    (options.seed, options.max_cycles, options.launcher) = (args.task.seed, args.task.max_cycles, args.task.launcher);
+    options.time = args.time.unwrap_or(options.time);
+    // A launcher's other nodes see the output folder, but not this one's temporary folder.
+    options.scratch = Some(args.output.clone());
+
+    let Some(found) = watch(args.task.quiet, |monitor| tram_explore::suggest(&task, &options, monitor))? else {
+        return Ok(ExitCode::from(INTERRUPTED));
+    };
+    found.write(&args.output)?;
+    if let [first, ..] = &found.failures[..] {
+        report::note(format_args!("warning: {} of the trials failed, the first with\n{first}", found.failures.len()));
+    }
+    io::stdout().write_all(describe(&found).as_bytes())?;
+    report::note(format_args!("Wrote suggested.opp and suggested.adf to {}", args.output.display()));
+    if args.synth {
+        report::note("Synthesising both machines with GHDL and Yosys");
+        writeln!(io::stdout(), "By Yosys: {}", synthesised(&task, &found)?)?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn describe(found: &Suggestions) -> String {
+    let Suggestions { before, after, ranked, candidates, .. } = found;
+    if ranked.is_empty() {
+        return format!(
+            "None of {candidates} candidates pays for its area. The machine takes {} cycles.\n",
+            grouped(before.cycles)
+        );
+    }
+    let heading = ["operation", "found at", "inputs", "outputs", "latency", "ran", "cycles saved", "LUTs"];
+    let mut lines = vec![heading.map(String::from).into()];
+    for each in ranked {
+        let operation = &each.operation;
+        let counts = [operation.inputs.len() as u64, operation.outputs.len() as u64, each.latency.into(), each.uses];
+        let saved =
+            format!("{}{}", if each.cycles_saved < 0 { "-" } else { "" }, grouped(each.cycles_saved.unsigned_abs()));
+        let words = [operation.name.clone(), each.place.clone()].into_iter();
+        lines.push(words.chain(counts.map(grouped)).chain([saved, grouped(each.luts.into())]).collect());
+    }
+    let formulas: String =
+        ranked.iter().map(|it| format!("{}: {}\n", it.operation.name, it.operation.description)).collect();
+    format!(
+        "{}\n{formulas}\nCycles: {} -> {} ({:.2} times as fast)\nEstimated: {}\n",
+        aligned(&lines, 2),
+        grouped(before.cycles),
+        grouped(after.cycles),
+        before.cycles as f64 / after.cycles.max(1) as f64,
+        growth([before, after].map(|it| Cost { luts: it.luts, flip_flops: it.flip_flops, depth: it.depth })),
+    )
+}
+
+fn growth([before, after]: [Cost; 2]) -> String {
+    let share = 100.0 * (f64::from(after.luts) / f64::from(before.luts.max(1)) - 1.0);
+    let pair = |of: fn(&Cost) -> u32| format!("{} -> {}", grouped(of(&before).into()), grouped(of(&after).into()));
+    let (luts, flip_flops) = (pair(|cost| cost.luts), pair(|cost| cost.flip_flops));
+    format!(
+        "{luts} LUTs ({share:+.0}%), {flip_flops} flip-flops, logic depth {:.1} -> {:.1}",
+        before.depth, after.depth
+    )
+}
+
+fn synthesised(task: &Task, found: &Suggestions) -> Result<String> {
+    let cost = |machine: &Machine, opset: &Opset| -> Result<Cost> {
+        let (design, folder) = (Processor::new(machine, opset, &[])?.design(None)?, tempfile::tempdir()?);
+        design.write(&folder)?;
+        Ok(design.synthesise(&folder)?.cost)
+    };
+    let extended = task.opset.with_module(found.module.clone());
+    let (before, after) = rayon::join(|| cost(&task.machine, &task.opset), || cost(&found.machine, &extended));
+    Ok(growth([before?, after?]))
+}
