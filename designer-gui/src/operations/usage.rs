@@ -98,14 +98,6 @@ impl Usage {
     }
 }
 
-fn can_choose(opset: &Opset, id: OpId) -> Result<(), String> {
-    let backend = tram_tgen::Backend::generate(opset, &[id], tram_osal::ByteOrder::Little);
-    match backend.instructions().first().map(|instruction| &instruction.selection) {
-        Some(tram_tgen::Selection::NoPattern(reason)) => Err(reason.clone()),
-        _ => Ok(()),
-    }
-}
-
 fn verdicts(opset: &Opset, id: OpId) -> Vec<(Tone, String)> {
     let problems = opset.check(id);
     let tone = |is_error| if is_error { Tone::Bad } else { Tone::Doubtful };
@@ -113,7 +105,7 @@ fn verdicts(opset: &Opset, id: OpId) -> Vec<(Tone, String)> {
     if problems.has_errors() {
         return verdicts;
     }
-    verdicts.push(match can_choose(opset, id) {
+    verdicts.push(match tram_compiler::can_choose(opset, id) {
         Ok(()) => (Tone::Good, "The compiler can choose it for plain C".into()),
         Err(reason) => (Tone::Doubtful, format!("C has to call it by name: {reason}")),
     });

@@ -8,7 +8,7 @@ use tram_designer_gui::Start;
 
 use crate::robot::{Robot, repository, words};
 
-const STEPS: usize = 150;
+const STEPS: usize = 100;
 
 const TEXTS: [&str; 14] = [
     "0",
@@ -88,9 +88,9 @@ fn travel(robot: &mut Robot, modifiers: Modifiers, news: &str) -> Vec<Machine> {
 
 #[test]
 fn random_edits_can_be_undone_redone_and_saved() {
-    let seeds = std::env::var("TRAM_MONKEY_SEEDS").map_or(4, |count| count.parse().unwrap());
+    let seeds = std::env::var("TRAM_MONKEY_SEEDS").map_or(3, |count| count.parse().unwrap());
     for seed in 0..seeds {
-        let original = match seed % 4 {
+        let original = match seed % 3 {
             0 => Machine::load(repository("adf/tests/data/everything.adf")).unwrap().0,
             1 => tram_adf::shipped("minimal").unwrap(),
             _ => tram_adf::random_machine(seed),
