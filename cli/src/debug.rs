@@ -62,8 +62,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 fn converse(console: &mut Console) -> anyhow::Result<()> {
     let mut editor = rustyline::DefaultEditor::new()?;
     // The console works as well without a history that lasts.
-    let cache = tram_support::Cache::open().ok().filter(|cache| std::fs::create_dir_all(cache.root()).is_ok());
-    let history = cache.map(|cache| cache.root().join("debug-history"));
+    let folder = tram_support::user_folder("XDG_STATE_HOME", ".local/state");
+    let history = folder.filter(|it| std::fs::create_dir_all(it).is_ok()).map(|it| it.join("debug-history"));
     let _ = history.as_ref().map(|path| editor.load_history(path));
     console.line("where")?;
     let mut last = String::new();

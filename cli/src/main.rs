@@ -10,9 +10,9 @@ mod cache;
 mod cc;
 mod cosim;
 mod debug;
-mod disasm;
 #[cfg(feature = "designer")]
 mod designer;
+mod disasm;
 mod doctor;
 mod explore;
 mod hdl;

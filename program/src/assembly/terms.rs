@@ -24,10 +24,10 @@ fn is_term_char(c: char) -> bool {
 
 /// Whether a term comes next, and not a label or a number. Names in a machine may hold `:`, which ends a label.
 pub(super) fn sees_term(scanner: &mut Scanner, machine: &Machine) -> bool {
-    let is_name = !scanner.peek_name().is_empty();
-    let word = scanner.peek_while(|c| is_name_char(c) || c == ':');
-    let is_known = || machine.find_unit(word).is_some() || machine.find_file(word).is_some();
-    is_name && scanner.rest()[word.len()..].starts_with('.') && (!word.contains(':') || is_known())
+    let (name, rest) = (scanner.peek_name(), scanner.rest());
+    let comes_next = |name: &str| rest.strip_prefix(name).is_some_and(|rest| rest.starts_with('.'));
+    let mut owners = machine.units.iter().map(|unit| &unit.name).chain(machine.files.iter().map(|file| &file.name));
+    !name.is_empty() && (comes_next(name) || rest[name.len()..].starts_with(':') && owners.any(|it| comes_next(it)))
 }
 
 /// Reads a term: its place, and the operation if it names one.

@@ -69,6 +69,16 @@ fn labels_take_offsets_and_come_before_or_after_their_use() {
 }
 
 #[test]
+fn a_colon_in_a_name_of_the_machine_ends_no_label() {
+    let mut machine = quad();
+    machine.files[0].name = "a:b".into();
+    let labels: String = (0..50_000).map(|number| format!("l{number}:")).collect();
+    let program = parse(&format!("CODE ; {labels}a:a:b.1 -> a:b.2 ;"), &machine);
+    assert_eq!(program.symbols.len(), 50_001);
+    assert_eq!(program.disassemble(&program.instructions[0], &machine), "a:b.1 -> a:b.2");
+}
+
+#[test]
 fn fields_follow_the_byte_order_and_the_addressable_unit() {
     let cases: [(bool, u32, &[u32]); 3] = [
         (true, 8, &[0x34, 0x12, 0, 0xfe, 0xff, 200, 0x38, 0xff, 9]),

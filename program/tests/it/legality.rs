@@ -77,3 +77,14 @@ fn ports_are_shared_by_one_register_and_by_opposite_guards() {
         assert_eq!(problems(code), [], "{code}");
     }
 }
+
+#[test]
+fn loading_warns_once_of_undefined_operations_and_bounds_other_warnings() {
+    let mut machine = machine();
+    machine.units.iter_mut().take(2).for_each(|unit| unit.operations[0].name = "mystery".into());
+    let text = format!("CODE ; {}", "1 -> MUL.in1, 2 -> MUL.in1 ;".repeat(60));
+    let (_, warnings) = Program::load_bytes("many", text.as_bytes(), &machine, &Opset::shipped()).unwrap();
+    let last: Vec<_> = warnings[50..].iter().map(|warning| warning.message.as_str()).collect();
+    let undefined = "no operation set defines mystery, which the program does not use";
+    assert_eq!(last, ["many: 10 more warnings are not shown", undefined]);
+}
