@@ -130,7 +130,7 @@ stage() {
     "$tram" completions fish >"$share/fish/vendor_completions.d/tram.fish"
     "$tram" man -o "$share/man/man1"
     gzip -9n "$share"/man/man1/*
-    cp -R README.md ARCHITECTURE.md docs benchmarks "$share/doc/tram"
+    cp -R README.md ARCHITECTURE.md docs benchmarks opsets "$share/doc/tram"
     cp LICENSE "$share/doc/tram/copyright"
 }
 

@@ -4,5 +4,6 @@ mod adf;
 mod command_line;
 mod harness;
 mod hdl;
+mod manual;
 mod op;
 mod sim;
