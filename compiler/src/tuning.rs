@@ -10,11 +10,11 @@ pub(crate) fn for_target(target: &Target) -> Tuning {
     let roomy = if target.registers.len() < 8 { 4 } else { 1 };
     Tuning {
         full_unroll: knob("FULL", 1200) / roomy,
-        partial_unroll: (knob("PART", 160) + (knob("PARTW", 6) as f32 * idle_operations.min(32.0)) as u32) / roomy,
+        partial_unroll: (knob("PART", 220) + (knob("PARTW", 6) as f32 * idle_operations.min(32.0)) as u32) / roomy,
         runtime_unroll: knob("RT", 1) == 1,
         max_unroll_count: knob("MAXU", 8),
         inline: knob("INL", 700),
-        select_folding: knob("SEL", 8),
+        select_folding: knob("SEL", 2),
         opt_options: std::env::var("OPTS").unwrap_or_default().split_whitespace().map(String::from).collect(),
         llc_options: std::env::var("LLCS").unwrap_or_default().split_whitespace().map(String::from).collect(),
     }

@@ -134,7 +134,7 @@ impl Converter<'_> {
         };
         let in_arms: f32 = arms.iter().map(|arm| arm.probability * cycles(&arm.insts, 0.0, target)).sum();
         let branching =
-            cycles(before, 0.0, target) + crate::knob("PB", 0.8) * in_arms + control + cycles(after, 0.0, target);
+            cycles(before, 0.0, target) + crate::knob("PB", 1.0) * in_arms + control + cycles(after, 0.0, target);
 
         let guard = |arm: &Arm, inst: &Inst| {
             let needs_guard = self.is_risky(inst) && !target.can_speculate(inst) && inst.guard.is_none();

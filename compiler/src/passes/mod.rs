@@ -8,6 +8,7 @@ mod fold;
 mod hardware_loop;
 mod hoist;
 mod if_convert;
+mod offsets;
 mod overlap;
 mod points_to;
 mod reassociate;
@@ -35,6 +36,7 @@ pub const PASSES: &[(&str, &str)] = &[
     ("reassociate", "reorders sums and bitwise chains so that late operands come last"),
     ("pipeline", "overlaps the turns of a loop, where a trial schedule shows a gain"),
     ("hardware-loops", "lets the control unit repeat a counted loop"),
+    ("short-offsets", "rewrites sums so that their constants fit short immediates"),
     ("hoist-constants", "offers a loop's costly constants a register"),
     ("superblocks", "schedules across the side exits of likely paths"),
     ("call-registers", "keeps values across a call in registers that the callee leaves alone"),
@@ -92,6 +94,7 @@ impl<'a> Pipeline<'a> {
             self.hooks.visit_all(module, Stage::HardwareLoops, convert);
         }
         self.conclude("hardware-loops", module)?;
+        self.run("short-offsets", module, offsets::run)?;
         self.run("hoist-constants", module, hoist::run)?;
         Ok(memory)
     }

@@ -73,11 +73,12 @@ fn choose_cuts(mut function: Function, target: &Target, trial: &Trial) -> Option
     let measure = |function: &Function| {
         let mut function = function.clone();
         super::dead::remove(&mut function, target);
+        super::offsets::run(&mut function, target);
         super::hoist::run(&mut function, target);
         trial.measure(function)
     };
     let (mut best, mut stages): (Measure, _) = (measure(&function)?, Vec::new());
-    let worthwhile = crate::knob("OG", 0.9);
+    let worthwhile = crate::knob("OG", 0.92);
     while stages.len() < MOST_CUTS && best.bound < worthwhile * best.cycles {
         let tried =
             candidates(&SimpleLoop::new(&function, ISOLATED, target)?, best, target).into_iter().filter_map(|stage| {

@@ -14,7 +14,11 @@ use crate::target::{Meaning, Target};
 
 /// Reordering a longer sum would keep too many of its terms alive at once.
 const MOST_TERMS: usize = 8;
-const WIDE_OPERATIONS_PER_CYCLE: f32 = 2.5;
+
+/// Whether latency, more than units and buses, is likely to limit the machine.
+pub(super) fn is_wide(target: &Target) -> bool {
+    target.operations_per_cycle() >= 2.5
+}
 
 pub(super) fn run(function: &mut Function, target: &Target) {
     let uses = function.use_counts();
@@ -114,7 +118,7 @@ impl Rebuilder<'_> {
             queue.extend(constant.take().map(|constant| Reverse((-1, 0, constant))));
         }
         queue.extend(constant.map(|constant| Reverse((i32::MAX, 0, constant))));
-        let is_wide = self.target.operations_per_cycle() >= WIDE_OPERATIONS_PER_CYCLE;
+        let is_wide = is_wide(self.target);
         while let Some(Reverse((_, _, first))) = queue.pop() {
             let Some(Reverse((_, _, second))) = queue.pop() else {
                 return self.push(Inst::new(Op::Copy, &[first], &root.outputs, root.line), usize::MAX);

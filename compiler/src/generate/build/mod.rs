@@ -232,6 +232,11 @@ impl Builder<'_, '_> {
         }
         match (self.target.meaning(&inst.op), inst.guard) {
             (Meaning::Binary(BinaryOp::Add), None) => self.note_sum(outputs[0], [inputs[0], inputs[1]]),
+            (Meaning::Binary(BinaryOp::Sub), None) => {
+                if let [(base, first), (None, second)] = [0, 1].map(|input| self.as_sum(inputs[input])) {
+                    self.sums.insert(outputs[0], (base, first.wrapping_sub(second)));
+                }
+            }
             (Meaning::Compare(comparison, swapped), None) => {
                 let operands = [swapped, !swapped].map(|input| inputs[usize::from(input)]);
                 self.comparisons.insert(outputs[0], (comparison, operands));
