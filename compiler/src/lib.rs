@@ -233,11 +233,3 @@ fn internal_error(cause: impl std::fmt::Display) -> Diagnostic {
     Diagnostic::error("compiler-bug", format!("the compiler has a bug: {cause}"))
         .with_remedy("report it with the machine and the sources; --skip-pass may get round it")
 }
-
-pub(crate) fn knob(name: &str, default: f32) -> f32 {
-    static KNOBS: std::sync::OnceLock<Vec<(String, f32)>> = std::sync::OnceLock::new();
-    let knobs = KNOBS.get_or_init(|| {
-        std::env::vars().filter_map(|(k, v)| Some((k.strip_prefix("K_")?.to_owned(), v.parse().ok()?))).collect()
-    });
-    knobs.iter().find(|it| it.0 == name).map_or(default, |it| it.1)
-}

@@ -3,20 +3,23 @@
 use crate::frontend::Tuning;
 use crate::target::Target;
 
-/// Wider machines and longer jumps need more copies of a loop to hide its ends; few registers cannot hold them.
+/// Wider machines and longer jumps need more copies of a loop to hide its ends. Few registers cannot hold what larger
+/// loops and functions keep alive.
 pub(crate) fn for_target(target: &Target) -> Tuning {
-    let knob = |name: &str, default: u32| crate::knob(name, default as f32) as u32;
     let idle_operations = target.operations_per_cycle() * (target.control.delay_slots + 3) as f32;
-    let roomy = if target.registers.len() < 8 { 4 } else { 1 };
+    let (shrink, inline) = match target.registers.len() {
+        0..8 => (4, 250),
+        8..24 => (1, 350),
+        _ => (1, 700),
+    };
     Tuning {
-        full_unroll: knob("FULL", 1200) / roomy,
-        partial_unroll: (knob("PART", 220) + (knob("PARTW", 6) as f32 * idle_operations.min(32.0)) as u32) / roomy,
-        runtime_unroll: knob("RT", 1) == 1,
-        max_unroll_count: knob("MAXU", 8),
-        inline: knob("INL", 700),
-        select_folding: knob("SEL", 2),
-        opt_options: std::env::var("OPTS").unwrap_or_default().split_whitespace().map(String::from).collect(),
-        llc_options: std::env::var("LLCS").unwrap_or_default().split_whitespace().map(String::from).collect(),
+        full_unroll: 1200 / shrink,
+        partial_unroll: (220 + 6 * idle_operations.min(32.0) as u32) / shrink,
+        runtime_unroll: true,
+        inline,
+        // If-conversion does the rest, and knows the machine.
+        select_folding: 2,
+        ..Tuning::default()
     }
 }
 

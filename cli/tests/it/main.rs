@@ -1,6 +1,7 @@
 //! Tests of the `tram` binary, run as a user would run it.
 
 mod adf;
+mod back_end;
 mod command_line;
 mod harness;
 mod hdl;

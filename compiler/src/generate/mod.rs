@@ -177,7 +177,7 @@ fn effort(module: &Module, calls: &CallGraph, pipeline: &Pipeline) -> f32 {
     let steps = match pipeline.options.effort {
         _ if !pipeline.runs("search") => 0.0,
         Effort::Quick => STEPS / 10.0,
-        Effort::Normal => STEPS * crate::knob("EFF", 1.0),
+        Effort::Normal => STEPS,
     };
     steps / module.functions().map(weigh).sum::<f32>().max(1.0)
 }

@@ -14,9 +14,7 @@ const WIDEST_RANGE: usize = 16;
 const COLD: f32 = 0.2;
 
 pub(super) fn run(function: &mut Function, target: &Target) {
-    let largest = 3
-        + (crate::knob("DUP", 1.5) * target.operations_per_cycle().min(3.0) * target.control.delay_slots as f32)
-            as usize;
+    let largest = 3 + (1.5 * target.operations_per_cycle().min(3.0) * target.control.delay_slots as f32) as usize;
     for _ in 0..ROUNDS {
         let cfg = Cfg::new(function);
         let mut users: IndexVec<Value, Vec<BlockId>> = index_vec![Vec::new(); function.value_count as usize];

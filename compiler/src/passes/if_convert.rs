@@ -17,6 +17,10 @@ const ROUNDS: usize = 10;
 const LARGEST_ARM: usize = 64;
 /// How many instructions on each side of a branch are weighed with it.
 const CONTEXT: usize = 24;
+/// The share of delay slots that branchy code leaves idle.
+const IDLE_SLOTS: f32 = 0.7;
+/// A join ends a region, so nothing is bypassed across it.
+const JOIN_CYCLES: f32 = 1.0;
 
 /// One way out of a branch: a block that only the branch leads to, or nothing.
 #[derive(Clone)]
@@ -126,15 +130,14 @@ impl Converter<'_> {
         let join = join.filter(|&join| self.cfg.predecessors[join].len() == 2).map(|join| &function.blocks[join]);
         let after = join.map_or(&[][..], |join| &join.insts[..join.insts.len().min(CONTEXT)]);
 
-        let transfer = crate::knob("TR", 0.7) * target.control.delay_slots as f32 + 1.0;
+        let transfer = IDLE_SLOTS * target.control.delay_slots as f32 + 1.0;
         let control = match (is_chain, arms.iter().all(|arm| arm.block.is_some())) {
             (true, _) => transfer * arms[0].probability,
-            (false, false) => transfer + crate::knob("JP", 1.0),
-            (false, true) => transfer * (1.0 + arms[0].probability.min(arms[1].probability)) + crate::knob("JP", 1.0),
+            (false, false) => transfer + JOIN_CYCLES,
+            (false, true) => transfer * (1.0 + arms[0].probability.min(arms[1].probability)) + JOIN_CYCLES,
         };
         let in_arms: f32 = arms.iter().map(|arm| arm.probability * cycles(&arm.insts, 0.0, target)).sum();
-        let branching =
-            cycles(before, 0.0, target) + crate::knob("PB", 1.0) * in_arms + control + cycles(after, 0.0, target);
+        let branching = cycles(before, 0.0, target) + in_arms + control + cycles(after, 0.0, target);
 
         let guard = |arm: &Arm, inst: &Inst| {
             let needs_guard = self.is_risky(inst) && !target.can_speculate(inst) && inst.guard.is_none();

@@ -19,6 +19,8 @@ use crate::target::{Meaning, Target};
 /// The size of all the loops that are tried, hottest first, which bounds the time.
 const TRIED_OPERATIONS: usize = 2500;
 const MOST_CUTS: usize = 2;
+/// A cut must bring a turn down to this share of its cycles, to pay for its prologue and epilogue.
+const WORTHWHILE: f32 = 0.92;
 /// A longer loop loses too little at its ends to be worth twice its size.
 const LARGEST_LOOP: usize = 320;
 
@@ -78,8 +80,7 @@ fn choose_cuts(mut function: Function, target: &Target, trial: &Trial) -> Option
         trial.measure(function)
     };
     let (mut best, mut stages): (Measure, _) = (measure(&function)?, Vec::new());
-    let worthwhile = crate::knob("OG", 0.92);
-    while stages.len() < MOST_CUTS && best.bound < worthwhile * best.cycles {
+    while stages.len() < MOST_CUTS && best.bound < WORTHWHILE * best.cycles {
         let tried =
             candidates(&SimpleLoop::new(&function, ISOLATED, target)?, best, target).into_iter().filter_map(|stage| {
                 let mut function = function.clone();
@@ -87,7 +88,7 @@ fn choose_cuts(mut function: Function, target: &Target, trial: &Trial) -> Option
                 Some((measure(&function)?, function, stage))
             });
         let quickest = tried.min_by(|a, b| a.0.cycles.total_cmp(&b.0.cycles));
-        let Some((measured, cut, stage)) = quickest.filter(|(it, ..)| it.cycles <= worthwhile * best.cycles) else {
+        let Some((measured, cut, stage)) = quickest.filter(|(it, ..)| it.cycles <= WORTHWHILE * best.cycles) else {
             break;
         };
         (best, function) = (measured, cut);

@@ -1,0 +1,103 @@
+//! What the back end promises a designer: each pass pays, limits are named, and a poor machine is told what it lacks.
+
+use tram_adf::{Direction, Machine};
+
+use crate::harness::Sandbox;
+
+const FILTER: &str = "
+    volatile int count = 200;
+    int in[203], out[200];
+    __attribute__((noinline)) void filter(int *to, const int *from, int n) {
+        #pragma nounroll
+        for (int i = 0; i < n; i++) to[i] = from[i] * 77 * from[i + 1];
+    }
+    int main(void) {
+        int sum = 0;
+        for (int i = 0; i < 203; i++) in[i] = i * count;
+        filter(out, in, count);
+        #pragma nounroll
+        for (int i = 0; i < count; i++) if (out[i] & 512) out[i] = sum += out[i] >> 9;
+        return sum & 127;
+    }";
+
+fn sandbox_with(source: &str, shipped: &str, edit: impl FnOnce(&mut Machine)) -> Sandbox {
+    let (sandbox, mut machine) = (Sandbox::new(), tram_adf::shipped(shipped).unwrap());
+    edit(&mut machine);
+    sandbox.write("m.adf", machine.to_xml());
+    sandbox.write("p.c", source);
+    sandbox
+}
+
+fn statistics(sandbox: &Sandbox, options: &[&str]) -> serde_json::Value {
+    let outcome = sandbox.tram(&[&["run", "-a", "m.adf", "--quick", "--stats", "s.json", "p.c"], options].concat());
+    assert_ne!(outcome.status, 125, "{}", outcome.stderr);
+    serde_json::from_str(&sandbox.read("s.json")).unwrap()
+}
+
+#[test]
+fn passes_save_cycles_and_change_no_result() {
+    for (machine, passes) in
+        [("wide", &["hardware-loops"][..]), ("clustered", &["points-to", "if-convert", "pipeline"])]
+    {
+        let sandbox = sandbox_with(FILTER, machine, |_| {});
+        sandbox.command("cc").args(["-w", "-fwrapv", "p.c", "-o", "host"]).status().unwrap();
+        let expected = sandbox.command(sandbox.path("host")).status().unwrap().code().unwrap();
+        let with = statistics(&sandbox, &["-fwrapv"]);
+        assert_eq!(with["exit_code"], expected);
+        for pass in passes {
+            let without = statistics(&sandbox, &["-fwrapv", "--skip-pass", pass]);
+            assert_eq!(without["exit_code"], expected);
+            assert!(with["cycles"].as_u64() < without["cycles"].as_u64(), "{pass}: {with}, {without}");
+        }
+    }
+}
+
+#[test]
+fn the_report_gives_a_loop_no_fewer_cycles_than_its_bounds() {
+    let report = sandbox_with(FILTER, "quad", |_| {})
+        .tram(&["cc", "-a", "m.adf", "--quick", "--report", "p.c"])
+        .success()
+        .stderr;
+    let row = report.lines().find_map(|line| line.strip_prefix("filter p.c:6")).unwrap_or_else(|| panic!("{report}"));
+    let figures: Vec<f32> = row.split_whitespace().map_while(|word| word.parse().ok()).collect();
+    assert!(figures[2..6].iter().all(|&bound| 0.0 < bound && bound <= figures[1]), "{row}");
+}
+
+#[test]
+fn a_program_shrinks_to_fit_and_is_refused_if_it_cannot() {
+    let source = "volatile int x; int main(void) { for (int i = 0; i < 90; i++) x += x >> 3 ^ i; return x != 0; }";
+    let with_room = |instructions: u64| {
+        sandbox_with(source, "quad", |machine| {
+            let space = machine.instruction_space().unwrap();
+            machine.spaces[space].max_address = instructions - 1;
+        })
+    };
+    assert!(statistics(&with_room(4096), &[])["instructions"].as_u64().unwrap() > 64);
+    assert_eq!(statistics(&with_room(64), &[])["exit_code"], 1);
+    let refusal = with_room(8).tram(&["cc", "-a", "m.adf", "p.c"]).expect_status(1).stderr;
+    assert!(refusal.contains("the machine can address 8"), "{refusal}");
+}
+
+#[test]
+fn data_that_does_not_fit_and_a_stack_that_overflows_are_named() {
+    let large = sandbox_with("volatile char big[1 << 28]; int main(void) { return big[5]; }", "quad", |_| {});
+    assert!(large.tram(&["cc", "-a", "m.adf", "p.c"]).expect_status(1).stderr.contains("raise its max-address"));
+    let source = "volatile int x; int down(int n) { return x ? n : down(n + 1) ^ down(n + 2) * x; } int main(void) { return down(0); }";
+    let deep = sandbox_with(source, "quad", |_| {}).tram(&["run", "-a", "m.adf", "p.c"]).expect_status(125);
+    assert!(deep.stderr.contains("stack overflow"), "{}", deep.stderr);
+}
+
+#[test]
+fn check_names_the_connection_that_c_lacks() {
+    let mut remedy = String::new();
+    let sandbox = sandbox_with("", "minimal", |machine| {
+        let unit = &machine.units[machine.units_with("ld32").next().unwrap().0];
+        let sockets = unit.ports.iter().flat_map(|port| &port.sockets);
+        let result = sockets.copied().find(|&socket| machine.sockets[socket].direction == Direction::Output).unwrap();
+        remedy = format!("connect socket `{}` to bus", machine.sockets[result].name);
+        machine.keep_connections(|socket, _| socket != result);
+    });
+    let outcome = sandbox.tram(&["adf", "check", "m.adf", "minimal"]).success();
+    assert!(outcome.stdout.contains("; C cannot be compiled") && outcome.stdout.contains("minimal: valid; C can be"));
+    assert!(outcome.stderr.contains("no route from") && outcome.stderr.contains(&remedy), "{}", outcome.stderr);
+}
