@@ -1,6 +1,6 @@
 //! What the back end promises a designer: each pass pays, limits are named, and a poor machine is told what it lacks.
 
-use tram_adf::{Direction, Machine};
+use tram_adf::{Direction, Machine, Part, Signature};
 
 use crate::harness::Sandbox;
 
@@ -37,9 +37,13 @@ fn statistics(sandbox: &Sandbox, options: &[&str]) -> serde_json::Value {
 #[test]
 fn passes_save_cycles_and_change_no_result() {
     for (machine, passes) in
-        [("wide", &["hardware-loops"][..]), ("clustered", &["points-to", "if-convert", "pipeline"])]
+        [("quad", &["hardware-loops"][..]), ("clustered", &["points-to", "if-convert", "pipeline"])]
     {
-        let sandbox = sandbox_with(FILTER, machine, |_| {});
+        let sandbox = sandbox_with(FILTER, machine, |machine| {
+            let control = machine.control_unit().unwrap();
+            machine.add_operation(control, &Signature::new("hwloop", &[32, 32], &[], 1)).unwrap();
+            machine.connect_part(Part::Unit(control));
+        });
         sandbox.command("cc").args(["-w", "-fwrapv", "p.c", "-o", "host"]).status().unwrap();
         let expected = sandbox.command(sandbox.path("host")).status().unwrap().code().unwrap();
         let with = statistics(&sandbox, &["-fwrapv"]);
@@ -47,7 +51,12 @@ fn passes_save_cycles_and_change_no_result() {
         for pass in passes {
             let without = statistics(&sandbox, &["-fwrapv", "--skip-pass", pass]);
             assert_eq!(without["exit_code"], expected);
-            assert!(with["cycles"].as_u64() < without["cycles"].as_u64(), "{pass}: {with}, {without}");
+            assert!(
+                with["cycles"].as_u64() < without["cycles"].as_u64(),
+                "{pass}: {} and {}",
+                with["cycles"],
+                without["cycles"]
+            );
         }
     }
 }

@@ -3,7 +3,9 @@
 use tram_osal::{BinaryOp, Comparison};
 
 use super::emit::Emitter;
+use super::kernel::{isolate, measure};
 use super::simple_loop::{SimpleLoop, add_preheader, turns};
+use crate::generate::Trial;
 use crate::interface::{Hooks, LoopFacts};
 use crate::ir::{BlockId, Condition, End, Function, Inst, Op, Operand};
 use crate::target::{Meaning, Target, WORD_BITS};
@@ -21,29 +23,24 @@ struct Counter {
     is_below: Option<Op>,
 }
 
-pub(super) fn run(function: &mut Function, target: &Target, hooks: &Hooks) {
-    let Some(op) = target.find(Meaning::HardwareLoop) else { return };
-    let ports = &target.operations[&op].bindings[0].inputs;
-    let has = |operator| target.binary(operator).is_some();
-    if ports[0].bits < WORD_BITS || !has(BinaryOp::Sub) {
-        return;
-    }
+pub(super) fn run(function: &mut Function, target: &Target, trial: &Trial, hooks: &Hooks) {
     for id in function.blocks.indices() {
-        let Some(found) = SimpleLoop::new(function, id, target) else { continue };
-        let longest = ((found.block.insts.len() * INSTRUCTIONS_PER_OPERATION) as u64).min(target.control.capacity - 1);
-        let can_count = |counter: &Counter| {
-            let can_divide = counter.step.unsigned_abs() == 1
-                || (counter.step.unsigned_abs().is_power_of_two() && has(BinaryOp::ShrU));
-            can_divide && (counter.is_below.is_none() || (counter.step == 1 && target.control.predicated_buses != 0))
+        let Some(found) = SimpleLoop::new(function, id, target).filter(|it| usable_counter(it, target).is_some())
+        else {
+            continue;
         };
-        if let Some(counter) =
-            counter(&found, target).filter(|counter| can_count(counter) && longest >> ports[1].bits == 0)
-        {
-            let (line, operations, turns) = (found.block.line, found.block.insts.len(), turns(found.probability));
-            if hooks.hardware_loop(&LoopFacts { line, operations, iterations: iterations(function, id, target) }, true)
-            {
-                convert(function, id, &counter, turns, target);
-            }
+        // A jump can be the quicker, since its delay slots overlap one turn with the next.
+        let cycles =
+            |alone| Some([measure(&alone, true, target, trial)?.cycles, measure(&alone, false, target, trial)?.cycles]);
+        let pays =
+            isolate(&found, function.value_count).and_then(cycles).is_none_or(|[hardware, jump]| hardware < jump);
+        let facts = LoopFacts {
+            line: found.block.line,
+            operations: found.block.insts.len(),
+            iterations: iterations(function, id, target),
+        };
+        if hooks.hardware_loop(&facts, pays) {
+            convert(function, id, target);
         }
     }
     // The shape of the graph is final now, since a loop's start must stay just before it.
@@ -65,6 +62,18 @@ pub(crate) fn iterations(function: &Function, id: BlockId, target: &Target) -> O
     };
     let distance = distance.wrapping_sub(offset as i32);
     (distance.checked_rem(step)? == 0).then_some(u32::try_from(distance / step).ok()? + 1)
+}
+
+/// A counter from which the machine can work out the count.
+fn usable_counter(found: &SimpleLoop, target: &Target) -> Option<Counter> {
+    let ports = &target.operations[&target.find(Meaning::HardwareLoop)?].bindings[0].inputs;
+    let (counter, has) = (counter(found, target)?, |operator| target.binary(operator).is_some());
+    let longest = ((found.block.insts.len() * INSTRUCTIONS_PER_OPERATION) as u64).min(target.control.capacity - 1);
+    let stride = counter.step.unsigned_abs();
+    let can_divide = stride == 1 || (stride.is_power_of_two() && has(BinaryOp::ShrU));
+    let can_clamp = counter.is_below.is_none() || (counter.step == 1 && target.control.predicated_buses != 0);
+    let fits = ports[0].bits >= WORD_BITS && longest >> ports[1].bits == 0;
+    (fits && has(BinaryOp::Sub) && can_divide && can_clamp).then_some(counter)
 }
 
 fn counter(found: &SimpleLoop, target: &Target) -> Option<Counter> {
@@ -93,7 +102,9 @@ fn counter(found: &SimpleLoop, target: &Target) -> Option<Counter> {
     })
 }
 
-fn convert(function: &mut Function, id: BlockId, counter: &Counter, turns: f32, target: &Target) {
+pub(super) fn convert(function: &mut Function, id: BlockId, target: &Target) -> Option<()> {
+    let found = SimpleLoop::new(function, id, target)?;
+    let (counter, turns) = (usable_counter(&found, target)?, turns(found.probability));
     let preheader = add_preheader(function, id, turns);
     let (start, line) = (function.blocks[preheader].params[counter.param], function.blocks[id].line);
     let mut emitter = Emitter { target, function, insts: Vec::new(), line };
@@ -113,4 +124,5 @@ fn convert(function: &mut Function, id: BlockId, counter: &Counter, turns: f32, 
     if let End::Branch(condition, ..) = &mut function.blocks[id].end {
         condition.operand = Operand::Undefined;
     }
+    Some(())
 }

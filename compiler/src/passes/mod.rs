@@ -8,6 +8,7 @@ mod fold;
 mod hardware_loop;
 mod hoist;
 mod if_convert;
+mod kernel;
 mod offsets;
 mod overlap;
 mod points_to;
@@ -20,10 +21,10 @@ use tram_support::Diagnostic;
 
 pub(crate) use hardware_loop::iterations;
 
-use crate::generate::Memory;
+use crate::generate::{Memory, Trial};
 use crate::interface::{Hooks, Stage};
 use crate::ir::{self, Function, Module};
-use crate::target::Target;
+use crate::target::{Meaning, Target};
 use crate::{OptLevel, Options, Report, fuse, internal_error};
 
 /// The name of each pass that can be skipped or dumped, and what it does, in the order in which they run.
@@ -89,8 +90,10 @@ impl<'a> Pipeline<'a> {
             overlap::run(module, self.target, &memory);
         }
         self.conclude("pipeline", module)?;
-        if self.runs("hardware-loops") {
-            let convert = |function: &mut Function| hardware_loop::run(function, self.target, &self.hooks);
+        if self.runs("hardware-loops") && self.target.find(Meaning::HardwareLoop).is_some() {
+            let unchanged = module.clone();
+            let trial = Trial::new(self.target, &unchanged, &memory);
+            let convert = |function: &mut Function| hardware_loop::run(function, self.target, &trial, &self.hooks);
             self.hooks.visit_all(module, Stage::HardwareLoops, convert);
         }
         self.conclude("hardware-loops", module)?;

@@ -5,10 +5,11 @@
 //! a value that crosses it needs a register where it might have been bypassed.
 
 use rayon::prelude::*;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::cost::{latency, work};
 use super::emit::Renaming;
+use super::kernel::{ISOLATED, isolate, measure};
 use super::simple_loop::{SimpleLoop, add_preheader, turns};
 use crate::generate::{Measure, Memory, Trial};
 use crate::ir::{
@@ -21,8 +22,6 @@ const TRIED_OPERATIONS: usize = 2500;
 const MOST_CUTS: usize = 2;
 /// A cut must bring a turn down to this share of its cycles, to pay for its prologue and epilogue.
 const WORTHWHILE: f32 = 0.92;
-/// A longer loop loses too little at its ends to be worth twice its size.
-const LARGEST_LOOP: usize = 320;
 
 /// Which instructions of a loop go into its first stage.
 type Stage = Vec<bool>;
@@ -45,39 +44,10 @@ pub(super) fn run(module: &mut Module, target: &Target, memory: &Memory) {
     module.functions_mut().for_each(|function| super::simplify(function, target));
 }
 
-const ISOLATED: BlockId = BlockId::from_raw_unchecked(1);
-
-/// A function with nothing but the loop. What the loop reads from outside becomes its arguments.
-fn isolate(found: &SimpleLoop, value_count: u32) -> Option<Function> {
-    let mut function = Function { value_count, ..Function::default() };
-    let mut block = (found.block.insts.len() <= LARGEST_LOOP).then(|| found.block.clone())?;
-    let (back, exit) =
-        (Edge { target: ISOLATED, args: found.back.args.clone() }, Edge { target: ISOLATED + 1, args: Vec::new() });
-    (block.end, block.frequency) = (End::Branch(found.repeats, 31.0 / 32.0, [back, exit]), 32.0);
-    block.rewrite_operands(|operand| {
-        *operand = if let Operand::Local(..) = operand { Operand::Const(0) } else { *operand }
-    });
-    let mut known: FxHashSet<_> = found.definitions().collect();
-    let mut params: Vec<_> = block.operands().filter_map(Operand::value).filter(|&value| known.insert(value)).collect();
-    let first: Vec<_> = block.params.iter().map(|_| function.new_value()).collect();
-    params.extend(&first);
-    let end = End::Jump(Edge { target: ISOLATED, args: first.into_iter().map(Operand::from).collect() });
-    let results = End::Return(found.back.args.clone());
-    function.blocks.extend([
-        Block { params, end, frequency: 1.0, ..Block::default() },
-        block,
-        Block { end: results, frequency: 1.0, ..Block::default() },
-    ]);
-    Some(function)
-}
-
 fn choose_cuts(mut function: Function, target: &Target, trial: &Trial) -> Option<Vec<Stage>> {
     let measure = |function: &Function| {
-        let mut function = function.clone();
-        super::dead::remove(&mut function, target);
-        super::offsets::run(&mut function, target);
-        super::hoist::run(&mut function, target);
-        trial.measure(function)
+        let forms = [false, true].into_iter().filter_map(|in_hardware| measure(function, in_hardware, target, trial));
+        forms.min_by(|a, b| a.cycles.total_cmp(&b.cycles))
     };
     let (mut best, mut stages): (Measure, _) = (measure(&function)?, Vec::new());
     while stages.len() < MOST_CUTS && best.bound < WORTHWHILE * best.cycles {
