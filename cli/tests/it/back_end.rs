@@ -6,7 +6,7 @@ use crate::harness::Sandbox;
 
 const FILTER: &str = "
     volatile int count = 200;
-    int in[203], out[200];
+    int in[203], out[200], spare[200];
     __attribute__((noinline)) void filter(int *to, const int *from, int n) {
         #pragma nounroll
         for (int i = 0; i < n; i++) to[i] = from[i] * 77 * from[i + 1];
@@ -14,10 +14,12 @@ const FILTER: &str = "
     int main(void) {
         int sum = 0;
         for (int i = 0; i < 203; i++) in[i] = i * count;
-        filter(out, in, count);
+        filter(count ? out : spare, in + (count & 1), count);
         #pragma nounroll
         for (int i = 0; i < count; i++) if (out[i] & 512) out[i] = sum += out[i] >> 9;
-        return sum & 127;
+        #pragma nounroll
+        for (int i = 0; i < 200; i++) sum ^= out[i];
+        return sum & 63;
     }";
 
 fn sandbox_with(source: &str, shipped: &str, edit: impl FnOnce(&mut Machine)) -> Sandbox {
@@ -37,7 +39,7 @@ fn statistics(sandbox: &Sandbox, options: &[&str]) -> serde_json::Value {
 #[test]
 fn passes_save_cycles_and_change_no_result() {
     for (machine, passes) in
-        [("quad", &["hardware-loops"][..]), ("clustered", &["points-to", "if-convert", "pipeline"])]
+        [("minimal", &["hardware-loops"][..]), ("clustered", &["points-to", "if-convert", "pipeline"])]
     {
         let sandbox = sandbox_with(FILTER, machine, |machine| {
             let control = machine.control_unit().unwrap();
