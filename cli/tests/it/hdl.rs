@@ -33,7 +33,7 @@ fn a_unit_passes_its_testbench_and_is_synthesised() {
     assert!((outcome.stdout + &outcome.stderr).contains("passed"));
 
     let outcome = sandbox.tram(&["hdl", "-a", "minimal", "--fu", "LSV", "-o", "rtl"]).expect_status(1);
-    assert!(outcome.stderr.contains("its units are ALU, LSU"), "{}", outcome.stderr);
+    assert!(outcome.stderr.contains("did you mean `LSU`"), "{}", outcome.stderr);
 }
 
 #[test]
