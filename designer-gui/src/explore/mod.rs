@@ -164,9 +164,9 @@ fn budget(ui: &mut Ui, label: &str, luts: &mut Option<u32>, usual: u32) {
 }
 
 fn limits(ui: &mut Ui, limits: &mut Limits) {
-    widgets::section(ui, "An operation may have");
+    widgets::section(ui, "Limits of one operation");
     count_option(ui, "Inputs", &mut limits.inputs, 6);
     count_option(ui, "Outputs", &mut limits.outputs, 4);
     option(ui, "Cycles of latency", &mut limits.latency, 1..=16);
-    ui.checkbox(&mut limits.memory, "A load or a store");
+    ui.checkbox(&mut limits.memory, "May load or store");
 }

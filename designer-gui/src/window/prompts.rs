@@ -71,7 +71,8 @@ fn ask(context: &Context, title: &str, text: &str, answers: &[&str]) -> Option<u
 /// Whether the message has been dismissed.
 fn tell(context: &Context, title: &str, width: f32, contents: impl FnOnce(&mut Ui)) -> bool {
     let (pressed, is_dismissed) = modal(context, title, width, |ui| {
-        ScrollArea::vertical().max_height(context.content_rect().height() * 0.7).show(ui, contents);
+        let height = context.content_rect().height() * 0.7;
+        ScrollArea::vertical().max_height(height).min_scrolled_height(height).show(ui, contents);
         buttons(ui, &["Close"])
     });
     pressed.is_some() || is_dismissed
@@ -99,7 +100,7 @@ impl Designer {
                 ask(context, "Recover unsaved work?", &text, &["Recover", "Ask next time", "Discard"])
             }
             Prompt::Failure(title, text) => tell(context, title, 720.0, |ui| widgets::report(ui, text)).then_some(0),
-            Prompt::Help => tell(context, "Keys and gestures", 560.0, help).then_some(0),
+            Prompt::Help => tell(context, "Keys and gestures", 460.0, help).then_some(0),
         }?;
         context.request_repaint();
         match (self.prompt.take()?, answer) {

@@ -7,6 +7,7 @@ mod storage;
 mod unit;
 
 use egui::{Align, Layout, RichText, Ui};
+use tram_adf::diagram::Ink;
 use tram_adf::{Comment, Extension, Machine, Part, Place};
 
 use crate::desk::{Command, Desk};
@@ -53,7 +54,8 @@ fn header(ui: &mut Ui, desk: &mut Desk, part: Part) {
     let machine = desk.machine;
     ui.horizontal(|ui| {
         let kind = widgets::capitalised(machine.kind_name(part));
-        ui.label(RichText::new(kind).heading().color(theme::ink(ui, machine.ink(part))));
+        let ink = Some(machine.ink(part)).filter(|&ink| ink != Ink::Bus).unwrap_or(Ink::Text);
+        ui.label(RichText::new(kind).heading().color(theme::ink(ui, ink)));
         ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
             ui.spacing_mut().item_spacing.x = 2.0;
             for (text, command) in [("Delete", Command::Delete), ("Duplicate", Command::Duplicate)] {

@@ -69,7 +69,7 @@ pub(super) fn space(ui: &mut Ui, desk: &mut Desk, id: SpaceId) {
                 field(ui, "Size", |ui, _| drop(ui.label(machine.caption(Part::Space(id)))));
                 field(ui, "Cores", |ui, _| drop(ui.checkbox(&mut space.shared, "share it")));
             });
-            section_with(ui, "Numbers for address_space(N)", |ui| {
+            section_with(ui, "Its numbers in C", |ui| {
                 if ui.button("Add number").clicked() {
                     let is_taken =
                         |number: &u32| machine.spaces.iter().any(|space| space.numerical_ids.contains(number));

@@ -7,13 +7,15 @@ use super::{pipeline, ports};
 use crate::desk::{Command, Desk};
 use crate::machine::parts::install;
 use crate::operations;
-use crate::widgets::{self, choice, field, form, icon, number_field, section};
+use crate::widgets::{self, choice, field, form, number_field, section};
 
 #[derive(Default)]
 pub(super) struct UnitInspector {
     /// The operation whose pipeline is shown.
     pub open: Option<OperationId>,
     search: String,
+    /// The unit for which the list of operations is unfolded.
+    picking_for: Option<UnitId>,
 }
 
 impl UnitInspector {
@@ -28,14 +30,18 @@ impl UnitInspector {
     fn picker(&mut self, ui: &mut Ui, desk: &mut Desk, id: UnitId) {
         let field = widgets::line(&mut self.search, f32::INFINITY).hint_text("Search for an operation to add");
         let response = ui.add(field).accessible_name("Operation to add");
-        if self.search.trim().is_empty() {
-            return;
+        if response.has_focus() {
+            self.picking_for = Some(id);
+        }
+        if self.picking_for != Some(id) || ui.input(|input| input.key_pressed(Key::Escape)) {
+            self.picking_for = None;
+            return self.search.clear();
         }
         let (opset, unit) = (desk.opset, &desk.machine.units[id]);
         let mut found = operations::search(opset, &self.search);
         found.retain(|&operation| unit.find_operation(&opset.operation(operation).name).is_none());
         let entered = response.lost_focus() && ui.input(|input| input.key_pressed(Key::Enter));
-        let mut chosen = found.first().copied().filter(|_| entered);
+        let mut chosen = found.first().copied().filter(|_| entered && !self.search.trim().is_empty());
         egui::Frame::group(ui.style()).fill(ui.visuals().window_fill).show(ui, |ui| {
             ui.spacing_mut().item_spacing.y = 0.0;
             let height = ui.spacing().interact_size.y;
@@ -55,7 +61,7 @@ impl UnitInspector {
         });
         if let Some(operation) = chosen {
             install(desk, operation, Some(id));
-            self.search.clear();
+            self.picking_for = None;
             self.open = Some(unit.operations.next_idx());
         }
     }
@@ -81,7 +87,7 @@ impl UnitInspector {
             return;
         };
         widgets::section_with(ui, &format!("Pipeline of {}", original.name), |ui| {
-            if icon(ui, "×", &format!("Remove operation {}", original.name)).clicked() {
+            if ui.button("Remove").accessible_name(format!("Remove operation {}", original.name)).clicked() {
                 desk.edit("remove operation", move |machine| drop(machine.units[id].operations.remove(index)));
                 self.open = None;
             }
