@@ -213,7 +213,7 @@ fn translate(
         (target.selectable().collect(), target.operations.keys().copied().collect());
     let request = frontend::Request {
         sources: &options.sources,
-        tuning,
+        tuning: &pipeline.restrict(tuning.clone()),
         opset: target.opset,
         selectable: &selectable,
         available: &available,

@@ -61,6 +61,7 @@ struct Shared<'a> {
     /// The first labels are those of the symbols.
     label_count: usize,
     superblocks: bool,
+    shares_operands: bool,
     fills_slots: bool,
     keeps_outlines: bool,
     effort: f32,
@@ -128,6 +129,7 @@ pub(crate) fn generate(
             code_range: code_range(target, length),
             label_count: module.symbols.len(),
             superblocks: pipeline.runs("superblocks"),
+            shares_operands: pipeline.runs("share-operands"),
             fills_slots: pipeline.runs("fill-slots"),
             keeps_outlines: !pipeline.options.dumped_passes.is_empty(),
             effort,
@@ -142,7 +144,7 @@ pub(crate) fn generate(
             pipeline.report.sections.insert(0, loops);
             let output = linker.finish()?;
             ["superblocks", "call-registers"].into_iter().for_each(|pass| pipeline.dump(pass, || outlines.clone()));
-            for pass in ["search", "fill-slots"] {
+            for pass in ["share-operands", "search", "fill-slots"] {
                 pipeline.dump(pass, || output.program.to_assembly(target.machine));
             }
             return Ok(output);

@@ -61,6 +61,7 @@ impl<'a> Trial<'a> {
             code_range,
             label_count: module.symbols.len(),
             superblocks: true,
+            shares_operands: true,
             fills_slots: true,
             keeps_outlines: false,
             effort: EFFORT,

@@ -21,6 +21,7 @@ use tram_support::Diagnostic;
 
 pub(crate) use hardware_loop::iterations;
 
+use crate::frontend::Tuning;
 use crate::generate::{Memory, Trial};
 use crate::interface::{Hooks, Stage};
 use crate::ir::{self, Function, Module};
@@ -29,6 +30,9 @@ use crate::{OptLevel, Options, Report, fuse, internal_error};
 
 /// The name of each pass that can be skipped or dumped, and what it does, in the order in which they run.
 pub const PASSES: &[(&str, &str)] = &[
+    ("inline", "lets LLVM inline calls at a cost in size"),
+    ("unroll", "lets LLVM unroll loops"),
+    ("llvm-aliases", "keeps what LLVM knows of the variable and the type of each access"),
     ("simplify", "folds constants and conditions, merges blocks and removes dead code"),
     ("fuse", "finds the machine's compound operations in any equivalent code, and keeps those that pay"),
     ("points-to", "finds the variables that each address can point into"),
@@ -41,6 +45,7 @@ pub const PASSES: &[(&str, &str)] = &[
     ("hoist-constants", "offers a loop's costly constants a register"),
     ("superblocks", "schedules across the side exits of likely paths"),
     ("call-registers", "keeps values across a call in registers that the callee leaves alone"),
+    ("share-operands", "leaves an operand in its port for the next operation, and swaps operands to that end"),
     ("search", "tries many schedules for hot code"),
     ("fill-slots", "copies the first instructions of a jump's target into its delay slots"),
 ];
@@ -65,7 +70,24 @@ impl<'a> Pipeline<'a> {
         }
     }
 
+    /// Takes out of LLVM's thresholds what is to be skipped.
+    pub fn restrict(&self, mut tuning: Tuning) -> Tuning {
+        if !self.runs("unroll") {
+            (tuning.full_unroll, tuning.partial_unroll) = (0, 0);
+        }
+        Tuning { inline: if self.runs("inline") { tuning.inline } else { 0 }, ..tuning }
+    }
+
     pub fn prepare(&mut self, module: &mut Module) -> Result<(), Diagnostic> {
+        ["inline", "unroll"].into_iter().try_for_each(|pass| self.conclude(pass, module))?;
+        if !self.runs("llvm-aliases") {
+            let insts =
+                module.functions_mut().flat_map(|function| &mut function.blocks).flat_map(|block| &mut block.insts);
+            insts
+                .flat_map(|inst| &mut inst.access)
+                .for_each(|access| (access.object, access.class) = Default::default());
+        }
+        self.conclude("llvm-aliases", module)?;
         self.run("simplify", module, simplify)
     }
 

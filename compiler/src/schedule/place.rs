@@ -66,7 +66,7 @@ impl Timeline<'_> {
         let mut swaps: SmallVec<[_; 8]> = std::iter::once((0, 0)).chain(operation.swaps.iter().copied()).collect();
         let count = swaps.len();
         swaps.rotate_left(turn / 16 % count);
-        swaps.truncate(WORKING_CHOICES);
+        swaps.truncate(if self.region.shares_operands { WORKING_CHOICES } else { 1 });
         let choices: SmallVec<[_; 8]> =
             units.iter().flat_map(|&binding| swaps.iter().map(move |&swap| (binding, swap))).collect();
         self.cheapest(&choices, |timeline, (binding, (first, second))| {

@@ -32,6 +32,8 @@ pub(crate) struct Region {
     pub exits: Vec<Exit>,
     /// Registers that cost nothing to use, because the function overwrites them anyway.
     pub cheap_registers: Registers,
+    /// Whether an operand may stay in its port for another operation, and trade places with another.
+    pub shares_operands: bool,
 }
 
 #[derive(Clone, Copy, Debug)]

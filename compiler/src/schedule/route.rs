@@ -236,7 +236,12 @@ impl Timeline<'_> {
         let (bits, until) = (input.bits.min(self.values[value].info.bits), cycle + input.hold);
         let transient = self.target.bank_of(input.cell).transient;
         let present = self.rank(input.cell, cycle).checked_sub(1).map(|index| self.occupants[input.cell][index]);
-        let serves = |&stay: &StayId| self.stays[stay].value == value && self.stays[stay].bits >= bits && !transient;
+        let serves = |&stay: &StayId| {
+            self.stays[stay].value == value
+                && self.stays[stay].bits >= bits
+                && !transient
+                && self.region.shares_operands
+        };
         if let Some(stay) =
             present.filter(serves).filter(|&stay| self.is_readable(stay, cycle) && self.is_readable(stay, until))
         {

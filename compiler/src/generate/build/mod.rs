@@ -74,9 +74,9 @@ struct Builder<'a, 's> {
 pub(super) fn build(plan: &Plan, shared: &mut Shared, trace: TraceId) -> Result<Built, Diagnostic> {
     let mut builder = Builder {
         target: shared.target,
+        region: Region { cheap_registers: plan.cheap, shares_operands: shared.shares_operands, ..Region::default() },
         plan,
         shared,
-        region: Region { cheap_registers: plan.cheap, ..Region::default() },
         values: FxHashMap::default(),
         constants: FxHashMap::default(),
         pending: FxHashMap::default(),
