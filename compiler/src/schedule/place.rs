@@ -7,7 +7,7 @@ use super::region::{Guard, Node, Val, ValueInfo, Work};
 use super::route::{ANYWHERE, EARLY, Transport};
 use super::shadow::Shelter;
 use super::timeline::{FOREVER, SLOT_COST, StayId, Timeline};
-use crate::target::{Binding, Bindings, Buses, CellId, WORD_BITS, members};
+use crate::target::{Binding, Bindings, Buses, CellId, Input, WORD_BITS, members};
 
 /// Wide machines have many like units, and comparing a few of them is enough.
 const WORKING_CHOICES: usize = 4;
@@ -114,10 +114,14 @@ impl Timeline<'_> {
             }
             _ => start(self, None)?,
         }
-        for (_, (&value, &input)) in
-            inputs.iter().zip(&binding.inputs).enumerate().filter(|&(at, _)| at != binding.trigger)
-        {
-            self.feed(value, input, cycle, node.line)?;
+        // A port without a register has only this cycle, so it goes first.
+        for is_transient in [true, false] {
+            let is_due = |&(at, input): &(usize, &Input)| {
+                at != binding.trigger && target.bank_of(input.cell).transient == is_transient
+            };
+            for (at, &input) in binding.inputs.iter().enumerate().filter(is_due) {
+                self.feed(inputs[at], input, cycle, node.line)?;
+            }
         }
         node.reads().for_each(|value| self.consume(value));
         self.reserve_unit(binding.unit, cycle, &binding.reservations);
