@@ -40,3 +40,30 @@ pub(crate) fn read<T: DeserializeOwned>(path: &Path) -> Result<T, Diagnostic> {
 pub(crate) fn create_folder(path: &Path) -> Result<(), Diagnostic> {
     std::fs::create_dir_all(path).map_err(|error| Diagnostic::io("create", path, &error))
 }
+
+#[cfg(test)]
+mod tests {
+    use std::path::PathBuf;
+
+    use super::*;
+    use crate::evaluate::{Archive, Outcome};
+    use crate::{Exploration, Job, Monitor};
+
+    fn sample(name: &str) -> PathBuf {
+        Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/version-1").join(name)
+    }
+
+    #[test]
+    fn a_search_of_version_1_still_opens() {
+        let (exploration, monitor) = (Exploration::load(&sample("")).unwrap(), Monitor::default());
+        let job = Job::load(&sample("evaluations/0000.job.json")).unwrap();
+        let archive =
+            Archive::open(&sample("evaluations"), job.workload, &tram_osal::Opset::shipped(), &monitor).unwrap();
+        let [start] = &archive.entries[..] else { panic!("one evaluation was expected") };
+        assert_eq!(start.proposal.machine.buses.len(), 1);
+        assert_eq!(start.passed().map(|(figures, _)| *figures), Some(exploration.front()[0].1));
+        assert!(read::<crate::search::State>(&sample("search.json")).is_ok());
+        let cause = "it took longer than 300 s".into();
+        assert_eq!(read(&sample("failed.result.json")), Ok(Outcome::Failed { cause }));
+    }
+}

@@ -227,7 +227,7 @@ impl Workload {
 
     /// Adds what decides the results, other than paths, to a key.
     pub fn identify(&self, key: CacheKey) -> CacheKey {
-        let programs = self.programs.iter().map(|it| format!("{:?} {:?} {}", it.level, it.expected, it.cycle_limit));
+        let programs = self.programs.iter().map(|it| format!("{:?} {:?}", it.level, it.expected));
         programs.chain([format!("{:?}", self.opsets)]).fold(key, CacheKey::with)
     }
 

@@ -11,6 +11,7 @@ mod tests;
 use std::cmp::Reverse;
 use std::path::Path;
 
+use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 use tram_adf::Machine;
@@ -132,7 +133,7 @@ impl Mine {
             };
             (latency <= limits.latency && is_early_enough).then_some(candidate)
         };
-        mine.candidates = classes.into_iter().zip(module.operations()).filter_map(candidate).collect();
+        mine.candidates = classes.into_par_iter().zip(module.operations()).filter_map(candidate).collect();
         mine
     }
 
@@ -204,8 +205,9 @@ fn hot_graphs(programs: &[Profiled], machine: &Machine, opset: &Opset) -> Vec<Gr
 fn merge_equivalents(shapes: Vec<(Pattern, Vec<usize>)>, opset: &Opset) -> Vec<(Pattern, Vec<usize>)> {
     let mut classes: Vec<(Pattern, Vec<usize>)> = Vec::new();
     let mut known = FxHashMap::default();
-    for (pattern, sites) in shapes {
-        let index = *known.entry(pattern.fingerprint(opset)).or_insert(classes.len());
+    let fingerprints: Vec<_> = shapes.par_iter().map(|(pattern, _)| pattern.fingerprint(opset)).collect();
+    for ((pattern, sites), fingerprint) in shapes.into_iter().zip(fingerprints) {
+        let index = *known.entry(fingerprint).or_insert(classes.len());
         let Some((simplest, all)) = classes.get_mut(index) else {
             classes.push((pattern, sites));
             continue;

@@ -67,7 +67,7 @@ pub(super) fn widened(machine: &Machine, opset: &Opset, buses: usize) -> Machine
     let registers: u32 = files.iter().map(|&file| machine.files[file].size).sum();
     machine.files[largest].size += (8 * buses as u32).min(32).saturating_sub(registers);
     for (direction, wanted) in
-        [(Direction::Output, (buses + 3) / 2 - usize::from(buses != 2)), (Direction::Input, buses.div_ceil(4))]
+        [(Direction::Output, (buses / 2).max(2).min(buses)), (Direction::Input, buses.div_ceil(4))]
     {
         for _ in files.iter().map(|&file| port_count(&machine, file, direction)).sum()..wanted {
             machine.add_file_port(largest, direction);

@@ -76,7 +76,7 @@ impl Default for ExploreOptions {
 
 /// The contents of `search.json`.
 #[derive(Serialize, Deserialize)]
-struct State {
+pub(crate) struct State {
     /// A hash of what decides the results. Those of different tasks must not meet in one front.
     task: String,
     seconds: f64,
@@ -91,7 +91,7 @@ struct Search<'a> {
     custom: Vec<Operation>,
 }
 
-/// Searches for machines that run the task's programs, and writes the front into `folder` after every round.
+/// Searches for machines that run the task's programs, and writes the front into `folder` as it goes.
 ///
 /// If the folder holds a search for the same task, that is resumed. Cancelled, it gives what it has found.
 pub fn explore(
@@ -106,7 +106,9 @@ pub fn explore(
     let start = profile(task, &task.machine, options.max_cycles, monitor)?;
     let workload = Workload::new(task, &start)?;
     let _lock = lock(folder)?;
-    let identity = workload.identify(CacheKey::new().with(task.machine.to_xml())).to_string();
+    // The figures stand for the headers and the compiler, which no file name would.
+    let key = CacheKey::new().with(task.machine.to_xml()).with(format!("{:?}", start.figures));
+    let identity = workload.identify(key).to_string();
     let spent = seconds_spent(folder, &identity)?;
     let elapsed = || spent + started.elapsed().as_secs_f64();
     let save_state =
@@ -138,7 +140,7 @@ pub fn explore(
     let mut run = || {
         search.archive.evaluate(Vec::new())?;
         if search.goes_on() {
-            search.open(cycle_limit)?;
+            search.open(cycle_limit, &|search| save(search).map(drop))?;
         }
         monitor.enter("improving the front");
         while search.goes_on() {
@@ -192,7 +194,8 @@ impl Search<'_> {
         self.options.max_luts.is_none_or(|most| estimate(machine, &self.archive.opset).total.luts <= most)
     }
 
-    fn open(&mut self, cycle_limit: u64) -> Result<(), Diagnostics> {
+    /// The opening, which saves what it has between its steps.
+    fn open(&mut self, cycle_limit: u64, save: &dyn Fn(&Search) -> Result<(), Diagnostic>) -> Result<(), Diagnostics> {
         let (task, monitor) = (self.task, self.archive.monitor);
         monitor.enter("choosing standard operations");
         let worthwhile = self.choose_standard(cycle_limit);
@@ -207,10 +210,13 @@ impl Search<'_> {
         ladder.dedup_by(|a, b| a.machine == b.machine);
         ladder.retain(|rung| self.is_affordable(&rung.machine));
 
+        monitor.enter("trying balanced machines");
         let middle = ladder.iter().rfind(|rung| rung.machine.buses.len() <= MIDDLE_WIDTH).or(ladder.first());
         let middle = self.archive.evaluate(middle.cloned().into_iter().collect())?.into_iter().flatten().next();
         let Some(limits) = self.options.limits else { return Ok(self.archive.evaluate(ladder).map(drop)?) };
+        save(self)?;
         let kit = self.choose_custom(middle.unwrap_or(0), limits, cycle_limit)?;
+        save(self)?;
 
         monitor.enter("trying balanced machines");
         let equipped = |rung: &Proposal| Proposal {
