@@ -66,7 +66,7 @@ pub fn run(mut start: Start) -> Result<(), Diagnostics> {
         return Err(no_window("there is no display (DISPLAY is not set)".into()).with_remedy(remedy).into());
     }
     let viewport =
-        egui::ViewportBuilder::default().with_inner_size([1440.0, 900.0]).with_min_inner_size([1024.0, 600.0]);
+        egui::ViewportBuilder::default().with_inner_size([1440.0, 900.0]).with_min_inner_size([1120.0, 620.0]);
     let options = eframe::NativeOptions { viewport: viewport.with_app_id("tram"), ..Default::default() };
     eframe::run_native("tram", options, Box::new(|_| Ok(Box::new(Native(designer))))).map_err(|error| {
         no_window(error.to_string()).with_remedy("check DISPLAY; the designer needs X11 or XWayland, and OpenGL").into()

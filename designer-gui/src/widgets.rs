@@ -73,7 +73,8 @@ pub(crate) fn text(ui: &mut Ui, name: &str, value: &str, width: f32) -> Option<S
 
 /// Like [`text`], with words that show while it is empty.
 pub(crate) fn hinted_text(ui: &mut Ui, name: &str, value: &str, width: f32, hint: &'static str) -> Option<String> {
-    deferred(ui, name, value, |draft| line(draft, width).hint_text(RichText::new(hint).italics())).map(|text| text.replace('\n', " "))
+    deferred(ui, name, value, |draft| line(draft, width).hint_text(RichText::new(hint).italics()))
+        .map(|text| text.replace('\n', " "))
 }
 
 /// Like [`text`], for several lines.
@@ -135,7 +136,9 @@ pub(crate) fn joined(ui: &Ui, pieces: impl IntoIterator<Item = RichText>) -> Lay
 
 /// The button that a view or a prompt most wants pressed.
 pub(crate) fn primary(text: &str) -> Button<'static> {
-    Button::new(RichText::new(text).color(Color32::WHITE)).fill(Color32::from_rgb(0x1f, 0x6f, 0xeb)).stroke(egui::Stroke::new(1.0, Color32::TRANSPARENT))
+    Button::new(RichText::new(text).color(Color32::WHITE))
+        .fill(Color32::from_rgb(0x1f, 0x6f, 0xeb))
+        .stroke(egui::Stroke::new(1.0, Color32::TRANSPARENT))
 }
 
 /// A selectable row of a list, with a detail at its right end.
@@ -242,10 +245,11 @@ pub(crate) fn busy(ui: &mut Ui, activity: &str) {
 pub(crate) fn change(ui: &Ui, before: impl Into<u64>, after: impl Into<u64>) -> RichText {
     let (before, after) = (before.into(), after.into());
     let percent = before.abs_diff(after) as f64 * 100.0 / before.max(1) as f64;
+    let amount = if percent < 0.05 { grouped(before.abs_diff(after)) } else { format!("{percent:.1}%") };
     match after.cmp(&before) {
-        std::cmp::Ordering::Less => RichText::new(format!("−{percent:.1}%")).color(Tone::Good.colour(ui)),
+        std::cmp::Ordering::Less => RichText::new(format!("−{amount}")).color(Tone::Good.colour(ui)),
         std::cmp::Ordering::Equal => RichText::new("same").weak(),
-        std::cmp::Ordering::Greater => RichText::new(format!("+{percent:.1}%")).color(Tone::Bad.colour(ui)),
+        std::cmp::Ordering::Greater => RichText::new(format!("+{amount}")).color(Tone::Bad.colour(ui)),
     }
 }
 

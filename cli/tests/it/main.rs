@@ -3,6 +3,8 @@
 mod adf;
 mod back_end;
 mod command_line;
+#[cfg(feature = "designer")]
+mod designer;
 mod harness;
 mod hdl;
 mod manual;

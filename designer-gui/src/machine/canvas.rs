@@ -177,7 +177,8 @@ impl Canvas {
             let old = self.zoom.unwrap_or(fitted_zoom);
             let new = *self.zoom.insert((old * factor).clamp((fitted_zoom * 0.7).max(ZOOM_RANGE[0]), ZOOM_RANGE[1]));
             // The buttons zoom about the units' top while that is in sight, so that their names stay there.
-            let middle = if self.offset.y >= 0.0 { frame.center_top() + vec2(0.0, self.offset.y) } else { frame.center() };
+            let middle =
+                if self.offset.y >= 0.0 { frame.center_top() + vec2(0.0, self.offset.y) } else { frame.center() };
             let anchor = response.hover_pos().unwrap_or(middle) - frame.min - vec2(grid_start.x, 0.0);
             self.offset = anchor - (anchor - self.offset) * scale_for(new) / scale_for(old) + pan;
         }

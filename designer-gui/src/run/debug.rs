@@ -19,14 +19,14 @@ pub(super) struct DebugView {
     schedule: Schedule,
     memory: String,
     is_decimal: bool,
-    /// When the debugger was last idle. Pause is offered only for a long wait, so that steps do not flicker.
-    idle_at: f64,
+    /// Pause is offered only for a long wait, so that steps do not flicker.
+    busy_since: f64,
 }
 
 impl DebugView {
     pub fn new(outcome: &Arc<Outcome>) -> Self {
         let (canvas, schedule, memory) = Default::default();
-        Self { session: Session::new(outcome), canvas, schedule, memory, is_decimal: false, idle_at: f64::INFINITY }
+        Self { session: Session::new(outcome), canvas, schedule, memory, is_decimal: false, busy_since: f64::INFINITY }
     }
 
     pub fn is_busy(&self) -> bool {
@@ -37,10 +37,10 @@ impl DebugView {
         if self.session.update(ui.ctx()) {
             self.schedule.follow(self.session.snapshot.pc);
         }
+        Panel::top("steps").frame(theme::paper(ui, 8)).show(ui, |ui| ui.horizontal(|ui| self.controls(ui)));
         Panel::right("state").frame(theme::panel(ui)).default_size(330.0).size_range(330.0..=700.0).show(ui, |ui| {
             ScrollArea::vertical().auto_shrink(false).show(ui, |ui| self.state(ui, desk.machine));
         });
-        widgets::toolbar(ui, "steps", |ui| self.controls(ui));
         widgets::toolbar(ui, "place", |ui| {
             ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
                 self.canvas.zoom_buttons(ui);
@@ -75,7 +75,8 @@ impl DebugView {
         for (text, name, keys, order) in steps {
             let shortcut = keys.map(|(modifiers, key)| egui::KeyboardShortcut::new(modifiers, key));
             let hint = format!("{name}  {}", shortcut.map(|it| ui.ctx().format_shortcut(&it)).unwrap_or_default());
-            let presses = keys.map_or(0, |(modifiers, key)| ui.input_mut(|it| it.count_and_consume_key(modifiers, key)));
+            let presses =
+                keys.map_or(0, |(modifiers, key)| ui.input_mut(|it| it.count_and_consume_key(modifiers, key)));
             let is_clicked = ui.add(Button::new(text)).accessible_name(name).on_hover_text(hint).clicked();
             (0..presses + usize::from(is_clicked)).for_each(|_| self.session.order(order.clone()));
         }
@@ -87,9 +88,9 @@ impl DebugView {
         }
         let now = ui.input(|input| input.time);
         if !self.session.is_busy() {
-            self.idle_at = f64::INFINITY;
-        } else if now - self.idle_at < 0.2 {
-            self.idle_at = self.idle_at.min(now);
+            self.busy_since = f64::INFINITY;
+        } else if now - self.busy_since < 0.2 {
+            self.busy_since = self.busy_since.min(now);
         } else if ui.add(widgets::primary("Pause")).clicked() {
             self.session.pause();
         }

@@ -90,7 +90,8 @@ impl Runner {
             // Work on operations that the machine does not have makes no new design.
             let (cycles, luts) = (outcome.statistics.cycles, outcome.estimate.total.luts);
             let is_same = |trial: &Trial| {
-                let is_alike = trial.design.machine == outcome.design.machine && (trial.cycles, trial.luts) == (cycles, luts);
+                let is_alike =
+                    trial.design.machine == outcome.design.machine && (trial.cycles, trial.luts) == (cycles, luts);
                 is_alike || trial.design == outcome.design
             };
             let known = self.history.iter().position(is_same);

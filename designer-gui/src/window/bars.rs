@@ -53,7 +53,8 @@ pub(super) fn shortcuts(context: &Context, view: View, typing_in: Option<Id>) ->
     let edits_text = |keyed: &Keyed| matches!(keyed.shortcut.logical_key, Key::Z | Key::Y | Key::D | Key::Delete);
     let pressed = |keyed: &Keyed| {
         let KeyboardShortcut { modifiers, logical_key } = keyed.shortcut;
-        std::iter::repeat_with(keyed.command).take(context.input_mut(|it| it.count_and_consume_key(modifiers, logical_key)))
+        std::iter::repeat_with(keyed.command)
+            .take(context.input_mut(|it| it.count_and_consume_key(modifiers, logical_key)))
     };
     let available = KEYED.iter().filter(|keyed| typing_in.is_none() || !edits_text(keyed));
     let mut commands: Vec<Command> = available.flat_map(pressed).collect();

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use egui::{Context, ViewportCommand};
 use tram_adf::Machine;
 use tram_hdl_gen::Processor;
-use tram_osal::{ByteOrder, Module, Opset};
+use tram_osal::{Module, Opset};
 use tram_support::{Cache, Diagnostics, read_bytes, write_atomic};
-use tram_tgen::{Backend, Llvm};
+use tram_tgen::Llvm;
 
 use super::{Designer, Prompt};
 use crate::desk::{Command, View};
@@ -159,11 +159,8 @@ impl Designer {
                 });
             }
             Purpose::GeneratePlugin => self.generate(context, "Building the LLVM plugin…", move |machine, opset| {
-                let order = if machine.little_endian { ByteOrder::Little } else { ByteOrder::Big };
-                let backend = Backend::generate(opset, &tram_compiler::selectable_operations(machine, opset)?, order);
-                std::fs::create_dir_all(&path)
-                    .map_err(|error| tram_support::Diagnostic::io("create", &path, &error))?;
-                backend.sources().into_iter().try_for_each(|(name, text)| write_atomic(path.join(name), text))?;
+                let backend = tram_compiler::backend_for(machine, opset)?;
+                backend.write(&path)?;
                 write_atomic(path.join("plugin.so"), read_bytes(backend.build(&Llvm::find()?, &Cache::open()?)?)?)?;
                 Ok(format!("Wrote the LLVM plugin and its sources to {}", path.display()))
             }),
