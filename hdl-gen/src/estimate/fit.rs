@@ -17,7 +17,7 @@ use super::{Cost, tally_parts, tally_unit};
 use crate::{Design, Processor};
 
 /// Random machines and units that are estimated larger take too long to synthesise.
-const MOST_LUTS: u32 = 5000;
+const MOST_LUTS: f64 = 5000.0;
 
 const OPERATIONS: &str = "add sub addsub and ior xor andn eq ne gt gtu ge min maxu abs neg shl shr shru rotl rotr sxqw \
     sxhw select shl2add mul mac mulhi divu ld32 ld16 ldu8 st32 st8 addf mulf gtf cif cfi";
@@ -26,7 +26,7 @@ const OPERATIONS: &str = "add sub addsub and ior xor andn eq ne gt gtu ge min ma
 const STIFFNESS: f64 = 0.02;
 
 /// Those prices, in the order of the terms.
-const COUNTED: [f64; PRICES.len()] = [0.5, 1.0, 2.0, 2.5, 0.33, 0.8, 0.8, 0.8, 0.8, 0.8, 1.5, 2.0, 2.0];
+const COUNTED: [f64; PRICES.len()] = [0.5, 1.0, 1.0, 0.3, 2.5, 0.33, 0.8, 0.8, 0.8, 0.8, 0.8, 1.5, 2.0, 2.0];
 
 struct Sample {
     name: String,
@@ -57,7 +57,7 @@ fn core(name: String, machine: &Machine, opset: &Opset) -> (String, bool, Tally,
     (name, true, parts.into_iter().map(|part| part.1).sum(), processor.design(None).unwrap())
 }
 
-/// One to six operations. With a latency of 1 the unit's own delay is known, since no move's shares its stage.
+/// One to six operations. Synthesis sees neither moves nor memory, so the depth counts only where they shape no stage.
 fn unit(seed: u64, opset: &Opset) -> (String, bool, Tally, Design) {
     let (mut rng, mut machine) = (fastrand::Rng::with_seed(seed), tram_adf::shipped("minimal").unwrap());
     let id = machine.add_unit("unit");
@@ -71,13 +71,14 @@ fn unit(seed: u64, opset: &Opset) -> (String, bool, Tally, Design) {
     }
     let processor = Processor::new(&machine, opset, &[]).unwrap();
     let mut tally = tally_unit(&machine.units[id], &processor.units[id]);
-    tally.delays = if latency == 1 { [0.0, tally.delays[1]] } else { [0.0; 2] };
+    let is_timed = latency == 1 && processor.units[id].datapath.outputs.is_empty();
+    tally.delays = if is_timed { [0.0, tally.delays[1]] } else { [0.0; 2] };
     (format!("{} at {latency}", chosen.join(" ")), false, tally, processor.unit_design(id))
 }
 
 fn samples() -> Vec<Sample> {
     let opset = Opset::shipped();
-    let is_small = |case: &(_, _, Tally, _)| case.2.cost().luts <= MOST_LUTS;
+    let is_small = |case: &(_, _, Tally, _)| dot(&case.2.terms, &COUNTED) <= MOST_LUTS;
     let shipped = ["minimal", "big-endian", "clustered", "quad"];
     let shipped = shipped.map(|name| core(name.into(), &tram_adf::shipped(name).unwrap(), &opset));
     let random = (0..).map(|seed| core(format!("random {seed}"), &tram_adf::random_machine(seed), &opset));

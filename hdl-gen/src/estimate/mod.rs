@@ -15,7 +15,7 @@ use tram_program::Behaviour;
 
 use crate::datapath::{Buildable, Datapath, Input, MemoryShape, Obstacle, Surroundings, UnitPlan, Wire};
 use crate::encoding::{Encoding, Terminal, address_bits};
-use crate::netlist::mux_delay;
+use crate::netlist::{Gate, Net, Node, mux_delay};
 use tally::{Tally, Term};
 
 /// The size and the speed of some hardware on an FPGA with four-input LUTs.
@@ -110,10 +110,8 @@ fn tally_parts(machine: &Machine, units: &[UnitPlan], encoding: &Encoding) -> Ve
     let mut parts: Vec<_> = machine.buses.indices().map(bus).collect();
     for ((id, unit), plan) in machine.units.iter_enumerated().zip(units) {
         let mut tally = tally_unit(unit, plan);
-        for (port, role) in plan.ports.iter_enumerated() {
-            if role.read || plan.datapath.reads(Input::Operand(port)) {
-                add_sockets(&mut tally, machine, Terminal::Unit(id, port));
-            }
+        for port in unit.ports.indices() {
+            add_sockets(&mut tally, machine, Terminal::Unit(id, port), live_bits(unit, plan, port));
         }
         if unit.control.is_some() {
             add_fetch(&mut tally, machine, encoding, plan.datapath.has_wire(Wire::LoopStart));
@@ -144,19 +142,35 @@ fn tally_bus(machine: &Machine, encoding: &Encoding, id: BusId) -> Tally {
 /// Without its sockets.
 fn tally_unit(unit: &Unit, plan: &UnitPlan) -> Tally {
     let mut tally = tally_datapath(&plan.datapath, plan.surroundings.transport_delay);
-    for (role, port) in plan.ports.iter().zip(&unit.ports).filter(|(role, _)| role.stored) {
-        tally.add_multiplexer(Term::Choice, 1 + usize::from(role.written) + usize::from(role.bypassed), port.width);
-        tally.flip_flops += f64::from(port.width);
+    for (port, role) in plan.ports.iter_enumerated().filter(|(_, role)| role.stored) {
+        let bits = live_bits(unit, plan, port);
+        tally.add_multiplexer(Term::Choice, 1 + usize::from(role.written) + usize::from(role.bypassed), bits);
+        tally.flip_flops += f64::from(bits);
     }
     tally
+}
+
+/// The low bits of a port that anything reads. Synthesis removes the others, such as most of a shift count.
+fn live_bits(unit: &Unit, plan: &UnitPlan, port: PortId) -> u32 {
+    let Datapath { netlist, pipeline, inputs, updates, outputs, .. } = &plan.datapath;
+    let is_port =
+        |&net: &Net| matches!(netlist.nodes[net].gate, Gate::Input(it) if inputs[it].0 == Input::Operand(port));
+    let mut results = updates.iter().map(|it| &it.value).chain(outputs.iter().map(|it| &it.value));
+    if plan.ports[port].read || results.any(is_port) {
+        return unit.ports[port].width;
+    }
+    let built = netlist.nodes.iter().zip(&pipeline.stage).filter_map(|(node, stage)| stage.and(Some(node)));
+    let reach = |node: &Node| if let Gate::Slice(low) = node.gate { low + node.width } else { unit.ports[port].width };
+    built.filter(|node| node.operands.iter().any(is_port)).map(reach).max().unwrap_or(0)
 }
 
 fn tally_datapath(datapath: &Datapath, transport_delay: f64) -> Tally {
     let Datapath { netlist, pipeline, updates, .. } = datapath;
     let moving = transport_delay.min(pipeline.period);
     let mut tally = Tally { delays: [moving, pipeline.period - moving], ..Tally::default() };
-    for net in netlist.nodes.indices().filter(|&net| pipeline.stage[net].is_some()) {
-        tally.add_gate(netlist, net);
+    let built = || netlist.nodes.indices().filter(|&net| pipeline.stage[net].is_some());
+    tally.add_gates(netlist, built());
+    for net in built() {
         tally.flip_flops += pipeline.registers(net).len() as f64 * f64::from(netlist.varying_bits(net));
     }
     // Results of different latencies meet in front of their port's register.
@@ -170,8 +184,8 @@ fn tally_datapath(datapath: &Datapath, transport_delay: f64) -> Tally {
     tally
 }
 
-fn add_sockets(tally: &mut Tally, machine: &Machine, terminal: Terminal) {
-    for (direction, data_bits) in [(Direction::Input, terminal.width(machine)), (Direction::Output, 0)] {
+fn add_sockets(tally: &mut Tally, machine: &Machine, terminal: Terminal, width: u32) {
+    for (direction, data_bits) in [(Direction::Input, width), (Direction::Output, 0)] {
         let bits = data_bits.saturating_add(terminal.payload_bits(machine, direction));
         tally.add_multiplexer(Term::Socket, terminal.buses(machine, direction).len(), bits);
     }
@@ -185,7 +199,7 @@ fn tally_file(machine: &Machine, id: FileId) -> Tally {
     let writes = count(Direction::Input) + usize::from(file.is_immediate());
 
     let mut tally = Tally { flip_flops: size * width, ..Tally::default() };
-    ports().for_each(|port| add_sockets(&mut tally, machine, port));
+    ports().for_each(|port| add_sockets(&mut tally, machine, port, file.width));
     tally.add_multiplexer(Term::RegisterRead, file.size as usize, count(Direction::Output) as f64 * width);
     tally.add_multiplexer(Term::RegisterWrite, writes, size * width);
     tally.add(Term::RegisterEnable, size * writes as f64);

@@ -2,17 +2,22 @@
 
 use std::iter::Sum;
 
+use rustc_hash::FxHashMap;
+
 use super::Cost;
 use crate::netlist::{Gate, Net, Netlist};
 
 /// A kind of logic. A multiplexer counts one for each bit of each input but the first.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Term {
     /// A bit of AND, OR or XOR.
     Bitwise,
+    /// A bit of a carry chain.
     Adder,
-    /// A bit of a subtraction or an ordering, whose inverters do not fit into the carry chain's LUTs.
-    Subtractor,
+    /// A bit of a subtrahend, which is inverted before the carry chain.
+    Inverter,
+    /// A bit of a choice between a difference and its minuend, which mostly fits into the carry chain's LUT.
+    Restore,
     /// A bit of a partial product.
     Multiplier,
     /// An input of an equality or a reduction.
@@ -34,10 +39,11 @@ pub(super) enum Term {
 }
 
 /// The LUTs in one of each term, in their order.
-pub(super) const PRICES: [(Term, f64); 13] = [
+pub(super) const PRICES: [(Term, f64); 14] = [
     (Term::Bitwise, 0.45),
     (Term::Adder, 1.0),
-    (Term::Subtractor, 1.5),
+    (Term::Inverter, 1.0),
+    (Term::Restore, 0.3),
     (Term::Multiplier, 2.6),
     (Term::Reduction, 0.33),
     (Term::Choice, 0.8),
@@ -70,28 +76,41 @@ impl Tally {
         self.add(term, inputs.saturating_sub(1) as f64 * bits.into());
     }
 
-    pub fn add_gate(&mut self, netlist: &Netlist, net: Net) {
-        let node = &netlist.nodes[net];
-        let operand = |index: usize| netlist.nodes[node.operands[index]].width;
-        let is_masking = || node.operands.iter().any(|&operand| netlist.constant(operand).is_some());
-        match node.gate {
-            Gate::And | Gate::Or | Gate::Xor if is_masking() => {}
-            Gate::And | Gate::Or | Gate::Xor => self.add(Term::Bitwise, node.width),
-            Gate::Add => self.add(Term::Adder, node.width),
-            Gate::Subtract | Gate::Less if is_masking() => self.add(Term::Adder, operand(0)),
-            Gate::Subtract | Gate::Less => self.add(Term::Subtractor, operand(0)),
-            Gate::Multiply => self.add(Term::Multiplier, partial_product_bits(netlist, net)),
-            Gate::Equal if !is_masking() => self.add(Term::Reduction, 2 * operand(0)),
-            Gate::Equal | Gate::Any | Gate::IsOpcode(_) => self.add(Term::Reduction, operand(0)),
-            Gate::Choose => {
-                let values = node.operands.iter().skip(1).step_by(2).chain(node.operands.last());
-                let bits: u32 = values.map(|&value| netlist.varying_bits(value)).sum();
-                self.add(Term::Choice, bits.saturating_sub(node.width).max(bits / 2));
+    pub fn add_gates(&mut self, netlist: &Netlist, nets: impl Iterator<Item = Net>) {
+        // The inverters and the reductions of slices of one value are shared, so only the widest counts.
+        let mut shared: FxHashMap<(Term, Net), u32> = FxHashMap::default();
+        let mut share = |term, net: Net| {
+            let widest = shared.entry((term, origin(netlist, net))).or_default();
+            *widest = netlist.varying_bits(net).max(*widest);
+        };
+        for net in nets {
+            let node = &netlist.nodes[net];
+            let operand = |index: usize| netlist.nodes[node.operands[index]].width;
+            let is_masking = || node.operands.iter().any(|&operand| netlist.constant(operand).is_some());
+            match node.gate {
+                Gate::And | Gate::Or | Gate::Xor if is_masking() => {}
+                Gate::And | Gate::Or | Gate::Xor => self.add(Term::Bitwise, node.width),
+                Gate::Add => self.add(Term::Adder, node.width),
+                Gate::Subtract | Gate::Less => {
+                    self.add(Term::Adder, operand(0));
+                    share(Term::Inverter, node.operands[1]);
+                }
+                Gate::Multiply => self.add(Term::Multiplier, partial_product_bits(netlist, net)),
+                Gate::Any => share(Term::Reduction, node.operands[0]),
+                Gate::Equal if !is_masking() => self.add(Term::Reduction, 2 * operand(0)),
+                Gate::Equal | Gate::IsOpcode(_) => self.add(Term::Reduction, operand(0)),
+                Gate::Choose if is_restoring(netlist, &node.operands) => self.add(Term::Restore, node.width),
+                Gate::Choose => {
+                    let values = node.operands.iter().skip(1).step_by(2).chain(node.operands.last());
+                    let bits: u32 = values.map(|&value| netlist.varying_bits(value)).sum();
+                    self.add(Term::Choice, bits.saturating_sub(node.width).max(bits / 2));
+                }
+                Gate::ShiftLeft | Gate::ShiftRight => self.add(Term::Choice, node.width * operand(1)),
+                Gate::Input(_) | Gate::Constant(_) | Gate::Not | Gate::Slice(_) => {}
+                Gate::Concatenate | Gate::ZeroExtend | Gate::SignExtend => {}
             }
-            Gate::ShiftLeft | Gate::ShiftRight => self.add(Term::Choice, node.width * operand(1)),
-            Gate::Input(_) | Gate::Constant(_) | Gate::Not | Gate::Slice(_) => {}
-            Gate::Concatenate | Gate::ZeroExtend | Gate::SignExtend => {}
         }
+        shared.into_iter().for_each(|((term, _), bits)| self.add(term, bits));
     }
 
     pub fn cost(&self) -> Cost {
@@ -112,6 +131,18 @@ impl Sum for Tally {
             delays: if part.depth() > total.depth() { part.delays } else { total.delays },
         })
     }
+}
+
+/// The value that this one is only a slice or an extension of.
+fn origin(netlist: &Netlist, net: Net) -> Net {
+    let node = &netlist.nodes[net];
+    if matches!(node.gate, Gate::Slice(_) | Gate::ZeroExtend) { origin(netlist, node.operands[0]) } else { net }
+}
+
+fn is_restoring(netlist: &Netlist, choice: &[Net]) -> bool {
+    let &[_, kept, other] = choice else { return false };
+    let difference = &netlist.nodes[origin(netlist, other)];
+    difference.gate == Gate::Subtract && origin(netlist, difference.operands[0]) == origin(netlist, kept)
 }
 
 fn partial_product_bits(netlist: &Netlist, net: Net) -> f64 {
