@@ -98,6 +98,7 @@ pub(crate) fn unit_vectors(unit: &Unit, plan: &UnitPlan, opset: &Opset) -> Vec<C
         landings: BTreeMap::new(),
         cycles: Vec::new(),
     };
+    let mut postponements = queue.len();
     while !queue.is_empty() || model.now < model.cycles.len() {
         model.begin_cycle();
         let is_free = |behaviour: &mut &Buildable| {
@@ -105,7 +106,13 @@ pub(crate) fn unit_vectors(unit: &Unit, plan: &UnitPlan, opset: &Opset) -> Vec<C
         };
         let wanted = model.rng.u32(..5) > 0;
         match queue.pop_if(|behaviour| wanted && is_free(behaviour)) {
-            Some(behaviour) => drop((0..ATTEMPTS).find(|_| model.trigger(behaviour).is_ok())),
+            Some(behaviour) if (0..ATTEMPTS).any(|_| model.trigger(behaviour).is_ok()) => {}
+            // The unit's state is in its way, which other operations may change.
+            Some(behaviour) if postponements > 0 => {
+                postponements -= 1;
+                queue.insert(queue.len() - model.rng.usize(..=queue.len().min(round.len() / 4)), behaviour);
+            }
+            Some(_) => {}
             None => model.move_operands(),
         }
         model.now += 1;
@@ -152,6 +159,11 @@ impl Model<'_> {
         let widths = behaviour.inputs.iter().map(|&port| self.unit.ports[port].width).collect();
         let ports = Ports { inputs: widths, outputs: Vec::new(), mau_bits: 8 };
         let mut inputs = self.samples.inputs(self.opset.operation(behaviour.operation), &ports);
+        // State may hold an address or a stride, and while one is misaligned no access can use it.
+        let writes_state = behaviour.flat.nodes.iter().any(|node| matches!(node.primitive, Primitive::WriteState(_)));
+        if writes_state && self.rng.u32(..4) > 0 {
+            inputs.iter_mut().for_each(|value| *value &= !7);
+        }
         for (&port, value) in behaviour.inputs.iter().zip(&mut inputs) {
             if port == trigger || self.rng.u32(..5) > 0 {
                 moves.push((port, *value));

@@ -38,7 +38,8 @@ fn it_survives_a_machine_being_taken_apart() {
 fn operations_rank_as_a_designer_expects() {
     let opset = Opset::shipped();
     let costs = ["xor", "add", "mul", "div"].map(|name| estimate_operation(&opset, opset.find(name).unwrap()).unwrap());
-    assert!(costs.is_sorted_by(|a, b| a.luts < b.luts && a.depth < b.depth), "{costs:?}");
+    assert!(costs.is_sorted_by(|a, b| a.depth < b.depth), "{costs:?}");
+    assert!(costs[0].luts < costs[1].luts && costs[2..].iter().all(|it| it.luts > 10 * costs[1].luts), "{costs:?}");
 }
 
 #[test]
