@@ -17,6 +17,11 @@ impl Program {
     /// The program comes with its warnings.
     pub fn load(path: impl AsRef<Path>, machine: &Machine, opset: &Opset) -> Result<(Self, Diagnostics), Diagnostics> {
         let path = path.as_ref();
+        if path.extension().is_some_and(|extension| ["c", "h", "ll", "bc"].iter().any(|source| extension == *source)) {
+            let message = format!("{} is source code, not a compiled program", path.display());
+            let remedy = "compile it with `tram cc`, or simulate it at once with `tram run`";
+            return Err(Diagnostic::error("program-source", message).with_remedy(remedy).into());
+        }
         Self::load_bytes(&path.display().to_string(), &read_bytes(path)?, machine, opset)
     }
 

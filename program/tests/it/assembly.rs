@@ -150,3 +150,8 @@ fn a_huge_program_is_refused() {
     let errors = Program::parse("huge.tceasm", &format!("CODE ;{}", "...;".repeat((1 << 20) + 1)), &quad());
     assert_eq!(errors.unwrap_err()[0].message, "huge.tceasm: the program has more than 1048576 instructions");
 }
+
+#[test]
+fn c_is_not_taken_for_assembly() {
+    assert_eq!(Program::load("fir.c", &quad(), &Opset::shipped()).unwrap_err()[0].code, "program-source");
+}
