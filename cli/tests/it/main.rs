@@ -5,6 +5,7 @@ mod back_end;
 mod command_line;
 #[cfg(feature = "designer")]
 mod designer;
+mod explore;
 mod harness;
 mod hdl;
 mod manual;

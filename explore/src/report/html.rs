@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use quick_xml::escape::escape;
 use tram_adf::{Machine, Part};
+use tram_support::grouped;
 
 use super::{Exploration, Point, plot};
 use crate::Figures;
@@ -40,8 +41,8 @@ fn summary(exploration: &Exploration, front: usize, start: &Figures) -> String {
         "{} tried in {seconds} s with seed {seed}; {front} on the front{budget}. The start takes {} cycles with {} LUTs \
          and {} instruction bits.",
         count(points.len(), "machine", "machines"),
-        start.cycles,
-        start.luts,
+        grouped(start.cycles),
+        grouped(start.luts.into()),
         start.instruction_bits,
     )
 }
@@ -55,6 +56,8 @@ fn row(point: &Point, figures: &Figures, start: &Figures, archive: &Archive) -> 
     let custom = archive.operations_of(machine).operations().len();
     let (buses, units) = (machine.buses.len(), machine.units.iter().filter(|unit| unit.control.is_none()).count());
     let depth = format!("{depth:.1}");
+    let [cycles, instructions, luts, flip_flops] =
+        &[*cycles, *instructions, (*luts).into(), (*flip_flops).into()].map(grouped);
     let cells: [&dyn std::fmt::Display; 11] =
         [cycles, &speed, luts, instruction_bits, flip_flops, &depth, instructions, &buses, &units, &registers, &custom];
     let cells: String = cells.iter().map(|cell| format!("<td>{cell}</td>")).collect();
@@ -63,7 +66,8 @@ fn row(point: &Point, figures: &Figures, start: &Figures, archive: &Archive) -> 
 
 fn details(point: &Point, figures: &Figures, archive: &Archive) -> String {
     let (number, machine) = (point.number, &archive.entries[point.number].proposal.machine);
-    let Figures { cycles, luts, instruction_bits, .. } = figures;
+    let (cycles, luts, instruction_bits) =
+        (grouped(figures.cycles), grouped(figures.luts.into()), figures.instruction_bits);
     let mut html = format!(
         "<section id=\"m{number}\"><h3>Machine {number}: {cycles} cycles, {luts} LUTs, {instruction_bits} bits</h3><p>"
     );

@@ -37,7 +37,7 @@ impl<'a> Editor<'a> {
     pub fn growing(&self) -> Vec<(f64, Edit<'a>)> {
         let Self { machine, usage, .. } = self;
         let pressure =
-            |uses: u64, parts: usize| 0.3 + 6.0 * (uses as f64 / parts.max(1) as f64 / self.cycles as f64).powi(2);
+            |uses: u64, parts: usize| 0.2 + 8.0 * (uses as f64 / parts.max(1) as f64 / self.cycles as f64).powi(4);
         let ports = |direction| {
             let ports = self.ports(direction);
             pressure(ports.iter().map(|port| port.0).sum(), ports.len())

@@ -31,7 +31,8 @@ pub(crate) use grow::count;
 const WIDTHS: [usize; 6] = [1, 2, 3, 4, 6, 8];
 const MIDDLE_WIDTH: usize = 4;
 const OPERATION_TRIALS: usize = 14;
-/// A standard operation joins the opening's machines if it makes up this share of all that ran.
+/// A standard operation joins the opening's machines if it makes up this share of all that ran. With a tenth
+/// of that, an edit may add it.
 const WORTHWHILE_SHARE: f64 = 0.0005;
 
 /// How to search.
@@ -237,7 +238,7 @@ impl Search<'_> {
         // Without this run there is no opening leap, but the edits can still add operations one by one.
         let Ok(run) = profile(self.task, &complete, cycle_limit, self.archive.monitor) else { return Vec::new() };
         let least = WORTHWHILE_SHARE * run.usage.operations.values().sum::<u64>() as f64;
-        self.standard.retain(|operation| run.usage.of_operation(&operation.name) > 0);
+        self.standard.retain(|operation| run.usage.of_operation(&operation.name) as f64 > least / 10.0);
         self.standard.iter().filter(|it| run.usage.of_operation(&it.name) as f64 >= least).cloned().collect()
     }
 

@@ -1,0 +1,211 @@
+//! `tram suggest`, `tram explore` and `tram evaluate`.
+
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::process::CommandExt;
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use serde_json::Value;
+use tram_adf::{Part, Signature};
+use tram_explore::{Exploration, Point};
+
+use crate::harness::{Outcome, Sandbox};
+
+const MIXER: &str = r"
+#include <stdio.h>
+volatile unsigned seed = 12345;
+int main(void) {
+    unsigned x = seed, sum = 0;
+    for (int i = 0; i < 300; i++) {
+        x ^= x << 13, x ^= x >> 17, x ^= x << 5;
+        sum += x >> 24;
+    }
+    putchar('a' + (sum & 15));
+    return 0;
+}";
+
+/// Its name is markup, and a hole of the report's template.
+const SOURCE: &str = "<b>@@rows@@ & 'mix'.c";
+
+fn sandbox() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write(SOURCE, MIXER);
+    sandbox
+}
+
+fn json(sandbox: &Sandbox, name: &str) -> Value {
+    serde_json::from_str(&sandbox.read(name)).unwrap()
+}
+
+/// What `tram run` prints, and its cycles.
+fn run(sandbox: &Sandbox, options: &[&str]) -> (String, u64) {
+    let output = sandbox.tram(&[&["run", SOURCE, "--stats", "stats.json"], options].concat()).success().stdout;
+    (output, json(sandbox, "stats.json")["cycles"].as_u64().unwrap())
+}
+
+fn explore(sandbox: &Sandbox, folder: &str, evaluations: &str, options: &[&str]) -> Command {
+    let common = ["explore", "-a", "quad", SOURCE, "--no-custom", "--round", "3", "--time", "1h", "--seed", "5"];
+    sandbox.tram_command(&[&common, &["-o", folder, "--evaluations", evaluations][..], options].concat())
+}
+
+fn points(sandbox: &Sandbox, folder: &str) -> Vec<Point> {
+    Exploration::load(&sandbox.path(folder)).unwrap().points
+}
+
+#[test]
+fn suggested_operations_are_used_and_save_what_is_claimed() {
+    let sandbox = sandbox();
+    let options = ["--trials", "1", "--max-operations", "1", "--max-inputs", "3", "--max-outputs", "1", "-o", "out"];
+    let table = sandbox.tram(&[&["suggest", "-a", "quad", SOURCE][..], &options].concat()).success().stdout;
+    let found = json(&sandbox, "out/suggested.json");
+    let name = found["ranked"][0]["operation"].as_str().unwrap();
+    assert!(table.contains(name), "{table}");
+
+    let custom = ["-a", "out/suggested.adf", "--opset", "out/suggested.opp"];
+    let (before, after) = (run(&sandbox, &["-a", "quad"]), run(&sandbox, &custom));
+    assert_eq!(json(&sandbox, "stats.json")["operation_counts"][name], found["ranked"][0]["uses"]);
+    assert_eq!(
+        (&before.0, &found["before"]["cycles"], &found["after"]["cycles"]),
+        (&after.0, &before.1.into(), &after.1.into())
+    );
+    assert_eq!(found["ranked"][0]["cycles_saved"], before.1 - after.1);
+    assert!(after.1 * 5 < before.1 * 4, "{table}");
+
+    sandbox.tram(&[&["cc", SOURCE, "-o", "mix.tceasm"][..], &custom].concat()).success();
+    sandbox.tram(&[&["cosim", "mix.tceasm"][..], &custom].concat()).success();
+}
+
+#[test]
+fn files_with_a_main_each_are_separate_programs() {
+    let sandbox = sandbox();
+    sandbox.write("one.c", "int main(void) { return 0; }");
+    sandbox.write("two/main.c", "int zero(void); int main(void) { return zero(); }");
+    sandbox.write("two/zero.c", "int zero(void) { return 0; }");
+    for (folder, sources, count) in [("a", &[SOURCE, "one.c", "two"][..], 3), ("b", &["two/main.c", "two/zero.c"], 1)] {
+        sandbox.tram(&[&["explore", "-a", "quad", "--evaluations", "1", "-o", folder], sources].concat()).success();
+        assert_eq!(Exploration::load(&sandbox.path(folder)).unwrap().programs.len(), count);
+    }
+}
+
+#[test]
+fn a_search_is_the_same_killed_and_resumed_under_gnu_parallel() {
+    let sandbox = sandbox();
+    Outcome::of(&mut explore(&sandbox, "whole", "7", &[])).success();
+    let whole = Exploration::load(&sandbox.path("whole")).unwrap();
+    assert_eq!(whole.points.len(), 7);
+
+    let mut killed = explore(&sandbox, "pieces", "7", &[]).process_group(0).stderr(Stdio::null()).spawn().unwrap();
+    let finished = sandbox.path("pieces/evaluations/0001.result.json");
+    while !finished.exists() {
+        assert!(killed.try_wait().unwrap().is_none() || finished.exists());
+        std::thread::sleep(Duration::from_millis(5));
+    }
+    Command::new("bash").args(["-c", &format!("kill -KILL -- -{}", killed.id())]).status().unwrap();
+    killed.wait().unwrap();
+    let inode = finished.metadata().unwrap().ino();
+    Outcome::of(&mut explore(&sandbox, "pieces", "7", &["--launcher", "parallel -j2 --joblog 'job log'"])).success();
+    assert_eq!(points(&sandbox, "pieces"), whole.points);
+    assert_eq!(finished.metadata().unwrap().ino(), inode, "a finished evaluation was made again");
+    assert!(sandbox.read("job log").contains("evaluate"));
+
+    let (output, _) = run(&sandbox, &["-a", "quad"]);
+    assert!(whole.front().len() > 1);
+    for (point, figures) in whole.front() {
+        let adf = format!("whole/{}", point.adf.as_ref().unwrap().display());
+        assert_eq!(run(&sandbox, &["-a", &adf]), (output.clone(), figures.cycles));
+    }
+    assert_eq!(sandbox.path("whole/front").read_dir().unwrap().count(), whole.front().len());
+
+    let page = sandbox.read("whole/report.html");
+    assert!(page.contains("&lt;b&gt;@@rows@@ &amp;") && !page.contains("<b>") && !page.contains("src="));
+    assert_eq!(page.matches("<circle class=").count(), 2 * whole.points.iter().flat_map(|it| it.figures).count());
+    tram_support::xml::parse(&tram_support::Source::new("report", page.trim_start_matches("<!DOCTYPE html>"))).unwrap();
+
+    let job = sandbox.path("whole/evaluations/0002.job.json");
+    let mut again = sandbox.tram_command(&["evaluate", job.to_str().unwrap(), "-o", "again.json"]);
+    Outcome::of(again.current_dir(sandbox.path("pieces"))).success();
+    assert_eq!(sandbox.read("pieces/again.json"), sandbox.read("whole/evaluations/0002.result.json"));
+
+    sandbox.write(SOURCE, MIXER.replace("300", "200"));
+    assert!(
+        Outcome::of(&mut explore(&sandbox, "whole", "7", &[]))
+            .expect_status(1)
+            .stderr
+            .contains("another machine, program")
+    );
+}
+
+#[test]
+fn a_wrong_output_is_recorded_and_the_search_goes_on() {
+    let sandbox = sandbox();
+    let mut machine = tram_adf::shipped("quad").unwrap();
+    let (unit, _) = machine.units_with("stdout").next().unwrap();
+    machine.add_operation(unit, &Signature::new("ecc", &[32], &[32], 1)).unwrap();
+    machine.connect_fully();
+    // With one bus, the wider machines that the search opens with are sure to read another time.
+    machine.buses.indices().skip(1).rev().for_each(|bus| machine.remove(Part::Bus(bus)));
+    // In the working folder, this file wins over the shipped machine.
+    sandbox.write("quad", machine.to_xml());
+    let timed = MIXER.replace("return 0;", "unsigned now; _TCE_ECC(0, now); putchar(now), putchar(now >> 8);");
+    sandbox.write(SOURCE, format!("#include <tceops.h>\n{timed}"));
+
+    Outcome::of(&mut explore(&sandbox, "out", "3", &[])).success();
+    let points = points(&sandbox, "out");
+    let wrong =
+        points.iter().find(|point| point.failure.as_ref().is_some_and(|it| it.contains("prints something else")));
+    assert!(points.len() == 3 && wrong.is_some_and(|it| !it.on_front && it.number == 1), "{points:#?}");
+    assert!(sandbox.read("out/report.html").contains("prints something else"));
+}
+
+#[test]
+fn a_broken_launcher_loses_nothing_and_a_crashed_job_is_a_failure() {
+    let sandbox = sandbox();
+    let broken = Outcome::of(&mut explore(&sandbox, "out", "2", &["--launcher", "parallel --no-such-option"]));
+    assert!(broken.expect_status(1).stderr.contains("the launcher did not run"));
+    assert_eq!(points(&sandbox, "out").len(), 1);
+
+    // Stands in for Slurm: in the first partition a job dies after its start, and in any other it runs.
+    let sbatch = "#!/bin/sh\necho \"$@\" >>sbatch.log; cat >array.sh; echo 1\n\
+                  case \"$*\" in *first) touch out/evaluations/0001.result.running ;;\n\
+                  *) SLURM_ARRAY_TASK_ID=0 sh array.sh ;; esac";
+    sandbox.write("bin/sbatch", sbatch);
+    std::fs::set_permissions(sandbox.path("bin/sbatch"), std::fs::Permissions::from_mode(0o755)).unwrap();
+    let path = format!("{}:{}", sandbox.path("bin").display(), std::env::var("PATH").unwrap());
+    Outcome::of(explore(&sandbox, "out", "2", &["--launcher", "slurm -p first"]).env("PATH", &path)).success();
+    Outcome::of(explore(&sandbox, "out", "3", &["--launcher", "slurm -p second"]).env("PATH", &path)).success();
+    let points = points(&sandbox, "out");
+    assert_eq!(points[1].failure.as_deref(), Some("it ended without a result"));
+    assert!(points[2].figures.is_some());
+    assert!(sandbox.read("sbatch.log").contains("--wait --job-name=tram --array=0-0"));
+}
+
+#[test]
+fn an_area_budget_is_kept() {
+    let sandbox = sandbox();
+    Outcome::of(&mut explore(&sandbox, "out", "1", &[])).success();
+    let start = points(&sandbox, "out")[0].figures.unwrap().luts;
+    Outcome::of(&mut explore(&sandbox, "out", "5", &["--max-luts", &(start - 1).to_string()])).success();
+    let found = Exploration::load(&sandbox.path("out")).unwrap();
+    assert!(!found.points[0].on_front && found.front().iter().all(|(_, figures)| figures.luts < start));
+    let none = Outcome::of(&mut explore(&sandbox, "out", "5", &["--max-luts", "10"])).expect_status(1);
+    assert!(none.stderr.contains("no machine within 10 LUTs"));
+}
+
+#[test]
+fn bad_input_is_explained() {
+    let sandbox = sandbox();
+    sandbox.write("endless.c", "int main(void) { for (volatile int i = 0;; i++); }");
+    sandbox.write("later.json", r#"{"version": 2}"#);
+    for (arguments, status, message) in [
+        (&["suggest", "-a", "quad", SOURCE, "--max-inputs", "9"][..], 1, "choose 1 to 6"),
+        (&["suggest", "-a", "quad", "endless.c", "--max-cycles", "1000"], 1, "endless.c has not ended after 1000"),
+        (&["explore", "-a", "quad", "missing.c"], 1, "missing.c"),
+        (&["explore", "-a", "quad", SOURCE, "--time", "soon"], 2, "such as 90s"),
+        (&["explore", "-a", "quad", SOURCE, "--launcher", "qsub"], 2, "slurm"),
+        (&["evaluate", "later.json"], 1, "its version is 2"),
+        (&["evaluate", "endless.c"], 1, "line 1"),
+    ] {
+        let stderr = sandbox.tram(arguments).expect_status(status).stderr;
+        assert!(stderr.contains(message), "{arguments:?}: {stderr}");
+    }
+}
