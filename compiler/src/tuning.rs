@@ -12,7 +12,7 @@ pub(crate) fn for_target(target: &Target) -> Tuning {
         8..24 => (1, 350),
         _ => (1, 700),
     };
-    Tuning {
+    let tuning = Tuning {
         full_unroll: 1200 / shrink,
         partial_unroll: (220 + 6 * idle_operations.min(32.0) as u32) / shrink,
         runtime_unroll: true,
@@ -20,7 +20,8 @@ pub(crate) fn for_target(target: &Target) -> Tuning {
         // If-conversion does the rest, and knows the machine.
         select_folding: 2,
         ..Tuning::default()
-    }
+    };
+    crate::fuse::keep_visible(tuning, target)
 }
 
 /// For a program that would not fit the instruction memory otherwise.

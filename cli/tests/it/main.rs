@@ -8,6 +8,8 @@ mod designer;
 mod explore;
 mod harness;
 mod hdl;
+mod interface;
 mod manual;
 mod op;
+mod selection;
 mod sim;

@@ -25,10 +25,13 @@ pub(super) enum Obstacle {
     Interface,
 }
 
+/// Whether the interface declined a match, whether it is in earnest, and what it would gain.
+type Rank = (bool, bool, f32);
+
 /// For each operation, the match that came closest.
 #[derive(Default)]
 pub(crate) struct Account {
-    closest: FxHashMap<OpId, (f32, Obstacle, Line)>,
+    closest: FxHashMap<OpId, (Rank, Obstacle, Line)>,
     pub(super) unproved: FxHashSet<OpId>,
     pub(super) was_searched: bool,
 }
@@ -54,12 +57,11 @@ pub fn can_choose(opset: &Opset, op: OpId) -> Result<(), String> {
 }
 
 impl Account {
-    pub(super) fn note(&mut self, op: OpId, obstacle: Obstacle, gain: f32, line: Line) {
-        let gain = if obstacle == Obstacle::Interface { f32::MAX } else { gain };
-        let closest = self.closest.entry(op).or_insert((gain, obstacle, line));
-        // A match that was taken says least: if it is not in the program, another note tells what removed it.
-        if gain > closest.0 || gain == closest.0 && obstacle != Obstacle::Overlap {
-            *closest = (gain, obstacle, line);
+    pub(super) fn note(&mut self, op: OpId, obstacle: Obstacle, (is_in_earnest, gain): (bool, f32), line: Line) {
+        let rank = (obstacle == Obstacle::Interface, is_in_earnest, gain);
+        let closest = self.closest.entry(op).or_insert((rank, obstacle, line));
+        if rank > closest.0 {
+            *closest = (rank, obstacle, line);
         }
     }
 
@@ -89,7 +91,7 @@ impl Account {
         if let Err(reason) = can_choose(target.opset, op) {
             return reason;
         }
-        let Some(&(_, obstacle, line)) = self.closest.get(&op) else {
+        let Some(&((_, is_in_earnest, _), obstacle, line)) = self.closest.get(&op) else {
             let reason = match operation.automatic(target.data_space) {
                 0 if operation.bindings.iter().any(|it| it.exact) => "its unit is not in the default data space",
                 0 => "a port is too narrow for the words that its DAG reads or writes",
@@ -117,6 +119,9 @@ impl Account {
             Obstacle::Block => "the block as a whole is quicker in another form",
             Obstacle::Interface => "the target interface declined it",
         };
-        format!("it matches {place}, but {cause}")
+        match is_in_earnest || matches!(obstacle, Obstacle::Interface | Obstacle::UnusedResults) {
+            true => format!("it matches {place}, but {cause}"),
+            false => format!("it matches only as a special case, as {place}, where {cause}"),
+        }
     }
 }

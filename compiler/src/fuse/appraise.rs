@@ -53,6 +53,9 @@ impl Saving {
         let pattern = &catalogue.patterns[candidate.pattern];
         let results = candidate.roots[..pattern.output_count].iter().flatten().count();
         costs.add(&mut load, &Op::Machine(pattern.op), &operands, results, 1.0);
+        if let Some(adapter) = candidate.adapter {
+            costs.add(&mut load, &Op::Machine(adapter.op), &[Operand::Undefined, Operand::Const(adapter.word)], 1, 1.0);
+        }
         let cycles = costs.cycles(before, 0.0) - costs.cycles(&load, 0.0);
         Ok(Self { cycles, moves: before.moves - load.moves, load, shares })
     }

@@ -4,9 +4,10 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use tram_osal::{BinaryOp, DagNode, Flat, OpId, Primitive};
 
-use super::bits::Known;
+use super::bits::{self, Known};
 use super::expression::{Action, Arg, Expression, is_division, select_flat, slice, with_stores};
 use super::prove::{Claim, Proof};
+use crate::ir::Operand;
 use crate::target::{Meaning, Target};
 
 /// Longer expressions are neither split nor matched step by step.
@@ -35,6 +36,8 @@ pub(super) struct Part {
     /// The inputs that it reads.
     pub support: SmallVec<[usize; 4]>,
     pub traits: Traits,
+    /// Whether it is always 0 or 1.
+    pub gives_flag: bool,
 }
 
 /// Coarse features of a flat form, which rule out most pairs before anything is evaluated.
@@ -87,6 +90,11 @@ impl Traits {
         }
         traits
     }
+
+    /// Whether each bit of the result depends on the same bit of the inputs alone.
+    pub fn is_bitwise(self) -> bool {
+        !self.carries_up && !self.carries_down
+    }
 }
 
 impl Catalogue {
@@ -131,7 +139,7 @@ impl Catalogue {
             results.extend(self.stores(&spelling));
             Expression { results, ..spelling }
         });
-        let spelling = spelling.filter(|spelling| self.agrees(spelling, &parts, &inputs));
+        let spelling = spelling.filter(|spelling| self.agrees(spelling, &parts, input_count));
         Some(Pattern { op, input_count, output_count: operation.outputs.len(), parts, spelling })
     }
 
@@ -187,13 +195,13 @@ impl Catalogue {
     }
 
     /// Between the calls of a DAG values have 64 bits, so the same steps on words can compute something else.
-    fn agrees(&self, spelling: &Expression, parts: &[Part], args: &[Arg]) -> bool {
-        let (whole, inputs) = (self.flatten(spelling), vec![Known::default(); args.len()]);
+    fn agrees(&self, spelling: &Expression, parts: &[Part], input_count: usize) -> bool {
+        let (whole, inputs) = (self.flatten(spelling), vec![Known::default(); input_count]);
         whole.outputs.len() == parts.len()
             && parts.iter().enumerate().all(|(result, part)| {
                 let spelled = slice(&whole, result);
                 [(&spelled, &part.flat), (&part.flat, &spelled)].into_iter().all(|(old, new)| {
-                    Claim { old, inputs: &inputs, new, args, demanded: u32::MAX }.prove(CONFLICTS) == Proof::Holds
+                    Claim { old, inputs: &inputs, new, demanded: u32::MAX }.prove(CONFLICTS) == Proof::Holds
                 })
             })
     }
@@ -201,7 +209,11 @@ impl Catalogue {
 
 impl Part {
     fn new(flat: Flat) -> Self {
-        Self { support: flat.nodes.iter().filter_map(input_of).collect(), traits: Traits::of(&flat), flat }
+        let support: SmallVec<_> = flat.nodes.iter().filter_map(input_of).collect();
+        let inputs = vec![Operand::Undefined; support.iter().max().map_or(0, |last| last + 1)];
+        let is_flag = bits::known(&flat, &inputs, |_| Known::default())[0].is_flag();
+        let traits = Traits::of(&flat);
+        Self { support, traits, gives_flag: is_flag && !traits.stores, flat }
     }
 
     /// For each division, the input that it divides by, if its divisor is one.

@@ -17,7 +17,6 @@ use super::place::Placement;
 use super::timing::Timing;
 use super::values::Values;
 use crate::interface::MatchFacts;
-use crate::ir::Op;
 
 /// Gains below this are rounding errors.
 const NOISE: f32 = 1e-3;
@@ -61,8 +60,9 @@ impl Cover<'_, '_> {
         let shareable = shareable_nodes(self.graph, matches);
         let mut claims = vec![0.0; matches.len()];
         for (node, candidates) in matches.iter().enumerate() {
-            let best = self.appraise_all(node, candidates, &claims, &shareable).first().map(|best| best.net);
-            claims[node] = best.unwrap_or(0.0).max(0.0);
+            // Paths side by side cannot each shorten the block, so a claim does not count on that.
+            let appraisals = self.appraise_all(node, candidates, &claims, &shareable);
+            claims[node] = appraisals.iter().map(|it| it.net + it.delay.min(0.0)).fold(0.0, f32::max);
         }
         let mut outcome = Outcome::default();
         for (node, candidates) in matches.iter().enumerate().rev() {
@@ -80,7 +80,7 @@ impl Cover<'_, '_> {
 
     fn note(&mut self, node: usize, candidate: &Match, obstacle: Obstacle, gain: f32) {
         let op = self.catalogue.patterns[candidate.pattern].op;
-        self.account.note(op, obstacle, gain, self.graph.nodes[node].inst.line);
+        self.account.note(op, obstacle, (candidate.is_in_earnest(), gain), self.graph.nodes[node].inst.line);
     }
 
     /// Best first.
@@ -109,7 +109,7 @@ impl Cover<'_, '_> {
 
     /// For the result that fares worst.
     fn delay(&self, candidate: &Match) -> f32 {
-        let latency = self.costs.latency(&Op::Machine(self.catalogue.patterns[candidate.pattern].op));
+        let latency = candidate.latency(self.catalogue, self.costs);
         let of_root = |root: usize| {
             let time = self.timing.of_inst(&self.graph.nodes[root].inst, self.costs);
             let inputs = candidate.inputs.iter().flatten().copied();

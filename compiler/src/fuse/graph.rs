@@ -4,6 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use tram_osal::Flat;
 
+use super::adapter::Adapter;
 use super::bits::{self, Known};
 use super::catalogue::Catalogue;
 use super::expression::Action;
@@ -36,6 +37,8 @@ pub(super) struct Node<'a> {
     /// Its meaning, if it may be part of a match.
     pub flat: Option<&'a Flat>,
     pub effects: Effects,
+    /// It becomes an instruction of its own at the end, joined to this one by the value.
+    pub adapter: Option<(Adapter, Value)>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -98,7 +101,7 @@ impl<'a> Graph<'a> {
             let known = known.as_ref().map_or_else(Known::default, |known| known[index]);
             self.values.insert(value, Facts { source: Some((self.nodes.len(), index)), known, ..Facts::default() });
         }
-        self.nodes.push(Node { effects: effects(self.target, &inst.op), inst, state, flat });
+        self.nodes.push(Node { effects: effects(self.target, &inst.op), inst, state, flat, adapter: None });
         self.nodes.len() - 1
     }
 
@@ -151,9 +154,15 @@ impl<'a> Graph<'a> {
         node.state == State::Original && node.flat.is_some_and(|flat| flat.outputs.len() == 1)
     }
 
-    pub fn insts(&self) -> impl Iterator<Item = &Inst> {
-        let nodes = self.order.iter().map(|&node| &self.nodes[node]);
-        nodes.filter(|node| node.state != State::Removed).map(|node| &node.inst)
+    pub fn into_insts(self) -> Vec<Inst> {
+        let mut insts = Vec::with_capacity(self.order.len());
+        for node in self.order.iter().map(|&node| &self.nodes[node]).filter(|node| node.state != State::Removed) {
+            match node.adapter {
+                Some((adapter, link)) => insts.extend(adapter.attach(node.inst.clone(), link)),
+                None => insts.push(node.inst.clone()),
+            }
+        }
+        insts
     }
 
     /// Puts `inst` in the node `anchor`, in place of the roots and of all that only they needed.
@@ -163,7 +172,8 @@ impl<'a> Graph<'a> {
         for (index, &value) in inst.outputs.iter().enumerate() {
             self.values.entry(value).or_default().source = Some((anchor, index));
         }
-        self.nodes[anchor] = Node { effects: effects(self.target, &inst.op), inst, state: State::Fused, flat: None };
+        self.nodes[anchor] =
+            Node { effects: effects(self.target, &inst.op), inst, state: State::Fused, flat: None, adapter: None };
     }
 
     fn remove(&mut self, mut pending: Vec<usize>) {
@@ -180,7 +190,7 @@ impl<'a> Graph<'a> {
     }
 
     fn is_dead(&self, node: usize) -> bool {
-        let Node { inst, state, flat, effects } = &self.nodes[node];
+        let Node { inst, state, flat, effects, .. } = &self.nodes[node];
         *state == State::Original
             && flat.is_some()
             && !effects.is_observable()

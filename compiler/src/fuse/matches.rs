@@ -4,13 +4,15 @@
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
+use super::adapter::Adapter;
 use super::bind::{Binder, Shape};
 use super::catalogue::{Catalogue, Pattern};
+use super::cost::Costs;
 use super::cuts::{Cut, Limits, Nodes, Operands};
 use super::expression::Arg;
 use super::graph::{Graph, State};
 use super::spelled;
-use crate::ir::Operand;
+use crate::ir::{Op, Operand};
 use crate::target::Target;
 
 /// How many partners are tried for each further result, nearest first, and how many joins are kept at one root.
@@ -30,6 +32,8 @@ pub(super) struct Match {
     pub roots: SmallVec<[Option<usize>; 2]>,
     /// The roots, and all between them and the inputs.
     pub nodes: Nodes,
+    /// Only for an operation with one result.
+    pub adapter: Option<Adapter>,
 }
 
 impl Match {
@@ -39,6 +43,19 @@ impl Match {
 
     pub fn roots(&self) -> impl Iterator<Item = usize> {
         self.roots.iter().flatten().copied()
+    }
+
+    pub fn latency(&self, catalogue: &Catalogue, costs: &Costs) -> f32 {
+        let ops = self.adapter.map(|adapter| adapter.op).into_iter().chain([catalogue.patterns[self.pattern].op]);
+        ops.map(|op| costs.latency(&Op::Machine(op))).sum()
+    }
+
+    /// Whether the operation does here what it was made for, and does not stand in for something simpler.
+    pub fn is_in_earnest(&self) -> bool {
+        let is_neutral = |input: &Operand| matches!(input, Operand::Const(0 | 1 | u32::MAX));
+        let operands = self.operands();
+        let is_idle = |(at, input): (usize, &Operand)| is_neutral(input) || operands[..at].contains(input);
+        self.adapter.is_none() && self.nodes.len() > 1 && !operands.iter().enumerate().any(is_idle)
     }
 
     fn join(&self, other: &Self) -> Option<Self> {
@@ -54,6 +71,7 @@ impl Match {
             inputs: self.inputs.iter().zip(&other.inputs).map(|(a, b)| a.or(*b)).collect(),
             roots: self.roots.iter().zip(&other.roots).map(|(a, b)| a.or(*b)).collect(),
             nodes,
+            adapter: None,
         })
     }
 
@@ -80,7 +98,7 @@ type Partners = FxHashMap<(usize, usize, Option<(usize, Operand)>), Vec<usize>>;
 
 impl<'a> Matcher<'a> {
     pub fn new(target: &'a Target, catalogue: &'a Catalogue) -> Self {
-        Self { target, catalogue, limits: Limits::new(catalogue), binder: Binder::new(catalogue) }
+        Self { target, catalogue, limits: Limits::new(catalogue), binder: Binder::new(target, catalogue) }
     }
 
     pub fn cuts(&self, graph: &Graph) -> Vec<Vec<Cut>> {
@@ -121,10 +139,10 @@ impl<'a> Matcher<'a> {
         if !graph.is_root(root) {
             return found;
         }
-        let mut add = |index: usize, result: usize, inputs, nodes| {
+        let mut add = |index: usize, result: usize, inputs, nodes, adapter| {
             let mut roots = smallvec![None; self.catalogue.patterns[index].parts.len()];
             roots[result] = Some(root);
-            let new = Match { pattern: index, inputs, roots, nodes };
+            let new = Match { pattern: index, inputs, roots, nodes, adapter };
             if !found.iter().any(|old: &Match| {
                 *old == new || old.roots.len() == 1 && (old.pattern, &old.nodes) == (index, &new.nodes)
             }) {
@@ -135,15 +153,16 @@ impl<'a> Matcher<'a> {
             let Some(spelling) = &pattern.spelling else { continue };
             for result in 0..pattern.parts.len() {
                 let spelled = spelled::find(self.target, graph, (spelling, pattern.input_count), result, root);
-                spelled.into_iter().for_each(|(inputs, nodes)| add(index, result, inputs, nodes));
+                spelled.into_iter().for_each(|(inputs, nodes)| add(index, result, inputs, nodes, None));
             }
         }
         let output = graph.nodes[root].inst.outputs.first();
         let demanded = output.map_or(u32::MAX, |&value| !graph.facts(value.into()).ignored);
         let has_several = self.catalogue.patterns.iter().any(|pattern| pattern.parts.len() > 1);
+        let is_slow = graph.nodes[root].inst.op.operation().is_some_and(|op| self.target.operations[&op].latency > 1);
         for cone in cuts.iter().filter_map(|cut| self.limits.cone(graph, root, cut)) {
             let own = cone.nodes.iter().filter(|&&node| graph.nodes[node].state == State::Original).count();
-            if demanded == 0 || own < 2 && !has_several {
+            if demanded == 0 || own < 2 && !has_several && !is_slow {
                 continue;
             }
             let leaves = cone.leaves.iter().map(|&leaf| graph.facts(leaf).known()).collect();
@@ -155,7 +174,7 @@ impl<'a> Matcher<'a> {
                     _ => None,
                 };
                 let inputs = binding.args.iter().enumerate().map(operand).collect();
-                add(binding.pattern, binding.part, inputs, cone.nodes.clone());
+                add(binding.pattern, binding.part, inputs, cone.nodes.clone(), binding.adapter);
             }
         }
         found

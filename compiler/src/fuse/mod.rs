@@ -9,6 +9,7 @@
 //! user's view.
 
 mod account;
+mod adapter;
 mod appraise;
 mod bind;
 mod bits;
@@ -26,8 +27,11 @@ mod regroup;
 mod spelled;
 mod split;
 mod surroundings;
+#[cfg(test)]
+mod tests;
 mod timing;
 mod values;
+mod visible;
 
 use account::Account;
 pub use account::can_choose;
@@ -45,6 +49,7 @@ use split::Splitter;
 use surroundings::Surroundings;
 use timing::Timing;
 use values::Values;
+pub(crate) use visible::keep_visible;
 
 /// By how many cycles a later form of a block must beat an earlier one.
 const MARGIN: f32 = 0.01;
@@ -142,7 +147,7 @@ impl<'a> Fuser<'a> {
             let (graph, values) = (&mut graph, &mut values);
             outcome = Cover { catalogue, costs, graph, timing, load, values, account, decide }.run(&matches);
         }
-        Form { insts: graph.insts().cloned().collect(), values, outcome }
+        Form { insts: graph.into_insts(), values, outcome }
     }
 
     /// Nothing if no chain has a group.

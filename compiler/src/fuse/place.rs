@@ -72,6 +72,7 @@ impl Placement {
         let accessing = candidate.nodes.iter().map(|&node| &graph.nodes[node]).filter(|it| it.effects.touches_memory());
         inst.access = accessing.map(|node| node.inst.access.unwrap_or_default()).reduce(common_access);
         graph.replace(candidate.roots(), anchor, inst);
+        graph.nodes[anchor].adapter = candidate.adapter.map(|adapter| (adapter, values.fresh()));
 
         let after = self.after.into_iter().filter(|&node| node != anchor);
         for (place, node) in (self.start..).zip(self.before.into_iter().chain([anchor]).chain(after)) {

@@ -2,6 +2,9 @@
 //!
 //! The earliest term is tried with the next few in every combination. Each combination is added to the graph for a
 //! moment and matched like any other node. The best becomes a single term, and so on until no term has a partner.
+//!
+//! A *strict* round comes first, for groups in which the operation does more with each term than join it, such as the
+//! three products of a majority. Otherwise an operation that takes any terms, such as a wide xor, would scatter them.
 
 use tram_osal::{BinaryOp, Flat, NodeId, Primitive};
 
@@ -14,7 +17,7 @@ use super::graph::{Graph, State};
 use super::matches::Matcher;
 use super::timing::{Moment, Timing};
 use super::values::Values;
-use crate::ir::{Inst, Op, Operand};
+use crate::ir::{Inst, Operand};
 
 const WIDEST_GROUP: usize = 8;
 /// The combinations that are tried for one term.
@@ -29,7 +32,7 @@ pub(super) fn widest_group(catalogue: &Catalogue, operator: BinaryOp) -> usize {
     let widths = singles.map(|pattern| &pattern.parts[0]).map(|part| {
         let terms = |operator| count_terms(&part.flat, part.flat.outputs[0], operator, WIDEST_GROUP);
         // A bitwise function has forms in every bitwise operator, and one of disjoint terms is also a sum.
-        let is_bitwise = !part.traits.carries_up && !part.traits.carries_down && part.support.len() > 2;
+        let is_bitwise = part.traits.is_bitwise() && part.support.len() > 2;
         match operator {
             And | Or | Xor if is_bitwise => [And, Or, Xor].map(terms).into_iter().max().unwrap_or(0),
             Add if is_bitwise => 2,
@@ -67,6 +70,7 @@ struct Search<'a> {
     /// The terms that may join.
     window: Vec<usize>,
     widest: usize,
+    is_strict: bool,
     combinations_left: u32,
     members: Vec<usize>,
     best: Option<Group>,
@@ -79,6 +83,27 @@ struct Group {
     load: Load,
 }
 
+impl Group {
+    /// Joins its terms into one, which it gives.
+    fn gather(
+        &self,
+        terms: &mut Vec<Term>,
+        joiner: &Joiner,
+        insts: &mut Vec<Inst>,
+        values: &mut Values,
+    ) -> Option<Operand> {
+        let joined = self.members.iter().map(|&member| terms[member]).reduce(|sum, term| {
+            let (inst, sum) = joiner.join(sum, term, values);
+            insts.push(inst);
+            sum
+        })?;
+        let others = terms.iter().enumerate().filter(|(at, _)| !self.members.contains(at));
+        *terms = others.map(|(_, &term)| term).collect();
+        insert(terms, Term { ready: self.ready, ..joined });
+        Some(joined.operand)
+    }
+}
+
 impl Regrouper<'_, '_, '_> {
     /// The chain's new instructions, if some operation could take a group of up to `widest` of its terms.
     pub fn regroup(
@@ -88,31 +113,36 @@ impl Regrouper<'_, '_, '_> {
         widest: usize,
         values: &mut Values,
     ) -> Option<Vec<Inst>> {
-        let (mut insts, mut tried, mut newest) = (Vec::new(), Vec::new(), None);
-        while let Some(first) = terms.iter().position(|term| !tried.contains(&term.operand)) {
-            let near = first.saturating_sub(2)..terms.len().min(first + widest + 2);
-            let is_partner = |&at: &usize| at != first && (near.contains(&at) || Some(terms[at].operand) == newest);
-            let window = (0..terms.len()).filter(is_partner).collect();
-            let (combinations_left, members) = (MOST_COMBINATIONS, vec![first]);
-            let mut search = Search { joiner, terms: &terms, window, widest, combinations_left, members, best: None };
-            self.extend(&mut search, terms[first], 0, *values);
-            let Some(Group { mut members, ready, load, .. }) = search.best else {
-                tried.push(terms[first].operand);
-                continue;
-            };
-            let joined = members.iter().map(|&member| terms[member]).reduce(|sum, term| {
-                let (inst, sum) = joiner.join(sum, term, values);
-                insts.push(inst);
-                sum
-            })?;
-            members.sort_unstable();
-            members.iter().rev().for_each(|&member| _ = terms.remove(member));
-            insert(&mut terms, Term { ready, ..joined });
-            (newest, self.load) = (Some(joined.operand), load);
+        let mut insts = Vec::new();
+        for is_strict in [true, false] {
+            let mut newest = None;
+            let mut tried: Vec<_> =
+                terms.iter().map(|term| term.operand).filter(|&it| is_strict && self.is_bare(it)).collect();
+            while let Some(first) = terms.iter().position(|term| !tried.contains(&term.operand)) {
+                let near = first.saturating_sub(2)..terms.len().min(first + widest + 2);
+                let is_partner = |&at: &usize| at != first && (near.contains(&at) || Some(terms[at].operand) == newest);
+                let window = (0..terms.len()).filter(is_partner).collect();
+                let (combinations_left, members) = (MOST_COMBINATIONS, vec![first]);
+                let mut search =
+                    Search { joiner, terms: &terms, window, widest, is_strict, combinations_left, members, best: None };
+                self.extend(&mut search, terms[first], 0, *values);
+                let Some(group) = search.best else {
+                    tried.push(terms[first].operand);
+                    continue;
+                };
+                let joined = group.gather(&mut terms, joiner, &mut insts, values)?;
+                tried.extend(is_strict.then_some(joined));
+                (newest, self.load) = (Some(joined).filter(|_| !is_strict), group.load);
+            }
         }
-        newest?;
+        insts.first()?;
         joiner.finish(terms, &mut insts, values);
         Some(insts)
+    }
+
+    /// Whether a match can only take the operand as it is.
+    fn is_bare(&self, operand: Operand) -> bool {
+        self.graph.transparent_source(operand).is_none_or(|(node, _)| self.cuts[node].is_empty())
     }
 
     /// Tries `sum`, which the members so far make, with each term of the window from `start` on.
@@ -141,7 +171,14 @@ impl Regrouper<'_, '_, '_> {
     fn judge(&mut self, search: &mut Search, root: usize) {
         let lowest = root + 2 - search.members.len();
         for candidate in self.matcher.single_results(&self.graph, root, &self.cuts[root]) {
-            if candidate.roots.len() > 1 || !candidate.nodes.contains(&lowest) {
+            let inner =
+                || candidate.nodes.iter().filter(|&&node| node < lowest).map(|&node| &self.graph.nodes[node].inst);
+            let is_loose = |&member: &usize| {
+                let term = search.terms[member].operand;
+                candidate.inputs.contains(&Some(term)) && !inner().any(|inst| inst.inputs.contains(&term))
+            };
+            let is_too_loose = search.is_strict && search.members.iter().any(is_loose);
+            if candidate.roots.len() > 1 || !candidate.nodes.contains(&lowest) || is_too_loose {
                 continue;
             }
             let Ok(saving) = Saving::of(&candidate, &self.graph, (self.catalogue, self.costs), &self.load, |_| false)
@@ -153,7 +190,7 @@ impl Regrouper<'_, '_, '_> {
                 Some(term) => term.ready,
                 None => self.timing.ready(input, time.recurrence),
             };
-            let latency = self.costs.latency(&Op::Machine(self.catalogue.patterns[candidate.pattern].op));
+            let latency = candidate.latency(self.catalogue, self.costs);
             let start =
                 candidate.operands().into_iter().map(ready_of).reduce(super::timing::latest).unwrap_or_default();
             let ready = start.map(|start| start + latency);
@@ -162,10 +199,7 @@ impl Regrouper<'_, '_, '_> {
             let with = depth(others.map(|at| search.terms[at].ready).chain([ready]), search.joiner.latency);
             let without = depth(search.terms.iter().map(|term| term.ready), search.joiner.latency);
             let gain = saving.cycles - self.timing.delay(super::timing::Time { ready: without, ..time }, with);
-            let is_bare = |&&member: &&usize| {
-                let source = self.graph.transparent_source(search.terms[member].operand);
-                source.is_none_or(|(node, _)| self.cuts[node].is_empty())
-            };
+            let is_bare = |&&member: &&usize| self.is_bare(search.terms[member].operand);
             let score = gain * (1.0 + BARE_TERM_BONUS * search.members.iter().filter(is_bare).count() as f32);
             if score > search.best.as_ref().map_or(0.0, |best| best.score) {
                 search.best = Some(Group { members: search.members.clone(), score, ready, load: saving.load });

@@ -7,18 +7,16 @@ use index_vec::IndexVec;
 use tram_osal::{Access, Flat, NodeId, Primitive};
 
 use super::bits::Known;
-use super::expression::{Arg, is_division};
+use super::expression::is_division;
 use circuit::{Answer, Bit, FALSE, TRUE};
-use words::{Word, Words, constant};
+use words::{Word, Words};
 
-/// That `new`, given `args`, has the first result of `old`, and can fault only where `old` can.
+/// That `new` has the first result of `old`, and can fault only where `old` can.
 pub(super) struct Claim<'a> {
     pub old: &'a Flat,
-    /// What is known of each input of `old`.
-    pub inputs: &'a [Known],
     pub new: &'a Flat,
-    /// For each input of `new`, an input of `old` or a constant.
-    pub args: &'a [Arg],
+    /// What is known of each input, which both share.
+    pub inputs: &'a [Known],
     /// The bits of the result that must agree.
     pub demanded: u32,
 }
@@ -46,13 +44,7 @@ impl Claim<'_> {
     pub fn prove(&self, conflicts: u32) -> Proof {
         let mut words = Words::new();
         let inputs: Vec<_> = self.inputs.iter().map(|&known| input(&mut words, known)).collect();
-        let arg = |arg: &Arg| match *arg {
-            Arg::Input(index) => inputs[index].clone(),
-            Arg::Constant(word) => constant(word.into(), 32),
-            Arg::Result(..) => unreachable!("a claim has no steps"),
-        };
-        let args: Vec<_> = self.args.iter().map(arg).collect();
-        let (old, new) = (run(&mut words, self.old, &inputs), run(&mut words, self.new, &args));
+        let (old, new) = (run(&mut words, self.old, &inputs), run(&mut words, self.new, &inputs));
         let holds = self.agreement(&mut words, &old, &new);
         if holds == TRUE {
             return Proof::Holds;

@@ -36,7 +36,7 @@ pub(super) struct Words {
     applications: Vec<(Unknown, Vec<Word>, Word)>,
 }
 
-pub(super) fn constant(bits: u64, width: usize) -> Word {
+fn constant(bits: u64, width: usize) -> Word {
     (0..width).map(|index| Bit::of(bits >> index & 1 == 1)).collect()
 }
 

@@ -1,0 +1,109 @@
+//! Compound operations are chosen from unchanged C, and the results are the host's. `selection/kernel.h` says how a
+//! case is written.
+
+use tram_adf::{Machine, Part, Signature};
+use tram_osal::{Module, Opset};
+
+use crate::harness::{Outcome, Sandbox, repository};
+
+const SHIPPED: [&str; 10] = ["ABS", "MIN", "MAX", "MAC", "MULHI", "SHL1ADD", "SHL2ADD", "ANDN", "ADDSUB", "ALDU8"];
+
+fn case(name: &str) -> String {
+    repository("cli/tests/selection").join(name).to_str().unwrap().to_owned()
+}
+
+/// One machine for all cases, so that they share one LLVM plugin.
+fn machine() -> Machine {
+    let mut machine = tram_adf::shipped("quad-logic").unwrap();
+    let custom = Module::parse("custom.opp", &std::fs::read_to_string(case("custom.opp")).unwrap()).unwrap().0;
+    let opset = Opset::shipped().with_module(custom);
+    let own = opset.ids().filter(|&op| opset.module_of(op).name().starts_with("custom"));
+    let (arithmetic, memory) = (machine.add_unit("CUSTOM"), machine.add_unit("CUSTOM_LSU"));
+    machine.units[memory].space = machine.units.iter().find_map(|unit| unit.space);
+    for op in own.chain(SHIPPED.map(|name| opset.find(name).unwrap())) {
+        let operation = opset.operation(op);
+        let (unit, latency) = match operation.is_pure() {
+            true => (arithmetic, if operation.name.starts_with("SLOW") { 12 } else { 1 }),
+            false => (memory, 3),
+        };
+        let (inputs, outputs) = (vec![32; operation.inputs.len()], vec![32; operation.outputs.len()]);
+        machine
+            .add_operation(unit, &Signature::new(&operation.name.to_lowercase(), &inputs, &outputs, latency))
+            .unwrap();
+    }
+    [arithmetic, memory].into_iter().for_each(|unit| machine.connect_part(Part::Unit(unit)));
+    machine
+}
+
+/// Runs a file of cases, and gives the report.
+fn check(file: &str) -> String {
+    let (sandbox, source) = (Sandbox::new(), case(file));
+    sandbox.write("custom.adf", machine().to_xml());
+    let options = ["--opset", &case("custom.opp"), "--quick", "--dump-after", "fuse", "--report", &source];
+    let run = sandbox.tram(&[&["run", "-a", "custom.adf"], &options[..]].concat()).success();
+
+    Outcome::of(sandbox.command("cc").args(["-w", "-o", "host", &source])).success();
+    let host = Outcome::of(&mut sandbox.command(sandbox.path("host"))).success();
+    assert_eq!(run.stdout, host.stdout);
+
+    let mut wrong = Vec::new();
+    for name in host.stdout.lines().map(|line| &line[9..]) {
+        let [verb, operation, _] = name.split("__").collect::<Vec<_>>()[..] else { panic!("{name} is no kernel") };
+        let function = run.stderr.split("\n\n").find(|text| text.starts_with(&format!("function @{name} "))).unwrap();
+        if function.contains(&format!(" {operation}(")) != (verb == "uses") {
+            wrong.push(function);
+        }
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n\n"));
+    run.stderr
+}
+
+#[test]
+fn bitwise_operations_are_found_in_any_form() {
+    check("bitwise.c");
+}
+
+#[test]
+fn sums_and_products_are_found_in_any_association() {
+    check("chains.c");
+}
+
+#[test]
+fn operations_with_several_outputs_are_found() {
+    check("outputs.c");
+}
+
+#[test]
+fn choices_are_found_in_any_form() {
+    check("choices.c");
+}
+
+#[test]
+fn operations_with_constants_are_found() {
+    check("constants.c");
+}
+
+#[test]
+fn operations_that_load_or_store_are_found() {
+    check("memory.c");
+}
+
+#[test]
+fn shipped_operations_are_found() {
+    check("shipped.c");
+}
+
+#[test]
+fn the_report_says_why_an_operation_was_not_chosen() {
+    let report = check("costs.c");
+    let reason = |name: &str| report.lines().find(|line| line.starts_with(&format!("  {name} "))).unwrap();
+    for (name, words) in [
+        ("SLOW_SUBSHR", "costs.c:4, but its latency of 12 would lengthen a critical path"),
+        ("IOR3", "costs.c:6, but other code needs its intermediate values"),
+        ("LOADXOR", "costs.c:7, but other code needs the value that it would load"),
+        ("REVERSE", "never chosen: no code within one basic block computes what it does"),
+        ("STDOUT", " place"),
+    ] {
+        assert!(reason(name).contains(words), "{}", reason(name));
+    }
+}
