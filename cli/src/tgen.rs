@@ -47,27 +47,28 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// The machine's operations that are not in the plugin, and why.
-fn left_out(backend: &Backend, machine: &Machine, opset: &Opset) -> BTreeMap<String, String> {
+/// The machine's operations that plain C never becomes, and why.
+fn by_macro(backend: &Backend, machine: &Machine, opset: &Opset) -> BTreeMap<String, String> {
     let reason = |name: &str| {
-        let Some(op) = opset.find(name) else { return Some("no operation set defines it".into()) };
-        let is_wide = opset.operation(op).operands().any(|operand| operand.width() > 32);
-        match opset.flatten(op) {
-            _ if backend.instructions().iter().any(|instruction| instruction.op == op) => None,
-            _ if is_wide => Some("it has an operand wider than 32 bits".into()),
-            Err(error) => Some(error.to_string()),
-            Ok(_) => Some("no unit has it with ports and routes of full width, on the default memory".into()),
-        }
+        let Some(op) = opset.find(name) else { return Some((name.into(), "no operation set defines it".into())) };
+        let selection = backend.instructions().iter().find(|each| each.op == op).map(|each| &each.selection);
+        let reason = match (selection, tram_compiler::can_choose(opset, op)) {
+            (Some(Selection::Automatic(_)), _) | (Some(_), Ok(())) => return None,
+            (_, Err(reason)) => reason,
+            (None, Ok(())) => "no unit has it with ports and routes of full width, on the default memory".into(),
+        };
+        Some((opset.operation(op).name.clone(), reason))
     };
-    let listed = machine.units.iter().filter(|unit| unit.control.is_none()).flat_map(|unit| &unit.operations);
-    listed.filter_map(|operation| Some((operation.name.to_ascii_uppercase(), reason(&operation.name)?))).collect()
+    let listed = machine.units.iter().flat_map(|unit| &unit.operations);
+    listed.filter_map(|operation| reason(&operation.name)).collect()
 }
 
 fn account(backend: &Backend, machine: &Machine, opset: &Opset) -> String {
-    let left_out = left_out(backend, machine, opset);
-    let mut sections: [(&str, Vec<(&str, &str)>); 6] = [
+    let by_macro = by_macro(backend, machine, opset);
+    let mut sections: [(&str, Vec<(&str, &str)>); 7] = [
         ("Selected automatically, for these patterns", Vec::new()),
-        ("Not selected by LLVM", Vec::new()),
+        ("Selected automatically by its meaning, after LLVM, which has no pattern for it", Vec::new()),
+        ("Reached only by macro, if at all", Vec::new()),
         ("Lacking, and emulated", Vec::new()),
         ("Lacking, and rewritten by LLVM", Vec::new()),
         ("Lacking, and left to a library routine", Vec::new()),
@@ -77,16 +78,17 @@ fn account(backend: &Backend, machine: &Machine, opset: &Opset) -> String {
         let name = opset.operation(instruction.op).name.as_str();
         match &instruction.selection {
             Selection::Automatic(patterns) => sections[0].1.extend(patterns.iter().map(|pattern| (name, &**pattern))),
-            Selection::NoPattern(reason) => sections[1].1.push((name, reason)),
+            Selection::NoPattern(reason) if !by_macro.contains_key(name) => sections[1].1.push((name, reason)),
+            Selection::NoPattern(_) => {}
         }
     }
-    sections[1].1.extend(left_out.iter().map(|(name, reason)| (&**name, &**reason)));
+    sections[2].1.extend(by_macro.iter().map(|(name, reason)| (&**name, &**reason)));
     for lack in backend.lacks() {
         let (section, how) = match &lack.substitute {
-            Substitute::Emulation(steps) => (2, &**steps),
-            Substitute::Rewrite => (3, ""),
-            Substitute::Library => (4, ""),
-            Substitute::Nothing => (5, ""),
+            Substitute::Emulation(steps) => (3, &**steps),
+            Substitute::Rewrite => (4, ""),
+            Substitute::Library => (5, ""),
+            Substitute::Nothing => (6, ""),
         };
         sections[section].1.push((&lack.name, how));
     }

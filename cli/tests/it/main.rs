@@ -3,6 +3,8 @@
 mod adf;
 mod back_end;
 mod command_line;
+mod compile;
+mod conformance;
 #[cfg(feature = "designer")]
 mod designer;
 mod explore;

@@ -1,0 +1,105 @@
+//! C programs must print the same and exit the same on tram as on the host.
+
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+
+use crate::harness::{Outcome, Sandbox, repository};
+
+const LEVELS: [&str; 5] = ["-O0", "-O1", "-O2", "-O3", "-Os"];
+
+#[test]
+fn language() {
+    compare_all("cli/tests/c/language");
+}
+
+#[test]
+fn library() {
+    compare_all("cli/tests/c/library");
+}
+
+/// A program gets only the parts of `printf` that its formats name, so each of these builds another one.
+#[test]
+fn printf_with_few_conversions() {
+    let calls = [
+        r#""%d|%d\n", INT_MIN, 0"#,
+        r#""%08x|%c\n", 0xbeefu, 'c'"#,
+        r#""%hhi|%#o|%#o\n", 200, 8, 0"#,
+        r#""%*s|%jd|%%\n", -4, "ab", (intmax_t)-1 << 40"#,
+        r#"argc ? "%.2f\n" : "%s\n", 2.675"#,
+    ];
+    let sandbox = Sandbox::new();
+    let compare = |(index, call)| {
+        let name = format!("{index}.c");
+        let headers = "#include <limits.h>\n#include <stdint.h>\n#include <stdio.h>";
+        sandbox.write(&name, format!("{headers}\nint main(int argc, char **argv) {{ return printf({call}); }}"));
+        compare(&sandbox.path(&name), &[("quad", "-O2")])
+    };
+    assert_eq!(calls.par_iter().enumerate().flat_map(compare).collect::<Vec<_>>(), [""; 0]);
+}
+
+#[test]
+fn arithmetic_routines_agree_with_the_hosts_hardware() {
+    let (sandbox, runtime) = (Sandbox::new(), repository("compiler/runtime/arithmetic"));
+    for format in ["float", "double"] {
+        let mut gcc = sandbox.command("gcc");
+        gcc.args(["-O1", "-fwrapv", "-DROUNDS=100000", &format!("-DFORMAT_SOURCE=\"{format}.c\""), "-o", "host", "-I"]);
+        gcc.arg(&runtime).args(["convert.c", "integer.c", "integer64.c"].map(|name| runtime.join(name)));
+        Outcome::of(gcc.arg(repository("cli/tests/runtime/arithmetic.c"))).success();
+        assert!(Outcome::of(&mut sandbox.command(sandbox.path("host"))).success().stdout.contains("comparisons"));
+    }
+}
+
+#[test]
+fn random_programs_on_random_machines() {
+    let cache = Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache");
+    let judge = tram_fuzz::Judge::new(env!("CARGO_BIN_EXE_tram").as_ref(), &cache).unwrap();
+    (0..8).into_par_iter().for_each(|seed| {
+        if let (_, Some(failure)) = judge.try_seed(seed).unwrap() {
+            panic!("{failure}\nTo keep and reduce it: ./x fuzz --seed {seed} --cases 1");
+        }
+    });
+}
+
+fn children(folder: &Path) -> Vec<PathBuf> {
+    let mut children: Vec<_> = folder.read_dir().unwrap().map(|child| child.unwrap().path()).collect();
+    children.sort();
+    children
+}
+
+/// Each file or folder runs on two shipped machines, at two levels, which go round. With `TRAM_TEST_ALL` set, it runs
+/// in every combination.
+fn compare_all(folder: &str) {
+    let machines: Vec<_> = tram_adf::shipped_names().collect();
+    let setting = |turn: usize| (machines[turn % machines.len()], LEVELS[turn % LEVELS.len()]);
+    let each = if std::env::var_os("TRAM_TEST_ALL").is_some() { machines.len() * LEVELS.len() } else { 2 };
+    let compare = |(index, program): (usize, &PathBuf)| {
+        compare(program, &(index * each..(index + 1) * each).map(setting).collect::<Vec<_>>())
+    };
+    let programs = children(&repository(folder));
+    let differences: Vec<_> = programs.par_iter().enumerate().flat_map(compare).collect();
+    assert!(!programs.is_empty() && differences.is_empty(), "{}", differences.join("\n"));
+}
+
+/// The differences from the host, for each machine and level.
+fn compare(program: &Path, settings: &[(&str, &str)]) -> Vec<String> {
+    let sandbox = Sandbox::new();
+    let sources = if program.is_dir() { children(program) } else { vec![program.to_owned()] };
+    let mut clang = sandbox.command("clang-22");
+    Outcome::of(clang.args(["-m32", "-msse2", "-o", "host"]).args(&sources).args(["-lm", "-latomic"])).success();
+    let host = Outcome::of(&mut sandbox.command(sandbox.path("host")));
+    assert!(!host.stdout.is_empty(), "{} prints nothing", program.display());
+
+    let difference = |&(machine, level): &(&str, &str)| {
+        let mut command = sandbox.tram_command(&["run", "-a", machine, level, "--max-cycles=2000000000"]);
+        let tram = Outcome::of(command.args(&sources));
+        let case = format!("tram run -a {machine} {level} {}", program.display());
+        if tram.status != host.status {
+            return Some(format!("{case}: status {}, not {}\n{}", tram.status, host.status, tram.stderr));
+        }
+        let first = tram.stdout.lines().zip(host.stdout.lines()).find(|(ours, theirs)| ours != theirs);
+        let (ours, theirs) = first.unwrap_or((&tram.stdout, &host.stdout));
+        (ours != theirs).then(|| format!("{case}: printed {ours:?}, not {theirs:?}"))
+    };
+    settings.iter().filter_map(difference).collect()
+}
