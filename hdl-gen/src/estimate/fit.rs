@@ -4,7 +4,7 @@
 //! cargo test --release -p tram-hdl-gen --lib -- --ignored --nocapture
 //! ```
 //!
-//! It takes about five minutes of one core, and keeps each result in tram's cache. Copy the prices and scales
+//! It takes a few minutes, and keeps each result in tram's cache. Copy the prices and scales
 //! that it prints to `tally.rs`, and the errors to `docs/figures.md`.
 
 use rayon::prelude::*;
@@ -15,6 +15,10 @@ use tram_support::{Cache, CacheKey, Diagnostic, write_atomic};
 use super::tally::{DEPTH_SCALES, PRICES, Tally};
 use super::{Cost, tally_parts, tally_unit};
 use crate::{Design, Processor};
+
+/// The samples. Cores are shipped machines first, and then random ones; each takes Yosys up to half a minute.
+const UNITS: usize = 30;
+const CORES: usize = 2;
 
 /// Random machines and units that are estimated larger take too long to synthesise.
 const MOST_LUTS: f64 = 5000.0;
@@ -79,11 +83,11 @@ fn unit(seed: u64, opset: &Opset) -> (String, bool, Tally, Design) {
 fn samples() -> Vec<Sample> {
     let opset = Opset::shipped();
     let is_small = |case: &(_, _, Tally, _)| dot(&case.2.terms, &COUNTED) <= MOST_LUTS;
-    let shipped = ["minimal", "big-endian", "clustered", "quad"];
+    let shipped = ["minimal", "quad", "big-endian", "clustered"].into_iter();
     let shipped = shipped.map(|name| core(name.into(), &tram_adf::shipped(name).unwrap(), &opset));
     let random = (0..).map(|seed| core(format!("random {seed}"), &tram_adf::random_machine(seed), &opset));
-    let units = (0..).map(|seed| unit(seed, &opset)).filter(is_small).take(30);
-    let cases: Vec<_> = units.chain(shipped).chain(random.filter(is_small).take(16)).collect();
+    let units = (0..).map(|seed| unit(seed, &opset)).filter(is_small).take(UNITS);
+    let cases: Vec<_> = units.chain(shipped.chain(random.filter(is_small)).take(CORES)).collect();
     let measure = |(name, is_core, tally, design)| Sample { name, is_core, tally, measured: synthesise(&design) };
     cases.into_par_iter().map(measure).collect()
 }
