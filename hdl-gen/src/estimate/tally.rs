@@ -40,24 +40,24 @@ pub(super) enum Term {
 
 /// The LUTs in one of each term, in their order.
 pub(super) const PRICES: [(Term, f64); 14] = [
-    (Term::Bitwise, 0.45),
-    (Term::Adder, 1.0),
-    (Term::Inverter, 1.0),
-    (Term::Restore, 0.3),
-    (Term::Multiplier, 2.6),
-    (Term::Reduction, 0.33),
-    (Term::Choice, 0.8),
-    (Term::Bus, 0.8),
-    (Term::Socket, 0.8),
-    (Term::RegisterRead, 0.8),
-    (Term::RegisterWrite, 0.8),
-    (Term::RegisterEnable, 1.5),
-    (Term::Connection, 2.0),
-    (Term::Fetch, 2.0),
+    (Term::Bitwise, 0.29),
+    (Term::Adder, 0.95),
+    (Term::Inverter, 0.11),
+    (Term::Restore, 0.44),
+    (Term::Multiplier, 2.54),
+    (Term::Reduction, 0.24),
+    (Term::Choice, 1.01),
+    (Term::Bus, 0.72),
+    (Term::Socket, 1.03),
+    (Term::RegisterRead, 0.95),
+    (Term::RegisterWrite, 0.80),
+    (Term::RegisterEnable, 1.48),
+    (Term::Connection, 1.91),
+    (Term::Fetch, 1.78),
 ];
 
 /// The depth after synthesis for each unit of modelled delay: of a move, and of a unit's logic.
-pub(super) const DEPTH_SCALES: [f64; 2] = [1.0, 1.0];
+pub(super) const DEPTH_SCALES: [f64; 2] = [1.01, 1.01];
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Tally {
