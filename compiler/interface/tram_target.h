@@ -30,7 +30,7 @@ struct tram_compiler {
 };
 
 /* The compiler takes the whole program through one stage before the next, so it visits a function in each. It may
- * repeat the last stage. It skips the first if `unroll` is null, and any whose pass is turned off. */
+ * repeat the last stage. It skips the first if `unroll` is null, and any whose pass does not run. */
 typedef uint32_t tram_stage;
 enum { TRAM_STAGE_UNROLLING, TRAM_STAGE_MATCHES, TRAM_STAGE_HARDWARE_LOOPS, TRAM_STAGE_CONSTANTS };
 

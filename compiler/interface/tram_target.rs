@@ -45,7 +45,7 @@ pub trait Target: Sized + Send {
 }
 
 /// The compiler takes the whole program through one stage before the next, so it visits a function in each. It may
-/// repeat the last stage. It skips the first unless [`Target::UNROLLS`], and any whose pass is turned off.
+/// repeat the last stage. It skips the first unless [`Target::UNROLLS`], and any whose pass does not run.
 #[repr(u32)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stage {

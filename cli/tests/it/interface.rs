@@ -106,7 +106,7 @@ fn loops_are_unrolled_and_repeated_as_told() {
     let sandbox = sandbox();
     let unroll =
         r#"if (loop->place.line == 8 && loop->iterations == 40) return atoi(compiler->option(compiler, "n"));"#;
-    let hardware = r#"if (compiler->option(compiler, "software")) return 0;"#;
+    let hardware = r#"return !compiler->option(compiler, "software");"#;
     build_hooks(&sandbox, &[("unroll", unroll), ("hardware_loop", hardware)]);
     for (copies, is_hardware) in [(1, true), (5, false), (40, false)] {
         let count = format!("--interface-option=n={copies}");
@@ -148,11 +148,11 @@ fn hooks_run_in_order_and_share_their_state() {
     };
     let about_main = |event| format!(r#"if (!strcmp(name, "main")) {{ {} }}"#, say(event, "stage"));
     let start =
-        say("start %d %d", r#"compiler->has_operation(compiler, "maj3"), compiler->has_operation(compiler, "DIV")"#);
+        say("start %d %d", r#"compiler->has_operation(compiler, "mul"), compiler->has_operation(compiler, "LMBD")"#);
     let end = say("end %d", "((interface_state *)state)->functions > 1");
     let (enter, leave) = (about_main("in %u"), about_main("out %u"));
     build_hooks(&sandbox, &[("start", &start), ("end", &end), ("start_function", &enter), ("end_function", &leave)]);
-    let report = compile(&sandbox, "quad-logic", &[MINE[0], MINE[1], "--interface-option", "colour=red"]).1;
+    let report = compile(&sandbox, "wide", &[MINE[0], MINE[1], "--interface-option", "colour=red"]).1;
     let events: String = report.lines().map(str::trim).filter(|line| line.starts_with('<')).collect();
     assert_eq!(events, "<start 1 0><in 0><out 0><in 1><out 1><in 2><out 2><in 3><out 3><end 1>");
     assert!(report.contains("never read the option `colour`"), "{report}");

@@ -100,7 +100,7 @@ fn the_report_says_why_an_operation_was_not_chosen() {
     for (name, words) in [
         ("SLOW_SUBSHR", "costs.c:4, but its latency of 12 would lengthen a critical path"),
         ("IOR3", "costs.c:6, but other code needs its intermediate values"),
-        ("LOADXOR", "costs.c:7, but other code needs the value that it would load"),
+        ("ACCUMULATE", "costs.c:7, but other code needs the value that it would load"),
         ("REVERSE", "never chosen: no code within one basic block computes what it does"),
         ("STDOUT", " place"),
     ] {
