@@ -69,7 +69,9 @@ pub fn run(mut start: Start) -> Result<(), Diagnostics> {
         egui::ViewportBuilder::default().with_inner_size([1440.0, 900.0]).with_min_inner_size([1120.0, 620.0]);
     let options = eframe::NativeOptions { viewport: viewport.with_app_id("tram"), ..Default::default() };
     eframe::run_native("tram", options, Box::new(|_| Ok(Box::new(Native(designer))))).map_err(|error| {
-        no_window(error.to_string()).with_remedy("check DISPLAY; the designer needs X11 or XWayland, and OpenGL").into()
+        // winit puts a place in its own source before the cause.
+        let cause = error.to_string().rsplit(": ").next().unwrap_or_default().to_owned();
+        no_window(cause).with_remedy("check DISPLAY; the designer needs X11 or XWayland, and OpenGL").into()
     })
 }
 
