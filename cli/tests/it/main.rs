@@ -1,6 +1,7 @@
 //! Tests of the `tram` binary, run as a user would run it.
 
 mod adf;
+mod bench;
 mod back_end;
 mod command_line;
 mod compile;
