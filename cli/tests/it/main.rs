@@ -1,8 +1,8 @@
 //! Tests of the `tram` binary, run as a user would run it.
 
 mod adf;
-mod bench;
 mod back_end;
+mod bench;
 mod command_line;
 mod compile;
 mod conformance;
