@@ -14,6 +14,8 @@
 //! # Ok::<(), tram_support::Diagnostics>(())
 //! ```
 
+#![warn(missing_docs)]
+
 #[doc(hidden)]
 pub mod frontend;
 mod fuse;
@@ -66,7 +68,7 @@ pub struct Options {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Effort {
-    /// A tenth of the search, for comparing many machines.
+    /// A fifth of the search, for comparing many machines.
     Quick,
     /// The default.
     #[default]

@@ -47,14 +47,6 @@ impl Operation {
         first != second && first.max(second) < self.inputs.len() && (lists(first, second) || lists(second, first))
     }
 
-    /// Whether this operation and `other` keep their program order on one unit because they share state.
-    pub fn shares_state_with(&self, other: &Operation) -> bool {
-        let lists = |a: &Operation, b: &Operation| {
-            a.affects.iter().chain(&a.affected_by).any(|name| name.eq_ignore_ascii_case(&b.name))
-        };
-        lists(self, other) || lists(other, self) || (self.flags.side_effects && self.name == other.name)
-    }
-
     /// Whether the file declares no flag and no shared state, so that a run may be moved, merged or dropped.
     pub fn is_pure(&self) -> bool {
         self.flags == Flags::default() && self.affects.is_empty() && self.affected_by.is_empty()

@@ -15,6 +15,8 @@
 //! assert!(matches!(&unequal.substitute, Substitute::Emulation(steps) if steps.contains("EQ(a, b)")));
 //! ```
 
+#![warn(missing_docs)]
+
 mod backend;
 mod emit;
 mod emulate;

@@ -1,6 +1,20 @@
-//! `tram bench`.
+//! `tram bench`, and with it the recorded cycles of the project's workloads.
 
 use crate::harness::{Sandbox, repository};
+
+#[test]
+fn the_workloads_are_right_and_no_worse_than_recorded_on_every_shipped_machine() {
+    let (workloads, record) = (repository("benchmarks/chstone"), repository("benchmarks/recorded.json"));
+    let mut args = vec!["bench", workloads.to_str().unwrap()];
+    args.extend(tram_adf::shipped_names().flat_map(|name| ["-a", name]));
+    if std::env::var_os("UPDATE_EXPECT").is_some() {
+        args.extend(["--json", record.to_str().unwrap()]);
+    } else {
+        args.extend(["--baseline", record.to_str().unwrap(), "--tolerance", "2"]);
+    }
+    let outcome = Sandbox::new().tram(&args);
+    assert_eq!(outcome.status, 0, "{}\nIf the change is meant, run ./x record", outcome.stderr);
+}
 
 #[test]
 fn the_demo_shows_what_the_custom_operations_gain() {

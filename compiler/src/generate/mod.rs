@@ -33,7 +33,7 @@ use crate::target::{CellId, Range, Registers, Target};
 use crate::{Effort, internal_error};
 
 /// How many steps the search may take in all, beyond one plan for each region.
-const STEPS: f32 = 3_000_000.0;
+const STEPS: f32 = 1_500_000.0;
 
 pub(crate) struct Output {
     pub program: Program,
@@ -178,7 +178,7 @@ fn effort(module: &Module, calls: &CallGraph, pipeline: &Pipeline) -> f32 {
     };
     let steps = match pipeline.options.effort {
         _ if !pipeline.runs("search") => 0.0,
-        Effort::Quick => STEPS / 10.0,
+        Effort::Quick => STEPS / 5.0,
         Effort::Normal => STEPS,
     };
     steps / module.functions().map(weigh).sum::<f32>().max(1.0)

@@ -69,10 +69,6 @@ impl Cfg {
         std::iter::successors(self.header[block], |&header| self.outer[header])
     }
 
-    pub fn is_in_loop(&self, block: BlockId, header: BlockId) -> bool {
-        self.loops_around(block).any(|around| around == header)
-    }
-
     /// The iteration of Cooper, Harvey and Kennedy.
     fn find_dominators(&mut self) {
         let mut known = index_vec![false; self.position.len()];
