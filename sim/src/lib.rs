@@ -8,7 +8,7 @@
 //! use tram_sim::{Engine, Simulator, Stop};
 //!
 //! let machine = tram_adf::shipped("minimal").unwrap();
-//! let text = "CODE ;\n 72 -> io.stdout.1 ;\n 105 -> io.stdout.1 ;\n";
+//! let text = "CODE ;\n 72 -> IO.stdout.1 ;\n 105 -> IO.stdout.1 ;\n";
 //! let program = tram_program::Program::parse("hi.tceasm", text, &machine)?;
 //!
 //! let mut simulator = Simulator::new(&machine, &tram_osal::Opset::shipped(), &program, Engine::Jit)?;

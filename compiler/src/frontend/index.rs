@@ -32,7 +32,7 @@ pub(super) fn defined_names(text: &str) -> BTreeSet<&str> {
         if depth == 0 {
             // What follows a list of parameters tells a definition from a prototype.
             if previous == ")" {
-                names.extend(function.take().filter(|_| is_definition && token != ";" && token != ","));
+                names.extend(function.take().filter(|_| is_definition && ![";", ",", "("].contains(&token)));
             }
             match token {
                 "static" | "extern" | "typedef" => is_definition = false,
@@ -121,7 +121,7 @@ mod tests {
             int (old)(a) { inner(a); }
             char *modern(const char *text) { return "{"; }
             int counter = 1;
-            void renamed(void) __asm__("label");
+            void renamed(void) __asm__("_label");
             void unbalanced(void) {
             #if ONE
                 {
@@ -129,7 +129,7 @@ mod tests {
             } int
 margin (void) { }
         "#;
-        let expected = ["counter", "label", "margin", "modern", "old", "renamed", "table", "unbalanced"];
+        let expected = ["_label", "counter", "margin", "modern", "old", "renamed", "table", "unbalanced"];
         assert_eq!(Vec::from_iter(super::defined_names(text)), expected);
     }
 }
