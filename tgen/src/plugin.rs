@@ -56,8 +56,9 @@ impl Backend {
     /// The path of the plugin, which is built unless the cache has it. Any number of processes may ask at once.
     pub fn build(&self, llvm: &Llvm, cache: &Cache) -> Result<PathBuf, Diagnostic> {
         let entry = cache.get_or_build("plugin", &self.key(llvm), |folder| {
-            let header =
-                cache.get_or_build("plugin-header", &key(llvm, &HEADERS), |folder| precompile(llvm, folder))?;
+            // A precompiled header names its sources by absolute path, so it does not survive a move of the cache.
+            let header = key(llvm, &HEADERS).with(cache.root().as_os_str().as_encoded_bytes());
+            let header = cache.get_or_build("plugin-header", &header, |folder| precompile(llvm, folder))?;
             let tools = Tools { llvm, header: &header };
             let objects = in_parallel(&GLUE, |&source| {
                 let key = key(llvm, &[&HEADERS[..], &[source]].concat());
