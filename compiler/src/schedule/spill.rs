@@ -133,8 +133,14 @@ impl Timeline<'_> {
         let ((op, bindings), guard) = (self.target.control.refresh?, node.guard?);
         let (zero, copy) = (self.word(0), self.add_value(ValueInfo::computed(WORD_BITS), 1));
         let refresh = Node::new(Work::Operation(op, bindings), &[guard.value, zero], &[copy], node.line);
-        self.place_soon(&refresh, (self.totals.frontier - LOOK_BACK / 3).max(floor - 2))?;
-        self.place_soon(&Node { guard: Some(Guard { value: copy, ..guard }), ..node.clone() }, floor)
+        let guarded = Node { guard: Some(Guard { value: copy, ..guard }), ..node.clone() };
+        // Only past the frontier is it certain that no later result overwrites the port.
+        [self.totals.frontier - LOOK_BACK / 3, self.totals.frontier].into_iter().find_map(|first| {
+            self.attempt(|timeline| {
+                timeline.place_soon(&refresh, first.max(floor - 2))?;
+                timeline.place_soon(&guarded, floor)
+            })
+        })
     }
 
     fn make_room(&mut self, growth: i32, needed: &[Val], pressure: &Pressure) {
