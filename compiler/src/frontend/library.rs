@@ -22,6 +22,7 @@ const RUNTIME: &[(&str, &str)] = &runtime!(
     "include/fenv.h" "include/newlib.h" "include/setjmp.h" "include/stdio.h" "include/uchar.h"
     "arithmetic/complex.c" "arithmetic/convert.c" "arithmetic/double.c" "arithmetic/float.c" "arithmetic/ieee.h"
     "arithmetic/integer.c" "arithmetic/integer64.c" "arithmetic/opaque.h" "arithmetic/divide.h"
+    "arithmetic/fma.c" "arithmetic/fmaf.c" "arithmetic/fused.h" "arithmetic/number.h"
     "stdio/files.c" "stdio/format.c" "stdio/format.h" "stdio/format_float.c" "stdio/put.c" "stdio/report.c"
     "stdio/scan.c" "stdio/scan_float.c" "stdio/wide.c"
     "system/atomic.c" "system/environment.c" "system/exit.c" "system/heap.c" "system/jump.c" "system/memory.c"
