@@ -54,7 +54,8 @@ fn arithmetic_routines_agree_with_the_hosts_hardware() {
 fn random_programs_on_random_machines() {
     let cache = Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache");
     let judge = tram_fuzz::Judge::new(env!("CARGO_BIN_EXE_tram").as_ref(), &cache).unwrap();
-    (0..8).into_par_iter().for_each(|seed| {
+    // In the last one, the only guard is a result port that other operations overwrite.
+    (0..8).into_par_iter().chain([176]).for_each(|seed| {
         if let (_, Some(failure)) = judge.try_seed(seed).unwrap() {
             panic!("{failure}\nTo keep and reduce it: ./x fuzz --seed {seed} --cases 1");
         }

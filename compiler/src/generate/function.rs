@@ -142,8 +142,8 @@ pub(super) fn generate(
     }
     let name = &shared.module.symbols[symbol].name;
     Err(inadequate(
-        format!("an operation in `{name}` needs more registers at once than the machine has"),
-        "add registers",
+        format!("an operation in `{name}` cannot get all its operands, and its guard, in place at once"),
+        "add registers; if there are plenty, connect more sockets or add a guard on a register",
     ))
 }
 
