@@ -2,7 +2,7 @@
 
 use tram_adf::{Part, Signature};
 
-use crate::harness::{Outcome, Sandbox};
+use crate::harness::{Outcome, Sandbox, repository};
 
 impl Sandbox {
     /// `tram run` on `quad`, with these options, for this text as `main.c`.
@@ -61,6 +61,18 @@ fn passes_can_be_listed_shown_and_skipped() {
     assert_says(&shown.stderr, &[&format!("after {first}"), "function @main"]);
     sandbox.run_c(&["--skip-pass", first], text).expect_status(36);
     assert_says(&sandbox.run_c(&["--skip-pass", "nothing"], text).expect_status(125).stderr, &["nothing"]);
+}
+
+#[test]
+fn the_schedulers_passes_each_show_their_own_result() {
+    let (sandbox, source) = (Sandbox::new(), repository("benchmarks/chstone/adpcm.c"));
+    let dump = |pass| {
+        let mut command =
+            sandbox.tram_command(&["cc", "-a", "quad", "--quick", "-o", "out.tceasm", "--dump-after", pass]);
+        Outcome::of(command.arg(&source)).success().stderr.replacen(pass, "", 1)
+    };
+    let [shared, searched, filled] = ["share-operands", "search", "fill-slots"].map(dump);
+    assert!(shared != searched && searched != filled && shared != filled);
 }
 
 #[test]

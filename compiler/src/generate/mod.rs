@@ -41,6 +41,13 @@ pub(crate) struct Output {
     pub block_addresses: FxHashMap<(SymbolId, BlockId), u32>,
 }
 
+/// An output, with the report's table of loops and the dump of its traces.
+struct Described {
+    output: Output,
+    loops: String,
+    outlines: String,
+}
+
 #[derive(Clone, Copy)]
 struct Stack {
     top: u32,
@@ -112,9 +119,33 @@ pub(crate) fn generate(
     stack_pointer: Option<CellId>,
     pipeline: &mut Pipeline,
 ) -> Result<Output, Diagnostic> {
+    let machine = pipeline.target.machine;
+    // These passes are one step, so the code after one of them is what comes out without the later ones.
+    for (pass, later) in [("share-operands", &["search", "fill-slots"][..]), ("search", &["fill-slots"])] {
+        if pipeline.options.dumped_passes.iter().any(|dumped| dumped == pass) {
+            let early = generate_without(later, module, memory, stack_pointer, pipeline)?;
+            pipeline.dump(pass, || early.output.program.to_assembly(machine));
+        }
+    }
+    let Described { output, loops, outlines } = generate_without(&[], module, memory, stack_pointer, pipeline)?;
+    pipeline.report.sections.insert(0, loops);
+    ["superblocks", "call-registers"].into_iter().for_each(|pass| pipeline.dump(pass, || outlines.clone()));
+    pipeline.dump("fill-slots", || output.program.to_assembly(machine));
+    Ok(output)
+}
+
+fn generate_without(
+    skipped: &[&str],
+    module: &Module,
+    memory: &Memory,
+    stack_pointer: Option<CellId>,
+    pipeline: &Pipeline,
+) -> Result<Described, Diagnostic> {
+    let runs = |pass| pipeline.runs(pass) && !skipped.contains(&pass);
     let (target, calls) = (pipeline.target, CallGraph::new(module));
     let convention = Convention::new(target, stack_pointer);
-    let (stack, effort) = (stack(module, &calls, target), effort(module, &calls, pipeline));
+    let stack = stack(module, &calls, target);
+    let effort = if runs("search") { effort(module, &calls, pipeline.options.effort) } else { 0.0 };
     let start = module.find("_start").ok_or_else(|| internal_error("the program has no `_start`"))?;
     let mut length = estimate_length(module, target);
     loop {
@@ -128,26 +159,20 @@ pub(crate) fn generate(
             stack,
             code_range: code_range(target, length),
             label_count: module.symbols.len(),
-            superblocks: pipeline.runs("superblocks"),
-            shares_operands: pipeline.runs("share-operands"),
-            fills_slots: pipeline.runs("fill-slots"),
+            superblocks: runs("superblocks"),
+            shares_operands: runs("share-operands"),
+            fills_slots: runs("fill-slots"),
             keeps_outlines: !pipeline.options.dumped_passes.is_empty(),
             effort,
         };
-        let functions = generate_functions(&calls, &mut shared, pipeline.runs("call-registers"))?;
+        let functions = generate_functions(&calls, &mut shared, runs("call-registers"))?;
         let loops = loops::report(&functions, module);
         let outline = |it: &Generated| format!("function {}\n{}", module.symbols[it.symbol].name, it.outline);
         let outlines: String = functions.iter().map(outline).collect();
         let linker = link::Linker::new(&shared, memory, functions)?;
         length = linker.length();
         if length <= shared.code_range.max as u64 {
-            pipeline.report.sections.insert(0, loops);
-            let output = linker.finish()?;
-            ["superblocks", "call-registers"].into_iter().for_each(|pass| pipeline.dump(pass, || outlines.clone()));
-            for pass in ["share-operands", "search", "fill-slots"] {
-                pipeline.dump(pass, || output.program.to_assembly(target.machine));
-            }
-            return Ok(output);
+            return Ok(Described { output: linker.finish()?, loops, outlines });
         }
     }
 }
@@ -171,13 +196,12 @@ fn stack(module: &Module, calls: &CallGraph, target: &Target) -> Stack {
 }
 
 /// The steps to take for each node and each unit of [`heat`].
-fn effort(module: &Module, calls: &CallGraph, pipeline: &Pipeline) -> f32 {
+fn effort(module: &Module, calls: &CallGraph, effort: Effort) -> f32 {
     let weigh = |(symbol, function): (SymbolId, &Function)| -> f32 {
         let calls = calls.groups[calls.group_of(Some(symbol))].frequency;
         function.blocks.iter().map(|block| heat(calls, block.frequency) * (block.insts.len() + 2) as f32).sum()
     };
-    let steps = match pipeline.options.effort {
-        _ if !pipeline.runs("search") => 0.0,
+    let steps = match effort {
         Effort::Quick => STEPS / 5.0,
         Effort::Normal => STEPS,
     };
