@@ -7,7 +7,8 @@ use tram_support::Cache;
 
 /// Show or clear the cache of compiler plugins and compiled libraries
 #[derive(clap::Args)]
-#[command(after_help = "The cache lies in $TRAM_CACHE_DIR, else $XDG_CACHE_HOME/tram, else ~/.cache/tram.\n\n\
+#[command(after_help = "The cache lies in $TRAM_CACHE_DIR, else $XDG_CACHE_HOME/tram, else ~/.cache/tram.\n\
+                        An entry that has not been used for 30 days is removed.\n\n\
                         Example:\n  tram cache clear")]
 pub struct Args {
     #[arg(value_enum, default_value_t = Action::Show)]

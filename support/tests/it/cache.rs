@@ -1,6 +1,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::{Duration, SystemTime};
 
 use tram_support::{Cache, CacheKey, Diagnostic, write_atomic};
 
@@ -60,6 +61,55 @@ fn a_build_that_fails_or_dies_is_not_kept() {
     assert!(std::panic::catch_unwind(|| fixture.try_get(|| panic!("died"))).is_err());
     fixture.get();
     assert_eq!(fixture.builds.into_inner(), 3);
+}
+
+fn build(cache: &Cache, input: &str) -> PathBuf {
+    cache.get_or_build("test", &CacheKey::new().with(input), |entry| write_atomic(entry.join("file"), input)).unwrap()
+}
+
+fn backdate(file: &Path, days: u64) {
+    fs::File::open(file).unwrap().set_modified(SystemTime::now() - Duration::from_secs(days * 24 * 60 * 60)).unwrap();
+}
+
+#[test]
+fn a_build_removes_what_has_lain_unused_for_a_month_and_looks_once_a_day() {
+    let folder = tempfile::tempdir().unwrap();
+    let cache = Cache::at(folder.path());
+    let [old, recent, used, held] = ["old", "recent", "used", "held"].map(|input| build(&cache, input));
+    for (entry, days) in [(&old, 31), (&recent, 29), (&used, 31), (&held, 31)] {
+        backdate(&entry.with_extension("lock"), days);
+    }
+    build(&cache, "on the same day");
+    assert!(old.exists());
+
+    build(&cache, "used");
+    let builder = fs::File::open(held.with_extension("lock")).unwrap();
+    builder.lock().unwrap();
+    backdate(&folder.path().join(".swept"), 2);
+    build(&cache, "two days later");
+    assert_eq!([&old, &recent, &used, &held].map(|entry| entry.exists()), [false, true, true, true]);
+    assert!(!old.with_extension("lock").exists());
+    assert_eq!(fs::read_to_string(build(&cache, "old").join("file")).unwrap(), "old");
+}
+
+#[test]
+fn builders_of_one_entry_never_overlap_while_the_cache_is_cleared() {
+    let folder = tempfile::tempdir().unwrap();
+    let (cache, builders) = (Cache::at(folder.path()), AtomicUsize::new(0));
+    let alone = |entry: &Path| {
+        assert_eq!(builders.fetch_add(1, Relaxed), 0);
+        let written = write_atomic(entry.join("file"), "built");
+        builders.fetch_sub(1, Relaxed);
+        written
+    };
+    let work = || {
+        for _ in 0..100 {
+            cache.get_or_build("test", &CacheKey::new(), alone).unwrap();
+            cache.clear().unwrap();
+        }
+    };
+    std::thread::scope(|scope| (0..4).for_each(|_| drop(scope.spawn(work))));
+    assert_eq!(fs::read_dir(folder.path().join("test")).unwrap().count(), 0);
 }
 
 #[test]
