@@ -8,6 +8,9 @@ use tempfile::TempPath;
 
 use crate::Diagnostic;
 
+/// As many symbolic links in a row as Linux follows.
+const MOST_LINKS: usize = 40;
+
 /// Replaces the file at `path` with `contents`, or leaves it as it was. See [`AtomicFile`].
 pub fn write_atomic(path: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> Result<(), Diagnostic> {
     let mut file = AtomicFile::create(&path)?;
@@ -17,8 +20,8 @@ pub fn write_atomic(path: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> Resul
 
 /// A buffered file that takes its place only when it is [kept](Self::keep). The folder must exist.
 ///
-/// An existing file keeps its permissions, and a symbolic link keeps pointing at it. Devices and pipes, such as
-/// `/dev/stdout`, are written in place.
+/// An existing file keeps its permissions, and a symbolic link keeps pointing at it. Devices, pipes and open
+/// streams, such as `/dev/stdout`, are appended to.
 #[derive(Debug)]
 pub struct AtomicFile {
     /// As the user gave it, for messages.
@@ -43,12 +46,13 @@ impl AtomicFile {
     fn open(path: &Path) -> io::Result<Self> {
         let new = |file, draft| Self { path: path.to_owned(), writer: BufWriter::new(file), draft };
         let existing = fs::metadata(path).ok();
-        let target = match &existing {
-            Some(metadata) if !metadata.is_file() => return Ok(new(File::create(path)?, None)),
-            Some(metadata) if metadata.permissions().readonly() => return Err(io::ErrorKind::PermissionDenied.into()),
-            Some(_) => fs::canonicalize(path)?,
-            None => std::path::absolute(path)?,
+        let is_regular = existing.as_ref().is_none_or(fs::Metadata::is_file);
+        let Some(target) = follow_links(path)?.filter(|_| is_regular) else {
+            return Ok(new(File::options().append(true).open(path)?, None));
         };
+        if existing.as_ref().is_some_and(|metadata| metadata.permissions().readonly()) {
+            return Err(io::ErrorKind::PermissionDenied.into());
+        }
         let folder = target.parent().ok_or(io::ErrorKind::IsADirectory)?;
         // Unlike `tempfile_in`, this adds no temporary name to an error, and leaves the permissions to the umask.
         let draft = tempfile::Builder::new().prefix(".tram-").make_in(folder, |path| File::create_new(path))?;
@@ -68,6 +72,21 @@ impl AtomicFile {
         }
         Ok(draft.persist(target)?)
     }
+}
+
+/// Where `path` leads, which need not exist. None if it names a stream of some process: the file behind that may hold
+/// other output, and is the shell's to replace.
+fn follow_links(path: &Path) -> io::Result<Option<PathBuf>> {
+    let mut target = std::path::absolute(path)?;
+    for _ in 0..=MOST_LINKS {
+        let Ok(next) = fs::read_link(&target) else { return Ok(Some(target)) };
+        let folder = fs::canonicalize(target.parent().ok_or(io::ErrorKind::IsADirectory)?)?;
+        if folder.starts_with("/proc") {
+            return Ok(None);
+        }
+        target = folder.join(next);
+    }
+    Err(io::Error::other("too many levels of symbolic links"))
 }
 
 impl Write for AtomicFile {

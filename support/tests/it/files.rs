@@ -1,4 +1,5 @@
 use std::fs;
+use std::os::fd::AsRawFd;
 use std::os::unix::fs::{PermissionsExt, symlink};
 
 use tram_support::{Source, write_atomic};
@@ -51,6 +52,29 @@ fn replacing_a_file_keeps_its_links_and_permissions() {
     assert_eq!(fs::metadata(&file).unwrap().permissions().mode() & 0o777, 0o750);
     assert!(link.is_symlink());
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 2);
+}
+
+#[test]
+fn a_link_to_a_missing_file_is_kept_and_a_ring_of_links_is_refused() {
+    let folder = tempfile::tempdir().unwrap();
+    let [file, link, ring] = ["file", "link", "ring"].map(|name| folder.path().join(name));
+    symlink("file", &link).unwrap();
+    write_atomic(&link, "new").unwrap();
+    assert!(link.is_symlink());
+    assert_eq!(fs::read_to_string(file).unwrap(), "new");
+
+    symlink("ring", &ring).unwrap();
+    assert!(write_atomic(&ring, "new").unwrap_err().message.contains("symbolic links"));
+}
+
+#[test]
+fn a_stream_that_was_sent_to_a_file_keeps_its_earlier_output() {
+    let folder = tempfile::tempdir().unwrap();
+    let log = folder.path().join("log");
+    fs::write(&log, "earlier\n").unwrap();
+    let stream = fs::File::options().append(true).open(&log).unwrap();
+    write_atomic(format!("/dev/fd/{}", stream.as_raw_fd()), "later\n").unwrap();
+    assert_eq!(fs::read_to_string(log).unwrap(), "earlier\nlater\n");
 }
 
 #[test]
