@@ -51,7 +51,12 @@ impl Reader<'_> {
             }
             "symbol" => {
                 let (name, address, size) = (note.quoted()?, note.unsigned()?, note.unsigned()?);
-                let space = self.machine.find_space(note.take_while(|c| !c.is_whitespace()));
+                let word = note.take_while(|c| !c.is_whitespace());
+                let space = self.machine.data_spaces().find(|&space| self.machine.spaces[space].name == word);
+                if space.is_none() && word != "-" {
+                    let problem = note.error("asm-name", start, format!("the machine has no data space `{word}`"));
+                    return Err(problem.with_remedy("end the note with a data space, or with `-` for code"));
+                }
                 self.program.symbols.push(Symbol { name, space, address, size, global: false });
             }
             // Anything else is the user's own comment.

@@ -100,12 +100,14 @@ impl<'a> Reader<'a> {
     }
 
     fn statement(&mut self) -> Result<()> {
-        if self.scanner.keyword("CODE") {
+        // A unit or a register file may have the name of a keyword.
+        let is_move = matches!(self.section, Section::Code) && sees_term(&mut self.scanner, self.machine);
+        if !is_move && self.scanner.keyword("CODE") {
             self.section = Section::Code;
             if self.scanner.sees_number() {
                 self.scanner.number()?;
             }
-        } else if self.scanner.keyword("DATA") {
+        } else if !is_move && self.scanner.keyword("DATA") {
             self.data_header()?;
         } else {
             match self.section {

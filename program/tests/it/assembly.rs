@@ -79,6 +79,25 @@ fn a_colon_in_a_name_of_the_machine_ends_no_label() {
 }
 
 #[test]
+fn a_part_may_have_the_name_of_a_keyword() {
+    for keyword in ["CODE", "DATA", "DA"] {
+        let mut machine = quad();
+        machine.files[0].name = keyword.into();
+        let program = parse(&format!("CODE ; {keyword}.1 -> {keyword}.2 ; DATA data ; DA 1 7 ;"), &machine);
+        assert_eq!((program.instructions.len(), program.data.len()), (1, 1));
+        assert_eq!(parse(&program.to_assembly(&machine), &machine), program);
+    }
+}
+
+#[test]
+fn a_symbol_of_an_unknown_space_is_not_taken_for_code() {
+    let text = |space: &str| format!("#: tram 1\n#: symbol \"end\" 9 0 {space}\nCODE ; . . . ;");
+    assert_eq!(parse(&text("-"), &quad()).symbols[0].space, None);
+    let errors = Program::parse("bad.tceasm", &text("ram"), &quad()).unwrap_err();
+    assert_eq!(errors[0].message, "the machine has no data space `ram`");
+}
+
+#[test]
 fn fields_follow_the_byte_order_and_the_addressable_unit() {
     let cases: [(bool, u32, &[u32]); 3] = [
         (true, 8, &[0x34, 0x12, 0, 0xfe, 0xff, 200, 0x38, 0xff, 9]),
