@@ -19,7 +19,8 @@ pub(super) fn check(program: &Program, machine: &Machine, behaviours: &Behaviour
     for address in 0..program.instructions.len() {
         for (unit, operation) in certain(address) {
             let mut reached = vec![address];
-            for distance in 1..=pipelines[unit].reach(operation) {
+            // Only the nearest conflict is told: a long pipeline would otherwise have one for each of its cycles.
+            'search: for distance in 1..=pipelines[unit].reach(operation) {
                 reached = reached.iter().flat_map(|&address| flow.successors(address)).collect();
                 reached.sort_unstable();
                 reached.dedup();
@@ -32,6 +33,7 @@ pub(super) fn check(program: &Program, machine: &Machine, behaviours: &Behaviour
                             unit.operations[other].name, unit.name, unit.operations[operation].name
                         );
                         problems.push(Problem::doubt("unit-conflict", message, "space the two further apart").at(at));
+                        break 'search;
                     }
                 }
             }

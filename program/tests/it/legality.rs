@@ -66,6 +66,15 @@ fn what_is_cut_or_overwritten_or_sure_to_fail_gets_a_warning() {
 }
 
 #[test]
+fn a_long_pipeline_gives_one_conflict_for_each_trigger() {
+    let mut machine = machine();
+    let multiplier = machine.find_unit("MUL").unwrap();
+    machine.units[multiplier].operations[0].resources.push(Usage { of: "slow".into(), start: 0, cycles: 1000 });
+    let program = Program::parse("test.tceasm", &format!("CODE ; {}", "1 -> MUL.mul.1 ;".repeat(100)), &machine);
+    assert_eq!(check(&program.unwrap(), &machine, &Opset::shipped()).len(), 99);
+}
+
+#[test]
 fn ports_are_shared_by_one_register_and_by_opposite_guards() {
     for code in [
         "RF.0 -> ALU1.in1, RF.1 -> ALU2.in1, RF.0 -> MUL.in1 ;",
