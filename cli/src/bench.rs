@@ -4,7 +4,7 @@
 //! failure cannot take the others with it.
 
 mod results;
-pub mod table;
+mod table;
 
 use std::ffi::OsString;
 use std::io::{self, IsTerminal, Write};

@@ -6,12 +6,12 @@ use std::process::ExitCode;
 
 use tram_hdl_gen::{CosimError, CosimOptions, Processor, cosimulate};
 use tram_sim::{Engine, Simulator};
-use tram_support::Diagnostic;
+use tram_support::{Diagnostic, grouped};
 
 use crate::hdl::PluginArgs;
+use crate::interrupt::INTERRUPTED;
 use crate::report;
-use crate::sim::tables::grouped;
-use crate::sim::{INTERRUPTED, ProgramArgs, Progress, explain};
+use crate::sim::{ProgramArgs, Progress, explain};
 
 /// Run a program on the generated VHDL under GHDL, and compare every bus in every cycle with the simulator
 #[derive(clap::Args)]

@@ -10,8 +10,9 @@ use std::process::ExitCode;
 use rustyline::error::ReadlineError;
 use tram_sim::{Debugger, Engine, Simulator};
 
+use crate::interrupt::Interrupt;
 use crate::report;
-use crate::sim::{Interrupt, LoadArgs, ProgramArgs};
+use crate::sim::{LoadArgs, ProgramArgs};
 use commands::Console;
 
 /// Debug a program, forwards and backwards, at a console; `help` there lists the commands

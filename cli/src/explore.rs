@@ -11,12 +11,12 @@ use anyhow::Result;
 use tram_explore::{Exploration, ExploreOptions, Job, Launcher, Limits, Monitor, Task};
 use tram_support::{Diagnostic, grouped};
 
-use crate::bench::table::aligned;
 use crate::cc::SourceArgs;
+use crate::columns::aligned;
+use crate::interrupt::INTERRUPTED;
 use crate::machine_args::MachineArgs;
 use crate::opset_args::OpsetArgs;
 use crate::report;
-use crate::sim::INTERRUPTED;
 pub use progress::watch;
 
 /// Search for machines, and give the Pareto front of cycles against area and instruction width

@@ -8,6 +8,7 @@ mod adf;
 mod bench;
 mod cache;
 mod cc;
+mod columns;
 mod cosim;
 mod debug;
 #[cfg(feature = "designer")]
@@ -17,6 +18,7 @@ mod doctor;
 mod explore;
 mod hdl;
 mod interface;
+mod interrupt;
 mod machine_args;
 mod op;
 mod opset_args;
@@ -24,6 +26,7 @@ mod report;
 mod run;
 mod shell;
 mod sim;
+mod sources;
 mod suggest;
 mod tgen;
 

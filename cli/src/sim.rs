@@ -15,14 +15,12 @@ use tram_program::Program;
 use tram_sim::{Area, Cause, Engine, Fault, Simulator, Stop};
 use tram_support::{Diagnostic, read_bytes, write_atomic};
 
+use crate::interrupt::INTERRUPTED;
 use crate::machine_args::MachineArgs;
 use crate::opset_args::OpsetArgs;
 use crate::report;
-pub use progress::{Interrupt, Progress};
+pub use progress::Progress;
 use traces::Traces;
-
-/// What a shell reports for a command that Ctrl-C has ended.
-pub const INTERRUPTED: u8 = 128 + 2;
 
 /// Simulate a program, cycle by cycle, and exit with its status
 #[derive(clap::Args)]

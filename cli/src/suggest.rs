@@ -12,10 +12,10 @@ use tram_hdl_gen::{Cost, Processor};
 use tram_osal::Opset;
 use tram_support::grouped;
 
-use crate::bench::table::aligned;
+use crate::columns::aligned;
 use crate::explore::{LimitArgs, TaskArgs, duration, positive, watch};
+use crate::interrupt::INTERRUPTED;
 use crate::report;
-use crate::sim::INTERRUPTED;
 
 /// Find custom operations that make programs faster, and add them to the machine
 ///

@@ -15,12 +15,16 @@
 mod assembly;
 mod behaviour;
 mod check;
+mod ending;
 mod limits;
 mod load;
 mod model;
+mod pipelines;
 mod tpef;
 
 pub use assembly::parse_endpoint;
-pub use behaviour::{Behaviour, Pipelines, final_addresses};
+pub use behaviour::Behaviour;
 pub use check::{Assignment, MoveSockets, Problem, assign, check};
+pub use ending::final_addresses;
 pub use model::*;
+pub use pipelines::Pipelines;

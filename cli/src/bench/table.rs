@@ -4,6 +4,7 @@ use tram_adf::Machine;
 use tram_support::grouped;
 
 use super::results::{Figures, Measurement};
+use crate::columns::aligned;
 
 /// Each measurement, with its difference from the first machine, and the geometric means of those differences.
 pub fn comparison(rows: &[Vec<Measurement>]) -> String {
@@ -59,21 +60,4 @@ fn ratios(row: &[Measurement], column: usize) -> Option<[f64; 3]> {
 
 fn percent(ratio: f64) -> String {
     format!("{:+.1}%", (ratio - 1.0) * 100.0)
-}
-
-/// The first `words` columns are set to the left, and the rest, which are numbers, to the right.
-pub fn aligned(lines: &[Vec<String>], words: usize) -> String {
-    let width =
-        |column| lines.iter().filter_map(|line| line.get(column)).map(|cell: &String| cell.chars().count()).max();
-    let widths: Vec<usize> = (0..).map_while(width).collect();
-    let mut text = String::new();
-    for line in lines {
-        let cells = line.iter().zip(&widths).enumerate().filter(|(_, (_, width))| **width > 0);
-        let pad = |(column, (cell, &width))| {
-            if column < words { format!("{cell:width$}  ") } else { format!("{cell:>width$}  ") }
-        };
-        text += cells.map(pad).collect::<String>().trim_end();
-        text.push('\n');
-    }
-    text
 }

@@ -11,8 +11,9 @@ use tram_sim::{Area, Breakpoint, Debugger, Pause};
 use tram_support::{Source, write_atomic};
 
 use super::views;
-use crate::sim::tables::{self, Sources};
-use crate::sim::{Interrupt, explain};
+use crate::interrupt::Interrupt;
+use crate::sim::{explain, tables};
+use crate::sources::Sources;
 
 /// Scripts can run scripts, to this depth.
 const DEEPEST_SCRIPT: u32 = 16;

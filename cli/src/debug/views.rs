@@ -5,7 +5,7 @@ use tram_adf::{Endpoint, Extension};
 use tram_program::Location;
 use tram_sim::{Area, Breakpoint, Debugger, InFlight, Simulator};
 
-use crate::sim::tables::Sources;
+use crate::sources::Sources;
 
 /// The most minimum addressable units that are shown at once.
 const MOST_SHOWN: u64 = 4096;

@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 use tram_explore::{Monitor, Progress};
 use tram_support::{Diagnostics, grouped};
 
+use crate::interrupt::Interrupt;
 use crate::report;
-use crate::sim::Interrupt;
 
 const REFRESH: Duration = Duration::from_millis(200);
 const LOG_INTERVAL: Duration = Duration::from_secs(15);

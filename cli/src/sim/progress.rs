@@ -1,38 +1,16 @@
-//! The progress line of a long run, and Ctrl-C.
+//! The progress line of a long run.
 
 use std::io::{self, IsTerminal, Write};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
-use signal_hook::consts::SIGINT;
+use tram_support::grouped;
 
-use super::INTERRUPTED;
-use super::tables::grouped;
+use crate::interrupt::Interrupt;
 
 const FIRST_SHOWN: Duration = Duration::from_secs(1);
 const REFRESH: Duration = Duration::from_millis(200);
 const ERASE_LINE: &str = "\r\x1b[K";
-
-/// A flag that Ctrl-C sets. A second Ctrl-C while it is still set ends the process.
-pub struct Interrupt(Arc<AtomicBool>);
-
-impl Interrupt {
-    pub fn catch() -> io::Result<Self> {
-        let flag = Arc::new(AtomicBool::new(false));
-        signal_hook::flag::register_conditional_shutdown(SIGINT, INTERRUPTED.into(), Arc::clone(&flag))?;
-        signal_hook::flag::register(SIGINT, Arc::clone(&flag))?;
-        Ok(Self(flag))
-    }
-
-    pub fn into_flag(self) -> Arc<AtomicBool> {
-        self.0
-    }
-
-    pub fn flag(&self) -> &AtomicBool {
-        &self.0
-    }
-}
 
 pub struct Progress {
     interrupt: Interrupt,

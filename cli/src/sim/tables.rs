@@ -1,12 +1,11 @@
 //! A run's statistics and profile as text.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
 
-use tram_program::{Location, SourceFileId};
 use tram_sim::{Simulator, Statistics};
-use tram_support::Source;
-pub use tram_support::grouped;
+use tram_support::grouped;
+
+use crate::sources::Sources;
 
 /// A profile shows this many functions, and this many lines.
 const MOST_ROWS: usize = 20;
@@ -72,17 +71,4 @@ pub fn profile(simulator: &Simulator) -> String {
         text = text + "\n" + &table(["Line", "Cycles", "Source"], cycles, lines);
     }
     text
-}
-
-/// The program's source files, each read when it is first needed.
-#[derive(Default)]
-pub struct Sources(HashMap<SourceFileId, Option<Source>>);
-
-impl Sources {
-    /// The text of a line, if its file is still there.
-    pub fn line(&mut self, simulator: &Simulator, location: Location) -> Option<&str> {
-        let path = std::path::Path::new(&simulator.program().source_files[location.file]);
-        let source = self.0.entry(location.file).or_insert_with(|| path.is_file().then(|| Source::read(path).ok())?);
-        source.as_ref()?.text().lines().nth((location.line as usize).checked_sub(1)?)
-    }
 }
