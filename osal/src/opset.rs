@@ -136,7 +136,7 @@ impl Opset {
     }
 
     /// Where the operation's name stands in its file.
-    pub fn span_of(&self, id: OpId) -> Option<Span> {
+    pub(crate) fn span_of(&self, id: OpId) -> Option<Span> {
         self.module_of(id).name_span(self.0.entries[id].index)
     }
 

@@ -162,11 +162,6 @@ impl Program {
         let start = self.procedure_at(address).map_or(0, |procedure| procedure.start);
         self.instructions.get(start as usize..=address as usize)?.iter().rev().find_map(Instruction::location)
     }
-
-    /// The first label of that name.
-    pub fn find_symbol(&self, name: &str) -> Option<&Symbol> {
-        self.symbols.iter().find(|symbol| symbol.name == name)
-    }
 }
 
 impl Instruction {

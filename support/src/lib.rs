@@ -31,5 +31,5 @@ pub use atomic::{AtomicFile, write_atomic};
 pub use cache::{Cache, CacheKey};
 pub use diagnostic::{Diagnostic, Diagnostics, Label, Severity};
 pub use folders::user_folder;
-pub use source::{MAX_FILE_BYTES, Source, Span, read_bytes};
+pub use source::{Source, Span, read_bytes};
 pub use words::{did_you_mean, grouped};

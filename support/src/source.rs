@@ -13,9 +13,9 @@ use std::sync::{Arc, OnceLock};
 use crate::Diagnostic;
 
 /// The size of the largest input file that tram reads.
-pub const MAX_FILE_BYTES: u64 = 64 << 20;
+const MAX_FILE_BYTES: u64 = 64 << 20;
 
-/// Reads a binary file of at most [`MAX_FILE_BYTES`].
+/// Reads a binary file of at most 64 MiB.
 pub fn read_bytes(path: impl AsRef<Path>) -> Result<Vec<u8>, Diagnostic> {
     let path = path.as_ref();
     let mut bytes = Vec::new();
@@ -53,7 +53,7 @@ impl Source {
         Self(Arc::new(Contents { name: name.into(), text, lines_before: OnceLock::new() }))
     }
 
-    /// Reads and [decodes](Self::decode) a file of at most [`MAX_FILE_BYTES`].
+    /// Reads and [decodes](Self::decode) a file of at most 64 MiB.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, Diagnostic> {
         let path = path.as_ref();
         Self::decode(path.display().to_string(), &read_bytes(path)?)

@@ -6,7 +6,7 @@
 mod reader;
 mod writer;
 
-pub use reader::{MAX_DEPTH, MAX_NODES, parse};
+pub use reader::parse;
 pub use writer::Writer;
 
 use std::ops::Range;

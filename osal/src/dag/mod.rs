@@ -86,7 +86,7 @@ impl Dag {
     }
 
     /// Whether it calls a primitive directly.
-    pub fn has_intrinsics(&self) -> bool {
+    pub(crate) fn has_intrinsics(&self) -> bool {
         self.graph.node_weights().any(|node| matches!(node, DagNode::Intrinsic(_)))
     }
 

@@ -20,7 +20,8 @@ fn notes_of_version_1_are_read_and_written() {
     assert_eq!(program.exit_status, parse_endpoint("RF.1", &machine).ok());
     assert_eq!(program.stack.unwrap().lowest, 4096);
     assert_eq!(program.procedure_at(3).unwrap().name, "f.cold");
-    assert_eq!(["f.cold", "text", "_end"].map(|name| program.find_symbol(name).unwrap().address), [3, 16, 4096]);
+    let address = |name: &str| program.symbols.iter().find(|symbol| symbol.name == name).unwrap().address;
+    assert_eq!(["f.cold", "text", "_end"].map(address), [3, 16, 4096]);
     let lines: Vec<_> = program.instructions[0].moves.iter().map(|it| it.location.map(|it| it.line)).collect();
     assert_eq!(lines, [Some(3), None]);
     assert!(program.instructions[3].moves[0].marked_return);

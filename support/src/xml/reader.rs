@@ -12,10 +12,10 @@ use super::{Attribute, Element, Piece};
 use crate::{Diagnostic, Source};
 
 /// The deepest nesting of elements that [`parse`] accepts.
-pub const MAX_DEPTH: usize = 64;
+const MAX_DEPTH: usize = 64;
 
 /// The largest number of elements, attributes, comments and entities together that [`parse`] accepts.
-pub const MAX_NODES: usize = 1_000_000;
+const MAX_NODES: usize = 1_000_000;
 
 /// The root element of a document.
 pub fn parse(source: &Source) -> Result<Element, Diagnostic> {

@@ -31,7 +31,7 @@ fn faults_are_named_with_their_line() {
         ("<a>\n<b k='1' k='2'/></a>", 2, "duplicated attribute"),
         ("<a>\n1 < 2</a>", 2, "name of an element"),
         ("<a>\n<!-- open", 2, "comment not closed"),
-        (&"<a>\n".repeat(100_000), xml::MAX_DEPTH + 1, "nested deeper"),
+        (&"<a>\n".repeat(100_000), 65, "nested deeper"),
     ] {
         let problem = parse(text).unwrap_err();
         assert!(problem.message.contains(cause) && problem.labels[0].span.line() == line, "{problem}");
