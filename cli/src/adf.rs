@@ -78,7 +78,12 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
             machine_args::load(&from)?.0.save(&file)?;
             report::note(format!("wrote {}", file.display()));
         }
-        Action::Fmt { machine, write: true } => Machine::load(&machine)?.0.save(&machine)?,
+        Action::Fmt { machine, write: true } => {
+            // Some warnings tell what saving leaves out.
+            let (contents, warnings) = Machine::load(&machine)?;
+            report::diagnostics(&warnings);
+            contents.save(&machine)?;
+        }
         Action::Show { machine, svg, output } => {
             let (machine, _) = machine_args::load(&machine)?;
             match output {

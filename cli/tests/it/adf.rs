@@ -28,3 +28,11 @@ fn show_lists_and_draws() {
     sandbox.tram(&["adf", "show", "quad", "-o", "quad.svg"]).success();
     assert!(sandbox.read("quad.svg").contains(">ALU2</text>"));
 }
+
+#[test]
+fn rewriting_a_file_says_what_it_leaves_out() {
+    let sandbox = Sandbox::new();
+    sandbox.write("m.adf", "<adf version=\"1.20\" xmlns:xsi=\"urn:example\"/>");
+    assert!(sandbox.tram(&["adf", "fmt", "--write", "m.adf"]).success().stderr.contains("xmlns:xsi is ignored"));
+    assert!(!sandbox.read("m.adf").contains("xmlns"));
+}
