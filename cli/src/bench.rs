@@ -44,7 +44,7 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     baseline: Option<PathBuf>,
     /// How much worse than the baseline still passes
-    #[arg(long, value_name = "PERCENT", default_value_t = 0.0, requires = "baseline")]
+    #[arg(long, value_name = "PERCENT", default_value_t = 0.0, value_parser = percentage, requires = "baseline")]
     tolerance: f64,
     /// Runs at once [default: one for each core]
     #[arg(short, long)]
@@ -52,6 +52,11 @@ pub struct Args {
     /// Options for `tram run`
     #[arg(last = true, value_name = "OPTION")]
     options: Vec<OsString>,
+}
+
+/// Against a tolerance of NaN, nothing would be worse.
+fn percentage(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|percent| (0.0..f64::INFINITY).contains(percent)).ok_or("expected a number, 0 or more")
 }
 
 struct Program {

@@ -57,4 +57,5 @@ fn a_baseline_of_version_1_catches_a_regression() {
     };
     assert!(bench("5").expect_status(1).stderr.contains("cycles, and the baseline 50"));
     bench("100000").success();
+    bench("NaN").expect_status(2);
 }
