@@ -1,5 +1,7 @@
 //! The outer structure of a TPEF file: its header, sections and string tables. Nothing in it is trusted.
 
+use std::cell::Cell;
+
 use rustc_hash::FxHashMap;
 
 use super::MAGIC;
@@ -7,8 +9,8 @@ use super::MAGIC;
 /// An error is its cause alone; the caller names the file.
 pub(super) type Result<T> = std::result::Result<T, String>;
 
-/// Many entries can point into one string, so its length bounds the memory that a file can ask for.
-const LONGEST_STRING: usize = 1024;
+/// Many entries can point into one string, so a small file could ask for any amount of memory.
+const MOST_NAME_BYTES: usize = 64 << 20;
 
 /// Reads big-endian integers in turn.
 pub(super) struct Cursor<'a> {
@@ -70,6 +72,8 @@ pub(super) struct Container<'a> {
     pub version: u8,
     pub sections: Vec<Section<'a>>,
     strings: FxHashMap<u16, &'a [u8]>,
+    /// The length of all the strings given out.
+    name_bytes: Cell<usize>,
 }
 
 impl<'a> Container<'a> {
@@ -114,7 +118,8 @@ impl<'a> Container<'a> {
             sections.push(Section { kind, id, link, space, start, size, body });
         }
         let tables = sections.iter().filter(|section| section.kind == Kind::Strings);
-        Ok(Self { version, strings: tables.map(|section| (section.id, section.body)).collect(), sections })
+        let strings = tables.map(|section| (section.id, section.body)).collect();
+        Ok(Self { version, sections, strings, name_bytes: Cell::new(0) })
     }
 
     /// The section of a kind that a file has once.
@@ -136,7 +141,11 @@ impl<'a> Container<'a> {
         }
         let rest = self.strings.get(&table).and_then(|table| table.get(offset as usize..));
         let rest = rest.ok_or("a name lies outside its string table")?;
-        let length = rest.iter().take(LONGEST_STRING).take_while(|&&byte| byte != 0).count();
+        let length = rest.iter().take_while(|&&byte| byte != 0).count();
+        self.name_bytes.set(self.name_bytes.get() + length);
+        if self.name_bytes.get() > MOST_NAME_BYTES {
+            return Err(format!("its names are longer than the limit of {} MiB in all", MOST_NAME_BYTES >> 20));
+        }
         Ok(String::from_utf8_lossy(&rest[..length]).into_owned())
     }
 }

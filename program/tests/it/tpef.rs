@@ -135,6 +135,20 @@ fn a_file_that_cannot_run_says_why() {
 }
 
 #[test]
+fn a_small_file_cannot_ask_for_much_memory() {
+    let strings = [vec![0], vec![b'x'; 1000]].concat();
+    let resources = pack(&[(2, 1), (1, 1), (4, 1), (4, 0)]).repeat(70_000);
+    let mut bytes = file(2);
+    for (section, body) in [(0, strings), (2, resources)] {
+        let (at, place) = (26 + 32 * section + 10, pack(&[(4, bytes.len()), (4, body.len())]));
+        bytes[at..at + place.len()].copy_from_slice(&place);
+        bytes.extend(body);
+    }
+    let problem = Program::from_tpef("names.tpef", &bytes, &machine()).unwrap_err();
+    assert!(problem.message.contains("limit of 64 MiB"), "{problem}");
+}
+
+#[test]
 fn a_damaged_file_is_refused_or_read_as_something_that_can_be_checked() {
     let (machine, opset, whole) = (machine(), tram_osal::Opset::shipped(), file(2));
     for offset in 0..whole.len() {
