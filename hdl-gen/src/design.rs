@@ -38,9 +38,7 @@ impl Design {
     }
 
     pub(crate) fn add(&mut self, kind: Kind, file: File) {
-        if self.files.iter().all(|(_, (name, _))| *name != file.0) {
-            self.files.push((kind, file));
-        }
+        self.files.push((kind, file));
     }
 
     /// The entity that holds all the logic.

@@ -162,8 +162,11 @@ impl<'a> Processor<'a> {
             let file = (format!("{}.vhd", identifier(module)), source.text().to_owned());
             design.add(Kind::User { interface: plugin_skeleton(self.opset, module) }, file);
         }
+        let mut missing = BTreeSet::new();
         for (_, obstacle) in units.iter().flat_map(|&unit| &self.units[unit].left_out) {
-            if let Obstacle::Plugin(module) = obstacle {
+            if let Obstacle::Plugin(module) = obstacle
+                && missing.insert(module)
+            {
                 let file = (format!("{}.vhd.skeleton", identifier(module)), plugin_skeleton(self.opset, module));
                 design.add(Kind::Data, file);
             }

@@ -10,6 +10,8 @@ mod memory;
 mod operators;
 mod wire;
 
+use std::collections::BTreeSet;
+
 use index_vec::IndexVec;
 use tram_adf::{Direction, Endpoint, Machine, OperationId, PortId, UnitId};
 use tram_osal::{OpId, Opset, StateRegister};
@@ -206,6 +208,7 @@ impl UnitPlan {
         };
         let memories: Vec<_> = machine.spaces.indices().map(shape).collect();
         let transport_delay = crate::estimate::transport_delay(machine);
+        let guarded = crate::encoding::guard_sources(machine);
 
         let plan = |(id, (behaviours, left_out)): (UnitId, (Vec<Buildable>, _))| {
             let unit = &machine.units[id];
@@ -220,20 +223,20 @@ impl UnitPlan {
                 transport_delay,
             };
             let datapath = Datapath::new(&behaviours, opset, &surroundings);
-            let ports = unit.ports.indices().map(|port| port_role(machine, id, port, &behaviours, &datapath)).collect();
+            let role = |port| port_role(machine, &guarded, id, port, &behaviours, &datapath);
+            let ports = unit.ports.indices().map(role).collect();
             Self { behaviours, left_out, surroundings, datapath, ports }
         };
         sorted.into_iter_enumerated().map(plan).collect()
     }
 }
 
-fn port_role(machine: &Machine, unit: UnitId, port: PortId, built: &[Buildable], datapath: &Datapath) -> PortRole {
+fn port_role(machine: &Machine, guarded: &BTreeSet<Endpoint>, unit: UnitId, port: PortId, built: &[Buildable], datapath: &Datapath) -> PortRole {
     let endpoint = Endpoint::Port(unit, port);
     let has_socket = |direction| machine.sockets_of(endpoint, direction).next().is_some();
     let triggers = machine.units[unit].ports[port].triggers;
     let updates = || datapath.updates.iter().filter(|update| update.register == Register::Port(port));
-    let guards = machine.buses.iter().flat_map(|bus| bus.conditions()).any(|guard| guard.source == endpoint);
-    let read = guards || has_socket(Direction::Output) || updates().next().is_some();
+    let read = guarded.contains(&endpoint) || has_socket(Direction::Output) || updates().next().is_some();
     let is_operand = built.iter().any(|behaviour| behaviour.inputs.contains(&port));
     PortRole {
         written: triggers || is_operand || has_socket(Direction::Input),

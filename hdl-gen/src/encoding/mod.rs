@@ -6,9 +6,11 @@ mod assemble;
 mod code;
 mod table;
 
-use index_vec::IndexVec;
+use std::collections::BTreeSet;
+
+use index_vec::{IndexVec, index_vec};
 use tram_adf::{
-    BusId, Condition, Direction, Field, FileId, Machine, PortId, SlotId, SocketId, TemplateId, Unit, UnitId,
+    BusId, Condition, Direction, Endpoint, Field, FileId, Machine, PortId, SlotId, SocketId, TemplateId, Unit, UnitId,
 };
 
 pub(crate) use code::{Alternative, Code};
@@ -25,6 +27,11 @@ pub(crate) fn address_bits(machine: &Machine) -> u32 {
     let last = machine.instruction_space().map_or(u16::MAX.into(), |space| machine.spaces[space].max_address);
     // A VHDL integer must hold an address.
     index_bits(last.saturating_add(1)).clamp(1, 30)
+}
+
+/// What the guards of all buses test.
+pub(crate) fn guard_sources(machine: &Machine) -> BTreeSet<Endpoint> {
+    machine.buses.iter().flat_map(|bus| bus.conditions()).map(|condition| condition.source).collect()
 }
 
 /// Bits of a unit's opcode, which is the operation's place in the ADF.
@@ -68,10 +75,13 @@ impl Terminal {
         sockets.iter().copied().find(|&socket| machine.sockets[socket].direction == direction)
     }
 
-    /// The buses that write (`Input`) or read (`Output`) it.
+    /// The buses that write (`Input`) or read (`Output`) it, in order.
     pub fn buses(self, machine: &Machine, direction: Direction) -> Vec<BusId> {
-        let touches = |&bus: &BusId| self.socket(machine, direction).is_some_and(|it| machine.sockets[it].touches(bus));
-        machine.buses.indices().filter(touches).collect()
+        let Some(socket) = self.socket(machine, direction) else { return Vec::new() };
+        let mut buses: Vec<_> = machine.sockets[socket].connections.iter().map(|connection| connection.bus).collect();
+        buses.sort_unstable();
+        buses.dedup();
+        buses
     }
 
     pub fn all(machine: &Machine) -> impl Iterator<Item = Self> + '_ {
@@ -119,17 +129,12 @@ impl Encoding {
     pub fn new(machine: &Machine) -> Self {
         let mut offset = 0u32;
         let mut slots = IndexVec::new();
+        let [written, read] = [Direction::Input, Direction::Output].map(|direction| reached(machine, direction));
         for (id, bus) in machine.buses.iter_enumerated() {
-            let reached = |direction| {
-                let reaches = move |terminal: &Terminal| {
-                    terminal.socket(machine, direction).is_some_and(|socket| machine.sockets[socket].touches(id))
-                };
-                Terminal::all(machine).filter(reaches).map(move |it| (Some(it), it.payload_bits(machine, direction)))
-            };
-            let destination = Code::new(offset, [(None, 0)].into_iter().chain(reached(Direction::Input)));
+            let destination = Code::new(offset, [(None, 0)].into_iter().chain(written[id].iter().copied()));
             // Even a bus without immediate bits can carry the immediate 0.
             let immediate = (None, bus.immediate_width);
-            let source = Code::new(destination.end(), [immediate].into_iter().chain(reached(Direction::Output)));
+            let source = Code::new(destination.end(), [immediate].into_iter().chain(read[id].iter().copied()));
             let guard = Code::new(source.end(), [None].into_iter().chain(bus.conditions().map(Some)).map(|it| (it, 0)));
             let width = (guard.end() - offset).max(machine.long_immediate_width(Field::Bus(id)));
             slots.push(Slot { width, destination, source, guard });
@@ -163,6 +168,17 @@ impl Encoding {
         }
         fields
     }
+}
+
+/// The ports that each bus writes (`Input`) or reads (`Output`), as meanings of a [`Code`] with their payloads' bits.
+fn reached(machine: &Machine, direction: Direction) -> IndexVec<BusId, Vec<(Option<Terminal>, u32)>> {
+    let mut reached: IndexVec<BusId, Vec<_>> = index_vec![Vec::new(); machine.buses.len()];
+    for terminal in Terminal::all(machine) {
+        for bus in terminal.buses(machine, direction) {
+            reached[bus].push((Some(terminal), terminal.payload_bits(machine, direction)));
+        }
+    }
+    reached
 }
 
 /// The bits of one long immediate.

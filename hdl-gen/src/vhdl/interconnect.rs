@@ -52,7 +52,7 @@ impl Generator<'_> {
     pub(super) fn interconnect(&self) -> File {
         let mut out = Writer::file("The buses, with their guards and sockets.", &[HELPERS, CORE_PACKAGE]);
         out.entity(ENTITY, &self.interconnect_pins());
-        let lines: Vec<_> = self.guard_sources().into_iter().map(|source| self.guard_line(source)).collect();
+        let lines: Vec<_> = self.guard_sources.iter().map(|&source| self.guard_line(source)).collect();
         let delays: Vec<_> = lines.iter().flat_map(|line| line.windows(2)).collect();
         out.architecture(
             ENTITY,

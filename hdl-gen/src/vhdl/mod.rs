@@ -16,6 +16,7 @@ mod unit;
 mod unit_testbench;
 mod writer;
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use tram_adf::{BusId, Direction, Endpoint, FileId, Machine, Part, UnitId};
@@ -27,7 +28,7 @@ pub(crate) use top::ENTITY as CORE_ENTITY;
 
 use crate::Processor;
 use crate::datapath::Wire;
-use crate::encoding::Terminal;
+use crate::encoding::{Terminal, guard_sources};
 use names::Names;
 
 const HELPERS: &str = "tram_pkg";
@@ -131,7 +132,8 @@ enum Role {
 pub(crate) struct Generator<'a> {
     processor: &'a Processor<'a>,
     machine: &'a Machine,
-    names: Names,
+    names: Names<'static>,
+    guard_sources: BTreeSet<Endpoint>,
 }
 
 impl<'a> Generator<'a> {
@@ -140,7 +142,7 @@ impl<'a> Generator<'a> {
         for module in processor.plugin_modules() {
             names.fresh(module);
         }
-        Self { processor, machine: processor.machine, names }
+        Self { processor, machine: processor.machine, names, guard_sources: guard_sources(processor.machine) }
     }
 
     pub fn helpers() -> File {
@@ -209,15 +211,6 @@ impl<'a> Generator<'a> {
             .flatten()
             .map(|it| self.port_pin(terminal, it))
             .collect()
-    }
-
-    /// What the guards of all buses test, each once.
-    fn guard_sources(&self) -> Vec<Endpoint> {
-        let mut sources: Vec<_> =
-            self.machine.buses.iter().flat_map(|bus| bus.conditions()).map(|it| it.source).collect();
-        sources.sort_unstable();
-        sources.dedup();
-        sources
     }
 }
 

@@ -18,9 +18,10 @@ impl Generator<'_> {
 
     /// The registers that guards test.
     fn guard_registers(&self, file: FileId) -> impl Iterator<Item = u32> {
-        self.guard_sources().into_iter().filter_map(move |source| match source {
-            Endpoint::Register(of, index) if of == file => Some(index),
-            _ => None,
+        let registers = Endpoint::Register(file, 0)..=Endpoint::Register(file, u32::MAX);
+        self.guard_sources.range(registers).filter_map(|source| match *source {
+            Endpoint::Register(_, index) => Some(index),
+            Endpoint::Port(..) => None,
         })
     }
 

@@ -55,13 +55,13 @@ struct UnitWriter<'a> {
     unit: &'a Unit,
     plan: &'a UnitPlan,
     /// The core's names, and this unit's own.
-    names: Names,
+    names: Names<'a>,
 }
 
 impl<'a> UnitWriter<'a> {
     fn new(generator: &'a Generator<'a>, id: UnitId) -> Self {
         let (unit, plan) = (&generator.machine.units[id], &generator.processor.units[id]);
-        Self { generator, id, unit, plan, names: generator.names.clone() }
+        Self { generator, id, unit, plan, names: generator.names.inner() }
     }
 
     fn summary(&self) -> String {
