@@ -38,7 +38,6 @@ mod word;
 pub use cosim::{CosimError, CosimOptions, Difference, cosimulate};
 pub use datapath::Obstacle;
 pub use design::Design;
-pub use encoding::instruction_width;
 pub use estimate::{Cost, Estimate, estimate, estimate_operation};
 pub use processor::Processor;
 pub use synthesis::Synthesis;

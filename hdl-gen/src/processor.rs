@@ -15,9 +15,6 @@ use crate::estimate::{Estimate, estimate_planned};
 use crate::images::Image;
 use crate::vhdl::{CORE_ENTITY, Generator, INSTRUCTION_IMAGE, identifier, plugin_skeleton};
 
-/// The most delay slots, and the longest guard latency, that are built.
-const MAX_DELAY: u32 = 1024;
-
 /// The delay, in LUTs, beyond which a unit's stage dwarfs a move and an addition.
 const DEEP_STAGE: f64 = 30.0;
 
@@ -175,24 +172,13 @@ impl<'a> Processor<'a> {
     }
 
     fn check_core(&self) -> Result<(), Diagnostic> {
-        let machine = self.machine;
-        let guards = machine.buses.iter().flat_map(|bus| bus.conditions());
-        let guard_delay = guards.map(|guard| machine.guard_delay(guard.source)).max().unwrap_or(0);
-        let (cause, remedy) = if machine.control_unit().is_none() {
-            ("the machine has no control unit", "add one, or build one unit with --fu".into())
-        } else if machine.buses.is_empty() {
-            ("the machine has no bus", "add one, or build one unit with --fu".into())
-        } else if machine.delay_slots() > MAX_DELAY {
-            ("the machine has too many delay slots", format!("set delay-slots to at most {MAX_DELAY}"))
-        } else if guard_delay >= MAX_DELAY {
-            (
-                "a guard's latency is too long",
-                format!("keep the global and local guard-latency within {MAX_DELAY} together"),
-            )
-        } else {
-            return Ok(());
+        let lacking = match (self.machine.control_unit(), self.machine.buses.is_empty()) {
+            (None, _) => "control unit",
+            (_, true) => "bus",
+            _ => return Ok(()),
         };
-        Err(Diagnostic::error("hdl-machine", format!("no processor can be built: {cause}")).with_remedy(remedy))
+        Err(Diagnostic::error("hdl-machine", format!("no processor can be built: the machine has no {lacking}"))
+            .with_remedy("add one, or build one unit with --fu"))
     }
 
     fn instruction_image(&self, program: &Program) -> Result<Image, Diagnostic> {

@@ -40,17 +40,35 @@ pub enum Stop {
     Limit,
 }
 
-/// Something that has been started, and takes effect later. Each names the first cycle that sees it.
+/// Something that has been started, and takes effect later.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
-#[allow(missing_docs)]
 pub enum InFlight {
     /// A result on its way to a port.
-    Result { cycle: u64, port: Endpoint, value: u64 },
+    Result {
+        /// The first cycle that can read it.
+        cycle: u64,
+        /// The port.
+        port: Endpoint,
+        /// The result.
+        value: u64,
+    },
     /// A taken transfer.
-    Jump { cycle: u64, target: u32 },
-    /// A hardware loop, with the number of loop-backs that it still owes.
-    Loop { cycle: u64, length: u32, owed: u32 },
+    Jump {
+        /// The cycle that runs the target.
+        cycle: u64,
+        /// The target's address.
+        target: u32,
+    },
+    /// A hardware loop.
+    Loop {
+        /// The cycle that follows its next loop-back.
+        cycle: u64,
+        /// The instructions in its body.
+        length: u32,
+        /// The loop-backs that are still to come.
+        owed: u32,
+    },
 }
 
 /// One program running on one machine.

@@ -17,11 +17,6 @@ pub(crate) use code::{Alternative, Code};
 
 use crate::netlist::index_bits;
 
-/// The bits of an instruction of this machine. It accepts any half-finished machine.
-pub fn instruction_width(machine: &Machine) -> u32 {
-    Encoding::new(machine).width
-}
-
 /// Bits of an instruction address.
 pub(crate) fn address_bits(machine: &Machine) -> u32 {
     let last = machine.instruction_space().map_or(u16::MAX.into(), |space| machine.spaces[space].max_address);
@@ -126,6 +121,7 @@ pub(crate) struct Encoding {
 }
 
 impl Encoding {
+    /// It accepts any half-finished machine.
     pub fn new(machine: &Machine) -> Self {
         let mut offset = 0u32;
         let mut slots = IndexVec::new();
