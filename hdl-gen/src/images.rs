@@ -21,13 +21,14 @@ impl Image {
     }
 
     pub fn of_data<'a>(blocks: impl Iterator<Item = &'a DataBlock>, shape: MemoryShape) -> Self {
-        let (width, lanes) = (shape.word_bits(), u64::from(shape.lanes));
+        let (width, lanes, depth) = (shape.word_bits(), u64::from(shape.lanes), 1u64 << shape.address_bits);
         let mut words = BTreeMap::new();
         for (address, &mau) in blocks.flat_map(|block| (block.address..).zip(&block.contents)) {
-            let word = words.entry(address / lanes).or_insert_with(|| Word::zero(width));
+            // The core drives only the low bits of an address that lies above 4 GiB.
+            let word = words.entry(address / lanes % depth).or_insert_with(|| Word::zero(width));
             word.set((address % lanes) as u32 * shape.mau_bits, shape.mau_bits, mau.into());
         }
-        Self { width, depth: 1 << shape.address_bits, words }
+        Self { width, depth, words }
     }
 
     pub fn hex(&self) -> String {

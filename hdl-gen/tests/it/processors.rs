@@ -147,6 +147,16 @@ fn the_testbench_ends_by_itself_in_a_memory_of_four_gigabytes() {
 }
 
 #[test]
+fn data_above_four_gigabytes_lies_where_the_core_looks_for_it() {
+    let (mut machine, mut program) = greeting();
+    let data = machine.data_space(0).unwrap();
+    (machine.spaces[data].min_address, machine.spaces[data].max_address) = (1 << 40, (1 << 40) + 4095);
+    program.data[0].address += 1 << 40;
+    let design = core_design(&machine, &Opset::shipped(), &program);
+    assert_eq!(file(&design, "dmem_data.hex"), "@00000040\n00000068\n");
+}
+
+#[test]
 fn cosimulation_names_the_first_effect_of_a_fault_in_the_vhdl() {
     let (machine, program) = greeting();
     let design = core_design(&machine, &Opset::shipped(), &program);
