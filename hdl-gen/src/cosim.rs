@@ -13,7 +13,6 @@ use tram_support::{Diagnostic, Source, read_bytes, write_atomic};
 
 use crate::design::FILE_LIST;
 use crate::tool;
-use crate::vhdl::stream_stem;
 
 /// How a program is run on both sides.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -116,7 +115,7 @@ pub fn cosimulate(
 /// For each input (0) or output (1) stream that has a file: the simulator's file, and the testbench's.
 fn streams<'a>(simulator: &'a Simulator, folder: &'a Path, side: usize) -> impl Iterator<Item = (&'a Path, PathBuf)> {
     simulator.machine().units.iter_enumerated().filter_map(move |(id, unit)| {
-        let built = folder.join(format!("{}.{}", stream_stem(&unit.name), ["in", "out"][side]));
+        let built = folder.join(format!("{}.{}", unit.name, ["in", "out"][side]));
         Some((simulator.stream_files(id)[side].filter(|path| path.is_file())?, built))
     })
 }

@@ -92,7 +92,10 @@ impl Design {
             std::fs::write(&path, text).map_err(|error| Diagnostic::io("write", &path, &error))?;
         }
 
-        let config = Config::from_str(&settings, scratch.path()).map_err(internal)?;
+        // It takes the folder for a part of each file's pattern.
+        let literal = |c: char| if "?*[".contains(c) { format!("[{c}]") } else { c.into() };
+        let folder: String = scratch.path().to_string_lossy().chars().map(literal).collect();
+        let config = Config::from_str(&settings, Path::new(&folder)).map_err(internal)?;
         let severities = *config.severities();
         let mut project = Project::from_config(config, &mut NullMessages);
         if project.files().count() != files.len() {

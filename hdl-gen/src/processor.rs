@@ -13,7 +13,7 @@ use crate::design::{Design, Kind};
 use crate::encoding::{Encoding, address_bits};
 use crate::estimate::{Estimate, estimate_planned};
 use crate::images::Image;
-use crate::vhdl::{CORE_ENTITY, Generator, INSTRUCTION_IMAGE, identifier, plugin_skeleton};
+use crate::vhdl::{CORE_ENTITY, Generator, INSTRUCTION_IMAGE, check_entity_names, identifier, plugin_skeleton};
 
 /// The delay, in LUTs, beyond which a unit's stage dwarfs a move and an addition.
 const DEEP_STAGE: f64 = 30.0;
@@ -47,7 +47,9 @@ impl<'a> Processor<'a> {
         errors.into_result(())?;
         let has_vhdl = |module: &str| user_vhdl.iter().any(|source| implements(source, module));
         let units = UnitPlan::all(machine, opset, &has_vhdl);
-        Ok(Self { machine, opset, units, encoding: Encoding::new(machine), user_vhdl })
+        let processor = Self { machine, opset, units, encoding: Encoding::new(machine), user_vhdl };
+        check_entity_names(processor.plugin_modules())?;
+        Ok(processor)
     }
 
     /// The operations that are left out, of one unit or of all, each with its reason.

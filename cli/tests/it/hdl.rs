@@ -14,14 +14,26 @@ fn run_testbench(sandbox: &Sandbox, entity: &str) -> Outcome {
     ghdl("--elab-run", vec![entity]).success()
 }
 
-/// Writes `extra.adf`: `minimal`, with a unit EXTRA.
-fn write_machine(sandbox: &Sandbox, operations: &[Signature]) {
+/// Writes `extra.adf`: `minimal`, with more units that each have the operations.
+fn write_machine(sandbox: &Sandbox, units: &[&str], operations: &[Signature]) {
     let mut machine = tram_adf::shipped("minimal").unwrap();
-    let unit = machine.add_unit("EXTRA");
-    operations.iter().for_each(|operation| _ = machine.add_operation(unit, operation).unwrap());
-    machine.connect_part(Part::Unit(unit));
+    for name in units {
+        let unit = machine.add_unit("EXTRA");
+        operations.iter().for_each(|operation| _ = machine.add_operation(unit, operation).unwrap());
+        machine.connect_part(Part::Unit(unit));
+        // Editing allows fewer names than a file does.
+        machine.units[unit].name = (*name).into();
+    }
     machine.save(sandbox.path("extra.adf")).unwrap();
 }
+
+fn streaming() -> [Signature; 2] {
+    [Signature::new("stream_in", &[32], &[32], 1), Signature::new("stream_out", &[32], &[], 1)]
+}
+
+/// Each of two units writes the byte that the other reads.
+const CROSSING: &str = "CODE ;\n0 -> Ä1.stream_in.1 ;\n0 -> Ö1.stream_in.1 ;\n\
+    Ä1.stream_in.2 -> Ö1.stream_out.1 ;\nÖ1.stream_in.2 -> Ä1.stream_out.1 ;\n";
 
 #[test]
 fn a_unit_passes_its_testbench_and_is_synthesised() {
@@ -62,15 +74,70 @@ fn cosim_accepts_the_generated_core_and_names_a_fault_in_an_edited_one() {
 #[test]
 fn cosim_feeds_and_compares_streams() {
     let sandbox = Sandbox::new();
-    write_machine(
-        &sandbox,
-        &[Signature::new("stream_in", &[32], &[32], 1), Signature::new("stream_out", &[32], &[], 1)],
-    );
+    write_machine(&sandbox, &["EXTRA"], &streaming());
     let copy = "0 -> EXTRA.stream_in.1 ;\nEXTRA.stream_in.2 -> EXTRA.stream_out.1 ;\n";
     sandbox.write("copy.tceasm", format!("CODE ;\n{}", copy.repeat(3)));
     sandbox.write("EXTRA.in", "ok");
     sandbox.tram(&["cosim", "-a", "extra.adf", "copy.tceasm", "--stalls", "50", "-o", "rtl"]).success();
     assert_eq!(sandbox.read("rtl/EXTRA.out"), "ok\0");
+}
+
+#[test]
+fn streams_of_units_with_accented_names_keep_their_files() {
+    let sandbox = Sandbox::new();
+    write_machine(&sandbox, &["Ä1", "Ö1"], &streaming());
+    sandbox.write("cross.tceasm", CROSSING);
+    sandbox.write("Ä1.in", "a");
+    sandbox.write("Ö1.in", "o");
+    sandbox.tram(&["cosim", "-a", "extra.adf", "cross.tceasm", "-o", "rtl"]).success();
+    assert_eq!([sandbox.read("rtl/Ä1.out"), sandbox.read("rtl/Ö1.out")], ["o", "a"]);
+}
+
+#[test]
+fn names_and_descriptions_of_operation_sets_stay_text() {
+    let sandbox = Sandbox::new();
+    let stem = "my \"acc\"; --\n'*";
+    let example = |extension| std::fs::read_to_string(repository("opsets/examples/accumulator").with_extension(extension));
+    // Both names come to the same identifier. A machine cannot spell them, but the entity has their ports.
+    let odd = |name| format!("<operation><name>{name}</name><inputs>1</inputs><outputs>1</outputs></operation>");
+    let opp = example("opp").unwrap().replace("Clears it.", "\"a\" 'b'\nend; -- */ /* @name@");
+    let odd_operations = odd("X\"--") + &odd("X'*/");
+    sandbox.write(&format!("{stem}.opp"), opp.replace("</osal>", &(odd_operations + "</osal>")));
+    let entry = r#"{"ACC_TAKE", 1, 1, take},"#;
+    let entries = format!(r#"{entry} {{"X\"--", 1, 1, take}}, {{"X'*/", 1, 1, take}},"#);
+    sandbox.write(&format!("{stem}.c"), example("c").unwrap().replace(entry, &entries));
+    sandbox.tram(&["op", "build-plugin", &format!("{stem}.c")]).success();
+    write_machine(&sandbox, &["EXTRA"], &[Signature::new("acc_take", &[32], &[32], 1)]);
+    sandbox.write("hi.tceasm", GREETING);
+
+    // The skeleton serves as the user's entity. The temporary folder's name is no pattern either.
+    let (opp, vhd) = (format!("{stem}.opp"), format!("{stem}.vhd"));
+    sandbox.write("[t]mp*/keep", "");
+    let hdl = |options: &[&str]| {
+        let mut command = sandbox.tram_command(&["hdl", "-a", "extra.adf", "--opset", &opp, "-o", "rtl"]);
+        Outcome::of(command.args(options).env("TMPDIR", sandbox.path("[t]mp*"))).success()
+    };
+    hdl(&[]);
+    let skeleton = sandbox.read("rtl/my_acc.vhd.skeleton");
+    assert!(skeleton.contains("x_start") && skeleton.contains("x_2_start"), "{skeleton}");
+    sandbox.write(&vhd, skeleton);
+    hdl(&["--vhdl", &vhd, "--program", "hi.tceasm"]);
+    run_testbench(&sandbox, "tram_tb");
+    assert_eq!(sandbox.read("rtl/stdout.bin"), "hi");
+}
+
+#[test]
+fn an_operation_set_named_like_a_keyword_is_to_be_renamed() {
+    let sandbox = Sandbox::new();
+    for extension in ["opp", "c", "vhd"] {
+        let example = repository("opsets/examples/accumulator").with_extension(extension);
+        sandbox.write(&format!("buffer.{extension}"), std::fs::read(example).unwrap());
+    }
+    sandbox.tram(&["op", "build-plugin", "buffer.c"]).success();
+    write_machine(&sandbox, &["EXTRA"], &[Signature::new("acc_take", &[32], &[32], 1)]);
+    let outcome = sandbox.tram(&["hdl", "-a", "extra.adf", "--opset", "buffer.opp", "--vhdl", "buffer.vhd", "-o", "rtl"]);
+    let error = outcome.expect_status(1).stderr;
+    assert!(error.contains("buffer.opp") && error.contains("rename"), "{error}");
 }
 
 #[test]
@@ -90,7 +157,7 @@ fn a_plugin_operation_needs_the_vhdl_of_its_user() {
     for latency in [1, 3] {
         let operations =
             [Signature::new("acc_mac", &[32, 32], &[], 1), Signature::new("acc_take", &[32], &[32], latency)];
-        write_machine(&sandbox, &operations);
+        write_machine(&sandbox, &["EXTRA"], &operations);
         tram("cosim", &["--vhdl", "accumulator.vhd", "--stalls", "40", "dot.tceasm"]).success();
     }
     let error = tram("hdl", &["--program", "dot.tceasm", "-o", "rtl"]).expect_status(1).stderr;

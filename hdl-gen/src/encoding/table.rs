@@ -15,7 +15,7 @@ impl Encoding {
     pub fn table(&self, machine: &Machine) -> String {
         let mut text = format!("# Instruction encoding\n\nAn instruction has {} bits.\n\n{LEGEND}\n", self.width);
         for (bus, slot) in machine.buses.iter().zip(&self.slots) {
-            let _ = write!(text, "\n## Bus {}: bits {}\n", bus.name, range(slot.destination.offset, slot.width));
+            let _ = write!(text, "\n## Bus {}: bits {}\n", escaped(&bus.name), range(slot.destination.offset, slot.width));
             field(&mut text, "Guard", &slot.guard, |guard| match guard {
                 None => "always".into(),
                 Some(it) => format!("{}{}", if it.inverted { '!' } else { '?' }, machine.endpoint_name(it.source)),
@@ -47,10 +47,23 @@ impl Encoding {
         text.push_str("\n## Opcodes\n\n| Unit | Opcodes |\n|---|---|\n");
         for unit in &machine.units {
             let opcodes = unit.operations.iter_enumerated().map(|(id, it)| format!("{} {}", id.index(), it.name));
-            let _ = writeln!(text, "| {} | {} |", unit.name, opcodes.collect::<Vec<_>>().join(", "));
+            let opcodes = opcodes.collect::<Vec<_>>().join(", ");
+            let _ = writeln!(text, "| {} | {} |", escaped(&unit.name), escaped(&opcodes));
         }
         text
     }
+}
+
+/// Of the characters of a valid name only `_` is markup, and only where it does not follow a letter or a digit.
+fn escaped(text: &str) -> String {
+    let mut escaped = String::new();
+    for character in text.chars() {
+        if character == '_' && !escaped.ends_with(char::is_alphanumeric) {
+            escaped.push('\\');
+        }
+        escaped.push(character);
+    }
+    escaped
 }
 
 fn range(offset: u32, width: u32) -> String {
@@ -79,6 +92,6 @@ fn field<T: Copy>(text: &mut String, title: &str, code: &Code<T>, meaning: impl 
             None => '-',
         };
         let pattern: String = (0..code.width).rev().map(symbol).collect();
-        let _ = writeln!(text, "| `{pattern}` | {} |", meaning(alternative.meaning));
+        let _ = writeln!(text, "| `{pattern}` | {} |", escaped(&meaning(alternative.meaning)));
     }
 }

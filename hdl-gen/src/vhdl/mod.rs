@@ -22,8 +22,8 @@ use std::fmt;
 use tram_adf::{BusId, Direction, Endpoint, FileId, Machine, Part, UnitId};
 
 pub(crate) use names::identifier;
-pub(crate) use plugin::plugin_skeleton;
-pub(crate) use testbench::{INSTRUCTION_IMAGE, stream_stem};
+pub(crate) use plugin::{check_entity_names, plugin_skeleton};
+pub(crate) use testbench::INSTRUCTION_IMAGE;
 pub(crate) use top::ENTITY as CORE_ENTITY;
 
 use crate::Processor;

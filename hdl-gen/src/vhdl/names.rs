@@ -5,8 +5,11 @@ use std::cell::RefCell;
 use rustc_hash::{FxHashMap, FxHashSet};
 use tram_adf::Part;
 
-/// The keywords of both languages, and the names that the libraries and the fixed files declare.
+/// The keywords of both languages, the names that the libraries declare, and those of the fixed design units.
 const RESERVED: &str = include_str!("../../vhdl/reserved.txt");
+
+/// The names that are declared within the fixed design units.
+const DECLARED: &str = include_str!("../../vhdl/declared.txt");
 
 /// A scope: a set of identifiers that differ in more than case.
 #[derive(Default)]
@@ -22,8 +25,19 @@ pub(crate) struct Names<'a> {
 type Key = (Option<Part>, String);
 
 impl Names<'_> {
+    /// The scope of everything that is generated.
     pub fn new() -> Self {
-        let words = RESERVED.lines().filter(|line| !line.starts_with('#')).flat_map(str::split_whitespace);
+        Self::without(&[RESERVED, DECLARED])
+    }
+
+    /// The scope of the users' entities.
+    pub fn of_entities() -> Self {
+        Self::without(&[RESERVED])
+    }
+
+    fn without(lists: &[&str]) -> Self {
+        let lines = lists.iter().flat_map(|list| list.lines());
+        let words = lines.filter(|line| !line.starts_with('#')).flat_map(str::split_whitespace);
         Self { taken: RefCell::new(words.map(String::from).collect()), ..Self::default() }
     }
 

@@ -1,11 +1,30 @@
 //! The interface of the entity that a user writes for a module of plugin operations.
 
-use tram_osal::Opset;
+use tram_osal::{OpId, Opset};
+use tram_support::Diagnostic;
 
-use super::names::identifier;
+use super::names::{Names, identifier};
 use super::writer::{Writer, fill, fragment};
 use super::{Link, Pin, Type};
 use crate::datapath::{Wire, plugin_module};
+
+/// The user names each entity after its module, so a name that is taken cannot get a number as others do.
+pub(crate) fn check_entity_names<'a>(modules: impl IntoIterator<Item = &'a str>) -> Result<(), Diagnostic> {
+    let names = Names::of_entities();
+    let Some(module) = modules.into_iter().find(|module| names.fresh(module) != identifier(module)) else {
+        return Ok(());
+    };
+    let entity = identifier(module);
+    let message = format!("{module}.opp needs an entity called {entity}, which is a reserved word or another's name");
+    Err(Diagnostic::error("hdl-plugin", message).with_remedy("rename the operation set, its plugin and its VHDL"))
+}
+
+/// The operations of a module, each with the identifier that its generic and its ports start with.
+pub(super) fn operation_names(opset: &Opset, module: &str) -> Vec<(OpId, String)> {
+    let names = Names::default();
+    let own = opset.ids().filter(|&id| plugin_module(opset, id) == module);
+    own.map(|id| (id, names.fresh(&opset.operation(id).name))).collect()
+}
 
 pub(super) fn stages_generic(operation: &str) -> String {
     format!("{operation}_STAGES")
@@ -25,9 +44,8 @@ pub(super) fn plugin_pin(operation: &str, wire: Wire, width: u32) -> Pin {
 /// The entity for a module, with an empty architecture.
 pub(crate) fn plugin_skeleton(opset: &Opset, module: &str) -> String {
     let (mut generics, mut pins) = (Vec::new(), Pin::globals("stall"));
-    for id in opset.ids().filter(|&id| plugin_module(opset, id) == module && opset.plugin(id).is_some()) {
+    for (id, name) in operation_names(opset, module).into_iter().filter(|(id, _)| opset.plugin(*id).is_some()) {
         let operation = opset.operation(id);
-        let name = identifier(&operation.name);
         generics.push((stages_generic(&name), ": natural := 0".to_owned()));
         let inputs = operation.inputs.iter().enumerate().map(|(index, it)| (Wire::PluginInput(0, index), it.width()));
         let outputs =

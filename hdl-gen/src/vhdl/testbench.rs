@@ -2,17 +2,12 @@
 
 use tram_adf::{Part, SpaceId, UnitId};
 
-use super::writer::{Writer, fill, fragment};
+use super::writer::{Writer, fill, fragment, string};
 use super::{File, Generator, Link, top};
 use crate::datapath::{MemoryShape, Wire};
 
 /// The image of the instruction memory, without its extension.
 pub(crate) const INSTRUCTION_IMAGE: &str = "imem";
-
-/// The name of a unit's stream files, without their extension. It stands in a VHDL string.
-pub(crate) fn stream_stem(unit: &str) -> String {
-    unit.chars().map(|c| if c.is_ascii_alphanumeric() || c == ':' { c } else { '_' }).collect()
-}
 
 impl Generator<'_> {
     /// The image of a data memory, without its extension.
@@ -108,7 +103,7 @@ impl Generator<'_> {
     /// A unit's streams are the files that the simulator would use.
     fn stream_models(&self, out: &mut Writer, unit: UnitId) {
         let name = &self.machine.units[unit].name;
-        let file = stream_stem(name);
+        let [input, output] = ["in", "out"].map(|extension| string(&format!("{name}.{extension}")));
         let label = |suffix| self.names.of(Part::Unit(unit), &[name, suffix]);
         let mut process = |label: String, declaration: String, body: &dyn Fn(&mut Writer)| {
             out.blank();
@@ -117,14 +112,14 @@ impl Generator<'_> {
             out.line("end process;");
         };
         if self.outside(unit, Wire::StreamOutValid(0)).is_some() {
-            process(label("sink"), format!("file stream : byte_file_t open write_mode is \"{file}.out\";"), &|out| {
+            process(label("sink"), format!("file stream : byte_file_t open write_mode is {output};"), &|out| {
                 self.write_bytes(out, unit, "stream", Wire::StreamOutValid, Wire::StreamOutData);
             });
         }
         if let Some(available) = self.outside(unit, Wire::StreamInAvailable) {
             process(label("source"), "variable stream : stream_t;".into(), &|out| {
                 let take = self.outside(unit, Wire::StreamInTake).unwrap_or("'0'".into());
-                out.line(format!("stream.advance(\"{file}.in\", {take});"));
+                out.line(format!("stream.advance({input}, {take});"));
                 out.line(format!("{available} <= stream.available;"));
                 self.outside(unit, Wire::StreamInData)
                     .iter()

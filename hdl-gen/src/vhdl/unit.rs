@@ -8,7 +8,7 @@ use tram_adf::{Direction, Part, PortId, Unit, UnitId};
 
 use super::logic::{Logic, Source};
 use super::names::{Names, identifier};
-use super::plugin::{plugin_pin, stages_generic};
+use super::plugin::{operation_names, plugin_pin, stages_generic};
 use super::writer::{Writer, fragment};
 use super::{File, Generator, HELPERS, Link, Pin, Role, Type, file_of};
 use crate::datapath::{Input, Register, UnitPlan, Update, Wire, plugin_module};
@@ -265,9 +265,10 @@ impl<'a> UnitWriter<'a> {
         let (datapath, opset) = (&self.plan.datapath, self.generator.processor.opset);
         let mut modules = BTreeMap::new();
         for (index, plugin) in datapath.plugins.iter().enumerate() {
-            let entity = identifier(plugin_module(opset, plugin.operation));
-            let (generics, pins) = modules.entry(entity).or_insert_with(|| (Vec::new(), Pin::globals("stall")));
-            let name = identifier(&opset.operation(plugin.operation).name);
+            let module = plugin_module(opset, plugin.operation);
+            let (generics, pins) = modules.entry(identifier(module)).or_insert_with(|| (Vec::new(), Pin::globals("stall")));
+            let named = operation_names(opset, module).into_iter().find(|(id, _)| *id == plugin.operation);
+            let (_, name) = named.expect("an operation is one of its module's");
             generics.push((stages_generic(&name), plugin.stages.to_string()));
             for (wire, width) in datapath.wires() {
                 if wire.plugin() == Some(index) {

@@ -1,4 +1,5 @@
-//! Prints VHDL. It owns indentation, alignment and the ends of blocks, and keeps users' text inside comments.
+//! Prints VHDL. It owns indentation, alignment and the ends of blocks, and keeps users' text inside comments and
+//! strings.
 
 use std::fmt::{Display, Write};
 
@@ -199,6 +200,16 @@ pub(crate) fn fill(template: &str, holes: &[(&str, String)]) -> String {
         }
     }
     out.finish()
+}
+
+/// An expression for the bytes of the text. A literal can hold only the printable ones.
+pub(crate) fn string(text: &str) -> String {
+    let is_plain = |byte: &u8| matches!(byte, b' '..=b'~') && *byte != b'"';
+    let runs = text.as_bytes().chunk_by(|a, b| is_plain(a) && is_plain(b)).map(|run| match run {
+        [byte] if !is_plain(byte) => format!("character'val({byte})"),
+        _ => format!("\"{}\"", String::from_utf8_lossy(run)),
+    });
+    runs.collect::<Vec<_>>().join(" & ")
 }
 
 /// The text that `body` writes.

@@ -117,6 +117,39 @@ fn awkward_names_are_made_safe() {
     run(folder.path(), "iverilog", &["-t", "null", "tram_core.v"]).unwrap();
 }
 
+#[test]
+fn a_machine_whose_names_hold_syntax_is_refused() {
+    let places: [fn(&mut Machine) -> &mut String; 8] = [
+        |machine| &mut machine.buses.raw[0].name,
+        |machine| &mut machine.units.raw[0].name,
+        |machine| &mut machine.units.raw[0].ports.raw[0].name,
+        |machine| &mut machine.units.raw[0].operations.raw[0].name,
+        |machine| &mut machine.files.raw[0].name,
+        |machine| &mut machine.files.raw[0].ports.raw[0].name,
+        |machine| &mut machine.spaces.raw[0].name,
+        |machine| &mut machine.templates.raw[0].name,
+    ];
+    let (valid, opset) = (shipped("clustered"), Opset::shipped());
+    for place in places {
+        for name in ["a\"b", "a'b", "a\nb", "a--b", "a*/b", "a|b", "a;b"] {
+            let mut machine = valid.clone();
+            *place(&mut machine) = name.into();
+            let errors = Processor::new(&machine, &opset, &[]).err().expect(name);
+            assert!(errors.into_iter().any(|error| error.code == "adf-name"), "{name}");
+        }
+    }
+}
+
+#[test]
+fn underscores_are_no_emphasis_in_the_encoding_table() {
+    let mut machine = shipped("minimal");
+    machine.buses.raw[0].name = "b:_c_".into();
+    machine.units.raw[0].operations.raw[0].name = "__add__".into();
+    let design = Processor::new(&machine, &Opset::shipped(), &[]).unwrap().design(None).unwrap();
+    let table = file(&design, "encoding.md");
+    assert!(table.contains(r"## Bus b:\_c_:") && table.contains(r"| 0 \_\_add_\_, 1 sub"), "{table}");
+}
+
 /// Stores and loads at the top of memory, adds, and prints "hi".
 const GREETING: &str = "DATA data 256 ;\nletter: DA 4 4:104 ;\nCODE ;\n\
     letter -> LSU.ld32.1 ;\n... ;\n... ;\nLSU.ld32.2 -> RF.1 ;\nRF.1 -> IO.stdout.1 ;\n\
