@@ -81,6 +81,12 @@ pub fn cosimulate(
     mut goes_on: impl FnMut(u64) -> bool,
 ) -> Result<Vec<u8>, CosimError> {
     let folder = folder.as_ref();
+    let is_same = |a: &Path, b: &Path| a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b));
+    if let Some((path, _)) = streams(simulator, folder, 1).find(|(simulated, built)| is_same(simulated, built)) {
+        let message = format!("the simulator and the VHDL would both write {}, so it cannot be compared", path.display());
+        let error = Diagnostic::error("hdl-cosim", message);
+        return Err(error.with_remedy("keep the VHDL in another folder than the working one").into());
+    }
     for (simulated, built) in streams(simulator, folder, 0) {
         write_atomic(built, read_bytes(simulated)?)?;
     }

@@ -80,6 +80,9 @@ fn cosim_feeds_and_compares_streams() {
     sandbox.write("EXTRA.in", "ok");
     sandbox.tram(&["cosim", "-a", "extra.adf", "copy.tceasm", "--stalls", "50", "-o", "rtl"]).success();
     assert_eq!(sandbox.read("rtl/EXTRA.out"), "ok\0");
+
+    let error = sandbox.tram(&["cosim", "-a", "extra.adf", "copy.tceasm", "-o", "."]).expect_status(1).stderr;
+    assert!(error.contains("would both write EXTRA.out"), "{error}");
 }
 
 #[test]
