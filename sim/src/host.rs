@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use tram_adf::{IndexVec, Machine, SpaceId, UnitId};
 use tram_osal::{Access, Opset, PluginSnapshot, PluginUnit};
+use tram_support::Diagnostic;
 
 use crate::memory::{Memories, Memory};
 use crate::step::{Code, HostCall, Service};
@@ -30,6 +31,7 @@ fn stream_files(unit_name: &str) -> [PathBuf; 2] {
 
 pub(crate) struct Host {
     printed: Sink,
+    streams_out: Vec<StreamOut>,
     units: IndexVec<UnitId, UnitHost>,
     inputs: Vec<u64>,
     outputs: Vec<u64>,
@@ -54,15 +56,35 @@ struct UnitHost {
     stores: Vec<(u64, Access, u64)>,
     stream_in: Option<(PathBuf, Vec<u8>)>,
     read: usize,
-    stream_out: Option<(PathBuf, File)>,
+    /// Its place in [`Host::streams_out`].
+    stream_out: Option<usize>,
+}
+
+/// An output file. Units that name the same one share it, lest they overwrite each other's bytes.
+struct StreamOut {
+    path: PathBuf,
+    file: File,
     written: Sink,
+}
+
+impl StreamOut {
+    /// The place of the path's stream, which is created if it is new.
+    fn open(streams: &mut Vec<Self>, path: PathBuf) -> Result<usize, Diagnostic> {
+        if let Some(index) = streams.iter().position(|stream| stream.path == path) {
+            return Ok(index);
+        }
+        let file = File::create(&path).map_err(|error| Diagnostic::io("create", &path, &error))?;
+        streams.push(Self { path, file, written: Sink::default() });
+        Ok(streams.len() - 1)
+    }
 }
 
 /// The host at one moment.
 #[derive(Clone)]
 pub(crate) struct HostSnapshot {
     printed: u64,
-    units: Vec<(PluginSnapshot, usize, u64)>,
+    written: Vec<u64>,
+    units: Vec<(PluginSnapshot, usize)>,
 }
 
 /// Bytes on their way out.
@@ -105,7 +127,7 @@ impl Sink {
 impl Host {
     /// Starts the plugins, and opens the streams, of the operations that the code uses.
     pub fn new(machine: &Machine, opset: &Opset, code: &Code) -> Result<Self, LoadError> {
-        let mut units = IndexVec::new();
+        let (mut units, mut streams_out) = (IndexVec::new(), Vec::new());
         for (id, unit) in machine.units.iter_enumerated() {
             let space = unit.space.filter(|&space| Some(space) != machine.instruction_space());
             let mut host = UnitHost { space, ..UnitHost::default() };
@@ -120,9 +142,7 @@ impl Host {
                     }
                     Service::StreamWrite if host.stream_out.is_none() => {
                         let [_, path] = stream_files(&unit.name);
-                        let file = File::create(&path)
-                            .map_err(|error| tram_support::Diagnostic::io("create", &path, &error))?;
-                        host.stream_out = Some((path, file));
+                        host.stream_out = Some(StreamOut::open(&mut streams_out, path)?);
                     }
                     _ => {}
                 }
@@ -132,6 +152,7 @@ impl Host {
         }
         Ok(Self {
             printed: Sink::default(),
+            streams_out,
             units,
             inputs: Vec::new(),
             outputs: Vec::new(),
@@ -190,7 +211,7 @@ impl Host {
     /// From `inputs` to `outputs`.
     #[inline]
     fn serve(&mut self, call: &HostCall, cycle: u64, memories: &Memories) -> Result<(), Cause> {
-        let Self { printed, units, inputs, outputs, .. } = self;
+        let Self { printed, streams_out, units, inputs, outputs, .. } = self;
         let unit = &mut units[call.unit];
         outputs.resize(call.outputs.len(), 0);
         let next_byte = unit.stream_in.as_ref().and_then(|(_, bytes)| bytes.get(unit.read).copied());
@@ -202,7 +223,10 @@ impl Host {
                 outputs[0] = next_byte.unwrap_or(0).into();
                 unit.read += usize::from(next_byte.is_some());
             }
-            Service::StreamWrite => unit.written.push(cycle, inputs[0] as u8),
+            Service::StreamWrite => {
+                let stream = unit.stream_out.expect("the stream of every call is open");
+                streams_out[stream].written.push(cycle, inputs[0] as u8);
+            }
             Service::Plugin(_) | Service::Clock => {
                 let memory = unit.space.map(|space| &memories[space]);
                 let mut bridge = Bridge { cycle, memory, stores: &mut unit.stores, printed };
@@ -224,7 +248,7 @@ impl Host {
 
     pub fn stream_files(&self, unit: UnitId) -> [Option<&Path>; 2] {
         let UnitHost { stream_in, stream_out, .. } = &self.units[unit];
-        [stream_in.as_ref().map(|it| it.0.as_path()), stream_out.as_ref().map(|it| it.0.as_path())]
+        [stream_in.as_ref().map(|it| it.0.as_path()), stream_out.map(|it| self.streams_out[it].path.as_path())]
     }
 
     /// The units whose plugins run in every cycle.
@@ -235,7 +259,7 @@ impl Host {
     /// Takes back what a cycle that failed has written.
     pub fn forget_cycle(&mut self, cycle: u64) {
         self.units.iter_mut().for_each(|unit| unit.stores.clear());
-        for sink in self.units.iter_mut().map(|unit| &mut unit.written).chain([&mut self.printed]) {
+        for sink in self.streams_out.iter_mut().map(|stream| &mut stream.written).chain([&mut self.printed]) {
             if let Some((_, position)) = sink.mark.filter(|mark| mark.0 == cycle) {
                 sink.rewind(position);
             }
@@ -244,27 +268,28 @@ impl Host {
 
     /// Passes on what has been printed and streamed.
     pub fn flush(&mut self, output: &mut (impl Write + ?Sized)) -> Result<(), Cause> {
-        for unit in &mut self.units {
-            if let Some((path, file)) = &mut unit.stream_out {
-                unit.written
-                    .flush(file)
-                    .map_err(|error| Cause::Host(format!("cannot write {}: {error}", path.display())))?;
-            }
+        for StreamOut { path, file, written } in &mut self.streams_out {
+            written.flush(file).map_err(|error| Cause::Host(format!("cannot write {}: {error}", path.display())))?;
         }
         self.printed.flush(output).map_err(Cause::Output)
     }
 
     pub fn save(&self) -> HostSnapshot {
-        let units = self.units.iter().map(|unit| (unit.plugins.save(), unit.read, unit.written.position));
-        HostSnapshot { printed: self.printed.position, units: units.collect() }
+        HostSnapshot {
+            printed: self.printed.position,
+            written: self.streams_out.iter().map(|stream| stream.written.position).collect(),
+            units: self.units.iter().map(|unit| (unit.plugins.save(), unit.read)).collect(),
+        }
     }
 
     pub fn restore(&mut self, snapshot: &HostSnapshot) {
         self.printed.rewind(snapshot.printed);
-        for (unit, (plugins, read, written)) in self.units.iter_mut().zip(&snapshot.units) {
+        for (stream, &position) in self.streams_out.iter_mut().zip(&snapshot.written) {
+            stream.written.rewind(position);
+        }
+        for (unit, (plugins, read)) in self.units.iter_mut().zip(&snapshot.units) {
             unit.plugins.restore(plugins);
             unit.read = *read;
-            unit.written.rewind(*written);
         }
     }
 }

@@ -97,6 +97,16 @@ fn streams_of_units_with_accented_names_keep_their_files() {
 }
 
 #[test]
+fn units_that_stream_to_one_file_lose_no_byte() {
+    let sandbox = Sandbox::new();
+    write_machine(&sandbox, &["P", "Q"], &streaming());
+    sandbox.write("abc.tceasm", "CODE ;\n97 -> Q.stream_out.1 ;\n98 -> P.stream_out.1 ;\n99 -> Q.stream_out.1 ;\n");
+    let mut command = sandbox.tram_command(&["sim", "-a", "extra.adf", "abc.tceasm"]);
+    Outcome::of(command.env("TTASIM_STREAM_OUT_FILE", "all.out")).success();
+    assert_eq!(sandbox.read("all.out"), "abc");
+}
+
+#[test]
 fn names_and_descriptions_of_operation_sets_stay_text() {
     let sandbox = Sandbox::new();
     let stem = "my \"acc\"; --\n'*";
