@@ -55,6 +55,11 @@ impl Simulator {
                     .with_suggestion(name, data().map(|(symbol, _)| &symbol.name))
             })?;
             let offset = number(offset)?;
+            // Its size would be 0, which stands for an unknown one and so would let any file be loaded there.
+            if size.is_none() && (1..=offset).contains(&symbol.size) {
+                let message = format!("offset {offset} is outside `{name}`, whose size is {}", symbol.size);
+                return Err(error(message).with_remedy("to reach past its end, give a size after a comma"));
+            }
             Area { space, address: symbol.address.saturating_add(offset), size: symbol.size.saturating_sub(offset) }
         };
         area.size = size.map_or(Ok(area.size), number)?;

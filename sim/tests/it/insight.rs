@@ -120,6 +120,8 @@ fn memory_is_loaded_and_dumped_by_name() {
     );
     let input = simulator.find_area("input").unwrap();
     assert!(simulator.load(input, b"abcd").unwrap_err().message.contains("do not fit"));
+    assert!(simulator.find_area("input+3").unwrap_err().message.contains("outside `input`"));
+    assert_eq!(simulator.find_area("input+3,2").unwrap(), simulator.find_area("output").unwrap());
     simulator.load(input, b"abc").unwrap();
     simulator.run(9, &mut sink()).unwrap();
     let dump = |text| simulator.find_area(text).and_then(|area| simulator.dump(area)).map_err(|error| error.message);
