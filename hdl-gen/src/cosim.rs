@@ -83,7 +83,8 @@ pub fn cosimulate(
     let folder = folder.as_ref();
     let is_same = |a: &Path, b: &Path| a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b));
     if let Some((path, _)) = streams(simulator, folder, 1).find(|(simulated, built)| is_same(simulated, built)) {
-        let message = format!("the simulator and the VHDL would both write {}, so it cannot be compared", path.display());
+        let message =
+            format!("the simulator and the VHDL would both write {}, so it cannot be compared", path.display());
         let error = Diagnostic::error("hdl-cosim", message);
         return Err(error.with_remedy("keep the VHDL in another folder than the working one").into());
     }

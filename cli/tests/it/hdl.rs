@@ -110,7 +110,8 @@ fn units_that_stream_to_one_file_lose_no_byte() {
 fn names_and_descriptions_of_operation_sets_stay_text() {
     let sandbox = Sandbox::new();
     let stem = "my \"acc\"; --\n'*";
-    let example = |extension| std::fs::read_to_string(repository("opsets/examples/accumulator").with_extension(extension));
+    let example =
+        |extension| std::fs::read_to_string(repository("opsets/examples/accumulator").with_extension(extension));
     // Both names come to the same identifier. A machine cannot spell them, but the entity has their ports.
     let odd = |name| format!("<operation><name>{name}</name><inputs>1</inputs><outputs>1</outputs></operation>");
     let opp = example("opp").unwrap().replace("Clears it.", "\"a\" 'b'\nend; -- */ /* @name@");
@@ -148,7 +149,8 @@ fn an_operation_set_named_like_a_keyword_is_to_be_renamed() {
     }
     sandbox.tram(&["op", "build-plugin", "buffer.c"]).success();
     write_machine(&sandbox, &["EXTRA"], &[Signature::new("acc_take", &[32], &[32], 1)]);
-    let outcome = sandbox.tram(&["hdl", "-a", "extra.adf", "--opset", "buffer.opp", "--vhdl", "buffer.vhd", "-o", "rtl"]);
+    let outcome =
+        sandbox.tram(&["hdl", "-a", "extra.adf", "--opset", "buffer.opp", "--vhdl", "buffer.vhd", "-o", "rtl"]);
     let error = outcome.expect_status(1).stderr;
     assert!(error.contains("buffer.opp") && error.contains("rename"), "{error}");
 }

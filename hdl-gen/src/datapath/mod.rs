@@ -231,7 +231,14 @@ impl UnitPlan {
     }
 }
 
-fn port_role(machine: &Machine, guarded: &BTreeSet<Endpoint>, unit: UnitId, port: PortId, built: &[Buildable], datapath: &Datapath) -> PortRole {
+fn port_role(
+    machine: &Machine,
+    guarded: &BTreeSet<Endpoint>,
+    unit: UnitId,
+    port: PortId,
+    built: &[Buildable],
+    datapath: &Datapath,
+) -> PortRole {
     let endpoint = Endpoint::Port(unit, port);
     let has_socket = |direction| machine.sockets_of(endpoint, direction).next().is_some();
     let triggers = machine.units[unit].ports[port].triggers;

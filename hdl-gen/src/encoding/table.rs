@@ -15,7 +15,8 @@ impl Encoding {
     pub fn table(&self, machine: &Machine) -> String {
         let mut text = format!("# Instruction encoding\n\nAn instruction has {} bits.\n\n{LEGEND}\n", self.width);
         for (bus, slot) in machine.buses.iter().zip(&self.slots) {
-            let _ = write!(text, "\n## Bus {}: bits {}\n", escaped(&bus.name), range(slot.destination.offset, slot.width));
+            let _ =
+                write!(text, "\n## Bus {}: bits {}\n", escaped(&bus.name), range(slot.destination.offset, slot.width));
             field(&mut text, "Guard", &slot.guard, |guard| match guard {
                 None => "always".into(),
                 Some(it) => format!("{}{}", if it.inverted { '!' } else { '?' }, machine.endpoint_name(it.source)),

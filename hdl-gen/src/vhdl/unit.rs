@@ -266,7 +266,8 @@ impl<'a> UnitWriter<'a> {
         let mut modules = BTreeMap::new();
         for (index, plugin) in datapath.plugins.iter().enumerate() {
             let module = plugin_module(opset, plugin.operation);
-            let (generics, pins) = modules.entry(identifier(module)).or_insert_with(|| (Vec::new(), Pin::globals("stall")));
+            let (generics, pins) =
+                modules.entry(identifier(module)).or_insert_with(|| (Vec::new(), Pin::globals("stall")));
             let named = operation_names(opset, module).into_iter().find(|(id, _)| *id == plugin.operation);
             let (_, name) = named.expect("an operation is one of its module's");
             generics.push((stages_generic(&name), plugin.stages.to_string()));
