@@ -4,10 +4,11 @@
 use tram_adf::{BusId, Condition, Direction, Extension, Part, TemplateId};
 
 use super::writer::Writer;
-use super::{CORE_PACKAGE, File, Generator, HELPERS, Link, Pin, Type, file_of};
+use super::{File, Generator, HELPERS, Link, MOVES, Pin, Type, file_of};
 use crate::encoding::{Alternative, Code, Terminal, register_bits};
 
 const ENTITY: &str = "tram_decoder";
+const PACKAGE: &str = "tram_core_pkg";
 
 /// A field of a bus's record, with its type and its value.
 struct Field {
@@ -80,7 +81,7 @@ impl Generator<'_> {
             out.blank();
             out.block(format!("type {name} is record"), "end record;", |out| out.columns(&rows, ";", ";"));
         };
-        out.block(format!("package {CORE_PACKAGE} is"), "end package;", |out| {
+        out.block(format!("package {PACKAGE} is"), "end package;", |out| {
             let mut parts = Vec::new();
             for bus in self.machine.buses.indices() {
                 let ty = self.bus_name(bus, &["move_t"]);
@@ -95,7 +96,7 @@ impl Generator<'_> {
             parts.extend(long.map(|pin| (pin.actual.trim_start_matches("moves.").into(), pin.ty.to_string())));
             record(out, "moves_t", parts);
         });
-        file_of(CORE_PACKAGE, out.finish())
+        file_of(PACKAGE, out.finish())
     }
 
     pub(super) fn decoder_pins(&self) -> Vec<Pin> {
@@ -113,7 +114,7 @@ impl Generator<'_> {
 
     pub(super) fn decoder(&self) -> File {
         let encoding = &self.processor.encoding;
-        let mut out = Writer::file("Decodes an instruction. encoding.md lists its fields.", &[HELPERS, CORE_PACKAGE]);
+        let mut out = Writer::file("Decodes an instruction. encoding.md lists its fields.", &[HELPERS, MOVES]);
         out.entity(ENTITY, &self.decoder_pins());
 
         let mut aliases = vec![alias("template".into(), &encoding.template)];

@@ -5,7 +5,7 @@
 use tram_adf::{BusId, Direction, Endpoint, Extension};
 
 use super::writer::Writer;
-use super::{CORE_PACKAGE, File, Generator, HELPERS, Link, Pin, Role, Type, file_of, fitted};
+use super::{File, Generator, HELPERS, Link, MOVES, Pin, Role, Type, file_of, fitted};
 use crate::encoding::Terminal;
 
 const ENTITY: &str = "tram_interconnect";
@@ -50,7 +50,7 @@ impl Generator<'_> {
     }
 
     pub(super) fn interconnect(&self) -> File {
-        let mut out = Writer::file("The buses, with their guards and sockets.", &[HELPERS, CORE_PACKAGE]);
+        let mut out = Writer::file("The buses, with their guards and sockets.", &[HELPERS, MOVES]);
         out.entity(ENTITY, &self.interconnect_pins());
         let lines: Vec<_> = self.guard_sources.iter().map(|&source| self.guard_line(source)).collect();
         let delays: Vec<_> = lines.iter().flat_map(|line| line.windows(2)).collect();

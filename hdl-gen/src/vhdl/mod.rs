@@ -31,8 +31,11 @@ use crate::datapath::Wire;
 use crate::encoding::{Terminal, guard_sources};
 use names::Names;
 
-const HELPERS: &str = "tram_pkg";
-const CORE_PACKAGE: &str = "tram_core_pkg";
+const HELPERS: &str = "tram_pkg.all";
+
+/// The one name that is used of the decoder's package. All of it would bring an `=` for each bus's record, and an
+/// analyser would try them all at each comparison in the decoder.
+const MOVES: &str = "tram_core_pkg.moves_t";
 
 /// The type of a signal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -146,7 +149,7 @@ impl<'a> Generator<'a> {
     }
 
     pub fn helpers() -> File {
-        (format!("{HELPERS}.vhd"), include_str!("../../vhdl/tram_pkg.vhd").into())
+        ("tram_pkg.vhd".into(), include_str!("../../vhdl/tram_pkg.vhd").into())
     }
 
     /// Everything that is synthesised, but for the helpers and the user's entities, in compile order.

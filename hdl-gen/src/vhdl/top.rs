@@ -3,7 +3,7 @@
 use tram_adf::Part;
 
 use super::writer::Writer;
-use super::{CORE_PACKAGE, File, Generator, Link, Pin, Type, file_of};
+use super::{File, Generator, Link, MOVES, Pin, Type, file_of};
 use crate::datapath::Wire;
 use crate::encoding::address_bits;
 
@@ -43,7 +43,7 @@ impl Generator<'_> {
     }
 
     pub(super) fn top(&self) -> File {
-        let mut out = Writer::file(SUMMARY, &[CORE_PACKAGE]);
+        let mut out = Writer::file(SUMMARY, &[MOVES]);
         out.entity(ENTITY, &self.core_pins());
 
         let control = self.machine.control_unit().map(|unit| self.unit_pins(unit)).unwrap_or_default();
