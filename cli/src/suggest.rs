@@ -99,8 +99,7 @@ fn describe(found: &Suggestions) -> String {
     for each in ranked {
         let operation = &each.operation;
         let counts = [operation.inputs.len() as u64, operation.outputs.len() as u64, each.latency.into(), each.uses];
-        let saved =
-            format!("{}{}", if each.cycles_saved < 0 { "-" } else { "" }, grouped(each.cycles_saved.unsigned_abs()));
+        let saved = grouped(each.cycles_saved);
         let words = [operation.name.clone(), each.place.clone()].into_iter();
         lines.push(words.chain(counts.map(grouped)).chain([saved, grouped(each.luts.into())]).collect());
     }

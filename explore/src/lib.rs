@@ -29,6 +29,8 @@ mod search;
 mod stored;
 mod suggest;
 mod task;
+#[cfg(test)]
+mod testing;
 
 pub use evaluate::{Figures, Job, Launcher};
 pub use install::install;

@@ -43,22 +43,15 @@ pub(crate) fn create_folder(path: &Path) -> Result<(), Diagnostic> {
 
 #[cfg(test)]
 mod tests {
-    use std::path::PathBuf;
-
     use super::*;
-    use crate::evaluate::{Archive, Outcome};
-    use crate::{Exploration, Job, Monitor};
-
-    fn sample(name: &str) -> PathBuf {
-        Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/version-1").join(name)
-    }
+    use crate::evaluate::Outcome;
+    use crate::testing::{archive, sample};
+    use crate::{Exploration, Monitor};
 
     #[test]
     fn a_search_of_version_1_still_opens() {
         let (exploration, monitor) = (Exploration::load(&sample("")).unwrap(), Monitor::default());
-        let job = Job::load(&sample("evaluations/0000.job.json")).unwrap();
-        let archive =
-            Archive::open(&sample("evaluations"), job.workload, &tram_osal::Opset::shipped(), &monitor).unwrap();
+        let archive = archive(&sample("evaluations"), &monitor);
         let [start] = &archive.entries[..] else { panic!("one evaluation was expected") };
         assert_eq!(start.proposal.machine.buses.len(), 1);
         assert_eq!(start.passed().map(|(figures, _)| *figures), Some(exploration.front()[0].1));

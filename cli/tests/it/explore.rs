@@ -52,11 +52,26 @@ fn points(sandbox: &Sandbox, folder: &str) -> Vec<Point> {
     Exploration::load(&sandbox.path(folder)).unwrap().points
 }
 
+/// Writes a shell script, and gives a `PATH` on which it hides the real program.
+fn stand_in(sandbox: &Sandbox, program: &str, script: &str) -> String {
+    let file = format!("bin/{program}");
+    sandbox.write(&file, format!("#!/bin/sh\n{script}"));
+    std::fs::set_permissions(sandbox.path(&file), std::fs::Permissions::from_mode(0o755)).unwrap();
+    format!("{}:{}", sandbox.path("bin").display(), std::env::var("PATH").unwrap())
+}
+
 #[test]
 fn suggested_operations_are_used_and_save_what_is_claimed() {
     let sandbox = sandbox();
     let options = ["--trials", "1", "--max-operations", "1", "--max-inputs", "3", "--max-outputs", "1", "-o", "out"];
-    let table = sandbox.tram(&[&["suggest", "-a", "quad", SOURCE][..], &options].concat()).success().stdout;
+    // Yosys would take minutes. This finds one LUT in GHDL's netlist, and another if that has the new unit.
+    let yosys = r#"cell='{"type": "SB_LUT4", "connections": {}}'
+        for word in $*; do case $last in -top) top=$word ;; -json) file=${word%;} ;; esac; last=$word; done
+        grep -qi custom *.v && more=", \"b\": $cell"
+        echo "{\"modules\": {\"$top\": {\"cells\": {\"a\": $cell$more}}}}" >"$file""#;
+    let mut suggest = sandbox.tram_command(&[&["suggest", "-a", "quad", SOURCE, "--synth"][..], &options].concat());
+    let table = Outcome::of(suggest.env("PATH", stand_in(&sandbox, "yosys", yosys))).success().stdout;
+    assert!(table.contains("By Yosys: 1 -> 2 LUTs (+100%)"), "{table}");
     let found = json(&sandbox, "out/suggested.json");
     let name = found["ranked"][0]["operation"].as_str().unwrap();
     assert!(table.contains(name), "{table}");
@@ -73,6 +88,11 @@ fn suggested_operations_are_used_and_save_what_is_claimed() {
 
     sandbox.tram(&[&["cc", SOURCE, "-o", "mix.tceasm"][..], &custom].concat()).success();
     sandbox.tram(&[&["cosim", "mix.tceasm"][..], &custom].concat()).success();
+
+    // A second round into the same folder keeps the operation that its machine has from the first.
+    sandbox.tram(&[&["suggest", SOURCE][..], &custom, &options].concat()).success();
+    assert!(sandbox.read("out/suggested.opp").contains(&format!("<name>{name}</name>")));
+    assert_eq!(json(&sandbox, "out/suggested.json")["after"]["cycles"], run(&sandbox, &custom).1);
 }
 
 #[test]
@@ -165,18 +185,22 @@ fn a_broken_launcher_loses_nothing_and_a_crashed_job_is_a_failure() {
     assert_eq!(points(&sandbox, "out").len(), 1);
 
     // Stands in for Slurm: in the first partition a job dies after its start, and in any other it runs.
-    let sbatch = "#!/bin/sh\necho \"$@\" >>sbatch.log; cat >array.sh; echo 1\n\
+    let sbatch = "echo \"$@\" >>sbatch.log; cat >array.sh; echo 1\n\
                   case \"$*\" in *first) touch out/evaluations/0001.result.running ;;\n\
                   *) SLURM_ARRAY_TASK_ID=0 sh array.sh ;; esac";
-    sandbox.write("bin/sbatch", sbatch);
-    std::fs::set_permissions(sandbox.path("bin/sbatch"), std::fs::Permissions::from_mode(0o755)).unwrap();
-    let path = format!("{}:{}", sandbox.path("bin").display(), std::env::var("PATH").unwrap());
+    let path = stand_in(&sandbox, "sbatch", sbatch);
     Outcome::of(explore(&sandbox, "out", "2", &["--launcher", "slurm -p first"]).env("PATH", &path)).success();
     Outcome::of(explore(&sandbox, "out", "3", &["--launcher", "slurm -p second"]).env("PATH", &path)).success();
     let points = points(&sandbox, "out");
     assert_eq!(points[1].failure.as_deref(), Some("it ended without a result"));
     assert!(points[2].figures.is_some());
     assert!(sandbox.read("sbatch.log").contains("--wait --job-name=tram --array=0-0"));
+
+    let result = "out/evaluations/0002.result.json";
+    let whole = sandbox.read(result);
+    sandbox.write(result, &whole[..whole.len() / 2]);
+    Outcome::of(explore(&sandbox, "out", "3", &["--launcher", "slurm -p second"]).env("PATH", &path)).success();
+    assert_eq!(sandbox.read(result), whole, "a damaged result was not made again");
 }
 
 #[test]

@@ -125,10 +125,9 @@ fn card(ui: &mut Ui, desk: &mut Desk, suggestion: &Suggestion, is_selected: bool
                 });
             });
             ui.add(Label::new(RichText::new(&operation.description).monospace()).truncate());
-            let saved = grouped(suggestion.cycles_saved.max(0).unsigned_abs());
+            let saved = grouped(suggestion.cycles_saved);
             ui.colored_label(theme::good(ui), format!("Saves {saved} cycles for {} LUTs", grouped(suggestion.luts)));
             let Suggestion { uses, latency, place, .. } = suggestion;
-            let place = widgets::file_name(place.as_ref());
             ui.add(
                 Label::new(
                     RichText::new(format!("Runs {} times · latency {latency} · {place}", grouped(*uses))).weak(),

@@ -107,6 +107,11 @@ impl<'a> Archive<'a> {
         }
     }
 
+    /// Every operation that has been learnt, in this run or an earlier one.
+    pub fn suggested(&self) -> &[Operation] {
+        self.suggested.operations()
+    }
+
     /// The suggested operations that the machine has.
     pub fn operations_of(&self, machine: &Machine) -> Module {
         let mut own: Vec<_> =
@@ -156,6 +161,8 @@ impl<'a> Archive<'a> {
             // An earlier run may have written it, from another working folder.
             self.write_job(number)?;
             let _ = std::fs::remove_file(Job::marker_path(&self.result_path(number)));
+            // A launcher would take a damaged result for the end of its job.
+            let _ = std::fs::remove_file(self.result_path(number));
         }
         let jobs: Vec<_> = pending.iter().map(|&number| self.job_path(number)).collect();
         let (launcher, width, stop) = (self.launcher.clone(), self.width, Monitor::default());

@@ -11,6 +11,7 @@ use tram_compiler::ir::Operand;
 
 use super::graph::{Graph, Role, Source};
 use super::{Candidate, Mine};
+use crate::install::touches_memory;
 
 const SHORTLIST: usize = 32;
 
@@ -93,10 +94,9 @@ impl<'a> Planner<'a> {
         let mut cover = self.cover(set, taste);
         let fits = |candidate: &Candidate| {
             let operation = &candidate.operation;
-            let touches_memory = operation.flags.reads_memory || operation.flags.writes_memory;
             operation.outputs.len() <= taste.outputs
                 && candidate.latency <= taste.latency
-                && (taste.memory || !touches_memory)
+                && (taste.memory || !touches_memory(operation))
         };
         let candidates = &self.mine.candidates;
         let mut open: Vec<_> =

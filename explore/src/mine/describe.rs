@@ -8,7 +8,7 @@ const NAME_PARTS: usize = 3;
 
 impl Pattern {
     /// The operations that it calls, as in `ROTL_XOR_ADD`.
-    pub fn stem(&self, opset: &Opset) -> String {
+    fn stem(&self, opset: &Opset) -> String {
         let mut parts = Vec::new();
         for name in self.steps.iter().map(|step| opset.operation(step.op).name.as_str()) {
             if !parts.contains(&name) {
@@ -22,7 +22,8 @@ impl Pattern {
         }
     }
 
-    pub fn operation(&self, name: String, opset: &Opset) -> Operation {
+    /// Its name need not be unique.
+    pub fn operation(&self, opset: &Opset) -> Operation {
         let word = |declared: Option<&Operand>| match declared {
             Some(operand) if operand.ty == OperandType::FloatWord => Operand::new(operand.ty),
             _ => Operand::new(OperandType::UIntWord),
@@ -33,7 +34,7 @@ impl Pattern {
         };
         let output = |&step: &usize| word(opset.operation(self.steps[step].op).outputs.first());
         Operation {
-            name,
+            name: self.stem(opset),
             description: self.formula(opset),
             inputs: (0..self.inputs).map(input).collect(),
             outputs: self.outputs.iter().map(output).collect(),

@@ -6,7 +6,7 @@ mod enumerate;
 mod graph;
 mod pattern;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 
 use std::cmp::Reverse;
 use std::path::Path;
@@ -20,7 +20,7 @@ use tram_hdl_gen::estimate_operation;
 use tram_osal::{Module, Operation, Opset};
 use tram_support::Diagnostic;
 
-use crate::install::Clock;
+use crate::install::{Clock, MAX_LATENCY};
 pub(crate) use cover::{Planner, Taste};
 use enumerate::Subgraph;
 pub(crate) use graph::BlockCounts;
@@ -57,7 +57,11 @@ impl Default for Limits {
 
 impl Limits {
     pub(crate) fn check(&self) -> Result<(), Diagnostic> {
-        let ranges = [("inputs", self.inputs, 6), ("outputs", self.outputs, 4), ("latency", self.latency as usize, 16)];
+        let ranges = [
+            ("inputs", self.inputs, 6),
+            ("outputs", self.outputs, 4),
+            ("latency", self.latency as usize, MAX_LATENCY as usize),
+        ];
         if let Some((name, value, most)) = ranges.into_iter().find(|(_, value, most)| !(1..=*most).contains(value)) {
             let error = Diagnostic::error("suggest-limit", format!("the limit on {name} cannot be {value}"));
             return Err(error.with_remedy(format!("choose 1 to {most}")));
@@ -99,7 +103,8 @@ pub(crate) struct Mine {
 }
 
 impl Mine {
-    pub fn new(programs: &[Profiled], machine: &Machine, opset: &Opset, limits: &Limits) -> Self {
+    /// `known` holds the operations of earlier runs of the search. A candidate has one's name only if it is the same.
+    pub fn new(programs: &[Profiled], machine: &Machine, opset: &Opset, limits: &Limits, known: &[Operation]) -> Self {
         let graphs = hot_graphs(programs, machine, opset);
         let sites_in = |(index, graph)| enumerate::subgraphs(graph, limits).into_iter().map(move |it| (index, it));
         let sites = graphs.iter().enumerate().flat_map(sites_in).collect();
@@ -109,10 +114,15 @@ impl Mine {
         let mut module = Module::new("candidates");
         let mut names = FxHashSet::default();
         for (pattern, _) in &classes {
-            let stem = pattern.stem(opset);
+            let mut operation = pattern.operation(opset);
+            let stem = &operation.name;
+            let means_another =
+                |name: &String| known.iter().any(|it| it.name == *name && it.description != operation.description);
             let mut choices = [stem.clone()].into_iter().chain((2..).map(|number| format!("{stem}_{number}")));
-            let name = choices.find(|name| opset.find(name).is_none() && names.insert(name.clone()));
-            module.push(pattern.operation(name.unwrap_or_default(), opset));
+            let name =
+                choices.find(|name| opset.find(name).is_none() && !means_another(name) && names.insert(name.clone()));
+            operation.name = name.unwrap_or_default();
+            module.push(operation);
         }
         let (extended, clock) = (opset.with_module(module.clone()), Clock::of(machine, opset, limits));
         let candidate = |((pattern, sites), operation): ((Pattern, Vec<usize>), &Operation)| {

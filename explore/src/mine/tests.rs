@@ -3,7 +3,7 @@ use tram_osal::Samples;
 use super::*;
 
 /// One block that runs a thousand times. `body` reads v0 to v5.
-fn mine_with(body: &str, results: &str, limits: Limits) -> Mine {
+pub fn mine_with(body: &str, results: &str, limits: Limits, known: &[Operation]) -> Mine {
     let (machine, opset) = (tram_adf::shipped("quad").unwrap(), Opset::shipped());
     let text = format!(
         "function @f values 99\nblock b0(v0, v1, v2, v3, v4, v5) frequency 1\n{}\nreturn ({results})",
@@ -11,11 +11,11 @@ fn mine_with(body: &str, results: &str, limits: Limits) -> Mine {
     );
     let module = ir::parse(&text, &opset).unwrap();
     let counts = [((module.find("f").unwrap(), ir::Function::ENTRY), 1000)].into_iter().collect();
-    Mine::new(&[Profiled { module, counts }], &machine, &opset, &limits)
+    Mine::new(&[Profiled { module, counts }], &machine, &opset, &limits, known)
 }
 
 fn mine(body: &str, results: &str) -> Mine {
-    mine_with(body, results, Limits::default())
+    mine_with(body, results, Limits::default(), &[])
 }
 
 fn formulas(mine: &Mine) -> Vec<&str> {
@@ -32,7 +32,7 @@ fn find<'a>(mine: &'a Mine, formula: &str) -> &'a Candidate {
 #[test]
 fn every_cone_within_the_inputs_is_found() {
     let body = "v6 = XOR(v0, v1); v7 = ADD(v6, v2); v8 = AND(v7, v3); v9 = SUB(v8, v4)";
-    let three = mine_with(body, "v9", Limits { inputs: 3, ..Limits::default() });
+    let three = mine_with(body, "v9", Limits { inputs: 3, ..Limits::default() }, &[]);
     assert_eq!(formulas(&three), ["add(xor(a, b), c)", "and(add(a, b), c)", "sub(and(a, b), c)"]);
     assert_eq!(formulas(&mine(body, "v9")).len(), 5);
 }
@@ -78,7 +78,7 @@ fn comparisons_with_different_constants_stay_apart_or_share_an_input() {
 fn results_that_share_inputs_are_paired_unless_one_waits_for_the_other() {
     let butterfly = "v6 = ADD(v0, v1); v7 = SUB(v0, v1)";
     assert_eq!(formulas(&mine(butterfly, "v6, v7")), ["out1 = add(a, b); out2 = sub(a, b)"]);
-    assert!(mine_with(butterfly, "v6, v7", Limits { outputs: 1, ..Limits::default() }).candidates.is_empty());
+    assert!(mine_with(butterfly, "v6, v7", Limits { outputs: 1, ..Limits::default() }, &[]).candidates.is_empty());
     assert!(mine("v6 = ADD(v0, v1); v7 = call(v5, v6); v8 = SUB(v0, v7)", "v8").candidates.is_empty());
 }
 
@@ -88,7 +88,7 @@ fn an_operation_holds_one_ordinary_access() {
     let found = mine(body, "v8");
     assert_eq!(formulas(&found), ["ld32(add(a, b))"]);
     assert!(found.candidates[0].operation.flags.reads_memory);
-    assert!(mine_with(body, "v8", Limits { memory: false, ..Limits::default() }).candidates.is_empty());
+    assert!(mine_with(body, "v8", Limits { memory: false, ..Limits::default() }, &[]).candidates.is_empty());
     assert!(mine("v6 = ADD(v0, v1); v7 = LD32(v6) access space 0 class 0 volatile", "v7").candidates.is_empty());
 }
 
@@ -96,7 +96,7 @@ fn an_operation_holds_one_ordinary_access() {
 fn latency_follows_depth_and_is_limited() {
     let body = "v6 = MUL(v0, v1); v7 = MUL(v6, v2); v8 = XOR(v3, v4); v9 = XOR(v8, v5)";
     let (machine, found) = (tram_adf::shipped("quad").unwrap(), mine(body, "v7, v9"));
-    let quick = mine_with(body, "v7, v9", Limits { latency: 1, ..Limits::default() });
+    let quick = mine_with(body, "v7, v9", Limits { latency: 1, ..Limits::default() }, &[]);
     assert_eq!(formulas(&quick), ["xor(xor(a, b), c)"]);
 
     for (formula, is_quick) in [("xor(xor(a, b), c)", true), ("mul(mul(a, b), c)", false)] {
@@ -122,4 +122,18 @@ fn a_plan_takes_operations_that_complement_each_other() {
     chosen.sort_unstable();
     assert_eq!(chosen, ["and(select(9, a, gt(a, 9)), b)", "t1 = xor(shl(a, 13), a); xor(shru(t1, 17), t1)"]);
     assert!(plan(1.0).is_empty());
+}
+
+#[test]
+fn a_name_from_an_earlier_run_keeps_its_meaning() {
+    let (body, other) = ("v6 = XOR(v0, v1); v7 = ADD(v6, v2)", "v6 = XOR(v0, 5); v7 = ADD(v6, v2)");
+    let mut module = Module::new("earlier");
+    module.push(mine(body, "v7").candidates.remove(0).operation);
+    let (earlier, _) = Module::parse("earlier.opp", &module.to_xml()).unwrap();
+    let name =
+        |body, known: &[Operation]| mine_with(body, "v7", Limits::default(), known).candidates.remove(0).operation.name;
+    let taken = earlier.operations()[0].name.as_str();
+    assert_eq!(name(other, &[]), taken);
+    assert_ne!(name(other, earlier.operations()), taken);
+    assert_eq!(name(body, earlier.operations()), taken);
 }

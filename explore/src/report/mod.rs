@@ -2,6 +2,8 @@
 
 mod html;
 mod plot;
+#[cfg(test)]
+mod tests;
 
 use std::path::{Path, PathBuf};
 
@@ -78,10 +80,13 @@ impl Exploration {
         let mut points = Vec::new();
         for (number, entry) in archive.entries.iter().enumerate().filter(|(_, entry)| entry.outcome.is_some()) {
             let (proposal, on_front) = (&entry.proposal, front.contains(&number));
+            let figures = entry.passed().map(|(figures, _)| *figures);
+            // A number means another machine once evaluations have been deleted.
+            let is_same = |old: &Point| (old.number, old.figures, &old.change) == (number, figures, &proposal.change);
             let export = |extension: &str, text: String| {
                 let path = machine_file(number, extension);
-                // A file is left alone once written: it cannot change, and the user may have it open.
-                if folder.join(&path).exists() {
+                // A file is left alone once written, since the user may have it open.
+                if folder.join(&path).exists() && earlier.points.iter().any(|old| old.on_front && is_same(old)) {
                     Ok(path)
                 } else {
                     write_atomic(folder.join(&path), text).map(|()| path)
@@ -93,7 +98,7 @@ impl Exploration {
                 number,
                 parent: proposal.parent,
                 change: proposal.change.clone(),
-                figures: entry.passed().map(|(figures, _)| *figures),
+                figures,
                 failure: entry.failure().map(String::from),
                 on_front,
                 adf: on_front.then(|| export("adf", proposal.machine.to_xml())).transpose()?,
@@ -133,29 +138,4 @@ fn pareto(mut points: Vec<(usize, Figures)>) -> Vec<usize> {
         }
     }
     front.into_iter().map(|(number, _)| number).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_front_is_what_its_definition_says() {
-        let mut random = fastrand::Rng::with_seed(1);
-        let mut figures = || Figures {
-            cycles: random.u64(..6),
-            luts: random.u32(..6),
-            instruction_bits: random.u32(..6),
-            ..Figures::default()
-        };
-        for _ in 0..50 {
-            let points: Vec<_> = (0..30).map(|number| (number, figures())).collect();
-            let is_beaten = |(number, own): &(usize, Figures)| {
-                points.iter().any(|(other, it)| it.matches_or_beats(own) && (it != own || other < number))
-            };
-            let mut front = pareto(points.clone());
-            front.sort_unstable();
-            assert_eq!(front, points.iter().filter(|point| !is_beaten(point)).map(|it| it.0).collect::<Vec<_>>());
-        }
-    }
 }

@@ -247,7 +247,7 @@ impl Search<'_> {
         monitor.enter("mining");
         let run = self.goes_on().then(|| profile(self.task, machine, cycle_limit, monitor).ok()).flatten();
         let Some(run) = run else { return Ok(Kit::default()) };
-        let mine = Mine::new(&run.blocks(self.task)?, machine, &self.task.opset, &limits);
+        let mine = Mine::new(&run.blocks(self.task)?, machine, &self.task.opset, &limits, self.archive.suggested());
 
         monitor.enter("trying sets of operations");
         let max_added_luts = self.options.max_luts.map(|most| most.saturating_sub(run.figures.luts));

@@ -73,8 +73,8 @@ pub struct Suggestion {
     pub latency: u32,
     /// How often it ran.
     pub uses: u64,
-    /// How many more cycles the programs take without it.
-    pub cycles_saved: i64,
+    /// How many more cycles the programs take without it; at least one.
+    pub cycles_saved: u64,
     /// How many fewer LUTs the machine has without it, by the estimate.
     pub luts: u32,
     /// The file and line where it was found most often.
@@ -112,13 +112,25 @@ pub struct Suggestions {
     /// The task's machine with all of them.
     #[serde(skip)]
     pub machine: Machine,
+    /// The task's operation sets that came from files.
+    #[serde(skip)]
+    opset_files: Vec<Module>,
 }
 
 impl Suggestions {
     /// Writes `suggested.opp`, `suggested.adf` and `suggested.json` into the folder, which is made if need be.
+    ///
+    /// If that `suggested.opp` is one of the task's own operation sets, it keeps its operations: the machine needs them.
     pub fn write(&self, folder: &Path) -> Result<(), Diagnostic> {
         stored::create_folder(folder)?;
-        self.module.save(folder.join("suggested.opp"))?;
+        let path = folder.join("suggested.opp");
+        let is_at = |module: &Module, real: &Path| {
+            module.path().is_some_and(|own| own.canonicalize().is_ok_and(|own| own == real))
+        };
+        let replaced = path.canonicalize().ok().and_then(|real| self.opset_files.iter().find(|it| is_at(it, &real)));
+        let mut module = replaced.cloned().unwrap_or_else(|| Module::new("suggested"));
+        self.module.operations().iter().for_each(|operation| module.push(operation.clone()));
+        module.save(path)?;
         self.machine.save(folder.join("suggested.adf"))?;
         stored::write(&folder.join("suggested.json"), self)
     }
@@ -142,13 +154,12 @@ pub fn suggest(task: &Task, options: &SuggestOptions, monitor: &Monitor) -> Resu
     archive.record(Proposal { machine: task.machine.clone(), parent: None, change: String::new() }, start.outcome())?;
 
     monitor.enter("mining");
-    let mine = Mine::new(&start.blocks(task)?, &task.machine, &task.opset, &options.limits);
+    let mine = Mine::new(&start.blocks(task)?, &task.machine, &task.opset, &options.limits, &[]);
     let mut trials = Trials::new(&mine, &mut archive, 0, options);
     monitor.enter("trying sets of operations");
     trials.search(started.checked_add(time))?;
     monitor.enter("ranking");
     let (best, mut ranked) = trials.rank(started.checked_add(time))?;
-    monitor.check()?;
 
     let merit = |suggestion: &Suggestion| suggestion.cycles_saved as f64 / f64::from(suggestion.luts.max(1));
     ranked.sort_by(|a, b| merit(b).total_cmp(&merit(a)));
@@ -163,5 +174,56 @@ pub fn suggest(task: &Task, options: &SuggestOptions, monitor: &Monitor) -> Resu
         failures: archive.entries.iter().filter_map(|entry| entry.failure().map(String::from)).collect(),
         module,
         machine: best.proposal.machine.clone(),
+        opset_files: task.opset.modules().map(|it| it.0).filter(|it| it.path().is_some()).cloned().collect(),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::sample;
+
+    fn suggestions(name: &str, opset_files: Vec<Module>) -> Suggestions {
+        let (operation, mut module) = (Operation { name: name.into(), ..Operation::default() }, Module::new(""));
+        module.push(operation.clone());
+        let before =
+            Figures { cycles: 900, instructions: 70, luts: 800, flip_flops: 400, depth: 15.5, instruction_bits: 41 };
+        Suggestions {
+            before,
+            after: Figures { cycles: 600, luts: 850, ..before },
+            ranked: vec![Suggestion {
+                operation,
+                latency: 1,
+                uses: 100,
+                cycles_saved: 300,
+                luts: 50,
+                place: "mix.c:7".into(),
+            }],
+            candidates: 12,
+            failures: vec!["it took longer than 600 s".into()],
+            module,
+            machine: Machine::default(),
+            opset_files,
+        }
+    }
+
+    #[test]
+    fn the_summary_is_written_as_version_1_has_it() {
+        let folder = tempfile::tempdir().unwrap();
+        suggestions("XOR_ADD", Vec::new()).write(folder.path()).unwrap();
+        let read = |path: &Path| stored::read::<serde_json::Value>(path).unwrap();
+        assert_eq!(read(&folder.path().join("suggested.json")), read(&sample("suggested.json")));
+    }
+
+    #[test]
+    fn an_earlier_set_is_replaced_unless_the_task_uses_it() {
+        let folder = tempfile::tempdir().unwrap();
+        let on_disk = || Module::load(folder.path().join("./suggested.opp")).unwrap().0;
+        let names = || on_disk().operations().iter().map(|it| it.name.clone()).collect::<Vec<_>>();
+        suggestions("FIRST", Vec::new()).write(folder.path()).unwrap();
+        suggestions("SECOND", vec![on_disk()]).write(folder.path()).unwrap();
+        assert_eq!(names(), ["FIRST", "SECOND"]);
+        suggestions("THIRD", Vec::new()).write(folder.path()).unwrap();
+        assert_eq!(names(), ["THIRD"]);
+    }
 }

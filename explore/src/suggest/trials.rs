@@ -18,7 +18,7 @@ use crate::{Figures, Limits};
 /// Sets tried between two decisions. It is fixed, so that the result does not depend on the number of cores.
 const ROUND: usize = 4;
 const MAX_UNITS: usize = 8;
-/// How often operations that do not pay are dropped before the rest are ranked.
+/// How often operations that do not pay for their area are dropped before the rest are ranked.
 const PRUNINGS: usize = 2;
 
 /// A candidate, and a bit for each new unit that has it.
@@ -103,21 +103,32 @@ impl<'a, 'm> Trials<'a, 'm> {
         Ok(())
     }
 
-    /// The entry of the best set, and what each of its operations adds to the others. After `end` it is pruned no more.
+    /// The entry of the best set, and what each of its operations adds to the others. Every one of them is measured to
+    /// save cycles, however long that takes. Those that only cost too much area are no longer pruned after `end`.
     pub fn rank(&mut self, end: Option<Instant>) -> Result<(usize, Vec<Suggestion>), Diagnostic> {
         self.try_all(vec![self.tidy(&self.best().0)])?;
-        let mut prunings = 0;
+        let ((mut set, mut entry), mut prunings) = (self.best(), 0);
         loop {
-            let (set, entry) = self.best();
             let without = |gone: &[usize]| set.iter().filter(|it| !gone.contains(&it.0)).copied().collect::<Vec<_>>();
             let lesser = self.try_all(set.iter().map(|&(candidate, _)| without(&[candidate])).collect())?;
-            let is_idle = |lesser: &Option<usize>| lesser.is_some_and(|lesser| self.score(lesser) < self.score(entry));
-            let idle: Vec<_> = set.iter().zip(&lesser).filter(|(_, it)| is_idle(it)).map(|(it, _)| it.0).collect();
-            if idle.is_empty() || prunings == PRUNINGS || end.is_some_and(|end| Instant::now() > end) {
-                let ranked = set.iter().zip(lesser).map(|(&(candidate, _), it)| self.suggestion(candidate, entry, it));
-                return Ok((entry, ranked.collect()));
+            self.archive.monitor.check()?;
+            let may_prune = prunings < PRUNINGS && end.is_none_or(|end| Instant::now() <= end);
+            let (mut ranked, mut idle) = (Vec::new(), Vec::new());
+            for (&(candidate, _), lesser) in set.iter().zip(lesser) {
+                let Some(lesser) = lesser else { continue };
+                let suggestion = self.suggestion(candidate, entry, lesser);
+                if suggestion.cycles_saved == 0 || may_prune && self.score(lesser) < self.score(entry) {
+                    idle.push(candidate);
+                } else {
+                    ranked.push(suggestion);
+                }
             }
+            if ranked.len() == set.len() {
+                return Ok((entry, ranked));
+            }
+            // Idle operations may stand in for each other, so losing all of them competes with losing one.
             self.try_all(vec![without(&idle)])?;
+            (set, entry) = self.best_below(set.len());
             prunings += 1;
         }
     }
@@ -132,15 +143,15 @@ impl<'a, 'm> Trials<'a, 'm> {
         (self.kit(&self.used(&set, entry)), used.into_iter().map(|it| self.operation(it).clone()).collect())
     }
 
-    fn suggestion(&self, candidate: usize, entry: usize, lesser: Option<usize>) -> Suggestion {
+    fn suggestion(&self, candidate: usize, entry: usize, lesser: usize) -> Suggestion {
         let (operation, machine) = (self.operation(candidate), &self.archive.entries[entry].proposal.machine);
-        let ((with, usage), (without, _)) = (self.passed(entry), self.passed(lesser.unwrap_or(entry)));
+        let ((with, usage), (without, _)) = (self.passed(entry), self.passed(lesser));
         let latency = |(unit, id): (UnitId, OperationId)| machine.units[unit].operations[id].length();
         Suggestion {
             operation: operation.clone(),
             latency: machine.units_with(&operation.name).map(latency).max().unwrap_or(1),
             uses: usage.of_operation(&operation.name),
-            cycles_saved: without.cycles as i64 - with.cycles as i64,
+            cycles_saved: without.cycles.saturating_sub(with.cycles),
             luts: with.luts.saturating_sub(without.luts),
             place: self.mine.candidates[candidate].place.clone(),
         }
@@ -265,7 +276,13 @@ impl<'a, 'm> Trials<'a, 'm> {
     }
 
     fn best(&self) -> (Vec<Choice>, usize) {
-        let best = self.tried.iter().min_by(|a, b| self.score(a.1).total_cmp(&self.score(b.1)));
+        self.best_below(usize::MAX)
+    }
+
+    /// The best of the sets that have fewer operations than `count`.
+    fn best_below(&self, count: usize) -> (Vec<Choice>, usize) {
+        let smaller = self.tried.iter().filter(|(set, _)| set.len() < count);
+        let best = smaller.min_by(|a, b| self.score(a.1).total_cmp(&self.score(b.1)));
         best.cloned().unwrap_or((Vec::new(), self.base))
     }
 
@@ -283,5 +300,67 @@ impl<'a, 'm> Trials<'a, 'm> {
 
     fn units(&self) -> usize {
         self.options.units.clamp(1, MAX_UNITS)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::evaluate::Outcome;
+    use crate::mine::tests::mine_with;
+    use crate::{Monitor, testing};
+
+    /// Ranks a set of three operations once the time is up, and gives what each that stays saves. `cycles` is told
+    /// which of them a machine has, and stands in for its evaluation; none is a failure.
+    fn savings(cycles: impl Fn([bool; 3]) -> Option<u64>) -> Vec<u64> {
+        let body = "v6 = XOR(v0, v1); v7 = ADD(v6, v2); v8 = AND(v7, v3); v9 = SUB(v8, v4)";
+        let mine = mine_with(body, "v9", Limits { inputs: 3, ..Limits::default() }, &[]);
+        let operations = || mine.candidates.iter().map(|candidate| &candidate.operation);
+        let outcome = |has: [bool; 3]| {
+            let Some(cycles) = cycles(has) else { return Outcome::Failed { cause: "it crashed".into() } };
+            let usage = Usage { operations: operations().map(|it| (it.name.clone(), 1)).collect(), ..Usage::default() };
+            Outcome::Passed { figures: Figures { cycles, luts: 1000, ..Figures::default() }, usage }
+        };
+        let (folder, monitor, options) = (tempfile::tempdir().unwrap(), Monitor::default(), SuggestOptions::default());
+        let mut archive = testing::archive(folder.path(), &monitor);
+        archive.record(testing::proposal("quad", "the start"), outcome([false; 3])).unwrap();
+        archive.learn(operations());
+
+        let mut trials = Trials::new(&mine, &mut archive, 0, &options);
+        for bits in 1..8 {
+            let has = [0, 1, 2].map(|index| bits >> index & 1 == 1);
+            let proposal = trials.proposal(&mut (0..3).filter(|&it| has[it]).map(|it| (it, 1)).collect());
+            trials.archive.record(proposal, outcome(has)).unwrap();
+        }
+        trials.try_all(vec![vec![(0, 1), (1, 1), (2, 1)]]).unwrap();
+        let (entry, ranked) = trials.rank(Some(Instant::now())).unwrap();
+
+        let machine = &archive.entries[entry].proposal.machine;
+        assert!(
+            operations()
+                .filter(|it| machine.units_with(&it.name).next().is_some())
+                .eq(ranked.iter().map(|it| &it.operation))
+        );
+        ranked.iter().map(|suggestion| suggestion.cycles_saved).collect()
+    }
+
+    fn saving(amounts: [i64; 3], has: [bool; 3]) -> Option<u64> {
+        1000_u64.checked_add_signed(-(0..3).filter(|&it| has[it]).map(|it| amounts[it]).sum::<i64>())
+    }
+
+    #[test]
+    fn only_operations_that_save_cycles_stay() {
+        assert_eq!(savings(|has| saving([300, 200, 100], has)), [300, 200, 100]);
+        assert_eq!(savings(|has| saving([300, 0, -50], has)), [300]);
+    }
+
+    #[test]
+    fn one_of_two_operations_that_stand_in_for_each_other_stays() {
+        assert_eq!(savings(|[a, b, c]| saving([300, 200, 0], [a, b || c, false])), [300, 200]);
+    }
+
+    #[test]
+    fn a_set_that_cannot_be_measured_gives_way_to_a_smaller_one() {
+        assert_eq!(savings(|has| saving([300, 200, 100], has).filter(|_| has != [false, true, true])), [300, 200]);
     }
 }
