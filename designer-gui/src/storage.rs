@@ -98,7 +98,17 @@ impl Recovery {
             Some(Arc::new(module))
         };
         let machine = Arc::new(Machine::parse("recovered", &snapshot.machine).ok()?.0);
-        let modules = snapshot.modules.into_iter().map(module).collect::<Option<_>>()?;
+        let mut modules: Vec<Arc<Module>> = Vec::new();
+        for recovered in snapshot.modules.into_iter().map(module) {
+            let recovered = recovered?;
+            // A set whose file is gone is saved as the companion, of which there can be only one.
+            match modules.iter_mut().find(|other| other.path().is_none() && recovered.path().is_none()) {
+                Some(companion) => {
+                    recovered.operations().iter().for_each(|it| Arc::make_mut(companion).push(it.clone()))
+                }
+                None => modules.push(recovered),
+            }
+        }
         Some(Document::unsaved(Design { machine, modules }, snapshot.path))
     }
 }

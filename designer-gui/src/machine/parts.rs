@@ -166,11 +166,12 @@ pub(crate) fn install(desk: &mut Desk, operation: OpId, unit: Option<UnitId>) {
         }
         // The user's choice of unit stands even where no latency keeps the clock, so only the latency is taken over.
         let fitting = tram_explore::install(&mut machine.clone(), &opset, &declared, &machine.units[unit].name);
+        // A load that another unit has already is not fitted again. A quicker one would lengthen the memory's path.
+        let elsewhere =
+            machine.units_with(&declared.name).map(|(unit, id)| machine.units[unit].operations[id].length());
+        let latency = fitting.ok().or(elsewhere.max()).unwrap_or(1).max(1);
         let (ports, old_sockets) = (Ports::words(&declared), machine.sockets.len());
-        machine.add_operation(
-            unit,
-            &Signature::new(&declared.name, &ports.inputs, &ports.outputs, fitting.unwrap_or(1)),
-        )?;
+        machine.add_operation(unit, &Signature::new(&declared.name, &ports.inputs, &ports.outputs, latency))?;
         // A port with no sibling to copy, such as a unit's first output, would be left unconnected.
         for socket in machine.sockets.indices().skip(old_sockets) {
             if machine.sockets[socket].connections.is_empty() {

@@ -1,6 +1,6 @@
 //! The Machine view.
 
-use egui::{Event, Key, Modifiers, OutputCommand};
+use egui::{Event, Key, Modifiers, OutputCommand, PointerButton};
 use tram_adf::{Machine, SocketId};
 
 use crate::robot::Robot;
@@ -71,6 +71,23 @@ fn a_picked_operation_gets_ports_and_its_pipeline_can_be_edited() {
     assert_eq!((operation.bindings.len(), operation.latency(4)), (4, Some(4)));
     assert_eq!(operation.resources, [tram_adf::Usage { of: "array".into(), start: 0, cycles: 2 }]);
     assert_eq!(machine.validate(), []);
+}
+
+#[test]
+fn an_operation_can_be_removed_while_its_pipeline_is_being_typed_in() {
+    let mut robot = Robot::on("minimal");
+    robot.click("Function unit ALU");
+    robot.enter("Operation to add", "mac");
+    robot.fill("New resource", "array");
+    let pos = robot.find("Remove operation mac").rect().center();
+    robot.harness.hover_at(pos);
+    robot.glance();
+    // A tap on a touchpad can press and release within one frame.
+    let button =
+        |pressed| Event::PointerButton { pos, button: PointerButton::Primary, pressed, modifiers: Modifiers::NONE };
+    robot.harness.input_mut().events.extend([true, false].map(button));
+    robot.settle();
+    assert_eq!(robot.machine().units_with("mac").count(), 0);
 }
 
 #[test]

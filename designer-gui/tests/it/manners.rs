@@ -70,6 +70,25 @@ fn work_is_recovered_after_a_crash_but_not_from_a_living_window() {
 }
 
 #[test]
+fn recovered_operations_are_saved_although_their_file_is_gone() {
+    let state = tempfile::tempdir().unwrap();
+    let set = |name: &str| {
+        format!(
+            "<osal version=\"0.1\"><operation><name>{name}</name><inputs>1</inputs><outputs>1</outputs></operation></osal>"
+        )
+    };
+    let modules = [(Some(state.path().join("gone.opp")), set("OPENED")), (None, set("OWN"))];
+    let machine = tram_adf::shipped("minimal").unwrap().to_xml();
+    let recovery = serde_json::json!({ "version": 1, "path": null, "machine": machine, "modules": modules });
+    std::fs::write(state.path().join("recovery-1.json"), recovery.to_string()).unwrap();
+
+    let mut robot = keeping_state_in(state.path());
+    robot.click("Recover");
+    let saved = std::fs::read_to_string(robot.save_as("mine.adf").with_extension("opp")).unwrap();
+    assert!(saved.contains("OPENED") && saved.contains("OWN"), "{saved}");
+}
+
+#[test]
 fn the_state_files_of_version_1_still_open() {
     let state = tempfile::tempdir().unwrap();
     for name in ["designer.json", "recovery-1.json"] {

@@ -32,6 +32,17 @@ fn nested_operations_expand_in_the_graph() {
 }
 
 #[test]
+fn a_load_in_a_second_unit_is_no_quicker_than_in_the_first() {
+    let mut robot = Robot::on("quad");
+    robot.click("Operations view");
+    robot.fill("Search operations", "ld32");
+    robot.click_all(&["LD32", "Add to unit"]);
+    let machine = robot.machine();
+    let latencies = machine.units_with("ld32").map(|(unit, id)| machine.units[unit].operations[id].latency(2));
+    assert_eq!(Vec::from_iter(latencies), [Some(3); 2]);
+}
+
+#[test]
 fn renaming_follows_into_units_and_other_definitions() {
     let mut robot = with_new_operation();
     robot.click_all(&["Add to unit", "New operation"]);

@@ -95,6 +95,10 @@ impl UnitInspector {
                 desk.send(Command::Inspect(original.name.clone()));
             }
         });
+        // A field can hand over its text in the frame of the removal, when the index is no longer this operation's.
+        if self.open.is_none() {
+            return;
+        }
         let declared = desk.opset.find(&original.name).map(|operation| desk.opset.operation(operation));
         desk.draft(
             "change pipeline",
