@@ -21,6 +21,7 @@ use tram_support::{Cache, CacheKey, Diagnostic, Diagnostics};
 use tram_tgen::{Backend, Llvm};
 
 use crate::ir;
+use crate::target::verdict;
 use inputs::{Inputs, Translation};
 use library::Library;
 pub use library::find_newlib;
@@ -43,7 +44,8 @@ pub struct Request<'a> {
 /// The whole program, with only what `_start` can reach, and clang's warnings.
 pub fn translate(request: Request) -> Result<(ir::Module, Diagnostics), Diagnostics> {
     let (llvm, cache) = (Llvm::find()?, Cache::open()?);
-    let backend = backend(request)?;
+    let backend = Backend::generate(request.opset, request.selectable, request.order);
+    verdict::enough_operations(&backend)?;
     let library = Library::open(&llvm, &cache, request.order)?;
     let tools = Tools::new(&llvm, &cache, &backend);
     let macros = macros::header(request.opset);
@@ -58,16 +60,6 @@ pub fn translate(request: Request) -> Result<(ir::Module, Diagnostics), Diagnost
         Some(module) => Ok((module, warnings)),
         None => Err(warnings),
     }
-}
-
-fn backend(request: Request) -> Result<Backend, Diagnostic> {
-    let backend = Backend::generate(request.opset, request.selectable, request.order);
-    if let missing @ [_, ..] = &backend.missing()[..] {
-        let message = format!("C needs {}, which the machine neither has nor can emulate", missing.join(", "));
-        let remedy = "add the first of these to a function unit; others may follow from it";
-        return Err(Diagnostic::error("operation-missing", message).with_remedy(remedy));
-    }
-    Ok(backend)
 }
 
 /// All that decides a translation, but for the macros and the contents of headers. Buses and registers do not.

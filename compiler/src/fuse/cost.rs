@@ -6,7 +6,7 @@ use tram_adf::UnitId;
 use tram_osal::{BinaryOp, OpId};
 
 use crate::ir::{Inst, Op, Operand};
-use crate::target::{Range, Target, members};
+use crate::target::{Target, members};
 
 /// About half of all results go to a register, and the rest straight to their reader.
 const RESULT_MOVES: f32 = 0.5;
@@ -82,7 +82,7 @@ impl<'a> Costs<'a> {
 
     /// Adds an instruction so many times, which may be a negative fraction.
     pub fn add(&self, load: &mut Load, op: &Op, inputs: &[Operand], results: usize, times: f32) {
-        let is_long = |input: &&Operand| matches!(input, Operand::Const(word) if self.target.immediates.short_buses(Range::only(*word)) == 0);
+        let is_long = |input: &&Operand| matches!(input, Operand::Const(word) if !self.target.is_short(*word));
         let long = inputs.iter().filter(is_long).count() as f32 * LONG_CONSTANT_MOVES[usize::from(load.repeats)];
         let (id, count, moves) = match op {
             // Both arms are moved to one register.

@@ -7,6 +7,7 @@
 
 use rustc_hash::FxHashSet;
 
+use super::Decide;
 use super::account::{Account, Obstacle};
 use super::appraise::Saving;
 use super::catalogue::Catalogue;
@@ -29,8 +30,7 @@ pub(super) struct Cover<'a, 'g> {
     pub load: Load,
     pub values: &'a mut Values,
     pub account: &'a mut Account,
-    /// Has the last word on each match, given whether it pays.
-    pub decide: &'a dyn Fn(&MatchFacts, bool) -> bool,
+    pub decide: Decide<'a>,
 }
 
 #[derive(Default)]

@@ -92,10 +92,8 @@ impl<'a> Graph<'a> {
 
     /// Adds a node without counting its uses or giving it a place.
     pub fn push(&mut self, inst: Inst, state: State) -> usize {
-        let is_free = inst.guard.is_none()
-            && inst.access.is_none_or(|access| !access.volatile && access.space == 0)
-            && !inst.inputs.contains(&Operand::Undefined);
-        let flat = Action::of(&inst.op).and_then(|action| self.catalogue.meaning(action)).filter(|_| is_free);
+        let flat =
+            Action::of(&inst.op).and_then(|action| self.catalogue.meaning(action)).filter(|_| may_rewrite(&inst));
         let known = flat.map(|flat| bits::known(flat, &inst.inputs, |input| self.facts(inst.inputs[input]).known));
         for (index, &value) in inst.outputs.iter().enumerate() {
             let known = known.as_ref().map_or_else(Known::default, |known| known[index]);
@@ -196,6 +194,13 @@ impl<'a> Graph<'a> {
             && !effects.is_observable()
             && inst.outputs.iter().all(|value| self.values[value].uses == 0)
     }
+}
+
+/// Whether the instruction means no more and no less than its operation's flat form.
+pub(super) fn may_rewrite(inst: &Inst) -> bool {
+    inst.guard.is_none()
+        && inst.access.is_none_or(|access| !access.volatile && access.space == 0)
+        && !inst.inputs.contains(&Operand::Undefined)
 }
 
 fn effects(target: &Target, op: &Op) -> Effects {

@@ -82,7 +82,7 @@ impl Placement {
 }
 
 fn has_effects(node: &Node) -> bool {
-    node.effects.touches_memory() || node.effects.stateful || node.effects.traps
+    !node.effects.is_harmless()
 }
 
 fn must_follow(later: &Node, earlier: &Node) -> bool {

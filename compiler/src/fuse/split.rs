@@ -8,7 +8,7 @@ use tram_osal::OpId;
 use super::bits::{self, Known};
 use super::catalogue::{Catalogue, Pattern, Traits};
 use super::expression::{Action, Arg, Expression};
-use super::graph::Setting;
+use super::graph::{Setting, may_rewrite};
 use super::values::Values;
 use crate::ir::{Inst, Op, Operand, Value};
 
@@ -37,8 +37,7 @@ impl<'a> Splitter<'a> {
 
     fn spelling(&self, inst: &Inst) -> Option<&'a Expression> {
         let Op::Machine(op) = inst.op else { return None };
-        let is_free = inst.guard.is_none() && inst.access.is_none_or(|access| !access.volatile && access.space == 0);
-        self.spellings.get(&op).copied().filter(|_| is_free && !inst.inputs.contains(&Operand::Undefined))
+        self.spellings.get(&op).copied().filter(|_| may_rewrite(inst))
     }
 
     /// Nothing if there is nothing to split.

@@ -11,6 +11,7 @@ mod alias;
 mod cfg;
 mod parse;
 mod print;
+mod sums;
 mod verify;
 
 use index_vec::IndexVec;
@@ -21,6 +22,7 @@ pub(crate) use alias::{Extent, Footprint};
 pub use cfg::Cfg;
 pub use parse::parse;
 pub use print::print;
+pub(crate) use sums::{Sum, Sums};
 pub use verify::verify;
 
 index_vec::define_index_type! {
@@ -371,6 +373,11 @@ impl Op {
             Self::Machine(id) | Self::Requested(id, _) => Some(*id),
             _ => None,
         }
+    }
+
+    /// Whether it has no part in calls, the stack or control, so that it may be copied to another block.
+    pub fn is_plain(&self) -> bool {
+        matches!(self, Self::Machine(_) | Self::Requested(..) | Self::Select | Self::Copy)
     }
 }
 

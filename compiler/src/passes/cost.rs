@@ -24,6 +24,11 @@ impl Arrivals {
     }
 }
 
+/// Whether latency, more than units and buses, is likely to limit the machine.
+pub(super) fn is_wide(target: &Target) -> bool {
+    target.operations_per_cycle() >= 2.5
+}
+
 pub(super) fn latency(inst: &Inst, target: &Target) -> i32 {
     match inst.op {
         Op::Copy => 0,

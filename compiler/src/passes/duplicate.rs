@@ -4,7 +4,7 @@ use index_vec::{IndexVec, index_vec};
 use rustc_hash::FxHashMap;
 
 use super::emit::Renaming;
-use crate::ir::{BlockId, Cfg, End, Function, Inst, Op, Operand, Value};
+use crate::ir::{BlockId, Cfg, End, Function, Operand, Value};
 use crate::target::Target;
 
 const ROUNDS: usize = 2;
@@ -48,10 +48,9 @@ pub(super) fn run(function: &mut Function, target: &Target) {
 /// The blocks that should get a copy, if any.
 fn jumpers(function: &Function, cfg: &Cfg, join: BlockId, largest: usize) -> Option<Vec<BlockId>> {
     let (block, predecessors) = (&function.blocks[join], &cfg.predecessors[join]);
-    let is_plain = |inst: &Inst| matches!(inst.op, Op::Machine(_) | Op::Requested(..) | Op::Select | Op::Copy);
+    let is_plain = block.insts.iter().all(|inst| inst.op.is_plain());
     let is_entered_forwards = predecessors.iter().all(|&from| !cfg.is_retreating(from, join));
-    let suits =
-        block.insts.len() <= largest && block.insts.iter().all(is_plain) && !matches!(block.end, End::Switch(..));
+    let suits = block.insts.len() <= largest && is_plain && !matches!(block.end, End::Switch(..));
     let jumps = |&&from: &&BlockId| {
         matches!(function.blocks[from].end, End::Jump(_)) && function.blocks[from].frequency >= COLD
     };

@@ -109,10 +109,7 @@ impl Folder<'_> {
 
     fn is_pure(&self, inst: &Inst) -> bool {
         match inst.op {
-            Op::Machine(op) => {
-                let effects = self.target.operations[&op].effects;
-                inst.guard.is_none() && !effects.touches_memory() && !effects.stateful
-            }
+            Op::Machine(op) => inst.guard.is_none() && self.target.operations[&op].effects.is_pure(),
             _ => matches!(inst.op, Op::Copy | Op::Select),
         }
     }

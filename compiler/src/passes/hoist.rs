@@ -5,7 +5,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::ir::{BlockId, Cfg, Function, Inst, Line, Op, Operand, Value};
-use crate::target::{Range, Target};
+use crate::target::Target;
 
 pub(super) fn run(function: &mut Function, target: &Target) {
     let cfg = Cfg::new(function);
@@ -17,7 +17,7 @@ pub(super) fn run(function: &mut Function, target: &Target) {
             insts.iter_mut().filter(|inst| !inst.is_call() && inst.op != Op::Copy).flat_map(|inst| &mut inst.inputs)
         {
             let Operand::Const(word) = *operand else { continue };
-            if target.immediates.short_buses(Range::only(word)) != 0 {
+            if target.is_short(word) {
                 continue;
             }
             let before = cfg.dominator[outermost];

@@ -103,8 +103,7 @@ impl Converter<'_> {
     }
 
     fn is_risky(&self, inst: &Inst) -> bool {
-        let effects = inst.op.operation().map(|op| self.target.operations[&op].effects);
-        effects.is_some_and(|effects| effects.touches_memory() || effects.stateful || effects.traps)
+        inst.op.operation().is_some_and(|op| !self.target.operations[&op].effects.is_harmless())
     }
 
     /// How many selections join the arms, if they can be joined: the second must jump to where the first can go.

@@ -4,15 +4,14 @@ use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 use tram_osal::BinaryOp;
 
-use super::reassociate::is_wide;
+use super::cost::is_wide;
 use crate::ir::{Function, Op, Operand, Value};
-use crate::target::{Meaning, Range, Target};
+use crate::target::{Meaning, Target};
 
 /// A sum further back than this many instructions is not worth the register that would keep it.
 const REACH: usize = 32;
 
 pub(super) fn run(function: &mut Function, target: &Target) {
-    let is_short = |word: u32| target.immediates.short_buses(Range::only(word)) != 0;
     let subtract = target.binary(BinaryOp::Sub);
     for block in &mut function.blocks {
         let mut anchors: FxHashMap<Value, Vec<(usize, Value, u32)>> = FxHashMap::default();
@@ -27,8 +26,8 @@ pub(super) fn run(function: &mut Function, target: &Target) {
             let mut forms =
                 std::iter::once((base, word)).chain(near.map(|&(_, sum, known)| (sum, word.wrapping_sub(known))));
             let cheap = forms.find_map(|(from, step)| match subtract {
-                _ if is_short(step) => Some((inst.op.clone(), from, step)),
-                Some(op) if is_short(step.wrapping_neg()) => Some((Op::Machine(op), from, step.wrapping_neg())),
+                _ if target.is_short(step) => Some((inst.op.clone(), from, step)),
+                Some(op) if target.is_short(step.wrapping_neg()) => Some((Op::Machine(op), from, step.wrapping_neg())),
                 _ => None,
             });
             // A wide machine would wait for a chain of sums.

@@ -15,7 +15,7 @@ use crate::generate::{Measure, Memory, Trial};
 use crate::ir::{
     Block, BlockId, Condition, Definition, Edge, End, Extent, Footprint, Function, Inst, Module, Operand, Value,
 };
-use crate::target::{Meaning, Target};
+use crate::target::Target;
 
 /// The size of all the loops that are tried, hottest first, which bounds the time.
 const TRIED_OPERATIONS: usize = 2500;
@@ -84,12 +84,10 @@ fn dependences(found: &SimpleLoop, target: &Target) -> Vec<Vec<(usize, i32)>> {
                 before.extend(last_stateful.replace(index).map(|from| (from, 1)));
             }
             if effects.touches_memory() {
-                let extent = match operation.meaning {
-                    Meaning::Load(size) | Meaning::Store(size) => {
-                        found.as_sum(inst.inputs[0]).map(|(base, offset)| Extent { base, offset, size })
-                    }
-                    _ => None,
-                };
+                let extent = operation
+                    .meaning
+                    .access_size()
+                    .and_then(|size| found.as_sum(inst.inputs[0]).map(|(base, offset)| Extent { base, offset, size }));
                 let footprint = Footprint { writes: effects.writes_memory, access, extent };
                 before.extend(
                     accesses.iter().filter(|(_, it)| it.conflicts_with(&footprint)).map(|&(from, _)| (from, 1)),

@@ -121,7 +121,7 @@ impl Flow {
             return self.onward[self.first[callee]].extend(outputs);
         }
         let is_pure = match inst.op.operation().map(|op| target.operations[&op].effects) {
-            Some(effects) => !effects.touches_memory() && !effects.stateful,
+            Some(effects) => effects.is_pure(),
             None => matches!(inst.op, Op::Copy | Op::Select),
         };
         let (escaping, passed): (&[_], &[_]) = match target.meaning(&inst.op) {

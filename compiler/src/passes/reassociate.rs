@@ -8,17 +8,12 @@ use std::collections::BinaryHeap;
 use rustc_hash::{FxHashMap, FxHashSet};
 use tram_osal::BinaryOp;
 
-use super::cost::Arrivals;
+use super::cost::{Arrivals, is_wide};
 use crate::ir::{Function, Inst, Op, Operand, Value};
 use crate::target::{Meaning, Target};
 
 /// Reordering a longer sum would keep too many of its terms alive at once.
 const MOST_TERMS: usize = 8;
-
-/// Whether latency, more than units and buses, is likely to limit the machine.
-pub(super) fn is_wide(target: &Target) -> bool {
-    target.operations_per_cycle() >= 2.5
-}
 
 pub(super) fn run(function: &mut Function, target: &Target) {
     let uses = function.use_counts();

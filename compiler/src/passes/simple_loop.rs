@@ -1,9 +1,8 @@
 //! Loops of one block, and the sums of a value and a constant within them.
 
-use rustc_hash::FxHashMap;
 use tram_osal::BinaryOp;
 
-use crate::ir::{Block, BlockId, Condition, Edge, End, Function, Op, Operand, Value};
+use crate::ir::{Block, BlockId, Condition, Edge, End, Function, Operand, Sum, Sums, Value};
 use crate::target::{Meaning, Target};
 
 /// A block that branches to itself and calls nothing.
@@ -14,7 +13,7 @@ pub(super) struct SimpleLoop<'a> {
     pub probability: f32,
     pub back: &'a Edge,
     pub exit: &'a Edge,
-    sums: FxHashMap<Value, (Option<Value>, u32)>,
+    sums: Sums<Value>,
 }
 
 impl<'a> SimpleLoop<'a> {
@@ -22,27 +21,25 @@ impl<'a> SimpleLoop<'a> {
         let block = &function.blocks[id];
         let End::Branch(condition, _, edges) = &block.end else { return None };
         let index = edges.iter().position(|edge| edge.target == id).filter(|&index| edges[1 - index].target != id)?;
-        let is_plain = |op: &Op| matches!(op, Op::Machine(_) | Op::Requested(..) | Op::Select | Op::Copy);
-        block.insts.iter().all(|inst| is_plain(&inst.op)).then_some(())?;
+        block.insts.iter().all(|inst| inst.op.is_plain()).then_some(())?;
         let (repeats, probability) = (if index == 0 { *condition } else { !*condition }, block.end.probability(index));
-        let (back, exit, sums) = (&edges[index], &edges[1 - index], FxHashMap::default());
+        let (back, exit, sums) = (&edges[index], &edges[1 - index], Sums::new());
         let mut found = Self { id, block, repeats, probability, back, exit, sums };
         for inst in block.insts.iter().filter(|inst| inst.guard.is_none()) {
             if let (Meaning::Binary(BinaryOp::Add), &[first, second]) = (target.meaning(&inst.op), &inst.inputs[..])
-                && let [Some((base, a)), Some((None, b))] | [Some((None, a)), Some((base, b))] =
-                    [first, second].map(|it| found.as_sum(it))
+                && let [Some(first), Some(second)] = [first, second].map(|it| found.as_sum(it))
             {
-                found.sums.insert(inst.outputs[0], (base, a.wrapping_add(b)));
+                found.sums.note_addition(inst.outputs[0], [first, second]);
             }
         }
         Some(found)
     }
 
     /// An operand as a constant away from a value, or from nothing.
-    pub fn as_sum(&self, operand: Operand) -> Option<(Option<Value>, u32)> {
+    pub fn as_sum(&self, operand: Operand) -> Option<Sum<Value>> {
         match operand {
             Operand::Const(word) => Some((None, word)),
-            Operand::Value(value) => Some(self.sums.get(&value).copied().unwrap_or((Some(value), 0))),
+            Operand::Value(value) => Some(self.sums.of(value)),
             _ => None,
         }
     }

@@ -1,6 +1,6 @@
 //! Cleans the control-flow graph: decided branches, empty blocks, parameters with one source, and straight runs.
 
-use index_vec::{IndexVec, index_vec};
+use index_vec::IndexVec;
 
 use crate::ir::{BlockId, Cfg, Edge, End, Function, Inst, Line, Op, Operand};
 
@@ -84,19 +84,19 @@ pub(super) fn settle_params(function: &mut Function) -> bool {
 
 fn merge_runs(function: &mut Function) -> bool {
     let cfg = Cfg::new(function);
-    let mut is_merged: IndexVec<BlockId, bool> = index_vec![false; function.blocks.len()];
+    let mut changed = false;
     for &id in &cfg.order {
         while let End::Jump(Edge { target: next, args }) = &function.blocks[id].end
             && args.is_empty()
             && cfg.predecessors[*next].len() == 1
         {
             let next = *next;
-            is_merged[next] = true;
+            changed = true;
             let next = std::mem::take(&mut function.blocks[next]);
             let block = &mut function.blocks[id];
             block.insts.extend(next.insts);
             (block.end, block.line) = (next.end, next.line);
         }
     }
-    is_merged.iter().any(|&is_merged| is_merged)
+    changed
 }

@@ -66,6 +66,16 @@ impl Effects {
     pub fn touches_memory(self) -> bool {
         self.reads_memory || self.writes_memory
     }
+
+    /// Whether its results depend on its inputs alone. It may still trap.
+    pub fn is_pure(self) -> bool {
+        !self.touches_memory() && !self.stateful
+    }
+
+    /// Whether it may run anywhere, on any inputs.
+    pub fn is_harmless(self) -> bool {
+        self.is_pure() && !self.traps
+    }
 }
 
 pub(super) fn input_index(flat: &Flat, node: NodeId) -> Option<usize> {
@@ -128,6 +138,14 @@ impl Meaning {
             }
             (Primitive::HardwareLoop, [Some(0), Some(1)], 2) => Self::HardwareLoop,
             _ => Self::Other,
+        }
+    }
+
+    /// The bytes that a load or a store touches.
+    pub fn access_size(self) -> Option<u32> {
+        match self {
+            Self::Load(size) | Self::Store(size) => Some(size),
+            _ => None,
         }
     }
 }

@@ -8,6 +8,7 @@ mod control;
 mod immediates;
 mod meaning;
 mod operations;
+mod recipe;
 mod storage;
 pub(crate) mod verdict;
 
@@ -21,9 +22,10 @@ use tram_support::Diagnostics;
 use crate::ir::{Access, Inst};
 use crate::schedule::Work;
 pub(crate) use control::{Argument, Branch, Control, Test};
-pub(crate) use immediates::{Immediates, Range, Recipe, Source};
+pub(crate) use immediates::{Immediates, Range};
 pub(crate) use meaning::{Effects, Meaning};
 pub(crate) use operations::{Binding, Bindings, Input, Operation, last_address};
+pub(crate) use recipe::{Recipe, Source};
 pub(crate) use storage::{Bank, Cell, Socket};
 
 index_vec::define_index_type! {
@@ -122,6 +124,16 @@ impl<'a> Target<'a> {
 
     pub fn buses_carrying(&self, bits: u32) -> Buses {
         self.buses_carrying[bits as usize]
+    }
+
+    /// Whether a short or a long immediate can bring the word anywhere.
+    pub fn can_carry(&self, word: u32) -> bool {
+        self.immediates.can_carry(Range::only(word))
+    }
+
+    /// Whether the immediate field of some bus holds the word.
+    pub fn is_short(&self, word: u32) -> bool {
+        self.immediates.short_buses(Range::only(word)) != 0
     }
 
     pub fn bank_of(&self, cell: CellId) -> &Bank {

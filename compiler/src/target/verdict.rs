@@ -3,6 +3,7 @@
 use tram_adf::{Direction, Endpoint, Machine, Part, SocketId, SpaceId};
 use tram_osal::{BinaryOp, OpId, Opset};
 use tram_support::{Diagnostic, Diagnostics};
+use tram_tgen::Backend;
 
 use super::operations::{Offered, find};
 use super::storage::Storage;
@@ -23,11 +24,7 @@ pub(crate) fn findings(machine: &Machine, opset: &Opset) -> Vec<Finding> {
         Err(problems) => return problems.iter().map(|problem| finding(machine, problem)).collect(),
     };
     let selectable: Vec<_> = target.selectable().collect();
-    let lacking = tram_tgen::Backend::generate(opset, &selectable, crate::byte_order(machine)).missing().join(", ");
-    let lacking = (!lacking.is_empty()).then(|| {
-        let cause = format!("C needs {lacking}, which the machine neither has nor can emulate");
-        inadequate(cause, "add the first of these to a function unit; others may follow from it")
-    });
+    let lacking = enough_operations(&Backend::generate(opset, &selectable, crate::byte_order(machine))).err();
     // One unconnected port rejects many operations for the same reason.
     let mut reasons: Vec<_> = target.rejected.iter().filter(|it| it.reason.code != "operand-too-wide").collect();
     reasons.dedup_by_key(|rejected| rejected.reason.remedy.clone());
@@ -126,6 +123,17 @@ pub(super) fn essentials(
         (Some(control), Some(load), Some(store)) if !problems.has_errors() => Ok((control, load, store)),
         _ => Err(problems),
     }
+}
+
+pub(crate) fn enough_operations(backend: &Backend) -> Result<(), Diagnostic> {
+    let missing = backend.missing();
+    if missing.is_empty() {
+        return Ok(());
+    }
+    Err(inadequate(
+        format!("C needs {}, which the machine neither has nor can emulate", missing.join(", ")),
+        "add the first of these to a function unit; others may follow from it",
+    ))
 }
 
 pub(super) fn enough_registers(target: &Target) -> Result<(), Diagnostic> {

@@ -158,8 +158,7 @@ impl Writer<'_> {
             let operation = &self.target.operations[op];
             let is_float = self.target.opset.operation(*op).operands().any(|operand| operand.ty.is_float());
             let (effects, is_control) = (operation.effects, self.target.opset.operation(*op).flags.control_flow);
-            suits(operation.meaning)
-                && !(effects.touches_memory() || effects.stateful || effects.traps || is_float || is_control)
+            suits(operation.meaning) && effects.is_harmless() && !is_float && !is_control
         };
         let choices: Vec<_> = self.target.selectable().filter(is_plain).collect();
         let op = choices[self.rng.usize(..choices.len())];

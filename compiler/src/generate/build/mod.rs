@@ -17,7 +17,7 @@ use super::convention::Spot;
 use super::function::Plan;
 use super::memory::find_space;
 use super::traces::TraceId;
-use crate::ir::{BlockId, Extent, Footprint, Function, Inst, Line, Object, Op, Operand, Placement, Value};
+use crate::ir::{BlockId, Extent, Footprint, Function, Inst, Line, Object, Op, Operand, Placement, Sums, Value};
 use crate::schedule::{Guard, Immediate, Label, Node, NodeId, Region, Val, Work};
 use crate::target::verdict::inadequate;
 use crate::target::{Binding, Bindings, Meaning, Target, WORD_BITS, members};
@@ -56,7 +56,7 @@ struct Builder<'a, 's> {
     constants: FxHashMap<Immediate, Val>,
     pending: FxHashMap<Val, Pending>,
     spots: FxHashMap<Spot, Contents>,
-    sums: FxHashMap<Val, (Option<Val>, u32)>,
+    sums: Sums<Val>,
     offsets: FxHashMap<(Val, u32), Val>,
     comparisons: FxHashMap<Val, (Comparison, [Val; 2])>,
     ordering: Ordering,
@@ -81,7 +81,7 @@ pub(super) fn build(plan: &Plan, shared: &mut Shared, trace: TraceId) -> Result<
         constants: FxHashMap::default(),
         pending: FxHashMap::default(),
         spots: FxHashMap::default(),
-        sums: FxHashMap::default(),
+        sums: Sums::new(),
         offsets: FxHashMap::default(),
         comparisons: FxHashMap::default(),
         ordering: Ordering::default(),
@@ -230,13 +230,10 @@ impl Builder<'_, '_> {
             outputs.push(self.new_value(bits.chain(most_bits).min().unwrap_or(WORD_BITS)));
             self.values.insert(output, outputs[index]);
         }
+        let terms = |sums: &Sums<Val>| [0, 1].map(|input| sums.of(inputs[input]));
         match (self.target.meaning(&inst.op), inst.guard) {
-            (Meaning::Binary(BinaryOp::Add), None) => self.note_sum(outputs[0], [inputs[0], inputs[1]]),
-            (Meaning::Binary(BinaryOp::Sub), None) => {
-                if let [(base, first), (None, second)] = [0, 1].map(|input| self.as_sum(inputs[input])) {
-                    self.sums.insert(outputs[0], (base, first.wrapping_sub(second)));
-                }
-            }
+            (Meaning::Binary(BinaryOp::Add), None) => self.sums.note_addition(outputs[0], terms(&self.sums)),
+            (Meaning::Binary(BinaryOp::Sub), None) => self.sums.note_subtraction(outputs[0], terms(&self.sums)),
             (Meaning::Compare(comparison, swapped), None) => {
                 let operands = [swapped, !swapped].map(|input| inputs[usize::from(input)]);
                 self.comparisons.insert(outputs[0], (comparison, operands));
@@ -262,13 +259,10 @@ impl Builder<'_, '_> {
         self.effects.extend((effects.is_observable() || access.volatile).then_some(id));
         let is_constant = matches!(access.object, Object::Symbol(symbol) if self.shared.is_constant(symbol));
         if effects.writes_memory || (effects.reads_memory && !is_constant) {
-            let extent = match operation.meaning {
-                Meaning::Load(size) | Meaning::Store(size) => {
-                    Some((self.as_sum(self.region.nodes[id].inputs[0]), size))
-                }
-                _ => None,
-            };
-            let extent = extent.map(|((base, offset), size)| Extent { base, offset, size });
+            let extent = operation.meaning.access_size().map(|size| {
+                let (base, offset) = self.sums.of(self.region.nodes[id].inputs[0]);
+                Extent { base, offset, size }
+            });
             self.ordering.add_access(
                 &mut self.region.nodes,
                 id,

@@ -43,7 +43,7 @@ impl Builder<'_, '_> {
         };
         self.constants.insert(immediate, value);
         if let Immediate::Word(word) = immediate {
-            self.sums.insert(value, (None, word));
+            self.sums.note_constant(value, word);
         }
         value
     }
@@ -97,23 +97,9 @@ impl Builder<'_, '_> {
         }
         let (add, word) = (self.target.binary(BinaryOp::Add).expect("the verdict demands addition"), self.word(offset));
         let sum = self.compute(add, &[base, word]);
-        self.note_sum(sum, [base, word]);
+        self.sums.note_addition(sum, [self.sums.of(base), (None, offset)]);
         self.offsets.insert((base, offset), sum);
         sum
-    }
-
-    /// A value as a constant away from another, or from nothing.
-    pub fn as_sum(&self, value: Val) -> (Option<Val>, u32) {
-        self.sums.get(&value).copied().unwrap_or((Some(value), 0))
-    }
-
-    pub fn note_sum(&mut self, sum: Val, terms: [Val; 2]) {
-        match terms.map(|term| self.as_sum(term)) {
-            [(base, first), (None, second)] | [(None, first), (base, second)] => {
-                self.sums.insert(sum, (base, first.wrapping_add(second)));
-            }
-            _ => {}
-        }
     }
 
     /// Adds an operation that the compiler chose by itself.
