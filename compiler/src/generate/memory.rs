@@ -89,6 +89,12 @@ impl Memory {
         }
         Ok(Self { variables, pool: Pool::new(low, ends[target.data_space]) })
     }
+
+    /// Places the locals of functions that are no longer recursive, and so get no frame. That happens where a known
+    /// address decides the branch that led to the call.
+    pub fn place_stranded_locals(&mut self, module: &mut Module) {
+        self.pool.end = fix_addresses(module, &self.variables, self.pool.end).next_multiple_of(4);
+    }
 }
 
 /// Places the locals that need no stack from `start` on, and gives their end.
@@ -102,6 +108,7 @@ fn fix_addresses(module: &mut Module, variables: &FxHashMap<SymbolId, (SpaceId, 
             let (locals, end) = place_locals(function, ends[id]);
             if !group.is_recursive {
                 ends[id] = end;
+                function.locals.clear();
             }
             let fix = |operand: &mut Operand| {
                 let (address, offset) = match *operand {

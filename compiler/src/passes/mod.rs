@@ -100,7 +100,7 @@ impl<'a> Pipeline<'a> {
             points_to::run(module, self.target);
         }
         self.conclude("points-to", module)?;
-        let memory = Memory::lay_out(module, self.target)?;
+        let mut memory = Memory::lay_out(module, self.target)?;
         self.run("if-convert", module, if_convert::run)?;
         module.functions_mut().for_each(|function| selects::lower(function, self.target));
         let may_grow = matches!(self.options.sources.level, OptLevel::O2 | OptLevel::O3);
@@ -121,6 +121,7 @@ impl<'a> Pipeline<'a> {
         self.conclude("hardware-loops", module)?;
         self.run("short-offsets", module, offsets::run)?;
         self.run("hoist-constants", module, hoist::run)?;
+        memory.place_stranded_locals(module);
         Ok(memory)
     }
 

@@ -80,3 +80,33 @@ fn random_programs_compute_what_their_ir_says_on_random_machines() {
     assert!(failures.is_empty(), "{}", failures.join("\n"));
     assert!(2 * outcomes.iter().filter(|&outcome| *outcome == Ok(true)).count() > outcomes.len());
 }
+
+#[test]
+fn a_function_keeps_its_locals_when_an_address_rules_out_its_recursion() {
+    let text = "data @byte size 1
+        external @_exit
+        function @_start
+        block b0()
+          v0 = call(@f, 5)
+          call(@_exit, v0)
+          unreachable
+        function @f
+        local size 4
+        block b0(v0)
+          ST32(l0, v0)
+          v1 = EQ(@byte, 2)
+          branch if v1 b1() b2()
+        block b1()
+          call(@f, 1)
+          jump b2()
+        block b2()
+          v2 = LD32(l0)
+          return (v2)";
+    let (machine, opset) = (tram_adf::shipped("quad").unwrap(), Opset::shipped());
+    let (target, module) = (Target::new(&machine, &opset).unwrap(), ir::parse(text, &opset).unwrap());
+    let options = Options { effort: Effort::Quick, ..Options::default() };
+    let program = compile_module(target, module, &options, Default::default()).unwrap().program;
+    let mut simulator = Simulator::new(&machine, &opset, &program, Engine::Interpreter).unwrap();
+    assert!(matches!(simulator.run(1000, &mut std::io::sink()), Ok(Stop::Finished)));
+    assert_eq!(simulator.exit_code(), Some(5));
+}
