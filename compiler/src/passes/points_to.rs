@@ -3,8 +3,11 @@
 //! LLVM loses track of an address that is passed to a function or stepped by a loop. Here a value has a set of
 //! variables, hashed to one word, and every operation passes on the union of its inputs' sets. A variable whose address
 //! is ever stored has *escaped*, and anything loaded may point to any such variable.
+//!
+//! A value with an empty set is a number. As an address, it may point anywhere.
 
 use index_vec::IndexVec;
+use tram_osal::BinaryOp;
 
 use crate::ir::{Definition, End, Function, Inst, Module, Op, Operand, SymbolId, Value};
 use crate::target::{Meaning, Target};
@@ -21,6 +24,11 @@ struct Flow {
     onward: Vec<Vec<usize>>,
     /// Each function's first node, which is for its results. Its values follow.
     first: IndexVec<SymbolId, usize>,
+    /// The functions that compute their results from their arguments alone.
+    is_arithmetic: IndexVec<SymbolId, bool>,
+    /// The operands that a node may be equal to, and those that are subtracted to make it, each with its function.
+    merged: Vec<(SymbolId, Operand, usize)>,
+    subtracted: Vec<(SymbolId, Operand, usize)>,
 }
 
 fn variable(number: usize) -> Variables {
@@ -28,7 +36,7 @@ fn variable(number: usize) -> Variables {
 }
 
 pub(super) fn run(module: &mut Module, target: &Target) {
-    let mut flow = Flow::new(module);
+    let mut flow = Flow::new(module, target);
     for (id, symbol) in module.symbols.iter_enumerated() {
         match &symbol.definition {
             Definition::Function(function) => flow.add_function(module, id, function, target),
@@ -48,6 +56,8 @@ pub(super) fn run(module: &mut Module, target: &Target) {
         flow.onward[results].push(SINK);
     }
     flow.solve();
+    flow.admit_fixed_addresses();
+    flow.solve();
     for (id, symbol) in module.symbols.iter_mut_enumerated() {
         let Definition::Function(function) = &mut symbol.definition else { continue };
         for inst in function.blocks.iter_mut().flat_map(|block| &mut block.insts) {
@@ -60,7 +70,7 @@ pub(super) fn run(module: &mut Module, target: &Target) {
 }
 
 impl Flow {
-    fn new(module: &Module) -> Self {
+    fn new(module: &Module, target: &Target) -> Self {
         let mut count = SINK + 1;
         let take = |symbol| {
             let size = module.function(symbol).map_or(0, |function| 1 + function.value_count as usize);
@@ -68,7 +78,19 @@ impl Flow {
             count - size
         };
         let first = module.symbols.indices().map(take).collect();
-        Self { sets: vec![0; count], onward: vec![Vec::new(); count], first }
+        let fetches = |inst: &Inst| match inst.op.operation() {
+            Some(op) => !target.operations[&op].effects.is_pure(),
+            None => inst.is_call() && !inst.outputs.is_empty(),
+        };
+        let is_arithmetic = |symbol| module.function(symbol).is_some_and(|function| !function.insts().any(fetches));
+        Self {
+            sets: vec![0; count],
+            onward: vec![Vec::new(); count],
+            first,
+            is_arithmetic: module.symbols.indices().map(is_arithmetic).collect(),
+            merged: Vec::new(),
+            subtracted: Vec::new(),
+        }
     }
 
     fn node(&self, function: SymbolId, operand: Operand) -> Option<usize> {
@@ -90,6 +112,14 @@ impl Flow {
         }
     }
 
+    /// Adds an operand that the node may be equal to.
+    fn merge(&mut self, function: SymbolId, operand: Operand, to: usize) {
+        self.add(function, operand, to);
+        if !matches!(operand, Operand::Const(0) | Operand::Undefined) {
+            self.merged.push((function, operand, to));
+        }
+    }
+
     fn add_function(&mut self, module: &Module, id: SymbolId, function: &Function, target: &Target) {
         let results = self.first[id];
         let own = |value: &Value| results + 1 + value.index();
@@ -101,10 +131,10 @@ impl Flow {
                 edge.args
                     .iter()
                     .zip(&function.blocks[edge.target].params)
-                    .for_each(|(&arg, param)| self.add(id, arg, own(param)));
+                    .for_each(|(&arg, param)| self.merge(id, arg, own(param)));
             }
             match &block.end {
-                End::Return(words) => words.iter().for_each(|&word| self.add(id, word, results)),
+                End::Return(words) => words.iter().for_each(|&word| self.merge(id, word, results)),
                 End::Resume { result, .. } => self.add(id, *result, SINK),
                 _ => {}
             }
@@ -116,9 +146,18 @@ impl Flow {
             module.callee(inst).filter(|_| inst.op == Op::Call).and_then(|it| Some((it, module.function(it)?)))
         {
             for (&arg, &param) in inst.inputs[1..].iter().zip(&function.blocks[Function::ENTRY].params) {
-                self.add(id, arg, self.first[callee] + 1 + param.index());
+                self.merge(id, arg, self.first[callee] + 1 + param.index());
+                // A routine may hand an argument on by tests alone, as a shift does on a machine with no shifter.
+                if self.is_arithmetic[callee] {
+                    outputs.iter().for_each(|&output| self.add(id, arg, output));
+                }
             }
             return self.onward[self.first[callee]].extend(outputs);
+        }
+        match (&inst.op, target.meaning(&inst.op)) {
+            (Op::Select, _) => inst.inputs[..2].iter().for_each(|&arm| self.merge(id, arm, outputs[0])),
+            (_, Meaning::Binary(BinaryOp::Sub)) => self.subtracted.push((id, inst.inputs[1], outputs[0])),
+            _ => {}
         }
         let is_pure = match inst.op.operation().map(|op| target.operations[&op].effects) {
             Some(effects) => effects.is_pure(),
@@ -135,6 +174,15 @@ impl Flow {
             passed.iter().for_each(|&input| self.add(id, input, output));
             self.sets[output] |= if is_pure { 0 } else { ESCAPED };
         }
+    }
+
+    /// A value may be a number although its set is not empty: if it is one on some paths, or is a distance between
+    /// addresses. It can then lead to memory that is no variable, such as a buffer at a fixed address.
+    fn admit_fixed_addresses(&mut self) {
+        let numbers = self.merged.iter().filter(|&&(id, operand, to)| self.set(id, operand) == 0 && self.sets[to] != 0);
+        let distances = self.subtracted.iter().filter(|&&(id, operand, _)| self.set(id, operand) != 0);
+        let nodes: Vec<_> = numbers.chain(distances).map(|&(.., node)| node).collect();
+        nodes.into_iter().for_each(|node| self.sets[node] |= ESCAPED);
     }
 
     fn solve(&mut self) {
