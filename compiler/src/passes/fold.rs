@@ -23,8 +23,10 @@ impl Flags {
         let mut flags = Self(vec![false; function.value_count as usize]);
         for inst in cfg.order.iter().flat_map(|&block| &function.blocks[block].insts) {
             let is_flag = |input: usize| flags.contains(inst.inputs[input]);
+            // If-conversion guards these, and then they give any word.
+            let may_get_guard = inst.op.operation().is_some_and(|op| !target.operations[&op].effects.is_harmless());
             let gives_flag = match (&inst.op, target.meaning(&inst.op)) {
-                _ if inst.guard.is_some() => false,
+                _ if inst.guard.is_some() || may_get_guard => false,
                 (Op::Select, _) | (_, Meaning::Binary(BinaryOp::Or | BinaryOp::Xor)) => is_flag(0) && is_flag(1),
                 (_, Meaning::Binary(BinaryOp::And)) => is_flag(0) || is_flag(1),
                 (Op::Machine(op), _) => {

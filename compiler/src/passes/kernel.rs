@@ -20,8 +20,11 @@ pub(super) fn isolate(found: &SimpleLoop, value_count: u32) -> Option<Function> 
     let (back, exit) =
         (Edge { target: ISOLATED, args: found.back.args.clone() }, Edge { target: ISOLATED + 1, args: Vec::new() });
     (block.end, block.frequency) = (End::Branch(found.repeats, 31.0 / 32.0, [back, exit]), 32.0);
+    // There is no frame. The offsets must stay, since they decide which accesses a cut may exchange.
     block.rewrite_operands(|operand| {
-        *operand = if let Operand::Local(..) = operand { Operand::Const(0) } else { *operand }
+        if let Operand::Local(_, offset) = *operand {
+            *operand = Operand::Const(offset as u32);
+        }
     });
     let mut known: FxHashSet<_> = found.definitions().collect();
     let mut params: Vec<_> = block.operands().filter_map(Operand::value).filter(|&value| known.insert(value)).collect();

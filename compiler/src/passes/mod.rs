@@ -15,6 +15,8 @@ mod points_to;
 mod reassociate;
 mod selects;
 mod simple_loop;
+#[cfg(test)]
+mod tests;
 mod tidy;
 
 use tram_support::Diagnostic;

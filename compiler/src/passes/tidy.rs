@@ -2,7 +2,7 @@
 
 use index_vec::IndexVec;
 
-use crate::ir::{BlockId, Cfg, Edge, End, Function, Inst, Line, Op, Operand};
+use crate::ir::{Block, BlockId, Cfg, Edge, End, Function, Inst, Line, Op, Operand, Value};
 
 /// Says whether anything changed.
 pub(super) fn run(function: &mut Function) -> bool {
@@ -28,6 +28,12 @@ fn decide_branches(function: &mut Function) -> bool {
 
 fn skip_empty_blocks(function: &mut Function) -> bool {
     let (cfg, uses, mut changed) = (Cfg::new(function), function.use_counts(), false);
+    // Decided before any edge changes, while the counts are true.
+    let only_passes_on = |block: &Block| {
+        let passed = |param: Value| block.end.operands().filter(|&arg| arg == param.into()).count();
+        block.insts.is_empty() && block.params.iter().all(|&param| uses[param] as usize == passed(param))
+    };
+    let is_empty: IndexVec<BlockId, bool> = function.blocks.iter().map(only_passes_on).collect();
     // Later blocks first, so that each edge is sent on only once.
     for &id in cfg.order.iter().rev() {
         if matches!(function.blocks[id].end, End::Switch(..)) {
@@ -37,10 +43,7 @@ fn skip_empty_blocks(function: &mut Function) -> bool {
             let edge = &function.blocks[id].end.edges()[index];
             let empty = &function.blocks[edge.target];
             let End::Jump(onward) = &empty.end else { continue };
-            let passes_on = |&param| {
-                uses[param] as usize == onward.args.iter().filter(|&&arg| arg == Operand::Value(param)).count()
-            };
-            if !empty.insts.is_empty() || onward.target == edge.target || !empty.params.iter().all(passes_on) {
+            if !is_empty[edge.target] || onward.target == edge.target {
                 continue;
             }
             let source =
