@@ -5,6 +5,9 @@
 //! is ever stored has *escaped*, and anything loaded may point to any such variable.
 //!
 //! A value with an empty set is a number. As an address, it may point anywhere.
+//!
+//! An address is not followed through a comparison or a table's index. A program that rebuilds one from those alone,
+//! and never stores it, needs `--skip-pass points-to`.
 
 use index_vec::IndexVec;
 use tram_osal::BinaryOp;
