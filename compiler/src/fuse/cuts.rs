@@ -23,7 +23,16 @@ const LARGEST_CONE: usize = 256;
 pub(super) struct Cut {
     /// In rising order.
     pub leaves: Operands,
+    /// A bit for each leaf, by a hash. It shows at a glance that most unions are too wide.
+    signature: u64,
     depth: usize,
+}
+
+impl Cut {
+    fn of_leaf(leaf: Operand) -> Self {
+        let bit = leaf.value().map_or(0, |value| value.raw() % u64::BITS);
+        Self { leaves: smallvec::smallvec![leaf], signature: 1 << bit, depth: 0 }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -64,9 +73,12 @@ impl Limits {
         let mut cuts = vec![Cut::default()];
         for &operand in details.inst.inputs.iter().filter(|operand| !matches!(operand, Operand::Const(_))) {
             let below = graph.transparent_source(operand).map_or(&[][..], |(source, _)| &known[source]);
-            let leaf = (opened != Some(operand)).then(|| Cut { leaves: smallvec::smallvec![operand], depth: 0 });
-            let choices = || leaf.iter().chain(below.iter().filter(|cut| cut.depth < self.size));
-            cuts = cuts.iter().flat_map(|cut| choices().filter_map(|other| self.merge(cut, other))).collect();
+            let leaf = (opened != Some(operand)).then(|| Cut::of_leaf(operand));
+            let choices: Vec<_> = leaf.iter().chain(below.iter().filter(|cut| cut.depth < self.size)).collect();
+            for cut in std::mem::take(&mut cuts) {
+                let may_fit = |other: &&&Cut| (cut.signature | other.signature).count_ones() as usize <= self.leaves;
+                cuts.extend(choices.iter().filter(may_fit).filter_map(|other| self.merge(&cut, other)));
+            }
             self.prune(&mut cuts);
         }
         cuts.iter_mut().for_each(|cut| cut.depth += 1);
@@ -74,7 +86,7 @@ impl Limits {
     }
 
     fn merge(self, first: &Cut, second: &Cut) -> Option<Cut> {
-        let mut leaves = first.leaves.clone();
+        let mut leaves = Operands::from_slice(&first.leaves);
         for &leaf in &second.leaves {
             if let Err(place) = leaves.binary_search(&leaf) {
                 if leaves.len() == self.leaves {
@@ -83,7 +95,7 @@ impl Limits {
                 leaves.insert(place, leaf);
             }
         }
-        Some(Cut { leaves, depth: first.depth.max(second.depth) })
+        Some(Cut { leaves, signature: first.signature | second.signature, depth: first.depth.max(second.depth) })
     }
 
     /// Keeps the shallowest cuts of each width.
