@@ -7,8 +7,7 @@ use std::process::ExitCode;
 
 use tram_adf::Machine;
 use tram_osal::Opset;
-use tram_support::{Cache, read_bytes, write_atomic};
-use tram_tgen::{Backend, Llvm, Selection, Substitute};
+use tram_tgen::{Backend, Selection, Substitute};
 
 use crate::machine_args::MachineArgs;
 use crate::opset_args::OpsetArgs;
@@ -41,7 +40,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     report::note(format_args!("Wrote the plugin's sources to {}", folder.display()));
     if args.build {
         let plugin = folder.join("plugin.so");
-        write_atomic(&plugin, read_bytes(backend.build(&Llvm::find()?, &Cache::open()?)?)?)?;
+        backend.write_plugin(&plugin)?;
         report::note(format_args!("Built {}, for -mtriple={}", plugin.display(), backend.triple()));
     }
     Ok(ExitCode::SUCCESS)

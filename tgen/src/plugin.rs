@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use tram_support::{Cache, CacheKey, Diagnostic, write_atomic};
+use tram_support::{Cache, CacheKey, Diagnostic, read_bytes, write_atomic};
 
 use crate::{Backend, Llvm, in_parallel};
 
@@ -42,6 +42,11 @@ impl Backend {
     pub fn write(&self, folder: &Path) -> Result<(), Diagnostic> {
         fs::create_dir_all(folder).map_err(|error| Diagnostic::io("create", folder, &error))?;
         write(folder, &self.sources())
+    }
+
+    /// Builds the plugin with the installed LLVM and the user's cache, and copies it to `path`.
+    pub fn write_plugin(&self, path: &Path) -> Result<(), Diagnostic> {
+        write_atomic(path, read_bytes(self.build(&Llvm::find()?, &Cache::open()?)?)?)
     }
 
     fn own_sources(&self) -> [Source<'_>; 3] {

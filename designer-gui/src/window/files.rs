@@ -7,8 +7,7 @@ use egui::{Context, ViewportCommand};
 use tram_adf::Machine;
 use tram_hdl_gen::Processor;
 use tram_osal::{Module, Opset};
-use tram_support::{Cache, Diagnostics, read_bytes, write_atomic};
-use tram_tgen::Llvm;
+use tram_support::{Diagnostics, write_atomic};
 
 use super::{Designer, Prompt};
 use crate::desk::{Command, View};
@@ -161,7 +160,7 @@ impl Designer {
             Purpose::GeneratePlugin => self.generate(context, "Building the LLVM plugin…", move |machine, opset| {
                 let backend = tram_compiler::backend_for(machine, opset)?;
                 backend.write(&path)?;
-                write_atomic(path.join("plugin.so"), read_bytes(backend.build(&Llvm::find()?, &Cache::open()?)?)?)?;
+                backend.write_plugin(&path.join("plugin.so"))?;
                 Ok(format!("Wrote the LLVM plugin and its sources to {}", path.display()))
             }),
         }
