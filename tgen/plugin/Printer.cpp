@@ -1,6 +1,7 @@
 // Writes the selected program as the text that tram's compiler reads: one item a line, in words parted by spaces.
 //
 //   file PATH                                  numbered in the order in which they appear
+//   forges                                     some function makes a pointer from an integer
 //   data NAME SIZE ALIGN SPACE CONSTANT HEX    followed by its lines `pointer OFFSET @NAME,ADDEND`
 //   function NAME ARGUMENTS                    followed by its lines `local NUMBER SIZE ALIGN` and its blocks
 //   block NUMBER FREQUENCY                     followed by its instructions
@@ -17,6 +18,7 @@
 #include "llvm/CodeGen/PseudoSourceValue.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/InlineAsm.h"
+#include "llvm/IR/InstIterator.h"
 
 #define GET_INSTRINFO_ENUM
 #include "FixedInstructions.inc"
@@ -110,6 +112,8 @@ public:
 
   bool runOnMachineFunction(MachineFunction &MF) override {
     unsigned Arguments = MF.getInfo<FunctionState>()->ExtraArguments + MF.getFunction().isVarArg();
+    if (any_of(instructions(MF.getFunction()), IsaPred<IntToPtrInst>))
+      Out << "forges\n";
     Out << "function " << word(named(MF.getFunction()).getName()) << " " << Arguments << "\n";
     Objects.clear();
     Distinct = 0;
@@ -183,15 +187,27 @@ private:
   }
 
   void printAssembly(const MachineInstr &MI) {
-    Out << " \"" << word(MI.getOperand(InlineAsm::MIOp_AsmString).getSymbolName());
+    StringRef Text = MI.getOperand(InlineAsm::MIOp_AsmString).getSymbolName();
+    Out << " \"" << word(Text);
     for (unsigned I = InlineAsm::MIOp_FirstOperand; I < MI.getNumOperands() && MI.getOperand(I).isImm();) {
       InlineAsm::Flag Group(MI.getOperand(I++).getImm());
       for (unsigned End = I + Group.getNumOperandRegisters(); I < End; ++I)
-        if (Group.isRegUseKind() || Group.isImmKind())
+        if (Text.empty() && (Group.isRegDefKind() || Group.isRegDefEarlyClobberKind()))
+          printTiedInput(MI, I);
+        else if (!Text.empty() && (Group.isRegUseKind() || Group.isImmKind()))
           printOperand(MI.getOperand(I), 0);
     }
     if (MI.mayStore())
       Out << " !barrier";
+  }
+
+  /// An `asm` with no text leaves in each output what its tied input held.
+  void printTiedInput(const MachineInstr &MI, unsigned Output) {
+    unsigned Input;
+    if (MI.isRegTiedToUseOperand(Output, &Input))
+      printOperand(MI.getOperand(Input), 0);
+    else
+      Out << " ?";
   }
 
   void printOperand(const MachineOperand &Operand, int64_t Offset) {

@@ -110,10 +110,8 @@ impl<'a> Reader<'a, '_, '_> {
                 let argument = self.arguments.get(number::<usize>(&index[1..])?).ok_or_else(|| unexpected(index))?;
                 self.values.insert(output, *argument);
             }
-            ("INLINEASM", outputs, ["\"", inputs @ ..]) => {
-                // Inputs that are tied to an output come last.
-                let tied = inputs[inputs.len().saturating_sub(outputs.len())..].iter().copied();
-                self.aliases.extend(outputs.iter().copied().zip(tied.chain(std::iter::repeat("?"))));
+            ("INLINEASM", outputs, ["\"", tied @ ..]) => {
+                self.aliases.extend(outputs.iter().copied().zip(tied.iter().copied()));
             }
             ("PHI", _, operands) => {
                 let words: HashMap<_, _> = operands.chunks_exact(2).map(|pair| (&pair[1][1..], pair[0])).collect();

@@ -8,19 +8,24 @@ use tram_support::Diagnostic;
 /// One module's listing, cut into its definitions.
 pub(super) struct Listing {
     pub files: Vec<String>,
+    pub forges_pointers: bool,
     /// The lines of each function and variable, by name.
     pub definitions: HashMap<String, String>,
 }
 
 impl Listing {
     pub fn parse(text: &str) -> Self {
-        let mut listing = Self { files: Vec::new(), definitions: HashMap::new() };
+        let mut listing = Self { files: Vec::new(), forges_pointers: false, definitions: HashMap::new() };
         let mut definitions: Vec<(String, String)> = Vec::new();
         for line in text.split_inclusive('\n') {
             let mut words = line.split_ascii_whitespace();
             match (words.next(), words.next().unwrap_or_default()) {
                 (Some("file"), path) => {
                     listing.files.push(unescape(path));
+                    continue;
+                }
+                (Some("forges"), _) => {
+                    listing.forges_pointers = true;
                     continue;
                 }
                 (Some("function" | "data"), name) => definitions.push((unescape(name), String::new())),

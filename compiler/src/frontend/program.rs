@@ -44,7 +44,7 @@ pub(super) fn read(text: String, request: Request, backend: &Backend, routine: R
         request,
         operations: backend.instructions().iter().map(|each| (each.name.as_str(), each.op)).collect(),
         routine,
-        module: Module { files: listing.files.clone(), ..Module::default() },
+        module: Module { files: listing.files.clone(), forges_pointers: listing.forges_pointers, ..Module::default() },
         listings: vec![listing],
         symbols: HashMap::new(),
         names: PROVIDED.map(String::from).into(),

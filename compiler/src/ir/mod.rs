@@ -48,6 +48,8 @@ pub struct Module {
     pub symbols: IndexVec<SymbolId, Symbol>,
     /// The source files that [`Line::file`] counts.
     pub files: Vec<String>,
+    /// Whether the program makes pointers from integers, which it may have come by in any way.
+    pub forges_pointers: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]

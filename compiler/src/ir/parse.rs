@@ -90,6 +90,8 @@ impl<'a> Parser<'a> {
     fn item(&mut self, module: &mut Module) -> Parsed<()> {
         if self.eat("file") {
             module.files.push(unescape(self.word()?)?);
+        } else if self.eat("forges") {
+            module.forges_pointers = true;
         } else if let ["external" | "data" | "function", ..] = self.rest {
             let (kind, name) = (self.word()?, unescape(self.word()?.trim_start_matches('@'))?);
             let definition = match kind {

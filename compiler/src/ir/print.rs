@@ -24,6 +24,7 @@ pub(super) const PSEUDO_OPERATIONS: [(&str, Op); 10] = [
 pub fn print(module: &Module, opset: &Opset) -> String {
     let printer = Printer { module, opset };
     let mut lines: Vec<String> = module.files.iter().map(|file| format!("file {}", escape(file))).collect();
+    lines.extend(module.forges_pointers.then(|| "forges".into()));
     for (id, symbol) in module.symbols.iter_enumerated() {
         let name = printer.symbol(id, 0);
         match &symbol.definition {

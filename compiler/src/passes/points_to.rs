@@ -6,8 +6,8 @@
 //!
 //! A value with an empty set is a number. As an address, it may point anywhere.
 //!
-//! An address is not followed through a comparison or a table's index. A program that rebuilds one from those alone,
-//! and never stores it, needs `--skip-pass points-to`.
+//! An address is not followed through a comparison or a table's index. To rebuild one from those, a program has to
+//! cast an integer to a pointer, and if it does that anywhere, every variable counts as escaped.
 
 use index_vec::IndexVec;
 use tram_osal::BinaryOp;
@@ -40,6 +40,9 @@ fn variable(number: usize) -> Variables {
 
 pub(super) fn run(module: &mut Module, target: &Target) {
     let mut flow = Flow::new(module, target);
+    if module.forges_pointers {
+        flow.sets[SINK] = Variables::MAX;
+    }
     for (id, symbol) in module.symbols.iter_enumerated() {
         match &symbol.definition {
             Definition::Function(function) => flow.add_function(module, id, function, target),

@@ -58,7 +58,7 @@ pub fn program(target: &Target, rng: &mut Rng) -> Module {
     }
     Module {
         symbols: definitions.into_iter().map(|(name, definition)| Symbol { name, definition }).collect(),
-        files: Vec::new(),
+        ..Module::default()
     }
 }
 
