@@ -3,7 +3,10 @@
 
 #define GET_INSTRINFO_ENUM
 #define GET_INSTRINFO_MC_DESC
+// As enumerators, the flags would send each shift in the table through all of LLVM's overloads of `<<`.
+#define MCID (int)MCID
 #include "Instructions.inc"
+#undef MCID
 
 namespace tram {
 using namespace llvm::Tram;
@@ -28,6 +31,6 @@ const Capabilities &capabilities() {
 
 void initInstructions(MCInstrInfo &Info) { InitTramMCInstrInfo(&Info); }
 
-std::unique_ptr<Selector> createSelector(TargetMachine &TM) { return std::make_unique<Matcher>(TM); }
+Selector *createSelector(TargetMachine &TM) { return new Matcher(TM); }
 
 } // namespace tram

@@ -187,7 +187,8 @@ private:
 
 struct SelectionPass : SelectionDAGISelLegacy {
   static inline char ID = 0;
-  explicit SelectionPass(TargetMachine &TM) : SelectionDAGISelLegacy(ID, createSelector(TM)) {}
+  explicit SelectionPass(TargetMachine &TM)
+      : SelectionDAGISelLegacy(ID, std::unique_ptr<SelectionDAGISel>(createSelector(TM))) {}
   StringRef getPassName() const override { return "tram instruction selection"; }
 };
 

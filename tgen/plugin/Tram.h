@@ -65,7 +65,8 @@ private:
 // Tables.cpp: all that depends on the operation set.
 const Capabilities &capabilities();
 void initInstructions(MCInstrInfo &Info);
-std::unique_ptr<Selector> createSelector(TargetMachine &TM);
+/// The caller owns it. Instantiating `unique_ptr` would double the time that Tables.cpp takes to compile.
+Selector *createSelector(TargetMachine &TM);
 void expand(unsigned Opcode, Expander &E);
 
 class Lowering : public TargetLowering {
