@@ -71,6 +71,17 @@ void defineCallsOf(Module &M, StringRef ListName, StringRef Caller, bool Backwar
   Build->CreateRetVoid();
 }
 
+/// For big-endian SPARC, clang passes a `long double` by its address, but its `va_arg` reads one in place.
+void passExtraLongDoublesByValue(Function &F) {
+  for (Instruction &I : instructions(F))
+    if (auto *Call = dyn_cast<CallBase>(&I))
+      for (unsigned Index = Call->getFunctionType()->getNumParams(); Index < Call->arg_size(); ++Index)
+        if (Type *T = Call->getParamByValType(Index); T && T->isDoubleTy()) {
+          Call->setArgOperand(Index, IRBuilder<>(Call).CreateLoad(T, Call->getArgOperand(Index)));
+          Call->setAttributes(Call->getAttributes().removeParamAttributes(F.getContext(), Index));
+        }
+}
+
 /// Whether any call passes a float as an extra argument, without which no format can print one.
 bool passesExtraFloat(Module &M) {
   for (Function &F : M)
@@ -210,6 +221,7 @@ struct Close : PassInfoMixin<Close> {
     defineMainCall(M);
     defineCallsOf(M, "llvm.global_ctors", "__tram_call_constructors", false);
     defineCallsOf(M, "llvm.global_dtors", "__tram_call_destructors", true);
+    for_each(M, passExtraLongDoublesByValue);
     specialiseFormatters(M);
     for (GlobalValue &Global : M.global_values())
       if (Global.hasExternalWeakLinkage())

@@ -38,6 +38,15 @@ fn printf_with_few_conversions() {
     assert_eq!(calls.par_iter().enumerate().flat_map(compare).collect::<Vec<_>>(), [""; 0]);
 }
 
+/// clang passes `long double`, complex numbers and extra arguments differently in the two byte orders.
+#[test]
+fn calls_in_both_byte_orders() {
+    let settings = [("quad", "-O2"), ("big-endian", "-O0"), ("big-endian", "-O2")];
+    let compare = |name| compare(&repository(&format!("cli/tests/c/{name}.c")), &settings);
+    let programs = ["language/varargs", "language/complex", "library/long_double"];
+    assert_eq!(programs.par_iter().flat_map(compare).collect::<Vec<_>>(), [""; 0]);
+}
+
 #[test]
 fn arithmetic_routines_agree_with_the_hosts_hardware() {
     let (sandbox, runtime) = (Sandbox::new(), repository("compiler/runtime/arithmetic"));
