@@ -48,6 +48,10 @@ impl Builder {
 
     /// Adds a primitive whose operands already have the right widths, or finds a node that equals it.
     pub(super) fn add(&mut self, primitive: Primitive, operands: &[NodeId], width: u32) -> NodeId {
+        if primitive == Primitive::StreamRead {
+            // Hardware sees the status as it was before the read, so any later query must be this one.
+            self.intern(Primitive::StreamAvailable, &[], 1);
+        }
         self.fold(primitive, operands, width)
             .or_else(|| self.simplify(primitive, operands, width))
             .unwrap_or_else(|| self.intern(primitive, operands, width))

@@ -6,6 +6,15 @@ use tram_osal::{Dag, DagNode, Flat, Opset, Ports, Primitive, Samples, mask};
 use crate::{operation, opset_with, seeded};
 
 #[test]
+fn the_status_of_a_stream_is_that_before_the_read() {
+    let dag = "OP(stream_in, IO(1), IO(2)); OP(stream_in_status, IO(1), IO(3));";
+    let opset = opset_with([operation("TAKE", 1, 2, &[dag])]);
+    let flat = opset.flatten(opset.require("TAKE").unwrap()).unwrap();
+    let place = |primitive| flat.nodes.iter().position(|node| node.primitive == primitive).unwrap();
+    assert!(place(Primitive::StreamAvailable) < place(Primitive::StreamRead));
+}
+
+#[test]
 fn derived_operations_fold_to_the_obvious_nodes() {
     let opset = Opset::shipped();
     let cases = [
