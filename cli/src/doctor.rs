@@ -23,11 +23,7 @@ pub fn run(_: Args) -> anyhow::Result<ExitCode> {
         ("xz", version("xz", "--version", "xz-utils", "unpacking newlib")),
         ("cache", cache()),
     ];
-    let optional = [
-        ("opsets", opsets()),
-        ("GHDL", version("ghdl", "--version", "ghdl", "`tram cosim` and `tram hdl --synth`")),
-        ("Yosys", version("yosys", "-V", "yosys", "`tram hdl --synth`")),
-    ];
+    let optional = [("opsets", opsets()), ("GHDL", ghdl()), ("Yosys", yosys())];
 
     let mut out = io::stdout();
     writeln!(out, "tram {}", env!("CARGO_PKG_VERSION"))?;
@@ -51,6 +47,14 @@ fn llvm() -> Result<String, Diagnostic> {
     let llvm = Llvm::find()?;
     Llvm::run(llvm.tool("llc").arg("--version"))?;
     Ok(format!("{} in {}", llvm.version(), llvm.prefix().display()))
+}
+
+pub fn ghdl() -> Result<String, Diagnostic> {
+    version("ghdl", "--version", "ghdl", "`tram cosim` and `--synth`")
+}
+
+pub fn yosys() -> Result<String, Diagnostic> {
+    version("yosys", "-V", "yosys", "`--synth`")
 }
 
 fn cache() -> Result<String, Diagnostic> {

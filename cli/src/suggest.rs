@@ -15,7 +15,7 @@ use tram_support::grouped;
 use crate::columns::aligned;
 use crate::explore::{LimitArgs, TaskArgs, duration, positive, watch};
 use crate::interrupt::INTERRUPTED;
-use crate::report;
+use crate::{doctor, report};
 
 /// Find custom operations that make programs faster, and add them to the machine
 ///
@@ -59,6 +59,10 @@ fn weight(text: &str) -> Result<f64, &'static str> {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
+    if args.synth {
+        // Better missed now than after the search.
+        doctor::ghdl().and_then(|_| doctor::yosys())?;
+    }
     let task = args.task.load()?;
     let mut options = SuggestOptions::default();
     (options.limits, options.operations, options.units) =

@@ -65,7 +65,8 @@ fn suggested_operations_are_used_and_save_what_is_claimed() {
     let sandbox = sandbox();
     let options = ["--trials", "1", "--max-operations", "1", "--max-inputs", "3", "--max-outputs", "1", "-o", "out"];
     // Yosys would take minutes. This finds one LUT in GHDL's netlist, and another if that has the new unit.
-    let yosys = r#"cell='{"type": "SB_LUT4", "connections": {}}'
+    let yosys = r#"[ "$1" = -V ] && exit
+        cell='{"type": "SB_LUT4", "connections": {}}'
         for word in $*; do case $last in -top) top=$word ;; -json) file=${word%;} ;; esac; last=$word; done
         grep -qi custom *.v && more=", \"b\": $cell"
         echo "{\"modules\": {\"$top\": {\"cells\": {\"a\": $cell$more}}}}" >"$file""#;
@@ -93,6 +94,14 @@ fn suggested_operations_are_used_and_save_what_is_claimed() {
     sandbox.tram(&[&["suggest", SOURCE][..], &custom, &options].concat()).success();
     assert!(sandbox.read("out/suggested.opp").contains(&format!("<name>{name}</name>")));
     assert_eq!(json(&sandbox, "out/suggested.json")["after"]["cycles"], run(&sandbox, &custom).1);
+}
+
+#[test]
+fn a_broken_yosys_is_noticed_before_the_search() {
+    let sandbox = sandbox();
+    let mut suggest = sandbox.tram_command(&["suggest", "-a", "quad", SOURCE, "--synth", "-o", "out"]);
+    let stderr = Outcome::of(suggest.env("PATH", stand_in(&sandbox, "yosys", "exit 1"))).expect_status(1).stderr;
+    assert!(stderr.contains("apt install yosys") && !sandbox.path("out").exists(), "{stderr}");
 }
 
 #[test]
