@@ -13,7 +13,7 @@ use tram_adf::Machine;
 use tram_osal::Opset;
 use tram_program::Program;
 use tram_sim::{Area, Cause, Engine, Fault, Simulator, Stop};
-use tram_support::{Diagnostic, read_bytes, write_atomic};
+use tram_support::{AtomicFile, Diagnostic, read_bytes};
 
 use crate::interrupt::INTERRUPTED;
 use crate::machine_args::MachineArgs;
@@ -144,10 +144,14 @@ pub fn simulate(args: &SimArgs, machine: &Machine, opset: &Opset, program: &Prog
     };
     let mut simulator = Simulator::new(machine, opset, program, engine)?;
     args.loads.apply(&mut simulator)?;
-    // A dump that cannot be made is better refused before a long run.
-    let check = |area| simulator.dump(area).map(|_| area);
-    let dumps =
-        args.dump.iter().map(|(area, _)| check(simulator.find_area(area)?)).collect::<Result<Vec<Area>, _>>()?;
+    // What cannot be written is better refused before a long run.
+    let mut dumps = Vec::new();
+    for (area, file) in &args.dump {
+        let area = simulator.find_area(area)?;
+        simulator.dump(area)?;
+        dumps.push((area, AtomicFile::create(file)?));
+    }
+    let stats = args.stats.as_ref().map(AtomicFile::create).transpose()?;
     let mut traces = Traces::create(args.bus_trace.as_deref(), args.waveform.as_deref())?;
 
     let limit = args.max_cycles.unwrap_or(u64::MAX);
@@ -157,11 +161,11 @@ pub fn simulate(args: &SimArgs, machine: &Machine, opset: &Opset, program: &Prog
 
     traces.keep()?;
     let statistics = simulator.statistics();
-    if let Some(path) = &args.stats {
-        write_atomic(path, serde_json::to_string_pretty(&statistics).context("cannot format the statistics")? + "\n")?;
+    if let Some(file) = stats {
+        file.finish(serde_json::to_string_pretty(&statistics).context("cannot format the statistics")? + "\n")?;
     }
-    for (&area, (_, file)) in dumps.iter().zip(&args.dump) {
-        write_atomic(file, simulator.dump(area)?)?;
+    for (area, file) in dumps {
+        file.finish(simulator.dump(area)?)?;
     }
     if args.utilisation {
         report::note(tables::utilisation(&simulator));

@@ -13,9 +13,7 @@ const MOST_LINKS: usize = 40;
 
 /// Replaces the file at `path` with `contents`, or leaves it as it was. See [`AtomicFile`].
 pub fn write_atomic(path: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> Result<(), Diagnostic> {
-    let mut file = AtomicFile::create(&path)?;
-    file.write_all(contents.as_ref()).map_err(|error| Diagnostic::io("write", path.as_ref(), &error))?;
-    file.keep()
+    AtomicFile::create(path)?.finish(contents)
 }
 
 /// A buffered file that takes its place only when it is [kept](Self::keep). The folder must exist.
@@ -41,6 +39,12 @@ impl AtomicFile {
     /// Puts what was written in place of the old contents.
     pub fn keep(mut self) -> Result<(), Diagnostic> {
         self.replace().map_err(|error| Diagnostic::io("write", &self.path, &error))
+    }
+
+    /// Writes the last of the contents, and [keeps](Self::keep) the file.
+    pub fn finish(mut self, contents: impl AsRef<[u8]>) -> Result<(), Diagnostic> {
+        self.write_all(contents.as_ref()).map_err(|error| Diagnostic::io("write", &self.path, &error))?;
+        self.keep()
     }
 
     fn open(path: &Path) -> io::Result<Self> {

@@ -82,6 +82,15 @@ fn memory_is_loaded_and_dumped() {
 }
 
 #[test]
+fn a_file_that_cannot_be_written_is_refused_before_the_run() {
+    for option in [["--stats", "nowhere/out"], ["--dump", "last=nowhere/out"]] {
+        let outcome = sim(&sandbox(), &option).expect_status(125);
+        assert_has(&outcome.stderr, &["cannot write", "nowhere/out"]);
+        assert_eq!(outcome.stdout, "");
+    }
+}
+
+#[test]
 fn a_fault_and_a_runaway_say_where_they_are_and_leave_statistics() {
     let sandbox = sandbox();
     let outcome = sim(&sandbox, &["--max-cycles", "10", "--stats", "s"]).expect_status(125);
