@@ -1,6 +1,6 @@
 //! `tram hdl` and `tram cosim`.
 
-use tram_adf::{Part, Signature};
+use tram_adf::{Extension, Part, Signature};
 
 use crate::harness::{Outcome, Sandbox, repository};
 
@@ -69,6 +69,16 @@ fn cosim_accepts_the_generated_core_and_names_a_fault_in_an_edited_one() {
 
     let without_ghdl = Outcome::of(sandbox.tram_command(&["cosim", "-a", "minimal", "hi.tceasm"]).env("PATH", ""));
     assert!(without_ghdl.expect_status(1).stderr.contains("apt install ghdl"));
+}
+
+#[test]
+fn cosim_accepts_a_negative_number_on_a_bus_of_over_64_bits() {
+    let sandbox = Sandbox::new();
+    let mut machine = tram_adf::shipped("minimal").unwrap();
+    machine.buses.iter_mut().for_each(|bus| (bus.width, bus.immediate_extension) = (96, Extension::Sign));
+    machine.save(sandbox.path("wide.adf")).unwrap();
+    sandbox.write("minus.tceasm", GREETING.replace("104", "-2"));
+    sandbox.tram(&["cosim", "-a", "wide.adf", "minus.tceasm"]).success();
 }
 
 #[test]
