@@ -15,10 +15,13 @@ impl Simulator {
     pub fn find_code(&self, text: &str) -> Result<Vec<u32>, Diagnostic> {
         let program = &self.program;
         let error = |message: String| Diagnostic::error("code-place", message);
-        if let Some(address) = parse_number(text.trim_start_matches('*')) {
+        let instruction_at = |address: u64| {
             let length = program.instructions.len();
             let outside = || error(format!("the program has only {length} instructions"));
-            return if address < length as u64 { Ok(vec![address as u32]) } else { Err(outside()) };
+            if address < length as u64 { Ok(vec![address as u32]) } else { Err(outside()) }
+        };
+        if let Some(address) = parse_number(text.trim_start_matches('*')) {
+            return instruction_at(address);
         }
         if let Some((file, line)) =
             text.rsplit_once(':').and_then(|(file, line)| Some((file, line.parse::<u32>().ok()?)))
@@ -36,14 +39,15 @@ impl Simulator {
                     .with_suggestion(file, &program.source_files)),
             };
         }
-        let procedures = program.procedures.iter().map(|procedure| (&procedure.name, procedure.start));
+        let procedures = program.procedures.iter().map(|procedure| (&procedure.name, procedure.start.into()));
         let labels = program.symbols.iter().filter(|symbol| symbol.space.is_none());
-        let names = procedures.chain(labels.map(|symbol| (&symbol.name, symbol.address as u32)));
-        names.clone().find(|(name, _)| *name == text).map(|(_, address)| vec![address]).ok_or_else(|| {
+        let names = procedures.chain(labels.map(|symbol| (&symbol.name, symbol.address)));
+        let (_, address) = names.clone().find(|(name, _)| *name == text).ok_or_else(|| {
             error(format!("the program has no procedure or label `{text}`"))
                 .with_remedy("a C function that was inlined everywhere can be reached by file:line")
                 .with_suggestion(text, names.map(|(name, _)| name))
-        })
+        })?;
+        instruction_at(address)
     }
 }
 

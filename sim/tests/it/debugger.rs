@@ -3,8 +3,9 @@
 use std::io::sink;
 use std::sync::atomic::AtomicBool;
 
+use tram_osal::Opset;
 use tram_program::parse_endpoint;
-use tram_sim::{Breakpoint, Cause, Debugger, InFlight, Pause};
+use tram_sim::{Breakpoint, Cause, Debugger, Engine, InFlight, Pause, Simulator};
 
 use crate::engines::state;
 use crate::lab::{load, value};
@@ -37,6 +38,10 @@ fn places_are_addresses_procedures_labels_or_lines() {
     {
         assert!(simulator.find_code(place).unwrap_err().message.contains(cause), "{place}");
     }
+    let (machine, opset, mut program) = (simulator.machine(), Opset::shipped(), simulator.program().clone());
+    program.symbols.iter_mut().filter(|symbol| symbol.name == "bump").for_each(|symbol| symbol.address = 1 << 32);
+    let simulator = Simulator::new(machine, &opset, &program, Engine::Interpreter).unwrap();
+    assert!(simulator.find_code("bump").unwrap_err().message.contains("only 5"));
 }
 
 #[test]
