@@ -14,6 +14,10 @@ use tram_support::{Diagnostic, Source, read_bytes, write_atomic};
 use crate::design::FILE_LIST;
 use crate::tool;
 
+const TESTBENCH: &str = "tram_tb.vhd";
+/// The first row of a trace. Users keep the VHDL that they have edited, and its testbench with it.
+const TRACE_VERSION: &str = "version 1";
+
 /// How a program is run on both sides.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -177,7 +181,7 @@ impl Testbench {
     fn start(folder: &Path, options: CosimOptions) -> Result<Self, Diagnostic> {
         let files = Source::read(folder.join(FILE_LIST))?;
         let files: Vec<_> = files.text().lines().map(str::trim).filter(|name| !name.is_empty()).collect();
-        if !files.contains(&"tram_tb.vhd") {
+        if !files.contains(&TESTBENCH) {
             return Err(Diagnostic::error("hdl-cosim", format!("{} holds no testbench", folder.display()))
                 .with_remedy("write it with tram hdl --program"));
         }
@@ -194,7 +198,14 @@ impl Testbench {
         command.stdout(Stdio::piped()).stderr(errors.try_clone().map_err(scratch)?);
         let mut ghdl = command.spawn().map_err(|error| tool::cannot_start(&command, &error))?;
         let trace = BufReader::new(ghdl.stdout.take().expect("it is piped"));
-        Ok(Self { ghdl, trace, errors, message: String::new() })
+        let mut testbench = Self { ghdl, trace, errors, message: String::new() };
+        if testbench.next_row()?.is_none_or(|row| row.trim_end() != TRACE_VERSION) {
+            let file = folder.join(TESTBENCH);
+            let message = format!("the trace that {} prints does not start with `{TRACE_VERSION}`", file.display());
+            return Err(Diagnostic::error("hdl-cosim", message)
+                .with_remedy("use the tram that wrote it, or take that file from a new tram hdl --program"));
+        }
+        Ok(testbench)
     }
 
     /// The next cycle's row; none once the testbench has ended normally.

@@ -78,6 +78,9 @@ begin
     variable address  : natural;
     variable finished : boolean := false;
   begin
+    if TRACE then
+      write(output, "trace version 1" & LF);
+    end if;
     loop
       wait until rising_edge(clk) and rst = '0' and stall = '0';
       if executing /= '1' then
