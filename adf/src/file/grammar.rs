@@ -37,16 +37,23 @@ enum Value {
     Decimal,
     /// A whole number from the first to the second, inclusive.
     Number(u64, u64),
+    /// The number 1, which an empty element means too.
+    One,
     Word(&'static [&'static str]),
 }
 
 const NATURAL: Value = Value::Number(0, u32::MAX as u64);
 const POSITIVE: Value = Value::Number(1, u32::MAX as u64);
-const ONE: Value = Value::Number(1, 1);
+/// An empty element means false.
 const BOOLEAN: Value = Value::Word(&["true", "false", "1", "0", ""]);
 
 const fn group(name: &'static str, children: &'static [Rule]) -> Rule {
     Rule { name, count: Count::One, attributes: &[], content: Content::InOrder(children) }
+}
+
+/// The order of children that each stand once carries no meaning.
+const fn unordered(name: &'static str, children: &'static [Rule]) -> Rule {
+    Rule { content: Content::AnyOrder(children), ..group(name, &[]) }
 }
 
 const fn leaf(name: &'static str, value: Value) -> Rule {
@@ -70,7 +77,11 @@ const fn flag(name: &'static str) -> Rule {
 }
 
 const fn named(name: &'static str, children: &'static [Rule]) -> Rule {
-    Rule { attributes: &[("name", Value::Any)], ..many(group(name, children)) }
+    with_name(group(name, children))
+}
+
+const fn with_name(rule: Rule) -> Rule {
+    Rule { attributes: &[("name", Value::Any)], ..many(rule) }
 }
 
 const fn of_operand(rule: Rule) -> Rule {
@@ -84,7 +95,7 @@ const SOCKETS: Rule = many(leaf("connects-to", Value::Any));
 const SPACE: Rule = leaf("address-space", Value::Any);
 
 const TERMS: &[Rule] =
-    &[group("bool", &[NAME, leaf("index", NATURAL)]), group("unit", &[NAME, leaf("port", Value::Any)])];
+    &[unordered("bool", &[NAME, leaf("index", NATURAL)]), unordered("unit", &[NAME, leaf("port", Value::Any)])];
 const CONDITIONS: &[Rule] = &[choice("simple-expr", 1, TERMS), choice("inverted-expr", 1, TERMS)];
 const GUARDS: &[Rule] = &[
     flag("always-true"),
@@ -98,14 +109,17 @@ const BUS: &[Rule] = &[
     WIDTH,
     many(choice("guard", 1, GUARDS)),
     named("segment", &[leaf("writes-to", Value::Any)]),
-    Rule { content: Content::AnyOrder(&[EXTENSION, leaf("width", NATURAL)]), ..group("short-immediate", &[]) },
+    unordered("short-immediate", &[EXTENSION, leaf("width", NATURAL)]),
 ];
 const CONNECTION: &[Rule] = &[leaf("bus", Value::Any), leaf("segment", Value::Any)];
 
 const PORT: Rule = named("port", &[SOCKETS, WIDTH, flag("triggers"), flag("sets-opcode"), flag("no-register")]);
 const USAGE: &[Rule] = &[leaf("start-cycle", NATURAL), leaf("cycles", POSITIVE)];
-const PIPELINE: &[Rule] =
-    &[named("resource", USAGE), of_operand(group("reads", USAGE)), of_operand(group("writes", USAGE))];
+const PIPELINE: &[Rule] = &[
+    with_name(unordered("resource", USAGE)),
+    of_operand(unordered("reads", USAGE)),
+    of_operand(unordered("writes", USAGE)),
+];
 const OPERATION: &[Rule] = &[NAME, of_operand(leaf("bind", Value::Any)), group("pipeline", PIPELINE)];
 const CONTROL_UNIT: &[Rule] = &[
     PORT,
@@ -129,15 +143,15 @@ const REGISTER_FILE: &[Rule] = &[
     FILE_PORT,
     optional(leaf("zero-register", BOOLEAN)),
 ];
-const TEMPLATE: Rule = named("template", &[many(group("slot", &[NAME, WIDTH]))]);
+const TEMPLATE: Rule = named("template", &[many(unordered("slot", &[NAME, WIDTH]))]);
 const IMMEDIATE_UNIT: &[Rule] = &[
     FILE_KIND,
     leaf("size", POSITIVE),
     WIDTH,
     leaf("max-reads", NATURAL),
-    leaf("max-writes", ONE),
+    leaf("max-writes", Value::One),
     optional(leaf("guard-latency", POSITIVE)),
-    optional(leaf("latency", ONE)),
+    optional(leaf("latency", Value::One)),
     EXTENSION,
     FILE_PORT,
     TEMPLATE,
@@ -150,7 +164,7 @@ const ADDRESS_SPACE: &[Rule] = &[
     many(leaf("numerical-id", NATURAL)),
 ];
 const FORMAT: &[Rule] = &[
-    named("ota-operand", &[optional(leaf("type", Value::Any)), optional(leaf("direction", Value::Any))]),
+    with_name(unordered("ota-operand", &[optional(leaf("type", Value::Any)), optional(leaf("direction", Value::Any))])),
     many(leaf("ota-operation", Value::Any)),
 ];
 
@@ -161,8 +175,8 @@ const MACHINE: &[Rule] = &[
     flag("little-endian"),
     flag("bitness64"),
     named("bus", BUS),
-    named("socket", &[many(group("reads-from", CONNECTION)), many(group("writes-to", CONNECTION))]),
-    named("bridge", &[leaf("reads-from", Value::Any), leaf("writes-to", Value::Any)]),
+    named("socket", &[many(unordered("reads-from", CONNECTION)), many(unordered("writes-to", CONNECTION))]),
+    with_name(unordered("bridge", &[leaf("reads-from", Value::Any), leaf("writes-to", Value::Any)])),
     named("function-unit", &[PORT, many(group("operation", OPERATION)), SPACE]),
     named("register-file", REGISTER_FILE),
     named("address-space", ADDRESS_SPACE),
@@ -268,14 +282,21 @@ fn check_attributes(element: &Element, rule: &Rule, problems: &mut Diagnostics) 
     }
 }
 
+/// XML Schema allows leading zeros, a plus, and a minus before zero.
+pub(super) fn whole_number(text: &str) -> Option<u64> {
+    text.parse::<i128>().ok()?.try_into().ok()
+}
+
 fn check_value(subject: &str, text: &str, span: Span, value: Value) -> Option<Diagnostic> {
+    let number = whole_number(text);
     let expected = match value {
         Value::Any => return None,
         Value::Decimal if text.parse::<f64>().is_ok() && !text.contains(char::is_alphabetic) => return None,
-        Value::Number(least, most) if text.parse().is_ok_and(|number| (least..=most).contains(&number)) => return None,
+        Value::Number(least, most) if number.is_some_and(|number| (least..=most).contains(&number)) => return None,
+        Value::One if text.is_empty() || number == Some(1) => return None,
         Value::Word(words) if words.contains(&text) => return None,
         Value::Decimal => "a decimal number, such as 1.20".to_owned(),
-        Value::Number(least, most) if least == most => least.to_string(),
+        Value::One => "1".to_owned(),
         Value::Number(least, most) => format!("a whole decimal number from {least} to {most}"),
         Value::Word(words) => format!("{} or {}", words[0], words[1..].join(" or ").trim_end_matches(" or ")),
     };

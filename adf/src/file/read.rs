@@ -4,12 +4,12 @@
 //! out. What the model can hold, right or wrong, is left to validation.
 
 use std::collections::HashMap;
-use std::str::FromStr;
 
 use tram_support::xml::Element;
 use tram_support::{Diagnostic, Diagnostics, Span};
 
 use super::directions;
+use super::grammar::whole_number;
 use crate::model::*;
 use crate::validate::Place;
 
@@ -232,9 +232,9 @@ impl Reader<'_> {
             let added = unit.operations.push(Operation {
                 name: child(operation, "name").text().into(),
                 bindings: operation.children_named("bind").filter_map(binding).collect(),
-                resources: usages(pipeline, "resource"),
-                reads: usages(pipeline, "reads"),
-                writes: usages(pipeline, "writes"),
+                resources: usages(pipeline, "resource", str::to_owned),
+                reads: usages(pipeline, "reads", parse),
+                writes: usages(pipeline, "writes", parse),
             });
             self.spans.insert(Place::Operation(id, added), child(operation, "name").text_span());
         }
@@ -263,7 +263,7 @@ impl Reader<'_> {
             width: number(element, "width"),
             guard_latency: element.child("guard-latency").map_or(0, |latency| parse(latency.text())),
             ports: element.children_named("port").enumerate().map(port).collect(),
-            zero_register: element.child("zero-register").is_some_and(|value| matches!(value.text(), "true" | "1")),
+            zero_register: element.child("zero-register").is_some_and(is_true),
             immediate: element.child("extension").map(extension),
         };
         if file.is_immediate() {
@@ -331,7 +331,7 @@ fn space(element: &Element) -> AddressSpace {
         width: number(element, "width"),
         min_address: number(element, "min-address"),
         max_address: number(element, "max-address"),
-        shared: element.child("shared-memory").is_none_or(|value| !matches!(value.text(), "false" | "0")),
+        shared: element.child("shared-memory").is_none_or(is_true),
         numerical_ids: element.children_named("numerical-id").map(|id| parse(id.text())).collect(),
     }
 }
@@ -348,9 +348,9 @@ fn format(element: &Element) -> Format {
     }
 }
 
-fn usages<T: FromStr>(pipeline: &Element, tag: &str) -> Vec<Usage<T>> {
+fn usages<T>(pipeline: &Element, tag: &str, read: fn(&str) -> T) -> Vec<Usage<T>> {
     let usage =
-        |each| Usage { of: parse(name(each)), start: number(each, "start-cycle"), cycles: number(each, "cycles") };
+        |each| Usage { of: read(name(each)), start: number(each, "start-cycle"), cycles: number(each, "cycles") };
     pipeline.children_named(tag).map(usage).collect()
 }
 
@@ -366,6 +366,10 @@ fn extension(element: &Element) -> Extension {
     if element.text() == "sign" { Extension::Sign } else { Extension::Zero }
 }
 
+fn is_true(element: &Element) -> bool {
+    matches!(element.text(), "true" | "1")
+}
+
 fn has(element: &Element, tag: &str) -> bool {
     element.child(tag).is_some()
 }
@@ -378,10 +382,10 @@ fn name(element: &Element) -> &str {
     element.attribute("name").expect("the grammar requires the name").value()
 }
 
-fn parse<T: FromStr>(text: &str) -> T {
-    text.parse().ok().expect("the grammar has checked the number")
+fn parse<T: TryFrom<u64>>(text: &str) -> T {
+    whole_number(text).and_then(|number| number.try_into().ok()).expect("the grammar has checked the number")
 }
 
-fn number<T: FromStr>(element: &Element, tag: &str) -> T {
+fn number<T: TryFrom<u64>>(element: &Element, tag: &str) -> T {
     parse(child(element, tag).text())
 }

@@ -59,6 +59,60 @@ fn other_spellings_of_a_file_give_the_same_machine() {
     }
 }
 
+/// Each pair of neighbouring leaves with these tags, the other way round.
+fn with_swapped(text: &str, first: &str, second: &str) -> String {
+    let (open, joint, close) = (format!("<{first}>"), format!("</{first}><{second}>"), format!("</{second}>"));
+    let (mut done, mut rest) = (String::new(), text);
+    while let Some((before, after)) = rest.split_once(&joint) {
+        let ((before, one), (other, after)) = (before.rsplit_once(&open).unwrap(), after.split_once(&close).unwrap());
+        done += &format!("{before}<{second}>{other}{close}{open}{one}</{first}>");
+        rest = after;
+    }
+    assert!(!done.is_empty(), "no {joint}");
+    done + rest
+}
+
+#[test]
+fn leaves_that_stand_once_come_in_any_order() {
+    let packed: String = everything().to_xml().lines().map(str::trim).collect();
+    let pairs = [
+        ("name", "index"),
+        ("name", "port"),
+        ("name", "width"),
+        ("extension", "width"),
+        ("bus", "segment"),
+        ("start-cycle", "cycles"),
+        ("reads-from", "writes-to"),
+    ];
+    for (first, second) in pairs {
+        assert_eq!(Machine::parse("order.adf", &with_swapped(&packed, first, second)).unwrap().0, everything());
+    }
+}
+
+#[test]
+fn empty_elements_booleans_and_numbers_mean_what_the_schema_says() {
+    let minimal = shipped("minimal").unwrap();
+    let read = |from: &str, to: &str| {
+        assert!(minimal.to_xml().contains(from), "{from}");
+        let machine = Machine::parse("values.adf", &minimal.to_xml().replace(from, to)).unwrap().0;
+        assert_survives_saving(&machine);
+        machine
+    };
+    assert!(minimal.spaces[0].shared && !minimal.files[0].zero_register);
+    for (text, value) in [("", false), (" ", false), ("0", false), ("false", false), ("1", true), (" true ", true)] {
+        let shared = read("</max-address>", &format!("</max-address><shared-memory>{text}</shared-memory>"));
+        let zero = read("</register-file>", &format!("<zero-register>{text}</zero-register></register-file>"));
+        assert_eq!([shared.spaces[0].shared, zero.files[0].zero_register], [value; 2], "{text:?}");
+    }
+    for (from, to) in [(">32<", ">+032<"), (">0<", ">-0<"), ("name=\"1\"", "name=\" +01 \"")] {
+        assert_eq!(read(from, to), minimal);
+    }
+    assert_eq!(
+        Machine::parse("latency.adf", &EVERYTHING.replace("<latency>1<", "<latency><")).unwrap().0,
+        everything()
+    );
+}
+
 #[test]
 fn an_accented_name_is_kept_with_a_warning() {
     let (machine, warnings) = Machine::parse("é.adf", &EVERYTHING.replace("across", "passerelle_é")).unwrap();
