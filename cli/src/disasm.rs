@@ -4,6 +4,8 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use tram_program::Program;
+
 use crate::sim::ProgramArgs;
 
 /// Write a program as assembly text, which `tram sim` reads back
@@ -18,7 +20,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let (machine, _, program) = args.program.load()?;
+    let (machine, _, program) = args.program.load_with(Program::load_to_list)?;
     let text = program.to_assembly(&machine);
     match args.output {
         Some(path) => tram_support::write_atomic(path, text)?,

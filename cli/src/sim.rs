@@ -5,7 +5,7 @@ pub mod tables;
 mod traces;
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Context;
@@ -13,7 +13,7 @@ use tram_adf::Machine;
 use tram_osal::Opset;
 use tram_program::Program;
 use tram_sim::{Area, Cause, Engine, Fault, Simulator, Stop};
-use tram_support::{AtomicFile, Diagnostic, read_bytes};
+use tram_support::{AtomicFile, Diagnostic, Diagnostics, read_bytes};
 
 use crate::interrupt::INTERRUPTED;
 use crate::machine_args::MachineArgs;
@@ -108,8 +108,16 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 impl ProgramArgs {
     /// Prints any warnings.
     pub fn load(&self) -> anyhow::Result<(Machine, Opset, Program)> {
+        self.load_with(|path, machine, opset| Program::load(path, machine, opset))
+    }
+
+    /// The same, with another of the library's ways to read a program.
+    pub fn load_with(
+        &self,
+        read: impl FnOnce(&Path, &Machine, &Opset) -> Result<(Program, Diagnostics), Diagnostics>,
+    ) -> anyhow::Result<(Machine, Opset, Program)> {
         let (machine, opset) = (self.machine.load()?, self.opsets.load()?);
-        let (program, warnings) = Program::load(&self.path, &machine, &opset)?;
+        let (program, warnings) = read(&self.path, &machine, &opset)?;
         report::diagnostics(&warnings);
         Ok((machine, opset, program))
     }
@@ -149,6 +157,7 @@ pub fn simulate(args: &SimArgs, machine: &Machine, opset: &Opset, program: &Prog
     for (area, file) in &args.dump {
         let area = simulator.find_area(area)?;
         simulator.dump(area)?;
+        simulator.check_dump(area)?;
         dumps.push((area, AtomicFile::create(file)?));
     }
     let stats = args.stats.as_ref().map(AtomicFile::create).transpose()?;

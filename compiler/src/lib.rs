@@ -24,6 +24,7 @@ mod interface;
 #[doc(hidden)]
 pub mod ir;
 mod passes;
+mod record;
 mod report;
 mod schedule;
 mod target;
@@ -162,8 +163,11 @@ fn compile_module(
     pipeline.hooks = hooks;
     let memory = pipeline.optimise(&mut module)?;
     let output = generate::generate(&module, &memory, stack_pointer, &mut pipeline)?;
-    if let Some(problem) = tram_program::check(&output.program, target.machine, target.opset).first() {
-        return Err(internal_error(format!("the schedule is not legal: {problem:?}")).into());
+    if let Some(problem) = tram_program::check(&output.program, target.machine, target.opset).into_iter().next() {
+        return Err(match problem.code {
+            "operation-unusable" => Diagnostic::error(problem.code, problem.message).with_remedy(problem.remedy).into(),
+            _ => internal_error(format!("the schedule is not legal: {problem}")).into(),
+        });
     }
     let mut warnings = Diagnostics::new();
     pipeline.report.sections.extend(pipeline.hooks.end(&mut warnings)?);

@@ -190,8 +190,9 @@ impl<'a> Processor<'a> {
             let message = format!("the program's {length} instructions need more than {bits} address bits");
             return Err(error(message, "raise the max-address of the instruction address space"));
         }
-        if let Some(problem) = tram_program::check(program, self.machine, self.opset).iter().find(|it| it.fatal) {
-            return Err(error(problem.to_string(), problem.remedy));
+        if let Some(problem) = tram_program::check_to_run(program, self.machine, self.opset).iter().find(|it| it.fatal)
+        {
+            return Err(error(problem.to_string(), &problem.remedy));
         }
         let mut words = Vec::new();
         for (address, instruction) in program.instructions.iter().enumerate() {

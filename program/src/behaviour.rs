@@ -1,7 +1,9 @@
 //! What starting an operation means on one machine: its primitives, its ports and its latencies.
 
+use std::fmt;
+
 use tram_adf::{Machine, OperationId, PortId, UnitId};
-use tram_osal::{Flat, Opset, Ports, Primitive};
+use tram_osal::{Flat, OpError, Opset, Ports, Primitive};
 
 /// An operation of an operation set, bound to the ports of one unit.
 #[derive(Clone, Debug)]
@@ -14,13 +16,34 @@ pub struct Behaviour {
     pub outputs: Vec<(PortId, u32)>,
 }
 
+/// Why an operation of a unit cannot run.
+#[derive(Clone, Debug)]
+pub enum Unusable {
+    /// No operation set defines it. The text names it.
+    Undefined(String),
+    /// It does not fit its unit, for this reason.
+    Misfit(String),
+    /// What it does is not known, although a program that starts it can be made and listed. The text names it.
+    NoBehaviour(String, OpError),
+}
+
+impl fmt::Display for Unusable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Undefined(name) => write!(f, "no operation set defines {name}"),
+            Self::Misfit(reason) => f.write_str(reason),
+            Self::NoBehaviour(name, error) => write!(f, "{name} cannot run: {error}"),
+        }
+    }
+}
+
 impl Behaviour {
-    /// Binds the operation, or says why no program can use it.
-    pub fn new(machine: &Machine, opset: &Opset, unit: UnitId, operation: OperationId) -> Result<Self, String> {
+    /// Binds the operation, or says why it cannot run.
+    pub fn new(machine: &Machine, opset: &Opset, unit: UnitId, operation: OperationId) -> Result<Self, Unusable> {
         let unit = &machine.units[unit];
         let operation = &unit.operations[operation];
         let name = format!("`{}` of `{}`", operation.name, unit.name);
-        let id = opset.find(&operation.name).ok_or_else(|| format!("no operation set defines {name}"))?;
+        let id = opset.find(&operation.name).ok_or_else(|| Unusable::Undefined(name.clone()))?;
         let (input_count, output_count) = (opset.operation(id).inputs.len(), opset.operation(id).outputs.len());
         let port = |index: usize| {
             operation.port(index as u32 + 1).ok_or_else(|| format!("operand {} of {name} has no port", index + 1))
@@ -31,10 +54,11 @@ impl Behaviour {
                 .latency(index as u32 + 1)
                 .ok_or_else(|| format!("the pipeline of {name} never writes operand {}", index + 1)),
         };
-        let inputs = (0..input_count).map(port).collect::<Result<Vec<_>, _>>()?;
+        let inputs = (0..input_count).map(port).collect::<Result<Vec<_>, _>>().map_err(Unusable::Misfit)?;
         let outputs = (input_count..input_count + output_count)
             .map(|index| Ok((port(index)?, latency(index)?)))
-            .collect::<Result<Vec<_>, String>>()?;
+            .collect::<Result<Vec<_>, String>>()
+            .map_err(Unusable::Misfit)?;
 
         let memory = unit.space.filter(|&space| Some(space) != machine.instruction_space());
         let mau_bits = memory.map_or(8, |space| machine.spaces[space].width);
@@ -44,7 +68,7 @@ impl Behaviour {
             outputs: outputs.iter().map(|&(port, _)| width(port)).collect(),
             mau_bits: mau_bits.min(32),
         };
-        let flat = opset.flatten_on(id, &ports).map_err(|error| format!("{name} cannot run: {error}"))?;
+        let flat = opset.flatten_on(id, &ports).map_err(|error| Unusable::NoBehaviour(name.clone(), error))?;
         for node in &flat.nodes {
             let obstacle = match node.primitive {
                 Primitive::Load(_) | Primitive::Store(_) if memory.is_none() => {
@@ -58,7 +82,7 @@ impl Behaviour {
                 }
                 _ => continue,
             };
-            return Err(format!("{name} {obstacle}"));
+            return Err(Unusable::Misfit(format!("{name} {obstacle}")));
         }
         Ok(Self { flat, inputs, outputs })
     }

@@ -20,11 +20,13 @@ mod limits;
 mod load;
 mod model;
 mod pipelines;
+mod record;
 mod tpef;
 
 pub use assembly::parse_endpoint;
-pub use behaviour::Behaviour;
-pub use check::{Assignment, MoveSockets, Problem, assign, check};
+pub use behaviour::{Behaviour, Unusable};
+pub use check::{Assignment, MoveSockets, Problem, assign, check, check_to_run};
 pub use ending::final_addresses;
 pub use model::*;
 pub use pipelines::Pipelines;
+pub use record::Record;

@@ -5,9 +5,10 @@ use std::path::Path;
 
 use tram_adf::Machine;
 use tram_osal::Opset;
-use tram_support::{Diagnostic, Diagnostics, Source, read_bytes};
+use tram_support::{Diagnostic, Diagnostics, Source, Span, read_bytes};
 
-use crate::{Program, assembly, check, tpef};
+use crate::check::{check_record, or_recompile};
+use crate::{Problem, Program, assembly, check, check_to_run, tpef};
 
 /// Of more warnings than this about instructions, only the number is given.
 const MOST_WARNINGS: usize = 50;
@@ -17,12 +18,19 @@ impl Program {
     /// The program comes with its warnings.
     pub fn load(path: impl AsRef<Path>, machine: &Machine, opset: &Opset) -> Result<(Self, Diagnostics), Diagnostics> {
         let path = path.as_ref();
-        if path.extension().is_some_and(|extension| ["c", "h", "ll", "bc"].iter().any(|source| extension == *source)) {
-            let message = format!("{} is source code, not a compiled program", path.display());
-            let remedy = "compile it with `tram cc`, or simulate it at once with `tram run`";
-            return Err(Diagnostic::error("program-source", message).with_remedy(remedy).into());
+        Self::load_bytes(&path.display().to_string(), &read_file(path)?, machine, opset)
+    }
+
+    /// Reads a file in order to list it. What only keeps the program from running is no error.
+    pub fn load_to_list(path: &Path, machine: &Machine, opset: &Opset) -> Result<(Self, Diagnostics), Diagnostics> {
+        let name = path.display().to_string();
+        let (program, spans) = decode(&name, &read_file(path)?, machine)?;
+        let mut problems = Vec::from_iter(check_record(&program, machine, opset));
+        problems.extend(check(&program, machine, opset));
+        for problem in &mut problems {
+            problem.fatal &= !matches!(problem.code, "program-stale" | "operation-unusable");
         }
-        Self::load_bytes(&path.display().to_string(), &read_bytes(path)?, machine, opset)
+        report(&name, problems, &spans).into_result(program)
     }
 
     /// Like [`load`](Self::load), for contents that are in memory. `name` stands for the file in messages.
@@ -32,26 +40,14 @@ impl Program {
         machine: &Machine,
         opset: &Opset,
     ) -> Result<(Self, Diagnostics), Diagnostics> {
-        let (program, spans) = if bytes.starts_with(tpef::MAGIC) {
-            (Self::from_tpef(name, bytes, machine)?, Vec::new())
-        } else {
-            assembly::read(&Source::decode(name, bytes)?, machine)?
-        };
-        let (mut diagnostics, mut warnings) = (Diagnostics::new(), 0);
-        for problem in check(&program, machine, opset) {
-            warnings += usize::from(!problem.fatal);
-            if !problem.fatal && warnings > MOST_WARNINGS {
-                continue;
-            }
-            let span = problem.address.and_then(|address| spans.get(address as usize)).cloned();
-            let message = if span.is_some() { problem.message.clone() } else { format!("{name}: {problem}") };
-            let new = if problem.fatal { Diagnostic::error } else { Diagnostic::warning };
-            diagnostics.push(new(problem.code, message).with_label(span, "").with_remedy(problem.remedy));
+        let (program, spans) = decode(name, bytes, machine)?;
+        let mut problems = check_to_run(&program, machine, opset);
+        // A compiled program was legal on its own machine.
+        let is_about_wiring = |it: &&mut Problem| it.fatal && it.code != "operation-unusable" && it.address.is_some();
+        for problem in problems.iter_mut().filter(|_| program.record.is_some()).filter(is_about_wiring) {
+            problem.remedy = or_recompile(Some(&problem.remedy));
         }
-        if warnings > MOST_WARNINGS {
-            let message = format!("{name}: {} more warnings are not shown", warnings - MOST_WARNINGS);
-            diagnostics.push(Diagnostic::warning("more-warnings", message));
-        }
+        let mut diagnostics = report(name, problems, &spans);
         diagnostics.extend(undefined_operations(machine, opset).filter(|_| !diagnostics.has_errors()));
         diagnostics.into_result(program)
     }
@@ -60,6 +56,43 @@ impl Program {
     pub fn parse(name: &str, text: &str, machine: &Machine) -> Result<Self, Diagnostics> {
         Ok(assembly::read(&Source::new(name, text), machine)?.0)
     }
+}
+
+fn read_file(path: &Path) -> Result<Vec<u8>, Diagnostic> {
+    if path.extension().is_some_and(|extension| ["c", "h", "ll", "bc"].iter().any(|source| extension == *source)) {
+        let message = format!("{} is source code, not a compiled program", path.display());
+        let remedy = "compile it with `tram cc`, or simulate it at once with `tram run`";
+        return Err(Diagnostic::error("program-source", message).with_remedy(remedy));
+    }
+    read_bytes(path)
+}
+
+/// The program, and the text of each instruction if it has any.
+fn decode(name: &str, bytes: &[u8], machine: &Machine) -> Result<(Program, Vec<Span>), Diagnostics> {
+    if bytes.starts_with(tpef::MAGIC) {
+        return Ok((Program::from_tpef(name, bytes, machine)?, Vec::new()));
+    }
+    assembly::read(&Source::decode(name, bytes)?, machine)
+}
+
+fn report(name: &str, problems: Vec<Problem>, spans: &[Span]) -> Diagnostics {
+    let (mut diagnostics, mut warnings) = (Diagnostics::new(), 0);
+    for problem in problems {
+        warnings += usize::from(!problem.fatal);
+        if !problem.fatal && warnings > MOST_WARNINGS {
+            continue;
+        }
+        let span = problem.address.and_then(|address| spans.get(address as usize)).cloned();
+        let message = if span.is_some() { problem.message.clone() } else { format!("{name}: {problem}") };
+        let mut diagnostic = Diagnostic::from(problem).with_label(span, "");
+        diagnostic.message = message;
+        diagnostics.push(diagnostic);
+    }
+    if warnings > MOST_WARNINGS {
+        let message = format!("{name}: {} more warnings are not shown", warnings - MOST_WARNINGS);
+        diagnostics.push(Diagnostic::warning("more-warnings", message));
+    }
+    diagnostics
 }
 
 fn undefined_operations(machine: &Machine, opset: &Opset) -> Option<Diagnostic> {

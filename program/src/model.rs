@@ -6,6 +6,8 @@
 use index_vec::{IndexVec, define_index_type};
 use tram_adf::{BusId, Condition, Endpoint, Extension, FileId, OperationId, SpaceId, UnitId};
 
+use crate::Record;
+
 define_index_type! {
     /// A label of a program.
     pub struct SymbolId = u32;
@@ -34,6 +36,8 @@ pub struct Program {
     pub exit_status: Option<Endpoint>,
     /// Makes a stack overflow an error.
     pub stack: Option<StackCheck>,
+    /// What its compiler took for granted. A program that was written by hand has none.
+    pub record: Option<Record>,
 }
 
 /// What happens in one cycle.

@@ -1,6 +1,7 @@
 //! Naming, reading and writing stretches of data memory from outside the program.
 
 use tram_adf::SpaceId;
+use tram_program::Symbol;
 use tram_support::Diagnostic;
 
 use crate::Simulator;
@@ -33,6 +34,13 @@ fn error(message: impl ToString) -> Diagnostic {
     Diagnostic::error("memory-area", message.to_string())
 }
 
+/// For a variable that the compiler was free to optimise.
+fn not_kept(variable: &Symbol, danger: &str) -> Diagnostic {
+    let name = &variable.name;
+    Diagnostic::error("variable-not-kept", format!("`{name}` was compiled without --keep, so {danger}"))
+        .with_remedy(format!("compile the program with `--keep {name}`"))
+}
+
 impl Simulator {
     /// The area that a text names: `symbol`, `symbol+offset`, `address` or `space:address`, and then `,size` if wanted.
     /// A symbol's area runs to the end of its object.
@@ -51,7 +59,7 @@ impl Simulator {
             let data = || self.program.symbols.iter().filter_map(|symbol| Some((symbol, symbol.space?)));
             let (symbol, space) = data().find(|(symbol, _)| symbol.name == name).ok_or_else(|| {
                 error(format!("the program has no data symbol `{name}`"))
-                    .with_remedy("a C variable that the compiler could do without is kept if it is `volatile`")
+                    .with_remedy(format!("if it is a global variable in C, compile with `--keep {name}`"))
                     .with_suggestion(name, data().map(|(symbol, _)| &symbol.name))
             })?;
             let offset = number(offset)?;
@@ -83,7 +91,27 @@ impl Simulator {
         Ok(self.read_memory(area)?.flat_map(|mau| shifts.iter().map(move |shift| (mau >> shift) as u8)).collect())
     }
 
-    /// Fills the start of the area from the contents of a file, laid out as by [`dump`](Self::dump).
+    /// Refuses an area that stands for a variable, if that need not hold what the source code stored in it. An area
+    /// that spans several variables is an image of the memory, which is what it is.
+    pub fn check_dump(&self, area: Area) -> Result<(), Diagnostic> {
+        match self.variables_in(area).collect::<Vec<_>>()[..] {
+            [variable] if !self.program.can_dump(variable) => {
+                Err(not_kept(variable, "stores to it may have been dropped"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn variables_in(&self, area: Area) -> impl Iterator<Item = &Symbol> {
+        let overlaps = move |symbol: &&Symbol| {
+            let end = symbol.address.saturating_add(symbol.size).min(area.address.saturating_add(area.size));
+            symbol.space == Some(area.space) && symbol.address.max(area.address) < end
+        };
+        self.program.symbols.iter().filter(overlaps)
+    }
+
+    /// Fills the start of the area from the contents of a file, laid out as by [`dump`](Self::dump). A variable that
+    /// the program might not read is refused.
     pub fn load(&mut self, area: Area, bytes: &[u8]) -> Result<(), Diagnostic> {
         let shifts = self.byte_shifts(area.space);
         let size = (bytes.len() / shifts.len()) as u64;
@@ -92,14 +120,19 @@ impl Simulator {
         } else if area.size != 0 && size > area.size {
             return Err(error(format!("{size} addressable units do not fit an area of {}", area.size)));
         }
+        if let Some(variable) = self.variables_in(Area { size, ..area }).find(|it| !self.program.can_load(it)) {
+            return Err(not_kept(variable, "its first value may be built into the code"));
+        }
         let memory = &mut self.core.memories[area.space];
         memory.check_range(area.address, size).map_err(error)?;
-        for (index, bytes) in (0..).zip(bytes.chunks(shifts.len())) {
-            memory.set_mau(
-                area.address + index,
-                bytes.iter().zip(&shifts).map(|(&byte, shift)| u64::from(byte) << shift).sum(),
-            );
+        let mau = |bytes: &[u8]| bytes.iter().zip(&shifts).map(|(&byte, shift)| u64::from(byte) << shift).sum::<u64>();
+        let (maus, bits) = (bytes.chunks(shifts.len()).map(mau), memory.geometry.mau_bits);
+        // A negative number may fill its bytes with its sign.
+        let signs = (1u64 << (8 * shifts.len() as u32 - u32::from(bits) + 1)) - 1;
+        if let Some(index) = maus.clone().position(|value| value >> bits != 0 && value >> (bits - 1) != signs) {
+            return Err(error(format!("the value at byte {} has more than {bits} bits", index * shifts.len())));
         }
+        (area.address..).zip(maus).for_each(|(address, value)| memory.set_mau(address, value));
         Ok(())
     }
 

@@ -8,9 +8,9 @@ use thiserror::Error;
 #[derive(Debug, Error)]
 #[non_exhaustive]
 pub enum LoadError {
-    /// The program is illegal on the machine.
-    #[error(transparent)]
-    Illegal(#[from] tram_program::Problem),
+    /// The program cannot run on the machine.
+    #[error("{}; {}", .0, .0.remedy)]
+    Illegal(tram_program::Problem),
     /// The machine or the program is beyond a limit of the simulator.
     #[error("{0}")]
     Limit(String),
@@ -117,6 +117,9 @@ pub enum Cause {
         /// Its lowest legal value.
         lowest: u64,
     },
+    /// A byte was taken from a stream whose file does not exist.
+    #[error("the program reads a stream, but there is no file {}; create it, or set TTASIM_STREAM_IN_FILE", .0.display())]
+    NoStream(std::path::PathBuf),
     /// A behaviour plugin or a stream file reported an error.
     #[error("{0}")]
     Host(String),

@@ -16,15 +16,21 @@ use crate::step::{Code, HostCall, Service};
 use crate::{Cause, LoadError};
 
 /// Cycles per microsecond, for the timer operations.
-pub(crate) fn clock_megahertz() -> u64 {
-    let chosen = std::env::var("TCE_RTIMER_CLOCK").ok().and_then(|text| text.trim().parse().ok());
-    chosen.filter(|&megahertz| megahertz > 0).unwrap_or(100)
+pub(crate) fn clock_megahertz() -> Result<u64, Diagnostic> {
+    let Some(text) = std::env::var_os("TCE_RTIMER_CLOCK").filter(|text| !text.is_empty()) else { return Ok(100) };
+    let megahertz = text.to_str().and_then(|text| text.trim().parse().ok()).filter(|&megahertz| megahertz > 0);
+    megahertz.ok_or_else(|| {
+        Diagnostic::error("timer-clock", format!("TCE_RTIMER_CLOCK cannot be {text:?}"))
+            .with_remedy("set it to a positive whole number of megahertz, or unset it")
+    })
 }
+
+const STREAM_IN_FILE: &str = "TTASIM_STREAM_IN_FILE";
 
 /// The files that the stream operations of the unit with this name read and write: `NAME.in` and `NAME.out`, unless
 /// `TTASIM_STREAM_IN_FILE` or `TTASIM_STREAM_OUT_FILE` names another.
 fn stream_files(unit_name: &str) -> [PathBuf; 2] {
-    [("TTASIM_STREAM_IN_FILE", "in"), ("TTASIM_STREAM_OUT_FILE", "out")].map(|(variable, extension)| {
+    [(STREAM_IN_FILE, "in"), ("TTASIM_STREAM_OUT_FILE", "out")].map(|(variable, extension)| {
         std::env::var_os(variable).map_or_else(|| PathBuf::from(format!("{unit_name}.{extension}")), PathBuf::from)
     })
 }
@@ -54,7 +60,8 @@ struct UnitHost {
     plugins: PluginUnit,
     /// What the plugins want stored at the end of this cycle.
     stores: Vec<(u64, Access, u64)>,
-    stream_in: Option<(PathBuf, Vec<u8>)>,
+    /// The input file, and its bytes if it exists.
+    stream_in: Option<(PathBuf, Option<Vec<u8>>)>,
     read: usize,
     /// Its place in [`Host::streams_out`].
     stream_out: Option<usize>,
@@ -77,6 +84,15 @@ impl StreamOut {
         streams.push(Self { path, file, written: Sink::default() });
         Ok(streams.len() - 1)
     }
+}
+
+fn refuse_input_as_output(units: &IndexVec<UnitId, UnitHost>, output: &Path) -> Result<(), Diagnostic> {
+    let mut inputs = units.iter().filter_map(|unit| unit.stream_in.as_ref()?.0.canonicalize().ok());
+    if output.canonicalize().is_ok_and(|output| output.is_file() && inputs.any(|input| input == output)) {
+        let message = format!("{} is both the input and the output stream, and would be emptied", output.display());
+        return Err(Diagnostic::error("stream-file", message).with_remedy("give the output a file of its own"));
+    }
+    Ok(())
 }
 
 /// The host at one moment.
@@ -137,18 +153,23 @@ impl Host {
                     Service::Plugin(operation) => _ = plugged.insert(operation),
                     Service::StreamRead | Service::StreamAvailable if host.stream_in.is_none() => {
                         let [path, _] = stream_files(&unit.name);
-                        let bytes = if path.exists() { tram_support::read_bytes(&path)? } else { Vec::new() };
+                        let is_needed = path.exists() || std::env::var_os(STREAM_IN_FILE).is_some();
+                        let bytes = is_needed.then(|| tram_support::read_bytes(&path)).transpose()?;
                         host.stream_in = Some((path, bytes));
-                    }
-                    Service::StreamWrite if host.stream_out.is_none() => {
-                        let [_, path] = stream_files(&unit.name);
-                        host.stream_out = Some(StreamOut::open(&mut streams_out, path)?);
                     }
                     _ => {}
                 }
             }
             host.plugins = PluginUnit::new(&unit.name, plugged.into_iter().filter_map(|id| opset.plugin(id)))?;
             units.push(host);
+        }
+        // Opening an output empties it, so that waits until nothing else can fail.
+        for call in code.calls.iter().filter(|call| matches!(call.service, Service::StreamWrite)) {
+            if units[call.unit].stream_out.is_none() {
+                let [_, path] = stream_files(&machine.units[call.unit].name);
+                refuse_input_as_output(&units, &path)?;
+                units[call.unit].stream_out = Some(StreamOut::open(&mut streams_out, path)?);
+            }
         }
         Ok(Self {
             printed: Sink::default(),
@@ -214,12 +235,15 @@ impl Host {
         let Self { printed, streams_out, units, inputs, outputs, .. } = self;
         let unit = &mut units[call.unit];
         outputs.resize(call.outputs.len(), 0);
-        let next_byte = unit.stream_in.as_ref().and_then(|(_, bytes)| bytes.get(unit.read).copied());
+        let next_byte = unit.stream_in.as_ref().and_then(|(_, bytes)| bytes.as_ref()?.get(unit.read).copied());
         match call.service {
             Service::Cycle => outputs[0] = cycle,
             Service::Print => printed.push(cycle, inputs[0] as u8),
             Service::StreamAvailable => outputs[0] = next_byte.is_some().into(),
             Service::StreamRead => {
+                if let Some((path, None)) = &unit.stream_in {
+                    return Err(Cause::NoStream(path.clone()));
+                }
                 outputs[0] = next_byte.unwrap_or(0).into();
                 unit.read += usize::from(next_byte.is_some());
             }

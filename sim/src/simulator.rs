@@ -84,8 +84,10 @@ pub struct Simulator {
 impl Simulator {
     /// Checks and loads the program. On a host that Cranelift does not support, every engine interprets.
     pub fn new(machine: &Machine, opset: &Opset, program: &Program, engine: Engine) -> Result<Self, LoadError> {
-        if let Some(problem) = tram_program::check(program, machine, opset).into_iter().find(|problem| problem.fatal) {
-            return Err(problem.into());
+        if let Some(problem) =
+            tram_program::check_to_run(program, machine, opset).into_iter().find(|problem| problem.fatal)
+        {
+            return Err(LoadError::Illegal(problem));
         }
         let mut code = decode(machine, opset, program, &[])?;
         let host = Host::new(machine, opset, &code)?;

@@ -16,3 +16,4 @@ mod manual;
 mod op;
 mod selection;
 mod sim;
+mod stale;

@@ -147,6 +147,33 @@ fn streams_are_files_named_after_their_unit() {
     assert_eq!(sandbox.read("PIPE.out"), "ab\0");
     sandbox.tram(&["debug", "-a", "m.adf", "p.tceasm", "-e", "step 4", "-e", "back 3", "-e", "c"]).success();
     assert_eq!(sandbox.read("PIPE.out"), "ab\0");
+
+    let refusal = |variables: &[(&str, &str)]| {
+        let mut command = sandbox.tram_command(&["sim", "-a", "m.adf", "p.tceasm"]);
+        Outcome::of(command.envs(variables.iter().copied())).expect_status(125).stderr
+    };
+    assert_has(&refusal(&[("TTASIM_STREAM_IN_FILE", "typo.in")]), &["typo.in"]);
+    assert_has(&refusal(&[("TTASIM_STREAM_OUT_FILE", "./PIPE.in")]), &["both the input and the output"]);
+    assert_eq!([sandbox.read("PIPE.in"), sandbox.read("PIPE.out")], ["ab", "ab\0"]);
+    std::fs::remove_file(sandbox.path("PIPE.in")).unwrap();
+    assert_has(&refusal(&[]), &["there is no file PIPE.in", "cycle 0"]);
+}
+
+#[test]
+fn a_clock_or_a_loaded_value_that_makes_no_sense_is_refused() {
+    let (sandbox, mut machine) = (Sandbox::new(), tram_adf::shipped("quad").unwrap());
+    machine
+        .add_operation(machine.find_unit("MUL").unwrap(), &tram_adf::Signature::new("rtc", &[32], &[32], 1))
+        .unwrap();
+    machine.spaces[0].width = 12;
+    sandbox.write("m.adf", machine.to_xml());
+    sandbox.write("p.tceasm", "CODE ; 1 -> MUL.rtc.1 ;");
+    let mut command = sandbox.tram_command(&["sim", "-a", "m.adf", "p.tceasm", "--load", "0=in"]);
+    sandbox.write("in", [4095i16, -2048].map(i16::to_le_bytes).concat());
+    Outcome::of(command.env("TCE_RTIMER_CLOCK", "50")).success();
+    assert_has(&Outcome::of(command.env("TCE_RTIMER_CLOCK", "33.3")).expect_status(125).stderr, &["\"33.3\""]);
+    sandbox.write("in", [1i16, 4096].map(i16::to_le_bytes).concat());
+    assert_has(&Outcome::of(command.env_remove("TCE_RTIMER_CLOCK")).expect_status(125).stderr, &["byte 2", "12 bits"]);
 }
 
 #[test]
@@ -169,7 +196,7 @@ fn compiled_c_has_lines_frames_and_a_bounded_stack() {
         }
         int main(void) { dive(0); return 7; }";
     sandbox.write("dive.c", source);
-    sandbox.tram(&["cc", "-a", "quad", "dive.c", "-o", "p.tceasm"]).success();
+    sandbox.tram(&["cc", "-a", "quad", "dive.c", "--keep", "limit", "-o", "p.tceasm"]).success();
     assert_has(&sim(&sandbox, &["--profile"]).expect_status(7).stderr, &["dive ", "dive.c:3", "if (depth < limit)"]);
 
     let debug = |commands: &[&str]| {

@@ -144,6 +144,7 @@ impl Linker<'_> {
                     data.bytes = bytes.ok_or_else(|| unexpected(name))?;
                     (data.size, data.align, data.space) = (number(size)?, number(align)?, number(space)?);
                     data.constant = constant == "1";
+                    data.kept = self.request.sources.keep.contains(&unescape(name));
                 }
                 ["pointer", offset, target] => {
                     let (name, addend) = with_offset(target.trim_start_matches('@'))?;

@@ -12,6 +12,7 @@ use super::function::Generated;
 use super::memory::{Memory, check_fits};
 use super::{Output, Shared};
 use crate::ir::{Data, Definition};
+use crate::record::record;
 use crate::schedule::{Bundle, Immediate, Label, Move, Source};
 
 const HEAP_BOUNDS: [&str; 2] = ["__tram_heap_start", "__tram_heap_end"];
@@ -108,7 +109,7 @@ impl<'a> Linker<'a> {
     pub fn finish(mut self) -> Result<Output, Diagnostic> {
         let (target, convention) = (self.shared.target, self.shared.convention);
         check_fits(target, target.data_space, self.shared.pool.end)?;
-        self.share_free_memory();
+        let end = self.share_free_memory();
         self.write_data();
         self.program.source_files = self.shared.module.files.iter().cloned().collect();
         self.program.exit_status = Some(target.cells[convention.arguments[0]].endpoint);
@@ -125,11 +126,13 @@ impl<'a> Linker<'a> {
                 instructions.extend(piece.code.bundles.iter().map(|bundle| self.instruction(bundle)));
             }
         }
-        Ok(Output { program: Program { instructions, ..self.program }, block_addresses })
+        let mut program = Program { instructions, ..self.program };
+        program.record = Some(record(&program, self.shared.module, target, end.saturating_sub(1)));
+        Ok(Output { program, block_addresses })
     }
 
-    /// The heap and the stack get half each, where a program has both.
-    fn share_free_memory(&mut self) {
+    /// The heap and the stack get half each, where a program has both. Gives the end of the memory in use.
+    fn share_free_memory(&mut self) -> u64 {
         let Shared { target, module, convention, stack, pool, .. } = self.shared;
         let bounds = HEAP_BOUNDS.map(|name| module.find(name));
         let start = pool.end.next_multiple_of(8).min(stack.top.into()) as u32;
@@ -144,6 +147,11 @@ impl<'a> Linker<'a> {
         let check =
             |cell| StackCheck { pointer: target.cells[cell as crate::target::CellId].endpoint, lowest: end.into() };
         self.program.stack = convention.stack_pointer.map(check);
+        if bounds == [None, None] && convention.stack_pointer.is_none() {
+            pool.end
+        } else {
+            pool.end.max(stack.top.into())
+        }
     }
 
     fn word(&self, immediate: Immediate) -> u32 {

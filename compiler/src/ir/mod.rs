@@ -76,6 +76,8 @@ pub struct Data {
     pub space: u32,
     /// Never written.
     pub constant: bool,
+    /// Nothing is assumed about its contents and no store to it is dropped, so a simulation may load and dump it.
+    pub kept: bool,
     /// The first bytes in memory order; the rest is zero.
     pub bytes: Vec<u8>,
     /// Words that hold an address: the byte offset of each, and the symbol and addend that it points to.

@@ -110,7 +110,8 @@ impl<'a> Parser<'a> {
 
     fn data(&mut self) -> Parsed<Data> {
         let (size, align, space) = (self.field("size", 0)?, self.field("align", 4)?, self.field("space", 0)?);
-        let mut data = Data { size, align, space, constant: self.eat("constant"), ..Data::default() };
+        let mut data =
+            Data { size, align, space, constant: self.eat("constant"), kept: self.eat("kept"), ..Data::default() };
         if self.eat("bytes") {
             data.bytes = hex_bytes(self.word()?)?;
         }

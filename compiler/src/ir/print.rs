@@ -72,6 +72,9 @@ impl Printer<'_> {
         if data.constant {
             text += " constant";
         }
+        if data.kept {
+            text += " kept";
+        }
         if !data.bytes.is_empty() {
             text += " bytes ";
             text.extend(data.bytes.iter().map(|byte| format!("{byte:02x}")));

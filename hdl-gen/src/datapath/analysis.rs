@@ -101,7 +101,8 @@ impl Buildable {
         has_vhdl: &dyn Fn(&str) -> bool,
     ) -> Result<Self, Obstacle> {
         let operation = opset.find(&machine.units[unit].operations[opcode].name).ok_or(Obstacle::Undefined)?;
-        let behaviour = Behaviour::new(machine, opset, unit, opcode).map_err(Obstacle::Definition)?;
+        let behaviour =
+            Behaviour::new(machine, opset, unit, opcode).map_err(|cause| Obstacle::Definition(cause.to_string()))?;
         let unit = &machine.units[unit];
         let mut ports = behaviour.inputs.iter().chain(behaviour.outputs.iter().map(|(port, _)| port));
         let reads_address = behaviour.flat.nodes.iter().any(|node| node.primitive == Primitive::ProgramCounter);

@@ -6,6 +6,7 @@
 mod data;
 mod notes;
 mod read;
+mod record;
 mod scanner;
 mod terms;
 mod write;

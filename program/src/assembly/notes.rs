@@ -4,13 +4,14 @@ use std::ops::Range;
 
 use super::NOTES_VERSION;
 use super::read::Reader;
+use super::record::{SLOTS, follow_buses, read_names};
 use super::scanner::{Result, Scanner, is_name_char};
 use super::terms::term;
 use crate::{Location, SourceFileId, StackCheck, Symbol};
 
 impl Reader<'_> {
     pub fn apply_notes(&mut self, notes: Vec<Range<usize>>) -> Result<()> {
-        let mut has_version = false;
+        let (mut has_version, mut slots) = (false, Vec::new());
         for range in notes {
             let mut note = Scanner::new(self.text, range);
             let start = note.skip();
@@ -22,14 +23,15 @@ impl Reader<'_> {
                 }
                 has_version = true;
             } else if has_version {
-                self.apply_note(&mut note)?;
+                self.apply_note(&mut note, &mut slots)?;
                 self.check_size()?;
             }
         }
+        follow_buses(&mut self.program, self.machine, &slots);
         Ok(())
     }
 
-    fn apply_note(&mut self, note: &mut Scanner) -> Result<()> {
+    fn apply_note(&mut self, note: &mut Scanner, slots: &mut Vec<String>) -> Result<()> {
         let start = note.skip();
         match note.take_while(is_name_char) {
             "file" => _ = self.program.source_files.push(note.quoted()?),
@@ -59,6 +61,13 @@ impl Reader<'_> {
                 }
                 self.program.symbols.push(Symbol { name, space, address, size, global: false });
             }
+            SLOTS if note.sees("\"") => {
+                self.record();
+                *slots = read_names(note)?;
+            }
+            "kept" if note.sees("\"") => self.record().kept.extend(read_names(note)?),
+            "constant" if note.sees("\"") => self.record().constant.extend(read_names(note)?),
+            "relies" => self.facts(note)?,
             // Anything else is the user's own comment.
             _ => {}
         }

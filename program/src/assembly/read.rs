@@ -9,6 +9,7 @@ use tram_support::{Diagnostic, Diagnostics, Source as Text, Span};
 
 use super::scanner::{Number, Result, Scanner, is_name_char};
 use super::terms::{sees_term, term, term_among};
+use crate::check::or_recompile;
 use crate::limits::Gauge;
 use crate::{
     Immediate, Instruction, LongImmediate, Move, Procedure, Program, RETURN_ANNOTATION, Source, Symbol, SymbolId,
@@ -40,6 +41,11 @@ pub(crate) fn read(text: &Text, machine: &Machine) -> std::result::Result<(Progr
         }
         if let Err(error) = reader.check_size() {
             return Err(error.into());
+        }
+    }
+    if !errors.is_empty() && reader.is_compiled() {
+        for error in errors.iter_mut().filter(|error| matches!(error.code, "asm-name" | "asm-data")) {
+            error.remedy = Some(or_recompile(error.remedy.as_deref()));
         }
     }
     if errors.is_empty() {
@@ -169,8 +175,9 @@ impl<'a> Reader<'a> {
         if !self.scanner.eat_spaced_dots() {
             for slot in 0.. {
                 if slot == self.machine.buses.len() {
-                    return Err((self.scanner.expected("no further slot"))
-                        .with_remedy(format!("the machine has {slot} buses, and an instruction one slot for each")));
+                    let remedy = format!("the machine has {slot} buses, and an instruction one slot for each");
+                    let remedy = if self.is_compiled() { or_recompile(Some(&remedy)) } else { remedy };
+                    return Err(self.scanner.expected("no further slot").with_remedy(remedy));
                 }
                 if !self.scanner.eat("...") {
                     instruction.moves.push(self.transport(BusId::new(slot), instruction.moves.len())?);

@@ -6,6 +6,7 @@ use std::fmt::{self, Write};
 use rustc_hash::FxHashSet;
 use tram_adf::{Endpoint, IndexVec, Machine, SpaceId};
 
+use super::record::{write_record, write_slots};
 use super::{KEYWORDS, NOTES_VERSION};
 use crate::{DataBlock, Immediate, Instruction, Move, Program, RETURN_ANNOTATION, Source, SymbolId};
 
@@ -139,7 +140,7 @@ fn spell<'a>(names: impl Iterator<Item = &'a str> + Clone) -> Vec<String> {
     names.map(spell_one).collect()
 }
 
-fn quoted(text: &str) -> String {
+pub(super) fn quoted(text: &str) -> String {
     serde_json::Value::from(text).to_string()
 }
 
@@ -185,12 +186,15 @@ impl<'a> Writer<'a> {
             self.data(out, block)?;
             next = Some((block.space, block.address.saturating_add(block.size)));
         }
-        Ok(())
+        self.syntax.program.record.iter().try_for_each(|record| write_record(out, record))
     }
 
     fn header(&self, out: &mut String) -> fmt::Result {
         let Syntax { program, machine, .. } = self.syntax;
         writeln!(out, "#: tram {NOTES_VERSION}")?;
+        if program.record.is_some() {
+            write_slots(out, machine)?;
+        }
         for path in &program.source_files {
             writeln!(out, "#: file {}", quoted(path))?;
         }

@@ -3,20 +3,36 @@
 //!
 //! A *fatal* problem means that the program cannot be loaded. The others are what OpenASIP lets pass in silence, or
 //! would only meet while running. They are warnings for a program written by hand, and bugs in a compiled one.
+//!
+//! A program can be legal and still not run: its operations may lack behaviour, or it may be for other timing.
 
 mod assign;
 mod instruction;
 mod sequence;
+mod timing;
 
 use std::fmt;
 
 use rustc_hash::FxHashMap;
 use tram_adf::{Machine, OperationId, UnitId};
 use tram_osal::Opset;
+use tram_support::Diagnostic;
 
 pub use assign::{Assignment, MoveSockets, assign};
 
-use crate::{Behaviour, Move, Program};
+use crate::{Behaviour, Move, Program, Unusable};
+
+/// The remedy for a compiled program that does not suit its machine.
+const RECOMPILE: &str = "compile the program again with `tram cc`";
+
+/// The remedy for a fault in a compiled program, which may also have been edited.
+pub(crate) fn or_recompile(remedy: Option<&str>) -> String {
+    let otherwise = remedy.map_or(String::new(), |remedy| format!("; otherwise: {remedy}"));
+    format!("if the machine has changed, {RECOMPILE}{otherwise}")
+}
+
+/// Of more changes to a machine than this, only the number is given.
+const MOST_CHANGES: usize = 20;
 
 /// The checker stops after this many fatal problems: a program for another machine has one in every instruction.
 const MOST_FATAL: usize = 100;
@@ -34,16 +50,16 @@ pub struct Problem {
     /// The cause.
     pub message: String,
     /// What to do about it.
-    pub remedy: &'static str,
+    pub remedy: String,
 }
 
 impl Problem {
-    fn fatal(code: &'static str, message: String, remedy: &'static str) -> Self {
-        Self { address: None, fatal: true, code, message, remedy }
+    fn fatal(code: &'static str, message: String, remedy: &str) -> Self {
+        Self { address: None, fatal: true, code, message, remedy: remedy.into() }
     }
 
-    fn doubt(code: &'static str, message: String, remedy: &'static str) -> Self {
-        Self { address: None, fatal: false, code, message, remedy }
+    fn doubt(code: &'static str, message: String, remedy: &str) -> Self {
+        Self { address: None, fatal: false, code, message, remedy: remedy.into() }
     }
 
     fn at(self, address: usize) -> Self {
@@ -62,18 +78,59 @@ impl fmt::Display for Problem {
 
 impl std::error::Error for Problem {}
 
-/// Everything that is wrong with the program on this machine, in order of address.
+impl From<Problem> for Diagnostic {
+    fn from(problem: Problem) -> Self {
+        let new = if problem.fatal { Diagnostic::error } else { Diagnostic::warning };
+        new(problem.code, problem.to_string()).with_remedy(problem.remedy)
+    }
+}
+
+/// Everything that is illegal or doubtful in the program on this machine, in order of address. Its operations need no
+/// behaviour for this.
 pub fn check(program: &Program, machine: &Machine, opset: &Opset) -> Vec<Problem> {
-    let mut problems = Vec::new();
+    check_legality(program, machine, &Behaviours::bind(program, machine, opset))
+}
+
+/// What [`check`] finds, and all else that keeps the program from running as it was meant to.
+pub fn check_to_run(program: &Program, machine: &Machine, opset: &Opset) -> Vec<Problem> {
+    // Whatever else is wrong then follows from this.
+    if let Some(problem) = check_record(program, machine, opset) {
+        return vec![problem];
+    }
+    let behaviours = Behaviours::bind(program, machine, opset);
+    let mut problems = check_legality(program, machine, &behaviours);
+    problems.extend(behaviours.missing.iter().cloned());
+    if program.record.is_none() {
+        problems.extend(timing::check(program, machine, &behaviours));
+    }
+    problems.sort_by_key(|problem| problem.address);
+    problems
+}
+
+pub(crate) fn check_record(program: &Program, machine: &Machine, opset: &Opset) -> Option<Problem> {
+    let mut changes = program.record.as_ref()?.changes(program, machine, opset);
+    if changes.len() > MOST_CHANGES {
+        let rest = changes.split_off(MOST_CHANGES);
+        changes.push(format!("and {} more", rest.len()));
+    }
+    let message = match &changes[..] {
+        [] => return None,
+        [change] => format!("the program was compiled for another machine: {change}"),
+        _ => format!("the program was compiled for another machine:\n{}", changes.join("\n")),
+    };
+    Some(Problem::fatal("program-stale", message, RECOMPILE))
+}
+
+fn check_legality(program: &Program, machine: &Machine, behaviours: &Behaviours) -> Vec<Problem> {
+    let mut problems = behaviours.unusable.clone();
     if program.instructions.is_empty() {
         let message = "the program has no instructions".into();
         problems.push(Problem::fatal("program-empty", message, "add a `CODE` section"));
     }
     check_data(program, machine, &mut problems);
-    let behaviours = Behaviours::bind(program, machine, opset, &mut problems);
     let mut fatal = 0;
     for (address, instruction) in program.instructions.iter().enumerate() {
-        for problem in instruction::check(instruction, machine, &behaviours) {
+        for problem in instruction::check(instruction, machine, behaviours) {
             fatal += usize::from(problem.fatal);
             problems.push(problem.at(address));
         }
@@ -81,33 +138,53 @@ pub fn check(program: &Program, machine: &Machine, opset: &Opset) -> Vec<Problem
             break;
         }
     }
-    sequence::check(program, machine, &behaviours, &mut problems);
+    sequence::check(program, machine, behaviours, &mut problems);
     problems.sort_by_key(|problem| problem.address);
     problems
 }
 
-/// The behaviour of each operation that a program uses; none where it cannot be bound.
-struct Behaviours(FxHashMap<(UnitId, OperationId), Option<Behaviour>>);
+/// The operations that a program uses. One that cannot be bound is reported at its first use.
+#[derive(Default)]
+struct Behaviours {
+    bound: FxHashMap<(UnitId, OperationId), Option<Behaviour>>,
+    /// About those that make the program illegal.
+    unusable: Vec<Problem>,
+    /// About those that only lack behaviour.
+    missing: Vec<Problem>,
+}
 
 impl Behaviours {
-    /// An operation that cannot be bound is reported at its first use.
-    fn bind(program: &Program, machine: &Machine, opset: &Opset, problems: &mut Vec<Problem>) -> Self {
-        const REMEDY: &str = "name the operation's `.opp` file with --opset, or correct its unit in the machine";
-        let mut bound = FxHashMap::default();
+    fn bind(program: &Program, machine: &Machine, opset: &Opset) -> Self {
+        let mut behaviours = Self::default();
         for (address, instruction) in program.instructions.iter().enumerate() {
             for (unit, operation) in instruction.moves.iter().filter_map(Move::trigger) {
-                bound.entry((unit, operation)).or_insert_with(|| {
-                    let report =
-                        |message| problems.push(Problem::fatal("operation-unusable", message, REMEDY).at(address));
-                    Behaviour::new(machine, opset, unit, operation).map_err(report).ok()
-                });
+                if !behaviours.bound.contains_key(&(unit, operation)) {
+                    let bound = Behaviour::new(machine, opset, unit, operation);
+                    let bound = bound.map_err(|cause| behaviours.report(cause, address)).ok();
+                    behaviours.bound.insert((unit, operation), bound);
+                }
             }
         }
-        Self(bound)
+        behaviours
+    }
+
+    fn report(&mut self, cause: Unusable, address: usize) {
+        let remedy = match cause {
+            Unusable::Undefined(_) => "name the operation's `.opp` file with --opset",
+            Unusable::Misfit(_) => "correct its unit in the machine",
+            Unusable::NoBehaviour(name, error) => {
+                let Diagnostic { message, labels, remedy, .. } = error.into();
+                let place = labels.first().map_or(String::new(), |label| format!("{}: ", label.span));
+                let message = format!("{name} cannot run: {place}{message}");
+                let remedy = remedy.as_deref().unwrap_or("`tram op check` says more");
+                return self.missing.push(Problem::fatal("operation-unusable", message, remedy).at(address));
+            }
+        };
+        self.unusable.push(Problem::fatal("operation-unusable", cause.to_string(), remedy).at(address));
     }
 
     fn of(&self, transport: &Move) -> Option<&Behaviour> {
-        self.0.get(&transport.trigger()?)?.as_ref()
+        self.bound.get(&transport.trigger()?)?.as_ref()
     }
 }
 

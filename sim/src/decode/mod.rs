@@ -78,6 +78,8 @@ struct Decoder<'a> {
     temporaries: Vec<Slot>,
     /// For each clocked unit, the steps that run its hooks and make their stores.
     clocks: Vec<(Step, Step)>,
+    /// The timers' clock, once an operation needs it.
+    megahertz: u64,
     // The rest is about the instruction at hand.
     address: u32,
     temporaries_used: usize,
@@ -139,6 +141,7 @@ impl<'a> Decoder<'a> {
             unit_registers: FxHashMap::default(),
             temporaries: Vec::new(),
             clocks: Vec::new(),
+            megahertz: 0,
             address: 0,
             temporaries_used: 0,
             commits: Vec::new(),

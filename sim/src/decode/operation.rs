@@ -31,10 +31,14 @@ impl Decoder<'_> {
         let behaviour = match self.behaviours.get(&(unit, operation)) {
             Some(behaviour) => Rc::clone(behaviour),
             None => {
-                let behaviour = Behaviour::new(self.machine, self.opset, unit, operation).map_err(LoadError::Limit)?;
+                let behaviour = Behaviour::new(self.machine, self.opset, unit, operation)
+                    .map_err(|cause| LoadError::Limit(cause.to_string()))?;
                 Rc::clone(self.behaviours.entry((unit, operation)).or_insert(Rc::new(behaviour)))
             }
         };
+        if behaviour.flat.nodes.iter().any(|node| node.primitive == Primitive::ClockMegahertz) {
+            self.megahertz = clock_megahertz()?;
+        }
         let mut phases = Phases::default();
         let pipelines = &self.code.pipelines[unit];
         if self.machine.units[unit].operations.indices().any(|other| pipelines.reach(other) > 0) {
@@ -100,7 +104,7 @@ impl Decoder<'_> {
             Primitive::Constant(value) => return self.constant(value),
             Primitive::ZeroExtend => return a,
             Primitive::ProgramCounter => return self.constant(self.address.into()),
-            Primitive::ClockMegahertz => return self.constant(clock_megahertz()),
+            Primitive::ClockMegahertz => return self.constant(self.megahertz),
             Primitive::ReadState(register) => return self.unit_register(unit, register),
             // A call's value is its index.
             Primitive::PluginResult(index) => return self.code.calls[a as usize].outputs[index],
