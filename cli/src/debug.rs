@@ -1,6 +1,8 @@
 //! `tram debug`: a console for the library's debugger.
 
 mod commands;
+mod format;
+mod syntax;
 mod views;
 
 use std::io::{self, IsTerminal};
@@ -59,7 +61,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// Reads commands with line editing and history. An empty line repeats the last command.
+/// Reads commands with line editing and history. An empty line repeats the last command, if that is harmless.
 fn converse(console: &mut Console) -> anyhow::Result<()> {
     let mut editor = rustyline::DefaultEditor::new()?;
     // The console works as well without a history that lasts.
@@ -67,17 +69,18 @@ fn converse(console: &mut Console) -> anyhow::Result<()> {
     let history = folder.filter(|it| std::fs::create_dir_all(it).is_ok()).map(|it| it.join("debug-history"));
     let _ = history.as_ref().map(|path| editor.load_history(path));
     console.line("where")?;
-    let mut last = String::new();
     while !console.has_quit() {
-        match editor.readline("(tram) ") {
-            Ok(line) if line.trim().is_empty() => {}
-            Ok(line) => last = line,
+        let outcome = match editor.readline("(tram) ") {
+            Ok(line) if line.trim().is_empty() => console.repeat(),
+            Ok(line) => {
+                editor.add_history_entry(&line)?;
+                console.line(&line)
+            }
             Err(ReadlineError::Interrupted) => continue,
             Err(ReadlineError::Eof) => break,
             Err(error) => return Err(error.into()),
-        }
-        editor.add_history_entry(&last)?;
-        console.line(&last).inspect_err(report::error).ok();
+        };
+        outcome.inspect_err(report::error).ok();
     }
     let _ = history.as_ref().map(|path| editor.save_history(path));
     Ok(())

@@ -1,15 +1,16 @@
-//! The console's commands.
+//! Carries out the console's commands.
 
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::atomic::Ordering;
 
-use anyhow::{Context, bail};
-use clap::Parser;
+use anyhow::{Context, bail, ensure};
 use tram_program::parse_endpoint;
 use tram_sim::{Area, Breakpoint, Debugger, Pause};
 use tram_support::{Source, write_atomic};
 
+use super::format::{Format, Style, examine};
+use super::syntax::{self, Command, Request};
 use super::views;
 use crate::interrupt::Interrupt;
 use crate::sim::{explain, tables};
@@ -24,87 +25,6 @@ const WORD: u64 = 4;
 /// The same, when it is shown as a table.
 const PAGE: u64 = 64;
 
-#[derive(Parser)]
-#[command(multicall = true, infer_subcommands = true, help_template = "{about-with-newline}\n{usage}\n\n{all-args}")]
-#[command(about = "A command can be cut short. A place is an address, a function, a label or FILE:LINE. An area is\n\
-    SYMBOL[+OFFSET][,SIZE] or [SPACE:]ADDRESS[,SIZE].")]
-enum Command {
-    /// Pause before an instruction
-    #[command(visible_alias = "b")]
-    Break { place: String },
-    /// Pause when a register, a port or an area changes
-    Watch { what: String },
-    /// List the breakpoints and watches
-    Breakpoints,
-    /// Remove one of them, or all
-    #[command(visible_alias = "d")]
-    Delete { number: Option<u32> },
-    /// Run to the next breakpoint, or the end
-    #[command(visible_aliases = ["c", "run"])]
-    Continue,
-    /// Run some cycles
-    #[command(visible_aliases = ["s", "si", "stepi"])]
-    Step {
-        #[arg(default_value_t = 1)]
-        cycles: u64,
-    },
-    /// Run to another source line, passing over calls
-    #[command(visible_alias = "n")]
-    Next,
-    /// Run until the present function returns
-    Finish,
-    /// Go back some cycles
-    #[command(visible_aliases = ["rs", "rsi", "reverse-step", "reverse-stepi"])]
-    Back {
-        #[arg(default_value_t = 1)]
-        cycles: u64,
-    },
-    /// Go back to the last breakpoint, or the start
-    #[command(visible_alias = "rc")]
-    ReverseContinue,
-    /// Go to a cycle, in either direction, past any breakpoints
-    Goto { cycle: u64 },
-    /// Show the cycle, the source line and the next instruction
-    Where,
-    /// Show the calls that have not returned
-    #[command(visible_alias = "bt")]
-    Backtrace,
-    /// Show a register, a port or an area as a number
-    #[command(visible_alias = "p")]
-    Print { what: String },
-    /// Show one register file, or all
-    Registers { file: Option<String> },
-    /// Show the ports of one unit, or of all
-    Ports { unit: Option<String> },
-    /// Show the moves of the next cycle, with their values
-    Buses,
-    /// Show the results, the jump and the hardware loop in flight
-    Flight,
-    /// Show an area of memory
-    #[command(visible_alias = "x")]
-    Memory { area: String },
-    /// Write an area of memory to a file
-    Dump { area: String, file: PathBuf },
-    /// Show instructions from a place on, or around the next one
-    Disassemble {
-        place: Option<String>,
-        #[arg(default_value_t = 10)]
-        count: u32,
-    },
-    /// Show the source around the present line
-    #[command(visible_alias = "l")]
-    List,
-    /// Show the use of the machine so far
-    Utilisation,
-    /// Show the cycles so far by function and line
-    Profile,
-    /// Run the commands in a file
-    Source { file: PathBuf },
-    /// Leave
-    #[command(visible_aliases = ["q", "exit"])]
-    Quit,
-}
-
 pub struct Console {
     debugger: Debugger,
     interrupt: Interrupt,
@@ -112,6 +32,16 @@ pub struct Console {
     output: ProgramOutput,
     script_depth: u32,
     has_quit: bool,
+    /// What an empty line does.
+    sequel: Option<Sequel>,
+    /// The style and the size of the last `x/FMT`, which are those of the next unless it has its own.
+    examined: (Style, u64),
+}
+
+enum Sequel {
+    Command(Command),
+    /// The source around this line.
+    Listing(u32),
 }
 
 /// Standard output, for the program, knowing whether it has left a line unfinished.
@@ -140,6 +70,8 @@ impl Console {
             output: ProgramOutput::default(),
             script_depth: 0,
             has_quit: false,
+            sequel: None,
+            examined: (Style::Hexadecimal, WORD),
         }
     }
 
@@ -158,25 +90,35 @@ impl Console {
             self.line(line).inspect_err(|_| crate::report::note(format_args!("in {}, line {number}:", path.display())))
         });
         self.script_depth -= 1;
+        self.sequel = None;
         outcome
     }
 
-    /// Runs one command. Words are quoted as in a shell, and `#` starts a comment.
+    /// Runs one command.
     pub fn line(&mut self, line: &str) -> anyhow::Result<()> {
-        let mut words = shlex::split(line).context("a quotation is not closed")?;
-        // As in gdb's `info registers`.
-        if words.len() > 1 && matches!(words[0].as_str(), "i" | "info") {
-            words.remove(0);
+        self.sequel = None;
+        match syntax::parse(line) {
+            _ if self.has_quit => Ok(()),
+            Ok(Request::Nothing) => Ok(()),
+            Ok(Request::Help(text)) => Ok(write!(io::stdout(), "{text}")?),
+            Ok(Request::Command(command)) => self.run(command),
+            Err(error) => Err(error),
         }
-        if words.is_empty() || self.has_quit {
-            return Ok(());
+    }
+
+    /// Does the last command again, if it is one that repeats. `x` and `list` go on from where they ended.
+    pub fn repeat(&mut self) -> anyhow::Result<()> {
+        match self.sequel.take() {
+            Some(Sequel::Command(command)) => self.run(command),
+            Some(Sequel::Listing(line)) => Ok(write!(io::stdout(), "{}", self.list(Some(line))?)?),
+            None => Ok(()),
         }
+    }
+
+    fn run(&mut self, command: Command) -> anyhow::Result<()> {
         self.interrupt.flag().store(false, Ordering::Relaxed);
-        let text = match Command::try_parse_from(words) {
-            Ok(command) => self.perform(command),
-            Err(usage) if usage.use_stderr() => bail!("{}", usage.to_string().trim_end()),
-            Err(help) => Ok(help.to_string()),
-        };
+        self.sequel = command.repeats().then(|| Sequel::Command(command.clone()));
+        let text = self.perform(command);
         if std::mem::take(&mut self.output.is_mid_line) {
             writeln!(io::stdout())?;
         }
@@ -188,6 +130,10 @@ impl Console {
         let (debugger, cancel) = (&mut self.debugger, self.interrupt.flag());
         let pause = match command {
             Command::Continue => debugger.forward(u64::MAX, &mut self.output, cancel),
+            Command::Run => match debugger.go_to(0, &mut self.output, cancel) {
+                Pause::Cancelled => Pause::Cancelled,
+                _ => debugger.forward(u64::MAX, &mut self.output, cancel),
+            },
             Command::Step { cycles } => debugger.forward(cycles, &mut self.output, cancel),
             Command::Next => debugger.next_line(&mut self.output, cancel),
             Command::Finish => debugger.finish(&mut self.output, cancel),
@@ -203,7 +149,9 @@ impl Console {
                 return self.add(Breakpoint::Code(self.debugger.simulator().find_code(&place)?));
             }
             Command::Watch { what } => return self.add(self.watchable(&what)?),
-            Command::Delete { number } => return self.delete(number),
+            Command::Delete { numbers } => return self.delete(numbers),
+            Command::Memory { area, format } => return self.memory(&area, format),
+            Command::List => return self.list(None),
             other => return self.show(other),
         };
         let simulator = self.debugger.simulator();
@@ -226,13 +174,12 @@ impl Console {
                 .iter()
                 .map(|(&number, it)| views::breakpoint(simulator, number, it))
                 .collect(),
-            Command::Print { what } => format!("{what} = {}\n", views::watched(simulator, &self.watchable(&what)?)),
+            Command::Print { what, format } => format!("{what} = {}\n", self.value(&what, format)?),
             Command::Registers { file } => views::registers(simulator, file.as_deref())?,
             Command::Ports { unit } => views::ports(simulator, unit.as_deref())?,
             Command::Backtrace => views::backtrace(&self.debugger),
             Command::Buses => views::buses(simulator),
             Command::Flight => views::flight(simulator),
-            Command::Memory { area } => views::memory(simulator, self.area(&area, PAGE)?),
             Command::Dump { area, file } => {
                 write_atomic(file, simulator.dump(simulator.find_area(&area)?)?)?;
                 String::new()
@@ -241,7 +188,6 @@ impl Console {
                 let first = place.map(|place| simulator.find_code(&place)).transpose()?.map(|addresses| addresses[0]);
                 views::disassembly(simulator, first.unwrap_or(simulator.pc().saturating_sub(count / 3)), count)
             }
-            Command::List => views::listing(simulator, &mut self.sources)?,
             Command::Utilisation => tables::utilisation(simulator),
             Command::Profile => tables::profile(simulator),
             _ => views::position(simulator, &mut self.sources),
@@ -253,13 +199,61 @@ impl Console {
         Ok(views::breakpoint(self.debugger.simulator(), number, &self.debugger.breakpoints()[&number]))
     }
 
-    fn delete(&mut self, number: Option<u32>) -> anyhow::Result<String> {
-        for number in
-            number.map_or_else(|| self.debugger.breakpoints().keys().copied().collect(), |number| vec![number])
-        {
-            self.debugger.remove(number).with_context(|| format!("there is no breakpoint {number}"))?;
+    fn delete(&mut self, mut numbers: Vec<u32>) -> anyhow::Result<String> {
+        let known = self.debugger.breakpoints();
+        if let Some(number) = numbers.iter().find(|number| !known.contains_key(number)) {
+            bail!("there is no breakpoint {number}");
+        } else if numbers.is_empty() {
+            numbers.extend(known.keys());
         }
+        numbers.into_iter().for_each(|number| _ = self.debugger.remove(number));
         Ok(String::new())
+    }
+
+    fn value(&self, what: &str, format: Format) -> anyhow::Result<String> {
+        let (simulator, place) = (self.debugger.simulator(), self.watchable(what)?);
+        ensure!(format.count.is_none() && format.size.is_none(), "`print` takes no count or size, but `x` does");
+        let Some(style) = format.style else { return Ok(views::watched(simulator, &place)) };
+        let number = match place {
+            Breakpoint::Value(endpoint) => Some((simulator.value(endpoint), simulator.machine().width(endpoint))),
+            Breakpoint::Memory(area) => views::as_number(simulator, area)?,
+            _ => None,
+        };
+        let (value, width) =
+            number.with_context(|| format!("`{what}` is no single number; show its parts, as with `x/8dw {what}`"))?;
+        style.show(value, width)
+    }
+
+    fn memory(&mut self, place: &str, format: Format) -> anyhow::Result<String> {
+        let simulator = self.debugger.simulator();
+        let (count, style) = (format.count.unwrap_or(1), format.style.unwrap_or(self.examined.0));
+        let in_space = |area: Area, address: u64| format!("{}:{address}", simulator.machine().spaces[area.space].name);
+        let (text, next) = if format == Format::default() {
+            let area = self.area(place, PAGE)?;
+            (views::memory(simulator, area), in_space(area, area.address + area.size.min(views::MOST_SHOWN)))
+        } else if style == Style::Instruction {
+            let (first, count) = (simulator.find_code(place)?[0], u32::try_from(count)?);
+            (views::disassembly(simulator, first, count), first.saturating_add(count).to_string())
+        } else {
+            let size = format.size.unwrap_or(match (style, self.examined.1) {
+                (Style::Character | Style::String, _) => 1,
+                (Style::Float, ..WORD) => WORD,
+                (_, last) => last,
+            });
+            let area = simulator.find_area(place)?;
+            let (text, end) = examine(simulator, area, count, style, size)?;
+            self.examined.1 = size;
+            (text, in_space(area, end))
+        };
+        self.examined.0 = style;
+        self.sequel = Some(Sequel::Command(Command::Memory { area: next, format }));
+        Ok(text)
+    }
+
+    fn list(&mut self, middle: Option<u32>) -> anyhow::Result<String> {
+        let (text, next) = views::listing(self.debugger.simulator(), &mut self.sources, middle)?;
+        self.sequel = Some(Sequel::Listing(next));
+        Ok(text)
     }
 
     /// A register, a port or an area. A symbol of the program may have a dot in its name too.

@@ -8,12 +8,12 @@ use tram_sim::{Area, Breakpoint, Debugger, InFlight, Simulator};
 use crate::sources::Sources;
 
 /// The most minimum addressable units that are shown at once.
-const MOST_SHOWN: u64 = 4096;
+pub const MOST_SHOWN: u64 = 4096;
 
 /// The source lines shown on either side of the present one.
 const CONTEXT: u32 = 5;
 
-fn hexadecimal(value: u64, width: u32) -> String {
+pub fn hexadecimal(value: u64, width: u32) -> String {
     format!("0x{value:0digits$x}", digits = width.min(64).div_ceil(4) as usize)
 }
 
@@ -71,7 +71,8 @@ pub fn backtrace(debugger: &Debugger) -> String {
     text
 }
 
-pub fn listing(simulator: &Simulator, sources: &mut Sources) -> anyhow::Result<String> {
+/// The source around a line, by default the present one; and the middle of the lines that follow.
+pub fn listing(simulator: &Simulator, sources: &mut Sources, middle: Option<u32>) -> anyhow::Result<(String, u32)> {
     let here = location(simulator).context("the next instruction has no source line")?;
     let path = &simulator.program().source_files[here.file];
     sources.line(simulator, here).with_context(|| format!("cannot read line {} of {path}", here.line))?;
@@ -79,7 +80,9 @@ pub fn listing(simulator: &Simulator, sources: &mut Sources) -> anyhow::Result<S
         let mark = if line == here.line { "=>" } else { "  " };
         Some(format!("{mark} {line:>5}| {}\n", sources.line(simulator, Location { line, ..here })?))
     };
-    Ok((here.line.saturating_sub(CONTEXT)..=here.line.saturating_add(CONTEXT)).filter_map(show).collect())
+    let middle = middle.unwrap_or(here.line);
+    let lines = middle.saturating_sub(CONTEXT)..=middle.saturating_add(CONTEXT);
+    Ok((lines.filter_map(show).collect(), middle.saturating_add(2 * CONTEXT + 1)))
 }
 
 pub fn breakpoint(simulator: &Simulator, number: u32, breakpoint: &Breakpoint) -> String {
@@ -106,20 +109,27 @@ pub fn watched(simulator: &Simulator, breakpoint: &Breakpoint) -> String {
     let machine = simulator.machine();
     match *breakpoint {
         Breakpoint::Value(endpoint) => number(simulator.value(endpoint), machine.width(endpoint)),
-        Breakpoint::Memory(area) => {
-            let mau_bits = machine.spaces[area.space].width;
-            if area.size.saturating_mul(mau_bits.into()) > 64 {
-                return format!("\n{}", memory(simulator, area).trim_end());
-            }
-            let mut maus: Vec<u32> = simulator.read_memory(area).into_iter().flatten().collect();
-            if machine.little_endian {
-                maus.reverse();
-            }
-            let value = maus.iter().fold(0, |value: u64, &mau| value.unbounded_shl(mau_bits) | u64::from(mau));
-            number(value, area.size as u32 * mau_bits)
-        }
+        Breakpoint::Memory(area) => match as_number(simulator, area) {
+            Ok(Some((value, width))) => number(value, width),
+            _ => format!("\n{}", memory(simulator, area).trim_end()),
+        },
         _ => String::new(),
     }
+}
+
+/// The area's value in the machine's byte order, with its width, unless that is more than 64 bits.
+pub fn as_number(simulator: &Simulator, area: Area) -> anyhow::Result<Option<(u64, u32)>> {
+    let machine = simulator.machine();
+    let mau_bits = machine.spaces[area.space].width;
+    if area.size.saturating_mul(mau_bits.into()) > 64 {
+        return Ok(None);
+    }
+    let mut maus: Vec<u32> = simulator.read_memory(area)?.collect();
+    if machine.little_endian {
+        maus.reverse();
+    }
+    let value = maus.iter().fold(0, |value: u64, &mau| value.unbounded_shl(mau_bits) | u64::from(mau));
+    Ok(Some((value, area.size as u32 * mau_bits)))
 }
 
 pub fn memory(simulator: &Simulator, area: Area) -> String {

@@ -6,6 +6,7 @@ mod bench;
 mod command_line;
 mod compile;
 mod conformance;
+mod console;
 #[cfg(feature = "designer")]
 mod designer;
 mod explore;
