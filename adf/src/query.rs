@@ -78,6 +78,11 @@ impl Machine {
         })
     }
 
+    /// The name of each operation of each unit, with repeats.
+    pub fn operation_names(&self) -> impl Iterator<Item = &str> {
+        self.units.iter().flat_map(|unit| &unit.operations).map(|operation| operation.name.as_str())
+    }
+
     /// Every unit that has the operation, ignoring case.
     pub fn units_with<'a>(&'a self, operation: &'a str) -> impl Iterator<Item = (UnitId, OperationId)> + 'a {
         self.units.iter_enumerated().filter_map(move |(id, unit)| Some((id, unit.find_operation(operation)?)))

@@ -93,9 +93,9 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
             }
         }
         Action::Check { machines, opsets } => {
-            let (opset, mut status) = (opsets.load()?, ExitCode::SUCCESS);
+            let mut status = ExitCode::SUCCESS;
             for name in &machines {
-                match check(name, &opset) {
+                match check(name, &opsets.load_beside(Some(name))?) {
                     Ok(verdict) => writeln!(io::stdout(), "{}: {verdict}", name.display())?,
                     Err(problems) => {
                         report::diagnostics(&problems);

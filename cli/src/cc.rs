@@ -177,7 +177,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         anyhow::bail!("the output {} is also an input; give -o another name", output.display());
     }
 
-    let (machine, opset) = (target.load()?, args.compilation.opsets.load()?);
+    let (machine, opset) = target.load(&args.compilation.opsets)?;
     let program = args.compilation.compile(&machine, &opset, &[])?;
     let text = program.to_assembly(&machine);
     if output.as_os_str() == "-" {

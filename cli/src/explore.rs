@@ -127,7 +127,8 @@ fn launcher(text: &str) -> Result<Launcher, String> {
 
 impl TaskArgs {
     pub fn load(&self) -> Result<Task> {
-        Ok(Task::from_files(self.machine.load()?, self.opsets.load()?, &self.sources.sources())?)
+        let (machine, opset) = self.machine.load(&self.opsets)?;
+        Ok(Task::from_files(machine, opset, &self.sources.sources())?)
     }
 }
 

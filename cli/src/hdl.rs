@@ -52,7 +52,7 @@ impl PluginArgs {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let (machine, opset) = (args.machine.load()?, args.opsets.load()?);
+    let (machine, opset) = args.machine.load(&args.opsets)?;
     let user_vhdl = args.plugins.read()?;
     let processor = Processor::new(&machine, &opset, &user_vhdl)?;
     let unit = args.fu.as_deref().map(|name| find_unit(&machine, name)).transpose()?;

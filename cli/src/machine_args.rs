@@ -3,7 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use tram_adf::Machine;
+use tram_osal::Opset;
 use tram_support::{Diagnostic, Diagnostics};
+
+use crate::opset_args::OpsetArgs;
+use crate::report;
 
 #[derive(clap::Args)]
 pub struct MachineArgs {
@@ -13,9 +17,11 @@ pub struct MachineArgs {
 }
 
 impl MachineArgs {
-    /// The machine. Warnings about it are left to `tram adf check`.
-    pub fn load(&self) -> Result<Machine, Diagnostics> {
-        Ok(load(&self.machine)?.0)
+    /// The machine and its operations. Prints warnings about those, and leaves the machine's own to `tram adf check`.
+    pub fn load(&self, opsets: &OpsetArgs) -> anyhow::Result<(Machine, Opset)> {
+        let (machine, opset) = (load(&self.machine)?.0, opsets.load_beside(Some(&self.machine))?);
+        report::diagnostics(&opset.admit(machine.operation_names())?);
+        Ok((machine, opset))
     }
 }
 

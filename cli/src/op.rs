@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use tram_osal::plugin::library::Language;
-use tram_osal::{OpId, Opset, plugin};
+use tram_osal::{Module, OpId, Opset, Search, plugin};
 use tram_support::Diagnostics;
 
 use crate::opset_args::OpsetArgs;
@@ -36,7 +36,7 @@ enum Action {
         filter: Option<String>,
     },
     Show(show::Args),
-    /// Check DAGs, and test that alternative DAGs and can-swap marks agree with the definition
+    /// Check DAGs, and prove that alternative DAGs and can-swap marks agree with the definition
     #[command(after_help = "With no argument, all operations are checked.\n\nExample:\n  tram op check mine.opp")]
     Check {
         /// Files to check, or names of operations
@@ -128,6 +128,14 @@ fn check(mut sets: OpsetArgs, subjects: Vec<PathBuf>) -> anyhow::Result<()> {
         // Put in front again, in case an earlier file has operations of the same names.
         let opset = opset.with_module(module.clone());
         module.operations().iter().filter_map(|operation| opset.find(&operation.name)).for_each(|id| check(&opset, id));
+    }
+    // Naming a file settles what a command that finds it on the search path would refuse.
+    for file in &files {
+        let (found, _) = Search { machine: Some(file), ..Search::default() }.load()?;
+        let names = Module::load(file)?.0.operations().iter().map(|it| it.name.clone()).collect::<Vec<_>>();
+        let doubts = names.iter().filter_map(|name| found.doubt(found.find(name)?));
+        let new = doubts.filter(|doubt| seen.insert(doubt.message.clone()));
+        problems.extend(new.map(|doubt| doubt.clone().into_warning()));
     }
     let ((), warnings) = problems.into_result(())?;
     report::diagnostics(&warnings);

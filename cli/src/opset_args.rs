@@ -1,8 +1,8 @@
 //! The option shared by every command that uses operations.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use tram_osal::Opset;
+use tram_osal::{Opset, Search};
 
 use crate::report;
 
@@ -16,7 +16,13 @@ pub struct OpsetArgs {
 impl OpsetArgs {
     /// The named sets, then the search path, then the shipped sets. Prints any warnings.
     pub fn load(&self) -> anyhow::Result<Opset> {
-        let (opset, warnings) = Opset::load(&self.files)?;
+        self.load_beside(None)
+    }
+
+    /// The same, with the folder of the machine of this name on the search path, if it is a file.
+    pub fn load_beside(&self, machine: Option<&Path>) -> anyhow::Result<Opset> {
+        let machine = machine.filter(|path| path.is_file());
+        let (opset, warnings) = Search { files: &self.files, machine, ..Search::default() }.load()?;
         report::diagnostics(&warnings);
         Ok(opset)
     }

@@ -24,7 +24,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let Some(target) = args.target.filter(|_| !args.compilation.list_passes) else { return cc::list_passes() };
-    let (machine, opset) = (target.load()?, args.compilation.opsets.load()?);
+    let (machine, opset) = target.load(&args.compilation.opsets)?;
     let keep: Vec<_> = args.simulation.symbols().collect();
     let program = args.compilation.compile(&machine, &opset, &keep)?;
     sim::simulate(&args.simulation, &machine, &opset, &program)

@@ -116,7 +116,7 @@ impl ProgramArgs {
         &self,
         read: impl FnOnce(&Path, &Machine, &Opset) -> Result<(Program, Diagnostics), Diagnostics>,
     ) -> anyhow::Result<(Machine, Opset, Program)> {
-        let (machine, opset) = (self.machine.load()?, self.opsets.load()?);
+        let (machine, opset) = self.machine.load(&self.opsets)?;
         let (program, warnings) = read(&self.path, &machine, &opset)?;
         report::diagnostics(&warnings);
         Ok((machine, opset, program))

@@ -31,7 +31,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let (machine, opset) = (args.machine.load()?, args.opsets.load()?);
+    let (machine, opset) = args.machine.load(&args.opsets)?;
     let backend = tram_compiler::backend_for(&machine, &opset)?;
     io::stdout().write_all(account(&backend, &machine, &opset).as_bytes())?;
 

@@ -131,6 +131,14 @@ impl Document {
         self.path.as_deref()
     }
 
+    /// The operations of the search path, which has the machine's folder, and the shipped ones. The design's own files
+    /// are left out, lest an operation that the user removes come back from the disk.
+    pub fn base(&self) -> Result<(Opset, Diagnostics), Diagnostics> {
+        let own = self.design.modules.iter().filter_map(|module| module.path().map(PathBuf::from));
+        let skipped: Vec<_> = own.chain(self.path().map(companion_path)).collect();
+        tram_osal::Search { files: &[], machine: self.path(), skipped: &skipped }.load()
+    }
+
     pub fn title(&self) -> String {
         self.path().map_or("Untitled".into(), crate::widgets::file_name)
     }

@@ -158,7 +158,7 @@ impl Model<'_> {
         let mut moves = vec![(trigger, 0)];
         let widths = behaviour.inputs.iter().map(|&port| self.unit.ports[port].width).collect();
         let ports = Ports { inputs: widths, outputs: Vec::new(), mau_bits: 8 };
-        let mut inputs = self.samples.inputs(self.opset.operation(behaviour.operation), &ports);
+        let mut inputs = self.samples.inputs(self.opset.derived(behaviour.operation), &ports);
         // State may hold an address or a stride, and while one is misaligned no access can use it.
         let writes_state = behaviour.flat.nodes.iter().any(|node| matches!(node.primitive, Primitive::WriteState(_)));
         if writes_state && self.rng.u32(..4) > 0 {

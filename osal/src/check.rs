@@ -1,13 +1,15 @@
 //! Checks that an operation does what its file claims.
 //!
-//! Alternative DAGs and can-swap marks are promises that a compiler acts on, so a wrong one gives wrong programs. They
-//! are tested by running both sides on the same seeded inputs and comparing outputs and effects.
+//! Alternative DAGs and can-swap marks are claims. A false one is an error, shown by inputs on which both sides were
+//! really run: samples, or what the prover found. One that is neither proved nor refuted is a warning.
 
 use tram_support::{Diagnostic, Diagnostics};
 
+use crate::claims::Groups;
+use crate::prove::{Accesses, Claim, Example, Proof};
 use crate::{EvalError, Flat, OpError, OpId, Operation, Opset, Outcome, Ports, Primitive, Samples, Testbed};
 
-/// Inputs tried for each claim.
+/// Inputs tried for each claim that the prover leaves open.
 const TRIALS: usize = 2000;
 
 /// Fewer are tried once a claim would cost this many nodes in all.
@@ -33,6 +35,14 @@ impl Opset {
     }
 }
 
+enum Verdict {
+    True,
+    /// With words for a case that shows it.
+    False(String),
+    /// With the reason why it is undecided.
+    Open(&'static str),
+}
+
 struct Checker<'a> {
     opset: &'a Opset,
     id: OpId,
@@ -47,11 +57,8 @@ impl Checker<'_> {
 
     fn report_error(&mut self, error: OpError) {
         let is_only_unusable = matches!(error, OpError::NoBehaviour { .. } | OpError::TooWide { .. });
-        let mut problem = Diagnostic::from(error);
-        if is_only_unusable {
-            problem.severity = tram_support::Severity::Warning;
-        }
-        self.report(problem);
+        let problem = Diagnostic::from(error);
+        self.report(if is_only_unusable { problem.into_warning() } else { problem });
     }
 
     fn report(&mut self, problem: Diagnostic) {
@@ -87,78 +94,122 @@ impl Checker<'_> {
                 _ => continue,
             };
             let problem = Diagnostic::warning("op-flag", format!("{name} {action}, but is not marked <{flag}/>"));
-            self.report(problem.with_remedy(format!("add <{flag}/>, or a compiler may reorder or remove it")));
+            self.report(problem.with_remedy(format!("add <{flag}/>, which tram assumes and other tools do not")));
         }
     }
 
     fn swaps(&mut self, definition: &Flat, ports: &Ports) {
         let operation = self.operation;
         let pairs = (0..operation.inputs.len()).flat_map(|second| (0..second).map(move |first| (first, second)));
-        // Swaps compose, so it is enough to test pairs that link inputs not linked yet.
-        let mut group: Vec<usize> = (0..operation.inputs.len()).collect();
+        let mut groups = Groups::new(operation.inputs.len());
         for (first, second) in pairs.filter(|&(first, second)| operation.can_swap(first, second)) {
-            let (kept, merged) = (group[first], group[second]);
-            if kept == merged {
+            if groups.are_joined(first, second) {
                 continue;
             }
-            if let Some(difference) =
-                self.difference(definition, definition, ports, |inputs| inputs.swap(first, second))
-            {
-                let message =
-                    format!("inputs {} and {} of {} cannot swap: {difference}", first + 1, second + 1, operation.name);
-                return self.report(Diagnostic::error("op-swap", message).with_remedy("remove the <can-swap> mark"));
-            }
-            group.iter_mut().filter(|group| **group == merged).for_each(|group| *group = kept);
+            let subject = format!("inputs {} and {} of {}", first + 1, second + 1, operation.name);
+            let swapped = definition.with_inputs_swapped(first, second);
+            let problem = match self.judge(Claim::new(definition, &swapped), ports) {
+                Verdict::True => {
+                    groups.join(first, second);
+                    continue;
+                }
+                Verdict::False(difference) => {
+                    Diagnostic::error("op-swap", format!("{subject} cannot swap: {difference}"))
+                        .with_remedy("remove the <can-swap> mark")
+                }
+                Verdict::Open(reason) => {
+                    Diagnostic::warning("op-unproved", format!("cannot prove that {subject} can swap: {reason}"))
+                        .with_remedy("the compiler does not swap them; remove the <can-swap> mark")
+                }
+            };
+            return self.report(problem);
         }
     }
 
     fn alternative(&mut self, index: usize) {
         let Ok(dag) = self.opset.dag(self.id, index) else { return };
         let (declared, words) = (Ports::declared(self.operation), Ports::words(self.operation));
+        let subject = format!("DAG {} of {}", index + 1, self.operation.name);
         for ports in [Some(&declared), (words != declared).then_some(&words)].into_iter().flatten() {
             let Some(definition) = self.keep(self.opset.flatten_on(self.id, ports)) else { return };
             let Some(alternative) = self.keep(self.opset.flatten_dag(self.operation, &dag, ports)) else { return };
-            let Some(difference) = self.difference(&definition, &alternative, ports, |_| {}) else { continue };
-            let subject = format!("DAG {} of {} disagrees with its definition", index + 1, self.operation.name);
-            let problem = if *ports == declared {
-                Diagnostic::error("op-disagreement", format!("{subject}: {difference}"))
-            } else {
-                Diagnostic::warning("op-disagreement", format!("{subject} on ports wider than declared: {difference}"))
+            let claim = Claim { accesses: Accesses::Any, ..Claim::new(&definition, &alternative) };
+            let problem = match self.judge(claim, ports) {
+                Verdict::True => continue,
+                Verdict::False(difference) if *ports == declared => Diagnostic::error(
+                    "op-disagreement",
+                    format!("{subject} disagrees with its definition: {difference}"),
+                ),
+                Verdict::False(difference) => Diagnostic::warning(
+                    "op-disagreement",
+                    format!("{subject} disagrees with its definition on ports wider than declared: {difference}"),
+                ),
+                Verdict::Open(reason) => Diagnostic::warning(
+                    "op-unproved",
+                    format!("cannot prove that {subject} agrees with its definition: {reason}"),
+                ),
             };
-            let remedy = "correct or remove it: the compiler may use any DAG in place of the operation";
+            let remedy = "the compiler does not use it; correct or remove it";
             return self.report(problem.with_label(self.opset.span_of_dag(self.id, index), "").with_remedy(remedy));
         }
     }
 
-    /// Words for a case in which `other`, on inputs changed by `change`, does not do what `definition` does.
-    fn difference(
-        &self,
-        definition: &Flat,
-        other: &Flat,
-        ports: &Ports,
-        change: impl Fn(&mut [u64]),
-    ) -> Option<String> {
+    fn judge(&self, claim: Claim, ports: &Ports) -> Verdict {
+        let proof = claim.decide();
+        let found = match &proof {
+            Proof::Holds => return Verdict::True,
+            Proof::Fails(example) => self.difference_in(claim, example),
+            Proof::TooHard => None,
+        };
+        let mut nodes = claim.old.nodes.iter().chain(&claim.new.nodes);
+        match found.or_else(|| self.difference_in_samples(claim, ports)) {
+            Some(difference) => Verdict::False(difference),
+            None if nodes.any(|node| matches!(node.primitive, Primitive::PluginCall(_))) => {
+                Verdict::Open("nothing can be proved of a plugin")
+            }
+            None => Verdict::Open("it is too hard for the prover, or differs only in which NaN it gives"),
+        }
+    }
+
+    fn difference_in(&self, claim: Claim, example: &Example) -> Option<String> {
+        let mut inputs = example.inputs.clone();
+        inputs.resize(self.operation.inputs.len(), 0);
+        let [expected, found] =
+            [claim.old, claim.new].map(|flat| Testbed::with_noise(self.opset, &example.memory).run(flat, &inputs));
+        let difference = self.difference(&inputs, expected.ok()?, found)?;
+        let bytes = example.memory.iter().map(|(address, byte)| format!("{byte:#04x} at {address:#x}"));
+        let memory = bytes.collect::<Vec<_>>().join(", ");
+        Some(if memory.is_empty() { difference } else { format!("{difference}, if memory holds {memory}") })
+    }
+
+    fn difference_in_samples(&self, Claim { old, new, .. }: Claim, ports: &Ports) -> Option<String> {
         let mut samples = Samples::new(0);
-        let fresh = || (Testbed::with_noise(self.opset), Testbed::with_noise(self.opset));
+        let fresh = || (Testbed::with_noise(self.opset, &[]), Testbed::with_noise(self.opset, &[]));
         let (mut left, mut right) = fresh();
-        for _ in 0..TRIALS.min(NODES_PER_CLAIM / (1 + definition.nodes.len() + other.nodes.len())) {
-            let inputs = samples.inputs(self.operation, ports);
+        for _ in 0..TRIALS.min(NODES_PER_CLAIM / (1 + old.nodes.len() + new.nodes.len())) {
+            let inputs = samples.inputs(self.opset.derived(self.id), ports);
             // Where the operation itself fails, anything goes.
-            let Ok(expected) = left.run(definition, &inputs) else {
+            let Ok(expected) = left.run(old, &inputs) else {
                 (left, right) = fresh();
                 continue;
             };
-            let mut changed = inputs.clone();
-            change(&mut changed);
-            let found = right.run(other, &changed);
-            if !found.as_ref().is_ok_and(|found| self.is_same(&expected, found)) {
-                let (inputs, found, expected) = (hex(&inputs), describe(found), describe(Ok(expected)));
-                return Some(format!("for inputs {inputs} it {found}, but the operation {expected}"));
+            if let Some(difference) = self.difference(&inputs, expected, right.run(new, &inputs)) {
+                return Some(difference);
             }
         }
         None
     }
 
+    /// Words for how the two outcomes differ, if they do.
+    fn difference(&self, inputs: &[u64], expected: Outcome, found: Result<Outcome, EvalError>) -> Option<String> {
+        if found.as_ref().is_ok_and(|found| self.is_same(&expected, found)) {
+            return None;
+        }
+        let (inputs, found, expected) = (hex(inputs), describe(found), describe(Ok(expected)));
+        Some(format!("for inputs {inputs} it {found}, but the operation {expected}"))
+    }
+
+    /// Another NaN is no error, although it keeps a claim from being proved.
     fn is_same(&self, expected: &Outcome, found: &Outcome) -> bool {
         let mut outputs = self.operation.outputs.iter().zip(expected.outputs.iter().zip(&found.outputs));
         expected.effects == found.effects && outputs.all(|(it, (&a, &b))| a == b || it.is_nan(a) && it.is_nan(b))

@@ -59,8 +59,27 @@ pub enum OpError {
         operation: String,
     },
     /// The behaviour plugin cannot be loaded, or does not fit the operation.
-    #[error("{}{}", .0.message, .0.remedy.as_ref().map_or(String::new(), |remedy| format!("; {remedy}")))]
+    #[error("{}", with_remedy(.0))]
     Plugin(Box<Diagnostic>),
+    /// Two files define it differently, or a faulty file may define it.
+    #[error("{}", with_remedy(.0))]
+    InDoubt(Box<Diagnostic>),
+}
+
+impl OpError {
+    /// Whether an operation set is wrong, and does not just leave the behaviour to a plugin or to other tools.
+    pub(crate) fn is_fault(&self) -> bool {
+        match self {
+            // A first DAG that calls its own operation marks one that has a plugin, or had one in OpenASIP.
+            Self::Cycle { path } => !matches!(&path[..], [.., caller, callee] if caller == callee),
+            Self::Dag { .. } | Self::TooDeep { .. } | Self::TooLarge { .. } | Self::InDoubt(_) => true,
+            Self::NoBehaviour { .. } | Self::TooWide { .. } | Self::Ports { .. } | Self::Plugin(_) => false,
+        }
+    }
+}
+
+fn with_remedy(problem: &Diagnostic) -> String {
+    problem.remedy.as_ref().map_or_else(|| problem.message.clone(), |remedy| format!("{}; {remedy}", problem.message))
 }
 
 fn place(span: &Option<Span>) -> String {
@@ -96,7 +115,7 @@ impl From<OpError> for Diagnostic {
             OpError::TooDeep { .. } | OpError::TooLarge { .. } => plain("op-limit", "split it into smaller operations"),
             OpError::TooWide { .. } => plain("op-width", "split the operand into several"),
             OpError::Ports { .. } => plain("op-ports", "check the operation's bindings in the machine"),
-            OpError::Plugin(diagnostic) => (**diagnostic).clone(),
+            OpError::Plugin(diagnostic) | OpError::InDoubt(diagnostic) => (**diagnostic).clone(),
         }
     }
 }

@@ -1,8 +1,10 @@
-//! Operations: `.opp` files, the DAG language, evaluation and behaviour plugins.
+//! Operations: `.opp` files, the DAG language, evaluation, proofs and behaviour plugins.
 //!
 //! An [`Operation`] is described once, by a [`Dag`] of calls to other operations. An [`Opset`] resolves those names and
 //! expands a definition to its [`Flat`] form, a short list of [`Primitive`]s. That form is all that the simulator, the
 //! compiler and the VHDL generator see, so a new operation needs no change to any of them.
+//!
+//! What a file merely claims is not trusted. Effects are [derived](Opset::derived), and the rest is [proved](prove).
 //!
 //! ```
 //! use tram_osal::{Module, Opset};
@@ -23,9 +25,12 @@
 #![warn(missing_docs)]
 
 mod check;
+mod claims;
 mod compute;
 mod dag;
+mod doubts;
 pub mod drawing;
+mod effects;
 mod error;
 mod flat;
 pub mod limits;
@@ -34,6 +39,7 @@ mod operation;
 mod opset;
 pub mod plugin;
 mod primitive;
+pub mod prove;
 mod samples;
 mod search;
 mod testbed;
@@ -49,5 +55,5 @@ pub use opset::{OpId, Opset};
 pub use plugin::{Host, PluginOp, PluginSnapshot, PluginUnit};
 pub use primitive::{Access, BinaryOp, ByteOrder, Comparison, FloatComparison, FloatOp, Primitive, StateRegister};
 pub use samples::Samples;
-pub use search::Origin;
+pub use search::{Origin, Search};
 pub use testbed::{Effect, Outcome, Testbed};

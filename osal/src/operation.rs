@@ -41,19 +41,25 @@ impl Operation {
         format!("{} -> {}", list(&self.inputs), list(&self.outputs))
     }
 
-    /// Whether two different inputs may trade places. It is enough that one of them says so.
+    /// Whether either of two different inputs claims that they may trade places. [`Opset::swaps`](crate::Opset::swaps)
+    /// tells whether they do.
     pub fn can_swap(&self, first: usize, second: usize) -> bool {
         let lists = |input: usize, other| self.inputs.get(input).is_some_and(|it| it.can_swap.contains(&other));
         first != second && first.max(second) < self.inputs.len() && (lists(first, second) || lists(second, first))
     }
 
-    /// Whether the file declares no flag and no shared state, so that a run may be moved, merged or dropped.
+    /// Whether it has no flag and no shared state, so that a run may be moved, merged or dropped.
     pub fn is_pure(&self) -> bool {
         self.flags == Flags::default() && self.affects.is_empty() && self.affected_by.is_empty()
     }
+
+    /// Whether it changes or depends on anything but memory and the flow of control.
+    pub fn has_state(&self) -> bool {
+        self.flags.side_effects || self.flags.clocked || !self.affects.is_empty() || !self.affected_by.is_empty()
+    }
 }
 
-/// The flags of an operation. They are declared, never inferred from its DAGs.
+/// The flags of an operation. A file may leave some out, which [`Opset::derived`](crate::Opset::derived) adds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Flags {
     /// Ordered against other accesses like a load.
@@ -87,6 +93,11 @@ impl Flags {
             ("is-call", &mut self.is_call),
             ("is-branch", &mut self.is_branch),
         ]
+    }
+
+    /// Sets those that are set in `other` too.
+    pub(crate) fn include(&mut self, mut other: Self) {
+        self.named_mut().into_iter().zip(other.named_mut()).for_each(|((_, own), (_, added))| *own |= *added);
     }
 
     /// The element names of the flags that are set, in file order.

@@ -9,6 +9,8 @@ use index_vec::IndexVec;
 use rustc_hash::{FxHashMap, FxHashSet};
 use tram_support::{Diagnostic, Span, did_you_mean};
 
+use crate::claims::Verdicts;
+use crate::doubts::Doubts;
 use crate::flat::{Root, expand};
 use crate::plugin::{Behaviour, library};
 use crate::search::SHIPPED;
@@ -29,6 +31,9 @@ struct Contents {
     layers: Vec<Arc<Layer>>,
     entries: IndexVec<OpId, Entry>,
     by_name: FxHashMap<String, OpId>,
+    doubts: Doubts,
+    /// Shared with every set that is made from this one.
+    verdicts: Arc<Verdicts>,
 }
 
 struct Layer {
@@ -45,12 +50,13 @@ struct Entry {
     index: usize,
     dags: Box<[Derived<Dag>]>,
     flat: Derived<Flat>,
+    derived: OnceLock<Operation>,
 }
 
 impl Entry {
     fn new(layer: &Arc<Layer>, index: usize) -> Self {
         let dags = layer.module.operations()[index].dags.iter().map(|_| OnceLock::new()).collect();
-        Self { layer: layer.clone(), index, dags, flat: OnceLock::new() }
+        Self { layer: layer.clone(), index, dags, flat: OnceLock::new(), derived: OnceLock::new() }
     }
 }
 
@@ -65,7 +71,7 @@ impl Opset {
     pub fn shipped() -> Self {
         static SHARED: LazyLock<Opset> = LazyLock::new(|| {
             let read = |(name, text)| Module::parse(name, text).unwrap_or_else(|problems| panic!("{problems}")).0;
-            Opset(Arc::default()).extended(SHIPPED.map(|file| (read(file), Origin::Shipped)).into())
+            Opset(Arc::default()).extended(SHIPPED.map(|file| (read(file), Origin::Shipped)).into(), Doubts::default())
         });
         SHARED.clone()
     }
@@ -73,12 +79,14 @@ impl Opset {
     /// This set with `module` in front, so that its operations win. Existing ids stay valid.
     #[must_use]
     pub fn with_module(&self, module: Module) -> Self {
-        self.extended(vec![(module, Origin::Chosen)])
+        let mut doubts = self.0.doubts.clone();
+        doubts.put_in_front(&module);
+        self.extended(vec![(module, Origin::Chosen)], doubts)
     }
 
-    /// This set with `modules` in front, of which the first wins.
-    pub(crate) fn extended(&self, modules: Vec<(Module, Origin)>) -> Self {
-        if modules.is_empty() {
+    /// This set with `modules` in front, of which the first wins, and with `doubts` in place of its own.
+    pub(crate) fn extended(&self, modules: Vec<(Module, Origin)>, doubts: Doubts) -> Self {
+        if modules.is_empty() && doubts.errors.is_empty() && doubts.illegible.is_none() {
             return self.clone();
         }
         // What was derived cannot be kept: any name in any DAG may now mean something else.
@@ -101,7 +109,7 @@ impl Opset {
             }
         }
         layers.extend_from_slice(&self.0.layers);
-        Self(Arc::new(Contents { layers, entries, by_name }))
+        Self(Arc::new(Contents { layers, entries, by_name, doubts, verdicts: self.0.verdicts.clone() }))
     }
 
     /// Every operation: the shipped names first, then the others in file order.
@@ -117,12 +125,36 @@ impl Opset {
     /// Like [`find`](Self::find), with an error that suggests what may have been meant.
     pub fn require(&self, name: &str) -> Result<OpId, Diagnostic> {
         let unknown = || Diagnostic::error("op-unknown", format!("unknown operation `{name}`"));
-        self.find(name).ok_or_else(|| unknown().with_remedy(self.remedy_for(name)))
+        let lost = || self.0.doubts.errors.get(&name.to_ascii_uppercase()).cloned();
+        self.find(name).ok_or_else(|| lost().unwrap_or_else(|| unknown().with_remedy(self.remedy_for(name))))
     }
 
-    /// The operation as its file states it.
+    /// The operation as its file states it. For its flags, shared state and addresses, ask [`derived`](Self::derived).
     pub fn operation(&self, id: OpId) -> &Operation {
         &self.module_of(id).operations()[self.0.entries[id].index]
+    }
+
+    /// The operation as tools must treat it.
+    ///
+    /// - Its flags and shared state are those of its file, of all that its definition calls, and of its primitives.
+    /// - Without a DAG it has side effects, since nothing shows that it has none.
+    /// - An input is an address only if the definition uses it as nothing else.
+    /// - No input is marked to swap; see [`swaps`](Self::swaps).
+    pub fn derived(&self, id: OpId) -> &Operation {
+        self.0.entries[id].derived.get_or_init(|| self.derive(id))
+    }
+
+    pub(crate) fn doubts(&self) -> &Doubts {
+        &self.0.doubts
+    }
+
+    /// Why the definition that won may not be the one that is meant, if so.
+    pub fn doubt(&self, id: OpId) -> Option<&Diagnostic> {
+        self.0.doubts.errors.get(&self.operation(id).name)
+    }
+
+    pub(crate) fn verdicts(&self) -> &Verdicts {
+        &self.0.verdicts
     }
 
     /// The module whose definition won.
@@ -171,7 +203,7 @@ impl Opset {
     /// The ways to perform the operation with other operations, in file order: its valid DAGs that call neither an
     /// intrinsic nor the operation itself. Recipes of different operations may form cycles.
     ///
-    /// Shipped recipes hold on [word-sized ports](Ports::words) with 8-bit MAUs.
+    /// These are claims. Use one only as far as it is [proved](Self::proves).
     pub fn recipes(&self, id: OpId) -> Vec<Arc<Dag>> {
         let dags = self.written_dags(id).filter_map(|index| self.dag(id, index).ok());
         dags.filter(|dag| !dag.has_intrinsics() && dag.calls().all(|callee| callee != id)).collect()
@@ -209,6 +241,9 @@ impl Opset {
 
     /// The defining DAG, else the plugin, else a first DAG that will turn out to be a cycle.
     pub(crate) fn definition(&self, id: OpId) -> Result<Option<Definition>, OpError> {
+        if let Some(doubt) = self.doubt(id) {
+            return Err(OpError::InDoubt(Box::new(doubt.clone())));
+        }
         if self.defining_dag(id).is_none() && self.find_plugin(id)?.is_some() {
             return Ok(Some(Definition::Plugin));
         }

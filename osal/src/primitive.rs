@@ -92,6 +92,11 @@ impl Primitive {
             || matches!(self, Float(_) | FloatCompare(_) | FloatConvert | IntToFloat { .. } | FloatToInt { .. })
     }
 
+    /// Whether it stops the run if its second operand is zero.
+    pub fn is_division(self) -> bool {
+        matches!(self, Self::Binary(BinaryOp::Div | BinaryOp::DivU | BinaryOp::Rem | BinaryOp::RemU))
+    }
+
     /// Whether it changes something, so that it is neither merged with its like nor dropped when unused.
     pub fn has_effect(self) -> bool {
         use Primitive::*;

@@ -80,9 +80,13 @@ impl Testbed {
         Self { opset: opset.clone(), plugins: PluginUnit::default(), world: World::default() }
     }
 
-    /// A unit whose memory holds the same noise every time, so that a load from the wrong place shows.
-    pub(crate) fn with_noise(opset: &Opset) -> Self {
-        Self { world: World { is_noisy: true, ..World::default() }, ..Self::new(opset) }
+    /// A unit whose memory holds the same noise every time, so that a load from the wrong place shows, but for
+    /// these addresses and bytes.
+    pub(crate) fn with_noise(opset: &Opset, bytes: &[(u64, u8)]) -> Self {
+        Self {
+            world: World { is_noisy: true, memory: bytes.iter().copied().collect(), ..World::default() },
+            ..Self::new(opset)
+        }
     }
 
     /// Runs one operation, flattened for 8-bit MAUs. Panics if an input is missing.

@@ -14,7 +14,7 @@ pub fn final_addresses(program: &Program, machine: &Machine, opset: &Opset) -> V
         let reads_link = machine.return_address().is_some_and(|link| transport.source == Source::Endpoint(link));
         (reads_link || transport.marked_return)
             && opset.find(&machine.units[unit].operations[operation].name).is_some_and(|id| {
-                let flags = opset.operation(id).flags;
+                let flags = opset.derived(id).flags;
                 flags.is_branch && !flags.is_call
             })
     };

@@ -93,6 +93,12 @@ impl Diagnostic {
         }
     }
 
+    /// The same, for a case in which the work can go on.
+    #[must_use]
+    pub fn into_warning(self) -> Self {
+        Self { severity: Severity::Warning, ..self }
+    }
+
     /// Whether it stops the work.
     pub fn is_error(&self) -> bool {
         self.severity == Severity::Error

@@ -3,14 +3,17 @@
 //! The machine's own operations cost one step. Every DAG of the operation set is then tried with the best that is known
 //! for what it calls, again and again until nothing improves. That reaches any depth, and cycles among the DAGs do no
 //! harm, since going round one never makes anything cheaper.
+//!
+//! Invariant: what is known for a goal does all that the goal means. A DAG is used only once it is proved to keep that,
+//! given that its calls do. The proof is on words, as the machine will run it, and not on a DAG's own 64-bit values.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use tram_osal::{Dag, DagNode, OpId};
+use tram_osal::{Dag, DagNode, Flat, NodeId, OpId};
 
 use crate::expansion::{Action, Expansion, Step, Value};
-use crate::node::{Kind, NODES, Node, Vocabulary, agrees};
+use crate::node::{Kind, NODES, Node, Vocabulary};
 use crate::pattern::{Expander, Tree};
 use crate::shifts;
 
@@ -74,9 +77,9 @@ impl<'a> Emulator<'a> {
     }
 
     fn add_operation(&mut self, op: OpId) {
-        let operation = self.vocabulary.opset.operation(op);
+        let operation = self.vocabulary.opset.derived(op);
         let goal = self.goal(op);
-        let is_pure = operation.is_pure() && self.vocabulary.opset.flatten(op).is_ok_and(|flat| flat.is_pure());
+        let is_pure = !operation.has_state() && self.vocabulary.opset.flatten(op).is_ok_and(|flat| flat.is_pure());
         if operation.operands().all(|operand| operand.width() <= 32) && (is_pure || matches!(goal, Goal::Node(_))) {
             let inputs = (0..operation.inputs.len()).map(Value::Input).collect();
             self.offer(goal, Expansion::single(op, inputs, operation.outputs.len()));
@@ -111,8 +114,9 @@ impl<'a> Emulator<'a> {
             if has_several {
                 candidate.results = vec![Value::Step(0, output)];
             }
-            // Another output may divide by zero where this one does not.
-            let is_new = (!has_several || self.is_right(goal, &candidate)) && self.offer(goal, candidate);
+            let is_new = self.is_better(goal, &candidate)
+                && self.is_proved(goal, candidate.flatten_single(opset))
+                && self.offer(goal, candidate);
             if let (true, Goal::Shift(node, count)) = (is_new, goal) {
                 self.fixed_shifts.push((node, count));
             }
@@ -150,16 +154,44 @@ impl<'a> Emulator<'a> {
         let Some(candidate) = self.expand(dag).filter(|candidate| self.is_better(goal, candidate)) else {
             return false;
         };
-        self.is_right(goal, &candidate) && self.offer(goal, candidate)
+        self.is_proved(goal, self.on_words(dag)) && self.offer(goal, candidate)
     }
 
-    fn is_right(&self, goal: Goal, candidate: &Expansion) -> bool {
-        let compute = |inputs: &[u32]| candidate.evaluate(self.vocabulary.opset, inputs);
+    /// Whether there is a candidate, and it is proved to do what the goal means.
+    fn is_proved(&self, goal: Goal, candidate: Option<Flat>) -> bool {
+        let (vocabulary, Some(candidate)) = (self.vocabulary, candidate) else { return false };
+        let stands_for = |meaning: &Flat| vocabulary.opset.proves(meaning, &candidate);
         match goal {
-            Goal::Node(node) => agrees(self.vocabulary.meaning(node), 0, node.input_count(), node.output, compute),
-            Goal::Shift(..) => compute(&[0]).is_some() && compute(&[u32::MAX]).is_some(),
-            Goal::Operation(_) => true,
+            Goal::Node(node) => stands_for(vocabulary.meaning(node)),
+            Goal::Shift(node, count) => {
+                stands_for(&Tree::Node(node, vec![Tree::Input(0), Tree::Constant(count)]).flatten(vocabulary))
+            }
+            Goal::Operation(op) => vocabulary.opset.flatten(op).is_ok_and(|meaning| stands_for(&meaning)),
         }
+    }
+
+    /// What the DAG does if each call is an operation on word-sized ports. None of them may have a wider operand.
+    fn on_words(&self, dag: &Dag) -> Option<Flat> {
+        let mut flat = Flat::default();
+        let mut values: Vec<Vec<NodeId>> = Vec::new();
+        let mut outputs = Vec::new();
+        for node in dag.graph().node_indices() {
+            let arguments = dag.arguments(node).into_iter();
+            let inputs: Vec<_> = arguments.map(|(from, output)| values[from.index()][output]).collect();
+            values.push(match dag.graph()[node] {
+                DagNode::Input(index) => vec![flat.add_input(index)],
+                DagNode::Constant(constant) => vec![flat.add_constant(constant as u32)],
+                DagNode::Call(op) => flat.add_call(&*self.vocabulary.opset.flatten(op).ok()?, &inputs),
+                DagNode::Intrinsic(_) => return None,
+                DagNode::Output(index) => {
+                    outputs.push((index, inputs[0]));
+                    Vec::new()
+                }
+            });
+        }
+        outputs.sort_unstable();
+        flat.outputs = outputs.into_iter().map(|(_, node)| node).collect();
+        Some(flat)
     }
 
     fn expand(&self, dag: &Dag) -> Option<Expansion> {

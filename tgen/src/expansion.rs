@@ -1,8 +1,6 @@
 //! Straight-line sequences of the machine's operations.
 
-use tram_osal::{OpId, Opset};
-
-use crate::node::evaluate;
+use tram_osal::{Flat, OpId, Opset};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Value {
@@ -67,25 +65,20 @@ impl Expansion {
         other.results.iter().map(|result| moved(result, &places)).collect()
     }
 
-    /// The first result; `None` if a step stops the run or is not pure.
-    pub fn evaluate(&self, opset: &Opset, inputs: &[u32]) -> Option<u32> {
-        let mut outputs: Vec<Vec<u32>> = Vec::new();
-        let read = |value: &Value, outputs: &[Vec<u32>]| match *value {
-            Value::Input(index) => inputs[index],
-            Value::Constant(constant) => constant,
-            Value::Step(step, output) => outputs[step][output],
+    /// The one operation that this is, with its results as outputs. `None` if there are more steps.
+    pub fn flatten_single(&self, opset: &Opset) -> Option<Flat> {
+        let [Step { action: Action::Run(op), inputs }] = &self.steps[..] else { return None };
+        let mut flat = Flat::default();
+        let mut node = |value: &Value| match *value {
+            Value::Input(index) => Some(flat.add_input(index)),
+            Value::Constant(constant) => Some(flat.add_constant(constant)),
+            Value::Step(..) => None,
         };
-        for step in &self.steps {
-            let values: Vec<_> = step.inputs.iter().map(|input| read(input, &outputs)).collect();
-            outputs.push(match step.action {
-                Action::Select => vec![values[usize::from(values[2] == 0)]],
-                Action::Run(op) => {
-                    let flat = opset.flatten(op).ok()?;
-                    (0..flat.outputs.len()).map(|output| evaluate(&flat, &values, output)).collect::<Option<_>>()?
-                }
-            });
-        }
-        Some(read(self.results.first()?, &outputs))
+        let inputs = inputs.iter().map(&mut node).collect::<Option<Vec<_>>>()?;
+        let outputs = flat.add_call(&*opset.flatten(*op).ok()?, &inputs);
+        let result = |value: &Value| if let Value::Step(_, output) = *value { Some(outputs[output]) } else { None };
+        flat.outputs = self.results.iter().map(result).collect::<Option<_>>()?;
+        Some(flat)
     }
 
     /// For people: `t0 = EQ(a, b); XOR(t0, 1)`.

@@ -247,32 +247,3 @@ impl<'a> Vocabulary<'a> {
         &self.meanings[node]
     }
 }
-
-/// Whether `compute` gives what one output of a pure operation gives, on edge cases and on scattered values. The
-/// later DAGs of an operation only claim to mean the same as the first, so none is used before it has passed this.
-pub(crate) fn agrees(
-    flat: &Flat,
-    output: usize,
-    inputs: usize,
-    result: Type,
-    compute: impl Fn(&[u32]) -> Option<u32>,
-) -> bool {
-    const EDGES: [u32; 12] =
-        [0, 1, 5, 31, 0x80, 0x8000, 0x3f80_0000, 0x7f80_0000, 0x7fff_ffff, 0x8000_0000, 0xc2f6_e979, u32::MAX];
-    let is_nan = |bits| result == Type::F32 && f32::from_bits(bits).is_nan();
-    let value = |trial: usize, input: usize| match trial.checked_sub(EDGES.len().pow(2)) {
-        None => EDGES[(trial / [1, EDGES.len()][input % 2] + input / 2 * 5) % EDGES.len()],
-        Some(trial) => ((trial * 8 + input + 1) as u32).wrapping_mul(0x9e37_79b9).rotate_left(11).wrapping_pow(3),
-    };
-    (0..EDGES.len().pow(2) + 32).all(|trial| {
-        let values: Vec<u32> = (0..inputs).map(|input| value(trial, input)).collect();
-        let Some(wanted) = evaluate(flat, &values, output) else { return true };
-        compute(&values).is_some_and(|got| got == wanted || is_nan(got) && is_nan(wanted))
-    })
-}
-
-/// One output of a pure operation; `None` where it stops the run.
-pub(crate) fn evaluate(flat: &Flat, inputs: &[u32], output: usize) -> Option<u32> {
-    let inputs: Vec<u64> = inputs.iter().map(|&input| input.into()).collect();
-    Some(*flat.evaluate(&inputs).ok()?.get(output)? as u32)
-}

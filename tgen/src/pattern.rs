@@ -1,8 +1,10 @@
 //! Selection patterns: an operation's DAGs as trees of LLVM's nodes, with nested DAGs expanded.
+//!
+//! DAGs only propose trees. A tree becomes a pattern once the operation is proved to do what the tree means.
 
-use tram_osal::{Dag, DagNode, OpId};
+use tram_osal::{Dag, DagNode, Flat, NodeId, OpId};
 
-use crate::node::{Kind, Node, Type, Vocabulary, agrees, evaluate};
+use crate::node::{Kind, Node, Type, Vocabulary};
 
 /// TableGen writes out every commuted form of a pattern, so their number doubles with each such node.
 const MAX_COMMUTATIVE_NODES: usize = 6;
@@ -52,13 +54,21 @@ impl Tree {
         self.nodes().filter(|node| node.kind == kind).count()
     }
 
-    fn evaluate(&self, vocabulary: &Vocabulary, inputs: &[u32]) -> Option<u32> {
+    /// What LLVM means by the tree.
+    pub fn flatten(&self, vocabulary: &Vocabulary) -> Flat {
+        let mut flat = Flat::default();
+        flat.outputs = self.add_to(&mut flat, vocabulary);
+        flat
+    }
+
+    /// Gives its value; a store has none.
+    fn add_to(&self, flat: &mut Flat, vocabulary: &Vocabulary) -> Vec<NodeId> {
         match self {
-            Self::Input(index) => Some(inputs[*index]),
-            Self::Constant(constant) => Some(*constant),
+            Self::Input(index) => vec![flat.add_input(*index)],
+            Self::Constant(constant) => vec![flat.add_constant(*constant)],
             Self::Node(node, operands) => {
-                let values: Option<Vec<_>> = operands.iter().map(|tree| tree.evaluate(vocabulary, inputs)).collect();
-                evaluate(vocabulary.meaning(node), &values?, 0)
+                let inputs: Vec<_> = operands.iter().flat_map(|tree| tree.add_to(flat, vocabulary)).collect();
+                flat.add_call(vocabulary.meaning(node), &inputs)
             }
         }
     }
@@ -101,22 +111,32 @@ impl<'a> Expander<'a> {
 
     /// The trees that `op` may replace, or why there are none.
     pub fn patterns(&mut self, op: OpId) -> Result<Vec<Tree>, String> {
-        match self.vocabulary.opset.operation(op).outputs.len() {
-            0 | 1 => self.trees(op, 0),
-            _ => Err("it has several results".into()),
+        let opset = self.vocabulary.opset;
+        if opset.operation(op).outputs.len() > 1 {
+            return Err("it has several results".into());
+        }
+        let mut trees = self.trees(op, 0)?;
+        // Such an operation is the node's own flat form.
+        if self.vocabulary.node(op).is_none() {
+            let flat = opset.flatten(op).map_err(|error| error.to_string())?;
+            trees.retain(|tree| opset.proves(&tree.flatten(self.vocabulary), &flat));
+        }
+        if trees.is_empty() {
+            Err("its DAG is not proved to compute the same on 32-bit values".into())
+        } else {
+            Ok(trees)
         }
     }
 
-    /// The trees that compute one output of `op`.
+    /// The trees that the DAGs of `op` claim for one of its outputs.
     pub fn trees(&mut self, op: OpId, output: usize) -> Result<Vec<Tree>, String> {
         let opset = self.vocabulary.opset;
-        let operation = opset.operation(op);
-        let flags = operation.flags;
+        let operation = opset.derived(op);
         let flat = opset.flatten(op).map_err(|error| error.to_string())?;
-        if flags.control_flow {
+        if operation.flags.control_flow {
             return Err("it changes the flow of control".into());
         }
-        if flags.side_effects || flags.clocked || !operation.affects.is_empty() || !operation.affected_by.is_empty() {
+        if operation.has_state() {
             return Err("it has state or side effects".into());
         }
         if operation.operands().any(|operand| operand.width() > 32) {
@@ -128,23 +148,16 @@ impl<'a> Expander<'a> {
 
         (self.visits, self.obstacle) = (0, None);
         let inputs: Vec<_> = (0..operation.inputs.len()).map(|index| vec![Tree::Input(index)]).collect();
-        // Accesses to memory cannot be compared by evaluation, so only the definition is trusted with them.
+        // The other DAGs of an access to memory make other accesses, which no pattern may stand for.
         let mut trees = self.expand(op, &inputs, output, !flat.is_pure());
         trees.retain(|tree| {
             let (loads, stores) = (tree.count(Kind::Load), tree.count(Kind::Store));
             let commutative = tree.nodes().filter(|node| matches!(node.kind, Kind::Commutative(_))).count();
             let effects = flat.nodes.iter().filter(|node| !node.primitive.is_pure()).count();
-            let compute = |inputs: &[u32]| tree.evaluate(self.vocabulary, inputs);
             let obstacle = match tree {
                 Tree::Input(_) | Tree::Constant(_) => "it computes nothing",
                 _ if commutative > MAX_COMMUTATIVE_NODES => "its DAG is too large for a pattern",
                 _ if effects > 1 || effects != loads + stores => "it does more than one access to memory or to state",
-                _ if loads > 0 && !flags.reads_memory || stores > 0 && !flags.writes_memory => {
-                    "it touches memory, but its flags do not say so"
-                }
-                Tree::Node(root, _) if flat.is_pure() && !agrees(&flat, output, inputs.len(), root.output, compute) => {
-                    "its DAG computes something else on 32-bit values"
-                }
                 _ => return true,
             };
             self.obstacle = Some(obstacle.into());

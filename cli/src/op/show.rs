@@ -61,7 +61,7 @@ fn draw(opset: &Opset, id: OpId, args: &Args) -> Result<Drawing, Diagnostic> {
 }
 
 fn describe(opset: &Opset, id: OpId, expand: bool) -> Result<String, std::fmt::Error> {
-    let operation = opset.operation(id);
+    let (operation, proved) = (opset.derived(id), opset.swaps(id));
     let mut text = format!("{}  {}\n", operation.name, operation.signature());
     if !operation.description.is_empty() {
         writeln!(text, "{}", operation.description)?;
@@ -76,7 +76,7 @@ fn describe(opset: &Opset, id: OpId, expand: bool) -> Result<String, std::fmt::E
         row(if rank == 0 { "Defined in" } else { "Overrides" }, format!("{}{shipped}", module.name()))?;
     }
     for (index, operand) in operation.operands().enumerate() {
-        let swaps = (0..operation.inputs.len()).filter(|&other| operation.can_swap(index, other));
+        let swaps = (0..operation.inputs.len()).filter(|&other| proved.contains(&(index.min(other), index.max(other))));
         let kind = if index < operation.inputs.len() { "Input" } else { "Output" };
         row(&format!("{kind} {}", index + 1), describe_operand(operand, swaps))?;
     }
@@ -105,6 +105,7 @@ fn describe_operand(operand: &Operand, swaps: impl Iterator<Item = usize>) -> St
     let unit = if operand.element_width == 1 { "bit" } else { "bits" };
     let mut parts = vec![operand.ty.name().to_owned(), format!("{count}{} {unit}", operand.element_width)];
     parts.extend(operand.is_address.then(|| "address".to_owned()));
+    parts.extend((operand.memory_units > 0).then(|| format!("accesses {}", operand.memory_units)));
     parts.extend(operand.is_memory_data.then(|| "memory data".to_owned()));
     parts.extend(swaps.map(|other| format!("swaps with {}", other + 1)));
     parts.join(", ")

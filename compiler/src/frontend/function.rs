@@ -232,7 +232,7 @@ impl<'a> Reader<'a, '_, '_> {
             )
             .with_remedy("call one operation at a time with its macro, such as _OA_ADD(a, b, sum)"));
         };
-        let operation = request.opset.operation(op);
+        let operation = request.opset.derived(op);
         let name = &operation.name;
         if operation.operands().any(|operand| operand.width() > 32 || operand.element_count > 1) {
             let message = format!("{name} has an operand that is a vector or wider than 32 bits");

@@ -10,7 +10,7 @@ const OPENING: &str = "#ifndef _TCEOPS_H\n#define _TCEOPS_H\n#pragma clang syste
 
 pub(super) fn header(opset: &Opset) -> String {
     let mut text = String::from(OPENING);
-    for operation in opset.ids().map(|op| opset.operation(op)) {
+    for operation in opset.ids().map(|op| opset.derived(op)) {
         if operation.name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') {
             let _ = define(&mut text, operation);
         }

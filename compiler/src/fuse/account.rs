@@ -38,7 +38,7 @@ pub(crate) struct Account {
 
 /// Why no C code could ever be compiled to an operation without its macro, whatever the machine.
 pub fn can_choose(opset: &Opset, op: OpId) -> Result<(), String> {
-    let (operation, flat) = (opset.operation(op), opset.flatten(op).map_err(|error| error.to_string())?);
+    let (operation, flat) = (opset.derived(op), opset.flatten(op).map_err(|error| error.to_string())?);
     let has_plugin = flat.nodes.iter().any(|node| matches!(node.primitive, tram_osal::Primitive::PluginCall(_)));
     let reason = match with_stores(&flat) {
         _ if operation.flags.control_flow => "it changes the flow of control",
@@ -74,7 +74,7 @@ impl Account {
         let offered = target.operations.iter().filter(|(_, operation)| operation.meaning == Meaning::Other);
         let offered = offered.map(|(&op, _)| (op, counts.get(&op).ok_or_else(|| self.reason(target, module, op))));
         let all = rejected.filter(|(op, _)| !target.operations.contains_key(op)).chain(offered);
-        let operations = all.map(|(op, outcome)| (target.opset.operation(op), outcome));
+        let operations = all.map(|(op, outcome)| (target.opset.derived(op), outcome));
         let rows: BTreeMap<_, _> =
             operations.filter(|(it, _)| !it.flags.control_flow).map(|(it, outcome)| (&it.name, outcome)).collect();
         let width = rows.keys().map(|name| name.len()).max()?;

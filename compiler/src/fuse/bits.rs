@@ -4,6 +4,7 @@
 //! survive this has to hold only for the words that can occur, and only in the bits that matter.
 
 use smallvec::{SmallVec, smallvec};
+use tram_osal::prove::KnownBits;
 use tram_osal::{BinaryOp, Flat, Node, Primitive, mask, signed};
 
 use crate::ir::Operand;
@@ -14,6 +15,12 @@ pub(super) struct Known {
     pub zeros: u32,
     /// How many bits below the top one equal it.
     pub copies: u32,
+}
+
+impl From<Known> for KnownBits {
+    fn from(known: Known) -> Self {
+        Self { zeros: known.zeros.into(), copies: known.copies }
+    }
 }
 
 impl Known {

@@ -2,11 +2,11 @@
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+use tram_osal::prove::{Claim, Proof};
 use tram_osal::{BinaryOp, DagNode, Flat, OpId, Primitive};
 
 use super::bits::{self, Known};
-use super::expression::{Action, Arg, Expression, is_division, select_flat, slice, with_stores};
-use super::prove::{Claim, Proof};
+use super::expression::{Action, Arg, Expression, select_flat, slice, with_stores};
 use crate::ir::Operand;
 use crate::target::{Meaning, Target};
 
@@ -77,7 +77,7 @@ impl Traits {
             traits.size += size;
             traits.carries_up |= up;
             traits.carries_down |= down;
-            traits.divides |= is_division(node.primitive);
+            traits.divides |= node.primitive.is_division();
             match node.primitive {
                 Primitive::Load(_) => traits.loads += 1,
                 Primitive::Store(_) => traits.stores = true,
@@ -102,7 +102,7 @@ impl Catalogue {
         let mut meanings = FxHashMap::from_iter([(Action::Select, select_flat())]);
         for op in target.selectable() {
             let operation = &target.operations[&op];
-            let is_plain = !operation.effects.stateful && !target.opset.operation(op).flags.control_flow;
+            let is_plain = !operation.effects.stateful && !target.opset.derived(op).flags.control_flow;
             let flat = operation.flat.as_deref().and_then(with_stores).filter(|flat| is_plain && is_on_words(flat));
             meanings.extend(flat.map(|flat| (Action::Machine(op), flat)));
         }
@@ -139,7 +139,7 @@ impl Catalogue {
             results.extend(self.stores(&spelling));
             Expression { results, ..spelling }
         });
-        let spelling = spelling.filter(|spelling| self.agrees(spelling, &parts, input_count));
+        let spelling = spelling.filter(|spelling| self.agrees(spelling, &parts));
         Some(Pattern { op, input_count, output_count: operation.outputs.len(), parts, spelling })
     }
 
@@ -195,14 +195,14 @@ impl Catalogue {
     }
 
     /// Between the calls of a DAG values have 64 bits, so the same steps on words can compute something else.
-    fn agrees(&self, spelling: &Expression, parts: &[Part], input_count: usize) -> bool {
-        let (whole, inputs) = (self.flatten(spelling), vec![Known::default(); input_count]);
+    fn agrees(&self, spelling: &Expression, parts: &[Part]) -> bool {
+        let whole = self.flatten(spelling);
         whole.outputs.len() == parts.len()
             && parts.iter().enumerate().all(|(result, part)| {
                 let spelled = slice(&whole, result);
-                [(&spelled, &part.flat), (&part.flat, &spelled)].into_iter().all(|(old, new)| {
-                    Claim { old, inputs: &inputs, new, demanded: u32::MAX }.prove(CONFLICTS) == Proof::Holds
-                })
+                [(&spelled, &part.flat), (&part.flat, &spelled)]
+                    .into_iter()
+                    .all(|(old, new)| Claim::new(old, new).prove(CONFLICTS) == Proof::Holds)
             })
     }
 }
@@ -218,7 +218,7 @@ impl Part {
 
     /// For each division, the input that it divides by, if its divisor is one.
     pub fn divisors(&self) -> impl Iterator<Item = Option<usize>> {
-        let divisions = self.flat.nodes.iter().filter(|node| is_division(node.primitive));
+        let divisions = self.flat.nodes.iter().filter(|node| node.primitive.is_division());
         divisions.map(|node| input_of(&self.flat.nodes[node.operands[1]]))
     }
 }

@@ -5,7 +5,7 @@
 
 use index_vec::{IndexVec, index_vec};
 use smallvec::SmallVec;
-use tram_osal::{BinaryOp, Flat, Node, NodeId, OpId, Primitive, mask};
+use tram_osal::{Flat, Node, NodeId, OpId, Primitive, mask};
 
 use crate::ir::Op;
 
@@ -129,10 +129,6 @@ pub(super) fn slice(flat: &Flat, result: usize) -> Flat {
         renamed[id] = nodes.push(Node { operands: node.operands.iter().map(|&it| renamed[it]).collect(), ..*node });
     }
     Flat { nodes, outputs: vec![renamed[flat.outputs[result]]] }
-}
-
-pub(super) fn is_division(primitive: Primitive) -> bool {
-    matches!(primitive, Primitive::Binary(BinaryOp::Div | BinaryOp::DivU | BinaryOp::Rem | BinaryOp::RemU))
 }
 
 /// Runs flat forms on sample inputs. Memory holds a hash of each address, and a store gives a hash of what it does.

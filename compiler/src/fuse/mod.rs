@@ -22,7 +22,6 @@ mod expression;
 mod graph;
 mod matches;
 mod place;
-mod prove;
 mod regroup;
 mod spelled;
 mod split;

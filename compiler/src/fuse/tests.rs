@@ -1,10 +1,10 @@
 //! The parts that every match trusts, against osal's evaluator on random flat forms.
 
 use fastrand::Rng;
+use tram_osal::prove::{Claim, Proof};
 use tram_osal::{BinaryOp, Comparison, Flat, Node, NodeId, Primitive};
 
 use super::bits::{self, Known};
-use super::prove::{Claim, Proof};
 use crate::ir::Operand;
 
 const INPUTS: usize = 3;
@@ -97,15 +97,19 @@ fn what_is_proved_is_true_and_a_counterexample_is_one() {
             _ => node.operands.reverse(),
         }
         let agrees = |words| (evaluate(&old, words) ^ evaluate(&new, words)) & demanded == 0;
-        match (Claim { old: &old, new: &new, inputs: &inputs, demanded }).prove(200) {
+        match (Claim { inputs: &inputs.map(Into::into), demanded: demanded.into(), ..Claim::new(&old, &new) })
+            .prove(200)
+        {
             Proof::Holds => {
                 proved += 1;
                 assert!((0..200).all(|_| agrees(inputs.map(|it| it.impose(word(&mut random))))), "{old}\n{new}");
             }
             // The solver may choose what a product gives.
-            Proof::Fails(words) if old.nodes.iter().all(|node| node.primitive != Primitive::Binary(BinaryOp::Mul)) => {
+            Proof::Fails(example)
+                if old.nodes.iter().all(|node| node.primitive != Primitive::Binary(BinaryOp::Mul)) =>
+            {
                 refuted += 1;
-                assert!(!agrees(words.try_into().unwrap()), "{old}\n{new}");
+                assert!(!agrees(std::array::from_fn(|input| example.inputs[input] as u32)), "{old}\n{new}");
             }
             _ => {}
         }

@@ -17,6 +17,7 @@ pub(crate) use unrolling::unrolling_options;
 const TARGET: Interface = Interface {
     title: "target interface",
     symbol: "tram_target",
+    build_command: "tram interface build",
     version: abi::VERSION,
     c_header: ("tram_target.h", include_str!("../../interface/tram_target.h")),
     rust_module: ("tram_target.rs", include_str!("../../interface/tram_target.rs")),

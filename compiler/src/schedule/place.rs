@@ -71,7 +71,9 @@ impl Timeline<'_> {
             units.iter().flat_map(|&binding| swaps.iter().map(move |&swap| (binding, swap))).collect();
         self.cheapest(&choices, |timeline, (binding, (first, second))| {
             let mut inputs = node.inputs.clone();
-            inputs.swap(first, second);
+            if binding.exact {
+                inputs.swap(first, second);
+            }
             timeline.trigger(node, &inputs, binding, cycle, op)
         })
     }

@@ -35,7 +35,7 @@ impl Timeline<'_> {
     /// The first cycle that the exits before a node allow it.
     pub fn earliest(&self, node: &Node) -> i32 {
         let Some(exit) = node.past_exits.min(self.ends.len()).checked_sub(1) else { return 0 };
-        let is_transfer = |op| self.target.opset.operation(op).flags.control_flow;
+        let is_transfer = |op| self.target.opset.derived(op).flags.control_flow;
         let can_shelter = node.guard.is_none() && matches!(node.work, Work::Operation(op, _) if !is_transfer(op));
         match self.exit_guards[exit].filter(|_| can_shelter) {
             Some((stay, _)) => {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use tram_adf::{Endpoint, Machine};
 use tram_osal::{BinaryOp, Comparison, Flat, NodeId, OpId, Primitive};
 
-use super::meaning::input_index;
+use super::meaning::{input_index, on_words};
 use super::storage::Storage;
 use super::{Bindings, Buses, CellId, Meaning, Operation, WORD_BITS};
 
@@ -236,7 +236,7 @@ impl Transfer {
                 let node = &flat.nodes[condition];
                 let Primitive::Compare(comparison) = node.primitive else { return None };
                 let (left, right) = (input_index(flat, node.operands[0])?, input_index(flat, node.operands[1])?);
-                (left + right == 1).then_some(Test::Compare(comparison, left == 1))?.into()
+                (left + right == 1).then_some(Test::Compare(on_words(flat, node, comparison), left == 1))?.into()
             }
             _ => return None,
         };

@@ -33,29 +33,18 @@ pub(crate) struct Effects {
 }
 
 impl Effects {
+    /// `operation` is the [derived](tram_osal::Opset::derived) one.
     pub fn of(operation: &Operation, flat: Option<&Flat>) -> Self {
         let flags = operation.flags;
-        let shares_state = !operation.affects.is_empty() || !operation.affected_by.is_empty();
-        let mut effects = Self {
+        // An operation without results is there for something that it does.
+        let acts = operation.outputs.is_empty() && !flags.writes_memory;
+        let calls_plugin = |flat: &Flat| flat.nodes.iter().any(|it| matches!(it.primitive, Primitive::PluginCall(_)));
+        Self {
             reads_memory: flags.reads_memory,
             writes_memory: flags.writes_memory,
-            stateful: flags.side_effects || flags.clocked || shares_state,
-            traps: flags.trap || flat.is_none(),
-        };
-        for node in flat.iter().flat_map(|flat| &flat.nodes) {
-            match node.primitive {
-                Primitive::Load(_) => effects.reads_memory = true,
-                Primitive::Store(_) => effects.writes_memory = true,
-                Primitive::Binary(BinaryOp::Div | BinaryOp::DivU | BinaryOp::Rem | BinaryOp::RemU)
-                | Primitive::Require
-                | Primitive::PluginCall(_)
-                | Primitive::PluginResult(_) => effects.traps = true,
-                primitive => effects.stateful |= !primitive.is_pure(),
-            }
+            stateful: operation.has_state() || flags.control_flow || acts,
+            traps: flags.trap || flat.is_none_or(calls_plugin),
         }
-        // An operation without results is there for something that it does.
-        effects.stateful |= operation.outputs.is_empty() && !effects.writes_memory;
-        effects
     }
 
     /// Whether it must run even if its results are unused.
@@ -84,6 +73,16 @@ pub(super) fn input_index(flat: &Flat, node: NodeId) -> Option<usize> {
         Primitive::Input(index) => Some(index),
         Primitive::Truncate | Primitive::ZeroExtend if node.width >= WORD_BITS => input_index(flat, node.operands[0]),
         _ => None,
+    }
+}
+
+/// What a comparison of two [inputs](input_index) is on words. Zero-extended beyond a word, no input is negative.
+pub(super) fn on_words(flat: &Flat, node: &tram_osal::Node, comparison: Comparison) -> Comparison {
+    let is_extended = flat.nodes[node.operands[0]].primitive == Primitive::ZeroExtend;
+    match comparison {
+        Comparison::Gt if is_extended => Comparison::GtU,
+        Comparison::Ge if is_extended => Comparison::GeU,
+        _ => comparison,
     }
 }
 
@@ -124,7 +123,7 @@ impl Meaning {
             (Primitive::Compare(comparison), &[Some(left), Some(right)], 2)
                 if left != right && is_word && result_bits(flat, root) == 1 =>
             {
-                Self::Compare(comparison, left == 1)
+                Self::Compare(on_words(flat, node, comparison), left == 1)
             }
             (Primitive::Load(access), [Some(0)], 1)
                 if is_word && (is_whole || node.width < WORD_BITS) && is_native(access.order, access.maus) =>

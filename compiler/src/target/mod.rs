@@ -89,6 +89,7 @@ fn operations_per_cycle(storage: &storage::Storage, offered: &operations::Offere
 impl<'a> Target<'a> {
     /// Fails with every reason why C cannot be compiled for the machine.
     pub fn new(machine: &'a Machine, opset: &'a Opset) -> Result<Self, Diagnostics> {
+        opset.admit(machine.operation_names())?;
         let data_space = verdict::basics(machine)?;
         let mut storage = storage::Storage::new(machine);
         let mut offered = operations::offer(machine, opset, &storage, data_space);

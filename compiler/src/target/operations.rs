@@ -22,7 +22,7 @@ pub(crate) struct Operation {
     pub meaning: Meaning,
     pub effects: Effects,
     pub bindings: Vec<Binding>,
-    /// Pairs of inputs that may trade places.
+    /// Pairs of inputs that are proved to trade places on an [exact](Binding::exact) binding.
     pub swaps: Vec<(usize, usize)>,
     /// The shortest wait for all results.
     pub latency: i32,
@@ -135,7 +135,7 @@ pub(crate) fn last_address(machine: &Machine, opset: &Opset, space: SpaceId) -> 
     let units = machine.units.iter().filter(|unit| unit.space == Some(space));
     let widths = units.flat_map(|unit| {
         unit.operations.iter().filter_map(|listed| {
-            let address = opset.operation(opset.find(&listed.name)?).inputs.iter().position(|it| it.is_address)?;
+            let address = opset.derived(opset.find(&listed.name)?).inputs.iter().position(|it| it.is_address)?;
             Some(unit.ports[listed.port(address as u32 + 1)?].width)
         })
     });
@@ -145,7 +145,7 @@ pub(crate) fn last_address(machine: &Machine, opset: &Opset, space: SpaceId) -> 
 
 impl Offered {
     fn add(&mut self, candidate: &Candidate) {
-        let definition = candidate.opset.operation(candidate.id);
+        let definition = candidate.opset.derived(candidate.id);
         let flat = candidate.opset.flatten(candidate.id).ok();
         let little_endian = candidate.machine.little_endian;
         let meaning =
@@ -156,14 +156,11 @@ impl Offered {
                 return self.rejected.push(Rejection { op: candidate.id, unit: candidate.unit, meaning, reason });
             }
         };
-        let inputs = definition.inputs.len();
-        let pairs = (0..inputs).flat_map(|first| (first + 1..inputs).map(move |second| (first, second)));
-        let commutes = matches!(meaning, Meaning::Binary(operator) if operator.is_commutative());
         let operation = self.operations.entry(candidate.id).or_insert_with(|| Operation {
             meaning,
             effects: Effects::of(definition, flat.as_deref()),
             bindings: Vec::new(),
-            swaps: pairs.filter(|&pair| commutes || is_symmetric(definition, flat.as_deref(), pair)).collect(),
+            swaps: candidate.opset.swaps(candidate.id),
             latency: i32::MAX,
             direct_files: 0,
             flat,
@@ -173,30 +170,6 @@ impl Offered {
             operation.bindings.push(binding);
         }
     }
-}
-
-/// Whether two inputs may trade places. Files get this wrong, so a claim must survive some trials. Bitwise operations
-/// need no claim: the trials hold every combination of bits of five inputs.
-fn is_symmetric(definition: &tram_osal::Operation, flat: Option<&Flat>, (first, second): (usize, usize)) -> bool {
-    use tram_osal::{BinaryOp::*, Primitive};
-    const PATTERNS: [u64; 5] = [0xaaaa_aaaa, 0xcccc_cccc, 0xf0f0_f0f0, 0xff00_ff00, 0xffff_0000];
-    let declared = definition.can_swap(first, second);
-    let Some(flat) = flat.filter(|flat| flat.is_pure()) else { return declared };
-    let is_bitwise = |node: &tram_osal::Node| {
-        matches!(
-            node.primitive,
-            Primitive::Input(_) | Primitive::Constant(0 | 0xffff_ffff) | Primitive::Binary(And | Or | Xor)
-        )
-    };
-    let is_proof = definition.inputs.len() <= PATTERNS.len() && flat.nodes.iter().all(is_bitwise);
-    (declared || is_proof)
-        && (0..8).all(|trial| {
-            let pattern = |input: usize| PATTERNS[(input + trial) % PATTERNS.len()] >> (trial * (input % 2));
-            let mut inputs: Vec<_> = (0..definition.inputs.len()).map(pattern).collect();
-            let straight = flat.evaluate(&inputs).ok();
-            inputs.swap(first, second);
-            straight == flat.evaluate(&inputs).ok()
-        })
 }
 
 struct Candidate<'a> {
@@ -240,7 +213,7 @@ impl Candidate<'_> {
     }
 
     fn bind(&self, flat: Option<&Flat>) -> Result<Binding, Diagnostic> {
-        let (definition, unit) = (self.opset.operation(self.id), &self.machine.units[self.unit]);
+        let (definition, unit) = (self.opset.derived(self.id), &self.machine.units[self.unit]);
         let listed = &unit.operations[self.operation];
         let is_control = definition.flags.control_flow;
         let is_wide = |it: &tram_osal::Operand| it.width() > WORD_BITS && !it.is_address && !is_control;

@@ -157,7 +157,7 @@ impl Kind {
 
 /// Puts an operation into a unit, or into a new unit, so that a program can use it without further steps.
 pub(crate) fn install(desk: &mut Desk, operation: OpId, unit: Option<UnitId>) {
-    let (opset, declared) = (desk.opset.clone(), desk.opset.operation(operation).clone());
+    let (opset, declared) = (desk.opset.clone(), desk.opset.derived(operation).clone());
     desk.try_edit(&format!("add {}", declared.name), move |machine| {
         let unit = unit.unwrap_or_else(|| machine.add_unit(&declared.name));
         machine.units[unit].operations.retain(|old| !old.name.eq_ignore_ascii_case(&declared.name));

@@ -37,8 +37,8 @@ const PROTECTION_INTERVAL: f64 = 1.0;
 /// The contents of a designer window.
 pub struct Designer {
     document: Document,
-    /// The operations of the search path and the shipped ones.
-    base: Opset,
+    /// The operations of the search path and the shipped ones, and the machine's file that they were found for.
+    base: (Opset, Option<std::path::PathBuf>),
     /// `base` behind the document's modules, and those modules.
     opset: (Opset, Vec<Arc<Module>>),
     review: Review,
@@ -75,7 +75,6 @@ struct Views {
 impl Designer {
     /// Reads the files that `start` names.
     pub fn new(start: Start) -> Result<Self, Diagnostics> {
-        let (base, warnings) = Opset::load(&[])?;
         let modules = start.opsets.iter().map(|path| Ok(Arc::new(Module::load(path)?.0)));
         let modules = modules.collect::<Result<Vec<_>, Diagnostics>>()?;
         let offers_templates = start.file.is_none() && start.template.is_none();
@@ -86,12 +85,13 @@ impl Designer {
                 Document::new(Design { machine: Arc::new(start.template.unwrap_or_else(smallest)), modules }, None)
             }
         };
+        let (base, warnings) = document.base()?;
         let storage = Storage::new(start.state_folder);
         let abandoned = storage.abandoned().map(|found| Prompt::Recover(Box::new(found)));
         let mut designer = Self {
-            document,
             opset: (base.clone(), Vec::new()),
-            base,
+            base: (base, document.path().map(Into::into)),
+            document,
             review: Review::default(),
             runner: Runner::new(start.sources),
             selection: None,
@@ -181,9 +181,14 @@ impl Designer {
 
     /// Brings all that is derived from the document up to date.
     fn keep_up(&mut self, context: &Context) {
+        let has_moved = self.base.1.as_deref() != self.document.path();
+        if has_moved && let Ok((base, warnings)) = self.document.base() {
+            self.base = (base, self.document.path().map(Into::into));
+            self.notice = warnings.first().map(|it| (Tone::Doubtful, capitalised(&it.message))).or(self.notice.take());
+        }
         let design = self.document.design();
-        if self.opset.1 != design.modules {
-            self.opset = (design.opset(&self.base), design.modules.clone());
+        if has_moved || self.opset.1 != design.modules {
+            self.opset = (design.opset(&self.base.0), design.modules.clone());
         }
         self.review.update(context, design, &self.opset.0);
         let change = Some(self.document.undo_label().unwrap_or("the start")).filter(|_| !self.document.is_in_gesture());

@@ -38,7 +38,7 @@ impl Pattern {
             description: self.formula(opset),
             inputs: (0..self.inputs).map(input).collect(),
             outputs: self.outputs.iter().map(output).collect(),
-            flags: self.access.map(|step| opset.operation(self.steps[step].op).flags).unwrap_or_default(),
+            flags: self.access.map(|step| opset.derived(self.steps[step].op).flags).unwrap_or_default(),
             dags: vec![self.dag(opset)],
             ..Operation::default()
         }

@@ -71,11 +71,12 @@ impl Role {
             Op::Select => opset.find("SELECT")?,
             _ => return None,
         };
-        let (operation, flat) = (opset.operation(op), opset.flatten(op).ok()?);
+        let (operation, flat) = (opset.derived(op), opset.flatten(op).ok()?);
         let is_ordinary = inst.access.is_none_or(|access| access.space == 0 && !access.volatile);
         let effects: Vec<_> = flat.nodes.iter().map(|node| node.primitive).filter(|it| !it.is_pure()).collect();
         match (&effects[..], inst.outputs.len()) {
-            ([], 1) if operation.is_pure() => Some(Self::Pure(op)),
+            _ if operation.has_state() => None,
+            ([], 1) => Some(Self::Pure(op)),
             ([Primitive::Load(_)], 1) if is_ordinary => Some(Self::Load(op)),
             ([Primitive::Store(_)], 0) if is_ordinary => Some(Self::Store(op)),
             _ => None,

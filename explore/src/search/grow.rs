@@ -30,12 +30,9 @@ pub(super) fn port_count(machine: &Machine, file: FileId, direction: Direction) 
 
 /// Whether a second unit like it would do the same as the first.
 pub(super) fn is_stateless(machine: &Machine, opset: &Opset, unit: UnitId) -> bool {
-    let is_plain = |operation: &Operation| {
-        let flags = tram_osal::Flags { reads_memory: false, writes_memory: false, trap: false, ..operation.flags };
-        Operation { flags, ..operation.clone() }.is_pure()
-    };
+    let is_plain = |operation: &Operation| !operation.has_state() && !operation.flags.control_flow;
     let mut known = machine.units[unit].operations.iter().filter_map(|operation| opset.find(&operation.name));
-    machine.units[unit].control.is_none() && known.all(|id| is_plain(opset.operation(id)))
+    machine.units[unit].control.is_none() && known.all(|id| is_plain(opset.derived(id)))
 }
 
 /// The units for everyday arithmetic.

@@ -5,6 +5,7 @@
 //! is redundant. Port widths are already applied, so a consumer has no rules of its own to add.
 
 mod builder;
+mod compose;
 mod evaluate;
 mod expand;
 
@@ -34,7 +35,7 @@ pub struct Node {
 }
 
 /// An operation as a list of primitives. Running the nodes in order performs it.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Flat {
     /// The nodes. An input that nothing reads has none.
     pub nodes: IndexVec<NodeId, Node>,

@@ -79,7 +79,7 @@ impl Module {
         self.path.as_deref()
     }
 
-    /// Its operations. Of two with one name, the first counts.
+    /// Its operations. Two may have one name, which cannot be used unless they are alike.
     pub fn operations(&self) -> &[Operation] {
         &self.operations
     }

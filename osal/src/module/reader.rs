@@ -33,8 +33,8 @@ pub(super) fn read(root: &Element, problems: &mut Diagnostics) -> Vec<(usize, Op
         let first = *first_of_name.entry(operation.name.clone()).or_insert(element);
         if !std::ptr::eq(first, element) {
             let problem = Diagnostic::warning("opp-duplicate", format!("{} is defined twice", operation.name))
-                .with_label(element.span(), "this one is ignored")
-                .with_label(first.span(), "this one counts");
+                .with_label(element.span(), "")
+                .with_label(first.span(), "");
             problems.push(problem.with_remedy("rename or remove one; names ignore case"));
         }
         operations.push((index, operation));

@@ -10,6 +10,8 @@ use std::ptr::NonNull;
 
 use tram_support::{Diagnostic, write_atomic};
 
+use super::stamp;
+
 /// One kind of plugin.
 #[derive(Clone, Copy, Debug)]
 pub struct Interface {
@@ -17,6 +19,8 @@ pub struct Interface {
     pub title: &'static str,
     /// The exported function that returns the table.
     pub symbol: &'static str,
+    /// The command that builds one, less the source.
+    pub build_command: &'static str,
     /// The version that the table must start with.
     pub version: u32,
     /// The file name and text of its declarations in C.
@@ -73,8 +77,24 @@ impl<Table> Library<Table> {
     }
 }
 
+/// The program and the options in an environment variable, which is split into words as a shell would.
+fn command_in(variable: &str, default: &str) -> Result<(PathBuf, Vec<String>), Diagnostic> {
+    let value = env::var_os(variable).unwrap_or_default();
+    // The path of a program may hold spaces.
+    if Path::new(&value).is_absolute() && Path::new(&value).is_file() {
+        return Ok((value.into(), Vec::new()));
+    }
+    let words = value.to_str().and_then(shlex::split).ok_or_else(|| {
+        Diagnostic::error("plugin-compiler", format!("${variable} is not a command: {}", value.display()))
+            .with_remedy("close its quotes")
+    })?;
+    let mut words = words.into_iter();
+    Ok((words.next().map_or(default.into(), PathBuf::from), words.collect()))
+}
+
 impl Interface {
     /// Loads the library at `path`, and never one that the system would find under that name elsewhere.
+    /// Refuses one that was not built from the source beside it as that is now.
     ///
     /// # Safety
     ///
@@ -84,6 +104,7 @@ impl Interface {
         let Self { title, symbol, version, .. } = self;
         let shown = path.display();
         let absolute = path.canonicalize().map_err(|error| Diagnostic::io("read", path, &error))?;
+        stamp::check(self, path)?;
         // SAFETY: the caller vouches for the library's initialisers.
         let code = unsafe { libloading::Library::new(absolute) }.map_err(|error| {
             Diagnostic::error("plugin-load", format!("cannot load the {title} {shown}: {error}"))
@@ -127,13 +148,18 @@ impl Interface {
         let built = beside(&scratch.path().join("plugin"));
 
         let (variable, default, flags, libraries): (_, _, &[_], &[_]) = match language {
-            Language::C => ("CC", "cc", &["-shared", "-fPIC", "-O2", "-Wall"], &["-lm"]),
-            Language::Rust => {
-                ("RUSTC", "rustc", &["--edition=2024", "--crate-type=cdylib", "--crate-name=plugin", "-O"], &[])
-            }
+            Language::C => ("CC", "cc", &["-shared", "-fPIC", "-O2", "-Wall", "-MMD"], &["-lm"]),
+            Language::Rust => (
+                "RUSTC",
+                "rustc",
+                &["--edition=2024", "--crate-type=cdylib", "--crate-name=plugin", "-O", "--emit=link,dep-info"],
+                &[],
+            ),
         };
-        let compiler = PathBuf::from(env::var_os(variable).filter(|it| !it.is_empty()).unwrap_or(default.into()));
-        let output = Command::new(&compiler).args(flags).arg(absolute).arg("-o").arg(&built).args(libraries).output();
+        let (compiler, options) = command_in(variable, default)?;
+        let mut command = Command::new(&compiler);
+        command.args(options).args(flags).arg(&absolute).arg("-o").arg(&built).args(libraries);
+        let output = command.output();
         let output = output.map_err(|error| {
             Diagnostic::io("run", &compiler, &error).with_remedy(format!("install it, or name another in ${variable}"))
         })?;
@@ -144,6 +170,7 @@ impl Interface {
                 format!("{} does not compile:\n{messages}", source.display()),
             ));
         }
+        stamp::append(self, &built, &absolute)?;
         std::fs::rename(built, &library).map_err(|error| Diagnostic::io("write", &library, &error))?;
         Ok((library, messages))
     }

@@ -7,6 +7,7 @@
 mod abi;
 pub mod library;
 mod skeleton;
+mod stamp;
 mod unit;
 
 use std::ffi::CStr;
@@ -18,12 +19,13 @@ pub use skeleton::write_skeleton;
 use tram_support::Diagnostic;
 pub use unit::{Host, PluginSnapshot, PluginUnit};
 
-use crate::{OpId, Operation};
+use crate::{Flags, OpId, Operation};
 
 /// The interface of behaviour plugins.
 pub const BEHAVIOUR: Interface = Interface {
     title: "behaviour plugin",
     symbol: "tram_behaviour",
+    build_command: "tram op build-plugin",
     version: abi::VERSION,
     c_header: ("tram_behaviour.h", include_str!("../../interface/tram_behaviour.h")),
     rust_module: ("tram_behaviour.rs", include_str!("../../interface/tram_behaviour.rs")),
@@ -42,6 +44,8 @@ pub struct PluginOp {
     behaviour: Arc<Behaviour>,
     /// Its place in the plugin's table.
     index: usize,
+    /// What its file declares, which is all that a compiler knows of it.
+    flags: Flags,
 }
 
 impl PluginOp {
@@ -97,7 +101,7 @@ impl Behaviour {
                 Diagnostic::error("plugin-operands", message).with_remedy("update the plugin and build it again")
             );
         }
-        Ok(Some(PluginOp { id, behaviour: self.clone(), index }))
+        Ok(Some(PluginOp { id, behaviour: self.clone(), index, flags: operation.flags }))
     }
 
     fn operations(&self) -> &[abi::Operation] {

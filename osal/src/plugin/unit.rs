@@ -6,7 +6,7 @@ use std::sync::Arc;
 use tram_support::Diagnostic;
 
 use super::{Behaviour, PluginOp, abi};
-use crate::{Access, ByteOrder, OpId};
+use crate::{Access, ByteOrder, Flags, OpId};
 
 /// What a simulator offers the plugins of one unit. An `Err` is the cause of a run-time error.
 pub trait Host {
@@ -26,8 +26,8 @@ pub trait Host {
 #[derive(Default)]
 pub struct PluginUnit {
     states: Vec<State>,
-    /// Each operation, with its place in `states` and in that plugin's table.
-    operations: Vec<(OpId, usize, usize)>,
+    /// Each operation, with its place in `states`.
+    operations: Vec<(PluginOp, usize)>,
 }
 
 /// The states of a [`PluginUnit`] at one moment.
@@ -67,14 +67,11 @@ impl PluginUnit {
     }
 
     /// Adds an operation unless the unit has it, and starts its plugin unless that is running.
-    pub(crate) fn add(
-        &mut self,
-        unit_name: &str,
-        PluginOp { id, behaviour, index }: PluginOp,
-    ) -> Result<(), Diagnostic> {
-        if self.operations.iter().any(|it| it.0 == id) {
+    pub(crate) fn add(&mut self, unit_name: &str, operation: PluginOp) -> Result<(), Diagnostic> {
+        if self.operations.iter().any(|it| it.0.id == operation.id) {
             return Ok(());
         }
+        let behaviour = operation.behaviour.clone();
         let running = self.states.iter().position(|state| Arc::ptr_eq(&state.behaviour, &behaviour));
         if running.is_none() {
             let name = CString::new(unit_name.replace('\0', " ")).unwrap_or_default();
@@ -86,7 +83,7 @@ impl PluginUnit {
             }
             self.states.push(State { behaviour, data: data.unwrap_or_default() });
         }
-        self.operations.push((id, running.unwrap_or(self.states.len() - 1), index));
+        self.operations.push((operation, running.unwrap_or(self.states.len() - 1)));
         Ok(())
     }
 
@@ -100,12 +97,15 @@ impl PluginUnit {
         outputs: &mut [u64],
         host: &mut dyn Host,
     ) -> Result<(), String> {
-        let &(_, state, index) = self.operations.iter().find(|it| it.0 == id).expect("an operation of this unit");
-        let state = &self.states[state];
-        let entry = &state.behaviour.operations()[index];
+        let (operation, state) = self.operations.iter().find(|it| it.0.id == id).expect("an operation of this unit");
+        let state = &self.states[*state];
+        let entry = &state.behaviour.operations()[operation.index];
         assert_eq!((inputs.len(), outputs.len()), (entry.input_count as usize, entry.output_count as usize));
         let trigger = entry.trigger.expect("checked on loading");
         outputs.fill(0);
+        // SAFETY: no name is null, which was checked on loading.
+        let name = unsafe { CStr::from_ptr(entry.name) };
+        let host = &mut Declared { host, name, flags: operation.flags };
         // SAFETY: the state is this plugin's, and the operand counts were just checked.
         Bridge::run(host, |host| unsafe { trigger(state.data, host, inputs.as_ptr(), outputs.as_mut_ptr()) })
     }
@@ -152,6 +152,49 @@ impl PluginUnit {
                 unsafe { restore(state.data, bytes.as_ptr(), bytes.len()) }
             }
         }
+    }
+}
+
+/// A [`Host`] that refuses the accesses that an operation's flags do not declare. A compiler will have moved other
+/// accesses past those, so the results could be wrong.
+struct Declared<'a> {
+    host: &'a mut dyn Host,
+    name: &'a CStr,
+    flags: Flags,
+}
+
+impl Declared<'_> {
+    fn require(&self, is_declared: bool, action: &str, flag: &str) -> Result<(), String> {
+        if is_declared {
+            return Ok(());
+        }
+        let name = self.name.to_string_lossy().to_ascii_uppercase();
+        Err(format!("the plugin of {name} {action}, but {name} is not marked <{flag}/>; mark it, and compile again"))
+    }
+}
+
+impl Host for Declared<'_> {
+    fn cycle(&self) -> u64 {
+        self.host.cycle()
+    }
+
+    fn mau_bits(&self) -> u32 {
+        self.host.mau_bits()
+    }
+
+    fn load(&mut self, address: u64, access: Access) -> Result<u64, String> {
+        // A store keeps its order with every other access, which covers a load too.
+        self.require(self.flags.reads_memory || self.flags.writes_memory, "loads", "reads-memory")?;
+        self.host.load(address, access)
+    }
+
+    fn store(&mut self, address: u64, access: Access, value: u64) -> Result<(), String> {
+        self.require(self.flags.writes_memory, "stores", "writes-memory")?;
+        self.host.store(address, access, value)
+    }
+
+    fn print(&mut self, bytes: &[u8]) {
+        self.host.print(bytes);
     }
 }
 

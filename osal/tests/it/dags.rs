@@ -64,10 +64,7 @@ proptest! {
 
 #[test]
 fn overriding_changes_callers_and_keeps_ids() {
-    let opset = opset_with([
-        operation("ADD", 2, 1, &["OP(XOR, IO(1), IO(2), IO(3));"]),
-        operation("ADD", 2, 1, &["IO(3) = 0;"]),
-    ]);
+    let opset = opset_with([operation("ADD", 2, 1, &["OP(XOR, IO(1), IO(2), IO(3));"])]);
     assert_eq!(evaluate(&opset, "MAC", &[3, 2, 3]), [5]);
     assert_eq!(evaluate(&Opset::shipped(), "MAC", &[3, 2, 3]), [9]);
     assert_eq!(opset.find("add"), Opset::shipped().find("ADD"));

@@ -1,10 +1,12 @@
 //! Tests of the public interface.
 
+mod claims;
 mod dags;
 mod drawing;
 mod files;
 mod flat;
 mod plugins;
+mod prove;
 mod shipped;
 
 use proptest::test_runner::{Config, RngSeed};

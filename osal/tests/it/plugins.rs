@@ -102,7 +102,12 @@ fn the_sampler_runs_on_the_clock_and_writes_memory() {
 #[test]
 fn a_plugin_loads_and_prints_through_its_host() {
     let body = "uint8_t byte = host->load(host, inputs[0], 2, 1); host->print(host, &byte, 1); *sum += (uint64_t)";
-    let (_folder, opset) = example("accumulator.c", |source| source.replace("*sum += (uint64_t)", body));
+    let (folder, unmarked) = example("accumulator.c", |source| source.replace("*sum += (uint64_t)", body));
+    assert!(runner(&unmarked)("ACC_MAC", &[2, 0]).unwrap_err().to_string().contains("not marked <reads-memory/>"));
+
+    let mut module = Module::load(folder.path().join("accumulator.opp")).unwrap().0;
+    module.operations_mut()[0].flags.reads_memory = true;
+    let opset = Opset::shipped().with_module(module);
     let mut run = runner(&opset);
     run("ST16", &[2, 0x4142]).unwrap();
     assert_eq!(run("ACC_MAC", &[2, 0]).unwrap().effects, [Effect::Print(b'A')]);
@@ -157,4 +162,58 @@ fn skeletons_build_whatever_the_names() {
         assert_eq!(run(odd, &[1, 2]).unwrap_err().to_string(), format!("{odd} is not written yet"));
         assert_eq!(run("MARKED", &[1]).unwrap_err().to_string(), "MARKED is not written yet");
     }
+}
+
+fn staleness(folder: &Path, stem: &str, operation: &str) -> Option<String> {
+    let opset = Opset::shipped().with_module(Module::load(folder.join(stem).with_extension("opp")).unwrap().0);
+    opset.flatten(opset.require(operation).unwrap()).err().map(|error| error.to_string())
+}
+
+fn set_age(file: &Path, seconds: u64) {
+    let time = std::time::SystemTime::now() - std::time::Duration::from_secs(seconds);
+    fs::File::open(file).unwrap().set_modified(time).unwrap();
+}
+
+#[test]
+fn a_built_plugin_is_stale_by_the_contents_of_its_sources_wherever_it_is() {
+    let cases = [
+        ("accumulator.c", "ACC_MAC", "my part.h", "\n#include \"my part.h\"\n"),
+        ("sampler.rs", "SAMPLE_READ", "my part.rs", "\n#[path = \"my part.rs\"]\nmod part;\n"),
+    ];
+    for (name, operation, part, inclusion) in cases {
+        let (from, scratch) =
+            (Path::new(env!("CARGO_MANIFEST_DIR")).join("../opsets/examples"), tempfile::tempdir().unwrap());
+        let (old, new) = (scratch.path().join("old place"), scratch.path().join("new"));
+        fs::create_dir(&old).unwrap();
+        let text = fs::read_to_string(from.join(name)).unwrap() + inclusion;
+        fs::copy(from.join(name).with_extension("opp"), old.join(name).with_extension("opp")).unwrap();
+        fs::write(old.join(name), &text).unwrap();
+        fs::write(old.join(part), "// one\n").unwrap();
+        let library = BEHAVIOUR.build(&old.join(name)).unwrap().0;
+        set_age(&library, 1000);
+        fs::rename(&old, &new).unwrap();
+        fs::write(new.join(name), text.replace('\n', "\r\n")).unwrap();
+        assert_eq!(staleness(&new, name, operation), None);
+
+        fs::write(new.join(part), "// two\n").unwrap();
+        assert!(staleness(&new, name, operation).unwrap().contains(&format!("{part} has changed")));
+        fs::write(new.join(name), text + "// more\n").unwrap();
+        set_age(&new.join(name), 2000);
+        assert!(staleness(&new, name, operation).unwrap().contains("tram op build-plugin"));
+        fs::remove_file(new.join(name)).unwrap();
+        assert_eq!(staleness(&new, name, operation), None);
+    }
+}
+
+#[test]
+fn a_plugin_from_another_compiler_call_is_stale_by_its_date() {
+    let (folder, _) = example("accumulator.c", |source| source);
+    let mut compiler = std::process::Command::new("cc");
+    compiler.current_dir(folder.path()).args(["-shared", "-fPIC", "accumulator.c", "-o", "accumulator.so"]);
+    assert!(compiler.status().unwrap().success());
+    assert_eq!(staleness(folder.path(), "accumulator", "ACC_MAC"), None);
+    set_age(&folder.path().join("accumulator.so"), 1000);
+    assert!(staleness(folder.path(), "accumulator", "ACC_MAC").unwrap().contains("older than"));
+    fs::write(folder.path().join("accumulator.c"), "int main(void) { return 0; }").unwrap();
+    assert_eq!(staleness(folder.path(), "accumulator", "ACC_MAC"), None);
 }

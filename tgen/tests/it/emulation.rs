@@ -148,3 +148,35 @@ fn what_cannot_be_derived_is_named() {
     let missing = backend(&Opset::shipped(), "ADD SUB AND IOR XOR EQ GT GTU LD32");
     assert_eq!(missing.missing(), ["ST32"]);
 }
+
+#[test]
+fn a_recipe_that_differs_on_one_input_emulates_nothing() {
+    let emulation = |recipe: &str| {
+        let dags = format!("{{OP($mul32, IO(1), IO(2), IO(3));}}{{Var c, p; OP(TIMES, IO(1), IO(2), p); {recipe}}}");
+        let times = "{Var p; OP($mul32, IO(1), IO(2), p); OP(XOR, p, 1, IO(3));}";
+        let opset = opset_with(&[("MUL", 2, 1, &dags), ("TIMES", 2, 1, times)]);
+        substitute(&backend(&opset, &format!("{BASE} EQ NE GT GTU TIMES")), "MUL")
+    };
+    assert!(matches!(emulation("OP(XOR, p, 1, IO(3));"), Substitute::Emulation(_)));
+    assert_eq!(emulation("OP(NE, IO(1), 0x7654321, c); OP(XOR, p, c, IO(3));"), Substitute::Library);
+}
+
+#[test]
+fn the_shipped_recipes_for_products_quotients_and_floats_are_proved_on_words() {
+    let cases = [
+        ("MULHIU", "MULHI"),
+        ("MULHI", "MULHIU"),
+        ("DIVU", "DIV"),
+        ("MODU", "MOD"),
+        ("DIV MUL", "MOD"),
+        ("ADDF", "SUBF"),
+        ("ADDF MULF CIF", "CIFU"),
+        ("GEF", "EQF"),
+        ("MACF NEGF", "MULF"),
+    ];
+    for (present, lacking) in cases {
+        let found =
+            substitute(&backend(&Opset::shipped(), &format!("{BASE} EQ GT GTU SHL SHR SHRU ABS {present}")), lacking);
+        assert!(matches!(found, Substitute::Emulation(_)), "{lacking} by {present}: {found:?}");
+    }
+}

@@ -83,3 +83,17 @@ fn the_sources_depend_on_the_set_of_operations_and_the_byte_order_alone() {
     let operations: Vec<_> = plain.instructions().iter().map(|each| each.op).collect();
     assert_ne!(plain.sources(), Backend::generate(&opset, &operations, ByteOrder::Big).sources());
 }
+
+#[test]
+fn a_dag_that_differs_on_one_input_is_no_pattern() {
+    let nearly = "{Var s, c; OP(ADD, IO(1), IO(2), s); OP(EQ, IO(1), 0x7654321, c); OP(XOR, s, c, IO(3));}";
+    let opset = opset_with(&[("SUM", 2, 1, &format!("{nearly}{{OP(ADD, IO(1), IO(2), IO(3));}}"))]);
+    assert_eq!(patterns(&opset, "SUM"), ["xor add in0 in1 seteq in0 124076833"]);
+    assert!(backend(&opset, "SUM EQ").missing().contains(&"ADD"));
+
+    // The definition calls a primitive, so the first DAG that could be a pattern is a recipe.
+    let load =
+        "{Var t; OP($loadu_le4, IO(1), t); OP(ADD, t, 1, IO(2));}{Var t; OP(LD32, IO(1), t); OP(ADD, t, 2, IO(2));}";
+    let found = selection(&opset_with(&[("NEXT", 1, 1, load)]), "NEXT");
+    assert!(matches!(&found, Selection::NoPattern(text) if text.contains("not proved")), "{found:?}");
+}

@@ -11,13 +11,13 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 use tram_osal::BinaryOp;
+use tram_osal::prove::{Claim, Proof};
 
 use super::adapter::{Adapter, Side};
 use super::bits::Known;
 use super::catalogue::{Catalogue, Part, Pattern, Traits};
 use super::cuts::largest_cone;
 use super::expression::{Action, Arg, Expression, slice};
-use super::prove::{Claim, Proof};
 use crate::target::Target;
 use plan::{Plan, Roles};
 use samples::Samples;
@@ -234,16 +234,16 @@ impl Attempt<'_> {
         let binding =
             Binding { args: args.clone(), adapter: if difference == 0 { *adapter } else { inverter }, ..self.binding };
         let new = slice(&self.catalogue.flatten(&self.expression(&binding)), 0);
-        match (Claim { old: &samples.flat, new: &new, inputs: &shape.leaves, demanded: shape.demanded })
-            .prove(self.conflicts)
-        {
+        let leaves: Vec<_> = shape.leaves.iter().map(|&known| known.into()).collect();
+        let claim = Claim { inputs: &leaves, demanded: shape.demanded.into(), ..Claim::new(&samples.flat, &new) };
+        match claim.prove(self.conflicts) {
             Proof::Holds => {
                 self.found.retain(|found| found.adapter.is_none());
                 self.found.push(binding);
             }
-            Proof::Fails(leaves) => {
+            Proof::Fails(example) => {
                 self.failures_left -= 1;
-                samples.add(leaves.into());
+                samples.add(example.inputs.iter().map(|&leaf| leaf as u32).collect());
             }
             Proof::TooHard => (self.failures_left, self.conflicts) = (0, FEWEST_CONFLICTS.max(self.conflicts / 2)),
         }

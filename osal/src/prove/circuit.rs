@@ -3,6 +3,9 @@
 use batsat::{Callbacks, ClauseKind, Lit, Solver, SolverInterface, SolverOpts, lbool};
 use rustc_hash::FxHashMap;
 
+/// The solver's budget counts conflicts, which bounds its time only if the circuit is bounded too.
+const MOST_GATES: usize = 400_000;
+
 /// A gate's number, doubled, plus one if its output is inverted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(super) struct Bit(u32);
@@ -43,9 +46,22 @@ pub(super) struct Circuit {
 
 pub(super) enum Answer {
     Never,
-    /// It can happen, with these values of the bits that were asked about.
-    When(Vec<bool>),
+    When(Assignment),
     Unknown,
+}
+
+/// A value for every gate.
+pub(super) struct Assignment(Vec<bool>);
+
+impl Assignment {
+    fn bit(&self, bit: Bit) -> bool {
+        self.0[bit.gate()] != (bit.0 & 1 == 1)
+    }
+
+    /// The number that these bits make, lowest first.
+    pub fn number(&self, bits: &[Bit]) -> u64 {
+        bits.iter().rev().fold(0, |number, &bit| number << 1 | u64::from(self.bit(bit)))
+    }
 }
 
 /// Stops the solver after so many conflicts, so that the outcome does not depend on the computer's speed.
@@ -121,8 +137,23 @@ impl Circuit {
         })
     }
 
+    pub fn implies(&mut self, premise: Bit, conclusion: Bit) -> Bit {
+        self.or(!premise, conclusion)
+    }
+
+    pub fn all(&mut self, bits: &[Bit]) -> Bit {
+        bits.iter().fold(TRUE, |all, &bit| self.and(all, bit))
+    }
+
+    pub fn any(&mut self, bits: &[Bit]) -> Bit {
+        bits.iter().fold(FALSE, |any, &bit| self.or(any, bit))
+    }
+
     /// Whether all of `claims` can be true at once.
-    pub fn solve(&self, claims: &[Bit], asked: &[Bit], conflicts: u32) -> Answer {
+    pub fn solve(&self, claims: &[Bit], conflicts: u32) -> Answer {
+        if self.gates.len() > MOST_GATES {
+            return Answer::Unknown;
+        }
         let mut needed = vec![false; self.gates.len()];
         claims.iter().for_each(|claim| needed[claim.gate()] = true);
         for (index, gate) in self.gates.iter().enumerate().rev() {
@@ -153,8 +184,17 @@ impl Circuit {
         claims.iter().for_each(|&claim| clause(&[claim]));
         let answer = solver.solve_limited(&[]);
         if answer == lbool::TRUE {
-            let value = |&bit: &Bit| literal(bit).is_some_and(|literal| solver.value_lit(literal) == lbool::TRUE);
-            Answer::When(asked.iter().map(value).collect())
+            // The solver saw only the gates that the claims need. The others follow from the free ones.
+            let mut values = Assignment(Vec::with_capacity(self.gates.len()));
+            for (gate, variable) in self.gates.iter().zip(&variables) {
+                values.0.push(match *gate {
+                    Gate::False => false,
+                    Gate::Free => variable.is_some_and(|variable| solver.value_var(variable) == lbool::TRUE),
+                    Gate::And(a, b) => values.bit(a) && values.bit(b),
+                    Gate::Xor(a, b) => values.bit(a) != values.bit(b),
+                });
+            }
+            Answer::When(values)
         } else if answer == lbool::FALSE {
             Answer::Never
         } else {
