@@ -2,15 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::{BinaryOp, Flags, Flat, NodeId, OpId, Operation, Opset, Primitive, StateRegister};
-
-/// Something that a function unit keeps from one operation to the next.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum State {
-    Register(StateRegister),
-    InputStream,
-    OutputStream,
-}
+use crate::{BinaryOp, Flags, Flat, NodeId, OpId, Operation, Opset, Origin, Primitive};
 
 impl Opset {
     /// Works out [`Opset::derived`].
@@ -29,7 +21,6 @@ impl Opset {
         }
         if let Ok(flat) = self.flatten(id) {
             operation.flags.include(flat.flags());
-            operation.affects.extend(self.sharers(id, &flat).map(|other| self.operation(other).name.clone()));
             // What a plugin takes for an address is known only from its file.
             if !flat.nodes.iter().any(|node| matches!(node.primitive, Primitive::PluginCall(_))) {
                 for (index, input) in operation.inputs.iter_mut().enumerate() {
@@ -45,6 +36,11 @@ impl Opset {
         operation
     }
 
+    /// Whether the operation is a shipped one that no file changes, in itself or in what its definition calls.
+    pub fn is_as_shipped(&self, id: OpId) -> bool {
+        self.parts(id).into_iter().all(|part| self.origin_of(part) == Origin::Shipped && self.doubt(part).is_none())
+    }
+
     /// The operation, and all that its definition calls at any depth.
     pub(crate) fn parts(&self, id: OpId) -> Vec<OpId> {
         let (mut parts, mut seen, mut next) = (vec![id], FxHashSet::from_iter([id]), 0);
@@ -55,15 +51,6 @@ impl Opset {
             next += 1;
         }
         parts
-    }
-
-    /// The other operations that use a state register or a stream that this one uses.
-    fn sharers(&self, id: OpId, flat: &Flat) -> impl Iterator<Item = OpId> {
-        let own: Vec<_> = states(flat).collect();
-        // Flattening an operation without a DAG would load its plugin for nothing.
-        let candidates = self.ids().filter(move |&other| other != id && self.defining_dag(other).is_some());
-        let candidates = candidates.take(if own.is_empty() { 0 } else { usize::MAX });
-        candidates.filter(move |&other| self.flatten(other).is_ok_and(|flat| states(&flat).any(|it| own.contains(&it))))
     }
 }
 
@@ -88,15 +75,6 @@ impl Flat {
         }
         flags
     }
-}
-
-fn states(flat: &Flat) -> impl Iterator<Item = State> {
-    flat.nodes.iter().filter_map(|node| match node.primitive {
-        Primitive::ReadState(register) | Primitive::WriteState(register) => Some(State::Register(register)),
-        Primitive::StreamRead | Primitive::StreamAvailable => Some(State::InputStream),
-        Primitive::StreamWrite => Some(State::OutputStream),
-        _ => None,
-    })
 }
 
 /// How many addressable units are accessed from an input on, if that input is an address and nothing else.

@@ -136,7 +136,8 @@ impl Opset {
 
     /// The operation as tools must treat it.
     ///
-    /// - Its flags and shared state are those of its file, of all that its definition calls, and of its primitives.
+    /// - It has the flags and shared state of its file and of all that its definition calls, and the flags that its
+    ///   primitives call for.
     /// - Without a DAG it has side effects, since nothing shows that it has none.
     /// - An input is an address only if the definition uses it as nothing else.
     /// - No input is marked to swap; see [`swaps`](Self::swaps).

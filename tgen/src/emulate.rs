@@ -10,7 +10,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use tram_osal::{Dag, DagNode, Flat, NodeId, OpId};
+use tram_osal::{Dag, DagNode, Flat, NodeId, OpId, Opset};
 
 use crate::expansion::{Action, Expansion, Step, Value};
 use crate::node::{Kind, NODES, Node, Vocabulary};
@@ -154,7 +154,14 @@ impl<'a> Emulator<'a> {
         let Some(candidate) = self.expand(dag).filter(|candidate| self.is_better(goal, candidate)) else {
             return false;
         };
-        self.is_proved(goal, self.on_words(dag)) && self.offer(goal, candidate)
+        (self.is_proved_by_test(op, dag) || self.is_proved(goal, self.on_words(dag))) && self.offer(goal, candidate)
+    }
+
+    /// The test below proves the shipped recipes, so that not every compilation has to. That holds for as long as no
+    /// file changes an operation in them.
+    fn is_proved_by_test(&self, op: OpId, dag: &Dag) -> bool {
+        let opset = self.vocabulary.opset;
+        dag.calls().chain([op]).all(|op| opset.is_as_shipped(op) && is_pure_on_words(opset, op))
     }
 
     /// Whether there is a candidate, and it is proved to do what the goal means.
@@ -218,6 +225,11 @@ impl<'a> Emulator<'a> {
     }
 }
 
+fn is_pure_on_words(opset: &Opset, op: OpId) -> bool {
+    opset.operation(op).operands().all(|operand| operand.width() <= 32)
+        && opset.flatten(op).is_ok_and(|it| it.is_pure())
+}
+
 /// Puts an expansion together from the best that is known for its parts.
 pub(crate) struct Builder<'a> {
     emulator: &'a Emulator<'a>,
@@ -262,5 +274,31 @@ impl<'a> Builder<'a> {
 
     pub fn finish(self, results: Vec<Value>) -> Expansion {
         Expansion { results, ..self.expansion }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tram_osal::ByteOrder;
+
+    use super::*;
+
+    #[test]
+    fn every_shipped_recipe_that_is_taken_as_proved_is_proved() {
+        let opset = Opset::shipped();
+        let vocabulary = Vocabulary::new(&opset, ByteOrder::Little);
+        let (emulator, mut proved) = (Emulator::search(&vocabulary, &[]), 0);
+        for op in opset.ids() {
+            for dag in opset.recipes(op).iter().filter(|dag| emulator.is_proved_by_test(op, dag)) {
+                let name = &opset.operation(op).name;
+                assert!(
+                    emulator.is_proved(Goal::Operation(op), emulator.on_words(dag)),
+                    "{name}:\n{}",
+                    dag.to_text(&opset)
+                );
+                proved += 1;
+            }
+        }
+        assert!(proved > 200, "only {proved} recipes");
     }
 }

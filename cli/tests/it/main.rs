@@ -15,6 +15,7 @@ mod hdl;
 mod interface;
 mod manual;
 mod op;
+mod opsets;
 mod selection;
 mod sim;
 mod stale;

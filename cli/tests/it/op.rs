@@ -40,7 +40,6 @@ fn the_first_file_on_the_search_path_wins() {
         "named/z.opp",
         "env/z.opp",
         "a.opp",
-        "b.opp",
         "data/a.opp",
         "home/.local/share/tram/opsets/a.opp",
         "home/.openasip/opset/custom/a.opp",

@@ -4,13 +4,15 @@
 
 use std::fmt::Write;
 
-use tram_osal::{Operand, OperandType, Operation, Opset};
+use tram_osal::{OpId, Operand, OperandType, Operation, Opset};
 
 const OPENING: &str = "#ifndef _TCEOPS_H\n#define _TCEOPS_H\n#pragma clang system_header\n";
 
-pub(super) fn header(opset: &Opset) -> String {
+/// Only an `available` operation can run, so the effects of the others are not worth deriving.
+pub(super) fn header(opset: &Opset, available: &[OpId]) -> String {
     let mut text = String::from(OPENING);
-    for operation in opset.ids().map(|op| opset.derived(op)) {
+    for operation in opset.ids().map(|op| if available.contains(&op) { opset.derived(op) } else { opset.operation(op) })
+    {
         if operation.name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') {
             let _ = define(&mut text, operation);
         }

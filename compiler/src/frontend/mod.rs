@@ -48,7 +48,7 @@ pub fn translate(request: Request) -> Result<(ir::Module, Diagnostics), Diagnost
     verdict::enough_operations(&backend)?;
     let library = Library::open(&llvm, &cache, request.order)?;
     let tools = Tools::new(&llvm, &cache, &backend);
-    let macros = macros::header(request.opset);
+    let macros = macros::header(request.opset, request.available);
 
     let key = key(request, &tools, &library).with(&macros);
     let run_tools = || run_tools(request, &macros, &tools, &library);

@@ -58,9 +58,8 @@ fn flags_come_from_the_definition_and_from_all_that_it_calls() {
         let opset = opset_with([operation("X", 1, 1, &[text]), operation("OPAQUE", 1, 1, &[])]);
         assert_eq!(opset.derived(opset.require("X").unwrap()).flags.names().join(" "), flags, "{text}");
     }
-    let opset = opset_with([operation("X", 1, 1, &["OP($get_load_address, IO(2));"])]);
-    let shared = &opset.derived(opset.require("X").unwrap()).affects;
-    assert!(shared.contains(&"ILD_INIT".into()) && !shared.contains(&"IST_INIT".into()), "{shared:?}");
+    let opset = opset_with([operation("X", 1, 1, &["OP(STREAM_IN_STATUS, IO(1), IO(2));"])]);
+    assert_eq!(opset.derived(opset.require("X").unwrap()).affected_by, ["STREAM_IN"]);
 }
 
 #[test]

@@ -170,9 +170,9 @@ impl Survey<'_> {
             }
         }
         let Some(id) = opset.find(&listed.name) else { return };
-        let (operation, flat) = (opset.operation(id), opset.flatten(id).ok());
+        let (operation, flat) = (opset.derived(id), opset.flatten(id).ok());
         note(Property::INPUTS, &operation.inputs.len());
-        note(Property::EFFECTS, &effects(operation, flat.as_deref()));
+        note(Property::EFFECTS, &effects(operation));
         if let Some(flat) = flat {
             note(Property::MEANING, &meaning(&operation.name, &flat));
         }
@@ -191,21 +191,10 @@ fn meaning(name: &str, flat: &Flat) -> String {
     }
 }
 
-/// What keeps a compiler from moving or dropping an operation.
-fn effects(operation: &Operation, flat: Option<&Flat>) -> String {
-    let flags = operation.flags;
-    let (mut reads, mut writes) = (flags.reads_memory, flags.writes_memory);
-    let shares_state = !operation.affects.is_empty() || !operation.affected_by.is_empty();
-    let mut has_state = flags.side_effects || flags.clocked || shares_state;
-    for node in flat.iter().flat_map(|flat| &flat.nodes) {
-        match node.primitive {
-            Primitive::Load(_) => reads = true,
-            Primitive::Store(_) => writes = true,
-            Primitive::Require | Primitive::PluginCall(_) | Primitive::PluginResult(_) => {}
-            primitive => has_state |= !primitive.is_pure(),
-        }
-    }
-    has_state |= operation.outputs.is_empty() && !writes;
+/// What keeps a compiler from moving or dropping a [derived](Opset::derived) operation.
+fn effects(operation: &Operation) -> String {
+    let (reads, writes) = (operation.flags.reads_memory, operation.flags.writes_memory);
+    let has_state = operation.has_state() || operation.flags.control_flow || operation.outputs.is_empty() && !writes;
     names_of_set([("reads-memory", reads), ("writes-memory", writes), ("state", has_state)])
 }
 

@@ -160,23 +160,3 @@ fn a_recipe_that_differs_on_one_input_emulates_nothing() {
     assert!(matches!(emulation("OP(XOR, p, 1, IO(3));"), Substitute::Emulation(_)));
     assert_eq!(emulation("OP(NE, IO(1), 0x7654321, c); OP(XOR, p, c, IO(3));"), Substitute::Library);
 }
-
-#[test]
-fn the_shipped_recipes_for_products_quotients_and_floats_are_proved_on_words() {
-    let cases = [
-        ("MULHIU", "MULHI"),
-        ("MULHI", "MULHIU"),
-        ("DIVU", "DIV"),
-        ("MODU", "MOD"),
-        ("DIV MUL", "MOD"),
-        ("ADDF", "SUBF"),
-        ("ADDF MULF CIF", "CIFU"),
-        ("GEF", "EQF"),
-        ("MACF NEGF", "MULF"),
-    ];
-    for (present, lacking) in cases {
-        let found =
-            substitute(&backend(&Opset::shipped(), &format!("{BASE} EQ GT GTU SHL SHR SHRU ABS {present}")), lacking);
-        assert!(matches!(found, Substitute::Emulation(_)), "{lacking} by {present}: {found:?}");
-    }
-}
