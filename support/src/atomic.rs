@@ -4,9 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use tempfile::TempPath;
-
-use crate::Diagnostic;
+use crate::{Diagnostic, Scratch};
 
 /// As many symbolic links in a row as Linux follows.
 const MOST_LINKS: usize = 40;
@@ -26,7 +24,7 @@ pub struct AtomicFile {
     path: PathBuf,
     writer: BufWriter<File>,
     /// What is being written, and what that replaces.
-    draft: Option<(TempPath, PathBuf)>,
+    draft: Option<(Scratch, PathBuf)>,
 }
 
 impl AtomicFile {
@@ -51,16 +49,14 @@ impl AtomicFile {
         let new = |file, draft| Self { path: path.to_owned(), writer: BufWriter::new(file), draft };
         let existing = fs::metadata(path).ok();
         let is_regular = existing.as_ref().is_none_or(fs::Metadata::is_file);
-        let Some(target) = follow_links(path)?.filter(|_| is_regular) else {
+        let Some(target) = replaced_file(path)?.filter(|_| is_regular) else {
             return Ok(new(File::options().append(true).open(path)?, None));
         };
         if existing.as_ref().is_some_and(|metadata| metadata.permissions().readonly()) {
             return Err(io::ErrorKind::PermissionDenied.into());
         }
         let folder = target.parent().ok_or(io::ErrorKind::IsADirectory)?;
-        // Unlike `tempfile_in`, this adds no temporary name to an error, and leaves the permissions to the umask.
-        let draft = tempfile::Builder::new().prefix(".tram-").make_in(folder, |path| File::create_new(path))?;
-        let (file, draft) = draft.into_parts();
+        let (draft, file) = Scratch::make(folder, |path| File::create_new(path))?;
         if let Some(metadata) = existing {
             file.set_permissions(metadata.permissions())?;
         }
@@ -74,13 +70,13 @@ impl AtomicFile {
         if target.exists() {
             self.writer.get_ref().sync_data()?;
         }
-        Ok(draft.persist(target)?)
+        draft.keep_as(&target)
     }
 }
 
 /// Where `path` leads, which need not exist. None if it names a stream of some process: the file behind that may hold
 /// other output, and is the shell's to replace.
-fn follow_links(path: &Path) -> io::Result<Option<PathBuf>> {
+pub(crate) fn replaced_file(path: &Path) -> io::Result<Option<PathBuf>> {
     let mut target = std::path::absolute(path)?;
     for _ in 0..=MOST_LINKS {
         let Ok(next) = fs::read_link(&target) else { return Ok(Some(target)) };

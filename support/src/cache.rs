@@ -4,28 +4,34 @@
 //! written last and compared on every use, so a killed build and a damaged file look alike: the entry is built again.
 //! Builders of one entry queue on `KIND/KEY.lock`, which the system releases when its holder dies.
 //!
-//! The lock file's date is that of the entry's last use, to within a day: a user who finds it older takes the lock and
-//! renews it. Removal needs the lock and a far older date, so it cannot take an entry that was just handed out.
+//! An entry is pinned before it is looked at, and stays so until the [`Cache`] that handed it out is dropped. No
+//! pinned entry is removed. The lock file's date is that of the entry's last use, which decides what goes first.
+
+mod eviction;
+mod pins;
 
 use std::fmt::{self, Write as _};
 use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, SystemTime};
 
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_128};
 
-use crate::{Diagnostic, user_folder, write_atomic};
+use crate::scratch::remove;
+use crate::{Diagnostic, Scratch, user_folder, write_atomic};
+use pins::Pins;
 
 const MANIFEST: &str = ".manifest";
 const MANIFEST_HEADER: &str = "tram cache entry 1\n";
 
-/// The file whose date is that of the last search for unused entries.
-const SWEPT: &str = ".swept";
+const DEFAULT_LIMIT: u64 = 2_000_000_000;
 
-const DAY: Duration = Duration::from_secs(24 * 60 * 60);
-const KEPT_UNUSED: Duration = DAY.saturating_mul(30);
+/// The date of an entry's last use is kept to within this.
+const DATE_PRECISION: Duration = Duration::from_secs(10 * 60);
 
 /// A hash of everything that decides an entry's contents. It displays as 32 hexadecimal digits.
 #[derive(Clone, Default)]
@@ -53,30 +59,64 @@ impl fmt::Display for CacheKey {
     }
 }
 
-/// The cache folder. It may be shared by any number of threads and processes.
+/// The cache folder, opened for one piece of work. Any number of threads and processes may share the folder.
+///
+/// The entries that it hands out stay until it and its clones are dropped. If it has built any, the cache is then cut
+/// back to its limit.
 #[derive(Clone, Debug)]
-pub struct Cache {
+pub struct Cache(Arc<Session>);
+
+#[derive(Debug)]
+struct Session {
     root: PathBuf,
+    limit: u64,
+    /// None where the folder cannot be written.
+    pins: OnceLock<Option<Pins>>,
+    has_built: AtomicBool,
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        // The pins still hold, so a limit that is too small does not take what the next compilation needs again.
+        if *self.has_built.get_mut() {
+            let _ = eviction::sweep(&self.root, self.limit);
+        }
+    }
 }
 
 impl Cache {
-    /// The user's cache: `$TRAM_CACHE_DIR`, else `$XDG_CACHE_HOME/tram`, else `~/.cache/tram`.
+    /// The user's cache: `$TRAM_CACHE_DIR`, else `$XDG_CACHE_HOME/tram`, else `~/.cache/tram`. Its limit is
+    /// `$TRAM_CACHE_LIMIT`, else 2 GB.
     pub fn open() -> Result<Self, Diagnostic> {
-        let named = std::env::var_os("TRAM_CACHE_DIR").filter(|value| !value.is_empty()).map(PathBuf::from);
-        named.or_else(|| user_folder("XDG_CACHE_HOME", ".cache")).map(Self::at).ok_or_else(|| {
+        let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty());
+        let named = variable("TRAM_CACHE_DIR").map(PathBuf::from);
+        let root = named.or_else(|| user_folder("XDG_CACHE_HOME", ".cache")).ok_or_else(|| {
             Diagnostic::error("cache", "there is no home folder to keep the cache in").with_remedy(ELSEWHERE)
-        })
+        })?;
+        let limit = variable("TRAM_CACHE_LIMIT").map(|text| parse_limit(&text.to_string_lossy())).transpose()?;
+        Ok(Self::with_limit(root, limit.unwrap_or(DEFAULT_LIMIT)))
     }
 
     /// A cache in the given folder, which is created when first needed.
     pub fn at(root: impl Into<PathBuf>) -> Self {
+        Self::with_limit(root, DEFAULT_LIMIT)
+    }
+
+    /// The same, with a limit in bytes.
+    pub fn with_limit(root: impl Into<PathBuf>, limit: u64) -> Self {
         let root = root.into();
-        Self { root: std::path::absolute(&root).unwrap_or(root) }
+        let root = std::path::absolute(&root).unwrap_or(root);
+        Self(Arc::new(Session { root, limit, pins: OnceLock::new(), has_built: AtomicBool::new(false) }))
     }
 
     /// The cache folder, as an absolute path.
     pub fn root(&self) -> &Path {
-        &self.root
+        &self.0.root
+    }
+
+    /// The most bytes that are kept of entries that are not in use.
+    pub fn limit(&self) -> u64 {
+        self.0.limit
     }
 
     /// The folder of the entry for `key`, after `build` has filled it if it was missing or damaged.
@@ -85,15 +125,17 @@ impl Cache {
     /// for other entries. Every use reads the whole entry, so `build` should remove its intermediate files, and
     /// nothing may be written there afterwards.
     ///
-    /// An entry that nobody has asked for in 30 days is removed when some other is built, so do not store its path.
+    /// The path is good for as long as this cache or a clone of it exists.
     pub fn get_or_build<E: From<Diagnostic>>(
         &self,
         kind: &str,
         key: &CacheKey,
         build: impl FnOnce(&Path) -> Result<(), E>,
     ) -> Result<PathBuf, E> {
-        let entry = self.root.join(kind).join(key.to_string());
-        if !is_older(&lock_path(&entry), DAY) && is_complete(&entry) {
+        let entry = self.root().join(kind).join(key.to_string());
+        // What cannot be pinned cannot be removed either.
+        let _ = self.0.pins.get_or_init(|| Pins::open(self.root()).ok()).as_ref().map(|pins| pins.pin(&entry));
+        if !is_older(&lock_path(&entry), DATE_PRECISION) && is_complete(&entry) {
             return Ok(entry);
         }
         let unusable = |error| Diagnostic::io("write the cache entry", &entry, &error).with_remedy(ELSEWHERE);
@@ -103,56 +145,35 @@ impl Cache {
             return Ok(entry);
         }
         let _held = held.map_err(unusable)?;
-        self.remove_unused();
-        remove(&entry).and_then(|()| fs::create_dir(&entry)).map_err(unusable)?;
-        build(&entry).inspect_err(|_| drop(remove(&entry)))?;
+        let unfinished = remove(&entry).and_then(|()| Scratch::at(&entry)).map_err(unusable)?;
+        build(&entry)?;
         write_atomic(entry.join(MANIFEST), manifest(&entry).map_err(unusable)?)?;
+        unfinished.keep_as(&entry).map_err(unusable)?;
+        self.0.has_built.store(true, Ordering::Relaxed);
         Ok(entry)
     }
 
     /// The number of entries and their total size in bytes.
     pub fn usage(&self) -> (usize, u64) {
-        let entries: Vec<_> = self.entries().into_iter().filter(|entry| entry.exists()).collect();
-        let files = entries.iter().flat_map(|entry| files(entry).unwrap_or_default());
-        (entries.len(), files.filter_map(|file| file.metadata().ok()).map(|metadata| metadata.len()).sum())
+        eviction::usage(self.root())
     }
 
-    /// Removes every entry, waiting for builds under way. Anything else in the folder is left alone.
+    /// Removes every entry that is not in use. Anything else in the folder is left alone.
     pub fn clear(&self) -> Result<(), Diagnostic> {
-        self.entries().iter().try_for_each(|entry| {
-            let removed = lock(entry, File::lock).and_then(|_held| forget(entry));
-            removed.map_err(|error| Diagnostic::io("remove", entry, &error))
-        })
+        eviction::clear(self.root())
     }
+}
 
-    /// Looks at most once a day, and waits for nobody. What cannot be removed stays for the next time.
-    fn remove_unused(&self) {
-        let swept = self.root.join(SWEPT);
-        if !is_older(&swept, DAY) || File::create(swept).and_then(|file| file.set_modified(SystemTime::now())).is_err()
-        {
-            return;
-        }
-        let is_unused = |entry: &Path| is_older(&lock_path(entry), KEPT_UNUSED);
-        for entry in self.entries().iter().filter(|entry| is_unused(entry)) {
-            // Somebody may have used it between the first look and the lock.
-            if let Ok(_held) = lock(entry, |file| Ok(file.try_lock()?))
-                && is_unused(entry)
-            {
-                let _ = forget(entry);
-            }
-        }
-    }
-
-    /// Every entry that has a lock file. That of a failed build has nothing else.
-    fn entries(&self) -> Vec<PathBuf> {
-        let children = |folder: &Path| fs::read_dir(folder).into_iter().flatten().flatten().map(|child| child.path());
-        let is_key = |name: &str| name.len() == 32 && name.bytes().all(|byte| byte.is_ascii_hexdigit());
-        children(&self.root)
-            .flat_map(|kind| children(&kind))
-            .filter(|path| path.file_name().and_then(|name| name.to_str()?.strip_suffix(".lock")).is_some_and(is_key))
-            .map(|path| path.with_extension(""))
-            .collect()
-    }
+/// Reads a size such as `500M` or `1.5GB`.
+fn parse_limit(text: &str) -> Result<u64, Diagnostic> {
+    let upper = text.trim().to_uppercase();
+    let number = upper.strip_suffix('B').unwrap_or(&upper);
+    let units = [("K", 1e3), ("M", 1e6), ("G", 1e9), ("T", 1e12), ("", 1.0)];
+    let scaled = |(unit, scale): &(&str, f64)| Some(number.strip_suffix(unit)?.trim().parse::<f64>().ok()? * scale);
+    units.iter().find_map(scaled).filter(|&bytes| bytes >= 0.0).map(|bytes| bytes as u64).ok_or_else(|| {
+        Diagnostic::error("cache", format!("TRAM_CACHE_LIMIT is `{text}`, which is not a size"))
+            .with_remedy("write, for example, 500M or 5G")
+    })
 }
 
 const ELSEWHERE: &str = "set TRAM_CACHE_DIR to a folder that you can write to and that has free space";
@@ -180,19 +201,6 @@ fn lock(entry: &Path, take: fn(&File) -> io::Result<()>) -> io::Result<File> {
 fn is_older(file: &Path, age: Duration) -> bool {
     let changed = fs::metadata(file).and_then(|metadata| metadata.modified()).ok();
     changed.is_none_or(|changed| changed.elapsed().is_ok_and(|elapsed| elapsed > age))
-}
-
-/// Removes an entry and its lock file, which the caller holds.
-fn forget(entry: &Path) -> io::Result<()> {
-    remove(entry).and_then(|()| fs::remove_file(lock_path(entry)))
-}
-
-fn remove(entry: &Path) -> io::Result<()> {
-    match fs::symlink_metadata(entry) {
-        Ok(metadata) if metadata.is_dir() => fs::remove_dir_all(entry),
-        Ok(_) => fs::remove_file(entry),
-        Err(_) => Ok(()),
-    }
 }
 
 fn is_complete(entry: &Path) -> bool {

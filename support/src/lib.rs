@@ -1,5 +1,5 @@
 //! What every tram crate needs at its edges: reading text and XML as people really have them, saying what is wrong
-//! with them, and writing files and caches so that a crash loses nothing.
+//! with them, and writing files and caches so that neither a crash nor a slip of the user loses anything.
 //!
 //! ```
 //! use tram_support::{Diagnostic, Source, xml};
@@ -21,8 +21,12 @@
 mod atomic;
 mod cache;
 mod diagnostic;
+mod files;
 mod folders;
+mod kind;
+mod output_folder;
 mod render;
+mod scratch;
 mod source;
 mod words;
 pub mod xml;
@@ -30,6 +34,10 @@ pub mod xml;
 pub use atomic::{AtomicFile, write_atomic};
 pub use cache::{Cache, CacheKey};
 pub use diagnostic::{Diagnostic, Diagnostics, Label, Severity};
+pub use files::{Files, is_same_file};
 pub use folders::user_folder;
+pub use kind::OutputKind;
+pub use output_folder::OutputFolder;
+pub use scratch::{Leftovers, Scratch};
 pub use source::{Source, Span, read_bytes};
 pub use words::{did_you_mean, grouped};

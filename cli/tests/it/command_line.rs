@@ -53,7 +53,12 @@ fn clearing_the_cache_removes_only_its_entries() {
     sandbox.write("cache/test/notes.txt", "mine");
     let tram = |args| Outcome::of(sandbox.tram_command(args).env("TRAM_CACHE_DIR", "cache")).success().stdout;
     assert!(tram(&["cache"]).contains("1 entry,"));
-    assert!(tram(&["cache", "clear"]).contains("1 entry removed"));
+    assert!(tram(&["cache", "clear"]).contains("1 in use") && entry.exists());
+    drop(cache);
+    // A child that another test is starting holds this process's locks for a moment.
+    while !tram(&["cache", "clear"]).contains("1 entry removed") {
+        assert!(entry.exists());
+    }
     assert!(!entry.exists());
     assert_eq!(sandbox.read("cache/test/notes.txt"), "mine");
 }

@@ -72,43 +72,59 @@ fn backdate(file: &Path, days: u64) {
 }
 
 #[test]
-fn a_build_removes_what_has_lain_unused_for_a_month_and_looks_once_a_day() {
+fn a_build_removes_what_has_lain_unused_for_a_month() {
     let folder = tempfile::tempdir().unwrap();
-    let cache = Cache::at(folder.path());
-    let [old, recent, used, held] = ["old", "recent", "used", "held"].map(|input| build(&cache, input));
+    let cache = || Cache::at(folder.path());
+    let [old, recent, used, held] = ["old", "recent", "used", "held"].map(|input| build(&cache(), input));
+    let holder = cache();
+    build(&holder, "held");
     for (entry, days) in [(&old, 31), (&recent, 29), (&used, 31), (&held, 31)] {
         backdate(&entry.with_extension("lock"), days);
     }
-    build(&cache, "on the same day");
-    assert!(old.exists());
-
-    build(&cache, "used");
-    let builder = fs::File::open(held.with_extension("lock")).unwrap();
-    builder.lock().unwrap();
-    backdate(&folder.path().join(".swept"), 2);
-    build(&cache, "two days later");
+    build(&cache(), "used");
+    build(&cache(), "new");
     assert_eq!([&old, &recent, &used, &held].map(|entry| entry.exists()), [false, true, true, true]);
     assert!(!old.with_extension("lock").exists());
-    assert_eq!(fs::read_to_string(build(&cache, "old").join("file")).unwrap(), "old");
+    assert_eq!(fs::read_to_string(build(&cache(), "old").join("file")).unwrap(), "old");
 }
 
 #[test]
-fn builders_of_one_entry_never_overlap_while_the_cache_is_cleared() {
+fn over_the_limit_the_least_recently_used_go_first() {
     let folder = tempfile::tempdir().unwrap();
-    let (cache, builders) = (Cache::at(folder.path()), AtomicUsize::new(0));
+    let cache = || Cache::with_limit(folder.path(), 3500);
+    let [a, b, c] = ["a", "b", "c"].map(|letter| build(&cache(), &letter.repeat(1000)));
+    for (entry, days) in [(&a, 1), (&b, 3), (&c, 2)] {
+        backdate(&entry.with_extension("lock"), days);
+    }
+    let d = build(&cache(), &"d".repeat(1000));
+    assert_eq!([&a, &b, &c, &d].map(|entry| entry.exists()), [true, false, true, true]);
+    let large = build(&cache(), &"e".repeat(5000));
+    assert!(large.exists() && cache().usage().0 == 1);
+}
+
+#[test]
+fn an_entry_stays_while_its_user_lives_however_the_cache_is_cleared() {
+    let folder = tempfile::tempdir().unwrap();
+    let builders = AtomicUsize::new(0);
     let alone = |entry: &Path| {
         assert_eq!(builders.fetch_add(1, Relaxed), 0);
         let written = write_atomic(entry.join("file"), "built");
         builders.fetch_sub(1, Relaxed);
         written
     };
+    let clear = || Cache::at(folder.path()).clear().unwrap();
     let work = || {
         for _ in 0..100 {
-            cache.get_or_build("test", &CacheKey::new(), alone).unwrap();
-            cache.clear().unwrap();
+            let user = Cache::with_limit(folder.path(), 0);
+            let entry = user.get_or_build("test", &CacheKey::new(), alone).unwrap();
+            clear();
+            assert_eq!(fs::read_to_string(entry.join("file")).unwrap(), "built");
+            drop(user);
+            clear();
         }
     };
     std::thread::scope(|scope| (0..4).for_each(|_| drop(scope.spawn(work))));
+    clear();
     assert_eq!(fs::read_dir(folder.path().join("test")).unwrap().count(), 0);
 }
 

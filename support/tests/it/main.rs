@@ -3,4 +3,6 @@
 mod cache;
 mod diagnostic;
 mod files;
+mod output_folder;
+mod outputs;
 mod xml;
