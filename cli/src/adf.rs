@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use tram_adf::{Machine, Part};
 use tram_osal::Opset;
-use tram_support::{Diagnostic, Diagnostics, Severity, write_atomic};
+use tram_support::{Diagnostic, Diagnostics, Files, OutputKind, Severity, write_atomic};
 
 use crate::opset_args::OpsetArgs;
 use crate::{machine_args, report};
@@ -75,6 +75,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
                 let problem = Diagnostic::error("file-exists", format!("{} exists", file.display()));
                 return Err(problem.with_remedy("choose another name, or replace it with --force").into());
             }
+            claim(&from, &file, OutputKind::Machine)?;
             machine_args::load(&from)?.0.save(&file)?;
             report::note(format!("wrote {}", file.display()));
         }
@@ -85,6 +86,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
             contents.save(&machine)?;
         }
         Action::Show { machine, svg, output } => {
+            output.iter().try_for_each(|file| claim(&machine, file, OutputKind::Result))?;
             let (machine, _) = machine_args::load(&machine)?;
             match output {
                 Some(file) => write_atomic(file, machine.to_svg())?,
@@ -108,6 +110,12 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         }
     }
     Ok(ExitCode::SUCCESS)
+}
+
+fn claim(input: &Path, output: &Path, kind: OutputKind) -> Result<(), Diagnostic> {
+    let mut files = Files::new();
+    files.read([input])?;
+    files.claim(output, kind)
 }
 
 /// Reports a valid machine's warnings, and returns the verdict on it.

@@ -13,11 +13,11 @@ use std::process::{Command, ExitCode, Stdio};
 
 use anyhow::{Result, bail};
 use rayon::prelude::*;
-use tram_support::Diagnostic;
+use tram_support::{AtomicFile, Diagnostic, Files, OutputKind, Scratch};
 
 use self::results::{Figures, Measurement, Results};
 use crate::opset_args::OpsetArgs;
-use crate::{machine_args, report};
+use crate::{interrupt, machine_args, report};
 
 /// Run programs on machines and compare their cycles
 ///
@@ -68,6 +68,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let programs = find_programs(&args.programs)?;
     let machines = args.machines.iter().map(|name| Ok(machine_args::load(name)?.0)).collect::<Result<Vec<_>>>()?;
     let baseline = args.baseline.as_deref().map(Results::read).transpose()?;
+    let json = args.json.as_deref().map(|path| start_json(path, &args, &programs)).transpose()?;
 
     let pool = rayon::ThreadPoolBuilder::new().num_threads(args.jobs.unwrap_or(0)).build()?;
     let rows =
@@ -77,8 +78,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
         text += &table::added_operations(&rows, &machines);
     }
     let results = Results::new(rows.into_iter().flatten().collect());
-    if let Some(path) = &args.json {
-        results.write(path)?;
+    if let Some(file) = json {
+        results.write(file)?;
     }
     io::stdout().write_all(text.as_bytes())?;
 
@@ -86,6 +87,15 @@ pub fn run(args: Args) -> Result<ExitCode> {
     problems.extend(baseline.iter().flat_map(|baseline| results.regressions(baseline, args.tolerance)));
     problems.iter().for_each(report::note);
     Ok(if problems.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// What cannot be written is better refused before the runs. They check it against their other inputs.
+fn start_json(path: &Path, args: &Args, programs: &[Program]) -> Result<AtomicFile, Diagnostic> {
+    let mut files = Files::new();
+    files.read(programs.iter().flat_map(|program| &program.sources))?;
+    files.read(args.machines.iter().chain(&args.opsets.files).chain(&args.baseline))?;
+    files.claim(path, OutputKind::Result)?;
+    AtomicFile::create(path)
 }
 
 fn find_programs(paths: &[PathBuf]) -> Result<Vec<Program>> {
@@ -143,16 +153,24 @@ fn run_once(args: &Args, program: &Program, machine: &Path) -> Result<Result<(Fi
     if io::stderr().is_terminal() {
         report::note(format!("running {} on {}", program.name, machine.display()));
     }
-    let folder = tempfile::tempdir()?;
+    let folder = Scratch::new()?;
     let statistics = folder.path().join("statistics.json");
     let mut command = Command::new(std::env::current_exe()?);
     command.args(["run", "-a"]).arg(machine).arg("--stats").arg(&statistics).stdin(Stdio::null());
     for opset in &args.opsets.files {
         command.arg("--opset").arg(opset);
     }
+    if let Some(json) = &args.json {
+        command.arg("--reserve").arg(std::path::absolute(json)?);
+    }
     let run = command.args(&args.options).args(&program.sources).output()?;
+    let said = String::from_utf8_lossy(&run.stderr);
+    // Neither of these is a result of the machine, and the results must not be written.
+    if interrupt::received().is_some() || said.contains(&format!("error[{}]", Files::OUTPUT_IS_INPUT)) {
+        bail!("{}", said.trim_end());
+    }
     if !run.status.success() {
-        return Ok(Err(format!("{}\n{}", run.status, String::from_utf8_lossy(&run.stderr)).trim_end().to_owned()));
+        return Ok(Err(format!("{}\n{said}", run.status).trim_end().to_owned()));
     }
     Ok(Ok((serde_json::from_slice(&tram_support::read_bytes(statistics)?)?, run.stdout)))
 }

@@ -1,19 +1,19 @@
 //! `tram cc`, and the compilation that `tram run` shares with it.
 
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use tram_adf::Machine;
 use tram_compiler::{Effort, OptLevel, Options, PASSES, Sources};
 use tram_osal::Opset;
 use tram_program::Program;
-use tram_support::write_atomic;
+use tram_support::{Diagnostic, Files, OutputKind, write_atomic};
 
 use crate::interface::InterfaceArgs;
 use crate::machine_args::MachineArgs;
 use crate::opset_args::OpsetArgs;
-use crate::report;
+use crate::{output_args, report};
 
 /// Compile C to a scheduled program in assembly text
 #[derive(clap::Args)]
@@ -138,8 +138,22 @@ impl SourceArgs {
 }
 
 impl CompileArgs {
-    /// Prints warnings, dumps and the report. `keep` names more variables to keep.
-    pub fn compile(&self, machine: &Machine, opset: &Opset, keep: &[&str]) -> anyhow::Result<Program> {
+    /// The inputs that are known before compiling.
+    pub fn inputs(&self, machine: &Path, opset: &Opset) -> Result<Files, Diagnostic> {
+        let mut files = output_args::inputs(machine, opset)?;
+        files.read(&self.source.sources)?;
+        files.read(self.interface.interface().map(|interface| interface.library))?;
+        Ok(files)
+    }
+
+    /// Prints warnings, dumps and the report. `keep` names more variables to keep. The headers join `files`.
+    pub fn compile(
+        &self,
+        machine: &Machine,
+        opset: &Opset,
+        keep: &[&str],
+        files: &mut Files,
+    ) -> anyhow::Result<Program> {
         let mut options = Options::new(self.source.sources());
         options.sources.keep.extend(keep.iter().map(|&name| name.into()));
         options.effort = if self.quick { Effort::Quick } else { Effort::Normal };
@@ -148,6 +162,7 @@ impl CompileArgs {
         options.interface = self.interface.interface();
 
         let compiled = tram_compiler::compile(machine, opset, &options)?;
+        files.read(&compiled.inputs)?;
         report::diagnostics(&compiled.warnings);
         for (pass, text) in &compiled.dumps {
             report::note(format_args!("; after {pass}\n{text}"));
@@ -171,16 +186,15 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let output = args
         .output
         .unwrap_or_else(|| PathBuf::from(sources[0].file_name().unwrap_or_default()).with_extension("tceasm"));
-    if let Ok(existing) = output.canonicalize()
-        && sources.iter().chain([&target.machine]).any(|input| input.canonicalize().is_ok_and(|it| it == existing))
-    {
-        anyhow::bail!("the output {} is also an input; give -o another name", output.display());
-    }
-
     let (machine, opset) = target.load(&args.compilation.opsets)?;
-    let program = args.compilation.compile(&machine, &opset, &[])?;
+    let mut files = args.compilation.inputs(&target.machine, &opset)?;
+    let is_printed = output.as_os_str() == "-";
+    if !is_printed {
+        files.claim(&output, OutputKind::Program)?;
+    }
+    let program = args.compilation.compile(&machine, &opset, &[], &mut files)?;
     let text = program.to_assembly(&machine);
-    if output.as_os_str() == "-" {
+    if is_printed {
         io::stdout().write_all(text.as_bytes())?;
     } else {
         write_atomic(&output, text)?;

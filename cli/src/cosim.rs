@@ -4,14 +4,14 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use tram_hdl_gen::{CosimError, CosimOptions, Processor, cosimulate};
-use tram_sim::{Engine, Simulator};
-use tram_support::{Diagnostic, grouped};
+use tram_hdl_gen::{CosimError, CosimOptions, Processor, check_cosim_folder, cosimulate, design_folder};
+use tram_sim::{Engine, Simulator, Streams};
+use tram_support::{Scratch, grouped};
 
 use crate::hdl::PluginArgs;
-use crate::interrupt::INTERRUPTED;
-use crate::report;
+use crate::output_args::ForceArgs;
 use crate::sim::{ProgramArgs, Progress, explain};
+use crate::{interrupt, report};
 
 /// Run a program on the generated VHDL under GHDL, and compare every bus in every cycle with the simulator
 #[derive(clap::Args)]
@@ -37,31 +37,41 @@ pub struct Args {
     /// Generate nothing, and run the VHDL that `tram hdl --program` wrote to this folder, with any edits
     #[arg(long, value_name = "DIR", conflicts_with_all = ["output", "vhdl"])]
     rtl: Option<PathBuf>,
+    #[command(flatten)]
+    force: ForceArgs,
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let (machine, opset, program) = args.program.load()?;
-    let scratch = tempfile::tempdir().map_err(|error| Diagnostic::io("write in", &std::env::temp_dir(), &error))?;
-    let folder = args.rtl.as_deref().or(args.output.as_deref()).unwrap_or(scratch.path());
-    if args.rtl.is_none() {
-        Processor::new(&machine, &opset, &args.plugins.read()?)?.design(Some(&program))?.write(folder)?;
+    let mut files = args.program.inputs(&opset, &program)?;
+    files.read(&args.plugins.vhdl)?;
+    let generate = || anyhow::Ok(Processor::new(&machine, &opset, &args.plugins.read()?)?.design(Some(&program))?);
+    let design = args.rtl.is_none().then(generate).transpose()?;
+    let mut simulator =
+        Simulator::with_streams(&machine, &opset, &program, Engine::Interpreter, Streams::Among(&mut files))?;
+
+    let scratch = Scratch::new()?;
+    let path = args.rtl.as_deref().or(args.output.as_deref()).unwrap_or(scratch.path());
+    let mut folder = args.force.apply(design_folder(path)?, &files);
+    if let Some(design) = design {
+        check_cosim_folder(&simulator, &folder)?;
+        report::diagnostics(&design.write_to(&mut folder)?);
     }
 
-    let mut simulator = Simulator::new(&machine, &opset, &program, Engine::Interpreter)?;
-    let mut progress = Progress::start(false)?;
+    let mut progress = Progress::start(false);
     let goes_on = |cycles| progress.goes_on(cycles) && Some(cycles) != args.cycles;
-    let outcome = cosimulate(&mut simulator, folder, CosimOptions::with_stalls(args.stalls, args.seed), goes_on);
-    // Ctrl-C also ends GHDL, which is then no failure of its own.
+    let outcome = cosimulate(&mut simulator, &mut folder, CosimOptions::with_stalls(args.stalls, args.seed), goes_on);
+    // A signal also ends GHDL, whose last words are then no failure and no difference.
     let is_interrupted = !progress.goes_on(simulator.cycles());
     progress.finish();
 
     let cycles = grouped(simulator.cycles());
     let verdict = match outcome {
-        Err(CosimError::Differs(difference)) => return Err(describe(&difference, &simulator)),
         _ if is_interrupted => {
             report::note(format_args!("interrupted after {cycles} cycles, in which the two agree"));
-            return Ok(ExitCode::from(INTERRUPTED));
+            return Ok(interrupt::status());
         }
+        Err(CosimError::Differs(difference)) => return Err(describe(&difference, &simulator)),
         Err(CosimError::Fault(fault)) => return Err(explain(fault)),
         Err(CosimError::Tool(error)) => return Err(error.into()),
         Err(error) => return Err(error.into()),

@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use rustyline::error::ReadlineError;
-use tram_sim::{Debugger, Engine, Simulator};
+use tram_sim::{Debugger, Engine, Simulator, Streams};
 
 use crate::interrupt::Interrupt;
 use crate::report;
@@ -38,9 +38,12 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let (machine, opset, program) = args.program.load()?;
-    let mut simulator = Simulator::new(&machine, &opset, &program, Engine::Interpreter)?;
+    let mut files = args.program.inputs(&opset, &program)?;
+    files.read(args.loads.paths().chain(&args.script))?;
+    let mut simulator =
+        Simulator::with_streams(&machine, &opset, &program, Engine::Interpreter, Streams::Among(&mut files))?;
     args.loads.apply(&mut simulator)?;
-    let mut console = Console::new(Debugger::new(simulator), Interrupt::catch()?);
+    let mut console = Console::new(Debugger::new(simulator), Interrupt::pause_on_ctrl_c(), files);
 
     let is_interactive = !args.batch && io::stdin().is_terminal();
     let mut outcome = args.script.iter().try_for_each(|path| console.script(path));

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use tram_program::Program;
+use tram_support::{OutputKind, write_atomic};
 
 use crate::sim::ProgramArgs;
 
@@ -20,10 +21,13 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let (machine, _, program) = args.program.load_with(Program::load_to_list)?;
+    let (machine, opset, program) = args.program.load_with(Program::load_to_list)?;
     let text = program.to_assembly(&machine);
     match args.output {
-        Some(path) => tram_support::write_atomic(path, text)?,
+        Some(path) => {
+            args.program.inputs(&opset, &program)?.claim(&path, OutputKind::Program)?;
+            write_atomic(path, text)?;
+        }
         None => io::stdout().write_all(text.as_bytes())?,
     }
     Ok(ExitCode::SUCCESS)

@@ -9,13 +9,14 @@ use std::time::Duration;
 
 use anyhow::Result;
 use tram_explore::{Exploration, ExploreOptions, Job, Launcher, Limits, Monitor, Task};
-use tram_support::{Diagnostic, grouped};
+use tram_support::{Diagnostic, Files, OutputKind, grouped};
 
 use crate::cc::SourceArgs;
 use crate::columns::aligned;
-use crate::interrupt::INTERRUPTED;
+use crate::interrupt::{self, Interrupt};
 use crate::machine_args::MachineArgs;
 use crate::opset_args::OpsetArgs;
+use crate::output_args::{self, ForceArgs};
 use crate::report;
 pub use progress::watch;
 
@@ -32,6 +33,8 @@ pub struct Args {
     /// The folder for the report, the machines and every evaluation
     #[arg(short, long, value_name = "DIR", default_value = "explored")]
     output: PathBuf,
+    #[command(flatten)]
+    force: ForceArgs,
     /// How long to search in all, such as 90s, 10m or 2h
     #[arg(long, default_value = "10m", value_parser = duration)]
     time: Duration,
@@ -128,7 +131,9 @@ fn launcher(text: &str) -> Result<Launcher, String> {
 impl TaskArgs {
     pub fn load(&self) -> Result<Task> {
         let (machine, opset) = self.machine.load(&self.opsets)?;
-        Ok(Task::from_files(machine, opset, &self.sources.sources())?)
+        let mut task = Task::from_files(machine, opset, &self.sources.sources())?;
+        task.inputs = output_args::inputs(&self.machine.machine, &task.opset)?;
+        Ok(task)
     }
 }
 
@@ -148,12 +153,14 @@ pub fn run(args: Args) -> Result<ExitCode> {
     (options.seed, options.round, options.launcher) = (args.task.seed, args.round, args.task.launcher);
     (options.max_cycles, options.evaluation_time) = (args.task.max_cycles, args.evaluation_time);
     options.limits = (!args.no_custom).then(|| args.limits.limits());
+    options.force = args.force.force;
 
     let search = |monitor: &Monitor| tram_explore::explore(&task, &options, &args.output, monitor);
     let Some(exploration) = watch(args.task.quiet, search)? else {
         report::note("Interrupted. Run the same command to resume.");
-        return Ok(ExitCode::from(INTERRUPTED));
+        return Ok(interrupt::status());
     };
+    report::diagnostics(&exploration.warnings);
     io::stdout().write_all(table(&exploration, &args.output).as_bytes())?;
     let failed = exploration.points.iter().filter(|point| point.failure.is_some()).count();
     let (tried, seconds, page) = (exploration.points.len(), exploration.seconds, args.output.join("report.html"));
@@ -178,8 +185,13 @@ fn table(exploration: &Exploration, folder: &std::path::Path) -> String {
 
 pub fn evaluate(args: EvaluateArgs) -> Result<ExitCode> {
     let job = Job::load(&args.job)?;
-    let result = std::path::absolute(args.output.unwrap_or_else(|| Job::result_path(&args.job)))?;
+    let result = args.output.unwrap_or_else(|| Job::result_path(&args.job));
+    let mut files = Files::new();
+    files.read(job.inputs().chain([args.job]))?;
+    files.claim(&result, OutputKind::Result)?;
+    let result = std::path::absolute(result)?;
     std::env::set_current_dir(job.directory()).map_err(|error| Diagnostic::io("enter", job.directory(), &error))?;
-    job.run(&result, &Monitor::default())?;
-    Ok(ExitCode::SUCCESS)
+    let monitor = Monitor::with_flag(Interrupt::catch().into_flag());
+    job.run(&result, &monitor)?;
+    Ok(if monitor.is_cancelled() { interrupt::status() } else { ExitCode::SUCCESS })
 }

@@ -5,12 +5,13 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use tram_adf::{Machine, Part, UnitId};
-use tram_hdl_gen::{Cost, Processor};
+use tram_hdl_gen::{Cost, Processor, design_folder};
 use tram_program::Program;
 use tram_support::{Diagnostic, Source};
 
 use crate::machine_args::MachineArgs;
 use crate::opset_args::OpsetArgs;
+use crate::output_args::{self, ForceArgs};
 use crate::report;
 
 /// Write the VHDL of a processor, or of one function unit
@@ -36,13 +37,15 @@ pub struct Args {
     /// The folder to write into
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
+    #[command(flatten)]
+    force: ForceArgs,
 }
 
 #[derive(clap::Args)]
 pub struct PluginArgs {
     /// The entity NAME, which performs the plugin operations of NAME.opp; may be repeated
     #[arg(long, value_name = "NAME.vhd")]
-    vhdl: Vec<PathBuf>,
+    pub vhdl: Vec<PathBuf>,
 }
 
 impl PluginArgs {
@@ -67,7 +70,13 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
             processor.design(Some(&program))?
         }
     };
-    design.write(&args.output)?;
+    let mut files = output_args::inputs(&args.machine.machine, &opset)?;
+    files.read(args.plugins.vhdl.iter().chain(&args.program))?;
+    let mut folder = args.force.apply(design_folder(&args.output)?, &files);
+    if args.synth {
+        folder.check(design.synthesis_files().iter().map(String::as_str))?;
+    }
+    report::diagnostics(&design.write_to(&mut folder)?);
 
     report::note(format!("Wrote {} to {}", design.top(), args.output.display()));
     let estimate = processor.estimate();
@@ -80,7 +89,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     }
     if args.synth {
         report::note("Synthesising with GHDL and Yosys");
-        let synthesis = design.synthesise(&args.output)?;
+        let synthesis = design.synthesise(&mut folder)?;
         writeln!(io::stdout(), "{}, {} latches", describe(synthesis.cost), synthesis.latches)?;
         report::note(format!("Wrote the netlist {}", synthesis.netlist.display()));
     }

@@ -22,6 +22,7 @@ mod interrupt;
 mod machine_args;
 mod op;
 mod opset_args;
+mod output_args;
 mod report;
 mod run;
 mod shell;
@@ -112,12 +113,15 @@ fn main() -> ExitCode {
             return if usage.use_stderr() { failure(2) } else { ExitCode::SUCCESS };
         }
     };
-    match std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| cli.command.run())) {
+    let run = || interrupt::listen().map_err(anyhow::Error::from).and_then(|()| cli.command.run());
+    let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(run));
+    interrupt::finish();
+    match outcome {
         Ok(Ok(status)) => status,
         Ok(Err(error)) if report::is_closed_pipe(&error) => ExitCode::from(CLOSED_PIPE),
         Ok(Err(error)) => {
             report::error(&error);
-            failure(1)
+            if interrupt::received().is_some() { interrupt::status() } else { failure(1) }
         }
         Err(_) => {
             report::note("This is a bug in tram. Please report it with the command and its input files.");

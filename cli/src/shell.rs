@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::CommandFactory;
-use tram_support::{Diagnostic, write_atomic};
+use tram_support::{Diagnostic, Files, OutputKind, write_atomic};
 
 use crate::Cli;
 
@@ -45,6 +45,8 @@ fn write_pages(command: &clap::Command, folder: &Path) -> anyhow::Result<()> {
     let page = clap_mangen::Man::new(command.clone()).source(concat!("tram ", env!("CARGO_PKG_VERSION")));
     let mut text = Vec::new();
     page.render(&mut text)?;
-    write_atomic(folder.join(page.get_filename()), text)?;
+    let path = folder.join(page.get_filename());
+    Files::new().claim(&path, OutputKind::Result)?;
+    write_atomic(path, text)?;
     command.get_subcommands().filter(|each| !each.is_hide_set()).try_for_each(|each| write_pages(each, folder))
 }

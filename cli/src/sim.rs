@@ -12,13 +12,12 @@ use anyhow::Context;
 use tram_adf::Machine;
 use tram_osal::Opset;
 use tram_program::Program;
-use tram_sim::{Area, Cause, Engine, Fault, Simulator, Stop};
-use tram_support::{AtomicFile, Diagnostic, Diagnostics, read_bytes};
+use tram_sim::{Area, Cause, Engine, Fault, Simulator, Stop, Streams};
+use tram_support::{AtomicFile, Diagnostic, Diagnostics, Files, OutputKind, read_bytes};
 
-use crate::interrupt::INTERRUPTED;
 use crate::machine_args::MachineArgs;
 use crate::opset_args::OpsetArgs;
-use crate::report;
+use crate::{interrupt, output_args, report};
 pub use progress::Progress;
 use traces::Traces;
 
@@ -76,6 +75,9 @@ pub struct SimArgs {
     /// Leave out the summary and the progress line
     #[arg(short, long)]
     quiet: bool,
+    /// An output of the calling `tram bench`, which must be none of this run's files
+    #[arg(long, hide = true, value_name = "FILE")]
+    reserve: Option<PathBuf>,
 }
 
 #[derive(clap::Args)]
@@ -102,10 +104,20 @@ fn area_and_file(text: &str) -> Result<(String, PathBuf), &'static str> {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let (machine, opset, program) = args.program.load()?;
-    simulate(&args.simulation, &machine, &opset, &program)
+    let mut files = args.program.inputs(&opset, &program)?;
+    args.simulation.claim(&mut files)?;
+    simulate(&args.simulation, &machine, &opset, &program, &mut files)
 }
 
 impl ProgramArgs {
+    /// The files that [`load`](Self::load) has read, and the program's sources.
+    pub fn inputs(&self, opset: &Opset, program: &Program) -> Result<Files, Diagnostic> {
+        let mut files = output_args::inputs(&self.machine.machine, opset)?;
+        files.read([&self.path])?;
+        files.read(&program.source_files)?;
+        Ok(files)
+    }
+
     /// Prints any warnings.
     pub fn load(&self) -> anyhow::Result<(Machine, Opset, Program)> {
         self.load_with(|path, machine, opset| Program::load(path, machine, opset))
@@ -124,6 +136,15 @@ impl ProgramArgs {
 }
 
 impl SimArgs {
+    /// Adds the files that the options name.
+    pub fn claim(&self, files: &mut Files) -> Result<(), Diagnostic> {
+        files.read(self.loads.paths())?;
+        files.claim_standard_streams();
+        let named = [&self.stats, &self.bus_trace, &self.waveform, &self.reserve].into_iter().flatten();
+        let mut outputs = named.chain(self.dump.iter().map(|(_, file)| file));
+        outputs.try_for_each(|file| files.claim(file, OutputKind::Result))
+    }
+
     /// The symbols that are loaded or dumped, which a compiler must keep.
     pub fn symbols(&self) -> impl Iterator<Item = &str> {
         self.loads.load.iter().chain(&self.dump).filter_map(|(area, _)| Area::symbol_in(area))
@@ -131,6 +152,10 @@ impl SimArgs {
 }
 
 impl LoadArgs {
+    pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.load.iter().map(|(_, file)| file)
+    }
+
     pub fn apply(&self, simulator: &mut Simulator) -> anyhow::Result<()> {
         for (area, file) in &self.load {
             let loaded = simulator.load(simulator.find_area(area)?, &read_bytes(file)?);
@@ -144,13 +169,19 @@ impl LoadArgs {
 }
 
 /// Runs the program as the options say. Statistics, traces and dumps are written however the run ends.
-pub fn simulate(args: &SimArgs, machine: &Machine, opset: &Opset, program: &Program) -> anyhow::Result<ExitCode> {
+pub fn simulate(
+    args: &SimArgs,
+    machine: &Machine,
+    opset: &Opset,
+    program: &Program,
+    files: &mut Files,
+) -> anyhow::Result<ExitCode> {
     let engine = match args.engine {
         EngineName::Jit => Engine::Jit,
         EngineName::Interp => Engine::Interpreter,
         EngineName::EagerJit => Engine::EagerJit,
     };
-    let mut simulator = Simulator::new(machine, opset, program, engine)?;
+    let mut simulator = Simulator::with_streams(machine, opset, program, engine, Streams::Among(files))?;
     args.loads.apply(&mut simulator)?;
     // What cannot be written is better refused before a long run.
     let mut dumps = Vec::new();
@@ -164,7 +195,7 @@ pub fn simulate(args: &SimArgs, machine: &Machine, opset: &Opset, program: &Prog
     let mut traces = Traces::create(args.bus_trace.as_deref(), args.waveform.as_deref())?;
 
     let limit = args.max_cycles.unwrap_or(u64::MAX);
-    let mut progress = Progress::start(args.quiet)?;
+    let mut progress = Progress::start(args.quiet);
     let outcome = traces.run(&mut simulator, limit, &mut io::stdout(), |cycles| progress.goes_on(cycles))?;
     let seconds = progress.finish();
 
@@ -197,7 +228,7 @@ pub fn simulate(args: &SimArgs, machine: &Machine, opset: &Opset, program: &Prog
         }
         _ => {
             report::note(format_args!("interrupted at {}", place.trim_end()));
-            Ok(ExitCode::from(INTERRUPTED))
+            Ok(interrupt::status())
         }
     }
 }

@@ -8,14 +8,14 @@ use std::time::Duration;
 use anyhow::Result;
 use tram_adf::Machine;
 use tram_explore::{SuggestOptions, Suggestions, Task};
-use tram_hdl_gen::{Cost, Processor};
+use tram_hdl_gen::{Cost, Processor, design_folder};
 use tram_osal::Opset;
-use tram_support::grouped;
+use tram_support::{OutputFolder, Scratch, grouped};
 
 use crate::columns::aligned;
 use crate::explore::{LimitArgs, TaskArgs, duration, positive, watch};
-use crate::interrupt::INTERRUPTED;
-use crate::{doctor, report};
+use crate::output_args::ForceArgs;
+use crate::{doctor, interrupt, report};
 
 /// Find custom operations that make programs faster, and add them to the machine
 ///
@@ -29,6 +29,8 @@ pub struct Args {
     /// The folder for suggested.opp, suggested.adf and suggested.json
     #[arg(short, long, value_name = "DIR", default_value = "suggested")]
     output: PathBuf,
+    #[command(flatten)]
+    force: ForceArgs,
     /// The most operations
     #[arg(long, value_name = "N", value_parser = positive, default_value_t = SuggestOptions::default().operations)]
     max_operations: usize,
@@ -64,6 +66,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         doctor::ghdl().and_then(|_| doctor::yosys())?;
     }
     let task = args.task.load()?;
+    let folder = Suggestions::folder(&task, &args.output, args.force.force)?;
     let mut options = SuggestOptions::default();
     (options.limits, options.operations, options.units) =
         (args.limits.limits(), args.max_operations, args.max_units.into());
@@ -75,19 +78,38 @@ pub fn run(args: Args) -> Result<ExitCode> {
     options.scratch = Some(args.output.clone());
 
     let Some(found) = watch(args.task.quiet, |monitor| tram_explore::suggest(&task, &options, monitor))? else {
-        return Ok(ExitCode::from(INTERRUPTED));
+        return Ok(interrupt::status());
     };
-    found.write(&args.output)?;
+    let written = write(&found, &task, folder)?;
     if let [first, ..] = &found.failures[..] {
         report::note(format_args!("warning: {} of the trials failed, the first with\n{first}", found.failures.len()));
     }
     io::stdout().write_all(describe(&found).as_bytes())?;
-    report::note(format_args!("Wrote suggested.opp and suggested.adf to {}", args.output.display()));
+    report::note(format_args!("Wrote suggested.opp and suggested.adf to {}", written.display()));
     if args.synth {
         report::note("Synthesising both machines with GHDL and Yosys");
-        writeln!(io::stdout(), "By Yosys: {}", synthesised(&task, &found)?)?;
+        let costs = synthesised(&task, &found);
+        // A signal also ends Yosys, which is then no failure of its own.
+        if interrupt::received().is_some() {
+            return Ok(interrupt::status());
+        }
+        writeln!(io::stdout(), "By Yosys: {}", costs?)?;
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// Gives the folder that was written. If the user has edited a file during the search, that is a new one within.
+fn write(found: &Suggestions, task: &Task, mut folder: OutputFolder) -> Result<PathBuf> {
+    match found.write(&mut folder) {
+        Err(problem) if problem.code == OutputFolder::EDITED => {
+            report::note(format_args!("warning: {}", problem.message));
+            let mut paths = (1..).map(|number| folder.path().join(format!("new-{number}")));
+            let path = paths.find(|path| !path.exists()).expect("the names are endless");
+            found.write(&mut Suggestions::folder(task, &path, false)?)?;
+            Ok(path)
+        }
+        written => Ok(written.map(|()| folder.path().to_owned())?),
+    }
 }
 
 fn describe(found: &Suggestions) -> String {
@@ -131,9 +153,10 @@ fn growth([before, after]: [Cost; 2]) -> String {
 
 fn synthesised(task: &Task, found: &Suggestions) -> Result<String> {
     let cost = |machine: &Machine, opset: &Opset| -> Result<Cost> {
-        let (design, folder) = (Processor::new(machine, opset, &[])?.design(None)?, tempfile::tempdir()?);
-        design.write(&folder)?;
-        Ok(design.synthesise(&folder)?.cost)
+        let (design, scratch) = (Processor::new(machine, opset, &[])?.design(None)?, Scratch::new()?);
+        let mut folder = design_folder(&scratch)?;
+        design.write_to(&mut folder)?;
+        Ok(design.synthesise(&mut folder)?.cost)
     };
     let extended = task.opset.with_module(found.module.clone());
     let (before, after) = rayon::join(|| cost(&task.machine, &task.opset), || cost(&found.machine, &extended));

@@ -11,6 +11,7 @@ use tram_tgen::{Backend, Selection, Substitute};
 
 use crate::machine_args::MachineArgs;
 use crate::opset_args::OpsetArgs;
+use crate::output_args::{self, ForceArgs};
 use crate::report;
 
 /// Write the LLVM plugin for a machine, and say how C reaches each operation
@@ -28,6 +29,8 @@ pub struct Args {
     /// Also build DIR/plugin.so, which stock opt and llc load
     #[arg(long, requires = "output")]
     build: bool,
+    #[command(flatten)]
+    force: ForceArgs,
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
@@ -36,11 +39,11 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     io::stdout().write_all(account(&backend, &machine, &opset).as_bytes())?;
 
     let Some(folder) = args.output else { return Ok(ExitCode::SUCCESS) };
-    backend.write(&folder)?;
+    let files = output_args::inputs(&args.machine.machine, &opset)?;
+    report::diagnostics(&backend.write(&mut args.force.apply(Backend::folder(&folder)?, &files), args.build)?);
     report::note(format_args!("Wrote the plugin's sources to {}", folder.display()));
     if args.build {
         let plugin = folder.join("plugin.so");
-        backend.write_plugin(&plugin)?;
         report::note(format_args!("Built {}, for -mtriple={}", plugin.display(), backend.triple()));
     }
     Ok(ExitCode::SUCCESS)

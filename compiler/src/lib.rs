@@ -33,6 +33,7 @@ mod tests;
 mod tuning;
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 
 use tram_adf::{Machine, Part};
 use tram_osal::{ByteOrder, OpId, Opset};
@@ -88,6 +89,8 @@ pub struct Compiled {
     pub report: Report,
     /// The name and the result of each pass that was asked for.
     pub dumps: Vec<(String, String)>,
+    /// The program's own sources and headers.
+    pub inputs: Vec<PathBuf>,
     block_addresses: HashMap<(ir::SymbolId, ir::BlockId), u32>,
 }
 
@@ -131,11 +134,11 @@ pub fn compile(machine: &Machine, opset: &Opset, options: &Options) -> Result<Co
                 &hooks,
             ));
         }
-        let (module, mut warnings, mut dumps) = translate(&target, options, &tuning)?;
+        let (module, mut warnings, mut dumps, inputs) = translate(&target, options, &tuning)?;
         let mut compiled = compile_module(target, module, options, hooks)?;
         dumps.append(&mut compiled.dumps);
         compiled.warnings.iter().for_each(|warning| warnings.push(warning.clone()));
-        Ok::<_, Diagnostics>(Compiled { warnings, dumps, ..compiled })
+        Ok::<_, Diagnostics>(Compiled { warnings, dumps, inputs, ..compiled })
     };
     let could_shrink = matches!(options.sources.level, OptLevel::O2 | OptLevel::O3);
     match attempt(options, false) {
@@ -182,7 +185,7 @@ fn compile_module(
         }
     }
     let Pipeline { report, dumps, .. } = pipeline;
-    Ok(Compiled { program: output.program, warnings, report, dumps, block_addresses })
+    Ok(Compiled { program: output.program, warnings, report, dumps, inputs: Vec::new(), block_addresses })
 }
 
 /// The program as the back end receives it, simplified.
@@ -213,7 +216,7 @@ fn translate(
     target: &Target,
     options: &Options,
     tuning: &Tuning,
-) -> Result<(ir::Module, Diagnostics, Dumps), Diagnostics> {
+) -> Result<(ir::Module, Diagnostics, Dumps, Vec<PathBuf>), Diagnostics> {
     let mut pipeline = Pipeline::new(target, options)?;
     let (selectable, available): (Vec<_>, Vec<_>) =
         (target.selectable().collect(), target.operations.keys().copied().collect());
@@ -225,10 +228,10 @@ fn translate(
         available: &available,
         order: byte_order(target.machine),
     };
-    let (mut module, mut warnings) = frontend::translate(request)?;
+    let (mut module, mut warnings, inputs) = frontend::translate(request)?;
     target.warnings.iter().for_each(|warning| warnings.push(warning.clone()));
     pipeline.prepare(&mut module)?;
-    Ok((module, warnings, pipeline.dumps))
+    Ok((module, warnings, pipeline.dumps, inputs))
 }
 
 fn byte_order(machine: &Machine) -> ByteOrder {

@@ -6,15 +6,16 @@
 //!
 //! ```no_run
 //! use tram_compiler::Sources;
-//! use tram_explore::{Monitor, SuggestOptions, Task, suggest};
+//! use tram_explore::{Monitor, SuggestOptions, Suggestions, Task, suggest};
 //!
 //! let sources = Sources { files: vec!["sha.c".into()], ..Sources::default() };
 //! let task = Task::new(tram_adf::shipped("quad").unwrap(), tram_osal::Opset::shipped(), vec![sources]);
+//! let mut folder = Suggestions::folder(&task, "suggested".as_ref(), false)?;
 //! let found = suggest(&task, &SuggestOptions::default(), &Monitor::default())?;
 //! for suggestion in &found.ranked {
 //!     println!("{} saves {} cycles", suggestion.operation.description, suggestion.cycles_saved);
 //! }
-//! found.write("suggested".as_ref())?;
+//! found.write(&mut folder)?;
 //! # Ok::<(), tram_support::Diagnostics>(())
 //! ```
 

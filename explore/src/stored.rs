@@ -21,8 +21,13 @@ struct Version {
 }
 
 pub(crate) fn write(path: &Path, contents: &impl Serialize) -> Result<(), Diagnostic> {
+    write_atomic(path, text(path, contents)?)
+}
+
+/// What [`write`] would write.
+pub(crate) fn text(path: &Path, contents: &impl Serialize) -> Result<String, Diagnostic> {
     let text = serde_json::to_string_pretty(&Versioned { version: VERSION, contents });
-    write_atomic(path, text.map_err(|error| Diagnostic::io("write", path, &error.into()))? + "\n")
+    Ok(text.map_err(|error| Diagnostic::io("write", path, &error.into()))? + "\n")
 }
 
 pub(crate) fn read<T: DeserializeOwned>(path: &Path) -> Result<T, Diagnostic> {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use tram_adf::Machine;
 use tram_compiler::{Options, Sources};
 use tram_osal::Opset;
-use tram_support::{Diagnostic, Diagnostics};
+use tram_support::{Diagnostic, Diagnostics, Files};
 
 /// A machine, and the programs that it should run faster.
 #[derive(Clone)]
@@ -17,12 +17,14 @@ pub struct Task {
     pub opset: Opset,
     /// Their cycles are added up.
     pub programs: Vec<Sources>,
+    /// The files that the machine and the operations came from, which a search does not replace or remove.
+    pub inputs: Files,
 }
 
 impl Task {
     /// A task of these programs.
     pub fn new(machine: Machine, opset: Opset, programs: Vec<Sources>) -> Self {
-        Self { machine, opset, programs }
+        Self { machine, opset, programs, inputs: Files::new() }
     }
 
     /// Sorts `sources.files` into programs. The C files of a folder are one program. The other files are one too,

@@ -3,15 +3,16 @@
 //! The testbench prints a line for each cycle into a pipe, so a run of any length needs no trace file, and it is
 //! stopped at the first difference.
 
+use std::ffi::OsString;
 use std::fmt;
 use std::io::{BufRead, BufReader, Read, Seek};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Child, ChildStdout, Stdio};
 
 use tram_sim::{Fault, Simulator};
-use tram_support::{Diagnostic, Source, read_bytes, write_atomic};
+use tram_support::{Diagnostic, OutputFolder, Scratch, Source, is_same_file, read_bytes};
 
-use crate::design::FILE_LIST;
+use crate::folder::{CYCLES, FILE_LIST, PRINTED};
 use crate::tool;
 
 const TESTBENCH: &str = "tram_tb.vhd";
@@ -74,27 +75,52 @@ pub enum CosimError {
     Tool(#[from] Diagnostic),
 }
 
-/// Compares a new simulator with the design of its machine and program, which [was written](crate::Design::write) to
+/// Fails if the testbench cannot run in this folder without replacing something of the user's or the simulator's.
+pub fn check_cosim_folder(simulator: &Simulator, folder: &OutputFolder) -> Result<(), Diagnostic> {
+    let is_shared = |(simulated, name): &(&Path, String)| is_same_file(simulated, &folder.path().join(name));
+    if let Some((path, _)) = streams(simulator, 1).find(is_shared) {
+        let message =
+            format!("the simulator and the VHDL would both write {}, so it cannot be compared", path.display());
+        let error = Diagnostic::error("hdl-cosim", message);
+        return Err(error.with_remedy("keep the VHDL in another folder than the working one"));
+    }
+    let inputs = inputs_to_copy(simulator, folder)?.into_iter().map(|(name, _)| name);
+    let names: Vec<_> = results(simulator).chain(inputs).collect();
+    folder.check(names.iter().map(String::as_str))
+}
+
+/// Compares a new simulator with the design of its machine and program, which [was written](crate::Design::write_to) to
 /// the folder and may have been edited since. At the end it also compares what they printed and streamed.
 ///
 /// Before each cycle it asks `goes_on`, with the number of cycles that agreed. It returns what the program printed.
 pub fn cosimulate(
     simulator: &mut Simulator,
-    folder: impl AsRef<Path>,
+    folder: &mut OutputFolder,
+    options: CosimOptions,
+    goes_on: impl FnMut(u64) -> bool,
+) -> Result<Vec<u8>, CosimError> {
+    check_cosim_folder(simulator, folder)?;
+    let inputs = inputs_to_copy(simulator, folder)?;
+    folder.write(inputs.iter().map(|(name, bytes)| (name.as_str(), bytes.as_slice())))?;
+    let outcome = compare_run(simulator, folder.path(), options, goes_on);
+    // The results go with the design, when another takes its place.
+    let streamed: Vec<_> = streams(simulator, 1).map(|(_, name)| name).collect();
+    for name in results(simulator) {
+        let is_of_this_run = |bytes: &Vec<u8>| bytes.is_empty() || !name.ends_with(".out") || streamed.contains(&name);
+        if let Some(bytes) = read_bytes(folder.path().join(&name)).ok().filter(is_of_this_run) {
+            folder.recognise(&name, &bytes);
+            folder.write([(name.as_str(), bytes.as_slice())])?;
+        }
+    }
+    outcome
+}
+
+fn compare_run(
+    simulator: &mut Simulator,
+    folder: &Path,
     options: CosimOptions,
     mut goes_on: impl FnMut(u64) -> bool,
 ) -> Result<Vec<u8>, CosimError> {
-    let folder = folder.as_ref();
-    let is_same = |a: &Path, b: &Path| a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b));
-    if let Some((path, _)) = streams(simulator, folder, 1).find(|(simulated, built)| is_same(simulated, built)) {
-        let message =
-            format!("the simulator and the VHDL would both write {}, so it cannot be compared", path.display());
-        let error = Diagnostic::error("hdl-cosim", message);
-        return Err(error.with_remedy("keep the VHDL in another folder than the working one").into());
-    }
-    for (simulated, built) in streams(simulator, folder, 0) {
-        write_atomic(built, read_bytes(simulated)?)?;
-    }
     let mut testbench = Testbench::start(folder, options)?;
 
     let mut printed = Vec::new();
@@ -116,19 +142,36 @@ pub fn cosimulate(
         let difference = compare_bytes(simulator.cycles(), subject, &read_bytes(built)?, expected);
         difference.map_or(Ok(()), |difference| Err(CosimError::Differs(difference)))
     };
-    compare("the output", &folder.join("stdout.bin"), &printed)?;
-    for (simulated, built) in streams(simulator, folder, 1) {
-        compare(&simulated.display().to_string(), &built, &read_bytes(simulated)?)?;
+    compare("the output", &folder.join(PRINTED), &printed)?;
+    for (simulated, name) in streams(simulator, 1).filter(|(simulated, _)| simulated.is_file()) {
+        compare(&simulated.display().to_string(), &folder.join(name), &read_bytes(simulated)?)?;
     }
     Ok(printed)
 }
 
-/// For each input (0) or output (1) stream that has a file: the simulator's file, and the testbench's.
-fn streams<'a>(simulator: &'a Simulator, folder: &'a Path, side: usize) -> impl Iterator<Item = (&'a Path, PathBuf)> {
+/// For each input (0) or output (1) stream: the simulator's file, and the name of the testbench's.
+fn streams(simulator: &Simulator, side: usize) -> impl Iterator<Item = (&Path, String)> {
     simulator.machine().units.iter_enumerated().filter_map(move |(id, unit)| {
-        let built = folder.join(format!("{}.{}", unit.name, ["in", "out"][side]));
-        Some((simulator.stream_files(id)[side].filter(|path| path.is_file())?, built))
+        Some((simulator.stream_files(id)[side]?, format!("{}.{}", unit.name, ["in", "out"][side])))
     })
+}
+
+/// The files that the testbench may write. It makes one for each unit that can stream, whether the program does or not.
+fn results(simulator: &Simulator) -> impl Iterator<Item = String> {
+    let streams = simulator.machine().units.iter().map(|unit| format!("{}.out", unit.name));
+    streams.chain([PRINTED, CYCLES].map(String::from))
+}
+
+/// The simulator's input streams that the folder does not hold yet, by the testbench's names.
+fn inputs_to_copy(simulator: &Simulator, folder: &OutputFolder) -> Result<Vec<(String, Vec<u8>)>, Diagnostic> {
+    let mut inputs = Vec::new();
+    for (simulated, name) in streams(simulator, 0) {
+        let bytes = if simulated.is_file() { read_bytes(simulated)? } else { Vec::new() };
+        // A missing file is an empty stream.
+        let is_there = folder.holds(&name, &bytes) || bytes.is_empty() && !folder.path().join(&name).exists();
+        inputs.extend((!is_there).then_some((name, bytes)));
+    }
+    Ok(inputs)
 }
 
 /// `row` holds the address and each bus's value; there is none after the VHDL's last cycle.
@@ -175,6 +218,7 @@ struct Testbench {
     errors: std::fs::File,
     /// What it last printed that was not a row of the trace.
     message: String,
+    _library: Scratch,
 }
 
 impl Testbench {
@@ -185,12 +229,20 @@ impl Testbench {
             return Err(Diagnostic::error("hdl-cosim", format!("{} holds no testbench", folder.display()))
                 .with_remedy("write it with tram hdl --program"));
         }
+        // A new library holds no unit of an earlier design. The user's other libraries are still found.
+        let library = Scratch::new()?;
+        let ghdl = |action| {
+            let (mut command, mut option) = (tool::ghdl(action, folder), OsString::from("--workdir="));
+            option.push(library.path());
+            command.arg(option).arg("-P.");
+            command
+        };
         // The prefix keeps a name from being taken for an option.
-        tool::run(tool::ghdl("-a", folder).args(files.iter().map(|name| Path::new(".").join(name))))?;
+        tool::run(ghdl("-a").args(files.iter().map(|name| Path::new(".").join(name))))?;
 
         let scratch = |error| Diagnostic::io("write in", &std::env::temp_dir(), &error);
         let errors = tempfile::tempfile().map_err(scratch)?;
-        let mut command = tool::ghdl("--elab-run", folder);
+        let mut command = ghdl("--elab-run");
         command.args(["tram_tb", "--unbuffered", "-gTRACE=true"]);
         command.arg(format!("-gSTALL_PERCENT={}", options.stall_percent.min(CosimOptions::MAX_STALL_PERCENT)));
         // The generator of ieee.math_real takes seeds of a little less than 31 bits.
@@ -198,7 +250,7 @@ impl Testbench {
         command.stdout(Stdio::piped()).stderr(errors.try_clone().map_err(scratch)?);
         let mut ghdl = command.spawn().map_err(|error| tool::cannot_start(&command, &error))?;
         let trace = BufReader::new(ghdl.stdout.take().expect("it is piped"));
-        let mut testbench = Self { ghdl, trace, errors, message: String::new() };
+        let mut testbench = Self { ghdl, trace, errors, message: String::new(), _library: library };
         if testbench.next_row()?.is_none_or(|row| row.trim_end() != TRACE_VERSION) {
             let file = folder.join(TESTBENCH);
             let message = format!("the trace that {} prints does not start with `{TRACE_VERSION}`", file.display());

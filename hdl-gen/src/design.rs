@@ -1,14 +1,12 @@
 //! A set of generated files: checking it with vhdl_lang, and writing it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use tram_support::{Diagnostic, write_atomic};
+use tram_support::{Diagnostic, Diagnostics, OutputFolder, Scratch, is_same_file};
 use vhdl_lang::{Config, NullMessages, Project, Severity};
 
+use crate::folder::{FILE_LIST, design_folder};
 use crate::vhdl::File;
-
-/// The list of VHDL files in compile order.
-pub(crate) const FILE_LIST: &str = "files.txt";
 
 /// vhdl_lang brings no libraries, so these declare what generated code uses of the standard ones.
 const LIBRARIES: [(&str, &str); 2] =
@@ -20,6 +18,7 @@ pub(crate) enum Kind {
     /// A user's entity. It may use any library, so only the interface that it must have is analysed.
     User {
         interface: String,
+        original: PathBuf,
     },
     Testbench,
     Data,
@@ -59,14 +58,26 @@ impl Design {
         self.names(|kind| matches!(kind, Kind::Logic | Kind::User { .. }))
     }
 
-    /// Writes the files and `files.txt` into the folder, which is made if need be. Then it parses and analyses the
-    /// generated VHDL; an error there is a bug in tram, and the files stay for a report of it.
-    pub fn write(&self, folder: impl AsRef<Path>) -> Result<(), Diagnostic> {
-        let folder = folder.as_ref();
-        std::fs::create_dir_all(folder).map_err(|error| Diagnostic::io("create", folder, &error))?;
-        self.files().try_for_each(|(name, text)| write_atomic(folder.join(name), text))?;
-        write_atomic(folder.join(FILE_LIST), self.names(|kind| *kind != Kind::Data).join("\n") + "\n")?;
-        self.analyse()
+    /// [Writes](Self::write_to) the design to the folder at this path, without force.
+    pub fn write(&self, folder: impl AsRef<Path>) -> Result<Diagnostics, Diagnostic> {
+        self.write_to(&mut design_folder(folder)?)
+    }
+
+    /// Writes the files and `files.txt` in place of an earlier design, and gives warnings about what stays of that.
+    /// Then it analyses the generated VHDL; an error there is a bug in tram, and the files stay for a report of it.
+    pub fn write_to(&self, folder: &mut OutputFolder) -> Result<Diagnostics, Diagnostic> {
+        let list = self.names(|kind| *kind != Kind::Data).join("\n") + "\n";
+        let mut files = Vec::new();
+        for (kind, (name, text)) in &self.files {
+            match kind {
+                // The user keeps it there, so it is no copy.
+                Kind::User { original, .. } if is_same_file(original, &folder.path().join(name)) => folder.disown(name),
+                _ => files.push((name.as_str(), text.as_bytes())),
+            }
+        }
+        folder.write(files.into_iter().chain([(FILE_LIST, list.as_bytes())]))?;
+        let warnings = folder.remove_stale()?;
+        self.analyse().map(|()| warnings)
     }
 
     fn analyse(&self) -> Result<(), Diagnostic> {
@@ -75,11 +86,11 @@ impl Design {
                 .with_remedy("this is a bug in tram; please report it with the machine")
         };
         // vhdl_lang assigns a library only to files that it reads from disk.
-        let scratch = tempfile::tempdir().map_err(|error| Diagnostic::io("write in", &std::env::temp_dir(), &error))?;
+        let scratch = Scratch::new()?;
         let libraries = LIBRARIES.iter().map(|&(library, text)| (library, format!("library.{library}.vhd"), text));
         let generated = self.files.iter().filter_map(|(kind, (name, text))| match kind {
             Kind::Logic | Kind::Testbench => Some(("design", name.clone(), text.as_str())),
-            Kind::User { interface } => Some(("design", name.clone(), interface.as_str())),
+            Kind::User { interface, .. } => Some(("design", name.clone(), interface.as_str())),
             Kind::Data => None,
         });
         let files: Vec<_> = libraries.chain(generated).collect();

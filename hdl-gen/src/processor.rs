@@ -159,7 +159,8 @@ impl<'a> Processor<'a> {
         for module in self.plugin_modules() {
             let Some(source) = self.user_vhdl.iter().find(|source| implements(source, module)) else { continue };
             let file = (format!("{}.vhd", identifier(module)), source.text().to_owned());
-            design.add(Kind::User { interface: plugin_skeleton(self.opset, module) }, file);
+            let interface = plugin_skeleton(self.opset, module);
+            design.add(Kind::User { interface, original: source.name().into() }, file);
         }
         let mut missing = BTreeSet::new();
         for (_, obstacle) in units.iter().flat_map(|&unit| &self.units[unit].left_out) {

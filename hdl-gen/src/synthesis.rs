@@ -2,15 +2,17 @@
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use serde_json::Value;
-use tram_support::{Diagnostic, write_atomic};
+use tram_support::{Diagnostic, OutputFolder, Scratch, write_atomic};
 
 use crate::netlist::CARRY_DELAY;
 use crate::{Cost, Design, tool};
+
+const LOG: &str = "yosys.log";
 
 /// What synthesis made of a design.
 #[derive(Clone, Debug, PartialEq)]
@@ -25,35 +27,45 @@ pub struct Synthesis {
 }
 
 impl Design {
-    /// Has GHDL write the design as Verilog, into the folder to which it [was written](Self::write).
-    pub fn write_verilog(&self, folder: impl AsRef<Path>) -> Result<PathBuf, Diagnostic> {
-        let mut ghdl = tool::ghdl("--synth", folder.as_ref());
-        let verilog = tool::run(ghdl.arg("--out=verilog").args(self.synthesised_files()).args(["-e", self.top()]))?;
-        let path = folder.as_ref().join(self.verilog_name());
-        write_atomic(&path, respell_wide_constants(&verilog))?;
-        Ok(path)
+    /// The files that [`synthesise`](Self::synthesise) adds to the folder: the Verilog, its mapping and a log.
+    pub fn synthesis_files(&self) -> [String; 3] {
+        let top = self.top().to_ascii_lowercase();
+        [format!("{top}.v"), format!("{top}.ice40.json"), LOG.into()]
     }
 
-    /// Synthesises the design in the folder to which it [was written](Self::write). It takes seconds to minutes.
-    pub fn synthesise(&self, folder: impl AsRef<Path>) -> Result<Synthesis, Diagnostic> {
-        let (folder, netlist) = (folder.as_ref(), self.write_verilog(&folder)?);
-        let mapped = format!("{}.ice40.json", self.top().to_ascii_lowercase());
-        let script =
-            format!("read_verilog {}; synth_ice40 -nobram -top {} -json {mapped}", self.verilog_name(), self.top());
-        let log = tool::run(tool::command("yosys", folder).args(["-l", "yosys.log", "-p", &script]))?;
-        let latches = log.lines().filter(|line| line.starts_with("Latch inferred")).count() as u32;
+    /// Has GHDL write the design as Verilog, into the folder to which it [was written](Self::write_to).
+    pub fn write_verilog(&self, folder: &mut OutputFolder) -> Result<PathBuf, Diagnostic> {
+        let mut ghdl = tool::ghdl("--synth", folder.path());
+        let verilog = tool::run(ghdl.arg("--out=verilog").args(self.synthesised_files()).args(["-e", self.top()]))?;
+        let [name, ..] = self.synthesis_files();
+        folder.write([(name.as_str(), respell_wide_constants(&verilog).as_bytes())])?;
+        Ok(folder.path().join(name))
+    }
 
-        let path = folder.join(mapped);
-        let text = std::fs::read(&path).map_err(|error| Diagnostic::io("read", &path, &error))?;
+    /// Synthesises the design in the folder to which it [was written](Self::write_to). It takes seconds to minutes.
+    pub fn synthesise(&self, folder: &mut OutputFolder) -> Result<Synthesis, Diagnostic> {
+        let read = |path: PathBuf| std::fs::read(&path).map_err(|error| Diagnostic::io("read", &path, &error));
+        let (netlist, [verilog, mapping, _]) = (self.write_verilog(folder)?, self.synthesis_files());
+        // Yosys works elsewhere, so that the folder gets only whole files.
+        let scratch = Scratch::new()?;
+        write_atomic(scratch.path().join(&verilog), read(netlist.clone())?)?;
+        let script = format!("read_verilog {verilog}; synth_ice40 -nobram -top {} -json {mapping}", self.top());
+        let mut yosys = tool::command("yosys", scratch.path());
+        // It leaves folders in `TMPDIR` when it is stopped.
+        let printed = tool::run(yosys.env("TMPDIR", ".").args(["-l", LOG, "-p", &script]));
+        if let Ok(log) = read(scratch.path().join(LOG)) {
+            folder.write([(LOG, log.as_slice())])?;
+        }
+        let latches = printed?.lines().filter(|line| line.starts_with("Latch inferred")).count() as u32;
+
+        let text = read(scratch.path().join(&mapping))?;
+        folder.write([(mapping.as_str(), text.as_slice())])?;
+        let path = folder.path().join(mapping);
         let unreadable =
             |cause: String| Diagnostic::error("hdl-tool", format!("cannot read {}: {cause}", path.display()));
         let mapped: Mapped = serde_json::from_slice(&text).map_err(|error| unreadable(error.to_string()))?;
         let module = mapped.modules.get(self.top()).ok_or_else(|| unreadable("it lacks the top module".into()))?;
         Ok(Synthesis { cost: module.cost(), latches, netlist })
-    }
-
-    fn verilog_name(&self) -> String {
-        format!("{}.v", self.top().to_ascii_lowercase())
     }
 }
 

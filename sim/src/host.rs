@@ -3,13 +3,14 @@
 //! The host can be taken back to a snapshot. What is then written a second time is dropped, so going back and running
 //! forwards again repeats no output.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use tram_adf::{IndexVec, Machine, SpaceId, UnitId};
 use tram_osal::{Access, Opset, PluginSnapshot, PluginUnit};
-use tram_support::Diagnostic;
+use tram_support::{Diagnostic, Files, OutputKind, write_atomic};
 
 use crate::memory::{Memories, Memory};
 use crate::step::{Code, HostCall, Service};
@@ -33,6 +34,25 @@ fn stream_files(unit_name: &str) -> [PathBuf; 2] {
     [(STREAM_IN_FILE, "in"), ("TTASIM_STREAM_OUT_FILE", "out")].map(|(variable, extension)| {
         std::env::var_os(variable).map_or_else(|| PathBuf::from(format!("{unit_name}.{extension}")), PathBuf::from)
     })
+}
+
+/// Where stream operations write.
+#[derive(Debug)]
+pub enum Streams<'a> {
+    /// To their usual files, which join these. One that would replace an input or a source is refused.
+    Among(&'a mut Files),
+    /// To a file for each unit in this folder.
+    Aside(&'a Path),
+}
+
+impl Streams<'_> {
+    fn output(&self, machine: &Machine, unit: UnitId) -> PathBuf {
+        let [_, usual] = stream_files(&machine.units[unit].name);
+        match self {
+            Self::Among(_) => usual,
+            Self::Aside(folder) => folder.join(format!("{}.out", unit.index())),
+        }
+    }
 }
 
 pub(crate) struct Host {
@@ -80,19 +100,15 @@ impl StreamOut {
         if let Some(index) = streams.iter().position(|stream| stream.path == path) {
             return Ok(index);
         }
-        let file = File::create(&path).map_err(|error| Diagnostic::io("create", &path, &error))?;
+        // Emptying it in place would also empty its hard links, and a log that `/dev/stdout` leads to.
+        if path.is_file() {
+            write_atomic(&path, "")?;
+        }
+        let file = File::options().create(true).append(true).open(&path);
+        let file = file.map_err(|error| Diagnostic::io("create", &path, &error))?;
         streams.push(Self { path, file, written: Sink::default() });
         Ok(streams.len() - 1)
     }
-}
-
-fn refuse_input_as_output(units: &IndexVec<UnitId, UnitHost>, output: &Path) -> Result<(), Diagnostic> {
-    let mut inputs = units.iter().filter_map(|unit| unit.stream_in.as_ref()?.0.canonicalize().ok());
-    if output.canonicalize().is_ok_and(|output| output.is_file() && inputs.any(|input| input == output)) {
-        let message = format!("{} is both the input and the output stream, and would be emptied", output.display());
-        return Err(Diagnostic::error("stream-file", message).with_remedy("give the output a file of its own"));
-    }
-    Ok(())
 }
 
 /// The host at one moment.
@@ -142,12 +158,12 @@ impl Sink {
 
 impl Host {
     /// Starts the plugins, and opens the streams, of the operations that the code uses.
-    pub fn new(machine: &Machine, opset: &Opset, code: &Code) -> Result<Self, LoadError> {
+    pub fn new(machine: &Machine, opset: &Opset, code: &Code, streams: Streams) -> Result<Self, LoadError> {
         let (mut units, mut streams_out) = (IndexVec::new(), Vec::new());
         for (id, unit) in machine.units.iter_enumerated() {
             let space = unit.space.filter(|&space| Some(space) != machine.instruction_space());
             let mut host = UnitHost { space, ..UnitHost::default() };
-            let mut plugged = std::collections::BTreeSet::new();
+            let mut plugged = BTreeSet::new();
             for call in code.calls.iter().filter(|call| call.unit == id) {
                 match call.service {
                     Service::Plugin(operation) => _ = plugged.insert(operation),
@@ -164,12 +180,15 @@ impl Host {
             units.push(host);
         }
         // Opening an output empties it, so that waits until nothing else can fail.
-        for call in code.calls.iter().filter(|call| matches!(call.service, Service::StreamWrite)) {
-            if units[call.unit].stream_out.is_none() {
-                let [_, path] = stream_files(&machine.units[call.unit].name);
-                refuse_input_as_output(&units, &path)?;
-                units[call.unit].stream_out = Some(StreamOut::open(&mut streams_out, path)?);
-            }
+        let writes = code.calls.iter().filter(|call| matches!(call.service, Service::StreamWrite));
+        let outputs: BTreeMap<_, _> = writes.map(|call| (call.unit, streams.output(machine, call.unit))).collect();
+        if let Streams::Among(files) = streams {
+            files.read(units.iter().filter_map(|unit: &UnitHost| unit.stream_in.as_ref()).map(|(path, _)| path))?;
+            let paths: BTreeSet<_> = outputs.values().collect();
+            paths.into_iter().try_for_each(|path| files.claim(path, OutputKind::Result))?;
+        }
+        for (unit, path) in outputs {
+            units[unit].stream_out = Some(StreamOut::open(&mut streams_out, path)?);
         }
         Ok(Self {
             printed: Sink::default(),

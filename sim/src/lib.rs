@@ -39,6 +39,7 @@ mod trace;
 pub use area::Area;
 pub use debugger::{Breakpoint, Debugger, Pause};
 pub use error::{Cause, Fault, LoadError};
+pub use host::Streams;
 pub use profile::{FunctionProfile, LineProfile, Profile};
 pub use random::{Conduct, random_program};
 pub use simulator::{Engine, InFlight, Simulator, Stop};

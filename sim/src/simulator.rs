@@ -8,7 +8,7 @@ use tram_osal::Opset;
 use tram_program::{Program, Source};
 
 use crate::decode::{decode, short_immediate};
-use crate::host::Host;
+use crate::host::{Host, Streams};
 use crate::interpreter::Core;
 use crate::jit::Jit;
 use crate::state::{Counts, State};
@@ -84,13 +84,24 @@ pub struct Simulator {
 impl Simulator {
     /// Checks and loads the program. On a host that Cranelift does not support, every engine interprets.
     pub fn new(machine: &Machine, opset: &Opset, program: &Program, engine: Engine) -> Result<Self, LoadError> {
+        Self::with_streams(machine, opset, program, engine, Streams::Among(&mut tram_support::Files::new()))
+    }
+
+    /// The same, with a say in which files the stream operations write.
+    pub fn with_streams(
+        machine: &Machine,
+        opset: &Opset,
+        program: &Program,
+        engine: Engine,
+        streams: Streams,
+    ) -> Result<Self, LoadError> {
         if let Some(problem) =
             tram_program::check_to_run(program, machine, opset).into_iter().find(|problem| problem.fatal)
         {
             return Err(LoadError::Illegal(problem));
         }
         let mut code = decode(machine, opset, program, &[])?;
-        let host = Host::new(machine, opset, &code)?;
+        let host = Host::new(machine, opset, &code, streams)?;
         // Only a plugin that has been started tells whether it has a clock hook.
         if let clocked @ [_, ..] = host.clocked_units().as_slice() {
             code = decode(machine, opset, program, clocked)?;

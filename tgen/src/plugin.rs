@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use tram_support::{Cache, CacheKey, Diagnostic, read_bytes, write_atomic};
+use tram_support::{Cache, CacheKey, Diagnostic, Diagnostics, OutputFolder, read_bytes, write_atomic};
 
 use crate::{Backend, Llvm, in_parallel};
 
@@ -29,6 +29,9 @@ const GLUE: [Source; 6] = [
     source!("Selector.cpp"),
 ];
 
+const OPERATIONS: &str = "Operations.td";
+const PLUGIN: &str = "plugin.so";
+
 const CXX_FLAGS: [&str; 7] =
     ["-std=c++17", "-fno-exceptions", "-fPIC", "-fvisibility-inlines-hidden", "-DNDEBUG", "-O0", "-w"];
 
@@ -38,19 +41,30 @@ impl Backend {
         self.own_sources().into_iter().chain(HEADERS).chain(GLUE).collect()
     }
 
-    /// Writes the [sources](Self::sources) into a folder, which is created if need be.
-    pub fn write(&self, folder: &Path) -> Result<(), Diagnostic> {
-        fs::create_dir_all(folder).map_err(|error| Diagnostic::io("create", folder, &error))?;
-        write(folder, &self.sources())
+    /// Opens a folder to [write](Self::write) to. It need not exist.
+    pub fn folder(path: &Path) -> Result<OutputFolder, Diagnostic> {
+        let mut folder = OutputFolder::open(path, "tgen")?;
+        if !folder.has_manifest() && path.join(OPERATIONS).exists() {
+            folder.suspect(PLUGIN);
+        }
+        Ok(folder)
     }
 
-    /// Builds the plugin with the installed LLVM and the user's cache, and copies it to `path`.
-    pub fn write_plugin(&self, path: &Path) -> Result<(), Diagnostic> {
-        write_atomic(path, read_bytes(self.build(&Llvm::find()?, &Cache::open()?)?)?)
+    /// Writes the [sources](Self::sources) in place of an earlier backend, and gives warnings about what stays of that.
+    /// If asked, it adds `plugin.so`, built with the installed LLVM and the user's cache.
+    pub fn write(&self, folder: &mut OutputFolder, with_plugin: bool) -> Result<Diagnostics, Diagnostic> {
+        folder.check(with_plugin.then_some(PLUGIN))?;
+        folder.write(self.sources().into_iter().map(|(name, text)| (name, text.as_bytes())))?;
+        let warnings = folder.remove_stale()?;
+        if with_plugin {
+            let cache = Cache::open()?;
+            folder.write([(PLUGIN, read_bytes(self.build(&Llvm::find()?, &cache)?)?.as_slice())])?;
+        }
+        Ok(warnings)
     }
 
     fn own_sources(&self) -> [Source<'_>; 3] {
-        [("Operations.td", &self.tablegen), ("Operations.inc", &self.cpp), TABLES]
+        [(OPERATIONS, &self.tablegen), ("Operations.inc", &self.cpp), TABLES]
     }
 
     /// The cache key of the plugin, and so the start of one for whatever is made with it.
@@ -77,17 +91,17 @@ impl Backend {
 
             write(folder, &self.own_sources())?;
             let tables = [("-gen-dag-isel", "Matcher.inc"), ("-gen-instr-info", "Instructions.inc")];
-            tools.generate(folder, "Operations.td", &tables)?;
+            tools.generate(folder, OPERATIONS, &tables)?;
             tools.compile(folder, TABLES.0)?;
             let mut link = llvm.tool("ld.lld");
-            link.current_dir(folder).args(["-shared", "--eh-frame-hdr", "-Bsymbolic", "-x", "-o", "plugin.so"]);
+            link.current_dir(folder).args(["-shared", "--eh-frame-hdr", "-Bsymbolic", "-x", "-o", PLUGIN]);
             Llvm::run(link.arg("object.o").args(objects))?;
             for name in ["object.o", "Matcher.inc", "Instructions.inc"] {
                 let _ = fs::remove_file(folder.join(name));
             }
             Ok::<_, Diagnostic>(())
         })?;
-        Ok(entry.join("plugin.so"))
+        Ok(entry.join(PLUGIN))
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
-use tram_support::{Diagnostic, Source, write_atomic};
+use tram_support::{AtomicFile, Diagnostic, Source};
 
 const VERSION: u32 = 1;
 
@@ -54,9 +54,9 @@ impl Results {
     }
 
     /// One line for each measurement, so that differences between two files read well.
-    pub fn write(&self, path: &Path) -> anyhow::Result<()> {
+    pub fn write(&self, file: AtomicFile) -> anyhow::Result<()> {
         let lines = self.results.iter().map(serde_json::to_string).collect::<Result<Vec<_>, _>>()?.join(",\n");
-        Ok(write_atomic(path, format!("{{\"version\":{},\"results\":[\n{lines}\n]}}\n", self.version))?)
+        Ok(file.finish(format!("{{\"version\":{},\"results\":[\n{lines}\n]}}\n", self.version))?)
     }
 
     pub fn failures(&self) -> Vec<String> {

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering;
 use anyhow::{Context, bail, ensure};
 use tram_program::parse_endpoint;
 use tram_sim::{Area, Breakpoint, Debugger, Pause};
-use tram_support::{Source, write_atomic};
+use tram_support::{Files, OutputKind, Source, write_atomic};
 
 use super::format::{Format, Style, examine};
 use super::syntax::{self, Command, Request};
@@ -28,6 +28,8 @@ const PAGE: u64 = 64;
 pub struct Console {
     debugger: Debugger,
     interrupt: Interrupt,
+    /// What `dump` must not replace.
+    files: Files,
     sources: Sources,
     output: ProgramOutput,
     script_depth: u32,
@@ -62,10 +64,11 @@ impl Write for ProgramOutput {
 }
 
 impl Console {
-    pub fn new(debugger: Debugger, interrupt: Interrupt) -> Self {
+    pub fn new(debugger: Debugger, interrupt: Interrupt, files: Files) -> Self {
         Self {
             debugger,
             interrupt,
+            files,
             sources: Sources::default(),
             output: ProgramOutput::default(),
             script_depth: 0,
@@ -85,6 +88,7 @@ impl Console {
             bail!("scripts run one another more than {DEEPEST_SCRIPT} deep");
         }
         let source = Source::read(path)?;
+        self.files.read([path])?;
         self.script_depth += 1;
         let outcome = (1..).zip(source.text().lines()).try_for_each(|(number, line)| {
             self.line(line).inspect_err(|_| crate::report::note(format_args!("in {}, line {number}:", path.display())))
@@ -181,6 +185,8 @@ impl Console {
             Command::Buses => views::buses(simulator),
             Command::Flight => views::flight(simulator),
             Command::Dump { area, file } => {
+                // A later dump may replace an earlier one.
+                self.files.clone().claim(&file, OutputKind::Result)?;
                 write_atomic(file, simulator.dump(simulator.find_area(&area)?)?)?;
                 String::new()
             }

@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal, Write};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use tram_explore::{Monitor, Progress};
+use tram_explore::{Launcher, Monitor, Progress};
 use tram_support::{Diagnostics, grouped};
 
 use crate::interrupt::Interrupt;
@@ -13,9 +13,9 @@ use crate::report;
 const REFRESH: Duration = Duration::from_millis(200);
 const LOG_INTERVAL: Duration = Duration::from_secs(15);
 
-/// Runs a search and shows its progress. Gives none if Ctrl-C has stopped it.
+/// Runs a search and shows its progress. Gives none if a signal has stopped it.
 pub fn watch<T>(is_quiet: bool, search: impl FnOnce(&Monitor) -> Result<T, Diagnostics>) -> anyhow::Result<Option<T>> {
-    let monitor = &Monitor::with_flag(Interrupt::catch()?.into_flag());
+    let monitor = &Monitor::with_flag(Interrupt::catch().into_flag());
     let result = std::thread::scope(|scope| {
         let (_running, ended) = mpsc::channel();
         if !is_quiet {
@@ -23,7 +23,13 @@ pub fn watch<T>(is_quiet: bool, search: impl FnOnce(&Monitor) -> Result<T, Diagn
         }
         search(monitor)
     });
-    Ok(if monitor.is_cancelled() { None } else { Some(result?) })
+    if !monitor.is_cancelled() {
+        return Ok(Some(result?));
+    }
+    // Any other error is likely to come from the signal, which has ended the search's tools too.
+    let problems = result.err().into_iter().flatten();
+    report::diagnostics(&problems.filter(|problem| problem.code == Launcher::STILL_QUEUED).collect());
+    Ok(None)
 }
 
 fn show(monitor: &Monitor, ended: &Receiver<()>) {

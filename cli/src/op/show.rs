@@ -6,7 +6,9 @@ use std::path::PathBuf;
 
 use tram_osal::drawing::Drawing;
 use tram_osal::{OpId, Operand, Opset, Origin};
-use tram_support::{Diagnostic, write_atomic};
+use tram_support::{Diagnostic, Files, OutputKind, write_atomic};
+
+use crate::output_args::opset_files;
 
 /// Describe an operation and say which file defines it, or draw its DAG
 #[derive(clap::Args)]
@@ -45,7 +47,12 @@ pub fn run(opset: &Opset, args: &Args) -> anyhow::Result<()> {
         Format::Dot => draw(opset, id, args)?.to_dot(name),
     };
     match &args.output {
-        Some(path) => write_atomic(path, text)?,
+        Some(path) => {
+            let mut files = Files::new();
+            files.read(opset_files(opset))?;
+            files.claim(path, OutputKind::Result)?;
+            write_atomic(path, text)?;
+        }
         None => io::stdout().write_all(text.as_bytes())?,
     }
     Ok(())

@@ -20,9 +20,9 @@ pub struct Progress {
 }
 
 impl Progress {
-    pub fn start(is_quiet: bool) -> io::Result<Self> {
+    pub fn start(is_quiet: bool) -> Self {
         let due = (!is_quiet && io::stderr().is_terminal()).then_some(FIRST_SHOWN);
-        Ok(Self { interrupt: Interrupt::catch()?, started: Instant::now(), due })
+        Self { interrupt: Interrupt::catch(), started: Instant::now(), due }
     }
 
     /// Shows how far the run is, and tells whether the user wants it to go on. The line is drawn beneath the cursor,

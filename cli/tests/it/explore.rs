@@ -1,6 +1,6 @@
 //! `tram suggest`, `tram explore` and `tram evaluate`.
 
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 use std::time::Duration;
@@ -52,14 +52,6 @@ fn points(sandbox: &Sandbox, folder: &str) -> Vec<Point> {
     Exploration::load(&sandbox.path(folder)).unwrap().points
 }
 
-/// Writes a shell script, and gives a `PATH` on which it hides the real program.
-fn stand_in(sandbox: &Sandbox, program: &str, script: &str) -> String {
-    let file = format!("bin/{program}");
-    sandbox.write(&file, format!("#!/bin/sh\n{script}"));
-    std::fs::set_permissions(sandbox.path(&file), std::fs::Permissions::from_mode(0o755)).unwrap();
-    format!("{}:{}", sandbox.path("bin").display(), std::env::var("PATH").unwrap())
-}
-
 #[test]
 fn suggested_operations_are_used_and_save_what_is_claimed() {
     let sandbox = sandbox();
@@ -71,7 +63,7 @@ fn suggested_operations_are_used_and_save_what_is_claimed() {
         grep -qi custom *.v && more=", \"b\": $cell"
         echo "{\"modules\": {\"$top\": {\"cells\": {\"a\": $cell$more}}}}" >"$file""#;
     let mut suggest = sandbox.tram_command(&[&["suggest", "-a", "quad", SOURCE, "--synth"][..], &options].concat());
-    let table = Outcome::of(suggest.env("PATH", stand_in(&sandbox, "yosys", yosys))).success().stdout;
+    let table = Outcome::of(suggest.env("PATH", sandbox.stand_in("yosys", yosys))).success().stdout;
     assert!(table.contains("By Yosys: 1 -> 2 LUTs (+100%)"), "{table}");
     let found = json(&sandbox, "out/suggested.json");
     let name = found["ranked"][0]["operation"].as_str().unwrap();
@@ -100,7 +92,7 @@ fn suggested_operations_are_used_and_save_what_is_claimed() {
 fn a_broken_yosys_is_noticed_before_the_search() {
     let sandbox = sandbox();
     let mut suggest = sandbox.tram_command(&["suggest", "-a", "quad", SOURCE, "--synth", "-o", "out"]);
-    let stderr = Outcome::of(suggest.env("PATH", stand_in(&sandbox, "yosys", "exit 1"))).expect_status(1).stderr;
+    let stderr = Outcome::of(suggest.env("PATH", sandbox.stand_in("yosys", "exit 1"))).expect_status(1).stderr;
     assert!(stderr.contains("apt install yosys") && !sandbox.path("out").exists(), "{stderr}");
 }
 
@@ -197,7 +189,7 @@ fn a_broken_launcher_loses_nothing_and_a_crashed_job_is_a_failure() {
     let sbatch = "echo \"$@\" >>sbatch.log; cat >array.sh; echo 1\n\
                   case \"$*\" in *first) touch out/evaluations/0001.result.running ;;\n\
                   *) SLURM_ARRAY_TASK_ID=0 sh array.sh ;; esac";
-    let path = stand_in(&sandbox, "sbatch", sbatch);
+    let path = sandbox.stand_in("sbatch", sbatch);
     Outcome::of(explore(&sandbox, "out", "2", &["--launcher", "slurm -p first"]).env("PATH", &path)).success();
     Outcome::of(explore(&sandbox, "out", "3", &["--launcher", "slurm -p second"]).env("PATH", &path)).success();
     let points = points(&sandbox, "out");
@@ -210,6 +202,66 @@ fn a_broken_launcher_loses_nothing_and_a_crashed_job_is_a_failure() {
     sandbox.write(result, &whole[..whole.len() / 2]);
     Outcome::of(explore(&sandbox, "out", "3", &["--launcher", "slurm -p second"]).env("PATH", &path)).success();
     assert_eq!(sandbox.read(result), whole, "a damaged result was not made again");
+}
+
+#[test]
+fn arrays_shrink_to_the_sites_limit() {
+    let sandbox = sandbox();
+    let sbatch = r#"for word; do case $word in --array=0-*) last=${word#*=0-} ;; esac; done
+        echo "$last" >>asked
+        [ "$last" -lt 2 ] || { echo "sbatch: error: Invalid job array specification" >&2; exit 1; }
+        cat >"script$$"; echo $$
+        for task in $(seq 0 "$last"); do SLURM_ARRAY_TASK_ID=$task sh "script$$"; done"#;
+    let mut search = explore(&sandbox, "out", "7", &["--launcher", "slurm"]);
+    Outcome::of(search.env("PATH", sandbox.stand_in("sbatch", sbatch))).success();
+    assert_eq!(points(&sandbox, "out").iter().filter(|point| point.figures.is_some()).count(), 7);
+    assert_eq!(sandbox.read("asked").lines().filter(|last| !["0", "1"].contains(last)).count(), 1);
+}
+
+#[test]
+fn a_search_is_resumed_only_for_the_same_code() {
+    let sandbox = sandbox();
+    let resume = |options: &[&str]| Outcome::of(&mut explore(&sandbox, "out", "1", options));
+    // Neither the output nor the cycles depend on it.
+    sandbox.write(SOURCE, format!("#include \"spare.h\"\n{}", MIXER.replace("return 0", "seed = SPARE; return 0")));
+    sandbox.write("spare.h", "#ifndef SPARE\n#define SPARE 5\n#endif");
+    resume(&[]).success();
+    assert!(resume(&["-DSPARE=6"]).expect_status(1).stderr.contains("another machine, program"));
+    sandbox.write("spare.h", "#define SPARE 6");
+    assert!(resume(&[]).expect_status(1).stderr.contains("another machine, program"));
+    let late = sandbox.tram(&["evaluate", "out/evaluations/0000.job.json", "-o", "late.json"]).expect_status(1);
+    assert!(late.stderr.contains("spare.h has changed") && !sandbox.path("late.json").exists());
+    sandbox.write("spare.h", "// The same again.\n#define SPARE 5");
+    resume(&[]).success();
+}
+
+#[test]
+fn a_search_without_a_manifest_or_of_another_compiler_is_resumed_and_loses_nothing() {
+    let sandbox = sandbox();
+    let resume = || Outcome::of(&mut explore(&sandbox, "out", "2", &[])).success();
+    resume();
+    let before = points(&sandbox, "out");
+    let forget = || {
+        std::fs::remove_file(sandbox.path("out/.tram.explore.manifest")).unwrap();
+        sandbox.write("out/search.json", r#"{"version": 1, "task": "of the release", "seconds": 4000.0}"#);
+    };
+    forget();
+    resume();
+    assert_eq!(points(&sandbox, "out"), before);
+    assert!(!sandbox.path("out/evaluations/superseded-1").exists());
+    assert!(!sandbox.path("out/earlier-1-report.html").exists());
+
+    forget();
+    let result = "out/evaluations/0000.result.json";
+    sandbox.write(result, sandbox.read(result).replace("\"cycles\": ", "\"cycles\": 9"));
+    sandbox.write("out/report.html", "annotated");
+    let machine = format!("out/{}", before.iter().find_map(|point| point.adf.as_ref()).unwrap().display());
+    sandbox.write(&machine, "edited");
+    resume();
+    let figures = |points: &[Point]| points.iter().map(|point| point.figures).collect::<Vec<_>>();
+    assert_eq!(figures(&points(&sandbox, "out")), figures(&before));
+    assert!(sandbox.path("out/evaluations/superseded-1/0001.result.json").exists());
+    assert_eq!([sandbox.read(&machine), sandbox.read("out/earlier-1-report.html")], ["edited", "annotated"]);
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Running the binary in a scratch folder.
 
 use std::ffi::OsStr;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -32,6 +33,14 @@ impl Sandbox {
 
     pub fn read(&self, name: &str) -> String {
         std::fs::read_to_string(self.path(name)).unwrap_or_else(|error| panic!("{name}: {error}"))
+    }
+
+    /// Writes a shell script, and gives a `PATH` on which it hides the real program.
+    pub fn stand_in(&self, program: &str, script: &str) -> String {
+        let file = format!("bin/{program}");
+        self.write(&file, format!("#!/bin/sh\n{script}"));
+        std::fs::set_permissions(self.path(&file), std::fs::Permissions::from_mode(0o755)).unwrap();
+        format!("{}:{}", self.path("bin").display(), std::env::var("PATH").unwrap())
     }
 
     /// Any program, to be run here. All tests share one cache, which is not the user's.

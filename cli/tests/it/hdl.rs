@@ -66,6 +66,10 @@ fn cosim_accepts_the_generated_core_and_names_a_fault_in_an_edited_one() {
     let error = cosim(&["--rtl", "rtl"]).expect_status(1).stderr;
     let cause = "in cycle 1, bus B1 is 0x69 in the VHDL, but 0x68 in the simulator";
     assert!(error.contains(cause) && error.contains("RF.1 -> IO"), "{error}");
+    assert!(cosim(&["-o", "rtl"]).expect_status(1).stderr.contains("rf_rf.vhd"));
+    cosim(&["-o", "rtl", "--force"]).success();
+    sandbox.tram(&["hdl", "-a", "minimal", "-o", "rtl"]).success();
+    assert!(["imem.hex", "tram_tb.vhd", "stdout.bin"].iter().all(|name| !sandbox.path("rtl").join(name).exists()));
 
     let without_ghdl = Outcome::of(sandbox.tram_command(&["cosim", "-a", "minimal", "hi.tceasm"]).env("PATH", ""));
     assert!(without_ghdl.expect_status(1).stderr.contains("apt install ghdl"));
@@ -108,6 +112,22 @@ fn cosim_feeds_and_compares_streams() {
 
     let error = sandbox.tram(&["cosim", "-a", "extra.adf", "copy.tceasm", "-o", "."]).expect_status(1).stderr;
     assert!(error.contains("would both write EXTRA.out"), "{error}");
+}
+
+#[test]
+fn a_stream_replaces_no_input_and_no_source() {
+    let sandbox = Sandbox::new();
+    write_machine(&sandbox, &["Ä1", "Ö1"], &streaming());
+    sandbox.write("cross", format!("#: tram 1\n{CROSSING}"));
+    sandbox.write("Ö1.in", "o");
+    sandbox.write("lib.c", "int x;");
+    for (file, options) in [("Ö1.in", &[][..]), ("lib.c", &[]), ("cross", &[]), ("new", &["--stats", "new"])] {
+        let before = std::fs::read(sandbox.path(file)).ok();
+        let mut command = sandbox.tram_command(&["sim", "-a", "extra.adf", "cross"]);
+        let error = Outcome::of(command.args(options).env("TTASIM_STREAM_OUT_FILE", file)).expect_status(125).stderr;
+        assert!(error.contains("error[output-"), "{error}");
+        assert_eq!(std::fs::read(sandbox.path(file)).ok(), before);
+    }
 }
 
 #[test]
@@ -207,4 +227,12 @@ fn a_plugin_operation_needs_the_vhdl_of_its_user() {
     );
     tram("hdl", &["-o", "rtl"]).success();
     assert!(sandbox.read("rtl/accumulator.vhd.skeleton").contains("acc_take_out1"));
+
+    // The user's entity may lie in the folder, and is then neither rewritten nor ever removed.
+    let entity = sandbox.read("accumulator.vhd").replace('\n', "\r\n");
+    sandbox.write("rtl/accumulator.vhd", &entity);
+    tram("hdl", &["-o", "rtl", "--vhdl", "rtl/accumulator.vhd"]).success();
+    assert!(!sandbox.path("rtl/accumulator.vhd.skeleton").exists());
+    tram("hdl", &["-o", "rtl", "--force"]).success();
+    assert_eq!(sandbox.read("rtl/accumulator.vhd"), entity);
 }

@@ -153,7 +153,7 @@ fn streams_are_files_named_after_their_unit() {
         Outcome::of(command.envs(variables.iter().copied())).expect_status(125).stderr
     };
     assert_has(&refusal(&[("TTASIM_STREAM_IN_FILE", "typo.in")]), &["typo.in"]);
-    assert_has(&refusal(&[("TTASIM_STREAM_OUT_FILE", "./PIPE.in")]), &["both the input and the output"]);
+    assert_has(&refusal(&[("TTASIM_STREAM_OUT_FILE", "./PIPE.in")]), &["also an input"]);
     assert_eq!([sandbox.read("PIPE.in"), sandbox.read("PIPE.out")], ["ab", "ab\0"]);
     std::fs::remove_file(sandbox.path("PIPE.in")).unwrap();
     assert_has(&refusal(&[]), &["there is no file PIPE.in", "cycle 0"]);

@@ -19,6 +19,8 @@ pub(super) struct Translation {
     pub listing: String,
     /// clang's warnings, as it wrote them.
     pub messages: String,
+    /// The program's own sources and headers.
+    pub files: Vec<PathBuf>,
 }
 
 /// The files that a translation read.
@@ -60,6 +62,8 @@ pub(super) fn remembered(
             let record = inputs.record(options, start).ok_or(NotKept::Unsteady)?;
             write_atomic(folder.join("listing"), &translation.listing)?;
             write_atomic(folder.join("messages"), &translation.messages)?;
+            let files: Vec<_> = translation.files.iter().map(|file| file.to_string_lossy()).collect();
+            write_atomic(folder.join("files"), files.join("\n"))?;
             Ok(write_atomic(folder.join("inputs"), record)?)
         });
         let entry = match (entry, fresh) {
@@ -76,7 +80,8 @@ pub(super) fn remembered(
         let mut lines = record.lines();
         let (then, now) = (lines.next(), hash(lines));
         if then == Some(&now) {
-            return Ok(Translation { listing: read("listing")?, messages: read("messages")? });
+            let files = read("files")?.lines().map(PathBuf::from).collect();
+            return Ok(Translation { listing: read("listing")?, messages: read("messages")?, files });
         }
         key = key.with(now);
     }

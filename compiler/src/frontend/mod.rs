@@ -16,8 +16,10 @@ mod options;
 mod program;
 mod tools;
 
+use std::path::PathBuf;
+
 use tram_osal::{ByteOrder, OpId, Opset};
-use tram_support::{Cache, CacheKey, Diagnostic, Diagnostics};
+use tram_support::{Cache, CacheKey, Diagnostics, Scratch};
 use tram_tgen::{Backend, Llvm};
 
 use crate::ir;
@@ -41,8 +43,8 @@ pub struct Request<'a> {
     pub order: ByteOrder,
 }
 
-/// The whole program, with only what `_start` can reach, and clang's warnings.
-pub fn translate(request: Request) -> Result<(ir::Module, Diagnostics), Diagnostics> {
+/// The whole program, with only what `_start` can reach; clang's warnings; and the sources and headers.
+pub fn translate(request: Request) -> Result<(ir::Module, Diagnostics, Vec<PathBuf>), Diagnostics> {
     let (llvm, cache) = (Llvm::find()?, Cache::open()?);
     let backend = Backend::generate(request.opset, request.selectable, request.order);
     verdict::enough_operations(&backend)?;
@@ -52,12 +54,13 @@ pub fn translate(request: Request) -> Result<(ir::Module, Diagnostics), Diagnost
 
     let key = key(request, &tools, &library).with(&macros);
     let run_tools = || run_tools(request, &macros, &tools, &library);
-    let Translation { listing, messages } = inputs::remembered(&cache, key, &request.sources.clang_options, run_tools)?;
+    let Translation { listing, messages, files } =
+        inputs::remembered(&cache, key, &request.sources.clang_options, run_tools)?;
 
     let mut warnings = Diagnostics::from_iter(clang::diagnostics(&messages));
     let routine = |name: &str| library.find(name)?.map(|member| tools.select_member(&member)).transpose();
     match warnings.collect(program::read(listing, request, &backend, &routine)) {
-        Some(module) => Ok((module, warnings)),
+        Some(module) => Ok((module, warnings, files)),
         None => Err(warnings),
     }
 }
@@ -65,7 +68,7 @@ pub fn translate(request: Request) -> Result<(ir::Module, Diagnostics), Diagnost
 /// All that decides a translation, but for the macros and the contents of headers. Buses and registers do not.
 fn key(request: Request, tools: &Tools, library: &Library) -> CacheKey {
     let key = tools.key().with(library.headers().as_os_str().as_encoded_bytes());
-    let key = key.with(include_str!("clang.rs"));
+    let key = key.with(include_str!("clang.rs")).with(include_str!("inputs.rs"));
     let contents = request.sources.files.iter().filter(|file| file.is_file()).flat_map(std::fs::read);
     contents.fold(key.with(format!("{:?}", (request.sources, request.tuning))), CacheKey::with)
 }
@@ -76,11 +79,12 @@ fn run_tools(
     tools: &Tools,
     library: &Library,
 ) -> Result<(Translation, Inputs), Diagnostics> {
-    let scratch = tempfile::tempdir().map_err(|error| Diagnostic::io("write to", &std::env::temp_dir(), &error))?;
+    let scratch = Scratch::new()?;
     let linked = std::thread::scope(|scope| {
         scope.spawn(|| tools.plugin());
         clang::compile_and_link(request, macros, tools.llvm, library, scratch.path())
     })?;
     let listing = tools.select_program(&linked.module, request, scratch.path())?;
-    Ok((Translation { listing, messages: linked.messages }, linked.inputs))
+    let files = linked.inputs.own.iter().cloned().collect();
+    Ok((Translation { listing, messages: linked.messages, files }, linked.inputs))
 }

@@ -5,12 +5,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use egui::{CentralPanel, Label, Panel, RichText, ScrollArea, Ui};
-use tempfile::TempDir;
 use tram_adf::Machine;
 use tram_compiler::Sources;
 use tram_explore::{Exploration, ExploreOptions, Limits, Point};
 use tram_osal::Module;
-use tram_support::{Diagnostic, Diagnostics, Source};
+use tram_support::{Diagnostic, Diagnostics, Scratch, Source};
 
 use super::{Search, budget, option};
 use crate::desk::{Command, Desk};
@@ -30,7 +29,7 @@ pub(super) struct FrontTab {
     /// The folder that the user has chosen.
     kept_in: Option<PathBuf>,
     /// Otherwise the search's folder, and the design and sources that it is for. The running search shares it.
-    scratch: Option<(Arc<TempDir>, Design, Sources)>,
+    scratch: Option<(Arc<Scratch>, Design, Sources)>,
     exploration: Option<Exploration>,
     loaded_at: f64,
     /// The point that was last opened, and its machine.
@@ -105,7 +104,7 @@ impl FrontTab {
 
     fn start(&mut self, ui: &Ui, desk: &Desk, sources: &Sources, resumes: bool) -> Result<(), Diagnostic> {
         if !resumes && self.kept_in.is_none() {
-            let folder = tempfile::tempdir().map_err(|error| Diagnostic::io("use", &std::env::temp_dir(), &error))?;
+            let folder = Scratch::new()?;
             self.scratch = Some((Arc::new(folder), desk.design.clone(), sources.clone()));
             (self.exploration, self.opened) = (None, None);
         }

@@ -7,7 +7,8 @@ use egui::{Context, ViewportCommand};
 use tram_adf::Machine;
 use tram_hdl_gen::Processor;
 use tram_osal::{Module, Opset};
-use tram_support::{Diagnostics, write_atomic};
+use tram_support::{Diagnostic, Diagnostics, Files, OutputKind, write_atomic};
+use tram_tgen::Backend;
 
 use super::{Designer, Prompt};
 use crate::desk::{Command, View};
@@ -142,7 +143,7 @@ impl Designer {
                 self.remember();
             }
             Purpose::SearchFolder => self.views.explore.use_folder(path),
-            Purpose::ExportSvg => match write_atomic(&path, self.machine().to_svg()) {
+            Purpose::ExportSvg => match export(&path, self.machine().to_svg()) {
                 Ok(()) => self.notice = Some((Tone::Good, format!("Wrote the diagram to {}", path.display()))),
                 Err(problem) => self.fail("The diagram was not exported", problem),
             },
@@ -150,18 +151,16 @@ impl Designer {
                 let outcome = self.runner.outcome_for(self.document.design()).cloned();
                 self.generate(context, "Generating VHDL…", move |machine, opset| {
                     let processor = Processor::new(machine, opset, &[])?;
-                    processor.design(outcome.as_ref().map(|outcome| &outcome.program))?.write(&path)?;
+                    let stale = processor.design(outcome.as_ref().map(|outcome| &outcome.program))?.write(&path)?;
                     let testbench = if outcome.is_some() { ", with a testbench of the program," } else { "" };
-                    let caveats =
-                        processor.warnings(None).iter().map(|it| format!("; {}", it.message)).collect::<String>();
+                    let caveats = caveats(&processor.warnings(None)) + &caveats(&stale);
                     Ok(format!("Wrote VHDL{testbench} to {}{caveats}", path.display()))
                 });
             }
             Purpose::GeneratePlugin => self.generate(context, "Building the LLVM plugin…", move |machine, opset| {
                 let backend = tram_compiler::backend_for(machine, opset)?;
-                backend.write(&path)?;
-                backend.write_plugin(&path.join("plugin.so"))?;
-                Ok(format!("Wrote the LLVM plugin and its sources to {}", path.display()))
+                let stale = backend.write(&mut Backend::folder(&path)?, true)?;
+                Ok(format!("Wrote the LLVM plugin and its sources to {}{}", path.display(), caveats(&stale)))
             }),
         }
     }
@@ -191,4 +190,13 @@ impl Designer {
             write(&machine, &opset).map_err(|problems| problems.to_string())
         }));
     }
+}
+
+fn export(path: &Path, text: String) -> Result<(), Diagnostic> {
+    Files::new().claim(path, OutputKind::Result)?;
+    write_atomic(path, text)
+}
+
+fn caveats(warnings: &Diagnostics) -> String {
+    warnings.iter().map(|warning| format!("; {}", warning.message)).collect()
 }

@@ -59,6 +59,8 @@ pub(crate) struct Archive<'a> {
     pub opset: Opset,
     suggested: Module,
     base: Opset,
+    /// The largest job array that the launcher has not been refused.
+    array_size: usize,
     folder: PathBuf,
     workload: Workload,
 }
@@ -79,6 +81,7 @@ impl<'a> Archive<'a> {
             opset: opset.clone(),
             suggested: Module::new("suggested"),
             base: opset.clone(),
+            array_size: usize::MAX,
             folder: std::path::absolute(folder).map_err(|error| Diagnostic::io("find", folder, &error))?,
             workload,
         };
@@ -166,8 +169,9 @@ impl<'a> Archive<'a> {
         }
         let jobs: Vec<_> = pending.iter().map(|&number| self.job_path(number)).collect();
         let (launcher, width, stop) = (self.launcher.clone(), self.width, Monitor::default());
+        let mut array_size = self.array_size;
         let log = std::thread::scope(|scope| {
-            let launched = scope.spawn(|| launcher.run(&jobs, width, &stop));
+            let launched = scope.spawn(|| launcher.run(&jobs, width, &mut array_size, &stop));
             while !launched.is_finished() {
                 std::thread::sleep(POLL);
                 self.collect(&mut pending);
@@ -177,6 +181,7 @@ impl<'a> Archive<'a> {
             }
             launched.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
         })?;
+        self.array_size = array_size;
         self.collect(&mut pending);
 
         let mut never_ran = None;
@@ -195,6 +200,7 @@ impl<'a> Archive<'a> {
             }
         }
         never_ran.map_or(Ok(()), |job| {
+            self.workload.check_inputs()?;
             Err(Diagnostic::error("launcher", format!("the launcher did not run {}\n{log}", job.display()).trim())
                 .with_remedy(
                     "check its options, and that every node sees tram and this folder; then run again to resume",
@@ -245,7 +251,7 @@ impl<'a> Archive<'a> {
         stored::write(&self.job_path(number), &job)
     }
 
-    fn job_path(&self, number: usize) -> PathBuf {
+    pub fn job_path(&self, number: usize) -> PathBuf {
         self.folder.join(format!("{number:04}.job.json"))
     }
 

@@ -53,12 +53,20 @@ impl Job {
         result.with_extension("running")
     }
 
-    /// Evaluates the machine and writes the result file. A machine that fails is a result too: the error is only for
-    /// a file that cannot be written. If it is cancelled, there is no result.
+    /// The files that it reads, but for its own.
+    pub fn inputs(&self) -> impl Iterator<Item = PathBuf> {
+        self.workload.input_paths().map(|path| self.directory().join(path))
+    }
+
+    /// Evaluates the machine and writes the result file. A machine that fails is a result too: the error is for a file
+    /// that cannot be written, and for sources that have changed. If it is cancelled, there is no result.
     pub fn run(self, result: &Path, monitor: &Monitor) -> Result<(), Diagnostic> {
-        let marker = Self::marker_path(result);
+        let (marker, workload) = (Self::marker_path(result), self.workload.clone());
+        workload.check_inputs()?;
         write_atomic(&marker, "")?;
-        let written = self.outcome(monitor).map_or(Ok(()), |outcome| stored::write(result, &outcome));
+        // The marker stays: unless the search has stopped too, this job has died after its start.
+        let Some(outcome) = self.outcome(monitor) else { return Ok(()) };
+        let written = workload.check_inputs().and_then(|()| stored::write(result, &outcome));
         let _ = std::fs::remove_file(marker);
         written
     }
@@ -86,7 +94,7 @@ impl Job {
         result.map_or_else(|cause| (!monitor.is_cancelled()).then_some(Outcome::Failed { cause }), Some)
     }
 
-    pub(super) fn design(&self) -> Result<(Machine, Module), Diagnostics> {
+    pub(crate) fn design(&self) -> Result<(Machine, Module), Diagnostics> {
         let (machine, _) = Machine::parse("the job's machine", &self.machine)?;
         Ok((machine, Module::parse("the job's operations", &self.operations)?.0))
     }

@@ -1,15 +1,17 @@
 //! Hands a round of jobs to whatever runs them. Results come back as files alone.
 
 use std::fs::File;
-use std::io::{Read, Seek, Write};
+use std::io::{Seek, Write};
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::os::unix::fs::FileExt;
+use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 
 use rayon::prelude::*;
 use tram_support::Diagnostic;
 
 use super::job::{Job, POLL};
+use super::slurm;
 use crate::Monitor;
 
 /// What runs the evaluations. The default is threads of this process.
@@ -17,8 +19,8 @@ use crate::Monitor;
 pub struct Launcher {
     engine: Engine,
     /// The engine's own options.
-    options: Vec<String>,
-    tram: PathBuf,
+    pub(super) options: Vec<String>,
+    pub(super) tram: PathBuf,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -31,6 +33,9 @@ enum Engine {
 }
 
 impl Launcher {
+    /// The code of the error for jobs that could not be cancelled.
+    pub const STILL_QUEUED: &str = "launcher-cancel";
+
     /// Reads `local`, `parallel` or `slurm`. Options for GNU parallel or `sbatch` may follow, quoted as in a shell.
     /// Each evaluation is a command of the binary `tram`, which every node must have at that path.
     pub fn parse(text: &str, tram: PathBuf) -> Result<Self, Diagnostic> {
@@ -48,8 +53,14 @@ impl Launcher {
     }
 
     /// Runs the jobs in these files, `width` at a time if that is up to tram, until all have ended or `stop` is
-    /// cancelled. Gives what they printed.
-    pub(super) fn run(&self, jobs: &[PathBuf], width: usize, stop: &Monitor) -> Result<String, Diagnostic> {
+    /// cancelled. Gives what they printed. `array_size` keeps what is learnt of Slurm's limits from round to round.
+    pub(super) fn run(
+        &self,
+        jobs: &[PathBuf],
+        width: usize,
+        array_size: &mut usize,
+        stop: &Monitor,
+    ) -> Result<String, Diagnostic> {
         let log = scratch(b"")?;
         let each = |run: &(dyn Fn(&PathBuf) -> Result<(), Diagnostic> + Sync)| {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(width.min(jobs.len())).build();
@@ -69,37 +80,13 @@ impl Launcher {
                 let list: Vec<u8> = jobs.iter().flat_map(|job| [job.as_os_str().as_bytes(), b"\0"].concat()).collect();
                 wait(spawn(&mut parallel, &list, &log, &log)?, || stop.is_cancelled());
             }
-            Engine::Slurm => self.submit_array(jobs, &log, stop)?,
+            Engine::Slurm => slurm::run(self, jobs, array_size, &log, stop)?,
         }
         Ok(text(&log))
     }
-
-    fn submit_array(&self, jobs: &[PathBuf], log: &File, stop: &Monitor) -> Result<(), Diagnostic> {
-        let mut sbatch = Command::new("sbatch");
-        sbatch.args(["--parsable", "--wait", "--job-name=tram", &format!("--array=0-{}", jobs.len() - 1)]);
-        // Slurm writes what a job prints to its working folder.
-        sbatch.args(jobs[0].parent().into_iter().flat_map(|folder| ["--chdir".as_ref(), folder])).args(&self.options);
-        let id = scratch(b"")?;
-        let child = spawn(&mut sbatch, &array_script(&self.tram, jobs), &id, log)?;
-        // sbatch itself asks the controller ever more seldom, and would notice the end late.
-        wait(child, || stop.is_cancelled() || jobs.iter().all(|job| Job::result_path(job).exists()));
-        if let Some(id) = text(&id).split(';').next().filter(|id| stop.is_cancelled() && !id.is_empty()) {
-            wait(spawn(Command::new("scancel").arg(id), b"", log, log)?, || false);
-        }
-        Ok(())
-    }
 }
 
-/// The script of a Slurm job array, whose task *n* evaluates job *n*.
-fn array_script(tram: &Path, jobs: &[PathBuf]) -> Vec<u8> {
-    let quote = |path: &Path| shlex::bytes::try_quote(path.as_os_str().as_bytes()).unwrap_or_default().into_owned();
-    let list = jobs.iter().map(|job| quote(job)).collect::<Vec<_>>().join(&b' ');
-    let pieces: [&[u8]; 5] =
-        [b"#!/bin/sh\nset -- ", &list, b"\nshift \"$SLURM_ARRAY_TASK_ID\"\nexec ", &quote(tram), b" evaluate \"$1\"\n"];
-    pieces.concat()
-}
-
-fn spawn(command: &mut Command, input: &[u8], output: &File, errors: &File) -> Result<Child, Diagnostic> {
+pub(super) fn spawn(command: &mut Command, input: &[u8], output: &File, errors: &File) -> Result<Child, Diagnostic> {
     let stream = |file: &File| file.try_clone().map_or(Stdio::null(), Stdio::from);
     command.stdin(scratch(input)?).stdout(stream(output)).stderr(stream(errors)).spawn().map_err(|error| {
         Diagnostic::error("launcher", format!("cannot run {}: {error}", command.get_program().display()))
@@ -122,14 +109,15 @@ fn wait(mut child: Child, is_needless: impl Fn() -> bool) {
 }
 
 /// A file stands in for each pipe, which would fill up or break.
-fn scratch(contents: &[u8]) -> Result<File, Diagnostic> {
+pub(super) fn scratch(contents: &[u8]) -> Result<File, Diagnostic> {
     let fill = |mut file: File| file.write_all(contents).and_then(|()| file.rewind()).map(|()| file);
     tempfile::tempfile().and_then(fill).map_err(|error| Diagnostic::io("write in", &std::env::temp_dir(), &error))
 }
 
-fn text(mut file: &File) -> String {
-    let mut bytes = Vec::new();
-    let _ = file.rewind().and_then(|()| file.read_to_end(&mut bytes));
+/// What has been written so far. It leaves the position alone, which a running child shares.
+pub(super) fn text(file: &File) -> String {
+    let mut bytes = vec![0; file.metadata().map_or(0, |metadata| metadata.len() as usize)];
+    let _ = file.read_exact_at(&mut bytes, 0);
     String::from_utf8_lossy(&bytes).trim().into()
 }
 
@@ -144,13 +132,5 @@ mod tests {
         for wrong in ["", "qsub", "local -j2", "parallel 'open"] {
             assert_eq!(Launcher::parse(wrong, "tram".into()).unwrap_err().code, "launcher");
         }
-    }
-
-    #[test]
-    fn each_task_of_an_array_gets_its_path_as_it_is() {
-        let jobs = ["plain", "it's $HOME; `id` \"*\"\nmore"].map(PathBuf::from);
-        let (script, output) = (array_script("echo".as_ref(), &jobs), scratch(b"").unwrap());
-        wait(spawn(Command::new("sh").env("SLURM_ARRAY_TASK_ID", "1"), &script, &output, &output).unwrap(), || false);
-        assert_eq!(text(&output), format!("evaluate {}", jobs[1].display()));
     }
 }

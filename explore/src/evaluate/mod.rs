@@ -3,6 +3,7 @@
 mod archive;
 mod job;
 mod launch;
+mod slurm;
 mod workload;
 
 use std::collections::BTreeMap;
@@ -12,7 +13,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use archive::{Archive, Proposal};
 pub use job::Job;
 pub use launch::Launcher;
-pub(crate) use workload::{Workload, profile};
+pub(crate) use workload::{Profile, Workload, profile};
 
 /// What a machine achieves and costs. Cycles and sizes are measured; the hardware is estimated.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]

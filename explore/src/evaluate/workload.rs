@@ -2,15 +2,15 @@
 
 use std::collections::BTreeSet;
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use tram_adf::{Endpoint, Machine};
 use tram_compiler::{Compiled, OptLevel, Options, Sources};
 use tram_hdl_gen::{Processor, estimate};
 use tram_osal::{Module, Opset, Origin};
-use tram_sim::{Engine, Simulator, Stop};
-use tram_support::{CacheKey, Diagnostic, Diagnostics};
+use tram_sim::{Engine, Simulator, Stop, Streams};
+use tram_support::{CacheKey, Diagnostic, Diagnostics, Scratch};
 
 use super::{Figures, Outcome, Usage};
 use crate::mine::Profiled;
@@ -30,6 +30,9 @@ pub(crate) struct Workload {
     programs: Vec<Program>,
     /// The machine at the start can be built, so every other must be too.
     needs_hardware: bool,
+    /// Each file that the programs were made from or have read, with a hash of its contents.
+    #[serde(default)]
+    inputs: Vec<(PathBuf, String)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -65,6 +68,9 @@ enum Level {
 struct Behaviour {
     status: i32,
     output_hash: String,
+    /// Of what stream operations wrote, if any did.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    streams_hash: Option<String>,
 }
 
 /// Keeps a hash of what is written, however that is cut into pieces.
@@ -98,8 +104,11 @@ impl Run {
         monitor: &Monitor,
     ) -> Result<Self, Diagnostics> {
         let compiled = tram_compiler::compile(machine, opset, &Options::new(sources.clone()))?;
-        let mut simulator = Simulator::new(machine, opset, &compiled.program, Engine::Jit)
-            .map_err(|error| failure(sources, &format!("cannot be loaded: {error}")))?;
+        // Evaluations run side by side, and the user's own stream files are not theirs to replace.
+        let streams = Scratch::new()?;
+        let mut simulator =
+            Simulator::with_streams(machine, opset, &compiled.program, Engine::Jit, Streams::Aside(streams.path()))
+                .map_err(|error| failure(sources, &format!("cannot be loaded: {error}")))?;
         let mut output = Digest::default();
         loop {
             monitor.check()?;
@@ -111,7 +120,8 @@ impl Run {
                 Err(fault) => return Err(failure(sources, &format!("stopped: {}; {fault}", fault.cause)).into()),
             }
         }
-        let behaviour = Behaviour { status: simulator.exit_code().unwrap_or(0), output_hash: output.0.to_string() };
+        let (status, output_hash) = (simulator.exit_code().unwrap_or(0), output.0.to_string());
+        let behaviour = Behaviour { status, output_hash, streams_hash: streams_hash(&simulator) };
         Ok(Self { compiled, simulator, behaviour })
     }
 
@@ -138,6 +148,20 @@ impl Run {
             *most = (count as u64).max(*most);
         }
     }
+}
+
+fn streams_hash(simulator: &Simulator) -> Option<String> {
+    let written = simulator
+        .machine()
+        .units
+        .iter_enumerated()
+        .filter_map(|(id, unit)| simulator.stream_files(id)[1].map(|path| [unit.name.clone(), file_hash(path)]));
+    let written: BTreeSet<_> = written.collect();
+    (!written.is_empty()).then(|| written.iter().flatten().fold(CacheKey::new(), CacheKey::with).to_string())
+}
+
+fn file_hash(path: &Path) -> String {
+    std::fs::read(path).map_or(CacheKey::new(), |bytes| CacheKey::new().with(bytes)).to_string()
 }
 
 fn failure(sources: &Sources, what: &str) -> Diagnostic {
@@ -173,6 +197,31 @@ impl Profile {
             Ok(Profiled { module, counts })
         };
         self.runs.iter().zip(&task.programs).map(blocks).collect()
+    }
+
+    /// A hash of the operations, and of the programs as this compiler made them. Comments and paths do not count.
+    pub fn code_hash(&self, opset: &Opset) -> String {
+        let own = opset.modules().filter(|(_, origin)| *origin != Origin::Shipped).map(|(module, _)| module.to_xml());
+        let mut key = own.fold(CacheKey::new().with(env!("CARGO_PKG_VERSION")), CacheKey::with);
+        for Run { compiled: Compiled { program, .. }, simulator, behaviour } in &self.runs {
+            let instructions = program.instructions.iter().map(|it| program.disassemble(it, simulator.machine()));
+            key = instructions.fold(key, CacheKey::with).with(format!("{:?}", (&program.data, behaviour)));
+        }
+        key.with(format!("{:?}", self.figures)).to_string()
+    }
+
+    /// The sources, headers, input streams, operation sets and plugins of these runs.
+    fn inputs(&self, opset: &Opset) -> Vec<PathBuf> {
+        let mut paths = Vec::new();
+        for Run { compiled, simulator, .. } in &self.runs {
+            let streams = simulator.machine().units.indices().filter_map(|unit| simulator.stream_files(unit)[0]);
+            paths.extend(compiled.inputs.iter().cloned().chain(streams.map(PathBuf::from)));
+        }
+        let with_plugins = opset.ids().filter(|&id| opset.plugin(id).is_some());
+        let sets: BTreeSet<_> = with_plugins.filter_map(|id| opset.module_of(id).path()).collect();
+        paths.extend(sets.into_iter().flat_map(|path| [path.into(), tram_osal::plugin::library::beside(path)]));
+        paths.retain(|path| path.is_file() && path.to_str().is_some());
+        paths
     }
 
     pub fn outcome(&self) -> Outcome {
@@ -217,6 +266,7 @@ impl Workload {
             opsets: opset.modules().filter(|(_, origin)| *origin != Origin::Shipped).map(file).collect(),
             programs: task.programs.iter().zip(&start.runs).map(program).collect(),
             needs_hardware: start.check_hardware(&task.machine, opset).is_ok(),
+            inputs: start.inputs(opset).iter().map(|path| (path.clone(), file_hash(path))).collect(),
         })
     }
 
@@ -227,8 +277,32 @@ impl Workload {
 
     /// Adds what decides the results, other than paths, to a key.
     pub fn identify(&self, key: CacheKey) -> CacheKey {
-        let programs = self.programs.iter().map(|it| format!("{:?} {:?}", it.level, it.expected));
-        programs.chain([format!("{:?}", self.opsets)]).fold(key, CacheKey::with)
+        let program = |it: &Program| format!("{:?}", (it.level, it.expected.status, &it.expected.output_hash));
+        self.programs.iter().map(program).chain([format!("{:?}", self.opsets)]).fold(key, CacheKey::with)
+    }
+
+    /// The options of each program, other than its level.
+    pub fn options(&self) -> Vec<(&[String], &[String])> {
+        self.programs.iter().map(|program| (program.clang_options.as_slice(), program.keep.as_slice())).collect()
+    }
+
+    /// A hash of the options, and of the contents of the files.
+    pub fn sources_hash(&self) -> String {
+        let key = CacheKey::new().with(format!("{:?}", self.options()));
+        self.inputs.iter().map(|(_, hash)| hash).fold(key, CacheKey::with).to_string()
+    }
+
+    pub fn input_paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.inputs.iter().map(|(path, _)| path)
+    }
+
+    /// Fails if a file has changed since the search started: results from before and after must not be compared.
+    pub fn check_inputs(&self) -> Result<(), Diagnostic> {
+        let changed = self.inputs.iter().find(|(path, hash)| file_hash(&self.directory.join(path)) != *hash);
+        changed.map_or(Ok(()), |(path, _)| {
+            Err(Diagnostic::error("explore-sources", format!("{} has changed since the search began", path.display()))
+                .with_remedy("run the search again; to resume it, first undo any change to the code"))
+        })
     }
 
     pub fn evaluate(&self, machine: &Machine, added: Module, monitor: &Monitor) -> Result<Outcome, Diagnostics> {
@@ -247,7 +321,12 @@ impl Workload {
             let run = Run::new(machine, &opset, &sources, cycle_limit, monitor)?;
             let difference = match run.behaviour.status {
                 status if status != expected.status => format!("exits with {status} in place of {}", expected.status),
-                _ if run.behaviour != expected => "prints something else than on the first machine".into(),
+                _ if run.behaviour.output_hash != expected.output_hash => {
+                    "prints something else than on the first machine".into()
+                }
+                _ if expected.streams_hash.is_some() && run.behaviour.streams_hash != expected.streams_hash => {
+                    "streams something else than on the first machine".into()
+                }
                 _ => return Ok(run),
             };
             Err(Diagnostics::from(failure(&sources, &difference)))

@@ -8,12 +8,14 @@ mod tests;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use tram_support::{Diagnostic, write_atomic};
+use tram_support::{Diagnostic, Diagnostics, Files, OutputFolder};
 
 use crate::evaluate::Archive;
-use crate::{ExploreOptions, Figures, Task, stored};
+use crate::search::STATE;
+use crate::{ExploreOptions, Figures, Job, Task, stored};
 
 const SUMMARY: &str = "front.json";
+const PAGE: &str = "report.html";
 const MACHINES: &str = "front";
 
 /// Every machine that a search has evaluated. As JSON, this is `front.json`.
@@ -30,6 +32,9 @@ pub struct Exploration {
     pub seconds: u64,
     /// In the order in which they were tried. The first is the machine at the start.
     pub points: Vec<Point>,
+    /// About edited files that were left in the folder.
+    #[serde(skip)]
+    pub warnings: Diagnostics,
 }
 
 /// One machine. It has either figures or a failure.
@@ -73,24 +78,17 @@ impl Exploration {
         task: &Task,
         options: &ExploreOptions,
         seconds: f64,
-        folder: &Path,
+        folder: &mut OutputFolder,
     ) -> Result<Self, Diagnostic> {
-        let (front, earlier) = (front(archive, options.max_luts), Self::load(folder).unwrap_or_default());
-        stored::create_folder(&folder.join(MACHINES))?;
-        let mut points = Vec::new();
+        let front = front(archive, options.max_luts);
+        let (mut points, mut files) = (Vec::new(), Vec::new());
         for (number, entry) in archive.entries.iter().enumerate().filter(|(_, entry)| entry.outcome.is_some()) {
             let (proposal, on_front) = (&entry.proposal, front.contains(&number));
             let figures = entry.passed().map(|(figures, _)| *figures);
-            // A number means another machine once evaluations have been deleted.
-            let is_same = |old: &Point| (old.number, old.figures, &old.change) == (number, figures, &proposal.change);
-            let export = |extension: &str, text: String| {
-                let path = machine_file(number, extension);
-                // A file is left alone once written, since the user may have it open.
-                if folder.join(&path).exists() && earlier.points.iter().any(|old| old.on_front && is_same(old)) {
-                    Ok(path)
-                } else {
-                    write_atomic(folder.join(&path), text).map(|()| path)
-                }
+            let mut export = |extension: &str, text: String| {
+                let name = machine_file(folder, number, extension, &text);
+                files.push((name.clone(), text));
+                PathBuf::from(name)
             };
             let operations =
                 on_front.then(|| archive.operations_of(&proposal.machine)).filter(|it| !it.operations().is_empty());
@@ -101,26 +99,61 @@ impl Exploration {
                 figures,
                 failure: entry.failure().map(String::from),
                 on_front,
-                adf: on_front.then(|| export("adf", proposal.machine.to_xml())).transpose()?,
-                opp: operations.map(|module| export("opp", module.to_xml())).transpose()?,
+                adf: on_front.then(|| export("adf", proposal.machine.to_xml())),
+                opp: operations.map(|module| export("opp", module.to_xml())),
             });
         }
         let programs = task.programs.iter().filter_map(|sources| sources.files.first().cloned()).collect();
-        let exploration =
-            Self { programs, seed: options.seed, max_luts: options.max_luts, seconds: seconds as u64, points };
-        stored::write(&folder.join(SUMMARY), &exploration)?;
-        write_atomic(folder.join("report.html"), html::page(&exploration, archive))?;
-        for point in earlier.points.iter().filter(|point| point.on_front && !front.contains(&point.number)) {
-            ["adf", "opp"]
-                .iter()
-                .for_each(|it| drop(std::fs::remove_file(folder.join(machine_file(point.number, it)))));
-        }
-        Ok(exploration)
+        let (seed, max_luts, warnings) = (options.seed, options.max_luts, Diagnostics::new());
+        let exploration = Self { programs, seed, max_luts, seconds: seconds as u64, points, warnings };
+        files.push((SUMMARY.into(), stored::text(SUMMARY.as_ref(), &exploration)?));
+        files.push((PAGE.into(), html::page(&exploration, archive)));
+        folder.write(files.iter().map(|(name, text)| (name.as_str(), text.as_bytes())))?;
+        Ok(Self { warnings: folder.remove_stale()?, ..exploration })
     }
 }
 
-fn machine_file(number: usize, extension: &str) -> PathBuf {
-    Path::new(MACHINES).join(format!("{number:04}.{extension}"))
+/// The name for a file of the front: `front/0042.adf` or, if the user has edited that, `front/0042-2.adf`.
+fn machine_file(folder: &OutputFolder, number: usize, extension: &str, text: &str) -> String {
+    let suffixes = std::iter::once(String::new()).chain((2..).map(|copy| format!("-{copy}")));
+    let mut names = suffixes.map(|suffix| format!("{MACHINES}/{number:04}{suffix}.{extension}"));
+    let is_usable = |name: &String| folder.holds(name, text.as_bytes()) || folder.check([name.as_str()]).is_ok();
+    names.find(is_usable).expect("the names are endless")
+}
+
+/// Opens the folder for the report and the front, unless the report would replace a file of the user's.
+pub(crate) fn open_folder(path: &Path, force: bool, inputs: &Files) -> Result<OutputFolder, Diagnostic> {
+    let folder = OutputFolder::open(path, "explore")?.forced(force).sparing(inputs);
+    if folder.has_manifest() || !path.join(STATE).exists() {
+        folder.check([SUMMARY, PAGE])?;
+    }
+    Ok(folder)
+}
+
+/// Finds out which files are the search's own in a folder that has no manifest, by making them again from the archive.
+/// A report that comes out differently may have been edited, and is renamed.
+pub(crate) fn adopt(folder: &mut OutputFolder, archive: &Archive) -> Result<(), Diagnostic> {
+    if folder.has_manifest() {
+        return Ok(());
+    }
+    let is_known = |earlier: &Exploration| earlier.points.iter().all(|point| point.number < archive.entries.len());
+    if let Some(earlier) = Exploration::load(folder.path()).ok().filter(is_known) {
+        folder.recognise(SUMMARY, stored::text(SUMMARY.as_ref(), &earlier)?.as_bytes());
+        folder.recognise(PAGE, html::page(&earlier, archive).as_bytes());
+        for point in earlier.points.iter().filter(|point| point.on_front) {
+            let job = Job::load(&archive.job_path(point.number))?;
+            for (extension, text) in [("adf", job.machine), ("opp", job.operations)] {
+                folder.recognise(&format!("{MACHINES}/{:04}.{extension}", point.number), text.as_bytes());
+            }
+        }
+    }
+    for name in [SUMMARY, PAGE].into_iter().filter(|name| folder.check([*name]).is_err()) {
+        let mut asides = (1..).map(|number| folder.path().join(format!("earlier-{number}-{name}")));
+        let (path, aside) = (folder.path().join(name), asides.find(|it| !it.exists()).expect("the names are endless"));
+        std::fs::rename(&path, aside).map_err(|error| Diagnostic::io("rename", &path, &error))?;
+    }
+    // The manifest is saved now, before any job is written anew.
+    folder.write([])
 }
 
 /// The entries within the budget that no other matches or beats. Of equal ones, the first.

@@ -15,7 +15,8 @@ fn passed(cycles: u64) -> Outcome {
 fn write(archive: &Archive, program: &str, folder: &Path) {
     let sources = Sources { files: vec![program.into()], ..Sources::default() };
     let task = Task::new(Machine::default(), Opset::shipped(), vec![sources]);
-    Exploration::write(archive, &task, &ExploreOptions::default(), 1.0, folder).unwrap();
+    let mut folder = open_folder(folder, false, &task.inputs).unwrap();
+    Exploration::write(archive, &task, &ExploreOptions::default(), 1.0, &mut folder).unwrap();
 }
 
 #[test]
@@ -39,7 +40,7 @@ fn the_front_is_what_its_definition_says() {
 }
 
 #[test]
-fn a_file_of_the_front_is_rewritten_only_for_another_machine() {
+fn a_file_of_the_front_is_rewritten_unless_it_was_edited() {
     let (folder, monitor) = (tempfile::tempdir().unwrap(), Monitor::default());
     let file = folder.path().join("front/0000.adf");
     let search = |machine: &str, cycles| {
@@ -50,9 +51,11 @@ fn a_file_of_the_front_is_rewritten_only_for_another_machine() {
         std::fs::read_to_string(&file).unwrap()
     };
     search("minimal", 900);
-    std::fs::write(&file, "edited").unwrap();
-    assert_eq!(search("minimal", 900), "edited");
     assert_eq!(search("quad", 300), tram_adf::shipped("quad").unwrap().to_xml());
+    std::fs::write(&file, "edited").unwrap();
+    assert_eq!(search("wide", 200), "edited");
+    let named = folder.path().join(Exploration::load(folder.path()).unwrap().points[0].adf.as_ref().unwrap());
+    assert_eq!(std::fs::read_to_string(named).unwrap(), tram_adf::shipped("wide").unwrap().to_xml());
 }
 
 #[test]

@@ -8,24 +8,25 @@
 mod edits;
 mod grow;
 mod propose;
+mod state;
 #[cfg(test)]
 mod tests;
 
-use std::fs::File;
+use std::cell::RefCell;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use serde::{Deserialize, Serialize};
 use tram_adf::Machine;
 use tram_hdl_gen::estimate;
 use tram_osal::Operation;
-use tram_support::{CacheKey, Diagnostic, Diagnostics};
+use tram_support::{Diagnostic, Diagnostics};
 
 use crate::evaluate::{Archive, Proposal, Workload, profile};
 use crate::mine::Mine;
 use crate::suggest::{Kit, Trials};
-use crate::{Exploration, Launcher, Limits, Monitor, SuggestOptions, Task, stored};
+use crate::{Exploration, Launcher, Limits, Monitor, SuggestOptions, Task, report};
 pub(crate) use grow::count;
+pub(crate) use state::{STATE, State};
 
 /// The numbers of buses that the opening tries, and the one that custom operations are first tried with.
 const WIDTHS: [usize; 6] = [1, 2, 3, 4, 6, 8];
@@ -57,6 +58,8 @@ pub struct ExploreOptions {
     pub evaluation_time: Duration,
     /// What runs the evaluations.
     pub launcher: Launcher,
+    /// Also replace and remove files of the report and the front that the user has edited.
+    pub force: bool,
 }
 
 impl Default for ExploreOptions {
@@ -71,16 +74,9 @@ impl Default for ExploreOptions {
             max_cycles: SuggestOptions::default().max_cycles,
             evaluation_time: Duration::from_secs(300),
             launcher: Launcher::default(),
+            force: false,
         }
     }
-}
-
-/// The contents of `search.json`.
-#[derive(Serialize, Deserialize)]
-pub(crate) struct State {
-    /// A hash of what decides the results. Those of different tasks must not meet in one front.
-    task: String,
-    seconds: f64,
 }
 
 struct Search<'a> {
@@ -102,40 +98,48 @@ pub fn explore(
     monitor: &Monitor,
 ) -> Result<Exploration, Diagnostics> {
     options.limits.iter().try_for_each(Limits::check)?;
-    let started = Instant::now();
+    let mut started = Instant::now();
     monitor.enter("profiling");
     let start = profile(task, &task.machine, options.max_cycles, monitor)?;
     let workload = Workload::new(task, &start)?;
-    let _lock = lock(folder)?;
-    // The figures stand for the headers and the compiler, which no file name would.
-    let key = CacheKey::new().with(task.machine.to_xml()).with(format!("{:?}", start.figures));
-    let identity = workload.identify(key).to_string();
-    let spent = seconds_spent(folder, &identity)?;
-    let elapsed = || spent + started.elapsed().as_secs_f64();
-    let save_state =
-        || stored::write(&folder.join("search.json"), &State { task: identity.clone(), seconds: elapsed() });
-    save_state()?;
+    let _lock = state::lock(folder)?;
+    let mut output = report::open_folder(folder, options.force, &task.inputs)?;
+    let mut state = State::resume(folder, task, &workload, &start)?;
+    state.save(folder)?;
 
     let cycle_limit = workload.cycle_limit();
-    let mut archive = Archive::open(&folder.join("evaluations"), workload, &task.opset, monitor)?;
+    let mut archive = Archive::open(&folder.join(state::EVALUATIONS), workload, &task.opset, monitor)?;
+    report::adopt(&mut output, &archive)?;
     archive.launcher = options.launcher.clone();
     archive.time_limit = options.evaluation_time;
-    archive.deadline =
-        started.checked_add(options.time.saturating_sub(Duration::try_from_secs_f64(spent).unwrap_or_default()));
-    archive.capacity = options.evaluations.unwrap_or(usize::MAX);
-    archive.fraction = Box::new(|evaluated| {
-        let by_count = options.evaluations.map_or(0.0, |most| evaluated as f64 / most as f64);
-        by_count.max(elapsed() / options.time.as_secs_f64()) as f32
-    });
     archive.record(
         Proposal { machine: task.machine.clone(), parent: None, change: "the start".into() },
         start.outcome(),
     )?;
+    if state.is_remeasuring {
+        monitor.enter("measuring the machines again, with this compiler");
+        archive.evaluate(Vec::new())?;
+        monitor.check()?;
+        (state.is_remeasuring, started) = (false, Instant::now());
+    }
+
+    let spent = state.seconds;
+    let elapsed = move || spent + started.elapsed().as_secs_f64();
+    archive.deadline =
+        started.checked_add(options.time.saturating_sub(Duration::try_from_secs_f64(spent).unwrap_or_default()));
+    archive.capacity = options.evaluations.unwrap_or(usize::MAX);
+    archive.fraction = Box::new(move |evaluated| {
+        let by_count = options.evaluations.map_or(0.0, |most| evaluated as f64 / most as f64);
+        by_count.max(elapsed() / options.time.as_secs_f64()) as f32
+    });
 
     let mut search = Search { task, options, archive, standard: Vec::new(), custom: Vec::new() };
+    let files = RefCell::new((state, output));
     let save = |search: &Search| {
-        save_state()?;
-        Exploration::write(&search.archive, task, options, elapsed(), folder)
+        let (state, output) = &mut *files.borrow_mut();
+        state.seconds = elapsed();
+        state.save(folder)?;
+        Exploration::write(&search.archive, task, options, state.seconds, output)
     };
     save(&search)?;
     let mut run = || {
@@ -157,33 +161,6 @@ pub fn explore(
     let ended = run();
     let exploration = save(&search)?;
     ended.map(|()| exploration)
-}
-
-/// Keeps a second search out of the folder, until the file is dropped or the process ends.
-fn lock(folder: &Path) -> Result<File, Diagnostic> {
-    stored::create_folder(folder)?;
-    let path = folder.join(".lock");
-    let file = File::create(&path).map_err(|error| Diagnostic::io("write", &path, &error))?;
-    // Some network file systems have no locks, which is no reason not to search.
-    if let Err(std::fs::TryLockError::WouldBlock) = file.try_lock() {
-        let error = Diagnostic::error("explore-folder", format!("another search is running in {}", folder.display()));
-        return Err(error.with_remedy("wait for it, or choose another folder"));
-    }
-    Ok(file)
-}
-
-fn seconds_spent(folder: &Path, identity: &str) -> Result<f64, Diagnostic> {
-    let path = folder.join("search.json");
-    if !path.exists() && !folder.join("evaluations").exists() {
-        return Ok(0.0);
-    }
-    match path.exists().then(|| stored::read::<State>(&path)).transpose()? {
-        Some(state) if state.task == identity => Ok(state.seconds),
-        _ => {
-            let message = format!("{} holds a search for another machine, program or compiler", folder.display());
-            Err(Diagnostic::error("explore-folder", message).with_remedy("choose another folder, or delete this one"))
-        }
-    }
 }
 
 impl Search<'_> {

@@ -8,13 +8,17 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 use tram_adf::Machine;
 use tram_osal::{Module, Operation, Opset};
-use tram_support::{Diagnostic, Diagnostics};
+use tram_support::{Diagnostic, Diagnostics, OutputFolder, Scratch, is_same_file};
 
 use crate::evaluate::{Archive, Proposal, Workload, profile};
 use crate::install::CUSTOM_UNIT;
 use crate::mine::Mine;
 use crate::{Figures, Launcher, Limits, Monitor, Task, stored};
 pub(crate) use trials::{Kit, Trials};
+
+const OPERATIONS: &str = "suggested.opp";
+const MACHINE: &str = "suggested.adf";
+const SUMMARY: &str = "suggested.json";
 
 /// How to look for operations.
 #[derive(Clone, Debug)]
@@ -118,22 +122,38 @@ pub struct Suggestions {
 }
 
 impl Suggestions {
-    /// Writes `suggested.opp`, `suggested.adf` and `suggested.json` into the folder, which is made if need be.
+    /// Opens a folder to [write](Self::write) to, unless that would lose something of the user's. Do this before the
+    /// search. The task's own machine and operations may lie there, since the new files hold all that they do.
+    pub fn folder(task: &Task, path: &Path, force: bool) -> Result<OutputFolder, Diagnostic> {
+        let mut folder = OutputFolder::open(path, "suggest")?.forced(force).sparing(&task.inputs);
+        if task.opset.modules().any(|(module, _)| is_suggested(module, path)) {
+            folder.allow_replacing(OPERATIONS);
+        }
+        // Some warnings tell what saving leaves out.
+        let is_whole =
+            |warnings: &Diagnostics| warnings.is_empty() || folder.holds(MACHINE, task.machine.to_xml().as_bytes());
+        let is_carried_over = |(machine, warnings)| machine == task.machine && is_whole(&warnings);
+        if path.join(MACHINE).is_file() && Machine::load(path.join(MACHINE)).is_ok_and(is_carried_over) {
+            folder.allow_replacing(MACHINE);
+        }
+        folder.check([OPERATIONS, MACHINE, SUMMARY]).map(|()| folder)
+    }
+
+    /// Writes `suggested.opp`, `suggested.adf` and `suggested.json`.
     ///
     /// If that `suggested.opp` is one of the task's own operation sets, it keeps its operations: the machine needs them.
-    pub fn write(&self, folder: &Path) -> Result<(), Diagnostic> {
-        stored::create_folder(folder)?;
-        let path = folder.join("suggested.opp");
-        let is_at = |module: &Module, real: &Path| {
-            module.path().is_some_and(|own| own.canonicalize().is_ok_and(|own| own == real))
-        };
-        let replaced = path.canonicalize().ok().and_then(|real| self.opset_files.iter().find(|it| is_at(it, &real)));
-        let mut module = replaced.cloned().unwrap_or_else(|| Module::new("suggested"));
+    pub fn write(&self, folder: &mut OutputFolder) -> Result<(), Diagnostic> {
+        let earlier = self.opset_files.iter().find(|module| is_suggested(module, folder.path()));
+        let mut module = earlier.cloned().unwrap_or_else(|| Module::new("suggested"));
         self.module.operations().iter().for_each(|operation| module.push(operation.clone()));
-        module.save(path)?;
-        self.machine.save(folder.join("suggested.adf"))?;
-        stored::write(&folder.join("suggested.json"), self)
+        let summary = stored::text(SUMMARY.as_ref(), self)?;
+        let files = [(OPERATIONS, module.to_xml()), (MACHINE, self.machine.to_xml()), (SUMMARY, summary)];
+        folder.write(files.iter().map(|(name, text)| (*name, text.as_bytes())))
     }
+}
+
+fn is_suggested(module: &Module, folder: &Path) -> bool {
+    module.path().is_some_and(|path| is_same_file(path, &folder.join(OPERATIONS)))
 }
 
 /// Finds operations that make the task's programs faster. Cancelled, it gives the error `cancelled`.
@@ -144,7 +164,7 @@ pub fn suggest(task: &Task, options: &SuggestOptions, monitor: &Monitor) -> Resu
     let start = profile(task, &task.machine, options.max_cycles, monitor)?;
     let scratch = options.scratch.clone().unwrap_or_else(std::env::temp_dir);
     stored::create_folder(&scratch)?;
-    let folder = tempfile::tempdir_in(&scratch).map_err(|error| Diagnostic::io("write in", &scratch, &error))?;
+    let folder = Scratch::within(&scratch)?;
     let mut archive = Archive::open(folder.path(), Workload::new(task, &start)?, &task.opset, monitor)?;
     archive.launcher = options.launcher.clone();
     archive.fraction = Box::new(|evaluated| {
@@ -207,23 +227,34 @@ mod tests {
         }
     }
 
+    fn write(name: &str, given: Option<Module>, folder: &Path) -> Result<(), Diagnostic> {
+        let opset = given.iter().fold(Opset::shipped(), |opset, module| opset.with_module(module.clone()));
+        let task = Task::new(tram_adf::shipped("quad").unwrap(), opset, Vec::new());
+        suggestions(name, given.into_iter().collect()).write(&mut Suggestions::folder(&task, folder, false)?)
+    }
+
     #[test]
     fn the_summary_is_written_as_version_1_has_it() {
         let folder = tempfile::tempdir().unwrap();
-        suggestions("XOR_ADD", Vec::new()).write(folder.path()).unwrap();
+        write("XOR_ADD", None, folder.path()).unwrap();
         let read = |path: &Path| stored::read::<serde_json::Value>(path).unwrap();
         assert_eq!(read(&folder.path().join("suggested.json")), read(&sample("suggested.json")));
     }
 
     #[test]
-    fn an_earlier_set_is_replaced_unless_the_task_uses_it() {
+    fn an_earlier_set_is_replaced_unless_it_was_edited_or_the_task_uses_it() {
         let folder = tempfile::tempdir().unwrap();
         let on_disk = || Module::load(folder.path().join("./suggested.opp")).unwrap().0;
         let names = || on_disk().operations().iter().map(|it| it.name.clone()).collect::<Vec<_>>();
-        suggestions("FIRST", Vec::new()).write(folder.path()).unwrap();
-        suggestions("SECOND", vec![on_disk()]).write(folder.path()).unwrap();
+        write("FIRST", None, folder.path()).unwrap();
+        write("SECOND", Some(on_disk()), folder.path()).unwrap();
         assert_eq!(names(), ["FIRST", "SECOND"]);
-        suggestions("THIRD", Vec::new()).write(folder.path()).unwrap();
+        write("THIRD", None, folder.path()).unwrap();
         assert_eq!(names(), ["THIRD"]);
+
+        std::fs::write(folder.path().join(OPERATIONS), on_disk().to_xml().replace("THIRD", "MINE")).unwrap();
+        write("FOURTH", Some(on_disk()), folder.path()).unwrap();
+        assert_eq!(write("FIFTH", None, folder.path()).unwrap_err().code, "file-edited");
+        assert_eq!(names(), ["MINE", "FOURTH"]);
     }
 }

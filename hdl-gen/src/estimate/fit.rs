@@ -45,7 +45,7 @@ fn synthesise(design: &Design) -> Cost {
     let entry = Cache::open().unwrap().get_or_build("synthesis", &key, |entry| -> Result<(), Diagnostic> {
         let folder = tempfile::tempdir().unwrap();
         design.write(&folder)?;
-        let synthesis = design.synthesise(&folder)?;
+        let synthesis = design.synthesise(&mut crate::design_folder(&folder)?)?;
         assert_eq!(synthesis.latches, 0);
         let Cost { luts, flip_flops, depth } = synthesis.cost;
         write_atomic(entry.join("cost.json"), serde_json::to_string(&(luts, flip_flops, depth)).unwrap())

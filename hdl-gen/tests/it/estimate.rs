@@ -45,7 +45,9 @@ fn operations_rank_as_a_designer_expects() {
 fn it_is_close_to_synthesis_which_finds_no_latch() {
     let (machine, opset) = (shipped("minimal"), Opset::shipped());
     let design = tram_hdl_gen::Processor::new(&machine, &opset, &[]).unwrap().design(None).unwrap();
-    let (synthesis, expected) = (design.synthesise(written(&design)).unwrap(), estimate(&machine, &opset).total);
+    let folder = written(&design);
+    let synthesis = design.synthesise(&mut tram_hdl_gen::design_folder(&folder).unwrap()).unwrap();
+    let expected = estimate(&machine, &opset).total;
     assert_eq!(synthesis.latches, 0);
     let is_close = |a: f64, b: f64| (0.75..1.33).contains(&(a / b));
     let found = synthesis.cost;

@@ -30,7 +30,7 @@ fn ports(design: &Design, verilog: &Path) -> Vec<Port> {
 
 /// Runs the netlist in a testbench that has a register or a wire for each of its ports.
 fn simulate(design: &Design, folder: &Path, body: impl FnOnce(&[Port]) -> String) -> String {
-    let verilog = design.write_verilog(folder).unwrap();
+    let verilog = design.write_verilog(&mut tram_hdl_gen::design_folder(folder).unwrap()).unwrap();
     let ports = ports(design, &verilog);
     let declare = |port: &Port| format!("{} {} {};\n", if port.output { "wire" } else { "reg" }, port.range, port.name);
     let declarations: String = ports.iter().map(declare).collect();

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use rayon::prelude::*;
 use tram_adf::{Direction, Machine, Part};
-use tram_hdl_gen::{CosimError, CosimOptions, Difference, Processor, cosimulate};
+use tram_hdl_gen::{CosimError, CosimOptions, Difference, Processor, cosimulate, design_folder};
 use tram_osal::Opset;
 use tram_program::Program;
 use tram_sim::{Conduct, Engine, Simulator, random_program};
@@ -17,7 +17,8 @@ const MOST_CYCLES: u64 = 600;
 /// Returns the number of cycles that agree.
 fn compare(machine: &Machine, program: &Program, folder: &Path, options: CosimOptions) -> Result<u64, CosimError> {
     let mut simulator = Simulator::new(machine, &Opset::shipped(), program, Engine::Interpreter).unwrap();
-    cosimulate(&mut simulator, folder, options, |cycles| cycles < MOST_CYCLES).map(|_| simulator.cycles())
+    cosimulate(&mut simulator, &mut design_folder(folder)?, options, |cycles| cycles < MOST_CYCLES)
+        .map(|_| simulator.cycles())
 }
 
 fn check(machine: &Machine, seed: u64) -> u64 {
@@ -113,7 +114,7 @@ fn awkward_names_are_made_safe() {
     assert!(check(&machine, 0) > 20);
     let design = Processor::new(&machine, &Opset::shipped(), &[]).unwrap().design(None).unwrap();
     let folder = written(&design);
-    design.write_verilog(&folder).unwrap();
+    design.write_verilog(&mut design_folder(&folder).unwrap()).unwrap();
     run(folder.path(), "iverilog", &["-t", "null", "tram_core.v"]).unwrap();
 }
 

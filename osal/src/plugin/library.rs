@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::ptr::NonNull;
 
-use tram_support::{Diagnostic, write_atomic};
+use tram_support::{Diagnostic, Scratch, write_atomic};
 
 use super::stamp;
 
@@ -144,7 +144,7 @@ impl Interface {
         let library = beside(source);
         // A running tram may have the old library mapped, and a failed build must leave it as it was.
         let folder = library.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        let scratch = tempfile::tempdir_in(folder).map_err(|error| Diagnostic::io("write to", folder, &error))?;
+        let scratch = Scratch::within(folder)?;
         let built = beside(&scratch.path().join("plugin"));
 
         let (variable, default, flags, libraries): (_, _, &[_], &[_]) = match language {
@@ -182,7 +182,14 @@ impl Interface {
         })?;
         let (name, text) = if language == Language::C { self.c_header } else { self.rust_module };
         let path = source.with_file_name(name);
-        if !std::fs::read(&path).is_ok_and(|old| old == text.as_bytes()) {
+        let old = std::fs::read(&path).unwrap_or_default();
+        // Every version of the declarations says this in its first line.
+        let is_own = old.is_empty() || String::from_utf8_lossy(&old).contains("tram rewrites this file");
+        if path == source || !is_own {
+            let message = format!("tram needs the name {} for the interface's declarations", path.display());
+            return Err(Diagnostic::error("plugin-exists", message).with_remedy("give your file another name"));
+        }
+        if old != text.as_bytes() {
             write_atomic(path, text)?;
         }
         Ok(language)
