@@ -2,7 +2,6 @@
 #include "Tram.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/TargetLibraryInfo.h"
-#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/IRBuilder.h"
@@ -82,83 +81,6 @@ void passExtraLongDoublesByValue(Function &F) {
         }
 }
 
-/// Whether any call passes a float as an extra argument, without which no format can print one.
-bool passesExtraFloat(Module &M) {
-  for (Function &F : M)
-    for (Instruction &I : instructions(F))
-      if (auto *Call = dyn_cast<CallBase>(&I))
-        for (Value *Extra : drop_begin(Call->args(), Call->getFunctionType()->getNumParams()))
-          if (Extra->getType()->isFloatingPointTy())
-            return true;
-  return false;
-}
-
-/// A function of the library that takes a format, and which argument that is.
-using Formatter = std::pair<StringRef, unsigned>;
-using Characters = std::bitset<128>;
-
-/// The characters that may occur in the conversions of a format.
-Characters conversionsIn(Value *Format) {
-  StringRef Text;
-  if (auto *Choice = dyn_cast<SelectInst>(Format))
-    return conversionsIn(Choice->getTrueValue()) | conversionsIn(Choice->getFalseValue());
-  if (!getConstantStringInfo(Format, Text))
-    return Characters().set();
-  Characters Found;
-  while (!(Text = Text.drop_until([](char C) { return C == '%'; })).empty()) {
-    Text = Text.drop_front();
-    StringRef Conversion = Text.take_front(Text.size() - Text.ltrim("-+ #*.0123456789hlLjzt").size() + 1);
-    for (char C : Conversion)
-      Found.set(C >= '1' && C <= '9' ? '1' : C & 127);
-    if (Conversion.contains("ll") || Conversion.contains('j'))
-      Found.set('L');
-    Text = Text.drop_front(Conversion.size());
-    // In a set of `scanf`, a percent sign starts nothing.
-    if (Conversion.ends_with("["))
-      Text = Text.substr(Text.find(']', Text.starts_with("^") + 1));
-  }
-  return Found;
-}
-
-Characters conversionsFor(Module &M, ArrayRef<Formatter> Formatters) {
-  Characters Found;
-  for (auto [Name, Index] : Formatters)
-    if (Function *F = M.getFunction(Name))
-      for (Use &U : F->uses()) {
-        auto *Call = dyn_cast<CallBase>(U.getUser());
-        if (!Call || !Call->isCallee(&U) || Call->arg_size() <= Index)
-          return Characters().set();
-        Found |= conversionsIn(Call->getArgOperand(Index));
-      }
-  return Found;
-}
-
-/// Fills one of the runtime's tables of what no format holds. The optimiser then drops the code for those.
-void defineUnused(Module &M, StringRef Name, Characters Used) {
-  GlobalVariable *Table = M.getNamedGlobal(Name);
-  if (!Table || !Table->hasInitializer())
-    return;
-  SmallVector<uint8_t> Unused;
-  for (size_t C = 0; C < Used.size(); ++C)
-    Unused.push_back(!Used[C]);
-  Constant *Contents = ConstantDataArray::get(M.getContext(), Unused);
-  if (Contents->getType() == Table->getValueType()) {
-    Table->setInitializer(Contents);
-    Table->setConstant(true);
-  }
-}
-
-void specialiseFormatters(Module &M) {
-  Characters Printed = conversionsFor(M, {{"printf", 0}, {"vprintf", 0}, {"fprintf", 1}, {"vfprintf", 1}, {"sprintf", 1},
-                                          {"vsprintf", 1}, {"snprintf", 2}, {"vsnprintf", 2}, {"siprintf", 1},
-                                          {"sniprintf", 2}});
-  if (!passesExtraFloat(M))
-    for (char C : StringRef("aefgAEFG"))
-      Printed.reset(C);
-  defineUnused(M, "__tram_never_printed", Printed);
-  defineUnused(M, "__tram_never_scanned", conversionsFor(M, {{"sscanf", 1}, {"vsscanf", 1}, {"siscanf", 1}}));
-}
-
 /// The stack is aligned to 8 bytes. A local that wants more is found within a larger one.
 void alignByHand(AllocaInst &Local) {
   IRBuilder<> Build(&Local);
@@ -222,7 +144,6 @@ struct Close : PassInfoMixin<Close> {
     defineCallsOf(M, "llvm.global_ctors", "__tram_call_constructors", false);
     defineCallsOf(M, "llvm.global_dtors", "__tram_call_destructors", true);
     for_each(M, passExtraLongDoublesByValue);
-    specialiseFormatters(M);
     for (GlobalValue &Global : M.global_values())
       if (Global.hasExternalWeakLinkage())
         Global.replaceAllUsesWith(Constant::getNullValue(Global.getType()));
@@ -238,6 +159,7 @@ struct Close : PassInfoMixin<Close> {
       if (!Unrolled.empty() && !F.isDeclaration())
         markUnrolledLoops(F);
     }
+    specialiseFormatters(M);
     alignVariables(M);
     return PreservedAnalyses::none();
   }

@@ -139,6 +139,7 @@ struct FunctionState : MachineFunctionInfo {
 const TargetRegisterClass *wordClass();
 MachineFunctionPass *createPrinter(raw_ostream &Out);
 void registerProgramPasses(PassBuilder &Builder);
+void specialiseFormatters(Module &M);
 
 } // namespace tram
 

@@ -20,13 +20,14 @@ type Source<'a> = (&'static str, &'a str);
 const HEADERS: [Source; 2] = [source!("Tram.h"), source!("Tram.td")];
 const TABLES: Source = source!("Tables.cpp");
 /// The slowest to compile come first.
-const GLUE: [Source; 6] = [
+const GLUE: [Source; 7] = [
     source!("Target.cpp"),
     source!("Program.cpp"),
     source!("Printer.cpp"),
     source!("Lowering.cpp"),
     source!("Calls.cpp"),
     source!("Selector.cpp"),
+    source!("Formats.cpp"),
 ];
 
 const OPERATIONS: &str = "Operations.td";

@@ -26,6 +26,9 @@ fn printf_with_few_conversions() {
         r#""%08x|%c\n", 0xbeefu, 'c'"#,
         r#""%hhi|%#o|%#o\n", 200, 8, 0"#,
         r#""%*s|%jd|%%\n", -4, "ab", (intmax_t)-1 << 40"#,
+        r#""%2$s|%1$'lld\n", 1ll << 40, "ab""#,
+        r#""%#B|%lc|%S\n", 5, 'a', L"b""#,
+        r#""%y|%[|%x\n", 255"#,
         r#"argc ? "%.2f\n" : "%s\n", 2.675"#,
     ];
     let sandbox = Sandbox::new();

@@ -13,7 +13,11 @@ mod explore;
 mod harness;
 mod hdl;
 mod interface;
+<<<<<<< HEAD
 mod lost_work;
+=======
+mod library;
+>>>>>>> ddd74a2 (Make the C library follow C23 and POSIX, or say what it lacks)
 mod manual;
 mod op;
 mod opsets;

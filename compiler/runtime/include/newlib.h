@@ -11,4 +11,11 @@
 #define _WANT_REENT_GLOBAL_STDIO_STREAMS 1
 #define __SINGLE_THREAD__ 1
 
+/* Whether the headers declare what C23 adds to the library. */
+#if __STDC_VERSION__ >= 202311L || defined _GNU_SOURCE || defined _ISOC23_SOURCE || defined _ISOC2X_SOURCE
+#define __TRAM_C23_VISIBLE 1
+#else
+#define __TRAM_C23_VISIBLE 0
+#endif
+
 #endif

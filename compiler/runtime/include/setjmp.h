@@ -4,10 +4,18 @@
 
 typedef struct __tram_jump {
   void *__address, *__stack;
-} jmp_buf[1], sigjmp_buf[1];
+} jmp_buf[1];
+
+typedef struct {
+  jmp_buf __jump;
+  int __has_mask;
+  unsigned long __mask;
+} sigjmp_buf[1];
 
 int __tram_setjmp(jmp_buf, void *) __attribute__((__returns_twice__));
+struct __tram_jump *__tram_save_mask(sigjmp_buf, int);
 void longjmp(jmp_buf, int) __attribute__((__noreturn__));
+void siglongjmp(sigjmp_buf, int) __attribute__((__noreturn__));
 
 #define setjmp(buffer)                                                                                                 \
   __tram_setjmp(buffer, __extension__({                                                                                \
@@ -17,7 +25,6 @@ void longjmp(jmp_buf, int) __attribute__((__noreturn__));
                 }))
 #define _setjmp(buffer) setjmp(buffer)
 #define _longjmp longjmp
-#define sigsetjmp(buffer, save_mask) setjmp(buffer)
-#define siglongjmp longjmp
+#define sigsetjmp(buffer, save_mask) setjmp(__tram_save_mask(buffer, save_mask))
 
 #endif

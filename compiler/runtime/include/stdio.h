@@ -31,6 +31,8 @@ typedef long fpos_t;
 #define _IOFBF 0
 #define _IOLBF 1
 #define _IONBF 2
+/* The length of `-nan`. */
+#define _PRINTF_NAN_LEN_MAX 4
 
 int putchar(int);
 int putc(int, FILE *);
@@ -49,6 +51,15 @@ int vfprintf(FILE *__restrict, const char *__restrict, __gnuc_va_list);
 int vsprintf(char *__restrict, const char *__restrict, __gnuc_va_list);
 int vsnprintf(char *__restrict, size_t, const char *__restrict, __gnuc_va_list);
 
+#if __POSIX_VISIBLE >= 200809
+int dprintf(int, const char *__restrict, ...) __attribute__((__format__(__printf__, 2, 3)));
+int vdprintf(int, const char *__restrict, __gnuc_va_list);
+#endif
+#if __MISC_VISIBLE || _POSIX_C_SOURCE - 0 >= 202405L || __STDC_WANT_LIB_EXT2__ - 0
+int asprintf(char **__restrict, const char *__restrict, ...) __attribute__((__format__(__printf__, 2, 3)));
+int vasprintf(char **__restrict, const char *__restrict, __gnuc_va_list);
+#endif
+
 int sscanf(const char *__restrict, const char *__restrict, ...);
 int vsscanf(const char *__restrict, const char *__restrict, __gnuc_va_list);
 int scanf(const char *__restrict, ...);
@@ -56,10 +67,14 @@ int fscanf(FILE *__restrict, const char *__restrict, ...);
 int vscanf(const char *__restrict, __gnuc_va_list);
 int vfscanf(FILE *__restrict, const char *__restrict, __gnuc_va_list);
 
+#if __STDC_VERSION__ >= 202311L
+#pragma redefine_extname sscanf __tram_c23_sscanf
+#pragma redefine_extname vsscanf __tram_c23_vsscanf
+#endif
+
 #ifdef _COMPILING_NEWLIB
 int siprintf(char *, const char *, ...);
 int sniprintf(char *, size_t, const char *, ...);
-int siscanf(const char *, const char *, ...);
 #endif
 
 int getchar(void);
@@ -87,5 +102,9 @@ void setbuf(FILE *__restrict, char *__restrict);
 int setvbuf(FILE *__restrict, char *__restrict, int, size_t);
 int remove(const char *);
 int rename(const char *, const char *);
+
+#if __SSP_FORTIFY_LEVEL > 0
+#include <ssp/stdio.h>
+#endif
 
 #endif

@@ -11,4 +11,11 @@ size_t mbrtoc32(char32_t *__restrict, const char *__restrict, size_t, mbstate_t 
 size_t c16rtomb(char *__restrict, char16_t, mbstate_t *__restrict);
 size_t c32rtomb(char *__restrict, char32_t, mbstate_t *__restrict);
 
+#if __TRAM_C23_VISIBLE
+typedef unsigned char char8_t;
+
+size_t mbrtoc8(char8_t *__restrict, const char *__restrict, size_t, mbstate_t *__restrict);
+size_t c8rtomb(char *__restrict, char8_t, mbstate_t *__restrict);
+#endif
+
 #endif

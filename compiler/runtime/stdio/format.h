@@ -1,59 +1,79 @@
-/* What the parts of stdio share. */
-#include <stdarg.h>
+/* Reading the formats of `printf` and `scanf`. The including file defines `unit`, the type of a character, and two
+   names that the plugin's Formats.cpp knows: ENGINE, the function that all its formats reach, and the table NEVER. */
+#include "stream.h"
+#include <errno.h>
+#include <limits.h>
 #include <stddef.h>
+#include <stdint.h>
 
-static inline void emit(int c) { __asm__ volatile("STDOUT" : : "r"(c)); }
+enum { IS_WIDE = sizeof(unit) > 1 };
 
-/* Whether a conversion in one of the program's formats may hold this character; `1` stands for all digits but 0, and
-   `L` for any 64-bit size. The file that asks names its table NEVER. The plugin's pass `tram-close` fills that in, and
-   a program gets the code only for what it uses. */
+/* The plugin fills this in, and a program gets the code only for what it uses. */
+char NEVER[128];
+
+/* Whether a conversion in one of the program's formats may hold this character. `1` stands for all digits but 0, `L`
+   for any 64-bit size, `C` and `S` also for `lc` and `ls`, and `?` for a conversion that no standard has. */
 #define USES(c) (!NEVER[c])
 #define USES_FLOATS (USES('a') | USES('e') | USES('f') | USES('g') | USES('A') | USES('E') | USES('F') | USES('G'))
+#define USES_SHORT (USES('h') | USES('w'))
+#define USES_LONG_LONG (USES('L') | USES('w'))
+#define USES_SIZES (USES_SHORT | USES_LONG_LONG | USES('l') | USES('z') | USES('t') | USES('Z'))
+/* Without `*`, no number in a format is large enough for a count to overflow. */
+#define USES_HUGE USES('*')
 
-/* One conversion of a `printf`, and where its text goes. */
-struct field {
-  int count;
-  int flags, width, precision, conversion;
-  int is_buffered;
-  char *to;
-  size_t room;
-};
+/* Whether the variable `conversion` is this one. */
+#define IS(c) (USES(c) && conversion == (c))
 
-enum { LEFT = 1, PLUS = 2, SPACE = 4, ALTERNATE = 8, ZEROS = 16 };
-
-void __tram_repeat(struct field *, int c, int times);
-/* Writes what comes before a text of this length, and leaves in `width` how many spaces come after it. */
-void __tram_open_field(struct field *, const char *prefix, int length);
-
-void __tram_format_float(struct field *, unsigned long long bits);
-/* Reads at most `width` characters, stores the number unless `to` is null, and gives the end or null. */
-const char *__tram_scan_float(const char *text, size_t width, void *to, int is_double);
-
-static inline const char *sign_prefix(int negative, int flags) {
-  return negative ? "-" : flags & PLUS ? "+" : flags & SPACE ? " " : "";
+static inline int is_float_conversion(int conversion) {
+  int lower = conversion | 32;
+  return USES_FLOATS && (lower == 'a' || (lower >= 'e' && lower <= 'g'));
 }
 
-/* Steps over a length modifier, and gives the size of the integer that it names. `l` gives LONG, to tell it apart. */
-enum { LONG = 5 };
-static inline int read_size(const char **format) {
+/* Gives INT_MIN for a number that no `int` holds. */
+static inline int read_number(const unit **format) {
+  unsigned number = 0;
+  while ((unsigned)**format - '0' < 10)
+    number = USES_HUGE && number > INT_MAX / 10 ? (++*format, UINT_MAX) : number * 10 + *(*format)++ - '0';
+  return USES_HUGE && number > INT_MAX ? INT_MIN : number;
+}
+
+/* Steps over the number of an argument, as in `2$`, and gives it, or 0 if there is none. */
+static inline int read_position(const unit **format) {
+  if (!USES('$'))
+    return 0;
+  const unit *end = *format;
+  int position = read_number(&end);
+  if (*end != '$')
+    return 0;
+  *format = end + 1;
+  return position;
+}
+
+/* Sizes are in bytes. `l` gives LONG, since it also makes a character wide and a float a double. */
+enum { NO_SIZE = 0, LONG = 5 };
+
+/* What follows the `w` of `w16` or `wf16`. The fast types are no wider than the exact ones. */
+static inline int read_exact_size(const unit **format) {
+  *format += **format == 'f';
+  int bits = **format == '0' ? 0 : read_number(format);
+  return bits == 8 || bits == 16 || bits == 32 || bits == 64 ? bits >> 3 : NO_SIZE;
+}
+
+/* Steps over a length modifier, and gives the size of the integer that it names. */
+static inline int read_size(const unit **format) {
+  if (USES('w') && **format == 'w')
+    return ++*format, read_exact_size(format);
   for (int size = 4;; ++*format) {
     int c = **format;
     if (c == 'h')
       size = size == 2 ? 1 : 2;
     else if (c == 'l')
       size = size == LONG ? 8 : LONG;
-    else if (c == 'j' || c == 'L')
+    else if (c == 'j' || c == 'L' || (USES('q') && c == 'q'))
       size = 8;
-    else if (c != 'z' && c != 't')
+    else if (c != 'z' && c != 't' && !(USES('Z') && c == 'Z'))
       return size;
   }
-}
-
-static inline int read_number(const char **format) {
-  int number = 0;
-  while ((unsigned)**format - '0' < 10)
-    number = number * 10 + *(*format)++ - '0';
-  return number;
 }
 
 static inline void store_integer(void *to, int size, long long value) {
@@ -66,11 +86,3 @@ static inline void store_integer(void *to, int size, long long value) {
   else
     *(int *)to = value;
 }
-
-/* The body of a function whose last named parameter is `format`. */
-#define WITH_ARGUMENTS(call)                                                                                           \
-  va_list arguments;                                                                                                   \
-  va_start(arguments, format);                                                                                         \
-  int count = call;                                                                                                    \
-  va_end(arguments);                                                                                                   \
-  return count

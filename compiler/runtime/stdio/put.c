@@ -1,4 +1,4 @@
-#include "format.h"
+#include "stream.h"
 #include <stdio.h>
 
 int putchar(int c) {

@@ -1,5 +1,5 @@
 /* Messages of the library itself. They do without `printf`, which would make every program with an `assert` large. */
-#include "format.h"
+#include "stream.h"
 #include <assert.h>
 #include <errno.h>
 #include <stdio.h>
@@ -21,11 +21,17 @@ __attribute__((noinline)) void __assert_func(const char *file, int line, const c
   say(file);
   emit(':');
   say_number(line);
+  if (function) {
+    say(": ");
+    say(function);
+  }
   say(": assertion failed: ");
   say(condition);
   emit('\n');
   abort();
 }
+
+void __assert(const char *file, int line, const char *condition) { __assert_func(file, line, NULL, condition); }
 
 void perror(const char *context) {
   if (context && *context) {

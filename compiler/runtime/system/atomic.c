@@ -1,5 +1,6 @@
 /* Atomic objects that are too large for clang to access in place. With one thread, plain copies do. These names are
    also those of built-in functions, which cannot be defined, hence the labels. */
+#include <stdatomic.h>
 #include <string.h>
 
 void __tram_load(size_t size, const void *object, void *to, int order) __asm__("__atomic_load");
@@ -24,4 +25,15 @@ _Bool __tram_compare(size_t size, void *object, void *expected, const void *from
   _Bool is_equal = !memcmp(object, expected, size);
   memcpy(is_equal ? object : expected, is_equal ? from : object, size);
   return is_equal;
+}
+
+/* stdatomic.h has macros for these, but C promises functions too. */
+void(atomic_thread_fence)(memory_order order) { atomic_thread_fence(memory_order_seq_cst); }
+void(atomic_signal_fence)(memory_order order) { atomic_signal_fence(memory_order_seq_cst); }
+_Bool(atomic_flag_test_and_set)(volatile atomic_flag *flag) { return atomic_flag_test_and_set(flag); }
+void(atomic_flag_clear)(volatile atomic_flag *flag) { atomic_flag_clear(flag); }
+void(atomic_flag_clear_explicit)(volatile atomic_flag *flag, memory_order order) { atomic_flag_clear(flag); }
+
+_Bool(atomic_flag_test_and_set_explicit)(volatile atomic_flag *flag, memory_order order) {
+  return atomic_flag_test_and_set(flag);
 }

@@ -1,49 +1,82 @@
-/* What newlib expects of a system, on a machine with no clock, no signals and no environment. */
+/* Environment variables, of which there are none at first. There is no command processor. */
 #include <errno.h>
-#include <reent.h>
-#include <signal.h>
 #include <stdlib.h>
-#include <time.h>
-#include <unistd.h>
+#include <string.h>
 
-static struct _reent state = {._new._reent = {._rand_next = 1,
-                                              ._r48 = {{_RAND48_SEED_0, _RAND48_SEED_1, _RAND48_SEED_2},
-                                                       {_RAND48_MULT_0, _RAND48_MULT_1, _RAND48_MULT_2},
-                                                       _RAND48_ADD}}};
-struct _reent *_impure_ptr = &state;
+static char *none[1];
+char **environ = none;
+/* The list that was last allocated here. The program may have put another in its place. */
+static char **allocated;
 
-clock_t clock(void) { return -1; }
-
-time_t time(time_t *now) { return now ? *now = -1 : -1; }
-
-char *getenv(const char *name) { return NULL; }
-
-char *_getenv_r(struct _reent *state, const char *name) { return NULL; }
-
-int system(const char *command) { return command ? -1 : 0; }
-
-static _sig_func_ptr handlers[NSIG];
-
-_sig_func_ptr signal(int number, _sig_func_ptr handler) {
-  if (number <= 0 || number >= NSIG) {
-    errno = EINVAL;
-    return SIG_ERR;
-  }
-  _sig_func_ptr previous = handlers[number];
-  handlers[number] = handler;
-  return previous;
+static size_t name_length(const char *entry) {
+  size_t length = 0;
+  while (entry[length] && entry[length] != '=')
+    length++;
+  return length;
 }
 
-int raise(int number) {
-  if (number <= 0 || number >= NSIG)
+static int is_name(const char *name) { return name && *name && !name[name_length(name)]; }
+
+/* The place of the entry with the same name as this name or entry. If the program never changes its environment, the
+   optimiser sees from the first test that there is none. */
+static char **find(const char *name) {
+  if (environ == none || !environ)
+    return NULL;
+  size_t length = name_length(name);
+  for (char **entry = environ; *entry; entry++)
+    if (!strncmp(*entry, name, length) && (*entry)[length] == '=')
+      return entry;
+  return NULL;
+}
+
+static int put(char *entry) {
+  char **old = find(entry);
+  if (old)
+    return *old = entry, 0;
+  size_t count = 0;
+  while (environ && environ[count])
+    count++;
+  char **list = malloc((count + 2) * sizeof *list);
+  if (!list)
     return -1;
-  if (handlers[number] == SIG_DFL)
-    _exit(128 + number);
-  if (handlers[number] != SIG_IGN)
-    handlers[number](number);
+  for (size_t index = 0; index < count; index++)
+    list[index] = environ[index];
+  list[count] = entry, list[count + 1] = NULL;
+  free(allocated);
+  environ = allocated = list;
   return 0;
 }
 
-/* Wide characters need no conversion to Unicode and back. */
-wint_t _jp2uc_l(wint_t c, struct __locale_t *locale) { return c; }
-wint_t _uc2jp_l(wint_t c, struct __locale_t *locale) { return c; }
+char *getenv(const char *name) {
+  char **entry = find(name);
+  return entry && is_name(name) ? *entry + name_length(name) + 1 : NULL;
+}
+
+int setenv(const char *name, const char *value, int replaces) {
+  if (!is_name(name))
+    return errno = EINVAL, -1;
+  if (!replaces && find(name))
+    return 0;
+  size_t length = strlen(name);
+  char *entry = malloc(length + strlen(value) + 2);
+  if (!entry)
+    return -1;
+  strcpy(entry, name)[length] = '=';
+  strcpy(entry + length + 1, value);
+  return put(entry) ? (free(entry), -1) : 0;
+}
+
+int unsetenv(const char *name) {
+  if (!is_name(name))
+    return errno = EINVAL, -1;
+  for (char **entry; (entry = find(name));)
+    while ((entry[0] = entry[1]))
+      entry++;
+  return 0;
+}
+
+int putenv(char *entry) { return entry[name_length(entry)] ? put(entry) : unsetenv(entry); }
+char *secure_getenv(const char *name) { return getenv(name); }
+char *_getenv_r(struct _reent *state, const char *name) { return getenv(name); }
+
+int system(const char *command) { return command ? (errno = ENOSYS, -1) : 0; }

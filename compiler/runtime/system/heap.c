@@ -124,10 +124,12 @@ __attribute__((noinline)) void *realloc(void *contents, size_t bytes) {
 }
 
 __attribute__((noinline)) void *aligned_alloc(size_t alignment, size_t bytes) {
+  if (alignment & (alignment - 1))
+    return errno = EINVAL, NULL;
   if (alignment <= 8)
     return malloc(bytes);
   size_t slack = alignment + 2 * SMALLEST;
-  char *contents = alignment & (alignment - 1) ? NULL : malloc(bytes > SIZE_MAX - slack ? SIZE_MAX : bytes + slack);
+  char *contents = malloc(bytes > SIZE_MAX - slack ? SIZE_MAX : bytes + slack);
   if (!contents)
     return NULL;
   size_t lead = (-(uintptr_t)(contents + SMALLEST) & (alignment - 1)) + SMALLEST;
@@ -139,22 +141,4 @@ __attribute__((noinline)) void *aligned_alloc(size_t alignment, size_t bytes) {
   return at(block, HEADER);
 }
 
-void *calloc(size_t count, size_t each) {
-  size_t bytes;
-  void *contents = malloc(__builtin_mul_overflow(count, each, &bytes) ? SIZE_MAX : bytes);
-  return contents ? memset(contents, 0, bytes) : NULL;
-}
-
-void *memalign(size_t alignment, size_t bytes) { return aligned_alloc(alignment, bytes); }
-
-int posix_memalign(void **contents, size_t alignment, size_t bytes) {
-  if (alignment < sizeof(void *) || alignment & (alignment - 1))
-    return EINVAL;
-  return (*contents = aligned_alloc(alignment, bytes)) ? 0 : ENOMEM;
-}
-
-/* The names by which newlib calls them. */
-void *_malloc_r(struct _reent *state, size_t bytes) { return malloc(bytes); }
-void *_calloc_r(struct _reent *state, size_t count, size_t each) { return calloc(count, each); }
-void *_realloc_r(struct _reent *state, void *contents, size_t bytes) { return realloc(contents, bytes); }
-void _free_r(struct _reent *state, void *contents) { free(contents); }
+size_t malloc_usable_size(void *contents) { return contents ? size_of(at(contents, -HEADER)) - HEADER : 0; }

@@ -13,7 +13,14 @@ void (*__tram_at_exit)(void);
 __attribute__((noreturn, always_inline)) static inline void finish(int status) {
   if (__tram_at_exit)
     __tram_at_exit();
-  __tram_call_destructors();
+  /* A destructor may call `exit`, or register more handlers. */
+  static int has_begun;
+  int is_first = !has_begun;
+  has_begun = 1;
+  if (is_first)
+    __tram_call_destructors();
+  if (__tram_at_exit)
+    __tram_at_exit();
   _exit(status);
 }
 

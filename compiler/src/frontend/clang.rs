@@ -59,12 +59,12 @@ pub(super) fn compile_and_link(
         let compiled: (Vec<Symbols>, String) = compiled.unzip();
         problems.into_result(compiled).map(|(compiled, _)| compiled)
     };
-    let (mut symbols, messages) = compile(&[])?;
-    // LLVM would take the program's own `printf` or `abs` for the library's, and compute what that does.
-    let own = symbols.iter().flat_map(|symbols| &symbols.functions).filter(|name| library.may_define(name));
-    let own: Vec<_> = own.map(|name| format!("-fno-builtin-{name}")).collect();
-    if !own.is_empty() {
-        symbols = compile(&own)?.0;
+    let given = &request.sources.clang_options;
+    let guessed = library.options_for(&[], given);
+    let (mut symbols, messages) = compile(&guessed)?;
+    let needed = library.options_for(&symbols, given);
+    if needed != guessed {
+        symbols = compile(&needed)?.0;
     }
     check_definitions(&request.sources.files, &symbols)?;
 
@@ -78,8 +78,8 @@ pub(super) fn compile_and_link(
         [(_, only)] => only.clone(),
         _ => link(&units.iter().map(|(_, object)| object.as_path()).collect::<Vec<_>>(), None, "own.bc")?,
     };
-    let members = library.members_for(&symbols)?;
-    let members: Vec<_> = members.iter().map(|member| member.bitcode.as_path()).collect();
+    let members = library.modules_for(&symbols, given, scratch)?;
+    let members: Vec<_> = members.iter().map(PathBuf::as_path).collect();
     let module = link(&members, Some(&program), "linked.bc")?;
     Ok(Linked { module, messages, inputs: inputs(&units, &[&library.headers(), scratch], llvm) })
 }

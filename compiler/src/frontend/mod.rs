@@ -7,7 +7,6 @@
 
 mod clang;
 mod function;
-mod index;
 mod inputs;
 mod library;
 mod listing;
@@ -58,8 +57,8 @@ pub fn translate(request: Request) -> Result<(ir::Module, Diagnostics, Vec<PathB
         inputs::remembered(&cache, key, &request.sources.clang_options, run_tools)?;
 
     let mut warnings = Diagnostics::from_iter(clang::diagnostics(&messages));
-    let routine = |name: &str| library.find(name)?.map(|member| tools.select_member(&member)).transpose();
-    match warnings.collect(program::read(listing, request, &backend, &routine)) {
+    let routine = |name: &str| library.routine(name)?.map(|member| tools.select_member(&member)).transpose();
+    match warnings.collect(program::read(listing, request, &backend, &library, &routine)) {
         Some(module) => Ok((module, warnings, files)),
         None => Err(warnings),
     }

@@ -6,6 +6,7 @@ use tram_osal::OpId;
 use tram_support::{Diagnostic, Diagnostics, Source};
 use tram_tgen::Backend;
 
+use super::library::{Library, PLAIN};
 use super::listing::{Listing, number, unescape, unexpected, with_offset};
 use super::{Request, clang, function};
 use crate::ir::{Data, Definition, Line, Module, Symbol, SymbolId};
@@ -22,6 +23,7 @@ pub(super) struct Linker<'a> {
     pub request: Request<'a>,
     /// The operation behind each of the plugin's instructions.
     pub operations: HashMap<&'a str, OpId>,
+    library: &'a Library<'a>,
     routine: Routine<'a>,
     /// The program's listing, then those of library members.
     listings: Vec<Listing>,
@@ -37,12 +39,19 @@ pub(super) struct Linker<'a> {
     current: (usize, Option<SymbolId>),
 }
 
-pub(super) fn read(text: String, request: Request, backend: &Backend, routine: Routine) -> Result<Module, Diagnostics> {
+pub(super) fn read(
+    text: String,
+    request: Request,
+    backend: &Backend,
+    library: &Library,
+    routine: Routine,
+) -> Result<Module, Diagnostics> {
     let listing = Listing::parse(&text);
     let roots: Vec<_> = std::iter::once("_start".to_owned()).chain(request.sources.keep.iter().cloned()).collect();
     let mut linker = Linker {
         request,
         operations: backend.instructions().iter().map(|each| (each.name.as_str(), each.op)).collect(),
+        library,
         routine,
         module: Module { files: listing.files.clone(), forges_pointers: listing.forges_pointers, ..Module::default() },
         listings: vec![listing],
@@ -78,6 +87,7 @@ impl Linker<'_> {
 
     /// What a name means in the library.
     pub fn routine(&mut self, name: &str, line: Line) -> Result<SymbolId, Diagnostic> {
+        let name = name.strip_prefix(PLAIN).unwrap_or(name);
         let key = (None, name.to_owned());
         if let Some(&symbol) = self.symbols.get(&key) {
             return Ok(symbol);
@@ -95,7 +105,7 @@ impl Linker<'_> {
             if !is_provided {
                 let remedy = "define it, or name the source file that does in the same command";
                 let problem = Diagnostic::error("symbol-undefined", format!("`{name}` is used but defined nowhere"));
-                self.report(problem.with_remedy(remedy), line);
+                self.report(self.library.lack(name).unwrap_or(problem.with_remedy(remedy)), line);
             }
             self.module.symbols.push(Symbol { name: name.to_owned(), definition: Definition::External })
         });

@@ -11,17 +11,18 @@ use tram_tgen::{Backend, Llvm};
 use super::library::Member;
 use super::{OptLevel, Request, Tuning};
 
-const OPT_OPTIONS: [&str; 8] = [
+const OPT_OPTIONS: [&str; 9] = [
     "-vectorize-loops=false",
     "-vectorize-slp=false",
     // Most such loops are quicker where they stand. The plugin picks the copying ones that are not.
     "-disable-loop-idiom-memcpy",
     "-disable-loop-idiom-strlen",
-    // The library has none of these, and a `calloc` that is linked late would get a heap of its own.
+    // The library has none of these, and what is linked late cannot reach the heap.
     "-disable-builtin=iprintf",
     "-disable-builtin=siprintf",
     "-disable-builtin=fiprintf",
     "-disable-builtin=calloc",
+    "-disable-builtin=strdup",
 ];
 
 /// While the library's functions still have their names, calls of them are folded or made simpler.

@@ -16,6 +16,11 @@ int main(void) {
     SHOW(wcscmp(word, L"wide") + towupper((wint_t)word[0]) + wcstol(L" 0x1f", NULL, OPAQUE(0)));
     SHOW(mbstowcs(text, "bytes", COUNT(text)) + (size_t)text[4]);
 
+    /* Between wide texts, nothing has to fit a byte. */
+    SHOW(swprintf(text, COUNT(text), L"\u20ac%2$ls%1$3lc", (wint_t)L'\u03b1', L"\u03b2\u03b3"));
+    SHOW(wcscmp(text, L"\u20ac\u03b2\u03b3  \u03b1"));
+    SHOW(swscanf(text, L"\u20ac%l[\u03b2-\u03c9]", word) + wcscmp(word, L"\u03b2\u03b3"));
+
     char32_t character;
     SHOW(mbrtoc32(&character, "z", 1, &(mbstate_t){0}) + character);
     return 0;

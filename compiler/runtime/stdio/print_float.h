@@ -1,9 +1,8 @@
 /* Prints a double exactly. It is a whole number times a power of two, so all its decimal digits come from multiplying
    that number by twos or by fives; they are then rounded, ties to even. No floating-point arithmetic is needed. */
-#include "format.h"
-#include <stdint.h>
 
-enum { MAX_DIGITS = 772, LIMB = 10000 };
+/* A double has at most MAX_DIGITS digits, and only zeros after MAX_PLACES places. */
+enum { MAX_DIGITS = 772, MAX_PLACES = 1100, LIMB = 10000 };
 
 /* The value is 0.DIGITS times the base to the power `point`. The last digit is not 0, and zero has none. */
 struct digits {
@@ -22,7 +21,7 @@ __attribute__((noinline)) static int multiply_add(uint16_t *limbs, int count, ui
   return count;
 }
 
-static void decimal_digits(struct digits *d, uint64_t whole, int exponent) {
+static void decimal_expansion(struct digits *d, uint64_t whole, int exponent) {
   uint16_t limbs[MAX_DIGITS / 4];
   int count = 0;
   for (; whole && !(whole & 1); whole >>= 1)
@@ -46,7 +45,7 @@ static void decimal_digits(struct digits *d, uint64_t whole, int exponent) {
   d->point = !d->count ? 1 : exponent < 0 ? d->count + exponent : d->count;
 }
 
-static void hexadecimal_digits(struct digits *d, uint64_t whole) {
+static void hexadecimal_expansion(struct digits *d, uint64_t whole) {
   for (d->count = 0; d->count < 14; whole <<= 4)
     d->digit[d->count++] = whole >> 52 & 15;
   d->point = 1;
@@ -76,32 +75,37 @@ static char *exponent_text(char *end, int letter, int exponent, int least_digits
   return end;
 }
 
-__attribute__((noinline)) void __tram_format_float(struct field *field, unsigned long long bits) {
+__attribute__((noinline)) static void format_float(struct field *field, unsigned long long bits) {
   int style = field->conversion | 32, to_case = field->conversion - style, alternate = field->flags & ALTERNATE;
   int biased = bits >> 52 & 0x7ff, precision = field->precision;
   uint64_t whole = bits & ((1ull << 52) - 1);
   char prefix[4] = {*sign_prefix(bits >> 63, field->flags)};
   if (biased == 0x7ff) {
     field->flags &= ~ZEROS;
-    __tram_open_field(field, prefix, 3);
+    open_field(field, prefix, 3);
     for (const char *letter = whole ? "nan" : "inf"; *letter; letter++)
-      __tram_repeat(field, *letter + to_case, 1);
+      repeat(field, *letter + to_case, 1);
     return;
   }
   whole |= (uint64_t)(biased != 0) << 52;
   int exponent = (biased ? biased : 1) - 1023;
+  int zeros = 0;
+  if (USES_HUGE && precision > MAX_PLACES) {
+    zeros = style == 'g' && !alternate ? 0 : precision - MAX_PLACES;
+    precision = MAX_PLACES;
+  }
 
   struct digits d;
   char buffer[8], *end = buffer + sizeof buffer, *suffix = end;
   if (style == 'a') {
     char *mark = prefix + (*prefix != 0);
     mark[0] = '0', mark[1] = 'x' + to_case;
-    hexadecimal_digits(&d, whole);
+    hexadecimal_expansion(&d, whole);
     round_to(&d, precision < 0 ? 14 : precision + 1, 16);
     precision = precision >= 0 ? precision : d.count ? d.count - 1 : 0;
     suffix = exponent_text(end, 'p' + to_case, whole ? exponent : 0, 1);
   } else {
-    decimal_digits(&d, whole, exponent - 52);
+    decimal_expansion(&d, whole, exponent - 52);
     precision = precision < 0 ? 6 : precision + (style == 'g' && !precision);
     round_to(&d, precision + (style == 'f' ? d.point : style == 'e'), 10);
     if (style == 'g') {
@@ -114,12 +118,14 @@ __attribute__((noinline)) void __tram_format_float(struct field *field, unsigned
   }
 
   int point = style == 'f' ? d.point : 1, first = point > 0 ? 0 : point - 1, has_point = precision || alternate;
-  __tram_open_field(field, prefix, point - first + has_point + precision + (end - suffix));
+  open_field(field, prefix, point - first + has_point + precision + zeros + (end - suffix));
   for (int index = first; index < point + precision; index++) {
     int digit = digit_at(&d, index);
-    __tram_repeat(field, digit < 10 ? '0' + digit : 'a' - 10 + digit + to_case, 1);
-    __tram_repeat(field, '.', has_point && index == point - 1);
+    repeat(field, digit < 10 ? '0' + digit : 'a' - 10 + digit + to_case, 1);
+    repeat(field, '.', has_point && index == point - 1);
   }
+  if (USES_HUGE)
+    repeat(field, '0', zeros);
   while (suffix != end)
-    __tram_repeat(field, *suffix++, 1);
+    repeat(field, *suffix++, 1);
 }

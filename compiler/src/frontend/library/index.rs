@@ -53,6 +53,20 @@ pub(super) fn defined_names(text: &str) -> BTreeSet<&str> {
     names
 }
 
+/// The functions and `extern` variables of a header, and other words that stand before a parenthesis.
+pub(super) fn declared_names(header: &str) -> BTreeSet<&str> {
+    let mut names = BTreeSet::new();
+    let (mut previous, mut is_extern) = ("", false);
+    for token in tokens(header) {
+        if token == "(" || (is_extern && [";", ",", "["].contains(&token)) {
+            names.insert(previous);
+        }
+        is_extern = token == "extern" || (is_extern && ![";", "(", "{"].contains(&token));
+        previous = token;
+    }
+    names
+}
+
 /// The macros that give one name for another.
 pub(super) fn renamings(header: &str) -> impl Iterator<Item = (&str, &str)> {
     header.lines().filter_map(|line| match line.split_whitespace().collect::<Vec<_>>()[..] {
@@ -131,5 +145,11 @@ margin (void) { }
         "#;
         let expected = ["_label", "counter", "margin", "modern", "old", "renamed", "table", "unbalanced"];
         assert_eq!(Vec::from_iter(super::defined_names(text)), expected);
+    }
+
+    #[test]
+    fn finds_declarations_but_not_parameters_or_members() {
+        let text = r#"extern "C" { struct s { int member; }; extern int f(int a, int b); extern char *one, two[]; }"#;
+        assert_eq!(Vec::from_iter(super::declared_names(text)), ["f", "one", "two"]);
     }
 }

@@ -1,5 +1,5 @@
 /* `a * b + c`, rounded once. The including file defines the floating type `real`, and what number.h needs. */
-#include "number.h"
+#include "../arithmetic/number.h"
 
 /* It holds a product of significands exactly, with room for a carry. */
 typedef unsigned _BitInt(16 * sizeof(bits)) wide;

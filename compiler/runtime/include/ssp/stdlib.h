@@ -1,0 +1,1 @@
+/* No function of stdlib.h has a checked form. */

@@ -1,0 +1,1 @@
+/* No function of unistd.h has a checked form. */

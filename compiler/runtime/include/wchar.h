@@ -1,0 +1,21 @@
+/* newlib's, and what C23 adds. */
+#include <newlib/wchar.h>
+
+#ifndef _TRAM_WCHAR_H
+#define _TRAM_WCHAR_H
+
+#if __TRAM_C23_VISIBLE
+#define WCHAR_WIDTH 32
+#define WINT_WIDTH 32
+#endif
+
+#if __STDC_VERSION__ >= 202311L
+#pragma redefine_extname swscanf __tram_c23_swscanf
+#pragma redefine_extname vswscanf __tram_c23_vswscanf
+#pragma redefine_extname wcstol __tram_c23_wcstol
+#pragma redefine_extname wcstoul __tram_c23_wcstoul
+#pragma redefine_extname wcstoll __tram_c23_wcstoll
+#pragma redefine_extname wcstoull __tram_c23_wcstoull
+#endif
+
+#endif
