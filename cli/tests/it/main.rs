@@ -13,11 +13,8 @@ mod explore;
 mod harness;
 mod hdl;
 mod interface;
-<<<<<<< HEAD
-mod lost_work;
-=======
 mod library;
->>>>>>> ddd74a2 (Make the C library follow C23 and POSIX, or say what it lacks)
+mod lost_work;
 mod manual;
 mod op;
 mod opsets;
