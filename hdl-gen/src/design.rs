@@ -58,6 +58,14 @@ impl Design {
         self.names(|kind| matches!(kind, Kind::Logic | Kind::User { .. }))
     }
 
+    /// The path and the text of each of the user's entities.
+    pub(crate) fn user_files(&self) -> impl Iterator<Item = (&Path, &str)> {
+        self.files.iter().filter_map(|(kind, (_, text))| match kind {
+            Kind::User { original, .. } => Some((original.as_path(), text.as_str())),
+            _ => None,
+        })
+    }
+
     /// [Writes](Self::write_to) the design to the folder at this path, without force.
     pub fn write(&self, folder: impl AsRef<Path>) -> Result<Diagnostics, Diagnostic> {
         self.write_to(&mut design_folder(folder)?)

@@ -33,6 +33,7 @@ mod processor;
 mod synthesis;
 mod tool;
 mod vectors;
+mod verilog;
 mod vhdl;
 mod word;
 

@@ -10,7 +10,7 @@ use serde_json::Value;
 use tram_support::{Diagnostic, OutputFolder, Scratch, write_atomic};
 
 use crate::netlist::CARRY_DELAY;
-use crate::{Cost, Design, tool};
+use crate::{Cost, Design, tool, verilog};
 
 const LOG: &str = "yosys.log";
 
@@ -35,10 +35,28 @@ impl Design {
 
     /// Has GHDL write the design as Verilog, into the folder to which it [was written](Self::write_to).
     pub fn write_verilog(&self, folder: &mut OutputFolder) -> Result<PathBuf, Diagnostic> {
-        let mut ghdl = tool::ghdl("--synth", folder.path());
-        let verilog = tool::run(ghdl.arg("--out=verilog").args(self.synthesised_files()).args(["-e", self.top()]))?;
+        for (file, text) in self.user_files() {
+            if let Some((line, literal)) = verilog::lost_literal(text) {
+                let message = format!("{}:{line}: GHDL 2.0 would synthesise \"{literal}\" as zero", file.display());
+                return Err(Diagnostic::error("hdl-synthesis", message).with_remedy(
+                    "treat the top 32 bits apart from the others, as in `(a(63 downto 32) xor HIGH) & a(31 downto 0)`",
+                ));
+            }
+        }
+        let netlist = |language: &str| {
+            let mut ghdl = tool::ghdl("--synth", folder.path());
+            tool::run(ghdl.arg(format!("--out={language}")).args(self.synthesised_files()).args(["-e", self.top()]))
+        };
+        let mut text = verilog::respell(&netlist("verilog")?);
+        // Generated VHDL has no `case`.
+        if self.user_files().next().is_some() && text.contains("endcase") {
+            text = verilog::with_defaults(&text, &netlist("raw-vhdl")?).map_err(|net| {
+                Diagnostic::error("hdl-synthesis", format!("GHDL's Verilog lacks the `others` choice of net {net}"))
+                    .with_remedy("write the `case` or the selected assignment in your VHDL with `if` or `when … else`")
+            })?;
+        }
         let [name, ..] = self.synthesis_files();
-        folder.write([(name.as_str(), respell_wide_constants(&verilog).as_bytes())])?;
+        folder.write([(name.as_str(), text.as_bytes())])?;
         Ok(folder.path().join(name))
     }
 
@@ -67,25 +85,6 @@ impl Design {
         let module = mapped.modules.get(self.top()).ok_or_else(|| unreadable("it lacks the top module".into()))?;
         Ok(Synthesis { cost: module.cost(), latches, netlist })
     }
-}
-
-/// GHDL 2.0 prints a constant of more than 32 bits as a VHDL string, which Verilog would read as characters. Only a
-/// signal in place of every wide literal would avoid that.
-fn respell_wide_constants(verilog: &str) -> String {
-    let mut text = String::new();
-    for line in verilog.lines() {
-        for (index, piece) in line.split('"').enumerate() {
-            match index % 2 {
-                0 => text += piece,
-                _ if piece.len() > 32 && piece.bytes().all(|digit| b"01XZ".contains(&digit)) => {
-                    text += &format!("{}'b{piece}", piece.len());
-                }
-                _ => text += &format!("\"{piece}\""),
-            }
-        }
-        text.push('\n');
-    }
-    text
 }
 
 #[derive(Deserialize)]
