@@ -10,9 +10,9 @@ use tram_adf::Machine;
 use tram_osal::{Module, Operation, Opset};
 use tram_support::{Diagnostic, Diagnostics};
 
-use super::job::POLL;
+use super::job::{POLL, too_slow};
 use super::{Figures, Job, Launcher, Outcome, Usage, Workload};
-use crate::{Monitor, stored};
+use crate::{Limits, Monitor, stored};
 
 /// A machine to try, and how the search came to it.
 #[derive(Clone)]
@@ -97,6 +97,18 @@ impl<'a> Archive<'a> {
         Ok(archive)
     }
 
+    /// Has the machines that ran out of time tried again, if they now get more.
+    pub fn retry_slow(&mut self) -> Result<(), Diagnostic> {
+        for number in 0..self.entries.len() {
+            let Some(cause) = self.entries[number].failure() else { continue };
+            let allowed = Job::load(&self.job_path(number))?.time_limit;
+            if allowed < self.time_limit.as_secs() && cause == too_slow(allowed) {
+                self.entries[number].outcome = None;
+            }
+        }
+        Ok(())
+    }
+
     /// Makes suggested operations available to machines.
     pub fn learn<'o>(&mut self, operations: impl IntoIterator<Item = &'o Operation>) {
         let known = self.suggested.operations().len();
@@ -123,6 +135,16 @@ impl<'a> Archive<'a> {
         let mut module = Module::new("suggested");
         own.into_iter().for_each(|operation| module.push(operation.clone()));
         module
+    }
+
+    /// Whether the machine's suggested operations are within the limits. Those of an earlier run need not be.
+    pub fn obeys(&self, machine: &Machine, limits: Option<&Limits>) -> bool {
+        self.suggested().iter().all(|operation| {
+            machine.units_with(&operation.name).all(|(unit, id)| {
+                let latency = machine.units[unit].operations[id].writes.iter().map(|usage| usage.end()).max();
+                limits.is_some_and(|limits| limits.admit(operation, latency.unwrap_or(0)))
+            })
+        })
     }
 
     pub fn is_stopped(&self) -> bool {

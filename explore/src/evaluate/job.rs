@@ -17,6 +17,11 @@ pub(super) const POLL: Duration = Duration::from_millis(25);
 /// As much as a main thread has, which is what the compiler is used to.
 const STACK_BYTES: usize = 8 << 20;
 
+/// The cause of the failure of a job that has run out of time.
+pub(super) fn too_slow(seconds: u64) -> String {
+    format!("it took longer than {seconds} s")
+}
+
 /// A machine to evaluate, with the programs and their right output.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Job {
@@ -85,7 +90,7 @@ impl Job {
                 (Ok(result), _) => break result.map_err(|problems| problems.to_string()),
                 (Err(RecvTimeoutError::Disconnected), _) => break Err("tram panicked; this is a bug".into()),
                 _ if monitor.is_cancelled() || started.elapsed().as_secs() >= seconds => {
-                    break Err(format!("it took longer than {seconds} s"));
+                    break Err(too_slow(seconds));
                 }
                 _ => {}
             }

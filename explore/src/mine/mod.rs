@@ -20,7 +20,7 @@ use tram_hdl_gen::estimate_operation;
 use tram_osal::{Module, Operation, Opset};
 use tram_support::Diagnostic;
 
-use crate::install::{Clock, MAX_LATENCY};
+use crate::install::{Clock, MAX_LATENCY, touches_memory};
 pub(crate) use cover::{Planner, Taste};
 use enumerate::Subgraph;
 pub(crate) use graph::BlockCounts;
@@ -56,6 +56,12 @@ impl Default for Limits {
 }
 
 impl Limits {
+    /// Whether an operation of this latency is within them. An access takes at least as long as its memory.
+    pub(crate) fn admit(&self, operation: &Operation, latency: u32) -> bool {
+        let is_narrow = operation.inputs.len() <= self.inputs && operation.outputs.len() <= self.outputs;
+        is_narrow && if touches_memory(operation) { self.memory } else { latency <= self.latency }
+    }
+
     pub(crate) fn check(&self) -> Result<(), Diagnostic> {
         let ranges = [
             ("inputs", self.inputs, 6),

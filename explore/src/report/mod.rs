@@ -80,7 +80,7 @@ impl Exploration {
         seconds: f64,
         folder: &mut OutputFolder,
     ) -> Result<Self, Diagnostic> {
-        let front = front(archive, options.max_luts);
+        let front = front(archive, options);
         let (mut points, mut files) = (Vec::new(), Vec::new());
         for (number, entry) in archive.entries.iter().enumerate().filter(|(_, entry)| entry.outcome.is_some()) {
             let (proposal, on_front) = (&entry.proposal, front.contains(&number));
@@ -156,10 +156,13 @@ pub(crate) fn adopt(folder: &mut OutputFolder, archive: &Archive) -> Result<(), 
     folder.write([])
 }
 
-/// The entries within the budget that no other matches or beats. Of equal ones, the first.
-pub(crate) fn front(archive: &Archive, max_luts: Option<u32>) -> Vec<usize> {
-    let affordable = archive.passed().filter(|(_, figures, _)| max_luts.is_none_or(|most| figures.luts <= most));
-    pareto(affordable.map(|(number, figures, _)| (number, *figures)).collect())
+/// The entries within the budget and the limits that no other matches or beats. Of equal ones, the first.
+pub(crate) fn front(archive: &Archive, options: &ExploreOptions) -> Vec<usize> {
+    let is_allowed = |(number, figures): &(usize, Figures)| {
+        options.max_luts.is_none_or(|most| figures.luts <= most)
+            && archive.obeys(&archive.entries[*number].proposal.machine, options.limits.as_ref())
+    };
+    pareto(archive.passed().map(|(number, figures, _)| (number, *figures)).filter(is_allowed).collect())
 }
 
 fn pareto(mut points: Vec<(usize, Figures)>) -> Vec<usize> {

@@ -59,6 +59,31 @@ fn a_file_of_the_front_is_rewritten_unless_it_was_edited() {
 }
 
 #[test]
+fn a_resumed_search_goes_by_its_new_options() {
+    let (folder, monitor) = (tempfile::tempdir().unwrap(), Monitor::default());
+    let mut archive = testing::archive(folder.path(), &monitor);
+    let opset = Opset::shipped();
+    archive.learn([&Operation { name: "MIX".into(), ..opset.operation(opset.find("add").unwrap()).clone() }]);
+    let mut custom = testing::proposal("minimal", "");
+    let (unit, operation) = custom.machine.units_with("add").next().unwrap();
+    custom.machine.units[unit].operations[operation].name = "mix".into();
+    archive.record(testing::proposal("minimal", ""), passed(900)).unwrap();
+    archive.record(custom, passed(300)).unwrap();
+    let usual = crate::Limits::default();
+    for (limits, best) in [(Some(usual), 1), (Some(crate::Limits { inputs: 1, ..usual }), 0), (None, 0)] {
+        assert_eq!(front(&archive, &ExploreOptions { limits, ..ExploreOptions::default() }), [best]);
+    }
+
+    let cause = format!("it took longer than {} s", archive.time_limit.as_secs());
+    archive.record(testing::proposal("quad", ""), Outcome::Failed { cause }).unwrap();
+    for (factor, is_retried) in [(1, false), (2, true)] {
+        archive.time_limit *= factor;
+        archive.retry_slow().unwrap();
+        assert_eq!(archive.entries[2].outcome.is_none(), is_retried);
+    }
+}
+
+#[test]
 fn names_stay_text_in_the_page_and_its_pictures() {
     const NAME: &str = "<i>\"a\" 'b'\n</script><script>*/ --> ]]> &amp; @@rows@@";
     let (folder, monitor) = (tempfile::tempdir().unwrap(), Monitor::default());

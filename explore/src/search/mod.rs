@@ -112,6 +112,7 @@ pub fn explore(
     report::adopt(&mut output, &archive)?;
     archive.launcher = options.launcher.clone();
     archive.time_limit = options.evaluation_time;
+    archive.retry_slow()?;
     archive.record(
         Proposal { machine: task.machine.clone(), parent: None, change: "the start".into() },
         start.outcome(),

@@ -23,7 +23,7 @@ impl Search<'_> {
     pub(super) fn next_round(&self) -> Vec<Proposal> {
         let size = self.options.round.unwrap_or(PER_CORE * self.archive.width).max(1);
         let mut random = Rng::with_seed(Rng::with_seed(self.options.seed).u64(..) ^ self.archive.entries.len() as u64);
-        let mut parents = front(&self.archive, self.options.max_luts);
+        let mut parents = front(&self.archive, self.options);
         if parents.is_empty() {
             parents.extend(self.archive.passed().min_by_key(|(_, figures, _)| figures.luts).map(|it| it.0));
         }
