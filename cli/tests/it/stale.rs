@@ -175,6 +175,7 @@ fn a_program_without_a_record_is_judged_by_its_text() {
     sandbox.write("three", 3i32.to_le_bytes());
     sandbox.tram(&["sim", "-a", "quad", "p.tceasm", "--load", "count=three", "--dump", "table=t"]).expect_status(19);
     assert_refused(sim_on(&sandbox, "quad", slow_loads), 125, "cycle 3 of `ld32`, whose latency is 4");
+    assert_refused(sim_on(&sandbox, "quad", |machine| machine.files[1].guard_latency = 1), 125, "`BOOL.0` is tested");
     for slots in [0, 1, 3] {
         assert_refused(sim_on(&sandbox, "quad", |machine| set_delay_slots(machine, slots)), 125, "for 2 delay slots");
     }

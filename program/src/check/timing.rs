@@ -1,10 +1,13 @@
 //! Signs that a program without a [`Record`](crate::Record) was made for other timing.
 //!
 //! Reading a port early is legal, and gives the result before. So a read proves nothing unless there is no result
-//! before. tram's compiler leaves nothing in a port from one stretch of code to the next, and ends each stretch with
-//! its last delay slot. That makes the signs certain in its programs, which are refused. Others get a warning.
+//! before. tram's compiler leaves nothing in a port from one region of code to the next, passes nothing to a procedure
+//! in a one-bit register, and ends each region with its last delay slot. That makes the signs certain in its programs,
+//! which are refused. Others get a warning.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
 use tram_adf::{Endpoint, Machine};
 
 use super::{Behaviours, Problem, RECOMPILE};
@@ -13,40 +16,27 @@ use crate::{Move, Program, Source};
 /// No machine has more delay slots.
 const MOST_DELAY_SLOTS: usize = 255;
 
-pub(super) fn check(program: &Program, machine: &Machine, behaviours: &Behaviours) -> Vec<Problem> {
-    let jumps: Vec<usize> = (0..program.instructions.len())
-        .filter(|&address| program.instructions[address].moves.iter().any(|it| never_returns(it, behaviours)))
-        .collect();
-    let delay = machine.delay_slots() as usize;
-    if !is_from_compiler(program) {
-        let entries = program.procedures.iter().map(|procedure| procedure.start as usize).chain([0]).collect();
-        let ends = jumps.iter().map(|jump| jump + delay).collect();
-        let remedy = "read it later, or check that the program was made for this machine";
-        let reads = early_reads(program, machine, behaviours, &entries, &ends);
-        return reads.into_iter().map(|(at, message)| Problem::doubt("result-early", message, remedy).at(at)).collect();
-    }
+/// The address of an instruction, and what is wrong with it.
+type Sign = (usize, String);
 
-    let mut labels: Vec<usize> =
-        program.symbols.iter().filter(|it| it.space.is_none()).map(|it| it.address as usize).collect();
-    labels.push(program.instructions.len());
-    labels.sort_unstable();
-    let suits = |delay: usize| jumps.iter().all(|jump| labels.binary_search(&(jump + delay + 1)).is_ok());
-    if let Some(other) = (0..=MOST_DELAY_SLOTS).find(|&other| !suits(delay) && suits(other)) {
-        let message = format!("the program was compiled for {other} delay slots, and the machine has {delay}");
+pub(super) fn check(program: &Program, machine: &Machine, behaviours: &Behaviours) -> Vec<Problem> {
+    let code = Code::new(program, machine, behaviours);
+    if !is_from_compiler(program) {
+        let remedy = "wait for longer, or check that the program was made for this machine";
+        let signs = code.openings().flat_map(|run| [code.early_reads(run.clone()), code.early_guards(run)]).flatten();
+        return signs.map(|(address, message)| Problem::doubt("result-early", message, remedy).at(address)).collect();
+    }
+    if let Some(other) = code.other_delay_slots() {
+        let message = format!("the program was compiled for {other} delay slots, and the machine has {}", code.delay);
         return vec![Problem::fatal("program-stale", message, RECOMPILE)];
     }
-    // A jump may skip the first instructions of a stretch, which its delay slots repeat. That label starts none.
-    let entries = labels.array_windows().filter(|[before, label]| label - before > delay).map(|&[_, label]| label);
-    let reads = early_reads(program, machine, behaviours, &entries.chain([0]).collect(), &FxHashSet::default());
-    let refuse = |(at, message)| {
-        Problem::fatal("program-stale", format!("the program was compiled for other timing: {message}"), RECOMPILE)
-            .at(at)
+    let reads = code.regions().flat_map(|region| code.early_reads(region));
+    let first = reads.chain(code.openings().flat_map(|run| code.early_guards(run))).take(1);
+    let refuse = |(address, message): Sign| {
+        let message = format!("the program was compiled for other timing: {message}");
+        Problem::fatal("program-stale", message, RECOMPILE).at(address)
     };
-    reads.into_iter().take(1).map(refuse).collect()
-}
-
-fn never_returns(transport: &Move, behaviours: &Behaviours) -> bool {
-    transport.guard.is_none() && behaviours.of(transport).is_some_and(|it| it.always_jumps() && !it.links())
+    first.map(refuse).collect()
 }
 
 fn is_from_compiler(program: &Program) -> bool {
@@ -57,52 +47,113 @@ fn is_from_compiler(program: &Program) -> bool {
     program.exit_status.is_some() && defines("_start") && defines("_exit")
 }
 
-/// The first result that a stretch of code sends to a port.
+struct Code<'a> {
+    program: &'a Program,
+    machine: &'a Machine,
+    behaviours: &'a Behaviours,
+    delay: usize,
+    /// The addresses of the jumps that are always taken and are no calls, in order.
+    jumps: Vec<usize>,
+    /// The addresses that have a label, and the end of the program, in order.
+    labels: Vec<usize>,
+}
+
+/// The first result that a run of instructions sends to a port.
 struct FirstResult<'a> {
     operation: &'a str,
     trigger: usize,
     latency: usize,
 }
 
-/// The reads of a port whose first result is still on its way, from each entry to the next entry or end.
-fn early_reads(
-    program: &Program,
-    machine: &Machine,
-    behaviours: &Behaviours,
-    entries: &FxHashSet<usize>,
-    ends: &FxHashSet<usize>,
-) -> Vec<(usize, String)> {
-    let mut found = Vec::new();
-    let mut stretch: Option<FxHashMap<Endpoint, FirstResult>> = None;
-    for (address, instruction) in program.instructions.iter().enumerate() {
-        if entries.contains(&address) {
-            stretch = Some(FxHashMap::default());
-        }
-        let Some(results) = &mut stretch else { continue };
-        for transport in &instruction.moves {
-            if let Source::Endpoint(port) = transport.source
-                && let Some(FirstResult { operation, trigger, latency }) = results.get(&port)
-                && address < trigger + latency
-            {
-                let (port, distance) = (machine.endpoint_name(port), address - trigger);
-                let message =
-                    format!("`{port}` is read in cycle {distance} of `{operation}`, whose latency is {latency}");
-                found.push((address, message));
+impl<'a> Code<'a> {
+    fn new(program: &'a Program, machine: &'a Machine, behaviours: &'a Behaviours) -> Self {
+        let leaves = |transport: &Move| {
+            transport.guard.is_none() && behaviours.of(transport).is_some_and(|it| it.always_jumps() && !it.links())
+        };
+        let length = program.instructions.len();
+        let jumps = (0..length).filter(|&address| program.instructions[address].moves.iter().any(leaves)).collect();
+        let labels = program.symbols.iter().filter(|symbol| symbol.space.is_none());
+        let mut labels: Vec<_> = labels.map(|symbol| length.min(symbol.address as usize)).chain([length]).collect();
+        labels.sort_unstable();
+        Self { program, machine, behaviours, delay: machine.delay_slots() as usize, jumps, labels }
+    }
+
+    /// The instructions from each of the starts to the next, or to the end of the program.
+    fn split_at(&self, starts: impl Iterator<Item = usize>) -> impl Iterator<Item = Range<usize>> {
+        let mut starts: Vec<usize> = [0].into_iter().chain(starts).chain([self.program.instructions.len()]).collect();
+        starts.dedup();
+        (1..starts.len()).map(move |index| starts[index - 1]..starts[index])
+    }
+
+    /// Each procedure, as far as control can fall through it.
+    fn openings(&self) -> impl Iterator<Item = Range<usize>> {
+        self.split_at(self.program.procedures.iter().map(|procedure| procedure.start as usize)).map(|procedure| {
+            let jump = self.jumps.get(self.jumps.partition_point(|&jump| jump < procedure.start));
+            procedure.start..jump.map_or(procedure.end, |jump| procedure.end.min(jump + self.delay + 1))
+        })
+    }
+
+    /// A jump may skip the first instructions of a region, which its delay slots repeat. Such a label starts none.
+    fn regions(&self) -> impl Iterator<Item = Range<usize>> {
+        let starts = self.labels.array_windows().filter(|&&[before, label]| label - before > self.delay);
+        self.split_at(starts.map(|&[_, label]| label))
+    }
+
+    /// The number of delay slots with which every jump ends a region, if the machine has another.
+    fn other_delay_slots(&self) -> Option<usize> {
+        let suits = |delay: usize| self.jumps.iter().all(|jump| self.labels.binary_search(&(jump + delay + 1)).is_ok());
+        if suits(self.delay) { None } else { (0..=MOST_DELAY_SLOTS).find(|&other| suits(other)) }
+    }
+
+    /// The reads of a port whose first result in the run is still on its way.
+    fn early_reads(&self, run: Range<usize>) -> Vec<Sign> {
+        let (mut signs, mut results) = (Vec::new(), FxHashMap::default());
+        for address in run {
+            let moves = &self.program.instructions[address].moves;
+            for transport in moves {
+                if let Source::Endpoint(port) = transport.source
+                    && let Some(&FirstResult { operation, trigger, latency }) = results.get(&port)
+                    && address < trigger + latency
+                {
+                    let (port, cycle) = (self.machine.endpoint_name(port), address - trigger);
+                    let message =
+                        format!("`{port}` is read in cycle {cycle} of `{operation}`, whose latency is {latency}");
+                    signs.push((address, message));
+                }
             }
-        }
-        for transport in &instruction.moves {
-            let Some(((unit, id), behaviour)) = transport.trigger().zip(behaviours.of(transport)) else { continue };
-            for &(port, latency) in &behaviour.outputs {
-                let operation = &machine.units[unit].operations[id].name;
-                let (port, latency) = (Endpoint::Port(unit, port), latency as usize);
-                if results.get(&port).is_none_or(|first| address + latency < first.trigger + first.latency) {
-                    results.insert(port, FirstResult { operation, trigger: address, latency });
+            for ((unit, id), behaviour) in moves.iter().filter_map(|it| it.trigger().zip(self.behaviours.of(it))) {
+                let operation = &self.machine.units[unit].operations[id].name;
+                for &(port, latency) in &behaviour.outputs {
+                    let (port, latency) = (Endpoint::Port(unit, port), latency as usize);
+                    if results.get(&port).is_none_or(|first| address + latency < first.trigger + first.latency) {
+                        results.insert(port, FirstResult { operation, trigger: address, latency });
+                    }
                 }
             }
         }
-        if ends.contains(&address) {
-            stretch = None;
-        }
+        signs
     }
-    found
+
+    /// The guards on a one-bit register whose first value in the run has not reached them yet.
+    fn early_guards(&self, run: Range<usize>) -> Vec<Sign> {
+        let (mut signs, mut first_writes) = (Vec::new(), FxHashMap::default());
+        for address in run {
+            let moves = &self.program.instructions[address].moves;
+            for source in moves.iter().filter_map(|transport| Some(transport.guard?.source)) {
+                let latency = self.machine.guard_delay(source) as usize + 1;
+                if let Some(cycle) = first_writes.get(&source).map(|write| address - write).filter(|&it| it < latency) {
+                    let name = self.machine.endpoint_name(source);
+                    let message =
+                        format!("`{name}` is tested in cycle {cycle} of its guard latency, which is {latency}");
+                    signs.push((address, message));
+                }
+            }
+            for register in moves.iter().map(|transport| transport.destination) {
+                if matches!(register, Endpoint::Register(..)) && self.machine.width(register) == 1 {
+                    first_writes.entry(register).or_insert(address);
+                }
+            }
+        }
+        signs
+    }
 }
