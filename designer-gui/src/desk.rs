@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use tram_adf::{EditError, Machine, Part, Place};
 use tram_osal::Opset;
 
-use crate::document::Design;
+use crate::document::{Design, File};
 use crate::review::Review;
 use crate::window::{Departure, Purpose};
 
@@ -58,7 +58,8 @@ pub(crate) enum Command {
     /// Drops it without asking.
     Depart(Departure),
     Save,
-    SaveTo(PathBuf),
+    /// Saves, even over these files, which have changed on disk.
+    SaveTo(PathBuf, Vec<File>),
     /// Asks for files or a folder.
     Ask(Purpose),
     Chosen(Purpose, Vec<PathBuf>),

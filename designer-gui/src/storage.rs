@@ -13,7 +13,7 @@ use tram_adf::Machine;
 use tram_osal::Module;
 use tram_support::{Diagnostic, write_atomic};
 
-use crate::document::{Design, Document};
+use crate::document::{Design, Document, Stamps, absolute};
 
 const VERSION: u32 = 1;
 const MOST_RECENT: usize = 10;
@@ -54,15 +54,14 @@ impl Settings {
     }
 }
 
-fn absolute(path: &Path) -> PathBuf {
-    std::path::absolute(path).unwrap_or_else(|_| path.to_owned())
-}
-
 #[derive(Serialize, Deserialize)]
 struct Snapshot {
     path: Option<PathBuf>,
     machine: String,
     modules: Vec<(Option<PathBuf>, String)>,
+    /// Without these, every file counts as changed since.
+    #[serde(default)]
+    stamps: Stamps,
 }
 
 /// A recovery file that this window has locked.
@@ -109,7 +108,7 @@ impl Recovery {
                 None => modules.push(recovered),
             }
         }
-        Some(Document::unsaved(Design { machine, modules }, snapshot.path))
+        Some(Document::unsaved(Design { machine, modules }, snapshot.path, snapshot.stamps))
     }
 }
 
@@ -144,10 +143,8 @@ impl Storage {
         let Some(recovery) = &self.recovery else { return Ok(()) };
         let design = document.design();
         let modules = design.modules.iter().map(|module| (module.path().map(absolute), module.to_xml())).collect();
-        write(
-            &recovery.file,
-            Snapshot { path: document.path().map(absolute), machine: design.machine.to_xml(), modules },
-        )
+        let (path, stamps) = (document.path().map(absolute), document.stamps().clone());
+        write(&recovery.file, Snapshot { path, machine: design.machine.to_xml(), modules, stamps })
     }
 
     /// Gives up the copy.

@@ -6,13 +6,14 @@ use std::sync::Arc;
 use egui::{Context, ViewportCommand};
 use tram_adf::Machine;
 use tram_hdl_gen::Processor;
-use tram_osal::{Module, Opset};
+use tram_osal::Opset;
 use tram_support::{Diagnostic, Diagnostics, Files, OutputKind, write_atomic};
 use tram_tgen::Backend;
 
+use super::conflicts::Conflict;
 use super::{Designer, Prompt};
 use crate::desk::{Command, View};
-use crate::document::{Design, Document};
+use crate::document::{Document, File, OpenSets};
 use crate::job::Job;
 use crate::widgets::Tone;
 
@@ -46,6 +47,7 @@ pub(super) fn dropped(path: &Path) -> Command {
 
 impl Designer {
     pub(super) fn leave(&mut self, context: &Context, departure: Departure) {
+        self.follow_disk();
         if self.document.is_modified() {
             self.prompt = Some(Prompt::Unsaved(departure));
         } else {
@@ -56,11 +58,8 @@ impl Designer {
     pub(super) fn depart(&mut self, context: &Context, departure: Departure) {
         self.remember();
         match departure {
-            Departure::New(machine) => {
-                let modules = self.document.attached();
-                self.replace_document(Document::new(Design { machine, modules }, None));
-            }
-            Departure::Open(path) => match Document::open(&path, self.document.attached()) {
+            Departure::New(machine) => self.replace_document(Document::untitled(machine, self.document.open_sets())),
+            Departure::Open(path) => match Document::open(&path, self.document.open_sets()) {
                 Ok(document) => self.replace_document(document),
                 Err(problems) => self.fail("The machine cannot be opened", problems),
             },
@@ -107,7 +106,14 @@ impl Designer {
         }
     }
 
-    pub(super) fn save_to(&mut self, context: &Context, path: &Path) {
+    /// Asks first if that would replace a change on disk, other than those that the user has given up.
+    pub(super) fn save_to(&mut self, context: &Context, path: &Path, given_up: &[File]) {
+        self.follow_disk();
+        let files = self.document.conflicts(path);
+        if files.iter().any(|file| !given_up.contains(file)) {
+            self.prompt = Some(Prompt::Conflict(Conflict { path: path.to_owned(), files }));
+            return;
+        }
         let departure = self.after_saving.take();
         if let Err(problem) = self.document.save(path) {
             return self.fail("The design was not saved", problem);
@@ -131,7 +137,7 @@ impl Designer {
             Purpose::Open => self.leave(context, Departure::Open(path)),
             Purpose::SaveAs => match self.document.foreign_companion(&path) {
                 Some(companion) => self.prompt = Some(Prompt::Replace { companion, path }),
-                None => self.save_to(context, &path),
+                None => self.save_to(context, &path, &[]),
             },
             Purpose::OpenOperations => paths.iter().for_each(|path| self.attach(path)),
             Purpose::AddSources => {
@@ -166,12 +172,12 @@ impl Designer {
     }
 
     fn attach(&mut self, path: &Path) {
-        match Module::load(path) {
-            Ok((module, _)) => {
-                if let Some(first) = module.operations().first() {
+        match OpenSets::load(&[path.to_owned()]) {
+            Ok(sets) => {
+                if let Some(first) = sets.modules[0].operations().first() {
                     self.views.operations.select(&first.name);
                 }
-                self.document.attach(Arc::new(module));
+                self.document.attach(sets);
                 self.view = View::Operations;
             }
             Err(problems) => self.fail("The operation set cannot be opened", problems),

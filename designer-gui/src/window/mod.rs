@@ -3,6 +3,7 @@
 mod bars;
 mod chooser;
 mod clipboard;
+mod conflicts;
 mod files;
 mod prompts;
 mod templates;
@@ -18,7 +19,7 @@ use tram_osal::{Module, Opset};
 use tram_support::Diagnostics;
 
 use crate::desk::{Change, Command, Desk, View};
-use crate::document::{Design, Document};
+use crate::document::{Design, Document, OpenSets};
 use crate::explore::ExploreView;
 use crate::job::Job;
 use crate::machine::MachineView;
@@ -31,7 +32,8 @@ use crate::{Start, theme};
 use chooser::Chooser;
 use prompts::Prompt;
 
-/// The copy of unsaved work is at most this many seconds old.
+/// During a drag, the copy of unsaved work is at most this many seconds old. Any other edit is copied in its own frame,
+/// so no way of ending the process can lose it.
 const PROTECTION_INTERVAL: f64 = 1.0;
 
 /// The contents of a designer window.
@@ -57,6 +59,8 @@ pub struct Designer {
     settings: Settings,
     /// The design that the recovery file holds, and when it was written.
     protected: (Option<Design>, f64),
+    /// When the files were last looked at.
+    watched: f64,
     /// The text field that had the keyboard in the last frame.
     typing_in: Option<Id>,
     /// None before the first frame.
@@ -75,14 +79,13 @@ struct Views {
 impl Designer {
     /// Reads the files that `start` names.
     pub fn new(start: Start) -> Result<Self, Diagnostics> {
-        let modules = start.opsets.iter().map(|path| Ok(Arc::new(Module::load(path)?.0)));
-        let modules = modules.collect::<Result<Vec<_>, Diagnostics>>()?;
+        let sets = OpenSets::load(&start.opsets)?;
         let offers_templates = start.file.is_none() && start.template.is_none();
         let document = match &start.file {
-            Some(path) => Document::open(path, modules)?,
+            Some(path) => Document::open(path, sets)?,
             None => {
                 let smallest = || tram_adf::shipped_names().find_map(tram_adf::shipped).unwrap_or_default();
-                Document::new(Design { machine: Arc::new(start.template.unwrap_or_else(smallest)), modules }, None)
+                Document::untitled(Arc::new(start.template.unwrap_or_else(smallest)), sets)
             }
         };
         let (base, warnings) = document.base()?;
@@ -105,6 +108,7 @@ impl Designer {
             settings: storage.settings().unwrap_or_default(),
             storage,
             protected: (None, f64::NEG_INFINITY),
+            watched: f64::NEG_INFINITY,
             typing_in: None,
             title: None,
             is_closing: false,
@@ -145,6 +149,7 @@ impl Designer {
             self.title = Some(String::new());
             return context.request_repaint();
         }
+        self.watch_files(&context);
         self.keep_up(&context);
 
         let is_modal = self.prompt.is_some() || self.chooser.is_open();
@@ -177,6 +182,7 @@ impl Designer {
             commands.push(Command::Leave(Departure::Quit));
         }
         self.carry_out(&context, commands);
+        self.protect(&context);
     }
 
     /// Brings all that is derived from the document up to date.
@@ -199,7 +205,6 @@ impl Designer {
             Some(Err(problem)) => self.fail("Nothing was generated", problem),
             None => {}
         }
-        self.protect(context);
         let title = format!("{}{} – tram", if self.document.is_modified() { "• " } else { "" }, self.document.title());
         if self.title.as_ref() != Some(&title) {
             context.send_viewport_cmd(ViewportCommand::Title(self.title.insert(title).clone()));
@@ -211,9 +216,9 @@ impl Designer {
         if unsaved == self.protected.0.as_ref() || self.is_closing {
             return;
         }
-        let now = context.input(|input| input.time);
+        let (now, is_dragging) = context.input(|input| (input.time, input.pointer.any_down()));
         let wait = self.protected.1 + PROTECTION_INTERVAL - now;
-        if wait > 0.0 && unsaved.is_some() {
+        if wait > 0.0 && unsaved.is_some() && is_dragging {
             return context.request_repaint_after(Duration::from_secs_f64(wait));
         }
         self.protected = (unsaved.cloned(), now);
@@ -236,13 +241,17 @@ impl Designer {
             if !has_ids || self.machine().parts().count() == part_count {
                 self.apply(context, command, in_gesture);
             }
-            self.selection = self.selection.filter(|&part| self.machine().parts().any(|known| known == part));
+            self.drop_lost_selection();
             context.request_repaint();
         }
         if !in_gesture && self.document.is_in_gesture() {
             self.document.end_gesture();
             context.request_repaint();
         }
+    }
+
+    fn drop_lost_selection(&mut self) {
+        self.selection = self.selection.filter(|&part| self.machine().parts().any(|known| known == part));
     }
 
     fn apply(&mut self, context: &Context, command: Command, in_gesture: bool) {
@@ -267,7 +276,7 @@ impl Designer {
             Command::Leave(departure) => self.leave(context, departure),
             Command::Depart(departure) => self.depart(context, departure),
             Command::Save => self.save(context),
-            Command::SaveTo(path) => self.save_to(context, &path),
+            Command::SaveTo(path, given_up) => self.save_to(context, &path, &given_up),
             Command::Ask(purpose) => self.ask(context, purpose),
             Command::Chosen(purpose, paths) => self.use_chosen(context, purpose, paths),
             Command::Templates => self.prompt = Some(Prompt::templates()),

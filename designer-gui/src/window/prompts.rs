@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use egui::{Align, Context, Grid, Id, Layout, Modal, ScrollArea, Ui};
 
+use super::conflicts::Conflict;
 use super::templates::{self, Template};
 use super::{Departure, Designer, bars};
 use crate::desk::Command;
@@ -19,6 +20,7 @@ pub(super) enum Prompt {
         companion: PathBuf,
         path: PathBuf,
     },
+    Conflict(Conflict),
     Recover(Box<(Document, Recovery)>),
     Failure(&'static str, String),
     Help,
@@ -95,6 +97,11 @@ impl Designer {
                 let text = format!("This design's operations are saved as {}, which exists.", companion.display());
                 ask(context, "Replace the operation set?", &text, &["Replace", "Cancel"])
             }
+            Prompt::Conflict(conflict) => {
+                let answers: &[_] =
+                    if conflict.can_reload() { &["Reload", "Cancel", "Overwrite"] } else { &["Save", "Cancel"] };
+                ask(context, "Which version do you want?", &conflict.text(), answers)
+            }
             Prompt::Recover(found) => {
                 let text = format!("The designer ended while {} had unsaved changes.", found.0.title());
                 ask(context, "Recover unsaved work?", &text, &["Recover", "Ask next time", "Discard"])
@@ -109,7 +116,14 @@ impl Designer {
                 return Some(Command::Save);
             }
             (Prompt::Unsaved(departure), 2) => return Some(Command::Depart(departure)),
-            (Prompt::Replace { path, .. }, 0) => return Some(Command::SaveTo(path)),
+            (Prompt::Replace { path, .. }, 0) => return Some(Command::SaveTo(path, Vec::new())),
+            (Prompt::Conflict(conflict), 0) if conflict.can_reload() => {
+                self.after_saving = None;
+                self.reload(&conflict.files);
+            }
+            (Prompt::Conflict(conflict), 0 | 2) if answer == 0 || conflict.can_reload() => {
+                return Some(Command::SaveTo(conflict.path, conflict.files));
+            }
             (Prompt::Recover(found), 0) => {
                 self.storage.adopt(found.1);
                 self.replace_document(found.0);

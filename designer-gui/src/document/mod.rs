@@ -3,12 +3,16 @@
 //! A [`Design`] is a value that shares its parts, so undo is a list of old designs. Its machine never has an error: an
 //! edit that would bring one is refused. That is why a design, however unfinished, can always be saved and read back.
 
+mod files;
+
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use files::companion_path;
+pub(crate) use files::{File, OpenSets, Outcome, Stamps, absolute};
 use tram_adf::Machine;
 use tram_osal::{Module, Operation, Opset};
-use tram_support::{Diagnostic, Diagnostics, Source};
+use tram_support::{Diagnostic, Diagnostics};
 
 const MOST_UNDO_STEPS: usize = 1000;
 
@@ -94,6 +98,10 @@ pub(crate) struct Document {
     path: Option<PathBuf>,
     /// The design as it is on disk, or as the template had it.
     saved: Option<Design>,
+    /// The files as they were last read or written.
+    stamps: Stamps,
+    /// The files that have changed since, and have not been read again.
+    unsettled: Vec<(File, Outcome)>,
     past: Vec<Step>,
     future: Vec<Step>,
     /// The next edit continues the last one, as part of a drag or a run of typing.
@@ -101,26 +109,15 @@ pub(crate) struct Document {
 }
 
 impl Document {
-    pub fn new(design: Design, path: Option<PathBuf>) -> Self {
+    fn new(design: Design, path: Option<PathBuf>, stamps: Stamps) -> Self {
         let saved = Some(design.clone());
-        Self { design, path, saved, past: Vec::new(), future: Vec::new(), gesture_is_open: false }
+        let (unsettled, past, future) = (Vec::new(), Vec::new(), Vec::new());
+        Self { design, path, saved, stamps, unsettled, past, future, gesture_is_open: false }
     }
 
-    /// A design that is not on disk as it stands.
-    pub fn unsaved(design: Design, path: Option<PathBuf>) -> Self {
-        Self { saved: None, ..Self::new(design, path) }
-    }
-
-    /// Reads a machine with its companion, and puts `modules` in front of that.
-    pub fn open(path: &Path, mut modules: Vec<Arc<Module>>) -> Result<Self, Diagnostics> {
-        let machine = Arc::new(Machine::load(path)?.0);
-        let companion = companion_path(path);
-        if companion.is_file() && !modules.iter().any(|module| is_file_of(module, &companion)) {
-            // Read as text: the user did not name this file, so a plugin that lies beside it must not be loaded.
-            let source = Source::read(&companion)?;
-            modules.push(Arc::new(Module::parse(source.name(), source.text())?.0));
-        }
-        Ok(Self::new(Design { machine, modules }, Some(path.to_owned())))
+    /// A design that is not on disk as it stands. It was made from the files that `stamps` describes.
+    pub fn unsaved(design: Design, path: Option<PathBuf>, stamps: Stamps) -> Self {
+        Self { saved: None, ..Self::new(design, path, stamps) }
     }
 
     pub fn design(&self) -> &Design {
@@ -143,8 +140,9 @@ impl Document {
         self.path().map_or("Untitled".into(), crate::widgets::file_name)
     }
 
+    /// Whether the design is not on disk as it stands.
     pub fn is_modified(&self) -> bool {
-        self.saved.as_ref() != Some(&self.design)
+        self.saved.as_ref() != Some(&self.design) || !self.unsettled.is_empty()
     }
 
     /// Makes `design` the current one, unless it could not be read back from its files.
@@ -164,32 +162,16 @@ impl Document {
         }
         let before = std::mem::replace(&mut self.design, design);
         if !(self.gesture_is_open && self.undo_label() == Some(label)) {
-            self.past.drain(..self.past.len().saturating_sub(MOST_UNDO_STEPS - 1));
-            self.past.push(Step { label: label.to_owned(), design: before });
+            self.push_step(label, before);
         }
-        self.future.clear();
         self.gesture_is_open = in_gesture;
         Ok(())
     }
 
-    /// Adds a module that is on disk as it stands. It is no edit, so it joins every design of the history.
-    pub fn attach(&mut self, module: Arc<Module>) {
-        let companion = self.path().filter(|_| self.design.companion().is_some()).map(companion_path);
-        if companion.is_some_and(|companion| is_file_of(&module, &companion)) {
-            return;
-        }
-        let steps = self.past.iter_mut().chain(&mut self.future).map(|step| &mut step.design);
-        for design in steps.chain(&mut self.saved).chain([&mut self.design]) {
-            if !design.modules.iter().any(|known| module.path().is_some_and(|path| is_file_of(known, path))) {
-                design.modules.insert(0, module.clone());
-            }
-        }
-    }
-
-    /// The operation sets that the user has opened, as they are on disk. They stay open for the next document.
-    pub fn attached(&self) -> Vec<Arc<Module>> {
-        let modules = self.saved.iter().flat_map(|saved| &saved.modules);
-        modules.filter(|module| module.path().is_some()).cloned().collect()
+    fn push_step(&mut self, label: &str, before: Design) {
+        self.past.drain(..self.past.len().saturating_sub(MOST_UNDO_STEPS - 1));
+        self.past.push(Step { label: label.to_owned(), design: before });
+        self.future.clear();
     }
 
     pub fn is_in_gesture(&self) -> bool {
@@ -217,34 +199,6 @@ impl Document {
         self.end_gesture();
         travel(&mut self.design, &mut self.future, &mut self.past);
     }
-
-    /// A file besides `path` that saving there would replace, and that this document did not come from.
-    pub fn foreign_companion(&self, path: &Path) -> Option<PathBuf> {
-        let was_read = self.path() == Some(path) && self.saved.as_ref().is_none_or(|saved| saved.companion().is_some());
-        Some(companion_path(path)).filter(|file| self.design.companion().is_some() && !was_read && file.exists())
-    }
-
-    /// Writes the operation sets that have changed, then the machine.
-    pub fn save(&mut self, path: &Path) -> Result<(), Diagnostic> {
-        let in_place = self.path() == Some(path);
-        let on_disk = self.saved.as_ref().map_or(&[][..], |saved| &saved.modules);
-        for module in &self.design.modules {
-            let is_unchanged = on_disk.iter().any(|old| old.path() == module.path() && old == module);
-            match module.path() {
-                Some(own) if !is_unchanged => module.save(own)?,
-                None if !(is_unchanged && in_place) => module.save(companion_path(path))?,
-                _ => {}
-            }
-        }
-        // Undo can go back to before there was a companion. Its operations must not return with the next opening.
-        if in_place && self.design.companion().is_none() && on_disk.iter().any(|old| old.path().is_none()) {
-            Module::new("").save(companion_path(path))?;
-        }
-        self.design.machine.save(path)?;
-        self.end_gesture();
-        (self.path, self.saved) = (Some(path.to_owned()), Some(self.design.clone()));
-        Ok(())
-    }
 }
 
 /// A callee's name stands between an opening bracket and a comma, and nothing else does.
@@ -259,14 +213,6 @@ fn with_callee_renamed(dag: &str, old: &str, new: &str) -> String {
 fn travel(design: &mut Design, from: &mut Vec<Step>, to: &mut Vec<Step>) {
     if let Some(step) = from.pop() {
         to.push(Step { design: std::mem::replace(design, step.design), ..step });
-    }
-}
-
-fn companion_path(machine: &Path) -> PathBuf {
-    if machine.extension().is_some_and(|extension| extension == "opp") {
-        machine.with_added_extension("opp")
-    } else {
-        machine.with_extension("opp")
     }
 }
 
