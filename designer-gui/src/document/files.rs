@@ -16,7 +16,7 @@ use super::{Design, Document, is_file_of};
 use crate::widgets::file_name;
 
 /// The hash of a file's contents; none if there is no file.
-type Stamp = Option<String>;
+pub(crate) type Stamp = Option<String>;
 
 /// The hashes of some files, by their absolute paths. A file that is not listed did not exist.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -44,7 +44,7 @@ fn hash(contents: impl AsRef<[u8]>) -> String {
 }
 
 /// Take it before reading the file, so that a change in between is seen later.
-fn stamp(path: &Path) -> Stamp {
+pub(crate) fn stamp(path: &Path) -> Stamp {
     path.is_file().then(|| read_bytes(path).map_or("unreadable".into(), hash))
 }
 

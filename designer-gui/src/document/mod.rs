@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use files::companion_path;
-pub(crate) use files::{File, OpenSets, Outcome, Stamps, absolute};
+pub(crate) use files::{File, OpenSets, Outcome, Stamp, Stamps, absolute, stamp};
 use tram_adf::Machine;
 use tram_osal::{Module, Operation, Opset};
 use tram_support::{Diagnostic, Diagnostics};

@@ -6,7 +6,7 @@ use tram_compiler::Sources;
 use tram_osal::Opset;
 
 use super::outcome::Outcome;
-use crate::document::Design;
+use crate::document::{Design, Stamp, stamp};
 use crate::job::Job;
 
 /// A design that has run the program to its end.
@@ -28,6 +28,11 @@ pub(crate) struct Runner {
     job: Option<Job<Outcome>>,
     /// What the last job was started for, and the edit that had led there.
     attempt: Option<(Design, Sources, String)>,
+    /// The source files as they were then.
+    stamps: Vec<Stamp>,
+    /// They have changed on disk since the attempt, and since the outcome.
+    is_attempt_stale: bool,
+    is_outcome_stale: bool,
     /// The attempt is not of the present design and sources.
     is_outdated: bool,
     /// The job has been cancelled for a newer one. The compiler cannot be interrupted, so that one waits its turn.
@@ -57,6 +62,13 @@ impl Runner {
         (self.job, self.is_requested) = (None, false);
     }
 
+    /// Looks whether the source files are still those of the last run.
+    pub fn follow_disk(&mut self) {
+        if self.attempt.as_ref().is_some_and(|(_, sources, _)| stamps(sources) != self.stamps) {
+            (self.is_attempt_stale, self.is_outcome_stale) = (true, true);
+        }
+    }
+
     /// `change` names the last edit, and is absent while one is being made.
     pub fn update(&mut self, context: &egui::Context, design: &Design, opset: &Opset, change: Option<&str>) {
         match Job::finished(&mut self.job).filter(|_| !self.is_superseded) {
@@ -67,7 +79,8 @@ impl Runner {
         if self.sources.files.is_empty() {
             return self.forget();
         }
-        self.is_outdated = self.attempt.as_ref().is_none_or(|old| (&old.0, &old.1) != (design, &self.sources));
+        self.is_outdated = self.is_attempt_stale
+            || self.attempt.as_ref().is_none_or(|old| (&old.0, &old.1) != (design, &self.sources));
         let is_due = self.is_requested || self.is_outdated && !self.is_manual;
         let Some(change) = change.filter(|_| is_due) else { return };
         if let Some(job) = &self.job {
@@ -76,6 +89,7 @@ impl Runner {
             return;
         }
         (self.is_superseded, self.is_requested, self.is_outdated, self.failure) = (false, false, false, None);
+        (self.stamps, self.is_attempt_stale) = (stamps(&self.sources), false);
         self.attempt = Some((design.clone(), self.sources.clone(), change.to_owned()));
         let (design, opset, sources) = (design.clone(), opset.clone(), self.sources.clone());
         self.job = Some(Job::spawn(context, move |progress| Outcome::of(design, opset, sources, progress)));
@@ -110,7 +124,7 @@ impl Runner {
                 self.last_trials = [Some(index), self.last_trials[0]];
             }
         }
-        self.outcome = Some(Arc::new(outcome));
+        (self.outcome, self.is_outcome_stale) = (Some(Arc::new(outcome)), self.is_attempt_stale);
     }
 
     pub fn is_busy(&self) -> bool {
@@ -132,7 +146,8 @@ impl Runner {
     }
 
     pub fn outcome_for(&self, design: &Design) -> Option<&Arc<Outcome>> {
-        self.outcome().filter(|outcome| outcome.design == *design && outcome.sources == self.sources)
+        let outcome = self.outcome().filter(|_| !self.is_outcome_stale);
+        outcome.filter(|outcome| outcome.design == *design && outcome.sources == self.sources)
     }
 
     pub fn history(&self) -> &[Trial] {
@@ -143,4 +158,8 @@ impl Runner {
     pub fn previous(&self) -> Option<&Trial> {
         self.history.get(self.last_trials[1]?)
     }
+}
+
+fn stamps(sources: &Sources) -> Vec<Stamp> {
+    sources.files.iter().map(|path| stamp(path)).collect()
 }

@@ -37,13 +37,14 @@ impl Conflict {
 
 impl Designer {
     pub(super) fn watch_files(&mut self, context: &Context) {
-        if !self.document.has_files() {
+        if !self.document.has_files() && self.runner.sources.files.is_empty() {
             return;
         }
         let (now, is_dragging) = context.input(|input| (input.time, input.pointer.any_down()));
         if now >= self.watched + WATCH_INTERVAL && !is_dragging {
             self.watched = now;
             self.follow_disk();
+            self.runner.follow_disk();
         }
         context.request_repaint_after(Duration::from_secs_f64(WATCH_INTERVAL));
     }

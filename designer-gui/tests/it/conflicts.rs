@@ -8,7 +8,7 @@ use tempfile::TempDir;
 use tram_adf::Machine;
 use tram_designer_gui::Start;
 
-use crate::robot::Robot;
+use crate::robot::{Robot, from_template};
 
 const QUESTION: &str = "Which version do you want?";
 
@@ -176,4 +176,21 @@ fn the_last_edit_is_recovered_and_does_not_overwrite_later_work() {
         save(&mut robot);
         assert_eq!((robot.sees(QUESTION), project.machine()), (changes_meanwhile, expected));
     }
+}
+
+#[test]
+fn a_changed_source_runs_again() {
+    let project = Project::new();
+    let write = |word: &str| {
+        fs::write(project.path("p.c"), format!("#include <stdio.h>\nint main(void) {{ puts(\"{word}\"); }}")).unwrap();
+    };
+    write("before");
+    let mut start = from_template("quad");
+    start.sources.files.push(project.path("p.c"));
+    let mut robot = Robot::new(start);
+    robot.click_all(&["Run view", "Output"]);
+    robot.expect("before");
+    write("afterwards");
+    wait(&mut robot);
+    robot.expect("afterwards");
 }
