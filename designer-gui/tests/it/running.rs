@@ -71,7 +71,8 @@ fn errors_are_shown_and_an_endless_run_can_be_cancelled() {
     robot.expect("mine.c:1");
 
     std::fs::write(&source, "int main(void) { for (volatile int i = 0;; i++); }").unwrap();
-    robot.start_click("Compile and run");
+    robot.harness.key_press(Key::F5);
+    robot.glance();
     while !robot.sees("Simulating…") {
         assert!(robot.harness.state().is_busy(), "{:?}", robot.texts());
         std::thread::sleep(std::time::Duration::from_millis(50));

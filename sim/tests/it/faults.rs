@@ -128,5 +128,8 @@ fn an_undefined_operation_fails_only_if_it_is_used() {
     let load = |text| Simulator::new(&machine, &Opset::shipped(), &lab::program(&machine, text), Engine::Jit);
     assert!(load("1 -> DIV.ecc.1").is_ok());
     let error = load(". . .\n1 -> DIV.mystery.1").err().unwrap();
-    assert_eq!(error.to_string(), "instruction 1: no operation set defines `mystery` of `DIV`");
+    assert!(
+        error.to_string().starts_with("instruction 1: no operation set defines `mystery` of `DIV`; name"),
+        "{error}"
+    );
 }
