@@ -233,6 +233,9 @@ fn a_search_is_resumed_only_for_the_same_code() {
     assert!(late.stderr.contains("spare.h has changed") && !sandbox.path("late.json").exists());
     sandbox.write("spare.h", "// The same again.\n#define SPARE 5");
     resume(&[]).success();
+    sandbox.write("more.opp", "<osal version=\"0.1\"/>");
+    resume(&[]).success();
+    assert!(sandbox.path("out/evaluations/superseded-1").exists());
 }
 
 #[test]

@@ -281,6 +281,12 @@ impl Workload {
         self.programs.iter().map(program).chain([format!("{:?}", self.opsets)]).fold(key, CacheKey::with)
     }
 
+    /// This workload with the operation sets of `later`, if those are its own and more.
+    pub fn with_sets_gained(&self, later: &Self) -> Option<Self> {
+        let has_gained = self.opsets != later.opsets && self.opsets.iter().all(|set| later.opsets.contains(set));
+        has_gained.then(|| Self { opsets: later.opsets.clone(), ..self.clone() })
+    }
+
     /// The options of each program, other than its level.
     pub fn options(&self) -> Vec<(&[String], &[String])> {
         self.programs.iter().map(|program| (program.clang_options.as_slice(), program.keep.as_slice())).collect()

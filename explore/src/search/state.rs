@@ -57,8 +57,13 @@ impl State {
         // A hash holds only within one release, and the first evaluation says the same in full.
         let first_path = evaluations.join("0000.job.json");
         let first = Job::load(&first_path).ok();
-        let is_first = |job: &Job| job.design().is_ok_and(|(it, _)| identity(&it, &job.workload) == state.task);
-        if earlier.task != state.task && !first.as_ref().is_some_and(is_first) {
+        // A set that has turned up beside the machine makes it no other search, but may change any result.
+        let is_same_task = earlier.task == state.task;
+        let gained = first.as_ref().filter(|_| !is_same_task).and_then(|job| job.workload.with_sets_gained(workload));
+        let is_first = |job: &Job| {
+            job.design().is_ok_and(|(it, _)| identity(&it, gained.as_ref().unwrap_or(&job.workload)) == state.task)
+        };
+        if !is_same_task && !first.as_ref().is_some_and(is_first) {
             return Err(refusal());
         }
         let results_hold = match &earlier.code {
@@ -72,6 +77,7 @@ impl State {
                     && first.is_some_and(|job| job.workload.options() == workload.options())
             }
         };
+        let results_hold = results_hold && gained.is_none();
         if !results_hold {
             set_results_aside(&evaluations).map_err(|error| Diagnostic::io("write in", &evaluations, &error))?;
         }

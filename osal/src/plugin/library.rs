@@ -145,22 +145,24 @@ impl Interface {
         // A running tram may have the old library mapped, and a failed build must leave it as it was.
         let folder = library.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
         let scratch = Scratch::within(folder)?;
-        let built = beside(&scratch.path().join("plugin"));
+        // These are the names that rustc chooses, which takes only a folder for several outputs.
+        let (built, dependencies) = (beside(&scratch.path().join("libplugin")), scratch.path().join("plugin.d"));
 
-        let (variable, default, flags, libraries): (_, _, &[_], &[_]) = match language {
-            Language::C => ("CC", "cc", &["-shared", "-fPIC", "-O2", "-Wall", "-MMD"], &["-lm"]),
-            Language::Rust => (
-                "RUSTC",
-                "rustc",
-                &["--edition=2024", "--crate-type=cdylib", "--crate-name=plugin", "-O", "--emit=link,dep-info"],
-                &[],
-            ),
-        };
+        let (variable, default) = if language == Language::C { ("CC", "cc") } else { ("RUSTC", "rustc") };
         let (compiler, options) = command_in(variable, default)?;
         let mut command = Command::new(&compiler);
-        command.args(options).args(flags).arg(&absolute).arg("-o").arg(&built).args(libraries);
-        let output = command.output();
-        let output = output.map_err(|error| {
+        command.args(options).arg(&absolute);
+        match language {
+            Language::C => {
+                command.args(["-shared", "-fPIC", "-O2", "-Wall", "-lm", "-o"]).arg(&built);
+                command.args(["-MMD", "-MF"]).arg(&dependencies)
+            }
+            Language::Rust => {
+                command.args(["--edition=2024", "--crate-type=cdylib", "--crate-name=plugin", "-O"]);
+                command.args(["--emit=link,dep-info", "--out-dir"]).arg(scratch.path())
+            }
+        };
+        let output = command.output().map_err(|error| {
             Diagnostic::io("run", &compiler, &error).with_remedy(format!("install it, or name another in ${variable}"))
         })?;
         let messages = String::from_utf8_lossy(&output.stderr).trim_end().to_owned();
@@ -170,7 +172,7 @@ impl Interface {
                 format!("{} does not compile:\n{messages}", source.display()),
             ));
         }
-        stamp::append(self, &built, &absolute)?;
+        stamp::append(self, &built, &absolute, &dependencies)?;
         std::fs::rename(built, &library).map_err(|error| Diagnostic::io("write", &library, &error))?;
         Ok((library, messages))
     }

@@ -18,11 +18,16 @@ const OPENING: &str = "\nBuilt by tram from these sources:\n";
 /// A copy or a checkout writes its files in any order, but within this time. Nobody builds and edits as quickly.
 const SAME_TIME: Duration = Duration::from_millis(500);
 
-/// Ends a library that has just been built with its stamp. The compiler has listed what it read in a `.d` file beside
-/// it. `source` is a canonical path.
-pub(super) fn append(interface: &Interface, library: &Path, source: &Path) -> Result<(), Diagnostic> {
+/// Ends a library that has just been built with its stamp. `source` is a canonical path, and `dependencies` the
+/// makefile in which the compiler has listed what it read.
+pub(super) fn append(
+    interface: &Interface,
+    library: &Path,
+    source: &Path,
+    dependencies: &Path,
+) -> Result<(), Diagnostic> {
     let mut stamp = format!("{OPENING}{}\n", hash(&read_bytes(source)?));
-    let rules = fs::read_to_string(library.with_extension("d")).unwrap_or_default();
+    let rules = fs::read_to_string(dependencies).unwrap_or_default();
     // A later tram may rewrite the declarations for another plugin of the folder; the table's version guards those.
     let unlisted = [
         source.to_owned(),

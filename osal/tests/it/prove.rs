@@ -90,7 +90,7 @@ fn what_is_proved_of_floats_and_signed_arithmetic_is_true() {
                 if is_unary { String::new() } else { format!("{},", second.unwrap_or(&"IO(2)")) }
             )
         };
-        for _ in 0..400 {
+        for _ in 0..600 {
             let mut steps: Vec<_> = (0..3).map(|_| step(&mut random)).collect();
             let program = |steps: &[String]| flat(&format!("t = IO(1); {} IO(3) = t;", steps.concat()));
             let old = program(&steps);
