@@ -13,9 +13,6 @@ struct directive {
   const unit *set, *set_end;
 };
 
-/* Since C23, `%i` reads `0b11` as 3. */
-enum edition { BEFORE_C23, SINCE_C23 };
-
 static const unit *skip_spaces(const unit *text) {
   while (is_space(*text))
     text++;
@@ -55,30 +52,23 @@ static int read_directive(struct directive *directive, const unit **format, va_l
 /* The functions that scan give the end of what they read, or null if it does not match. */
 
 static const unit *scan_integer(const unit *text, const struct directive *directive, enum edition edition) {
-  int conversion = directive->conversion, negative = *text == '-';
-  /* 0 until the text has shown it. */
+  int conversion = directive->conversion;
   unsigned base = IS('i') ? 0 : IS('o') ? 8 : IS('b') ? 2 : IS('x') || IS('X') || IS('p') ? 16 : 10;
   if (USES('?') && base == 10 && conversion != 'd' && conversion != 'u')
     return NULL;
-  size_t width = directive->width;
-  if (negative || *text == '+')
-    text++, width--;
-  if (width > 2 && *text == '0') {
-    unsigned marked = (text[1] | 32) == 'x' ? 16 : (text[1] | 32) == 'b' && (base || edition == SINCE_C23) ? 2 : 0;
-    if (marked && (!base || base == marked) && digit_value(text[2]) < marked)
-      text += 2, width -= 2, base = marked;
-  }
-  if (!base)
-    base = *text == '0' ? 8 : 10;
-  const unit *start = text;
+  struct text field = {text, IS_WIDE, directive->width};
+  size_t at = 0;
+  int negative = read_sign(field, &at);
+  base = read_base(field, &at, base, IS('b') ? SINCE_C23 : edition);
+  size_t start = at;
   uint64_t value = 0;
-  for (; width && digit_value(*text) < base; width--)
-    value = value * base + digit_value(*text++);
-  if (text == start)
+  for (unsigned digit; (digit = digit_value(character(field, at))) < base; at++)
+    value = value * base + digit;
+  if (at == start)
     return NULL;
   if (directive->to)
     store_integer(directive->to, directive->size, negative ? -value : value);
-  return text;
+  return text + at;
 }
 
 static const unit *scan_float(const unit *text, const struct directive *directive) {

@@ -1,8 +1,11 @@
-/* Numbers from text. */
+/* Numbers from text, and back. */
 #include <errno.h>
 #include <stdlib.h>
 
 #include "../show.h"
+
+/* POSIX has dropped these, and not every header has them. */
+char *ecvt(double, int, int *, int *), *fcvt(double, int, int *, int *), *gcvt(double, int, char *);
 
 int main(void) {
     const char *volatile text = "  -0x1f 077 99999999999 2.5e-3x";
@@ -18,6 +21,17 @@ int main(void) {
     SHOW(*rest);
     SHOW(atoi(text + 7) + atol(text + 8));
     SHOW(atof("1.7976931348623157e308"));
+    SHOW(strtol("0xg", &rest, OPAQUE(16)) + *rest);
+    SHOW(strtol("-2147483649", NULL, OPAQUE(10)));
+    SHOW(strtoull("-zz", NULL, OPAQUE(36)));
+
+    char digits[32];
+    int point, negative;
+    puts(gcvt(-1234.5678, 6, digits));
+    puts(ecvt(-0.09996, 3, &point, &negative));
+    SHOW(10 * point + negative);
+    puts(fcvt(0.00123, 4, &point, &negative));
+    SHOW(10 * point + negative);
 
     int number;
     long long wide;

@@ -15,6 +15,8 @@ int main(void) {
     SHOW(swprintf(text, 4, L"%d", OPAQUE(12345)));
     SHOW(wcscmp(word, L"wide") + towupper((wint_t)word[0]) + wcstol(L" 0x1f", NULL, OPAQUE(0)));
     SHOW(mbstowcs(text, "bytes", COUNT(text)) + (size_t)text[4]);
+    SHOW(mbstowcs(NULL, "four", 0) + 10 * wcstombs(NULL, L"three", 0));
+    SHOW(wcstombs((char[4]){0}, L"\u20ac", 4));
 
     /* Between wide texts, nothing has to fit a byte. */
     SHOW(swprintf(text, COUNT(text), L"\u20ac%2$ls%1$3lc", (wint_t)L'\u03b1', L"\u03b2\u03b3"));
