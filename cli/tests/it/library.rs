@@ -38,6 +38,26 @@ fn headers_compile_in_every_dialect() {
     dialects.par_iter().for_each(|dialect| drop(run(&[dialect, &["-Wall", "-Werror"][..]].concat(), &text).success()));
 }
 
+/// The host's headers give the names. `absent` stops the compiler once it has linked all of them.
+#[test]
+fn every_function_of_c17_is_there() {
+    let sandbox = Sandbox::new();
+    let headers = includes(&STANDARD_HEADERS.replace("stdbit", "").replace("stdckdint", ""));
+    sandbox.write("host.c", &headers);
+    Outcome::of(sandbox.command("gcc").args(["-std=c17", "-fsyntax-only", "-aux-info", "prototypes", "host.c"]))
+        .success();
+    let prototypes = sandbox.read("prototypes");
+    let names = prototypes.lines().filter_map(|line| line.split_once(" (")?.0.rsplit([' ', '*']).next());
+    let names: Vec<_> = names.filter(|&name| !name.starts_with('_') && name != "setjmp").collect();
+    assert!(names.len() > 450, "{names:?}");
+
+    let table = format!("void absent(void), *volatile all[] = {{absent, {}}};", names.join(", "));
+    let said =
+        run(&["-std=c17", "-O0", "-w"], &format!("{headers}{table}\nint main(void) {{ return !all[0]; }}")).stderr;
+    let errors: Vec<_> = said.lines().filter(|line| line.starts_with("error")).collect();
+    assert_eq!(errors, ["error[symbol-undefined]: `absent` is used but defined nowhere"]);
+}
+
 #[test]
 fn what_is_missing_is_named() {
     let cases = [

@@ -28,7 +28,7 @@ int main(void) {
     char digits[32];
     int point, negative;
     puts(gcvt(-1234.5678, 6, digits));
-    puts(ecvt(-0.09996, 3, &point, &negative));
+    puts(ecvt(-0.012365, 3, &point, &negative));
     SHOW(10 * point + negative);
     puts(fcvt(0.00123, 4, &point, &negative));
     SHOW(10 * point + negative);
