@@ -3,8 +3,9 @@
 use std::sync::{Mutex, PoisonError};
 
 use rustc_hash::FxHashMap;
+use tram_support::{Cache, CacheKey, Diagnostic, read_bytes, write_atomic};
 
-use crate::prove::{Claim, Proof};
+use crate::prove::{self, Claim, Proof};
 use crate::{BinaryOp, Flat, OpId, Opset, Primitive};
 
 /// Bitwise operations of up to this many inputs are tried for symmetry even without a mark.
@@ -18,14 +19,16 @@ const MOST_FAILURES: usize = 32;
 pub(crate) struct Verdicts(Mutex<FxHashMap<(Flat, Flat), bool>>);
 
 impl Opset {
-    /// Whether `new` is proved to do all that `old` does, as [`Claim::new`] states it. The answer is remembered.
+    /// Whether `new` is proved to do all that `old` does, as [`Claim::new`] states it. The answer is remembered,
+    /// and kept in the user's cache if it took long.
     pub fn proves(&self, old: &Flat, new: &Flat) -> bool {
         let known = || self.verdicts().0.lock().unwrap_or_else(PoisonError::into_inner);
         let pair = (old.clone(), new.clone());
         if let Some(&verdict) = known().get(&pair) {
             return verdict;
         }
-        let verdict = Claim::new(old, new).decide() == Proof::Holds;
+        let claim = Claim::new(old, new);
+        let verdict = claim.decide_quickly().map_or_else(|| holds_slowly(claim), |proof| proof == Proof::Holds);
         known().insert(pair, verdict);
         verdict
     }
@@ -42,7 +45,9 @@ impl Opset {
         let (mut groups, mut failures) = (Groups::new(count), 0);
         let is_proved = |&(first, second): &(usize, usize)| {
             if !groups.are_joined(first, second) && failures < MOST_FAILURES {
-                if self.proves(&flat, &flat.with_inputs_swapped(first, second)) {
+                // A test proves the shipped marks, so that not every compilation has to.
+                let is_tested = operation.can_swap(first, second) && self.is_as_shipped(id);
+                if is_tested || self.proves(&flat, &flat.with_inputs_swapped(first, second)) {
                     groups.join(first, second);
                 } else {
                     failures += 1;
@@ -52,6 +57,19 @@ impl Opset {
         };
         pairs.filter(|&(first, second)| needs_no_mark || operation.can_swap(first, second)).filter(is_proved).collect()
     }
+}
+
+fn holds_slowly(claim: Claim) -> bool {
+    let holds = || claim.decide_slowly() == Proof::Holds;
+    let cached = || -> Result<bool, Diagnostic> {
+        let key = prove::SOURCES.into_iter().fold(CacheKey::new().with(format!("{claim:?}")), CacheKey::with);
+        let cache = Cache::open()?;
+        let entry =
+            cache.get_or_build("proof", &key, |folder| write_atomic(folder.join("holds"), holds().to_string()))?;
+        Ok(read_bytes(entry.join("holds"))? == b"true")
+    };
+    // Checking a machine needs no cache otherwise.
+    cached().unwrap_or_else(|_| holds())
 }
 
 fn is_often_symmetric(flat: &Flat) -> bool {

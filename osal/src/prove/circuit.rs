@@ -3,6 +3,8 @@
 use batsat::{Callbacks, ClauseKind, Lit, Solver, SolverInterface, SolverOpts, lbool};
 use rustc_hash::FxHashMap;
 
+use crate::samples::scramble;
+
 /// The solver's budget counts conflicts, which bounds its time only if the circuit is bounded too.
 const MOST_GATES: usize = 400_000;
 
@@ -147,6 +149,20 @@ impl Circuit {
 
     pub fn any(&mut self, bits: &[Bit]) -> Bit {
         bits.iter().fold(FALSE, |any, &bit| self.or(any, bit))
+    }
+
+    /// What each of `bits` gives in 64 seeded trials. `trials` keeps that for every gate from call to call.
+    pub fn simulate(&self, trials: &mut Vec<u64>, bits: &[Bit]) -> Vec<u64> {
+        let value = |trials: &[u64], bit: Bit| if bit.0 & 1 == 1 { !trials[bit.gate()] } else { trials[bit.gate()] };
+        for (index, &gate) in self.gates.iter().enumerate().skip(trials.len()) {
+            trials.push(match gate {
+                Gate::False => 0,
+                Gate::Free => scramble(index as u64),
+                Gate::And(a, b) => value(trials, a) & value(trials, b),
+                Gate::Xor(a, b) => value(trials, a) ^ value(trials, b),
+            });
+        }
+        bits.iter().map(|&bit| value(trials, bit)).collect()
     }
 
     /// Whether all of `claims` can be true at once.

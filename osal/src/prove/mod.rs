@@ -2,8 +2,8 @@
 //!
 //! Both forms are run on symbolic inputs (`run`), which makes each value a word of gates (`words`, `floats`) in one
 //! circuit that shares equal gates (`circuit`). Often the outputs are then the very same gates. Otherwise a SAT solver
-//! looks for inputs that tell them apart, and if there are none the claim holds. Products, quotients, rounding and the
-//! world outside the operation are unknown functions (`unknown`).
+//! looks for inputs that tell them apart, and if there are none the claim holds; `sweep` splits that search into easy
+//! ones. Products, quotients, rounding and the world outside the operation are unknown functions (`unknown`).
 //!
 //! The solver's budget is a count of conflicts, so an answer does not depend on the computer.
 //!
@@ -20,19 +20,33 @@
 mod circuit;
 mod floats;
 mod run;
+mod sweep;
 mod unknown;
 mod words;
 
 use circuit::{Answer, Assignment, Bit, FALSE, TRUE};
 use run::Run;
+use sweep::Sweep;
 use unknown::Unknown;
 use words::{Word, Words};
 
 use crate::{Flat, Primitive};
 
-/// The budgets of [`Claim::decide`]: with products and quotients unknown, and with their far larger circuits.
+/// The budgets of the three attempts of [`Claim::decide`]. The last has far larger circuits.
+const QUICK_CONFLICTS: u32 = 500;
 const CONFLICTS: u32 = 20_000;
 const CONFLICTS_WITH_ARITHMETIC: u32 = 2_000;
+
+/// All that decides an answer besides the claim, for a cache's key.
+pub(crate) const SOURCES: [&str; 7] = [
+    include_str!("mod.rs"),
+    include_str!("circuit.rs"),
+    include_str!("floats.rs"),
+    include_str!("run.rs"),
+    include_str!("sweep.rs"),
+    include_str!("unknown.rs"),
+    include_str!("words.rs"),
+];
 
 /// Larger forms are not tried.
 const MOST_NODES: usize = 4_000;
@@ -106,17 +120,30 @@ impl<'a> Claim<'a> {
 
     /// One attempt, which gives up after this many conflicts of the solver.
     pub fn prove(&self, conflicts: u32) -> Proof {
-        self.problem().map_or_else(|proof| proof, |problem| problem.solve(conflicts))
+        self.problem(None).map_or_else(|proof| proof, |problem| problem.solve(conflicts))
     }
 
-    /// The best attempt: where unknown products and quotients give no proof, it tries their real circuits.
+    /// The best attempt: the quick one, then with equal intermediate values merged, then with the real circuits of
+    /// products and quotients. It can take a second.
     pub fn decide(&self) -> Proof {
-        let mut problem = match self.problem() {
+        self.decide_quickly().unwrap_or_else(|| self.decide_slowly())
+    }
+
+    /// The answer, if a short attempt settles it.
+    pub(crate) fn decide_quickly(&self) -> Option<Proof> {
+        match self.problem(None) {
+            Ok(problem) => Some(problem.solve(QUICK_CONFLICTS)).filter(|proof| self.is_final(proof)),
+            Err(proof) => Some(proof),
+        }
+    }
+
+    pub(crate) fn decide_slowly(&self) -> Proof {
+        let mut problem = match self.problem(Some(Sweep::default())) {
             Ok(problem) => problem,
             Err(proof) => return proof,
         };
         let first = problem.solve(CONFLICTS);
-        if first == Proof::Holds || matches!(&first, Proof::Fails(example) if self.is_refuted_by(example)) {
+        if self.is_final(&first) {
             return first;
         }
         let definitions = problem.words.definitions();
@@ -130,6 +157,14 @@ impl<'a> Claim<'a> {
         }
     }
 
+    fn is_final(&self, proof: &Proof) -> bool {
+        match proof {
+            Proof::Holds => true,
+            Proof::Fails(example) => self.is_refuted_by(example),
+            Proof::TooHard => false,
+        }
+    }
+
     /// Whether evaluation confirms the example. It cannot for forms that need a machine.
     fn is_refuted_by(&self, example: &Example) -> bool {
         let demanded = |flat: &Flat| {
@@ -140,7 +175,7 @@ impl<'a> Claim<'a> {
     }
 
     /// The circuit, or the answer if that takes no solver.
-    fn problem(&self) -> Result<Problem, Proof> {
+    fn problem(&self, mut sweep: Option<Sweep>) -> Result<Problem, Proof> {
         let nodes = || self.old.nodes.iter().chain(&self.new.nodes);
         if nodes().any(|node| matches!(node.primitive, Primitive::PluginCall(_))) {
             return Err(Proof::TooHard);
@@ -153,7 +188,7 @@ impl<'a> Claim<'a> {
         }
         let mut words = Words::new();
         let inputs = self.symbolic_inputs(&mut words);
-        let [old, new] = [self.old, self.new].map(|flat| Run::of(&mut words, flat, &inputs, self.accesses));
+        let [old, new] = [self.old, self.new].map(|flat| Run::of(&mut words, flat, &inputs, self.accesses, &mut sweep));
         let agree = old.is_matched_by(&new, self.demanded, &mut words);
         if agree == TRUE {
             return Err(Proof::Holds);

@@ -4,6 +4,7 @@ use index_vec::IndexVec;
 
 use super::Accesses;
 use super::circuit::{Bit, FALSE, TRUE};
+use super::sweep::Sweep;
 use super::unknown::Unknown;
 use super::words::{Word, Words, constant, resized};
 use crate::{Access, BinaryOp, ByteOrder, Flat, NodeId, Primitive};
@@ -24,14 +25,18 @@ pub(super) struct Run {
 }
 
 impl Run {
-    pub fn of(words: &mut Words, flat: &Flat, inputs: &[Word], accesses: Accesses) -> Self {
+    pub fn of(words: &mut Words, flat: &Flat, inputs: &[Word], accesses: Accesses, sweep: &mut Option<Sweep>) -> Self {
         let mut run = Self::default();
         let mut values: IndexVec<NodeId, Word> = IndexVec::new();
         for node in &flat.nodes {
             let operands: Vec<_> = node.operands.iter().map(|&operand| values[operand].clone()).collect();
-            values.push(match node.primitive {
+            let value = match node.primitive {
                 Primitive::Input(index) => resized(&inputs[index], node.width as usize, false),
                 primitive => run.perform(words, primitive, operands, node.width as usize, accesses),
+            };
+            values.push(match sweep {
+                Some(sweep) => sweep.merge(&mut words.circuit, value),
+                None => value,
             });
         }
         run.outputs = flat.outputs.iter().map(|&output| values[output].clone()).collect();

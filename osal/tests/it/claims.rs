@@ -84,10 +84,10 @@ fn an_input_is_an_address_only_if_it_is_nothing_else() {
 fn every_shipped_address_and_swap_holds() {
     let opset = Opset::shipped();
     for id in opset.ids() {
-        let (declared, derived, swaps) = (opset.operation(id), opset.derived(id), opset.swaps(id));
+        let (declared, derived, flat) = (opset.operation(id), opset.derived(id), opset.flatten(id).unwrap());
         for (index, input) in declared.inputs.iter().enumerate() {
             assert!(!input.is_address || derived.inputs[index].is_address, "{}", declared.name);
-            let is_proved = |&other: &usize| swaps.contains(&(index.min(other), index.max(other)));
+            let is_proved = |&other: &usize| opset.proves(&flat, &flat.with_inputs_swapped(index, other));
             assert!(input.can_swap.iter().all(is_proved), "{}", declared.name);
         }
     }

@@ -109,3 +109,15 @@ fn what_is_proved_of_floats_and_signed_arithmetic_is_true() {
     }
     assert!(proved > 30, "only {proved} were proved");
 }
+
+#[test]
+fn a_sum_of_distances_is_proved_symmetric_term_by_term() {
+    let term = |shift: u32| {
+        let bytes = format!(
+            "OP(SHRU, IO(1), {shift}, t); OP(AND, t, 255, t); OP(SHRU, IO(2), {shift}, u); OP(AND, u, 255, u);"
+        );
+        bytes + "OP(SUB, t, u, t); OP(ABS, t, t); OP(ADD, v, t, v);"
+    };
+    let sum = flat(&format!("v = 0; {} IO(3) = v;", [0, 8, 16, 24].map(term).concat()));
+    assert_eq!(Claim::new(&sum, &sum.with_inputs_swapped(0, 1)).decide(), Proof::Holds);
+}
