@@ -218,14 +218,10 @@ fn translate(
     tuning: &Tuning,
 ) -> Result<(ir::Module, Diagnostics, Dumps, Vec<PathBuf>), Diagnostics> {
     let mut pipeline = Pipeline::new(target, options)?;
-    let (selectable, available): (Vec<_>, Vec<_>) =
-        (target.selectable().collect(), target.operations.keys().copied().collect());
     let request = frontend::Request {
         sources: &options.sources,
         tuning: &pipeline.restrict(tuning.clone()),
-        opset: target.opset,
-        selectable: &selectable,
-        available: &available,
+        target,
         order: byte_order(target.machine),
     };
     let (mut module, mut warnings, inputs) = frontend::translate(request)?;

@@ -73,6 +73,9 @@ SDValue Lowering::LowerCall(CallLoweringInfo &Call, SmallVectorImpl<SDValue> &Re
   SmallVector<SDValue> Operands{Call.Callee};
   SDValue Extras;
   for (auto [Out, Value] : zip(Call.Outs, Call.OutVals)) {
+    // No C function can read a static chain.
+    if (Out.Flags.isNest())
+      continue;
     if (!Call.IsVarArg || !Out.Flags.isVarArg()) {
       Operands.push_back(Value);
       continue;

@@ -196,10 +196,17 @@ SDValue Lowering::lowerFloatTest(SDValue Op, SelectionDAG &DAG) const {
   return B ? DAG.getSetCC(DL, MVT::i32, A, B, Test) : A;
 }
 
+/// What space 0 lacks says nothing of another space, whose aligned accesses become `SPACE_LOAD` and `SPACE_STORE`.
+static bool isLeftToCompiler(const LSBaseSDNode &Access) {
+  return Access.getAddressSpace() != 0 && Access.getAlign() >= Access.getMemoryVT().getStoreSize();
+}
+
 /// Takes a byte or a half word out of the word that holds it.
 SDValue Lowering::lowerNarrowLoad(LoadSDNode *Load, SelectionDAG &DAG) const {
   SDLoc DL(Load);
   EVT VT = Load->getMemoryVT();
+  if (isLeftToCompiler(*Load))
+    return {};
   if (VT == MVT::i16 && (Load->getAlign() < 2 || Can.SignedLoads[8] || Can.UnsignedLoads[8])) {
     auto [Value, Chain] = expandUnalignedLoad(Load, DAG);
     return DAG.getMergeValues({Value, Chain}, DL);
@@ -208,8 +215,7 @@ SDValue Lowering::lowerNarrowLoad(LoadSDNode *Load, SelectionDAG &DAG) const {
     return DAG.getNode(Opcode, DL, MVT::i32, A, DAG.getConstant(B, DL, MVT::i32));
   };
   SDValue Address = Load->getBasePtr();
-  SDValue Word = DAG.getLoad(MVT::i32, DL, Load->getChain(), With(ISD::AND, Address, ~3u),
-                             MachinePointerInfo(Load->getAddressSpace()), Align(4),
+  SDValue Word = DAG.getLoad(MVT::i32, DL, Load->getChain(), With(ISD::AND, Address, ~3u), MachinePointerInfo(), Align(4),
                              Load->getMemOperand()->getFlags() & MachineMemOperand::MOVolatile);
   SDValue Byte = With(ISD::XOR, With(ISD::AND, Address, 3), Can.BigEndian ? 4 - VT.getStoreSize() : 0);
   SDValue Value = DAG.getNode(ISD::SRL, DL, MVT::i32, Word, With(ISD::SHL, Byte, 3));
@@ -222,10 +228,10 @@ SDValue Lowering::lowerNarrowLoad(LoadSDNode *Load, SelectionDAG &DAG) const {
 
 /// A byte is stored by rewriting its word. That takes a call, or two stores to one word could be interleaved.
 SDValue Lowering::lowerNarrowStore(StoreSDNode *Store, SelectionDAG &DAG) const {
+  if (isLeftToCompiler(*Store))
+    return {};
   if (Store->getMemoryVT() == MVT::i16)
     return expandUnalignedStore(Store, DAG);
-  if (Store->getAddressSpace() != 0)
-    DAG.getContext()->emitError("the machine has no byte store, which only address space 0 can do without");
   return callRoutine("__tram_store_byte", Store->getChain(), {Store->getBasePtr(), Store->getValue()}, SDLoc(Store), DAG);
 }
 

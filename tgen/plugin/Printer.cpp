@@ -2,7 +2,9 @@
 //
 //   file PATH                                  numbered in the order in which they appear
 //   forges                                     some function makes a pointer from an integer
-//   data NAME SIZE ALIGN SPACE CONSTANT HEX    followed by its lines `pointer OFFSET @NAME,ADDEND`
+//   used NAME                                  it belongs in the program even if nothing refers to it
+//   data NAME SIZE ALIGN SPACE KIND HEX        followed by its lines `pointer OFFSET @NAME,ADDEND`; the kind is
+//                                              `plain`, `constant`, or `kept` if nothing was assumed of its contents
 //   function NAME ARGUMENTS                    followed by its lines `local NUMBER SIZE ALIGN` and its blocks
 //   block NUMBER FREQUENCY                     followed by its instructions
 //   OUTPUT... = OPCODE OPERAND... NOTE...
@@ -69,6 +71,8 @@ struct Image {
     if (auto *Struct = dyn_cast<StructType>(T)) {
       for (unsigned I = 0; I < Struct->getNumElements(); ++I)
         place(C->getAggregateElement(I), Offset + Layout.getStructLayout(Struct)->getElementOffset(I));
+    } else if (T->isVectorTy() && !Layout.typeSizeEqualsStoreSize(T->getScalarType())) {
+      placePacked(C, Offset);
     } else if (T->isArrayTy() || T->isVectorTy()) {
       for (unsigned I = 0; const Constant *Element = C->getAggregateElement(I); ++I)
         place(Element, Offset + I * Layout.getTypeAllocSize(Element->getType()));
@@ -83,9 +87,20 @@ struct Image {
                                                            Layout.getTypeSizeInBits(T)) {
       place(Cast->getOperand(0), Offset);
     } else if (!C->isNullValue()) {
-      C->getContext().emitError("the initial value of " + Variable.getName() +
-                                " is neither a number nor a whole address plus a number");
+      refuse(nullptr, "unsupported",
+             "the initial value of `" + Variable.getName() + "` is neither a number nor a whole address plus a number",
+             "assign it when the program starts");
     }
+  }
+
+  /// A vector has no padding between its elements, so it lies in memory as one integer does. clang reads a byte at least.
+  void placePacked(const Constant *Vector, uint64_t Offset) {
+    unsigned Width = Vector->getType()->getScalarSizeInBits();
+    APInt Bits(std::max<unsigned>(Layout.getTypeSizeInBits(Vector->getType()), 8), 0);
+    for (unsigned I = 0; I * Width < Bits.getBitWidth(); ++I)
+      if (auto *Element = dyn_cast_or_null<ConstantInt>(Vector->getAggregateElement(I)))
+        Bits.insertBits(Element->getValue(), Layout.isBigEndian() ? Bits.getBitWidth() - (I + 1) * Width : I * Width);
+    placeBits(Bits, Offset);
   }
 
   void placeBits(const APInt &Bits, uint64_t Offset) {
@@ -140,6 +155,12 @@ public:
   bool doFinalization(Module &M) override {
     for (GlobalValue &Global : M.global_values())
       named(Global);
+    SmallVector<GlobalValue *> Used;
+    for (bool OnlyForCompiler : {false, true})
+      collectUsedGlobalVariables(M, Used, OnlyForCompiler);
+    for (GlobalValue *Global : Used)
+      if (GlobalObject *Object = Global->getAliaseeObject(); Object && !Object->isDeclaration())
+        Out << "used " << word(Object->getName()) << "\n";
     const DataLayout &Layout = M.getDataLayout();
     for (const GlobalVariable &Variable : M.globals()) {
       if (!Variable.hasInitializer() || Variable.getName().starts_with("llvm."))
@@ -149,13 +170,17 @@ public:
       Out << "data " << word(Variable.getName()) << " " << Layout.getTypeAllocSize(Variable.getValueType()) << " "
           << Layout.getValueOrABITypeAlignment(Variable.getAlign(), Variable.getValueType())
                  .value()
-          << " " << Variable.getAddressSpace() << " " << Variable.isConstant() << " " << toHex(Start.Bytes) << "\n"
+          << " " << Variable.getAddressSpace() << " " << kind(Variable) << " " << toHex(Start.Bytes) << "\n"
           << Start.Pointers;
     }
     return false;
   }
 
 private:
+  static StringRef kind(const GlobalVariable &Variable) {
+    return Variable.isExternallyInitialized() ? "kept" : Variable.isConstant() ? "constant" : "plain";
+  }
+
   static const GlobalValue &named(const GlobalValue &Global) {
     if (!Global.hasName())
       const_cast<GlobalValue &>(Global).setName("unnamed");
@@ -186,15 +211,17 @@ private:
     Out << Line << "\n";
   }
 
+  /// The text, then the inputs. With no text, what each output holds comes first, and only `volatile` needs inputs.
   void printAssembly(const MachineInstr &MI) {
     StringRef Text = MI.getOperand(InlineAsm::MIOp_AsmString).getSymbolName();
+    bool NeedsInputs = !Text.empty() || MI.hasUnmodeledSideEffects();
     Out << " \"" << word(Text);
     for (unsigned I = InlineAsm::MIOp_FirstOperand; I < MI.getNumOperands() && MI.getOperand(I).isImm();) {
       InlineAsm::Flag Group(MI.getOperand(I++).getImm());
       for (unsigned End = I + Group.getNumOperandRegisters(); I < End; ++I)
-        if (Text.empty() && (Group.isRegDefKind() || Group.isRegDefEarlyClobberKind()))
+        if (Text.empty() && Group.isRegDefKind())
           printTiedInput(MI, I);
-        else if (!Text.empty() && (Group.isRegUseKind() || Group.isImmKind()))
+        else if (NeedsInputs && Group.isRegUseKind())
           printOperand(MI.getOperand(I), 0);
     }
     if (MI.mayStore())

@@ -1,4 +1,4 @@
-// Two passes for opt, which do for the whole program what a linker and start-up code do elsewhere.
+// The passes for opt, which do for the whole program what a linker and start-up code do elsewhere.
 #include "Tram.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/TargetLibraryInfo.h"
@@ -18,58 +18,6 @@ namespace {
 cl::list<std::string> Kept("tram-keep", cl::desc("A variable that a simulation may load or dump"));
 cl::list<std::string> Unrolled("tram-unroll-at", cl::desc("COUNT,LINE,FILE: unroll the innermost loops around a line"));
 
-/// Gives a function that the runtime mentions a new, empty body.
-std::optional<IRBuilder<>> redefine(Module &M, StringRef Name) {
-  Function *F = M.getFunction(Name);
-  if (!F)
-    return std::nullopt;
-  F->deleteBody();
-  return std::optional<IRBuilder<>>(std::in_place, BasicBlock::Create(M.getContext(), "", F));
-}
-
-/// `main` may take any of its arguments or none, and may return nothing.
-void defineMainCall(Module &M) {
-  Function *Main = M.getFunction("main");
-  if (!Main)
-    return;
-  auto Build = redefine(M, "__tram_call_main");
-  if (!Build)
-    return;
-  // Inlined before the call of `exit`, which never returns, all of `main` would be taken for cold code.
-  Main->removeFnAttr(Attribute::AlwaysInline);
-  Main->addFnAttr(Attribute::NoInline);
-  Function *Caller = Build->GetInsertBlock()->getParent();
-  SmallVector<Value *> Arguments;
-  for (Argument &Wanted : Main->args()) {
-    Argument *Given = Wanted.getArgNo() < Caller->arg_size() ? Caller->getArg(Wanted.getArgNo()) : nullptr;
-    Arguments.push_back(Given && Given->getType() == Wanted.getType() ? cast<Value>(Given)
-                                                                      : Constant::getNullValue(Wanted.getType()));
-  }
-  Value *Status = Build->CreateCall(Main, Arguments);
-  Build->CreateRet(Status->getType()->isIntegerTy() ? Build->CreateSExtOrTrunc(Status, Build->getInt32Ty())
-                                                    : Build->getInt32(0));
-}
-
-/// Turns the list of constructors or of destructors into plain calls.
-void defineCallsOf(Module &M, StringRef ListName, StringRef Caller, bool Backwards) {
-  auto Build = redefine(M, Caller);
-  if (!Build)
-    return;
-  SmallVector<std::pair<uint64_t, Constant *>> Entries;
-  if (GlobalVariable *List = M.getNamedGlobal(ListName)) {
-    for (unsigned I = 0; Constant *Entry = List->getInitializer()->getAggregateElement(I); ++I)
-      Entries.emplace_back(cast<ConstantInt>(Entry->getAggregateElement(0u))->getZExtValue(),
-                           Entry->getAggregateElement(1));
-    List->eraseFromParent();
-  }
-  stable_sort(Entries, less_first());
-  if (Backwards)
-    std::reverse(Entries.begin(), Entries.end());
-  for (auto [Priority, Callee] : Entries)
-    Build->CreateCall(FunctionType::get(Build->getVoidTy(), false), Callee);
-  Build->CreateRetVoid();
-}
-
 /// For big-endian SPARC, clang passes a `long double` by its address, but its `va_arg` reads one in place.
 void passExtraLongDoublesByValue(Function &F) {
   for (Instruction &I : instructions(F))
@@ -79,6 +27,16 @@ void passExtraLongDoublesByValue(Function &F) {
           Call->setArgOperand(Index, IRBuilder<>(Call).CreateLoad(T, Call->getArgOperand(Index)));
           Call->setAttributes(Call->getAttributes().removeParamAttributes(F.getContext(), Index));
         }
+}
+
+/// A size that wrapped round would pass for a small one. At this limit the stack is seen to overflow.
+void limitLength(AllocaInst &Local) {
+  uint64_t Each = Local.getDataLayout().getTypeAllocSize(Local.getAllocatedType());
+  Value *Length = Local.getArraySize();
+  if (isa<Constant>(Length) || Each == 0)
+    return;
+  Value *Limit = ConstantInt::get(Length->getType(), divideCeil(uint64_t(INT32_MAX), Each));
+  Local.setOperand(0, IRBuilder<>(&Local).CreateBinaryIntrinsic(Intrinsic::umin, Length, Limit));
 }
 
 /// The stack is aligned to 8 bytes. A local that wants more is found within a larger one.
@@ -129,10 +87,91 @@ void alignVariables(Module &M) {
   for (Function &F : M)
     for (Instruction &I : make_early_inc_range(instructions(F)))
       if (auto *Local = dyn_cast<AllocaInst>(&I)) {
+        // These are from `alloca`, which must suit any type, and the attribute `aligned` asks for 16.
+        if (Local->getAllocatedType()->isIntegerTy(8) && Local->getAlign() == 8)
+          Local->setAlignment(Align(16));
         Local->setAlignment(arrayAlignment(Local->getAllocatedType(), Local->getAlign(), Layout));
+        limitLength(*Local);
         if (Local->getAlign() > 8)
           alignByHand(*Local);
       }
+}
+
+void refuseLinkerFeatures(Module &M) {
+  if (!StringRef(M.getModuleInlineAsm()).trim().empty())
+    refuse(nullptr, "unsupported", "an `asm` outside any function cannot be compiled",
+           "write it in C; the attributes `alias`, `weak` and `section` replace the usual directives");
+  for (GlobalObject &Member : M.global_objects())
+    if (GlobalValue *Start = M.getNamedValue(("__start_" + Member.getSection()).str()); Start && Start->isDeclaration())
+      refuse(nullptr, "unsupported", "`" + Start->getName() + "` is used, but the members of a section are not placed together",
+             "list them in an array");
+}
+
+/// The address of a label becomes its number, and a jump to one a switch. LLVM's own pass for this misses the labels
+/// whose jumps the optimiser has folded.
+void numberLabels(Module &M) {
+  uint32_t Count = 0;
+  for (Function &F : M) {
+    IRBuilder<> Build(M.getContext());
+    DenseMap<BasicBlock *, ConstantInt *> Numbers;
+    for (BasicBlock &Block : F)
+      if (BlockAddress *Address = BlockAddress::lookup(&Block)) {
+        Numbers[&Block] = Build.getInt32(++Count);
+        Address->replaceAllUsesWith(ConstantExpr::getIntToPtr(Numbers[&Block], Address->getType()));
+        Address->destroyConstant();
+      }
+    for (BasicBlock &Block : F)
+      if (auto *Jump = dyn_cast<IndirectBrInst>(Block.getTerminator())) {
+        BasicBlock *Nowhere = BasicBlock::Create(M.getContext(), "", &F);
+        new UnreachableInst(M.getContext(), Nowhere);
+        Build.SetInsertPoint(Jump);
+        SwitchInst *Switch = Build.CreateSwitch(Build.CreatePtrToInt(Jump->getAddress(), Build.getInt32Ty()), Nowhere);
+        for (BasicBlock *Target : Jump->successors())
+          if (ConstantInt *Number = Numbers.lookup(Target); Number && Switch->findCaseValue(Number) == Switch->case_default())
+            Switch->addCase(Number, Target);
+          else
+            Target->removePredecessor(&Block, /*KeepOneInputPHIs=*/true);
+        Jump->eraseFromParent();
+      }
+  }
+}
+
+/// Whether some access through `Pointer` is volatile, or some is not.
+bool hasAccess(const Value *Pointer, bool Volatile) {
+  return any_of(Pointer->users(), [&](const User *U) {
+    if (isa<GEPOperator>(U))
+      return hasAccess(U, Volatile);
+    return getLoadStorePointerOperand(U) == Pointer && cast<Instruction>(U)->isVolatile() == Volatile;
+  });
+}
+
+/// Marks the variables of whose contents nothing may be assumed: those named, and the `used` and `volatile` ones.
+void keepVariables(Module &M) {
+  auto Keep = [](GlobalVariable &Variable) {
+    Variable.setConstant(false);
+    Variable.setExternallyInitialized(true);
+  };
+  SmallVector<GlobalValue *> Used;
+  for (bool OnlyForCompiler : {false, true})
+    collectUsedGlobalVariables(M, Used, OnlyForCompiler);
+  for (GlobalValue *Global : Used)
+    if (auto *Variable = dyn_cast<GlobalVariable>(Global); Variable && Variable->hasInitializer() && !Variable->isConstant())
+      Keep(*Variable);
+  for (GlobalVariable &Variable : M.globals()) {
+    if (!Variable.hasInitializer())
+      continue;
+    if (hasAccess(&Variable, true) && !hasAccess(&Variable, false))
+      Keep(Variable);
+    // Linking numbers the second `static` of a name.
+    auto [Name, Number] = Variable.getName().rsplit('.');
+    if (is_contained(Kept, Name) && !Number.empty() && all_of(Number, isDigit))
+      refuse(nullptr, "symbol-ambiguous", "`" + Name + "` is to be kept, but several files have a variable of that name",
+             "rename all but one of them");
+    if (is_contained(Kept, Variable.getName())) {
+      Variable.setLinkage(GlobalValue::ExternalLinkage);
+      Keep(Variable);
+    }
+  }
 }
 
 /// `tram-close`: draws the consequences of having the whole program.
@@ -140,19 +179,14 @@ struct Close : PassInfoMixin<Close> {
   static bool isRequired() { return true; }
 
   PreservedAnalyses run(Module &M, ModuleAnalysisManager &) {
-    defineMainCall(M);
-    defineCallsOf(M, "llvm.global_ctors", "__tram_call_constructors", false);
-    defineCallsOf(M, "llvm.global_dtors", "__tram_call_destructors", true);
+    refuseLinkerFeatures(M);
+    defineStartAndEnd(M);
+    numberLabels(M);
     for_each(M, passExtraLongDoublesByValue);
     for (GlobalValue &Global : M.global_values())
       if (Global.hasExternalWeakLinkage())
         Global.replaceAllUsesWith(Constant::getNullValue(Global.getType()));
-    for (StringRef Name : Kept)
-      if (GlobalVariable *Variable = M.getNamedGlobal(Name); Variable && Variable->hasInitializer()) {
-        Variable->setLinkage(GlobalValue::ExternalLinkage);
-        Variable->setConstant(false);
-        Variable->setExternallyInitialized(true);
-      }
+    keepVariables(M);
     for (Function &F : M) {
       F.removeFnAttr("target-cpu");
       F.removeFnAttr("target-features");
@@ -176,6 +210,14 @@ struct HideLibrary : PassInfoMixin<HideLibrary> {
       if (LibFunc Known; !F.isDeclaration() && F.hasLocalLinkage() && Library.getLibFunc(F.getName(), Known))
         F.setName(F.getName() + ".linked");
     return PreservedAnalyses::none();
+  }
+};
+
+struct ResolveSpaces : PassInfoMixin<ResolveSpaces> {
+  static bool isRequired() { return true; }
+
+  PreservedAnalyses run(Module &M, ModuleAnalysisManager &) {
+    return resolveSpaces(M) ? PreservedAnalyses::none() : PreservedAnalyses::all();
   }
 };
 
@@ -207,6 +249,8 @@ void registerProgramPasses(PassBuilder &Builder) {
       [](StringRef Name, ModulePassManager &Passes, ArrayRef<PassBuilder::PipelineElement>) {
         if (Name == "tram-close")
           Passes.addPass(Close());
+        else if (Name == "tram-spaces")
+          Passes.addPass(ResolveSpaces());
         else if (Name == "tram-hide-library")
           Passes.addPass(HideLibrary());
         else

@@ -6,6 +6,26 @@
 
 namespace tram {
 
+/// The patterns are those of space 0, so they must not see an access to any other.
+void Selector::PreprocessISelDAG() {
+  for (auto Next = CurDAG->allnodes_begin(); Next != CurDAG->allnodes_end(); ++Next) {
+    auto *Access = dyn_cast<LSBaseSDNode>(&*Next);
+    if (!Access || Access->getAddressSpace() == 0)
+      continue;
+    SDLoc DL(Access);
+    auto Number = [&](uint64_t Value) { return CurDAG->getTargetConstant(Value, DL, MVT::i32); };
+    auto *Load = dyn_cast<LoadSDNode>(Access);
+    SDValue Operands[] = {Number(Access->getAddressSpace()), Number(Access->getMemoryVT().getStoreSize()),
+                          Access->getBasePtr(), Load ? Number(Load->getExtensionType()) : Access->getOperand(1),
+                          Access->getChain()};
+    MachineSDNode *Plain =
+        CurDAG->getMachineNode(Load ? Tram::SPACE_LOAD : Tram::SPACE_STORE, DL, Access->getVTList(), Operands);
+    CurDAG->setNodeMemRefs(Plain, Access->getMemOperand());
+    CurDAG->ReplaceAllUsesWith(Access, Plain);
+  }
+  CurDAG->RemoveDeadNodes();
+}
+
 void Selector::Select(SDNode *N) {
   if (N->isMachineOpcode())
     return N->setNodeId(-1);
@@ -33,6 +53,14 @@ void Selector::Select(SDNode *N) {
     return BecomeOperand(CurDAG->getTargetExternalSymbol(cast<ExternalSymbolSDNode>(N)->getSymbol(), MVT::i32));
   case ISD::FrameIndex:
     return BecomeOperand(Local(N));
+  case ISD::INTRINSIC_WO_CHAIN:
+  case ISD::INTRINSIC_W_CHAIN:
+  case ISD::INTRINSIC_VOID: {
+    Intrinsic::ID ID = N->getConstantOperandVal(N->getOpcode() != ISD::INTRINSIC_WO_CHAIN);
+    refuse(nullptr, "unsupported",
+           "`" + MF->getName() + "` uses " + Intrinsic::getBaseName(ID) + ", which has no meaning on this machine",
+           "write it in plain C, or leave out the option that brings it in");
+  }
   case ISD::ADD:
   case ISD::OR:
     if (N->getOperand(0).getOpcode() == ISD::FrameIndex && CurDAG->isBaseWithConstantOffset(SDValue(N, 0)))

@@ -196,6 +196,7 @@ struct Pipeline : TargetPassConfig {
   using TargetPassConfig::TargetPassConfig;
 
   void addIRPasses() override {
+    addPass(createPreparation());
     addPass(createLowerAtomicPass());
     addPass(createIndirectBrExpandPass());
     TargetPassConfig::addIRPasses();

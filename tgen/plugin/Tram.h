@@ -56,6 +56,7 @@ private:
 class Selector : public SelectionDAGISel {
 public:
   using SelectionDAGISel::SelectionDAGISel;
+  void PreprocessISelDAG() override;
   void Select(SDNode *N) override;
 
 private:
@@ -140,6 +141,14 @@ const TargetRegisterClass *wordClass();
 MachineFunctionPass *createPrinter(raw_ostream &Out);
 void registerProgramPasses(PassBuilder &Builder);
 void specialiseFormatters(Module &M);
+/// Says whether it changed the module.
+bool resolveSpaces(Module &M);
+void defineStartAndEnd(Module &M);
+FunctionPass *createPreparation();
+void normaliseAssembly(CallBase &Call);
+
+/// Ends the tool with a fault of the program, in the form that tram's compiler reads. `Place` may be null.
+[[noreturn]] void refuse(const Instruction *Place, StringRef Code, const Twine &Cause, const Twine &Remedy);
 
 } // namespace tram
 

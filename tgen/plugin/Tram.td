@@ -30,6 +30,13 @@ def ARGUMENT : Fixed<(outs Word:$value), (ins i32imm:$index)>;
 def SELECT : Fixed<(outs Word:$value), (ins Word:$yes, Word:$no, Word:$condition)>;
 def RETURN_ADDRESS : Fixed<(outs Word:$value), (ins)>;
 
+// An access outside address space 0, for which the compiler chooses among the operations that the space has. The
+// extension is an `ISD::LoadExtType`.
+let mayLoad = 1 in
+def SPACE_LOAD : Fixed<(outs Word:$value), (ins i32imm:$space, i32imm:$bytes, Word:$address, i32imm:$extension)>;
+let mayStore = 1 in
+def SPACE_STORE : Fixed<(outs), (ins i32imm:$space, i32imm:$bytes, Word:$address, Word:$value)>;
+
 let hasSideEffects = 1, mayLoad = 1, mayStore = 1 in {
   let isCall = 1 in {
     def CALL : Fixed<(outs), (ins Word:$callee, variable_ops)>;

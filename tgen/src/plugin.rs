@@ -20,10 +20,14 @@ type Source<'a> = (&'static str, &'a str);
 const HEADERS: [Source; 2] = [source!("Tram.h"), source!("Tram.td")];
 const TABLES: Source = source!("Tables.cpp");
 /// The slowest to compile come first.
-const GLUE: [Source; 7] = [
+const GLUE: [Source; 11] = [
     source!("Target.cpp"),
     source!("Program.cpp"),
+    source!("Spaces.cpp"),
+    source!("Prepare.cpp"),
     source!("Printer.cpp"),
+    source!("Assembly.cpp"),
+    source!("Startup.cpp"),
     source!("Lowering.cpp"),
     source!("Calls.cpp"),
     source!("Selector.cpp"),

@@ -2,20 +2,7 @@
 
 use tram_adf::{Part, Signature};
 
-use crate::harness::{Outcome, Sandbox, repository};
-
-impl Sandbox {
-    /// `tram run` on `quad`, with these options, for this text as `main.c`.
-    fn run_c(&self, options: &[&str], text: &str) -> Outcome {
-        self.write("main.c", text);
-        self.tram(&[&["run", "-a", "quad", "main.c"], options].concat())
-    }
-}
-
-#[track_caller]
-fn assert_says(text: &str, parts: &[&str]) {
-    parts.iter().for_each(|part| assert!(text.contains(part), "{part:?} is not in:\n{text}"));
-}
+use crate::harness::{Outcome, Sandbox, assert_says, repository};
 
 #[test]
 fn stock_llc_loads_the_plugin_and_selects_custom_and_emulated_operations() {

@@ -60,6 +60,12 @@ impl Sandbox {
     pub fn tram(&self, args: &[&str]) -> Outcome {
         Outcome::of(&mut self.tram_command(args))
     }
+
+    /// `tram run` on `quad`, with these options, for this text as `main.c`.
+    pub fn run_c(&self, options: &[&str], text: &str) -> Outcome {
+        self.write("main.c", text);
+        self.tram(&[&["run", "-a", "quad", "main.c"], options].concat())
+    }
 }
 
 impl Outcome {
@@ -85,4 +91,9 @@ impl Outcome {
 /// A path in the repository.
 pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap().join(path)
+}
+
+#[track_caller]
+pub fn assert_says(text: &str, parts: &[&str]) {
+    parts.iter().for_each(|part| assert!(text.contains(part), "{part:?} is not in:\n{text}"));
 }

@@ -10,6 +10,7 @@ mod console;
 #[cfg(feature = "designer")]
 mod designer;
 mod explore;
+mod extensions;
 mod harness;
 mod hdl;
 mod interface;
@@ -21,4 +22,6 @@ mod opsets;
 mod selection;
 mod signals;
 mod sim;
+mod spaces;
 mod stale;
+mod units;

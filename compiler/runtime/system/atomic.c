@@ -10,20 +10,32 @@ _Bool __tram_compare(size_t size, void *object, void *expected, const void *from
     __asm__("__atomic_compare_exchange");
 _Bool __tram_is_lock_free(size_t size, const void *object) __asm__("__atomic_is_lock_free");
 
-void __tram_load(size_t size, const void *object, void *to, int order) { memcpy(to, object, size); }
-void __tram_store(size_t size, void *object, const void *from, int order) { memcpy(object, from, size); }
+/* Devices share the memory, so other accesses stay on their side of an atomic one. */
+static inline void fence(void) { __atomic_signal_fence(__ATOMIC_SEQ_CST); }
+
+static inline void copy_in_order(void *to, const void *from, size_t size) {
+  fence();
+  memcpy(to, from, size);
+  fence();
+}
+
+void __tram_load(size_t size, const void *object, void *to, int order) { copy_in_order(to, object, size); }
+void __tram_store(size_t size, void *object, const void *from, int order) { copy_in_order(object, from, size); }
 _Bool __tram_is_lock_free(size_t size, const void *object) { return 1; }
 
 void __tram_exchange(size_t size, char *object, const char *from, char *to, int order) {
+  fence();
   while (size--) {
     char old = object[size];
     object[size] = from[size], to[size] = old;
   }
+  fence();
 }
 
 _Bool __tram_compare(size_t size, void *object, void *expected, const void *from, int order, int order_on_failure) {
+  fence();
   _Bool is_equal = !memcmp(object, expected, size);
-  memcpy(is_equal ? object : expected, is_equal ? from : object, size);
+  copy_in_order(is_equal ? object : expected, is_equal ? from : object, size);
   return is_equal;
 }
 

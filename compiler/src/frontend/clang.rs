@@ -10,7 +10,7 @@ use tram_tgen::{LLVM_VERSION, Llvm, in_parallel};
 
 use super::inputs::{Inputs, prerequisites};
 use super::library::{Library, Symbols};
-use super::{OptLevel, Request};
+use super::{OptLevel, Request, keep, macros};
 
 /// clang's own `tce` target has no 64-bit types. SPARC has them, and passes structures plainly.
 pub(super) fn target_options(order: ByteOrder) -> Vec<&'static str> {
@@ -47,12 +47,25 @@ pub(super) fn compile_and_link(
     if request.sources.files.is_empty() {
         return Err(Diagnostic::error("no-sources", "there is no source file to compile").into());
     }
+    check_options(&request.sources.clang_options)?;
     write_atomic(scratch.join("tceops.h"), macros)?;
     let files = request.sources.files.iter().enumerate();
     let units: Vec<_> = files.map(|(index, file)| (file.as_path(), scratch.join(format!("{index}.bc")))).collect();
     let compile = |options: &[String]| {
         let each = |(source, object): &(&Path, PathBuf)| {
-            compile(command(request, llvm, library, scratch).args(options), llvm, source, object)
+            let command = || {
+                let mut command = command(request, llvm, library, scratch);
+                command.args(options);
+                command
+            };
+            let compiled = compile(&mut command(), llvm, source, object);
+            let compiled = compiled.map_err(|problems| explain_macros(&problems, request))?;
+            if let Some(edited) = keep::hide_values(command(), source, object, &request.sources.keep)? {
+                compile(command().arg("-w"), llvm, &edited, &edited.with_extension("bc"))?;
+                std::fs::rename(edited.with_extension("bc"), object)
+                    .map_err(|error| Diagnostic::io("write", object, &error))?;
+            }
+            Ok::<_, Diagnostics>(compiled)
         };
         let mut problems = Diagnostics::new();
         let compiled = in_parallel(&units, each).into_iter().filter_map(|unit| problems.collect(unit));
@@ -84,6 +97,22 @@ pub(super) fn compile_and_link(
     Ok(Linked { module, messages, inputs: inputs(&units, &[&library.headers(), scratch], llvm) })
 }
 
+/// Refuses the options that clang accepts but that take another library.
+fn check_options(options: &[String]) -> Result<(), Diagnostic> {
+    const PROFILE: &str = "remove it; the simulator's --profile counts without changing the program";
+    const REFUSED: [(&str, &str); 3] = [
+        ("-fshort-wchar", "remove it, and use char16_t where 16 bits are needed"),
+        ("-fprofile-instr-generate", PROFILE),
+        ("-fprofile-generate", PROFILE),
+    ];
+    match REFUSED.iter().find(|(name, _)| options.iter().any(|option| option.starts_with(name))) {
+        Some((name, remedy)) => {
+            Err(Diagnostic::error("unsupported", format!("the C library does not support {name}")).with_remedy(*remedy))
+        }
+        None => Ok(()),
+    }
+}
+
 /// What clang read for these sources and objects. `fixed` are the folders of tram's own headers.
 fn inputs(units: &[(&Path, PathBuf)], fixed: &[&Path], llvm: &Llvm) -> Inputs {
     let mut inputs = Inputs::default();
@@ -110,6 +139,7 @@ fn command(request: Request, llvm: &Llvm, library: &Library, scratch: &Path) -> 
     });
     command.arg("-idirafter").arg(library.headers()).arg("-idirafter").arg(scratch);
     command.arg("-include").arg(scratch.join("tceops.h")).args(&request.sources.clang_options);
+    command.arg("-fno-align-functions");
     command
 }
 
@@ -119,14 +149,13 @@ fn compile(command: &mut Command, llvm: &Llvm, source: &Path, object: &Path) -> 
     let language = match source.extension().and_then(|extension| extension.to_str()) {
         Some("ll" | "bc") => "ir",
         Some("c" | "i") => "c",
+        Some(keep::EDITED) => "cpp-output",
         _ => {
             let message = format!("{} is not a C file or an LLVM module", source.display());
             return Err(Diagnostic::error("source-kind", message).with_remedy("name it *.c, *.ll or *.bc").into());
         }
     };
-    // clang would read a name that starts with one of these as an option, or as a file of options.
-    let is_odd = source.as_os_str().as_encoded_bytes().first().is_some_and(|first| b"-@".contains(first));
-    let source = if is_odd { Path::new(".").join(source) } else { source.to_owned() };
+    let source = as_argument(source);
     command.args(["-MD", "-MT", "object", "-MF"]).arg(object.with_extension("d"));
     let output = command.args(["-x", language]).arg(&source).arg("-o").arg(object).output();
     let output = output.map_err(|error| Diagnostic::io("run", Path::new(command.get_program()), &error))?;
@@ -139,6 +168,22 @@ fn compile(command: &mut Command, llvm: &Llvm, source: &Path, object: &Path) -> 
         problems.push(Diagnostic::error("c", format!("clang failed on {} ({})", source.display(), output.status)));
     }
     Err(problems)
+}
+
+/// clang would read a name that starts with `-` as an option, and one with `@` as a file of options.
+pub(super) fn as_argument(source: &Path) -> PathBuf {
+    let is_odd = source.as_os_str().as_encoded_bytes().first().is_some_and(|first| b"-@".contains(first));
+    if is_odd { Path::new(".").join(source) } else { source.to_owned() }
+}
+
+/// Where clang misses a name that looks like the macro of an operation, says why there is none.
+fn explain_macros(problems: &Diagnostics, request: Request) -> Diagnostics {
+    let explain = |problem: &Diagnostic| {
+        let name = problem.message.split('\'').nth(1).filter(|_| problem.message.contains("undeclared"));
+        let remedy = name.and_then(|name| macros::undefined(name, request.target.opset)?.remedy);
+        remedy.into_iter().fold(problem.clone(), Diagnostic::with_remedy)
+    };
+    problems.iter().map(explain).collect()
 }
 
 fn check_definitions(files: &[PathBuf], symbols: &[Symbols]) -> Result<(), Diagnostics> {

@@ -9,11 +9,12 @@ use index_vec::IndexVec;
 use smallvec::SmallVec;
 use tram_support::Diagnostic;
 
+use super::accesses::{Extension, Lowering};
 use super::listing::{Instruction, number, unescape, unexpected, with_offset};
 use super::program::Linker;
+use super::requests;
 use crate::ir::{
-    Access, Block, BlockId, Condition, Edge, End, Function, Inst, Line, Local, LocalId, Object, Op, Operand, Placement,
-    Value,
+    Access, Block, BlockId, Condition, Edge, End, Function, Inst, Line, Local, LocalId, Object, Op, Operand, Value,
 };
 
 type Result<T> = std::result::Result<T, Diagnostic>;
@@ -175,6 +176,10 @@ impl<'a> Reader<'a, '_, '_> {
                     block.end = End::Return(self.operands(operands)?.to_vec());
                     continue;
                 }
+                ("SPACE_LOAD" | "SPACE_STORE", _) => {
+                    self.access_in_space(instruction, &mut block)?;
+                    continue;
+                }
                 ("SELECT", _) => Op::Select,
                 ("CALL", _) => Op::Call,
                 ("CALL_RETURNING_TWICE", _) => Op::CallReturningTwice,
@@ -192,11 +197,36 @@ impl<'a> Reader<'a, '_, '_> {
         Ok(block)
     }
 
+    fn access_in_space(&mut self, instruction: &Instruction<'a>, block: &mut Block) -> Result<()> {
+        let [Operand::Const(space), Operand::Const(bytes), address, last] = self.operands(&instruction.operands)?[..]
+        else {
+            return Err(unexpected(instruction.opcode));
+        };
+        let known = instruction.note("access").map(|fields| self.access(&fields)).transpose()?;
+        let (access, output) = (Access { space, ..known.unwrap_or_default() }, self.outputs(instruction).pop());
+        let mut lowering = Lowering {
+            linker: self.linker,
+            function: &mut self.function,
+            insts: &mut block.insts,
+            access,
+            line: self.line,
+        };
+        let lowered = match output {
+            Some(output) => lowering.load_into(output, bytes, address, Extension::from_listing(last)),
+            None => lowering.store(bytes, address, last),
+        };
+        lowered.unwrap_or_else(|problem| self.linker.report(problem, self.line));
+        Ok(())
+    }
+
     /// Reads an `asm` statement, and says whether it ends the block. The texts with a dot are the runtime's.
     fn assembly(&mut self, instruction: &Instruction<'a>, block: &mut Block) -> Result<bool> {
         let (text, inputs) = instruction.operands.split_first().ok_or_else(|| unexpected("INLINEASM"))?;
         let (text, inputs, line) = (unescape(&text[1..]), self.operands(inputs)?, self.line);
         if text.is_empty() {
+            let mut kept = inputs[instruction.outputs.len()..].to_vec();
+            kept.retain(|input| input.value().is_some());
+            block.insts.extend((!kept.is_empty()).then(|| Inst::new(Op::Keep, &kept, &[], line)));
             block.insts.extend(instruction.note("barrier").map(|_| Inst::new(Op::Barrier, &[], &[], line)));
             return Ok(false);
         }
@@ -208,58 +238,12 @@ impl<'a> Reader<'a, '_, '_> {
                 block.end = End::Resume { address, result };
                 return Ok(true);
             }
-            (text, ..) => match self.requested(text, inputs.len(), outputs.len()) {
+            (text, ..) => match requests::read(self.linker.request.target, text, inputs.len(), outputs.len()) {
                 Ok(op) => block.insts.push(Inst::new(op, &inputs, &outputs, line)),
                 Err(problem) => self.linker.report(problem, line),
             },
         }
         Ok(false)
-    }
-
-    fn requested(&self, text: &str, inputs: usize, outputs: usize) -> Result<Op> {
-        let request = self.linker.request;
-        let (placement, name) = match text.rsplit_once('.') {
-            None => (Placement::Anywhere, text),
-            Some((place, name)) => match place.strip_prefix("_AS.") {
-                Some(space) => (Placement::Space(space.to_owned()), name),
-                None => (Placement::Unit(place.to_owned()), name),
-            },
-        };
-        let Some(op) = request.opset.find(name) else {
-            return Err(Diagnostic::error(
-                "asm-unknown",
-                format!("the `asm` text {text:?} is not the name of an operation"),
-            )
-            .with_remedy("call one operation at a time with its macro, such as _OA_ADD(a, b, sum)"));
-        };
-        let operation = request.opset.derived(op);
-        let name = &operation.name;
-        if operation.operands().any(|operand| operand.width() > 32 || operand.element_count > 1) {
-            let message = format!("{name} has an operand that is a vector or wider than 32 bits");
-            return Err(Diagnostic::error("operation-wide", message).with_remedy("tram compiles for 32-bit words only"));
-        }
-        if !request.available.contains(&op) {
-            let flat = request.opset.flatten(op);
-            let prints =
-                flat.is_ok_and(|flat| flat.nodes.iter().any(|node| node.primitive == tram_osal::Primitive::Print));
-            let need = if prints { "prints, which takes" } else { "asks for" };
-            let message = format!("the program {need} the operation {name}, but no unit of the machine can run it");
-            return Err(
-                Diagnostic::error("operation-missing", message).with_remedy(format!("add {name} to a function unit"))
-            );
-        }
-        if operation.flags.control_flow {
-            let message = format!("{name} changes the flow of control, which only the compiler may do");
-            return Err(Diagnostic::error("asm-control", message).with_remedy("write the jump or the loop in C"));
-        }
-        if (inputs, outputs) != (operation.inputs.len(), operation.outputs.len()) {
-            let (wanted, given) = (operation.inputs.len(), operation.outputs.len());
-            let message =
-                format!("{name} takes {wanted} words and gives {given}, but here it is {inputs} and {outputs}");
-            let remedy = "give one value for each operand; a `long long` or a `double` counts as two words";
-            return Err(Diagnostic::error("asm-operands", message).with_remedy(remedy));
-        }
-        Ok(Op::Requested(op, placement))
     }
 
     fn access(&mut self, fields: &[&'a str]) -> Result<Access> {

@@ -6,22 +6,29 @@ use std::str::FromStr;
 use tram_support::Diagnostic;
 
 /// One module's listing, cut into its definitions.
+#[derive(Default)]
 pub(super) struct Listing {
     pub files: Vec<String>,
     pub forges_pointers: bool,
+    /// What belongs in the program even if nothing refers to it.
+    pub used: Vec<String>,
     /// The lines of each function and variable, by name.
     pub definitions: HashMap<String, String>,
 }
 
 impl Listing {
     pub fn parse(text: &str) -> Self {
-        let mut listing = Self { files: Vec::new(), forges_pointers: false, definitions: HashMap::new() };
+        let mut listing = Self::default();
         let mut definitions: Vec<(String, String)> = Vec::new();
         for line in text.split_inclusive('\n') {
             let mut words = line.split_ascii_whitespace();
             match (words.next(), words.next().unwrap_or_default()) {
                 (Some("file"), path) => {
                     listing.files.push(unescape(path));
+                    continue;
+                }
+                (Some("used"), name) => {
+                    listing.used.push(unescape(name));
                     continue;
                 }
                 (Some("forges"), _) => {

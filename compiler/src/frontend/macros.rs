@@ -5,8 +5,12 @@
 use std::fmt::Write;
 
 use tram_osal::{OpId, Operand, OperandType, Operation, Opset};
+use tram_support::Diagnostic;
 
-const OPENING: &str = "#ifndef _TCEOPS_H\n#define _TCEOPS_H\n#pragma clang system_header\n";
+const OPENING: &str = concat!(
+    "#ifndef _TCEOPS_H\n#define _TCEOPS_H\n#pragma clang system_header\n",
+    include_str!("../../runtime/prelude.h")
+);
 
 /// Only an `available` operation can run, so the effects of the others are not worth deriving.
 pub(super) fn header(opset: &Opset, available: &[OpId]) -> String {
@@ -18,6 +22,23 @@ pub(super) fn header(opset: &Opset, available: &[OpId]) -> String {
         }
     }
     text + "#endif\n"
+}
+
+/// Why there is no such macro, if the name looks like one. C takes it for a function.
+pub(super) fn undefined(name: &str, opset: &Opset) -> Option<Diagnostic> {
+    let prefixes = ["_OA_", "_TCE_", "_OAFU_", "_TCEFU_", "_OAAS_", "_TCEAS_", "_tce_"];
+    let operation = prefixes.into_iter().find_map(|prefix| name.strip_prefix(prefix))?;
+    Some(match opset.find(operation).map(|op| &opset.operation(op).name) {
+        Some(known) => Diagnostic::error("macro-undefined", format!("the operation {known} has no macro `{name}`"))
+            .with_remedy(format!(
+                "use _OA_{known}, with the inputs and then the outputs; only an operation that touches memory takes an \
+                 address space, and only one with a single result can be called as a function"
+            )),
+        None => {
+            let message = format!("`{name}` calls {}, which no operation set defines", operation.to_uppercase());
+            Diagnostic::error("macro-undefined", message).with_remedy("pass the file that defines it with --opset")
+        }
+    })
 }
 
 /// The type to which an operand is converted. Others pass as they are.

@@ -5,24 +5,28 @@
 //! once for each plugin, and joined in as the IR is read. Those routines keep their own names whatever the program
 //! defines, and must have no state.
 
+mod accesses;
 mod clang;
 mod function;
 mod inputs;
+mod keep;
 mod library;
 mod listing;
 mod macros;
 mod options;
 mod program;
+mod requests;
+mod state;
 mod tools;
 
 use std::path::PathBuf;
 
-use tram_osal::{ByteOrder, OpId, Opset};
+use tram_osal::ByteOrder;
 use tram_support::{Cache, CacheKey, Diagnostics, Scratch};
 use tram_tgen::{Backend, Llvm};
 
 use crate::ir;
-use crate::target::verdict;
+use crate::target::{Target, verdict};
 use inputs::{Inputs, Translation};
 use library::Library;
 pub use library::find_newlib;
@@ -31,25 +35,22 @@ use tools::Tools;
 
 /// What to translate, and for which operations.
 #[derive(Clone, Copy)]
-pub struct Request<'a> {
+pub(crate) struct Request<'a> {
     pub sources: &'a Sources,
     pub tuning: &'a Tuning,
-    pub opset: &'a Opset,
-    /// The operations that may stand for plain C. Only these and the byte order decide the plugin.
-    pub selectable: &'a [OpId],
-    /// The operations that a macro may ask for.
-    pub available: &'a [OpId],
+    pub target: &'a Target<'a>,
     pub order: ByteOrder,
 }
 
 /// The whole program, with only what `_start` can reach; clang's warnings; and the sources and headers.
-pub fn translate(request: Request) -> Result<(ir::Module, Diagnostics, Vec<PathBuf>), Diagnostics> {
+pub(crate) fn translate(request: Request) -> Result<(ir::Module, Diagnostics, Vec<PathBuf>), Diagnostics> {
     let (llvm, cache) = (Llvm::find()?, Cache::open()?);
-    let backend = Backend::generate(request.opset, request.selectable, request.order);
-    verdict::enough_operations(&backend)?;
+    let (opset, selectable) = (request.target.opset, Vec::from_iter(request.target.selectable()));
+    let backend = Backend::generate(opset, &selectable, request.order);
+    verdict::enough_operations(request.target, &backend)?;
     let library = Library::open(&llvm, &cache, request.order)?;
     let tools = Tools::new(&llvm, &cache, &backend);
-    let macros = macros::header(request.opset, request.available);
+    let macros = macros::header(opset, &Vec::from_iter(request.target.operations.keys().copied()));
 
     let key = key(request, &tools, &library).with(&macros);
     let run_tools = || run_tools(request, &macros, &tools, &library);
@@ -67,7 +68,8 @@ pub fn translate(request: Request) -> Result<(ir::Module, Diagnostics, Vec<PathB
 /// All that decides a translation, but for the macros and the contents of headers. Buses and registers do not.
 fn key(request: Request, tools: &Tools, library: &Library) -> CacheKey {
     let key = tools.key().with(library.headers().as_os_str().as_encoded_bytes());
-    let key = key.with(include_str!("clang.rs")).with(include_str!("inputs.rs"));
+    let key = key.with(include_str!("clang.rs")).with(include_str!("inputs.rs")).with(include_str!("keep.rs"));
+    let key = key.with(tools::same_spaces(request).concat());
     let contents = request.sources.files.iter().filter(|file| file.is_file()).flat_map(std::fs::read);
     contents.fold(key.with(format!("{:?}", (request.sources, request.tuning))), CacheKey::with)
 }

@@ -8,7 +8,7 @@ use tram_tgen::Backend;
 
 use super::library::{Library, PLAIN};
 use super::listing::{Listing, number, unescape, unexpected, with_offset};
-use super::{Request, clang, function};
+use super::{Request, clang, function, macros, state};
 use crate::ir::{Data, Definition, Line, Module, Symbol, SymbolId};
 
 /// The symbols that the back end defines.
@@ -47,7 +47,7 @@ pub(super) fn read(
     routine: Routine,
 ) -> Result<Module, Diagnostics> {
     let listing = Listing::parse(&text);
-    let roots: Vec<_> = std::iter::once("_start".to_owned()).chain(request.sources.keep.iter().cloned()).collect();
+    let roots = [&["_start".to_owned()], &request.sources.keep[..], &listing.used].concat();
     let mut linker = Linker {
         request,
         operations: backend.instructions().iter().map(|each| (each.name.as_str(), each.op)).collect(),
@@ -72,6 +72,9 @@ pub(super) fn read(
         } else {
             Definition::Function(function::read(&text, &mut linker)?)
         };
+    }
+    if let Err((problem, line)) = state::pin(&mut linker.module, request.target) {
+        linker.report(problem, line);
     }
     linker.problems.into_result(linker.module).map(|(module, _)| module)
 }
@@ -103,14 +106,26 @@ impl Linker<'_> {
         }
         let symbol = holder.and_then(|listing| self.defined(listing, name, line)).unwrap_or_else(|| {
             if !is_provided {
-                let remedy = "define it, or name the source file that does in the same command";
-                let problem = Diagnostic::error("symbol-undefined", format!("`{name}` is used but defined nowhere"));
-                self.report(self.library.lack(name).unwrap_or(problem.with_remedy(remedy)), line);
+                self.report(self.undefined(name), line);
             }
             self.module.symbols.push(Symbol { name: name.to_owned(), definition: Definition::External })
         });
         self.symbols.insert(key, symbol);
         Ok(symbol)
+    }
+
+    fn undefined(&self, name: &str) -> Diagnostic {
+        if self.current.1.is_none() && self.request.sources.keep.iter().any(|kept| kept == name) {
+            return Diagnostic::error(
+                "symbol-undefined",
+                format!("the program has no global variable `{name}` to keep"),
+            )
+            .with_remedy("correct the name; a `static` that no code refers to also needs the attribute `used`");
+        }
+        self.library.lack(name).or_else(|| macros::undefined(name, self.request.target.opset)).unwrap_or_else(|| {
+            Diagnostic::error("symbol-undefined", format!("`{name}` is used but defined nowhere"))
+                .with_remedy("define it, or name the source file that does in the same command")
+        })
     }
 
     /// Records a problem at a line or, within the library, at the line of the program that led there.
@@ -148,13 +163,12 @@ impl Linker<'_> {
         let mut data = Data::default();
         for line in text.lines() {
             match line.split(' ').collect::<Vec<_>>()[..] {
-                ["data", name, size, align, space, constant, hex] => {
+                ["data", name, size, align, space, kind, hex] => {
                     let byte = |at| u8::from_str_radix(hex.get(at..at + 2)?, 16).ok();
                     let bytes = (0..hex.len()).step_by(2).map(byte).collect::<Option<_>>();
                     data.bytes = bytes.ok_or_else(|| unexpected(name))?;
                     (data.size, data.align, data.space) = (number(size)?, number(align)?, number(space)?);
-                    data.constant = constant == "1";
-                    data.kept = self.request.sources.keep.contains(&unescape(name));
+                    (data.constant, data.kept) = (kind == "constant", kind == "kept");
                 }
                 ["pointer", offset, target] => {
                     let (name, addend) = with_offset(target.trim_start_matches('@'))?;

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
 
-use tram_support::{Cache, CacheKey, Diagnostic};
+use tram_support::{Cache, CacheKey, Diagnostic, Source};
 use tram_tgen::{Backend, Llvm};
 
 use super::library::Member;
-use super::{OptLevel, Request, Tuning};
+use super::{OptLevel, Request, Tuning, clang};
 
 const OPT_OPTIONS: [&str; 9] = [
     "-vectorize-loops=false",
@@ -25,8 +25,9 @@ const OPT_OPTIONS: [&str; 9] = [
     "-disable-builtin=strdup",
 ];
 
-/// While the library's functions still have their names, calls of them are folded or made simpler.
-const SIMPLIFY_CALLS: &str = "function(lower-expect,sroa,early-cse,instcombine<no-verify-fixpoint>)";
+/// Closes the program. Then, while the library's functions still have their names, calls of them are made simpler.
+const FIRST_PASSES: &str = "tram-close,function(ee-instrument),internalize,globaldce,function(lower-expect,sroa),\
+                            tram-spaces,function(early-cse,instcombine<no-verify-fixpoint>),tram-hide-library";
 
 pub(super) struct Tools<'a> {
     pub llvm: &'a Llvm,
@@ -59,10 +60,11 @@ impl<'a> Tools<'a> {
             OptLevel::O3 => ("O3", thresholds(request.tuning)),
             OptLevel::Os => ("Os", Vec::new()),
         };
-        let passes = format!("tram-close,internalize,globaldce,{SIMPLIFY_CALLS},tram-hide-library,default<{level}>");
+        let passes = format!("{FIRST_PASSES},default<{level}>");
         let public = request.sources.keep.iter().map(String::as_str).chain(["_start"]);
         let mut options: Vec<_> = public.map(|name| format!("-internalize-public-api-list={name}")).collect();
         options.extend(request.sources.keep.iter().map(|name| format!("-tram-keep={name}")));
+        options.extend(same_spaces(request));
         options.extend(thresholds.into_iter().chain(request.tuning.opt_options.iter().cloned()));
         let listing = scratch.join("program.txt");
         self.select(linked, &passes, &options, &request.tuning.llc_options, &listing)?;
@@ -80,8 +82,8 @@ impl<'a> Tools<'a> {
         let optimised = to.with_extension("bc");
         let mut command = self.command("opt")?;
         command.args(OPT_OPTIONS).arg(format!("-passes={passes}")).args(opt);
-        Llvm::run(command.arg(module).arg("-o").arg(&optimised))?;
-        Llvm::run(self.command("llc")?.args(llc).arg(&optimised).arg("-o").arg(to))?;
+        Llvm::run(command.arg(module).arg("-o").arg(&optimised)).map_err(refusal)?;
+        Llvm::run(self.command("llc")?.args(llc).arg(&optimised).arg("-o").arg(to)).map_err(refusal)?;
         std::fs::remove_file(&optimised).map_err(|error| Diagnostic::io("remove", &optimised, &error))
     }
 
@@ -92,6 +94,28 @@ impl<'a> Tools<'a> {
         command.arg(load).arg(format!("-mtriple={}", self.backend.triple())).arg("-disable-verify");
         Ok(command)
     }
+}
+
+/// Tells the plugin of the numerical ids that stand for one memory, between which a pointer may be cast freely.
+pub(super) fn same_spaces(request: Request) -> Vec<String> {
+    let mut options = Vec::new();
+    for (space, details) in request.target.machine.spaces.iter_enumerated() {
+        let first = if space == request.target.data_space { Some(&0) } else { details.numerical_ids.first() };
+        let others = details.numerical_ids.iter().filter(|&id| Some(id) != first);
+        options.extend(others.filter_map(|id| Some(format!("-tram-same-space={id},{}", first?))));
+    }
+    options
+}
+
+/// The fault of the program for which the plugin stopped a tool (see `refuse` in `Prepare.cpp`), or else the failure.
+fn refusal(failure: Diagnostic) -> Diagnostic {
+    const CODES: [&str; 5] = ["asm-operands", "c", "space-mismatch", "symbol-ambiguous", "unsupported"];
+    let field =
+        |name: &str| failure.message.lines().find_map(|line| line.trim_start().strip_prefix(name)?.strip_prefix(": "));
+    let code = CODES.into_iter().find(|&code| field("refused") == Some(code));
+    let (Some(code), Some(cause), Some(remedy)) = (code, field("cause"), field("remedy")) else { return failure };
+    let place = || clang::span(&Source::read(field("file")?).ok()?, field("line")?.parse().ok()?, None);
+    Diagnostic::error(code, cause).with_remedy(remedy).with_label(place(), "")
 }
 
 fn thresholds(tuning: &Tuning) -> Vec<String> {

@@ -92,14 +92,16 @@ impl Account {
             return reason;
         }
         let Some(&((_, is_in_earnest, _), obstacle, line)) = self.closest.get(&op) else {
-            let reason = match operation.automatic(target.data_space) {
-                0 if operation.bindings.iter().any(|it| it.exact) => "its unit is not in the default data space",
-                0 => "a port is too narrow for the words that its DAG reads or writes",
-                _ if !self.was_searched => "LLVM did not select it, and the pass `fuse` did not run",
-                _ if self.unproved.contains(&op) => {
-                    "some code seems to compute what it does, but that was too hard to prove; write its DAG as the C is"
-                }
-                _ => "no code within one basic block computes what it does",
+            let reason = if !self.was_searched {
+                "LLVM did not select it, and the pass `fuse` did not run"
+            } else if self.unproved.contains(&op) {
+                "some code seems to compute what it does, but that was too hard to prove; write its DAG as the C is"
+            } else if !operation.is_whole {
+                "its ports are narrower than a word, and no code is known to need only those bits"
+            } else if operation.automatic(target.data_space) == 0 {
+                "no code computes what it does on data in its unit's address space"
+            } else {
+                "no code within one basic block computes what it does"
             };
             return reason.into();
         };

@@ -11,7 +11,7 @@ use crate::ir::Operand;
 
 /// What holds for every value of a word. The default knows nothing.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub(super) struct Known {
+pub(crate) struct Known {
     pub zeros: u32,
     /// How many bits below the top one equal it.
     pub copies: u32,
@@ -83,7 +83,7 @@ impl Known {
 }
 
 /// The value of each node that the constant inputs decide.
-pub(super) fn constants(flat: &Flat, inputs: &[Operand]) -> SmallVec<[Option<u64>; 16]> {
+pub(crate) fn constants(flat: &Flat, inputs: &[Operand]) -> SmallVec<[Option<u64>; 16]> {
     let mut values: SmallVec<[Option<u64>; 16]> = SmallVec::new();
     for node in &flat.nodes {
         let computed = || {
@@ -105,7 +105,7 @@ pub(super) fn constants(flat: &Flat, inputs: &[Operand]) -> SmallVec<[Option<u64
 }
 
 /// What is known of each result. Of a wider node only the low word is followed.
-pub(super) fn known(flat: &Flat, inputs: &[Operand], of: impl Fn(usize) -> Known) -> SmallVec<[Known; 2]> {
+pub(crate) fn known(flat: &Flat, inputs: &[Operand], of: impl Fn(usize) -> Known) -> SmallVec<[Known; 2]> {
     let constants = constants(flat, inputs);
     let mut all: SmallVec<[Known; 16]> = SmallVec::new();
     for (node, &constant) in flat.nodes.iter().zip(&constants) {
@@ -132,7 +132,7 @@ pub(super) fn known(flat: &Flat, inputs: &[Operand], of: impl Fn(usize) -> Known
 }
 
 /// The bits of each input that can change an effect, or these bits of the outputs.
-pub(super) fn demanded(flat: &Flat, inputs: &[Operand], outputs: &[u32]) -> SmallVec<[u32; 4]> {
+pub(crate) fn demanded(flat: &Flat, inputs: &[Operand], outputs: &[u32]) -> SmallVec<[u32; 4]> {
     let constants = constants(flat, inputs);
     let mut wanted: SmallVec<[u64; 16]> = smallvec![0; flat.nodes.len()];
     flat.outputs.iter().zip(outputs).for_each(|(output, &bits)| wanted[output.index()] |= u64::from(bits));

@@ -100,14 +100,13 @@ impl Traits {
 impl Catalogue {
     pub fn new(target: &Target) -> Self {
         let mut meanings = FxHashMap::from_iter([(Action::Select, select_flat())]);
-        for op in target.selectable() {
-            let operation = &target.operations[&op];
+        for (&op, operation) in &target.operations {
             let is_plain = !operation.effects.stateful && !target.opset.derived(op).flags.control_flow;
             let flat = operation.flat.as_deref().and_then(with_stores).filter(|flat| is_plain && is_on_words(flat));
             meanings.extend(flat.map(|flat| (Action::Machine(op), flat)));
         }
         let mut catalogue = Self { meanings, patterns: Vec::new() };
-        let compound = target.selectable().filter(|op| target.operations[op].meaning == Meaning::Other);
+        let compound = target.operations.iter().filter(|(_, it)| it.meaning == Meaning::Other).map(|(&op, _)| op);
         catalogue.patterns = compound.filter_map(|op| catalogue.make_pattern(target, op)).collect();
         catalogue
     }
@@ -180,7 +179,7 @@ impl Catalogue {
         if is_select(&flat) && target.opset.operation(op).inputs.len() == 3 {
             return Some(Action::Select);
         }
-        Some(Action::Machine(op)).filter(|&action| self.meaning(action).is_some())
+        Some(Action::Machine(op)).filter(|&action| target.is_selectable(op) && self.meaning(action).is_some())
     }
 
     fn stores(&self, expression: &Expression) -> Vec<Arg> {

@@ -5,7 +5,7 @@ use smallvec::{SmallVec, smallvec};
 use tram_adf::UnitId;
 use tram_osal::{BinaryOp, OpId};
 
-use crate::ir::{Inst, Op, Operand};
+use crate::ir::{Inst, Op, Operand, Placement};
 use crate::target::{Target, members};
 
 /// About half of all results go to a register, and the rest straight to their reader.
@@ -42,9 +42,8 @@ pub(super) fn soft_maximum(values: impl IntoIterator<Item = f32>) -> f32 {
 
 impl<'a> Costs<'a> {
     pub fn new(target: &'a Target) -> Self {
-        let needs = target.selectable().map(|op| {
-            let operation = &target.operations[&op];
-            let bindings = || members(operation.automatic(target.data_space)).map(|at| &operation.bindings[at]);
+        let needs = target.operations.iter().map(|(&op, operation)| {
+            let bindings = || members(target.placed(op, &Placement::Anywhere)).map(|at| &operation.bindings[at]);
             let busy = |rows: &[u64]| (0..64).map(|row| rows.iter().filter(|&&it| it >> row & 1 == 1).count()).max();
             let cycles = bindings().filter_map(|binding| busy(&binding.reservations)).min().unwrap_or(1).max(1);
             (op, bindings().map(|binding| binding.unit).collect(), cycles as f32)

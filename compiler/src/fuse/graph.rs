@@ -199,7 +199,7 @@ impl<'a> Graph<'a> {
 /// Whether the instruction means no more and no less than its operation's flat form.
 pub(super) fn may_rewrite(inst: &Inst) -> bool {
     inst.guard.is_none()
-        && inst.access.is_none_or(|access| !access.volatile && access.space == 0)
+        && inst.access.is_none_or(|access| !access.volatile)
         && !inst.inputs.contains(&Operand::Undefined)
 }
 

@@ -75,6 +75,16 @@ impl Match {
         })
     }
 
+    /// Whether all its accesses are in one address space, as a proof assumes, and the operation is there.
+    fn has_unit(&self, graph: &Graph, target: &Target, catalogue: &Catalogue) -> bool {
+        let accessing = self.nodes.iter().map(|&node| &graph.nodes[node]).filter(|it| it.effects.touches_memory());
+        let mut accesses = accessing.map(|node| node.inst.access.unwrap_or_default());
+        let (first, op) = (accesses.next(), catalogue.patterns[self.pattern].op);
+        // A result that is not yet matched may still bring the access.
+        accesses.all(|other| Some(other.space) == first.map(|first| first.space))
+            && (first.is_none() && self.roots.contains(&None) || target.automatic(op, first) != 0)
+    }
+
     /// Whether the results that nothing reads can be computed all the same. A division can, by a divisor that the
     /// matched results divide by too.
     fn is_complete_enough(&self, pattern: &Pattern) -> bool {
@@ -119,7 +129,9 @@ impl<'a> Matcher<'a> {
             for single in &singles[first..] {
                 let pattern = &self.catalogue.patterns[single.pattern];
                 let joined = joins(pattern, single, &singles, &partners);
-                found.extend(joined.into_iter().filter(|it| it.is_complete_enough(pattern)));
+                let can_run =
+                    |it: &Match| it.is_complete_enough(pattern) && it.has_unit(graph, self.target, self.catalogue);
+                found.extend(joined.into_iter().filter(can_run));
             }
             for (index, single) in singles.iter().enumerate().skip(first) {
                 let result = single.roots.iter().position(Option::is_some).unwrap_or_default();
@@ -143,9 +155,9 @@ impl<'a> Matcher<'a> {
             let mut roots = smallvec![None; self.catalogue.patterns[index].parts.len()];
             roots[result] = Some(root);
             let new = Match { pattern: index, inputs, roots, nodes, adapter };
-            if !found.iter().any(|old: &Match| {
-                *old == new || old.roots.len() == 1 && (old.pattern, &old.nodes) == (index, &new.nodes)
-            }) {
+            let is_known =
+                |old: &Match| *old == new || old.roots.len() == 1 && (old.pattern, &old.nodes) == (index, &new.nodes);
+            if !found.iter().any(is_known) && new.has_unit(graph, self.target, self.catalogue) {
                 found.push(new);
             }
         };

@@ -12,7 +12,7 @@ mod account;
 mod adapter;
 mod appraise;
 mod bind;
-mod bits;
+pub(crate) mod bits;
 mod catalogue;
 mod chains;
 mod cost;

@@ -34,16 +34,6 @@ pub(super) fn place_locals(function: &Function, start: u64) -> (IndexVec<LocalId
     (function.locals.iter().map(place).collect(), end)
 }
 
-/// The machine's space for C's `address_space(number)`.
-pub(super) fn find_space(target: &Target, number: u32) -> Result<SpaceId, Diagnostic> {
-    let space = target.machine.data_space(number).filter(|&space| target.machine.spaces[space].width == 8);
-    space.ok_or_else(|| {
-        let message = format!("the program uses address_space({number}), but the machine has no such space of bytes");
-        Diagnostic::error("space-missing", message)
-            .with_remedy(format!("give an 8-bit address space the numerical id {number}"))
-    })
-}
-
 pub(super) fn check_fits(target: &Target, space: SpaceId, end: u64) -> Result<(), Diagnostic> {
     let (details, last) = (&target.machine.spaces[space], last_address(target.machine, target.opset, space));
     if end <= u64::from(last) + 1 {
@@ -76,7 +66,7 @@ impl Memory {
         globals.sort_unstable();
         let mut variables = FxHashMap::default();
         for (size, id, align, number) in globals {
-            let space = find_space(target, number)?;
+            let space = target.space(number)?;
             // Arrays of bytes that start on a word can be copied and filled by words.
             let address = ends[space].next_multiple_of(align.max(if size >= 16 { 4 } else { 1 }).into());
             ends[space] = address + u64::from(size.max(1));

@@ -68,7 +68,7 @@ impl Hooks {
         // SAFETY: the call keeps to `tram_target.h`, as do those below.
         let state = library.table().start.map_or(std::ptr::null_mut(), |start| unsafe { start(services.as_raw()) });
         let files = Vec::new();
-        let names = target.selectable().map(|op| (op, c_text(&target.opset.operation(op).name))).collect();
+        let names = target.operations.keys().map(|&op| (op, c_text(&target.opset.operation(op).name))).collect();
         let session =
             Session { path, names, files, services, state: Some(state), constants: FxHashMap::default(), library };
         session.failure()?;

@@ -168,6 +168,8 @@ pub enum Op {
     Allocate,
     /// No memory access or side effect moves across it.
     Barrier,
+    /// Does nothing, but its inputs must be computed.
+    Keep,
     /// Has the control unit run the next block input 0 times. It ends its own block, and the next branches to itself
     /// on an undefined condition.
     StartLoop,

@@ -8,7 +8,7 @@ use super::{
 };
 
 /// The spelling of the operations that are not the machine's. Machine operations are upper case.
-pub(super) const PSEUDO_OPERATIONS: [(&str, Op); 10] = [
+pub(super) const PSEUDO_OPERATIONS: [(&str, Op); 11] = [
     ("copy", Op::Copy),
     ("select", Op::Select),
     ("call", Op::Call),
@@ -18,6 +18,7 @@ pub(super) const PSEUDO_OPERATIONS: [(&str, Op); 10] = [
     ("restore_stack", Op::RestoreStack),
     ("allocate", Op::Allocate),
     ("barrier", Op::Barrier),
+    ("keep", Op::Keep),
     ("start_loop", Op::StartLoop),
 ];
 

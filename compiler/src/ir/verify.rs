@@ -82,6 +82,7 @@ fn has_right_arity(inst: &Inst, opset: &Opset) -> bool {
         Op::ReturnAddress | Op::SaveStack => (0, 1),
         Op::RestoreStack | Op::StartLoop => (1, 0),
         Op::Barrier => (0, 0),
+        Op::Keep => return inst.outputs.is_empty(),
     };
     expected == (inst.inputs.len(), inst.outputs.len())
 }

@@ -18,7 +18,8 @@ pub(super) fn is_observable(inst: &Inst, target: &Target) -> bool {
             target.operations[&op].effects.is_observable() || inst.access.is_some_and(|access| access.volatile)
         }
         Op::Copy | Op::Select | Op::ReturnAddress | Op::SaveStack => false,
-        Op::Call | Op::CallReturningTwice | Op::RestoreStack | Op::Allocate | Op::Barrier | Op::StartLoop => true,
+        Op::Call | Op::CallReturningTwice | Op::RestoreStack | Op::Allocate | Op::StartLoop => true,
+        Op::Barrier | Op::Keep => true,
     }
 }
 

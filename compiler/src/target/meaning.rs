@@ -1,8 +1,12 @@
 //! What an operation computes, read from its flat form. The back end knows no operation by name.
 
-use tram_osal::{BinaryOp, ByteOrder, Comparison, Flat, NodeId, Operation, Primitive};
+use index_vec::IndexVec;
+use smallvec::smallvec;
+use tram_osal::{BinaryOp, ByteOrder, Comparison, Flat, Node, NodeId, OpId, Operation, Opset, Ports, Primitive};
 
 use super::WORD_BITS;
+use crate::fuse::bits;
+use crate::ir::Operand;
 
 /// The shapes of operation that passes rewrite or emit. Operands are words, in the operation's own order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -156,17 +160,43 @@ pub(super) fn result_bits(flat: &Flat, node: NodeId) -> u32 {
     bits.min(WORD_BITS)
 }
 
+/// Like [`result_bits`], but it follows masks, shifts and sums, to tell whether a narrow port loses anything.
+pub(super) fn significant_bits(flat: &Flat, output: usize) -> u32 {
+    let known = bits::known(flat, &unknown_inputs(flat), |_| bits::Known::default());
+    WORD_BITS - known[output].zeros.leading_ones()
+}
+
 /// How many low bits of an input can change what the operation does.
 pub(super) fn demanded_bits(flat: &Flat, input: usize) -> u32 {
-    let is_input = |&node: &NodeId| flat.nodes[node].primitive == Primitive::Input(input);
-    let demand = |user: &tram_osal::Node| match user.primitive {
-        Primitive::Truncate => user.width,
-        Primitive::Binary(BinaryOp::Shl | BinaryOp::Shr | BinaryOp::ShrU) if !is_input(&user.operands[0]) => {
-            user.width.ilog2()
+    let demanded = bits::demanded(flat, &unknown_inputs(flat), &vec![u32::MAX; flat.outputs.len()]);
+    (WORD_BITS - demanded.get(input).unwrap_or(&0).leading_zeros()).max(1)
+}
+
+fn unknown_inputs(flat: &Flat) -> Vec<Operand> {
+    let read = flat.nodes.indices().filter_map(|node| input_index(flat, node));
+    vec![Operand::Undefined; read.max().map_or(0, |last| last + 1)]
+}
+
+/// What an operation does to words where ports cut its operands to these widths. Results are zero-extended.
+pub(super) fn on_narrow_ports(opset: &Opset, op: OpId, cuts: &[Option<u32>]) -> Option<Flat> {
+    let mut inputs: Vec<_> = cuts.iter().map(|cut| cut.unwrap_or(WORD_BITS)).collect();
+    let outputs = inputs.split_off(opset.operation(op).inputs.len());
+    let narrow = opset.flatten_on(op, &Ports { inputs, outputs, mau_bits: 8 }).ok()?;
+
+    let mut nodes: IndexVec<NodeId, Node> = IndexVec::new();
+    let mut renamed: IndexVec<NodeId, NodeId> = IndexVec::new();
+    let converted = |primitive, from, width| Node { primitive, operands: smallvec![from], width };
+    for node in &narrow.nodes {
+        let mut copy = Node { operands: node.operands.iter().map(|&it| renamed[it]).collect(), ..*node };
+        if matches!(node.primitive, Primitive::Input(_)) && node.width < WORD_BITS {
+            copy = converted(Primitive::Truncate, nodes.push(Node { width: WORD_BITS, ..copy }), node.width);
         }
-        _ => WORD_BITS,
+        renamed.push(nodes.push(copy));
+    }
+    let widened = |&output: &NodeId| match narrow.nodes[output].width {
+        WORD_BITS => renamed[output],
+        _ => nodes.push(converted(Primitive::ZeroExtend, renamed[output], WORD_BITS)),
     };
-    let users = flat.nodes.iter().filter(|node| node.operands.iter().any(is_input));
-    let passed_on = flat.outputs.iter().any(is_input).then_some(WORD_BITS);
-    users.map(demand).chain(passed_on).max().unwrap_or(1).min(WORD_BITS)
+    let outputs = narrow.outputs.iter().map(widened).collect();
+    Some(Flat { nodes, outputs })
 }

@@ -4,6 +4,7 @@
 //! files that can all copy to one another are the *core*. Only operations that can be fed from the core and whose
 //! results can return to it are offered, so any value can always be brought to any operand.
 
+mod binding;
 mod control;
 mod immediates;
 mod meaning;
@@ -17,14 +18,15 @@ use std::collections::BTreeMap;
 use index_vec::IndexVec;
 use tram_adf::{Machine, SpaceId};
 use tram_osal::{BinaryOp, OpId, Opset};
-use tram_support::Diagnostics;
+use tram_support::{Diagnostic, Diagnostics};
 
-use crate::ir::{Access, Inst};
+use crate::ir::{Access, Inst, Placement};
 use crate::schedule::Work;
+pub(crate) use binding::{Binding, Input};
 pub(crate) use control::{Argument, Branch, Control, Test};
 pub(crate) use immediates::{Immediates, Range};
 pub(crate) use meaning::{Effects, Meaning};
-pub(crate) use operations::{Binding, Bindings, Input, Operation, last_address};
+pub(crate) use operations::{Bindings, Operation, last_address};
 pub(crate) use recipe::{Recipe, Source};
 pub(crate) use storage::{Bank, Cell, Socket};
 
@@ -141,10 +143,55 @@ impl<'a> Target<'a> {
         &self.banks[self.cells[cell].bank]
     }
 
-    /// The operations that instruction selection may choose.
+    /// The operations that LLVM may choose: those that do on whole words, in space 0, what their definitions say.
     pub fn selectable(&self) -> impl Iterator<Item = OpId> {
-        let selectable = |operation: &Operation| operation.automatic(self.data_space) != 0;
-        self.operations.iter().filter(move |(_, operation)| selectable(operation)).map(|(&id, _)| id)
+        self.operations.keys().copied().filter(|&op| self.is_selectable(op))
+    }
+
+    pub fn is_selectable(&self, op: OpId) -> bool {
+        self.operations.get(&op).is_some_and(|it| it.is_whole && it.automatic(self.data_space) != 0)
+    }
+
+    /// The machine's space for C's `address_space(number)`.
+    pub fn space(&self, number: u32) -> Result<SpaceId, Diagnostic> {
+        let space = self.machine.data_space(number).filter(|&space| self.machine.spaces[space].width == 8);
+        space.ok_or_else(|| {
+            let message =
+                format!("the program uses address_space({number}), but the machine has no such space of bytes");
+            Diagnostic::error("space-missing", message)
+                .with_remedy(format!("give an 8-bit address space the numerical id {number}"))
+        })
+    }
+
+    /// The units on which an operation can run that the compiler chose, for this access if it makes one.
+    pub fn automatic(&self, op: OpId, access: Option<Access>) -> Bindings {
+        let space = self.machine.data_space(access.map_or(0, |access| access.space));
+        space.map_or(0, |space| self.operations[&op].automatic(space))
+    }
+
+    /// The space that a macro names, as `NAME` or as `#NUMBER`.
+    pub fn named_space(&self, name: &str) -> Option<SpaceId> {
+        let numbered = name.strip_prefix('#').and_then(|number| self.machine.data_space(number.parse().ok()?));
+        numbered.or_else(|| self.machine.find_space(name))
+    }
+
+    /// The units on which an operation runs that a macro asked for. They all give the same results.
+    pub fn placed(&self, op: OpId, placement: &Placement) -> Bindings {
+        let operation = &self.operations[&op];
+        let in_space = |space| operation.bindings_where(|binding| binding.space == space);
+        let allowed = match placement {
+            Placement::Unit(name) => operation.bindings_where(|it| self.machine.units[it.unit].name == *name),
+            Placement::Space(name) => self.named_space(name).map_or(0, |space| in_space(Some(space))),
+            Placement::Anywhere if !operation.effects.touches_memory() => operation.bindings_where(|_| true),
+            Placement::Anywhere => match in_space(Some(self.data_space)) {
+                0 => in_space(operation.bindings[0].space),
+                in_default_space => in_default_space,
+            },
+        };
+        match allowed & operation.bindings_where(|binding| binding.exact) {
+            0 => allowed & allowed.wrapping_neg(),
+            exact => exact,
+        }
     }
 
     /// The quickest selectable operation with this meaning.
@@ -174,8 +221,7 @@ impl<'a> Target<'a> {
         let operation = &self.operations[&op];
         let takes_guard =
             |it: &Binding| self.bank_of(it.inputs[it.trigger].cell).write_buses & self.control.predicated_buses != 0;
-        let space = self.machine.data_space(access.map_or(0, |access| access.space));
-        space.map_or(0, |space| operation.automatic(space) & operation.bindings_where(takes_guard))
+        self.automatic(op, access) & operation.bindings_where(takes_guard)
     }
 
     /// Whether an operation may run where its result is not wanted, on whatever its inputs then hold.

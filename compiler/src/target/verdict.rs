@@ -5,7 +5,7 @@ use tram_osal::{BinaryOp, OpId, Opset};
 use tram_support::{Diagnostic, Diagnostics};
 use tram_tgen::Backend;
 
-use super::operations::{Offered, find};
+use super::operations::{Offered, Rejection, find};
 use super::storage::Storage;
 use super::{Buses, Control, Immediates, Meaning, Target, WORD_BITS, members};
 use crate::Finding;
@@ -24,18 +24,35 @@ pub(crate) fn findings(machine: &Machine, opset: &Opset) -> Vec<Finding> {
         Err(problems) => return problems.iter().map(|problem| finding(machine, problem)).collect(),
     };
     let selectable: Vec<_> = target.selectable().collect();
-    let lacking = enough_operations(&Backend::generate(opset, &selectable, crate::byte_order(machine))).err();
-    // One unconnected port rejects many operations for the same reason.
-    let mut reasons: Vec<_> = target.rejected.iter().filter(|it| it.reason.code != "operand-too-wide").collect();
-    reasons.dedup_by_key(|rejected| rejected.reason.remedy.clone());
-    let unusable = reasons.into_iter().map(|rejected| {
-        let (name, unit) = (&opset.operation(rejected.op).name, &machine.units[rejected.unit].name);
-        let message = format!("the compiler cannot use {name} on `{unit}`: {}", rejected.reason.message);
-        let diagnostic = Diagnostic::warning("unusable-operation", message)
-            .with_remedy(rejected.reason.remedy.clone().unwrap_or_default());
-        Finding { diagnostic, part: Some(Part::Unit(rejected.unit)) }
+    let lacking = enough_operations(&target, &Backend::generate(opset, &selectable, crate::byte_order(machine))).err();
+    // One unconnected or narrow port hinders many operations for the same reason.
+    let mut reasons: Vec<(&Rejection, Vec<&str>)> = Vec::new();
+    for rejected in target.rejected.iter().filter(|it| is_worth_a_warning(&target, it)) {
+        let name = &opset.operation(rejected.op).name;
+        let is_alike = |first: &Rejection| first.unit == rejected.unit && first.reason.remedy == rejected.reason.remedy;
+        match reasons.iter_mut().find(|(first, _)| is_alike(first)) {
+            Some((_, names)) => names.push(name),
+            None => reasons.push((rejected, vec![name])),
+        }
+    }
+    let unusable = reasons.into_iter().map(|(Rejection { unit, reason, .. }, names)| {
+        let extent = if reason.code == "port-narrow" { " for whole words" } else { "" };
+        let (names, place) = (names.join(", "), &machine.units[*unit].name);
+        let message = format!("the compiler cannot use {names} on `{place}`{extent}: {}", reason.message);
+        let diagnostic =
+            Diagnostic::warning("unusable-operation", message).with_remedy(reason.remedy.clone().unwrap_or_default());
+        Finding { diagnostic, part: Some(Part::Unit(*unit)) }
     });
     lacking.iter().chain(target.warnings.iter()).map(|it| finding(machine, it)).chain(unusable).collect()
+}
+
+/// Narrow ports are usual for streams and devices, which only macros reach anyway.
+fn is_worth_a_warning(target: &Target, rejected: &Rejection) -> bool {
+    match rejected.reason.code {
+        "operand-too-wide" => false,
+        "port-narrow" => crate::can_choose(target.opset, rejected.op).is_ok(),
+        _ => true,
+    }
 }
 
 /// The part at fault is the first that the remedy, or else the cause, quotes.
@@ -125,10 +142,15 @@ pub(super) fn essentials(
     }
 }
 
-pub(crate) fn enough_operations(backend: &Backend) -> Result<(), Diagnostic> {
+pub(crate) fn enough_operations(target: &Target, backend: &Backend) -> Result<(), Diagnostic> {
     let missing = backend.missing();
     if missing.is_empty() {
         return Ok(());
+    }
+    let is_missing = |rejected: &&Rejection| missing.contains(&target.opset.operation(rejected.op).name.as_str());
+    if let Some(Rejection { op, reason, .. }) = target.rejected.iter().find(is_missing) {
+        let cause = format!("C needs {}, but {}", target.opset.operation(*op).name, reason.message);
+        return Err(inadequate(cause, reason.remedy.clone().unwrap_or_default()));
     }
     Err(inadequate(
         format!("C needs {}, which the machine neither has nor can emulate", missing.join(", ")),

@@ -146,7 +146,7 @@ impl Builder<'_, '_> {
         bindings
     }
 
-    fn exit(&mut self, transfer: Option<Node>, mut bindings: Bindings) {
+    pub fn exit(&mut self, transfer: Option<Node>, mut bindings: Bindings) {
         bindings.extend(self.shared.convention.stack_pointer.zip(self.stack_pointer));
         bindings.iter().for_each(|&(_, value)| self.make(value));
         let transfer = transfer.map(|node| self.add_node(node));

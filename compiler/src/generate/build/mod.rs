@@ -15,12 +15,11 @@ use values::{Contents, Pending};
 use super::Shared;
 use super::convention::Spot;
 use super::function::Plan;
-use super::memory::find_space;
 use super::traces::TraceId;
-use crate::ir::{BlockId, Extent, Footprint, Function, Inst, Line, Object, Op, Operand, Placement, Sums, Value};
+use crate::ir::{BlockId, Extent, Footprint, Function, Inst, Line, Object, Op, Operand, Sums, Value};
 use crate::schedule::{Guard, Immediate, Label, Node, NodeId, Region, Val, Work};
 use crate::target::verdict::inadequate;
-use crate::target::{Binding, Bindings, Meaning, Target, WORD_BITS, members};
+use crate::target::{Bindings, Meaning, Target, WORD_BITS, members};
 
 pub(super) struct Built {
     pub region: Region,
@@ -165,8 +164,15 @@ impl Builder<'_, '_> {
     fn inst(&mut self, inst: &Inst) -> Result<(), Diagnostic> {
         self.line = inst.line;
         let result = match inst.op {
-            Op::Machine(op) | Op::Requested(op, _) => return self.operation(op, inst),
+            Op::Machine(op) | Op::Requested(op, _) => {
+                self.operation(op, inst);
+                return Ok(());
+            }
             Op::Call | Op::CallReturningTwice | Op::StartLoop => return Ok(()),
+            Op::Keep => {
+                inst.inputs.iter().for_each(|&input| self.keep(input));
+                return Ok(());
+            }
             Op::Copy => self.operand(inst.inputs[0]),
             Op::Select => {
                 let [set, clear, flag] = [0, 1, 2].map(|input| self.operand(inst.inputs[input]));
@@ -190,6 +196,12 @@ impl Builder<'_, '_> {
         Ok(())
     }
 
+    /// Has the next exit wait for a value that nothing may read. One from another region is there already.
+    fn keep(&mut self, operand: Operand) {
+        let value = self.operand(operand);
+        self.effects.extend(self.region.nodes.rposition(|node| node.outputs.contains(&value)));
+    }
+
     fn bits(&self, value: Val) -> u32 {
         self.region.values[value].bits
     }
@@ -211,12 +223,14 @@ impl Builder<'_, '_> {
             pointer = self.compute(mask, &[pointer, bits]);
         }
         self.stack_pointer = Some(pointer);
+        // An exit puts the pointer in its register, where the simulator checks it, before the memory is used.
+        self.exit(None, Vec::new());
         self.leave_frame_base();
         Ok(start)
     }
 
-    fn operation(&mut self, op: OpId, inst: &Inst) -> Result<(), Diagnostic> {
-        let (operation, bindings) = (&self.target.operations[&op], self.bindings(op, inst)?);
+    fn operation(&mut self, op: OpId, inst: &Inst) {
+        let (operation, bindings) = (&self.target.operations[&op], self.bindings(op, inst));
         let inputs: SmallVec<[Val; 3]> = inst.inputs.iter().map(|&input| self.operand(input)).collect();
         let input_bits = || inputs.iter().map(|&input| self.bits(input));
         let most_bits = match operation.meaning {
@@ -244,7 +258,6 @@ impl Builder<'_, '_> {
         let id =
             self.add_node(Node { guard, ..Node::new(Work::Operation(op, bindings), &inputs, &outputs, inst.line) });
         self.order(id, inst, op);
-        Ok(())
     }
 
     fn order(&mut self, id: NodeId, inst: &Inst, op: OpId) {
@@ -272,42 +285,12 @@ impl Builder<'_, '_> {
         }
     }
 
-    /// The units on which an instruction may run.
-    fn bindings(&self, op: OpId, inst: &Inst) -> Result<Bindings, Diagnostic> {
-        let (target, machine) = (self.target, self.target.machine);
-        let (operation, name) = (&target.operations[&op], &target.opset.operation(op).name);
-        let space = find_space(target, inst.access.map_or(0, |access| access.space))?;
-        let in_space = |space| {
-            (
-                operation.bindings_where(|it| it.space == Some(space)),
-                format!("address space `{}`", machine.spaces[space].name),
-            )
-        };
-        let (bindings, place) = match &inst.op {
-            Op::Requested(_, Placement::Unit(unit)) => {
-                let is_named = |binding: &Binding| machine.units[binding.unit].name == *unit;
-                (operation.bindings_where(is_named), format!("unit `{unit}`"))
-            }
-            Op::Requested(_, Placement::Space(wanted)) => {
-                let numbered = wanted.strip_prefix('#').and_then(|number| machine.data_space(number.parse().ok()?));
-                numbered
-                    .or_else(|| machine.find_space(wanted))
-                    .map_or((0, format!("address space `{wanted}`")), in_space)
-            }
-            Op::Requested(..) if operation.automatic(space) == 0 => {
-                let preferred = in_space(space).0;
-                return Ok(if preferred != 0 { preferred } else { operation.bindings_where(|_| true) });
-            }
-            _ if inst.guard.is_some() => return Ok(target.guardable(op, inst.access)),
-            _ => (operation.automatic(space), in_space(space).1),
-        };
-        if bindings == 0 {
-            let problem = Diagnostic::error(
-                "operation-missing",
-                format!("the program needs {name} on {place}, where the machine has none"),
-            );
-            return Err(problem.with_remedy(format!("add {name} there, or correct the name")));
+    /// The units on which an instruction may run. Whoever made it saw to it that there are some.
+    fn bindings(&self, op: OpId, inst: &Inst) -> Bindings {
+        match &inst.op {
+            Op::Requested(_, placement) => self.target.placed(op, placement),
+            _ if inst.guard.is_some() => self.target.guardable(op, inst.access),
+            _ => self.target.automatic(op, inst.access),
         }
-        Ok(bindings)
     }
 }

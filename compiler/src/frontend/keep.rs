@@ -1,0 +1,90 @@
+//! Stops clang from folding a `const` variable that a simulation is to load.
+//!
+//! clang puts the value of a constant in place of its name before LLVM sees the program, and no option stops it. But
+//! it never does so for a weak variable. So the preprocessed source gets a `#pragma weak` after each declaration of a
+//! kept name, which unlike the attribute also applies to a `static`, and is compiled again.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use tram_support::{Diagnostic, write_atomic};
+use tram_tgen::Llvm;
+
+use super::clang::as_argument;
+
+/// The extension of an edited source.
+pub(super) const EDITED: &str = "kept";
+
+/// Writes the edited source beside `object`, if the source declares a kept name. `clang` has the program's options.
+pub(super) fn hide_values(
+    mut clang: Command,
+    source: &Path,
+    object: &Path,
+    kept: &[String],
+) -> Result<Option<PathBuf>, Diagnostic> {
+    if kept.is_empty() || source.extension().is_some_and(|extension| extension == "ll" || extension == "bc") {
+        return Ok(None);
+    }
+    let text = Llvm::run(clang.args(["-w", "-E", "-x", "c"]).arg(as_argument(source)))?.stdout;
+    let (edited, path) = (weaken(&text, kept), object.with_extension(EDITED));
+    (edited != text).then(|| write_atomic(&path, edited).map(|()| path)).transpose()
+}
+
+/// Adds the pragma after each declaration at file scope that mentions a kept name. Every line keeps its number.
+fn weaken(mut text: &[u8], kept: &[String]) -> Vec<u8> {
+    let mut edited = Vec::with_capacity(text.len());
+    let (mut depth, mut line, mut mentioned) = (0, 1, Vec::new());
+    while !text.is_empty() {
+        let (token, rest) = text.split_at(token_length(text));
+        edited.extend(token);
+        match token {
+            b"{" => depth += 1,
+            b"}" => depth -= 1,
+            b"\n" => line += 1,
+            [b'#', marker @ ..] => line = marked_line(marker).map_or(line, |next| next - 1),
+            b";" if depth == 0 => {
+                for name in mentioned.drain(..) {
+                    edited.extend(format!("\n#pragma weak {name}\n# {line}\n").bytes());
+                }
+            }
+            _ if depth == 0 => mentioned.extend(kept.iter().find(|name| name.as_bytes() == token)),
+            _ => {}
+        }
+        text = rest;
+    }
+    edited
+}
+
+/// The number that a line marker gives the next line.
+fn marked_line(marker: &[u8]) -> Option<i64> {
+    String::from_utf8_lossy(marker).split_whitespace().next()?.parse().ok()
+}
+
+/// The length of a word, a literal or a directive, or else 1.
+fn token_length(text: &[u8]) -> usize {
+    let is_in_word = |byte: &&u8| byte.is_ascii_alphanumeric() || b"_$".contains(byte) || !byte.is_ascii();
+    match text[0] {
+        b'#' => text.iter().take_while(|&&byte| byte != b'\n').count(),
+        quote @ (b'"' | b'\'') => {
+            let mut end = 1;
+            while end < text.len() && text[end] != quote {
+                end += if text[end] == b'\\' { 2 } else { 1 };
+            }
+            text.len().min(end + 1)
+        }
+        // C23 parts digits by an apostrophe.
+        b'0'..=b'9' => text.iter().take_while(|byte| is_in_word(byte) || **byte == b'\'').count(),
+        _ => text.iter().take_while(is_in_word).count().max(1),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_pragma_follows_the_whole_declaration() {
+        let text =
+            "# 6 \"gain;\"\n\nconst int a = 1'0, gain[] = {';', 2}, b; char *s = \"gain;\\\";\"; f() { gain; } int c;";
+        let edited = String::from_utf8(super::weaken(text.as_bytes(), &["gain".into()])).unwrap();
+        assert_eq!(edited, text.replace(" b;", " b;\n#pragma weak gain\n# 7\n"));
+    }
+}

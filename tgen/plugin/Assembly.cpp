@@ -1,0 +1,192 @@
+// Brings `asm` statements to the one form that the rest of the plugin knows: each operand is a word in a register.
+//
+// The text is the name of an operation, or empty. An empty one only hides values or memory from the optimiser, so it
+// can take any constraint and any type.
+#include "Tram.h"
+#include "llvm/IR/IRBuilder.h"
+
+namespace tram {
+namespace {
+
+/// The letters of a constraint, from all its alternatives.
+std::vector<std::string> codesOf(const InlineAsm::ConstraintInfo &Constraint) {
+  std::vector<std::string> Codes = Constraint.Codes;
+  for (const InlineAsm::SubConstraintInfo &Alternative : Constraint.multipleAlternatives)
+    append_range(Codes, Alternative.Codes);
+  return Codes;
+}
+
+bool fitsRegisters(Type *T) { return T->isPointerTy() || T->isIntOrIntVectorTy() || T->isFPOrFPVectorTy(); }
+
+/// A pointer stays one, so that it is not taken for forged.
+Type *wordType(Type *T) { return T->isPointerTy() ? T : Type::getInt32Ty(T->getContext()); }
+
+unsigned wordCount(Type *T) { return T->isPointerTy() ? 1 : divideCeil(T->getPrimitiveSizeInBits().getFixedValue(), 32); }
+
+class Rewriter {
+public:
+  explicit Rewriter(CallBase &Call)
+      : Call(Call), Asm(*cast<InlineAsm>(Call.getCalledOperand())), Text(Asm.getAsmString().trim()), Build(&Call) {}
+
+  void run() {
+    if (isa<CallBrInst>(Call) && !Text.empty())
+      refuseAssembly("an `asm goto` with any text cannot be compiled", "write the jump in C");
+    unsigned Argument = 0;
+    for (const InlineAsm::ConstraintInfo &Constraint : Asm.ParseConstraints()) {
+      std::vector<std::string> Codes = codesOf(Constraint);
+      Value *Operand = Constraint.hasArg() ? Call.getArgOperand(Argument) : nullptr;
+      Type *Pointee = Constraint.isIndirect ? Call.getParamElementType(Argument) : nullptr;
+      Argument += Constraint.hasArg();
+      if (Constraint.Type == InlineAsm::isClobber)
+        TouchesMemory |= is_contained(Codes, "{memory}");
+      else if (Constraint.Type == InlineAsm::isOutput)
+        addOutput(Codes, Operand, Pointee);
+      else if (Constraint.Type == InlineAsm::isInput)
+        addInput(Codes, Operand, Pointee);
+    }
+    replaceCall();
+  }
+
+private:
+  struct Output {
+    Type *T;
+    /// Where it is stored, if the statement does not return it.
+    Value *Address;
+    /// The first of its words among the new results; none if it stays in memory.
+    std::optional<unsigned> FirstWord;
+  };
+
+  [[noreturn]] void refuseAssembly(const Twine &Cause, const Twine &Remedy) const {
+    refuse(&Call, "asm-operands", Cause, Remedy);
+  }
+
+  /// Whether an operand of this type goes in registers. If not, the statement must be empty.
+  bool takesRegisters(ArrayRef<std::string> Codes, Type *T) const {
+    auto IsMemory = [](StringRef Code) { return StringRef("moV<>").contains(Code); };
+    bool InRegisters = fitsRegisters(T) && !all_of(Codes, IsMemory);
+    if (Text.empty())
+      return InRegisters;
+    if (!InRegisters)
+      refuseAssembly("an operand of `asm` is in memory, but an operation takes only words",
+                     "use the constraint \"r\", with the operand's value or its address");
+    if (Codes[0][0] == '{')
+      refuseAssembly("an operand of `asm` names a register, but only the compiler assigns those",
+                     "use the constraint \"r\" and an ordinary variable");
+    return true;
+  }
+
+  void addOutput(ArrayRef<std::string> Codes, Value *Address, Type *Pointee) {
+    Type *T = Pointee;
+    if (!Address) {
+      auto *Several = dyn_cast<StructType>(Call.getType());
+      T = Several ? Several->getElementType(Returned) : Call.getType();
+      ++Returned;
+    }
+    if (!takesRegisters(Codes, T) && Address) {
+      Outputs.push_back({T, Address, std::nullopt});
+      return addMemory(Address);
+    }
+    Outputs.push_back({T, Address, Results.size()});
+    Results.append(wordCount(T), wordType(T));
+  }
+
+  void addInput(ArrayRef<std::string> Codes, Value *Operand, Type *Pointee) {
+    unsigned TiedTo;
+    const Output *Tied = StringRef(Codes[0]).getAsInteger(10, TiedTo) ? nullptr : &Outputs[TiedTo];
+    if (!takesRegisters(Codes, Pointee ? Pointee : Operand->getType()) && !Tied)
+      return addMemory(Pointee ? Operand : nullptr);
+    Operand = Pointee ? Build.CreateLoad(Pointee, Operand) : Operand;
+    if (Tied && !Tied->FirstWord) {
+      Build.CreateStore(Operand, Tied->Address);
+      return;
+    }
+    for (auto [Index, Word] : enumerate(split(Operand))) {
+      // An operation reads all its inputs before it writes, so only an empty statement needs the tie.
+      bool KeepsTie = Tied && Text.empty() && Index < wordCount(Tied->T);
+      Inputs.push_back(KeepsTie ? Build.CreateBitOrPointerCast(Word, wordType(Tied->T)) : Word);
+      InputCodes.push_back(KeepsTie ? utostr(*Tied->FirstWord + Index) : "r");
+    }
+  }
+
+  void addMemory(Value *Address) {
+    TouchesMemory = true;
+    if (Address) {
+      Inputs.push_back(Address);
+      InputCodes.push_back("r");
+    }
+  }
+
+  /// The words of a value, lowest first.
+  SmallVector<Value *> split(Value *V) {
+    Type *T = V->getType();
+    if (T->isPointerTy())
+      return {V};
+    SmallVector<Value *> Words;
+    for (unsigned I = 0; I < wordCount(T); ++I) {
+      Value *Bits = Build.CreateBitCast(V, Build.getIntNTy(T->getPrimitiveSizeInBits()));
+      Words.push_back(Build.CreateZExtOrTrunc(I ? Build.CreateLShr(Bits, 32 * I) : Bits, Build.getInt32Ty()));
+    }
+    return Words;
+  }
+
+  Value *assemble(Value *NewCall, const Output &Out) {
+    auto Word = [&](unsigned I) {
+      return Results.size() > 1 ? Build.CreateExtractValue(NewCall, *Out.FirstWord + I) : NewCall;
+    };
+    if (Out.T->isPointerTy())
+      return Word(0);
+    Type *Integer = Build.getIntNTy(Out.T->getPrimitiveSizeInBits());
+    Value *Bits = Build.CreateZExtOrTrunc(Word(0), Integer);
+    for (unsigned I = 1; I < wordCount(Out.T); ++I)
+      Bits = Build.CreateOr(Bits, Build.CreateShl(Build.CreateZExt(Word(I), Integer), 32 * I));
+    return Build.CreateBitCast(Bits, Out.T);
+  }
+
+  void replaceCall() {
+    SmallVector<std::string> Codes(Results.size(), "=r");
+    append_range(Codes, InputCodes);
+    if (TouchesMemory)
+      Codes.push_back("~{memory}");
+    Type *Result = Results.empty()       ? Build.getVoidTy()
+                   : Results.size() == 1 ? Results[0]
+                                         : StructType::get(Call.getContext(), Results);
+    SmallVector<Type *> Parameters(map_range(Inputs, [](Value *Input) { return Input->getType(); }));
+    auto *Plain = InlineAsm::get(FunctionType::get(Result, Parameters, false), Text, join(Codes, ","), Asm.hasSideEffects());
+    Value *NewCall = Build.CreateCall(Plain, Inputs);
+
+    Value *Whole = Returned ? PoisonValue::get(Call.getType()) : nullptr;
+    unsigned Index = 0;
+    for (const Output &Out : Outputs)
+      if (Out.FirstWord && Out.Address)
+        Build.CreateStore(assemble(NewCall, Out), Out.Address);
+      else if (Out.FirstWord)
+        Whole = Returned > 1 ? Build.CreateInsertValue(Whole, assemble(NewCall, Out), Index++) : assemble(NewCall, Out);
+    if (Whole)
+      Call.replaceAllUsesWith(Whole);
+    // An empty `asm goto` never jumps.
+    if (auto *Goto = dyn_cast<CallBrInst>(&Call)) {
+      for (BasicBlock *Label : Goto->getIndirectDests())
+        Label->removePredecessor(Goto->getParent(), /*KeepOneInputPHIs=*/true);
+      Build.CreateBr(Goto->getDefaultDest());
+    }
+    Call.eraseFromParent();
+  }
+
+  CallBase &Call;
+  const InlineAsm &Asm;
+  StringRef Text;
+  IRBuilder<> Build;
+  SmallVector<Output> Outputs;
+  /// How many outputs the statement returns.
+  unsigned Returned = 0;
+  SmallVector<Type *> Results;
+  SmallVector<Value *> Inputs;
+  SmallVector<std::string> InputCodes;
+  bool TouchesMemory = false;
+};
+
+} // namespace
+
+void normaliseAssembly(CallBase &Call) { Rewriter(Call).run(); }
+
+} // namespace tram
