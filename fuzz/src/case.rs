@@ -8,9 +8,9 @@ use anyhow::{Result, ensure};
 use fastrand::Rng;
 use tram_adf::Machine;
 
-use crate::{operations, process};
+use crate::{operations, process, spaces};
 
-pub(crate) const SOURCES: [&str; 2] = ["program.c", "custom.c"];
+pub(crate) const SOURCES: [&str; 3] = ["program.c", "custom.c", "spaces.c"];
 pub(crate) const INCLUDE_CSMITH: &str = "-I/usr/include/csmith";
 
 /// The host stops a program after a million basic blocks, which the slowest machine runs well within this.
@@ -19,8 +19,8 @@ const MAX_CYCLES: &str = "--max-cycles=20000000000";
 /// A program and what it is compiled for.
 #[derive(Clone)]
 pub struct Case {
-    /// The texts of [`SOURCES`]: Csmith's program, and code that exercises the custom operations.
-    pub(crate) sources: [String; 2],
+    /// The texts of [`SOURCES`]: Csmith's program, and code that exercises the custom operations and the spaces.
+    pub(crate) sources: [String; 3],
     pub(crate) machine: Machine,
     pub(crate) opset: String,
     pub(crate) level: &'static str,
@@ -31,9 +31,13 @@ impl Case {
     /// A case drawn from `rng`. Its program may still be undefined or endless: only the host can tell.
     pub(crate) fn draw(rng: &mut Rng) -> Result<Self> {
         let mut machine = tram_adf::random_machine(rng.u64(..));
-        let custom = operations::add_random(&mut machine, rng);
+        // Memories and ports have a stream of their own, so that a seed that once failed keeps its machine and program.
+        let hardware = &mut Rng::with_seed(!rng.get_seed());
+        let ids = spaces::add_random(&mut machine, hardware);
+        let custom = operations::add_random(&mut machine, &ids, rng, hardware);
+        let program = spaces::scatter(&csmith(rng, machine.little_endian)?, &ids, hardware);
         Ok(Self {
-            sources: [csmith(rng, machine.little_endian)?, custom.c],
+            sources: [program, custom.c, spaces::c(&ids, hardware)],
             machine,
             opset: custom.opset,
             level: ["-O0", "-O1", "-O2", "-O2", "-O3", "-O3", "-Os"][rng.usize(..7)],

@@ -5,7 +5,7 @@ struct result {
     uint32_t out[2];
 };
 
-static uint32_t table[16] = {
+static TABLE_SPACE uint32_t table[16] = {
     0, 1, 2, 0x7f, 0x80, 0xffff, 0x8000, 0x12345678, 0x7fffffff, 0x80000000, 0xdeadbeef, 0xffffff80, 0xffffffff, 1, 0, 31,
 };
 static volatile unsigned passes = 48;

@@ -3,6 +3,9 @@
 //! Csmith's code meets the smallest of them by chance. The C written here computes every one, so that the compiler
 //! has something to find, and on tram also calls each by its macro. The host runs only the plain C, and so owes
 //! nothing to tram's idea of what a DAG means.
+//!
+//! Some ports are narrower than a word. The macro must then compute on what they let through, and plain C that needs
+//! whole words must not be given to the unit.
 
 use std::fmt::Write;
 
@@ -43,8 +46,8 @@ pub struct Custom {
     pub c: String,
 }
 
-/// Gives the machine up to four new operations.
-pub fn add_random(machine: &mut Machine, rng: &mut Rng) -> Custom {
+/// Gives the machine up to four new operations. `spaces` are its numerical ids, and `hardware` draws ports and spaces.
+pub fn add_random(machine: &mut Machine, spaces: &[u32], rng: &mut Rng, hardware: &mut Rng) -> Custom {
     let mut operations = Vec::new();
     for index in 0..rng.usize(..=4) {
         let load = if machine.little_endian { "ld32" } else { "ldw" };
@@ -52,14 +55,31 @@ pub fn add_random(machine: &mut Machine, rng: &mut Rng) -> Custom {
     }
     let mut opset = xml::Writer::new();
     opset.element("osal", &[("version", "0.1")], |xml| operations.iter().for_each(|each| each.write_xml(xml)));
-    let mut c = String::from(include_str!("custom_prelude.c"));
+    let mut any_space = || spaces[hardware.usize(..spaces.len())];
+    let [table_space, other_space] = [any_space(), any_space()];
+    let prelude = include_str!("custom_prelude.c");
+    let mut c = format!("{}#define TABLE_SPACE SPACE({table_space})\n{prelude}", crate::spaces::DEFINITION);
     for operation in &operations {
-        operation.add_to(machine, rng);
-        c += &operation.c();
+        let (widths, space) =
+            (operation.draw_widths(hardware), if hardware.bool() { table_space } else { other_space });
+        operation.add_to(machine, &widths, space, rng);
+        c += &operation.c(&widths, !operation.loads || space == table_space);
+    }
+    if hardware.bool() {
+        add_narrow_shifter(machine, hardware);
     }
     let calls: String = operations.iter().map(|each| format!("    exercise_{}();\n", each.name)).collect();
     let _ = write!(c, "\n__attribute__((constructor)) static void exercise(void) {{\n{calls}}}\n");
     Custom { opset: opset.finish(), c }
+}
+
+/// A count needs five bits. With four, the unit is right only where the count is known to be small.
+fn add_narrow_shifter(machine: &mut Machine, rng: &mut Rng) {
+    let (unit, count) = (machine.add_unit("NARROW"), [4, 5, 5, 8][rng.usize(..4)]);
+    for name in ["rotl", "rotr", "shl", "shru"].into_iter().filter(|&name| name == "rotl" || rng.bool()) {
+        machine.add_operation(unit, &Signature::new(name, &[32, count], &[32], 1)).expect("the unit is new");
+    }
+    machine.connect_part(tram_adf::Part::Unit(unit));
 }
 
 /// Values are numbered, the inputs first; value `n` is called `vn` in both languages.
@@ -87,7 +107,7 @@ impl Operation {
         if loads {
             let offset = this.push("and", "$0 & $1", vec!["v1".into(), "60".into()]);
             let address = this.push("add", "$0 + $1", vec!["v0".into(), format!("v{offset}")]);
-            let loaded = this.push(load, "*(const uint32_t *)$0", vec![format!("v{address}")]);
+            let loaded = this.push(load, "*(const TABLE_SPACE uint32_t *)$0", vec![format!("v{address}")]);
             unused.splice(..2, [loaded]);
         }
         // Addresses differ between the host and tram, so no later step may see one.
@@ -167,19 +187,27 @@ impl Operation {
         });
     }
 
-    fn add_to(&self, machine: &mut Machine, rng: &mut Rng) {
+    /// The widths of the ports, the inputs first. The two inputs that make an address stay whole.
+    fn draw_widths(&self, rng: &mut Rng) -> Vec<u32> {
+        let (is_narrow, whole) = (rng.bool(), if self.loads { 2 } else { 0 });
+        let width =
+            |port| if is_narrow && port >= whole && rng.bool() { [1, 2, 5, 8, 16, 31][rng.usize(..6)] } else { 32 };
+        (0..self.inputs + self.outputs.len()).map(width).collect()
+    }
+
+    fn add_to(&self, machine: &mut Machine, widths: &[u32], space: u32, rng: &mut Rng) {
         let unit = machine.add_unit(&format!("{}_UNIT", self.name));
         if self.loads {
-            machine.units[unit].space = machine.units.iter().find_map(|each| each.space);
+            machine.units[unit].space = machine.data_space(space);
         }
-        let words = |count| vec![32; count];
         let (name, latency) = (self.name.to_lowercase(), rng.u32(1..=3));
-        let signature = Signature::new(&name, &words(self.inputs), &words(self.outputs.len()), latency);
+        let signature = Signature::new(&name, &widths[..self.inputs], &widths[self.inputs..], latency);
         machine.add_operation(unit, &signature).expect("the unit is new");
         machine.connect_part(tram_adf::Part::Unit(unit));
     }
 
-    fn c(&self) -> String {
+    /// `has_macro` says whether the unit can reach the table.
+    fn c(&self, widths: &[u32], has_macro: bool) -> String {
         let name = &self.name;
         let parameters = list(0..self.inputs, "uint32_t v");
         let mut body = String::new();
@@ -196,18 +224,31 @@ impl Operation {
             all => all,
         };
         let outputs = ["result.out[0]", "result.out[1]"][..self.outputs.len()].join(", ");
+        let masks: Vec<_> = widths.iter().map(|width| format!(" & {:#x}", u32::MAX >> (32 - width))).collect();
+        let cut = |names: Vec<String>, masks: &[String]| {
+            names.iter().zip(masks).map(|(name, mask)| format!("{name}{mask}")).collect::<Vec<_>>().join(", ")
+        };
+        let cut_inputs = cut((0..self.inputs).map(|input| format!("v{input}")).collect(), &masks);
+        let cut_results = cut(vec!["whole.out[0]".into(), "whole.out[1]".into()], &masks[self.inputs..]);
+        let has_macro = u8::from(has_macro);
         format!(
             "
 static inline struct result plain_{name}({parameters}) {{
 {body}    return (struct result){{{{{results}}}}};
 }}
 
+static inline struct result on_ports_{name}({parameters}) {{
+    struct result whole = plain_{name}({cut_inputs});
+    return (struct result){{{{{cut_results}}}}};
+}}
+
 static void exercise_{name}(void) {{
     EXERCISE(\"{name} in C\", result = plain_{name}({arguments}));
-#ifdef USE_MACROS
+    EXERCISE(\"{name} cut in C\", result = on_ports_{name}({arguments}));
+#if defined USE_MACROS && {has_macro}
     EXERCISE(\"{name} by macro\", _OA_{name}({arguments}, {outputs}));
 #else
-    EXERCISE(\"{name} by macro\", result = plain_{name}({arguments}));
+    EXERCISE(\"{name} by macro\", result = on_ports_{name}({arguments}));
 #endif
 }}
 "

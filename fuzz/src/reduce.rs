@@ -22,6 +22,7 @@ pub fn reduce(judge: &Judge, mut case: Case, failure: &Failure, budget: Duration
 
     attempt(&mut case, &|case| case.sources[0] = "int main(void) { return 0; }\n".into())?;
     attempt(&mut case, &|case| case.sources[1].clear())?;
+    attempt(&mut case, &|case| case.sources[2].clear())?;
     attempt(&mut case, &|case| case.engine = "--engine=interp")?;
     attempt(&mut case, &|case| case.machine.connect_fully())?;
     attempt(&mut case, &|case| case.machine = tram_adf::shipped("quad").expect("it is shipped"))?;
