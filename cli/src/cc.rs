@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use tram_adf::Machine;
-use tram_compiler::{Effort, OptLevel, Options, PASSES, Sources};
+use tram_compiler::{Effort, OptLevel, Options, Pass, Sources};
 use tram_osal::Opset;
 use tram_program::Program;
 use tram_support::{Diagnostic, Files, OutputKind, write_atomic};
@@ -156,9 +156,9 @@ impl CompileArgs {
     ) -> anyhow::Result<Program> {
         let mut options = Options::new(self.source.sources());
         options.sources.keep.extend(keep.iter().map(|&name| name.into()));
-        options.effort = if self.quick { Effort::Quick } else { Effort::Normal };
-        options.skipped_passes.clone_from(&self.skip_pass);
-        options.dumped_passes.clone_from(&self.dump_after);
+        options.settings.effort = if self.quick { Effort::Quick } else { Effort::Normal };
+        options.settings.skipped = self.skip_pass.iter().map(|name| name.parse()).collect::<Result<_, _>>()?;
+        options.settings.dumped = self.dump_after.iter().map(|name| name.parse()).collect::<Result<_, _>>()?;
         options.interface = self.interface.interface();
 
         let compiled = tram_compiler::compile(machine, opset, &options)?;
@@ -175,8 +175,8 @@ impl CompileArgs {
 }
 
 pub fn list_passes() -> anyhow::Result<ExitCode> {
-    let width = PASSES.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
-    PASSES.iter().try_for_each(|(name, purpose)| writeln!(io::stdout(), "{name:width$}  {purpose}"))?;
+    let width = Pass::ALL.iter().map(|pass| pass.name().len()).max().unwrap_or(0);
+    Pass::ALL.iter().try_for_each(|pass| writeln!(io::stdout(), "{pass:width$}  {}", pass.purpose()))?;
     Ok(ExitCode::SUCCESS)
 }
 

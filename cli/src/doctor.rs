@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::process::{Command, ExitCode, Stdio};
 
-use tram_compiler::frontend::find_newlib;
+use tram_compiler::find_newlib;
 use tram_osal::{Opset, Origin};
 use tram_support::{Cache, Diagnostic};
 use tram_tgen::Llvm;

@@ -104,6 +104,7 @@ const FAILURE_WHILE_SIMULATING: u8 = 125;
 const CLOSED_PIPE: u8 = 128 + 13;
 
 fn main() -> ExitCode {
+    env_logger::init_from_env(env_logger::Env::new().filter_or("TRAM_LOG", "off"));
     let simulates = std::env::args_os().nth(1).is_some_and(|name| SIMULATING_COMMANDS.iter().any(|each| name == *each));
     let failure = |usual| ExitCode::from(if simulates { FAILURE_WHILE_SIMULATING } else { usual });
     let cli = match Cli::try_parse() {

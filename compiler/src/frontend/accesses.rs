@@ -7,8 +7,8 @@ use tram_osal::{BinaryOp, OpId};
 use tram_support::Diagnostic;
 
 use super::program::Linker;
-use crate::ir::{Access, Function, Inst, Line, Op, Operand, Value};
-use crate::target::{Meaning, Target, WORD_BITS};
+use tram_ir::{Access, Function, Inst, Line, Op, Operand, Value};
+use tram_target::{Meaning, Target, WORD_BITS};
 
 type Result<T> = std::result::Result<T, Diagnostic>;
 

@@ -13,7 +13,7 @@ use super::accesses::{Extension, Lowering};
 use super::listing::{Instruction, number, unescape, unexpected, with_offset};
 use super::program::Linker;
 use super::requests;
-use crate::ir::{
+use tram_ir::{
     Access, Block, BlockId, Condition, Edge, End, Function, Inst, Line, Local, LocalId, Object, Op, Operand, Value,
 };
 

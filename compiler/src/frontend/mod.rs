@@ -25,13 +25,14 @@ use tram_osal::ByteOrder;
 use tram_support::{Cache, CacheKey, Diagnostics, Scratch};
 use tram_tgen::{Backend, Llvm};
 
-use crate::ir;
-use crate::target::{Target, verdict};
+use crate::verdict;
 use inputs::{Inputs, Translation};
 use library::Library;
 pub use library::find_newlib;
 pub use options::{OptLevel, Sources, Tuning};
 use tools::Tools;
+use tram_ir as ir;
+use tram_target::Target;
 
 /// What to translate, and for which operations.
 #[derive(Clone, Copy)]

@@ -9,7 +9,7 @@ use tram_tgen::Backend;
 use super::library::{Library, PLAIN};
 use super::listing::{Listing, number, unescape, unexpected, with_offset};
 use super::{Request, clang, function, macros, state};
-use crate::ir::{Data, Definition, Line, Module, Symbol, SymbolId};
+use tram_ir::{Data, Definition, Line, Module, Symbol, SymbolId};
 
 /// The symbols that the back end defines.
 const PROVIDED: [&str; 3] = ["_exit", "__tram_heap_start", "__tram_heap_end"];

@@ -6,8 +6,8 @@
 use tram_osal::{Flat, OpId, Operation, Primitive};
 use tram_support::Diagnostic;
 
-use crate::ir::{Op, Placement};
-use crate::target::{Target, members};
+use tram_ir::{Op, Placement};
+use tram_target::{Target, members};
 
 pub(super) fn read(target: &Target, text: &str, inputs: usize, outputs: usize) -> Result<Op, Diagnostic> {
     let (text, pointers) = split_pointers(text);

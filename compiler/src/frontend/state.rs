@@ -8,8 +8,8 @@ use tram_adf::{SpaceId, UnitId};
 use tram_osal::{OpId, Primitive};
 use tram_support::Diagnostic;
 
-use crate::ir::{Line, Module, Op, Placement};
-use crate::target::Target;
+use tram_ir::{Line, Module, Op, Placement};
+use tram_target::Target;
 
 /// An operation with state, as some macro asks for it.
 struct Use {

@@ -7,7 +7,7 @@ use std::borrow::Cow;
 
 use smallvec::SmallVec;
 use tram_adf::{Direction, Endpoint, Machine};
-use tram_compiler::ir::Operand;
+use tram_ir::Operand;
 
 use super::graph::{Graph, Role, Source};
 use super::{Candidate, Mine};

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use tram_adf::{Machine, UnitId};
-use tram_compiler::ir::{self, BlockId, Inst, Op, Operand, SymbolId, Value};
+use tram_ir::{self as ir, BlockId, Inst, Op, Operand, SymbolId, Value};
 use tram_osal::{OpId, Opset, Primitive};
 
 /// How often each block of a program ran.

@@ -15,8 +15,8 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 use tram_adf::Machine;
-use tram_compiler::ir;
 use tram_hdl_gen::estimate_operation;
+use tram_ir as ir;
 use tram_osal::{Module, Operation, Opset};
 use tram_support::Diagnostic;
 

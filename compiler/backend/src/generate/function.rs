@@ -1,0 +1,208 @@
+//! Generates one function: traces, places at their gates, regions, and their schedules.
+
+use index_vec::IndexVec;
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+use tram_support::Diagnostic;
+
+use super::Shared;
+use super::allocate::{Allocation, Problem, allocate, frame_offset};
+use super::build::{Built, build};
+use super::convention::Spot;
+use super::liveness::Liveness;
+use super::loops::{self, Loop};
+use super::memory::place_locals;
+use super::traces::{TraceId, Traces, loop_count};
+use tram_ir::{BlockId, End, Function, Inst, Line, LocalId, Op, Operand, SymbolId, Value};
+use tram_schedule::{Code, Filler, Label, Setting, schedule};
+use tram_target::verdict::inadequate;
+use tram_target::{Range, Registers, Target};
+
+/// What a function learns from those that it calls.
+#[derive(Clone, Copy)]
+pub(super) struct Surroundings<'a> {
+    pub clobbers: &'a dyn Fn(&Inst) -> Registers,
+    pub first_slot: Option<usize>,
+    pub frequency: f32,
+}
+
+/// What the builder of regions reads.
+pub(super) struct Plan<'a> {
+    pub function: &'a Function,
+    pub traces: &'a Traces,
+    pub allocation: &'a Allocation,
+    pub labels: &'a IndexVec<TraceId, Label>,
+    pub constants: &'a FxHashMap<Value, u32>,
+    /// For each hardware loop, the label of the instruction after it.
+    pub loop_ends: &'a FxHashMap<BlockId, Label>,
+    pub link: Value,
+    pub frame: Frame,
+    pub cheap: Registers,
+    pub frequency: f32,
+    pub is_start: bool,
+}
+
+/// The part of the stack that a recursive function takes. Other functions have none.
+#[derive(Default)]
+pub(super) struct Frame {
+    pub size: u32,
+    pub locals: IndexVec<LocalId, u32>,
+    /// The stack pointer does not always point to it.
+    pub floats: bool,
+}
+
+/// A scheduled region.
+pub(super) struct Piece {
+    pub label: Label,
+    pub built: Built,
+    pub code: Code,
+}
+
+pub(super) struct Generated {
+    pub symbol: SymbolId,
+    pub pieces: Vec<Piece>,
+    pub slot_count: usize,
+    pub written: Registers,
+    pub loops: Vec<Loop>,
+    /// The traces and the places at their gates, as text, if a dump was asked for.
+    pub outline: String,
+}
+
+pub(super) fn allocates(function: &Function) -> bool {
+    function.insts().any(|inst| inst.op == Op::Allocate)
+}
+
+pub(super) fn generate(
+    symbol: SymbolId,
+    mut function: Function,
+    surroundings: Surroundings,
+    shared: &mut Shared,
+) -> Result<Generated, Diagnostic> {
+    free_stack_on_return(&mut function);
+    let (traces, link) = (Traces::new(&mut function, shared.superblocks), function.new_value());
+    let liveness = Liveness::new(&function, &traces, link);
+    let copied = |inst: &Inst| match (&inst.op, &inst.inputs[..]) {
+        (Op::Copy, &[Operand::Const(word)]) => Some((inst.outputs[0], word)),
+        _ => None,
+    };
+    let constants = function.insts().filter_map(copied).collect();
+    let own = shared.symbol(symbol).0;
+    let labels = traces.list.indices().map(|trace| if trace == 0 { own } else { shared.new_label() }).collect();
+    let starts = function.blocks.iter().filter(|block| loop_count(block).is_some());
+    let loop_ends = &starts.map(|block| (block.end.edges()[0].target, shared.new_label())).collect();
+    let calls = function.insts().filter(|inst| inst.is_call());
+    let cheap = calls.fold(0, |cheap, call| cheap | (surroundings.clobbers)(call));
+    let (target, convention, Surroundings { clobbers, first_slot, frequency }) =
+        (shared.target, shared.convention, surroundings);
+    let headroom = usize::from(
+        !target.immediates.can_carry(Range { min: 0, max: target.last_address.min(i32::MAX as u32) as i32 }),
+    );
+    for is_frugal in [false, true] {
+        let (function, traces, liveness, constants) = (&function, &traces, &liveness, &constants);
+        let problem = Problem {
+            target,
+            convention,
+            function,
+            traces,
+            liveness,
+            link,
+            constants,
+            clobbers,
+            cheap,
+            headroom,
+            is_frugal,
+            first_slot,
+        };
+        let allocation = &allocate(&problem, &mut shared.pool);
+        let frame =
+            if first_slot.is_some() { Frame::default() } else { frame(function, allocation, shared.stack.align) };
+        let (cheap, is_start) = (cheap | allocation.registers, symbol == shared.start);
+        let plan = Plan {
+            function,
+            traces,
+            allocation,
+            labels: &labels,
+            loop_ends,
+            constants,
+            link,
+            frame,
+            cheap,
+            frequency,
+            is_start,
+        };
+        if let Some(mut pieces) = schedule_all(&plan, shared, headroom)? {
+            if shared.fills_slots {
+                fill_delay_slots(&mut pieces, shared);
+            }
+            let written = pieces.iter().fold(0, |written, piece| written | piece.code.written);
+            let loops = loops::measure(&plan, &pieces, target);
+            let outline = if shared.keeps_outlines { outline(&plan, target) } else { String::new() };
+            return Ok(Generated { symbol, outline, loops, pieces, slot_count: allocation.slot_count, written });
+        }
+    }
+    let name = &shared.module.symbols[symbol].name;
+    Err(inadequate(
+        format!("an operation in `{name}` cannot get all its operands, and its guard, in place at once"),
+        "add registers; if there are plenty, connect more sockets or add a guard on a register",
+    ))
+}
+
+fn free_stack_on_return(function: &mut Function) {
+    if allocates(function) {
+        let token = function.new_value();
+        function.blocks[Function::ENTRY].insts.insert(0, Inst::new(Op::SaveStack, &[], &[token], Line::default()));
+        for block in function.blocks.iter_mut().filter(|block| matches!(block.end, End::Return(_))) {
+            block.insts.push(Inst::new(Op::RestoreStack, &[token.into()], &[], block.line));
+        }
+    }
+}
+
+fn frame(function: &Function, allocation: &Allocation, align: u32) -> Frame {
+    let (locals, end) = place_locals(function, frame_offset(allocation.slot_count).into());
+    let size = end.min(1 << 31).next_multiple_of(align.into()) as u32;
+    Frame { size, locals: locals.into_iter().map(|offset| offset as u32).collect(), floats: allocates(function) }
+}
+
+/// Gives nothing if the registers did not suffice.
+fn schedule_all(plan: &Plan, shared: &mut Shared, headroom: usize) -> Result<Option<Vec<Piece>>, Diagnostic> {
+    let kept = plan.traces.list.indices().filter(|&trace| !plan.allocation.is_dissolved[trace]);
+    let built = kept
+        .map(|trace| Ok((plan.labels[trace], build(plan, shared, trace)?)))
+        .collect::<Result<Vec<_>, Diagnostic>>()?;
+    let (target, pool) = (shared.target, &shared.pool);
+    let setting =
+        Setting { slot_address: &|slot| pool.spill_address(slot), headroom: headroom as i32, effort: shared.effort };
+    let piece =
+        |(label, built): (Label, Built)| Some(Piece { label, code: schedule(target, &built.region, setting)?, built });
+    let pieces: Option<Vec<_>> = built.into_par_iter().with_max_len(1).map(piece).collect();
+    shared.pool.keep_spills(pieces.iter().flatten().map(|piece| piece.code.spill_slots).max().unwrap_or(0));
+    Ok(pieces)
+}
+
+fn fill_delay_slots(pieces: &mut [Piece], shared: &Shared) {
+    let filler = Filler::new(shared.target);
+    let heads: FxHashMap<_, _> = pieces.iter().map(|piece| (piece.label, filler.head(&piece.code).to_vec())).collect();
+    for Piece { built, code, .. } in pieces {
+        built.jumps.iter_mut().for_each(|jump| jump.skipped = filler.fill(code, jump.exit, &heads[&jump.to]));
+    }
+}
+
+fn outline(plan: &Plan, target: &Target) -> String {
+    let mut text = String::new();
+    for (_, trace) in plan.traces.list.iter_enumerated().filter(|&(id, _)| !plan.allocation.is_dissolved[id]) {
+        text += "trace";
+        text.extend(trace.blocks.iter().map(|block| format!(" b{}", block.raw())));
+        for (value, place) in &plan.allocation.places[trace.gate] {
+            text += &format!("\n  v{}", value.raw());
+            text.extend(
+                place.cell.map(|cell| format!(" in {}", target.machine.endpoint_name(target.cells[cell].endpoint))),
+            );
+            text.extend(place.spot.map(|spot| match spot {
+                Spot::Fixed(address) => format!(" at {address}"),
+                Spot::Frame(offset) => format!(" at frame+{offset}"),
+            }));
+        }
+        text.push('\n');
+    }
+    text
+}

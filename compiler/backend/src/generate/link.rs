@@ -1,0 +1,246 @@
+//! Lays the scheduled functions end to end, gives every label its address, and writes the program.
+
+use index_vec::{IndexVec, index_vec};
+use rustc_hash::FxHashMap;
+use tram_adf::{Condition, Endpoint, Extension, SpaceId};
+use tram_program::{
+    DataBlock, Instruction, Location, LongImmediate, Procedure, Program, SourceFileId, StackCheck, Symbol,
+};
+use tram_support::Diagnostic;
+
+use super::Shared;
+use super::function::Generated;
+use super::memory::{Memory, check_fits};
+use crate::error::Error;
+use crate::record::record;
+use tram_ir::{Data, Definition};
+use tram_schedule::{Bundle, Immediate, Label, Move, Source};
+
+const HEAP_BOUNDS: [&str; 2] = ["__tram_heap_start", "__tram_heap_end"];
+
+/// An instruction that runs as often as each block.
+pub(crate) type BlockAddresses = FxHashMap<(tram_ir::SymbolId, tram_ir::BlockId), u32>;
+
+pub(super) struct Linker<'a> {
+    shared: &'a Shared<'a>,
+    memory: &'a Memory,
+    functions: Vec<Generated>,
+    addresses: IndexVec<Label, u32>,
+    names: FxHashMap<Label, tram_program::SymbolId>,
+    length: u64,
+    program: Program,
+}
+
+impl<'a> Linker<'a> {
+    pub fn new(shared: &'a Shared<'a>, memory: &'a Memory, mut functions: Vec<Generated>) -> Result<Self, Error> {
+        functions.sort_by_key(|function| (function.symbol != shared.start, function.symbol));
+        let addresses = index_vec![0; shared.label_count];
+        let mut linker = Self {
+            shared,
+            memory,
+            functions,
+            addresses,
+            names: FxHashMap::default(),
+            length: 0,
+            program: Program::default(),
+        };
+        linker.place_code();
+        linker.aim_jumps();
+        let capacity = shared.target.control.capacity;
+        if linker.length >= capacity {
+            return Err(Error::TooLarge { needed: linker.length + 1, capacity });
+        }
+        Ok(linker)
+    }
+
+    pub fn length(&self) -> u64 {
+        self.length
+    }
+
+    fn place_code(&mut self) {
+        for function in &mut self.functions {
+            let name = &self.shared.module.symbols[function.symbol].name;
+            // The first instruction of `_exit` must leave the status alone, and no two procedures start together.
+            if name == "_exit" || function.pieces.iter().all(|piece| piece.code.bundles.is_empty()) {
+                function.pieces[0].code.pad();
+            }
+            self.program.procedures.push(Procedure { name: name.clone(), start: self.length as u32 });
+            for (index, piece) in function.pieces.iter_mut().enumerate() {
+                // A hardware loop cannot be empty.
+                if piece.built.marks.iter().any(|mark| piece.code.ends[mark.exit] == 0) {
+                    piece.code.pad();
+                }
+                let start = self.length as u32;
+                self.addresses[piece.label] = start;
+                for mark in &piece.built.marks {
+                    self.addresses[mark.label] = start + (piece.code.ends[mark.exit] - mark.before) as u32;
+                }
+                let name = if index == 0 { name.clone() } else { format!("{name}_{index}") };
+                if !piece.code.bundles.is_empty() || index == 0 {
+                    let symbol = Symbol { name, space: None, address: start.into(), size: 0, global: index == 0 };
+                    self.names.insert(piece.label, self.program.symbols.push(symbol));
+                }
+                self.length += piece.code.bundles.len() as u64;
+            }
+        }
+    }
+
+    fn aim_jumps(&mut self) {
+        let mut inner = FxHashMap::default();
+        for jump in self.functions.iter().flat_map(|function| &function.pieces).flat_map(|piece| &piece.built.jumps) {
+            let address = self.addresses[jump.to] + jump.skipped as u32;
+            self.addresses[jump.label] = address;
+            let Some(mut name) = self.names.get(&jump.to).copied() else { continue };
+            if jump.skipped > 0 {
+                name = *inner.entry(address).or_insert_with(|| {
+                    let name = format!("{}_{}", self.program.symbols[name].name, jump.skipped);
+                    self.program.symbols.push(Symbol {
+                        name,
+                        space: None,
+                        address: address.into(),
+                        size: 0,
+                        global: false,
+                    })
+                });
+            }
+            self.names.insert(jump.label, name);
+        }
+    }
+
+    pub fn finish(mut self) -> Result<(Program, BlockAddresses), Diagnostic> {
+        let (target, convention) = (self.shared.target, self.shared.convention);
+        check_fits(target, target.data_space, self.shared.pool.end)?;
+        let end = self.share_free_memory();
+        self.write_data();
+        self.program.source_files = self.shared.module.files.iter().cloned().collect();
+        self.program.exit_status = Some(target.cells[convention.arguments[0]].endpoint);
+        let (mut block_addresses, mut instructions) = (FxHashMap::default(), Vec::new());
+        for function in &self.functions {
+            for piece in &function.pieces {
+                for &(block, exits) in &piece.built.blocks {
+                    // A jump may skip the first instructions before an exit, but never the last.
+                    let end = piece.code.ends[exits];
+                    if end > exits.checked_sub(1).map_or(0, |exit| piece.code.ends[exit]) {
+                        block_addresses.insert((function.symbol, block), (instructions.len() + end - 1) as u32);
+                    }
+                }
+                instructions.extend(piece.code.bundles.iter().map(|bundle| self.instruction(bundle)));
+            }
+        }
+        let mut program = Program { instructions, ..self.program };
+        program.record = Some(record(&program, self.shared.module, target, end.saturating_sub(1)));
+        Ok((program, block_addresses))
+    }
+
+    /// The heap and the stack get half each, where a program has both. Gives the end of the memory in use.
+    fn share_free_memory(&mut self) -> u64 {
+        let Shared { target, module, convention, stack, pool, .. } = self.shared;
+        let bounds = HEAP_BOUNDS.map(|name| module.find(name));
+        let start = pool.end.next_multiple_of(8).min(stack.top.into()) as u32;
+        let end = match (bounds, convention.stack_pointer) {
+            ([None, None], _) => start,
+            (_, None) => stack.top,
+            (_, Some(_)) => start + (stack.top - start) / 16 * 8,
+        };
+        for (symbol, address) in bounds.into_iter().zip([start, end]) {
+            symbol.into_iter().for_each(|symbol| self.addresses[symbol.index()] = address);
+        }
+        let check =
+            |cell| StackCheck { pointer: target.cells[cell as tram_target::CellId].endpoint, lowest: end.into() };
+        self.program.stack = convention.stack_pointer.map(check);
+        if bounds == [None, None] && convention.stack_pointer.is_none() {
+            pool.end
+        } else {
+            pool.end.max(stack.top.into())
+        }
+    }
+
+    fn word(&self, immediate: Immediate) -> u32 {
+        match immediate {
+            Immediate::Word(word) => word,
+            Immediate::Address(label) => self.addresses[label],
+            Immediate::Distance { to, from } => self.addresses[to].wrapping_sub(self.addresses[from]),
+        }
+    }
+
+    fn bytes(&self, word: u32) -> [u8; 4] {
+        if self.shared.target.machine.little_endian { word.to_le_bytes() } else { word.to_be_bytes() }
+    }
+
+    fn write_data(&mut self) {
+        for (id, symbol) in self.shared.module.symbols.iter_enumerated() {
+            let (Definition::Data(data), Some(&(space, address))) =
+                (&symbol.definition, self.memory.variables.get(&id))
+            else {
+                continue;
+            };
+            let (name, size) = (symbol.name.clone(), data.size.max(1).into());
+            self.program.symbols.push(Symbol { name, space: Some(space), address: address.into(), size, global: true });
+            self.add_block(space, address, size, &self.contents(data));
+        }
+        for &(address, immediate) in &self.shared.pool.contents {
+            self.add_block(self.shared.target.data_space, address, 4, &self.bytes(self.word(immediate)));
+        }
+        self.program.data.sort_by_key(|block| (block.space, block.address));
+    }
+
+    fn contents(&self, data: &Data) -> Vec<u8> {
+        let mut bytes = data.bytes.clone();
+        for &(offset, symbol, addend) in &data.pointers {
+            let address =
+                self.memory.variables.get(&symbol).map_or(self.addresses[symbol.index()], |&(_, address)| address);
+            let (start, end) = (offset as usize, offset as usize + 4);
+            bytes.resize(bytes.len().max(end), 0);
+            bytes[start..end].copy_from_slice(&self.bytes(address.wrapping_add_signed(addend)));
+        }
+        bytes
+    }
+
+    fn add_block(&mut self, space: SpaceId, address: u32, size: u64, bytes: &[u8]) {
+        self.program.data.push(DataBlock {
+            space,
+            address: address.into(),
+            size,
+            contents: bytes.iter().map(|&byte| byte.into()).collect(),
+        });
+    }
+
+    fn immediate(&self, immediate: Immediate, extension: Extension) -> tram_program::Immediate {
+        let word = self.word(immediate);
+        let symbol = if let Immediate::Address(label) = immediate { self.names.get(&label).copied() } else { None };
+        tram_program::Immediate {
+            value: if extension == Extension::Sign { (word as i32).into() } else { word.into() },
+            symbol,
+        }
+    }
+
+    fn instruction(&self, bundle: &Bundle) -> Instruction {
+        let target = self.shared.target;
+        let mut long_immediates = Vec::new();
+        if let Some((immediate, cell, template)) = bundle.long_immediate
+            && let Endpoint::Register(unit, index) = target.cells[cell].endpoint
+        {
+            let value = self.immediate(immediate, target.machine.files[unit].immediate.unwrap_or(Extension::Zero));
+            long_immediates.push(LongImmediate { unit, index, value });
+            let bystanders = target.immediates.templates[template].bystanders.iter();
+            long_immediates.extend(bystanders.map(|&unit| LongImmediate { unit, index: 0, value: 0.into() }));
+        }
+        Instruction { moves: bundle.moves.iter().map(|scheduled| self.transport(scheduled)).collect(), long_immediates }
+    }
+
+    fn transport(&self, scheduled: &Move) -> tram_program::Move {
+        let (target, Move { bus, source, destination, guard, trigger, line, .. }) = (self.shared.target, *scheduled);
+        let source = match source {
+            Source::Cell(cell) => tram_program::Source::Endpoint(target.cells[cell].endpoint),
+            Source::Immediate(it) => {
+                tram_program::Source::Immediate(self.immediate(it, target.machine.buses[bus].immediate_extension))
+            }
+        };
+        tram_program::Move {
+            guard: guard.map(|(cell, inverted)| Condition { source: target.cells[cell].endpoint, inverted }),
+            operation: trigger,
+            location: (line.line > 0).then_some(Location { file: SourceFileId::from_raw(line.file), line: line.line }),
+            ..tram_program::Move::new(bus, source, target.cells[destination].endpoint)
+        }
+    }
+}

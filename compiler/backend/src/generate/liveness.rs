@@ -1,0 +1,70 @@
+//! Which values are live at each gate, and how many more registers each trace needs for itself.
+
+use index_vec::{IndexVec, index_vec};
+use rustc_hash::FxHashSet;
+
+use super::traces::{TraceId, Traces};
+use tram_ir::{BlockId, End, Function, Inst, Op, Operand, Value};
+
+pub(super) struct Liveness {
+    /// In rising order. Parameters count as live at their block's gate. Empty for a trace that shares another's gate.
+    pub at_gate: IndexVec<TraceId, Vec<Value>>,
+}
+
+/// Every use of a value in a block. The function's return address counts as the value `link`.
+pub(super) fn uses(function: &Function, id: BlockId, link: Value) -> impl Iterator<Item = Value> {
+    let block = &function.blocks[id];
+    let reads_link = matches!(block.end, End::Return(_)) || block.insts.iter().any(|inst| inst.op == Op::ReturnAddress);
+    block.operands().filter_map(Operand::value).chain(reads_link.then_some(link))
+}
+
+impl Liveness {
+    /// Walks back from each use to the definition, a trace at a time.
+    pub fn new(function: &Function, traces: &Traces, link: Value) -> Self {
+        let count = function.value_count as usize;
+        let mut home = index_vec![Function::ENTRY; count];
+        let mut is_param = index_vec![false; count];
+        let mut users: IndexVec<Value, Vec<TraceId>> = index_vec![Vec::new(); count];
+        is_param[link] = true;
+        for &id in &traces.cfg.order {
+            let block = &function.blocks[id];
+            block
+                .params
+                .iter()
+                .chain(block.insts.iter().flat_map(|inst| &inst.outputs))
+                .for_each(|&value| home[value] = id);
+            let is_head = traces.list[traces.trace_of[id]].blocks[0] == id;
+            block.params.iter().for_each(|&param| is_param[param] = is_head);
+            uses(function, id, link).for_each(|value| users[value].push(traces.trace_of[id]));
+        }
+        let mut at_gate: IndexVec<TraceId, Vec<Value>> = index_vec![Vec::new(); traces.list.len()];
+        let mut visitor: IndexVec<TraceId, Option<Value>> = index_vec![None; traces.list.len()];
+        for (value, mut pending) in users.into_iter_enumerated() {
+            while let Some(trace) = pending.pop() {
+                let is_home = trace == traces.trace_of[home[value]];
+                if visitor[trace].replace(value) == Some(value) || (is_home && !is_param[value]) {
+                    continue;
+                }
+                let live = &mut at_gate[traces.list[trace].gate];
+                if live.last() != Some(&value) {
+                    live.push(value);
+                }
+                let predecessors = traces.cfg.predecessors[traces.list[trace].blocks[0]].iter();
+                pending.extend(predecessors.filter(|_| !is_home).map(|&block| traces.trace_of[block]));
+            }
+        }
+        Self { at_gate }
+    }
+}
+
+/// The most values that are born and die within the instructions and are alive at once, in the order given.
+pub(super) fn temporaries<'a>(insts: impl DoubleEndedIterator<Item = &'a Inst> + Clone) -> usize {
+    let born: FxHashSet<Value> = insts.clone().flat_map(|inst| inst.outputs.iter().copied()).collect();
+    let (mut live, mut most) = (FxHashSet::default(), 0);
+    for inst in insts.rev() {
+        inst.outputs.iter().for_each(|output| _ = live.remove(output));
+        live.extend(inst.operands().filter_map(Operand::value).filter(|value| born.contains(value)));
+        most = most.max(live.len());
+    }
+    most
+}

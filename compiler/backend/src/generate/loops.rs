@@ -1,0 +1,182 @@
+//! For each innermost loop, the cycles that its schedule takes beside the least that each resource would allow.
+
+use std::fmt::Write;
+
+use rustc_hash::FxHashMap;
+
+use super::Measure;
+use super::function::{Generated, Piece, Plan};
+use tram_ir::{BlockId, Line, Module};
+use tram_schedule::{Bounds, Bundle, Source};
+use tram_target::cost::{depth, recurrence};
+use tram_target::{BankId, Target};
+
+const MOST_LOOPS: usize = 24;
+/// A bound explains the cycles if it reaches this share of them.
+const EXPLAINS: f32 = 0.85;
+
+pub(super) struct Loop {
+    line: Line,
+    /// Estimated turns in one run.
+    turns: f32,
+    cycles: f32,
+    operations: f32,
+    /// The busiest units, the buses, the busiest register ports and the recurrence, each with its name.
+    bounds: [(f32, String); 4],
+    depth: f32,
+    has_call: bool,
+}
+
+/// What one turn uses, with each path weighted by its estimated probability.
+#[derive(Default)]
+struct Usage {
+    cycles: f32,
+    operations: f32,
+    slots: f32,
+    units: FxHashMap<Vec<tram_adf::UnitId>, f32>,
+    /// By file, and by whether it is written.
+    ports: FxHashMap<(BankId, bool), f32>,
+}
+
+pub(super) fn measure(plan: &Plan, pieces: &[Piece], target: &Target) -> Vec<Loop> {
+    let (function, cfg) = (plan.function, &plan.traces.cfg);
+    let mut usages: FxHashMap<BlockId, Usage> = FxHashMap::default();
+    for Piece { built, code, .. } in pieces {
+        for (index, &(block, frequency)) in built.segments.iter().enumerate() {
+            let Some(header) = cfg.header[block] else { continue };
+            let (usage, share) =
+                (usages.entry(header).or_default(), frequency / function.blocks[header].frequency.max(1e-9));
+            let bundles = &code.bundles[index.checked_sub(1).map_or(0, |before| code.ends[before])..code.ends[index]];
+            bundles.iter().for_each(|bundle| usage.add(bundle, share, target));
+            let (cycles, units) =
+                Bounds::new(target, code.segments[index].iter().map(|&node| &built.region.nodes[node])).units;
+            *usage.units.entry(units).or_default() += share * cycles;
+        }
+    }
+    for (piece, jump) in pieces.iter().flat_map(|piece| piece.built.jumps.iter().map(move |jump| (piece, jump))) {
+        let (from, frequency) = piece.built.segments[jump.exit];
+        let Some(header) = cfg.header[from].filter(|&header| jump.to == plan.labels[plan.traces.trace_of[header]])
+        else {
+            continue;
+        };
+        usages.entry(header).or_default().cycles -=
+            jump.skipped as f32 * frequency / function.blocks[header].frequency.max(1e-9);
+    }
+    cfg.outer.iter().flatten().for_each(|outer| _ = usages.remove(outer));
+    let mut members: FxHashMap<BlockId, Vec<BlockId>> = FxHashMap::default();
+    cfg.order
+        .iter()
+        .filter_map(|&block| Some((cfg.header[block]?, block)))
+        .for_each(|(header, block)| members.entry(header).or_default().push(block));
+    let describe = |header: &BlockId| {
+        let (usage, blocks) = (usages.get(header)?, members[header].iter().map(|&block| &function.blocks[block]));
+        let insts: Vec<_> = blocks.clone().flat_map(|block| &block.insts).collect();
+        let (latch, edge) = blocks
+            .rev()
+            .find_map(|block| Some((block, block.end.edges().iter().find(|edge| edge.target == *header)?)))?;
+        let recurrence = recurrence(&function.blocks[*header].params, &insts, &edge.args, target);
+        let buses = (usage.slots / target.buses_carrying(0).count_ones() as f32, "buses".into());
+        Some(Loop {
+            line: latch.line,
+            turns: plan.frequency * function.blocks[*header].frequency,
+            cycles: usage.cycles,
+            operations: usage.operations,
+            bounds: [
+                usage.busiest_units(target),
+                buses,
+                usage.busiest_ports(target),
+                (recurrence, "recurrence".into()),
+            ],
+            depth: depth(insts.iter().copied(), target),
+            has_call: insts.iter().any(|inst| inst.is_call()),
+        })
+    };
+    cfg.order.iter().filter_map(describe).collect()
+}
+
+impl Usage {
+    fn add(&mut self, bundle: &Bundle, share: f32, target: &Target) {
+        let long =
+            bundle.long_immediate.map_or(0, |(.., template)| target.immediates.templates[template].slots.count_ones());
+        let moves = || bundle.moves.iter().filter(|it| !it.is_copy);
+        self.cycles += share;
+        self.slots += share * (moves().count() as f32 + long as f32);
+        self.operations += share * moves().filter(|it| it.trigger.is_some()).count() as f32;
+        let read = moves().filter_map(|it| if let Source::Cell(cell) = it.source { Some((cell, false)) } else { None });
+        let mut cells: Vec<_> = read.chain(moves().map(|it| (it.destination, true))).collect();
+        cells.sort_unstable();
+        cells.dedup();
+        for (cell, is_written) in cells.into_iter().filter(|&(cell, _)| !target.bank_of(cell).is_port) {
+            *self.ports.entry((target.cells[cell].bank, is_written)).or_default() += share;
+        }
+    }
+
+    fn busiest_units(&self, target: &Target) -> (f32, String) {
+        let busiest = self.units.iter().max_by(|a, b| a.1.total_cmp(b.1).then(a.0.cmp(b.0)));
+        busiest.map_or_else(Default::default, |(units, &cycles)| {
+            let names: Vec<_> = units.iter().take(3).map(|&unit| target.machine.units[unit].name.as_str()).collect();
+            (cycles, names.join(", ") + if units.len() > 3 { ", …" } else { "" })
+        })
+    }
+
+    fn busiest_ports(&self, target: &Target) -> (f32, String) {
+        let load = |(&(bank, is_written), &uses): (&(BankId, bool), &f32)| {
+            let (sockets, verb) =
+                if is_written { (&target.banks[bank].writes, "write") } else { (&target.banks[bank].reads, "read") };
+            (uses / sockets.len().max(1) as f32, format!("{verb} ports of {}", target.machine.files[bank.index()].name))
+        };
+        self.ports.iter().map(load).max_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1))).unwrap_or_default()
+    }
+}
+
+impl Loop {
+    pub fn measure(&self) -> Measure {
+        Measure { cycles: self.cycles, bound: self.bounds.iter().map(|&(cycles, _)| cycles).fold(0.0, f32::max) }
+    }
+
+    fn limit(&self) -> String {
+        let (bound, name) = self.bounds.iter().max_by(|a, b| a.0.total_cmp(&b.0)).expect("there are bounds");
+        match bound.max(self.depth) {
+            _ if *bound >= EXPLAINS * self.cycles => name.clone(),
+            _ if self.has_call => "calls, whose own cycles are not counted".into(),
+            most if most > *bound && most >= 0.7 * self.cycles => "latency".into(),
+            _ => format!("{name}, with latency and jumps"),
+        }
+    }
+}
+
+pub(super) fn report(functions: &[Generated], module: &Module) -> String {
+    let mut loops: Vec<_> =
+        functions.iter().flat_map(|function| function.loops.iter().map(|it| (function.symbol, it))).collect();
+    loops.retain(|(_, it)| it.operations > 0.0);
+    if loops.is_empty() {
+        return "The program has no loops.\n".into();
+    }
+    loops.sort_by(|(_, a), (_, b)| (b.turns * b.cycles).total_cmp(&(a.turns * a.cycles)));
+    let place = |&(symbol, it): &(tram_ir::SymbolId, &Loop)| {
+        let file = module
+            .files
+            .get(it.line.file as usize)
+            .filter(|_| it.line.line > 0)
+            .and_then(|path| path.rsplit('/').next());
+        module.symbols[symbol].name.clone() + &file.map_or(String::new(), |file| format!(" {file}:{}", it.line.line))
+    };
+    let places: Vec<_> = loops.iter().take(MOST_LOOPS).map(place).collect();
+    let width = places.iter().map(|place| place.chars().count()).max().unwrap_or(0).max(4);
+    let mut text =
+        "Innermost loops, hottest first by estimate: cycles of one turn after unrolling, and lower bounds\n".to_owned();
+    _ = writeln!(
+        text,
+        "{:width$}  operations  cycles   units   buses   ports  recurrence  latency  limited by",
+        "loop"
+    );
+    for (place, (_, it)) in places.iter().zip(&loops) {
+        let [units, buses, ports, recurrence] = it.bounds.each_ref().map(|&(cycles, _)| cycles);
+        let figures = format!(
+            "{:10.0}  {:6.1}  {units:6.1}  {buses:6.1}  {ports:6.1}  {recurrence:10.1}  {:7.0}",
+            it.operations, it.cycles, it.depth
+        );
+        _ = writeln!(text, "{place:width$}  {figures}  {}", it.limit());
+    }
+    text
+}

@@ -1,0 +1,223 @@
+//! From the IR to a program. Functions are generated callees first, so a caller knows which registers a call keeps.
+
+mod allocate;
+mod build;
+mod calls;
+mod convention;
+mod function;
+mod link;
+mod liveness;
+mod loops;
+mod memory;
+mod pool;
+mod traces;
+mod trial;
+
+use index_vec::{IndexVec, index_vec};
+use tram_program::Program;
+use tram_support::Diagnostic;
+
+use calls::{CallGraph, GroupId};
+use convention::Convention;
+use function::{Generated, Surroundings, allocates};
+pub(crate) use memory::Memory;
+use pool::Pool;
+pub(crate) use trial::{Measure, Trial};
+
+use crate::error::Error;
+use crate::pass::Pass;
+use crate::settings::{Effort, Settings};
+use tram_interface::{Hooks, Stage};
+use tram_ir::{Block, BlockId, Definition, Edge, End, Function, Inst, Module, Op, SymbolId};
+use tram_schedule::Label;
+use tram_target::{CellId, Range, Registers, Target};
+
+/// How many steps the search may take in all, beyond one plan for each region.
+const STEPS: f32 = 1_500_000.0;
+
+pub(crate) struct Output {
+    pub program: Program,
+    pub block_addresses: link::BlockAddresses,
+    /// The report's table of loops.
+    pub loops: String,
+    /// The traces and the places of values at their entries, if any pass is to be dumped.
+    pub outlines: String,
+}
+
+#[derive(Clone, Copy)]
+struct Stack {
+    top: u32,
+    align: u32,
+}
+
+/// What all functions share.
+struct Shared<'a> {
+    target: &'a Target<'a>,
+    module: &'a Module,
+    convention: &'a Convention,
+    hooks: Hooks,
+    pool: Pool,
+    start: SymbolId,
+    stack: Stack,
+    /// The addresses that the instructions are assumed to lie within.
+    code_range: Range,
+    /// The first labels are those of the symbols.
+    label_count: usize,
+    superblocks: bool,
+    shares_operands: bool,
+    fills_slots: bool,
+    keeps_outlines: bool,
+    effort: f32,
+}
+
+impl Shared<'_> {
+    fn new_label(&mut self) -> Label {
+        self.label_count += 1;
+        Label::new(self.label_count - 1)
+    }
+
+    /// The label of a function or of a bound of the heap, and where it may lie.
+    fn symbol(&self, symbol: SymbolId) -> (Label, Range) {
+        let data_range = match i32::try_from(self.stack.top) {
+            Ok(max) => Range { min: 0, max },
+            Err(_) => Range { min: i32::MIN, max: i32::MAX },
+        };
+        (Label::new(symbol.index()), if self.module.function(symbol).is_some() { self.code_range } else { data_range })
+    }
+
+    fn is_constant(&self, symbol: SymbolId) -> bool {
+        matches!(&self.module.symbols[symbol].definition, Definition::Data(data) if data.constant)
+    }
+}
+
+/// How much a block's schedule is worth searching for. The root tempers estimates that multiply with each loop.
+fn heat(calls: f32, frequency: f32) -> f32 {
+    (calls * frequency).clamp(0.0, 1e18).sqrt()
+}
+
+/// Gives `_exit` its body, an endless loop. The simulator stops at its first instruction.
+pub(crate) fn define_exit(module: &mut Module) {
+    if let Some(exit) = module.find("_exit") {
+        let block = Block { end: End::Jump(Edge { target: BlockId::new(1), args: Vec::new() }), ..Block::default() };
+        module.symbols[exit].definition =
+            Definition::Function(Function { blocks: index_vec![block; 2], ..Function::default() });
+    }
+}
+
+pub(crate) fn needs_stack(module: &Module) -> bool {
+    module.functions().any(|(_, function)| allocates(function))
+        || CallGraph::new(module).groups.iter().any(|it| it.is_recursive)
+}
+
+pub(crate) fn generate(
+    module: &Module,
+    memory: &Memory,
+    stack_pointer: Option<CellId>,
+    target: &Target,
+    settings: &Settings,
+    hooks: &Hooks,
+) -> Result<Output, Error> {
+    let calls = CallGraph::new(module);
+    let convention = Convention::new(target, stack_pointer);
+    let stack = stack(module, &calls, target);
+    let effort = if settings.runs(Pass::Search) { effort(module, &calls, settings.effort) } else { 0.0 };
+    let start = module.find("_start").ok_or_else(|| Error::Bug("the program has no `_start`".into()))?;
+    let mut length = estimate_length(module, target);
+    loop {
+        let mut shared = Shared {
+            target,
+            module,
+            convention: &convention,
+            hooks: hooks.clone(),
+            pool: memory.pool.clone(),
+            start,
+            stack,
+            code_range: code_range(target, length),
+            label_count: module.symbols.len(),
+            superblocks: settings.runs(Pass::Superblocks),
+            shares_operands: settings.runs(Pass::ShareOperands),
+            fills_slots: settings.runs(Pass::FillSlots),
+            keeps_outlines: !settings.dumped.is_empty(),
+            effort,
+        };
+        let functions = generate_functions(&calls, &mut shared, settings.runs(Pass::CallRegisters))?;
+        let loops = loops::report(&functions, module);
+        let outline = |it: &Generated| format!("function {}\n{}", module.symbols[it.symbol].name, it.outline);
+        let outlines: String = functions.iter().map(outline).collect();
+        let linker = link::Linker::new(&shared, memory, functions)?;
+        length = linker.length();
+        if length <= shared.code_range.max as u64 {
+            let (program, block_addresses) = linker.finish()?;
+            return Ok(Output { program, block_addresses, loops, outlines });
+        }
+    }
+}
+
+fn estimate_length(module: &Module, target: &Target) -> u64 {
+    let blocks = module.functions().flat_map(|(_, function)| &function.blocks);
+    (blocks.map(|block| block.insts.len()).sum::<usize>() as f32 / target.operations_per_cycle()) as u64
+}
+
+/// The narrowest range of any immediate that holds every address of a program of this length.
+fn code_range(target: &Target, length: u64) -> Range {
+    let limits = target.immediates.ranges().map(|range| range.max as u64).filter(|&max| max >= length);
+    Range { min: 0, max: limits.fold(target.control.capacity - 1, u64::min) as i32 }
+}
+
+fn stack(module: &Module, calls: &CallGraph, target: &Target) -> Stack {
+    let recursive = calls.groups.iter().filter(|group| group.is_recursive).flat_map(|group| &group.functions);
+    let locals = recursive.filter_map(|&symbol| module.function(symbol)).flat_map(|function| &function.locals);
+    let align = locals.map(|local| local.align).fold(8, u32::max);
+    Stack { top: target.last_address.saturating_add(1) / align * align, align }
+}
+
+/// The steps to take for each node and each unit of [`heat`].
+fn effort(module: &Module, calls: &CallGraph, effort: Effort) -> f32 {
+    let weigh = |(symbol, function): (SymbolId, &Function)| -> f32 {
+        let calls = calls.groups[calls.group_of(Some(symbol))].frequency;
+        function.blocks.iter().map(|block| heat(calls, block.frequency) * (block.insts.len() + 2) as f32).sum()
+    };
+    let steps = match effort {
+        Effort::Quick => STEPS / 5.0,
+        Effort::Normal => STEPS,
+    };
+    steps / module.functions().map(weigh).sum::<f32>().max(1.0)
+}
+
+fn generate_functions(
+    calls: &CallGraph,
+    shared: &mut Shared,
+    keeps_registers: bool,
+) -> Result<Vec<Generated>, Diagnostic> {
+    let (module, target, convention) = (shared.module, shared.target, shared.convention);
+    let mut written: IndexVec<GroupId, Registers> = index_vec![0; calls.groups.len()];
+    let mut slot_ends: IndexVec<GroupId, usize> = index_vec![0; calls.groups.len()];
+    let mut functions = Vec::new();
+    for (id, group) in calls.groups.iter_enumerated() {
+        let clobbers = |call: &Inst| match calls.group_of(module.callee(call)) {
+            callee if callee == id || call.op == Op::CallReturningTwice || !keeps_registers => target.all_registers(),
+            callee => written[callee] | convention.taken(target, call.outputs.len().max(call.inputs.len() - 1)),
+        };
+        let first_slot = group.callees.iter().map(|&callee| slot_ends[callee]).max().unwrap_or(0);
+        let surroundings = Surroundings {
+            clobbers: &clobbers,
+            first_slot: Some(first_slot).filter(|_| !group.is_recursive),
+            frequency: group.frequency,
+        };
+        let generated = group.functions.iter().filter_map(|&symbol| {
+            let (hooks, function) = (shared.hooks.clone(), module.function(symbol)?.clone());
+            let generate = || function::generate(symbol, function, surroundings, shared);
+            Some(hooks.visit(&module.symbols[symbol].name, Stage::Constants, generate))
+        });
+        let generated = generated.collect::<Result<Vec<_>, _>>()?;
+        let all = generated
+            .iter()
+            .map(|function| function.written)
+            .chain(group.callees.iter().map(|&callee| written[callee]));
+        written[id] = all.fold(0, |all, some| all | some);
+        slot_ends[id] =
+            first_slot + generated.first().filter(|_| !group.is_recursive).map_or(0, |only| only.slot_count);
+        functions.extend(generated);
+    }
+    Ok(functions)
+}

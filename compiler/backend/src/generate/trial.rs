@@ -1,0 +1,72 @@
+//! Schedules a loop on its own, for a pass that wants a measurement rather than an estimate.
+
+use super::calls::CallGraph;
+use super::convention::Convention;
+use super::function::{Surroundings, generate};
+use super::{Memory, Shared, Stack, code_range, estimate_length};
+use tram_ir::{BlockId, Function, Module, SymbolId};
+use tram_target::{Range, Target};
+
+/// Enough for a few plans.
+const EFFORT: f32 = 20.0;
+
+pub(crate) struct Trial<'a> {
+    target: &'a Target<'a>,
+    module: &'a Module,
+    memory: &'a Memory,
+    code_range: Range,
+}
+
+/// The cycles of one turn, and the highest of their lower bounds.
+#[derive(Clone, Copy)]
+pub(crate) struct Measure {
+    pub cycles: f32,
+    pub bound: f32,
+}
+
+impl<'a> Trial<'a> {
+    pub fn new(target: &'a Target<'a>, module: &'a Module, memory: &'a Memory) -> Self {
+        Self { target, module, memory, code_range: code_range(target, estimate_length(module, target)) }
+    }
+
+    /// The blocks that branch to themselves, the most often run first.
+    pub fn loops(&self) -> Vec<(SymbolId, BlockId)> {
+        let (calls, mut loops) = (CallGraph::new(self.module), Vec::new());
+        for (symbol, function) in self.module.functions() {
+            let frequency = calls.groups[calls.group_of(Some(symbol))].frequency;
+            let repeating = function
+                .blocks
+                .iter_enumerated()
+                .filter(|(id, it)| it.end.edges().iter().any(|edge| edge.target == *id));
+            loops.extend(
+                repeating.map(|(id, block)| (frequency * block.frequency * block.insts.len() as f32, symbol, id)),
+            );
+        }
+        loops.sort_by(|a, b| b.0.total_cmp(&a.0));
+        loops.into_iter().map(|(_, symbol, id)| (symbol, id)).collect()
+    }
+
+    /// Measures the only loop of a function that calls nothing.
+    pub fn measure(&self, function: Function) -> Option<Measure> {
+        let Self { target, module, memory, code_range } = *self;
+        let (convention, start) = (&Convention::new(target, None), SymbolId::new(0));
+        let mut shared = Shared {
+            target,
+            module,
+            convention,
+            hooks: Default::default(),
+            pool: memory.pool.clone(),
+            start,
+            stack: Stack { top: target.last_address, align: 8 },
+            code_range,
+            label_count: module.symbols.len(),
+            superblocks: true,
+            shares_operands: true,
+            fills_slots: true,
+            keeps_outlines: false,
+            effort: EFFORT,
+        };
+        let surroundings = Surroundings { clobbers: &|_| 0, first_slot: Some(0), frequency: 1.0 };
+        generate(start, function, surroundings, &mut shared).ok()?.loops.first().map(|only| only.measure())
+    }
+}

@@ -1,0 +1,23 @@
+//! The back end: from the IR to a program of moves.
+//!
+//! [`compile`] runs the passes, which shape the IR for the machine, and then generates code: it cuts each function into
+//! regions, gives values their places between those, has the scheduler turn each region into moves, and links.
+//! `pipeline.rs` lists the steps, and `docs/scheduler.md` gives the design.
+
+mod error;
+mod generate;
+mod pass;
+mod passes;
+mod pipeline;
+mod record;
+mod report;
+mod settings;
+#[cfg(test)]
+mod tests;
+
+pub use error::Error;
+pub use pass::Pass;
+pub use passes::hardware_loop::iterations;
+pub use pipeline::{Dumps, Output, compile, prepare};
+pub use report::Report;
+pub use settings::{Effort, Settings};

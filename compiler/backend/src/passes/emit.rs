@@ -1,0 +1,95 @@
+//! Makes and copies instructions, for passes that rewrite a block.
+
+use rustc_hash::FxHashMap;
+use tram_osal::{BinaryOp, Comparison};
+
+use tram_ir::{Condition, Function, Inst, Line, Op, Operand, Value};
+use tram_target::{Meaning, Target};
+
+pub(super) struct Emitter<'a> {
+    pub target: &'a Target<'a>,
+    pub function: &'a mut Function,
+    pub insts: Vec<Inst>,
+    pub line: Line,
+}
+
+/// Whether the machine has what [`Emitter::both`] and [`Emitter::blend`] use.
+pub(super) fn has_logic(target: &Target) -> bool {
+    [BinaryOp::And, BinaryOp::Or, BinaryOp::Xor].into_iter().all(|operator| target.binary(operator).is_some())
+}
+
+impl Emitter<'_> {
+    pub fn push(&mut self, op: Op, inputs: &[Operand]) -> Operand {
+        let result = self.function.new_value();
+        self.insts.push(Inst::new(op, inputs, &[result], self.line));
+        result.into()
+    }
+
+    /// The caller has checked that the machine has the operator.
+    pub fn binary(&mut self, operator: BinaryOp, left: Operand, right: Operand) -> Operand {
+        let op = self.target.binary(operator).expect("the machine has the operator");
+        self.push(Op::Machine(op), &[left, right])
+    }
+
+    pub fn select(&mut self, condition: Condition, holds: Operand, fails: Operand) -> Operand {
+        match (holds, fails) {
+            _ if holds == fails => holds,
+            (Operand::Undefined, other) | (other, Operand::Undefined) => other,
+            _ if condition.inverted => self.push(Op::Select, &[fails, holds, condition.operand]),
+            _ => self.push(Op::Select, &[holds, fails, condition.operand]),
+        }
+    }
+
+    /// A selection by arithmetic alone.
+    pub fn blend(&mut self, flag: Operand, set: Operand, clear: Operand) -> Operand {
+        let mask = self.binary(BinaryOp::Add, flag, Operand::Const(u32::MAX));
+        if set == Operand::Const(0) {
+            return self.binary(BinaryOp::And, clear, mask);
+        }
+        let difference = self.binary(BinaryOp::Xor, set, clear);
+        let change = self.binary(BinaryOp::And, difference, mask);
+        self.binary(BinaryOp::Xor, set, change)
+    }
+
+    /// The condition that holds where both do. Their operands must be 0 or 1 everywhere.
+    pub fn both(&mut self, first: Condition, second: Condition) -> Condition {
+        let (plain, other) = if first.inverted { (second, first) } else { (first, second) };
+        let (left, right) = (plain.operand, other.operand);
+        let greater = [Comparison::GtU, Comparison::Gt].map(|it| self.target.find(Meaning::Compare(it, false)));
+        let operand = match (plain.inverted, other.inverted, greater[0].or(greater[1])) {
+            (true, ..) => self.binary(BinaryOp::Or, left, right),
+            (false, false, _) => self.binary(BinaryOp::And, left, right),
+            (false, true, Some(greater)) => self.push(Op::Machine(greater), &[left, right]),
+            (false, true, None) => {
+                let negated = self.binary(BinaryOp::Xor, right, Operand::Const(1));
+                self.binary(BinaryOp::And, left, negated)
+            }
+        };
+        Condition { operand, inverted: plain.inverted }
+    }
+}
+
+/// New names for values, as instructions are copied.
+pub(super) struct Renaming(FxHashMap<Value, Operand>);
+
+impl Renaming {
+    pub fn new(old: &[Value], new: impl IntoIterator<Item = Operand>) -> Self {
+        Self(old.iter().copied().zip(new).collect())
+    }
+
+    pub fn of(&self, operand: Operand) -> Operand {
+        operand.value().and_then(|value| self.0.get(&value)).copied().unwrap_or(operand)
+    }
+
+    pub fn copy(&mut self, insts: &[Inst], function: &mut Function) -> Vec<Inst> {
+        let mut copies = insts.to_vec();
+        for inst in &mut copies {
+            inst.operands_mut().for_each(|operand| *operand = self.of(*operand));
+            for output in &mut inst.outputs {
+                let old = std::mem::replace(output, function.new_value());
+                self.0.insert(old, (*output).into());
+            }
+        }
+        copies
+    }
+}

@@ -1,0 +1,53 @@
+//! Takes a loop out of its function and schedules it, for the passes that choose among its forms.
+
+use rustc_hash::FxHashSet;
+
+use super::simple_loop::SimpleLoop;
+use crate::generate::{Measure, Trial};
+use tram_ir::{Block, BlockId, Edge, End, Function, Operand};
+use tram_target::Target;
+
+/// A longer loop loses too little at its ends to be worth a trial.
+const LARGEST_LOOP: usize = 320;
+
+/// The loop's block in an isolated function.
+pub(super) const ISOLATED: BlockId = BlockId::from_raw_unchecked(1);
+
+/// A function with nothing but the loop. What the loop reads from outside becomes its arguments.
+pub(super) fn isolate(found: &SimpleLoop, value_count: u32) -> Option<Function> {
+    let mut function = Function { value_count, ..Function::default() };
+    let mut block = (found.block.insts.len() <= LARGEST_LOOP).then(|| found.block.clone())?;
+    let (back, exit) =
+        (Edge { target: ISOLATED, args: found.back.args.clone() }, Edge { target: ISOLATED + 1, args: Vec::new() });
+    (block.end, block.frequency) = (End::Branch(found.repeats, 31.0 / 32.0, [back, exit]), 32.0);
+    // There is no frame. The offsets must stay, since they decide which accesses a cut may exchange.
+    block.rewrite_operands(|operand| {
+        if let Operand::Local(_, offset) = *operand {
+            *operand = Operand::Const(offset as u32);
+        }
+    });
+    let mut known: FxHashSet<_> = found.definitions().collect();
+    let mut params: Vec<_> = block.operands().filter_map(Operand::value).filter(|&value| known.insert(value)).collect();
+    let first: Vec<_> = block.params.iter().map(|_| function.new_value()).collect();
+    params.extend(&first);
+    let end = End::Jump(Edge { target: ISOLATED, args: first.into_iter().map(Operand::from).collect() });
+    let results = End::Return(found.back.args.clone());
+    function.blocks.extend([
+        Block { params, end, frequency: 1.0, ..Block::default() },
+        block,
+        Block { end: results, frequency: 1.0, ..Block::default() },
+    ]);
+    Some(function)
+}
+
+/// Gives nothing if the loop is wanted in hardware and cannot be.
+pub(super) fn measure(isolated: &Function, in_hardware: bool, target: &Target, trial: &Trial) -> Option<Measure> {
+    let mut function = isolated.clone();
+    if in_hardware {
+        super::hardware_loop::convert(&mut function, ISOLATED, target)?;
+    }
+    super::dead::remove(&mut function, target);
+    super::offsets::run(&mut function, target);
+    super::hoist::run(&mut function, target);
+    trial.measure(function)
+}

@@ -1,0 +1,177 @@
+//! Runs the passes in their order, verifies the IR after each, and keeps the dumps that were asked for.
+
+use std::collections::HashMap;
+
+use tram_interface::{Hooks, Stage};
+use tram_ir::{self as ir, BlockId, Cfg, Function, Module, SymbolId};
+use tram_program::Program;
+use tram_target::{CellId, Meaning, Target};
+
+use crate::error::Error;
+use crate::generate::{self, Memory, Trial};
+use crate::pass::Pass;
+use crate::passes::{
+    duplicate, hardware_loop, hoist, if_convert, offsets, overlap, points_to, reassociate, selects, simplify,
+};
+use crate::report::Report;
+use crate::settings::Settings;
+
+/// The result of each pass that was asked for, as text.
+pub type Dumps = Vec<(Pass, String)>;
+
+/// A program that the checkers have passed.
+#[derive(Clone, Debug)]
+pub struct Output {
+    /// The moves and the data.
+    pub program: Program,
+    /// What limits the hot loops, and which operations were chosen.
+    pub report: Report,
+    /// The results of the passes that [`Settings::dumped`] names.
+    pub dumps: Dumps,
+    /// For each block of the input, an instruction that runs as often as it does.
+    pub block_addresses: HashMap<(SymbolId, BlockId), u32>,
+}
+
+/// Brings what LLVM selected to the form that [`compile`] takes and that the explorer mines.
+pub fn prepare(module: &mut Module, target: &Target, settings: &Settings) -> Result<Dumps, Error> {
+    let mut pipeline = Pipeline::new(target, settings, Hooks::default());
+    [Pass::Inline, Pass::Unroll].into_iter().try_for_each(|pass| pipeline.conclude(pass, module))?;
+    if !settings.runs(Pass::LlvmAliases) {
+        let insts = module.functions_mut().flat_map(|function| &mut function.blocks).flat_map(|block| &mut block.insts);
+        insts.flat_map(|inst| &mut inst.access).for_each(|access| (access.object, access.class) = Default::default());
+    }
+    pipeline.conclude(Pass::LlvmAliases, module)?;
+    pipeline.run_on_functions(Pass::Simplify, module, simplify::run)?;
+    Ok(pipeline.dumps)
+}
+
+/// Compiles a [prepared](prepare) module.
+pub fn compile(mut module: Module, mut target: Target, settings: &Settings, hooks: Hooks) -> Result<Output, Error> {
+    let graphs: Vec<_> = module.functions().map(|(symbol, function)| (symbol, Cfg::new(function))).collect();
+    generate::define_exit(&mut module);
+    let stack_pointer = generate::needs_stack(&module).then(|| target.reserve_register());
+
+    let mut pipeline = Pipeline::new(&target, settings, hooks);
+    let memory = pipeline.optimise(&mut module)?;
+    let generated = pipeline.generate(&module, &memory, stack_pointer)?;
+    if let Some(problem) = tram_program::check(&generated.program, target.machine, target.opset).into_iter().next() {
+        return Err(match problem.code {
+            "operation-unusable" => {
+                tram_support::Diagnostic::error(problem.code, problem.message).with_remedy(problem.remedy).into()
+            }
+            _ => Error::Bug(format!("the schedule is not legal: {problem}")),
+        });
+    }
+
+    // A block that was merged into another runs whenever that does.
+    let mut block_addresses = HashMap::new();
+    for (symbol, cfg) in graphs {
+        for &block in &cfg.order {
+            let inherited = block_addresses.get(&(symbol, cfg.dominator[block]));
+            let address = generated.block_addresses.get(&(symbol, block)).or(inherited).copied();
+            block_addresses.extend(address.map(|address| ((symbol, block), address)));
+        }
+    }
+    let Pipeline { report, dumps, .. } = pipeline;
+    Ok(Output { program: generated.program, report, dumps, block_addresses })
+}
+
+pub(crate) struct Pipeline<'a> {
+    target: &'a Target<'a>,
+    settings: &'a Settings,
+    hooks: Hooks,
+    dumps: Dumps,
+    report: Report,
+}
+
+impl<'a> Pipeline<'a> {
+    fn new(target: &'a Target<'a>, settings: &'a Settings, hooks: Hooks) -> Self {
+        Self { target, settings, hooks, dumps: Dumps::new(), report: Report::default() }
+    }
+
+    /// Everything before register allocation. Data gets its addresses on the way.
+    fn optimise(&mut self, module: &mut Module) -> Result<Memory, Error> {
+        let (target, hooks) = (self.target, self.hooks.clone());
+        let mut account = tram_select::Account::default();
+        self.run(Pass::Fuse, module, |module| {
+            account = tram_select::run(module, target, &hooks);
+            module.functions_mut().for_each(|function| simplify::run(function, target));
+        })?;
+        self.report.sections.extend(account.report(target, module));
+        self.run(Pass::PointsTo, module, |module| points_to::run(module, target))?;
+        let mut memory = Memory::lay_out(module, target)?;
+        self.run_on_functions(Pass::IfConvert, module, if_convert::run)?;
+        module.functions_mut().for_each(|function| selects::lower(function, target));
+        self.run_on_functions(Pass::DuplicateTails, module, duplicate::run)?;
+        self.run_on_functions(Pass::Reassociate, module, reassociate::run)?;
+        self.run(Pass::Pipeline, module, |module| overlap::run(module, target, &memory))?;
+        self.run(Pass::HardwareLoops, module, |module| {
+            if target.find(Meaning::HardwareLoop).is_some() {
+                let unchanged = module.clone();
+                let trial = Trial::new(target, &unchanged, &memory);
+                let convert = |function: &mut Function| hardware_loop::run(function, target, &trial, &hooks);
+                hooks.visit_all(module, Stage::HardwareLoops, convert);
+            }
+        })?;
+        self.run_on_functions(Pass::ShortOffsets, module, offsets::run)?;
+        self.run_on_functions(Pass::HoistConstants, module, hoist::run)?;
+        memory.place_stranded_locals(module);
+        Ok(memory)
+    }
+
+    /// The remaining passes are one step, so the code after one of them is what comes out without the later ones.
+    fn generate(
+        &mut self,
+        module: &Module,
+        memory: &Memory,
+        stack_pointer: Option<CellId>,
+    ) -> Result<generate::Output, Error> {
+        let (target, settings, hooks) = (self.target, self.settings, self.hooks.clone());
+        let generate =
+            |settings: &Settings| generate::generate(module, memory, stack_pointer, target, settings, &hooks);
+        for (pass, later) in
+            [(Pass::ShareOperands, &[Pass::Search, Pass::FillSlots][..]), (Pass::Search, &[Pass::FillSlots])]
+        {
+            if settings.dumped.contains(&pass) {
+                self.dumps.push((pass, generate(&settings.without(later))?.program.to_assembly(target.machine)));
+            }
+        }
+        let output = generate(settings)?;
+        self.report.sections.insert(0, output.loops.clone());
+        [Pass::Superblocks, Pass::CallRegisters]
+            .into_iter()
+            .for_each(|pass| self.dump(pass, || output.outlines.clone()));
+        self.dump(Pass::FillSlots, || output.program.to_assembly(target.machine));
+        Ok(output)
+    }
+
+    fn run(&mut self, pass: Pass, module: &mut Module, work: impl FnOnce(&mut Module)) -> Result<(), Error> {
+        if self.settings.runs(pass) {
+            log::info!("running {pass}");
+            work(module);
+        }
+        self.conclude(pass, module)
+    }
+
+    fn run_on_functions(
+        &mut self,
+        pass: Pass,
+        module: &mut Module,
+        work: impl Fn(&mut Function, &Target),
+    ) -> Result<(), Error> {
+        let target = self.target;
+        self.run(pass, module, |module| module.functions_mut().for_each(|function| work(function, target)))
+    }
+
+    fn conclude(&mut self, pass: Pass, module: &Module) -> Result<(), Error> {
+        let opset = self.target.opset;
+        self.dump(pass, || ir::print(module, opset));
+        ir::verify(module, opset).map_err(|cause| Error::Bug(format!("after the pass {pass}, {cause}")))
+    }
+
+    fn dump(&mut self, pass: Pass, text: impl FnOnce() -> String) {
+        if self.settings.dumped.contains(&pass) {
+            self.dumps.push((pass, text()));
+        }
+    }
+}

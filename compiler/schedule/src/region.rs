@@ -1,0 +1,139 @@
+//! What the scheduler is given: straight-line code with one entry and several exits, as a graph of values.
+//!
+//! Only the ends are fixed. The entry says which register holds which value, and each exit says which must. In
+//! between, where a value lives is the scheduler's choice.
+
+use index_vec::IndexVec;
+use smallvec::SmallVec;
+use tram_osal::OpId;
+
+use tram_ir::Line;
+use tram_target::{Bindings, CellId, Range, Registers, Target};
+
+index_vec::define_index_type! {
+    /// A word within one region.
+    pub struct Val = u32;
+}
+index_vec::define_index_type! {
+    /// Something to schedule. A node comes after all that it depends on.
+    pub struct NodeId = u32;
+}
+index_vec::define_index_type! {
+    /// An address in the program, known only once everything is scheduled.
+    pub struct Label = u32;
+}
+
+#[derive(Default)]
+pub struct Region {
+    pub values: IndexVec<Val, ValueInfo>,
+    pub nodes: IndexVec<NodeId, Node>,
+    pub entry: Vec<(CellId, Val)>,
+    /// At least one. The last leaves the region for good.
+    pub exits: Vec<Exit>,
+    /// Registers that cost nothing to use, because the function overwrites them anyway.
+    pub cheap_registers: Registers,
+    /// Whether an operand may stay in its port for another operation, and trade places with another.
+    pub shares_operands: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct ValueInfo {
+    /// How many low bits can be set.
+    pub bits: u32,
+    /// Set if immediates can carry it.
+    pub immediate: Option<(Immediate, Range)>,
+    pub backing: Option<Backing>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Immediate {
+    Word(u32),
+    Address(Label),
+    Distance { to: Label, from: Label },
+}
+
+/// How to get a value again once no register holds it.
+#[derive(Clone, Copy, Debug)]
+pub enum Backing {
+    /// Loads triggered from the cycle `ready` on find it at this address.
+    Memory {
+        address: u32,
+        ready: i32,
+    },
+    Computed(u32),
+}
+
+#[derive(Clone)]
+pub struct Node {
+    pub work: Work,
+    pub inputs: SmallVec<[Val; 3]>,
+    pub outputs: SmallVec<[Val; 2]>,
+    pub guard: Option<Guard>,
+    /// Nodes that it must follow by some cycles, although it does not read their results.
+    pub after: Vec<(NodeId, i32)>,
+    /// How many exits must be behind it. Otherwise it may run early, whether or not control will come to it.
+    pub past_exits: usize,
+    pub line: Line,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Work {
+    Operation(OpId, Bindings),
+    /// Input 0 where the guard holds, otherwise input 1.
+    Select,
+    /// Takes no resource; it only passes on ordering.
+    Fence,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Guard {
+    pub value: Val,
+    pub inverted: bool,
+}
+
+#[derive(Default)]
+pub struct Exit {
+    /// The jump, branch or call; without one, control runs on into the next region.
+    pub transfer: Option<NodeId>,
+    /// The nodes with effects that must have run.
+    pub effects: Vec<NodeId>,
+    pub bindings: Vec<(CellId, Val)>,
+    /// How often the code before this exit runs.
+    pub frequency: f32,
+}
+
+impl Work {
+    /// An operation that the compiler chose for its own data, on any unit that can run it.
+    pub fn chosen(target: &Target, op: OpId) -> Self {
+        Self::Operation(op, target.automatic(op, None))
+    }
+}
+
+impl ValueInfo {
+    pub fn computed(bits: u32) -> Self {
+        Self { bits, immediate: None, backing: None }
+    }
+
+    pub fn immediate(immediate: Immediate, range: Range) -> Self {
+        Self { bits: range.bits(), immediate: Some((immediate, range)), backing: None }
+    }
+}
+
+impl Node {
+    pub fn new(work: Work, inputs: &[Val], outputs: &[Val], line: Line) -> Self {
+        Self {
+            work,
+            inputs: inputs.into(),
+            outputs: outputs.into(),
+            guard: None,
+            after: Vec::new(),
+            past_exits: 0,
+            line,
+        }
+    }
+
+    /// The inputs, then the guard.
+    pub fn reads(&self) -> impl Iterator<Item = Val> + Clone {
+        self.inputs.iter().copied().chain(self.guard.map(|guard| guard.value))
+    }
+}

@@ -1,0 +1,50 @@
+//! One plain instruction beside a match, to undo what LLVM merged into it: an inversion, or part of a shift.
+
+use tram_osal::{BinaryOp, OpId};
+
+use super::expression::{Action, Arg, Expression};
+use tram_ir::{Inst, Op, Operand, Value};
+use tram_target::Target;
+
+/// An operator and a constant, applied to one operand of an operation.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Adapter {
+    pub side: Side,
+    pub op: OpId,
+    operator: BinaryOp,
+    pub word: u32,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Side {
+    Input(usize),
+    Output,
+}
+
+impl Adapter {
+    /// Nothing if the machine lacks the operator.
+    pub fn new(target: &Target, side: Side, operator: BinaryOp, word: u32) -> Option<Self> {
+        Some(Self { side, op: target.binary(operator)?, operator, word })
+    }
+
+    pub fn compute(self, word: u32) -> u32 {
+        self.operator.compute(32, word.into(), self.word.into()).unwrap_or(0) as u32
+    }
+
+    pub fn append(self, expression: &mut Expression, arg: Arg) -> Arg {
+        Arg::Result(expression.push(Action::Machine(self.op), smallvec::smallvec![arg, Arg::Constant(self.word)]), 0)
+    }
+
+    /// The instruction and the adapter in their order, with the value `link` between them.
+    pub fn attach(self, mut inst: Inst, link: Value) -> [Inst; 2] {
+        let line = inst.line;
+        let own = |input, output| Inst::new(Op::Machine(self.op), &[input, Operand::Const(self.word)], &[output], line);
+        match self.side {
+            Side::Input(index) => [own(std::mem::replace(&mut inst.inputs[index], link.into()), link), inst],
+            Side::Output => {
+                let output = std::mem::replace(&mut inst.outputs[0], link);
+                [inst, own(link.into(), output)]
+            }
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! One cone's results on sample inputs.
+
+use smallvec::SmallVec;
+use tram_osal::{BinaryOp, Flat, Node, Primitive};
+
+use super::Shape;
+use crate::catalogue::Traits;
+use crate::expression::Evaluator;
+
+pub(super) const SAMPLES: usize = 64;
+const MOST_CONSTANTS: usize = 8;
+
+type Words = SmallVec<[u32; 4]>;
+
+pub(super) struct Samples<'a> {
+    pub shape: &'a Shape,
+    pub flat: Flat,
+    /// Those of the cone, nearest the root first.
+    pub constants: Vec<u32>,
+    /// Values of the leaves, and the result for them. All but the first are made when first needed.
+    samples: Vec<(Words, u32)>,
+    evaluator: Evaluator,
+    random: fastrand::Rng,
+}
+
+/// A word that is likely to reach the corners of an expression with these constants.
+pub(super) fn sample(random: &mut fastrand::Rng, constants: &[u32]) -> u32 {
+    let near = match random.u32(..8) {
+        0..3 => return random.u32(..),
+        3 | 4 => return (random.i32(..) >> random.u32(..32)) as u32,
+        5 => [0, 1 << 31][random.usize(..2)],
+        _ => random.choice(constants).copied().unwrap_or(0),
+    };
+    near.wrapping_add(random.u32(..3)).wrapping_sub(1)
+}
+
+impl<'a> Samples<'a> {
+    pub fn new(shape: &'a Shape, flat: Flat) -> Self {
+        let mut constants = Vec::new();
+        for node in flat.nodes.iter().rev() {
+            if let Primitive::Constant(bits) = node.primitive
+                && constants.len() < MOST_CONSTANTS
+                && !constants.contains(&(bits as u32))
+            {
+                constants.push(bits as u32);
+            }
+        }
+        let (evaluator, random) = (Evaluator::default(), fastrand::Rng::with_seed(1));
+        let mut samples = Self { shape, flat, constants, samples: Vec::new(), evaluator, random };
+        let first = shape.leaves.iter().map(|_| samples.random.u32(..)).collect();
+        samples.add(first);
+        samples
+    }
+
+    /// The leaves made to fit what is known of them, and the result.
+    fn evaluate(&mut self, mut leaves: Words) -> (Words, u32) {
+        leaves.iter_mut().zip(&self.shape.leaves).for_each(|(word, known)| *word = known.impose(*word));
+        let result = self.evaluator.run(&self.flat, &leaves) & self.shape.demanded;
+        (leaves, result)
+    }
+
+    pub fn add(&mut self, leaves: Words) {
+        let sample = self.evaluate(leaves);
+        self.samples.push(sample);
+    }
+
+    /// The traits, with carries as they are seen to happen, and with anything that can make a mask as a decision.
+    pub fn observed_traits(&mut self) -> Traits {
+        let written = Traits::of(&self.flat);
+        let (leaves, result) = self.samples[0].clone();
+        let (mut carries_up, mut carries_down) = (false, false);
+        for place in [2, 13] {
+            let mut flipped = leaves.clone();
+            let plain = flipped.iter_mut().zip(&self.shape.leaves).filter(|(_, known)| place + known.copies < 31);
+            plain.for_each(|(word, _)| *word ^= 1 << place);
+            let changed = self.evaluate(flipped).1 ^ result;
+            carries_up |= changed >> place > 1;
+            carries_down |= changed.trailing_zeros() < place;
+        }
+        let spreads = |node: &Node| {
+            matches!(node.primitive, Primitive::Binary(BinaryOp::Sub | BinaryOp::Mul | BinaryOp::Shr))
+                || matches!(node.primitive, Primitive::SignExtend | Primitive::Constant(31 | 0xffff_ffff))
+        };
+        Traits { carries_up, carries_down, decides: written.decides || self.flat.nodes.iter().any(spreads), ..written }
+    }
+
+    /// The bits in which `compute`, given the leaves, differs from the cone, if `allowed` and the same every time.
+    pub fn difference(
+        &mut self,
+        allowed: impl Fn(u32) -> bool,
+        mut compute: impl FnMut(&mut Evaluator, &[u32]) -> u32,
+    ) -> Option<u32> {
+        let mut difference = None;
+        for index in 0..self.samples.len().max(SAMPLES) {
+            if index == self.samples.len() {
+                let mut leaves = Words::new();
+                for _ in &self.shape.leaves {
+                    let near = if self.random.u32(..3) == 0 { &leaves[..] } else { &self.constants };
+                    leaves.push(sample(&mut self.random, near));
+                }
+                self.add(leaves);
+            }
+            let (leaves, result) = &self.samples[index];
+            let bits = compute(&mut self.evaluator, leaves) & self.shape.demanded ^ result;
+            if !allowed(bits) || *difference.get_or_insert(bits) != bits {
+                // A sample that dismisses one assignment tends to dismiss the next.
+                self.samples.swap(0, index);
+                return None;
+            }
+        }
+        difference
+    }
+}

@@ -1,0 +1,146 @@
+//! Trees of one associative operator, as lists of terms that can be joined again in any order.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use tram_osal::BinaryOp;
+
+use super::cost::Costs;
+use super::graph::Setting;
+use super::timing::{Moment, Time, Timing, latest};
+use super::values::Values;
+use tram_ir::{Inst, Op, Operand, Value};
+use tram_target::{Meaning, Target};
+
+/// A longer tree is taken as several.
+const MOST_TERMS: usize = 64;
+
+pub(super) struct Chain {
+    /// `Add` also stands for subtraction.
+    pub operator: BinaryOp,
+    /// The places of its instructions; the root's is last.
+    pub places: Vec<usize>,
+    /// Each operand, and whether it is subtracted.
+    operands: Vec<(Operand, bool)>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Term {
+    pub operand: Operand,
+    pub is_negative: bool,
+    pub ready: Moment,
+}
+
+/// Makes the instructions of one chain.
+pub(super) struct Joiner<'a> {
+    root: &'a Inst,
+    plus: Op,
+    minus: Option<Op>,
+    pub latency: f32,
+    /// Of the root as it was.
+    pub time: Time,
+}
+
+/// The chains of three terms or more, in the order of their roots.
+pub(super) fn find(insts: &[Inst], setting: &Setting, target: &Target) -> Vec<Chain> {
+    let mut uses: FxHashMap<Value, u32> = FxHashMap::default();
+    let read = insts.iter().flat_map(Inst::operands).filter_map(Operand::value);
+    read.chain(setting.needed.iter().copied()).for_each(|value| *uses.entry(value).or_default() += 1);
+    let mut open: FxHashMap<Value, Chain> = FxHashMap::default();
+    for (place, inst) in insts.iter().enumerate().filter(|(_, inst)| inst.guard.is_none()) {
+        use BinaryOp::{Add, And, Mul, Or, Sub, Xor};
+        let (operator, subtracts) = match target.meaning(&inst.op) {
+            Meaning::Binary(operator @ (Add | Mul | And | Or | Xor)) => (operator, false),
+            Meaning::Binary(Sub) if target.binary(Add).is_some() => (Add, true),
+            _ => continue,
+        };
+        let mut chain = Chain { operator, places: Vec::new(), operands: Vec::new() };
+        for (&input, is_negative) in inst.inputs.iter().zip([false, subtracts]) {
+            let fits = |it: &Chain| it.operator == operator && it.operands.len() + chain.operands.len() < MOST_TERMS;
+            let inner = input.value().filter(|value| uses[value] == 1 && open.get(value).is_some_and(fits));
+            match inner.and_then(|value| open.remove(&value)) {
+                Some(inner) => {
+                    chain.places.extend(inner.places);
+                    chain.operands.extend(inner.operands.iter().map(|&(operand, sign)| (operand, sign != is_negative)));
+                }
+                None => chain.operands.push((input, is_negative)),
+            }
+        }
+        chain.places.push(place);
+        open.insert(inst.outputs[0], chain);
+    }
+    let mut chains: Vec<_> = open.into_values().filter(|chain| chain.operands.len() > 2).collect();
+    chains.sort_by_key(Chain::root);
+    chains
+}
+
+impl Chain {
+    pub fn root(&self) -> usize {
+        self.places[self.places.len() - 1]
+    }
+
+    /// The terms, earliest first, and what joins them.
+    pub fn open<'a>(
+        &self,
+        insts: &'a [Inst],
+        target: &Target,
+        costs: &Costs,
+        timing: &Timing,
+    ) -> (Vec<Term>, Joiner<'a>) {
+        let root = &insts[self.root()];
+        let plus = Op::Machine(target.binary(self.operator).expect("a chain's operator exists"));
+        let (minus, time) = (target.binary(BinaryOp::Sub).map(Op::Machine), timing.of_inst(root, costs));
+        let term =
+            |&(operand, is_negative)| Term { operand, is_negative, ready: timing.ready(operand, time.recurrence) };
+        let mut terms = Vec::new();
+        self.operands.iter().map(term).for_each(|term| insert(&mut terms, term));
+        (terms, Joiner { root, latency: costs.latency(&plus), plus, minus, time })
+    }
+}
+
+/// Keeps the terms earliest first. One that is part of the recurrence counts as later than any that is not.
+pub(super) fn insert(terms: &mut Vec<Term>, term: Term) {
+    let key = |term: &Term| (term.ready[1], term.ready[0]);
+    terms.insert(terms.partition_point(|other| key(other) <= key(&term)), term);
+}
+
+impl Joiner<'_> {
+    pub fn join(&self, a: Term, b: Term, values: &mut Values) -> (Inst, Term) {
+        let (op, inputs) = match (a.is_negative, b.is_negative, &self.minus) {
+            (false, true, Some(minus)) => (minus, [a.operand, b.operand]),
+            (true, false, Some(minus)) => (minus, [b.operand, a.operand]),
+            _ if matches!(a.operand, Operand::Const(_)) => (&self.plus, [b.operand, a.operand]),
+            _ => (&self.plus, [a.operand, b.operand]),
+        };
+        let (value, ready) = (values.fresh(), latest(a.ready, b.ready).map(|start| start + self.latency));
+        let term = Term { operand: value.into(), is_negative: a.is_negative && b.is_negative, ready };
+        (Inst::new(op.clone(), &inputs, &[value], self.root.line), term)
+    }
+
+    /// Appends the shallowest tree of the terms. The last instruction gives the root's value, which is never negative
+    /// because the first term of a chain is not.
+    pub fn finish(&self, mut terms: Vec<Term>, insts: &mut Vec<Inst>, values: &mut Values) {
+        while terms.len() > 1 {
+            let (inst, term) = self.join(terms.remove(0), terms.remove(0), values);
+            insts.push(inst);
+            insert(&mut terms, term);
+        }
+        insts.last_mut().expect("a chain has instructions").outputs[0] = self.root.outputs[0];
+    }
+}
+
+/// The block with each of these chains made of new instructions, each of which stands just after its last operand.
+pub(super) fn rewrite(insts: &[Inst], rebuilt: Vec<(&Chain, Vec<Inst>)>) -> Vec<Inst> {
+    let replaced: FxHashSet<_> = rebuilt.iter().flat_map(|(chain, _)| &chain.places).collect();
+    let defined = insts.iter().enumerate().flat_map(|(place, inst)| inst.outputs.iter().map(move |&it| (it, place)));
+    let mut places: FxHashMap<Value, usize> = defined.collect();
+    let mut placed: Vec<_> = insts.iter().cloned().enumerate().filter(|(place, _)| !replaced.contains(place)).collect();
+    for (chain, new) in rebuilt {
+        for inst in new {
+            let inputs = inst.inputs.iter().filter_map(|input| places.get(&input.value()?));
+            let place = inputs.chain(chain.places.iter().min()).copied().max().unwrap_or_default();
+            places.insert(inst.outputs[0], place);
+            placed.push((place, inst));
+        }
+    }
+    placed.sort_by_key(|&(place, _)| place);
+    placed.into_iter().map(|(_, inst)| inst).collect()
+}

@@ -1,0 +1,95 @@
+//! Matching by spelling: finds an operation's own DAG in the block, whatever its size and its constants.
+
+use smallvec::smallvec;
+use tram_osal::Comparison;
+
+use super::cuts::Nodes;
+use super::expression::{Action, Arg, Expression};
+use super::graph::Graph;
+use super::matches::Inputs;
+use tram_ir::Operand;
+use tram_target::{Meaning, Target};
+
+/// Bounds the exchanges of operands that are tried at one root. The order as written comes first.
+const MOST_BRANCHES: u32 = 200;
+
+#[derive(Clone)]
+struct Partial {
+    inputs: Inputs,
+    /// The node of each step.
+    nodes: Vec<Option<usize>>,
+    pending: Vec<(Arg, Operand)>,
+}
+
+/// The inputs and the nodes of each way in which `root` is the step that gives this result.
+pub(super) fn find(
+    target: &Target,
+    graph: &Graph,
+    (spelling, input_count): (&Expression, usize),
+    result: usize,
+    root: usize,
+) -> Vec<(Inputs, Nodes)> {
+    let Arg::Result(step, 0) = spelling.results[result] else { return Vec::new() };
+    if Action::of(&graph.nodes[root].inst.op) != Some(spelling.steps[usize::from(step)].action) {
+        return Vec::new();
+    }
+    let (inputs, nodes) = (smallvec![None; input_count], vec![None; spelling.steps.len()]);
+    let mut search = Search { target, graph, spelling, branches_left: MOST_BRANCHES, found: Vec::new() };
+    search.place(Partial { inputs, nodes, pending: Vec::new() }, step.into(), root);
+    search.found
+}
+
+struct Search<'a> {
+    target: &'a Target<'a>,
+    graph: &'a Graph<'a>,
+    spelling: &'a Expression,
+    branches_left: u32,
+    found: Vec<(Inputs, Nodes)>,
+}
+
+impl Search<'_> {
+    fn place(&mut self, mut partial: Partial, step: usize, node: usize) {
+        let (inst, wanted) = (&self.graph.nodes[node].inst, &self.spelling.steps[step]);
+        if Action::of(&inst.op) != Some(wanted.action) {
+            return;
+        }
+        partial.nodes[step] = Some(node);
+        let commutes = match self.target.meaning(&inst.op) {
+            Meaning::Binary(operator) => operator.is_commutative(),
+            meaning => matches!(meaning, Meaning::Compare(Comparison::Eq | Comparison::Ne, _)),
+        };
+        let exchanged = (commutes && self.branches_left > 0).then(|| partial.clone());
+        partial.pending.extend(wanted.args.iter().copied().zip(inst.inputs.iter().copied()));
+        self.settle(partial);
+        if let Some(mut partial) = exchanged.filter(|_| self.branches_left > 0) {
+            self.branches_left -= 1;
+            partial.pending.extend(wanted.args.iter().copied().zip(inst.inputs.iter().rev().copied()));
+            self.settle(partial);
+        }
+    }
+
+    fn settle(&mut self, mut partial: Partial) {
+        while let Some((arg, operand)) = partial.pending.pop() {
+            let fits = match arg {
+                Arg::Constant(word) => operand == Operand::Const(word),
+                Arg::Input(index) => *partial.inputs[index].get_or_insert(operand) == operand,
+                Arg::Result(step, output) => {
+                    let source =
+                        self.graph.transparent_source(operand).filter(|source| source.1 == usize::from(output));
+                    match (source, partial.nodes[usize::from(step)]) {
+                        (Some((node, _)), None) => return self.place(partial, step.into(), node),
+                        (Some((node, _)), Some(placed)) => node == placed,
+                        (None, _) => false,
+                    }
+                }
+            };
+            if !fits {
+                return;
+            }
+        }
+        let mut nodes: Nodes = partial.nodes.into_iter().flatten().collect();
+        nodes.sort_unstable();
+        nodes.dedup();
+        self.found.push((partial.inputs, nodes));
+    }
+}

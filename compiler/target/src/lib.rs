@@ -1,0 +1,263 @@
+//! The machine as the back end sees it: tables built once, with connectivity as bit masks.
+//!
+//! Everything that holds a word (a register, a port, the return address) is a [`Cell`] of a [`Bank`]. The register
+//! files that can all copy to one another are the *core*. Only operations that can be fed from the core and whose
+//! results can return to it are offered, so any value can always be brought to any operand.
+
+mod binding;
+pub mod bits;
+mod control;
+pub mod cost;
+mod immediates;
+mod meaning;
+mod operations;
+mod recipe;
+mod storage;
+pub mod verdict;
+
+use std::collections::BTreeMap;
+
+use index_vec::IndexVec;
+use tram_adf::{Machine, SpaceId};
+use tram_osal::{BinaryOp, ByteOrder, OpId, Opset};
+use tram_support::{Diagnostic, Diagnostics};
+
+pub use binding::{Binding, Input};
+pub use control::{Argument, Branch, Control, Test};
+pub use immediates::{Immediates, Range};
+pub use meaning::{Effects, Meaning};
+pub use operations::{Bindings, Operation, Rejection, last_address};
+pub use recipe::{Recipe, Source};
+pub use storage::{Bank, Cell, Socket};
+use tram_ir::{Access, Inst, Placement};
+
+index_vec::define_index_type! {
+    /// A register file, an immediate unit or one port of a unit.
+    pub struct BankId = u32;
+}
+index_vec::define_index_type! {
+    /// A register or a port.
+    pub struct CellId = u32;
+}
+
+/// A set of buses. Those past the 64th are not used.
+pub type Buses = u64;
+/// A set of [`Target::files`].
+pub type Files = u32;
+/// A set of [`Target::registers`].
+pub type Registers = u128;
+
+pub const WORD_BITS: u32 = 32;
+
+pub struct Target<'a> {
+    pub machine: &'a Machine,
+    pub opset: &'a Opset,
+    pub banks: IndexVec<BankId, Bank>,
+    pub cells: IndexVec<CellId, Cell>,
+    /// The core, best connected first.
+    pub files: Vec<BankId>,
+    /// The registers that may hold values, in order of preference.
+    pub registers: Vec<CellId>,
+    /// The files that keep a register back for copies passing through them.
+    pub relays: Files,
+    pub immediates: Immediates,
+    pub operations: BTreeMap<OpId, Operation>,
+    pub control: Control,
+    /// The default data space, and the last address of it that the units can reach.
+    pub data_space: SpaceId,
+    pub last_address: u32,
+    pub load_word: OpId,
+    pub store_word: OpId,
+    pub rejected: Vec<operations::Rejection>,
+    /// The operations that the machine lists and the compiler leaves out.
+    pub warnings: Diagnostics,
+    operations_per_cycle: f32,
+    /// By number of bits, the buses that carry as many.
+    buses_carrying: [Buses; WORD_BITS as usize + 1],
+}
+
+/// The positions of the set bits, lowest first.
+pub fn members(set: impl Into<u128>) -> impl Iterator<Item = usize> + Clone {
+    let rest = |set: &u128| Some(set & (set - 1)).filter(|&rest| rest != 0);
+    std::iter::successors(Some(set.into()).filter(|&set| set != 0), rest).map(|set| set.trailing_zeros() as usize)
+}
+
+/// An operation takes a little over two moves, and adders do about two thirds of the work.
+fn operations_per_cycle(storage: &storage::Storage, offered: &operations::Offered) -> f32 {
+    let add = operations::find(&offered.operations, offered.data_space, Meaning::Binary(BinaryOp::Add));
+    let adders = add.map_or(1, |add| offered.operations[&add].bindings.len());
+    (storage.wide().count_ones() as f32 / 2.4).min(1.4 * adders as f32)
+}
+
+impl<'a> Target<'a> {
+    /// Fails with every reason why C cannot be compiled for the machine.
+    pub fn new(machine: &'a Machine, opset: &'a Opset) -> Result<Self, Diagnostics> {
+        opset.admit(machine.operation_names())?;
+        let data_space = verdict::basics(machine)?;
+        let mut storage = storage::Storage::new(machine);
+        let mut offered = operations::offer(machine, opset, &storage, data_space);
+        let immediates = Immediates::new(machine, &storage);
+        let control = Control::new(machine, &offered.operations, &mut storage);
+        let essentials = verdict::essentials(machine, &storage, &offered, &immediates, control);
+        let (control, load_word, store_word) = essentials?;
+        storage.choose_registers(&offered.operations, &immediates, &control);
+        offered.operations.values_mut().for_each(|operation| operation.find_direct_files(&storage));
+        let target = Self {
+            machine,
+            opset,
+            operations_per_cycle: operations_per_cycle(&storage, &offered),
+            buses_carrying: storage.buses_carrying,
+            banks: storage.banks,
+            cells: storage.cells,
+            files: storage.files,
+            registers: storage.registers,
+            relays: storage.relays,
+            immediates,
+            operations: offered.operations,
+            control,
+            data_space,
+            last_address: offered.last_address,
+            load_word,
+            store_word,
+            rejected: offered.rejected,
+            warnings: offered.warnings,
+        };
+        verdict::enough_registers(&target)?;
+        Ok(target)
+    }
+
+    pub fn byte_order(&self) -> ByteOrder {
+        if self.machine.little_endian { ByteOrder::Little } else { ByteOrder::Big }
+    }
+
+    pub fn buses_carrying(&self, bits: u32) -> Buses {
+        self.buses_carrying[bits as usize]
+    }
+
+    /// Whether a short or a long immediate can bring the word anywhere.
+    pub fn can_carry(&self, word: u32) -> bool {
+        self.immediates.can_carry(Range::only(word))
+    }
+
+    /// Whether the immediate field of some bus holds the word.
+    pub fn is_short(&self, word: u32) -> bool {
+        self.immediates.short_buses(Range::only(word)) != 0
+    }
+
+    pub fn bank_of(&self, cell: CellId) -> &Bank {
+        &self.banks[self.cells[cell].bank]
+    }
+
+    /// The operations that LLVM may choose: those that do on whole words, in space 0, what their definitions say.
+    pub fn selectable(&self) -> impl Iterator<Item = OpId> {
+        self.operations.keys().copied().filter(|&op| self.is_selectable(op))
+    }
+
+    pub fn is_selectable(&self, op: OpId) -> bool {
+        self.operations.get(&op).is_some_and(|it| it.is_whole && it.automatic(self.data_space) != 0)
+    }
+
+    /// The machine's space for C's `address_space(number)`.
+    pub fn space(&self, number: u32) -> Result<SpaceId, Diagnostic> {
+        let space = self.machine.data_space(number).filter(|&space| self.machine.spaces[space].width == 8);
+        space.ok_or_else(|| {
+            let message =
+                format!("the program uses address_space({number}), but the machine has no such space of bytes");
+            Diagnostic::error("space-missing", message)
+                .with_remedy(format!("give an 8-bit address space the numerical id {number}"))
+        })
+    }
+
+    /// The units on which an operation can run that the compiler chose, for this access if it makes one.
+    pub fn automatic(&self, op: OpId, access: Option<Access>) -> Bindings {
+        let space = self.machine.data_space(access.map_or(0, |access| access.space));
+        space.map_or(0, |space| self.operations[&op].automatic(space))
+    }
+
+    /// The space that a macro names, as `NAME` or as `#NUMBER`.
+    pub fn named_space(&self, name: &str) -> Option<SpaceId> {
+        let numbered = name.strip_prefix('#').and_then(|number| self.machine.data_space(number.parse().ok()?));
+        numbered.or_else(|| self.machine.find_space(name))
+    }
+
+    /// The units on which an operation runs that a macro asked for. They all give the same results.
+    pub fn placed(&self, op: OpId, placement: &Placement) -> Bindings {
+        let operation = &self.operations[&op];
+        let in_space = |space| operation.bindings_where(|binding| binding.space == space);
+        let allowed = match placement {
+            Placement::Unit(name) => operation.bindings_where(|it| self.machine.units[it.unit].name == *name),
+            Placement::Space(name) => self.named_space(name).map_or(0, |space| in_space(Some(space))),
+            Placement::Anywhere if !operation.effects.touches_memory() => operation.bindings_where(|_| true),
+            Placement::Anywhere => match in_space(Some(self.data_space)) {
+                0 => in_space(operation.bindings[0].space),
+                in_default_space => in_default_space,
+            },
+        };
+        match allowed & operation.bindings_where(|binding| binding.exact) {
+            0 => allowed & allowed.wrapping_neg(),
+            exact => exact,
+        }
+    }
+
+    /// The quickest selectable operation with this meaning.
+    pub fn find(&self, meaning: Meaning) -> Option<OpId> {
+        operations::find(&self.operations, self.data_space, meaning)
+    }
+
+    pub fn binary(&self, operator: BinaryOp) -> Option<OpId> {
+        self.find(Meaning::Binary(operator))
+    }
+
+    /// What an instruction computes, if the compiler chose it and may therefore rewrite it.
+    pub fn meaning(&self, op: &tram_ir::Op) -> Meaning {
+        match op {
+            tram_ir::Op::Machine(id) => self.operations[id].meaning,
+            _ => Meaning::Other,
+        }
+    }
+
+    /// The units on which a selected operation can run under a guard.
+    pub fn guardable(&self, op: OpId, access: Option<Access>) -> Bindings {
+        let operation = &self.operations[&op];
+        let takes_guard =
+            |it: &Binding| self.bank_of(it.inputs[it.trigger].cell).write_buses & self.control.predicated_buses != 0;
+        self.automatic(op, access) & operation.bindings_where(takes_guard)
+    }
+
+    /// Whether an operation may run where its result is not wanted, on whatever its inputs then hold.
+    pub fn can_speculate(&self, inst: &Inst) -> bool {
+        inst.op.operation().map(|op| self.operations[&op].effects).is_some_and(|effects| {
+            let is_safe = inst.access.is_some_and(|access| access.safe && !access.volatile);
+            !effects.is_observable() && !effects.traps && (is_safe || !effects.reads_memory)
+        })
+    }
+
+    /// About how many ordinary operations the machine can start in a cycle.
+    pub fn operations_per_cycle(&self) -> f32 {
+        self.operations_per_cycle
+    }
+
+    /// The cell as a set, which is empty unless it is one of `registers`.
+    pub fn register_set(&self, cell: CellId) -> Registers {
+        self.cells[cell].register.map_or(0, |register| 1 << register)
+    }
+
+    /// Every register in `registers`.
+    pub fn all_registers(&self) -> Registers {
+        Registers::MAX >> (Registers::BITS as usize - self.registers.len())
+    }
+
+    /// Takes the least favoured register out of allocation.
+    pub fn reserve_register(&mut self) -> CellId {
+        let cell = self.registers.pop().expect("a target has registers");
+        let index = self.cells[cell].register.take().expect("an allocatable register has an index");
+        self.banks[self.cells[cell].bank].registers &= !(1 << index);
+        cell
+    }
+
+    /// How many moves bring a word that can be put on the buses `from` to one of the buses `to`, by relays alone.
+    pub fn distance(&self, from: Buses, to: Buses) -> Option<u32> {
+        let relays = members(self.relays).map(|file| &self.banks[self.files[file]]);
+        storage::distance(relays, self.buses_carrying(WORD_BITS), from, to)
+    }
+}

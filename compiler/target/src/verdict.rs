@@ -1,0 +1,160 @@
+//! Why C cannot be compiled for a machine, and the smallest change that would help.
+
+use tram_adf::{Direction, Endpoint, Machine, SocketId, SpaceId};
+use tram_osal::{BinaryOp, OpId};
+use tram_support::{Diagnostic, Diagnostics};
+
+use super::operations::{Offered, find};
+use super::storage::Storage;
+use super::{Buses, Control, Immediates, Meaning, Target, WORD_BITS, members};
+
+/// Two operands, and one register that the stack pointer may take.
+const FEWEST_REGISTERS: usize = 3;
+const MOST_DELAY_SLOTS: u32 = 256;
+
+pub fn inadequate(cause: impl Into<String>, remedy: impl Into<String>) -> Diagnostic {
+    Diagnostic::error("inadequate-machine", cause).with_remedy(remedy)
+}
+
+/// Checks what needs no tables, and gives the default data space.
+pub(super) fn basics(machine: &Machine) -> Result<SpaceId, Diagnostics> {
+    let mut problems = Diagnostics::new();
+    let mut demand = |holds: bool, cause: &str, remedy: &str| {
+        if !holds {
+            problems.push(inadequate(cause, remedy));
+        }
+    };
+    let space = machine.data_space(0);
+    demand(
+        !machine.bitness64,
+        "tram does not compile C for 64-bit machines",
+        "remove `bitness64` and use the 32-bit operations",
+    );
+    demand(machine.buses.iter().any(|bus| bus.width >= WORD_BITS), "no bus carries a word", "add a 32-bit bus");
+    demand(machine.control_unit().is_some(), "the machine has no control unit", "add one with JUMP and CALL");
+    let has_instructions = machine.control_unit().is_none() || machine.instruction_space().is_some();
+    demand(has_instructions, "the control unit has no address space", "give it one for the instructions");
+    demand(machine.delay_slots() <= MOST_DELAY_SLOTS, "the control unit has over 256 delay slots", "give it fewer");
+    demand(
+        machine.has_empty_template(),
+        "every instruction template carries a long immediate",
+        "add a template without slots",
+    );
+    demand(space.is_some(), "the machine has no data memory", "add an address space and a load-store unit for it");
+    let has_bytes = space.is_none_or(|space| machine.spaces[space].width == 8);
+    demand(has_bytes, "the data memory is not addressed in bytes", "set the width of its address space to 8");
+    space.filter(|_| !problems.has_errors()).ok_or(problems)
+}
+
+/// Checks for what the back end emits by itself, and gives the control and the word load and store.
+pub(super) fn essentials(
+    machine: &Machine,
+    storage: &Storage,
+    offered: &Offered,
+    immediates: &Immediates,
+    control: Option<Control>,
+) -> Result<(Control, OpId, OpId), Diagnostics> {
+    if storage.files.is_empty() {
+        return Err(no_core(machine, storage).into());
+    }
+    let mut problems = Diagnostics::new();
+    let mut need = |meaning, what: &str, remedy: &str| {
+        let found = find(&offered.operations, offered.data_space, meaning);
+        if found.is_none() {
+            let rejected = offered.rejected.iter().find(|rejected| rejected.meaning == meaning);
+            problems.push(
+                rejected.map_or_else(|| inadequate(format!("no unit can {what}"), remedy), |it| it.reason.clone()),
+            );
+        }
+        found
+    };
+    let (order, load, store) = if machine.little_endian { ("little", "LD32", "ST32") } else { ("big", "LDW", "STW") };
+    let memory = &machine.spaces[offered.data_space].name;
+    let remedy = |name| format!("add {name} to a unit of address space `{memory}`");
+    let load = need(Meaning::Load(4), &format!("load a {order}-endian word"), &remedy(load));
+    let store = need(Meaning::Store(4), &format!("store a {order}-endian word"), &remedy(store));
+    need(Meaning::Binary(BinaryOp::Add), "add words", "add ADD to a unit");
+    if immediates.highest() == 0 {
+        let remedy = "give a short immediate of 2 bits or more to a 32-bit bus that writes a register file";
+        problems.push(inadequate("no immediate reaches a register", remedy));
+    }
+    match &control {
+        None => problems.push(
+            (offered.rejected.iter().find(|rejected| Some(rejected.unit) == machine.control_unit()))
+                .map_or_else(|| inadequate("the control unit cannot jump", "add JUMP to it"), |it| it.reason.clone()),
+        ),
+        Some(control) if control.decides() == [false; 2] => problems.push(inadequate(
+            "no jump can depend on a condition",
+            "add a guard on a writable one-bit register to a bus that reaches the control unit, or add BNZ1 to that unit",
+        )),
+        Some(_) => {}
+    }
+    match (control, load, store) {
+        (Some(control), Some(load), Some(store)) if !problems.has_errors() => Ok((control, load, store)),
+        _ => Err(problems),
+    }
+}
+
+pub(super) fn enough_registers(target: &Target) -> Result<(), Diagnostic> {
+    let count = target.registers.len();
+    if count >= FEWEST_REGISTERS {
+        return Ok(());
+    }
+    let kept = match target.relays.count_ones() {
+        0 => String::new(),
+        relays => format!(", besides {relays} kept for copies between parts that share no bus"),
+    };
+    Err(inadequate(
+        format!("the machine has {count} usable 32-bit registers{kept}, and the compiler needs {FEWEST_REGISTERS}"),
+        format!("add {} to a register file", FEWEST_REGISTERS - count),
+    ))
+}
+
+fn no_core(machine: &Machine, storage: &Storage) -> Diagnostic {
+    let Some(file) = storage.word_files().next() else {
+        return inadequate("no register file holds words", "add one with at least five 32-bit registers");
+    };
+    let (name, endpoint) = (&machine.files[file].name, Endpoint::Register(file, 0));
+    let (bank, wide) = (storage.file_bank(file), storage.wide());
+    let remedy = match [bank.read_buses & wide, bank.write_buses & wide] {
+        [0, 0] => format!("connect a read port and a write port of `{name}` to one 32-bit bus"),
+        [0, written] => connect(machine, endpoint, Direction::Output, written),
+        [read, _] => connect(machine, endpoint, Direction::Input, read),
+    };
+    inadequate(format!("no route from `{name}` back to `{name}`"), remedy)
+}
+
+/// Says how to join an endpoint to one of some buses.
+fn connect(machine: &Machine, endpoint: Endpoint, direction: Direction, buses: Buses) -> String {
+    let socket: Option<SocketId> = machine.sockets_of(endpoint, direction).next();
+    let Some(bus) = members(buses).next().map(|bus| &machine.buses[bus].name) else { return "widen a bus".into() };
+    match socket {
+        Some(socket) => format!("connect socket `{}` to bus `{bus}`", machine.sockets[socket].name),
+        None => {
+            let owner = match endpoint {
+                Endpoint::Register(file, _) => machine.files[file].name.clone(),
+                Endpoint::Port(..) => machine.endpoint_name(endpoint),
+            };
+            let verb = if direction == Direction::Input { "reads from" } else { "writes to" };
+            format!("give `{owner}` a socket that {verb} bus `{bus}`")
+        }
+    }
+}
+
+/// The reason why a port cannot exchange `bits` bits with the core.
+pub(super) fn missing_route(
+    machine: &Machine,
+    storage: &Storage,
+    port: Endpoint,
+    direction: Direction,
+    bits: u32,
+) -> Diagnostic {
+    let file = storage.files.first().map_or("a register file", |file| &machine.files[file.index()].name);
+    let name = machine.endpoint_name(port);
+    let (from, to, buses) = match direction {
+        Direction::Input => (file, &*name, storage.from_core),
+        Direction::Output => (&*name, file, storage.to_core),
+    };
+    let remedy = connect(machine, port, direction, buses & storage.buses_carrying[bits as usize]);
+    inadequate(format!("no route from `{from}` to `{to}`"), remedy)
+}
