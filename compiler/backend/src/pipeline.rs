@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use tram_interface::{Hooks, Stage};
 use tram_ir::{self as ir, BlockId, Cfg, Function, Module, SymbolId};
 use tram_program::Program;
+use tram_target::verdict::inadequate;
 use tram_target::{CellId, Meaning, Target};
 
 use crate::error::Error;
@@ -47,6 +48,7 @@ pub fn prepare(module: &mut Module, target: &Target, settings: &Settings) -> Res
 
 /// Compiles a [prepared](prepare) module.
 pub fn compile(mut module: Module, mut target: Target, settings: &Settings, hooks: Hooks) -> Result<Output, Error> {
+    check_types(&module, &target)?;
     let graphs: Vec<_> = module.functions().map(|(symbol, function)| (symbol, Cfg::new(function))).collect();
     generate::define_exit(&mut module);
     let stack_pointer = generate::needs_stack(&module).then(|| target.reserve_register());
@@ -76,7 +78,18 @@ pub fn compile(mut module: Module, mut target: Target, settings: &Settings, hook
     Ok(Output { program: generated.program, report, dumps, block_addresses })
 }
 
-pub(crate) struct Pipeline<'a> {
+/// From here on, every value is taken to have a register class.
+fn check_types(module: &Module, target: &Target) -> Result<(), Error> {
+    for (symbol, function) in module.functions() {
+        if let Some(ty) = function.types.iter().find(|&&ty| target.find_class(ty).is_none()) {
+            let cause = format!("`{}` has a value of type {ty}, which no register holds", module.symbols[symbol].name);
+            return Err(inadequate(cause, "split it into words").into());
+        }
+    }
+    Ok(())
+}
+
+struct Pipeline<'a> {
     target: &'a Target<'a>,
     settings: &'a Settings,
     hooks: Hooks,

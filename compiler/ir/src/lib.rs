@@ -1,4 +1,4 @@
-//! The compiler's one intermediate form: a whole program of machine operations on 32-bit values, in SSA.
+//! The compiler's one intermediate form: a whole program of machine operations on typed values, in SSA.
 //!
 //! Blocks take parameters in place of phi nodes. Constants and addresses are operands, never instructions. Nothing
 //! here knows of registers, buses or a calling convention: a call passes any number of words each way.
@@ -12,6 +12,7 @@ mod cfg;
 mod parse;
 mod print;
 mod sums;
+mod types;
 mod verify;
 
 use index_vec::IndexVec;
@@ -23,10 +24,11 @@ pub use cfg::Cfg;
 pub use parse::parse;
 pub use print::print;
 pub use sums::{Sum, Sums};
+pub use types::{Element, Type};
 pub use verify::verify;
 
 index_vec::define_index_type! {
-    /// A word that is defined once, by an instruction or as a block's parameter.
+    /// A value that is defined once, by an instruction or as a block's parameter.
     pub struct Value = u32;
 }
 index_vec::define_index_type! {
@@ -90,8 +92,8 @@ pub struct Function {
     /// a local and pass its address last. A call may pass or expect more or fewer words than the function has.
     pub blocks: IndexVec<BlockId, Block>,
     pub locals: IndexVec<LocalId, Local>,
-    /// One more than the highest value.
-    pub value_count: u32,
+    /// The type of every value. A value that a pass has removed keeps its entry.
+    pub types: IndexVec<Value, Type>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -114,6 +116,7 @@ pub struct Block {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Operand {
     Value(Value),
+    /// A word. Where another type is wanted, each lane holds it, cut or sign-extended.
     Const(u32),
     /// The address of a symbol, plus an offset.
     Symbol(SymbolId, i32),
@@ -300,14 +303,27 @@ impl Module {
 impl Function {
     pub const ENTRY: BlockId = BlockId::from_raw_unchecked(0);
 
-    pub fn new_value(&mut self) -> Value {
-        self.value_count += 1;
-        Value::from_raw(self.value_count - 1)
+    pub fn new_value(&mut self, ty: Type) -> Value {
+        self.types.push(ty)
+    }
+
+    /// A new value of the same type, to stand for `old` in a copy of some code.
+    pub fn new_value_like(&mut self, old: Value) -> Value {
+        self.new_value(self.types[old])
+    }
+
+    /// Nothing for a constant or an undefined operand, which take the type that their place wants.
+    pub fn type_of(&self, operand: Operand) -> Option<Type> {
+        match operand {
+            Operand::Value(value) => Some(self.types[value]),
+            Operand::Symbol(..) | Operand::Local(..) => Some(Type::WORD),
+            Operand::Const(_) | Operand::Undefined => None,
+        }
     }
 
     /// How many operands name each value.
     pub fn use_counts(&self) -> IndexVec<Value, u32> {
-        let mut counts = index_vec::index_vec![0; self.value_count as usize];
+        let mut counts = index_vec::index_vec![0; self.types.len()];
         for block in &self.blocks {
             block.operands().filter_map(Operand::value).for_each(|value| counts[value] += 1);
         }

@@ -8,10 +8,14 @@ use tram_osal::Opset;
 use super::print::PSEUDO_OPERATIONS;
 use super::{
     Access, Block, BlockId, Condition, Data, Definition, Edge, End, Function, Inst, Line, Local, LocalId, Module,
-    Object, Op, Operand, Placement, Symbol, SymbolId, Value,
+    Object, Op, Operand, Placement, Symbol, SymbolId, Type, Value,
 };
 
 type Parsed<T> = Result<T, String>;
+type Types = index_vec::IndexVec<Value, Type>;
+
+/// Of values, blocks or locals in a function, so that a typing error cannot exhaust memory.
+const MOST_NUMBERED: usize = 1 << 24;
 
 /// Parses a module; an error starts with the line number.
 pub fn parse(text: &str, opset: &Opset) -> Parsed<Module> {
@@ -22,11 +26,6 @@ pub fn parse(text: &str, opset: &Opset) -> Parsed<Module> {
     for (number, line) in lines.iter().enumerate().filter(|(_, line)| !line.is_empty()) {
         let mut parser = Parser { rest: line, symbols: &symbols, opset };
         parser.item(&mut module).map_err(|cause| format!("line {}: {cause}", number + 1))?;
-    }
-    for function in module.functions_mut() {
-        let params = function.blocks.iter().flat_map(|block| &block.params);
-        let highest = params.chain(function.insts().flat_map(|inst| &inst.outputs)).max();
-        function.value_count = function.value_count.max(highest.map_or(0, |value| value.raw() + 1));
     }
     Ok(module)
 }
@@ -61,7 +60,7 @@ fn number<T: FromStr>(word: &str) -> Parsed<T> {
 }
 
 fn numbered(word: &str, prefix: char) -> Option<usize> {
-    word.strip_prefix(prefix)?.parse::<u32>().ok().filter(|&index| index < 1 << 24).map(|index| index as usize)
+    word.strip_prefix(prefix)?.parse::<usize>().ok().filter(|&index| index < MOST_NUMBERED)
 }
 
 struct Parser<'a> {
@@ -97,7 +96,8 @@ impl<'a> Parser<'a> {
             let definition = match kind {
                 "data" => Definition::Data(self.data()?),
                 "function" => {
-                    Definition::Function(Function { value_count: self.field("values", 0)?, ..<_>::default() })
+                    let types = index_vec::index_vec![Type::WORD; self.field("values", 0)?.min(MOST_NUMBERED)];
+                    Definition::Function(Function { types, ..Function::default() })
                 }
                 _ => Definition::External,
             };
@@ -131,17 +131,31 @@ impl<'a> Parser<'a> {
         }
         if self.eat("block") {
             self.expect(&format!("b{}", function.blocks.len()))?;
-            let params = self.operands()?.into_iter().map(Operand::value).collect::<Option<_>>();
-            let params = params.ok_or("parameters are values")?;
+            self.expect("(")?;
+            let params = std::iter::from_fn(|| (!self.eat(")")).then(|| self.definition(&mut function.types)));
+            let params = params.collect::<Parsed<_>>()?;
             function.blocks.push(Block { params, frequency: self.field("frequency", 1.0)?, ..Block::default() });
             return Ok(());
         }
         let block = function.blocks.last_mut().ok_or("expected `block`")?;
         match self.end()? {
             Some(end) => (block.end, block.line) = (end, self.line()?),
-            None => block.insts.push(self.inst()?),
+            None => block.insts.push(self.inst(&mut function.types)?),
         }
         Ok(())
+    }
+
+    /// A value where it is defined: `v3`, or `v3:TYPE` if it is not a word.
+    fn definition(&mut self, types: &mut Types) -> Parsed<Value> {
+        let word = self.word()?;
+        let (name, ty) = match word.split_once(':') {
+            Some((name, ty)) => (name, ty.parse()?),
+            None => (word, Type::WORD),
+        };
+        let value = Value::new(numbered(name, 'v').ok_or(format!("expected a value, found `{name}`"))?);
+        types.resize(types.len().max(value.index() + 1), Type::WORD);
+        types[value] = ty;
+        Ok(value)
     }
 
     fn operand(&mut self) -> Parsed<Operand> {
@@ -192,10 +206,10 @@ impl<'a> Parser<'a> {
         })
     }
 
-    fn inst(&mut self) -> Parsed<Inst> {
+    fn inst(&mut self, types: &mut Types) -> Parsed<Inst> {
         let mut outputs = Vec::new();
         while self.rest.contains(&"=") && !self.eat("=") {
-            outputs.push(self.operand()?.value().ok_or("outputs are values")?);
+            outputs.push(self.definition(types)?);
         }
         let (op, inputs, guard) = (self.op()?, self.operands()?, self.condition()?);
         let access = self.eat("access").then(|| self.access()).transpose()?;

@@ -4,7 +4,7 @@ use tram_osal::Opset;
 
 use super::{
     Access, Block, BlockId, Condition, Data, Definition, Edge, End, Function, Inst, Line, Module, Object, Op, Operand,
-    Placement, SymbolId, Value,
+    Placement, SymbolId, Type, Value,
 };
 
 /// The spelling of the operations that are not the machine's. Machine operations are upper case.
@@ -32,7 +32,7 @@ pub fn print(module: &Module, opset: &Opset) -> String {
             Definition::External => lines.push(format!("external {name}")),
             Definition::Data(data) => lines.push(format!("data {name}{}", printer.data(data))),
             Definition::Function(function) => {
-                lines.push(format!("\nfunction {name} values {}", function.value_count));
+                lines.push(format!("\nfunction {name} values {}", function.types.len()));
                 printer.function(function, &mut lines);
             }
         }
@@ -50,8 +50,13 @@ fn with_offset(base: String, offset: i32) -> String {
     if offset == 0 { base } else { format!("{base}{offset:+}") }
 }
 
-fn values(values: &[Value]) -> String {
-    values.iter().map(|value| format!("v{}", value.raw())).collect::<Vec<_>>().join(", ")
+/// Values where they are defined, each with its type unless it is a word.
+fn definitions(function: &Function, values: &[Value]) -> String {
+    let definition = |&value: &Value| match function.types[value] {
+        Type::WORD => format!("v{}", value.raw()),
+        ty => format!("v{}:{ty}", value.raw()),
+    };
+    values.iter().map(definition).collect::<Vec<_>>().join(", ")
 }
 
 fn line(line: Line) -> String {
@@ -89,19 +94,24 @@ impl Printer<'_> {
     fn function(&self, function: &Function, lines: &mut Vec<String>) {
         lines.extend(function.locals.iter().map(|local| format!("local size {} align {}", local.size, local.align)));
         for (id, block) in function.blocks.iter_enumerated() {
-            self.block(id, block, lines);
+            self.block(function, id, block, lines);
         }
     }
 
-    fn block(&self, id: BlockId, block: &Block, lines: &mut Vec<String>) {
-        lines.push(format!("block b{}({}) frequency {}", id.raw(), values(&block.params), block.frequency));
-        lines.extend(block.insts.iter().map(|inst| format!("  {}", self.inst(inst))));
+    fn block(&self, function: &Function, id: BlockId, block: &Block, lines: &mut Vec<String>) {
+        lines.push(format!(
+            "block b{}({}) frequency {}",
+            id.raw(),
+            definitions(function, &block.params),
+            block.frequency
+        ));
+        lines.extend(block.insts.iter().map(|inst| format!("  {}", self.inst(function, inst))));
         lines.push(format!("  {}{}", self.end(&block.end), line(block.line)));
     }
 
     fn operand(&self, operand: Operand) -> String {
         match operand {
-            Operand::Value(value) => values(&[value]),
+            Operand::Value(value) => format!("v{}", value.raw()),
             Operand::Const(word) => (word as i32).to_string(),
             Operand::Symbol(id, offset) => self.symbol(id, offset),
             Operand::Local(id, offset) => with_offset(format!("l{}", id.raw()), offset),
@@ -128,8 +138,9 @@ impl Printer<'_> {
         }
     }
 
-    fn inst(&self, inst: &Inst) -> String {
-        let outputs = if inst.outputs.is_empty() { String::new() } else { values(&inst.outputs) + " = " };
+    fn inst(&self, function: &Function, inst: &Inst) -> String {
+        let outputs =
+            if inst.outputs.is_empty() { String::new() } else { definitions(function, &inst.outputs) + " = " };
         let guard = inst.guard.map(|guard| format!(" {}", self.condition(guard))).unwrap_or_default();
         let access = inst.access.map(|access| self.access(access)).unwrap_or_default();
         format!("{outputs}{}{}{guard}{access}{}", self.op(&inst.op), self.operands(&inst.inputs), line(inst.line))

@@ -1,12 +1,14 @@
 //! Checks the IR's invariants, so that a faulty pass is named at once.
 
 use index_vec::{IndexVec, index_vec};
+use smallvec::{SmallVec, smallvec};
 use tram_osal::Opset;
 
-use super::{BlockId, Cfg, Function, Inst, Module, Op, Operand, Value};
+use super::{Block, BlockId, Cfg, End, Function, Inst, Module, Op, Operand, Type, Value};
 
 /// Where a value is defined: its block, and how many instructions of the block run before it can be used.
 type Definitions = IndexVec<Value, Option<(BlockId, usize)>>;
+type Types = SmallVec<[Type; 4]>;
 
 pub fn verify(module: &Module, opset: &Opset) -> Result<(), String> {
     module.functions().try_for_each(|(id, function)| {
@@ -33,11 +35,11 @@ fn verify_function(function: &Function, opset: &Opset) -> Result<(), String> {
         };
         for (position, inst) in block.insts.iter().enumerate() {
             inst.operands().try_for_each(|operand| check(operand, position))?;
-            if !has_right_arity(inst, opset) {
-                return Err(format!("instruction {position} of b{} has the wrong number of operands", id.raw()));
-            }
+            verify_signature(function, inst, opset)
+                .map_err(|cause| format!("instruction {position} of b{} {cause}", id.raw()))?;
         }
         block.end.operands().try_for_each(|operand| check(operand, block.insts.len()))?;
+        verify_end(function, block).map_err(|cause| format!("the end of b{} {cause}", id.raw()))?;
     }
     Ok(())
 }
@@ -58,7 +60,7 @@ fn verify_edges(function: &Function) -> Result<(), String> {
 }
 
 fn definitions(function: &Function, cfg: &Cfg) -> Result<Definitions, String> {
-    let mut definitions: Definitions = index_vec![None; function.value_count as usize];
+    let mut definitions: Definitions = index_vec![None; function.types.len()];
     for &id in &cfg.order {
         let block = &function.blocks[id];
         let groups = std::iter::once(&block.params[..]).chain(block.insts.iter().map(|inst| &inst.outputs[..]));
@@ -73,16 +75,47 @@ fn definitions(function: &Function, cfg: &Cfg) -> Result<Definitions, String> {
     Ok(definitions)
 }
 
-fn has_right_arity(inst: &Inst, opset: &Opset) -> bool {
-    let expected = match inst.op {
-        Op::Machine(id) | Op::Requested(id, _) => (opset.operation(id).inputs.len(), opset.operation(id).outputs.len()),
-        Op::Copy | Op::Allocate => (1, 1),
-        Op::Select => (3, 1),
-        Op::Call | Op::CallReturningTwice => return !inst.inputs.is_empty(),
-        Op::ReturnAddress | Op::SaveStack => (0, 1),
-        Op::RestoreStack | Op::StartLoop => (1, 0),
-        Op::Barrier => (0, 0),
-        Op::Keep => return inst.outputs.is_empty(),
+fn verify_end(function: &Function, block: &Block) -> Result<(), String> {
+    for edge in block.end.edges() {
+        let params = function.blocks[edge.target].params.iter();
+        edge.args.iter().zip(params).try_for_each(|(&arg, &param)| fits(function, arg, function.types[param]))?;
+    }
+    match block.end {
+        End::Return(_) => Ok(()),
+        _ => block.end.own_operands().into_iter().try_for_each(|operand| fits(function, operand, Type::WORD)),
+    }
+}
+
+fn verify_signature(function: &Function, inst: &Inst, opset: &Opset) -> Result<(), String> {
+    const WORD: Type = Type::WORD;
+    inst.guard.iter().try_for_each(|guard| fits(function, guard.operand, WORD))?;
+    let own = inst.outputs.first().map_or(WORD, |&output| function.types[output]);
+    let (inputs, outputs): (Types, Types) = match inst.op {
+        Op::Machine(id) | Op::Requested(id, _) => {
+            let operation = opset.operation(id);
+            (operation.inputs.iter().map(Type::of).collect(), operation.outputs.iter().map(Type::of).collect())
+        }
+        Op::Copy => (smallvec![own], smallvec![own]),
+        Op::Select => (smallvec![own, own, WORD], smallvec![own]),
+        Op::Allocate => (smallvec![WORD], smallvec![WORD]),
+        Op::ReturnAddress | Op::SaveStack => (smallvec![], smallvec![WORD]),
+        Op::RestoreStack | Op::StartLoop => (smallvec![WORD], smallvec![]),
+        Op::Barrier => (smallvec![], smallvec![]),
+        Op::Call | Op::CallReturningTwice => {
+            return fits(function, *inst.inputs.first().ok_or("calls nothing")?, WORD);
+        }
+        Op::Keep => return inst.outputs.is_empty().then_some(()).ok_or("has a result".into()),
     };
-    expected == (inst.inputs.len(), inst.outputs.len())
+    if (inputs.len(), outputs.len()) != (inst.inputs.len(), inst.outputs.len()) {
+        return Err("has the wrong number of operands".into());
+    }
+    let operands = inst.inputs.iter().copied().chain(inst.outputs.iter().map(|&output| output.into()));
+    operands.zip(inputs.into_iter().chain(outputs)).try_for_each(|(operand, ty)| fits(function, operand, ty))
+}
+
+fn fits(function: &Function, operand: Operand, wanted: Type) -> Result<(), String> {
+    match function.type_of(operand) {
+        Some(found) if found.bits() != wanted.bits() => Err(format!("has {found} where {wanted} is wanted")),
+        _ => Ok(()),
+    }
 }

@@ -7,7 +7,7 @@ use index_vec::IndexVec;
 use smallvec::SmallVec;
 use tram_osal::OpId;
 
-use tram_ir::Line;
+use tram_ir::{Line, Type};
 use tram_target::{Bindings, CellId, Range, Registers, Target};
 
 index_vec::define_index_type! {
@@ -38,6 +38,7 @@ pub struct Region {
 
 #[derive(Clone, Copy, Debug)]
 pub struct ValueInfo {
+    pub ty: Type,
     /// How many low bits can be set.
     pub bits: u32,
     /// Set if immediates can carry it.
@@ -110,12 +111,13 @@ impl Work {
 }
 
 impl ValueInfo {
+    /// A word that some node makes.
     pub fn computed(bits: u32) -> Self {
-        Self { bits, immediate: None, backing: None }
+        Self { ty: Type::WORD, bits, immediate: None, backing: None }
     }
 
     pub fn immediate(immediate: Immediate, range: Range) -> Self {
-        Self { bits: range.bits(), immediate: Some((immediate, range)), backing: None }
+        Self { ty: Type::WORD, bits: range.bits(), immediate: Some((immediate, range)), backing: None }
     }
 }
 

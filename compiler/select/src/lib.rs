@@ -94,9 +94,10 @@ impl<'a> Fuser<'a> {
         for &id in &cfg.order {
             let setting = surroundings.setting(function, id);
             if let Some(form) =
-                self.best_form(&function.blocks[id].insts, &setting, Values(function.value_count), decide)
+                self.best_form(&function.blocks[id].insts, &setting, Values(function.types.next_idx().raw()), decide)
             {
-                (function.blocks[id].insts, function.value_count) = (form.insts, form.values.0);
+                function.blocks[id].insts = form.insts;
+                function.types.resize(form.values.0 as usize, tram_ir::Type::WORD);
             }
             surroundings.settle(function, id);
         }

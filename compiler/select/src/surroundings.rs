@@ -23,7 +23,7 @@ pub(super) struct Surroundings<'a> {
 
 impl<'a> Surroundings<'a> {
     pub fn new(function: &Function, cfg: &'a Cfg, catalogue: &'a Catalogue) -> Self {
-        let mut escapes = index_vec![false; function.value_count as usize];
+        let mut escapes = index_vec![false; function.types.len()];
         for block in &function.blocks {
             let own: FxHashSet<_> = block.insts.iter().flat_map(|inst| &inst.outputs).collect();
             let inside = block.insts.iter().flat_map(Inst::operands).filter_map(Operand::value);

@@ -7,7 +7,7 @@ use tram_osal::{BinaryOp, OpId};
 use tram_support::Diagnostic;
 
 use super::program::Linker;
-use tram_ir::{Access, Function, Inst, Line, Op, Operand, Value};
+use tram_ir::{Access, Function, Inst, Line, Op, Operand, Type, Value};
 use tram_target::{Meaning, Target, WORD_BITS};
 
 type Result<T> = std::result::Result<T, Diagnostic>;
@@ -177,7 +177,7 @@ impl<'r> Lowering<'_, 'r> {
     }
 
     fn push(&mut self, op: Op, inputs: &[Operand], access: Option<Access>) -> Operand {
-        let result = self.function.new_value();
+        let result = self.function.new_value(Type::WORD);
         self.insts.push(Inst { access, ..Inst::new(op, inputs, &[result], self.line) });
         result.into()
     }

@@ -14,7 +14,8 @@ use super::listing::{Instruction, number, unescape, unexpected, with_offset};
 use super::program::Linker;
 use super::requests;
 use tram_ir::{
-    Access, Block, BlockId, Condition, Edge, End, Function, Inst, Line, Local, LocalId, Object, Op, Operand, Value,
+    Access, Block, BlockId, Condition, Edge, End, Function, Inst, Line, Local, LocalId, Object, Op, Operand, Type,
+    Value,
 };
 
 type Result<T> = std::result::Result<T, Diagnostic>;
@@ -87,7 +88,7 @@ impl<'a> Reader<'a, '_, '_> {
             }
             match line.split(' ').collect::<Vec<_>>()[..] {
                 ["function", _, count] => {
-                    self.arguments = (0..number(count)?).map(|_: u32| self.function.new_value()).collect()
+                    self.arguments = (0..number(count)?).map(|_: u32| self.function.new_value(Type::WORD)).collect()
                 }
                 ["local", name, size, align] => {
                     let local = Local { size: number(size)?, align: number(align)? };
@@ -272,7 +273,7 @@ impl<'a> Reader<'a, '_, '_> {
     }
 
     fn value(&mut self, register: &'a str) -> Value {
-        *self.values.entry(register).or_insert_with(|| self.function.new_value())
+        *self.values.entry(register).or_insert_with(|| self.function.new_value(Type::WORD))
     }
 
     fn outputs(&mut self, instruction: &Instruction<'a>) -> SmallVec<[Value; 2]> {

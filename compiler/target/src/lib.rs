@@ -6,6 +6,7 @@
 
 mod binding;
 pub mod bits;
+mod class;
 mod control;
 pub mod cost;
 mod immediates;
@@ -23,13 +24,14 @@ use tram_osal::{BinaryOp, ByteOrder, OpId, Opset};
 use tram_support::{Diagnostic, Diagnostics};
 
 pub use binding::{Binding, Input};
+pub use class::{ClassId, RegisterClass};
 pub use control::{Argument, Branch, Control, Test};
 pub use immediates::{Immediates, Range};
 pub use meaning::{Effects, Meaning};
 pub use operations::{Bindings, Operation, Rejection, last_address};
 pub use recipe::{Recipe, Source};
 pub use storage::{Bank, Cell, Socket};
-use tram_ir::{Access, Inst, Placement};
+use tram_ir::{Access, Inst, Placement, Type};
 
 index_vec::define_index_type! {
     /// A register file, an immediate unit or one port of a unit.
@@ -47,7 +49,7 @@ pub type Files = u32;
 /// A set of [`Target::registers`].
 pub type Registers = u128;
 
-pub const WORD_BITS: u32 = 32;
+pub const WORD_BITS: u32 = Type::WORD.bits();
 
 pub struct Target<'a> {
     pub machine: &'a Machine,
@@ -58,6 +60,8 @@ pub struct Target<'a> {
     pub files: Vec<BankId>,
     /// The registers that may hold values, in order of preference.
     pub registers: Vec<CellId>,
+    /// How they divide by width. Only words have a class so far.
+    pub classes: IndexVec<ClassId, RegisterClass>,
     /// The files that keep a register back for copies passing through them.
     pub relays: Files,
     pub immediates: Immediates,
@@ -102,9 +106,11 @@ impl<'a> Target<'a> {
         let (control, load_word, store_word) = essentials?;
         storage.choose_registers(&offered.operations, &immediates, &control);
         offered.operations.values_mut().for_each(|operation| operation.find_direct_files(&storage));
+        let words = storage.class_of_core(load_word, store_word);
         let target = Self {
             machine,
             opset,
+            classes: index_vec::index_vec![words],
             operations_per_cycle: operations_per_cycle(&storage, &offered),
             buses_carrying: storage.buses_carrying,
             banks: storage.banks,
@@ -242,6 +248,16 @@ impl<'a> Target<'a> {
         self.cells[cell].register.map_or(0, |register| 1 << register)
     }
 
+    /// The narrowest class whose registers hold a type, if there is one.
+    pub fn find_class(&self, ty: Type) -> Option<ClassId> {
+        self.classes.position(|class| class.ty.bits() >= ty.bits())
+    }
+
+    /// The class of a value in code that the back end has accepted.
+    pub fn class_of(&self, ty: Type) -> &RegisterClass {
+        &self.classes[self.find_class(ty).expect("a type without a class is refused before any pass runs")]
+    }
+
     /// Every register in `registers`.
     pub fn all_registers(&self) -> Registers {
         Registers::MAX >> (Registers::BITS as usize - self.registers.len())
@@ -252,6 +268,7 @@ impl<'a> Target<'a> {
         let cell = self.registers.pop().expect("a target has registers");
         let index = self.cells[cell].register.take().expect("an allocatable register has an index");
         self.banks[self.cells[cell].bank].registers &= !(1 << index);
+        self.classes.iter_mut().for_each(|class| class.registers &= !(1 << index));
         cell
     }
 

@@ -5,9 +5,12 @@ use std::collections::BTreeMap;
 use index_vec::IndexVec;
 use rustc_hash::FxHashMap;
 use tram_adf::{Direction, Endpoint, FileId, FileKind, Machine, SocketId};
+use tram_ir::Type;
 use tram_osal::OpId;
 
-use super::{BankId, Buses, CellId, Control, Files, Immediates, Operation, Registers, WORD_BITS, members};
+use super::{
+    BankId, Buses, CellId, ClassId, Control, Files, Immediates, Operation, RegisterClass, Registers, WORD_BITS, members,
+};
 
 /// Cells that share their sockets.
 pub struct Bank {
@@ -22,6 +25,8 @@ pub struct Bank {
     pub transient: bool,
     /// In a core file, its allocatable registers.
     pub registers: Registers,
+    /// In a core file, their class.
+    pub class: Option<ClassId>,
     /// In a relay, the register that is kept back.
     pub scratch: Option<CellId>,
     first: Endpoint,
@@ -160,6 +165,7 @@ impl<'a> Storage<'a> {
             is_port,
             transient,
             registers,
+            class: None,
             scratch,
             first,
         })
@@ -253,6 +259,17 @@ impl<'a> Storage<'a> {
             self.banks[self.cells[cell].bank].registers |= 1 << position;
             self.registers.push(cell);
         }
+    }
+
+    /// Makes the class of words from the core and the registers that were chosen in it.
+    pub fn class_of_core(&mut self, load: OpId, store: OpId) -> RegisterClass {
+        let mut class = RegisterClass { ty: Type::WORD, registers: 0, files: 0, buses: self.wide(), load, store };
+        for (position, &file) in self.files.iter().enumerate() {
+            self.banks[file].class = Some(ClassId::WORDS);
+            class.registers |= self.banks[file].registers;
+            class.files |= 1 << position;
+        }
+        class
     }
 
     fn free_registers(&self, bank: BankId) -> Vec<(FileId, u32)> {

@@ -13,7 +13,7 @@ use super::liveness::Liveness;
 use super::loops::{self, Loop};
 use super::memory::place_locals;
 use super::traces::{TraceId, Traces, loop_count};
-use tram_ir::{BlockId, End, Function, Inst, Line, LocalId, Op, Operand, SymbolId, Value};
+use tram_ir::{BlockId, End, Function, Inst, Line, LocalId, Op, Operand, SymbolId, Type, Value};
 use tram_schedule::{Code, Filler, Label, Setting, schedule};
 use tram_target::verdict::inadequate;
 use tram_target::{Range, Registers, Target};
@@ -79,7 +79,7 @@ pub(super) fn generate(
     shared: &mut Shared,
 ) -> Result<Generated, Diagnostic> {
     free_stack_on_return(&mut function);
-    let (traces, link) = (Traces::new(&mut function, shared.superblocks), function.new_value());
+    let (traces, link) = (Traces::new(&mut function, shared.superblocks), function.new_value(Type::WORD));
     let liveness = Liveness::new(&function, &traces, link);
     let copied = |inst: &Inst| match (&inst.op, &inst.inputs[..]) {
         (Op::Copy, &[Operand::Const(word)]) => Some((inst.outputs[0], word)),
@@ -149,7 +149,7 @@ pub(super) fn generate(
 
 fn free_stack_on_return(function: &mut Function) {
     if allocates(function) {
-        let token = function.new_value();
+        let token = function.new_value(Type::WORD);
         function.blocks[Function::ENTRY].insts.insert(0, Inst::new(Op::SaveStack, &[], &[token], Line::default()));
         for block in function.blocks.iter_mut().filter(|block| matches!(block.end, End::Return(_))) {
             block.insts.push(Inst::new(Op::RestoreStack, &[token.into()], &[], block.line));

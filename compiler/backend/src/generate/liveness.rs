@@ -21,7 +21,7 @@ pub(super) fn uses(function: &Function, id: BlockId, link: Value) -> impl Iterat
 impl Liveness {
     /// Walks back from each use to the definition, a trace at a time.
     pub fn new(function: &Function, traces: &Traces, link: Value) -> Self {
-        let count = function.value_count as usize;
+        let count = function.types.len();
         let mut home = index_vec![Function::ENTRY; count];
         let mut is_param = index_vec![false; count];
         let mut users: IndexVec<Value, Vec<TraceId>> = index_vec![Vec::new(); count];

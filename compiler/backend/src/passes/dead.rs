@@ -42,7 +42,7 @@ pub(super) fn remove(function: &mut Function, target: &Target) {
 }
 
 fn mark(function: &Function, cfg: &Cfg, target: &Target) -> IndexVec<Value, bool> {
-    let mut origins: IndexVec<Value, Origin> = index_vec![Origin::Unknown; function.value_count as usize];
+    let mut origins: IndexVec<Value, Origin> = index_vec![Origin::Unknown; function.types.len()];
     let mut incoming: IndexVec<BlockId, Vec<&[Operand]>> = index_vec![Vec::new(); function.blocks.len()];
     let mut pending: Vec<Operand> = Vec::new();
     for &id in &cfg.order {

@@ -17,7 +17,7 @@ pub(crate) fn run(function: &mut Function, target: &Target) {
     let largest = 3 + (1.5 * target.operations_per_cycle().min(3.0) * target.control.delay_slots as f32) as usize;
     for _ in 0..ROUNDS {
         let cfg = Cfg::new(function);
-        let mut users: IndexVec<Value, Vec<BlockId>> = index_vec![Vec::new(); function.value_count as usize];
+        let mut users: IndexVec<Value, Vec<BlockId>> = index_vec![Vec::new(); function.types.len()];
         for &id in &cfg.order {
             function.blocks[id].operands().filter_map(Operand::value).for_each(|value| users[value].push(id));
         }
@@ -77,7 +77,7 @@ fn live_range(cfg: &Cfg, home: BlockId, users: &[BlockId]) -> Option<Vec<BlockId
 
 /// Hands a value on through parameters, so that only its own block names it.
 fn pass_explicitly(function: &mut Function, home: BlockId, value: Value, range: &[BlockId]) {
-    let names: FxHashMap<BlockId, Value> = range.iter().map(|&block| (block, function.new_value())).collect();
+    let names: FxHashMap<BlockId, Value> = range.iter().map(|&block| (block, function.new_value_like(value))).collect();
     for &id in range.iter().chain([&home]) {
         let (block, name) = (&mut function.blocks[id], names.get(&id).copied());
         block.params.extend(name);

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use tram_osal::{BinaryOp, Comparison};
 
-use tram_ir::{Condition, Function, Inst, Line, Op, Operand, Value};
+use tram_ir::{Condition, Function, Inst, Line, Op, Operand, Type, Value};
 use tram_target::{Meaning, Target};
 
 pub(super) struct Emitter<'a> {
@@ -20,7 +20,11 @@ pub(super) fn has_logic(target: &Target) -> bool {
 
 impl Emitter<'_> {
     pub fn push(&mut self, op: Op, inputs: &[Operand]) -> Operand {
-        let result = self.function.new_value();
+        let ty = match op.operation() {
+            Some(op) => Type::of(&self.target.opset.operation(op).outputs[0]),
+            None => inputs.iter().find_map(|&input| self.function.type_of(input)).unwrap_or(Type::WORD),
+        };
+        let result = self.function.new_value(ty);
         self.insts.push(Inst::new(op, inputs, &[result], self.line));
         result.into()
     }
@@ -86,7 +90,7 @@ impl Renaming {
         for inst in &mut copies {
             inst.operands_mut().for_each(|operand| *operand = self.of(*operand));
             for output in &mut inst.outputs {
-                let old = std::mem::replace(output, function.new_value());
+                let old = std::mem::replace(output, function.new_value_like(*output));
                 self.0.insert(old, (*output).into());
             }
         }

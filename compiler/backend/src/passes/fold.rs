@@ -20,7 +20,7 @@ pub(super) struct Flags(Vec<bool>);
 
 impl Flags {
     pub fn new(function: &Function, cfg: &Cfg, target: &Target) -> Self {
-        let mut flags = Self(vec![false; function.value_count as usize]);
+        let mut flags = Self(vec![false; function.types.len()]);
         for inst in cfg.order.iter().flat_map(|&block| &function.blocks[block].insts) {
             let is_flag = |input: usize| flags.contains(inst.inputs[input]);
             // If-conversion guards these, and then they give any word.
@@ -56,7 +56,7 @@ struct Folder<'a> {
 
 pub(super) fn run(function: &mut Function, target: &Target) {
     let cfg = Cfg::new(function);
-    let facts = index_vec![Facts::default(); function.value_count as usize];
+    let facts = index_vec![Facts::default(); function.types.len()];
     let mut folder = Folder { target, flags: Flags::new(function, &cfg, target), facts };
     for &id in &cfg.order {
         let block = &mut function.blocks[id];

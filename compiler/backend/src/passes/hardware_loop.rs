@@ -32,8 +32,7 @@ pub(crate) fn run(function: &mut Function, target: &Target, trial: &Trial, hooks
         // A jump can be the quicker, since its delay slots overlap one turn with the next.
         let cycles =
             |alone| Some([measure(&alone, true, target, trial)?.cycles, measure(&alone, false, target, trial)?.cycles]);
-        let pays =
-            isolate(&found, function.value_count).and_then(cycles).is_none_or(|[hardware, jump]| hardware < jump);
+        let pays = isolate(&found, function).and_then(cycles).is_none_or(|[hardware, jump]| hardware < jump);
         let facts = LoopFacts {
             line: found.block.line,
             operations: found.block.insts.len(),

@@ -22,7 +22,7 @@ pub(crate) fn run(function: &mut Function, target: &Target) {
             }
             let before = cfg.dominator[outermost];
             *operand = Operand::Value(*copies.entry((before, word)).or_insert_with(|| {
-                let copy = function.new_value();
+                let copy = function.new_value(tram_ir::Type::WORD);
                 let insts = &mut function.blocks[before].insts;
                 let end = insts.len() - usize::from(insts.last().is_some_and(|last| last.op == Op::StartLoop));
                 insts.insert(end, Inst::new(Op::Copy, &[Operand::Const(word)], &[copy], Line::default()));

@@ -14,8 +14,8 @@ const LARGEST_LOOP: usize = 320;
 pub(super) const ISOLATED: BlockId = BlockId::from_raw_unchecked(1);
 
 /// A function with nothing but the loop. What the loop reads from outside becomes its arguments.
-pub(super) fn isolate(found: &SimpleLoop, value_count: u32) -> Option<Function> {
-    let mut function = Function { value_count, ..Function::default() };
+pub(super) fn isolate(found: &SimpleLoop, whole: &Function) -> Option<Function> {
+    let mut function = Function { types: whole.types.clone(), ..Function::default() };
     let mut block = (found.block.insts.len() <= LARGEST_LOOP).then(|| found.block.clone())?;
     let (back, exit) =
         (Edge { target: ISOLATED, args: found.back.args.clone() }, Edge { target: ISOLATED + 1, args: Vec::new() });
@@ -28,7 +28,7 @@ pub(super) fn isolate(found: &SimpleLoop, value_count: u32) -> Option<Function> 
     });
     let mut known: FxHashSet<_> = found.definitions().collect();
     let mut params: Vec<_> = block.operands().filter_map(Operand::value).filter(|&value| known.insert(value)).collect();
-    let first: Vec<_> = block.params.iter().map(|_| function.new_value()).collect();
+    let first: Vec<_> = block.params.iter().map(|&param| function.new_value_like(param)).collect();
     params.extend(&first);
     let end = End::Jump(Edge { target: ISOLATED, args: first.into_iter().map(Operand::from).collect() });
     let results = End::Return(found.back.args.clone());

@@ -30,7 +30,7 @@ pub(crate) fn run(module: &mut Module, target: &Target, memory: &Memory) {
     let (trial, mut budget) = (Trial::new(target, module, memory), TRIED_OPERATIONS);
     let isolated = trial.loops().into_iter().filter_map(|(symbol, id)| {
         let function = module.function(symbol)?;
-        let alone = isolate(&SimpleLoop::new(function, id, target)?, function.value_count)?;
+        let alone = isolate(&SimpleLoop::new(function, id, target)?, function)?;
         budget = budget.checked_sub(alone.blocks[ISOLATED].insts.len())?;
         Some((symbol, id, alone))
     });
@@ -165,7 +165,7 @@ fn cut(function: &mut Function, id: BlockId, stage: &[bool], target: &Target) {
     };
     start_turn(function, prologue, function.blocks[prologue].params.iter().map(|&param| param.into()).collect());
 
-    let carried: Vec<_> = crossing.iter().map(|_| function.new_value()).collect();
+    let carried: Vec<_> = crossing.iter().map(|&value| function.new_value_like(value)).collect();
     let mut names = Renaming::new(&crossing, carried.iter().map(|&value| value.into()));
     let insts = names.copy(&rest, function);
     (function.blocks[id].params, function.blocks[id].insts) = (carried, insts);

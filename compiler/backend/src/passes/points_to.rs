@@ -79,7 +79,7 @@ impl Flow {
     fn new(module: &Module, target: &Target) -> Self {
         let mut count = SINK + 1;
         let take = |symbol| {
-            let size = module.function(symbol).map_or(0, |function| 1 + function.value_count as usize);
+            let size = module.function(symbol).map_or(0, |function| 1 + function.types.len());
             count += size;
             count - size
         };

@@ -122,7 +122,10 @@ impl Rebuilder<'_> {
             if queue.is_empty() {
                 return self.push(Inst::new(root.op.clone(), &inputs, &root.outputs, root.line), usize::MAX);
             }
-            let (sum, place) = (self.function.new_value(), self.place(first).max(self.place(second)).max(first_place));
+            let (sum, place) = (
+                self.function.new_value(tram_ir::Type::WORD),
+                self.place(first).max(self.place(second)).max(first_place),
+            );
             self.push(Inst::new(root.op.clone(), &inputs, &[sum], root.line), place);
             queue.push(Reverse((if is_wide { self.arrivals.of(sum.into()) } else { -1 }, place, sum.into())));
         }

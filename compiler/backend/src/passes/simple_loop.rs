@@ -58,7 +58,8 @@ pub(super) fn add_preheader(function: &mut Function, header: BlockId, turns: f32
         .flat_map(|(_, block)| block.end.edges_mut())
         .filter(|edge| edge.target == header)
         .for_each(|edge| edge.target = id);
-    let params: Vec<_> = (0..function.blocks[header].params.len()).map(|_| function.new_value()).collect();
+    let params: Vec<_> =
+        function.blocks[header].params.clone().into_iter().map(|param| function.new_value_like(param)).collect();
     let end = End::Jump(Edge { target: header, args: params.iter().map(|&param| param.into()).collect() });
     let Block { line, frequency, .. } = function.blocks[header];
     function.blocks.push(Block { params, insts: Vec::new(), end, line, frequency: frequency / turns })

@@ -114,7 +114,7 @@ fn an_isolated_loop_keeps_the_distances_within_a_local() {
     on_quad(text, |module, target| {
         let function = first_function(&module);
         let found = SimpleLoop::new(function, BlockId::new(1), &target).unwrap();
-        let alone = isolate(&found, function.value_count).unwrap();
+        let alone = isolate(&found, function).unwrap();
         let found = SimpleLoop::new(&alone, ISOLATED, &target).unwrap();
         assert_eq!(found.as_sum(Value::new(1).into()), found.as_sum(Value::new(3).into()));
     });

@@ -39,7 +39,10 @@ pub fn program(target: &Target, rng: &mut Rng) -> Module {
     let mut definitions = vec![
         ("array".to_owned(), Definition::Data(Data { size: 4 * WORDS, align: 4, ..Data::default() })),
         ("_exit".to_owned(), Definition::External),
-        ("_start".to_owned(), Definition::Function(Function { blocks, value_count: 1, ..Function::default() })),
+        (
+            "_start".to_owned(),
+            Definition::Function(Function { blocks, types: vec![tram_ir::Type::WORD].into(), ..Function::default() }),
+        ),
     ];
     for own in 0..signatures.len() {
         let (function, block, calls_left) = (Function::default(), Function::ENTRY, 3);
@@ -103,7 +106,7 @@ impl Writer<'_> {
 
     /// A block with a parameter for each variable.
     fn new_block(&mut self, frequency: f32) -> BlockId {
-        let params = (0..self.variables.len()).map(|_| self.function.new_value()).collect();
+        let params = (0..self.variables.len()).map(|_| self.function.new_value(tram_ir::Type::WORD)).collect();
         self.function.blocks.push(Block { params, frequency, ..Block::default() })
     }
 
@@ -121,7 +124,7 @@ impl Writer<'_> {
     }
 
     fn push(&mut self, op: Op, inputs: &[Operand], outputs: usize) -> Vec<Operand> {
-        let outputs: Vec<_> = (0..outputs).map(|_| self.function.new_value()).collect();
+        let outputs: Vec<_> = (0..outputs).map(|_| self.function.new_value(tram_ir::Type::WORD)).collect();
         self.function.blocks[self.block].insts.push(Inst::new(op, inputs, &outputs, Line::default()));
         outputs.into_iter().map(Operand::from).collect()
     }
@@ -276,7 +279,7 @@ impl Writer<'_> {
     /// A loop that steps a pointer through the array.
     fn repeat(&mut self, depth: u32) {
         let (body, after) = (self.new_block(8.0 * self.frequency()), self.new_block(self.frequency()));
-        let (mut entering, pointer) = (self.edge(body), self.function.new_value());
+        let (mut entering, pointer) = (self.edge(body), self.function.new_value(tram_ir::Type::WORD));
         entering.args.push(Operand::Symbol(ARRAY, 0));
         self.function.blocks[self.block].end = End::Jump(entering);
         self.enter(body);

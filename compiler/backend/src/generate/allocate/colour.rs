@@ -133,7 +133,8 @@ impl Colouring<'_> {
         let free = |&seat: &SeatId| {
             let gate = &self.gates[seats[seat].gate];
             let has_room = gate.taken.count_ones() < gate.limits[usize::from(is_passing)];
-            (seat, if has_room { self.problem.target.all_registers() & !gate.taken & !gate.clobbered } else { 0 })
+            let class = self.problem.target.class_of(self.problem.function.types[seats[seat].value]);
+            (seat, if has_room { class.registers & !gate.taken & !gate.clobbered } else { 0 })
         };
         let free: FxHashMap<_, _> = piece.iter().map(free).collect();
         let mut gains = Gains(vec![0.0; self.file_of.len()]);

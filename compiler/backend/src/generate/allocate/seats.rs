@@ -164,8 +164,7 @@ impl<'a> Seats<'a> {
 
     fn find_webs(&self) -> IndexVec<Value, Value> {
         let Problem { function, traces, constants, .. } = *self.problem;
-        let mut gates: IndexVec<Value, FxHashSet<TraceId>> =
-            index_vec![FxHashSet::default(); function.value_count as usize];
+        let mut gates: IndexVec<Value, FxHashSet<TraceId>> = index_vec![FxHashSet::default(); function.types.len()];
         self.list.iter().for_each(|seat| _ = gates[seat.value].insert(seat.gate));
         let mut passes: FxHashMap<(Value, Value), f32> = FxHashMap::default();
         // After `longjmp`, a slot must still hold a value that seemed dead.

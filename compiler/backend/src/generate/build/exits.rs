@@ -9,10 +9,10 @@ use crate::generate::allocate::source;
 use crate::generate::convention::Place;
 use crate::generate::heat;
 use crate::generate::traces::{closing_call, jumped_edge, loop_count};
-use tram_ir::{BlockId, Condition, Edge, End, Inst, Operand};
+use tram_ir::{BlockId, Condition, Edge, End, Inst, Operand, Type};
 use tram_schedule::{Exit, Guard, Immediate, Label, Node, Val};
 use tram_target::verdict::inadequate;
-use tram_target::{Argument, Branch, CellId, Meaning, Range, Recipe, Source, Test, WORD_BITS};
+use tram_target::{Argument, Branch, CellId, Meaning, Range, Recipe, Source, Test};
 
 type Bindings = Vec<(CellId, Val)>;
 
@@ -184,11 +184,14 @@ impl Builder<'_, '_> {
         let labels: Vec<_> = edges.iter().map(|edge| Immediate::Address(self.label(edge.target))).collect();
         let (table, mut recipe) = (self.shared.pool.table(labels.into_iter()), Recipe::new());
         self.target.shift_left(&mut recipe, &mut Source::Previous, 2).expect("the verdict demands addition");
-        let (index, scaled, target) =
-            (self.operand(index), self.new_value(WORD_BITS), self.new_value(self.shared.code_range.bits()));
+        let (index, scaled, target) = (
+            self.operand(index),
+            self.new_value(Type::WORD),
+            self.new_narrow_value(Type::WORD, self.shared.code_range.bits()),
+        );
         self.follow_recipe(recipe, Some(index), Some(scaled));
         let entry = self.offset(scaled, table);
-        let load = self.emit(self.target.load_word, &[entry], &[target]);
+        let load = self.emit(self.target.class_of(Type::WORD).load, &[entry], &[target]);
         self.keep_in_place(load);
         target
     }
@@ -255,7 +258,7 @@ impl Builder<'_, '_> {
         let op = op.ok_or_else(|| {
             inadequate("a jump can test a condition one way only, and nothing negates one", "add XOR to a unit")
         })?;
-        let (one, negated) = (self.word(1), self.new_value(1));
+        let (one, negated) = (self.word(1), self.new_narrow_value(Type::WORD, 1));
         self.emit(op, &[one, flag], &[negated]);
         Ok(negated)
     }

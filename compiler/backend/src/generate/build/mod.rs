@@ -16,10 +16,10 @@ use super::Shared;
 use super::convention::Spot;
 use super::function::Plan;
 use super::traces::TraceId;
-use tram_ir::{BlockId, Extent, Footprint, Function, Inst, Line, Object, Op, Operand, Sums, Value};
+use tram_ir::{BlockId, Extent, Footprint, Function, Inst, Line, Object, Op, Operand, Sums, Type, Value};
 use tram_schedule::{Guard, Immediate, Label, Node, NodeId, Region, Val, Work};
 use tram_target::verdict::inadequate;
-use tram_target::{Bindings, Meaning, Target, WORD_BITS, members};
+use tram_target::{Bindings, Meaning, Target, members};
 
 pub(super) struct Built {
     pub region: Region,
@@ -112,7 +112,8 @@ impl Builder<'_, '_> {
         for &(value, place) in &plan.allocation.places[plan.traces.list[trace].gate] {
             let held = match plan.constants.get(&value) {
                 Some(&word) => self.word(word),
-                None => self.new_value(if value == plan.link { self.shared.code_range.bits() } else { WORD_BITS }),
+                None if value == plan.link => self.new_narrow_value(Type::WORD, self.shared.code_range.bits()),
+                None => self.new_value(plan.function.types[value]),
             };
             self.values.insert(value, held);
             if let Some(spot) = place.spot {
@@ -126,7 +127,7 @@ impl Builder<'_, '_> {
         }
         let Some(cell) = self.shared.convention.stack_pointer else { return };
         let is_entry = trace == plan.traces.trace_of[Function::ENTRY];
-        let mut pointer = self.new_value(WORD_BITS);
+        let mut pointer = self.new_value(Type::WORD);
         self.region.entry.push((cell, pointer));
         if is_entry {
             pointer = if plan.is_start { self.word(self.shared.stack.top) } else { pointer };
@@ -137,8 +138,8 @@ impl Builder<'_, '_> {
             (false, _) => {}
             (true, true) => self.leave_frame_base(),
             (true, false) => {
-                let base = self.new_value(WORD_BITS);
-                let load = self.emit(self.target.load_word, &[pointer], &[base]);
+                let base = self.new_value(Type::WORD);
+                let load = self.emit(self.target.class_of(Type::WORD).load, &[pointer], &[base]);
                 self.ordering.add_access(&mut self.region.nodes, load, Footprint::anywhere(false));
                 self.frame_base = Some(base);
             }
@@ -150,7 +151,7 @@ impl Builder<'_, '_> {
         let (true, Some(pointer), Some(base)) = (self.plan.frame.floats, self.stack_pointer, self.frame_base) else {
             return;
         };
-        let store = self.emit(self.target.store_word, &[pointer, base], &[]);
+        let store = self.emit(self.target.class_of(Type::WORD).store, &[pointer, base], &[]);
         self.ordering.add_access(&mut self.region.nodes, store, Footprint::anywhere(true));
         self.keep_in_place(store);
         self.effects.push(store);
@@ -176,7 +177,8 @@ impl Builder<'_, '_> {
             Op::Copy => self.operand(inst.inputs[0]),
             Op::Select => {
                 let [set, clear, flag] = [0, 1, 2].map(|input| self.operand(inst.inputs[input]));
-                let result = self.new_value(self.bits(set).max(self.bits(clear)));
+                let result = self
+                    .new_narrow_value(self.plan.function.types[inst.outputs[0]], self.bits(set).max(self.bits(clear)));
                 let guard = Some(Guard { value: flag, inverted: false });
                 self.add_node(Node { guard, ..Node::new(Work::Select, &[set, clear], &[result], inst.line) });
                 result
@@ -241,7 +243,8 @@ impl Builder<'_, '_> {
         let mut outputs: SmallVec<[Val; 2]> = SmallVec::new();
         for (index, &output) in inst.outputs.iter().enumerate() {
             let bits = members(bindings).map(|binding| operation.bindings[binding].outputs[index].bits);
-            outputs.push(self.new_value(bits.chain(most_bits).min().unwrap_or(WORD_BITS)));
+            let ty = self.plan.function.types[output];
+            outputs.push(self.new_narrow_value(ty, bits.chain(most_bits).min().unwrap_or(ty.bits())));
             self.values.insert(output, outputs[index]);
         }
         let terms = |sums: &Sums<Val>| [0, 1].map(|input| sums.of(inputs[input]));

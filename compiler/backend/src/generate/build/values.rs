@@ -6,9 +6,9 @@ use super::Builder;
 use crate::generate::convention::Spot;
 use crate::generate::pool::Purpose;
 use tram_interface::Constant;
-use tram_ir::Operand;
+use tram_ir::{Operand, Type};
 use tram_schedule::{Backing, Immediate, Node, NodeId, Val, ValueInfo};
-use tram_target::{Range, Source, WORD_BITS};
+use tram_target::{Range, RegisterClass, Source, WORD_BITS};
 
 /// How a value that no node makes yet is to be made.
 #[derive(Clone, Copy)]
@@ -25,8 +25,17 @@ pub(super) struct Contents {
 }
 
 impl Builder<'_, '_> {
-    pub fn new_value(&mut self, bits: u32) -> Val {
-        self.region.values.push(ValueInfo::computed(bits))
+    /// A value in which only so many low bits can be set.
+    pub fn new_narrow_value(&mut self, ty: Type, bits: u32) -> Val {
+        self.region.values.push(ValueInfo { ty, ..ValueInfo::computed(bits) })
+    }
+
+    pub fn new_value(&mut self, ty: Type) -> Val {
+        self.new_narrow_value(ty, ty.bits())
+    }
+
+    fn class_of(&self, value: Val) -> &RegisterClass {
+        self.target.class_of(self.region.values[value].ty)
     }
 
     pub fn word(&mut self, word: u32) -> Val {
@@ -58,7 +67,7 @@ impl Builder<'_, '_> {
         };
         // A computed word passes through result ports as a whole word, whatever its value.
         let bits = if matches!(immediate, Immediate::Word(_)) { WORD_BITS } else { range.bits() };
-        let value = self.region.values.push(ValueInfo { bits, immediate: None, backing: Some(backing) });
+        let value = self.region.values.push(ValueInfo { backing: Some(backing), ..ValueInfo::computed(bits) });
         self.pending.insert(value, pending);
         value
     }
@@ -108,7 +117,7 @@ impl Builder<'_, '_> {
     }
 
     pub fn compute(&mut self, op: OpId, inputs: &[Val]) -> Val {
-        let result = self.new_value(WORD_BITS);
+        let result = self.new_value(Type::WORD);
         self.emit(op, inputs, &[result]);
         result
     }
@@ -124,7 +133,7 @@ impl Builder<'_, '_> {
             None => {}
             Some(Pending::Load(spot)) => {
                 let address = self.address(spot);
-                let load = self.emit(self.target.load_word, &[address], &[value]);
+                let load = self.emit(self.class_of(value).load, &[address], &[value]);
                 self.spots.entry(spot).and_modify(|contents| contents.last_access = Some((load, 0)));
             }
             Some(Pending::Compute(word)) => self.follow_recipe(self.target.recipe(word), None, Some(value)),
@@ -139,7 +148,7 @@ impl Builder<'_, '_> {
                 Source::Previous => previous.expect("a step follows another"),
             };
             let inputs: Vec<_> = sources.iter().map(input).collect();
-            let output = result.filter(|_| index + 1 == recipe.len()).unwrap_or_else(|| self.new_value(WORD_BITS));
+            let output = result.filter(|_| index + 1 == recipe.len()).unwrap_or_else(|| self.new_value(Type::WORD));
             self.emit(*op, &inputs, &[output]);
             previous = Some(output);
         }
@@ -153,7 +162,7 @@ impl Builder<'_, '_> {
             Spot::Fixed(address) if self.target.can_carry(address) => self.word(address),
             // The table cannot hold its own addresses.
             Spot::Fixed(address) => {
-                let value = self.new_value(WORD_BITS);
+                let value = self.new_value(Type::WORD);
                 self.follow_recipe(self.target.recipe(address), None, Some(value));
                 value
             }
@@ -169,7 +178,7 @@ impl Builder<'_, '_> {
             self.make(old);
         }
         let address = self.address(spot);
-        let store = self.emit(self.target.store_word, &[address, value], &[]);
+        let store = self.emit(self.class_of(value).store, &[address, value], &[]);
         let old = self.spots.insert(spot, Contents { value, last_access: Some((store, 1)), is_original: false });
         self.region.nodes[store].after.extend(old.and_then(|old| old.last_access));
         self.keep_in_place(store);
