@@ -33,11 +33,11 @@ use tram_osal::{OpId, Opset};
 use tram_program::Program;
 pub use tram_select::can_choose;
 use tram_support::Diagnostics;
+pub use tram_target::Finding;
 use tram_target::Target;
 
 use frontend::Tuning;
 pub use frontend::{OptLevel, Sources, find_newlib};
-pub use verdict::Finding;
 
 /// The passes that buy speed with size.
 const GROWING_PASSES: [Pass; 2] = [Pass::DuplicateTails, Pass::Pipeline];

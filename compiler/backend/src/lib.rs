@@ -14,6 +14,7 @@ mod report;
 mod settings;
 #[cfg(test)]
 mod tests;
+mod tuning;
 
 pub use error::Error;
 pub use pass::Pass;

@@ -70,7 +70,7 @@ impl Account {
         let mut counts: FxHashMap<OpId, usize> = FxHashMap::default();
         let insts = module.functions().flat_map(|(_, function)| function.insts());
         insts.filter_map(|inst| inst.op.operation()).for_each(|op| *counts.entry(op).or_default() += 1);
-        let rejected = target.rejected.iter().map(|it| (it.op, Err(it.reason.message.clone())));
+        let rejected = target.rejected.iter().map(|it| (it.op, Err(it.reason.diagnostic.message.clone())));
         let offered = target.operations.iter().filter(|(_, operation)| operation.meaning == Meaning::Other);
         let offered = offered.map(|(&op, _)| (op, counts.get(&op).ok_or_else(|| self.reason(target, module, op))));
         let all = rejected.filter(|(op, _)| !target.operations.contains_key(op)).chain(offered);

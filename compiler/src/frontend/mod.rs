@@ -48,7 +48,7 @@ pub(crate) fn translate(request: Request) -> Result<(ir::Module, Diagnostics, Ve
     let (llvm, cache) = (Llvm::find()?, Cache::open()?);
     let (opset, selectable) = (request.target.opset, Vec::from_iter(request.target.selectable()));
     let backend = Backend::generate(opset, &selectable, request.order);
-    verdict::enough_operations(request.target, &backend)?;
+    verdict::enough_operations(request.target, &backend).map_err(|finding| finding.diagnostic)?;
     let library = Library::open(&llvm, &cache, request.order)?;
     let tools = Tools::new(&llvm, &cache, &backend);
     let macros = macros::header(opset, &Vec::from_iter(request.target.operations.keys().copied()));

@@ -74,7 +74,7 @@ fn check_place(target: &Target, op: OpId, placement: &Placement) -> Result<(), D
         Placement::Space(wanted) => unit.space.is_some() && unit.space == target.named_space(wanted),
     };
     let rejected = target.rejected.iter().find(|it| it.op == op && is_there(&target.machine.units[it.unit]));
-    let (message, remedy) = match (rejected.map(|it| &it.reason), placement) {
+    let (message, remedy) = match (rejected.map(|it| &it.reason.diagnostic), placement) {
         (Some(reason), _) => (format!("{need}, but {}", reason.message), reason.remedy.clone().unwrap_or_default()),
         (None, Placement::Anywhere) => {
             (format!("{need}, but no unit of the machine can run it"), format!("add {name} to a function unit"))

@@ -1,13 +1,13 @@
 //! An operation on one unit: its ports, their routes to the core, and its timing.
 
 use smallvec::SmallVec;
-use tram_adf::{Direction, Endpoint, Machine, OperationId, SocketId, SpaceId, UnitId};
+use tram_adf::{Direction, Endpoint, Machine, OperationId, Part, SocketId, SpaceId, UnitId};
 use tram_osal::{Flat, OpId, Opset};
 use tram_support::Diagnostic;
 
 use super::meaning::{demanded_bits, result_bits, significant_bits};
 use super::storage::Storage;
-use super::verdict::missing_route;
+use super::verdict::{Finding, missing_route};
 use super::{Bank, Buses, CellId, Socket, WORD_BITS, last_address, members};
 
 /// Longer pipelines are left out, which bounds the scheduler's searches.
@@ -58,13 +58,14 @@ pub(super) struct Candidate<'a> {
 }
 
 impl Candidate<'_> {
-    fn reject(&self, cause: &str, remedy: impl Into<String>) -> Diagnostic {
+    fn reject(&self, cause: &str, remedy: impl Into<String>) -> Finding {
         let (name, unit) = (&self.opset.operation(self.id).name, &self.machine.units[self.unit].name);
-        Diagnostic::error("unusable-operation", format!("{name} on unit `{unit}` {cause}")).with_remedy(remedy)
+        let problem = Diagnostic::error("unusable-operation", format!("{name} on unit `{unit}` {cause}"));
+        Finding { diagnostic: problem.with_remedy(remedy), part: Some(Part::Unit(self.unit)) }
     }
 
     /// The port of an operand, counted from 0, if it and a route to or from the core carry `bits` bits.
-    fn port(&self, operand: usize, bits: u32, direction: Direction) -> Result<CellId, Diagnostic> {
+    fn port(&self, operand: usize, bits: u32, direction: Direction) -> Result<CellId, Finding> {
         let unit = &self.machine.units[self.unit];
         let port = unit.operations[self.operation].port(operand as u32 + 1);
         let port =
@@ -89,7 +90,7 @@ impl Candidate<'_> {
     }
 
     /// Why plain C cannot have the whole operation from this binding, if a port is the reason.
-    pub fn narrow_port(&self, binding: &Binding) -> Option<Diagnostic> {
+    pub fn narrow_port(&self, binding: &Binding) -> Option<Finding> {
         let (definition, unit) = (self.opset.operation(self.id), &self.machine.units[self.unit]);
         let mut cuts = definition.operands().zip(&binding.cuts).enumerate();
         cuts.find_map(|(index, (operand, cut))| {
@@ -97,23 +98,24 @@ impl Candidate<'_> {
             let port = unit.operations[self.operation].port(index as u32 + 1)?;
             let name = self.machine.endpoint_name(Endpoint::Port(self.unit, port));
             let remedy = format!("widen `{name}` to {} bits", operand.width());
-            let mut reason = self.reject(&format!("has {bits} bits at `{name}`"), remedy);
-            reason.code = "port-narrow";
-            Some(reason)
+            Some(self.reject(&format!("has {bits} bits at `{name}`"), remedy))
         })
     }
 
-    pub fn bind(&self, flat: Option<&Flat>) -> Result<Binding, Diagnostic> {
+    /// Why C cannot pass its operands, if it cannot.
+    pub fn wide_operand(&self) -> Option<Finding> {
+        let definition = self.opset.derived(self.id);
+        let is_wide =
+            |it: &tram_osal::Operand| it.width() > WORD_BITS && !it.is_address && !definition.flags.control_flow;
+        let has_one = definition.operands().any(|operand| is_wide(operand) || operand.element_count > 1);
+        has_one
+            .then(|| self.reject("has a 64-bit or vector operand, which C cannot pass", "split the operand into words"))
+    }
+
+    pub fn bind(&self, flat: Option<&Flat>) -> Result<Binding, Finding> {
         let (definition, unit) = (self.opset.derived(self.id), &self.machine.units[self.unit]);
         let listed = &unit.operations[self.operation];
         let is_control = definition.flags.control_flow;
-        let is_wide = |it: &tram_osal::Operand| it.width() > WORD_BITS && !it.is_address && !is_control;
-        if definition.operands().any(|operand| is_wide(operand) || operand.element_count > 1) {
-            let mut reason =
-                self.reject("has a 64-bit or vector operand, which C cannot pass", "split the operand into words");
-            reason.code = "operand-too-wide";
-            return Err(reason);
-        }
         let trigger = unit.trigger_operand(self.operation).map(|operand| operand as usize - 1);
         let trigger = trigger.filter(|&input| input < definition.inputs.len());
         let trigger = trigger.ok_or_else(|| self.reject("has no input on the trigger port", "bind an input to it"))?;

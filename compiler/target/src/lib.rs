@@ -28,10 +28,11 @@ pub use class::{ClassId, RegisterClass};
 pub use control::{Argument, Branch, Control, Test};
 pub use immediates::{Immediates, Range};
 pub use meaning::{Effects, Meaning};
-pub use operations::{Bindings, Operation, Rejection, last_address};
+pub use operations::{Bindings, Operation, Rejection, Shortfall, last_address};
 pub use recipe::{Recipe, Source};
 pub use storage::{Bank, Cell, Socket};
 use tram_ir::{Access, Inst, Placement, Type};
+pub use verdict::{Finding, Findings};
 
 index_vec::define_index_type! {
     /// A register file, an immediate unit or one port of a unit.
@@ -95,8 +96,8 @@ fn operations_per_cycle(storage: &storage::Storage, offered: &operations::Offere
 
 impl<'a> Target<'a> {
     /// Fails with every reason why C cannot be compiled for the machine.
-    pub fn new(machine: &'a Machine, opset: &'a Opset) -> Result<Self, Diagnostics> {
-        opset.admit(machine.operation_names())?;
+    pub fn new(machine: &'a Machine, opset: &'a Opset) -> Result<Self, Findings> {
+        opset.admit(machine.operation_names()).map_err(|problems| Findings::from_iter(problems.iter().cloned()))?;
         let data_space = verdict::basics(machine)?;
         let mut storage = storage::Storage::new(machine);
         let mut offered = operations::offer(machine, opset, &storage, data_space);
@@ -128,7 +129,7 @@ impl<'a> Target<'a> {
             rejected: offered.rejected,
             warnings: offered.warnings,
         };
-        verdict::enough_registers(&target)?;
+        verdict::enough_registers(&target).map_err(|problem| Findings::from_iter([problem]))?;
         Ok(target)
     }
 

@@ -10,7 +10,7 @@ use tram_support::{Diagnostic, Diagnostics};
 use super::binding::Candidate;
 use super::meaning::on_narrow_ports;
 use super::storage::Storage;
-use super::{Binding, Effects, Files, Input, Meaning, WORD_BITS};
+use super::{Binding, Effects, Files, Finding, Input, Meaning, WORD_BITS};
 
 /// A set of an operation's [`Operation::bindings`].
 pub type Bindings = u64;
@@ -37,7 +37,18 @@ pub struct Rejection {
     pub op: OpId,
     pub unit: UnitId,
     pub meaning: Meaning,
-    pub reason: Diagnostic,
+    pub shortfall: Shortfall,
+    pub reason: Finding,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Shortfall {
+    /// No change to the machine would help.
+    WideOperand,
+    /// It runs, on fewer bits than it declares.
+    NarrowPort,
+    /// A route, a port or the pipeline is at fault.
+    Unusable,
 }
 
 pub(super) struct Offered {
@@ -135,14 +146,18 @@ impl Offered {
         let little_endian = candidate.machine.little_endian;
         let meaning =
             flat.as_ref().map_or(Meaning::Other, |it| Meaning::of(it, definition.inputs.len(), little_endian));
+        let (op, unit) = (candidate.id, candidate.unit);
+        let mut reject = |shortfall, reason| self.rejected.push(Rejection { op, unit, meaning, shortfall, reason });
+        if let Some(reason) = candidate.wide_operand() {
+            return reject(Shortfall::WideOperand, reason);
+        }
         let binding = match candidate.bind(flat.as_deref()) {
             Ok(binding) => binding,
-            Err(reason) => {
-                return self.rejected.push(Rejection { op: candidate.id, unit: candidate.unit, meaning, reason });
-            }
+            Err(reason) => return reject(Shortfall::Unusable, reason),
         };
-        let (op, unit) = (candidate.id, candidate.unit);
-        self.rejected.extend(candidate.narrow_port(&binding).map(|reason| Rejection { op, unit, meaning, reason }));
+        if let Some(reason) = candidate.narrow_port(&binding) {
+            reject(Shortfall::NarrowPort, reason);
+        }
         let operation = self.operations.entry(candidate.id).or_insert_with(|| Operation {
             meaning,
             effects: Effects::of(definition, flat.as_deref()),

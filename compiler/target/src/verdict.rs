@@ -1,6 +1,6 @@
 //! Why C cannot be compiled for a machine, and the smallest change that would help.
 
-use tram_adf::{Direction, Endpoint, Machine, SocketId, SpaceId};
+use tram_adf::{Direction, Endpoint, Machine, Part, SpaceId};
 use tram_osal::{BinaryOp, OpId};
 use tram_support::{Diagnostic, Diagnostics};
 
@@ -12,13 +12,44 @@ use super::{Buses, Control, Immediates, Meaning, Target, WORD_BITS, members};
 const FEWEST_REGISTERS: usize = 3;
 const MOST_DELAY_SLOTS: u32 = 256;
 
+/// Something that stops, or hinders, compiling C for a machine.
+#[derive(Clone, Debug)]
+pub struct Finding {
+    /// An error if C cannot be compiled.
+    pub diagnostic: Diagnostic,
+    /// The part to change, where there is one.
+    pub part: Option<Part>,
+}
+
+/// Every reason why C cannot be compiled for a machine.
+#[derive(Debug)]
+pub struct Findings(pub Vec<Finding>);
+
+impl From<Diagnostic> for Finding {
+    fn from(diagnostic: Diagnostic) -> Self {
+        Self { diagnostic, part: None }
+    }
+}
+
+impl<T: Into<Finding>> FromIterator<T> for Findings {
+    fn from_iter<I: IntoIterator<Item = T>>(problems: I) -> Self {
+        Self(problems.into_iter().map(Into::into).collect())
+    }
+}
+
+impl From<Findings> for Diagnostics {
+    fn from(findings: Findings) -> Self {
+        findings.0.into_iter().map(|finding| finding.diagnostic).collect()
+    }
+}
+
 pub fn inadequate(cause: impl Into<String>, remedy: impl Into<String>) -> Diagnostic {
     Diagnostic::error("inadequate-machine", cause).with_remedy(remedy)
 }
 
 /// Checks what needs no tables, and gives the default data space.
-pub(super) fn basics(machine: &Machine) -> Result<SpaceId, Diagnostics> {
-    let mut problems = Diagnostics::new();
+pub(super) fn basics(machine: &Machine) -> Result<SpaceId, Findings> {
+    let mut problems = Vec::new();
     let mut demand = |holds: bool, cause: &str, remedy: &str| {
         if !holds {
             problems.push(inadequate(cause, remedy));
@@ -43,7 +74,7 @@ pub(super) fn basics(machine: &Machine) -> Result<SpaceId, Diagnostics> {
     demand(space.is_some(), "the machine has no data memory", "add an address space and a load-store unit for it");
     let has_bytes = space.is_none_or(|space| machine.spaces[space].width == 8);
     demand(has_bytes, "the data memory is not addressed in bytes", "set the width of its address space to 8");
-    space.filter(|_| !problems.has_errors()).ok_or(problems)
+    space.filter(|_| problems.is_empty()).ok_or(Findings::from_iter(problems))
 }
 
 /// Checks for what the back end emits by itself, and gives the control and the word load and store.
@@ -53,45 +84,46 @@ pub(super) fn essentials(
     offered: &Offered,
     immediates: &Immediates,
     control: Option<Control>,
-) -> Result<(Control, OpId, OpId), Diagnostics> {
+) -> Result<(Control, OpId, OpId), Findings> {
     if storage.files.is_empty() {
-        return Err(no_core(machine, storage).into());
+        return Err(Findings(vec![no_core(machine, storage)]));
     }
-    let mut problems = Diagnostics::new();
-    let mut need = |meaning, what: &str, remedy: &str| {
+    let mut problems = Vec::new();
+    let mut need = |meaning, what: &str, remedy: &str, part: Option<Part>| {
         let found = find(&offered.operations, offered.data_space, meaning);
         if found.is_none() {
-            let rejected = offered.rejected.iter().find(|rejected| rejected.meaning == meaning);
-            problems.push(
-                rejected.map_or_else(|| inadequate(format!("no unit can {what}"), remedy), |it| it.reason.clone()),
-            );
+            problems.push(match offered.rejected.iter().find(|rejected| rejected.meaning == meaning) {
+                Some(rejected) => rejected.reason.clone(),
+                None => Finding { diagnostic: inadequate(format!("no unit can {what}"), remedy), part },
+            });
         }
         found
     };
     let (order, load, store) = if machine.little_endian { ("little", "LD32", "ST32") } else { ("big", "LDW", "STW") };
     let memory = &machine.spaces[offered.data_space].name;
+    let space = Some(Part::Space(offered.data_space));
     let remedy = |name| format!("add {name} to a unit of address space `{memory}`");
-    let load = need(Meaning::Load(4), &format!("load a {order}-endian word"), &remedy(load));
-    let store = need(Meaning::Store(4), &format!("store a {order}-endian word"), &remedy(store));
-    need(Meaning::Binary(BinaryOp::Add), "add words", "add ADD to a unit");
+    let load = need(Meaning::Load(4), &format!("load a {order}-endian word"), &remedy(load), space);
+    let store = need(Meaning::Store(4), &format!("store a {order}-endian word"), &remedy(store), space);
+    need(Meaning::Binary(BinaryOp::Add), "add words", "add ADD to a unit", None);
     if immediates.highest() == 0 {
         let remedy = "give a short immediate of 2 bits or more to a 32-bit bus that writes a register file";
-        problems.push(inadequate("no immediate reaches a register", remedy));
+        problems.push(inadequate("no immediate reaches a register", remedy).into());
     }
-    match &control {
-        None => problems.push(
-            (offered.rejected.iter().find(|rejected| Some(rejected.unit) == machine.control_unit()))
-                .map_or_else(|| inadequate("the control unit cannot jump", "add JUMP to it"), |it| it.reason.clone()),
-        ),
-        Some(control) if control.decides() == [false; 2] => problems.push(inadequate(
+    let on_control_unit =
+        |cause, remedy| Finding { diagnostic: inadequate(cause, remedy), part: machine.control_unit().map(Part::Unit) };
+    match (&control, offered.rejected.iter().find(|rejected| Some(rejected.unit) == machine.control_unit())) {
+        (None, Some(rejected)) => problems.push(rejected.reason.clone()),
+        (None, None) => problems.push(on_control_unit("the control unit cannot jump", "add JUMP to it")),
+        (Some(control), _) if control.decides() == [false; 2] => problems.push(on_control_unit(
             "no jump can depend on a condition",
             "add a guard on a writable one-bit register to a bus that reaches the control unit, or add BNZ1 to that unit",
         )),
-        Some(_) => {}
+        (Some(_), _) => {}
     }
     match (control, load, store) {
-        (Some(control), Some(load), Some(store)) if !problems.has_errors() => Ok((control, load, store)),
-        _ => Err(problems),
+        (Some(control), Some(load), Some(store)) if problems.is_empty() => Ok((control, load, store)),
+        _ => Err(Findings(problems)),
     }
 }
 
@@ -110,33 +142,36 @@ pub(super) fn enough_registers(target: &Target) -> Result<(), Diagnostic> {
     ))
 }
 
-fn no_core(machine: &Machine, storage: &Storage) -> Diagnostic {
+fn no_core(machine: &Machine, storage: &Storage) -> Finding {
     let Some(file) = storage.word_files().next() else {
-        return inadequate("no register file holds words", "add one with at least five 32-bit registers");
+        return inadequate("no register file holds words", "add one with at least five 32-bit registers").into();
     };
     let (name, endpoint) = (&machine.files[file].name, Endpoint::Register(file, 0));
     let (bank, wide) = (storage.file_bank(file), storage.wide());
-    let remedy = match [bank.read_buses & wide, bank.write_buses & wide] {
-        [0, 0] => format!("connect a read port and a write port of `{name}` to one 32-bit bus"),
+    let (remedy, part) = match [bank.read_buses & wide, bank.write_buses & wide] {
+        [0, 0] => (format!("connect a read port and a write port of `{name}` to one 32-bit bus"), Part::File(file)),
         [0, written] => connect(machine, endpoint, Direction::Output, written),
         [read, _] => connect(machine, endpoint, Direction::Input, read),
     };
-    inadequate(format!("no route from `{name}` back to `{name}`"), remedy)
+    Finding { diagnostic: inadequate(format!("no route from `{name}` back to `{name}`"), remedy), part: Some(part) }
 }
 
-/// Says how to join an endpoint to one of some buses.
-fn connect(machine: &Machine, endpoint: Endpoint, direction: Direction, buses: Buses) -> String {
-    let socket: Option<SocketId> = machine.sockets_of(endpoint, direction).next();
-    let Some(bus) = members(buses).next().map(|bus| &machine.buses[bus].name) else { return "widen a bus".into() };
-    match socket {
-        Some(socket) => format!("connect socket `{}` to bus `{bus}`", machine.sockets[socket].name),
+/// Says how to join an endpoint to one of some buses, and which part that changes.
+fn connect(machine: &Machine, endpoint: Endpoint, direction: Direction, buses: Buses) -> (String, Part) {
+    let (name, owner) = match endpoint {
+        Endpoint::Register(file, _) => (machine.files[file].name.clone(), Part::File(file)),
+        Endpoint::Port(unit, _) => (machine.endpoint_name(endpoint), Part::Unit(unit)),
+    };
+    let Some(bus) = members(buses).next().map(|bus| &machine.buses[bus].name) else {
+        return ("widen a bus".into(), owner);
+    };
+    match machine.sockets_of(endpoint, direction).next() {
+        Some(socket) => {
+            (format!("connect socket `{}` to bus `{bus}`", machine.sockets[socket].name), Part::Socket(socket))
+        }
         None => {
-            let owner = match endpoint {
-                Endpoint::Register(file, _) => machine.files[file].name.clone(),
-                Endpoint::Port(..) => machine.endpoint_name(endpoint),
-            };
             let verb = if direction == Direction::Input { "reads from" } else { "writes to" };
-            format!("give `{owner}` a socket that {verb} bus `{bus}`")
+            (format!("give `{name}` a socket that {verb} bus `{bus}`"), owner)
         }
     }
 }
@@ -148,13 +183,13 @@ pub(super) fn missing_route(
     port: Endpoint,
     direction: Direction,
     bits: u32,
-) -> Diagnostic {
+) -> Finding {
     let file = storage.files.first().map_or("a register file", |file| &machine.files[file.index()].name);
     let name = machine.endpoint_name(port);
     let (from, to, buses) = match direction {
         Direction::Input => (file, &*name, storage.from_core),
         Direction::Output => (&*name, file, storage.to_core),
     };
-    let remedy = connect(machine, port, direction, buses & storage.buses_carrying[bits as usize]);
-    inadequate(format!("no route from `{from}` to `{to}`"), remedy)
+    let (remedy, part) = connect(machine, port, direction, buses & storage.buses_carrying[bits as usize]);
+    Finding { diagnostic: inadequate(format!("no route from `{from}` to `{to}`"), remedy), part: Some(part) }
 }

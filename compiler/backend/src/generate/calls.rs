@@ -3,6 +3,7 @@
 use index_vec::{IndexVec, index_vec};
 use petgraph::graph::{DiGraph, NodeIndex};
 
+use crate::tuning::regions::RECURSION_FACTOR;
 use tram_ir::{Module, SymbolId};
 
 index_vec::define_index_type! {
@@ -25,9 +26,6 @@ pub(super) struct CallGraph {
     /// By symbol, and lastly for the unknown callee, which calls every function whose address is taken.
     group_of: Vec<GroupId>,
 }
-
-/// How often a recursive function is assumed to run for each call from outside.
-const RECURSION_FACTOR: f32 = 16.0;
 
 impl CallGraph {
     pub fn new(module: &Module) -> Self {

@@ -7,7 +7,7 @@ const MOST_ARGUMENT_REGISTERS: usize = 8;
 
 /// A word of memory that holds a value between regions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(super) enum Spot {
+pub(super) enum MemorySlot {
     Fixed(u32),
     /// At this offset in the frame of a recursive function.
     Frame(u32),
@@ -17,7 +17,7 @@ pub(super) enum Spot {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct Place {
     pub cell: Option<CellId>,
-    pub spot: Option<Spot>,
+    pub slot: Option<MemorySlot>,
 }
 
 pub(super) struct Convention {
@@ -39,8 +39,8 @@ impl Convention {
     /// Of an argument or a result. A callee takes overflowing arguments away before it calls anything.
     pub fn place(&self, index: usize, pool: &mut Pool) -> Place {
         match self.arguments.get(index) {
-            Some(&cell) => Place { cell: Some(cell), spot: None },
-            None => Place { cell: None, spot: Some(Spot::Fixed(pool.address(Purpose::Overflow(index)))) },
+            Some(&cell) => Place { cell: Some(cell), slot: None },
+            None => Place { cell: None, slot: Some(MemorySlot::Fixed(pool.address(Purpose::Overflow(index)))) },
         }
     }
 

@@ -1,4 +1,4 @@
-//! Generates one function: traces, places at their gates, regions, and their schedules.
+//! Generates one function: traces, places at their entries, regions, and their schedules.
 
 use index_vec::IndexVec;
 use rayon::prelude::*;
@@ -8,7 +8,7 @@ use tram_support::Diagnostic;
 use super::Shared;
 use super::allocate::{Allocation, Problem, allocate, frame_offset};
 use super::build::{Built, build};
-use super::convention::Spot;
+use super::convention::MemorySlot;
 use super::liveness::Liveness;
 use super::loops::{self, Loop};
 use super::memory::place_locals;
@@ -20,7 +20,7 @@ use tram_target::{Range, Registers, Target};
 
 /// What a function learns from those that it calls.
 #[derive(Clone, Copy)]
-pub(super) struct Surroundings<'a> {
+pub(super) struct CallContext<'a> {
     pub clobbers: &'a dyn Fn(&Inst) -> Registers,
     pub first_slot: Option<usize>,
     pub frequency: f32,
@@ -64,7 +64,7 @@ pub(super) struct Generated {
     pub slot_count: usize,
     pub written: Registers,
     pub loops: Vec<Loop>,
-    /// The traces and the places at their gates, as text, if a dump was asked for.
+    /// The traces and the places at their entries, as text, if a dump was asked for.
     pub outline: String,
 }
 
@@ -75,9 +75,10 @@ pub(super) fn allocates(function: &Function) -> bool {
 pub(super) fn generate(
     symbol: SymbolId,
     mut function: Function,
-    surroundings: Surroundings,
+    context: CallContext,
     shared: &mut Shared,
 ) -> Result<Generated, Diagnostic> {
+    log::debug!("generating `{}`", shared.module.symbols[symbol].name);
     free_stack_on_return(&mut function);
     let (traces, link) = (Traces::new(&mut function, shared.superblocks), function.new_value(Type::WORD));
     let liveness = Liveness::new(&function, &traces, link);
@@ -91,9 +92,9 @@ pub(super) fn generate(
     let starts = function.blocks.iter().filter(|block| loop_count(block).is_some());
     let loop_ends = &starts.map(|block| (block.end.edges()[0].target, shared.new_label())).collect();
     let calls = function.insts().filter(|inst| inst.is_call());
-    let cheap = calls.fold(0, |cheap, call| cheap | (surroundings.clobbers)(call));
-    let (target, convention, Surroundings { clobbers, first_slot, frequency }) =
-        (shared.target, shared.convention, surroundings);
+    let cheap = calls.fold(0, |cheap, call| cheap | (context.clobbers)(call));
+    let (target, convention, CallContext { clobbers, first_slot, frequency }) =
+        (shared.target, shared.convention, context);
     let headroom = usize::from(
         !target.immediates.can_carry(Range { min: 0, max: target.last_address.min(i32::MAX as u32) as i32 }),
     );
@@ -192,14 +193,14 @@ fn outline(plan: &Plan, target: &Target) -> String {
     for (_, trace) in plan.traces.list.iter_enumerated().filter(|&(id, _)| !plan.allocation.is_dissolved[id]) {
         text += "trace";
         text.extend(trace.blocks.iter().map(|block| format!(" b{}", block.raw())));
-        for (value, place) in &plan.allocation.places[trace.gate] {
+        for (value, place) in &plan.allocation.places[trace.entry] {
             text += &format!("\n  v{}", value.raw());
             text.extend(
                 place.cell.map(|cell| format!(" in {}", target.machine.endpoint_name(target.cells[cell].endpoint))),
             );
-            text.extend(place.spot.map(|spot| match spot {
-                Spot::Fixed(address) => format!(" at {address}"),
-                Spot::Frame(offset) => format!(" at frame+{offset}"),
+            text.extend(place.slot.map(|slot| match slot {
+                MemorySlot::Fixed(address) => format!(" at {address}"),
+                MemorySlot::Frame(offset) => format!(" at frame+{offset}"),
             }));
         }
         text.push('\n');

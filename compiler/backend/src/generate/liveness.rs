@@ -1,4 +1,4 @@
-//! Which values are live at each gate, and how many more registers each trace needs for itself.
+//! Which values are live at each entry, and how many more registers each trace needs for itself.
 
 use index_vec::{IndexVec, index_vec};
 use rustc_hash::FxHashSet;
@@ -7,8 +7,8 @@ use super::traces::{TraceId, Traces};
 use tram_ir::{BlockId, End, Function, Inst, Op, Operand, Value};
 
 pub(super) struct Liveness {
-    /// In rising order. Parameters count as live at their block's gate. Empty for a trace that shares another's gate.
-    pub at_gate: IndexVec<TraceId, Vec<Value>>,
+    /// In rising order. Parameters count as live at their block's entry. Empty for a trace that shares another's entry.
+    pub at_entry: IndexVec<TraceId, Vec<Value>>,
 }
 
 /// Every use of a value in a block. The function's return address counts as the value `link`.
@@ -37,7 +37,7 @@ impl Liveness {
             block.params.iter().for_each(|&param| is_param[param] = is_head);
             uses(function, id, link).for_each(|value| users[value].push(traces.trace_of[id]));
         }
-        let mut at_gate: IndexVec<TraceId, Vec<Value>> = index_vec![Vec::new(); traces.list.len()];
+        let mut at_entry: IndexVec<TraceId, Vec<Value>> = index_vec![Vec::new(); traces.list.len()];
         let mut visitor: IndexVec<TraceId, Option<Value>> = index_vec![None; traces.list.len()];
         for (value, mut pending) in users.into_iter_enumerated() {
             while let Some(trace) = pending.pop() {
@@ -45,7 +45,7 @@ impl Liveness {
                 if visitor[trace].replace(value) == Some(value) || (is_home && !is_param[value]) {
                     continue;
                 }
-                let live = &mut at_gate[traces.list[trace].gate];
+                let live = &mut at_entry[traces.list[trace].entry];
                 if live.last() != Some(&value) {
                     live.push(value);
                 }
@@ -53,7 +53,7 @@ impl Liveness {
                 pending.extend(predecessors.filter(|_| !is_home).map(|&block| traces.trace_of[block]));
             }
         }
-        Self { at_gate }
+        Self { at_entry }
     }
 }
 

@@ -17,8 +17,8 @@ const EXPLAINS: f32 = 0.85;
 
 pub(super) struct Loop {
     line: Line,
-    /// Estimated turns in one run.
-    turns: f32,
+    /// Estimated iterations in one run.
+    iterations: f32,
     cycles: f32,
     operations: f32,
     /// The busiest units, the buses, the busiest register ports and the recurrence, each with its name.
@@ -27,7 +27,7 @@ pub(super) struct Loop {
     has_call: bool,
 }
 
-/// What one turn uses, with each path weighted by its estimated probability.
+/// What one iteration uses, with each path weighted by its estimated probability.
 #[derive(Default)]
 struct Usage {
     cycles: f32,
@@ -78,7 +78,7 @@ pub(super) fn measure(plan: &Plan, pieces: &[Piece], target: &Target) -> Vec<Loo
         let buses = (usage.slots / target.buses_carrying(0).count_ones() as f32, "buses".into());
         Some(Loop {
             line: latch.line,
-            turns: plan.frequency * function.blocks[*header].frequency,
+            iterations: plan.frequency * function.blocks[*header].frequency,
             cycles: usage.cycles,
             operations: usage.operations,
             bounds: [
@@ -152,7 +152,7 @@ pub(super) fn report(functions: &[Generated], module: &Module) -> String {
     if loops.is_empty() {
         return "The program has no loops.\n".into();
     }
-    loops.sort_by(|(_, a), (_, b)| (b.turns * b.cycles).total_cmp(&(a.turns * a.cycles)));
+    loops.sort_by(|(_, a), (_, b)| (b.iterations * b.cycles).total_cmp(&(a.iterations * a.cycles)));
     let place = |&(symbol, it): &(tram_ir::SymbolId, &Loop)| {
         let file = module
             .files
@@ -164,7 +164,8 @@ pub(super) fn report(functions: &[Generated], module: &Module) -> String {
     let places: Vec<_> = loops.iter().take(MOST_LOOPS).map(place).collect();
     let width = places.iter().map(|place| place.chars().count()).max().unwrap_or(0).max(4);
     let mut text =
-        "Innermost loops, hottest first by estimate: cycles of one turn after unrolling, and lower bounds\n".to_owned();
+        "Innermost loops, hottest first by estimate: cycles of one iteration after unrolling, and lower bounds\n"
+            .to_owned();
     _ = writeln!(
         text,
         "{:width$}  operations  cycles   units   buses   ports  recurrence  latency  limited by",

@@ -4,6 +4,7 @@
 //! large, the locals of functions that are not recursive, the rest of the pool, the heap, and the stack. Those locals
 //! need no stack: a function's lie above those of everything that it can call.
 
+use crate::tuning::regions::LOW_POOL_BYTES;
 use index_vec::{IndexVec, index_vec};
 use rustc_hash::FxHashMap;
 use tram_adf::SpaceId;
@@ -13,9 +14,6 @@ use super::calls::{CallGraph, GroupId};
 use super::pool::Pool;
 use tram_ir::{Definition, Function, LocalId, Module, Operand, SymbolId};
 use tram_target::{Target, last_address};
-
-/// The pool's first words lie where short immediates reach them.
-const LOW_POOL_BYTES: u64 = 192;
 
 pub(crate) struct Memory {
     /// The space and the address of each global variable.

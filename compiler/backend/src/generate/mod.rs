@@ -13,13 +13,14 @@ mod pool;
 mod traces;
 mod trial;
 
+use crate::tuning::regions::SEARCH_STEPS;
 use index_vec::{IndexVec, index_vec};
 use tram_program::Program;
 use tram_support::Diagnostic;
 
 use calls::{CallGraph, GroupId};
 use convention::Convention;
-use function::{Generated, Surroundings, allocates};
+use function::{CallContext, Generated, allocates};
 pub(crate) use memory::Memory;
 use pool::Pool;
 pub(crate) use trial::{Measure, Trial};
@@ -31,9 +32,6 @@ use tram_interface::{Hooks, Stage};
 use tram_ir::{Block, BlockId, Definition, Edge, End, Function, Inst, Module, Op, SymbolId};
 use tram_schedule::Label;
 use tram_target::{CellId, Range, Registers, Target};
-
-/// How many steps the search may take in all, beyond one plan for each region.
-const STEPS: f32 = 1_500_000.0;
 
 pub(crate) struct Output {
     pub program: Program,
@@ -178,8 +176,8 @@ fn effort(module: &Module, calls: &CallGraph, effort: Effort) -> f32 {
         function.blocks.iter().map(|block| heat(calls, block.frequency) * (block.insts.len() + 2) as f32).sum()
     };
     let steps = match effort {
-        Effort::Quick => STEPS / 5.0,
-        Effort::Normal => STEPS,
+        Effort::Quick => SEARCH_STEPS / 5.0,
+        Effort::Normal => SEARCH_STEPS,
     };
     steps / module.functions().map(weigh).sum::<f32>().max(1.0)
 }
@@ -199,14 +197,14 @@ fn generate_functions(
             callee => written[callee] | convention.taken(target, call.outputs.len().max(call.inputs.len() - 1)),
         };
         let first_slot = group.callees.iter().map(|&callee| slot_ends[callee]).max().unwrap_or(0);
-        let surroundings = Surroundings {
+        let context = CallContext {
             clobbers: &clobbers,
             first_slot: Some(first_slot).filter(|_| !group.is_recursive),
             frequency: group.frequency,
         };
         let generated = group.functions.iter().filter_map(|&symbol| {
             let (hooks, function) = (shared.hooks.clone(), module.function(symbol)?.clone());
-            let generate = || function::generate(symbol, function, surroundings, shared);
+            let generate = || function::generate(symbol, function, context, shared);
             Some(hooks.visit(&module.symbols[symbol].name, Stage::Constants, generate))
         });
         let generated = generated.collect::<Result<Vec<_>, _>>()?;

@@ -1,10 +1,12 @@
 //! Orders a function's blocks and cuts them into traces, each of which is scheduled as one region.
 //!
-//! A trace is entered only at its top, and a call ends it. Its *gate* is the point at which every live value has an
-//! agreed place. The traces that one switch leads to share a gate.
+//! A trace is a superblock: it is entered only at its top and may be left at any branch. A call ends it. Only at its
+//! *entry* does every live value have an agreed place. The traces that one switch leads to share those places, since
+//! the switch does not know which it will take.
 
 use index_vec::{IndexVec, index_vec};
 
+use crate::tuning::regions::{EXTENDS_TRACE, FALLS_INTO_JOIN, UNLIKELY_EXIT};
 use tram_ir::{Block, BlockId, Cfg, Condition, Edge, End, Function, Inst, Op, Operand};
 
 index_vec::define_index_type! {
@@ -14,10 +16,10 @@ index_vec::define_index_type! {
 
 pub(super) struct Trace {
     pub blocks: Vec<BlockId>,
-    /// The first of the traces that share its gate.
-    pub gate: TraceId,
-    /// The header of the loop that its gate counts as part of.
-    pub zone: Option<BlockId>,
+    /// The first of the traces that share its entry.
+    pub entry: TraceId,
+    /// The header of the loop that its entry counts as part of.
+    pub loop_header: Option<BlockId>,
     /// For a stub, which only moves values for an unlikely exit: the probability of that exit.
     pub stub: Option<f32>,
 }
@@ -29,9 +31,6 @@ pub(super) struct Traces {
     pub next: IndexVec<BlockId, Option<BlockId>>,
     pub cfg: Cfg,
 }
-
-/// Exits less likely than this get a stub.
-const UNLIKELY: f32 = 0.3;
 
 /// The call that ends a block.
 pub(super) fn closing_call(block: &Block) -> Option<&Inst> {
@@ -70,9 +69,9 @@ impl Traces {
             });
             if !(runs_on && superblocks) {
                 let stub = position.checked_sub(first_stub).map(|index| stubs[index]);
-                let zone = traces.cfg.header[stub.map_or(id, |(_, source, _)| source)];
+                let loop_header = traces.cfg.header[stub.map_or(id, |(_, source, _)| source)];
                 let stub = stub.map(|(.., probability)| probability);
-                traces.list.push(Trace { blocks: Vec::new(), gate: traces.list.next_idx(), zone, stub });
+                traces.list.push(Trace { blocks: Vec::new(), entry: traces.list.next_idx(), loop_header, stub });
             }
             traces.trace_of[id] = traces.list.last_idx();
             traces.list[traces.trace_of[id]].blocks.push(id);
@@ -80,15 +79,15 @@ impl Traces {
         for &id in order.iter().filter(|&&id| matches!(function.blocks[id].end, End::Switch(..))) {
             let cases: Vec<_> =
                 function.blocks[id].end.edges().iter().map(|edge| traces.trace_of[edge.target]).collect();
-            let Some(&gate) = cases.iter().min() else { continue };
-            cases.into_iter().for_each(|case| traces.list[case].gate = gate);
-            traces.list[gate].zone = traces.cfg.header[id];
+            let Some(&entry) = cases.iter().min() else { continue };
+            cases.into_iter().for_each(|case| traces.list[case].entry = entry);
+            traces.list[entry].loop_header = traces.cfg.header[id];
         }
         traces
     }
 
-    pub fn gate_of(&self, block: BlockId) -> TraceId {
-        self.list[self.trace_of[block]].gate
+    pub fn entry_of(&self, block: BlockId) -> TraceId {
+        self.list[self.trace_of[block]].entry
     }
 
     /// Whether an edge from a block stays within its trace.
@@ -162,7 +161,7 @@ fn add_stubs(function: &mut Function, order: &[BlockId]) -> Vec<(BlockId, BlockI
         let end = &function.blocks[id].end;
         let Some((index, _)) = jumped_edge(end, order.get(position + 1).copied()) else { continue };
         let probability = end.probability(index);
-        if probability < UNLIKELY
+        if probability < UNLIKELY_EXIT
             && end.edges()[index].target != id
             && Some(&end.edges()[1 - index].target) == order.get(position + 1)
         {
@@ -182,7 +181,7 @@ fn layout(function: &Function, cfg: &Cfg) -> Vec<BlockId> {
         {
             // A branch costs the same whether or not it is taken, so it matters only that one edge needs no jump.
             let probability = block.end.probability(index);
-            let extends_trace = if cfg.predecessors[edge.target].len() == 1 { 0.6 } else { 0.05 };
+            let extends_trace = if cfg.predecessors[edge.target].len() == 1 { EXTENDS_TRACE } else { FALLS_INTO_JOIN };
             let gain = match block.end {
                 _ if closing_call(block).is_some() || loop_count(block).is_some() => f32::INFINITY,
                 End::Jump(_) => block.frequency,

@@ -2,13 +2,11 @@
 
 use super::calls::CallGraph;
 use super::convention::Convention;
-use super::function::{Surroundings, generate};
+use super::function::{CallContext, generate};
 use super::{Memory, Shared, Stack, code_range, estimate_length};
+use crate::tuning::loops::TRIAL_EFFORT;
 use tram_ir::{BlockId, Function, Module, SymbolId};
 use tram_target::{Range, Target};
-
-/// Enough for a few plans.
-const EFFORT: f32 = 20.0;
 
 pub(crate) struct Trial<'a> {
     target: &'a Target<'a>,
@@ -17,7 +15,7 @@ pub(crate) struct Trial<'a> {
     code_range: Range,
 }
 
-/// The cycles of one turn, and the highest of their lower bounds.
+/// The cycles of one iteration, and the highest of their lower bounds.
 #[derive(Clone, Copy)]
 pub(crate) struct Measure {
     pub cycles: f32,
@@ -64,9 +62,9 @@ impl<'a> Trial<'a> {
             shares_operands: true,
             fills_slots: true,
             keeps_outlines: false,
-            effort: EFFORT,
+            effort: TRIAL_EFFORT,
         };
-        let surroundings = Surroundings { clobbers: &|_| 0, first_slot: Some(0), frequency: 1.0 };
-        generate(start, function, surroundings, &mut shared).ok()?.loops.first().map(|only| only.measure())
+        let context = CallContext { clobbers: &|_| 0, first_slot: Some(0), frequency: 1.0 };
+        generate(start, function, context, &mut shared).ok()?.loops.first().map(|only| only.measure())
     }
 }

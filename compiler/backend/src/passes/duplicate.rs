@@ -4,18 +4,13 @@ use index_vec::{IndexVec, index_vec};
 use rustc_hash::FxHashMap;
 
 use super::emit::Renaming;
+use crate::tuning::passes::{COLD_JUMP, DUPLICATE_ROUNDS, WIDEST_RANGE};
 use tram_ir::{BlockId, Cfg, End, Function, Operand, Value};
 use tram_target::Target;
 
-const ROUNDS: usize = 2;
-/// The most blocks that may need a new parameter for one value.
-const WIDEST_RANGE: usize = 16;
-/// Jumps that run less often than this, for each call, are not worth the size.
-const COLD: f32 = 0.2;
-
 pub(crate) fn run(function: &mut Function, target: &Target) {
     let largest = 3 + (1.5 * target.operations_per_cycle().min(3.0) * target.control.delay_slots as f32) as usize;
-    for _ in 0..ROUNDS {
+    for _ in 0..DUPLICATE_ROUNDS {
         let cfg = Cfg::new(function);
         let mut users: IndexVec<Value, Vec<BlockId>> = index_vec![Vec::new(); function.types.len()];
         for &id in &cfg.order {
@@ -52,7 +47,7 @@ fn jumpers(function: &Function, cfg: &Cfg, join: BlockId, largest: usize) -> Opt
     let is_entered_forwards = predecessors.iter().all(|&from| !cfg.is_retreating(from, join));
     let suits = block.insts.len() <= largest && is_plain && !matches!(block.end, End::Switch(..));
     let jumps = |&&from: &&BlockId| {
-        matches!(function.blocks[from].end, End::Jump(_)) && function.blocks[from].frequency >= COLD
+        matches!(function.blocks[from].end, End::Jump(_)) && function.blocks[from].frequency >= COLD_JUMP
     };
     let jumpers: Vec<_> = predecessors.iter().filter(jumps).copied().collect();
     // One predecessor falls into the block anyway, so a lone jumper gains only by the overlap, and not before a branch.

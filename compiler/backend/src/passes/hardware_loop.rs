@@ -1,17 +1,15 @@
 //! Lets the control unit repeat a loop of one block whose count is known on entry, so that it needs no test or jump.
 
+use crate::tuning::loops::INSTRUCTIONS_PER_OPERATION;
 use tram_osal::{BinaryOp, Comparison};
 
 use super::emit::Emitter;
 use super::kernel::{isolate, measure};
-use super::simple_loop::{SimpleLoop, add_preheader, turns};
+use super::simple_loop::{SimpleLoop, add_preheader, trip_count};
 use crate::generate::Trial;
 use tram_interface::{Hooks, LoopFacts};
 use tram_ir::{BlockId, Condition, End, Function, Inst, Op, Operand};
 use tram_target::{Meaning, Target, WORD_BITS};
-
-/// The most instructions that one operation of a loop is assumed to take, for the port that takes the loop's length.
-const INSTRUCTIONS_PER_OPERATION: usize = 64;
 
 /// A loop that goes on until, or while below, `bound`. Its test sees `offset` more than a parameter.
 struct Counter {
@@ -29,7 +27,10 @@ pub(crate) fn run(function: &mut Function, target: &Target, trial: &Trial, hooks
         else {
             continue;
         };
-        // A jump can be the quicker, since its delay slots overlap one turn with the next.
+        if !is_sure_to_end(function, &found, target) {
+            continue;
+        }
+        // A jump can be the quicker, since its delay slots overlap one iteration with the next.
         let cycles =
             |alone| Some([measure(&alone, true, target, trial)?.cycles, measure(&alone, false, target, trial)?.cycles]);
         let pays = isolate(&found, function).and_then(cycles).is_none_or(|[hardware, jump]| hardware < jump);
@@ -38,6 +39,7 @@ pub(crate) fn run(function: &mut Function, target: &Target, trial: &Trial, hooks
             operations: found.block.insts.len(),
             iterations: iterations(function, id, target),
         };
+        log::debug!("a hardware loop at line {} {}", facts.line.line, if pays { "pays" } else { "does not pay" });
         if hooks.hardware_loop(&facts, pays) {
             convert(function, id, target);
         }
@@ -46,6 +48,59 @@ pub(crate) fn run(function: &mut Function, target: &Target, trial: &Trial, hooks
     super::tidy::settle_params(function);
     super::fold::run(function, target);
     super::dead::remove(function, target);
+}
+
+/// A counter that steps over its bound never stops the loop, but the control unit's count would. C lets a compiler
+/// assume that a loop ends unless it does input or output, so only such a loop needs a proof.
+fn is_sure_to_end(function: &Function, found: &SimpleLoop, target: &Target) -> bool {
+    let is_visible = |inst: &Inst| {
+        let has_state = inst.op.operation().is_some_and(|op| target.operations[&op].effects.stateful);
+        has_state || inst.access.is_some_and(|access| access.volatile)
+    };
+    let Some(counter) = counter(found, target) else { return false };
+    let low_bits = counter.step.unsigned_abs() - 1;
+    if low_bits == 0 || !found.block.insts.iter().any(is_visible) {
+        return true;
+    }
+    let residues = Residues { function, target, low_bits };
+    let (bound, end) = residues.of(counter.bound, 0);
+    let outside = function.blocks.iter_enumerated().filter(|&(from, _)| from != found.id);
+    outside.flat_map(|(_, block)| block.end.edges()).filter(|edge| edge.target == found.id).all(|entry| {
+        let (base, start) = residues.of(entry.args[counter.param], 0);
+        base == bound && end.wrapping_sub(start).wrapping_sub(counter.offset) & low_bits == 0
+    })
+}
+
+/// Follows a value's definition to learn its low bits.
+struct Residues<'a> {
+    function: &'a Function,
+    target: &'a Target<'a>,
+    low_bits: u32,
+}
+
+impl Residues<'_> {
+    /// A bound is seldom more than a start, a scaled count and a constant.
+    const DEPTH: u32 = 4;
+
+    /// In its low bits, the operand equals the sum of the two results.
+    fn of(&self, operand: Operand, depth: u32) -> (Option<Operand>, u32) {
+        use BinaryOp::{Add, And, Mul, Shl};
+        use Operand::Const;
+        if let Const(word) = operand {
+            return (None, word);
+        }
+        let defines = |inst: &&Inst| inst.guard.is_none() && inst.outputs.iter().any(|&it| operand == it.into());
+        let source = self.function.insts().find(defines).filter(|_| depth < Self::DEPTH);
+        match source.map(|inst| (self.target.meaning(&inst.op), &inst.inputs[..])) {
+            Some((Meaning::Binary(Shl), &[_, Const(count)])) if self.low_bits >> (count % WORD_BITS) == 0 => (None, 0),
+            Some((Meaning::Binary(And | Mul), &[_, Const(word)])) if word & self.low_bits == 0 => (None, 0),
+            Some((Meaning::Binary(Add), &[first, second])) => match [first, second].map(|it| self.of(it, depth + 1)) {
+                [(None, a), (base, b)] | [(base, a), (None, b)] => (base, a.wrapping_add(b)),
+                _ => (Some(operand), 0),
+            },
+            _ => (Some(operand), 0),
+        }
+    }
 }
 
 /// How often a loop of one block runs, if that is a constant.
@@ -103,8 +158,8 @@ fn counter(found: &SimpleLoop, target: &Target) -> Option<Counter> {
 
 pub(super) fn convert(function: &mut Function, id: BlockId, target: &Target) -> Option<()> {
     let found = SimpleLoop::new(function, id, target)?;
-    let (counter, turns) = (usable_counter(&found, target)?, turns(found.probability));
-    let preheader = add_preheader(function, id, turns);
+    let (counter, estimate) = (usable_counter(&found, target)?, trip_count(found.probability));
+    let preheader = add_preheader(function, id, estimate);
     let (start, line) = (function.blocks[preheader].params[counter.param], function.blocks[id].line);
     let mut emitter = Emitter { target, function, insts: Vec::new(), line };
     let first = emitter.binary(BinaryOp::Add, start.into(), Operand::Const(counter.offset));

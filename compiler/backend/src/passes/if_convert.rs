@@ -2,6 +2,7 @@
 //!
 //! Only what has an effect or can fault is guarded. Everything else runs on both paths, on whatever its inputs hold.
 
+use crate::tuning::if_conversion::{CONTEXT, IDLE_SLOTS, JOIN_CYCLES, LARGEST_ARM, ROUNDS};
 use index_vec::index_vec;
 use rustc_hash::{FxHashMap, FxHashSet};
 use tram_osal::BinaryOp;
@@ -11,16 +12,6 @@ use super::fold::Flags;
 use tram_ir::{BlockId, Cfg, Condition, Edge, End, Function, Inst, Op, Operand, Value};
 use tram_target::Target;
 use tram_target::cost::cycles;
-
-/// How deeply branches may nest and still be converted.
-const ROUNDS: usize = 10;
-const LARGEST_ARM: usize = 64;
-/// How many instructions on each side of a branch are weighed with it.
-const CONTEXT: usize = 24;
-/// The share of delay slots that branchy code leaves idle.
-const IDLE_SLOTS: f32 = 0.7;
-/// A join ends a region, so nothing is bypassed across it.
-const JOIN_CYCLES: f32 = 1.0;
 
 /// One way out of a branch: a block that only the branch leads to, or nothing.
 #[derive(Clone)]
@@ -78,6 +69,7 @@ impl Converter<'_> {
         let mut ordered = pairs.map(|(a, b)| if matches!(a.end, End::Jump(_)) { [b, a] } else { [a, b] });
         let arms =
             ordered.find(|&arms| self.selections(arms).is_some_and(|count| self.pays(function, head, arms, count)))?;
+        log::debug!("converting the branch of b{} at line {}", head.raw(), function.blocks[head].line.line);
         self.merge(function, head, arms);
         Some(())
     }

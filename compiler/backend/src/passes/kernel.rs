@@ -4,11 +4,9 @@ use rustc_hash::FxHashSet;
 
 use super::simple_loop::SimpleLoop;
 use crate::generate::{Measure, Trial};
+use crate::tuning::loops::LARGEST_LOOP;
 use tram_ir::{Block, BlockId, Edge, End, Function, Operand};
 use tram_target::Target;
-
-/// A longer loop loses too little at its ends to be worth a trial.
-const LARGEST_LOOP: usize = 320;
 
 /// The loop's block in an isolated function.
 pub(super) const ISOLATED: BlockId = BlockId::from_raw_unchecked(1);

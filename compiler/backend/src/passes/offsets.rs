@@ -1,5 +1,6 @@
 //! Rewrites sums with a constant that no short immediate holds: from a nearby sum of the same value, or by subtracting.
 
+use crate::tuning::passes::OFFSET_REACH;
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 use tram_osal::BinaryOp;
@@ -7,9 +8,6 @@ use tram_osal::BinaryOp;
 use tram_ir::{Function, Op, Operand, Value};
 use tram_target::cost::is_wide;
 use tram_target::{Meaning, Target};
-
-/// A sum further back than this many instructions is not worth the register that would keep it.
-const REACH: usize = 32;
 
 pub(crate) fn run(function: &mut Function, target: &Target) {
     let subtract = target.binary(BinaryOp::Sub);
@@ -22,7 +20,7 @@ pub(crate) fn run(function: &mut Function, target: &Target) {
                 continue;
             };
             let anchors = anchors.entry(base).or_default();
-            let near = anchors.iter().rev().take_while(|&&(at, ..)| index - at <= REACH);
+            let near = anchors.iter().rev().take_while(|&&(at, ..)| index - at <= OFFSET_REACH);
             let mut forms =
                 std::iter::once((base, word)).chain(near.map(|&(_, sum, known)| (sum, word.wrapping_sub(known))));
             let cheap = forms.find_map(|(from, step)| match subtract {

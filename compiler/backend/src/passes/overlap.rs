@@ -1,4 +1,4 @@
-//! Software pipelining: the first stage of each turn of a loop runs beside the rest of the turn before.
+//! Software pipelining: the first stage of each iteration of a loop runs beside the rest of the iteration before.
 //!
 //! A loop `S B`, whose test is in `S`, becomes a prologue `S`, a kernel `B S` and an epilogue `B`. Nothing is
 //! speculated. Cutting the kernel again gives a third stage. Each cut is judged by really scheduling the kernel, since
@@ -9,19 +9,14 @@ use rustc_hash::FxHashMap;
 
 use super::emit::Renaming;
 use super::kernel::{ISOLATED, isolate, measure};
-use super::simple_loop::{SimpleLoop, add_preheader, turns};
+use super::simple_loop::{SimpleLoop, add_preheader, trip_count};
 use crate::generate::{Measure, Memory, Trial};
+use crate::tuning::loops::{MOST_CUTS, TRIED_OPERATIONS, WORTHWHILE};
 use tram_ir::{
     Block, BlockId, Condition, Definition, Edge, End, Extent, Footprint, Function, Inst, Module, Operand, Value,
 };
 use tram_target::Target;
 use tram_target::cost::{latency, work};
-
-/// The size of all the loops that are tried, hottest first, which bounds the time.
-const TRIED_OPERATIONS: usize = 2500;
-const MOST_CUTS: usize = 2;
-/// A cut must bring a turn down to this share of its cycles, to pay for its prologue and epilogue.
-const WORTHWHILE: f32 = 0.92;
 
 /// Which instructions of a loop go into its first stage.
 type Stage = Vec<bool>;
@@ -61,6 +56,7 @@ fn choose_cuts(mut function: Function, target: &Target, trial: &Trial) -> Option
         let Some((measured, cut, stage)) = quickest.filter(|(it, ..)| it.cycles <= WORTHWHILE * best.cycles) else {
             break;
         };
+        log::debug!("a cut takes an iteration from {:.1} to {:.1} cycles", best.cycles, measured.cycles);
         (best, function) = (measured, cut);
         stages.push(stage);
     }
@@ -145,16 +141,16 @@ fn cut(function: &mut Function, id: BlockId, stage: &[bool], target: &Target) {
     let (first, rest) = (part(true), part(false));
     let crossing: Vec<_> = params.iter().chain(first.iter().flat_map(|inst| &inst.outputs)).copied().collect();
 
-    let prologue = add_preheader(function, id, turns(probability));
+    let prologue = add_preheader(function, id, trip_count(probability));
     let (end, insts) = (End::Jump(exit), rest.clone());
     let epilogue = function.blocks.push(Block {
         params: crossing.clone(),
         insts,
         end,
         line,
-        frequency: frequency / turns(probability),
+        frequency: frequency / trip_count(probability),
     });
-    let start_turn = |function: &mut Function, block: BlockId, args: Vec<Operand>| {
+    let start_iteration = |function: &mut Function, block: BlockId, args: Vec<Operand>| {
         let mut names = Renaming::new(&params, args);
         let insts = names.copy(&first, function);
         let edges = [id, epilogue]
@@ -163,11 +159,11 @@ fn cut(function: &mut Function, id: BlockId, stage: &[bool], target: &Target) {
         function.blocks[block].end =
             End::Branch(Condition { operand: names.of(repeats.operand), ..repeats }, probability, edges);
     };
-    start_turn(function, prologue, function.blocks[prologue].params.iter().map(|&param| param.into()).collect());
+    start_iteration(function, prologue, function.blocks[prologue].params.iter().map(|&param| param.into()).collect());
 
     let carried: Vec<_> = crossing.iter().map(|&value| function.new_value_like(value)).collect();
     let mut names = Renaming::new(&crossing, carried.iter().map(|&value| value.into()));
     let insts = names.copy(&rest, function);
     (function.blocks[id].params, function.blocks[id].insts) = (carried, insts);
-    start_turn(function, id, back.into_iter().map(|arg| names.of(arg)).collect());
+    start_iteration(function, id, back.into_iter().map(|arg| names.of(arg)).collect());
 }

@@ -5,15 +5,13 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use crate::tuning::passes::MOST_TERMS;
 use rustc_hash::{FxHashMap, FxHashSet};
 use tram_osal::BinaryOp;
 
 use tram_ir::{Function, Inst, Op, Operand, Value};
 use tram_target::cost::{Arrivals, is_wide};
 use tram_target::{Meaning, Target};
-
-/// Reordering a longer sum would keep too many of its terms alive at once.
-const MOST_TERMS: usize = 8;
 
 pub(crate) fn run(function: &mut Function, target: &Target) {
     let uses = function.use_counts();

@@ -51,7 +51,7 @@ impl<'a> SimpleLoop<'a> {
 }
 
 /// Adds an empty block through which every edge from outside enters a loop.
-pub(super) fn add_preheader(function: &mut Function, header: BlockId, turns: f32) -> BlockId {
+pub(super) fn add_preheader(function: &mut Function, header: BlockId, iterations: f32) -> BlockId {
     let id = function.blocks.next_idx();
     let outside = function.blocks.iter_mut_enumerated().filter(|&(from, _)| from != header);
     outside
@@ -62,9 +62,9 @@ pub(super) fn add_preheader(function: &mut Function, header: BlockId, turns: f32
         function.blocks[header].params.clone().into_iter().map(|param| function.new_value_like(param)).collect();
     let end = End::Jump(Edge { target: header, args: params.iter().map(|&param| param.into()).collect() });
     let Block { line, frequency, .. } = function.blocks[header];
-    function.blocks.push(Block { params, insts: Vec::new(), end, line, frequency: frequency / turns })
+    function.blocks.push(Block { params, insts: Vec::new(), end, line, frequency: frequency / iterations })
 }
 
-pub(super) fn turns(probability: f32) -> f32 {
+pub(super) fn trip_count(probability: f32) -> f32 {
     1.0 / (1.0 - probability).max(1e-4)
 }

@@ -24,7 +24,7 @@ fn try_seed(seed: u64, opset: &Opset, is_shown: bool) -> Result<bool, String> {
     }
     let target = match Target::new(&machine, opset) {
         Err(_) if is_quirky => return Ok(false),
-        target => target.map_err(|problems| problems.render(false))?,
+        target => target.map_err(|findings| format!("{findings:?}"))?,
     };
     if [Comparison::Eq, Comparison::Ne].iter().all(|&it| target.find(Meaning::Compare(it, false)).is_none()) {
         return Ok(false);

@@ -1,23 +1,21 @@
-//! Chooses registers for the seats, by priority. A *piece* is the seats of one web within one loop.
+//! Priority-based colouring: the range that gains most from a register chooses first.
 //!
-//! No choice can be wrong, only slow: a piece takes one register wherever that is free and lives in memory elsewhere,
-//! and the scheduler makes whatever moves that implies.
+//! A range takes one register at each of its entries where that is free, and lives in memory at the others. It chooses
+//! by two sums over its live-ins: the *gain*, which is what a register saves over memory and must be positive, and the
+//! *preference*, which only ranks the registers that have a gain.
 
 use index_vec::{IndexVec, index_vec};
 use rustc_hash::FxHashMap;
 
 use super::Problem;
-use super::seats::{SeatId, Seats};
+use super::live_ins::{LiveInId, LiveIns};
 use crate::generate::liveness::temporaries;
 use crate::generate::traces::{TraceId, closing_call};
+use crate::tuning::allocation::{
+    COPY, CROWDING, DETOUR, HOT_SHARE, NEW_REGISTER, PASSING, PORT_CONTENTION, SAME_AS_WEB, UNDECIDED_NEIGHBOUR,
+};
 use tram_ir::Value;
-use tram_target::{Registers, members};
-
-/// A copy between registers, in the unit of the seats' weights.
-const COPY: f32 = 0.45;
-/// Sharing a register with a value at another exit of the same trace, which the scheduler may have to move aside.
-const CROWDING: f32 = 0.15;
-const DETOUR: f32 = 0.5;
+use tram_target::{CellId, Registers, members};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Choice {
@@ -27,7 +25,7 @@ pub(super) enum Choice {
 }
 
 #[derive(Clone, Default)]
-struct Gate {
+struct Entry {
     frequency: f32,
     /// Overwritten by the call before it.
     clobbered: Registers,
@@ -42,127 +40,138 @@ struct Gate {
 
 struct Colouring<'a> {
     problem: &'a Problem<'a>,
-    seats: &'a Seats<'a>,
-    gates: IndexVec<TraceId, Gate>,
-    choices: IndexVec<SeatId, Choice>,
-    /// For each trace, the registers taken at any of its gates.
+    live_ins: &'a LiveIns<'a>,
+    entries: IndexVec<TraceId, Entry>,
+    choices: IndexVec<LiveInId, Choice>,
+    /// For each trace, the registers taken at any of its entries.
     busy: IndexVec<TraceId, Registers>,
     held_by_web: FxHashMap<Value, Registers>,
     cheap: Registers,
     file_of: Vec<usize>,
 }
 
-pub(super) fn choose(problem: &Problem, seats: &Seats) -> IndexVec<SeatId, Choice> {
+pub(super) fn choose(problem: &Problem, live_ins: &LiveIns) -> IndexVec<LiveInId, Choice> {
     let target = problem.target;
-    let file_of = |&cell| {
-        target.files.iter().position(|&file| file == target.cells[cell as tram_target::CellId].bank).unwrap_or(0)
-    };
+    let file_of = |&cell: &CellId| target.files.iter().position(|&file| file == target.cells[cell].bank).unwrap_or(0);
     let mut colouring = Colouring {
         problem,
-        seats,
-        gates: gates(problem),
-        choices: index_vec![Choice::Open; seats.list.len()],
+        live_ins,
+        entries: entries(problem),
+        choices: index_vec![Choice::Open; live_ins.list.len()],
         busy: index_vec![0; problem.traces.list.len()],
         held_by_web: FxHashMap::default(),
         cheap: problem.cheap,
         file_of: target.registers.iter().map(file_of).collect(),
     };
-    let mut pieces: FxHashMap<_, Vec<SeatId>> = FxHashMap::default();
-    for (id, seat) in seats.list.iter_enumerated() {
-        match seat.fixed.map(|place| place.cell.and_then(|cell| target.cells[cell].register)) {
-            Some(Some(register)) => colouring.take(id, register.into()),
-            Some(None) => {}
-            None => pieces.entry((seats.web[seat.value], problem.traces.list[seat.gate].zone)).or_default().push(id),
+    let mut ranges: FxHashMap<_, Vec<LiveInId>> = FxHashMap::default();
+    for (id, live_in) in live_ins.list.iter_enumerated() {
+        let Some(place) = live_in.fixed else {
+            let range = (live_ins.web[live_in.value], problem.traces.list[live_in.entry].loop_header);
+            ranges.entry(range).or_default().push(id);
+            continue;
+        };
+        // The convention may also name a port or memory, which takes nothing from the others.
+        if let Some(register) = place.cell.and_then(|cell| target.cells[cell].register) {
+            colouring.take(id, register.into());
         }
     }
-    let weigh = |piece: Vec<SeatId>| (piece.iter().map(|&seat| seats.list[seat].weight).sum::<f32>(), piece);
-    let mut pieces: Vec<_> = pieces.into_values().map(weigh).collect();
-    pieces.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1[0].cmp(&b.1[0])));
-    pieces.iter().for_each(|(_, piece)| colouring.colour(piece));
+    let weigh = |range: Vec<LiveInId>| (range.iter().map(|&live_in| live_ins.list[live_in].weight).sum::<f32>(), range);
+    let mut ranges: Vec<_> = ranges.into_values().map(weigh).collect();
+    ranges.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1[0].cmp(&b.1[0])));
+    ranges.iter().for_each(|(_, range)| colouring.colour(range));
     colouring.choices
 }
 
-fn gates(problem: &Problem) -> IndexVec<TraceId, Gate> {
+fn entries(problem: &Problem) -> IndexVec<TraceId, Entry> {
     let Problem { function, traces, .. } = *problem;
     let count = problem.target.registers.len();
+    // Two registers stay free for any one operation's operands.
     let most = if problem.is_frugal { 0 } else { count.saturating_sub(2 + problem.headroom) };
-    let mut gates = index_vec![Gate { limits: [most as u32; 2], ..Gate::default() }; traces.list.len()];
+    let mut entries = index_vec![Entry { limits: [most as u32; 2], ..Entry::default() }; traces.list.len()];
     for (id, trace) in traces.list.iter_enumerated() {
         let head = &function.blocks[trace.blocks[0]];
         let blocks = trace.blocks.iter().map(|&block| &function.blocks[block]);
-        let hot: Vec<_> =
-            blocks.filter(|block| block.frequency * 4.0 >= head.frequency).flat_map(|block| &block.insts).collect();
+        let hot: Vec<_> = blocks
+            .filter(|block| block.frequency >= HOT_SHARE * head.frequency)
+            .flat_map(|block| &block.insts)
+            .collect();
         let needed = temporaries(hot.iter().copied());
+        // A schedule that overlaps operations keeps more alive than source order does.
         let overlap = (hot.len() / 6).min(2 * problem.target.operations_per_cycle().ceil() as usize);
-        let gate = &mut gates[trace.gate];
-        gate.frequency += head.frequency;
-        gate.traces.push(id);
-        for (limit, reserve) in gate.limits.iter_mut().zip([needed.min(count / 2), needed + overlap]) {
+        let entry = &mut entries[trace.entry];
+        entry.frequency += head.frequency;
+        entry.traces.push(id);
+        for (limit, reserve) in entry.limits.iter_mut().zip([needed.min(count / 2), needed + overlap]) {
             *limit = (*limit).min(count.saturating_sub(reserve) as u32);
         }
         for (from, edge, _) in traces.exits(function, id) {
-            let gate = &mut gates[traces.gate_of(edge.target)];
-            gate.traces.extend((gate.traces.last() != Some(&id)).then_some(id));
+            let entry = &mut entries[traces.entry_of(edge.target)];
+            entry.traces.extend((entry.traces.last() != Some(&id)).then_some(id));
             if let Some(call) = closing_call(&function.blocks[from]) {
-                gate.clobbered = (problem.clobbers)(call);
+                entry.clobbered = (problem.clobbers)(call);
+                // The arguments, the callee's address and the return address are all in place at the call.
                 let passed = call.inputs.len().min(problem.convention.arguments.len() + 1) + 1;
-                gate.limits =
-                    gate.limits.map(|limit| limit.min(count.saturating_sub(passed + problem.headroom) as u32));
+                entry.limits =
+                    entry.limits.map(|limit| limit.min(count.saturating_sub(passed + problem.headroom) as u32));
             }
         }
     }
-    gates
+    entries
 }
 
 impl Colouring<'_> {
-    fn take(&mut self, id: SeatId, register: usize) {
-        let seat = &self.seats.list[id];
-        let gate = &mut self.gates[seat.gate];
+    fn take(&mut self, id: LiveInId, register: usize) {
+        let live_in = &self.live_ins.list[id];
+        let entry = &mut self.entries[live_in.entry];
         self.choices[id] = Choice::Register(register);
-        gate.taken |= 1 << register;
-        gate.reads.push((register, seat.reads));
-        gate.traces.iter().for_each(|&trace| self.busy[trace] |= 1 << register);
-        *self.held_by_web.entry(self.seats.web[seat.value]).or_default() |= 1 << register;
+        entry.taken |= 1 << register;
+        entry.reads.push((register, live_in.reads));
+        entry.traces.iter().for_each(|&trace| self.busy[trace] |= 1 << register);
+        *self.held_by_web.entry(self.live_ins.web[live_in.value]).or_default() |= 1 << register;
         self.cheap |= 1 << register;
     }
 
-    fn colour(&mut self, piece: &[SeatId]) {
-        let seats = &self.seats.list;
-        let hottest = piece.iter().map(|&seat| self.gates[seats[seat].gate].frequency).fold(0.0, f32::max);
-        let is_passing = piece.iter().map(|&seat| seats[seat].weight).sum::<f32>() < 0.7 * hottest;
-        let free = |&seat: &SeatId| {
-            let gate = &self.gates[seats[seat].gate];
-            let has_room = gate.taken.count_ones() < gate.limits[usize::from(is_passing)];
-            let class = self.problem.target.class_of(self.problem.function.types[seats[seat].value]);
-            (seat, if has_room { class.registers & !gate.taken & !gate.clobbered } else { 0 })
+    fn colour(&mut self, range: &[LiveInId]) {
+        let live_ins = &self.live_ins.list;
+        let hottest = range.iter().map(|&live_in| self.entries[live_ins[live_in].entry].frequency).fold(0.0, f32::max);
+        let is_passing = range.iter().map(|&live_in| live_ins[live_in].weight).sum::<f32>() < PASSING * hottest;
+        let free = |&live_in: &LiveInId| {
+            let entry = &self.entries[live_ins[live_in].entry];
+            let has_room = entry.taken.count_ones() < entry.limits[usize::from(is_passing)];
+            let class = self.problem.target.class_of(self.problem.function.types[live_ins[live_in].value]);
+            (live_in, if has_room { class.registers & !entry.taken & !entry.clobbered } else { 0 })
         };
-        let free: FxHashMap<_, _> = piece.iter().map(free).collect();
+        let free: FxHashMap<_, _> = range.iter().map(free).collect();
         let mut gains = Gains(vec![0.0; self.file_of.len()]);
-        let mut comforts = gains.clone();
-        for &seat in piece {
-            self.add_gains(seat, &free, &mut gains);
-            self.add_comforts(seat, free[&seat], &mut comforts);
+        let mut preferences = gains.clone();
+        for &live_in in range {
+            self.add_gains(live_in, &free, &mut gains);
+            self.add_preferences(live_in, free[&live_in], &mut preferences);
         }
-        comforts.add(!self.cheap, -0.02);
+        preferences.add(!self.cheap, -NEW_REGISTER);
         let worthwhile = (0..gains.0.len()).rev().filter(|&register| gains.0[register] > 0.0);
-        let best = worthwhile.max_by(|&a, &b| (gains.0[a] + comforts.0[a]).total_cmp(&(gains.0[b] + comforts.0[b])));
-        for &seat in piece {
-            match best.filter(|&register| free[&seat] >> register & 1 == 1) {
-                Some(register) => self.take(seat, register),
-                None => self.choices[seat] = Choice::Memory,
+        let best =
+            worthwhile.max_by(|&a, &b| (gains.0[a] + preferences.0[a]).total_cmp(&(gains.0[b] + preferences.0[b])));
+        let value = live_ins[range[0]].value.raw();
+        log::trace!("v{value} at {} entries gets register {best:?}", range.len());
+        for &live_in in range {
+            match best.filter(|&register| free[&live_in] >> register & 1 == 1) {
+                Some(register) => self.take(live_in, register),
+                None => self.choices[live_in] = Choice::Memory,
             }
         }
     }
 
     /// What each register would save over memory.
-    fn add_gains(&self, id: SeatId, free: &FxHashMap<SeatId, Registers>, gains: &mut Gains) {
-        let (seat, here) = (&self.seats.list[id], free[&id]);
-        let (fetch, store) = (self.seats.fetch_cost(seat.value), self.seats.store_cost(seat.value));
-        gains.add(here, seat.weight);
-        seat.hints.iter().for_each(|&(register, frequency)| gains.add(here & 1 << register, COPY * frequency));
+    fn add_gains(&self, id: LiveInId, free: &FxHashMap<LiveInId, Registers>, gains: &mut Gains) {
+        let (live_in, here) = (&self.live_ins.list[id], free[&id]);
+        let (fetch, store) = (self.live_ins.fetch_cost(live_in.value), self.live_ins.store_cost(live_in.value));
+        gains.add(here, live_in.weight);
+        live_in.hints.iter().for_each(|&(register, frequency)| gains.add(here & 1 << register, COPY * frequency));
         // Each has the cost of the edge if only this end has a register, and if only the other has.
-        let back = seat.back.iter().map(|&edge| (edge, fetch, store));
-        for ((other, frequency), alone, lacking) in back.chain(seat.onward.iter().map(|&edge| (edge, store, fetch))) {
+        let back = live_in.back.iter().map(|&edge| (edge, fetch, store));
+        for ((other, frequency), alone, lacking) in back.chain(live_in.onward.iter().map(|&edge| (edge, store, fetch)))
+        {
             match (free.get(&other), self.choices[other]) {
                 (Some(&there), _) => gains.add(here & !there, -alone * frequency),
                 (_, Choice::Register(register)) => {
@@ -170,29 +179,30 @@ impl Colouring<'_> {
                     gains.add(here & 1 << register, COPY * frequency);
                 }
                 (_, Choice::Memory) => gains.add(here, -alone * frequency),
-                (_, Choice::Open) => gains.add(here, 0.25 * lacking * frequency),
+                (_, Choice::Open) => gains.add(here, UNDECIDED_NEIGHBOUR * lacking * frequency),
             }
         }
     }
 
     /// What makes one register better than another that saves as much.
-    fn add_comforts(&self, id: SeatId, free: Registers, comforts: &mut Gains) {
-        let (target, seat) = (self.problem.target, &self.seats.list[id]);
-        let gate = &self.gates[seat.gate];
-        let own = self.held_by_web.get(&self.seats.web[seat.value]).copied().unwrap_or(0);
-        comforts.add(own, 0.01);
-        for &trace in &gate.traces {
+    fn add_preferences(&self, id: LiveInId, free: Registers, preferences: &mut Gains) {
+        let (target, live_in) = (self.problem.target, &self.live_ins.list[id]);
+        let entry = &self.entries[live_in.entry];
+        let own = self.held_by_web.get(&self.live_ins.web[live_in.value]).copied().unwrap_or(0);
+        preferences.add(own, SAME_AS_WEB);
+        for &trace in &entry.traces {
             let frequency = self.problem.function.blocks[self.problem.traces.list[trace].blocks[0]].frequency;
-            comforts.add(free & self.busy[trace] & !own, -CROWDING * frequency);
+            preferences.add(free & self.busy[trace] & !own, -CROWDING * frequency);
         }
         let file = |file: usize| &target.banks[target.files[file]];
-        for &(awkward, frequency) in &seat.awkward {
-            members(awkward).for_each(|awkward| comforts.add(free & file(awkward).registers, -DETOUR * frequency));
+        for &(awkward, frequency) in &live_in.awkward {
+            members(awkward).for_each(|awkward| preferences.add(free & file(awkward).registers, -DETOUR * frequency));
         }
-        if target.files.len() > 1 && seat.reads > 0.0 {
-            for &(register, reads) in &gate.reads {
+        if target.files.len() > 1 && live_in.reads > 0.0 {
+            for &(register, reads) in &entry.reads {
                 let bank = file(self.file_of[register]);
-                comforts.add(free & bank.registers, -0.1 * reads.min(seat.reads) / bank.reads.len() as f32);
+                preferences
+                    .add(free & bank.registers, -PORT_CONTENTION * reads.min(live_in.reads) / bank.reads.len() as f32);
             }
         }
     }

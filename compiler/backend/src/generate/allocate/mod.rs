@@ -1,19 +1,40 @@
-//! Register allocation between regions: a place for every value at every gate. Within a region the scheduler chooses.
+//! Register allocation between regions: a place for every value that is live at a trace's entry. Within a region the
+//! scheduler chooses.
+//!
+//! The unit of allocation is a *live-in*: one value at one entry. Live-ins that pass a word to one another along edges
+//! form a *web*, which has one memory slot. A web is split at loop boundaries into *ranges*, and each range gets one
+//! register or none.
+//!
+//! Invariant: no two live-ins of an entry share a register, and none has one that the call before it overwrites. Any
+//! choice that keeps to this is correct, since each exit states where its target wants every value and the scheduler
+//! makes the moves. So this module only decides what is quick.
+//!
+//! ```text
+//! b0:     n = …; s = 0; jump b1(s)
+//! b1(t):  u = ADD(t, 5); branch b1(u), b2      live-ins n and t
+//! b2:     call f; jump b3                      live-ins n and u
+//! b3:     return (n, u)                        live-ins n and u
+//! ```
+//!
+//! `s`, `t` and `u` are one web. Its range in the loop is read often and is coloured first. `n` only passes through the
+//! loop, so its range there gets a register only if enough are left for the loop's temporaries. At `b3` both need a
+//! register that `f` leaves alone, or else their slots.
 
 mod colour;
-mod seats;
+mod live_ins;
 
 use index_vec::{IndexVec, index_vec};
 use rustc_hash::FxHashMap;
 
 use colour::Choice;
-pub(super) use seats::source;
-use seats::{SeatId, Seats};
+pub(super) use live_ins::source;
+use live_ins::{LiveInId, LiveIns};
 
-use super::convention::{Convention, Place, Spot};
+use super::convention::{Convention, MemorySlot, Place};
 use super::liveness::Liveness;
 use super::pool::{Pool, Purpose};
 use super::traces::{TraceId, Traces, closing_call};
+use crate::tuning::allocation::COPY_IN_STUB;
 use tram_ir::{Function, Inst, Value};
 use tram_target::{Registers, Target};
 
@@ -52,32 +73,32 @@ pub(super) fn frame_offset(slot: usize) -> u32 {
 }
 
 pub(super) fn allocate(problem: &Problem, pool: &mut Pool) -> Allocation {
-    let mut seats = Seats::new(problem);
-    fix_by_convention(problem, &mut seats, pool);
-    let choices = colour::choose(problem, &seats);
+    let mut live_ins = LiveIns::new(problem);
+    fix_by_convention(problem, &mut live_ins, pool);
+    let choices = colour::choose(problem, &live_ins);
 
-    let mut slots: FxHashMap<Value, Spot> = FxHashMap::default();
+    let mut slots: FxHashMap<Value, MemorySlot> = FxHashMap::default();
     let needs_slot =
-        |&id: &SeatId| choices[id] == Choice::Memory && !problem.constants.contains_key(&seats.list[id].value);
-    let mut homeless: Vec<_> = seats.list.indices().filter(needs_slot).map(|id| &seats.list[id]).collect();
-    homeless.sort_by(|a, b| b.weight.total_cmp(&a.weight));
-    for seat in homeless {
+        |&id: &LiveInId| choices[id] == Choice::Memory && !problem.constants.contains_key(&live_ins.list[id].value);
+    let mut spilled: Vec<_> = live_ins.list.indices().filter(needs_slot).map(|id| &live_ins.list[id]).collect();
+    spilled.sort_by(|a, b| b.weight.total_cmp(&a.weight));
+    for live_in in spilled {
         let index = slots.len();
-        slots.entry(seats.web[seat.value]).or_insert_with(|| match problem.first_slot {
-            Some(first) => Spot::Fixed(pool.address(Purpose::Slot(first + index))),
-            None => Spot::Frame(frame_offset(index)),
+        slots.entry(live_ins.web[live_in.value]).or_insert_with(|| match problem.first_slot {
+            Some(first) => MemorySlot::Fixed(pool.address(Purpose::Slot(first + index))),
+            None => MemorySlot::Frame(frame_offset(index)),
         });
     }
-    let is_stored = find_stored(&seats, &choices);
-    let place = |id: SeatId| {
-        let seat = &seats.list[id];
+    let is_stored = find_stored(&live_ins, &choices);
+    let place = |id: LiveInId| {
+        let live_in = &live_ins.list[id];
         let cell =
             if let Choice::Register(register) = choices[id] { Some(problem.target.registers[register]) } else { None };
-        let spot = slots.get(&seats.web[seat.value]).copied().filter(|_| is_stored[id]);
-        (seat.value, seat.fixed.unwrap_or(Place { cell, spot }))
+        let slot = slots.get(&live_ins.web[live_in.value]).copied().filter(|_| is_stored[id]);
+        (live_in.value, live_in.fixed.unwrap_or(Place { cell, slot }))
     };
     let places: IndexVec<_, Vec<_>> =
-        problem.traces.list.indices().map(|gate| seats.at(gate).map(place).collect()).collect();
+        problem.traces.list.indices().map(|entry| live_ins.at(entry).map(place).collect()).collect();
     let cells = places.iter().flatten().filter_map(|(_, place)| place.cell);
     Allocation {
         is_dissolved: problem.traces.list.indices().map(|trace| dissolves(problem, &places, trace)).collect(),
@@ -87,10 +108,10 @@ pub(super) fn allocate(problem: &Problem, pool: &mut Pool) -> Allocation {
     }
 }
 
-fn fix_by_convention(problem: &Problem, seats: &mut Seats, pool: &mut Pool) {
+fn fix_by_convention(problem: &Problem, live_ins: &mut LiveIns, pool: &mut Pool) {
     let Problem { function, traces, convention, .. } = *problem;
-    let entry = traces.trace_of[Function::ENTRY];
-    let mut groups = vec![(entry, &function.blocks[Function::ENTRY].params[..])];
+    let first = traces.trace_of[Function::ENTRY];
+    let mut groups = vec![(first, &function.blocks[Function::ENTRY].params[..])];
     let mut pending = Vec::new();
     for (from, edge, _) in traces.list.indices().flat_map(|trace| traces.exits(function, trace)) {
         if let Some(call) = closing_call(&function.blocks[from]) {
@@ -98,12 +119,12 @@ fn fix_by_convention(problem: &Problem, seats: &mut Seats, pool: &mut Pool) {
             pending.push(traces.trace_of[edge.target]);
         }
     }
-    for (gate, values) in groups {
+    for (entry, values) in groups {
         for (index, &value) in values.iter().enumerate() {
-            seats
-                .find(gate, value.into())
+            live_ins
+                .find(entry, value.into())
                 .into_iter()
-                .for_each(|seat| seats.list[seat].fixed = Some(convention.place(index, pool)));
+                .for_each(|live_in| live_ins.list[live_in].fixed = Some(convention.place(index, pool)));
         }
     }
     // The return address stays in its own port until a call may have overwritten it.
@@ -114,24 +135,27 @@ fn fix_by_convention(problem: &Problem, seats: &mut Seats, pool: &mut Pool) {
         }
     }
     let is_port = problem.target.control.return_address.is_some();
-    for gate in traces.list.indices().filter(|&gate| gate == entry || (is_port && !follows_call[gate])) {
-        let place = Place { cell: Some(convention.link), spot: None };
-        seats.find(gate, problem.link.into()).into_iter().for_each(|seat| seats.list[seat].fixed = Some(place));
+    for entry in traces.list.indices().filter(|&entry| entry == first || (is_port && !follows_call[entry])) {
+        let place = Place { cell: Some(convention.link), slot: None };
+        live_ins
+            .find(entry, problem.link.into())
+            .into_iter()
+            .for_each(|live_in| live_ins.list[live_in].fixed = Some(place));
     }
 }
 
-/// The seats at which the web's slot holds the value on every path, so that giving up the register needs no store.
-fn find_stored(seats: &Seats, choices: &IndexVec<SeatId, Choice>) -> IndexVec<SeatId, bool> {
-    let mut is_stored = index_vec![true; seats.list.len()];
-    let web = |seat: SeatId| seats.web[seats.list[seat].value];
-    let is_new = |&id: &SeatId| {
-        let seat = &seats.list[id];
-        seat.is_fresh || seat.fixed.is_some() || seat.back.iter().any(|&(before, _)| web(before) != web(id))
+/// The live-ins at which the web's slot holds the value on every path, so that giving up the register needs no store.
+fn find_stored(live_ins: &LiveIns, choices: &IndexVec<LiveInId, Choice>) -> IndexVec<LiveInId, bool> {
+    let mut is_stored = index_vec![true; live_ins.list.len()];
+    let web = |live_in: LiveInId| live_ins.web[live_ins.list[live_in].value];
+    let is_new = |&id: &LiveInId| {
+        let live_in = &live_ins.list[id];
+        live_in.is_fresh || live_in.fixed.is_some() || live_in.back.iter().any(|&(before, _)| web(before) != web(id))
     };
-    let mut pending: Vec<_> = seats.list.indices().filter(is_new).collect();
-    while let Some(seat) = pending.pop() {
-        if choices[seat] != Choice::Memory && std::mem::replace(&mut is_stored[seat], false) {
-            pending.extend(seats.list[seat].onward.iter().map(|&(next, _)| next));
+    let mut pending: Vec<_> = live_ins.list.indices().filter(is_new).collect();
+    while let Some(live_in) = pending.pop() {
+        if choices[live_in] != Choice::Memory && std::mem::replace(&mut is_stored[live_in], false) {
+            pending.extend(live_ins.list[live_in].onward.iter().map(|&(next, _)| next));
         }
     }
     is_stored
@@ -147,13 +171,13 @@ fn dissolves(problem: &Problem, places: &IndexVec<TraceId, Vec<(Value, Place)>>,
         let source = source(function, edge, value);
         let had = places[stub].iter().find(|&&(value, _)| source == value.into()).map(|&(_, place)| place);
         match (wanted, had.unwrap_or_default()) {
-            (Place { spot: Some(spot), .. }, had) if had.spot != Some(spot) => 1.0,
-            (Place { cell: Some(_), .. }, Place { cell: None, spot: Some(_) }) => 1.0,
-            (Place { cell: Some(cell), .. }, had) if had.cell != Some(cell) => 0.35,
+            (Place { slot: Some(slot), .. }, had) if had.slot != Some(slot) => 1.0,
+            (Place { cell: Some(_), .. }, Place { cell: None, slot: Some(_) }) => 1.0,
+            (Place { cell: Some(cell), .. }, had) if had.cell != Some(cell) => COPY_IN_STUB,
             _ => 0.0,
         }
     };
     let cycles =
-        places[traces.gate_of(edge.target)].iter().map(operations).sum::<f32>() / target.operations_per_cycle();
+        places[traces.entry_of(edge.target)].iter().map(operations).sum::<f32>() / target.operations_per_cycle();
     cycles * (1.0 - probability) <= probability * (target.control.delay_slots as f32 + 1.0)
 }

@@ -29,7 +29,7 @@ impl Builder<'_, '_> {
             },
             (End::Branch(_, _, edges), _) if self.plan.loop_ends.contains_key(&id) => {
                 let back = usize::from(edges[0].target != id);
-                let bindings = self.bind_gate(&edges[back], &[]);
+                let bindings = self.bind_entry(&edges[back], &[]);
                 self.mark(self.plan.loop_ends[&id], 0);
                 self.exit(None, bindings);
                 self.segment = (edges[1 - back].target, block.frequency * block.end.probability(1 - back));
@@ -38,7 +38,7 @@ impl Builder<'_, '_> {
             (End::Branch(_, _, edges), _) => {
                 let (index, condition) = jumped_edge(&block.end, self.plan.traces.next[id]).expect("this is a branch");
                 let edge = self.past_stub(&edges[index]);
-                let bindings = self.bind_gate(edge, &[]);
+                let bindings = self.bind_entry(edge, &[]);
                 let label = self.jump_label(edge.target);
                 let transfer = self.branch(condition, label)?;
                 self.exit(Some(transfer), bindings);
@@ -47,7 +47,7 @@ impl Builder<'_, '_> {
             }
             (End::Switch(index, edges), _) if !edges.is_empty() => {
                 let address = self.table_entry(*index, edges);
-                let bindings = self.bind_gate(&edges[0], &[]);
+                let bindings = self.bind_entry(&edges[0], &[]);
                 self.jump(address, bindings);
             }
             (End::Return(results), _) => {
@@ -94,7 +94,7 @@ impl Builder<'_, '_> {
         let op = self.target.find(Meaning::HardwareLoop).expect("only a machine with hardware loops starts one");
         let length = Immediate::Distance { to: self.plan.loop_ends[&edge.target], from: self.label(edge.target) };
         let inputs = [self.operand(count), self.constant(length, self.shared.code_range)];
-        let bindings = self.bind_gate(edge, &[]);
+        let bindings = self.bind_entry(edge, &[]);
         self.exit(Some(self.transfer(op, &inputs)), bindings);
     }
 
@@ -110,7 +110,7 @@ impl Builder<'_, '_> {
             }
             return;
         }
-        let bindings = self.bind_gate(edge, &[]);
+        let bindings = self.bind_entry(edge, &[]);
         if self.plan.traces.next[from] == Some(edge.target) {
             return self.exit(None, bindings);
         }
@@ -122,15 +122,15 @@ impl Builder<'_, '_> {
     fn put(&mut self, operand: Operand, place: Place, bindings: &mut Bindings) {
         if operand != Operand::Undefined && place != Place::default() {
             let value = self.operand(operand);
-            place.spot.into_iter().for_each(|spot| self.store(spot, value));
+            place.slot.into_iter().for_each(|slot| self.store(slot, value));
             bindings.extend(place.cell.map(|cell| (cell, value)));
         }
     }
 
     /// Puts in place what is live at the end of an edge, but for the results of a call that is still to come.
-    fn bind_gate(&mut self, edge: &Edge, results: &[tram_ir::Value]) -> Bindings {
+    fn bind_entry(&mut self, edge: &Edge, results: &[tram_ir::Value]) -> Bindings {
         let (plan, mut bindings) = (self.plan, Vec::new());
-        let live = plan.allocation.places[plan.traces.gate_of(edge.target)].iter();
+        let live = plan.allocation.places[plan.traces.entry_of(edge.target)].iter();
         for &(value, place) in live.filter(|(value, _)| !results.contains(value)) {
             self.put(source(plan.function, edge, value), place, &mut bindings);
         }
@@ -168,7 +168,7 @@ impl Builder<'_, '_> {
 
     fn call(&mut self, call: &Inst, edge: &Edge) {
         self.line = call.line;
-        let mut bindings = self.bind_gate(edge, &call.outputs);
+        let mut bindings = self.bind_entry(edge, &call.outputs);
         bindings.extend(self.pass(&call.inputs[1..]));
         let address = self.operand(call.inputs[0]);
         match self.target.control.call {

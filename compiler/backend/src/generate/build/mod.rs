@@ -13,7 +13,7 @@ use ordering::Ordering;
 use values::{Contents, Pending};
 
 use super::Shared;
-use super::convention::Spot;
+use super::convention::MemorySlot;
 use super::function::Plan;
 use super::traces::TraceId;
 use tram_ir::{BlockId, Extent, Footprint, Function, Inst, Line, Object, Op, Operand, Sums, Type, Value};
@@ -54,7 +54,7 @@ struct Builder<'a, 's> {
     values: FxHashMap<Value, Val>,
     constants: FxHashMap<Immediate, Val>,
     pending: FxHashMap<Val, Pending>,
-    spots: FxHashMap<Spot, Contents>,
+    memory_slots: FxHashMap<MemorySlot, Contents>,
     sums: Sums<Val>,
     offsets: FxHashMap<(Val, u32), Val>,
     comparisons: FxHashMap<Val, (Comparison, [Val; 2])>,
@@ -79,7 +79,7 @@ pub(super) fn build(plan: &Plan, shared: &mut Shared, trace: TraceId) -> Result<
         values: FxHashMap::default(),
         constants: FxHashMap::default(),
         pending: FxHashMap::default(),
-        spots: FxHashMap::default(),
+        memory_slots: FxHashMap::default(),
         sums: Sums::default(),
         offsets: FxHashMap::default(),
         comparisons: FxHashMap::default(),
@@ -109,16 +109,16 @@ pub(super) fn build(plan: &Plan, shared: &mut Shared, trace: TraceId) -> Result<
 impl Builder<'_, '_> {
     fn enter(&mut self, trace: TraceId) {
         let plan = self.plan;
-        for &(value, place) in &plan.allocation.places[plan.traces.list[trace].gate] {
+        for &(value, place) in &plan.allocation.places[plan.traces.list[trace].entry] {
             let held = match plan.constants.get(&value) {
                 Some(&word) => self.word(word),
                 None if value == plan.link => self.new_narrow_value(Type::WORD, self.shared.code_range.bits()),
                 None => self.new_value(plan.function.types[value]),
             };
             self.values.insert(value, held);
-            if let Some(spot) = place.spot {
-                self.spots.insert(spot, Contents { value: held, last_access: None, is_original: true });
-                self.pending.insert(held, Pending::Load(spot));
+            if let Some(slot) = place.slot {
+                self.memory_slots.insert(slot, Contents { value: held, last_access: None, is_original: true });
+                self.pending.insert(held, Pending::Load(slot));
             }
             if let Some(cell) = place.cell {
                 self.region.entry.push((cell, held));

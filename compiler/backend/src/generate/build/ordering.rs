@@ -2,11 +2,9 @@
 
 use index_vec::IndexVec;
 
+use crate::tuning::regions::ALIAS_WINDOW;
 use tram_ir::Line;
 use tram_schedule::{Node, NodeId, Val, Work};
-
-/// Each access is compared with at most this many before it, which keeps the time linear. A fence stands for the rest.
-const WINDOW: usize = 128;
 
 type Footprint = tram_ir::Footprint<Val>;
 
@@ -33,7 +31,7 @@ impl Ordering {
 
     /// Gives a fence if the window is full. It must be among an exit's effects.
     pub fn trim(&mut self, nodes: &mut Nodes) -> Option<NodeId> {
-        (self.accesses.len() >= WINDOW).then(|| self.fence_off(nodes, WINDOW / 4))
+        (self.accesses.len() >= ALIAS_WINDOW).then(|| self.fence_off(nodes, ALIAS_WINDOW / 4))
     }
 
     /// Gives a fence that nothing with an effect crosses. It must be among an exit's effects.

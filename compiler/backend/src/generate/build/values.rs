@@ -3,7 +3,7 @@
 use tram_osal::{BinaryOp, OpId};
 
 use super::Builder;
-use crate::generate::convention::Spot;
+use crate::generate::convention::MemorySlot;
 use crate::generate::pool::Purpose;
 use tram_interface::Constant;
 use tram_ir::{Operand, Type};
@@ -13,11 +13,11 @@ use tram_target::{Range, RegisterClass, Source, WORD_BITS};
 /// How a value that no node makes yet is to be made.
 #[derive(Clone, Copy)]
 pub(super) enum Pending {
-    Load(Spot),
+    Load(MemorySlot),
     Compute(u32),
 }
 
-/// What a spot holds, and the nodes that a store to it must follow.
+/// What a slot holds, and the nodes that a store to it must follow.
 pub(super) struct Contents {
     pub value: Val,
     pub last_access: Option<(NodeId, i32)>,
@@ -62,7 +62,7 @@ impl Builder<'_, '_> {
             Immediate::Word(word) if !self.goes_in_table(word) => (Backing::Computed(word), Pending::Compute(word)),
             _ => {
                 let address = self.shared.pool.address(Purpose::Constant(immediate));
-                (Backing::Memory { address, ready: 0 }, Pending::Load(Spot::Fixed(address)))
+                (Backing::Memory { address, ready: 0 }, Pending::Load(MemorySlot::Fixed(address)))
             }
         };
         // A computed word passes through result ports as a whole word, whatever its value.
@@ -131,10 +131,10 @@ impl Builder<'_, '_> {
     pub fn make(&mut self, value: Val) {
         match self.pending.remove(&value) {
             None => {}
-            Some(Pending::Load(spot)) => {
-                let address = self.address(spot);
+            Some(Pending::Load(slot)) => {
+                let address = self.address(slot);
                 let load = self.emit(self.class_of(value).load, &[address], &[value]);
-                self.spots.entry(spot).and_modify(|contents| contents.last_access = Some((load, 0)));
+                self.memory_slots.entry(slot).and_modify(|contents| contents.last_access = Some((load, 0)));
             }
             Some(Pending::Compute(word)) => self.follow_recipe(self.target.recipe(word), None, Some(value)),
         }
@@ -154,14 +154,14 @@ impl Builder<'_, '_> {
         }
     }
 
-    fn address(&mut self, spot: Spot) -> Val {
-        match spot {
-            Spot::Frame(offset) => {
+    fn address(&mut self, slot: MemorySlot) -> Val {
+        match slot {
+            MemorySlot::Frame(offset) => {
                 self.offset(self.frame_base.expect("a function with a frame knows its base"), offset)
             }
-            Spot::Fixed(address) if self.target.can_carry(address) => self.word(address),
+            MemorySlot::Fixed(address) if self.target.can_carry(address) => self.word(address),
             // The table cannot hold its own addresses.
-            Spot::Fixed(address) => {
+            MemorySlot::Fixed(address) => {
                 let value = self.new_value(Type::WORD);
                 self.follow_recipe(self.target.recipe(address), None, Some(value));
                 value
@@ -169,26 +169,26 @@ impl Builder<'_, '_> {
         }
     }
 
-    /// Has a spot hold a value by the next exit.
-    pub fn store(&mut self, spot: Spot, value: Val) {
-        if let Some(old) = self.spots.get(&spot).map(|contents| contents.value) {
+    /// Has a slot hold a value by the next exit.
+    pub fn store(&mut self, slot: MemorySlot, value: Val) {
+        if let Some(old) = self.memory_slots.get(&slot).map(|contents| contents.value) {
             if old == value {
                 return;
             }
             self.make(old);
         }
-        let address = self.address(spot);
+        let address = self.address(slot);
         let store = self.emit(self.class_of(value).store, &[address, value], &[]);
-        let old = self.spots.insert(spot, Contents { value, last_access: Some((store, 1)), is_original: false });
+        let old = self.memory_slots.insert(slot, Contents { value, last_access: Some((store, 1)), is_original: false });
         self.region.nodes[store].after.extend(old.and_then(|old| old.last_access));
         self.keep_in_place(store);
         self.effects.push(store);
     }
 
-    /// Lets the scheduler drop and reload the values whose spots the region leaves alone.
+    /// Lets the scheduler drop and reload the values whose slots the region leaves alone.
     pub fn note_backings(&mut self) {
-        for (&spot, contents) in self.spots.iter().filter(|(_, contents)| contents.is_original) {
-            if let Spot::Fixed(address) = spot {
+        for (&slot, contents) in self.memory_slots.iter().filter(|(_, contents)| contents.is_original) {
+            if let MemorySlot::Fixed(address) = slot {
                 self.region.values[contents.value].backing = Some(Backing::Memory { address, ready: 0 });
             }
         }

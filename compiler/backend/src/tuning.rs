@@ -1,0 +1,98 @@
+//! The back end's tuned constants. None affects what a program computes. `benchmarks/recorded.json` shows what a change
+//! to one does.
+
+/// The small passes.
+pub(crate) mod passes {
+    /// Each round of simplifying can expose more for the next, but few programs gain after these.
+    pub const SIMPLIFY_ROUNDS: usize = 6;
+    /// How often a block that was just given a copy of its successor may get another.
+    pub const DUPLICATE_ROUNDS: usize = 2;
+    /// The most blocks that may need a new parameter for one value of a duplicated block.
+    pub const WIDEST_RANGE: usize = 16;
+    /// Jumps that run less often than this, for each call, are not worth the size.
+    pub const COLD_JUMP: f32 = 0.2;
+    /// Reordering a longer sum would keep too many of its terms alive at once.
+    pub const MOST_TERMS: usize = 8;
+    /// A sum further back than this many instructions is not worth the register that would keep it.
+    pub const OFFSET_REACH: usize = 32;
+}
+
+/// If-conversion.
+pub(crate) mod if_conversion {
+    /// How deeply branches may nest and still be converted.
+    pub const ROUNDS: usize = 10;
+    /// A longer arm never pays, and pricing it takes time.
+    pub const LARGEST_ARM: usize = 64;
+    /// How many instructions on each side of a branch are weighed with it.
+    pub const CONTEXT: usize = 24;
+    /// The share of delay slots that branchy code leaves idle.
+    pub const IDLE_SLOTS: f32 = 0.7;
+    /// A join ends a region, so nothing is bypassed across it.
+    pub const JOIN_CYCLES: f32 = 1.0;
+}
+
+/// Software pipelining and hardware loops.
+pub(crate) mod loops {
+    /// The size of all the loops that are tried, hottest first, which bounds the time.
+    pub const TRIED_OPERATIONS: usize = 2500;
+    /// Each cut adds a stage, and a copy of the loop to both its prologue and its epilogue.
+    pub const MOST_CUTS: usize = 2;
+    /// A cut must bring an iteration down to this share of its cycles, to pay for its prologue and epilogue.
+    pub const WORTHWHILE: f32 = 0.92;
+    /// A longer loop loses too little at its ends to be worth a trial.
+    pub const LARGEST_LOOP: usize = 320;
+    /// The most instructions that one operation of a loop is assumed to take, for the port that takes the loop's length.
+    pub const INSTRUCTIONS_PER_OPERATION: usize = 64;
+    /// The search steps for each node of a trial schedule: enough for a few plans.
+    pub const TRIAL_EFFORT: f32 = 20.0;
+}
+
+/// Traces, regions and memory.
+pub(crate) mod regions {
+    /// How many steps the search may take in all, beyond one plan for each region.
+    pub const SEARCH_STEPS: f32 = 1_500_000.0;
+    /// How often a recursive function is assumed to run for each call from outside.
+    pub const RECURSION_FACTOR: f32 = 16.0;
+    /// Exits less likely than this get a stub.
+    pub const UNLIKELY_EXIT: f32 = 0.3;
+    /// What laying out an edge in line gains, as a share of its frequency, where the next block then joins the trace.
+    pub const EXTENDS_TRACE: f32 = 0.6;
+    /// The same where other blocks lead there too, so that a new trace starts anyway.
+    pub const FALLS_INTO_JOIN: f32 = 0.05;
+    /// Each access is compared with at most this many before it, which keeps the time linear. A fence stands for the rest.
+    pub const ALIAS_WINDOW: usize = 128;
+    /// The pool's first words lie where short immediates reach them.
+    pub const LOW_POOL_BYTES: u64 = 192;
+}
+
+/// Register allocation between regions.
+pub(crate) mod allocation {
+    /// Fetching a value from memory. The unit of these costs is about one operation.
+    pub const LOAD: f32 = 1.5;
+    /// Putting a value in memory.
+    pub const STORE: f32 = 1.0;
+    /// Making a constant again that an immediate can carry.
+    pub const LONG_IMMEDIATE: f32 = 0.3;
+    /// The share of a fetch that each further read in a trace costs, since the value may still be at hand.
+    pub const LATER_READ: f32 = 0.4;
+    /// A copy between registers.
+    pub const COPY: f32 = 0.45;
+    /// Sharing a register with a value at another exit of the same trace, which the scheduler may have to move aside.
+    pub const CROWDING: f32 = 0.15;
+    /// A read from a file that cannot feed the operation directly.
+    pub const DETOUR: f32 = 0.5;
+    /// A range that saves less than this for each run of its hottest entry only passes through.
+    pub const PASSING: f32 = 0.7;
+    /// The chance that a neighbour which has not chosen yet gets a register.
+    pub const UNDECIDED_NEIGHBOUR: f32 = 0.25;
+    /// Taking a register that the function did not overwrite so far, which its callers could have kept.
+    pub const NEW_REGISTER: f32 = 0.02;
+    /// A tie goes to a register that another range of the web has.
+    pub const SAME_AS_WEB: f32 = 0.01;
+    /// Each read that competes with another for the ports of one file.
+    pub const PORT_CONTENTION: f32 = 0.1;
+    /// A block of a trace needs registers kept free for it if it runs at least this often for each entry.
+    pub const HOT_SHARE: f32 = 0.25;
+    /// A copy among a stub's moves, where a load or a store counts 1.
+    pub const COPY_IN_STUB: f32 = 0.35;
+}
