@@ -3,7 +3,7 @@
 use tram_adf::{Machine, Part};
 use tram_osal::Opset;
 use tram_support::Diagnostic;
-use tram_target::verdict::inadequate;
+use tram_target::verdict::{inadequate, with_overrides};
 use tram_target::{Finding, Rejection, Shortfall, Target};
 use tram_tgen::Backend;
 
@@ -64,5 +64,6 @@ pub(crate) fn enough_operations(target: &Target, backend: &Backend) -> Result<()
         return Err(Finding { diagnostic: inadequate(cause, reason.remedy.unwrap_or_default()), part });
     }
     let cause = format!("C needs {}, which the machine neither has nor can emulate", missing.join(", "));
-    Err(inadequate(cause, "add the first of these to a function unit; others may follow from it").into())
+    let problem = inadequate(cause, "add the first of these to a function unit; others may follow from it");
+    Err(with_overrides(problem, target.machine, target.opset).into())
 }

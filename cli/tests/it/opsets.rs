@@ -136,3 +136,16 @@ fn a_stale_target_interface_is_refused() {
     let said = run(&sandbox, &["-a", "quad", "--interface", "mine.so"]).expect_status(125).stderr;
     assert!(said.contains("tram interface build mine.c"), "{said}");
 }
+
+#[test]
+fn an_override_that_differs_on_one_input_does_not_stand_for_the_shipped_operation() {
+    let sandbox = Sandbox::new();
+    sandbox.write("p.c", "volatile int a = 70001, b = 5; int main(void) { return a * b == 350005 ? 7 : 0; }");
+    let nearly = |name, primitive| {
+        let steps = "OP($eq32, IO(1), 70001, c); OP($xor32, s, c, IO(3));";
+        sandbox.write("odd.opp", set(name, 2, &format!("{{Var s, c; OP({primitive}, IO(1), IO(2), s); {steps}}}")));
+        run(&sandbox, &["-a", "quad"])
+    };
+    nearly("MUL", "$mul32").expect_status(7);
+    assert!(nearly("ADD", "$add32").expect_status(125).stderr.contains("odd.opp defines it otherwise"));
+}

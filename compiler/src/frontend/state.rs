@@ -73,7 +73,7 @@ enum Sharing {
 fn sharing(target: &Target, first: OpId, second: OpId) -> Sharing {
     let opset = target.opset;
     let names = |from: OpId, to: OpId| {
-        let operation = opset.operation(from);
+        let operation = opset.derived(from);
         operation.affects.iter().chain(&operation.affected_by).any(|name| opset.find(name) == Some(to))
     };
     let of_parts = |ours: Primitive, theirs: Primitive| match (ours, theirs) {

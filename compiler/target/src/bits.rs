@@ -153,6 +153,10 @@ pub fn demanded(flat: &Flat, inputs: &[Operand], outputs: &[u32]) -> SmallVec<[u
 /// The bits of one operand, of this width, that reach `bits` of the node, whose second operand may be constant.
 fn demanded_of(node: &Node, index: usize, width: u32, bits: u64, second: Option<u64>) -> u64 {
     use BinaryOp::*;
+    // A plugin's call has no bits, and takes all of its own operands.
+    if width == 0 {
+        return 0;
+    }
     let counts = u64::from(width - 1);
     let sign_if = |is_copied: bool| u64::from(is_copied) << (width - 1);
     match (node.primitive, index, second) {

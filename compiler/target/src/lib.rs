@@ -104,7 +104,12 @@ impl<'a> Target<'a> {
         let immediates = Immediates::new(machine, &storage);
         let control = Control::new(machine, &offered.operations, &mut storage);
         let essentials = verdict::essentials(machine, &storage, &offered, &immediates, control);
-        let (control, load_word, store_word) = essentials?;
+        let (control, load_word, store_word) = essentials.map_err(|mut findings| {
+            for finding in &mut findings.0 {
+                finding.diagnostic = verdict::with_overrides(finding.diagnostic.clone(), machine, opset);
+            }
+            findings
+        })?;
         storage.choose_registers(&offered.operations, &immediates, &control);
         offered.operations.values_mut().for_each(|operation| operation.find_direct_files(&storage));
         let words = storage.class_of_core(load_word, store_word);

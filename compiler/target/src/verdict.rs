@@ -1,7 +1,7 @@
 //! Why C cannot be compiled for a machine, and the smallest change that would help.
 
 use tram_adf::{Direction, Endpoint, Machine, Part, SpaceId};
-use tram_osal::{BinaryOp, OpId};
+use tram_osal::{BinaryOp, OpId, Opset, Origin};
 use tram_support::{Diagnostic, Diagnostics};
 
 use super::operations::{Offered, find};
@@ -125,6 +125,20 @@ pub(super) fn essentials(
         (Some(control), Some(load), Some(store)) if problems.is_empty() => Ok((control, load, store)),
         _ => Err(Findings(problems)),
     }
+}
+
+/// Where an operation seems to be missing, the cause may be a file that gives its name another meaning.
+pub fn with_overrides(mut problem: Diagnostic, machine: &Machine, opset: &Opset) -> Diagnostic {
+    let shipped = Opset::shipped();
+    let mut changed: Vec<_> = machine.operation_names().filter_map(|name| shipped.find(name)).collect();
+    changed.sort_unstable();
+    changed.dedup();
+    changed.retain(|&op| opset.origin_of(op) != Origin::Shipped && opset.flatten(op).ok() != shipped.flatten(op).ok());
+    for op in changed {
+        let (name, file) = (&opset.operation(op).name, opset.module_of(op).name());
+        problem.message += &format!("; {name} does not count as the shipped one, since {file} defines it otherwise");
+    }
+    problem
 }
 
 pub(super) fn enough_registers(target: &Target) -> Result<(), Diagnostic> {
