@@ -1,117 +1,105 @@
-//! What is worked out once for a region: which exit first needs each node, who reads each value, and path lengths.
+//! The dependence graph of a region, cut into blocks.
+//!
+//! A *block* is the nodes that one exit is the first to need. A node that no exit needs is in none,
+//! and is never scheduled. So work that an exit makes pointless sinks below that exit:
+//!
+//! ```text
+//! a = load p          block 0, because the test needs it
+//! b = mul a, a        block 1, although it comes before exit 0
+//! exit 0 if a
+//! exit 1 with b
+//! ```
+//!
+//! Blocks are scheduled in order, each for good, so only the edges within a block are kept.
 
 use index_vec::{IndexVec, index_vec};
 use smallvec::SmallVec;
+use tram_target::Target;
 
-use super::region::{NodeId, Region, Val, Work};
-use tram_target::{Buses, CellId, Files, Registers, Target, members};
+use crate::region::{NodeId, Region, Val, Work};
+use crate::timing::end_of_transfer;
 
-pub(super) struct Graph {
-    /// For each exit, the nodes that it is the first to need, in source order and without its transfer.
-    pub segments: Vec<Vec<NodeId>>,
-    /// Unneeded nodes have none.
-    pub segment_of: IndexVec<NodeId, Option<usize>>,
-    /// Within the node's own segment.
-    pub predecessors: IndexVec<NodeId, SmallVec<[NodeId; 3]>>,
-    pub successors: IndexVec<NodeId, SmallVec<[NodeId; 3]>>,
-    /// The fewest cycles from the node's trigger to the end of its segment.
-    pub height: IndexVec<NodeId, i32>,
-    pub demand: IndexVec<Val, Demand>,
-    /// The registers that some exit gives a value.
-    pub bound: Registers,
-}
-
-/// Who needs a value, and where it would suit them.
-#[derive(Clone, Default)]
-pub(super) struct Demand {
-    pub readers: SmallVec<[NodeId; 2]>,
-    pub exits: SmallVec<[u32; 2]>,
-    /// Where the first exit that needs it wants it.
-    pub home: Option<CellId>,
-    /// The files that some reader cannot read without a copy.
-    pub awkward_files: Files,
-    /// The buses from which some reader's port can be written.
-    pub buses: Buses,
-    /// Whether anything but guards reads it.
-    pub is_data: bool,
+pub(crate) struct Graph {
+    /// In source order, and without the exit's transfer.
+    blocks: Vec<Vec<NodeId>>,
+    block_of: IndexVec<NodeId, Option<usize>>,
+    predecessors: IndexVec<NodeId, SmallVec<[NodeId; 3]>>,
+    successors: IndexVec<NodeId, SmallVec<[NodeId; 3]>>,
+    height: IndexVec<NodeId, i32>,
 }
 
 impl Graph {
     pub fn new(target: &Target, region: &Region) -> Self {
+        let dependences = Dependences::new(target, region);
         let count = region.nodes.len();
-        let mut producer: IndexVec<Val, Option<NodeId>> = index_vec![None; region.values.len()];
-        for (id, node) in region.nodes.iter_enumerated() {
-            node.outputs.iter().for_each(|&value| producer[value] = Some(id));
-        }
         let mut graph = Self {
-            segments: vec![Vec::new(); region.exits.len()],
-            segment_of: assign_segments(region, &producer),
+            blocks: vec![Vec::new(); region.exits.len()],
+            block_of: assign_blocks(region, &dependences),
             predecessors: index_vec![SmallVec::new(); count],
             successors: index_vec![SmallVec::new(); count],
             height: index_vec![0; count],
-            demand: index_vec![Demand::default(); region.values.len()],
-            bound: 0,
         };
-        for (index, exit) in region.exits.iter().enumerate() {
-            for &(cell, value) in &exit.bindings {
-                let demand = &mut graph.demand[value];
-                demand.exits.push(index as u32);
-                demand.home.get_or_insert(cell);
-                demand.is_data = true;
-                graph.bound |= target.register_set(cell);
+        let mut is_bound: IndexVec<Val, bool> = index_vec![false; region.values.len()];
+        for &(_, value) in region.exits.iter().flat_map(|exit| &exit.bindings) {
+            is_bound[value] = true;
+        }
+        // Backwards, so that a node's height is final before it is passed on.
+        for (id, node) in region.nodes.iter_enumerated().rev() {
+            let Some(block) = graph.block_of[id] else { continue };
+            if region.exits[block].transfer == Some(id) {
+                graph.height[id] = end_of_transfer(target, 0);
+            } else {
+                graph.blocks[block].push(id);
+                // A result that an exit wants needs one more cycle to reach its register.
+                let write_back = node.outputs.iter().any(|&value| is_bound[value]);
+                let own = latency(target, node.work) + i32::from(write_back);
+                graph.height[id] = graph.height[id].max(own);
+            }
+            for edge in dependences.of(id) {
+                if graph.block_of[edge.from] == Some(block) {
+                    graph.add_edge(edge, id);
+                }
             }
         }
-        for id in region.nodes.indices().rev() {
-            graph.link(target, region, &producer, id);
-        }
-        graph.segments.iter_mut().for_each(|segment| segment.reverse());
+        graph.blocks.iter_mut().for_each(|block| block.reverse());
         graph
     }
 
-    /// Records a node, after all that follow it.
-    fn link(&mut self, target: &Target, region: &Region, producer: &IndexVec<Val, Option<NodeId>>, id: NodeId) {
-        let (node, Some(segment)) = (&region.nodes[id], self.segment_of[id]) else { return };
-        if region.exits[segment].transfer == Some(id) {
-            self.height[id] = target.control.delay_slots + 1;
-        } else {
-            self.segments[segment].push(id);
-            let is_bound = node.outputs.iter().any(|&value| !self.demand[value].exits.is_empty());
-            self.height[id] = self.height[id].max(latency(target, node.work) + i32::from(is_bound));
-        }
-        node.reads().for_each(|value| self.demand[value].readers.push(id));
-        for &value in &node.inputs {
-            let demand = &mut self.demand[value];
-            demand.is_data = true;
-            if let Work::Operation(op, bindings) = node.work {
-                let operation = &target.operations[&op];
-                demand.awkward_files |= !operation.direct_files;
-                let ports = members(bindings).flat_map(|binding| &operation.bindings[binding].inputs);
-                demand.buses = ports.fold(demand.buses, |buses, port| buses | target.bank_of(port.cell).write_buses);
-            }
-        }
-        // A value that waits to be selected does best to wait where the result will live.
-        if let (Work::Select, Some(home)) =
-            (node.work, node.outputs.first().and_then(|&result| self.demand[result].home))
-        {
-            self.demand[node.inputs[1]].home.get_or_insert(home);
-        }
-        let guard_time = target.control.guard_registers.first().map_or(0, |&cell| 1 + target.cells[cell].guard_delay);
-        let waits =
-            node.inputs.iter().map(|&value| (value, 0)).chain(node.guard.map(|guard| (guard.value, guard_time)));
-        let data = waits.filter_map(|(value, extra)| {
-            producer[value].map(|from| (from, latency(target, region.nodes[from].work) + extra))
-        });
-        for (from, delay) in data.chain(node.after.iter().copied()) {
-            if self.segment_of[from] == Some(segment) {
-                self.height[from] = self.height[from].max(self.height[id] + delay);
-                self.predecessors[id].push(from);
-                self.successors[from].push(id);
-            }
-        }
+    pub fn block(&self, exit: usize) -> &[NodeId] {
+        &self.blocks[exit]
+    }
+
+    pub fn into_blocks(self) -> Vec<Vec<NodeId>> {
+        self.blocks
+    }
+
+    pub fn is_needed(&self, node: NodeId) -> bool {
+        self.block_of[node].is_some()
+    }
+
+    /// One for each edge, so a node may be there twice. The same goes for the successors.
+    pub fn predecessors(&self, node: NodeId) -> &[NodeId] {
+        &self.predecessors[node]
+    }
+
+    pub fn successors(&self, node: NodeId) -> &[NodeId] {
+        &self.successors[node]
+    }
+
+    /// The fewest cycles from the node's trigger to the end of its block.
+    pub fn height(&self, node: NodeId) -> i32 {
+        self.height[node]
+    }
+
+    fn add_edge(&mut self, edge: &Edge, to: NodeId) {
+        debug_assert!(edge.from < to, "a node comes after all that it depends on");
+        self.height[edge.from] = self.height[edge.from].max(self.height[to] + edge.delay);
+        self.predecessors[to].push(edge.from);
+        self.successors[edge.from].push(to);
     }
 }
 
-pub(super) fn latency(target: &Target, work: Work) -> i32 {
+pub(crate) fn latency(target: &Target, work: Work) -> i32 {
     match work {
         Work::Operation(op, _) => target.operations[&op].latency,
         Work::Select => 1,
@@ -119,24 +107,75 @@ pub(super) fn latency(target: &Target, work: Work) -> i32 {
     }
 }
 
-/// A node waits for the first exit that needs it, so work that an exit makes pointless sinks below that exit.
-fn assign_segments(region: &Region, producer: &IndexVec<Val, Option<NodeId>>) -> IndexVec<NodeId, Option<usize>> {
-    let mut segment_of: IndexVec<NodeId, Option<usize>> = index_vec![None; region.nodes.len()];
-    for (index, exit) in region.exits.iter().enumerate().rev() {
-        let bound = exit.bindings.iter().filter_map(|&(_, value)| producer[value]);
-        bound.chain(exit.transfer).chain(exit.effects.iter().copied()).for_each(|node| segment_of[node] = Some(index));
-    }
-    // Ordering alone keeps no node alive, so what is needed is settled before when.
-    for ordering_counts in [false, true] {
-        for (id, node) in region.nodes.iter_enumerated().rev() {
-            let Some(segment) = segment_of[id] else { continue };
-            for from in node.reads().filter_map(|value| producer[value]) {
-                segment_of[from] = Some(segment_of[from].map_or(segment, |known| known.min(segment)));
+/// That a node must follow `from` by some cycles.
+struct Edge {
+    from: NodeId,
+    delay: i32,
+    /// Whether it reads a result, or only keeps an order.
+    is_data: bool,
+}
+
+/// Every edge of the region, whether its ends are needed or not.
+struct Dependences {
+    producer: IndexVec<Val, Option<NodeId>>,
+    /// Those into node `n` are at `starts[n]..starts[n + 1]`.
+    edges: Vec<Edge>,
+    starts: Vec<usize>,
+}
+
+impl Dependences {
+    fn new(target: &Target, region: &Region) -> Self {
+        // A condition takes a move into a guard register, and then that register's own delay.
+        let guard_register = target.control.guard_registers.first();
+        let guard_time = guard_register.map_or(0, |&cell| 1 + target.cells[cell].guard_delay);
+
+        let mut producer = index_vec![None; region.values.len()];
+        for (id, node) in region.nodes.iter_enumerated() {
+            node.outputs.iter().for_each(|&value| producer[value] = Some(id));
+        }
+        let (mut edges, mut starts) = (Vec::new(), vec![0]);
+        for node in &region.nodes {
+            let data = |value: Val, extra: i32| {
+                let from: NodeId = producer[value]?;
+                let delay = latency(target, region.nodes[from].work) + extra;
+                Some(Edge { from, delay, is_data: true })
+            };
+            edges.extend(node.inputs.iter().filter_map(|&input| data(input, 0)));
+            edges.extend(node.guard.and_then(|guard| data(guard.value, guard_time)));
+            for &(from, delay) in &node.after {
+                edges.push(Edge { from, delay, is_data: false });
             }
-            for &(from, _) in node.after.iter().filter(|_| ordering_counts) {
-                segment_of[from] = segment_of[from].map(|known| known.min(segment));
+            starts.push(edges.len());
+        }
+        Self { producer, edges, starts }
+    }
+
+    fn of(&self, node: NodeId) -> &[Edge] {
+        &self.edges[self.starts[node.index()]..self.starts[node.index() + 1]]
+    }
+}
+
+fn assign_blocks(region: &Region, dependences: &Dependences) -> IndexVec<NodeId, Option<usize>> {
+    let mut block_of: IndexVec<NodeId, Option<usize>> = index_vec![None; region.nodes.len()];
+    // Backwards, so that the first exit has the last word.
+    for (index, exit) in region.exits.iter().enumerate().rev() {
+        let bound = exit.bindings.iter().filter_map(|&(_, value)| dependences.producer[value]);
+        for node in bound.chain(exit.transfer).chain(exit.effects.iter().copied()) {
+            block_of[node] = Some(index);
+        }
+    }
+    // Order alone keeps no node alive. So a first pass along data edges settles what is needed, and
+    // a second, along all edges between needed nodes, settles when.
+    for is_second_pass in [false, true] {
+        for id in region.nodes.indices().rev() {
+            let Some(block) = block_of[id] else { continue };
+            for edge in dependences.of(id) {
+                let known = block_of[edge.from];
+                if edge.is_data || (is_second_pass && known.is_some()) {
+                    block_of[edge.from] = Some(known.map_or(block, |known| known.min(block)));
+                }
             }
         }
     }
-    segment_of
+    block_of
 }

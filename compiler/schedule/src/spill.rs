@@ -1,243 +1,235 @@
-//! The placement that cannot be refused: it reloads what a node needs, and spills until there is room.
+//! The spiller: frees registers by sending values to memory, and brings them back.
 //!
-//! Past the frontier every bus and unit is free, so only a want of registers can stop a node there. The victim is the
-//! value whose next use is furthest away. Spill slots have fixed addresses, because no call happens inside a region.
+//! The victim is the value whose next use is furthest away, as in Belady's rule. Stores, loads and
+//! the computing of constants are ordinary nodes, made up on the spot and handed to the placer.
+//!
+//! # Invariants
+//!
+//! - A value is stored at most once. It never changes, so its *backing* stays good, and evicting it
+//!   again is free.
+//! - Slots have fixed addresses, even in a recursive function, because no call happens inside a
+//!   region. A slot is reused only from the cycle of its last load.
+//! - Each round of [`Spiller::insist`] takes a pin away or gives a value a backing, so it ends.
+//!
+//! # Example
+//!
+//! Three registers hold `a`, `b` and `c`, whose next uses are 1, 9 and 4 nodes away, and a node
+//! needs one more. `b` is stored and loses its pin. When its reader comes up, `b` is not available,
+//! so it is loaded first, and then waits in the port of the load unit like any result.
 
-use index_vec::IndexVec;
+use std::cmp::Reverse;
 
-use super::region::{Backing, Guard, Immediate, Node, NodeId, Val, ValueInfo, Work};
-use super::timeline::{FOREVER, Timeline};
+use log::trace;
 use tram_ir::Line;
+use tram_osal::OpId;
 use tram_target::{Range, Source, WORD_BITS};
 
-/// How far behind the latest trigger a node may still fill a gap.
-pub(super) const LOOK_BACK: i32 = 24;
+use crate::agenda::Agenda;
+use crate::draft::Draft;
+use crate::graph::latency;
+use crate::housing::is_result_port;
+use crate::place::Placer;
+use crate::region::{Backing, Immediate, Node, Val, ValueInfo, Work};
+use crate::timing::FOREVER;
+use crate::tuning::{CLEAN_VICTIM_WEIGHT, LOOK_BACK, RECIPE_STEP_CYCLES, RELOAD_SLACK, VICTIM_DISTANCE_BIAS};
 
-/// What spilling needs to know of the run that it is part of.
-pub(super) struct Pressure<'a> {
-    /// For each node, about when it will be placed; for each exit, when its segment ends.
-    pub positions: &'a IndexVec<NodeId, u32>,
-    pub exit_positions: &'a [u32],
-    /// How many values beyond the number of registers may be live, waiting in result ports.
-    pub allowance: i32,
-    pub slot_address: &'a (dyn Fn(usize) -> u32 + Sync),
+/// Gives the address of a spill slot.
+pub type SlotAddress<'a> = &'a (dyn Fn(usize) -> u32 + Sync);
+
+pub(crate) struct Spiller<'s> {
+    placer: Placer<'s>,
+    agenda: &'s Agenda,
+    slot_address: SlotAddress<'s>,
+    /// How many more values than registers may be live, the extra ones waiting in result ports. If
+    /// it is negative, registers are kept free.
+    allowance: i32,
 }
 
-impl Timeline<'_> {
-    pub fn is_available(&self, value: Val) -> bool {
-        self.values[value].pin.is_some() || self.values[value].info.immediate.is_some()
+/// A pinned value that could give up its cell.
+struct Victim {
+    value: Val,
+    /// Whether it takes a register, or will. Dropping one in a guard makes no room.
+    makes_room: bool,
+    /// Whether it can be had again without a store.
+    is_clean: bool,
+    next_use: u32,
+}
+
+impl<'s> Spiller<'s> {
+    pub fn new(placer: Placer<'s>, agenda: &'s Agenda, slot_address: SlotAddress<'s>, allowance: i32) -> Self {
+        Self { placer, agenda, slot_address, allowance }
     }
 
-    /// How many more values are live after a node than before it.
-    pub fn growth(&self, node: &Node) -> i32 {
-        let dies = |&value: &Val| self.values[value].uses == 1 && self.values[value].pin.is_some();
-        node.outputs.len() as i32 - node.reads().filter(dies).count() as i32
-    }
-
-    /// The first cycle in which all that a node reads could be there.
-    pub fn operands_ready(&self, node: &Node) -> i32 {
-        node.reads().map(|value| self.values[value].born).max().unwrap_or(0)
-    }
-
-    /// The cycle by which a placement must have worked, if it ever will.
-    pub fn patience(&self, moves: usize) -> i32 {
-        let relays = 1 + self.target.relays.count_ones() as i32;
-        let guards = self.target.control.guard_registers.iter().chain(&self.target.control.guard_ports);
-        let guard_delay = guards.map(|&cell| self.target.cells[cell].guard_delay).max().unwrap_or(0);
-        self.totals.frontier + (2 * moves as i32 + 3) * relays + guard_delay
-    }
-
-    /// Places a node in the first cycle from `floor` on that works.
-    fn place_soon(&mut self, node: &Node, floor: i32) -> Option<i32> {
-        let first = floor.max(self.operands_ready(node));
-        let last = self.patience(node.inputs.len() + 1) + (first - self.totals.frontier).max(0);
-        let soonest = |timeline: &mut Self| (first..=last).find(|&cycle| timeline.place(node, cycle, 0).is_some());
-        soonest(self).or_else(|| {
-            // Reading an old copy keeps a relay or an immediate register busy, and another input may need that one.
-            self.totals.stale = self.stays.len();
-            let cycle = soonest(self);
-            self.totals.stale = 0;
-            cycle
-        })
-    }
-
-    /// Places a node from `floor` on, whatever it takes. It fails only if the node needs more registers than exist.
-    pub fn force(&mut self, node: &Node, floor: i32, pressure: &Pressure) -> Option<i32> {
-        let needed: Vec<_> = node.reads().collect();
-        self.insist(&needed, pressure, |timeline| {
-            timeline.make_room(timeline.growth(node), &needed, pressure);
-            (timeline.place_soon(node, floor))
-                .or_else(|| timeline.attempt(|it| it.place_refreshed(node, floor)))
-                .or_else(|| timeline.place_staged(node, floor))
-        })
-    }
-
-    /// Repeats a step, with `needed` at hand, spilling one more value each time it fails.
-    pub fn insist<T>(
-        &mut self,
+    /// Repeats a step, with the `needed` values available, and spills one more value each time that
+    /// it fails. It gives up only when nothing is left to spill.
+    pub fn insist<'a, T>(
+        &self,
+        draft: &mut Draft<'a>,
         needed: &[Val],
-        pressure: &Pressure,
-        step: impl Fn(&mut Self) -> Option<T>,
+        step: impl Fn(&mut Draft<'a>) -> Option<T>,
     ) -> Option<T> {
         loop {
-            let done = self.attempt(|timeline| {
-                // A reload may push out a needed value that has a backing, so this can go round again.
-                for _ in 0..2 * needed.len() {
-                    let Some(&missing) = needed.iter().find(|&&value| !timeline.is_available(value)) else { break };
-                    timeline.make_room(1, needed, pressure);
-                    timeline.reload(missing)?;
-                }
-                needed.iter().all(|&value| timeline.is_available(value)).then(|| step(timeline))?
+            let done = draft.attempt(|draft| {
+                self.reload_all(draft, needed)?;
+                step(draft)
             });
             if done.is_some() {
                 return done;
             }
-            self.spill_one(needed, pressure).or_else(|| {
-                // With a backing, a value that is needed again later may be overwritten once it has been read.
-                let is_bare =
-                    |&&value: &&Val| self.values[value].pin.is_some() && self.values[value].info.backing.is_none();
-                let &value = needed.iter().find(is_bare)?;
-                self.attempt(|timeline| timeline.back_up(value, pressure))
-            })?;
+            self.spill_one(draft, needed).or_else(|| self.store_needed(draft, needed))?;
         }
     }
 
-    /// Where ports without a register need their operands all at once, gathers them in one file first.
-    fn place_staged(&mut self, node: &Node, floor: i32) -> Option<i32> {
-        let target = self.target;
-        let Work::Operation(op, _) = node.work else { return None };
-        let ports = target.operations[&op].bindings.iter().flat_map(|binding| &binding.inputs);
-        ports.into_iter().find(|port| target.bank_of(port.cell).transient)?;
-        target.files.iter().find_map(|&file| {
-            self.attempt(|timeline| {
-                let mut staged = node.clone();
-                for input in &mut staged.inputs {
-                    let cell = timeline.free_register(&target.banks[file], timeline.totals.frontier + 1)?;
-                    let stay = timeline.commit(cell, *input, FOREVER)?;
-                    timeline.read(stay, 0);
-                    timeline.consume(*input);
-                    // A second stay under a new name keeps the operand from coming by any other way.
-                    let from = timeline.totals.frontier + 1;
-                    timeline.stay_mut(stay).until = from - 1;
-                    *input = timeline.add_value(ValueInfo::computed(timeline.stays[stay].bits), 1);
-                    let renamed = timeline.open_stay(*input, cell, from, from, from)?;
-                    timeline.pin(*input, Some(renamed));
-                }
-                timeline.place_soon(&staged, floor.max(timeline.totals.frontier + 1))
-            })
-        })
+    /// Spills until the node's results have room, as far as that can be done.
+    pub fn make_room_for(&self, draft: &mut Draft, node: &Node, needed: &[Val]) {
+        let growth = growth(draft, node);
+        self.make_room(draft, growth, needed);
     }
 
-    /// Where only a result port can guard, passes the guard through that unit again.
-    fn place_refreshed(&mut self, node: &Node, floor: i32) -> Option<i32> {
-        let ((op, bindings), guard) = (self.target.control.refresh?, node.guard?);
-        let (zero, copy) = (self.word(0), self.add_value(ValueInfo::computed(WORD_BITS), 1));
-        let refresh = Node::new(Work::Operation(op, bindings), &[guard.value, zero], &[copy], node.line);
-        let guarded = Node { guard: Some(Guard { value: copy, ..guard }), ..node.clone() };
-        // Only past the frontier is it certain that no later result overwrites the port.
-        [self.totals.frontier - LOOK_BACK / 3, self.totals.frontier].into_iter().find_map(|first| {
-            self.attempt(|timeline| {
-                timeline.place_soon(&refresh, first.max(floor - 2))?;
-                timeline.place_soon(&guarded, floor)
-            })
-        })
+    fn make_room(&self, draft: &mut Draft, growth: i32, needed: &[Val]) {
+        while growth > 0 && draft.housing.room() + self.allowance < growth {
+            if self.spill_one(draft, needed).is_none() {
+                break;
+            }
+        }
     }
 
-    fn make_room(&mut self, growth: i32, needed: &[Val], pressure: &Pressure) {
-        while growth > 0 && self.room() + pressure.allowance < growth && self.spill_one(needed, pressure).is_some() {}
+    fn reload_all(&self, draft: &mut Draft, needed: &[Val]) -> Option<()> {
+        let missing = |draft: &Draft| needed.iter().copied().find(|&it| !draft.housing[it].is_available());
+        // A reload may evict another needed value for its backing, so each gets a second chance.
+        for _ in 0..2 * needed.len() {
+            let Some(value) = missing(draft) else { return Some(()) };
+            self.make_room(draft, 1, needed);
+            self.reload(draft, value)?;
+        }
+        missing(draft).is_none().then_some(())
     }
 
-    fn next_use(&self, value: Val, pressure: &Pressure) -> Option<u32> {
-        let demand = self.demand(value)?;
-        let readers =
-            demand.readers.iter().filter(|&&node| self.times[node].is_none()).map(|&node| pressure.positions[node]);
-        let exit = demand.exits.iter().find(|&&exit| exit as usize >= self.ends.len());
-        readers.chain(exit.map(|&exit| pressure.exit_positions[exit as usize])).min()
-    }
-
-    fn spill_one(&mut self, needed: &[Val], pressure: &Pressure) -> Option<()> {
-        let target = self.target;
-        let candidates = self.pinned.iter_enumerated().filter_map(|(cell, &value)| {
-            let value = value.filter(|value| !needed.contains(value) && self.last_use(cell) != FOREVER)?;
-            let info = self.values[value].info;
-            let is_in_the_way = target.cells[cell].register.is_some()
-                || (target.bank_of(cell).is_port && Some(cell) != target.control.return_address);
-            let is_free_to_drop = info.backing.is_some() || info.immediate.is_some();
-            Some((value, is_in_the_way, is_free_to_drop, self.next_use(value, pressure)?))
+    /// Takes the pin from the best victim that is not `needed`.
+    fn spill_one(&self, draft: &mut Draft, needed: &[Val]) -> Option<()> {
+        let mut victims = self.victims(draft, needed);
+        let now = victims.iter().map(|victim| victim.next_use).min()?;
+        victims.sort_by_key(|victim| {
+            let distance = victim.next_use - now + VICTIM_DISTANCE_BIAS;
+            let weight = if victim.is_clean { CLEAN_VICTIM_WEIGHT } else { 1 };
+            Reverse((victim.makes_room, distance * weight))
         });
-        let mut candidates: Vec<_> = candidates.collect();
-        let soonest = candidates.iter().map(|&(.., next)| next).min()?;
-        candidates.sort_by_key(|&(_, is_in_the_way, is_free_to_drop, next)| {
-            std::cmp::Reverse((is_in_the_way, (next - soonest + 2) << u8::from(is_free_to_drop)))
-        });
-        candidates.into_iter().find_map(|(value, _, is_free_to_drop, _)| {
-            self.attempt(|timeline| {
-                if !is_free_to_drop {
-                    timeline.back_up(value, pressure)?;
-                }
-                timeline.release(value);
-                Some(())
-            })
-        })
+        for Victim { value, is_clean, next_use, .. } in victims {
+            if is_clean || draft.attempt(|draft| self.store(draft, value)).is_some() {
+                trace!("v{} is spilled, {} nodes before its next use", value.raw(), next_use - now);
+                draft.release(value);
+                return Some(());
+            }
+        }
+        None
     }
 
-    fn back_up(&mut self, value: Val, pressure: &Pressure) -> Option<()> {
-        let (slot, floor) = self.take_slot(value);
-        let address = (pressure.slot_address)(slot);
-        let inputs = [self.compute(address, None)?, value];
-        self.value_mut(value).uses += 1;
-        let store = Node::new(crate::Work::chosen(self.target, self.target.store_word), &inputs, &[], Line::default());
-        let ready = self.place_soon(&store, floor.max(self.totals.progress - LOOK_BACK))? + 1;
-        let state = self.value_mut(value);
-        (state.info.backing, state.reloaded) = (Some(Backing::Memory { address, ready }), ready);
+    fn victims(&self, draft: &Draft, needed: &[Val]) -> Vec<Victim> {
+        let (target, housing) = (draft.target, &draft.housing);
+        let mut victims = Vec::new();
+        for (cell, value) in housing.pins() {
+            // A value that is bound for the exit keeps its register whatever becomes of its pin.
+            if needed.contains(&value) || housing.segments().last_use(cell) == FOREVER {
+                continue;
+            }
+            let next_use = housing.demand(value).and_then(|it| self.agenda.next_use(it));
+            let Some(next_use) = next_use else { continue };
+            let info = &housing[value].info;
+            victims.push(Victim {
+                value,
+                makes_room: target.cells[cell].register.is_some() || is_result_port(target, cell),
+                is_clean: info.backing.is_some() || info.immediate.is_some(),
+                next_use,
+            });
+        }
+        victims
+    }
+
+    /// The last resort. With a backing, a value that the step reads and that is needed again later
+    /// may be overwritten once it has been read.
+    fn store_needed(&self, draft: &mut Draft, needed: &[Val]) -> Option<()> {
+        let value = needed.iter().copied().find(|&value| {
+            let state = &draft.housing[value];
+            state.pin.is_some() && state.info.backing.is_none()
+        })?;
+        draft.attempt(|draft| self.store(draft, value))
+    }
+
+    /// Gives a value a backing in a spill slot.
+    fn store(&self, draft: &mut Draft, value: Val) -> Option<()> {
+        let (slot, slot_free) = draft.housing.take_slot(value);
+        let address = (self.slot_address)(slot);
+        let pointer = self.constant(draft, address, None)?;
+        // The store is one more reader.
+        draft.housing.set_uses(value, draft.housing[value].uses + 1);
+        let store = made_up(draft, draft.target.store_word, &[pointer, value], &[]);
+        let floor = slot_free.max(self.agenda.latest_trigger() - LOOK_BACK);
+        let cycle = self.placer.place_earliest(draft, &store, floor)?;
+        trace!("v{} is stored to slot {slot} in cycle {cycle}", value.raw());
+        draft.housing.note_stored(value, address, cycle + 1);
         Some(())
     }
 
-    fn reload(&mut self, value: Val) -> Option<()> {
-        match self.values[value].info.backing? {
-            Backing::Computed(word) => _ = self.compute(word, Some(value))?,
+    fn reload(&self, draft: &mut Draft, value: Val) -> Option<()> {
+        match draft.housing[value].info.backing? {
+            Backing::Computed(word) => {
+                self.constant(draft, word, Some(value))?;
+                trace!("v{} is computed again", value.raw());
+            }
             Backing::Memory { address, ready } => {
-                let inputs = [self.compute(address, None)?];
-                let load = Node::new(
-                    crate::Work::chosen(self.target, self.target.load_word),
-                    &inputs,
-                    &[value],
-                    Line::default(),
-                );
-                let lead = super::graph::latency(self.target, load.work) + 2;
-                let cycle = self.place_soon(&load, ready.max(self.totals.progress - lead))?;
-                let state = self.value_mut(value);
-                state.reloaded = state.reloaded.max(cycle);
+                let pointer = self.constant(draft, address, None)?;
+                let load = made_up(draft, draft.target.load_word, &[pointer], &[value]);
+                let lead = latency(draft.target, load.work) + RELOAD_SLACK;
+                let floor = ready.max(self.agenda.latest_trigger() - lead);
+                let cycle = self.placer.place_earliest(draft, &load, floor)?;
+                trace!("v{} is reloaded in cycle {cycle}", value.raw());
+                draft.housing.note_reload(value, cycle);
             }
         }
         Some(())
     }
 
-    fn word(&mut self, word: u32) -> Val {
-        self.add_value(ValueInfo::immediate(Immediate::Word(word), Range::only(word)), 1)
-    }
-
-    /// Makes a word, as `result` or as a new value with one use.
-    fn compute(&mut self, word: u32, result: Option<Val>) -> Option<Val> {
-        let mut previous = self.word(word);
-        if self.target.can_carry(word) {
+    /// Makes a word available as a new value with one use. If it has to be computed, `result` can
+    /// name the value instead.
+    fn constant(&self, draft: &mut Draft, word: u32, result: Option<Val>) -> Option<Val> {
+        let mut previous = immediate(draft, word);
+        if draft.target.can_carry(word) {
             return Some(previous);
         }
-        let recipe = self.target.recipe(word);
-        let floor = (self.totals.progress - 2 * recipe.len() as i32).max(0);
+        let recipe = draft.target.recipe(word);
+        let lead = RECIPE_STEP_CYCLES * recipe.len() as i32;
+        let floor = (self.agenda.latest_trigger() - lead).max(0);
         for (index, (op, sources)) in recipe.iter().enumerate() {
-            let input = |source: &Source| if let Source::Word(word) = *source { self.word(word) } else { previous };
-            let inputs: Vec<_> = sources.iter().map(input).collect();
-            let uses = recipe.get(index + 1).map(|(_, next)| next.iter().filter(|&&it| it == Source::Previous).count());
-            previous = match result.filter(|_| uses.is_none()) {
-                Some(result) => result,
-                None => self.add_value(ValueInfo::computed(WORD_BITS), uses.unwrap_or(1) as u32),
+            let input = |source: &Source| match *source {
+                Source::Word(word) => immediate(draft, word),
+                Source::Previous => previous,
             };
-            self.place_soon(
-                &Node::new(crate::Work::chosen(self.target, *op), &inputs, &[previous], Line::default()),
-                floor,
-            )?;
+            let inputs: Vec<_> = sources.iter().map(input).collect();
+            let mut temporary = |uses| draft.housing.add_value(ValueInfo::computed(WORD_BITS), uses);
+            let output = match recipe.get(index + 1) {
+                Some((_, next)) => temporary(next.iter().filter(|&&it| it == Source::Previous).count() as u32),
+                None => result.unwrap_or_else(|| temporary(1)),
+            };
+            let step = made_up(draft, *op, &inputs, &[output]);
+            self.placer.place_earliest(draft, &step, floor)?;
+            previous = output;
         }
         Some(previous)
     }
+}
+
+/// How many more values are pinned after a node than before it.
+pub(crate) fn growth(draft: &Draft, node: &Node) -> i32 {
+    let dies = |&value: &Val| draft.housing[value].uses == 1 && draft.housing[value].pin.is_some();
+    node.outputs.len() as i32 - node.reads().filter(dies).count() as i32
+}
+
+/// A new value with one use, for a word that immediates can carry.
+pub(crate) fn immediate(draft: &mut Draft, word: u32) -> Val {
+    let info = ValueInfo::immediate(Immediate::Word(word), Range::only(word));
+    draft.housing.add_value(info, 1)
+}
+
+fn made_up(draft: &Draft, op: OpId, inputs: &[Val], outputs: &[Val]) -> Node {
+    Node::new(Work::chosen(draft.target, op), inputs, outputs, Line::default())
 }

@@ -23,10 +23,10 @@ use tram_adf::{Machine, SpaceId};
 use tram_osal::{BinaryOp, ByteOrder, OpId, Opset};
 use tram_support::{Diagnostic, Diagnostics};
 
-pub use binding::{Binding, Input};
+pub use binding::{Binding, Input, Output};
 pub use class::{ClassId, RegisterClass};
 pub use control::{Argument, Branch, Control, Test};
-pub use immediates::{Immediates, Range};
+pub use immediates::{Immediates, Range, Template};
 pub use meaning::{Effects, Meaning};
 pub use operations::{Bindings, Operation, Rejection, Shortfall, last_address};
 pub use recipe::{Recipe, Source};

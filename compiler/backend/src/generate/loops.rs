@@ -49,7 +49,7 @@ pub(super) fn measure(plan: &Plan, pieces: &[Piece], target: &Target) -> Vec<Loo
             let bundles = &code.bundles[index.checked_sub(1).map_or(0, |before| code.ends[before])..code.ends[index]];
             bundles.iter().for_each(|bundle| usage.add(bundle, share, target));
             let (cycles, units) =
-                Bounds::new(target, code.segments[index].iter().map(|&node| &built.region.nodes[node])).units;
+                Bounds::new(target, code.blocks[index].iter().map(|&node| &built.region.nodes[node])).units;
             *usage.units.entry(units).or_default() += share * cycles;
         }
     }
