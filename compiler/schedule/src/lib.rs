@@ -4,7 +4,7 @@
 //!
 //! | Module | Job |
 //! |---|---|
-//! | `region`, `code` | The input and the output |
+//! | `region`, `code` | The input and the output; `region` and `listing` have their text forms |
 //! | `timing` | When a write takes a cell, and when a read sees it |
 //! | `graph`, `demand`, `order`, `bounds` | What is worked out before anything is placed |
 //! | `tuning` | The tuned constants |
@@ -17,12 +17,14 @@
 //! | `agenda`, `spill`, `force` | Places a node whatever it takes |
 //! | `search` | The list scheduler, and the search for its best plan |
 //! | `fill` | Afterwards, fills delay slots from a jump's target |
+//! | `check` | Proves that the output computes the input. Of the above it uses only the first row |
 //!
 //! `TRAM_LOG=tram_schedule=debug` shows a line for each block, and `=trace` every step of every trial.
 
 mod agenda;
 mod allocate;
 mod bounds;
+mod check;
 mod code;
 mod demand;
 mod draft;
@@ -31,6 +33,7 @@ mod fill;
 mod force;
 mod graph;
 mod housing;
+mod listing;
 mod order;
 mod place;
 mod region;
@@ -43,6 +46,7 @@ mod tuning;
 mod wiring;
 
 pub use bounds::Bounds;
+pub use check::{Checker, Filled, Flaw, Skip};
 pub use code::{Bundle, Code, Move, Source};
 pub use fill::Filler;
 pub use region::{Backing, Exit, Guard, Immediate, Label, Node, NodeId, Region, Val, ValueInfo, Work};

@@ -3,6 +3,10 @@
 //! Only the ends are fixed. The entry says which register holds which value, and each exit says which must. In
 //! between, where a value lives is the scheduler's choice.
 
+mod parse;
+mod print;
+mod verify;
+
 use index_vec::IndexVec;
 use smallvec::SmallVec;
 use tram_osal::OpId;

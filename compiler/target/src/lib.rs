@@ -19,7 +19,7 @@ pub mod verdict;
 use std::collections::BTreeMap;
 
 use index_vec::IndexVec;
-use tram_adf::{Machine, SpaceId};
+use tram_adf::{Endpoint, Machine, SpaceId};
 use tram_osal::{BinaryOp, ByteOrder, OpId, Opset};
 use tram_support::{Diagnostic, Diagnostics};
 
@@ -247,6 +247,14 @@ impl<'a> Target<'a> {
     /// About how many ordinary operations the machine can start in a cycle.
     pub fn operations_per_cycle(&self) -> f32 {
         self.operations_per_cycle
+    }
+
+    /// Whether one region can leave a value in the cell for the next.
+    pub fn outlives_region(&self, cell: CellId) -> bool {
+        match self.cells[cell].endpoint {
+            Endpoint::Register(file, _) => !self.machine.files[file].is_immediate(),
+            Endpoint::Port(..) => Some(cell) == self.control.return_address,
+        }
     }
 
     /// The cell as a set, which is empty unless it is one of `registers`.

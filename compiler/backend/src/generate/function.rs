@@ -3,16 +3,17 @@
 use index_vec::IndexVec;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
-use tram_support::Diagnostic;
 
 use super::Shared;
 use super::allocate::{Allocation, Problem, allocate, frame_offset};
 use super::build::{Built, build};
+use super::check;
 use super::convention::MemorySlot;
 use super::liveness::Liveness;
 use super::loops::{self, Loop};
 use super::memory::place_locals;
 use super::traces::{TraceId, Traces, loop_count};
+use crate::error::Error;
 use tram_ir::{BlockId, End, Function, Inst, Line, LocalId, Op, Operand, SymbolId, Type, Value};
 use tram_schedule::{Code, Filler, Label, Setting, schedule};
 use tram_target::verdict::inadequate;
@@ -64,7 +65,7 @@ pub(super) struct Generated {
     pub slot_count: usize,
     pub written: Registers,
     pub loops: Vec<Loop>,
-    /// The traces and the places at their entries, as text, if a dump was asked for.
+    /// The traces, the places at their entries and their regions, as text, if a dump was asked for.
     pub outline: String,
 }
 
@@ -77,7 +78,7 @@ pub(super) fn generate(
     mut function: Function,
     context: CallContext,
     shared: &mut Shared,
-) -> Result<Generated, Diagnostic> {
+) -> Result<Generated, Error> {
     log::debug!("generating `{}`", shared.module.symbols[symbol].name);
     free_stack_on_return(&mut function);
     let (traces, link) = (Traces::new(&mut function, shared.superblocks), function.new_value(Type::WORD));
@@ -133,11 +134,11 @@ pub(super) fn generate(
         };
         if let Some(mut pieces) = schedule_all(&plan, shared, headroom)? {
             if shared.fills_slots {
-                fill_delay_slots(&mut pieces, shared);
+                fill_delay_slots(&mut pieces, shared)?;
             }
             let written = pieces.iter().fold(0, |written, piece| written | piece.code.written);
             let loops = loops::measure(&plan, &pieces, target);
-            let outline = if shared.keeps_outlines { outline(&plan, target) } else { String::new() };
+            let outline = if shared.keeps_outlines { outline(&plan, &pieces, target) } else { String::new() };
             return Ok(Generated { symbol, outline, loops, pieces, slot_count: allocation.slot_count, written });
         }
     }
@@ -145,7 +146,8 @@ pub(super) fn generate(
     Err(inadequate(
         format!("an operation in `{name}` cannot get all its operands, and its guard, in place at once"),
         "add registers; if there are plenty, connect more sockets or add a guard on a register",
-    ))
+    )
+    .into())
 }
 
 fn free_stack_on_return(function: &mut Function) {
@@ -165,32 +167,43 @@ fn frame(function: &Function, allocation: &Allocation, align: u32) -> Frame {
 }
 
 /// Gives nothing if the registers did not suffice.
-fn schedule_all(plan: &Plan, shared: &mut Shared, headroom: usize) -> Result<Option<Vec<Piece>>, Diagnostic> {
+fn schedule_all(plan: &Plan, shared: &mut Shared, headroom: usize) -> Result<Option<Vec<Piece>>, Error> {
     let kept = plan.traces.list.indices().filter(|&trace| !plan.allocation.is_dissolved[trace]);
-    let built = kept
-        .map(|trace| Ok((plan.labels[trace], build(plan, shared, trace)?)))
-        .collect::<Result<Vec<_>, Diagnostic>>()?;
-    let (target, pool) = (shared.target, &shared.pool);
+    let built =
+        kept.map(|trace| Ok((plan.labels[trace], build(plan, shared, trace)?))).collect::<Result<Vec<_>, Error>>()?;
+    let (target, pool, checker) = (shared.target, &shared.pool, shared.checker);
     let setting =
         Setting { slot_address: &|slot| pool.spill_address(slot), headroom: headroom as i32, effort: shared.effort };
-    let piece =
-        |(label, built): (Label, Built)| Some(Piece { label, code: schedule(target, &built.region, setting)?, built });
-    let pieces: Option<Vec<_>> = built.into_par_iter().with_max_len(1).map(piece).collect();
+    let piece = |(label, built): (Label, Built)| {
+        check::region(&built.region, target)?;
+        let piece = schedule(target, &built.region, setting).map(|code| Piece { label, built, code });
+        if let (Some(piece), Some(checker)) = (&piece, checker) {
+            check::schedule(piece, checker, target, pool)?;
+        }
+        Ok(piece)
+    };
+    // Collected whole, so that the error that is reported does not depend on which thread is quicker.
+    let outcomes: Vec<Result<_, Error>> = built.into_par_iter().with_max_len(1).map(piece).collect();
+    let pieces = outcomes.into_iter().collect::<Result<Option<Vec<_>>, _>>()?;
     shared.pool.keep_spills(pieces.iter().flatten().map(|piece| piece.code.spill_slots).max().unwrap_or(0));
     Ok(pieces)
 }
 
-fn fill_delay_slots(pieces: &mut [Piece], shared: &Shared) {
+fn fill_delay_slots(pieces: &mut [Piece], shared: &Shared) -> Result<(), Error> {
     let filler = Filler::new(shared.target);
-    let heads: FxHashMap<_, _> = pieces.iter().map(|piece| (piece.label, filler.head(&piece.code).to_vec())).collect();
-    for Piece { built, code, .. } in pieces {
-        built.jumps.iter_mut().for_each(|jump| jump.skipped = filler.fill(code, jump.exit, &heads[&jump.to]));
+    let plain: Vec<_> = pieces.iter().map(|piece| piece.code.clone()).collect();
+    let heads: FxHashMap<_, _> =
+        pieces.iter().zip(&plain).map(|(piece, code)| (piece.label, filler.head(code))).collect();
+    for Piece { built, code, .. } in pieces.iter_mut() {
+        built.jumps.iter_mut().for_each(|jump| jump.skipped = filler.fill(code, jump.exit, heads[&jump.to]));
     }
+    shared.checker.map_or(Ok(()), |checker| check::filling(pieces, &plain, checker, shared.target, &shared.pool))
 }
 
-fn outline(plan: &Plan, target: &Target) -> String {
+fn outline(plan: &Plan, pieces: &[Piece], target: &Target) -> String {
     let mut text = String::new();
-    for (_, trace) in plan.traces.list.iter_enumerated().filter(|&(id, _)| !plan.allocation.is_dissolved[id]) {
+    let kept = plan.traces.list.iter_enumerated().filter(|&(id, _)| !plan.allocation.is_dissolved[id]);
+    for ((_, trace), piece) in kept.zip(pieces) {
         text += "trace";
         text.extend(trace.blocks.iter().map(|block| format!(" b{}", block.raw())));
         for (value, place) in &plan.allocation.places[trace.entry] {
@@ -203,7 +216,8 @@ fn outline(plan: &Plan, target: &Target) -> String {
                 MemorySlot::Frame(offset) => format!(" at frame+{offset}"),
             }));
         }
-        text.push('\n');
+        text += &format!("\nregion @{}\n", piece.label.raw());
+        text.extend(piece.built.region.text(target).lines().map(|line| format!("  {line}\n")));
     }
     text
 }

@@ -3,6 +3,7 @@
 mod allocate;
 mod build;
 mod calls;
+mod check;
 mod convention;
 mod function;
 mod link;
@@ -16,7 +17,6 @@ mod trial;
 use crate::tuning::regions::SEARCH_STEPS;
 use index_vec::{IndexVec, index_vec};
 use tram_program::Program;
-use tram_support::Diagnostic;
 
 use calls::{CallGraph, GroupId};
 use convention::Convention;
@@ -30,7 +30,7 @@ use crate::pass::Pass;
 use crate::settings::{Effort, Settings};
 use tram_interface::{Hooks, Stage};
 use tram_ir::{Block, BlockId, Definition, Edge, End, Function, Inst, Module, Op, SymbolId};
-use tram_schedule::Label;
+use tram_schedule::{Checker, Label};
 use tram_target::{CellId, Range, Registers, Target};
 
 pub(crate) struct Output {
@@ -53,6 +53,8 @@ struct Shared<'a> {
     target: &'a Target<'a>,
     module: &'a Module,
     convention: &'a Convention,
+    /// A trial has none, since its code is only measured.
+    checker: Option<&'a Checker<'a>>,
     hooks: Hooks,
     pool: Pool,
     start: SymbolId,
@@ -120,12 +122,14 @@ pub(crate) fn generate(
     let stack = stack(module, &calls, target);
     let effort = if settings.runs(Pass::Search) { effort(module, &calls, settings.effort) } else { 0.0 };
     let start = module.find("_start").ok_or_else(|| Error::Bug("the program has no `_start`".into()))?;
+    let checker = Checker::new(target);
     let mut length = estimate_length(module, target);
     loop {
         let mut shared = Shared {
             target,
             module,
             convention: &convention,
+            checker: Some(&checker),
             hooks: hooks.clone(),
             pool: memory.pool.clone(),
             start,
@@ -182,11 +186,7 @@ fn effort(module: &Module, calls: &CallGraph, effort: Effort) -> f32 {
     steps / module.functions().map(weigh).sum::<f32>().max(1.0)
 }
 
-fn generate_functions(
-    calls: &CallGraph,
-    shared: &mut Shared,
-    keeps_registers: bool,
-) -> Result<Vec<Generated>, Diagnostic> {
+fn generate_functions(calls: &CallGraph, shared: &mut Shared, keeps_registers: bool) -> Result<Vec<Generated>, Error> {
     let (module, target, convention) = (shared.module, shared.target, shared.convention);
     let mut written: IndexVec<GroupId, Registers> = index_vec![0; calls.groups.len()];
     let mut slot_ends: IndexVec<GroupId, usize> = index_vec![0; calls.groups.len()];

@@ -52,6 +52,7 @@ impl<'a> Trial<'a> {
             target,
             module,
             convention,
+            checker: None,
             hooks: Default::default(),
             pool: memory.pool.clone(),
             start,

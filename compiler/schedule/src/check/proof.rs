@@ -1,0 +1,401 @@
+//! Follows the path that takes no exit, and asks at each exit whether it could be taken.
+//!
+//! Invariant: every [`Claim`] is true, for all inputs. Claims come from the entry, from immediates, and from operations
+//! and guarded moves that *fit* a node: they read what it reads, under its guard, at a time when it may run.
+//!
+//! Each operation must be accounted for. It fits a node, or it is one that a scheduler may add: a spill, a reload,
+//! arithmetic on known numbers, or a copy through a unit.
+//!
+//! An operation under the opposite of the next exit's guard is *sheltered*: it runs just where that exit is not taken.
+//! So it counts as lying behind the exit, may be in flight across it, and gives claims that the exit cannot use. That
+//! is what lets one pass stand for all paths.
+
+use index_vec::{IndexVec, index_vec};
+use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
+use tram_osal::BinaryOp;
+use tram_target::{Meaning, Target, WORD_BITS};
+
+use super::claims::{Claim, ClaimSet, Claims, Fact};
+use super::order::{Order, Run};
+use super::processor::{Condition, Domain, Processor, Results, Symbol, Trigger, UNKNOWN};
+use super::{Checker, Flaw};
+use crate::code::Code;
+use crate::listing::cell_name;
+use crate::region::{Backing, Guard, Immediate, Node, NodeId, Region, Val, Work};
+
+pub(super) fn prove(checker: &Checker, region: &Region, code: &Code, spill_slots: &[u32]) -> Result<(), Flaw> {
+    let mut proof = Proof::new(checker.target, region, &code.ends, spill_slots);
+    let mut processor = Processor::new(checker);
+    for &(cell, value) in &region.entry {
+        let symbol = proof.claims.add(smallvec![Claim::whole(Fact::Value(value), 0)]);
+        processor.preset(cell, symbol, &mut proof);
+    }
+    for &end in &code.ends {
+        processor.run(&code.bundles[processor.cycle..end], &mut proof)?;
+        proof.check_exit(&processor).map_err(|cause| Flaw::at(end, format!("at exit {}, {cause}", proof.passed)))?;
+        proof.passed += 1;
+    }
+    Ok(())
+}
+
+struct Proof<'a> {
+    target: &'a Target<'a>,
+    region: &'a Region,
+    ends: &'a [usize],
+    spill_slots: &'a [u32],
+    /// The nodes that read each value, as an input or as their guard.
+    readers: IndexVec<Val, SmallVec<[NodeId; 4]>>,
+    /// The values that are each constant.
+    constants: FxHashMap<Immediate, SmallVec<[Val; 2]>>,
+
+    /// How many exits are behind the current cycle, which is also the index of the next.
+    passed: usize,
+    claims: Claims<'a>,
+    order: Order<'a>,
+    /// The spill slots and the backings, by address. No node changes these words.
+    memory: FxHashMap<u32, Symbol>,
+    /// This cycle's spills, which this cycle's loads do not see.
+    spills: Vec<(u32, Symbol)>,
+}
+
+/// Why an operation does not fit a node. The later ones are nearer misses.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Misfit {
+    Operation,
+    Inputs { right: usize },
+    Repeated,
+    Unit,
+    Guard,
+    AboveExit,
+    Overtaken(NodeId),
+    Awaits(NodeId),
+}
+
+impl<'a> Proof<'a> {
+    fn new(target: &'a Target<'a>, region: &'a Region, ends: &'a [usize], spill_slots: &'a [u32]) -> Self {
+        let mut proof = Self {
+            target,
+            region,
+            ends,
+            spill_slots,
+            readers: index_vec![SmallVec::new(); region.values.len()],
+            constants: FxHashMap::default(),
+            passed: 0,
+            claims: Claims::new(region),
+            order: Order::new(region),
+            memory: FxHashMap::default(),
+            spills: Vec::new(),
+        };
+        for (id, node) in region.nodes.iter_enumerated() {
+            node.reads().for_each(|value| proof.readers[value].push(id));
+        }
+        for (value, info) in region.values.iter_enumerated() {
+            if let Some((immediate, _)) = info.immediate {
+                proof.constants.entry(immediate).or_default().push(value);
+            }
+            match info.backing {
+                None => {}
+                Some(Backing::Computed(word)) => proof.constants.entry(Immediate::Word(word)).or_default().push(value),
+                Some(Backing::Memory { address, .. }) => {
+                    let word = proof.memory.entry(address).or_insert(UNKNOWN);
+                    let set = proof.claims.of(*word).chain([Claim::whole(Fact::Value(value), 0)]).collect();
+                    *word = proof.claims.add(set);
+                }
+            }
+        }
+        proof
+    }
+
+    /// Whether the next exit could be taken, now that its delay slots are over.
+    fn check_exit(&self, processor: &Processor) -> Result<(), String> {
+        let exit = &self.region.exits[self.passed];
+        for &node in exit.effects.iter().chain(&exit.transfer) {
+            let has_run = self.order.run_of(node).is_some_and(|run| run.past_exits <= self.passed);
+            if !has_run && self.region.nodes[node].work != Work::Fence {
+                return Err(format!("`{}` has not run", self.node_text(node)));
+            }
+        }
+        if let Some(run) = exit.transfer.and_then(|transfer| self.order.run_of(transfer)) {
+            let taken = run.cycle + self.target.control.delay_slots as usize + 1;
+            if taken != processor.cycle {
+                return Err(format!("the transfer of cycle {} takes effect in cycle {taken}", run.cycle));
+            }
+        }
+        for &(cell, value) in &exit.bindings {
+            let symbol = processor.cells[cell];
+            let past_exits = self.claims.equals(symbol, value, self.target.bank_of(cell).width);
+            if past_exits.is_none_or(|exits| exits > self.passed) {
+                let (cell, value) = (cell_name(self.target, cell), self.region.value_name(value));
+                return Err(format!("{cell} must hold {value}, but holds {}", self.describe(symbol)));
+            }
+        }
+        Ok(())
+    }
+
+    /// If a condition is this guard: after how many exits it is.
+    fn tests(&self, condition: Condition, guard: Guard) -> Option<usize> {
+        self.claims.equals(condition.symbol, guard.value, 1).filter(|_| condition.inverted == guard.inverted)
+    }
+
+    fn is_sheltered(&self, trigger: &Trigger) -> bool {
+        let transfer = self.region.exits[self.passed].transfer;
+        let (Some(condition), Some(taken)) = (trigger.guard, transfer.and_then(|it| self.region.nodes[it].guard))
+        else {
+            return false;
+        };
+        let not_taken = Guard { inverted: !taken.inverted, ..taken };
+        self.tests(condition, not_taken).is_some_and(|exits| exits <= self.passed)
+    }
+
+    /// The nodes that could fit something that reads these symbols, in the region's order.
+    fn candidates(&self, symbols: &[Symbol]) -> SmallVec<[NodeId; 8]> {
+        let readers = |symbol: Symbol| self.claims.values(symbol).map(|value| &self.readers[value]);
+        // A node that fits reads every one of the symbols, so the one with the fewest readers will do.
+        let rarest = symbols.iter().min_by_key(|&&symbol| readers(symbol).map(|nodes| nodes.len()).sum::<usize>());
+        let mut nodes: SmallVec<_> = rarest.into_iter().flat_map(|&it| readers(it)).flatten().copied().collect();
+        nodes.sort_unstable();
+        nodes.dedup();
+        nodes
+    }
+
+    /// If the operation fits the node: after how many exits its results are the node's. The operation runs only on
+    /// paths that pass `behind` exits.
+    fn fit(&mut self, id: NodeId, trigger: &Trigger, behind: usize) -> Result<usize, Misfit> {
+        let (node, opcode) = (&self.region.nodes[id], trigger.opcode);
+        let bindings = match node.work {
+            Work::Operation(op, bindings) if op == opcode.op => bindings,
+            _ => return Err(Misfit::Operation),
+        };
+        let inputs_past = self.fit_inputs(node, trigger)?;
+        let is_observable = opcode.operation.effects.is_observable();
+        if is_observable && self.order.run_of(id).is_some() {
+            return Err(Misfit::Repeated);
+        }
+        if bindings & 1 << opcode.index == 0 {
+            return Err(Misfit::Unit);
+        }
+        let guard_past = match (trigger.guard, node.guard) {
+            (None, None) => 0,
+            (Some(condition), Some(guard)) => self.tests(condition, guard).ok_or(Misfit::Guard)?,
+            (Some(_), None) if behind > self.passed => behind,
+            _ => return Err(Misfit::Guard),
+        };
+        let past_exits = inputs_past.max(guard_past);
+        // What could do harm must have the right inputs on every path on which it runs.
+        let is_speculative = node.past_exits == 0 && !is_observable;
+        if node.past_exits > behind || (past_exits > behind && !is_speculative) {
+            return Err(Misfit::AboveExit);
+        }
+        if let Some(follower) = self.order.overtaker(id, trigger.cycle) {
+            return Err(Misfit::Overtaken(follower));
+        }
+        match self.order.awaited(id, trigger.cycle) {
+            Some(predecessor) => Err(Misfit::Awaits(predecessor)),
+            None => Ok(past_exits),
+        }
+    }
+
+    /// If the ports hold the node's inputs, as they come or with two that may trade places swapped: after how many exits.
+    fn fit_inputs(&self, node: &Node, trigger: &Trigger) -> Result<usize, Misfit> {
+        let (operation, binding) = (trigger.opcode.operation, trigger.opcode.binding);
+        let swaps = if binding.exact { &operation.swaps[..] } else { &[] };
+        let mut most_right = 0;
+        for &(first, second) in [(0, 0)].iter().chain(swaps) {
+            let mut values: SmallVec<[Val; 3]> = SmallVec::from_slice(&node.inputs);
+            values.swap(first, second);
+            let (mut right, mut past_exits) = (0, 0);
+            for ((&symbol, &value), port) in trigger.inputs.iter().zip(&values).zip(&binding.inputs) {
+                if let Some(exits) = self.claims.equals(symbol, value, port.bits) {
+                    right += 1;
+                    past_exits = past_exits.max(exits);
+                }
+            }
+            if right == values.len() {
+                return Ok(past_exits);
+            }
+            most_right = most_right.max(right);
+        }
+        Err(Misfit::Inputs { right: most_right })
+    }
+
+    /// Runs the nodes that the operation fits, adds their outputs to `results`, and says whether there were any.
+    fn run_nodes(&mut self, trigger: &Trigger, behind: usize, results: &mut [ClaimSet]) -> bool {
+        let mut has_fit = false;
+        for id in self.candidates(&trigger.inputs) {
+            let Ok(past_exits) = self.fit(id, trigger, behind) else { continue };
+            has_fit = true;
+            self.order.note_run(id, Run { cycle: trigger.cycle, past_exits });
+            for (result, &value) in results.iter_mut().zip(&self.region.nodes[id].outputs) {
+                result.push(Claim::whole(Fact::Value(value), past_exits));
+            }
+            // Two like stores take two operations.
+            if trigger.opcode.operation.effects.is_observable() {
+                self.order.close_before(id, trigger.cycle);
+                break;
+            }
+        }
+        has_fit
+    }
+
+    /// If the operation is one that a scheduler may add, what is known of its result. A spill has none.
+    fn run_addition(&mut self, trigger: &Trigger, behind: usize) -> Option<ClaimSet> {
+        let (target, opcode) = (self.target, trigger.opcode);
+        let past_exits = match trigger.guard {
+            None => 0,
+            Some(_) if behind > self.passed => behind,
+            Some(_) => return None,
+        };
+        let number = |input: usize| self.claims.number(trigger.inputs[input], opcode.binding.inputs[input].bits);
+        let copy = |symbol, exits: usize| -> ClaimSet {
+            self.claims.of(symbol).map(|claim| claim.past(exits.max(past_exits))).collect()
+        };
+        let address = || {
+            let is_plain = opcode.binding.exact && opcode.binding.space == Some(target.data_space);
+            number(0).filter(|&(_, exits)| is_plain && exits <= behind).map(|(address, _)| address)
+        };
+
+        if target.classes.iter().any(|class| class.load == opcode.op) {
+            return Some(copy(*self.memory.get(&address()?)?, 0));
+        }
+        if target.classes.iter().any(|class| class.store == opcode.op) {
+            let slot = address().filter(|address| self.spill_slots.contains(address))?;
+            let stored = copy(trigger.inputs[1], 0);
+            self.spills.push((slot, self.claims.add(stored)));
+            return Some(ClaimSet::new());
+        }
+        let (operator, numbers) = match opcode.operation.meaning {
+            Meaning::Binary(operator) => (operator, [number(0), number(1)]),
+            Meaning::WithConstant(operator, constant) => (operator, [number(0), Some((constant, 0))]),
+            _ => return None,
+        };
+        let mut result = ClaimSet::new();
+        // A recipe works on known numbers.
+        if let [Some((left, left_past)), Some((right, right_past))] = numbers
+            && opcode.binding.exact
+        {
+            let word = operator.compute(WORD_BITS, left.into(), right.into())? as u32;
+            let exits = past_exits.max(left_past).max(right_past);
+            result.extend(self.constant(Immediate::Word(word)).into_iter().map(|claim| claim.past(exits)));
+        }
+        // Where only a result port can guard, a value gets there by an operation with zero.
+        if matches!(operator, BinaryOp::Add | BinaryOp::Sub | BinaryOp::Or | BinaryOp::Xor) {
+            for (kept, &symbol) in trigger.inputs.iter().enumerate() {
+                if let Some((0, exits)) = numbers[1 - kept]
+                    && (kept == 0 || operator.is_commutative())
+                {
+                    result.extend(copy(symbol, exits));
+                }
+            }
+        }
+        Some(result).filter(|result| !result.is_empty())
+    }
+
+    fn constant(&self, immediate: Immediate) -> ClaimSet {
+        let number = if let Immediate::Word(word) = immediate { Some(Fact::Number(word)) } else { None };
+        let values = self.constants.get(&immediate).into_iter().flatten().map(|&value| Fact::Value(value));
+        number.into_iter().chain(values).map(|fact| Claim::whole(fact, 0)).collect()
+    }
+
+    /// Says why an operation fits no node, by the one that it misses most narrowly.
+    fn explain(&mut self, trigger: &Trigger, behind: usize) -> String {
+        let name = &self.target.opset.operation(trigger.opcode.op).name;
+        let inputs: Vec<_> = trigger.inputs.iter().map(|&symbol| self.describe(symbol)).collect();
+        let found = format!("this is {name}({}){}", inputs.join(", "), self.describe_guard(trigger.guard));
+
+        let nodes = self.region.nodes.indices();
+        let nearness = |id| Some((self.fit(id, trigger, behind).err()?, self.order.run_of(id).is_none(), id));
+        let misses = nodes.rev().filter_map(nearness);
+        let Some((misfit, _, id)) = misses.max_by_key(|&(misfit, is_to_come, _)| (misfit, is_to_come)) else {
+            return format!("{found}, but the region has no nodes");
+        };
+        let objection = match misfit {
+            Misfit::Operation => return format!("{found}, but the region has no {name}"),
+            Misfit::Inputs { .. } => "has other inputs".into(),
+            Misfit::Repeated => "has already run".into(),
+            Misfit::Unit => "may not run on this unit".into(),
+            Misfit::Guard => "has another guard".into(),
+            Misfit::AboveExit => format!("may not run where exit {} is taken", self.passed),
+            Misfit::Overtaken(follower) => format!("had to run before `{}`", self.node_text(follower)),
+            Misfit::Awaits(predecessor) => format!("must wait for `{}`", self.node_text(predecessor)),
+        };
+        format!("{found}, but `{}` {objection}", self.node_text(id))
+    }
+
+    fn describe(&self, symbol: Symbol) -> String {
+        self.claims.describe(symbol, self.passed)
+    }
+
+    fn describe_guard(&self, guard: Option<Condition>) -> String {
+        let word = |guard: Condition| if guard.inverted { "unless" } else { "if" };
+        guard.map_or(String::new(), |guard| format!(" {} {}", word(guard), self.describe(guard.symbol)))
+    }
+
+    fn node_text(&self, node: NodeId) -> String {
+        self.region.node_text(node, self.target)
+    }
+}
+
+impl Domain for Proof<'_> {
+    fn immediate(&mut self, immediate: Immediate) -> Symbol {
+        self.claims.add(self.constant(immediate))
+    }
+
+    fn truncate(&mut self, symbol: Symbol, bits: u32) -> Symbol {
+        let set = self.claims.of(symbol).map(|claim| Claim { bits: claim.bits.min(bits), ..claim }).collect();
+        self.claims.add(set)
+    }
+
+    fn decide(&self, _: Condition) -> Option<bool> {
+        None
+    }
+
+    /// A guarded move that starts nothing is a selection, either way round.
+    fn choose(&mut self, guard: Condition, written: Symbol, kept: Symbol) -> Result<Symbol, String> {
+        let mut result = ClaimSet::new();
+        for id in self.candidates(&[guard.symbol, written, kept]) {
+            let node = &self.region.nodes[id];
+            let (Work::Select, Some(own)) = (node.work, node.guard) else { continue };
+            let [if_holds, otherwise] = if own.inverted == guard.inverted { [written, kept] } else { [kept, written] };
+            let parts = [
+                self.claims.equals(guard.symbol, own.value, 1),
+                self.claims.equals(if_holds, node.inputs[0], WORD_BITS),
+                self.claims.equals(otherwise, node.inputs[1], WORD_BITS),
+            ];
+            if let [Some(a), Some(b), Some(c)] = parts {
+                let past_exits = a.max(b).max(c);
+                result.push(Claim::whole(Fact::Value(node.outputs[0]), past_exits));
+                // Nothing is ordered after a selection, so its cycle does not matter.
+                self.order.note_run(id, Run { cycle: 0, past_exits });
+            }
+        }
+        if result.is_empty() {
+            let (written, kept, guard) =
+                (self.describe(written), self.describe(kept), self.describe_guard(Some(guard)));
+            return Err(format!("this is select({written}, {kept}){guard}, which no node asks for"));
+        }
+        Ok(self.claims.add(result))
+    }
+
+    fn start(&mut self, trigger: &Trigger) -> Result<Results, String> {
+        let binding = trigger.opcode.binding;
+        let behind = self.passed + usize::from(self.is_sheltered(trigger));
+        if self.ends.get(behind).is_none_or(|&end| trigger.cycle + binding.reservations.len() > end) {
+            return Err(format!("the operation is still under way when exit {behind} is taken"));
+        }
+
+        let mut results: SmallVec<[ClaimSet; 2]> = smallvec![ClaimSet::new(); binding.outputs.len()];
+        let fits_node = self.run_nodes(trigger, behind, &mut results);
+        // Both may be so: the first step towards a spill slot's address can also be a node.
+        match (self.run_addition(trigger, behind), results.first_mut()) {
+            (None, _) if !fits_node => return Err(self.explain(trigger, behind)),
+            (Some(claims), Some(result)) => result.extend(claims),
+            _ => {}
+        }
+        Ok(results.into_iter().map(|set| self.claims.add(set)).collect())
+    }
+
+    fn end_cycle(&mut self) {
+        self.memory.extend(self.spills.drain(..));
+    }
+}

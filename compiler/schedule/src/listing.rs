@@ -1,0 +1,69 @@
+//! Scheduled moves as text, before linking: for traces, snapshots and bug reports.
+
+use std::fmt;
+
+use tram_adf::Endpoint;
+use tram_target::{CellId, Target};
+
+use crate::code::{Bundle, Code, Move, Source};
+use crate::region::Immediate;
+
+pub(crate) fn cell_name(target: &Target, cell: CellId) -> String {
+    target.machine.endpoint_name(target.cells[cell].endpoint)
+}
+
+impl fmt::Display for Immediate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Word(word) => write!(f, "{}", word as i32),
+            Self::Address(label) => write!(f, "@{}", label.raw()),
+            Self::Distance { to, from } => write!(f, "@{}-@{}", to.raw(), from.raw()),
+        }
+    }
+}
+
+impl Move {
+    /// The move as assembly spells it.
+    pub fn text(&self, target: &Target) -> String {
+        let guard = match self.guard {
+            None => String::new(),
+            Some((cell, inverted)) => format!("{}{} ", if inverted { '!' } else { '?' }, cell_name(target, cell)),
+        };
+        let source = match self.source {
+            Source::Cell(cell) => cell_name(target, cell),
+            Source::Immediate(immediate) => immediate.to_string(),
+        };
+        let opcode = match (self.trigger, target.cells[self.destination].endpoint) {
+            (Some(operation), Endpoint::Port(unit, _)) => {
+                format!(".{}", target.machine.units[unit].operations[operation].name)
+            }
+            _ => String::new(),
+        };
+        format!("{guard}{source} -> {}{opcode}", cell_name(target, self.destination))
+    }
+}
+
+impl Bundle {
+    /// The moves in the order of their buses, then the long immediate.
+    pub fn text(&self, target: &Target) -> String {
+        let mut moves: Vec<_> = self.moves.iter().collect();
+        moves.sort_by_key(|transport| transport.bus);
+        let mut parts: Vec<_> = moves.iter().map(|transport| transport.text(target)).collect();
+        parts.extend(self.long_immediate.map(|(value, cell, _)| format!("[{}={value}]", cell_name(target, cell))));
+        if parts.is_empty() { "...".into() } else { parts.join(", ") }
+    }
+}
+
+impl Code {
+    /// A line for each cycle, and one where each exit takes effect.
+    pub fn text(&self, target: &Target) -> String {
+        let (mut text, mut bundles) = (String::new(), self.bundles.iter().enumerate().peekable());
+        for (exit, &end) in self.ends.iter().enumerate() {
+            while let Some((cycle, bundle)) = bundles.next_if(|&(cycle, _)| cycle < end) {
+                text += &format!("{cycle:3}  {}\n", bundle.text(target));
+            }
+            text += &format!("     exit {exit}\n");
+        }
+        text
+    }
+}
