@@ -24,6 +24,7 @@
 
 #![warn(missing_docs)]
 
+mod bits;
 mod check;
 mod claims;
 mod compute;
@@ -40,11 +41,13 @@ mod opset;
 pub mod plugin;
 mod primitive;
 pub mod prove;
+mod rotation;
 mod samples;
 mod search;
 mod testbed;
 mod value;
 
+pub use bits::{BitAnalysis, KnownBits};
 pub use compute::{mask, signed};
 pub use dag::{Dag, DagEdge, DagError, DagNode, Intrinsic};
 pub use error::OpError;
@@ -54,6 +57,7 @@ pub use operation::{Flags, Operand, OperandType, Operation};
 pub use opset::{OpId, Opset};
 pub use plugin::{Host, PluginOp, PluginSnapshot, PluginUnit};
 pub use primitive::{Access, BinaryOp, ByteOrder, Comparison, FloatComparison, FloatOp, Primitive, StateRegister};
+pub use rotation::{Rotation, Term};
 pub use samples::Samples;
 pub use search::{Origin, Search};
 pub use testbed::{Effect, Outcome, Testbed};

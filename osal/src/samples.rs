@@ -1,79 +1,110 @@
-//! Seeded test inputs, weighted towards the values at which arithmetic goes wrong.
+//! Seeded test values, weighted towards those at which arithmetic goes wrong.
+//!
+//! Whatever guesses that two expressions are equal, or tests one against another, draws its values here.
+
+use fastrand::Rng;
 
 use crate::compute::float_bits;
 use crate::{Operand, Operation, Ports, mask};
 
-/// An endless, repeatable supply of inputs for operations.
+/// An endless, repeatable supply of values.
 #[derive(Clone, Debug)]
-pub struct Samples(u64);
+pub struct Samples(Rng);
 
 impl Samples {
     /// The supply for this seed.
     pub fn new(seed: u64) -> Self {
-        Self(seed)
+        Self(Rng::with_seed(seed))
     }
 
     /// One value for each input, as wide as its port.
     pub fn inputs(&mut self, operation: &Operation, ports: &Ports) -> Vec<u64> {
         // Most addresses would be misaligned by chance.
         let uses_memory = operation.flags.reads_memory || operation.flags.writes_memory;
-        let alignment = if uses_memory { 1u64 << self.below(4) } else { 1 };
+        let aligned = if uses_memory { !mask(self.0.u32(..4)) } else { u64::MAX };
         let mut values: Vec<u64> = Vec::new();
         for (operand, &width) in operation.inputs.iter().zip(&ports.inputs) {
-            let value = match self.below(8) {
-                0 if !values.is_empty() => values[self.below(values.len() as u64) as usize].wrapping_add(self.nudge()),
+            let value = match self.0.u32(..8) {
+                0 if !values.is_empty() => self.near(&values),
                 0..5 if operand.is_scalar_float() => self.float(operand),
                 _ => self.integer(width.clamp(1, 64)),
             };
-            values.push(value & mask(width) & if operand.is_memory_data { u64::MAX } else { alignment.wrapping_neg() });
+            values.push(value & mask(width) & if operand.is_memory_data { u64::MAX } else { aligned });
         }
         values
     }
 
-    fn integer(&mut self, width: u32) -> u64 {
-        let bit = self.below(width.into());
-        match self.below(8) {
-            0 => self.nudge(),
-            1 => (1u64 << (width - 1)).wrapping_add(self.nudge()),
-            2 => (1u64 << bit).wrapping_add(self.nudge()),
-            3 => self.below(70),
-            4 => self.next() & mask(bit as u32),
-            5 => !(self.next() & mask(bit as u32)),
-            _ => self.next(),
+    /// `count` integers for an expression that holds these `constants`. Since a comparison singles out one value,
+    /// some lie next to a constant, and some next to each other.
+    pub fn integers(&mut self, count: usize, width: u32, constants: &[u64]) -> Vec<u64> {
+        let mut values = Vec::with_capacity(count);
+        for _ in 0..count {
+            let value = match self.0.u32(..8) {
+                0 if !values.is_empty() => self.near(&values),
+                1 | 2 if !constants.is_empty() => self.near(constants),
+                _ => self.integer(width),
+            };
+            values.push(value & mask(width));
         }
+        values
+    }
+
+    /// An integer of 1 to 64 bits.
+    pub fn integer(&mut self, width: u32) -> u64 {
+        let place = self.0.u32(..width);
+        let value = match self.0.u32(..8) {
+            0 => self.nudged(0),
+            1 => self.nudged(1 << (width - 1)),
+            2 => self.nudged(1 << place),
+            // A shift's count, up to a little more than the widest value has bits.
+            3 => self.0.u64(..70),
+            4 => self.uniform(place),
+            5 => !self.uniform(place),
+            _ => self.uniform(width),
+        };
+        value & mask(width)
+    }
+
+    /// An integer with no weighting, which is almost surely no special case.
+    pub fn uniform(&mut self, width: u32) -> u64 {
+        self.0.u64(..) & mask(width)
     }
 
     fn float(&mut self, operand: &Operand) -> u64 {
         let width = operand.width();
         let infinity = float_bits(f64::INFINITY, width);
         let smallest_normal = 1 << infinity.trailing_zeros();
-        let magnitude = match self.below(8) {
-            0 => [0, 1, smallest_normal - 1, smallest_normal][self.below(4) as usize],
-            1 => [0, infinity - 1, infinity, float_bits(f64::NAN, width)][self.below(4) as usize],
-            2 => self.below(smallest_normal),
-            3 => float_bits(2f64.powi(self.below(66) as i32), width).wrapping_add(self.nudge()),
-            4 => float_bits(self.below(64) as f64 / 2.0, width),
-            _ => float_bits(self.next() as f64 / 2f64.powi(48 + self.below(24) as i32), width),
+        let magnitude = match self.0.u32(..8) {
+            0 => self.one_of(&[0, 1, smallest_normal - 1, smallest_normal]),
+            1 => self.one_of(&[0, infinity - 1, infinity, float_bits(f64::NAN, width)]),
+            2 => self.0.u64(..smallest_normal),
+            3 => {
+                let power_of_two = float_bits(2f64.powi(self.0.i32(0..66)), width);
+                self.nudged(power_of_two)
+            }
+            // Halves, which are ties when they are rounded to integers.
+            4 => float_bits(f64::from(self.0.u32(..64)) / 2.0, width),
+            _ => float_bits(self.0.u64(..) as f64 / 2f64.powi(self.0.i32(48..72)), width),
         };
-        magnitude | self.below(2) << (width - 1)
+        magnitude | self.uniform(1) << (width - 1)
     }
 
-    /// -1, 0 or 1.
-    fn nudge(&mut self) -> u64 {
-        self.below(3).wrapping_sub(1)
+    fn one_of(&mut self, values: &[u64]) -> u64 {
+        values[self.0.usize(..values.len())]
     }
 
-    fn below(&mut self, bound: u64) -> u64 {
-        self.next() % bound
+    fn near(&mut self, values: &[u64]) -> u64 {
+        let value = self.one_of(values);
+        self.nudged(value)
     }
 
-    fn next(&mut self) -> u64 {
-        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        scramble(self.0)
+    /// The value, or one of its two neighbours.
+    fn nudged(&mut self, value: u64) -> u64 {
+        value.wrapping_add_signed(self.0.i64(-1..=1))
     }
 }
 
-/// The output function of the SplitMix64 generator.
+/// A hash of a word: the output function of the SplitMix64 generator.
 pub(crate) fn scramble(bits: u64) -> u64 {
     let bits = (bits ^ bits >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     let bits = (bits ^ bits >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);

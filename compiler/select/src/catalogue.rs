@@ -7,7 +7,7 @@ use tram_osal::{BinaryOp, DagNode, Flat, OpId, Primitive};
 
 use super::expression::{Action, Arg, Expression, select_flat, slice, with_stores};
 use tram_ir::Operand;
-use tram_target::bits::{self, Known};
+use tram_target::bits;
 use tram_target::{Meaning, Target};
 
 /// Longer expressions are neither split nor matched step by step.
@@ -210,7 +210,7 @@ impl Part {
     fn new(flat: Flat) -> Self {
         let support: SmallVec<_> = flat.nodes.iter().filter_map(input_of).collect();
         let inputs = vec![Operand::Undefined; support.iter().max().map_or(0, |last| last + 1)];
-        let is_flag = bits::known(&flat, &inputs, |_| Known::default())[0].is_flag();
+        let is_flag = bits::known(&flat, &inputs, |_| bits::ANY_WORD)[0].is_flag();
         let traits = Traits::of(&flat);
         Self { support, traits, gives_flag: is_flag && !traits.stores, flat }
     }

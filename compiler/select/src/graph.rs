@@ -2,13 +2,13 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
-use tram_osal::Flat;
+use tram_osal::{Flat, KnownBits};
 
 use super::adapter::Adapter;
 use super::catalogue::Catalogue;
 use super::expression::Action;
 use tram_ir::{Inst, Op, Operand, Value};
-use tram_target::bits::{self, Known};
+use tram_target::bits;
 use tram_target::{Effects, Target};
 
 /// What lies around a block's instructions, however they are rewritten.
@@ -41,12 +41,12 @@ pub(super) struct Node<'a> {
     pub adapter: Option<(Adapter, Value)>,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub(super) struct Facts {
     /// The node that defines it, and as which output.
     pub source: Option<(usize, usize)>,
     pub uses: u32,
-    known: Known,
+    known: KnownBits,
     /// The bits that a match is free to change.
     pub ignored: u32,
 }
@@ -63,10 +63,16 @@ pub(super) struct Graph<'a> {
     pub places: Vec<usize>,
 }
 
+impl Default for Facts {
+    fn default() -> Self {
+        Self { source: None, uses: 0, known: bits::ANY_WORD, ignored: 0 }
+    }
+}
+
 impl Facts {
     /// What is known whatever matches do to the ignored bits.
-    pub fn known(&self) -> Known {
-        self.known.within(!self.ignored)
+    pub fn known(&self) -> KnownBits {
+        self.known.within((!self.ignored).into())
     }
 }
 
@@ -96,7 +102,7 @@ impl<'a> Graph<'a> {
             Action::of(&inst.op).and_then(|action| self.catalogue.meaning(action)).filter(|_| may_rewrite(&inst));
         let known = flat.map(|flat| bits::known(flat, &inst.inputs, |input| self.facts(inst.inputs[input]).known));
         for (index, &value) in inst.outputs.iter().enumerate() {
-            let known = known.as_ref().map_or_else(Known::default, |known| known[index]);
+            let known = known.as_ref().map_or(bits::ANY_WORD, |known| known[index]);
             self.values.insert(value, Facts { source: Some((self.nodes.len(), index)), known, ..Facts::default() });
         }
         self.nodes.push(Node { effects: effects(self.target, &inst.op), inst, state, flat, adapter: None });

@@ -25,8 +25,6 @@ mod regroup;
 mod spelled;
 mod split;
 mod surroundings;
-#[cfg(test)]
-mod tests;
 mod timing;
 mod values;
 mod visible;

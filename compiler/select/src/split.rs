@@ -3,14 +3,14 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
-use tram_osal::OpId;
+use tram_osal::{KnownBits, OpId};
 
 use super::catalogue::{Catalogue, Pattern, Traits};
 use super::expression::{Action, Arg, Expression};
 use super::graph::{Setting, may_rewrite};
 use super::values::Values;
 use tram_ir::{Inst, Op, Operand, Value};
-use tram_target::bits::{self, Known};
+use tram_target::bits;
 
 pub(super) struct Splitter<'a> {
     catalogue: &'a Catalogue,
@@ -61,7 +61,7 @@ fn can_run(catalogue: &Catalogue, pattern: &Pattern, spelling: &Expression) -> b
     let traits = Traits::of(&flat);
     outputs.iter().enumerate().all(is_own)
         && traits.loads + spelling.results.len() - outputs.len() <= 1
-        && bits::known(&flat, &unknown, |_| Known::default()).into_iter().all(Known::is_flag)
+        && bits::known(&flat, &unknown, |_| bits::ANY_WORD).into_iter().all(KnownBits::is_flag)
 }
 
 impl Rewrite<'_> {
@@ -83,7 +83,7 @@ impl Rewrite<'_> {
     fn equal_operand(&mut self, inst: &Inst) -> Option<Operand> {
         let (action, &[output], None) = (Action::of(&inst.op)?, &inst.outputs[..], inst.guard) else { return None };
         let flat = self.splitter.catalogue.meaning(action).filter(|flat| flat.is_pure())?;
-        if let Some(bits) = bits::constants(flat, &inst.inputs)[flat.outputs[0].index()] {
+        if let Some(bits) = bits::analyse(flat, &inst.inputs).constant(flat.outputs[0]) {
             return Some(Operand::Const(bits as u32));
         }
         let first = *self.existing.entry((action, inst.inputs.clone())).or_insert(output);

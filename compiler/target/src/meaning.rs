@@ -162,8 +162,8 @@ pub(super) fn result_bits(flat: &Flat, node: NodeId) -> u32 {
 
 /// Like [`result_bits`], but it follows masks, shifts and sums, to tell whether a narrow port loses anything.
 pub(super) fn significant_bits(flat: &Flat, output: usize) -> u32 {
-    let known = bits::known(flat, &unknown_inputs(flat), |_| bits::Known::default());
-    WORD_BITS - known[output].zeros.leading_ones()
+    let known = bits::known(flat, &unknown_inputs(flat), |_| bits::ANY_WORD);
+    known[output].significant()
 }
 
 /// How many low bits of an input can change what the operation does.

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use index_vec::IndexVec;
 use tram_adf::{Machine, OperationId, PortId, UnitId};
-use tram_osal::{BinaryOp, Flat, FloatOp, NodeId, OpId, Opset, Primitive};
+use tram_osal::{BinaryOp, Flat, FloatOp, NodeId, OpId, Opset, Primitive, Rotation};
 use tram_program::Behaviour;
 
 /// The longest pipeline that is generated.
@@ -61,14 +61,6 @@ pub(super) enum Phase {
     Plugins,
     /// Memory has been accessed, and the other effects have left the unit.
     Effects,
-}
-
-/// A rotation, which the flat form spells as two shifts.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Rotation {
-    pub value: NodeId,
-    pub count: NodeId,
-    pub left: bool,
 }
 
 /// Where and when an output appears.
@@ -152,31 +144,14 @@ impl Buildable {
     }
 }
 
-/// The rotation that this node completes, if it does.
+/// The rotation that this node completes, if that needs a shifter. By a constant, its two shifts are only wires.
 pub(super) fn rotation(flat: &Flat, id: NodeId) -> Option<Rotation> {
-    let binary = |id: NodeId, wanted| {
-        let node = &flat.nodes[id];
-        (node.primitive == Primitive::Binary(wanted)).then(|| (node.operands[0], node.operands[1]))
-    };
-    let is_complement = |count: NodeId, of: NodeId| {
-        binary(count, BinaryOp::Sub).is_some_and(|(whole, part)| match flat.nodes[whole].primitive {
-            Primitive::Constant(whole) => part == of && whole.is_multiple_of(flat.nodes[id].width.into()),
-            _ => false,
-        })
-    };
-    let (a, b) = binary(id, BinaryOp::Or)?;
-    let shifts = |left, right| binary(left, BinaryOp::Shl).zip(binary(right, BinaryOp::ShrU));
-    let ((value, left), (same, right)) = shifts(a, b).or_else(|| shifts(b, a))?;
-    match value == same {
-        true if is_complement(right, left) => Some(Rotation { value, count: left, left: true }),
-        true if is_complement(left, right) => Some(Rotation { value, count: right, left: false }),
-        _ => None,
-    }
+    flat.rotation(id).filter(|rotation| !matches!(flat.nodes[rotation.count()].primitive, Primitive::Constant(_)))
 }
 
 /// The nodes whose values go into this one's hardware.
 pub(super) fn operands(flat: &Flat, id: NodeId) -> Vec<NodeId> {
-    rotation(flat, id).map_or_else(|| flat.nodes[id].operands.to_vec(), |it| vec![it.value, it.count])
+    rotation(flat, id).map_or_else(|| flat.nodes[id].operands.to_vec(), |it| vec![it.value, it.count()])
 }
 
 fn levels(flat: &Flat) -> Result<IndexVec<NodeId, Option<Level>>, Obstacle> {

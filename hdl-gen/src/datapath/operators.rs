@@ -3,9 +3,8 @@
 //! A primitive makes a [`Request`]. The requests of different operations for one operator are merged by choosing each
 //! input by the opcode. Where all agree on an input, that choice folds away, and so does the logic of unused modes.
 
-use tram_osal::{BinaryOp, Comparison, FloatOp, Primitive};
+use tram_osal::{BinaryOp, Comparison, FloatOp, Primitive, Rotation};
 
-use super::analysis::Rotation;
 use crate::arithmetic::{float, integer};
 use crate::netlist::{Bits, Gate, Net};
 
@@ -142,7 +141,7 @@ fn shift<'a>(operator: BinaryOp, value: Bits<'a>, count: Bits<'a>) -> Logic<'a> 
 pub(super) fn rotator<'a>(rotation: Rotation, operands: &[Bits<'a>]) -> Request<'a> {
     let (value, width) = (operands[0], operands[0].width);
     let count = operands[1].resize(width.ilog2());
-    if rotation.left {
+    if rotation.goes_left {
         shifter(value.above(value.top(width - 1)), !count)
     } else {
         shifter(value.resize(width - 1).above(value), count)

@@ -1,7 +1,8 @@
 //! Intrinsics: the names, all starting with `$`, by which a DAG calls a primitive directly.
 //!
-//! They are where definitions end. ADD is an ordinary operation whose first DAG calls `$add32`, so no Rust code knows
-//! the name of any operation.
+//! They are where definitions end. ADD is an ordinary operation whose first DAG calls `$add32`, so evaluating,
+//! simulating and making hardware need no operation's name. Some users of this crate do name shipped operations: TGen,
+//! for one, says by them what LLVM's nodes mean.
 
 use std::sync::LazyLock;
 

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::{Flat, Node, NodeId};
-use crate::{BinaryOp, Comparison, FloatComparison, Primitive, StateRegister, mask};
+use crate::{BinaryOp, Comparison, FloatComparison, KnownBits, Primitive, StateRegister, mask};
 
 #[derive(Default)]
 pub(super) struct Builder {
@@ -226,21 +226,21 @@ impl Builder {
             }
             self.existing.insert(node.clone(), id);
         }
-        self.significant.push(self.significant_bits(&node).min(width));
+        self.significant.push(self.significant_bits(&node));
         self.nodes.push(node)
     }
 
+    /// Only what selects bits is followed, and no arithmetic. Compiled programs record a hash of the flat form of each
+    /// operation that a user has defined, so simplifying more would make stored programs look out of date.
     fn significant_bits(&self, node: &Node) -> u32 {
-        let of = |id: NodeId| self.significant[id];
-        match (node.primitive, &node.operands[..]) {
-            (Primitive::Constant(bits), _) => 64 - bits.leading_zeros(),
-            (Primitive::ZeroExtend | Primitive::Truncate, &[a]) => of(a),
-            (Primitive::Binary(BinaryOp::And), &[a, b]) => of(a).min(of(b)),
-            (Primitive::Binary(BinaryOp::Or | BinaryOp::Xor), &[a, b]) | (Primitive::Select, &[_, a, b]) => {
-                of(a).max(of(b))
-            }
-            (Primitive::Binary(BinaryOp::ShrU), &[a, b]) => of(a).saturating_sub(self.bits(b).unwrap_or(0) as u32),
-            _ => node.width,
+        use BinaryOp::{And, Or, ShrU, Xor};
+        use Primitive::{Binary, Constant, Select, Truncate, ZeroExtend};
+
+        if !matches!(node.primitive, Constant(_) | ZeroExtend | Truncate | Select | Binary(And | Or | Xor | ShrU)) {
+            return node.width;
         }
+        let known = |id: NodeId| KnownBits::unsigned(self.significant[id], self.width(id));
+        let second = node.operands.get(1).and_then(|&second| self.bits(second));
+        KnownBits::of_node(node, known, second).significant()
     }
 }

@@ -18,7 +18,7 @@ pub enum EvalError {
     /// The operation uses memory, control flow, state or a plugin.
     #[error("its result depends on a machine, so it can only be simulated")]
     NeedsMachine,
-    /// The surroundings refused, for this reason.
+    /// The machine refused, for this reason.
     #[error("{0}")]
     Failed(String),
 }
@@ -29,13 +29,13 @@ impl Flat {
         self.evaluate_in(inputs, |_, _| Err(EvalError::NeedsMachine))
     }
 
-    /// Like [`evaluate`](Self::evaluate), but `surroundings` performs each node that needs a machine, given the values
+    /// Like [`evaluate`](Self::evaluate), but `perform` does each node that needs a machine, given the values
     /// of its operands. What it returns is cut to the node's width, if it has one, so the value of a plugin call can
     /// tell its results where to look.
     pub fn evaluate_in(
         &self,
         inputs: &[u64],
-        mut surroundings: impl FnMut(&Node, &[u64]) -> Result<u64, EvalError>,
+        mut perform: impl FnMut(&Node, &[u64]) -> Result<u64, EvalError>,
     ) -> Result<Vec<u64>, EvalError> {
         let mut values: SmallVec<[u64; 32]> = SmallVec::with_capacity(self.nodes.len());
         for node in &self.nodes {
@@ -50,7 +50,7 @@ impl Flat {
                         .compute(node.width, operand_width, [0, 1, 2].map(operand))
                         .ok_or(EvalError::DivisionByZero)?
                 }
-                _ => surroundings(node, &(0..node.operands.len()).map(operand).collect::<SmallVec<[u64; 4]>>())?,
+                _ => perform(node, &(0..node.operands.len()).map(operand).collect::<SmallVec<[u64; 4]>>())?,
             };
             values.push(if node.width == 0 { value } else { value & mask(node.width) });
         }

@@ -30,7 +30,7 @@ use sweep::Sweep;
 use unknown::Unknown;
 use words::{Word, Words};
 
-use crate::{Flat, Primitive};
+use crate::{Flat, KnownBits, Primitive};
 
 /// The budgets of the three attempts of [`Claim::decide`]. The last has far larger circuits.
 const QUICK_CONFLICTS: u32 = 500;
@@ -64,15 +64,6 @@ pub struct Claim<'a> {
     pub demanded: u64,
     /// How `new` may use memory.
     pub accesses: Accesses,
-}
-
-/// What holds for every value of an input. The default knows nothing.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct KnownBits {
-    /// The bits that are clear.
-    pub zeros: u64,
-    /// How many bits below the top one equal it.
-    pub copies: u32,
 }
 
 /// How the new form of a [`Claim`] may use memory.
@@ -205,14 +196,18 @@ impl<'a> Claim<'a> {
         for node in self.old.nodes.iter().chain(&self.new.nodes) {
             if let Primitive::Input(index) = node.primitive {
                 widths.resize(widths.len().max(index + 1), None);
-                widths[index] = widths[index].max(Some(node.width as usize));
+                widths[index] = widths[index].max(Some(node.width));
             }
         }
-        let input = |(index, width): (usize, Option<usize>)| {
-            let (known, width) = (self.inputs.get(index).copied().unwrap_or_default(), width.unwrap_or(32));
-            let free = words.free(width - known.copies as usize);
-            let bit =
-                |place: usize| if known.zeros >> place & 1 == 1 { FALSE } else { free[place.min(free.len() - 1)] };
+        let input = |(index, width): (usize, Option<u32>)| {
+            let width = width.unwrap_or(32);
+            let known = self.inputs.get(index).map_or(KnownBits::unknown(width), |known| known.read_as(width));
+            // The copies of the sign are one and the same free bit.
+            let free = words.free((width - known.sign_copies()) as usize);
+            let bit = |place: u32| match known.zeros() >> place & 1 {
+                1 => FALSE,
+                _ => free[(place as usize).min(free.len() - 1)],
+            };
             (0..width).map(bit).collect()
         };
         widths.into_iter().enumerate().map(input).collect()

@@ -1,5 +1,6 @@
 //! Tests of the public interface.
 
+mod bits;
 mod claims;
 mod dags;
 mod drawing;

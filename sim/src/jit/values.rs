@@ -6,7 +6,7 @@
 use index_vec::{IndexVec, define_index_type};
 use rustc_hash::FxHashMap;
 use tram_adf::SpaceId;
-use tram_osal::{BinaryOp, Comparison};
+use tram_osal::{BinaryOp, Comparison, KnownBits, Rotation, Term};
 
 use crate::step::{Slot, mask};
 
@@ -215,35 +215,34 @@ impl Values {
             _ => {}
         }
         if op == Or
-            && let Some(rotation) = self.rotation(a, b).or_else(|| self.rotation(b, a))
+            && let Some(rotation) = self.rotation(a, b)
         {
             return rotation;
         }
-        let bound = match (op, known) {
-            (And, _) => a_bits.min(b_bits),
-            (Or | Xor, _) => a_bits.max(b_bits),
-            (Add, _) => a_bits.max(b_bits) + 1,
-            (Shl, Some(count)) => a_bits + count as u8,
-            (ShrU, _) => a_bits - known.unwrap_or(0) as u8,
-            _ => 64,
-        };
-        let wide = if matches!(op, And | Or | Xor) { bound > 32 } else { bits > 32 };
-        let value = self.pure(Op::Binary { op, wide, a, b }, bound.min(if wide { 64 } else { 32 }));
+        // Bitwise operators give the same at any width, so they take the narrowest that holds their result.
+        let is_bitwise = matches!(op, And | Or | Xor);
+        let width = if is_bitwise || bits > 32 { 64 } else { 32 };
+        let [of_a, of_b] = [a_bits, b_bits].map(|bits| KnownBits::unsigned(bits.into(), width));
+        let bound = KnownBits::binary(op, of_a, of_b, known).significant() as u8;
+        if bound == 0 {
+            return ZERO;
+        }
+        let wide = if is_bitwise { bound > 32 } else { bits > 32 };
+        let value = self.pure(Op::Binary { op, wide, a, b }, bound);
         self.cut(value, bits)
     }
 
-    /// The rotation whose two halves these are, if they are.
-    fn rotation(&mut self, left: Value, right: Value) -> Option<Value> {
-        let Op::Binary { op: BinaryOp::Shl, wide, a, b: count } = self.nodes[left].op else { return None };
-        let Op::Binary { op: BinaryOp::ShrU, wide: also_wide, a: also_a, b: rest } = self.nodes[right].op else {
-            return None;
+    /// The rotation whose two halves these are, if they are. A machine that cannot rotate spells it in several moves.
+    fn rotation(&mut self, one: Value, other: Value) -> Option<Value> {
+        let Op::Binary { wide, .. } = self.nodes[one].op else { return None };
+        let bits: u8 = if wide { 64 } else { 32 };
+        let term = |value: Value| match self.nodes[value].op {
+            Op::Constant(number) => Term::Constant(number),
+            Op::Binary { op, wide: is_wide, a, b } if is_wide == wide => Term::Binary(op, a, b),
+            _ => Term::Other,
         };
-        let bits = if wide { 64 } else { 32 };
-        let negates =
-            |x: Value, y| matches!(self.nodes[x].op, Op::Binary { op: BinaryOp::Sub, a: ZERO, b, .. } if b == y);
-        let sum = self.as_constant(count).zip(self.as_constant(rest)).map(|(count, rest)| count + rest);
-        let completes = sum == Some(bits.into()) || negates(rest, count) || negates(count, rest);
-        (completes && (wide, a) == (also_wide, also_a)).then(|| self.pure(Op::RotateLeft { wide, a, count }, bits))
+        let Rotation { value, left_count, .. } = Rotation::of_halves([one, other], bits.into(), term)?;
+        Some(self.pure(Op::RotateLeft { wide, a: value, count: left_count }, bits))
     }
 
     /// The larger of two unsigned values.

@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 
 use fastrand::Rng;
 use tram_adf::{BusId, Condition, Direction, Endpoint, Machine, OperationId};
-use tram_osal::Opset;
+use tram_osal::{Opset, Samples, signed};
 use tram_program::{DataBlock, Immediate, Instruction, LongImmediate, Move, Program, Source, assign};
 
 use super::purpose::{Purpose, Usable};
@@ -33,6 +33,7 @@ struct Errand {
 struct Drafter<'a> {
     machine: &'a Machine,
     rng: Rng,
+    samples: Samples,
     is_wild: bool,
     length: u32,
     operations: Vec<Usable>,
@@ -56,6 +57,7 @@ pub(super) fn draft(machine: &Machine, opset: &Opset, seed: u64, is_wild: bool) 
         machine,
         length: rng.u32(20..120),
         rng,
+        samples: Samples::new(!seed),
         is_wild,
         operations: Usable::all(machine, opset),
         registers: first.collect(),
@@ -101,14 +103,8 @@ impl Drafter<'_> {
         std::mem::take(&mut self.instruction)
     }
 
-    /// Small numbers and the edges of each width are likelier than chance would make them.
     fn number(&mut self) -> i64 {
-        match self.rng.u32(..4) {
-            0 => self.rng.i64(-2..=2),
-            1 => self.rng.i64(-16..64),
-            2 => ((1u32 << self.rng.u32(..32)) - self.rng.u32(..2)) as i32 as i64,
-            _ => self.rng.i32(..).into(),
-        }
+        signed(self.samples.integer(32), 32)
     }
 
     fn value_for(&mut self, purpose: Purpose, address: u32) -> i64 {

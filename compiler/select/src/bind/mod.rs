@@ -10,8 +10,8 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
-use tram_osal::BinaryOp;
 use tram_osal::prove::{Claim, Proof};
+use tram_osal::{BinaryOp, KnownBits};
 
 use super::adapter::{Adapter, Side};
 use super::catalogue::{Catalogue, Part, Pattern, Traits};
@@ -20,7 +20,6 @@ use super::expression::{Action, Arg, Expression, slice};
 use plan::{Plan, Roles};
 use samples::Samples;
 use tram_target::Target;
-use tram_target::bits::Known;
 
 /// The limits on one cone and one result of one operation.
 const MOST_ASSIGNMENTS: u32 = 4000;
@@ -35,7 +34,7 @@ const FEWEST_CONFLICTS: u32 = 100;
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct Shape {
     pub expression: Expression,
-    pub leaves: SmallVec<[Known; 4]>,
+    pub leaves: SmallVec<[KnownBits; 4]>,
     pub demanded: u32,
 }
 
@@ -234,8 +233,7 @@ impl Attempt<'_> {
         let binding =
             Binding { args: args.clone(), adapter: if difference == 0 { *adapter } else { inverter }, ..self.binding };
         let new = slice(&self.catalogue.flatten(&self.expression(&binding)), 0);
-        let leaves: Vec<_> = shape.leaves.iter().map(|&known| known.into()).collect();
-        let claim = Claim { inputs: &leaves, demanded: shape.demanded.into(), ..Claim::new(&samples.flat, &new) };
+        let claim = Claim { inputs: &shape.leaves, demanded: shape.demanded.into(), ..Claim::new(&samples.flat, &new) };
         match claim.prove(self.conflicts) {
             Proof::Holds => {
                 self.found.retain(|found| found.adapter.is_none());

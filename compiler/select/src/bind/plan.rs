@@ -1,8 +1,8 @@
 //! What is worth trying for each input of an operation.
 
-use tram_osal::{BinaryOp, Flat, Node, Primitive};
+use tram_osal::{BinaryOp, Flat, Node, Primitive, Samples};
 
-use super::samples::{SAMPLES, sample};
+use super::samples::{SAMPLES, draw};
 use crate::catalogue::Part;
 use crate::expression::Evaluator;
 
@@ -27,11 +27,11 @@ pub(super) struct Plan {
 
 impl Plan {
     pub fn new(part: &Part, input_count: usize, prunes_twins: bool) -> Self {
-        let (mut evaluator, mut random) = (Evaluator::default(), fastrand::Rng::with_seed(1));
+        let (mut evaluator, mut random) = (Evaluator::default(), Samples::new(1));
         let roles: Vec<_> = part.support.iter().map(|&input| Roles::of(&part.flat, input)).collect();
         let mut interchange = |first: usize, second: usize| {
             (0..SAMPLES).all(|_| {
-                let mut inputs: Vec<_> = (0..input_count).map(|_| sample(&mut random, &[])).collect();
+                let mut inputs = draw(&mut random, input_count, &[]);
                 let straight = evaluator.run(&part.flat, &inputs);
                 inputs.swap(part.support[first], part.support[second]);
                 straight == evaluator.run(&part.flat, &inputs)

@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 use tram_osal::{BinaryOp, Flat, Node, Primitive};
+use tram_target::WORD_BITS;
 
 use super::Shape;
 use crate::catalogue::Traits;
@@ -20,18 +21,13 @@ pub(super) struct Samples<'a> {
     /// Values of the leaves, and the result for them. All but the first are made when first needed.
     samples: Vec<(Words, u32)>,
     evaluator: Evaluator,
-    random: fastrand::Rng,
+    random: tram_osal::Samples,
 }
 
-/// A word that is likely to reach the corners of an expression with these constants.
-pub(super) fn sample(random: &mut fastrand::Rng, constants: &[u32]) -> u32 {
-    let near = match random.u32(..8) {
-        0..3 => return random.u32(..),
-        3 | 4 => return (random.i32(..) >> random.u32(..32)) as u32,
-        5 => [0, 1 << 31][random.usize(..2)],
-        _ => random.choice(constants).copied().unwrap_or(0),
-    };
-    near.wrapping_add(random.u32(..3)).wrapping_sub(1)
+/// Words that are likely to reach the corners of an expression with these constants.
+pub(super) fn draw(random: &mut tram_osal::Samples, count: usize, constants: &[u32]) -> Words {
+    let constants: SmallVec<[u64; MOST_CONSTANTS]> = constants.iter().map(|&word| word.into()).collect();
+    random.integers(count, WORD_BITS, &constants).into_iter().map(|word| word as u32).collect()
 }
 
 impl<'a> Samples<'a> {
@@ -45,16 +41,16 @@ impl<'a> Samples<'a> {
                 constants.push(bits as u32);
             }
         }
-        let (evaluator, random) = (Evaluator::default(), fastrand::Rng::with_seed(1));
+        let (evaluator, random) = (Evaluator::default(), tram_osal::Samples::new(1));
         let mut samples = Self { shape, flat, constants, samples: Vec::new(), evaluator, random };
-        let first = shape.leaves.iter().map(|_| samples.random.u32(..)).collect();
+        let first = shape.leaves.iter().map(|_| samples.random.uniform(WORD_BITS) as u32).collect();
         samples.add(first);
         samples
     }
 
     /// The leaves made to fit what is known of them, and the result.
     fn evaluate(&mut self, mut leaves: Words) -> (Words, u32) {
-        leaves.iter_mut().zip(&self.shape.leaves).for_each(|(word, known)| *word = known.impose(*word));
+        leaves.iter_mut().zip(&self.shape.leaves).for_each(|(word, known)| *word = known.impose((*word).into()) as u32);
         let result = self.evaluator.run(&self.flat, &leaves) & self.shape.demanded;
         (leaves, result)
     }
@@ -71,7 +67,8 @@ impl<'a> Samples<'a> {
         let (mut carries_up, mut carries_down) = (false, false);
         for place in [2, 13] {
             let mut flipped = leaves.clone();
-            let plain = flipped.iter_mut().zip(&self.shape.leaves).filter(|(_, known)| place + known.copies < 31);
+            let plain =
+                flipped.iter_mut().zip(&self.shape.leaves).filter(|(_, known)| place + known.sign_copies() < 31);
             plain.for_each(|(word, _)| *word ^= 1 << place);
             let changed = self.evaluate(flipped).1 ^ result;
             carries_up |= changed >> place > 1;
@@ -93,11 +90,7 @@ impl<'a> Samples<'a> {
         let mut difference = None;
         for index in 0..self.samples.len().max(SAMPLES) {
             if index == self.samples.len() {
-                let mut leaves = Words::new();
-                for _ in &self.shape.leaves {
-                    let near = if self.random.u32(..3) == 0 { &leaves[..] } else { &self.constants };
-                    leaves.push(sample(&mut self.random, near));
-                }
+                let leaves = draw(&mut self.random, self.shape.leaves.len(), &self.constants);
                 self.add(leaves);
             }
             let (leaves, result) = &self.samples[index];
