@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use tram_program::DataBlock;
+use tram_program::encoding::Word;
 
 use crate::datapath::MemoryShape;
-use crate::word::Word;
 
 /// The contents of a memory. Words that it leaves out are zero.
 pub(crate) struct Image {

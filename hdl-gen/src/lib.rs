@@ -21,10 +21,10 @@
 #![warn(missing_docs)]
 
 mod arithmetic;
+mod control;
 mod cosim;
 mod datapath;
 mod design;
-mod encoding;
 mod estimate;
 mod folder;
 mod images;
@@ -35,7 +35,6 @@ mod tool;
 mod vectors;
 mod verilog;
 mod vhdl;
-mod word;
 
 pub use cosim::{CosimError, CosimOptions, Difference, check_cosim_folder, cosimulate};
 pub use datapath::Obstacle;

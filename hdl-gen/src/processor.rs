@@ -6,11 +6,12 @@ use index_vec::IndexVec;
 use tram_adf::{Machine, SpaceId, UnitId};
 use tram_osal::Opset;
 use tram_program::Program;
+use tram_program::encoding::Encoding;
 use tram_support::{Diagnostic, Diagnostics, Source};
 
+use crate::control::address_bits;
 use crate::datapath::{MemoryShape, Obstacle, UnitPlan, plugin_module, stem};
 use crate::design::{Design, Kind};
-use crate::encoding::{Encoding, address_bits};
 use crate::estimate::{Estimate, estimate_planned};
 use crate::images::Image;
 use crate::vhdl::{CORE_ENTITY, Generator, INSTRUCTION_IMAGE, check_entity_names, identifier, plugin_skeleton};
@@ -91,7 +92,7 @@ impl<'a> Processor<'a> {
                     unit.name
                 ));
             }
-            if plan.datapath.pipeline.period > plan.surroundings.transport_delay + DEEP_STAGE {
+            if plan.datapath.pipeline.period > plan.context.transport_delay + DEEP_STAGE {
                 notes.push(format!("the logic of {} sets the clock; longer latencies would spread it", unit.name));
             }
         }
@@ -142,7 +143,7 @@ impl<'a> Processor<'a> {
     pub(crate) fn memories(&self) -> impl Iterator<Item = (SpaceId, MemoryShape)> {
         self.machine.data_spaces().filter_map(|space| {
             let (plan, _) = self.units.iter().zip(&self.machine.units).find(|(_, unit)| unit.space == Some(space))?;
-            Some((space, plan.surroundings.memory?))
+            Some((space, plan.context.memory?))
         })
     }
 
@@ -204,7 +205,7 @@ impl<'a> Processor<'a> {
                     return Err(Diagnostic::error("hdl-operation", message));
                 }
             }
-            let word = self.encoding.assemble(self.machine, instruction);
+            let word = self.encoding.encode(self.machine, instruction);
             words.push(word.map_err(|cause| {
                 error(format!("instruction {address}: {cause}"), "put one of the moves into another cycle")
             })?);

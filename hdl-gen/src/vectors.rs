@@ -172,13 +172,13 @@ impl Model<'_> {
             }
         }
         let mut effects = Effects::default();
-        let surroundings = [self.rng.u64(..), self.rng.u64(..)];
+        let context = [self.rng.u64(..), self.rng.u64(..)];
         let results = behaviour
             .flat
-            .evaluate_in(&inputs, |node, operands| self.perform(node, operands, surroundings, &mut effects))?;
+            .evaluate_in(&inputs, |node, operands| self.perform(node, operands, context, &mut effects))?;
 
         moves.into_iter().for_each(|(port, value)| self.move_to(port, value));
-        let opcode = bits(behaviour.opcode.index() as u64, self.plan.surroundings.opcode_bits);
+        let opcode = bits(behaviour.opcode.index() as u64, self.plan.context.opcode_bits);
         self.cycle(0).values.push((Signal::Opcode, opcode));
         let operands: Vec<_> = inputs.iter().map(|value| format!("{value:#x}")).collect();
         let note = format!("{}({}) ", behaviour.name, operands.join(", "));
@@ -204,7 +204,7 @@ impl Model<'_> {
         random: [u64; 2],
         effects: &mut Effects,
     ) -> Result<u64, EvalError> {
-        let around = self.plan.surroundings;
+        let around = self.plan.context;
         let (here, available) = (random[0] & mask(around.address_bits), random[1] >> 8 & 1);
         let (one, operand) = (bits(1, 1), |index: usize, width| bits(operands[index], width));
         let mut now = |wire, bits| effects.wires.push((0, wire, bits));

@@ -1,4 +1,4 @@
-//! Scheduled move programs: the model, assembly text, TPEF, and a legality checker that knows no scheduler.
+//! Scheduled move programs: the model, assembly text, TPEF, their bits, and a legality checker that knows no scheduler.
 //!
 //! ```
 //! use tram_program::Program;
@@ -15,6 +15,7 @@
 mod assembly;
 mod behaviour;
 mod check;
+pub mod encoding;
 mod ending;
 mod limits;
 mod load;

@@ -3,9 +3,10 @@
 //! Each operator takes its operands apart, computes an exact or sticky significand, and ends in [`Format::round`].
 
 use tram_osal::FloatComparison;
+use tram_program::encoding::index_bits;
 
 use super::integer::{compress, multiply as multiply_unsigned, normalise, restoring_step, shift_right_sticky};
-use crate::netlist::{Bits, index_bits, ones};
+use crate::netlist::{Bits, ones};
 
 /// The field widths of a float.
 #[derive(Clone, Copy)]

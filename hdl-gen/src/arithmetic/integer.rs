@@ -1,6 +1,8 @@
 //! Multipliers, dividers and shifters.
 
-use crate::netlist::{Bits, index_bits};
+use tram_program::encoding::index_bits;
+
+use crate::netlist::Bits;
 
 /// The low `width` bits of an unsigned product, summed from `rows` partial products.
 pub(crate) fn multiply<'a>(a: Bits<'a>, b: Bits<'a>, width: u32, rows: u32) -> Bits<'a> {

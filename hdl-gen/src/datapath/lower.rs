@@ -10,7 +10,7 @@ use tram_osal::{NodeId, OpId, Opset, Primitive, StateRegister};
 
 use super::analysis::{Level, operands, rotation};
 use super::operators::{Logic, Request, logic, rotator};
-use super::{Buildable, Input, Output, PluginUse, Register, Surroundings, Update, Wire};
+use super::{Buildable, Input, Output, PluginUse, Register, UnitContext, Update, Wire};
 use crate::netlist::{Bits, Builder, Gate, Netlist};
 
 /// Printed bytes leave from a register, one cycle after the trigger.
@@ -38,7 +38,7 @@ struct Lowering<'a> {
     builder: &'a Builder,
     behaviours: &'a [Buildable],
     opset: &'a Opset,
-    surroundings: &'a Surroundings,
+    context: &'a UnitContext,
     values: Vec<IndexVec<NodeId, Option<Bits<'a>>>>,
     inputs: Vec<(Input, u32)>,
     plugins: Vec<PluginUse>,
@@ -48,13 +48,13 @@ struct Lowering<'a> {
     writes: BTreeMap<(Register, u32, bool), Vec<Offer<'a>>>,
 }
 
-pub(super) fn lower(behaviours: &[Buildable], opset: &Opset, surroundings: &Surroundings) -> Lowered {
+pub(super) fn lower(behaviours: &[Buildable], opset: &Opset, context: &UnitContext) -> Lowered {
     let builder = Builder::default();
     let mut lowering = Lowering {
         builder: &builder,
         behaviours,
         opset,
-        surroundings,
+        context,
         values: behaviours.iter().map(|behaviour| index_vec![None; behaviour.flat.nodes.len()]).collect(),
         inputs: Vec::new(),
         plugins: plugin_uses(behaviours),
@@ -179,7 +179,7 @@ impl<'a> Lowering<'a> {
                 self.input(Input::Wire(Wire::PluginOutput(self.plugin(called), index)), declared).resize(width)
             }
             Primitive::Load(access) => {
-                let memory = self.surroundings.memory?;
+                let memory = self.context.memory?;
                 let mut pieces = Vec::new();
                 for address in memory.pieces(access, values[0]) {
                     let port = self.memory_port(user, address);
@@ -196,7 +196,7 @@ impl<'a> Lowering<'a> {
     }
 
     fn effect(&mut self, user: usize, primitive: Primitive, values: &[Bits<'a>]) {
-        let Surroundings { address_bits, target_bits, delay_slots, return_address, memory, .. } = *self.surroundings;
+        let UnitContext { address_bits, target_bits, delay_slots, return_address, memory, .. } = *self.context;
         match (primitive, memory) {
             (Primitive::Store(access), Some(memory)) => {
                 let words = memory.write_data(access, values[1]);
@@ -236,7 +236,7 @@ impl<'a> Lowering<'a> {
     }
 
     fn deliver_results(&mut self) {
-        let data_stage = self.surroundings.memory.map(|memory| memory.stage + 1);
+        let data_stage = self.context.memory.map(|memory| memory.stage + 1);
         for (user, behaviour) in self.behaviours.iter().enumerate() {
             for (index, (output, &node)) in behaviour.outputs.iter().zip(&behaviour.flat.outputs).enumerate() {
                 let bypassed = behaviour.is_loaded(index) && data_stage == Some(output.latency);
@@ -262,7 +262,7 @@ impl<'a> Lowering<'a> {
     /// Requests the first memory port that the operation does not use yet.
     fn memory_port(&mut self, user: usize, address: Bits<'a>) -> usize {
         let port = self.free_port(user, Wire::MemoryEnable);
-        if let Some(memory) = self.surroundings.memory {
+        if let Some(memory) = self.context.memory {
             self.strobe(user, Wire::MemoryEnable(port), memory.stage);
             self.drive(user, Wire::MemoryAddress(port), memory.stage, memory.word_address(address));
         }
@@ -309,7 +309,7 @@ impl<'a> Lowering<'a> {
     }
 
     fn program_counter(&mut self) -> Bits<'a> {
-        self.input(Input::Wire(Wire::ProgramCounter), self.surroundings.address_bits)
+        self.input(Input::Wire(Wire::ProgramCounter), self.context.address_bits)
     }
 
     fn input(&mut self, input: Input, width: u32) -> Bits<'a> {
@@ -327,7 +327,7 @@ impl<'a> Lowering<'a> {
         let (mut any, mut names) = (self.builder.bit(false), Vec::new());
         for (user, behaviour) in self.behaviours.iter().enumerate() {
             if users.contains(&user) != inverted {
-                let opcode = self.input(Input::Opcode, self.surroundings.opcode_bits);
+                let opcode = self.input(Input::Opcode, self.context.opcode_bits);
                 any = any | opcode.is_opcode(behaviour.opcode.index()).named(format!("is_{}", behaviour.name));
                 names.push(behaviour.name.as_str());
             }

@@ -4,9 +4,10 @@
 //! the operation's affair, so one memory serves both orders.
 
 use tram_osal::{Access, ByteOrder, Primitive};
+use tram_program::encoding::index_bits;
 
 use super::Buildable;
-use crate::netlist::{Bits, index_bits, ones};
+use crate::netlist::{Bits, ones};
 
 /// The ports of one data memory. All units that access it agree on this.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

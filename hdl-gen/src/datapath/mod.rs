@@ -15,6 +15,7 @@ use std::collections::BTreeSet;
 use index_vec::IndexVec;
 use tram_adf::{Direction, Endpoint, Machine, OperationId, PortId, UnitId};
 use tram_osal::{OpId, Opset, StateRegister};
+use tram_program::encoding::opcode_bits;
 
 pub use analysis::Obstacle;
 pub(crate) use analysis::{Buildable, plugin_module, stem};
@@ -77,7 +78,7 @@ pub(crate) struct PluginUse {
 
 /// What a unit's logic must know of the machine around it.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Surroundings {
+pub(crate) struct UnitContext {
     pub memory: Option<MemoryShape>,
     /// Bits of an instruction address.
     pub address_bits: u32,
@@ -103,14 +104,13 @@ pub(crate) struct Datapath {
 }
 
 impl Datapath {
-    pub fn new(behaviours: &[Buildable], opset: &Opset, surroundings: &Surroundings) -> Self {
-        let lower::Lowered { netlist, inputs, updates, outputs, plugins } =
-            lower::lower(behaviours, opset, surroundings);
+    pub fn new(behaviours: &[Buildable], opset: &Opset, context: &UnitContext) -> Self {
+        let lower::Lowered { netlist, inputs, updates, outputs, plugins } = lower::lower(behaviours, opset, context);
 
         let arrival = |&(input, _): &(Input, u32)| match input {
-            Input::Opcode | Input::Operand(_) => Arrival { stage: 0, delay: surroundings.transport_delay },
+            Input::Opcode | Input::Operand(_) => Arrival { stage: 0, delay: context.transport_delay },
             Input::Wire(Wire::ReadData(_)) => {
-                Arrival { stage: surroundings.memory.map_or(0, |memory| memory.stage) + 1, delay: OUTSIDE_DELAY }
+                Arrival { stage: context.memory.map_or(0, |memory| memory.stage) + 1, delay: OUTSIDE_DELAY }
             }
             Input::Wire(Wire::PluginOutput(plugin, _)) => {
                 Arrival { stage: plugins[plugin].stages, delay: OUTSIDE_DELAY }
@@ -119,12 +119,12 @@ impl Datapath {
         };
         let mut deadlines = Vec::new();
         for update in &updates {
-            let delay = if update.bypassed { surroundings.transport_delay } else { 0.0 };
+            let delay = if update.bypassed { context.transport_delay } else { 0.0 };
             deadlines.extend([update.when, update.value].map(|net| Deadline { net, stage: update.stage, delay }));
         }
         for output in &outputs {
             // A late wire should leave straight from a register, so its logic goes earlier if there is room.
-            let delay = if output.stage == 0 { OUTSIDE_DELAY } else { surroundings.transport_delay };
+            let delay = if output.stage == 0 { OUTSIDE_DELAY } else { context.transport_delay };
             deadlines.push(Deadline { net: output.value, stage: output.stage, delay });
         }
         let pipeline = Pipeline::new(&netlist, &inputs.iter().map(arrival).collect::<Vec<_>>(), &deadlines);
@@ -181,7 +181,7 @@ pub(crate) struct PortRole {
 pub(crate) struct UnitPlan {
     pub behaviours: Vec<Buildable>,
     pub left_out: Vec<(OperationId, Obstacle)>,
-    pub surroundings: Surroundings,
+    pub context: UnitContext,
     pub datapath: Datapath,
     pub ports: IndexVec<PortId, PortRole>,
 }
@@ -208,24 +208,24 @@ impl UnitPlan {
         };
         let memories: Vec<_> = machine.spaces.indices().map(shape).collect();
         let transport_delay = crate::estimate::transport_delay(machine);
-        let guarded = crate::encoding::guard_sources(machine);
+        let guarded = crate::control::guard_sources(machine);
 
         let plan = |(id, (behaviours, left_out)): (UnitId, (Vec<Buildable>, _))| {
             let unit = &machine.units[id];
             let return_address = unit.control.and_then(|control| control.return_address);
-            let surroundings = Surroundings {
+            let context = UnitContext {
                 memory: unit.space.and_then(|space| memories[space.index()]),
-                address_bits: crate::encoding::address_bits(machine),
+                address_bits: crate::control::address_bits(machine),
                 target_bits: unit.trigger_port().map_or(32, |port| unit.ports[port].width.clamp(1, 32)),
                 delay_slots: machine.delay_slots(),
                 return_address: return_address.map(|port| (port, unit.ports[port].width.max(1))),
-                opcode_bits: crate::encoding::opcode_bits(unit),
+                opcode_bits: opcode_bits(unit),
                 transport_delay,
             };
-            let datapath = Datapath::new(&behaviours, opset, &surroundings);
+            let datapath = Datapath::new(&behaviours, opset, &context);
             let role = |port| port_role(machine, &guarded, id, port, &behaviours, &datapath);
             let ports = unit.ports.indices().map(role).collect();
-            Self { behaviours, left_out, surroundings, datapath, ports }
+            Self { behaviours, left_out, context, datapath, ports }
         };
         sorted.into_iter_enumerated().map(plan).collect()
     }

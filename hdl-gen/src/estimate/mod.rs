@@ -12,9 +12,10 @@ use std::iter::Sum;
 use tram_adf::{BusId, Direction, FileId, Machine, OperationId, Part, PortId, Unit};
 use tram_osal::{OpId, Opset, Ports};
 use tram_program::Behaviour;
+use tram_program::encoding::{Encoding, Terminal};
 
-use crate::datapath::{Buildable, Datapath, Input, MemoryShape, Obstacle, Surroundings, UnitPlan, Wire};
-use crate::encoding::{Encoding, Terminal, address_bits};
+use crate::control::address_bits;
+use crate::datapath::{Buildable, Datapath, Input, MemoryShape, Obstacle, UnitContext, UnitPlan, Wire};
 use crate::netlist::{Gate, Net, Node, mux_delay};
 use tally::{Tally, Term};
 
@@ -74,7 +75,7 @@ pub fn estimate_operation(opset: &Opset, operation: OpId) -> Result<Cost, Obstac
     let outputs = (0..declared.outputs.len()).map(|index| (PortId::new(declared.inputs.len() + index), 1)).collect();
     let behaviour = Behaviour { flat, inputs, outputs };
     let behaviours = [Buildable::new(opset, operation, OperationId::new(0), behaviour, &|_| false)?];
-    let surroundings = Surroundings {
+    let context = UnitContext {
         memory: MemoryShape::new(8, u32::MAX.into(), behaviours.iter()),
         address_bits: 16,
         target_bits: 32,
@@ -83,7 +84,7 @@ pub fn estimate_operation(opset: &Opset, operation: OpId) -> Result<Cost, Obstac
         opcode_bits: 0,
         transport_delay: 0.0,
     };
-    Ok(tally_datapath(&Datapath::new(&behaviours, opset, &surroundings), 0.0).cost())
+    Ok(tally_datapath(&Datapath::new(&behaviours, opset, &context), 0.0).cost())
 }
 
 /// How long a move takes from the start of its cycle to the port that it writes.
@@ -141,7 +142,7 @@ fn tally_bus(machine: &Machine, encoding: &Encoding, id: BusId) -> Tally {
 
 /// Without its sockets.
 fn tally_unit(unit: &Unit, plan: &UnitPlan) -> Tally {
-    let mut tally = tally_datapath(&plan.datapath, plan.surroundings.transport_delay);
+    let mut tally = tally_datapath(&plan.datapath, plan.context.transport_delay);
     for (port, role) in plan.ports.iter_enumerated().filter(|(_, role)| role.stored) {
         let bits = live_bits(unit, plan, port);
         tally.add_multiplexer(Term::Choice, 1 + usize::from(role.written) + usize::from(role.bypassed), bits);

@@ -76,11 +76,6 @@ impl Netlist {
     }
 }
 
-/// Bits that tell `count` things apart.
-pub(crate) fn index_bits(count: u64) -> u32 {
-    u64::BITS - count.saturating_sub(1).leading_zeros()
-}
-
 /// A value with its low `width` bits set.
 pub(crate) fn ones(width: u32) -> u128 {
     u128::MAX.checked_shr(u128::BITS.saturating_sub(width)).unwrap_or(0)

@@ -2,10 +2,10 @@
 //! has little left to decode.
 
 use tram_adf::{BusId, Condition, Direction, Extension, Part, TemplateId};
+use tram_program::encoding::{Alternative, Code, Terminal, register_bits};
 
 use super::writer::Writer;
 use super::{File, Generator, HELPERS, Link, MOVES, Pin, Type, file_of};
-use crate::encoding::{Alternative, Code, Terminal, register_bits};
 
 const ENTITY: &str = "tram_decoder";
 const PACKAGE: &str = "tram_core_pkg";

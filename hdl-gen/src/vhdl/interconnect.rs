@@ -3,10 +3,10 @@
 //! Where several moves write one port, the later bus wins, as in the simulator.
 
 use tram_adf::{BusId, Direction, Endpoint, Extension};
+use tram_program::encoding::Terminal;
 
 use super::writer::Writer;
 use super::{File, Generator, HELPERS, Link, MOVES, Pin, Role, Type, file_of, fitted};
-use crate::encoding::Terminal;
 
 const ENTITY: &str = "tram_interconnect";
 

@@ -20,6 +20,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use tram_adf::{BusId, Direction, Endpoint, FileId, Machine, Part, UnitId};
+use tram_program::encoding::Terminal;
 
 pub(crate) use names::identifier;
 pub(crate) use plugin::{check_entity_names, plugin_skeleton};
@@ -27,8 +28,8 @@ pub(crate) use testbench::INSTRUCTION_IMAGE;
 pub(crate) use top::ENTITY as CORE_ENTITY;
 
 use crate::Processor;
+use crate::control::guard_sources;
 use crate::datapath::Wire;
-use crate::encoding::{Terminal, guard_sources};
 use names::Names;
 
 const HELPERS: &str = "tram_pkg.all";

@@ -1,10 +1,10 @@
 //! The entity of a register file or an immediate unit.
 
 use tram_adf::{Direction, Endpoint, FileId, Part};
+use tram_program::encoding::{Terminal, register_bits};
 
 use super::writer::Writer;
 use super::{File, Generator, HELPERS, Link, Pin, Role, Type, file_of};
-use crate::encoding::{Terminal, register_bits};
 
 /// The pins through which the decoder loads an immediate unit, as fields of its part of `moves`.
 pub(super) const LONG_IMMEDIATE_FIELDS: [&str; 3] = ["load", "index", "value"];

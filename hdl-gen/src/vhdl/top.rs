@@ -4,8 +4,8 @@ use tram_adf::Part;
 
 use super::writer::Writer;
 use super::{File, Generator, Link, MOVES, Pin, Type, file_of};
+use crate::control::address_bits;
 use crate::datapath::Wire;
-use crate::encoding::address_bits;
 
 pub(crate) const ENTITY: &str = "tram_core";
 

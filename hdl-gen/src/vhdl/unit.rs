@@ -5,6 +5,7 @@
 use std::collections::BTreeMap;
 
 use tram_adf::{Direction, Part, PortId, Unit, UnitId};
+use tram_program::encoding::Terminal;
 
 use super::logic::{Logic, Source};
 use super::names::{Names, identifier};
@@ -12,7 +13,6 @@ use super::plugin::{operation_names, plugin_pin, stages_generic};
 use super::writer::{Writer, fragment};
 use super::{File, Generator, HELPERS, Link, Pin, Role, Type, file_of};
 use crate::datapath::{Input, Register, UnitPlan, Update, Wire, plugin_module};
-use crate::encoding::Terminal;
 use crate::netlist::Net;
 
 impl Generator<'_> {
@@ -157,7 +157,7 @@ impl<'a> UnitWriter<'a> {
     }
 
     fn declarations(&self, out: &mut Writer, logic: &Logic) {
-        let (datapath, bits) = (&self.plan.datapath, self.plan.surroundings.opcode_bits);
+        let (datapath, bits) = (&self.plan.datapath, self.plan.context.opcode_bits);
         if datapath.reads(Input::Opcode) {
             let opcodes = self.plan.behaviours.iter().map(|behaviour| {
                 let definition = match (bits, behaviour.opcode.index()) {

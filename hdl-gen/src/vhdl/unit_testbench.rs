@@ -1,10 +1,10 @@
 //! The self-checking testbench of one unit: a file of vectors, one line per cycle, and the VHDL that plays it.
 
 use tram_adf::{Direction, UnitId};
+use tram_program::encoding::Terminal;
 
 use super::writer::{Writer, fill, fragment};
 use super::{File, Generator, Pin, Role, Type, file_of};
-use crate::encoding::Terminal;
 use crate::vectors::{Signal, unit_vectors};
 
 impl Generator<'_> {

@@ -1,48 +1,71 @@
-//! The instruction word: one slot per bus, the immediate slots, and the template.
+//! Instructions as bits, and back.
 //!
-//! The encoding depends on the machine alone, never on operation sets or programs. A word of zeros does nothing.
+//! The word has one slot per bus, then the immediate slots, then the template. A slot has a destination, a source and
+//! a guard field, from its low end, and each field is a [prefix code](Code) over what the bus can reach.
+//!
+//! Invariants: the encoding depends on the machine alone, never on operation sets or programs; a word of zeros does
+//! nothing; and [decoding](Encoding::decode) a word gives the moves that it was [encoded](Encoding::encode) from.
+//!
+//! ```
+//! use tram_program::Program;
+//! use tram_program::encoding::Encoding;
+//!
+//! let machine = tram_adf::shipped("minimal").unwrap();
+//! let program = Program::parse("one.tceasm", "CODE ;\n 72 -> RF.1 ;\n", &machine)?;
+//! let encoding = Encoding::new(&machine);
+//! let word = encoding.encode(&machine, &program.instructions[0])?;
+//! assert_eq!(encoding.decode(&machine, &word)?, program.instructions[0]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
-mod assemble;
 mod code;
+mod decode;
+mod encode;
 mod table;
+mod word;
 
-use std::collections::BTreeSet;
+use std::fmt;
 
+pub use code::{Alternative, Code};
 use index_vec::{IndexVec, index_vec};
 use tram_adf::{
-    BusId, Condition, Direction, Endpoint, Field, FileId, Machine, PortId, SlotId, SocketId, TemplateId, Unit, UnitId,
+    BusId, Condition, Direction, Field, FileId, Machine, PortId, SlotId, SocketId, TemplateId, Unit, UnitId,
 };
+pub use word::Word;
 
-pub(crate) use code::{Alternative, Code};
+/// Why an instruction has no word, or a word no instruction.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct EncodingError(String);
 
-use crate::netlist::index_bits;
-
-/// Bits of an instruction address.
-pub(crate) fn address_bits(machine: &Machine) -> u32 {
-    let last = machine.instruction_space().map_or(u16::MAX.into(), |space| machine.spaces[space].max_address);
-    // A VHDL integer must hold an address.
-    index_bits(last.saturating_add(1)).clamp(1, 30)
+impl fmt::Display for EncodingError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
 }
 
-/// What the guards of all buses test.
-pub(crate) fn guard_sources(machine: &Machine) -> BTreeSet<Endpoint> {
-    machine.buses.iter().flat_map(|bus| bus.conditions()).map(|condition| condition.source).collect()
+impl std::error::Error for EncodingError {}
+
+/// The bits that tell this many things apart.
+pub fn index_bits(count: u64) -> u32 {
+    u64::BITS - count.saturating_sub(1).leading_zeros()
 }
 
 /// Bits of a unit's opcode, which is the operation's place in the ADF.
-pub(crate) fn opcode_bits(unit: &Unit) -> u32 {
+pub fn opcode_bits(unit: &Unit) -> u32 {
     index_bits(unit.operations.len() as u64)
 }
 
 /// Bits of a register's index.
-pub(crate) fn register_bits(machine: &Machine, file: FileId) -> u32 {
+pub fn register_bits(machine: &Machine, file: FileId) -> u32 {
     index_bits(machine.files[file].size.into())
 }
 
 /// A port that a bus can reach.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Terminal {
+pub enum Terminal {
+    /// Of a function unit.
     Unit(UnitId, PortId),
+    /// Of a register file or an immediate unit.
     File(FileId, PortId),
 }
 
@@ -55,6 +78,7 @@ impl Terminal {
         }
     }
 
+    /// The bits that it carries.
     pub fn width(self, machine: &Machine) -> u32 {
         match self {
             Self::Unit(unit, port) => machine.units[unit].ports[port].width,
@@ -62,6 +86,7 @@ impl Terminal {
         }
     }
 
+    /// The socket through which it is written (`Input`) or read (`Output`).
     pub fn socket(self, machine: &Machine, direction: Direction) -> Option<SocketId> {
         let sockets = match self {
             Self::Unit(unit, port) => &machine.units[unit].ports[port].sockets,
@@ -79,6 +104,7 @@ impl Terminal {
         buses
     }
 
+    /// Those of all units, and then of all register files.
     pub fn all(machine: &Machine) -> impl Iterator<Item = Self> + '_ {
         let units = machine.units.iter_enumerated();
         let files = machine.files.iter_enumerated();
@@ -100,7 +126,8 @@ impl Terminal {
 
 /// The slot of one bus. A long immediate that takes its place lies at its low end.
 #[derive(Debug)]
-pub(crate) struct Slot {
+pub struct Slot {
+    /// Its bits, which may be more than those of its fields.
     pub width: u32,
     /// None is no move.
     pub destination: Code<Option<Terminal>>,
@@ -112,8 +139,10 @@ pub(crate) struct Slot {
 
 /// The layout of the instruction word.
 #[derive(Debug)]
-pub(crate) struct Encoding {
+pub struct Encoding {
+    /// The bits of a word.
     pub width: u32,
+    /// The slot of each bus.
     pub slots: IndexVec<BusId, Slot>,
     immediate_offsets: IndexVec<SlotId, u32>,
     /// None is the template without long immediates. The payload is the index in each unit that is loaded.
@@ -178,7 +207,8 @@ fn reached(machine: &Machine, direction: Direction) -> IndexVec<BusId, Vec<(Opti
 }
 
 /// The bits of one long immediate.
-pub(crate) struct LongImmediateField {
+pub struct LongImmediateField {
+    /// The immediate unit that it loads.
     pub unit: FileId,
     /// Where the register's index lies.
     pub index_offset: u32,

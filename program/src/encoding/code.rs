@@ -6,10 +6,14 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use super::Word;
+
 /// One alternative of a field.
 #[derive(Clone, Debug)]
-pub(crate) struct Alternative<T> {
+pub struct Alternative<T> {
+    /// What it stands for.
     pub meaning: T,
+    /// The bits at the low end of the field that hold a number.
     pub payload_bits: u32,
     /// The bits that identify it, as positions with their values, from the highest. The other bits are ignored.
     pub pattern: Vec<(u32, bool)>,
@@ -17,9 +21,10 @@ pub(crate) struct Alternative<T> {
 
 /// A field of the instruction word.
 #[derive(Clone, Debug)]
-pub(crate) struct Code<T> {
+pub struct Code<T> {
     /// The position of its lowest bit in the word.
     pub offset: u32,
+    /// Its bits.
     pub width: u32,
     /// The first one is all zeros.
     pub alternatives: Vec<Alternative<T>>,
@@ -27,7 +32,7 @@ pub(crate) struct Code<T> {
 
 impl<T: PartialEq> Code<T> {
     /// From each meaning with the bits of its payload.
-    pub fn new(offset: u32, meanings: impl IntoIterator<Item = (T, u32)>) -> Self {
+    pub(super) fn new(offset: u32, meanings: impl IntoIterator<Item = (T, u32)>) -> Self {
         let alternative = |(meaning, payload_bits)| Alternative { meaning, payload_bits, pattern: Vec::new() };
         let mut alternatives: Vec<_> = meanings.into_iter().map(alternative).collect();
         let leaves = alternatives.iter().enumerate().map(|(index, it)| Reverse((it.payload_bits, vec![index])));
@@ -45,6 +50,19 @@ impl<T: PartialEq> Code<T> {
         Self { offset, width, alternatives }
     }
 
+    /// The meaning that the field has in a word, and its payload.
+    pub fn read(&self, word: &Word) -> (T, u64)
+    where
+        T: Copy,
+    {
+        let is_present = |&(position, value): &(u32, bool)| word.get(self.offset + position, 1) == u64::from(value);
+        let mut alternatives = self.alternatives.iter();
+        let found = alternatives.find(|alternative| alternative.pattern.iter().all(is_present));
+        let found = found.expect("each node of a Huffman tree has both branches, so any bits lead to a leaf");
+        (found.meaning, word.get(self.offset, found.payload_bits))
+    }
+
+    /// The alternative with this meaning.
     pub fn find(&self, meaning: T) -> Option<&Alternative<T>> {
         self.alternatives.iter().find(|alternative| alternative.meaning == meaning)
     }

@@ -1,14 +1,26 @@
-//! A word of any width, as memory images hold it.
+//! A word of any width, as memories hold it.
 
 use std::fmt;
 
 /// Bits, the least significant first. `{:X}` prints as many digits as the width needs.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Word(Vec<bool>);
+pub struct Word(Vec<bool>);
 
 impl Word {
+    /// A word with no bit set.
     pub fn zero(width: u32) -> Self {
         Self(vec![false; width as usize])
+    }
+
+    /// Its bits.
+    pub fn width(&self) -> u32 {
+        self.0.len() as u32
+    }
+
+    /// The `width` bits at `offset`, or the low 64 of them.
+    pub fn get(&self, offset: u32, width: u32) -> u64 {
+        let bits = &self.0[offset as usize..][..width.min(u64::BITS) as usize];
+        bits.iter().rev().fold(0, |value, &bit| value << 1 | u64::from(bit))
     }
 
     /// Puts the low `width` bits of the value at `offset`. Past 128 bits its sign is repeated.

@@ -1,15 +1,14 @@
 //! Turns an instruction into its word.
 
 use tram_adf::{BusId, Direction, Endpoint, Machine, SocketId};
-use tram_program::{Instruction, Move, Source};
 
-use super::{Code, Encoding, Terminal, register_bits};
-use crate::word::Word;
+use super::{Code, Encoding, EncodingError, Terminal, Word, register_bits};
+use crate::{Instruction, Move, Source, assign};
 
 impl Encoding {
-    /// The error says why the instruction is not legal on the machine.
-    pub fn assemble(&self, machine: &Machine, instruction: &Instruction) -> Result<Word, String> {
-        let assignment = tram_program::assign(instruction, machine).map_err(|problem| problem.to_string())?;
+    /// The word of an instruction. The error says why the instruction is not legal on the machine.
+    pub fn encode(&self, machine: &Machine, instruction: &Instruction) -> Result<Word, EncodingError> {
+        let assignment = assign(instruction, machine).map_err(|problem| EncodingError(problem.to_string()))?;
         let mut word = Word::zero(self.width);
 
         let mut written: Vec<(&Move, Terminal)> = Vec::new();
@@ -48,8 +47,10 @@ impl Encoding {
     }
 }
 
-fn put<T: PartialEq>(word: &mut Word, code: &Code<T>, meaning: T, payload: i128) -> Result<(), String> {
-    let alternative = code.find(meaning).ok_or("a move uses a guard or a connection that its bus lacks")?;
+fn put<T: PartialEq>(word: &mut Word, code: &Code<T>, meaning: T, payload: i128) -> Result<(), EncodingError> {
+    let Some(alternative) = code.find(meaning) else {
+        return Err(EncodingError("a move uses a guard or a connection that its bus lacks".into()));
+    };
     word.set(code.offset, alternative.payload_bits, payload);
     alternative.pattern.iter().for_each(|&(position, value)| word.set(code.offset + position, 1, value.into()));
     Ok(())
@@ -68,20 +69,20 @@ fn terminal(
     endpoint: Endpoint,
     direction: Direction,
     socket: Option<SocketId>,
-) -> Result<Terminal, String> {
+) -> Result<Terminal, EncodingError> {
     match endpoint {
         Endpoint::Port(unit, port) => Ok(Terminal::Unit(unit, port)),
         Endpoint::Register(file, _) => {
             let mut ports = machine.files[file].ports.indices().map(|port| Terminal::File(file, port));
             let found = ports.find(|port| port.socket(machine, direction) == socket);
-            found.ok_or_else(|| format!("no port reaches {}", machine.endpoint_name(endpoint)))
+            found.ok_or_else(|| EncodingError(format!("no port reaches {}", machine.endpoint_name(endpoint))))
         }
     }
 }
 
 /// Of two writes to one register the later bus must win, whereas a register file prefers its later port. Where the
 /// two orders differ, one write joins the other's port, on which the later bus wins.
-fn let_later_buses_win(machine: &Machine, written: &mut [(&Move, Terminal)]) -> Result<(), String> {
+fn let_later_buses_win(machine: &Machine, written: &mut [(&Move, Terminal)]) -> Result<(), EncodingError> {
     written.sort_by_key(|(each, _)| each.bus);
     let reaches = |port: Terminal, bus: BusId| port.buses(machine, Direction::Input).contains(&bus);
     for later in 0..written.len() {
@@ -99,7 +100,8 @@ fn let_later_buses_win(machine: &Machine, written: &mut [(&Move, Terminal)]) -> 
                 written[earlier].1 = second_port;
             } else {
                 let register = machine.endpoint_name(first.destination);
-                return Err(format!("two moves write {register}, through ports that would let the earlier bus win"));
+                let cause = format!("two moves write {register}, through ports that would let the earlier bus win");
+                return Err(EncodingError(cause));
             }
         }
     }
