@@ -8,7 +8,10 @@ use std::fs::File;
 use std::io::Read;
 use std::ops::Range;
 use std::path::Path;
+use std::str::Utf8Chunk;
 use std::sync::{Arc, OnceLock};
+
+use encoding_rs::{DecoderResult, Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 
 use crate::Diagnostic;
 
@@ -64,24 +67,20 @@ impl Source {
     /// The bytes decide, not an XML declaration: editors change a file's encoding without touching its first line.
     pub fn decode(name: impl Into<String>, bytes: &[u8]) -> Result<Self, Diagnostic> {
         let name = name.into();
-        let (text, fault) = match bytes {
-            [0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..] => (String::new(), Some("UTF-32 is not supported")),
-            [0xff, 0xfe, ..] | [1..=0x7f, 0, ..] => decode_utf16(bytes, u16::from_le_bytes),
-            [0xfe, 0xff, ..] | [0, 1..=0x7f, ..] => decode_utf16(bytes, u16::from_be_bytes),
-            _ => decode_eight_bit(bytes),
+        let encoding = encoding_of(bytes);
+        let mut decoder = encoding.new_decoder_without_bom_handling();
+        // No byte becomes more than three. Decoding stops at the first fault, which leaves the text before it.
+        let mut text = String::with_capacity(3 * bytes.len() + 4);
+        let (result, _) = decoder.decode_to_string_without_replacement(bytes, &mut text, true);
+        text.shrink_to_fit();
+        let (end, cause) = match (text.find('\0'), result) {
+            (None, DecoderResult::InputEmpty) => return Ok(Self::new(name, text)),
+            (None, _) => (text.len(), format!("it starts as {} but does not go on so", encoding.name())),
+            (Some(end), _) => (end, "a zero byte shows that it is UTF-32, or not a text file".into()),
         };
-        let fault = match text.find('\0') {
-            Some(end) => Some((end, "a zero byte shows that it is not a text file")),
-            None => fault.map(|cause| (text.len(), cause)),
-        };
-        match fault {
-            None => Ok(Self::new(name, text)),
-            Some((end, cause)) => {
-                let line = text[..end].matches('\n').count() + 1;
-                Err(Diagnostic::error("file-encoding", format!("cannot decode {name} at line {line}: {cause}"))
-                    .with_remedy("check that this is the file you meant, and save it as UTF-8"))
-            }
-        }
+        let line = text[..end].matches('\n').count() + 1;
+        Err(Diagnostic::error("file-encoding", format!("cannot decode {name} at line {line}: {cause}"))
+            .with_remedy("check that this is the file you meant, and save it as UTF-8"))
     }
 
     /// The name used in messages.
@@ -132,32 +131,16 @@ impl fmt::Debug for Source {
     }
 }
 
-/// The text up to the first fault, and the fault.
-type Decoded = (String, Option<&'static str>);
-
-fn decode_utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Decoded {
-    let (pairs, odd_byte) = bytes.as_chunks();
-    let mut text = String::with_capacity(pairs.len());
-    for character in char::decode_utf16(pairs.iter().copied().map(unit)) {
-        match character {
-            Ok(character) => text.push(character),
-            Err(_) => return (text, Some("it starts as UTF-16 but holds half of a surrogate pair")),
-        }
-    }
-    (text, (!odd_byte.is_empty()).then_some("it starts as UTF-16 but ends in the middle of a character"))
-}
-
-fn decode_eight_bit(bytes: &[u8]) -> Decoded {
-    match std::str::from_utf8(bytes) {
-        Ok(text) => (text.to_owned(), None),
-        Err(error) => {
-            let valid = String::from_utf8_lossy(&bytes[..error.valid_up_to()]);
-            if valid.is_ascii() {
-                (bytes.iter().copied().map(char::from).collect(), None)
-            } else {
-                (valid.into_owned(), Some("it starts as UTF-8 but goes on in another encoding"))
-            }
-        }
+/// The encoding that a file starts in.
+fn encoding_of(bytes: &[u8]) -> &'static Encoding {
+    let is_never_utf8 = |start: Utf8Chunk| start.valid().is_ascii() && !start.invalid().is_empty();
+    match bytes {
+        // A byte-order mark, or an ASCII character.
+        [0xff, 0xfe, ..] | [1..=0x7f, 0, ..] => UTF_16LE,
+        [0xfe, 0xff, ..] | [0, 1..=0x7f, ..] => UTF_16BE,
+        // This is ISO-8859-1 with printable characters in place of its second set of control codes.
+        _ if bytes.utf8_chunks().next().is_some_and(is_never_utf8) => WINDOWS_1252,
+        _ => UTF_8,
     }
 }
 

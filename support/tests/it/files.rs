@@ -25,8 +25,9 @@ fn every_encoding_and_line_end_gives_the_same_text() {
 fn what_cannot_be_decoded_names_its_line_and_cause() {
     for (bytes, expected) in [
         (&b"caf\xc3\xa9\ncaf\xe9"[..], "line 2: it starts as UTF-8"),
-        (b"\xff\xfe\n\0a", "line 2: it starts as UTF-16 but ends"),
-        (b"\xff\xfe\x00\xd8a\0", "line 1: it starts as UTF-16 but holds half"),
+        (b"\xff\xfe\n\0a", "line 2: it starts as UTF-16LE but"),
+        (b"\xff\xfe\x00\xd8a\0", "line 1: it starts as UTF-16LE but"),
+        (b"\xff\xfe\0\0a\0\0\0", "line 1: a zero byte shows that it is UTF-32"),
         (b"\x7fELF\n\n\0", "line 3: a zero byte"),
     ] {
         let message = Source::decode("file", bytes).unwrap_err().message;
