@@ -9,6 +9,7 @@ use tram_osal::Opset;
 use tram_support::{Diagnostic, Diagnostics, Files, OutputKind, Severity, write_atomic};
 
 use crate::opset_args::OpsetArgs;
+use crate::table::{NO_NUMBERS, table};
 use crate::{machine_args, report};
 
 /// Create, check, show and format machine descriptions
@@ -143,10 +144,7 @@ fn list(machine: &Machine, out: &mut impl Write) -> io::Result<()> {
     let connections: usize = machine.sockets.iter().map(|socket| socket.connections.len()).sum();
     let possible = machine.sockets.len() * machine.buses.iter().map(|bus| bus.segments.len()).sum::<usize>();
     writeln!(out, "{} sockets, {connections} of {possible} possible connections\n", machine.sockets.len())?;
-    let parts: Vec<Part> = machine.parts().filter(|part| !matches!(part, Part::Socket(_))).collect();
-    let width = parts.iter().map(|&part| machine.name(part).chars().count()).max().unwrap_or(0).min(40);
-    for part in parts {
-        writeln!(out, "{:14}  {:width$}  {}", machine.kind_name(part), machine.name(part), machine.caption(part))?;
-    }
-    Ok(())
+    let parts = machine.parts().filter(|part| !matches!(part, Part::Socket(_)));
+    let row = |part| [format!("{:14}", machine.kind_name(part)), machine.name(part).into(), machine.caption(part)];
+    write!(out, "{}", table(&parts.map(row).collect::<Vec<_>>(), NO_NUMBERS))
 }

@@ -58,7 +58,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         report::diagnostics(&design.write_to(&mut folder)?);
     }
 
-    let mut progress = Progress::start(false);
+    let progress = Progress::start(false);
     let goes_on = |cycles| progress.goes_on(cycles) && Some(cycles) != args.cycles;
     let outcome = cosimulate(&mut simulator, &mut folder, CosimOptions::with_stalls(args.stalls, args.seed), goes_on);
     // A signal also ends GHDL, whose last words are then no failure and no difference.

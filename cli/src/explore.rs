@@ -12,12 +12,12 @@ use tram_explore::{Exploration, ExploreOptions, Job, Launcher, Limits, Monitor, 
 use tram_support::{Diagnostic, Files, OutputKind, grouped};
 
 use crate::cc::SourceArgs;
-use crate::columns::aligned;
 use crate::interrupt::{self, Interrupt};
 use crate::machine_args::MachineArgs;
 use crate::opset_args::OpsetArgs;
 use crate::output_args::{self, ForceArgs};
 use crate::report;
+use crate::table::table;
 pub use progress::watch;
 
 /// Search for machines, and give the Pareto front of cycles against area and instruction width
@@ -161,7 +161,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         return Ok(interrupt::status());
     };
     report::diagnostics(&exploration.warnings);
-    io::stdout().write_all(table(&exploration, &args.output).as_bytes())?;
+    io::stdout().write_all(front(&exploration, &args.output).as_bytes())?;
     let failed = exploration.points.iter().filter(|point| point.failure.is_some()).count();
     let (tried, seconds, page) = (exploration.points.len(), exploration.seconds, args.output.join("report.html"));
     report::note(format_args!("Tried {tried} in {seconds} s, of which {failed} failed. Wrote {}", page.display()));
@@ -172,15 +172,16 @@ pub fn run(args: Args) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn table(exploration: &Exploration, folder: &std::path::Path) -> String {
-    let mut lines = vec![["machine", "operations", "cycles", "LUTs", "bits"].map(String::from).into()];
+fn front(exploration: &Exploration, folder: &std::path::Path) -> String {
+    let mut lines: Vec<Vec<String>> =
+        vec![["machine", "operations", "cycles", "LUTs", "bits"].map(String::from).into()];
     for (point, figures) in exploration.front() {
         let path =
             |file: &Option<PathBuf>| file.as_ref().map_or("-".into(), |it| folder.join(it).display().to_string());
         let numbers = [figures.cycles, figures.luts.into(), figures.instruction_bits.into()].map(grouped);
         lines.push([path(&point.adf), path(&point.opp)].into_iter().chain(numbers).collect());
     }
-    aligned(&lines, 2)
+    table(&lines, 2..)
 }
 
 pub fn evaluate(args: EvaluateArgs) -> Result<ExitCode> {

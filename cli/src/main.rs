@@ -8,7 +8,6 @@ mod adf;
 mod bench;
 mod cache;
 mod cc;
-mod columns;
 mod cosim;
 mod debug;
 #[cfg(feature = "designer")]
@@ -27,8 +26,8 @@ mod report;
 mod run;
 mod shell;
 mod sim;
-mod sources;
 mod suggest;
+mod table;
 mod tgen;
 
 use std::process::ExitCode;

@@ -13,6 +13,7 @@ use tram_support::Diagnostics;
 
 use crate::opset_args::OpsetArgs;
 use crate::report;
+use crate::table::{NO_NUMBERS, table};
 
 /// Checking stops once this many operations have errors, which is more than a report shows.
 const MOST_FAULTY: usize = 100;
@@ -86,16 +87,10 @@ fn list(opset: &Opset, filter: &str) -> io::Result<()> {
     for id in opset.ids() {
         let (operation, file) = (opset.operation(id), opset.module_of(id).name());
         if [&operation.name, &operation.description, file].iter().any(|text| text.to_lowercase().contains(filter)) {
-            rows.push((operation.name.escape_debug().to_string(), file, operation.signature()));
+            rows.push([operation.name.escape_debug().to_string(), file.into(), operation.signature()]);
         }
     }
-    let name_width = rows.iter().map(|row| row.0.len()).max().unwrap_or(0).min(40);
-    let file_width = rows.iter().map(|row| row.1.len()).max().unwrap_or(0).min(40);
-    let mut out = io::BufWriter::new(io::stdout());
-    for (name, file, signature) in rows {
-        writeln!(out, "{name:name_width$}  {file:file_width$}  {signature}")?;
-    }
-    out.flush()
+    write!(io::stdout(), "{}", table(&rows, NO_NUMBERS))
 }
 
 fn check(mut sets: OpsetArgs, subjects: Vec<PathBuf>) -> anyhow::Result<()> {

@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use tram_support::{Diagnostic, Diagnostics};
 
 /// Prints a line of summary or progress.
@@ -37,4 +38,10 @@ pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
 
 fn use_colour() -> bool {
     io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+}
+
+/// A line on a terminal that each new message replaces, and that is erased when it is dropped.
+pub fn status_line() -> ProgressBar {
+    let style = ProgressStyle::with_template("{wide_msg}").expect("the template is valid");
+    ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear)
 }

@@ -1,10 +1,10 @@
 //! `tram sim`, and the simulation that `tram run` shares with it.
 
+mod output;
 mod progress;
 pub mod tables;
 mod traces;
 
-use std::io;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -18,6 +18,7 @@ use tram_support::{AtomicFile, Diagnostic, Diagnostics, Files, OutputKind, read_
 use crate::machine_args::MachineArgs;
 use crate::opset_args::OpsetArgs;
 use crate::{interrupt, output_args, report};
+pub use output::ProgramOutput;
 pub use progress::Progress;
 use traces::Traces;
 
@@ -195,8 +196,8 @@ pub fn simulate(
     let mut traces = Traces::create(args.bus_trace.as_deref(), args.waveform.as_deref())?;
 
     let limit = args.max_cycles.unwrap_or(u64::MAX);
-    let mut progress = Progress::start(args.quiet);
-    let outcome = traces.run(&mut simulator, limit, &mut io::stdout(), |cycles| progress.goes_on(cycles))?;
+    let progress = Progress::start(args.quiet);
+    let outcome = traces.run(&mut simulator, limit, &mut &progress, |cycles| progress.goes_on(cycles))?;
     let seconds = progress.finish();
 
     traces.keep()?;

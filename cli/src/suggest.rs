@@ -12,9 +12,9 @@ use tram_hdl_gen::{Cost, Processor, design_folder};
 use tram_osal::Opset;
 use tram_support::{OutputFolder, Scratch, grouped};
 
-use crate::columns::aligned;
 use crate::explore::{LimitArgs, TaskArgs, duration, positive, watch};
 use crate::output_args::ForceArgs;
+use crate::table::table;
 use crate::{doctor, interrupt, report};
 
 /// Find custom operations that make programs faster, and add them to the machine
@@ -121,7 +121,7 @@ fn describe(found: &Suggestions) -> String {
         );
     }
     let heading = ["operation", "found at", "inputs", "outputs", "latency", "ran", "cycles saved", "LUTs"];
-    let mut lines = vec![heading.map(String::from).into()];
+    let mut lines: Vec<Vec<String>> = vec![heading.map(String::from).into()];
     for each in ranked {
         let operation = &each.operation;
         let counts = [operation.inputs.len() as u64, operation.outputs.len() as u64, each.latency.into(), each.uses];
@@ -133,7 +133,7 @@ fn describe(found: &Suggestions) -> String {
         ranked.iter().map(|it| format!("{}: {}\n", it.operation.name, it.operation.description)).collect();
     format!(
         "{}\n{formulas}\nCycles: {} -> {} ({:.2} times as fast)\nEstimated: {}\n",
-        aligned(&lines, 2),
+        table(&lines, 2..),
         grouped(before.cycles),
         grouped(after.cycles),
         before.cycles as f64 / after.cycles.max(1) as f64,

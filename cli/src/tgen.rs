@@ -13,6 +13,7 @@ use crate::machine_args::MachineArgs;
 use crate::opset_args::OpsetArgs;
 use crate::output_args::{self, ForceArgs};
 use crate::report;
+use crate::table::{NO_NUMBERS, table};
 
 /// Write the LLVM plugin for a machine, and say how C reaches each operation
 #[derive(clap::Args)]
@@ -100,12 +101,12 @@ fn account(backend: &Backend, machine: &Machine, opset: &Opset) -> String {
 
 /// A line for each name and remark, or if there are no remarks a few names to a line.
 fn section(title: &str, rows: &[(&str, &str)]) -> String {
-    let width = rows.iter().map(|(name, _)| name.chars().count()).max().unwrap_or(0);
     let lines: String = if rows.iter().all(|(_, remark)| remark.is_empty()) {
         let names = |rows: &[(&str, &str)]| rows.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", ");
         rows.chunks(12).map(|rows| format!("  {}\n", names(rows))).collect()
     } else {
-        rows.iter().map(|(name, remark)| format!("  {name:width$}  {remark}\n")).collect()
+        let rows: Vec<_> = rows.iter().map(|&(name, remark)| [format!("  {name}"), remark.into()]).collect();
+        table(&rows, NO_NUMBERS)
     };
     format!("{title}:\n{lines}")
 }

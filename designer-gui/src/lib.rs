@@ -19,7 +19,6 @@
 
 #![warn(missing_docs)]
 
-mod desk;
 mod document;
 mod explore;
 mod job;
@@ -30,6 +29,7 @@ mod review;
 mod run;
 mod storage;
 mod theme;
+mod view_context;
 mod widgets;
 mod window;
 

@@ -1,10 +1,17 @@
 //! A scatter plot of designs, cycles against area, whose points can be clicked.
 
-use egui::{Align2, FontId, Pos2, Rect, Sense, Stroke, Ui, WidgetInfo, pos2, vec2};
+use egui::{Align2, Pos2, Rect, RichText, Sense, Ui, WidgetInfo, vec2};
+use egui_plot::{AxisHints, GridInput, GridMark, Line, Plot, PlotPoint, PlotUi, Points, Text};
 use tram_adf::diagram::Ink;
 
 use crate::theme;
 use crate::widgets::grouped;
+
+/// The least distance on the screen between the grid's vertical lines, and between its horizontal ones.
+const GRID_SPACING: [f32; 2] = [70.0, 35.0];
+
+/// The side of the square around a point in which it is hit, and in which no second tag is shown.
+const REACH: f32 = 14.0;
 
 pub(crate) struct Point {
     pub name: String,
@@ -18,16 +25,17 @@ pub(crate) struct Point {
     pub is_minor: bool,
 }
 
-/// Maps values to the unit interval, logarithmically if they lie far apart.
-struct Axis {
+/// From values to the plot's coordinates: their logarithms if they lie far apart, since `egui_plot` has no such axes.
+#[derive(Clone, Copy)]
+struct Scale {
     ends: [f64; 2],
     is_logarithmic: bool,
 }
 
-impl Axis {
-    fn new(values: impl Iterator<Item = f64>) -> Self {
-        let (low, high) = values.fold((f64::MAX, 1.0_f64), |(low, high), it| (low.min(it.max(1.0)), high.max(it)));
-        let low = low.min(high);
+impl Scale {
+    fn new(values: impl Iterator<Item = f64> + Clone) -> Self {
+        let high = values.clone().fold(1.0, f64::max);
+        let low = values.fold(high, f64::min).max(1.0);
         if high / low > 8.0 {
             return Self { ends: [low / 1.25, high * 1.25], is_logarithmic: true };
         }
@@ -35,90 +43,141 @@ impl Axis {
         Self { ends: [(low - margin).max(0.0), high + margin], is_logarithmic: false }
     }
 
-    fn share(&self, value: f64) -> f32 {
-        let scale = |value: f64| if self.is_logarithmic { value.max(0.5).ln() } else { value };
-        ((scale(value) - scale(self.ends[0])) / (scale(self.ends[1]) - scale(self.ends[0]))) as f32
+    fn coordinate(self, value: f64) -> f64 {
+        if self.is_logarithmic { value.max(1.0).log10() } else { value }
     }
 
-    /// Round values, about `count` of them on a linear axis.
-    fn ticks(&self, count: f64) -> Vec<f64> {
+    /// Grid lines at round values, which on a linear axis are at least `least_step` apart.
+    fn marks(self, least_step: f64) -> Vec<GridMark> {
         let [low, high] = self.ends;
-        let round = (0..19).flat_map(|power| [1.0, 2.0, 5.0].map(|digit| digit * 10_f64.powi(power)));
+        let mut round = (0..19).flat_map(|power| [1.0, 2.0, 5.0].map(|digit| digit * 10_f64.powi(power)));
         if self.is_logarithmic {
-            return round.filter(|value| (low..=high).contains(value)).collect();
+            let mark = |value| GridMark { value: self.coordinate(value), step_size: 2_f64.log10() };
+            return round.filter(|value| (low..=high).contains(value)).map(mark).collect();
         }
-        let step = round.into_iter().find(|step| (high - low) / step <= count).unwrap_or(high);
-        ((low / step).ceil() as u64..=(high / step) as u64).map(|index| index as f64 * step).collect()
+        let step_size = round.find(|&step| step >= least_step).unwrap_or(high);
+        let steps = (low / step_size).ceil() as u64..=(high / step_size) as u64;
+        steps.map(|index| GridMark { value: index as f64 * step_size, step_size }).collect()
+    }
+
+    fn labelled<'a>(self, axis: AxisHints<'a>, title: &str, ui: &Ui) -> AxisHints<'a> {
+        let value = move |coordinate: f64| if self.is_logarithmic { 10_f64.powf(coordinate) } else { coordinate };
+        axis.label(RichText::new(title).small().color(theme::ink(ui, Ink::Faint)))
+            .formatter(move |mark, _| grouped(value(mark.value).round() as u64))
+            .tick_label_font(egui::FontId::proportional(11.5))
+            .label_spacing(12.0..=13.0)
     }
 }
 
 /// Fills what is left of `ui`. A line of steps joins the points that no other beats. Gives the one that is clicked.
 pub(crate) fn scatter(ui: &mut Ui, points: &[Point], hint: &str) -> Option<usize> {
-    let (whole, _) = ui.allocate_exact_size(ui.available_size().max(vec2(160.0, 120.0)), Sense::hover());
-    let area = Rect::from_min_max(whole.min + vec2(72.0, 22.0), whole.max - vec2(20.0, 38.0));
-    let across = Axis::new(points.iter().map(|point| point.luts.into()));
-    let up = Axis::new(points.iter().map(|point| point.cycles as f64));
-    let x = |luts: f64| area.left() + area.width() * across.share(luts);
-    let y = |cycles: f64| area.bottom() - area.height() * up.share(cycles);
-    let place = |point: &Point| pos2(x(point.luts.into()), y(point.cycles as f64));
+    let across = Scale::new(points.iter().map(|point| point.luts.into()));
+    let up = Scale::new(points.iter().map(|point| point.cycles as f64));
+    let place =
+        |point: &Point| PlotPoint::new(across.coordinate(point.luts.into()), up.coordinate(point.cycles as f64));
 
-    let painter = ui.painter_at(whole);
-    let (font, faint) = (FontId::proportional(11.5), theme::ink(ui, Ink::Faint));
-    let rule = ui.visuals().widgets.noninteractive.bg_stroke;
-    for tick in across.ticks(f64::from(area.width() / 80.0).max(2.0)) {
-        painter.vline(x(tick), area.y_range(), rule);
-        painter.text(pos2(x(tick), area.bottom() + 5.0), Align2::CENTER_TOP, grouped(tick as u64), font.clone(), faint);
-    }
-    for tick in up.ticks(f64::from(area.height() / 40.0).max(2.0)) {
-        painter.hline(area.x_range(), y(tick), rule);
-        painter.text(pos2(area.left() - 6.0, y(tick)), Align2::RIGHT_CENTER, grouped(tick as u64), font.clone(), faint);
-    }
-    painter.text(pos2(area.left() - 6.0, whole.top()), Align2::RIGHT_TOP, "Cycles", font.clone(), faint);
-    painter.text(pos2(area.center().x, whole.bottom()), Align2::CENTER_BOTTOM, "Estimated LUTs", font.clone(), faint);
+    // What is drawn last lies on top, and is hit first.
+    let mut order: Vec<usize> = (0..points.len()).collect();
+    order.sort_by_key(|&index| (points[index].is_current, !points[index].is_minor));
 
-    let mut by_area: Vec<&Point> = points.iter().collect();
-    by_area.sort_by_key(|point| (point.luts, point.cycles));
-    let mut steps: Vec<Pos2> = Vec::new();
-    for centre in by_area.into_iter().map(place) {
-        match steps.last().copied() {
-            None => steps.push(centre),
-            Some(last) if centre.y > last.y => steps.extend([pos2(centre.x, last.y), centre]),
+    let markers: Vec<_> = order.iter().map(|&index| marker(ui, &points[index], place(&points[index]))).collect();
+    let front = Line::new("", staircase(points.iter().map(place).collect()));
+    let front = front.width(1.5).color(theme::accent(ui).gamma_multiply(0.45));
+    let faint = theme::ink(ui, Ink::Faint);
+    let shown = fixed_plot(ui, [across, up]).show(ui, |plot| {
+        plot.line(front);
+        markers.into_iter().for_each(|marker| plot.points(marker));
+        tags(plot, points.iter().map(|point| (place(point), point.tag.as_str())), faint);
+    });
+
+    // The plot is one widget, so each point gets one of its own, which the keyboard and screen readers can reach.
+    let mut clicked = None;
+    for index in order {
+        let centre = shown.transform.position_from_point(&place(&points[index]));
+        if button(ui, index, &points[index], centre, hint) {
+            clicked = Some(index);
+        }
+    }
+    clicked
+}
+
+/// A plot that always shows the whole of both scales.
+fn fixed_plot<'a>(ui: &Ui, [across, up]: [Scale; 2]) -> Plot<'a> {
+    // The step that the plot recommends is that of the least grid spacing, which is made one pixel.
+    let spacer =
+        |scale: Scale, pixels: f32| move |input: GridInput| scale.marks(input.base_step_size * f64::from(pixels));
+    let [[left, right], [bottom, top]] = [across, up].map(|scale| scale.ends.map(|end| scale.coordinate(end)));
+    Plot::new("designs")
+        .reset()
+        .min_size(vec2(160.0, 120.0))
+        .default_x_bounds(left, right)
+        .default_y_bounds(bottom, top)
+        .custom_x_axes(vec![across.labelled(AxisHints::new_x(), "Estimated LUTs", ui)])
+        .custom_y_axes(vec![up.labelled(AxisHints::new_y(), "Cycles", ui).min_thickness(60.0)])
+        .grid_spacing(1.0..=GRID_SPACING[1])
+        .x_grid_spacer(spacer(across, GRID_SPACING[0]))
+        .y_grid_spacer(spacer(up, GRID_SPACING[1]))
+        .grid_color(ui.visuals().widgets.noninteractive.bg_stroke.color)
+        .show_background(false)
+        .show_x(false)
+        .show_y(false)
+        .show_crosshair(false)
+        .allow_drag(false)
+        .allow_zoom(false)
+        .allow_scroll(false)
+        .allow_boxed_zoom(false)
+        .allow_axis_zoom_drag(false)
+        .sense(Sense::hover())
+}
+
+/// The corners of the line through the places that have no other below and to the left of them.
+fn staircase(mut places: Vec<PlotPoint>) -> Vec<[f64; 2]> {
+    places.sort_by(|a, b| a.x.total_cmp(&b.x).then(a.y.total_cmp(&b.y)));
+    let mut corners: Vec<[f64; 2]> = Vec::new();
+    for PlotPoint { x, y } in places {
+        match corners.last() {
+            None => corners.push([x, y]),
+            Some(&[_, lowest]) if y < lowest => corners.extend([[x, lowest], [x, y]]),
             Some(_) => {}
         }
     }
-    painter.line(steps, Stroke::new(1.5, theme::accent(ui).gamma_multiply(0.45)));
+    corners
+}
 
-    let mut order: Vec<usize> = (0..points.len()).collect();
-    order.sort_by_key(|&index| (points[index].is_current, !points[index].is_minor));
-    let mut tags: Vec<Rect> = Vec::new();
-    let mut clicked = None;
-    for index in order {
-        let (point, centre) = (&points[index], place(&points[index]));
-        let response =
-            ui.interact(Rect::from_center_size(centre, vec2(14.0, 14.0)), ui.make_persistent_id(index), Sense::click());
-        response.widget_info(|| WidgetInfo::labeled(egui::Role::Button, true, format!("Point of {}", point.name)));
-        let (radius, colour) = match point {
-            Point { is_current: true, .. } => (6.5, theme::HIGHLIGHT),
-            Point { is_minor: true, .. } => (3.0, theme::ink(ui, Ink::Bus)),
-            _ => (5.0, theme::accent(ui)),
-        };
-        let radius = radius + if response.hovered() { 1.5 } else { 0.0 };
-        painter.circle(centre, radius, colour, Stroke::new(1.0, theme::ink(ui, Ink::Paper)));
-        let tag = painter.layout_no_wrap(point.tag.clone(), font.clone(), faint);
-        let room = Align2::LEFT_BOTTOM.anchor_size(centre + vec2(6.0, -3.0), tag.size());
-        if !point.tag.is_empty() && tags.iter().all(|other| !other.intersects(room)) {
-            painter.galley(room.min, tag, faint);
-            tags.push(room);
+fn marker<'a>(ui: &Ui, point: &Point, place: PlotPoint) -> Points<'a> {
+    let (radius, colour) = match point {
+        Point { is_current: true, .. } => (6.5, theme::HIGHLIGHT),
+        Point { is_minor: true, .. } => (3.0, theme::ink(ui, Ink::Bus)),
+        _ => (5.0, theme::accent(ui)),
+    };
+    Points::new("", [place.x, place.y]).radius(radius).color(colour)
+}
+
+/// Of tags that would overlap, only the first is shown.
+fn tags<'a>(plot: &mut PlotUi, tags: impl Iterator<Item = (PlotPoint, &'a str)>, colour: egui::Color32) {
+    let mut taken: Vec<Pos2> = Vec::new();
+    for (place, tag) in tags.filter(|(_, tag)| !tag.is_empty()) {
+        let position = plot.screen_from_plot(place);
+        if taken.iter().all(|other| other.distance(position) >= REACH) {
+            taken.push(position);
+            let text = RichText::new(format!("  {tag}")).size(11.5).color(colour);
+            plot.text(Text::new("", place, text).anchor(Align2::LEFT_BOTTOM));
         }
-        let response = response.on_hover_cursor(egui::CursorIcon::PointingHand).on_hover_ui(|ui| {
-            ui.label(&point.name);
-            ui.label(format!("{} cycles, {} LUTs", grouped(point.cycles), grouped(point.luts)));
-            ui.label(format!("{}-bit instructions", point.instruction_bits));
-            if !point.is_minor {
-                ui.weak(hint);
-            }
-        });
-        clicked = clicked.or((response.clicked() && !point.is_minor).then_some(index));
     }
-    clicked
+}
+
+/// Whether the point has been clicked.
+fn button(ui: &Ui, index: usize, point: &Point, centre: Pos2, hint: &str) -> bool {
+    let area = Rect::from_center_size(centre, vec2(REACH, REACH));
+    let response = ui.interact(area, ui.make_persistent_id(index), Sense::click());
+    response.widget_info(|| WidgetInfo::labeled(egui::Role::Button, true, format!("Point of {}", point.name)));
+    let response = response.on_hover_cursor(egui::CursorIcon::PointingHand).on_hover_ui(|ui| {
+        ui.label(&point.name);
+        ui.label(format!("{} cycles, {} LUTs", grouped(point.cycles), grouped(point.luts)));
+        ui.label(format!("{}-bit instructions", point.instruction_bits));
+        if !point.is_minor {
+            ui.weak(hint);
+        }
+    });
+    response.clicked() && !point.is_minor
 }

@@ -75,6 +75,18 @@ impl Simulator {
         Ok(area)
     }
 
+    /// Like [`find_area`](Self::find_area), with a size for an area whose own is not known.
+    pub fn find_sized_area(&self, text: &str, usual_size: u64) -> Result<Area, Diagnostic> {
+        let area = self.find_area(text)?;
+        Ok(if area.size == 0 { self.clip(Area { size: usual_size, ..area }) } else { area })
+    }
+
+    /// The area without what lies past the end of its space.
+    pub(crate) fn clip(&self, area: Area) -> Area {
+        let room = self.machine.spaces[area.space].max_address.saturating_sub(area.address).saturating_add(1);
+        Area { size: area.size.min(room), ..area }
+    }
+
     /// The MAUs of the area.
     pub fn read_memory(&self, area: Area) -> Result<impl Iterator<Item = u32> + use<'_>, Diagnostic> {
         let memory = &self.core.memories[area.space];

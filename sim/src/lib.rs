@@ -37,7 +37,7 @@ mod step;
 mod trace;
 
 pub use area::Area;
-pub use debugger::{Breakpoint, Debugger, Pause};
+pub use debugger::{Breakpoint, Debugger, Frame, Motion, NextMove, Number, Pause, SourceLines};
 pub use error::{Cause, Fault, LoadError};
 pub use host::Streams;
 pub use profile::{FunctionProfile, LineProfile, Profile};

@@ -213,8 +213,7 @@ impl Simulator {
     /// What each bus carries in the next cycle; nothing if it is idle or its move is squashed.
     pub fn bus_values(&self) -> IndexVec<BusId, Option<u64>> {
         let mut values: IndexVec<BusId, _> = self.machine.buses.iter().map(|_| None).collect();
-        let instruction = self.program.instructions.get(self.pc() as usize).filter(|_| !self.is_finished());
-        for transport in instruction.into_iter().flat_map(|instruction| &instruction.moves) {
+        for transport in self.next_instruction().into_iter().flat_map(|instruction| &instruction.moves) {
             values[transport.bus] =
                 transport.guard.is_none_or(|guard| self.passes(guard)).then(|| match transport.source {
                     Source::Endpoint(source) => {

@@ -4,7 +4,7 @@ use tram_adf::Machine;
 use tram_support::grouped;
 
 use super::results::{Figures, Measurement};
-use crate::columns::aligned;
+use crate::table::table;
 
 /// Each measurement, with its difference from the first machine, and the geometric means of those differences.
 pub fn comparison(rows: &[Vec<Measurement>]) -> String {
@@ -30,7 +30,7 @@ pub fn comparison(rows: &[Vec<Measurement>]) -> String {
         let means = (0..3).flat_map(|figure| [String::new(), percent(mean(figure))]);
         lines.push(["mean".into(), each.machine.clone()].into_iter().chain(means).collect());
     }
-    aligned(&lines, 2)
+    table(&lines, 2..)
 }
 
 /// How often each operation ran that a machine has and the first machine lacks.
@@ -46,7 +46,7 @@ pub fn added_operations(rows: &[Vec<Measurement>], machines: &[Machine]) -> Stri
             lines.push(vec![each.program.clone(), each.machine.clone(), name, count]);
         }
     }
-    if lines.len() == 1 { String::new() } else { format!("\n{}", aligned(&lines, 3)) }
+    if lines.len() == 1 { String::new() } else { format!("\n{}", table(&lines, 3..)) }
 }
 
 fn compared(figures: &Figures) -> [u64; 3] {

@@ -5,24 +5,22 @@ use std::path::Path;
 use std::sync::atomic::Ordering;
 
 use anyhow::{Context, bail, ensure};
-use tram_program::parse_endpoint;
-use tram_sim::{Area, Breakpoint, Debugger, Pause};
+use tram_sim::{Area, Debugger, Motion, Pause, SourceLines};
 use tram_support::{Files, OutputKind, Source, write_atomic};
 
 use super::format::{Format, Style, examine};
 use super::syntax::{self, Command, Request};
 use super::views;
 use crate::interrupt::Interrupt;
-use crate::sim::{explain, tables};
-use crate::sources::Sources;
+use crate::sim::{ProgramOutput, explain, tables};
 
 /// Scripts can run scripts, to this depth.
 const DEEPEST_SCRIPT: u32 = 16;
 
-/// The size of an area that is named by its address alone, in minimum addressable units.
+/// The size of what `x` shows first, in minimum addressable units.
 const WORD: u64 = 4;
 
-/// The same, when it is shown as a table.
+/// The size of an area that is shown as a table, and named by its address alone.
 const PAGE: u64 = 64;
 
 pub struct Console {
@@ -30,7 +28,7 @@ pub struct Console {
     interrupt: Interrupt,
     /// What `dump` must not replace.
     files: Files,
-    sources: Sources,
+    sources: SourceLines,
     output: ProgramOutput,
     script_depth: u32,
     has_quit: bool,
@@ -46,30 +44,13 @@ enum Sequel {
     Listing(u32),
 }
 
-/// Standard output, for the program, knowing whether it has left a line unfinished.
-#[derive(Default)]
-struct ProgramOutput {
-    is_mid_line: bool,
-}
-
-impl Write for ProgramOutput {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.is_mid_line = bytes.last().map_or(self.is_mid_line, |&last| last != b'\n');
-        io::stdout().write_all(bytes).map(|()| bytes.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        io::stdout().flush()
-    }
-}
-
 impl Console {
     pub fn new(debugger: Debugger, interrupt: Interrupt, files: Files) -> Self {
         Self {
+            sources: SourceLines::read(debugger.simulator().program()),
             debugger,
             interrupt,
             files,
-            sources: Sources::default(),
             output: ProgramOutput::default(),
             script_depth: 0,
             has_quit: false,
@@ -131,33 +112,43 @@ impl Console {
 
     /// Gives the text to show.
     fn perform(&mut self, command: Command) -> anyhow::Result<String> {
-        let (debugger, cancel) = (&mut self.debugger, self.interrupt.flag());
-        let pause = match command {
-            Command::Continue => debugger.forward(u64::MAX, &mut self.output, cancel),
-            Command::Run => match debugger.go_to(0, &mut self.output, cancel) {
-                Pause::Cancelled => Pause::Cancelled,
-                _ => debugger.forward(u64::MAX, &mut self.output, cancel),
-            },
-            Command::Step { cycles } => debugger.forward(cycles, &mut self.output, cancel),
-            Command::Next => debugger.next_line(&mut self.output, cancel),
-            Command::Finish => debugger.finish(&mut self.output, cancel),
-            Command::Back { cycles } => debugger.backward(cycles, cancel),
-            Command::ReverseContinue => debugger.backward(u64::MAX, cancel),
-            Command::Goto { cycle } => debugger.go_to(cycle, &mut self.output, cancel),
-            Command::Source { file } => return self.script(&file).map(|()| String::new()),
+        match command {
+            Command::Continue => self.go(Motion::CONTINUE),
+            Command::Run => self.go(Motion::Rerun),
+            Command::Step { cycles } => self.go(Motion::Forward(cycles)),
+            Command::Next => self.go(Motion::NextLine),
+            Command::Finish => self.go(Motion::Finish),
+            Command::Back { cycles } => self.go(Motion::Backward(cycles)),
+            Command::ReverseContinue => self.go(Motion::REVERSE),
+            Command::Goto { cycle } => self.go(Motion::GoTo(cycle)),
+            Command::Source { file } => self.script(&file).map(|()| String::new()),
             Command::Quit => {
                 self.has_quit = true;
-                return Ok(String::new());
+                Ok(String::new())
             }
             Command::Break { place } => {
-                return self.add(Breakpoint::Code(self.debugger.simulator().find_code(&place)?));
+                let number = self.debugger.break_at(&place)?;
+                Ok(self.breakpoint(number))
             }
-            Command::Watch { what } => return self.add(self.watchable(&what)?),
-            Command::Delete { numbers } => return self.delete(numbers),
-            Command::Memory { area, format } => return self.memory(&area, format),
-            Command::List => return self.list(None),
-            other => return self.show(other),
-        };
+            Command::Watch { what } => {
+                let number = self.debugger.add(self.debugger.simulator().find_watch(&what)?)?;
+                Ok(self.breakpoint(number))
+            }
+            Command::Delete { numbers } => {
+                match numbers[..] {
+                    [] => self.debugger.clear(),
+                    _ => self.debugger.remove(&numbers)?,
+                }
+                Ok(String::new())
+            }
+            Command::Memory { area, format } => self.memory(&area, format),
+            Command::List => self.list(None),
+            other => self.show(other),
+        }
+    }
+
+    fn go(&mut self, motion: Motion) -> anyhow::Result<String> {
+        let pause = self.debugger.go(motion, &mut self.output, self.interrupt.flag());
         let simulator = self.debugger.simulator();
         let reason = match pause {
             Pause::Breakpoint(number) => views::hit(simulator, number, &self.debugger.breakpoints()[&number]),
@@ -166,18 +157,13 @@ impl Console {
             Pause::Cancelled => "interrupted\n".into(),
             _ => String::new(),
         };
-        Ok(reason + &views::position(simulator, &mut self.sources))
+        Ok(reason + &views::position(simulator, &self.sources))
     }
 
     fn show(&mut self, command: Command) -> anyhow::Result<String> {
         let simulator = self.debugger.simulator();
         Ok(match command {
-            Command::Breakpoints => self
-                .debugger
-                .breakpoints()
-                .iter()
-                .map(|(&number, it)| views::breakpoint(simulator, number, it))
-                .collect(),
+            Command::Breakpoints => self.debugger.breakpoints().keys().map(|&number| self.breakpoint(number)).collect(),
             Command::Print { what, format } => format!("{what} = {}\n", self.value(&what, format)?),
             Command::Registers { file } => views::registers(simulator, file.as_deref())?,
             Command::Ports { unit } => views::ports(simulator, unit.as_deref())?,
@@ -196,38 +182,21 @@ impl Console {
             }
             Command::Utilisation => tables::utilisation(simulator),
             Command::Profile => tables::profile(simulator),
-            _ => views::position(simulator, &mut self.sources),
+            _ => views::position(simulator, &self.sources),
         })
     }
 
-    fn add(&mut self, breakpoint: Breakpoint) -> anyhow::Result<String> {
-        let number = self.debugger.add(breakpoint)?;
-        Ok(views::breakpoint(self.debugger.simulator(), number, &self.debugger.breakpoints()[&number]))
-    }
-
-    fn delete(&mut self, mut numbers: Vec<u32>) -> anyhow::Result<String> {
-        let known = self.debugger.breakpoints();
-        if let Some(number) = numbers.iter().find(|number| !known.contains_key(number)) {
-            bail!("there is no breakpoint {number}");
-        } else if numbers.is_empty() {
-            numbers.extend(known.keys());
-        }
-        numbers.into_iter().for_each(|number| _ = self.debugger.remove(number));
-        Ok(String::new())
+    fn breakpoint(&self, number: u32) -> String {
+        views::breakpoint(self.debugger.simulator(), number, &self.debugger.breakpoints()[&number])
     }
 
     fn value(&self, what: &str, format: Format) -> anyhow::Result<String> {
-        let (simulator, place) = (self.debugger.simulator(), self.watchable(what)?);
+        let simulator = self.debugger.simulator();
+        let place = simulator.find_watch(what)?;
         ensure!(format.count.is_none() && format.size.is_none(), "`print` takes no count or size, but `x` does");
         let Some(style) = format.style else { return Ok(views::watched(simulator, &place)) };
-        let number = match place {
-            Breakpoint::Value(endpoint) => Some((simulator.value(endpoint), simulator.machine().width(endpoint))),
-            Breakpoint::Memory(area) => views::as_number(simulator, area)?,
-            _ => None,
-        };
-        let (value, width) =
-            number.with_context(|| format!("`{what}` is no single number; show its parts, as with `x/8dw {what}`"))?;
-        style.show(value, width)
+        let remedy = || format!("`{what}` is no single number; show its parts, as with `x/8dw {what}`");
+        style.show(place.value(simulator).with_context(remedy)?)
     }
 
     fn memory(&mut self, place: &str, format: Format) -> anyhow::Result<String> {
@@ -235,7 +204,7 @@ impl Console {
         let (count, style) = (format.count.unwrap_or(1), format.style.unwrap_or(self.examined.0));
         let in_space = |area: Area, address: u64| format!("{}:{address}", simulator.machine().spaces[area.space].name);
         let (text, next) = if format == Format::default() {
-            let area = self.area(place, PAGE)?;
+            let area = simulator.find_sized_area(place, PAGE)?;
             (views::memory(simulator, area), in_space(area, area.address + area.size.min(views::MOST_SHOWN)))
         } else if style == Style::Instruction {
             let (first, count) = (simulator.find_code(place)?[0], u32::try_from(count)?);
@@ -257,25 +226,8 @@ impl Console {
     }
 
     fn list(&mut self, middle: Option<u32>) -> anyhow::Result<String> {
-        let (text, next) = views::listing(self.debugger.simulator(), &mut self.sources, middle)?;
+        let (text, next) = views::listing(self.debugger.simulator(), &self.sources, middle)?;
         self.sequel = Some(Sequel::Listing(next));
         Ok(text)
-    }
-
-    /// A register, a port or an area. A symbol of the program may have a dot in its name too.
-    fn watchable(&self, text: &str) -> anyhow::Result<Breakpoint> {
-        match (parse_endpoint(text, self.debugger.simulator().machine()), self.area(text, WORD)) {
-            (Ok(endpoint), _) => Ok(Breakpoint::Value(endpoint)),
-            (_, Ok(area)) => Ok(Breakpoint::Memory(area)),
-            (Err(error), _) if text.contains('.') => Err(error.into()),
-            (_, Err(error)) => Err(error),
-        }
-    }
-
-    fn area(&self, text: &str, usual_size: u64) -> anyhow::Result<Area> {
-        let simulator = self.debugger.simulator();
-        let area = simulator.find_area(text)?;
-        let room = (simulator.machine().spaces[area.space].max_address - area.address).saturating_add(1);
-        Ok(if area.size == 0 { Area { size: usual_size.min(room), ..area } } else { area })
     }
 }

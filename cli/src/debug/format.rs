@@ -3,10 +3,9 @@
 use std::str::FromStr;
 
 use anyhow::{Context, bail, ensure};
-use tram_adf::Extension;
-use tram_sim::{Area, Simulator};
+use tram_sim::{Area, Number, Simulator};
 
-use super::views::{self, MOST_SHOWN, hexadecimal};
+use super::views::MOST_SHOWN;
 
 /// A count, a style and a size, each of which may be left out, as in `4xw`.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -64,12 +63,12 @@ impl Style {
         })
     }
 
-    /// A value of `width` bits.
-    pub fn show(self, value: u64, width: u32) -> anyhow::Result<String> {
+    pub fn show(self, number: Number) -> anyhow::Result<String> {
+        let Number { value, width } = number;
         Ok(match (self, width) {
-            (Self::Hexadecimal, _) => hexadecimal(value, width),
-            (Self::Signed, 2..) => (Extension::Sign.extend(value, width) as i64).to_string(),
-            (Self::Signed | Self::Unsigned, _) => value.to_string(),
+            (Self::Hexadecimal, _) => format!("0x{}", number.digits()),
+            (Self::Signed, _) => number.signed().to_string(),
+            (Self::Unsigned, _) => value.to_string(),
             (Self::Octal, _) if value == 0 => "0".into(),
             (Self::Octal, _) => format!("0{value:o}"),
             (Self::Binary, _) => format!("{value:b}"),
@@ -104,8 +103,8 @@ pub fn examine(
         let (shown, length) = if style == Style::String {
             string(simulator, area)?
         } else {
-            let (value, width) = views::as_number(simulator, area)?.context("a value has at most 64 bits")?;
-            (style.show(value, width)?, size)
+            let number = simulator.read_number(area)?.context("a value has at most 64 bits")?;
+            (style.show(number)?, size)
         };
         text += &format!(" {shown}");
         address += length;
@@ -115,10 +114,7 @@ pub fn examine(
 
 /// The text at the start of the area, and how many units it takes with its zero.
 fn string(simulator: &Simulator, start: Area) -> anyhow::Result<(String, u64)> {
-    let room = (simulator.machine().spaces[start.space].max_address.saturating_sub(start.address)).saturating_add(1);
-    let size = room.min(MOST_SHOWN);
-    let units = simulator.read_memory(Area { size, ..start })?;
-    let bytes: Vec<u8> = units.take_while(|&unit| unit != 0).map(|unit| unit as u8).collect();
+    let (bytes, is_ended) = simulator.read_string(Area { size: MOST_SHOWN, ..start })?;
     let (length, text) = (bytes.len() as u64, bytes.escape_ascii());
-    Ok(if length < size { (format!("\"{text}\""), length + 1) } else { (format!("\"{text}\"..."), length) })
+    Ok(if is_ended { (format!("\"{text}\""), length + 1) } else { (format!("\"{text}\"..."), length) })
 }

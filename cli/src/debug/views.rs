@@ -1,11 +1,11 @@
 //! The state of a simulation as text. Each view ends with a newline, unless it is part of a line.
 
 use anyhow::{Context, bail};
-use tram_adf::{Endpoint, Extension};
+use tram_adf::Endpoint;
 use tram_program::Location;
-use tram_sim::{Area, Breakpoint, Debugger, InFlight, Simulator};
+use tram_sim::{Area, Breakpoint, Debugger, Frame, Number, Simulator, SourceLines};
 
-use crate::sources::Sources;
+use crate::table::{NO_NUMBERS, table};
 
 /// The most minimum addressable units that are shown at once.
 pub const MOST_SHOWN: u64 = 4096;
@@ -13,27 +13,12 @@ pub const MOST_SHOWN: u64 = 4096;
 /// The source lines shown on either side of the present one.
 const CONTEXT: u32 = 5;
 
-pub fn hexadecimal(value: u64, width: u32) -> String {
-    format!("0x{value:0digits$x}", digits = width.min(64).div_ceil(4) as usize)
-}
-
-/// In hexadecimal and in decimal, signed from 8 bits up.
-fn number(value: u64, width: u32) -> String {
-    let extension = if width < 8 { Extension::Zero } else { Extension::Sign };
-    format!("{} ({})", hexadecimal(value, width), extension.extend(value, width) as i64)
-}
-
-fn location(simulator: &Simulator) -> Option<Location> {
-    simulator.program().location_at(simulator.pc())
-}
-
-pub fn position(simulator: &Simulator, sources: &mut Sources) -> String {
+pub fn position(simulator: &Simulator, sources: &SourceLines) -> String {
     if let Some(status) = simulator.exit_code() {
         return format!("the program has ended with status {status}, after {} cycles\n", simulator.cycles());
     }
     let heading = format!("cycle {} {}", simulator.cycles(), simulator.place(simulator.pc()));
-    let source =
-        location(simulator).and_then(|it| Some(format!("   {:>5}| {}\n", it.line, sources.line(simulator, it)?)));
+    let source = simulator.location().and_then(|it| Some(format!("   {:>5}| {}\n", it.line, sources.line(it)?)));
     format!("{}\n{}{}", heading.trim_end(), source.unwrap_or_default(), instruction(simulator, simulator.pc()))
 }
 
@@ -47,38 +32,29 @@ pub fn disassembly(simulator: &Simulator, first: u32, count: u32) -> String {
     let program = simulator.program();
     let mut text = String::new();
     for address in first..first.saturating_add(count).min(program.instructions.len() as u32) {
-        let procedures = program.procedures.iter().filter(|it| it.start == address).map(|it| &it.name);
-        let labels = program.symbols.iter().filter(|it| it.space.is_none() && it.address == u64::from(address));
-        let mut names: Vec<_> = procedures.chain(labels.map(|it| &it.name)).collect();
-        names.dedup();
-        text.extend(names.iter().map(|name| format!("{name}:\n")));
+        text.extend(simulator.names_at(address).iter().map(|name| format!("{name}:\n")));
         text += &instruction(simulator, address);
     }
     text
 }
 
-/// A run of calls from one place, as in a recursion, takes one line.
 pub fn backtrace(debugger: &Debugger) -> String {
-    let simulator = debugger.simulator();
-    let addresses: Vec<u32> = std::iter::once(simulator.pc()).chain(debugger.calls()).collect();
-    let (mut text, mut level) = (String::new(), 0);
-    for run in addresses.chunk_by(|a, b| a == b) {
-        let repeats = if run.len() > 1 { format!(" ({} times)", run.len()) } else { String::new() };
-        text += format!("#{level} instruction {} {}", run[0], simulator.place(run[0])).trim_end();
-        text += &(repeats + "\n");
-        level += run.len();
-    }
-    text
+    let line = |Frame { level, address, repeats }| {
+        let frame = format!("#{level} instruction {address} {}", debugger.simulator().place(address));
+        let repeats = if repeats > 1 { format!(" ({repeats} times)") } else { String::new() };
+        format!("{}{repeats}\n", frame.trim_end())
+    };
+    debugger.backtrace().into_iter().map(line).collect()
 }
 
 /// The source around a line, by default the present one; and the middle of the lines that follow.
-pub fn listing(simulator: &Simulator, sources: &mut Sources, middle: Option<u32>) -> anyhow::Result<(String, u32)> {
-    let here = location(simulator).context("the next instruction has no source line")?;
+pub fn listing(simulator: &Simulator, sources: &SourceLines, middle: Option<u32>) -> anyhow::Result<(String, u32)> {
+    let here = simulator.location().context("the next instruction has no source line")?;
     let path = &simulator.program().source_files[here.file];
-    sources.line(simulator, here).with_context(|| format!("cannot read line {} of {path}", here.line))?;
+    sources.line(here).with_context(|| format!("cannot read line {} of {path}", here.line))?;
     let show = |line| {
         let mark = if line == here.line { "=>" } else { "  " };
-        Some(format!("{mark} {line:>5}| {}\n", sources.line(simulator, Location { line, ..here })?))
+        Some(format!("{mark} {line:>5}| {}\n", sources.line(Location { line, ..here })?))
     };
     let middle = middle.unwrap_or(here.line);
     let lines = middle.saturating_sub(CONTEXT)..=middle.saturating_add(CONTEXT);
@@ -93,56 +69,26 @@ pub fn breakpoint(simulator: &Simulator, number: u32, breakpoint: &Breakpoint) -
 }
 
 pub fn hit(simulator: &Simulator, number: u32, breakpoint: &Breakpoint) -> String {
-    let machine = simulator.machine();
-    let name = match *breakpoint {
-        Breakpoint::Value(endpoint) => machine.endpoint_name(endpoint),
-        Breakpoint::Memory(Area { space, address, size }) => {
-            format!("{}:{address:#x},{size}", machine.spaces[space].name)
-        }
-        _ => return format!("breakpoint {number}\n"),
-    };
-    format!("watch {number}: {name} = {}\n", watched(simulator, breakpoint))
-}
-
-/// The value of what a watch looks at. An area is a number in the machine's byte order, if it is small enough.
-pub fn watched(simulator: &Simulator, breakpoint: &Breakpoint) -> String {
-    let machine = simulator.machine();
-    match *breakpoint {
-        Breakpoint::Value(endpoint) => number(simulator.value(endpoint), machine.width(endpoint)),
-        Breakpoint::Memory(area) => match as_number(simulator, area) {
-            Ok(Some((value, width))) => number(value, width),
-            _ => format!("\n{}", memory(simulator, area).trim_end()),
-        },
-        _ => String::new(),
+    match breakpoint {
+        Breakpoint::Code(_) => format!("breakpoint {number}\n"),
+        watch => format!("watch {number}: {} = {}\n", watch.subject(simulator), watched(simulator, watch)),
     }
 }
 
-/// The area's value in the machine's byte order, with its width, unless that is more than 64 bits.
-pub fn as_number(simulator: &Simulator, area: Area) -> anyhow::Result<Option<(u64, u32)>> {
-    let machine = simulator.machine();
-    let mau_bits = machine.spaces[area.space].width;
-    if area.size.saturating_mul(mau_bits.into()) > 64 {
-        return Ok(None);
+/// The value of what a watch looks at: a number, if it is small enough.
+pub fn watched(simulator: &Simulator, watch: &Breakpoint) -> String {
+    match (watch.value(simulator), watch) {
+        (Some(number), _) => number.to_string(),
+        (None, &Breakpoint::Memory(area)) => format!("\n{}", memory(simulator, area).trim_end()),
+        (None, _) => String::new(),
     }
-    let mut maus: Vec<u32> = simulator.read_memory(area)?.collect();
-    if machine.little_endian {
-        maus.reverse();
-    }
-    let value = maus.iter().fold(0, |value: u64, &mau| value.unbounded_shl(mau_bits) | u64::from(mau));
-    Ok(Some((value, area.size as u32 * mau_bits)))
 }
 
 pub fn memory(simulator: &Simulator, area: Area) -> String {
-    let mau_bits = simulator.machine().spaces[area.space].width.min(32);
     let shown = Area { size: area.size.min(MOST_SHOWN), ..area };
-    let maus: Vec<u32> = simulator.read_memory(shown).into_iter().flatten().collect();
-    let per_line = if mau_bits <= 8 { 16 } else { 8 };
-    let mut text = String::new();
-    for (line, maus) in maus.chunks(per_line).enumerate() {
-        text += &format!("{:#010x}:", area.address + (line * per_line) as u64);
-        text.extend(maus.iter().map(|&mau| format!(" {}", &hexadecimal(mau.into(), mau_bits)[2..])));
-        text.push('\n');
-    }
+    let per_row = if simulator.machine().spaces[area.space].width <= 8 { 16 } else { 8 };
+    let rows = simulator.read_rows(shown, per_row).unwrap_or_default();
+    let mut text: String = rows.iter().map(|(address, maus)| format!("{address:#010x}: {maus}\n")).collect();
     if shown != area {
         text += &format!("and {} more, which `dump` can write to a file\n", area.size - shown.size);
     }
@@ -152,11 +98,11 @@ pub fn memory(simulator: &Simulator, area: Area) -> String {
 /// Places with their values, several to a line.
 fn grid(simulator: &Simulator, places: impl Iterator<Item = Endpoint>) -> String {
     let machine = simulator.machine();
-    let cell = |place| (machine.endpoint_name(place), hexadecimal(simulator.value(place), machine.width(place)));
+    let cell = |place| (machine.endpoint_name(place), simulator.number(place).digits());
     let cells: Vec<_> = places.map(cell).collect();
     let width = cells.iter().map(|cell| cell.0.chars().count()).max().unwrap_or(0);
     let line = |cells: &[(String, String)]| {
-        cells.iter().map(|(name, value)| format!("{name:width$} {value}")).collect::<Vec<_>>().join("   ") + "\n"
+        cells.iter().map(|(name, value)| format!("{name:width$} 0x{value}")).collect::<Vec<_>>().join("   ") + "\n"
     };
     cells.chunks(4).map(line).collect()
 }
@@ -184,32 +130,19 @@ fn or_list<'a>(text: String, kind: &str, names: impl Iterator<Item = &'a str>) -
 }
 
 pub fn buses(simulator: &Simulator) -> String {
-    let (machine, program) = (simulator.machine(), simulator.program());
-    let next = program.instructions.get(simulator.pc() as usize).filter(|_| !simulator.is_finished());
-    let width = machine.buses.iter().map(|bus| bus.name.chars().count()).max().unwrap_or(0);
-    let line = |((id, bus), value): ((_, &tram_adf::Bus), Option<u64>)| {
-        let transport = next.and_then(|instruction| instruction.moves.iter().find(|transport| transport.bus == id));
-        let text = transport.map_or("idle".into(), |transport| {
-            let value = value.map_or("squashed".into(), |value| number(value, bus.width));
-            format!("{}: {value}", program.disassemble_move(transport, machine))
+    let (machine, moves) = (simulator.machine(), simulator.next_moves());
+    let mut rows = Vec::new();
+    for (id, bus) in machine.buses.iter_enumerated() {
+        let text = moves.iter().find(|next| next.transport.bus == id).map_or("idle".into(), |next| {
+            let value = next.value.map_or("squashed".into(), |value| Number { value, width: bus.width }.to_string());
+            format!("{}: {value}", simulator.program().disassemble_move(next.transport, machine))
         });
-        format!("{:width$}  {text}\n", bus.name)
-    };
-    machine.buses.iter_enumerated().zip(simulator.bus_values()).map(line).collect()
+        rows.push([bus.name.clone(), text]);
+    }
+    table(&rows, NO_NUMBERS)
 }
 
 pub fn flight(simulator: &Simulator) -> String {
-    let machine = simulator.machine();
-    let line = |flight| match flight {
-        InFlight::Result { cycle, port, value } => {
-            format!("cycle {cycle}: {} = {}\n", machine.endpoint_name(port), number(value, machine.width(port)))
-        }
-        InFlight::Jump { cycle, target } => format!("cycle {cycle}: jump to {target}\n"),
-        InFlight::Loop { cycle, length, owed } => {
-            format!("cycle {cycle}: loop back by {length}, {owed} times in all\n")
-        }
-        other => format!("{other:?}\n"),
-    };
-    let text: String = simulator.in_flight().into_iter().map(line).collect();
+    let text: String = simulator.in_flight().iter().map(|it| it.describe(simulator.machine()) + "\n").collect();
     if text.is_empty() { "nothing is in flight\n".into() } else { text }
 }

@@ -1,6 +1,5 @@
 //! The progress of a search: one line that is redrawn on a terminal, and a line now and then in a log.
 
-use std::io::{self, IsTerminal, Write};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
@@ -33,21 +32,17 @@ pub fn watch<T>(is_quiet: bool, search: impl FnOnce(&Monitor) -> Result<T, Diagn
 }
 
 fn show(monitor: &Monitor, ended: &Receiver<()>) {
-    let is_terminal = io::stderr().is_terminal();
+    // It is hidden unless standard error is a terminal.
+    let bar = report::status_line();
     let (mut stage, mut logged) = (String::new(), Instant::now());
-    // Wrapping is off while the line is drawn, or a narrow window would fill with its beginnings.
-    let draw = |text: &str| drop(write!(io::stderr(), "\r\x1b[K\x1b[?7l{text}\x1b[?7h"));
     while ended.recv_timeout(REFRESH) == Err(RecvTimeoutError::Timeout) {
         let progress = monitor.progress();
-        if is_terminal {
-            draw(&line(&progress));
+        if !bar.is_hidden() {
+            bar.set_message(line(&progress));
         } else if progress.stage != stage || logged.elapsed() >= LOG_INTERVAL {
             report::note(line(&progress));
             (stage, logged) = (progress.stage, Instant::now());
         }
-    }
-    if is_terminal {
-        draw("");
     }
 }
 

@@ -2,10 +2,10 @@
 
 use std::cmp::Reverse;
 
-use tram_sim::{Simulator, Statistics};
+use tram_sim::{Simulator, SourceLines, Statistics};
 use tram_support::grouped;
 
-use crate::sources::Sources;
+use crate::table::table;
 
 /// A profile shows this many functions, and this many lines.
 const MOST_ROWS: usize = 20;
@@ -19,16 +19,14 @@ pub fn summary(statistics: &Statistics) -> String {
 }
 
 /// Rows of a name, a count with its share of the total, and a remark.
-fn table(heading: [&str; 3], total: u64, rows: impl IntoIterator<Item = (String, u64, String)>) -> String {
-    let rows: Vec<_> = rows.into_iter().collect();
-    let names = rows.iter().map(|row| row.0.chars().count()).chain([heading[0].len()]).max().unwrap_or(0);
-    let counts = rows.iter().map(|row| grouped(row.1).len()).chain([heading[1].len()]).max().unwrap_or(0);
-    let line = |name: &str, count: &str, share: &str, remark: &str| {
-        format!("{name:names$}  {count:>counts$}  {share:>6}  {remark}").trim_end().to_owned() + "\n"
-    };
-    let share = |count: u64| format!("{:.1}%", 100.0 * count as f64 / total.max(1) as f64);
-    let body = rows.iter().map(|(name, count, remark)| line(name, &grouped(*count), &share(*count), remark));
-    std::iter::once(line(heading[0], heading[1], "", heading[2])).chain(body).collect()
+fn shares(heading: [&str; 3], total: u64, rows: impl IntoIterator<Item = (String, u64, String)>) -> String {
+    let [name, count, remark] = heading.map(String::from);
+    let mut lines = vec![[name, count, " ".repeat("100.0%".len()), remark]];
+    for (name, count, remark) in rows {
+        let share = format!("{:.1}%", 100.0 * count as f64 / total.max(1) as f64);
+        lines.push([name, grouped(count), share, remark]);
+    }
+    table(&lines, 1..3)
 }
 
 /// Shares are of all cycles, but for operations of all operations.
@@ -47,10 +45,10 @@ pub fn utilisation(simulator: &Simulator) -> String {
         }
     }
     [
-        table(["Bus", "Moves", ""], statistics.cycles, buses),
-        table(["Unit", "Triggers", ""], statistics.cycles, units),
-        table(["Operation", "Count", ""], statistics.operations, operations),
-        table(["Register port", "Cycles", ""], statistics.cycles, ports),
+        shares(["Bus", "Moves", ""], statistics.cycles, buses),
+        shares(["Unit", "Triggers", ""], statistics.cycles, units),
+        shares(["Operation", "Count", ""], statistics.operations, operations),
+        shares(["Register port", "Cycles", ""], statistics.cycles, ports),
     ]
     .join("\n")
 }
@@ -59,16 +57,16 @@ pub fn profile(simulator: &Simulator) -> String {
     let (profile, cycles) = (simulator.profile(), simulator.cycles());
     let functions =
         profile.functions.iter().take(MOST_ROWS).map(|it| (it.name.clone(), it.cycles, grouped(it.entries)));
-    let mut text = table(["Function", "Cycles", "Entries"], cycles, functions);
+    let mut text = shares(["Function", "Cycles", "Entries"], cycles, functions);
     if !profile.lines.is_empty() {
-        let mut sources = Sources::default();
+        let sources = SourceLines::read(simulator.program());
         let lines = profile.lines.iter().take(MOST_ROWS).map(|line| {
             let path = std::path::Path::new(&simulator.program().source_files[line.location.file]);
             let name = format!("{}:{}", path.file_name().unwrap_or_default().display(), line.location.line);
-            let source = sources.line(simulator, line.location).unwrap_or_default();
+            let source = sources.line(line.location).unwrap_or_default();
             (name, line.cycles, source.trim().chars().take(LONGEST_LINE).collect())
         });
-        text = text + "\n" + &table(["Line", "Cycles", "Source"], cycles, lines);
+        text = text + "\n" + &shares(["Line", "Cycles", "Source"], cycles, lines);
     }
     text
 }

@@ -15,6 +15,9 @@ use tram_support::{CacheKey, Diagnostic, Diagnostics, Source, read_bytes, write_
 use super::{Design, Document, is_file_of};
 use crate::widgets::file_name;
 
+/// Puts what has been read into a design.
+type Insertion<'a> = Box<dyn Fn(&mut Design) + 'a>;
+
 /// The hash of a file's contents; none if there is no file.
 pub(crate) type Stamp = Option<String>;
 
@@ -101,7 +104,7 @@ impl File {
     }
 
     /// Reads it, and gives the change that puts its contents into a design.
-    fn read(&self) -> Result<Box<dyn Fn(&mut Design) + '_>, Diagnostics> {
+    fn read(&self) -> Result<Insertion<'_>, Diagnostics> {
         let module = Arc::new(match self.role {
             Role::Machine => {
                 let machine = Arc::new(Machine::load(&self.path)?.0);

@@ -12,8 +12,8 @@ use tram_osal::Module;
 use tram_support::{Diagnostic, Diagnostics, Scratch, Source};
 
 use super::{Search, budget, option};
-use crate::desk::{Command, Desk};
 use crate::document::Design;
+use crate::view_context::{Command, ViewContext};
 use crate::widgets::{self, grouped, section};
 use crate::window::Purpose;
 use crate::{plot, theme};
@@ -74,50 +74,50 @@ impl FrontTab {
         }
     }
 
-    pub fn controls(&mut self, ui: &mut Ui, desk: &mut Desk, sources: &Sources, limits: &mut Limits) {
+    pub fn controls(&mut self, ui: &mut Ui, cx: &mut ViewContext, sources: &Sources, limits: &mut Limits) {
         section(ui, "At most");
         option(ui, "Minutes", &mut self.minutes, 1..=10_000);
-        let usual = desk.review.estimate().map_or(10_000, |estimate| estimate.total.luts * 2);
+        let usual = cx.review.estimate().map_or(10_000, |estimate| estimate.total.luts * 2);
         budget(ui, "LUTs in all", &mut self.options.max_luts, usual);
         ui.checkbox(&mut self.with_operations, "Try custom operations");
         ui.add_enabled_ui(self.with_operations, |ui| super::limits(ui, limits));
         widgets::section_with(ui, "Results", |ui| {
             let choose = ui.add_enabled(!self.search.is_running(), egui::Button::new("Folder…"));
             if choose.on_hover_text("Keep the next search in a folder, or look at one that is there").clicked() {
-                desk.send(Command::Ask(Purpose::SearchFolder));
+                cx.send(Command::Ask(Purpose::SearchFolder));
             }
         });
         let place =
             self.kept_in.as_ref().map_or("Kept until the design is closed".into(), |it| it.display().to_string());
         ui.add(Label::new(RichText::new(place).weak()).truncate());
 
-        let is_same = self.scratch.as_ref().is_some_and(|old| (&old.1, &old.2) == (desk.design, sources));
+        let is_same = self.scratch.as_ref().is_some_and(|old| (&old.1, &old.2) == (cx.design, sources));
         let resumed = self.exploration.as_ref().filter(|_| is_same || self.kept_in.is_some()).map(|it| it.seconds);
-        if self.search.button(ui, desk, sources, if resumed.is_some() { "Search on" } else { "Search machines" }) {
+        if self.search.button(ui, cx, sources, if resumed.is_some() { "Search on" } else { "Search machines" }) {
             self.options.time = Duration::from_secs(resumed.unwrap_or(0) + u64::from(self.minutes) * 60);
             self.options.limits = self.with_operations.then_some(*limits);
-            if let Err(problem) = self.start(ui, desk, sources, resumed.is_some()) {
+            if let Err(problem) = self.start(ui, cx, sources, resumed.is_some()) {
                 self.search.failure = Some(problem.to_string());
             }
         }
     }
 
-    fn start(&mut self, ui: &Ui, desk: &Desk, sources: &Sources, resumes: bool) -> Result<(), Diagnostic> {
+    fn start(&mut self, ui: &Ui, cx: &ViewContext, sources: &Sources, resumes: bool) -> Result<(), Diagnostic> {
         if !resumes && self.kept_in.is_none() {
             let folder = Scratch::new()?;
-            self.scratch = Some((Arc::new(folder), desk.design.clone(), sources.clone()));
+            self.scratch = Some((Arc::new(folder), cx.design.clone(), sources.clone()));
             (self.exploration, self.opened) = (None, None);
         }
         let (options, folder) = (self.options.clone(), self.folder().map(Path::to_owned).unwrap_or_default());
         let scratch = self.scratch.as_ref().map(|scratch| scratch.0.clone());
-        self.search.start(ui, desk, sources, move |task, monitor| {
+        self.search.start(ui, cx, sources, move |task, monitor| {
             let _in_use = scratch;
             tram_explore::explore(task, &options, &folder, monitor)
         });
         Ok(())
     }
 
-    pub fn ui(&mut self, ui: &mut Ui, desk: &mut Desk) {
+    pub fn ui(&mut self, ui: &mut Ui, cx: &mut ViewContext) {
         if self.search.show_failure(ui) {
             return;
         }
@@ -125,7 +125,7 @@ impl FrontTab {
             let hint = "tram varies buses, units, registers and connections, and checks each machine's output.";
             return widgets::placeholder(ui, "Let tram search for machines", hint);
         };
-        let current = self.opened.as_ref().filter(|opened| opened.1 == desk.design.machine).map(|opened| opened.0);
+        let current = self.opened.as_ref().filter(|opened| opened.1 == cx.design.machine).map(|opened| opened.0);
         let mut chosen = None;
         Panel::right("front").frame(theme::paper(ui, 12)).default_size(400.0).min_size(320.0).show(ui, |ui| {
             let front = exploration.front();
@@ -150,7 +150,7 @@ impl FrontTab {
         let Some(point) = chosen else { return };
         let loaded = load(folder, point).map_err(|problems| problems[0].message.clone());
         self.opened = loaded.as_ref().ok().map(|(machine, _)| (point.number, machine.clone()));
-        desk.edit_design(&format!("open machine {} of the search", point.number), move |design| {
+        cx.edit_design(&format!("open machine {} of the search", point.number), move |design| {
             let (machine, module) = loaded?;
             module.operations().iter().for_each(|operation| design.define(operation.clone()));
             design.machine = machine;

@@ -11,9 +11,9 @@ use tram_compiler::Sources;
 use tram_explore::{Limits, Monitor, Task};
 use tram_support::Diagnostics;
 
-use crate::desk::{Command, Desk};
 use crate::job::Job;
 use crate::theme;
+use crate::view_context::{Command, ViewContext};
 use crate::widgets::{self, grouped};
 use crate::window::Purpose;
 
@@ -46,19 +46,19 @@ impl ExploreView {
         self.front.use_folder(folder);
     }
 
-    pub fn ui(&mut self, ui: &mut Ui, desk: &mut Desk, sources: &Sources) {
+    pub fn ui(&mut self, ui: &mut Ui, cx: &mut ViewContext, sources: &Sources) {
         Panel::left("search").frame(theme::panel(ui)).exact_size(256.0).resizable(false).show(ui, |ui| {
             ui.horizontal(|ui| {
                 widgets::tabs(ui, &mut self.tab, &[(Tab::Operations, "Operations"), (Tab::Machines, "Machines")]);
             });
             ScrollArea::vertical().auto_shrink(false).show(ui, |ui| match self.tab {
-                Tab::Operations => self.suggestions.controls(ui, desk, sources, &mut self.limits),
-                Tab::Machines => self.front.controls(ui, desk, sources, &mut self.limits),
+                Tab::Operations => self.suggestions.controls(ui, cx, sources, &mut self.limits),
+                Tab::Machines => self.front.controls(ui, cx, sources, &mut self.limits),
             });
         });
         CentralPanel::no_frame().frame(theme::paper(ui, 0)).show(ui, |ui| match self.tab {
-            Tab::Operations => self.suggestions.ui(ui, desk),
-            Tab::Machines => self.front.ui(ui, desk),
+            Tab::Operations => self.suggestions.ui(ui, cx),
+            Tab::Machines => self.front.ui(ui, cx),
         });
     }
 }
@@ -90,11 +90,11 @@ impl<T: Send + 'static> Search<T> {
     fn start(
         &mut self,
         ui: &Ui,
-        desk: &Desk,
+        cx: &ViewContext,
         sources: &Sources,
         search: impl FnOnce(&Task, &Monitor) -> Result<T, Diagnostics> + Send + 'static,
     ) {
-        let task = Task::new(desk.machine.clone(), desk.opset.clone(), vec![sources.clone()]);
+        let task = Task::new(cx.machine.clone(), cx.opset.clone(), vec![sources.clone()]);
         (self.monitor, self.failure) = (Monitor::default(), None);
         let monitor = self.monitor.clone();
         self.job =
@@ -107,13 +107,13 @@ impl<T: Send + 'static> Search<T> {
     }
 
     /// The button that starts it, or its progress. Says whether to start.
-    fn button(&self, ui: &mut Ui, desk: &mut Desk, sources: &Sources, text: &str) -> bool {
+    fn button(&self, ui: &mut Ui, cx: &mut ViewContext, sources: &Sources, text: &str) -> bool {
         ui.add_space(12.0);
         let size = egui::vec2(ui.available_width(), 28.0);
         if !self.is_running() {
             let is_clicked = ui.add_sized(size, widgets::primary(text)).clicked();
             if is_clicked && sources.files.is_empty() {
-                desk.send(Command::Ask(Purpose::AddSources));
+                cx.send(Command::Ask(Purpose::AddSources));
             }
             return is_clicked && !sources.files.is_empty();
         }

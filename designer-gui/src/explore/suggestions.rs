@@ -8,10 +8,10 @@ use tram_explore::{Limits, SuggestOptions, Suggestion, Suggestions};
 use tram_osal::{Module, Opset};
 
 use super::{Search, budget, count_option};
-use crate::desk::{Command, Desk, change};
 use crate::document::Design;
 use crate::operations::{self, graph::Graph};
 use crate::theme;
+use crate::view_context::{Command, ViewContext, change};
 use crate::widgets::{self, figure, grouped, section};
 
 #[derive(Default)]
@@ -38,24 +38,24 @@ impl SuggestionsTab {
         }
     }
 
-    pub fn controls(&mut self, ui: &mut Ui, desk: &mut Desk, sources: &Sources, limits: &mut Limits) {
+    pub fn controls(&mut self, ui: &mut Ui, cx: &mut ViewContext, sources: &Sources, limits: &mut Limits) {
         section(ui, "At most");
         count_option(ui, "Operations", &mut self.options.operations, 32);
         count_option(ui, "New units", &mut self.options.units, 8);
         count_option(ui, "Sets to try", &mut self.options.trials, 1000);
         budget(ui, "Added LUTs", &mut self.options.max_added_luts, 1000);
         super::limits(ui, limits);
-        if self.search.button(ui, desk, sources, "Suggest operations") {
+        if self.search.button(ui, cx, sources, "Suggest operations") {
             self.options.limits = *limits;
-            let (start, options) = (desk.design.clone(), self.options.clone());
-            self.search.start(ui, desk, sources, move |task, monitor| {
+            let (start, options) = (cx.design.clone(), self.options.clone());
+            self.search.start(ui, cx, sources, move |task, monitor| {
                 let suggestions = tram_explore::suggest(task, &options, monitor)?;
                 Ok(Found { start, opset: task.opset.with_module(suggestions.module.clone()), suggestions })
             });
         }
     }
 
-    pub fn ui(&mut self, ui: &mut Ui, desk: &mut Desk) {
+    pub fn ui(&mut self, ui: &mut Ui, cx: &mut ViewContext) {
         if self.search.show_failure(ui) {
             return;
         }
@@ -68,23 +68,23 @@ impl SuggestionsTab {
             let hint = format!("None of {} candidates saves enough cycles for its area.", found.suggestions.candidates);
             return widgets::placeholder(ui, "Nothing to suggest", &hint);
         }
-        Panel::top("gain").frame(theme::paper(ui, 12)).show(ui, |ui| ui.horizontal(|ui| summary(ui, desk, found)));
+        Panel::top("gain").frame(theme::paper(ui, 12)).show(ui, |ui| ui.horizontal(|ui| summary(ui, cx, found)));
         Panel::left("ranked").frame(theme::paper(ui, 12)).default_size(420.0).min_size(340.0).show(ui, |ui| {
             ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
                 for (index, suggestion) in ranked.iter().enumerate() {
-                    if card(ui, desk, suggestion, index == self.selected) {
+                    if card(ui, cx, suggestion, index == self.selected) {
                         self.selected = index;
                     }
                 }
             });
         });
         if let Some(callee) = self.graph.ui(ui, &found.opset, &ranked[self.selected].operation, 0) {
-            desk.send(Command::Inspect(callee));
+            cx.send(Command::Inspect(callee));
         }
     }
 }
 
-fn summary(ui: &mut Ui, desk: &mut Desk, found: &Found) {
+fn summary(ui: &mut Ui, cx: &mut ViewContext, found: &Found) {
     let Suggestions { before, after, machine, ranked, .. } = &found.suggestions;
     let (cycles, luts) =
         (widgets::change(ui, before.cycles, after.cycles), widgets::change(ui, before.luts, after.luts));
@@ -92,20 +92,20 @@ fn summary(ui: &mut Ui, desk: &mut Desk, found: &Found) {
     figure(ui, "Estimated LUTs", &grouped(after.luts), Some(luts));
     ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
         ui.spacing_mut().button_padding = egui::vec2(14.0, 6.0);
-        let adopt = ui.add_enabled(*desk.design == found.start, widgets::primary("Adopt all"));
+        let adopt = ui.add_enabled(*cx.design == found.start, widgets::primary("Adopt all"));
         if adopt.on_disabled_hover_text("The design has changed since the search. Adopt them one by one.").clicked() {
             let (machine, ranked) = (Arc::new(machine.clone()), ranked.clone());
             let adopt = move |design: &mut Design| {
                 ranked.into_iter().for_each(|suggestion| design.define(suggestion.operation));
                 design.machine = machine;
             };
-            desk.send(Command::Edit("adopt all suggestions".into(), change(adopt)));
+            cx.send(Command::Edit("adopt all suggestions".into(), change(adopt)));
         }
     });
 }
 
 /// Says whether the card is clicked.
-fn card(ui: &mut Ui, desk: &mut Desk, suggestion: &Suggestion, is_selected: bool) -> bool {
+fn card(ui: &mut Ui, cx: &mut ViewContext, suggestion: &Suggestion, is_selected: bool) -> bool {
     let operation = &suggestion.operation;
     let outline = egui::Stroke::new(1.5, if is_selected { theme::accent(ui) } else { ui.visuals().panel_fill });
     let frame = theme::panel(ui).corner_radius(8).stroke(outline);
@@ -113,10 +113,10 @@ fn card(ui: &mut Ui, desk: &mut Desk, suggestion: &Suggestion, is_selected: bool
         frame.show(ui, |ui| {
             ui.horizontal(|ui| {
                 ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
-                    let is_adopted = desk.machine.units_with(&operation.name).next().is_some();
+                    let is_adopted = cx.machine.units_with(&operation.name).next().is_some();
                     let button = ui.add_enabled(!is_adopted, Button::new(if is_adopted { "Adopted" } else { "Adopt" }));
                     if button.accessible_name(format!("Adopt {}", operation.name)).clicked() {
-                        adopt(desk, suggestion.clone());
+                        adopt(cx, suggestion.clone());
                     }
                     ui.weak(operations::arity(operation));
                     ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
@@ -139,9 +139,9 @@ fn card(ui: &mut Ui, desk: &mut Desk, suggestion: &Suggestion, is_selected: bool
     shown.response.accessible_name(format!("Suggestion {}", operation.name)).clicked()
 }
 
-fn adopt(desk: &mut Desk, suggestion: Suggestion) {
-    let opset = desk.opset.clone();
-    desk.edit_design(&format!("adopt {}", suggestion.operation.name), move |design| {
+fn adopt(cx: &mut ViewContext, suggestion: Suggestion) {
+    let opset = cx.opset.clone();
+    cx.edit_design(&format!("adopt {}", suggestion.operation.name), move |design| {
         let mut module = Module::new("suggested");
         module.push(suggestion.operation.clone());
         suggestion.adopt(design.machine_mut(), &opset.with_module(module)).map_err(|problem| problem.message)?;

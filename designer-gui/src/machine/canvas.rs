@@ -11,7 +11,7 @@ use tram_adf::{BusId, Machine, Part, SocketId};
 
 use super::paint::{Overlay, Scene};
 use super::{parts, title};
-use crate::desk::{Command, Desk};
+use crate::view_context::{Command, ViewContext};
 use crate::{theme, widgets};
 
 const ZOOM_RANGE: [f32; 2] = [0.02, 3.0];
@@ -75,10 +75,10 @@ impl Canvas {
     }
 
     /// Fills what is left of `ui`. Unless `editable`, clicks select and drags pan, and nothing changes.
-    pub fn ui(&mut self, ui: &mut Ui, desk: &mut Desk, overlay: Option<&Overlay>, editable: bool) {
+    pub fn ui(&mut self, ui: &mut Ui, cx: &mut ViewContext, overlay: Option<&Overlay>, editable: bool) {
         let (frame, response) = ui.allocate_exact_size(ui.available_size(), Sense::click_and_drag());
         response.widget_info(|| WidgetInfo::labeled(egui::Role::Canvas, true, "Diagram"));
-        let layout = self.navigate(ui, &response, &desk.design.machine);
+        let layout = self.navigate(ui, &response, &cx.design.machine);
         let (diagram, origin) = (&layout.diagram, frame.min + self.offset);
         let local = |position: Pos2| (position - origin).to_pos2();
         let gutter_end = frame.left().max(origin.x) + diagram.grid[0][0];
@@ -98,7 +98,7 @@ impl Canvas {
             self.drag =
                 Some(match target_at(start).filter(|_| editable && response.dragged_by(PointerButton::Primary)) {
                     Some(Target::Crossing(socket, bus)) => {
-                        Drag::Sweep { connects: !desk.machine.sockets[socket].touches(bus), last: local(start) }
+                        Drag::Sweep { connects: !cx.machine.sockets[socket].touches(bus), last: local(start) }
                     }
                     Some(Target::Part(Part::Socket(socket))) => Drag::Wire(socket),
                     _ => Drag::Pan,
@@ -106,21 +106,21 @@ impl Canvas {
         }
         let pointer = response.interact_pointer_pos();
         if let (Some(Drag::Sweep { connects, last }), Some(position)) = (&mut self.drag, pointer) {
-            set_connections(desk, swept(diagram, *last, local(position)), *connects);
+            set_connections(cx, swept(diagram, *last, local(position)), *connects);
             *last = local(position);
         }
         if response.clicked() || response.secondary_clicked() {
             match pointer.and_then(target_at) {
                 Some(Target::Crossing(socket, bus)) if response.clicked() => {
-                    set_connections(desk, vec![(socket, bus)], !desk.machine.sockets[socket].touches(bus));
+                    set_connections(cx, vec![(socket, bus)], !cx.machine.sockets[socket].touches(bus));
                 }
-                Some(Target::Crossing(socket, _)) => desk.send(Command::Select(Some(Part::Socket(socket)))),
-                Some(Target::Part(part)) => desk.send(Command::Select(Some(part))),
-                None => desk.send(Command::Select(None)),
+                Some(Target::Crossing(socket, _)) => cx.send(Command::Select(Some(Part::Socket(socket)))),
+                Some(Target::Part(part)) => cx.send(Command::Select(Some(part))),
+                None => cx.send(Command::Select(None)),
             }
         }
 
-        let scene = Scene { desk, diagram, frame, origin, overlay, hovered };
+        let scene = Scene { cx, diagram, frame, origin, overlay, hovered };
         scene.paint(ui);
         scene.name_parts(ui);
         if let (Some(Drag::Wire(socket)), Some(position)) = (self.drag, pointer)
@@ -130,18 +130,18 @@ impl Canvas {
             let stroke = Stroke::new(2.0, theme::ink(ui, Ink::Text));
             ui.painter_at(frame).line(vec![head, pos2(head.x, position.y), position], stroke);
             if let Some(bus) = nearest_bus(diagram, local(position).y).filter(|_| response.drag_stopped()) {
-                set_connections(desk, vec![(socket, bus)], true);
+                set_connections(cx, vec![(socket, bus)], true);
             }
         }
         if !response.dragged() {
             self.drag = None;
         }
         if editable {
-            response.context_menu(|ui| parts::part_menu(ui, desk));
+            response.context_menu(|ui| parts::part_menu(ui, cx));
         }
         if let (Some(target), None) = (hovered, self.drag) {
             let response = response.on_hover_cursor(CursorIcon::PointingHand);
-            response.on_hover_ui_at_pointer(|ui| explain(ui, desk, target, overlay));
+            response.on_hover_ui_at_pointer(|ui| explain(ui, cx, target, overlay));
         }
         self.layout = Some(layout);
     }
@@ -251,18 +251,18 @@ fn swept(diagram: &Diagram, from: Pos2, to: Pos2) -> Vec<(SocketId, BusId)> {
     (0..=steps as u32).filter_map(crossing).collect()
 }
 
-fn set_connections(desk: &mut Desk, mut crossings: Vec<(SocketId, BusId)>, connects: bool) {
-    crossings.retain(|&(socket, bus)| desk.machine.sockets[socket].touches(bus) != connects);
+fn set_connections(cx: &mut ViewContext, mut crossings: Vec<(SocketId, BusId)>, connects: bool) {
+    crossings.retain(|&(socket, bus)| cx.machine.sockets[socket].touches(bus) != connects);
     if !crossings.is_empty() {
         let change = if connects { Machine::connect } else { Machine::disconnect };
-        desk.edit(if connects { "connect" } else { "disconnect" }, move |machine| {
+        cx.edit(if connects { "connect" } else { "disconnect" }, move |machine| {
             crossings.into_iter().for_each(|(socket, bus)| change(machine, socket, bus));
         });
     }
 }
 
-fn explain(ui: &mut Ui, desk: &Desk, target: Target, overlay: Option<&Overlay>) {
-    let machine = desk.machine;
+fn explain(ui: &mut Ui, cx: &ViewContext, target: Target, overlay: Option<&Overlay>) {
+    let machine = cx.machine;
     ui.set_max_width(320.0);
     match target {
         Target::Crossing(socket, bus) => {

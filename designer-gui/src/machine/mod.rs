@@ -10,7 +10,7 @@ use tram_adf::{Part, Place};
 
 pub(crate) use paint::Overlay;
 
-use crate::desk::{Command, Desk};
+use crate::view_context::{Command, ViewContext};
 use crate::widgets;
 use crate::{theme, window};
 
@@ -23,24 +23,24 @@ pub(crate) struct MachineView {
 
 impl MachineView {
     /// `utilisation` is there if this very design has been run.
-    pub fn ui(&mut self, ui: &mut Ui, desk: &mut Desk, utilisation: Option<&Overlay>) {
+    pub fn ui(&mut self, ui: &mut Ui, cx: &mut ViewContext, utilisation: Option<&Overlay>) {
         Panel::left("parts").frame(theme::panel(ui)).default_size(216.0).size_range(170.0..=400.0).show(ui, |ui| {
-            ScrollArea::vertical().auto_shrink(false).show(ui, |ui| parts::outline(ui, desk));
+            ScrollArea::vertical().auto_shrink(false).show(ui, |ui| parts::outline(ui, cx));
         });
         Panel::right("inspector").frame(theme::panel(ui)).default_size(352.0).size_range(352.0..=700.0).show(
             ui,
             |ui| {
-                let area = ScrollArea::vertical().id_salt(desk.selection).auto_shrink(false);
-                area.show(ui, |ui| self.inspector.ui(ui, desk));
+                let area = ScrollArea::vertical().id_salt(cx.selection).auto_shrink(false);
+                area.show(ui, |ui| self.inspector.ui(ui, cx));
             },
         );
         let frame = theme::panel(ui).inner_margin(egui::Margin::symmetric(12, 0));
         Panel::bottom("problems").frame(frame).resizable(true).default_size(104.0).min_size(60.0).show(ui, |ui| {
-            problems(ui, desk);
+            problems(ui, cx);
         });
         CentralPanel::no_frame().show(ui, |ui| {
-            widgets::toolbar(ui, "tools", |ui| self.tools(ui, desk, utilisation.is_some()));
-            self.canvas.ui(ui, desk, utilisation.filter(|_| !self.hides_utilisation), true);
+            widgets::toolbar(ui, "tools", |ui| self.tools(ui, cx, utilisation.is_some()));
+            self.canvas.ui(ui, cx, utilisation.filter(|_| !self.hides_utilisation), true);
         });
     }
 
@@ -49,8 +49,8 @@ impl MachineView {
         self.inspector.reveal(place);
     }
 
-    fn tools(&mut self, ui: &mut Ui, desk: &mut Desk, has_run: bool) {
-        window::interconnect_buttons(ui, desk, has_run);
+    fn tools(&mut self, ui: &mut Ui, cx: &mut ViewContext, has_run: bool) {
+        window::interconnect_buttons(ui, cx, has_run);
         if has_run {
             let mut shown = !self.hides_utilisation;
             ui.checkbox(&mut shown, "Utilisation").on_hover_text("Colour each part by how busy the program keeps it");
@@ -72,8 +72,8 @@ pub(crate) fn legend(ui: &mut Ui) {
     }
 }
 
-fn problems(ui: &mut Ui, desk: &mut Desk) {
-    let findings = desk.review.findings();
+fn problems(ui: &mut Ui, cx: &mut ViewContext) {
+    let findings = cx.review.findings();
     let count = findings.len();
     widgets::section(ui, &if count == 0 { "Problems".to_owned() } else { format!("Problems ({count})") });
     if count == 0 {
@@ -90,8 +90,8 @@ fn problems(ui: &mut Ui, desk: &mut Desk) {
             ];
             let row = egui::Button::selectable(false, widgets::joined(ui, pieces)).truncate();
             let response = ui.add(row).accessible_name(&finding.message);
-            if let Some(place) = desk.review.place(finding).filter(|_| response.clicked()) {
-                desk.send(Command::Reveal(place));
+            if let Some(place) = cx.review.place(finding).filter(|_| response.clicked()) {
+                cx.send(Command::Reveal(place));
             }
         }
     });

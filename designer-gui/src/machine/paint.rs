@@ -8,8 +8,8 @@ use tram_adf::diagram::{Anchor, Diagram, Ink, Mark, Shape};
 use tram_adf::{BusId, Part, SocketId};
 
 use super::canvas::{Target, bounds};
-use crate::desk::Desk;
 use crate::theme;
+use crate::view_context::ViewContext;
 use crate::widgets::Tone;
 
 /// What a program does with the machine.
@@ -24,7 +24,7 @@ pub(crate) struct Overlay {
 }
 
 pub(super) struct Scene<'a, 'd> {
-    pub desk: &'a Desk<'d>,
+    pub cx: &'a ViewContext<'d>,
     pub diagram: &'a Diagram,
     pub frame: Rect,
     pub origin: Pos2,
@@ -59,12 +59,12 @@ impl Scene<'_, '_> {
 
     /// Tells screen readers where the parts are.
     pub fn name_parts(&self, ui: &Ui) {
-        for part in self.desk.machine.parts() {
+        for part in self.cx.machine.parts() {
             let origin = if matches!(part, Part::Bus(_)) { self.pinned_origin() } else { self.origin };
             let area = bounds(self.diagram, part).map(|area| area.translate(origin.to_vec2()));
             if let Some(area) = area.filter(|area| self.frame.intersects(*area)) {
                 let response = ui.interact(area, ui.make_persistent_id(part), Sense::hover());
-                let name = || super::title(self.desk.machine, part);
+                let name = || super::title(self.cx.machine, part);
                 response.widget_info(|| WidgetInfo::labeled(egui::Role::GraphicsSymbol, true, name()));
             }
         }
@@ -83,9 +83,9 @@ impl Scene<'_, '_> {
             None => Vec::new(),
         };
         let [[_, top], [right, bottom]] = self.diagram.grid;
-        let selected = self.desk.selection.map(|part| (part, 0.2));
+        let selected = self.cx.selection.map(|part| (part, 0.2));
         for (part, strength) in hovered.into_iter().map(|part| (part, 0.08)).chain(selected) {
-            let sockets = self.desk.machine.part_sockets(part);
+            let sockets = self.cx.machine.part_sockets(part);
             let mut areas: Vec<Rect> =
                 sockets.iter().filter_map(|&id| bounds(self.diagram, Part::Socket(id))).collect();
             areas.iter_mut().for_each(|area| (area.min.y, area.max.y) = (top, bottom));
@@ -105,7 +105,7 @@ impl Scene<'_, '_> {
 
     /// Marks the blocks that have a problem.
     fn badges(&self, ui: &Ui, painter: &Painter) {
-        let review = self.desk.review;
+        let review = self.cx.review;
         let places = review.findings().iter().filter_map(|finding| Some((review.place(finding)?.part(), finding.tone)));
         let worst: HashMap<Part, Tone> = places.rev().collect();
         for (part, tone) in worst.into_iter().filter(|(part, _)| !matches!(part, Part::Socket(_) | Part::Bus(_))) {
@@ -147,7 +147,7 @@ impl Scene<'_, '_> {
                 let is_hovered = self.hovered == Some(Target::Part(mark.part));
                 let stroke = Stroke::new(if is_hovered { 2.0 } else { 1.0 }, colour);
                 painter.rect(area, radius, fill, stroke, StrokeKind::Inside);
-                if self.desk.selection == Some(mark.part) {
+                if self.cx.selection == Some(mark.part) {
                     let ring = Stroke::new(2.0, theme::ink(ui, Ink::Text));
                     painter.rect_stroke(area, radius, ring, StrokeKind::Middle);
                 }

@@ -4,7 +4,7 @@ use egui::{CollapsingHeader, RichText, Ui};
 use tram_adf::{Direction, EditError, Field, Machine, Part, Place, Signature, TemplateSlot, UnitId};
 use tram_osal::{OpId, Ports};
 
-use crate::desk::{Command, Desk};
+use crate::view_context::{Command, ViewContext};
 use crate::{theme, widgets};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,11 +40,11 @@ pub(crate) const KINDS: [(Kind, &str, &str); 11] = [
 /// A list longer than this starts closed, so that the others stay in sight.
 const LONG_LIST: usize = 12;
 
-pub(super) fn outline(ui: &mut Ui, desk: &mut Desk) {
-    let machine = desk.machine;
+pub(super) fn outline(ui: &mut Ui, cx: &mut ViewContext) {
+    let machine = cx.machine;
     ui.spacing_mut().item_spacing.y = 1.0;
-    if widgets::list_row(ui, desk.selection.is_none(), "Whole machine", "").clicked() {
-        desk.send(Command::Select(None));
+    if widgets::list_row(ui, cx.selection.is_none(), "Whole machine", "").clicked() {
+        cx.send(Command::Select(None));
     }
     for (kind, heading, name) in KINDS {
         let parts: Vec<Part> = machine.parts().filter(|&part| machine.kind_name(part) == name).collect();
@@ -54,20 +54,20 @@ pub(super) fn outline(ui: &mut Ui, desk: &mut Desk) {
             CollapsingHeader::new(RichText::new(title).weak()).id_salt((name, is_short)).default_open(is_short);
         ui.add_space(2.0);
         let right = ui.max_rect().right();
-        let list = header.show(ui, |ui| parts.iter().for_each(|&part| part_row(ui, desk, part)));
+        let list = header.show(ui, |ui| parts.iter().for_each(|&part| part_row(ui, cx, part)));
         if kind.can_add(machine) {
             let row = list.header_response.rect;
             let corner = egui::Rect::from_x_y_ranges(right - 26.0..=right, row.y_range());
             let mut corner = ui.new_child(egui::UiBuilder::new().max_rect(corner).id_salt(name));
             if widgets::icon(&mut corner, "+", &format!("Add {name}")).clicked() {
-                kind.request(desk, name);
+                kind.request(cx, name);
             }
         }
     }
 }
 
-fn part_row(ui: &mut Ui, desk: &mut Desk, part: Part) {
-    let machine = desk.machine;
+fn part_row(ui: &mut Ui, cx: &mut ViewContext, part: Part) {
+    let machine = cx.machine;
     let detail = match part {
         Part::Unit(unit) => format!("{} op.", machine.units[unit].operations.len()),
         Part::Bus(bus) => format!("{} bits", machine.buses[bus].width),
@@ -75,37 +75,37 @@ fn part_row(ui: &mut Ui, desk: &mut Desk, part: Part) {
         Part::Space(space) if machine.instruction_space() == Some(space) => "code".to_owned(),
         _ => machine.caption(part),
     };
-    let row = widgets::list_row(ui, desk.selection == Some(part), machine.name(part), &detail);
+    let row = widgets::list_row(ui, cx.selection == Some(part), machine.name(part), &detail);
     ui.painter().circle_filled(row.rect.left_center() - egui::vec2(6.0, 0.0), 3.0, theme::ink(ui, machine.ink(part)));
     if row.clicked() || row.secondary_clicked() {
-        desk.send(Command::Reveal(Place::Part(part)));
+        cx.send(Command::Reveal(Place::Part(part)));
     }
-    row.context_menu(|ui| part_menu(ui, desk));
+    row.context_menu(|ui| part_menu(ui, cx));
 }
 
 /// What can be done to the selected part.
-pub(super) fn part_menu(ui: &mut Ui, desk: &mut Desk) {
-    let Some(part) = desk.selection else { return ui.close() };
-    connection_buttons(ui, desk, part);
+pub(super) fn part_menu(ui: &mut Ui, cx: &mut ViewContext) {
+    let Some(part) = cx.selection else { return ui.close() };
+    connection_buttons(ui, cx, part);
     for (text, command) in [("Copy", Command::Copy), ("Duplicate", Command::Duplicate), ("Delete", Command::Delete)] {
         if ui.button(text).clicked() {
-            desk.send(command);
+            cx.send(command);
         }
     }
 }
 
-pub(super) fn connection_buttons(ui: &mut Ui, desk: &mut Desk, part: Part) {
+pub(super) fn connection_buttons(ui: &mut Ui, cx: &mut ViewContext, part: Part) {
     let text = match part {
         Part::Bus(_) => "Connect to every socket",
         Part::Socket(_) | Part::Unit(_) | Part::File(_) => "Connect to every bus",
         _ => return,
     };
     if ui.button(text).clicked() {
-        desk.edit("connect", move |machine| machine.connect_part(part));
+        cx.edit("connect", move |machine| machine.connect_part(part));
     }
     if ui.button("Disconnect").clicked() {
-        let sockets = desk.machine.part_sockets(part);
-        desk.edit("disconnect", move |machine| {
+        let sockets = cx.machine.part_sockets(part);
+        cx.edit("disconnect", move |machine| {
             machine.keep_connections(|socket, bus| part != Part::Bus(bus) && !sockets.contains(&socket));
         });
     }
@@ -120,8 +120,8 @@ impl Kind {
         }
     }
 
-    pub fn request(self, desk: &mut Desk, name: &str) {
-        desk.try_edit(&format!("add {name}"), move |machine| self.add(machine).map(Some));
+    pub fn request(self, cx: &mut ViewContext, name: &str) {
+        cx.try_edit(&format!("add {name}"), move |machine| self.add(machine).map(Some));
     }
 
     fn add(self, machine: &mut Machine) -> Result<Part, EditError> {
@@ -156,9 +156,9 @@ impl Kind {
 }
 
 /// Puts an operation into a unit, or into a new unit, so that a program can use it without further steps.
-pub(crate) fn install(desk: &mut Desk, operation: OpId, unit: Option<UnitId>) {
-    let (opset, declared) = (desk.opset.clone(), desk.opset.derived(operation).clone());
-    desk.try_edit(&format!("add {}", declared.name), move |machine| {
+pub(crate) fn install(cx: &mut ViewContext, operation: OpId, unit: Option<UnitId>) {
+    let (opset, declared) = (cx.opset.clone(), cx.opset.derived(operation).clone());
+    cx.try_edit(&format!("add {}", declared.name), move |machine| {
         let unit = unit.unwrap_or_else(|| machine.add_unit(&declared.name));
         machine.units[unit].operations.retain(|old| !old.name.eq_ignore_ascii_case(&declared.name));
         if (declared.flags.reads_memory || declared.flags.writes_memory) && machine.units[unit].space.is_none() {

@@ -10,8 +10,8 @@ use std::collections::HashSet;
 use egui::{Align, CentralPanel, CollapsingHeader, Layout, Panel, RichText, ScrollArea, Ui};
 use tram_osal::{OpId, Operand, OperandType, Operation, Opset};
 
-use crate::desk::{Command, Desk, change};
 use crate::theme;
+use crate::view_context::{Command, ViewContext, change};
 use crate::widgets::{self, section_with};
 use crate::window::Purpose;
 
@@ -39,12 +39,12 @@ impl OperationsView {
         self.usage.is_busy()
     }
 
-    pub fn ui(&mut self, ui: &mut Ui, desk: &mut Desk) {
-        let selected = self.selected(desk.opset);
+    pub fn ui(&mut self, ui: &mut Ui, cx: &mut ViewContext) {
+        let selected = self.selected(cx.opset);
         Panel::left("operations").frame(theme::panel(ui)).default_size(216.0).size_range(190.0..=420.0).show(
             ui,
             |ui| {
-                self.list(ui, desk);
+                self.list(ui, cx);
             },
         );
         let Some(id) = selected else {
@@ -57,55 +57,55 @@ impl OperationsView {
                 );
                 ui.add_space(8.0);
                 if ui.vertical_centered(|ui| ui.add(widgets::primary("Define an operation"))).inner.clicked() {
-                    self.create(desk);
+                    self.create(cx);
                 }
             });
             return;
         };
-        let original = desk.opset.operation(id);
-        let is_own = desk.design.find_operation(&original.name).is_some();
+        let original = cx.opset.operation(id);
+        let is_own = cx.design.find_operation(&original.name).is_some();
         let mut operation = original.clone();
         Panel::right("properties").frame(theme::panel(ui)).default_size(352.0).size_range(352.0..=700.0).show(
             ui,
             |ui| {
                 ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
-                    self.usage.ui(ui, desk, id);
+                    self.usage.ui(ui, cx, id);
                     ui.push_id(&original.name, |ui| ui.add_enabled_ui(is_own, |ui| properties::ui(ui, &mut operation)));
                 });
             },
         );
         CentralPanel::no_frame().frame(theme::paper(ui, 0)).show(ui, |ui| {
             Panel::top("definition").frame(theme::paper(ui, 14)).show(ui, |ui| {
-                self.header(ui, desk, id, is_own);
-                ui.push_id(&original.name, |ui| editor::ui(ui, desk.opset, &mut operation, &mut self.dag, is_own));
+                self.header(ui, cx, id, is_own);
+                ui.push_id(&original.name, |ui| editor::ui(ui, cx.opset, &mut operation, &mut self.dag, is_own));
             });
-            if let Some(callee) = self.graph.ui(ui, desk.opset, original, self.dag) {
+            if let Some(callee) = self.graph.ui(ui, cx.opset, original, self.dag) {
                 self.select(&callee);
             }
         });
         if operation != *original {
             let label = format!("change {}", operation.name);
-            desk.send(Command::Edit(label, change(|design| design.define(operation))));
+            cx.send(Command::Edit(label, change(|design| design.define(operation))));
         }
     }
 
-    fn header(&mut self, ui: &mut Ui, desk: &mut Desk, id: OpId, is_own: bool) {
-        let operation = desk.opset.operation(id);
+    fn header(&mut self, ui: &mut Ui, cx: &mut ViewContext, id: OpId, is_own: bool) {
+        let operation = cx.opset.operation(id);
         ui.horizontal(|ui| {
             if !is_own {
                 ui.heading(&operation.name);
             } else if let Some(name) =
                 ui.push_id(id, |ui| widgets::text(ui, "Operation name", &operation.name, 180.0)).inner
             {
-                self.rename(desk, operation, name.to_ascii_uppercase());
+                self.rename(cx, operation, name.to_ascii_uppercase());
             }
             ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
                 if is_own && ui.button("Delete").clicked() {
-                    desk.send(Command::Delete);
+                    cx.send(Command::Delete);
                 }
                 let copy = ui.button(if is_own { "Duplicate" } else { "Copy and edit" });
                 if copy.clicked() {
-                    desk.send(Command::Duplicate);
+                    cx.send(Command::Duplicate);
                 }
                 ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
                     ui.add(egui::Label::new(RichText::new(operation.signature()).monospace().weak()).truncate());
@@ -117,13 +117,13 @@ impl OperationsView {
         }
     }
 
-    fn rename(&mut self, desk: &mut Desk, operation: &Operation, new: String) {
+    fn rename(&mut self, cx: &mut ViewContext, operation: &Operation, new: String) {
         let old = operation.name.clone();
-        let is_free = desk.design.find_operation(&new).is_none();
+        let is_free = cx.design.find_operation(&new).is_none();
         if is_free && is_name(&new) {
             self.selected.clone_from(&new);
         }
-        desk.edit_design(&format!("rename {old}"), move |design| {
+        cx.edit_design(&format!("rename {old}"), move |design| {
             if !is_name(&new) {
                 return Err(format!("{new:?} is not a name of letters, digits and underscores"));
             }
@@ -135,10 +135,10 @@ impl OperationsView {
         });
     }
 
-    fn create(&mut self, desk: &mut Desk) {
+    fn create(&mut self, cx: &mut ViewContext) {
         let word = Operand::new(OperandType::UIntWord);
         let operation = Operation {
-            name: fresh_name("CUSTOM", |name| desk.opset.find(name).is_some()),
+            name: fresh_name("CUSTOM", |name| cx.opset.find(name).is_some()),
             inputs: vec![word.clone(); 2],
             outputs: vec![word],
             dags: vec!["Var sum;\nOP(ADD, IO(1), IO(2), sum);\nOP(SHRU, sum, 1, IO(3));".into()],
@@ -146,22 +146,22 @@ impl OperationsView {
         };
         self.select(&operation.name);
         self.search.clear();
-        desk.send(Command::Edit("new operation".into(), change(|design| design.define(operation))));
+        cx.send(Command::Edit("new operation".into(), change(|design| design.define(operation))));
     }
 
-    fn list(&mut self, ui: &mut Ui, desk: &mut Desk) {
+    fn list(&mut self, ui: &mut Ui, cx: &mut ViewContext) {
         section_with(ui, "Operations", |ui| {
             ui.spacing_mut().item_spacing.x = 2.0;
             if widgets::icon(ui, "+", "New operation").clicked() {
-                self.create(desk);
+                self.create(cx);
             }
             if widgets::icon(ui, "…", "Open an operation set").clicked() {
-                desk.send(Command::Ask(Purpose::OpenOperations));
+                cx.send(Command::Ask(Purpose::OpenOperations));
             }
         });
         ui.add(widgets::line(&mut self.search, f32::INFINITY).hint_text("Search")).accessible_name("Search operations");
-        let opset = desk.opset;
-        let placed = desk.machine.units.iter().flat_map(|unit| &unit.operations);
+        let opset = cx.opset;
+        let placed = cx.machine.units.iter().flat_map(|unit| &unit.operations);
         let placed: HashSet<OpId> = placed.filter_map(|operation| opset.find(&operation.name)).collect();
         ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
             ui.spacing_mut().item_spacing.y = 1.0;
@@ -176,7 +176,7 @@ impl OperationsView {
                 (title, ids.filter(|&id| std::ptr::eq(opset.module_of(id), module)).collect::<Vec<_>>())
             };
             let mut groups: Vec<_> = opset.modules().map(module_group).collect();
-            let own = desk.design.modules.len();
+            let own = cx.design.modules.len();
             groups.insert(own, ("In this machine".into(), in_machine));
             let count = groups.len();
             for (index, (title, ids)) in groups.into_iter().enumerate() {

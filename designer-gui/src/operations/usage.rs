@@ -6,9 +6,9 @@ use egui::{RichText, Ui};
 use tram_adf::{Place, UnitId};
 use tram_osal::{Module, OpId, Operation, Opset, Ports, Testbed};
 
-use crate::desk::{Command, Desk};
 use crate::job::Derived;
 use crate::machine::parts::install;
+use crate::view_context::{Command, ViewContext};
 use crate::widgets::{self, Tone, capitalised, grouped, section};
 
 /// An operation, with the user's modules that give it its meaning.
@@ -31,27 +31,27 @@ impl Usage {
         self.verdicts.is_busy() || self.trial.is_busy()
     }
 
-    pub fn ui(&mut self, ui: &mut Ui, desk: &mut Desk, id: OpId) {
-        let opset = desk.opset.clone();
-        self.verdicts.update(ui.ctx(), &(desk.design.modules.clone(), id), || move || verdicts(&opset, id));
+    pub fn ui(&mut self, ui: &mut Ui, cx: &mut ViewContext, id: OpId) {
+        let opset = cx.opset.clone();
+        self.verdicts.update(ui.ctx(), &(cx.design.modules.clone(), id), || move || verdicts(&opset, id));
         section(ui, "Tools");
         for (tone, text) in self.verdicts.latest().into_iter().flatten() {
             widgets::verdict(ui, *tone, text);
         }
-        self.placement(ui, desk, id);
-        self.trial(ui, desk, id);
+        self.placement(ui, cx, id);
+        self.trial(ui, cx, id);
     }
 
-    fn placement(&mut self, ui: &mut Ui, desk: &mut Desk, id: OpId) {
-        let machine = desk.machine;
-        let name = &desk.opset.operation(id).name;
+    fn placement(&mut self, ui: &mut Ui, cx: &mut ViewContext, id: OpId) {
+        let machine = cx.machine;
+        let name = &cx.opset.operation(id).name;
         section(ui, "In the machine");
         let mut holders = machine.units_with(name).peekable();
         if holders.peek().is_some() {
             ui.horizontal_wrapped(|ui| {
                 for (unit, operation) in holders {
                     if ui.link(format!("Unit {}", machine.units[unit].name)).clicked() {
-                        desk.send(Command::Reveal(Place::Operation(unit, operation)));
+                        cx.send(Command::Reveal(Place::Operation(unit, operation)));
                     }
                 }
             });
@@ -66,17 +66,17 @@ impl Usage {
             self.unit = unit.map(|unit| machine.units[unit].name.clone());
             let is_there = unit.is_some_and(|unit| machine.units[unit].find_operation(name).is_some());
             if ui.add(widgets::primary(if is_there { "Bind afresh" } else { "Add to unit" })).clicked() {
-                install(desk, id, unit);
+                install(cx, id, unit);
             }
         });
     }
 
-    fn trial(&mut self, ui: &mut Ui, desk: &mut Desk, id: OpId) {
-        let operation = desk.opset.operation(id);
+    fn trial(&mut self, ui: &mut Ui, cx: &mut ViewContext, id: OpId) {
+        let operation = cx.opset.operation(id);
         section(ui, "Try it");
         self.inputs.extend((self.inputs.len()..operation.inputs.len()).map(|index| (index + 1).to_string()));
-        let key = ((desk.design.modules.clone(), id), self.inputs.clone());
-        let (opset, inputs) = (desk.opset.clone(), self.inputs.clone());
+        let key = ((cx.design.modules.clone(), id), self.inputs.clone());
+        let (opset, inputs) = (cx.opset.clone(), self.inputs.clone());
         self.trial.update(ui.ctx(), &key, || move || try_out(&opset, id, &inputs));
         let result = self.trial.latest();
         for (text, number) in self.inputs.iter_mut().take(operation.inputs.len()).zip(1..) {

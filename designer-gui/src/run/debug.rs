@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use egui::{Align, Button, CollapsingHeader, Key, Label, Layout, Modifiers, Panel, RichText, ScrollArea, Sense, Ui};
 use tram_adf::{Endpoint, Machine};
+use tram_sim::{Motion, Number};
 
 use super::outcome::Outcome;
 use super::schedule::{Marks, Schedule};
 use super::session::{MOST_REGISTERS, Order, Session};
-use crate::desk::Desk;
 use crate::machine::canvas::Canvas;
 use crate::theme;
+use crate::view_context::ViewContext;
 use crate::widgets::{self, grouped, section, section_with};
 
 pub(super) struct DebugView {
@@ -33,13 +34,13 @@ impl DebugView {
         self.session.is_busy()
     }
 
-    pub fn ui(&mut self, ui: &mut Ui, desk: &mut Desk, outcome: &Outcome) {
+    pub fn ui(&mut self, ui: &mut Ui, cx: &mut ViewContext, outcome: &Outcome) {
         if self.session.update(ui.ctx()) {
             self.schedule.follow(self.session.snapshot.pc);
         }
         Panel::top("steps").frame(theme::paper(ui, 8)).show(ui, |ui| ui.horizontal(|ui| self.controls(ui)));
         Panel::right("state").frame(theme::panel(ui)).default_size(330.0).size_range(330.0..=700.0).show(ui, |ui| {
-            ScrollArea::vertical().auto_shrink(false).show(ui, |ui| self.state(ui, desk.machine));
+            ScrollArea::vertical().auto_shrink(false).show(ui, |ui| self.state(ui, cx.machine));
         });
         widgets::toolbar(ui, "place", |ui| {
             ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
@@ -54,7 +55,7 @@ impl DebugView {
                 self.session.order(Order::Toggle(address));
             }
         });
-        self.canvas.ui(ui, desk, Some(&self.session.snapshot.lit), false);
+        self.canvas.ui(ui, cx, Some(&self.session.snapshot.lit), false);
         if self.session.is_busy() {
             ui.ctx().request_repaint_after(std::time::Duration::from_millis(20));
         }
@@ -64,27 +65,27 @@ impl DebugView {
         ui.spacing_mut().item_spacing.x = 4.0;
         let (plain, shift) = (Modifiers::NONE, Modifiers::SHIFT);
         let steps = [
-            ("Restart", "Restart", None, Order::GoTo(0)),
-            ("◀◀ Reverse", "Run backwards", Some((shift, Key::F8)), Order::Backward(u64::MAX)),
-            ("◀ Back", "Step back", Some((shift, Key::F10)), Order::Backward(1)),
-            ("Step ▶", "Step", Some((plain, Key::F10)), Order::Forward(1)),
-            ("Next line", "Next line", None, Order::NextLine),
-            ("Finish", "Run until this call returns", None, Order::Finish),
-            ("Continue ▶▶", "Continue", Some((plain, Key::F8)), Order::Forward(u64::MAX)),
+            ("Restart", "Restart", None, Motion::GoTo(0)),
+            ("◀◀ Reverse", "Run backwards", Some((shift, Key::F8)), Motion::REVERSE),
+            ("◀ Back", "Step back", Some((shift, Key::F10)), Motion::Backward(1)),
+            ("Step ▶", "Step", Some((plain, Key::F10)), Motion::Forward(1)),
+            ("Next line", "Next line", None, Motion::NextLine),
+            ("Finish", "Run until this call returns", None, Motion::Finish),
+            ("Continue ▶▶", "Continue", Some((plain, Key::F8)), Motion::CONTINUE),
         ];
-        for (text, name, keys, order) in steps {
+        for (text, name, keys, motion) in steps {
             let shortcut = keys.map(|(modifiers, key)| egui::KeyboardShortcut::new(modifiers, key));
             let hint = format!("{name}  {}", shortcut.map(|it| ui.ctx().format_shortcut(&it)).unwrap_or_default());
             let presses =
                 keys.map_or(0, |(modifiers, key)| ui.input_mut(|it| it.count_and_consume_key(modifiers, key)));
             let is_clicked = ui.add(Button::new(text)).accessible_name(name).on_hover_text(hint).clicked();
-            (0..presses + usize::from(is_clicked)).for_each(|_| self.session.order(order.clone()));
+            (0..presses + usize::from(is_clicked)).for_each(|_| self.session.order(Order::Go(motion)));
         }
         ui.add_space(12.0);
         ui.weak("Cycle");
         let typed = widgets::text(ui, "Cycle", &grouped(self.session.snapshot.cycle), 92.0);
         if let Some(cycle) = typed.and_then(|text| widgets::parse_number(&text)) {
-            self.session.order(Order::GoTo(cycle));
+            self.session.order(Order::Go(Motion::GoTo(cycle)));
         }
         let now = ui.input(|input| input.time);
         if !self.session.is_busy() {
@@ -131,7 +132,7 @@ impl DebugView {
                 self.values(ui, machine, ports.collect());
             }
         });
-        self.memory(ui, machine);
+        self.memory(ui);
 
         let snapshot = &self.session.snapshot;
         section(ui, "Next moves");
@@ -140,7 +141,7 @@ impl DebugView {
             widgets::list_row(ui, false, RichText::new(text).monospace(), &value);
         }
         let (in_flight, calls) = (snapshot.in_flight.join("\n"), snapshot.calls.join("\n"));
-        for (title, text) in [("Under way, by cycle", &in_flight), ("Called", &calls), ("Output", &snapshot.output)] {
+        for (title, text) in [("Under way", &in_flight), ("Called", &calls), ("Output", &snapshot.output)] {
             if !text.is_empty() {
                 section(ui, title);
                 widgets::report(ui, text);
@@ -172,12 +173,12 @@ impl DebugView {
             ui.spacing_mut().interact_size.y = 16.0;
             for (name, place) in places {
                 let Some(&value) = self.session.snapshot.values.get(&place) else { continue };
-                let width = machine.width(place).min(64);
-                let digits = width.div_ceil(4) as usize;
-                let text = match self.is_decimal {
-                    true if width > 1 => format!("{:1$}", tram_osal::signed(value, width), digits * 5 / 4 + 1),
-                    _ => format!("{value:0digits$x}"),
-                };
+                let number = Number { value, width: machine.width(place) };
+                let mut text = number.digits();
+                if self.is_decimal && number.width > 1 {
+                    // As wide as any value of the register, so that the columns stand still.
+                    text = format!("{:1$}", number.signed(), text.len() * 5 / 4 + 1);
+                }
                 let is_new = self.session.snapshot.changed.contains(&place);
                 let colour = if is_new { theme::HIGHLIGHT } else { ui.visuals().text_color() };
                 let name = RichText::new(format!("{name:>name_width$} ")).monospace().weak();
@@ -191,7 +192,7 @@ impl DebugView {
         });
     }
 
-    fn memory(&mut self, ui: &mut Ui, machine: &Machine) {
+    fn memory(&mut self, ui: &mut Ui) {
         section_with(ui, "Memory", |ui| {
             let has_area = self.session.snapshot.memory.is_some();
             if has_area && ui.button("Watch").on_hover_text("Stop when any of it changes").clicked() {
@@ -203,13 +204,8 @@ impl DebugView {
             self.memory.clone_from(&text);
             self.session.order(Order::ShowMemory(text));
         }
-        let Some((area, contents)) = &self.session.snapshot.memory else { return };
-        let digits = machine.spaces[area.space].width.div_ceil(4) as usize;
-        let per_line = (16 / digits).max(1);
-        let line = |(chunk, index): (&[u32], u64)| {
-            let units: String = chunk.iter().map(|unit| format!(" {unit:0digits$x}")).collect();
-            format!("{:08x} {units}", area.address + index * per_line as u64)
-        };
-        widgets::report(ui, &contents.chunks(per_line).zip(0..).map(line).collect::<Vec<_>>().join("\n"));
+        if let Some(rows) = &self.session.snapshot.memory {
+            widgets::report(ui, rows);
+        }
     }
 }

@@ -14,10 +14,10 @@ use outcome::Outcome;
 pub(crate) use runner::Runner;
 use tram_compiler::{OptLevel, Sources};
 
-use crate::desk::{Command, Desk};
 use crate::machine::canvas::Canvas;
 use crate::review::Review;
 use crate::theme;
+use crate::view_context::{Command, ViewContext};
 use crate::widgets::{self, Tone, section, section_with};
 use crate::window::Purpose;
 
@@ -54,13 +54,13 @@ impl RunView {
         self.tab == Tab::Debug && self.debug.as_ref().is_some_and(debug::DebugView::is_busy)
     }
 
-    pub fn ui(&mut self, ui: &mut Ui, desk: &mut Desk, runner: &mut Runner) {
+    pub fn ui(&mut self, ui: &mut Ui, cx: &mut ViewContext, runner: &mut Runner) {
         Panel::left("program").frame(theme::panel(ui)).default_size(216.0).size_range(200.0..=420.0).show(ui, |ui| {
-            ScrollArea::vertical().auto_shrink(false).show(ui, |ui| side(ui, desk, runner));
+            ScrollArea::vertical().auto_shrink(false).show(ui, |ui| side(ui, cx, runner));
         });
         CentralPanel::no_frame().frame(theme::paper(ui, 0)).show(ui, |ui| match (runner.failure(), runner.outcome()) {
             (Some(failure), _) => widgets::failure(ui, "The program was not compiled", failure),
-            (None, Some(outcome)) => self.results(ui, desk, runner, outcome),
+            (None, Some(outcome)) => self.results(ui, cx, runner, outcome),
             _ if runner.is_busy() => {
                 widgets::placeholder(ui, "Compiling", "The first time takes longer, since LLVM's plugin is built.");
             }
@@ -71,7 +71,7 @@ impl RunView {
         });
     }
 
-    fn results(&mut self, ui: &mut Ui, desk: &mut Desk, runner: &Runner, outcome: &Arc<Outcome>) {
+    fn results(&mut self, ui: &mut Ui, cx: &mut ViewContext, runner: &Runner, outcome: &Arc<Outcome>) {
         if !self.shown.as_ref().is_some_and(|shown| Arc::ptr_eq(shown, outcome)) {
             (self.shown, self.debug) = (Some(outcome.clone()), None);
             self.schedule.show(outcome.hottest(|_| true));
@@ -79,7 +79,7 @@ impl RunView {
         Panel::top("tabs").frame(theme::paper(ui, 0).inner_margin(egui::Margin::symmetric(8, 4))).show(ui, |ui| {
             ui.horizontal(|ui| {
                 widgets::tabs(ui, &mut self.tab, &TABS);
-                if runner.outcome_for(desk.design).is_none() {
+                if runner.outcome_for(cx.design).is_none() {
                     ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
                         ui.colored_label(Tone::Doubtful.colour(ui), "From before the last change");
                     });
@@ -87,10 +87,10 @@ impl RunView {
             });
         });
         let unreviewed = Review::default();
-        let mut as_run = Desk::of(&outcome.design, &outcome.opset, &unreviewed);
+        let mut as_run = ViewContext::of(&outcome.design, &outcome.opset, &unreviewed);
         match self.tab {
             Tab::Overview => {
-                if let Some(address) = overview::ui(ui, desk, runner, outcome) {
+                if let Some(address) = overview::ui(ui, cx, runner, outcome) {
                     self.tab = Tab::Schedule;
                     self.schedule.show(Some(address));
                 }
@@ -120,10 +120,10 @@ impl RunView {
     }
 }
 
-fn side(ui: &mut Ui, desk: &mut Desk, runner: &mut Runner) {
+fn side(ui: &mut Ui, cx: &mut ViewContext, runner: &mut Runner) {
     section_with(ui, "Sources", |ui| {
         if widgets::icon(ui, "+", "Add sources").clicked() {
-            desk.send(Command::Ask(Purpose::AddSources));
+            cx.send(Command::Ask(Purpose::AddSources));
         }
     });
     let before = runner.sources.clone();
@@ -144,7 +144,7 @@ fn side(ui: &mut Ui, desk: &mut Desk, runner: &mut Runner) {
     ui.horizontal(|ui| {
         for (text, purpose, hint) in exports {
             if ui.button(text).on_hover_text(hint).clicked() {
-                desk.send(Command::Ask(purpose));
+                cx.send(Command::Ask(purpose));
             }
         }
     });

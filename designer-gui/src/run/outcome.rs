@@ -1,15 +1,13 @@
 //! One run of a program on a design.
 
-use std::collections::HashMap;
 use std::io::{self, Write};
 
 use tram_adf::{Machine, Part};
 use tram_compiler::{Options, Sources};
 use tram_hdl_gen::Estimate;
 use tram_osal::Opset;
-use tram_program::{Location, Program, SourceFileId};
-use tram_sim::{Engine, Profile, Simulator, Statistics, Stop};
-use tram_support::Source;
+use tram_program::{Location, Program};
+use tram_sim::{Engine, Profile, Simulator, SourceLines, Statistics, Stop};
 
 use crate::document::Design;
 use crate::job::Progress;
@@ -34,7 +32,7 @@ pub(crate) struct Outcome {
     /// The compiler's warnings and its report.
     pub messages: String,
     /// The lines of each source file as it was compiled.
-    listings: HashMap<SourceFileId, Vec<String>>,
+    listings: SourceLines,
 }
 
 impl Outcome {
@@ -45,9 +43,7 @@ impl Outcome {
         let compiled = compiled.map_err(|problems| problems.to_string())?;
         let messages = format!("{}\n\n{}", compiled.warnings, compiled.report).trim().to_owned();
         let program = compiled.program;
-        let lines = |path| Some(Source::read(path).ok()?.text().lines().map(|line| line.trim().to_owned()).collect());
-        let listings =
-            program.source_files.iter_enumerated().filter_map(|(id, path)| Some((id, lines(path)?))).collect();
+        let listings = SourceLines::read(&program);
 
         let mut simulator =
             Simulator::new(machine, &opset, &program, Engine::Jit).map_err(|error| error.to_string())?;
@@ -85,8 +81,7 @@ impl Outcome {
     }
 
     pub fn line_text(&self, location: Location) -> &str {
-        let line = || self.listings.get(&location.file)?.get((location.line as usize).checked_sub(1)?);
-        line().map_or("", String::as_str)
+        self.listings.line(location).unwrap_or_default().trim()
     }
 
     /// The first of the most often run instructions among those that `is_wanted`.

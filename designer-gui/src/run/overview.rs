@@ -5,16 +5,16 @@ use tram_adf::diagram::Ink;
 
 use super::outcome::Outcome;
 use super::runner::{Runner, Trial};
-use crate::desk::{Command, Desk, change};
 use crate::plot::{self, Point};
 use crate::theme;
+use crate::view_context::{Command, ViewContext, change};
 use crate::widgets::{self, Tone, capitalised, figure, grouped, section};
 
 const MOST_LINES: usize = 14;
 const MOST_ROWS: usize = 8;
 
 /// Gives an instruction that the user wants to see in the schedule.
-pub(super) fn ui(ui: &mut Ui, desk: &mut Desk, runner: &Runner, outcome: &Outcome) -> Option<u32> {
+pub(super) fn ui(ui: &mut Ui, cx: &mut ViewContext, runner: &Runner, outcome: &Outcome) -> Option<u32> {
     Panel::top("figures").frame(theme::paper(ui, 12)).show_separator_line(false).show(ui, |ui| {
         ScrollArea::horizontal().show(ui, |ui| ui.horizontal(|ui| figures(ui, runner.previous(), outcome)));
         outcome.fault.iter().for_each(|fault| widgets::verdict(ui, Tone::Bad, fault));
@@ -23,8 +23,8 @@ pub(super) fn ui(ui: &mut Ui, desk: &mut Desk, runner: &Runner, outcome: &Outcom
     let side = Panel::right("hot").frame(frame).exact_size(ui.available_width() * 0.46).resizable(false);
     let wanted = side
         .show_separator_line(false)
-        .show(ui, |ui| ScrollArea::vertical().auto_shrink(false).show(ui, |ui| hot_spots(ui, desk, outcome)).inner);
-    CentralPanel::no_frame().frame(frame).show(ui, |ui| history(ui, desk, runner.history()));
+        .show(ui, |ui| ScrollArea::vertical().auto_shrink(false).show(ui, |ui| hot_spots(ui, cx, outcome)).inner);
+    CentralPanel::no_frame().frame(frame).show(ui, |ui| history(ui, cx, runner.history()));
     wanted.inner
 }
 
@@ -44,7 +44,7 @@ fn figures(ui: &mut Ui, previous: Option<&Trial>, outcome: &Outcome) {
     figure(ui, "Exit status", &statistics.exit_code.map_or("none".into(), |status| status.to_string()), None);
 }
 
-fn history(ui: &mut Ui, desk: &mut Desk, trials: &[Trial]) {
+fn history(ui: &mut Ui, cx: &mut ViewContext, trials: &[Trial]) {
     section(ui, "Designs tried");
     let point = |(trial, number): (&Trial, usize)| Point {
         name: format!("Design {number}"),
@@ -52,7 +52,7 @@ fn history(ui: &mut Ui, desk: &mut Desk, trials: &[Trial]) {
         cycles: trial.cycles,
         luts: trial.luts,
         instruction_bits: trial.instruction_bits,
-        is_current: trial.design == *desk.design,
+        is_current: trial.design == *cx.design,
         is_minor: false,
     };
     let points: Vec<Point> = trials.iter().zip(1..).map(point).collect();
@@ -70,14 +70,11 @@ fn history(ui: &mut Ui, desk: &mut Desk, trials: &[Trial]) {
     });
     if let Some(index) = chosen {
         let earlier = trials[index].design.clone();
-        desk.send(Command::Edit(
-            format!("go back to design {}", index + 1),
-            change(|design| design.go_back_to(earlier)),
-        ));
+        cx.send(Command::Edit(format!("go back to design {}", index + 1), change(|design| design.go_back_to(earlier))));
     }
 }
 
-fn hot_spots(ui: &mut Ui, desk: &mut Desk, outcome: &Outcome) -> Option<u32> {
+fn hot_spots(ui: &mut Ui, cx: &mut ViewContext, outcome: &Outcome) -> Option<u32> {
     let (program, profile, statistics) = (&outcome.program, &outcome.profile, &outcome.statistics);
     let share = |count: u64, total: u64| count as f32 / total.max(1) as f32;
     let percent = |cycles| format!("{:.1}%", share(cycles, statistics.cycles) * 100.0);
@@ -109,7 +106,7 @@ fn hot_spots(ui: &mut Ui, desk: &mut Desk, outcome: &Outcome) -> Option<u32> {
     for &(name, count) in &counts {
         let (text, bar) = (RichText::new(name).monospace(), share(count, counts[0].1));
         if widgets::bar_row(ui, text, &grouped(count), bar, theme::accent(ui)).clicked() {
-            desk.send(Command::Inspect(name.clone()));
+            cx.send(Command::Inspect(name.clone()));
         }
     }
     wanted

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use tram_adf::{Endpoint, Machine, Part};
-use tram_sim::{Area, Breakpoint, Debugger, Engine, InFlight, Pause, Simulator};
+use tram_program::Source;
+use tram_sim::{Area, Breakpoint, Debugger, Engine, Motion, NextMove, Pause, Simulator};
 use tram_support::Diagnostic;
 
 use super::outcome::{Outcome, Transcript};
@@ -13,20 +14,17 @@ use crate::job::Job;
 use crate::machine::Overlay;
 use crate::widgets::{Tone, capitalised};
 
-/// How many addressable units of memory a snapshot holds, unless the area is smaller, and at most.
-const MEMORY_SIZES: [u64; 2] = [128, 1024];
+/// How many addressable units of memory a snapshot holds if the area's size is not known, and at most.
+const USUAL_MEMORY: u64 = 128;
+const MOST_MEMORY: u64 = 1024;
+const DIGITS_PER_ROW: usize = 16;
 const MOST_CALLS: usize = 32;
 /// Registers of one file that a snapshot holds.
 pub(super) const MOST_REGISTERS: u32 = 1024;
 
 #[derive(Clone)]
 pub(super) enum Order {
-    Forward(u64),
-    Backward(u64),
-    NextLine,
-    /// Until the innermost call has returned.
-    Finish,
-    GoTo(u64),
+    Go(Motion),
     /// Sets or clears a breakpoint on an instruction.
     Toggle(u32),
     /// Sets one on a function, a line, a label or an address.
@@ -53,32 +51,33 @@ pub(super) struct Snapshot {
     pub in_flight: Vec<String>,
     /// Where the calls that have not returned were made, the innermost first.
     pub calls: Vec<String>,
-    pub memory: Option<(Area, Vec<u32>)>,
+    pub memory: Option<String>,
     pub breakpoints: BTreeMap<u32, String>,
     pub broken_addresses: BTreeSet<u32>,
     pub output: String,
 }
 
 /// What travels between the threads.
-struct Bench {
+struct Debuggee {
     debugger: Debugger,
     output: Transcript,
-    names: BTreeMap<u32, String>,
+    /// What the user has typed to set a breakpoint, by its number.
+    typed: BTreeMap<u32, String>,
     memory: Option<(String, Area)>,
 }
 
 pub(super) struct Session {
     outcome: Arc<Outcome>,
-    bench: Option<Bench>,
-    job: Option<Job<(Bench, Snapshot)>>,
+    debuggee: Option<Debuggee>,
+    job: Option<Job<(Debuggee, Snapshot)>>,
     orders: VecDeque<Order>,
     pub snapshot: Snapshot,
 }
 
 impl Session {
     pub fn new(outcome: &Arc<Outcome>) -> Self {
-        let orders = VecDeque::from([Order::GoTo(0)]);
-        Self { outcome: outcome.clone(), bench: None, job: None, orders, snapshot: Snapshot::default() }
+        let orders = VecDeque::from([Order::Go(Motion::GoTo(0))]);
+        Self { outcome: outcome.clone(), debuggee: None, job: None, orders, snapshot: Snapshot::default() }
     }
 
     pub fn order(&mut self, order: Order) {
@@ -98,13 +97,13 @@ impl Session {
     pub fn update(&mut self, context: &egui::Context) -> bool {
         let mut has_moved = false;
         match Job::finished(&mut self.job) {
-            Some(Ok((bench, new))) => {
+            Some(Ok((debuggee, new))) => {
                 let old = std::mem::replace(&mut self.snapshot, new);
                 has_moved = old.cycle != self.snapshot.cycle || old.values.is_empty();
                 let changed = old.values.iter().filter(|&(place, value)| self.snapshot.values[place] != *value);
                 self.snapshot.changed =
                     if has_moved { changed.map(|(&place, _)| place).collect() } else { old.changed };
-                self.bench = Some(bench);
+                self.debuggee = Some(debuggee);
             }
             Some(Err(problem)) => self.snapshot.news = Some((Tone::Bad, problem)),
             None => {}
@@ -112,12 +111,12 @@ impl Session {
         if self.job.is_none()
             && let Some(order) = self.orders.pop_front()
         {
-            let (bench, outcome) = (self.bench.take(), self.outcome.clone());
+            let (debuggee, outcome) = (self.debuggee.take(), self.outcome.clone());
             self.job = Some(Job::spawn(context, move |progress| {
-                let mut bench = bench.map_or_else(|| Bench::new(&outcome), Ok)?;
-                let news = bench.obey(order, progress.flag()).unwrap_or_else(|problem| Some(complaint(problem)));
-                let snapshot = bench.snapshot(news);
-                Ok((bench, snapshot))
+                let mut debuggee = debuggee.map_or_else(|| Debuggee::new(&outcome), Ok)?;
+                let news = debuggee.obey(order, progress.flag()).unwrap_or_else(|problem| Some(complaint(problem)));
+                let snapshot = debuggee.snapshot(news);
+                Ok((debuggee, snapshot))
             }));
         }
         has_moved
@@ -129,82 +128,60 @@ fn complaint(problem: Diagnostic) -> (Tone, String) {
     (Tone::Doubtful, capitalised(&problem.message) + &remedy)
 }
 
-impl Bench {
+impl Debuggee {
     fn new(outcome: &Outcome) -> Result<Self, String> {
         let simulator = Simulator::new(&outcome.design.machine, &outcome.opset, &outcome.program, Engine::Interpreter);
         let debugger = Debugger::new(simulator.map_err(|error| error.to_string())?);
-        Ok(Self { debugger, output: Transcript::default(), names: BTreeMap::new(), memory: None })
+        Ok(Self { debugger, output: Transcript::default(), typed: BTreeMap::new(), memory: None })
     }
 
+    /// Gives what there is to say of it.
     fn obey(&mut self, order: Order, cancel: &AtomicBool) -> Result<Option<(Tone, String)>, Diagnostic> {
-        let (debugger, output) = (&mut self.debugger, &mut self.output);
-        let pause = match order {
-            Order::Forward(cycles) => debugger.forward(cycles, output, cancel),
-            Order::Backward(cycles) => debugger.backward(cycles, cancel),
-            Order::NextLine => debugger.next_line(output, cancel),
-            Order::Finish => debugger.finish(output, cancel),
-            Order::GoTo(cycle) => debugger.go_to(cycle, output, cancel),
-            other => return self.arrange(other).map(|()| None),
-        };
-        Ok(match pause {
-            Pause::Breakpoint(number) => Some((Tone::Good, format!("Stopped at {}", self.names[&number]))),
+        match order {
+            Order::Go(motion) => {
+                let pause = self.debugger.go(motion, &mut self.output, cancel);
+                return Ok(self.news(pause));
+            }
+            Order::Toggle(address) => self.debugger.toggle(address)?,
+            Order::BreakAt(text) => drop(self.typed.insert(self.debugger.break_at(&text)?, text)),
+            Order::Watch(place) => drop(self.debugger.add(Breakpoint::Value(place))?),
+            Order::WatchMemory => {
+                if let Some((text, area)) = self.memory.clone() {
+                    self.typed.insert(self.debugger.add(Breakpoint::Memory(area))?, text);
+                }
+            }
+            Order::Remove(number) => self.debugger.remove(&[number])?,
+            Order::ShowMemory(text) => {
+                let area = self.debugger.simulator().find_sized_area(&text, USUAL_MEMORY)?;
+                self.memory = Some((text, Area { size: area.size.min(MOST_MEMORY), ..area }));
+            }
+        }
+        Ok(None)
+    }
+
+    fn news(&self, pause: Pause) -> Option<(Tone, String)> {
+        match pause {
+            Pause::Breakpoint(number) => Some((Tone::Good, format!("Stopped at {}", self.name(number)))),
             Pause::Finished => {
-                let status = debugger.simulator().exit_code().unwrap_or(0);
+                let status = self.debugger.simulator().exit_code().unwrap_or(0);
                 Some((Tone::Good, format!("The program has ended with status {status}")))
             }
             Pause::Fault(fault) => Some((Tone::Bad, capitalised(&fault.to_string()))),
             _ => None,
-        })
+        }
     }
 
-    /// The orders that leave the machine where it is.
-    fn arrange(&mut self, order: Order) -> Result<(), Diagnostic> {
-        let simulator = self.debugger.simulator();
-        let (breakpoint, name) = match order {
-            Order::Toggle(address) => {
-                let covers =
-                    |breakpoint: &Breakpoint| matches!(breakpoint, Breakpoint::Code(at) if at.contains(&address));
-                if let Some((&number, _)) = self.debugger.breakpoints().iter().find(|(_, it)| covers(it)) {
-                    return self.arrange(Order::Remove(number));
-                }
-                (Breakpoint::Code(vec![address]), format!("instruction {address}"))
-            }
-            Order::BreakAt(text) => (Breakpoint::Code(simulator.find_code(&text)?), text),
-            Order::Watch(place) => {
-                (Breakpoint::Value(place), format!("a change of {}", simulator.machine().endpoint_name(place)))
-            }
-            Order::WatchMemory => {
-                let Some((name, area)) = self.memory.clone() else { return Ok(()) };
-                (Breakpoint::Memory(area), format!("a change of {name}"))
-            }
-            Order::Remove(number) => {
-                self.debugger.remove(number);
-                self.names.remove(&number);
-                return Ok(());
-            }
-            Order::ShowMemory(text) => {
-                let mut area = simulator.find_area(&text)?;
-                let room =
-                    simulator.machine().spaces[area.space].max_address.saturating_sub(area.address).saturating_add(1);
-                area.size = if area.size == 0 { MEMORY_SIZES[0].min(room) } else { area.size.min(MEMORY_SIZES[1]) };
-                drop(simulator.read_memory(area)?);
-                self.memory = Some((text, area));
-                return Ok(());
-            }
-            Order::Forward(_) | Order::Backward(_) | Order::NextLine | Order::Finish | Order::GoTo(_) => return Ok(()),
-        };
-        self.names.insert(self.debugger.add(breakpoint)?, name);
-        Ok(())
+    /// A breakpoint's name, to follow "at".
+    fn name(&self, number: u32) -> String {
+        let breakpoint = &self.debugger.breakpoints()[&number];
+        let subject = self.typed.get(&number).cloned().unwrap_or_else(|| breakpoint.subject(self.debugger.simulator()));
+        if matches!(breakpoint, Breakpoint::Code(_)) { subject } else { format!("a change of {subject}") }
     }
 
     fn snapshot(&self, news: Option<(Tone, String)>) -> Snapshot {
-        let simulator = self.debugger.simulator();
-        let machine = simulator.machine();
-        let addresses = self.debugger.breakpoints().values().flat_map(|breakpoint| match breakpoint {
-            Breakpoint::Code(addresses) => &addresses[..],
-            _ => &[],
-        });
-        let (moves, lit) = next_moves(simulator);
+        let (simulator, breakpoints) = (self.debugger.simulator(), self.debugger.breakpoints());
+        let (machine, moves) = (simulator.machine(), simulator.next_moves());
+        let text = |transport| simulator.program().disassemble_move(transport, machine).replace("->", "→");
         Snapshot {
             cycle: simulator.cycles(),
             pc: simulator.pc(),
@@ -212,16 +189,13 @@ impl Bench {
             news,
             values: places(machine).map(|place| (place, simulator.value(place))).collect(),
             changed: BTreeSet::new(),
-            moves,
-            lit,
-            in_flight: simulator.in_flight().iter().filter_map(|pending| describe(machine, pending)).collect(),
-            memory: self
-                .memory
-                .as_ref()
-                .and_then(|&(_, area)| Some((area, simulator.read_memory(area).ok()?.collect()))),
+            moves: moves.iter().map(|next| (text(next.transport), next.value)).collect(),
+            lit: lit_by(&moves),
+            in_flight: simulator.in_flight().iter().map(|pending| pending.describe(machine)).collect(),
+            memory: self.memory.as_ref().and_then(|&(_, area)| memory_rows(simulator, area)),
             calls: self.debugger.calls().take(MOST_CALLS).map(|address| simulator.place(address)).collect(),
-            breakpoints: self.names.clone(),
-            broken_addresses: addresses.copied().collect(),
+            breakpoints: breakpoints.keys().map(|&number| (number, self.name(number))).collect(),
+            broken_addresses: breakpoints.values().flat_map(Breakpoint::addresses).copied().collect(),
             output: self.output.text(),
         }
     }
@@ -235,34 +209,26 @@ fn places(machine: &Machine) -> impl Iterator<Item = Endpoint> {
     registers.chain(units.flat_map(|(id, unit)| unit.ports.indices().map(move |port| Endpoint::Port(id, port))))
 }
 
-fn next_moves(simulator: &Simulator) -> (Vec<(String, Option<u64>)>, Overlay) {
-    let (machine, program, values) = (simulator.machine(), simulator.program(), simulator.bus_values());
-    let mut lit = Overlay { is_one_cycle: true, ..Overlay::default() };
-    let Some(instruction) = program.instructions.get(simulator.pc() as usize).filter(|_| !simulator.is_finished())
-    else {
-        return (Vec::new(), lit);
-    };
-    let sockets = tram_program::assign(instruction, machine).map(|assigned| assigned.sockets).unwrap_or_default();
-    for (transport, ends) in instruction.moves.iter().zip(sockets).filter(|(it, _)| values[it.bus].is_some()) {
-        let source = match transport.source {
-            tram_program::Source::Endpoint(place) => Some(place),
-            tram_program::Source::Immediate(_) => None,
-        };
-        let owners = source.into_iter().chain([transport.destination]).map(Endpoint::owner);
-        let sockets = ends.source.into_iter().chain([ends.destination]);
-        lit.used.extend(sockets.clone().map(|socket| (socket, transport.bus)));
-        lit.busy
-            .extend(owners.chain(sockets.map(Part::Socket)).chain([Part::Bus(transport.bus)]).map(|part| (part, 1.0)));
-    }
-    let text = |transport| program.disassemble_move(transport, machine).replace("->", "→");
-    (instruction.moves.iter().map(|transport| (text(transport), values[transport.bus])).collect(), lit)
+fn memory_rows(simulator: &Simulator, area: Area) -> Option<String> {
+    let digits = simulator.machine().spaces[area.space].width.div_ceil(4) as usize;
+    let rows = simulator.read_rows(area, (DIGITS_PER_ROW / digits).max(1)).ok()?;
+    Some(rows.iter().map(|(address, maus)| format!("{address:08x}  {maus}")).collect::<Vec<_>>().join("\n"))
 }
 
-fn describe(machine: &Machine, pending: &InFlight) -> Option<String> {
-    Some(match *pending {
-        InFlight::Result { cycle, port, value } => format!("{cycle}: {} = {value:#x}", machine.endpoint_name(port)),
-        InFlight::Jump { cycle, target } => format!("{cycle}: jump to {target}"),
-        InFlight::Loop { cycle, owed, .. } => format!("{cycle}: loop back, {owed} to go"),
-        _ => return None,
-    })
+/// The parts of the diagram that the moves pass through, unless they are squashed.
+fn lit_by(moves: &[NextMove]) -> Overlay {
+    let mut lit = Overlay { is_one_cycle: true, ..Overlay::default() };
+    for next in moves {
+        let NextMove { transport, value: Some(_), sockets: Some(ends) } = next else { continue };
+        let mut parts = vec![Part::Bus(transport.bus), transport.destination.owner()];
+        if let Source::Endpoint(source) = transport.source {
+            parts.push(source.owner());
+        }
+        for socket in ends.source.into_iter().chain([ends.destination]) {
+            lit.used.insert((socket, transport.bus));
+            parts.push(Part::Socket(socket));
+        }
+        lit.busy.extend(parts.into_iter().map(|part| (part, 1.0)));
+    }
+    lit
 }

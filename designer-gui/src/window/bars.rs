@@ -6,9 +6,9 @@ use egui::{
 use egui::{RichText, Ui, ViewportCommand};
 
 use super::{Departure, Designer, Purpose};
-use crate::desk::{Command, Desk, View};
 use crate::machine::parts::KINDS;
 use crate::theme;
+use crate::view_context::{Command, View, ViewContext};
 use crate::widgets::{self, Tone, capitalised, grouped};
 
 /// A command that has a key.
@@ -77,38 +77,38 @@ pub(super) fn shortcuts(context: &Context, view: View, typing_in: Option<Id>) ->
     commands
 }
 
-fn entry(ui: &mut Ui, desk: &mut Desk, text: &str, command: Command) {
+fn entry(ui: &mut Ui, cx: &mut ViewContext, text: &str, command: Command) {
     if ui.button(text).clicked() {
-        desk.send(command);
+        cx.send(command);
     }
 }
 
 /// An entry that is enabled if it has a `detail`, which follows its text.
-fn keyed_entry(ui: &mut Ui, desk: &mut Desk, keyed: &Keyed, detail: Option<&str>) {
+fn keyed_entry(ui: &mut Ui, cx: &mut ViewContext, keyed: &Keyed, detail: Option<&str>) {
     let text = format!("{} {}", keyed.text, detail.unwrap_or_default());
     let button = Button::new(text.trim_end()).shortcut_text(ui.ctx().format_shortcut(&keyed.shortcut));
     if ui.add_enabled(detail.is_some(), button).accessible_name(keyed.text).clicked() {
-        desk.send((keyed.command)());
+        cx.send((keyed.command)());
     }
 }
 
-pub(crate) fn interconnect_buttons(ui: &mut Ui, desk: &mut Desk, has_run: bool) {
+pub(crate) fn interconnect_buttons(ui: &mut Ui, cx: &mut ViewContext, has_run: bool) {
     if ui.button("Connect fully").on_hover_text("Connect every socket to every bus").clicked() {
-        desk.edit("connect fully", tram_adf::Machine::connect_fully);
+        cx.edit("connect fully", tram_adf::Machine::connect_fully);
     }
     let prune = ui.add_enabled(has_run, Button::new("Remove unused connections"));
     let prune = prune.on_hover_text("Remove the connections that this program does not use");
     if prune.on_disabled_hover_text("Run a program on this design first").clicked() {
-        desk.send(Command::PruneConnections);
+        cx.send(Command::PruneConnections);
     }
 }
 
 impl Designer {
-    pub(super) fn top_bar(&self, ui: &mut Ui, desk: &mut Desk) {
+    pub(super) fn top_bar(&self, ui: &mut Ui, cx: &mut ViewContext) {
         Panel::top("bar").frame(theme::panel(ui).inner_margin(Margin::symmetric(10, 7))).show(ui, |ui| {
             ui.horizontal(|ui| {
                 ui.set_min_height(28.0);
-                ui.allocate_ui(egui::vec2(236.0, 22.0), |ui| MenuBar::new().ui(ui, |ui| self.menus(ui, desk)));
+                ui.allocate_ui(egui::vec2(236.0, 22.0), |ui| MenuBar::new().ui(ui, |ui| self.menus(ui, cx)));
                 ui.scope(|ui| {
                     ui.spacing_mut().button_padding = egui::vec2(14.0, 5.0);
                     ui.spacing_mut().item_spacing.x = 2.0;
@@ -117,67 +117,67 @@ impl Designer {
                         let button = ui.selectable_label(self.view == view, RichText::new(tab.text).size(14.5));
                         let button = button.accessible_name(format!("{} view", tab.text));
                         if button.on_hover_text(ui.ctx().format_shortcut(&tab.shortcut)).clicked() {
-                            desk.send(Command::Show(view));
+                            cx.send(Command::Show(view));
                         }
                     }
                 });
-                ui.with_layout(Layout::right_to_left(Align::Center), |ui| self.run_controls(ui, desk));
+                ui.with_layout(Layout::right_to_left(Align::Center), |ui| self.run_controls(ui, cx));
             });
         });
     }
 
-    fn menus(&self, ui: &mut Ui, desk: &mut Desk) {
+    fn menus(&self, ui: &mut Ui, cx: &mut ViewContext) {
         ui.spacing_mut().button_padding.x = 6.0;
         ui.spacing_mut().item_spacing.x = 2.0;
-        ui.menu_button("File", |ui| self.file_menu(ui, desk));
-        ui.menu_button("Edit", |ui| self.edit_menu(ui, desk));
+        ui.menu_button("File", |ui| self.file_menu(ui, cx));
+        ui.menu_button("Edit", |ui| self.edit_menu(ui, cx));
         ui.menu_button("Add", |ui| {
             for (kind, _, name) in KINDS {
-                if ui.add_enabled(kind.can_add(desk.machine), Button::new(capitalised(name))).clicked() {
-                    kind.request(desk, name);
-                    desk.send(Command::Show(View::Machine));
+                if ui.add_enabled(kind.can_add(cx.machine), Button::new(capitalised(name))).clicked() {
+                    kind.request(cx, name);
+                    cx.send(Command::Show(View::Machine));
                 }
             }
         });
         ui.menu_button("View", |ui| {
             for (text, dark) in [("Light", Some(false)), ("Dark", Some(true)), ("As the desktop", None)] {
                 if ui.radio(self.settings.dark == dark, text).clicked() {
-                    desk.send(Command::Theme(dark));
+                    cx.send(Command::Theme(dark));
                 }
             }
             ui.separator();
             egui::gui_zoom::zoom_menu_buttons(ui);
         });
         ui.menu_button("Help", |ui| {
-            keyed_entry(ui, desk, &HELP, Some(""));
+            keyed_entry(ui, cx, &HELP, Some(""));
             ui.weak(concat!("tram ", env!("CARGO_PKG_VERSION")));
         });
     }
 
-    fn file_menu(&self, ui: &mut Ui, desk: &mut Desk) {
-        [NEW, OPEN].iter().for_each(|keyed| keyed_entry(ui, desk, keyed, Some("")));
+    fn file_menu(&self, ui: &mut Ui, cx: &mut ViewContext) {
+        [NEW, OPEN].iter().for_each(|keyed| keyed_entry(ui, cx, keyed, Some("")));
         ui.add_enabled_ui(!self.settings.recent.is_empty(), |ui| {
             ui.menu_button("Open recent", |ui| {
                 for recent in &self.settings.recent {
                     let open = Command::Leave(Departure::Open(recent.path.clone()));
-                    entry(ui, desk, &recent.path.display().to_string(), open);
+                    entry(ui, cx, &recent.path.display().to_string(), open);
                 }
             });
         });
-        entry(ui, desk, "Open operation set…", Command::Ask(Purpose::OpenOperations));
+        entry(ui, cx, "Open operation set…", Command::Ask(Purpose::OpenOperations));
         ui.separator();
-        [SAVE, SAVE_AS].iter().for_each(|keyed| keyed_entry(ui, desk, keyed, Some("")));
+        [SAVE, SAVE_AS].iter().for_each(|keyed| keyed_entry(ui, cx, keyed, Some("")));
         ui.separator();
-        entry(ui, desk, "Export diagram as SVG…", Command::Ask(Purpose::ExportSvg));
-        entry(ui, desk, "Generate VHDL…", Command::Ask(Purpose::GenerateVhdl));
-        entry(ui, desk, "Generate LLVM plugin…", Command::Ask(Purpose::GeneratePlugin));
+        entry(ui, cx, "Export diagram as SVG…", Command::Ask(Purpose::ExportSvg));
+        entry(ui, cx, "Generate VHDL…", Command::Ask(Purpose::GenerateVhdl));
+        entry(ui, cx, "Generate LLVM plugin…", Command::Ask(Purpose::GeneratePlugin));
         ui.separator();
-        keyed_entry(ui, desk, &QUIT, Some(""));
+        keyed_entry(ui, cx, &QUIT, Some(""));
     }
 
-    fn edit_menu(&self, ui: &mut Ui, desk: &mut Desk) {
-        keyed_entry(ui, desk, &UNDO, self.document.undo_label());
-        keyed_entry(ui, desk, &REDO, self.document.redo_label());
+    fn edit_menu(&self, ui: &mut Ui, cx: &mut ViewContext) {
+        keyed_entry(ui, cx, &UNDO, self.document.undo_label());
+        keyed_entry(ui, cx, &REDO, self.document.redo_label());
         ui.separator();
         let has_selection = self.has_selection();
         let clipboard = [
@@ -191,27 +191,27 @@ impl Designer {
                 ui.ctx().send_viewport_cmd(request);
             }
         }
-        [DUPLICATE, DELETE].iter().for_each(|keyed| keyed_entry(ui, desk, keyed, has_selection.then_some("")));
+        [DUPLICATE, DELETE].iter().for_each(|keyed| keyed_entry(ui, cx, keyed, has_selection.then_some("")));
     }
 
     /// From right to left.
-    fn run_controls(&self, ui: &mut Ui, desk: &mut Desk) {
+    fn run_controls(&self, ui: &mut Ui, cx: &mut ViewContext) {
         ui.spacing_mut().button_padding = egui::vec2(12.0, 5.0);
         let Some(first) = self.runner.sources.files.first() else {
             if ui.add(widgets::primary("Choose a program…")).clicked() {
-                desk.send(Command::Ask(Purpose::AddSources));
+                cx.send(Command::Ask(Purpose::AddSources));
             }
             return;
         };
         if let Some(activity) = self.runner.activity() {
-            entry(ui, desk, "Cancel run", Command::CancelRun);
+            entry(ui, cx, "Cancel run", Command::CancelRun);
             return widgets::busy(ui, &activity);
         }
         let run = ui.add(widgets::primary(&format!("▶ {}", widgets::file_name(first)))).accessible_name(RUN.text);
         if run.on_hover_text("Compile and run (F5)").clicked() {
-            desk.send(Command::Run);
+            cx.send(Command::Run);
         }
-        let (tone, text) = match (self.runner.failure(), self.runner.outcome_for(desk.design)) {
+        let (tone, text) = match (self.runner.failure(), self.runner.outcome_for(cx.design)) {
             (Some(_), _) => (Some(Tone::Bad), "Not compiled".to_owned()),
             (None, Some(outcome)) if outcome.fault.is_some() => (Some(Tone::Bad), "Run-time error".to_owned()),
             (None, Some(outcome)) => {
@@ -227,15 +227,15 @@ impl Designer {
         };
         let text = RichText::new(text).size(17.0).color(tone.map_or(ui.visuals().text_color(), |tone| tone.colour(ui)));
         if ui.add(Button::new(text).frame(false)).on_hover_text("Show the run").clicked() {
-            desk.send(Command::Show(View::Run));
+            cx.send(Command::Show(View::Run));
         }
     }
 
-    pub(super) fn status_bar(&self, ui: &mut Ui, desk: &mut Desk) {
+    pub(super) fn status_bar(&self, ui: &mut Ui, cx: &mut ViewContext) {
         Panel::bottom("status").frame(theme::panel(ui).inner_margin(Margin::symmetric(12, 3))).show(ui, |ui| {
             ui.horizontal(|ui| {
                 ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
-                    if let Some(estimate) = desk.review.estimate() {
+                    if let Some(estimate) = cx.review.estimate() {
                         let depth = format!("logic depth {:.0}", estimate.total.depth);
                         ui.weak(depth).on_hover_text("The longest path between registers, in LUTs");
                         ui.separator();
@@ -244,17 +244,17 @@ impl Designer {
                         ui.separator();
                         ui.label(format!("{}-bit instructions", estimate.instruction_bits));
                     }
-                    ui.with_layout(Layout::left_to_right(Align::Center), |ui| self.news(ui, desk));
+                    ui.with_layout(Layout::left_to_right(Align::Center), |ui| self.news(ui, cx));
                 });
             });
         });
     }
 
-    fn news(&self, ui: &mut Ui, desk: &mut Desk) {
-        if let Some(verdict) = desk.review.verdict() {
+    fn news(&self, ui: &mut Ui, cx: &mut ViewContext) {
+        if let Some(verdict) = cx.review.verdict() {
             ui.label(verdict.tone.symbol(ui));
             if ui.add(Button::new(&verdict.message).frame(false)).clicked() {
-                desk.send(Command::Show(View::Machine));
+                cx.send(Command::Show(View::Machine));
             }
         }
         if let Some(export) = &self.export {

@@ -7,8 +7,8 @@ use egui::{Context, Key, ScrollArea, Ui};
 
 use super::Purpose;
 use super::prompts::{buttons, modal};
-use crate::desk::Command;
 use crate::job::Job;
+use crate::view_context::Command;
 use crate::widgets::{self, Tone};
 
 /// rfd gives the same answer for a cancelled dialog as for a desktop without dialogs. Nobody cancels this quickly.

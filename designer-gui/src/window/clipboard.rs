@@ -9,9 +9,9 @@ use tram_adf::{Machine, Part};
 use tram_osal::{Module, Operation};
 
 use super::Designer;
-use crate::desk::View;
 use crate::machine::title;
 use crate::operations::fresh_name;
+use crate::view_context::View;
 use crate::widgets::Tone;
 
 const PART_HEADING: &str = "tram part ";
@@ -69,7 +69,7 @@ impl Designer {
         if let Some(part) = self.selected_part() {
             let label = format!("delete {}", self.machine().name(part));
             self.selection = None;
-            self.edit(&label, crate::desk::change(move |design| design.machine_mut().remove(part)), false);
+            self.edit(&label, crate::view_context::change(move |design| design.machine_mut().remove(part)), false);
         } else if let Some(Operation { name, .. }) = self.selected_operation() {
             let label = format!("delete {name}");
             self.edit(&label, Box::new(move |design| design.undefine(&name).map(|()| None)), false);
@@ -90,7 +90,11 @@ impl Designer {
             self.views.operations.select(&operations[index].name);
         }
         self.view = View::Operations;
-        self.edit(label, crate::desk::change(|design| operations.into_iter().for_each(|it| design.define(it))), false);
+        self.edit(
+            label,
+            crate::view_context::change(|design| operations.into_iter().for_each(|it| design.define(it))),
+            false,
+        );
     }
 }
 

@@ -12,9 +12,9 @@ use tram_tgen::Backend;
 
 use super::conflicts::Conflict;
 use super::{Designer, Prompt};
-use crate::desk::{Command, View};
 use crate::document::{Document, File, OpenSets};
 use crate::job::Job;
+use crate::view_context::{Command, View};
 use crate::widgets::Tone;
 
 /// What takes the place of the document.

@@ -18,7 +18,6 @@ use tram_adf::{Machine, Part, Place};
 use tram_osal::{Module, Opset};
 use tram_support::Diagnostics;
 
-use crate::desk::{Change, Command, Desk, View};
 use crate::document::{Design, Document, OpenSets};
 use crate::explore::ExploreView;
 use crate::job::Job;
@@ -27,6 +26,7 @@ use crate::operations::OperationsView;
 use crate::review::Review;
 use crate::run::{RunView, Runner};
 use crate::storage::{Settings, Storage};
+use crate::view_context::{Change, Command, View, ViewContext};
 use crate::widgets::{Tone, capitalised};
 use crate::{Start, theme};
 use chooser::Chooser;
@@ -155,20 +155,20 @@ impl Designer {
         let is_modal = self.prompt.is_some() || self.chooser.is_open();
         let keyed = if is_modal { Vec::new() } else { bars::shortcuts(&context, self.view, self.typing_in) };
         let design = self.document.design();
-        let mut desk = Desk { selection: self.selection, ..Desk::of(design, &self.opset.0, &self.review) };
-        self.top_bar(ui, &mut desk);
-        self.status_bar(ui, &mut desk);
+        let mut cx = ViewContext { selection: self.selection, ..ViewContext::of(design, &self.opset.0, &self.review) };
+        self.top_bar(ui, &mut cx);
+        self.status_bar(ui, &mut cx);
         CentralPanel::no_frame().show(ui, |ui| match self.view {
             View::Machine => {
-                self.views.machine.ui(ui, &mut desk, self.runner.outcome_for(design).map(|it| &it.utilisation));
+                self.views.machine.ui(ui, &mut cx, self.runner.outcome_for(design).map(|it| &it.utilisation));
             }
-            View::Operations => self.views.operations.ui(ui, &mut desk),
-            View::Run => self.views.run.ui(ui, &mut desk, &mut self.runner),
-            View::Explore => self.views.explore.ui(ui, &mut desk, &self.runner.sources),
+            View::Operations => self.views.operations.ui(ui, &mut cx),
+            View::Run => self.views.run.ui(ui, &mut cx, &mut self.runner),
+            View::Explore => self.views.explore.ui(ui, &mut cx, &self.runner.sources),
         });
 
         // A field hands over its text in the frame of the shortcut, which must come after it.
-        let mut commands = desk.commands;
+        let mut commands = cx.commands;
         commands.extend(keyed);
         commands.extend(self.show_prompt(&context));
         commands.extend(self.chooser.ui(&context));

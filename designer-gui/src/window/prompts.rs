@@ -7,9 +7,9 @@ use egui::{Align, Context, Grid, Id, Layout, Modal, ScrollArea, Ui};
 use super::conflicts::Conflict;
 use super::templates::{self, Template};
 use super::{Departure, Designer, bars};
-use crate::desk::Command;
 use crate::document::Document;
 use crate::storage::Recovery;
+use crate::view_context::Command;
 use crate::widgets;
 
 pub(super) enum Prompt {

@@ -7,8 +7,8 @@ use tram_adf::diagram::{Diagram, Ink, Shape};
 use tram_adf::{Machine, Part};
 
 use super::{Departure, Purpose};
-use crate::desk::Command;
 use crate::storage::Recent;
+use crate::view_context::Command;
 use crate::{theme, widgets};
 
 const CARD: Vec2 = vec2(268.0, 178.0);

@@ -1,38 +1,63 @@
 //! The debugger: breakpoints, watches, and running in both directions.
 //!
+//! The console and the designer only turn their input into calls of this module, and lay out its answers.
+//!
 //! A run is deterministic, so going back is restoring an earlier checkpoint and running forwards from it.
 
+mod breakpoints;
 mod frames;
 mod history;
+mod inspect;
 mod places;
+mod sources;
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use tram_adf::Endpoint;
-use tram_support::Diagnostic;
-
-use crate::{Area, Fault, Simulator};
+use crate::{Fault, Simulator};
+pub use breakpoints::Breakpoint;
 pub(crate) use frames::Frames;
 use history::History;
+pub use inspect::{NextMove, Number};
+pub use sources::SourceLines;
 
 /// With nothing to watch, this many cycles run between looks at the cancel flag.
 const STRIDE: u64 = 4096;
 
-/// The largest area that can be watched, since it is compared after every cycle.
-const LARGEST_WATCH: u64 = 1 << 16;
+/// Where to go from the present cycle.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Motion {
+    /// This many cycles on, or to a breakpoint.
+    Forward(u64),
+    /// This many cycles back, or to a breakpoint.
+    Backward(u64),
+    /// To the next source line, over calls.
+    NextLine,
+    /// Until the innermost call has returned.
+    Finish,
+    /// To just before this cycle, ignoring breakpoints.
+    GoTo(u64),
+    /// To the first breakpoint from the start, or else the end.
+    Rerun,
+}
 
-/// A reason to pause.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Breakpoint {
-    /// One of these instructions is next.
-    Code(Vec<u32>),
-    /// The last cycle has changed a register or a port.
-    Value(Endpoint),
-    /// The last cycle has changed something in this area.
-    Memory(Area),
+impl Motion {
+    /// To the next breakpoint, or else the end.
+    pub const CONTINUE: Self = Self::Forward(u64::MAX);
+    /// To the last breakpoint, or else the start.
+    pub const REVERSE: Self = Self::Backward(u64::MAX);
+}
+
+/// A run of calls from one place, as a recursion makes it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Frame {
+    /// How many frames lie within it.
+    pub level: usize,
+    /// The instruction that has made the call; for level 0, the next instruction.
+    pub address: u32,
+    /// How many frames in a row have this address.
+    pub repeats: usize,
 }
 
 /// Why the debugger has paused.
@@ -74,35 +99,20 @@ impl Debugger {
         &self.simulator
     }
 
-    /// Sets a breakpoint, and gives its number.
-    pub fn add(&mut self, mut breakpoint: Breakpoint) -> Result<u32, Diagnostic> {
-        match &mut breakpoint {
-            Breakpoint::Code(addresses) => addresses.sort_unstable(),
-            Breakpoint::Memory(area) if area.size > LARGEST_WATCH => {
-                let message = format!("an area of more than {LARGEST_WATCH} addressable units cannot be watched");
-                return Err(Diagnostic::error("watch-size", message).with_remedy("watch a part of it, as in table+8,4"));
-            }
-            Breakpoint::Memory(area) => _ = self.simulator.read_memory(*area)?,
-            Breakpoint::Value(_) => {}
+    /// Moves, and tells why it has paused. Another thread may set `cancel`. Only what the program has never printed
+    /// before goes to `output`.
+    pub fn go(&mut self, motion: Motion, output: &mut dyn Write, cancel: &AtomicBool) -> Pause {
+        match motion {
+            Motion::Forward(cycles) => self.forward(cycles, output, cancel),
+            Motion::Backward(cycles) => self.backward(cycles, cancel),
+            Motion::NextLine => self.next_line(output, cancel),
+            Motion::Finish => self.finish(output, cancel),
+            Motion::GoTo(cycle) => self.go_to(cycle, output, cancel),
+            Motion::Rerun => match self.go_to(0, output, cancel) {
+                Pause::Cancelled => Pause::Cancelled,
+                _ => self.go(Motion::CONTINUE, output, cancel),
+            },
         }
-        self.last_number += 1;
-        self.breakpoints.insert(self.last_number, breakpoint);
-        self.mark_pauses();
-        Ok(self.last_number)
-    }
-
-    /// Removes a breakpoint, if there is one with that number.
-    pub fn remove(&mut self, number: u32) -> Option<Breakpoint> {
-        self.breakpoints.remove(&number).inspect(|_| self.mark_pauses())
-    }
-
-    fn mark_pauses(&mut self) {
-        self.simulator.code.packed.pause_at(|address| self.breakpoints.values().any(|it| it.is_at(address)));
-    }
-
-    /// The breakpoints, by number.
-    pub fn breakpoints(&self) -> &BTreeMap<u32, Breakpoint> {
-        &self.breakpoints
     }
 
     /// Runs this many cycles, or until a breakpoint, the end, or another thread sets `cancel`. Only what the program
@@ -130,6 +140,17 @@ impl Debugger {
     /// The addresses of the calls that have not returned, the innermost first; at most 16,384 of them.
     pub fn calls(&self) -> impl Iterator<Item = u32> {
         self.simulator.core.state.frames.iter().flat_map(|frames| frames.calls.iter().rev().copied())
+    }
+
+    /// The next instruction, and then the [calls](Self::calls).
+    pub fn backtrace(&self) -> Vec<Frame> {
+        let addresses: Vec<u32> = std::iter::once(self.simulator.pc()).chain(self.calls()).collect();
+        let (mut frames, mut level) = (Vec::new(), 0);
+        for run in addresses.chunk_by(|a, b| a == b) {
+            frames.push(Frame { level, address: run[0], repeats: run.len() });
+            level += run.len();
+        }
+        frames
     }
 
     fn depth(&self) -> u64 {
@@ -206,12 +227,6 @@ impl Debugger {
             }
         }
         Pause::Finished
-    }
-}
-
-impl Breakpoint {
-    fn is_at(&self, address: u32) -> bool {
-        matches!(self, Self::Code(addresses) if addresses.binary_search(&address).is_ok())
     }
 }
 

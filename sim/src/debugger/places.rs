@@ -1,4 +1,4 @@
-//! From the names of places in a program to the addresses of instructions.
+//! From the names of places in a program to the addresses of instructions, and back.
 
 use std::path::Path;
 
@@ -10,6 +10,17 @@ use crate::Simulator;
 use crate::area::parse_number;
 
 impl Simulator {
+    /// The procedures and labels at an instruction.
+    pub fn names_at(&self, address: u32) -> Vec<&str> {
+        let procedures = self.program.procedures.iter().filter(|procedure| procedure.start == address);
+        let symbols = self.program.symbols.iter();
+        let labels = symbols.filter(|symbol| symbol.space.is_none() && symbol.address == u64::from(address));
+        let mut names: Vec<_> =
+            procedures.map(|it| it.name.as_str()).chain(labels.map(|it| it.name.as_str())).collect();
+        names.dedup();
+        names
+    }
+
     /// The instructions that a text names: an address, a procedure, a label, or `file:line`, where the file may be
     /// the end of its path. A line that has no code stands for the next one that has.
     pub fn find_code(&self, text: &str) -> Result<Vec<u32>, Diagnostic> {

@@ -57,7 +57,7 @@ fn a_breakpoint_pauses_before_its_instruction_in_both_directions() {
         assert_eq!(cycles(&debugger), cycle);
     }
     assert!(matches!(debugger.backward(u64::MAX, &NEVER), Pause::Start));
-    debugger.remove(number).unwrap();
+    debugger.remove(&[number]).unwrap();
     assert!(matches!(debugger.forward(20, &mut sink(), &NEVER), Pause::Arrived));
     assert_eq!(cycles(&debugger), 20);
 }
@@ -69,7 +69,7 @@ fn a_watch_pauses_after_a_change() {
     let number = debugger.add(Breakpoint::Value(register)).unwrap();
     debugger.forward(u64::MAX, &mut sink(), &NEVER);
     assert_eq!((cycles(&debugger), value(debugger.simulator(), "RF.0")), (5, 1));
-    debugger.remove(number);
+    debugger.remove(&[number]).unwrap();
 
     // Only the first of the stores to this byte changes it, many checkpoints ago.
     debugger.go_to(400_000, &mut sink(), &NEVER);

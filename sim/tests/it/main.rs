@@ -1,6 +1,8 @@
 //! Tests of the simulator as a library.
 
+mod cases;
 mod debugger;
+mod encoding;
 mod engines;
 mod faults;
 mod insight;

@@ -6,20 +6,20 @@ use tram_adf::{
 };
 
 use super::extension_choice;
-use crate::desk::{Command, Desk};
 use crate::machine::parts::connection_buttons;
+use crate::view_context::{Command, ViewContext};
 use crate::widgets::{self, choice, field, form, icon, number_field, section, section_with};
 
 /// The menu of guards offers this many registers of a file.
 const MOST_GUARD_REGISTERS: u32 = 256;
 
-pub(super) fn bus(ui: &mut Ui, desk: &mut Desk, id: BusId) {
-    let machine = desk.machine;
-    desk.draft(
+pub(super) fn bus(ui: &mut Ui, cx: &mut ViewContext, id: BusId) {
+    let machine = cx.machine;
+    cx.draft(
         "change bus",
         &machine.buses[id],
         move |machine| &mut machine.buses[id],
-        |desk, bus| {
+        |cx, bus| {
             form(ui, "bus", |ui| {
                 number_field(ui, "Width", &mut bus.width, 1..=4096, "bits");
                 number_field(ui, "Short immediate", &mut bus.immediate_width, 0..=bus.width, "bits");
@@ -29,9 +29,9 @@ pub(super) fn bus(ui: &mut Ui, desk: &mut Desk, id: BusId) {
 
             let connected = machine.sockets.iter().filter(|socket| socket.touches(id)).count();
             section(ui, &format!("Connections: {connected} of {} sockets", machine.sockets.len()));
-            ui.horizontal(|ui| connection_buttons(ui, desk, Part::Bus(id)));
+            ui.horizontal(|ui| connection_buttons(ui, cx, Part::Bus(id)));
             guards(ui, machine, bus);
-            segments(ui, desk, id, bus);
+            segments(ui, cx, id, bus);
         },
     );
 }
@@ -104,7 +104,7 @@ fn guard_menu(ui: &mut Ui, machine: &Machine) -> Option<Endpoint> {
     chosen
 }
 
-fn segments(ui: &mut Ui, desk: &mut Desk, id: BusId, bus: &mut Bus) {
+fn segments(ui: &mut Ui, cx: &mut ViewContext, id: BusId, bus: &mut Bus) {
     section_with(ui, "Segments", |ui| {
         if ui.button("Add segment").clicked() {
             let fresh = (1..).map(|number| format!("seg{number}")).find(|name| !bus.segments.contains(name));
@@ -117,19 +117,19 @@ fn segments(ui: &mut Ui, desk: &mut Desk, id: BusId, bus: &mut Bus) {
             *name = new;
         }
         if can_remove && icon(ui, "×", "Remove segment").clicked() {
-            desk.edit("remove segment", move |machine| machine.remove_segment(id, index));
+            cx.edit("remove segment", move |machine| machine.remove_segment(id, index));
         }
         false
     });
 }
 
-pub(super) fn socket(ui: &mut Ui, desk: &mut Desk, id: SocketId) {
-    let machine = desk.machine;
-    desk.draft(
+pub(super) fn socket(ui: &mut Ui, cx: &mut ViewContext, id: SocketId) {
+    let machine = cx.machine;
+    cx.draft(
         "change socket",
         &machine.sockets[id],
         move |machine| &mut machine.sockets[id],
-        |desk, socket| {
+        |cx, socket| {
             form(ui, "socket", |ui| {
                 field(ui, "Direction", |ui, name| {
                     let label = |way: &Direction| if *way == Direction::Input { "Input" } else { "Output" }.to_owned();
@@ -139,11 +139,11 @@ pub(super) fn socket(ui: &mut Ui, desk: &mut Desk, id: SocketId) {
             section(ui, "Ports");
             for &(owner, port) in &machine.socket_users()[id] {
                 if ui.link(widgets::capitalised(&machine.describe(Place::Port(owner, port)))).clicked() {
-                    desk.send(Command::Reveal(Place::Port(owner, port)));
+                    cx.send(Command::Reveal(Place::Port(owner, port)));
                 }
             }
             section(ui, "Buses");
-            ui.horizontal(|ui| connection_buttons(ui, desk, Part::Socket(id)));
+            ui.horizontal(|ui| connection_buttons(ui, cx, Part::Socket(id)));
             ui.horizontal_wrapped(|ui| {
                 for (bus, Bus { name, segments, .. }) in machine.buses.iter_enumerated() {
                     for (segment, segment_name) in segments.iter().enumerate() {
@@ -158,9 +158,9 @@ pub(super) fn socket(ui: &mut Ui, desk: &mut Desk, id: SocketId) {
     );
 }
 
-pub(super) fn bridge(ui: &mut Ui, desk: &mut Desk, id: BridgeId) {
-    let machine = desk.machine;
-    desk.draft(
+pub(super) fn bridge(ui: &mut Ui, cx: &mut ViewContext, id: BridgeId) {
+    let machine = cx.machine;
+    cx.draft(
         "change bridge",
         &machine.bridges[id],
         move |machine| &mut machine.bridges[id],

@@ -10,8 +10,8 @@ use egui::{Align, Layout, RichText, Ui};
 use tram_adf::diagram::Ink;
 use tram_adf::{Comment, Extension, Machine, Part, Place};
 
-use crate::desk::{Command, Desk};
 use crate::theme;
+use crate::view_context::{Command, ViewContext};
 use crate::widgets::{self, choice, field, form, grouped, icon, section};
 
 #[derive(Default)]
@@ -26,32 +26,32 @@ impl Inspector {
         }
     }
 
-    pub fn ui(&mut self, ui: &mut Ui, desk: &mut Desk) {
-        let Some(part) = desk.selection else { return whole_machine(ui, desk) };
+    pub fn ui(&mut self, ui: &mut Ui, cx: &mut ViewContext) {
+        let Some(part) = cx.selection else { return whole_machine(ui, cx) };
         ui.push_id(part, |ui| {
-            header(ui, desk, part);
+            header(ui, cx, part);
             match part {
-                Part::Bus(bus) => interconnect::bus(ui, desk, bus),
-                Part::Socket(socket) => interconnect::socket(ui, desk, socket),
-                Part::Bridge(bridge) => interconnect::bridge(ui, desk, bridge),
-                Part::Unit(unit) => self.unit.ui(ui, desk, unit),
-                Part::File(file) => storage::file(ui, desk, file),
-                Part::Space(space) => storage::space(ui, desk, space),
-                Part::Template(template) => storage::template(ui, desk, template),
+                Part::Bus(bus) => interconnect::bus(ui, cx, bus),
+                Part::Socket(socket) => interconnect::socket(ui, cx, socket),
+                Part::Bridge(bridge) => interconnect::bridge(ui, cx, bridge),
+                Part::Unit(unit) => self.unit.ui(ui, cx, unit),
+                Part::File(file) => storage::file(ui, cx, file),
+                Part::Space(space) => storage::space(ui, cx, space),
+                Part::Template(template) => storage::template(ui, cx, template),
                 Part::Slot(_) => {
                     drop(ui.weak("An instruction field for long-immediate bits. Templates give it its width."))
                 }
-                Part::Format(format) => storage::format(ui, desk, format),
+                Part::Format(format) => storage::format(ui, cx, format),
             }
             if !matches!(part, Part::Template(_)) {
-                notes(ui, desk, Some(part));
+                notes(ui, cx, Some(part));
             }
         });
     }
 }
 
-fn header(ui: &mut Ui, desk: &mut Desk, part: Part) {
-    let machine = desk.machine;
+fn header(ui: &mut Ui, cx: &mut ViewContext, part: Part) {
+    let machine = cx.machine;
     ui.horizontal(|ui| {
         let kind = widgets::capitalised(machine.kind_name(part));
         let ink = Some(machine.ink(part)).filter(|&ink| ink != Ink::Bus).unwrap_or(Ink::Text);
@@ -60,36 +60,36 @@ fn header(ui: &mut Ui, desk: &mut Desk, part: Part) {
             ui.spacing_mut().item_spacing.x = 2.0;
             for (text, command) in [("Delete", Command::Delete), ("Duplicate", Command::Duplicate)] {
                 if ui.add(egui::Button::new(text).frame_when_inactive(false)).clicked() {
-                    desk.send(command);
+                    cx.send(command);
                 }
             }
             for (symbol, name, later) in [("→", "Move later", true), ("←", "Move earlier", false)] {
                 if icon(ui, symbol, name).clicked() {
-                    desk.try_edit("reorder", move |machine| Ok(Some(machine.shift(part, later))));
+                    cx.try_edit("reorder", move |machine| Ok(Some(machine.shift(part, later))));
                 }
             }
         });
     });
-    if let Some(luts) = desk.review.area_of(part) {
+    if let Some(luts) = cx.review.area_of(part) {
         ui.weak(format!("About {} LUTs", grouped(luts)));
     }
     ui.add_space(4.0);
     form(ui, "name", |ui| {
         field(ui, "Name", |ui, label| {
             if let Some(name) = widgets::text(ui, label, machine.name(part), 170.0) {
-                desk.try_edit("rename", move |machine| machine.rename(part, &name).map(|()| Some(part)));
+                cx.try_edit("rename", move |machine| machine.rename(part, &name).map(|()| Some(part)));
             }
         });
     });
 }
 
-fn whole_machine(ui: &mut Ui, desk: &mut Desk) {
-    let machine = desk.machine;
+fn whole_machine(ui: &mut Ui, cx: &mut ViewContext) {
+    let machine = cx.machine;
     ui.heading("Whole machine");
     ui.add_space(4.0);
     form(ui, "machine", |ui| {
         field(ui, "Byte order", |ui, name| {
-            desk.draft(
+            cx.draft(
                 "change byte order",
                 &machine.little_endian,
                 |machine| &mut machine.little_endian,
@@ -101,7 +101,7 @@ fn whole_machine(ui: &mut Ui, desk: &mut Desk) {
             );
         });
         field(ui, "Word size", |ui, name| {
-            desk.draft(
+            cx.draft(
                 "change word size",
                 &machine.bitness64,
                 |machine| &mut machine.bitness64,
@@ -112,7 +112,7 @@ fn whole_machine(ui: &mut Ui, desk: &mut Desk) {
         });
         field(ui, "Required version", |ui, name| {
             let versions = [None].into_iter().chain(["1.7", "1.8", "1.10", "1.20"].map(|it| Some(it.to_owned())));
-            desk.draft(
+            cx.draft(
                 "change version",
                 &machine.required_version,
                 |machine| &mut machine.required_version,
@@ -135,17 +135,17 @@ fn whole_machine(ui: &mut Ui, desk: &mut Desk) {
         ("Units act in order within a cycle", machine.fu_ordered, |it| &mut it.fu_ordered),
     ];
     for (text, value, place) in rules {
-        desk.draft("change rule", &value, place, |_, value| drop(ui.checkbox(value, text)));
+        cx.draft("change rule", &value, place, |_, value| drop(ui.checkbox(value, text)));
     }
-    area(ui, desk);
-    notes(ui, desk, None);
+    area(ui, cx);
+    notes(ui, cx, None);
 }
 
 /// The largest parts, as bars.
-fn area(ui: &mut Ui, desk: &mut Desk) {
-    let machine = desk.machine;
+fn area(ui: &mut Ui, cx: &mut ViewContext) {
+    let machine = cx.machine;
     let mut parts: Vec<(Part, u32)> =
-        machine.parts().filter_map(|part| Some((part, desk.review.area_of(part)?))).collect();
+        machine.parts().filter_map(|part| Some((part, cx.review.area_of(part)?))).collect();
     parts.sort_by_key(|&(_, luts)| std::cmp::Reverse(luts));
     let Some(&(_, largest)) = parts.first() else { return };
     section(ui, "Estimated area, in LUTs");
@@ -156,19 +156,19 @@ fn area(ui: &mut Ui, desk: &mut Desk) {
             let row =
                 widgets::bar_row(ui, machine.name(part), &grouped(luts), share, theme::ink(ui, machine.ink(part)));
             if row.accessible_name(format!("Area of {}", machine.name(part))).clicked() {
-                desk.send(Command::Reveal(Place::Part(part)));
+                cx.send(Command::Reveal(Place::Part(part)));
             }
         }
     });
 }
 
 /// The comments that the file has on a part.
-fn notes(ui: &mut Ui, desk: &mut Desk, part: Option<Part>) {
+fn notes(ui: &mut Ui, cx: &mut ViewContext, part: Option<Part>) {
     section(ui, "Notes");
-    let comments = desk.machine.comments.iter().filter(|comment| comment.part == part);
+    let comments = cx.machine.comments.iter().filter(|comment| comment.part == part);
     let old = comments.map(|comment| comment.text.as_str()).collect::<Vec<_>>().join("\n");
     if let Some(text) = widgets::paragraph(ui, "Notes", &old) {
-        desk.edit("change notes", move |machine| {
+        cx.edit("change notes", move |machine| {
             machine.comments.retain(|comment| comment.part != part);
             // XML has no way to write two hyphens in a comment.
             machine.comments.extend((!text.is_empty()).then(|| Comment { part, text: text.replace("--", "–") }));

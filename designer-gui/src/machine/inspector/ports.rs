@@ -3,30 +3,30 @@
 use egui::{RichText, Ui};
 use tram_adf::{Direction, FileId, Machine, Part, PortId, SocketId, UnitId};
 
-use crate::desk::Desk;
 use crate::machine::parts::connection_buttons;
 use crate::theme;
+use crate::view_context::ViewContext;
 use crate::widgets::{self, icon, section_with};
 
-pub(super) fn of_unit(ui: &mut Ui, desk: &mut Desk, id: UnitId) {
-    let machine = desk.machine;
+pub(super) fn of_unit(ui: &mut Ui, cx: &mut ViewContext, id: UnitId) {
+    let machine = cx.machine;
     let is_control = machine.units[id].control.is_some();
     section_with(ui, "Ports", |ui| {
         for (text, name, direction) in
             [("Add output", "out1", Direction::Output), ("Add input", "in1", Direction::Input)]
         {
             if ui.button(text).clicked() {
-                desk.edit("add port", move |machine| {
+                cx.edit("add port", move |machine| {
                     machine.add_port(id, name, machine.word_width(), direction);
                 });
             }
         }
     });
-    desk.draft(
+    cx.draft(
         "change port",
         &machine.units[id].ports,
         move |machine| &mut machine.units[id].ports,
-        |desk, ports| {
+        |cx, ports| {
             let mut new_trigger = None;
             widgets::rows(ui, &mut ports.raw, |ui, index, port| {
                 name_and_direction(ui, machine, &mut port.name, &port.sockets);
@@ -46,7 +46,7 @@ pub(super) fn of_unit(ui: &mut Ui, desk: &mut Desk, id: UnitId) {
                     }
                 });
                 if icon(ui, "×", &format!("Remove port {}", port.name)).clicked() {
-                    desk.edit("remove port", move |machine| machine.remove_port(id, PortId::new(index)));
+                    cx.edit("remove port", move |machine| machine.remove_port(id, PortId::new(index)));
                 }
                 false
             });
@@ -55,39 +55,39 @@ pub(super) fn of_unit(ui: &mut Ui, desk: &mut Desk, id: UnitId) {
             }
         },
     );
-    ui.horizontal(|ui| connection_buttons(ui, desk, Part::Unit(id)));
+    ui.horizontal(|ui| connection_buttons(ui, cx, Part::Unit(id)));
 }
 
-pub(super) fn of_file(ui: &mut Ui, desk: &mut Desk, id: FileId) {
-    let machine = desk.machine;
+pub(super) fn of_file(ui: &mut Ui, cx: &mut ViewContext, id: FileId) {
+    let machine = cx.machine;
     section_with(ui, "Ports", |ui| {
         let kinds = [("Add read port", Direction::Output), ("Add write port", Direction::Input)];
         for (text, direction) in kinds.into_iter().take(if machine.files[id].is_immediate() { 1 } else { 2 }) {
             if ui.button(text).clicked() {
-                desk.edit("add port", move |machine| {
+                cx.edit("add port", move |machine| {
                     machine.add_file_port(id, direction);
                 });
             }
         }
     });
-    desk.draft(
+    cx.draft(
         "change port",
         &machine.files[id].ports,
         move |machine| &mut machine.files[id].ports,
-        |desk, ports| {
+        |cx, ports| {
             widgets::rows(ui, &mut ports.raw, |ui, index, port| {
                 name_and_direction(ui, machine, &mut port.name, &port.sockets);
                 widgets::more(ui, &format!("More about port {}", port.name), |ui| {
                     socket_menus(ui, machine, &mut port.sockets)
                 });
                 if icon(ui, "×", &format!("Remove port {}", port.name)).clicked() {
-                    desk.edit("remove port", move |machine| machine.remove_file_port(id, PortId::new(index)));
+                    cx.edit("remove port", move |machine| machine.remove_file_port(id, PortId::new(index)));
                 }
                 false
             });
         },
     );
-    ui.horizontal(|ui| connection_buttons(ui, desk, Part::File(id)));
+    ui.horizontal(|ui| connection_buttons(ui, cx, Part::File(id)));
 }
 
 fn name_and_direction(ui: &mut Ui, machine: &Machine, name: &mut String, sockets: &[SocketId]) {

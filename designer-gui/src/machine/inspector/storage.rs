@@ -4,15 +4,15 @@ use egui::Ui;
 use tram_adf::{Endpoint, Field, FileId, FileKind, FormatId, FormatOperand, Part, SpaceId, TemplateId, TemplateSlot};
 
 use super::{extension_choice, ports};
-use crate::desk::Desk;
+use crate::view_context::ViewContext;
 use crate::widgets::{self, choice, field, form, icon, number_field, section_with};
 
 /// A larger file is not offered as guards wholesale: each register would cost two guards on every bus.
 const MOST_GUARDS: u32 = 16;
 
-pub(super) fn file(ui: &mut Ui, desk: &mut Desk, id: FileId) {
-    let original = &desk.machine.files[id];
-    desk.draft(
+pub(super) fn file(ui: &mut Ui, cx: &mut ViewContext, id: FileId) {
+    let original = &cx.machine.files[id];
+    cx.draft(
         "change register file",
         original,
         move |machine| &mut machine.files[id],
@@ -35,22 +35,22 @@ pub(super) fn file(ui: &mut Ui, desk: &mut Desk, id: FileId) {
         },
     );
     if !original.is_immediate() && original.size <= MOST_GUARDS && ui.button("Use as guards on every bus").clicked() {
-        desk.edit("add guards", move |machine| {
+        cx.edit("add guards", move |machine| {
             for bus in machine.buses.indices() {
                 (0..machine.files[id].size).for_each(|index| machine.add_guards(bus, Endpoint::Register(id, index)));
             }
         });
     }
-    ports::of_file(ui, desk, id);
+    ports::of_file(ui, cx, id);
 }
 
-pub(super) fn space(ui: &mut Ui, desk: &mut Desk, id: SpaceId) {
-    let machine = desk.machine;
-    desk.draft(
+pub(super) fn space(ui: &mut Ui, cx: &mut ViewContext, id: SpaceId) {
+    let machine = cx.machine;
+    cx.draft(
         "change address space",
         &machine.spaces[id],
         move |machine| &mut machine.spaces[id],
-        |desk, space| {
+        |cx, space| {
             form(ui, "space", |ui| {
                 number_field(ui, "Addressable unit", &mut space.width, 1..=4096, "bits");
                 for (label, address) in
@@ -60,9 +60,7 @@ pub(super) fn space(ui: &mut Ui, desk: &mut Desk, id: SpaceId) {
                         let Some(text) = widgets::text(ui, name, &format!("{address:#x}"), 170.0) else { return };
                         match widgets::parse_number(&text) {
                             Some(number) => *address = number,
-                            None => {
-                                desk.edit_design("", move |_| Err(format!("{text:?} is not a decimal or 0x number")))
-                            }
+                            None => cx.edit_design("", move |_| Err(format!("{text:?} is not a decimal or 0x number"))),
                         }
                     });
                 }
@@ -84,11 +82,11 @@ pub(super) fn space(ui: &mut Ui, desk: &mut Desk, id: SpaceId) {
     );
 }
 
-pub(super) fn template(ui: &mut Ui, desk: &mut Desk, id: TemplateId) {
-    let machine = desk.machine;
+pub(super) fn template(ui: &mut Ui, cx: &mut ViewContext, id: TemplateId) {
+    let machine = cx.machine;
     let fields = || machine.buses.indices().map(Field::Bus).chain(machine.immediate_slots.indices().map(Field::Slot));
     let units = || machine.files.indices().filter(|&file| machine.files[file].is_immediate()).map(Some);
-    desk.draft(
+    cx.draft(
         "change template",
         &machine.templates[id],
         move |machine| &mut machine.templates[id],
@@ -118,11 +116,11 @@ pub(super) fn template(ui: &mut Ui, desk: &mut Desk, id: TemplateId) {
     );
 }
 
-pub(super) fn format(ui: &mut Ui, desk: &mut Desk, id: FormatId) {
+pub(super) fn format(ui: &mut Ui, cx: &mut ViewContext, id: FormatId) {
     ui.weak("Formats of an operation-triggered front end are kept in the file, but have no effect.");
-    desk.draft(
+    cx.draft(
         "change format",
-        &desk.machine.formats[id],
+        &cx.machine.formats[id],
         move |machine| &mut machine.formats[id],
         |_, format| {
             section_with(ui, "Operands: name, type, direction", |ui| {

@@ -4,9 +4,9 @@ use egui::{Key, ScrollArea, Ui};
 use tram_adf::{OperationId, UnitId};
 
 use super::{pipeline, ports};
-use crate::desk::{Command, Desk};
 use crate::machine::parts::install;
 use crate::operations;
+use crate::view_context::{Command, ViewContext};
 use crate::widgets::{self, choice, field, form, number_field, section};
 
 #[derive(Default)]
@@ -19,15 +19,15 @@ pub(super) struct UnitInspector {
 }
 
 impl UnitInspector {
-    pub fn ui(&mut self, ui: &mut Ui, desk: &mut Desk, id: UnitId) {
-        properties(ui, desk, id);
-        ports::of_unit(ui, desk, id);
+    pub fn ui(&mut self, ui: &mut Ui, cx: &mut ViewContext, id: UnitId) {
+        properties(ui, cx, id);
+        ports::of_unit(ui, cx, id);
         section(ui, "Operations");
-        self.picker(ui, desk, id);
-        self.list(ui, desk, id);
+        self.picker(ui, cx, id);
+        self.list(ui, cx, id);
     }
 
-    fn picker(&mut self, ui: &mut Ui, desk: &mut Desk, id: UnitId) {
+    fn picker(&mut self, ui: &mut Ui, cx: &mut ViewContext, id: UnitId) {
         let field = widgets::line(&mut self.search, f32::INFINITY).hint_text("Search for an operation to add");
         let response = ui.add(field).accessible_name("Operation to add");
         if response.has_focus() {
@@ -37,7 +37,7 @@ impl UnitInspector {
             self.picking_for = None;
             return self.search.clear();
         }
-        let (opset, unit) = (desk.opset, &desk.machine.units[id]);
+        let (opset, unit) = (cx.opset, &cx.machine.units[id]);
         let mut found = operations::search(opset, &self.search);
         found.retain(|&operation| unit.find_operation(&opset.operation(operation).name).is_none());
         let entered = response.lost_focus() && ui.input(|input| input.key_pressed(Key::Enter));
@@ -60,19 +60,19 @@ impl UnitInspector {
             }
         });
         if let Some(operation) = chosen {
-            install(desk, operation, Some(id));
+            install(cx, operation, Some(id));
             self.picking_for = None;
             self.open = Some(unit.operations.next_idx());
         }
     }
 
-    fn list(&mut self, ui: &mut Ui, desk: &mut Desk, id: UnitId) {
-        let unit = &desk.machine.units[id];
+    fn list(&mut self, ui: &mut Ui, cx: &mut ViewContext, id: UnitId) {
+        let unit = &cx.machine.units[id];
         ui.horizontal_wrapped(|ui| {
             ui.spacing_mut().item_spacing = egui::vec2(4.0, 4.0);
             for (index, operation) in unit.operations.iter_enumerated() {
                 let mut text = egui::RichText::new(&operation.name).monospace();
-                if desk.opset.find(&operation.name).is_none() {
+                if cx.opset.find(&operation.name).is_none() {
                     text = text.color(ui.visuals().warn_fg_color);
                 }
                 if ui.add(egui::Button::new(text).selected(self.open == Some(index))).clicked() {
@@ -88,19 +88,19 @@ impl UnitInspector {
         };
         widgets::section_with(ui, &format!("Pipeline of {}", original.name), |ui| {
             if ui.button("Remove").accessible_name(format!("Remove operation {}", original.name)).clicked() {
-                desk.edit("remove operation", move |machine| drop(machine.units[id].operations.remove(index)));
+                cx.edit("remove operation", move |machine| drop(machine.units[id].operations.remove(index)));
                 self.open = None;
             }
-            if desk.opset.find(&original.name).is_some() && ui.link("Definition").clicked() {
-                desk.send(Command::Inspect(original.name.clone()));
+            if cx.opset.find(&original.name).is_some() && ui.link("Definition").clicked() {
+                cx.send(Command::Inspect(original.name.clone()));
             }
         });
         // A field can hand over its text in the frame of the removal, when the index is no longer this operation's.
         if self.open.is_none() {
             return;
         }
-        let declared = desk.opset.find(&original.name).map(|operation| desk.opset.operation(operation));
-        desk.draft(
+        let declared = cx.opset.find(&original.name).map(|operation| cx.opset.operation(operation));
+        cx.draft(
             "change pipeline",
             original,
             move |machine| &mut machine.units[id].operations[index],
@@ -111,12 +111,12 @@ impl UnitInspector {
     }
 }
 
-fn properties(ui: &mut Ui, desk: &mut Desk, id: UnitId) {
-    let machine = desk.machine;
+fn properties(ui: &mut Ui, cx: &mut ViewContext, id: UnitId) {
+    let machine = cx.machine;
     let unit = &machine.units[id];
     form(ui, "unit", |ui| {
         field(ui, "Address space", |ui, name| {
-            desk.draft(
+            cx.draft(
                 "change address space",
                 &unit.space,
                 move |machine| &mut machine.units[id].space,
@@ -128,7 +128,7 @@ fn properties(ui: &mut Ui, desk: &mut Desk, id: UnitId) {
                 },
             );
         });
-        desk.draft(
+        cx.draft(
             "change control unit",
             &unit.control,
             move |machine| &mut machine.units[id].control,

@@ -9,7 +9,7 @@ use crate::document::{Design, File};
 use crate::review::Review;
 use crate::window::{Departure, Purpose};
 
-pub(crate) struct Desk<'a> {
+pub(crate) struct ViewContext<'a> {
     pub design: &'a Design,
     pub machine: &'a Machine,
     pub opset: &'a Opset,
@@ -72,7 +72,7 @@ pub(crate) enum Command {
     Theme(Option<bool>),
 }
 
-impl<'a> Desk<'a> {
+impl<'a> ViewContext<'a> {
     /// For looking at another design than the document's. Its commands go nowhere.
     pub fn of(design: &'a Design, opset: &'a Opset, review: &'a Review) -> Self {
         Self { design, machine: &design.machine, opset, review, selection: None, commands: Vec::new() }
