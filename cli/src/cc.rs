@@ -117,6 +117,7 @@ impl SourceArgs {
             level: self.level,
             clang_options: self.clang_options(),
             keep: self.keep.clone(),
+            dumped: Vec::new(),
         }
     }
 
@@ -146,16 +147,17 @@ impl CompileArgs {
         Ok(files)
     }
 
-    /// Prints warnings, dumps and the report. `keep` names more variables to keep. The headers join `files`.
+    /// Prints warnings, dumps and the report. It keeps the variables that a simulation names. The headers join `files`.
     pub fn compile(
         &self,
         machine: &Machine,
         opset: &Opset,
-        keep: &[&str],
+        [loaded, dumped]: [Vec<String>; 2],
         files: &mut Files,
     ) -> anyhow::Result<Program> {
         let mut options = Options::new(self.source.sources());
-        options.sources.keep.extend(keep.iter().map(|&name| name.into()));
+        options.sources.keep.extend(loaded);
+        options.sources.dumped = dumped;
         options.settings.effort = if self.quick { Effort::Quick } else { Effort::Normal };
         options.settings.skipped = self.skip_pass.iter().map(|name| name.parse()).collect::<Result<_, _>>()?;
         options.settings.dumped = self.dump_after.iter().map(|name| name.parse()).collect::<Result<_, _>>()?;
@@ -192,7 +194,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     if !is_printed {
         files.claim(&output, OutputKind::Program)?;
     }
-    let program = args.compilation.compile(&machine, &opset, &[], &mut files)?;
+    let program = args.compilation.compile(&machine, &opset, Default::default(), &mut files)?;
     let text = program.to_assembly(&machine);
     if is_printed {
         io::stdout().write_all(text.as_bytes())?;

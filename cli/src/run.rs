@@ -25,9 +25,8 @@ pub struct Args {
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let Some(target) = args.target.filter(|_| !args.compilation.list_passes) else { return cc::list_passes() };
     let (machine, opset) = target.load(&args.compilation.opsets)?;
-    let keep: Vec<_> = args.simulation.symbols().collect();
     let mut files = args.compilation.inputs(&target.machine, &opset)?;
     args.simulation.claim(&mut files)?;
-    let program = args.compilation.compile(&machine, &opset, &keep, &mut files)?;
+    let program = args.compilation.compile(&machine, &opset, args.simulation.symbols(), &mut files)?;
     sim::simulate(&args.simulation, &machine, &opset, &program, &mut files)
 }

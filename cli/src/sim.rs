@@ -146,9 +146,10 @@ impl SimArgs {
         outputs.try_for_each(|file| files.claim(file, OutputKind::Result))
     }
 
-    /// The symbols that are loaded or dumped, which a compiler must keep.
-    pub fn symbols(&self) -> impl Iterator<Item = &str> {
-        self.loads.load.iter().chain(&self.dump).filter_map(|(area, _)| Area::symbol_in(area))
+    /// The symbols that are loaded, and those that are dumped. A compiler must keep both.
+    pub fn symbols(&self) -> [Vec<String>; 2] {
+        let symbol = |(area, _): &(String, PathBuf)| Area::symbol_in(area).map(String::from);
+        [&self.loads.load, &self.dump].map(|areas| areas.iter().filter_map(symbol).collect())
     }
 }
 

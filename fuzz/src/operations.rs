@@ -187,11 +187,19 @@ impl Operation {
         });
     }
 
-    /// The widths of the ports, the inputs first. The two inputs that make an address stay whole.
+    /// The widths of the ports, the inputs first. The two inputs that make an address stay whole, and so does one that
+    /// may reach MAX, which takes its sign from the port.
     fn draw_widths(&self, rng: &mut Rng) -> Vec<u32> {
-        let (is_narrow, whole) = (rng.bool(), if self.loads { 2 } else { 0 });
-        let width =
-            |port| if is_narrow && port >= whole && rng.bool() { [1, 2, 5, 8, 16, 31][rng.usize(..6)] } else { 32 };
+        let is_signed = |step: &&Step| step.operation == "max" || step.operation.starts_with("CUSTOM");
+        let stays_whole = |port: usize| {
+            let feeds = |step: &Step| step.arguments.contains(&format!("v{port}"));
+            self.loads && port < 2 || port < self.inputs && self.steps.iter().filter(is_signed).any(feeds)
+        };
+        let is_narrow = rng.bool();
+        let width = |port| match is_narrow && !stays_whole(port) && rng.bool() {
+            true => [1, 2, 5, 8, 16, 31][rng.usize(..6)],
+            false => 32,
+        };
         (0..self.inputs + self.outputs.len()).map(width).collect()
     }
 

@@ -36,7 +36,7 @@ pub fn add_random(machine: &mut Machine, rng: &mut Rng) -> Vec<u32> {
             names.into_iter().enumerate().filter(|(size, _)| sizes >> size & 1 == 1)
         {
             let data = if has_narrow_ports { 8 << size } else { 32 };
-            let loads = [vec![(signed, 32)], vec![(unsigned, data)], vec![(signed, 32), (unsigned, data)]];
+            let loads = [vec![(signed, data)], vec![(unsigned, data)], vec![(signed, 32), (unsigned, data)]];
             for &(load, width) in &loads[if signed == unsigned { 0 } else { rng.usize(..3) }] {
                 machine.add_operation(unit, &Signature::new(load, &[address], &[width], latency)).expect("it is new");
             }
@@ -89,7 +89,7 @@ fn statement(ids: &[u32], rng: &mut Rng) -> String {
     let (start, source, count, value) = (number(7), number(7), number(24), number(255));
     let (a, b) = (format!("{kind}_{to}"), format!("{kind}_{from}"));
     let each = format!("for (int i = 0, n = {count}; i < n; i++)");
-    match rng.u32(..13) {
+    match rng.u32(..14) {
         0 => format!("{each} {a}[{start} + i] = {b}[i];"),
         1 => format!("{each} {a}[i] = {};", ["0", "-1", &value][rng.usize(..3)]),
         2 => format!("{each} {a}[i] = {other}_{from}[i] ^ {a}[{start}];"),
@@ -104,6 +104,7 @@ fn statement(ids: &[u32], rng: &mut Rng) -> String {
         9 => format!("first_{to} += second_{from}, second_{to} ^= {value}, first_{from}--;"),
         10 => format!("{a}[{start}] = strnlen((char *)int8_t_{from} + {source}, {count});"),
         11 => format!("{a}[{start}] = memcmp((void *)int8_t_{to}, (void *)uint8_t_{from}, {count}) > 0;"),
+        12 => format!("bump_word((char *)uint32_t_{to} + {count});"),
         _ => format!("*largest((uint16_t *)uint16_t_{to}, {count}) -= *largest((uint16_t *)uint16_t_{from}, 9) / 2;"),
     }
 }

@@ -20,7 +20,11 @@ __attribute__((noinline)) static struct record changed(struct record record) {
     return record;
 }
 
-/* It is given pointers of every space. */
+static uintptr_t round_up(uintptr_t address) { return (address + 3) & ~3u; }
+
+/* These are given pointers of every space. */
+static void bump_word(void *after) { ++*(uint32_t *)round_up((uintptr_t)after); }
+
 __attribute__((noinline)) static uint16_t *largest(uint16_t *from, int count) {
     uint16_t *best = from;
     for (; count--; from++) best = *from > *best ? from : best;

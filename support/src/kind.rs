@@ -80,7 +80,7 @@ fn by_contents(sample: &[u8]) -> Option<Found> {
     let lines = || text.split(['\n', '\r']).map(str::trim);
     let is_code = |line: &str| line.strip_prefix("CODE").is_some_and(|rest| rest.trim_start().starts_with(';'));
     // tram starts with the version of its notes, and writes no other comments than notes.
-    let is_comment = |line: &str| line.starts_with('#') && !line.starts_with("#:");
+    let is_comment = |line: &str| line.split_once('#').is_some_and(|(_, rest)| !rest.starts_with(':'));
     match root_element(&text) {
         Some("adf") => Some(Found::Machine),
         Some("osal") => Some(OPERATION_SET),

@@ -8,6 +8,9 @@
 namespace tram {
 namespace {
 
+cl::list<std::string> Impure("tram-impure", cl::desc("An operation with state or side effects"));
+cl::list<std::string> Accessing("tram-accessing", cl::desc("An operation that reads or writes memory"));
+
 /// The letters of a constraint, from all its alternatives.
 std::vector<std::string> codesOf(const InlineAsm::ConstraintInfo &Constraint) {
   std::vector<std::string> Codes = Constraint.Codes;
@@ -54,6 +57,8 @@ private:
     Value *Address;
     /// The first of its words among the new results; none if it stays in memory.
     std::optional<unsigned> FirstWord;
+    /// The first code of its constraint.
+    std::string Code;
   };
 
   [[noreturn]] void refuseAssembly(const Twine &Cause, const Twine &Remedy) const {
@@ -83,16 +88,23 @@ private:
       ++Returned;
     }
     if (!takesRegisters(Codes, T) && Address) {
-      Outputs.push_back({T, Address, std::nullopt});
+      Outputs.push_back({T, Address, std::nullopt, Codes[0]});
       return addMemory(Address);
     }
-    Outputs.push_back({T, Address, Results.size()});
+    Outputs.push_back({T, Address, Results.size(), Codes[0]});
     Results.append(wordCount(T), wordType(T));
   }
 
+  /// An input shares an output's register by giving its number, or by naming the same register.
+  const Output *outputTiedTo(StringRef Code) const {
+    if (unsigned Number; !Code.getAsInteger(10, Number))
+      return &Outputs[Number];
+    auto Same = find_if(Outputs, [&](const Output &Out) { return Code.starts_with("{") && Out.Code == Code; });
+    return Same == Outputs.end() ? nullptr : &*Same;
+  }
+
   void addInput(ArrayRef<std::string> Codes, Value *Operand, Type *Pointee) {
-    unsigned TiedTo;
-    const Output *Tied = StringRef(Codes[0]).getAsInteger(10, TiedTo) ? nullptr : &Outputs[TiedTo];
+    const Output *Tied = outputTiedTo(Codes[0]);
     if (!takesRegisters(Codes, Pointee ? Pointee : Operand->getType()) && !Tied)
       return addMemory(Pointee ? Operand : nullptr);
     Operand = Pointee ? Build.CreateLoad(Pointee, Operand) : Operand;
@@ -186,6 +198,20 @@ private:
 };
 
 } // namespace
+
+void declareEffects(CallBase &Call) {
+  auto *Asm = cast<InlineAsm>(Call.getCalledOperand());
+  StringRef Text = Asm->getAsmString().trim();
+  std::string Name = Text.substr(Text.rfind('.') + 1).upper();
+  bool Accesses = is_contained(Accessing, Name);
+  if (!Accesses && !is_contained(Impure, Name))
+    return;
+  std::string Constraints = Asm->getConstraintString().str();
+  if (Accesses && !StringRef(Constraints).contains("~{memory}"))
+    Constraints += Constraints.empty() ? "~{memory}" : ",~{memory}";
+  Call.setCalledOperand(InlineAsm::get(Asm->getFunctionType(), Text, Constraints, /*hasSideEffects=*/true));
+  Call.removeFnAttr(Attribute::Memory);
+}
 
 void normaliseAssembly(CallBase &Call) { Rewriter(Call).run(); }
 

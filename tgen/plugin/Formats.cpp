@@ -26,6 +26,8 @@ struct Formats {
   std::bitset<128> Found;
   /// Whether there may be other formats, or conversions that no standard has.
   bool InDoubt = false;
+  /// For formats that take their arguments in order, the conversion of each argument, or `*` for a width or precision.
+  std::string Arguments;
   SmallPtrSet<Value *, 32> Seen;
 
   void trace(Value *Format) {
@@ -113,6 +115,8 @@ struct Formats {
     char Conversion = Text[0];
     Text = Text.drop_front();
     Found.set(Conversion);
+    Arguments.append(Options.count('*'), '*');
+    Arguments.append(Conversion != '%' && Conversion != 'm', Conversion);
     if (Size.contains('l') && (Conversion == 'c' || Conversion == 's'))
       Found.set(toUpper(Conversion));
     // In a set, a percent sign starts nothing, and the first character may be a bracket.
@@ -132,6 +136,19 @@ bool passesExtraFloat(Module &M) {
 }
 
 } // namespace
+
+bool isPrintedAsNumber(const CallBase &Call, unsigned Index) {
+  const Function *Callee = Call.getCalledFunction();
+  unsigned Fixed = Call.getFunctionType()->getNumParams();
+  ConstantDataArraySlice Literal;
+  Formats One{Engines[0]};
+  if (!Callee || !Callee->getName().ends_with("printf") || Fixed == 0 ||
+      !getConstantDataArrayInfo(Call.getArgOperand(Fixed - 1), Literal, One.Reader.CharacterBits))
+    return false;
+  One.read(Literal);
+  StringRef Conversion = StringRef(One.Arguments).substr(Index - Fixed, 1);
+  return !One.InDoubt && !One.Found['$'] && Conversion.find_first_of("pdiouxXbB") == 0;
+}
 
 void specialiseFormatters(Module &M) {
   for (const Engine &Reader : Engines) {

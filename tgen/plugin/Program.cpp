@@ -6,6 +6,7 @@
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/SaveAndRestore.h"
 #include "llvm/Transforms/Scalar/LoopDeletion.h"
@@ -29,14 +30,25 @@ void passExtraLongDoublesByValue(Function &F) {
         }
 }
 
+/// The length of an array, or `Limit` if that is less. clang multiplies the dimensions, and assumes that that fits.
+Value *atMost(Value *Length, Value *Limit, IRBuilder<> &Build) {
+  if (auto *Product = dyn_cast<BinaryOperator>(Length);
+      Product && Product->getOpcode() == Instruction::Mul && Product->hasNoUnsignedWrap()) {
+    Value *Checked = Build.CreateBinaryIntrinsic(Intrinsic::umul_with_overflow, atMost(Product->getOperand(0), Limit, Build),
+                                                 atMost(Product->getOperand(1), Limit, Build));
+    Length = Build.CreateSelect(Build.CreateExtractValue(Checked, 1), Limit, Build.CreateExtractValue(Checked, 0));
+  }
+  return Build.CreateBinaryIntrinsic(Intrinsic::umin, Length, Limit);
+}
+
 /// A size that wrapped round would pass for a small one. At this limit the stack is seen to overflow.
 void limitLength(AllocaInst &Local) {
   uint64_t Each = Local.getDataLayout().getTypeAllocSize(Local.getAllocatedType());
   Value *Length = Local.getArraySize();
   if (isa<Constant>(Length) || Each == 0)
     return;
-  Value *Limit = ConstantInt::get(Length->getType(), divideCeil(uint64_t(INT32_MAX), Each));
-  Local.setOperand(0, IRBuilder<>(&Local).CreateBinaryIntrinsic(Intrinsic::umin, Length, Limit));
+  IRBuilder<> Build(&Local);
+  Local.setOperand(0, atMost(Length, ConstantInt::get(Length->getType(), divideCeil(uint64_t(INT32_MAX), Each)), Build));
 }
 
 /// The stack is aligned to 8 bytes. A local that wants more is found within a larger one.
@@ -136,14 +148,37 @@ void numberLabels(Module &M) {
   }
 }
 
-/// Whether some access through `Pointer` is volatile, or some is not.
-bool hasAccess(const Value *Pointer, bool Volatile) {
-  return any_of(Pointer->users(), [&](const User *U) {
-    if (isa<GEPOperator>(U))
-      return hasAccess(U, Volatile);
-    return getLoadStorePointerOperand(U) == Pointer && cast<Instruction>(U)->isVolatile() == Volatile;
-  });
-}
+/// How a variable is accessed, as far as its address can be followed. The IR keeps no other trace of `volatile`.
+struct Accesses {
+  bool Volatile = false, Plain = false;
+  SmallPtrSet<const Value *, 16> Seen;
+
+  void follow(const Value *Pointer) {
+    if (!Seen.insert(Pointer).second)
+      return;
+    for (const Use &U : Pointer->uses()) {
+      const User *Next = U.getUser();
+      auto *Call = dyn_cast<CallBase>(Next);
+      if (isa<GEPOperator, AddrSpaceCastOperator, PHINode, SelectInst>(Next))
+        follow(Next);
+      else if (getLoadStorePointerOperand(Next) == Pointer || isa<MemIntrinsic>(Next))
+        (cast<Instruction>(Next)->isVolatile() ? Volatile : Plain) = true;
+      else if (isa<StoreInst>(Next))
+        followLoadsOf(Next->getOperand(1));
+      else if (isa<GlobalVariable>(Next))
+        followLoadsOf(Next);
+      else if (Call && Call->getCalledFunction() && U.getOperandNo() < Call->getCalledFunction()->arg_size())
+        follow(Call->getCalledFunction()->getArg(U.getOperandNo()));
+    }
+  }
+
+  void followLoadsOf(const Value *Holder) {
+    if (isa<AllocaInst, GlobalVariable>(Holder))
+      for (const User *Next : Holder->users())
+        if (isa<LoadInst>(Next))
+          follow(Next);
+  }
+};
 
 /// Marks the variables of whose contents nothing may be assumed: those named, and the `used` and `volatile` ones.
 void keepVariables(Module &M) {
@@ -160,7 +195,10 @@ void keepVariables(Module &M) {
   for (GlobalVariable &Variable : M.globals()) {
     if (!Variable.hasInitializer())
       continue;
-    if (hasAccess(&Variable, true) && !hasAccess(&Variable, false))
+    Accesses Found;
+    Found.follow(&Variable);
+    // clang may have folded a plain read of a constant.
+    if (Found.Volatile && !(Found.Plain && Variable.isConstant()))
       Keep(Variable);
     // Linking numbers the second `static` of a name.
     auto [Name, Number] = Variable.getName().rsplit('.');
@@ -188,6 +226,9 @@ struct Close : PassInfoMixin<Close> {
         Global.replaceAllUsesWith(Constant::getNullValue(Global.getType()));
     keepVariables(M);
     for (Function &F : M) {
+      for (Instruction &I : instructions(F))
+        if (auto *Call = dyn_cast<CallBase>(&I); Call && Call->isInlineAsm())
+          declareEffects(*Call);
       F.removeFnAttr("target-cpu");
       F.removeFnAttr("target-features");
       if (!Unrolled.empty() && !F.isDeclaration())

@@ -5,8 +5,12 @@
 // its type. Origins are followed through arithmetic, choices, calls and returns, and a function gets a copy for each
 // combination of foreign arguments. So `strlen((char *)far)` calls a copy of `strlen` that loads from the far space.
 //
-// Invariant: a foreign pointer never reaches memory or an unknown function. That is what is refused, and it is why
-// every other pointer can be taken to be what its type says.
+// Invariant: a foreign pointer is never stored, or passed to an unknown function. That is what is refused, and it is
+// why every other pointer can be taken to be what its type says.
+//
+// Integers have origins too, as far as they stay out of memory, because macros take addresses as integers and library
+// code aligns pointers as integers. A pointer that is made from one is in the space of its type, unless the integer
+// was made from a foreign pointer.
 #include "Tram.h"
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/Analysis/ValueTracking.h"
@@ -23,15 +27,43 @@ namespace {
 
 cl::list<unsigned> Synonyms("tram-same-space", cl::CommaSeparated, cl::desc("A,B: space A is the memory of space B"));
 
-/// The number of a space, or one of the two values below.
+/// The number of a space, which has 24 bits, or one of the two values below.
 using Origin = unsigned;
 /// Of the null pointer, of a plain number, and of a value that has not been reached yet.
-constexpr Origin Nowhere = ~0u;
-constexpr Origin Unclear = ~1u;
+constexpr Origin Nowhere = 1 << 24;
+constexpr Origin Unclear = 2 << 24;
+/// Added to the origin of an integer that was made from a foreign pointer.
+constexpr Origin Disguised = 4 << 24;
 
 constexpr const char *KeepTheType = "keep the address_space in the pointer's type, or copy the data to the other space";
 
-Origin join(Origin A, Origin B) { return A == Nowhere ? B : B == Nowhere || A == B ? A : Unclear; }
+Origin join(Origin A, Origin B) {
+  Origin Mark = (A | B) & Disguised;
+  A &= ~Disguised, B &= ~Disguised;
+  return Mark | (A == Nowhere ? B : B == Nowhere || A == B ? A : Unclear);
+}
+
+/// The origin of the result of integer arithmetic.
+Origin combine(const Operator &Step, Origin Left, Origin Right) {
+  auto *Mask = dyn_cast<ConstantInt>(Step.getOperand(1));
+  switch (Step.getOpcode()) {
+  case Instruction::Sub:
+    // The distance between two addresses of one space is a number.
+    if (Right != Nowhere && (Left | Disguised) == (Right | Disguised))
+      return Nowhere;
+    [[fallthrough]];
+  case Instruction::Add:
+  case Instruction::Or:
+    return join(Left, Right);
+  case Instruction::And:
+    // A mask either rounds an address down, or leaves only an offset of it.
+    if (Mask)
+      return Mask->isNegative() ? Left : Nowhere;
+    return join(Left, Right);
+  default:
+    return join(Left, Right) & Disguised ? Unclear | Disguised : join(Left, Right);
+  }
+}
 
 /// The origin that a type claims.
 Origin home(const Type *T) {
@@ -42,6 +74,9 @@ Origin home(const Type *T) {
       return Synonyms[I + 1];
   return T->getPointerAddressSpace();
 }
+
+/// The origin of a pointer that is made from an integer.
+Origin pointerFrom(Origin Integer, const Type *T) { return Integer & Disguised ? Integer & ~Disguised : home(T); }
 
 bool isForeign(Origin From, const Type *T) { return T->isPointerTy() && From != Nowhere && From != home(T); }
 
@@ -94,48 +129,70 @@ void collectExtraPointers(const Function &F, SmallPtrSetImpl<const Function *> &
       collectExtraPointers(*calleeOf(*Call), Seen, Spaces);
 }
 
-/// Whether the literal format of a `printf` prints an extra argument as a number, and so never follows it.
-bool isPrintedAsNumber(const CallBase &Call, unsigned Fixed, unsigned Index) {
-  StringRef Format;
-  if (!calleeOf(Call) || !calleeOf(Call)->getName().contains("printf") || Fixed == 0 ||
-      !getConstantStringInfo(Call.getArgOperand(Fixed - 1), Format) || Format.contains('$'))
-    return false;
-  for (unsigned Next = Fixed; Format.contains('%');) {
-    Format = Format.split('%').second;
-    StringRef Rest = Format.ltrim("-+ #'*.0123456789hlLjzt");
-    Next += Format.drop_back(Rest.size()).count('*');
-    if (Rest.empty() || Rest[0] == 'w')
-      return false;
-    if (!StringRef("%m").contains(Rest[0]) && Next++ == Index)
-      return StringRef("pdiouxX").contains(Rest[0]);
-    Format = Rest.drop_front();
-  }
-  return false;
-}
-
 /// A function as it is for one combination of the origins of its arguments.
 struct Variant {
   Function *F = nullptr;
   DenseMap<const Value *, Origin> Origins;
   DenseMap<CallBase *, Variant *> Callees;
   Origin Result = Nowhere;
-  bool HasForeignArgument = false;
+  /// Whether the origin of some argument is not what its type says.
+  bool NeedsCopy = false;
   bool IsSolved = false;
   /// A recursive call took its result to be what its type says.
   bool IsResultAssumed = false;
   /// The pointers through which it accesses a space other than that of their type.
   SmallVector<Use *> Redirected;
+  /// The comparisons of pointers into two different spaces.
+  SmallSetVector<ICmpInst *, 2> Comparisons;
 
   Origin of(const Value *V) const {
     if (!isa<Constant>(V))
       return Origins.lookup_or(V, Nowhere);
-    if (auto *Cast = dyn_cast<AddrSpaceCastOperator>(V))
-      return converted(*Cast);
-    if (auto *Element = dyn_cast<GEPOperator>(V))
-      return of(Element->getPointerOperand());
+    if (isa<ConstantExpr>(V))
+      return computed(*cast<Operator>(V));
     // Outside space 0, zero is an address like any other.
     bool IsNull = isa<ConstantPointerNull>(V) && home(V->getType()) == 0;
     return IsNull || isa<UndefValue>(V) ? Nowhere : home(V->getType());
+  }
+
+  /// The origin of what an instruction or a constant expression gives, unless it is a call.
+  Origin computed(const Operator &Step) const {
+    unsigned Opcode = Step.getOpcode();
+    if (Instruction::isBinaryOp(Opcode))
+      return combine(Step, of(Step.getOperand(0)), of(Step.getOperand(1)));
+    switch (Opcode) {
+    case Instruction::AddrSpaceCast:
+      return converted(cast<AddrSpaceCastOperator>(Step));
+    case Instruction::PtrToInt:
+      return asInteger(Step.getOperand(0));
+    case Instruction::IntToPtr:
+      return pointerFrom(of(Step.getOperand(0)), Step.getType());
+    case Instruction::ExtractValue:
+      return Step.getType()->isPointerTy() ? pointerFrom(of(Step.getOperand(0)), Step.getType()) : of(Step.getOperand(0));
+    case Instruction::GetElementPtr:
+    case Instruction::Freeze:
+    case Instruction::ZExt:
+    case Instruction::SExt:
+    case Instruction::Trunc:
+      return of(Step.getOperand(0));
+    case Instruction::PHI:
+    case Instruction::Select: {
+      Origin Joined = Nowhere;
+      for (const Value *Choice : drop_begin(Step.operand_values(), Opcode == Instruction::Select))
+        Joined = join(Joined, of(Choice));
+      return Joined;
+    }
+    default:
+      return home(Step.getType());
+    }
+  }
+
+  /// A pointer of space 0 may be a bare address of any space, so only one that is seen to be a variable's counts.
+  Origin asInteger(const Value *Pointer) const {
+    Origin From = of(Pointer);
+    if (isForeignValue(Pointer))
+      return From | Disguised;
+    return From != 0 || isIdentifiedObject(getUnderlyingObject(Pointer)) ? From : Nowhere;
   }
 
   /// C has no type for a bare address but a pointer of space 0, so a cast from that may mean either space.
@@ -182,12 +239,18 @@ private:
              KeepTheType);
   }
 
+  /// What a parameter or a call's result makes of an origin. Space 0 alone is not worth a copy of a function.
+  static Origin received(Origin From, const Type *T) {
+    if (T->isPointerTy())
+      return From == Nowhere ? home(T) : From & ~Disguised;
+    return From == 0 ? Nowhere : From;
+  }
+
   /// Finds the origin of every value. Arguments beyond those given are what their types say.
   Variant &solve(Function &F, std::vector<Origin> Arguments) {
     Arguments.resize(F.arg_size(), Nowhere);
     for (Argument &A : F.args())
-      if (!isForeign(Arguments[A.getArgNo()], A.getType()))
-        Arguments[A.getArgNo()] = home(A.getType());
+      Arguments[A.getArgNo()] = received(Arguments[A.getArgNo()], A.getType());
     auto [Place, IsNew] = Variants.try_emplace({&F, Arguments});
     Variant &V = Place->second;
     if (!IsNew)
@@ -195,7 +258,7 @@ private:
     V.F = &F;
     for (Argument &A : F.args()) {
       V.Origins[&A] = Arguments[A.getArgNo()];
-      V.HasForeignArgument |= V.isForeignValue(&A);
+      V.NeedsCopy |= V.of(&A) != home(A.getType());
     }
     for (bool Changed = true; Changed;) {
       Changed = false;
@@ -210,30 +273,24 @@ private:
     return V;
   }
 
-  /// An integer has no origin, unless it is made from a foreign pointer: a pointer made of that is then unclear.
   Origin derive(Variant &V, Instruction &I) {
-    if (auto *Cast = dyn_cast<AddrSpaceCastOperator>(&I))
-      return V.converted(*Cast);
-    if (isa<GetElementPtrInst>(I))
-      return V.of(I.getOperand(0));
-    if (isa<PtrToIntInst>(I))
-      return V.isForeignValue(I.getOperand(0)) ? Unclear : Nowhere;
-    if (isa<IntToPtrInst>(I))
-      return V.of(I.getOperand(0)) == Unclear ? Unclear : home(I.getType());
-    if (auto *Call = dyn_cast<CallBase>(&I))
-      return deriveFromCall(V, *Call);
     if (auto *Return = dyn_cast<ReturnInst>(&I); Return && Return->getReturnValue())
       V.Result = join(V.Result, V.of(Return->getReturnValue()));
-    if (!isa<PHINode, SelectInst, FreezeInst, BinaryOperator, CastInst>(I))
-      return home(I.getType());
+    return isa<CallBase>(I) ? deriveFromCall(V, cast<CallBase>(I)) : V.computed(cast<Operator>(I));
+  }
+
+  /// An empty `asm` may give back any of its inputs.
+  static Origin passedThrough(const Variant &V, const CallBase &Call) {
     Origin Joined = Nowhere;
-    for (Value *Operand : I.operand_values())
-      Joined = join(Joined, V.of(Operand));
-    return Joined;
+    for (const Value *Input : Call.args())
+      Joined = join(Joined, Input->getType()->isPointerTy() ? V.asInteger(Input) : V.of(Input));
+    return Call.getType()->isPointerTy() ? pointerFrom(Joined, Call.getType()) : Joined;
   }
 
   Origin deriveFromCall(Variant &V, CallBase &Call) {
     Function *Callee = calleeOf(Call);
+    if (Call.isInlineAsm() && requestIn(Call).empty())
+      return passedThrough(V, Call);
     if (Callee && Callee->isIntrinsic() && Call.getType()->isPointerTy() && !Call.arg_empty() &&
         Call.getArgOperand(0)->getType() == Call.getType())
       return V.of(Call.getArgOperand(0));
@@ -241,13 +298,13 @@ private:
       return home(Call.getType());
     std::vector<Origin> Arguments;
     for (Value *Argument : Call.args())
-      Arguments.push_back(Argument->getType()->isPointerTy() ? V.of(Argument) : Nowhere);
+      Arguments.push_back(V.of(Argument));
     Variant &Called = solve(*Callee, Arguments);
     V.Callees[&Call] = &Called;
     Called.IsResultAssumed |= !Called.IsSolved;
-    if (!Call.getType()->isPointerTy())
-      return Nowhere;
-    return Called.IsSolved ? Called.Result : home(Callee->getReturnType());
+    if (!Called.IsSolved)
+      return home(Callee->getReturnType());
+    return Called.Result == Nowhere ? Nowhere : received(Called.Result, Call.getType());
   }
 
   /// `Caller` is the nearest call that has a place in the source, which the library's own code lacks.
@@ -276,9 +333,19 @@ private:
              KeepTheType);
   }
 
+  /// Within the library, the fault is that of the function that the program called.
+  [[noreturn]] static void refuseUse(const Instruction &User, const Instruction *Place, const Twine &Cause,
+                                     const Twine &Remedy) {
+    auto *Entry = dyn_cast_or_null<CallBase>(Place);
+    if (Entry && Place != &User && calleeOf(*Entry))
+      refuse(Place, "space-mismatch", "the library's `" + calleeOf(*Entry)->getName() + "` " + Cause,
+             "copy the data to a variable of space 0 for this call");
+    refuse(Place, "space-mismatch", "`" + User.getFunction()->getName() + "` " + Cause, Remedy);
+  }
+
   static void checkUse(Variant &V, Use &Pointer, const Instruction *Place) {
     auto *User = cast<Instruction>(Pointer.getUser());
-    if (isa<GetElementPtrInst, CastInst, PHINode, SelectInst, FreezeInst, ICmpInst, ReturnInst>(User) ||
+    if (isa<GetElementPtrInst, CastInst, PHINode, SelectInst, FreezeInst, ReturnInst>(User) ||
         !User->mayReadOrWriteMemory() && isa<IntrinsicInst>(User) || isAssumeLikeIntrinsic(User))
       return;
     if (auto *Intrinsic = dyn_cast<IntrinsicInst>(User); Intrinsic && Intrinsic->getIntrinsicID() == Intrinsic::prefetch)
@@ -287,14 +354,18 @@ private:
                      Pointer.getOperandNo() == 0 && isa<AtomicRMWInst, AtomicCmpXchgInst>(User) ||
                      Pointer.getOperandNo() == 1 && isa<StoreInst>(User);
     Origin From = V.of(Pointer);
-    if (!IsAddress)
-      refuse(Place, "space-mismatch",
-             "`" + V.F->getName() + "` keeps " + describe(From) + " in memory as a pointer of another space",
-             Twine(KeepTheType) + "; a uintptr_t can hold the address for a cast back");
+    auto *Comparison = dyn_cast<ICmpInst>(User);
+    Origin Other = Comparison ? V.of(Comparison->getOperand(1 - Pointer.getOperandNo())) : Nowhere;
+    if (Comparison && (Other == Nowhere || Other == From && From != Unclear))
+      return;
+    if (!IsAddress && !Comparison)
+      refuseUse(*User, Place, "keeps " + describe(From) + " in memory as a pointer of another space",
+                Twine(KeepTheType) + "; a uintptr_t can hold the address for a cast back");
     if (From == Unclear)
-      refuse(Place, "space-mismatch",
-             "`" + V.F->getName() + "` follows " + describe(From) + ", and it is not known which one it points into",
-             Twine(KeepTheType) + "; cast a bare address through uintptr_t");
+      refuseUse(*User, Place, "uses " + describe(From) + ", and it is not known which one it points into",
+                Twine(KeepTheType) + "; a bare address can be held in a uintptr_t");
+    if (Comparison)
+      return void(V.Comparisons.insert(Comparison));
     V.Redirected.push_back(&Pointer);
   }
 
@@ -308,30 +379,41 @@ private:
         continue;
       Origin From = V.of(Argument);
       if (Call.isByValArgument(Index) ? From != Nowhere && From != 0 : !Callee && V.isForeignValue(Argument))
+        refuseUse(Call, Place,
+                  "passes " + describe(From) + " to a function that takes another space, and " +
+                      (Callee ? "copies what it points to" : "that it calls through a pointer"),
+                  KeepTheType);
+      if (Index >= Fixed && From != Nowhere && !Call.isByValArgument(Index) && !isPrintedAsNumber(Call, Index))
+        checkExtraArgument(Callee, From, home(Argument->getType()), Place);
+      else if (Index < Fixed && !Callee && From != Nowhere && From != 0 && !someFunctionTakes(Index, From))
         refuse(Place, "space-mismatch",
-               "`" + V.F->getName() + "` passes " + describe(From) + " to a function that takes another space, and " +
-                   (Callee ? "copies what it points to" : "that it calls through a pointer"),
-               KeepTheType);
-      if (Index >= Fixed && From != Nowhere && !Call.isByValArgument(Index) && !isPrintedAsNumber(Call, Fixed, Index))
-        checkExtraArgument(Callee, From, Place);
+               describe(From) + " is passed through a pointer to a function, but no such function takes one", KeepTheType);
     }
     if (Variant *Called = V.Callees.lookup(&Call))
       check(*Called, Place);
   }
 
+  /// Whether an indirect call can reach a function with a pointer of this space as this parameter.
+  bool someFunctionTakes(unsigned Index, Origin Space) const {
+    return any_of(M, [&](const Function &F) {
+      return F.hasAddressTaken() && Index < F.arg_size() && home(F.getArg(Index)->getType()) == Space;
+    });
+  }
+
   /// An extra argument goes through memory, so the callee must read it with a type of the right space.
-  void checkExtraArgument(const Function *Callee, Origin From, const Instruction *Place) {
+  void checkExtraArgument(const Function *Callee, Origin From, Origin Claimed, const Instruction *Place) {
     auto [Entry, IsNew] = ExtraPointers.try_emplace(Callee);
     DenseSet<uint64_t> &Read = Entry->second;
     SmallPtrSet<const Function *, 16> Seen;
     for (const Function &F : M)
       if (IsNew && (&F == Callee || !Callee && F.isVarArg()))
         collectExtraPointers(F, Seen, Read);
-    if (Read.contains(From) || From == 0 && Read.empty() || Callee && Callee->isDeclaration())
+    bool IsReadRightly = Read.contains(From) && (From == Claimed || !Read.contains(Claimed));
+    if (IsReadRightly || From == 0 && Read.empty() || Callee && Callee->isDeclaration())
       return;
     std::string Name = Callee ? "`" + Callee->getName().str() + "`" : "a function that is called through a pointer";
     refuse(Place, "space-mismatch",
-           describe(From) + " is an extra argument of " + Name + ", which reads no such pointer",
+           describe(From) + " is an extra argument of " + Name + ", which would read it in another space",
            "copy the data to a variable of the space that the function reads, and pass that");
   }
 
@@ -339,7 +421,7 @@ private:
   void rewrite() {
     std::map<Variant *, ValueToValueMapTy> Copies;
     for (Variant *V : Reached)
-      if (V->HasForeignArgument) {
+      if (V->NeedsCopy) {
         Function *Copy = CloneFunction(V->F, Copies[V]);
         Copy->setName(V->F->getName() + ".spaces");
         Copy->setLinkage(GlobalValue::InternalLinkage);
@@ -348,7 +430,7 @@ private:
     // Origins are looked up in the original, so nothing in it may change before every copy is done.
     for (bool IsCopy : {true, false})
       for (Variant *V : Reached)
-        if (V->HasForeignArgument == IsCopy)
+        if (V->NeedsCopy == IsCopy)
           rewrite(*V, [&](Value *I) { return cast<Instruction>(IsCopy ? &*Copies[V][I] : I); });
   }
 
@@ -357,10 +439,20 @@ private:
       if (!requestIn(I).empty())
         noteSpaces(V, cast<CallBase>(I), *cast<CallBase>(Own(&I)));
     for (auto [Call, Called] : V.Callees)
-      if (Called->HasForeignArgument)
+      if (Called->NeedsCopy)
         cast<CallBase>(Own(Call))->setCalledOperand(Copied[Called]);
     for (Use *Pointer : V.Redirected)
       redirect(*Own(Pointer->getUser()), Pointer->getOperandNo(), V.of(*Pointer));
+    for (ICmpInst *Comparison : V.Comparisons)
+      orderBySpace(*cast<ICmpInst>(Own(Comparison)), V.of(Comparison->getOperand(0)), V.of(Comparison->getOperand(1)));
+  }
+
+  /// Two spaces share their addresses, but no object. So their pointers are equal only if both are null.
+  static void orderBySpace(ICmpInst &Comparison, Origin Left, Origin Right) {
+    IRBuilder<> Build(Comparison.getNextNode());
+    Value *BySpace = Build.CreateICmp(Comparison.getPredicate(), Build.getInt32(Left), Build.getInt32(Right));
+    Value *Result = Build.CreateSelect(Build.CreateIsNull(Comparison.getOperand(0)), &Comparison, BySpace);
+    Comparison.replaceUsesWithIf(Result, [&](Use &U) { return U.getUser() != Result; });
   }
 
   static void redirect(Instruction &Access, unsigned Operand, Origin Space) {
@@ -376,16 +468,13 @@ private:
   }
 
   /// Appends `@INPUT=SPACE` to the name of an operation for each input that is known to point into a space. The
-  /// compiler knows which inputs are addresses, and chooses the unit by that. Macros pass pointers as integers.
+  /// compiler knows which inputs are addresses, and chooses the unit by that.
   static void noteSpaces(const Variant &V, const CallBase &Original, CallBase &Call) {
     auto *Asm = cast<InlineAsm>(Call.getCalledOperand());
     std::string Text = requestIn(Original).str();
     for (auto [Index, Argument] : enumerate(Original.args())) {
-      const Value *Pointer = Argument;
-      while (isa<PtrToIntOperator, AddOperator>(Pointer))
-        Pointer = cast<User>(Pointer)->getOperand(0);
-      Origin From = Pointer->getType()->isPointerTy() ? V.of(Pointer) : Nowhere;
-      if (From != Nowhere && (From != 0 || isIdentifiedObject(getUnderlyingObject(Pointer))))
+      Origin From = (Argument->getType()->isPointerTy() ? V.asInteger(Argument) : V.of(Argument)) & ~Disguised;
+      if (From != Nowhere)
         Text += "@" + utostr(Index) + "=" + (From == Unclear ? "?" : utostr(From));
     }
     Call.setCalledOperand(InlineAsm::get(Asm->getFunctionType(), Text, Asm->getConstraintString(), Asm->hasSideEffects()));

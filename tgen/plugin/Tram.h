@@ -141,10 +141,14 @@ const TargetRegisterClass *wordClass();
 MachineFunctionPass *createPrinter(raw_ostream &Out);
 void registerProgramPasses(PassBuilder &Builder);
 void specialiseFormatters(Module &M);
+/// Whether the literal format of a `printf` prints an extra argument as a number, and so never follows it.
+bool isPrintedAsNumber(const CallBase &Call, unsigned Index);
 /// Says whether it changed the module.
 bool resolveSpaces(Module &M);
 void defineStartAndEnd(Module &M);
 FunctionPass *createPreparation();
+/// Gives an `asm` the effects of its operation, whether or not it says `volatile` and "memory".
+void declareEffects(CallBase &Call);
 void normaliseAssembly(CallBase &Call);
 
 /// Ends the tool with a fault of the program, in the form that tram's compiler reads. `Place` may be null.

@@ -66,10 +66,25 @@ fn a_value_that_an_asm_takes_is_computed() {
 }
 
 #[test]
+fn an_asm_has_the_effects_of_its_operation_and_keeps_a_named_register() {
+    let text = r#"
+        int cell; volatile int one = 1;
+        int main(void) {
+            register int kept asm("g1") = 30 + one;
+            int loaded;
+            asm("" : "+r"(kept));
+            cell = 9; asm("ld32" : "=r"(loaded) : "r"(&cell)); cell = 1;
+            return kept + loaded;
+        }"#;
+    Sandbox::new().run_c(&[], text).expect_status(40);
+}
+
+#[test]
 fn used_and_volatile_variables_can_be_loaded_and_dumped() {
     let sandbox = Sandbox::new();
-    let text = "__attribute__((used)) static char mailbox[4] = \"mail\", reply[1];\nstatic volatile char input;\n\
-                __attribute__((used)) static int spare(int x) { return x + 1; }\nint main(void) { reply[0] = input + 1; }";
+    let text = "__attribute__((used)) static char mailbox[4] = \"mail\", reply[1];\nstatic volatile char input[1];\n\
+                __attribute__((used)) static int spare(int x) { return x + 1; }\n\
+                static char first(volatile char *from) { return *from; }\nint main(void) { reply[0] = first(input) + 1; }";
     sandbox.write("main.c", text);
     sandbox.write("in", "x");
     sandbox.tram(&["cc", "-a", "quad", "main.c"]).success();
@@ -101,11 +116,21 @@ fn a_loaded_constant_has_its_new_value_everywhere() {
 }
 
 #[test]
+fn a_constant_that_others_depend_on_can_be_dumped_but_not_loaded() {
+    let (sandbox, text) =
+        (Sandbox::new(), "const char gain = 4; int limit = gain * 2; int main(void) { return limit; }");
+    sandbox.run_c(&["--dump=gain=value"], text).expect_status(8);
+    assert_eq!(sandbox.read("value"), "\x04");
+    assert_says(&sandbox.run_c(&["--load=gain=value"], text).expect_status(125).stderr, &["until the program runs"]);
+}
+
+#[test]
 fn an_array_that_does_not_fit_the_stack_stops_the_run() {
-    for (element, length) in [("char", "2000000"), ("int", "0x40000001"), ("char", "-8")] {
+    for (element, length) in [("char", "2000000"), ("int", "0x40000001"), ("char", "-8"), ("typeof(char[n])", "65536")]
+    {
         let text = format!(
             "volatile int n = {length}, i;\n\
-             __attribute__((noinline)) int f(int n) {{ {element} v[n]; v[i] = 1; return v[i]; }}\n\
+             __attribute__((noinline)) int f(int n) {{ {element} v[n]; return ((volatile char *)v)[i] = 1; }}\n\
              int main(void) {{ return f(n); }}"
         );
         assert_says(&Sandbox::new().run_c(&[], &text).expect_status(125).stderr, &["stack overflow"]);

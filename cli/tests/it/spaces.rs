@@ -96,12 +96,50 @@ fn a_pointer_that_is_cast_keeps_its_space() {
 }
 
 #[test]
+fn an_address_keeps_its_space_as_an_integer() {
+    let text = r#"
+        FAR int far[4] = {1, 20, 300, 4000};
+        volatile int two = 2;
+        static int read(unsigned address) { int word; _OA_LD32(address, word); return word; }
+        static unsigned round_up(unsigned address) { return (address + 3) & ~3u; }
+        static void clear(void *after) { *(int *)round_up((unsigned)after) = 0; }
+        static int cast_back(void *context) { return *(FAR int *)(unsigned)context; }
+        int main(void) {
+            int sum = 0;
+            clear((char *)far + two);
+            for (unsigned address = (unsigned)far; address < (unsigned)(far + 4); address += 4) sum += read(address);
+            printf("%d %d %d", sum, read(4 * two + (unsigned)far), cast_back((void *)&far[3]));
+        }"#;
+    for level in ["-O0", "-O3"] {
+        assert_eq!(run(&with_far_unit(ALL_SIZES), level, text).0.success().stdout, "4301 300 4000");
+    }
+}
+
+#[test]
+fn pointers_into_two_spaces_differ_even_at_one_address() {
+    let text = r#"
+        static void copy(int *to, const int *from) { if (to != from) *to = *from; }
+        int main(void) {
+            int *near = (int *)2048, *far = (int *)(FAR int *)2048;
+            asm volatile("" : "+r"(far));
+            *near = 7, *far = 8;
+            copy(far, near);
+            return *(volatile FAR int *)2048;
+        }"#;
+    for level in ["-O0", "-O3"] {
+        run(&with_far_unit(ALL_SIZES), level, text).0.expect_status(7);
+    }
+}
+
+#[test]
 fn a_pointer_whose_space_would_be_lost_is_refused() {
     let cases = [
         (r#"printf("%d %s", n, far);"#, "extra argument of `printf`"),
         (r#"sscanf("7", "%c", far);"#, "extra argument of `sscanf`"),
         ("kept = (char *)far;", "keeps a pointer into address space 2 in memory"),
         ("function((char *)far);", "calls through a pointer"),
+        ("function = (void (*)(char *))puts; ((void (*)(FAR char *))function)(far);", "no such function takes one"),
+        ("return atoi((char *)far);", "the library's `atoi`"),
         ("return *(n ? (char *)far : near);", "not known which"),
         ("return *(FAR char *)kept;", "not known which"),
         (r#"int x; _OAAS_LD32("far", near, x); return x;"#, "into address space `data`, but runs in another"),

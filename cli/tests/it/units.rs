@@ -39,7 +39,9 @@ fn count(sandbox: &Sandbox, operation: &str) -> u64 {
 fn accumulate(units: &[(&str, &[Listed])], body: &str) -> Outcome {
     let sandbox = with_units(units);
     for name in ["accumulator.c", "accumulator.opp"] {
-        std::fs::copy(repository("opsets/examples").join(name), sandbox.path(name)).unwrap();
+        // The state is shared whether or not the file says so.
+        let text = std::fs::read_to_string(repository("opsets/examples").join(name)).unwrap();
+        sandbox.write(name, text.replace(r#"<operation name="ACC_TAKE"/>"#, ""));
     }
     sandbox.tram(&["op", "build-plugin", "accumulator.c"]).success();
     run(&sandbox, &["--opset=accumulator.opp"], body)

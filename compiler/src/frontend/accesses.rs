@@ -7,7 +7,7 @@ use tram_osal::{BinaryOp, OpId};
 use tram_support::Diagnostic;
 
 use super::program::Linker;
-use tram_ir::{Access, Function, Inst, Line, Op, Operand, Type, Value};
+use tram_ir::{Access, Function, Inst, Line, Op, Operand, Placement, Type, Value};
 use tram_target::{Meaning, Target, WORD_BITS};
 
 type Result<T> = std::result::Result<T, Diagnostic>;
@@ -54,12 +54,11 @@ impl<'r> Lowering<'_, 'r> {
     }
 
     fn load(&mut self, bytes: u32, address: Operand, wanted: Extension) -> Result<Operand> {
-        let size = self.nearest_size(bytes, Meaning::Load, "load")?;
+        let size = self.nearest_size(bytes, |size| !self.loads(size).is_empty(), "load")?;
         let (value, extension) = if size == bytes {
-            let loads = self.operations(Meaning::Load(bytes)).map(|op| (op, self.extension_of(op, bytes)));
-            let best = loads.min_by_key(|&(_, extension)| extension != wanted);
+            let best = self.loads(bytes).into_iter().min_by_key(|&(_, extension)| extension != wanted);
             let (op, extension) = best.expect("the space has a load of this size");
-            (self.push(Op::Machine(op), &[address], Some(self.access)), extension)
+            (self.push(op, &[address], Some(self.access)), extension)
         } else if size < bytes {
             let (half, [low, high]) = (bytes / 2, self.halves(bytes, address)?);
             let (low, high) = (self.load(half, low, Extension::Zero)?, self.load(half, high, wanted)?);
@@ -83,7 +82,7 @@ impl<'r> Lowering<'_, 'r> {
     }
 
     pub fn store(&mut self, bytes: u32, address: Operand, value: Operand) -> Result<()> {
-        let size = self.nearest_size(bytes, Meaning::Store, "store")?;
+        let size = self.nearest_size(bytes, |size| self.operations(Meaning::Store(size)).next().is_some(), "store")?;
         if size == bytes {
             let op = self.operations(Meaning::Store(bytes)).next().expect("the space has a store of this size");
             let store = Inst::new(Op::Machine(op), &[address, value], &[], self.line);
@@ -119,10 +118,26 @@ impl<'r> Lowering<'_, 'r> {
         matching.map(|(&op, _)| op).filter(move |&op| target.automatic(op, Some(access)) != 0)
     }
 
+    /// The space's loads of a size. A port that holds only the loaded bytes cuts off the extension, which is no loss.
+    fn loads(&self, bytes: u32) -> Vec<(Op, Extension)> {
+        let (target, meaning) = (self.target(), Meaning::Load(bytes));
+        let whole = self.operations(meaning).map(|op| (Op::Machine(op), self.extension_of(op, bytes)));
+        let cut = target.operations.iter().filter(|(_, operation)| operation.meaning == meaning).filter_map(
+            |(&op, operation)| {
+                let space = target.machine.data_space(self.access.space);
+                let binding =
+                    operation.bindings.iter().find(|it| it.space == space && it.cuts[..] == [None, Some(8 * bytes)])?;
+                let unit = Placement::Unit(target.machine.units[binding.unit].name.clone());
+                Some((Op::Requested(op, unit), Extension::Zero))
+            },
+        );
+        whole.chain(cut).collect()
+    }
+
     /// The size itself if the space has it, or else the next smaller one that it has, or else the next larger.
-    fn nearest_size(&self, bytes: u32, meaning: fn(u32) -> Meaning, verb: &str) -> Result<u32> {
+    fn nearest_size(&self, bytes: u32, has: impl Fn(u32) -> bool, verb: &str) -> Result<u32> {
         let space = &self.target().machine.spaces[self.target().space(self.access.space)?].name;
-        let available = SIZES.into_iter().filter(|&size| self.operations(meaning(size)).next().is_some());
+        let available = SIZES.into_iter().filter(|&size| has(size));
         available.min_by_key(|&size| (size > bytes, size.abs_diff(bytes))).ok_or_else(|| {
             let message = format!("the program has to {verb} in address space `{space}`, where no unit can");
             Diagnostic::error("operation-missing", message)

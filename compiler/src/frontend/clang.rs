@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use tram_osal::ByteOrder;
-use tram_support::{Diagnostic, Diagnostics, Source, Span, write_atomic};
+use tram_support::{Diagnostic, Diagnostics, Source, Span, prerequisites, write_atomic};
 use tram_tgen::{LLVM_VERSION, Llvm, in_parallel};
 
-use super::inputs::{Inputs, prerequisites};
+use super::inputs::Inputs;
 use super::library::{Library, Symbols};
 use super::{OptLevel, Request, keep, macros};
 
@@ -61,7 +61,7 @@ pub(super) fn compile_and_link(
             let compiled = compile(&mut command(), llvm, source, object);
             let compiled = compiled.map_err(|problems| explain_macros(&problems, request))?;
             if let Some(edited) = keep::hide_values(command(), source, object, &request.sources.keep)? {
-                compile(command().arg("-w"), llvm, &edited, &edited.with_extension("bc"))?;
+                compile(command().arg("-w"), llvm, &edited, &edited.with_extension("bc")).map_err(keep::explain)?;
                 std::fs::rename(edited.with_extension("bc"), object)
                     .map_err(|error| Diagnostic::io("write", object, &error))?;
             }
@@ -94,7 +94,9 @@ pub(super) fn compile_and_link(
     let members = library.modules_for(&symbols, given, scratch)?;
     let members: Vec<_> = members.iter().map(PathBuf::as_path).collect();
     let module = link(&members, Some(&program), "linked.bc")?;
-    Ok(Linked { module, messages, inputs: inputs(&units, &[&library.headers(), scratch], llvm) })
+    let mut inputs = inputs(&units, &[&library.headers(), scratch], llvm);
+    inputs.own.extend(given.iter().filter_map(|option| option.strip_prefix('@')).map(PathBuf::from));
+    Ok(Linked { module, messages, inputs })
 }
 
 /// Refuses the options that clang accepts but that take another library.

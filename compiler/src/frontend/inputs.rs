@@ -123,18 +123,3 @@ fn hash<'a>(paths: impl Iterator<Item = &'a str>) -> String {
     };
     paths.fold(CacheKey::new(), add).to_string()
 }
-
-/// The files in the rule that clang's `-MD` writes.
-pub(super) fn prerequisites(rule: &str) -> Vec<PathBuf> {
-    let (mut files, mut word) = (Vec::new(), String::new());
-    let mut characters = rule.split_once(':').map_or("", |(_, rest)| rest).chars().chain([' ']).peekable();
-    while let Some(character) = characters.next() {
-        match (character, characters.peek()) {
-            ('\\', Some(' ' | '#')) | ('$', Some('$')) => word.extend(characters.next()),
-            ('\\', Some('\n')) => {}
-            (' ' | '\n', _) => files.extend((!word.is_empty()).then(|| std::mem::take(&mut word).into())),
-            _ => word.push(character),
-        }
-    }
-    files
-}

@@ -7,7 +7,7 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use tram_support::{Diagnostic, write_atomic};
+use tram_support::{Diagnostic, Diagnostics, write_atomic};
 use tram_tgen::Llvm;
 
 use super::clang::as_argument;
@@ -28,6 +28,12 @@ pub(super) fn hide_values(
     let text = Llvm::run(clang.args(["-w", "-E", "-x", "c"]).arg(as_argument(source)))?.stdout;
     let (edited, path) = (weaken(&text, kept), object.with_extension(EDITED));
     (edited != text).then(|| write_atomic(&path, edited).map(|()| path)).transpose()
+}
+
+/// The source as written compiles, so whatever clang finds in the edited one comes from the edit.
+pub(super) fn explain(problems: Diagnostics) -> Diagnostics {
+    let remedy = "a constant that is kept or loaded has no value until the program runs; use a macro or an `enum` here";
+    problems.iter().map(|problem| problem.clone().with_remedy(remedy)).collect()
 }
 
 /// Adds the pragma after each declaration at file scope that mentions a kept name. Every line keeps its number.

@@ -32,7 +32,8 @@ pub(super) fn undefined(name: &str, opset: &Opset) -> Option<Diagnostic> {
         Some(known) => Diagnostic::error("macro-undefined", format!("the operation {known} has no macro `{name}`"))
             .with_remedy(format!(
                 "use _OA_{known}, with the inputs and then the outputs; only an operation that touches memory takes an \
-                 address space, and only one with a single result can be called as a function"
+                 address space, and only one with a single result, and integer or float operands, \
+                 can be called as a function"
             )),
         None => {
             let message = format!("`{name}` calls {}, which no operation set defines", operation.to_uppercase());

@@ -70,7 +70,7 @@ pub(crate) fn translate(request: Request) -> Result<(ir::Module, Diagnostics, Ve
 fn key(request: Request, tools: &Tools, library: &Library) -> CacheKey {
     let key = tools.key().with(library.headers().as_os_str().as_encoded_bytes());
     let key = key.with(include_str!("clang.rs")).with(include_str!("inputs.rs")).with(include_str!("keep.rs"));
-    let key = key.with(tools::same_spaces(request).concat());
+    let key = key.with(tools::machine_options(request.target).concat());
     let contents = request.sources.files.iter().filter(|file| file.is_file()).flat_map(std::fs::read);
     contents.fold(key.with(format!("{:?}", (request.sources, request.tuning))), CacheKey::with)
 }

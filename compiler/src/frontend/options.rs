@@ -13,6 +13,15 @@ pub struct Sources {
     pub clang_options: Vec<String>,
     /// Global variables to keep as they are written, so that a simulation can load or dump them.
     pub keep: Vec<String>,
+    /// More that are only to be dumped. Of these, a constant stays a constant.
+    pub dumped: Vec<String>,
+}
+
+impl Sources {
+    /// The variables that must be in memory.
+    pub(super) fn observed(&self) -> impl Iterator<Item = &String> {
+        self.keep.iter().chain(&self.dumped)
+    }
 }
 
 /// What to optimise for, as with a C compiler's `-O`.

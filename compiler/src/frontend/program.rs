@@ -47,7 +47,12 @@ pub(super) fn read(
     routine: Routine,
 ) -> Result<Module, Diagnostics> {
     let listing = Listing::parse(&text);
-    let roots = [&["_start".to_owned()], &request.sources.keep[..], &listing.used].concat();
+    let roots = ["_start".to_owned()]
+        .iter()
+        .chain(request.sources.observed())
+        .chain(&listing.used)
+        .cloned()
+        .collect::<Vec<_>>();
     let mut linker = Linker {
         request,
         operations: backend.instructions().iter().map(|each| (each.name.as_str(), each.op)).collect(),
@@ -115,7 +120,7 @@ impl Linker<'_> {
     }
 
     fn undefined(&self, name: &str) -> Diagnostic {
-        if self.current.1.is_none() && self.request.sources.keep.iter().any(|kept| kept == name) {
+        if self.current.1.is_none() && self.request.sources.observed().any(|kept| kept == name) {
             return Diagnostic::error(
                 "symbol-undefined",
                 format!("the program has no global variable `{name}` to keep"),

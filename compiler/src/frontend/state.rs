@@ -82,7 +82,9 @@ fn sharing(target: &Target, first: OpId, second: OpId) -> Sharing {
         (Primitive::PluginCall(a), Primitive::PluginCall(b))
             if std::ptr::eq(opset.module_of(a), opset.module_of(b)) =>
         {
-            Sharing::Possible
+            // A plugin has one state for all its operations, whether or not their file links them.
+            let uses_state = |op| opset.operation(op).has_state() && opset.plugin(op).is_some_and(|it| it.has_state());
+            if uses_state(a) && uses_state(b) { Sharing::Certain } else { Sharing::Possible }
         }
         _ => Sharing::None,
     };
@@ -155,9 +157,12 @@ fn choose_units<'u>(target: &Target, group: &[&'u Use]) -> Result<Vec<(&'u Use, 
 fn check_unambiguous(target: &Target, homes: &[(&Use, UnitId)]) -> Result<(), Problem> {
     let operations_on = |unit| homes.iter().filter(|home| home.1 == unit).map(|(it, _)| it.op).collect::<BTreeSet<_>>();
     for &(plain, unit) in homes.iter().filter(|(it, _)| it.placement == Placement::Anywhere) {
-        let mut rivals = homes.iter().filter(|(it, other)| {
-            operations_on(*other) != operations_on(unit) && sharing(target, plain.op, it.op) == Sharing::Certain
-        });
+        let could_join = |rival: &Use, other: UnitId| match sharing(target, plain.op, rival.op) {
+            Sharing::Possible => target.operations[&plain.op].bindings.iter().any(|binding| binding.unit == other),
+            sharing => sharing == Sharing::Certain,
+        };
+        let mut rivals =
+            homes.iter().filter(|&&(it, other)| operations_on(other) != operations_on(unit) && could_join(it, other));
         if let Some(&(rival, other)) = rivals.next() {
             let [name, rival] = [plain.op, rival.op].map(|op| &target.opset.operation(op).name);
             let [unit, other] = [unit, other].map(|unit| &target.machine.units[unit].name);

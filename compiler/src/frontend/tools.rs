@@ -6,6 +6,7 @@ use std::process::Command;
 use std::sync::OnceLock;
 
 use tram_support::{Cache, CacheKey, Diagnostic, Source};
+use tram_target::Target;
 use tram_tgen::{Backend, Llvm};
 
 use super::library::Member;
@@ -61,10 +62,10 @@ impl<'a> Tools<'a> {
             OptLevel::Os => ("Os", Vec::new()),
         };
         let passes = format!("{FIRST_PASSES},default<{level}>");
-        let public = request.sources.keep.iter().map(String::as_str).chain(["_start"]);
+        let public = request.sources.observed().map(String::as_str).chain(["_start"]);
         let mut options: Vec<_> = public.map(|name| format!("-internalize-public-api-list={name}")).collect();
-        options.extend(request.sources.keep.iter().map(|name| format!("-tram-keep={name}")));
-        options.extend(same_spaces(request));
+        options.extend(request.sources.observed().map(|name| format!("-tram-keep={name}")));
+        options.extend(machine_options(request.target));
         options.extend(thresholds.into_iter().chain(request.tuning.opt_options.iter().cloned()));
         let listing = scratch.join("program.txt");
         self.select(linked, &passes, &options, &request.tuning.llc_options, &listing)?;
@@ -96,11 +97,15 @@ impl<'a> Tools<'a> {
     }
 }
 
-/// Tells the plugin of the numerical ids that stand for one memory, between which a pointer may be cast freely.
-pub(super) fn same_spaces(request: Request) -> Vec<String> {
+/// Tells the plugin which operations have effects, and which numerical ids stand for one memory.
+pub(super) fn machine_options(target: &Target) -> Vec<String> {
     let mut options = Vec::new();
-    for (space, details) in request.target.machine.spaces.iter_enumerated() {
-        let first = if space == request.target.data_space { Some(&0) } else { details.numerical_ids.first() };
+    for (&op, operation) in target.operations.iter().filter(|(_, operation)| !operation.effects.is_pure()) {
+        let kind = if operation.effects.touches_memory() { "accessing" } else { "impure" };
+        options.push(format!("-tram-{kind}={}", target.opset.operation(op).name.to_uppercase()));
+    }
+    for (space, details) in target.machine.spaces.iter_enumerated() {
+        let first = if space == target.data_space { Some(&0) } else { details.numerical_ids.first() };
         let others = details.numerical_ids.iter().filter(|&id| Some(id) != first);
         options.extend(others.filter_map(|id| Some(format!("-tram-same-space={id},{}", first?))));
     }

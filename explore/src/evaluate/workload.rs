@@ -323,7 +323,7 @@ impl Workload {
         let opset = opset.with_module(added);
         let run = |program: &Program| {
             let Program { files, level, clang_options, keep, expected, cycle_limit } = program.clone();
-            let sources = Sources { files, level, clang_options, keep };
+            let sources = Sources { files, level, clang_options, keep, ..Sources::default() };
             let run = Run::new(machine, &opset, &sources, cycle_limit, monitor)?;
             let difference = match run.behaviour.status {
                 status if status != expected.status => format!("exits with {status} in place of {}", expected.status),

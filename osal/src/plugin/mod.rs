@@ -53,6 +53,11 @@ impl PluginOp {
     pub fn path(&self) -> &Path {
         &self.behaviour.path
     }
+
+    /// Whether the library keeps a state for each unit, which all its operations can reach.
+    pub fn has_state(&self) -> bool {
+        self.behaviour.library.table().create.is_some()
+    }
 }
 
 impl std::fmt::Debug for PluginOp {

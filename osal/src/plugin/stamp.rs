@@ -6,7 +6,7 @@
 
 use std::fs::{self, File};
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use tram_support::{CacheKey, Diagnostic, read_bytes};
@@ -34,7 +34,7 @@ pub(super) fn append(
         source.with_file_name(interface.c_header.0),
         source.with_file_name(interface.rust_module.0),
     ];
-    for included in prerequisites(&rules).filter_map(|path| std::path::absolute(path).ok()) {
+    for included in tram_support::prerequisites(&rules).into_iter().filter_map(|path| std::path::absolute(path).ok()) {
         if let (false, Ok(bytes)) = (unlisted.contains(&included), fs::read(&included)) {
             let relative = source.parent().and_then(|folder| included.strip_prefix(folder).ok());
             stamp += &format!("{} {}\n", hash(&bytes), relative.unwrap_or(&included).display());
@@ -96,12 +96,4 @@ fn find_last(bytes: &[u8], text: &str) -> Option<usize> {
 fn is_newer(file: &Path, other: &Path) -> bool {
     let changed = |path: &Path| path.metadata().and_then(|metadata| metadata.modified()).ok();
     changed(file).zip(changed(other)).is_some_and(|(file, other)| file > other + SAME_TIME)
-}
-
-/// The files on the right of the first rule of a makefile.
-fn prerequisites(rules: &str) -> impl Iterator<Item = PathBuf> {
-    // A null stands for an escaped space while the rule is split.
-    let rules = rules.replace("\\\n", " ").replace("\\ ", "\0").replace("\\#", "#").replace("$$", "$");
-    let (_, files) = rules.lines().next().and_then(|rule| rule.split_once(": ")).unwrap_or_default();
-    files.split_whitespace().map(|file| PathBuf::from(file.replace('\0', " "))).collect::<Vec<_>>().into_iter()
 }
