@@ -57,7 +57,7 @@ fn by_macro(backend: &Backend, machine: &Machine, opset: &Opset) -> BTreeMap<Str
         let selection = backend.instructions().iter().find(|each| each.op == op).map(|each| &each.selection);
         let reason = match (selection, tram_compiler::can_choose(opset, op)) {
             (Some(Selection::Automatic(_)), _) | (Some(_), Ok(())) => return None,
-            (_, Err(reason)) => reason,
+            (_, Err(reason)) => reason.to_string(),
             (None, Ok(())) => "no unit has it with ports and routes of full width, on the default memory".into(),
         };
         Some((opset.operation(op).name.clone(), reason))

@@ -17,6 +17,7 @@
 #![warn(missing_docs)]
 
 mod frontend;
+mod tables;
 mod tuning;
 mod unrolling;
 mod verdict;
@@ -31,7 +32,7 @@ pub use tram_interface::TargetInterface;
 use tram_ir::{BlockId, Module, SymbolId};
 use tram_osal::{OpId, Opset};
 use tram_program::Program;
-pub use tram_select::can_choose;
+pub use tram_select::{Ineligible, can_choose};
 use tram_support::Diagnostics;
 pub use tram_target::Finding;
 use tram_target::Target;
@@ -155,7 +156,22 @@ struct Translated {
     inputs: Vec<PathBuf>,
 }
 
+/// Where LLVM has turned a loop into a table, the loop is tried too.
 fn translate(
+    target: &Target,
+    sources: &Sources,
+    settings: &Settings,
+    tuning: &Tuning,
+) -> Result<Translated, Diagnostics> {
+    let translated = translate_once(target, sources, settings, tuning)?;
+    if !settings.runs(Pass::Fuse) || !tables::may_hide_operations(&translated.module, target) {
+        return Ok(translated);
+    }
+    let with_loops = translate_once(target, sources, settings, &tables::forbidden(tuning))?;
+    Ok(if tables::loops_win(&with_loops.module, &translated.module, target) { with_loops } else { translated })
+}
+
+fn translate_once(
     target: &Target,
     sources: &Sources,
     settings: &Settings,

@@ -22,7 +22,6 @@ pub(crate) fn for_target(target: &Target) -> Tuning {
         inline,
         // If-conversion does the rest, and knows the machine.
         select_folding: if needs.both_arms { Tuning::default().select_folding } else { 2 },
-        opt_options: Vec::from_iter(needs.no_tables.then(|| "-disable-loop-idiom-hashrecognize".into())),
         ..Tuning::default()
     }
 }

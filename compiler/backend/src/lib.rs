@@ -5,6 +5,7 @@
 //! `pipeline.rs` lists the steps, and `docs/scheduler.md` gives the design.
 
 mod error;
+mod estimate;
 mod generate;
 mod pass;
 mod passes;
@@ -17,6 +18,7 @@ mod tests;
 mod tuning;
 
 pub use error::Error;
+pub use estimate::estimate;
 pub use pass::Pass;
 pub use passes::hardware_loop::iterations;
 pub use pipeline::{Dumps, Output, compile, prepare};

@@ -110,7 +110,8 @@ impl<'a> Pipeline<'a> {
             account = tram_select::run(module, target, &hooks);
             module.functions_mut().for_each(|function| simplify::run(function, target));
         })?;
-        self.report.sections.extend(account.report(target, module));
+        let uses = account.report(target, module);
+        self.report.sections.extend((!uses.0.is_empty()).then(|| uses.to_string()));
         self.run(Pass::PointsTo, module, |module| points_to::run(module, target))?;
         let mut memory = Memory::lay_out(module, target)?;
         self.run_on_functions(Pass::IfConvert, module, if_convert::run)?;

@@ -45,7 +45,7 @@ mod timing;
 mod tuning;
 mod wiring;
 
-pub use bounds::Bounds;
+pub use bounds::demand_of;
 pub use check::{Checker, Filled, Flaw, Skip};
 pub use code::{Bundle, Code, Move, Source};
 pub use fill::Filler;

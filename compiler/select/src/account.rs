@@ -1,129 +1,132 @@
-//! Why an operation was never chosen.
+//! How often each compound operation was chosen, or why it never was.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use tram_osal::{OpId, Opset};
+use tram_ir::Module;
+use tram_osal::{OpId, Opset, Primitive};
+use tram_target::{Effects, Meaning, Target, WORD_BITS};
 
-use super::expression::with_stores;
-use tram_ir::{Line, Module};
-use tram_target::{Effects, Meaning, Target};
+use crate::cover::Decision;
+use crate::expression::with_stores;
+use crate::reason::{Ineligible, Obstacle, Reason};
 
-/// What kept one match out of the program.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Obstacle {
-    NoFewerMoves,
-    SharedTemporaries,
-    SharedLoad,
-    UnusedResults,
-    BusyUnit,
-    Latency,
-    Order,
-    Overlap,
-    /// It was taken, but the block as a whole did better in another form.
-    Block,
-    Interface,
+/// Whether any C code could ever be compiled to an operation without its macro, whatever the machine.
+pub fn can_choose(opset: &Opset, op: OpId) -> Result<(), Ineligible> {
+    let operation = opset.derived(op);
+    let flat = opset.flatten(op).map_err(|error| Ineligible::Undefined(error.to_string()))?;
+    if operation.flags.control_flow {
+        return Err(Ineligible::ControlFlow);
+    }
+    if operation.operands().any(|operand| operand.width() > WORD_BITS) {
+        return Err(Ineligible::WideOperand);
+    }
+    if flat.nodes.iter().any(|node| matches!(node.primitive, Primitive::PluginCall(_))) {
+        return Err(Ineligible::Plugin);
+    }
+    match with_stores(&flat).filter(|flat| !Effects::of(operation, Some(flat)).stateful) {
+        None => Err(Ineligible::SideEffects),
+        Some(flat) if flat.nodes.iter().all(|node| node.operands.is_empty()) => Err(Ineligible::Trivial),
+        Some(_) => Ok(()),
+    }
 }
 
-/// Whether the interface declined a match, whether it is in earnest, and what it would gain.
-type Rank = (bool, bool, f32);
-
-/// For each operation, the match that came closest.
+/// What selection decided. The default is that of a compilation in which it did not run.
 #[derive(Default)]
 pub struct Account {
-    closest: FxHashMap<OpId, (Rank, Obstacle, Line)>,
-    pub(super) unproved: FxHashSet<OpId>,
-    pub(super) was_searched: bool,
+    /// For each operation, the match that came closest to being in the program.
+    closest: FxHashMap<OpId, Decision>,
+    unproved: FxHashSet<OpId>,
+    was_searched: bool,
 }
 
-/// Why no C code could ever be compiled to an operation without its macro, whatever the machine.
-pub fn can_choose(opset: &Opset, op: OpId) -> Result<(), String> {
-    let (operation, flat) = (opset.derived(op), opset.flatten(op).map_err(|error| error.to_string())?);
-    let has_plugin = flat.nodes.iter().any(|node| matches!(node.primitive, tram_osal::Primitive::PluginCall(_)));
-    let reason = match with_stores(&flat) {
-        _ if operation.flags.control_flow => "it changes the flow of control",
-        _ if operation.operands().any(|operand| operand.width() > 32) => "it has an operand wider than 32 bits",
-        _ if has_plugin => "it is defined by a plugin, which the compiler cannot see into; give it a DAG",
-        Some(flat) if !Effects::of(operation, Some(&flat)).stateful => {
-            let leaves = |node: &tram_osal::Node| node.operands.is_empty();
-            if !flat.nodes.iter().all(leaves) {
-                return Ok(());
-            }
-            "it computes nothing"
-        }
-        _ => "it has state or side effects",
-    };
-    Err(reason.into())
+/// The operations of a machine that do more than one primitive, by name. It prints as nothing if there are none.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct OperationUses(pub Vec<OperationUse>);
+
+/// What a compilation made of one compound operation.
+#[derive(Clone, Debug, PartialEq)]
+pub struct OperationUse {
+    /// The operation.
+    pub name: String,
+    /// How many instructions of the program are this operation, or why none is.
+    pub places: Result<usize, Reason>,
 }
 
 impl Account {
-    pub(super) fn note(&mut self, op: OpId, obstacle: Obstacle, (is_in_earnest, gain): (bool, f32), line: Line) {
-        let rank = (obstacle == Obstacle::Interface, is_in_earnest, gain);
-        let closest = self.closest.entry(op).or_insert((rank, obstacle, line));
-        if rank > closest.0 {
-            *closest = (rank, obstacle, line);
+    pub(crate) fn note(&mut self, decision: &Decision) {
+        let rank = |it: &Decision| (it.obstacle == Some(Obstacle::Interface), !it.is_degenerate, it.gain);
+        let closest = self.closest.entry(decision.op).or_insert(*decision);
+        if rank(decision) > rank(closest) {
+            *closest = *decision;
         }
     }
 
-    /// The report's section on the operations that do more than one primitive, if the machine has any.
-    pub fn report(&self, target: &Target, module: &Module) -> Option<String> {
+    /// Records that the whole program has been searched, and for which operations a proof was given up.
+    pub(crate) fn close(&mut self, unproved: impl Iterator<Item = OpId>) {
+        self.was_searched = true;
+        self.unproved.extend(unproved);
+    }
+
+    /// `module` is the program after selection, without its dead code.
+    pub fn report(&self, target: &Target, module: &Module) -> OperationUses {
         let mut counts: FxHashMap<OpId, usize> = FxHashMap::default();
         let insts = module.functions().flat_map(|(_, function)| function.insts());
-        insts.filter_map(|inst| inst.op.operation()).for_each(|op| *counts.entry(op).or_default() += 1);
-        let rejected = target.rejected.iter().map(|it| (it.op, Err(it.reason.diagnostic.message.clone())));
-        let offered = target.operations.iter().filter(|(_, operation)| operation.meaning == Meaning::Other);
-        let offered = offered.map(|(&op, _)| (op, counts.get(&op).ok_or_else(|| self.reason(target, module, op))));
-        let all = rejected.filter(|(op, _)| !target.operations.contains_key(op)).chain(offered);
-        let operations = all.map(|(op, outcome)| (target.opset.derived(op), outcome));
-        let rows: BTreeMap<_, _> =
-            operations.filter(|(it, _)| !it.flags.control_flow).map(|(it, outcome)| (&it.name, outcome)).collect();
-        let width = rows.keys().map(|name| name.len()).max()?;
-        let lines = rows.iter().map(|(name, outcome)| match outcome {
-            Ok(1) => format!("  {name:width$}  in 1 place\n"),
-            Ok(count) => format!("  {name:width$}  in {count} places\n"),
-            Err(reason) => format!("  {name:width$}  never chosen: {reason}\n"),
-        });
-        Some(format!("Compound operations\n{}", lines.collect::<String>()))
+        for op in insts.filter_map(|inst| inst.op.operation()) {
+            *counts.entry(op).or_default() += 1;
+        }
+
+        let mut rows = BTreeMap::new();
+        let mut add = |op, places| {
+            let operation = target.opset.derived(op);
+            if !operation.flags.control_flow {
+                rows.insert(operation.name.clone(), places);
+            }
+        };
+        for rejected in target.rejected.iter().filter(|it| !target.operations.contains_key(&it.op)) {
+            add(rejected.op, Err(Reason::Unusable(rejected.reason.diagnostic.message.clone())));
+        }
+        for (&op, _) in target.operations.iter().filter(|(_, operation)| operation.meaning == Meaning::Other) {
+            add(op, counts.get(&op).copied().ok_or_else(|| self.reason(target, module, op)));
+        }
+        OperationUses(rows.into_iter().map(|(name, places)| OperationUse { name, places }).collect())
     }
 
-    fn reason(&self, target: &Target, module: &Module, op: OpId) -> String {
+    fn reason(&self, target: &Target, module: &Module, op: OpId) -> Reason {
+        if let Err(cause) = can_choose(target.opset, op) {
+            return Reason::Ineligible(cause);
+        }
         let operation = &target.operations[&op];
-        if let Err(reason) = can_choose(target.opset, op) {
-            return reason;
+        match self.closest.get(&op) {
+            Some(&Decision { obstacle, line, is_degenerate, .. }) => {
+                // A match that was taken and is not in the program was in a form of its block that lost.
+                let obstacle = obstacle.unwrap_or(Obstacle::Block);
+                let file = module.files.get(line.file as usize).filter(|_| line.line > 0);
+                Reason::Declined {
+                    obstacle,
+                    place: file.map(|file| (file.clone(), line.line)),
+                    is_special_case: is_degenerate
+                        && !matches!(obstacle, Obstacle::Interface | Obstacle::UnusedResults),
+                }
+            }
+            None if !self.was_searched => Reason::NotSearched,
+            None if self.unproved.contains(&op) => Reason::Unproved,
+            None if !operation.is_whole => Reason::NarrowPorts,
+            None if operation.automatic(target.data_space) == 0 => Reason::OtherSpace,
+            None => Reason::NoMatch,
         }
-        let Some(&((_, is_in_earnest, _), obstacle, line)) = self.closest.get(&op) else {
-            let reason = if !self.was_searched {
-                "LLVM did not select it, and the pass `fuse` did not run"
-            } else if self.unproved.contains(&op) {
-                "some code seems to compute what it does, but that was too hard to prove; write its DAG as the C is"
-            } else if !operation.is_whole {
-                "its ports are narrower than a word, and no code is known to need only those bits"
-            } else if operation.automatic(target.data_space) == 0 {
-                "no code computes what it does on data in its unit's address space"
-            } else {
-                "no code within one basic block computes what it does"
-            };
-            return reason.into();
-        };
-        let place = match module.files.get(line.file as usize) {
-            Some(file) if line.line > 0 => format!("at {file}:{}", line.line),
-            _ => "in the program".into(),
-        };
-        let cause = match obstacle {
-            Obstacle::NoFewerMoves => "it takes no fewer moves than the operations that it would replace",
-            Obstacle::SharedTemporaries => "other code needs its intermediate values, so nothing would be saved",
-            Obstacle::SharedLoad => "other code needs the value that it would load",
-            Obstacle::UnusedResults => "only some of its results are needed",
-            Obstacle::BusyUnit => "its unit would be busier than what it relieves",
-            Obstacle::Latency => &format!("its latency of {} would lengthen a critical path", operation.latency),
-            Obstacle::Order => "other code must run between its parts",
-            Obstacle::Overlap => "another operation covers the same code better",
-            Obstacle::Block => "the block as a whole is quicker in another form",
-            Obstacle::Interface => "the target interface declined it",
-        };
-        match is_in_earnest || matches!(obstacle, Obstacle::Interface | Obstacle::UnusedResults) {
-            true => format!("it matches {place}, but {cause}"),
-            false => format!("it matches only as a special case, as {place}, where {cause}"),
-        }
+    }
+}
+
+impl fmt::Display for OperationUses {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let Some(width) = self.0.iter().map(|row| row.name.len()).max() else { return Ok(()) };
+        writeln!(f, "Compound operations")?;
+        self.0.iter().try_for_each(|OperationUse { name, places }| match places {
+            Ok(1) => writeln!(f, "  {name:width$}  in 1 place"),
+            Ok(count) => writeln!(f, "  {name:width$}  in {count} places"),
+            Err(reason) => writeln!(f, "  {name:width$}  never chosen: {reason}"),
+        })
     }
 }

@@ -1,14 +1,14 @@
 //! One plain instruction beside a match, to undo what LLVM merged into it: an inversion, or part of a shift.
 
-use tram_osal::{BinaryOp, OpId};
-
-use super::expression::{Action, Arg, Expression};
 use tram_ir::{Inst, Op, Operand, Value};
+use tram_osal::{BinaryOp, OpId};
 use tram_target::Target;
+
+use crate::expression::{Action, Arg, Expression};
 
 /// An operator and a constant, applied to one operand of an operation.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Adapter {
+pub(crate) struct Adapter {
     pub side: Side,
     pub op: OpId,
     operator: BinaryOp,
@@ -16,7 +16,7 @@ pub(super) struct Adapter {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Side {
+pub(crate) enum Side {
     Input(usize),
     Output,
 }

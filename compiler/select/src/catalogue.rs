@@ -2,25 +2,24 @@
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+use tram_ir::Operand;
 use tram_osal::prove::{Claim, Proof};
 use tram_osal::{BinaryOp, DagNode, Flat, OpId, Primitive};
-
-use super::expression::{Action, Arg, Expression, select_flat, slice, with_stores};
-use tram_ir::Operand;
 use tram_target::bits;
 use tram_target::{Meaning, Target};
 
-/// Longer expressions are neither split nor matched step by step.
-const MOST_STEPS: usize = 256;
-const CONFLICTS: u32 = 2000;
+use crate::expression::{Action, Arg, Expression, select_flat, slice, with_stores};
+use crate::tuning::{MOST_STEPS, SPELLING_CONFLICTS};
 
-pub(super) struct Catalogue {
+/// What selection knows of a machine's operations.
+pub struct Catalogue {
     meanings: FxHashMap<Action, Flat>,
-    /// The operations that do more than one primitive.
-    pub patterns: Vec<Pattern>,
+    /// The operations that do more than one primitive, in the order of their ids.
+    pub(crate) patterns: Vec<Pattern>,
 }
 
-pub(super) struct Pattern {
+/// A compound operation, as it is looked for.
+pub(crate) struct Pattern {
     pub op: OpId,
     pub input_count: usize,
     pub output_count: usize,
@@ -31,7 +30,7 @@ pub(super) struct Pattern {
 }
 
 /// One result of a pattern.
-pub(super) struct Part {
+pub(crate) struct Part {
     pub flat: Flat,
     /// The inputs that it reads.
     pub support: SmallVec<[usize; 4]>,
@@ -42,7 +41,7 @@ pub(super) struct Part {
 
 /// Coarse features of a flat form, which rule out most pairs before anything is evaluated.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Traits {
+pub(crate) struct Traits {
     pub loads: usize,
     pub stores: bool,
     pub divides: bool,
@@ -98,6 +97,7 @@ impl Traits {
 }
 
 impl Catalogue {
+    /// Works it out, which takes a proof for each compound operation.
     pub fn new(target: &Target) -> Self {
         let mut meanings = FxHashMap::from_iter([(Action::Select, select_flat())]);
         for (&op, operation) in &target.operations {
@@ -112,15 +112,21 @@ impl Catalogue {
     }
 
     /// The flat form, if the pass can see into the action.
-    pub fn meaning(&self, action: Action) -> Option<&Flat> {
+    pub(crate) fn meaning(&self, action: Action) -> Option<&Flat> {
         self.meanings.get(&action)
     }
 
+    /// What an expression computes. Its stores count as results.
     pub fn flatten(&self, expression: &Expression) -> Flat {
         expression.flatten(|action| &self.meanings[&action])
     }
 
-    pub fn parts(&self) -> impl Iterator<Item = &Part> {
+    pub(crate) fn pattern(&self, op: OpId) -> &Pattern {
+        let index = self.patterns.binary_search_by_key(&op, |pattern| pattern.op);
+        &self.patterns[index.expect("only patterns are matched")]
+    }
+
+    pub(crate) fn parts(&self) -> impl Iterator<Item = &Part> {
         self.patterns.iter().flat_map(|pattern| &pattern.parts)
     }
 
@@ -201,7 +207,7 @@ impl Catalogue {
                 let spelled = slice(&whole, result);
                 [(&spelled, &part.flat), (&part.flat, &spelled)]
                     .into_iter()
-                    .all(|(old, new)| Claim::new(old, new).prove(CONFLICTS) == Proof::Holds)
+                    .all(|(old, new)| Claim::new(old, new).prove(SPELLING_CONFLICTS) == Proof::Holds)
             })
     }
 }

@@ -1,19 +1,19 @@
 //! Trees of one associative operator, as lists of terms that can be joined again in any order.
+//!
+//! `(a - (b + c)) + d` is the chain +a, -b, -c, +d. An inner result belongs to a chain only if nothing else reads it,
+//! so rebuilding a chain never computes anything twice.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use tram_osal::BinaryOp;
-
-use super::cost::Costs;
-use super::graph::Setting;
-use super::timing::{Moment, Time, Timing, latest};
-use super::values::Values;
 use tram_ir::{Inst, Op, Operand, Value};
+use tram_osal::BinaryOp;
+use tram_target::cost::{Moment, Time, Timing, latency};
 use tram_target::{Meaning, Target};
 
-/// A longer tree is taken as several.
-const MOST_TERMS: usize = 64;
+use crate::context::BlockContext;
+use crate::tuning::MOST_TERMS;
+use crate::values::Values;
 
-pub(super) struct Chain {
+pub(crate) struct Chain {
     /// `Add` also stands for subtraction.
     pub operator: BinaryOp,
     /// The places of its instructions; the root's is last.
@@ -23,14 +23,14 @@ pub(super) struct Chain {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Term {
+pub(crate) struct Term {
     pub operand: Operand,
     pub is_negative: bool,
     pub ready: Moment,
 }
 
 /// Makes the instructions of one chain.
-pub(super) struct Joiner<'a> {
+pub(crate) struct Joiner<'a> {
     root: &'a Inst,
     plus: Op,
     minus: Option<Op>,
@@ -40,10 +40,10 @@ pub(super) struct Joiner<'a> {
 }
 
 /// The chains of three terms or more, in the order of their roots.
-pub(super) fn find(insts: &[Inst], setting: &Setting, target: &Target) -> Vec<Chain> {
+pub(crate) fn find(insts: &[Inst], context: &BlockContext, target: &Target) -> Vec<Chain> {
     let mut uses: FxHashMap<Value, u32> = FxHashMap::default();
     let read = insts.iter().flat_map(Inst::operands).filter_map(Operand::value);
-    read.chain(setting.needed.iter().copied()).for_each(|value| *uses.entry(value).or_default() += 1);
+    read.chain(context.live_out.iter().copied()).for_each(|value| *uses.entry(value).or_default() += 1);
     let mut open: FxHashMap<Value, Chain> = FxHashMap::default();
     for (place, inst) in insts.iter().enumerate().filter(|(_, inst)| inst.guard.is_none()) {
         use BinaryOp::{Add, And, Mul, Or, Sub, Xor};
@@ -78,27 +78,22 @@ impl Chain {
     }
 
     /// The terms, earliest first, and what joins them.
-    pub fn open<'a>(
-        &self,
-        insts: &'a [Inst],
-        target: &Target,
-        costs: &Costs,
-        timing: &Timing,
-    ) -> (Vec<Term>, Joiner<'a>) {
+    pub fn open<'a>(&self, insts: &'a [Inst], target: &Target, timing: &Timing) -> (Vec<Term>, Joiner<'a>) {
         let root = &insts[self.root()];
-        let plus = Op::Machine(target.binary(self.operator).expect("a chain's operator exists"));
-        let (minus, time) = (target.binary(BinaryOp::Sub).map(Op::Machine), timing.of_inst(root, costs));
-        let term =
-            |&(operand, is_negative)| Term { operand, is_negative, ready: timing.ready(operand, time.recurrence) };
+        let time = timing.of_inst(root);
         let mut terms = Vec::new();
-        self.operands.iter().map(term).for_each(|term| insert(&mut terms, term));
-        (terms, Joiner { root, latency: costs.latency(&plus), plus, minus, time })
+        for &(operand, is_negative) in &self.operands {
+            insert(&mut terms, Term { operand, is_negative, ready: timing.ready(operand, time.recurrence) });
+        }
+        let plus = Op::Machine(target.binary(self.operator).expect("a chain's operator exists"));
+        let minus = target.binary(BinaryOp::Sub).map(Op::Machine);
+        (terms, Joiner { root, latency: latency(target, &plus) as f32, plus, minus, time })
     }
 }
 
 /// Keeps the terms earliest first. One that is part of the recurrence counts as later than any that is not.
-pub(super) fn insert(terms: &mut Vec<Term>, term: Term) {
-    let key = |term: &Term| (term.ready[1], term.ready[0]);
+pub(crate) fn insert(terms: &mut Vec<Term>, term: Term) {
+    let key = |term: &Term| (term.ready.recurrence, term.ready.path);
     terms.insert(terms.partition_point(|other| key(other) <= key(&term)), term);
 }
 
@@ -110,7 +105,7 @@ impl Joiner<'_> {
             _ if matches!(a.operand, Operand::Const(_)) => (&self.plus, [b.operand, a.operand]),
             _ => (&self.plus, [a.operand, b.operand]),
         };
-        let (value, ready) = (values.fresh(), latest(a.ready, b.ready).map(|start| start + self.latency));
+        let (value, ready) = (values.fresh(), a.ready.max(b.ready).after(self.latency));
         let term = Term { operand: value.into(), is_negative: a.is_negative && b.is_negative, ready };
         (Inst::new(op.clone(), &inputs, &[value], self.root.line), term)
     }
@@ -128,7 +123,7 @@ impl Joiner<'_> {
 }
 
 /// The block with each of these chains made of new instructions, each of which stands just after its last operand.
-pub(super) fn rewrite(insts: &[Inst], rebuilt: Vec<(&Chain, Vec<Inst>)>) -> Vec<Inst> {
+pub(crate) fn rewrite(insts: &[Inst], rebuilt: Vec<(&Chain, Vec<Inst>)>) -> Vec<Inst> {
     let replaced: FxHashSet<_> = rebuilt.iter().flat_map(|(chain, _)| &chain.places).collect();
     let defined = insts.iter().enumerate().flat_map(|(place, inst)| inst.outputs.iter().map(move |&it| (it, place)));
     let mut places: FxHashMap<Value, usize> = defined.collect();

@@ -1,164 +1,220 @@
-//! Chooses among the matches of a block.
+//! Covering: chooses among the matches of a block.
 //!
 //! A forward sweep gives each node a *claim*: what its best match gains, less the claims of the nodes that the match
-//! would swallow. On a tree that is the exact dynamic programme. A backward sweep then takes, at each node that is
-//! still there, the best match by the same measure. It appraises each anew, so units that fill up and slack that is
-//! spent count against the matches that come later.
+//! would swallow. On a tree that is the exact dynamic programme of tree covering. A backward sweep then takes, at each
+//! node that is still there, the best match by the same measure. It appraises each anew, so units that fill up and
+//! slack that is spent count against the matches that come later.
+//!
+//! # Example
+//!
+//! ```text
+//! t = XOR(a, b)
+//! u = XOR(t, c)     XOR3(a, b, c) gains 2             claim 2
+//! v = AND(u, d)     XOR_AND(t, c, d) gains 1.5        net 1.5 - 2, claim 0
+//! ```
+//!
+//! Going backwards, the match at `v` would gain, but it would swallow `u`, whose own match gains more. So it is
+//! declined for its overlap, and XOR3 is taken.
+//!
+//! # Invariants
+//!
+//! - `demand` is that of the block with the matches taken so far.
+//! - When the backward sweep reaches a node, the due times of its results are final: all their readers came before.
 
 use rustc_hash::FxHashSet;
-
-use super::Decide;
-use super::account::{Account, Obstacle};
-use super::appraise::Saving;
-use super::catalogue::Catalogue;
-use super::cost::{Costs, Load};
-use super::graph::{Graph, State};
-use super::matches::Match;
-use super::place::Placement;
-use super::timing::Timing;
-use super::values::Values;
 use tram_interface::MatchFacts;
+use tram_ir::{Inst, Line};
+use tram_osal::OpId;
+use tram_target::cost::{Demand, Moment, Timing};
 
-/// Gains below this are rounding errors.
-const NOISE: f32 = 1e-3;
+use crate::appraise::Saving;
+use crate::graph::{Graph, State};
+use crate::place::Reordering;
+use crate::reason::Obstacle;
+use crate::site::Match;
+use crate::tuning::NOISE;
+use crate::values::Values;
 
-pub(super) struct Cover<'a, 'g> {
-    pub catalogue: &'a Catalogue,
-    pub costs: &'a Costs<'a>,
-    pub graph: &'a mut Graph<'g>,
-    pub timing: Timing,
-    pub load: Load,
-    pub values: &'a mut Values,
-    pub account: &'a mut Account,
-    pub decide: Decide<'a>,
-}
+/// Has the last word on each match, given whether it pays.
+pub(crate) type Decide<'a> = &'a dyn Fn(&MatchFacts, bool) -> bool;
 
-#[derive(Default)]
-pub(super) struct Outcome {
-    pub has_fused: bool,
-    /// Whether `decide` ever went against the costs.
+/// A block that is being covered.
+#[derive(Clone)]
+pub(crate) struct Cover<'a> {
+    pub graph: Graph<'a>,
+    pub values: Values,
+    /// What became of each match.
+    pub decisions: Vec<Decision>,
+    /// Whether `decide` ever went against the cycle model.
     pub is_overruled: bool,
+    timing: Timing<'a>,
+    demand: Demand<'a>,
 }
 
-struct Appraisal<'m> {
+/// What became of one match.
+#[derive(Clone, Copy)]
+pub(crate) struct Decision {
+    pub op: OpId,
+    pub line: Line,
+    pub is_degenerate: bool,
+    /// In cycles. None if it could not even be priced.
+    pub gain: Option<f32>,
+    /// None if it was taken.
+    pub obstacle: Option<Obstacle>,
+}
+
+struct Appraisal<'a, 'm> {
     candidate: &'m Match,
-    saving: Saving,
+    saving: Saving<'a>,
+    /// The cycles that it adds to the block's dependences.
     delay: f32,
     /// The gain, less the claims that it overrides.
     net: f32,
 }
 
-impl Appraisal<'_> {
+impl Appraisal<'_, '_> {
     fn gain(&self) -> f32 {
         self.saving.cycles - self.delay
     }
 }
 
-impl Cover<'_, '_> {
-    /// `matches` lists them by their last root.
-    pub fn run(mut self, matches: &[Vec<Match>]) -> Outcome {
-        let shareable = shareable_nodes(self.graph, matches);
-        let mut claims = vec![0.0; matches.len()];
-        for (node, candidates) in matches.iter().enumerate() {
+/// What the forward sweep knows of each node.
+struct Rivals {
+    claims: Vec<f32>,
+    /// Whether each of its readers can absorb it in some match.
+    is_shareable: Vec<bool>,
+}
+
+impl<'a> Cover<'a> {
+    /// `graph` is that of `insts`.
+    pub fn new(graph: Graph<'a>, insts: &[Inst], values: Values) -> Self {
+        let demand = Demand::of(graph.target, insts, graph.context.in_loop);
+        let timing = Timing::new(graph.target, insts, &graph.context.carried, demand.bound());
+        Self { graph, values, decisions: Vec::new(), is_overruled: false, timing, demand }
+    }
+
+    /// The cycles that a match would gain if it were the only one.
+    pub fn gain(&self, candidate: &Match) -> Result<f32, Obstacle> {
+        Ok(Saving::of(candidate, &self.graph, &self.demand, |_| false)?.cycles - self.delay(candidate))
+    }
+
+    /// Takes the matches that pay.
+    pub fn run<'m>(mut self, matches: impl IntoIterator<Item = &'m Match>, decide: Decide) -> Self {
+        let mut at_node = vec![Vec::new(); self.graph.nodes.len()];
+        for candidate in matches {
+            at_node[candidate.site.anchor()].push(candidate);
+        }
+        let is_shareable = shareable_nodes(&self.graph, at_node.iter().flatten().copied());
+        let mut rivals = Rivals { claims: vec![0.0; at_node.len()], is_shareable };
+
+        for (node, candidates) in at_node.iter().enumerate() {
+            let appraisals = candidates.iter().filter_map(|candidate| self.appraise(candidate, &rivals).ok());
             // Paths side by side cannot each shorten the block, so a claim does not count on that.
-            let appraisals = self.appraise_all(node, candidates, &claims, &shareable);
-            claims[node] = appraisals.iter().map(|it| it.net + it.delay.min(0.0)).fold(0.0, f32::max);
+            rivals.claims[node] = appraisals.map(|it| it.net + it.delay.min(0.0)).fold(0.0, f32::max);
         }
-        let mut outcome = Outcome::default();
-        for (node, candidates) in matches.iter().enumerate().rev() {
-            for appraisal in self.appraise_all(node, candidates, &claims, &shareable) {
-                let (candidate, gain) = (appraisal.candidate, appraisal.gain());
-                let obstacle = self.attempt(node, appraisal, &mut outcome).err().unwrap_or(Obstacle::Block);
-                self.note(node, candidate, obstacle, gain);
-            }
+        for (node, candidates) in at_node.iter().enumerate().rev() {
+            self.choose(candidates, &rivals, decide);
             if self.graph.nodes[node].state != State::Removed {
-                self.timing.hasten_inputs(&self.graph.nodes[node].inst, self.costs);
+                self.timing.spend_slack(&self.graph.nodes[node].inst);
             }
         }
-        outcome
+        self
     }
 
-    fn note(&mut self, node: usize, candidate: &Match, obstacle: Obstacle, gain: f32) {
-        let op = self.catalogue.patterns[candidate.pattern].op;
-        self.account.note(op, obstacle, (candidate.is_in_earnest(), gain), self.graph.nodes[node].inst.line);
-    }
-
-    /// Best first.
-    fn appraise_all<'m>(
-        &mut self,
-        node: usize,
-        candidates: &'m [Match],
-        claims: &[f32],
-        shareable: &[bool],
-    ) -> Vec<Appraisal<'m>> {
+    /// Tries the matches at one node, best first.
+    fn choose(&mut self, candidates: &[&Match], rivals: &Rivals, decide: Decide) {
         let mut appraisals = Vec::new();
         for candidate in candidates {
-            match Saving::of(candidate, self.graph, (self.catalogue, self.costs), &self.load, |it| shareable[it]) {
-                Ok(saving) => {
-                    let swallowed = candidate.nodes.iter().zip(&saving.shares).filter(|&(&other, _)| other != node);
-                    let overridden: f32 = swallowed.map(|(&other, share)| share * claims[other]).sum();
-                    let delay = self.delay(candidate);
-                    appraisals.push(Appraisal { candidate, net: saving.cycles - delay - overridden, saving, delay });
-                }
-                Err(obstacle) => self.note(node, candidate, obstacle, f32::MIN),
+            match self.appraise(candidate, rivals) {
+                Ok(appraisal) => appraisals.push(appraisal),
+                Err(obstacle) => self.record(candidate, None, Some(obstacle)),
             }
         }
         appraisals.sort_by(|a, b| b.net.total_cmp(&a.net));
-        appraisals
-    }
-
-    /// For the result that fares worst.
-    fn delay(&self, candidate: &Match) -> f32 {
-        let latency = candidate.latency(self.catalogue, self.costs);
-        let of_root = |root: usize| {
-            let time = self.timing.of_inst(&self.graph.nodes[root].inst, self.costs);
-            let inputs = candidate.inputs.iter().flatten().copied();
-            self.timing.delay(time, self.timing.finish(inputs, latency, time.recurrence))
-        };
-        candidate.roots().map(of_root).fold(f32::MIN, f32::max)
-    }
-
-    fn attempt(&mut self, node: usize, appraisal: Appraisal, outcome: &mut Outcome) -> Result<(), Obstacle> {
-        let Appraisal { candidate, ref saving, delay, net } = appraisal;
-        let pays = appraisal.gain() > NOISE;
-        let loss = if pays { Obstacle::Overlap } else { saving.obstacle(candidate) };
-        if self.graph.nodes[node].state != State::Original {
-            return Err(loss);
+        for appraisal in appraisals {
+            let (candidate, gain) = (appraisal.candidate, appraisal.gain());
+            let obstacle = self.attempt(appraisal, decide).err();
+            self.record(candidate, Some(gain), obstacle);
         }
-        let placement = Placement::find(self.graph, candidate).ok_or(if pays { Obstacle::Order } else { loss })?;
-        let pattern = &self.catalogue.patterns[candidate.pattern];
+    }
+
+    fn record(&mut self, candidate: &Match, gain: Option<f32>, obstacle: Option<Obstacle>) {
+        let (line, is_degenerate) = (self.line_of(candidate), candidate.is_degenerate());
+        self.decisions.push(Decision { op: candidate.op, line, is_degenerate, gain, obstacle });
+    }
+
+    fn line_of(&self, candidate: &Match) -> Line {
+        self.graph.nodes[candidate.site.anchor()].inst.line
+    }
+
+    fn appraise<'m>(&self, candidate: &'m Match, rivals: &Rivals) -> Result<Appraisal<'a, 'm>, Obstacle> {
+        let saving = Saving::of(candidate, &self.graph, &self.demand, |node| rivals.is_shareable[node])?;
+        let anchor = candidate.site.anchor();
+        let swallowed = candidate.site.nodes.iter().zip(&saving.shares).filter(|&(&node, _)| node != anchor);
+        let overridden: f32 = swallowed.map(|(&node, share)| share * rivals.claims[node]).sum();
+        let delay = self.delay(candidate);
+        Ok(Appraisal { candidate, net: saving.cycles - delay - overridden, saving, delay })
+    }
+
+    /// For the result that fares worst. All results wait for all inputs.
+    fn delay(&self, candidate: &Match) -> f32 {
+        let latency = candidate.latency(self.graph.target);
+        let of_root = |root: usize| {
+            let time = self.timing.of_inst(&self.graph.nodes[root].inst);
+            let inputs = candidate.site.inputs.iter().flatten();
+            let start = inputs.map(|&input| self.timing.ready(input, time.recurrence)).fold(Moment::START, Moment::max);
+            self.timing.delay(time, start.after(latency))
+        };
+        candidate.site.roots().map(of_root).fold(f32::MIN, f32::max)
+    }
+
+    /// Takes the match, or says why not.
+    fn attempt(&mut self, appraisal: Appraisal<'a, '_>, decide: Decide) -> Result<(), Obstacle> {
+        let Appraisal { candidate, ref saving, net, .. } = appraisal;
+        let pays = appraisal.gain() > NOISE;
+        let target = self.graph.target;
+        let obstacle = |if_it_pays| if pays { if_it_pays } else { saving.obstacle(candidate, target) };
+        if self.graph.nodes[candidate.site.anchor()].state != State::Original {
+            return Err(obstacle(Obstacle::Overlap));
+        }
+        let reordering = Reordering::find(&self.graph, &candidate.site).ok_or_else(|| obstacle(Obstacle::Order))?;
+
         let facts = MatchFacts {
-            op: pattern.op,
-            line: self.graph.nodes[node].inst.line,
+            op: candidate.op,
+            line: self.line_of(candidate),
             replaced: saving.shares.iter().filter(|&&share| share == 1.0).count() as u32,
             moves_saved: saving.moves,
-            cycles_saved: saving.cycles - delay,
-            in_loop: self.graph.setting.repeats,
+            cycles_saved: appraisal.gain(),
+            in_loop: self.graph.context.in_loop,
         };
         let proposed = pays && net > -NOISE;
-        let decided = (self.decide)(&facts, proposed);
-        outcome.is_overruled |= decided != proposed;
+        let decided = decide(&facts, proposed);
+        self.is_overruled |= decided != proposed;
         if !decided {
-            return Err(if proposed { Obstacle::Interface } else { loss });
+            return Err(if proposed { Obstacle::Interface } else { obstacle(Obstacle::Overlap) });
         }
-        placement.apply(self.graph, candidate, pattern, node, self.values);
-        (self.load, outcome.has_fused) = (appraisal.saving.load, true);
+        reordering.apply(&mut self.graph, candidate, &mut self.values);
+        self.demand = appraisal.saving.demand;
         Ok(())
     }
 }
 
-/// The nodes that each of their readers can absorb in some match.
-fn shareable_nodes(graph: &Graph, matches: &[Vec<Match>]) -> Vec<bool> {
+/// For each node, whether each of its readers can absorb it in some match.
+fn shareable_nodes<'m>(graph: &Graph, matches: impl Iterator<Item = &'m Match>) -> Vec<bool> {
+    // The uses that lie inside some match, each as a reader and one of its inputs.
     let mut absorbed = FxHashSet::default();
-    for candidate in matches.iter().flatten() {
-        for &reader in &candidate.nodes {
-            let inputs = graph.nodes[reader].inst.inputs.iter().enumerate();
-            let inner = inputs.filter(|(_, input)| !candidate.inputs.contains(&Some(**input)));
-            absorbed.extend(inner.filter_map(|(index, &input)| Some((graph.source(input)?, reader, index))));
+    let mut counts = vec![0; graph.nodes.len()];
+    for site in matches.map(|candidate| &candidate.site) {
+        for &reader in &site.nodes {
+            for (index, &input) in graph.nodes[reader].inst.inputs.iter().enumerate() {
+                if !site.inputs.contains(&Some(input))
+                    && let Some(source) = graph.source(input)
+                    && absorbed.insert((reader, index))
+                {
+                    counts[source] += 1;
+                }
+            }
         }
     }
-    let mut counts = vec![0; graph.nodes.len()];
-    absorbed.into_iter().for_each(|(source, ..)| counts[source] += 1);
-    let uses = |node: &super::graph::Node| node.inst.outputs.iter().map(|&it| graph.facts(it.into()).uses).sum::<u32>();
-    graph.nodes.iter().zip(counts).map(|(node, count)| count >= uses(node)).collect()
+    counts.into_iter().enumerate().map(|(node, count)| count > 0 && count >= graph.uses(node)).collect()
 }

@@ -1,153 +1,222 @@
-//! Cuts: for each instruction, the small sets of operands from which it can be computed.
+//! Cut enumeration, as in technology mapping.
 //!
-//! Constants are never leaves. The number and depth of the cuts at a node are bounded by the largest operation of the
-//! machine, so the work is linear in the block.
+//! A *cut* of a node is a set of operands, its *leaves*, from which the node can be computed. The instructions between
+//! the two are the cut's *cone*. A node's cuts are the unions of one choice for each of its operands: the operand as a
+//! leaf, or a cut of the node that defines it.
+//!
+//! # Example
+//!
+//! ```text
+//! t = XOR(a, b)     {a, b}
+//! u = SHL(t, 3)     {t}, {a, b}
+//! v = ADD(u, a)     {u, a}, {t, a}, {a, b}
+//! ```
+//!
+//! The cone of `v` and {a, b} holds all three instructions, and its expression is `ADD(SHL(XOR(in0, in1), 3), in0)`.
+//!
+//! # Invariants
+//!
+//! - A constant is never a leaf, and a node is never its own cut.
+//! - A cone holds only nodes whose meaning is known, and a store only as its root.
+//! - [`CutLimits`] bound the cuts at each node, so the work is linear in the block.
 
-use smallvec::SmallVec;
-
-use super::catalogue::Catalogue;
-use super::expression::{Action, Arg, Expression};
-use super::graph::Graph;
+use smallvec::{SmallVec, smallvec};
 use tram_ir::Operand;
 
-pub(super) type Operands = SmallVec<[Operand; 4]>;
-/// Nodes in rising order.
-pub(super) type Nodes = SmallVec<[usize; 8]>;
+use crate::catalogue::Catalogue;
+use crate::expression::{Action, Arg, Expression};
+use crate::graph::Graph;
+use crate::site::{Nodes, Operands};
+use crate::tuning::{LARGEST_CONE, MOST_CUTS_OF_A_WIDTH, MOST_LEAVES, cuts_of_a_width, largest_cone};
 
-/// Wider operations are found only as their DAG spells them.
-const MOST_LEAVES: usize = 8;
-const MOST_CUTS_OF_A_WIDTH: usize = 40;
-const LARGEST_CONE: usize = 256;
+/// Which cuts are kept.
+#[derive(Clone, Copy, Debug)]
+pub struct CutLimits {
+    leaves: usize,
+    /// Of instructions in a cone.
+    size: usize,
+    /// Of instructions in a cone that read memory.
+    loads: usize,
+    /// Of cuts with the same number of leaves at one node.
+    count: usize,
+}
 
-#[derive(Clone, Default, PartialEq, Eq)]
-pub(super) struct Cut {
+impl CutLimits {
+    /// For cones with up to so many leaves, instructions and loads.
+    pub fn new(leaves: usize, size: usize, loads: usize) -> Self {
+        Self { leaves: leaves.min(MOST_LEAVES), size: size.min(LARGEST_CONE), loads, count: MOST_CUTS_OF_A_WIDTH }
+    }
+
+    /// For all that the machine's operations could match.
+    pub(crate) fn for_patterns(catalogue: &Catalogue) -> Self {
+        let leaves = catalogue.parts().map(|part| part.support.len()).max().unwrap_or(0);
+        let size = catalogue.parts().map(|part| part.traits.size).max().unwrap_or(0);
+        let loads = catalogue.parts().map(|part| part.traits.loads).max().unwrap_or(0);
+        Self { count: cuts_of_a_width(size), ..Self::new(leaves, largest_cone(size), loads) }
+    }
+}
+
+#[derive(Clone, Default)]
+struct Cut {
     /// In rising order.
-    pub leaves: Operands,
+    leaves: Operands,
     /// A bit for each leaf, by a hash. It shows at a glance that most unions are too wide.
     signature: u64,
+    /// A bit for each load in the cone, likewise.
+    loads: u64,
+    /// The longest path through the cone.
     depth: usize,
 }
 
 impl Cut {
     fn of_leaf(leaf: Operand) -> Self {
-        let bit = leaf.value().map_or(0, |value| value.raw() % u64::BITS);
-        Self { leaves: smallvec::smallvec![leaf], signature: 1 << bit, depth: 0 }
-    }
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct Limits {
-    leaves: usize,
-    /// Of instructions in a cone.
-    size: usize,
-    /// Of cuts with the same number of leaves at one node.
-    count: usize,
-    has_loads: bool,
-}
-
-/// The instructions between a root and a cut.
-pub(super) struct Cone {
-    /// Its inputs are the leaves.
-    pub expression: Expression,
-    pub leaves: Operands,
-    pub nodes: Nodes,
-}
-
-impl Limits {
-    pub fn new(catalogue: &Catalogue) -> Self {
-        let size = catalogue.parts().map(|part| part.traits.size).max().unwrap_or(0);
-        Self {
-            leaves: catalogue.parts().map(|part| part.support.len()).max().unwrap_or(0).min(MOST_LEAVES),
-            size: largest_cone(size).min(LARGEST_CONE),
-            count: (size + 4).min(MOST_CUTS_OF_A_WIDTH),
-            has_loads: catalogue.parts().any(|part| part.traits.loads > 0),
-        }
+        let signature = hashed_bit(leaf.value().map_or(0, |value| value.index()));
+        Self { leaves: smallvec![leaf], signature, ..Self::default() }
     }
 
-    /// The cuts of a node, given those of each operand's source. Operands in `opened` are not taken as leaves.
-    pub fn cuts(self, graph: &Graph, known: &[Vec<Cut>], node: usize, opened: Option<Operand>) -> Vec<Cut> {
-        let details = &graph.nodes[node];
-        if details.flat.is_none() || details.effects.reads_memory && !self.has_loads {
-            return Vec::new();
+    /// Nothing if the union exceeds the limits.
+    fn union(&self, other: &Self, limits: CutLimits) -> Option<Self> {
+        let (signature, loads) = (self.signature | other.signature, self.loads | other.loads);
+        if signature.count_ones() as usize > limits.leaves || loads.count_ones() as usize > limits.loads {
+            return None;
         }
-        let mut cuts = vec![Cut::default()];
-        for &operand in details.inst.inputs.iter().filter(|operand| !matches!(operand, Operand::Const(_))) {
-            let below = graph.transparent_source(operand).map_or(&[][..], |(source, _)| &known[source]);
-            let leaf = (opened != Some(operand)).then(|| Cut::of_leaf(operand));
-            let choices: Vec<_> = leaf.iter().chain(below.iter().filter(|cut| cut.depth < self.size)).collect();
-            for cut in std::mem::take(&mut cuts) {
-                let may_fit = |other: &&&Cut| (cut.signature | other.signature).count_ones() as usize <= self.leaves;
-                cuts.extend(choices.iter().filter(may_fit).filter_map(|other| self.merge(&cut, other)));
-            }
-            self.prune(&mut cuts);
-        }
-        cuts.iter_mut().for_each(|cut| cut.depth += 1);
-        cuts
-    }
-
-    fn merge(self, first: &Cut, second: &Cut) -> Option<Cut> {
-        let mut leaves = Operands::from_slice(&first.leaves);
-        for &leaf in &second.leaves {
+        let mut leaves = Operands::from_slice(&self.leaves);
+        for &leaf in &other.leaves {
             if let Err(place) = leaves.binary_search(&leaf) {
-                if leaves.len() == self.leaves {
+                if leaves.len() == limits.leaves {
                     return None;
                 }
                 leaves.insert(place, leaf);
             }
         }
-        Some(Cut { leaves, signature: first.signature | second.signature, depth: first.depth.max(second.depth) })
+        Some(Self { leaves, signature, loads, depth: self.depth.max(other.depth) })
+    }
+}
+
+fn hashed_bit(index: usize) -> u64 {
+    1 << (index % u64::BITS as usize)
+}
+
+/// The cuts of each node of a [`Graph`].
+pub struct Cuts {
+    limits: CutLimits,
+    of_node: Vec<Vec<Cut>>,
+}
+
+impl Cuts {
+    /// Enumerates them.
+    pub fn new(graph: &Graph, limits: CutLimits) -> Self {
+        let mut cuts = Self { limits, of_node: Vec::with_capacity(graph.nodes.len()) };
+        graph.nodes.iter().for_each(|_| cuts.push(graph, None));
+        cuts
     }
 
-    /// Keeps the shallowest cuts of each width.
-    fn prune(self, cuts: &mut Vec<Cut>) {
-        cuts.sort_unstable_by(|a, b| (&a.leaves, a.depth).cmp(&(&b.leaves, b.depth)));
-        cuts.dedup_by(|a, b| a.leaves == b.leaves);
-        if cuts.len() > self.count {
-            cuts.sort_by_key(|cut| cut.depth);
-            let mut counts = [0; MOST_LEAVES + 1];
-            cuts.retain(|cut| {
-                counts[cut.leaves.len()] += 1;
-                counts[cut.leaves.len()] <= self.count
-            });
+    /// Adds the cuts of the graph's next node. The operand `opened` is not taken as a leaf.
+    pub(crate) fn push(&mut self, graph: &Graph, opened: Option<Operand>) {
+        self.of_node.push(self.enumerate(graph, self.of_node.len(), opened));
+    }
+
+    pub(crate) fn pop(&mut self) {
+        self.of_node.pop();
+    }
+
+    pub(crate) fn has_any(&self, node: usize) -> bool {
+        !self.of_node[node].is_empty()
+    }
+
+    fn enumerate(&self, graph: &Graph, id: usize, opened: Option<Operand>) -> Vec<Cut> {
+        let (node, limits) = (&graph.nodes[id], self.limits);
+        if node.flat.is_none() || node.effects.reads_memory && limits.loads == 0 {
+            return Vec::new();
         }
+        let loads = if node.effects.reads_memory { hashed_bit(id) } else { 0 };
+        let mut cuts = vec![Cut { loads, ..Cut::default() }];
+        for &operand in node.inst.inputs.iter().filter(|operand| !matches!(operand, Operand::Const(_))) {
+            let as_leaf = (opened != Some(operand)).then(|| Cut::of_leaf(operand));
+            let below = graph.transparent_source(operand).map_or(&[][..], |(source, _)| &self.of_node[source]);
+            let choices = as_leaf.iter().chain(below.iter().filter(|cut| cut.depth < limits.size));
+            for cut in std::mem::take(&mut cuts) {
+                cuts.extend(choices.clone().filter_map(|choice| cut.union(choice, limits)));
+            }
+            prune(&mut cuts, limits.count);
+        }
+        cuts.iter_mut().for_each(|cut| cut.depth += 1);
+        cuts
     }
 
-    /// Nothing if the cone is too large, or if one leaf is needed only to compute another.
-    pub fn cone(self, graph: &Graph, root: usize, cut: &Cut) -> Option<Cone> {
-        let mut cone = Cone { expression: Expression::default(), leaves: Operands::new(), nodes: Nodes::new() };
-        let step = self.visit(graph, root, cut, &mut cone)?;
-        cone.expression.results.push(Arg::Result(step, 0));
+    /// The cone of each cut of a node, but for those that are too large or in which one leaf hides another.
+    pub fn cones(&self, graph: &Graph, root: usize) -> impl Iterator<Item = Cone> {
+        self.of_node[root].iter().filter_map(move |cut| {
+            let cone = Cone::new(graph, &[root], &cut.leaves, self.limits.size)?;
+            (cone.leaves.len() == cut.leaves.len()).then_some(cone)
+        })
+    }
+}
+
+/// Drops repetitions, and keeps the shallowest `count` cuts of each width.
+fn prune(cuts: &mut Vec<Cut>, count: usize) {
+    cuts.sort_unstable_by(|a, b| (&a.leaves, a.depth).cmp(&(&b.leaves, b.depth)));
+    cuts.dedup_by(|a, b| a.leaves == b.leaves);
+    if cuts.len() > count {
+        cuts.sort_by_key(|cut| cut.depth);
+        let mut seen = [0; MOST_LEAVES + 1];
+        cuts.retain(|cut| {
+            seen[cut.leaves.len()] += 1;
+            seen[cut.leaves.len()] <= count
+        });
+    }
+}
+
+/// The instructions between some roots and some leaves.
+#[derive(Default)]
+pub struct Cone {
+    /// What they compute. Steps and inputs are numbered as a walk from the roots meets them, so cones of the same
+    /// shape have equal expressions.
+    pub expression: Expression,
+    /// The operand of each of its inputs.
+    pub leaves: Operands,
+    /// The instructions.
+    pub nodes: Nodes,
+}
+
+impl Cone {
+    /// A constant among the `leaves` becomes an input too. Nothing if the leaves do not cut the roots off from what is
+    /// not understood, or if there are more than `size` instructions between them.
+    pub fn new(graph: &Graph, roots: &[usize], leaves: &[Operand], size: usize) -> Option<Self> {
+        let mut cone = Self::default();
+        for &root in roots {
+            let step = cone.visit(graph, root, leaves, size)?;
+            cone.expression.results.push(Arg::Result(step, 0));
+        }
         cone.nodes.sort_unstable();
-        (cone.leaves.len() == cut.leaves.len()).then_some(cone)
+        Some(cone)
     }
 
-    fn visit(self, graph: &Graph, node: usize, cut: &Cut, cone: &mut Cone) -> Option<u16> {
-        if let Some(step) = cone.nodes.iter().position(|&seen| seen == node) {
+    /// Gives the node's step. Until the walk is over, `nodes` holds the node of each step.
+    fn visit(&mut self, graph: &Graph, node: usize, leaves: &[Operand], size: usize) -> Option<u16> {
+        if let Some(step) = self.nodes.iter().position(|&seen| seen == node) {
             return Some(step as u16);
         }
         let inst = &graph.nodes[node].inst;
         let mut args = SmallVec::new();
         for &operand in &inst.inputs {
             args.push(match operand {
+                _ if leaves.contains(&operand) => Arg::Input(self.input_for(operand)),
                 Operand::Const(word) => Arg::Constant(word),
-                _ if cut.leaves.contains(&operand) => {
-                    Arg::Input(cone.leaves.iter().position(|&leaf| leaf == operand).unwrap_or_else(|| {
-                        cone.leaves.push(operand);
-                        cone.leaves.len() - 1
-                    }))
-                }
                 _ => {
                     let (source, output) = graph.transparent_source(operand)?;
-                    Arg::Result(self.visit(graph, source, cut, cone)?, output as u16)
+                    Arg::Result(self.visit(graph, source, leaves, size)?, output as u16)
                 }
             });
         }
-        cone.nodes.push(node);
-        (cone.nodes.len() <= self.size).then_some(cone.expression.push(Action::of(&inst.op)?, args))
+        self.nodes.push(node);
+        (self.nodes.len() <= size).then_some(self.expression.push(Action::of(&inst.op)?, args))
     }
-}
 
-/// How many instructions LLVM or an emulation may have made of an expression of this size.
-pub(super) fn largest_cone(size: usize) -> usize {
-    2 * size + 3
+    fn input_for(&mut self, leaf: Operand) -> usize {
+        self.leaves.iter().position(|&known| known == leaf).unwrap_or_else(|| {
+            self.leaves.push(leaf);
+            self.leaves.len() - 1
+        })
+    }
 }

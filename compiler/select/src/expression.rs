@@ -1,44 +1,56 @@
-//! Small graphs of operations, and their meaning as one flat form.
+//! A few instructions apart from any block, and their meaning as one flat form.
+//!
+//! An expression is what is left of a part of a [`Graph`](crate::Graph) without the names of its values, so it can be
+//! compared and hashed. Cones, the spellings of operations and the explorer's candidates are all expressions.
 //!
 //! Throughout this pass the *results* of a flat form are its outputs followed by its stores, so that a store is
 //! matched like any other root.
 
 use index_vec::{IndexVec, index_vec};
 use smallvec::SmallVec;
-use tram_osal::{Flat, Node, NodeId, OpId, Primitive, mask};
-
 use tram_ir::Op;
+use tram_osal::{Flat, Node, NodeId, OpId, Primitive, mask};
 
 /// The instructions that the pass can see into.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Action {
+pub enum Action {
+    /// As [`Op::Machine`].
     Machine(OpId),
+    /// As [`Op::Select`].
     Select,
 }
 
+/// What a step reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Arg {
+pub enum Arg {
+    /// An input of the expression.
     Input(usize),
+    /// A word.
     Constant(u32),
     /// Of this step, the result with this index.
     Result(u16, u16),
 }
 
+/// One instruction of an expression.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Step {
+pub struct Step {
+    /// What it does.
     pub action: Action,
+    /// Its inputs.
     pub args: SmallVec<[Arg; 3]>,
 }
 
-/// Steps in an order in which they can run.
+/// A few instructions, as a function of numbered inputs.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub(super) struct Expression {
+pub struct Expression {
+    /// In an order in which they can run.
     pub steps: Vec<Step>,
+    /// Its outputs, then its stores.
     pub results: SmallVec<[Arg; 2]>,
 }
 
 impl Action {
-    pub fn of(op: &Op) -> Option<Self> {
+    pub(crate) fn of(op: &Op) -> Option<Self> {
         match op {
             Op::Machine(id) => Some(Self::Machine(*id)),
             Op::Select => Some(Self::Select),
@@ -46,7 +58,7 @@ impl Action {
         }
     }
 
-    pub fn op(self) -> Op {
+    pub(crate) fn op(self) -> Op {
         match self {
             Self::Machine(id) => Op::Machine(id),
             Self::Select => Op::Select,
@@ -56,34 +68,26 @@ impl Action {
 
 impl Expression {
     /// Adds a step, and gives its index.
-    pub fn push(&mut self, action: Action, args: SmallVec<[Arg; 3]>) -> u16 {
+    pub(crate) fn push(&mut self, action: Action, args: SmallVec<[Arg; 3]>) -> u16 {
         self.steps.push(Step { action, args });
         (self.steps.len() - 1) as u16
     }
 
     /// The steps' flat forms joined into one.
-    pub fn flatten<'a>(&self, meaning: impl Fn(Action) -> &'a Flat) -> Flat {
-        let mut nodes = IndexVec::new();
-        let mut results: Vec<SmallVec<[NodeId; 2]>> = Vec::new();
-        let node_of = |arg, nodes: &mut IndexVec<NodeId, Node>, results: &[SmallVec<[NodeId; 2]>]| match arg {
-            Arg::Input(index) => nodes.push(node(Primitive::Input(index), &[], 32)),
-            Arg::Constant(word) => nodes.push(node(Primitive::Constant(word.into()), &[], 32)),
+    pub(crate) fn flatten<'a>(&self, meaning: impl Fn(Action) -> &'a Flat) -> Flat {
+        let mut whole = Flat { nodes: IndexVec::new(), outputs: Vec::new() };
+        let mut results: Vec<Vec<NodeId>> = Vec::new();
+        let node_of = |arg, whole: &mut Flat, results: &[Vec<NodeId>]| match arg {
+            Arg::Input(index) => whole.add_input(index),
+            Arg::Constant(word) => whole.add_constant(word),
             Arg::Result(step, index) => results[usize::from(step)][usize::from(index)],
         };
         for step in &self.steps {
-            let flat = meaning(step.action);
-            let mut renamed: IndexVec<NodeId, NodeId> = IndexVec::with_capacity(flat.nodes.len());
-            for inner in &flat.nodes {
-                let operands = inner.operands.iter().map(|&operand| renamed[operand]).collect();
-                renamed.push(match inner.primitive {
-                    Primitive::Input(index) => node_of(step.args[index], &mut nodes, &results),
-                    _ => nodes.push(Node { operands, ..*inner }),
-                });
-            }
-            results.push(flat.outputs.iter().map(|&output| renamed[output]).collect());
+            let inputs: SmallVec<[_; 3]> = step.args.iter().map(|&arg| node_of(arg, &mut whole, &results)).collect();
+            results.push(whole.add_call(meaning(step.action), &inputs));
         }
-        let outputs = self.results.iter().map(|&arg| node_of(arg, &mut nodes, &results)).collect();
-        Flat { nodes, outputs }
+        whole.outputs = self.results.iter().map(|&arg| node_of(arg, &mut whole, &results)).collect();
+        whole
     }
 }
 
@@ -92,7 +96,7 @@ fn node(primitive: Primitive, operands: &[NodeId], width: u32) -> Node {
 }
 
 /// What [`Op::Select`] computes.
-pub(super) fn select_flat() -> Flat {
+pub(crate) fn select_flat() -> Flat {
     let mut nodes = IndexVec::new();
     let [yes, no, word] = [0, 1, 2].map(|index| nodes.push(node(Primitive::Input(index), &[], 32)));
     let condition = nodes.push(node(Primitive::Truncate, &[word], 1));
@@ -101,7 +105,7 @@ pub(super) fn select_flat() -> Flat {
 }
 
 /// The flat form with its stores listed after its outputs, if it has no effect but on memory.
-pub(super) fn with_stores(flat: &Flat) -> Option<Flat> {
+pub(crate) fn with_stores(flat: &Flat) -> Option<Flat> {
     let mut whole = flat.clone();
     for (id, node) in flat.nodes.iter_enumerated() {
         match node.primitive {
@@ -115,7 +119,7 @@ pub(super) fn with_stores(flat: &Flat) -> Option<Flat> {
 }
 
 /// The part of a flat form that one result needs, with all that the form requires of its inputs.
-pub(super) fn slice(flat: &Flat, result: usize) -> Flat {
+pub(crate) fn slice(flat: &Flat, result: usize) -> Flat {
     let mut needed: IndexVec<NodeId, bool> = flat.nodes.iter().map(|it| it.primitive == Primitive::Require).collect();
     needed[flat.outputs[result]] = true;
     for (id, node) in flat.nodes.iter_enumerated().rev() {
@@ -133,13 +137,18 @@ pub(super) fn slice(flat: &Flat, result: usize) -> Flat {
 
 /// Runs flat forms on sample inputs. Memory holds a hash of each address, and a store gives a hash of what it does.
 #[derive(Default)]
-pub(super) struct Evaluator {
+pub struct Evaluator {
     values: Vec<u64>,
 }
 
 impl Evaluator {
     /// The first result.
-    pub fn run(&mut self, flat: &Flat, inputs: &[u32]) -> u32 {
+    pub(crate) fn run(&mut self, flat: &Flat, inputs: &[u32]) -> u32 {
+        self.results(flat, inputs).next().expect("a flat form has a result")
+    }
+
+    /// All results.
+    pub fn results(&mut self, flat: &Flat, inputs: &[u32]) -> impl Iterator<Item = u32> {
         let hash = |word: u64| (word + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29).wrapping_pow(3) >> 24;
         self.values.clear();
         for node in &flat.nodes {
@@ -156,6 +165,6 @@ impl Evaluator {
                 primitive => primitive.compute(node.width, flat.nodes[node.operands[0]].width, operands).unwrap_or(0),
             });
         }
-        self.values[flat.outputs[0].index()] as u32
+        flat.outputs.iter().map(|output| self.values[output.index()] as u32)
     }
 }

@@ -1,66 +1,83 @@
-//! One block as a graph of values, with the instructions of earlier blocks that feed it.
+//! One block as a data-flow graph, with the instructions of earlier blocks that feed it.
+//!
+//! A node is an instruction of the IR, and is named by its index. The graph adds what the list of instructions does
+//! not say: which node defines each value, how often it is read, and which of its bits are known or ignored.
+//!
+//! # Example
+//!
+//! ```text
+//! node 0   m = XOR(k, -1)     Earlier     hoisted out of the loop
+//! node 1   t = AND(a, m)      Original    1 use; bits 8 to 31 are ignored
+//! node 2   ST8(p, t)          Original
+//! ```
+//!
+//! A match of ANDN(a, k) covers nodes 0 and 1, and need hold only in the low byte. Taking it makes node 1 `Fused`.
+//! Node 0 stays as it is, since it belongs to another block.
+//!
+//! # Invariants
+//!
+//! - Nodes are never renumbered, and each comes after those that it read when the graph was made. The order in which
+//!   they run is kept apart, because placing a match changes it.
+//! - The count of uses is exact: the reads by the block's nodes that are not removed, and one more if the value is
+//!   live out. A pure node of the block is removed when its last use goes.
+//! - Known and ignored bits are worked out once. They stay true, because a match changes only ignored bits and nothing
+//!   is taken as known of those.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+use tram_ir::{Access, Inst, Op, Operand, Value};
 use tram_osal::{Flat, KnownBits};
-
-use super::adapter::Adapter;
-use super::catalogue::Catalogue;
-use super::expression::Action;
-use tram_ir::{Inst, Op, Operand, Value};
 use tram_target::bits;
 use tram_target::{Effects, Target};
 
-/// What lies around a block's instructions, however they are rewritten.
-#[derive(Default)]
-pub(super) struct Setting {
-    /// Pure instructions of other blocks. A match can look through them, as through a hoisted `~mask`.
-    pub earlier: Vec<Inst>,
-    /// The block's values that its end or other blocks read.
-    pub needed: FxHashSet<Value>,
-    /// If the block jumps to itself, each parameter and its next value.
-    pub carried: Vec<(Value, Operand)>,
-    pub repeats: bool,
-}
+use crate::adapter::Adapter;
+use crate::catalogue::Catalogue;
+use crate::context::BlockContext;
+use crate::expression::Action;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum State {
+/// Where a node comes from, and what has become of it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum State {
+    /// It belongs to another block. A match can look through it, but does not remove it.
     Earlier,
+    /// It is the block's own, as it was.
     Original,
+    /// It has become the instruction of a match.
     Fused,
+    /// Matches have made it needless.
     Removed,
 }
 
-pub(super) struct Node<'a> {
+/// An instruction of a [`Graph`].
+#[derive(Clone)]
+pub struct Node<'a> {
+    /// The instruction.
     pub inst: Inst,
+    /// What has become of it.
     pub state: State,
-    /// Its meaning, if it may be part of a match.
+    /// Its meaning, with its stores as results, if it may be part of a match.
     pub flat: Option<&'a Flat>,
+    /// What limits its movement.
     pub effects: Effects,
     /// It becomes an instruction of its own at the end, joined to this one by the value.
-    pub adapter: Option<(Adapter, Value)>,
+    pub(crate) adapter: Option<(Adapter, Value)>,
 }
 
+impl Node<'_> {
+    pub(crate) fn defines(&self, operand: Operand) -> bool {
+        operand.value().is_some_and(|value| self.inst.outputs.contains(&value))
+    }
+}
+
+/// What the graph knows of a value.
 #[derive(Clone, Copy)]
-pub(super) struct Facts {
+pub(crate) struct Facts {
     /// The node that defines it, and as which output.
     pub source: Option<(usize, usize)>,
     pub uses: u32,
     known: KnownBits,
     /// The bits that a match is free to change.
     pub ignored: u32,
-}
-
-pub(super) struct Graph<'a> {
-    target: &'a Target<'a>,
-    catalogue: &'a Catalogue,
-    pub setting: &'a Setting,
-    /// Each comes after those that it read when the graph was made.
-    pub nodes: Vec<Node<'a>>,
-    pub values: FxHashMap<Value, Facts>,
-    /// The order in which the block's own nodes run, and each node's place in it.
-    pub order: Vec<usize>,
-    pub places: Vec<usize>,
 }
 
 impl Default for Facts {
@@ -76,30 +93,73 @@ impl Facts {
     }
 }
 
+/// The data-flow graph of one block.
+#[derive(Clone)]
+pub struct Graph<'a> {
+    pub(crate) target: &'a Target<'a>,
+    catalogue: &'a Catalogue,
+    pub(crate) context: &'a BlockContext,
+    pub(crate) nodes: Vec<Node<'a>>,
+    pub(crate) values: FxHashMap<Value, Facts>,
+    /// The order in which the block's own nodes run.
+    pub(crate) order: Vec<usize>,
+    /// Each node's place in that order.
+    pub(crate) places: Vec<usize>,
+}
+
 impl<'a> Graph<'a> {
-    pub fn new(target: &'a Target, catalogue: &'a Catalogue, setting: &'a Setting, insts: &[Inst]) -> Self {
-        let (first, count) = (setting.earlier.len(), setting.earlier.len() + insts.len());
+    /// The graph of a block with these instructions.
+    pub fn new(target: &'a Target, catalogue: &'a Catalogue, context: &'a BlockContext, insts: &[Inst]) -> Self {
+        let (first, count) = (context.earlier.len(), context.earlier.len() + insts.len());
         let mut graph = Self {
             target,
             catalogue,
-            setting,
+            context,
             nodes: Vec::with_capacity(count),
             values: FxHashMap::with_capacity_and_hasher(count, Default::default()),
             order: (first..count).collect(),
             places: (0..count).map(|node| node.saturating_sub(first)).collect(),
         };
-        setting.earlier.iter().for_each(|inst| _ = graph.push(inst.clone(), State::Earlier));
-        insts.iter().for_each(|inst| _ = graph.push(inst.clone(), State::Original));
+        for inst in &context.earlier {
+            graph.push(inst.clone(), State::Earlier);
+        }
+        for inst in insts {
+            graph.push(inst.clone(), State::Original);
+        }
         let read = insts.iter().flat_map(Inst::operands).filter_map(Operand::value);
-        read.chain(setting.needed.iter().copied()).for_each(|value| graph.values.entry(value).or_default().uses += 1);
+        for value in read.chain(context.live_out.iter().copied()) {
+            graph.values.entry(value).or_default().uses += 1;
+        }
         graph.find_ignored_bits();
         graph
     }
 
+    /// Those of earlier blocks, then the block's own.
+    pub fn nodes(&self) -> &[Node<'a>] {
+        &self.nodes
+    }
+
+    /// How often the results of a node are read. Being live out counts once.
+    pub fn uses(&self, node: usize) -> u32 {
+        self.nodes[node].inst.outputs.iter().map(|&output| self.facts(output.into()).uses).sum()
+    }
+
+    /// How many inputs of `reader` are results of `node`.
+    pub fn reads(&self, reader: usize, node: usize) -> u32 {
+        self.nodes[reader].inst.inputs.iter().filter(|&&input| self.nodes[node].defines(input)).count() as u32
+    }
+
+    /// The accesses to memory that these nodes make.
+    pub fn accesses(&self, nodes: &[usize]) -> impl Iterator<Item = Access> {
+        let accessing = nodes.iter().map(|&node| &self.nodes[node]).filter(|node| node.effects.touches_memory());
+        accessing.map(|node| node.inst.access.unwrap_or_default())
+    }
+
     /// Adds a node without counting its uses or giving it a place.
-    pub fn push(&mut self, inst: Inst, state: State) -> usize {
-        let flat =
-            Action::of(&inst.op).and_then(|action| self.catalogue.meaning(action)).filter(|_| may_rewrite(&inst));
+    pub(crate) fn push(&mut self, inst: Inst, state: State) -> usize {
+        let gives_words = inst.outputs.iter().all(|value| !self.context.non_words.contains(value));
+        let action = Action::of(&inst.op).filter(|_| gives_words && may_rewrite(&inst));
+        let flat = action.and_then(|action| self.catalogue.meaning(action));
         let known = flat.map(|flat| bits::known(flat, &inst.inputs, |input| self.facts(inst.inputs[input]).known));
         for (index, &value) in inst.outputs.iter().enumerate() {
             let known = known.as_ref().map_or(bits::ANY_WORD, |known| known[index]);
@@ -109,13 +169,15 @@ impl<'a> Graph<'a> {
         self.nodes.len() - 1
     }
 
-    pub fn pop(&mut self) {
+    pub(crate) fn pop(&mut self) {
         let node = self.nodes.pop().expect("only what was pushed is popped");
         node.inst.outputs.iter().for_each(|value| _ = self.values.remove(value));
     }
 
+    /// A backward pass: a node demands of its inputs what it needs for the demanded bits of its outputs.
     fn find_ignored_bits(&mut self) {
-        let mut demanded: FxHashMap<Value, u32> = self.setting.needed.iter().map(|&value| (value, u32::MAX)).collect();
+        let mut demanded: FxHashMap<Value, u32> =
+            self.context.live_out.iter().map(|&value| (value, u32::MAX)).collect();
         for node in self.nodes.iter().rev().take_while(|node| node.state == State::Original) {
             let inst = &node.inst;
             let outputs: SmallVec<[u32; 2]> = inst.outputs.iter().map(|it| *demanded.entry(*it).or_default()).collect();
@@ -135,16 +197,17 @@ impl<'a> Graph<'a> {
         }
     }
 
-    pub fn facts(&self, operand: Operand) -> Facts {
+    pub(crate) fn facts(&self, operand: Operand) -> Facts {
         operand.value().and_then(|value| self.values.get(&value)).copied().unwrap_or_default()
     }
 
+    /// The node that defines an operand.
     pub fn source(&self, operand: Operand) -> Option<usize> {
         self.facts(operand).source.map(|(node, _)| node)
     }
 
     /// The node of an operand and its output, if a match can go on through it.
-    pub fn transparent_source(&self, operand: Operand) -> Option<(usize, usize)> {
+    pub(crate) fn transparent_source(&self, operand: Operand) -> Option<(usize, usize)> {
         self.facts(operand).source.filter(|&(node, _)| self.nodes[node].flat.is_some() && !self.writes(node))
     }
 
@@ -158,7 +221,7 @@ impl<'a> Graph<'a> {
         node.state == State::Original && node.flat.is_some_and(|flat| flat.outputs.len() == 1)
     }
 
-    pub fn into_insts(self) -> Vec<Inst> {
+    pub(crate) fn into_insts(self) -> Vec<Inst> {
         let mut insts = Vec::with_capacity(self.order.len());
         for node in self.order.iter().map(|&node| &self.nodes[node]).filter(|node| node.state != State::Removed) {
             match node.adapter {
@@ -170,7 +233,7 @@ impl<'a> Graph<'a> {
     }
 
     /// Puts `inst` in the node `anchor`, in place of the roots and of all that only they needed.
-    pub fn replace(&mut self, roots: impl Iterator<Item = usize>, anchor: usize, inst: Inst) {
+    pub(crate) fn replace(&mut self, roots: impl Iterator<Item = usize>, anchor: usize, inst: Inst) {
         inst.operands().filter_map(Operand::value).for_each(|value| self.values.entry(value).or_default().uses += 1);
         self.remove(roots.collect());
         for (index, &value) in inst.outputs.iter().enumerate() {
@@ -203,7 +266,7 @@ impl<'a> Graph<'a> {
 }
 
 /// Whether the instruction means no more and no less than its operation's flat form.
-pub(super) fn may_rewrite(inst: &Inst) -> bool {
+pub(crate) fn may_rewrite(inst: &Inst) -> bool {
     inst.guard.is_none()
         && inst.access.is_none_or(|access| !access.volatile)
         && !inst.inputs.contains(&Operand::Undefined)

@@ -5,28 +5,65 @@
 //!
 //! A *strict* round comes first, for groups in which the operation does more with each term than join it, such as the
 //! three products of a majority. Otherwise an operation that takes any terms, such as a wide xor, would scatter them.
+//!
+//! # Example
+//!
+//! With MAJ3 and XOR3, the chain `ab ^ x ^ ac ^ y ^ bc` has the strict group {ab, ac, bc}. The second round joins that
+//! with `x` and `y`, and the chain is rebuilt as `((ab ^ ac) ^ bc) ^ x ^ y`.
+//!
+//! # Invariants
+//!
+//! - Only the order of the joins changes. The result holds plain instructions, and covering decides what is used.
+//! - The graph and its cuts are as before once a combination has been tried.
 
-use tram_osal::{BinaryOp, Flat, NodeId, Primitive};
-
-use super::appraise::Saving;
-use super::catalogue::Catalogue;
-use super::chains::{Joiner, Term, insert};
-use super::cost::{Costs, Load};
-use super::cuts::Cut;
-use super::graph::{Graph, State};
-use super::matches::Matcher;
-use super::timing::{Moment, Timing};
-use super::values::Values;
 use tram_ir::{Inst, Operand};
+use tram_osal::{BinaryOp, Flat, NodeId, Primitive};
+use tram_target::cost::{Demand, Moment, Time, Timing};
 
-const WIDEST_GROUP: usize = 8;
-/// The combinations that are tried for one term.
-const MOST_COMBINATIONS: u32 = 96;
-/// Of two groups that gain alike, the better uses up terms that could head no match of their own.
-const BARE_TERM_BONUS: f32 = 0.1;
+use crate::appraise::Saving;
+use crate::catalogue::Catalogue;
+use crate::chains::{self, Joiner, Term, insert};
+use crate::context::BlockContext;
+use crate::cuts::Cuts;
+use crate::estimate::{balanced, timing};
+use crate::graph::{Graph, State};
+use crate::matcher::Matcher;
+use crate::site::Match;
+use crate::tuning::{BARE_TERM_BONUS, MOST_COMBINATIONS, WIDEST_GROUP};
+use crate::values::Values;
+
+/// The block with its chains regrouped. Nothing if no chain has a group.
+pub(crate) fn regroup(
+    matcher: &mut Matcher,
+    insts: &[Inst],
+    context: &BlockContext,
+    values: &mut Values,
+) -> Option<Vec<Inst>> {
+    let (target, catalogue) = (matcher.target, matcher.catalogue);
+    let mut chains = chains::find(insts, context, target);
+    chains.retain(|chain| widest_group(catalogue, chain.operator) > 1);
+    if chains.is_empty() {
+        return None;
+    }
+    let graph = Graph::new(target, catalogue, context, insts);
+    let mut regrouper = Regrouper {
+        cuts: matcher.cuts(&graph),
+        matcher,
+        graph,
+        timing: timing(target, &balanced(target, insts, context), context),
+        demand: Demand::of(target, insts, context.in_loop),
+    };
+    let mut rebuilt = Vec::new();
+    for chain in &chains {
+        let (terms, joiner) = chain.open(insts, target, &regrouper.timing);
+        let grouped = regrouper.regroup(terms, &joiner, widest_group(catalogue, chain.operator), values);
+        rebuilt.extend(grouped.map(|insts| (chain, insts)));
+    }
+    (!rebuilt.is_empty()).then(|| chains::rewrite(insts, rebuilt))
+}
 
 /// The most terms of a chain of this operator that some operation could take.
-pub(super) fn widest_group(catalogue: &Catalogue, operator: BinaryOp) -> usize {
+fn widest_group(catalogue: &Catalogue, operator: BinaryOp) -> usize {
     use BinaryOp::{Add, And, Or, Xor};
     let singles = catalogue.patterns.iter().filter(|pattern| pattern.parts.len() == 1);
     let widths = singles.map(|pattern| &pattern.parts[0]).map(|part| {
@@ -52,38 +89,39 @@ fn count_terms(flat: &Flat, node: NodeId, operator: BinaryOp, depth: usize) -> u
     }
 }
 
-pub(super) struct Regrouper<'a, 'g, 'm> {
-    pub catalogue: &'a Catalogue,
-    pub costs: &'a Costs<'a>,
-    pub matcher: &'a mut Matcher<'m>,
-    pub graph: Graph<'g>,
-    pub cuts: Vec<Vec<Cut>>,
+struct Regrouper<'a, 'm> {
+    matcher: &'a mut Matcher<'m>,
+    graph: Graph<'a>,
+    cuts: Cuts,
     /// Of the block with its chains balanced.
-    pub timing: &'a Timing,
-    pub load: Load,
+    timing: Timing<'a>,
+    /// Of the block with the groups so far as operations.
+    demand: Demand<'a>,
 }
 
 /// The search for the best group around one term.
-struct Search<'a> {
-    joiner: &'a Joiner<'a>,
-    terms: &'a [Term],
+struct Search<'a, 's> {
+    joiner: &'s Joiner<'s>,
+    terms: &'s [Term],
     /// The terms that may join.
     window: Vec<usize>,
     widest: usize,
     is_strict: bool,
     combinations_left: u32,
+    /// The terms of the combination that is being tried.
     members: Vec<usize>,
-    best: Option<Group>,
+    best: Option<Group<'a>>,
 }
 
-struct Group {
+struct Group<'a> {
     members: Vec<usize>,
     score: f32,
+    /// When its operation's result is.
     ready: Moment,
-    load: Load,
+    demand: Demand<'a>,
 }
 
-impl Group {
+impl Group<'_> {
     /// Joins its terms into one, which it gives.
     fn gather(
         &self,
@@ -104,9 +142,9 @@ impl Group {
     }
 }
 
-impl Regrouper<'_, '_, '_> {
+impl<'a> Regrouper<'a, '_> {
     /// The chain's new instructions, if some operation could take a group of up to `widest` of its terms.
-    pub fn regroup(
+    fn regroup(
         &mut self,
         mut terms: Vec<Term>,
         joiner: &Joiner,
@@ -115,107 +153,145 @@ impl Regrouper<'_, '_, '_> {
     ) -> Option<Vec<Inst>> {
         let mut insts = Vec::new();
         for is_strict in [true, false] {
+            // A bare term can be in no strict group, so it counts as tried from the start.
+            let operands = terms.iter().map(|term| term.operand);
+            let mut tried: Vec<_> = operands.filter(|&operand| is_strict && self.is_bare(operand)).collect();
             let mut newest = None;
-            let mut tried: Vec<_> =
-                terms.iter().map(|term| term.operand).filter(|&it| is_strict && self.is_bare(it)).collect();
             while let Some(first) = terms.iter().position(|term| !tried.contains(&term.operand)) {
+                // The newest group may join however late it is, so that groups can form a chain of their own.
                 let near = first.saturating_sub(2)..terms.len().min(first + widest + 2);
                 let is_partner = |&at: &usize| at != first && (near.contains(&at) || Some(terms[at].operand) == newest);
-                let window = (0..terms.len()).filter(is_partner).collect();
-                let (combinations_left, members) = (MOST_COMBINATIONS, vec![first]);
-                let mut search =
-                    Search { joiner, terms: &terms, window, widest, is_strict, combinations_left, members, best: None };
+                let mut search = Search {
+                    joiner,
+                    terms: &terms,
+                    window: (0..terms.len()).filter(is_partner).collect(),
+                    widest,
+                    is_strict,
+                    combinations_left: MOST_COMBINATIONS,
+                    members: vec![first],
+                    best: None,
+                };
                 self.extend(&mut search, terms[first], 0, *values);
                 let Some(group) = search.best else {
                     tried.push(terms[first].operand);
                     continue;
                 };
+                log::trace!(
+                    "{} of {} terms make a group that scores {:.2}",
+                    group.members.len(),
+                    terms.len(),
+                    group.score
+                );
                 let joined = group.gather(&mut terms, joiner, &mut insts, values)?;
-                tried.extend(is_strict.then_some(joined));
-                (newest, self.load) = (Some(joined).filter(|_| !is_strict), group.load);
+                self.demand = group.demand;
+                if is_strict {
+                    tried.push(joined);
+                } else {
+                    newest = Some(joined);
+                }
             }
         }
-        insts.first()?;
+        if insts.is_empty() {
+            return None;
+        }
         joiner.finish(terms, &mut insts, values);
         Some(insts)
     }
 
     /// Whether a match can only take the operand as it is.
     fn is_bare(&self, operand: Operand) -> bool {
-        self.graph.transparent_source(operand).is_none_or(|(node, _)| self.cuts[node].is_empty())
+        self.graph.transparent_source(operand).is_none_or(|(node, _)| !self.cuts.has_any(node))
     }
 
     /// Tries `sum`, which the members so far make, with each term of the window from `start` on.
-    fn extend(&mut self, search: &mut Search, sum: Term, start: usize, values: Values) {
+    fn extend(&mut self, search: &mut Search<'a, '_>, sum: Term, start: usize, values: Values) {
         for at in start..search.window.len() {
             let Some(left) = search.combinations_left.checked_sub(1) else { return };
             search.combinations_left = left;
+
             let mut values = values;
             let (inst, longer) = search.joiner.join(sum, search.terms[search.window[at]], &mut values);
             let output = inst.outputs[0];
             let node = self.graph.push(inst, State::Original);
             self.graph.values.entry(output).or_default().uses = 1;
-            let opened = (search.members.len() > 1).then_some(sum.operand);
-            self.cuts.push(self.matcher.limits.cuts(&self.graph, &self.cuts, node, opened));
+            // A match must take all the members, so the sum of the earlier ones is no leaf.
+            self.cuts.push(&self.graph, (search.members.len() > 1).then_some(sum.operand));
             search.members.push(search.window[at]);
-            self.judge(search, node);
-            if search.members.len() < search.widest && !self.cuts[node].is_empty() {
+
+            for candidate in self.matcher.single_results(&self.graph, &self.cuts, node) {
+                let least = search.best.as_ref().map_or(0.0, |best| best.score);
+                if let Some(group) = self.appraise(search, &candidate, node).filter(|group| group.score > least) {
+                    search.best = Some(group);
+                }
+            }
+            if search.members.len() < search.widest && self.cuts.has_any(node) {
                 self.extend(search, longer, at + 1, values);
             }
+
             search.members.pop();
             self.cuts.pop();
             self.graph.pop();
         }
     }
 
-    fn judge(&mut self, search: &mut Search, root: usize) {
-        let lowest = root + 2 - search.members.len();
-        for candidate in self.matcher.single_results(&self.graph, root, &self.cuts[root]) {
-            let inner =
-                || candidate.nodes.iter().filter(|&&node| node < lowest).map(|&node| &self.graph.nodes[node].inst);
-            let is_loose = |&member: &usize| {
-                let term = search.terms[member].operand;
-                candidate.inputs.contains(&Some(term)) && !inner().any(|inst| inst.inputs.contains(&term))
-            };
-            let is_too_loose = search.is_strict && search.members.iter().any(is_loose);
-            if candidate.roots.len() > 1 || !candidate.nodes.contains(&lowest) || is_too_loose {
-                continue;
-            }
-            let Ok(saving) = Saving::of(&candidate, &self.graph, (self.catalogue, self.costs), &self.load, |_| false)
-            else {
-                continue;
-            };
-            let time = search.joiner.time;
-            let ready_of = |input: Operand| match search.terms.iter().find(|term| term.operand == input) {
-                Some(term) => term.ready,
-                None => self.timing.ready(input, time.recurrence),
-            };
-            let latency = candidate.latency(self.catalogue, self.costs);
-            let start =
-                candidate.operands().into_iter().map(ready_of).reduce(super::timing::latest).unwrap_or_default();
-            let ready = start.map(|start| start + latency);
+    /// Whether a match at `root`, the sum of the members, makes a group of them.
+    fn takes_members(&self, search: &Search, candidate: &Match, root: usize) -> bool {
+        let site = &candidate.site;
+        // The joins of n members are the last n - 1 nodes.
+        let first_join = root + 2 - search.members.len();
+        let within_terms = || site.nodes.iter().filter(|&&node| node < first_join);
+        let is_only_joined = |&member: &usize| {
+            let term = search.terms[member].operand;
+            site.inputs.contains(&Some(term))
+                && !within_terms().any(|&node| self.graph.nodes[node].inst.inputs.contains(&term))
+        };
+        site.roots.len() == 1
+            && site.nodes.contains(&first_join)
+            && !(search.is_strict && search.members.iter().any(is_only_joined))
+    }
 
-            let others = (0..search.terms.len()).filter(|at| !search.members.contains(at));
-            let with = depth(others.map(|at| search.terms[at].ready).chain([ready]), search.joiner.latency);
-            let without = depth(search.terms.iter().map(|term| term.ready), search.joiner.latency);
-            let gain = saving.cycles - self.timing.delay(super::timing::Time { ready: without, ..time }, with);
-            let is_bare = |&&member: &&usize| self.is_bare(search.terms[member].operand);
-            let score = gain * (1.0 + BARE_TERM_BONUS * search.members.iter().filter(is_bare).count() as f32);
-            if score > search.best.as_ref().map_or(0.0, |best| best.score) {
-                search.best = Some(Group { members: search.members.clone(), score, ready, load: saving.load });
-            }
+    fn appraise(&self, search: &Search, candidate: &Match, root: usize) -> Option<Group<'a>> {
+        if !self.takes_members(search, candidate, root) {
+            return None;
         }
+        let saving = Saving::of(candidate, &self.graph, &self.demand, |_| false).ok()?;
+        let Search { joiner, terms, members, .. } = search;
+        let ready_of = |input: Operand| match terms.iter().find(|term| term.operand == input) {
+            Some(term) => term.ready,
+            None => self.timing.ready(input, joiner.time.recurrence),
+        };
+        let start = candidate.site.operands().into_iter().map(ready_of).fold(Moment::START, Moment::max);
+        let ready = start.after(candidate.latency(self.graph.target));
+
+        // What counts is when the whole chain is done, with the group and without it.
+        let others = (0..terms.len()).filter(|at| !members.contains(at)).map(|at| terms[at].ready);
+        let with = shallowest_tree(others.chain([ready]), joiner.latency);
+        let without = shallowest_tree(terms.iter().map(|term| term.ready), joiner.latency);
+        let gain = saving.cycles - self.timing.delay(Time { ready: without, ..joiner.time }, with);
+
+        let bare_terms = members.iter().filter(|&&member| self.is_bare(terms[member].operand)).count();
+        let score = gain * (1.0 + BARE_TERM_BONUS * bare_terms as f32);
+        Some(Group { members: members.clone(), score, ready, demand: saving.demand })
     }
 }
 
-/// When the shallowest tree over terms that are ready at these moments is done, by Kraft's inequality.
-fn depth(terms: impl Iterator<Item = Moment> + Clone, latency: f32) -> Moment {
-    [0, 1].map(|clock| {
-        let moments = terms.clone().map(|ready| ready[clock]).filter(|ready| ready.is_finite());
-        let last = moments.clone().fold(f32::NEG_INFINITY, f32::max);
-        // Terms that are on no recurrence are there early, but still take a step to join.
-        let has_early = terms.clone().any(|ready| !ready[clock].is_finite());
-        let weight: f32 = moments.map(|ready| ((ready - last) / latency).exp2()).sum();
-        last + latency * (weight + if has_early { 0.01 } else { 0.0 }).max(1.0).log2().ceil()
-    })
+/// When the shallowest tree over terms that are ready at these moments is done, if each join takes `latency`.
+fn shallowest_tree(terms: impl Iterator<Item = Moment> + Clone, latency: f32) -> Moment {
+    let on_clock = |clock: fn(Moment) -> f32| {
+        let times = terms.clone().map(clock);
+        let last = times.clone().fold(Moment::UNRELATED, f32::max);
+        if last == Moment::UNRELATED {
+            return last;
+        }
+        // By Kraft's inequality, a tree that is done n joins after the last term has room for a weight of 2^n, where a
+        // term that is k joins earlier than the last weighs 2^-k.
+        let related = times.clone().filter(|&time| time != Moment::UNRELATED);
+        let mut weight: f32 = related.map(|time| ((time - last) / latency).exp2()).sum();
+        // Terms that are off the recurrence are there long before, but still need a place in the tree.
+        if times.clone().any(|time| time == Moment::UNRELATED) {
+            weight += 0.01;
+        }
+        last + latency * weight.log2().ceil()
+    };
+    Moment { path: on_clock(|it| it.path), recurrence: on_clock(|it| it.recurrence) }
 }

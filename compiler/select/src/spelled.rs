@@ -1,17 +1,14 @@
 //! Matching by spelling: finds an operation's own DAG in the block, whatever its size and its constants.
 
 use smallvec::smallvec;
-use tram_osal::Comparison;
-
-use super::cuts::Nodes;
-use super::expression::{Action, Arg, Expression};
-use super::graph::Graph;
-use super::matches::Inputs;
 use tram_ir::Operand;
+use tram_osal::Comparison;
 use tram_target::{Meaning, Target};
 
-/// Bounds the exchanges of operands that are tried at one root. The order as written comes first.
-const MOST_BRANCHES: u32 = 200;
+use crate::expression::{Action, Arg, Expression};
+use crate::graph::Graph;
+use crate::site::{Inputs, Nodes};
+use crate::tuning::MOST_BRANCHES;
 
 #[derive(Clone)]
 struct Partial {
@@ -22,7 +19,7 @@ struct Partial {
 }
 
 /// The inputs and the nodes of each way in which `root` is the step that gives this result.
-pub(super) fn find(
+pub(crate) fn find(
     target: &Target,
     graph: &Graph,
     (spelling, input_count): (&Expression, usize),

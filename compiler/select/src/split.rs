@@ -3,16 +3,17 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
-use tram_osal::{KnownBits, OpId};
-
-use super::catalogue::{Catalogue, Pattern, Traits};
-use super::expression::{Action, Arg, Expression};
-use super::graph::{Setting, may_rewrite};
-use super::values::Values;
 use tram_ir::{Inst, Op, Operand, Value};
+use tram_osal::{KnownBits, OpId};
 use tram_target::bits;
 
-pub(super) struct Splitter<'a> {
+use crate::catalogue::{Catalogue, Pattern, Traits};
+use crate::context::BlockContext;
+use crate::expression::{Action, Arg, Expression};
+use crate::graph::may_rewrite;
+use crate::values::Values;
+
+pub(crate) struct Splitter<'a> {
     catalogue: &'a Catalogue,
     spellings: FxHashMap<OpId, &'a Expression>,
 }
@@ -20,7 +21,7 @@ pub(super) struct Splitter<'a> {
 /// The state for one block.
 struct Rewrite<'a> {
     splitter: &'a Splitter<'a>,
-    needed: &'a FxHashSet<Value>,
+    live_out: &'a FxHashSet<Value>,
     values: &'a mut Values,
     insts: Vec<Inst>,
     replacements: FxHashMap<Value, Operand>,
@@ -41,11 +42,11 @@ impl<'a> Splitter<'a> {
     }
 
     /// Nothing if there is nothing to split.
-    pub fn split(&self, insts: &[Inst], setting: &Setting, values: &mut Values) -> Option<Vec<Inst>> {
+    pub fn split(&self, insts: &[Inst], context: &BlockContext, values: &mut Values) -> Option<Vec<Inst>> {
         insts.iter().find_map(|inst| self.spelling(inst))?;
         let (replacements, existing) = Default::default();
         let mut rewrite =
-            Rewrite { splitter: self, needed: &setting.needed, values, insts: Vec::new(), replacements, existing };
+            Rewrite { splitter: self, live_out: &context.live_out, values, insts: Vec::new(), replacements, existing };
         insts.iter().for_each(|inst| rewrite.push(inst.clone()));
         Some(rewrite.insts)
     }
@@ -72,7 +73,7 @@ impl Rewrite<'_> {
         if let Some(spelling) = self.splitter.spelling(&inst) {
             return self.spell_out(&inst, spelling);
         }
-        match self.equal_operand(&inst).filter(|_| !self.needed.contains(&inst.outputs[0])) {
+        match self.equal_operand(&inst).filter(|_| !self.live_out.contains(&inst.outputs[0])) {
             Some(operand) => _ = self.replacements.insert(inst.outputs[0], operand),
             None => self.insts.push(inst),
         }

@@ -77,6 +77,7 @@ pub struct Target<'a> {
     /// The operations that the machine lists and the compiler leaves out.
     pub warnings: Diagnostics,
     operations_per_cycle: f32,
+    unit_groups: cost::UnitGroups,
     /// By number of bits, the buses that carry as many.
     buses_carrying: [Buses; WORD_BITS as usize + 1],
 }
@@ -85,13 +86,6 @@ pub struct Target<'a> {
 pub fn members(set: impl Into<u128>) -> impl Iterator<Item = usize> + Clone {
     let rest = |set: &u128| Some(set & (set - 1)).filter(|&rest| rest != 0);
     std::iter::successors(Some(set.into()).filter(|&set| set != 0), rest).map(|set| set.trailing_zeros() as usize)
-}
-
-/// An operation takes a little over two moves, and adders do about two thirds of the work.
-fn operations_per_cycle(storage: &storage::Storage, offered: &operations::Offered) -> f32 {
-    let add = operations::find(&offered.operations, offered.data_space, Meaning::Binary(BinaryOp::Add));
-    let adders = add.map_or(1, |add| offered.operations[&add].bindings.len());
-    (storage.wide().count_ones() as f32 / 2.4).min(1.4 * adders as f32)
 }
 
 impl<'a> Target<'a> {
@@ -113,11 +107,14 @@ impl<'a> Target<'a> {
         storage.choose_registers(&offered.operations, &immediates, &control);
         offered.operations.values_mut().for_each(|operation| operation.find_direct_files(&storage));
         let words = storage.class_of_core(load_word, store_word);
-        let target = Self {
+        let add = operations::find(&offered.operations, data_space, Meaning::Binary(BinaryOp::Add));
+        let adders = add.map_or(1, |add| offered.operations[&add].bindings.len());
+        let mut target = Self {
             machine,
             opset,
             classes: index_vec::index_vec![words],
-            operations_per_cycle: operations_per_cycle(&storage, &offered),
+            operations_per_cycle: cost::operations_per_cycle(storage.wide().count_ones(), adders),
+            unit_groups: cost::UnitGroups::default(),
             buses_carrying: storage.buses_carrying,
             banks: storage.banks,
             cells: storage.cells,
@@ -135,7 +132,24 @@ impl<'a> Target<'a> {
             warnings: offered.warnings,
         };
         verdict::enough_registers(&target).map_err(|problem| Findings::from_iter([problem]))?;
+        target.unit_groups = cost::UnitGroups::new(&target);
         Ok(target)
+    }
+
+    /// Supposes that the machine had one more operation, so that the [cycle model](cost) can price code that uses it.
+    ///
+    /// One that touches memory runs where words are loaded, and all others share one new unit. The id is in no
+    /// operation set and has no bindings, so such code cannot be scheduled.
+    pub fn assume_operation(&mut self, effects: Effects, latency: i32) -> OpId {
+        let after_last = self.operations.keys().next_back().map_or(0, |last| last.index() + 1);
+        let op = OpId::new(after_last.max(self.opset.ids().len()));
+        self.operations.insert(op, Operation::assumed(effects, latency));
+        if effects.touches_memory() {
+            self.unit_groups.assume_like(op, self.load_word);
+        } else {
+            self.unit_groups.assume_on(op, self.machine.units.next_idx());
+        }
+        op
     }
 
     pub fn byte_order(&self) -> ByteOrder {

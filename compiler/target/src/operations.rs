@@ -60,6 +60,20 @@ pub(super) struct Offered {
 }
 
 impl Operation {
+    /// One of which nothing is known but its effects and its latency.
+    pub(super) fn assumed(effects: Effects, latency: i32) -> Self {
+        Self {
+            flat: None,
+            is_whole: false,
+            meaning: Meaning::Other,
+            effects,
+            bindings: Vec::new(),
+            swaps: Vec::new(),
+            latency,
+            direct_files: 0,
+        }
+    }
+
     pub fn bindings_where(&self, suits: impl Fn(&Binding) -> bool) -> Bindings {
         self.bindings.iter().enumerate().filter(|(_, binding)| suits(binding)).fold(0, |set, (at, _)| set | 1 << at)
     }

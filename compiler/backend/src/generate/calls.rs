@@ -8,11 +8,11 @@ use tram_ir::{Module, SymbolId};
 
 index_vec::define_index_type! {
     /// Functions that can all call one another, or one function. Callees' groups come before their callers'.
-    pub(super) struct GroupId = u32;
+    pub(crate) struct GroupId = u32;
 }
 
 #[derive(Default)]
-pub(super) struct Group {
+pub(crate) struct Group {
     pub functions: Vec<SymbolId>,
     /// The other groups that it calls.
     pub callees: Vec<GroupId>,
@@ -21,7 +21,7 @@ pub(super) struct Group {
     pub frequency: f32,
 }
 
-pub(super) struct CallGraph {
+pub(crate) struct CallGraph {
     pub groups: IndexVec<GroupId, Group>,
     /// By symbol, and lastly for the unknown callee, which calls every function whose address is taken.
     group_of: Vec<GroupId>,

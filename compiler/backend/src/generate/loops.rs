@@ -7,8 +7,8 @@ use rustc_hash::FxHashMap;
 use super::Measure;
 use super::function::{Generated, Piece, Plan};
 use tram_ir::{BlockId, Line, Module};
-use tram_schedule::{Bounds, Bundle, Source};
-use tram_target::cost::{depth, recurrence};
+use tram_schedule::{Bundle, Source, demand_of};
+use tram_target::cost::{Arrivals, Recurrences};
 use tram_target::{BankId, Target};
 
 const MOST_LOOPS: usize = 24;
@@ -48,9 +48,9 @@ pub(super) fn measure(plan: &Plan, pieces: &[Piece], target: &Target) -> Vec<Loo
                 (usages.entry(header).or_default(), frequency / function.blocks[header].frequency.max(1e-9));
             let bundles = &code.bundles[index.checked_sub(1).map_or(0, |before| code.ends[before])..code.ends[index]];
             bundles.iter().for_each(|bundle| usage.add(bundle, share, target));
-            let (cycles, units) =
-                Bounds::new(target, code.blocks[index].iter().map(|&node| &built.region.nodes[node])).units;
-            *usage.units.entry(units).or_default() += share * cycles;
+            let nodes = code.blocks[index].iter().map(|&node| &built.region.nodes[node]);
+            let (cycles, units) = demand_of(target, nodes).busiest_units();
+            *usage.units.entry(units.to_vec()).or_default() += share * cycles;
         }
     }
     for (piece, jump) in pieces.iter().flat_map(|piece| piece.built.jumps.iter().map(move |jump| (piece, jump))) {
@@ -74,7 +74,8 @@ pub(super) fn measure(plan: &Plan, pieces: &[Piece], target: &Target) -> Vec<Loo
         let (latch, edge) = blocks
             .rev()
             .find_map(|block| Some((block, block.end.edges().iter().find(|edge| edge.target == *header)?)))?;
-        let recurrence = recurrence(&function.blocks[*header].params, &insts, &edge.args, target);
+        let carried: Vec<_> = function.blocks[*header].params.iter().copied().zip(edge.args.iter().copied()).collect();
+        let recurrence = Recurrences::new(target, insts.iter().copied(), &carried).period();
         let buses = (usage.slots / target.buses_carrying(0).count_ones() as f32, "buses".into());
         Some(Loop {
             line: latch.line,
@@ -87,7 +88,7 @@ pub(super) fn measure(plan: &Plan, pieces: &[Piece], target: &Target) -> Vec<Loo
                 usage.busiest_ports(target),
                 (recurrence, "recurrence".into()),
             ],
-            depth: depth(insts.iter().copied(), target),
+            depth: Arrivals::new(target, insts.iter().copied()).critical_path() as f32,
             has_call: insts.iter().any(|inst| inst.is_call()),
         })
     };

@@ -18,7 +18,8 @@ use crate::tuning::regions::SEARCH_STEPS;
 use index_vec::{IndexVec, index_vec};
 use tram_program::Program;
 
-use calls::{CallGraph, GroupId};
+pub(crate) use calls::CallGraph;
+use calls::GroupId;
 use convention::Convention;
 use function::{CallContext, Generated, allocates};
 pub(crate) use memory::Memory;

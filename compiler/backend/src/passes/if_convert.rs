@@ -11,7 +11,7 @@ use super::emit::{Emitter, has_logic};
 use super::fold::Flags;
 use tram_ir::{BlockId, Cfg, Condition, Edge, End, Function, Inst, Op, Operand, Value};
 use tram_target::Target;
-use tram_target::cost::cycles;
+use tram_target::cost::{Demand, dependence_bound};
 
 /// One way out of a branch: a block that only the branch leads to, or nothing.
 #[derive(Clone)]
@@ -127,8 +127,10 @@ impl Converter<'_> {
             (false, false) => transfer + JOIN_CYCLES,
             (false, true) => transfer * (1.0 + arms[0].probability.min(arms[1].probability)) + JOIN_CYCLES,
         };
-        let in_arms: f32 = arms.iter().map(|arm| arm.probability * cycles(&arm.insts, 0.0, target)).sum();
-        let branching = cycles(before, 0.0, target) + in_arms + control + cycles(after, 0.0, target);
+        let demand = |insts: &[Inst]| Demand::of(target, insts, self.cfg.header[head].is_some());
+        let cycles = |insts: &[Inst]| demand(insts).cycles(dependence_bound(target, insts, &[]));
+        let in_arms: f32 = arms.iter().map(|arm| arm.probability * cycles(&arm.insts)).sum();
+        let branching = cycles(before) + in_arms + control + cycles(after);
 
         let guard = |arm: &Arm, inst: &Inst| {
             let needs_guard = self.is_risky(inst) && !target.can_speculate(inst) && inst.guard.is_none();
@@ -143,9 +145,16 @@ impl Converter<'_> {
             merged.extend(differing.map(select));
         }
         merged.extend_from_slice(after);
-        let uncounted = if join.is_some() { 0.0 } else { selections as f32 };
-        let blending = if target.control.predicated_buses == 0 { 3.0 * selections as f32 } else { 0.0 };
-        cycles(&merged, uncounted + blending + f32::from(u8::from(is_chain)), target) <= branching
+
+        // Choices without a join of their own, and the logic that joins two conditions, count as work alone.
+        let (mut work, any) = (demand(&merged), Operand::Undefined);
+        if join.is_none() {
+            work.add(&Op::Select, &[any; 3], 1, selections as f32);
+        }
+        if is_chain && let Some(and) = target.binary(BinaryOp::And) {
+            work.add(&Op::Machine(and), &[any; 2], 1, 1.0);
+        }
+        work.cycles(dependence_bound(target, &merged, &[])) <= branching
     }
 
     fn merge(&self, function: &mut Function, head: BlockId, [first, second]: [&Arm; 2]) {

@@ -16,7 +16,7 @@ use tram_ir::{
     Block, BlockId, Condition, Definition, Edge, End, Extent, Footprint, Function, Inst, Module, Operand, Value,
 };
 use tram_target::Target;
-use tram_target::cost::{latency, work};
+use tram_target::cost::{Demand, latency};
 
 /// Which instructions of a loop go into its first stage.
 type Stage = Vec<bool>;
@@ -71,7 +71,7 @@ fn dependences(found: &SimpleLoop, target: &Target) -> Vec<Vec<(usize, i32)>> {
     let mut all = Vec::new();
     for (index, inst) in insts.iter().enumerate() {
         let data = inst.operands().filter_map(|operand| producers.get(&operand.value()?));
-        let mut before: Vec<_> = data.map(|&from| (from, latency(&insts[from], target))).collect();
+        let mut before: Vec<_> = data.map(|&from| (from, latency(target, &insts[from].op))).collect();
         producers.extend(inst.outputs.iter().map(|&output| (output, index)));
         if let Some(operation) = inst.op.operation().map(|op| &target.operations[&op]) {
             let (effects, access) = (operation.effects, inst.access.unwrap_or_default());
@@ -99,7 +99,7 @@ fn dependences(found: &SimpleLoop, target: &Target) -> Vec<Vec<(usize, i32)>> {
 /// First stages of several lengths: what a rough schedule starts before some cycle, and the loop's test.
 fn candidates(found: &SimpleLoop, measured: Measure, target: &Target) -> Vec<Stage> {
     let (insts, dependences) = (&found.block.insts, dependences(found, target));
-    let pace = 0.8 * work(insts, target) / insts.len() as f32;
+    let pace = 0.8 * Demand::of(target, insts, true).bound() / insts.len() as f32;
     let mut starts: Vec<f32> = Vec::new();
     for (index, before) in dependences.iter().enumerate() {
         let hurry = before.iter().map(|&(from, delay)| starts[from] + delay as f32).fold(0.0, f32::max);
@@ -110,7 +110,7 @@ fn candidates(found: &SimpleLoop, measured: Measure, target: &Target) -> Vec<Sta
         let mut stage: Stage =
             insts.iter().zip(&starts).map(|(inst, &start)| start < length || is_test(inst)).collect();
         // Cheap work on operands that were there all along gains nothing by going first, and would take a register.
-        let mut is_wanted: Vec<_> = insts.iter().map(|inst| is_test(inst) || latency(inst, target) > 1).collect();
+        let mut is_wanted: Vec<_> = insts.iter().map(|inst| is_test(inst) || latency(target, &inst.op) > 1).collect();
         for (index, before) in dependences.iter().enumerate().rev() {
             stage[index] &= is_wanted[index] || !before.is_empty();
             for &(from, _) in before.iter().filter(|_| stage[index]).collect::<Vec<_>>() {

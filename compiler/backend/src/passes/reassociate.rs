@@ -87,7 +87,7 @@ struct Rebuilder<'a> {
 impl Rebuilder<'_> {
     fn push(&mut self, inst: Inst, place: usize) {
         let place = place.min(self.insts.len());
-        self.arrivals.add(&inst, self.target);
+        self.arrivals.add(self.target, &inst);
         self.places.extend(inst.outputs.iter().map(|&output| (output, place)));
         self.insts.push((place, inst));
     }

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use tram_target::Target;
 
-use crate::bounds::Bounds;
+use crate::bounds::demand_of;
 use crate::graph::Graph;
 use crate::order::Order;
 use crate::place::TieBreak;
@@ -46,8 +46,8 @@ pub(super) struct Planner<'g> {
 impl<'g> Planner<'g> {
     pub fn new(target: &Target, region: &Region, graph: &'g Graph, block: usize) -> Self {
         let nodes = graph.block(block);
-        let bounds = Bounds::new(target, nodes.iter().map(|&node| &region.nodes[node]));
-        let pace = bounds.resources() / nodes.len().max(1) as f32;
+        let demand = demand_of(target, nodes.iter().map(|&node| &region.nodes[node]));
+        let pace = demand.bound() / nodes.len().max(1) as f32;
         Self { graph, nodes, transfer: region.exits[block].transfer, pace }
     }
 

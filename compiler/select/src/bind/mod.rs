@@ -2,6 +2,17 @@
 //!
 //! The candidates for each input are the cone's leaves and constants near its own. Samples dismiss nearly all
 //! assignments at the first try, and a survivor must be proved. The answer is kept for every cone of the same shape.
+//!
+//! # Example
+//!
+//! The cone is `AND(SHRU(x, 7), 0xfffff)`, and the operation is `FIELD(a, from, count)`. Its input `count` is used as a
+//! shift count, so beside the leaf `x` and the cone's own constants it is offered 20, the number of ones in the mask.
+//! Of all assignments only (x, 7, 20) agrees with the cone on the samples, and the prover confirms it.
+//!
+//! # Invariants
+//!
+//! - Every leaf goes to some input, and a binding has at most one adapter.
+//! - Samples only ever dismiss. A counterexample from the prover becomes a sample, so no mistake is made twice.
 
 mod plan;
 mod samples;
@@ -10,36 +21,29 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
-use tram_osal::prove::{Claim, Proof};
 use tram_osal::{BinaryOp, KnownBits};
-
-use super::adapter::{Adapter, Side};
-use super::catalogue::{Catalogue, Part, Pattern, Traits};
-use super::cuts::largest_cone;
-use super::expression::{Action, Arg, Expression, slice};
-use plan::{Plan, Roles};
-use samples::Samples;
+use tram_osal::prove::{Claim, Proof};
 use tram_target::Target;
 
-/// The limits on one cone and one result of one operation.
-const MOST_ASSIGNMENTS: u32 = 4000;
-const MOST_FAILED_PROOFS: u32 = 4;
-const MOST_SOLUTIONS: usize = 24;
-const MOST_ADAPTERS: usize = 6;
-/// The solver's budget. It is halved for an operation each time that it runs out.
-const CONFLICTS: u32 = 16_000;
-const FEWEST_CONFLICTS: u32 = 100;
+use crate::adapter::{Adapter, Side};
+use crate::catalogue::{Catalogue, Part, Pattern, Traits};
+use crate::expression::{Action, Arg, Expression, slice};
+use crate::tuning::{
+    CONFLICTS, FEWEST_CONFLICTS, MOST_ADAPTERS, MOST_ASSIGNMENTS, MOST_FAILED_PROOFS, MOST_SOLUTIONS, largest_cone,
+};
+use plan::{Plan, Roles};
+use samples::Samples;
 
 /// A cone, free of the names of its values.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct Shape {
+pub(crate) struct Shape {
     pub expression: Expression,
     pub leaves: SmallVec<[KnownBits; 4]>,
     pub demanded: u32,
 }
 
 /// A proved way to compute a shape.
-pub(super) struct Binding {
+pub(crate) struct Binding {
     pub pattern: usize,
     pub part: usize,
     /// For each input of the operation; those that the part does not read get 0.
@@ -47,7 +51,7 @@ pub(super) struct Binding {
     pub adapter: Option<Adapter>,
 }
 
-pub(super) struct Binder<'a> {
+pub(crate) struct Binder<'a> {
     target: &'a Target<'a>,
     catalogue: &'a Catalogue,
     plans: Vec<Vec<Plan>>,

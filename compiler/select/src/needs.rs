@@ -1,0 +1,48 @@
+//! Keeps LLVM from putting code in a form in which the machine's operations cannot be found.
+
+use tram_osal::{BinaryOp, BitAnalysis, Flat, NodeId, Primitive};
+use tram_target::bits;
+use tram_target::{Target, WORD_BITS};
+
+use crate::catalogue::Traits;
+use crate::tuning::SHORT_OPERATION;
+
+/// What the front end should do for the sake of a machine's operations.
+pub struct Needs {
+    /// A match lies within one block, so both arms of a short branch must be computed there.
+    pub both_arms: bool,
+    /// Some operation does so much at once that a loop of it may beat a table of the loop's results.
+    pub may_beat_tables: bool,
+}
+
+impl Needs {
+    /// Only long operations count: LLVM leaves the short ones visible by itself.
+    pub fn of(target: &Target) -> Self {
+        let flats = target.selectable().filter_map(|op| target.operations[&op].flat.as_deref());
+        let long: Vec<_> = flats.filter(|flat| Traits::of(flat).size > SHORT_OPERATION).collect();
+        Self { both_arms: long.iter().any(|flat| chooses(flat)), may_beat_tables: !long.is_empty() }
+    }
+}
+
+/// Whether C might say with a branch what the operation does: it selects, or it masks with all ones or all zeros, or
+/// it multiplies by one or zero.
+fn chooses(flat: &Flat) -> bool {
+    let every_node = Flat { nodes: flat.nodes.clone(), outputs: flat.nodes.indices().collect() };
+    let analysis = BitAnalysis::new(&every_node, |_| None);
+    let known = analysis.known(|_| bits::ANY_WORD);
+    let varies = |id: NodeId| analysis.constant(id).is_none();
+    let is_flag = |&id: &NodeId| varies(id) && known[id.index()].is_flag();
+    let is_mask = |&id: &NodeId| match flat.nodes[id].primitive {
+        // As `-flag` and `flag - 1` are.
+        Primitive::Binary(BinaryOp::Add | BinaryOp::Sub) => {
+            varies(id) && flat.nodes[id].operands.iter().all(|operand| is_flag(operand) || !varies(*operand))
+        }
+        _ => varies(id) && known[id.index()].sign_copies() == WORD_BITS - 1,
+    };
+    flat.nodes.iter().any(|node| match node.primitive {
+        Primitive::Select => true,
+        Primitive::Binary(BinaryOp::And) => node.operands.iter().any(is_mask),
+        Primitive::Binary(BinaryOp::Mul) => node.operands.iter().any(is_flag),
+        _ => false,
+    })
+}

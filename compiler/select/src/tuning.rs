@@ -1,0 +1,75 @@
+//! Selection's constants. Every bound is a count and none is a time, so the result does not depend on the host, and
+//! the work is linear in the size of the program.
+
+// What is looked at.
+
+/// How many instructions deep a block looks into earlier ones.
+pub(crate) const EARLIER_DEPTH: u32 = 2;
+/// Longer DAGs are neither split nor matched step by step.
+pub(crate) const MOST_STEPS: usize = 256;
+/// LLVM makes a choice of a branch with this many steps, such as a minimum or a magnitude, whatever its threshold.
+pub(crate) const SHORT_OPERATION: usize = 3;
+
+// Cuts.
+
+/// Wider operations are found only as their DAG spells them.
+pub(crate) const MOST_LEAVES: usize = 8;
+/// At one node.
+pub(crate) const MOST_CUTS_OF_A_WIDTH: usize = 40;
+/// In instructions.
+pub(crate) const LARGEST_CONE: usize = 256;
+
+/// How many instructions LLVM or an emulation may have made of an expression of this size.
+pub(crate) fn largest_cone(size: usize) -> usize {
+    2 * size + 3
+}
+
+/// How many cuts of each width a node needs for cones of this size to be among them.
+pub(crate) fn cuts_of_a_width(size: usize) -> usize {
+    (size + 4).min(MOST_CUTS_OF_A_WIDTH)
+}
+
+// Matching by spelling.
+
+/// The exchanges of operands that are tried at one root. The order as written comes first.
+pub(crate) const MOST_BRANCHES: u32 = 200;
+/// The solver's budget for showing that a DAG means the same when it is spelled in the machine's operations.
+pub(crate) const SPELLING_CONFLICTS: u32 = 2000;
+
+// Matching by meaning: the limits on one cone and one result of one operation.
+
+pub(crate) const MOST_ASSIGNMENTS: u32 = 4000;
+pub(crate) const MOST_FAILED_PROOFS: u32 = 4;
+pub(crate) const MOST_SOLUTIONS: usize = 24;
+pub(crate) const MOST_ADAPTERS: usize = 6;
+/// The solver's budget. It is halved for an operation each time that it runs out.
+pub(crate) const CONFLICTS: u32 = 16_000;
+pub(crate) const FEWEST_CONFLICTS: u32 = 100;
+
+// Joining the results of one operation.
+
+/// How many partners are tried for each further result, nearest first.
+pub(crate) const MOST_PARTNERS: usize = 6;
+/// How far back the partners are sought among the matches that share an operand.
+pub(crate) const PARTNERS_SEARCHED: usize = 96;
+/// How many joins are kept at one root.
+pub(crate) const MOST_JOINS: usize = 24;
+/// Joining work from further apart would hold its values in registers for too long.
+pub(crate) const LONGEST_SPAN: usize = 1024;
+
+// Regrouping chains.
+
+/// A longer tree is taken as several.
+pub(crate) const MOST_TERMS: usize = 64;
+pub(crate) const WIDEST_GROUP: usize = 8;
+/// The combinations that are tried for one term.
+pub(crate) const MOST_COMBINATIONS: u32 = 96;
+/// Of two groups that gain alike, the better uses up terms that could head no match of their own.
+pub(crate) const BARE_TERM_BONUS: f32 = 0.1;
+
+// Choosing.
+
+/// Gains below this many cycles are rounding errors.
+pub(crate) const NOISE: f32 = 1e-3;
+/// By how many cycles a later form of a block must beat an earlier one.
+pub(crate) const MARGIN: f32 = 0.01;
