@@ -43,7 +43,10 @@ pub(crate) struct Joiner<'a> {
 pub(crate) fn find(insts: &[Inst], context: &BlockContext, target: &Target) -> Vec<Chain> {
     let mut uses: FxHashMap<Value, u32> = FxHashMap::default();
     let read = insts.iter().flat_map(Inst::operands).filter_map(Operand::value);
-    read.chain(context.live_out.iter().copied()).for_each(|value| *uses.entry(value).or_default() += 1);
+    for value in read.chain(context.live_out.iter().copied()) {
+        *uses.entry(value).or_default() += 1;
+    }
+    // The chains so far, by the value of their root. One leaves when a longer chain takes it in.
     let mut open: FxHashMap<Value, Chain> = FxHashMap::default();
     for (place, inst) in insts.iter().enumerate().filter(|(_, inst)| inst.guard.is_none()) {
         use BinaryOp::{Add, And, Mul, Or, Sub, Xor};
@@ -54,7 +57,8 @@ pub(crate) fn find(insts: &[Inst], context: &BlockContext, target: &Target) -> V
         };
         let mut chain = Chain { operator, places: Vec::new(), operands: Vec::new() };
         for (&input, is_negative) in inst.inputs.iter().zip([false, subtracts]) {
-            let fits = |it: &Chain| it.operator == operator && it.operands.len() + chain.operands.len() < MOST_TERMS;
+            let room = MOST_TERMS.saturating_sub(chain.operands.len());
+            let fits = |inner: &Chain| inner.operator == operator && inner.operands.len() < room;
             let inner = input.value().filter(|value| uses[value] == 1 && open.get(value).is_some_and(fits));
             match inner.and_then(|value| open.remove(&value)) {
                 Some(inner) => {
@@ -125,17 +129,23 @@ impl Joiner<'_> {
 /// The block with each of these chains made of new instructions, each of which stands just after its last operand.
 pub(crate) fn rewrite(insts: &[Inst], rebuilt: Vec<(&Chain, Vec<Inst>)>) -> Vec<Inst> {
     let replaced: FxHashSet<_> = rebuilt.iter().flat_map(|(chain, _)| &chain.places).collect();
-    let defined = insts.iter().enumerate().flat_map(|(place, inst)| inst.outputs.iter().map(move |&it| (it, place)));
-    let mut places: FxHashMap<Value, usize> = defined.collect();
-    let mut placed: Vec<_> = insts.iter().cloned().enumerate().filter(|(place, _)| !replaced.contains(place)).collect();
+    let (mut placed, mut defined_at) = (Vec::new(), FxHashMap::<Value, usize>::default());
+    for (place, inst) in insts.iter().enumerate() {
+        defined_at.extend(inst.outputs.iter().map(|&output| (output, place)));
+        if !replaced.contains(&place) {
+            placed.push((place, inst.clone()));
+        }
+    }
     for (chain, new) in rebuilt {
+        let start = chain.places.iter().copied().min().unwrap_or_default();
         for inst in new {
-            let inputs = inst.inputs.iter().filter_map(|input| places.get(&input.value()?));
-            let place = inputs.chain(chain.places.iter().min()).copied().max().unwrap_or_default();
-            places.insert(inst.outputs[0], place);
+            let operands = inst.inputs.iter().filter_map(|input| defined_at.get(&input.value()?));
+            let place = operands.copied().fold(start, usize::max);
+            defined_at.insert(inst.outputs[0], place);
             placed.push((place, inst));
         }
     }
+    // The sort is stable, so a new instruction follows the one whose place it shares.
     placed.sort_by_key(|&(place, _)| place);
     placed.into_iter().map(|(_, inst)| inst).collect()
 }

@@ -1,4 +1,8 @@
 //! Matching by spelling: finds an operation's own DAG in the block, whatever its size and its constants.
+//!
+//! The DAG is laid over the graph from the root down. At a commutative step both orders of the operands are tried, by
+//! backtracking, so `XOR(SHL(in0, 3), in0)` is found in `x ^ (x << 3)`. An input takes the first operand that it meets,
+//! and must meet the same one everywhere else. No proof is needed here: the spelling was proved once, in the catalogue.
 
 use smallvec::smallvec;
 use tram_ir::Operand;
@@ -10,11 +14,13 @@ use crate::graph::Graph;
 use crate::site::{Inputs, Nodes};
 use crate::tuning::MOST_BRANCHES;
 
+/// A match in the making.
 #[derive(Clone)]
 struct Partial {
     inputs: Inputs,
     /// The node of each step.
     nodes: Vec<Option<usize>>,
+    /// Arguments of steps, each with the operand that it has yet to be compared with.
     pending: Vec<(Arg, Operand)>,
 }
 
@@ -45,6 +51,7 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
+    /// Lays a step on a node, and goes on.
     fn place(&mut self, mut partial: Partial, step: usize, node: usize) {
         let (inst, wanted) = (&self.graph.nodes[node].inst, &self.spelling.steps[step]);
         if Action::of(&inst.op) != Some(wanted.action) {
@@ -65,6 +72,7 @@ impl Search<'_> {
         }
     }
 
+    /// Compares what is pending, and records the match if all fits.
     fn settle(&mut self, mut partial: Partial) {
         while let Some((arg, operand)) = partial.pending.pop() {
             let fits = match arg {

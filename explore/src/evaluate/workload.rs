@@ -193,7 +193,7 @@ impl Profile {
         let blocks = |(run, sources): (&Run, &Sources)| {
             let module =
                 tram_compiler::translate_for(run.simulator.machine(), &task.opset, &Options::new(sources.clone()))?;
-            let counts = run.compiled.block_counts(&run.simulator.profile().instructions).into_iter().collect();
+            let counts = run.compiled.block_counts(&run.simulator.profile().instructions);
             Ok(Profiled { module, counts })
         };
         self.runs.iter().zip(&task.programs).map(blocks).collect()

@@ -1,22 +1,28 @@
 //! A pattern as an operation that a person can read: its name, its formula and its DAG.
 
 use tram_osal::{Operand, OperandType, Operation, Opset};
+use tram_select::{Arg, Step};
 
-use super::pattern::{Pattern, Term};
+use super::pattern::{Pattern, operation_of};
 
 const NAME_PARTS: usize = 3;
 
 impl Pattern {
+    /// Each step, and the operation that it calls.
+    fn calls<'a>(&'a self, opset: &'a Opset) -> impl Iterator<Item = (&'a Step, &'a Operation)> {
+        self.expression.steps.iter().map(|step| (step, opset.operation(operation_of(step, opset))))
+    }
+
     /// The operations that it calls, as in `ROTL_XOR_ADD`.
     fn stem(&self, opset: &Opset) -> String {
         let mut parts = Vec::new();
-        for name in self.steps.iter().map(|step| opset.operation(step.op).name.as_str()) {
+        for name in self.calls(opset).map(|(_, callee)| callee.name.as_str()) {
             if !parts.contains(&name) {
                 parts.push(name);
             }
         }
         match parts[..] {
-            [only] => format!("{only}_X{}", self.steps.len()),
+            [only] => format!("{only}_X{}", self.expression.steps.len()),
             [.., last] if parts.len() > NAME_PARTS => format!("{}_{last}", parts[..NAME_PARTS - 1].join("_")),
             _ => parts.join("_"),
         }
@@ -29,30 +35,30 @@ impl Pattern {
             _ => Operand::new(OperandType::UIntWord),
         };
         let input = |index| {
-            let mut uses = self.steps.iter().flat_map(|step| step.terms.iter().zip(&opset.operation(step.op).inputs));
-            word(uses.find(|(term, _)| **term == Term::Input(index)).map(|(_, declared)| declared))
+            let mut uses = self.calls(opset).flat_map(|(step, callee)| step.args.iter().zip(&callee.inputs));
+            word(uses.find(|(arg, _)| **arg == Arg::Input(index)).map(|(_, declared)| declared))
         };
-        let output = |&step: &usize| word(opset.operation(self.steps[step].op).outputs.first());
+        let output = |step| word(self.calls(opset).nth(step).and_then(|(_, callee)| callee.outputs.first()));
         Operation {
             name: self.stem(opset),
             description: self.formula(opset),
             inputs: (0..self.inputs).map(input).collect(),
-            outputs: self.outputs.iter().map(output).collect(),
-            flags: self.access.map(|step| opset.derived(self.steps[step].op).flags).unwrap_or_default(),
+            outputs: self.outputs(opset).into_iter().map(output).collect(),
+            flags: self.access(opset).map(|(_, op)| opset.derived(op).flags).unwrap_or_default(),
             dags: vec![self.dag(opset)],
             ..Operation::default()
         }
     }
 
     fn dag(&self, opset: &Opset) -> String {
+        let outputs = self.outputs(opset);
         let mut temporaries = Vec::new();
         let mut results = Vec::new();
         let mut calls = Vec::new();
-        for (index, step) in self.steps.iter().enumerate() {
-            let operation = opset.operation(step.op);
+        for (index, (step, operation)) in self.calls(opset).enumerate() {
             let mut words = vec![operation.name.clone()];
-            words.extend(step.terms.iter().map(|&term| spell(term, |at| format!("IO({})", at + 1), &results)));
-            let result = match self.outputs.iter().position(|&output| output == index) {
+            words.extend(step.args.iter().map(|&arg| spell(arg, |at| format!("IO({})", at + 1), &results)));
+            let result = match outputs.iter().position(|&output| output == index) {
                 Some(output) => format!("IO({})", self.inputs + output + 1),
                 None if operation.outputs.is_empty() => String::new(),
                 None => temporary(&mut temporaries),
@@ -67,16 +73,18 @@ impl Pattern {
 
     /// Such as `t1 = add(a, b); out1 = shr(t1, 1); out2 = and(t1, 1)`. Only what is used twice gets a name.
     fn formula(&self, opset: &Opset) -> String {
+        let outputs = self.outputs(opset);
         let mut temporaries = Vec::new();
         let mut results = Vec::new();
         let mut statements = Vec::new();
-        for (index, step) in self.steps.iter().enumerate() {
+        for (index, (step, operation)) in self.calls(opset).enumerate() {
             let letter = |at: usize| char::from(b'a' + at as u8).to_string();
-            let arguments: Vec<_> = step.terms.iter().map(|&term| spell(term, letter, &results)).collect();
-            let call = format!("{}({})", opset.operation(step.op).name.to_lowercase(), arguments.join(", "));
-            let uses = self.steps.iter().flat_map(|it| &it.terms).filter(|&&term| term == Term::Step(index)).count();
-            let name = match (self.outputs.iter().position(|&output| output == index), uses) {
-                (Some(_), _) if self.outputs.len() == 1 => None,
+            let arguments: Vec<_> = step.args.iter().map(|&arg| spell(arg, letter, &results)).collect();
+            let call = format!("{}({})", operation.name.to_lowercase(), arguments.join(", "));
+            let all_args = self.expression.steps.iter().flat_map(|it| &it.args);
+            let uses = all_args.filter(|&&arg| arg == Arg::Result(index as u16, 0)).count();
+            let name = match (outputs.iter().position(|&output| output == index), uses) {
+                (Some(_), _) if outputs.len() == 1 => None,
                 (Some(output), _) => Some(format!("out{}", output + 1)),
                 (None, 0 | 1) => None,
                 (None, _) => Some(temporary(&mut temporaries)),
@@ -98,11 +106,11 @@ fn temporary(temporaries: &mut Vec<String>) -> String {
     name
 }
 
-fn spell(term: Term, input: impl Fn(usize) -> String, results: &[String]) -> String {
-    match term {
-        Term::Input(index) => input(index),
-        Term::Step(index) => results[index].clone(),
-        Term::Constant(word) if (-65536..=64).contains(&(word as i32)) => (word as i32).to_string(),
-        Term::Constant(word) => format!("{word:#x}"),
+fn spell(arg: Arg, input: impl Fn(usize) -> String, results: &[String]) -> String {
+    match arg {
+        Arg::Input(index) => input(index),
+        Arg::Result(step, _) => results[usize::from(step)].clone(),
+        Arg::Constant(word) if (-65536..=64).contains(&(word as i32)) => (word as i32).to_string(),
+        Arg::Constant(word) => format!("{word:#x}"),
     }
 }

@@ -1,37 +1,36 @@
-//! Finds candidate operations in the hot blocks of programs, and guesses which sets of them deserve a real trial.
+//! Finds candidate operations in the hot blocks of programs, and plans which sets of them deserve a real trial.
+//!
+//! The miner has no view of the code of its own. It takes the compiler's graph and cuts (`enumerate`), sorts the cones
+//! by their expressions (`shapes`), and has the compiler say what it would do with each set (`plan`).
 
-mod cover;
+mod blocks;
 mod describe;
 mod enumerate;
-mod graph;
 mod pattern;
+mod plan;
+mod shapes;
 #[cfg(test)]
 pub(crate) mod tests;
 
-use std::cmp::Reverse;
 use std::path::Path;
 
 use rayon::prelude::*;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 use tram_adf::Machine;
 use tram_hdl_gen::estimate_operation;
-use tram_ir as ir;
-use tram_osal::{Module, Operation, Opset};
-use tram_support::Diagnostic;
+use tram_osal::{Module, OpId, Operation, Opset};
+use tram_select::{Catalogue, Graph, Match, Nodes};
+use tram_support::{Diagnostic, Diagnostics};
+use tram_target::Target;
 
 use crate::install::{Clock, MAX_LATENCY, touches_memory};
-pub(crate) use cover::{Planner, Taste};
+pub(crate) use blocks::Profiled;
+use blocks::{HotBlock, hot_blocks};
 use enumerate::Subgraph;
-pub(crate) use graph::BlockCounts;
-use graph::Graph;
 use pattern::Pattern;
-
-/// Blocks are mined, the hottest first, until they make up this share of the run or have this many nodes.
-const HOT_SHARE: f64 = 0.99;
-const MAX_HOT_NODES: usize = 4000;
-/// The most shapes that are compared and costed.
-const MAX_PATTERNS: usize = 3000;
+pub(crate) use plan::{Planner, Strategy};
+use shapes::{Located, Occurrence, Shape};
 
 /// What a suggested operation may be like.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -80,15 +79,6 @@ impl Limits {
     }
 }
 
-/// A program's IR, and how often each block ran.
-pub(crate) struct Profiled {
-    pub module: ir::Module,
-    pub counts: BlockCounts,
-}
-
-/// A subgraph of the graph with this index.
-type Site = (usize, Subgraph);
-
 /// An operation, and every place that it could serve.
 pub(crate) struct Candidate {
     pub operation: Operation,
@@ -96,151 +86,126 @@ pub(crate) struct Candidate {
     pub luts: u32,
     /// The file and line of its hottest site.
     pub place: String,
+    /// What the miner's target knows it as.
+    op: OpId,
     latency: u32,
     steps: usize,
-    /// Indices of sites, in program order.
-    sites: Vec<usize>,
+    /// In the order of their blocks.
+    uses: Vec<Use>,
 }
 
-pub(crate) struct Mine {
-    graphs: Vec<Graph>,
-    sites: Vec<Site>,
+/// A candidate at one site.
+struct Use {
+    block: usize,
+    matched: Match,
+    /// The nodes that it makes needless.
+    freed: Nodes,
+}
+
+impl Candidate {
+    fn uses_in(&self, block: usize) -> &[Use] {
+        let rest = &self.uses[self.uses.partition_point(|it| it.block < block)..];
+        &rest[..rest.partition_point(|it| it.block == block)]
+    }
+}
+
+/// The candidates for some programs on a machine.
+pub(crate) struct Mine<'a> {
+    /// The machine, with every candidate assumed.
+    target: Target<'a>,
+    catalogue: Catalogue,
+    blocks: Vec<HotBlock>,
     pub candidates: Vec<Candidate>,
 }
 
-impl Mine {
+impl<'a> Mine<'a> {
     /// `known` holds the operations of earlier runs of the search. A candidate has one's name only if it is the same.
-    pub fn new(programs: &[Profiled], machine: &Machine, opset: &Opset, limits: &Limits, known: &[Operation]) -> Self {
-        let graphs = hot_graphs(programs, machine, opset);
-        let sites_in = |(index, graph)| enumerate::subgraphs(graph, limits).into_iter().map(move |it| (index, it));
-        let sites = graphs.iter().enumerate().flat_map(sites_in).collect();
-        let mut mine = Self { graphs, sites, candidates: Vec::new() };
-        let classes = merge_equivalents(mine.promising(mine.shapes(limits)), opset);
+    pub fn new(
+        programs: &[Profiled],
+        machine: &'a Machine,
+        opset: &'a Opset,
+        limits: &Limits,
+        known: &[Operation],
+    ) -> Result<Self, Diagnostics> {
+        let mut target = Target::new(machine, opset)?;
+        let catalogue = Catalogue::new(&target);
+        let blocks = hot_blocks(programs, &catalogue);
+        let (subgraphs, shapes) = find_shapes(&blocks, &target, &catalogue, limits);
 
-        let mut module = Module::new("candidates");
-        let mut names = FxHashSet::default();
-        for (pattern, _) in &classes {
-            let mut operation = pattern.operation(opset);
-            let stem = &operation.name;
-            let means_another =
-                |name: &String| known.iter().any(|it| it.name == *name && it.description != operation.description);
-            let mut choices = [stem.clone()].into_iter().chain((2..).map(|number| format!("{stem}_{number}")));
-            let name =
-                choices.find(|name| opset.find(name).is_none() && !means_another(name) && names.insert(name.clone()));
-            operation.name = name.unwrap_or_default();
-            module.push(operation);
-        }
+        let module = named(&shapes, opset, known);
         let (extended, clock) = (opset.with_module(module.clone()), Clock::of(machine, opset, limits));
-        let candidate = |((pattern, sites), operation): ((Pattern, Vec<usize>), &Operation)| {
-            let cost = estimate_operation(&extended, extended.find(&operation.name)?).ok()?;
-            let (graph, hottest) = sites.iter().map(|&site| mine.site(site)).max_by_key(|(graph, _)| graph.count)?;
-            let access = hottest.members.iter().map(|&at| &graph.nodes[at]).find(|node| node.role.touches_memory());
-            let latency = clock.latency(cost.depth).max(access.map_or(1, |node| node.latency as u32));
-            // An address, or a word to store, is needed in the cycle of the trigger.
-            let is_early_enough = pattern.access.is_none_or(|step| step == 0) || clock.latency(cost.depth) == 1;
-            let place = place(&programs[graph.program].module, graph, hottest);
-            let candidate = Candidate {
+        let cost_of = |operation: &Operation| estimate_operation(&extended, extended.find(&operation.name)?).ok();
+        let costs: Vec<_> = module.operations().par_iter().map(cost_of).collect();
+
+        let mut candidates = Vec::new();
+        for ((Shape { pattern, occurrences }, operation), cost) in shapes.iter().zip(module.operations()).zip(costs) {
+            let Some(cost) = cost else { continue };
+            let latency = latency(pattern, clock.latency(cost.depth), &target);
+            let Some(latency) = latency.filter(|&latency| latency <= limits.latency) else { continue };
+            let op = target.assume_operation(pattern.effects(&target), latency as i32);
+            let use_at = |Occurrence { subgraph, constants }: &Occurrence| {
+                let (block, subgraph) = &subgraphs[*subgraph];
+                let matched = Match::assumed(op, operation.outputs.len(), subgraph.site(constants));
+                Use { block: *block, matched, freed: subgraph.freed.clone() }
+            };
+            let located = occurrences.iter().map(|it| &subgraphs[it.subgraph]);
+            let (block, hottest) = located.max_by_key(|(block, _)| blocks[*block].count).expect("a shape occurs");
+            candidates.push(Candidate {
                 operation: operation.clone(),
                 luts: cost.luts,
-                place,
+                place: place(&programs[blocks[*block].program].module, hottest),
+                op,
                 latency,
-                steps: pattern.steps.len(),
-                sites,
-            };
-            (latency <= limits.latency && is_early_enough).then_some(candidate)
-        };
-        mine.candidates = classes.into_par_iter().zip(module.operations()).filter_map(candidate).collect();
-        mine
-    }
-
-    fn site(&self, index: usize) -> (&Graph, &Subgraph) {
-        let (graph, subgraph) = &self.sites[index];
-        (&self.graphs[*graph], subgraph)
-    }
-
-    /// The sites of each shape. Where sites differ only in constants, a shape that takes those as inputs joins them.
-    fn shapes(&self, limits: &Limits) -> Vec<(Pattern, Vec<usize>)> {
-        let mut exact = FxHashMap::<Pattern, Vec<usize>>::default();
-        for index in 0..self.sites.len() {
-            let (graph, subgraph) = self.site(index);
-            exact.entry(Pattern::of(graph, subgraph, &[])).or_default().push(index);
+                steps: pattern.expression.steps.len(),
+                uses: occurrences.iter().map(use_at).collect(),
+            });
         }
-        let mut general = FxHashMap::<Pattern, Vec<&[usize]>>::default();
-        for (pattern, sites) in &exact {
-            let (constants, (graph, subgraph)) = (pattern.constants(), self.site(sites[0]));
-            let all = Some(&constants[..]).filter(|all| all.len() != 1);
-            let choices = constants.chunks(1).chain(all);
-            for variable in choices.filter(|variable| pattern.inputs + variable.len() <= limits.inputs) {
-                general.entry(Pattern::of(graph, subgraph, variable)).or_default().push(sites);
-            }
-        }
-        let joined = general.into_iter().filter(|(_, groups)| groups.len() > 1);
-        let joined: Vec<_> = joined.map(|(pattern, groups)| (pattern, groups.concat())).collect();
-        exact.extend(joined);
-        exact.values_mut().for_each(|sites| sites.sort_unstable());
-        exact.into_iter().collect()
-    }
-
-    /// The shapes that save the most moves. Each size in each block gets its turn, or the many large subgraphs of the
-    /// hottest block would crowd out all that has to fill the gaps between them.
-    fn promising(&self, shapes: Vec<(Pattern, Vec<usize>)>) -> Vec<(Pattern, Vec<usize>)> {
-        let saving = |&site: &usize| {
-            let (graph, subgraph) = self.site(site);
-            graph.count.saturating_mul(subgraph.moves_saved as u64)
-        };
-        let with_saving = |shape: (_, Vec<usize>)| (shape.1.iter().map(saving).fold(0, u64::saturating_add), shape);
-        let mut shapes: Vec<(u64, (Pattern, _))> = shapes.into_iter().map(with_saving).collect();
-        shapes.sort_by_cached_key(|(saved, (pattern, sites))| (Reverse(*saved), sites[0], pattern.constants()));
-        let mut seen = FxHashMap::<_, u64>::default();
-        let mut ranked = Vec::new();
-        for (saved, (pattern, sites)) in shapes {
-            let rank = seen.entry((self.sites[sites[0]].0, pattern.steps.len(), pattern.outputs.len())).or_default();
-            *rank += 1;
-            ranked.push((Reverse(saved / (*rank + 3) / pattern.steps.len() as u64), (pattern, sites)));
-        }
-        ranked.sort_by_key(|it| it.0);
-        ranked.into_iter().take(MAX_PATTERNS).map(|it| it.1).collect()
+        log::debug!("{} blocks have {} subgraphs and {} candidates", blocks.len(), subgraphs.len(), candidates.len());
+        Ok(Self { target, catalogue, blocks, candidates })
     }
 }
 
-fn hot_graphs(programs: &[Profiled], machine: &Machine, opset: &Opset) -> Vec<Graph> {
-    let graphs_of = |(index, it): (_, &Profiled)| Graph::all(&it.module, &it.counts, index, machine, opset);
-    let mut graphs: Vec<Graph> = programs.iter().enumerate().flat_map(graphs_of).collect();
-    graphs.sort_by(|a, b| b.weight().total_cmp(&a.weight()));
-    let wanted = HOT_SHARE * graphs.iter().map(Graph::weight).sum::<f64>();
-    let (mut weight, mut nodes) = (0.0, 0);
-    graphs.retain(|graph| {
-        let is_hot = weight < wanted && nodes < MAX_HOT_NODES;
-        (weight, nodes) = (weight + graph.weight(), nodes + graph.nodes.len());
-        is_hot
-    });
-    graphs
+fn find_shapes(
+    blocks: &[HotBlock],
+    target: &Target,
+    catalogue: &Catalogue,
+    limits: &Limits,
+) -> (Vec<Located>, Vec<Shape>) {
+    let graphs: Vec<_> = blocks.iter().map(|it| Graph::new(target, catalogue, &it.context, &it.insts)).collect();
+    let subgraphs_of =
+        |(block, graph)| enumerate::subgraphs(graph, target, limits).into_iter().map(move |it| (block, it));
+    let subgraphs: Vec<_> = graphs.par_iter().enumerate().flat_map_iter(subgraphs_of).collect();
+    let promising = shapes::most_promising(shapes::shapes(&graphs, &subgraphs, limits), blocks, &subgraphs);
+    let classes = shapes::merge_equivalents(promising, catalogue, target.opset);
+    (subgraphs, classes)
 }
 
-/// Joins the shapes that compute the same. The one with the fewest steps stands for them.
-fn merge_equivalents(shapes: Vec<(Pattern, Vec<usize>)>, opset: &Opset) -> Vec<(Pattern, Vec<usize>)> {
-    let mut classes: Vec<(Pattern, Vec<usize>)> = Vec::new();
-    let mut known = FxHashMap::default();
-    let fingerprints: Vec<_> = shapes.par_iter().map(|(pattern, _)| pattern.fingerprint(opset)).collect();
-    for ((pattern, sites), fingerprint) in shapes.into_iter().zip(fingerprints) {
-        let index = *known.entry(fingerprint).or_insert(classes.len());
-        let Some((simplest, all)) = classes.get_mut(index) else {
-            classes.push((pattern, sites));
-            continue;
+/// An operation for each shape, each with a name that means nothing else.
+fn named(shapes: &[Shape], opset: &Opset, known: &[Operation]) -> Module {
+    let (mut module, mut names) = (Module::new("candidates"), FxHashSet::default());
+    for shape in shapes {
+        let mut operation = shape.pattern.operation(opset);
+        let stem = &operation.name;
+        let means_another = |name: &String| {
+            let is_another = |it: &Operation| it.name == *name && it.description != operation.description;
+            opset.find(name).is_some() || known.iter().any(is_another)
         };
-        if pattern.steps.len() < simplest.steps.len() {
-            *simplest = pattern;
-        }
-        all.extend(sites);
-        all.sort_unstable();
-        all.dedup();
+        let mut choices = [stem.clone()].into_iter().chain((2..).map(|number| format!("{stem}_{number}")));
+        operation.name = choices.find(|name| !means_another(name) && names.insert(name.clone())).unwrap_or_default();
+        module.push(operation);
     }
-    classes
+    module
 }
 
-fn place(module: &ir::Module, graph: &Graph, subgraph: &Subgraph) -> String {
-    let line = subgraph.members.iter().rev().map(|&member| graph.nodes[member].line).find(|line| line.line != 0);
-    let place = line.and_then(|line| {
+/// The cycles of a pattern whose logic takes so many. Nothing if that is too long for its access.
+fn latency(pattern: &Pattern, logic: u32, target: &Target) -> Option<u32> {
+    let Some((step, access)) = pattern.access(target.opset) else { return Some(logic) };
+    // An address, or a word to store, is needed in the cycle of the trigger.
+    (step == 0 || logic == 1).then(|| logic.max(target.operations[&access].latency as u32))
+}
+
+fn place(module: &tram_ir::Module, subgraph: &Subgraph) -> String {
+    let place = subgraph.line.and_then(|line| {
         let file = Path::new(module.files.get(line.file as usize)?).file_name()?;
         Some(format!("{}:{}", file.display(), line.line))
     });

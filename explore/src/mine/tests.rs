@@ -1,24 +1,34 @@
+use std::sync::LazyLock;
+
+use tram_ir as ir;
 use tram_osal::Samples;
+use tram_select::BlockContext;
 
 use super::*;
 
-/// One block that runs a thousand times. `body` reads v0 to v5.
-pub fn mine_with(body: &str, results: &str, limits: Limits, known: &[Operation]) -> Mine {
-    let (machine, opset) = (tram_adf::shipped("quad").unwrap(), Opset::shipped());
-    let text = format!(
-        "function @f values 99\nblock b0(v0, v1, v2, v3, v4, v5) frequency 1\n{}\nreturn ({results})",
-        body.replace(';', "\n")
-    );
-    let module = ir::parse(&text, &opset).unwrap();
-    let counts = [((module.find("f").unwrap(), ir::Function::ENTRY), 1000)].into_iter().collect();
-    Mine::new(&[Profiled { module, counts }], &machine, &opset, &limits, known)
+static QUAD: LazyLock<(Machine, Opset)> = LazyLock::new(|| (tram_adf::shipped("quad").unwrap(), Opset::shipped()));
+const RUNS: u64 = 1000;
+const ANY: Strategy = Strategy { path: 0.0, size: 0.0, outputs: 2, latency: 5, memory: true, recomputes: true };
+
+/// One function, each of whose blocks runs a thousand times. Semicolons end lines.
+fn profiled(blocks: &str) -> Profiled {
+    let module = ir::parse(&format!("function @f values 99\n{}", blocks.replace(';', "\n")), &QUAD.1).unwrap();
+    let (symbol, function) = module.functions().next().unwrap();
+    let counts = function.blocks.indices().map(|block| ((symbol, block), RUNS)).collect();
+    Profiled { module, counts }
 }
 
-fn mine(body: &str, results: &str) -> Mine {
+/// One block. `body` reads v0 to v5.
+pub fn mine_with(body: &str, results: &str, limits: Limits, known: &[Operation]) -> Mine<'static> {
+    let program = profiled(&format!("block b0(v0, v1, v2, v3, v4, v5) frequency 1; {body}; return ({results})"));
+    Mine::new(&[program], &QUAD.0, &QUAD.1, &limits, known).unwrap()
+}
+
+fn mine(body: &str, results: &str) -> Mine<'static> {
     mine_with(body, results, Limits::default(), &[])
 }
 
-fn formulas(mine: &Mine) -> Vec<&str> {
+fn formulas<'a>(mine: &'a Mine) -> Vec<&'a str> {
     let mut all: Vec<_> = mine.candidates.iter().map(|it| it.operation.description.as_str()).collect();
     all.sort_unstable();
     all
@@ -63,7 +73,7 @@ fn equivalent_forms_are_one_candidate_in_the_simplest() {
     let long = "v6 = AND(v0, v1); v7 = XOR(v0, -1); v8 = AND(v7, v2); v9 = IOR(v6, v8)";
     let short = "v10 = XOR(v3, v4); v11 = AND(v5, v10); v12 = XOR(v3, v11)";
     let mine = mine(&format!("{long}; {short}"), "v9, v12");
-    assert_eq!(find(&mine, "xor(a, and(b, xor(a, c)))").sites.len(), 2);
+    assert_eq!(find(&mine, "xor(a, and(b, xor(a, c)))").uses.len(), 2);
     assert!(mine.candidates.iter().all(|it| it.operation.dags[0].matches("OP(").count() < 4));
 }
 
@@ -71,7 +81,7 @@ fn equivalent_forms_are_one_candidate_in_the_simplest() {
 fn comparisons_with_different_constants_stay_apart_or_share_an_input() {
     let mine = mine("v6 = ADD(v0, v1); v7 = EQ(v6, 1000); v8 = ADD(v2, v3); v9 = EQ(v8, 2000)", "v7, v9");
     assert_eq!(formulas(&mine), ["eq(add(a, b), 0x3e8)", "eq(add(a, b), 0x7d0)", "eq(add(a, b), c)"]);
-    assert_eq!(find(&mine, "eq(add(a, b), c)").sites.len(), 2);
+    assert_eq!(find(&mine, "eq(add(a, b), c)").uses.len(), 2);
 }
 
 #[test]
@@ -116,12 +126,70 @@ fn a_plan_takes_operations_that_complement_each_other() {
     let mix = "v6 = SHL(v0, 13); v7 = XOR(v6, v0); v8 = SHRU(v7, 17); v9 = XOR(v8, v7)";
     let clamp = "v10 = GT(v1, 9); v11 = select(9, v1, v10); v12 = AND(v11, v2)";
     let mine = mine(&format!("{mix}; {clamp}"), "v9, v12");
-    let taste = Taste { path: 0.25, size: 0.0, outputs: 2, latency: 5, memory: true, recomputes: true };
-    let plan = |price| Planner::new(&mine, &tram_adf::shipped("quad").unwrap(), price).extend(&[], 8, taste, &|_| true);
+    let plan = |price| Planner::new(&mine, price).extend(&[], 8, ANY, &|_| true);
     let mut chosen: Vec<_> = plan(1e-5).iter().map(|&it| mine.candidates[it].operation.description.as_str()).collect();
     chosen.sort_unstable();
     assert_eq!(chosen, ["and(select(9, a, gt(a, 9)), b)", "t1 = xor(shl(a, 13), a); xor(shru(t1, 17), t1)"]);
     assert!(plan(1.0).is_empty());
+}
+
+/// Plans a set, gives a real machine its operations, and runs the compiler's selection. Gives the places in all.
+fn assert_compiled_as_predicted(blocks: &str, strategy: Strategy) -> u64 {
+    let program = [profiled(blocks)];
+    let mine = Mine::new(&program, &QUAD.0, &QUAD.1, &Limits::default(), &[]).unwrap();
+    let planner = Planner::new(&mine, 1e-6);
+    let set = planner.extend(&[], 3, strategy, &|_| true);
+    let operations = || set.iter().map(|&candidate| &mine.candidates[candidate].operation);
+
+    let mut module = Module::new("mined");
+    operations().for_each(|operation| module.push(operation.clone()));
+    let (mut machine, opset) = (QUAD.0.clone(), QUAD.1.with_module(module));
+    for operation in operations() {
+        crate::install(&mut machine, &opset, operation, "NEW").unwrap();
+    }
+    let target = Target::new(&machine, &opset).ok().unwrap();
+    let mut compiled = ir::parse(&ir::print(&program[0].module, &QUAD.1), &opset).unwrap();
+    tram_select::run(&mut compiled, &target, &Default::default());
+
+    let function = compiled.functions().next().unwrap().1;
+    let places =
+        |operation: &Operation| function.insts().filter(|it| it.op.operation() == opset.find(&operation.name)).count();
+    let runs: Vec<_> = operations().map(|operation| RUNS * places(operation) as u64).collect();
+    assert_eq!(planner.runs(&set), runs, "{}", ir::print(&compiled, &opset));
+
+    let contexts = BlockContext::of_all(function, &Catalogue::new(&target));
+    let each =
+        contexts.iter().map(|(id, context)| tram_select::estimate(&target, &function.blocks[*id].insts, context));
+    let cycles = RUNS as f64 * each.map(|estimate| f64::from(estimate.cycles)).sum::<f64>();
+    assert!((planner.cycles(&set) - cycles).abs() < 0.1, "{} predicted, {cycles} compiled", planner.cycles(&set));
+    assert!(cycles < planner.cycles(&[]));
+    runs.iter().sum::<u64>() / RUNS
+}
+
+#[test]
+fn the_compiler_does_what_is_predicted() {
+    let straight = "block b0(v0, v1, v2, v3) frequency 1
+        v4 = SHL(v0, 13); v5 = XOR(v4, v0); v6 = SHL(v1, 13); v7 = XOR(v6, v1)
+        v8 = GT(v2, 9); v9 = select(9, v2, v8); v10 = ADD(v3, 12); v11 = LD32(v10)
+        return (v5, v7, v9, v11)";
+    assert!(assert_compiled_as_predicted(straight, Strategy { outputs: 1, ..ANY }) >= 3);
+
+    let butterflies = "block b0(v0, v1, v2, v3) frequency 1
+        v4 = SHR(v1, 3); v5 = ADD(v0, v4); v6 = SHR(v3, 3); v7 = ADD(v2, v6); v8 = SUB(v0, v4); v9 = SUB(v2, v6)
+        return (v5, v7, v8, v9)";
+    assert_eq!(assert_compiled_as_predicted(butterflies, ANY), 2);
+
+    let looping = "block b0(v0, v1, v2) frequency 1; jump b1(v0, v1)
+        block b1(v3, v4) frequency 9
+        v5 = SHRU(v3, 7); v6 = XOR(v5, v3); v7 = AND(v6, v2); v8 = MUL(v4, v4); v9 = SUB(v8, v2)
+        jump b1(v7, v9)";
+    assert!(assert_compiled_as_predicted(looping, ANY) >= 1);
+}
+
+#[test]
+fn a_load_is_not_joined_with_what_must_come_after_it() {
+    assert_eq!(formulas(&mine("v6 = LD32(v0); v8 = call(v5); v7 = ADD(v6, v3)", "v7")), ["add(ld32(a), b)"]);
+    assert!(mine("v6 = LD32(v0); v8 = call(v5); v7 = ADD(v6, v8)", "v7").candidates.is_empty());
 }
 
 #[test]

@@ -221,11 +221,11 @@ impl Search<'_> {
     }
 
     fn choose_custom(&mut self, base: usize, limits: Limits, cycle_limit: u64) -> Result<Kit, Diagnostics> {
-        let (monitor, machine) = (self.archive.monitor, &self.archive.entries[base].proposal.machine);
+        let (monitor, machine) = (self.archive.monitor, &self.archive.entries[base].proposal.machine.clone());
         monitor.enter("mining");
         let run = self.goes_on().then(|| profile(self.task, machine, cycle_limit, monitor).ok()).flatten();
         let Some(run) = run else { return Ok(Kit::default()) };
-        let mine = Mine::new(&run.blocks(self.task)?, machine, &self.task.opset, &limits, self.archive.suggested());
+        let mine = Mine::new(&run.blocks(self.task)?, machine, &self.task.opset, &limits, self.archive.suggested())?;
 
         monitor.enter("trying sets of operations");
         let max_added_luts = self.options.max_luts.map(|most| most.saturating_sub(run.figures.luts));

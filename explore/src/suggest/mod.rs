@@ -174,7 +174,7 @@ pub fn suggest(task: &Task, options: &SuggestOptions, monitor: &Monitor) -> Resu
     archive.record(Proposal { machine: task.machine.clone(), parent: None, change: String::new() }, start.outcome())?;
 
     monitor.enter("mining");
-    let mine = Mine::new(&start.blocks(task)?, &task.machine, &task.opset, &options.limits, &[]);
+    let mine = Mine::new(&start.blocks(task)?, &task.machine, &task.opset, &options.limits, &[])?;
     let mut trials = Trials::new(&mine, &mut archive, 0, options);
     monitor.enter("trying sets of operations");
     trials.search(started.checked_add(time))?;

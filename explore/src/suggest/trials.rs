@@ -12,7 +12,7 @@ use tram_support::Diagnostic;
 use super::{SuggestOptions, Suggestion};
 use crate::evaluate::{Archive, Proposal, Usage};
 use crate::install::{CUSTOM_UNIT, Installer, touches_memory};
-use crate::mine::{Mine, Planner, Taste};
+use crate::mine::{Mine, Planner, Strategy};
 use crate::{Figures, Limits};
 
 /// Sets tried between two decisions. It is fixed, so that the result does not depend on the number of cores.
@@ -45,7 +45,7 @@ impl Kit {
 }
 
 pub(crate) struct Trials<'a, 'm> {
-    mine: &'a Mine,
+    mine: &'a Mine<'a>,
     planner: Planner<'a>,
     archive: &'a mut Archive<'m>,
     options: &'a SuggestOptions,
@@ -59,10 +59,10 @@ pub(crate) struct Trials<'a, 'm> {
 
 impl<'a, 'm> Trials<'a, 'm> {
     /// `base` is the entry of the machine that was mined, which has passed.
-    pub fn new(mine: &'a Mine, archive: &'a mut Archive<'m>, base: usize, options: &'a SuggestOptions) -> Self {
+    pub fn new(mine: &'a Mine<'a>, archive: &'a mut Archive<'m>, base: usize, options: &'a SuggestOptions) -> Self {
         let machine = &archive.entries[base].proposal.machine;
         let lut_price = options.area_weight / f64::from(estimate(machine, &archive.opset).total.luts.max(1));
-        let (planner, random) = (Planner::new(mine, machine, lut_price), fastrand::Rng::with_seed(options.seed));
+        let (planner, random) = (Planner::new(mine, lut_price), fastrand::Rng::with_seed(options.seed));
         Self {
             mine,
             planner,
@@ -78,7 +78,7 @@ impl<'a, 'm> Trials<'a, 'm> {
     /// Tries sets until the trials are used up, or until only the time for ranking is left before `end`.
     pub fn search(&mut self, end: Option<Instant>) -> Result<(), Diagnostic> {
         let started = Instant::now();
-        let (mut tastes, mut spent) = (self.tastes().into_iter(), 0);
+        let (mut strategies, mut spent) = (self.strategies().into_iter(), 0);
         while spent < self.options.trials && !self.archive.is_stopped() {
             let needed = started.elapsed().mul_f64((ROUND + 2 * self.best().0.len()) as f64 / spent.max(1) as f64);
             if spent > 0 && end.is_some_and(|end| Instant::now() + needed > end) {
@@ -87,8 +87,8 @@ impl<'a, 'm> Trials<'a, 'm> {
             let count = ROUND.min(self.options.trials - spent);
             let mut sets = Vec::new();
             for _ in 0..4 * ROUND {
-                let set = match tastes.next() {
-                    Some(taste) => self.extended(&[], usize::MAX, taste, &[]),
+                let set = match strategies.next() {
+                    Some(strategy) => self.extended(&[], usize::MAX, strategy, &[]),
                     None => self.neighbour(),
                 };
                 let is_new = !sets.contains(&set) && self.tried.iter().all(|(tried, _)| *tried != set);
@@ -157,27 +157,27 @@ impl<'a, 'm> Trials<'a, 'm> {
         }
     }
 
-    fn tastes(&self) -> [Taste; 6] {
+    fn strategies(&self) -> [Strategy; 6] {
         let Limits { outputs, latency, .. } = self.options.limits;
-        let all = Taste { path: 0.25, size: 0.0, outputs, latency, memory: true, recomputes: true };
+        let all = Strategy { path: 0.0, size: 0.0, outputs, latency, memory: true, recomputes: true };
         [
             all,
-            Taste { outputs: 1, ..all },
-            Taste { path: 1.0, size: 0.5, ..all },
-            Taste { path: 0.1, size: 0.5, outputs: 1, recomputes: false, ..all },
-            Taste { path: 0.0, memory: false, recomputes: false, ..all },
-            Taste { latency: 2, ..all },
+            Strategy { outputs: 1, ..all },
+            Strategy { path: 0.75, size: 0.5, ..all },
+            Strategy { size: 0.5, outputs: 1, recomputes: false, ..all },
+            Strategy { memory: false, recomputes: false, ..all },
+            Strategy { latency: 2, ..all },
         ]
     }
 
     /// The best set so far, changed at random.
     fn neighbour(&mut self) -> Vec<Choice> {
         let mut set = self.tidy(&self.best().0);
-        let taste = self.tastes()[self.random.usize(..self.tastes().len())];
+        let strategy = self.strategies()[self.random.usize(..self.strategies().len())];
         let (chosen, unit) = (self.random.usize(..set.len().max(1)), 1 << self.random.usize(..self.units()));
         match self.random.usize(..10) {
-            roll if set.is_empty() => self.extended(&set, 1 + roll % 2, taste, &self.attempted()),
-            0 | 1 => self.extended(&set, 1 + chosen % 3, taste, &[]),
+            roll if set.is_empty() => self.extended(&set, 1 + roll % 2, strategy, &self.attempted()),
+            0 | 1 => self.extended(&set, 1 + chosen % 3, strategy, &[]),
             2 if !touches_memory(self.operation(set[chosen].0)) => {
                 set[chosen].1 = if self.random.bool() { unit } else { set[chosen].1 | unit };
                 set
@@ -193,27 +193,27 @@ impl<'a, 'm> Trials<'a, 'm> {
             }
             4 | 5 => {
                 let dropped = set.split_off(chosen);
-                self.extended(&set, usize::MAX, taste, &[dropped[0].0])
+                self.extended(&set, usize::MAX, strategy, &[dropped[0].0])
             }
             _ => {
                 let (dropped, _) = set.remove(chosen);
                 if !set.is_empty() && self.random.bool() {
                     set.remove(self.random.usize(..set.len()));
                 }
-                self.extended(&set, 2, taste, &[dropped])
+                self.extended(&set, 2, strategy, &[dropped])
             }
         }
     }
 
     /// The set with up to `count` more candidates, the busiest of them first put into the idlest unit.
-    fn extended(&self, set: &[Choice], count: usize, taste: Taste, banned: &[usize]) -> Vec<Choice> {
+    fn extended(&self, set: &[Choice], count: usize, strategy: Strategy, banned: &[usize]) -> Vec<Choice> {
         let mut all: Vec<_> = set.iter().map(|choice| choice.0).collect();
         let allowed =
             |candidate| !self.duds.contains(&candidate) && !banned.contains(&candidate) && !all.contains(&candidate);
         let added =
-            self.planner.extend(&all, count.min(self.options.operations.saturating_sub(set.len())), taste, &allowed);
+            self.planner.extend(&all, count.min(self.options.operations.saturating_sub(set.len())), strategy, &allowed);
         all.extend(&added);
-        let uses = self.planner.uses(&all, taste);
+        let uses = self.planner.runs(&all);
         let mut choices: Vec<Choice> = set.iter().copied().chain(added.into_iter().map(|it| (it, 0))).collect();
         let mut order: Vec<_> = (set.len()..all.len()).collect();
         order.sort_by_key(|&index| Reverse(uses[index]));
@@ -232,11 +232,22 @@ impl<'a, 'm> Trials<'a, 'm> {
         let proposals = sets.iter_mut().map(|set| self.proposal(set)).collect();
         let entries = self.archive.evaluate(proposals)?;
         for (set, entry) in sets.into_iter().zip(&entries).filter_map(|(set, entry)| Some((set, (*entry)?))) {
+            self.trace(&set, entry);
             let used = self.used(&set, entry);
             self.duds.extend(set.iter().filter(|choice| !used.contains(choice)).map(|choice| choice.0));
             self.tried.push((set, entry));
         }
         Ok(entries)
+    }
+
+    fn trace(&self, set: &[Choice], entry: usize) {
+        let candidates = || set.iter().map(|choice| choice.0).collect::<Vec<_>>();
+        log::debug!(
+            "{}: predicted to take {:.3} of the cycles, and takes {:.3}",
+            self.archive.entries[entry].proposal.change,
+            self.planner.cycles(&candidates()) / self.planner.cycles(&[]),
+            self.passed(entry).0.cycles as f64 / self.passed(self.base).0.cycles as f64,
+        );
     }
 
     /// The machine for a set, which loses what does not fit the clock or the area.
