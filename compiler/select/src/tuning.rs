@@ -38,6 +38,10 @@ pub(crate) const SPELLING_CONFLICTS: u32 = 2000;
 
 // Matching by meaning: the limits on one cone and one result of one operation.
 
+/// The inputs on which an assignment must agree with the cone before it goes to the prover.
+pub(crate) const SAMPLES: usize = 64;
+/// Of the cone's own constants, nearest the root first.
+pub(crate) const MOST_CONSTANTS: usize = 8;
 pub(crate) const MOST_ASSIGNMENTS: u32 = 4000;
 pub(crate) const MOST_FAILED_PROOFS: u32 = 4;
 pub(crate) const MOST_SOLUTIONS: usize = 24;

@@ -4,9 +4,9 @@ use std::hash::{BuildHasher, Hash};
 
 use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
-use tram_osal::{OpId, Opset};
+use tram_osal::{OpId, Opset, Samples};
 use tram_select::{Action, Arg, Catalogue, Cone, Evaluator, Expression, Graph, Step};
-use tram_target::{Effects, Target};
+use tram_target::{Effects, Target, WORD_BITS};
 
 use super::enumerate::{MAX_NODES, Subgraph};
 use crate::install::touches_memory;
@@ -68,7 +68,7 @@ impl Pattern {
     /// A false merge only misleads the estimate: the compiler proves each use for itself.
     pub fn fingerprint(&self, catalogue: &Catalogue, opset: &Opset) -> u64 {
         let mut orders = permutations(self.inputs);
-        let mut random = fastrand::Rng::with_seed(0);
+        let mut samples = Samples::new(0);
         // A sample seldom hits the one value that a comparison singles out.
         let is_test =
             |step: &&Step| opset.operation(operation_of(step, opset)).outputs.first().is_some_and(|it| it.width() == 1);
@@ -78,14 +78,12 @@ impl Pattern {
 
         let (flat, mut evaluator) = (catalogue.flatten(&self.expression), Evaluator::default());
         for round in 0..SAMPLES {
-            let mut word = || match round % 4 {
-                0 | 1 => random.u32(..),
-                2 => (random.i32(..) >> random.u32(8..28)) as u32,
-                _ => random.i32(-2..3) as u32,
+            let sample = match round % 2 {
+                0 => (0..self.inputs).map(|_| samples.uniform(WORD_BITS)).collect(),
+                _ => samples.integers(self.inputs, WORD_BITS, &[]),
             };
-            let sample: Vec<u32> = (0..self.inputs).map(|_| word()).collect();
             let digest = |order: &Vec<usize>| {
-                let inputs: SmallVec<[u32; 6]> = order.iter().map(|&at| sample[at]).collect();
+                let inputs: SmallVec<[u32; 6]> = order.iter().map(|&at| sample[at] as u32).collect();
                 evaluator.results(&flat, &inputs).map(hash).fold(0, u64::wrapping_add)
             };
             // Only the orders with the least results so far can give the least sequence of results.

@@ -183,7 +183,7 @@ fn the_compiler_does_what_is_predicted() {
         block b1(v3, v4) frequency 9
         v5 = SHRU(v3, 7); v6 = XOR(v5, v3); v7 = AND(v6, v2); v8 = MUL(v4, v4); v9 = SUB(v8, v2)
         jump b1(v7, v9)";
-    assert!(assert_compiled_as_predicted(looping, ANY) >= 1);
+    assert!(assert_compiled_as_predicted(looping, Strategy { outputs: 1, ..ANY }) >= 1);
 }
 
 #[test]

@@ -21,8 +21,8 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
-use tram_osal::{BinaryOp, KnownBits};
 use tram_osal::prove::{Claim, Proof};
+use tram_osal::{BinaryOp, KnownBits};
 use tram_target::Target;
 
 use crate::adapter::{Adapter, Side};

@@ -2,9 +2,10 @@
 
 use tram_osal::{BinaryOp, Flat, Node, Primitive, Samples};
 
-use super::samples::{SAMPLES, draw};
+use super::samples::draw;
 use crate::catalogue::Part;
 use crate::expression::Evaluator;
+use crate::tuning::SAMPLES;
 
 /// What an input is used for, which tells what LLVM may have made of it.
 #[derive(Clone, Default, PartialEq, Eq)]

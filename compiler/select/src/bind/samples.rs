@@ -7,9 +7,7 @@ use tram_target::WORD_BITS;
 use super::Shape;
 use crate::catalogue::Traits;
 use crate::expression::Evaluator;
-
-pub(super) const SAMPLES: usize = 64;
-const MOST_CONSTANTS: usize = 8;
+use crate::tuning::{MOST_CONSTANTS, SAMPLES};
 
 type Words = SmallVec<[u32; 4]>;
 
