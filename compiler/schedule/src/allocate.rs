@@ -86,8 +86,7 @@ impl Allocator {
         }
         draft.housing.unpin(value);
         // While there is room, only a bus was lacking. A later cycle is cheaper than a reload.
-        let is_last_resort = draft.housing[value].info.backing.is_some() && draft.housing.room() <= 0;
-        (is_immediate || is_last_resort).then_some(())
+        (is_immediate || draft.housing.should_fall_back(value)).then_some(())
     }
 
     /// Copies a value to a register before the segment `old` is overwritten.
@@ -219,8 +218,7 @@ impl WriteBack {
         let (target, held) = (draft.target, draft.housing.held());
         let demand = draft.housing.demand(self.value);
         let mut candidates = SmallVec::<[_; 16]>::new();
-        for (index, &file) in target.files.iter().enumerate() {
-            let file = &target.banks[file];
+        for (index, file) in draft.housing.files_for(self.value) {
             if file.registers & !held != 0
                 && let Some(detour) = self.detour(target, file)
             {

@@ -51,7 +51,7 @@ fn with_refreshed_guard(draft: &mut Draft, placer: &Placer, node: &Node, floor: 
     })
 }
 
-/// Gathers all the operands in one file first, trying each file in turn.
+/// Gathers the operands of one class in one file first, trying each file in turn.
 fn with_staged_operands(draft: &mut Draft, placer: &Placer, node: &Node, floor: i32) -> Option<i32> {
     let target = draft.target;
     let Work::Operation(op, _) = node.work else { return None };
@@ -61,10 +61,13 @@ fn with_staged_operands(draft: &mut Draft, placer: &Placer, node: &Node, floor: 
     }
     trace!("the operands are gathered in one file");
     target.files.iter().find_map(|&file| {
+        let file = &target.banks[file];
         draft.attempt(|draft| {
             let mut staged = node.clone();
             for input in &mut staged.inputs {
-                *input = stage(draft, *input, &target.banks[file])?;
+                if file.class == Some(draft.housing[*input].class) {
+                    *input = stage(draft, *input, file)?;
+                }
             }
             let floor = floor.max(draft.table.frontier() + 1);
             placer.place_earliest(draft, &staged, floor)
@@ -83,7 +86,9 @@ fn stage(draft: &mut Draft, value: Val, file: &Bank) -> Option<Val> {
 
     let frontier = draft.table.frontier();
     draft.housing.end_at(copy, frontier);
-    let renamed = draft.housing.add_value(ValueInfo::computed(draft.housing[copy].bits), 1);
+    let ty = draft.housing[value].info.ty;
+    let info = ValueInfo { ty, ..ValueInfo::computed(draft.housing[copy].bits) };
+    let renamed = draft.housing.add_value(info, 1);
     let segment = draft.housing.open(renamed, cell, Span::at(frontier + 1))?;
     draft.housing.pin(renamed, segment);
     Some(renamed)

@@ -313,7 +313,7 @@ fn stops<'a>(draft: &Draft<'a>, last: &LastMove, sources: Buses, limit: u32) -> 
     let target = draft.target;
     let wide = target.buses_carrying(draft.housing[last.value].info.bits);
     let mut stops = SmallVec::<[_; 8]>::new();
-    for file in target.files.iter().map(|&file| &target.banks[file]) {
+    for (_, file) in draft.housing.files_for(last.value) {
         if file.read_buses & last.allowed != 0
             && let Some(distance) = target.distance(sources, file.write_buses & wide)
             && distance < limit

@@ -7,6 +7,7 @@
 //!
 //! - A value is stored at most once. It never changes, so its *backing* stays good, and evicting it
 //!   again is free.
+//! - Each register class runs short by itself, and has its own load and store.
 //! - Slots have fixed addresses, even in a recursive function, because no call happens inside a
 //!   region. A slot is reused only from the cycle of its last load.
 //! - Each round of [`Spiller::insist`] takes a pin away or gives a value a backing, so it ends.
@@ -20,9 +21,9 @@
 use std::cmp::Reverse;
 
 use log::trace;
-use tram_ir::Line;
+use tram_ir::{Line, Type};
 use tram_osal::OpId;
-use tram_target::{Range, Source, WORD_BITS};
+use tram_target::{ClassId, Range, Source, WORD_BITS};
 
 use crate::agenda::Agenda;
 use crate::draft::Draft;
@@ -31,9 +32,11 @@ use crate::housing::is_result_port;
 use crate::place::Placer;
 use crate::region::{Backing, Immediate, Node, Val, ValueInfo, Work};
 use crate::timing::FOREVER;
-use crate::tuning::{CLEAN_VICTIM_WEIGHT, LOOK_BACK, RECIPE_STEP_CYCLES, RELOAD_SLACK, VICTIM_DISTANCE_BIAS};
+use crate::tuning::{
+    CLEAN_VICTIM_WEIGHT, LAST_REGISTERS, LOOK_BACK, RECIPE_STEP_CYCLES, RELOAD_SLACK, VICTIM_DISTANCE_BIAS,
+};
 
-/// Gives the address of a spill slot.
+/// Gives the address of a spill slot, which holds a word.
 pub type SlotAddress<'a> = &'a (dyn Fn(usize) -> u32 + Sync);
 
 pub(crate) struct Spiller<'s> {
@@ -76,19 +79,40 @@ impl<'s> Spiller<'s> {
             if done.is_some() {
                 return done;
             }
-            self.spill_one(draft, needed).or_else(|| self.store_needed(draft, needed))?;
+            // The step does not say which class it lacked.
+            self.spill_one(draft, None, needed).or_else(|| self.store_needed(draft, needed))?;
         }
+    }
+
+    /// Whether placing a node takes a reload, or more registers than are left.
+    pub fn is_needed_for(&self, draft: &Draft, node: &Node) -> bool {
+        let overflows = |class| {
+            let growth = growth(draft, node, class);
+            growth > 0 && growth > self.room(draft, class)
+        };
+        node.outputs.iter().any(|&result| overflows(draft.housing[result].class)) || !draft.has_operands(node)
+    }
+
+    /// The classes that are down to their last few registers.
+    pub fn scarce_classes(&self, draft: &Draft) -> impl Iterator<Item = ClassId> {
+        draft.target.classes.indices().filter(|&class| self.room(draft, class) < LAST_REGISTERS)
     }
 
     /// Spills until the node's results have room, as far as that can be done.
     pub fn make_room_for(&self, draft: &mut Draft, node: &Node, needed: &[Val]) {
-        let growth = growth(draft, node);
-        self.make_room(draft, growth, needed);
+        for class in draft.target.classes.indices() {
+            let growth = growth(draft, node, class);
+            self.make_room(draft, class, growth, needed);
+        }
     }
 
-    fn make_room(&self, draft: &mut Draft, growth: i32, needed: &[Val]) {
-        while growth > 0 && draft.housing.room() + self.allowance < growth {
-            if self.spill_one(draft, needed).is_none() {
+    fn room(&self, draft: &Draft, class: ClassId) -> i32 {
+        draft.housing.room(class) + self.allowance
+    }
+
+    fn make_room(&self, draft: &mut Draft, class: ClassId, growth: i32, needed: &[Val]) {
+        while growth > 0 && self.room(draft, class) < growth {
+            if self.spill_one(draft, Some(class), needed).is_none() {
                 break;
             }
         }
@@ -99,15 +123,18 @@ impl<'s> Spiller<'s> {
         // A reload may evict another needed value for its backing, so each gets a second chance.
         for _ in 0..2 * needed.len() {
             let Some(value) = missing(draft) else { return Some(()) };
-            self.make_room(draft, 1, needed);
+            self.make_room(draft, draft.housing[value].class, 1, needed);
             self.reload(draft, value)?;
         }
         missing(draft).is_none().then_some(())
     }
 
-    /// Takes the pin from the best victim that is not `needed`.
-    fn spill_one(&self, draft: &mut Draft, needed: &[Val]) -> Option<()> {
+    /// Takes the pin from the best victim, of one class or of any, that is not `needed`.
+    fn spill_one(&self, draft: &mut Draft, class: Option<ClassId>, needed: &[Val]) -> Option<()> {
         let mut victims = self.victims(draft, needed);
+        if let Some(class) = class {
+            victims.retain(|victim| draft.housing[victim.value].class == class);
+        }
         let now = victims.iter().map(|victim| victim.next_use).min()?;
         victims.sort_by_key(|victim| {
             let distance = victim.next_use - now + VICTIM_DISTANCE_BIAS;
@@ -157,12 +184,14 @@ impl<'s> Spiller<'s> {
 
     /// Gives a value a backing in a spill slot.
     fn store(&self, draft: &mut Draft, value: Val) -> Option<()> {
+        let class = &draft.target.classes[draft.housing[value].class];
+        assert!(class.ty.bits() <= Type::WORD.bits(), "a spill slot holds a word");
         let (slot, slot_free) = draft.housing.take_slot(value);
         let address = (self.slot_address)(slot);
         let pointer = self.constant(draft, address, None)?;
         // The store is one more reader.
         draft.housing.set_uses(value, draft.housing[value].uses + 1);
-        let store = made_up(draft, draft.target.store_word, &[pointer, value], &[]);
+        let store = made_up(draft, class.store, &[pointer, value], &[]);
         let floor = slot_free.max(self.agenda.latest_trigger() - LOOK_BACK);
         let cycle = self.placer.place_earliest(draft, &store, floor)?;
         trace!("v{} is stored to slot {slot} in cycle {cycle}", value.raw());
@@ -178,7 +207,8 @@ impl<'s> Spiller<'s> {
             }
             Backing::Memory { address, ready } => {
                 let pointer = self.constant(draft, address, None)?;
-                let load = made_up(draft, draft.target.load_word, &[pointer], &[value]);
+                let class = &draft.target.classes[draft.housing[value].class];
+                let load = made_up(draft, class.load, &[pointer], &[value]);
                 let lead = latency(draft.target, load.work) + RELOAD_SLACK;
                 let floor = ready.max(self.agenda.latest_trigger() - lead);
                 let cycle = self.placer.place_earliest(draft, &load, floor)?;
@@ -218,10 +248,20 @@ impl<'s> Spiller<'s> {
     }
 }
 
-/// How many more values are pinned after a node than before it.
-pub(crate) fn growth(draft: &Draft, node: &Node) -> i32 {
-    let dies = |&value: &Val| draft.housing[value].uses == 1 && draft.housing[value].pin.is_some();
-    node.outputs.len() as i32 - node.reads().filter(dies).count() as i32
+/// Whether a node leaves fewer registers of a class, by its results or by a reload.
+pub(crate) fn takes_registers(draft: &Draft, node: &Node, class: ClassId) -> bool {
+    let is_missing = |value: Val| draft.housing[value].class == class && !draft.housing[value].is_available();
+    growth(draft, node, class) > 0 || node.reads().any(is_missing)
+}
+
+/// How many more values of a class are pinned after a node than before it.
+fn growth(draft: &Draft, node: &Node, class: ClassId) -> i32 {
+    let is_born = |&&value: &&Val| draft.housing[value].class == class;
+    let dies = |&value: &Val| {
+        let state = &draft.housing[value];
+        state.uses == 1 && state.pin.is_some() && state.class == class
+    };
+    node.outputs.iter().filter(is_born).count() as i32 - node.reads().filter(dies).count() as i32
 }
 
 /// A new value with one use, for a word that immediates can carry.

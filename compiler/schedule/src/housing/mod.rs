@@ -10,6 +10,7 @@
 //! - A pinned segment is the last in its cell, so the value can be read there however late.
 //! - Whoever opens a segment after a pinned one *evicts* that value, and must pin it elsewhere
 //!   before the placement is over. Meanwhile the value's pin says where it can be fetched from.
+//! - A value's type gives it a register class, and it gets registers of that class only.
 //! - Every change since a [`Mark`] can be undone.
 //!
 //! # Example
@@ -32,7 +33,7 @@ use std::ops::Index;
 
 use index_vec::{IndexVec, index_vec};
 use smallvec::SmallVec;
-use tram_target::{Bank, Buses, CellId, Registers, Target};
+use tram_target::{Bank, Buses, CellId, ClassId, Registers, Target, members};
 
 use crate::demand::{Demand, Demands};
 use crate::region::{Backing, Region, Val, ValueInfo};
@@ -45,6 +46,7 @@ pub(crate) use segments::{LiveSegments, Segment, SegmentId, Writer, is_visible};
 #[derive(Clone, Copy)]
 pub(crate) struct ValueState {
     pub info: ValueInfo,
+    pub class: ClassId,
     /// The reads and exit bindings that are not placed yet.
     pub uses: u32,
     pub pin: Option<SegmentId>,
@@ -55,8 +57,9 @@ pub(crate) struct ValueState {
 }
 
 impl ValueState {
-    fn new(info: ValueInfo, uses: u32) -> Self {
-        Self { info, uses, pin: None, ready: 0, last_reload: 0 }
+    fn new(target: &Target, info: ValueInfo, uses: u32) -> Self {
+        let class = target.find_class(info.ty).expect("a region's types have register classes");
+        Self { info, class, uses, pin: None, ready: 0, last_reload: 0 }
     }
 
     /// Whether it can be read without a reload.
@@ -118,7 +121,7 @@ impl<'a> Housing<'a> {
     pub fn new(target: &'a Target<'a>, region: &Region, demands: &'a Demands) -> Self {
         let state = |(value, &info)| {
             let uses = demands.of(value).map_or(0, Demand::uses);
-            ValueState::new(info, uses)
+            ValueState::new(target, info, uses)
         };
         let mut housing = Self {
             target,
@@ -187,7 +190,7 @@ impl<'a> Housing<'a> {
     pub fn add_value(&mut self, info: ValueInfo, uses: u32) -> Val {
         self.trail.push(Change::ValueAdded);
         self.segments.add_value();
-        self.values.push(ValueState::new(info, uses))
+        self.values.push(ValueState::new(self.target, info, uses))
     }
 
     /// What the region wants of a value; nothing for one that was made up.
@@ -310,7 +313,6 @@ impl Housing<'_> {
         self.replace_pin(value, Some(segment));
         let cell = self[segment].cell;
         debug_assert_eq!(self.segments.last(cell), Some(segment), "a pin is last in its cell");
-        debug_assert_eq!(self.pinned[cell], None, "a cell has one pin");
         self.set_pinned(cell, Some(value));
     }
 
@@ -331,11 +333,16 @@ impl Housing<'_> {
         self.replace_pin(value, Some(segment));
     }
 
+    /// Whether the cell is an allocatable register of the value's class.
+    pub fn is_register_for(&self, value: Val, cell: CellId) -> bool {
+        self.target.classes[self[value].class].registers & self.target.register_set(cell) != 0
+    }
+
     /// Whether a value may wait in the cell for as long as it likes.
     pub fn can_keep(&self, value: Val, cell: CellId) -> bool {
         let target = self.target;
         let is_guard = target.control.guard_registers.contains(&cell);
-        let suits = target.cells[cell].register.is_some()
+        let suits = self.is_register_for(value, cell)
             || (is_guard && self.demand(value).is_some_and(Demand::is_only_tested))
             || self.home(value) == Some(cell);
         let fits = target.bank_of(cell).width >= self[value].info.bits;
@@ -356,22 +363,35 @@ impl Housing<'_> {
     fn set_pinned(&mut self, cell: CellId, value: Option<Val>) {
         let old = std::mem::replace(&mut self.pinned[cell], value);
         self.trail.push(Change::Pinned(cell, old));
-        if old.is_some() != value.is_some() {
-            self.pool.note_pin(self.target, cell, value.is_some());
+        debug_assert!(old.is_some() != value.is_some(), "a cell has one pin");
+        if let Some(changed) = old.or(value) {
+            self.pool.note_pin(self.target, cell, self[changed].class, value.is_some());
         }
     }
 }
 
 /// Free registers.
-impl Housing<'_> {
+impl<'a> Housing<'a> {
+    /// The files of the value's class, each with its index in [`Target::files`].
+    pub fn files_for(&self, value: Val) -> impl Iterator<Item = (usize, &'a Bank)> + use<'a> {
+        let target = self.target;
+        let files = target.classes[self[value].class].files;
+        members(files).map(|index| (index, &target.banks[target.files[index]]))
+    }
+
     /// The registers with a pin.
     pub fn held(&self) -> Registers {
         self.pool.held()
     }
 
-    /// How many more values fit in the registers, if all that wait in result ports come in.
-    pub fn room(&self) -> i32 {
-        self.pool.room(self.target)
+    /// How many more values fit in a class, if all that wait in result ports come in.
+    pub fn room(&self, class: ClassId) -> i32 {
+        self.pool.room(self.target, class)
+    }
+
+    /// Whether a value has a backing, and registers are so short that it should fall back on that.
+    pub fn should_fall_back(&self, value: Val) -> bool {
+        self[value].info.backing.is_some() && self.room(self[value].class) <= 0
     }
 
     /// Whether a cell can take a value from this cycle on, for as long as it may be needed.
@@ -422,10 +442,11 @@ impl Housing<'_> {
         self.slots.len()
     }
 
-    /// Gives a value a slot, that of a dead one if it can, and the cycle from which it may be
-    /// written.
+    /// Gives a value a slot, and the cycle from which it may be written. It takes over that of a dead
+    /// value of its class, if there is one.
     pub fn take_slot(&mut self, value: Val) -> (usize, i32) {
-        let Some(slot) = self.slots.iter().position(|&owner| self[owner].uses == 0) else {
+        let is_spare = |&owner: &Val| self[owner].uses == 0 && self[owner].class == self[value].class;
+        let Some(slot) = self.slots.iter().position(is_spare) else {
             self.trail.push(Change::SlotAdded);
             self.slots.push(value);
             return (self.slots.len() - 1, 0);

@@ -1,8 +1,11 @@
 //! Which registers are taken, and which of the others a value should get.
 
-use tram_target::{CellId, Registers, Target, members};
+use tram_target::{CellId, ClassId, Registers, Target, members};
 
 use super::segments::LiveSegments;
+
+/// Classes differ in width, so this many reach from words to vectors of 4,096 bits.
+const MOST_CLASSES: usize = 8;
 
 /// Summaries of the pins. They are small, so undoing restores a copy of the whole.
 #[derive(Clone, Copy)]
@@ -12,13 +15,13 @@ pub(super) struct RegisterPool {
     /// The registers that the function overwrites anyway. Each other one that it takes is one fewer
     /// in which its callers can keep a value.
     cheap: Registers,
-    /// How many values are pinned to result ports. Each may need a register at any time.
-    in_ports: i32,
+    /// By class, how many values are pinned to result ports. Each may need a register at any time.
+    in_ports: [i16; MOST_CLASSES],
 }
 
 impl RegisterPool {
     pub fn new(cheap: Registers) -> Self {
-        Self { held: 0, cheap, in_ports: 0 }
+        Self { held: 0, cheap, in_ports: [0; MOST_CLASSES] }
     }
 
     pub fn held(&self) -> Registers {
@@ -29,19 +32,20 @@ impl RegisterPool {
         self.cheap
     }
 
-    pub fn room(&self, target: &Target) -> i32 {
-        (target.all_registers() & !self.held).count_ones() as i32 - self.in_ports
+    pub fn room(&self, target: &Target, class: ClassId) -> i32 {
+        let unpinned = target.classes[class].registers & !self.held;
+        unpinned.count_ones() as i32 - i32::from(self.in_ports[class.index()])
     }
 
     pub fn note_written(&mut self, target: &Target, cell: CellId) {
         self.cheap |= target.register_set(cell);
     }
 
-    /// Notes that a cell gained its pin, or lost it.
-    pub fn note_pin(&mut self, target: &Target, cell: CellId, is_pinned: bool) {
+    /// Notes that a value of this class was pinned to a cell, or that it no longer is.
+    pub fn note_pin(&mut self, target: &Target, cell: CellId, class: ClassId, is_pinned: bool) {
         self.held ^= target.register_set(cell);
         if is_result_port(target, cell) {
-            self.in_ports += if is_pinned { 1 } else { -1 };
+            self.in_ports[class.index()] += if is_pinned { 1 } else { -1 };
         }
     }
 

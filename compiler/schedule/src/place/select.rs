@@ -11,7 +11,7 @@
 //! With the guard inverted, `a` can be the one that waits.
 
 use smallvec::SmallVec;
-use tram_target::{CellId, Target};
+use tram_target::CellId;
 
 use super::site::Site;
 use crate::draft::Draft;
@@ -42,12 +42,13 @@ const WAITING_INPUTS: [usize; 2] = [1, 0];
 pub(super) fn place(draft: &mut Draft, site: &Site) -> Option<()> {
     let guard = site.node.guard.expect("a selection has a guard");
     let mut choices = SmallVec::<[Choice; 8]>::new();
+    let result = site.node.outputs[0];
     for waiting in WAITING_INPUTS {
-        if let Some(copy) = expendable_copy(draft, site.node.inputs[waiting], site.cycle) {
+        if let Some(copy) = expendable_copy(draft, site.node.inputs[waiting], result, site.cycle) {
             choices.push(Choice { waiting, register: Register::InPlace(copy) });
         }
     }
-    for cell in free_registers(draft, site.node.outputs[0], site.cycle) {
+    for cell in free_registers(draft, result, site.cycle) {
         for waiting in WAITING_INPUTS {
             choices.push(Choice { waiting, register: Register::Free(cell) });
         }
@@ -55,19 +56,20 @@ pub(super) fn place(draft: &mut Draft, site: &Site) -> Option<()> {
     draft.cheapest(&choices, |draft, choice| overwrite(draft, site, guard, choice))
 }
 
-fn takes_guarded_moves(target: &Target, cell: CellId) -> bool {
-    target.cells[cell].register.is_some() && target.bank_of(cell).write_buses & target.control.predicated_buses != 0
+/// Whether the cell is a register for the result, and one that a guarded move can write.
+fn can_select_in(draft: &Draft, result: Val, cell: CellId) -> bool {
+    let guarded = draft.target.bank_of(cell).write_buses & draft.target.control.predicated_buses;
+    guarded != 0 && draft.housing.is_register_for(result, cell)
 }
 
 /// A copy of an input in a register that may be overwritten in this cycle.
-fn expendable_copy(draft: &Draft, value: Val, cycle: i32) -> Option<SegmentId> {
+fn expendable_copy(draft: &Draft, value: Val, result: Val, cycle: i32) -> Option<SegmentId> {
     let housing = &draft.housing;
     let state = &housing[value];
-    // Its pin can go if this is its last use, or if registers are so short that a reload is better.
-    let can_lose_pin = state.uses == 1 || (state.info.backing.is_some() && housing.room() <= 0);
+    let can_lose_pin = state.uses == 1 || housing.should_fall_back(value);
     housing.recent_copies(value).iter().copied().find(|&copy| {
         let Segment { cell, bits, span, .. } = housing[copy];
-        takes_guarded_moves(draft.target, cell)
+        can_select_in(draft, result, cell)
             && (housing.pinned(cell).is_none() || can_lose_pin)
             && bits >= state.info.bits
             && span.ends_before(Span::register(cycle))
@@ -77,13 +79,13 @@ fn expendable_copy(draft: &Draft, value: Val, cycle: i32) -> Option<SegmentId> {
 
 /// Registers for the result: its home, then one from each of a few files that suit its readers.
 fn free_registers(draft: &Draft, result: Val, cycle: i32) -> SmallVec<[CellId; 4]> {
-    let (target, housing) = (draft.target, &draft.housing);
+    let housing = &draft.housing;
     let mut in_files = SmallVec::<[(bool, CellId); 16]>::new();
-    for (index, &file) in target.files.iter().enumerate() {
-        let free_from = |cycle| housing.free_register(&target.banks[file], cycle);
+    for (index, file) in housing.files_for(result) {
+        let free_from = |cycle| housing.free_register(file, cycle);
         // One that is free early leaves the waiting input a choice of cycles.
         if let Some(cell) = free_from(cycle - LEAD).or_else(|| free_from(cycle))
-            && takes_guarded_moves(target, cell)
+            && can_select_in(draft, result, cell)
         {
             let is_awkward = housing.demand(result).is_some_and(|it| it.is_awkward(index));
             in_files.push((is_awkward, cell));
@@ -93,7 +95,7 @@ fn free_registers(draft: &Draft, result: Val, cycle: i32) -> SmallVec<[CellId; 4
 
     let mut cells = SmallVec::new();
     if let Some(home) = housing.home(result)
-        && takes_guarded_moves(target, home)
+        && can_select_in(draft, result, home)
         && housing.is_free(home, cycle)
     {
         cells.push(home);

@@ -30,9 +30,9 @@ use crate::force::force;
 use crate::graph::Graph;
 use crate::place::{Placer, TieBreak, last_cycle_for};
 use crate::region::{Node, NodeId, Region, Val, Work};
-use crate::spill::{SlotAddress, Spiller, growth};
+use crate::spill::{SlotAddress, Spiller, takes_registers};
 use crate::timing::{FOREVER, end_of_transfer, transfer_cycle};
-use crate::tuning::{LAST_REGISTERS, LOOK_BACK, SHORT_LOOK_BACK};
+use crate::tuning::{LOOK_BACK, SHORT_LOOK_BACK};
 
 /// What all the runs over a region share.
 #[derive(Clone, Copy)]
@@ -201,9 +201,8 @@ impl<'r> ListScheduler<'r> {
 
     /// Places the most urgent of the pending steps, and says which of them that was.
     fn place_next(&mut self, draft: &mut Draft, pending: &[usize], statuses: &mut [Status]) -> Option<usize> {
-        let room = draft.housing.room() + self.allowance;
         let frontier = draft.table.frontier();
-        let mut candidates = self.candidates(draft, pending, statuses, room);
+        let mut candidates = self.candidates(draft, pending, statuses);
         loop {
             let candidate = candidates.iter_mut().min_by(|a, b| a.rank().total_cmp(&b.rank()))?;
             let index = pending[candidate.slot];
@@ -212,11 +211,10 @@ impl<'r> ListScheduler<'r> {
             };
             let step = &self.plan.steps[index];
             let node = self.node(step.node);
-            let needs_spill_code = growth(draft, node) > room.max(0) || !draft.has_operands(node);
             let is_stuck = || candidate.cycle > frontier && candidate.cycle > last_cycle_for(draft, node);
             let cycle = if node.work == Work::Fence {
                 *floor
-            } else if needs_spill_code || is_stuck() {
+            } else if self.spiller().is_needed_for(draft, node) || is_stuck() {
                 trace!("n{} is forced", step.node.raw());
                 let recent = self.agenda.latest_trigger() - SHORT_LOOK_BACK;
                 self.force(draft, node, recent.max(*floor))?
@@ -236,22 +234,17 @@ impl<'r> ListScheduler<'r> {
     }
 
     /// The ready steps in the plan's window, oldest first.
-    fn candidates(
-        &self,
-        draft: &Draft,
-        pending: &[usize],
-        statuses: &[Status],
-        room: i32,
-    ) -> SmallVec<[Candidate; 16]> {
+    fn candidates(&self, draft: &Draft, pending: &[usize], statuses: &[Status]) -> SmallVec<[Candidate; 16]> {
         let oldest_gap = self.agenda.latest_trigger() - LOOK_BACK;
+        let scarce: SmallVec<[_; 8]> = self.spiller().scarce_classes(draft).collect();
         let mut candidates = SmallVec::new();
         for (slot, &index) in pending.iter().enumerate().rev().take(self.plan.window) {
             let Status::Ready { next_try, .. } = statuses[index] else { continue };
             let step = &self.plan.steps[index];
             let node = self.node(step.node);
+            // Only the oldest step may use up the last registers, so running ahead causes no spill.
             let runs_ahead = slot + 1 < pending.len();
-            let takes_registers = || growth(draft, node) > 0 || !draft.has_operands(node);
-            if runs_ahead && room < LAST_REGISTERS && takes_registers() {
+            if runs_ahead && scarce.iter().any(|&class| takes_registers(draft, node, class)) {
                 continue;
             }
             let freed_ports = node.reads().filter(|&value| dies_in_port(draft, value)).count();

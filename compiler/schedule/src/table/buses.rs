@@ -128,3 +128,39 @@ impl<Id: Copy + PartialEq> BusMatching<Id> {
         seen == self.taken
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// By trying every assignment.
+    fn can_be_matched(moves: &[Buses], taken: Buses) -> bool {
+        let Some((first, rest)) = moves.split_first() else { return true };
+        members(first & !taken).any(|bus| can_be_matched(rest, taken | (1 << bus)))
+    }
+
+    #[test]
+    fn moves_fit_exactly_when_some_assignment_exists() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut sparse_set = || random.u64(..64) & random.u64(..64);
+        for _ in 0..2000 {
+            let mut matching = BusMatching::new();
+            let (mut moves, mut reserved) = (Vec::new(), 0);
+            for id in 0..8 {
+                if id == 3 {
+                    let slots = sparse_set();
+                    let fits = can_be_matched(&moves, slots);
+                    assert_eq!(matching.reserve(slots), fits, "{moves:?} beside {slots}");
+                    reserved = if fits { slots } else { 0 };
+                }
+                moves.push(sparse_set());
+                let fits = can_be_matched(&moves, reserved);
+                assert_eq!(matching.assign(id, moves[moves.len() - 1]), fits, "{moves:?}");
+                if !fits {
+                    moves.pop();
+                }
+                assert!(matching.is_matching());
+            }
+        }
+    }
+}
