@@ -197,8 +197,8 @@ impl WriteBack {
     fn try_files(&self, draft: &mut Draft) -> Option<SegmentId> {
         let candidates = self.candidates(draft);
         // Among files that cost as many moves, the earliest cycle wins.
-        let are_alike = |a: &Candidate, b: &Candidate| a.detour == b.detour && a.is_awkward == b.is_awkward;
-        for group in candidates.chunk_by(are_alike) {
+        let extra_moves = |it: &Candidate| (it.detour, it.is_awkward);
+        for group in candidates.chunk_by(|a, b| extra_moves(a) == extra_moves(b)) {
             for write in self.cycles(group[0].detour) {
                 for &Candidate { file, .. } in group {
                     if draft.table.can_write_bank(file, write)

@@ -26,7 +26,7 @@ use tram_target::{Binding, CellId, Effects, Target};
 
 use crate::code::{Bundle, Code, Move};
 use crate::table::{ReservationTable, Write};
-use crate::timing::{Span, guard_sample, transfer_cycle};
+use crate::timing::{FOREVER, Span, guard_sample, transfer_cycle};
 
 pub struct Filler<'a> {
     target: &'a Target<'a>,
@@ -136,9 +136,10 @@ impl<'a> Filler<'a> {
         (1..=head.len()).rev().find_map(|count| {
             table.undo(mark);
             let copies = (slots.end - count..).zip(&head[..count]);
-            let mut accesses = copies.clone().flat_map(|(cycle, it)| self.accesses(it, cycle as i32));
-            if !accesses.all(|access| tail.allows(access)) {
-                return None;
+            for (cycle, copy) in copies.clone() {
+                if !self.accesses(copy, cycle as i32).iter().all(|&access| tail.allows(access)) {
+                    return None;
+                }
             }
             copies.map(|(cycle, copy)| self.merge(&mut table, slots, cycle, copy)).collect()
         })
@@ -148,7 +149,9 @@ impl<'a> Filler<'a> {
     fn merge(&self, table: &mut ReservationTable, slots: &Slots, at: usize, copy: &Bundle) -> Option<Bundle> {
         let (own, cycle) = (&slots.bundles[at], at as i32);
         // A long immediate takes no guard.
-        if copy.long_immediate.is_some_and(|(_, cell, _)| self.fall_through_needs(slots, cell, at)) {
+        if let Some((_, cell, _)) = copy.long_immediate
+            && self.fall_through_needs(slots, cell, at)
+        {
             return None;
         }
         for &(value, cell, template) in own.long_immediate.iter().chain(&copy.long_immediate) {
@@ -198,15 +201,17 @@ impl<'a> Filler<'a> {
             return false;
         }
         for (cycle, bundle) in (0..).zip(slots.bundles).skip(at) {
-            let overwrite = if bundle.moves.iter().any(|it| it.destination == cell && it.guard.is_none()) {
+            let always_writes = |it: &Move| it.destination == cell && it.guard.is_none();
+            let overwrite = if bundle.moves.iter().any(always_writes) {
                 Some(Span::operand(cycle))
             } else if bundle.long_immediate.is_some_and(|(_, loaded, _)| loaded == cell) {
                 Some(Span::register(cycle))
             } else {
                 None
             };
+            let gone = overwrite.map_or(FOREVER, |new| new.claim);
             let reads_old_value = |access: &Access| match *access {
-                Access::Read { cell: read, cycle } => read == cell && overwrite.is_none_or(|new| cycle < new.claim),
+                Access::Read { cell: read, cycle } => read == cell && cycle < gone,
                 _ => false,
             };
             if self.accesses(bundle, cycle).iter().any(reads_old_value) {
@@ -221,11 +226,17 @@ impl<'a> Filler<'a> {
 
     /// Whether the region's own moves change a cell in one of these cycles.
     fn is_written(&self, slots: &Slots, cell: CellId, cycles: std::ops::Range<i32>) -> bool {
-        let own = (0..).zip(&slots.bundles[..slots.end]);
-        own.flat_map(|(cycle, bundle)| self.accesses(bundle, cycle)).any(|access| match access {
-            Access::Write { cell: written, span } => written == cell && cycles.contains(&span.claim),
-            _ => false,
-        })
+        for (cycle, bundle) in (0..).zip(&slots.bundles[..slots.end]) {
+            for access in self.accesses(bundle, cycle) {
+                if let Access::Write { cell: written, span } = access
+                    && written == cell
+                    && cycles.contains(&span.claim)
+                {
+                    return true;
+                }
+            }
+        }
+        false
     }
 
     fn accesses(&self, bundle: &Bundle, cycle: i32) -> SmallVec<[Access; 16]> {
@@ -307,9 +318,10 @@ impl Tail {
 
     /// Whether a copy's access comes after all of the tail that it has to follow.
     fn allows(&self, access: Access) -> bool {
+        let last = |cell| self.spans.get(&cell);
         match access {
-            Access::Read { cell, cycle } => self.spans.get(&cell).is_none_or(|last| last.from <= cycle),
-            Access::Write { cell, span } => self.spans.get(&cell).is_none_or(|last| last.ends_before(span)),
+            Access::Read { cell, cycle } => last(cell).is_none_or(|last| last.from <= cycle),
+            Access::Write { cell, span } => last(cell).is_none_or(|last| last.ends_before(span)),
             // Addresses are no longer known, so only two loads may pass each other.
             Access::Effect { cycle, is_observable: true } => self.last_effect < Some(cycle),
             Access::Effect { cycle, is_observable: false } => self.last_observable < Some(cycle),

@@ -142,8 +142,7 @@ impl Router {
             }
             draft.attempt(|draft| step(draft, cycle, reach))
         };
-        let is_in_port = |copy: &&SegmentId| draft.target.bank_of(draft.housing[**copy].cell).is_port;
-        if let Some(&port) = draft.housing.recent_copies(value).iter().find(is_in_port) {
+        if let Some(port) = copy_in_port(draft, value) {
             let last = draft.segments().deadline(port).min(latest);
             let first = draft.housing[port].span.from.max(latest - BYPASS_LEAD);
             for cycle in (first..last + 1).rev().take(BYPASS_TRIES) {
@@ -177,9 +176,11 @@ impl Router {
                 let span = Span::register(load).through(last.cycle);
                 // An earlier load would need the register for longer still.
                 let Some(cell) = immediate_register(draft, template, span) else { break };
-                let hop = last
-                    .hop(draft, cell, span, |draft, _| draft.table.add_long_immediate(load, immediate, cell, index));
-                match hop {
+                let fill = |draft: &mut Draft, _| {
+                    let table = &mut draft.table;
+                    table.add_long_immediate(load, immediate, cell, index)
+                };
+                match last.hop(draft, cell, span, fill) {
                     Hop::Made(writer) => return Some(writer),
                     Hop::CannotWrite => {}
                     Hop::CannotRead => break,
@@ -298,6 +299,12 @@ fn allowed_buses(target: &Target, write: &Write, bits: u32) -> Buses {
         Some((cell, inverted)) => buses & target.cells[cell].guards[usize::from(inverted)],
         None => buses,
     }
+}
+
+/// The newest segment from which a value could be bypassed.
+fn copy_in_port(draft: &Draft, value: Val) -> Option<SegmentId> {
+    let is_in_port = |&copy: &SegmentId| draft.target.bank_of(draft.housing[copy].cell).is_port;
+    draft.housing.recent_copies(value).iter().copied().find(is_in_port)
 }
 
 /// The vacant register that was loaded longest ago, which is the least likely to be read again.

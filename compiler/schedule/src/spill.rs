@@ -86,11 +86,12 @@ impl<'s> Spiller<'s> {
 
     /// Whether placing a node takes a reload, or more registers than are left.
     pub fn is_needed_for(&self, draft: &Draft, node: &Node) -> bool {
-        let overflows = |class| {
+        let overflows = |&result: &Val| {
+            let class = draft.housing[result].class;
             let growth = growth(draft, node, class);
             growth > 0 && growth > self.room(draft, class)
         };
-        node.outputs.iter().any(|&result| overflows(draft.housing[result].class)) || !draft.has_operands(node)
+        node.outputs.iter().any(overflows) || !draft.has_operands(node)
     }
 
     /// The classes that are down to their last few registers.
@@ -235,10 +236,14 @@ impl<'s> Spiller<'s> {
                 Source::Previous => previous,
             };
             let inputs: Vec<_> = sources.iter().map(input).collect();
-            let mut temporary = |uses| draft.housing.add_value(ValueInfo::computed(WORD_BITS), uses);
-            let output = match recipe.get(index + 1) {
-                Some((_, next)) => temporary(next.iter().filter(|&&it| it == Source::Previous).count() as u32),
-                None => result.unwrap_or_else(|| temporary(1)),
+            let info = ValueInfo::computed(WORD_BITS);
+            let output = match (recipe.get(index + 1), result) {
+                (Some((_, next)), _) => {
+                    let uses = next.iter().filter(|&&source| source == Source::Previous).count();
+                    draft.housing.add_value(info, uses as u32)
+                }
+                (None, Some(result)) => result,
+                (None, None) => draft.housing.add_value(info, 1),
             };
             let step = made_up(draft, *op, &inputs, &[output]);
             self.placer.place_earliest(draft, &step, floor)?;
@@ -250,7 +255,10 @@ impl<'s> Spiller<'s> {
 
 /// Whether a node leaves fewer registers of a class, by its results or by a reload.
 pub(crate) fn takes_registers(draft: &Draft, node: &Node, class: ClassId) -> bool {
-    let is_missing = |value: Val| draft.housing[value].class == class && !draft.housing[value].is_available();
+    let is_missing = |value: Val| {
+        let state = &draft.housing[value];
+        !state.is_available() && state.class == class
+    };
     growth(draft, node, class) > 0 || node.reads().any(is_missing)
 }
 

@@ -272,6 +272,7 @@ impl<'a> Target<'a> {
     }
 
     /// The cell as a set, which is empty unless it is one of `registers`.
+    #[inline]
     pub fn register_set(&self, cell: CellId) -> Registers {
         self.cells[cell].register.map_or(0, |register| 1 << register)
     }

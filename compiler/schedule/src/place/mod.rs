@@ -45,7 +45,9 @@ impl<'e> Placer<'e> {
         let router = Router::new(draft).ignoring_copies_before(self.oldest_copy);
         let site = Site::new(node, cycle, router, self.shares_operands);
         match node.work {
-            Work::Operation(op, bindings) => operation::place(draft, &site, self.exits, (op, bindings), tie_break)?,
+            Work::Operation(op, bindings) => {
+                operation::place(draft, &site, self.exits, (op, bindings), tie_break)?;
+            }
             _ => select::place(draft, &site)?,
         }
         debug_assert!(draft.housing.is_settled(), "every evicted value was rehoused");
@@ -58,7 +60,8 @@ impl<'e> Placer<'e> {
         let past_frontier = (first - draft.table.frontier()).max(0);
         let last = last_cycle_for(draft, node) + past_frontier;
         let scan = |placer: &Self, draft: &mut Draft| {
-            (first..=last).find(|&cycle| placer.place(draft, node, cycle, TieBreak::FIRST).is_some())
+            let works = |&cycle: &i32| placer.place(draft, node, cycle, TieBreak::FIRST).is_some();
+            (first..=last).find(works)
         };
         scan(self, draft).or_else(|| {
             // Reading an old copy keeps a relay or an immediate register busy up to the node, in

@@ -188,7 +188,8 @@ fn receive(draft: &mut Draft, site: &Site, value: Val, output: &Output) -> Optio
         // Even a result that nobody wants overwrites the port.
         allocator.settle(draft, segment)?;
     }
-    if target.machine.always_write_back_results && draft.housing.pinned(output.cell) == Some(value) {
+    let waits_in_port = draft.housing.pinned(output.cell) == Some(value);
+    if target.machine.always_write_back_results && waits_in_port {
         draft.housing.evict(output.cell);
         allocator.rehouse(draft, value)?;
     }

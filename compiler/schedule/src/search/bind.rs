@@ -25,16 +25,19 @@ pub(super) fn bind_all(
     let mut bound = Vec::with_capacity(pending.len());
     while let Some(index) = easiest(draft, &pending) {
         let (cell, value) = pending.swap_remove(index);
-        let segment = match draft.housing.resident(value, cell) {
-            Some(segment) => segment,
+        let segment = if let Some(segment) = draft.housing.resident(value, cell) {
+            segment
+        } else if deadline < FOREVER && draft.housing[value].is_available() {
             // Spilling would not help to meet a deadline.
-            None if deadline < FOREVER && draft.housing[value].is_available() => assign(draft, cell, value, deadline)?,
-            None => spiller.insist(draft, &[value], |draft| assign(draft, cell, value, FOREVER))?,
+            assign(draft, cell, value, deadline)?
+        } else {
+            spiller.insist(draft, &[value], |draft| assign(draft, cell, value, FOREVER))?
         };
         let housing = &mut draft.housing;
         housing.read(segment, FOREVER);
         // If the value lives on, it may as well do so here, and free its other cell.
-        if housing[value].uses > 1 && housing.pinned(cell).is_none() && housing.can_keep(value, cell) {
+        let lives_on = housing[value].uses > 1;
+        if lives_on && housing.pinned(cell).is_none() && housing.can_keep(value, cell) {
             housing.pin(value, segment);
         }
         draft.consume(value);

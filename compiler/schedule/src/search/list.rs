@@ -104,7 +104,10 @@ impl<'r> ListScheduler<'r> {
     ) -> Self {
         let transfer = problem.region.exits[agenda.block()].transfer;
         agenda.restart_block(plan.steps.iter().map(|step| step.node), transfer);
-        let allowance = if problem.headroom > 0 { -problem.headroom } else { plan.overcommits.into() };
+        let allowance = match problem.headroom {
+            0 => i32::from(plan.overcommits),
+            headroom => -headroom,
+        };
         let placer = Placer::new(exits, problem.region.shares_operands);
         Self { problem, exits, agenda, plan, placer, allowance, transfer, transfer_at }
     }
@@ -211,7 +214,8 @@ impl<'r> ListScheduler<'r> {
             };
             let step = &self.plan.steps[index];
             let node = self.node(step.node);
-            let is_stuck = || candidate.cycle > frontier && candidate.cycle > last_cycle_for(draft, node);
+            let is_past_frontier = candidate.cycle > frontier;
+            let is_stuck = || is_past_frontier && candidate.cycle > last_cycle_for(draft, node);
             let cycle = if node.work == Work::Fence {
                 *floor
             } else if self.spiller().is_needed_for(draft, node) || is_stuck() {
@@ -258,7 +262,8 @@ impl<'r> ListScheduler<'r> {
     fn place_fixed_transfer(&mut self, draft: &mut Draft) -> Option<()> {
         let (Some(transfer), Some(cycle)) = (self.transfer, self.transfer_at) else { return Some(()) };
         let is_placed = |node: &NodeId| self.agenda.cycle(*node).is_some();
-        if is_placed(&transfer) || !self.problem.graph.predecessors(transfer).iter().all(is_placed) {
+        let predecessors = self.problem.graph.predecessors(transfer);
+        if is_placed(&transfer) || !predecessors.iter().all(is_placed) {
             return Some(());
         }
         let node = self.node(transfer);
