@@ -4,6 +4,7 @@
 //! regions, gives values their places between those, has the scheduler turn each region into moves, and links.
 //! `pipeline.rs` lists the steps, and `docs/scheduler.md` gives the design.
 
+mod effects;
 mod error;
 mod estimate;
 mod generate;

@@ -42,7 +42,7 @@ pub(super) fn measure(plan: &Plan, pieces: &[Piece], target: &Target) -> Vec<Loo
     let (function, cfg) = (plan.function, &plan.traces.cfg);
     let mut usages: FxHashMap<BlockId, Usage> = FxHashMap::default();
     for Piece { built, code, .. } in pieces {
-        for (index, &(block, frequency)) in built.segments.iter().enumerate() {
+        for (index, &(block, frequency)) in built.origins.iter().enumerate() {
             let Some(header) = cfg.header[block] else { continue };
             let (usage, share) =
                 (usages.entry(header).or_default(), frequency / function.blocks[header].frequency.max(1e-9));
@@ -54,7 +54,7 @@ pub(super) fn measure(plan: &Plan, pieces: &[Piece], target: &Target) -> Vec<Loo
         }
     }
     for (piece, jump) in pieces.iter().flat_map(|piece| piece.built.jumps.iter().map(move |jump| (piece, jump))) {
-        let (from, frequency) = piece.built.segments[jump.exit];
+        let (from, frequency) = piece.built.origins[jump.exit];
         let Some(header) = cfg.header[from].filter(|&header| jump.to == plan.labels[plan.traces.trace_of[header]])
         else {
             continue;

@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 use super::emit::Renaming;
 use super::kernel::{ISOLATED, isolate, measure};
 use super::simple_loop::{SimpleLoop, add_preheader, trip_count};
+use crate::effects::{Dependence, EffectOrder};
 use crate::generate::{Measure, Memory, Trial};
 use crate::tuning::loops::{MOST_CUTS, TRIED_OPERATIONS, WORTHWHILE};
 use tram_ir::{
@@ -64,10 +65,10 @@ fn choose_cuts(mut function: Function, target: &Target, trial: &Trial) -> Option
 }
 
 /// For each instruction, those before it that it must follow, each with the cycles in between.
-fn dependences(found: &SimpleLoop, target: &Target) -> Vec<Vec<(usize, i32)>> {
+fn dependences(found: &SimpleLoop, target: &Target) -> Vec<Vec<Dependence<usize>>> {
     let insts = &found.block.insts;
     let mut producers: FxHashMap<Value, usize> = FxHashMap::default();
-    let (mut accesses, mut last_stateful): (Vec<(usize, Footprint<Value>)>, _) = (Vec::new(), None);
+    let mut order = EffectOrder::default();
     let mut all = Vec::new();
     for (index, inst) in insts.iter().enumerate() {
         let data = inst.operands().filter_map(|operand| producers.get(&operand.value()?));
@@ -77,7 +78,7 @@ fn dependences(found: &SimpleLoop, target: &Target) -> Vec<Vec<(usize, i32)>> {
             let (effects, access) = (operation.effects, inst.access.unwrap_or_default());
             // What can fault must not overtake the output before it.
             if effects.stateful || effects.traps || access.volatile {
-                before.extend(last_stateful.replace(index).map(|from| (from, 1)));
+                before.extend(order.add_stateful(index));
             }
             if effects.touches_memory() {
                 let extent = operation
@@ -85,10 +86,7 @@ fn dependences(found: &SimpleLoop, target: &Target) -> Vec<Vec<(usize, i32)>> {
                     .access_size()
                     .and_then(|size| found.as_sum(inst.inputs[0]).map(|(base, offset)| Extent { base, offset, size }));
                 let footprint = Footprint { writes: effects.writes_memory, access, extent };
-                before.extend(
-                    accesses.iter().filter(|(_, it)| it.conflicts_with(&footprint)).map(|&(from, _)| (from, 1)),
-                );
-                accesses.push((index, footprint));
+                before.extend(order.add_access(index, footprint));
             }
         }
         all.push(before);

@@ -32,7 +32,7 @@ impl Builder<'_, '_> {
                 let bindings = self.bind_entry(&edges[back], &[]);
                 self.mark(self.plan.loop_ends[&id], 0);
                 self.exit(None, bindings);
-                self.segment = (edges[1 - back].target, block.frequency * block.end.probability(1 - back));
+                self.origin = (edges[1 - back].target, block.frequency * block.end.probability(1 - back));
                 self.go_on(id, &edges[1 - back]);
             }
             (End::Branch(_, _, edges), _) => {
@@ -42,7 +42,7 @@ impl Builder<'_, '_> {
                 let label = self.jump_label(edge.target);
                 let transfer = self.branch(condition, label)?;
                 self.exit(Some(transfer), bindings);
-                self.segment = (edges[1 - index].target, block.frequency * block.end.probability(1 - index));
+                self.origin = (edges[1 - index].target, block.frequency * block.end.probability(1 - index));
                 self.go_on(id, &edges[1 - index]);
             }
             (End::Switch(index, edges), _) if !edges.is_empty() => {
@@ -151,8 +151,8 @@ impl Builder<'_, '_> {
         bindings.iter().for_each(|&(_, value)| self.make(value));
         let transfer = transfer.map(|node| self.add_node(node));
         transfer.into_iter().for_each(|node| self.keep_in_place(node));
-        let (effects, frequency) = (std::mem::take(&mut self.effects), heat(self.plan.frequency, self.segment.1));
-        self.segments.push(self.segment);
+        let (effects, frequency) = (std::mem::take(&mut self.effects), heat(self.plan.frequency, self.origin.1));
+        self.origins.push(self.origin);
         self.region.exits.push(Exit { transfer, effects, bindings, frequency });
     }
 

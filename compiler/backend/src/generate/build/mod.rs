@@ -28,7 +28,7 @@ pub(super) struct Built {
     /// The blocks, each with the number of exits before it.
     pub blocks: Vec<(BlockId, usize)>,
     /// For each exit, the block that the code before it counts as part of, and how often that code runs.
-    pub segments: Vec<(BlockId, f32)>,
+    pub origins: Vec<(BlockId, f32)>,
 }
 
 /// A label that lies some instructions before the end of an exit.
@@ -61,8 +61,8 @@ struct Builder<'a, 's> {
     ordering: Ordering,
     /// The nodes with effects since the last exit.
     effects: Vec<NodeId>,
-    segment: (BlockId, f32),
-    segments: Vec<(BlockId, f32)>,
+    origin: (BlockId, f32),
+    origins: Vec<(BlockId, f32)>,
     stack_pointer: Option<Val>,
     frame_base: Option<Val>,
     marks: Vec<Mark>,
@@ -85,8 +85,8 @@ pub(super) fn build(plan: &Plan, shared: &mut Shared, trace: TraceId) -> Result<
         comparisons: FxHashMap::default(),
         ordering: Ordering::default(),
         effects: Vec::new(),
-        segment: (Function::ENTRY, 0.0),
-        segments: Vec::new(),
+        origin: (Function::ENTRY, 0.0),
+        origins: Vec::new(),
         stack_pointer: None,
         frame_base: None,
         marks: Vec::new(),
@@ -98,12 +98,12 @@ pub(super) fn build(plan: &Plan, shared: &mut Shared, trace: TraceId) -> Result<
     for &id in &plan.traces.list[trace].blocks {
         let block = &plan.function.blocks[id];
         blocks.push((id, builder.region.exits.len()));
-        builder.segment = (id, block.frequency);
+        builder.origin = (id, block.frequency);
         block.insts.iter().try_for_each(|inst| builder.inst(inst))?;
         builder.end(id)?;
     }
     builder.note_backings();
-    Ok(Built { region: builder.region, marks: builder.marks, jumps: builder.jumps, blocks, segments: builder.segments })
+    Ok(Built { region: builder.region, marks: builder.marks, jumps: builder.jumps, blocks, origins: builder.origins })
 }
 
 impl Builder<'_, '_> {

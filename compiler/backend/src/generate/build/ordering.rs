@@ -1,49 +1,42 @@
 //! Orders memory accesses and other effects within a region, leaving apart those that cannot overlap.
 
 use index_vec::IndexVec;
-
-use crate::tuning::regions::ALIAS_WINDOW;
-use tram_ir::Line;
+use tram_ir::{Footprint, Line};
 use tram_schedule::{Node, NodeId, Val, Work};
 
-type Footprint = tram_ir::Footprint<Val>;
+use crate::effects::{Dependence, EffectOrder};
+use crate::tuning::regions::ALIAS_WINDOW;
 
 #[derive(Default)]
-pub(super) struct Ordering {
-    accesses: Vec<(NodeId, Footprint)>,
-    fence: Option<NodeId>,
-    last_stateful: Option<(NodeId, i32)>,
-}
+pub(super) struct Ordering(EffectOrder<NodeId, Val>);
 
 type Nodes = IndexVec<NodeId, Node>;
 
 impl Ordering {
-    pub fn add_access(&mut self, nodes: &mut Nodes, id: NodeId, footprint: Footprint) {
-        let conflicts = |(_, earlier): &&(NodeId, Footprint)| earlier.conflicts_with(&footprint);
-        let after = self.accesses.iter().filter(conflicts).map(|&(node, earlier)| (node, i32::from(earlier.writes)));
-        nodes[id].after.extend(after.chain(self.fence.map(|fence| (fence, 0))));
-        self.accesses.push((id, footprint));
+    pub fn add_access(&mut self, nodes: &mut Nodes, id: NodeId, footprint: Footprint<Val>) {
+        nodes[id].after.extend(self.0.add_access(id, footprint));
     }
 
     pub fn add_stateful(&mut self, nodes: &mut Nodes, id: NodeId) {
-        nodes[id].after.extend(self.last_stateful.replace((id, 1)));
+        nodes[id].after.extend(self.0.add_stateful(id));
     }
 
     /// Gives a fence if the window is full. It must be among an exit's effects.
     pub fn trim(&mut self, nodes: &mut Nodes) -> Option<NodeId> {
-        (self.accesses.len() >= ALIAS_WINDOW).then(|| self.fence_off(nodes, ALIAS_WINDOW / 4))
+        if self.0.access_count() < ALIAS_WINDOW {
+            return None;
+        }
+        let after = self.0.add_fence(nodes.next_idx(), ALIAS_WINDOW / 4);
+        Some(nodes.push(fence(after)))
     }
 
     /// Gives a fence that nothing with an effect crosses. It must be among an exit's effects.
     pub fn barrier(&mut self, nodes: &mut Nodes) -> NodeId {
-        let fence = self.fence_off(nodes, self.accesses.len());
-        nodes[fence].after.extend(self.last_stateful.replace((fence, 0)));
-        fence
+        let after = self.0.add_barrier(nodes.next_idx());
+        nodes.push(fence(after))
     }
+}
 
-    fn fence_off(&mut self, nodes: &mut Nodes, count: usize) -> NodeId {
-        let oldest = self.accesses.drain(..count).map(|(node, footprint)| (node, i32::from(footprint.writes)));
-        let after = oldest.chain(self.fence.map(|fence| (fence, 0))).collect();
-        *self.fence.insert(nodes.push(Node { after, ..Node::new(Work::Fence, &[], &[], Line::default()) }))
-    }
+fn fence(after: Vec<Dependence<NodeId>>) -> Node {
+    Node { after, ..Node::new(Work::Fence, &[], &[], Line::default()) }
 }
