@@ -5,9 +5,9 @@
 
 use index_vec::{IndexVec, index_vec};
 
-use crate::demand::Demand;
 use crate::graph::Graph;
 use crate::region::{NodeId, Region};
+use crate::uses::ValueUses;
 
 pub(crate) struct Agenda {
     positions: IndexVec<NodeId, u32>,
@@ -91,10 +91,10 @@ impl Agenda {
     }
 
     /// The position of the next node or exit that needs a value.
-    pub fn next_use(&self, demand: &Demand) -> Option<u32> {
-        let unplaced = demand.readers.iter().filter(|&&node| self.cycles[node].is_none());
+    pub fn next_use(&self, uses: &ValueUses) -> Option<u32> {
+        let unplaced = uses.readers.iter().filter(|&&node| self.cycles[node].is_none());
         let readers = unplaced.map(|&node| self.positions[node]);
-        let exit = demand.exits.iter().find(|&&exit| exit as usize >= self.block);
+        let exit = uses.exits.iter().find(|&&exit| exit as usize >= self.block);
         readers.chain(exit.map(|&exit| self.exit_positions[exit as usize])).min()
     }
 }

@@ -24,13 +24,13 @@ use smallvec::SmallVec;
 use tram_ir::Line;
 use tram_target::{Bank, Buses, CellId, Target};
 
-use crate::demand::Demand;
 use crate::draft::Draft;
 use crate::housing::{Segment, SegmentId};
 use crate::region::Val;
 use crate::route::{Reach, Router, last_cycle_to_try};
 use crate::timing::{FOREVER, Span};
 use crate::tuning::{BYPASS_LEAD, LEAD, LOOK_BACK};
+use crate::uses::ValueUses;
 
 /// Finds registers for the values that one placement evicts.
 #[derive(Clone, Copy)]
@@ -174,7 +174,7 @@ impl WriteBack {
     /// Tries where the value will have to go anyway: its home, or a guard if it is only tested.
     fn try_preferred_cells(&self, draft: &mut Draft) -> Option<SegmentId> {
         let target = draft.target;
-        let is_only_tested = draft.housing.demand(self.value).is_some_and(Demand::is_only_tested);
+        let is_only_tested = draft.housing.uses_of(self.value).is_some_and(ValueUses::is_only_tested);
         let guards = if is_only_tested { &target.control.guard_registers[..] } else { &[] };
         let home = draft.housing.home(self.value);
         for &cell in home.iter().chain(guards) {
@@ -216,13 +216,13 @@ impl WriteBack {
     /// The files with a register to spare, best first.
     fn candidates<'a>(&self, draft: &Draft<'a>) -> SmallVec<[Candidate<'a>; 16]> {
         let (target, held) = (draft.target, draft.housing.held());
-        let demand = draft.housing.demand(self.value);
+        let uses = draft.housing.uses_of(self.value);
         let mut candidates = SmallVec::<[_; 16]>::new();
         for (index, file) in draft.housing.files_for(self.value) {
             if file.registers & !held != 0
                 && let Some(detour) = self.detour(target, file)
             {
-                let is_awkward = demand.is_some_and(|it| it.is_awkward(index));
+                let is_awkward = uses.is_some_and(|it| it.is_awkward(index));
                 candidates.push(Candidate { file, detour, is_awkward });
             }
         }

@@ -6,7 +6,7 @@
 //! |---|---|
 //! | `region`, `code` | The input and the output; `region` and `listing` have their text forms |
 //! | `timing` | When a write takes a cell, and when a read sees it |
-//! | `graph`, `demand`, `order`, `bounds` | What is worked out before anything is placed |
+//! | `graph`, `uses`, `order`, `bounds` | What is worked out before anything is placed |
 //! | `tuning` | The tuned constants |
 //! | `table`, with `wiring` | The reservation table: buses, sockets and units |
 //! | `housing` | Which value is in which cell when; pins, free registers, spill slots |
@@ -26,7 +26,6 @@ mod allocate;
 mod bounds;
 mod check;
 mod code;
-mod demand;
 mod draft;
 mod exits;
 mod fill;
@@ -43,6 +42,7 @@ mod spill;
 mod table;
 mod timing;
 mod tuning;
+mod uses;
 mod wiring;
 
 pub use bounds::demand_of;

@@ -160,7 +160,7 @@ impl<'s> Spiller<'s> {
             if needed.contains(&value) || housing.segments().last_use(cell) == FOREVER {
                 continue;
             }
-            let next_use = housing.demand(value).and_then(|it| self.agenda.next_use(it));
+            let next_use = housing.uses_of(value).and_then(|it| self.agenda.next_use(it));
             let Some(next_use) = next_use else { continue };
             let info = &housing[value].info;
             victims.push(Victim {

@@ -35,10 +35,10 @@ use index_vec::{IndexVec, index_vec};
 use smallvec::SmallVec;
 use tram_target::{Bank, Buses, CellId, ClassId, Registers, Target, members};
 
-use crate::demand::{Demand, Demands};
 use crate::region::{Backing, Region, Val, ValueInfo};
 use crate::timing::Span;
 use crate::tuning::RECENT_COPIES;
+use crate::uses::{RegionUses, ValueUses};
 use registers::RegisterPool;
 pub(crate) use registers::is_result_port;
 pub(crate) use segments::{LiveSegments, Segment, SegmentId, Writer, is_visible};
@@ -70,7 +70,7 @@ impl ValueState {
 
 pub(crate) struct Housing<'a> {
     target: &'a Target<'a>,
-    demands: &'a Demands,
+    region_uses: &'a RegionUses,
     segments: LiveSegments<'a>,
     values: IndexVec<Val, ValueState>,
     pinned: IndexVec<CellId, Option<Val>>,
@@ -118,14 +118,14 @@ impl Index<SegmentId> for Housing<'_> {
 
 impl<'a> Housing<'a> {
     /// The housing at the region's entry.
-    pub fn new(target: &'a Target<'a>, region: &Region, demands: &'a Demands) -> Self {
+    pub fn new(target: &'a Target<'a>, region: &Region, region_uses: &'a RegionUses) -> Self {
         let state = |(value, &info)| {
-            let uses = demands.of(value).map_or(0, Demand::uses);
+            let uses = region_uses.of(value).map_or(0, ValueUses::count);
             ValueState::new(target, info, uses)
         };
         let mut housing = Self {
             target,
-            demands,
+            region_uses,
             segments: LiveSegments::new(target, region.values.len()),
             values: region.values.iter_enumerated().map(state).collect(),
             pinned: index_vec![None; target.cells.len()],
@@ -194,13 +194,13 @@ impl<'a> Housing<'a> {
     }
 
     /// What the region wants of a value; nothing for one that was made up.
-    pub fn demand(&self, value: Val) -> Option<&'a Demand> {
-        self.demands.of(value)
+    pub fn uses_of(&self, value: Val) -> Option<&'a ValueUses> {
+        self.region_uses.of(value)
     }
 
     /// Where the first exit that needs the value wants it.
     pub fn home(&self, value: Val) -> Option<CellId> {
-        self.demand(value)?.home
+        self.uses_of(value)?.home
     }
 
     pub fn set_ready(&mut self, value: Val, cycle: i32) {
@@ -343,7 +343,7 @@ impl Housing<'_> {
         let target = self.target;
         let is_guard = target.control.guard_registers.contains(&cell);
         let suits = self.is_register_for(value, cell)
-            || (is_guard && self.demand(value).is_some_and(Demand::is_only_tested))
+            || (is_guard && self.uses_of(value).is_some_and(ValueUses::is_only_tested))
             || self.home(value) == Some(cell);
         let fits = target.bank_of(cell).width >= self[value].info.bits;
         suits && fits && target.cells[cell].returns
@@ -401,7 +401,7 @@ impl<'a> Housing<'a> {
 
     /// The best register of a file that is free from this cycle on.
     pub fn free_register(&self, file: &Bank, from: i32) -> Option<CellId> {
-        let bound = self.demands.bound_registers();
+        let bound = self.region_uses.bound_registers();
         self.pool.choose(self.target, &self.segments, file.registers, bound, from)
     }
 

@@ -193,7 +193,7 @@ fn receive(draft: &mut Draft, site: &Site, value: Val, output: &Output) -> Optio
         draft.housing.evict(output.cell);
         allocator.rehouse(draft, value)?;
     }
-    let wanted = draft.housing.demand(value).map_or(0, |demand| demand.buses);
+    let wanted = draft.housing.uses_of(value).map_or(0, |uses| uses.buses);
     if wanted != 0 && wanted & target.bank_of(output.cell).read_buses == 0 {
         draft.table.charge(STRANDED_RESULT_COST);
     }

@@ -87,7 +87,7 @@ fn free_registers(draft: &Draft, result: Val, cycle: i32) -> SmallVec<[CellId; 4
         if let Some(cell) = free_from(cycle - LEAD).or_else(|| free_from(cycle))
             && can_select_in(draft, result, cell)
         {
-            let is_awkward = housing.demand(result).is_some_and(|it| it.is_awkward(index));
+            let is_awkward = housing.uses_of(result).is_some_and(|it| it.is_awkward(index));
             in_files.push((is_awkward, cell));
         }
     }

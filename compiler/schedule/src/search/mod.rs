@@ -26,7 +26,6 @@ use tram_target::Target;
 
 use crate::agenda::Agenda;
 use crate::code::{Bundle, Code};
-use crate::demand::Demands;
 use crate::draft::Draft;
 use crate::exits::ClosedExits;
 use crate::graph::Graph;
@@ -35,6 +34,7 @@ use crate::region::Region;
 use crate::spill::SlotAddress;
 use crate::timing::transfer_cycle;
 use crate::tuning::{CLASSIC_PLANS, EXIT_WEIGHT, MOST_TRIALS, TRIALS_PER_NODE};
+use crate::uses::RegionUses;
 use list::{ListScheduler, Outcome, Problem};
 use plan::{Plan, Planner};
 
@@ -51,11 +51,11 @@ pub struct Setting<'a> {
 pub fn schedule(target: &Target, region: &Region, setting: Setting) -> Option<Code> {
     let Setting { slot_address, headroom, effort } = setting;
     let graph = Graph::new(target, region);
-    let demands = Demands::new(target, region, &graph);
+    let region_uses = RegionUses::new(target, region, &graph);
     let mut search = Search {
         problem: Problem { target, region, graph: &graph, slot_address, headroom },
         effort,
-        draft: Draft::new(target, Housing::new(target, region, &demands)),
+        draft: Draft::new(target, Housing::new(target, region, &region_uses)),
         exits: ClosedExits::default(),
         agenda: Agenda::new(region, &graph),
         random: Rng::with_seed(1),

@@ -8,7 +8,7 @@ use crate::graph::Graph;
 use crate::region::{Node, NodeId, Region, Val, Work};
 
 #[derive(Clone, Default)]
-pub(crate) struct Demand {
+pub(crate) struct ValueUses {
     /// One for each read, by nodes that are needed.
     pub readers: SmallVec<[NodeId; 2]>,
     /// One for each binding, in order.
@@ -21,8 +21,8 @@ pub(crate) struct Demand {
     is_data: bool,
 }
 
-impl Demand {
-    pub fn uses(&self) -> u32 {
+impl ValueUses {
+    pub fn count(&self) -> u32 {
         (self.readers.len() + self.exits.len()) as u32
     }
 
@@ -37,35 +37,35 @@ impl Demand {
     }
 }
 
-pub(crate) struct Demands {
-    values: IndexVec<Val, Demand>,
+pub(crate) struct RegionUses {
+    values: IndexVec<Val, ValueUses>,
     bound_registers: Registers,
 }
 
-impl Demands {
+impl RegionUses {
     pub fn new(target: &Target, region: &Region, graph: &Graph) -> Self {
-        let values = index_vec![Demand::default(); region.values.len()];
-        let mut demands = Self { values, bound_registers: 0 };
+        let values = index_vec![ValueUses::default(); region.values.len()];
+        let mut region_uses = Self { values, bound_registers: 0 };
         for (index, exit) in region.exits.iter().enumerate() {
             for &(cell, value) in &exit.bindings {
-                let demand = &mut demands.values[value];
-                demand.exits.push(index as u32);
-                demand.home.get_or_insert(cell);
-                demand.is_data = true;
-                demands.bound_registers |= target.register_set(cell);
+                let uses = &mut region_uses.values[value];
+                uses.exits.push(index as u32);
+                uses.home.get_or_insert(cell);
+                uses.is_data = true;
+                region_uses.bound_registers |= target.register_set(cell);
             }
         }
         // Backwards, so that a home passes up a chain of selections.
         for (id, node) in region.nodes.iter_enumerated().rev() {
             if graph.is_needed(id) {
-                demands.add_reader(target, id, node);
+                region_uses.add_reader(target, id, node);
             }
         }
-        demands
+        region_uses
     }
 
     /// Nothing for a value that is not the region's.
-    pub fn of(&self, value: Val) -> Option<&Demand> {
+    pub fn of(&self, value: Val) -> Option<&ValueUses> {
         self.values.get(value)
     }
 
@@ -89,10 +89,10 @@ impl Demands {
             self.values[value].readers.push(id);
         }
         for &value in &node.inputs {
-            let demand = &mut self.values[value];
-            demand.is_data = true;
-            demand.awkward_files |= awkward_files;
-            demand.buses |= buses;
+            let uses = &mut self.values[value];
+            uses.is_data = true;
+            uses.awkward_files |= awkward_files;
+            uses.buses |= buses;
         }
         // A value that waits to be selected does best to wait where the result will live.
         if node.work == Work::Select
