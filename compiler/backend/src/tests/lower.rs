@@ -1,0 +1,308 @@
+//! Turns a [random program](super::random) into IR, with whatever operations a machine has. Every one ends, and none
+//! faults.
+
+use tram_ir::{
+    Access, Block, BlockId, Condition, Data, Definition, Edge, End, Function, Inst, Line, Local, Module, Object, Op,
+    Operand, Symbol, SymbolId, Type,
+};
+use tram_osal::{BinaryOp, Comparison, OpId};
+use tram_target::{Meaning, Target};
+
+use super::random::{self, Address, Call, Input, Operation, Statement, Test};
+
+pub const ARRAY: SymbolId = SymbolId::from_raw_unchecked(0);
+const EXIT: SymbolId = SymbolId::from_raw_unchecked(1);
+pub const MAIN: SymbolId = SymbolId::from_raw_unchecked(3);
+const WORDS: usize = 32;
+
+/// Calls in loops within calls would make a run too long.
+const MOST_CALLS: u32 = 3;
+const MOST_FREQUENT_CALL: f32 = 10.0;
+
+struct Writer<'a> {
+    target: &'a Target<'a>,
+    program: &'a [random::Function],
+    own: usize,
+    function: Function,
+    block: BlockId,
+    /// What each of the program's variables holds here.
+    variables: Vec<Operand>,
+    /// Addresses within the array, and of words that have been written.
+    pointers: Vec<(Operand, Object)>,
+    calls: u32,
+}
+
+/// The operation that tests for equality, and whether it gives the opposite. Every program may need it.
+pub fn equality(target: &Target) -> Option<(OpId, bool)> {
+    let find = |comparison| Some((target.find(Meaning::Compare(comparison, false))?, comparison == Comparison::Ne));
+    find(Comparison::Eq).or_else(|| find(Comparison::Ne))
+}
+
+pub fn module(program: &[random::Function], target: &Target) -> Module {
+    let mut start = Function::default();
+    let status = start.new_value(Type::WORD);
+    let call = |callee, argument, outputs: &[_]| {
+        Inst::new(Op::Call, &[Operand::Symbol(callee, 0), argument], outputs, Line::default())
+    };
+    let insts = vec![call(MAIN, Operand::Const(0), &[status]), call(EXIT, status.into(), &[])];
+    start.blocks.push(Block { insts, frequency: 1.0, ..Block::default() });
+
+    let mut definitions = vec![
+        ("array".to_owned(), Definition::Data(Data { size: 4 * WORDS as u32, align: 4, ..Data::default() })),
+        ("_exit".to_owned(), Definition::External),
+        ("_start".to_owned(), Definition::Function(start)),
+    ];
+    for own in 0..program.len() {
+        let (function, block) = (Function::default(), Function::ENTRY);
+        let writer = Writer { target, program, own, function, block, variables: vec![], pointers: vec![], calls: 0 };
+        definitions.push((format!("f{own}"), Definition::Function(writer.write())));
+    }
+    let symbols = definitions.into_iter().map(|(name, definition)| Symbol { name, definition }).collect();
+    Module { symbols, ..Module::default() }
+}
+
+fn nth<T: Copy>(items: &[T], pick: usize) -> T {
+    items[pick % items.len()]
+}
+
+impl Writer<'_> {
+    fn write(mut self) -> Function {
+        let (source, is_main) = (&self.program[self.own], self.own == 0);
+        self.variables = vec![Operand::Undefined; if is_main { 1 } else { 1 + source.arguments }];
+        let entry = self.new_block(1.0);
+        self.enter(entry);
+        let depth = self.variables[0];
+        self.variables.extend(source.constants.iter().map(|&word| Operand::Const(word)));
+        if let Some((local, value)) = source.local {
+            self.add_local(local, value);
+        }
+
+        self.statements(&source.body);
+        if let Some(call) = source.recursion.as_ref().filter(|_| !is_main) {
+            let is_deepest = self.equals(depth, Operand::Const(0));
+            let recurse = |writer: &mut Self| {
+                let deeper = writer.binary(BinaryOp::Add, depth, Operand::Const(u32::MAX));
+                writer.call(writer.own, deeper, call);
+            };
+            self.branch(!is_deepest, 0.5, recurse, None);
+        }
+
+        // The array is what the test looks at, so each function leaves its variables in a different stretch of it.
+        for (index, variable) in self.variables.clone().into_iter().enumerate() {
+            self.store(Address::Fixed(11 * self.own + index), variable);
+        }
+        let mut results: Vec<_> = source.results.iter().map(|&result| self.operand(result)).collect();
+        if is_main {
+            results.resize(1, Operand::Const(0));
+        }
+        self.function.blocks[self.block].end = End::Return(results);
+        self.function
+    }
+
+    fn add_local(&mut self, local: random::Local, value: Input) {
+        let address = match local {
+            random::Local::Allocated if self.has(BinaryOp::Sub) => self.push(Op::Allocate, &[Operand::Const(16)], 1)[0],
+            _ => Operand::Local(self.function.locals.push(Local { size: 8, align: 4 }), 4),
+        };
+        self.push(Op::Machine(self.target.store_word), &[address, self.operand(value)], 0);
+        self.pointers.push((address, Object::Unknown));
+    }
+
+    /// A block with a parameter for each variable.
+    fn new_block(&mut self, frequency: f32) -> BlockId {
+        let params = (0..self.variables.len()).map(|_| self.function.new_value(Type::WORD)).collect();
+        self.function.blocks.push(Block { params, frequency, ..Block::default() })
+    }
+
+    fn enter(&mut self, block: BlockId) {
+        self.block = block;
+        self.variables = self.function.blocks[block].params.iter().map(|&param| param.into()).collect();
+    }
+
+    fn edge(&self, target: BlockId) -> Edge {
+        Edge { target, args: self.variables.clone() }
+    }
+
+    fn frequency(&self) -> f32 {
+        self.function.blocks[self.block].frequency
+    }
+
+    fn push(&mut self, op: Op, inputs: &[Operand], outputs: usize) -> Vec<Operand> {
+        let outputs: Vec<_> = (0..outputs).map(|_| self.function.new_value(Type::WORD)).collect();
+        self.function.blocks[self.block].insts.push(Inst::new(op, inputs, &outputs, Line::default()));
+        outputs.into_iter().map(Operand::from).collect()
+    }
+
+    fn has(&self, operator: BinaryOp) -> bool {
+        self.target.binary(operator).is_some()
+    }
+
+    fn binary(&mut self, operator: BinaryOp, left: Operand, right: Operand) -> Operand {
+        self.push(Op::Machine(self.target.binary(operator).expect("the machine has it")), &[left, right], 1)[0]
+    }
+
+    fn equals(&mut self, left: Operand, right: Operand) -> Condition {
+        let (op, inverted) = equality(self.target).expect("the machine tests equality");
+        Condition { operand: self.push(Op::Machine(op), &[left, right], 1)[0], inverted }
+    }
+
+    fn operand(&self, input: Input) -> Operand {
+        match input {
+            Input::Variable(pick) => nth(&self.variables, pick),
+            Input::Constant(word) => Operand::Const(word),
+        }
+    }
+
+    fn assign(&mut self, first: usize, results: Vec<Operand>) {
+        let count = self.variables.len();
+        for (pick, result) in (first..).zip(results) {
+            self.variables[pick % count] = result;
+        }
+    }
+
+    fn operate(&mut self, operation: &Operation, suits: impl Fn(Meaning) -> bool) -> Vec<Operand> {
+        let is_plain = |op: &OpId| {
+            let (operation, definition) = (&self.target.operations[op], self.target.opset.operation(*op));
+            let is_float = definition.operands().any(|operand| operand.ty.is_float());
+            suits(operation.meaning) && operation.effects.is_harmless() && !is_float && !definition.flags.control_flow
+        };
+        let op = nth(&self.target.selectable().filter(is_plain).collect::<Vec<_>>(), operation.op);
+        let definition = self.target.opset.operation(op);
+        let inputs: Vec<_> = (0..definition.inputs.len()).map(|at| self.operand(nth(&operation.inputs, at))).collect();
+        self.push(Op::Machine(op), &inputs, definition.outputs.len())
+    }
+
+    fn condition(&mut self, test: &Test) -> Condition {
+        let operand = self.operate(&test.comparison, |meaning| matches!(meaning, Meaning::Compare(..)))[0];
+        Condition { operand, inverted: test.inverted }
+    }
+
+    fn address(&mut self, address: Address) -> (Operand, Object) {
+        let word = |index: usize| Operand::Symbol(ARRAY, 4 * (index % WORDS) as i32);
+        let within_array = match address {
+            Address::Pointer(pick) if !self.pointers.is_empty() => return nth(&self.pointers, pick),
+            Address::Indexed(index) if self.has(BinaryOp::And) => {
+                let offset = self.binary(BinaryOp::And, self.operand(index), Operand::Const(4 * (WORDS as u32 - 1)));
+                self.binary(BinaryOp::Add, offset, word(0))
+            }
+            Address::Indexed(_) => word(0),
+            Address::Fixed(index) | Address::Pointer(index) => word(index),
+        };
+        (within_array, Object::Symbol(ARRAY))
+    }
+
+    fn note_access(&mut self, object: Object, safe: bool) {
+        let inst = self.function.blocks[self.block].insts.last_mut().expect("an access was pushed");
+        inst.access = Some(Access { object, safe, ..Access::default() });
+    }
+
+    fn store(&mut self, address: Address, value: Operand) {
+        let (address, object) = self.address(address);
+        self.push(Op::Machine(self.target.store_word), &[address, value], 0);
+        self.note_access(object, false);
+    }
+
+    fn statements(&mut self, statements: &[Statement]) {
+        statements.iter().for_each(|statement| self.statement(statement));
+    }
+
+    fn statement(&mut self, statement: &Statement) {
+        match *statement {
+            Statement::Operate { ref operation, result } => {
+                let results = self.operate(operation, |_| true);
+                self.assign(result, results);
+            }
+            Statement::Load { address, is_safe, result } => {
+                let (address, object) = self.address(address);
+                let results = self.push(Op::Machine(self.target.load_word), &[address], 1);
+                self.note_access(object, is_safe);
+                self.assign(result, results);
+            }
+            Statement::Store { address, value } => self.store(address, self.operand(value)),
+            Statement::Select { ref test, inputs: [set, clear], result } => {
+                let inputs = [self.operand(set), self.operand(clear), self.condition(test).operand];
+                let results = self.push(Op::Select, &inputs, 1);
+                self.assign(result, results);
+            }
+            Statement::Call { callee, depth, ref call } => {
+                let callees: Vec<_> = (self.own + 1..self.program.len()).collect();
+                if !callees.is_empty() && self.calls < MOST_CALLS && self.frequency() < MOST_FREQUENT_CALL {
+                    self.calls += 1;
+                    self.call(nth(&callees, callee), Operand::Const(depth), call);
+                }
+            }
+            Statement::If { ref test, taken, ref then, ref otherwise } => {
+                let condition = self.condition(test);
+                self.branch(condition, taken, |writer| writer.statements(then), otherwise.as_deref());
+            }
+            Statement::Loop { iterations, ref body } => self.repeat(iterations, body),
+            Statement::Switch { index, ref arms, ways } if self.has(BinaryOp::And) => self.switch(index, arms, ways),
+            Statement::Switch { .. } => {}
+        }
+    }
+
+    fn call(&mut self, callee: usize, depth: Operand, call: &Call) {
+        let signature = &self.program[callee];
+        let mut inputs = vec![Operand::Symbol(MAIN + callee, 0), depth];
+        inputs.extend((0..signature.arguments).map(|at| self.operand(nth(&call.arguments, at))));
+        let results = self.push(Op::Call, &inputs, signature.results.len());
+        self.assign(call.result, results);
+    }
+
+    /// Writes an arm that ends at `join`, and gives the edge into it.
+    fn arm(&mut self, share: f32, join: BlockId, body: impl FnOnce(&mut Self)) -> Edge {
+        let (head, variables, arm) = (self.block, self.variables.clone(), self.new_block(share * self.frequency()));
+        let edge = self.edge(arm);
+        self.enter(arm);
+        body(self);
+        self.function.blocks[self.block].end = End::Jump(self.edge(join));
+        (self.block, self.variables) = (head, variables);
+        edge
+    }
+
+    fn branch(
+        &mut self,
+        condition: Condition,
+        taken: f32,
+        then: impl FnOnce(&mut Self),
+        otherwise: Option<&[Statement]>,
+    ) {
+        let join = self.new_block(self.frequency());
+        let first = self.arm(taken, join, then);
+        let second = match otherwise {
+            None => self.edge(join),
+            Some(statements) => self.arm(1.0 - taken, join, |writer| writer.statements(statements)),
+        };
+        self.function.blocks[self.block].end = End::Branch(condition, taken, [first, second]);
+        self.enter(join);
+    }
+
+    fn switch(&mut self, index: Input, arms: &[Vec<Statement>], ways: [usize; 4]) {
+        let join = self.new_block(self.frequency());
+        let index = self.binary(BinaryOp::And, self.operand(index), Operand::Const(3));
+        let mut edges = vec![self.edge(join)];
+        edges.extend(arms.iter().map(|arm| self.arm(0.3, join, |writer| writer.statements(arm))));
+        self.function.blocks[self.block].end = End::Switch(index, ways.iter().map(|&way| edges[way].clone()).collect());
+        self.enter(join);
+    }
+
+    /// A loop that steps a pointer through the array.
+    fn repeat(&mut self, iterations: i32, statements: &[Statement]) {
+        let (body, after) = (self.new_block(8.0 * self.frequency()), self.new_block(self.frequency()));
+        let (mut entering, pointer) = (self.edge(body), self.function.new_value(Type::WORD));
+        entering.args.push(Operand::Symbol(ARRAY, 0));
+        self.function.blocks[self.block].end = End::Jump(entering);
+        self.enter(body);
+        self.function.blocks[body].params.push(pointer);
+
+        let next = self.binary(BinaryOp::Add, pointer.into(), Operand::Const(4));
+        self.pointers.extend([pointer.into(), next].map(|address| (address, Object::Symbol(ARRAY))));
+        self.statements(statements);
+        self.pointers.truncate(self.pointers.len() - 2);
+
+        let (is_done, mut back) = (self.equals(next, Operand::Symbol(ARRAY, 4 * iterations)), self.edge(body));
+        back.args.push(next);
+        self.function.blocks[self.block].end = End::Branch(!is_done, 0.875, [back, self.edge(after)]);
+        self.enter(after);
+    }
+}
