@@ -23,7 +23,7 @@ compiling_c=(clang-22=clang-22 llvm-22-dev=llvm-config-22 lld-22=ld.lld-22 newli
 designer=(libgl1= libegl1= libx11-xcb1= libxcursor1= libxi6= libxkbcommon-x11-0=)
 hardware=(ghdl=ghdl yosys=yosys)
 fuzzing=(csmith=csmith libcsmith-dev= gcc-multilib=)
-testing=(iverilog=iverilog parallel=parallel shellcheck=shellcheck)
+testing=(iverilog=iverilog parallel=parallel shellcheck=shellcheck bsdutils=script)
 
 target=${CARGO_TARGET_DIR:-target}
 tram=$target/release/tram
@@ -130,7 +130,7 @@ stage() {
     "$tram" completions fish >"$share/fish/vendor_completions.d/tram.fish"
     "$tram" man -o "$share/man/man1"
     gzip -9n "$share"/man/man1/*
-    cp -R README.md ARCHITECTURE.md docs benchmarks opsets "$share/doc/tram"
+    cp -R README.md CHANGELOG.md ARCHITECTURE.md docs benchmarks opsets "$share/doc/tram"
     cp LICENSE "$share/doc/tram/copyright"
 }
 
