@@ -33,7 +33,6 @@ pub use edit::{EditError, Signature};
 pub use index_vec::IndexVec;
 pub use model::*;
 pub use query::Row;
-#[doc(hidden)]
 pub use random::random_machine;
 pub use shipped::{shipped, shipped_names};
 pub use validate::{Place, Problem};

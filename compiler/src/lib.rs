@@ -122,7 +122,7 @@ fn attempt(
             Err(error) => return Ok(Err(error)),
         };
     dumps.extend(later_dumps);
-    report.sections.extend(hooks.end(&mut warnings)?);
+    report.interface = hooks.end(&mut warnings)?;
     Ok(Ok(Compiled { program, warnings, report, dumps, inputs, block_addresses }))
 }
 

@@ -23,5 +23,5 @@ pub use estimate::estimate;
 pub use pass::Pass;
 pub use passes::hardware_loop::iterations;
 pub use pipeline::{Dumps, Output, compile, prepare};
-pub use report::Report;
+pub use report::{Limit, LoopReport, Report, Resource};
 pub use settings::{Effort, Settings};

@@ -48,7 +48,6 @@ pub fn prepare(module: &mut Module, target: &Target, settings: &Settings) -> Res
 
 /// Compiles a [prepared](prepare) module.
 pub fn compile(mut module: Module, mut target: Target, settings: &Settings, hooks: Hooks) -> Result<Output, Error> {
-    check_types(&module, &target)?;
     let graphs: Vec<_> = module.functions().map(|(symbol, function)| (symbol, Cfg::new(function))).collect();
     generate::define_exit(&mut module);
     let stack_pointer = generate::needs_stack(&module).then(|| target.reserve_register());
@@ -78,6 +77,14 @@ pub fn compile(mut module: Module, mut target: Target, settings: &Settings, hook
     Ok(Output { program: generated.program, report, dumps, block_addresses })
 }
 
+/// The passes over the IR without code generation, so that a test needs no whole program.
+#[cfg(test)]
+pub(crate) fn optimise_only(module: &mut Module, target: &Target, settings: &Settings) -> Result<Dumps, Error> {
+    let mut pipeline = Pipeline::new(target, settings, Hooks::default());
+    pipeline.optimise(module)?;
+    Ok(pipeline.dumps)
+}
+
 /// From here on, every value is taken to have a register class.
 fn check_types(module: &Module, target: &Target) -> Result<(), Error> {
     for (symbol, function) in module.functions() {
@@ -105,13 +112,13 @@ impl<'a> Pipeline<'a> {
     /// Everything before register allocation. Data gets its addresses on the way.
     fn optimise(&mut self, module: &mut Module) -> Result<Memory, Error> {
         let (target, hooks) = (self.target, self.hooks.clone());
+        check_types(module, target)?;
         let mut account = tram_select::Account::default();
         self.run(Pass::Fuse, module, |module| {
             account = tram_select::run(module, target, &hooks);
             module.functions_mut().for_each(|function| simplify::run(function, target));
         })?;
-        let uses = account.report(target, module);
-        self.report.sections.extend((!uses.0.is_empty()).then(|| uses.to_string()));
+        self.report.operations = account.report(target, module);
         self.run(Pass::PointsTo, module, |module| points_to::run(module, target))?;
         let mut memory = Memory::lay_out(module, target)?;
         self.run_on_functions(Pass::IfConvert, module, if_convert::run)?;
@@ -151,7 +158,7 @@ impl<'a> Pipeline<'a> {
             }
         }
         let output = generate(settings)?;
-        self.report.sections.insert(0, output.loops.clone());
+        self.report.loops.clone_from(&output.loops);
         [Pass::Superblocks, Pass::CallRegisters]
             .into_iter()
             .for_each(|pass| self.dump(pass, || output.outlines.clone()));

@@ -34,6 +34,13 @@ pub struct LoopFacts {
     pub iterations: Option<u32>,
 }
 
+/// What a plugin added to the report.
+#[derive(Clone, Debug)]
+pub struct Remarks {
+    pub library: PathBuf,
+    pub lines: Vec<String>,
+}
+
 #[derive(Clone, Default)]
 pub struct Hooks(Option<Arc<Mutex<Session>>>);
 
@@ -75,8 +82,8 @@ impl Hooks {
         Ok(Self(Some(Arc::new(Mutex::new(session)))))
     }
 
-    /// Ends the plugin. Gives its section of the report, if it has one.
-    pub fn end(&self, warnings: &mut Diagnostics) -> Result<Option<String>, Diagnostic> {
+    /// Ends the plugin. Gives what it added to the report, if anything.
+    pub fn end(&self, warnings: &mut Diagnostics) -> Result<Option<Remarks>, Diagnostic> {
         let Some(mut session) = self.session() else { return Ok(None) };
         session.end();
         session.failure()?;
@@ -85,8 +92,8 @@ impl Hooks {
             let message = format!("the target interface {path} never read the option `{name}`");
             warnings.push(Diagnostic::warning("interface-option", message).with_remedy("check its spelling"));
         }
-        let lines: String = session.services.report.iter().map(|line| format!("  {line}\n")).collect();
-        Ok((!lines.is_empty()).then(|| format!("Target interface {path}\n{lines}")))
+        let lines = session.services.report.clone();
+        Ok((!lines.is_empty()).then(|| Remarks { library: session.path.clone(), lines }))
     }
 
     /// Does one stage of the work on every function.

@@ -8,7 +8,7 @@ mod services;
 use std::path::{Path, PathBuf};
 
 pub use abi::{Constant, Stage};
-pub use hooks::{Hooks, LoopFacts, MatchFacts};
+pub use hooks::{Hooks, LoopFacts, MatchFacts, Remarks};
 use tram_osal::plugin::library::Interface;
 use tram_support::Diagnostic;
 

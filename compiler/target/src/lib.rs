@@ -71,8 +71,6 @@ pub struct Target<'a> {
     /// The default data space, and the last address of it that the units can reach.
     pub data_space: SpaceId,
     pub last_address: u32,
-    pub load_word: OpId,
-    pub store_word: OpId,
     pub rejected: Vec<operations::Rejection>,
     /// The operations that the machine lists and the compiler leaves out.
     pub warnings: Diagnostics,
@@ -126,14 +124,17 @@ impl<'a> Target<'a> {
             control,
             data_space,
             last_address: offered.last_address,
-            load_word,
-            store_word,
             rejected: offered.rejected,
             warnings: offered.warnings,
         };
         verdict::enough_registers(&target).map_err(|problem| Findings::from_iter([problem]))?;
         target.unit_groups = cost::UnitGroups::new(&target);
         Ok(target)
+    }
+
+    /// The register class that every machine has.
+    pub fn words(&self) -> &RegisterClass {
+        &self.classes[ClassId::WORDS]
     }
 
     /// Supposes that the machine had one more operation, so that the [cycle model](cost) can price code that uses it.
@@ -145,7 +146,7 @@ impl<'a> Target<'a> {
         let op = OpId::new(after_last.max(self.opset.ids().len()));
         self.operations.insert(op, Operation::assumed(effects, latency));
         if effects.touches_memory() {
-            self.unit_groups.assume_like(op, self.load_word);
+            self.unit_groups.assume_like(op, self.words().load);
         } else {
             self.unit_groups.assume_on(op, self.machine.units.next_idx());
         }

@@ -1,19 +1,19 @@
 //! For each innermost loop, the cycles that its schedule takes beside the least that each resource would allow.
 
-use std::fmt::Write;
-
 use rustc_hash::FxHashMap;
 
 use super::Measure;
 use super::function::{Generated, Piece, Plan};
-use tram_ir::{BlockId, Line, Module};
+use crate::report::{Limit, LoopReport, Resource};
+use tram_ir::{BlockId, Line, Module, SymbolId};
 use tram_schedule::{Bundle, Source, demand_of};
 use tram_target::cost::{Arrivals, Recurrences};
 use tram_target::{BankId, Target};
 
-const MOST_LOOPS: usize = 24;
 /// A bound explains the cycles if it reaches this share of them.
 const EXPLAINS: f32 = 0.85;
+/// The chain of one iteration does so at less, since the jump and the moves into registers come on top of it.
+const LATENCY_EXPLAINS: f32 = 0.7;
 
 pub(super) struct Loop {
     line: Line,
@@ -21,8 +21,8 @@ pub(super) struct Loop {
     iterations: f32,
     cycles: f32,
     operations: f32,
-    /// The busiest units, the buses, the busiest register ports and the recurrence, each with its name.
-    bounds: [(f32, String); 4],
+    /// The busiest units, the buses, the busiest register ports and the recurrence.
+    bounds: [(f32, Resource); 4],
     depth: f32,
     has_call: bool,
 }
@@ -76,7 +76,7 @@ pub(super) fn measure(plan: &Plan, pieces: &[Piece], target: &Target) -> Vec<Loo
             .find_map(|block| Some((block, block.end.edges().iter().find(|edge| edge.target == *header)?)))?;
         let carried: Vec<_> = function.blocks[*header].params.iter().copied().zip(edge.args.iter().copied()).collect();
         let recurrence = Recurrences::new(target, insts.iter().copied(), &carried).period();
-        let buses = (usage.slots / target.buses_carrying(0).count_ones() as f32, "buses".into());
+        let buses = (usage.slots / target.buses_carrying(0).count_ones() as f32, Resource::Buses);
         Some(Loop {
             line: latch.line,
             iterations: plan.frequency * function.blocks[*header].frequency,
@@ -86,7 +86,7 @@ pub(super) fn measure(plan: &Plan, pieces: &[Piece], target: &Target) -> Vec<Loo
                 usage.busiest_units(target),
                 buses,
                 usage.busiest_ports(target),
-                (recurrence, "recurrence".into()),
+                (recurrence, Resource::Recurrence),
             ],
             depth: Arrivals::new(target, insts.iter().copied()).critical_path() as f32,
             has_call: insts.iter().any(|inst| inst.is_call()),
@@ -112,21 +112,22 @@ impl Usage {
         }
     }
 
-    fn busiest_units(&self, target: &Target) -> (f32, String) {
+    fn busiest_units(&self, target: &Target) -> (f32, Resource) {
         let busiest = self.units.iter().max_by(|a, b| a.1.total_cmp(b.1).then(a.0.cmp(b.0)));
-        busiest.map_or_else(Default::default, |(units, &cycles)| {
-            let names: Vec<_> = units.iter().take(3).map(|&unit| target.machine.units[unit].name.as_str()).collect();
-            (cycles, names.join(", ") + if units.len() > 3 { ", …" } else { "" })
-        })
+        let names = busiest.iter().flat_map(|(units, _)| *units).map(|&unit| target.machine.units[unit].name.clone());
+        (busiest.map_or(0.0, |(_, &cycles)| cycles), Resource::Units(names.collect()))
     }
 
-    fn busiest_ports(&self, target: &Target) -> (f32, String) {
-        let load = |(&(bank, is_written), &uses): (&(BankId, bool), &f32)| {
-            let (sockets, verb) =
-                if is_written { (&target.banks[bank].writes, "write") } else { (&target.banks[bank].reads, "read") };
-            (uses / sockets.len().max(1) as f32, format!("{verb} ports of {}", target.machine.files[bank.index()].name))
+    fn busiest_ports(&self, target: &Target) -> (f32, Resource) {
+        let cycles = |(&(bank, is_written), &uses): (&(BankId, bool), &f32)| {
+            let sockets = if is_written { &target.banks[bank].writes } else { &target.banks[bank].reads };
+            (uses / sockets.len().max(1) as f32, is_written, bank)
         };
-        self.ports.iter().map(load).max_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1))).unwrap_or_default()
+        let busiest =
+            self.ports.iter().map(cycles).max_by(|a, b| a.0.total_cmp(&b.0).then((a.1, a.2).cmp(&(b.1, b.2))));
+        let (cycles, is_written, bank) = busiest.unwrap_or((0.0, false, target.files[0]));
+        let file = target.machine.files[bank.index()].name.clone();
+        (cycles, if is_written { Resource::WritePorts(file) } else { Resource::ReadPorts(file) })
     }
 }
 
@@ -135,50 +136,38 @@ impl Loop {
         Measure { cycles: self.cycles, bound: self.bounds.iter().map(|&(cycles, _)| cycles).fold(0.0, f32::max) }
     }
 
-    fn limit(&self) -> String {
-        let (bound, name) = self.bounds.iter().max_by(|a, b| a.0.total_cmp(&b.0)).expect("there are bounds");
-        match bound.max(self.depth) {
-            _ if *bound >= EXPLAINS * self.cycles => name.clone(),
-            _ if self.has_call => "calls, whose own cycles are not counted".into(),
-            most if most > *bound && most >= 0.7 * self.cycles => "latency".into(),
-            _ => format!("{name}, with latency and jumps"),
+    fn limit(&self) -> Limit {
+        let (bound, resource) =
+            self.bounds.iter().max_by(|a, b| a.0.total_cmp(&b.0)).expect("there are bounds").clone();
+        if bound >= EXPLAINS * self.cycles {
+            Limit::Bound(resource)
+        } else if self.has_call {
+            Limit::Calls
+        } else if self.depth > bound && self.depth >= LATENCY_EXPLAINS * self.cycles {
+            Limit::Latency
+        } else {
+            Limit::Partly(resource)
         }
     }
 }
 
-pub(super) fn report(functions: &[Generated], module: &Module) -> String {
+/// The loops that do any work, hottest first.
+pub(super) fn report(functions: &[Generated], module: &Module) -> Vec<LoopReport> {
     let mut loops: Vec<_> =
         functions.iter().flat_map(|function| function.loops.iter().map(|it| (function.symbol, it))).collect();
     loops.retain(|(_, it)| it.operations > 0.0);
-    if loops.is_empty() {
-        return "The program has no loops.\n".into();
-    }
     loops.sort_by(|(_, a), (_, b)| (b.iterations * b.cycles).total_cmp(&(a.iterations * a.cycles)));
-    let place = |&(symbol, it): &(tram_ir::SymbolId, &Loop)| {
-        let file = module
-            .files
-            .get(it.line.file as usize)
-            .filter(|_| it.line.line > 0)
-            .and_then(|path| path.rsplit('/').next());
-        module.symbols[symbol].name.clone() + &file.map_or(String::new(), |file| format!(" {file}:{}", it.line.line))
+    let describe = |(symbol, it): (SymbolId, &Loop)| {
+        let file = module.files.get(it.line.file as usize).filter(|_| it.line.line > 0);
+        LoopReport {
+            function: module.symbols[symbol].name.clone(),
+            place: file.map(|file| (file.clone(), it.line.line)),
+            operations: it.operations,
+            cycles: it.cycles,
+            bounds: it.bounds.each_ref().map(|&(cycles, _)| cycles),
+            latency: it.depth,
+            limit: it.limit(),
+        }
     };
-    let places: Vec<_> = loops.iter().take(MOST_LOOPS).map(place).collect();
-    let width = places.iter().map(|place| place.chars().count()).max().unwrap_or(0).max(4);
-    let mut text =
-        "Innermost loops, hottest first by estimate: cycles of one iteration after unrolling, and lower bounds\n"
-            .to_owned();
-    _ = writeln!(
-        text,
-        "{:width$}  operations  cycles   units   buses   ports  recurrence  latency  limited by",
-        "loop"
-    );
-    for (place, (_, it)) in places.iter().zip(&loops) {
-        let [units, buses, ports, recurrence] = it.bounds.each_ref().map(|&(cycles, _)| cycles);
-        let figures = format!(
-            "{:10.0}  {:6.1}  {units:6.1}  {buses:6.1}  {ports:6.1}  {recurrence:10.1}  {:7.0}",
-            it.operations, it.cycles, it.depth
-        );
-        _ = writeln!(text, "{place:width$}  {figures}  {}", it.limit());
-    }
-    text
+    loops.into_iter().map(describe).collect()
 }

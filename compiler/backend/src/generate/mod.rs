@@ -28,6 +28,7 @@ pub(crate) use trial::{Measure, Trial};
 
 use crate::error::Error;
 use crate::pass::Pass;
+use crate::report::LoopReport;
 use crate::settings::{Effort, Settings};
 use tram_interface::{Hooks, Stage};
 use tram_ir::{Block, BlockId, Definition, Edge, End, Function, Inst, Module, Op, SymbolId};
@@ -37,8 +38,7 @@ use tram_target::{CellId, Range, Registers, Target};
 pub(crate) struct Output {
     pub program: Program,
     pub block_addresses: link::BlockAddresses,
-    /// The report's table of loops.
-    pub loops: String,
+    pub loops: Vec<LoopReport>,
     /// The traces and the places of values at their entries, if any pass is to be dumped.
     pub outlines: String,
 }

@@ -52,7 +52,7 @@ pub(crate) fn run(function: &mut Function, target: &Target, trial: &Trial, hooks
 
 /// A counter that steps over its bound never stops the loop, but the control unit's count would. C lets a compiler
 /// assume that a loop ends unless it does input or output, so only such a loop needs a proof.
-fn is_sure_to_end(function: &Function, found: &SimpleLoop, target: &Target) -> bool {
+pub(super) fn is_sure_to_end(function: &Function, found: &SimpleLoop, target: &Target) -> bool {
     let is_visible = |inst: &Inst| {
         let has_state = inst.op.operation().is_some_and(|op| target.operations[&op].effects.stateful);
         has_state || inst.access.is_some_and(|access| access.volatile)

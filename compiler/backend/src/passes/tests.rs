@@ -3,9 +3,10 @@
 use tram_osal::Opset;
 
 use super::fold::Flags;
+use super::hardware_loop::is_sure_to_end;
 use super::kernel::{ISOLATED, isolate};
+use super::points_to;
 use super::simple_loop::SimpleLoop;
-use super::{points_to, tidy};
 use tram_ir::{self as ir, BlockId, Cfg, Footprint, Function, Module, Value};
 use tram_target::Target;
 
@@ -76,28 +77,6 @@ fn an_address_keeps_its_variable_through_a_routine_that_only_branches_on_it() {
 }
 
 #[test]
-fn an_empty_block_stays_if_later_code_reads_its_parameter() {
-    let text = "function @f
-        block b0(v0)
-          branch if v0 b1(1) b1(2)
-        block b1(v1)
-          jump b2(v1)
-        block b2(v2)
-          jump b3(v2, v2)
-        block b3(v3, v4)
-          v5 = ADD(v3, v1)
-          v6 = ADD(v5, v4)
-          v7 = GT(99, v6)
-          branch if v7 b3(v5, v6) b4()
-        block b4()
-          return (v6)";
-    on_quad(text, |mut module, target| {
-        assert!(module.functions_mut().all(tidy::run));
-        assert_eq!(ir::verify(&module, target.opset), Ok(()));
-    });
-}
-
-#[test]
 fn an_isolated_loop_keeps_the_distances_within_a_local() {
     let text = "function @f
         local size 64
@@ -129,4 +108,33 @@ fn a_test_that_may_be_guarded_gives_no_flag() {
             assert_eq!(Flags::new(function, &Cfg::new(function), &target).contains(Value::new(1).into()), !traps);
         }
     });
+}
+
+/// Whether a loop that prints, and steps by 4 until it meets the bound `v1` that this code makes, is sure to end.
+fn ends_at(bound: &str) -> bool {
+    let text = format!(
+        "function @f
+         block b0(v0, v5)
+           {bound}
+           jump b1(v0)
+         block b1(v2)
+           requested STDOUT(v2)
+           v3 = ADD(v2, 4)
+           v4 = EQ(v3, v1)
+           branch unless v4 b1(v3) b2()
+         block b2()
+           return ()"
+    );
+    on_quad(&text, |module, target| {
+        let function = first_function(&module);
+        is_sure_to_end(function, &SimpleLoop::new(function, BlockId::new(1), &target).unwrap(), &target)
+    })
+}
+
+#[test]
+fn a_loop_with_output_ends_only_if_its_counter_meets_its_bound() {
+    assert!(ends_at("v1 = ADD(v0, 40)") && ends_at("v6 = SHL(v5, 2) \n v1 = ADD(v6, v0)"));
+    assert!(
+        !ends_at("v1 = ADD(v0, 42)") && !ends_at("v6 = SHL(v5, 1) \n v1 = ADD(v6, v0)") && !ends_at("v1 = copy(v5)")
+    );
 }

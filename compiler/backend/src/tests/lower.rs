@@ -104,7 +104,7 @@ impl Writer<'_> {
             random::Local::Allocated if self.has(BinaryOp::Sub) => self.push(Op::Allocate, &[Operand::Const(16)], 1)[0],
             _ => Operand::Local(self.function.locals.push(Local { size: 8, align: 4 }), 4),
         };
-        self.push(Op::Machine(self.target.store_word), &[address, self.operand(value)], 0);
+        self.push(Op::Machine(self.target.words().store), &[address, self.operand(value)], 0);
         self.pointers.push((address, Object::Unknown));
     }
 
@@ -198,7 +198,7 @@ impl Writer<'_> {
 
     fn store(&mut self, address: Address, value: Operand) {
         let (address, object) = self.address(address);
-        self.push(Op::Machine(self.target.store_word), &[address, value], 0);
+        self.push(Op::Machine(self.target.words().store), &[address, value], 0);
         self.note_access(object, false);
     }
 
@@ -214,7 +214,7 @@ impl Writer<'_> {
             }
             Statement::Load { address, is_safe, result } => {
                 let (address, object) = self.address(address);
-                let results = self.push(Op::Machine(self.target.load_word), &[address], 1);
+                let results = self.push(Op::Machine(self.target.words().load), &[address], 1);
                 self.note_access(object, is_safe);
                 self.assign(result, results);
             }

@@ -7,6 +7,7 @@ mod generate;
 mod interpret;
 mod lower;
 mod machines;
+mod passes;
 mod random;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};

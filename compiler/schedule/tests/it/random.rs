@@ -110,7 +110,7 @@ impl Writer<'_> {
 
     fn load(&mut self) {
         let (address, result) = (self.address(), self.result(WORD_BITS));
-        let mut load = self.node(self.target.load_word, &[address], &[result]);
+        let mut load = self.node(self.target.words().load, &[address], &[result]);
         load.after.extend(self.accesses.first().filter(|&&(_, delay)| delay > 0));
         load.past_exits = if self.rng.bool() { self.region.exits.len() } else { 0 };
         self.accesses.push((self.region.nodes.push(load), 0));
@@ -118,7 +118,7 @@ impl Writer<'_> {
     }
 
     fn store(&mut self) {
-        let (op, inputs) = (self.target.store_word, [self.address(), self.operand()]);
+        let (op, inputs) = (self.target.words().store, [self.address(), self.operand()]);
         let mut store = self.node(op, &inputs, &[]);
         let guardable = self.target.guardable(op, None);
         if guardable != 0 && self.rng.u8(..3) == 0 {

@@ -38,7 +38,7 @@ pub struct Rig<'a> {
 impl<'a> Rig<'a> {
     pub fn new(target: &'a Target<'a>, exits: usize) -> Self {
         let [load, store, jump] =
-            [target.load_word, target.store_word, target.control.jump].map(|op| &target.opset.operation(op).name);
+            [target.words().load, target.words().store, target.control.jump].map(|op| &target.opset.operation(op).name);
         let scheduled = |text: String| {
             let region = Region::parse(&text, target).unwrap();
             let code = schedule(target, &region, 0.0).unwrap();

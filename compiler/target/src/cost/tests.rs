@@ -46,7 +46,7 @@ fn the_busiest_units_set_the_bound_unless_the_buses_do() {
     let loads = "v3 = LD32(v0); v4 = LD32(v1); v5 = LD32(v2); v6 = LD32(v3); v7 = ADD(v4, v5)";
     with_loop(loads, "v6, v7, v2", |target, insts, _| {
         let mut demand = Demand::of(target, insts, true);
-        let memory_units: Vec<_> = target.operations[&target.load_word].bindings.iter().map(|it| it.unit).collect();
+        let memory_units: Vec<_> = target.operations[&target.words().load].bindings.iter().map(|it| it.unit).collect();
         assert_eq!(demand.busiest_units(), (4.0 / memory_units.len() as f32, &memory_units[..]));
         demand.add_moves(100);
         assert_eq!(demand.bound(), demand.moves() / target.machine.buses.len() as f32);
