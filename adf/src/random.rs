@@ -150,7 +150,7 @@ impl Builder {
         let latency = if self.chance(50) { self.rng.u32(1..=most_latency) } else { most_latency.div_ceil(2) };
         let trigger_operand = self.rng.u32(1..=inputs.len() as u32);
         let in_control = self.machine.units[unit].control.is_some();
-        let held = (!in_control && self.chance(15)).then(|| self.rng.u32(1..=latency + 1));
+        let held = (!in_control && self.chance(15)).then(|| self.rng.u32(1..=latency + 3));
         let slow_read = latency > 1 && self.chance(8);
         for name in names.split(' ') {
             let added = self.machine.add_operation(unit, &Signature::new(name, inputs, outputs, latency));

@@ -3,8 +3,7 @@
 use tram_adf::{Machine, Part};
 use tram_osal::Opset;
 use tram_support::Diagnostic;
-use tram_target::verdict::{inadequate, with_overrides};
-use tram_target::{Finding, Rejection, Shortfall, Target};
+use tram_target::{Finding, Rejection, Shortfall, Target, inadequate, with_overrides};
 use tram_tgen::Backend;
 
 pub(crate) fn findings(machine: &Machine, opset: &Opset) -> Vec<Finding> {

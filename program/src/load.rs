@@ -28,7 +28,7 @@ impl Program {
         let mut problems = Vec::from_iter(check_record(&program, machine, opset));
         problems.extend(check(&program, machine, opset));
         for problem in &mut problems {
-            problem.fatal &= !matches!(problem.code, "program-stale" | "operation-unusable");
+            problem.fatal &= problem.code != "program-stale" && !problem.is_about_definition();
         }
         report(&name, problems, &spans).into_result(program)
     }
@@ -43,7 +43,7 @@ impl Program {
         let (program, spans) = decode(name, bytes, machine)?;
         let mut problems = check_to_run(&program, machine, opset);
         // A compiled program was legal on its own machine.
-        let is_about_wiring = |it: &&mut Problem| it.fatal && it.code != "operation-unusable" && it.address.is_some();
+        let is_about_wiring = |it: &&mut Problem| it.fatal && !it.is_about_definition() && it.address.is_some();
         for problem in problems.iter_mut().filter(|_| program.record.is_some()).filter(is_about_wiring) {
             problem.remedy = or_recompile(Some(&problem.remedy));
         }

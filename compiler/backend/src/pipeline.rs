@@ -5,8 +5,7 @@ use std::collections::HashMap;
 use tram_interface::{Hooks, Stage};
 use tram_ir::{self as ir, BlockId, Cfg, Function, Module, SymbolId};
 use tram_program::Program;
-use tram_target::verdict::inadequate;
-use tram_target::{CellId, Meaning, Target};
+use tram_target::{CellId, Meaning, Target, inadequate};
 
 use crate::error::Error;
 use crate::generate::{self, Memory, Trial};
@@ -56,12 +55,12 @@ pub fn compile(mut module: Module, mut target: Target, settings: &Settings, hook
     let memory = pipeline.optimise(&mut module)?;
     let generated = pipeline.generate(&module, &memory, stack_pointer)?;
     if let Some(problem) = tram_program::check(&generated.program, target.machine, target.opset).into_iter().next() {
-        return Err(match problem.code {
-            "operation-unusable" => {
-                tram_support::Diagnostic::error(problem.code, problem.message).with_remedy(problem.remedy).into()
-            }
-            _ => Error::Bug(format!("the schedule is not legal: {problem}")),
-        });
+        if problem.is_about_definition() {
+            return Err(tram_support::Diagnostic::error(problem.code, problem.message)
+                .with_remedy(problem.remedy)
+                .into());
+        }
+        return Err(Error::Bug(format!("the schedule is not legal: {problem}")));
     }
 
     // A block that was merged into another runs whenever that does.

@@ -17,6 +17,8 @@ pub struct Code {
     pub blocks: Vec<Vec<NodeId>>,
     pub written: Registers,
     pub spill_slots: usize,
+    /// Whether some of its loads are volatile. The moves do not say which.
+    pub has_volatile_loads: bool,
 }
 
 impl Code {

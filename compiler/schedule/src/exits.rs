@@ -87,7 +87,9 @@ impl ClosedExits {
             return Speculation::Safe;
         }
         let crosses_another = self.ends.get(next + 1).is_some_and(|&end| end < done);
-        if crosses_another || node.guard.is_some() {
+        // Where the guard squashes it, its port holds junk. Readers that lie before the exit would not be squashed.
+        let lands_early = binding.outputs.iter().any(|output| cycle + output.latency < end);
+        if crosses_another || node.guard.is_some() || (lands_early && node.past_exits <= next) {
             return Speculation::Unsafe;
         }
         let Some(predicate) = self.fall_throughs[next] else { return Speculation::Unsafe };

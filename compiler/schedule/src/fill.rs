@@ -69,6 +69,7 @@ struct Slots<'c> {
     bundles: &'c [Bundle],
     end: usize,
     guard: Option<(CellId, bool)>,
+    has_volatile_loads: bool,
 }
 
 impl<'a> Filler<'a> {
@@ -104,7 +105,12 @@ impl<'a> Filler<'a> {
         let mut moves = code.bundles[jump_cycle].moves.iter();
         let Some(jump) = moves.find(|it| self.is_jump(it)) else { return 0 };
         let first = jump_cycle.saturating_sub(self.reach);
-        let slots = Slots { bundles: &code.bundles[first..], end: end - first, guard: jump.guard };
+        let slots = Slots {
+            bundles: &code.bundles[first..],
+            end: end - first,
+            guard: jump.guard,
+            has_volatile_loads: code.has_volatile_loads,
+        };
 
         let Some(filled) = self.fill_slots(&slots, jump_cycle - first, head) else { return 0 };
         let count = filled.len();
@@ -121,6 +127,9 @@ impl<'a> Filler<'a> {
             for (binding, _) in bundle.moves.iter().filter_map(|it| self.started(it)) {
                 table.reserve_unit(binding, cycle);
             }
+        }
+        if slots.has_volatile_loads {
+            tail.last_observable = tail.last_effect;
         }
         if let Some((cell, _)) = slots.guard {
             // The guard must say in every slot what it said to the jump.

@@ -125,10 +125,7 @@ struct Dependences {
 
 impl Dependences {
     fn new(target: &Target, region: &Region) -> Self {
-        // A condition takes a move into a guard register, and then that register's own delay.
-        let guard_register = target.control.guard_registers.first();
-        let guard_time = guard_register.map_or(0, |&cell| 1 + target.cells[cell].guard_delay);
-
+        let guard_time = target.guard_time();
         let mut producer = index_vec![None; region.values.len()];
         for (id, node) in region.nodes.iter_enumerated() {
             node.outputs.iter().for_each(|&value| producer[value] = Some(id));

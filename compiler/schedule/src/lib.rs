@@ -4,11 +4,11 @@
 //!
 //! | Module | Job |
 //! |---|---|
-//! | `region`, `code` | The input and the output; `region` and `listing` have their text forms |
+//! | `region`, `code`, `wiring` | The input and the output; `region` and `listing` have their text forms |
 //! | `timing` | When a write takes a cell, and when a read sees it |
 //! | `graph`, `uses`, `order`, `bounds` | What is worked out before anything is placed |
 //! | `tuning` | The tuned constants |
-//! | `table`, with `wiring` | The reservation table: buses, sockets and units |
+//! | `table` | The reservation table: buses, sockets and units |
 //! | `housing` | Which value is in which cell when; pins, free registers, spill slots |
 //! | `draft` | A table and a housing that are undone together |
 //! | `route` | Brings a value to a cell in a given cycle |

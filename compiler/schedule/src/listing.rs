@@ -8,29 +8,15 @@ use tram_target::{CellId, Target};
 use crate::code::{Bundle, Code, Move, Source};
 use crate::region::Immediate;
 
-pub(crate) fn cell_name(target: &Target, cell: CellId) -> String {
-    target.machine.endpoint_name(target.cells[cell].endpoint)
-}
-
-impl fmt::Display for Immediate {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match *self {
-            Self::Word(word) => write!(f, "{}", word as i32),
-            Self::Address(label) => write!(f, "@{}", label.raw()),
-            Self::Distance { to, from } => write!(f, "@{}-@{}", to.raw(), from.raw()),
-        }
-    }
-}
-
 impl Move {
     /// The move as assembly spells it.
     pub fn text(&self, target: &Target) -> String {
         let guard = match self.guard {
             None => String::new(),
-            Some((cell, inverted)) => format!("{}{} ", if inverted { '!' } else { '?' }, cell_name(target, cell)),
+            Some((cell, inverted)) => format!("{}{} ", if inverted { '!' } else { '?' }, target.cell_name(cell)),
         };
         let source = match self.source {
-            Source::Cell(cell) => cell_name(target, cell),
+            Source::Cell(cell) => target.cell_name(cell),
             Source::Immediate(immediate) => immediate.to_string(),
         };
         let opcode = match (self.trigger, target.cells[self.destination].endpoint) {
@@ -39,7 +25,7 @@ impl Move {
             }
             _ => String::new(),
         };
-        format!("{guard}{source} -> {}{opcode}", cell_name(target, self.destination))
+        format!("{guard}{source} -> {}{opcode}", target.cell_name(self.destination))
     }
 }
 
@@ -49,7 +35,7 @@ impl Bundle {
         let mut moves: Vec<_> = self.moves.iter().collect();
         moves.sort_by_key(|transport| transport.bus);
         let mut parts: Vec<_> = moves.iter().map(|transport| transport.text(target)).collect();
-        parts.extend(self.long_immediate.map(|(value, cell, _)| format!("[{}={value}]", cell_name(target, cell))));
+        parts.extend(self.long_immediate.map(|(value, cell, _)| format!("[{}={value}]", target.cell_name(cell))));
         if parts.is_empty() { "...".into() } else { parts.join(", ") }
     }
 }

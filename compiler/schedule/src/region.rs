@@ -7,7 +7,7 @@ mod parse;
 mod print;
 mod verify;
 
-use index_vec::IndexVec;
+use index_vec::{IndexVec, index_vec};
 use smallvec::SmallVec;
 use tram_osal::OpId;
 
@@ -107,7 +107,41 @@ pub struct Exit {
     pub frequency: f32,
 }
 
+impl Region {
+    /// Keeps each node that could fault behind the exits that its inputs lie behind, since they are junk before those.
+    pub fn confine_faults(&mut self, target: &Target) {
+        let mut lies_behind: IndexVec<Val, usize> = index_vec![0; self.values.len()];
+        for node in &mut self.nodes {
+            let past_exits = node.reads().map(|value| lies_behind[value]).fold(node.past_exits, usize::max);
+            // A value with an immediate or a backing can be had without its node.
+            for &value in node.outputs.iter().filter(|&&value| !self.values[value].has_source()) {
+                lies_behind[value] = past_exits;
+            }
+            if !node.work.is_harmless(target) {
+                node.past_exits = past_exits;
+            }
+        }
+    }
+
+    /// Whether an exit waits for a load, as it does for a volatile one.
+    pub(crate) fn awaits_load(&self, target: &Target) -> bool {
+        self.exits.iter().flat_map(|exit| &exit.effects).any(|&node| {
+            let Work::Operation(op, _) = self.nodes[node].work else { return false };
+            let effects = target.operations[&op].effects;
+            effects.reads_memory && !effects.is_observable()
+        })
+    }
+}
+
 impl Work {
+    /// Whether it may run on any inputs.
+    fn is_harmless(self, target: &Target) -> bool {
+        match self {
+            Self::Operation(op, _) => target.operations[&op].effects.is_harmless(),
+            Self::Select | Self::Fence => true,
+        }
+    }
+
     /// An operation that the compiler chose for its own data, on any unit that can run it.
     pub fn chosen(target: &Target, op: OpId) -> Self {
         Self::Operation(op, target.automatic(op, None))
@@ -115,6 +149,11 @@ impl Work {
 }
 
 impl ValueInfo {
+    /// Whether a value can be had without a node. It may have a node or a register as well.
+    fn has_source(&self) -> bool {
+        self.immediate.is_some() || self.backing.is_some()
+    }
+
     /// A word that some node makes.
     pub fn computed(bits: u32) -> Self {
         Self { ty: Type::WORD, bits, immediate: None, backing: None }

@@ -31,6 +31,13 @@ pub(crate) struct Reordering {
     after: Vec<usize>,
 }
 
+impl Site {
+    /// Whether the code between its nodes can be moved out of the way.
+    pub fn is_convex(&self, graph: &Graph) -> bool {
+        Reordering::find(graph, self).is_some()
+    }
+}
+
 impl Reordering {
     /// Nothing if something would have to go on both sides.
     pub fn find(graph: &Graph, site: &Site) -> Option<Self> {

@@ -4,7 +4,8 @@
 //! matches and the machine's own, and the price of the result, come from the code that the compiler runs.
 //!
 //! Only the block as it is written is covered. The compiler also tries it reshaped, and may find further matches by
-//! their meaning or with a result to spare, so it can do better than a preview says.
+//! their meaning or with a result to spare, so it can do better than a preview says. It does worse where it does
+//! not find a match that the caller supplied.
 
 use tram_ir::Inst;
 use tram_osal::OpId;

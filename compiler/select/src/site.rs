@@ -7,7 +7,6 @@ use tram_target::Target;
 
 use crate::adapter::Adapter;
 use crate::graph::{Graph, State};
-use crate::place::Reordering;
 use crate::reason::Obstacle;
 
 /// A few operands.
@@ -66,11 +65,6 @@ impl Site {
     /// The last root, which becomes the instruction.
     pub(crate) fn anchor(&self) -> usize {
         self.roots().max().expect("a site has a root")
-    }
-
-    /// Whether the code between its nodes can be moved out of the way.
-    pub fn is_convex(&self, graph: &Graph) -> bool {
-        Reordering::find(graph, self).is_some()
     }
 
     /// The nodes that go away if the site is replaced. The others are needed elsewhere, and so are computed twice.

@@ -5,9 +5,9 @@ use tram_adf::{Direction, Endpoint, Machine, OperationId, Part, SocketId, SpaceI
 use tram_osal::{Flat, OpId, Opset};
 use tram_support::Diagnostic;
 
+use super::finding::{Finding, missing_route};
 use super::meaning::{demanded_bits, result_bits, significant_bits};
 use super::storage::Storage;
-use super::verdict::{Finding, missing_route};
 use super::{Bank, Buses, CellId, Socket, WORD_BITS, last_address, members};
 
 /// Longer pipelines are left out, which bounds the scheduler's searches.

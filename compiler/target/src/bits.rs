@@ -5,9 +5,9 @@
 
 use smallvec::SmallVec;
 use tram_ir::Operand;
-use tram_osal::{BitAnalysis, Flat, KnownBits};
+use tram_osal::{BinaryOp, BitAnalysis, Flat, KnownBits};
 
-use crate::WORD_BITS;
+use crate::{Meaning, WORD_BITS};
 
 /// A word that may be anything.
 pub const ANY_WORD: KnownBits = KnownBits::unknown(WORD_BITS);
@@ -29,4 +29,11 @@ pub fn known(flat: &Flat, inputs: &[Operand], of: impl Fn(usize) -> KnownBits) -
 pub fn demanded(flat: &Flat, inputs: &[Operand], outputs: &[u32]) -> SmallVec<[u32; 4]> {
     let of_output = |output: usize| outputs.get(output).map_or(0, |&bits| bits.into());
     analyse(flat, inputs).demanded(inputs.len(), of_output).into_iter().map(|bits| bits as u32).collect()
+}
+
+/// For a bitwise operation: how many low bits of the result can be set, given the same of each input.
+pub fn of_bitwise(meaning: Meaning, input_bits: impl Fn(usize) -> u32) -> Option<u32> {
+    let Meaning::Binary(operator @ (BinaryOp::And | BinaryOp::Or | BinaryOp::Xor)) = meaning else { return None };
+    let [left, right] = [0, 1].map(|input| KnownBits::unsigned(input_bits(input), WORD_BITS));
+    Some(KnownBits::binary(operator, left, right, None).significant())
 }

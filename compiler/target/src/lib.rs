@@ -9,12 +9,13 @@ pub mod bits;
 mod class;
 mod control;
 pub mod cost;
+mod finding;
 mod immediates;
 mod meaning;
 mod operations;
 mod recipe;
 mod storage;
-pub mod verdict;
+mod verdict;
 
 use std::collections::BTreeMap;
 
@@ -26,13 +27,14 @@ use tram_support::{Diagnostic, Diagnostics};
 pub use binding::{Binding, Input, Output};
 pub use class::{ClassId, RegisterClass};
 pub use control::{Argument, Branch, Control, Test};
+pub use finding::{Finding, Findings, inadequate};
 pub use immediates::{Immediates, Range, Template};
 pub use meaning::{Effects, Meaning};
 pub use operations::{Bindings, Operation, Rejection, Shortfall, last_address};
 pub use recipe::{Recipe, Source};
 pub use storage::{Bank, Cell, Socket};
 use tram_ir::{Access, Inst, Placement, Type};
-pub use verdict::{Finding, Findings};
+pub use verdict::with_overrides;
 
 index_vec::define_index_type! {
     /// A register file, an immediate unit or one port of a unit.
@@ -169,6 +171,16 @@ impl<'a> Target<'a> {
     /// Whether the immediate field of some bus holds the word.
     pub fn is_short(&self, word: u32) -> bool {
         self.immediates.short_buses(Range::only(word)) != 0
+    }
+
+    /// As assembly writes it.
+    pub fn cell_name(&self, cell: CellId) -> String {
+        self.machine.endpoint_name(self.cells[cell].endpoint)
+    }
+
+    /// The cycles from a condition's result until it can guard: a move into a guard register, and that register's delay.
+    pub fn guard_time(&self) -> i32 {
+        self.control.guard_registers.first().map_or(0, |&cell| 1 + self.cells[cell].guard_delay)
     }
 
     pub fn bank_of(&self, cell: CellId) -> &Bank {

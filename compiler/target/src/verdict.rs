@@ -2,50 +2,16 @@
 
 use tram_adf::{Direction, Endpoint, Machine, Part, SpaceId};
 use tram_osal::{BinaryOp, OpId, Opset, Origin};
-use tram_support::{Diagnostic, Diagnostics};
+use tram_support::Diagnostic;
 
+use super::finding::{Finding, Findings, connect, inadequate};
 use super::operations::{Offered, find};
 use super::storage::Storage;
-use super::{Buses, Control, Immediates, Meaning, Target, WORD_BITS, members};
+use super::{Control, Immediates, Meaning, Target, WORD_BITS};
 
 /// Two operands, and one register that the stack pointer may take.
 const FEWEST_REGISTERS: usize = 3;
 const MOST_DELAY_SLOTS: u32 = 256;
-
-/// Something that stops, or hinders, compiling C for a machine.
-#[derive(Clone, Debug)]
-pub struct Finding {
-    /// An error if C cannot be compiled.
-    pub diagnostic: Diagnostic,
-    /// The part to change, where there is one.
-    pub part: Option<Part>,
-}
-
-/// Every reason why C cannot be compiled for a machine.
-#[derive(Debug)]
-pub struct Findings(pub Vec<Finding>);
-
-impl From<Diagnostic> for Finding {
-    fn from(diagnostic: Diagnostic) -> Self {
-        Self { diagnostic, part: None }
-    }
-}
-
-impl<T: Into<Finding>> FromIterator<T> for Findings {
-    fn from_iter<I: IntoIterator<Item = T>>(problems: I) -> Self {
-        Self(problems.into_iter().map(Into::into).collect())
-    }
-}
-
-impl From<Findings> for Diagnostics {
-    fn from(findings: Findings) -> Self {
-        findings.0.into_iter().map(|finding| finding.diagnostic).collect()
-    }
-}
-
-pub fn inadequate(cause: impl Into<String>, remedy: impl Into<String>) -> Diagnostic {
-    Diagnostic::error("inadequate-machine", cause).with_remedy(remedy)
-}
 
 /// Checks what needs no tables, and gives the default data space.
 pub(super) fn basics(machine: &Machine) -> Result<SpaceId, Findings> {
@@ -168,42 +134,4 @@ fn no_core(machine: &Machine, storage: &Storage) -> Finding {
         [read, _] => connect(machine, endpoint, Direction::Input, read),
     };
     Finding { diagnostic: inadequate(format!("no route from `{name}` back to `{name}`"), remedy), part: Some(part) }
-}
-
-/// Says how to join an endpoint to one of some buses, and which part that changes.
-fn connect(machine: &Machine, endpoint: Endpoint, direction: Direction, buses: Buses) -> (String, Part) {
-    let (name, owner) = match endpoint {
-        Endpoint::Register(file, _) => (machine.files[file].name.clone(), Part::File(file)),
-        Endpoint::Port(unit, _) => (machine.endpoint_name(endpoint), Part::Unit(unit)),
-    };
-    let Some(bus) = members(buses).next().map(|bus| &machine.buses[bus].name) else {
-        return ("widen a bus".into(), owner);
-    };
-    match machine.sockets_of(endpoint, direction).next() {
-        Some(socket) => {
-            (format!("connect socket `{}` to bus `{bus}`", machine.sockets[socket].name), Part::Socket(socket))
-        }
-        None => {
-            let verb = if direction == Direction::Input { "reads from" } else { "writes to" };
-            (format!("give `{name}` a socket that {verb} bus `{bus}`"), owner)
-        }
-    }
-}
-
-/// The reason why a port cannot exchange `bits` bits with the core.
-pub(super) fn missing_route(
-    machine: &Machine,
-    storage: &Storage,
-    port: Endpoint,
-    direction: Direction,
-    bits: u32,
-) -> Finding {
-    let file = storage.files.first().map_or("a register file", |file| &machine.files[file.index()].name);
-    let name = machine.endpoint_name(port);
-    let (from, to, buses) = match direction {
-        Direction::Input => (file, &*name, storage.from_core),
-        Direction::Output => (&*name, file, storage.to_core),
-    };
-    let (remedy, part) = connect(machine, port, direction, buses & storage.buses_carrying[bits as usize]);
-    Finding { diagnostic: inadequate(format!("no route from `{from}` to `{to}`"), remedy), part: Some(part) }
 }

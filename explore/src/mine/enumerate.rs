@@ -2,7 +2,8 @@
 //!
 //! Those with one result are the cones of the compiler's [`Cuts`]. Those with more are unions of cones that share a
 //! leaf: `a + t` and `a - t` make one subgraph with the leaves `a` and `t` and two roots. The compiler also says what
-//! each frees and whether it can be placed, so it could take every subgraph that is found here.
+//! each frees and whether it can be placed. It pairs cones by limits of its own, so it may miss a union that is found
+//! here; `suggest` therefore compiles to measure.
 
 use smallvec::SmallVec;
 use tram_ir::{Line, Op, Operand};

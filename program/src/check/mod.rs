@@ -53,7 +53,14 @@ pub struct Problem {
     pub remedy: String,
 }
 
+const UNUSABLE_OPERATION: &str = "operation-unusable";
+
 impl Problem {
+    /// Whether the fault lies with an operation's definition, and not with the moves.
+    pub fn is_about_definition(&self) -> bool {
+        self.code == UNUSABLE_OPERATION
+    }
+
     fn fatal(code: &'static str, message: String, remedy: &str) -> Self {
         Self { address: None, fatal: true, code, message, remedy: remedy.into() }
     }
@@ -177,10 +184,10 @@ impl Behaviours {
                 let place = labels.first().map_or(String::new(), |label| format!("{}: ", label.span));
                 let message = format!("{name} cannot run: {place}{message}");
                 let remedy = remedy.as_deref().unwrap_or("`tram op check` says more");
-                return self.missing.push(Problem::fatal("operation-unusable", message, remedy).at(address));
+                return self.missing.push(Problem::fatal(UNUSABLE_OPERATION, message, remedy).at(address));
             }
         };
-        self.unusable.push(Problem::fatal("operation-unusable", cause.to_string(), remedy).at(address));
+        self.unusable.push(Problem::fatal(UNUSABLE_OPERATION, cause.to_string(), remedy).at(address));
     }
 
     fn of(&self, transport: &Move) -> Option<&Behaviour> {

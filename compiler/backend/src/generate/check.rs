@@ -4,8 +4,7 @@ use rustc_hash::FxHashMap;
 use tram_schedule::{Checker, Code, Filled, Region, Skip};
 use tram_target::Target;
 
-use super::build::Jump;
-use super::function::Piece;
+use super::build::{Jump, Piece};
 use super::pool::Pool;
 use crate::error::Error;
 

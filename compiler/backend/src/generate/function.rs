@@ -1,23 +1,22 @@
 //! Generates one function: traces, places at their entries, regions, and their schedules.
 
-use index_vec::IndexVec;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::Shared;
 use super::allocate::{Allocation, Problem, allocate, frame_offset};
-use super::build::{Built, build};
+use super::build::{Built, Piece, build};
 use super::check;
 use super::convention::MemorySlot;
 use super::liveness::Liveness;
 use super::loops::{self, Loop};
 use super::memory::place_locals;
-use super::traces::{TraceId, Traces, loop_count};
+use super::plan::{Frame, Plan};
+use super::traces::{Traces, loop_count};
 use crate::error::Error;
-use tram_ir::{BlockId, End, Function, Inst, Line, LocalId, Op, Operand, SymbolId, Type, Value};
-use tram_schedule::{Code, Filler, Label, Setting, schedule};
-use tram_target::verdict::inadequate;
-use tram_target::{Range, Registers, Target};
+use tram_ir::{End, Function, Inst, Line, Op, Operand, SymbolId, Type};
+use tram_schedule::{Filler, Label, Setting, schedule};
+use tram_target::{Range, Registers, Target, inadequate};
 
 /// What a function learns from those that it calls.
 #[derive(Clone, Copy)]
@@ -25,38 +24,6 @@ pub(super) struct CallContext<'a> {
     pub clobbers: &'a dyn Fn(&Inst) -> Registers,
     pub first_slot: Option<usize>,
     pub frequency: f32,
-}
-
-/// What the builder of regions reads.
-pub(super) struct Plan<'a> {
-    pub function: &'a Function,
-    pub traces: &'a Traces,
-    pub allocation: &'a Allocation,
-    pub labels: &'a IndexVec<TraceId, Label>,
-    pub constants: &'a FxHashMap<Value, u32>,
-    /// For each hardware loop, the label of the instruction after it.
-    pub loop_ends: &'a FxHashMap<BlockId, Label>,
-    pub link: Value,
-    pub frame: Frame,
-    pub cheap: Registers,
-    pub frequency: f32,
-    pub is_start: bool,
-}
-
-/// The part of the stack that a recursive function takes. Other functions have none.
-#[derive(Default)]
-pub(super) struct Frame {
-    pub size: u32,
-    pub locals: IndexVec<LocalId, u32>,
-    /// The stack pointer does not always point to it.
-    pub floats: bool,
-}
-
-/// A scheduled region.
-pub(super) struct Piece {
-    pub label: Label,
-    pub built: Built,
-    pub code: Code,
 }
 
 pub(super) struct Generated {
@@ -208,9 +175,7 @@ fn outline(plan: &Plan, pieces: &[Piece], target: &Target) -> String {
         text.extend(trace.blocks.iter().map(|block| format!(" b{}", block.raw())));
         for (value, place) in &plan.allocation.places[trace.entry] {
             text += &format!("\n  v{}", value.raw());
-            text.extend(
-                place.cell.map(|cell| format!(" in {}", target.machine.endpoint_name(target.cells[cell].endpoint))),
-            );
+            text.extend(place.cell.map(|cell| format!(" in {}", target.cell_name(cell))));
             text.extend(place.slot.map(|slot| match slot {
                 MemorySlot::Fixed(address) => format!(" at {address}"),
                 MemorySlot::Frame(offset) => format!(" at frame+{offset}"),

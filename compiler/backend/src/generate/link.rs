@@ -8,9 +8,9 @@ use tram_program::{
 };
 use tram_support::Diagnostic;
 
-use super::Shared;
 use super::function::Generated;
 use super::memory::{Memory, check_fits};
+use super::{Shared, exit_symbol};
 use crate::error::Error;
 use crate::record::record;
 use tram_ir::{Data, Definition};
@@ -58,10 +58,11 @@ impl<'a> Linker<'a> {
     }
 
     fn place_code(&mut self) {
+        let exit = exit_symbol(self.shared.module);
         for function in &mut self.functions {
             let name = &self.shared.module.symbols[function.symbol].name;
             // The first instruction of `_exit` must leave the status alone, and no two procedures start together.
-            if name == "_exit" || function.pieces.iter().all(|piece| piece.code.bundles.is_empty()) {
+            if Some(function.symbol) == exit || function.pieces.iter().all(|piece| piece.code.bundles.is_empty()) {
                 function.pieces[0].code.pad();
             }
             self.program.procedures.push(Procedure { name: name.clone(), start: self.length as u32 });

@@ -3,7 +3,8 @@
 use rustc_hash::FxHashMap;
 
 use super::Measure;
-use super::function::{Generated, Piece, Plan};
+use super::build::Piece;
+use super::plan::Plan;
 use crate::report::{Limit, LoopReport, Resource};
 use tram_ir::{BlockId, Line, Module, SymbolId};
 use tram_schedule::{Bundle, Source, demand_of};
@@ -152,9 +153,8 @@ impl Loop {
 }
 
 /// The loops that do any work, hottest first.
-pub(super) fn report(functions: &[Generated], module: &Module) -> Vec<LoopReport> {
-    let mut loops: Vec<_> =
-        functions.iter().flat_map(|function| function.loops.iter().map(|it| (function.symbol, it))).collect();
+pub(super) fn report<'a>(functions: impl Iterator<Item = (SymbolId, &'a [Loop])>, module: &Module) -> Vec<LoopReport> {
+    let mut loops: Vec<_> = functions.flat_map(|(symbol, loops)| loops.iter().map(move |it| (symbol, it))).collect();
     loops.retain(|(_, it)| it.operations > 0.0);
     loops.sort_by(|(_, a), (_, b)| (b.iterations * b.cycles).total_cmp(&(a.iterations * a.cycles)));
     let describe = |(symbol, it): (SymbolId, &Loop)| {

@@ -10,6 +10,7 @@ mod link;
 mod liveness;
 mod loops;
 mod memory;
+mod plan;
 mod pool;
 mod traces;
 mod trial;
@@ -96,9 +97,13 @@ fn heat(calls: f32, frequency: f32) -> f32 {
     (calls * frequency).clamp(0.0, 1e18).sqrt()
 }
 
+fn exit_symbol(module: &Module) -> Option<SymbolId> {
+    module.find("_exit")
+}
+
 /// Gives `_exit` its body, an endless loop. The simulator stops at its first instruction.
 pub(crate) fn define_exit(module: &mut Module) {
-    if let Some(exit) = module.find("_exit") {
+    if let Some(exit) = exit_symbol(module) {
         let block = Block { end: End::Jump(Edge { target: BlockId::new(1), args: Vec::new() }), ..Block::default() };
         module.symbols[exit].definition =
             Definition::Function(Function { blocks: index_vec![block; 2], ..Function::default() });
@@ -144,7 +149,7 @@ pub(crate) fn generate(
             effort,
         };
         let functions = generate_functions(&calls, &mut shared, settings.runs(Pass::CallRegisters))?;
-        let loops = loops::report(&functions, module);
+        let loops = loops::report(functions.iter().map(|it| (it.symbol, &it.loops[..])), module);
         let outline = |it: &Generated| format!("function {}\n{}", module.symbols[it.symbol].name, it.outline);
         let outlines: String = functions.iter().map(outline).collect();
         let linker = link::Linker::new(&shared, memory, functions)?;

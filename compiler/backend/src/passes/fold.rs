@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use tram_osal::{BinaryOp, Comparison};
 
 use tram_ir::{Cfg, Condition, End, Function, Inst, Op, Operand, Value};
-use tram_target::{Meaning, Target};
+use tram_target::{Meaning, Target, WORD_BITS, bits};
 
 #[derive(Clone, Copy, Default)]
 struct Facts {
@@ -25,10 +25,12 @@ impl Flags {
             let is_flag = |input: usize| flags.contains(inst.inputs[input]);
             // If-conversion guards these, and then they give any word.
             let may_get_guard = inst.op.operation().is_some_and(|op| !target.operations[&op].effects.is_harmless());
-            let gives_flag = match (&inst.op, target.meaning(&inst.op)) {
+            let bitwise =
+                bits::of_bitwise(target.meaning(&inst.op), |input| if is_flag(input) { 1 } else { WORD_BITS });
+            let gives_flag = match (&inst.op, bitwise) {
                 _ if inst.guard.is_some() || may_get_guard => false,
-                (Op::Select, _) | (_, Meaning::Binary(BinaryOp::Or | BinaryOp::Xor)) => is_flag(0) && is_flag(1),
-                (_, Meaning::Binary(BinaryOp::And)) => is_flag(0) || is_flag(1),
+                (Op::Select, _) => is_flag(0) && is_flag(1),
+                (_, Some(bits)) => bits <= 1,
                 (Op::Machine(op), _) => {
                     let operation = &target.operations[op];
                     matches!(operation.bindings[0].outputs[..], [output] if output.bits == 1 && operation.bindings[0].exact)

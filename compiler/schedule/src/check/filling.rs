@@ -22,7 +22,6 @@ use tram_target::{CellId, WORD_BITS};
 use super::processor::{Condition, Domain, Processor, Results, Symbol, Trigger, UNKNOWN};
 use super::{Checker, Flaw};
 use crate::code::{Bundle, Code, Move};
-use crate::listing::cell_name;
 use crate::region::{Immediate, Region};
 
 /// A region, with its code before and after filling.
@@ -230,7 +229,7 @@ impl Checker<'_> {
     fn compare(&self, Pair { old, new }: &mut Pair, matters: impl Fn(CellId) -> bool) -> Result<(), String> {
         let differs = |&cell: &CellId| old.processor.cells[cell] != new.processor.cells[cell] && matters(cell);
         if let Some(cell) = self.target.cells.indices().find(differs) {
-            return Err(format!("filling has changed what {} holds", cell_name(self.target, cell)));
+            return Err(format!("filling has changed what {} holds", self.target.cell_name(cell)));
         }
         old.started.sort_unstable();
         new.started.sort_unstable();

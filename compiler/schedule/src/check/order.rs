@@ -11,7 +11,7 @@
 //! loading gives `n0`'s value, since `n2` must wait. From the next cycle on it gives `n2`'s, since `n0` is too late.
 //!
 //! A load sets no deadlines. It may have been meant for another node, and no one can tell in which order two loads ran.
-//! Volatile ones still keep their order, because exits require them.
+//! Exits require volatile ones, so each must have run, in order. That one ran twice goes unnoticed.
 
 use index_vec::{IndexVec, index_vec};
 

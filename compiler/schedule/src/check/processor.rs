@@ -12,7 +12,6 @@ use tram_target::{CellId, Range, WORD_BITS};
 
 use super::{Checker, Flaw, Opcode};
 use crate::code::{Bundle, Move, Source};
-use crate::listing::cell_name;
 use crate::region::Immediate;
 
 index_vec::define_index_type! {
@@ -172,7 +171,7 @@ impl<'a> Processor<'a> {
     ) -> Result<(), String> {
         let (target, cell) = (self.checker.target, transport.destination);
         if let Some((_, last)) = self.held.iter().find(|&&(port, _)| port == cell) {
-            return Err(format!("an operation reads {} until cycle {last}", cell_name(target, cell)));
+            return Err(format!("an operation reads {} until cycle {last}", target.cell_name(cell)));
         }
         // An operation starts only if its guard holds, so it sees the written word. Nothing else may count on that.
         let is_guarded_trigger = guard.is_some() && transport.trigger.is_some();
@@ -208,6 +207,8 @@ impl<'a> Processor<'a> {
         }
         if let Some(link) = target.control.return_address.filter(|_| Some(opcode.op) == target.control.call) {
             self.land_in(1, link, UNKNOWN);
+            // The callee reads it once the delay slots are over.
+            self.held.push((link, self.cycle + target.control.delay_slots as usize));
         }
         Ok(())
     }

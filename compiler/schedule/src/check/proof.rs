@@ -21,7 +21,6 @@ use super::order::{Order, Run};
 use super::processor::{Condition, Domain, Processor, Results, Symbol, Trigger, UNKNOWN};
 use super::{Checker, Flaw};
 use crate::code::Code;
-use crate::listing::cell_name;
 use crate::region::{Backing, Guard, Immediate, Node, NodeId, Region, Val, Work};
 
 pub(super) fn prove(checker: &Checker, region: &Region, code: &Code, spill_slots: &[u32]) -> Result<(), Flaw> {
@@ -126,7 +125,7 @@ impl<'a> Proof<'a> {
             let symbol = processor.cells[cell];
             let past_exits = self.claims.equals(symbol, value, self.target.bank_of(cell).width);
             if past_exits.is_none_or(|exits| exits > self.passed) {
-                let (cell, value) = (cell_name(self.target, cell), self.region.value_name(value));
+                let (cell, value) = (self.target.cell_name(cell), self.region.value_name(value));
                 return Err(format!("{cell} must hold {value}, but holds {}", self.describe(symbol)));
             }
         }
@@ -183,8 +182,7 @@ impl<'a> Proof<'a> {
         };
         let past_exits = inputs_past.max(guard_past);
         // What could do harm must have the right inputs on every path on which it runs.
-        let is_speculative = node.past_exits == 0 && !is_observable;
-        if node.past_exits > behind || (past_exits > behind && !is_speculative) {
+        if node.past_exits > behind || (past_exits > behind && !opcode.operation.effects.is_harmless()) {
             return Err(Misfit::AboveExit);
         }
         if let Some(follower) = self.order.overtaker(id, trigger.cycle) {
@@ -239,31 +237,34 @@ impl<'a> Proof<'a> {
     }
 
     /// If the operation is one that a scheduler may add, what is known of its result. A spill has none.
-    fn run_addition(&mut self, trigger: &Trigger, behind: usize) -> Option<ClaimSet> {
+    fn run_inserted(&mut self, trigger: &Trigger, behind: usize) -> Option<ClaimSet> {
         let (target, opcode) = (self.target, trigger.opcode);
         let past_exits = match trigger.guard {
             None => 0,
             Some(_) if behind > self.passed => behind,
             Some(_) => return None,
         };
-        let number = |input: usize| self.claims.number(trigger.inputs[input], opcode.binding.inputs[input].bits);
-        let copy = |symbol, exits: usize| -> ClaimSet {
-            self.claims.of(symbol).map(|claim| claim.past(exits.max(past_exits))).collect()
-        };
         let address = || {
             let is_plain = opcode.binding.exact && opcode.binding.space == Some(target.data_space);
-            number(0).filter(|&(_, exits)| is_plain && exits <= behind).map(|(address, _)| address)
+            self.number(trigger, 0).filter(|&(_, exits)| is_plain && exits <= behind).map(|(address, _)| address)
         };
 
         if target.classes.iter().any(|class| class.load == opcode.op) {
-            return Some(copy(*self.memory.get(&address()?)?, 0));
+            return Some(self.copy(*self.memory.get(&address()?)?, past_exits));
         }
         if target.classes.iter().any(|class| class.store == opcode.op) {
             let slot = address().filter(|address| self.spill_slots.contains(address))?;
-            let stored = copy(trigger.inputs[1], 0);
+            let stored = self.copy(trigger.inputs[1], past_exits);
             self.spills.push((slot, self.claims.add(stored)));
             return Some(ClaimSet::new());
         }
+        self.compute_inserted(trigger, past_exits)
+    }
+
+    /// What is known of the result of a step of a recipe, or of a copy through a unit.
+    fn compute_inserted(&self, trigger: &Trigger, past_exits: usize) -> Option<ClaimSet> {
+        let opcode = trigger.opcode;
+        let number = |input| self.number(trigger, input);
         let (operator, numbers) = match opcode.operation.meaning {
             Meaning::Binary(operator) => (operator, [number(0), number(1)]),
             Meaning::WithConstant(operator, constant) => (operator, [number(0), Some((constant, 0))]),
@@ -284,11 +285,21 @@ impl<'a> Proof<'a> {
                 if let Some((0, exits)) = numbers[1 - kept]
                     && (kept == 0 || operator.is_commutative())
                 {
-                    result.extend(copy(symbol, exits));
+                    result.extend(self.copy(symbol, exits.max(past_exits)));
                 }
             }
         }
         Some(result).filter(|result| !result.is_empty())
+    }
+
+    /// If an input is a known number: which, and after how many exits.
+    fn number(&self, trigger: &Trigger, input: usize) -> Option<(u32, usize)> {
+        self.claims.number(trigger.inputs[input], trigger.opcode.binding.inputs[input].bits)
+    }
+
+    /// The claims on a copy that is made only on the paths that pass so many exits.
+    fn copy(&self, symbol: Symbol, past_exits: usize) -> ClaimSet {
+        self.claims.of(symbol).map(|claim| claim.past(past_exits)).collect()
     }
 
     fn constant(&self, immediate: Immediate) -> ClaimSet {
@@ -387,7 +398,7 @@ impl Domain for Proof<'_> {
         let mut results: SmallVec<[ClaimSet; 2]> = smallvec![ClaimSet::new(); binding.outputs.len()];
         let fits_node = self.run_nodes(trigger, behind, &mut results);
         // Both may be so: the first step towards a spill slot's address can also be a node.
-        match (self.run_addition(trigger, behind), results.first_mut()) {
+        match (self.run_inserted(trigger, behind), results.first_mut()) {
             (None, _) if !fits_node => return Err(self.explain(trigger, behind)),
             (Some(claims), Some(result)) => result.extend(claims),
             _ => {}

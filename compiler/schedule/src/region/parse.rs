@@ -10,7 +10,6 @@ use tram_osal::OpId;
 use tram_target::{Bindings, CellId, Range, Target, WORD_BITS};
 
 use super::{Backing, Exit, Guard, Immediate, Label, Node, NodeId, Region, Val, ValueInfo, Work};
-use crate::listing::cell_name;
 
 type Parsed<T> = Result<T, String>;
 
@@ -162,7 +161,7 @@ impl<'a> Parser<'a> {
         self.take("a register that the compiler uses on this machine", |word| match numbered(word, '$') {
             Some(register) => target.registers.get(register).copied(),
             None if word == "$return" => target.control.return_address,
-            None => target.cells.indices().find(|&cell| cell_name(target, cell) == word),
+            None => target.cells.indices().find(|&cell| target.cell_name(cell) == word),
         })
     }
 

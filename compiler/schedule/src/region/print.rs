@@ -1,11 +1,12 @@
 //! Writes a region as text. `docs/scheduler.md` gives the form.
 
+use std::fmt;
+
 use index_vec::{IndexVec, index_vec};
 use tram_ir::Type;
 use tram_target::{CellId, Range, Target, WORD_BITS, members};
 
 use super::{Backing, Exit, Immediate, NodeId, Region, Val, Work};
-use crate::listing::cell_name;
 
 impl Region {
     /// The text that [`Region::parse`] reads back, for the same machine.
@@ -15,7 +16,7 @@ impl Region {
             lines.push("share-operands".to_owned());
         }
         if self.cheap_registers != 0 {
-            let names = members(self.cheap_registers).map(|register| cell_name(target, target.registers[register]));
+            let names = members(self.cheap_registers).map(|register| target.cell_name(target.registers[register]));
             lines.push(format!("cheap {}", join(names, " ")));
         }
         lines.extend(self.values.indices().filter_map(|value| self.declaration(value)));
@@ -133,12 +134,21 @@ impl Region {
     }
 
     fn bindings_text(&self, bindings: &[(CellId, Val)], target: &Target) -> String {
-        let binding =
-            |&(cell, value): &(CellId, Val)| format!("{}={}", cell_name(target, cell), self.value_name(value));
+        let binding = |&(cell, value): &(CellId, Val)| format!("{}={}", target.cell_name(cell), self.value_name(value));
         join(bindings.iter().map(binding), " ")
     }
 }
 
 fn join(parts: impl Iterator<Item = String>, separator: &str) -> String {
     parts.collect::<Vec<_>>().join(separator)
+}
+
+impl fmt::Display for Immediate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Word(word) => write!(f, "{}", word as i32),
+            Self::Address(label) => write!(f, "@{}", label.raw()),
+            Self::Distance { to, from } => write!(f, "@{}-@{}", to.raw(), from.raw()),
+        }
+    }
 }

@@ -5,7 +5,6 @@ use tram_ir::Type;
 use tram_target::{CellId, Target, members};
 
 use super::{Backing, Exit, NodeId, Region, Val, ValueInfo, Work};
-use crate::listing::cell_name;
 
 type Verdict = Result<(), String>;
 
@@ -20,7 +19,7 @@ impl Region {
         let mut verifier = Verifier {
             region: self,
             target,
-            defined: self.values.iter().map(|info| has_source(info).then_some(0)).collect(),
+            defined: self.values.iter().map(|info| info.has_source().then_some(0)).collect(),
             past_exits: IndexVec::new(),
             is_awaited: index_vec![false; self.nodes.len()],
         };
@@ -41,11 +40,6 @@ impl Region {
             None => Ok(()),
         }
     }
-}
-
-/// Whether a value can be had without a node. It may have a node or a register as well.
-fn has_source(info: &ValueInfo) -> bool {
-    info.immediate.is_some() || info.backing.is_some()
 }
 
 struct Verifier<'a> {
@@ -75,7 +69,7 @@ impl Verifier<'_> {
     fn cells(&self, bindings: &[(CellId, Val)]) -> Verdict {
         let mut is_taken: IndexVec<CellId, bool> = index_vec![false; self.target.cells.len()];
         for &(cell, _) in bindings {
-            let name = || cell_name(self.target, cell);
+            let name = || self.target.cell_name(cell);
             demand(self.target.outlives_region(cell), || format!("{} keeps nothing between regions", name()))?;
             demand(!std::mem::replace(&mut is_taken[cell], true), || format!("{} is given two values", name()))?;
         }
@@ -122,8 +116,10 @@ impl Verifier<'_> {
         for value in node.reads() {
             past_exits = past_exits.max(self.read(value)?);
         }
+        let is_confined = past_exits == node.past_exits || node.work.is_harmless(self.target);
+        demand(is_confined, || format!("it may fault, so it must be `past {past_exits}` as its inputs are"))?;
         self.past_exits.push(past_exits);
-        for &value in node.outputs.iter().filter(|&&value| !has_source(&self.region.values[value])) {
+        for &value in node.outputs.iter().filter(|&&value| !self.region.values[value].has_source()) {
             let is_new = self.defined[value].replace(past_exits).is_none();
             demand(is_new, || format!("{} is defined twice", self.region.value_name(value)))?;
         }

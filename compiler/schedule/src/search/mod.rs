@@ -67,7 +67,7 @@ pub fn schedule(target: &Target, region: &Region, setting: Setting) -> Option<Co
         }
     }
     let code = search.into_code();
-    Some(Code { blocks: graph.into_blocks(), ..code })
+    Some(Code { blocks: graph.into_blocks(), has_volatile_loads: region.awaits_load(target), ..code })
 }
 
 struct Search<'a> {
@@ -202,9 +202,9 @@ impl Search<'_> {
         Code {
             bundles,
             ends: ends.iter().map(|&end| end as usize).collect(),
-            blocks: Vec::new(),
             written,
             spill_slots: self.draft.housing.slot_count(),
+            ..Code::default()
         }
     }
 }

@@ -84,3 +84,17 @@ fn a_port_without_a_register_forgets_its_operand() {
 fn callers_are_told_of_every_register_that_is_written() {
     assert_says(&flaw(CHAIN, CHAIN, |_| {}, |code| code.written = 0), "not among those listed as written");
 }
+
+#[test]
+fn a_call_keeps_its_return_address_through_the_delay_slots() {
+    let call =
+        "value v2 immediate @1 within 0 1023\n entry $0=v0\n v1 = MUL(v0, v0)\n n1: CALL(v2)\n exit by n1 with $0=v1";
+    let (machine, opset) = (tram_adf::shipped("quad").unwrap(), Opset::shipped());
+    let link = Target::new(&machine, &opset).unwrap().control.return_address.unwrap();
+    let overwrite = |code: &mut Code| {
+        let mut stray = code.bundles[0].moves[0];
+        (stray.destination, stray.trigger) = (link, None);
+        code.bundles.last_mut().unwrap().moves.push(stray);
+    };
+    assert_says(&flaw(call, call, |_| {}, overwrite), "an operation reads GCU.ra");
+}

@@ -2,6 +2,7 @@
 
 mod damage;
 mod files;
+mod filling;
 mod flaws;
 mod random;
 mod rig;

@@ -38,6 +38,7 @@ pub fn region(target: &Target, rng: &mut Rng) -> Region {
         }
     }
     writer.exit(None);
+    writer.region.confine_faults(target);
     writer.region
 }
 

@@ -5,7 +5,7 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use rustc_hash::FxHashMap;
 use tram_ir::{Inst, Op, Operand, Value};
 
-use super::tuning::{BLEND_LATENCY, GUARD_LATENCY, ITERATIONS, LOOP_PATH_WEIGHT};
+use super::tuning::{BLEND_LATENCY, ITERATIONS, LOOP_PATH_WEIGHT};
 use crate::Target;
 
 /// A parameter of a loop, and what it is in the next iteration.
@@ -26,7 +26,8 @@ pub(super) fn operand_latencies(target: &Target, inst: &Inst) -> impl Iterator<I
     let latency = latency(target, &inst.op);
     let is_guarded_choice = inst.op == Op::Select && target.control.predicated_buses != 0;
     let first_flag = if is_guarded_choice { 2 } else { inst.inputs.len() };
-    let wait = move |index| if index < first_flag { latency } else { latency + GUARD_LATENCY };
+    let guard_time = target.guard_time();
+    let wait = move |index| if index < first_flag { latency } else { latency + guard_time };
     inst.operands().enumerate().map(move |(index, operand)| (operand, wait(index)))
 }
 

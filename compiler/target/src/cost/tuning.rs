@@ -19,8 +19,6 @@ pub(super) const BLEND_OPERATIONS: f32 = 4.0;
 
 /// How many of those operations lie on one path.
 pub(super) const BLEND_LATENCY: i32 = 3;
-/// A flag must be in its register this long before it guards a move.
-pub(super) const GUARD_LATENCY: i32 = 1;
 /// Iterations overlap, so a path that is on no recurrence counts for less in a loop.
 pub(super) const LOOP_PATH_WEIGHT: f32 = 0.5;
 /// Enough to find the period of recurrences that span a few iterations.

@@ -11,8 +11,7 @@ use crate::generate::heat;
 use crate::generate::traces::{closing_call, jumped_edge, loop_count};
 use tram_ir::{BlockId, Condition, Edge, End, Inst, Operand, Type};
 use tram_schedule::{Exit, Guard, Immediate, Label, Node, Val};
-use tram_target::verdict::inadequate;
-use tram_target::{Argument, Branch, CellId, Meaning, Range, Recipe, Source, Test};
+use tram_target::{Argument, Branch, CellId, Meaning, Range, Recipe, Source, Test, inadequate};
 
 type Bindings = Vec<(CellId, Val)>;
 

@@ -14,12 +14,18 @@ use values::{Contents, Pending};
 
 use super::Shared;
 use super::convention::MemorySlot;
-use super::function::Plan;
+use super::plan::Plan;
 use super::traces::TraceId;
 use tram_ir::{BlockId, Extent, Footprint, Function, Inst, Line, Object, Op, Operand, Sums, Type, Value};
-use tram_schedule::{Guard, Immediate, Label, Node, NodeId, Region, Val, Work};
-use tram_target::verdict::inadequate;
-use tram_target::{Bindings, Meaning, Target, members};
+use tram_schedule::{Code, Guard, Immediate, Label, Node, NodeId, Region, Val, Work};
+use tram_target::{Bindings, Meaning, Target, bits, inadequate, members};
+
+/// A scheduled region.
+pub(super) struct Piece {
+    pub label: Label,
+    pub built: Built,
+    pub code: Code,
+}
 
 pub(super) struct Built {
     pub region: Region,
@@ -103,6 +109,7 @@ pub(super) fn build(plan: &Plan, shared: &mut Shared, trace: TraceId) -> Result<
         builder.end(id)?;
     }
     builder.note_backings();
+    builder.region.confine_faults(builder.target);
     Ok(Built { region: builder.region, marks: builder.marks, jumps: builder.jumps, blocks, origins: builder.origins })
 }
 
@@ -234,12 +241,7 @@ impl Builder<'_, '_> {
     fn operation(&mut self, op: OpId, inst: &Inst) {
         let (operation, bindings) = (&self.target.operations[&op], self.bindings(op, inst));
         let inputs: SmallVec<[Val; 3]> = inst.inputs.iter().map(|&input| self.operand(input)).collect();
-        let input_bits = || inputs.iter().map(|&input| self.bits(input));
-        let most_bits = match operation.meaning {
-            Meaning::Binary(BinaryOp::And) => input_bits().min(),
-            Meaning::Binary(BinaryOp::Or | BinaryOp::Xor) => input_bits().max(),
-            _ => None,
-        };
+        let most_bits = bits::of_bitwise(operation.meaning, |input| self.bits(inputs[input]));
         let mut outputs: SmallVec<[Val; 2]> = SmallVec::new();
         for (index, &output) in inst.outputs.iter().enumerate() {
             let bits = members(bindings).map(|binding| operation.bindings[binding].outputs[index].bits);
