@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use fastrand::Rng;
-use tram_osal::Opset;
+use tram_osal::{Opset, Samples};
 use tram_tgen::{Backend, Substitute};
 
 use crate::{BASE, backend, opset_with};
@@ -85,12 +85,12 @@ fn emulations_on_random_machines_compute_what_the_host_does() {
     let opset = Opset::shipped();
     let mut emulations = 0;
     for seed in 0..24 {
-        let mut rng = Rng::with_seed(seed);
+        let (mut rng, mut samples) = (Rng::with_seed(seed), Samples::new(!seed));
         let machine: Vec<_> = POOL.split_whitespace().filter(|_| rng.u64(..8) < 2 + seed % 4).collect();
         for lack in backend(&opset, &machine.join(" ")).lacks() {
             let Substitute::Emulation(steps) = &lack.substitute else { continue };
             emulations += 1;
-            let mut value = || [rng.u32(..), rng.u32(..32), 1 << 31, u32::MAX - rng.u32(..2), 0][rng.usize(..5)];
+            let mut value = || samples.integer(32) as u32;
             for (a, b) in std::iter::repeat_with(|| (value(), value())).take(24) {
                 if let Some(expected) = on_host(&lack.name, a, b) {
                     assert_eq!(
