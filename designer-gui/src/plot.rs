@@ -82,7 +82,8 @@ pub(crate) fn scatter(ui: &mut Ui, points: &[Point], hint: &str) -> Option<usize
 
     let markers: Vec<_> = order.iter().map(|&index| marker(ui, &points[index], place(&points[index]))).collect();
     let front = Line::new("", staircase(points.iter().map(place).collect()));
-    let front = front.width(1.5).color(theme::accent(ui).gamma_multiply(0.45));
+    // As a band, each vertical step would be taken for a range of samples, and filled.
+    let front = front.allow_band(false).width(1.5).color(theme::accent(ui).gamma_multiply(0.45));
     let faint = theme::ink(ui, Ink::Faint);
     let shown = fixed_plot(ui, [across, up]).show(ui, |plot| {
         plot.line(front);
