@@ -107,3 +107,17 @@ fn the_report_says_why_an_operation_was_not_chosen() {
         assert!(reason(name).contains(words), "{}", reason(name));
     }
 }
+
+/// Unrolled, eight steps of one operation beat the table on one bus. Rolled, as at `-O1`, they do not.
+#[test]
+fn a_loop_becomes_a_table_unless_an_operation_makes_it_quicker() {
+    let (sandbox, mut machine) = (Sandbox::new(), tram_adf::shipped("minimal").unwrap());
+    let alu = machine.find_unit("ALU").unwrap();
+    machine.add_operation(alu, &Signature::new("CRC_BIT", &[32], &[32], 1)).unwrap();
+    sandbox.write("crc.adf", machine.to_xml());
+    for (level, has_table) in [("-O3", false), ("-O1", true)] {
+        let options = ["--opset", &case("custom.opp"), level, "--dump-after", "fuse", &case("tables.c")];
+        let dump = sandbox.tram(&[&["run", "-a", "crc.adf"], &options[..]].concat()).success().stderr;
+        assert_eq!((dump.contains("@.crctable"), dump.contains(" CRC_BIT(")), (has_table, !has_table), "{dump}");
+    }
+}
