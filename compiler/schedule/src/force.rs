@@ -20,20 +20,30 @@ use crate::tuning::{REFRESH_LEAD, SHORT_LOOK_BACK};
 
 /// Places a node from `floor` on, whatever it takes, and gives its cycle. It fails only if the node
 /// needs more registers than there are.
-pub(crate) fn force(draft: &mut Draft, placer: &Placer, spiller: &Spiller, node: &Node, floor: i32) -> Option<i32> {
+///
+/// What it takes is timed for the cycle `wanted`, however late `floor` is. So a caller that raises `floor` until all of
+/// that is over comes to an end.
+pub(crate) fn force(
+    draft: &mut Draft,
+    placer: &Placer,
+    spiller: &Spiller,
+    node: &Node,
+    wanted: i32,
+    floor: i32,
+) -> Option<i32> {
     let needed: SmallVec<[Val; 4]> = node.reads().collect();
     spiller.insist(draft, &needed, |draft| {
         spiller.make_room_for(draft, node, &needed);
         if let Some(cycle) = placer.place_earliest(draft, node, floor) {
             return Some(cycle);
         }
-        let refreshed = draft.attempt(|draft| with_refreshed_guard(draft, placer, node, floor));
+        let refreshed = draft.attempt(|draft| with_refreshed_guard(draft, placer, node, wanted, floor));
         refreshed.or_else(|| with_staged_operands(draft, placer, node, floor))
     })
 }
 
 /// Passes the condition through the unit whose result port can guard, just before the node.
-fn with_refreshed_guard(draft: &mut Draft, placer: &Placer, node: &Node, floor: i32) -> Option<i32> {
+fn with_refreshed_guard(draft: &mut Draft, placer: &Placer, node: &Node, wanted: i32, floor: i32) -> Option<i32> {
     let (op, bindings) = draft.target.control.refresh?;
     let guard = node.guard?;
     let zero = immediate(draft, 0);
@@ -45,7 +55,7 @@ fn with_refreshed_guard(draft: &mut Draft, placer: &Placer, node: &Node, floor: 
     let frontier = draft.table.frontier();
     [frontier - SHORT_LOOK_BACK, frontier].into_iter().find_map(|first| {
         draft.attempt(|draft| {
-            placer.place_earliest(draft, &refresh, first.max(floor - REFRESH_LEAD))?;
+            placer.place_earliest(draft, &refresh, first.max(wanted - REFRESH_LEAD))?;
             placer.place_earliest(draft, &guarded, floor)
         })
     })

@@ -1,12 +1,9 @@
 //! Scheduled moves as text, before linking: for traces, snapshots and bug reports.
 
-use std::fmt;
-
 use tram_adf::Endpoint;
-use tram_target::{CellId, Target};
+use tram_target::Target;
 
 use crate::code::{Bundle, Code, Move, Source};
-use crate::region::Immediate;
 
 impl Move {
     /// The move as assembly spells it.

@@ -148,7 +148,7 @@ impl<'r> ListScheduler<'r> {
     }
 
     fn force(&self, draft: &mut Draft, node: &Node, floor: i32) -> Option<i32> {
-        force(draft, &self.placer, &self.spiller(), node, floor)
+        force(draft, &self.placer, &self.spiller(), node, floor, floor)
     }
 
     /// The cycle by which everything must be over.
@@ -283,11 +283,12 @@ impl<'r> ListScheduler<'r> {
         let last_end = self.exits.ends().last().copied().unwrap_or(0);
         let wanted = transfer_cycle(target, draft.table.frontier());
         let mark = draft.mark();
-        let mut cycle = self.force(draft, node, wanted.max(last_end))?;
-        // What had to be spilled or reloaded for the transfer must be over in time too.
+        let wanted = wanted.max(last_end);
+        let mut cycle = self.force(draft, node, wanted)?;
+        // What had to be spilled, reloaded or computed again for the transfer must be over in time too.
         while draft.table.frontier() > end_of_transfer(target, cycle) {
             draft.undo(mark);
-            cycle = self.force(draft, node, cycle + 1)?;
+            cycle = force(draft, &self.placer, &self.spiller(), node, wanted, cycle + 1)?;
         }
         self.agenda.record_transfer(transfer, cycle);
         // A condition takes a cycle to reach its guard.

@@ -16,9 +16,10 @@ fn copied(effects: &str) -> usize {
         "value v3 immediate @1 within 0 1023
          v0 = LD32(4) on(LSU1)
          v1 = LD32(v0) on(LSU1)
-         n2: v2 = LD32(v1) on(LSU1)
-         n3: JUMP(v3)
-         exit by n3 {effects} with $0=v2"
+         v4 = LD32(v1) on(LSU1)
+         n3: v2 = LD32(v4) on(LSU1)
+         n4: JUMP(v3)
+         exit by n4 {effects} with $0=v2"
     ));
     let chain: String = (0..4).map(|step| format!("v{} = LD32(v{step}) on(LSU2)\n", step + 1)).collect();
     let head = code(&format!("entry $1=v0\n {chain} exit with $1=v4"));
@@ -28,6 +29,6 @@ fn copied(effects: &str) -> usize {
 
 #[test]
 fn no_copied_load_passes_a_volatile_one() {
-    let (plain, volatile) = (copied(""), copied("effects(n2)"));
+    let (plain, volatile) = (copied(""), copied("effects(n3)"));
     assert!(0 < volatile && volatile < plain, "{volatile} and {plain}");
 }

@@ -6,6 +6,7 @@ mod filling;
 mod flaws;
 mod random;
 mod rig;
+mod transfers;
 
 use tram_schedule::{Code, Region, Setting};
 use tram_target::Target;

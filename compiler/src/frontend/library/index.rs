@@ -58,7 +58,8 @@ pub(super) fn declared_names(header: &str) -> BTreeSet<&str> {
     let mut names = BTreeSet::new();
     let (mut previous, mut is_extern) = ("", false);
     for token in tokens(header) {
-        if token == "(" || (is_extern && [";", ",", "["].contains(&token)) {
+        let follows_name = previous.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_');
+        if follows_name && (token == "(" || (is_extern && [";", ",", "["].contains(&token))) {
             names.insert(previous);
         }
         is_extern = token == "extern" || (is_extern && ![";", "(", "{"].contains(&token));
