@@ -29,7 +29,7 @@ mod random;
 mod shipped;
 mod validate;
 
-pub use edit::{EditError, Signature};
+pub use edit::{EditError, MemorySize, Signature};
 pub use index_vec::IndexVec;
 pub use model::*;
 pub use query::Row;

@@ -8,7 +8,7 @@ macro_rules! embed {
     };
 }
 
-const FILES: [(&str, &str); 6] = embed!["minimal", "quad", "quad-logic", "big-endian", "clustered", "wide"];
+const FILES: [(&str, &str); 7] = embed!["minimal", "fast", "quad", "quad-logic", "big-endian", "clustered", "wide"];
 
 /// The names of the shipped machines, the smallest first.
 pub fn shipped_names() -> impl Iterator<Item = &'static str> {

@@ -1,19 +1,34 @@
-//! A set of generated files: checking it with vhdl_lang, and writing it.
+//! A set of generated files: making it from a processor, and writing it.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use tram_support::{Diagnostic, Diagnostics, OutputFolder, Scratch, is_same_file};
-use vhdl_lang::{Config, NullMessages, Project, Severity};
+use tram_adf::UnitId;
+use tram_program::Program;
+use tram_support::{Diagnostic, Diagnostics, OutputFolder, is_same_file};
 
+use crate::datapath::Obstacle;
 use crate::folder::{FILE_LIST, design_folder};
-use crate::vhdl::File;
+use crate::images::Image;
+use crate::parts::{Core, Generator};
+use crate::print::File;
+use crate::rtl::{Module, identifier};
+use crate::testbench::{program_testbench, unit_testbench};
+use crate::{Language, Processor, analysis, ghdl_netlist};
 
-/// vhdl_lang brings no libraries, so these declare what generated code uses of the standard ones.
-const LIBRARIES: [(&str, &str); 2] =
-    [("std", include_str!("../vhdl/libraries/std.vhd")), ("ieee", include_str!("../vhdl/libraries/ieee.vhd"))];
+/// How much of a processor a design holds.
+#[derive(Clone, Copy, Debug)]
+pub enum Scope<'a> {
+    /// One unit, with its self-checking testbench.
+    Unit(UnitId),
+    /// The core. With a program, also its images and the testbench `tram_tb`.
+    Core(Option<&'a Program>),
+    /// The same, and `tram_system`: the core with memories and a port for a host.
+    System(Option<&'a Program>),
+}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Kind {
+enum Kind {
     Logic,
     /// A user's entity. It may use any library, so only the interface that it must have is analysed.
     User {
@@ -27,17 +42,113 @@ pub(crate) enum Kind {
 /// The files of a unit or a processor.
 #[derive(Clone, Debug)]
 pub struct Design {
+    language: Language,
     top: String,
     files: Vec<(Kind, File)>,
 }
 
+impl Processor<'_> {
+    /// A design in Verilog needs GHDL if it holds a user's entity in VHDL, which it translates.
+    pub fn design(&self, scope: Scope, language: Language) -> Result<Design, Diagnostic> {
+        let generator = Generator::new(self);
+        let mut design = Design { language, top: String::new(), files: vec![(Kind::Logic, language.helpers())] };
+        let (program, is_system) = match scope {
+            Scope::Unit(unit) => {
+                let module = generator.unit(unit);
+                design.add_user_units(self, &[unit], &[&module])?;
+                design.add_modules([&module]);
+                let [testbench, vectors] = unit_testbench(&generator, unit, &module, language);
+                design.files.extend([(Kind::Testbench, testbench), (Kind::Data, vectors)]);
+                return Ok(design);
+            }
+            Scope::Core(program) => (program, false),
+            Scope::System(program) => (program, true),
+        };
+        self.check_core()?;
+        let Core { parts, top } = generator.core();
+        design.add_user_units(
+            self,
+            &self.machine.units.indices().collect::<Vec<_>>(),
+            &parts.iter().collect::<Vec<_>>(),
+        )?;
+        design.add_modules(parts.iter().chain([&top]));
+        design.add_data("encoding.md", self.encoding.table(self.machine) + &self.compression.table(self.machine));
+        let final_addresses = program.map(|program| tram_program::final_addresses(program, self.machine, self.opset));
+        if is_system {
+            generator.check_system()?;
+            design.add_modules([&generator.system(&top)]);
+            design.add_data("system.md", generator.system_map(program)?);
+        }
+        if let Some((program, final_addresses)) = program.zip(final_addresses) {
+            design.add_images(&generator, program)?;
+            let files = program_testbench(&generator, &top, language, program.instructions.len(), &final_addresses);
+            design.files.extend(files.map(|file| (Kind::Testbench, file)));
+        }
+        Ok(design)
+    }
+}
+
 impl Design {
-    pub(crate) fn new(top: String) -> Self {
-        Self { top, files: Vec::new() }
+    /// The last is the top.
+    pub(crate) fn add_modules<'a>(&mut self, modules: impl IntoIterator<Item = &'a Module>) {
+        for module in modules {
+            self.files.push((Kind::Logic, self.language.print(module)));
+            self.top.clone_from(&module.name);
+        }
     }
 
-    pub(crate) fn add(&mut self, kind: Kind, file: File) {
-        self.files.push((kind, file));
+    fn add_data(&mut self, name: impl Into<String>, text: String) {
+        self.files.push((Kind::Data, (name.into(), text)));
+    }
+
+    /// The user's entities that the modules hold, and a skeleton of each that the units lack.
+    fn add_user_units(
+        &mut self,
+        processor: &Processor,
+        units: &[UnitId],
+        modules: &[&Module],
+    ) -> Result<(), Diagnostic> {
+        for name in processor.plugin_modules() {
+            let (Some((language, source)), entity) = (processor.user_unit(name), identifier(name)) else { continue };
+            if (language, self.language) == (Language::Vhdl, Language::Verilog) {
+                let translated = ghdl_netlist::translate(source, &entity, modules)?;
+                self.files.push((Kind::Logic, self.language.file(&format!("tram_{entity}_netlist"), translated)));
+                continue;
+            }
+            let interface =
+                if language == Language::Vhdl { language.skeleton(processor.opset, name) } else { String::new() };
+            let is_system_verilog =
+                Path::new(source.name()).extension().is_some_and(|it| it.eq_ignore_ascii_case("sv"));
+            let extension = language.pick("vhd", if is_system_verilog { "sv" } else { "v" });
+            let file = (format!("{entity}.{extension}"), source.text().to_owned());
+            self.files.push((Kind::User { interface, original: source.name().into() }, file));
+        }
+        let obstacles = units.iter().flat_map(|&unit| &processor.units[unit].left_out);
+        let missing =
+            obstacles.filter_map(|(_, it)| if let Obstacle::Plugin(module) = it { Some(module) } else { None });
+        for module in missing.collect::<BTreeSet<_>>() {
+            let name = format!("{}.{}.skeleton", identifier(module), self.language.pick("vhd", "v"));
+            self.add_data(name, self.language.skeleton(processor.opset, module));
+        }
+        Ok(())
+    }
+
+    fn add_images(&mut self, generator: &Generator, program: &Program) -> Result<(), Diagnostic> {
+        let code = generator.processor.code(program)?;
+        let contents = [code.words].into_iter().chain(code.dictionaries.into_iter().map(|(_, entries)| entries));
+        let image = |(port, words): (crate::parts::CodePort, _)| {
+            (port.name, Image::of_words(words, port.data.ty.width(), port.address.ty.width()))
+        };
+        let mut images: Vec<_> = generator.code_ports().into_iter().zip(contents).map(image).collect();
+        for (space, shape) in generator.processor.memories() {
+            let blocks = program.data.iter().filter(|block| block.space == space);
+            images.push((generator.data_name(space), Image::of_data(blocks, shape)));
+        }
+        for (name, image) in images {
+            self.add_data(format!("{name}.hex"), image.hex());
+            self.add_data(format!("{name}.mif"), image.mif());
+        }
+        Ok(())
     }
 
     /// The entity that holds all the logic.
@@ -45,25 +156,17 @@ impl Design {
         &self.top
     }
 
-    /// The name and the text of each file. The VHDL files are in compile order.
+    /// The name and the text of each file. The sources are in compile order.
     pub fn files(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.files.iter().map(|(_, (name, text))| (name.as_str(), text.as_str()))
+        self.files_of(|_| true)
     }
 
-    fn names(&self, wanted: impl Fn(&Kind) -> bool) -> Vec<&str> {
-        self.files.iter().filter(|(kind, _)| wanted(kind)).map(|(_, (name, _))| name.as_str()).collect()
+    fn files_of(&self, wanted: fn(&Kind) -> bool) -> impl Iterator<Item = (&str, &str)> {
+        self.files.iter().filter(move |(kind, _)| wanted(kind)).map(|(_, (name, text))| (name.as_str(), text.as_str()))
     }
 
-    pub(crate) fn synthesised_files(&self) -> Vec<&str> {
-        self.names(|kind| matches!(kind, Kind::Logic | Kind::User { .. }))
-    }
-
-    /// The path and the text of each of the user's entities.
-    pub(crate) fn user_files(&self) -> impl Iterator<Item = (&Path, &str)> {
-        self.files.iter().filter_map(|(kind, (_, text))| match kind {
-            Kind::User { original, .. } => Some((original.as_path(), text.as_str())),
-            _ => None,
-        })
+    pub(crate) fn synthesised_files(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.files_of(|kind| matches!(kind, Kind::Logic | Kind::User { .. }))
     }
 
     /// [Writes](Self::write_to) the design to the folder at this path, without force.
@@ -72,9 +175,9 @@ impl Design {
     }
 
     /// Writes the files and `files.txt` in place of an earlier design, and gives warnings about what stays of that.
-    /// Then it analyses the generated VHDL; an error there is a bug in tram, and the files stay for a report of it.
+    /// Then it analyses generated VHDL; an error there is a bug in tram, and the files stay for a report of it.
     pub fn write_to(&self, folder: &mut OutputFolder) -> Result<Diagnostics, Diagnostic> {
-        let list = self.names(|kind| *kind != Kind::Data).join("\n") + "\n";
+        let list: String = self.files_of(|kind| *kind != Kind::Data).flat_map(|(name, _)| [name, "\n"]).collect();
         let mut files = Vec::new();
         for (kind, (name, text)) in &self.files {
             match kind {
@@ -85,71 +188,13 @@ impl Design {
         }
         folder.write(files.into_iter().chain([(FILE_LIST, list.as_bytes())]))?;
         let warnings = folder.remove_stale()?;
-        self.analyse().map(|()| warnings)
-    }
-
-    fn analyse(&self) -> Result<(), Diagnostic> {
-        let internal = |message: String| {
-            Diagnostic::error("hdl-analysis", message)
-                .with_remedy("this is a bug in tram; please report it with the machine")
-        };
-        // vhdl_lang assigns a library only to files that it reads from disk.
-        let scratch = Scratch::new()?;
-        let libraries = LIBRARIES.iter().map(|&(library, text)| (library, format!("library.{library}.vhd"), text));
-        let generated = self.files.iter().filter_map(|(kind, (name, text))| match kind {
-            Kind::Logic | Kind::Testbench => Some(("design", name.clone(), text.as_str())),
-            Kind::User { interface, .. } => Some(("design", name.clone(), interface.as_str())),
-            Kind::Data => None,
-        });
-        let files: Vec<_> = libraries.chain(generated).collect();
-        let mut settings = String::from("standard = \"2008\"\n[libraries]\n");
-        for files in files.chunk_by(|a, b| a.0 == b.0) {
-            settings += &format!("{}.files = {:?}\n", files[0].0, files.iter().map(|file| &file.1).collect::<Vec<_>>());
+        if self.language == Language::Vhdl {
+            analysis::analyse(self.files.iter().filter_map(|(kind, (name, text))| match kind {
+                Kind::Logic | Kind::Testbench => Some((name.as_str(), text.as_str())),
+                Kind::User { interface, .. } if !interface.is_empty() => Some((name.as_str(), interface.as_str())),
+                _ => None,
+            }))?;
         }
-        for (_, name, text) in &files {
-            let path = scratch.path().join(name);
-            std::fs::write(&path, text).map_err(|error| Diagnostic::io("write", &path, &error))?;
-        }
-
-        // It takes the folder for a part of each file's pattern.
-        let literal = |c: char| if "?*[".contains(c) { format!("[{c}]") } else { c.into() };
-        let folder: String = scratch.path().to_string_lossy().chars().map(literal).collect();
-        let config = Config::from_str(&settings, Path::new(&folder)).map_err(internal)?;
-        let severities = *config.severities();
-        let mut project = Project::from_config(config, &mut NullMessages);
-        if project.files().count() != files.len() {
-            return Err(internal(format!("vhdl_lang did not read every file in {}", scratch.path().display())));
-        }
-        let errors = project.analyse().into_iter().filter(|it| severities[it.code] == Some(Severity::Error));
-        let described = errors.map(|error| {
-            let file = error.pos.file_name().file_name().unwrap_or_default().to_string_lossy().into_owned();
-            (file, error.pos.start().line + 1, error.message)
-        });
-        match described.min() {
-            Some((file, line, message)) => {
-                Err(internal(format!("the generated VHDL is wrong at {file}:{line}: {message}")))
-            }
-            None => Ok(()),
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::{Design, Kind};
-
-    #[test]
-    fn analysis_finds_a_wrong_type_and_names_its_place() {
-        let design = |value: &str| {
-            let text = format!(
-                "library ieee;\nuse ieee.std_logic_1164.all;\nentity e is port (q : out std_logic); end;\n\
-                 architecture a of e is begin\nq <= {value};\nend;\n"
-            );
-            let mut design = Design::new("e".into());
-            design.add(Kind::Logic, ("e.vhd".into(), text));
-            design.analyse()
-        };
-        design("'1'").unwrap();
-        assert!(design("true").unwrap_err().message.contains("e.vhd:5"));
+        Ok(warnings)
     }
 }

@@ -5,14 +5,14 @@ use std::path::Path;
 
 use tram_support::{Diagnostic, OutputFolder};
 
-/// The list of VHDL files in compile order.
+/// The list of source files in compile order.
 pub(crate) const FILE_LIST: &str = "files.txt";
 
 /// What `tram_tb` writes when it runs, apart from a unit's stream, `UNIT.out`.
 pub(crate) const PRINTED: &str = "stdout.bin";
 pub(crate) const CYCLES: &str = "cycles.txt";
 
-/// How the names of generated files start and end.
+/// How the names of generated files start and end, in a folder without a manifest.
 const GENERATED: [(&str, &str); 13] = [
     ("tram_", ".vhd"),
     ("fu_", ".vhd"),
@@ -35,7 +35,7 @@ pub fn design_folder(path: impl AsRef<Path>) -> Result<OutputFolder, Diagnostic>
     let mut folder = OutputFolder::open(path, "hdl")?;
     let list = fs::read_to_string(path.join(FILE_LIST)).unwrap_or_default();
     let is_listed = |name: &str| list.lines().any(|line| line.trim() == name);
-    if !is_listed("tram_pkg.vhd") && !is_listed("tram_tb.vhd") {
+    if !["tram_pkg.vhd", "tram_tb.vhd", "tram_tb.sv"].into_iter().any(is_listed) {
         return Ok(folder);
     }
     for name in fs::read_dir(path).into_iter().flatten().flatten().filter_map(|it| it.file_name().into_string().ok()) {

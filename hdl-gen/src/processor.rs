@@ -6,18 +6,27 @@ use index_vec::IndexVec;
 use tram_adf::{Machine, SpaceId, UnitId};
 use tram_osal::Opset;
 use tram_program::Program;
-use tram_program::encoding::Encoding;
+use tram_program::encoding::{Compressed, Compression, Encoding, register_bits};
 use tram_support::{Diagnostic, Diagnostics, Source};
 
-use crate::control::address_bits;
-use crate::datapath::{MemoryShape, Obstacle, UnitPlan, plugin_module, stem};
-use crate::design::{Design, Kind};
-use crate::estimate::{Estimate, estimate_planned};
-use crate::images::Image;
-use crate::vhdl::{CORE_ENTITY, Generator, INSTRUCTION_IMAGE, check_entity_names, identifier, plugin_skeleton};
+use crate::Language;
+use crate::control::{Fetch, address_bits};
+use crate::datapath::{MemoryShape, UnitPlan, plugin_module, stem};
+use crate::parts::{check_entity_names, is_in_ram};
+use crate::rtl::identifier;
 
 /// The delay, in LUTs, beyond which a unit's stage dwarfs a move and an addition.
-const DEEP_STAGE: f64 = 30.0;
+const DEEP_STAGE: f64 = 20.0;
+
+/// What is built besides the machine.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Additions<'a> {
+    /// Each holds the entity for the plugin operations of the `.opp` file of the same name. The extension tells its
+    /// language.
+    pub user_units: &'a [Source],
+    /// The entries of each bus's dictionary, if instructions are compressed.
+    pub dictionary: Option<u32>,
+}
 
 /// The hardware of a machine.
 pub struct Processor<'a> {
@@ -25,32 +34,56 @@ pub struct Processor<'a> {
     pub(crate) opset: &'a Opset,
     pub(crate) units: IndexVec<UnitId, UnitPlan>,
     pub(crate) encoding: Encoding,
-    user_vhdl: &'a [Source],
+    pub(crate) compression: Compression,
+    pub(crate) fetch: Fetch,
+    user_units: &'a [Source],
 }
 
 impl<'a> Processor<'a> {
-    /// Plans the hardware of a valid machine. Each of `user_vhdl` holds the entity for the plugin operations of the
-    /// `.opp` file of the same name. An operation that cannot be built is left out; see [`warnings`](Self::warnings).
-    pub fn new(machine: &'a Machine, opset: &'a Opset, user_vhdl: &'a [Source]) -> Result<Self, Diagnostics> {
+    /// Plans the hardware of a valid machine. An operation that cannot be built is left out; see
+    /// [`warnings`](Self::warnings).
+    pub fn new(machine: &'a Machine, opset: &'a Opset, additions: Additions<'a>) -> Result<Self, Diagnostics> {
         let mut errors = Diagnostics::new();
         let problems = machine.validate().into_iter().map(|problem| problem.diagnostic);
         problems.filter(Diagnostic::is_error).for_each(|error| errors.push(error));
-        for source in user_vhdl {
-            let modules = || opset.modules().map(|(module, _)| stem(module.name()));
-            if !modules().any(|module| implements(source, module)) {
-                let error =
-                    Diagnostic::error("hdl-plugin", format!("{} is not named after an operation set", source.name()));
-                errors.push(
-                    error.with_remedy("for the plugin operations of NAME.opp, give NAME.vhd, with the entity NAME"),
-                );
-            }
+        for (index, source) in additions.user_units.iter().enumerate() {
+            let module =
+                opset.modules().map(|(module, _)| stem(module.name())).find(|module| implements(source, module));
+            let rival =
+                module.and_then(|module| additions.user_units[..index].iter().find(|it| implements(it, module)));
+            let (message, remedy) = match (module, rival) {
+                (None, _) => (
+                    format!("{} is not named after an operation set", source.name()),
+                    "for the plugin operations of NAME.opp, give NAME.vhd or NAME.v, with the entity NAME",
+                ),
+                (Some(module), Some(rival)) if rival.text() != source.text() => {
+                    (format!("{} and {} are both for {module}.opp", rival.name(), source.name()), "give one of them")
+                }
+                _ => continue,
+            };
+            errors.push(Diagnostic::error("hdl-plugin", message).with_remedy(remedy));
         }
         errors.into_result(())?;
-        let has_vhdl = |module: &str| user_vhdl.iter().any(|source| implements(source, module));
-        let units = UnitPlan::all(machine, opset, &has_vhdl);
-        let processor = Self { machine, opset, units, encoding: Encoding::new(machine), user_vhdl };
+        let has_hardware = |module: &str| additions.user_units.iter().any(|source| implements(source, module));
+        let processor = Self::plan(machine, opset, additions, &has_hardware);
+        processor.compression.check(machine)?;
         check_entity_names(processor.plugin_modules())?;
+        processor.check_user_units()?;
         Ok(processor)
+    }
+
+    /// It checks nothing.
+    pub(crate) fn plan(
+        machine: &'a Machine,
+        opset: &'a Opset,
+        additions: Additions<'a>,
+        has_hardware: &dyn Fn(&str) -> bool,
+    ) -> Self {
+        let encoding = Encoding::new(machine);
+        let compression = Compression::new(&encoding, additions.dictionary);
+        let fetch = Fetch::new(machine, compression.dictionaries().next().is_some());
+        let units = UnitPlan::all(machine, opset, fetch, has_hardware);
+        Self { machine, opset, units, encoding, compression, fetch, user_units: additions.user_units }
     }
 
     /// The operations that are left out, of one unit or of all, each with its reason.
@@ -72,20 +105,28 @@ impl<'a> Processor<'a> {
     /// The long paths that the machine's timing forces, each with the value that would break it.
     pub fn long_paths(&self) -> Vec<String> {
         let mut notes = Vec::new();
-        match self.machine.delay_slots() {
-            0 => notes.push(
-                "with no delay slots, one cycle runs from the instruction memory through the decoder and the buses \
-                 back to that memory's address; 2 delay slots would cut this path twice"
-                    .into(),
-            ),
-            1 => notes.push(
-                "with 1 delay slot, an instruction is decoded in the cycle that executes it; 2 would separate them"
-                    .into(),
-            ),
+        let (slots, wanted) = (self.machine.delay_slots(), 2 + self.machine.delay_slots() - self.fetch.slots());
+        let has = ["no delay slots".into(), "1 delay slot".into()]
+            .get(slots as usize)
+            .cloned()
+            .unwrap_or(format!("{slots} delay slots"));
+        let has = if slots > self.fetch.slots() { has + ", of which the dictionaries take one" } else { has };
+        match self.fetch.slots() {
+            0 => notes.push(format!(
+                "with {has}, one cycle runs from the instruction through the decoder and the buses back to its \
+                 memory's address; {wanted} delay slots would cut this path twice"
+            )),
+            1 => notes.push(format!(
+                "with {has}, an instruction is decoded in the cycle that executes it; {wanted} would separate them"
+            )),
             _ => {}
         }
         for (unit, plan) in self.machine.units.iter().zip(&self.units) {
-            if plan.ports.iter().any(|port| port.bypassed) {
+            if plan
+                .behaviours
+                .iter()
+                .any(|it| it.outputs.iter().enumerate().any(|(at, output)| it.is_loaded(at) && output.latency == 1))
+            {
                 notes.push(format!(
                     "a one-cycle load of {} runs from the memory's data over the buses to its address; a latency of 3 \
                      would put a register on both sides",
@@ -99,44 +140,15 @@ impl<'a> Processor<'a> {
         notes
     }
 
-    /// The quick estimate of the hardware as it is built.
-    pub fn estimate(&self) -> Estimate {
-        estimate_planned(self.machine, &self.units.raw, &self.encoding)
+    /// The bits of an index into the largest register file that lies in RAM, if any does.
+    pub(crate) fn clearing_bits(&self) -> Option<u32> {
+        let in_ram = self.machine.files.indices().filter(|&file| is_in_ram(self.machine, file));
+        in_ram.map(|file| register_bits(self.machine, file)).max()
     }
 
-    /// One unit, with its self-checking testbench.
-    pub fn unit_design(&self, unit: UnitId) -> Design {
-        let generator = Generator::new(self);
-        let mut design = self.common_files(generator.unit_entity(unit), &[unit]);
-        design.add(Kind::Logic, generator.unit(unit));
-        let [testbench, vectors] = generator.unit_testbench(unit);
-        design.add(Kind::Testbench, testbench);
-        design.add(Kind::Data, vectors);
-        design
-    }
-
-    /// The whole core. With a program, also its images and the testbench `tram_tb`.
-    pub fn design(&self, program: Option<&Program>) -> Result<Design, Diagnostics> {
-        self.check_core()?;
-        let generator = Generator::new(self);
-        let mut design = self.common_files(CORE_ENTITY.into(), &self.machine.units.indices().collect::<Vec<_>>());
-        generator.core().into_iter().for_each(|file| design.add(Kind::Logic, file));
-        design.add(Kind::Data, ("encoding.md".into(), self.encoding.table(self.machine)));
-        let Some(program) = program else { return Ok(design) };
-
-        let mut images = vec![(INSTRUCTION_IMAGE.to_owned(), self.instruction_image(program)?)];
-        for (space, shape) in self.memories() {
-            let blocks = program.data.iter().filter(|block| block.space == space);
-            images.push((generator.image_name(space), Image::of_data(blocks, shape)));
-        }
-        for (name, image) in images {
-            design.add(Kind::Data, (format!("{name}.hex"), image.hex()));
-            design.add(Kind::Data, (format!("{name}.mif"), image.mif()));
-        }
-        let final_addresses = tram_program::final_addresses(program, self.machine, self.opset);
-        design.add(Kind::Testbench, Generator::simulation_package());
-        design.add(Kind::Testbench, generator.testbench(program.instructions.len(), &final_addresses));
-        Ok(design)
+    /// The cycles from the end of a reset to the first instruction, stalls left out.
+    pub fn start_cycles(&self) -> u32 {
+        self.clearing_bits().map_or(0, |bits| 1 << bits) + self.fetch.depth()
     }
 
     /// The data memories that some unit accesses.
@@ -153,29 +165,14 @@ impl<'a> Processor<'a> {
         plugins.map(|plugin| plugin_module(self.opset, plugin.operation)).collect()
     }
 
-    /// The helper package and the user's entities, or a skeleton of each that is missing.
-    fn common_files(&self, top: String, units: &[UnitId]) -> Design {
-        let mut design = Design::new(top);
-        design.add(Kind::Logic, Generator::helpers());
-        for module in self.plugin_modules() {
-            let Some(source) = self.user_vhdl.iter().find(|source| implements(source, module)) else { continue };
-            let file = (format!("{}.vhd", identifier(module)), source.text().to_owned());
-            let interface = plugin_skeleton(self.opset, module);
-            design.add(Kind::User { interface, original: source.name().into() }, file);
-        }
-        let mut missing = BTreeSet::new();
-        for (_, obstacle) in units.iter().flat_map(|&unit| &self.units[unit].left_out) {
-            if let Obstacle::Plugin(module) = obstacle
-                && missing.insert(module)
-            {
-                let file = (format!("{}.vhd.skeleton", identifier(module)), plugin_skeleton(self.opset, module));
-                design.add(Kind::Data, file);
-            }
-        }
-        design
+    /// The user's entity for a module.
+    pub(crate) fn user_unit(&self, module: &str) -> Option<(Language, &'a Source)> {
+        let source = self.user_units.iter().find(|source| implements(source, module))?;
+        Some((Language::of_file(source.name()), source))
     }
 
-    fn check_core(&self) -> Result<(), Diagnostic> {
+    /// Fails unless the machine has the parts of a core.
+    pub(crate) fn check_core(&self) -> Result<(), Diagnostic> {
         let lacking = match (self.machine.control_unit(), self.machine.buses.is_empty()) {
             (None, _) => "control unit",
             (_, true) => "bus",
@@ -185,18 +182,21 @@ impl<'a> Processor<'a> {
             .with_remedy("add one, or build one unit with --fu"))
     }
 
-    fn instruction_image(&self, program: &Program) -> Result<Image, Diagnostic> {
+    /// The program's instructions as the core reads them. It fails if the core cannot run the program.
+    pub fn code(&self, program: &Program) -> Result<Compressed, Diagnostic> {
+        self.check_core()?;
         let error = |message: String, remedy: &str| Diagnostic::error("hdl-program", message).with_remedy(remedy);
         let (length, bits) = (program.instructions.len(), address_bits(self.machine));
-        if length >> bits > 0 {
-            let message = format!("the program's {length} instructions need more than {bits} address bits");
+        // A program that runs off its end needs the address after its last.
+        let runs_off = tram_program::final_addresses(program, self.machine, self.opset).is_empty();
+        if length + usize::from(runs_off) > 1 << bits {
+            let message = format!("the program's {length} instructions do not end within {} addresses", 1 << bits);
             return Err(error(message, "raise the max-address of the instruction address space"));
         }
         if let Some(problem) = tram_program::check_to_run(program, self.machine, self.opset).iter().find(|it| it.fatal)
         {
             return Err(error(problem.to_string(), &problem.remedy));
         }
-        let mut words = Vec::new();
         for (address, instruction) in program.instructions.iter().enumerate() {
             for (unit, operation) in instruction.moves.iter().filter_map(|each| each.trigger()) {
                 if let Some((_, obstacle)) = self.units[unit].left_out.iter().find(|it| it.0 == operation) {
@@ -205,12 +205,8 @@ impl<'a> Processor<'a> {
                     return Err(Diagnostic::error("hdl-operation", message));
                 }
             }
-            let word = self.encoding.encode(self.machine, instruction);
-            words.push(word.map_err(|cause| {
-                error(format!("instruction {address}: {cause}"), "put one of the moves into another cycle")
-            })?);
         }
-        Ok(Image::of_words(words, self.encoding.width, bits))
+        self.compression.compress(self.machine, &self.encoding.encode_all(self.machine, &program.instructions)?)
     }
 }
 

@@ -1,18 +1,25 @@
-//! Synthesis: GHDL turns the VHDL into Verilog, and Yosys maps that to iCE40 cells, with no DSP blocks or block RAM.
+//! Synthesis with Yosys, and the figures of a mapping to iCE40 cells without DSP blocks or block RAM.
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::path::PathBuf;
 
+use petgraph::algo::kosaraju_scc;
+use petgraph::graph::DiGraph;
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use serde_json::Value;
-use tram_support::{Diagnostic, OutputFolder, Scratch, write_atomic};
+use tram_support::{Diagnostic, OutputFolder, Scratch, read_bytes, write_atomic};
 
-use crate::netlist::CARRY_DELAY;
-use crate::{Cost, Design, tool, verilog};
+use crate::{Cost, Design, Language, Processor, Scope, tool};
 
-const LOG: &str = "yosys.log";
+pub(crate) const YOSYS_LOG: &str = "yosys.log";
+
+/// What a bit of an iCE40's carry chain counts in the depth.
+const CARRY_DELAY: f64 = 0.125;
+
+/// How Yosys reports a failed assertion in ABC. Its usual script has one in `&dc2`, which `flow3` does without.
+const ABC_ABORTED: &str = "failed: return code 134";
 
 /// What synthesis made of a design.
 #[derive(Clone, Debug, PartialEq)]
@@ -20,70 +27,74 @@ const LOG: &str = "yosys.log";
 pub struct Synthesis {
     /// Its size and depth.
     pub cost: Cost,
-    /// Latches that were inferred. Only a user's VHDL can cause any.
+    /// The bits that logic holds without a clock. Only a user's entity can cause any.
     pub latches: u32,
-    /// The Verilog netlist, which is for no particular technology.
+    /// The file with the top module in Verilog, which is for no particular technology.
     pub netlist: PathBuf,
 }
 
 impl Design {
-    /// The files that [`synthesise`](Self::synthesise) adds to the folder: the Verilog, its mapping and a log.
+    /// The files that [synthesis](Processor::synthesise) writes: all the Verilog as one file, its mapping and a log.
     pub fn synthesis_files(&self) -> [String; 3] {
         let top = self.top().to_ascii_lowercase();
-        [format!("{top}.v"), format!("{top}.ice40.json"), LOG.into()]
+        [format!("{top}.v"), format!("{top}.ice40.json"), YOSYS_LOG.into()]
     }
 
-    /// Has GHDL write the design as Verilog, into the folder to which it [was written](Self::write_to).
-    pub fn write_verilog(&self, folder: &mut OutputFolder) -> Result<PathBuf, Diagnostic> {
-        for (file, text) in self.user_files() {
-            if let Some((line, literal)) = verilog::lost_literal(text) {
-                let message = format!("{}:{line}: GHDL 2.0 would synthesise \"{literal}\" as zero", file.display());
-                return Err(Diagnostic::error("hdl-synthesis", message).with_remedy(
-                    "treat the top 32 bits apart from the others, as in `(a(63 downto 32) xor HIGH) & a(31 downto 0)`",
-                ));
-            }
-        }
-        let netlist = |language: &str| {
-            let mut ghdl = tool::ghdl("--synth", folder.path());
-            tool::run(ghdl.arg(format!("--out={language}")).args(self.synthesised_files()).args(["-e", self.top()]))
+    /// Runs a `synth` command of Yosys on a design in Verilog. The mapping stays in `scratch`, and the log goes to the
+    /// folder, which so gets only whole files.
+    pub(crate) fn map(
+        &self,
+        synth: &str,
+        mapping: &str,
+        scratch: &Scratch,
+        folder: &mut OutputFolder,
+    ) -> Result<(), Diagnostic> {
+        self.synthesised_files().try_for_each(|(name, text)| write_atomic(scratch.path().join(name), text))?;
+        let files: Vec<_> = self.synthesised_files().map(|(name, _)| name).collect();
+        let run = |settings: &str| {
+            let script =
+                format!("read_verilog -sv {}; {settings}{synth} -top {} -json {mapping}", files.join(" "), self.top());
+            let mut yosys = tool::command("yosys", scratch.path());
+            // It leaves folders in `TMPDIR` when it is stopped.
+            tool::run(yosys.env("TMPDIR", ".").args(["-q", "-l", YOSYS_LOG, "-p", &script]))
         };
-        let mut text = verilog::respell(&netlist("verilog")?);
-        // Generated VHDL has no `case`.
-        if self.user_files().next().is_some() && text.contains("endcase") {
-            text = verilog::with_defaults(&text, &netlist("raw-vhdl")?).map_err(|net| {
-                Diagnostic::error("hdl-synthesis", format!("GHDL's Verilog lacks the `others` choice of net {net}"))
-                    .with_remedy("write the `case` or the selected assignment in your VHDL with `if` or `when … else`")
-            })?;
+        let outcome = run("").or_else(|failure| match failure.message.contains(ABC_ABORTED) {
+            true => run("scratchpad -copy abc9.script.flow3 abc9.script; "),
+            false => Err(failure),
+        });
+        if let Ok(log) = read_bytes(scratch.path().join(YOSYS_LOG)) {
+            folder.write([(YOSYS_LOG, log.as_slice())])?;
         }
-        let [name, ..] = self.synthesis_files();
-        folder.write([(name.as_str(), text.as_bytes())])?;
-        Ok(folder.path().join(name))
+        outcome.map(drop)
     }
+}
 
-    /// Synthesises the design in the folder to which it [was written](Self::write_to). It takes seconds to minutes.
-    pub fn synthesise(&self, folder: &mut OutputFolder) -> Result<Synthesis, Diagnostic> {
-        let read = |path: PathBuf| std::fs::read(&path).map_err(|error| Diagnostic::io("read", &path, &error));
-        let (netlist, [verilog, mapping, _]) = (self.write_verilog(folder)?, self.synthesis_files());
-        // Yosys works elsewhere, so that the folder gets only whole files.
-        let scratch = Scratch::new()?;
-        write_atomic(scratch.path().join(&verilog), read(netlist.clone())?)?;
-        let script = format!("read_verilog {verilog}; synth_ice40 -nobram -top {} -json {mapping}", self.top());
-        let mut yosys = tool::command("yosys", scratch.path());
-        // It leaves folders in `TMPDIR` when it is stopped.
-        let printed = tool::run(yosys.env("TMPDIR", ".").args(["-l", LOG, "-p", &script]));
-        if let Ok(log) = read(scratch.path().join(LOG)) {
-            folder.write([(LOG, log.as_slice())])?;
+impl Processor<'_> {
+    /// Synthesises what [was written](Design::write_to) to the folder in this language. It takes seconds to minutes.
+    pub fn synthesise(
+        &self,
+        scope: Scope,
+        language: Language,
+        folder: &mut OutputFolder,
+    ) -> Result<Synthesis, Diagnostic> {
+        let (design, scratch) = (self.design(scope, Language::Verilog)?, Scratch::new()?);
+        let [verilog, mapping, _] = design.synthesis_files();
+        if language == Language::Vhdl {
+            let text: String = design.synthesised_files().flat_map(|(_, text)| [text, "\n"]).collect();
+            folder.write([(verilog.as_str(), text.as_bytes())])?;
         }
-        let latches = printed?.lines().filter(|line| line.starts_with("Latch inferred")).count() as u32;
+        // Register files are all that a core has of memories. A system's own would never fit into flip-flops.
+        let synth = if matches!(scope, Scope::System(_)) { "synth_ice40" } else { "synth_ice40 -nobram" };
+        design.map(synth, &mapping, &scratch, folder)?;
 
-        let text = read(scratch.path().join(&mapping))?;
+        let text = read_bytes(scratch.path().join(&mapping))?;
         folder.write([(mapping.as_str(), text.as_slice())])?;
         let path = folder.path().join(mapping);
         let unreadable =
             |cause: String| Diagnostic::error("hdl-tool", format!("cannot read {}: {cause}", path.display()));
         let mapped: Mapped = serde_json::from_slice(&text).map_err(|error| unreadable(error.to_string()))?;
-        let module = mapped.modules.get(self.top()).ok_or_else(|| unreadable("it lacks the top module".into()))?;
-        Ok(Synthesis { cost: module.cost(), latches, netlist })
+        let module = mapped.modules.get(design.top()).ok_or_else(|| unreadable("it lacks the top module".into()))?;
+        Ok(Synthesis { cost: module.cost(), latches: module.latches(), netlist: folder.path().join(verilog) })
     }
 }
 
@@ -124,7 +135,24 @@ impl Cell {
 impl Module {
     fn cost(&self) -> Cost {
         let count = |prefix| self.cells.values().filter(|cell| cell.kind.starts_with(prefix)).count() as u32;
-        Cost { luts: count("SB_LUT4"), flip_flops: count("SB_DFF"), depth: self.depth() }
+        Cost {
+            luts: count("SB_LUT4"),
+            flip_flops: count("SB_DFF"),
+            dsps: 0,
+            block_rams: count("SB_RAM"),
+            depth: self.depth(),
+        }
+    }
+
+    /// The device has no latch, so each is a loop of LUTs.
+    fn latches(&self) -> u32 {
+        let edges = self.cells.values().filter_map(|cell| Some((cell, cell.logic()?.0))).flat_map(|(cell, output)| {
+            let (inputs, outputs) = (cell.nets(|port| port != output), cell.nets(|port| port == output));
+            outputs.into_iter().flat_map(move |to| inputs.clone().into_iter().map(move |from| (from as u32, to as u32)))
+        });
+        let graph = DiGraph::<(), ()>::from_edges(edges);
+        kosaraju_scc(&graph).iter().filter(|nets| nets.len() > 1 || graph.contains_edge(nets[0], nets[0])).count()
+            as u32
     }
 
     fn depth(&self) -> f64 {

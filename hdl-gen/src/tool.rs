@@ -1,5 +1,6 @@
-//! Running GHDL and Yosys.
+//! Running simulators, Yosys and nextpnr.
 
+use std::ffi::OsStr;
 use std::fmt::Display;
 use std::io;
 use std::path::Path;
@@ -11,7 +12,7 @@ use tram_support::Diagnostic;
 const QUOTED_LINES: usize = 20;
 
 /// A tool, to be run in the design's folder.
-pub(crate) fn command(tool: &str, folder: &Path) -> Command {
+pub(crate) fn command(tool: impl AsRef<OsStr>, folder: &Path) -> Command {
     let mut command = Command::new(tool);
     command.current_dir(folder).stdin(Stdio::null());
     command
@@ -26,20 +27,33 @@ pub(crate) fn ghdl(action: &str, folder: &Path) -> Command {
 
 /// Runs it to its end, and returns its standard output.
 pub(crate) fn run(command: &mut Command) -> Result<String, Diagnostic> {
+    run_noting(command, &mut |_| {})
+}
+
+/// The same, and passes on what it has warned of.
+pub(crate) fn run_noting(command: &mut Command, warn: &mut dyn FnMut(Diagnostic)) -> Result<String, Diagnostic> {
     let output = command.output().map_err(|error| cannot_start(command, &error))?;
-    if output.status.success() {
-        return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
+    let (tool, messages) = (command.get_program().display(), String::from_utf8_lossy(&output.stderr));
+    if !output.status.success() {
+        return Err(failed(tool, &messages));
     }
-    Err(failed(command.get_program().display(), &String::from_utf8_lossy(&output.stderr)))
+    if !messages.trim().is_empty() {
+        warn(Diagnostic::warning("hdl-tool", format!("{tool} says:\n{}", quoted(&messages))));
+    }
+    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }
 
 pub(crate) fn cannot_start(command: &Command, error: &io::Error) -> Diagnostic {
     let tool = command.get_program().display();
+    let package = if command.get_program() == "vvp" { "iverilog".into() } else { tool.to_string() };
     Diagnostic::error("hdl-tool", format!("cannot run {tool}: {error}"))
-        .with_remedy(format!("install it and put it on the PATH; on Debian: apt install {tool}"))
+        .with_remedy(format!("install it and put it on the PATH; on Debian: apt install {package}"))
 }
 
 pub(crate) fn failed(tool: impl Display, messages: &str) -> Diagnostic {
-    let lines: Vec<_> = messages.lines().take(QUOTED_LINES).collect();
-    Diagnostic::error("hdl-tool", format!("{tool} failed:\n{}", lines.join("\n")))
+    Diagnostic::error("hdl-tool", format!("{tool} failed:\n{}", quoted(messages)))
+}
+
+fn quoted(messages: &str) -> String {
+    messages.lines().take(QUOTED_LINES).collect::<Vec<_>>().join("\n")
 }

@@ -59,7 +59,7 @@ package body tram_sim_pkg is
     variable width : positive;
 
     procedure locate (address : unsigned; page : out natural; low : out natural) is
-      constant full : unsigned(31 downto 0) := resize(address, 32);
+      constant full : unsigned(31 downto 0) := resize(to_01(address), 32);
     begin
       page := to_integer(full(31 downto PAGE_BITS));
       low  := to_integer(full(PAGE_BITS - 1 downto 0)) * width;

@@ -44,18 +44,6 @@ begin
 
   @core@
 
-  imem : process is
-    variable memory : memory_t;
-  begin
-    memory.load("@image@.hex", address_bits => imem_address'length, word_bits => imem_data'length);
-    loop
-      wait until rising_edge(clk);
-      if imem_enable then
-        imem_data <= std_logic_vector(memory.read(imem_address));
-      end if;
-    end loop;
-  end process;
-
   @models@
 
   stalls : process (clk) is

@@ -16,6 +16,8 @@ architecture simulation of @name@ is
   signal clk : std_logic := '0';
   signal rst : std_logic := '1';
 
+  signal stall : std_logic;
+
   @signals@
 begin
   @instance@

@@ -279,7 +279,9 @@ impl Opset {
                 format!("{} is not loaded just for lying here; to trust it, pass `--opset {name}`", path.display())
             }
             Some(path) => format!("give it a DAG in {name}, or add it to the plugin {}", path.display()),
-            None => format!("give it a DAG in {name}, or write a plugin with `tram op new-plugin {name}`"),
+            None => format!(
+                "give it a DAG in {name}, or a plugin, with `tram op new-plugin {name}` and `tram op build-plugin`"
+            ),
         }
     }
 

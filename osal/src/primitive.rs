@@ -229,16 +229,49 @@ pub enum StateRegister {
     ClockStart,
     /// The cycle at which the countdown timer runs out.
     TimerEnd,
+    /// The board's LEDs, one to a bit.
+    Leds,
+    /// Set to ask that the core be stopped until it is woken.
+    Sleep,
+    /// The board's buttons, with a 1 for each that is off. A simulation has no board, and so all are on.
+    ButtonsOff,
+    /// Its switches, likewise.
+    SwitchesOff,
 }
 
 impl StateRegister {
     /// Every register; `register as usize` is its place here.
-    pub const ALL: [Self; 6] =
-        [Self::LoadAddress, Self::LoadStride, Self::StoreAddress, Self::StoreStride, Self::ClockStart, Self::TimerEnd];
+    pub const ALL: [Self; 10] = [
+        Self::LoadAddress,
+        Self::LoadStride,
+        Self::StoreAddress,
+        Self::StoreStride,
+        Self::ClockStart,
+        Self::TimerEnd,
+        Self::Leds,
+        Self::Sleep,
+        Self::ButtonsOff,
+        Self::SwitchesOff,
+    ];
 
     /// Its width in bits.
     pub fn width(self) -> u32 {
-        if matches!(self, Self::ClockStart | Self::TimerEnd) { 64 } else { 16 }
+        match self {
+            Self::LoadAddress | Self::LoadStride | Self::StoreAddress | Self::StoreStride => 16,
+            Self::ClockStart | Self::TimerEnd => 64,
+            Self::Leds | Self::ButtonsOff | Self::SwitchesOff => 32,
+            Self::Sleep => 1,
+        }
+    }
+
+    /// Whether the board sets it, and no operation can.
+    pub fn is_input(self) -> bool {
+        matches!(self, Self::ButtonsOff | Self::SwitchesOff)
+    }
+
+    /// Whether the board sees it.
+    pub fn is_output(self) -> bool {
+        matches!(self, Self::Leds | Self::Sleep)
     }
 
     /// Its name, a lower-case identifier.
@@ -250,6 +283,10 @@ impl StateRegister {
             Self::StoreStride => "store_stride",
             Self::ClockStart => "clock_start",
             Self::TimerEnd => "timer_end",
+            Self::Leds => "leds",
+            Self::Sleep => "sleep",
+            Self::ButtonsOff => "buttons_off",
+            Self::SwitchesOff => "switches_off",
         }
     }
 }

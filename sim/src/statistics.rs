@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use tram_adf::Endpoint;
 use tram_program::Move;
+use tram_program::encoding::Encoding;
 
 use crate::Simulator;
 
@@ -22,6 +23,9 @@ pub struct Statistics {
     pub moves: u64,
     /// The size of the program, in instruction words.
     pub instructions: u64,
+    /// The instruction memory that it fills, rounded up to whole bytes.
+    #[serde(default)]
+    pub code_bytes: u64,
     /// The exit status; none unless the program has ended normally.
     pub exit_code: Option<i32>,
     /// How often each operation ran, by upper-case name. Those that never did are left out.
@@ -64,6 +68,7 @@ impl Simulator {
             operations: operation_counts.values().sum(),
             moves: bus_moves.iter().sum(),
             instructions: self.program.instructions.len() as u64,
+            code_bytes: (self.program.instructions.len() as u64 * u64::from(Encoding::new(machine).width)).div_ceil(8),
             exit_code: self.exit_code(),
             operation_counts,
             bus_moves: machine.buses.iter().map(|bus| bus.name.clone()).zip(bus_moves).collect(),

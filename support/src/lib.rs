@@ -42,4 +42,4 @@ pub use makefile::prerequisites;
 pub use output_folder::OutputFolder;
 pub use scratch::{Leftovers, Scratch};
 pub use source::{Source, Span, read_bytes};
-pub use words::{did_you_mean, grouped};
+pub use words::{did_you_mean, grouped, microseconds};

@@ -28,3 +28,12 @@ pub fn grouped(number: u64) -> String {
         _ => format!("{},{:03}", grouped(number / 1000), number % 1000),
     }
 }
+
+/// A time in microseconds, without its unit, to at least three digits.
+pub fn microseconds(time: f64) -> String {
+    match time {
+        100.0.. => grouped(time.round() as u64),
+        10.0.. => format!("{time:.1}"),
+        _ => format!("{time:.2}"),
+    }
+}

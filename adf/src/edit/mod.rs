@@ -7,9 +7,11 @@
 mod add;
 mod arrange;
 mod connect;
+mod memory;
 mod names;
 mod operation;
 
+pub use memory::MemorySize;
 pub(crate) use names::{is_name, is_operation_name};
 pub use operation::Signature;
 

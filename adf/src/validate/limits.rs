@@ -20,6 +20,29 @@ const PIPELINE_CYCLES: u32 = 1024;
 const PIPELINE_CELLS: usize = 1 << 22;
 const DELAY: u32 = 255;
 
+impl Machine {
+    /// Makes each width, size and delay the nearest that is within its limits, for a tool that takes unfinished machines.
+    pub fn clamp_to_limits(&mut self) {
+        let clamp = |width: &mut u32| *width = (*width).clamp(1, BITS);
+        for bus in &mut self.buses {
+            clamp(&mut bus.width);
+            bus.immediate_width = bus.immediate_width.min(bus.width);
+        }
+        for unit in &mut self.units {
+            unit.ports.iter_mut().for_each(|port| clamp(&mut port.width));
+            if let Some(Control { delay_slots, guard_latency, .. }) = &mut unit.control {
+                (*delay_slots, *guard_latency) = (DELAY.min(*delay_slots), DELAY.min(*guard_latency));
+            }
+        }
+        for file in &mut self.files {
+            clamp(&mut file.width);
+            (file.size, file.guard_latency) = (file.size.clamp(1, REGISTERS_IN_FILE), file.guard_latency.min(DELAY));
+        }
+        self.spaces.iter_mut().for_each(|space| clamp(&mut space.width));
+        self.templates.iter_mut().flat_map(|template| &mut template.slots).for_each(|slot| clamp(&mut slot.width));
+    }
+}
+
 impl Checker<'_> {
     pub(super) fn limits(&mut self) {
         let machine = self.machine;

@@ -6,6 +6,7 @@ use tram_osal::FloatComparison;
 use tram_program::encoding::index_bits;
 
 use super::integer::{compress, multiply as multiply_unsigned, normalise, restoring_step, shift_right_sticky};
+use super::{Looper, Recurrence};
 use crate::netlist::{Bits, ones};
 
 /// The field widths of a float.
@@ -140,11 +141,10 @@ pub(crate) fn add<'a>(a: Bits<'a>, b: Bits<'a>) -> Bits<'a> {
     format.pack(sign, format.round(exponent + exponent.like(1), sum), large.infinite, nan).named("float_sum")
 }
 
-/// `rows` is the number of partial products.
-pub(crate) fn multiply<'a>(a: Bits<'a>, b: Bits<'a>, rows: u32) -> Bits<'a> {
+pub(crate) fn multiply<'a>(a: Bits<'a>, b: Bits<'a>) -> Bits<'a> {
     let format = Format::of(a.width);
     let (a, b, wide) = (format.parts(a), format.parts(b), format.wide_exponent());
-    let (product, shift) = normalise(multiply_unsigned(a.significand, b.significand, 2 * a.significand.width, rows));
+    let (product, shift) = normalise(multiply_unsigned(a.significand, b.significand, 2 * a.significand.width));
     let sum = a.exponent.resize(wide) + b.exponent.resize(wide);
     let exponent = (sum - sum.like(format.bias() - 1) - shift.resize(wide)).named("product_exponent");
     let infinite = a.infinite | b.infinite;
@@ -152,16 +152,17 @@ pub(crate) fn multiply<'a>(a: Bits<'a>, b: Bits<'a>, rows: u32) -> Bits<'a> {
     format.pack(a.sign ^ b.sign, format.round_tiny(exponent, product), infinite, nan).named("float_product")
 }
 
-pub(crate) fn divide<'a>(a: Bits<'a>, b: Bits<'a>) -> Bits<'a> {
+pub(crate) fn divide<'a>(a: Bits<'a>, b: Bits<'a>, looper: Looper<'_, 'a>) -> Bits<'a> {
     let format = Format::of(a.width);
     let (a, b, wide) = (format.parts(a), format.parts(b), format.wide_exponent());
     let ((dividend, a_exponent), (divisor, b_exponent)) = (a.normalised(wide), b.normalised(wide));
 
-    let (mut quotient, mut remainder) = restoring_step(dividend, divisor);
-    for _ in 0..format.fraction + 2 {
-        let (digit, left) = restoring_step(remainder.padded(1), divisor);
-        (quotient, remainder) = (quotient.above(digit).named("partial_quotient"), left.resize(divisor.width));
-    }
+    let (first, remainder) = restoring_step(dividend, divisor);
+    let digits = format.fraction + 2;
+    let start = [first.builder().constant(0, digits), remainder, divisor];
+    let end = looper(Recurrence::Division, &start, digits);
+    let end = end.unwrap_or_else(|| Recurrence::Division.steps(&start, digits));
+    let (quotient, remainder) = (first.above(end[0]), end[1]);
     let (below_one, quotient) = (!quotient.sign(), quotient.above(remainder.any()));
     let significand = below_one.mux(quotient.shift_left_by(1), quotient);
     let exponent = a_exponent - b_exponent + a_exponent.like(format.bias()) - below_one.resize(wide);
@@ -172,24 +173,32 @@ pub(crate) fn divide<'a>(a: Bits<'a>, b: Bits<'a>) -> Bits<'a> {
     format.pack(a.sign ^ b.sign, magnitude, a.infinite | b.zero, nan).named("float_quotient")
 }
 
-pub(crate) fn square_root(value: Bits) -> Bits {
+pub(crate) fn square_root<'a>(value: Bits<'a>, looper: Looper<'_, 'a>) -> Bits<'a> {
     let format = Format::of(value.width);
     let a = format.parts(value);
     let (significand, exponent) = a.normalised(format.wide_exponent());
     let doubled = (exponent + exponent.like(format.bias())).named("doubled_exponent");
     let digits = format.fraction + 2;
     let radicand = doubled.bit(0).mux(significand.padded(1), significand.resize(digits)).named("radicand");
-    let radicand = radicand.padded(digits);
 
-    let one = value.builder().constant(1, 2);
+    let start = [radicand.like(0), value.builder().constant(0, digits + 1), radicand];
+    let looped = looper(Recurrence::Root, &start, digits);
+    let (root, remainder) = looped.map_or_else(|| root_in_array(radicand), |end| (end[0], end[1]));
+    let rounded = format.round(doubled.shift_right_by(1), root.above(remainder.any()));
+    format.pack(a.sign, rounded, a.infinite, a.nan | (a.sign & !a.zero)).named("float_root")
+}
+
+/// The root and the remainder of the radicand followed by as many zeros. Each step is only as wide as it must be.
+fn root_in_array(radicand: Bits) -> (Bits, Bits) {
+    let (digits, one) = (radicand.width, radicand.builder().constant(1, 2));
+    let radicand = radicand.padded(digits);
     let (mut root, mut remainder) = restoring_step(radicand.top(2), one);
     for known in 1..digits {
         let partial = remainder.above(radicand.slice(2 * (digits - known - 1), 2));
         let (digit, left) = restoring_step(partial, root.above(one));
         (root, remainder) = (root.above(digit).named("partial_root"), left.resize(known + 2));
     }
-    let rounded = format.round(doubled.shift_right_by(1), root.above(remainder.any()));
-    format.pack(a.sign, rounded, a.infinite, a.nan | (a.sign & !a.zero)).named("float_root")
+    (root, remainder)
 }
 
 pub(crate) fn compare<'a>(a: Bits<'a>, b: Bits<'a>, wanted: FloatComparison) -> Bits<'a> {

@@ -2,18 +2,44 @@
 
 use tram_program::encoding::index_bits;
 
+use super::{Looper, Recurrence};
 use crate::netlist::Bits;
 
-/// The low `width` bits of an unsigned product, summed from `rows` partial products.
-pub(crate) fn multiply<'a>(a: Bits<'a>, b: Bits<'a>, width: u32, rows: u32) -> Bits<'a> {
-    let used = b.width.min(width);
-    let step = used.div_ceil(rows);
-    let mut product = a.multiply(b.resize(step), width).named(if step < used { "partial_product" } else { "product" });
-    for low in (step..used).step_by(step as usize) {
-        let partial = a.multiply(b.slice(low, step.min(used - low)), width - low).named("partial_product");
-        product = (product.top(width - low) + partial).named("partial_sum").above(product.resize(low));
+/// The widest unsigned operand of a DSP block.
+const TILE_BITS: u32 = 18;
+
+/// The low `width` bits of an unsigned product, summed from products that each fit a DSP block.
+pub(crate) fn multiply<'a>(a: Bits<'a>, b: Bits<'a>, width: u32) -> Bits<'a> {
+    let tiles = |value: Bits<'a>| {
+        let used = value.width.min(width);
+        let step = used.div_ceil(used.div_ceil(TILE_BITS));
+        (0..used).step_by(step as usize).map(move |low| (low, value.slice(low, step.min(used - low))))
+    };
+    // Each term is the place of its lowest bit, and its value.
+    let mut terms = Vec::new();
+    for ((a_low, a_tile), (b_low, b_tile)) in tiles(a).flat_map(|a| tiles(b).map(move |b| (a, b))) {
+        if let Some(room @ 1..) = width.checked_sub(a_low + b_low) {
+            let product = a_tile.multiply(b_tile, room.min(a_tile.width + b_tile.width));
+            terms.push((a_low + b_low, product.named("partial_product")));
+        }
     }
-    product.named("product")
+    // A tree of adders, which pairs the high terms first: theirs are the shortest carry chains.
+    terms.sort_by_key(|term| term.0);
+    while terms.len() > 1 {
+        let add = |pair: &[(u32, Bits<'a>)]| match *pair {
+            [low, high] => (low.0, add_above(low.1, high.1, high.0 - low.0, width - low.0)),
+            _ => pair[0],
+        };
+        terms = terms.rchunks(2).rev().map(add).collect();
+    }
+    terms[0].1.resize(width).named("product")
+}
+
+/// `low` plus `high` shifted left by `offset`, in at most `width` bits.
+fn add_above<'a>(low: Bits<'a>, high: Bits<'a>, offset: u32, width: u32) -> Bits<'a> {
+    let low = low.resize(width.min(low.width.max(offset + high.width) + 1));
+    let sum = (low.top(low.width - offset) + high.resize(low.width - offset)).named("partial_sum");
+    if offset == 0 { sum } else { sum.above(low.resize(offset)) }
 }
 
 /// Turns the unsigned product of equally wide `a` and `b` into that of values which may be negative.
@@ -33,24 +59,28 @@ pub(crate) fn restoring_step<'a>(partial: Bits<'a>, divisor: Bits<'a>) -> (Bits<
 }
 
 /// The quotient, rounded towards zero, and the remainder. They are signed where the bit `signed` is 1.
-pub(crate) fn divide<'a>(a: Bits<'a>, b: Bits<'a>, signed: Bits<'a>) -> [Bits<'a>; 2] {
+pub(crate) fn divide<'a>(a: Bits<'a>, b: Bits<'a>, signed: Bits<'a>, looper: Looper<'_, 'a>) -> [Bits<'a>; 2] {
     let (a_negative, b_negative) = (signed & a.sign(), signed & b.sign());
     let dividend = a.negate_if(a_negative).named("dividend");
     let divisor = b.negate_if(b_negative).named("divisor");
+    let looped = looper(Recurrence::Division, &[dividend, a.like(0), divisor], a.width);
+    let (quotient, remainder) = looped.map_or_else(|| divide_in_array(dividend, divisor), |end| (end[0], end[1]));
+    [quotient.negate_if(a_negative ^ b_negative).named("quotient"), remainder.negate_if(a_negative).named("remainder")]
+}
 
+fn divide_in_array<'a>(a: Bits<'a>, divisor: Bits<'a>) -> (Bits<'a>, Bits<'a>) {
     // After n steps the remainder has n bits, so a step subtracts only that many and asks that the others be zero.
     let mut state: Option<(Bits, Bits)> = None;
     for known in 1..=a.width {
-        let next = dividend.bit(a.width - known);
+        let next = a.bit(a.width - known);
         let partial = state.map_or(next, |(_, remainder)| remainder.above(next));
         let trial = (partial.resize(known + 1) - divisor.resize(known).resize(known + 1)).named("trial");
-        let too_large = if known < b.width { trial.sign() | divisor.top(b.width - known).any() } else { trial.sign() };
+        let too_large = if known < a.width { trial.sign() | divisor.top(a.width - known).any() } else { trial.sign() };
         let remainder = too_large.named("restore").mux(partial, trial.resize(known)).named("partial_remainder");
         let quotient = state.map_or(!too_large, |(quotient, _)| quotient.above(!too_large));
         state = Some((quotient.named("partial_quotient"), remainder));
     }
-    let (quotient, remainder) = state.expect("a value has at least one bit");
-    [quotient.negate_if(a_negative ^ b_negative).named("quotient"), remainder.negate_if(a_negative).named("remainder")]
+    state.expect("a value has at least one bit")
 }
 
 /// `width` bits of `window`, from bit `count` up. Every shift and rotation is one choice of window.

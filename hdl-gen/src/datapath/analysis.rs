@@ -4,14 +4,14 @@ use std::ffi::OsStr;
 use std::path::Path;
 
 use index_vec::IndexVec;
-use tram_adf::{Machine, OperationId, PortId, UnitId};
-use tram_osal::{BinaryOp, Flat, FloatOp, NodeId, OpId, Opset, Primitive, Rotation};
+use tram_adf::{Machine, OperationId, PortId, Row, UnitId};
+use tram_osal::{BinaryOp, Flat, FloatOp, NodeId, OpId, Opset, Origin, Primitive, Rotation};
 use tram_program::Behaviour;
 
 /// The longest pipeline that is generated.
 const MAX_LATENCY: u32 = 1024;
 
-/// Why no VHDL can be made for an operation.
+/// Why no hardware can be made for an operation.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Obstacle {
@@ -21,8 +21,10 @@ pub enum Obstacle {
     /// Its definition cannot be used. The text says why.
     #[error("{0}")]
     Definition(String),
-    /// It exists only as a behaviour plugin of this module, for which no VHDL was given.
-    #[error("it exists only as a plugin; give it a DAG, or give its hardware with --vhdl {0}.vhd")]
+    /// It exists only as a behaviour plugin of this module, for which no hardware was given.
+    #[error(
+        "it exists only as a plugin; give it a DAG, or give its hardware with --vhdl {0}.vhd or --verilog {0}.v, starting from the skeleton that tram hdl writes"
+    )]
     Plugin(String),
     /// The machine does not place it properly. The text says what to change.
     #[error("{0}")]
@@ -30,9 +32,12 @@ pub enum Obstacle {
     /// It needs a value sooner than synchronous hardware can have it. The text says which.
     #[error("{0}; split it into two operations")]
     Timing(&'static str),
+    /// Its DAG only stands in for an effect on hardware that tram does not build.
+    #[error("it stands for an effect that tram cannot build; define it in an operation set of your own")]
+    StandIn,
 }
 
-/// The name of the `.opp` file that defines a plugin operation, which is also that of its VHDL entity.
+/// The name of the `.opp` file that defines a plugin operation, which is also that of the user's entity.
 pub(crate) fn plugin_module(opset: &Opset, operation: OpId) -> &str {
     stem(opset.module_of(operation).name())
 }
@@ -80,6 +85,8 @@ pub(crate) struct Buildable {
     pub flat: Flat,
     pub inputs: Vec<PortId>,
     pub outputs: Vec<Delivery>,
+    /// Its sorted cells of the unit's reservation table.
+    reservations: Vec<(Row, u32)>,
     /// None for a node that is not built, being part of a rotation or of a run-time check.
     pub(super) levels: IndexVec<NodeId, Option<Level>>,
 }
@@ -90,7 +97,7 @@ impl Buildable {
         opset: &Opset,
         unit: UnitId,
         opcode: OperationId,
-        has_vhdl: &dyn Fn(&str) -> bool,
+        has_hardware: &dyn Fn(&str) -> bool,
     ) -> Result<Self, Obstacle> {
         let operation = opset.find(&machine.units[unit].operations[opcode].name).ok_or(Obstacle::Undefined)?;
         let behaviour =
@@ -107,7 +114,8 @@ impl Buildable {
         } else if reads_address && unit.control.is_none() {
             "move it to the control unit, which alone knows the program counter".into()
         } else {
-            return Self::new(opset, operation, opcode, behaviour, has_vhdl);
+            let built = Self::new(opset, operation, opcode, behaviour, has_hardware)?;
+            return Ok(Self { reservations: unit.reservations(opcode), ..built });
         };
         Err(Obstacle::Placement(remedy))
     }
@@ -117,12 +125,19 @@ impl Buildable {
         operation: OpId,
         opcode: OperationId,
         Behaviour { flat, inputs, outputs }: Behaviour,
-        has_vhdl: &dyn Fn(&str) -> bool,
+        has_hardware: &dyn Fn(&str) -> bool,
     ) -> Result<Self, Obstacle> {
         let name = opset.operation(operation).name.to_lowercase();
         let outputs = outputs.into_iter().map(|(port, latency)| Delivery { port, latency }).collect();
-        let built = Self { operation, opcode, name, levels: levels(&flat)?, flat, inputs, outputs };
-        let missing = built.plugin_calls().map(|called| plugin_module(opset, called)).find(|module| !has_vhdl(module));
+        let claims_effects =
+            opset.origin_of(operation) == Origin::Shipped && opset.operation(operation).flags.side_effects;
+        if claims_effects && flat.nodes.iter().all(|node| node.primitive.is_pure()) {
+            return Err(Obstacle::StandIn);
+        }
+        let (levels, reservations) = (levels(&flat)?, Vec::new());
+        let built = Self { operation, opcode, name, levels, flat, inputs, outputs, reservations };
+        let missing =
+            built.plugin_calls().map(|called| plugin_module(opset, called)).find(|module| !has_hardware(module));
         missing.map_or(Ok(built), |module| Err(Obstacle::Plugin(module.into())))
     }
 
@@ -136,6 +151,22 @@ impl Buildable {
     /// The latency of its earliest output; 1 without any.
     pub fn shortest_latency(&self) -> u32 {
         self.outputs.iter().map(|output| output.latency).min().unwrap_or(1)
+    }
+
+    /// The fewest cycles after which the ADF lets `next` follow it.
+    pub fn distance_to(&self, next: &Self) -> u32 {
+        let conflicts = |distance: &u32| {
+            next.reservations
+                .iter()
+                .any(|&(row, cycle)| self.reservations.binary_search(&(row, cycle + distance)).is_ok())
+        };
+        1 + (1..).take_while(conflicts).count() as u32
+    }
+
+    /// Whether its costly operators feed nothing but its results, so that those alone decide when they must answer.
+    pub(super) fn can_wait_for_operators(&self) -> bool {
+        let is_plain = |node: &tram_osal::Node| node.primitive.is_pure() || node.primitive == Primitive::Require;
+        self.flat.nodes.iter().all(is_plain) && self.levels.iter().flatten().all(|level| level.operators <= 1)
     }
 
     /// Whether the output with this index depends on a load.

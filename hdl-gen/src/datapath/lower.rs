@@ -9,8 +9,10 @@ use index_vec::{IndexVec, index_vec};
 use tram_osal::{NodeId, OpId, Opset, Primitive, StateRegister};
 
 use super::analysis::{Level, operands, rotation};
+use super::loops::Loop;
 use super::operators::{Logic, Request, logic, rotator};
 use super::{Buildable, Input, Output, PluginUse, Register, UnitContext, Update, Wire};
+use crate::arithmetic::Recurrence;
 use crate::netlist::{Bits, Builder, Gate, Netlist};
 
 /// Printed bytes leave from a register, one cycle after the trigger.
@@ -22,6 +24,7 @@ pub(super) struct Lowered {
     pub updates: Vec<Update>,
     pub outputs: Vec<Output>,
     pub plugins: Vec<PluginUse>,
+    pub loops: Vec<Loop>,
 }
 
 /// What one operation, by its place in the list, gives to something that operations share.
@@ -42,9 +45,10 @@ struct Lowering<'a> {
     values: Vec<IndexVec<NodeId, Option<Bits<'a>>>>,
     inputs: Vec<(Input, u32)>,
     plugins: Vec<PluginUse>,
+    loops: Vec<Loop>,
     /// What the operations put on each wire, and in which stage.
     wires: Vec<(Wire, u32, Vec<Offer<'a>>)>,
-    /// What they write to each register, by stage and by whether it is bypassed.
+    /// What they write to each register, by stage and by whether it is late.
     writes: BTreeMap<(Register, u32, bool), Vec<Offer<'a>>>,
 }
 
@@ -58,6 +62,7 @@ pub(super) fn lower(behaviours: &[Buildable], opset: &Opset, context: &UnitConte
         values: behaviours.iter().map(|behaviour| index_vec![None; behaviour.flat.nodes.len()]).collect(),
         inputs: Vec::new(),
         plugins: plugin_uses(behaviours),
+        loops: Vec::new(),
         wires: Vec::new(),
         writes: BTreeMap::new(),
     };
@@ -72,18 +77,53 @@ pub(super) fn lower(behaviours: &[Buildable], opset: &Opset, context: &UnitConte
 
     let outputs = std::mem::take(&mut lowering.wires).into_iter().map(|wire| lowering.output(wire)).collect();
     let mut updates = Vec::new();
-    for ((register, stage, bypassed), offers) in std::mem::take(&mut lowering.writes) {
-        let when = lowering.is_one_of(offers.iter().map(|offer| offer.0)).net;
-        updates.push(Update {
-            register,
-            stage,
-            bypassed,
-            when,
-            value: lowering.by_opcode(&offers).named("result").net,
-        });
+    for ((register, stage, late), offers) in std::mem::take(&mut lowering.writes) {
+        let when_any = lowering.is_one_of(offers.iter().map(|offer| offer.0)).net;
+        for (value, users) in grouped(&terms(&offers)) {
+            let name = list_name(&users.iter().map(|&user| behaviours[user].name.as_str()).collect::<Vec<_>>());
+            let when = lowering.is_one_of(users.into_iter()).net;
+            updates.push(Update { register, stage, late, when, when_any, value: value.net, name });
+        }
     }
-    let Lowering { inputs, plugins, .. } = lowering;
-    Lowered { inputs, updates, outputs, plugins, netlist: builder.finish() }
+    let Lowering { inputs, plugins, loops, .. } = lowering;
+    Lowered { inputs, updates, outputs, plugins, loops, netlist: builder.finish() }
+}
+
+/// Splits results into terms that are ORed again in front of their register, where that lets operations share terms.
+fn terms<'a>(offers: &[Offer<'a>]) -> Vec<Offer<'a>> {
+    let offered = |gate: Gate, operands: &[Bits<'a>]| {
+        offers.iter().map(|offer| offer.1).find(|value| value.driver() == (gate, operands.to_vec()))
+    };
+    let split = |value: Bits<'a>| match value.driver() {
+        (Gate::SignExtend, inner) => {
+            let (low, copies) = (inner[0], value.width - inner[0].width);
+            vec![low.resize(value.width), low.sign().sign_extend(copies).padded(low.width)]
+        }
+        // Then two selects and two operands fill one LUT, which gives AND, OR, XOR or zero.
+        (Gate::Or, operands) => match [Gate::And, Gate::Xor].map(|gate| offered(gate, &operands)) {
+            [Some(both), Some(either)] => vec![both, either],
+            _ => vec![value],
+        },
+        _ => vec![value],
+    };
+    offers.iter().flat_map(|&(user, value)| split(value).into_iter().map(move |term| (user, term))).collect()
+}
+
+/// One name for some operations.
+fn list_name(names: &[&str]) -> String {
+    if names.len() > 3 { format!("like_{}", names[0]) } else { names.join("_or_") }
+}
+
+/// Each value, with the operations that offer it.
+fn grouped<'a>(offers: &[Offer<'a>]) -> Vec<(Bits<'a>, Vec<usize>)> {
+    let mut groups: Vec<(Bits, Vec<usize>)> = Vec::new();
+    for &(user, value) in offers {
+        match groups.iter_mut().find(|group| group.0 == value) {
+            Some((_, users)) => users.push(user),
+            None => groups.push((value, vec![user])),
+        }
+    }
+    groups
 }
 
 /// A plugin operation whose results go straight to ports may spend their latency. Otherwise it answers at once.
@@ -143,11 +183,29 @@ impl<'a> Lowering<'a> {
             inputs.push(if chosen == offers[0].1 { chosen } else { chosen.named(*name) });
         }
         let width = instance.iter().map(|waiting| waiting.request.width).max().unwrap_or(1);
-        let latency = instance.iter().map(|waiting| self.behaviours[waiting.user].shortest_latency()).min();
-        let outputs = first.operator.build(&inputs, width, latency.unwrap_or(1));
+        let users: Vec<_> = instance.iter().map(|waiting| waiting.user).collect();
+        let mut looper = |recurrence, start: &[Bits<'a>], steps| self.looped(&users, recurrence, start, steps);
+        let outputs = first.operator.build(&inputs, width, &mut looper);
         for waiting in instance {
             self.values[waiting.user][waiting.node] = Some((waiting.request.finish)(&outputs));
         }
+    }
+
+    /// The state of a recurrence after its steps, from a loop, if the users' pipelines leave time for one.
+    fn looped(
+        &mut self,
+        users: &[usize],
+        recurrence: Recurrence,
+        start: &[Bits<'a>],
+        steps: u32,
+    ) -> Option<Vec<Bits<'a>>> {
+        let behaviours: Vec<_> = users.iter().map(|&user| &self.behaviours[user]).collect();
+        let when = self.is_one_of(users.iter().copied()).net;
+        let planned = Loop::plan(&behaviours, recurrence, steps, when, start.iter().map(|part| part.net).collect())?;
+        let (index, left) = (self.loops.len(), steps - planned.cycles * planned.steps);
+        self.loops.push(planned);
+        let parts = start.iter().enumerate().map(|(part, value)| self.input(Input::Loop(index, part), value.width));
+        Some(recurrence.steps(&parts.collect::<Vec<_>>(), left))
     }
 
     /// None while an operand waits for its operator. A node without a result gets a value that nothing reads.
@@ -163,6 +221,7 @@ impl<'a> Lowering<'a> {
             Primitive::Input(index) => self.input(Input::Operand(behaviour.inputs[index]), width),
             Primitive::Constant(value) => self.builder.constant(value.into(), width),
             Primitive::ProgramCounter => self.program_counter().resize(width),
+            Primitive::ReadState(state) if state.is_input() => !self.input(Input::Wire(Wire::Board(state)), width),
             Primitive::ReadState(state) => self.input(Input::State(state), width),
             Primitive::Cycle => self.input(Input::Cycle, width),
             Primitive::ClockMegahertz => self.input(Input::ClockMegahertz, 16).resize(width),
@@ -196,7 +255,8 @@ impl<'a> Lowering<'a> {
     }
 
     fn effect(&mut self, user: usize, primitive: Primitive, values: &[Bits<'a>]) {
-        let UnitContext { address_bits, target_bits, delay_slots, return_address, memory, .. } = *self.context;
+        let UnitContext { address_bits, target_bits, delay_slots, jump_stage, return_address, memory, .. } =
+            *self.context;
         match (primitive, memory) {
             (Primitive::Store(access), Some(memory)) => {
                 let words = memory.write_data(access, values[1]);
@@ -207,8 +267,8 @@ impl<'a> Lowering<'a> {
                 }
             }
             (Primitive::Jump { link }, _) => {
-                self.drive(user, Wire::Jump, 0, values.get(1).copied().unwrap_or(self.builder.bit(true)));
-                self.drive(user, Wire::JumpTarget, 0, values[0].resize(target_bits).resize(address_bits));
+                self.drive(user, Wire::Jump, jump_stage, values.get(1).copied().unwrap_or(self.builder.bit(true)));
+                self.drive(user, Wire::JumpTarget, jump_stage, values[0].resize(target_bits).resize(address_bits));
                 if let Some((port, width)) = return_address.filter(|_| link) {
                     // One more bit than an address, for a call whose delay slots end the instruction space.
                     let here = self.program_counter().resize(width.min(address_bits + 1));
@@ -217,9 +277,9 @@ impl<'a> Lowering<'a> {
                 }
             }
             (Primitive::HardwareLoop, _) => {
-                self.strobe(user, Wire::LoopStart, 0);
-                self.drive(user, Wire::LoopCount, 0, values[0]);
-                self.drive(user, Wire::LoopLength, 0, values[1].resize(address_bits));
+                self.strobe(user, Wire::LoopStart, jump_stage);
+                self.drive(user, Wire::LoopCount, jump_stage, values[0]);
+                self.drive(user, Wire::LoopLength, jump_stage, values[1].resize(address_bits));
             }
             (Primitive::WriteState(state), _) => self.write_state(user, state, values[0]),
             (Primitive::Print, _) => self.emit_byte(user, Wire::PrintValid, Wire::PrintData, values[0]),
@@ -239,10 +299,11 @@ impl<'a> Lowering<'a> {
         let data_stage = self.context.memory.map(|memory| memory.stage + 1);
         for (user, behaviour) in self.behaviours.iter().enumerate() {
             for (index, (output, &node)) in behaviour.outputs.iter().zip(&behaviour.flat.outputs).enumerate() {
-                let bypassed = behaviour.is_loaded(index) && data_stage == Some(output.latency);
-                let stage = if bypassed { output.latency } else { output.latency - 1 };
+                // With one cycle, the move leaves no time for logic; and memory's answer may come just when it is due.
+                let late = output.latency == 1 || (behaviour.is_loaded(index) && data_stage == Some(output.latency));
+                let stage = if late { output.latency } else { output.latency - 1 };
                 let value = self.values[user][node].expect("every level has been built");
-                self.write(user, (Register::Port(output.port), stage, bypassed), value);
+                self.write(user, (Register::Port(output.port), stage, late), value);
             }
         }
     }
@@ -332,19 +393,13 @@ impl<'a> Lowering<'a> {
                 names.push(behaviour.name.as_str());
             }
         }
-        any.named(if names.len() > 3 { format!("is_like_{}", names[0]) } else { format!("is_{}", names.join("_or_")) });
+        any.named(format!("is_{}", list_name(&names)));
         if inverted { !any } else { any }
     }
 
     /// The value that the running operation offers; anything, if it offers none.
     fn by_opcode(&mut self, offers: &[Offer<'a>]) -> Bits<'a> {
-        let mut groups: Vec<(Bits, Vec<usize>)> = Vec::new();
-        for &(user, value) in offers {
-            match groups.iter_mut().find(|group| group.0 == value) {
-                Some((_, users)) => users.push(user),
-                None => groups.push((value, vec![user])),
-            }
-        }
+        let mut groups = grouped(offers);
         // The value with the most users needs no test.
         groups.sort_by_key(|(_, users)| users.len());
         let (otherwise, _) = groups.pop().expect("something is offered");

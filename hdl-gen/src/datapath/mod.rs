@@ -1,10 +1,12 @@
 //! One unit's logic: all of its operations merged into one pipelined netlist.
 //!
-//! Operands are sampled in the cycle of the trigger, stage 0, as in the simulator. A result of latency *L* enters its
-//! port's register at the end of stage *L* − 1. At most one operation is in each stage, so operations can share
-//! operators without ever waiting for one.
+//! Operands are sampled in the cycle of the trigger, stage 0, as in the simulator. A result of latency *L* is due in
+//! stage *L*. Either it enters its port's register at the end of stage *L* − 1, or it is *late*: its last gates lie in
+//! stage *L* and drive the buses directly, while other moves read their registers. At most one operation is in each
+//! stage, so operations can share operators without ever waiting for one.
 
 mod analysis;
+mod loops;
 mod lower;
 mod memory;
 mod operators;
@@ -18,15 +20,22 @@ use tram_osal::{OpId, Opset, StateRegister};
 use tram_program::encoding::opcode_bits;
 
 pub use analysis::Obstacle;
-pub(crate) use analysis::{Buildable, plugin_module, stem};
+pub(crate) use analysis::{Buildable, Delivery, plugin_module, stem};
+pub(crate) use loops::Loop;
 pub(crate) use lower::PRINT_STAGE;
 pub(crate) use memory::MemoryShape;
 pub(crate) use wire::Wire;
 
-use crate::netlist::{Arrival, Deadline, Net, Netlist, Pipeline};
+use crate::control::{Fetch, address_bits, guard_sources, transport_delay};
+use crate::netlist::{
+    Arrival, Deadline, InputKind, MEMORY_ADDRESS_DELAY, MEMORY_DATA_DELAY, Net, Netlist, Pipeline, and_or_delay,
+};
 
-/// Time that a memory or a plugin's entity takes to answer, and that a signal needs after it leaves the unit.
+/// Time that a user's entity takes to answer, and that a signal needs after it leaves the unit.
 const OUTSIDE_DELAY: f64 = 2.0;
+
+/// A stage that is no longer than a move and this much sets no clock, since an addition takes longer.
+const SHORT_STAGE: f64 = 4.5;
 
 /// What a unit's logic reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,6 +47,8 @@ pub(crate) enum Input {
     Cycle,
     ClockMegahertz,
     Wire(Wire),
+    /// A part of the state of one of the [`Datapath::loops`], when that has ended.
+    Loop(usize, usize),
 }
 
 /// A register that outlives the operation that writes it.
@@ -47,17 +58,27 @@ pub(crate) enum Register {
     State(StateRegister),
 }
 
-/// A write to a register at the end of a stage.
-#[derive(Clone, Copy, Debug)]
+/// A write to a register at the end of a stage. The values of writes that happen together are ORed.
+#[derive(Clone, Debug)]
 pub(crate) struct Update {
     pub register: Register,
     pub stage: u32,
-    /// The value is due in the very stage that computes it, so the port shows it before the register holds it. That
-    /// is the case of a one-cycle load.
-    pub bypassed: bool,
-    /// Whether the operation in that stage makes this write.
+    /// The value is due in this very stage, so the port shows it before the register holds it.
+    pub late: bool,
+    /// Whether the operation makes this write. It is known in the stage before, if there is one.
     pub when: Net,
+    /// Whether it makes any write to this register in this stage, likewise.
+    pub when_any: Net,
     pub value: Net,
+    /// The operations that make it, or the first of many.
+    pub name: String,
+}
+
+impl Update {
+    /// A return address is written in stage 0, and is no result.
+    fn can_be_late(&self) -> bool {
+        matches!(self.register, Register::Port(_)) && !self.late && self.stage > 0
+    }
 }
 
 /// A wire that a stage drives.
@@ -68,7 +89,7 @@ pub(crate) struct Output {
     pub value: Net,
 }
 
-/// A plugin operation, which the user's VHDL performs.
+/// A plugin operation, which the user's entity performs.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct PluginUse {
     pub operation: OpId,
@@ -85,9 +106,11 @@ pub(crate) struct UnitContext {
     /// Bits of a jump's target that count.
     pub target_bits: u32,
     pub delay_slots: u32,
+    /// The stage in which jumps reach the fetch logic.
+    pub jump_stage: u32,
     pub return_address: Option<(PortId, u32)>,
     pub opcode_bits: u32,
-    /// When in its cycle a move reaches a port.
+    /// The time from a move's source to its destination.
     pub transport_delay: f64,
 }
 
@@ -101,34 +124,52 @@ pub(crate) struct Datapath {
     pub updates: Vec<Update>,
     pub outputs: Vec<Output>,
     pub plugins: Vec<PluginUse>,
+    pub loops: Vec<Loop>,
 }
 
 impl Datapath {
     pub fn new(behaviours: &[Buildable], opset: &Opset, context: &UnitContext) -> Self {
-        let lower::Lowered { netlist, inputs, updates, outputs, plugins } = lower::lower(behaviours, opset, context);
+        let lower::Lowered { netlist, inputs, updates, outputs, plugins, loops } =
+            lower::lower(behaviours, opset, context);
 
-        let arrival = |&(input, _): &(Input, u32)| match input {
-            Input::Opcode | Input::Operand(_) => Arrival { stage: 0, delay: context.transport_delay },
-            Input::Wire(Wire::ReadData(_)) => {
-                Arrival { stage: context.memory.map_or(0, |memory| memory.stage) + 1, delay: OUTSIDE_DELAY }
+        let arrival = |&(input, _): &(Input, u32)| {
+            let plain = |stage, delay| Arrival { stage, delay, kind: InputKind::Plain };
+            match input {
+                Input::Opcode => Arrival { kind: InputKind::Opcode, ..plain(0, 0.0) },
+                Input::Operand(_) => Arrival { kind: InputKind::Moved, ..plain(0, 0.0) },
+                Input::Wire(Wire::ReadData(_)) => {
+                    plain(context.memory.map_or(0, |memory| memory.stage) + 1, MEMORY_DATA_DELAY)
+                }
+                Input::Wire(Wire::PluginOutput(plugin, _)) => plain(plugins[plugin].stages, OUTSIDE_DELAY),
+                Input::Loop(index, _) => plain(loops[index].end, 0.0),
+                _ => plain(0, 0.0),
             }
-            Input::Wire(Wire::PluginOutput(plugin, _)) => {
-                Arrival { stage: plugins[plugin].stages, delay: OUTSIDE_DELAY }
-            }
-            _ => Arrival { stage: 0, delay: 0.0 },
         };
-        let mut deadlines = Vec::new();
-        for update in &updates {
-            let delay = if update.bypassed { context.transport_delay } else { 0.0 };
-            deadlines.extend([update.when, update.value].map(|net| Deadline { net, stage: update.stage, delay }));
+        let arrivals: Vec<_> = inputs.iter().map(arrival).collect();
+        let cut =
+            |updates: &[Update]| Pipeline::new(&netlist, &arrivals, &deadlines(updates, &outputs, &loops, context));
+
+        // A result that comes from a register is the cheaper one, and leaves the buses the whole cycle. So results are
+        // late only up to the least latency that gives about the shortest period.
+        let late_below = |limit: u32| {
+            let mut updates = updates.clone();
+            for update in updates.iter_mut().filter(|it| it.can_be_late() && it.stage < limit) {
+                (update.stage, update.late) = (update.stage + 1, true);
+            }
+            (cut(&updates), updates)
+        };
+        let mut chosen = late_below(0);
+        let mut enough = context.transport_delay + SHORT_STAGE;
+        if chosen.0.period > enough {
+            enough = enough.max(1.05 * late_below(u32::MAX).0.period);
+            let mut limits =
+                BTreeSet::from_iter(updates.iter().filter(|it| it.can_be_late()).map(|it| it.stage + 1)).into_iter();
+            while let Some(limit) = limits.next().filter(|_| chosen.0.period > enough) {
+                chosen = late_below(limit);
+            }
         }
-        for output in &outputs {
-            // A late wire should leave straight from a register, so its logic goes earlier if there is room.
-            let delay = if output.stage == 0 { OUTSIDE_DELAY } else { context.transport_delay };
-            deadlines.push(Deadline { net: output.value, stage: output.stage, delay });
-        }
-        let pipeline = Pipeline::new(&netlist, &inputs.iter().map(arrival).collect::<Vec<_>>(), &deadlines);
-        Self { netlist, pipeline, inputs, updates, outputs, plugins }
+        let (pipeline, updates) = chosen;
+        Self { netlist, pipeline, inputs, updates, outputs, plugins, loops }
     }
 
     /// The last stage in which anything happens.
@@ -148,11 +189,8 @@ impl Datapath {
             _ => None,
         });
         let outputs = self.outputs.iter().map(|output| (output.wire, self.netlist.nodes[output.value].width));
-        outputs.chain(inputs).collect()
-    }
-
-    pub fn has_wire(&self, wire: Wire) -> bool {
-        self.reads(Input::Wire(wire)) || self.outputs.iter().any(|output| output.wire == wire)
+        let shown = self.state().filter(|state| state.is_output()).map(|state| (Wire::Board(state), state.width()));
+        outputs.chain(inputs).chain(shown).collect()
     }
 
     /// The state registers that it reads or writes.
@@ -163,6 +201,34 @@ impl Datapath {
     }
 }
 
+/// When each value is needed, and how much of its stage must be left then.
+fn deadlines(updates: &[Update], outputs: &[Output], loops: &[Loop], context: &UnitContext) -> Vec<Deadline> {
+    let mut deadlines = Vec::new();
+    for together in updates.chunk_by(|a, b| (a.register, a.stage, a.late) == (b.register, b.stage, b.late)) {
+        // The register's old value is one more term.
+        let merging = and_or_delay(together.len() + 1);
+        for update in together {
+            let delay = merging + if update.late { context.transport_delay } else { 0.0 };
+            deadlines.push(Deadline { net: update.value, stage: update.stage, delay });
+            let stage = update.stage.saturating_sub(1);
+            deadlines.extend([update.when, update.when_any].map(|net| Deadline { net, stage, delay: 1.0 }));
+        }
+    }
+    for output in outputs {
+        let delay = if output.wire.is_control() { 1.0 + MEMORY_ADDRESS_DELAY } else { OUTSIDE_DELAY };
+        deadlines.push(Deadline { net: output.value, stage: output.stage, delay });
+    }
+    for each in loops {
+        deadlines.extend(each.start.iter().map(|&net| Deadline { net, stage: each.stage, delay: 1.0 }));
+        deadlines.extend([0, each.cycles].map(|cycle| Deadline {
+            net: each.when,
+            stage: each.stage + cycle - 1,
+            delay: 1.0,
+        }));
+    }
+    deadlines
+}
+
 /// What hardware a port needs.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct PortRole {
@@ -170,10 +236,6 @@ pub(crate) struct PortRole {
     pub written: bool,
     /// Moves or guards read it.
     pub read: bool,
-    /// It has a register.
-    pub stored: bool,
-    /// Some result reaches it past the register.
-    pub bypassed: bool,
 }
 
 /// One unit of a machine, as it will be built.
@@ -187,14 +249,19 @@ pub(crate) struct UnitPlan {
 }
 
 impl UnitPlan {
-    /// Plans every unit. An operation that cannot be built is left out. `has_vhdl` says whether the user has given
-    /// VHDL for a plugin module.
-    pub fn all(machine: &Machine, opset: &Opset, has_vhdl: &dyn Fn(&str) -> bool) -> IndexVec<UnitId, Self> {
+    /// Plans every unit. An operation that cannot be built is left out. `has_hardware` says whether the user has
+    /// given an entity for a plugin module.
+    pub fn all(
+        machine: &Machine,
+        opset: &Opset,
+        fetch: Fetch,
+        has_hardware: &dyn Fn(&str) -> bool,
+    ) -> IndexVec<UnitId, Self> {
         let mut sorted: IndexVec<UnitId, _> = IndexVec::new();
         for (id, unit) in machine.units.iter_enumerated() {
             let (mut built, mut left_out) = (Vec::new(), Vec::new());
             for operation in unit.operations.indices() {
-                match Buildable::on_unit(machine, opset, id, operation, has_vhdl) {
+                match Buildable::on_unit(machine, opset, id, operation, has_hardware) {
                     Ok(behaviour) => built.push(behaviour),
                     Err(obstacle) => left_out.push((operation, obstacle)),
                 }
@@ -207,17 +274,18 @@ impl UnitPlan {
             MemoryShape::new(space.width, space.max_address, users.flat_map(|((built, _), _)| built))
         };
         let memories: Vec<_> = machine.spaces.indices().map(shape).collect();
-        let transport_delay = crate::estimate::transport_delay(machine);
-        let guarded = crate::control::guard_sources(machine);
+        let transport_delay = transport_delay(machine);
+        let guarded = guard_sources(machine);
 
         let plan = |(id, (behaviours, left_out)): (UnitId, (Vec<Buildable>, _))| {
             let unit = &machine.units[id];
             let return_address = unit.control.and_then(|control| control.return_address);
             let context = UnitContext {
                 memory: unit.space.and_then(|space| memories[space.index()]),
-                address_bits: crate::control::address_bits(machine),
+                address_bits: address_bits(machine),
                 target_bits: unit.trigger_port().map_or(32, |port| unit.ports[port].width.clamp(1, 32)),
                 delay_slots: machine.delay_slots(),
+                jump_stage: fetch.jump_stage(),
                 return_address: return_address.map(|port| (port, unit.ports[port].width.max(1))),
                 opcode_bits: opcode_bits(unit),
                 transport_delay,
@@ -245,10 +313,5 @@ fn port_role(
     let updates = || datapath.updates.iter().filter(|update| update.register == Register::Port(port));
     let read = guarded.contains(&endpoint) || has_socket(Direction::Output) || updates().next().is_some();
     let is_operand = built.iter().any(|behaviour| behaviour.inputs.contains(&port));
-    PortRole {
-        written: triggers || is_operand || has_socket(Direction::Input),
-        read,
-        stored: read || (!triggers && datapath.reads(Input::Operand(port))),
-        bypassed: updates().any(|update| update.bypassed),
-    }
+    PortRole { written: triggers || is_operand || has_socket(Direction::Input), read }
 }

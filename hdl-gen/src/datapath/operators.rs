@@ -5,7 +5,7 @@
 
 use tram_osal::{BinaryOp, Comparison, FloatOp, Primitive, Rotation};
 
-use crate::arithmetic::{float, integer};
+use crate::arithmetic::{Looper, float, integer};
 use crate::netlist::{Bits, Gate, Net};
 
 /// A kind of operator, with its width.
@@ -192,11 +192,9 @@ impl Operator {
         }
     }
 
-    /// Its outputs. The widest user needs `width` bits, and the most hurried one has `latency` cycles.
-    pub fn build<'a>(self, inputs: &[Bits<'a>], width: u32, latency: u32) -> Vec<Bits<'a>> {
+    /// Its outputs. The widest user needs `width` bits.
+    pub fn build<'a>(self, inputs: &[Bits<'a>], width: u32, looper: Looper<'_, 'a>) -> Vec<Bits<'a>> {
         let (a, b) = (inputs[0], inputs[inputs.len().min(2) - 1]);
-        // Partial products give the pipeline places to cut.
-        let rows = latency.min(4);
         vec![match self {
             Self::Adder(..) => {
                 let addend = b.invert_if(inputs[2]).named("addend");
@@ -207,12 +205,12 @@ impl Operator {
                 integer::funnel(a.builder().concatenate(&inputs[..3]).named("window"), inputs[3], width)
             }
             Self::Multiplier(_) | Self::ConstantMultiplier(_) => {
-                integer::correct_signs(integer::multiply(a, b, width, rows), [a, b], [inputs[2], inputs[3]])
+                integer::correct_signs(integer::multiply(a, b, width), [a, b], [inputs[2], inputs[3]])
             }
-            Self::Divider(_) => return integer::divide(a, b, inputs[2]).to_vec(),
-            Self::Float(FloatOp::Mul, _) => float::multiply(a, b, rows),
-            Self::Float(FloatOp::Div, _) => float::divide(a, b),
-            Self::Float(FloatOp::Sqrt, _) => float::square_root(a),
+            Self::Divider(_) => return integer::divide(a, b, inputs[2], looper).to_vec(),
+            Self::Float(FloatOp::Mul, _) => float::multiply(a, b),
+            Self::Float(FloatOp::Div, _) => float::divide(a, b, looper),
+            Self::Float(FloatOp::Sqrt, _) => float::square_root(a, looper),
             Self::Float(..) => float::add(a, b),
             Self::IntToFloat(_) => float::from_integer(a, b),
             Self::FloatToInt(_) => float::to_integer(a, b),
@@ -228,14 +226,19 @@ mod tests {
     use crate::netlist::Builder;
 
     /// Folds a primitive's logic on constants, both through its operator and without, and compares with the evaluator.
-    fn check(primitive: Primitive, width: u32, operands: &[(u64, u32)], latency: u32) {
+    fn check(primitive: Primitive, width: u32, operands: &[(u64, u32)], loops: bool) {
         let values = [0, 1, 2].map(|index| operands.get(index).map_or(0, |operand| operand.0));
         let Some(expected) = primitive.compute(width, operands[0].1, values) else { return };
         let builder = Builder::default();
         let inputs: Vec<_> = operands.iter().map(|&(value, width)| builder.constant(value.into(), width)).collect();
         let results = match logic(primitive, &inputs, width) {
             Logic::Plain(value) => [Some(value), None],
-            Logic::Shared(it) => [Some((it.finish)(&it.operator.build(&it.inputs, it.width, latency))), it.alone],
+            Logic::Shared(it) => {
+                let outputs = it.operator.build(&it.inputs, it.width, &mut |recurrence, start, steps| {
+                    loops.then(|| recurrence.steps(start, steps))
+                });
+                [Some((it.finish)(&outputs)), it.alone]
+            }
         };
         for result in results.into_iter().flatten() {
             assert_eq!(result.value(), Some(expected.into()), "{primitive:?} of {operands:x?}");
@@ -265,7 +268,7 @@ mod tests {
                     }
                     let cut = |(value, &width)| (value & tram_osal::mask(width), width);
                     let operands: Vec<_> = values.into_iter().zip(&widths).map(cut).collect();
-                    check(node.primitive, node.width, &operands, 1 + round % 4);
+                    check(node.primitive, node.width, &operands, round % 2 == 0);
                 }
             }
         }
@@ -275,11 +278,11 @@ mod tests {
     #[test]
     fn half_floats_convert_exactly_in_both_directions() {
         for half in (0..1 << 16).filter(|half| half % 7 == 0 || half & 0x3f0 == 0 || half & 0x3f0 == 0x3f0) {
-            check(Primitive::FloatConvert, 32, &[(half, 16)], 1);
+            check(Primitive::FloatConvert, 32, &[(half, 16)], false);
             let single = Primitive::FloatConvert.compute(32, 16, [half, 0, 0]).unwrap();
             // Just below, at and just above half of the last place.
             for nudge in [0, 0xfff, 0x1000, 0x1001] {
-                check(Primitive::FloatConvert, 16, &[(single + nudge, 32)], 1);
+                check(Primitive::FloatConvert, 16, &[(single + nudge, 32)], false);
             }
         }
     }

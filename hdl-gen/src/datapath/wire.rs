@@ -1,5 +1,7 @@
 //! The signals of a unit that are not ports of the machine.
 
+use tram_osal::StateRegister;
+
 /// A signal between a unit and memory, the outside world, the fetch logic or a user's entity.
 ///
 /// An operation that accesses memory or prints several times uses several ports, numbered from 0. Plugin operations
@@ -18,6 +20,8 @@ pub(crate) enum Wire {
     StreamInTake,
     StreamInData,
     StreamInAvailable,
+    /// The port of a state register that belongs to the board.
+    Board(StateRegister),
     ProgramCounter,
     Jump,
     JumpTarget,
@@ -39,12 +43,28 @@ impl Wire {
 
     /// Whether it is a `std_logic` and not a vector.
     pub fn is_bit(self) -> bool {
-        self.is_strobe() || self == Self::StreamInAvailable
+        self.is_strobe() || matches!(self, Self::StreamInAvailable | Self::Board(StateRegister::Sleep))
     }
 
     pub fn is_input(self) -> bool {
         use Wire::*;
         matches!(self, ReadData(_) | StreamInData | StreamInAvailable | ProgramCounter | PluginOutput(..))
+            || matches!(self, Board(state) if state.is_input())
+    }
+
+    pub fn is_memory(self) -> bool {
+        use Wire::*;
+        matches!(self, MemoryEnable(_) | MemoryAddress(_) | WriteMask(_) | WriteData(_) | ReadData(_))
+    }
+
+    /// The same wire of another plugin operation.
+    pub fn of_plugin(self, plugin: usize) -> Self {
+        match self {
+            Self::PluginStart(_) => Self::PluginStart(plugin),
+            Self::PluginInput(_, input) => Self::PluginInput(plugin, input),
+            Self::PluginOutput(_, output) => Self::PluginOutput(plugin, output),
+            other => other,
+        }
     }
 
     /// Whether it joins the control unit to the fetch logic.
@@ -79,6 +99,9 @@ impl Wire {
             Self::StreamInTake => "stream_in_take".into(),
             Self::StreamInData => "stream_in_data".into(),
             Self::StreamInAvailable => "stream_in_available".into(),
+            Self::Board(StateRegister::ButtonsOff) => "buttons".into(),
+            Self::Board(StateRegister::SwitchesOff) => "switches".into(),
+            Self::Board(state) => state.name().into(),
             Self::ProgramCounter => "execute_address".into(),
             Self::Jump => "jump".into(),
             Self::JumpTarget => "jump_target".into(),

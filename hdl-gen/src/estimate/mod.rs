@@ -1,33 +1,64 @@
-//! A quick estimate of area and delay, in the terms of [synthesis](crate::Design::synthesise): iCE40 LUTs and
-//! flip-flops.
+//! A quick estimate of what [placing and routing](crate::Processor::fit) the system on an ECP5 would report.
 //!
-//! Units are tallied from the very netlists that their VHDL is written from; the rest from the machine's connections.
+//! It prices the very modules that are printed.
 
+mod bits;
 #[cfg(test)]
-mod fit;
+mod calibration;
+mod flat;
 mod tally;
 
+use std::collections::BTreeMap;
 use std::iter::Sum;
 
-use tram_adf::{BusId, Direction, FileId, Machine, OperationId, Part, PortId, Unit};
+use index_vec::index_vec;
+use tram_adf::{Machine, OperationId, Part, PortId, UnitId};
 use tram_osal::{OpId, Opset, Ports};
 use tram_program::Behaviour;
-use tram_program::encoding::{Encoding, Terminal};
 
-use crate::control::address_bits;
-use crate::datapath::{Buildable, Datapath, Input, MemoryShape, Obstacle, UnitContext, UnitPlan, Wire};
-use crate::netlist::{Gate, Net, Node, mux_delay};
-use tally::{Tally, Term};
+use crate::control::{Fetch, transport_delay};
+use crate::datapath::{Buildable, Datapath, MemoryShape, Obstacle, UnitContext, UnitPlan};
+use crate::parts::{Core, Generator};
+use crate::{Additions, Processor};
+use flat::Flat;
+use tally::{BLOCK_RAM_BITS, FAN_OUT_DELAY, PERIOD_PRICES, Tally, period_terms};
+
+/// What a DSP block or a block RAM counts as, where one figure stands for area.
+const LUTS_PER_BLOCK: u64 = 256;
 
 /// The size and the speed of some hardware on an FPGA with four-input LUTs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize)]
 pub struct Cost {
-    /// Look-up tables.
+    /// Look-up tables, those of carry chains and LUT RAM included.
     pub luts: u32,
     /// Flip-flops.
     pub flip_flops: u32,
-    /// The longest path between registers, in LUTs. A bit of a carry chain counts an eighth.
+    /// Multipliers of 18 by 18 bits.
+    pub dsps: u32,
+    /// Block RAMs of 18 kilobits.
+    pub block_rams: u32,
+    /// The longest path between registers, in levels of LUTs.
     pub depth: f64,
+}
+
+impl Cost {
+    /// Its logic, and the memory for so many bytes of code, as one figure in LUTs.
+    pub fn area(self, code_bytes: u64) -> u32 {
+        let blocks =
+            u64::from(self.dsps) * LUTS_PER_BLOCK + code_bytes.saturating_mul(8 * LUTS_PER_BLOCK) / BLOCK_RAM_BITS;
+        self.luts.saturating_add(blocks.try_into().unwrap_or(u32::MAX))
+    }
+
+    /// The clock of a whole system of this size and depth.
+    pub fn megahertz(self) -> f64 {
+        let terms = period_terms(self.depth, self.luts.into());
+        1000.0 / terms.iter().zip(PERIOD_PRICES).map(|(amount, price)| amount * price).sum::<f64>()
+    }
+
+    /// The time that such a system takes for so many cycles.
+    pub fn microseconds(self, cycles: u64) -> f64 {
+        cycles as f64 / self.megahertz()
+    }
 }
 
 impl Sum for Cost {
@@ -35,38 +66,85 @@ impl Sum for Cost {
         costs.fold(Self::default(), |total, cost| Self {
             luts: total.luts.saturating_add(cost.luts),
             flip_flops: total.flip_flops.saturating_add(cost.flip_flops),
+            dsps: total.dsps.saturating_add(cost.dsps),
+            block_rams: total.block_rams.saturating_add(cost.block_rams),
             depth: total.depth.max(cost.depth),
         })
     }
 }
 
-/// What a processor is expected to cost, without its memories.
+/// What a processor is expected to cost, with its memories and the host's port.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Estimate {
-    /// The whole core.
+    /// The whole system. Its block RAMs are those of memories as large as the address spaces.
     pub total: Cost,
-    /// The share of each bus, unit and register file. A port's multiplexer counts for the port's owner, a slot's
-    /// decoder for its bus, and instruction fetch for the control unit.
+    /// The share of each bus, unit, register file and data memory; the rest is the host's port and the instruction
+    /// memory. A port's multiplexer counts for the port's owner, a slot's decoder for its bus, and instruction fetch for
+    /// the control unit. A part's depth is that of the longest path that reaches it.
     pub parts: Vec<(Part, Cost)>,
-    /// The bits of an instruction.
+    /// The bits of a word of the instruction memory.
     pub instruction_bits: u32,
+    /// The operation sets whose hardware the user writes. It is not counted.
+    pub left_out: Vec<String>,
 }
 
 /// Estimates any machine, however unfinished. An operation that cannot be built costs nothing.
 pub fn estimate(machine: &Machine, opset: &Opset) -> Estimate {
-    estimate_planned(machine, &UnitPlan::all(machine, opset, &|_| true).raw, &Encoding::new(machine))
+    estimate_compressed(machine, opset, None)
 }
 
-pub(crate) fn estimate_planned(machine: &Machine, units: &[UnitPlan], encoding: &Encoding) -> Estimate {
-    let tallies = tally_parts(machine, units, encoding);
-    let parts: Vec<_> = tallies.into_iter().map(|(part, tally)| (part, tally.cost())).collect();
-    Estimate { total: parts.iter().map(|part| part.1).sum(), parts, instruction_bits: encoding.width }
+/// The same, with dictionaries of so many entries.
+pub fn estimate_compressed(machine: &Machine, opset: &Opset, dictionary: Option<u32>) -> Estimate {
+    let mut machine = machine.clone();
+    machine.clamp_to_limits();
+    Processor::plan(&machine, opset, Additions { dictionary, ..Additions::default() }, &|_| true).estimate()
+}
+
+impl Processor<'_> {
+    /// The quick estimate of the hardware as it is built.
+    pub fn estimate(&self) -> Estimate {
+        let tallies = self.tallies();
+        let total = Tally::total(tallies.values()).cost();
+        let parts = self
+            .machine
+            .parts()
+            .filter(|part| matches!(part, Part::Bus(_) | Part::Unit(_) | Part::File(_) | Part::Space(_)));
+        Estimate {
+            total,
+            parts: parts.map(|part| (part, tallies.get(&Some(part)).map(Tally::cost).unwrap_or_default())).collect(),
+            instruction_bits: self.compression.width,
+            left_out: self.plugin_modules().into_iter().map(String::from).collect(),
+        }
+    }
+
+    fn tallies(&self) -> BTreeMap<Option<Part>, Tally> {
+        let generator = Generator::new(self);
+        let Core { parts, top } = generator.core();
+        let mut flat = Flat::new(&generator.system(&top), &parts.iter().chain([&top]).collect::<Vec<_>>());
+        flat.owners.resize(flat.netlist.nodes.len(), None);
+        Tally::of_parts(&flat)
+    }
+}
+
+/// How much of a cycle's depth a move takes, with the fan-out of its selects.
+pub fn move_depth(machine: &Machine) -> f64 {
+    transport_delay(machine) + 2.0 * FAN_OUT_DELAY
+}
+
+/// The depth of a unit's longest stage, less that of a move.
+pub fn unit_depth(machine: &Machine, opset: &Opset, unit: UnitId) -> f64 {
+    // Planning the other units would take most of the time.
+    let mut alone = machine.clone();
+    alone.clamp_to_limits();
+    alone.units.iter_mut_enumerated().filter(|it| it.0 != unit).for_each(|it| it.1.operations.clear());
+    let plans = UnitPlan::all(&alone, opset, Fetch::new(&alone, false), &|_| true);
+    plans[unit].datapath.pipeline.period - plans[unit].context.transport_delay
 }
 
 /// The logic of one operation by itself, unpipelined, on ports of a word each: its area and its delay.
 ///
-/// It fails exactly if no VHDL can be made for the operation without the user's help.
+/// It fails exactly if no hardware can be made for the operation without the user's help.
 pub fn estimate_operation(opset: &Opset, operation: OpId) -> Result<Cost, Obstacle> {
     let declared = opset.operation(operation);
     let flat = opset.flatten_on(operation, &Ports::words(declared));
@@ -80,137 +158,13 @@ pub fn estimate_operation(opset: &Opset, operation: OpId) -> Result<Cost, Obstac
         address_bits: 16,
         target_bits: 32,
         delay_slots: 0,
+        jump_stage: 0,
         return_address: None,
         opcode_bits: 0,
         transport_delay: 0.0,
     };
-    Ok(tally_datapath(&Datapath::new(&behaviours, opset, &context), 0.0).cost())
-}
-
-/// How long a move takes from the start of its cycle to the port that it writes.
-pub(crate) fn transport_delay(machine: &Machine) -> f64 {
-    let mut sources = vec![1; machine.buses.len()];
-    let (mut readers, mut writers) = (1, 1);
-    for terminal in Terminal::all(machine) {
-        let buses = terminal.buses(machine, Direction::Output);
-        buses.iter().for_each(|bus| sources[bus.index()] += 1);
-        if matches!(terminal, Terminal::File(..)) {
-            readers = readers.max(buses.len());
-        }
-        writers = writers.max(terminal.buses(machine, Direction::Input).len());
-    }
-    let registers = machine.files.iter().map(|file| file.size as usize).max().unwrap_or(1);
-    let decode = if machine.delay_slots() < 2 { 2.0 } else { 0.0 };
-    let muxes = [readers, registers, sources.into_iter().max().unwrap_or(1), writers + 1];
-    decode + 1.0 + muxes.into_iter().map(mux_delay).sum::<f64>()
-}
-
-fn tally_parts(machine: &Machine, units: &[UnitPlan], encoding: &Encoding) -> Vec<(Part, Tally)> {
-    let delays = [transport_delay(machine), 0.0];
-    let bus = |id| (Part::Bus(id), Tally { delays, ..tally_bus(machine, encoding, id) });
-    let mut parts: Vec<_> = machine.buses.indices().map(bus).collect();
-    for ((id, unit), plan) in machine.units.iter_enumerated().zip(units) {
-        let mut tally = tally_unit(unit, plan);
-        for port in unit.ports.indices() {
-            add_sockets(&mut tally, machine, Terminal::Unit(id, port), live_bits(unit, plan, port));
-        }
-        if unit.control.is_some() {
-            add_fetch(&mut tally, machine, encoding, plan.datapath.has_wire(Wire::LoopStart));
-        }
-        parts.push((Part::Unit(id), tally));
-    }
-    parts.extend(machine.files.indices().map(|id| (Part::File(id), tally_file(machine, id))));
-    parts
-}
-
-fn tally_bus(machine: &Machine, encoding: &Encoding, id: BusId) -> Tally {
-    let (bus, slot, mut tally) = (&machine.buses[id], &encoding.slots[id], Tally::default());
-    let widths = slot.source.alternatives.iter().map(|source| match source.meaning {
-        Some(terminal) => f64::from(terminal.width(machine).min(bus.width)),
-        None => f64::from(bus.immediate_width),
-    });
-    tally.add(Term::Bus, widths.clone().sum::<f64>() - widths.fold(0.0, f64::max));
-    let flags =
-        slot.source.alternatives.len() + slot.destination.alternatives.len() + slot.guard.alternatives.len() - 2;
-    tally.add(Term::Connection, flags as f64);
-    if machine.delay_slots() >= 2 {
-        let payloads = [&slot.source, &slot.destination].map(|code| f64::from(code.payload_bits()));
-        tally.flip_flops = flags as f64 + payloads[0] + payloads[1];
-    }
-    tally
-}
-
-/// Without its sockets.
-fn tally_unit(unit: &Unit, plan: &UnitPlan) -> Tally {
-    let mut tally = tally_datapath(&plan.datapath, plan.context.transport_delay);
-    for (port, role) in plan.ports.iter_enumerated().filter(|(_, role)| role.stored) {
-        let bits = live_bits(unit, plan, port);
-        tally.add_multiplexer(Term::Choice, 1 + usize::from(role.written) + usize::from(role.bypassed), bits);
-        tally.flip_flops += f64::from(bits);
-    }
-    tally
-}
-
-/// The low bits of a port that anything reads. Synthesis removes the others, such as most of a shift count.
-fn live_bits(unit: &Unit, plan: &UnitPlan, port: PortId) -> u32 {
-    let Datapath { netlist, pipeline, inputs, updates, outputs, .. } = &plan.datapath;
-    let is_port =
-        |&net: &Net| matches!(netlist.nodes[net].gate, Gate::Input(it) if inputs[it].0 == Input::Operand(port));
-    let mut results = updates.iter().map(|it| &it.value).chain(outputs.iter().map(|it| &it.value));
-    if plan.ports[port].read || results.any(is_port) {
-        return unit.ports[port].width;
-    }
-    let built = netlist.nodes.iter().zip(&pipeline.stage).filter_map(|(node, stage)| stage.and(Some(node)));
-    let reach = |node: &Node| if let Gate::Slice(low) = node.gate { low + node.width } else { unit.ports[port].width };
-    built.filter(|node| node.operands.iter().any(is_port)).map(reach).max().unwrap_or(0)
-}
-
-fn tally_datapath(datapath: &Datapath, transport_delay: f64) -> Tally {
-    let Datapath { netlist, pipeline, updates, .. } = datapath;
-    let moving = transport_delay.min(pipeline.period);
-    let mut tally = Tally { delays: [moving, pipeline.period - moving], ..Tally::default() };
-    let built = || netlist.nodes.indices().filter(|&net| pipeline.stage[net].is_some());
-    tally.add_gates(netlist, built());
-    for net in built() {
-        tally.flip_flops += pipeline.registers(net).len() as f64 * f64::from(netlist.varying_bits(net));
-    }
-    // Results of different latencies meet in front of their port's register.
-    for [_, update] in updates.array_windows().filter(|[a, b]| a.register == b.register && !b.bypassed) {
-        tally.add(Term::Choice, netlist.varying_bits(update.value));
-    }
-    let counter = if datapath.reads(Input::Cycle) { 64 } else { 0 };
-    let state: u32 = datapath.state().map(|state| state.width()).sum();
-    tally.add(Term::Adder, counter);
-    tally.flip_flops += f64::from(state + datapath.last_stage() + counter);
-    tally
-}
-
-fn add_sockets(tally: &mut Tally, machine: &Machine, terminal: Terminal, width: u32) {
-    for (direction, data_bits) in [(Direction::Input, width), (Direction::Output, 0)] {
-        let bits = data_bits.saturating_add(terminal.payload_bits(machine, direction));
-        tally.add_multiplexer(Term::Socket, terminal.buses(machine, direction).len(), bits);
-    }
-}
-
-fn tally_file(machine: &Machine, id: FileId) -> Tally {
-    let file = &machine.files[id];
-    let (size, width) = (f64::from(file.size.saturating_sub(file.zero_register.into())), f64::from(file.width));
-    let ports = || file.ports.indices().map(|port| Terminal::File(id, port));
-    let count = |direction| ports().filter(|port| !port.buses(machine, direction).is_empty()).count();
-    let writes = count(Direction::Input) + usize::from(file.is_immediate());
-
-    let mut tally = Tally { flip_flops: size * width, ..Tally::default() };
-    ports().for_each(|port| add_sockets(&mut tally, machine, port, file.width));
-    tally.add_multiplexer(Term::RegisterRead, file.size as usize, count(Direction::Output) as f64 * width);
-    tally.add_multiplexer(Term::RegisterWrite, writes, size * width);
-    tally.add(Term::RegisterEnable, size * writes as f64);
-    tally
-}
-
-fn add_fetch(tally: &mut Tally, machine: &Machine, encoding: &Encoding, hardware_loop: bool) {
-    let (address, slots) = (f64::from(address_bits(machine)), f64::from(machine.delay_slots()));
-    let word = if slots >= 3.0 { f64::from(encoding.width) } else { 0.0 };
-    let counters = if hardware_loop { 32.0 + 2.0 * address } else { 0.0 };
-    tally.add(Term::Fetch, address + counters);
-    tally.flip_flops += address * (slots + 1.0) + word + counters;
+    let Datapath { netlist, updates, outputs, .. } = Datapath::new(&behaviours, opset, &context);
+    let outputs = updates.iter().map(|it| it.value).chain(outputs.iter().map(|it| it.value)).collect();
+    let flat = Flat { owners: index_vec![None; netlist.nodes.len()], netlist, outputs, ..Flat::default() };
+    Ok(Tally::total(Tally::of_parts(&flat).values()).cost())
 }

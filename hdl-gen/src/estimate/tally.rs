@@ -1,157 +1,182 @@
-//! What some hardware is made of, and the fitted price of each ingredient. `fit.rs` finds the prices.
+//! What some logic is made of, and the fitted price of each ingredient. `calibration.rs` finds the prices.
 
-use std::iter::Sum;
+use std::collections::BTreeMap;
 
-use rustc_hash::FxHashMap;
+use index_vec::IndexVec;
+use tram_adf::Part;
 
 use super::Cost;
-use crate::netlist::{Gate, Net, Netlist};
+use super::bits::LiveBits;
+use super::flat::Flat;
+use crate::netlist::{Gate, MEMORY_ADDRESS_DELAY, MEMORY_DATA_DELAY, Net, Node};
+use crate::rtl::Memory;
 
-/// A kind of logic. A multiplexer counts one for each bit of each input but the first.
+/// A kind of logic.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Term {
-    /// A bit of AND, OR or XOR.
+    /// A bit of AND, OR or XOR of words.
     Bitwise,
+    /// An input of a gate with a result of one bit.
+    Control,
     /// A bit of a carry chain.
     Adder,
-    /// A bit of a subtrahend, which is inverted before the carry chain.
-    Inverter,
-    /// A bit of a choice between a difference and its minuend, which mostly fits into the carry chain's LUT.
-    Restore,
-    /// A bit of a partial product.
-    Multiplier,
     /// An input of an equality or a reduction.
     Reduction,
-    /// A multiplexer in a unit.
+    /// A bit of each value of a multiplexer but the first.
     Choice,
-    /// The multiplexer of a bus.
-    Bus,
-    /// The multiplexer in front of a port.
-    Socket,
-    RegisterRead,
-    RegisterWrite,
-    /// The enable of one register for one port.
-    RegisterEnable,
-    /// A connection or a guard of a bus.
-    Connection,
-    /// A bit of an address or a counter in the fetch logic.
-    Fetch,
+    /// The same for an AND-OR.
+    AndOr,
+    /// Sixteen words of four bits, with one read port.
+    Ram,
 }
 
 /// The LUTs in one of each term, in their order.
-pub(super) const PRICES: [(Term, f64); 14] = [
-    (Term::Bitwise, 0.29),
-    (Term::Adder, 0.95),
-    (Term::Inverter, 0.11),
-    (Term::Restore, 0.44),
-    (Term::Multiplier, 2.54),
-    (Term::Reduction, 0.24),
-    (Term::Choice, 1.01),
-    (Term::Bus, 0.72),
-    (Term::Socket, 1.03),
-    (Term::RegisterRead, 0.95),
-    (Term::RegisterWrite, 0.80),
-    (Term::RegisterEnable, 1.48),
-    (Term::Connection, 1.91),
-    (Term::Fetch, 1.78),
+pub(super) const PRICES: [(Term, f64); 7] = [
+    (Term::Bitwise, 0.5),
+    (Term::Control, 0.25),
+    (Term::Adder, 1.0),
+    (Term::Reduction, 0.3),
+    (Term::Choice, 1.0),
+    (Term::AndOr, 0.8),
+    (Term::Ram, 6.0),
 ];
 
-/// The depth after synthesis for each unit of modelled delay: of a move, and of a unit's logic.
-pub(super) const DEPTH_SCALES: [f64; 2] = [1.01, 1.01];
+/// The nanoseconds in one of each of a design's [period terms](period_terms).
+pub(super) const PERIOD_PRICES: [f64; 3] = [2.0, 0.5, 0.2];
+
+/// What the clock period is made of: a fixed part, the levels of logic, and wires, which grow with the design's width.
+pub(super) fn period_terms(depth: f64, luts: f64) -> [f64; 3] {
+    [1.0, depth, depth * (luts / 2500.0).sqrt()]
+}
+
+/// The delay of a select that fans out to a whole word.
+pub(super) const FAN_OUT_DELAY: f64 = 0.5;
+
+/// The bits of a block RAM that any shape of memory can use.
+pub(super) const BLOCK_RAM_BITS: u64 = 16 * 1024;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Tally {
     pub terms: [f64; PRICES.len()],
-    pub flip_flops: f64,
-    /// The modelled delay of the longest path: in a move, and after that.
-    pub delays: [f64; 2],
+    /// All but the LUTs.
+    counted: Cost,
 }
 
 impl Tally {
-    pub fn add(&mut self, term: Term, amount: impl Into<f64>) {
-        self.terms[term as usize] += amount.into();
-    }
-
-    pub fn add_multiplexer(&mut self, term: Term, inputs: usize, bits: impl Into<f64>) {
-        self.add(term, inputs.saturating_sub(1) as f64 * bits.into());
-    }
-
-    pub fn add_gates(&mut self, netlist: &Netlist, nets: impl Iterator<Item = Net>) {
-        // The inverters and the reductions of slices of one value are shared, so only the widest counts.
-        let mut shared: FxHashMap<(Term, Net), u32> = FxHashMap::default();
-        let mut share = |term, net: Net| {
-            let widest = shared.entry((term, origin(netlist, net))).or_default();
-            *widest = netlist.varying_bits(net).max(*widest);
-        };
-        for net in nets {
-            let node = &netlist.nodes[net];
-            let operand = |index: usize| netlist.nodes[node.operands[index]].width;
-            let is_masking = || node.operands.iter().any(|&operand| netlist.constant(operand).is_some());
-            match node.gate {
-                Gate::And | Gate::Or | Gate::Xor if is_masking() => {}
-                Gate::And | Gate::Or | Gate::Xor => self.add(Term::Bitwise, node.width),
-                Gate::Add => self.add(Term::Adder, node.width),
-                Gate::Subtract | Gate::Less => {
-                    self.add(Term::Adder, operand(0));
-                    share(Term::Inverter, node.operands[1]);
-                }
-                Gate::Multiply => self.add(Term::Multiplier, partial_product_bits(netlist, net)),
-                Gate::Any => share(Term::Reduction, node.operands[0]),
-                Gate::Equal if !is_masking() => self.add(Term::Reduction, 2 * operand(0)),
-                Gate::Equal | Gate::IsOpcode(_) => self.add(Term::Reduction, operand(0)),
-                Gate::Choose if is_restoring(netlist, &node.operands) => self.add(Term::Restore, node.width),
-                Gate::Choose => {
-                    let values = node.operands.iter().skip(1).step_by(2).chain(node.operands.last());
-                    let bits: u32 = values.map(|&value| netlist.varying_bits(value)).sum();
-                    self.add(Term::Choice, bits.saturating_sub(node.width).max(bits / 2));
-                }
-                Gate::ShiftLeft | Gate::ShiftRight => self.add(Term::Choice, node.width * operand(1)),
-                Gate::Input(_) | Gate::Constant(_) | Gate::Not | Gate::Slice(_) => {}
-                Gate::Concatenate | Gate::ZeroExtend | Gate::SignExtend => {}
+    /// That of each part, and of what belongs to none.
+    pub fn of_parts(flat: &Flat) -> BTreeMap<Option<Part>, Self> {
+        let (live, arrivals, nodes) = (LiveBits::new(flat), arrivals(flat), &flat.netlist.nodes);
+        let mut parts: BTreeMap<_, Self> = BTreeMap::new();
+        for (net, node) in nodes.iter_enumerated().filter(|&(net, _)| live.count(net) > 0) {
+            let tally = parts.entry(flat.owners[net]).or_default();
+            tally.add_gate(flat, &live, net, node);
+            if !matches!(node.gate, Gate::Input(_)) {
+                tally.reach(arrivals[net]);
             }
         }
-        shared.into_iter().for_each(|((term, _), bits)| self.add(term, bits));
+        for &(read, _) in flat.registers.iter().filter(|(_, register)| block_of(flat, register.next).is_none()) {
+            let counted = &mut parts.entry(flat.owners[read]).or_default().counted;
+            counted.flip_flops = counted.flip_flops.saturating_add(live.count(read));
+        }
+        for (memory, part) in &flat.memories {
+            let after = if memory.is_block { MEMORY_ADDRESS_DELAY } else { 0.5 };
+            let inputs = memory.writes.iter().flat_map(|write| [write.enable, write.address, write.data]);
+            inputs.for_each(|net| parts.entry(*part).or_default().reach(arrivals[net] + after));
+        }
+        parts
+    }
+
+    pub fn total<'a>(parts: impl Iterator<Item = &'a Self> + Clone) -> Self {
+        let terms = std::array::from_fn(|term| parts.clone().map(|part| part.terms[term]).sum());
+        Self { terms, counted: parts.map(|part| part.counted).sum() }
     }
 
     pub fn cost(&self) -> Cost {
         let luts: f64 = self.terms.iter().zip(PRICES).map(|(amount, (_, price))| amount * price).sum();
-        Cost { luts: luts.round() as u32, flip_flops: self.flip_flops.round() as u32, depth: self.depth() }
+        Cost { luts: luts.round() as u32, ..self.counted }
     }
 
-    fn depth(&self) -> f64 {
-        self.delays.iter().zip(DEPTH_SCALES).map(|(delay, scale)| delay * scale).sum()
+    fn add(&mut self, term: Term, amount: impl Into<f64>) {
+        self.terms[term as usize] += amount.into();
+    }
+
+    fn reach(&mut self, depth: f64) {
+        self.counted.depth = self.counted.depth.max(depth);
+    }
+
+    fn add_gate(&mut self, flat: &Flat, live: &LiveBits, net: Net, node: &Node) {
+        let (bits, operands) = (live.count(net), || node.operands.iter().copied());
+        let read: f64 = operands().map(|operand| f64::from(live.count(operand))).sum();
+        let merged = |values: &mut dyn Iterator<Item = Net>| {
+            let inputs: f64 = values.map(|value| f64::from(live.count_within(value, net))).sum();
+            (inputs - f64::from(bits)).max(inputs / 3.0)
+        };
+        match node.gate {
+            Gate::And | Gate::Or | Gate::Xor | Gate::Choose | Gate::AndOr if node.width == 1 => {
+                self.add(Term::Control, read)
+            }
+            Gate::And | Gate::Or | Gate::Xor => {
+                self.add(Term::Bitwise, operands().map(|operand| live.count_within(operand, net)).min().unwrap_or(0));
+            }
+            Gate::Add | Gate::Subtract => self.add(Term::Adder, bits),
+            Gate::Less => self.add(Term::Adder, flat.netlist.nodes[node.operands[0]].width),
+            Gate::Multiply => self.counted.dsps += 1,
+            Gate::Any | Gate::Equal | Gate::IsOpcode(_) => self.add(Term::Reduction, read),
+            Gate::Choose => {
+                self.add(Term::Choice, merged(&mut operands().skip(1).step_by(2).chain(operands().next_back())))
+            }
+            Gate::AndOr => self.add(Term::AndOr, merged(&mut operands().skip(1).step_by(2))),
+            Gate::ShiftLeft | Gate::ShiftRight => {
+                self.add(Term::Choice, bits * flat.netlist.nodes[node.operands[1]].width)
+            }
+            Gate::Read(memory) => match flat.memories[memory].0 {
+                Memory { is_block: true, width, address_bits, .. } => {
+                    let blocks = block_rams(width, address_bits).try_into().unwrap_or(u32::MAX);
+                    self.counted.block_rams = self.counted.block_rams.saturating_add(blocks);
+                }
+                Memory { address_bits, .. } => {
+                    let banks = f64::from(1 << address_bits.saturating_sub(4));
+                    self.add(Term::Ram, banks * f64::from(bits.div_ceil(4)));
+                    self.add(Term::Choice, (banks - 1.0) * f64::from(bits));
+                }
+            },
+            Gate::Input(_) | Gate::Constant(_) | Gate::Not | Gate::Slice(_) => {}
+            Gate::Concatenate | Gate::ZeroExtend | Gate::SignExtend => {}
+        }
     }
 }
 
-impl Sum for Tally {
-    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
-        parts.fold(Self::default(), |total, part| Self {
-            terms: std::array::from_fn(|term| total.terms[term] + part.terms[term]),
-            flip_flops: total.flip_flops + part.flip_flops,
-            delays: if part.depth() > total.depth() { part.delays } else { total.delays },
-        })
+/// The blocks for one read port. A block is at most 36 bits wide, and has a ninth bit to each byte.
+fn block_rams(width: u32, address_bits: u32) -> u64 {
+    let words = 1u64 << address_bits;
+    match BLOCK_RAM_BITS / words {
+        0 => u64::from(width) * (words / BLOCK_RAM_BITS),
+        bits => u64::from(width).div_ceil((bits + bits / 8).min(36)),
     }
 }
 
-/// The value that this one is only a slice or an extension of.
-fn origin(netlist: &Netlist, net: Net) -> Net {
-    let node = &netlist.nodes[net];
-    if matches!(node.gate, Gate::Slice(_) | Gate::ZeroExtend) { origin(netlist, node.operands[0]) } else { net }
+/// The memory in block RAM that the net reads.
+fn block_of(flat: &Flat, net: Net) -> Option<&Memory> {
+    let Gate::Read(memory) = flat.netlist.nodes[net].gate else { return None };
+    Some(&flat.memories[memory].0).filter(|memory| memory.is_block)
 }
 
-fn is_restoring(netlist: &Netlist, choice: &[Net]) -> bool {
-    let &[_, kept, other] = choice else { return false };
-    let difference = &netlist.nodes[origin(netlist, other)];
-    difference.gate == Gate::Subtract && origin(netlist, difference.operands[0]) == origin(netlist, kept)
-}
-
-fn partial_product_bits(netlist: &Netlist, net: Net) -> f64 {
-    let node = &netlist.nodes[net];
-    let (mut a, mut b) = (node.operands[0], node.operands[1]);
-    if netlist.constant(a).is_some() {
-        (a, b) = (b, a);
+/// When each net has its value, in LUT levels after the clock.
+fn arrivals(flat: &Flat) -> IndexVec<Net, f64> {
+    let mut arrivals: IndexVec<Net, f64> = flat.netlist.nodes.iter().map(|_| 0.0).collect();
+    for &(read, _) in flat.registers.iter().filter(|(_, register)| block_of(flat, register.next).is_some()) {
+        arrivals[read] = MEMORY_DATA_DELAY;
     }
-    let is_added = |&row: &u32| netlist.constant(b).is_none_or(|value| value >> row & 1 == 1);
-    let rows = (0..netlist.nodes[b].width).filter(is_added);
-    rows.map(|row| f64::from(netlist.nodes[a].width.min(node.width.saturating_sub(row)))).sum()
+    for (net, node) in flat.netlist.nodes.iter_enumerated().filter(|(_, node)| !node.operands.is_empty()) {
+        let fans_out = |operand: Net| {
+            node.width >= 8 && flat.netlist.nodes[operand].width == 1 && matches!(node.gate, Gate::Choose | Gate::AndOr)
+        };
+        let ready = node
+            .operands
+            .iter()
+            .map(|&operand| arrivals[operand] + if fans_out(operand) { FAN_OUT_DELAY } else { 0.0 });
+        let delay = if block_of(flat, net).is_some() { MEMORY_ADDRESS_DELAY } else { flat.netlist.delay(net) };
+        arrivals[net] = ready.fold(0.0, f64::max) + delay;
+    }
+    arrivals
 }

@@ -5,7 +5,7 @@
 use std::cell::RefCell;
 use std::ops::{Add, BitAnd, BitOr, BitXor, Not, Sub};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Gate, Net, Netlist, Node, ones};
 
@@ -27,6 +27,32 @@ pub(crate) struct Bits<'a> {
 impl Builder {
     pub fn finish(self) -> Netlist {
         self.netlist.into_inner()
+    }
+
+    /// The net that the next new gate will drive.
+    pub fn next_net(&self) -> Net {
+        self.netlist.borrow().nodes.next_idx()
+    }
+
+    pub fn read<'a>(&'a self, memory: usize, address: Bits<'a>, width: u32) -> Bits<'a> {
+        self.intern(Node { gate: Gate::Read(memory), operands: vec![address.net], width })
+    }
+
+    /// A gate of another netlist, on operands of this one.
+    pub fn copy<'a>(&'a self, node: &Node, operands: &[Bits<'a>]) -> Bits<'a> {
+        let pairs = || operands.chunks_exact(2).map(|pair| (pair[0], pair[1])).collect::<Vec<_>>();
+        match node.gate {
+            Gate::Input(index) => self.input(index, node.width),
+            Gate::Constant(value) => self.constant(value, node.width),
+            Gate::Read(memory) => self.read(memory, operands[0], node.width),
+            Gate::Not => !operands[0],
+            Gate::And | Gate::Or | Gate::Xor => operands[0].bitwise(node.gate, operands[1]),
+            Gate::Choose => self.choose(&pairs(), operands[operands.len() - 1]),
+            Gate::AndOr => self.and_or(&pairs(), node.width),
+            Gate::Slice(low) => operands[0].slice(low, node.width),
+            Gate::ZeroExtend => operands[0].resize(node.width),
+            gate => self.gate(gate, operands, node.width),
+        }
     }
 
     pub fn input(&self, index: usize, width: u32) -> Bits<'_> {
@@ -67,6 +93,34 @@ impl Builder {
                 self.gate(Gate::Choose, &operands, otherwise.width)
             }
         }
+    }
+
+    /// The OR of the values whose selects are 1.
+    pub fn and_or<'a>(&'a self, terms: &[(Bits<'a>, Bits<'a>)], width: u32) -> Bits<'a> {
+        debug_assert!(terms.iter().all(|(select, value)| select.width == 1 && value.width == width));
+        let counts = |(select, value): &&(Bits, Bits)| select.value() != Some(0) && value.value() != Some(0);
+        let operands: Vec<_> = terms.iter().filter(counts).flat_map(|&(select, value)| [select, value]).collect();
+        match operands[..] {
+            [] => self.constant(0, width),
+            [select, value] if width == 1 => select & value,
+            [select, value] if select.value() == Some(1) => value,
+            _ => self.gate(Gate::AndOr, &operands, width),
+        }
+    }
+
+    /// The value of the last condition that holds, or else the first value. It is a balanced tree.
+    pub fn last_of<'a>(&'a self, cases: &[(Bits<'a>, Bits<'a>)]) -> Bits<'a> {
+        if let [(_, only)] = cases {
+            return *only;
+        }
+        let (early, late) = cases.split_at(cases.len().div_ceil(2));
+        self.any_of(late.iter().map(|case| case.0)).mux(self.last_of(late), self.last_of(early))
+    }
+
+    /// Whether any of the bits is 1.
+    pub fn any_of<'a>(&'a self, bits: impl IntoIterator<Item = Bits<'a>>) -> Bits<'a> {
+        let mut seen = FxHashSet::default();
+        bits.into_iter().filter(|bit| seen.insert(bit.net)).fold(self.bit(false), BitOr::bitor)
     }
 
     /// Joins parts, the most significant first.
@@ -120,7 +174,8 @@ fn fold(gate: Gate, operands: &[Bits], values: &[u128]) -> u128 {
         Gate::ZeroExtend => a,
         Gate::SignExtend if a >> (operands[0].width - 1) == 1 => a | !ones(operands[0].width),
         Gate::SignExtend => a,
-        Gate::Input(_) | Gate::Constant(_) | Gate::Choose => unreachable!("{gate:?} has no constant operands"),
+        Gate::AndOr => values.chunks_exact(2).fold(0, |all, term| all | (term[0] * term[1])),
+        Gate::Input(_) | Gate::Constant(_) | Gate::Choose | Gate::Read(_) => unreachable!("{gate:?} is not folded"),
     }
 }
 
@@ -148,7 +203,7 @@ impl<'a> Bits<'a> {
         (node.gate, node.operands.iter().map(operand).collect())
     }
 
-    /// Names it in the VHDL, unless it has a name.
+    /// Names it in the printed text, unless it has a name.
     pub fn named(self, label: impl Into<String>) -> Self {
         self.builder.netlist.borrow_mut().labels[self.net].get_or_insert_with(|| label.into());
         self
@@ -267,11 +322,17 @@ impl<'a> Bits<'a> {
 
     pub fn equals(self, other: Self) -> Self {
         let (a, b) = self.ordered(other);
+        if a.width == 1 && b.value() == Some(1) {
+            return a;
+        }
         if a.width == 1 { !(a ^ b) } else { self.builder.gate(Gate::Equal, &[a, b], 1) }
     }
 
     /// Unsigned.
     pub fn less(self, other: Self) -> Self {
+        if other.value() == Some(0) || self.value() == Some(ones(self.width)) {
+            return self.builder.bit(false);
+        }
         if self.width == 1 { !self & other } else { self.builder.gate(Gate::Less, &[self, other], 1) }
     }
 
@@ -297,6 +358,11 @@ impl<'a> Bits<'a> {
         product.resize(width)
     }
 
+    /// The value where `select` is 1, and else zero.
+    pub fn masked(self, select: Self) -> Self {
+        self.builder.and_or(&[(select, self)], self.width)
+    }
+
     /// Every bit flipped where `condition` is 1.
     pub fn invert_if(self, condition: Self) -> Self {
         condition.mux(!self, self)
@@ -304,7 +370,7 @@ impl<'a> Bits<'a> {
 
     /// The two's complement where `condition` is 1.
     pub fn negate_if(self, condition: Self) -> Self {
-        self.invert_if(condition) + condition.resize(self.width)
+        self.invert_if(condition).add_with_carry(self.like(0), condition)
     }
 
     /// The operands of a commutative gate in one order, with a constant second.

@@ -1,4 +1,4 @@
-//! Word-level combinational logic: the form between an operation's primitives and VHDL.
+//! Word-level combinational logic: what lies between the registers of every module.
 //!
 //! A [`Builder`] folds constants and merges equal gates, so logic that two operations have in common exists once.
 //! A gate comes after its operands. Time is not in the netlist: [`Pipeline`] cuts it into stages afterwards.
@@ -10,8 +10,8 @@ mod pipeline;
 use index_vec::IndexVec;
 
 pub(crate) use builder::{Bits, Builder};
-pub(crate) use delay::{CARRY_DELAY, mux_delay};
-pub(crate) use pipeline::{Arrival, Deadline, Pipeline};
+pub(crate) use delay::{MEMORY_ADDRESS_DELAY, MEMORY_DATA_DELAY, and_or_delay, mux_delay};
+pub(crate) use pipeline::{Arrival, Deadline, InputKind, Pipeline};
 
 index_vec::define_index_type! {
     /// The output of one gate.
@@ -41,6 +41,11 @@ pub(crate) enum Gate {
     IsOpcode(usize),
     /// `[condition, value, condition, value, …, otherwise]`: the value of the first condition that holds.
     Choose,
+    /// `[select, value, select, value, …]`: the OR of the values whose selects are 1. Unlike a choice it is a flat tree,
+    /// and gives zero if nothing is selected.
+    AndOr,
+    /// `[address]`: a word of the memory at this place in the owner's table.
+    Read(usize),
     ShiftLeft,
     ShiftRight,
     /// The bits from this one up.
@@ -49,6 +54,30 @@ pub(crate) enum Gate {
     Concatenate,
     ZeroExtend,
     SignExtend,
+}
+
+impl Gate {
+    /// What to call its result, where that has no better name.
+    pub fn noun(self) -> &'static str {
+        match self {
+            Self::Not => "inverted",
+            Self::And => "conjunction",
+            Self::Or => "disjunction",
+            Self::Xor => "differing",
+            Self::Add => "sum",
+            Self::Subtract => "difference",
+            Self::Multiply => "product",
+            Self::Equal | Self::IsOpcode(_) => "equal",
+            Self::Less => "less",
+            Self::Any => "nonzero",
+            Self::Choose | Self::AndOr => "chosen",
+            Self::Read(_) => "word",
+            Self::ShiftLeft | Self::ShiftRight => "shifted",
+            Self::Slice(_) | Self::Input(_) | Self::Constant(_) => "part",
+            Self::Concatenate => "joined",
+            Self::ZeroExtend | Self::SignExtend => "extended",
+        }
+    }
 }
 
 /// A gate and what it is applied to.

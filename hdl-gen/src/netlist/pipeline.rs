@@ -2,6 +2,9 @@
 //!
 //! Stage 0 is the cycle of the trigger. For a given clock period every gate goes as late as it can, because a unit's
 //! logic fans out from a few operands, so that late cuts cross few values. The period is found by bisection.
+//!
+//! Two rules keep the paths through the buses short. Logic on a moved operand stays out of stage 0 unless a deadline
+//! forces it there. Logic on the opcode alone goes a stage ahead of its readers, so that selects come from registers.
 
 use index_vec::{IndexVec, index_vec};
 
@@ -11,8 +14,18 @@ use super::{Gate, Net, Netlist};
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Arrival {
     pub stage: u32,
-    /// Time spent in that stage before it.
+    /// Time spent in that stage before it, for a plain input.
     pub delay: f64,
+    pub kind: InputKind,
+}
+
+/// How an input's readers are placed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum InputKind {
+    Plain,
+    /// It takes all of its stage to arrive.
+    Moved,
+    Opcode,
 }
 
 /// When a value is needed. It must not depend on an input of a later stage.
@@ -38,14 +51,24 @@ pub(crate) struct Pipeline {
 impl Pipeline {
     pub fn new(netlist: &Netlist, arrivals: &[Arrival], deadlines: &[Deadline]) -> Self {
         let mut earliest: IndexVec<Net, u32> = IndexVec::new();
+        let mut is_control: IndexVec<Net, bool> = IndexVec::new();
         for node in &netlist.nodes {
-            earliest.push(match node.gate {
-                Gate::Input(input) => arrivals[input].stage,
-                _ => node.operands.iter().map(|&operand| earliest[operand]).max().unwrap_or(0),
-            });
+            let operands = node.operands.iter();
+            let (stage, control) = match node.gate {
+                Gate::Input(input) => {
+                    let Arrival { stage, kind, .. } = arrivals[input];
+                    (stage + u32::from(kind == InputKind::Moved), kind == InputKind::Opcode)
+                }
+                _ => (
+                    operands.clone().map(|&operand| earliest[operand]).max().unwrap_or(0),
+                    operands.clone().all(|&operand| is_control[operand]),
+                ),
+            };
+            earliest.push(stage);
+            is_control.push(control);
         }
         let delays = netlist.nodes.indices().map(|net| netlist.delay(net)).collect();
-        let placer = Placer { netlist, arrivals, deadlines, earliest, delays };
+        let placer = Placer { netlist, arrivals, deadlines, earliest, is_control, delays };
 
         let (mut stage, mut period) = placer.place(f64::INFINITY);
         let mut too_short = 0.0;
@@ -67,7 +90,8 @@ impl Pipeline {
         for (net, node) in netlist.nodes.iter_enumerated() {
             if let (Gate::Slice(_), Some(late)) = (node.gate, stage[net]) {
                 let whole = node.operands[0];
-                stage[net] = Some(late.min(last_whole_use[whole].max(stage[whole].unwrap_or(0))));
+                let known = stage[whole].unwrap_or(0).max(placer.earliest[whole]);
+                stage[net] = Some(late.min(last_whole_use[whole].max(known)));
             }
         }
 
@@ -91,6 +115,8 @@ struct Placer<'a> {
     arrivals: &'a [Arrival],
     deadlines: &'a [Deadline],
     earliest: IndexVec<Net, u32>,
+    /// Whether a net depends on the opcode alone.
+    is_control: IndexVec<Net, bool>,
     delays: IndexVec<Net, f64>,
 }
 
@@ -116,7 +142,11 @@ impl Placer<'_> {
                 Gate::Constant(_) => continue,
                 Gate::Input(input) => {
                     let arrival = self.arrivals[input];
-                    reached = reached.max(arrival.delay + if stage == arrival.stage { after } else { 0.0 });
+                    // What a deadline forces into a move's stage is as long under any placement, and must not slacken
+                    // the other stages.
+                    if arrival.kind == InputKind::Plain {
+                        reached = reached.max(arrival.delay + if stage == arrival.stage { after } else { 0.0 });
+                    }
                     stage = arrival.stage;
                 }
                 _ => {
@@ -124,8 +154,16 @@ impl Placer<'_> {
                         (stage, after) = (stage - 1, 0.0);
                     }
                     after += self.delays[net];
-                    reached = reached.max(after);
-                    node.operands.iter().for_each(|&operand| tighten(&mut needs[operand], stage, after));
+                    if stage >= self.earliest[net] {
+                        reached = reached.max(after);
+                    }
+                    for &operand in &node.operands {
+                        if self.is_control[operand] && !self.is_control[net] && stage > 0 {
+                            tighten(&mut needs[operand], stage - 1, 0.0);
+                        } else {
+                            tighten(&mut needs[operand], stage, after);
+                        }
+                    }
                 }
             }
             stages[net] = Some(stage);

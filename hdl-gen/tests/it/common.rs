@@ -5,9 +5,11 @@ use std::process::Command;
 
 use tempfile::TempDir;
 use tram_adf::{Machine, Part, Signature, UnitId};
-use tram_hdl_gen::{Design, Processor};
+use tram_hdl_gen::{Additions, Design, Language, Processor, Scope};
 use tram_osal::{Module, Opset, Ports};
 use tram_program::Program;
+
+pub const LANGUAGES: [Language; 2] = [Language::Vhdl, Language::Verilog];
 
 /// Whether to search for much longer than CI can.
 pub fn is_thorough() -> bool {
@@ -63,22 +65,39 @@ pub fn run(folder: &Path, tool: &str, arguments: &[&str]) -> Result<String, Stri
     if output.status.success() { Ok(text) } else { Err(text) }
 }
 
+/// Under GHDL, or under Icarus Verilog.
 pub fn run_testbench(folder: &Path, entity: &str) -> Result<String, String> {
     let files = std::fs::read_to_string(folder.join("files.txt")).unwrap();
+    if files.lines().any(|name| Language::of_file(name) == Language::Verilog) {
+        let options = ["-g2012", "-o", "tb", "-s", entity];
+        let compiled = run(folder, "iverilog", &options.into_iter().chain(files.lines()).collect::<Vec<_>>())?;
+        return Ok(compiled + &run(folder, "vvp", &["-n", "tb"])?);
+    }
     let analysed = run(folder, "ghdl", &["-a", "--std=08"].into_iter().chain(files.lines()).collect::<Vec<_>>())?;
     Ok(analysed + &run(folder, "ghdl", &["--elab-run", "--std=08", entity])?)
 }
 
-/// The design of a unit all of whose operations can be built.
-pub fn unit_design(machine: &Machine, opset: &Opset, unit: UnitId) -> Design {
-    let processor = Processor::new(machine, opset, &[]).unwrap();
-    assert!(processor.warnings(Some(unit)).is_empty(), "{}", processor.warnings(Some(unit)));
-    processor.unit_design(unit)
+/// Fails on any of Verilator's usual warnings.
+pub fn lint(folder: &Path, top: &str) {
+    let files = std::fs::read_to_string(folder.join("files.txt")).unwrap();
+    let options = ["--lint-only", "--timing", "--top-module", top];
+    run(folder, "verilator", &options.into_iter().chain(files.lines()).collect::<Vec<_>>())
+        .unwrap_or_else(|log| panic!("{log}"));
 }
 
-pub fn core_design(machine: &Machine, opset: &Opset, program: &Program) -> Design {
-    let design = Processor::new(machine, opset, &[]).and_then(|processor| processor.design(Some(program)));
-    design.unwrap_or_else(|error| panic!("{error}"))
+pub fn processor<'a>(machine: &'a Machine, opset: &'a Opset) -> Processor<'a> {
+    Processor::new(machine, opset, Additions::default()).unwrap_or_else(|error| panic!("{error}"))
+}
+
+/// The design of a unit all of whose operations can be built.
+pub fn unit_design(machine: &Machine, opset: &Opset, unit: UnitId, language: Language) -> Design {
+    let processor = processor(machine, opset);
+    assert!(processor.warnings(Some(unit)).is_empty(), "{}", processor.warnings(Some(unit)));
+    processor.design(Scope::Unit(unit), language).unwrap()
+}
+
+pub fn core_design(machine: &Machine, opset: &Opset, program: &Program, language: Language) -> Design {
+    processor(machine, opset).design(Scope::Core(Some(program)), language).unwrap_or_else(|error| panic!("{error}"))
 }
 
 pub fn file<'a>(design: &'a Design, name: &str) -> &'a str {

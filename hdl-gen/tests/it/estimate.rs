@@ -1,7 +1,7 @@
 //! The quick estimate.
 
 use tram_adf::{Machine, Part};
-use tram_hdl_gen::{estimate, estimate_operation};
+use tram_hdl_gen::{Device, FitOptions, Language, Scope, design_folder, estimate, estimate_operation};
 use tram_osal::Opset;
 
 use crate::common::*;
@@ -30,7 +30,7 @@ fn it_survives_a_machine_being_taken_apart() {
             assert!(estimate.instruction_bits > 0 && estimate.total.depth.is_finite());
         }
     }
-    assert_eq!(estimate(&Machine::default(), &opset).total.luts, 0);
+    assert!(estimate(&Machine::default(), &opset).total.luts < 100, "only the host's port is left");
 }
 
 #[test]
@@ -38,20 +38,57 @@ fn operations_rank_as_a_designer_expects() {
     let opset = Opset::shipped();
     let costs = ["xor", "add", "mul", "div"].map(|name| estimate_operation(&opset, opset.find(name).unwrap()).unwrap());
     assert!(costs.is_sorted_by(|a, b| a.depth < b.depth), "{costs:?}");
-    assert!(costs[0].luts < costs[1].luts && costs[2..].iter().all(|it| it.luts > 10 * costs[1].luts), "{costs:?}");
+    assert!(costs[0].luts < costs[1].luts && costs[2..].iter().all(|it| it.area(0) > 10 * costs[1].luts), "{costs:?}");
 }
 
 #[test]
-fn it_is_close_to_synthesis_which_finds_no_latch() {
-    let (machine, opset) = (shipped("minimal"), Opset::shipped());
-    let design = tram_hdl_gen::Processor::new(&machine, &opset, &[]).unwrap().design(None).unwrap();
-    let folder = written(&design);
-    let synthesis = design.synthesise(&mut tram_hdl_gen::design_folder(&folder).unwrap()).unwrap();
-    let expected = estimate(&machine, &opset).total;
-    assert_eq!(synthesis.latches, 0);
-    let is_close = |a: f64, b: f64| (0.75..1.33).contains(&(a / b));
-    let found = synthesis.cost;
-    assert!(is_close(expected.luts.into(), found.luts.into()), "{expected:?} {found:?}");
-    assert!(is_close(expected.flip_flops.into(), found.flip_flops.into()), "{expected:?} {found:?}");
-    assert!(is_close(expected.depth, found.depth), "{expected:?} {found:?}");
+fn synthesis_finds_no_latch() {
+    let (machine, opset, folder) = (shipped("minimal"), Opset::shipped(), tempfile::tempdir().unwrap());
+    let synthesis = processor(&machine, &opset)
+        .synthesise(Scope::Core(None), Language::Vhdl, &mut design_folder(&folder).unwrap())
+        .unwrap();
+    assert!(synthesis.latches == 0 && synthesis.cost.luts > 300, "{synthesis:?}");
+}
+
+fn small(data: &str) -> Machine {
+    let mut machine = shipped("minimal");
+    [data, "instructions=512"].iter().for_each(|size| machine.shrink_memory(&size.parse().unwrap()).unwrap());
+    machine
+}
+
+#[test]
+fn it_is_close_to_the_placed_and_routed_system() {
+    let (machine, opset, folder) = (small("data=8K"), Opset::shipped(), tempfile::tempdir().unwrap());
+    let (fit, _) =
+        processor(&machine, &opset).fit(FitOptions::default(), &mut design_folder(&folder).unwrap(), |_| {}).unwrap();
+    let expected = estimate(&machine, &opset);
+    let pairs = [
+        (expected.total.luts, fit.luts),
+        (expected.total.flip_flops, fit.flip_flops),
+        (expected.total.megahertz() as u32, fit.megahertz as u32),
+    ];
+    assert!(pairs.iter().all(|&(a, b)| (0.75..1.33).contains(&(f64::from(a) / f64::from(b)))), "{expected:?} {fit:?}");
+    assert_eq!([expected.total.dsps, expected.total.block_rams], [fit.dsps, fit.block_rams]);
+    let path: f64 = fit.critical_path.iter().map(|step| step.nanoseconds).sum();
+    assert!((path * fit.megahertz / 1000.0 - 1.0).abs() < 0.05 && !fit.advice.is_empty(), "{fit:?}");
+}
+
+#[test]
+fn a_small_ice40_takes_a_small_system_and_names_what_a_larger_one_lacks() {
+    let (opset, device) = (Opset::shipped(), Device::ALL.into_iter().find(|it| it.name == "ice40-up5k").unwrap());
+    let fit = |machine: &Machine| {
+        let folder = tempfile::tempdir().unwrap();
+        processor(machine, &opset).fit(FitOptions { device, seed: 1 }, &mut design_folder(&folder).unwrap(), |_| {})
+    };
+    let (fitted, _) = fit(&small("data=4K")).unwrap();
+    assert!(fitted.block_rams >= 8 + 5 && fitted.flip_flops > 200 && fitted.megahertz > 10.0, "{fitted:?}");
+    let error = fit(&small("data=32K")).unwrap_err().to_string();
+    assert!(error.contains("block RAM is short") && error.contains("--memory data="), "{error}");
+
+    let mut machine = small("data=4K");
+    for name in ["A", "B", "C"] {
+        add_unit(&mut machine, &opset, name, &[("mul", 3)]);
+    }
+    let error = fit(&machine).unwrap_err().to_string();
+    assert!(error.contains("DSP blocks are short"), "{error}");
 }

@@ -2,6 +2,6 @@
 
 mod common;
 mod estimate;
-mod netlist;
 mod processors;
+mod system;
 mod units;

@@ -23,6 +23,7 @@ package numeric_std is
   type unsigned is array (natural range <>) of std_ulogic;
   type signed is array (natural range <>) of std_ulogic;
   function "and" (l, r : unsigned) return unsigned;
+  function "and" (l : std_ulogic; r : unsigned) return unsigned;
   function "or" (l, r : unsigned) return unsigned;
   function "xor" (l, r : unsigned) return unsigned;
   function "+" (l, r : unsigned) return unsigned;

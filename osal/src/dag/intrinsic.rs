@@ -170,9 +170,16 @@ impl Table {
         add("stream_write", StreamWrite, &[8], 0);
         add("require", Require, &[1], 0);
         for register in StateRegister::ALL {
-            let width: &[u32] = if register.width() == 64 { &[64] } else { &[16] };
+            let width: &[u32] = match register.width() {
+                1 => &[1],
+                16 => &[16],
+                32 => &[32],
+                _ => &[64],
+            };
             add(&format!("get_{}", register.name()), ReadState(register), &[], width[0]);
-            add(&format!("set_{}", register.name()), WriteState(register), width, 0);
+            if !register.is_input() {
+                add(&format!("set_{}", register.name()), WriteState(register), width, 0);
+            }
         }
     }
 }

@@ -54,6 +54,7 @@ impl<'a> Reader<'a> {
         let size: u64 = self.scanner.unsigned()?;
         let bounds = &self.machine.spaces[space];
         let end = address.saturating_add(size);
+        self.next_data.insert(space, end);
         if size > 0 && (address < bounds.min_address || end - 1 > bounds.max_address) {
             let message = format!(
                 "addresses {address} to {} lie outside `{}`, which has {} to {}",
@@ -67,7 +68,6 @@ impl<'a> Reader<'a> {
                 .error("asm-data", start, message)
                 .with_remedy("move the data, or enlarge the address space"));
         }
-        self.next_data.insert(space, end);
         self.program.symbols.raw[first_label..].iter_mut().for_each(|symbol| symbol.size = size);
         let first_field = self.scanner.skip();
         while !self.scanner.sees(";") {

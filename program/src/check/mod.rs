@@ -23,7 +23,7 @@ pub use assign::{Assignment, MoveSockets, assign};
 use crate::{Behaviour, Move, Program, Unusable};
 
 /// The remedy for a compiled program that does not suit its machine.
-const RECOMPILE: &str = "compile the program again with `tram cc`";
+const RECOMPILE: &str = "compile the program again with `tram cc`, for this machine and any --memory";
 
 /// The remedy for a fault in a compiled program, which may also have been edited.
 pub(crate) fn or_recompile(remedy: Option<&str>) -> String {

@@ -1,11 +1,23 @@
 //! Turns an instruction into its word.
 
 use tram_adf::{BusId, Direction, Endpoint, Machine, SocketId};
+use tram_support::Diagnostic;
 
 use super::{Code, Encoding, EncodingError, Terminal, Word, register_bits};
 use crate::{Instruction, Move, Source, assign};
 
 impl Encoding {
+    /// The words of a program's instructions.
+    pub fn encode_all(&self, machine: &Machine, instructions: &[Instruction]) -> Result<Vec<Word>, Diagnostic> {
+        let encode = |(address, instruction)| {
+            self.encode(machine, instruction).map_err(|cause| {
+                Diagnostic::error("hdl-program", format!("instruction {address}: {cause}"))
+                    .with_remedy("put one of the moves into another cycle")
+            })
+        };
+        instructions.iter().enumerate().map(encode).collect()
+    }
+
     /// The word of an instruction. The error says why the instruction is not legal on the machine.
     pub fn encode(&self, machine: &Machine, instruction: &Instruction) -> Result<Word, EncodingError> {
         let assignment = assign(instruction, machine).map_err(|problem| EncodingError(problem.to_string()))?;

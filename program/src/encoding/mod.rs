@@ -19,6 +19,7 @@
 //! ```
 
 mod code;
+mod compression;
 mod decode;
 mod encode;
 mod table;
@@ -27,6 +28,7 @@ mod word;
 use std::fmt;
 
 pub use code::{Alternative, Code};
+pub use compression::{Compressed, Compression, Piece};
 use index_vec::{IndexVec, index_vec};
 use tram_adf::{
     BusId, Condition, Direction, Field, FileId, Machine, PortId, SlotId, SocketId, TemplateId, Unit, UnitId,

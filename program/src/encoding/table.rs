@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use tram_adf::{Direction, Extension, Machine};
 
-use super::{Code, Encoding, Terminal, register_bits};
+use super::{Code, Compression, Encoding, Terminal, register_bits};
 
 const LEGEND: &str = "\
 Patterns are written with the highest bit first. `x` marks the bits of an immediate, a register index or an opcode,
@@ -50,6 +50,25 @@ impl Encoding {
             let opcodes = unit.operations.iter_enumerated().map(|(id, it)| format!("{} {}", id.index(), it.name));
             let opcodes = opcodes.collect::<Vec<_>>().join(", ");
             let _ = writeln!(text, "| {} | {} |", escaped(&unit.name), escaped(&opcodes));
+        }
+        text
+    }
+}
+
+impl Compression {
+    /// Markdown, to follow [the encoding's](Encoding::table). It is empty without dictionaries.
+    pub fn table(&self, machine: &Machine) -> String {
+        if self.dictionaries().next().is_none() {
+            return String::new();
+        }
+        let mut text = format!("\n## Compression\n\nA word of the instruction memory has {} bits.\n\n", self.width);
+        text.push_str("| Its bits | Give these of the instruction |\n|---|---|\n");
+        for piece in &self.pieces {
+            let how = piece
+                .dictionary
+                .map(|bus| format!(", through the dictionary of {}", escaped(&machine.buses[bus].name)));
+            let [stored, whole] = [range(piece.stored_offset, piece.stored_width), range(piece.offset, piece.width)];
+            let _ = writeln!(text, "| {stored} | {whole}{} |", how.unwrap_or_default());
         }
         text
     }

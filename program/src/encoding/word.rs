@@ -3,7 +3,7 @@
 use std::fmt;
 
 /// Bits, the least significant first. `{:X}` prints as many digits as the width needs.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Word(Vec<bool>);
 
 impl Word {
@@ -21,6 +21,16 @@ impl Word {
     pub fn get(&self, offset: u32, width: u32) -> u64 {
         let bits = &self.0[offset as usize..][..width.min(u64::BITS) as usize];
         bits.iter().rev().fold(0, |value, &bit| value << 1 | u64::from(bit))
+    }
+
+    /// The `width` bits at `offset`.
+    pub fn slice(&self, offset: u32, width: u32) -> Self {
+        Self(self.0[offset as usize..][..width as usize].to_vec())
+    }
+
+    /// Puts all of another word at `offset`.
+    pub fn copy_from(&mut self, offset: u32, part: &Self) {
+        self.0[offset as usize..][..part.0.len()].copy_from_slice(&part.0);
     }
 
     /// Puts the low `width` bits of the value at `offset`. Past 128 bits its sign is repeated.

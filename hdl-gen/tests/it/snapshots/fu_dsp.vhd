@@ -30,109 +30,191 @@ architecture rtl of fu_dsp is
   constant OP_MUL : unsigned(2 downto 0) := 3d"3";
   constant OP_MAC : unsigned(2 downto 0) := 3d"4";
 
-  signal in1_reg : unsigned(31 downto 0);
-  signal in2_reg : unsigned(31 downto 0);
+  signal t_reg                      : unsigned(31 downto 0);
+  signal in1_reg                    : unsigned(31 downto 0);
+  signal in2_reg                    : unsigned(31 downto 0);
+  signal is_add_s1                  : std_logic;
+  signal is_sub_s1                  : std_logic;
+  signal is_mul_s1                  : std_logic;
+  signal is_mac_s1                  : std_logic;
+  signal is_mul_or_mac_s1           : std_logic;
+  signal valid_s1                   : std_logic;
+  signal t_s2                       : unsigned(31 downto 0);
+  signal is_mul_s2                  : std_logic;
+  signal partial_product_s2         : unsigned(15 downto 0);
+  signal partial_product_s2_2       : unsigned(15 downto 0);
+  signal partial_product_from_16_s2 : unsigned(15 downto 0);
+  signal partial_product_from_0_s2  : unsigned(15 downto 0);
+  signal is_mac_s2                  : std_logic;
+  signal is_mul_or_mac_s2           : std_logic;
+  signal valid_s2                   : std_logic;
+  signal t_s3                       : unsigned(31 downto 0);
+  signal partial_sum_s3             : unsigned(15 downto 0);
+  signal partial_product_from_0_s3  : unsigned(15 downto 0);
+  signal out1_reg                   : unsigned(31 downto 0);
+  signal takes_add_or_sub           : std_logic;
+  signal takes_gtu                  : std_logic;
+  signal takes_mul                  : std_logic;
+  signal takes_mac                  : std_logic;
 
-  -- Into stage 1
-  signal valid_s1         : std_logic;
-  signal t_in_s1          : unsigned(31 downto 0);
-  signal in1_s1           : unsigned(31 downto 0);
-  signal in2_s1           : unsigned(31 downto 0);
-  signal is_mul_s1        : std_logic;
-  signal is_mul_or_mac_s1 : std_logic;
-
-  -- Into stage 2
-  signal valid_s2                 : std_logic;
-  signal t_in_s2                  : unsigned(31 downto 0);
-  signal is_mul_s2                : std_logic;
-  signal partial_product_2_s2     : unsigned(20 downto 0);
-  signal partial_product_31_11_s2 : unsigned(20 downto 0);
-  signal partial_product_10_0_s2  : unsigned(10 downto 0);
-  signal partial_product_3_s2     : unsigned(9 downto 0);
-  signal is_mul_or_mac_s2         : std_logic;
+  signal is_add            : std_logic;
+  signal is_sub            : std_logic;
+  signal is_mul            : std_logic;
+  signal is_mac            : std_logic;
+  signal is_mul_or_mac     : std_logic;
+  signal is_add_or_sub     : std_logic;
+  signal addend            : unsigned(31 downto 0);
+  signal sum               : unsigned(32 downto 0);
+  signal multiplicand      : unsigned(31 downto 0);
+  signal multiplier        : unsigned(31 downto 0);
+  signal partial_product   : unsigned(31 downto 0);
+  signal partial_product_2 : unsigned(15 downto 0);
+  signal partial_product_3 : unsigned(15 downto 0);
+  signal partial_sum       : unsigned(15 downto 0);
+  signal partial_sum_2     : unsigned(15 downto 0);
+  signal product           : unsigned(31 downto 0);
+  signal out1_due          : std_logic;
 begin
-  pipeline : process (clk) is
-    variable in1               : unsigned(31 downto 0);
-    variable in2               : unsigned(31 downto 0);
-    variable addend            : unsigned(31 downto 0);
-    variable sum               : unsigned(32 downto 0);
-    variable is_mul            : std_logic;
-    variable multiplicand      : unsigned(31 downto 0);
-    variable multiplier        : unsigned(31 downto 0);
-    variable partial_product   : unsigned(31 downto 0);
-    variable partial_product_2 : unsigned(20 downto 0);
-    variable partial_sum       : unsigned(20 downto 0);
-    variable partial_product_3 : unsigned(9 downto 0);
-    variable partial_sum_2     : unsigned(9 downto 0);
-    variable product           : unsigned(31 downto 0);
-    variable is_mul_or_mac     : std_logic;
-    variable result            : unsigned(31 downto 0);
-    variable result_2          : unsigned(31 downto 0);
+  -- Stage 0
+  is_add <= opcode ?= OP_ADD;
+  is_sub <= opcode ?= OP_SUB;
+  is_mul <= opcode ?= OP_MUL;
+  is_mac <= opcode ?= OP_MAC;
+  is_mul_or_mac <= is_mul or is_mac;
+  is_add_or_sub <= is_add or is_sub;
+
+  process (clk) is
   begin
     if rising_edge(clk) then
       if not stall then
-        if in1_load then
-          in1_reg <= in1_in;
-        end if;
-        if in2_load then
-          in2_reg <= in2_in;
-        end if;
-
-        -- Stage 0
         valid_s1 <= t_load;
-        if t_load then
-          in1 := in1_in when in1_load else in1_reg;
-          in2 := in2_in when in2_load else in2_reg;
-          addend := in1 when opcode ?= OP_ADD else not in1;
-          sum := zero_extend(t_in, 33) + zero_extend(addend, 33) + (opcode ?= OP_SUB);
-          is_mul := opcode ?= OP_MUL;
-          is_mul_or_mac := is_mul or opcode ?= OP_MAC;
-          result := zero_extend(sum(32), 32) when opcode ?= OP_GTU else sum(31 downto 0);
-          t_in_s1          <= t_in;
-          in1_s1           <= in1;
-          in2_s1           <= in2;
-          is_mul_s1        <= is_mul;
-          is_mul_or_mac_s1 <= is_mul_or_mac;
-          if not is_mul_or_mac then
-            out1_out <= result;
-          end if;
-        end if;
-
-        -- Stage 1
-        valid_s2 <= valid_s1;
-        if valid_s1 then
-          multiplicand := t_in_s1 when is_mul_s1 else in1_s1;
-          multiplier := in1_s1 when is_mul_s1 else in2_s1;
-          partial_product := resize(multiplicand * multiplier(10 downto 0), 32);
-          partial_product_2 := resize(multiplicand(20 downto 0) * multiplier(21 downto 11), 21);
-          partial_product_3 := resize(multiplicand(9 downto 0) * multiplier(31 downto 22), 10);
-          t_in_s2                  <= t_in_s1;
-          is_mul_s2                <= is_mul_s1;
-          partial_product_2_s2     <= partial_product_2;
-          partial_product_31_11_s2 <= partial_product(31 downto 11);
-          partial_product_10_0_s2  <= partial_product(10 downto 0);
-          partial_product_3_s2     <= partial_product_3;
-          is_mul_or_mac_s2         <= is_mul_or_mac_s1;
-        end if;
-
-        -- Stage 2
-        if valid_s2 then
-          partial_sum := partial_product_2_s2 + partial_product_31_11_s2;
-          partial_sum_2 := partial_product_3_s2 + partial_sum(20 downto 11);
-          product := unsigned'(partial_sum_2 & unsigned'(partial_sum(10 downto 0) & partial_product_10_0_s2));
-          result_2 := product when is_mul_s2 else t_in_s2 + product;
-          if is_mul_or_mac_s2 then
-            out1_out <= result_2;
-          end if;
-        end if;
       end if;
+      if not stall and t_load then
+        is_add_s1        <= is_add;
+        is_sub_s1        <= is_sub;
+        is_mul_s1        <= is_mul;
+        is_mac_s1        <= is_mac;
+        is_mul_or_mac_s1 <= is_mul_or_mac;
+      end if;
+      if rst then
+        valid_s1 <= '0';
+      end if;
+    end if;
+  end process;
 
+  -- Stage 1
+  addend <= in1_reg when is_add_s1 else not in1_reg;
+  sum <= zero_extend(t_reg, 33) + zero_extend(addend, 33) + is_sub_s1;
+  multiplicand <= t_reg when is_mul_s1 else in1_reg;
+  multiplier <= in1_reg when is_mul_s1 else in2_reg;
+  partial_product <= multiplicand(15 downto 0) * multiplier(15 downto 0);
+  partial_product_2 <= resize(multiplicand(15 downto 0) * multiplier(31 downto 16), 16);
+  partial_product_3 <= resize(multiplicand(31 downto 16) * multiplier(15 downto 0), 16);
+
+  process (clk) is
+  begin
+    if rising_edge(clk) then
+      if not stall then
+        valid_s2 <= valid_s1;
+      end if;
+      if not stall and valid_s1 then
+        t_s2                       <= t_reg;
+        is_mul_s2                  <= is_mul_s1;
+        partial_product_s2         <= partial_product_2;
+        partial_product_s2_2       <= partial_product_3;
+        partial_product_from_16_s2 <= partial_product(31 downto 16);
+        partial_product_from_0_s2  <= partial_product(15 downto 0);
+        is_mac_s2                  <= is_mac_s1;
+        is_mul_or_mac_s2           <= is_mul_or_mac_s1;
+      end if;
+      if rst then
+        valid_s2 <= '0';
+      end if;
+    end if;
+  end process;
+
+  -- Stage 2
+  partial_sum <= partial_product_s2 + partial_product_s2_2;
+  partial_sum_2 <= partial_sum + partial_product_from_16_s2;
+
+  process (clk) is
+  begin
+    if rising_edge(clk) then
+      if not stall and valid_s2 then
+        t_s3                      <= t_s2;
+        partial_sum_s3            <= partial_sum_2;
+        partial_product_from_0_s3 <= partial_product_from_0_s2;
+      end if;
+    end if;
+  end process;
+
+  -- Stage 3
+  product <= unsigned'(partial_sum_s3 & partial_product_from_0_s3);
+
+  -- Port t
+  process (clk) is
+  begin
+    if rising_edge(clk) then
+      if not stall and t_load then
+        t_reg <= t_in;
+      end if;
+    end if;
+  end process;
+
+  -- Port in1
+  process (clk) is
+  begin
+    if rising_edge(clk) then
+      if not stall and in1_load then
+        in1_reg <= in1_in;
+      end if;
       if rst then
         in1_reg <= (others => '0');
-        out1_out <= (others => '0');
+      end if;
+    end if;
+  end process;
+
+  -- Port out1: the OR of what is due now and of its register, which is zero then and takes that over. An
+  -- ... operation may set several terms, as an OR does those of AND and XOR.
+  out1_out <=
+    (takes_add_or_sub and sum(31 downto 0)) or
+    (takes_gtu and zero_extend(sum(32), 32)) or
+    (takes_mul and product) or
+    (takes_mac and (t_s3 + product)) or
+    out1_reg;
+  out1_due <= (t_load and not is_mul_or_mac) or (is_mul_or_mac_s2 and valid_s2);
+
+  process (clk) is
+  begin
+    if rising_edge(clk) then
+      if not stall then
+        out1_reg         <= out1_out;
+        takes_add_or_sub <= t_load and is_add_or_sub;
+        takes_gtu        <= t_load and opcode ?= OP_GTU;
+        takes_mul        <= is_mul_s2 and valid_s2;
+        takes_mac        <= is_mac_s2 and valid_s2;
+      end if;
+      if rst then
+        takes_add_or_sub <= '0';
+        takes_gtu        <= '0';
+        takes_mul        <= '0';
+        takes_mac        <= '0';
+      end if;
+      if rst or (not stall and out1_due) then
+        out1_reg <= (others => '0');
+      end if;
+    end if;
+  end process;
+
+  -- Port in2
+  process (clk) is
+  begin
+    if rising_edge(clk) then
+      if not stall and in2_load then
+        in2_reg <= in2_in;
+      end if;
+      if rst then
         in2_reg <= (others => '0');
-        valid_s1 <= '0';
-        valid_s2 <= '0';
       end if;
     end if;
   end process;

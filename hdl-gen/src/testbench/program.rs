@@ -1,0 +1,163 @@
+//! `tram_tb`: the core with memories, running one program to its end.
+
+use tram_adf::{Part, UnitId};
+
+use super::template;
+use crate::Language;
+use crate::datapath::Wire;
+use crate::parts::{DataPort, Generator};
+use crate::print::{File, Writer, fill};
+use crate::rtl::{Module, Pin};
+
+pub(crate) const TESTBENCH: &str = "tram_tb";
+
+/// The models and the testbench. The run ends after the instruction at one of `final_addresses`, or before the one at
+/// `length`.
+pub(crate) fn program_testbench(
+    generator: &Generator,
+    core: &Module,
+    language: Language,
+    length: usize,
+    final_addresses: &[u32],
+) -> [File; 2] {
+    let (bench, machine) = (Bench { generator, language }, generator.machine);
+    let ends = final_addresses.iter().map(|address| format!("address {} {address}", language.pick("=", "==")));
+    let ends = ends.collect::<Vec<_>>().join(language.pick(" or ", " || "));
+    let buses = machine.buses.indices().map(|bus| generator.bus_pins(bus)).map(|[value, active]| {
+        let (digits, [value, active]) = (value.ty.width().div_ceil(4), [value.formal, active.formal]);
+        language.pick(format!("trace_bus(row, {active}, {value});"), format!("4'({active}), {}'({value})", 4 * digits))
+    });
+    let print = |out: &mut Writer| {
+        machine
+            .units
+            .indices()
+            .for_each(|unit| bench.write_bytes(out, unit, "stdout_file", Wire::PrintValid, Wire::PrintData));
+    };
+    let [signals, instance] = language.harness(core);
+    let holes = [
+        ("length", length.to_string()),
+        ("start_cycles", generator.processor.start_cycles().to_string()),
+        ("is_final", if ends.is_empty() { language.pick("false", "0").into() } else { ends }),
+        ("signals", signals),
+        ("core", instance),
+        ("models", Writer::fragment(language, |out| bench.models(out))),
+        ("print", Writer::fragment(language, print)),
+        ("trace", buses.collect::<Vec<_>>().join(language.pick("\n", ", "))),
+    ];
+    [
+        language.testbench_file("tram_sim_pkg", template!(language, "tram_sim_pkg")),
+        language.testbench_file(TESTBENCH, fill(template!(language, "tram_tb"), &holes)),
+    ]
+}
+
+#[derive(Clone, Copy)]
+struct Bench<'a> {
+    generator: &'a Generator<'a>,
+    language: Language,
+}
+
+impl Bench<'_> {
+    fn models(&self, out: &mut Writer) {
+        let Self { generator, .. } = self;
+        for port in generator.code_ports() {
+            let (width, name) = (port.data.ty.width(), port.name);
+            let port = DataPort { enable: port.enable, address: port.address, read: Some(port.data), write: None };
+            self.memory(out, &name, [port.address.ty.width(), width, 1], &[port]);
+        }
+        for (space, shape) in generator.processor.memories() {
+            let sizes = [shape.address_bits, shape.word_bits(), shape.lanes];
+            self.memory(out, &generator.data_name(space), sizes, &generator.data_ports(space));
+        }
+        generator.machine.units.indices().for_each(|unit| self.board_and_streams(out, unit));
+    }
+
+    /// All ports read before any writes, and they write in their order.
+    fn memory(&self, out: &mut Writer, name: &str, [address_bits, word_bits, lanes]: [u32; 3], ports: &[DataPort]) {
+        let (language, memory) = (self.language, self.language.pick("memory", name));
+        let (mut reads, mut writes) = (Writer::new(language), Writer::new(language));
+        for DataPort { enable, address, read, write } in ports {
+            let (enable, address) = (Some(&enable.formal), &address.formal);
+            if let Some(Pin { formal, ty, .. }) = read {
+                let is_converted = language == Language::Vhdl && matches!(ty, crate::rtl::Type::Word(_));
+                let word = format!("{memory}.read({address})");
+                let word = if is_converted { format!("std_logic_vector({word})") } else { word };
+                reads.when(enable, |out| out.line(format!("{formal} <= {word};")));
+            }
+            if let Some((mask, data)) = write {
+                writes.when(enable, |out| {
+                    out.line(format!("{memory}.write({address}, {}, {});", mask.formal, data.formal))
+                });
+            }
+        }
+        let holes = [
+            ("name", name.into()),
+            ("address_bits", address_bits.to_string()),
+            ("word_bits", word_bits.to_string()),
+            ("lanes", lanes.to_string()),
+            ("accesses", reads.finish() + &writes.finish()),
+        ];
+        out.blank();
+        out.lines(&fill(template!(language, "memory"), &holes));
+    }
+
+    fn outside(&self, unit: UnitId, wire: Wire) -> Option<String> {
+        self.generator.outside(unit, wire).map(|pin| pin.formal)
+    }
+
+    fn write_bytes(
+        &self,
+        out: &mut Writer,
+        unit: UnitId,
+        file: &str,
+        valid: fn(usize) -> Wire,
+        data: fn(usize) -> Wire,
+    ) {
+        for (valid, data) in (0..).map_while(|port| self.outside(unit, valid(port)).zip(self.outside(unit, data(port))))
+        {
+            out.line(match self.language {
+                Language::Vhdl => format!("write_byte({file}, {valid}, {data});"),
+                Language::Verilog => format!("if ({valid}) $fwrite({file}, \"%c\", {data});"),
+            });
+        }
+    }
+
+    /// As in the simulator, every button is on, and a unit's streams are files of its name.
+    fn board_and_streams(&self, out: &mut Writer, unit: UnitId) {
+        let (Self { generator, language }, name) = (*self, &self.generator.machine.units[unit].name);
+        for (_, Pin { formal, .. }) in
+            generator.outside_wires(unit).filter(|it| matches!(it.0, Wire::Board(state) if state.is_input()))
+        {
+            out.blank();
+            out.line(language.pick(format!("{formal} <= (others => '1');"), format!("initial {formal} = '1;")));
+        }
+        let label = |suffix| generator.names.of(Part::Unit(unit), &[name, suffix]);
+        if self.outside(unit, Wire::StreamOutValid(0)).is_some() {
+            let file = language.pick("stream".into(), label("sink"));
+            let writes =
+                |out: &mut Writer| self.write_bytes(out, unit, &file, Wire::StreamOutValid, Wire::StreamOutData);
+            let holes = [
+                ("name", label("sink")),
+                ("writes", Writer::fragment(language, writes)),
+                ("file", out.string(&format!("{name}.out"))),
+            ];
+            out.blank();
+            out.lines(&fill(template!(language, "sink"), &holes));
+        }
+        if let Some(available) = self.outside(unit, Wire::StreamInAvailable) {
+            let head = language.pick("stream.head".into(), format!("{}[7:0]", label("next")));
+            let holes = [
+                ("name", label("source")),
+                ("byte", label("next")),
+                ("take", self.outside(unit, Wire::StreamInTake).unwrap_or(language.pick("'0'", "1'b0").into())),
+                ("available", available),
+                (
+                    "head",
+                    self.outside(unit, Wire::StreamInData).map_or(String::new(), |data| format!("{data} <= {head};")),
+                ),
+                ("file", out.string(&format!("{name}.in"))),
+            ];
+            out.blank();
+            out.lines(&fill(template!(language, "source"), &holes));
+        }
+    }
+}

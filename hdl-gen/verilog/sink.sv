@@ -1,0 +1,5 @@
+int @name@;
+initial @name@ = $fopen(@file@, "wb");
+always @(posedge clk) begin
+  @writes@
+end
