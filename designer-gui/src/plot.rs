@@ -18,11 +18,19 @@ pub(crate) struct Point {
     /// A few characters that stand beside it.
     pub tag: String,
     pub cycles: u64,
-    pub luts: u32,
+    pub microseconds: f64,
+    /// With the program's memory.
+    pub area: u32,
     pub instruction_bits: u32,
     pub is_current: bool,
     /// It is drawn faintly, and cannot be clicked.
     pub is_minor: bool,
+}
+
+impl Point {
+    pub fn figures(&self) -> String {
+        format!("{} µs   area {}", tram_support::microseconds(self.microseconds), grouped(self.area))
+    }
 }
 
 /// From values to the plot's coordinates: their logarithms if they lie far apart, since `egui_plot` has no such axes.
@@ -71,10 +79,9 @@ impl Scale {
 
 /// Fills what is left of `ui`. A line of steps joins the points that no other beats. Gives the one that is clicked.
 pub(crate) fn scatter(ui: &mut Ui, points: &[Point], hint: &str) -> Option<usize> {
-    let across = Scale::new(points.iter().map(|point| point.luts.into()));
-    let up = Scale::new(points.iter().map(|point| point.cycles as f64));
-    let place =
-        |point: &Point| PlotPoint::new(across.coordinate(point.luts.into()), up.coordinate(point.cycles as f64));
+    let across = Scale::new(points.iter().map(|point| point.area.into()));
+    let up = Scale::new(points.iter().map(|point| point.microseconds));
+    let place = |point: &Point| PlotPoint::new(across.coordinate(point.area.into()), up.coordinate(point.microseconds));
 
     // What is drawn last lies on top, and is hit first.
     let mut order: Vec<usize> = (0..points.len()).collect();
@@ -113,8 +120,8 @@ fn fixed_plot<'a>(ui: &Ui, [across, up]: [Scale; 2]) -> Plot<'a> {
         .min_size(vec2(160.0, 120.0))
         .default_x_bounds(left, right)
         .default_y_bounds(bottom, top)
-        .custom_x_axes(vec![across.labelled(AxisHints::new_x(), "Estimated LUTs", ui)])
-        .custom_y_axes(vec![up.labelled(AxisHints::new_y(), "Cycles", ui).min_thickness(60.0)])
+        .custom_x_axes(vec![across.labelled(AxisHints::new_x(), "Estimated area, in LUTs", ui)])
+        .custom_y_axes(vec![up.labelled(AxisHints::new_y(), "Estimated µs", ui).min_thickness(60.0)])
         .grid_spacing(1.0..=GRID_SPACING[1])
         .x_grid_spacer(spacer(across, GRID_SPACING[0]))
         .y_grid_spacer(spacer(up, GRID_SPACING[1]))
@@ -174,8 +181,8 @@ fn button(ui: &Ui, index: usize, point: &Point, centre: Pos2, hint: &str) -> boo
     response.widget_info(|| WidgetInfo::labeled(egui::Role::Button, true, format!("Point of {}", point.name)));
     let response = response.on_hover_cursor(egui::CursorIcon::PointingHand).on_hover_ui(|ui| {
         ui.label(&point.name);
-        ui.label(format!("{} cycles, {} LUTs", grouped(point.cycles), grouped(point.luts)));
-        ui.label(format!("{}-bit instructions", point.instruction_bits));
+        ui.label(point.figures());
+        ui.label(format!("{} cycles, {}-bit instructions", grouped(point.cycles), point.instruction_bits));
         if !point.is_minor {
             ui.weak(hint);
         }

@@ -253,6 +253,11 @@ pub(crate) fn change(ui: &Ui, before: impl Into<u64>, after: impl Into<u64>) -> 
     }
 }
 
+/// The same for an estimated time, to a thousandth.
+pub(crate) fn change_in_time(ui: &Ui, before: f64, after: f64) -> RichText {
+    change(ui, 1000u64, (1000.0 * after / before).round() as u64)
+}
+
 /// A large figure under its name, with a remark beside it.
 pub(crate) fn figure(ui: &mut Ui, name: &str, value: &str, remark: Option<RichText>) {
     egui::Frame::new().fill(ui.visuals().panel_fill).corner_radius(8).inner_margin(vec2(14.0, 9.0)).show(ui, |ui| {

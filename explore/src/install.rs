@@ -1,7 +1,7 @@
 //! Putting operations into units, at latencies that fit their logic.
 
-use tram_adf::{Machine, OperationId, Part, Signature, UnitId};
-use tram_hdl_gen::{Estimate, estimate};
+use tram_adf::{Machine, OperationId, Signature, UnitId};
+use tram_hdl_gen::{estimate, move_depth, unit_depth};
 use tram_osal::{Operation, Opset, Ports};
 use tram_support::Diagnostic;
 
@@ -27,17 +27,13 @@ pub(crate) struct Clock {
 impl Clock {
     pub fn of(machine: &Machine, opset: &Opset, limits: &Limits) -> Self {
         let estimate = estimate(machine, opset);
-        Self { period: limits.depth.unwrap_or(estimate.total.depth).max(1.0), transport: transport(&estimate) }
+        Self { period: limits.depth.unwrap_or(estimate.total.depth).max(1.0), transport: move_depth(machine) }
     }
 
     /// The cycles that logic of this depth needs, if it could be cut anywhere.
     pub fn latency(self, depth: f64) -> u32 {
         ((self.transport + depth) / self.period).ceil().max(1.0) as u32
     }
-}
-
-fn transport(estimate: &Estimate) -> f64 {
-    estimate.parts.iter().filter(|(part, _)| matches!(part, Part::Bus(_))).map(|it| it.1.depth).fold(0.0, f64::max)
 }
 
 pub(crate) fn touches_memory(operation: &Operation) -> bool {
@@ -87,7 +83,7 @@ impl<'a> Installer<'a> {
     }
 
     fn fit(&self, machine: &mut Machine, operation: &Operation, unit: UnitId) -> Result<u32, Diagnostic> {
-        let before = self.logic_depth(machine, unit);
+        let before = unit_depth(machine, self.opset, unit);
         let Ports { inputs, outputs, .. } = Ports::words(operation);
         let least = if touches_memory(operation) { load_latency(machine, unit) } else { 1 };
         let sockets = machine.sockets.len();
@@ -103,21 +99,11 @@ impl<'a> Installer<'a> {
         let most = if outputs.is_empty() { least } else { self.limits.latency.max(least) };
         for latency in least..=most {
             set_latency(machine, unit, id, operation, latency);
-            if self.logic_depth(machine, unit) <= allowed {
+            if unit_depth(machine, self.opset, unit) <= allowed {
                 return Ok(latency);
             }
         }
         Err(refusal(operation, "its logic is too deep for the clock").with_remedy("allow more latency or depth"))
-    }
-
-    /// The unit's longest path less the time of a move, which grows with every unit, and for all units alike.
-    fn logic_depth(&self, machine: &Machine, unit: UnitId) -> f64 {
-        // Planning the other units would take most of the time.
-        let mut alone = machine.clone();
-        alone.units.iter_mut_enumerated().filter(|it| it.0 != unit).for_each(|it| it.1.operations.clear());
-        let estimate = estimate(&alone, self.opset);
-        let depth = estimate.parts.iter().find(|(part, _)| *part == Part::Unit(unit)).map_or(0.0, |it| it.1.depth);
-        depth - transport(&estimate)
     }
 }
 

@@ -8,8 +8,7 @@ use egui::{CentralPanel, Label, Panel, RichText, ScrollArea, Ui};
 use tram_adf::Machine;
 use tram_compiler::Sources;
 use tram_explore::{Exploration, ExploreOptions, Limits, Point};
-use tram_osal::Module;
-use tram_support::{Diagnostic, Diagnostics, Scratch, Source};
+use tram_support::{Diagnostic, Scratch};
 
 use super::{Search, budget, option};
 use crate::document::Design;
@@ -133,9 +132,9 @@ impl FrontTab {
             ui.spacing_mut().item_spacing.y = 1.0;
             ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
                 for (point, figures) in front {
-                    let text = RichText::new(format!("{:>4} {:>12} cycles", point.number, grouped(figures.cycles)))
-                        .monospace();
-                    let detail = format!("{} LUTs   {} bits", grouped(figures.luts), figures.instruction_bits);
+                    let time = tram_support::microseconds(figures.microseconds());
+                    let text = RichText::new(format!("{:>4} {time:>9} µs", point.number)).monospace();
+                    let detail = format!("area {}   {} cycles", grouped(figures.area()), grouped(figures.cycles));
                     let row = widgets::list_row(ui, current == Some(point.number), text, &detail);
                     let row = row.accessible_name(format!("Machine {}", point.number)).on_hover_text(&point.change);
                     chosen = chosen.or(row.clicked().then_some(point));
@@ -148,7 +147,10 @@ impl FrontTab {
             chosen = chosen.or(plot::scatter(ui, &plotted, "Click to open it").map(|index| points[index]));
         });
         let Some(point) = chosen else { return };
-        let loaded = load(folder, point).map_err(|problems| problems[0].message.clone());
+        let loaded = point
+            .load(folder)
+            .map(|(machine, module)| (Arc::new(machine), module))
+            .map_err(|problems| problems[0].message.clone());
         self.opened = loaded.as_ref().ok().map(|(machine, _)| (point.number, machine.clone()));
         cx.edit_design(&format!("open machine {} of the search", point.number), move |design| {
             let (machine, module) = loaded?;
@@ -165,19 +167,10 @@ fn plotted(point: &Point, current: Option<usize>) -> Option<plot::Point> {
         name: format!("Machine {}: {}", point.number, point.change),
         tag: if point.parent.is_none() { "start".into() } else { String::new() },
         cycles: figures.cycles,
-        luts: figures.luts,
+        microseconds: figures.microseconds(),
+        area: figures.area(),
         instruction_bits: figures.instruction_bits,
         is_current: current == Some(point.number),
         is_minor: !point.on_front,
     })
-}
-
-fn load(folder: &Path, point: &Point) -> Result<(Arc<Machine>, Module), Diagnostics> {
-    let file =
-        point.adf.as_ref().ok_or_else(|| Diagnostic::error("not-on-front", "only machines of the front open"))?;
-    let module = match &point.opp {
-        Some(file) => Source::read(folder.join(file)).map(|source| Module::parse(source.name(), source.text()))??.0,
-        None => Module::new(""),
-    };
-    Ok((Arc::new(Machine::load(folder.join(file))?.0), module))
 }

@@ -86,10 +86,15 @@ impl SuggestionsTab {
 
 fn summary(ui: &mut Ui, cx: &mut ViewContext, found: &Found) {
     let Suggestions { before, after, machine, ranked, .. } = &found.suggestions;
-    let (cycles, luts) =
-        (widgets::change(ui, before.cycles, after.cycles), widgets::change(ui, before.luts, after.luts));
-    figure(ui, "Cycles with all of them", &grouped(after.cycles), Some(cycles));
-    figure(ui, "Estimated LUTs", &grouped(after.luts), Some(luts));
+    let time = widgets::change_in_time(ui, before.microseconds(), after.microseconds());
+    figure(
+        ui,
+        "Cycles with all of them",
+        &grouped(after.cycles),
+        Some(widgets::change(ui, before.cycles, after.cycles)),
+    );
+    figure(ui, "Estimated µs", &tram_support::microseconds(after.microseconds()), Some(time));
+    figure(ui, "Estimated area", &grouped(after.area()), Some(widgets::change(ui, before.area(), after.area())));
     ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
         ui.spacing_mut().button_padding = egui::vec2(14.0, 6.0);
         let adopt = ui.add_enabled(*cx.design == found.start, widgets::primary("Adopt all"));

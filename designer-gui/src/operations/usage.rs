@@ -110,8 +110,10 @@ fn verdicts(opset: &Opset, id: OpId) -> Vec<(Tone, String)> {
         Err(reason) => (Tone::Doubtful, format!("C has to call it by name: {reason}")),
     });
     verdicts.push(match tram_hdl_gen::estimate_operation(opset, id) {
-        Ok(cost) => (Tone::Good, format!("VHDL can be made: {} LUTs, {:.0} deep", grouped(cost.luts), cost.depth)),
-        Err(obstacle) => (Tone::Doubtful, format!("No VHDL can be made: {obstacle}")),
+        Ok(cost) => {
+            (Tone::Good, format!("Hardware can be made: area {}, {:.0} deep", grouped(cost.area(0)), cost.depth))
+        }
+        Err(obstacle) => (Tone::Doubtful, format!("No hardware can be made: {obstacle}")),
     });
     verdicts
 }

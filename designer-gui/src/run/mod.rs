@@ -13,6 +13,7 @@ use egui::{Align, CentralPanel, Layout, Panel, ScrollArea, Ui};
 use outcome::Outcome;
 pub(crate) use runner::Runner;
 use tram_compiler::{OptLevel, Sources};
+use tram_hdl_gen::Language;
 
 use crate::machine::canvas::Canvas;
 use crate::review::Review;
@@ -138,7 +139,8 @@ fn side(ui: &mut Ui, cx: &mut ViewContext, runner: &mut Runner) {
 
     section(ui, "Generate");
     let exports = [
-        ("VHDL…", Purpose::GenerateVhdl, "The processor, and a testbench that runs the program"),
+        ("VHDL…", Purpose::GenerateHardware(Language::Vhdl), "The processor, and a testbench that runs the program"),
+        ("Verilog…", Purpose::GenerateHardware(Language::Verilog), "The same in Verilog"),
         ("LLVM plugin…", Purpose::GeneratePlugin, "The backend for this machine's operations, and its sources"),
     ];
     ui.horizontal(|ui| {

@@ -33,8 +33,10 @@ fn figures(ui: &mut Ui, previous: Option<&Trial>, outcome: &Outcome) {
     let previous = previous.filter(|_| outcome.fault.is_none());
     let cycles = previous.map(|old| widgets::change(ui, old.cycles, statistics.cycles));
     figure(ui, "Cycles", &grouped(statistics.cycles), cycles);
-    let luts = previous.map(|old| widgets::change(ui, old.luts, estimate.total.luts));
-    figure(ui, "Estimated LUTs", &grouped(estimate.total.luts), luts);
+    let (time, area) = (estimate.total.microseconds(statistics.cycles), estimate.total.area(statistics.code_bytes));
+    let change = previous.map(|old| widgets::change_in_time(ui, old.microseconds, time));
+    figure(ui, "Estimated µs", &tram_support::microseconds(time), change);
+    figure(ui, "Estimated area", &grouped(area), previous.map(|old| widgets::change(ui, old.area, area)));
     let width = RichText::new(format!("× {} bits", estimate.instruction_bits)).weak();
     figure(ui, "Instructions", &grouped(statistics.instructions), Some(width));
     let per_cycle = |count: u64| format!("{:.2}", count as f64 / statistics.cycles.max(1) as f64);
@@ -50,7 +52,8 @@ fn history(ui: &mut Ui, cx: &mut ViewContext, trials: &[Trial]) {
         name: format!("Design {number}"),
         tag: number.to_string(),
         cycles: trial.cycles,
-        luts: trial.luts,
+        microseconds: trial.microseconds,
+        area: trial.area,
         instruction_bits: trial.instruction_bits,
         is_current: trial.design == *cx.design,
         is_minor: false,
@@ -63,7 +66,7 @@ fn history(ui: &mut Ui, cx: &mut ViewContext, trials: &[Trial]) {
         ui.spacing_mut().item_spacing.y = 1.0;
         for (index, (point, trial)) in points.iter().zip(trials).enumerate().rev() {
             let text = format!("{}   {}", point.tag, capitalised(&trial.change));
-            let detail = format!("{} cycles   {} LUTs", grouped(point.cycles), grouped(point.luts));
+            let detail = point.figures();
             let row = widgets::list_row(ui, point.is_current, text, &detail).accessible_name(&point.name);
             chosen = chosen.or(row.clicked().then_some(index));
         }

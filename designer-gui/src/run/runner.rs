@@ -15,7 +15,8 @@ pub(crate) struct Trial {
     /// The edit that led to it.
     pub change: String,
     pub cycles: u64,
-    pub luts: u32,
+    pub microseconds: f64,
+    pub area: u32,
     pub instruction_bits: u32,
 }
 
@@ -102,10 +103,11 @@ impl Runner {
         }
         if outcome.fault.is_none() {
             // Work on operations that the machine does not have makes no new design.
-            let (cycles, luts) = (outcome.statistics.cycles, outcome.estimate.total.luts);
+            let (cycles, cost) = (outcome.statistics.cycles, outcome.estimate.total);
+            let (microseconds, area) = (cost.microseconds(cycles), cost.area(outcome.statistics.code_bytes));
             let is_same = |trial: &Trial| {
                 let is_alike =
-                    trial.design.machine == outcome.design.machine && (trial.cycles, trial.luts) == (cycles, luts);
+                    trial.design.machine == outcome.design.machine && (trial.cycles, trial.area) == (cycles, area);
                 is_alike || trial.design == outcome.design
             };
             let known = self.history.iter().position(is_same);
@@ -115,11 +117,14 @@ impl Runner {
                     design: outcome.design.clone(),
                     change: self.attempt.as_ref().map(|attempt| attempt.2.clone()).unwrap_or_default(),
                     cycles,
-                    luts,
+                    microseconds,
+                    area,
                     instruction_bits: outcome.estimate.instruction_bits,
                 });
             }
-            (self.history[index].design, self.history[index].cycles) = (outcome.design.clone(), cycles);
+            let trial = &mut self.history[index];
+            (trial.design, trial.cycles, trial.microseconds, trial.area) =
+                (outcome.design.clone(), cycles, microseconds, area);
             if self.last_trials[0] != Some(index) {
                 self.last_trials = [Some(index), self.last_trials[0]];
             }

@@ -4,6 +4,7 @@ use egui::{
     Align, Button, Context, Event, Id, Key, KeyboardShortcut, Label, Layout, Margin, MenuBar, Modifiers, Panel,
 };
 use egui::{RichText, Ui, ViewportCommand};
+use tram_hdl_gen::Language;
 
 use super::{Departure, Designer, Purpose};
 use crate::machine::parts::KINDS;
@@ -169,7 +170,8 @@ impl Designer {
         [SAVE, SAVE_AS].iter().for_each(|keyed| keyed_entry(ui, cx, keyed, Some("")));
         ui.separator();
         entry(ui, cx, "Export diagram as SVG…", Command::Ask(Purpose::ExportSvg));
-        entry(ui, cx, "Generate VHDL…", Command::Ask(Purpose::GenerateVhdl));
+        entry(ui, cx, "Generate VHDL…", Command::Ask(Purpose::GenerateHardware(Language::Vhdl)));
+        entry(ui, cx, "Generate Verilog…", Command::Ask(Purpose::GenerateHardware(Language::Verilog)));
         entry(ui, cx, "Generate LLVM plugin…", Command::Ask(Purpose::GeneratePlugin));
         ui.separator();
         keyed_entry(ui, cx, &QUIT, Some(""));
@@ -236,11 +238,13 @@ impl Designer {
             ui.horizontal(|ui| {
                 ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
                     if let Some(estimate) = cx.review.estimate() {
-                        let depth = format!("logic depth {:.0}", estimate.total.depth);
-                        ui.weak(depth).on_hover_text("The longest path between registers, in LUTs");
+                        let depth =
+                            format!("On an ECP5. The longest path has {:.0} levels of LUTs.", estimate.total.depth);
+                        ui.label(format!("{:.0} MHz", estimate.total.megahertz())).on_hover_text(depth);
                         ui.separator();
                         let (luts, flip_flops) = (grouped(estimate.total.luts), grouped(estimate.total.flip_flops));
-                        ui.label(format!("about {luts} LUTs, {flip_flops} flip-flops"));
+                        let blocks = estimate.total.dsps;
+                        ui.label(format!("about {luts} LUTs, {flip_flops} flip-flops, {blocks} DSP blocks"));
                         ui.separator();
                         ui.label(format!("{}-bit instructions", estimate.instruction_bits));
                     }

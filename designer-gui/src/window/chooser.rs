@@ -37,7 +37,7 @@ impl Purpose {
             Purpose::OpenOperations => ("Open an operation set", Wanted::Files, &["opp"]),
             Purpose::AddSources => ("Add C sources", Wanted::Files, &["c", "ll", "bc"]),
             Purpose::ExportSvg => ("Export the diagram", Wanted::NewFile, &["svg"]),
-            Purpose::GenerateVhdl => ("Choose a folder for the VHDL", Wanted::Folder, &[]),
+            Purpose::GenerateHardware(_) => ("Choose a folder for the hardware", Wanted::Folder, &[]),
             Purpose::SearchFolder => ("Choose a folder for the search", Wanted::Folder, &[]),
             Purpose::GeneratePlugin => ("Choose a folder for the LLVM plugin", Wanted::Folder, &[]),
         };

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use egui::{Context, ViewportCommand};
 use tram_adf::Machine;
-use tram_hdl_gen::Processor;
+use tram_hdl_gen::{Additions, Language, Processor, Scope};
 use tram_osal::Opset;
 use tram_support::{Diagnostic, Diagnostics, Files, OutputKind, write_atomic};
 use tram_tgen::Backend;
@@ -33,7 +33,7 @@ pub(crate) enum Purpose {
     OpenOperations,
     AddSources,
     ExportSvg,
-    GenerateVhdl,
+    GenerateHardware(Language),
     GeneratePlugin,
     SearchFolder,
 }
@@ -153,14 +153,16 @@ impl Designer {
                 Ok(()) => self.notice = Some((Tone::Good, format!("Wrote the diagram to {}", path.display()))),
                 Err(problem) => self.fail("The diagram was not exported", problem),
             },
-            Purpose::GenerateVhdl => {
+            Purpose::GenerateHardware(language) => {
                 let outcome = self.runner.outcome_for(self.document.design()).cloned();
-                self.generate(context, "Generating VHDL…", move |machine, opset| {
-                    let processor = Processor::new(machine, opset, &[])?;
-                    let stale = processor.design(outcome.as_ref().map(|outcome| &outcome.program))?.write(&path)?;
+                self.generate(context, "Generating the hardware…", move |machine, opset| {
+                    let processor = Processor::new(machine, opset, Additions::default())?;
+                    let stale = processor
+                        .design(Scope::Core(outcome.as_ref().map(|outcome| &outcome.program)), language)?
+                        .write(&path)?;
                     let testbench = if outcome.is_some() { ", with a testbench of the program," } else { "" };
                     let caveats = caveats(&processor.warnings(None)) + &caveats(&stale);
-                    Ok(format!("Wrote VHDL{testbench} to {}{caveats}", path.display()))
+                    Ok(format!("Wrote {}{testbench} to {}{caveats}", language.name(), path.display()))
                 });
             }
             Purpose::GeneratePlugin => self.generate(context, "Building the LLVM plugin…", move |machine, opset| {

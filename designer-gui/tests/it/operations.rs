@@ -19,7 +19,7 @@ fn an_error_is_placed_and_a_definition_can_be_tried() {
     robot.fill("DAG text", "OP(SUB, IO(1), IO(2), IO(3));");
     robot.fill("Value of operand 1", "0x20");
     robot.expect("IO(3) = 30 (0x0000001e)");
-    robot.expect("VHDL can be made");
+    robot.expect("Hardware can be made");
 }
 
 #[test]

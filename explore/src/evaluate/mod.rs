@@ -9,6 +9,7 @@ mod workload;
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use tram_hdl_gen::Cost;
 
 pub(crate) use archive::{Archive, Proposal};
 pub use job::Job;
@@ -23,26 +24,50 @@ pub struct Figures {
     pub cycles: u64,
     /// The size of all programs together, in instruction words.
     pub instructions: u64,
-    /// Look-up tables of the core.
+    /// Look-up tables.
     pub luts: u32,
-    /// Flip-flops of the core.
+    /// Flip-flops.
     pub flip_flops: u32,
+    /// DSP blocks.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub dsps: u32,
     /// Its longest path, in LUT levels.
     pub depth: f64,
     /// The width of an instruction.
     pub instruction_bits: u32,
+    /// The clock, which [follows](Self::microseconds) from the other figures where a file lacks it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub megahertz: Option<f64>,
+}
+
+fn is_zero(count: &u32) -> bool {
+    *count == 0
 }
 
 impl Figures {
-    /// Whether it is no worse in cycles, area and instruction width.
-    pub(crate) fn matches_or_beats(&self, other: &Self) -> bool {
-        self.cycles <= other.cycles && self.luts <= other.luts && self.instruction_bits <= other.instruction_bits
+    /// The hardware.
+    pub fn cost(&self) -> Cost {
+        Cost { luts: self.luts, flip_flops: self.flip_flops, dsps: self.dsps, depth: self.depth, ..Cost::default() }
     }
 
-    /// Less is better. With a weight of 0.2, one per cent of the cycles is worth five per cent of that quantity.
-    pub(crate) fn score(&self, area_weight: f64, width_weight: f64) -> f64 {
-        let log = |value: f64| value.max(1.0).ln();
-        log(self.cycles as f64) + area_weight * log(self.luts.into()) + width_weight * log(self.instruction_bits.into())
+    /// The time of all programs together.
+    pub fn microseconds(&self) -> f64 {
+        self.cycles as f64 / self.megahertz.unwrap_or_else(|| self.cost().megahertz())
+    }
+
+    /// The logic and the programs' memory as one figure, in LUTs.
+    pub fn area(&self) -> u32 {
+        self.cost().area(self.instructions.saturating_mul(self.instruction_bits.into()).div_ceil(8))
+    }
+
+    /// Whether it is no worse in time and in area.
+    pub(crate) fn matches_or_beats(&self, other: &Self) -> bool {
+        self.microseconds() <= other.microseconds() && self.area() <= other.area()
+    }
+
+    /// Less is better. With a weight of 0.2, one per cent of the time is worth five per cent of the area.
+    pub(crate) fn score(&self, area_weight: f64) -> f64 {
+        self.microseconds().max(f64::MIN_POSITIVE).ln() + area_weight * f64::from(self.area().max(1)).ln()
     }
 }
 

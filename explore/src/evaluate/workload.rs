@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use tram_adf::{Endpoint, Machine};
 use tram_compiler::{Compiled, OptLevel, Options, Sources};
-use tram_hdl_gen::{Processor, estimate};
+use tram_hdl_gen::{Additions, Cost, Processor, estimate};
 use tram_osal::{Module, Opset, Origin};
 use tram_sim::{Engine, Simulator, Stop, Streams};
 use tram_support::{CacheKey, Diagnostic, Diagnostics, Scratch};
@@ -179,10 +179,11 @@ pub(crate) struct Profile {
 impl Profile {
     fn new(machine: &Machine, opset: &Opset, runs: Vec<Run>) -> Self {
         let estimate = estimate(machine, opset);
-        let (cost, instruction_bits) = (estimate.total, estimate.instruction_bits);
-        let depth = (cost.depth * 10.0).round() / 10.0;
-        let mut figures =
-            Figures { luts: cost.luts, flip_flops: cost.flip_flops, depth, instruction_bits, ..Figures::default() };
+        let (Cost { luts, flip_flops, dsps, .. }, instruction_bits) = (estimate.total, estimate.instruction_bits);
+        let [depth, megahertz] =
+            [estimate.total.depth, estimate.total.megahertz()].map(|it| (it * 10.0).round() / 10.0);
+        let megahertz = Some(megahertz.max(0.1));
+        let mut figures = Figures { luts, flip_flops, dsps, depth, instruction_bits, megahertz, ..Figures::default() };
         let mut usage = Usage::default();
         runs.iter().for_each(|run| run.count(&mut figures, &mut usage));
         Self { figures, usage, runs }
@@ -229,8 +230,8 @@ impl Profile {
     }
 
     fn check_hardware(&self, machine: &Machine, opset: &Opset) -> Result<(), Diagnostics> {
-        let processor = Processor::new(machine, opset, &[])?;
-        self.runs.iter().try_for_each(|run| processor.design(Some(&run.compiled.program)).map(drop))
+        let processor = Processor::new(machine, opset, Additions::default())?;
+        Ok(self.runs.iter().try_for_each(|run| processor.code(&run.compiled.program).map(drop))?)
     }
 }
 

@@ -152,7 +152,7 @@ impl<'a> Mine<'a> {
             let (block, hottest) = located.max_by_key(|(block, _)| blocks[*block].count).expect("a shape occurs");
             candidates.push(Candidate {
                 operation: operation.clone(),
-                luts: cost.luts,
+                luts: cost.area(0),
                 place: place(&programs[blocks[*block].program].module, hottest),
                 op,
                 latency,

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use quick_xml::escape::escape;
 use tram_adf::{Machine, Part};
-use tram_support::grouped;
+use tram_support::{grouped, microseconds};
 
 use super::{Exploration, Point, plot};
 use crate::Figures;
@@ -20,8 +20,8 @@ pub(super) fn page(exploration: &Exploration, archive: &Archive) -> String {
     let hole = |name: &str| match name {
         "programs" => escape(programs.join(", ")).into_owned(),
         "summary" => summary(exploration, front.len(), &start),
-        "area" => plot::svg(exploration, "Estimated LUTs", |figures| figures.luts),
-        "width" => plot::svg(exploration, "Instruction bits", |figures| figures.instruction_bits),
+        "area" => plot::svg(exploration, "Area in LUTs, with DSP blocks and program memory", Figures::area),
+        "luts" => plot::svg(exploration, "LUTs of logic alone", |figures| figures.luts),
         "rows" => front.iter().map(|(point, figures)| row(point, figures, &start, archive)).collect(),
         "machines" => front.iter().map(|(point, figures)| details(point, figures, archive)).collect(),
         _ => failures(exploration),
@@ -38,39 +38,56 @@ fn summary(exploration: &Exploration, front: usize, start: &Figures) -> String {
     let Exploration { points, seconds, seed, .. } = exploration;
     let budget = exploration.max_luts.map(|luts| format!(" within {luts} LUTs")).unwrap_or_default();
     format!(
-        "{} tried in {seconds} s with seed {seed}; {front} on the front{budget}. The start takes {} cycles with {} LUTs \
-         and {} instruction bits.",
+        "{} tried in {seconds} s with seed {seed}; {front} on the front{budget}. The start takes {}.",
         count(points.len(), "machine", "machines"),
-        grouped(start.cycles),
-        grouped(start.luts.into()),
-        start.instruction_bits,
+        brief(start),
+    )
+}
+
+pub(super) fn brief(figures: &Figures) -> String {
+    let (time, area) = (microseconds(figures.microseconds()), grouped(figures.area().into()));
+    format!(
+        "{time} µs in an area of {area} ({} cycles, {} LUTs)",
+        grouped(figures.cycles),
+        grouped(figures.luts.into())
     )
 }
 
 fn row(point: &Point, figures: &Figures, start: &Figures, archive: &Archive) -> String {
     let (number, machine) = (point.number, &archive.entries[point.number].proposal.machine);
-    let Figures { cycles, instructions, luts, flip_flops, depth, instruction_bits } = figures;
-    let speed = format!("{:.2}×", start.cycles as f64 / (*cycles).max(1) as f64);
+    let Figures { cycles, instructions, luts, flip_flops, dsps, instruction_bits, .. } = figures;
+    let speed = format!("{:.2}×", start.microseconds() / figures.microseconds());
     let files = machine.files.iter().filter(|file| !file.is_immediate() && file.width > 1);
     let registers = files.map(|file| file.size.to_string()).collect::<Vec<_>>().join(" + ");
     let custom = archive.operations_of(machine).operations().len();
     let (buses, units) = (machine.buses.len(), machine.units.iter().filter(|unit| unit.control.is_none()).count());
-    let depth = format!("{depth:.1}");
+    let (time, area) = (microseconds(figures.microseconds()), grouped(figures.area().into()));
+    let clock = format!("{:.0}", *cycles as f64 / figures.microseconds());
     let [cycles, instructions, luts, flip_flops] =
         &[*cycles, *instructions, (*luts).into(), (*flip_flops).into()].map(grouped);
-    let cells: [&dyn std::fmt::Display; 11] =
-        [cycles, &speed, luts, instruction_bits, flip_flops, &depth, instructions, &buses, &units, &registers, &custom];
+    let cells: [&dyn std::fmt::Display; 14] = [
+        &time,
+        &speed,
+        &area,
+        cycles,
+        &clock,
+        luts,
+        dsps,
+        instruction_bits,
+        flip_flops,
+        instructions,
+        &buses,
+        &units,
+        &registers,
+        &custom,
+    ];
     let cells: String = cells.iter().map(|cell| format!("<td>{cell}</td>")).collect();
     format!("<tr><td><a href=\"#m{number}\">{number}</a></td>{cells}</tr>\n")
 }
 
 fn details(point: &Point, figures: &Figures, archive: &Archive) -> String {
     let (number, machine) = (point.number, &archive.entries[point.number].proposal.machine);
-    let (cycles, luts, instruction_bits) =
-        (grouped(figures.cycles), grouped(figures.luts.into()), figures.instruction_bits);
-    let mut html = format!(
-        "<section id=\"m{number}\"><h3>Machine {number}: {cycles} cycles, {luts} LUTs, {instruction_bits} bits</h3><p>"
-    );
+    let mut html = format!("<section id=\"m{number}\"><h3>Machine {number}: {}</h3><p>", brief(figures));
     for path in point.adf.iter().chain(&point.opp) {
         let _ = write!(html, "<a href=\"{0}\">{0}</a> · ", escape(path.display().to_string()));
     }

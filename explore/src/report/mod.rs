@@ -1,5 +1,6 @@
 //! The outcome of a search: the Pareto front as machine files, as JSON and as a page.
 
+mod confirm;
 mod html;
 mod plot;
 #[cfg(test)]
@@ -51,7 +52,7 @@ pub struct Point {
     pub figures: Option<Figures>,
     /// Why it failed.
     pub failure: Option<String>,
-    /// It is within the area budget, and no other is as good in cycles, LUTs and instruction bits alike.
+    /// It is within the area budget, and no other is as good in both time and area.
     pub on_front: bool,
     /// On the front, its machine file, relative to the search's folder.
     pub adf: Option<PathBuf>,
@@ -69,7 +70,7 @@ impl Exploration {
     pub fn front(&self) -> Vec<(&Point, Figures)> {
         let mut front: Vec<_> =
             self.points.iter().filter(|it| it.on_front).filter_map(|it| Some((it, it.figures?))).collect();
-        front.sort_by_key(|(_, figures)| (figures.luts, figures.cycles));
+        front.sort_by_key(|(_, figures)| (figures.area(), figures.cycles));
         front
     }
 
@@ -166,7 +167,7 @@ pub(crate) fn front(archive: &Archive, options: &ExploreOptions) -> Vec<usize> {
 }
 
 fn pareto(mut points: Vec<(usize, Figures)>) -> Vec<usize> {
-    points.sort_by_key(|(_, figures)| (figures.cycles, figures.luts, figures.instruction_bits));
+    points.sort_by(|(_, a), (_, b)| a.microseconds().total_cmp(&b.microseconds()).then(a.area().cmp(&b.area())));
     let mut front: Vec<(usize, Figures)> = Vec::new();
     for point in points {
         if !front.iter().any(|(_, better)| better.matches_or_beats(&point.1)) {

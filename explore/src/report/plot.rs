@@ -1,4 +1,4 @@
-//! A scatter plot of cycles against a cost, as SVG. Both axes are logarithmic.
+//! A scatter plot of time against a cost, as SVG. Both axes are logarithmic.
 
 use std::fmt::Write;
 
@@ -13,6 +13,9 @@ const LEFT: f64 = 64.0;
 const BOTTOM: f64 = HEIGHT - 46.0;
 const EDGE: f64 = 14.0;
 
+/// The least value on an axis.
+const LEAST: f64 = 0.01;
+
 /// Maps values to a stretch of the picture.
 struct Axis {
     low: f64,
@@ -24,12 +27,12 @@ struct Axis {
 impl Axis {
     fn new(values: impl Iterator<Item = f64>, from: f64, to: f64) -> Self {
         let (low, high) =
-            values.map(|it| it.max(1.0)).fold((f64::MAX, 1f64), |(low, high), it| (low.min(it), high.max(it)));
+            values.map(|it| it.max(LEAST)).fold((f64::MAX, LEAST), |(low, high), it| (low.min(it), high.max(it)));
         Self { low: low.min(high) / 1.12, high: high * 1.12, from, to }
     }
 
     fn place(&self, value: f64) -> f64 {
-        let share = (value.max(1.0) / self.low).ln() / (self.high / self.low).ln();
+        let share = (value.max(LEAST) / self.low).ln() / (self.high / self.low).ln();
         ((self.from + share * (self.to - self.from)) * 10.0).round() / 10.0
     }
 
@@ -42,7 +45,7 @@ impl Axis {
             &[10],
         ];
         let within = |series: &[u64]| {
-            let all = (0..20).flat_map(|power| series.iter().map(move |&it| it as f64 * 10f64.powi(power - 1)));
+            let all = (0..20).flat_map(|power| series.iter().map(move |&it| it as f64 * 10f64.powi(power - 3)));
             all.filter(|it| (self.low..=self.high).contains(it)).collect::<Vec<_>>()
         };
         SERIES.into_iter().map(within).find(|ticks| ticks.len() <= 10).unwrap_or_default()
@@ -59,11 +62,11 @@ pub(super) fn svg(exploration: &Exploration, label: &str, cost: fn(&Figures) -> 
     let mut points: Vec<(&Point, Figures)> =
         exploration.points.iter().filter_map(|it| Some((it, it.figures?))).collect();
     let x = Axis::new(points.iter().map(|(_, it)| cost(it).into()), LEFT, WIDTH - EDGE);
-    let y = Axis::new(points.iter().map(|(_, it)| it.cycles as f64), BOTTOM, EDGE);
-    let at = |figures: &Figures| (x.place(cost(figures).into()), y.place(figures.cycles as f64));
+    let y = Axis::new(points.iter().map(|(_, it)| it.microseconds()), BOTTOM, EDGE);
+    let at = |figures: &Figures| (x.place(cost(figures).into()), y.place(figures.microseconds()));
 
     let mut svg =
-        format!(r#"<svg class="plot" viewBox="0 0 {WIDTH} {HEIGHT}" role="img" aria-label="Cycles against {label}">"#);
+        format!(r#"<svg class="plot" viewBox="0 0 {WIDTH} {HEIGHT}" role="img" aria-label="Time against {label}">"#);
     for (place, text) in x.ticks().into_iter().map(|tick| (x.place(tick), short(tick))) {
         let _ = write!(
             svg,
@@ -81,22 +84,22 @@ pub(super) fn svg(exploration: &Exploration, label: &str, cost: fn(&Figures) -> 
     }
     let _ = write!(svg, r#"<path class="axis" d="M{LEFT} {EDGE}V{BOTTOM}H{}"/>"#, x.to);
     let _ = write!(svg, r#"<text x="{}" y="{}">{label}</text>"#, x.from.midpoint(x.to), HEIGHT - 8.0);
-    let _ = write!(svg, r#"<text transform="translate(14 {}) rotate(-90)">Cycles</text>"#, y.from.midpoint(y.to));
+    let _ = write!(svg, r#"<text transform="translate(14 {}) rotate(-90)">Microseconds</text>"#, y.from.midpoint(y.to));
 
     points.sort_by_key(|(_, figures)| (cost(figures), figures.cycles));
-    let (mut stairs, mut fewest) = (String::new(), u64::MAX);
+    let (mut stairs, mut least) = (String::new(), f64::INFINITY);
     for (_, figures) in points.iter().filter(|(point, _)| point.on_front) {
-        if figures.cycles < fewest {
+        if figures.microseconds() < least {
             let (x, y) = at(figures);
             stairs += &if stairs.is_empty() { format!("M{x} {y}") } else { format!("H{x}V{y}") };
-            fewest = figures.cycles;
+            least = figures.microseconds();
         }
     }
     let _ = write!(svg, r#"<path class="stairs" d="{stairs}"/>"#);
 
     points.sort_by_key(|(point, _)| (point.number == 0, point.on_front));
     for (Point { number, change, on_front, .. }, figures) in &points {
-        let ((x, y), Figures { cycles, luts, instruction_bits, .. }) = (at(figures), figures);
+        let (x, y) = at(figures);
         let (class, radius) = if *number == 0 {
             ("start", 6)
         } else if *on_front {
@@ -104,7 +107,7 @@ pub(super) fn svg(exploration: &Exploration, label: &str, cost: fn(&Figures) -> 
         } else {
             ("other", 3)
         };
-        let title = format!("{number}: {cycles} cycles, {luts} LUTs, {instruction_bits} bits\n{}", escape(change));
+        let title = format!("{number}: {}\n{}", super::html::brief(figures), escape(change));
         let circle =
             format!(r#"<circle class="{class}" cx="{x}" cy="{y}" r="{radius}"><title>{title}</title></circle>"#);
         svg += &if *on_front { format!("\n<a href=\"#m{number}\">{circle}</a>") } else { circle };

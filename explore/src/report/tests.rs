@@ -25,13 +25,13 @@ fn the_front_is_what_its_definition_says() {
     let mut figures = || Figures {
         cycles: random.u64(..6),
         luts: random.u32(..6),
-        instruction_bits: random.u32(..6),
+        megahertz: Some(random.u8(1..3).into()),
         ..Figures::default()
     };
     for _ in 0..50 {
         let points: Vec<_> = (0..30).map(|number| (number, figures())).collect();
         let is_beaten = |(number, own): &(usize, Figures)| {
-            points.iter().any(|(other, it)| it.matches_or_beats(own) && (it != own || other < number))
+            points.iter().any(|(other, it)| it.matches_or_beats(own) && (!own.matches_or_beats(it) || other < number))
         };
         let mut front = pareto(points.clone());
         front.sort_unstable();

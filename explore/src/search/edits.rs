@@ -7,6 +7,7 @@ use tram_adf::{BusId, Direction, Extension, Field, FileId, Machine, Part, PortId
 use tram_osal::{Operation, Opset};
 
 use super::grow::{self, add_connected_bus, is_stateless, port_count, word_files};
+use super::timing;
 use crate::Limits;
 use crate::evaluate::{Usage, count};
 use crate::install::{CUSTOM_UNIT, Installer};
@@ -33,7 +34,7 @@ pub(super) struct Editor<'a> {
 pub(super) type Edit<'a> = fn(&mut Editor<'a>) -> Option<String>;
 
 impl<'a> Editor<'a> {
-    /// The edits that spend area for cycles, each with its chance. The busier a resource, the likelier it grows.
+    /// The edits that spend area for time, each with its chance. The busier a resource, the likelier it grows.
     pub fn growing(&self) -> Vec<(f64, Edit<'a>)> {
         let Self { machine, usage, .. } = self;
         let pressure =
@@ -53,6 +54,8 @@ impl<'a> Editor<'a> {
             (1.5, Self::add_custom),
             (0.7, Self::widen_immediate),
             (1.0, Self::reconnect),
+            (2.5, |editor| timing::lengthen(&mut editor.machine, editor.opset)),
+            (1.0, |editor| timing::change_delay_slots(&mut editor.machine, 1)),
         ]
     }
 
@@ -70,6 +73,8 @@ impl<'a> Editor<'a> {
             (1.5, Self::narrow_immediates),
             (0.7, Self::add_long_immediate),
             (3.0, Self::prune),
+            (1.0, |editor| timing::shorten(&mut editor.machine, editor.opset, editor.usage, editor.random)),
+            (0.5, |editor| timing::change_delay_slots(&mut editor.machine, -1)),
         ]
     }
 

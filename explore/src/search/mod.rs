@@ -11,6 +11,7 @@ mod propose;
 mod state;
 #[cfg(test)]
 mod tests;
+mod timing;
 
 use std::cell::RefCell;
 use std::path::Path;

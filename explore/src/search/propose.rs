@@ -1,6 +1,6 @@
 //! Chooses the machines of the next round.
 //!
-//! Each draws a price for area and instruction width, takes a machine of the front that is good at that price, and
+//! Each draws a price for area, takes a machine of the front that is good at that price, and
 //! edits it: mostly to grow where area is cheap, and to shrink where it is dear. The draws spread over the whole front.
 
 use fastrand::Rng;
@@ -45,11 +45,10 @@ impl Search<'_> {
 
     fn propose(&self, parents: &[usize], random: &mut Rng) -> Option<Proposal> {
         let area_weight = CHEAPEST_AREA * (DEAREST_AREA / CHEAPEST_AREA).powf(random.f64());
-        let width_weight = area_weight * random.f64().powi(2);
         let scored = parents.iter().filter_map(|&parent| {
             let (figures, usage) = self.archive.entries[parent].passed()?;
             let noise = NOISE * (1.0 + area_weight) * random.f64();
-            Some((figures.score(area_weight, width_weight) + noise, parent, figures, usage))
+            Some((figures.score(area_weight) + noise, parent, figures, usage))
         });
         let (_, parent, figures, usage) = scored.min_by(|a, b| a.0.total_cmp(&b.0))?;
         let is_too_large = self.options.max_luts.is_some_and(|most| figures.luts > most);

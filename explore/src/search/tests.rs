@@ -64,7 +64,10 @@ fn widening_only_adds_and_keeps_a_machine_fit_for_c() {
 
 #[test]
 fn a_shifter_joins_the_alu_and_a_multiplier_is_pipelined_apart() {
-    let (opset, start) = (Opset::shipped(), tram_adf::shipped("minimal").unwrap());
+    let (opset, mut start) = (Opset::shipped(), tram_adf::shipped("minimal").unwrap());
+    // With its own quick loads, the clock is slow enough for a product.
+    let loads = start.units.iter_mut().flat_map(|unit| &mut unit.operations).filter(|it| it.name.starts_with("ld"));
+    loads.for_each(|load| load.set_latency(2, 3));
     let mut lacking = grow::lacking(&start, &opset);
     lacking.retain(|operation| ["ADD", "SHL", "MUL"].contains(&operation.name.as_str()));
     assert_eq!(lacking.len(), 2);

@@ -32,7 +32,7 @@ pub struct SuggestOptions {
     pub units: usize,
     /// The most LUTs that may be added, by the estimate.
     pub max_added_luts: Option<u32>,
-    /// The price of area. At 0.1, ten per cent more LUTs must save one per cent of the cycles.
+    /// The price of area. At 0.1, ten per cent more of it must save one per cent of the time.
     pub area_weight: f64,
     /// How many sets to try, before the trials that rank the operations of the best.
     pub trials: usize,
@@ -206,8 +206,15 @@ mod tests {
     fn suggestions(name: &str, opset_files: Vec<Module>) -> Suggestions {
         let (operation, mut module) = (Operation { name: name.into(), ..Operation::default() }, Module::new(""));
         module.push(operation.clone());
-        let before =
-            Figures { cycles: 900, instructions: 70, luts: 800, flip_flops: 400, depth: 15.5, instruction_bits: 41 };
+        let before = Figures {
+            cycles: 900,
+            instructions: 70,
+            luts: 800,
+            flip_flops: 400,
+            depth: 15.5,
+            instruction_bits: 41,
+            ..Figures::default()
+        };
         Suggestions {
             before,
             after: Figures { cycles: 600, luts: 850, ..before },

@@ -61,7 +61,7 @@ impl<'a, 'm> Trials<'a, 'm> {
     /// `base` is the entry of the machine that was mined, which has passed.
     pub fn new(mine: &'a Mine<'a>, archive: &'a mut Archive<'m>, base: usize, options: &'a SuggestOptions) -> Self {
         let machine = &archive.entries[base].proposal.machine;
-        let lut_price = options.area_weight / f64::from(estimate(machine, &archive.opset).total.luts.max(1));
+        let lut_price = options.area_weight / f64::from(estimate(machine, &archive.opset).total.area(0).max(1));
         let (planner, random) = (Planner::new(mine, lut_price), fastrand::Rng::with_seed(options.seed));
         Self {
             mine,
@@ -298,7 +298,7 @@ impl<'a, 'm> Trials<'a, 'm> {
     }
 
     fn score(&self, entry: usize) -> f64 {
-        self.passed(entry).0.score(self.options.area_weight, 0.0)
+        self.passed(entry).0.score(self.options.area_weight)
     }
 
     fn passed(&self, entry: usize) -> (&Figures, &Usage) {
