@@ -4,10 +4,11 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use tram_adf::{Machine, Part};
+use tram_adf::{Machine, MemorySize, Part};
 use tram_osal::Opset;
 use tram_support::{Diagnostic, Diagnostics, Files, OutputKind, Severity, write_atomic};
 
+use crate::machine_args::MemoryArgs;
 use crate::opset_args::OpsetArgs;
 use crate::table::{NO_NUMBERS, table};
 use crate::{machine_args, report};
@@ -18,6 +19,8 @@ use crate::{machine_args, report};
 pub struct Args {
     #[command(subcommand)]
     action: Action,
+    #[command(flatten)]
+    memories: MemoryArgs,
 }
 
 #[derive(clap::Subcommand)]
@@ -27,7 +30,7 @@ enum Action {
     New {
         /// The file to create; without it, the machine is printed
         file: Option<PathBuf>,
-        /// An ADF file, or a shipped machine: minimal, quad, quad-logic, big-endian, clustered or wide
+        /// An ADF file, or a shipped machine: fast, minimal, quad, quad-logic, big-endian, clustered or wide
         #[arg(long, short = 'a', value_name = "MACHINE", default_value = "minimal")]
         from: PathBuf,
         /// Replace the file if it exists
@@ -67,9 +70,10 @@ enum Action {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let memories = &args.memories.sizes;
     match args.action {
         Action::New { file: None, from, .. } | Action::Fmt { machine: from, write: false } => {
-            io::stdout().write_all(machine_args::load(&from)?.0.to_xml().as_bytes())?;
+            io::stdout().write_all(machine_args::load(&from, memories)?.0.to_xml().as_bytes())?;
         }
         Action::New { file: Some(file), from, force } => {
             if file.exists() && !force {
@@ -77,18 +81,19 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
                 return Err(problem.with_remedy("choose another name, or replace it with --force").into());
             }
             claim(&from, &file, OutputKind::Machine)?;
-            machine_args::load(&from)?.0.save(&file)?;
+            machine_args::load(&from, memories)?.0.save(&file)?;
             report::note(format!("wrote {}", file.display()));
         }
         Action::Fmt { machine, write: true } => {
             // Some warnings tell what saving leaves out.
-            let (contents, warnings) = Machine::load(&machine)?;
+            let (mut contents, warnings) = Machine::load(&machine)?;
+            memories.iter().try_for_each(|size| contents.shrink_memory(size))?;
             report::diagnostics(&warnings);
             contents.save(&machine)?;
         }
         Action::Show { machine, svg, output } => {
             output.iter().try_for_each(|file| claim(&machine, file, OutputKind::Result))?;
-            let (machine, _) = machine_args::load(&machine)?;
+            let (machine, _) = machine_args::load(&machine, memories)?;
             match output {
                 Some(file) => write_atomic(file, machine.to_svg())?,
                 None if svg => io::stdout().write_all(machine.to_svg().as_bytes())?,
@@ -98,7 +103,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         Action::Check { machines, opsets } => {
             let mut status = ExitCode::SUCCESS;
             for name in &machines {
-                match check(name, &opsets.load_beside(Some(name))?) {
+                match check(name, memories, &opsets.load_beside(Some(name))?) {
                     Ok(verdict) => writeln!(io::stdout(), "{}: {verdict}", name.display())?,
                     Err(problems) => {
                         report::diagnostics(&problems);
@@ -120,8 +125,8 @@ fn claim(input: &Path, output: &Path, kind: OutputKind) -> Result<(), Diagnostic
 }
 
 /// Reports a valid machine's warnings, and returns the verdict on it.
-fn check(name: &Path, opset: &Opset) -> Result<String, Diagnostics> {
-    let (machine, mut warnings) = machine_args::load(name)?;
+fn check(name: &Path, memories: &[MemorySize], opset: &Opset) -> Result<String, Diagnostics> {
+    let (machine, mut warnings) = machine_args::load(name, memories)?;
     let mut verdict = "C can be compiled for it";
     for mut finding in tram_compiler::check_machine(&machine, opset) {
         // A machine that is programmed in assembly alone is still a valid one.

@@ -16,10 +16,11 @@ use rayon::prelude::*;
 use tram_support::{AtomicFile, Diagnostic, Files, OutputKind, Scratch};
 
 use self::results::{Figures, Measurement, Results};
+use crate::machine_args::MemoryArgs;
 use crate::opset_args::OpsetArgs;
 use crate::{interrupt, machine_args, report};
 
-/// Run programs on machines and compare their cycles
+/// Run programs on machines and compare their cycles, time and area
 ///
 /// A run fails if it does not exit with 0, or if it prints something else than on the first machine.
 #[derive(clap::Args)]
@@ -32,6 +33,8 @@ pub struct Args {
     /// An ADF file or a shipped machine; give several to compare them with the first
     #[arg(short = 'a', long = "adf", required = true, value_name = "MACHINE")]
     machines: Vec<PathBuf>,
+    #[command(flatten)]
+    memories: MemoryArgs,
     #[command(flatten)]
     opsets: OpsetArgs,
     /// Also list how often each operation ran that the first machine lacks
@@ -66,7 +69,11 @@ struct Program {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let programs = find_programs(&args.programs)?;
-    let machines = args.machines.iter().map(|name| Ok(machine_args::load(name)?.0)).collect::<Result<Vec<_>>>()?;
+    let machines = args
+        .machines
+        .iter()
+        .map(|name| Ok(machine_args::load(name, &args.memories.sizes)?.0))
+        .collect::<Result<Vec<_>>>()?;
     let baseline = args.baseline.as_deref().map(Results::read).transpose()?;
     let json = args.json.as_deref().map(|path| start_json(path, &args, &programs)).transpose()?;
 
@@ -156,9 +163,12 @@ fn run_once(args: &Args, program: &Program, machine: &Path) -> Result<Result<(Fi
     let folder = Scratch::new()?;
     let statistics = folder.path().join("statistics.json");
     let mut command = Command::new(std::env::current_exe()?);
-    command.args(["run", "-a"]).arg(machine).arg("--stats").arg(&statistics).stdin(Stdio::null());
+    command.args(["run", "--estimate", "-a"]).arg(machine).arg("--stats").arg(&statistics).stdin(Stdio::null());
     for opset in &args.opsets.files {
         command.arg("--opset").arg(opset);
+    }
+    for memory in &args.memories.sizes {
+        command.arg(format!("--memory={}={}", memory.space, memory.size));
     }
     if let Some(json) = &args.json {
         command.arg("--reserve").arg(std::path::absolute(json)?);

@@ -4,23 +4,32 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use tram_hdl_gen::{CosimError, CosimOptions, Processor, check_cosim_folder, cosimulate, design_folder};
+use tram_hdl_gen::{
+    CosimError, CosimOptions, HdlSimulator, Language, Processor, Scope, check_cosim_folder, cosimulate, design_folder,
+    language_in,
+};
 use tram_sim::{Engine, Simulator, Streams};
 use tram_support::{Scratch, grouped};
 
-use crate::hdl::PluginArgs;
+use crate::hdl::{AdditionArgs, LanguageName};
 use crate::output_args::ForceArgs;
 use crate::sim::{ProgramArgs, Progress, explain};
 use crate::{interrupt, report};
 
-/// Run a program on the generated VHDL under GHDL, and compare every bus in every cycle with the simulator
+/// Run a program on the generated hardware, and compare every bus in every cycle with the simulator
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  tram cosim -a quad --stalls 20 hello.tceasm")]
 pub struct Args {
     #[command(flatten)]
     program: ProgramArgs,
     #[command(flatten)]
-    plugins: PluginArgs,
+    additions: AdditionArgs,
+    /// The language to generate [default: that of the simulator, or vhdl]
+    #[arg(long, value_enum)]
+    lang: Option<LanguageName>,
+    /// What runs it [default: ghdl for VHDL, verilator for Verilog]
+    #[arg(long, value_enum)]
+    simulator: Option<SimulatorName>,
     /// Stall the core at random, in this share of the clock cycles
     #[arg(long, value_name = "PERCENT", default_value_t = 0)]
     #[arg(value_parser = clap::value_parser!(u8).range(..=i64::from(CosimOptions::MAX_STALL_PERCENT)))]
@@ -31,21 +40,51 @@ pub struct Args {
     /// Compare only the first N cycles
     #[arg(long, value_name = "N")]
     cycles: Option<u64>,
-    /// Keep the VHDL in this folder
+    /// Keep the design in this folder
     #[arg(short, long, value_name = "DIR")]
     output: Option<PathBuf>,
-    /// Generate nothing, and run the VHDL that `tram hdl --program` wrote to this folder, with any edits
-    #[arg(long, value_name = "DIR", conflicts_with_all = ["output", "vhdl"])]
+    /// Generate nothing, and run what `tram hdl --program` wrote to this folder, with any edits
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["output", "vhdl", "verilog", "dictionary", "lang"])]
     rtl: Option<PathBuf>,
     #[command(flatten)]
     force: ForceArgs,
 }
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum SimulatorName {
+    /// GHDL
+    Ghdl,
+    /// Verilator, which compiles for some seconds and then runs fastest
+    Verilator,
+    /// Icarus Verilog, which starts at once and sees undefined values
+    Icarus,
+}
+
+impl Args {
+    fn options(&self) -> CosimOptions {
+        let simulator = self.simulator.map(|name| match name {
+            SimulatorName::Ghdl => HdlSimulator::Ghdl,
+            SimulatorName::Verilator => HdlSimulator::Verilator,
+            SimulatorName::Icarus => HdlSimulator::Icarus,
+        });
+        CosimOptions { stall_percent: self.stalls, seed: self.seed, simulator }
+    }
+}
+
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let (machine, opset, program) = args.program.load()?;
     let mut files = args.program.inputs(&opset, &program)?;
-    files.read(&args.plugins.vhdl)?;
-    let generate = || anyhow::Ok(Processor::new(&machine, &opset, &args.plugins.read()?)?.design(Some(&program))?);
+    files.read(args.additions.paths())?;
+    let options = args.options();
+    let language = match &args.rtl {
+        Some(folder) => language_in(folder)?,
+        None => args.lang.map(Language::from).or(options.simulator.map(HdlSimulator::language)).unwrap_or_default(),
+    };
+    let generate = || {
+        let user_units = args.additions.read()?;
+        let processor = Processor::new(&machine, &opset, args.additions.with(&user_units))?;
+        anyhow::Ok(processor.design(Scope::Core(Some(&program)), language)?)
+    };
     let design = args.rtl.is_none().then(generate).transpose()?;
     let mut simulator =
         Simulator::with_streams(&machine, &opset, &program, Engine::Interpreter, Streams::Among(&mut files))?;
@@ -60,8 +99,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 
     let progress = Progress::start(false);
     let goes_on = |cycles| progress.goes_on(cycles) && Some(cycles) != args.cycles;
-    let outcome = cosimulate(&mut simulator, &mut folder, CosimOptions::with_stalls(args.stalls, args.seed), goes_on);
-    // A signal also ends GHDL, whose last words are then no failure and no difference.
+    let outcome = cosimulate(&mut simulator, &mut folder, options, |warning| report::note(warning), goes_on);
+    // A signal also ends the testbench, whose last words are then no failure and no difference.
     let is_interrupted = !progress.goes_on(simulator.cycles());
     progress.finish();
 
@@ -76,11 +115,12 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         Err(CosimError::Tool(error)) => return Err(error.into()),
         Err(error) => return Err(error.into()),
         Ok(printed) if simulator.is_finished() => {
-            format!("all {cycles} cycles, and in the {} bytes of output", grouped(printed.len() as u64))
+            let unit = if printed.len() == 1 { "byte" } else { "bytes" };
+            format!("all {cycles} cycles, and in the {} {unit} of output", grouped(printed.len() as u64))
         }
         Ok(_) => format!("the first {cycles} cycles"),
     };
-    writeln!(io::stdout(), "The VHDL agrees with the simulator in {verdict}")?;
+    writeln!(io::stdout(), "The {} agrees with the simulator in {verdict}", language.name())?;
     Ok(ExitCode::SUCCESS)
 }
 

@@ -26,7 +26,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     (start.opsets, start.sources.files) = (args.opset.files, args.sources);
     match args.machine {
         Some(path) if path.is_file() => start.file = Some(path),
-        Some(name) => start.template = Some(machine_args::load(&name)?.0),
+        Some(name) => start.template = Some(machine_args::load(&name, &[])?.0),
         None => {}
     }
     tram_designer_gui::run(start)?;

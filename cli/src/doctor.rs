@@ -4,13 +4,14 @@ use std::io::{self, Write};
 use std::process::{Command, ExitCode, Stdio};
 
 use tram_compiler::find_newlib;
+use tram_hdl_gen::Family;
 use tram_osal::{Opset, Origin};
 use tram_support::{Cache, Diagnostic};
 use tram_tgen::Llvm;
 
 /// Show which outside tools are found, and what to install
 ///
-/// It fails if C cannot be compiled. GHDL and Yosys are needed only to simulate and to synthesise VHDL.
+/// It fails if C cannot be compiled. The other tools only simulate, synthesise, place and route hardware.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  TRAM_LLVM=/opt/llvm-22 tram doctor")]
 pub struct Args {}
@@ -23,23 +24,34 @@ pub fn run(_: Args) -> anyhow::Result<ExitCode> {
         ("xz", version("xz", "--version", "xz-utils", "unpacking newlib")),
         ("cache", cache()),
     ];
-    let optional = [("opsets", opsets()), ("GHDL", ghdl()), ("Yosys", yosys())];
+    let optional = [
+        ("opsets", opsets()),
+        ("GHDL", ghdl()),
+        ("Verilator", version("verilator", "--version", "verilator", "`tram cosim --lang verilog`")),
+        ("Icarus", version("iverilog", "-V", "iverilog", "`tram cosim --simulator icarus`")),
+        ("Yosys", yosys()),
+        ("ECP5", Family::Ecp5.find_router().map(String::from)),
+        ("iCE40", Family::Ice40.find_router().map(String::from)),
+    ];
 
     let mut out = io::stdout();
     writeln!(out, "tram {}", env!("CARGO_PKG_VERSION"))?;
     for (name, finding) in compiling.iter().chain(&optional) {
         match finding {
-            Ok(found) => writeln!(out, "ok       {name:7} {found}")?,
+            Ok(found) => writeln!(out, "ok       {name:9} {found}")?,
             Err(problem) => {
-                writeln!(out, "problem  {name:7} {}", problem.message)?;
-                problem.remedy.iter().try_for_each(|remedy| writeln!(out, "{:17}{remedy}", ""))?;
+                writeln!(out, "problem  {name:9} {}", problem.message)?;
+                problem.remedy.iter().try_for_each(|remedy| writeln!(out, "{:19}{remedy}", ""))?;
             }
         }
     }
     if compiling.iter().all(|(_, finding)| finding.is_ok()) {
         return Ok(ExitCode::SUCCESS);
     }
-    writeln!(out, "C cannot be compiled. Editing machines, simulating assembly and writing VHDL need none of this.")?;
+    writeln!(
+        out,
+        "C cannot be compiled. Editing machines, simulating assembly and writing hardware need none of this."
+    )?;
     Ok(ExitCode::FAILURE)
 }
 
@@ -49,12 +61,12 @@ fn llvm() -> Result<String, Diagnostic> {
     Ok(format!("{} in {}", llvm.version(), llvm.prefix().display()))
 }
 
-pub fn ghdl() -> Result<String, Diagnostic> {
-    version("ghdl", "--version", "ghdl", "`tram cosim` and `--synth`")
+fn ghdl() -> Result<String, Diagnostic> {
+    version("ghdl", "--version", "ghdl", "`tram cosim`, and to translate your own VHDL")
 }
 
 pub fn yosys() -> Result<String, Diagnostic> {
-    version("yosys", "-V", "yosys", "`--synth`")
+    version("yosys", "-V", "yosys", "`tram fit` and `--synth`")
 }
 
 fn cache() -> Result<String, Diagnostic> {

@@ -9,9 +9,11 @@ use std::time::Duration;
 
 use anyhow::Result;
 use tram_explore::{Exploration, ExploreOptions, Job, Launcher, Limits, Monitor, Task};
-use tram_support::{Diagnostic, Files, OutputKind, grouped};
+use tram_hdl_gen::{Additions, FitOptions, Processor};
+use tram_support::{Diagnostic, Files, OutputKind, grouped, microseconds};
 
 use crate::cc::SourceArgs;
+use crate::fit::DeviceArgs;
 use crate::interrupt::{self, Interrupt};
 use crate::machine_args::MachineArgs;
 use crate::opset_args::OpsetArgs;
@@ -20,7 +22,7 @@ use crate::report;
 use crate::table::table;
 pub use progress::watch;
 
-/// Search for machines, and give the Pareto front of cycles against area and instruction width
+/// Search for machines, and give the Pareto front of time against area
 ///
 /// The sources are one program, unless each has a main; a folder is one program. Run the same command again to resume
 /// a search, or with a longer --time to go on.
@@ -50,6 +52,11 @@ pub struct Args {
     /// Count a machine as failed if evaluating it takes longer
     #[arg(long, value_name = "TIME", default_value = "5m", value_parser = duration)]
     evaluation_time: Duration,
+    /// Then place and route this many machines of the front, to confirm their estimates
+    #[arg(long, value_name = "N", value_parser = positive)]
+    fit: Option<usize>,
+    #[command(flatten)]
+    device: DeviceArgs,
     /// Add no custom operations
     #[arg(long)]
     no_custom: bool,
@@ -148,6 +155,12 @@ impl LimitArgs {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let task = args.task.load()?;
+    let fitting = FitOptions { device: args.device.device, ..FitOptions::default() };
+    if args.fit.is_some() {
+        // Better missed now than after the search.
+        crate::doctor::yosys()?;
+        Processor::new(&task.machine, &task.opset, Additions::default())?.check_fit(fitting.device)?;
+    }
     let mut options = ExploreOptions::default();
     (options.time, options.evaluations, options.max_luts) = (args.time, args.evaluations, args.max_luts);
     (options.seed, options.round, options.launcher) = (args.task.seed, args.round, args.task.launcher);
@@ -169,17 +182,37 @@ pub fn run(args: Args) -> Result<ExitCode> {
         let error = Diagnostic::error("explore-area", format!("no machine within {most} LUTs was found"));
         return Err(error.with_remedy("raise --max-luts or --time, or start from a smaller machine").into());
     }
-    Ok(ExitCode::SUCCESS)
+    let Some(count) = args.fit.filter(|_| interrupt::received().is_none()) else { return Ok(ExitCode::SUCCESS) };
+    report::note(format_args!("Placing and routing for {}", fitting.device));
+    let mut lines = vec![["fitted", "LUTs", "estimated", "MHz", "µs", "estimated"].map(String::from)];
+    for (point, figures, fit) in exploration.confirm(&task, &args.output, count, fitting, args.force.force) {
+        match fit {
+            Ok(fit) => lines.push([
+                point.number.to_string(),
+                grouped(fit.luts.into()),
+                grouped(figures.luts.into()),
+                format!("{:.0}", fit.megahertz),
+                microseconds(figures.cycles as f64 / fit.megahertz),
+                microseconds(figures.microseconds()),
+            ]),
+            Err(_) if interrupt::received().is_some() => return Ok(interrupt::status()),
+            Err(problems) => report::note(format_args!("warning: machine {} was not fitted\n{problems}", point.number)),
+        }
+    }
+    write!(io::stdout(), "\n{}", table(&lines, 0..))?;
+    Ok(if lines.len() > 1 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
 fn front(exploration: &Exploration, folder: &std::path::Path) -> String {
     let mut lines: Vec<Vec<String>> =
-        vec![["machine", "operations", "cycles", "LUTs", "bits"].map(String::from).into()];
+        vec![["machine", "operations", "cycles", "LUTs", "bits", "MHz", "µs", "area"].map(String::from).into()];
     for (point, figures) in exploration.front() {
         let path =
             |file: &Option<PathBuf>| file.as_ref().map_or("-".into(), |it| folder.join(it).display().to_string());
         let numbers = [figures.cycles, figures.luts.into(), figures.instruction_bits.into()].map(grouped);
-        lines.push([path(&point.adf), path(&point.opp)].into_iter().chain(numbers).collect());
+        let (time, area) = (figures.microseconds(), grouped(figures.area().into()));
+        let ranked = [format!("{:.0}", figures.cycles as f64 / time), microseconds(time), area];
+        lines.push([path(&point.adf), path(&point.opp)].into_iter().chain(numbers).chain(ranked).collect());
     }
     table(&lines, 2..)
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use tram_adf::{Machine, Part, UnitId};
-use tram_hdl_gen::{Cost, Processor, design_folder};
+use tram_hdl_gen::{Additions, Cost, Language, Processor, Scope, design_folder};
 use tram_program::Program;
 use tram_support::{Diagnostic, Source};
 
@@ -14,7 +14,7 @@ use crate::opset_args::OpsetArgs;
 use crate::output_args::{self, ForceArgs};
 use crate::report;
 
-/// Write the VHDL of a processor, or of one function unit
+/// Write the VHDL or Verilog of a processor, or of one function unit
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  tram hdl -a quad --program sha.tceasm -o rtl\n  \
     cd rtl && ghdl -a --std=08 $(cat files.txt) && ghdl --elab-run --std=08 tram_tb")]
@@ -24,14 +24,23 @@ pub struct Args {
     #[command(flatten)]
     opsets: OpsetArgs,
     #[command(flatten)]
-    plugins: PluginArgs,
+    additions: AdditionArgs,
+    /// The language to write
+    #[arg(long, value_enum, default_value = "vhdl")]
+    lang: LanguageName,
+    /// Add tram_system: the core with its memories, and a port through which a host loads and starts it
+    #[arg(long, conflicts_with = "fu")]
+    system: bool,
+    /// The host's bus
+    #[arg(long, value_enum, requires = "system")]
+    bus: Option<HostBus>,
     /// Write only this function unit, with a self-checking testbench
     #[arg(long, value_name = "NAME", conflicts_with = "program")]
     fu: Option<String>,
     /// Add this program's memory images, and the testbench tram_tb that runs it
     #[arg(long, value_name = "PROGRAM")]
     program: Option<PathBuf>,
-    /// Synthesise with GHDL and Yosys, print the cost, and leave a Verilog netlist
+    /// Synthesise with Yosys, print the cost, and leave the design in Verilog
     #[arg(long)]
     synth: bool,
     /// The folder to write into
@@ -41,37 +50,90 @@ pub struct Args {
     force: ForceArgs,
 }
 
-#[derive(clap::Args)]
-pub struct PluginArgs {
-    /// The entity NAME, which performs the plugin operations of NAME.opp; may be repeated
-    #[arg(long, value_name = "NAME.vhd")]
-    pub vhdl: Vec<PathBuf>,
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum LanguageName {
+    /// VHDL-2008
+    Vhdl,
+    /// Verilog-2005, with testbenches in SystemVerilog
+    Verilog,
 }
 
-impl PluginArgs {
+impl From<LanguageName> for Language {
+    fn from(name: LanguageName) -> Self {
+        match name {
+            LanguageName::Vhdl => Self::Vhdl,
+            LanguageName::Verilog => Self::Verilog,
+        }
+    }
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum HostBus {
+    /// Wishbone B4, classic cycles of 32 bits
+    Wishbone,
+}
+
+#[derive(clap::Args)]
+pub struct AdditionArgs {
+    /// The entity NAME, which performs the plugin operations of NAME.opp; may be repeated
+    #[arg(long, value_name = "NAME.vhd")]
+    vhdl: Vec<PathBuf>,
+    /// The same as a Verilog module
+    #[arg(long, value_name = "NAME.v")]
+    verilog: Vec<PathBuf>,
+    #[command(flatten)]
+    compression: DictionaryArgs,
+}
+
+#[derive(clap::Args)]
+pub struct DictionaryArgs {
+    /// Compress instructions, with a dictionary of this many entries for each bus
+    #[arg(long, value_name = "ENTRIES", value_parser = clap::value_parser!(u32).range(2..=1 << 16))]
+    pub dictionary: Option<u32>,
+}
+
+impl AdditionArgs {
+    pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.vhdl.iter().chain(&self.verilog)
+    }
+
     pub fn read(&self) -> Result<Vec<Source>, Diagnostic> {
-        self.vhdl.iter().map(Source::read).collect()
+        let given = [(&self.vhdl, Language::Vhdl), (&self.verilog, Language::Verilog)];
+        for (path, language) in
+            given.into_iter().flat_map(|(paths, language)| paths.iter().map(move |it| (it, language)))
+        {
+            if Language::of_file(path) != language {
+                let message = format!("{} is not named like a file in {}", path.display(), language.name());
+                let remedy = "give NAME.vhd with --vhdl, and NAME.v or NAME.sv with --verilog";
+                return Err(Diagnostic::error("hdl-plugin", message).with_remedy(remedy));
+            }
+        }
+        self.paths().map(Source::read).collect()
+    }
+
+    /// `user_units` is what was [read](Self::read).
+    pub fn with<'a>(&self, user_units: &'a [Source]) -> Additions<'a> {
+        Additions { user_units, dictionary: self.compression.dictionary }
     }
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let (machine, opset) = args.machine.load(&args.opsets)?;
-    let user_vhdl = args.plugins.read()?;
-    let processor = Processor::new(&machine, &opset, &user_vhdl)?;
+    let user_units = args.additions.read()?;
+    let processor = Processor::new(&machine, &opset, args.additions.with(&user_units))?;
     let unit = args.fu.as_deref().map(|name| find_unit(&machine, name)).transpose()?;
     report::diagnostics(&processor.warnings(unit));
 
-    let design = match (unit, &args.program) {
-        (Some(unit), _) => processor.unit_design(unit),
-        (None, None) => processor.design(None)?,
-        (None, Some(path)) => {
-            let (program, warnings) = Program::load(path, &machine, &opset)?;
-            report::diagnostics(&warnings);
-            processor.design(Some(&program))?
-        }
+    let program = args.program.as_ref().map(|path| Program::load(path, &machine, &opset)).transpose()?;
+    program.iter().for_each(|(_, warnings)| report::diagnostics(warnings));
+    let scope = match (unit, program.as_ref().map(|(program, _)| program)) {
+        (Some(unit), _) => Scope::Unit(unit),
+        (None, program) if args.system => Scope::System(program),
+        (None, program) => Scope::Core(program),
     };
+    let design = processor.design(scope, args.lang.into())?;
     let mut files = output_args::inputs(&args.machine.machine, &opset)?;
-    files.read(args.plugins.vhdl.iter().chain(&args.program))?;
+    files.read(args.additions.paths().chain(&args.program))?;
     let mut folder = args.force.apply(design_folder(&args.output)?, &files);
     if args.synth {
         folder.check(design.synthesis_files().iter().map(String::as_str))?;
@@ -79,21 +141,48 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     report::diagnostics(&design.write_to(&mut folder)?);
 
     report::note(format!("Wrote {} to {}", design.top(), args.output.display()));
-    let estimate = processor.estimate();
     if let Some(unit) = unit {
+        let estimate = processor.estimate();
         let costs = estimate.parts.iter().filter(|(part, _)| *part == Part::Unit(unit));
-        report::note(format!("Estimate, with its sockets: {}", describe(costs.map(|part| part.1).sum())));
+        let size = size(costs.map(|part| part.1).sum());
+        report::note(format!("Estimate for an ECP5, with its sockets: {size}{}", left_out(&estimate.left_out)));
     } else {
-        report::note(format!("Estimate: {}; {} instruction bits", describe(estimate.total), estimate.instruction_bits));
-        processor.long_paths().iter().for_each(|path| report::note(format!("note: {path}")));
+        report_plan(&processor);
     }
     if args.synth {
-        report::note("Synthesising with GHDL and Yosys");
-        let synthesis = design.synthesise(&mut folder)?;
-        writeln!(io::stdout(), "{}, {} latches", describe(synthesis.cost), synthesis.latches)?;
+        report::note("Synthesising with Yosys");
+        let synthesis = processor.synthesise(scope, args.lang.into(), &mut folder)?;
+        let Cost { luts, flip_flops, depth, .. } = synthesis.cost;
+        writeln!(
+            io::stdout(),
+            "{luts} LUTs, {flip_flops} flip-flops, logic depth {depth:.1}, {} latches",
+            synthesis.latches
+        )?;
         report::note(format!("Wrote the netlist {}", synthesis.netlist.display()));
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// The estimate of the whole system, and its long paths.
+pub fn report_plan(processor: &Processor) {
+    let estimate = processor.estimate();
+    report::note(format!(
+        "Estimate for an ECP5, with memories: {}, {} block RAMs, {:.0} MHz; {} instruction bits{}",
+        size(estimate.total),
+        estimate.total.block_rams,
+        estimate.total.megahertz(),
+        estimate.instruction_bits,
+        left_out(&estimate.left_out)
+    ));
+    processor.long_paths().iter().for_each(|path| report::note(format!("note: {path}")));
+}
+
+fn left_out(modules: &[String]) -> String {
+    if modules.is_empty() {
+        String::new()
+    } else {
+        format!("; this leaves out your own hardware for {}", modules.join(", "))
+    }
 }
 
 fn find_unit(machine: &Machine, name: &str) -> Result<UnitId, Diagnostic> {
@@ -105,6 +194,6 @@ fn find_unit(machine: &Machine, name: &str) -> Result<UnitId, Diagnostic> {
     })
 }
 
-fn describe(cost: Cost) -> String {
-    format!("{} LUTs, {} flip-flops, logic depth {:.1}", cost.luts, cost.flip_flops, cost.depth)
+fn size(cost: Cost) -> String {
+    format!("{} LUTs, {} flip-flops, {} DSP blocks", cost.luts, cost.flip_flops, cost.dsps)
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use tram_adf::Machine;
+use tram_adf::{Machine, MemorySize};
 use tram_osal::Opset;
 use tram_support::{Diagnostic, Diagnostics};
 
@@ -11,22 +11,39 @@ use crate::report;
 
 #[derive(clap::Args)]
 pub struct MachineArgs {
-    /// An ADF file, or a shipped machine: minimal, quad, quad-logic, big-endian, clustered or wide
+    /// An ADF file, or a shipped machine: fast, minimal, quad, quad-logic, big-endian, clustered or wide
     #[arg(short = 'a', long = "adf", value_name = "MACHINE")]
     pub machine: PathBuf,
+    #[arg(long = "memory", value_name = "SPACE=SIZE", help = MEMORY_HELP)]
+    memories: Vec<MemorySize>,
 }
+
+/// The same option, for a command that names its machines in another way. Clap cannot nest it in an optional group.
+#[derive(clap::Args)]
+pub struct MemoryArgs {
+    #[arg(long = "memory", value_name = "SPACE=SIZE", help = MEMORY_HELP, global = true)]
+    pub sizes: Vec<MemorySize>,
+}
+
+const MEMORY_HELP: &str = "Shrink an address space to this many addresses, as in data=32K; may be repeated";
 
 impl MachineArgs {
     /// The machine and its operations. Prints warnings about those, and leaves the machine's own to `tram adf check`.
     pub fn load(&self, opsets: &OpsetArgs) -> anyhow::Result<(Machine, Opset)> {
-        let (machine, opset) = (load(&self.machine)?.0, opsets.load_beside(Some(&self.machine))?);
+        let (machine, opset) = (load(&self.machine, &self.memories)?.0, opsets.load_beside(Some(&self.machine))?);
         report::diagnostics(&opset.admit(machine.operation_names())?);
         Ok((machine, opset))
     }
 }
 
 /// The machine in that file or, if there is no such file, the shipped machine of that name; and its warnings.
-pub fn load(name: &Path) -> Result<(Machine, Diagnostics), Diagnostics> {
+pub fn load(name: &Path, memories: &[MemorySize]) -> Result<(Machine, Diagnostics), Diagnostics> {
+    let (mut machine, warnings) = find(name)?;
+    memories.iter().try_for_each(|size| machine.shrink_memory(size))?;
+    Ok((machine, warnings))
+}
+
+fn find(name: &Path) -> Result<(Machine, Diagnostics), Diagnostics> {
     let is_bare = name.extension().is_none() && name.components().count() == 1;
     let Some(word) = name.to_str().filter(|_| is_bare && !name.is_file()) else {
         return Machine::load(name);

@@ -15,6 +15,7 @@ mod designer;
 mod disasm;
 mod doctor;
 mod explore;
+mod fit;
 mod hdl;
 mod interface;
 mod interrupt;
@@ -34,7 +35,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-/// Co-design of transport-triggered processors: compile C for a machine, simulate it and generate its VHDL.
+/// Co-design of transport-triggered processors: compile C for a machine, simulate it and generate its hardware.
 #[derive(Parser)]
 #[command(name = "tram", version, after_help = "Example:\n  tram run -a quad hello.c")]
 struct Cli {
@@ -56,6 +57,7 @@ enum Command {
     Evaluate(explore::EvaluateArgs),
     Hdl(hdl::Args),
     Cosim(cosim::Args),
+    Fit(fit::Args),
     Op(op::Args),
     Interface(interface::Args),
     Tgen(tgen::Args),
@@ -82,6 +84,7 @@ impl Command {
             Self::Evaluate(args) => explore::evaluate(args),
             Self::Hdl(args) => hdl::run(args),
             Self::Cosim(args) => cosim::run(args),
+            Self::Fit(args) => fit::run(args),
             Self::Op(args) => op::run(args),
             Self::Interface(args) => interface::run(args),
             Self::Tgen(args) => tgen::run(args),

@@ -12,9 +12,11 @@ use anyhow::Context;
 use tram_adf::Machine;
 use tram_osal::Opset;
 use tram_program::Program;
-use tram_sim::{Area, Cause, Engine, Fault, Simulator, Stop, Streams};
-use tram_support::{AtomicFile, Diagnostic, Diagnostics, Files, OutputKind, read_bytes};
+use tram_program::encoding::{Compression, Encoding};
+use tram_sim::{Area, Cause, Engine, Fault, Simulator, Statistics, Stop, Streams};
+use tram_support::{AtomicFile, Diagnostic, Diagnostics, Files, OutputKind, grouped, microseconds, read_bytes};
 
+use crate::hdl::DictionaryArgs;
 use crate::machine_args::MachineArgs;
 use crate::opset_args::OpsetArgs;
 use crate::{interrupt, output_args, report};
@@ -56,6 +58,11 @@ pub struct SimArgs {
     /// Write cycles, operation counts and final registers as JSON
     #[arg(long, value_name = "FILE.json")]
     stats: Option<PathBuf>,
+    #[command(flatten)]
+    compression: DictionaryArgs,
+    /// Estimate the time and the area on an FPGA, and add them to the statistics
+    #[arg(long)]
+    estimate: bool,
     /// Show the use of buses, units, operations and register ports
     #[arg(long, alias = "utilization")]
     utilisation: bool,
@@ -96,6 +103,22 @@ enum EngineName {
     Interp,
     /// Compile all code, hot or not, to test the JIT
     EagerJit,
+}
+
+/// What `--stats` writes.
+#[derive(serde::Serialize)]
+struct AllStatistics<'a> {
+    #[serde(flatten)]
+    measured: &'a Statistics,
+    #[serde(flatten)]
+    estimated: Option<Estimated>,
+}
+
+#[derive(Clone, Copy, serde::Serialize)]
+struct Estimated {
+    megahertz: f64,
+    microseconds: f64,
+    area: u32,
 }
 
 fn area_and_file(text: &str) -> Result<(String, PathBuf), &'static str> {
@@ -193,6 +216,8 @@ pub fn simulate(
         simulator.check_dump(area)?;
         dumps.push((area, AtomicFile::create(file)?));
     }
+    let compressed =
+        args.compression.dictionary.map(|entries| compressed_bytes(machine, program, entries)).transpose()?;
     let stats = args.stats.as_ref().map(AtomicFile::create).transpose()?;
     let mut traces = Traces::create(args.bus_trace.as_deref(), args.waveform.as_deref())?;
 
@@ -202,9 +227,17 @@ pub fn simulate(
     let seconds = progress.finish();
 
     traces.keep()?;
-    let statistics = simulator.statistics();
+    let mut statistics = simulator.statistics();
+    statistics.code_bytes = compressed.unwrap_or(statistics.code_bytes);
+    let estimated = args.estimate.then(|| {
+        let cost = tram_hdl_gen::estimate_compressed(machine, opset, args.compression.dictionary).total;
+        let [megahertz, microseconds] =
+            [cost.megahertz(), cost.microseconds(statistics.cycles)].map(|it| (it * 100.0).round() / 100.0);
+        Estimated { megahertz, microseconds, area: cost.area(statistics.code_bytes) }
+    });
     if let Some(file) = stats {
-        file.finish(serde_json::to_string_pretty(&statistics).context("cannot format the statistics")? + "\n")?;
+        let all = AllStatistics { measured: &statistics, estimated };
+        file.finish(serde_json::to_string_pretty(&all).context("cannot format the statistics")? + "\n")?;
     }
     for (area, file) in dumps {
         file.finish(simulator.dump(area)?)?;
@@ -218,6 +251,10 @@ pub fn simulate(
     let stop = outcome.map_err(explain)?;
     if !args.quiet {
         report::note(format_args!("{}, simulated in {seconds:.2} s", tables::summary(&statistics)));
+    }
+    if let Some(Estimated { megahertz, microseconds: time, area }) = estimated.filter(|_| !args.quiet) {
+        let (time, area) = (microseconds(time), grouped(area.into()));
+        report::note(format_args!("Estimated for an ECP5: {time} µs at {megahertz:.0} MHz, in an area of {area} LUTs"));
     }
     let place = format!("instruction {} {}", simulator.pc(), simulator.place(simulator.pc()));
     match (stop, simulator.exit_code()) {
@@ -233,6 +270,14 @@ pub fn simulate(
             Ok(interrupt::status())
         }
     }
+}
+
+/// The instruction memory and the dictionaries that the program fills.
+fn compressed_bytes(machine: &Machine, program: &Program, entries: u32) -> Result<u64, Diagnostic> {
+    let encoding = Encoding::new(machine);
+    let compression = Compression::new(&encoding, Some(entries));
+    compression.check(machine)?;
+    Ok(compression.compress(machine, &encoding.encode_all(machine, &program.instructions)?)?.bytes())
 }
 
 /// The fault with its instruction. A failure to write stays what it is, so that a closed pipe is known as one.

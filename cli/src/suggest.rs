@@ -8,9 +8,9 @@ use std::time::Duration;
 use anyhow::Result;
 use tram_adf::Machine;
 use tram_explore::{SuggestOptions, Suggestions, Task};
-use tram_hdl_gen::{Cost, Processor, design_folder};
+use tram_hdl_gen::{Additions, Cost, Language, Processor, Scope, design_folder};
 use tram_osal::Opset;
-use tram_support::{OutputFolder, Scratch, grouped};
+use tram_support::{OutputFolder, Scratch, grouped, microseconds};
 
 use crate::explore::{LimitArgs, TaskArgs, duration, positive, watch};
 use crate::output_args::ForceArgs;
@@ -49,7 +49,7 @@ pub struct Args {
     /// Try fewer sets if they would take longer than this for each program [default: 90s]
     #[arg(long, value_parser = duration)]
     time: Option<Duration>,
-    /// Also measure the area before and after with GHDL and Yosys, which takes minutes
+    /// Also measure the area before and after with Yosys, which takes minutes
     #[arg(long)]
     synth: bool,
     #[command(flatten)]
@@ -63,7 +63,7 @@ fn weight(text: &str) -> Result<f64, &'static str> {
 pub fn run(args: Args) -> Result<ExitCode> {
     if args.synth {
         // Better missed now than after the search.
-        doctor::ghdl().and_then(|_| doctor::yosys())?;
+        doctor::yosys()?;
     }
     let task = args.task.load()?;
     let folder = Suggestions::folder(&task, &args.output, args.force.force)?;
@@ -132,12 +132,18 @@ fn describe(found: &Suggestions) -> String {
     let formulas: String =
         ranked.iter().map(|it| format!("{}: {}\n", it.operation.name, it.operation.description)).collect();
     format!(
-        "{}\n{formulas}\nCycles: {} -> {} ({:.2} times as fast)\nEstimated: {}\n",
+        "{}\n{formulas}\nCycles: {} -> {} ({:.2} times as fast)\nEstimated: {}\n\
+         Estimated time: {} -> {} µs ({:.2} times as fast); area with program memory: {} -> {}\n",
         table(&lines, 2..),
         grouped(before.cycles),
         grouped(after.cycles),
         before.cycles as f64 / after.cycles.max(1) as f64,
-        growth([before, after].map(|it| Cost { luts: it.luts, flip_flops: it.flip_flops, depth: it.depth })),
+        growth([before.cost(), after.cost()]),
+        microseconds(before.microseconds()),
+        microseconds(after.microseconds()),
+        before.microseconds() / after.microseconds(),
+        grouped(before.area().into()),
+        grouped(after.area().into()),
     )
 }
 
@@ -153,10 +159,8 @@ fn growth([before, after]: [Cost; 2]) -> String {
 
 fn synthesised(task: &Task, found: &Suggestions) -> Result<String> {
     let cost = |machine: &Machine, opset: &Opset| -> Result<Cost> {
-        let (design, scratch) = (Processor::new(machine, opset, &[])?.design(None)?, Scratch::new()?);
-        let mut folder = design_folder(&scratch)?;
-        design.write_to(&mut folder)?;
-        Ok(design.synthesise(&mut folder)?.cost)
+        let (processor, scratch) = (Processor::new(machine, opset, Additions::default())?, Scratch::new()?);
+        Ok(processor.synthesise(Scope::Core(None), Language::Verilog, &mut design_folder(&scratch)?)?.cost)
     };
     let extended = task.opset.with_module(found.module.clone());
     let (before, after) = rayon::join(|| cost(&task.machine, &task.opset), || cost(&found.machine, &extended));

@@ -1,4 +1,4 @@
-//! The JSON file of `tram bench`. It holds no times, so the same tram always writes the same file.
+//! The JSON file of `tram bench`. It holds no measured times, so the same tram always writes the same file.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -31,6 +31,10 @@ pub struct Figures {
     pub cycles: u64,
     pub operations: u64,
     pub instructions: u64,
+    #[serde(default)]
+    pub microseconds: f64,
+    #[serde(default)]
+    pub area: u64,
     #[serde(default)]
     pub operation_counts: BTreeMap<String, u64>,
 }

@@ -56,7 +56,7 @@ fn points(sandbox: &Sandbox, folder: &str) -> Vec<Point> {
 fn suggested_operations_are_used_and_save_what_is_claimed() {
     let sandbox = sandbox();
     let options = ["--trials", "1", "--max-operations", "1", "--max-inputs", "3", "--max-outputs", "1", "-o", "out"];
-    // Yosys would take minutes. This finds one LUT in GHDL's netlist, and another if that has the new unit.
+    // Yosys would take minutes. This finds one LUT in the Verilog, and another if that has the new unit.
     let yosys = r#"[ "$1" = -V ] && exit
         cell='{"type": "SB_LUT4", "connections": {}}'
         for word in $*; do case $last in -top) top=$word ;; -json) file=${word%;} ;; esac; last=$word; done
@@ -296,4 +296,20 @@ fn bad_input_is_explained() {
         let stderr = sandbox.tram(arguments).expect_status(status).stderr;
         assert!(stderr.contains(message), "{arguments:?}: {stderr}");
     }
+}
+
+#[test]
+fn the_front_is_ranked_by_time_and_can_be_placed_and_routed() {
+    let sandbox = sandbox();
+    let start = ["explore", "-a", "minimal", SOURCE, "--no-custom", "--evaluations", "1", "--fit", "1", "-o", "out"];
+    assert!(sandbox.tram(&start).expect_status(1).stderr.contains("block RAM is short"));
+    let table =
+        sandbox.tram(&[&start[..], &["--memory", "data=16K", "--memory", "instructions=2K"]].concat()).success().stdout;
+    let (figures, fit) = (points(&sandbox, "out")[0].figures.unwrap(), json(&sandbox, "out/fits/0000/fit.json"));
+    let time = figures.cycles as f64 / fit["megahertz"].as_f64().unwrap();
+    assert!((0.7..1.4).contains(&(figures.microseconds() / time)), "{table}");
+    assert!(
+        [time, figures.microseconds()].iter().all(|&time| table.contains(&tram_support::microseconds(time))),
+        "{table}"
+    );
 }

@@ -76,6 +76,93 @@ fn cosim_accepts_the_generated_core_and_names_a_fault_in_an_edited_one() {
 }
 
 #[test]
+fn verilator_runs_the_verilog_and_names_a_fault_in_it() {
+    let sandbox = Sandbox::new();
+    write_machine(&sandbox, &["EXTRA"], &streaming());
+    let copy = "0 -> EXTRA.stream_in.1 ;\nEXTRA.stream_in.2 -> EXTRA.stream_out.1 ;\n".repeat(3);
+    sandbox.write("hi.tceasm", format!("{GREETING}{copy}0 -> IO.stdout.1 ;\n200 -> IO.stdout.1 ;\n"));
+    sandbox.write("EXTRA.in", b"\xff\0");
+    let cosim =
+        |options: &[&str]| Outcome::of(sandbox.tram_command(&["cosim", "-a", "extra.adf", "hi.tceasm"]).args(options));
+    for simulator in ["verilator", "icarus"] {
+        let said = cosim(&["--simulator", simulator, "--stalls", "30", "-o", "rtl"]).success().stdout;
+        assert!(said.contains("The Verilog agrees") && said.contains("4 bytes of output"), "{said}");
+        assert_eq!(std::fs::read(sandbox.path("rtl/EXTRA.out")).unwrap(), b"\xff\0\0");
+    }
+    sandbox.write("rtl/rf_rf.v", sandbox.read("rtl/rf_rf.v").replace("<= wr0_in", "<= wr0_in + 1"));
+    let error = cosim(&["--rtl", "rtl", "--simulator", "icarus"]).expect_status(1).stderr;
+    assert!(error.contains("in cycle 1, bus B1 is 0x69 in the Verilog"), "{error}");
+    assert!(cosim(&["--rtl", "rtl", "--simulator", "ghdl"]).expect_status(1).stderr.contains("not in VHDL"));
+}
+
+#[test]
+fn dictionaries_shrink_the_code_or_say_how_large_they_must_be() {
+    let sandbox = Sandbox::new();
+    sandbox.write("hi.tceasm", GREETING.to_owned() + &"33 -> IO.stdout.1 ;\n".repeat(20));
+    let tram = |command, options: &[&str]| {
+        Outcome::of(sandbox.tram_command(&[command, "-a", "quad", "hi.tceasm"]).args(options))
+    };
+    let bytes = |options: &[&str]| {
+        tram("sim", &[&["--stats", "stats.json"], options].concat()).success();
+        serde_json::from_str::<serde_json::Value>(&sandbox.read("stats.json")).unwrap()["code_bytes"].as_u64().unwrap()
+    };
+    // Each of the four slots has 43 bits. One holds four different moves, and each has the entry of zeros.
+    assert_eq!(bytes(&[]), (23 * 172u64).div_ceil(8));
+    assert_eq!(bytes(&["--dictionary", "8"]), (23 * 4 * 3 + (4 + 4) * 43u64).div_ceil(8));
+    tram("cosim", &["--dictionary", "8", "--stalls", "30"]).success();
+    let error = tram("cosim", &["--dictionary", "4"]).expect_status(1).stderr;
+    assert!(error.contains("needs 5 entries") && error.contains("--dictionary 8"), "{error}");
+}
+
+#[test]
+fn memories_shrink_for_every_command_and_fit_names_those_that_must() {
+    let sandbox = Sandbox::new();
+    sandbox.write("stack.c", "int main(void) { volatile int local; return (unsigned)&local >> 10; }");
+    sandbox.tram(&["run", "-a", "quad", "--memory", "data=8K", "stack.c"]).expect_status(7);
+    assert!(
+        sandbox.tram(&["adf", "fmt", "quad", "--memory", "data=1.5K"]).expect_status(2).stderr.contains("a number")
+    );
+    assert!(sandbox.tram(&["adf", "fmt", "quad", "--memory", "data=1KiB"]).success().stdout.contains(">1023<"));
+    for (size, words) in [("dada=8K", "did you mean `data`"), ("data=1G", "cannot shrink")] {
+        let error = sandbox.tram(&["hdl", "-a", "quad", "--memory", size, "-o", "rtl"]).expect_status(1).stderr;
+        assert!(error.contains(words), "{error}");
+    }
+    let error = sandbox.tram(&["fit", "-a", "quad", "-o", "rtl"]).expect_status(1).stderr;
+    assert!(error.contains("block RAM is short") && error.contains("--memory instructions="), "{error}");
+    assert!(!sandbox.path("rtl").exists());
+}
+
+#[test]
+fn a_users_latch_is_counted_or_refused() {
+    let sandbox = Sandbox::new();
+    for name in ["accumulator.opp", "accumulator.c"] {
+        sandbox.write(name, std::fs::read(repository("opsets/examples").join(name)).unwrap());
+    }
+    sandbox.tram(&["op", "build-plugin", "accumulator.c"]).success();
+    write_machine(&sandbox, &["EXTRA"], &[Signature::new("acc_take", &[32], &[32], 1)]);
+    let hdl = |options: &[&str]| {
+        let mut command =
+            sandbox.tram_command(&["hdl", "-a", "extra.adf", "--opset", "accumulator.opp", "--fu", "EXTRA"]);
+        Outcome::of(command.args(["-o", "rtl"]).args(options))
+    };
+    hdl(&[]).success();
+    let skeleton = sandbox.read("rtl/accumulator.vhd.skeleton");
+    let synthesise = |body: &str| {
+        sandbox.write(
+            "accumulator.vhd",
+            skeleton.replace("is\nbegin\n", &format!("is\nsignal kept : unsigned(31 downto 0);\nbegin\n{body}\n")),
+        );
+        hdl(&["--vhdl", "accumulator.vhd", "--synth"])
+    };
+    let outcome = synthesise("acc_take_out1 <= acc_take_in1 when acc_take_start;").success();
+    assert!(outcome.stdout.ends_with(" 32 latches\n") && outcome.stderr.contains("leaves out"), "{}", outcome.stdout);
+    let error = synthesise("kept <= acc_take_in1 when acc_take_start else kept; acc_take_out1 <= kept;")
+        .expect_status(1)
+        .stderr;
+    assert!(error.contains("the signal kept"), "{error}");
+}
+
+#[test]
 fn a_testbench_of_version_1_is_still_understood_and_a_later_one_refused() {
     let sandbox = Sandbox::new();
     let testbench = include_str!("../data/version_1_tb.vhd");
@@ -86,7 +173,7 @@ fn a_testbench_of_version_1_is_still_understood_and_a_later_one_refused() {
         sandbox.tram(&["cosim", "-a", "minimal", "hi.tceasm", "--rtl", "."])
     };
     assert!(cosim(testbench).success().stdout.contains("all 3 cycles"));
-    let error = cosim(&testbench.replace("version 1", "version 2")).expect_status(1).stderr;
+    let error = cosim(&testbench.replace("version 1", "version 3")).expect_status(1).stderr;
     assert!(error.contains("tram_tb.vhd") && error.contains("`version 1`"), "{error}");
 }
 
@@ -201,9 +288,9 @@ fn an_operation_set_named_like_a_keyword_is_to_be_renamed() {
 }
 
 #[test]
-fn a_plugin_operation_needs_the_vhdl_of_its_user() {
+fn a_plugin_operation_needs_the_hardware_of_its_user() {
     let sandbox = Sandbox::new();
-    for name in ["accumulator.opp", "accumulator.c", "accumulator.vhd"] {
+    for name in ["accumulator.opp", "accumulator.c", "accumulator.vhd", "accumulator.v"] {
         sandbox.write(name, std::fs::read(repository("opsets/examples").join(name)).unwrap());
     }
     sandbox.tram(&["op", "build-plugin", "accumulator.c"]).success();
@@ -219,7 +306,14 @@ fn a_plugin_operation_needs_the_vhdl_of_its_user() {
             [Signature::new("acc_mac", &[32, 32], &[], 1), Signature::new("acc_take", &[32], &[32], latency)];
         write_machine(&sandbox, &["EXTRA"], &operations);
         tram("cosim", &["--vhdl", "accumulator.vhd", "--stalls", "40", "dot.tceasm"]).success();
+        for unit in [["--vhdl", "accumulator.vhd"], ["--verilog", "accumulator.v"]] {
+            tram("cosim", &[&unit[..], &["--simulator", "icarus", "--stalls", "40", "dot.tceasm"]].concat()).success();
+        }
     }
+    tram("hdl", &["--verilog", "accumulator.v", "-o", "mixed"]).success();
+    assert!(sandbox.read("mixed/fu_extra.vhd").contains("component accumulator"));
+    let error = tram("cosim", &["--verilog", "accumulator.v", "dot.tceasm"]).expect_status(1).stderr;
+    assert!(error.contains("--lang verilog"), "{error}");
     let error = tram("hdl", &["--program", "dot.tceasm", "-o", "rtl"]).expect_status(1).stderr;
     assert!(
         error.contains("uses acc_mac, which has no hardware") && error.contains("--vhdl accumulator.vhd"),
