@@ -117,7 +117,8 @@ fn dictionaries_shrink_the_code_or_say_how_large_they_must_be() {
 #[test]
 fn memories_shrink_for_every_command_and_fit_names_those_that_must() {
     let sandbox = Sandbox::new();
-    sandbox.write("stack.c", "int main(void) { volatile int local; return (unsigned)&local >> 10; }");
+    sandbox
+        .write("stack.c", "volatile int n = 1; int main(void) { int on_stack[n]; return (unsigned)on_stack >> 10; }");
     sandbox.tram(&["run", "-a", "quad", "--memory", "data=8K", "stack.c"]).expect_status(7);
     assert!(
         sandbox.tram(&["adf", "fmt", "quad", "--memory", "data=1.5K"]).expect_status(2).stderr.contains("a number")
