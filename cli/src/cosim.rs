@@ -99,7 +99,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 
     let progress = Progress::start(false);
     let goes_on = |cycles| progress.goes_on(cycles) && Some(cycles) != args.cycles;
-    let outcome = cosimulate(&mut simulator, &mut folder, options, |warning| report::note(warning), goes_on);
+    let outcome = cosimulate(&mut simulator, &mut folder, options, report::note, goes_on);
     // A signal also ends the testbench, whose last words are then no failure and no difference.
     let is_interrupted = !progress.goes_on(simulator.cycles());
     progress.finish();
