@@ -19,7 +19,7 @@ use crate::{Additions, FitOptions, Language, Processor, Scope, design_folder};
 /// The samples: the shipped machines, and then random ones.
 const CORES: usize = 30;
 
-/// Random machines that are estimated larger take too long to route.
+/// Machines that are estimated larger take too long to route.
 const MOST_LUTS: f64 = 7000.0;
 
 /// How strongly a price is held to what its logic would cost by counting, against a squared relative error.
@@ -76,7 +76,7 @@ fn samples() -> Vec<Sample> {
     };
     let shipped = tram_adf::shipped_names().map(|name| (name.into(), tram_adf::shipped(name).unwrap())).map(shrunk);
     let random = (0..).map(|seed| (format!("random {seed}"), tram_adf::random_machine(seed))).map(shrunk);
-    let machines: Vec<_> = shipped.chain(random.filter(is_small)).take(CORES).collect();
+    let machines: Vec<_> = shipped.chain(random).filter(is_small).take(CORES).collect();
     machines
         .into_par_iter()
         .with_max_len(1)
