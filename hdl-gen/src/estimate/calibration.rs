@@ -25,6 +25,9 @@ const MOST_LUTS: f64 = 7000.0;
 /// How strongly a price is held to what its logic would cost by counting, against a squared relative error.
 const STIFFNESS: f64 = 0.01;
 
+/// A larger error counts in proportion, and not by its square. Synthesis finds much of some random cores to be useless.
+const USUAL_ERROR: f64 = 0.05;
+
 /// Those prices, in the order of the terms.
 const COUNTED: [f64; PRICES.len()] = [0.5, 0.25, 1.0, 0.3, 1.0, 0.8, 6.0];
 const GUESSED_PERIOD: [f64; PERIOD_PRICES.len()] = [2.0, 0.4, 0.2];
@@ -84,15 +87,17 @@ fn samples() -> Vec<Sample> {
         .collect()
 }
 
-/// The weights, none negative, with the least squared relative error. It descends one weight at a time.
+/// The weights, none negative, with the least relative error by Huber's loss. It descends one weight at a time.
 fn least_squares<const N: usize>(rows: &[([f64; N], f64)], prior: [f64; N]) -> [f64; N] {
     let mut weights = prior;
     for term in (0..N).cycle().take(1000 * N) {
         let pull = STIFFNESS / prior[term].powi(2);
         let (mut slope, mut curvature) = (pull * (weights[term] - prior[term]), pull);
         for (amounts, measured) in rows {
-            slope += (dot(amounts, &weights) / measured - 1.0) * amounts[term] / measured;
-            curvature += (amounts[term] / measured).powi(2);
+            let (error, share) = (dot(amounts, &weights) / measured - 1.0, amounts[term] / measured);
+            let trust = USUAL_ERROR / error.abs().max(USUAL_ERROR);
+            slope += trust * error * share;
+            curvature += trust * share.powi(2);
         }
         weights[term] = (weights[term] - slope / curvature).max(0.0);
     }

@@ -32,17 +32,17 @@ pub(super) enum Term {
 
 /// The LUTs in one of each term, in their order.
 pub(super) const PRICES: [(Term, f64); 7] = [
-    (Term::Bitwise, 0.5),
-    (Term::Control, 0.25),
-    (Term::Adder, 1.0),
-    (Term::Reduction, 0.3),
-    (Term::Choice, 1.0),
-    (Term::AndOr, 0.8),
-    (Term::Ram, 6.0),
+    (Term::Bitwise, 0.43),
+    (Term::Control, 0.24),
+    (Term::Adder, 0.77),
+    (Term::Reduction, 0.24),
+    (Term::Choice, 1.03),
+    (Term::AndOr, 0.97),
+    (Term::Ram, 3.85),
 ];
 
 /// The nanoseconds in one of each of a design's [period terms](period_terms).
-pub(super) const PERIOD_PRICES: [f64; 3] = [2.0, 0.5, 0.2];
+pub(super) const PERIOD_PRICES: [f64; 3] = [2.774, 0.388, 0.156];
 
 /// What the clock period is made of: a fixed part, the levels of logic, and wires, which grow with the design's width.
 pub(super) fn period_terms(depth: f64, luts: f64) -> [f64; 3] {
