@@ -5,9 +5,8 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use tram_adf::Machine;
-use tram_compiler::{Effort, OptLevel, Options, Pass, Sources};
+use tram_compiler::{Compiled, Effort, OptLevel, Options, Pass, Profile, Profiling, Sources};
 use tram_osal::Opset;
-use tram_program::Program;
 use tram_support::{Diagnostic, Files, OutputKind, write_atomic};
 
 use crate::interface::InterfaceArgs;
@@ -41,6 +40,9 @@ pub struct CompileArgs {
     /// Schedule with less effort: the compiler is quicker and the program slower
     #[arg(long, help_heading = COMPILER)]
     quick: bool,
+    /// Optimise for the counts in this file from `tram run --profile-out`; may be repeated, to add them up
+    #[arg(long, value_name = "FILE.json", help_heading = COMPILER)]
+    pub profile_use: Vec<PathBuf>,
     /// Show what the compiler made of each function and loop
     #[arg(long, help_heading = COMPILER)]
     report: bool,
@@ -117,7 +119,7 @@ impl SourceArgs {
             level: self.level,
             clang_options: self.clang_options(),
             keep: self.keep.clone(),
-            dumped: Vec::new(),
+            ..Sources::default()
         }
     }
 
@@ -142,7 +144,7 @@ impl CompileArgs {
     /// The inputs that are known before compiling.
     pub fn inputs(&self, machine: &Path, opset: &Opset) -> Result<Files, Diagnostic> {
         let mut files = output_args::inputs(machine, opset)?;
-        files.read(&self.source.sources)?;
+        files.read(self.source.sources.iter().chain(&self.profile_use))?;
         files.read(self.interface.interface().map(|interface| interface.library))?;
         Ok(files)
     }
@@ -153,9 +155,15 @@ impl CompileArgs {
         machine: &Machine,
         opset: &Opset,
         [loaded, dumped]: [Vec<String>; 2],
+        has_probes: bool,
         files: &mut Files,
-    ) -> anyhow::Result<Program> {
+    ) -> anyhow::Result<Compiled> {
         let mut options = Options::new(self.source.sources());
+        options.sources.profiling = match &self.profile_use[..] {
+            _ if has_probes => Profiling::Probe,
+            [] => Profiling::None,
+            paths => Profiling::Use(Profile::read(paths)?),
+        };
         options.sources.keep.extend(loaded);
         options.sources.dumped = dumped;
         options.settings.effort = if self.quick { Effort::Quick } else { Effort::Normal };
@@ -172,7 +180,7 @@ impl CompileArgs {
         if self.report {
             report::note(&compiled.report);
         }
-        Ok(compiled.program)
+        Ok(compiled)
     }
 }
 
@@ -194,7 +202,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     if !is_printed {
         files.claim(&output, OutputKind::Program)?;
     }
-    let program = args.compilation.compile(&machine, &opset, Default::default(), &mut files)?;
+    let program = args.compilation.compile(&machine, &opset, Default::default(), false, &mut files)?.program;
     let text = program.to_assembly(&machine);
     if is_printed {
         io::stdout().write_all(text.as_bytes())?;

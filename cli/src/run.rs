@@ -1,6 +1,10 @@
 //! `tram run`
 
+use std::path::PathBuf;
 use std::process::ExitCode;
+
+use tram_sim::Simulator;
+use tram_support::{AtomicFile, OutputKind};
 
 use crate::cc::{self, CompileArgs};
 use crate::machine_args::MachineArgs;
@@ -20,6 +24,9 @@ pub struct Args {
     compilation: CompileArgs,
     #[command(flatten)]
     simulation: SimArgs,
+    /// Count branches, for --profile-use. The program is compiled with probes, and so takes more cycles
+    #[arg(long, value_name = "FILE.json", conflicts_with = "profile_use", help_heading = cc::COMPILER)]
+    profile_out: Option<PathBuf>,
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
@@ -27,6 +34,14 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let (machine, opset) = target.load(&args.compilation.opsets)?;
     let mut files = args.compilation.inputs(&target.machine, &opset)?;
     args.simulation.claim(&mut files)?;
-    let program = args.compilation.compile(&machine, &opset, args.simulation.symbols(), &mut files)?;
-    sim::simulate(&args.simulation, &machine, &opset, &program, &mut files)
+    args.profile_out.iter().try_for_each(|path| files.claim(path, OutputKind::Result))?;
+    let (symbols, has_probes) = (args.simulation.symbols(), args.profile_out.is_some());
+    let compiled = args.compilation.compile(&machine, &opset, symbols, has_probes, &mut files)?;
+
+    let profile = args.profile_out.map(|path| AtomicFile::create(&path).map(|file| (path, file))).transpose()?;
+    let write_profile = |simulator: &Simulator| {
+        let Some((path, file)) = profile else { return Ok(()) };
+        file.finish(compiled.probes.profile(&simulator.profile().moves).to_json(&path)?)
+    };
+    sim::simulate(&args.simulation, &machine, &opset, &compiled.program, &mut files, write_profile)
 }

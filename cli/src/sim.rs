@@ -130,7 +130,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let (machine, opset, program) = args.program.load()?;
     let mut files = args.program.inputs(&opset, &program)?;
     args.simulation.claim(&mut files)?;
-    simulate(&args.simulation, &machine, &opset, &program, &mut files)
+    simulate(&args.simulation, &machine, &opset, &program, &mut files, |_| Ok(()))
 }
 
 impl ProgramArgs {
@@ -193,13 +193,15 @@ impl LoadArgs {
     }
 }
 
-/// Runs the program as the options say. Statistics, traces and dumps are written however the run ends.
+/// Runs the program as the options say. Statistics, traces, dumps and the caller's own results are written however the run
+/// ends.
 pub fn simulate(
     args: &SimArgs,
     machine: &Machine,
     opset: &Opset,
     program: &Program,
     files: &mut Files,
+    write_more: impl FnOnce(&Simulator) -> Result<(), Diagnostic>,
 ) -> anyhow::Result<ExitCode> {
     let engine = match args.engine {
         EngineName::Jit => Engine::Jit,
@@ -242,6 +244,7 @@ pub fn simulate(
     for (area, file) in dumps {
         file.finish(simulator.dump(area)?)?;
     }
+    write_more(&simulator)?;
     if args.utilisation {
         report::note(tables::utilisation(&simulator));
     }

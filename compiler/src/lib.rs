@@ -17,7 +17,8 @@
 #![warn(missing_docs)]
 
 mod frontend;
-mod tables;
+mod profile;
+mod shapes;
 mod tuning;
 mod unrolling;
 mod verdict;
@@ -37,11 +38,9 @@ use tram_support::Diagnostics;
 pub use tram_target::Finding;
 use tram_target::Target;
 
-use frontend::Tuning;
+use frontend::{Translated, Tuning};
 pub use frontend::{OptLevel, Sources, find_newlib};
-
-/// The passes that buy speed with size.
-const GROWING_PASSES: [Pass; 2] = [Pass::DuplicateTails, Pass::Pipeline];
+pub use profile::{Probes, Profile, Profiling};
 
 /// What to compile, and how.
 #[derive(Clone, Debug, Default)]
@@ -69,7 +68,9 @@ pub struct Compiled {
     pub dumps: Dumps,
     /// The program's own sources and headers.
     pub inputs: Vec<PathBuf>,
-    block_addresses: HashMap<(SymbolId, BlockId), u32>,
+    /// For a program that was compiled to make a profile.
+    pub probes: Probes,
+    block_addresses: HashMap<(SymbolId, BlockId), Vec<(u32, u32)>>,
 }
 
 impl Options {
@@ -82,14 +83,14 @@ impl Options {
 impl Compiled {
     /// How often each block of [`translate_for`] ran, given how often each instruction did.
     pub fn block_counts(&self, executions: &[u64]) -> HashMap<(SymbolId, BlockId), u64> {
-        let count = |address: u32| executions.get(address as usize).copied().unwrap_or(0);
-        self.block_addresses.iter().map(|(&block, &address)| (block, count(address))).collect()
+        let count = |&(address, times): &(u32, u32)| executions.get(address as usize).map_or(0, |it| it * u64::from(times));
+        self.block_addresses.iter().map(|(&block, addresses)| (block, addresses.iter().map(count).sum())).collect()
     }
 }
 
 /// Compiles a whole program for a valid machine.
 pub fn compile(machine: &Machine, opset: &Opset, options: &Options) -> Result<Compiled, Diagnostics> {
-    let compact = options.settings.without(&GROWING_PASSES);
+    let compact = Settings { may_grow: false, ..options.settings.clone() };
     let may_grow = matches!(options.sources.level, OptLevel::O2 | OptLevel::O3);
     let settings = if may_grow { &options.settings } else { &compact };
     match attempt(Target::new(machine, opset)?, options, settings, tuning::for_target)? {
@@ -111,25 +112,26 @@ fn attempt(
     let hooks = Hooks::start(options.interface.as_ref(), &target)?;
     let mut tuning = tuning(&target);
     if hooks.unrolls() {
-        let rolled = translate(&target, &options.sources, &settings.without(&[Pass::Unroll]), &tuning)?;
+        let (rolled, _) = translate(&target, &options.sources, &settings.without(&[Pass::Unroll]), &tuning)?;
         tuning.opt_options.extend(unrolling::unrolling_options(rolled.module, &target, &hooks));
     }
-    let Translated { module, mut warnings, mut dumps, inputs } =
+    let (Translated { module, mut warnings, inputs, probed }, mut dumps) =
         translate(&target, &options.sources, settings, &tuning)?;
-    let tram_backend::Output { program, mut report, dumps: later_dumps, block_addresses } =
+    let tram_backend::Output { mut program, mut report, dumps: later_dumps, block_addresses } =
         match tram_backend::compile(module, target, settings, hooks.clone()) {
             Ok(output) => output,
             Err(error) => return Ok(Err(error)),
         };
     dumps.extend(later_dumps);
     report.interface = hooks.end(&mut warnings)?;
-    Ok(Ok(Compiled { program, warnings, report, dumps, inputs, block_addresses }))
+    let probes = Probes::take_from(&mut program, probed);
+    Ok(Ok(Compiled { program, warnings, report, dumps, inputs, probes, block_addresses }))
 }
 
 /// The program as the back end receives it, simplified.
 pub fn translate_for(machine: &Machine, opset: &Opset, options: &Options) -> Result<Module, Diagnostics> {
     let target = Target::new(machine, opset)?;
-    Ok(translate(&target, &options.sources, &options.settings, &tuning::for_target(&target))?.module)
+    Ok(translate(&target, &options.sources, &options.settings, &tuning::for_target(&target))?.0.module)
 }
 
 /// The operations that may stand for plain C on a machine. They and its byte order decide its LLVM plugin.
@@ -148,27 +150,21 @@ pub fn check_machine(machine: &Machine, opset: &Opset) -> Vec<Finding> {
     verdict::findings(machine, opset)
 }
 
-/// What the front end and the first passes give.
-struct Translated {
-    module: Module,
-    warnings: Diagnostics,
-    dumps: Dumps,
-    inputs: Vec<PathBuf>,
-}
-
-/// Where LLVM has turned a loop into a table, the loop is tried too.
+/// Runs the front end and the first passes. Where LLVM may have hidden code from the machine's operations, that code
+/// is tried in its own shape too.
 fn translate(
     target: &Target,
     sources: &Sources,
     settings: &Settings,
     tuning: &Tuning,
-) -> Result<Translated, Diagnostics> {
-    let translated = translate_once(target, sources, settings, tuning)?;
-    if !settings.runs(Pass::Fuse) || !tables::may_hide_operations(&translated.module, target) {
-        return Ok(translated);
+) -> Result<(Translated, Dumps), Diagnostics> {
+    let (usual, needs) = (translate_once(target, sources, settings, tuning)?, tram_select::Needs::of(target));
+    if !settings.runs(Pass::Fuse) || !(needs.whole_steps || shapes::has_rival_table(&usual.0.module, &needs)) {
+        return Ok(usual);
     }
-    let with_loops = translate_once(target, sources, settings, &tables::forbidden(tuning))?;
-    Ok(if tables::loops_win(&with_loops.module, &translated.module, target) { with_loops } else { translated })
+    // A builtin may want a constant that only the optimiser would have found.
+    let kept = translate_once(target, sources, settings, &shapes::kept(tuning, &needs)).ok();
+    Ok(kept.filter(|kept| shapes::keeping_wins(&kept.0.module, &usual.0.module, target)).unwrap_or(usual))
 }
 
 fn translate_once(
@@ -176,11 +172,10 @@ fn translate_once(
     sources: &Sources,
     settings: &Settings,
     tuning: &Tuning,
-) -> Result<Translated, Diagnostics> {
+) -> Result<(Translated, Dumps), Diagnostics> {
     let tuning = &tuning::restricted(tuning, settings);
-    let request = frontend::Request { sources, tuning, target, order: target.byte_order() };
-    let (mut module, mut warnings, inputs) = frontend::translate(request)?;
-    target.warnings.iter().for_each(|warning| warnings.push(warning.clone()));
-    let dumps = tram_backend::prepare(&mut module, target, settings)?;
-    Ok(Translated { module, warnings, dumps, inputs })
+    let mut translated = frontend::translate(frontend::Request { sources, tuning, target, order: target.byte_order() })?;
+    target.warnings.iter().for_each(|warning| translated.warnings.push(warning.clone()));
+    let dumps = tram_backend::prepare(&mut translated.module, target, settings)?;
+    Ok((translated, dumps))
 }

@@ -1,45 +1,18 @@
-//! The JSON files of a search. Each is an object with a `version`.
+//! The JSON files of a search.
 
 use std::path::Path;
 
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
-use tram_support::{Diagnostic, Source, write_atomic};
-
-const VERSION: u32 = 1;
-
-#[derive(Serialize)]
-struct Versioned<'a, T> {
-    version: u32,
-    #[serde(flatten)]
-    contents: &'a T,
-}
-
-#[derive(Deserialize)]
-struct Version {
-    version: u32,
-}
+pub(crate) use tram_support::stored::text;
+use tram_support::{Diagnostic, write_atomic};
 
 pub(crate) fn write(path: &Path, contents: &impl Serialize) -> Result<(), Diagnostic> {
     write_atomic(path, text(path, contents)?)
 }
 
-/// What [`write`] would write.
-pub(crate) fn text(path: &Path, contents: &impl Serialize) -> Result<String, Diagnostic> {
-    let text = serde_json::to_string_pretty(&Versioned { version: VERSION, contents });
-    Ok(text.map_err(|error| Diagnostic::io("write", path, &error.into()))? + "\n")
-}
-
 pub(crate) fn read<T: DeserializeOwned>(path: &Path) -> Result<T, Diagnostic> {
-    let source = Source::read(path)?;
-    let refusal = |cause: String| Diagnostic::error("explore-file", format!("cannot read {}: {cause}", path.display()));
-    let malformed =
-        |error: serde_json::Error| refusal(error.to_string()).with_remedy("use the file as tram explore wrote it");
-    match serde_json::from_str(source.text()).map_err(malformed)? {
-        Version { version: VERSION } => serde_json::from_str(source.text()).map_err(malformed),
-        Version { version } => Err(refusal(format!("its version is {version}, and this tram knows {VERSION}"))
-            .with_remedy("use the release of tram that wrote it")),
-    }
+    tram_support::stored::read(path, "explore-file", "tram explore")
 }
 
 pub(crate) fn create_folder(path: &Path) -> Result<(), Diagnostic> {

@@ -29,6 +29,7 @@ mod output_folder;
 mod render;
 mod scratch;
 mod source;
+pub mod stored;
 mod words;
 pub mod xml;
 

@@ -2,12 +2,17 @@
 //
 //   file PATH                                  numbered in the order in which they appear
 //   forges                                     some function makes a pointer from an integer
+//   absolute                                   some pointer is a constant, or may come from outside the program
 //   used NAME                                  it belongs in the program even if nothing refers to it
 //   data NAME SIZE ALIGN SPACE KIND HEX        followed by its lines `pointer OFFSET @NAME,ADDEND`; the kind is
 //                                              `plain`, `constant`, or `kept` if nothing was assumed of its contents
-//   function NAME ARGUMENTS                    followed by its lines `local NUMBER SIZE ALIGN` and its blocks
-//   block NUMBER FREQUENCY                     followed by its instructions
+//   function NAME ARGUMENTS [CALLS]            followed by its lines `local NUMBER SIZE ALIGN` and its blocks; a profile
+//                                              gives the calls
+//   block NUMBER FREQUENCY HINT...             followed by its instructions; the header of a loop may be `rolled`,
+//                                              `unpipelined` and `independent`
 //   OUTPUT... = OPCODE OPERAND... NOTE...
+//   probes NAME SHAPE COUNT                    the function that the next so many probes were put in
+//   stale NAME                                 a function that the profile does not fit
 //
 // Operands are %value, #number, @symbol,offset, &routine, $local,offset, ^block, "text and ? for any word. Notes are
 // !line,FILE,LINE, !taken,PROBABILITY, !access,SPACE,OBJECT,CLASS,VOLATILE,SAFE and !barrier.
@@ -17,6 +22,7 @@
 #include "llvm/CodeGen/MachineBlockFrequencyInfo.h"
 #include "llvm/CodeGen/MachineBranchProbabilityInfo.h"
 #include "llvm/CodeGen/MachineJumpTableInfo.h"
+#include "llvm/CodeGen/MachineLoopInfo.h"
 #include "llvm/CodeGen/PseudoSourceValue.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/InlineAsm.h"
@@ -26,14 +32,33 @@
 #include "FixedInstructions.inc"
 
 namespace tram {
-namespace {
 
-/// Any text as one word: other bytes than the plainest become \XX.
 std::string word(StringRef Text) {
   std::string Word;
   for (char C : Text)
     Word += isAlnum(C) || StringRef("_./-").contains(C) ? std::string(1, C) : "\\" + toHex(StringRef(&C, 1));
   return Word;
+}
+
+void addNote(Module &M, const Twine &Line) {
+  LLVMContext &Context = M.getContext();
+  M.getOrInsertNamedMetadata("tram.notes")->addOperand(MDNode::get(Context, MDString::get(Context, Line.str())));
+}
+
+namespace {
+
+/// Whether a constant holds a pointer that is made from a number.
+bool isAbsolute(const Value *V) {
+  auto *Sum = dyn_cast<ConstantExpr>(V);
+  if (Sum && (Sum->getOpcode() == Instruction::IntToPtr || isa<ConstantPointerNull>(Sum->getOperand(0))))
+    return true;
+  return isa<ConstantExpr, ConstantAggregate>(V) && any_of(cast<Constant>(V)->operands(), isAbsolute);
+}
+
+bool holdsPointer(const Type *T) { return T->isPointerTy() || any_of(T->subtypes(), holdsPointer); }
+
+bool hasAbsolutePointer(const Instruction &I) {
+  return any_of(I.operands(), isAbsolute) || (I.isVolatile() && holdsPointer(I.getType()));
 }
 
 /// The address `Offset` bytes after a constant pointer, or nothing if it is not a symbol's.
@@ -121,6 +146,7 @@ public:
   void getAnalysisUsage(AnalysisUsage &Usage) const override {
     Usage.addRequired<MachineBlockFrequencyInfoWrapperPass>();
     Usage.addRequired<MachineBranchProbabilityInfoWrapperPass>();
+    Usage.addRequired<MachineLoopInfoWrapperPass>();
     Usage.setPreservesAll();
     MachineFunctionPass::getAnalysisUsage(Usage);
   }
@@ -129,7 +155,11 @@ public:
     unsigned Arguments = MF.getInfo<FunctionState>()->ExtraArguments + MF.getFunction().isVarArg();
     if (any_of(instructions(MF.getFunction()), IsaPred<IntToPtrInst>))
       Out << "forges\n";
-    Out << "function " << word(named(MF.getFunction()).getName()) << " " << Arguments << "\n";
+    if (any_of(instructions(MF.getFunction()), hasAbsolutePointer))
+      Out << "absolute\n";
+    auto Calls = MF.getFunction().getEntryCount();
+    Out << "function " << word(named(MF.getFunction()).getName()) << " " << Arguments
+        << (Calls ? " " + utostr(Calls->getCount()) : "") << "\n";
     Objects.clear();
     Distinct = 0;
     const MachineFrameInfo &Frame = MF.getFrameInfo();
@@ -141,7 +171,9 @@ public:
     }
     auto &Frequencies = getAnalysis<MachineBlockFrequencyInfoWrapperPass>().getMBFI();
     for (MachineBasicBlock &Block : MF) {
-      Out << "block " << Block.getNumber() << " " << Frequencies.getBlockFreqRelativeToEntryBlock(&Block) << "\n";
+      const MachineLoop *Around = getAnalysis<MachineLoopInfoWrapperPass>().getLI().getLoopFor(&Block);
+      Out << "block " << Block.getNumber() << " " << Frequencies.getBlockFreqRelativeToEntryBlock(&Block)
+          << (Around && Around->getHeader() == &Block ? loopHints(Around->getLoopID()) : "") << "\n";
       for (const MachineInstr &MI : Block)
         if (!MI.isMetaInstruction() || MI.isImplicitDef() || MI.getOpcode() == TargetOpcode::MEMBARRIER)
           printInstruction(MI);
@@ -165,6 +197,8 @@ public:
     for (const GlobalVariable &Variable : M.globals()) {
       if (!Variable.hasInitializer() || Variable.getName().starts_with("llvm."))
         continue;
+      if (isAbsolute(Variable.getInitializer()) || (Variable.isExternallyInitialized() && holdsPointer(Variable.getValueType())))
+        Out << "absolute\n";
       Image Start{Variable, Layout, {}, {}};
       Start.place(Variable.getInitializer(), 0);
       Out << "data " << word(Variable.getName()) << " " << Layout.getTypeAllocSize(Variable.getValueType()) << " "
@@ -173,6 +207,9 @@ public:
           << " " << Variable.getAddressSpace() << " " << kind(Variable) << " " << toHex(Start.Bytes) << "\n"
           << Start.Pointers;
     }
+    if (const NamedMDNode *Notes = M.getNamedMetadata("tram.notes"))
+      for (const MDNode *Note : Notes->operands())
+        Out << cast<MDString>(Note->getOperand(0))->getString() << "\n";
     return false;
   }
 

@@ -254,11 +254,19 @@ struct HideLibrary : PassInfoMixin<HideLibrary> {
   }
 };
 
-struct ResolveSpaces : PassInfoMixin<ResolveSpaces> {
+/// A pass that is one function, which says whether it changed the module.
+template <bool (*Work)(Module &)> struct Rewrite : PassInfoMixin<Rewrite<Work>> {
   static bool isRequired() { return true; }
 
   PreservedAnalyses run(Module &M, ModuleAnalysisManager &) {
-    return resolveSpaces(M) ? PreservedAnalyses::none() : PreservedAnalyses::all();
+    return Work(M) ? PreservedAnalyses::none() : PreservedAnalyses::all();
+  }
+};
+
+struct DescribeLoops : PassInfoMixin<DescribeLoops> {
+  PreservedAnalyses run(Function &F, FunctionAnalysisManager &Analyses) {
+    describeLoops(Analyses.getResult<LoopAnalysis>(F), Analyses.getResult<ScalarEvolutionAnalysis>(F));
+    return PreservedAnalyses::none();
   }
 };
 
@@ -291,7 +299,13 @@ void registerProgramPasses(PassBuilder &Builder) {
         if (Name == "tram-close")
           Passes.addPass(Close());
         else if (Name == "tram-spaces")
-          Passes.addPass(ResolveSpaces());
+          Passes.addPass(Rewrite<resolveSpaces>());
+        else if (Name == "tram-profile")
+          Passes.addPass(Rewrite<profile>());
+        else if (Name == "tram-steps")
+          Passes.addPass(Rewrite<keepSteps>());
+        else if (Name == "tram-loops")
+          Passes.addPass(createModuleToFunctionPassAdaptor(DescribeLoops()));
         else if (Name == "tram-hide-library")
           Passes.addPass(HideLibrary());
         else

@@ -113,9 +113,6 @@ private:
 };
 
 cl::opt<unsigned> FullUnroll("tram-full-unroll", cl::init(150), cl::desc("Size up to which a loop is unrolled away"));
-cl::opt<unsigned> PartialUnroll("tram-partial-unroll", cl::desc("Size up to which other loops are unrolled"));
-cl::opt<bool> RuntimeUnroll("tram-runtime-unroll", cl::desc("Also where the count is known only at run time"));
-cl::opt<unsigned> UnrollCount("tram-unroll-count", cl::init(8), cl::desc("Most copies of a loop that stays"));
 
 /// The optimiser's cost model.
 class Costs final : public BasicTTIImplBase<Costs> {
@@ -138,6 +135,7 @@ public:
     return Rank(A) < Rank(B);
   }
 
+  // LLVM unrolls only where a loop goes away or a pragma asks. tram's back end tries the rest by scheduling it.
   // Copies of a call gain nothing, and copies of a loop little, unless they make its stride a constant.
   void getUnrollingPreferences(Loop *L, ScalarEvolution &SE, TTI::UnrollingPreferences &Preferences,
                                OptimizationRemarkEmitter *) const override {
@@ -153,10 +151,6 @@ public:
     }
     Preferences.Threshold = FullUnroll;
     Preferences.MaxPercentThresholdBoost = 200;
-    Preferences.PartialThreshold = PartialUnroll;
-    Preferences.Partial = PartialUnroll > 0;
-    Preferences.Runtime = Preferences.Partial && RuntimeUnroll;
-    Preferences.MaxCount = Preferences.DefaultUnrollRuntimeCount = UnrollCount;
   }
 
 private:

@@ -15,6 +15,11 @@
 #define GET_REGINFO_ENUM
 #include "Registers.inc"
 
+namespace llvm {
+class LoopInfo;
+class ScalarEvolution;
+} // namespace llvm
+
 namespace tram {
 using namespace llvm;
 
@@ -139,12 +144,21 @@ struct FunctionState : MachineFunctionInfo {
 
 const TargetRegisterClass *wordClass();
 MachineFunctionPass *createPrinter(raw_ostream &Out);
+/// Any text as one word of a listing: other bytes than the plainest become \XX.
+std::string word(StringRef Text);
+/// Has the listing end with this line.
+void addNote(Module &M, const Twine &Line);
 void registerProgramPasses(PassBuilder &Builder);
 void specialiseFormatters(Module &M);
 /// Whether the literal format of a `printf` prints an extra argument as a number, and so never follows it.
 bool isPrintedAsNumber(const CallBase &Call, unsigned Index);
-/// Says whether it changed the module.
+// These three say whether they changed the module.
 bool resolveSpaces(Module &M);
+bool profile(Module &M);
+bool keepSteps(Module &M);
+void describeLoops(LoopInfo &Loops, ScalarEvolution &SE);
+/// The words that the listing gives the header of a loop with this metadata, each after a space.
+std::string loopHints(MDNode *Properties);
 void defineStartAndEnd(Module &M);
 FunctionPass *createPreparation();
 /// Gives an `asm` the effects of its operation, whether or not it says `volatile` and "memory".

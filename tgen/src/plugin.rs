@@ -20,11 +20,13 @@ type Source<'a> = (&'static str, &'a str);
 const HEADERS: [Source; 2] = [source!("Tram.h"), source!("Tram.td")];
 const TABLES: Source = source!("Tables.cpp");
 /// The slowest to compile come first.
-const GLUE: [Source; 11] = [
+const GLUE: [Source; 14] = [
     source!("Target.cpp"),
     source!("Program.cpp"),
     source!("Spaces.cpp"),
     source!("Prepare.cpp"),
+    source!("Loops.cpp"),
+    source!("Profile.cpp"),
     source!("Printer.cpp"),
     source!("Assembly.cpp"),
     source!("Startup.cpp"),
@@ -32,6 +34,7 @@ const GLUE: [Source; 11] = [
     source!("Calls.cpp"),
     source!("Selector.cpp"),
     source!("Formats.cpp"),
+    source!("Steps.cpp"),
 ];
 
 const OPERATIONS: &str = "Operations.td";

@@ -1,13 +1,27 @@
 //! The dependences between effects in straight-line code. Regions and the software pipeliner both take them from here.
 
+use tram_adf::UnitId;
 use tram_ir::Footprint;
+use tram_osal::{OpId, Primitive};
+use tram_target::{Bindings, Target};
 
 /// The effects met so far. `Id` names an operation, and `Base` a value.
 pub(crate) struct EffectOrder<Id, Base> {
     accesses: Vec<(Id, Footprint<Base>)>,
     /// What stands for the accesses that are no longer listed.
     fence: Option<Id>,
-    last_stateful: Option<Dependence<Id>>,
+    /// The last operation with state that all others keep their order with, and each unit's last since.
+    last_shared: Option<Dependence<Id>>,
+    last_of_units: Vec<(Id, UnitState)>,
+}
+
+/// State that belongs to one unit.
+#[derive(Clone, Copy)]
+pub(crate) struct UnitState {
+    pub unit: UnitId,
+    /// Whether it can be seen from outside. One unit may wait for an answer to what another sends, so such operations
+    /// may share a cycle, but do not overtake one another.
+    pub is_visible: bool,
 }
 
 /// An operation to follow, and by how many cycles.
@@ -15,7 +29,7 @@ pub(crate) type Dependence<Id> = (Id, i32);
 
 impl<Id, Base> Default for EffectOrder<Id, Base> {
     fn default() -> Self {
-        Self { accesses: Vec::new(), fence: None, last_stateful: None }
+        Self { accesses: Vec::new(), fence: None, last_shared: None, last_of_units: Vec::new() }
     }
 }
 
@@ -34,9 +48,22 @@ impl<Id: Copy, Base: Copy + PartialEq> EffectOrder<Id, Base> {
         after
     }
 
-    /// Adds an operation that keeps its order with all others of this kind, and gives the one before it.
-    pub fn add_stateful(&mut self, id: Id) -> Option<Dependence<Id>> {
-        self.last_stateful.replace((id, 1))
+    /// Adds an operation with state, which is its unit's own or else shared by all, and gives what it must follow.
+    pub fn add_stateful(&mut self, id: Id, own: Option<UnitState>) -> Vec<Dependence<Id>> {
+        let mut after = Vec::from_iter(self.last_shared);
+        let Some(own) = own else {
+            after.extend(self.last_of_units.drain(..).map(|(last, _)| (last, 1)));
+            self.last_shared = Some((id, 1));
+            return after;
+        };
+        for &(last, theirs) in &self.last_of_units {
+            let is_ordered = theirs.unit == own.unit || (theirs.is_visible && own.is_visible);
+            after.extend(is_ordered.then_some((last, i32::from(theirs.unit == own.unit))));
+        }
+        // One that can be seen stays listed until another such takes its place.
+        self.last_of_units.retain(|(_, theirs)| theirs.unit != own.unit || (theirs.is_visible && !own.is_visible));
+        self.last_of_units.push((id, own));
+        after
     }
 
     /// Adds a fence that stands for the `count` oldest accesses from now on, and gives what it must follow.
@@ -49,8 +76,35 @@ impl<Id: Copy, Base: Copy + PartialEq> EffectOrder<Id, Base> {
     /// Adds a fence that no effect crosses, and gives what it must follow.
     pub fn add_barrier(&mut self, id: Id) -> Vec<Dependence<Id>> {
         let mut after = self.add_fence(id, self.accesses.len());
-        after.extend(self.last_stateful.replace((id, 0)));
+        after.extend(self.add_stateful(id, None));
+        self.last_shared = Some((id, 0));
         after
+    }
+}
+
+impl UnitState {
+    /// For an operation that runs on one unit, and touches no state but that unit's.
+    pub fn of(target: &Target, op: OpId, bindings: Bindings) -> Option<Self> {
+        use tram_osal::StateRegister::{LoadAddress, LoadStride, StoreAddress, StoreStride};
+        let operation = &target.operations[&op];
+        let unit = operation.bindings[bindings.trailing_zeros() as usize].unit;
+        let has_own_state = |op| target.opset.plugin(op).is_some_and(|plugin| plugin.has_state());
+        let (mut is_visible, mut has_state) = (false, false);
+        for node in &operation.flat.as_ref().filter(|_| bindings.count_ones() == 1)?.nodes {
+            match node.primitive {
+                Primitive::Cycle | Primitive::Print => return None,
+                Primitive::PluginCall(op) if !has_own_state(op) => return None,
+                Primitive::ReadState(LoadAddress | LoadStride | StoreAddress | StoreStride) => {}
+                Primitive::WriteState(LoadAddress | LoadStride | StoreAddress | StoreStride) => {}
+                Primitive::ReadState(_) | Primitive::WriteState(_) => return None,
+                Primitive::StreamRead | Primitive::StreamAvailable | Primitive::StreamWrite | Primitive::PluginCall(_) => {
+                    is_visible = true;
+                }
+                _ => continue,
+            }
+            has_state = true;
+        }
+        has_state.then_some(Self { unit, is_visible })
     }
 }
 

@@ -36,7 +36,7 @@ macro_rules! passes {
 
 passes! {
     Inline "inline" "lets LLVM inline calls at a cost in size",
-    Unroll "unroll" "lets LLVM unroll loops",
+    Unroll "unroll" "unrolls loops: short ones wholly, and others where a trial schedule shows a gain",
     LlvmAliases "llvm-aliases" "keeps what LLVM knows of the variable and the type of each access",
     Simplify "simplify" "folds constants and conditions, merges blocks and removes dead code",
     Fuse "fuse" "finds the machine's compound operations in any equivalent code, and keeps those that pay",

@@ -11,7 +11,7 @@ use crate::error::Error;
 use crate::generate::{self, Memory, Trial};
 use crate::pass::Pass;
 use crate::passes::{
-    duplicate, hardware_loop, hoist, if_convert, offsets, overlap, points_to, reassociate, selects, simplify,
+    duplicate, hoist, if_convert, loops, offsets, points_to, reassociate, selects, simplify,
 };
 use crate::report::Report;
 use crate::settings::Settings;
@@ -28,8 +28,8 @@ pub struct Output {
     pub report: Report,
     /// The results of the passes that [`Settings::dumped`] names.
     pub dumps: Dumps,
-    /// For each block of the input, an instruction that runs as often as it does.
-    pub block_addresses: HashMap<(SymbolId, BlockId), u32>,
+    /// For each block of the input, instructions that together run about as often, each counted so many times.
+    pub block_addresses: HashMap<(SymbolId, BlockId), Vec<(u32, u32)>>,
 }
 
 /// Brings what LLVM selected to the form that [`compile`] takes and that the explorer mines.
@@ -63,16 +63,23 @@ pub fn compile(mut module: Module, mut target: Target, settings: &Settings, hook
         return Err(Error::Bug(format!("the schedule is not legal: {problem}")));
     }
 
-    // A block that was merged into another runs whenever that does.
+    let Pipeline { report, dumps, heirs, .. } = pipeline;
     let mut block_addresses = HashMap::new();
     for (symbol, cfg) in graphs {
         for &block in &cfg.order {
-            let inherited = block_addresses.get(&(symbol, cfg.dominator[block]));
-            let address = generated.block_addresses.get(&(symbol, block)).or(inherited).copied();
-            block_addresses.extend(address.map(|address| ((symbol, block), address)));
+            let own = heirs.get(&(symbol, block)).cloned().unwrap_or(vec![(block, 1)]);
+            let address = |(heir, copies)| Some((*generated.block_addresses.get(&(symbol, heir))?, copies));
+            let mut addresses: Vec<_> = own.into_iter().filter_map(address).collect();
+            // A block that was merged into another of its loop runs whenever that does.
+            let mut above = std::iter::successors(Some(block), |&it| Some(cfg.dominator[it]).filter(|&up| up != it)).skip(1);
+            if addresses.is_empty()
+                && let Some(host) = above.find(|&it| cfg.header[it] == cfg.header[block])
+            {
+                addresses = block_addresses.get(&(symbol, host)).cloned().unwrap_or_default();
+            }
+            block_addresses.insert((symbol, block), addresses);
         }
     }
-    let Pipeline { report, dumps, .. } = pipeline;
     Ok(Output { program: generated.program, report, dumps, block_addresses })
 }
 
@@ -101,11 +108,12 @@ struct Pipeline<'a> {
     hooks: Hooks,
     dumps: Dumps,
     report: Report,
+    heirs: loops::Heirs,
 }
 
 impl<'a> Pipeline<'a> {
     fn new(target: &'a Target<'a>, settings: &'a Settings, hooks: Hooks) -> Self {
-        Self { target, settings, hooks, dumps: Dumps::new(), report: Report::default() }
+        Self { target, settings, hooks, dumps: Dumps::new(), report: Report::default(), heirs: Default::default() }
     }
 
     /// Everything before register allocation. Data gets its addresses on the way.
@@ -117,19 +125,24 @@ impl<'a> Pipeline<'a> {
             account = tram_select::run(module, target, &hooks);
             module.functions_mut().for_each(|function| simplify::run(function, target));
         })?;
-        self.report.operations = account.report(target, module);
         self.run(Pass::PointsTo, module, |module| points_to::run(module, target))?;
         let mut memory = Memory::lay_out(module, target)?;
         self.run_on_functions(Pass::IfConvert, module, if_convert::run)?;
         module.functions_mut().for_each(|function| selects::lower(function, target));
-        self.run_on_functions(Pass::DuplicateTails, module, duplicate::run)?;
+        let may_grow = self.settings.may_grow;
+        self.run_on_functions(Pass::DuplicateTails, module, |function, target| {
+            if may_grow {
+                duplicate::run(function, target);
+            }
+        })?;
         self.run_on_functions(Pass::Reassociate, module, reassociate::run)?;
-        self.run(Pass::Pipeline, module, |module| overlap::run(module, target, &memory))?;
+        self.shape_loops(module, &memory)?;
+        self.report.operations = account.report(target, module);
         self.run(Pass::HardwareLoops, module, |module| {
             if target.find(Meaning::HardwareLoop).is_some() {
                 let unchanged = module.clone();
                 let trial = Trial::new(target, &unchanged, &memory);
-                let convert = |function: &mut Function| hardware_loop::run(function, target, &trial, &hooks);
+                let convert = |function: &mut Function| loops::hardware::run(function, target, &trial, &hooks);
                 hooks.visit_all(module, Stage::HardwareLoops, convert);
             }
         })?;
@@ -137,6 +150,25 @@ impl<'a> Pipeline<'a> {
         self.run_on_functions(Pass::HoistConstants, module, hoist::run)?;
         memory.place_stranded_locals(module);
         Ok(memory)
+    }
+
+    /// Unrolling and pipelining are chosen together. Compound operations may then reach across the copies.
+    fn shape_loops(&mut self, module: &mut Module, memory: &Memory) -> Result<(), Error> {
+        let (target, settings) = (self.target, self.settings);
+        let allowed = loops::Allowed {
+            unrolling: settings.runs(Pass::Unroll) && settings.may_grow,
+            pipelining: settings.runs(Pass::Pipeline) && settings.may_grow,
+        };
+        if allowed.unrolling || allowed.pipelining {
+            self.heirs = loops::run(module, target, memory, allowed);
+        }
+        let heirs = self.heirs.iter().flat_map(|(&(symbol, _), heirs)| heirs.iter().map(move |&heir| (symbol, heir)));
+        let unrolled: Vec<_> = heirs.filter(|&(_, (_, copies))| copies > 1).map(|(symbol, (id, _))| (symbol, id)).collect();
+        if settings.runs(Pass::Fuse) && !unrolled.is_empty() {
+            tram_select::run_on(module, target, &self.hooks, |symbol, id| unrolled.contains(&(symbol, id)));
+            module.functions_mut().for_each(|function| simplify::run(function, target));
+        }
+        self.conclude(Pass::Pipeline, module)
     }
 
     /// The remaining passes are one step, so the code after one of them is what comes out without the later ones.

@@ -5,8 +5,10 @@ use std::collections::BTreeSet;
 use crate::pass::Pass;
 
 /// Which passes run, and how hard they try.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Settings {
+    /// Whether passes may buy speed with size.
+    pub may_grow: bool,
     /// How long to search for schedules.
     pub effort: Effort,
     /// The passes to leave out.
@@ -24,6 +26,12 @@ pub enum Effort {
     /// The default.
     #[default]
     Normal,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { may_grow: true, effort: Effort::default(), skipped: BTreeSet::new(), dumped: BTreeSet::new() }
+    }
 }
 
 impl Settings {

@@ -13,6 +13,8 @@ pub(crate) mod passes {
     pub const COLD_JUMP: f32 = 0.2;
     /// Reordering a longer sum would keep too many of its terms alive at once.
     pub const MOST_TERMS: usize = 8;
+    /// For one base address. The first few vouch for nearly all that more would.
+    pub const MOST_WITNESSES: usize = 8;
     /// A sum further back than this many instructions is not worth the register that would keep it.
     pub const OFFSET_REACH: usize = 32;
 }
@@ -31,20 +33,47 @@ pub(crate) mod if_conversion {
     pub const JOIN_CYCLES: f32 = 1.0;
 }
 
-/// Software pipelining and hardware loops.
+/// Unrolling, software pipelining and hardware loops.
 pub(crate) mod loops {
     /// The size of all the loops that are tried, hottest first, which bounds the time.
-    pub const TRIED_OPERATIONS: usize = 2500;
-    /// Each cut adds a stage, and a copy of the loop to both its prologue and its epilogue.
-    pub const MOST_CUTS: usize = 2;
-    /// A cut must bring an iteration down to this share of its cycles, to pay for its prologue and epilogue.
-    pub const WORTHWHILE: f32 = 0.92;
+    pub const TRIED_OPERATIONS: usize = 1200;
+    /// A small loop is tried in many copies, so it counts as this large.
+    pub const LEAST_CHARGE: usize = 40;
+    pub const MOST_COPIES: u32 = 8;
+    /// A larger form must bring the loop down to this share of its cycles. Trials are not more exact than that.
+    pub const WORTHWHILE: f32 = 0.98;
+    /// And each instruction that it adds must save this many cycles in a run, which leaves cold loops alone.
+    pub const SAVED_BY_INSTRUCTION: f32 = 1.0;
+    /// No cut is tried of a kernel whose bound is this share of its cycles.
+    pub const WORTH_A_CUT: f32 = 0.92;
+    /// The lengths of the first stages that are tried, as shares of the kernel's idle cycles.
+    pub const STAGE_SHARES: [f32; 3] = [0.3, 0.6, 1.0];
+    /// A rough schedule goes at this share of the resource bound, and starts this many cycles ahead of that.
+    pub const PACE: f32 = 0.8;
+    pub const PACE_LEAD: f32 = 2.0;
+    /// A load passes the stores that start no more than its latency and this many cycles before it.
+    pub const LOAD_LEAD: f32 = 2.0;
+    /// How many iterations a test before the loop lets a load go ahead, and how many such tests a loop may have.
+    pub const GAP_REACH: u32 = 8;
+    pub const MOST_GAPS: usize = 6;
+    /// The chance that they all pass.
+    pub const GAP_HOLDS: f32 = 0.97;
+    /// A word is kept in a register, in place of a load, over at most this many other accesses.
+    pub const REUSE_WINDOW: usize = 16;
+
+    /// The most operations in an unrolled loop. Wider machines and longer jumps need more to hide its ends, and few
+    /// registers cannot hold what more keep alive.
+    pub fn unrolled_size(target: &tram_target::Target) -> usize {
+        let idle_operations = target.operations_per_cycle() * (target.control.delay_slots + 3) as f32;
+        (180 + 5 * idle_operations.min(32.0) as usize) / if target.registers.len() < 8 { 4 } else { 1 }
+    }
+
     /// A longer loop loses too little at its ends to be worth a trial.
     pub const LARGEST_LOOP: usize = 320;
     /// The most instructions that one operation of a loop is assumed to take, for the port that takes the loop's length.
     pub const INSTRUCTIONS_PER_OPERATION: usize = 64;
-    /// The search steps for each node of a trial schedule: enough for a few plans.
-    pub const TRIAL_EFFORT: f32 = 20.0;
+    /// The search steps for each node of a trial's hottest block: enough for a few plans.
+    pub const TRIAL_EFFORT: f32 = 110.0;
 }
 
 /// Traces, regions and memory.
@@ -63,6 +92,8 @@ pub(crate) mod regions {
     pub const ALIAS_WINDOW: usize = 128;
     /// The pool's first words lie where short immediates reach them.
     pub const LOW_POOL_BYTES: u64 = 192;
+    /// With less free memory than this, none is set aside for loads that run ahead.
+    pub const ROOM_FOR_MARGIN: u64 = 2048;
 }
 
 /// Register allocation between regions.

@@ -2,6 +2,15 @@
 
 use super::{Access, Object};
 
+/// How many bytes on each side of a [padded](Access::padded) access can be loaded without a fault.
+pub const MARGIN: u32 = 64;
+
+/// Whether a load of `size` bytes, at this distance from an access of `known_size`, is aligned and within its margin.
+pub fn is_neighbour(known_size: u32, distance: u32, size: u32) -> bool {
+    let is_aligned = size.is_power_of_two() && known_size.is_multiple_of(size) && distance.is_multiple_of(size);
+    is_aligned && known_size.is_power_of_two() && (distance as i32).unsigned_abs() <= MARGIN
+}
+
 /// The bytes that an operation touches. `Base` names a value.
 #[derive(Clone, Copy)]
 pub struct Footprint<Base> {

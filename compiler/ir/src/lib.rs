@@ -19,7 +19,7 @@ use index_vec::IndexVec;
 use smallvec::SmallVec;
 use tram_osal::OpId;
 
-pub use alias::{Extent, Footprint};
+pub use alias::{Extent, Footprint, MARGIN, is_neighbour};
 pub use cfg::Cfg;
 pub use parse::parse;
 pub use print::print;
@@ -52,6 +52,8 @@ pub struct Module {
     pub files: Vec<String>,
     /// Whether the program makes pointers from integers, which it may have come by in any way.
     pub forges_pointers: bool,
+    /// Whether it has pointers that are constants, or that come from outside.
+    pub has_absolute_pointers: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -94,6 +96,8 @@ pub struct Function {
     pub locals: IndexVec<LocalId, Local>,
     /// The type of every value. A value that a pass has removed keeps its entry.
     pub types: IndexVec<Value, Type>,
+    /// How often a profile has seen it called.
+    pub calls: Option<f32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -111,6 +115,25 @@ pub struct Block {
     pub line: Line,
     /// Estimated executions for each call of the function.
     pub frequency: f32,
+    /// For the header of a loop.
+    pub hints: LoopHints,
+}
+
+/// What the source says of a loop.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct LoopHints {
+    /// It is to be unrolled no further.
+    pub rolled: bool,
+    pub unpipelined: bool,
+    /// No iteration touches memory that another writes.
+    pub independent: bool,
+}
+
+impl LoopHints {
+    /// Each with its word in the text form.
+    pub fn named(&mut self) -> [(&'static str, &mut bool); 3] {
+        [("rolled", &mut self.rolled), ("unpipelined", &mut self.unpipelined), ("independent", &mut self.independent)]
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -201,6 +224,8 @@ pub struct Access {
     pub volatile: bool,
     /// A load that cannot fault wherever its address is available, so it may run speculatively.
     pub safe: bool,
+    /// It is within a variable, the heap or the stack, so the [`MARGIN`] on both sides of it is memory too.
+    pub padded: bool,
 }
 
 /// The variable that an access stays within. Different ones, neither unknown, never overlap.
@@ -383,8 +408,19 @@ impl Inst {
         self.inputs.iter_mut().chain(self.guard.as_mut().map(|guard| &mut guard.operand))
     }
 
+    /// Whether, wherever it is reached, a load of a [neighbour](is_neighbour) cannot fault.
+    pub fn vouches_for_neighbours(&self) -> bool {
+        self.guard.is_none() && self.access.is_some_and(|access| access.padded && !access.volatile)
+    }
+
     pub fn is_call(&self) -> bool {
         matches!(self.op, Op::Call | Op::CallReturningTwice)
+    }
+}
+
+impl Edge {
+    pub fn passing(target: BlockId, values: &[Value]) -> Self {
+        Self { target, args: values.iter().map(|&value| value.into()).collect() }
     }
 }
 

@@ -91,13 +91,16 @@ impl<'a> Parser<'a> {
             module.files.push(unescape(self.word()?)?);
         } else if self.eat("forges") {
             module.forges_pointers = true;
+        } else if self.eat("absolute") {
+            module.has_absolute_pointers = true;
         } else if let ["external" | "data" | "function", ..] = self.rest {
             let (kind, name) = (self.word()?, unescape(self.word()?.trim_start_matches('@'))?);
             let definition = match kind {
                 "data" => Definition::Data(self.data()?),
                 "function" => {
                     let types = index_vec::index_vec![Type::WORD; self.field("values", 0)?.min(MOST_NUMBERED)];
-                    Definition::Function(Function { types, ..Function::default() })
+                    let calls = self.eat("calls").then(|| number(self.word()?)).transpose()?;
+                    Definition::Function(Function { types, calls, ..Function::default() })
                 }
                 _ => Definition::External,
             };
@@ -134,7 +137,9 @@ impl<'a> Parser<'a> {
             self.expect("(")?;
             let params = std::iter::from_fn(|| (!self.eat(")")).then(|| self.definition(&mut function.types)));
             let params = params.collect::<Parsed<_>>()?;
-            function.blocks.push(Block { params, frequency: self.field("frequency", 1.0)?, ..Block::default() });
+            let mut block = Block { params, frequency: self.field("frequency", 1.0)?, ..Block::default() };
+            block.hints.named().into_iter().for_each(|(word, hint)| *hint = self.eat(word));
+            function.blocks.push(block);
             return Ok(());
         }
         let block = function.blocks.last_mut().ok_or("expected `block`")?;
@@ -225,7 +230,8 @@ impl<'a> Parser<'a> {
             _ => Object::Unknown,
         };
         let reach = self.field("reach", 0)?;
-        Ok(Access { space, class, object, reach, volatile: self.eat("volatile"), safe: self.eat("safe") })
+        let [volatile, safe, padded] = ["volatile", "safe", "padded"].map(|word| self.eat(word));
+        Ok(Access { space, class, object, reach, volatile, safe, padded })
     }
 
     fn edge(&mut self) -> Parsed<Edge> {

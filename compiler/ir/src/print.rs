@@ -26,13 +26,15 @@ pub fn print(module: &Module, opset: &Opset) -> String {
     let printer = Printer { module, opset };
     let mut lines: Vec<String> = module.files.iter().map(|file| format!("file {}", escape(file))).collect();
     lines.extend(module.forges_pointers.then(|| "forges".into()));
+    lines.extend(module.has_absolute_pointers.then(|| "absolute".into()));
     for (id, symbol) in module.symbols.iter_enumerated() {
         let name = printer.symbol(id, 0);
         match &symbol.definition {
             Definition::External => lines.push(format!("external {name}")),
             Definition::Data(data) => lines.push(format!("data {name}{}", printer.data(data))),
             Definition::Function(function) => {
-                lines.push(format!("\nfunction {name} values {}", function.types.len()));
+                let calls = function.calls.map(|calls| format!(" calls {calls}")).unwrap_or_default();
+                lines.push(format!("\nfunction {name} values {}{calls}", function.types.len()));
                 printer.function(function, &mut lines);
             }
         }
@@ -99,12 +101,10 @@ impl Printer<'_> {
     }
 
     fn block(&self, function: &Function, id: BlockId, block: &Block, lines: &mut Vec<String>) {
-        lines.push(format!(
-            "block b{}({}) frequency {}",
-            id.raw(),
-            definitions(function, &block.params),
-            block.frequency
-        ));
+        let (params, mut hints) = (definitions(function, &block.params), block.hints);
+        let mut head = format!("block b{}({params}) frequency {}", id.raw(), block.frequency);
+        head.extend(hints.named().into_iter().filter(|(_, holds)| **holds).map(|(word, _)| format!(" {word}")));
+        lines.push(head);
         lines.extend(block.insts.iter().map(|inst| format!("  {}", self.inst(function, inst))));
         lines.push(format!("  {}{}", self.end(&block.end), line(block.line)));
     }
@@ -155,7 +155,9 @@ impl Printer<'_> {
             Object::Distinct(number) => format!(" within {number}"),
         };
         text.extend((access.reach != 0).then(|| format!(" reach {}", access.reach)));
-        text + if access.volatile { " volatile" } else { "" } + if access.safe { " safe" } else { "" }
+        let flags = [(access.volatile, " volatile"), (access.safe, " safe"), (access.padded, " padded")];
+        text.extend(flags.into_iter().filter_map(|(holds, word)| holds.then_some(word)));
+        text
     }
 
     fn end(&self, end: &End) -> String {

@@ -13,6 +13,8 @@ pub struct Needs {
     pub both_arms: bool,
     /// Some operation does so much at once that a loop of it may beat a table of the loop's results.
     pub may_beat_tables: bool,
+    /// Some such operation both shifts and masks, so it may be a step of a chain that LLVM would merge.
+    pub whole_steps: bool,
 }
 
 impl Needs {
@@ -20,7 +22,17 @@ impl Needs {
     pub fn of(target: &Target) -> Self {
         let flats = target.selectable().filter_map(|op| target.operations[&op].flat.as_deref());
         let long: Vec<_> = flats.filter(|flat| Traits::of(flat).size > SHORT_OPERATION).collect();
-        Self { both_arms: long.iter().any(|flat| chooses(flat)), may_beat_tables: !long.is_empty() }
+        let has = |flat: &Flat, operators: [BinaryOp; 3]| {
+            flat.nodes.iter().any(|node| operators.into_iter().any(|it| node.primitive == Primitive::Binary(it)))
+        };
+        let is_step = |flat: &&Flat| {
+            has(flat, [BinaryOp::Shl, BinaryOp::Shr, BinaryOp::ShrU]) && has(flat, [BinaryOp::And, BinaryOp::Or, BinaryOp::Xor])
+        };
+        Self {
+            both_arms: long.iter().any(|flat| chooses(flat)),
+            may_beat_tables: !long.is_empty(),
+            whole_steps: long.iter().any(is_step),
+        }
     }
 }
 

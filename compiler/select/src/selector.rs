@@ -5,7 +5,7 @@
 //! (`regroup`).
 
 use tram_interface::{Hooks, Stage};
-use tram_ir::{Cfg, Function, Inst, Module};
+use tram_ir::{BlockId, Cfg, Function, Inst, Module, SymbolId};
 use tram_target::Target;
 
 use crate::account::Account;
@@ -22,6 +22,11 @@ use crate::values::Values;
 
 /// Puts the machine's compound operations where they pay. It leaves dead code behind.
 pub fn run(module: &mut Module, target: &Target, hooks: &Hooks) -> Account {
+    run_on(module, target, hooks, |_, _| true)
+}
+
+/// The same, in only some blocks.
+pub fn run_on(module: &mut Module, target: &Target, hooks: &Hooks, is_wanted: impl Fn(SymbolId, BlockId) -> bool) -> Account {
     let catalogue = Catalogue::new(target);
     let mut selector = Selector {
         target,
@@ -30,7 +35,11 @@ pub fn run(module: &mut Module, target: &Target, hooks: &Hooks) -> Account {
         matcher: Matcher::new(target, &catalogue),
         account: Account::default(),
     };
-    hooks.visit_all(module, Stage::Matches, |function| selector.run(function, &|facts, pays| hooks.fuses(facts, pays)));
+    let mut symbols = module.functions().map(|(symbol, _)| symbol).collect::<Vec<_>>().into_iter();
+    hooks.visit_all(module, Stage::Matches, |function| {
+        let symbol = symbols.next().expect("each function is visited once, in order");
+        selector.run(function, |id| is_wanted(symbol, id), &|facts, pays| hooks.fuses(facts, pays));
+    });
     selector.account.close(selector.matcher.unproved());
     selector.account
 }
@@ -54,13 +63,13 @@ struct Form {
 }
 
 impl Selector<'_> {
-    fn run(&mut self, function: &mut Function, decide: Decide) {
-        if self.catalogue.patterns.is_empty() {
+    fn run(&mut self, function: &mut Function, is_wanted: impl Fn(BlockId) -> bool, decide: Decide) {
+        if self.catalogue.patterns.is_empty() || !function.blocks.indices().any(&is_wanted) {
             return;
         }
         let cfg = Cfg::new(function);
         let mut contexts = Contexts::new(function, &cfg, self.catalogue);
-        for &id in &cfg.order {
+        for &id in cfg.order.iter().filter(|&&id| is_wanted(id)) {
             log::trace!("block b{}", id.index());
             let (context, values) = (contexts.of(function, id), Values::of(function));
             if let Some(form) = self.best_form(&function.blocks[id].insts, &context, values, decide) {

@@ -13,16 +13,21 @@ use super::accesses::{Extension, Lowering};
 use super::listing::{Instruction, number, unescape, unexpected, with_offset};
 use super::program::Linker;
 use super::requests;
+use crate::Profiling;
 use tram_ir::{
-    Access, Block, BlockId, Condition, Edge, End, Function, Inst, Line, Local, LocalId, Object, Op, Operand, Type,
+    Access, Block, BlockId, Condition, Edge, End, Function, Inst, Line, Local, LocalId, LoopHints, Object, Op, Operand, Type,
     Value,
 };
+
+/// How the text of the plugin's probes begins. A number follows.
+const PROBE: &str = ".probe ";
 
 type Result<T> = std::result::Result<T, Diagnostic>;
 
 struct ListedBlock<'a> {
     label: &'a str,
     frequency: f32,
+    hints: LoopHints,
     instructions: Vec<Instruction<'a>>,
 }
 
@@ -87,15 +92,18 @@ impl<'a> Reader<'a, '_, '_> {
                 continue;
             }
             match line.split(' ').collect::<Vec<_>>()[..] {
-                ["function", _, count] => {
+                ["function", _, count, ref calls @ ..] => {
+                    self.function.calls = calls.first().map(|calls| number(calls)).transpose()?;
                     self.arguments = (0..number(count)?).map(|_: u32| self.function.new_value(Type::WORD)).collect()
                 }
                 ["local", name, size, align] => {
                     let local = Local { size: number(size)?, align: number(align)? };
                     self.locals.insert(name, self.function.locals.push(local));
                 }
-                ["block", label, frequency] => {
-                    blocks.push(ListedBlock { label, frequency: number(frequency)?, instructions: Vec::new() });
+                ["block", label, frequency, ref words @ ..] => {
+                    let mut hints = LoopHints::default();
+                    hints.named().into_iter().for_each(|(word, hint)| *hint = words.contains(&word));
+                    blocks.push(ListedBlock { label, frequency: number(frequency)?, hints, instructions: Vec::new() });
                 }
                 _ => return Err(unexpected(line)),
             }
@@ -125,7 +133,7 @@ impl<'a> Reader<'a, '_, '_> {
     }
 
     fn block(&mut self, listed: &ListedBlock<'a>) -> Result<Block> {
-        let mut block = Block { frequency: listed.frequency, ..Block::default() };
+        let mut block = Block { frequency: listed.frequency, hints: listed.hints, ..Block::default() };
         let mut branch = None;
         for instruction in &listed.instructions {
             self.line = match instruction.note("line").as_deref() {
@@ -239,6 +247,9 @@ impl<'a> Reader<'a, '_, '_> {
                 block.end = End::Resume { address, result };
                 return Ok(true);
             }
+            (text, [], 0) if self.linker.request.sources.profiling == Profiling::Probe && text.starts_with(PROBE) => {
+                block.insts.push(self.linker.probe(number(&text[PROBE.len()..])?));
+            }
             (text, ..) => match requests::read(self.linker.request.target, text, inputs.len(), outputs.len()) {
                 Ok(op) => block.insts.push(Inst::new(op, &inputs, &outputs, line)),
                 Err(problem) => self.linker.report(problem, line),
@@ -262,6 +273,7 @@ impl<'a> Reader<'a, '_, '_> {
             reach: 0,
             volatile: volatile == "1",
             safe: safe == "1",
+            padded: false,
         })
     }
 

@@ -5,15 +5,27 @@ use std::str::FromStr;
 
 use tram_support::Diagnostic;
 
+use crate::profile::Probed;
+
 /// One module's listing, cut into its definitions.
 #[derive(Default)]
 pub(super) struct Listing {
     pub files: Vec<String>,
     pub forges_pointers: bool,
+    pub has_absolute_pointers: bool,
+    pub notes: ProfileNotes,
     /// What belongs in the program even if nothing refers to it.
     pub used: Vec<String>,
     /// The lines of each function and variable, by name.
     pub definitions: HashMap<String, String>,
+}
+
+/// What the plugin has done about a profile.
+#[derive(Clone, Default)]
+pub(crate) struct ProfileNotes {
+    pub probed: Vec<Probed>,
+    /// The functions that the profile does not fit.
+    pub stale: Vec<String>,
 }
 
 impl Listing {
@@ -23,23 +35,18 @@ impl Listing {
         for line in text.split_inclusive('\n') {
             let mut words = line.split_ascii_whitespace();
             match (words.next(), words.next().unwrap_or_default()) {
-                (Some("file"), path) => {
-                    listing.files.push(unescape(path));
-                    continue;
+                (Some("file"), path) => listing.files.push(unescape(path)),
+                (Some("used"), name) => listing.used.push(unescape(name)),
+                (Some("forges"), _) => listing.forges_pointers = true,
+                (Some("absolute"), _) => listing.has_absolute_pointers = true,
+                (Some("stale"), name) => listing.notes.stale.push(unescape(name)),
+                (Some("probes"), name) => {
+                    let shape = words.next().unwrap_or_default().into();
+                    let probes = words.next().and_then(|count| count.parse().ok()).unwrap_or(0);
+                    listing.notes.probed.push(Probed { name: unescape(name), shape, probes });
                 }
-                (Some("used"), name) => {
-                    listing.used.push(unescape(name));
-                    continue;
-                }
-                (Some("forges"), _) => {
-                    listing.forges_pointers = true;
-                    continue;
-                }
-                (Some("function" | "data"), name) => definitions.push((unescape(name), String::new())),
-                _ => {}
-            }
-            if let Some((_, lines)) = definitions.last_mut() {
-                lines.push_str(line);
+                (Some("function" | "data"), name) => definitions.push((unescape(name), line.into())),
+                _ => definitions.last_mut().into_iter().for_each(|(_, lines)| lines.push_str(line)),
             }
         }
         listing.definitions.extend(definitions);

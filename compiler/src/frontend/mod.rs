@@ -22,13 +22,15 @@ mod tools;
 use std::path::PathBuf;
 
 use tram_osal::ByteOrder;
-use tram_support::{Cache, CacheKey, Diagnostics, Scratch};
+use tram_support::{Cache, CacheKey, Diagnostic, Diagnostics, Scratch};
 use tram_tgen::{Backend, Llvm};
 
+use crate::profile::Probed;
 use crate::verdict;
 use inputs::{Inputs, Translation};
 use library::Library;
 pub use library::find_newlib;
+use listing::{Listing, ProfileNotes};
 pub use options::{OptLevel, Sources, Tuning};
 use tools::Tools;
 use tram_ir as ir;
@@ -43,8 +45,17 @@ pub(crate) struct Request<'a> {
     pub order: ByteOrder,
 }
 
-/// The whole program, with only what `_start` can reach; clang's warnings; and the sources and headers.
-pub(crate) fn translate(request: Request) -> Result<(ir::Module, Diagnostics, Vec<PathBuf>), Diagnostics> {
+/// A program as the IR.
+pub(crate) struct Translated {
+    /// With only what `_start` can reach.
+    pub module: ir::Module,
+    pub warnings: Diagnostics,
+    /// The sources and headers.
+    pub inputs: Vec<PathBuf>,
+    pub probed: Vec<Probed>,
+}
+
+pub(crate) fn translate(request: Request) -> Result<Translated, Diagnostics> {
     let (llvm, cache) = (Llvm::find()?, Cache::open()?);
     let (opset, selectable) = (request.target.opset, Vec::from_iter(request.target.selectable()));
     let backend = Backend::generate(opset, &selectable, request.order);
@@ -59,9 +70,15 @@ pub(crate) fn translate(request: Request) -> Result<(ir::Module, Diagnostics, Ve
         inputs::remembered(&cache, key, &request.sources.clang_options, run_tools)?;
 
     let mut warnings = Diagnostics::from_iter(clang::diagnostics(&messages));
+    let listing = Listing::parse(&listing);
+    let ProfileNotes { probed, stale } = listing.notes.clone();
+    if !stale.is_empty() {
+        let message = format!("the profile is not used for `{}`, whose source has changed", stale.join("`, `"));
+        warnings.push(Diagnostic::warning("profile-stale", message).with_remedy("make it again with tram run --profile-out"));
+    }
     let routine = |name: &str| library.routine(name)?.map(|member| tools.select_member(&member)).transpose();
     match warnings.collect(program::read(listing, request, &backend, &library, &routine)) {
-        Some(module) => Ok((module, warnings, files)),
+        Some(module) => Ok(Translated { module, warnings, inputs: files, probed }),
         None => Err(warnings),
     }
 }

@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use crate::Profiling;
+
 /// The source files of a program, and how to compile them.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Sources {
@@ -15,6 +17,8 @@ pub struct Sources {
     pub keep: Vec<String>,
     /// More that are only to be dumped. Of these, a constant stays a constant.
     pub dumped: Vec<String>,
+    /// Whether to make or to use a profile.
+    pub profiling: Profiling,
 }
 
 impl Sources {
@@ -61,12 +65,6 @@ impl std::str::FromStr for OptLevel {
 pub struct Tuning {
     /// The size up to which a loop with a known count is unrolled completely.
     pub full_unroll: u32,
-    /// The size up to which other loops are unrolled; 0 for not at all.
-    pub partial_unroll: u32,
-    /// Whether that includes loops whose count is known only when they run.
-    pub runtime_unroll: bool,
-    /// The most copies of a loop that is not unrolled completely.
-    pub max_unroll_count: u32,
     /// The cost up to which a call is inlined, at about 5 for an instruction.
     pub inline: u32,
     /// The size up to which both arms of a branch are computed, and one result selected.
@@ -81,9 +79,6 @@ impl Default for Tuning {
     fn default() -> Self {
         Self {
             full_unroll: 300,
-            partial_unroll: 0,
-            runtime_unroll: false,
-            max_unroll_count: 8,
             inline: 250,
             select_folding: 8,
             opt_options: Vec::new(),

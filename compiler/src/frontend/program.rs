@@ -9,7 +9,7 @@ use tram_tgen::Backend;
 use super::library::{Library, PLAIN};
 use super::listing::{Listing, number, unescape, unexpected, with_offset};
 use super::{Request, clang, function, macros, state};
-use tram_ir::{Data, Definition, Line, Module, Symbol, SymbolId};
+use tram_ir::{Access, Data, Definition, Inst, Line, Module, Object, Op, Operand, Symbol, SymbolId};
 
 /// The symbols that the back end defines.
 const PROVIDED: [&str; 3] = ["_exit", "__tram_heap_start", "__tram_heap_end"];
@@ -34,19 +34,20 @@ pub(super) struct Linker<'a> {
     /// For each symbol, the line of the program through which it was first reached.
     reached_from: HashMap<SymbolId, Line>,
     module: Module,
+    /// What all probes store to.
+    probed_word: Option<SymbolId>,
     problems: Diagnostics,
     /// The listing and the symbol that are being read.
     current: (usize, Option<SymbolId>),
 }
 
 pub(super) fn read(
-    text: String,
+    listing: Listing,
     request: Request,
     backend: &Backend,
     library: &Library,
     routine: Routine,
 ) -> Result<Module, Diagnostics> {
-    let listing = Listing::parse(&text);
     let roots = ["_start".to_owned()]
         .iter()
         .chain(request.sources.observed())
@@ -58,7 +59,13 @@ pub(super) fn read(
         operations: backend.instructions().iter().map(|each| (each.name.as_str(), each.op)).collect(),
         library,
         routine,
-        module: Module { files: listing.files.clone(), forges_pointers: listing.forges_pointers, ..Module::default() },
+        module: Module {
+            files: listing.files.iter().cloned().chain((!listing.notes.probed.is_empty()).then(String::new)).collect(),
+            forges_pointers: listing.forges_pointers,
+            has_absolute_pointers: listing.has_absolute_pointers,
+            ..Module::default()
+        },
+        probed_word: None,
         listings: vec![listing],
         symbols: HashMap::new(),
         names: PROVIDED.map(String::from).into(),
@@ -91,6 +98,18 @@ impl Linker<'_> {
             Some(symbol) => Ok(symbol),
             None => self.routine(name, line),
         }
+    }
+
+    /// The probe with this number, as [`Probes`](crate::Probes) will look for it.
+    pub fn probe(&mut self, number: u32) -> Inst {
+        let word = *self.probed_word.get_or_insert_with(|| {
+            let definition = Definition::Data(Data { size: 4, align: 4, ..Data::default() });
+            self.module.symbols.push(Symbol { name: "__tram_probe".into(), definition })
+        });
+        let line = Line { file: self.module.files.len() as u32 - 1, line: number + 1 };
+        let store = Op::Machine(self.request.target.words().store);
+        let access = Access { object: Object::Symbol(word), volatile: true, ..Access::default() };
+        Inst { access: Some(access), ..Inst::new(store, &[Operand::Symbol(word, 0), Operand::Const(0)], &[], line) }
     }
 
     /// What a name means in the library.

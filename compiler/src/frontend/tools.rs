@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
 
-use tram_support::{Cache, CacheKey, Diagnostic, Source};
+use tram_support::{Cache, CacheKey, Diagnostic, Source, write_atomic};
 use tram_target::Target;
 use tram_tgen::{Backend, Llvm};
 
 use super::library::Member;
 use super::{OptLevel, Request, Tuning, clang};
+use crate::Profiling;
 
 const OPT_OPTIONS: [&str; 9] = [
     "-vectorize-loops=false",
@@ -27,8 +28,9 @@ const OPT_OPTIONS: [&str; 9] = [
 ];
 
 /// Closes the program. Then, while the library's functions still have their names, calls of them are made simpler.
-const FIRST_PASSES: &str = "tram-close,function(ee-instrument),internalize,globaldce,function(lower-expect,sroa),\
-                            tram-spaces,function(early-cse,instcombine<no-verify-fixpoint>),tram-hide-library";
+const FIRST_PASSES: &str = "tram-close,function(ee-instrument),internalize,globaldce,function(lower-expect),tram-profile,\
+                            function(sroa),tram-spaces,function(early-cse),tram-steps,\
+                            function(instcombine<no-verify-fixpoint>),tram-hide-library";
 
 pub(super) struct Tools<'a> {
     pub llvm: &'a Llvm,
@@ -61,12 +63,21 @@ impl<'a> Tools<'a> {
             OptLevel::O3 => ("O3", thresholds(request.tuning)),
             OptLevel::Os => ("Os", Vec::new()),
         };
-        let passes = format!("{FIRST_PASSES},default<{level}>");
+        let passes = format!("{FIRST_PASSES},default<{level}>,tram-loops");
         let public = request.sources.observed().map(String::as_str).chain(["_start"]);
         let mut options: Vec<_> = public.map(|name| format!("-internalize-public-api-list={name}")).collect();
         options.extend(request.sources.observed().map(|name| format!("-tram-keep={name}")));
         options.extend(machine_options(request.target));
         options.extend(thresholds.into_iter().chain(request.tuning.opt_options.iter().cloned()));
+        match &request.sources.profiling {
+            Profiling::None => {}
+            Profiling::Probe => options.push("-tram-probes".into()),
+            Profiling::Use(profile) => {
+                let counts = scratch.join("counts.txt");
+                write_atomic(&counts, profile.to_lines())?;
+                options.push(format!("-tram-counts={}", counts.display()));
+            }
+        }
         let listing = scratch.join("program.txt");
         self.select(linked, &passes, &options, &request.tuning.llc_options, &listing)?;
         read(&listing)
@@ -75,7 +86,7 @@ impl<'a> Tools<'a> {
     /// The listing of one member of the library.
     pub fn select_member(&self, member: &Member) -> Result<String, Diagnostic> {
         let key = self.key().with(member.bitcode.as_os_str().as_encoded_bytes());
-        let select = |folder: &Path| self.select(&member.bitcode, "default<O2>", &[], &[], &folder.join("member.txt"));
+        let select = |folder: &Path| self.select(&member.bitcode, "default<O2>,tram-loops", &[], &[], &folder.join("member.txt"));
         read(&self.cache.get_or_build("library-listing", &key, select)?.join("member.txt"))
     }
 
@@ -126,9 +137,6 @@ fn refusal(failure: Diagnostic) -> Diagnostic {
 fn thresholds(tuning: &Tuning) -> Vec<String> {
     vec![
         format!("-tram-full-unroll={}", tuning.full_unroll),
-        format!("-tram-partial-unroll={}", tuning.partial_unroll),
-        format!("-tram-runtime-unroll={}", tuning.runtime_unroll),
-        format!("-tram-unroll-count={}", tuning.max_unroll_count),
         format!("-inline-threshold={}", tuning.inline),
         format!("-two-entry-phi-node-folding-threshold={}", tuning.select_folding),
     ]

@@ -50,7 +50,9 @@ impl CallGraph {
         let mut entries: IndexVec<GroupId, f32> = index_vec![0.0; calls.groups.len()];
         for (id, group) in calls.groups.iter_mut_enumerated().rev() {
             let frequency = if entries[id] > 0.0 { entries[id] } else { 1.0 };
-            group.frequency = (frequency * if group.is_recursive { RECURSION_FACTOR } else { 1.0 }).min(1e15);
+            let counted = group.functions.iter().filter_map(|&symbol| module.function(symbol)?.calls).reduce(f32::max);
+            let estimated = frequency * if group.is_recursive { RECURSION_FACTOR } else { 1.0 };
+            group.frequency = counted.unwrap_or(estimated).min(1e15);
             for edge in components[id.index()].iter().flat_map(|&node| graph.edges(node)) {
                 entries[calls.group_of[petgraph::visit::EdgeRef::target(&edge).index()]] +=
                     group.frequency * edge.weight();

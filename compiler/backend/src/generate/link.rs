@@ -110,8 +110,9 @@ impl<'a> Linker<'a> {
 
     pub fn finish(mut self) -> Result<(Program, BlockAddresses), Diagnostic> {
         let (target, convention) = (self.shared.target, self.shared.convention);
-        check_fits(target, target.data_space, self.shared.pool.end)?;
-        let end = self.share_free_memory();
+        let margin = u64::from(self.memory.margin);
+        check_fits(target, target.data_space, self.shared.pool.end + margin)?;
+        let end = self.share_free_memory() + margin;
         self.write_data();
         self.program.source_files = self.shared.module.files.iter().cloned().collect();
         self.program.exit_status = Some(target.cells[convention.arguments[0]].endpoint);

@@ -2,7 +2,6 @@
 
 use rustc_hash::FxHashMap;
 
-use super::Measure;
 use super::build::Piece;
 use super::plan::Plan;
 use crate::report::{Limit, LoopReport, Resource};
@@ -17,10 +16,11 @@ const EXPLAINS: f32 = 0.85;
 const LATENCY_EXPLAINS: f32 = 0.7;
 
 pub(super) struct Loop {
+    pub header: BlockId,
     line: Line,
     /// Estimated iterations in one run.
     iterations: f32,
-    cycles: f32,
+    pub cycles: f32,
     operations: f32,
     /// The busiest units, the buses, the busiest register ports and the recurrence.
     bounds: [(f32, Resource); 4],
@@ -79,6 +79,7 @@ pub(super) fn measure(plan: &Plan, pieces: &[Piece], target: &Target) -> Vec<Loo
         let recurrence = Recurrences::new(target, insts.iter().copied(), &carried).period();
         let buses = (usage.slots / target.buses_carrying(0).count_ones() as f32, Resource::Buses);
         Some(Loop {
+            header: *header,
             line: latch.line,
             iterations: plan.frequency * function.blocks[*header].frequency,
             cycles: usage.cycles,
@@ -133,8 +134,9 @@ impl Usage {
 }
 
 impl Loop {
-    pub fn measure(&self) -> Measure {
-        Measure { cycles: self.cycles, bound: self.bounds.iter().map(|&(cycles, _)| cycles).fold(0.0, f32::max) }
+    /// The highest of the lower bounds.
+    pub fn bound(&self) -> f32 {
+        self.bounds.iter().map(|&(cycles, _)| cycles).fold(0.0, f32::max)
     }
 
     fn limit(&self) -> Limit {

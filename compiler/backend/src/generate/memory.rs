@@ -4,7 +4,7 @@
 //! large, the locals of functions that are not recursive, the rest of the pool, the heap, and the stack. Those locals
 //! need no stack: a function's lie above those of everything that it can call.
 
-use crate::tuning::regions::LOW_POOL_BYTES;
+use crate::tuning::regions::{LOW_POOL_BYTES, ROOM_FOR_MARGIN};
 use index_vec::{IndexVec, index_vec};
 use rustc_hash::FxHashMap;
 use tram_adf::SpaceId;
@@ -12,13 +12,15 @@ use tram_support::Diagnostic;
 
 use super::calls::{CallGraph, GroupId};
 use super::pool::Pool;
-use tram_ir::{Definition, Function, LocalId, Module, Operand, SymbolId};
+use tram_ir::{Definition, Function, LocalId, MARGIN, Module, Operand, SymbolId};
 use tram_target::{Target, last_address};
 
 pub(crate) struct Memory {
     /// The space and the address of each global variable.
     pub(super) variables: FxHashMap<SymbolId, (SpaceId, u32)>,
     pub(super) pool: Pool,
+    /// The bytes at the top of the default space that nothing uses, so that a load may run ahead into them.
+    pub(super) margin: u32,
 }
 
 /// Offsets for a function's locals from `start` on, and where they end.
@@ -75,7 +77,12 @@ impl Memory {
         for (space, &end) in ends.iter_enumerated().filter(|&(space, _)| is_used(space)) {
             check_fits(target, space, end)?;
         }
-        Ok(Self { variables, pool: Pool::new(low, ends[target.data_space]) })
+        // The pool is the margin at the bottom. Where memory is tight, the top is better left to the program.
+        let free = (u64::from(target.last_address) + 1).saturating_sub(ends[target.data_space]);
+        let has_room = low.end - low.start >= MARGIN.into() && free >= ROOM_FOR_MARGIN;
+        let insts = module.functions_mut().flat_map(|function| &mut function.blocks).flat_map(|block| &mut block.insts);
+        insts.flat_map(|inst| &mut inst.access).for_each(|access| access.padded &= has_room);
+        Ok(Self { variables, pool: Pool::new(low, ends[target.data_space]), margin: if has_room { MARGIN } else { 0 } })
     }
 
     /// Places the locals of functions that are no longer recursive, and so get no frame. That happens where a known

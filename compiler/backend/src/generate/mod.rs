@@ -125,7 +125,7 @@ pub(crate) fn generate(
 ) -> Result<Output, Error> {
     let calls = CallGraph::new(module);
     let convention = Convention::new(target, stack_pointer);
-    let stack = stack(module, &calls, target);
+    let stack = stack(module, &calls, target.last_address.saturating_add(1) - memory.margin);
     let effort = if settings.runs(Pass::Search) { effort(module, &calls, settings.effort) } else { 0.0 };
     let start = module.find("_start").ok_or_else(|| Error::Bug("the program has no `_start`".into()))?;
     let checker = Checker::new(target);
@@ -172,11 +172,11 @@ fn code_range(target: &Target, length: u64) -> Range {
     Range { min: 0, max: limits.fold(target.control.capacity - 1, u64::min) as i32 }
 }
 
-fn stack(module: &Module, calls: &CallGraph, target: &Target) -> Stack {
+fn stack(module: &Module, calls: &CallGraph, end: u32) -> Stack {
     let recursive = calls.groups.iter().filter(|group| group.is_recursive).flat_map(|group| &group.functions);
     let locals = recursive.filter_map(|&symbol| module.function(symbol)).flat_map(|function| &function.locals);
     let align = locals.map(|local| local.align).fold(8, u32::max);
-    Stack { top: target.last_address.saturating_add(1) / align * align, align }
+    Stack { top: end / align * align, align }
 }
 
 /// The steps to take for each node and each unit of [`heat`].

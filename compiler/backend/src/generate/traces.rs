@@ -119,7 +119,7 @@ fn split_at_calls(function: &mut Function) {
             let (target, block) = (function.blocks.next_idx(), &mut function.blocks[id]);
             let jump = End::Jump(Edge { target, args: Vec::new() });
             let (insts, rest) = (block.insts.split_off(at + 1), std::mem::replace(&mut block.end, jump));
-            let rest = Block { params: Vec::new(), insts, end: rest, line: block.line, frequency: block.frequency };
+            let rest = Block { insts, end: rest, line: block.line, frequency: block.frequency, ..Block::default() };
             function.blocks.push(rest);
             end = at;
         }

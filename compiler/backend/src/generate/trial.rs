@@ -1,9 +1,10 @@
 //! Schedules a loop on its own, for a pass that wants a measurement rather than an estimate.
 
+use super::build::Piece;
 use super::calls::CallGraph;
 use super::convention::Convention;
-use super::function::{CallContext, generate};
-use super::{Memory, Shared, Stack, code_range, estimate_length};
+use super::function::{CallContext, Generated, generate};
+use super::{Memory, Shared, Stack, code_range, estimate_length, heat};
 use crate::tuning::loops::TRIAL_EFFORT;
 use tram_ir::{BlockId, Function, Module, SymbolId};
 use tram_target::{Range, Target};
@@ -15,10 +16,14 @@ pub(crate) struct Trial<'a> {
     code_range: Range,
 }
 
-/// The cycles of one iteration, and the highest of their lower bounds.
+/// What a function with a loop takes.
 #[derive(Clone, Copy)]
 pub(crate) struct Measure {
+    /// The cycles of one call, by the frequencies of its blocks.
     pub cycles: f32,
+    pub instructions: usize,
+    /// The cycles of one iteration of the kernel, and the highest of their lower bounds.
+    pub kernel: f32,
     pub bound: f32,
 }
 
@@ -27,8 +32,8 @@ impl<'a> Trial<'a> {
         Self { target, module, memory, code_range: code_range(target, estimate_length(module, target)) }
     }
 
-    /// The blocks that branch to themselves, the most often run first.
-    pub fn loops(&self) -> Vec<(SymbolId, BlockId)> {
+    /// The blocks that branch to themselves, the most often run first, each with the calls of its function.
+    pub fn loops(&self) -> Vec<(SymbolId, BlockId, f32)> {
         let (calls, mut loops) = (CallGraph::new(self.module), Vec::new());
         for (symbol, function) in self.module.functions() {
             let frequency = calls.groups[calls.group_of(Some(symbol))].frequency;
@@ -37,15 +42,16 @@ impl<'a> Trial<'a> {
                 .iter_enumerated()
                 .filter(|(id, it)| it.end.edges().iter().any(|edge| edge.target == *id));
             loops.extend(
-                repeating.map(|(id, block)| (frequency * block.frequency * block.insts.len() as f32, symbol, id)),
+                repeating.map(|(id, block)| (frequency * block.frequency * block.insts.len() as f32, (symbol, id, frequency))),
             );
         }
         loops.sort_by(|a, b| b.0.total_cmp(&a.0));
-        loops.into_iter().map(|(_, symbol, id)| (symbol, id)).collect()
+        loops.into_iter().map(|(_, found)| found).collect()
     }
 
-    /// Measures the only loop of a function that calls nothing.
-    pub fn measure(&self, function: Function) -> Option<Measure> {
+    /// Measures a function that calls nothing.
+    pub fn measure(&self, function: Function, kernel: BlockId) -> Option<Measure> {
+        let hottest = function.blocks.iter().map(|block| heat(1.0, block.frequency)).fold(1.0, f32::max);
         let Self { target, module, memory, code_range } = *self;
         let (convention, start) = (&Convention::new(target, None), SymbolId::new(0));
         let mut shared = Shared {
@@ -63,9 +69,12 @@ impl<'a> Trial<'a> {
             shares_operands: true,
             fills_slots: true,
             keeps_outlines: false,
-            effort: TRIAL_EFFORT,
+            effort: TRIAL_EFFORT / hottest,
         };
         let context = CallContext { clobbers: &|_| 0, first_slot: Some(0), frequency: 1.0 };
-        generate(start, function, context, &mut shared).ok()?.loops.first().map(|only| only.measure())
+        let Generated { pieces, loops, .. } = generate(start, function, context, &mut shared).ok()?;
+        let [kernel, bound] = loops.iter().find(|it| it.header == kernel).map_or([0.0; 2], |it| [it.cycles, it.bound()]);
+        let instructions = pieces.iter().map(|piece| piece.code.bundles.len()).sum();
+        Some(Measure { cycles: pieces.iter().map(Piece::cycles).sum(), instructions, kernel, bound })
     }
 }

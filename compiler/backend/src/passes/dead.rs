@@ -12,7 +12,7 @@ enum Origin {
     Param(BlockId, usize),
 }
 
-pub(super) fn is_observable(inst: &Inst, target: &Target) -> bool {
+pub(crate) fn is_observable(inst: &Inst, target: &Target) -> bool {
     match inst.op {
         Op::Machine(op) | Op::Requested(op, _) => {
             target.operations[&op].effects.is_observable() || inst.access.is_some_and(|access| access.volatile)
@@ -23,7 +23,7 @@ pub(super) fn is_observable(inst: &Inst, target: &Target) -> bool {
     }
 }
 
-pub(super) fn remove(function: &mut Function, target: &Target) {
+pub(crate) fn remove(function: &mut Function, target: &Target) {
     let cfg = Cfg::new(function);
     let is_live = mark(function, &cfg, target);
     let kept: IndexVec<BlockId, Vec<bool>> =

@@ -6,7 +6,7 @@ use tram_osal::{BinaryOp, Comparison};
 use tram_ir::{Condition, Function, Inst, Line, Op, Operand, Type, Value};
 use tram_target::{Meaning, Target};
 
-pub(super) struct Emitter<'a> {
+pub(crate) struct Emitter<'a> {
     pub target: &'a Target<'a>,
     pub function: &'a mut Function,
     pub insts: Vec<Inst>,
@@ -14,7 +14,7 @@ pub(super) struct Emitter<'a> {
 }
 
 /// Whether the machine has what [`Emitter::both`] and [`Emitter::blend`] use.
-pub(super) fn has_logic(target: &Target) -> bool {
+pub(crate) fn has_logic(target: &Target) -> bool {
     [BinaryOp::And, BinaryOp::Or, BinaryOp::Xor].into_iter().all(|operator| target.binary(operator).is_some())
 }
 
@@ -42,6 +42,22 @@ impl Emitter<'_> {
             _ if condition.inverted => self.push(Op::Select, &[fails, holds, condition.operand]),
             _ => self.push(Op::Select, &[holds, fails, condition.operand]),
         }
+    }
+
+    /// That `left` is above `right`, unsigned.
+    pub fn above(&mut self, left: Operand, right: Operand) -> Option<Condition> {
+        self.compare(Comparison::GtU, [left, right]).or_else(|| Some(!self.compare(Comparison::GeU, [right, left])?))
+    }
+
+    pub fn equal(&mut self, left: Operand, right: Operand) -> Option<Condition> {
+        self.compare(Comparison::Eq, [left, right]).or_else(|| Some(!self.compare(Comparison::Ne, [left, right])?))
+    }
+
+    fn compare(&mut self, comparison: Comparison, [left, right]: [Operand; 2]) -> Option<Condition> {
+        let forms = [(false, [left, right]), (true, [right, left])];
+        let find = |(swapped, inputs)| Some((self.target.find(Meaning::Compare(comparison, swapped))?, inputs));
+        let (op, inputs) = forms.into_iter().find_map(find)?;
+        Some(Condition { operand: self.push(Op::Machine(op), &inputs), inverted: false })
     }
 
     /// A selection by arithmetic alone.
@@ -74,7 +90,7 @@ impl Emitter<'_> {
 }
 
 /// New names for values, as instructions are copied.
-pub(super) struct Renaming(FxHashMap<Value, Operand>);
+pub(crate) struct Renaming(FxHashMap<Value, Operand>);
 
 impl Renaming {
     pub fn new(old: &[Value], new: impl IntoIterator<Item = Operand>) -> Self {

@@ -56,7 +56,7 @@ struct Folder<'a> {
     facts: IndexVec<Value, Facts>,
 }
 
-pub(super) fn run(function: &mut Function, target: &Target) {
+pub(crate) fn run(function: &mut Function, target: &Target) {
     let cfg = Cfg::new(function);
     let facts = index_vec![Facts::default(); function.types.len()];
     let mut folder = Folder { target, flags: Flags::new(function, &cfg, target), facts };

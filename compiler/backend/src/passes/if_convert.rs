@@ -9,6 +9,7 @@ use tram_osal::BinaryOp;
 
 use super::emit::{Emitter, has_logic};
 use super::fold::Flags;
+use super::witnesses::Witnesses;
 use tram_ir::{BlockId, Cfg, Condition, Edge, End, Function, Inst, Op, Operand, Value};
 use tram_target::Target;
 use tram_target::cost::{Demand, dependence_bound};
@@ -21,6 +22,8 @@ struct Arm {
     end: End,
     condition: Condition,
     probability: f32,
+    /// The results of its loads that have a witness before the branch.
+    vouched: Vec<Value>,
 }
 
 struct Converter<'a> {
@@ -62,8 +65,9 @@ impl Converter<'_> {
             end: End::Jump(edge.clone()),
             condition,
             probability,
+            vouched: Vec::new(),
         });
-        let entered = [0, 1].map(|side| self.enter(function, &direct[side]));
+        let entered = [0, 1].map(|side| self.enter(function, head, &direct[side]));
         let [first, second] = [0, 1].map(|side| std::iter::once(&direct[side]).chain(&entered[side]));
         let pairs = first.flat_map(|first| second.clone().map(move |second| (first, second)));
         let mut ordered = pairs.map(|(a, b)| if matches!(a.end, End::Jump(_)) { [b, a] } else { [a, b] });
@@ -75,7 +79,7 @@ impl Converter<'_> {
     }
 
     /// The arm that takes in the block that a direct arm leads to.
-    fn enter(&self, function: &Function, direct: &Arm) -> Option<Arm> {
+    fn enter(&self, function: &Function, head: BlockId, direct: &Arm) -> Option<Arm> {
         let id = direct.end.edges()[0].target;
         let block = &function.blocks[id];
         let is_own = self.cfg.predecessors[id].len() == 1 && block.params.is_empty();
@@ -90,8 +94,21 @@ impl Converter<'_> {
             block: Some(id),
             insts: block.insts.clone(),
             end: block.end.clone(),
+            vouched: self.vouched(&function.blocks[head].insts, &block.insts),
             ..direct.clone()
         })
+    }
+
+    fn vouched(&self, before: &[Inst], arm: &[Inst]) -> Vec<Value> {
+        let mut witnesses = Witnesses::default();
+        before[before.len().saturating_sub(CONTEXT)..].iter().for_each(|inst| _ = witnesses.visit(inst, true, self.target));
+        let loads = arm.iter().filter(|inst| witnesses.visit(inst, false, self.target) == Some(true));
+        loads.flat_map(|inst| &inst.outputs).copied().collect()
+    }
+
+    fn needs_guard(&self, arm: &Arm, inst: &Inst) -> bool {
+        let is_vouched = inst.outputs.first().is_some_and(|output| arm.vouched.contains(output));
+        self.is_risky(inst) && !self.target.can_speculate(inst) && !is_vouched
     }
 
     fn is_risky(&self, inst: &Inst) -> bool {
@@ -133,7 +150,7 @@ impl Converter<'_> {
         let branching = cycles(before) + in_arms + control + cycles(after);
 
         let guard = |arm: &Arm, inst: &Inst| {
-            let needs_guard = self.is_risky(inst) && !target.can_speculate(inst) && inst.guard.is_none();
+            let needs_guard = self.needs_guard(arm, inst) && inst.guard.is_none();
             Inst { guard: needs_guard.then_some(arm.condition).or(inst.guard), ..inst.clone() }
         };
         let mut merged = before.to_vec();
@@ -193,10 +210,13 @@ impl Converter<'_> {
             let mut inst = inst.clone();
             let is_tainted = inst.operands().filter_map(Operand::value).any(|value| tainted.contains(&value));
             inst.access.iter_mut().for_each(|access| access.safe &= !is_tainted);
-            if self.is_risky(&inst) && !self.target.can_speculate(&inst) {
+            if self.needs_guard(arm, &inst) || (is_tainted && self.is_risky(&inst)) {
                 inst.guard = Some(inst.guard.map_or(arm.condition, |inner| {
                     *combined.entry(inner).or_insert_with(|| self.both(emitter, arm.condition, inner))
                 }));
+            } else {
+                // It now runs where it may lie beyond its variable.
+                inst.access.iter_mut().for_each(|access| access.padded = false);
             }
             tainted.extend(inst.outputs.iter().filter(|_| is_tainted || inst.guard.is_some()));
             emitter.insts.push(inst);

@@ -12,7 +12,7 @@
 use index_vec::IndexVec;
 use tram_osal::BinaryOp;
 
-use tram_ir::{Definition, End, Function, Inst, Module, Op, Operand, SymbolId, Value};
+use tram_ir::{Definition, End, Function, Inst, Module, Object, Op, Operand, SymbolId, Value};
 use tram_target::{Meaning, Target};
 
 type Variables = u64;
@@ -64,12 +64,17 @@ pub(crate) fn run(module: &mut Module, target: &Target) {
     flow.solve();
     flow.admit_fixed_addresses();
     flow.solve();
+    let has_only_own_pointers = !module.forges_pointers && !module.has_absolute_pointers;
     for (id, symbol) in module.symbols.iter_mut_enumerated() {
         let Definition::Function(function) = &mut symbol.definition else { continue };
         for inst in function.blocks.iter_mut().flat_map(|block| &mut block.insts) {
             if let (Meaning::Load(_) | Meaning::Store(_), Some(access)) = (target.meaning(&inst.op), &mut inst.access) {
                 let set = flow.set(id, inst.inputs[0]);
                 access.reach = if set & ESCAPED == 0 { set } else { set | flow.sets[SINK] };
+            }
+            if let Some(access) = inst.access.as_mut().filter(|access| access.space == 0) {
+                let is_variable = matches!(access.object, Object::Symbol(_) | Object::Local(_));
+                access.padded = has_only_own_pointers || is_variable || (access.reach != 0 && access.reach & ESCAPED == 0);
             }
         }
     }

@@ -38,7 +38,7 @@ fn into_branches(function: &mut Function) {
             let branch = End::Branch(Condition { operand: select.inputs[2], inverted: false }, 0.5, edges);
             let (end, line) =
                 (std::mem::replace(&mut block.end, branch), std::mem::replace(&mut block.line, select.line));
-            let rest = Block { params: select.outputs.to_vec(), insts, end, line, frequency: block.frequency };
+            let rest = Block { params: select.outputs.to_vec(), insts, end, line, frequency: block.frequency, ..Block::default() };
             function.blocks.push(rest);
         }
     }

@@ -3,21 +3,18 @@
 use tram_osal::Opset;
 
 use super::fold::Flags;
-use super::hardware_loop::is_sure_to_end;
-use super::kernel::{ISOLATED, isolate};
 use super::points_to;
-use super::simple_loop::SimpleLoop;
-use tram_ir::{self as ir, BlockId, Cfg, Footprint, Function, Module, Value};
+use tram_ir::{self as ir, Cfg, Footprint, Function, Module, Value};
 use tram_target::Target;
 
-fn on_quad<T>(text: &str, test: impl FnOnce(Module, Target) -> T) -> T {
+pub(super) fn on_quad<T>(text: &str, test: impl FnOnce(Module, Target) -> T) -> T {
     let (machine, opset) = (tram_adf::shipped("quad").unwrap(), Opset::shipped());
     let module = ir::parse(text, &opset).unwrap();
     ir::verify(&module, &opset).unwrap();
     test(module, Target::new(&machine, &opset).unwrap())
 }
 
-fn first_function(module: &Module) -> &Function {
+pub(super) fn first_function(module: &Module) -> &Function {
     module.functions().next().unwrap().1
 }
 
@@ -77,29 +74,6 @@ fn an_address_keeps_its_variable_through_a_routine_that_only_branches_on_it() {
 }
 
 #[test]
-fn an_isolated_loop_keeps_the_distances_within_a_local() {
-    let text = "function @f
-        local size 64
-        block b0()
-          jump b1(0)
-        block b1(v0)
-          v1 = ADD(v0, l0+4)
-          v2 = ADD(v0, 4)
-          v3 = ADD(v2, l0)
-          v4 = EQ(v2, 32)
-          branch if v4 b2() b1(v2)
-        block b2()
-          return ()";
-    on_quad(text, |module, target| {
-        let function = first_function(&module);
-        let found = SimpleLoop::new(function, BlockId::new(1), &target).unwrap();
-        let alone = isolate(&found, function).unwrap();
-        let found = SimpleLoop::new(&alone, ISOLATED, &target).unwrap();
-        assert_eq!(found.as_sum(Value::new(1).into()), found.as_sum(Value::new(3).into()));
-    });
-}
-
-#[test]
 fn a_test_that_may_be_guarded_gives_no_flag() {
     on_quad("function @f \n block b0(v0) \n v1 = EQ(v0, 5) \n return (v1)", |module, mut target| {
         let (function, test) = (first_function(&module), target.opset.find("EQ").unwrap());
@@ -108,33 +82,4 @@ fn a_test_that_may_be_guarded_gives_no_flag() {
             assert_eq!(Flags::new(function, &Cfg::new(function), &target).contains(Value::new(1).into()), !traps);
         }
     });
-}
-
-/// Whether a loop that prints, and steps by 4 until it meets the bound `v1` that this code makes, is sure to end.
-fn ends_at(bound: &str) -> bool {
-    let text = format!(
-        "function @f
-         block b0(v0, v5)
-           {bound}
-           jump b1(v0)
-         block b1(v2)
-           requested STDOUT(v2)
-           v3 = ADD(v2, 4)
-           v4 = EQ(v3, v1)
-           branch unless v4 b1(v3) b2()
-         block b2()
-           return ()"
-    );
-    on_quad(&text, |module, target| {
-        let function = first_function(&module);
-        is_sure_to_end(function, &SimpleLoop::new(function, BlockId::new(1), &target).unwrap(), &target)
-    })
-}
-
-#[test]
-fn a_loop_with_output_ends_only_if_its_counter_meets_its_bound() {
-    assert!(ends_at("v1 = ADD(v0, 40)") && ends_at("v6 = SHL(v5, 2) \n v1 = ADD(v6, v0)"));
-    assert!(
-        !ends_at("v1 = ADD(v0, 42)") && !ends_at("v6 = SHL(v5, 1) \n v1 = ADD(v6, v0)") && !ends_at("v1 = copy(v5)")
-    );
 }

@@ -5,7 +5,7 @@ use index_vec::IndexVec;
 use tram_ir::{Block, BlockId, Cfg, Edge, End, Function, Inst, Line, Op, Operand, Value};
 
 /// Says whether anything changed.
-pub(super) fn run(function: &mut Function) -> bool {
+pub(crate) fn run(function: &mut Function) -> bool {
     skip_empty_blocks(function) | decide_branches(function) | settle_params(function) | merge_runs(function)
 }
 
@@ -56,7 +56,7 @@ fn skip_empty_blocks(function: &mut Function) -> bool {
 }
 
 /// Turns a parameter that only ever receives one operand, or itself, into a copy.
-pub(super) fn settle_params(function: &mut Function) -> bool {
+pub(crate) fn settle_params(function: &mut Function) -> bool {
     let cfg = Cfg::new(function);
     let mut sources: IndexVec<BlockId, Vec<(Option<Operand>, bool)>> =
         function.blocks.iter().map(|block| vec![(None, false); block.params.len()]).collect();

@@ -16,6 +16,8 @@ use super::Shared;
 use super::convention::MemorySlot;
 use super::plan::Plan;
 use super::traces::TraceId;
+use crate::effects::UnitState;
+use crate::passes::witnesses::Witnesses;
 use tram_ir::{BlockId, Extent, Footprint, Function, Inst, Line, Object, Op, Operand, Sums, Type, Value};
 use tram_schedule::{Code, Guard, Immediate, Label, Node, NodeId, Region, Val, Work};
 use tram_target::{Bindings, Meaning, Target, bits, inadequate, members};
@@ -25,6 +27,17 @@ pub(super) struct Piece {
     pub label: Label,
     pub built: Built,
     pub code: Code,
+}
+
+impl Piece {
+    /// The cycles that it takes in one call of its function, less those that its jumps skip.
+    pub fn cycles(&self) -> f32 {
+        let frequency = |exit: usize| self.built.origins.get(exit).map_or(0.0, |&(_, frequency)| frequency);
+        let starts = [0].iter().chain(&self.code.ends);
+        let own = starts.zip(&self.code.ends).enumerate().map(|(exit, (start, end))| (end - start) as f32 * frequency(exit));
+        let taken = |jump: &Jump| (frequency(jump.exit) - frequency(jump.exit + 1)).max(0.0);
+        own.sum::<f32>() - self.built.jumps.iter().map(|jump| jump.skipped as f32 * taken(jump)).sum::<f32>()
+    }
 }
 
 pub(super) struct Built {
@@ -65,6 +78,8 @@ struct Builder<'a, 's> {
     offsets: FxHashMap<(Val, u32), Val>,
     comparisons: FxHashMap<Val, (Comparison, [Val; 2])>,
     ordering: Ordering,
+    /// Each with the exits before it.
+    witnesses: Witnesses<usize>,
     /// The nodes with effects since the last exit.
     effects: Vec<NodeId>,
     origin: (BlockId, f32),
@@ -90,6 +105,7 @@ pub(super) fn build(plan: &Plan, shared: &mut Shared, trace: TraceId) -> Result<
         offsets: FxHashMap::default(),
         comparisons: FxHashMap::default(),
         ordering: Ordering::default(),
+        witnesses: Witnesses::default(),
         effects: Vec::new(),
         origin: (Function::ENTRY, 0.0),
         origins: Vec::new(),
@@ -262,17 +278,20 @@ impl Builder<'_, '_> {
         let guard = inst.guard.map(|guard| Guard { value: self.operand(guard.operand), inverted: guard.inverted });
         let id =
             self.add_node(Node { guard, ..Node::new(Work::Operation(op, bindings), &inputs, &outputs, inst.line) });
-        self.order(id, inst, op);
+        self.order(id, inst, op, bindings);
     }
 
-    fn order(&mut self, id: NodeId, inst: &Inst, op: OpId) {
+    fn order(&mut self, id: NodeId, inst: &Inst, op: OpId, bindings: Bindings) {
         let (operation, access) = (&self.target.operations[&op], inst.access.unwrap_or_default());
         let effects = operation.effects;
+        let exits = self.region.exits.len();
+        let vouched = self.witnesses.visit(inst, exits, self.target);
         if !self.target.can_speculate(inst) {
-            self.keep_in_place(id);
+            self.region.nodes[id].past_exits = vouched.unwrap_or(exits);
         }
         if effects.stateful || access.volatile {
-            self.ordering.add_stateful(&mut self.region.nodes, id);
+            let own = UnitState::of(self.target, op, bindings).filter(|_| !access.volatile);
+            self.ordering.add_stateful(&mut self.region.nodes, id, own);
         }
         self.effects.extend((effects.is_observable() || access.volatile).then_some(id));
         let is_constant = matches!(access.object, Object::Symbol(symbol) if self.shared.is_constant(symbol));

@@ -4,7 +4,7 @@ use index_vec::IndexVec;
 use tram_ir::{Footprint, Line};
 use tram_schedule::{Node, NodeId, Val, Work};
 
-use crate::effects::{Dependence, EffectOrder};
+use crate::effects::{Dependence, EffectOrder, UnitState};
 use crate::tuning::regions::ALIAS_WINDOW;
 
 #[derive(Default)]
@@ -17,8 +17,8 @@ impl Ordering {
         nodes[id].after.extend(self.0.add_access(id, footprint));
     }
 
-    pub fn add_stateful(&mut self, nodes: &mut Nodes, id: NodeId) {
-        nodes[id].after.extend(self.0.add_stateful(id));
+    pub fn add_stateful(&mut self, nodes: &mut Nodes, id: NodeId, own: Option<UnitState>) {
+        nodes[id].after.extend(self.0.add_stateful(id, own));
     }
 
     /// Gives a fence if the window is full. It must be among an exit's effects.

@@ -1,25 +1,17 @@
 //! Lets the control unit repeat a loop of one block whose count is known on entry, so that it needs no test or jump.
 
-use crate::tuning::loops::INSTRUCTIONS_PER_OPERATION;
-use tram_osal::{BinaryOp, Comparison};
-
-use super::emit::Emitter;
-use super::kernel::{isolate, measure};
-use super::simple_loop::{SimpleLoop, add_preheader, trip_count};
-use crate::generate::Trial;
 use tram_interface::{Hooks, LoopFacts};
 use tram_ir::{BlockId, Condition, End, Function, Inst, Op, Operand};
+use tram_osal::BinaryOp;
 use tram_target::{Meaning, Target, WORD_BITS};
 
-/// A loop that goes on until, or while below, `bound`. Its test sees `offset` more than a parameter.
-struct Counter {
-    param: usize,
-    offset: u32,
-    step: i32,
-    bound: Operand,
-    /// For a loop that goes on while the counter is below the bound, the operation that says so of (bound, counter).
-    is_below: Option<Op>,
-}
+use super::isolate::{ISOLATED, isolate, measure};
+use super::simple::{Counter, SimpleLoop, add_preheader};
+use crate::generate::Trial;
+use crate::linear::Linears;
+use crate::passes::emit::Emitter;
+use crate::passes::{dead, fold, tidy};
+use crate::tuning::loops::{INSTRUCTIONS_PER_OPERATION, LARGEST_LOOP};
 
 pub(crate) fn run(function: &mut Function, target: &Target, trial: &Trial, hooks: &Hooks) {
     for id in function.blocks.indices() {
@@ -31,13 +23,17 @@ pub(crate) fn run(function: &mut Function, target: &Target, trial: &Trial, hooks
             continue;
         }
         // A jump can be the quicker, since its delay slots overlap one iteration with the next.
-        let cycles =
-            |alone| Some([measure(&alone, true, target, trial)?.cycles, measure(&alone, false, target, trial)?.cycles]);
-        let pays = isolate(&found, function).and_then(cycles).is_none_or(|[hardware, jump]| hardware < jump);
+        let size = found.block.insts.len();
+        let cycles = |alone: Function| {
+            let [hardware, jump] = [true, false].map(|in_hardware| measure(&alone, ISOLATED, in_hardware, target, trial));
+            Some([hardware?.cycles, jump?.cycles])
+        };
+        let alone = (size <= LARGEST_LOOP).then(|| isolate(&found, function, &function.use_counts(), &Linears::default()));
+        let pays = alone.and_then(|alone| cycles(alone.function)).is_none_or(|[hardware, jump]| hardware < jump);
         let facts = LoopFacts {
             line: found.block.line,
-            operations: found.block.insts.len(),
-            iterations: iterations(function, id, target),
+            operations: size,
+            iterations: found.iterations(&Linears::default(), target),
         };
         log::debug!("a hardware loop at line {} {}", facts.line.line, if pays { "pays" } else { "does not pay" });
         if hooks.hardware_loop(&facts, pays) {
@@ -45,9 +41,9 @@ pub(crate) fn run(function: &mut Function, target: &Target, trial: &Trial, hooks
         }
     }
     // The shape of the graph is final now, since a loop's start must stay just before it.
-    super::tidy::settle_params(function);
-    super::fold::run(function, target);
-    super::dead::remove(function, target);
+    tidy::settle_params(function);
+    fold::run(function, target);
+    dead::remove(function, target);
 }
 
 /// A counter that steps over its bound never stops the loop, but the control unit's count would. C lets a compiler
@@ -57,7 +53,7 @@ pub(super) fn is_sure_to_end(function: &Function, found: &SimpleLoop, target: &T
         let has_state = inst.op.operation().is_some_and(|op| target.operations[&op].effects.stateful);
         has_state || inst.access.is_some_and(|access| access.volatile)
     };
-    let Some(counter) = counter(found, target) else { return false };
+    let Some(counter) = found.counter(target) else { return false };
     let low_bits = counter.step.unsigned_abs() - 1;
     if low_bits == 0 || !found.block.insts.iter().any(is_visible) {
         return true;
@@ -103,25 +99,10 @@ impl Residues<'_> {
     }
 }
 
-/// How often a loop of one block runs, if that is a constant.
-pub fn iterations(function: &Function, id: BlockId, target: &Target) -> Option<u32> {
-    let Counter { param, offset, step, bound, .. } = counter(&SimpleLoop::new(function, id, target)?, target)?;
-    let outside = function.blocks.iter_enumerated().filter(|&(from, _)| from != id);
-    let mut entries = outside.flat_map(|(_, block)| block.end.edges()).filter(|edge| edge.target == id);
-    let distance = match (entries.next()?.args[param], bound, entries.next()) {
-        (Operand::Const(start), Operand::Const(end), None) => end.wrapping_sub(start) as i32,
-        (Operand::Symbol(a, start), Operand::Symbol(b, end), None) if a == b => end.wrapping_sub(start),
-        (Operand::Local(a, start), Operand::Local(b, end), None) if a == b => end.wrapping_sub(start),
-        _ => return None,
-    };
-    let distance = distance.wrapping_sub(offset as i32);
-    (distance.checked_rem(step)? == 0).then_some(u32::try_from(distance / step).ok()? + 1)
-}
-
 /// A counter from which the machine can work out the count.
 fn usable_counter(found: &SimpleLoop, target: &Target) -> Option<Counter> {
     let ports = &target.operations[&target.find(Meaning::HardwareLoop)?].bindings[0].inputs;
-    let (counter, has) = (counter(found, target)?, |operator| target.binary(operator).is_some());
+    let (counter, has) = (found.counter(target)?, |operator| target.binary(operator).is_some());
     let longest = ((found.block.insts.len() * INSTRUCTIONS_PER_OPERATION) as u64).min(target.control.capacity - 1);
     let stride = counter.step.unsigned_abs();
     let can_divide = stride == 1 || (stride.is_power_of_two() && has(BinaryOp::ShrU));
@@ -130,35 +111,9 @@ fn usable_counter(found: &SimpleLoop, target: &Target) -> Option<Counter> {
     (fits && has(BinaryOp::Sub) && can_divide && can_clamp).then_some(counter)
 }
 
-fn counter(found: &SimpleLoop, target: &Target) -> Option<Counter> {
-    let is_test =
-        |inst: &&Inst| inst.guard.is_none() && inst.outputs.iter().any(|&it| found.repeats.operand == it.into());
-    let test = found.block.insts.iter().find(is_test)?;
-    let Meaning::Compare(comparison, swapped) = target.meaning(&test.op) else { return None };
-    let orders = match (comparison, found.repeats.inverted, swapped) {
-        (Comparison::Eq, true, _) | (Comparison::Ne, false, _) => &[[0, 1], [1, 0]][..],
-        (Comparison::Gt | Comparison::GtU, false, false) => &[[0, 1]],
-        _ => return None,
-    };
-    orders.iter().find_map(|order| {
-        let [bound, counted] = order.map(|input| test.inputs[input]);
-        let (base, offset) =
-            found.as_sum(counted).filter(|_| found.definitions().all(|value| bound != value.into()))?;
-        let param = found.block.params.iter().position(|&param| Some(param) == base)?;
-        let (_, step) = found.as_sum(found.back.args[param]).filter(|&(from, _)| from == base)?;
-        Some(Counter {
-            param,
-            offset,
-            step: step as i32,
-            bound,
-            is_below: (orders.len() == 1).then(|| test.op.clone()),
-        })
-    })
-}
-
 pub(super) fn convert(function: &mut Function, id: BlockId, target: &Target) -> Option<()> {
     let found = SimpleLoop::new(function, id, target)?;
-    let (counter, estimate) = (usable_counter(&found, target)?, trip_count(found.probability));
+    let (counter, estimate) = (usable_counter(&found, target)?, found.trips());
     let preheader = add_preheader(function, id, estimate);
     let (start, line) = (function.blocks[preheader].params[counter.param], function.blocks[id].line);
     let mut emitter = Emitter { target, function, insts: Vec::new(), line };

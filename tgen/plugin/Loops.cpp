@@ -1,0 +1,119 @@
+// Tells tram's back end, which unrolls and pipelines, what LLVM knows of each loop: how often it runs, and whether its
+// iterations share memory.
+#include "Tram.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/ScalarEvolutionExpressions.h"
+#include "llvm/Analysis/ScopedNoAliasAA.h"
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/ProfDataUtils.h"
+#include "llvm/Transforms/Utils/LoopUtils.h"
+
+namespace tram {
+namespace {
+
+/// The iterations of a loop of which nothing is known, as LLVM has it.
+constexpr unsigned UsualTrips = 32;
+/// Those of an inner loop that the data ends, as over a word, a run or a list.
+constexpr unsigned FewTrips = 5;
+/// Comparing all pairs of more accesses would take too long.
+constexpr unsigned MostAccesses = 64;
+
+/// Whether a value is computed from what a loop loads from changing places, or gets from calls.
+bool comesFromData(const Value *V, const Loop &L, unsigned Depth = 0) {
+  auto *I = dyn_cast<Instruction>(V);
+  if (!I || !L.contains(I) || isa<PHINode>(I) || Depth > 4)
+    return false;
+  if (auto *Load = dyn_cast<LoadInst>(I))
+    return !L.isLoopInvariant(Load->getPointerOperand());
+  return (isa<CallBase>(I) && !isa<IntrinsicInst>(I)) ||
+         any_of(I->operands(), [&](const Value *Operand) { return comesFromData(Operand, L, Depth + 1); });
+}
+
+unsigned guessTrips(const Loop &L, ScalarEvolution &SE) {
+  if (unsigned Exact = SE.getSmallConstantTripCount(&L))
+    return Exact;
+  const SCEV *Count = SE.getBackedgeTakenCount(&L);
+  auto IsData = [&](const SCEV *Part) {
+    return isa<SCEVUnknown>(Part) && comesFromData(cast<SCEVUnknown>(Part)->getValue(), *L.getParentLoop());
+  };
+  bool IsShort = L.getParentLoop() && (isa<SCEVCouldNotCompute>(Count) || SCEVExprContains(Count, IsData));
+  unsigned Guess = IsShort ? FewTrips : UsualTrips, Most = SE.getSmallConstantMaxTripCount(&L);
+  return Most ? std::min(Guess, Most / 2 + 1) : Guess;
+}
+
+/// Weighs the branches that leave a loop, unless a profile or `__builtin_expect` has.
+void estimateTrips(const Loop &L, const LoopInfo &Loops, ScalarEvolution &SE) {
+  SmallVector<BasicBlock *> Exiting;
+  L.getExitingBlocks(Exiting);
+  erase_if(Exiting, [&](BasicBlock *Block) {
+    return Loops.getLoopFor(Block) != &L || !isa<BranchInst>(Block->getTerminator()) ||
+           any_of(successors(Block), [](BasicBlock *Next) { return isa<UnreachableInst>(Next->getTerminator()); });
+  });
+  if (any_of(Exiting, [](BasicBlock *Block) { return hasBranchWeightMD(*Block->getTerminator()); }))
+    return;
+  uint32_t Stays = std::clamp<uint64_t>(uint64_t(guessTrips(L, SE)) * Exiting.size() - 1, 1, 1 << 17);
+  for (BasicBlock *Block : Exiting) {
+    bool FirstStays = L.contains(Block->getTerminator()->getSuccessor(0));
+    setBranchWeights(*Block->getTerminator(), {FirstStays ? Stays : 1, FirstStays ? 1 : Stays}, /*IsExpected=*/false);
+  }
+}
+
+/// Whether `restrict` or the variables keep two accesses apart, in whichever iterations they run.
+bool neverMeet(const Instruction &A, const Instruction &B) {
+  const Value *First = getUnderlyingObject(getLoadStorePointerOperand(&A));
+  const Value *Second = getUnderlyingObject(getLoadStorePointerOperand(&B));
+  auto MayAlias = [](const Instruction &X, const Instruction &Y) {
+    return ScopedNoAliasAAResult::mayAliasInScopes(X.getAAMetadata().Scope, Y.getAAMetadata().NoAlias);
+  };
+  return (First != Second && isIdentifiedObject(First) && isIdentifiedObject(Second)) || !MayAlias(A, B) || !MayAlias(B, A);
+}
+
+/// Whether two accesses are to one place, which is another in each iteration.
+bool stayTogether(Instruction &A, Instruction &B, const Loop &L, ScalarEvolution &SE) {
+  auto *Address = dyn_cast<SCEVAddRecExpr>(SE.getSCEV(getLoadStorePointerOperand(&A)));
+  if (!Address || Address->getLoop() != &L || Address != SE.getSCEV(getLoadStorePointerOperand(&B)))
+    return false;
+  auto *Step = dyn_cast<SCEVConstant>(Address->getStepRecurrence(SE));
+  auto Size = [](Instruction &I) { return I.getDataLayout().getTypeStoreSize(getLoadStoreType(&I)).getFixedValue(); };
+  return Step && Step->getAPInt().abs().uge(std::max(Size(A), Size(B)));
+}
+
+/// Whether no iteration loads what another stores. A `restrict` that begins within the loop says nothing of that.
+bool isIndependent(const Loop &L, ScalarEvolution &SE) {
+  SmallVector<Instruction *> Loads, Stores;
+  for (BasicBlock *Block : L.blocks())
+    for (Instruction &I : *Block)
+      if (isa<LoadInst, StoreInst>(I))
+        (isa<LoadInst>(I) ? Loads : Stores).push_back(&I);
+      else if (I.mayReadOrWriteMemory())
+        return false;
+  auto MissesLoads = [&](Instruction *Store) {
+    return all_of(Loads, [&](Instruction *Load) { return neverMeet(*Store, *Load) || stayTogether(*Store, *Load, L, SE); });
+  };
+  return Loads.size() + Stores.size() <= MostAccesses && all_of(Stores, MissesLoads);
+}
+
+} // namespace
+
+void describeLoops(LoopInfo &Loops, ScalarEvolution &SE) {
+  for (Loop *L : Loops.getLoopsInPreorder()) {
+    estimateTrips(*L, Loops, SE);
+    if (L->isInnermost() && (L->isAnnotatedParallel() || isIndependent(*L, SE)))
+      addStringMetadataToLoop(L, "tram.independent", 1);
+  }
+}
+
+std::string loopHints(MDNode *Properties) {
+  auto Has = [&](StringRef Name) { return Properties && findOptionMDForLoopID(Properties, Name); };
+  std::string Hints;
+  if (Has("llvm.loop.unroll.disable") || Has("llvm.loop.unroll.count"))
+    Hints += " rolled";
+  if (Has("llvm.loop.pipeline.disable"))
+    Hints += " unpipelined";
+  if (Has("tram.independent"))
+    Hints += " independent";
+  return Hints;
+}
+
+} // namespace tram
