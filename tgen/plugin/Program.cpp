@@ -1,6 +1,7 @@
 // The passes for opt, which do for the whole program what a linker and start-up code do elsewhere.
 #include "Tram.h"
 #include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/ScalarEvolution.h"
 #include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/Dominators.h"

@@ -102,7 +102,8 @@ impl Backend {
         let mut lacks = Vec::new();
         for node in NODES.iter().filter(|node| !node.is("SELECT")) {
             plan.capabilities.extend(way(node).map_or(&[][..], |_| node.capabilities));
-            if !native.contains(node) {
+            // No machine is expected to have a builtin, so only one that was found is worth a line.
+            if !native.contains(node) && (!node.is_builtin() || way(node).is_some()) {
                 lacks.push(plan.stand_in(node.name(order).to_owned(), Tree::of(node), way(node), node.fallback));
             }
         }

@@ -15,7 +15,7 @@ use tram_osal::{Dag, DagNode, Flat, NodeId, OpId, Opset};
 use crate::expansion::{Action, Expansion, Step, Value};
 use crate::node::{Kind, NODES, Node, Vocabulary};
 use crate::pattern::{Expander, Tree};
-use crate::shifts;
+use crate::{builtins, shifts};
 
 /// No fallback is worth a longer expansion of a DAG.
 const MAX_STEPS: usize = 160;
@@ -45,6 +45,11 @@ impl<'a> Emulator<'a> {
         for &op in operations {
             let outputs = vocabulary.opset.operation(op).outputs.len();
             (0..outputs.max(1)).for_each(|output| emulator.add_specialisations(op, output));
+        }
+        let shipped = Opset::shipped();
+        for node in NODES.iter().filter(|node| node.is_builtin()) {
+            let meanings = builtins::meanings(node.name(vocabulary.order), &shipped);
+            emulator.best.extend(builtins::find(&meanings, operations, vocabulary.opset).map(|it| (Goal::Node(node), it)));
         }
         let recipes = emulator.useful_recipes();
         loop {

@@ -18,6 +18,7 @@
 #![warn(missing_docs)]
 
 mod backend;
+mod builtins;
 mod emit;
 mod emulate;
 mod expansion;

@@ -115,6 +115,11 @@ impl Node {
         self.input == Type::F32 || self.output == Type::F32
     }
 
+    /// Whether [`builtins`](crate::builtins) says what it means, and no shipped operation.
+    pub fn is_builtin(&self) -> bool {
+        self.names[0].starts_with(crate::builtins::PREFIX)
+    }
+
     pub fn is_shift(&self) -> bool {
         ["SHL", "SHR", "SHRU"].contains(&self.names[0])
     }
@@ -175,6 +180,11 @@ pub(crate) static NODES: &[Node] = {
         binary!("MINU", "umin", "UMIN").kind(Commutative(None)).or_else(Rewrite, 1),
         binary!("MAXU", "umax", "UMAX").kind(Commutative(None)).or_else(Rewrite, 1),
         unary!("ABS", "abs", "ABS").or_else(Rewrite, 2),
+        unary!("__builtin_clz", "ctlz", "CTLZ").or_else(Rewrite, 1),
+        unary!("__builtin_ctz", "cttz", "CTTZ").or_else(Rewrite, 1),
+        unary!("__builtin_popcount", "ctpop", "CTPOP").or_else(Rewrite, 1),
+        unary!("__builtin_bswap32", "bswap", "BSWAP").or_else(Rewrite, 1),
+        unary!("__builtin_bitreverse32", "bitreverse", "BITREVERSE").or_else(Rewrite, 1),
         Node::new("SXQW", &["(sext_inreg {0}, i8)"], &["SignExtensions[8]"]).or_else(Rewrite, 8),
         Node::new("SXHW", &["(sext_inreg {0}, i16)"], &["SignExtensions[16]"]).or_else(Rewrite, 8),
         Node::new("SELECT", &["(select {2}, {0}, {1})"], &[]),
@@ -229,7 +239,7 @@ impl<'a> Vocabulary<'a> {
         let shipped = Opset::shipped();
         let flat = |name| shipped.find(name).and_then(|op| shipped.flatten(op).ok());
         let meaning = |node: &'static Node| (node, flat(node.name(order)).expect("every node's operation is shipped"));
-        let meanings: HashMap<_, _> = NODES.iter().map(meaning).collect();
+        let meanings: HashMap<_, _> = NODES.iter().filter(|node| !node.is_builtin()).map(meaning).collect();
         let mut nodes: HashMap<_, _> = meanings.iter().map(|(&node, flat)| (flat.clone(), node)).collect();
         // A single byte has no order, so the other order's operations do as well.
         for node in ["LD8", "LDU8", "ST8"].map(Node::named) {

@@ -127,7 +127,16 @@ impl<'a> Pipeline<'a> {
         })?;
         self.run(Pass::PointsTo, module, |module| points_to::run(module, target))?;
         let mut memory = Memory::lay_out(module, target)?;
-        self.run_on_functions(Pass::IfConvert, module, if_convert::run)?;
+        let allowed = loops::Allowed {
+            unrolling: self.settings.runs(Pass::Unroll) && self.settings.may_grow,
+            pipelining: self.settings.runs(Pass::Pipeline) && self.settings.may_grow,
+        };
+        self.run(Pass::IfConvert, module, |module| {
+            module.functions_mut().for_each(|function| if_convert::run(function, target));
+            if target.control.predicated_buses != 0 {
+                loops::flatten::run(module, target, &memory, allowed);
+            }
+        })?;
         module.functions_mut().for_each(|function| selects::lower(function, target));
         let may_grow = self.settings.may_grow;
         self.run_on_functions(Pass::DuplicateTails, module, |function, target| {
@@ -136,7 +145,7 @@ impl<'a> Pipeline<'a> {
             }
         })?;
         self.run_on_functions(Pass::Reassociate, module, reassociate::run)?;
-        self.shape_loops(module, &memory)?;
+        self.shape_loops(module, &memory, allowed)?;
         self.report.operations = account.report(target, module);
         self.run(Pass::HardwareLoops, module, |module| {
             if target.find(Meaning::HardwareLoop).is_some() {
@@ -153,12 +162,8 @@ impl<'a> Pipeline<'a> {
     }
 
     /// Unrolling and pipelining are chosen together. Compound operations may then reach across the copies.
-    fn shape_loops(&mut self, module: &mut Module, memory: &Memory) -> Result<(), Error> {
+    fn shape_loops(&mut self, module: &mut Module, memory: &Memory, allowed: loops::Allowed) -> Result<(), Error> {
         let (target, settings) = (self.target, self.settings);
-        let allowed = loops::Allowed {
-            unrolling: settings.runs(Pass::Unroll) && settings.may_grow,
-            pipelining: settings.runs(Pass::Pipeline) && settings.may_grow,
-        };
         if allowed.unrolling || allowed.pipelining {
             self.heirs = loops::run(module, target, memory, allowed);
         }

@@ -13,6 +13,8 @@ pub(crate) mod passes {
     pub const COLD_JUMP: f32 = 0.2;
     /// Reordering a longer sum would keep too many of its terms alive at once.
     pub const MOST_TERMS: usize = 8;
+    /// More cycles than any chain within one iteration takes.
+    pub const CARRIED_DELAY: i32 = 1 << 16;
     /// For one base address. The first few vouch for nearly all that more would.
     pub const MOST_WITNESSES: usize = 8;
     /// A sum further back than this many instructions is not worth the register that would keep it.
@@ -39,6 +41,11 @@ pub(crate) mod loops {
     pub const TRIED_OPERATIONS: usize = 1200;
     /// A small loop is tried in many copies, so it counts as this large.
     pub const LEAST_CHARGE: usize = 40;
+    /// The same for loops with branches, and the largest such loop.
+    pub const FLATTENED_OPERATIONS: usize = 400;
+    pub const LARGEST_FLATTENED: usize = 80;
+    /// One block must take less than this share of the cycles, since the chances of the branches are only guessed.
+    pub const FLATTENING_GAIN: f32 = 0.97;
     pub const MOST_COPIES: u32 = 8;
     /// A larger form must bring the loop down to this share of its cycles. Trials are not more exact than that.
     pub const WORTHWHILE: f32 = 0.98;
@@ -65,7 +72,7 @@ pub(crate) mod loops {
     /// registers cannot hold what more keep alive.
     pub fn unrolled_size(target: &tram_target::Target) -> usize {
         let idle_operations = target.operations_per_cycle() * (target.control.delay_slots + 3) as f32;
-        (180 + 5 * idle_operations.min(32.0) as usize) / if target.registers.len() < 8 { 4 } else { 1 }
+        (220 + 5 * idle_operations.min(32.0) as usize) / if target.registers.len() < 8 { 4 } else { 1 }
     }
 
     /// A longer loop loses too little at its ends to be worth a trial.
@@ -84,6 +91,8 @@ pub(crate) mod regions {
     pub const RECURSION_FACTOR: f32 = 16.0;
     /// Exits less likely than this get a stub.
     pub const UNLIKELY_EXIT: f32 = 0.3;
+    /// The delay slots of a jump that is this likely are kept for its target.
+    pub const LIKELY_JUMP: f32 = 0.7;
     /// What laying out an edge in line gains, as a share of its frequency, where the next block then joins the trace.
     pub const EXTENDS_TRACE: f32 = 0.6;
     /// The same where other blocks lead there too, so that a new trace starts anyway.

@@ -15,8 +15,8 @@
 //! | `allocate` | Finds a register for a value that is evicted |
 //! | `exits`, `place` | Places one node in one cycle |
 //! | `agenda`, `spill`, `force` | Places a node whatever it takes |
+//! | `fill` | Fills delay slots from a jump's target |
 //! | `search` | The list scheduler, and the search for its best plan |
-//! | `fill` | Afterwards, fills delay slots from a jump's target |
 //! | `check` | Proves that the output computes the input. Of the above it uses only the first row |
 //!
 //! `TRAM_LOG=tram_schedule=debug` shows a line for each block, and `=trace` every step of every trial.
@@ -49,5 +49,5 @@ pub use bounds::demand_of;
 pub use check::{Checker, Filled, Flaw, Skip};
 pub use code::{Bundle, Code, Move, Source};
 pub use fill::Filler;
-pub use region::{Backing, Exit, Guard, Immediate, Label, Node, NodeId, Region, Val, ValueInfo, Work};
+pub use region::{Backing, Exit, Guard, Immediate, Label, Node, NodeId, Outlook, Region, Val, ValueInfo, Work};
 pub use search::{Setting, schedule};

@@ -105,6 +105,24 @@ pub struct Exit {
     pub bindings: Vec<(CellId, Val)>,
     /// How often the code before this exit runs.
     pub frequency: f32,
+    pub outlook: Outlook,
+}
+
+/// Which side of a jump its delay slots should serve.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Outlook {
+    /// The code after it.
+    #[default]
+    Stays,
+    /// Its target. What they have to spare is left for the [`Filler`](crate::Filler).
+    Leaves,
+    /// The same, and the target is the region's own start. So the search knows what will fit.
+    Repeats,
+}
+
+impl Outlook {
+    /// As the text form has them.
+    const WORDS: [(Self, &str); 2] = [(Self::Leaves, "leaves"), (Self::Repeats, "repeats")];
 }
 
 impl Region {

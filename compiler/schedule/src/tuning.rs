@@ -107,6 +107,9 @@ pub(crate) const EXIT_WEIGHT: usize = 2;
 /// However hot a block is, mutations stop after so many: small blocks soon run out of schedules.
 pub(crate) const TRIALS_PER_NODE: usize = 12;
 pub(crate) const MOST_TRIALS: usize = 600;
+/// The share of a loop's budget that goes to overlapping its ends, and by how much each trial changes its length.
+pub(crate) const INTERVAL_SHARE: f32 = 0.35;
+pub(crate) const INTERVAL_STEPS: [i32; 5] = [-1, 0, 0, 0, 1];
 /// Three mutations in four only nudge a few nodes, which keeps most of a good plan. The window, the
 /// bonus, the allowance and a new heuristic get one in this many each.
 pub(crate) const MUTATION_KINDS: u8 = 16;

@@ -14,6 +14,7 @@ pub(crate) struct Trial<'a> {
     module: &'a Module,
     memory: &'a Memory,
     code_range: Range,
+    calls: CallGraph,
 }
 
 /// What a function with a loop takes.
@@ -29,20 +30,25 @@ pub(crate) struct Measure {
 
 impl<'a> Trial<'a> {
     pub fn new(target: &'a Target<'a>, module: &'a Module, memory: &'a Memory) -> Self {
-        Self { target, module, memory, code_range: code_range(target, estimate_length(module, target)) }
+        Self { target, module, memory, code_range: code_range(target, estimate_length(module, target)), calls: CallGraph::new(module) }
     }
 
-    /// The blocks that branch to themselves, the most often run first, each with the calls of its function.
-    pub fn loops(&self) -> Vec<(SymbolId, BlockId, f32)> {
-        let (calls, mut loops) = (CallGraph::new(self.module), Vec::new());
+    /// How often a function is called in a run.
+    pub fn calls(&self, symbol: SymbolId) -> f32 {
+        self.calls.groups[self.calls.group_of(Some(symbol))].frequency
+    }
+
+    /// The blocks that branch to themselves, the most often run first.
+    pub fn loops(&self) -> Vec<(SymbolId, BlockId)> {
+        let mut loops = Vec::new();
         for (symbol, function) in self.module.functions() {
-            let frequency = calls.groups[calls.group_of(Some(symbol))].frequency;
+            let frequency = self.calls(symbol);
             let repeating = function
                 .blocks
                 .iter_enumerated()
                 .filter(|(id, it)| it.end.edges().iter().any(|edge| edge.target == *id));
             loops.extend(
-                repeating.map(|(id, block)| (frequency * block.frequency * block.insts.len() as f32, (symbol, id, frequency))),
+                repeating.map(|(id, block)| (frequency * block.frequency * block.insts.len() as f32, (symbol, id))),
             );
         }
         loops.sort_by(|a, b| b.0.total_cmp(&a.0));
@@ -52,7 +58,7 @@ impl<'a> Trial<'a> {
     /// Measures a function that calls nothing.
     pub fn measure(&self, function: Function, kernel: BlockId) -> Option<Measure> {
         let hottest = function.blocks.iter().map(|block| heat(1.0, block.frequency)).fold(1.0, f32::max);
-        let Self { target, module, memory, code_range } = *self;
+        let Self { target, module, memory, code_range, .. } = *self;
         let (convention, start) = (&Convention::new(target, None), SymbolId::new(0));
         let mut shared = Shared {
             target,

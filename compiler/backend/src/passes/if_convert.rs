@@ -10,7 +10,7 @@ use tram_osal::BinaryOp;
 use super::emit::{Emitter, has_logic};
 use super::fold::Flags;
 use super::witnesses::Witnesses;
-use tram_ir::{BlockId, Cfg, Condition, Edge, End, Function, Inst, Op, Operand, Value};
+use tram_ir::{Block, BlockId, Cfg, Condition, Edge, End, Function, Inst, Op, Operand, Value};
 use tram_target::Target;
 use tram_target::cost::{Demand, dependence_bound};
 
@@ -30,20 +30,27 @@ struct Converter<'a> {
     target: &'a Target<'a>,
     cfg: Cfg,
     flags: Flags,
+    /// The headers of the loops whose branches go whatever they cost. If there are any, no other branch does.
+    flattened: &'a [BlockId],
 }
 
 pub(crate) fn run(function: &mut Function, target: &Target) {
+    flatten(function, &[], target);
+}
+
+/// Converts all that can be converted within some loops, early exits included.
+pub(super) fn flatten(function: &mut Function, flattened: &[BlockId], target: &Target) {
     if target.control.predicated_buses == 0 && !has_logic(target) {
         return;
     }
     for _ in 0..ROUNDS {
         let cfg = Cfg::new(function);
-        let converter = Converter { target, flags: Flags::new(function, &cfg, target), cfg };
+        let converter = Converter { target, flags: Flags::new(function, &cfg, target), cfg, flattened };
         // What is known of predecessors goes stale where a conversion has been.
         let mut is_touched = index_vec![false; function.blocks.len()];
         for &head in converter.cfg.order.iter().rev() {
             let targets: Vec<_> = function.blocks[head].end.edges().iter().map(|edge| edge.target).collect();
-            let is_stale = |&next: &BlockId| is_touched[next] && converter.cfg.predecessors[next].len() == 1;
+            let is_stale = |&next: &BlockId| is_touched.get(next) == Some(&true) && converter.cfg.predecessors[next].len() == 1;
             if !targets.iter().any(is_stale) && converter.convert(function, head).is_some() {
                 is_touched[head] = true;
             }
@@ -53,6 +60,7 @@ pub(crate) fn run(function: &mut Function, target: &Target) {
         }
         super::simplify::run(function, target);
     }
+    super::selects::merge(function, target);
 }
 
 impl Converter<'_> {
@@ -71,10 +79,44 @@ impl Converter<'_> {
         let [first, second] = [0, 1].map(|side| std::iter::once(&direct[side]).chain(&entered[side]));
         let pairs = first.flat_map(|first| second.clone().map(move |second| (first, second)));
         let mut ordered = pairs.map(|(a, b)| if matches!(a.end, End::Jump(_)) { [b, a] } else { [a, b] });
-        let arms =
-            ordered.find(|&arms| self.selections(arms).is_some_and(|count| self.pays(function, head, arms, count)))?;
+        let arms = match self.cfg.header[head].filter(|header| self.flattened.contains(header)) {
+            None if !self.flattened.is_empty() => return None,
+            None => ordered.find(|&arms| self.selections(arms).is_some_and(|count| self.pays(function, head, arms, count)))?,
+            Some(header) => {
+                let is_within = |block: BlockId| self.cfg.header[block] == Some(header);
+                let mut within = ordered.filter(|arms| arms.iter().flat_map(|arm| arm.block).all(is_within));
+                match within.clone().find(|&arms| self.selections(arms).is_some()) {
+                    Some(arms) => arms,
+                    None => return within.find_map(|arms| self.merge_exits(function, head, arms, is_within)),
+                }
+            }
+        };
         log::debug!("converting the branch of b{} at line {}", head.raw(), function.blocks[head].line.line);
         self.merge(function, head, arms);
+        Some(())
+    }
+
+    /// Makes one exit of two that follow each other. A block behind it tells them apart.
+    fn merge_exits(
+        &self,
+        function: &mut Function,
+        head: BlockId,
+        [stays, leaves]: [&Arm; 2],
+        is_within: impl Fn(BlockId) -> bool,
+    ) -> Option<()> {
+        let (End::Branch(inner, taken, edges), End::Jump(early), true) = (&stays.end, &leaves.end, has_logic(self.target))
+        else {
+            return None;
+        };
+        let late = edges.iter().position(|edge| !is_within(edge.target)).filter(|_| !is_within(early.target))?;
+        let shares = [leaves.probability, stays.probability * stays.end.probability(late)];
+        let end = End::Branch(leaves.condition, shares[0] / (shares[0] + shares[1]).max(f32::MIN_POSITIVE), [early.clone(), edges[late].clone()]);
+        let Block { frequency, line, .. } = function.blocks[head];
+        let behind = function.blocks.push(Block { end, frequency: frequency * (shares[0] + shares[1]), line, ..Block::default() });
+        let (mut edges, exit) = (edges.clone(), Edge::passing(behind, &[]));
+        edges[late] = exit.clone();
+        let stays = Arm { end: End::Branch(*inner, *taken, edges), ..stays.clone() };
+        self.merge(function, head, [&stays, &Arm { end: End::Jump(exit), ..leaves.clone() }]);
         Some(())
     }
 

@@ -5,12 +5,12 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use crate::tuning::passes::MOST_TERMS;
+use crate::tuning::passes::{CARRIED_DELAY, MOST_TERMS};
 use rustc_hash::{FxHashMap, FxHashSet};
 use tram_osal::BinaryOp;
 
 use tram_ir::{Function, Inst, Op, Operand, Value};
-use tram_target::cost::{Arrivals, is_wide};
+use tram_target::cost::{Arrivals, Recurrences, is_wide};
 use tram_target::{Meaning, Target};
 
 pub(crate) fn run(function: &mut Function, target: &Target) {
@@ -18,8 +18,12 @@ pub(crate) fn run(function: &mut Function, target: &Target) {
     for id in function.blocks.indices() {
         let old = std::mem::take(&mut function.blocks[id].insts);
         let trees = gather(&old, |value| uses[value] == 1, target);
+        let block = &function.blocks[id];
+        let back = block.end.edges().iter().filter(|edge| edge.target == id).flat_map(|edge| &edge.args);
+        let carried: Vec<_> = block.params.iter().copied().zip(back.copied()).collect();
         let mut rebuilder = Rebuilder {
             target,
+            recurrences: Recurrences::new(target, &old, &carried),
             function,
             arrivals: Arrivals::default(),
             insts: Vec::new(),
@@ -79,6 +83,7 @@ struct Rebuilder<'a> {
     target: &'a Target<'a>,
     function: &'a mut Function,
     arrivals: Arrivals,
+    recurrences: Recurrences,
     /// Each with its place in the block. A stable sort by place keeps definitions before uses.
     insts: Vec<(usize, Inst)>,
     places: FxHashMap<Value, usize>,
@@ -101,8 +106,10 @@ impl Rebuilder<'_> {
         let word = |term: &Operand| if let Operand::Const(word) = *term { Some(u64::from(word)) } else { None };
         let constant = terms.iter().filter_map(word).reduce(|a, b| operator.compute(32, a, b).unwrap_or(0));
         let varying = terms.iter().copied().filter(|term| word(term).is_none());
-        let mut queue: BinaryHeap<_> =
-            varying.map(|term| Reverse((self.arrivals.of(term), self.place(term), term))).collect();
+        // A term that the sum itself leads to in the next iteration is later than any other.
+        let is_carried = |term| self.recurrences.are_joined(term, root.outputs[0].into());
+        let arrival = |term| self.arrivals.of(term) + if is_carried(term) { CARRIED_DELAY } else { 0 };
+        let mut queue: BinaryHeap<_> = varying.map(|term| Reverse((arrival(term), self.place(term), term))).collect();
         let first_place = terms.iter().map(|&term| self.place(term)).max().unwrap_or(0).saturating_sub(4 * MOST_TERMS);
         // A constant goes last unless it is free to go first, since addresses that differ only in it are told apart.
         let mut constant = constant.map(|word| Operand::Const(word as u32));

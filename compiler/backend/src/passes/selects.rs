@@ -1,8 +1,46 @@
-//! Expands selections, into arithmetic or else into branches, on machines that cannot guard a move.
+//! Merges nested selections, and expands selections into arithmetic or branches on machines that cannot guard a move.
 
 use super::emit::{Emitter, has_logic};
-use tram_ir::{Block, Condition, Edge, End, Function, Inst, Op};
+use super::fold::Flags;
+use rustc_hash::FxHashMap;
+use tram_ir::{Block, Cfg, Condition, Edge, End, Function, Inst, Op, Operand};
 use tram_target::Target;
+
+/// `c ? (d ? a : b) : b` becomes `c && d ? a : b`, which writes a register once. Nested `if`s leave one such for each
+/// variable that they assign, and those share the conjunction.
+pub(super) fn merge(function: &mut Function, target: &Target) {
+    if !has_logic(target) {
+        return;
+    }
+    let (uses, flags) = (function.use_counts(), Flags::new(function, &Cfg::new(function), target));
+    // The two ways to read a selection: a condition, the operand that it picks, and the other.
+    let sides = |inputs: &[Operand]| {
+        let holds = Condition { operand: inputs[2], inverted: false };
+        [(holds, inputs[0], inputs[1]), (!holds, inputs[1], inputs[0])]
+    };
+    for id in function.blocks.indices() {
+        let old = std::mem::take(&mut function.blocks[id].insts);
+        let mut emitter = Emitter { target, function, insts: Vec::new(), line: Default::default() };
+        let mut inner = FxHashMap::<Operand, [(Condition, Operand, Operand); 2]>::default();
+        for mut inst in old {
+            if inst.op == Op::Select && flags.contains(inst.inputs[2]) {
+                let nested = sides(&inst.inputs).into_iter().find_map(|(first, picked, common)| {
+                    let &(second, both, _) = inner.get(&picked)?.iter().find(|&&(.., other)| other == common)?;
+                    Some((first, second, both, common))
+                });
+                if let Some((first, second, picked, common)) = nested {
+                    emitter.line = inst.line;
+                    let Condition { operand, inverted } = emitter.both(first, second);
+                    inst.inputs[..].copy_from_slice(&if inverted { [common, picked, operand] } else { [picked, common, operand] });
+                }
+                inner.extend((uses[inst.outputs[0]] == 1).then(|| (inst.outputs[0].into(), sides(&inst.inputs))));
+            }
+            emitter.insts.push(inst);
+        }
+        function.blocks[id].insts = emitter.insts;
+    }
+    super::simplify::run(function, target);
+}
 
 pub(crate) fn lower(function: &mut Function, target: &Target) {
     match (target.control.predicated_buses, has_logic(target)) {

@@ -184,8 +184,9 @@ impl<'a> Parser<'a> {
         let transfer = self.optional("by", Self::node_name)?;
         let effects = self.optional("effects", |parser| parser.list(Self::node_name))?.unwrap_or_default();
         let frequency = self.optional("frequency", Self::number)?.unwrap_or(1.0);
+        let outlook = super::Outlook::WORDS.into_iter().find(|(_, word)| self.eat(word)).unwrap_or_default().0;
         let bindings = self.optional("with", Self::bindings)?.unwrap_or_default();
-        self.region.exits.push(Exit { transfer, effects, bindings, frequency });
+        self.region.exits.push(Exit { transfer, effects, bindings, frequency, outlook });
         Ok(())
     }
 

@@ -127,6 +127,7 @@ impl Region {
         if exit.frequency != 1.0 {
             text += &format!(" frequency {}", exit.frequency);
         }
+        text.extend(super::Outlook::WORDS.iter().filter(|it| it.0 == exit.outlook).map(|(_, word)| format!(" {word}")));
         if !exit.bindings.is_empty() {
             text += &format!(" with {}", self.bindings_text(&exit.bindings, target));
         }

@@ -15,6 +15,13 @@
 //! Say that the work takes cycles 0 to 9, and that there are three delay slots. A loose run finds
 //! no bus for the jump before cycle 8, and ends at 12 where 10 is ideal. Tightening fixes the jump in
 //! cycle 6. If the work no longer fits in ten cycles, it tries cycle 7.
+//!
+//! # Loops
+//!
+//! Where a jump goes back to the region's start, the [`Filler`] will lay the first instructions over
+//! the last, and an iteration takes that many cycles less. Results are then in flight across the
+//! back edge, and operands wait in their ports. So a last stretch of the search climbs on that
+//! *interval*, with the transfer fixed.
 
 mod bind;
 mod list;
@@ -28,12 +35,13 @@ use crate::agenda::Agenda;
 use crate::code::{Bundle, Code};
 use crate::draft::Draft;
 use crate::exits::ClosedExits;
+use crate::fill::Filler;
 use crate::graph::Graph;
 use crate::housing::Housing;
-use crate::region::Region;
+use crate::region::{Outlook, Region};
 use crate::spill::SlotAddress;
 use crate::timing::transfer_cycle;
-use crate::tuning::{CLASSIC_PLANS, EXIT_WEIGHT, MOST_TRIALS, TRIALS_PER_NODE};
+use crate::tuning::{CLASSIC_PLANS, EXIT_WEIGHT, INTERVAL_SHARE, INTERVAL_STEPS, MOST_TRIALS, TRIALS_PER_NODE};
 use crate::uses::RegionUses;
 use list::{ListScheduler, Outcome, Problem};
 use plan::{Plan, Planner};
@@ -66,7 +74,8 @@ pub fn schedule(target: &Target, region: &Region, setting: Setting) -> Option<Co
             return None;
         }
     }
-    let code = search.into_code();
+    let code = search.code(search.exits.ends().iter().copied());
+    drop(search);
     Some(Code { blocks: graph.into_blocks(), has_volatile_loads: region.awaits_load(target), ..code })
 }
 
@@ -106,7 +115,9 @@ impl Search<'_> {
         let (exit, size) = (&region.exits[block], graph.block(block).len());
         let planner = Planner::new(target, region, graph, block);
         let budget = (exit.frequency * self.effort * (size + EXIT_WEIGHT) as f32) as u64;
-        let work_limit = self.work() + budget;
+        let repeats = exit.outlook == Outlook::Repeats && target.control.delay_slots > 0;
+        let last_limit = self.work() + budget;
+        let work_limit = last_limit - if repeats { (INTERVAL_SHARE * budget as f32) as u64 } else { 0 };
 
         let mut current = self.best_classic(&planner, work_limit)?;
         let mut best = current.clone();
@@ -126,6 +137,10 @@ impl Search<'_> {
             }
         }
 
+        if repeats {
+            best = self.shorten_interval(&planner, best, size, last_limit);
+        }
+
         let Outcome { end, cost, .. } = self.run(&best.plan, best.transfer_at)?;
         debug!(
             "block {block}: {size} nodes end at cycle {end}, at cost {cost}; \
@@ -133,7 +148,43 @@ impl Search<'_> {
         );
         self.exits.close(&self.draft, exit, end);
         self.agenda.close_block();
+        if exit.outlook != Outlook::Stays {
+            self.draft.table.seal(transfer_cycle(target, end) + 1..end);
+        }
         Some(())
+    }
+
+    /// Climbs on the cycles from one iteration to the next.
+    fn shorten_interval(&mut self, planner: &Planner, mut best: Trial, size: usize, work_limit: u64) -> Trial {
+        let (target, filler) = (self.problem.target, Filler::new(self.problem.target));
+        let Some((mut least, _)) = self.try_interval(&filler, &best.plan, best.transfer_at) else { return best };
+        let last_end = self.exits.ends().last().copied().unwrap_or(0);
+        for _ in 0..MOST_TRIALS.min(TRIALS_PER_NODE * size) {
+            if self.work() >= work_limit {
+                break;
+            }
+            let plan = planner.mutate(&best.plan, &mut self.random);
+            // A longer schedule can overlap more.
+            let end = best.outcome.end + INTERVAL_STEPS[self.random.usize(..INTERVAL_STEPS.len())];
+            let transfer_at = Some(transfer_cycle(target, end)).filter(|&cycle| cycle >= last_end);
+            if let Some((interval, outcome)) = self.try_interval(&filler, &plan, transfer_at)
+                && (interval, outcome.cost) <= (least, best.outcome.cost)
+            {
+                (least, best) = (interval, Trial { plan, transfer_at, outcome });
+            }
+        }
+        best
+    }
+
+    fn try_interval(&mut self, filler: &Filler, plan: &Plan, transfer_at: Option<i32>) -> Option<(i32, Outcome)> {
+        let mark = self.draft.mark();
+        let measured = self.run(plan, transfer_at).map(|outcome| {
+            let mut code = self.code(self.exits.ends().iter().copied().chain([outcome.end]));
+            let head = filler.head(&code).to_vec();
+            (outcome.end - filler.fill(&mut code, self.agenda.block(), &head) as i32, outcome)
+        });
+        self.draft.undo(mark);
+        measured
     }
 
     /// Tries classic plans until the budget is spent, and beyond that until one works.
@@ -190,10 +241,10 @@ impl Search<'_> {
         self.draft.segments().opened()
     }
 
-    /// All of the code but its blocks.
-    fn into_code(self) -> Code {
-        let ends = self.exits.ends();
-        let length = ends.last().copied().unwrap_or(0);
+    /// All of the code up to the last of these ends, but its blocks.
+    fn code(&self, ends: impl Iterator<Item = i32>) -> Code {
+        let ends: Vec<_> = ends.map(|end| end as usize).collect();
+        let length = ends.last().copied().unwrap_or(0) as i32;
         let bundles: Vec<Bundle> = (0..length).map(|cycle| self.draft.table.bundle(cycle)).collect();
         let mut written = 0;
         for it in bundles.iter().flat_map(|bundle| &bundle.moves) {
@@ -201,7 +252,7 @@ impl Search<'_> {
         }
         Code {
             bundles,
-            ends: ends.iter().map(|&end| end as usize).collect(),
+            ends,
             written,
             spill_slots: self.draft.housing.slot_count(),
             ..Code::default()

@@ -74,6 +74,7 @@ pub(crate) struct ReservationTable<'a> {
 struct Cycle {
     buses: BusMatching<MoveId>,
     long_immediate: Option<(Immediate, CellId, usize)>,
+    is_sealed: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -150,6 +151,11 @@ impl<'a> ReservationTable<'a> {
         self.cost += cost;
     }
 
+    /// Lets nothing more into these cycles. This is not undone.
+    pub fn seal(&mut self, cycles: std::ops::Range<i32>) {
+        cycles.for_each(|cycle| self.cycle_mut(cycle).is_sealed = true);
+    }
+
     pub fn frontier(&self) -> i32 {
         self.frontier
     }
@@ -160,8 +166,8 @@ impl<'a> ReservationTable<'a> {
 
     /// Whether all these buses are plainly taken, which spares looking for a move on them.
     pub fn is_blocked(&self, cycle: i32, buses: Buses) -> bool {
-        let Some(Cycle { buses: matching, .. }) = self.cycle(cycle) else { return cycle < 0 };
-        matching.taken() == self.all_buses || buses & !matching.fixed() == 0
+        let Some(Cycle { buses: matching, is_sealed, .. }) = self.cycle(cycle) else { return cycle < 0 };
+        *is_sealed || matching.taken() == self.all_buses || buses & !matching.fixed() == 0
     }
 
     /// Whether a move to the cell could be added, for all that a quick look shows.
@@ -181,7 +187,7 @@ impl<'a> ReservationTable<'a> {
     /// Whether a long immediate could take these slots, for all that a quick look shows.
     pub fn can_add_long_immediate(&self, cycle: i32, slots: Buses) -> bool {
         let Some(cycle) = self.cycle(cycle) else { return true };
-        cycle.long_immediate.is_none() && cycle.buses.fixed() & slots == 0
+        !cycle.is_sealed && cycle.long_immediate.is_none() && cycle.buses.fixed() & slots == 0
     }
 
     /// Adds a move on any free sockets that share one of the allowed buses.
@@ -296,7 +302,7 @@ impl<'a> ReservationTable<'a> {
         debug_assert!(cycle >= 0, "nothing goes before the entry");
         let index = cycle as usize;
         if self.cycles.len() <= index {
-            let empty = Cycle { buses: BusMatching::new(), long_immediate: None };
+            let empty = Cycle { buses: BusMatching::new(), long_immediate: None, is_sealed: false };
             self.cycles.resize(index + 1, empty);
         }
         &mut self.cycles[index]

@@ -168,6 +168,6 @@ impl Writer<'_> {
         let registers = &self.target.registers[..PASSED];
         let bindings = registers.iter().map(|&cell| (cell, self.value())).collect();
         let effects = std::mem::take(&mut self.effects);
-        self.region.exits.push(Exit { transfer, effects, bindings, frequency: 1.0 });
+        self.region.exits.push(Exit { transfer, effects, bindings, frequency: 1.0, ..Exit::default() });
     }
 }

@@ -158,6 +158,11 @@ impl Recurrences {
         (later - settled) / ITERATIONS as f32
     }
 
+    /// Whether each of two values leads to the other.
+    pub fn are_joined(&self, first: Operand, second: Operand) -> bool {
+        self.member(first).zip(self.member(second)).is_some_and(|((_, ours), (_, theirs))| ours == theirs)
+    }
+
     /// The number of a member, and its recurrence.
     pub(super) fn member(&self, operand: Operand) -> Option<(usize, RecurrenceId)> {
         self.members.get(&operand.value()?).copied()

@@ -9,8 +9,9 @@ use crate::generate::allocate::source;
 use crate::generate::convention::Place;
 use crate::generate::heat;
 use crate::generate::traces::{closing_call, jumped_edge, loop_count};
+use crate::tuning::regions::LIKELY_JUMP;
 use tram_ir::{BlockId, Condition, Edge, End, Inst, Operand, Type};
-use tram_schedule::{Exit, Guard, Immediate, Label, Node, Val};
+use tram_schedule::{Exit, Guard, Immediate, Label, Node, Outlook, Val};
 use tram_target::{Argument, Branch, CellId, Meaning, Range, Recipe, Source, Test, inadequate};
 
 type Bindings = Vec<(CellId, Val)>;
@@ -41,6 +42,9 @@ impl Builder<'_, '_> {
                 let label = self.jump_label(edge.target);
                 let transfer = self.branch(condition, label)?;
                 self.exit(Some(transfer), bindings);
+                if block.end.probability(index) >= LIKELY_JUMP {
+                    self.expect_jump(id, edge.target);
+                }
                 self.origin = (edges[1 - index].target, block.frequency * block.end.probability(1 - index));
                 self.go_on(id, &edges[1 - index]);
             }
@@ -116,6 +120,15 @@ impl Builder<'_, '_> {
         let label = self.jump_label(edge.target);
         let address = self.code_address(label);
         self.jump(address, bindings);
+        self.expect_jump(from, edge.target);
+    }
+
+    /// Says of the last exit that it is mostly taken.
+    fn expect_jump(&mut self, from: BlockId, to: BlockId) {
+        let traces = &self.plan.traces.trace_of;
+        if let Some(exit) = self.region.exits.last_mut().filter(|_| self.shared.fills_slots) {
+            exit.outlook = if traces[from] == traces[to] { Outlook::Repeats } else { Outlook::Leaves };
+        }
     }
 
     fn put(&mut self, operand: Operand, place: Place, bindings: &mut Bindings) {
@@ -152,7 +165,7 @@ impl Builder<'_, '_> {
         transfer.into_iter().for_each(|node| self.keep_in_place(node));
         let (effects, frequency) = (std::mem::take(&mut self.effects), heat(self.plan.frequency, self.origin.1));
         self.origins.push(self.origin);
-        self.region.exits.push(Exit { transfer, effects, bindings, frequency });
+        self.region.exits.push(Exit { transfer, effects, bindings, frequency, outlook: Outlook::Stays });
     }
 
     fn transfer(&self, op: tram_osal::OpId, inputs: &[Val]) -> Node {

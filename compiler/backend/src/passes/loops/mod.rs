@@ -4,6 +4,7 @@
 //! and really scheduled, and the form is kept whose whole run takes the fewest cycles at the loop's estimated count.
 //! So a short loop stays as it is, and a form that runs out of registers loses.
 
+pub(crate) mod flatten;
 pub(crate) mod hardware;
 mod isolate;
 mod share;
@@ -41,10 +42,10 @@ pub(crate) type Heirs = FxHashMap<(SymbolId, BlockId), Vec<(BlockId, u32)>>;
 pub(crate) fn run(module: &mut Module, target: &Target, memory: &Memory, allowed: Allowed) -> Heirs {
     let (trial, mut budget) = (Trial::new(target, module, memory), tuning::TRIED_OPERATIONS);
     let mut contexts = FxHashMap::default();
-    let isolated = trial.loops().into_iter().filter_map(|(symbol, id, calls)| {
+    let isolated = trial.loops().into_iter().filter_map(|(symbol, id)| {
         let function = module.function(symbol)?;
         let found = SimpleLoop::new(function, id, target).filter(|it| it.block.insts.len() <= tuning::LARGEST_LOOP)?;
-        let entries = calls * found.block.frequency / found.trips();
+        let entries = trial.calls(symbol) * found.block.frequency / found.trips();
         budget = budget.checked_sub(found.block.insts.len().max(tuning::LEAST_CHARGE))?;
         let (uses, linears) = contexts.entry(symbol).or_insert_with(|| {
             let mut linears = Linears::default();
@@ -56,7 +57,7 @@ pub(crate) fn run(module: &mut Module, target: &Target, memory: &Memory, allowed
     let choose = |(symbol, id, alone, entries): (_, _, Isolated, _)| {
         let hints = alone.function.blocks[ISOLATED].hints;
         let form = Chooser { target, trial: &trial, alone: &alone, hints, entries }.choose(allowed)?;
-        Some((symbol, id, alone.seam, form))
+        (form.kernel != ISOLATED || form.cuts > 0).then_some((symbol, id, alone.seam, form))
     };
     let chosen: Vec<_> = isolated.collect::<Vec<_>>().into_par_iter().with_max_len(1).filter_map(choose).collect();
 
@@ -94,7 +95,7 @@ struct Chooser<'a> {
 }
 
 impl Chooser<'_> {
-    /// Nothing if the loop is best as it is.
+    /// Nothing if the loop cannot be scheduled alone.
     fn choose(&self, allowed: Allowed) -> Option<Form> {
         let (rolled, target) = (&self.alone.function, self.target);
         let found = SimpleLoop::new(rolled, ISOLATED, target)?;
@@ -122,7 +123,7 @@ impl Chooser<'_> {
         let (line, Form { copies, cuts, .. }) = (found.block.line.line, &best);
         let (before, after) = (measure.cycles, best.measure.cycles);
         log::debug!("the loop at line {line} gets {copies} copies and {cuts} cuts: {before:.0} cycles become {after:.0}");
-        Some(best).filter(|best| best.kernel != ISOLATED || best.cuts > 0)
+        Some(best)
     }
 
     /// More code must save a share of the loop's time, and over the whole run some cycles for each instruction.
@@ -144,8 +145,8 @@ impl Chooser<'_> {
             None => [most / 2, most].into_iter().filter(|&it| it >= 2).map(|it| 1 << it.ilog2()).collect(),
             // Near each size, the one that leaves the fewest odd iterations.
             Some(count) => {
-                let fitting = |near: u32| (near / 2 + 1..=near).rev().min_by_key(|copies| count % copies);
-                [most / 2, most].into_iter().filter_map(fitting).filter(|&it| it >= 2 && count / it >= 2).collect()
+                let fitting = |near: u32| (near - near / 4..=near).filter(|&it| it >= 2).rev().min_by_key(|copies| count % copies);
+                [most / 2, most].into_iter().filter_map(fitting).filter(|&it| count / it >= 2).collect()
             }
         };
         factors.dedup();
