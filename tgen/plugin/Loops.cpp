@@ -42,21 +42,24 @@ unsigned guessTrips(const Loop &L, ScalarEvolution &SE) {
   return Most ? std::min(Guess, Most / 2 + 1) : Guess;
 }
 
-/// Weighs the branches that leave a loop, unless a profile or `__builtin_expect` has.
-void estimateTrips(const Loop &L, const LoopInfo &Loops, ScalarEvolution &SE) {
-  SmallVector<BasicBlock *> Exiting;
-  L.getExitingBlocks(Exiting);
-  erase_if(Exiting, [&](BasicBlock *Block) {
-    return Loops.getLoopFor(Block) != &L || !isa<BranchInst>(Block->getTerminator()) ||
-           any_of(successors(Block), [](BasicBlock *Next) { return isa<UnreachableInst>(Next->getTerminator()); });
-  });
-  if (any_of(Exiting, [](BasicBlock *Block) { return hasBranchWeightMD(*Block->getTerminator()); }))
+/// Weighs the edges of a block that leaves a loop, unless a profile or `__builtin_expect` has. `Chances` has, for each
+/// loop, that of each of its exits. An edge out of several loops ends them all.
+void weighExits(BasicBlock &Block, const Loop &Innermost, const DenseMap<const Loop *, double> &Chances) {
+  Instruction *End = Block.getTerminator();
+  auto IsDeadEnd = [](BasicBlock *Next) { return isa<UnreachableInst>(Next->getTerminator()); };
+  auto Stays = [&](BasicBlock *Next) { return Innermost.contains(Next); };
+  unsigned Staying = count_if(successors(&Block), Stays), Leaving = End->getNumSuccessors() - Staying;
+  if (!isa<BranchInst, SwitchInst>(End) || hasBranchWeightMD(*End) || !Staying || !Leaving || any_of(successors(&Block), IsDeadEnd))
     return;
-  uint32_t Stays = std::clamp<uint64_t>(uint64_t(guessTrips(L, SE)) * Exiting.size() - 1, 1, 1 << 17);
-  for (BasicBlock *Block : Exiting) {
-    bool FirstStays = L.contains(Block->getTerminator()->getSuccessor(0));
-    setBranchWeights(*Block->getTerminator(), {FirstStays ? Stays : 1, FirstStays ? 1 : Stays}, /*IsExpected=*/false);
+  constexpr double Whole = 1 << 20, Least = 8;
+  SmallVector<uint32_t> Weights;
+  for (BasicBlock *Next : successors(&Block)) {
+    double Chance = Stays(Next) ? (1 - Chances.lookup(&Innermost)) / Staying : 1.0 / Leaving;
+    for (const Loop *L = &Innermost; L && !L->contains(Next); L = L->getParentLoop())
+      Chance *= Chances.lookup(L);
+    Weights.push_back(std::max(Chance * Whole, Least));
   }
+  setBranchWeights(*End, Weights, /*IsExpected=*/false);
 }
 
 /// Whether `restrict` or the variables keep two accesses apart, in whichever iterations they run.
@@ -97,8 +100,14 @@ bool isIndependent(const Loop &L, ScalarEvolution &SE) {
 } // namespace
 
 void describeLoops(LoopInfo &Loops, ScalarEvolution &SE) {
+  DenseMap<const Loop *, double> Chances;
   for (Loop *L : Loops.getLoopsInPreorder()) {
-    estimateTrips(*L, Loops, SE);
+    SmallVector<BasicBlock *> Exiting;
+    L->getExitingBlocks(Exiting);
+    Chances[L] = 1 / std::max(2.0, double(guessTrips(*L, SE)) * Exiting.size());
+    for (BasicBlock *Block : Exiting)
+      if (Loops.getLoopFor(Block) == L)
+        weighExits(*Block, *L, Chances);
     if (L->isInnermost() && (L->isAnnotatedParallel() || isIndependent(*L, SE)))
       addStringMetadataToLoop(L, "tram.independent", 1);
   }

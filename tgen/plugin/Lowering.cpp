@@ -39,8 +39,9 @@ void Lowering::setIntegerActions() {
   Otherwise(Expand, {ISD::SDIVREM, ISD::UDIVREM, ISD::SMUL_LOHI, ISD::UMUL_LOHI, ISD::MULHS, ISD::MULHU, ISD::SHL_PARTS,
                      ISD::SRL_PARTS, ISD::SRA_PARTS, ISD::ROTL, ISD::ROTR, ISD::BSWAP, ISD::CTPOP, ISD::CTLZ, ISD::ABS,
                      ISD::SMIN, ISD::SMAX, ISD::UMIN, ISD::UMAX, ISD::SDIV, ISD::UDIV, ISD::SREM, ISD::UREM,
-                     ISD::BITREVERSE});
-  Otherwise(Custom, {ISD::MUL, ISD::SHL, ISD::SRL, ISD::SRA, ISD::CTTZ});
+                     ISD::BITREVERSE, ISD::CTLZ_ZERO_UNDEF, ISD::CTTZ_ZERO_UNDEF});
+  Otherwise(Custom, {ISD::MUL, ISD::SHL, ISD::SRL, ISD::SRA});
+  Otherwise(Can.Nodes[ISD::CTTZ_ZERO_UNDEF] ? Expand : Custom, {ISD::CTTZ});
   for (auto [High, Both] : {std::pair(ISD::MULHU, ISD::UMUL_LOHI), std::pair(ISD::MULHS, ISD::SMUL_LOHI)})
     if (Can.Nodes[ISD::MUL] && Can.shiftsQuickly() && !Can.Nodes[High])
       setOperationAction(Both, MVT::i32, Custom);
@@ -122,7 +123,7 @@ SDValue Lowering::LowerOperation(SDValue Op, SelectionDAG &DAG) const {
     // LLVM's own expansion wants a constant pool.
     SDValue Less = DAG.getNode(ISD::ADD, DL, MVT::i32, In(0), DAG.getAllOnesConstant(DL, MVT::i32));
     SDValue Below = DAG.getNode(ISD::AND, DL, MVT::i32, DAG.getNOT(DL, In(0), MVT::i32), Less);
-    if (Can.Nodes[ISD::CTPOP] || !Can.Nodes[ISD::CTLZ])
+    if (Can.Nodes[ISD::CTPOP] || !Can.Nodes[ISD::CTLZ_ZERO_UNDEF])
       return DAG.getNode(ISD::CTPOP, DL, MVT::i32, Below);
     return DAG.getNode(ISD::SUB, DL, MVT::i32, DAG.getConstant(32, DL, MVT::i32), DAG.getNode(ISD::CTLZ, DL, MVT::i32, Below));
   }

@@ -289,6 +289,9 @@ struct LateCopyLoops : PassInfoMixin<LateCopyLoops> {
 } // namespace
 
 void registerProgramPasses(PassBuilder &Builder) {
+  Builder.registerOptimizerEarlyEPCallback([](ModulePassManager &Passes, OptimizationLevel, ThinOrFullLTOPhase) {
+    Passes.addPass(Rewrite<inlineRecursion>());
+  });
   Builder.registerVectorizerStartEPCallback([](FunctionPassManager &Passes, OptimizationLevel) {
     LoopPassManager Loops;
     Loops.addPass(LateCopyLoops());

@@ -1,6 +1,7 @@
 // Registers the target with LLVM and lists llc's passes. Most classes here exist only because LLVM asks for them.
 #include "Tram.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
+#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/CodeGen/BasicTTIImpl.h"
 #include "llvm/CodeGen/CodeGenTargetMachineImpl.h"
 #include "llvm/CodeGen/MachineModuleInfo.h"
@@ -149,11 +150,26 @@ public:
       Preferences.Threshold = variesInnerStride(L, SE) ? FullUnroll : FullUnroll / 8;
       return;
     }
-    Preferences.Threshold = FullUnroll;
+    // The back end does as well with a long loop, unless its going away lets accesses go too.
+    bool Gains = SE.getSmallConstantTripCount(L) <= ShortLoop || hasFixedAccess(L, SE);
+    Preferences.Threshold = Gains ? FullUnroll : FullUnroll / 4;
     Preferences.MaxPercentThresholdBoost = 200;
   }
 
 private:
+  static constexpr unsigned ShortLoop = 32;
+
+  /// One to a local array, which may become values, or a load of the same elements in each run, as of coefficients.
+  static bool hasFixedAccess(Loop *L, ScalarEvolution &SE) {
+    auto IsFixed = [&](Instruction &I) {
+      Value *Pointer = getLoadStorePointerOperand(&I);
+      auto *Address = Pointer ? dyn_cast<SCEVAddRecExpr>(SE.getSCEV(Pointer)) : nullptr;
+      return Address && (isa<AllocaInst>(getUnderlyingObject(Pointer)) ||
+                         (isa<LoadInst>(I) && SE.isLoopInvariant(Address->getStart(), L->getParentLoop())));
+    };
+    return any_of(L->blocks(), [&](BasicBlock *Block) { return any_of(*Block, IsFixed); });
+  }
+
   static bool variesInnerStride(Loop *Outer, ScalarEvolution &SE) {
     auto Loops = Outer->getLoopsInPreorder();
     for (Loop *Inner : drop_begin(Loops))

@@ -152,10 +152,12 @@ void registerProgramPasses(PassBuilder &Builder);
 void specialiseFormatters(Module &M);
 /// Whether the literal format of a `printf` prints an extra argument as a number, and so never follows it.
 bool isPrintedAsNumber(const CallBase &Call, unsigned Index);
-// These three say whether they changed the module.
+// These say whether they changed the module.
 bool resolveSpaces(Module &M);
 bool profile(Module &M);
 bool keepSteps(Module &M);
+bool inlineRecursion(Module &M);
+
 void describeLoops(LoopInfo &Loops, ScalarEvolution &SE);
 /// The words that the listing gives the header of a loop with this metadata, each after a space.
 std::string loopHints(MDNode *Properties);

@@ -65,7 +65,7 @@ impl Writer<'_> {
 }
 
 /// The ways to say what a builtin gives. Sums of many bits are hard to prove equal, so counting them has two.
-pub(crate) fn meanings(name: &str, shipped: &Opset) -> Vec<Flat> {
+fn meanings(name: &str, shipped: &Opset) -> Vec<Flat> {
     let write = |body: &dyn Fn(&mut Writer, NodeId) -> NodeId| {
         let mut writer = Writer { shipped, flat: Flat::default() };
         let word = writer.flat.add_input(0);
@@ -74,8 +74,8 @@ pub(crate) fn meanings(name: &str, shipped: &Opset) -> Vec<Flat> {
         writer.flat
     };
     match name.strip_prefix(PREFIX) {
-        Some("clz") => vec![write(&|it, word| it.zeros(word, |count| 31 - count))],
-        Some("ctz") => vec![write(&|it, word| it.zeros(word, |count| count))],
+        Some("clz" | "stdc_leading_zeros") => vec![write(&|it, word| it.zeros(word, |count| 31 - count))],
+        Some("ctz" | "stdc_trailing_zeros") => vec![write(&|it, word| it.zeros(word, |count| count))],
         Some("bswap32") => vec![write(&|it, word| it.gather("IOR", word, 8, |at| 24 - at))],
         Some("bitreverse32") => vec![write(&|it, word| it.gather("IOR", word, 1, |at| 31 - at))],
         Some("popcount") => vec![write(&|it, word| it.count_by_halves(word)), write(&|it, word| it.gather("ADD", word, 1, |_| 0))],
@@ -83,8 +83,20 @@ pub(crate) fn meanings(name: &str, shipped: &Opset) -> Vec<Flat> {
     }
 }
 
-/// A use of one of the operations that is proved to mean the same.
-pub(crate) fn find(meanings: &[Flat], operations: &[OpId], opset: &Opset) -> Option<Expansion> {
+/// The same function of a word, but that it takes 0 for 1.
+fn without_zero(function: &Flat, shipped: &Opset) -> Flat {
+    let mut writer = Writer { shipped, flat: Flat::default() };
+    let word = writer.flat.add_input(0);
+    let is_zero = writer.with("EQ", word, 0);
+    let other = writer.call("IOR", &[word, is_zero]);
+    writer.flat.outputs = writer.flat.add_call(function, &[other]).into_iter().collect();
+    writer.flat
+}
+
+/// A use of one of the operations that is proved to give what the builtin does, wherever that is defined.
+pub(crate) fn find(name: &str, operations: &[OpId], opset: &Opset, shipped: &Opset) -> Option<Expansion> {
+    let (meanings, takes_zero) = (meanings(name, shipped), !matches!(name.strip_prefix(PREFIX), Some("clz" | "ctz")));
+    let where_defined = |flat: &Flat| if takes_zero { flat.clone() } else { without_zero(flat, shipped) };
     let wanted = SAMPLES.map(|sample| meanings[0].evaluate(&[sample]).ok().map(|results| results[0]));
     for &op in operations {
         let operation = opset.derived(op);
@@ -95,10 +107,10 @@ pub(crate) fn find(meanings: &[Flat], operations: &[OpId], opset: &Opset) -> Opt
                 let word = |input: &Value| if let Value::Constant(word) = *input { word.into() } else { sample };
                 flat.evaluate(&inputs.iter().map(word).collect::<Vec<_>>()).ok().map(|results| results[0]) == *wanted
             };
-            if SAMPLES.iter().zip(&wanted).all(gives) {
+            if SAMPLES.iter().zip(&wanted).filter(|&(&sample, _)| takes_zero || sample != 0).all(gives) {
                 let candidate = Expansion::single(op, inputs, 1);
-                let computed = candidate.flatten_single(opset)?;
-                if meanings.iter().any(|meaning| opset.proves(meaning, &computed)) {
+                let computed = where_defined(&candidate.flatten_single(opset)?);
+                if meanings.iter().any(|meaning| opset.proves(&where_defined(meaning), &computed)) {
                     return Some(candidate);
                 }
             }

@@ -48,8 +48,8 @@ impl<'a> Emulator<'a> {
         }
         let shipped = Opset::shipped();
         for node in NODES.iter().filter(|node| node.is_builtin()) {
-            let meanings = builtins::meanings(node.name(vocabulary.order), &shipped);
-            emulator.best.extend(builtins::find(&meanings, operations, vocabulary.opset).map(|it| (Goal::Node(node), it)));
+            let found = builtins::find(node.name(vocabulary.order), operations, vocabulary.opset, &shipped);
+            emulator.best.extend(found.map(|expansion| (Goal::Node(node), expansion)));
         }
         let recipes = emulator.useful_recipes();
         loop {

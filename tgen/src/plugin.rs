@@ -20,7 +20,7 @@ type Source<'a> = (&'static str, &'a str);
 const HEADERS: [Source; 2] = [source!("Tram.h"), source!("Tram.td")];
 const TABLES: Source = source!("Tables.cpp");
 /// The slowest to compile come first.
-const GLUE: [Source; 14] = [
+const GLUE: [Source; 15] = [
     source!("Target.cpp"),
     source!("Program.cpp"),
     source!("Spaces.cpp"),
@@ -34,6 +34,7 @@ const GLUE: [Source; 14] = [
     source!("Calls.cpp"),
     source!("Selector.cpp"),
     source!("Formats.cpp"),
+    source!("Recursion.cpp"),
     source!("Steps.cpp"),
 ];
 

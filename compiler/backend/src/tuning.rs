@@ -11,6 +11,8 @@ pub(crate) mod passes {
     pub const WIDEST_RANGE: usize = 16;
     /// Jumps that run less often than this, for each call, are not worth the size.
     pub const COLD_JUMP: f32 = 0.2;
+    /// A branch gets a copy of the end of its loop if it brings this share of the runs there.
+    pub const USUAL_PATH: f32 = 0.5;
     /// Reordering a longer sum would keep too many of its terms alive at once.
     pub const MOST_TERMS: usize = 8;
     /// More cycles than any chain within one iteration takes.
@@ -75,8 +77,6 @@ pub(crate) mod loops {
         (220 + 5 * idle_operations.min(32.0) as usize) / if target.registers.len() < 8 { 4 } else { 1 }
     }
 
-    /// A longer loop loses too little at its ends to be worth a trial.
-    pub const LARGEST_LOOP: usize = 320;
     /// The most instructions that one operation of a loop is assumed to take, for the port that takes the loop's length.
     pub const INSTRUCTIONS_PER_OPERATION: usize = 64;
     /// The search steps for each node of a trial's hottest block: enough for a few plans.

@@ -355,6 +355,26 @@ impl Function {
         counts
     }
 
+    /// For a block that jumps to itself, each parameter and its next value.
+    pub fn carried(&self, id: BlockId) -> Vec<(Value, Operand)> {
+        let block = &self.blocks[id];
+        let back_edges = block.end.edges().iter().filter(|edge| edge.target == id);
+        back_edges.flat_map(|edge| block.params.iter().copied().zip(edge.args.iter().copied())).collect()
+    }
+
+    /// Puts an empty block on the edges of `from` that equal the one with this index.
+    pub fn split_edge(&mut self, from: BlockId, index: usize) -> BlockId {
+        let (id, block) = (self.blocks.next_idx(), &mut self.blocks[from]);
+        let (onward, probability) = (block.end.edges()[index].clone(), block.end.probability(index));
+        let mut frequency = 0.0;
+        for edge in block.end.edges_mut().iter_mut().filter(|edge| **edge == onward) {
+            *edge = Edge { target: id, args: Vec::new() };
+            frequency += block.frequency * probability;
+        }
+        let line = block.line;
+        self.blocks.push(Block { end: End::Jump(onward), frequency, line, ..Block::default() })
+    }
+
     pub fn insts(&self) -> impl Iterator<Item = &Inst> {
         self.blocks.iter().flat_map(|block| &block.insts)
     }

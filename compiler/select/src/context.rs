@@ -3,7 +3,7 @@
 use index_vec::{IndexVec, index_vec};
 use rustc_hash::{FxHashMap, FxHashSet};
 use tram_ir::{BlockId, Cfg, Function, Inst, Operand, Type, Value};
-use tram_target::cost::Carried;
+use tram_target::cost::{Carried, LARGEST_LOOP};
 
 use crate::catalogue::Catalogue;
 use crate::expression::Action;
@@ -18,7 +18,7 @@ pub struct BlockContext {
     pub(crate) live_out: FxHashSet<Value>,
     /// The block's values that are not words. The prover knows words alone, so no match holds one.
     pub(crate) non_words: FxHashSet<Value>,
-    /// If the block jumps to itself, each parameter and its next value.
+    /// If the block is a loop whose iterations can overlap, each parameter and its next value.
     pub(crate) carried: Vec<Carried>,
     /// Whether the block is part of any loop.
     pub(crate) in_loop: bool,
@@ -69,13 +69,11 @@ impl<'a> Contexts<'a> {
     pub fn of(&self, function: &Function, id: BlockId) -> BlockContext {
         let block = &function.blocks[id];
         let outputs = block.insts.iter().flat_map(|inst| &inst.outputs).copied();
-        let back_edges = block.end.edges().iter().filter(|edge| edge.target == id);
-        let carried = back_edges.flat_map(|edge| block.params.iter().copied().zip(edge.args.iter().copied()));
         BlockContext {
             earlier: self.feeding(&block.insts),
             non_words: outputs.clone().filter(|&value| function.types[value] != Type::WORD).collect(),
             live_out: outputs.filter(|&value| self.is_live_out[value]).collect(),
-            carried: carried.collect(),
+            carried: if block.insts.len() <= LARGEST_LOOP { function.carried(id) } else { Vec::new() },
             in_loop: self.cfg.header[id].is_some(),
         }
     }

@@ -28,9 +28,10 @@ const OPT_OPTIONS: [&str; 9] = [
 ];
 
 /// Closes the program. Then, while the library's functions still have their names, calls of them are made simpler.
+/// Arms that start alike are merged this early so that the idiom of a short loop is seen before the loop is unrolled.
 const FIRST_PASSES: &str = "tram-close,function(ee-instrument),internalize,globaldce,function(lower-expect),tram-profile,\
                             function(sroa),tram-spaces,function(early-cse),tram-steps,\
-                            function(instcombine<no-verify-fixpoint>),tram-hide-library";
+                            function(instcombine<no-verify-fixpoint>,simplifycfg<hoist-common-insts>),tram-hide-library";
 
 pub(super) struct Tools<'a> {
     pub llvm: &'a Llvm,
@@ -138,6 +139,8 @@ fn thresholds(tuning: &Tuning) -> Vec<String> {
     vec![
         format!("-tram-full-unroll={}", tuning.full_unroll),
         format!("-inline-threshold={}", tuning.inline),
+        // A cost of 5 is about an instruction, and the limit is on the whole function.
+        format!("-tram-inline-recursion={}", tuning.inline / 3),
         format!("-two-entry-phi-node-folding-threshold={}", tuning.select_folding),
     ]
 }

@@ -181,7 +181,7 @@ fn two_shifts_are_taken_for_a_rotation_exactly_if_they_are_one() {
         for count in 0..70 {
             let inputs = [0x8123_4567, count];
             let [value, left_count] = parts.evaluate(&inputs).unwrap()[..] else { unreachable!() };
-            assert_eq!(evaluate(&flat, &inputs) & mask(32), (value as u32).rotate_left(left_count as u32).into());
+            assert_eq!(evaluate(&flat, &inputs) & mask(32), u64::from((value as u32).rotate_left(left_count as u32)));
         }
     }
 }

@@ -126,19 +126,6 @@ fn split_at_calls(function: &mut Function) {
     }
 }
 
-/// Puts an empty block on the edges of `from` that equal the one with this index.
-fn split_edge(function: &mut Function, from: BlockId, index: usize) -> BlockId {
-    let (id, block) = (function.blocks.next_idx(), &mut function.blocks[from]);
-    let (onward, probability) = (block.end.edges()[index].clone(), block.end.probability(index));
-    let mut frequency = 0.0;
-    for edge in block.end.edges_mut().iter_mut().filter(|edge| **edge == onward) {
-        *edge = Edge { target: id, args: Vec::new() };
-        frequency += block.frequency * probability;
-    }
-    let line = block.line;
-    function.blocks.push(Block { end: End::Jump(onward), frequency, line, ..Block::default() })
-}
-
 /// Leaves each switch leading only to blocks without parameters that nothing else leads to.
 fn split_switch_edges(function: &mut Function) {
     let cfg = Cfg::new(function);
@@ -148,7 +135,7 @@ fn split_switch_edges(function: &mut Function) {
             let edge = &function.blocks[id].end.edges()[index];
             let is_shared = cfg.predecessors.get(edge.target).is_some_and(|all| all.iter().any(|&from| from != id));
             if is_shared || !edge.args.is_empty() {
-                split_edge(function, id, index);
+                function.split_edge(id, index);
             }
         }
     }
@@ -165,7 +152,7 @@ fn add_stubs(function: &mut Function, order: &[BlockId]) -> Vec<(BlockId, BlockI
             && end.edges()[index].target != id
             && Some(&end.edges()[1 - index].target) == order.get(position + 1)
         {
-            stubs.push((split_edge(function, id, index), id, probability));
+            stubs.push((function.split_edge(id, index), id, probability));
         }
     }
     stubs

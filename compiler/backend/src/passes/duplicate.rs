@@ -4,13 +4,14 @@ use index_vec::{IndexVec, index_vec};
 use rustc_hash::FxHashMap;
 
 use super::emit::Renaming;
-use crate::tuning::passes::{COLD_JUMP, DUPLICATE_ROUNDS, WIDEST_RANGE};
+use crate::tuning::passes::{COLD_JUMP, DUPLICATE_ROUNDS, USUAL_PATH, WIDEST_RANGE};
 use tram_ir::{BlockId, Cfg, End, Function, Operand, Value};
 use tram_target::Target;
 
 pub(crate) fn run(function: &mut Function, target: &Target) {
     let largest = 3 + (1.5 * target.operations_per_cycle().min(3.0) * target.control.delay_slots as f32) as usize;
     for _ in 0..DUPLICATE_ROUNDS {
+        split_likely_edges(function, largest);
         let cfg = Cfg::new(function);
         let mut users: IndexVec<Value, Vec<BlockId>> = index_vec![Vec::new(); function.types.len()];
         for &id in &cfg.order {
@@ -33,10 +34,30 @@ pub(crate) fn run(function: &mut Function, target: &Target) {
                 jumpers.into_iter().for_each(|jumper| copy_into(function, join, jumper));
             }
         }
+        super::simplify::run(function, target);
         if !is_touched.iter().any(|&is_touched| is_touched) {
             break;
         }
-        super::simplify::run(function, target);
+    }
+}
+
+/// Where most runs of a loop's small last block come from one branch, gives that edge a jump of its own. The copy that
+/// it gets makes the usual path round the loop one trace.
+fn split_likely_edges(function: &mut Function, largest: usize) {
+    let cfg = Cfg::new(function);
+    for &id in &cfg.order {
+        let block = &function.blocks[id];
+        let End::Branch(_, _, edges) = &block.end else { continue };
+        let is_likely = |&index: &usize| {
+            let (join, frequency) = (edges[index].target, block.frequency * block.end.probability(index));
+            let last = &function.blocks[join];
+            let closes_loop = last.end.edges().iter().any(|edge| Some(edge.target) == cfg.header[id]);
+            let is_small = last.insts.len() <= largest && cfg.predecessors[join].len() > 1 && cfg.header[join] == cfg.header[id];
+            closes_loop && is_small && !cfg.is_retreating(id, join) && frequency >= USUAL_PATH * last.frequency
+        };
+        if let Some(index) = (0..2).find(is_likely) {
+            function.split_edge(id, index);
+        }
     }
 }
 

@@ -18,9 +18,7 @@ pub(crate) fn run(function: &mut Function, target: &Target) {
     for id in function.blocks.indices() {
         let old = std::mem::take(&mut function.blocks[id].insts);
         let trees = gather(&old, |value| uses[value] == 1, target);
-        let block = &function.blocks[id];
-        let back = block.end.edges().iter().filter(|edge| edge.target == id).flat_map(|edge| &edge.args);
-        let carried: Vec<_> = block.params.iter().copied().zip(back.copied()).collect();
+        let carried = function.carried(id);
         let mut rebuilder = Rebuilder {
             target,
             recurrences: Recurrences::new(target, &old, &carried),

@@ -2,9 +2,10 @@
 
 use super::emit::{Emitter, has_logic};
 use super::fold::Flags;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use tram_ir::{Block, Cfg, Condition, Edge, End, Function, Inst, Op, Operand};
 use tram_target::Target;
+use tram_target::cost::{Demand, dependence_bound};
 
 /// `c ? (d ? a : b) : b` becomes `c && d ? a : b`, which writes a register once. Nested `if`s leave one such for each
 /// variable that they assign, and those share the conjunction.
@@ -21,25 +22,31 @@ pub(super) fn merge(function: &mut Function, target: &Target) {
     for id in function.blocks.indices() {
         let old = std::mem::take(&mut function.blocks[id].insts);
         let mut emitter = Emitter { target, function, insts: Vec::new(), line: Default::default() };
+        let (mut conjunctions, mut absorbed) = (FxHashMap::default(), FxHashSet::default());
         let mut inner = FxHashMap::<Operand, [(Condition, Operand, Operand); 2]>::default();
-        for mut inst in old {
+        for mut inst in old.iter().cloned() {
             if inst.op == Op::Select && flags.contains(inst.inputs[2]) {
                 let nested = sides(&inst.inputs).into_iter().find_map(|(first, picked, common)| {
                     let &(second, both, _) = inner.get(&picked)?.iter().find(|&&(.., other)| other == common)?;
+                    absorbed.insert(picked);
                     Some((first, second, both, common))
                 });
                 if let Some((first, second, picked, common)) = nested {
                     emitter.line = inst.line;
-                    let Condition { operand, inverted } = emitter.both(first, second);
+                    let Condition { operand, inverted } = *conjunctions.entry((first, second)).or_insert_with(|| emitter.both(first, second));
                     inst.inputs[..].copy_from_slice(&if inverted { [common, picked, operand] } else { [picked, common, operand] });
                 }
                 inner.extend((uses[inst.outputs[0]] == 1).then(|| (inst.outputs[0].into(), sides(&inst.inputs))));
             }
             emitter.insts.push(inst);
         }
-        function.blocks[id].insts = emitter.insts;
+        let mut merged = emitter.insts;
+        merged.retain(|inst| inst.outputs.first().is_none_or(|&output| !absorbed.contains(&output.into())));
+        // The conjunction may lengthen a recurrence.
+        let carried = function.carried(id);
+        let cycles = |insts: &[Inst]| Demand::of(target, insts, true).cycles(dependence_bound(target, insts, &carried));
+        function.blocks[id].insts = if !absorbed.is_empty() && cycles(&merged) <= cycles(&old) { merged } else { old };
     }
-    super::simplify::run(function, target);
 }
 
 pub(crate) fn lower(function: &mut Function, target: &Target) {

@@ -21,6 +21,8 @@ pub(super) const BLEND_OPERATIONS: f32 = 4.0;
 pub(super) const BLEND_LATENCY: i32 = 3;
 /// Iterations overlap, so a path that is on no recurrence counts for less in a loop.
 pub(super) const LOOP_PATH_WEIGHT: f32 = 0.5;
+/// A longer loop loses too little at its ends to be worth a trial, so its iterations do not overlap.
+pub const LARGEST_LOOP: usize = 320;
 /// Enough to find the period of recurrences that span a few iterations.
 pub(super) const ITERATIONS: usize = 6;
 

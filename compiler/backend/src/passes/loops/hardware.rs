@@ -3,6 +3,7 @@
 use tram_interface::{Hooks, LoopFacts};
 use tram_ir::{BlockId, Condition, End, Function, Inst, Op, Operand};
 use tram_osal::BinaryOp;
+use tram_target::cost::LARGEST_LOOP;
 use tram_target::{Meaning, Target, WORD_BITS};
 
 use super::isolate::{ISOLATED, isolate, measure};
@@ -11,7 +12,7 @@ use crate::generate::Trial;
 use crate::linear::Linears;
 use crate::passes::emit::Emitter;
 use crate::passes::{dead, fold, tidy};
-use crate::tuning::loops::{INSTRUCTIONS_PER_OPERATION, LARGEST_LOOP};
+use crate::tuning::loops::INSTRUCTIONS_PER_OPERATION;
 
 pub(crate) fn run(function: &mut Function, target: &Target, trial: &Trial, hooks: &Hooks) {
     for id in function.blocks.indices() {

@@ -19,6 +19,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use tram_ir::{BlockId, Cfg, Definition, Function, LoopHints, Module, SymbolId};
 use tram_target::Target;
+use tram_target::cost::LARGEST_LOOP;
 
 use super::{reassociate, simplify};
 use crate::generate::{Measure, Memory, Trial};
@@ -44,7 +45,7 @@ pub(crate) fn run(module: &mut Module, target: &Target, memory: &Memory, allowed
     let mut contexts = FxHashMap::default();
     let isolated = trial.loops().into_iter().filter_map(|(symbol, id)| {
         let function = module.function(symbol)?;
-        let found = SimpleLoop::new(function, id, target).filter(|it| it.block.insts.len() <= tuning::LARGEST_LOOP)?;
+        let found = SimpleLoop::new(function, id, target).filter(|it| it.block.insts.len() <= LARGEST_LOOP)?;
         let entries = trial.calls(symbol) * found.block.frequency / found.trips();
         budget = budget.checked_sub(found.block.insts.len().max(tuning::LEAST_CHARGE))?;
         let (uses, linears) = contexts.entry(symbol).or_insert_with(|| {
