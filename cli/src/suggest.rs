@@ -37,7 +37,7 @@ pub struct Args {
     /// The most new units
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=8), default_value_t = SuggestOptions::default().units as u8)]
     max_units: u8,
-    /// The most LUTs to add, by the estimate
+    /// The most LUTs to add, by the estimate [default: a quarter of the machine's area]
     #[arg(long, value_name = "LUTS")]
     max_added_luts: Option<u32>,
     /// The share of the cycles that a share of more area must save: at 0.1, 1% for every 10%
@@ -46,7 +46,7 @@ pub struct Args {
     /// How many sets of operations to compile and simulate, before ranking the best
     #[arg(long, value_name = "N", value_parser = positive, default_value_t = SuggestOptions::default().trials)]
     trials: usize,
-    /// Try fewer sets if they would take longer than this for each program [default: 90s]
+    /// The time for each program; with less, fewer and smaller sets are tried [default: 90s]
     #[arg(long, value_parser = duration)]
     time: Option<Duration>,
     /// Also measure the area before and after with Yosys, which takes minutes

@@ -213,12 +213,30 @@ void keepVariables(Module &M) {
   }
 }
 
+/// `tram-answer`: replaces each `HAS(feature)` of the runtime by whether the machine has it.
+bool answerQuestions(Module &M) {
+  const Capabilities &Can = capabilities();
+  for (Function &F : M)
+    for (Instruction &I : make_early_inc_range(instructions(F))) {
+      auto *Call = dyn_cast<CallInst>(&I);
+      StringRef Feature = Call && Call->isInlineAsm() ? cast<InlineAsm>(Call->getCalledOperand())->getAsmString() : "";
+      if (!Feature.consume_front(".has ") || !Call->getType()->isIntegerTy())
+        continue;
+      bool Has = (Feature == "multiplier" && Can.Nodes[ISD::MUL]) || (Feature == "shifter" && Can.shiftsQuickly()) ||
+                 (Feature == "right_shift" && Can.RightShifter) || (Feature == "clz" && Can.Nodes[ISD::CTLZ_ZERO_UNDEF]);
+      Call->replaceAllUsesWith(ConstantInt::get(Call->getType(), Has));
+      Call->eraseFromParent();
+    }
+  return true;
+}
+
 /// `tram-close`: draws the consequences of having the whole program.
 struct Close : PassInfoMixin<Close> {
   static bool isRequired() { return true; }
 
   PreservedAnalyses run(Module &M, ModuleAnalysisManager &) {
     refuseLinkerFeatures(M);
+    answerQuestions(M);
     defineStartAndEnd(M);
     numberLabels(M);
     for_each(M, passExtraLongDoublesByValue);
@@ -304,6 +322,8 @@ void registerProgramPasses(PassBuilder &Builder) {
           Passes.addPass(Close());
         else if (Name == "tram-spaces")
           Passes.addPass(Rewrite<resolveSpaces>());
+        else if (Name == "tram-answer")
+          Passes.addPass(Rewrite<answerQuestions>());
         else if (Name == "tram-profile")
           Passes.addPass(Rewrite<profile>());
         else if (Name == "tram-steps")

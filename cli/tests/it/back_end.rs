@@ -2,7 +2,7 @@
 
 use tram_adf::{Direction, Machine, Part, Signature};
 
-use crate::harness::Sandbox;
+use crate::harness::{Sandbox, repository};
 
 const FILTER: &str = "
     volatile int count = 200;
@@ -111,4 +111,84 @@ fn check_names_the_connection_that_c_lacks() {
     let outcome = sandbox.tram(&["adf", "check", "m.adf", "minimal"]).success();
     assert!(outcome.stdout.contains("; C cannot be compiled") && outcome.stdout.contains("minimal: valid; C can be"));
     assert!(outcome.stderr.contains("no route from") && outcome.stderr.contains(&remedy), "{}", outcome.stderr);
+}
+
+#[test]
+fn more_units_buses_and_operations_cost_no_cycles() {
+    fn twin(machine: &mut Machine, name: &str) {
+        let unit = machine.units.position(|unit| unit.name == name).unwrap();
+        let part = machine.duplicate(Part::Unit(unit)).unwrap();
+        machine.connect_part(part);
+    }
+    fn operations(machine: &mut Machine, names: &[&str], inputs: usize, latency: u32) {
+        let unit = machine.add_unit("MORE");
+        for name in names {
+            machine.add_operation(unit, &Signature::new(name, &[32; 3][..inputs], &[32], latency)).unwrap();
+        }
+        machine.connect_part(Part::Unit(unit));
+    }
+    let edits: [fn(&mut Machine); 6] = [
+        |_| {},
+        |machine| twin(machine, "ALU1"),
+        |machine| twin(machine, "MUL"),
+        |machine| {
+            let bus = machine.duplicate(Part::Bus(machine.buses.last_idx())).unwrap();
+            machine.connect_part(bus);
+        },
+        |machine| operations(machine, &["mac"], 3, 3),
+        |machine| operations(machine, &["min", "max", "shl2add"], 2, 1),
+    ];
+    let sandbox = Sandbox::new();
+    let mut args = vec!["bench".to_owned(), "--json=out.json".into()];
+    for (index, edit) in edits.iter().enumerate() {
+        let mut machine = tram_adf::shipped("quad").unwrap();
+        edit(&mut machine);
+        sandbox.write(&format!("{index}.adf"), machine.to_xml());
+        args.push(format!("--adf={index}.adf"));
+    }
+    let programs = ["adpcm", "blowfish", "lpc", "sha"].map(|name| repository(&format!("benchmarks/chstone/{name}.c")));
+    args.extend(programs.map(|path| path.display().to_string()));
+    let table = sandbox.tram(&args.iter().map(String::as_str).collect::<Vec<_>>()).success().stdout;
+
+    let json: serde_json::Value = serde_json::from_str(&sandbox.read("out.json")).unwrap();
+    let cycles: Vec<_> = json["results"].as_array().unwrap().iter().map(|run| run["cycles"].as_f64().unwrap()).collect();
+    assert_eq!(cycles.len(), 4 * edits.len());
+    assert!(cycles.chunks(edits.len()).all(|runs| runs.iter().all(|&it| it <= 1.02 * runs[0])), "{table}");
+}
+
+#[test]
+fn loops_overlap_without_restrict_and_honour_their_pragmas() {
+    let cycles = |pragma: &str, qualifier: &str| {
+        let source = format!(
+            "int a[1000], b[1000], *volatile from = a, *volatile to = b; volatile int count = 1000;
+             static void square({qualifier} to, {qualifier} from, int n) {{
+                 {pragma}
+                 for (int i = 0; i < n; i++) to[i] = from[i] * from[i] >> 3;
+             }}
+             int main(void) {{ square(to, from, count); return b[7]; }}"
+        );
+        statistics(&sandbox_with(&source, "quad", |_| {}), &[])["cycles"].as_u64().unwrap()
+    };
+    // One after another, an iteration waits for a load, a product and a shift.
+    let serial = cycles("#pragma clang loop unroll(disable) pipeline(disable)", "int *");
+    assert!(serial > 7000, "{serial}");
+    let pipelined = cycles("#pragma nounroll", "int *");
+    assert!(pipelined < 5200, "{pipelined}");
+    for qualifier in ["int *", "int *restrict"] {
+        assert!(cycles("", qualifier) < pipelined);
+    }
+}
+
+#[test]
+fn units_with_a_state_each_work_side_by_side() {
+    let source = r#"int main(void) { _OAFU_STREAM_OUT("LEFT", 1); _OAFU_STREAM_OUT("RIGHT", 2); }"#;
+    let sandbox = sandbox_with(source, "quad", |machine| {
+        for name in ["LEFT", "RIGHT"] {
+            let unit = machine.add_unit(name);
+            machine.add_operation(unit, &Signature::new("stream_out", &[32], &[], 1)).unwrap();
+            machine.connect_part(Part::Unit(unit));
+        }
+    });
+    let code = sandbox.tram(&["cc", "-a", "m.adf", "p.c", "-o", "-"]).success().stdout;
+    assert!(code.lines().any(|line| line.matches(".stream_out").count() == 2), "{code}");
 }

@@ -53,8 +53,12 @@ fn calls_in_both_byte_orders() {
 #[test]
 fn arithmetic_routines_agree_with_the_hosts_hardware() {
     let (sandbox, runtime) = (Sandbox::new(), repository("compiler/runtime/arithmetic"));
-    for format in ["float", "double"] {
+    // The routines have a way for each of these machines: whether it has a multiplier, a shifter, a right shift and clz.
+    let machines = [[0, 0, 0, 0], [0, 0, 1, 0], [1, 1, 1, 0], [1, 1, 1, 1]];
+    for (format, machine) in ["float", "double"].into_iter().flat_map(|format| machines.map(|it| (format, it))) {
         let mut gcc = sandbox.command("gcc");
+        let features = ["multiplier", "shifter", "right_shift", "clz"].into_iter().zip(machine);
+        gcc.arg("-DHAS(feature)=HAS_##feature").args(features.map(|(name, has)| format!("-DHAS_{name}={has}")));
         gcc.args(["-O1", "-fwrapv", "-DROUNDS=100000", &format!("-DFORMAT_SOURCE=\"{format}.c\""), "-o", "host", "-I"]);
         gcc.arg(&runtime).args(["convert.c", "integer.c", "integer64.c"].map(|name| runtime.join(name)));
         Outcome::of(gcc.arg(repository("cli/tests/runtime/arithmetic.c"))).success();

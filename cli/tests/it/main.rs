@@ -19,6 +19,7 @@ mod lost_work;
 mod manual;
 mod op;
 mod opsets;
+mod profiles;
 mod selection;
 mod signals;
 mod sim;

@@ -11,10 +11,15 @@ pub(crate) mod passes {
     pub const WIDEST_RANGE: usize = 16;
     /// Jumps that run less often than this, for each call, are not worth the size.
     pub const COLD_JUMP: f32 = 0.2;
+    /// The most instructions that are copied to fetch the next case of a switch.
+    pub const LONGEST_FETCH: usize = 4;
     /// A branch gets a copy of the end of its loop if it brings this share of the runs there.
     pub const USUAL_PATH: f32 = 0.5;
     /// Reordering a longer sum would keep too many of its terms alive at once.
     pub const MOST_TERMS: usize = 8;
+    /// A block whose resource bound is this many times its critical path has its sums in order, however long.
+    pub const BUSY: f32 = 5.0;
+    pub const MOST_TERMS_IN_ORDER: usize = 64;
     /// More cycles than any chain within one iteration takes.
     pub const CARRIED_DELAY: i32 = 1 << 16;
     /// For one base address. The first few vouch for nearly all that more would.

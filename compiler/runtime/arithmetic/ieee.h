@@ -1,5 +1,6 @@
 /* IEEE 754 arithmetic on bit patterns. The including file defines `high_product`, and what number.h needs. */
 #include "number.h"
+#include "reciprocal.h"
 
 static inline bits add(bits a, bits b) {
   if ((a & ~SIGN) < (b & ~SIGN)) {
@@ -16,6 +17,16 @@ static inline bits add(bits a, bits b) {
   return sum ? pack(a & SIGN, x.exponent, sum) : 0;
 }
 
+/* The product of two significands, by one addition for each bit of the fraction. */
+static inline bits serial_product(bits x, bits y) {
+  bits product = 0;
+  for (y >>= SPARE; y; y >>= 1) {
+    product = product >> 1 | (product & 1);
+    product += y & 1 ? x : 0;
+  }
+  return product;
+}
+
 static inline bits multiply(bits a, bits b) {
   bits sign = (a ^ b) & SIGN;
   a &= ~SIGN, b &= ~SIGN;
@@ -25,7 +36,26 @@ static inline bits multiply(bits a, bits b) {
     return a && b ? sign | INFINITE : sign;
   }
   struct number x = unpack(a), y = unpack(b);
-  return pack(sign, x.exponent + y.exponent - BIAS, high_product(x.significand << 1, y.significand << 1));
+  bits product = HAS(multiplier) || !HAS(right_shift) ? high_product(x.significand << 1, y.significand << 1)
+                                                      : serial_product(x.significand, y.significand);
+  return pack(sign, x.exponent + y.exponent - BIAS, product);
+}
+
+/* The quotient of two significands, in digits of up to 11 bits. The rest stays below twice the divisor, so its top is
+   at a known place, and one last step makes the quotient exact. */
+static inline bits quotient_by_products(bits n, bits d) {
+  enum { DIGITS = (FRACTION + 13) / 11, EACH = (FRACTION + 2 + DIGITS) / DIGITS };
+  bits rest = n >> SPARE, quotient = 0;
+  d >>= SPARE;
+  uint32_t inverse = reciprocal((uint32_t)(d >> (FRACTION - 15)) + 1);
+  for (int left = DIGITS; left; left--) {
+    uint32_t digit = (uint32_t)(rest >> (FRACTION - 14)) * inverse >> (30 - EACH);
+    rest = (rest << EACH) - digit * d;
+    quotient = (quotient << EACH) + digit;
+  }
+  if (rest >= d)
+    rest -= d, quotient++;
+  return quotient << (WIDTH - 2 - DIGITS * EACH) | (rest != 0);
 }
 
 static inline bits divide(bits a, bits b) {
@@ -34,6 +64,8 @@ static inline bits divide(bits a, bits b) {
   if (is_special(a) || is_special(b))
     return a > INFINITE || b > INFINITE || a == b ? NOT_A_NUMBER : a > b ? sign | INFINITE : sign;
   struct number x = unpack(a), y = unpack(b);
+  if (DIVIDES_BY_PRODUCTS)
+    return pack(sign, x.exponent - y.exponent + BIAS, quotient_by_products(x.significand, y.significand));
   bits rest = x.significand, quotient = 0;
   /* The bits of the quotient are gathered a word at a time, inverted. */
   enum { WORDS = WIDTH / 32, EACH = (FRACTION + 4) / WORDS };

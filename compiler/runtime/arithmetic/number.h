@@ -4,6 +4,8 @@
    While it is worked on, a number is a biased exponent and a significand whose leading one is at TOP, which leaves
    room for a carry above and SPARE bits below. The lowest of those is set if anything below it was. */
 
+#include "machine.h"
+
 #define WIDTH (int)(8 * sizeof(bits))
 #define SPARE (WIDTH - 2 - FRACTION)
 #define SIGN ((bits)1 << (WIDTH - 1))
@@ -29,6 +31,10 @@ static inline bits shift_sticky(bits x, unsigned count) {
 static inline struct number normalise(int exponent, bits significand) {
   if (significand & SIGN)
     return (struct number){exponent + 1, significand >> 1 | (significand & 1)};
+  if (HAS(clz) && HAS(shifter)) {
+    int shift = (WIDTH > 32 ? __builtin_clzll(significand) : __builtin_clz(significand)) - 1;
+    return (struct number){exponent - shift, significand << shift};
+  }
   while (!(significand & TOP))
     if (significand < TOP >> 7)
       significand <<= 8, exponent -= 8;

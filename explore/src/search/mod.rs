@@ -233,6 +233,7 @@ impl Search<'_> {
         let options = SuggestOptions {
             limits,
             max_added_luts,
+            max_growth: None,
             trials: OPERATION_TRIALS,
             seed: self.options.seed,
             ..SuggestOptions::default()

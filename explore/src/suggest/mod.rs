@@ -19,6 +19,8 @@ pub(crate) use trials::{Kit, Trials};
 const OPERATIONS: &str = "suggested.opp";
 const MACHINE: &str = "suggested.adf";
 const SUMMARY: &str = "suggested.json";
+/// About what it takes to retarget LLVM.
+const PLUGIN_TIME: Duration = Duration::from_secs(1);
 
 /// How to look for operations.
 #[derive(Clone, Debug)]
@@ -32,11 +34,13 @@ pub struct SuggestOptions {
     pub units: usize,
     /// The most LUTs that may be added, by the estimate.
     pub max_added_luts: Option<u32>,
+    /// Where that is not given, the share by which the area of the logic may grow.
+    pub max_growth: Option<f64>,
     /// The price of area. At 0.1, ten per cent more of it must save one per cent of the time.
     pub area_weight: f64,
     /// How many sets to try, before the trials that rank the operations of the best.
     pub trials: usize,
-    /// Fewer sets are tried if they would take longer than this, for each program.
+    /// For each program. Fewer and smaller sets are tried to keep within it, and trials are stopped at its end.
     pub time: Duration,
     /// The same seed gives the same result, unless time runs out.
     pub seed: u64,
@@ -55,6 +59,7 @@ impl Default for SuggestOptions {
             operations: 8,
             units: 2,
             max_added_luts: None,
+            max_growth: Some(0.25),
             area_weight: 0.1,
             trials: 48,
             time: Duration::from_secs(90),
@@ -173,8 +178,16 @@ pub fn suggest(task: &Task, options: &SuggestOptions, monitor: &Monitor) -> Resu
     });
     archive.record(Proposal { machine: task.machine.clone(), parent: None, change: String::new() }, start.outcome())?;
 
+    // A trial takes about as long as that, and has a plugin to build.
+    let trial_time = started.elapsed() + PLUGIN_TIME;
+    archive.deadline = started.checked_add(time);
+
     monitor.enter("mining");
     let mine = Mine::new(&start.blocks(task)?, &task.machine, &task.opset, &options.limits, &[])?;
+    // Ranking takes a trial for each operation, and may have to be done twice.
+    let affordable = time.saturating_sub(started.elapsed()).div_duration_f64(trial_time) * archive.width as f64;
+    let operations = options.operations.min((affordable / 3.0).max(1.0) as usize);
+    let options = &SuggestOptions { operations, ..options.clone() };
     let mut trials = Trials::new(&mine, &mut archive, 0, options);
     monitor.enter("trying sets of operations");
     trials.search(started.checked_add(time))?;

@@ -104,7 +104,7 @@ impl<'a, 'm> Trials<'a, 'm> {
     }
 
     /// The entry of the best set, and what each of its operations adds to the others. Every one of them is measured to
-    /// save cycles, however long that takes. Those that only cost too much area are no longer pruned after `end`.
+    /// save cycles: a set that cannot be measured in time gives way to a smaller one. Those that only cost too much area are no longer pruned after `end`.
     pub fn rank(&mut self, end: Option<Instant>) -> Result<(usize, Vec<Suggestion>), Diagnostic> {
         self.try_all(vec![self.tidy(&self.best().0)])?;
         let ((mut set, mut entry), mut prunings) = (self.best(), 0);
@@ -253,18 +253,31 @@ impl<'a, 'm> Trials<'a, 'm> {
     /// The machine for a set, which loses what does not fit the clock or the area.
     fn proposal(&mut self, set: &mut Vec<Choice>) -> Proposal {
         let (base, opset) = (&self.archive.entries[self.base].proposal.machine, &self.archive.opset);
-        let most = self.options.max_added_luts.map(|added| self.passed(self.base).0.luts.saturating_add(added));
-        loop {
-            let machine = self.kit(set).installed(base, opset, &self.options.limits);
-            let fits =
-                |choice: &Choice| machine.units_with(&self.mine.candidates[choice.0].operation.name).next().is_some();
-            self.duds.extend(set.iter().filter(|choice| !fits(choice)).map(|choice| choice.0));
-            set.retain(fits);
-            if most.is_none_or(|most| estimate(&machine, opset).total.luts <= most) || set.pop().is_none() {
-                let names: Vec<_> = set.iter().map(|choice| self.operation(choice.0).name.as_str()).collect();
-                return Proposal { machine, parent: Some(self.base), change: format!("add {}", names.join(", ")) };
+        let before = self.passed(self.base).0.cost();
+        let is_small = |machine: &Machine| match (self.options.max_added_luts, self.options.max_growth) {
+            (Some(added), _) => estimate(machine, opset).total.luts <= before.luts.saturating_add(added),
+            (_, Some(share)) => f64::from(estimate(machine, opset).total.area(0)) <= (1.0 + share) * f64::from(before.area(0)),
+            _ => true,
+        };
+        let build = |set: &[Choice]| self.kit(set).installed(base, opset, &self.options.limits);
+        let mut machine = build(set);
+        let fits = |choice: &Choice| machine.units_with(&self.operation(choice.0).name).next().is_some();
+        let slow: Vec<_> = set.extract_if(.., |choice| !fits(choice)).map(|choice| choice.0).collect();
+        if !is_small(&machine) {
+            // Each stays if there is room for it, be that only on the first unit, whose sockets are paid for.
+            let mut kept = Vec::new();
+            for &(candidate, units) in set.iter() {
+                let has_room = |&choice: &Choice| is_small(&build(&[&kept[..], &[choice]].concat()));
+                let first_unit = kept.first().map(|&(_, units)| units).filter(|&first| first != units);
+                kept.extend([units].into_iter().chain(first_unit).map(|units| (candidate, units)).find(has_room));
             }
+            machine = build(&kept);
+            *set = kept;
         }
+        let names: Vec<_> = set.iter().map(|choice| self.operation(choice.0).name.as_str()).collect();
+        let proposal = Proposal { machine, parent: Some(self.base), change: format!("add {}", names.join(", ")) };
+        self.duds.extend(slow);
+        proposal
     }
 
     /// The candidates that have had a trial nearly to themselves.

@@ -1,26 +1,30 @@
 //! Rebuilds each tree of one associative operation so that its late operands come last.
 //!
 //! A narrow machine gets a chain, in which every result is bypassed to the next. A wide one gets the shallowest tree.
+//! Where latency does not matter, the chain takes its terms as they come, and so keeps none of them waiting.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use crate::tuning::passes::{CARRIED_DELAY, MOST_TERMS};
+use crate::tuning::passes::{BUSY, CARRIED_DELAY, MOST_TERMS, MOST_TERMS_IN_ORDER};
 use rustc_hash::{FxHashMap, FxHashSet};
 use tram_osal::BinaryOp;
 
 use tram_ir::{Function, Inst, Op, Operand, Value};
-use tram_target::cost::{Arrivals, Recurrences, is_wide};
+use tram_target::cost::{Arrivals, Demand, Recurrences, is_wide};
 use tram_target::{Meaning, Target};
 
 pub(crate) fn run(function: &mut Function, target: &Target) {
     let uses = function.use_counts();
     for id in function.blocks.indices() {
         let old = std::mem::take(&mut function.blocks[id].insts);
-        let trees = gather(&old, |value| uses[value] == 1, target);
+        let critical_path = Arrivals::new(target, &old).critical_path() as f32;
+        let is_busy = !is_wide(target) && Demand::of(target, &old, true).bound() >= BUSY * critical_path;
+        let trees = gather(&old, |value| uses[value] == 1, if is_busy { MOST_TERMS_IN_ORDER } else { MOST_TERMS }, target);
         let carried = function.carried(id);
         let mut rebuilder = Rebuilder {
             target,
+            is_busy,
             recurrences: Recurrences::new(target, &old, &carried),
             function,
             arrivals: Arrivals::default(),
@@ -56,12 +60,12 @@ fn operator(inst: &Inst, target: &Target) -> Option<BinaryOp> {
     }
 }
 
-fn gather(insts: &[Inst], has_one_use: impl Fn(Value) -> bool, target: &Target) -> Trees {
+fn gather(insts: &[Inst], has_one_use: impl Fn(Value) -> bool, most: usize, target: &Target) -> Trees {
     let (mut trees, mut ops): (Trees, FxHashMap<Value, &Op>) = Default::default();
     for inst in insts.iter().filter(|inst| operator(inst, target).is_some()) {
         let mut terms = Vec::new();
         for &input in &inst.inputs {
-            let fits = |value: &Value| terms.len().max(1) + trees.terms[value].len() <= MOST_TERMS;
+            let fits = |value: &Value| terms.len().max(1) + trees.terms[value].len() <= most;
             match input.value().filter(|value| has_one_use(*value) && ops.get(value) == Some(&&inst.op) && fits(value))
             {
                 Some(inner) => {
@@ -80,6 +84,8 @@ fn gather(insts: &[Inst], has_one_use: impl Fn(Value) -> bool, target: &Target) 
 struct Rebuilder<'a> {
     target: &'a Target<'a>,
     function: &'a mut Function,
+    /// Whether resources, far more than latency, limit the block.
+    is_busy: bool,
     arrivals: Arrivals,
     recurrences: Recurrences,
     /// Each with its place in the block. A stable sort by place keeps definitions before uses.
@@ -106,9 +112,11 @@ impl Rebuilder<'_> {
         let varying = terms.iter().copied().filter(|term| word(term).is_none());
         // A term that the sum itself leads to in the next iteration is later than any other.
         let is_carried = |term| self.recurrences.are_joined(term, root.outputs[0].into());
-        let arrival = |term| self.arrivals.of(term) + if is_carried(term) { CARRIED_DELAY } else { 0 };
+        let ready = |term| if self.is_busy { 0 } else { self.arrivals.of(term) };
+        let arrival = |term| ready(term) + if is_carried(term) { CARRIED_DELAY } else { 0 };
         let mut queue: BinaryHeap<_> = varying.map(|term| Reverse((arrival(term), self.place(term), term))).collect();
-        let first_place = terms.iter().map(|&term| self.place(term)).max().unwrap_or(0).saturating_sub(4 * MOST_TERMS);
+        let last_place = terms.iter().map(|&term| self.place(term)).max().unwrap_or(0);
+        let first_place = if self.is_busy { 0 } else { last_place.saturating_sub(4 * MOST_TERMS) };
         // A constant goes last unless it is free to go first, since addresses that differ only in it are told apart.
         let mut constant = constant.map(|word| Operand::Const(word as u32));
         let arrivals = || queue.iter().map(|&Reverse((arrival, ..))| arrival);

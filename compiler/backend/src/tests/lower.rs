@@ -17,7 +17,7 @@ const WORDS: usize = 32;
 
 /// Calls in loops within calls would make a run too long.
 const MOST_CALLS: u32 = 3;
-const MOST_FREQUENT_CALL: f32 = 10.0;
+const MOST_FREQUENT_CALL: f32 = 40.0;
 
 struct Writer<'a> {
     target: &'a Target<'a>,
@@ -235,9 +235,17 @@ impl Writer<'_> {
                 let condition = self.condition(test);
                 self.branch(condition, taken, |writer| writer.statements(then), otherwise.as_deref());
             }
-            Statement::Loop { iterations, ref body } => self.repeat(iterations, body),
+            Statement::Loop { iterations, ref body } => {
+                self.repeat(Operand::Symbol(ARRAY, 4 * iterations), Operand::Const(0), body)
+            }
+            Statement::Stream { inputs: [count, distance], ref body } if self.has(BinaryOp::And) => {
+                let length = self.binary(BinaryOp::And, self.operand(count), Operand::Const(60));
+                let end = self.binary(BinaryOp::Add, length, Operand::Symbol(ARRAY, 4));
+                let distance = self.binary(BinaryOp::And, self.operand(distance), Operand::Const(60));
+                self.repeat(end, distance, body);
+            }
             Statement::Switch { index, ref arms, ways } if self.has(BinaryOp::And) => self.switch(index, arms, ways),
-            Statement::Switch { .. } => {}
+            Statement::Switch { .. } | Statement::Stream { .. } => {}
         }
     }
 
@@ -286,9 +294,9 @@ impl Writer<'_> {
         self.enter(join);
     }
 
-    /// A loop that steps a pointer through the array.
-    fn repeat(&mut self, iterations: i32, statements: &[Statement]) {
-        let (body, after) = (self.new_block(8.0 * self.frequency()), self.new_block(self.frequency()));
+    /// A loop that steps a pointer through the array up to `end`, with another at some distance.
+    fn repeat(&mut self, end: Operand, distance: Operand, statements: &[Statement]) {
+        let (body, after) = (self.new_block(32.0 * self.frequency()), self.new_block(self.frequency()));
         let (mut entering, pointer) = (self.edge(body), self.function.new_value(Type::WORD));
         entering.args.push(Operand::Symbol(ARRAY, 0));
         self.function.blocks[self.block].end = End::Jump(entering);
@@ -296,13 +304,14 @@ impl Writer<'_> {
         self.function.blocks[body].params.push(pointer);
 
         let next = self.binary(BinaryOp::Add, pointer.into(), Operand::Const(4));
-        self.pointers.extend([pointer.into(), next].map(|address| (address, Object::Symbol(ARRAY))));
+        let other = self.binary(BinaryOp::Add, pointer.into(), distance);
+        self.pointers.extend([pointer.into(), next, other].map(|address| (address, Object::Symbol(ARRAY))));
         self.statements(statements);
-        self.pointers.truncate(self.pointers.len() - 2);
+        self.pointers.truncate(self.pointers.len() - 3);
 
-        let (is_done, mut back) = (self.equals(next, Operand::Symbol(ARRAY, 4 * iterations)), self.edge(body));
+        let (is_done, mut back) = (self.equals(next, end), self.edge(body));
         back.args.push(next);
-        self.function.blocks[self.block].end = End::Branch(!is_done, 0.875, [back, self.edge(after)]);
+        self.function.blocks[self.block].end = End::Branch(!is_done, 0.96875, [back, self.edge(after)]);
         self.enter(after);
     }
 }

@@ -94,6 +94,11 @@ pub enum Statement {
         iterations: i32,
         body: Vec<Statement>,
     },
+    /// A loop of simple statements. Its count, and the distance of a second pointer, come from inputs.
+    Stream {
+        inputs: [Input; 2],
+        body: Vec<Statement>,
+    },
     /// A way is one of the arms, or past them.
     Switch {
         index: Input,
@@ -180,6 +185,7 @@ fn statements(depth: usize) -> BoxedStrategy<Vec<Statement>> {
         2 => (test(), taken, inner.clone(), prop::option::of(flat.clone()))
             .prop_map(|(test, taken, then, otherwise)| Statement::If { test, taken, then, otherwise }),
         2 => (1..6, inner).prop_map(|(iterations, body)| Statement::Loop { iterations, body }),
+        2 => ([input(), input()], flat.clone()).prop_map(|(inputs, body)| Statement::Stream { inputs, body }),
         1 => (input(), [flat.clone(), flat], prop::array::uniform4(0..3usize))
             .prop_map(|(index, arms, ways)| Statement::Switch { index, arms, ways }),
     ];
