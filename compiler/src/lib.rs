@@ -38,8 +38,8 @@ use tram_support::Diagnostics;
 pub use tram_target::Finding;
 use tram_target::Target;
 
-use frontend::{Translated, Tuning};
 pub use frontend::{OptLevel, Sources, find_newlib};
+use frontend::{Translated, Tuning};
 pub use profile::{Probes, Profile, Profiling};
 
 /// What to compile, and how.
@@ -83,7 +83,8 @@ impl Options {
 impl Compiled {
     /// How often each block of [`translate_for`] ran, given how often each instruction did.
     pub fn block_counts(&self, executions: &[u64]) -> HashMap<(SymbolId, BlockId), u64> {
-        let count = |&(address, times): &(u32, u32)| executions.get(address as usize).map_or(0, |it| it * u64::from(times));
+        let count =
+            |&(address, times): &(u32, u32)| executions.get(address as usize).map_or(0, |it| it * u64::from(times));
         self.block_addresses.iter().map(|(&block, addresses)| (block, addresses.iter().map(count).sum())).collect()
     }
 }
@@ -174,7 +175,8 @@ fn translate_once(
     tuning: &Tuning,
 ) -> Result<(Translated, Dumps), Diagnostics> {
     let tuning = &tuning::restricted(tuning, settings);
-    let mut translated = frontend::translate(frontend::Request { sources, tuning, target, order: target.byte_order() })?;
+    let mut translated =
+        frontend::translate(frontend::Request { sources, tuning, target, order: target.byte_order() })?;
     target.warnings.iter().for_each(|warning| translated.warnings.push(warning.clone()));
     let dumps = tram_backend::prepare(&mut translated.module, target, settings)?;
     Ok((translated, dumps))

@@ -46,7 +46,8 @@ impl Profile {
             for (name, new) in functions {
                 let known = total.functions.entry(name.clone()).or_insert(Counts { counts: Vec::new(), ..new.clone() });
                 if known.shape != new.shape {
-                    let message = format!("{} has another version of `{name}` than the profiles before it", path.display());
+                    let message =
+                        format!("{} has another version of `{name}` than the profiles before it", path.display());
                     return Err(Diagnostic::error("profile-file", message).with_remedy("make them all from one source"));
                 }
                 known.counts.resize(known.counts.len().max(new.counts.len()), 0);
@@ -100,7 +101,8 @@ impl Probes {
             program.source_files.pop();
             for (address, instruction) in program.instructions.iter_mut().enumerate() {
                 for (index, transport) in instruction.moves.iter_mut().enumerate() {
-                    let probe = transport.location.take_if(|it| it.file == file).filter(|_| transport.operation.is_some());
+                    let probe =
+                        transport.location.take_if(|it| it.file == file).filter(|_| transport.operation.is_some());
                     places.extend(probe.map(|probe| (probe.line as usize - 1, address, index)));
                 }
             }

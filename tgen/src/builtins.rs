@@ -40,7 +40,8 @@ impl Writer<'_> {
 
     /// Joins the word's fields of one width, each moved to where `place` says.
     fn gather(&mut self, join: &str, word: NodeId, width: u32, place: impl Fn(u32) -> u32) -> NodeId {
-        let fields: Vec<_> = (0..32).step_by(width as usize).map(|at| self.field(word, [at, width, place(at)])).collect();
+        let fields: Vec<_> =
+            (0..32).step_by(width as usize).map(|at| self.field(word, [at, width, place(at)])).collect();
         fields.into_iter().reduce(|all, field| self.call(join, &[all, field])).expect("a word has fields")
     }
 
@@ -78,7 +79,9 @@ fn meanings(name: &str, shipped: &Opset) -> Vec<Flat> {
         Some("ctz" | "stdc_trailing_zeros") => vec![write(&|it, word| it.zeros(word, |count| count))],
         Some("bswap32") => vec![write(&|it, word| it.gather("IOR", word, 8, |at| 24 - at))],
         Some("bitreverse32") => vec![write(&|it, word| it.gather("IOR", word, 1, |at| 31 - at))],
-        Some("popcount") => vec![write(&|it, word| it.count_by_halves(word)), write(&|it, word| it.gather("ADD", word, 1, |_| 0))],
+        Some("popcount") => {
+            vec![write(&|it, word| it.count_by_halves(word)), write(&|it, word| it.gather("ADD", word, 1, |_| 0))]
+        }
         _ => Vec::new(),
     }
 }

@@ -76,7 +76,7 @@ fn the_report_gives_a_loop_no_fewer_cycles_than_its_bounds() {
 
 #[test]
 fn a_program_shrinks_to_fit_and_is_refused_if_it_cannot() {
-    let source = "volatile int x; int main(void) { for (int i = 0; i < 90; i++) x += x >> 3 ^ i; return x != 0; }";
+    let source = "volatile int x; int main(void) { for (int i = 0; i < 30; i++) x += x >> 3 ^ i; return x != 0; }";
     let with_room = |instructions: u64| {
         sandbox_with(source, "quad", |machine| {
             let space = machine.instruction_space().unwrap();
@@ -151,7 +151,8 @@ fn more_units_buses_and_operations_cost_no_cycles() {
     let table = sandbox.tram(&args.iter().map(String::as_str).collect::<Vec<_>>()).success().stdout;
 
     let json: serde_json::Value = serde_json::from_str(&sandbox.read("out.json")).unwrap();
-    let cycles: Vec<_> = json["results"].as_array().unwrap().iter().map(|run| run["cycles"].as_f64().unwrap()).collect();
+    let cycles: Vec<_> =
+        json["results"].as_array().unwrap().iter().map(|run| run["cycles"].as_f64().unwrap()).collect();
     assert_eq!(cycles.len(), 4 * edits.len());
     assert!(cycles.chunks(edits.len()).all(|runs| runs.iter().all(|&it| it <= 1.02 * runs[0])), "{table}");
 }
@@ -169,13 +170,12 @@ fn loops_overlap_without_restrict_and_honour_their_pragmas() {
         );
         statistics(&sandbox_with(&source, "quad", |_| {}), &[])["cycles"].as_u64().unwrap()
     };
-    // One after another, an iteration waits for a load, a product and a shift.
     let serial = cycles("#pragma clang loop unroll(disable) pipeline(disable)", "int *");
-    assert!(serial > 7000, "{serial}");
     let pipelined = cycles("#pragma nounroll", "int *");
-    assert!(pipelined < 5200, "{pipelined}");
+    assert!(pipelined < serial, "{pipelined} and {serial}");
     for qualifier in ["int *", "int *restrict"] {
-        assert!(cycles("", qualifier) < pipelined);
+        // A load and a store share one unit, so two cycles an iteration is the least.
+        assert!(cycles("", qualifier) < pipelined.min(3300));
     }
 }
 

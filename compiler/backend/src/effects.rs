@@ -97,7 +97,10 @@ impl UnitState {
                 Primitive::ReadState(LoadAddress | LoadStride | StoreAddress | StoreStride) => {}
                 Primitive::WriteState(LoadAddress | LoadStride | StoreAddress | StoreStride) => {}
                 Primitive::ReadState(_) | Primitive::WriteState(_) => return None,
-                Primitive::StreamRead | Primitive::StreamAvailable | Primitive::StreamWrite | Primitive::PluginCall(_) => {
+                Primitive::StreamRead
+                | Primitive::StreamAvailable
+                | Primitive::StreamWrite
+                | Primitive::PluginCall(_) => {
                     is_visible = true;
                 }
                 _ => continue,

@@ -181,7 +181,8 @@ fn definition<'a>(inst: &Inst, target: &'a Target) -> Option<&'a Flat> {
 
 /// The address and the size of a definition's only effect, if that is a load or a store.
 fn only_access(flat: &Flat) -> Option<(NodeId, u32)> {
-    let mut effects = flat.nodes.iter().filter(|it| it.primitive.has_effect() || matches!(it.primitive, Primitive::Load(_)));
+    let mut effects =
+        flat.nodes.iter().filter(|it| it.primitive.has_effect() || matches!(it.primitive, Primitive::Load(_)));
     let node = effects.next().filter(|_| effects.next().is_none())?;
     let (Primitive::Load(access) | Primitive::Store(access)) = node.primitive else { return None };
     Some((node.operands[0], access.maus))

@@ -10,9 +10,7 @@ use tram_target::{CellId, Meaning, Target, inadequate};
 use crate::error::Error;
 use crate::generate::{self, Memory, Trial};
 use crate::pass::Pass;
-use crate::passes::{
-    duplicate, hoist, if_convert, loops, offsets, points_to, reassociate, selects, simplify,
-};
+use crate::passes::{duplicate, hoist, if_convert, loops, offsets, points_to, reassociate, selects, simplify};
 use crate::report::Report;
 use crate::settings::Settings;
 
@@ -67,11 +65,13 @@ pub fn compile(mut module: Module, mut target: Target, settings: &Settings, hook
     let mut block_addresses = HashMap::new();
     for (symbol, cfg) in graphs {
         for &block in &cfg.order {
-            let own = heirs.get(&(symbol, block)).cloned().unwrap_or(vec![(block, 1)]);
+            let inherited = |heirs: &Vec<loops::Heir>| heirs.iter().map(|heir| (heir.block, heir.copies)).collect();
+            let own = heirs.get(&(symbol, block)).map_or(vec![(block, 1)], inherited);
             let address = |(heir, copies)| Some((*generated.block_addresses.get(&(symbol, heir))?, copies));
             let mut addresses: Vec<_> = own.into_iter().filter_map(address).collect();
             // A block that was merged into another of its loop runs whenever that does.
-            let mut above = std::iter::successors(Some(block), |&it| Some(cfg.dominator[it]).filter(|&up| up != it)).skip(1);
+            let mut above =
+                std::iter::successors(Some(block), |&it| Some(cfg.dominator[it]).filter(|&up| up != it)).skip(1);
             if addresses.is_empty()
                 && let Some(host) = above.find(|&it| cfg.header[it] == cfg.header[block])
             {
@@ -130,6 +130,7 @@ impl<'a> Pipeline<'a> {
         let allowed = loops::Allowed {
             unrolling: self.settings.runs(Pass::Unroll) && self.settings.may_grow,
             pipelining: self.settings.runs(Pass::Pipeline) && self.settings.may_grow,
+            spelling_out: self.settings.runs(Pass::Fuse) && !hooks.decides_matches(),
         };
         self.run(Pass::IfConvert, module, |module| {
             module.functions_mut().for_each(|function| if_convert::run(function, target));
@@ -168,7 +169,10 @@ impl<'a> Pipeline<'a> {
             self.heirs = loops::run(module, target, memory, allowed);
         }
         let heirs = self.heirs.iter().flat_map(|(&(symbol, _), heirs)| heirs.iter().map(move |&heir| (symbol, heir)));
-        let unrolled: Vec<_> = heirs.filter(|&(_, (_, copies))| copies > 1).map(|(symbol, (id, _))| (symbol, id)).collect();
+        let unrolled: Vec<_> = heirs
+            .filter(|(_, heir)| heir.copies > 1 && !heir.is_spelled_out)
+            .map(|(symbol, heir)| (symbol, heir.block))
+            .collect();
         if settings.runs(Pass::Fuse) && !unrolled.is_empty() {
             tram_select::run_on(module, target, &self.hooks, |symbol, id| unrolled.contains(&(symbol, id)));
             module.functions_mut().for_each(|function| simplify::run(function, target));

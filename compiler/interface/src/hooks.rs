@@ -134,6 +134,12 @@ impl Hooks {
         answer.unwrap_or(proposed)
     }
 
+    /// Whether the interface has a say in which operations are chosen.
+    pub fn decides_matches(&self) -> bool {
+        self.session().is_some_and(|session| session.library.table().fuse.is_some())
+    }
+
+    /// Whether the interface has a say in unrolling.
     pub fn unrolls(&self) -> bool {
         self.session().is_some_and(|session| session.library.table().unroll.is_some())
     }

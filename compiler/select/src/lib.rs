@@ -53,5 +53,5 @@ pub use graph::{Graph, Node, State};
 pub use needs::Needs;
 pub use preview::{Prediction, Preview, Previewer};
 pub use reason::{Ineligible, Obstacle, Reason};
-pub use selector::{run, run_on};
+pub use selector::{run, run_on, spelled_out};
 pub use site::{Match, Nodes, Operands, Site};

@@ -26,7 +26,8 @@ impl Needs {
             flat.nodes.iter().any(|node| operators.into_iter().any(|it| node.primitive == Primitive::Binary(it)))
         };
         let is_step = |flat: &&Flat| {
-            has(flat, [BinaryOp::Shl, BinaryOp::Shr, BinaryOp::ShrU]) && has(flat, [BinaryOp::And, BinaryOp::Or, BinaryOp::Xor])
+            has(flat, [BinaryOp::Shl, BinaryOp::Shr, BinaryOp::ShrU])
+                && has(flat, [BinaryOp::And, BinaryOp::Or, BinaryOp::Xor])
         };
         Self {
             both_arms: long.iter().any(|flat| chooses(flat)),

@@ -26,7 +26,12 @@ pub fn run(module: &mut Module, target: &Target, hooks: &Hooks) -> Account {
 }
 
 /// The same, in only some blocks.
-pub fn run_on(module: &mut Module, target: &Target, hooks: &Hooks, is_wanted: impl Fn(SymbolId, BlockId) -> bool) -> Account {
+pub fn run_on(
+    module: &mut Module,
+    target: &Target,
+    hooks: &Hooks,
+    is_wanted: impl Fn(SymbolId, BlockId) -> bool,
+) -> Account {
     let catalogue = Catalogue::new(target);
     let mut selector = Selector {
         target,
@@ -42,6 +47,17 @@ pub fn run_on(module: &mut Module, target: &Target, hooks: &Hooks, is_wanted: im
     });
     selector.account.close(selector.matcher.unproved());
     selector.account
+}
+
+/// The function with the compound operations of one block taken apart. Nothing if there are none.
+pub fn spelled_out(function: &Function, id: BlockId, catalogue: &Catalogue) -> Option<Function> {
+    let (cfg, mut values) = (Cfg::new(function), Values::of(function));
+    let context = Contexts::new(function, &cfg, catalogue).of(function, id);
+    let insts = Splitter::new(catalogue).split(&function.blocks[id].insts, &context, &mut values)?;
+    let mut function = function.clone();
+    function.blocks[id].insts = insts;
+    values.declare_in(&mut function);
+    Some(function)
 }
 
 /// All that is kept from one function to the next.

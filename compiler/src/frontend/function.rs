@@ -15,8 +15,8 @@ use super::program::Linker;
 use super::requests;
 use crate::Profiling;
 use tram_ir::{
-    Access, Block, BlockId, Condition, Edge, End, Function, Inst, Line, Local, LocalId, LoopHints, Object, Op, Operand, Type,
-    Value,
+    Access, Block, BlockId, Condition, Edge, End, Function, Inst, Line, Local, LocalId, LoopHints, Object, Op, Operand,
+    Type, Value,
 };
 
 /// How the text of the plugin's probes begins. A number follows.

@@ -74,7 +74,9 @@ pub(crate) fn translate(request: Request) -> Result<Translated, Diagnostics> {
     let ProfileNotes { probed, stale } = listing.notes.clone();
     if !stale.is_empty() {
         let message = format!("the profile is not used for `{}`, whose source has changed", stale.join("`, `"));
-        warnings.push(Diagnostic::warning("profile-stale", message).with_remedy("make it again with tram run --profile-out"));
+        warnings.push(
+            Diagnostic::warning("profile-stale", message).with_remedy("make it again with tram run --profile-out"),
+        );
     }
     let routine = |name: &str| library.routine(name)?.map(|member| tools.select_member(&member)).transpose();
     match warnings.collect(program::read(listing, request, &backend, &library, &routine)) {

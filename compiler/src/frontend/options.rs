@@ -77,12 +77,6 @@ pub struct Tuning {
 
 impl Default for Tuning {
     fn default() -> Self {
-        Self {
-            full_unroll: 300,
-            inline: 250,
-            select_folding: 8,
-            opt_options: Vec::new(),
-            llc_options: Vec::new(),
-        }
+        Self { full_unroll: 300, inline: 250, select_folding: 8, opt_options: Vec::new(), llc_options: Vec::new() }
     }
 }

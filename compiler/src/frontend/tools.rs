@@ -87,7 +87,9 @@ impl<'a> Tools<'a> {
     /// The listing of one member of the library.
     pub fn select_member(&self, member: &Member) -> Result<String, Diagnostic> {
         let key = self.key().with(member.bitcode.as_os_str().as_encoded_bytes());
-        let select = |folder: &Path| self.select(&member.bitcode, "tram-answer,default<O2>,tram-loops", &[], &[], &folder.join("member.txt"));
+        let select = |folder: &Path| {
+            self.select(&member.bitcode, "tram-answer,default<O2>,tram-loops", &[], &[], &folder.join("member.txt"))
+        };
         read(&self.cache.get_or_build("library-listing", &key, select)?.join("member.txt"))
     }
 

@@ -256,7 +256,9 @@ impl<'a, 'm> Trials<'a, 'm> {
         let before = self.passed(self.base).0.cost();
         let is_small = |machine: &Machine| match (self.options.max_added_luts, self.options.max_growth) {
             (Some(added), _) => estimate(machine, opset).total.luts <= before.luts.saturating_add(added),
-            (_, Some(share)) => f64::from(estimate(machine, opset).total.area(0)) <= (1.0 + share) * f64::from(before.area(0)),
+            (_, Some(share)) => {
+                f64::from(estimate(machine, opset).total.area(0)) <= (1.0 + share) * f64::from(before.area(0))
+            }
             _ => true,
         };
         let build = |set: &[Choice]| self.kit(set).installed(base, opset, &self.options.limits);

@@ -30,7 +30,13 @@ pub(crate) struct Measure {
 
 impl<'a> Trial<'a> {
     pub fn new(target: &'a Target<'a>, module: &'a Module, memory: &'a Memory) -> Self {
-        Self { target, module, memory, code_range: code_range(target, estimate_length(module, target)), calls: CallGraph::new(module) }
+        Self {
+            target,
+            module,
+            memory,
+            code_range: code_range(target, estimate_length(module, target)),
+            calls: CallGraph::new(module),
+        }
     }
 
     /// How often a function is called in a run.
@@ -79,7 +85,8 @@ impl<'a> Trial<'a> {
         };
         let context = CallContext { clobbers: &|_| 0, first_slot: Some(0), frequency: 1.0 };
         let Generated { pieces, loops, .. } = generate(start, function, context, &mut shared).ok()?;
-        let [kernel, bound] = loops.iter().find(|it| it.header == kernel).map_or([0.0; 2], |it| [it.cycles, it.bound()]);
+        let [kernel, bound] =
+            loops.iter().find(|it| it.header == kernel).map_or([0.0; 2], |it| [it.cycles, it.bound()]);
         let instructions = pieces.iter().map(|piece| piece.code.bundles.len()).sum();
         Some(Measure { cycles: pieces.iter().map(Piece::cycles).sum(), instructions, kernel, bound })
     }

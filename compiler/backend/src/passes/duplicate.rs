@@ -51,8 +51,13 @@ fn fetch_cases_early(function: &mut Function, target: &Target) {
         let is_switch = |id: BlockId| matches!(function.blocks[id].end, End::Switch(..));
         let dispatches = is_switch(id) || block.end.edges().iter().any(|edge| is_switch(edge.target));
         let effects = |inst: &Inst| inst.op.operation().map(|op| target.operations[&op].effects);
-        let first = block.insts.iter().position(|inst| !inst.op.is_plain() || effects(inst).is_some_and(|it| !it.is_harmless()));
-        let is_load = |&at: &usize| at < LONGEST_FETCH && effects(&block.insts[at]).is_some_and(|it| it.reads_memory && !it.is_observable());
+        let first = block
+            .insts
+            .iter()
+            .position(|inst| !inst.op.is_plain() || effects(inst).is_some_and(|it| !it.is_harmless()));
+        let is_load = |&at: &usize| {
+            at < LONGEST_FETCH && effects(&block.insts[at]).is_some_and(|it| it.reads_memory && !it.is_observable())
+        };
         let Some(load) = first.filter(is_load).filter(|_| dispatches) else { continue };
         if predecessors.iter().any(|&from| matches!(function.blocks[from].end, End::Switch(..))) {
             continue;
@@ -73,7 +78,8 @@ fn fetch_cases_early(function: &mut Function, target: &Target) {
         for &from in predecessors {
             let is_old = |edge: &Edge| edge.target == id && edge.args.len() == params.len();
             let Some(index) = function.blocks[from].end.edges().iter().position(is_old) else { continue };
-            let from = if function.blocks[from].end.edges().len() > 1 { function.split_edge(from, index) } else { from };
+            let from =
+                if function.blocks[from].end.edges().len() > 1 { function.split_edge(from, index) } else { from };
             let mut names = Renaming::new(&params, function.blocks[from].end.edges()[0].args.clone());
             let insts = names.copy(&moved, function);
             function.blocks[from].insts.extend(insts);
@@ -93,7 +99,8 @@ fn split_likely_edges(function: &mut Function, largest: usize) {
             let (join, frequency) = (edges[index].target, block.frequency * block.end.probability(index));
             let last = &function.blocks[join];
             let closes_loop = last.end.edges().iter().any(|edge| Some(edge.target) == cfg.header[id]);
-            let is_small = last.insts.len() <= largest && cfg.predecessors[join].len() > 1 && cfg.header[join] == cfg.header[id];
+            let is_small =
+                last.insts.len() <= largest && cfg.predecessors[join].len() > 1 && cfg.header[join] == cfg.header[id];
             closes_loop && is_small && !cfg.is_retreating(id, join) && frequency >= USUAL_PATH * last.frequency
         };
         if let Some(index) = (0..2).find(is_likely) {

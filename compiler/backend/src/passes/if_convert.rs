@@ -50,7 +50,8 @@ pub(super) fn flatten(function: &mut Function, flattened: &[BlockId], target: &T
         let mut is_touched = index_vec![false; function.blocks.len()];
         for &head in converter.cfg.order.iter().rev() {
             let targets: Vec<_> = function.blocks[head].end.edges().iter().map(|edge| edge.target).collect();
-            let is_stale = |&next: &BlockId| is_touched.get(next) == Some(&true) && converter.cfg.predecessors[next].len() == 1;
+            let is_stale =
+                |&next: &BlockId| is_touched.get(next) == Some(&true) && converter.cfg.predecessors[next].len() == 1;
             if !targets.iter().any(is_stale) && converter.convert(function, head).is_some() {
                 is_touched[head] = true;
             }
@@ -81,7 +82,8 @@ impl Converter<'_> {
         let mut ordered = pairs.map(|(a, b)| if matches!(a.end, End::Jump(_)) { [b, a] } else { [a, b] });
         let arms = match self.cfg.header[head].filter(|header| self.flattened.contains(header)) {
             None if !self.flattened.is_empty() => return None,
-            None => ordered.find(|&arms| self.selections(arms).is_some_and(|count| self.pays(function, head, arms, count)))?,
+            None => ordered
+                .find(|&arms| self.selections(arms).is_some_and(|count| self.pays(function, head, arms, count)))?,
             Some(header) => {
                 let is_within = |block: BlockId| self.cfg.header[block] == Some(header);
                 let mut within = ordered.filter(|arms| arms.iter().flat_map(|arm| arm.block).all(is_within));
@@ -104,15 +106,25 @@ impl Converter<'_> {
         [stays, leaves]: [&Arm; 2],
         is_within: impl Fn(BlockId) -> bool,
     ) -> Option<()> {
-        let (End::Branch(inner, taken, edges), End::Jump(early), true) = (&stays.end, &leaves.end, has_logic(self.target))
+        let (End::Branch(inner, taken, edges), End::Jump(early), true) =
+            (&stays.end, &leaves.end, has_logic(self.target))
         else {
             return None;
         };
         let late = edges.iter().position(|edge| !is_within(edge.target)).filter(|_| !is_within(early.target))?;
         let shares = [leaves.probability, stays.probability * stays.end.probability(late)];
-        let end = End::Branch(leaves.condition, shares[0] / (shares[0] + shares[1]).max(f32::MIN_POSITIVE), [early.clone(), edges[late].clone()]);
+        let end = End::Branch(
+            leaves.condition,
+            shares[0] / (shares[0] + shares[1]).max(f32::MIN_POSITIVE),
+            [early.clone(), edges[late].clone()],
+        );
         let Block { frequency, line, .. } = function.blocks[head];
-        let behind = function.blocks.push(Block { end, frequency: frequency * (shares[0] + shares[1]), line, ..Block::default() });
+        let behind = function.blocks.push(Block {
+            end,
+            frequency: frequency * (shares[0] + shares[1]),
+            line,
+            ..Block::default()
+        });
         let (mut edges, exit) = (edges.clone(), Edge::passing(behind, &[]));
         edges[late] = exit.clone();
         let stays = Arm { end: End::Branch(*inner, *taken, edges), ..stays.clone() };
@@ -143,7 +155,9 @@ impl Converter<'_> {
 
     fn vouched(&self, before: &[Inst], arm: &[Inst]) -> Vec<Value> {
         let mut witnesses = Witnesses::default();
-        before[before.len().saturating_sub(CONTEXT)..].iter().for_each(|inst| _ = witnesses.visit(inst, true, self.target));
+        before[before.len().saturating_sub(CONTEXT)..]
+            .iter()
+            .for_each(|inst| _ = witnesses.visit(inst, true, self.target));
         let loads = arm.iter().filter(|inst| witnesses.visit(inst, false, self.target) == Some(true));
         loads.flat_map(|inst| &inst.outputs).copied().collect()
     }

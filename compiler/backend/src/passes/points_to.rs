@@ -74,7 +74,8 @@ pub(crate) fn run(module: &mut Module, target: &Target) {
             }
             if let Some(access) = inst.access.as_mut().filter(|access| access.space == 0) {
                 let is_variable = matches!(access.object, Object::Symbol(_) | Object::Local(_));
-                access.padded = has_only_own_pointers || is_variable || (access.reach != 0 && access.reach & ESCAPED == 0);
+                access.padded =
+                    has_only_own_pointers || is_variable || (access.reach != 0 && access.reach & ESCAPED == 0);
             }
         }
     }

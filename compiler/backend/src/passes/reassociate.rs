@@ -20,7 +20,8 @@ pub(crate) fn run(function: &mut Function, target: &Target) {
         let old = std::mem::take(&mut function.blocks[id].insts);
         let critical_path = Arrivals::new(target, &old).critical_path() as f32;
         let is_busy = !is_wide(target) && Demand::of(target, &old, true).bound() >= BUSY * critical_path;
-        let trees = gather(&old, |value| uses[value] == 1, if is_busy { MOST_TERMS_IN_ORDER } else { MOST_TERMS }, target);
+        let trees =
+            gather(&old, |value| uses[value] == 1, if is_busy { MOST_TERMS_IN_ORDER } else { MOST_TERMS }, target);
         let carried = function.carried(id);
         let mut rebuilder = Rebuilder {
             target,

@@ -33,8 +33,13 @@ pub(super) fn merge(function: &mut Function, target: &Target) {
                 });
                 if let Some((first, second, picked, common)) = nested {
                     emitter.line = inst.line;
-                    let Condition { operand, inverted } = *conjunctions.entry((first, second)).or_insert_with(|| emitter.both(first, second));
-                    inst.inputs[..].copy_from_slice(&if inverted { [common, picked, operand] } else { [picked, common, operand] });
+                    let Condition { operand, inverted } =
+                        *conjunctions.entry((first, second)).or_insert_with(|| emitter.both(first, second));
+                    inst.inputs[..].copy_from_slice(&if inverted {
+                        [common, picked, operand]
+                    } else {
+                        [picked, common, operand]
+                    });
                 }
                 inner.extend((uses[inst.outputs[0]] == 1).then(|| (inst.outputs[0].into(), sides(&inst.inputs))));
             }
@@ -83,7 +88,14 @@ fn into_branches(function: &mut Function) {
             let branch = End::Branch(Condition { operand: select.inputs[2], inverted: false }, 0.5, edges);
             let (end, line) =
                 (std::mem::replace(&mut block.end, branch), std::mem::replace(&mut block.line, select.line));
-            let rest = Block { params: select.outputs.to_vec(), insts, end, line, frequency: block.frequency, ..Block::default() };
+            let rest = Block {
+                params: select.outputs.to_vec(),
+                insts,
+                end,
+                line,
+                frequency: block.frequency,
+                ..Block::default()
+            };
             function.blocks.push(rest);
         }
     }

@@ -10,11 +10,13 @@ use tram_target::Target;
 use crate::{Effort, Output, Pass, Settings, compile};
 
 /// These would reshape the module before the code under test sees it.
-const SKIPPED: [Pass; 6] = [Pass::Unroll, Pass::Fuse, Pass::IfConvert, Pass::DuplicateTails, Pass::Reassociate, Pass::Pipeline];
+const SKIPPED: [Pass; 6] =
+    [Pass::Unroll, Pass::Fuse, Pass::IfConvert, Pass::DuplicateTails, Pass::Reassociate, Pass::Pipeline];
 
 fn regions(text: &str, machine: &Machine, opset: &Opset) -> String {
     let (module, target) = (tram_ir::parse(text, opset).unwrap(), Target::new(machine, opset).unwrap());
-    let settings = Settings { effort: Effort::Quick, skipped: SKIPPED.into(), dumped: [Pass::Superblocks].into(), may_grow: true };
+    let settings =
+        Settings { effort: Effort::Quick, skipped: SKIPPED.into(), dumped: [Pass::Superblocks].into(), may_grow: true };
     let Output { program, dumps, .. } =
         compile(module, target, &settings, Default::default()).unwrap_or_else(|error| panic!("{error}"));
 

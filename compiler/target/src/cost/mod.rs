@@ -37,8 +37,8 @@ mod tuning;
 pub use demand::Demand;
 pub(crate) use demand::UnitGroups;
 pub use paths::{Arrivals, Carried, RecurrenceId, Recurrences, dependence_bound, latency};
-pub use tuning::LARGEST_LOOP;
 pub use timing::{Moment, Time, Timing};
+pub use tuning::LARGEST_LOOP;
 
 use crate::Target;
 

@@ -34,7 +34,8 @@ impl Piece {
     pub fn cycles(&self) -> f32 {
         let frequency = |exit: usize| self.built.origins.get(exit).map_or(0.0, |&(_, frequency)| frequency);
         let starts = [0].iter().chain(&self.code.ends);
-        let own = starts.zip(&self.code.ends).enumerate().map(|(exit, (start, end))| (end - start) as f32 * frequency(exit));
+        let own =
+            starts.zip(&self.code.ends).enumerate().map(|(exit, (start, end))| (end - start) as f32 * frequency(exit));
         let taken = |jump: &Jump| (frequency(jump.exit) - frequency(jump.exit + 1)).max(0.0);
         own.sum::<f32>() - self.built.jumps.iter().map(|jump| jump.skipped as f32 * taken(jump)).sum::<f32>()
     }

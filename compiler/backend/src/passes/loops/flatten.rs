@@ -49,9 +49,21 @@ pub(crate) fn run(module: &mut Module, target: &Target, memory: &Memory, allowed
         reassociate::run(&mut flat, target);
         let found = SimpleLoop::new(&flat, ISOLATED, target)?;
         let alone = isolate(&found, &flat, &flat.use_counts(), &Linears::default());
-        let chooser = Chooser { target, trial: &trial, alone: &alone, hints: found.block.hints, entries };
+        let chooser = Chooser {
+            target,
+            trial: &trial,
+            rolled: &alone.function,
+            outside: &alone.outside,
+            hints: found.block.hints,
+            entries,
+        };
         let (with, without) = (measure(&branchy, ISOLATED, false, target, &trial)?, chooser.choose(allowed)?.measure);
-        log::debug!("b{} takes {:.0} cycles with branches and {:.0} without", header.raw(), with.cycles, without.cycles);
+        log::debug!(
+            "b{} takes {:.0} cycles with branches and {:.0} without",
+            header.raw(),
+            with.cycles,
+            without.cycles
+        );
         (without.cycles < FLATTENING_GAIN * with.cycles).then_some((symbol, header))
     };
     let chosen: Vec<_> = candidates.collect::<Vec<_>>().into_par_iter().with_max_len(1).filter_map(pays).collect();
@@ -80,7 +92,8 @@ fn extract(whole: &Function, blocks: &[BlockId]) -> Option<Function> {
 
     let mut function = Function { types: whole.types.clone(), ..Function::default() };
     let own = blocks.iter().map(|&id| &whole.blocks[id]);
-    let defined = own.clone().flat_map(|block| block.params.iter().chain(block.insts.iter().flat_map(|it| &it.outputs)));
+    let defined =
+        own.clone().flat_map(|block| block.params.iter().chain(block.insts.iter().flat_map(|it| &it.outputs)));
     let mut known: FxHashSet<_> = defined.copied().collect();
     let read = own.clone().flat_map(Block::operands).filter_map(Operand::value);
     let mut params: Vec<_> = read.filter(|&value| known.insert(value)).collect();
@@ -102,15 +115,17 @@ fn extract(whole: &Function, blocks: &[BlockId]) -> Option<Function> {
         for index in 0..end.edges().len() {
             let taken = function.blocks[id].frequency * end.probability(index);
             let edge = &mut end.edges_mut()[index];
-            edge.target = blocks.iter().position(|&it| it == edge.target).map(|at| ISOLATED + at).unwrap_or_else(|| {
-                let exit = *exits.entry(edge.target).or_insert_with(|| {
-                    let params: Vec<_> = whole.blocks[edge.target].params.iter().map(|&it| function.new_value_like(it)).collect();
-                    let end = End::Return(params.iter().chain(&header.params).map(|&value| value.into()).collect());
-                    function.blocks.push(Block { params, end, ..Block::default() })
+            edge.target =
+                blocks.iter().position(|&it| it == edge.target).map(|at| ISOLATED + at).unwrap_or_else(|| {
+                    let exit = *exits.entry(edge.target).or_insert_with(|| {
+                        let params: Vec<_> =
+                            whole.blocks[edge.target].params.iter().map(|&it| function.new_value_like(it)).collect();
+                        let end = End::Return(params.iter().chain(&header.params).map(|&value| value.into()).collect());
+                        function.blocks.push(Block { params, end, ..Block::default() })
+                    });
+                    function.blocks[exit].frequency += taken;
+                    exit
                 });
-                function.blocks[exit].frequency += taken;
-                exit
-            });
         }
         function.blocks[id].end = end;
     }

@@ -26,10 +26,12 @@ pub(crate) fn run(function: &mut Function, target: &Target, trial: &Trial, hooks
         // A jump can be the quicker, since its delay slots overlap one iteration with the next.
         let size = found.block.insts.len();
         let cycles = |alone: Function| {
-            let [hardware, jump] = [true, false].map(|in_hardware| measure(&alone, ISOLATED, in_hardware, target, trial));
+            let [hardware, jump] =
+                [true, false].map(|in_hardware| measure(&alone, ISOLATED, in_hardware, target, trial));
             Some([hardware?.cycles, jump?.cycles])
         };
-        let alone = (size <= LARGEST_LOOP).then(|| isolate(&found, function, &function.use_counts(), &Linears::default()));
+        let alone =
+            (size <= LARGEST_LOOP).then(|| isolate(&found, function, &function.use_counts(), &Linears::default()));
         let pays = alone.and_then(|alone| cycles(alone.function)).is_none_or(|[hardware, jump]| hardware < jump);
         let facts = LoopFacts {
             line: found.block.line,

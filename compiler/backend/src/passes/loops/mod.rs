@@ -2,7 +2,8 @@
 //!
 //! Nothing is predicted. A loop is taken out of its function (`isolate`), each form is built there (`unroll`, `stages`)
 //! and really scheduled, and the form is kept whose whole run takes the fewest cycles at the loop's estimated count.
-//! So a short loop stays as it is, and a form that runs out of registers loses.
+//! So a short loop stays as it is, and a form that runs out of registers loses. The loop with its compound operations
+//! spelled out is a rival too, since selection only had a model to go by.
 
 pub(crate) mod flatten;
 pub(crate) mod hardware;
@@ -18,8 +19,9 @@ mod unroll;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use tram_ir::{BlockId, Cfg, Definition, Function, LoopHints, Module, SymbolId};
+use tram_select::Catalogue;
 use tram_target::Target;
-use tram_target::cost::LARGEST_LOOP;
+use tram_target::cost::{Demand, LARGEST_LOOP};
 
 use super::{reassociate, simplify};
 use crate::generate::{Measure, Memory, Trial};
@@ -35,40 +37,61 @@ use unroll::Shape;
 pub(crate) struct Allowed {
     pub unrolling: bool,
     pub pipelining: bool,
+    pub spelling_out: bool,
 }
 
-/// For a loop that was changed, the loops that now do its work, each with the old iterations in one of its own.
-pub(crate) type Heirs = FxHashMap<(SymbolId, BlockId), Vec<(BlockId, u32)>>;
+/// For a loop that was changed, the loops that now do its work.
+pub(crate) type Heirs = FxHashMap<(SymbolId, BlockId), Vec<Heir>>;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Heir {
+    pub block: BlockId,
+    /// The old iterations in one of its own.
+    pub copies: u32,
+    pub is_spelled_out: bool,
+}
 
 pub(crate) fn run(module: &mut Module, target: &Target, memory: &Memory, allowed: Allowed) -> Heirs {
     let (trial, mut budget) = (Trial::new(target, module, memory), tuning::TRIED_OPERATIONS);
+    let catalogue = allowed.spelling_out.then(|| Catalogue::new(target));
     let mut contexts = FxHashMap::default();
     let isolated = trial.loops().into_iter().filter_map(|(symbol, id)| {
         let function = module.function(symbol)?;
-        let found = SimpleLoop::new(function, id, target).filter(|it| it.block.insts.len() <= LARGEST_LOOP)?;
+        let found = SimpleLoop::new(function, id, target)?;
         let entries = trial.calls(symbol) * found.block.frequency / found.trips();
-        budget = budget.checked_sub(found.block.insts.len().max(tuning::LEAST_CHARGE))?;
+        let size = found.block.insts.len();
+        let left = budget.checked_sub(size.max(tuning::LEAST_CHARGE))?;
         let (uses, linears) = contexts.entry(symbol).or_insert_with(|| {
             let mut linears = Linears::default();
             linears.add_function(function, &Cfg::new(function), target);
             (function.use_counts(), linears)
         });
-        Some((symbol, id, isolate(&found, function, uses, linears), entries))
+        let alone = isolate(&found, function, uses, linears);
+        let spelled = catalogue.as_ref().and_then(|it| tram_select::spelled_out(&alone.function, ISOLATED, it));
+        (size <= LARGEST_LOOP || spelled.is_some()).then(|| budget = left)?;
+        Some((symbol, id, alone, spelled, entries))
     });
-    let choose = |(symbol, id, alone, entries): (_, _, Isolated, _)| {
-        let hints = alone.function.blocks[ISOLATED].hints;
-        let form = Chooser { target, trial: &trial, alone: &alone, hints, entries }.choose(allowed)?;
-        (form.kernel != ISOLATED || form.cuts > 0).then_some((symbol, id, alone.seam, form))
+    let choose = |(symbol, id, alone, spelled, entries): (_, _, Isolated, Option<Function>, _)| {
+        let (rolled, outside) = (&alone.function, &alone.outside);
+        let chooser = Chooser { target, trial: &trial, rolled, outside, hints: rolled.blocks[ISOLATED].hints, entries };
+        let form = chooser.choose(allowed)?;
+        match spelled.and_then(|spelled| chooser.better_spelled_out(spelled, &form, allowed)) {
+            Some(form) => Some((symbol, id, alone.seam, form, true)),
+            None => (form.kernel != ISOLATED || form.cuts > 0).then_some((symbol, id, alone.seam, form, false)),
+        }
     };
     let chosen: Vec<_> = isolated.collect::<Vec<_>>().into_par_iter().with_max_len(1).filter_map(choose).collect();
 
     let mut heirs = Heirs::default();
-    for (symbol, id, seam, form) in chosen {
+    for (symbol, id, seam, form, is_spelled_out) in chosen {
         let Definition::Function(function) = &mut module.symbols[symbol].definition else { continue };
         let old = (form.kernel != ISOLATED).then_some((ISOLATED, 1));
         let loops = [(form.kernel, form.copies)].into_iter().chain(old);
         let offset = seam.splice(form.function, function);
-        heirs.insert((symbol, id), loops.map(|(block, copies)| (block + offset, copies)).collect());
+        heirs.insert(
+            (symbol, id),
+            loops.map(|(block, copies)| Heir { block: block + offset, copies, is_spelled_out }).collect(),
+        );
     }
     module.functions_mut().for_each(|function| simplify::run(function, target));
     heirs
@@ -89,7 +112,9 @@ struct Form {
 struct Chooser<'a> {
     target: &'a Target<'a>,
     trial: &'a Trial<'a>,
-    alone: &'a Isolated,
+    /// The isolated loop, and how its arguments are related.
+    rolled: &'a Function,
+    outside: &'a Linears,
     hints: LoopHints,
     /// How often the loop is entered in a run of the program.
     entries: f32,
@@ -98,11 +123,14 @@ struct Chooser<'a> {
 impl Chooser<'_> {
     /// Nothing if the loop cannot be scheduled alone.
     fn choose(&self, allowed: Allowed) -> Option<Form> {
-        let (rolled, target) = (&self.alone.function, self.target);
+        let (rolled, target) = (self.rolled, self.target);
         let found = SimpleLoop::new(rolled, ISOLATED, target)?;
         let measure = self.measure(rolled, ISOLATED)?;
         let plain = Form { function: rolled.clone(), kernel: ISOLATED, copies: 1, gaps: Vec::new(), cuts: 0, measure };
-        let (count, gaps) = (found.iterations(&self.alone.outside, target), self.gaps(&found));
+        if found.block.insts.len() > LARGEST_LOOP {
+            return Some(plain);
+        }
+        let (count, gaps) = (found.iterations(self.outside, target), self.gaps(&found));
         let pipelined = |form: Form| match allowed.pipelining && !self.hints.unpipelined {
             true => self.pipeline(form),
             false => form,
@@ -123,8 +151,22 @@ impl Chooser<'_> {
         }
         let (line, Form { copies, cuts, .. }) = (found.block.line.line, &best);
         let (before, after) = (measure.cycles, best.measure.cycles);
-        log::debug!("the loop at line {line} gets {copies} copies and {cuts} cuts: {before:.0} cycles become {after:.0}");
+        log::debug!(
+            "the loop at line {line} gets {copies} copies and {cuts} cuts: {before:.0} cycles become {after:.0}"
+        );
         Some(best)
+    }
+
+    /// The best form of the same loop without compound operations, if that beats `fused`.
+    fn better_spelled_out(&self, mut spelled: Function, fused: &Form, allowed: Allowed) -> Option<Form> {
+        simplify::run(&mut spelled, self.target);
+        reassociate::run(&mut spelled, self.target);
+        let bound = Demand::of(self.target, &spelled.blocks.get(ISOLATED)?.insts, true).bound();
+        if bound * fused.copies as f32 > tuning::WORTH_A_CUT * fused.measure.kernel {
+            return None;
+        }
+        let form = Chooser { rolled: &spelled, ..*self }.choose(allowed)?;
+        (form.measure.cycles < tuning::WORTHWHILE * fused.measure.cycles).then_some(form)
     }
 
     /// More code must save a share of the loop's time, and over the whole run some cycles for each instruction.
@@ -132,7 +174,8 @@ impl Chooser<'_> {
         let (new, old) = (new.measure, old.measure);
         let growth = new.instructions as f32 - old.instructions as f32;
         let share = if growth > 0.0 { tuning::WORTHWHILE } else { 1.0 };
-        new.cycles < share * old.cycles && (old.cycles - new.cycles) * self.entries > tuning::SAVED_BY_INSTRUCTION * growth
+        new.cycles < share * old.cycles
+            && (old.cycles - new.cycles) * self.entries > tuning::SAVED_BY_INSTRUCTION * growth
     }
 
     /// The numbers of copies to try, rising.
@@ -146,7 +189,9 @@ impl Chooser<'_> {
             None => [most / 2, most].into_iter().filter(|&it| it >= 2).map(|it| 1 << it.ilog2()).collect(),
             // Near each size, the one that leaves the fewest odd iterations.
             Some(count) => {
-                let fitting = |near: u32| (near - near / 4..=near).filter(|&it| it >= 2).rev().min_by_key(|copies| count % copies);
+                let fitting = |near: u32| {
+                    (near - near / 4..=near).filter(|&it| it >= 2).rev().min_by_key(|copies| count % copies)
+                };
                 [most / 2, most].into_iter().filter_map(fitting).filter(|&it| count / it >= 2).collect()
             }
         };
@@ -159,11 +204,11 @@ impl Chooser<'_> {
         if self.hints.independent {
             return Vec::new();
         }
-        let streams = Streams::new(&self.alone.function, found, Linears::default(), self.target);
+        let streams = Streams::new(self.rolled, found, Linears::default(), self.target);
         let mut gaps = Vec::new();
         for Gap { terms, excluded } in streams.wanted_gaps(&found.block.insts, tuning::GAP_REACH, self.target) {
             let sum = Linear { terms, constant: 0 };
-            let Some(known) = sum.substitute(|term| Some(self.alone.outside.of(term))) else { continue };
+            let Some(known) = sum.substitute(|term| Some(self.outside.of(term))) else { continue };
             // In the terms that the kernel's streams will have, a constant needs no test.
             if !known.terms.is_empty() {
                 let (gap, sign) = Gap::of(&known, excluded);
@@ -174,12 +219,12 @@ impl Chooser<'_> {
     }
 
     fn build(&self, shape: Shape) -> Option<Form> {
-        let (mut function, kernel) = unroll::build(&self.alone.function, shape, self.target)?;
+        let (mut function, kernel) = unroll::build(self.rolled, shape, self.target)?;
         let gaps: Vec<_> = shape.gaps.iter().map(|(gap, _)| gap.clone()).collect();
         for id in [Function::ENTRY, kernel] {
             share::run(&mut function.blocks[id].insts, self.target);
         }
-        let size = self.alone.function.blocks[ISOLATED].insts.len();
+        let size = self.rolled.blocks[ISOLATED].insts.len();
         self.sink_stores(&mut function, kernel, &gaps, |store, load| store / size != load / size);
         simplify::run(&mut function, self.target);
         reassociate::run(&mut function, self.target);
@@ -191,7 +236,7 @@ impl Chooser<'_> {
     fn pipeline(&self, mut best: Form) -> Form {
         while best.measure.bound < tuning::WORTH_A_CUT * best.measure.kernel {
             let Some(found) = SimpleLoop::new(&best.function, best.kernel, self.target) else { break };
-            let streams = Streams::new(&best.function, &found, self.alone.outside.clone(), self.target);
+            let streams = Streams::new(&best.function, &found, self.outside.clone(), self.target);
             let times = [best.measure.kernel, best.measure.kernel - best.measure.bound];
             let tried = stages::candidates(&found, &streams, times, self.target).into_iter().filter_map(|cut| {
                 let mut function = best.function.clone();
@@ -214,7 +259,7 @@ impl Chooser<'_> {
     /// `is_later` says that a load belongs to a later iteration of the source than a store.
     fn sink_stores(&self, function: &mut Function, id: BlockId, gaps: &[Gap], is_later: impl Fn(usize, usize) -> bool) {
         let Some(found) = SimpleLoop::new(function, id, self.target) else { return };
-        let streams = Streams::new(function, &found, self.alone.outside.clone(), self.target);
+        let streams = Streams::new(function, &found, self.outside.clone(), self.target);
         let are_independent = |store, load| self.hints.independent && is_later(store, load);
         streams.sink_stores(&mut function.blocks[id].insts, gaps, are_independent, self.target);
     }

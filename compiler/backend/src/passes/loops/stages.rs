@@ -67,7 +67,12 @@ fn dependences(found: &SimpleLoop, target: &Target) -> Vec<Vec<Dependence<usize>
 
 /// First stages of several lengths: what a rough schedule starts before some cycle. An iteration now takes `cycles`,
 /// of which `slack` are idle.
-pub(super) fn candidates(found: &SimpleLoop, streams: &Streams, [cycles, slack]: [f32; 2], target: &Target) -> Vec<Cut> {
+pub(super) fn candidates(
+    found: &SimpleLoop,
+    streams: &Streams,
+    [cycles, slack]: [f32; 2],
+    target: &Target,
+) -> Vec<Cut> {
     let (insts, dependences) = (&found.block.insts, dependences(found, target));
     let (pace, mut starts) = (pace(insts, target), Vec::<f32>::new());
     let mut is_harmless: Vec<bool> = Vec::new();
@@ -75,7 +80,8 @@ pub(super) fn candidates(found: &SimpleLoop, streams: &Streams, [cycles, slack]:
         let hurry = before.iter().map(|&(from, delay)| starts[from] + delay as f32).fold(0.0, f32::max);
         starts.push(hurry.max(pace * index as f32 - PACE_LEAD));
         let inst = &insts[index];
-        let is_safe_load = plain_access(inst, target).is_some_and(|it| !it.writes) && streams.can_run_ahead(insts, index);
+        let is_safe_load =
+            plain_access(inst, target).is_some_and(|it| !it.writes) && streams.can_run_ahead(insts, index);
         let is_safe = is_safe_load || inst.op.operation().is_none_or(|op| target.operations[&op].effects.is_harmless());
         is_harmless.push(is_safe && before.iter().all(|&(from, _)| is_harmless[from]));
     }
@@ -144,7 +150,8 @@ pub(super) fn apply(function: &mut Function, id: BlockId, cut: &Cut, target: &Ta
     }
 
     let (end, insts) = (End::Jump(exit), rest.clone());
-    let epilogue = Block { params: crossing.clone(), insts, end, line, frequency: frequency / trips, ..Block::default() };
+    let epilogue =
+        Block { params: crossing.clone(), insts, end, line, frequency: frequency / trips, ..Block::default() };
     let epilogue = function.blocks.push(epilogue);
     let test = |names: &Renaming| {
         let condition = Condition { operand: names.of(repeats.operand), ..repeats };

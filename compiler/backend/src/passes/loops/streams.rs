@@ -56,7 +56,8 @@ impl Gap {
     }
 
     fn follows_from(&self, known: &[Self]) -> bool {
-        let is_within = |it: &Self| it.excluded.contains(self.excluded.start()) && it.excluded.contains(self.excluded.end());
+        let is_within =
+            |it: &Self| it.excluded.contains(self.excluded.start()) && it.excluded.contains(self.excluded.end());
         match self.terms.is_empty() {
             true => !self.excluded.contains(&0),
             false => known.iter().any(|it| it.terms == self.terms && is_within(it)),
@@ -101,7 +102,9 @@ impl Streams {
                 for gap in iterations.filter_map(|it| self.gap(store, load, it)).filter(|it| !it.terms.is_empty()) {
                     let (low, high) = gap.excluded.clone().into_inner();
                     match gaps.iter_mut().find(|it| it.terms == gap.terms) {
-                        Some(Gap { excluded, .. }) => *excluded = low.min(*excluded.start())..=high.max(*excluded.end()),
+                        Some(Gap { excluded, .. }) => {
+                            *excluded = low.min(*excluded.start())..=high.max(*excluded.end())
+                        }
                         None => gaps.push(gap),
                     }
                 }
@@ -181,7 +184,11 @@ pub(super) fn plain_access(inst: &Inst, target: &Target) -> Option<Footprint<()>
     let (effects, access) = (target.operations[&inst.op.operation()?].effects, inst.access?);
     let is_plain = effects.reads_memory != effects.writes_memory && !effects.stateful && !effects.traps;
     let writes = effects.writes_memory;
-    (is_plain && !access.volatile && inst.outputs.is_empty() == writes).then_some(Footprint { writes, access, extent: None })
+    (is_plain && !access.volatile && inst.outputs.is_empty() == writes).then_some(Footprint {
+        writes,
+        access,
+        extent: None,
+    })
 }
 
 /// A parameter's first value, and what each iteration adds.
@@ -195,7 +202,8 @@ fn inductions(found: &SimpleLoop, linears: &Linears, inner: &FxHashSet<Value>) -
         None | Some(Operand::Undefined) => Linear::opaque(params[index].into()),
         Some(arg) => linears.of(arg),
     };
-    let mut all: Inductions = (0..params.len()).map(|index| (params[index], [first(index), Linear::default()])).collect();
+    let mut all: Inductions =
+        (0..params.len()).map(|index| (params[index], [first(index), Linear::default()])).collect();
     let nexts: Vec<_> = params.iter().zip(&found.back.args).map(|(&param, &arg)| (param, linears.of(arg))).collect();
     let guess = |(param, next): &(Value, Linear)| {
         let ([second, _], [first, _]) = (progression(next, &all, inner)?, &all[param]);

@@ -37,7 +37,8 @@ pub(super) fn build(rolled: &Function, shape: Shape, target: &Target) -> Option<
     let (mut function, line) = (rolled.clone(), found.block.line);
     let mut emitter = Emitter { target, function: &mut function, insts: Vec::new(), line };
     let mut state = found.entry?.args.clone();
-    let mut conditions = shape.gaps.iter().map(|(gap, sum)| test_gap(&mut emitter, gap, sum)).collect::<Option<Vec<_>>>()?;
+    let mut conditions =
+        shape.gaps.iter().map(|(gap, sum)| test_gap(&mut emitter, gap, sum)).collect::<Option<Vec<_>>>()?;
     let mut chance = if conditions.is_empty() { 1.0 } else { GAP_HOLDS };
     let copy = |emitter: &mut Emitter, state: &mut Vec<Operand>| {
         let mut names = Renaming::new(&found.block.params, state.iter().copied());
@@ -127,7 +128,8 @@ fn find_limit(
     let (stride, target) = (counter.step.unsigned_abs(), emitter.target);
     let odd = stride >> stride.trailing_zeros();
     let operators = [Add, And, Sub].into_iter().chain((odd > 1).then_some(Mul));
-    let is_possible = operators.into_iter().all(|operator| target.binary(operator).is_some()) && copies.is_power_of_two();
+    let is_possible =
+        operators.into_iter().all(|operator| target.binary(operator).is_some()) && copies.is_power_of_two();
     let whole = stride.checked_mul(copies).filter(|_| is_possible)?;
 
     let first = emitter.binary(Add, start, Const(counter.offset));
@@ -159,11 +161,15 @@ fn test_gap(emitter: &mut Emitter, gap: &Gap, sum: &Linear) -> Option<Condition>
     let (low, high) = gap.excluded.clone().into_inner();
     let mut total = Operand::Const(sum.constant.wrapping_sub(low as u32));
     for &(operand, factor) in &sum.terms {
-        let (operator, size) = if (factor as i32) < 0 { (BinaryOp::Sub, factor.wrapping_neg()) } else { (BinaryOp::Add, factor) };
+        let (operator, size) =
+            if (factor as i32) < 0 { (BinaryOp::Sub, factor.wrapping_neg()) } else { (BinaryOp::Add, factor) };
         let scaling = if size.is_power_of_two() { (BinaryOp::Shl, size.ilog2()) } else { (BinaryOp::Mul, size) };
         let term = match size {
             1 => operand,
-            _ => emitter.target.binary(scaling.0).map(|_| emitter.binary(scaling.0, operand, Operand::Const(scaling.1)))?,
+            _ => emitter
+                .target
+                .binary(scaling.0)
+                .map(|_| emitter.binary(scaling.0, operand, Operand::Const(scaling.1)))?,
         };
         emitter.target.binary(operator)?;
         total = emitter.binary(operator, total, term);
