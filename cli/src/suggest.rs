@@ -84,6 +84,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
     if let [first, ..] = &found.failures[..] {
         report::note(format_args!("warning: {} of the trials failed, the first with\n{first}", found.failures.len()));
     }
+    if found.is_cut_short {
+        report::note("warning: the time ended in the middle of a trial; a longer --time may find more");
+    }
     io::stdout().write_all(describe(&found).as_bytes())?;
     report::note(format_args!("Wrote suggested.opp and suggested.adf to {}", written.display()));
     if args.synth {
@@ -115,8 +118,9 @@ fn write(found: &Suggestions, task: &Task, mut folder: OutputFolder) -> Result<P
 fn describe(found: &Suggestions) -> String {
     let Suggestions { before, after, ranked, candidates, .. } = found;
     if ranked.is_empty() {
+        let verdict = if found.is_cut_short { "was shown in time to pay" } else { "pays" };
         return format!(
-            "None of {candidates} candidates pays for its area. The machine takes {} cycles.\n",
+            "None of {candidates} candidates {verdict} for its area. The machine takes {} cycles.\n",
             grouped(before.cycles)
         );
     }

@@ -142,7 +142,7 @@ impl Simulator {
         let Self { machine, code, core, jit, .. } = self;
         let outcome = match jit {
             Some(jit) if limit - core.state.cycle > 1 => jit.run(core, machine, code, limit),
-            _ => core.interpret::<false>(machine, code, limit),
+            _ => core.interpret::<false>(machine, code, limit).map(drop),
         };
         let fault = outcome.err().map(|failure| self.stop_at(*failure));
         let flushed = self.core.host.flush(output).map_err(|cause| self.describe(self.pc(), self.cycles(), cause));

@@ -86,9 +86,9 @@ impl State {
 /// The results in flight. Of two that are due on one port in one cycle, the later wins.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Results {
-    /// For each of the next cycles, the port and the value of the first result that is due in it. Where there is none
-    /// the port is [`NOWHERE`], so landing needs no test.
-    wheel: [(u16, u64); WHEEL],
+    /// For each of the next cycles, the ports and the values of the first two results that are due in it. Where there
+    /// is none the port is [`NOWHERE`], so landing needs no test.
+    wheel: [[(u16, u64); 2]; WHEEL],
     /// The rest, with the cycles that they are due in, oldest first.
     others: Vec<(u64, Slot, u64)>,
 }
@@ -98,7 +98,8 @@ impl Results {
     #[inline(always)]
     pub fn send(&mut self, now: u64, wait: u32, port: Slot, value: u64) -> u64 {
         let due = now + u64::from(wait);
-        let place = &mut self.wheel[due as usize % WHEEL];
+        let places = &mut self.wheel[due as usize % WHEEL];
+        let place = &mut places[usize::from(Slot::from(places[0].0) != NOWHERE)];
         if Slot::from(place.0) == NOWHERE
             && (wait as usize) < WHEEL
             && let Ok(port) = u16::try_from(port)
@@ -111,18 +112,17 @@ impl Results {
         due
     }
 
-    /// Takes the cycle's result off the wheel.
+    /// Takes the cycle's results off the wheel.
     #[inline(always)]
-    pub fn take_first(&mut self, cycle: u64) -> (u16, u64) {
-        let (port, value) = &mut self.wheel[cycle as usize % WHEEL];
-        (std::mem::replace(port, NOWHERE as u16), *value)
+    pub fn take_first(&mut self, cycle: u64) -> [(u16, u64); 2] {
+        let places = self.wheel[cycle as usize % WHEEL].each_mut();
+        places.map(|(port, value)| (std::mem::replace(port, NOWHERE as u16), *value))
     }
 
     /// Puts all that is due in the cycle into its ports.
     #[inline(always)]
     pub fn land(&mut self, cycle: u64, slots: &mut [u64]) {
-        let (port, value) = self.take_first(cycle);
-        slots[usize::from(port)] = value;
+        self.take_first(cycle).into_iter().for_each(|(port, value)| slots[usize::from(port)] = value);
         if !self.others.is_empty() {
             self.others.retain(|&(due, port, value)| {
                 if due == cycle {
@@ -135,9 +135,8 @@ impl Results {
 
     /// Each result as its wait, its port and its value. Of two that land together, the winner comes last.
     pub fn iter(&self, now: u64) -> impl Iterator<Item = (u32, Slot, u64)> {
-        let first = (0..WHEEL as u32).map(move |wait| {
-            let (port, value) = self.wheel[(now + u64::from(wait)) as usize % WHEEL];
-            (wait, port.into(), value)
+        let first = (0..WHEEL as u32).flat_map(move |wait| {
+            self.wheel[(now + u64::from(wait)) as usize % WHEEL].map(|(port, value)| (wait, port.into(), value))
         });
         let others = self.others.iter().map(move |&(due, port, value)| ((due - now) as u32, port, value));
         first.filter(|result| result.1 != NOWHERE).chain(others)

@@ -112,7 +112,7 @@ pub(crate) fn find(name: &str, operations: &[OpId], opset: &Opset, shipped: &Ops
             };
             if SAMPLES.iter().zip(&wanted).filter(|&(&sample, _)| takes_zero || sample != 0).all(gives) {
                 let candidate = Expansion::single(op, inputs, 1);
-                let computed = where_defined(&candidate.flatten_single(opset)?);
+                let Some(computed) = candidate.flatten_single(opset).map(|it| where_defined(&it)) else { continue };
                 if meanings.iter().any(|meaning| opset.proves(&where_defined(meaning), &computed)) {
                     return Some(candidate);
                 }

@@ -211,7 +211,7 @@ fn faults_in_a_machine_or_an_operation_set_are_named_with_their_place() {
 #[test]
 fn without_llvm_only_compiling_fails() {
     let sandbox = Sandbox::new();
-    assert_says(&sandbox.tram(&["doctor"]).success().stdout, &["ok       LLVM    22.", "ok       newlib"]);
+    assert_says(&sandbox.tram(&["doctor"]).success().stdout, &["ok       LLVM      22.", "ok       newlib"]);
     let without = |args: &[&str]| Outcome::of(sandbox.tram_command(args).env("TRAM_LLVM", "nowhere"));
     let advice = ["needs LLVM 22", "apt install clang-22 llvm-22-dev lld-22"];
     assert_says(&without(&["doctor"]).expect_status(1).stdout, &advice);

@@ -121,3 +121,41 @@ fn a_loop_becomes_a_table_unless_an_operation_makes_it_quicker() {
         assert_eq!((dump.contains("@.crctable"), dump.contains(" CRC_BIT(")), (has_table, !has_table), "{dump}");
     }
 }
+
+#[test]
+fn steps_that_llvm_would_merge_are_each_found() {
+    let (sandbox, mut machine) = (Sandbox::new(), tram_adf::shipped("quad").unwrap());
+    let alu = machine.find_unit("ALU1").unwrap();
+    machine.add_operation(alu, &Signature::new("CRC_BIT", &[32], &[32], 1)).unwrap();
+    sandbox.write("m.adf", machine.to_xml());
+    let source = "volatile char text[] = \"123456789\";
+        int main(void) {
+            unsigned crc = -1;
+            for (int i = 0; i < 9; i++) {
+                crc ^= text[i];
+                for (int bit = 0; bit < 8; bit++) crc = crc >> 1 ^ (-(crc & 1) & 0xedb88320);
+            }
+            return ~crc != 0xcbf43926;
+        }";
+    assert_eq!(uses(&sandbox, source, "CRC_BIT"), 9 * 8);
+}
+
+#[test]
+fn builtins_use_an_operation_that_computes_them() {
+    let (sandbox, mut machine) = (Sandbox::new(), tram_adf::shipped("quad").unwrap());
+    let alu = machine.find_unit("ALU1").unwrap();
+    machine.add_operation(alu, &Signature::new("LMBD", &[32, 32], &[32], 1)).unwrap();
+    machine.add_operation(alu, &Signature::new("REVERSE", &[32], &[32], 1)).unwrap();
+    sandbox.write("m.adf", machine.to_xml());
+    let source = "volatile unsigned x = 0x1234;
+        int main(void) { return __builtin_clz(x) != 19 || __builtin_bitreverse32(x) != 0x2c480000; }";
+    assert_eq!(["LMBD", "REVERSE"].map(|operation| uses(&sandbox, source, operation)), [1, 1]);
+}
+
+/// How often an operation runs in a program that must return 0 on `m.adf`.
+fn uses(sandbox: &Sandbox, source: &str, operation: &str) -> u64 {
+    sandbox.write("p.c", source);
+    sandbox.tram(&["run", "-a", "m.adf", "--opset", &case("custom.opp"), "p.c", "--stats", "s.json"]).success();
+    let stats: serde_json::Value = serde_json::from_str(&sandbox.read("s.json")).unwrap();
+    stats["operation_counts"][operation].as_u64().unwrap_or(0)
+}

@@ -125,7 +125,7 @@ pub struct LoopHints {
     /// It is to be unrolled no further.
     pub rolled: bool,
     pub unpipelined: bool,
-    /// No iteration touches memory that another writes.
+    /// No iteration loads what another stores. Whatever gives the header another loop's back edge must clear this.
     pub independent: bool,
 }
 
@@ -430,7 +430,7 @@ impl Inst {
 
     /// Whether, wherever it is reached, a load of a [neighbour](is_neighbour) cannot fault.
     pub fn vouches_for_neighbours(&self) -> bool {
-        self.guard.is_none() && self.access.is_some_and(|access| access.padded && !access.volatile)
+        self.guard.is_none() && self.access.is_some_and(|access| access.padded && !access.volatile && !access.safe)
     }
 
     pub fn is_call(&self) -> bool {

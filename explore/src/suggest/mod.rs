@@ -115,6 +115,9 @@ pub struct Suggestions {
     pub candidates: usize,
     /// Why each trial that failed did so.
     pub failures: Vec<String>,
+    /// Whether the time ended before the best set was measured in full.
+    #[serde(skip)]
+    pub is_cut_short: bool,
     /// The operations, in the order of their rank.
     #[serde(skip)]
     pub module: Module,
@@ -205,6 +208,7 @@ pub fn suggest(task: &Task, options: &SuggestOptions, monitor: &Monitor) -> Resu
         ranked,
         candidates: mine.candidates.len(),
         failures: archive.entries.iter().filter_map(|entry| entry.failure().map(String::from)).collect(),
+        is_cut_short: archive.is_stopped(),
         module,
         machine: best.proposal.machine.clone(),
         opset_files: task.opset.modules().map(|it| it.0).filter(|it| it.path().is_some()).cloned().collect(),
@@ -241,6 +245,7 @@ mod tests {
             }],
             candidates: 12,
             failures: vec!["it took longer than 600 s".into()],
+            is_cut_short: false,
             module,
             machine: Machine::default(),
             opset_files,

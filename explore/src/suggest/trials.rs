@@ -104,7 +104,8 @@ impl<'a, 'm> Trials<'a, 'm> {
     }
 
     /// The entry of the best set, and what each of its operations adds to the others. Every one of them is measured to
-    /// save cycles: a set that cannot be measured in time gives way to a smaller one. Those that only cost too much area are no longer pruned after `end`.
+    /// save cycles: a set that cannot be measured in time gives way to a smaller one. Those that only cost too much
+    /// area are no longer pruned after `end`.
     pub fn rank(&mut self, end: Option<Instant>) -> Result<(usize, Vec<Suggestion>), Diagnostic> {
         self.try_all(vec![self.tidy(&self.best().0)])?;
         let ((mut set, mut entry), mut prunings) = (self.best(), 0);
@@ -347,7 +348,8 @@ mod tests {
             let usage = Usage { operations: operations().map(|it| (it.name.clone(), 1)).collect(), ..Usage::default() };
             Outcome::Passed { figures: Figures { cycles, luts: 1000, ..Figures::default() }, usage }
         };
-        let (folder, monitor, options) = (tempfile::tempdir().unwrap(), Monitor::default(), SuggestOptions::default());
+        let (folder, monitor) = (tempfile::tempdir().unwrap(), Monitor::default());
+        let options = SuggestOptions { max_growth: None, ..SuggestOptions::default() };
         let mut archive = testing::archive(folder.path(), &monitor);
         archive.record(testing::proposal("quad", "the start"), outcome([false; 3])).unwrap();
         archive.learn(operations());

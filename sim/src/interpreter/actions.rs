@@ -1,6 +1,6 @@
 //! The interpreter's inner loop.
 //!
-//! Nearly every cycle ends by landing at most one result and going on to the next address. The loop knows the first
+//! Nearly every cycle ends by landing at most two results and going on to the next address. The loop knows the first
 //! cycle that may need more, its *horizon*, and so tests for all such things with one comparison.
 
 use std::hint::select_unpredictable;
@@ -85,8 +85,7 @@ impl Core {
             match *action {
                 Action::Next(_) if cycle >= horizon => return Ok(Chore::End { is_final: false }),
                 Action::Next(ref copies) => {
-                    let (port, value) = results.take_first(cycle);
-                    slots.set(port, value);
+                    results.take_first(cycle).into_iter().for_each(|(port, value)| slots.set(port, value));
                     executed[state.pc as usize] += 1;
                     cycle += 1;
                     (state.cycle, state.pc) = (cycle, state.pc + 1);

@@ -27,20 +27,22 @@ pub(crate) struct Core {
 pub(crate) type Failure = Box<(u32, Cause)>;
 
 impl Core {
-    /// Runs until the program ends, pauses or reaches the cycle `limit`; with `TO_JUMP`, at most until a transfer lands.
+    /// Runs until the program ends, pauses or reaches the cycle `limit`. With `TO_JUMP` it also stops when a transfer
+    /// lands, and gives the address that started it.
     pub fn interpret<const TO_JUMP: bool>(
         &mut self,
         machine: &Machine,
         code: &Code,
         limit: u64,
-    ) -> Result<(), Failure> {
+    ) -> Result<Option<u32>, Failure> {
         while !self.state.finished && self.state.cycle < limit {
             let is_final = self.run_straight(machine, code, limit).map_err(|cause| Box::new((self.state.pc, cause)))?;
-            if self.end_cycle(code, is_final)? && TO_JUMP || code.packed.pauses_at(self.state.pc) {
-                break;
+            let origin = self.end_cycle(code, is_final)?;
+            if TO_JUMP && origin.is_some() || code.packed.pauses_at(self.state.pc) {
+                return Ok(origin);
             }
         }
-        Ok(())
+        Ok(None)
     }
 
     /// Runs consecutive instructions up to the end of a cycle that is out of the ordinary, and tells whether that one
@@ -138,9 +140,9 @@ impl Core {
         Ok(true)
     }
 
-    /// Lands what is due and moves on to the next instruction. Tells whether that is not the one that follows.
+    /// Lands what is due and moves on to the next instruction. Gives the origin of the transfer to it, if any.
     #[inline(always)]
-    fn end_cycle(&mut self, code: &Code, is_final: bool) -> Result<bool, Failure> {
+    fn end_cycle(&mut self, code: &Code, is_final: bool) -> Result<Option<u32>, Failure> {
         let state = &mut self.state;
         let cycle = state.cycle;
         self.counts.instructions[state.pc as usize] += 1;
@@ -165,7 +167,7 @@ impl Core {
         } else if !is_final {
             return Err(Box::new((origin.unwrap_or(state.pc), Cause::JumpOutside(next))));
         }
-        Ok(origin.is_some())
+        Ok(origin)
     }
 }
 

@@ -47,10 +47,6 @@ impl Pending {
 pub(super) struct Shape(pub BTreeMap<Pending, bool>);
 
 impl Shape {
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
     /// Whether code compiled for this shape is right for every state of the other.
     pub fn accepts(&self, other: &Shape) -> bool {
         other.0.keys().all(|pending| self.0.contains_key(pending))

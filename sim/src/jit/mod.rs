@@ -8,7 +8,9 @@
 //!   exact at no cost to the usual path.
 //! - Output and plugins cannot be undone, and have [a rule of their own](calls).
 //! - A [region](region) is the warm blocks that can be reached from a hot one, compiled as one function. The dispatcher
-//!   here carries control between regions, and to and from the interpreter.
+//!   here carries control between regions, and to and from the interpreter. It notes where computed jumps go, so that
+//!   regions reach across switches and returns.
+//! - The first regions are chosen when little is known. If control keeps passing between them, all are chosen anew.
 //! - Statistics are tallied per block, and spread over its instructions when a run returns.
 
 mod access;
@@ -36,14 +38,21 @@ const HOT: u32 = 256;
 /// Code that has run this often is compiled along with its hot neighbours.
 const WARM: u32 = 16;
 
+/// So many targets of one computed jump are remembered.
+const MOST_TARGETS: usize = 256;
+
+/// Compiling a cycle takes about as long as this many passages from one region to another.
+const PASSAGES_PER_CYCLE: u64 = 1024;
+
 pub(crate) struct Jit {
     backend: Backend,
     hot: u32,
     sites: Sites,
     scratch: Scratch,
-    /// For each address, the number of a block there that expects nothing in flight. Compiled code reads this.
-    plain_blocks: Box<[u32]>,
-    block_count: u32,
+    /// How many more passages between regions there may be before they are chosen anew.
+    patience: u64,
+    /// What a compiled cycle adds to the patience. It doubles each time, which bounds the code that is thrown away.
+    passages_per_cycle: u64,
     exits: Vec<Exit>,
     tallies: Vec<Tally>,
 }
@@ -61,6 +70,8 @@ struct Site {
     /// Only the interpreter can run it: it ends the run, or Cranelift has refused it.
     is_interpreted: bool,
     versions: Vec<(Shape, Entry)>,
+    /// Where the transfer that starts here has been seen to go, in rising order.
+    targets: Vec<u32>,
 }
 
 /// A way into compiled code.
@@ -79,13 +90,21 @@ struct Link {
 
 /// A way out of compiled code.
 struct Exit {
-    /// Where to go on; none if that is in [`Scratch::target`].
-    address: Option<u32>,
+    to: Destination,
     shape: Shape,
     /// Present if the block there gave up.
     retreat: Option<Retreat>,
     /// The compiled code that it has led to, by rising address.
     links: Vec<(u32, Link)>,
+}
+
+#[derive(Clone, Copy)]
+enum Destination {
+    Fixed(u32),
+    /// The jump that starts at `origin` has left its target in [`Scratch::target`].
+    Computed {
+        origin: u32,
+    },
 }
 
 /// What a block had done when it gave up.
@@ -119,6 +138,13 @@ impl Sites {
         site.heat >= self.warm.max(1) || !site.versions.is_empty()
     }
 
+    fn note_transfer(&mut self, origin: u32, target: u32) {
+        let targets = &mut self.all[origin as usize].targets;
+        if let (Err(index), ..MOST_TARGETS) = (targets.binary_search(&target), targets.len()) {
+            targets.insert(index, target);
+        }
+    }
+
     fn version(&self, address: u32, shape: &Shape) -> Option<&(Shape, Entry)> {
         self.all[address as usize].versions.iter().find(|(expected, _)| expected.accepts(shape))
     }
@@ -133,14 +159,14 @@ impl Jit {
             site.is_interpreted = steps.iter().any(|step| matches!(step, Step::End { is_final: true }));
         }
         all[code.starts.len()].is_interpreted = true;
-        let (hot, warm) = if is_eager { (1, 0) } else { (HOT, WARM) };
+        let (hot, warm, passages_per_cycle) = if is_eager { (1, 0, 1) } else { (HOT, WARM, PASSAGES_PER_CYCLE) };
         Some(Self {
             backend: Backend::new()?,
             hot,
-            plain_blocks: vec![u32::MAX; all.len()].into(),
             sites: Sites { all, warm },
             scratch: Scratch::new(code),
-            block_count: 0,
+            patience: 1,
+            passages_per_cycle,
             exits: Vec::new(),
             tallies: Vec::new(),
         })
@@ -157,7 +183,12 @@ impl Jit {
                     self.run_compiled(core, code, &link, limit);
                 }
             }
-            outcome = core.interpret::<true>(machine, code, limit);
+            if self.patience == 0 {
+                self.start_over(core);
+            }
+            outcome = core.interpret::<true>(machine, code, limit).map(|origin| {
+                origin.inspect(|&origin| self.sites.note_transfer(origin, core.state.pc));
+            });
         }
         self.settle(core);
         outcome
@@ -193,8 +224,7 @@ impl Jit {
         let target = emit::Target {
             code,
             bases: core.memories.iter_mut().map(|memory| memory.bytes.as_mut_ptr()).collect(),
-            plain_blocks: &self.plain_blocks,
-            first_block: self.block_count,
+            sites: &self.sites,
             scratch: &mut self.scratch,
             exits: &mut self.exits,
             tallies: &mut self.tallies,
@@ -208,11 +238,20 @@ impl Jit {
                 continue;
             };
             site.versions.push((block.shape.clone(), Entry { function, block: index }));
-            if block.shape.is_empty() {
-                self.plain_blocks[block.address as usize] = self.block_count + index;
-            }
+            self.patience += u64::from(block.cycles) * self.passages_per_cycle;
         }
-        self.block_count += region.blocks.len() as u32;
+    }
+
+    /// Forgets all compiled code, but not what has been learnt about the program.
+    fn start_over(&mut self, core: &mut Core) {
+        self.settle(core);
+        self.tallies.clear();
+        self.exits.clear();
+        for site in self.sites.all.iter_mut().filter(|site| !site.versions.is_empty()) {
+            site.versions.clear();
+            site.heat = self.sites.warm;
+        }
+        (self.patience, self.passages_per_cycle) = (1, 2 * self.passages_per_cycle);
     }
 
     /// Goes from region to region for as long as it can, and leaves the state ready for the interpreter.
@@ -222,12 +261,22 @@ impl Jit {
         let caller = self.scratch.caller;
         let mut exit = first.follow(core, code, limit, caller);
         let address = loop {
-            let Exit { address, shape, retreat, links } = &self.exits[exit];
-            let address = address.unwrap_or(core.state.slots[self.scratch.target as usize] as u32);
+            let Exit { to, shape, retreat, links } = &self.exits[exit];
+            let address = match *to {
+                Destination::Fixed(address) => address,
+                Destination::Computed { .. } => core.state.slots[self.scratch.target as usize] as u32,
+            };
             match links.binary_search_by_key(&address, |link| link.0) {
-                Ok(index) => exit = links[index].1.follow(core, code, limit, caller),
+                Ok(_) if self.patience == 0 => break address,
+                Ok(index) => {
+                    self.patience -= 1;
+                    exit = links[index].1.follow(core, code, limit, caller);
+                }
                 Err(_) if retreat.is_some() => break address,
                 Err(index) => {
+                    if let Destination::Computed { origin } = *to {
+                        self.sites.note_transfer(origin, address);
+                    }
                     let shape = shape.clone();
                     let link = self.is_promising(address, core).then(|| self.link(core, code, address, &shape));
                     let Some(link) = link.flatten() else { break address };
@@ -265,9 +314,9 @@ impl Link {
         let slots = &mut core.state.slots;
         slots[caller_slot as usize] = (&raw const caller).expose_provenance() as u64;
         self.flags.iter().for_each(|&(slot, flag)| slots[slot as usize] = flag.into());
-        // SAFETY: the code touches only slots that `Scratch::make_room` has added, the `plain_blocks` table at checked
-        // addresses, the memories at offsets masked to their mappings, and the caller. All of them, and the code
-        // itself, stay alive and in place, and nothing else uses them during the call.
+        // SAFETY: the code touches only slots that `Scratch::make_room` has added, the memories at offsets masked to
+        // their mappings, and the caller. All of them, and the code itself, stay alive and in place, and nothing else
+        // uses them during the call.
         unsafe { (self.entry.function)(slots.as_mut_ptr(), self.entry.block) as usize }
     }
 }

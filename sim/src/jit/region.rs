@@ -38,18 +38,12 @@ impl Region {
             };
             let block = Block::translate(address, shape, code, &core.memories, sites, scratch);
             for edge in &block.edges {
-                if let Target::Fixed(target) = edge.target {
-                    arrivals.push_back((target, edge.shape.clone()));
-                }
+                let targets = match &edge.target {
+                    Target::Fixed(target) => std::slice::from_ref(target),
+                    Target::Computed { origin, .. } => &sites.all[*origin as usize].targets,
+                };
+                arrivals.extend(targets.iter().map(|&target| (target, edge.shape.clone())));
             }
-            // No edge leads to where a call returns. Such a place is known by having been jumped to.
-            let returns = block.return_points.iter().filter(|&&point| point < code.len() && sites.starts_block(point));
-            let falls_to =
-                |point| block.edges.iter().any(|edge| matches!(edge.target, Target::Fixed(target) if target == point));
-            let is_new = |point| !region.places.contains_key(&point) && sites.all[point as usize].versions.is_empty();
-            arrivals.extend(
-                returns.filter(|&&point| !falls_to(point) && is_new(point)).map(|&point| (point, Shape::default())),
-            );
 
             let index = *region.places.entry(address).or_insert(region.blocks.len());
             if index == region.blocks.len() {

@@ -1,6 +1,6 @@
 //! Cleans the control-flow graph: decided branches, empty blocks, parameters with one source, and straight runs.
 
-use index_vec::IndexVec;
+use index_vec::{IndexVec, index_vec};
 
 use tram_ir::{Block, BlockId, Cfg, Edge, End, Function, Inst, Line, Op, Operand, Value};
 
@@ -34,6 +34,14 @@ fn skip_empty_blocks(function: &mut Function) -> bool {
         block.insts.is_empty() && block.params.iter().all(|&param| uses[param] as usize == passed(param))
     };
     let is_empty: IndexVec<BlockId, bool> = function.blocks.iter().map(only_passes_on).collect();
+    // Where an empty header goes, the block behind it takes over its back edges, and heads another loop than before.
+    let mut is_reentered = index_vec![false; function.blocks.len()];
+    for &id in cfg.order.iter().filter(|&&id| is_empty[id]) {
+        let heads_loop = is_reentered[id] || cfg.predecessors[id].iter().any(|&from| cfg.is_retreating(from, id));
+        if let (&End::Jump(Edge { target, .. }), true) = (&function.blocks[id].end, heads_loop) {
+            (is_reentered[target], function.blocks[target].hints.independent) = (true, false);
+        }
+    }
     // Later blocks first, so that each edge is sent on only once.
     for &id in cfg.order.iter().rev() {
         if matches!(function.blocks[id].end, End::Switch(..)) {

@@ -28,12 +28,12 @@ impl<Mark: Copy> Witnesses<Mark> {
     /// Takes the next instruction. For a plain load, gives the mark of its first witness.
     pub fn visit(&mut self, inst: &Inst, mark: Mark, target: &Target) -> Option<Mark> {
         self.linears.add(inst, target);
-        let access = inst.access.filter(|access| access.space == 0 && !access.volatile)?;
+        inst.access.filter(|access| access.space == 0 && !access.volatile)?;
         let (span, effects) = (self.linears.span(inst, target)?, target.operations[&inst.op.operation()?].effects);
         let seen = self.seen.entry(span.address.terms).or_default();
         let vouches = |it: &&(u32, u32, Mark)| is_neighbour(it.1, span.address.constant.wrapping_sub(it.0), span.size);
         let found = seen.iter().find(vouches).map(|&(.., mark)| mark);
-        if inst.vouches_for_neighbours() && !access.safe && seen.len() < MOST_WITNESSES {
+        if inst.vouches_for_neighbours() && seen.len() < MOST_WITNESSES {
             seen.push((span.address.constant, span.size, mark));
         }
         found.filter(|_| !effects.is_observable() && !effects.traps && inst.guard.is_none())

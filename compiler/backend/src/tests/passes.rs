@@ -1,4 +1,4 @@
-//! Each file in `tests/passes/` is a module, and what the pass in its line `# pass:` alone makes of it.
+//! Each file in `tests/passes/` is a module, and what the passes in its line `# pass:` alone make of it.
 
 use tram_adf::Machine;
 use tram_osal::Opset;
@@ -8,8 +8,10 @@ use crate::pipeline::optimise_only;
 use crate::{Error, Pass, Settings, prepare};
 
 fn result(text: &str, machine: &Machine, opset: &Opset) -> Result<String, Error> {
-    let pass: Pass = tram_filetest::setting(text, "pass").parse()?;
-    let skipped = Pass::ALL.iter().copied().filter(|&other| other != pass).collect();
+    let passes: Vec<Pass> =
+        tram_filetest::setting(text, "pass").split(' ').map(str::parse).collect::<Result<_, _>>()?;
+    let pass = passes[passes.len() - 1];
+    let skipped = Pass::ALL.iter().copied().filter(|other| !passes.contains(other)).collect();
     let settings = Settings { skipped, dumped: [pass].into(), ..Settings::default() };
     let (mut module, target) = (tram_ir::parse(text, opset).unwrap(), Target::new(machine, opset).unwrap());
 

@@ -35,8 +35,6 @@ pub(super) struct Block {
     pub counts: BTreeMap<Value, Vec<u32>>,
     /// The first whose condition holds is taken. The last always is.
     pub edges: Vec<Edge>,
-    /// Where the transfers that it starts would return to, if they are calls.
-    pub return_points: Vec<u32>,
 }
 
 pub(super) struct Edge {
@@ -48,8 +46,11 @@ pub(super) struct Edge {
 #[derive(Clone, Copy)]
 pub(super) enum Target {
     Fixed(u32),
-    /// At most the address past the end.
-    Computed(Value),
+    /// Where the jump that starts at `origin` goes: at most the address past the end.
+    Computed {
+        address: Value,
+        origin: u32,
+    },
 }
 
 /// Whether something is in flight, and its value if so.
@@ -74,7 +75,6 @@ struct Translator<'a> {
     doubt: Truth,
     trouble: Value,
     counts: BTreeMap<Value, Vec<u32>>,
-    return_points: Vec<u32>,
 }
 
 impl Block {
@@ -100,7 +100,6 @@ impl Block {
             doubt: Truth::NEVER,
             trouble: ZERO,
             counts: BTreeMap::new(),
-            return_points: Vec::new(),
         };
         translator.take_off(&shape, scratch);
         let mut next = address;
@@ -117,8 +116,8 @@ impl Block {
         };
         let edges = translator.edges(transfers, next);
         let commits = translator.commits(&edges, scratch);
-        let Translator { values, trouble, counts, return_points, .. } = translator;
-        Self { address, shape, cycles: next - address, values, trouble, commits, counts, edges, return_points }
+        let Translator { values, trouble, counts, .. } = translator;
+        Self { address, shape, cycles: next - address, values, trouble, commits, counts, edges }
     }
 }
 
@@ -220,8 +219,9 @@ impl Translator<'_> {
                 (Some(later), _) => _ = self.flights.insert(later, flight),
                 (None, Pending::Result { port, .. }) => self.write_if(when, port, value),
                 (None, Pending::Busy { .. }) => {}
-                (None, Pending::Jump { target, .. }) => {
-                    transfers.push((when, target.map_or(Target::Computed(value), Target::Fixed), true))
+                (None, Pending::Jump { target, origin, .. }) => {
+                    let computed = Target::Computed { address: value, origin };
+                    transfers.push((when, target.map_or(computed, Target::Fixed), true))
                 }
                 (None, Pending::Loop { length, .. }) => {
                     transfers.push((when, Target::Fixed(next.checked_sub(length).unwrap_or(u32::MAX)), false));
@@ -240,7 +240,7 @@ impl Translator<'_> {
                     *target = Target::Fixed(next);
                     Truth::ALWAYS
                 }
-                Target::Computed(address) => self.values.holds(Comparison::GtU, address, self.code.len().into()),
+                Target::Computed { address, .. } => self.values.holds(Comparison::GtU, address, self.code.len().into()),
             };
             let is_odd = self.values.either(is_outside, any);
             let is_odd = self.values.both(*when, is_odd);

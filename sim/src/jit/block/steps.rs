@@ -117,7 +117,6 @@ impl Translator<'_> {
                 let (wait, value) = (self.code.delay_slots, self.read(target));
                 let target = self.values.as_constant(value).map(|target| target as u32);
                 self.launch(Pending::Jump { wait, origin: address, target }, Truth::ALWAYS, value);
-                self.return_points.push(address.saturating_add(wait).saturating_add(1));
             }
             Step::Loop { iterations, length } => {
                 self.forbid(|pending| matches!(pending, Pending::Loop { .. }));

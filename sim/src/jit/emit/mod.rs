@@ -8,15 +8,15 @@ mod operators;
 
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I32, I64};
-use cranelift_codegen::ir::{self, BlockArg, InstBuilder, JumpTableData};
-use cranelift_frontend::{FunctionBuilder, Variable};
+use cranelift_codegen::ir::{self, InstBuilder, JumpTableData};
+use cranelift_frontend::{FunctionBuilder, Switch, Variable};
 use tram_adf::{IndexVec, SpaceId};
 
 use super::block::{self, Block, Edge};
 use super::flight::{Scratch, Shape};
 use super::region::Region;
 use super::values::{Op, Truth, Value, ZERO};
-use super::{Exit, Retreat, Tally, Undo, calls};
+use super::{Destination, Exit, Retreat, Sites, Tally, Undo, calls};
 use crate::step::Code;
 use operators::{Operators, call, holder, load_slot, slot_offset, store_slot};
 
@@ -25,35 +25,30 @@ pub(super) struct Target<'a> {
     pub code: &'a Code,
     /// The start of each memory's mapping.
     pub bases: IndexVec<SpaceId, *mut u8>,
-    pub plain_blocks: &'a [u32],
-    /// The number that the region's first block has in `plain_blocks`.
-    pub first_block: u32,
+    pub sites: &'a Sites,
     pub scratch: &'a mut Scratch,
     pub exits: &'a mut Vec<Exit>,
     pub tallies: &'a mut Vec<Tally>,
 }
 
 pub(super) fn region(builder: &mut FunctionBuilder, region: &Region, target: Target) {
-    let [start, dispatch, leave] = [(); 3].map(|()| builder.create_block());
+    let [start, leave] = [(); 2].map(|()| builder.create_block());
     builder.append_block_params_for_function_params(start);
-    let (index, exit) = (builder.append_block_param(dispatch, I32), builder.append_block_param(leave, I32));
+    let exit = builder.append_block_param(leave, I32);
     builder.set_cold_block(leave);
     builder.switch_to_block(start);
     let (slots, entry) = (builder.block_params(start)[0], builder.block_params(start)[1]);
     let fuel = builder.declare_var(I64);
     let given = load_slot(builder, slots, target.scratch.fuel, I64);
     builder.def_var(fuel, given);
-    builder.ins().jump(dispatch, &[entry.into()]);
 
     let labels: Vec<_> = region.blocks.iter().map(|_| builder.create_block()).collect();
-    let mut emitter = Emitter { region, target, slots, fuel, labels, dispatch, leave };
-    builder.switch_to_block(dispatch);
-    let elsewhere = emitter.exit(builder, None, Shape::default(), None);
-    let default = builder.func.dfg.block_call(leave, &[elsewhere]);
-    let cases: Vec<_> = emitter.labels.iter().map(|&label| builder.func.dfg.block_call(label, &[])).collect();
-    let table = builder.create_jump_table(JumpTableData::new(default, &cases));
-    builder.ins().br_table(index, table);
+    let cases: Vec<_> = labels.iter().map(|&label| builder.func.dfg.block_call(label, &[])).collect();
+    let never = builder.func.dfg.block_call(labels[0], &[]);
+    let table = builder.create_jump_table(JumpTableData::new(never, &cases));
+    builder.ins().br_table(entry, table);
 
+    let mut emitter = Emitter { region, target, slots, fuel, labels, leave };
     for (index, block) in region.blocks.iter().enumerate() {
         builder.switch_to_block(emitter.labels[index]);
         emitter.block(builder, block);
@@ -71,22 +66,15 @@ struct Emitter<'a> {
     slots: ir::Value,
     fuel: Variable,
     labels: Vec<ir::Block>,
-    /// Takes the index of a block. Any other number leaves for the address in the target slot.
-    dispatch: ir::Block,
     /// Takes the index of an exit.
     leave: ir::Block,
 }
 
 impl Emitter<'_> {
-    fn exit(
-        &mut self,
-        builder: &mut FunctionBuilder,
-        address: Option<u32>,
-        shape: Shape,
-        retreat: Option<Retreat>,
-    ) -> BlockArg {
-        self.target.exits.push(Exit { address, shape, retreat, links: Vec::new() });
-        builder.ins().iconst(I32, self.target.exits.len() as i64 - 1).into()
+    fn exit(&mut self, builder: &mut FunctionBuilder, to: Destination, shape: &Shape, retreat: Option<Retreat>) {
+        let exit = builder.ins().iconst(I32, self.target.exits.len() as i64);
+        self.target.exits.push(Exit { to, shape: shape.clone(), retreat, links: Vec::new() });
+        builder.ins().jump(self.leave, &[exit.into()]);
     }
 
     fn block(&mut self, builder: &mut FunctionBuilder, block: &Block) {
@@ -148,8 +136,7 @@ impl Emitter<'_> {
 
         for (give_up, retreat) in retreats {
             builder.switch_to_block(give_up);
-            let exit = self.exit(builder, Some(block.address), block.shape.clone(), Some(retreat));
-            builder.ins().jump(self.leave, &[exit]);
+            self.exit(builder, Destination::Fixed(block.address), &block.shape, Some(retreat));
         }
     }
 
@@ -189,7 +176,7 @@ impl Emitter<'_> {
     fn edges(&mut self, builder: &mut FunctionBuilder, operators: &mut Operators, edges: &[Edge]) {
         // The operators keep what they make, so whatever an edge needs is made where all edges can see it.
         let computed = |edge: &Edge| match edge.target {
-            block::Target::Computed(address) => Some(operators.get(builder, address, I64)),
+            block::Target::Computed { address, .. } => Some(operators.get(builder, address, I32)),
             block::Target::Fixed(_) => None,
         };
         let addresses: Vec<_> = edges.iter().map(computed).collect();
@@ -202,9 +189,11 @@ impl Emitter<'_> {
                 builder.switch_to_block(taken);
                 next
             });
-            match (edge.target, address) {
-                (block::Target::Fixed(address), _) => self.go_to(builder, address, &edge.shape),
-                (_, address) => self.go_to_computed(builder, address.expect("it was just made"), &edge.shape),
+            match edge.target {
+                block::Target::Fixed(address) => self.go_to(builder, address, &edge.shape),
+                block::Target::Computed { origin, .. } => {
+                    self.go_to_computed(builder, address.expect("it was just made"), origin, &edge.shape)
+                }
             }
             next.inspect(|&next| builder.switch_to_block(next));
         }
@@ -212,9 +201,7 @@ impl Emitter<'_> {
 
     fn go_to(&mut self, builder: &mut FunctionBuilder, address: u32, shape: &Shape) {
         let Some(index) = self.region.block_for(address, shape) else {
-            let exit = self.exit(builder, Some(address), shape.clone(), None);
-            builder.ins().jump(self.leave, &[exit]);
-            return;
+            return self.exit(builder, Destination::Fixed(address), shape, None);
         };
         for (slot, flag) in self.target.scratch.flags(shape, &self.region.blocks[index].shape) {
             let flag = builder.ins().iconst(I32, i64::from(flag));
@@ -223,20 +210,21 @@ impl Emitter<'_> {
         builder.ins().jump(self.labels[index], &[]);
     }
 
-    fn go_to_computed(&mut self, builder: &mut FunctionBuilder, address: ir::Value, shape: &Shape) {
-        store_slot(builder, self.slots, self.target.scratch.target, address);
-        if !shape.is_empty() {
-            let exit = self.exit(builder, None, shape.clone(), None);
-            builder.ins().jump(self.leave, &[exit]);
-            return;
+    /// Stays in the region if the jump goes where it has gone before.
+    fn go_to_computed(&mut self, builder: &mut FunctionBuilder, address: ir::Value, origin: u32, shape: &Shape) {
+        let seen = self.target.sites.all[origin as usize].targets.iter().copied();
+        let within = seen.filter(|&target| self.region.block_for(target, shape).is_some());
+        let cases: Vec<_> = within.map(|target| (target, builder.create_block())).collect();
+        let (mut switch, elsewhere) = (Switch::new(), builder.create_block());
+        cases.iter().for_each(|&(target, case)| switch.set_entry(target.into(), case));
+        switch.emit(builder, address, elsewhere);
+        for (target, case) in cases {
+            builder.switch_to_block(case);
+            self.go_to(builder, target, shape);
         }
-        let table = builder.ins().iconst(I64, self.target.plain_blocks.as_ptr().expose_provenance() as i64);
-        let offset = builder.ins().imul_imm_u(address, size_of::<u32>() as i64);
-        let cell = builder.ins().iadd(table, offset);
-        let number = builder.ins().load(I32, ir::MemFlagsData::trusted(), cell, 0);
-        let first = builder.ins().iconst(I32, i64::from(self.target.first_block));
-        let index = builder.ins().isub(number, first);
-        builder.ins().jump(self.dispatch, &[index.into()]);
+        builder.switch_to_block(elsewhere);
+        store_slot(builder, self.slots, self.target.scratch.target, address);
+        self.exit(builder, Destination::Computed { origin }, shape, None);
     }
 }
 
@@ -253,7 +241,7 @@ fn needed(block: &Block) -> IndexVec<Value, bool> {
         .for_each(|value| needed[value] = true);
     for edge in &block.edges {
         needed[edge.when.bit] = true;
-        if let block::Target::Computed(address) = edge.target {
+        if let block::Target::Computed { address, .. } = edge.target {
             needed[address] = true;
         }
     }

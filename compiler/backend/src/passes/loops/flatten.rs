@@ -36,7 +36,9 @@ pub(crate) fn run(module: &mut Module, target: &Target, memory: &Memory, allowed
     found.sort_by(|a, b| b.0.total_cmp(&a.0).then((a.1, a.4[0]).cmp(&(b.1, b.4[0]))));
     let mut budget = FLATTENED_OPERATIONS;
     let candidates = found.into_iter().filter_map(|(runs, symbol, function, size, blocks)| {
+        // A loop that keeps its branches costs little, but not nothing.
         let left = budget.checked_sub(size.max(LEAST_CHARGE))?;
+        budget -= 1;
         let branchy = extract(function, &blocks)?;
         let mut flat = branchy.clone();
         if_convert::flatten(&mut flat, &[ISOLATED], target);

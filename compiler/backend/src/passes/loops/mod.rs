@@ -56,7 +56,7 @@ pub(crate) fn run(module: &mut Module, target: &Target, memory: &Memory, allowed
     let catalogue = allowed.spelling_out.then(|| Catalogue::new(target));
     let mut contexts = FxHashMap::default();
     let isolated = trial.loops().into_iter().filter_map(|(symbol, id)| {
-        let function = module.function(symbol)?;
+        let function = module.function(symbol).filter(|_| budget >= tuning::LEAST_CHARGE)?;
         let found = SimpleLoop::new(function, id, target)?;
         let entries = trial.calls(symbol) * found.block.frequency / found.trips();
         let size = found.block.insts.len();
