@@ -164,6 +164,10 @@ impl CompileArgs {
             [] => Profiling::None,
             paths => Profiling::Use(Profile::read(paths)?),
         };
+        if options.sources.profiling != Profiling::None && options.sources.level == OptLevel::O0 {
+            let refusal = Diagnostic::error("unsupported", "profiles are neither made nor used at -O0");
+            return Err(refusal.with_remedy("use -O1 or more").into());
+        }
         options.sources.keep.extend(loaded);
         options.sources.dumped = dumped;
         options.settings.effort = if self.quick { Effort::Quick } else { Effort::Normal };

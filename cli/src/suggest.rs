@@ -85,7 +85,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         report::note(format_args!("warning: {} of the trials failed, the first with\n{first}", found.failures.len()));
     }
     if found.is_cut_short {
-        report::note("warning: the time ended in the middle of a trial; a longer --time may find more");
+        report::note("The time ended before the trials did; a longer --time may find more");
     }
     io::stdout().write_all(describe(&found).as_bytes())?;
     report::note(format_args!("Wrote suggested.opp and suggested.adf to {}", written.display()));

@@ -43,6 +43,10 @@ impl Profile {
         let mut total = Self::default();
         for path in paths.iter().map(AsRef::as_ref) {
             let Self { functions } = stored::read(path, "profile-file", "tram run --profile-out")?;
+            if functions.is_empty() {
+                let refusal = Diagnostic::error("profile-file", format!("{} has no functions", path.display()));
+                return Err(refusal.with_remedy("make it again with tram run --profile-out"));
+            }
             for (name, new) in functions {
                 let known = total.functions.entry(name.clone()).or_insert(Counts { counts: Vec::new(), ..new.clone() });
                 if known.shape != new.shape {

@@ -4,10 +4,13 @@
 // A function has a count for its entry and one for each edge of each branch and switch, in order. Its *shape* is a hash
 // of its blocks and edges. Counts for another shape are left unused.
 #include "Tram.h"
+#include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/ProfDataUtils.h"
 #include "llvm/ProfileData/ProfileCommon.h"
+#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/Path.h"
 #include "llvm/Support/xxhash.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 
@@ -38,6 +41,33 @@ std::string shapeOf(Function &F) {
   return utohexstr(xxh3_64bits(Edges), /*LowerCase=*/true);
 }
 
+/// The functions by their names in a profile. The linker numbers like-named ones in the order of the sources, so those
+/// go by as much of their sources' paths as tells them apart, as in `b/util.c:step`.
+std::map<std::string, Function *> byName(Module &M) {
+  std::map<StringRef, SmallVector<std::pair<Function *, SmallString<64>>>> Namesakes;
+  for (Function &F : M) {
+    if (F.isDeclaration())
+      continue;
+    DISubprogram *Source = F.getSubprogram();
+    SmallString<64> Path(Source ? Source->getUnit()->getFilename() : "");
+    if (Source && !sys::fs::make_absolute(Path))
+      sys::path::remove_dots(Path, /*remove_dot_dot=*/true);
+    Namesakes[Source ? Source->getName() : F.getName()].push_back({&F, Path});
+  }
+  std::map<std::string, Function *> Named;
+  for (auto &[Name, Group] : Namesakes)
+    for (auto &[F, Path] : Group) {
+      size_t Shared = 0;
+      for (auto &[Other, Theirs] : Group)
+        if (Other != F)
+          Shared = std::max<size_t>(Shared, std::mismatch(Path.rbegin(), Path.rend(), Theirs.rbegin(), Theirs.rend()).first - Path.rbegin());
+      StringRef Tail = Path.str().substr(Path.str().drop_back(Shared).rfind('/') + 1);
+      if (!Named.try_emplace(Group.size() == 1 ? Name.str() : (Tail + ":" + Name).str(), F).second)
+        Named.try_emplace((Tail + ":" + F->getName()).str(), F);
+    }
+  return Named;
+}
+
 void addProbes(Module &M) {
   unsigned Count = 0;
   auto Probe = [&](BasicBlock &Block) {
@@ -47,18 +77,16 @@ void addProbes(Module &M) {
     Call->setDoesNotThrow();
     Call->setOnlyAccessesInaccessibleMemory();
   };
-  for (Function &F : M) {
-    if (F.isDeclaration())
-      continue;
-    std::string Shape = shapeOf(F);
+  for (auto &[Name, F] : byName(M)) {
+    std::string Shape = shapeOf(*F);
     unsigned First = Count;
-    Probe(F.getEntryBlock());
-    for (Instruction *Branch : branchesOf(F))
+    Probe(F->getEntryBlock());
+    for (Instruction *Branch : branchesOf(*F))
       for (unsigned I = 0; I < Branch->getNumSuccessors(); ++I) {
         BasicBlock *Own = SplitCriticalEdge(Branch, I);
         Probe(Own ? *Own : *Branch->getSuccessor(I));
       }
-    addNote(M, "probes " + word(F.getName()) + " " + Shape + " " + utostr(Count - First));
+    addNote(M, "probes " + word(Name) + " " + Shape + " " + utostr(Count - First));
   }
 }
 
@@ -90,13 +118,15 @@ void useCounts(Module &M) {
   if (!File)
     report_fatal_error("cannot read " + Twine(CountsFile));
   InstrProfSummaryBuilder Summary(ProfileSummaryBuilder::DefaultCutoffs);
+  auto Named = byName(M);
   bool HasAny = false;
   for (StringRef Line : split((*File)->getBuffer(), '\n')) {
     SmallVector<StringRef> Words;
     Line.split(Words, ' ');
-    Function *F = Words.size() > 2 ? M.getFunction(fromHex(Words[0])) : nullptr;
-    if (!F || F->isDeclaration())
+    auto Found = Words.size() > 2 ? Named.find(fromHex(Words[0])) : Named.end();
+    if (Found == Named.end())
       continue;
+    auto &[Name, F] = *Found;
     std::vector<uint64_t> Counts(Words.size() - 2);
     for (auto [Word, Count] : zip(drop_begin(Words, 2), Counts))
       Word.getAsInteger(10, Count);
@@ -104,7 +134,7 @@ void useCounts(Module &M) {
       Summary.addRecord(InstrProfRecord(Counts));
       HasAny = true;
     } else {
-      addNote(M, "stale " + word(F->getName()));
+      addNote(M, "stale " + word(Name));
     }
   }
   if (HasAny)

@@ -67,6 +67,21 @@ fn a_stale_or_false_profile_changes_no_result() {
 }
 
 #[test]
+fn like_named_functions_keep_their_counts_in_any_order_of_the_sources() {
+    let sandbox = Sandbox::new();
+    for name in ["a", "b"] {
+        let work = "static volatile int v; static void work(int n) { while (n--) v++; }";
+        sandbox.write(&format!("{name}/u.c"), format!("{work} void {name}(int n) {{ work(n); }}"));
+    }
+    sandbox.write("m.c", "void a(int), b(int); int main(void) { a(70); b(2); }");
+    sandbox.tram(&["run", "-a", "quad", "m.c", "a/u.c", "b/u.c", "--profile-out", "1.json"]).success();
+    let absolute = sandbox.path("a/u.c").display().to_string();
+    sandbox.tram(&["run", "-a", "quad", "./b/u.c", &absolute, "m.c", "--profile-out", "2.json"]).success();
+    assert_eq!(["a/u.c:work", "b/u.c:work"].map(|name| counts(&sandbox, "1.json", name)), [[1, 70, 1], [1, 2, 1]]);
+    assert_eq!(sandbox.read("1.json"), sandbox.read("2.json"));
+}
+
+#[test]
 fn a_program_that_never_ends_gives_its_counts_so_far() {
     let sandbox = Sandbox::new();
     sandbox.write("p.c", "volatile int flag; int main(void) { while (!flag) {} }");

@@ -147,8 +147,11 @@ fn builtins_use_an_operation_that_computes_them() {
     machine.add_operation(alu, &Signature::new("LMBD", &[32, 32], &[32], 1)).unwrap();
     machine.add_operation(alu, &Signature::new("REVERSE", &[32], &[32], 1)).unwrap();
     sandbox.write("m.adf", machine.to_xml());
-    let source = "volatile unsigned x = 0x1234;
-        int main(void) { return __builtin_clz(x) != 19 || __builtin_bitreverse32(x) != 0x2c480000; }";
+    let source = "volatile unsigned x = 0x1234, zeros, reversed;
+        int main(void) {
+            zeros = __builtin_clz(x), reversed = __builtin_bitreverse32(x);
+            return zeros != 19 || reversed != 0x2c480000;
+        }";
     assert_eq!(["LMBD", "REVERSE"].map(|operation| uses(&sandbox, source, operation)), [1, 1]);
 }
 

@@ -14,18 +14,16 @@ const ENDLESS: &str = "CODE ;\n33 -> IO.stdout.1 ;\nl: l -> GCU.jump.1 ;\n. . . 
 /// A stand-in's last lines: it tells its id, and never ends by itself.
 const HANG: &str = "echo $$ >\"$SANDBOX/id\"; mv \"$SANDBOX/id\" \"$SANDBOX/started\"; exec sleep 600";
 
-/// Starts tram with a temporary folder of its own, whatever signals the test's own parent ignores.
+/// Starts tram with a temporary folder of its own.
 fn start(sandbox: &Sandbox, command: &mut Command, ignored: Option<c_int>) -> Child {
     std::fs::create_dir_all(sandbox.path("tmp")).unwrap();
-    let reset = move || {
-        for signal in [SIGINT, SIGTERM, SIGHUP] {
-            // SAFETY: the call is one of those that are allowed after a fork.
-            unsafe { libc::signal(signal, if Some(signal) == ignored { libc::SIG_IGN } else { libc::SIG_DFL }) };
-        }
+    let ignore = move || {
+        // SAFETY: the call is one of those that are allowed after a fork.
+        ignored.inspect(|&signal| _ = unsafe { libc::signal(signal, libc::SIG_IGN) });
         Ok(())
     };
     // SAFETY: as above.
-    unsafe { command.pre_exec(reset) };
+    unsafe { command.pre_exec(ignore) };
     command.env("TMPDIR", sandbox.path("tmp")).env("SANDBOX", sandbox.path("."));
     command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap()
 }

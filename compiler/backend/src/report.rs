@@ -78,7 +78,7 @@ impl Report {
         };
         writeln!(
             f,
-            "Innermost loops, hottest first by estimate: cycles of one iteration after unrolling, and lower bounds"
+            "Innermost loops, hottest first by estimate or profile: cycles of one iteration after unrolling, and lower bounds"
         )?;
         writeln!(f, "{:width$}  operations  cycles   units   buses   ports  recurrence  latency  limited by", "loop")?;
         for (label, LoopReport { operations, cycles, bounds, latency, limit, .. }) in labels.iter().zip(&self.loops) {

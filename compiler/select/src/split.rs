@@ -11,6 +11,7 @@ use crate::catalogue::{Catalogue, Pattern, Traits};
 use crate::context::BlockContext;
 use crate::expression::{Action, Arg, Expression};
 use crate::graph::may_rewrite;
+use crate::tuning::LONGEST_SPLIT;
 use crate::values::Values;
 
 pub(crate) struct Splitter<'a> {
@@ -31,7 +32,8 @@ struct Rewrite<'a> {
 impl<'a> Splitter<'a> {
     pub fn new(catalogue: &'a Catalogue) -> Self {
         let spelling = |pattern: &'a Pattern| {
-            Some((pattern.op, pattern.spelling.as_ref().filter(|spelling| can_run(catalogue, pattern, spelling))?))
+            let spelling = pattern.spelling.as_ref().filter(|spelling| spelling.steps.len() <= LONGEST_SPLIT)?;
+            can_run(catalogue, pattern, spelling).then_some((pattern.op, spelling))
         };
         Self { catalogue, spellings: catalogue.patterns.iter().filter_map(spelling).collect() }
     }

@@ -5,8 +5,10 @@
 
 /// How many instructions deep a block looks into earlier ones.
 pub(crate) const EARLIER_DEPTH: u32 = 2;
-/// Longer DAGs are neither split nor matched step by step.
+/// Longer DAGs are not matched step by step.
 pub(crate) const MOST_STEPS: usize = 256;
+/// An operation of more steps always beats them, and searching them again would take seconds for each use.
+pub(crate) const LONGEST_SPLIT: usize = 24;
 /// LLVM makes a choice of a branch with this many steps, such as a minimum or a magnitude, whatever its threshold.
 pub(crate) const SHORT_OPERATION: usize = 3;
 

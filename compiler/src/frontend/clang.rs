@@ -101,11 +101,13 @@ pub(super) fn compile_and_link(
 
 /// Refuses the options that clang accepts but that take another library.
 fn check_options(options: &[String]) -> Result<(), Diagnostic> {
-    const PROFILE: &str = "remove it; the simulator's --profile counts without changing the program";
-    const REFUSED: [(&str, &str); 3] = [
+    const PROFILE: &str = "use tram run --profile-out FILE, and then --profile-use FILE";
+    const REFUSED: [(&str, &str); 5] = [
         ("-fshort-wchar", "remove it, and use char16_t where 16 bits are needed"),
         ("-fprofile-instr-generate", PROFILE),
         ("-fprofile-generate", PROFILE),
+        ("-fprofile-instr-use", PROFILE),
+        ("-fprofile-use", PROFILE),
     ];
     match REFUSED.iter().find(|(name, _)| options.iter().any(|option| option.starts_with(name))) {
         Some((name, remedy)) => {

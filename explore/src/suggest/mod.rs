@@ -115,7 +115,7 @@ pub struct Suggestions {
     pub candidates: usize,
     /// Why each trial that failed did so.
     pub failures: Vec<String>,
-    /// Whether the time ended before the best set was measured in full.
+    /// Whether the time ended before the trials did.
     #[serde(skip)]
     pub is_cut_short: bool,
     /// The operations, in the order of their rank.
@@ -193,7 +193,7 @@ pub fn suggest(task: &Task, options: &SuggestOptions, monitor: &Monitor) -> Resu
     let options = &SuggestOptions { operations, ..options.clone() };
     let mut trials = Trials::new(&mine, &mut archive, 0, options);
     monitor.enter("trying sets of operations");
-    trials.search(started.checked_add(time))?;
+    let is_complete = trials.search(started.checked_add(time))?;
     monitor.enter("ranking");
     let (best, mut ranked) = trials.rank(started.checked_add(time))?;
 
@@ -208,7 +208,7 @@ pub fn suggest(task: &Task, options: &SuggestOptions, monitor: &Monitor) -> Resu
         ranked,
         candidates: mine.candidates.len(),
         failures: archive.entries.iter().filter_map(|entry| entry.failure().map(String::from)).collect(),
-        is_cut_short: archive.is_stopped(),
+        is_cut_short: !is_complete || archive.is_stopped(),
         module,
         machine: best.proposal.machine.clone(),
         opset_files: task.opset.modules().map(|it| it.0).filter(|it| it.path().is_some()).cloned().collect(),

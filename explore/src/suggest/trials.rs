@@ -75,8 +75,9 @@ impl<'a, 'm> Trials<'a, 'm> {
         }
     }
 
-    /// Tries sets until the trials are used up, or until only the time for ranking is left before `end`.
-    pub fn search(&mut self, end: Option<Instant>) -> Result<(), Diagnostic> {
+    /// Tries sets until the trials are used up, or until only the time for ranking is left before `end`. Tells
+    /// whether it was the trials.
+    pub fn search(&mut self, end: Option<Instant>) -> Result<bool, Diagnostic> {
         let started = Instant::now();
         let (mut strategies, mut spent) = (self.strategies().into_iter(), 0);
         while spent < self.options.trials && !self.archive.is_stopped() {
@@ -100,7 +101,7 @@ impl<'a, 'm> Trials<'a, 'm> {
             spent += count;
             self.try_all(sets)?;
         }
-        Ok(())
+        Ok(spent >= self.options.trials)
     }
 
     /// The entry of the best set, and what each of its operations adds to the others. Every one of them is measured to
