@@ -22,7 +22,9 @@ use rustc_hash::FxHashMap;
 use tram_ir::{Inst, Operand, Value};
 
 use super::paths::{Arrivals, Carried, RecurrenceId, Recurrences, operand_latencies, path_weight};
-use super::tuning::{CRITICAL_SLACK, HIDDEN_BY_RESOURCES, RELIEF_WEIGHT, SLACK_WEIGHT};
+use super::tuning::{
+    CONTENTION, CRITICAL_SLACK, HIDDEN_BY_RESOURCES, HIDDEN_IN_STRAIGHT_CODE, RELIEF_WEIGHT, SLACK_WEIGHT,
+};
 use crate::Target;
 
 /// A cycle on each clock.
@@ -82,13 +84,17 @@ pub struct Timing<'a> {
     path_weight: f32,
     /// The length up to which neither a path nor a recurrence matters.
     hidden: f32,
+    /// The slack that a path loses in waiting for buses.
+    contention: f32,
 }
 
 impl<'a> Timing<'a> {
     /// `carried` is empty unless the block is its own loop.
     pub fn new(target: &'a Target, insts: &[Inst], carried: &[Carried], resource_bound: f32) -> Self {
         let recurrences = Recurrences::new(target, insts, carried);
-        let (period, hidden) = (recurrences.period(), HIDDEN_BY_RESOURCES * resource_bound);
+        let (share, contention) =
+            if carried.is_empty() { (HIDDEN_IN_STRAIGHT_CODE, CONTENTION) } else { (HIDDEN_BY_RESOURCES, 0.0) };
+        let (period, hidden) = (recurrences.period(), share * resource_bound);
         let interval = period.max(hidden);
         let mut timing = Self {
             target,
@@ -99,6 +105,7 @@ impl<'a> Timing<'a> {
             period,
             path_weight: path_weight(carried),
             hidden,
+            contention,
         };
         for &(param, next) in carried {
             let start = timing.of(param.into());
@@ -166,7 +173,7 @@ impl<'a> Timing<'a> {
     /// The cycles that the block loses, or if negative gains, when a value with this `time` is `ready` instead.
     pub fn delay(&self, time: Time, ready: Moment) -> f32 {
         let critical_path = self.arrivals.critical_path() as f32;
-        let on_path = self.delay_on_clock(critical_path, time.ready.path, time.due.path, ready.path);
+        let on_path = self.delay_on_clock(critical_path, time.ready.path, time.due.path - self.contention, ready.path);
         let on_recurrence =
             self.delay_on_clock(self.period, time.ready.recurrence, time.due.recurrence, ready.recurrence);
         self.path_weight * on_path + on_recurrence

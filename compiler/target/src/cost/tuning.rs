@@ -30,6 +30,10 @@ pub(super) const ITERATIONS: usize = 6;
 
 /// A schedule never fills every slot, so only this part of the resource bound can hide latency.
 pub(super) const HIDDEN_BY_RESOURCES: f32 = 0.8;
+/// Less where there is no next iteration to fill the gaps.
+pub(super) const HIDDEN_IN_STRAIGHT_CODE: f32 = 0.5;
+/// There a path beside the critical one also waits about this many cycles for buses, which is no slack to spend.
+pub(super) const CONTENTION: f32 = 2.0;
 /// A value with less slack than this is critical.
 pub(super) const CRITICAL_SLACK: f32 = 0.5;
 /// A shorter path gains only if no other is as long.
