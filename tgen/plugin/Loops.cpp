@@ -8,6 +8,7 @@
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/ProfDataUtils.h"
 #include "llvm/Transforms/Utils/LoopUtils.h"
+#include <numeric>
 
 namespace tram {
 namespace {
@@ -40,6 +41,29 @@ unsigned guessTrips(const Loop &L, ScalarEvolution &SE) {
   bool IsShort = L.getParentLoop() && (isa<SCEVCouldNotCompute>(Count) || SCEVExprContains(Count, IsData));
   unsigned Guess = IsShort ? FewTrips : UsualTrips, Most = SE.getSmallConstantMaxTripCount(&L);
   return Most ? std::min(Guess, Most / 2 + 1) : Guess;
+}
+
+/// The fewest and the most iterations that a loop's counter allows.
+std::pair<uint64_t, uint64_t> tripBounds(const Loop &L, ScalarEvolution &SE) {
+  const SCEV *Count = SE.getBackedgeTakenCount(&L);
+  if (isa<SCEVCouldNotCompute>(Count))
+    return {1, UINT32_MAX};
+  ConstantRange Range = SE.getUnsignedRange(Count);
+  return {Range.getUnsignedMin().getLimitedValue(UINT32_MAX - 1) + 1, Range.getUnsignedMax().getLimitedValue(UINT32_MAX - 1) + 1};
+}
+
+/// A profile has one average for all the copies that inlining and unrolling make of a loop. Drops it where this copy's
+/// counter shows it to be wrong.
+void dropFalseAverage(Loop &L, ScalarEvolution &SE) {
+  Instruction *End = L.getExitingBlock() ? L.getExitingBlock()->getTerminator() : nullptr;
+  uint64_t Stays, Leaves;
+  if (!isa_and_present<BranchInst>(End) || !extractBranchWeights(*End, Stays, Leaves))
+    return;
+  if (!L.contains(End->getSuccessor(0)))
+    std::swap(Stays, Leaves);
+  auto [Fewest, Most] = tripBounds(L, SE);
+  if (uint64_t Average = 1 + divideNearest(Stays, std::max<uint64_t>(Leaves, 1)); Average < Fewest || Average > Most)
+    End->setMetadata(LLVMContext::MD_prof, nullptr);
 }
 
 /// Weighs the edges of a block that leaves a loop, unless a profile or `__builtin_expect` has. `Chances` has, for each
@@ -99,12 +123,36 @@ bool isIndependent(const Loop &L, ScalarEvolution &SE) {
 
 } // namespace
 
+bool scansForRareCases(Loop &L, ScalarEvolution &SE) {
+  constexpr unsigned LongLoop = 16, Rarity = 8;
+  unsigned Trips = std::max(SE.getSmallConstantTripCount(&L), getLoopEstimatedTripCount(&L).value_or(0));
+  if (!L.isInnermost() || Trips < LongLoop || !SE.hasLoopInvariantBackedgeTakenCount(&L))
+    return false;
+  size_t Usual = 0, All = 0;
+  for (BasicBlock *Block : L.blocks())
+    All += Block->size();
+  SmallPtrSet<BasicBlock *, 8> Seen;
+  for (BasicBlock *Block = L.getHeader(); Usual += Block->size(), Block != L.getLoopLatch();) {
+    SmallVector<uint32_t> Weights{1};
+    Instruction *End = Block->getTerminator();
+    if (!Seen.insert(Block).second || (End->getNumSuccessors() > 1 && !extractBranchWeights(*End, Weights)))
+      return false;
+    uint64_t Total = std::accumulate(Weights.begin(), Weights.end(), uint64_t(0));
+    uint32_t *Most = max_element(Weights);
+    Block = End->getSuccessor(Most - Weights.begin());
+    if ((Total - *Most) * Rarity > Total || !L.contains(Block))
+      return false;
+  }
+  return 3 * Usual <= 2 * All;
+}
+
 void describeLoops(LoopInfo &Loops, ScalarEvolution &SE) {
   DenseMap<const Loop *, double> Chances;
   for (Loop *L : Loops.getLoopsInPreorder()) {
     SmallVector<BasicBlock *> Exiting;
     L->getExitingBlocks(Exiting);
-    Chances[L] = 1 / std::max(2.0, double(guessTrips(*L, SE)) * Exiting.size());
+    dropFalseAverage(*L, SE);
+    Chances[L] = 1 / std::max(2.0, double(std::max<uint64_t>(guessTrips(*L, SE), tripBounds(*L, SE).first)) * Exiting.size());
     for (BasicBlock *Block : Exiting)
       if (Loops.getLoopFor(Block) == L)
         weighExits(*Block, *L, Chances);

@@ -136,7 +136,7 @@ public:
     return Rank(A) < Rank(B);
   }
 
-  // LLVM unrolls only where a loop goes away or a pragma asks. tram's back end tries the rest by scheduling it.
+  // LLVM unrolls mainly where a loop goes away or a pragma asks. tram's back end tries the rest by scheduling it.
   // Copies of a call gain nothing, and copies of a loop little, unless they make its stride a constant.
   void getUnrollingPreferences(Loop *L, ScalarEvolution &SE, TTI::UnrollingPreferences &Preferences,
                                OptimizationRemarkEmitter *) const override {
@@ -144,8 +144,16 @@ public:
     for (BasicBlock *Block : L->blocks())
       if (any_of(*Block, [&](Instruction &I) { return becomesCall(I); })) {
         Preferences.MaxCount = Preferences.FullUnrollMaxCount = 1;
-        return;
+        break;
       }
+    // The back end copies only loops of one block. These keep their branch, and their copies share the jump back.
+    if (scansForRareCases(*L, SE)) {
+      Preferences.Partial = Preferences.Runtime = true;
+      Preferences.PartialThreshold = FullUnroll / 8;
+      Preferences.MaxCount = Preferences.DefaultUnrollRuntimeCount = 4;
+    }
+    if (Preferences.FullUnrollMaxCount == 1)
+      return;
     if (!L->isInnermost()) {
       Preferences.Threshold = variesInnerStride(L, SE) ? FullUnroll : FullUnroll / 8;
       return;
