@@ -77,6 +77,8 @@ impl<'a> Tools<'a> {
                 let counts = scratch.join("counts.txt");
                 write_atomic(&counts, profile.to_lines())?;
                 options.push(format!("-tram-counts={}", counts.display()));
+                // LLVM would not inline the calls that run once, though that frees their variables from memory.
+                options.push("-profile-summary-cold-count=0".into());
             }
         }
         let listing = scratch.join("program.txt");
