@@ -26,6 +26,8 @@ pub(crate) struct Strategy {
     /// Profits count times an operation's steps to this power. Small, common operations otherwise go first, and leave
     /// only scraps for the others.
     pub size: f64,
+    /// What a LUT counts, in times its price. Where the area is limited, large operations crowd out better ones.
+    pub thrift: f64,
     pub outputs: usize,
     pub latency: u32,
     pub memory: bool,
@@ -100,7 +102,8 @@ impl<'a> Planner<'a> {
             let before = self.cost(&predictions, strategy.path);
             let profit = |candidate: usize, saved: f64| {
                 let Candidate { luts, steps, .. } = candidates[candidate];
-                (saved - self.lut_price * before * f64::from(luts.max(1))) * (steps as f64).powf(strategy.size)
+                (saved - strategy.thrift * self.lut_price * before * f64::from(luts.max(1)))
+                    * (steps as f64).powf(strategy.size)
             };
 
             let promise = |&candidate: &usize| (candidate, self.promise(candidate, &predictions, strategy));

@@ -8,7 +8,8 @@ use super::*;
 
 static QUAD: LazyLock<(Machine, Opset)> = LazyLock::new(|| (tram_adf::shipped("quad").unwrap(), Opset::shipped()));
 const RUNS: u64 = 1000;
-const ANY: Strategy = Strategy { path: 0.0, size: 0.0, outputs: 2, latency: 5, memory: true, recomputes: true };
+const ANY: Strategy =
+    Strategy { path: 0.0, size: 0.0, thrift: 1.0, outputs: 2, latency: 5, memory: true, recomputes: true };
 
 /// One function, each of whose blocks runs a thousand times. Semicolons end lines.
 fn profiled(blocks: &str) -> Profiled {

@@ -34,7 +34,7 @@ pub struct SuggestOptions {
     pub units: usize,
     /// The most LUTs that may be added, by the estimate.
     pub max_added_luts: Option<u32>,
-    /// Where that is not given, the share by which the area of the logic may grow.
+    /// Where that is not given, the share by which the LUTs may grow, and also the area of all the logic.
     pub max_growth: Option<f64>,
     /// The price of area. At 0.1, ten per cent more of it must save one per cent of the time.
     pub area_weight: f64,
@@ -61,7 +61,7 @@ impl Default for SuggestOptions {
             max_added_luts: None,
             max_growth: Some(0.25),
             area_weight: 0.1,
-            trials: 48,
+            trials: 72,
             time: Duration::from_secs(90),
             seed: 0,
             max_cycles: 100_000_000_000,

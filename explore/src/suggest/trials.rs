@@ -159,12 +159,14 @@ impl<'a, 'm> Trials<'a, 'm> {
         }
     }
 
-    fn strategies(&self) -> [Strategy; 6] {
+    fn strategies(&self) -> [Strategy; 8] {
         let Limits { outputs, latency, .. } = self.options.limits;
-        let all = Strategy { path: 0.0, size: 0.0, outputs, latency, memory: true, recomputes: true };
+        let all = Strategy { path: 0.0, size: 0.0, thrift: 1.0, outputs, latency, memory: true, recomputes: true };
         [
             all,
             Strategy { outputs: 1, ..all },
+            Strategy { thrift: 5.0, ..all },
+            Strategy { thrift: 5.0, path: 0.75, ..all },
             Strategy { path: 0.75, size: 0.5, ..all },
             Strategy { size: 0.5, outputs: 1, recomputes: false, ..all },
             Strategy { memory: false, recomputes: false, ..all },
@@ -259,7 +261,9 @@ impl<'a, 'm> Trials<'a, 'm> {
         let is_small = |machine: &Machine| match (self.options.max_added_luts, self.options.max_growth) {
             (Some(added), _) => estimate(machine, opset).total.luts <= before.luts.saturating_add(added),
             (_, Some(share)) => {
-                f64::from(estimate(machine, opset).total.area(0)) <= (1.0 + share) * f64::from(before.area(0))
+                let after = estimate(machine, opset).total;
+                let sizes = [[before.luts, after.luts], [before.area(0), after.area(0)]];
+                sizes.into_iter().all(|[before, after]| f64::from(after) <= (1.0 + share) * f64::from(before))
             }
             _ => true,
         };

@@ -14,8 +14,15 @@ use crate::tuning::passes::MOST_WITNESSES;
 /// For instructions along one path. `Mark` is whatever tells where one stands.
 pub(crate) struct Witnesses<Mark> {
     linears: Linears,
-    /// By the terms of their addresses: the constant, the size and the mark. Oldest first.
-    seen: FxHashMap<Terms, SmallVec<[(u32, u32, Mark); 2]>>,
+    /// By the terms of their addresses. Oldest first.
+    seen: FxHashMap<Terms, SmallVec<[Witness<Mark>; 2]>>,
+}
+
+struct Witness<Mark> {
+    /// The constant of its address.
+    offset: u32,
+    size: u32,
+    mark: Mark,
 }
 
 impl<Mark> Default for Witnesses<Mark> {
@@ -31,10 +38,11 @@ impl<Mark: Copy> Witnesses<Mark> {
         inst.access.filter(|access| access.space == 0 && !access.volatile)?;
         let (span, effects) = (self.linears.span(inst, target)?, target.operations[&inst.op.operation()?].effects);
         let seen = self.seen.entry(span.address.terms).or_default();
-        let vouches = |it: &&(u32, u32, Mark)| is_neighbour(it.1, span.address.constant.wrapping_sub(it.0), span.size);
-        let found = seen.iter().find(vouches).map(|&(.., mark)| mark);
+        let vouches =
+            |it: &&Witness<Mark>| is_neighbour(it.size, span.address.constant.wrapping_sub(it.offset), span.size);
+        let found = seen.iter().find(vouches).map(|it| it.mark);
         if inst.vouches_for_neighbours() && seen.len() < MOST_WITNESSES {
-            seen.push((span.address.constant, span.size, mark));
+            seen.push(Witness { offset: span.address.constant, size: span.size, mark });
         }
         found.filter(|_| !effects.is_observable() && !effects.traps && inst.guard.is_none())
     }
