@@ -11,8 +11,6 @@ pub(crate) mod passes {
     pub const WIDEST_RANGE: usize = 16;
     /// Jumps that run less often than this, for each call, are not worth the size.
     pub const COLD_JUMP: f32 = 0.2;
-    /// The most instructions that are copied to fetch the next case of a switch.
-    pub const LONGEST_FETCH: usize = 4;
     /// A branch gets a copy of the end of its loop if it brings this share of the runs there.
     pub const USUAL_PATH: f32 = 0.5;
     /// Reordering a longer sum would keep too many of its terms alive at once.
@@ -86,6 +84,19 @@ pub(crate) mod loops {
     pub const INSTRUCTIONS_PER_OPERATION: usize = 64;
     /// The search steps for each node of a trial's hottest block: enough for a few plans.
     pub const TRIAL_EFFORT: f32 = 110.0;
+}
+
+/// Copying a switch into its cases.
+pub(crate) mod threading {
+    /// With fewer, the values that every case must now have in place go through memory, which costs more than the jump.
+    pub const FEWEST_REGISTERS: usize = 8;
+    /// The most blocks and instructions from a loop's header to its switch.
+    pub const LONGEST_DISPATCH: usize = 3;
+    pub const LARGEST_DISPATCH: usize = 10;
+    /// A case gets a copy if it runs at least this often, for each run of an average one.
+    pub const LEAST_SHARE: f32 = 0.2;
+    /// Each copy has an edge to every case. So many in a function keep the time short.
+    pub const MOST_EDGES: usize = 80_000;
 }
 
 /// Traces, regions and memory.

@@ -48,7 +48,8 @@ pub(super) fn generate(
 ) -> Result<Generated, Error> {
     log::debug!("generating `{}`", shared.module.symbols[symbol].name);
     free_stack_on_return(&mut function);
-    let (traces, link) = (Traces::new(&mut function, shared.superblocks), function.new_value(Type::WORD));
+    let traces = Traces::new(&mut function, shared.superblocks, shared.threads_switches);
+    let link = function.new_value(Type::WORD);
     let liveness = Liveness::new(&function, &traces, link);
     let copied = |inst: &Inst| match (&inst.op, &inst.inputs[..]) {
         (Op::Copy, &[Operand::Const(word)]) => Some((inst.outputs[0], word)),

@@ -2,6 +2,7 @@
 
 use index_vec::{IndexVec, index_vec};
 use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
 
 use super::traces::{TraceId, Traces};
 use tram_ir::{BlockId, End, Function, Inst, Op, Operand, Value};
@@ -22,29 +23,24 @@ impl Liveness {
     /// Walks back from each use to the definition, a trace at a time.
     pub fn new(function: &Function, traces: &Traces, link: Value) -> Self {
         let count = function.types.len();
-        let mut home = index_vec![Function::ENTRY; count];
-        let mut is_param = index_vec![false; count];
+        // The traces that define each, and whether at their entry. Only [threading](super::threading) makes several.
+        let mut homes: IndexVec<Value, SmallVec<[(TraceId, bool); 1]>> = index_vec![SmallVec::new(); count];
         let mut users: IndexVec<Value, Vec<TraceId>> = index_vec![Vec::new(); count];
-        is_param[link] = true;
+        homes[link].push((traces.trace_of[Function::ENTRY], true));
         for &id in &traces.cfg.order {
-            let block = &function.blocks[id];
-            block
-                .params
-                .iter()
-                .chain(block.insts.iter().flat_map(|inst| &inst.outputs))
-                .for_each(|&value| home[value] = id);
-            let is_head = traces.list[traces.trace_of[id]].blocks[0] == id;
-            block.params.iter().for_each(|&param| is_param[param] = is_head);
-            uses(function, id, link).for_each(|value| users[value].push(traces.trace_of[id]));
+            let (block, trace) = (&function.blocks[id], traces.trace_of[id]);
+            block.params.iter().for_each(|&param| homes[param].push((trace, traces.list[trace].blocks[0] == id)));
+            block.insts.iter().flat_map(|inst| &inst.outputs).for_each(|&value| homes[value].push((trace, false)));
+            uses(function, id, link).for_each(|value| users[value].push(trace));
         }
         let mut at_entry: IndexVec<TraceId, Vec<Value>> = index_vec![Vec::new(); traces.list.len()];
         let mut visitor: IndexVec<TraceId, Option<Value>> = index_vec![None; traces.list.len()];
         for (value, mut pending) in users.into_iter_enumerated() {
             while let Some(trace) = pending.pop() {
-                let is_home = trace == traces.trace_of[home[value]];
-                if visitor[trace].replace(value) == Some(value) || (is_home && !is_param[value]) {
+                if visitor[trace].replace(value) == Some(value) || homes[value].contains(&(trace, false)) {
                     continue;
                 }
+                let is_home = homes[value].contains(&(trace, true));
                 let live = &mut at_entry[traces.list[trace].entry];
                 if live.last() != Some(&value) {
                     live.push(value);

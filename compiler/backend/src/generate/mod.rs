@@ -12,10 +12,12 @@ mod loops;
 mod memory;
 mod plan;
 mod pool;
+mod threading;
 mod traces;
 mod trial;
 
 use crate::tuning::regions::SEARCH_STEPS;
+use crate::tuning::threading::FEWEST_REGISTERS;
 use index_vec::{IndexVec, index_vec};
 use tram_program::Program;
 
@@ -66,6 +68,7 @@ struct Shared<'a> {
     /// The first labels are those of the symbols.
     label_count: usize,
     superblocks: bool,
+    threads_switches: bool,
     shares_operands: bool,
     fills_slots: bool,
     keeps_outlines: bool,
@@ -143,6 +146,9 @@ pub(crate) fn generate(
             code_range: code_range(target, length),
             label_count: module.symbols.len(),
             superblocks: settings.runs(Pass::Superblocks),
+            threads_switches: settings.may_grow
+                && settings.runs(Pass::DuplicateTails)
+                && target.registers.len() >= FEWEST_REGISTERS,
             shares_operands: settings.runs(Pass::ShareOperands),
             fills_slots: settings.runs(Pass::FillSlots),
             keeps_outlines: !settings.dumped.is_empty(),

@@ -25,6 +25,7 @@ pub(super) struct Pool {
     /// Where the pool goes on once those are gone.
     pub end: u64,
     addresses: FxHashMap<Purpose, u32>,
+    tables: FxHashMap<Vec<Immediate>, u32>,
     spill_count: usize,
     /// The words that have contents at the start.
     pub contents: Vec<(u32, Immediate)>,
@@ -32,7 +33,14 @@ pub(super) struct Pool {
 
 impl Pool {
     pub fn new(low: Range<u64>, end: u64) -> Self {
-        Self { low, end, addresses: FxHashMap::default(), spill_count: 0, contents: Vec::new() }
+        Self {
+            low,
+            end,
+            addresses: FxHashMap::default(),
+            tables: FxHashMap::default(),
+            spill_count: 0,
+            contents: Vec::new(),
+        }
     }
 
     pub fn address(&mut self, purpose: Purpose) -> u32 {
@@ -53,14 +61,16 @@ impl Pool {
         self.addresses.get(&purpose).copied().unwrap_or_else(|| self.upcoming(0))
     }
 
-    /// The address of a run of constant words.
-    pub fn table(&mut self, words: impl Iterator<Item = Immediate>) -> u32 {
-        let start = self.end as u32;
-        for word in words {
-            self.contents.push((self.end as u32, word));
-            self.end += 4;
-        }
-        start
+    /// The address of a run of constant words. Equal runs share it.
+    pub fn table(&mut self, words: Vec<Immediate>) -> u32 {
+        *self.tables.entry(words).or_insert_with_key(|words| {
+            let start = self.end as u32;
+            for &word in words {
+                self.contents.push((self.end as u32, word));
+                self.end += 4;
+            }
+            start
+        })
     }
 
     /// The address that a spill slot has, or will have if `keep_spills` is the next to take words.

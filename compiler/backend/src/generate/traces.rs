@@ -44,9 +44,12 @@ pub(super) fn loop_count(block: &Block) -> Option<Operand> {
 
 impl Traces {
     /// Adds blocks to the function: after calls, and on edges that need code of their own.
-    pub fn new(function: &mut Function, superblocks: bool) -> Self {
+    pub fn new(function: &mut Function, superblocks: bool, threads_switches: bool) -> Self {
         split_at_calls(function);
         split_switch_edges(function);
+        if threads_switches {
+            super::threading::run(function);
+        }
         let mut order = layout(function, &Cfg::new(function));
         let stubs = add_stubs(function, &order);
         order.extend(stubs.iter().map(|&(stub, ..)| stub));

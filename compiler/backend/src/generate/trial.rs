@@ -78,6 +78,7 @@ impl<'a> Trial<'a> {
             code_range,
             label_count: module.symbols.len(),
             superblocks: true,
+            threads_switches: false,
             shares_operands: true,
             fills_slots: true,
             keeps_outlines: false,

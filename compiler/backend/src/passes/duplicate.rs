@@ -4,12 +4,11 @@ use index_vec::{IndexVec, index_vec};
 use rustc_hash::FxHashMap;
 
 use super::emit::Renaming;
-use crate::tuning::passes::{COLD_JUMP, DUPLICATE_ROUNDS, LONGEST_FETCH, USUAL_PATH, WIDEST_RANGE};
-use tram_ir::{BlockId, Cfg, Edge, End, Function, Inst, Operand, Value};
+use crate::tuning::passes::{COLD_JUMP, DUPLICATE_ROUNDS, USUAL_PATH, WIDEST_RANGE};
+use tram_ir::{BlockId, Cfg, End, Function, Operand, Value};
 use tram_target::Target;
 
 pub(crate) fn run(function: &mut Function, target: &Target) {
-    fetch_cases_early(function, target);
     let largest = 3 + (1.5 * target.operations_per_cycle().min(3.0) * target.control.delay_slots as f32) as usize;
     for _ in 0..DUPLICATE_ROUNDS {
         split_likely_edges(function, largest);
@@ -38,52 +37,6 @@ pub(crate) fn run(function: &mut Function, target: &Target) {
         super::simplify::run(function, target);
         if !is_touched.iter().any(|&is_touched| is_touched) {
             break;
-        }
-    }
-}
-
-/// A loop round a switch waits for the load of its next case, with nothing else to do. So the load goes to the end of
-/// each block that leads there, where it overlaps that block's work and jump. The switch itself stays one.
-fn fetch_cases_early(function: &mut Function, target: &Target) {
-    let cfg = Cfg::new(function);
-    for &id in cfg.order.iter().filter(|&&id| cfg.header[id] == Some(id)) {
-        let (block, predecessors) = (&function.blocks[id], &cfg.predecessors[id]);
-        let is_switch = |id: BlockId| matches!(function.blocks[id].end, End::Switch(..));
-        let dispatches = is_switch(id) || block.end.edges().iter().any(|edge| is_switch(edge.target));
-        let effects = |inst: &Inst| inst.op.operation().map(|op| target.operations[&op].effects);
-        let first = block
-            .insts
-            .iter()
-            .position(|inst| !inst.op.is_plain() || effects(inst).is_some_and(|it| !it.is_harmless()));
-        let is_load = |&at: &usize| {
-            at < LONGEST_FETCH && effects(&block.insts[at]).is_some_and(|it| it.reads_memory && !it.is_observable())
-        };
-        let Some(load) = first.filter(is_load).filter(|_| dispatches) else { continue };
-        if predecessors.iter().any(|&from| matches!(function.blocks[from].end, End::Switch(..))) {
-            continue;
-        }
-
-        // The load and what it needs become parameters.
-        let mut needed: Vec<Operand> = block.insts[load].outputs.iter().map(|&output| output.into()).collect();
-        let mut moved = Vec::new();
-        for at in (0..=load).rev() {
-            if function.blocks[id].insts[at].outputs.iter().any(|&output| needed.contains(&output.into())) {
-                moved.insert(0, function.blocks[id].insts.remove(at));
-                needed.extend(moved[0].operands());
-            }
-        }
-        let params = function.blocks[id].params.clone();
-        let results: Vec<_> = moved.iter().flat_map(|inst| inst.outputs.clone()).collect();
-        function.blocks[id].params.extend(&results);
-        for &from in predecessors {
-            let is_old = |edge: &Edge| edge.target == id && edge.args.len() == params.len();
-            let Some(index) = function.blocks[from].end.edges().iter().position(is_old) else { continue };
-            let from =
-                if function.blocks[from].end.edges().len() > 1 { function.split_edge(from, index) } else { from };
-            let mut names = Renaming::new(&params, function.blocks[from].end.edges()[0].args.clone());
-            let insts = names.copy(&moved, function);
-            function.blocks[from].insts.extend(insts);
-            function.blocks[from].end.edges_mut()[0].args.extend(results.iter().map(|&result| names.of(result.into())));
         }
     }
 }

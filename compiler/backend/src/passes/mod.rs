@@ -2,7 +2,7 @@
 
 mod dead;
 pub(crate) mod duplicate;
-mod emit;
+pub(crate) mod emit;
 mod fold;
 pub(crate) mod hoist;
 pub(crate) mod if_convert;

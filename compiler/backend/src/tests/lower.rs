@@ -245,7 +245,10 @@ impl Writer<'_> {
                 self.repeat(end, distance, body);
             }
             Statement::Switch { index, ref arms, ways } if self.has(BinaryOp::And) => self.switch(index, arms, ways),
-            Statement::Switch { .. } | Statement::Stream { .. } => {}
+            Statement::Dispatch { index, ref arms, ways } if self.has(BinaryOp::And) => {
+                self.dispatch(index, arms, ways)
+            }
+            Statement::Switch { .. } | Statement::Dispatch { .. } | Statement::Stream { .. } => {}
         }
     }
 
@@ -292,6 +295,35 @@ impl Writer<'_> {
         edges.extend(arms.iter().map(|arm| self.arm(0.3, join, |writer| writer.statements(arm))));
         self.function.blocks[self.block].end = End::Switch(index, ways.iter().map(|&way| edges[way].clone()).collect());
         self.enter(join);
+    }
+
+    fn dispatch(&mut self, index: Input, arms: &[Vec<Statement>], ways: [usize; 4]) {
+        const ROUNDS: u32 = 7;
+        let often = ROUNDS as f32 * self.frequency();
+        let [header, table, after] = [often, often, self.frequency()].map(|frequency| self.new_block(frequency));
+        let (mut entering, count) = (self.edge(header), self.function.new_value(Type::WORD));
+        entering.args.push(Operand::Const(0));
+        self.function.blocks[self.block].end = End::Jump(entering);
+        self.enter(header);
+        self.function.blocks[header].params.push(count);
+        let next = self.binary(BinaryOp::Add, count.into(), Operand::Const(1));
+        let is_done = self.equals(next, Operand::Const(ROUNDS));
+        self.function.blocks[header].end = End::Branch(is_done, 0.1, [self.edge(after), self.edge(table)]);
+
+        self.enter(table);
+        let sum = self.binary(BinaryOp::Add, self.operand(index), next);
+        let index = self.binary(BinaryOp::And, sum, Operand::Const(3));
+        let mut edges = Vec::new();
+        for arm in arms.iter().map(Vec::as_slice).chain([&[][..]]) {
+            let mut last = table;
+            edges.push(self.arm(0.3, header, |writer| {
+                writer.statements(arm);
+                last = writer.block;
+            }));
+            self.function.blocks[last].end.edges_mut()[0].args.push(next);
+        }
+        self.function.blocks[table].end = End::Switch(index, ways.iter().map(|&way| edges[way].clone()).collect());
+        self.enter(after);
     }
 
     /// A loop that steps a pointer through the array up to `end`, with another at some distance.

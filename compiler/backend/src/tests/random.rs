@@ -105,6 +105,12 @@ pub enum Statement {
         arms: [Vec<Statement>; 2],
         ways: [usize; 4],
     },
+    /// A loop that starts with such a switch, and whose arms each jump back.
+    Dispatch {
+        index: Input,
+        arms: [Vec<Statement>; 2],
+        ways: [usize; 4],
+    },
 }
 
 /// `main`, then functions that only earlier ones call.
@@ -186,6 +192,8 @@ fn statements(depth: usize) -> BoxedStrategy<Vec<Statement>> {
             .prop_map(|(test, taken, then, otherwise)| Statement::If { test, taken, then, otherwise }),
         2 => (1..6, inner).prop_map(|(iterations, body)| Statement::Loop { iterations, body }),
         2 => ([input(), input()], flat.clone()).prop_map(|(inputs, body)| Statement::Stream { inputs, body }),
+        1 => (input(), [flat.clone(), flat.clone()], prop::array::uniform4(0..3usize))
+            .prop_map(|(index, arms, ways)| Statement::Dispatch { index, arms, ways }),
         1 => (input(), [flat.clone(), flat], prop::array::uniform4(0..3usize))
             .prop_map(|(index, arms, ways)| Statement::Switch { index, arms, ways }),
     ];

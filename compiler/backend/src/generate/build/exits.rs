@@ -194,7 +194,7 @@ impl Builder<'_, '_> {
 
     fn table_entry(&mut self, index: Operand, edges: &[Edge]) -> Val {
         let labels: Vec<_> = edges.iter().map(|edge| Immediate::Address(self.label(edge.target))).collect();
-        let (table, mut recipe) = (self.shared.pool.table(labels.into_iter()), Recipe::new());
+        let (table, mut recipe) = (self.shared.pool.table(labels), Recipe::new());
         self.target.shift_left(&mut recipe, &mut Source::Previous, 2).expect("the verdict demands addition");
         let (index, scaled, target) = (
             self.operand(index),
