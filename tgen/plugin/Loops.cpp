@@ -121,12 +121,12 @@ bool isIndependent(const Loop &L, ScalarEvolution &SE) {
   return Loads.size() + Stores.size() <= MostAccesses && all_of(Stores, MissesLoads);
 }
 
-} // namespace
-
+/// Whether a long loop is known to skip a third or more of its body in nearly every iteration. It then keeps its
+/// branch, and its copies share the jump back.
 bool scansForRareCases(Loop &L, ScalarEvolution &SE) {
   constexpr unsigned LongLoop = 16, Rarity = 8;
   unsigned Trips = std::max(SE.getSmallConstantTripCount(&L), getLoopEstimatedTripCount(&L).value_or(0));
-  if (!L.isInnermost() || Trips < LongLoop || !SE.hasLoopInvariantBackedgeTakenCount(&L))
+  if (Trips < LongLoop)
     return false;
   size_t Usual = 0, All = 0;
   for (BasicBlock *Block : L.blocks())
@@ -144,6 +144,34 @@ bool scansForRareCases(Loop &L, ScalarEvolution &SE) {
       return false;
   }
   return 3 * Usual <= 2 * All;
+}
+
+/// After how many iterations the branches on the low bits of a counter repeat, or 0. So many copies decide them all.
+unsigned periodOfBranches(Loop &L, ScalarEvolution &SE) {
+  constexpr unsigned MostBits = 3;
+  unsigned Period = 0;
+  for (BasicBlock *Block : L.blocks()) {
+    auto *Branch = dyn_cast<BranchInst>(Block->getTerminator());
+    auto *Test = Branch && Branch->isConditional() ? dyn_cast<ICmpInst>(Branch->getCondition()) : nullptr;
+    if (!Test || !isa<ConstantInt>(Test->getOperand(1)) || L.isLoopExiting(Block))
+      continue;
+    auto *Bits = dyn_cast<SCEVZeroExtendExpr>(SE.getSCEV(Test->getOperand(0)));
+    auto *Counter = Bits ? dyn_cast<SCEVAddRecExpr>(Bits->getOperand()) : nullptr;
+    if (Counter && Counter->getLoop() == &L && all_of(Counter->operands(), IsaPred<SCEVConstant>))
+      if (unsigned Width = SE.getTypeSizeInBits(Counter->getType()); Width <= MostBits)
+        Period = std::max(Period, 1u << Width);
+  }
+  return Period;
+}
+
+} // namespace
+
+unsigned copiesForBranches(Loop &L, ScalarEvolution &SE) {
+  constexpr unsigned CopiesOfScan = 4;
+  if (!L.isInnermost() || !SE.hasLoopInvariantBackedgeTakenCount(&L))
+    return 0;
+  unsigned Period = periodOfBranches(L, SE);
+  return Period ? Period : scansForRareCases(L, SE) ? CopiesOfScan : 0;
 }
 
 void describeLoops(LoopInfo &Loops, ScalarEvolution &SE) {

@@ -146,11 +146,10 @@ public:
         Preferences.MaxCount = Preferences.FullUnrollMaxCount = 1;
         break;
       }
-    // The back end copies only loops of one block. These keep their branch, and their copies share the jump back.
-    if (scansForRareCases(*L, SE)) {
+    if (unsigned Copies = copiesForBranches(*L, SE)) {
       Preferences.Partial = Preferences.Runtime = true;
-      Preferences.PartialThreshold = FullUnroll / 8;
-      Preferences.MaxCount = Preferences.DefaultUnrollRuntimeCount = 4;
+      Preferences.PartialThreshold = FullUnroll / 3;
+      Preferences.MaxCount = Preferences.DefaultUnrollRuntimeCount = Copies;
     }
     if (Preferences.FullUnrollMaxCount == 1)
       return;

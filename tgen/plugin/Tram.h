@@ -158,8 +158,8 @@ bool profile(Module &M);
 bool keepSteps(Module &M);
 bool inlineRecursion(Module &M);
 
-/// Whether a long, counted loop is known to skip a third or more of its body in nearly every iteration.
-bool scansForRareCases(Loop &L, ScalarEvolution &SE);
+/// How many copies of a loop its branches would gain from, or 0. The back end copies only loops without any.
+unsigned copiesForBranches(Loop &L, ScalarEvolution &SE);
 void describeLoops(LoopInfo &Loops, ScalarEvolution &SE);
 /// The words that the listing gives the header of a loop with this metadata, each after a space.
 std::string loopHints(MDNode *Properties);
