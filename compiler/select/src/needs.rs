@@ -1,6 +1,6 @@
 //! Keeps LLVM from putting code in a form in which the machine's operations cannot be found.
 
-use tram_osal::{BinaryOp, BitAnalysis, Flat, NodeId, Primitive};
+use tram_osal::{BinaryOp, BitAnalysis, Flat, Node, NodeId, Primitive};
 use tram_target::bits;
 use tram_target::{Target, WORD_BITS};
 
@@ -13,7 +13,7 @@ pub struct Needs {
     pub both_arms: bool,
     /// Some operation does so much at once that a loop of it may beat a table of the loop's results.
     pub may_beat_tables: bool,
-    /// Some such operation both shifts and masks, so it may be a step of a chain that LLVM would merge.
+    /// Some such operation shifts by a constant and masks, so it may be a step of a chain that LLVM would merge.
     pub whole_steps: bool,
 }
 
@@ -22,19 +22,23 @@ impl Needs {
     pub fn of(target: &Target) -> Self {
         let flats = target.selectable().filter_map(|op| target.operations[&op].flat.as_deref());
         let long: Vec<_> = flats.filter(|flat| Traits::of(flat).size > SHORT_OPERATION).collect();
-        let has = |flat: &Flat, operators: [BinaryOp; 3]| {
-            flat.nodes.iter().any(|node| operators.into_iter().any(|it| node.primitive == Primitive::Binary(it)))
-        };
-        let is_step = |flat: &&Flat| {
-            has(flat, [BinaryOp::Shl, BinaryOp::Shr, BinaryOp::ShrU])
-                && has(flat, [BinaryOp::And, BinaryOp::Or, BinaryOp::Xor])
-        };
         Self {
             both_arms: long.iter().any(|flat| chooses(flat)),
             may_beat_tables: !long.is_empty(),
-            whole_steps: long.iter().any(is_step),
+            whole_steps: long.iter().any(|flat| is_step(flat)),
         }
     }
+}
+
+/// LLVM merges only shifts by constants, so a rotation or another operation with a count is safe from it.
+fn is_step(flat: &Flat) -> bool {
+    use BinaryOp::{And, Or, Shl, Shr, ShrU, Xor};
+    let analysis = BitAnalysis::new(flat, |_| None);
+    let varying = || flat.nodes.iter_enumerated().filter(|&(id, _)| analysis.constant(id).is_none()).map(|it| it.1);
+    let is_fixed_shift = |node: &Node| {
+        matches!(node.primitive, Primitive::Binary(Shl | Shr | ShrU)) && analysis.constant(node.operands[1]).is_some()
+    };
+    varying().any(is_fixed_shift) && varying().any(|node| matches!(node.primitive, Primitive::Binary(And | Or | Xor)))
 }
 
 /// Whether C might say with a branch what the operation does: it selects, or it masks with all ones or all zeros, or
