@@ -18,8 +18,8 @@ Lowering::Lowering(const TargetMachine &TM, const TargetSubtargetInfo &STI) : Ta
   setMinimumJumpTableEntries(5);
   setMaxDivRemBitWidthSupported(64);
   setMaxLargeFPConvertBitWidthSupported(64);
-  // Extra arguments lie in slots of four bytes; claiming eight keeps va_arg from aligning a double.
-  setMinStackArgumentAlignment(Align(8));
+  // Extra arguments lie in slots of four bytes; claiming more than any type has keeps va_arg from aligning them.
+  setMinStackArgumentAlignment(Align(Value::MaximumAlignment));
 
   setOperationAction({ISD::BR_JT, ISD::VASTART, ISD::STACKSAVE, ISD::STACKRESTORE}, MVT::Other, Custom);
   setOperationAction({ISD::VAARG, ISD::VACOPY, ISD::VAEND, ISD::BRIND}, MVT::Other, Expand);

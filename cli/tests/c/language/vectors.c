@@ -18,7 +18,9 @@ static volatile three odd[2] = {{1, 2, 3}, {4, 5, -6}};
 static NOINLINE int last_lanes(int count, ...) {
     va_list list;
     va_start(list, count);
-    int sum = va_arg(list, ints).w;
+    int sum = 0;
+    while (count--) sum += va_arg(list, int);
+    sum += va_arg(list, ints).w;
     return sum + va_arg(list, ints).z;
 }
 
@@ -36,7 +38,7 @@ int main(void) {
     a[OPAQUE(2)] = 9;
     SHOW(__builtin_shufflevector(a, b, 2, 7).x), SHOW(odd[OPAQUE(1)].z);
 
-    SHOW(last_lanes(2, a, b));
+    SHOW(last_lanes(0, a, b)), SHOW(last_lanes(1, 7, a, b)), SHOW(last_lanes(2, 7, 8, a, b));
 
     int memory[4] = {1, 2, 3, 4};
     __builtin_masked_store(mask, a, OPAQUE(&memory[0]));
