@@ -36,13 +36,15 @@ fn the_debugger_goes_both_ways() {
     let mut robot = Robot::running("scramble.c");
     let total = robot.cycles();
     let cycle = |robot: &Robot| robot.find("Cycle").value().unwrap().replace(',', "").parse::<u64>().unwrap();
-    let registers = |robot: &Robot| Vec::from_iter(robot.texts().into_iter().filter(|text| text.starts_with("RF.")));
+    let registers = |robot: &Robot| {
+        Vec::from_iter(robot.texts().into_iter().filter(|text| text.starts_with("RF.") && text.contains(" is ")))
+    };
     robot.click_all(&["Run view", "Debug"]);
     robot.enter("Break at", "scramble.c:8");
     robot.click("Continue");
     robot.expect("Stopped at scramble.c:8");
     let (first, state) = (cycle(&robot), registers(&robot));
-    assert_eq!(state.len(), 32);
+    assert_eq!(state.len(), 32, "{state:?}");
 
     robot.press(Modifiers::NONE, Key::F10);
     assert_eq!(cycle(&robot), first + 1);
