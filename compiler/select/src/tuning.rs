@@ -51,6 +51,9 @@ pub(crate) const MOST_ADAPTERS: usize = 6;
 /// The solver's budget. It is halved for an operation each time that it runs out.
 pub(crate) const CONFLICTS: u32 = 16_000;
 pub(crate) const FEWEST_CONFLICTS: u32 = 100;
+/// Over the whole program, an operation's failed proofs times the square of its size. One whose result is nearly always
+/// the same passes the samples everywhere, and past this it is matched only by its spelling.
+pub(crate) const MOST_REFUTED: usize = 100_000;
 
 // Joining the results of one operation.
 

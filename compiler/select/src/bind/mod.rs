@@ -29,7 +29,8 @@ use crate::adapter::{Adapter, Side};
 use crate::catalogue::{Catalogue, Part, Pattern, Traits};
 use crate::expression::{Action, Arg, Expression, slice};
 use crate::tuning::{
-    CONFLICTS, FEWEST_CONFLICTS, MOST_ADAPTERS, MOST_ASSIGNMENTS, MOST_FAILED_PROOFS, MOST_SOLUTIONS, largest_cone,
+    CONFLICTS, FEWEST_CONFLICTS, MOST_ADAPTERS, MOST_ASSIGNMENTS, MOST_FAILED_PROOFS, MOST_REFUTED, MOST_SOLUTIONS,
+    largest_cone,
 };
 use plan::{Plan, Roles};
 use samples::Samples;
@@ -56,6 +57,8 @@ pub(crate) struct Binder<'a> {
     catalogue: &'a Catalogue,
     plans: Vec<Vec<Plan>>,
     budgets: Vec<u32>,
+    /// For each pattern, the square of its size times the proofs that it has failed.
+    refuted: Vec<usize>,
     known: FxHashMap<Shape, Rc<[Binding]>>,
 }
 
@@ -85,12 +88,13 @@ impl<'a> Binder<'a> {
             pattern.parts.iter().map(|part| Plan::new(part, pattern.input_count, pattern.parts.len() == 1)).collect()
         });
         let budgets = vec![CONFLICTS; catalogue.patterns.len()];
-        Self { target, catalogue, plans: plans.collect(), budgets, known: FxHashMap::default() }
+        let refuted = vec![0; budgets.len()];
+        Self { target, catalogue, plans: plans.collect(), budgets, refuted, known: FxHashMap::default() }
     }
 
     /// Whether some code passed every sample for the pattern but could not be proved to match it.
     pub fn gave_up(&self, pattern: usize) -> bool {
-        self.budgets[pattern] < CONFLICTS
+        self.budgets[pattern] < CONFLICTS || self.refuted[pattern] > MOST_REFUTED
     }
 
     pub fn bindings(&mut self, shape: Shape) -> Rc<[Binding]> {
@@ -110,6 +114,9 @@ impl<'a> Binder<'a> {
             return bindings;
         }
         for (index, pattern) in self.catalogue.patterns.iter().enumerate() {
+            if self.refuted[index] > MOST_REFUTED {
+                continue;
+            }
             let parts = pattern.parts.iter().enumerate().filter(|(_, part)| could_match(part, shape, traits));
             for (result, part) in parts.filter(|_| is_worth_trying(self.target, pattern, &shape.expression)) {
                 let plan = &self.plans[index][result];
@@ -132,6 +139,7 @@ impl<'a> Binder<'a> {
                 };
                 attempt.assign(&mut samples, (1 << shape.leaves.len()) - 1);
                 self.budgets[index] = attempt.conflicts;
+                self.refuted[index] += (MOST_FAILED_PROOFS - attempt.failures_left) as usize * part.traits.size.pow(2);
                 bindings.append(&mut attempt.found);
             }
         }
