@@ -155,6 +155,32 @@ fn builtins_use_an_operation_that_computes_them() {
     assert_eq!(["LMBD", "REVERSE"].map(|operation| uses(&sandbox, source, operation)), [1, 1]);
 }
 
+/// It differs from a minimum for one input in four billion, so every minimum in the program passes the samples.
+#[test]
+fn an_operation_whose_proofs_keep_failing_is_given_up() {
+    let (sandbox, mut machine) = (Sandbox::new(), tram_adf::shipped("quad").unwrap());
+    let alu = machine.find_unit("ALU1").unwrap();
+    machine.add_operation(alu, &Signature::new("ALMOST_MIN", &[32, 32], &[32], 1)).unwrap();
+    sandbox.write("m.adf", machine.to_xml());
+    let mixing =
+        "OP(SHRU, hash, 7, x); OP(XOR, hash, x, hash); OP(SHL, hash, 9, x); OP(XOR, hash, x, hash);".repeat(10);
+    let opset = format!(
+        "<osal version='0.1'><operation><name>ALMOST_MIN</name><inputs>2</inputs><outputs>1</outputs>
+        <trigger-semantics>
+            Var hash, x; OP(XOR, IO(1), IO(2), hash); {mixing} OP(EQ, hash, 0x12345678, hash);
+            OP(MINU, IO(1), IO(2), x); OP(XOR, x, hash, IO(3));
+        </trigger-semantics></operation></osal>"
+    );
+    sandbox.write("almost.opp", opset);
+    for (count, reason) in [(3, "no code within one basic block"), (100, "some code seems to compute what it does")] {
+        let minima = String::from_iter((1..=count).map(|n| format!("y = x; sum += y < {n}000 ? y : {n}000;")));
+        let main = format!("int main(void) {{ unsigned y; {minima} return sum != 5 * {count}; }}");
+        sandbox.write("p.c", format!("volatile unsigned x = 5, sum; {main}"));
+        let report = sandbox.tram(&["run", "-a", "m.adf", "--report", "p.c"]).success().stderr;
+        assert!(report.contains(&format!("never chosen: {reason}")), "{report}");
+    }
+}
+
 /// How often an operation runs in a program that must return 0 on `m.adf`.
 fn uses(sandbox: &Sandbox, source: &str, operation: &str) -> u64 {
     sandbox.write("p.c", source);
