@@ -31,6 +31,7 @@ impl Primitive {
             Self::Select => b,
             Self::Truncate | Self::ZeroExtend => a,
             Self::SignExtend => signed(a, operand_width) as u64,
+            Self::Lookup(table) => table.entries()[(a & mask(table.index_width())) as usize],
             Self::Float(op) => op.compute(width, a, b),
             Self::FloatCompare(comparison) => comparison.holds(operand_width, a, b).into(),
             Self::FloatConvert => float_bits(float_value(a, operand_width), width),

@@ -9,6 +9,15 @@ pub const FILE_OPERANDS: usize = 1_000_000;
 /// Bits in one operand, over all its elements.
 pub const OPERAND_BITS: u32 = 4096;
 
+/// Bits in a port, and in an operand of an operation that is to run.
+pub const PORT_BITS: u32 = 1024;
+
+/// Entries in one array of state.
+pub const STORAGE_ENTRIES: usize = 256;
+
+/// Entries in one constant table.
+pub const TABLE_ENTRIES: usize = 4096;
+
 /// How deeply definitions may call one another.
 pub const DAG_DEPTH: usize = 200;
 

@@ -3,12 +3,12 @@
 //! A value is 1 to 64 bits with no type of its own, held zero-extended in a `u64`. Every primitive is total: each case
 //! that C or IEEE 754 leaves open has one result here, and every engine must give it.
 
-use crate::OpId;
+use crate::{OpId, Storage, Table};
 
 /// What a [`Node`](crate::Node) does. Its operands are listed here as `[a, b]`; "the width" is the node's own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Primitive {
-    /// `[]`: the operation's input with this index, as wide as its port.
+    /// `[]`: the limb with this index among those of the input ports (see [`Ports`](crate::Ports)), at its width.
     Input(usize),
     /// `[]`: these bits.
     Constant(u64),
@@ -24,6 +24,8 @@ pub enum Primitive {
     ZeroExtend,
     /// `[a]`, which is narrower.
     SignExtend,
+    /// `[index]`, of exactly the table's [index width](Table::index_width): that entry, at the table's width.
+    Lookup(Table),
 
     /// `[a]` or `[a, b]`, of the width, which is 32 or 64.
     Float(FloatOp),
@@ -63,6 +65,12 @@ pub enum Primitive {
     ReadState(StateRegister),
     /// `[value]`, as wide as the register. No result.
     WriteState(StateRegister),
+    /// `[]` for a register, or `[index]` of exactly the [index width](Storage::index_width) for an array: the entry as
+    /// it was before this operation, at the storage's width. All reads come before all writes in a flat form.
+    ReadStorage(Storage),
+    /// `[value]` for a register, or `[value, index]` for an array, as wide as a read's. The next operation that the
+    /// unit starts sees it. Of two writes to one entry, the later wins. No result.
+    WriteStorage(Storage),
     /// `[]`: the cycle of the trigger, 64 bits.
     Cycle,
     /// `[]`: cycles per microsecond, 64 bits and never 0.
@@ -90,6 +98,7 @@ impl Primitive {
         use Primitive::*;
         matches!(self, Input(_) | Constant(_) | Binary(_) | Compare(_) | Select | Truncate | ZeroExtend | SignExtend)
             || matches!(self, Float(_) | FloatCompare(_) | FloatConvert | IntToFloat { .. } | FloatToInt { .. })
+            || matches!(self, Lookup(_))
     }
 
     /// Whether it stops the run if its second operand is zero.
@@ -101,7 +110,7 @@ impl Primitive {
     pub fn has_effect(self) -> bool {
         use Primitive::*;
         matches!(self, Store(_) | Jump { .. } | HardwareLoop | WriteState(_) | Require | PluginCall(_))
-            || matches!(self, Print | StreamRead | StreamWrite)
+            || matches!(self, WriteStorage(_) | Print | StreamRead | StreamWrite)
     }
 }
 

@@ -10,13 +10,14 @@ mod evaluate;
 mod expand;
 
 use std::fmt;
+use std::ops::Range;
 
 pub use evaluate::EvalError;
 pub(crate) use expand::{Root, expand};
 use index_vec::IndexVec;
 use smallvec::SmallVec;
 
-use crate::{Operation, Primitive};
+use crate::{Operation, Primitive, Storage, limb_count, limb_widths};
 
 index_vec::define_index_type! {
     /// A node of one [`Flat`].
@@ -39,7 +40,7 @@ pub struct Node {
 pub struct Flat {
     /// The nodes. An input that nothing reads has none.
     pub nodes: IndexVec<NodeId, Node>,
-    /// The node of each output, exactly as wide as its port.
+    /// The node of each limb of the output ports, exactly as wide as that limb.
     pub outputs: Vec<NodeId>,
 }
 
@@ -47,6 +48,18 @@ impl Flat {
     /// Whether the outputs depend on the inputs alone, and nothing else happens.
     pub fn is_pure(&self) -> bool {
         self.nodes.iter().all(|node| node.primitive.is_pure())
+    }
+
+    /// The declared state that it reads or writes, each once, in order of name.
+    pub fn storage(&self) -> Vec<Storage> {
+        let used = |node: &Node| match node.primitive {
+            Primitive::ReadStorage(storage) | Primitive::WriteStorage(storage) => Some(storage),
+            _ => None,
+        };
+        let mut storage: Vec<_> = self.nodes.iter().filter_map(used).collect();
+        storage.sort();
+        storage.dedup();
+        storage
     }
 }
 
@@ -61,6 +74,9 @@ impl fmt::Display for Flat {
                 Primitive::Compare(comparison) => write!(f, "{comparison:?}")?,
                 Primitive::Load(access) => write!(f, "Load({}, {:?})", access.maus, access.order)?,
                 Primitive::Store(access) => write!(f, "Store({}, {:?})", access.maus, access.order)?,
+                Primitive::Lookup(table) => write!(f, "Lookup({:x?})", table.entries())?,
+                Primitive::ReadStorage(storage) => write!(f, "Read({storage})")?,
+                Primitive::WriteStorage(storage) => write!(f, "Write({storage})")?,
                 primitive => write!(f, "{primitive:?}")?,
             }
             node.operands.iter().try_for_each(|operand| write!(f, " n{}", operand.index()))?;
@@ -71,11 +87,13 @@ impl fmt::Display for Flat {
 }
 
 /// Where an operation sits in a machine, as far as that changes its results.
+///
+/// A flat form counts the limbs of the ports: one for a port of up to 64 bits, and one more for each 64 bits beyond.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Ports {
-    /// The width of each input's port, 1 to 64.
+    /// The width of each input's port, 1 to 1,024.
     pub inputs: Vec<u32>,
-    /// The width of each output's port, 1 to 64.
+    /// The width of each output's port, 1 to 1,024.
     pub outputs: Vec<u32>,
     /// Bits in a minimum addressable unit of the unit's address space.
     pub mau_bits: u32,
@@ -87,9 +105,29 @@ impl Ports {
         Self::sized(operation, |width| width)
     }
 
-    /// Ports of 32 bits, or 64 for an operand declared wider, and byte-addressed memory.
+    /// Ports of the declared widths rounded up to whole words of 32 bits, and byte-addressed memory.
     pub fn words(operation: &Operation) -> Self {
         Self::sized(operation, |width| width.next_multiple_of(32))
+    }
+
+    /// The indices of [`Primitive::Input`] that an input has.
+    pub fn input_limbs(&self, input: usize) -> Range<usize> {
+        limbs_of(&self.inputs, input)
+    }
+
+    /// The places in [`Flat::outputs`] that an output has.
+    pub fn output_limbs(&self, output: usize) -> Range<usize> {
+        limbs_of(&self.outputs, output)
+    }
+
+    /// For each index of [`Primitive::Input`] in turn, what it is.
+    pub fn all_input_limbs(&self) -> impl Iterator<Item = Limb> + Clone {
+        all_limbs(&self.inputs)
+    }
+
+    /// For each place in [`Flat::outputs`] in turn, what it is.
+    pub fn all_output_limbs(&self) -> impl Iterator<Item = Limb> + Clone {
+        all_limbs(&self.outputs)
     }
 
     fn sized(operation: &Operation, port: fn(u32) -> u32) -> Self {
@@ -99,4 +137,26 @@ impl Ports {
             mau_bits: 8,
         }
     }
+}
+
+/// Up to 64 bits of one port.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Limb {
+    /// Which input, or which output, counted from 0.
+    pub operand: usize,
+    /// Its lowest bit in the port, a multiple of 64.
+    pub offset: u32,
+    /// How many bits it has.
+    pub width: u32,
+}
+
+fn limbs_of(widths: &[u32], operand: usize) -> Range<usize> {
+    let start = widths[..operand].iter().map(|&width| limb_count(width)).sum();
+    start..start + limb_count(widths[operand])
+}
+
+fn all_limbs(widths: &[u32]) -> impl Iterator<Item = Limb> + Clone {
+    widths.iter().enumerate().flat_map(|(operand, &width)| {
+        limb_widths(width).zip(0..).map(move |(width, limb)| Limb { operand, offset: 64 * limb, width })
+    })
 }
