@@ -149,6 +149,8 @@ std::string word(StringRef Text);
 /// Has the listing end with this line.
 void addNote(Module &M, const Twine &Line);
 void registerProgramPasses(PassBuilder &Builder);
+void registerVectorPasses(PassBuilder &Builder);
+TargetTransformInfo costsFor(const TargetMachine &TM, const Function &F);
 void specialiseFormatters(Module &M);
 /// Whether the literal format of a `printf` prints an extra argument as a number, and so never follows it.
 bool isPrintedAsNumber(const CallBase &Call, unsigned Index);

@@ -18,10 +18,14 @@ macro_rules! source {
 type Source<'a> = (&'static str, &'a str);
 
 const HEADERS: [Source; 2] = [source!("Tram.h"), source!("Tram.td")];
+/// Not precompiled: only the few files that include it wait for its headers.
+const VECTORISE: Source = source!("Vectorise.h");
 const TABLES: Source = source!("Tables.cpp");
 /// The slowest to compile come first.
-const GLUE: [Source; 15] = [
+const GLUE: &[Source] = &[
+    source!("Costs.cpp"),
     source!("Target.cpp"),
+    source!("Vectorise.cpp"),
     source!("Program.cpp"),
     source!("Spaces.cpp"),
     source!("Prepare.cpp"),
@@ -47,7 +51,7 @@ const CXX_FLAGS: [&str; 7] =
 impl Backend {
     /// Every source file of the plugin, by name. `Operations.td` and `Operations.inc` are the generated ones.
     pub fn sources(&self) -> Vec<(&'static str, &str)> {
-        self.own_sources().into_iter().chain(HEADERS).chain(GLUE).collect()
+        self.own_sources().into_iter().chain(HEADERS).chain([VECTORISE]).chain(GLUE.iter().copied()).collect()
     }
 
     /// Opens a folder to [write](Self::write) to. It need not exist.
@@ -88,10 +92,12 @@ impl Backend {
             let header = key(llvm, &HEADERS).with(cache.root().as_os_str().as_encoded_bytes());
             let header = cache.get_or_build("plugin-header", &header, |folder| precompile(llvm, folder))?;
             let tools = Tools { llvm, header: &header };
-            let objects = in_parallel(&GLUE, |&source| {
-                let key = key(llvm, &[&HEADERS[..], &[source]].concat());
+            let objects = in_parallel(GLUE, |&source| {
+                let included = source.1.contains(VECTORISE.0).then_some(VECTORISE);
+                let files = Vec::from_iter([source].into_iter().chain(included));
+                let key = key(llvm, &[&HEADERS[..], &files].concat());
                 let entry = cache.get_or_build("plugin-glue", &key, |folder| {
-                    write(folder, &[source])?;
+                    write(folder, &files)?;
                     tools.compile(folder, source.0)
                 })?;
                 Ok(entry.join("object.o"))
