@@ -90,12 +90,13 @@ impl UnitState {
         let unit = operation.bindings[bindings.trailing_zeros() as usize].unit;
         let has_own_state = |op| target.opset.plugin(op).is_some_and(|plugin| plugin.has_state());
         let (mut is_visible, mut has_state) = (false, false);
-        for node in &operation.flat.as_ref().filter(|_| bindings.count_ones() == 1)?.nodes {
+        for node in &operation.definition().filter(|_| bindings.count_ones() == 1)?.nodes {
             match node.primitive {
                 Primitive::Cycle | Primitive::Print => return None,
                 Primitive::PluginCall(op) if !has_own_state(op) => return None,
                 Primitive::ReadState(LoadAddress | LoadStride | StoreAddress | StoreStride) => {}
                 Primitive::WriteState(LoadAddress | LoadStride | StoreAddress | StoreStride) => {}
+                Primitive::ReadStorage(_) | Primitive::WriteStorage(_) => {}
                 Primitive::ReadState(_) | Primitive::WriteState(_) => return None,
                 Primitive::StreamRead
                 | Primitive::StreamAvailable

@@ -1,14 +1,17 @@
-//! Values as linear forms: sums of multiples of other values, modulo 2³².
+//! Values as linear forms: sums of multiples of other values, modulo 2⁶⁴.
 //!
 //! Two values whose forms have the same terms are a known distance apart, however each was computed. That tells
 //! addresses apart, and finds a loop's counters. The forms are read from the operations' definitions, so a shift, a
 //! multiply-add or an indexed load counts as well as an addition.
+//!
+//! What holds modulo 2⁶⁴ holds for words of 32 bits too. There two constants may differ and yet be one word, so whoever
+//! reads a constant as a number [wraps](Target::wrap) it first.
 
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
-use tram_ir::{Cfg, Function, Inst, Op, Operand, Value};
+use tram_ir::{Cfg, Function, Inst, Op, Operand, Shape, Value};
 use tram_osal::{BinaryOp, Flat, NodeId, Primitive};
-use tram_target::{Target, WORD_BITS};
+use tram_target::{Meaning, Target};
 
 /// Longer forms are seldom addresses, and would take time to add.
 const MOST_TERMS: usize = 5;
@@ -16,36 +19,38 @@ const MOST_TERMS: usize = 5;
 const MOST_NODES: usize = 16;
 
 /// Operands with their factors, in rising order. No factor is 0, and no operand a constant or offset.
-pub(crate) type Terms = SmallVec<[(Operand, u32); 2]>;
+pub(crate) type Terms = SmallVec<[(Operand, i64); 2]>;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Linear {
     pub terms: Terms,
-    pub constant: u32,
+    pub constant: i64,
 }
 
 impl Linear {
-    pub fn constant(constant: u32) -> Self {
+    pub fn constant(constant: i64) -> Self {
         Self { terms: Terms::new(), constant }
     }
 
     /// An operand of which nothing more is known.
     pub fn opaque(operand: Operand) -> Self {
+        if let Some(number) = operand.as_number() {
+            return Self::constant(number);
+        }
         let (base, offset) = match operand {
-            Operand::Const(word) => return Self::constant(word),
             Operand::Symbol(symbol, offset) => (Operand::Symbol(symbol, 0), offset),
             Operand::Local(local, offset) => (Operand::Local(local, 0), offset),
             other => (other, 0),
         };
-        Self { terms: smallvec![(base, 1)], constant: offset as u32 }
+        Self { terms: smallvec![(base, 1)], constant: offset.into() }
     }
 
-    pub fn as_constant(&self) -> Option<u32> {
+    pub fn as_constant(&self) -> Option<i64> {
         self.terms.is_empty().then_some(self.constant)
     }
 
     /// `self + factor × other`.
-    pub fn plus(mut self, other: &Self, factor: u32) -> Self {
+    pub fn plus(mut self, other: &Self, factor: i64) -> Self {
         self.constant = self.constant.wrapping_add(other.constant.wrapping_mul(factor));
         for &(operand, own) in &other.terms {
             let added = own.wrapping_mul(factor);
@@ -59,16 +64,16 @@ impl Linear {
     }
 
     pub fn minus(self, other: &Self) -> Self {
-        self.plus(other, u32::MAX)
+        self.plus(other, -1)
     }
 
-    pub fn times(&self, factor: u32) -> Self {
+    pub fn times(&self, factor: i64) -> Self {
         Self::default().plus(self, factor)
     }
 
     /// The form with another in place of each of its operands, if there is one for each.
     pub fn substitute(&self, mut meaning: impl FnMut(Operand) -> Option<Self>) -> Option<Self> {
-        let add = |sum: Self, &(operand, factor): &(Operand, u32)| Some(sum.plus(&meaning(operand)?, factor));
+        let add = |sum: Self, &(operand, factor): &(Operand, i64)| Some(sum.plus(&meaning(operand)?, factor));
         self.terms.iter().try_fold(Self::constant(self.constant), add)
     }
 }
@@ -77,7 +82,7 @@ impl Linear {
 #[derive(Clone)]
 pub(crate) struct Span {
     pub address: Linear,
-    pub size: u32,
+    pub shape: Shape,
 }
 
 /// The forms of the values met so far. Any other value is its own only term.
@@ -106,7 +111,8 @@ impl Linears {
             return self.assume(inst.outputs[0], self.of(inst.inputs[0]));
         }
         let Some(flat) = definition(inst, target) else { return };
-        let forms: SmallVec<[_; 1]> = flat.outputs.iter().map(|&node| self.evaluate(flat, node, inst)).collect();
+        let forms: SmallVec<[_; 1]> =
+            flat.outputs.iter().map(|&node| self.evaluate(flat, node, inst, target)).collect();
         for (&output, form) in inst.outputs.iter().zip(forms) {
             form.into_iter().for_each(|form| self.assume(output, form));
         }
@@ -127,9 +133,17 @@ impl Linears {
 
     /// For an instruction whose only effect is one access.
     pub fn span(&self, inst: &Inst, target: &Target) -> Option<Span> {
-        let flat = definition(inst, target)?;
-        let (address, size) = only_access(flat)?;
-        Some(Span { address: self.evaluate(flat, address, inst)?, size })
+        let Op::Machine(op) = inst.op else { return None };
+        let operation = &target.operations[&op];
+        let (address, size) = match operation.meaning {
+            Meaning::Load(size) | Meaning::Store(size) => (self.of(inst.inputs[0]), size),
+            _ => {
+                let flat = definition(inst, target)?;
+                let (address, size) = only_access(flat)?;
+                (self.evaluate(flat, address, inst, target)?, size)
+            }
+        };
+        Some(Span { address, shape: Shape { size, align: operation.alignment } })
     }
 
     /// For an access whose address is the sum of two inputs, those inputs. It does nothing else with them.
@@ -141,25 +155,25 @@ impl Linears {
             let Primitive::Input(index) = flat.nodes[node].primitive else { return None };
             (readers.count() == 1).then_some(index)
         };
-        let is_sum = sum.primitive == Primitive::Binary(BinaryOp::Add) && sum.width == WORD_BITS;
+        let is_sum = sum.primitive == Primitive::Binary(BinaryOp::Add) && sum.width == target.word_bits;
         is_sum.then(|| Some([input(sum.operands[0])?, input(sum.operands[1])?]))?
     }
 
     /// The low word of a node. Those of a sum and a product depend only on the low words of their operands.
-    fn evaluate(&self, flat: &Flat, node: NodeId, inst: &Inst) -> Option<Linear> {
-        let node = Some(&flat.nodes[node]).filter(|node| node.width >= WORD_BITS)?;
-        let operand = |index: usize| self.evaluate(flat, node.operands[index], inst);
+    fn evaluate(&self, flat: &Flat, node: NodeId, inst: &Inst, target: &Target) -> Option<Linear> {
+        let node = Some(&flat.nodes[node]).filter(|node| node.width >= target.word_bits)?;
+        let operand = |index: usize| self.evaluate(flat, node.operands[index], inst, target);
         let operator = match node.primitive {
             Primitive::Input(index) => return Some(self.of(inst.inputs[index])),
-            Primitive::Constant(bits) => return Some(Linear::constant(bits as u32)),
+            Primitive::Constant(bits) => return Some(Linear::constant(target.wrap(bits as i64))),
             Primitive::Truncate | Primitive::ZeroExtend | Primitive::SignExtend => return operand(0),
             Primitive::Binary(operator) => operator,
             _ => return None,
         };
         let (left, right) = (operand(0)?, operand(1)?);
-        let compute = |left: u32, right: u32| {
-            let result = operator.compute(WORD_BITS, left.into(), right.into());
-            result.filter(|_| node.width == WORD_BITS).map(|word| word as u32)
+        let compute = |left: i64, right: i64| {
+            let result = operator.compute(target.word_bits, target.unsigned(left), target.unsigned(right));
+            result.filter(|_| node.width == target.word_bits).map(|word| target.wrap(word as i64))
         };
         match (operator, left.as_constant(), right.as_constant()) {
             (BinaryOp::Add, ..) => Some(left.plus(&right, 1)),

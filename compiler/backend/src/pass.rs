@@ -37,6 +37,7 @@ macro_rules! passes {
 passes! {
     Inline "inline" "lets LLVM inline calls at a cost in size",
     Unroll "unroll" "unrolls loops: short ones wholly, and others where a trial schedule shows a gain",
+    Vectorise "vectorise" "uses the machine's vector operations for loops and for like statements",
     LlvmAliases "llvm-aliases" "keeps what LLVM knows of the variable and the type of each access",
     Simplify "simplify" "folds constants and conditions, merges blocks and removes dead code",
     Fuse "fuse" "finds the machine's compound operations in any equivalent code, and keeps those that pay",

@@ -33,12 +33,13 @@ pub struct Output {
 /// Brings what LLVM selected to the form that [`compile`] takes and that the explorer mines.
 pub fn prepare(module: &mut Module, target: &Target, settings: &Settings) -> Result<Dumps, Error> {
     let mut pipeline = Pipeline::new(target, settings, Hooks::default());
-    [Pass::Inline, Pass::Unroll].into_iter().try_for_each(|pass| pipeline.conclude(pass, module))?;
+    [Pass::Inline, Pass::Unroll, Pass::Vectorise].into_iter().try_for_each(|pass| pipeline.conclude(pass, module))?;
     if !settings.runs(Pass::LlvmAliases) {
         let insts = module.functions_mut().flat_map(|function| &mut function.blocks).flat_map(|block| &mut block.insts);
         insts.flat_map(|inst| &mut inst.access).for_each(|access| (access.object, access.class) = Default::default());
     }
     pipeline.conclude(Pass::LlvmAliases, module)?;
+    module.functions_mut().for_each(|function| simplify::name_wide_zeros(function, target));
     pipeline.run_on_functions(Pass::Simplify, module, simplify::run)?;
     Ok(pipeline.dumps)
 }
@@ -91,8 +92,20 @@ pub(crate) fn optimise_only(module: &mut Module, target: &Target, settings: &Set
     Ok(pipeline.dumps)
 }
 
+/// Selection knows only words of 32 bits.
+pub(crate) fn can_fuse(target: &Target) -> bool {
+    target.word_bits == tram_target::WORD_BITS
+}
+
 /// From here on, every value is taken to have a register class.
 fn check_types(module: &Module, target: &Target) -> Result<(), Error> {
+    if module.word_bits() != target.word_bits {
+        return Err(Error::Bug(format!(
+            "words have {} bits in the program, and {} in the machine",
+            module.word_bits(),
+            target.word_bits
+        )));
+    }
     for (symbol, function) in module.functions() {
         if let Some(ty) = function.types.iter().find(|&&ty| target.find_class(ty).is_none()) {
             let cause = format!("`{}` has a value of type {ty}, which no register holds", module.symbols[symbol].name);
@@ -122,7 +135,9 @@ impl<'a> Pipeline<'a> {
         check_types(module, target)?;
         let mut account = tram_select::Account::default();
         self.run(Pass::Fuse, module, |module| {
-            account = tram_select::run(module, target, &hooks);
+            if can_fuse(target) {
+                account = tram_select::run(module, target, &hooks);
+            }
             module.functions_mut().for_each(|function| simplify::run(function, target));
         })?;
         self.run(Pass::PointsTo, module, |module| points_to::run(module, target))?;
@@ -130,7 +145,7 @@ impl<'a> Pipeline<'a> {
         let allowed = loops::Allowed {
             unrolling: self.settings.runs(Pass::Unroll) && self.settings.may_grow,
             pipelining: self.settings.runs(Pass::Pipeline) && self.settings.may_grow,
-            spelling_out: self.settings.runs(Pass::Fuse) && !hooks.decides_matches(),
+            spelling_out: self.settings.runs(Pass::Fuse) && can_fuse(target) && !hooks.decides_matches(),
         };
         self.run(Pass::IfConvert, module, |module| {
             module.functions_mut().for_each(|function| if_convert::run(function, target));
@@ -158,7 +173,7 @@ impl<'a> Pipeline<'a> {
         })?;
         self.run_on_functions(Pass::ShortOffsets, module, offsets::run)?;
         self.run_on_functions(Pass::HoistConstants, module, hoist::run)?;
-        memory.place_stranded_locals(module);
+        memory.place_stranded_locals(module, target);
         Ok(memory)
     }
 
@@ -173,7 +188,7 @@ impl<'a> Pipeline<'a> {
             .filter(|(_, heir)| heir.copies > 1 && !heir.is_spelled_out)
             .map(|(symbol, heir)| (symbol, heir.block))
             .collect();
-        if settings.runs(Pass::Fuse) && !unrolled.is_empty() {
+        if settings.runs(Pass::Fuse) && can_fuse(target) && !unrolled.is_empty() {
             tram_select::run_on(module, target, &self.hooks, |symbol, id| unrolled.contains(&(symbol, id)));
             module.functions_mut().for_each(|function| simplify::run(function, target));
         }

@@ -5,7 +5,7 @@ use tram_osal::OpId;
 use tram_program::{Program, Record};
 
 use tram_ir::{Definition, Module, Op};
-use tram_target::{Meaning, Target, WORD_BITS};
+use tram_target::{Meaning, Target};
 
 /// `last_address` is the last of the default data space that the program may use.
 pub(crate) fn record(program: &Program, module: &Module, target: &Target, last_address: u64) -> Record {
@@ -35,7 +35,7 @@ fn opaque_operations(module: &Module, target: &Target) -> FxHashSet<OpId> {
     // An operand of which few bits matter may have gone through a bus or a register that is narrower than a word.
     let machine = target.machine;
     let widths = machine.buses.iter().map(|bus| bus.width).chain(machine.files.iter().map(|file| file.width));
-    let narrow = widths.filter(|&width| width < WORD_BITS).max().unwrap_or(0);
+    let narrow = widths.filter(|&width| width < target.word_bits).max().unwrap_or(0);
     requested.retain(|op| {
         let operation = &target.operations[op];
         let may_be_cut = operation.bindings.iter().any(|binding| {
@@ -43,7 +43,7 @@ fn opaque_operations(module: &Module, target: &Target) -> FxHashSet<OpId> {
             inputs.chain(binding.outputs.iter().map(|output| output.bits)).any(|bits| bits <= narrow)
         });
         let is_known = chosen.contains(op) || operation.meaning != Meaning::Other || !operation.swaps.is_empty();
-        operation.flat.is_none() || !(is_known || may_be_cut)
+        operation.definition().is_none() || !(is_known || may_be_cut)
     });
     requested
 }

@@ -77,7 +77,7 @@ pub(crate) mod loops {
     /// registers cannot hold what more keep alive.
     pub fn unrolled_size(target: &tram_target::Target) -> usize {
         let idle_operations = target.operations_per_cycle() * (target.control.delay_slots + 3) as f32;
-        (220 + 5 * idle_operations.min(32.0) as usize) / if target.registers.len() < 8 { 4 } else { 1 }
+        (220 + 5 * idle_operations.min(32.0) as usize) / if target.words().count() < 8 { 4 } else { 1 }
     }
 
     /// The most instructions that one operation of a loop is assumed to take, for the port that takes the loop's length.

@@ -5,10 +5,18 @@ use super::{Access, Object};
 /// How many bytes on each side of a [padded](Access::padded) access can be loaded without a fault.
 pub const MARGIN: u32 = 64;
 
-/// Whether a load of `size` bytes, at this distance from an access of `known_size`, is aligned and within its margin.
-pub fn is_neighbour(known_size: u32, distance: u32, size: u32) -> bool {
-    let is_aligned = size.is_power_of_two() && known_size.is_multiple_of(size) && distance.is_multiple_of(size);
-    is_aligned && known_size.is_power_of_two() && (distance as i32).unsigned_abs() <= MARGIN
+/// How many bytes an access takes, and what its address must be a multiple of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Shape {
+    pub size: u32,
+    pub align: u32,
+}
+
+/// Whether a load, at this distance from a `known` access, is aligned and within its margin.
+pub fn is_neighbour(known: Shape, distance: i64, load: Shape) -> bool {
+    let is_aligned = known.align.is_multiple_of(load.align) && distance % i64::from(load.align) == 0;
+    let last = MARGIN.min((MARGIN + known.size).saturating_sub(load.size));
+    is_aligned && load.size <= MARGIN + known.size && (-i64::from(MARGIN)..=last.into()).contains(&distance)
 }
 
 /// The bytes that an operation touches. `Base` names a value.

@@ -1,7 +1,7 @@
 //! The compiler's one intermediate form: a whole program of machine operations on typed values, in SSA.
 //!
 //! Blocks take parameters in place of phi nodes. Constants and addresses are operands, never instructions. Nothing
-//! here knows of registers, buses or a calling convention: a call passes any number of words each way.
+//! here knows of registers, buses or a calling convention: a call passes any number of values each way.
 //!
 //! The back end defines these symbols when the program leaves them [`Definition::External`]: the function `_exit`
 //! (status), and the bounds of the heap, `__tram_heap_start` and `__tram_heap_end`. Execution begins at the function
@@ -19,7 +19,7 @@ use index_vec::IndexVec;
 use smallvec::SmallVec;
 use tram_osal::OpId;
 
-pub use alias::{Extent, Footprint, MARGIN, is_neighbour};
+pub use alias::{Extent, Footprint, MARGIN, Shape, is_neighbour};
 pub use cfg::Cfg;
 pub use parse::parse;
 pub use print::print;
@@ -54,6 +54,8 @@ pub struct Module {
     pub forges_pointers: bool,
     /// Whether it has pointers that are constants, or that come from outside.
     pub has_absolute_pointers: bool,
+    /// Whether words and pointers have 64 bits, and not 32.
+    pub has_long_words: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -139,13 +141,15 @@ impl LoopHints {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Operand {
     Value(Value),
-    /// A word. Where another type is wanted, each lane holds it, cut or sign-extended.
+    /// A number of 32 bits, sign-extended to a word. Where something wider is wanted, it must be 0.
     Const(u32),
+    /// A word of 64 bits that no `Const` gives.
+    Long(i64),
     /// The address of a symbol, plus an offset.
     Symbol(SymbolId, i32),
     /// The address of a local, plus an offset.
     Local(LocalId, i32),
-    /// Any word will do.
+    /// Any bits will do.
     Undefined,
 }
 
@@ -272,6 +276,10 @@ pub enum End {
 }
 
 impl Module {
+    pub fn word_bits(&self) -> u32 {
+        if self.has_long_words { 64 } else { 32 }
+    }
+
     pub fn find(&self, name: &str) -> Option<SymbolId> {
         self.symbols.position(|symbol| symbol.name == name)
     }
@@ -342,7 +350,7 @@ impl Function {
         match operand {
             Operand::Value(value) => Some(self.types[value]),
             Operand::Symbol(..) | Operand::Local(..) => Some(Type::WORD),
-            Operand::Const(_) | Operand::Undefined => None,
+            Operand::Const(_) | Operand::Long(_) | Operand::Undefined => None,
         }
     }
 
@@ -392,6 +400,19 @@ impl Block {
 }
 
 impl Operand {
+    /// The one form of a constant word, which is given as a signed number.
+    pub fn number(number: i64) -> Self {
+        i32::try_from(number).map_or(Self::Long(number), |short| Self::Const(short as u32))
+    }
+
+    pub fn as_number(self) -> Option<i64> {
+        match self {
+            Self::Const(short) => Some((short as i32).into()),
+            Self::Long(number) => Some(number),
+            _ => None,
+        }
+    }
+
     pub fn value(self) -> Option<Value> {
         match self {
             Self::Value(value) => Some(value),

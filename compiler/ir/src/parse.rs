@@ -24,7 +24,7 @@ pub fn parse(text: &str, opset: &Opset) -> Parsed<Module> {
     let symbols = declared.enumerate().map(|(index, line)| (line[1], SymbolId::new(index))).collect();
     let mut module = Module::default();
     for (number, line) in lines.iter().enumerate().filter(|(_, line)| !line.is_empty()) {
-        let mut parser = Parser { rest: line, symbols: &symbols, opset };
+        let mut parser = Parser { rest: line, symbols: &symbols, opset, has_long_words: module.has_long_words };
         parser.item(&mut module).map_err(|cause| format!("line {}: {cause}", number + 1))?;
     }
     Ok(module)
@@ -67,6 +67,7 @@ struct Parser<'a> {
     rest: &'a [&'a str],
     symbols: &'a FxHashMap<&'a str, SymbolId>,
     opset: &'a Opset,
+    has_long_words: bool,
 }
 
 impl<'a> Parser<'a> {
@@ -89,6 +90,8 @@ impl<'a> Parser<'a> {
     fn item(&mut self, module: &mut Module) -> Parsed<()> {
         if self.eat("file") {
             module.files.push(unescape(self.word()?)?);
+        } else if self.eat("long") {
+            module.has_long_words = true;
         } else if self.eat("forges") {
             module.forges_pointers = true;
         } else if self.eat("absolute") {
@@ -166,7 +169,7 @@ impl<'a> Parser<'a> {
     fn operand(&mut self) -> Parsed<Operand> {
         let word = self.word()?;
         if let Ok(constant) = word.parse::<i64>() {
-            return Ok(Operand::Const(constant as u32));
+            return Ok(if self.has_long_words { Operand::number(constant) } else { Operand::Const(constant as u32) });
         }
         let (base, offset) = match word.find(['+', '-']) {
             Some(at) => (&word[..at], number(&word[at..])?),

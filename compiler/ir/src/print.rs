@@ -25,6 +25,7 @@ pub(super) const PSEUDO_OPERATIONS: [(&str, Op); 11] = [
 pub fn print(module: &Module, opset: &Opset) -> String {
     let printer = Printer { module, opset };
     let mut lines: Vec<String> = module.files.iter().map(|file| format!("file {}", escape(file))).collect();
+    lines.extend(module.has_long_words.then(|| "long".into()));
     lines.extend(module.forges_pointers.then(|| "forges".into()));
     lines.extend(module.has_absolute_pointers.then(|| "absolute".into()));
     for (id, symbol) in module.symbols.iter_enumerated() {
@@ -113,6 +114,7 @@ impl Printer<'_> {
         match operand {
             Operand::Value(value) => format!("v{}", value.raw()),
             Operand::Const(word) => (word as i32).to_string(),
+            Operand::Long(number) => number.to_string(),
             Operand::Symbol(id, offset) => self.symbol(id, offset),
             Operand::Local(id, offset) => with_offset(format!("l{}", id.raw()), offset),
             Operand::Undefined => "undefined".into(),

@@ -1,7 +1,8 @@
 //! The types of values: an element, and how many lanes of it.
 //!
 //! Buses and registers carry bits, so a type says nothing of sign or of floating point: operations do. For the same
-//! reason there is no cast. A value fits wherever one of as many bits is wanted.
+//! reason there is no cast. A value fits wherever one of as many bits is wanted, and every type that a word
+//! has room for stands for the whole word, be that of 32 bits or of 64.
 
 use std::fmt;
 use std::str::FromStr;
@@ -31,11 +32,18 @@ impl Element {
 }
 
 impl Type {
-    /// Of addresses, conditions and every scalar of C up to `int` and `float`.
+    /// Of addresses, conditions and every scalar of C that fits a word.
     pub const WORD: Self = Self { element: Element::I32, lanes: 1 };
+
+    pub const LONG: Self = Self { element: Element::I64, lanes: 1 };
 
     pub const fn bits(self) -> u32 {
         self.element.bits() * self.lanes as u32
+    }
+
+    /// Lanes of 32 bits, enough for so many bits.
+    pub const fn holding(bits: u32) -> Self {
+        Self { element: Element::I32, lanes: bits.div_ceil(Element::I32.bits()) as u16 }
     }
 
     /// The type of an operation's operand. A scalar narrower than a word is held in a word, as is an address.
@@ -43,10 +51,10 @@ impl Type {
         if operand.is_address || operand.element_count <= 1 && operand.width() <= Self::WORD.bits() {
             return Self::WORD;
         }
-        let holds = |element: &Element| element.bits() >= operand.element_width;
-        let element = Element::ALL.into_iter().find(holds).unwrap_or(Element::I64);
-        let lanes = operand.element_count * operand.element_width.div_ceil(element.bits());
-        Self { element, lanes: lanes as u16 }
+        match Element::ALL.into_iter().find(|element| element.bits() == operand.element_width) {
+            Some(element) => Self { element, lanes: operand.element_count as u16 },
+            None => Self::holding(operand.width()),
+        }
     }
 }
 

@@ -12,11 +12,13 @@ type Types = SmallVec<[Type; 4]>;
 
 pub fn verify(module: &Module, opset: &Opset) -> Result<(), String> {
     module.functions().try_for_each(|(id, function)| {
-        verify_function(function, opset).map_err(|cause| format!("in `{}`: {cause}", module.symbols[id].name))
+        verify_function(&Typing { function, word_bits: module.word_bits() }, opset)
+            .map_err(|cause| format!("in `{}`: {cause}", module.symbols[id].name))
     })
 }
 
-fn verify_function(function: &Function, opset: &Opset) -> Result<(), String> {
+fn verify_function(typing: &Typing, opset: &Opset) -> Result<(), String> {
+    let function = typing.function;
     verify_edges(function)?;
     let cfg = Cfg::new(function);
     let definitions = definitions(function, &cfg)?;
@@ -35,11 +37,11 @@ fn verify_function(function: &Function, opset: &Opset) -> Result<(), String> {
         };
         for (position, inst) in block.insts.iter().enumerate() {
             inst.operands().try_for_each(|operand| check(operand, position))?;
-            verify_signature(function, inst, opset)
+            verify_signature(typing, inst, opset)
                 .map_err(|cause| format!("instruction {position} of b{} {cause}", id.raw()))?;
         }
         block.end.operands().try_for_each(|operand| check(operand, block.insts.len()))?;
-        verify_end(function, block).map_err(|cause| format!("the end of b{} {cause}", id.raw()))?;
+        verify_end(typing, block).map_err(|cause| format!("the end of b{} {cause}", id.raw()))?;
     }
     Ok(())
 }
@@ -75,20 +77,22 @@ fn definitions(function: &Function, cfg: &Cfg) -> Result<Definitions, String> {
     Ok(definitions)
 }
 
-fn verify_end(function: &Function, block: &Block) -> Result<(), String> {
+fn verify_end(typing: &Typing, block: &Block) -> Result<(), String> {
+    let function = typing.function;
     for edge in block.end.edges() {
         let params = function.blocks[edge.target].params.iter();
-        edge.args.iter().zip(params).try_for_each(|(&arg, &param)| fits(function, arg, function.types[param]))?;
+        edge.args.iter().zip(params).try_for_each(|(&arg, &param)| typing.fits(arg, function.types[param]))?;
     }
     match block.end {
         End::Return(_) => Ok(()),
-        _ => block.end.own_operands().into_iter().try_for_each(|operand| fits(function, operand, Type::WORD)),
+        _ => block.end.own_operands().into_iter().try_for_each(|operand| typing.fits(operand, Type::WORD)),
     }
 }
 
-fn verify_signature(function: &Function, inst: &Inst, opset: &Opset) -> Result<(), String> {
+fn verify_signature(typing: &Typing, inst: &Inst, opset: &Opset) -> Result<(), String> {
+    let function = typing.function;
     const WORD: Type = Type::WORD;
-    inst.guard.iter().try_for_each(|guard| fits(function, guard.operand, WORD))?;
+    inst.guard.iter().try_for_each(|guard| typing.fits(guard.operand, WORD))?;
     let own = inst.outputs.first().map_or(WORD, |&output| function.types[output]);
     let (inputs, outputs): (Types, Types) = match inst.op {
         Op::Machine(id) | Op::Requested(id, _) => {
@@ -102,7 +106,7 @@ fn verify_signature(function: &Function, inst: &Inst, opset: &Opset) -> Result<(
         Op::RestoreStack | Op::StartLoop => (smallvec![WORD], smallvec![]),
         Op::Barrier => (smallvec![], smallvec![]),
         Op::Call | Op::CallReturningTwice => {
-            return fits(function, *inst.inputs.first().ok_or("calls nothing")?, WORD);
+            return typing.fits(*inst.inputs.first().ok_or("calls nothing")?, WORD);
         }
         Op::Keep => return inst.outputs.is_empty().then_some(()).ok_or("has a result".into()),
     };
@@ -110,12 +114,33 @@ fn verify_signature(function: &Function, inst: &Inst, opset: &Opset) -> Result<(
         return Err("has the wrong number of operands".into());
     }
     let operands = inst.inputs.iter().copied().chain(inst.outputs.iter().map(|&output| output.into()));
-    operands.zip(inputs.into_iter().chain(outputs)).try_for_each(|(operand, ty)| fits(function, operand, ty))
+    operands.zip(inputs.into_iter().chain(outputs)).try_for_each(|(operand, wanted)| {
+        // An operation's wide operand lies in the low bits of the narrowest register that holds it.
+        let is_held = |found: Type| typing.word_bits < wanted.bits() && wanted.bits() < found.bits();
+        match inst.op.operation().and(function.type_of(operand)) {
+            Some(found) if is_held(found) => Ok(()),
+            _ => typing.fits(operand, wanted),
+        }
+    })
 }
 
-fn fits(function: &Function, operand: Operand, wanted: Type) -> Result<(), String> {
-    match function.type_of(operand) {
-        Some(found) if found.bits() != wanted.bits() => Err(format!("has {found} where {wanted} is wanted")),
-        _ => Ok(()),
+struct Typing<'a> {
+    function: &'a Function,
+    word_bits: u32,
+}
+
+impl Typing<'_> {
+    fn fits(&self, operand: Operand, wanted: Type) -> Result<(), String> {
+        let bits = |ty: Type| ty.bits().max(self.word_bits);
+        match (operand, self.function.type_of(operand)) {
+            (_, Some(found)) if bits(found) != bits(wanted) => Err(format!("has {found} where {wanted} is wanted")),
+            (Operand::Long(number), _) if self.word_bits < 64 || Operand::number(number) != operand => {
+                Err(format!("has {number} as a long constant"))
+            }
+            (Operand::Const(1..) | Operand::Long(_), _) if wanted.bits() > self.word_bits => {
+                Err(format!("has a constant word where {wanted} is wanted"))
+            }
+            _ => Ok(()),
+        }
     }
 }

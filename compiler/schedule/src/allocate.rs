@@ -22,7 +22,7 @@
 
 use smallvec::SmallVec;
 use tram_ir::Line;
-use tram_target::{Bank, Buses, CellId, Target};
+use tram_target::{Bank, Buses, CellId, ClassId, Target};
 
 use crate::draft::Draft;
 use crate::housing::{Segment, SegmentId};
@@ -97,6 +97,7 @@ impl Allocator {
         let write_back = WriteBack {
             router: self.router,
             value,
+            class: draft.housing[value].class,
             first,
             last,
             sources: draft.housing.source_buses(value),
@@ -152,6 +153,7 @@ fn lasting_copy(draft: &Draft, value: Val) -> Option<SegmentId> {
 struct WriteBack {
     router: Router,
     value: Val,
+    class: ClassId,
     /// The cycles in which the value can leave its old cell.
     first: i32,
     last: i32,
@@ -238,7 +240,7 @@ impl WriteBack {
 
     /// How many moves more than one it takes to reach a bank.
     fn detour(&self, target: &Target, bank: &Bank) -> Option<i32> {
-        let moves = target.distance(self.sources, bank.write_buses & self.wide)?;
+        let moves = target.distance(self.class, self.sources, bank.write_buses & self.wide)?;
         Some(moves as i32 - 1)
     }
 

@@ -2,7 +2,7 @@
 
 use tram_adf::{BusId, OperationId};
 use tram_ir::Line;
-use tram_target::{CellId, Registers};
+use tram_target::{CellId, ClassId, MOST_CLASSES, Registers};
 
 use crate::region::{Immediate, NodeId};
 use crate::wiring::Wiring;
@@ -16,12 +16,23 @@ pub struct Code {
     /// The nodes that each exit was the first to need.
     pub blocks: Vec<Vec<NodeId>>,
     pub written: Registers,
-    pub spill_slots: usize,
+    /// How many each register class takes.
+    pub spill_slots: [usize; MOST_CLASSES],
     /// Whether some of its loads are volatile. The moves do not say which.
     pub has_volatile_loads: bool,
 }
 
+/// The class of a spill slot, which holds one register of it, and its address.
+pub type SpillSlot = (ClassId, u32);
+
 impl Code {
+    /// The spill slots that it takes, given the address of each of a class's.
+    pub fn slots(&self, address: impl Fn(ClassId, usize) -> u32) -> Vec<SpillSlot> {
+        let classes = self.spill_slots.iter().enumerate().map(|(class, &count)| (ClassId::new(class), count));
+        let slots = classes.flat_map(|(class, count)| (0..count).map(move |slot| (class, slot)));
+        slots.map(|(class, slot)| (class, address(class, slot))).collect()
+    }
+
     /// Puts an empty instruction first.
     pub fn pad(&mut self) {
         self.bundles.insert(0, Bundle::default());

@@ -8,7 +8,7 @@
 
 use log::trace;
 use smallvec::SmallVec;
-use tram_target::{Bank, WORD_BITS};
+use tram_target::Bank;
 
 use crate::allocate::assign;
 use crate::draft::Draft;
@@ -47,7 +47,7 @@ fn with_refreshed_guard(draft: &mut Draft, placer: &Placer, node: &Node, wanted:
     let (op, bindings) = draft.target.control.refresh?;
     let guard = node.guard?;
     let zero = immediate(draft, 0);
-    let copy = draft.housing.add_value(ValueInfo::computed(WORD_BITS), 1);
+    let copy = draft.housing.add_value(ValueInfo::computed(draft.target.word_bits), 1);
     let refresh = Node::new(Work::Operation(op, bindings), &[guard.value, zero], &[copy], node.line);
     let guarded = Node { guard: Some(Guard { value: copy, ..guard }), ..node.clone() };
     trace!("the guard v{} goes through its unit again", guard.value.raw());

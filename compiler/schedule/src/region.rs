@@ -15,7 +15,7 @@ use tram_ir::{Line, Type};
 use tram_target::{Bindings, CellId, Range, Registers, Target};
 
 index_vec::define_index_type! {
-    /// A word within one region.
+    /// A value within one region.
     pub struct Val = u32;
 }
 index_vec::define_index_type! {
@@ -52,9 +52,13 @@ pub struct ValueInfo {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Immediate {
-    Word(u32),
+    /// As [`Target::wrap`] gives it.
+    Word(i64),
     Address(Label),
-    Distance { to: Label, from: Label },
+    Distance {
+        to: Label,
+        from: Label,
+    },
 }
 
 /// How to get a value again once no register holds it.
@@ -65,7 +69,9 @@ pub enum Backing {
         address: u32,
         ready: i32,
     },
-    Computed(u32),
+    Computed(i64),
+    /// Any bits will do, so any register has it.
+    Anything,
 }
 
 #[derive(Clone)]
@@ -177,8 +183,18 @@ impl ValueInfo {
         Self { ty: Type::WORD, bits, immediate: None, backing: None }
     }
 
-    pub fn immediate(immediate: Immediate, range: Range) -> Self {
-        Self { ty: Type::WORD, bits: range.bits(), immediate: Some((immediate, range)), backing: None }
+    /// A value of any type that some node makes, and in which every bit can be set.
+    pub fn of_type(target: &Target, ty: Type) -> Self {
+        Self { ty, ..Self::computed(target.bits_of(ty)) }
+    }
+
+    /// A value that nothing needs to make, since its bits do not matter.
+    pub fn anything(target: &Target, ty: Type) -> Self {
+        Self { backing: Some(Backing::Anything), ..Self::of_type(target, ty) }
+    }
+
+    pub fn immediate(target: &Target, immediate: Immediate, range: Range) -> Self {
+        Self { immediate: Some((immediate, range)), ..Self::computed(range.bits(target.word_bits)) }
     }
 }
 

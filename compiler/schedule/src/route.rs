@@ -322,7 +322,7 @@ fn stops<'a>(draft: &Draft<'a>, last: &LastMove, sources: Buses, limit: u32) -> 
     let mut stops = SmallVec::<[_; 8]>::new();
     for (_, file) in draft.housing.files_for(last.value) {
         if file.read_buses & last.allowed != 0
-            && let Some(distance) = target.distance(sources, file.write_buses & wide)
+            && let Some(distance) = target.distance(draft.housing[last.value].class, sources, file.write_buses & wide)
             && distance < limit
         {
             stops.push((distance, file));

@@ -7,7 +7,8 @@
 //!
 //! - A value is stored at most once. It never changes, so its *backing* stays good, and evicting it
 //!   again is free.
-//! - Each register class runs short by itself, and has its own load and store.
+//! - Each register class runs short by itself, and has its own slots and its own way to them: at once, or a
+//!   word at a time through the load-store unit of words.
 //! - Slots have fixed addresses, even in a recursive function, because no call happens inside a
 //!   region. A slot is reused only from the cycle of its last load.
 //! - Each round of [`Spiller::insist`] takes a pin away or gives a value a backing, so it ends.
@@ -21,23 +22,23 @@
 use std::cmp::Reverse;
 
 use log::trace;
-use tram_ir::{Line, Type};
+use tram_ir::Line;
 use tram_osal::OpId;
-use tram_target::{ClassId, Range, Source, WORD_BITS};
+use tram_target::{ClassId, Memory, Range, Source};
 
 use crate::agenda::Agenda;
 use crate::draft::Draft;
-use crate::graph::latency;
+
 use crate::housing::is_result_port;
 use crate::place::Placer;
 use crate::region::{Backing, Immediate, Node, Val, ValueInfo, Work};
-use crate::timing::FOREVER;
+use crate::timing::{FOREVER, Span};
 use crate::tuning::{
     CLEAN_VICTIM_WEIGHT, LAST_REGISTERS, LOOK_BACK, RECIPE_STEP_CYCLES, RELOAD_SLACK, VICTIM_DISTANCE_BIAS,
 };
 
-/// Gives the address of a spill slot, which holds a word.
-pub type SlotAddress<'a> = &'a (dyn Fn(usize) -> u32 + Sync);
+/// Gives the address of one of a class's spill slots, which holds a register of it.
+pub type SlotAddress<'a> = &'a (dyn Fn(ClassId, usize) -> u32 + Sync);
 
 pub(crate) struct Spiller<'s> {
     placer: Placer<'s>,
@@ -185,16 +186,29 @@ impl<'s> Spiller<'s> {
 
     /// Gives a value a backing in a spill slot.
     fn store(&self, draft: &mut Draft, value: Val) -> Option<()> {
-        let class = &draft.target.classes[draft.housing[value].class];
-        assert!(class.ty.bits() <= Type::WORD.bits(), "a spill slot holds a word");
+        let (target, id) = (draft.target, draft.housing[value].class);
+        let class = &target.classes[id];
         let (slot, slot_free) = draft.housing.take_slot(value);
-        let address = (self.slot_address)(slot);
-        let pointer = self.constant(draft, address, None)?;
-        // The store is one more reader.
-        draft.housing.set_uses(value, draft.housing[value].uses + 1);
-        let store = made_up(draft, class.store, &[pointer, value], &[]);
+        let address = (self.slot_address)(id, slot);
         let floor = slot_free.max(self.agenda.latest_trigger() - LOOK_BACK);
-        let cycle = self.placer.place_earliest(draft, &store, floor)?;
+        let store = |draft: &mut Draft, address: u32, value| {
+            let pointer = self.constant(draft, target.wrap(address.into()), None)?;
+            self.placer.place_earliest(draft, &made_up(draft, class.store, &[pointer, value], &[]), floor)
+        };
+        // Each store, or each extraction for one, is one more reader.
+        let add_reader = |draft: &mut Draft| draft.housing.set_uses(value, draft.housing[value].uses + 1);
+        let mut cycle = 0;
+        if let Memory::ByWords { extract, .. } = class.memory {
+            for (index, address) in target.words_of(class, address) {
+                add_reader(draft);
+                let (index, word) = (self.constant(draft, index.into(), None)?, new_word(draft));
+                self.placer.place_earliest(draft, &made_up(draft, extract, &[value, index], &[word]), floor)?;
+                cycle = cycle.max(store(draft, address, word)?);
+            }
+        } else {
+            add_reader(draft);
+            cycle = store(draft, address, value)?;
+        }
         trace!("v{} is stored to slot {slot} in cycle {cycle}", value.raw());
         draft.housing.note_stored(value, address, cycle + 1);
         Some(())
@@ -207,22 +221,58 @@ impl<'s> Spiller<'s> {
                 trace!("v{} is computed again", value.raw());
             }
             Backing::Memory { address, ready } => {
-                let pointer = self.constant(draft, address, None)?;
-                let class = &draft.target.classes[draft.housing[value].class];
-                let load = made_up(draft, class.load, &[pointer], &[value]);
-                let lead = latency(draft.target, load.work) + RELOAD_SLACK;
-                let floor = ready.max(self.agenda.latest_trigger() - lead);
-                let cycle = self.placer.place_earliest(draft, &load, floor)?;
+                let cycle = self.load(draft, value, address, ready)?;
                 trace!("v{} is reloaded in cycle {cycle}", value.raw());
                 draft.housing.note_reload(value, cycle);
             }
+            Backing::Anything => self.adopt_register(draft, value)?,
         }
+        Some(())
+    }
+
+    /// Gives the cycle of the last load that it takes.
+    fn load(&self, draft: &mut Draft, value: Val, address: u32, ready: i32) -> Option<i32> {
+        let target = draft.target;
+        let class = &target.classes[draft.housing[value].class];
+        let lead = target.operations[&class.load].latency + RELOAD_SLACK;
+        let floor = ready.max(self.agenda.latest_trigger() - lead);
+        let load = |draft: &mut Draft, address: u32, value| {
+            let pointer = self.constant(draft, target.wrap(address.into()), None)?;
+            self.placer.place_earliest(draft, &made_up(draft, class.load, &[pointer], &[value]), floor)
+        };
+        let Memory::ByWords { insert, .. } = class.memory else { return load(draft, address, value) };
+
+        let (mut vector, mut cycle) = (draft.housing.add_value(ValueInfo::anything(target, class.ty), 1), 0);
+        self.adopt_register(draft, vector)?;
+        let mut words = target.words_of(class, address).peekable();
+        while let Some((index, address)) = words.next() {
+            let word = new_word(draft);
+            cycle = cycle.max(load(draft, address, word)?);
+            let inputs = [vector, self.constant(draft, index.into(), None)?, word];
+            vector = match words.peek() {
+                Some(_) => draft.housing.add_value(ValueInfo::of_type(target, class.ty), 1),
+                None => value,
+            };
+            self.placer.place_earliest(draft, &made_up(draft, insert, &inputs, &[vector]), floor)?;
+        }
+        Some(cycle)
+    }
+
+    /// Takes whatever a free register holds for a value whose bits do not matter.
+    fn adopt_register(&self, draft: &mut Draft, value: Val) -> Option<()> {
+        let housing = &mut draft.housing;
+        let free_from = |cycle| housing.files_for(value).find_map(|(_, file)| housing.free_register(file, cycle));
+        let cell = free_from(self.agenda.latest_trigger() - RELOAD_SLACK).or_else(|| free_from(FOREVER))?;
+        let from = housing.segments().last_use(cell) + 1;
+        let segment = housing.open(value, cell, Span::at(from))?;
+        housing.pin(value, segment);
+        housing.set_ready(value, from);
         Some(())
     }
 
     /// Makes a word available as a new value with one use. If it has to be computed, `result` can
     /// name the value instead.
-    fn constant(&self, draft: &mut Draft, word: u32, result: Option<Val>) -> Option<Val> {
+    fn constant(&self, draft: &mut Draft, word: i64, result: Option<Val>) -> Option<Val> {
         let mut previous = immediate(draft, word);
         if draft.target.can_carry(word) {
             return Some(previous);
@@ -236,7 +286,7 @@ impl<'s> Spiller<'s> {
                 Source::Previous => previous,
             };
             let inputs: Vec<_> = sources.iter().map(input).collect();
-            let info = ValueInfo::computed(WORD_BITS);
+            let info = ValueInfo::computed(draft.target.word_bits);
             let output = match (recipe.get(index + 1), result) {
                 (Some((_, next)), _) => {
                     let uses = next.iter().filter(|&&source| source == Source::Previous).count();
@@ -273,9 +323,14 @@ fn growth(draft: &Draft, node: &Node, class: ClassId) -> i32 {
 }
 
 /// A new value with one use, for a word that immediates can carry.
-pub(crate) fn immediate(draft: &mut Draft, word: u32) -> Val {
-    let info = ValueInfo::immediate(Immediate::Word(word), Range::only(word));
+pub(crate) fn immediate(draft: &mut Draft, word: i64) -> Val {
+    let info = ValueInfo::immediate(draft.target, Immediate::Word(word), Range::only(word));
     draft.housing.add_value(info, 1)
+}
+
+/// A new word with one use, for a node to make.
+fn new_word(draft: &mut Draft) -> Val {
+    draft.housing.add_value(ValueInfo::computed(draft.target.word_bits), 1)
 }
 
 fn made_up(draft: &Draft, op: OpId, inputs: &[Val], outputs: &[Val]) -> Node {

@@ -2,13 +2,13 @@
 
 use smallvec::SmallVec;
 use tram_adf::{Direction, Endpoint, Machine, OperationId, Part, SocketId, SpaceId, UnitId};
-use tram_osal::{Flat, OpId, Opset};
+use tram_osal::{Flat, OpId, Operand, Opset, Ports};
 use tram_support::Diagnostic;
 
 use super::finding::{Finding, missing_route};
 use super::meaning::{demanded_bits, result_bits, significant_bits};
-use super::storage::Storage;
-use super::{Bank, Buses, CellId, Socket, WORD_BITS, last_address, members};
+use super::storage::{Core, Storage};
+use super::{Bank, Buses, CellId, ClassId, Socket, WORD_BITS, last_address, members};
 
 /// Longer pipelines are left out, which bounds the scheduler's searches.
 const LONGEST_PIPELINE: u32 = 4096;
@@ -33,6 +33,7 @@ pub struct Binding {
 #[derive(Clone, Copy)]
 pub struct Input {
     pub cell: CellId,
+    pub class: ClassId,
     /// How many low bits must arrive.
     pub bits: u32,
     /// For how many cycles after the trigger it must stay.
@@ -42,9 +43,17 @@ pub struct Input {
 #[derive(Clone, Copy)]
 pub struct Output {
     pub cell: CellId,
+    pub class: ClassId,
     /// How many low bits can be set.
     pub bits: u32,
     pub latency: i32,
+}
+
+/// See [`Candidate::operand_bits`].
+pub(super) fn operand_bits(opset: &Opset, op: OpId, word_bits: u32) -> impl Iterator<Item = u32> {
+    let definition = opset.derived(op);
+    let is_word = |operand: &Operand| operand.is_address || definition.flags.control_flow;
+    definition.operands().map(move |operand| if is_word(operand) { word_bits } else { operand.width().max(word_bits) })
 }
 
 /// An operation as a unit lists it.
@@ -58,14 +67,14 @@ pub(super) struct Candidate<'a> {
 }
 
 impl Candidate<'_> {
-    fn reject(&self, cause: &str, remedy: impl Into<String>) -> Finding {
+    pub fn reject(&self, cause: &str, remedy: impl Into<String>) -> Finding {
         let (name, unit) = (&self.opset.operation(self.id).name, &self.machine.units[self.unit].name);
         let problem = Diagnostic::error("unusable-operation", format!("{name} on unit `{unit}` {cause}"));
         Finding { diagnostic: problem.with_remedy(remedy), part: Some(Part::Unit(self.unit)) }
     }
 
     /// The port of an operand, counted from 0, if it and a route to or from the core carry `bits` bits.
-    fn port(&self, operand: usize, bits: u32, direction: Direction) -> Result<CellId, Finding> {
+    fn port(&self, operand: usize, core: &Core, bits: u32, direction: Direction) -> Result<CellId, Finding> {
         let unit = &self.machine.units[self.unit];
         let port = unit.operations[self.operation].port(operand as u32 + 1);
         let port =
@@ -80,11 +89,11 @@ impl Candidate<'_> {
             );
         }
         let shared = match direction {
-            Direction::Input => bank.write_buses & self.storage.from_core,
-            Direction::Output => bank.read_buses & self.storage.to_core,
+            Direction::Input => bank.write_buses & core.from,
+            Direction::Output => bank.read_buses & core.to,
         };
         if shared & self.storage.buses_carrying[bits as usize] == 0 {
-            return Err(missing_route(self.machine, self.storage, endpoint, direction, bits));
+            return Err(missing_route(self.machine, self.storage, core, endpoint, direction, bits));
         }
         Ok(cell)
     }
@@ -102,18 +111,17 @@ impl Candidate<'_> {
         })
     }
 
-    /// Why C cannot pass its operands, if it cannot.
-    pub fn wide_operand(&self) -> Option<Finding> {
-        let definition = self.opset.derived(self.id);
-        let is_wide =
-            |it: &tram_osal::Operand| it.width() > WORD_BITS && !it.is_address && !definition.flags.control_flow;
-        let has_one = definition.operands().any(|operand| is_wide(operand) || operand.element_count > 1);
-        has_one
-            .then(|| self.reject("has a 64-bit or vector operand, which C cannot pass", "split the operand into words"))
+    /// The bits of register that each operand takes. An address takes a word, however wide it is declared.
+    pub fn operand_bits(&self) -> impl Iterator<Item = u32> {
+        operand_bits(self.opset, self.id, self.storage.word_bits)
     }
 
-    pub fn bind(&self, flat: Option<&Flat>) -> Result<Binding, Finding> {
+    /// `flat` is the definition on `ports`. Every operand must have a class.
+    pub fn bind(&self, flat: Option<&Flat>, ports: &Ports) -> Result<Binding, Finding> {
         let (definition, unit) = (self.opset.derived(self.id), &self.machine.units[self.unit]);
+        let (word_bits, words) = (self.storage.word_bits, self.storage.words());
+        let classes: Vec<_> = self.operand_bits().filter_map(|bits| self.storage.class_for(bits)).collect();
+        let limb_bits = if classes.iter().all(|&class| class == ClassId::WORDS) { word_bits } else { u64::BITS };
         let listed = &unit.operations[self.operation];
         let is_control = definition.flags.control_flow;
         let trigger = unit.trigger_operand(self.operation).map(|operand| operand as usize - 1);
@@ -134,40 +142,53 @@ impl Candidate<'_> {
             cuts: SmallVec::new(),
         };
         for (index, operand) in definition.inputs.iter().enumerate() {
+            let hold = if unit.control.is_some() { 0 } else { listed.last_read(index as u32 + 1).unwrap_or(0) as i32 };
+            let class = classes[index];
+            if class != ClassId::WORDS {
+                let cell = self.port(index, &self.storage.cores[class], operand.width(), Direction::Input)?;
+                binding.cuts.push(None);
+                binding.inputs.push(Input { cell, class, bits: operand.width(), hold });
+                continue;
+            }
+            let limb = ports.input_limbs(index).start;
+            let read = || flat.map_or(word_bits, |flat| demanded_bits(flat, limb, limb_bits, word_bits));
             let demanded = match flat {
-                _ if operand.is_address => {
-                    self.address_bits().min(flat.map_or(WORD_BITS, |it| demanded_bits(it, index)))
-                }
+                _ if operand.is_address => self.address_bits().min(read()),
                 // The length of the program is checked against the ports that take its addresses.
-                _ if is_control && index + 1 == definition.inputs.len() => self.width_at(index).min(WORD_BITS),
-                Some(flat) => demanded_bits(flat, index),
-                None => WORD_BITS,
+                _ if is_control && index + 1 == definition.inputs.len() => self.width_at(index).min(word_bits),
+                _ => read(),
             };
             // A port cuts a value, as it does in assembly. But an address or a branch's test must arrive whole.
             let may_cut = !operand.is_address && !is_control;
             let wanted = if may_cut { demanded.min(self.width_at(index)) } else { demanded };
-            let connect = |bits| self.port(index, bits, Direction::Input).map(|cell| (cell, bits));
+            let connect = |bits| self.port(index, words, bits, Direction::Input).map(|cell| (cell, bits));
             let (cell, bits) = connect(wanted).or_else(|_| connect(wanted.min(operand.width())))?;
             binding.cuts.push((bits < demanded).then_some(bits));
-            let hold = if unit.control.is_some() { 0 } else { listed.last_read(index as u32 + 1).unwrap_or(0) as i32 };
-            binding.inputs.push(Input { cell, bits, hold });
+            binding.inputs.push(Input { cell, class, bits, hold });
         }
-        for index in 0..definition.outputs.len() {
+        for (index, operand) in definition.outputs.iter().enumerate() {
             let number = definition.inputs.len() + index;
-            let produced = flat.map_or(WORD_BITS, |flat| result_bits(flat, flat.outputs[index]));
-            let bits = produced.min(self.width_at(number));
-            let significant = flat.map_or(WORD_BITS, |flat| significant_bits(flat, index));
-            binding.cuts.push((bits < significant).then_some(bits));
+            let (class, limb) = (classes[number], ports.output_limbs(index).start);
+            let mut bits = operand.width();
+            if class == ClassId::WORDS {
+                let produced = flat.map_or(word_bits, |flat| result_bits(flat, flat.outputs[limb], word_bits));
+                let significant = flat.map_or(word_bits, |flat| significant_bits(flat, limb, limb_bits, word_bits));
+                bits = produced.min(self.width_at(number));
+                binding.cuts.push((bits < significant).then_some(bits));
+            } else {
+                binding.cuts.push(None);
+            }
             let latency = if unit.control.is_some() { Some(1) } else { listed.latency(number as u32 + 1) };
             let latency =
                 latency.ok_or_else(|| self.reject("never writes a result", "add `writes` to its pipeline"))?;
             binding.outputs.push(Output {
-                cell: self.port(number, bits, Direction::Output)?,
+                cell: self.port(number, &self.storage.cores[class], bits, Direction::Output)?,
+                class,
                 bits,
                 latency: latency as i32,
             });
         }
-        if !self.can_feed_at_once(&binding) {
+        if !self.storage.cores.indices().all(|class| self.can_feed_at_once(&binding, class)) {
             let remedy = "give the ports registers, or one register file a read port and a bus for each of them";
             return Err(
                 self.reject("has ports without a register that cannot all be written in the trigger's cycle", remedy)
@@ -175,13 +196,14 @@ impl Candidate<'_> {
         }
         // On 64-bit ports the single-precision operations compute in double precision.
         let mut operands = definition.operands().enumerate();
-        if operands.any(|(index, operand)| operand.ty.is_float() && self.width_at(index) > WORD_BITS) {
-            return Err(self.reject("has a float on a port wider than a word", "make the port 32 bits wide"));
+        let is_single = |it: &Operand| it.ty.is_float() && it.element_count <= 1 && it.width() <= WORD_BITS;
+        if operands.any(|(index, operand)| is_single(operand) && self.width_at(index) > WORD_BITS) {
+            return Err(self.reject("has a float on a port wider than 32 bits", "make the port 32 bits wide"));
         }
         Ok(binding)
     }
 
-    fn can_feed_at_once(&self, binding: &Binding) -> bool {
+    fn can_feed_at_once(&self, binding: &Binding, class: ClassId) -> bool {
         fn feeds(ports: &[&Bank], reads: &[Socket], taken: &mut Vec<SocketId>, free: Buses) -> bool {
             let Some((port, rest)) = ports.split_first() else { return true };
             let mut pairs = reads.iter().flat_map(|read| port.writes.iter().map(move |write| (read, write)));
@@ -197,20 +219,20 @@ impl Candidate<'_> {
                 works
             })
         }
-        let storage = self.storage;
-        let banks = binding.inputs.iter().map(|input| storage.bank_of(input.cell)).enumerate();
+        let (storage, core) = (self.storage, &self.storage.cores[class]);
+        let inputs = binding.inputs.iter().enumerate().filter(|(_, input)| input.class == class);
+        let banks = inputs.map(|(at, input)| (at, storage.bank_of(input.cell)));
         let ports: Vec<_> =
             banks.filter(|&(at, bank)| bank.transient || at == binding.trigger).map(|(_, bank)| bank).collect();
         ports.len() < 2
-            || storage
-                .files
-                .iter()
-                .any(|&file| feeds(&ports, &storage.banks[file].reads, &mut Vec::new(), storage.wide()))
+            || core.files.iter().any(|&it| feeds(&ports, &storage.banks[it].reads, &mut Vec::new(), core.buses))
     }
 
     fn width_at(&self, operand: usize) -> u32 {
         let unit = &self.machine.units[self.unit];
-        unit.operations[self.operation].port(operand as u32 + 1).map_or(WORD_BITS, |port| unit.ports[port].width)
+        unit.operations[self.operation]
+            .port(operand as u32 + 1)
+            .map_or(self.storage.word_bits, |port| unit.ports[port].width)
     }
 
     fn address_bits(&self) -> u32 {

@@ -34,6 +34,6 @@ pub fn demanded(flat: &Flat, inputs: &[Operand], outputs: &[u32]) -> SmallVec<[u
 /// For a bitwise operation: how many low bits of the result can be set, given the same of each input.
 pub fn of_bitwise(meaning: Meaning, input_bits: impl Fn(usize) -> u32) -> Option<u32> {
     let Meaning::Binary(operator @ (BinaryOp::And | BinaryOp::Or | BinaryOp::Xor)) = meaning else { return None };
-    let [left, right] = [0, 1].map(|input| KnownBits::unsigned(input_bits(input), WORD_BITS));
+    let [left, right] = [0, 1].map(|input| KnownBits::unsigned(input_bits(input), u64::BITS));
     Some(KnownBits::binary(operator, left, right, None).significant())
 }

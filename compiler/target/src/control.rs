@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use tram_adf::{Endpoint, Machine};
 use tram_osal::{BinaryOp, Comparison, Flat, NodeId, OpId, Primitive};
 
-use super::meaning::{input_index, on_words};
-use super::storage::Storage;
+use super::meaning::{address_index, input_index, on_words};
+use super::storage::{Core, Storage};
 use super::{Bindings, Buses, CellId, Meaning, Operation, WORD_BITS};
 
 pub struct Control {
@@ -70,7 +70,9 @@ impl Control {
     ) -> Option<Self> {
         let on_control_unit = |operation: &Operation| machine.units[operation.bindings[0].unit].control.is_some();
         let transfers: Vec<_> = (operations.iter().filter(|(_, operation)| on_control_unit(operation)))
-            .filter_map(|(&op, it)| Some((op, Transfer::of(it.flat.as_ref()?, it.bindings[0].inputs.len())?)))
+            .filter_map(|(&op, it)| {
+                Some((op, Transfer::of(it.flat.as_ref()?, it.bindings[0].inputs.len(), storage.word_bits)?))
+            })
             .collect();
         let plain = |link| {
             let wanted = Transfer { link, relative: false, test: None };
@@ -78,8 +80,8 @@ impl Control {
         };
         let return_address = machine.return_address().and_then(|endpoint| storage.cell(endpoint)).filter(|&cell| {
             let bank = storage.bank_of(cell);
-            bank.read_buses & storage.to_core & storage.wide() != 0
-                && bank.write_buses & storage.from_core & storage.wide() != 0
+            bank.read_buses & storage.words().to & storage.words().buses != 0
+                && bank.write_buses & storage.words().from & storage.words().buses != 0
         });
         let branch = |&(op, it): &(OpId, Transfer)| {
             Some(Branch { op, test: it.test.filter(|_| !it.link)?, relative: it.relative })
@@ -106,14 +108,17 @@ impl Control {
         let bits = absolute.chain(return_address.map(|cell| storage.bank_of(cell).width)).min().unwrap_or(WORD_BITS);
         control.capacity = control.capacity.min(1 << bits.min(WORD_BITS - 1));
         // A branch that cannot name every address is left out, so that no program outgrows it.
-        control.branches.retain(|branch| 1 << target_bits(branch.op) >= control.capacity << u8::from(branch.relative));
+        control.branches.retain(|branch| {
+            1 << target_bits(branch.op).min(WORD_BITS) >= control.capacity << u8::from(branch.relative)
+        });
         control.choose_guards(machine, operations, storage);
         Some(control)
     }
 
     fn choose_guards(&mut self, machine: &Machine, operations: &BTreeMap<OpId, Operation>, storage: &mut Storage) {
         let jump = &operations[&self.jump].bindings[0];
-        let jump_buses = storage.bank_of(jump.inputs[0].cell).write_buses & storage.from_core & storage.wide();
+        let jump_buses =
+            storage.bank_of(jump.inputs[0].cell).write_buses & storage.words().from & storage.words().buses;
         let mut sources: Vec<_> = machine.buses.iter().flat_map(|bus| bus.conditions()).map(|it| it.source).collect();
         sources.sort_unstable();
         sources.dedup();
@@ -130,12 +135,12 @@ impl Control {
                 Endpoint::Port(..) => self.guard_ports.extend(storage.cell(source)),
                 Endpoint::Register(id, index) => {
                     let file = &machine.files[id];
-                    let spare = if file.width < WORD_BITS {
+                    let spare = if file.width < storage.word_bits {
                         MOST_GUARDS
                     } else {
                         WORD_GUARDS.min(file.size as usize / 6).max(1)
                     };
-                    let writable = storage.file_bank(id).write_buses & storage.from_core != 0
+                    let writable = storage.file_bank(id).write_buses & storage.words().from != 0
                         && file.kind != tram_adf::FileKind::Reserved
                         && !(file.zero_register && index == 0);
                     if writable && self.guard_registers.len() < spare {
@@ -146,9 +151,8 @@ impl Control {
         }
         let guards_jump = |cell: CellId| storage.cells[cell].guards.map(|buses| buses & jump_buses != 0);
         self.main_guard = self.guard_registers.first().copied().filter(|&cell| guards_jump(cell) != [false; 2]);
-        if let Some(cell) = self.main_guard {
-            let [plain, inverted] = storage.cells[cell].guards;
-            self.predicated_buses = plain & inverted & storage.from_core & storage.wide();
+        if self.main_guard.is_some() {
+            self.predicated_buses = self.predicated_buses_of(storage, storage.words());
         } else if let Some((cell, refresh)) = (self.guard_ports.iter().filter(|&&cell| guards_jump(cell) != [false; 2]))
             .find_map(|&cell| Some((cell, copy_into(cell, operations)?)))
         {
@@ -161,6 +165,13 @@ impl Control {
         self.guard_registers.retain(covers);
         self.guard_ports.retain(covers);
         self.guarded_jumps = self.main_guard.map_or([false; 2], guards_jump);
+    }
+
+    /// The buses that a core feeds whole, and that the main guard, if it is a register, can guard both ways.
+    pub(super) fn predicated_buses_of(&self, storage: &Storage, core: &Core) -> Buses {
+        let register = self.main_guard.filter(|_| self.refresh.is_none());
+        let [plain, inverted] = register.map_or([0; 2], |cell| storage.cells[cell].guards);
+        plain & inverted & core.from & core.buses
     }
 
     /// The buses that the main guard can guard with a polarity, 1 being inverted.
@@ -214,11 +225,11 @@ struct Transfer {
 }
 
 impl Transfer {
-    fn of(flat: &Flat, input_count: usize) -> Option<Self> {
+    fn of(flat: &Flat, input_count: usize, word_bits: u32) -> Option<Self> {
         let mut effects = flat.nodes.iter().filter(|node| node.primitive.has_effect());
         let (Some(jump), None) = (effects.next(), effects.next()) else { return None };
         let Primitive::Jump { link } = jump.primitive else { return None };
-        let is_target = |node: NodeId| input_index(flat, node) == Some(input_count - 1);
+        let is_target = |node: NodeId| address_index(flat, node) == Some(input_count - 1);
         let is_counter = |node: NodeId| flat.nodes[node].primitive == Primitive::ProgramCounter;
         let sum = &flat.nodes[jump.operands[0]];
         let relative = sum.primitive == Primitive::Binary(BinaryOp::Add)
@@ -235,7 +246,8 @@ impl Transfer {
             (Some(&condition), 3) => {
                 let node = &flat.nodes[condition];
                 let Primitive::Compare(comparison) = node.primitive else { return None };
-                let (left, right) = (input_index(flat, node.operands[0])?, input_index(flat, node.operands[1])?);
+                let (left, right) =
+                    (input_index(flat, node.operands[0], word_bits)?, input_index(flat, node.operands[1], word_bits)?);
                 (left + right == 1).then_some(Test::Compare(on_words(flat, node, comparison), left == 1))?.into()
             }
             _ => return None,

@@ -3,7 +3,7 @@
 use tram_adf::{Direction, Endpoint, Machine, Part};
 use tram_support::{Diagnostic, Diagnostics};
 
-use super::storage::Storage;
+use super::storage::{Core, Storage};
 use super::{Buses, members};
 
 /// Something that stops, or hinders, compiling C for a machine.
@@ -65,15 +65,16 @@ pub(super) fn connect(machine: &Machine, endpoint: Endpoint, direction: Directio
 pub(super) fn missing_route(
     machine: &Machine,
     storage: &Storage,
+    core: &Core,
     port: Endpoint,
     direction: Direction,
     bits: u32,
 ) -> Finding {
-    let file = storage.files.first().map_or("a register file", |file| &machine.files[file.index()].name);
+    let file = core.files.first().map_or("a register file", |file| &machine.files[file.index()].name);
     let name = machine.endpoint_name(port);
     let (from, to, buses) = match direction {
-        Direction::Input => (file, &*name, storage.from_core),
-        Direction::Output => (&*name, file, storage.to_core),
+        Direction::Input => (file, &*name, core.from),
+        Direction::Output => (&*name, file, core.to),
     };
     let (remedy, part) = connect(machine, port, direction, buses & storage.buses_carrying[bits as usize]);
     Finding { diagnostic: inadequate(format!("no route from `{from}` to `{to}`"), remedy), part: Some(part) }

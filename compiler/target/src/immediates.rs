@@ -3,28 +3,32 @@
 use tram_adf::{Endpoint, Extension, Field, FileId, Machine};
 
 use super::storage::Storage;
-use super::{Buses, CellId, WORD_BITS};
+use super::{Buses, CellId};
 
 /// Words, read as signed, from `min` to `max`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Range {
-    pub min: i32,
-    pub max: i32,
+    pub min: i64,
+    pub max: i64,
 }
 
 impl Range {
-    pub fn only(word: u32) -> Self {
-        Self { min: word as i32, max: word as i32 }
+    pub fn only(word: i64) -> Self {
+        Self { min: word, max: word }
+    }
+
+    /// Every word of so many bits.
+    pub fn all(word_bits: u32) -> Self {
+        Self { min: i64::MIN >> (i64::BITS - word_bits), max: i64::MAX >> (i64::BITS - word_bits) }
     }
 
     /// What a field gives when it is extended into a bus or register of `width` bits and then to a word.
-    fn of_field(bits: u32, extension: Extension, width: u32) -> Self {
-        let low = |bits: u32| if bits >= WORD_BITS - 1 { i32::MAX } else { (1 << bits) - 1 };
+    fn of_field(bits: u32, extension: Extension, width: u32, word_bits: u32) -> Self {
         match (bits.min(width), extension) {
-            (WORD_BITS.., _) => Self { min: i32::MIN, max: i32::MAX },
-            (bits, Extension::Sign) if width >= WORD_BITS => Self { min: !low(bits - 1), max: low(bits - 1) },
-            (bits, Extension::Sign) => Self { min: 0, max: low(bits - 1) },
-            (bits, Extension::Zero) => Self { min: 0, max: low(bits) },
+            (bits, _) if bits >= word_bits => Self::all(word_bits),
+            (bits, Extension::Sign) if width >= word_bits => Self::all(bits),
+            (bits, Extension::Sign) => Self { min: 0, ..Self::all(bits) },
+            (bits, Extension::Zero) => Self { min: 0, ..Self::all(bits + 1) },
         }
     }
 
@@ -33,8 +37,8 @@ impl Range {
     }
 
     /// How many low bits can be set.
-    pub fn bits(self) -> u32 {
-        if self.min < 0 { WORD_BITS } else { self.max.max(1).ilog2() + 1 }
+    pub fn bits(self, word_bits: u32) -> u32 {
+        if self.min < 0 { word_bits } else { self.max.max(1).ilog2() + 1 }
     }
 }
 
@@ -62,7 +66,7 @@ impl Immediates {
         let mut short: Vec<(Range, Buses)> = Vec::new();
         let buses = machine.buses.iter().take(Buses::BITS as usize).enumerate();
         for (index, bus) in buses.filter(|(_, bus)| bus.immediate_width > 0) {
-            let range = Range::of_field(bus.immediate_width, bus.immediate_extension, bus.width);
+            let range = Range::of_field(bus.immediate_width, bus.immediate_extension, bus.width, storage.word_bits);
             match short.iter_mut().find(|(known, _)| *known == range) {
                 Some((_, buses)) => *buses |= 1 << index,
                 None => short.push((range, 1 << index)),
@@ -73,7 +77,7 @@ impl Immediates {
             templates.extend(self::templates(machine, storage, true).max_by_key(|template| template.range.max));
         }
         templates.sort_by_key(|template| template.slots.count_ones());
-        Self { short, templates, to_core: storage.to_core, wide: storage.wide() }
+        Self { short, templates, to_core: storage.words().to, wide: storage.words().buses }
     }
 
     pub fn ranges(&self) -> impl Iterator<Item = Range> {
@@ -97,8 +101,8 @@ impl Immediates {
     }
 
     /// The highest of the words from 0 up that immediates can bring anywhere.
-    pub fn highest(&self) -> u32 {
-        self.ranges().filter(|&range| self.can_carry(range)).map(|range| range.max as u32).max().unwrap_or(0)
+    pub fn highest(&self) -> i64 {
+        self.ranges().filter(|&range| self.can_carry(range)).map(|range| range.max).max().unwrap_or(0)
     }
 }
 
@@ -116,7 +120,7 @@ fn templates<'a>(machine: &'a Machine, storage: &'a Storage, shared: bool) -> im
             }
         }
         Some(Template {
-            range: Range::of_field(template.width(unit), file.immediate?, file.width),
+            range: Range::of_field(template.width(unit), file.immediate?, file.width, storage.word_bits),
             cells: (0..file.size).map_while(|index| storage.cell(Endpoint::Register(unit, index))).collect(),
             slots,
             read_buses: storage.file_bank(unit).read_buses,

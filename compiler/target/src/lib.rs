@@ -1,8 +1,9 @@
 //! The machine as the back end sees it: tables built once, with connectivity as bit masks.
 //!
-//! Everything that holds a word (a register, a port, the return address) is a [`Cell`] of a [`Bank`]. The register
-//! files that can all copy to one another are the *core*. Only operations that can be fed from the core and whose
-//! results can return to it are offered, so any value can always be brought to any operand.
+//! Everything that holds a value (a register, a port, the return address) is a [`Cell`] of a [`Bank`]. The register
+//! files of one width that can all copy to one another are a *core*, and its registers a [`RegisterClass`]. Only
+//! operations that can be fed from the cores and whose results can return to them are offered, so any value can always
+//! be brought to any operand.
 
 mod binding;
 pub mod bits;
@@ -16,6 +17,7 @@ mod operations;
 mod recipe;
 mod storage;
 mod verdict;
+mod wires;
 
 use std::collections::BTreeMap;
 
@@ -25,7 +27,7 @@ use tram_osal::{BinaryOp, ByteOrder, OpId, Opset};
 use tram_support::{Diagnostic, Diagnostics};
 
 pub use binding::{Binding, Input, Output};
-pub use class::{ClassId, RegisterClass};
+pub use class::{ClassId, Memory, RegisterClass};
 pub use control::{Argument, Branch, Control, Test};
 pub use finding::{Finding, Findings, inadequate};
 pub use immediates::{Immediates, Range, Template};
@@ -33,7 +35,7 @@ pub use meaning::{Effects, Meaning};
 pub use operations::{Bindings, Operation, Rejection, Shortfall, last_address};
 pub use recipe::{Recipe, Source};
 pub use storage::{Bank, Cell, Socket};
-use tram_ir::{Access, Inst, Placement, Type};
+use tram_ir::{Access, Inst, Operand, Placement, Type};
 pub use verdict::with_overrides;
 
 index_vec::define_index_type! {
@@ -52,18 +54,24 @@ pub type Files = u32;
 /// A set of [`Target::registers`].
 pub type Registers = u128;
 
+/// Of a word, unless the machine has 64 bits: see [`Target::word_bits`].
 pub const WORD_BITS: u32 = Type::WORD.bits();
+/// With the class of words, so many reach from 64 to 1,024 bits and leave some to spare.
+pub const MOST_CLASSES: usize = 8;
+const WIDEST_CLASS: u32 = 1024;
 
 pub struct Target<'a> {
     pub machine: &'a Machine,
     pub opset: &'a Opset,
+    /// 32 or 64: the width of `long`, of pointers and of the first register class.
+    pub word_bits: u32,
     pub banks: IndexVec<BankId, Bank>,
     pub cells: IndexVec<CellId, Cell>,
-    /// The core, best connected first.
+    /// The cores, class by class, and in each the best connected file first.
     pub files: Vec<BankId>,
-    /// The registers that may hold values, in order of preference.
+    /// The registers that may hold values, class by class, and in each in order of preference.
     pub registers: Vec<CellId>,
-    /// How they divide by width. Only words have a class so far.
+    /// How they divide by width.
     pub classes: IndexVec<ClassId, RegisterClass>,
     /// The files that keep a register back for copies passing through them.
     pub relays: Files,
@@ -79,7 +87,27 @@ pub struct Target<'a> {
     operations_per_cycle: f32,
     unit_groups: cost::UnitGroups,
     /// By number of bits, the buses that carry as many.
-    buses_carrying: [Buses; WORD_BITS as usize + 1],
+    buses_carrying: Vec<Buses>,
+    scalar_buses: Buses,
+}
+
+fn word_bits(machine: &Machine) -> u32 {
+    if machine.bitness64 { u64::BITS } else { WORD_BITS }
+}
+
+/// The widths of the files that are the narrowest to hold some operand that a word does not, rising.
+fn wide_widths(machine: &Machine, opset: &Opset) -> Vec<u32> {
+    let word_bits = word_bits(machine);
+    let widths = |bits| storage::usable_files(machine, bits).map(|file| machine.files[file].width);
+    let operations = machine.operation_names().filter_map(|name| opset.find(name));
+    let operands = operations.flat_map(|op| binding::operand_bits(opset, op, word_bits));
+    let holder = |bits| widths(bits).filter(|width| width % word_bits == 0 && *width <= WIDEST_CLASS).min();
+    let mut wide: Vec<_> = operands.filter(|&bits| bits > word_bits).filter_map(holder).collect();
+    wide.sort_unstable();
+    wide.dedup();
+    // Words come first: if there is no other file, they take the narrowest.
+    let is_needed_for_words = widths(word_bits).all(|width| wide.contains(&width));
+    wide.into_iter().skip(is_needed_for_words.into()).take(MOST_CLASSES - 1).collect()
 }
 
 /// The positions of the set bits, lowest first.
@@ -93,8 +121,26 @@ impl<'a> Target<'a> {
     pub fn new(machine: &'a Machine, opset: &'a Opset) -> Result<Self, Findings> {
         opset.admit(machine.operation_names()).map_err(|problems| Findings::from_iter(problems.iter().cloned()))?;
         let data_space = verdict::basics(machine)?;
-        let mut storage = storage::Storage::new(machine);
-        let mut offered = operations::offer(machine, opset, &storage, data_space);
+        let (mut widths, mut unspillable) = (wide_widths(machine, opset), Vec::new());
+        // Files that cannot be a class may hold words, which changes what can be offered.
+        let (mut storage, mut offered, memories) = loop {
+            let storage = storage::Storage::new(machine, &widths);
+            let offered = operations::offer(machine, opset, &storage, data_space, &unspillable);
+            let (mut kept, mut memories) = (Vec::new(), Vec::new());
+            for core in storage.cores.iter().skip(1) {
+                match Memory::find(&offered.operations, data_space, &storage, core.bits) {
+                    Some(memory) => {
+                        kept.push(core.bits);
+                        memories.push(memory);
+                    }
+                    None => unspillable.push(core.bits),
+                }
+            }
+            if kept == widths {
+                break (storage, offered, memories);
+            }
+            widths = kept;
+        };
         let immediates = Immediates::new(machine, &storage);
         let control = Control::new(machine, &offered.operations, &mut storage);
         let essentials = verdict::essentials(machine, &storage, &offered, &immediates, control);
@@ -106,14 +152,25 @@ impl<'a> Target<'a> {
         })?;
         storage.choose_registers(&offered.operations, &immediates, &control);
         offered.operations.values_mut().for_each(|operation| operation.find_direct_files(&storage));
-        let words = storage.class_of_core(load_word, store_word);
+        let memories = std::iter::once(Memory::Whole { load: load_word, store: store_word }).chain(memories);
+        let class = |(id, memory)| {
+            let accesses =
+                if let Memory::Whole { load, store } = memory { [load, store] } else { [load_word, store_word] };
+            let align = accesses.iter().map(|op| offered.operations[op].alignment).fold(1, u32::max);
+            storage.class(id, &control, memory, accesses, align)
+        };
+        let classes: IndexVec<_, _> = storage.cores.indices().zip(memories).map(class).collect();
+        let (words, wide) = (storage.words(), classes.iter().skip(1).fold(0, |buses, class| buses | class.buses));
+        let scalar_buses = storage.buses_carrying[0] & (!wide | words.from | words.to);
         let add = operations::find(&offered.operations, data_space, Meaning::Binary(BinaryOp::Add));
         let adders = add.map_or(1, |add| offered.operations[&add].bindings.len());
         let mut target = Self {
             machine,
             opset,
-            classes: index_vec::index_vec![words],
-            operations_per_cycle: cost::operations_per_cycle(storage.wide().count_ones(), adders),
+            word_bits: storage.word_bits,
+            classes,
+            scalar_buses,
+            operations_per_cycle: cost::operations_per_cycle((words.buses & scalar_buses).count_ones(), adders),
             unit_groups: cost::UnitGroups::default(),
             buses_carrying: storage.buses_carrying,
             banks: storage.banks,
@@ -129,7 +186,7 @@ impl<'a> Target<'a> {
             rejected: offered.rejected,
             warnings: offered.warnings,
         };
-        verdict::enough_registers(&target).map_err(|problem| Findings::from_iter([problem]))?;
+        verdict::enough_registers(&target)?;
         target.unit_groups = cost::UnitGroups::new(&target);
         Ok(target)
     }
@@ -137,6 +194,32 @@ impl<'a> Target<'a> {
     /// The register class that every machine has.
     pub fn words(&self) -> &RegisterClass {
         &self.classes[ClassId::WORDS]
+    }
+
+    /// The classes of what is wider than a word, narrowest first.
+    pub fn wide_classes(&self) -> &[RegisterClass] {
+        &self.classes.raw[1..]
+    }
+
+    /// The index and the address of each word of a register that lies in memory from `address` on.
+    pub fn words_of(&self, class: &RegisterClass, address: u32) -> impl Iterator<Item = (u32, u32)> + use<> {
+        let bytes = self.words().bytes();
+        (0..class.bytes() / bytes).map(move |index| (index, address.wrapping_add(index * bytes)))
+    }
+
+    /// The word that a number is, read as signed. The back end keeps every constant in this form.
+    pub fn wrap(&self, number: i64) -> i64 {
+        number << (i64::BITS - self.word_bits) >> (i64::BITS - self.word_bits)
+    }
+
+    /// The same word, read as unsigned.
+    pub fn unsigned(&self, number: i64) -> u64 {
+        number as u64 & u64::MAX >> (u64::BITS - self.word_bits)
+    }
+
+    /// The operand for the word that a number is.
+    pub fn constant(&self, number: i64) -> Operand {
+        Operand::number(self.wrap(number))
     }
 
     /// Supposes that the machine had one more operation, so that the [cycle model](cost) can price code that uses it.
@@ -163,13 +246,18 @@ impl<'a> Target<'a> {
         self.buses_carrying[bits as usize]
     }
 
+    /// All buses but those that only the wide classes use.
+    pub fn scalar_buses(&self) -> Buses {
+        self.scalar_buses
+    }
+
     /// Whether a short or a long immediate can bring the word anywhere.
-    pub fn can_carry(&self, word: u32) -> bool {
+    pub fn can_carry(&self, word: i64) -> bool {
         self.immediates.can_carry(Range::only(word))
     }
 
     /// Whether the immediate field of some bus holds the word.
-    pub fn is_short(&self, word: u32) -> bool {
+    pub fn is_short(&self, word: i64) -> bool {
         self.immediates.short_buses(Range::only(word)) != 0
     }
 
@@ -187,13 +275,24 @@ impl<'a> Target<'a> {
         &self.banks[self.cells[cell].bank]
     }
 
-    /// The operations that LLVM may choose: those that do on whole words, in space 0, what their definitions say.
+    /// The scalar operations that LLVM may choose: those that do on whole words, in space 0, what their definitions say.
     pub fn selectable(&self) -> impl Iterator<Item = OpId> {
         self.operations.keys().copied().filter(|&op| self.is_selectable(op))
     }
 
     pub fn is_selectable(&self, op: OpId) -> bool {
-        self.operations.get(&op).is_some_and(|it| it.is_whole && it.automatic(self.data_space) != 0)
+        self.operations.get(&op).is_some_and(|it| it.is_whole && !it.is_vector && it.automatic(self.data_space) != 0)
+    }
+
+    /// The same among those with an operand that has lanes or is wider than a word.
+    pub fn vector_operations(&self) -> impl Iterator<Item = OpId> {
+        let is_usable = |it: &Operation| it.is_whole && it.is_vector && it.automatic(self.data_space) != 0;
+        self.operations.iter().filter(move |(_, operation)| is_usable(operation)).map(|(&op, _)| op)
+    }
+
+    /// The type of the registers that hold an operand of an offered operation.
+    pub fn operand_type(&self, operand: &tram_osal::Operand) -> Type {
+        self.class_of(Type::of(operand)).ty
     }
 
     /// The machine's space for C's `address_space(number)`.
@@ -258,8 +357,10 @@ impl<'a> Target<'a> {
     /// The units on which a selected operation can run under a guard.
     pub fn guardable(&self, op: OpId, access: Option<Access>) -> Bindings {
         let operation = &self.operations[&op];
-        let takes_guard =
-            |it: &Binding| self.bank_of(it.inputs[it.trigger].cell).write_buses & self.control.predicated_buses != 0;
+        let takes_guard = |it: &Binding| {
+            let trigger = &it.inputs[it.trigger];
+            self.bank_of(trigger.cell).write_buses & self.classes[trigger.class].predicated_buses != 0
+        };
         self.automatic(op, access) & operation.bindings_where(takes_guard)
     }
 
@@ -296,27 +397,38 @@ impl<'a> Target<'a> {
     }
 
     /// The class of a value in code that the back end has accepted.
+    pub fn class_id(&self, ty: Type) -> ClassId {
+        self.find_class(ty).expect("a type without a class is refused before any pass runs")
+    }
+
     pub fn class_of(&self, ty: Type) -> &RegisterClass {
-        &self.classes[self.find_class(ty).expect("a type without a class is refused before any pass runs")]
+        &self.classes[self.class_id(ty)]
     }
 
-    /// Every register in `registers`.
+    /// How many bits a value of the type has: what a word has room for is the whole word.
+    pub fn bits_of(&self, ty: Type) -> u32 {
+        ty.bits().max(self.word_bits)
+    }
+
+    /// Every allocatable register.
     pub fn all_registers(&self) -> Registers {
-        Registers::MAX >> (Registers::BITS as usize - self.registers.len())
+        self.classes.iter().fold(0, |all, class| all | class.registers)
     }
 
-    /// Takes the least favoured register out of allocation.
+    /// Takes the least favoured word register out of allocation. It keeps its place in `registers`.
     pub fn reserve_register(&mut self) -> CellId {
-        let cell = self.registers.pop().expect("a target has registers");
-        let index = self.cells[cell].register.take().expect("an allocatable register has an index");
+        let index = self.words().registers.ilog2();
+        let cell = self.registers[index as usize];
+        self.cells[cell].register = None;
         self.banks[self.cells[cell].bank].registers &= !(1 << index);
-        self.classes.iter_mut().for_each(|class| class.registers &= !(1 << index));
+        self.classes[ClassId::WORDS].registers &= !(1 << index);
         cell
     }
 
-    /// How many moves bring a word that can be put on the buses `from` to one of the buses `to`, by relays alone.
-    pub fn distance(&self, from: Buses, to: Buses) -> Option<u32> {
-        let relays = members(self.relays).map(|file| &self.banks[self.files[file]]);
-        storage::distance(relays, self.buses_carrying(WORD_BITS), from, to)
+    /// How many moves bring a value that can be put on the buses `from` to one of the buses `to`, by relays alone.
+    pub fn distance(&self, class: ClassId, from: Buses, to: Buses) -> Option<u32> {
+        let class = &self.classes[class];
+        let relays = members(self.relays & class.files).map(|file| &self.banks[self.files[file]]);
+        storage::distance(relays, class.buses, from, to)
     }
 }

@@ -1,4 +1,4 @@
-//! Banks and cells, the choice of the core, and which registers are kept back as relays.
+//! Banks and cells, the choice of the core of each register class, and which registers are kept back as relays.
 
 use std::collections::BTreeMap;
 
@@ -9,7 +9,7 @@ use tram_ir::Type;
 use tram_osal::OpId;
 
 use super::{
-    BankId, Buses, CellId, ClassId, Control, Files, Immediates, Operation, RegisterClass, Registers, WORD_BITS, members,
+    BankId, Buses, CellId, ClassId, Control, Files, Immediates, Memory, Operation, RegisterClass, Registers, members,
 };
 
 /// Cells that share their sockets.
@@ -51,19 +51,36 @@ pub struct Cell {
     pub returns: bool,
 }
 
+/// Files of one width that can all copy to one another.
+#[derive(Default)]
+pub(super) struct Core {
+    pub bits: u32,
+    /// The best connected first.
+    pub files: Vec<BankId>,
+    /// The buses that carry a whole register.
+    pub buses: Buses,
+    /// The buses that a file can drive, and those from which one can be written.
+    pub from: Buses,
+    pub to: Buses,
+}
+
 pub(super) struct Storage<'a> {
     machine: &'a Machine,
+    pub word_bits: u32,
     pub banks: IndexVec<BankId, Bank>,
     pub cells: IndexVec<CellId, Cell>,
+    pub cores: IndexVec<ClassId, Core>,
+    /// Those of all cores, in their order.
     pub files: Vec<BankId>,
     pub registers: Vec<CellId>,
     pub relays: Files,
-    pub buses_carrying: [Buses; WORD_BITS as usize + 1],
-    /// The buses that a core file can drive, and those from which one can be written.
-    pub from_core: Buses,
-    pub to_core: Buses,
+    /// By number of bits, up to the widest core's.
+    pub buses_carrying: Vec<Buses>,
     by_endpoint: FxHashMap<Endpoint, CellId>,
 }
+
+/// However many registers there are for wider values, words may have so many.
+const WORD_REGISTERS: usize = 64;
 
 /// Immediate units gain nothing from more registers than this.
 const IMMEDIATE_REGISTERS: u32 = 8;
@@ -86,30 +103,47 @@ pub(super) fn distance<'b>(
     Some(moves)
 }
 
+/// The files that may hold so many bits, connected or not.
+pub(super) fn usable_files(machine: &Machine, bits: u32) -> impl Iterator<Item = FileId> {
+    let suits = move |file: &tram_adf::RegisterFile| {
+        file.width >= bits && !file.is_immediate() && file.kind != FileKind::Reserved
+    };
+    machine.files.iter_enumerated().filter(move |(_, file)| suits(file)).map(|(id, _)| id)
+}
+
 pub(super) fn bus_set(machine: &Machine, includes: impl Fn(tram_adf::BusId) -> bool) -> Buses {
     let usable = machine.buses.indices().take(Buses::BITS as usize);
     usable.filter(|&bus| includes(bus)).fold(0, |set, bus| set | 1 << bus.index())
 }
 
 impl<'a> Storage<'a> {
-    pub fn new(machine: &'a Machine) -> Self {
+    /// The files of these widths, which rise, are for what is wider than a word. One that has no core is left out.
+    pub fn new(machine: &'a Machine, widths: &[u32]) -> Self {
+        let word_bits = super::word_bits(machine);
+        let carrying = |bits| bus_set(machine, |bus| machine.buses[bus].width >= bits);
         let mut storage = Self {
             machine,
+            word_bits,
             banks: IndexVec::new(),
             cells: IndexVec::new(),
+            cores: IndexVec::new(),
             files: Vec::new(),
             registers: Vec::new(),
             relays: 0,
-            buses_carrying: std::array::from_fn(|bits| bus_set(machine, |bus| machine.buses[bus].width >= bits as u32)),
-            from_core: 0,
-            to_core: 0,
+            buses_carrying: (0..=widths.last().copied().unwrap_or(word_bits)).map(carrying).collect(),
             by_endpoint: FxHashMap::default(),
         };
         // A file's bank has the file's index.
         for file in machine.files.indices() {
             storage.add_bank(Endpoint::Register(file, 0), false);
         }
-        storage.choose_core();
+        let is_for_words = |file: &FileId| !widths.contains(&machine.files[*file].width);
+        storage.add_core(word_bits, usable_files(machine, word_bits).filter(is_for_words), widths.len());
+        for (index, &bits) in widths.iter().enumerate() {
+            let files = usable_files(machine, bits).filter(|&file| machine.files[file].width == bits);
+            storage.add_core(bits, files, widths.len() - index - 1);
+            storage.cores.raw.pop_if(|core| core.files.is_empty());
+        }
         for (id, file) in machine.files.iter_enumerated().filter(|(_, file)| file.is_immediate()) {
             (0..file.size.min(IMMEDIATE_REGISTERS)).for_each(|index| _ = storage.register(id, index));
         }
@@ -122,8 +156,13 @@ impl<'a> Storage<'a> {
         storage
     }
 
-    pub fn wide(&self) -> Buses {
-        self.buses_carrying[WORD_BITS as usize]
+    pub fn words(&self) -> &Core {
+        &self.cores[ClassId::WORDS]
+    }
+
+    /// The narrowest core that holds so many bits.
+    pub fn class_for(&self, bits: u32) -> Option<ClassId> {
+        self.cores.position(|core| core.bits >= bits)
     }
 
     pub fn cell(&self, endpoint: Endpoint) -> Option<CellId> {
@@ -177,22 +216,14 @@ impl<'a> Storage<'a> {
             bus_set(machine, |bus| machine.buses[bus].has_guard(tram_adf::Condition { source: endpoint, inverted }))
         });
         let guard_delay = machine.guard_delay(endpoint).min(1 << 16) as i32;
-        let returns = self.banks[bank].read_buses & self.to_core != 0;
+        let returns = self.banks[bank].class.is_some() || self.banks[bank].read_buses & self.words().to != 0;
         let cell = self.cells.push(Cell { endpoint, bank, register: None, guards, guard_delay, returns });
         self.by_endpoint.insert(endpoint, cell);
         cell
     }
 
-    fn distance(&self, relays: &[BankId], from: Buses, to: Buses) -> Option<u32> {
-        distance(relays.iter().map(|&relay| &self.banks[relay]), self.wide(), from, to)
-    }
-
-    /// The files that may hold words, connected or not.
-    pub fn word_files(&self) -> impl Iterator<Item = FileId> {
-        let suits = |file: &tram_adf::RegisterFile| {
-            file.width >= WORD_BITS && !file.is_immediate() && file.kind != FileKind::Reserved
-        };
-        self.machine.files.iter_enumerated().filter(move |(_, file)| suits(file)).map(|(id, _)| id)
+    fn distance(&self, relays: &[BankId], wide: Buses, from: Buses, to: Buses) -> Option<u32> {
+        distance(relays.iter().map(|&relay| &self.banks[relay]), wide, from, to)
     }
 
     /// How many ports of units a file is directly linked with.
@@ -207,25 +238,30 @@ impl<'a> Storage<'a> {
         ports.filter(|&&socket| linked(&machine.sockets[socket])).count()
     }
 
-    /// The best linked set of files in which each can copy to all, itself included.
-    fn choose_core(&mut self) {
-        let mut all: Vec<_> = self.word_files().map(|file| BankId::new(file.index())).collect();
+    /// Adds the best linked set of files in which each can copy to all, itself included. It leaves room for a file of
+    /// each `later` core.
+    fn add_core(&mut self, bits: u32, files: impl Iterator<Item = FileId>, later: usize) {
+        let mut all: Vec<_> = files.map(|file| BankId::new(file.index())).collect();
         let links: FxHashMap<_, _> = all.iter().map(|&file| (file, self.links(file))).collect();
         all.sort_by_key(|file| std::cmp::Reverse(links[file]));
-        all.truncate(Files::BITS as usize);
+        all.truncate(Files::BITS as usize - self.files.len() - later);
+        let buses = self.buses_carrying[bits as usize];
         let reaches = |from: BankId, to: BankId| {
-            self.distance(&all, self.banks[from].read_buses, self.banks[to].write_buses & self.wide()).is_some()
+            self.distance(&all, buses, self.banks[from].read_buses, self.banks[to].write_buses & buses).is_some()
         };
         let component = |&file: &BankId| -> Vec<_> {
             all.iter().copied().filter(|&other| reaches(file, other) && reaches(other, file)).collect()
         };
         let best =
             all.iter().rev().map(component).max_by_key(|files| files.iter().map(|file| links[file]).sum::<usize>());
-        self.files = best.unwrap_or_default();
-        for &file in &self.files {
-            self.from_core |= self.banks[file].read_buses;
-            self.to_core |= self.banks[file].write_buses;
+        let mut core = Core { bits, files: best.unwrap_or_default(), buses, from: 0, to: 0 };
+        for &file in &core.files {
+            core.from |= self.banks[file].read_buses;
+            core.to |= self.banks[file].write_buses;
+            self.banks[file].class = Some(self.cores.next_idx());
         }
+        self.files.extend(&core.files);
+        self.cores.push(core);
     }
 
     /// Keeps back the fewest scratch registers that route everything, and offers the rest for allocation.
@@ -235,25 +271,30 @@ impl<'a> Storage<'a> {
         immediates: &Immediates,
         control: &Control,
     ) {
-        let routes = self.needed_routes(operations, immediates, control);
-        let mut relays = self.files.clone();
-        for &file in self.files.iter().rev() {
-            let others: Vec<_> = relays.iter().copied().filter(|&relay| relay != file).collect();
-            if routes.iter().all(|&(from, to)| self.distance(&others, from, to).is_some()) {
-                relays = others;
+        let mut dealt: Vec<Vec<_>> = Vec::new();
+        for class in self.cores.indices() {
+            let relays = self.choose_relays(class, &self.needed_routes(class, operations, immediates, control));
+            let mut free = Vec::new();
+            for (position, bank) in self.files.clone().into_iter().enumerate() {
+                if self.banks[bank].class != Some(class) {
+                    continue;
+                }
+                let mut own = self.free_registers(bank);
+                if let Some((file, index)) = own.pop_if(|_| relays.contains(&bank)) {
+                    self.banks[bank].scratch = Some(self.register(file, index));
+                    self.relays |= 1 << position;
+                }
+                free.push(own);
             }
+            // Dealing from the files in turn spreads the first registers over all their ports.
+            let turns = (0..Registers::BITS as usize).flat_map(|turn| free.iter().filter_map(move |it| it.get(turn)));
+            dealt.push(turns.copied().collect());
         }
-        let mut free: Vec<_> = self.files.iter().map(|&file| self.free_registers(file)).collect();
-        for (position, free) in free.iter_mut().enumerate() {
-            let bank = self.files[position];
-            if let Some((file, index)) = free.pop_if(|_| relays.contains(&bank)) {
-                self.banks[bank].scratch = Some(self.register(file, index));
-                self.relays |= 1 << position;
-            }
-        }
-        // Dealing from the files in turn spreads the first registers over all their ports.
-        let dealt = (0..Registers::BITS as usize).flat_map(|turn| free.iter().filter_map(move |file| file.get(turn)));
-        for (position, &(file, index)) in dealt.take(Registers::BITS as usize).enumerate() {
+        let (words, wide) = dealt.split_first_mut().expect("words have a core");
+        let share = (Registers::BITS as usize - words.len().min(WORD_REGISTERS)) / wide.len().max(1);
+        wide.iter_mut().for_each(|registers| registers.truncate(share));
+        words.truncate(Registers::BITS as usize - wide.iter().map(Vec::len).sum::<usize>());
+        for (position, (file, index)) in dealt.into_iter().flatten().enumerate() {
             let cell = self.register(file, index);
             self.cells[cell].register = Some(position as u8);
             self.banks[self.cells[cell].bank].registers |= 1 << position;
@@ -261,15 +302,46 @@ impl<'a> Storage<'a> {
         }
     }
 
-    /// Makes the class of words from the core and the registers that were chosen in it.
-    pub fn class_of_core(&mut self, load: OpId, store: OpId) -> RegisterClass {
-        let mut class = RegisterClass { ty: Type::WORD, registers: 0, files: 0, buses: self.wide(), load, store };
-        for (position, &file) in self.files.iter().enumerate() {
-            self.banks[file].class = Some(ClassId::WORDS);
-            class.registers |= self.banks[file].registers;
-            class.files |= 1 << position;
+    fn choose_relays(&self, class: ClassId, routes: &[(Buses, Buses)]) -> Vec<BankId> {
+        let core = &self.cores[class];
+        let mut relays = core.files.clone();
+        for &file in core.files.iter().rev() {
+            let others: Vec<_> = relays.iter().copied().filter(|&relay| relay != file).collect();
+            if routes.iter().all(|&(from, to)| self.distance(&others, core.buses, from, to).is_some()) {
+                relays = others;
+            }
         }
-        class
+        relays
+    }
+
+    /// Makes a class from a core and the registers that were chosen in it.
+    pub fn class(
+        &self,
+        id: ClassId,
+        control: &Control,
+        memory: Memory,
+        [load, store]: [OpId; 2],
+        align: u32,
+    ) -> RegisterClass {
+        let core = &self.cores[id];
+        let (mut registers, mut files) = (0, 0);
+        for (position, &file) in self.files.iter().enumerate().filter(|&(_, &it)| self.banks[it].class == Some(id)) {
+            registers |= self.banks[file].registers;
+            files |= 1 << position;
+        }
+        let predicated_buses = control.predicated_buses_of(self, core);
+        RegisterClass {
+            ty: if core.bits == 64 && id == ClassId::WORDS { Type::LONG } else { Type::holding(core.bits) },
+            registers,
+            files,
+            buses: core.buses,
+            predicated_buses,
+            can_select: predicated_buses != 0 && (id == ClassId::WORDS || predicated_buses & core.to != 0),
+            memory,
+            load,
+            store,
+            align,
+        }
     }
 
     fn free_registers(&self, bank: BankId) -> Vec<(FileId, u32)> {
@@ -283,21 +355,26 @@ impl<'a> Storage<'a> {
     /// Every pair of a source's buses and a destination's buses that the scheduler may have to join.
     fn needed_routes(
         &self,
+        class: ClassId,
         operations: &BTreeMap<OpId, Operation>,
         immediates: &Immediates,
         control: &Control,
     ) -> Vec<(Buses, Buses)> {
-        let files = || self.files.iter().map(|&file| &self.banks[file]);
+        let core = &self.cores[class];
+        let files = || core.files.iter().map(|&file| &self.banks[file]);
         let bindings = || operations.values().flat_map(|operation| &operation.bindings);
-        let guards = || control.guard_registers.iter().map(|&cell| self.bank_of(cell));
-        let outputs = bindings().flat_map(|binding| &binding.outputs).map(|output| self.bank_of(output.cell));
-        let link = control.return_address.map(|cell| self.bank_of(cell));
+        let outputs = bindings().flat_map(|binding| &binding.outputs).filter(|output| output.class == class);
         let mut sources: Vec<_> =
-            files().chain(outputs).chain(guards()).chain(link).map(|bank| bank.read_buses).collect();
-        sources.extend(immediates.ranges().map(|range| immediates.buses_for(range)));
-        let mut destinations: Vec<_> = files().map(|bank| bank.write_buses & self.wide()).collect();
-        destinations.extend(guards().chain(link).map(|bank| bank.write_buses));
-        for input in bindings().flat_map(|binding| &binding.inputs) {
+            files().chain(outputs.map(|it| self.bank_of(it.cell))).map(|it| it.read_buses).collect();
+        let mut destinations: Vec<_> = files().map(|bank| bank.write_buses & core.buses).collect();
+        if class == ClassId::WORDS {
+            for bank in control.guard_registers.iter().chain(&control.return_address).map(|&cell| self.bank_of(cell)) {
+                sources.push(bank.read_buses);
+                destinations.push(bank.write_buses);
+            }
+            sources.extend(immediates.ranges().map(|range| immediates.buses_for(range)));
+        }
+        for input in bindings().flat_map(|binding| &binding.inputs).filter(|input| input.class == class) {
             destinations.push(self.bank_of(input.cell).write_buses & self.buses_carrying[input.bits as usize]);
         }
         for guarded in members(3u8).filter_map(|polarity| control.guard_buses(self, polarity)) {
@@ -308,6 +385,8 @@ impl<'a> Storage<'a> {
             list.dedup();
         }
         let pairs = sources.iter().flat_map(|&from| destinations.iter().map(move |&to| (from, to)));
-        pairs.filter(|&(from, to)| self.distance(&self.files, from, to).is_some_and(|moves| moves > 1)).collect()
+        pairs
+            .filter(|&(from, to)| self.distance(&core.files, core.buses, from, to).is_some_and(|moves| moves > 1))
+            .collect()
     }
 }

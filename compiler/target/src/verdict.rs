@@ -6,8 +6,8 @@ use tram_support::Diagnostic;
 
 use super::finding::{Finding, Findings, connect, inadequate};
 use super::operations::{Offered, find};
-use super::storage::Storage;
-use super::{Control, Immediates, Meaning, Target, WORD_BITS};
+use super::storage::{Storage, usable_files};
+use super::{Control, Immediates, Meaning, Target, word_bits};
 
 /// Two operands, and one register that the stack pointer may take.
 const FEWEST_REGISTERS: usize = 3;
@@ -22,12 +22,13 @@ pub(super) fn basics(machine: &Machine) -> Result<SpaceId, Findings> {
         }
     };
     let space = machine.data_space(0);
+    let bits = word_bits(machine);
+    demand(machine.little_endian || !machine.bitness64, "a 64-bit machine is big-endian", "add `little-endian`");
     demand(
-        !machine.bitness64,
-        "tram does not compile C for 64-bit machines",
-        "remove `bitness64` and use the 32-bit operations",
+        machine.buses.iter().any(|bus| bus.width >= bits),
+        "no bus carries a word",
+        &format!("add a {bits}-bit bus"),
     );
-    demand(machine.buses.iter().any(|bus| bus.width >= WORD_BITS), "no bus carries a word", "add a 32-bit bus");
     demand(machine.control_unit().is_some(), "the machine has no control unit", "add one with JUMP and CALL");
     let has_instructions = machine.control_unit().is_none() || machine.instruction_space().is_some();
     demand(has_instructions, "the control unit has no address space", "give it one for the instructions");
@@ -51,7 +52,7 @@ pub(super) fn essentials(
     immediates: &Immediates,
     control: Option<Control>,
 ) -> Result<(Control, OpId, OpId), Findings> {
-    if storage.files.is_empty() {
+    if storage.words().files.is_empty() {
         return Err(Findings(vec![no_core(machine, storage)]));
     }
     let mut problems = Vec::new();
@@ -65,15 +66,21 @@ pub(super) fn essentials(
         }
         found
     };
-    let (order, load, store) = if machine.little_endian { ("little", "LD32", "ST32") } else { ("big", "LDW", "STW") };
+    let bits = storage.word_bits;
+    let (order, [load, store, add]) = match (machine.little_endian, machine.bitness64) {
+        (_, true) => ("little", ["LD64", "ST64", "ADD64"]),
+        (true, _) => ("little", ["LD32", "ST32", "ADD"]),
+        (false, _) => ("big", ["LDW", "STW", "ADD"]),
+    };
     let memory = &machine.spaces[offered.data_space].name;
     let space = Some(Part::Space(offered.data_space));
     let remedy = |name| format!("add {name} to a unit of address space `{memory}`");
-    let load = need(Meaning::Load(4), &format!("load a {order}-endian word"), &remedy(load), space);
-    let store = need(Meaning::Store(4), &format!("store a {order}-endian word"), &remedy(store), space);
-    need(Meaning::Binary(BinaryOp::Add), "add words", "add ADD to a unit", None);
+    let load = need(Meaning::Load(bits / 8), &format!("load a {order}-endian word"), &remedy(load), space);
+    let store = need(Meaning::Store(bits / 8), &format!("store a {order}-endian word"), &remedy(store), space);
+    need(Meaning::Binary(BinaryOp::Add), "add words", &format!("add {add} to a unit"), None);
     if immediates.highest() == 0 {
-        let remedy = "give a short immediate of 2 bits or more to a 32-bit bus that writes a register file";
+        let remedy =
+            format!("give a short immediate of 2 bits or more to a {bits}-bit bus that writes a register file");
         problems.push(inadequate("no immediate reaches a register", remedy).into());
     }
     let on_control_unit =
@@ -107,29 +114,33 @@ pub fn with_overrides(mut problem: Diagnostic, machine: &Machine, opset: &Opset)
     problem
 }
 
-pub(super) fn enough_registers(target: &Target) -> Result<(), Diagnostic> {
-    let count = target.registers.len();
-    if count >= FEWEST_REGISTERS {
-        return Ok(());
-    }
-    let kept = match target.relays.count_ones() {
-        0 => String::new(),
-        relays => format!(", besides {relays} kept for copies between parts that share no bus"),
-    };
-    Err(inadequate(
-        format!("the machine has {count} usable 32-bit registers{kept}, and the compiler needs {FEWEST_REGISTERS}"),
-        format!("add {} to a register file", FEWEST_REGISTERS - count),
-    ))
+pub(super) fn enough_registers(target: &Target) -> Result<(), Findings> {
+    let scarce = target.classes.iter().filter(|class| class.count() < FEWEST_REGISTERS).map(|class| {
+        let (count, bits) = (class.count(), class.ty.bits());
+        let kept = match (target.relays & class.files).count_ones() {
+            0 => String::new(),
+            relays => format!(", besides {relays} kept for copies between parts that share no bus"),
+        };
+        inadequate(
+            format!(
+                "the machine has {count} usable {bits}-bit registers{kept}, and the compiler needs {FEWEST_REGISTERS}"
+            ),
+            format!("add {} to a register file", FEWEST_REGISTERS - count),
+        )
+    });
+    Some(Findings::from_iter(scarce)).filter(|findings| !findings.0.is_empty()).map_or(Ok(()), Err)
 }
 
 fn no_core(machine: &Machine, storage: &Storage) -> Finding {
-    let Some(file) = storage.word_files().next() else {
-        return inadequate("no register file holds words", "add one with at least five 32-bit registers").into();
+    let bits = storage.word_bits;
+    let Some(file) = usable_files(machine, bits).min_by_key(|&file| machine.files[file].width) else {
+        return inadequate("no register file holds words", format!("add one with at least five {bits}-bit registers"))
+            .into();
     };
     let (name, endpoint) = (&machine.files[file].name, Endpoint::Register(file, 0));
-    let (bank, wide) = (storage.file_bank(file), storage.wide());
+    let (bank, wide) = (storage.file_bank(file), storage.words().buses);
     let (remedy, part) = match [bank.read_buses & wide, bank.write_buses & wide] {
-        [0, 0] => (format!("connect a read port and a write port of `{name}` to one 32-bit bus"), Part::File(file)),
+        [0, 0] => (format!("connect a read port and a write port of `{name}` to one {bits}-bit bus"), Part::File(file)),
         [0, written] => connect(machine, endpoint, Direction::Output, written),
         [read, _] => connect(machine, endpoint, Direction::Input, read),
     };

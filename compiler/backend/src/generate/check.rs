@@ -1,7 +1,7 @@
 //! Has the checker prove each schedule, and turns a failure into a report that repeats it.
 
 use rustc_hash::FxHashMap;
-use tram_schedule::{Checker, Code, Filled, Region, Skip};
+use tram_schedule::{Checker, Code, Filled, Region, Skip, SpillSlot};
 use tram_target::Target;
 
 use super::build::{Jump, Piece};
@@ -51,6 +51,6 @@ pub(super) fn filling(
     Ok(())
 }
 
-fn spill_slots(code: &Code, pool: &Pool) -> Vec<u32> {
-    (0..code.spill_slots).map(|slot| pool.spill_address(slot)).collect()
+fn spill_slots(code: &Code, pool: &Pool) -> Vec<SpillSlot> {
+    code.slots(|class, slot| pool.spill_address(class, slot))
 }

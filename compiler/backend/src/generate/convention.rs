@@ -1,11 +1,11 @@
 //! Where arguments, results, the return address and the stack pointer are when one function passes to another.
 
 use super::pool::{Pool, Purpose};
-use tram_target::{CellId, Registers, Target};
+use tram_target::{CellId, ClassId, Registers, Target};
 
 const MOST_ARGUMENT_REGISTERS: usize = 8;
 
-/// A word of memory that holds a value between regions.
+/// Memory that holds a value between regions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(super) enum MemorySlot {
     Fixed(u32),
@@ -31,16 +31,17 @@ pub(super) struct Convention {
 impl Convention {
     pub fn new(target: &Target, stack_pointer: Option<CellId>) -> Self {
         let others = 2 + usize::from(target.control.return_address.is_none());
-        let count = target.registers.len().saturating_sub(others).clamp(1, MOST_ARGUMENT_REGISTERS);
+        let count = target.words().count().saturating_sub(others).clamp(1, MOST_ARGUMENT_REGISTERS);
         let link = target.control.return_address.unwrap_or(target.registers[count]);
         Self { arguments: target.registers[..count].to_vec(), link, stack_pointer }
     }
 
-    /// Of an argument or a result. A callee takes overflowing arguments away before it calls anything.
-    pub fn place(&self, index: usize, pool: &mut Pool) -> Place {
-        match self.arguments.get(index) {
+    /// Of an argument or a result. A callee takes overflowing arguments away before it calls anything. What is wider than a word
+    /// always overflows.
+    pub fn place(&self, index: usize, class: ClassId, pool: &mut Pool) -> Place {
+        match self.arguments.get(index).filter(|_| class == ClassId::WORDS) {
             Some(&cell) => Place { cell: Some(cell), slot: None },
-            None => Place { cell: None, slot: Some(MemorySlot::Fixed(pool.address(Purpose::Overflow(index)))) },
+            None => Place { cell: None, slot: Some(MemorySlot::Fixed(pool.address(Purpose::Overflow(class, index)))) },
         }
     }
 

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::Shared;
-use super::allocate::{Allocation, Problem, allocate, frame_offset};
+use super::allocate::{Allocation, Problem, allocate};
 use super::build::{Built, Piece, build};
 use super::check;
 use super::convention::MemorySlot;
@@ -14,9 +14,9 @@ use super::memory::place_locals;
 use super::plan::{Frame, Plan};
 use super::traces::{Traces, loop_count};
 use crate::error::Error;
-use tram_ir::{End, Function, Inst, Line, Op, Operand, SymbolId, Type};
+use tram_ir::{End, Function, Inst, Line, Op, SymbolId, Type};
 use tram_schedule::{Filler, Label, Setting, schedule};
-use tram_target::{Range, Registers, Target, inadequate};
+use tram_target::{ClassId, MOST_CLASSES, Range, Registers, Target, inadequate};
 
 /// What a function learns from those that it calls.
 #[derive(Clone, Copy)]
@@ -52,7 +52,9 @@ pub(super) fn generate(
     let link = function.new_value(Type::WORD);
     let liveness = Liveness::new(&function, &traces, link);
     let copied = |inst: &Inst| match (&inst.op, &inst.inputs[..]) {
-        (Op::Copy, &[Operand::Const(word)]) => Some((inst.outputs[0], word)),
+        (Op::Copy, &[only]) if shared.target.class_id(function.types[inst.outputs[0]]) == ClassId::WORDS => {
+            Some((inst.outputs[0], only.as_number()?))
+        }
         _ => None,
     };
     let constants = function.insts().filter_map(copied).collect();
@@ -65,7 +67,7 @@ pub(super) fn generate(
     let (target, convention, CallContext { clobbers, first_slot, frequency }) =
         (shared.target, shared.convention, context);
     let headroom = usize::from(
-        !target.immediates.can_carry(Range { min: 0, max: target.last_address.min(i32::MAX as u32) as i32 }),
+        !target.immediates.can_carry(Range { min: 0, max: target.last_address.min(i32::MAX as u32).into() }),
     );
     for is_frugal in [false, true] {
         let (function, traces, liveness, constants) = (&function, &traces, &liveness, &constants);
@@ -129,7 +131,7 @@ fn free_stack_on_return(function: &mut Function) {
 }
 
 fn frame(function: &Function, allocation: &Allocation, align: u32) -> Frame {
-    let (locals, end) = place_locals(function, frame_offset(allocation.slot_count).into());
+    let (locals, end) = place_locals(function, allocation.frame_end.into());
     let size = end.min(1 << 31).next_multiple_of(align.into()) as u32;
     Frame { size, locals: locals.into_iter().map(|offset| offset as u32).collect(), floats: allocates(function) }
 }
@@ -137,24 +139,30 @@ fn frame(function: &Function, allocation: &Allocation, align: u32) -> Frame {
 /// Gives nothing if the registers did not suffice.
 fn schedule_all(plan: &Plan, shared: &mut Shared, headroom: usize) -> Result<Option<Vec<Piece>>, Error> {
     let kept = plan.traces.list.indices().filter(|&trace| !plan.allocation.is_dissolved[trace]);
-    let built =
+    let mut built =
         kept.map(|trace| Ok((plan.labels[trace], build(plan, shared, trace)?))).collect::<Result<Vec<_>, Error>>()?;
-    let (target, pool, checker) = (shared.target, &shared.pool, shared.checker);
-    let setting =
-        Setting { slot_address: &|slot| pool.spill_address(slot), headroom: headroom as i32, effort: shared.effort };
-    let piece = |(label, built): (Label, Built)| {
-        check::region(&built.region, target)?;
-        let piece = schedule(target, &built.region, setting).map(|code| Piece { label, built, code });
-        if let (Some(piece), Some(checker)) = (&piece, checker) {
-            check::schedule(piece, checker, target, pool)?;
+    loop {
+        let (target, pool, checker) = (shared.target, &shared.pool, shared.checker);
+        let slot_address = &|class, slot| pool.spill_address(class, slot);
+        let setting = Setting { slot_address, headroom: headroom as i32, effort: shared.effort };
+        let piece = |(label, built): (Label, Built)| {
+            check::region(&built.region, target)?;
+            let piece = schedule(target, &built.region, setting).map(|code| Piece { label, built, code });
+            if let (Some(piece), Some(checker)) = (&piece, checker) {
+                check::schedule(piece, checker, target, pool)?;
+            }
+            Ok(piece)
+        };
+        // Collected whole, so that the error that is reported does not depend on which thread is quicker.
+        let outcomes: Vec<Result<_, Error>> = built.into_par_iter().with_max_len(1).map(piece).collect();
+        let Some(pieces) = outcomes.into_iter().collect::<Result<Option<Vec<_>>, _>>()? else { return Ok(None) };
+        let most = |class: usize| pieces.iter().map(|piece| piece.code.spill_slots[class]).max().unwrap_or(0);
+        // Code that is only measured may have its slots anywhere.
+        if shared.pool.keep_spills(std::array::from_fn::<_, MOST_CLASSES, _>(most)) || checker.is_none() {
+            return Ok(Some(pieces));
         }
-        Ok(piece)
-    };
-    // Collected whole, so that the error that is reported does not depend on which thread is quicker.
-    let outcomes: Vec<Result<_, Error>> = built.into_par_iter().with_max_len(1).map(piece).collect();
-    let pieces = outcomes.into_iter().collect::<Result<Option<Vec<_>>, _>>()?;
-    shared.pool.keep_spills(pieces.iter().flatten().map(|piece| piece.code.spill_slots).max().unwrap_or(0));
-    Ok(pieces)
+        built = pieces.into_iter().map(|piece| (piece.label, piece.built)).collect();
+    }
 }
 
 fn fill_delay_slots(pieces: &mut [Piece], shared: &Shared) -> Result<(), Error> {

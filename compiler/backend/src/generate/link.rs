@@ -157,16 +157,21 @@ impl<'a> Linker<'a> {
         }
     }
 
-    fn word(&self, immediate: Immediate) -> u32 {
-        match immediate {
+    fn word(&self, immediate: Immediate) -> i64 {
+        let address = |label: Label| i64::from(self.addresses[label]);
+        self.shared.target.wrap(match immediate {
             Immediate::Word(word) => word,
-            Immediate::Address(label) => self.addresses[label],
-            Immediate::Distance { to, from } => self.addresses[to].wrapping_sub(self.addresses[from]),
-        }
+            Immediate::Address(label) => address(label),
+            Immediate::Distance { to, from } => address(to) - address(from),
+        })
     }
 
-    fn bytes(&self, word: u32) -> [u8; 4] {
-        if self.shared.target.machine.little_endian { word.to_le_bytes() } else { word.to_be_bytes() }
+    fn bytes(&self, word: i64) -> Vec<u8> {
+        let mut bytes = word.to_le_bytes()[..self.shared.target.words().bytes() as usize].to_vec();
+        if !self.shared.target.machine.little_endian {
+            bytes.reverse();
+        }
+        bytes
     }
 
     fn write_data(&mut self) {
@@ -181,7 +186,8 @@ impl<'a> Linker<'a> {
             self.add_block(space, address, size, &self.contents(data));
         }
         for &(address, immediate) in &self.shared.pool.contents {
-            self.add_block(self.shared.target.data_space, address, 4, &self.bytes(self.word(immediate)));
+            let bytes = self.bytes(self.word(immediate));
+            self.add_block(self.shared.target.data_space, address, bytes.len() as u64, &bytes);
         }
         self.program.data.sort_by_key(|block| (block.space, block.address));
     }
@@ -191,9 +197,10 @@ impl<'a> Linker<'a> {
         for &(offset, symbol, addend) in &data.pointers {
             let address =
                 self.memory.variables.get(&symbol).map_or(self.addresses[symbol.index()], |&(_, address)| address);
-            let (start, end) = (offset as usize, offset as usize + 4);
+            let word = self.bytes(i64::from(address) + i64::from(addend));
+            let (start, end) = (offset as usize, offset as usize + word.len());
             bytes.resize(bytes.len().max(end), 0);
-            bytes[start..end].copy_from_slice(&self.bytes(address.wrapping_add_signed(addend)));
+            bytes[start..end].copy_from_slice(&word);
         }
         bytes
     }
@@ -211,7 +218,7 @@ impl<'a> Linker<'a> {
         let word = self.word(immediate);
         let symbol = if let Immediate::Address(label) = immediate { self.names.get(&label).copied() } else { None };
         tram_program::Immediate {
-            value: if extension == Extension::Sign { (word as i32).into() } else { word.into() },
+            value: if extension == Extension::Sign { word } else { self.shared.target.unsigned(word) as i64 },
             symbol,
         }
     }

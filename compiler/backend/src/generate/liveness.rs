@@ -53,9 +53,13 @@ impl Liveness {
     }
 }
 
-/// The most values that are born and die within the instructions and are alive at once, in the order given.
-pub(super) fn temporaries<'a>(insts: impl DoubleEndedIterator<Item = &'a Inst> + Clone) -> usize {
-    let born: FxHashSet<Value> = insts.clone().flat_map(|inst| inst.outputs.iter().copied()).collect();
+/// The most values of a kind that are born and die within the instructions and are alive at once, in the order given.
+pub(super) fn temporaries<'a>(
+    insts: impl DoubleEndedIterator<Item = &'a Inst> + Clone,
+    counts: impl Fn(Value) -> bool,
+) -> usize {
+    let born: FxHashSet<Value> =
+        insts.clone().flat_map(|inst| inst.outputs.iter().copied()).filter(|&it| counts(it)).collect();
     let (mut live, mut most) = (FxHashSet::default(), 0);
     for inst in insts.rev() {
         inst.outputs.iter().for_each(|output| _ = live.remove(output));

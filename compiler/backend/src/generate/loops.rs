@@ -7,7 +7,7 @@ use super::plan::Plan;
 use crate::report::{Limit, LoopReport, Resource};
 use tram_ir::{BlockId, Line, Module, SymbolId};
 use tram_schedule::{Bundle, Source, demand_of};
-use tram_target::cost::{Arrivals, Recurrences};
+use tram_target::cost::{Arrivals, Recurrences, bus_cycles};
 use tram_target::{BankId, Target};
 
 /// A bound explains the cycles if it reaches this share of them.
@@ -34,6 +34,8 @@ struct Usage {
     cycles: f32,
     operations: f32,
     slots: f32,
+    /// Those of them that carry more than a word.
+    wide_slots: f32,
     units: FxHashMap<Vec<tram_adf::UnitId>, f32>,
     /// By file, and by whether it is written.
     ports: FxHashMap<(BankId, bool), f32>,
@@ -77,7 +79,7 @@ pub(super) fn measure(plan: &Plan, pieces: &[Piece], target: &Target) -> Vec<Loo
             .find_map(|block| Some((block, block.end.edges().iter().find(|edge| edge.target == *header)?)))?;
         let carried: Vec<_> = function.blocks[*header].params.iter().copied().zip(edge.args.iter().copied()).collect();
         let recurrence = Recurrences::new(target, insts.iter().copied(), &carried).period();
-        let buses = (usage.slots / target.buses_carrying(0).count_ones() as f32, Resource::Buses);
+        let buses = (bus_cycles(target, usage.slots, usage.wide_slots), Resource::Buses);
         Some(Loop {
             header: *header,
             line: latch.line,
@@ -104,6 +106,10 @@ impl Usage {
         let moves = || bundle.moves.iter().filter(|it| !it.is_copy);
         self.cycles += share;
         self.slots += share * (moves().count() as f32 + long as f32);
+        let is_wide = |cell| target.bank_of(cell).width > target.word_bits && !target.wide_classes().is_empty();
+        let wide =
+            moves().filter(|it| is_wide(it.destination) && matches!(it.source, Source::Cell(cell) if is_wide(cell)));
+        self.wide_slots += share * wide.count() as f32;
         self.operations += share * moves().filter(|it| it.trigger.is_some()).count() as f32;
         let read = moves().filter_map(|it| if let Source::Cell(cell) = it.source { Some((cell, false)) } else { None });
         let mut cells: Vec<_> = read.chain(moves().map(|it| (it.destination, true))).collect();

@@ -41,10 +41,11 @@ pub(super) fn check_fits(target: &Target, space: SpaceId, end: u64) -> Result<()
     }
     let (name, needed, room) =
         (&details.name, end - details.min_address, (u64::from(last) + 1).saturating_sub(details.min_address));
-    let remedy = match u64::from(last) < details.max_address.min(u32::MAX.into()) {
-        true => "widen the address ports of its load-store units, or use less memory".to_owned(),
-        false => format!("raise its max-address to {} or more, or use less memory", end - 1),
-    };
+    let remedy =
+        match u64::from(last) < details.max_address.min((u32::MAX >> u8::from(target.machine.bitness64)).into()) {
+            true => "widen the address ports of its load-store units, or use less memory".to_owned(),
+            false => format!("raise its max-address to {} or more, or use less memory", end - 1),
+        };
     let message = format!("the program's data takes {needed} bytes, but address space `{name}` holds {room}");
     Err(Diagnostic::error("data-too-large", message).with_remedy(remedy))
 }
@@ -52,9 +53,11 @@ pub(super) fn check_fits(target: &Target, space: SpaceId, end: u64) -> Result<()
 impl Memory {
     /// Also rewrites the module's operands that name a variable with a fixed address as constants.
     pub fn lay_out(module: &mut Module, target: &Target) -> Result<Self, Diagnostic> {
-        let start = |space: SpaceId| target.machine.spaces[space].min_address.clamp(1, 1 << 32).next_multiple_of(4);
+        let word = u64::from(target.words().bytes());
+        let start = |space: SpaceId| target.machine.spaces[space].min_address.clamp(1, 1 << 32).next_multiple_of(word);
         let low = start(target.data_space);
-        let low = low..low + (LOW_POOL_BYTES.min(u64::from(target.last_address).saturating_sub(low) / 16) & !3);
+        let low =
+            low..low + (LOW_POOL_BYTES.min(u64::from(target.last_address).saturating_sub(low) / 16) & !(word - 1));
         let mut ends: IndexVec<SpaceId, u64> = target.machine.spaces.indices().map(start).collect();
         ends[target.data_space] = low.end;
 
@@ -68,11 +71,11 @@ impl Memory {
         for (size, id, align, number) in globals {
             let space = target.space(number)?;
             // Arrays of bytes that start on a word can be copied and filled by words.
-            let address = ends[space].next_multiple_of(align.max(if size >= 16 { 4 } else { 1 }).into());
+            let address = ends[space].next_multiple_of(u64::from(align).max(if size >= 16 { word } else { 1 }));
             ends[space] = address + u64::from(size.max(1));
             variables.insert(id, (space, address as u32));
         }
-        ends[target.data_space] = fix_addresses(module, &variables, ends[target.data_space]).next_multiple_of(4);
+        ends[target.data_space] = fix_addresses(module, &variables, ends[target.data_space]).next_multiple_of(word);
         let is_used = |space| space == target.data_space || variables.values().any(|&(used, _)| used == space);
         for (space, &end) in ends.iter_enumerated().filter(|&(space, _)| is_used(space)) {
             check_fits(target, space, end)?;
@@ -82,19 +85,24 @@ impl Memory {
         let has_room = low.end - low.start >= MARGIN.into() && free >= ROOM_FOR_MARGIN;
         let insts = module.functions_mut().flat_map(|function| &mut function.blocks).flat_map(|block| &mut block.insts);
         insts.flat_map(|inst| &mut inst.access).for_each(|access| access.padded &= has_room);
-        Ok(Self { variables, pool: Pool::new(low, ends[target.data_space]), margin: if has_room { MARGIN } else { 0 } })
+        Ok(Self {
+            variables,
+            pool: Pool::new(target, low, ends[target.data_space]),
+            margin: if has_room { MARGIN } else { 0 },
+        })
     }
 
     /// Places the locals of functions that are no longer recursive, and so get no frame. That happens where a known
     /// address decides the branch that led to the call.
-    pub fn place_stranded_locals(&mut self, module: &mut Module) {
-        self.pool.end = fix_addresses(module, &self.variables, self.pool.end).next_multiple_of(4);
+    pub fn place_stranded_locals(&mut self, module: &mut Module, target: &Target) {
+        self.pool.end =
+            fix_addresses(module, &self.variables, self.pool.end).next_multiple_of(target.words().bytes().into());
     }
 }
 
 /// Places the locals that need no stack from `start` on, and gives their end.
 fn fix_addresses(module: &mut Module, variables: &FxHashMap<SymbolId, (SpaceId, u32)>, start: u64) -> u64 {
-    let calls = CallGraph::new(module);
+    let (calls, has_long_words) = (CallGraph::new(module), module.has_long_words);
     let mut ends: IndexVec<GroupId, u64> = index_vec![start; calls.groups.len()];
     for (id, group) in calls.groups.iter_enumerated() {
         ends[id] = group.callees.iter().map(|&callee| ends[callee]).fold(start, u64::max);
@@ -113,7 +121,11 @@ fn fix_addresses(module: &mut Module, variables: &FxHashMap<SymbolId, (SpaceId, 
                     Operand::Local(local, offset) if !group.is_recursive => (locals[local] as u32, offset),
                     _ => return,
                 };
-                *operand = Operand::Const(address.wrapping_add_signed(offset));
+                *operand = if has_long_words {
+                    Operand::number(i64::from(address) + i64::from(offset))
+                } else {
+                    Operand::Const(address.wrapping_add_signed(offset))
+                };
             };
             function.blocks.iter_mut().for_each(|block| block.rewrite_operands(fix));
         }

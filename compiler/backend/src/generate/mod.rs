@@ -84,8 +84,8 @@ impl Shared<'_> {
     /// The label of a function or of a bound of the heap, and where it may lie.
     fn symbol(&self, symbol: SymbolId) -> (Label, Range) {
         let data_range = match i32::try_from(self.stack.top) {
-            Ok(max) => Range { min: 0, max },
-            Err(_) => Range { min: i32::MIN, max: i32::MAX },
+            Err(_) if self.target.word_bits == u32::BITS => Range::all(u32::BITS),
+            _ => Range { min: 0, max: self.stack.top.into() },
         };
         (Label::new(symbol.index()), if self.module.function(symbol).is_some() { self.code_range } else { data_range })
     }
@@ -128,7 +128,7 @@ pub(crate) fn generate(
 ) -> Result<Output, Error> {
     let calls = CallGraph::new(module);
     let convention = Convention::new(target, stack_pointer);
-    let stack = stack(module, &calls, target.last_address.saturating_add(1) - memory.margin);
+    let stack = stack(module, &calls, target, target.last_address.saturating_add(1) - memory.margin);
     let effort = if settings.runs(Pass::Search) { effort(module, &calls, settings.effort) } else { 0.0 };
     let start = module.find("_start").ok_or_else(|| Error::Bug("the program has no `_start`".into()))?;
     let checker = Checker::new(target);
@@ -148,7 +148,7 @@ pub(crate) fn generate(
             superblocks: settings.runs(Pass::Superblocks),
             threads_switches: settings.may_grow
                 && settings.runs(Pass::DuplicateTails)
-                && target.registers.len() >= FEWEST_REGISTERS,
+                && target.words().count() >= FEWEST_REGISTERS,
             shares_operands: settings.runs(Pass::ShareOperands),
             fills_slots: settings.runs(Pass::FillSlots),
             keeps_outlines: !settings.dumped.is_empty(),
@@ -175,13 +175,13 @@ fn estimate_length(module: &Module, target: &Target) -> u64 {
 /// The narrowest range of any immediate that holds every address of a program of this length.
 fn code_range(target: &Target, length: u64) -> Range {
     let limits = target.immediates.ranges().map(|range| range.max as u64).filter(|&max| max >= length);
-    Range { min: 0, max: limits.fold(target.control.capacity - 1, u64::min) as i32 }
+    Range { min: 0, max: limits.fold(target.control.capacity - 1, u64::min) as i64 }
 }
 
-fn stack(module: &Module, calls: &CallGraph, end: u32) -> Stack {
+fn stack(module: &Module, calls: &CallGraph, target: &Target, end: u32) -> Stack {
     let recursive = calls.groups.iter().filter(|group| group.is_recursive).flat_map(|group| &group.functions);
     let locals = recursive.filter_map(|&symbol| module.function(symbol)).flat_map(|function| &function.locals);
-    let align = locals.map(|local| local.align).fold(8, u32::max);
+    let align = locals.map(|local| local.align).chain(target.classes.iter().map(|class| class.align)).fold(8, u32::max);
     Stack { top: end / align * align, align }
 }
 

@@ -15,7 +15,7 @@ pub(super) struct Plan<'a> {
     pub traces: &'a Traces,
     pub allocation: &'a Allocation,
     pub labels: &'a IndexVec<TraceId, Label>,
-    pub constants: &'a FxHashMap<Value, u32>,
+    pub constants: &'a FxHashMap<Value, i64>,
     /// For each hardware loop, the label of the instruction after it.
     pub loop_ends: &'a FxHashMap<BlockId, Label>,
     pub link: Value,

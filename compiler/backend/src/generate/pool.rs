@@ -1,90 +1,124 @@
-//! The words of memory that the back end itself needs, handed out in the order in which they are first asked for.
+//! The memory that the back end itself needs, handed out in the order in which it is first asked for.
 
 use std::ops::Range;
 
+use index_vec::IndexVec;
 use rustc_hash::FxHashMap;
-
 use tram_schedule::Immediate;
+use tram_target::{ClassId, MOST_CLASSES, Target};
 
-/// What a word is for. Equal purposes share one word.
+/// What a register's worth of memory is for. Equal purposes share it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Purpose {
     Constant(Immediate),
+    /// A wide value of all zeros.
+    Zeros(ClassId),
     /// An argument or a result for which there is no register.
-    Overflow(usize),
+    Overflow(ClassId, usize),
     /// The home of a value between regions.
-    Slot(usize),
+    Slot(ClassId, usize),
     /// The home of a value within a region.
-    Spill(usize),
+    Spill(ClassId, usize),
 }
 
 #[derive(Clone)]
 pub(super) struct Pool {
-    /// What is left of the low addresses.
+    /// What is left of the low addresses, which only words get.
     low: Range<u64>,
-    /// Where the pool goes on once those are gone.
+    /// Where the pool goes on once those are gone. It is a multiple of a word.
     pub end: u64,
+    /// The bytes of a register of each class.
+    sizes: IndexVec<ClassId, u64>,
     addresses: FxHashMap<Purpose, u32>,
     tables: FxHashMap<Vec<Immediate>, u32>,
-    spill_count: usize,
+    spill_counts: [usize; MOST_CLASSES],
     /// The words that have contents at the start.
     pub contents: Vec<(u32, Immediate)>,
 }
 
 impl Pool {
-    pub fn new(low: Range<u64>, end: u64) -> Self {
+    pub fn new(target: &Target, low: Range<u64>, end: u64) -> Self {
         Self {
             low,
             end,
+            sizes: target.classes.iter().map(|class| class.bytes().into()).collect(),
             addresses: FxHashMap::default(),
             tables: FxHashMap::default(),
-            spill_count: 0,
+            spill_counts: [0; MOST_CLASSES],
             contents: Vec::new(),
         }
+    }
+
+    fn word(&self) -> u64 {
+        self.sizes[ClassId::WORDS]
     }
 
     pub fn address(&mut self, purpose: Purpose) -> u32 {
         if let Some(&address) = self.addresses.get(&purpose) {
             return address;
         }
-        let address = self.upcoming(0);
-        *(if self.low.is_empty() { &mut self.end } else { &mut self.low.start }) += 4;
-        self.addresses.insert(purpose, address);
-        if let Purpose::Constant(immediate) = purpose {
-            self.contents.push((address, immediate));
-        }
-        address
+        let (class, word) = match purpose {
+            Purpose::Constant(immediate) => (ClassId::WORDS, Some(immediate)),
+            Purpose::Zeros(class) => (class, Some(Immediate::Word(0))),
+            Purpose::Overflow(class, _) | Purpose::Slot(class, _) | Purpose::Spill(class, _) => (class, None),
+        };
+        let (address, size) = (self.upcoming(class, 0), self.sizes[class]);
+        *(if class == ClassId::WORDS && !self.low.is_empty() { &mut self.low.start } else { &mut self.end }) =
+            address + size;
+        self.addresses.insert(purpose, address as u32);
+        let words = (address..address + size).step_by(self.word() as usize);
+        self.contents.extend(words.filter_map(|address| Some((address as u32, word?))));
+        address as u32
     }
 
-    /// The address that a word has, or would get now.
-    pub fn peek(&self, purpose: Purpose) -> u32 {
-        self.addresses.get(&purpose).copied().unwrap_or_else(|| self.upcoming(0))
+    /// The address that a constant word has, or would get now.
+    pub fn peek(&self, constant: Immediate) -> u32 {
+        let known = self.addresses.get(&Purpose::Constant(constant));
+        known.copied().unwrap_or_else(|| self.upcoming(ClassId::WORDS, 0) as u32)
     }
 
     /// The address of a run of constant words. Equal runs share it.
     pub fn table(&mut self, words: Vec<Immediate>) -> u32 {
+        let size = self.word();
         *self.tables.entry(words).or_insert_with_key(|words| {
             let start = self.end as u32;
             for &word in words {
                 self.contents.push((self.end as u32, word));
-                self.end += 4;
+                self.end += size;
             }
             start
         })
     }
 
-    /// The address that a spill slot has, or will have if `keep_spills` is the next to take words.
-    pub fn spill_address(&self, slot: usize) -> u32 {
-        self.addresses.get(&Purpose::Spill(slot)).copied().unwrap_or_else(|| self.upcoming(slot - self.spill_count))
+    /// The address that a spill slot has. For a new one it is a guess, which [`Self::keep_spills`] may confirm.
+    pub fn spill_address(&self, class: ClassId, slot: usize) -> u32 {
+        let guess = || self.upcoming(class, slot - self.spill_counts[class.index()]) as u32;
+        self.addresses.get(&Purpose::Spill(class, slot)).copied().unwrap_or_else(guess)
     }
 
-    pub fn keep_spills(&mut self, count: usize) {
-        (self.spill_count..count).for_each(|slot| _ = self.address(Purpose::Spill(slot)));
-        self.spill_count = self.spill_count.max(count);
+    /// Sets aside so many spill slots of each class, and says whether all are where they were guessed to be. That is
+    /// so unless several classes grow at once.
+    pub fn keep_spills(&mut self, counts: [usize; MOST_CLASSES]) -> bool {
+        let new = self
+            .sizes
+            .indices()
+            .flat_map(|class| (self.spill_counts[class.index()]..counts[class.index()]).map(move |slot| (class, slot)));
+        let guesses: Vec<_> = new.map(|(class, slot)| (class, slot, self.spill_address(class, slot))).collect();
+        let mut is_confirmed = true;
+        for (class, slot, guess) in guesses {
+            is_confirmed &= self.address(Purpose::Spill(class, slot)) == guess;
+            self.spill_counts[class.index()] = slot + 1;
+        }
+        is_confirmed
     }
 
-    fn upcoming(&self, skipped: usize) -> u32 {
-        let address = self.low.start + 4 * skipped as u64;
-        (if address < self.low.end { address } else { self.end + address - self.low.end }) as u32
+    fn upcoming(&self, class: ClassId, skipped: usize) -> u64 {
+        let (size, skipped) = (self.sizes[class], skipped as u64);
+        if class != ClassId::WORDS {
+            let align = size.next_power_of_two();
+            return self.end.next_multiple_of(align) + align * skipped;
+        }
+        let address = self.low.start + size * skipped;
+        if address < self.low.end { address } else { self.end + address - self.low.end }
     }
 }

@@ -22,11 +22,20 @@ impl Emitter<'_> {
     pub fn push(&mut self, op: Op, inputs: &[Operand]) -> Operand {
         let ty = match op.operation() {
             Some(op) => Type::of(&self.target.opset.operation(op).outputs[0]),
-            None => inputs.iter().find_map(|&input| self.function.type_of(input)).unwrap_or(Type::WORD),
+            None => Type::WORD,
         };
+        self.push_typed(op, inputs, ty)
+    }
+
+    fn push_typed(&mut self, op: Op, inputs: &[Operand], ty: Type) -> Operand {
         let result = self.function.new_value(ty);
         self.insts.push(Inst::new(op, inputs, &[result], self.line));
         result.into()
+    }
+
+    /// The constant word that a number is.
+    pub fn constant(&self, number: i64) -> Operand {
+        self.target.constant(number)
     }
 
     /// The caller has checked that the machine has the operator.
@@ -39,8 +48,12 @@ impl Emitter<'_> {
         match (holds, fails) {
             _ if holds == fails => holds,
             (Operand::Undefined, other) | (other, Operand::Undefined) => other,
-            _ if condition.inverted => self.push(Op::Select, &[fails, holds, condition.operand]),
-            _ => self.push(Op::Select, &[holds, fails, condition.operand]),
+            _ => {
+                // Two constants that differ are words.
+                let ty = self.function.type_of(holds).or(self.function.type_of(fails)).unwrap_or(Type::WORD);
+                let [set, clear] = if condition.inverted { [fails, holds] } else { [holds, fails] };
+                self.push_typed(Op::Select, &[set, clear, condition.operand], ty)
+            }
         }
     }
 

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use tram_osal::{BinaryOp, Comparison};
 
 use tram_ir::{Cfg, Condition, End, Function, Inst, Op, Operand, Value};
-use tram_target::{Meaning, Target, WORD_BITS, bits};
+use tram_target::{Meaning, Target, bits};
 
 #[derive(Clone, Copy, Default)]
 struct Facts {
@@ -26,7 +26,7 @@ impl Flags {
             // If-conversion guards these, and then they give any word.
             let may_get_guard = inst.op.operation().is_some_and(|op| !target.operations[&op].effects.is_harmless());
             let bitwise =
-                bits::of_bitwise(target.meaning(&inst.op), |input| if is_flag(input) { 1 } else { WORD_BITS });
+                bits::of_bitwise(target.meaning(&inst.op), |input| if is_flag(input) { 1 } else { target.word_bits });
             let gives_flag = match (&inst.op, bitwise) {
                 _ if inst.guard.is_some() || may_get_guard => false,
                 (Op::Select, _) => is_flag(0) && is_flag(1),
@@ -54,12 +54,15 @@ struct Folder<'a> {
     target: &'a Target<'a>,
     flags: Flags,
     facts: IndexVec<Value, Facts>,
+    /// The values that are wider than a word.
+    is_wide: IndexVec<Value, bool>,
 }
 
 pub(crate) fn run(function: &mut Function, target: &Target) {
     let cfg = Cfg::new(function);
     let facts = index_vec![Facts::default(); function.types.len()];
-    let mut folder = Folder { target, flags: Flags::new(function, &cfg, target), facts };
+    let is_wide = function.types.iter().map(|ty| ty.bits() > target.word_bits).collect();
+    let mut folder = Folder { target, flags: Flags::new(function, &cfg, target), facts, is_wide };
     for &id in &cfg.order {
         let block = &mut function.blocks[id];
         let mut seen: FxHashMap<_, SmallVec<[Value; 2]>> = FxHashMap::default();
@@ -68,9 +71,17 @@ pub(crate) fn run(function: &mut Function, target: &Target) {
             if !folder.is_pure(inst) {
                 return true;
             }
-            if let Some(operand) = folder.fold(inst) {
+            // A constant has no type, and a call or a return would take it for a word.
+            let is_wide = inst.outputs.first().is_some_and(|&output| folder.is_wide[output]);
+            if let Some(operand) = folder.fold(inst).filter(|it| !is_wide || it.as_number().is_none()) {
                 folder.facts[inst.outputs[0]].replacement = Some(operand);
                 return false;
+            }
+            if is_wide
+                && inst.op.operation().is_none()
+                && inst.inputs.iter().take(2).all(|input| input.value().is_none())
+            {
+                return true;
             }
             let first = seen.entry((inst.op.clone(), inst.inputs.clone())).or_insert_with(|| inst.outputs.clone());
             for (&output, &same) in inst.outputs.iter().zip(first.iter()).filter(|(output, same)| output != same) {
@@ -144,9 +155,9 @@ impl Folder<'_> {
             }
             _ => {}
         }
-        let word = |input: &Operand| if let Const(word) = *input { Some(word.into()) } else { None };
+        let word = |input: &Operand| input.as_number().map(|number| self.target.unsigned(number));
         let words: SmallVec<[u64; 3]> = inst.inputs.iter().map(word).collect::<Option<_>>()?;
         let results = self.target.operations[&inst.op.operation()?].flat.as_ref()?.evaluate(&words).ok()?;
-        Some(Const(results[0] as u32))
+        Some(self.target.constant(results[0] as i64))
     }
 }

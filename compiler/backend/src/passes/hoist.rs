@@ -9,15 +9,16 @@ use tram_target::Target;
 
 pub(crate) fn run(function: &mut Function, target: &Target) {
     let cfg = Cfg::new(function);
-    let mut copies: FxHashMap<(BlockId, u32), Value> = FxHashMap::default();
+    let mut copies: FxHashMap<(BlockId, i64), Value> = FxHashMap::default();
     for &id in &cfg.order {
         let Some(outermost) = cfg.loops_around(id).last() else { continue };
         let mut insts = std::mem::take(&mut function.blocks[id].insts);
         for operand in
             insts.iter_mut().filter(|inst| !inst.is_call() && inst.op != Op::Copy).flat_map(|inst| &mut inst.inputs)
         {
-            let Operand::Const(word) = *operand else { continue };
-            if target.is_short(word) {
+            let Some(word) = operand.as_number() else { continue };
+            // Only 0 can stand for something wider than a word.
+            if target.is_short(word) || word == 0 {
                 continue;
             }
             let before = cfg.dominator[outermost];
@@ -25,7 +26,7 @@ pub(crate) fn run(function: &mut Function, target: &Target) {
                 let copy = function.new_value(tram_ir::Type::WORD);
                 let insts = &mut function.blocks[before].insts;
                 let end = insts.len() - usize::from(insts.last().is_some_and(|last| last.op == Op::StartLoop));
-                insts.insert(end, Inst::new(Op::Copy, &[Operand::Const(word)], &[copy], Line::default()));
+                insts.insert(end, Inst::new(Op::Copy, &[Operand::number(word)], &[copy], Line::default()));
                 copy
             }));
         }

@@ -11,8 +11,8 @@ use super::emit::{Emitter, has_logic};
 use super::fold::Flags;
 use super::witnesses::Witnesses;
 use tram_ir::{Block, BlockId, Cfg, Condition, Edge, End, Function, Inst, Op, Operand, Value};
-use tram_target::Target;
 use tram_target::cost::{Demand, dependence_bound};
+use tram_target::{ClassId, Target};
 
 /// One way out of a branch: a block that only the branch leads to, or nothing.
 #[derive(Clone)]
@@ -82,12 +82,13 @@ impl Converter<'_> {
         let mut ordered = pairs.map(|(a, b)| if matches!(a.end, End::Jump(_)) { [b, a] } else { [a, b] });
         let arms = match self.cfg.header[head].filter(|header| self.flattened.contains(header)) {
             None if !self.flattened.is_empty() => return None,
-            None => ordered
-                .find(|&arms| self.selections(arms).is_some_and(|count| self.pays(function, head, arms, count)))?,
+            None => ordered.find(|&arms| {
+                self.selections(function, arms).is_some_and(|count| self.pays(function, head, arms, count))
+            })?,
             Some(header) => {
                 let is_within = |block: BlockId| self.cfg.header[block] == Some(header);
                 let mut within = ordered.filter(|arms| arms.iter().flat_map(|arm| arm.block).all(is_within));
-                match within.clone().find(|&arms| self.selections(arms).is_some()) {
+                match within.clone().find(|&arms| self.selections(function, arms).is_some()) {
                     Some(arms) => arms,
                     None => return within.find_map(|arms| self.merge_exits(function, head, arms, is_within)),
                 }
@@ -172,14 +173,22 @@ impl Converter<'_> {
     }
 
     /// How many selections join the arms, if they can be joined: the second must jump to where the first can go.
-    fn selections(&self, [first, second]: [&Arm; 2]) -> Option<usize> {
-        let differences = |a: &[Operand], b: &[Operand]| a.iter().zip(b).filter(|(a, b)| a != b).count();
+    fn selections(&self, function: &Function, [first, second]: [&Arm; 2]) -> Option<usize> {
+        // A choice between wide values that no guard can make would become a branch again.
+        let can_choose = |operand: &Operand| {
+            let class = function.type_of(*operand).map_or(ClassId::WORDS, |ty| self.target.class_id(ty));
+            class == ClassId::WORDS || self.target.classes[class].can_select
+        };
+        let differences = |a: &[Operand], b: &[Operand]| {
+            let differing = a.iter().zip(b).filter(|(a, b)| a != b);
+            differing.clone().all(|(a, b)| can_choose(a) && can_choose(b)).then(|| differing.count())
+        };
         match (&first.end, &second.end) {
-            (End::Return(a), End::Return(b)) if a.len() == b.len() => Some(differences(a, b)),
+            (End::Return(a), End::Return(b)) if a.len() == b.len() => differences(a, b),
             (End::Jump(_) | End::Branch(..), End::Jump(join)) => {
                 let shared = first.end.edges().iter().find(|edge| edge.target == join.target)?;
                 let is_chain = matches!(first.end, End::Branch(..));
-                (!is_chain || has_logic(self.target)).then(|| differences(&shared.args, &join.args))
+                (!is_chain || has_logic(self.target)).then(|| differences(&shared.args, &join.args))?
             }
             _ => None,
         }

@@ -12,20 +12,21 @@ use tram_target::{Meaning, Target};
 pub(crate) fn run(function: &mut Function, target: &Target) {
     let subtract = target.binary(BinaryOp::Sub);
     for block in &mut function.blocks {
-        let mut anchors: FxHashMap<Value, Vec<(usize, Value, u32)>> = FxHashMap::default();
+        let mut anchors: FxHashMap<Value, Vec<(usize, Value, i64)>> = FxHashMap::default();
         for (index, inst) in block.insts.iter_mut().enumerate().filter(|(_, inst)| inst.guard.is_none()) {
             let (Meaning::Binary(BinaryOp::Add), &[Operand::Value(base), Operand::Const(word)]) =
                 (target.meaning(&inst.op), &inst.inputs[..])
             else {
                 continue;
             };
+            let word = i64::from(word as i32);
             let anchors = anchors.entry(base).or_default();
             let near = anchors.iter().rev().take_while(|&&(at, ..)| index - at <= OFFSET_REACH);
             let mut forms =
-                std::iter::once((base, word)).chain(near.map(|&(_, sum, known)| (sum, word.wrapping_sub(known))));
+                std::iter::once((base, word)).chain(near.map(|&(_, sum, known)| (sum, target.wrap(word - known))));
             let cheap = forms.find_map(|(from, step)| match subtract {
                 _ if target.is_short(step) => Some((inst.op.clone(), from, step)),
-                Some(op) if target.is_short(step.wrapping_neg()) => Some((Op::Machine(op), from, step.wrapping_neg())),
+                Some(op) if target.is_short(-step) => Some((Op::Machine(op), from, -step)),
                 _ => None,
             });
             // A wide machine would wait for a chain of sums.
@@ -33,7 +34,7 @@ pub(crate) fn run(function: &mut Function, target: &Target) {
                 anchors.push((index, inst.outputs[0], word));
             }
             if let Some((op, from, step)) = cheap {
-                (inst.op, inst.inputs) = (op, smallvec![from.into(), Operand::Const(step)]);
+                (inst.op, inst.inputs) = (op, smallvec![from.into(), Operand::number(step)]);
             }
         }
     }

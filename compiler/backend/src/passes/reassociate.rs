@@ -108,8 +108,10 @@ impl Rebuilder<'_> {
 
     fn rebuild(&mut self, root: &Inst, terms: &[Operand]) {
         let operator = operator(root, self.target).expect("a tree has an operator");
-        let word = |term: &Operand| if let Operand::Const(word) = *term { Some(u64::from(word)) } else { None };
-        let constant = terms.iter().filter_map(word).reduce(|a, b| operator.compute(32, a, b).unwrap_or(0));
+        let target = self.target;
+        let word = |term: &Operand| term.as_number().map(|number| target.unsigned(number));
+        let constant =
+            terms.iter().filter_map(word).reduce(|a, b| operator.compute(target.word_bits, a, b).unwrap_or(0));
         let varying = terms.iter().copied().filter(|term| word(term).is_none());
         // A term that the sum itself leads to in the next iteration is later than any other.
         let is_carried = |term| self.recurrences.are_joined(term, root.outputs[0].into());
@@ -119,7 +121,7 @@ impl Rebuilder<'_> {
         let last_place = terms.iter().map(|&term| self.place(term)).max().unwrap_or(0);
         let first_place = if self.is_busy { 0 } else { last_place.saturating_sub(4 * MOST_TERMS) };
         // A constant goes last unless it is free to go first, since addresses that differ only in it are told apart.
-        let mut constant = constant.map(|word| Operand::Const(word as u32));
+        let mut constant = constant.map(|word| target.constant(word as i64));
         let arrivals = || queue.iter().map(|&Reverse((arrival, ..))| arrival);
         if arrivals().max() > arrivals().min() || queue.len() < 2 {
             queue.extend(constant.take().map(|constant| Reverse((-1, 0, constant))));

@@ -3,9 +3,9 @@
 use super::emit::{Emitter, has_logic};
 use super::fold::Flags;
 use rustc_hash::{FxHashMap, FxHashSet};
-use tram_ir::{Block, Cfg, Condition, Edge, End, Function, Inst, Op, Operand};
-use tram_target::Target;
+use tram_ir::{Block, Cfg, Condition, Edge, End, Function, Inst, Op, Operand, Type};
 use tram_target::cost::{Demand, dependence_bound};
+use tram_target::{ClassId, Target};
 
 /// `c ? (d ? a : b) : b` becomes `c && d ? a : b`, which writes a register once. Nested `if`s leave one such for each
 /// variable that they assign, and those share the conjunction.
@@ -54,13 +54,19 @@ pub(super) fn merge(function: &mut Function, target: &Target) {
     }
 }
 
+/// A wide value that no guarded move can choose takes a branch, since the arithmetic is on words.
 pub(crate) fn lower(function: &mut Function, target: &Target) {
-    match (target.control.predicated_buses, has_logic(target)) {
-        (0, true) => into_arithmetic(function, target),
-        (0, false) => into_branches(function),
-        _ => return,
+    let needs_branch = |ty: Type| match target.class_id(ty) {
+        class if target.classes[class].can_select => false,
+        class => class != ClassId::WORDS || !has_logic(target),
+    };
+    let has_branched = into_branches(function, needs_branch);
+    if !target.words().can_select {
+        into_arithmetic(function, target);
     }
-    super::simplify::run(function, target);
+    if has_branched || !target.words().can_select {
+        super::simplify::run(function, target);
+    }
 }
 
 fn into_arithmetic(function: &mut Function, target: &Target) {
@@ -68,7 +74,7 @@ fn into_arithmetic(function: &mut Function, target: &Target) {
         let old = std::mem::take(&mut function.blocks[id].insts);
         let mut emitter = Emitter { target, function, insts: Vec::new(), line: Default::default() };
         for mut inst in old {
-            if inst.op == Op::Select {
+            if inst.op == Op::Select && !target.class_of(emitter.function.types[inst.outputs[0]]).can_select {
                 emitter.line = inst.line;
                 let blended = emitter.blend(inst.inputs[2], inst.inputs[0], inst.inputs[1]);
                 inst = Inst::new(Op::Copy, &[blended], &inst.outputs, inst.line);
@@ -79,9 +85,15 @@ fn into_arithmetic(function: &mut Function, target: &Target) {
     }
 }
 
-fn into_branches(function: &mut Function) {
+/// Says whether it made any.
+fn into_branches(function: &mut Function, needs_branch: impl Fn(Type) -> bool) -> bool {
+    let count = function.blocks.len();
     for id in function.blocks.indices() {
-        while let Some(at) = function.blocks[id].insts.iter().rposition(|inst| inst.op == Op::Select) {
+        while let Some(at) = function.blocks[id]
+            .insts
+            .iter()
+            .rposition(|inst| inst.op == Op::Select && needs_branch(function.types[inst.outputs[0]]))
+        {
             let (target, block) = (function.blocks.next_idx(), &mut function.blocks[id]);
             let (insts, select) = (block.insts.split_off(at + 1), block.insts.remove(at));
             let edges = [0, 1].map(|input| Edge { target, args: vec![select.inputs[input]] });
@@ -99,4 +111,5 @@ fn into_branches(function: &mut Function) {
             function.blocks.push(rest);
         }
     }
+    function.blocks.len() > count
 }

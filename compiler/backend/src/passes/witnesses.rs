@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use tram_ir::{Inst, is_neighbour};
+use tram_ir::{Inst, Shape, is_neighbour};
 use tram_target::Target;
 
 use crate::linear::{Linears, Terms};
@@ -20,8 +20,8 @@ pub(crate) struct Witnesses<Mark> {
 
 struct Witness<Mark> {
     /// The constant of its address.
-    offset: u32,
-    size: u32,
+    offset: i64,
+    shape: Shape,
     mark: Mark,
 }
 
@@ -39,10 +39,10 @@ impl<Mark: Copy> Witnesses<Mark> {
         let (span, effects) = (self.linears.span(inst, target)?, target.operations[&inst.op.operation()?].effects);
         let seen = self.seen.entry(span.address.terms).or_default();
         let vouches =
-            |it: &&Witness<Mark>| is_neighbour(it.size, span.address.constant.wrapping_sub(it.offset), span.size);
+            |it: &&Witness<Mark>| is_neighbour(it.shape, span.address.constant.wrapping_sub(it.offset), span.shape);
         let found = seen.iter().find(vouches).map(|it| it.mark);
         if inst.vouches_for_neighbours() && seen.len() < MOST_WITNESSES {
-            seen.push(Witness { offset: span.address.constant, size: span.size, mark });
+            seen.push(Witness { offset: span.address.constant, shape: span.shape, mark });
         }
         found.filter(|_| !effects.is_observable() && !effects.traps && inst.guard.is_none())
     }

@@ -28,6 +28,7 @@ impl Frame {
             Operand::Symbol(symbol, offset) => (symbol.raw() * SPACING).wrapping_add_signed(offset),
             Operand::Local(local, offset) => self.locals[local.index()].wrapping_add_signed(offset),
             Operand::Undefined => 0,
+            Operand::Long(_) => panic!("it is never generated"),
         }
     }
 

@@ -17,11 +17,11 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use tram_adf::{OperationId, UnitId};
-use tram_target::{CellId, WORD_BITS};
+use tram_target::CellId;
 
 use super::processor::{Condition, Domain, Processor, Results, Symbol, Trigger, UNKNOWN};
 use super::{Checker, Flaw};
-use crate::code::{Bundle, Code, Move};
+use crate::code::{Bundle, Code, Move, SpillSlot};
 use crate::region::{Immediate, Region};
 
 /// A region, with its code before and after filling.
@@ -30,7 +30,7 @@ pub struct Filled<'a> {
     pub region: &'a Region,
     pub plain: &'a Code,
     pub filled: &'a Code,
-    pub spill_slots: &'a [u32],
+    pub spill_slots: &'a [SpillSlot],
 }
 
 /// A jump that enters its target late, because its delay slots hold copies of the first instructions.
@@ -128,7 +128,7 @@ impl Checker<'_> {
 
     /// Proves a region again if `bundles`, which hold the moves of its first cycles, have some on narrower buses.
     fn check_on_buses_of(&self, origin: Filled, bundles: &[Bundle]) -> Result<(), Flaw> {
-        let width = |transport: &Move| self.target.machine.buses[transport.bus].width.min(WORD_BITS);
+        let width = |transport: &Move| self.target.machine.buses[transport.bus].width.min(self.widest);
         let mut narrowed = None;
         for (cycle, (plain, bundle)) in origin.plain.bundles.iter().zip(bundles).enumerate() {
             for (index, transport) in plain.moves.iter().enumerate() {

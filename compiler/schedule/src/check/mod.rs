@@ -5,6 +5,7 @@
 //!
 //! - [`processor`] is the machine's timing: when a result lands, what a guard sees, what a narrow bus cuts off.
 //! - [`proof`] says which of the region's values each symbol equals, and demands the right ones at each exit.
+//! - [`inserted`] accounts for the operations that a scheduler adds: spills, reloads and constants.
 //! - [`order`] keeps the order of effects.
 //! - [`filling`] proves that code with filled delay slots does what it did with empty ones.
 //!
@@ -32,6 +33,7 @@
 
 mod claims;
 mod filling;
+mod inserted;
 mod order;
 mod processor;
 mod proof;
@@ -45,7 +47,7 @@ use tram_target::{Binding, CellId, Operation, Target};
 
 pub use filling::{Filled, Skip};
 
-use crate::code::{Code, Move};
+use crate::code::{Code, Move, SpillSlot};
 use crate::region::Region;
 
 /// Checks schedules for one machine.
@@ -53,6 +55,8 @@ pub struct Checker<'a> {
     target: &'a Target<'a>,
     /// What a move starts, by its destination and its opcode.
     opcodes: FxHashMap<(CellId, OperationId), Opcode<'a>>,
+    /// No value has more bits.
+    widest: u32,
 }
 
 /// An operation on one unit.
@@ -85,12 +89,12 @@ impl<'a> Checker<'a> {
                 opcodes.insert((port, binding.operation), Opcode { op, operation, binding, index });
             }
         }
-        Self { target, opcodes }
+        Self { target, opcodes, widest: target.classes.iter().map(|class| class.ty.bits()).fold(0, u32::max) }
     }
 
     /// Proves that the code, before its delay slots are filled, computes a [verified](Region::verify) region. It may
-    /// keep values in the words of memory at `spill_slots`.
-    pub fn check(&self, region: &Region, code: &Code, spill_slots: &[u32]) -> Result<(), Flaw> {
+    /// keep values in `spill_slots`.
+    pub fn check(&self, region: &Region, code: &Code, spill_slots: &[SpillSlot]) -> Result<(), Flaw> {
         let is_in_order = code.ends.is_sorted() && code.ends.last() == Some(&code.bundles.len());
         if code.ends.len() != region.exits.len() || !is_in_order {
             let (ends, exits, length) = (&code.ends, region.exits.len(), code.bundles.len());

@@ -8,7 +8,7 @@
 
 use index_vec::{IndexVec, index_vec};
 use smallvec::SmallVec;
-use tram_target::{CellId, Range, WORD_BITS};
+use tram_target::{CellId, Range};
 
 use super::{Checker, Flaw, Opcode};
 use crate::code::{Bundle, Move, Source};
@@ -45,7 +45,7 @@ pub(super) type Results = SmallVec<[Symbol; 2]>;
 pub(super) trait Domain {
     fn immediate(&mut self, immediate: Immediate) -> Symbol;
 
-    /// The low bits of a word, fewer than all.
+    /// The low bits of a value, which may be all that it has.
     fn truncate(&mut self, symbol: Symbol, bits: u32) -> Symbol;
 
     /// Whether the condition holds, if the path that is being followed settles that.
@@ -158,7 +158,7 @@ impl<'a> Processor<'a> {
                 field(immediate, fits, domain)
             }
         };
-        let on_bus = cut(symbol, target.machine.buses[transport.bus].width, domain);
+        let on_bus = self.cut(symbol, target.machine.buses[transport.bus].width, domain);
         self.fit(on_bus, transport.destination, domain)
     }
 
@@ -244,12 +244,12 @@ impl<'a> Processor<'a> {
 
     /// As much of a word as the cell has room for.
     fn fit(&self, symbol: Symbol, cell: CellId, domain: &mut impl Domain) -> Symbol {
-        cut(symbol, self.checker.target.bank_of(cell).width, domain)
+        self.cut(symbol, self.checker.target.bank_of(cell).width, domain)
     }
-}
 
-fn cut(symbol: Symbol, width: u32, domain: &mut impl Domain) -> Symbol {
-    if width >= WORD_BITS || symbol == UNKNOWN { symbol } else { domain.truncate(symbol, width) }
+    fn cut(&self, symbol: Symbol, width: u32, domain: &mut impl Domain) -> Symbol {
+        if width >= self.checker.widest || symbol == UNKNOWN { symbol } else { domain.truncate(symbol, width) }
+    }
 }
 
 /// What an immediate field gives. Whether an address fits is known only after linking, and is a matter of legality.

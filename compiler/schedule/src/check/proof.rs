@@ -3,27 +3,26 @@
 //! Invariant: every [`Claim`] is true, for all inputs. Claims come from the entry, from immediates, and from operations
 //! and guarded moves that *fit* a node: they read what it reads, under its guard, at a time when it may run.
 //!
-//! Each operation must be accounted for. It fits a node, or it is one that a scheduler may add: a spill, a reload,
-//! arithmetic on known numbers, or a copy through a unit.
+//! Each operation must be accounted for. It fits a node, or it is [one that a scheduler may add](super::inserted).
 //!
 //! An operation under the opposite of the next exit's guard is *sheltered*: it runs just where that exit is not taken.
 //! So it counts as lying behind the exit, may be in flight across it, and gives claims that the exit cannot use. That
 //! is what lets one pass stand for all paths.
 
 use index_vec::{IndexVec, index_vec};
-use rustc_hash::FxHashMap;
+
 use smallvec::{SmallVec, smallvec};
-use tram_osal::BinaryOp;
-use tram_target::{Meaning, Target, WORD_BITS};
+use tram_target::Target;
 
 use super::claims::{Claim, ClaimSet, Claims, Fact};
+use super::inserted::Inserted;
 use super::order::{Order, Run};
-use super::processor::{Condition, Domain, Processor, Results, Symbol, Trigger, UNKNOWN};
+use super::processor::{Condition, Domain, Processor, Results, Symbol, Trigger};
 use super::{Checker, Flaw};
-use crate::code::Code;
+use crate::code::{Code, SpillSlot};
 use crate::region::{Backing, Guard, Immediate, Node, NodeId, Region, Val, Work};
 
-pub(super) fn prove(checker: &Checker, region: &Region, code: &Code, spill_slots: &[u32]) -> Result<(), Flaw> {
+pub(super) fn prove(checker: &Checker, region: &Region, code: &Code, spill_slots: &[SpillSlot]) -> Result<(), Flaw> {
     let mut proof = Proof::new(checker.target, region, &code.ends, spill_slots);
     let mut processor = Processor::new(checker);
     for &(cell, value) in &region.entry {
@@ -42,20 +41,17 @@ struct Proof<'a> {
     target: &'a Target<'a>,
     region: &'a Region,
     ends: &'a [usize],
-    spill_slots: &'a [u32],
+
     /// The nodes that read each value, as an input or as their guard.
     readers: IndexVec<Val, SmallVec<[NodeId; 4]>>,
-    /// The values that are each constant.
-    constants: FxHashMap<Immediate, SmallVec<[Val; 2]>>,
+    /// Those that read a value for which any symbol will do.
+    indifferent: Vec<NodeId>,
 
     /// How many exits are behind the current cycle, which is also the index of the next.
     passed: usize,
     claims: Claims<'a>,
     order: Order<'a>,
-    /// The spill slots and the backings, by address. No node changes these words.
-    memory: FxHashMap<u32, Symbol>,
-    /// This cycle's spills, which this cycle's loads do not see.
-    spills: Vec<(u32, Symbol)>,
+    inserted: Inserted<'a>,
 }
 
 /// Why an operation does not fit a node. The later ones are nearer misses.
@@ -72,38 +68,17 @@ enum Misfit {
 }
 
 impl<'a> Proof<'a> {
-    fn new(target: &'a Target<'a>, region: &'a Region, ends: &'a [usize], spill_slots: &'a [u32]) -> Self {
-        let mut proof = Self {
-            target,
-            region,
-            ends,
-            spill_slots,
-            readers: index_vec![SmallVec::new(); region.values.len()],
-            constants: FxHashMap::default(),
-            passed: 0,
-            claims: Claims::new(region),
-            order: Order::new(region),
-            memory: FxHashMap::default(),
-            spills: Vec::new(),
-        };
+    fn new(target: &'a Target<'a>, region: &'a Region, ends: &'a [usize], spill_slots: &[SpillSlot]) -> Self {
+        let mut claims = Claims::new(region, target.word_bits);
+        let inserted = Inserted::new(target, region, spill_slots, &mut claims);
+        let (mut readers, mut indifferent) = (index_vec![SmallVec::new(); region.values.len()], Vec::new());
         for (id, node) in region.nodes.iter_enumerated() {
-            node.reads().for_each(|value| proof.readers[value].push(id));
-        }
-        for (value, info) in region.values.iter_enumerated() {
-            if let Some((immediate, _)) = info.immediate {
-                proof.constants.entry(immediate).or_default().push(value);
-            }
-            match info.backing {
-                None => {}
-                Some(Backing::Computed(word)) => proof.constants.entry(Immediate::Word(word)).or_default().push(value),
-                Some(Backing::Memory { address, .. }) => {
-                    let word = proof.memory.entry(address).or_insert(UNKNOWN);
-                    let set = proof.claims.of(*word).chain([Claim::whole(Fact::Value(value), 0)]).collect();
-                    *word = proof.claims.add(set);
-                }
+            node.reads().for_each(|value| readers[value].push(id));
+            if node.reads().any(|value| matches!(region.values[value].backing, Some(Backing::Anything))) {
+                indifferent.push(id);
             }
         }
-        proof
+        Self { target, region, ends, readers, indifferent, passed: 0, claims, order: Order::new(region), inserted }
     }
 
     /// Whether the next exit could be taken, now that its delay slots are over.
@@ -153,6 +128,7 @@ impl<'a> Proof<'a> {
         // A node that fits reads every one of the symbols, so the one with the fewest readers will do.
         let rarest = symbols.iter().min_by_key(|&&symbol| readers(symbol).map(|nodes| nodes.len()).sum::<usize>());
         let mut nodes: SmallVec<_> = rarest.into_iter().flat_map(|&it| readers(it)).flatten().copied().collect();
+        nodes.extend_from_slice(&self.indifferent);
         nodes.sort_unstable();
         nodes.dedup();
         nodes
@@ -238,74 +214,12 @@ impl<'a> Proof<'a> {
 
     /// If the operation is one that a scheduler may add, what is known of its result. A spill has none.
     fn run_inserted(&mut self, trigger: &Trigger, behind: usize) -> Option<ClaimSet> {
-        let (target, opcode) = (self.target, trigger.opcode);
         let past_exits = match trigger.guard {
             None => 0,
             Some(_) if behind > self.passed => behind,
             Some(_) => return None,
         };
-        let address = || {
-            let is_plain = opcode.binding.exact && opcode.binding.space == Some(target.data_space);
-            self.number(trigger, 0).filter(|&(_, exits)| is_plain && exits <= behind).map(|(address, _)| address)
-        };
-
-        if target.classes.iter().any(|class| class.load == opcode.op) {
-            return Some(self.copy(*self.memory.get(&address()?)?, past_exits));
-        }
-        if target.classes.iter().any(|class| class.store == opcode.op) {
-            let slot = address().filter(|address| self.spill_slots.contains(address))?;
-            let stored = self.copy(trigger.inputs[1], past_exits);
-            self.spills.push((slot, self.claims.add(stored)));
-            return Some(ClaimSet::new());
-        }
-        self.compute_inserted(trigger, past_exits)
-    }
-
-    /// What is known of the result of a step of a recipe, or of a copy through a unit.
-    fn compute_inserted(&self, trigger: &Trigger, past_exits: usize) -> Option<ClaimSet> {
-        let opcode = trigger.opcode;
-        let number = |input| self.number(trigger, input);
-        let (operator, numbers) = match opcode.operation.meaning {
-            Meaning::Binary(operator) => (operator, [number(0), number(1)]),
-            Meaning::WithConstant(operator, constant) => (operator, [number(0), Some((constant, 0))]),
-            _ => return None,
-        };
-        let mut result = ClaimSet::new();
-        // A recipe works on known numbers.
-        if let [Some((left, left_past)), Some((right, right_past))] = numbers
-            && opcode.binding.exact
-        {
-            let word = operator.compute(WORD_BITS, left.into(), right.into())? as u32;
-            let exits = past_exits.max(left_past).max(right_past);
-            result.extend(self.constant(Immediate::Word(word)).into_iter().map(|claim| claim.past(exits)));
-        }
-        // Where only a result port can guard, a value gets there by an operation with zero.
-        if matches!(operator, BinaryOp::Add | BinaryOp::Sub | BinaryOp::Or | BinaryOp::Xor) {
-            for (kept, &symbol) in trigger.inputs.iter().enumerate() {
-                if let Some((0, exits)) = numbers[1 - kept]
-                    && (kept == 0 || operator.is_commutative())
-                {
-                    result.extend(self.copy(symbol, exits.max(past_exits)));
-                }
-            }
-        }
-        Some(result).filter(|result| !result.is_empty())
-    }
-
-    /// If an input is a known number: which, and after how many exits.
-    fn number(&self, trigger: &Trigger, input: usize) -> Option<(u32, usize)> {
-        self.claims.number(trigger.inputs[input], trigger.opcode.binding.inputs[input].bits)
-    }
-
-    /// The claims on a copy that is made only on the paths that pass so many exits.
-    fn copy(&self, symbol: Symbol, past_exits: usize) -> ClaimSet {
-        self.claims.of(symbol).map(|claim| claim.past(past_exits)).collect()
-    }
-
-    fn constant(&self, immediate: Immediate) -> ClaimSet {
-        let number = if let Immediate::Word(word) = immediate { Some(Fact::Number(word)) } else { None };
-        let values = self.constants.get(&immediate).into_iter().flatten().map(|&value| Fact::Value(value));
-        number.into_iter().chain(values).map(|fact| Claim::whole(fact, 0)).collect()
+        self.inserted.run(&mut self.claims, trigger, behind, past_exits)
     }
 
     /// Says why an operation fits no node, by the one that it misses most narrowly.
@@ -349,12 +263,11 @@ impl<'a> Proof<'a> {
 
 impl Domain for Proof<'_> {
     fn immediate(&mut self, immediate: Immediate) -> Symbol {
-        self.claims.add(self.constant(immediate))
+        self.claims.add(self.inserted.constant(immediate))
     }
 
     fn truncate(&mut self, symbol: Symbol, bits: u32) -> Symbol {
-        let set = self.claims.of(symbol).map(|claim| Claim { bits: claim.bits.min(bits), ..claim }).collect();
-        self.claims.add(set)
+        self.claims.truncate(symbol, bits)
     }
 
     fn decide(&self, _: Condition) -> Option<bool> {
@@ -370,8 +283,8 @@ impl Domain for Proof<'_> {
             let [if_holds, otherwise] = if own.inverted == guard.inverted { [written, kept] } else { [kept, written] };
             let parts = [
                 self.claims.equals(guard.symbol, own.value, 1),
-                self.claims.equals(if_holds, node.inputs[0], WORD_BITS),
-                self.claims.equals(otherwise, node.inputs[1], WORD_BITS),
+                self.claims.equals(if_holds, node.inputs[0], u32::MAX),
+                self.claims.equals(otherwise, node.inputs[1], u32::MAX),
             ];
             if let [Some(a), Some(b), Some(c)] = parts {
                 let past_exits = a.max(b).max(c);
@@ -407,6 +320,6 @@ impl Domain for Proof<'_> {
     }
 
     fn end_cycle(&mut self) {
-        self.memory.extend(self.spills.drain(..));
+        self.inserted.end_cycle();
     }
 }

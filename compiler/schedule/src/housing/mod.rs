@@ -33,7 +33,7 @@ use std::ops::Index;
 
 use index_vec::{IndexVec, index_vec};
 use smallvec::SmallVec;
-use tram_target::{Bank, Buses, CellId, ClassId, Registers, Target, members};
+use tram_target::{Bank, Buses, CellId, ClassId, MOST_CLASSES, Registers, Target, members};
 
 use crate::region::{Backing, Region, Val, ValueInfo};
 use crate::timing::Span;
@@ -438,22 +438,26 @@ impl<'a> Housing<'a> {
 
 /// Spill slots.
 impl Housing<'_> {
-    pub fn slot_count(&self) -> usize {
-        self.slots.len()
+    /// By class.
+    pub fn slot_counts(&self) -> [usize; MOST_CLASSES] {
+        let mut counts = [0; MOST_CLASSES];
+        self.slots.iter().for_each(|&owner| counts[self[owner].class.index()] += 1);
+        counts
     }
 
-    /// Gives a value a slot, and the cycle from which it may be written. It takes over that of a dead
-    /// value of its class, if there is one.
+    /// Gives a value a slot, counted among its class's, and the cycle from which it may be written. It takes over that
+    /// of a dead value, if there is one.
     pub fn take_slot(&mut self, value: Val) -> (usize, i32) {
-        let is_spare = |&owner: &Val| self[owner].uses == 0 && self[owner].class == self[value].class;
-        let Some(slot) = self.slots.iter().position(is_spare) else {
+        let own = self.slots.iter().enumerate().filter(|&(_, &owner)| self[owner].class == self[value].class);
+        let Some((number, (slot, _))) = own.clone().enumerate().find(|&(_, (_, &owner))| self[owner].uses == 0) else {
+            let number = own.count();
             self.trail.push(Change::SlotAdded);
             self.slots.push(value);
-            return (self.slots.len() - 1, 0);
+            return (number, 0);
         };
         let owner = std::mem::replace(&mut self.slots[slot], value);
         self.trail.push(Change::Slot(slot as u32, owner));
-        (slot, self[owner].last_reload)
+        (number, self[owner].last_reload)
     }
 
     /// Notes that loads from the cycle `ready` on find the value at this address.

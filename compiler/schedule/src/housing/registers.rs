@@ -1,11 +1,8 @@
 //! Which registers are taken, and which of the others a value should get.
 
-use tram_target::{CellId, ClassId, Registers, Target, members};
+use tram_target::{CellId, ClassId, MOST_CLASSES, Registers, Target, members};
 
 use super::segments::LiveSegments;
-
-/// Classes differ in width, so this many reach from words to vectors of 4,096 bits.
-const MOST_CLASSES: usize = 8;
 
 /// Summaries of the pins. They are small, so undoing restores a copy of the whole.
 #[derive(Clone, Copy)]

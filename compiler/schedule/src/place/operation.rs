@@ -2,7 +2,7 @@
 
 use smallvec::{SmallVec, smallvec};
 use tram_osal::OpId;
-use tram_target::{Binding, Bindings, CellId, Operation, Output, WORD_BITS, members};
+use tram_target::{Binding, Bindings, CellId, Operation, Output, members};
 
 use super::site::Site;
 use crate::draft::Draft;
@@ -203,7 +203,7 @@ fn receive(draft: &mut Draft, site: &Site, value: Val, output: &Output) -> Optio
 /// A call leaves its return address for the callee, so nothing may follow it in that cell.
 fn overwrite_return_address(draft: &mut Draft, site: &Site) -> Option<()> {
     let Some(cell) = draft.target.control.return_address else { return Some(()) };
-    let address = draft.housing.add_value(ValueInfo::computed(WORD_BITS), 0);
+    let address = draft.housing.add_value(ValueInfo::computed(draft.target.word_bits), 0);
     let span = Span::register(site.cycle).through(FOREVER);
     let segment = draft.housing.open(address, cell, span)?;
     site.allocator().settle(draft, segment)

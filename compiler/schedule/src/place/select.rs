@@ -58,7 +58,8 @@ pub(super) fn place(draft: &mut Draft, site: &Site) -> Option<()> {
 
 /// Whether the cell is a register for the result, and one that a guarded move can write.
 fn can_select_in(draft: &Draft, result: Val, cell: CellId) -> bool {
-    let guarded = draft.target.bank_of(cell).write_buses & draft.target.control.predicated_buses;
+    let guarded =
+        draft.target.bank_of(cell).write_buses & draft.target.classes[draft.housing[result].class].predicated_buses;
     guarded != 0 && draft.housing.is_register_for(result, cell)
 }
 

@@ -1,13 +1,14 @@
 //! Reads the text that [`Region::text`] writes, and a little more for those who write it by hand: `#` starts a comment,
 //! a node needs no label, and `$N` is the Nth register that the compiler may use, whatever the machine calls it.
+//! `$wN` is the Nth of those that are wider than a word.
 
 use std::str::FromStr;
 
 use index_vec::index_vec;
 use rustc_hash::FxHashMap;
-use tram_ir::Line;
+use tram_ir::{Line, Type};
 use tram_osal::OpId;
-use tram_target::{Bindings, CellId, Range, Target, WORD_BITS};
+use tram_target::{Bindings, CellId, Range, Target, members};
 
 use super::{Backing, Exit, Guard, Immediate, Label, Node, NodeId, Region, Val, ValueInfo, Work};
 
@@ -24,7 +25,7 @@ impl Region {
         let named = lines.iter().flatten().filter_map(|word| numbered(word, 'v')).max().map_or(0, |last| last + 1);
         let mut parser = Parser {
             target,
-            region: Region { values: index_vec![ValueInfo::computed(WORD_BITS); named], ..Region::default() },
+            region: Region { values: index_vec![ValueInfo::computed(target.word_bits); named], ..Region::default() },
             literals: FxHashMap::default(),
             rest: &[],
         };
@@ -51,14 +52,14 @@ fn numbered(word: &str, prefix: char) -> Option<usize> {
 }
 
 /// A word, signed or not.
-fn literal(word: &str) -> Option<u32> {
-    word.parse().ok().or_else(|| word.parse().ok().map(i32::cast_unsigned))
+fn literal(word: &str, target: &Target) -> Option<i64> {
+    word.parse().ok().or_else(|| word.parse().ok().map(u64::cast_signed)).map(|number| target.wrap(number))
 }
 
-fn immediate(word: &str) -> Option<Immediate> {
+fn immediate(word: &str, target: &Target) -> Option<Immediate> {
     let label = |word| numbered(word, '@').map(Label::new);
     match word.split_once('-') {
-        _ if !word.starts_with('@') => literal(word).map(Immediate::Word),
+        _ if !word.starts_with('@') => literal(word, target).map(Immediate::Word),
         None => label(word).map(Immediate::Address),
         Some((to, from)) => Some(Immediate::Distance { to: label(to)?, from: label(from)? }),
     }
@@ -71,7 +72,7 @@ fn node_name(word: &str) -> Option<NodeId> {
 struct Parser<'a> {
     target: &'a Target<'a>,
     region: Region,
-    literals: FxHashMap<u32, Val>,
+    literals: FxHashMap<i64, Val>,
     /// What is left of the line.
     rest: &'a [&'a str],
 }
@@ -130,27 +131,30 @@ impl<'a> Parser<'a> {
     fn declaration(&mut self) -> Parsed<()> {
         let value = self.take("a value such as `v1`", |word| numbered(word, 'v'))?;
         let ty = self.optional("type", |parser| parser.take("a type such as `i8x4`", |word| word.parse().ok()))?;
-        let mut info = ValueInfo::computed(WORD_BITS);
+        let target = self.target;
+        let mut info = ValueInfo::of_type(target, ty.unwrap_or(Type::WORD));
         if self.eat("immediate") {
-            let immediate = self.take("a number, `@1` or `@1-@2`", immediate)?;
+            let immediate = self.take("a number, `@1` or `@1-@2`", |word| immediate(word, target))?;
             self.expect("within")?;
-            info = ValueInfo::immediate(immediate, Range { min: self.number()?, max: self.number()? });
+            info = ValueInfo::immediate(self.target, immediate, Range { min: self.number()?, max: self.number()? });
         }
         info.ty = ty.unwrap_or(info.ty);
         info.bits = self.optional("bits", Self::number)?.unwrap_or(info.bits);
         if self.eat("memory") {
             info.backing = Some(Backing::Memory { address: self.number()?, ready: 0 });
         } else if self.eat("computed") {
-            info.backing = Some(Backing::Computed(self.take("a word", literal)?));
+            info.backing = Some(Backing::Computed(self.take("a word", |word| literal(word, target))?));
+        } else if self.eat("anything") {
+            info.backing = Some(Backing::Anything);
         }
         self.region.values[value] = info;
         Ok(())
     }
 
     fn value(&mut self) -> Parsed<Val> {
-        if let Some(word) = self.rest.first().and_then(|word| literal(word)) {
+        if let Some(word) = self.rest.first().and_then(|word| literal(word, self.target)) {
             self.rest.split_off_first();
-            let info = ValueInfo::immediate(Immediate::Word(word), Range::only(word));
+            let info = ValueInfo::immediate(self.target, Immediate::Word(word), Range::only(word));
             return Ok(*self.literals.entry(word).or_insert_with(|| self.region.values.push(info)));
         }
         self.take("a value such as `v1`, or a number", |word| numbered(word, 'v').map(Val::new))
@@ -160,6 +164,10 @@ impl<'a> Parser<'a> {
         let target = self.target;
         self.take("a register that the compiler uses on this machine", |word| match numbered(word, '$') {
             Some(register) => target.registers.get(register).copied(),
+            None if word.starts_with("$w") => {
+                let wide = target.wide_classes().iter().flat_map(|class| members(class.registers));
+                wide.map(|register| target.registers[register]).nth(word[2..].parse().ok()?)
+            }
             None if word == "$return" => target.control.return_address,
             None => target.cells.indices().find(|&cell| target.cell_name(cell) == word),
         })

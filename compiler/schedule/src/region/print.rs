@@ -4,7 +4,7 @@ use std::fmt;
 
 use index_vec::{IndexVec, index_vec};
 use tram_ir::Type;
-use tram_target::{CellId, Range, Target, WORD_BITS, members};
+use tram_target::{CellId, Range, Target, members};
 
 use super::{Backing, Exit, Immediate, NodeId, Region, Val, Work};
 
@@ -19,7 +19,7 @@ impl Region {
             let names = members(self.cheap_registers).map(|register| target.cell_name(target.registers[register]));
             lines.push(format!("cheap {}", join(names, " ")));
         }
-        lines.extend(self.values.indices().filter_map(|value| self.declaration(value)));
+        lines.extend(self.values.indices().filter_map(|value| self.declaration(value, target)));
         if !self.entry.is_empty() {
             lines.push(format!("entry {}", self.bindings_text(&self.entry, target)));
         }
@@ -70,12 +70,13 @@ impl Region {
     fn literal(&self, value: Val) -> Option<Immediate> {
         let info = &self.values[value];
         let (immediate @ Immediate::Word(word), range) = info.immediate? else { return None };
-        let is_plain = info.ty == Type::WORD && info.bits == range.bits() && info.backing.is_none();
+        let is_plain =
+            info.ty == Type::WORD && (word < 0 || info.bits == range.bits(u64::BITS)) && info.backing.is_none();
         (is_plain && range == Range::only(word)).then_some(immediate)
     }
 
     /// Nothing for a literal, or for a word that is only computed.
-    fn declaration(&self, value: Val) -> Option<String> {
+    fn declaration(&self, value: Val, target: &Target) -> Option<String> {
         let info = self.literal(value).is_none().then_some(&self.values[value])?;
         let mut traits = String::new();
         if info.ty != Type::WORD {
@@ -84,13 +85,14 @@ impl Region {
         if let Some((immediate, range)) = info.immediate {
             traits += &format!(" immediate {immediate} within {} {}", range.min, range.max);
         }
-        if info.bits != info.immediate.map_or(WORD_BITS, |(_, range)| range.bits()) {
+        if info.bits != info.immediate.map_or(target.bits_of(info.ty), |(_, range)| range.bits(target.word_bits)) {
             traits += &format!(" bits {}", info.bits);
         }
         match info.backing {
             None => {}
             Some(Backing::Memory { address, .. }) => traits += &format!(" memory {address}"),
-            Some(Backing::Computed(word)) => traits += &format!(" computed {}", word as i32),
+            Some(Backing::Computed(word)) => traits += &format!(" computed {word}"),
+            Some(Backing::Anything) => traits += " anything",
         }
         (!traits.is_empty()).then(|| format!("value v{}{traits}", value.raw()))
     }
@@ -147,7 +149,7 @@ fn join(parts: impl Iterator<Item = String>, separator: &str) -> String {
 impl fmt::Display for Immediate {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
-            Self::Word(word) => write!(f, "{}", word as i32),
+            Self::Word(word) => write!(f, "{word}"),
             Self::Address(label) => write!(f, "@{}", label.raw()),
             Self::Distance { to, from } => write!(f, "@{}-@{}", to.raw(), from.raw()),
         }

@@ -2,7 +2,7 @@
 
 use index_vec::{IndexVec, index_vec};
 use tram_ir::Type;
-use tram_target::{CellId, Target, members};
+use tram_target::{CellId, ClassId, Target, members};
 
 use super::{Backing, Exit, NodeId, Region, Val, ValueInfo, Work};
 
@@ -55,7 +55,7 @@ struct Verifier<'a> {
 
 impl Verifier<'_> {
     fn value(&self, info: &ValueInfo) -> Verdict {
-        let (ty, most) = (info.ty, info.ty.bits());
+        let (ty, most) = (info.ty, self.target.bits_of(info.ty));
         demand(self.target.find_class(ty).is_some(), || format!("no register of the machine holds an {ty}"))?;
         demand((1..=most).contains(&info.bits), || format!("an {ty} has 1 to {most} bits"))?;
         demand(info.immediate.is_none_or(|(_, range)| self.target.immediates.can_carry(range)), || {
@@ -68,8 +68,12 @@ impl Verifier<'_> {
 
     fn cells(&self, bindings: &[(CellId, Val)]) -> Verdict {
         let mut is_taken: IndexVec<CellId, bool> = index_vec![false; self.target.cells.len()];
-        for &(cell, _) in bindings {
+        for &(cell, value) in bindings {
             let name = || self.target.cell_name(cell);
+            let class = self.target.bank_of(cell).class.unwrap_or(ClassId::WORDS);
+            demand(self.target.find_class(self.region.values[value].ty) == Some(class), || {
+                format!("{} is not of the class of {}", name(), self.region.value_name(value))
+            })?;
             demand(self.target.outlives_region(cell), || format!("{} keeps nothing between regions", name()))?;
             demand(!std::mem::replace(&mut is_taken[cell], true), || format!("{} is given two values", name()))?;
         }
@@ -101,12 +105,19 @@ impl Verifier<'_> {
             for (&value, operand) in node.inputs.iter().chain(&node.outputs).zip(operands) {
                 // A transfer may declare a wide address, but takes as much of it as the program needs.
                 let (found, wanted) = (self.region.values[value].ty, Type::of(operand));
-                demand(found.bits() == wanted.bits() || self.target.opset.derived(op).flags.control_flow, || {
+                let fits = self.target.find_class(found) == self.target.find_class(wanted);
+                demand(fits || self.target.opset.derived(op).flags.control_flow, || {
                     format!("{} is an {found}, where an {wanted} is wanted", self.region.value_name(value))
                 })?;
             }
         }
-        demand(node.work != Work::Select || node.guard.is_some(), || "a selection needs a guard".into())?;
+        if node.work == Work::Select {
+            demand(node.guard.is_some(), || "a selection needs a guard".into())?;
+            let class = |value: Val| self.target.find_class(self.region.values[value].ty);
+            demand(node.inputs.iter().all(|&input| class(input) == class(node.outputs[0])), || {
+                "it mixes values of different widths".into()
+            })?;
+        }
         demand(node.past_exits < self.region.exits.len(), || "it lies behind the last exit".into())?;
         for &(earlier, delay) in &node.after {
             demand(earlier < id && delay >= 0, || format!("it cannot follow n{} by {delay}", earlier.raw()))?;

@@ -250,6 +250,6 @@ impl Search<'_> {
         for it in bundles.iter().flat_map(|bundle| &bundle.moves) {
             written |= self.problem.target.register_set(it.destination);
         }
-        Code { bundles, ends, written, spill_slots: self.draft.housing.slot_count(), ..Code::default() }
+        Code { bundles, ends, written, spill_slots: self.draft.housing.slot_counts(), ..Code::default() }
     }
 }

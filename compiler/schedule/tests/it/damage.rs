@@ -305,8 +305,8 @@ fn try_seed(seed: u64, opset: &Opset, tallies: &mut Tallies) {
             judge(kind, checker.check(region, &code, &spill_slots(&code)), &code, &[]);
         }
     }
-    if plain.spill_slots > 1 {
-        let setting = Setting { slot_address: &|_| SPILLS, headroom: 0, effort: 0.0 };
+    if plain.spill_slots.iter().any(|&count| count > 1) {
+        let setting = Setting { slot_address: &|class, _| SPILLS[class.index()], headroom: 0, effort: 0.0 };
         let code = tram_schedule::schedule(target, region, setting).unwrap();
         judge(SHARED_SLOT, check(&code), &code, &[]);
     }

@@ -8,18 +8,18 @@ mod random;
 mod rig;
 mod transfers;
 
-use tram_schedule::{Code, Region, Setting};
-use tram_target::Target;
+use tram_schedule::{Code, Region, Setting, SpillSlot};
+use tram_target::{ClassId, Target};
 
-/// Spill slots lie from here on.
-const SPILLS: u32 = 512;
+/// Spill slots of words lie from here on, and those of a class of up to 128 bits from the next.
+const SPILLS: [u32; 2] = [512, 768];
 
-fn slot_address(slot: usize) -> u32 {
-    SPILLS + 4 * slot as u32
+fn slot_address(class: ClassId, slot: usize) -> u32 {
+    SPILLS[class.index()] + [4, 16][class.index()] * slot as u32
 }
 
-fn spill_slots(code: &Code) -> Vec<u32> {
-    (0..code.spill_slots).map(slot_address).collect()
+fn spill_slots(code: &Code) -> Vec<SpillSlot> {
+    code.slots(slot_address)
 }
 
 fn schedule(target: &Target, region: &Region, effort: f32) -> Option<Code> {

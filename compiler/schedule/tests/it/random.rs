@@ -44,9 +44,12 @@ pub fn region(target: &Target, rng: &mut Rng) -> Region {
 
 impl Writer<'_> {
     fn word(&mut self, word: u32) -> Val {
+        let (target, word) = (self.target, self.target.wrap(word.into()));
         let is_same = |info: &ValueInfo| info.immediate.is_some_and(|(known, _)| known == Immediate::Word(word));
         let known = self.region.values.position(is_same);
-        known.unwrap_or_else(|| self.region.values.push(ValueInfo::immediate(Immediate::Word(word), Range::only(word))))
+        known.unwrap_or_else(|| {
+            self.region.values.push(ValueInfo::immediate(target, Immediate::Word(word), Range::only(word)))
+        })
     }
 
     fn value(&mut self) -> Val {
@@ -57,7 +60,11 @@ impl Writer<'_> {
 
     fn operand(&mut self) -> Val {
         let word = self.rng.u32(..) >> self.rng.u32(..32);
-        if self.rng.u8(..5) == 0 && self.target.can_carry(word) { self.word(word) } else { self.value() }
+        if self.rng.u8(..5) == 0 && self.target.can_carry(self.target.wrap(word.into())) {
+            self.word(word)
+        } else {
+            self.value()
+        }
     }
 
     fn result(&mut self, bits: u32) -> Val {
@@ -160,8 +167,11 @@ impl Writer<'_> {
 
     fn exit(&mut self, guard: Option<Guard>) {
         let past_exits = self.region.exits.len();
-        let address =
-            self.region.values.push(ValueInfo::immediate(Immediate::Address(Label::new(past_exits)), ADDRESSES));
+        let address = self.region.values.push(ValueInfo::immediate(
+            self.target,
+            Immediate::Address(Label::new(past_exits)),
+            ADDRESSES,
+        ));
         let jump = Node { guard, past_exits, ..self.node(self.target.control.jump, &[address], &[]) };
         let transfer = Some(self.region.nodes.push(jump));
 

@@ -108,10 +108,10 @@ impl<'a> Rig<'a> {
         let field = |immediate, extension| {
             let word = match immediate {
                 Immediate::Word(word) => word,
-                Immediate::Address(label) => labels[label.index()] as u32,
+                Immediate::Address(label) => labels[label.index()] as i64,
                 Immediate::Distance { .. } => unreachable!("random regions have no relative branches"),
             };
-            let value = if extension == Extension::Sign { word.cast_signed().into() } else { word.into() };
+            let value = if extension == Extension::Sign { word } else { target.unsigned(word) as i64 };
             tram_program::Immediate { value, symbol: None }
         };
         let mut instruction = Instruction::default();

@@ -3,6 +3,8 @@
 //! Units are counted in *groups*. An operation is charged to every group that holds all the units that can run it, and
 //! a group shares its charge evenly. If ALU1 and ALU2 add and only ALU2 shifts, then four additions and two shifts
 //! charge {ALU2} 2 / 1 cycles and {ALU1, ALU2} 6 / 2. No assignment of operations to units beats the busiest group.
+//!
+//! Buses are counted likewise: wide moves need the wide ones, the others those that scalars reach, and all share all.
 
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
@@ -13,7 +15,7 @@ use tram_osal::{BinaryOp, OpId};
 use super::tuning::{
     BLEND_OPERATIONS, LONG_CONSTANT_MOVES, LONG_CONSTANT_MOVES_IN_LOOP, MOVE_WEIGHT, OPERATION_WEIGHT, RESULT_MOVES,
 };
-use crate::{Binding, Bindings, Operation, Target, members};
+use crate::{Binding, Bindings, ClassId, Operation, Target, members};
 
 /// A machine's groups of units, and what each operation takes of them.
 #[derive(Default)]
@@ -33,6 +35,8 @@ struct Occupancy {
     cycles: f32,
     /// The groups that are charged.
     groups: SmallVec<[usize; 4]>,
+    /// How many of its inputs and of its outputs are wider than a word.
+    wide_operands: [f32; 2],
 }
 
 impl UnitGroups {
@@ -69,13 +73,22 @@ impl UnitGroups {
             self.groups.push(vec![unit]);
             self.groups.len() - 1
         });
-        self.usual.insert(op, Occupancy { bindings: 0, cycles: 1.0, groups: smallvec![group] });
+        self.usual
+            .insert(op, Occupancy { bindings: 0, cycles: 1.0, groups: smallvec![group], wide_operands: [0.0; 2] });
     }
 
     fn occupancy(&self, operation: &Operation, bindings: Bindings) -> Occupancy {
         let cycles = members(bindings).map(|index| issue_interval(&operation.bindings[index])).min().unwrap_or(1);
         let holds_all = |&group: &usize| units(operation, bindings).all(|unit| self.groups[group].contains(&unit));
-        Occupancy { bindings, cycles: cycles as f32, groups: (0..self.groups.len()).filter(holds_all).collect() }
+        let Binding { inputs, outputs, .. } = &operation.bindings[0];
+        let wide_inputs = inputs.iter().filter(|input| input.class != ClassId::WORDS).count();
+        let wide_outputs = outputs.iter().filter(|output| output.class != ClassId::WORDS).count();
+        Occupancy {
+            bindings,
+            cycles: cycles as f32,
+            groups: (0..self.groups.len()).filter(holds_all).collect(),
+            wide_operands: [wide_inputs as f32, wide_outputs as f32],
+        }
     }
 }
 
@@ -96,6 +109,8 @@ pub struct Demand<'a> {
     target: &'a Target<'a>,
     in_loop: bool,
     moves: f32,
+    /// Those of them that are wider than a word.
+    wide_moves: f32,
     operations: f32,
     /// For each group, the cycles of all its units together.
     unit_cycles: SmallVec<[f32; 16]>,
@@ -105,7 +120,7 @@ impl<'a> Demand<'a> {
     /// No work yet.
     pub fn new(target: &'a Target, in_loop: bool) -> Self {
         let unit_cycles = smallvec![0.0; target.unit_groups.groups.len()];
-        Self { target, in_loop, moves: 0.0, operations: 0.0, unit_cycles }
+        Self { target, in_loop, moves: 0.0, wide_moves: 0.0, operations: 0.0, unit_cycles }
     }
 
     /// The work of these instructions.
@@ -120,7 +135,7 @@ impl<'a> Demand<'a> {
     /// Adds an instruction so many `times`, which may be a negative fraction. `results` counts those that are read.
     pub fn add(&mut self, op: &Op, inputs: &[Operand], results: usize, times: f32) {
         let target = self.target;
-        let is_long = |input: &&Operand| matches!(input, Operand::Const(word) if !target.is_short(*word));
+        let is_long = |input: &&Operand| input.as_number().is_some_and(|word| !target.is_short(word));
         let each_long = if self.in_loop { LONG_CONSTANT_MOVES_IN_LOOP } else { LONG_CONSTANT_MOVES };
         let long_moves = each_long * inputs.iter().filter(is_long).count() as f32;
 
@@ -133,7 +148,10 @@ impl<'a> Demand<'a> {
         self.moves += times * (moves + long_moves);
         self.operations += times * count;
         if let Some(operation) = operation {
-            self.charge(&target.unit_groups.usual[&operation], times * count);
+            let usual = &target.unit_groups.usual[&operation];
+            let [inputs, outputs] = usual.wide_operands;
+            self.wide_moves += times * (inputs + RESULT_MOVES * outputs);
+            self.charge(usual, times * count);
         }
     }
 
@@ -142,10 +160,11 @@ impl<'a> Demand<'a> {
         self.moves += count as f32;
     }
 
-    /// Adds an operation that must run on one of these units, without its moves.
+    /// Adds an operation that must run on one of these units. The moves of its inputs are to be added apart.
     pub fn add_operation(&mut self, op: OpId, bindings: Bindings) {
         let (target, usual) = (self.target, &self.target.unit_groups.usual[&op]);
         self.operations += 1.0;
+        self.wide_moves += usual.wide_operands[0];
         if bindings == usual.bindings {
             self.charge(usual, 1.0);
         } else {
@@ -165,7 +184,7 @@ impl<'a> Demand<'a> {
     }
 
     fn bus_cycles(&self) -> f32 {
-        self.moves / self.target.buses_carrying(0).count_ones().max(1) as f32
+        super::bus_cycles(self.target, self.moves, self.wide_moves)
     }
 
     /// Each group, with the cycles for which it is needed.

@@ -47,6 +47,14 @@ pub(crate) fn operations_per_cycle(buses: u32, adders: usize) -> f32 {
     (buses as f32 / tuning::MOVES_PER_OPERATION).min(tuning::OPERATIONS_PER_ADDITION * adders as f32)
 }
 
+/// The cycles for which so many moves keep the buses busy, if `wide` of them are wider than a word.
+pub fn bus_cycles(target: &Target, moves: f32, wide: f32) -> f32 {
+    let on = |moves: f32, buses: crate::Buses| moves / buses.count_ones().max(1) as f32;
+    let all = on(moves, target.buses_carrying(0));
+    let apart = |class: &crate::RegisterClass| on(wide, class.buses).max(on(moves - wide, target.scalar_buses()));
+    target.wide_classes().first().map_or(all, |class| all.max(apart(class)))
+}
+
 /// Whether latency, more than units and buses, is likely to limit the machine.
 pub fn is_wide(target: &Target) -> bool {
     target.operations_per_cycle() >= tuning::WIDE

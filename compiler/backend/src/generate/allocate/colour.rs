@@ -15,7 +15,7 @@ use crate::tuning::allocation::{
     COPY, CROWDING, DETOUR, HOT_SHARE, NEW_REGISTER, PASSING, PORT_CONTENTION, SAME_AS_WEB, UNDECIDED_NEIGHBOUR,
 };
 use tram_ir::Value;
-use tram_target::{CellId, Registers, members};
+use tram_target::{CellId, ClassId, Registers, members};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Choice {
@@ -30,8 +30,8 @@ struct Entry {
     /// Overwritten by the call before it.
     clobbered: Registers,
     taken: Registers,
-    /// How many registers may be taken by values that are used nearby, and by those that only pass through.
-    limits: [u32; 2],
+    /// How many registers of each class may be taken by values that are used nearby, and by those that only pass through.
+    limits: IndexVec<ClassId, [u32; 2]>,
     /// The traces that begin or end here.
     traces: Vec<TraceId>,
     /// By register, the reads of the value in it.
@@ -84,10 +84,13 @@ pub(super) fn choose(problem: &Problem, live_ins: &LiveIns) -> IndexVec<LiveInId
 
 fn entries(problem: &Problem) -> IndexVec<TraceId, Entry> {
     let Problem { function, traces, .. } = *problem;
-    let count = problem.target.registers.len();
+    let (classes, count) = (&problem.target.classes, problem.target.words().count());
     // Two registers stay free for any one operation's operands.
-    let most = if problem.is_frugal { 0 } else { count.saturating_sub(2 + problem.headroom) };
-    let mut entries = index_vec![Entry { limits: [most as u32; 2], ..Entry::default() }; traces.list.len()];
+    let headroom = |class| if class == ClassId::WORDS { problem.headroom } else { 0 };
+    let most =
+        |class: ClassId| if problem.is_frugal { 0 } else { classes[class].count().saturating_sub(2 + headroom(class)) };
+    let limits = classes.indices().map(|class| [most(class) as u32; 2]).collect();
+    let mut entries = index_vec![Entry { limits, ..Entry::default() }; traces.list.len()];
     for (id, trace) in traces.list.iter_enumerated() {
         let head = &function.blocks[trace.blocks[0]];
         let blocks = trace.blocks.iter().map(|&block| &function.blocks[block]);
@@ -95,14 +98,19 @@ fn entries(problem: &Problem) -> IndexVec<TraceId, Entry> {
             .filter(|block| block.frequency >= HOT_SHARE * head.frequency)
             .flat_map(|block| &block.insts)
             .collect();
-        let needed = temporaries(hot.iter().copied());
+
         // A schedule that overlaps operations keeps more alive than source order does.
         let overlap = (hot.len() / 6).min(2 * problem.target.operations_per_cycle().ceil() as usize);
         let entry = &mut entries[trace.entry];
         entry.frequency += head.frequency;
         entry.traces.push(id);
-        for (limit, reserve) in entry.limits.iter_mut().zip([needed.min(count / 2), needed + overlap]) {
-            *limit = (*limit).min(count.saturating_sub(reserve) as u32);
+        for (class, limits) in entry.limits.iter_mut_enumerated() {
+            let needed = temporaries(hot.iter().copied(), |value| problem.class(value) == class);
+            let (count, overlap) =
+                (classes[class].count(), if needed > 0 || class == ClassId::WORDS { overlap } else { 0 });
+            for (limit, reserve) in limits.iter_mut().zip([needed.min(count / 2), needed + overlap]) {
+                *limit = (*limit).min(count.saturating_sub(reserve) as u32);
+            }
         }
         for (from, edge, _) in traces.exits(function, id) {
             let entry = &mut entries[traces.entry_of(edge.target)];
@@ -111,8 +119,8 @@ fn entries(problem: &Problem) -> IndexVec<TraceId, Entry> {
                 entry.clobbered = (problem.clobbers)(call);
                 // The arguments, the callee's address and the return address are all in place at the call.
                 let passed = call.inputs.len().min(problem.convention.arguments.len() + 1) + 1;
-                entry.limits =
-                    entry.limits.map(|limit| limit.min(count.saturating_sub(passed + problem.headroom) as u32));
+                let limits = &mut entry.limits[ClassId::WORDS];
+                *limits = limits.map(|limit| limit.min(count.saturating_sub(passed + problem.headroom) as u32));
             }
         }
     }
@@ -137,9 +145,10 @@ impl Colouring<'_> {
         let is_passing = range.iter().map(|&live_in| live_ins[live_in].weight).sum::<f32>() < PASSING * hottest;
         let free = |&live_in: &LiveInId| {
             let entry = &self.entries[live_ins[live_in].entry];
-            let has_room = entry.taken.count_ones() < entry.limits[usize::from(is_passing)];
-            let class = self.problem.target.class_of(self.problem.function.types[live_ins[live_in].value]);
-            (live_in, if has_room { class.registers & !entry.taken & !entry.clobbered } else { 0 })
+            let class = self.problem.class(live_ins[live_in].value);
+            let registers = self.problem.target.classes[class].registers;
+            let has_room = (entry.taken & registers).count_ones() < entry.limits[class][usize::from(is_passing)];
+            (live_in, if has_room { registers & !entry.taken & !entry.clobbered } else { 0 })
         };
         let free: FxHashMap<_, _> = range.iter().map(free).collect();
         let mut gains = Gains(vec![0.0; self.file_of.len()]);

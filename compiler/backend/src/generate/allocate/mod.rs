@@ -36,7 +36,7 @@ use super::pool::{Pool, Purpose};
 use super::traces::{TraceId, Traces, closing_call};
 use crate::tuning::allocation::COPY_IN_STUB;
 use tram_ir::{Function, Inst, Value};
-use tram_target::{Registers, Target};
+use tram_target::{ClassId, Registers, Target};
 
 #[derive(Clone, Copy)]
 pub(super) struct Problem<'a> {
@@ -48,7 +48,7 @@ pub(super) struct Problem<'a> {
     /// The value that stands for the return address.
     pub link: Value,
     /// The values that are copies of a constant.
-    pub constants: &'a FxHashMap<Value, u32>,
+    pub constants: &'a FxHashMap<Value, i64>,
     pub clobbers: &'a dyn Fn(&Inst) -> Registers,
     /// Registers that the function overwrites anyway.
     pub cheap: Registers,
@@ -64,12 +64,15 @@ pub(super) struct Allocation {
     /// The stubs whose moves are better made before the exit that leads to them.
     pub is_dissolved: IndexVec<TraceId, bool>,
     pub slot_count: usize,
+    /// Where the slots end, if they are in a frame.
+    pub frame_end: u32,
     pub registers: Registers,
 }
 
-/// Word 0 of a frame holds its own address, for functions that move the stack pointer.
-pub(super) fn frame_offset(slot: usize) -> u32 {
-    4 + 4 * slot as u32
+impl Problem<'_> {
+    pub fn class(&self, value: Value) -> ClassId {
+        self.target.class_id(self.function.types[value])
+    }
 }
 
 pub(super) fn allocate(problem: &Problem, pool: &mut Pool) -> Allocation {
@@ -82,11 +85,18 @@ pub(super) fn allocate(problem: &Problem, pool: &mut Pool) -> Allocation {
         |&id: &LiveInId| choices[id] == Choice::Memory && !problem.constants.contains_key(&live_ins.list[id].value);
     let mut spilled: Vec<_> = live_ins.list.indices().filter(needs_slot).map(|id| &live_ins.list[id]).collect();
     spilled.sort_by(|a, b| b.weight.total_cmp(&a.weight));
+    // Word 0 of a frame holds its own address, for functions that move the stack pointer.
+    let mut frame_end = problem.target.words().bytes();
     for live_in in spilled {
-        let index = slots.len();
+        let (index, class) = (slots.len(), problem.class(live_in.value));
         slots.entry(live_ins.web[live_in.value]).or_insert_with(|| match problem.first_slot {
-            Some(first) => MemorySlot::Fixed(pool.address(Purpose::Slot(first + index))),
-            None => MemorySlot::Frame(frame_offset(index)),
+            Some(first) => MemorySlot::Fixed(pool.address(Purpose::Slot(class, first + index))),
+            None => {
+                let class = &problem.target.classes[class];
+                let offset = frame_end.next_multiple_of(class.align);
+                frame_end = offset + class.bytes();
+                MemorySlot::Frame(offset)
+            }
         });
     }
     let is_stored = find_stored(&live_ins, &choices);
@@ -103,6 +113,7 @@ pub(super) fn allocate(problem: &Problem, pool: &mut Pool) -> Allocation {
     Allocation {
         is_dissolved: problem.traces.list.indices().map(|trace| dissolves(problem, &places, trace)).collect(),
         slot_count: slots.len(),
+        frame_end,
         registers: cells.fold(0, |set, cell| set | problem.target.register_set(cell)),
         places,
     }
@@ -121,10 +132,9 @@ fn fix_by_convention(problem: &Problem, live_ins: &mut LiveIns, pool: &mut Pool)
     }
     for (entry, values) in groups {
         for (index, &value) in values.iter().enumerate() {
-            live_ins
-                .find(entry, value.into())
-                .into_iter()
-                .for_each(|live_in| live_ins.list[live_in].fixed = Some(convention.place(index, pool)));
+            live_ins.find(entry, value.into()).into_iter().for_each(|live_in| {
+                live_ins.list[live_in].fixed = Some(convention.place(index, problem.class(value), pool))
+            });
         }
     }
     // The return address stays in its own port until a call may have overwritten it.

@@ -12,7 +12,7 @@ use crate::generate::traces::{closing_call, jumped_edge, loop_count};
 use crate::tuning::regions::LIKELY_JUMP;
 use tram_ir::{BlockId, Condition, Edge, End, Inst, Operand, Type};
 use tram_schedule::{Exit, Guard, Immediate, Label, Node, Outlook, Val};
-use tram_target::{Argument, Branch, CellId, Meaning, Range, Recipe, Source, Test, inadequate};
+use tram_target::{Argument, Branch, CellId, ClassId, Meaning, Range, Recipe, Source, Test, inadequate};
 
 type Bindings = Vec<(CellId, Val)>;
 
@@ -108,7 +108,7 @@ impl Builder<'_, '_> {
     fn go_on(&mut self, from: BlockId, edge: &Edge) {
         if self.plan.traces.runs_on(from, edge.target) {
             for (&param, &arg) in self.plan.function.blocks[edge.target].params.iter().zip(&edge.args) {
-                let value = self.operand(arg);
+                let value = self.operand_for(arg, self.class(param));
                 self.values.insert(param, value);
             }
             return;
@@ -131,9 +131,9 @@ impl Builder<'_, '_> {
         }
     }
 
-    fn put(&mut self, operand: Operand, place: Place, bindings: &mut Bindings) {
+    fn put(&mut self, operand: Operand, class: ClassId, place: Place, bindings: &mut Bindings) {
         if operand != Operand::Undefined && place != Place::default() {
-            let value = self.operand(operand);
+            let value = self.operand_for(operand, class);
             place.slot.into_iter().for_each(|slot| self.store(slot, value));
             bindings.extend(place.cell.map(|cell| (cell, value)));
         }
@@ -144,16 +144,17 @@ impl Builder<'_, '_> {
         let (plan, mut bindings) = (self.plan, Vec::new());
         let live = plan.allocation.places[plan.traces.entry_of(edge.target)].iter();
         for &(value, place) in live.filter(|(value, _)| !results.contains(value)) {
-            self.put(source(plan.function, edge, value), place, &mut bindings);
+            self.put(source(plan.function, edge, value), self.class(value), place, &mut bindings);
         }
         bindings
     }
 
-    fn pass(&mut self, words: &[Operand]) -> Bindings {
+    fn pass(&mut self, operands: &[Operand]) -> Bindings {
         let mut bindings = Vec::new();
-        for (index, &word) in words.iter().enumerate() {
-            let place = self.shared.convention.place(index, &mut self.shared.pool);
-            self.put(word, place, &mut bindings);
+        for (index, &operand) in operands.iter().enumerate() {
+            let class = operand.value().map_or(ClassId::WORDS, |value| self.class(value));
+            let place = self.shared.convention.place(index, class, &mut self.shared.pool);
+            self.put(operand, class, place, &mut bindings);
         }
         bindings
     }
@@ -195,11 +196,13 @@ impl Builder<'_, '_> {
     fn table_entry(&mut self, index: Operand, edges: &[Edge]) -> Val {
         let labels: Vec<_> = edges.iter().map(|edge| Immediate::Address(self.label(edge.target))).collect();
         let (table, mut recipe) = (self.shared.pool.table(labels), Recipe::new());
-        self.target.shift_left(&mut recipe, &mut Source::Previous, 2).expect("the verdict demands addition");
+        self.target
+            .shift_left(&mut recipe, &mut Source::Previous, self.target.words().bytes().ilog2())
+            .expect("the verdict demands addition");
         let (index, scaled, target) = (
             self.operand(index),
             self.new_value(Type::WORD),
-            self.new_narrow_value(Type::WORD, self.shared.code_range.bits()),
+            self.new_narrow_value(Type::WORD, self.shared.code_range.bits(self.target.word_bits)),
         );
         self.follow_recipe(recipe, Some(index), Some(scaled));
         let entry = self.offset(scaled, table);

@@ -136,12 +136,14 @@ impl Builder<'_, '_> {
         for &(value, place) in &plan.allocation.places[plan.traces.list[trace].entry] {
             let held = match plan.constants.get(&value) {
                 Some(&word) => self.word(word),
-                None if value == plan.link => self.new_narrow_value(Type::WORD, self.shared.code_range.bits()),
+                None if value == plan.link => {
+                    self.new_narrow_value(Type::WORD, self.shared.code_range.bits(self.target.word_bits))
+                }
                 None => self.new_value(plan.function.types[value]),
             };
             self.values.insert(value, held);
             if let Some(slot) = place.slot {
-                self.memory_slots.insert(slot, Contents { value: held, last_access: None, is_original: true });
+                self.memory_slots.insert(slot, Contents { value: held, last_accesses: Vec::new(), is_original: true });
                 self.pending.insert(held, Pending::Load(slot));
             }
             if let Some(cell) = place.cell {
@@ -198,9 +200,11 @@ impl Builder<'_, '_> {
                 inst.inputs.iter().for_each(|&input| self.keep(input));
                 return Ok(());
             }
-            Op::Copy => self.operand(inst.inputs[0]),
+            Op::Copy => self.operand_for(inst.inputs[0], self.class(inst.outputs[0])),
             Op::Select => {
-                let [set, clear, flag] = [0, 1, 2].map(|input| self.operand(inst.inputs[input]));
+                let [set, clear] =
+                    [0, 1].map(|input| self.operand_for(inst.inputs[input], self.class(inst.outputs[0])));
+                let flag = self.operand(inst.inputs[2]);
                 let result = self
                     .new_narrow_value(self.plan.function.types[inst.outputs[0]], self.bits(set).max(self.bits(clear)));
                 let guard = Some(Guard { value: flag, inverted: false });
@@ -245,7 +249,7 @@ impl Builder<'_, '_> {
         let start = self.compute(subtract, &[pointer, size]);
         let mut pointer = self.offset(start, HEADER.wrapping_neg());
         if let Some(mask) = mask {
-            let bits = self.word(align.wrapping_neg());
+            let bits = self.word(-i64::from(align));
             pointer = self.compute(mask, &[pointer, bits]);
         }
         self.stack_pointer = Some(pointer);
@@ -257,13 +261,18 @@ impl Builder<'_, '_> {
 
     fn operation(&mut self, op: OpId, inst: &Inst) {
         let (operation, bindings) = (&self.target.operations[&op], self.bindings(op, inst));
-        let inputs: SmallVec<[Val; 3]> = inst.inputs.iter().map(|&input| self.operand(input)).collect();
+        let inputs: SmallVec<[Val; 3]> = inst
+            .inputs
+            .iter()
+            .zip(&operation.bindings[0].inputs)
+            .map(|(&input, port)| self.operand_for(input, port.class))
+            .collect();
         let most_bits = bits::of_bitwise(operation.meaning, |input| self.bits(inputs[input]));
         let mut outputs: SmallVec<[Val; 2]> = SmallVec::new();
         for (index, &output) in inst.outputs.iter().enumerate() {
             let bits = members(bindings).map(|binding| operation.bindings[binding].outputs[index].bits);
             let ty = self.plan.function.types[output];
-            outputs.push(self.new_narrow_value(ty, bits.chain(most_bits).min().unwrap_or(ty.bits())));
+            outputs.push(self.new_narrow_value(ty, bits.chain(most_bits).min().unwrap_or(self.target.bits_of(ty))));
             self.values.insert(output, outputs[index]);
         }
         let terms = |sums: &Sums<Val>| [0, 1].map(|input| sums.of(inputs[input]));

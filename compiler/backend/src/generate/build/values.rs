@@ -1,4 +1,4 @@
-//! The values of a region: constants, and words that wait in memory. Neither costs anything until it is read.
+//! The values of a region: constants, and those that wait in memory. Neither costs anything until it is read.
 
 use tram_osal::{BinaryOp, OpId};
 
@@ -6,39 +6,40 @@ use super::Builder;
 use crate::generate::convention::MemorySlot;
 use crate::generate::pool::Purpose;
 use tram_interface::Constant;
-use tram_ir::{Operand, Type};
+use tram_ir::{Operand, Type, Value};
 use tram_schedule::{Backing, Immediate, Node, NodeId, Val, ValueInfo};
-use tram_target::{Range, RegisterClass, Source, WORD_BITS};
+use tram_target::{ClassId, Memory, Range, RegisterClass, Source};
 
 /// How a value that no node makes yet is to be made.
 #[derive(Clone, Copy)]
 pub(super) enum Pending {
     Load(MemorySlot),
-    Compute(u32),
+    Compute(i64),
 }
 
 /// What a slot holds, and the nodes that a store to it must follow.
 pub(super) struct Contents {
     pub value: Val,
-    pub last_access: Option<(NodeId, i32)>,
+    pub last_accesses: Vec<(NodeId, i32)>,
     pub is_original: bool,
 }
 
-impl Builder<'_, '_> {
+impl<'a> Builder<'a, '_> {
     /// A value in which only so many low bits can be set.
     pub fn new_narrow_value(&mut self, ty: Type, bits: u32) -> Val {
         self.region.values.push(ValueInfo { ty, ..ValueInfo::computed(bits) })
     }
 
     pub fn new_value(&mut self, ty: Type) -> Val {
-        self.new_narrow_value(ty, ty.bits())
+        self.region.values.push(ValueInfo::of_type(self.target, ty))
     }
 
-    fn class_of(&self, value: Val) -> &RegisterClass {
+    fn class_of(&self, value: Val) -> &'a RegisterClass {
         self.target.class_of(self.region.values[value].ty)
     }
 
-    pub fn word(&mut self, word: u32) -> Val {
+    pub fn word(&mut self, number: impl Into<i64>) -> Val {
+        let word = self.target.wrap(number.into());
         self.constant(Immediate::Word(word), Range::only(word))
     }
 
@@ -47,12 +48,12 @@ impl Builder<'_, '_> {
             return value;
         }
         let value = match self.target.immediates.can_carry(range) {
-            true => self.region.values.push(ValueInfo::immediate(immediate, range)),
+            true => self.region.values.push(ValueInfo::immediate(self.target, immediate, range)),
             false => self.costly_constant(immediate, range),
         };
         self.constants.insert(immediate, value);
         if let Immediate::Word(word) = immediate {
-            self.sums.note_constant(value, word);
+            self.sums.note_constant(value, word as u32);
         }
         value
     }
@@ -66,24 +67,54 @@ impl Builder<'_, '_> {
             }
         };
         // A computed word passes through result ports as a whole word, whatever its value.
-        let bits = if matches!(immediate, Immediate::Word(_)) { WORD_BITS } else { range.bits() };
+        let bits = if matches!(immediate, Immediate::Word(_)) {
+            self.target.word_bits
+        } else {
+            range.bits(self.target.word_bits)
+        };
         let value = self.region.values.push(ValueInfo { backing: Some(backing), ..ValueInfo::computed(bits) });
         self.pending.insert(value, pending);
         value
     }
 
-    fn goes_in_table(&mut self, word: u32) -> bool {
-        let address = self.shared.pool.peek(Purpose::Constant(Immediate::Word(word)));
+    fn goes_in_table(&mut self, word: i64) -> bool {
+        let address = self.target.wrap(self.shared.pool.peek(Immediate::Word(word)).into());
         let (computing, loading) =
             (self.target.recipe(word).len() as u32, 1 + self.target.recipe(address).len() as u32);
+        let Operand::Const(word) = Operand::number(word) else { return computing > loading };
         let constant = Constant { word, operations_to_compute: computing, operations_to_load: loading };
         self.shared.hooks.constant_in_table(&constant, computing > loading)
     }
 
+    /// An operand in a place that wants a value of this class.
+    pub fn operand_for(&mut self, operand: Operand, class: ClassId) -> Val {
+        let ty = self.target.classes[class].ty;
+        match operand {
+            Operand::Undefined if class != ClassId::WORDS => {
+                self.region.values.push(ValueInfo::anything(self.target, ty))
+            }
+            Operand::Const(_) if class != ClassId::WORDS => {
+                let address = self.shared.pool.address(Purpose::Zeros(class));
+                let backing = Some(Backing::Memory { address, ready: 0 });
+                let zeros = self.region.values.push(ValueInfo { backing, ..ValueInfo::of_type(self.target, ty) });
+                self.pending.insert(zeros, Pending::Load(MemorySlot::Fixed(address)));
+                zeros
+            }
+            _ => self.operand(operand),
+        }
+    }
+
+    /// The class of a value of the function.
+    pub fn class(&self, value: Value) -> ClassId {
+        self.target.class_id(self.plan.function.types[value])
+    }
+
+    /// A value, or else a word.
     pub fn operand(&mut self, operand: Operand) -> Val {
         match operand {
             Operand::Value(value) => self.values[&value],
-            Operand::Const(word) => self.word(word),
+            Operand::Const(word) => self.word(word as i32),
+            Operand::Long(word) => self.word(word),
             Operand::Undefined => self.word(0),
             Operand::Symbol(symbol, offset) => {
                 let (label, range) = self.shared.symbol(symbol);
@@ -97,6 +128,7 @@ impl Builder<'_, '_> {
         }
     }
 
+    /// The offset is signed.
     pub fn offset(&mut self, base: Val, offset: u32) -> Val {
         if offset == 0 {
             return base;
@@ -104,7 +136,8 @@ impl Builder<'_, '_> {
         if let Some(&sum) = self.offsets.get(&(base, offset)) {
             return sum;
         }
-        let (add, word) = (self.target.binary(BinaryOp::Add).expect("the verdict demands addition"), self.word(offset));
+        let (add, word) =
+            (self.target.binary(BinaryOp::Add).expect("the verdict demands addition"), self.word(offset as i32));
         let sum = self.compute(add, &[base, word]);
         self.sums.note_addition(sum, [self.sums.of(base), (None, offset)]);
         self.offsets.insert((base, offset), sum);
@@ -132,12 +165,32 @@ impl Builder<'_, '_> {
         match self.pending.remove(&value) {
             None => {}
             Some(Pending::Load(slot)) => {
-                let address = self.address(slot);
-                let load = self.emit(self.class_of(value).load, &[address], &[value]);
-                self.memory_slots.entry(slot).and_modify(|contents| contents.last_access = Some((load, 0)));
+                let loads = self.load(slot, value);
+                self.memory_slots
+                    .entry(slot)
+                    .and_modify(|contents| contents.last_accesses = loads.into_iter().map(|load| (load, 0)).collect());
             }
             Some(Pending::Compute(word)) => self.follow_recipe(self.target.recipe(word), None, Some(value)),
         }
+    }
+
+    /// Adds the nodes that load a value, and gives those that read memory.
+    fn load(&mut self, slot: MemorySlot, value: Val) -> Vec<NodeId> {
+        let class = self.class_of(value);
+        let Memory::ByWords { insert, .. } = class.memory else {
+            let address = self.address(slot, 0);
+            return vec![self.emit(class.load, &[address], &[value])];
+        };
+        let (mut vector, mut loads) = (self.region.values.push(ValueInfo::anything(self.target, class.ty)), Vec::new());
+        let mut words = self.target.words_of(class, 0).peekable();
+        while let Some((index, offset)) = words.next() {
+            let (address, word) = (self.address(slot, offset), self.new_value(Type::WORD));
+            loads.push(self.emit(class.load, &[address], &[word]));
+            let inputs = [vector, self.word(index), word];
+            vector = if words.peek().is_some() { self.new_value(class.ty) } else { value };
+            self.emit(insert, &inputs, &[vector]);
+        }
+        loads
     }
 
     /// Adds the steps of a recipe that starts from `previous`.
@@ -154,19 +207,21 @@ impl Builder<'_, '_> {
         }
     }
 
-    fn address(&mut self, slot: MemorySlot) -> Val {
-        match slot {
+    /// Of the byte so far into a slot.
+    fn address(&mut self, slot: MemorySlot, within: u32) -> Val {
+        let address = match slot {
             MemorySlot::Frame(offset) => {
-                self.offset(self.frame_base.expect("a function with a frame knows its base"), offset)
+                return self.offset(self.frame_base.expect("a function with a frame knows its base"), offset + within);
             }
-            MemorySlot::Fixed(address) if self.target.can_carry(address) => self.word(address),
-            // The table cannot hold its own addresses.
-            MemorySlot::Fixed(address) => {
-                let value = self.new_value(Type::WORD);
-                self.follow_recipe(self.target.recipe(address), None, Some(value));
-                value
-            }
+            MemorySlot::Fixed(address) => self.target.wrap(i64::from(address) + i64::from(within)),
+        };
+        if self.target.can_carry(address) {
+            return self.word(address);
         }
+        // The table cannot hold its own addresses.
+        let value = self.new_value(Type::WORD);
+        self.follow_recipe(self.target.recipe(address), None, Some(value));
+        value
     }
 
     /// Has a slot hold a value by the next exit.
@@ -177,12 +232,30 @@ impl Builder<'_, '_> {
             }
             self.make(old);
         }
-        let address = self.address(slot);
-        let store = self.emit(self.class_of(value).store, &[address, value], &[]);
-        let old = self.memory_slots.insert(slot, Contents { value, last_access: Some((store, 1)), is_original: false });
-        self.region.nodes[store].after.extend(old.and_then(|old| old.last_access));
-        self.keep_in_place(store);
-        self.effects.push(store);
+        let class = self.class_of(value);
+        let parts = match class.memory {
+            Memory::Whole { .. } => vec![(0, value)],
+            Memory::ByWords { extract, .. } => {
+                let words = self.target.words_of(class, 0);
+                let extracted = |(index, offset)| {
+                    let index = self.word(index);
+                    (offset, self.compute(extract, &[value, index]))
+                };
+                words.map(extracted).collect()
+            }
+        };
+        let mut stores = Vec::new();
+        for (offset, part) in parts {
+            let address = self.address(slot, offset);
+            stores.push(self.emit(class.store, &[address, part], &[]));
+        }
+        let last_accesses = stores.iter().map(|&store| (store, 1)).collect();
+        let old = self.memory_slots.insert(slot, Contents { value, last_accesses, is_original: false });
+        for store in stores {
+            self.region.nodes[store].after.extend(old.iter().flat_map(|old| &old.last_accesses));
+            self.keep_in_place(store);
+            self.effects.push(store);
+        }
     }
 
     /// Lets the scheduler drop and reload the values whose slots the region leaves alone.

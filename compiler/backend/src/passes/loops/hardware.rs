@@ -4,10 +4,11 @@ use tram_interface::{Hooks, LoopFacts};
 use tram_ir::{BlockId, Condition, End, Function, Inst, Op, Operand};
 use tram_osal::BinaryOp;
 use tram_target::cost::LARGEST_LOOP;
-use tram_target::{Meaning, Target, WORD_BITS};
+use tram_target::{Meaning, Target};
 
 use super::isolate::{ISOLATED, isolate, measure};
 use super::simple::{Counter, SimpleLoop, add_preheader};
+use crate::effects::UnitState;
 use crate::generate::Trial;
 use crate::linear::Linears;
 use crate::passes::emit::Emitter;
@@ -53,7 +54,10 @@ pub(crate) fn run(function: &mut Function, target: &Target, trial: &Trial, hooks
 /// assume that a loop ends unless it does input or output, so only such a loop needs a proof.
 pub(super) fn is_sure_to_end(function: &Function, found: &SimpleLoop, target: &Target) -> bool {
     let is_visible = |inst: &Inst| {
-        let has_state = inst.op.operation().is_some_and(|op| target.operations[&op].effects.stateful);
+        let has_state = inst.op.operation().is_some_and(|op| {
+            let operation = &target.operations[&op];
+            operation.effects.stateful && UnitState::of(target, op, 1).is_none_or(|state| state.is_visible)
+        });
         has_state || inst.access.is_some_and(|access| access.volatile)
     };
     let Some(counter) = found.counter(target) else { return false };
@@ -66,7 +70,7 @@ pub(super) fn is_sure_to_end(function: &Function, found: &SimpleLoop, target: &T
     let outside = function.blocks.iter_enumerated().filter(|&(from, _)| from != found.id);
     outside.flat_map(|(_, block)| block.end.edges()).filter(|edge| edge.target == found.id).all(|entry| {
         let (base, start) = residues.of(entry.args[counter.param], 0);
-        base == bound && end.wrapping_sub(start).wrapping_sub(counter.offset) & low_bits == 0
+        base == bound && end.wrapping_sub(start).wrapping_sub(counter.offset as u32) & low_bits == 0
     })
 }
 
@@ -91,7 +95,11 @@ impl Residues<'_> {
         let defines = |inst: &&Inst| inst.guard.is_none() && inst.outputs.iter().any(|&it| operand == it.into());
         let source = self.function.insts().find(defines).filter(|_| depth < Self::DEPTH);
         match source.map(|inst| (self.target.meaning(&inst.op), &inst.inputs[..])) {
-            Some((Meaning::Binary(Shl), &[_, Const(count)])) if self.low_bits >> (count % WORD_BITS) == 0 => (None, 0),
+            Some((Meaning::Binary(Shl), &[_, Const(count)]))
+                if u64::from(self.low_bits) >> (count % self.target.word_bits) == 0 =>
+            {
+                (None, 0)
+            }
             Some((Meaning::Binary(And | Mul), &[_, Const(word)])) if word & self.low_bits == 0 => (None, 0),
             Some((Meaning::Binary(Add), &[first, second])) => match [first, second].map(|it| self.of(it, depth + 1)) {
                 [(None, a), (base, b)] | [(base, a), (None, b)] => (base, a.wrapping_add(b)),
@@ -110,7 +118,7 @@ fn usable_counter(found: &SimpleLoop, target: &Target) -> Option<Counter> {
     let stride = counter.step.unsigned_abs();
     let can_divide = stride == 1 || (stride.is_power_of_two() && has(BinaryOp::ShrU));
     let can_clamp = counter.is_below.is_none() || (counter.step == 1 && target.control.predicated_buses != 0);
-    let fits = ports[0].bits >= WORD_BITS && longest >> ports[1].bits == 0;
+    let fits = ports[0].bits >= target.word_bits && longest >> ports[1].bits == 0;
     (fits && has(BinaryOp::Sub) && can_divide && can_clamp).then_some(counter)
 }
 
@@ -120,7 +128,7 @@ pub(super) fn convert(function: &mut Function, id: BlockId, target: &Target) -> 
     let preheader = add_preheader(function, id, estimate);
     let (start, line) = (function.blocks[preheader].params[counter.param], function.blocks[id].line);
     let mut emitter = Emitter { target, function, insts: Vec::new(), line };
-    let first = emitter.binary(BinaryOp::Add, start.into(), Operand::Const(counter.offset));
+    let first = emitter.binary(BinaryOp::Add, start.into(), Operand::Const(counter.offset as u32));
     let (from, to) = if counter.step > 0 { (first, counter.bound) } else { (counter.bound, first) };
     let mut repeats = emitter.binary(BinaryOp::Sub, to, from);
     if let shift @ 1.. = counter.step.trailing_zeros() {

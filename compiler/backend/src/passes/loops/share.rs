@@ -24,7 +24,7 @@ struct Sharer<'a> {
     target: &'a Target<'a>,
     linears: Linears,
     /// Each with its own constant.
-    anchors: FxHashMap<Terms, (Operand, u32)>,
+    anchors: FxHashMap<Terms, (Operand, i64)>,
     memory: Vec<Known>,
 }
 
@@ -46,7 +46,7 @@ pub(super) fn run(insts: &mut [Inst], target: &Target) {
 
 impl Sharer<'_> {
     /// The anchor of a value, which may be the value itself, and how far the value is from it.
-    fn anchor(&mut self, value: Operand) -> (Operand, u32) {
+    fn anchor(&mut self, value: Operand) -> (Operand, i64) {
         let Linear { terms, constant } = self.linears.of(value);
         let (anchor, own) = *self.anchors.entry(terms).or_insert((value, constant));
         (anchor, constant.wrapping_sub(own))
@@ -57,7 +57,7 @@ impl Sharer<'_> {
         let (anchor, distance) = self.anchor(output.into());
         if anchor != output.into() && self.target.operations[&op].effects.is_harmless() {
             let add = self.target.binary(BinaryOp::Add).expect("the verdict demands addition");
-            *inst = Inst::new(Op::Machine(add), &[anchor, Operand::Const(distance)], &[output], inst.line);
+            *inst = Inst::new(Op::Machine(add), &[anchor, self.target.constant(distance)], &[output], inst.line);
         }
     }
 
@@ -70,7 +70,8 @@ impl Sharer<'_> {
             && let Operand::Const(offset) = inst.inputs[index]
         {
             let (anchor, distance) = self.anchor(inst.inputs[base]);
-            (inst.inputs[base], inst.inputs[index]) = (anchor, Operand::Const(offset.wrapping_add(distance)));
+            (inst.inputs[base], inst.inputs[index]) =
+                (anchor, self.target.constant(distance.wrapping_add((offset as i32).into())));
         }
     }
 
@@ -87,8 +88,8 @@ impl Sharer<'_> {
         };
         let (load, value) = if footprint.writes {
             self.memory.retain(|known| known.survives(&footprint, &span));
-            let is_word = inst.op == Op::Machine(target.words().store);
-            (Op::Machine(target.words().load), is_word.then(|| inst.inputs[1])?)
+            let class = target.classes.iter().find(|class| inst.op == Op::Machine(class.store))?;
+            (Op::Machine(class.load), inst.inputs[1])
         } else {
             let is_plain = matches!(target.meaning(&inst.op), Meaning::Load(_));
             let is_simple = is_plain || (inst.inputs.len() == 2 && Linears::address_inputs(inst, target).is_some());
@@ -114,7 +115,10 @@ impl Sharer<'_> {
 impl Known {
     fn survives(&self, store: &Footprint<()>, written: &Span) -> bool {
         match written.address.clone().minus(&self.span.address).as_constant() {
-            Some(distance) => distance >= self.span.size && distance.wrapping_neg() >= written.size,
+            // No address has more than 32 bits.
+            Some(distance) => {
+                distance as u32 >= self.span.shape.size && (distance as u32).wrapping_neg() >= written.shape.size
+            }
             None => !store.conflicts_with(&self.footprint),
         }
     }

@@ -4,7 +4,7 @@ use tram_ir::{Block, BlockId, Condition, Edge, End, Function, Inst, Op, Operand,
 use tram_osal::Comparison;
 use tram_target::{Meaning, Target};
 
-use crate::linear::Linears;
+use crate::linear::{Linear, Linears};
 
 /// A block that branches to itself and calls nothing.
 pub(super) struct SimpleLoop<'a> {
@@ -24,7 +24,7 @@ pub(super) struct SimpleLoop<'a> {
 #[derive(Clone)]
 pub(super) struct Counter {
     pub param: usize,
-    pub offset: u32,
+    pub offset: i32,
     pub step: i32,
     pub bound: Operand,
     /// For a loop that goes on while the counter is below the bound, the operation that says so of (bound, counter).
@@ -76,7 +76,8 @@ impl<'a> SimpleLoop<'a> {
             let param = self.block.params.iter().position(|&param| counted.terms[..] == [(param.into(), 1)])?;
             let next = self.linears.of(self.back.args[param]);
             let is_below = (orders.len() == 1).then(|| test.op.clone());
-            let (offset, step) = (counted.constant, next.constant as i32);
+            let [offset, step] = [counted.constant, next.constant].map(|it| i32::try_from(target.wrap(it)).ok());
+            let (offset, step) = (offset?, step?);
             (next.terms == counted.terms && step != 0).then_some(Counter { param, offset, step, bound, is_below })
         })
     }
@@ -85,17 +86,19 @@ impl<'a> SimpleLoop<'a> {
     pub fn iterations(&self, outside: &Linears, target: &Target) -> Option<u32> {
         let Counter { param, offset, step, bound, is_below } = self.counter(target)?;
         let (mut first, bound) = (outside.of(self.entry?.args[param]), outside.of(bound));
-        first.constant = first.constant.wrapping_add(offset);
-        if is_below.is_none() {
-            let distance = bound.minus(&first).as_constant()? as i32;
-            return (distance.checked_rem(step)? == 0).then_some(u32::try_from(distance / step).ok()? + 1);
-        }
-        // Where no number is negative, it does not matter whether the test is signed.
-        let natural = |word: u32| (word as i32 >= 0).then_some(word);
-        let (first, bound) = (natural(first.as_constant()?)?, natural(bound.as_constant()?)?);
-        let step = natural(step as u32)?;
-        natural(bound + step)?;
-        Some(bound.saturating_sub(first).div_ceil(step) + 1)
+        first.constant = first.constant.wrapping_add(offset.into());
+        let (step, number) = (i64::from(step), |form: Linear| form.as_constant().map(|it| target.wrap(it)));
+        let repeats = if is_below.is_none() {
+            let distance = number(bound.minus(&first))?;
+            (distance.checked_rem(step)? == 0).then(|| distance / step)?
+        } else {
+            // Where no number is negative, it does not matter whether the test is signed.
+            let natural = |number: i64| (0..=i32::MAX.into()).contains(&number).then_some(number);
+            let (first, bound) = (natural(number(first)?)?, natural(number(bound)?)?);
+            natural(bound + natural(step)?)?;
+            ((bound - first).max(0) + step - 1) / step
+        };
+        u32::try_from(repeats).ok()?.checked_add(1)
     }
 }
 

@@ -55,7 +55,7 @@ fn dependences(found: &SimpleLoop, target: &Target) -> Vec<Vec<Dependence<usize>
             if effects.touches_memory() {
                 let extent = found.linears.span(inst, target).map(|span| {
                     let base = Some(*bases.entry(span.address.terms).or_insert(index));
-                    Extent { base, offset: span.address.constant, size: span.size }
+                    Extent { base, offset: span.address.constant as u32, size: span.shape.size }
                 });
                 before.extend(order.add_access(index, Footprint { writes: effects.writes_memory, access, extent }));
             }

@@ -16,7 +16,7 @@
 use std::ops::RangeInclusive;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use tram_ir::{Cfg, Footprint, Function, Inst, Operand, Value};
+use tram_ir::{Cfg, Footprint, Function, Inst, Operand, Shape, Value};
 use tram_target::Target;
 use tram_target::cost::{Demand, latency};
 
@@ -24,11 +24,14 @@ use super::simple::SimpleLoop;
 use crate::linear::{Linear, Linears, Terms};
 use crate::tuning::loops::{LOAD_LEAD, PACE, PACE_LEAD};
 
+/// More than any two addresses differ by.
+const FAR: i64 = 1 << 40;
+
 #[derive(Clone)]
 struct Stream {
     first: Linear,
     stride: Linear,
-    size: u32,
+    shape: Shape,
 }
 
 /// That a sum of values from before the loop is none of some small numbers.
@@ -41,18 +44,21 @@ pub(super) struct Gap {
 
 impl Gap {
     /// That a form is none of these numbers. Also gives 1 or -1: the form's terms times that are the gap's.
-    pub fn of(form: &Linear, excluded: RangeInclusive<i64>) -> (Self, u32) {
-        let offset = i64::from(form.constant as i32);
-        let (low, high) = (excluded.start() - offset, excluded.end() - offset);
-        let is_negative = form.terms.first().is_some_and(|&(_, factor)| (factor as i32) < 0);
-        let (sign, excluded) = if is_negative { (u32::MAX, -high..=-low) } else { (1, low..=high) };
+    pub fn of(form: &Linear, excluded: RangeInclusive<i64>) -> (Self, i64) {
+        // Two addresses are the same if their low 32 bits are. Beyond any address, nothing is left to test.
+        let (low, high) = match if form.terms.is_empty() { (form.constant as i32).into() } else { form.constant } {
+            offset if offset.unsigned_abs() <= FAR as u64 => (excluded.start() - offset, excluded.end() - offset),
+            _ => (-FAR, FAR),
+        };
+        let is_negative = form.terms.first().is_some_and(|&(_, factor)| factor < 0);
+        let (sign, excluded) = if is_negative { (-1, -high..=-low) } else { (1, low..=high) };
         (Self { terms: form.times(sign).terms, excluded }, sign)
     }
 
     /// What it takes for `load` to miss `store`, which has the same stride and runs so many iterations before it.
     fn between(store: &Stream, load: &Stream, iterations: u32) -> Self {
-        let distance = load.first.clone().minus(&store.first).plus(&load.stride, iterations);
-        Self::of(&distance, 1 - i64::from(load.size)..=i64::from(store.size) - 1).0
+        let distance = load.first.clone().minus(&store.first).plus(&load.stride, iterations.into());
+        Self::of(&distance, 1 - i64::from(load.shape.size)..=i64::from(store.shape.size) - 1).0
     }
 
     fn follows_from(&self, known: &[Self]) -> bool {
@@ -77,7 +83,7 @@ impl Streams {
         let stream = |inst: &Inst| {
             let span = linears.span(inst, target)?;
             let [first, stride] = progression(&span.address, &inductions, &inner)?;
-            Some(Stream { first, stride, size: span.size })
+            Some(Stream { first, stride, shape: span.shape })
         };
         Self(found.block.insts.iter().map(stream).collect())
     }
@@ -120,7 +126,7 @@ impl Streams {
             let witness = stream.as_ref().filter(|it| it.stride == ahead.stride && inst.vouches_for_neighbours())?;
             let distance = ahead.first.clone().plus(&ahead.stride, 1).minus(&witness.first).as_constant()?;
             let spaces = [inst, &insts[load]].map(|it| it.access.map(|access| access.space));
-            Some(spaces[0] == spaces[1] && tram_ir::is_neighbour(witness.size, distance, ahead.size))
+            Some(spaces[0] == spaces[1] && tram_ir::is_neighbour(witness.shape, distance, ahead.shape))
         };
         insts.iter().zip(&self.0).any(|it| vouches(it) == Some(true))
     }

@@ -130,9 +130,9 @@ fn find_limit(
     let operators = [Add, And, Sub].into_iter().chain((odd > 1).then_some(Mul));
     let is_possible =
         operators.into_iter().all(|operator| target.binary(operator).is_some()) && copies.is_power_of_two();
-    let whole = stride.checked_mul(copies).filter(|_| is_possible)?;
+    let whole = stride.checked_mul(copies).filter(|&whole| is_possible && whole <= i32::MAX as u32)?;
 
-    let first = emitter.binary(Add, start, Const(counter.offset));
+    let first = emitter.binary(Add, start, Const(counter.offset as u32));
     let (from, to) = if counter.step > 0 { (first, counter.bound) } else { (counter.bound, first) };
     let mut distance = emitter.binary(Sub, to, from);
     if let Some(is_below) = &counter.is_below {
@@ -142,14 +142,15 @@ fn find_limit(
     }
     conditions.push(emitter.above(distance, Const(whole - stride - 1))?);
 
-    // The counter's whole way is the count times the stride. Its odd factor goes by its inverse, which exists mod 2³².
+    // The counter's whole way is the count times the stride. Its odd factor goes by its inverse, which exists mod 2⁶⁴.
     let way = emitter.binary(Add, distance, Const(stride));
     let power = whole / odd;
     let way = if odd == 1 {
         emitter.binary(And, way, Const(power.wrapping_neg()))
     } else {
-        let inverse = (0..5).fold(odd, |it: u32, _| it.wrapping_mul(2u32.wrapping_sub(odd.wrapping_mul(it))));
-        let scaled = emitter.binary(Mul, way, Const(inverse));
+        let inverse =
+            (0..5).fold(odd.into(), |it: i64, _| it.wrapping_mul(2i64.wrapping_sub(it.wrapping_mul(odd.into()))));
+        let scaled = emitter.binary(Mul, way, emitter.constant(inverse));
         let rounded = emitter.binary(And, scaled, Const(power.wrapping_neg()));
         emitter.binary(Mul, rounded, Const(odd))
     };
@@ -159,10 +160,10 @@ fn find_limit(
 /// The condition that a gap holds, by one comparison: the sum less the lowest number is above the range's width.
 fn test_gap(emitter: &mut Emitter, gap: &Gap, sum: &Linear) -> Option<Condition> {
     let (low, high) = gap.excluded.clone().into_inner();
-    let mut total = Operand::Const(sum.constant.wrapping_sub(low as u32));
+    let mut total = emitter.constant(sum.constant.wrapping_sub(low));
     for &(operand, factor) in &sum.terms {
-        let (operator, size) =
-            if (factor as i32) < 0 { (BinaryOp::Sub, factor.wrapping_neg()) } else { (BinaryOp::Add, factor) };
+        let factor = i32::try_from(emitter.target.wrap(factor)).ok().filter(|&factor| factor != i32::MIN)?;
+        let (operator, size) = (if factor < 0 { BinaryOp::Sub } else { BinaryOp::Add }, factor.unsigned_abs());
         let scaling = if size.is_power_of_two() { (BinaryOp::Shl, size.ilog2()) } else { (BinaryOp::Mul, size) };
         let term = match size {
             1 => operand,
@@ -174,5 +175,5 @@ fn test_gap(emitter: &mut Emitter, gap: &Gap, sum: &Linear) -> Option<Condition>
         emitter.target.binary(operator)?;
         total = emitter.binary(operator, total, term);
     }
-    emitter.above(total, Operand::Const(u32::try_from(high - low).ok()?))
+    emitter.above(total, Operand::Const(i32::try_from(high - low).ok()? as u32))
 }
