@@ -6,7 +6,7 @@
 
 use crate::tuning::regions::{LOW_POOL_BYTES, ROOM_FOR_MARGIN};
 use index_vec::{IndexVec, index_vec};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use tram_adf::SpaceId;
 use tram_support::Diagnostic;
 
@@ -53,6 +53,7 @@ pub(super) fn check_fits(target: &Target, space: SpaceId, end: u64) -> Result<()
 impl Memory {
     /// Also rewrites the module's operands that name a variable with a fixed address as constants.
     pub fn lay_out(module: &mut Module, target: &Target) -> Result<Self, Diagnostic> {
+        drop_unread_constants(module);
         let word = u64::from(target.words().bytes());
         let start = |space: SpaceId| target.machine.spaces[space].min_address.clamp(1, 1 << 32).next_multiple_of(word);
         let low = start(target.data_space);
@@ -97,6 +98,26 @@ impl Memory {
     pub fn place_stranded_locals(&mut self, module: &mut Module, target: &Target) {
         self.pool.end =
             fix_addresses(module, &self.variables, self.pool.end).next_multiple_of(target.words().bytes().into());
+    }
+}
+
+/// A table loses its last load where an operation holds the same one.
+fn drop_unread_constants(module: &mut Module) {
+    let mut named = FxHashSet::default();
+    for symbol in &module.symbols {
+        match &symbol.definition {
+            Definition::Data(data) => named.extend(data.pointers.iter().map(|&(_, symbol, _)| symbol)),
+            Definition::Function(function) => {
+                let operands = function.blocks.iter().flat_map(|block| block.operands());
+                named.extend(operands.filter_map(|it| if let Operand::Symbol(id, _) = it { Some(id) } else { None }));
+            }
+            Definition::External => {}
+        }
+    }
+    for (id, symbol) in module.symbols.iter_mut_enumerated() {
+        if matches!(&symbol.definition, Definition::Data(data) if data.constant && !data.kept && !named.contains(&id)) {
+            symbol.definition = Definition::External;
+        }
     }
 }
 
