@@ -1,14 +1,16 @@
 //! What starting an operation means on one machine: its primitives, its ports and its latencies.
 
 use std::fmt;
+use std::ops::Range;
 
-use tram_adf::{Machine, OperationId, PortId, UnitId};
-use tram_osal::{Flat, OpError, Opset, Ports, Primitive};
+use tram_adf::{Machine, OperationId, PortId, Unit, UnitId};
+use tram_osal::limits::PORT_BITS;
+use tram_osal::{Flat, NodeId, OpError, Opset, Ports, Primitive, limb_count};
 
 /// An operation of an operation set, bound to the ports of one unit.
 #[derive(Clone, Debug)]
 pub struct Behaviour {
-    /// What it does, at the widths of those ports.
+    /// What it does, at the widths of those ports. It counts their [limbs](Self::input_limbs).
     pub flat: Flat,
     /// The port of each input.
     pub inputs: Vec<PortId>,
@@ -62,7 +64,7 @@ impl Behaviour {
 
         let memory = unit.space.filter(|&space| Some(space) != machine.instruction_space());
         let mau_bits = memory.map_or(8, |space| machine.spaces[space].width);
-        let width = |port: PortId| unit.ports[port].width.min(64);
+        let width = |port: PortId| seen_width(unit, port);
         let ports = Ports {
             inputs: inputs.iter().map(|&port| width(port)).collect(),
             outputs: outputs.iter().map(|&(port, _)| width(port)).collect(),
@@ -87,6 +89,18 @@ impl Behaviour {
         Ok(Self { flat, inputs, outputs })
     }
 
+    /// For each index of [`Primitive::Input`] in turn: its port, and which 64-bit limb of that it is.
+    pub fn input_limbs(&self, unit: &Unit) -> impl Iterator<Item = (PortId, u32)> {
+        self.inputs.iter().flat_map(|&port| limbs(unit, port).map(move |limb| (port, limb)))
+    }
+
+    /// For each output in turn: its port, its latency, and the nodes of the port's limbs.
+    pub fn output_limbs(&self, unit: &Unit) -> impl Iterator<Item = (PortId, u32, &[NodeId])> {
+        self.outputs.iter().scan(&self.flat.outputs[..], |rest, &(port, latency)| {
+            Some((port, latency, rest.split_off(..limbs(unit, port).len())?))
+        })
+    }
+
     /// Whether it transfers control whatever its operands are.
     pub(crate) fn always_jumps(&self) -> bool {
         self.flat.nodes.iter().any(|node| matches!(node.primitive, Primitive::Jump { .. }) && node.operands.len() == 1)
@@ -98,7 +112,7 @@ impl Behaviour {
     }
 
     /// The port that holds the absolute target of its jump.
-    pub(crate) fn target_port(&self) -> Option<PortId> {
+    pub(crate) fn target_port(&self, unit: &Unit) -> Option<PortId> {
         let nodes = &self.flat.nodes;
         let mut target =
             &nodes[nodes.iter().find(|node| matches!(node.primitive, Primitive::Jump { .. }))?.operands[0]];
@@ -106,8 +120,17 @@ impl Behaviour {
             target = &nodes[target.operands[0]];
         }
         match target.primitive {
-            Primitive::Input(index) => Some(self.inputs[index]),
+            Primitive::Input(index) => Some(self.input_limbs(unit).nth(index)?.0),
             _ => None,
         }
     }
+}
+
+/// An operation sees no more of a port than this, and clears the rest.
+fn seen_width(unit: &Unit, port: PortId) -> u32 {
+    unit.ports[port].width.min(PORT_BITS)
+}
+
+fn limbs(unit: &Unit, port: PortId) -> Range<u32> {
+    0..limb_count(seen_width(unit, port)) as u32
 }

@@ -12,11 +12,14 @@ use tram_program::Program;
 use crate::step::mask;
 use crate::{Cause, LoadError};
 
-/// The widest access, in MAUs.
-pub(crate) const WIDEST: u64 = 8;
+/// The widest access to one limb, in MAUs, and so the strictest alignment.
+const WIDEST: u64 = 8;
+
+/// The longest access to a run of limbs.
+pub(crate) const LONGEST: u64 = tram_osal::limits::PORT_BITS as u64 / 8;
 
 /// Room for an access at the last masked address, and then for a squashed store to go to.
-const SLACK: u64 = 2 * WIDEST;
+const SLACK: u64 = 2 * LONGEST;
 
 /// Addresses beyond this many in one space are out of range.
 const MOST_MAUS: u64 = 1 << 32;
@@ -178,6 +181,15 @@ impl Memory {
             ByteOrder::Little => window << unused >> unused,
             ByteOrder::Big => window.swap_bytes() >> unused,
         })
+    }
+
+    /// The limbs of a run, which must have passed [`check`](Self::check).
+    pub fn read_run(&self, address: u64, access: Access) -> impl Iterator<Item = u64> {
+        (self.offset(address)..).step_by(8).take(access.maus as usize / 8).map(|offset| self.window(offset))
+    }
+
+    pub fn write_run(&mut self, address: u64, limbs: impl Iterator<Item = u64>) {
+        (self.offset(address)..).step_by(8).zip(limbs).for_each(|(offset, limb)| self.put(offset, 8, limb));
     }
 
     #[inline(never)]

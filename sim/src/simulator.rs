@@ -1,10 +1,11 @@
 //! The simulator as its users see it.
 
+use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::Path;
 
-use tram_adf::{BusId, Condition, Endpoint, Extension, IndexVec, Machine, PortId, UnitId};
-use tram_osal::Opset;
+use tram_adf::{BusId, Condition, Endpoint, IndexVec, Machine, UnitId};
+use tram_osal::{Opset, limb_count};
 use tram_program::{Program, Source};
 
 use crate::decode::{decode, short_immediate};
@@ -12,8 +13,8 @@ use crate::host::{Host, Streams};
 use crate::interpreter::Core;
 use crate::jit::Jit;
 use crate::state::{Counts, State};
-use crate::step::{Code, Slot};
-use crate::{Cause, Fault, LoadError, memory};
+use crate::step::Code;
+use crate::{Cause, Fault, LoadError, Number, memory};
 
 /// Output is passed on after at most this many cycles, which bounds what is held back.
 const CYCLES_PER_FLUSH: u64 = 1 << 22;
@@ -41,7 +42,7 @@ pub enum Stop {
 }
 
 /// Something that has been started, and takes effect later.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum InFlight {
     /// A result on its way to a port.
@@ -51,7 +52,7 @@ pub enum InFlight {
         /// The port.
         port: Endpoint,
         /// The result.
-        value: u64,
+        value: Number,
     },
     /// A taken transfer.
     Jump {
@@ -205,21 +206,35 @@ impl Simulator {
         self.is_finished().then(|| self.program.exit_status.map_or(0, |status| self.value(status) as i32))
     }
 
-    /// The contents of a register or a port of the machine.
+    /// The contents of a register or a port of the machine, or their low 64 bits.
     pub fn value(&self, endpoint: Endpoint) -> u64 {
-        self.core.state.slots[self.code.layout.slot(endpoint) as usize]
+        self.limbs(endpoint)[0]
+    }
+
+    /// The whole contents of a register or a port.
+    pub fn number(&self, endpoint: Endpoint) -> Number {
+        Number::from_limbs(self.limbs(endpoint).iter().copied(), self.machine.width(endpoint))
+    }
+
+    pub(crate) fn limbs(&self, endpoint: Endpoint) -> &[u64] {
+        let slots = self.code.layout.limbs(endpoint);
+        &self.core.state.slots[slots.start as usize..slots.end as usize]
+    }
+
+    /// The low 64 bits of the [`bus_numbers`](Self::bus_numbers).
+    pub fn bus_values(&self) -> IndexVec<BusId, Option<u64>> {
+        self.bus_numbers().into_iter().map(|number| number.as_ref().map(Number::low)).collect()
     }
 
     /// What each bus carries in the next cycle; nothing if it is idle or its move is squashed.
-    pub fn bus_values(&self) -> IndexVec<BusId, Option<u64>> {
+    pub fn bus_numbers(&self) -> IndexVec<BusId, Option<Number>> {
         let mut values: IndexVec<BusId, _> = self.machine.buses.iter().map(|_| None).collect();
         for transport in self.next_instruction().into_iter().flat_map(|instruction| &instruction.moves) {
+            let bus = &self.machine.buses[transport.bus];
             values[transport.bus] =
                 transport.guard.is_none_or(|guard| self.passes(guard)).then(|| match transport.source {
-                    Source::Endpoint(source) => {
-                        Extension::Zero.extend(self.value(source), self.machine.buses[transport.bus].width)
-                    }
-                    Source::Immediate(immediate) => short_immediate(&self.machine, transport, immediate),
+                    Source::Endpoint(source) => Number::from_limbs(self.limbs(source).iter().copied(), bus.width),
+                    Source::Immediate(immediate) => short_immediate(bus, immediate),
                 });
         }
         values
@@ -238,18 +253,19 @@ impl Simulator {
     /// The results, the transfer and the hardware loop that are under way.
     pub fn in_flight(&self) -> Vec<InFlight> {
         let State { cycle: now, results, jump, hardware_loop, .. } = &self.core.state;
-        let mut landings = std::collections::BTreeMap::new();
-        landings.extend(
-            results.iter(*now).map(|(wait, port, value)| ((now + u64::from(wait) + 1, self.port_at(port)), value)),
-        );
-        let results = landings.into_iter().map(|((cycle, port), value)| InFlight::Result { cycle, port, value });
+        let mut landings = BTreeMap::new();
+        for (wait, slot, value) in results.iter(*now) {
+            let (port, limb) = self.code.layout.port_at(slot);
+            let zeros = || vec![0; limb_count(self.machine.width(port))];
+            landings.entry((now + u64::from(wait) + 1, port)).or_insert_with(zeros)[limb] = value;
+        }
+        let results = landings.into_iter().map(|((cycle, port), limbs)| InFlight::Result {
+            cycle,
+            port,
+            value: Number::from_limbs(limbs, self.machine.width(port)),
+        });
         let jump = jump.map(|jump| InFlight::Jump { cycle: jump.due + 1, target: jump.target });
         let running = hardware_loop.map(|it| InFlight::Loop { cycle: it.due + 1, length: it.length, owed: it.owed });
         results.chain(jump).chain(running).collect()
-    }
-
-    fn port_at(&self, slot: Slot) -> Endpoint {
-        let unit = self.code.layout.units.rposition(|&first| first <= slot).expect("results go to ports");
-        Endpoint::Port(unit, PortId::from_raw(slot - self.code.layout.units[unit]))
     }
 }

@@ -7,7 +7,7 @@ use tram_adf::Endpoint;
 use tram_program::Move;
 use tram_program::encoding::Encoding;
 
-use crate::Simulator;
+use crate::{Simulator, Unsigned};
 
 /// What a run has done so far. As JSON, this is the file that `--stats` writes.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -35,7 +35,7 @@ pub struct Statistics {
     /// How many operations each unit ran.
     pub unit_operations: BTreeMap<String, u64>,
     /// The unsigned contents of each register file. Immediate units are left out.
-    pub registers: BTreeMap<String, Vec<u64>>,
+    pub registers: BTreeMap<String, Vec<Unsigned>>,
 }
 
 impl Simulator {
@@ -61,7 +61,7 @@ impl Simulator {
         }
         let units = machine.units.iter().zip(&triggers);
         let files = machine.files.iter_enumerated().filter(|(_, file)| !file.is_immediate());
-        let contents = |id, size| (0..size).map(|index| self.value(Endpoint::Register(id, index))).collect();
+        let contents = |id, size| (0..size).map(|index| self.number(Endpoint::Register(id, index)).into()).collect();
         Statistics {
             version: 1,
             cycles: self.cycles(),

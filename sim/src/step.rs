@@ -3,9 +3,14 @@
 //! Steps work on *slots*, one flat array of values that are held zero-extended. An instruction's steps come in three
 //! phases: its moves; then all that can fail, writing only to temporaries; then its results and stores, which cannot.
 //! So a fault leaves the machine as it was just after the moves.
+//!
+//! A register or a port of more than 64 bits has a slot for each limb, and a wide move is a copy of each.
 
-use tram_adf::{Endpoint, FileId, IndexVec, OperationId, SpaceId, UnitId};
-use tram_osal::{Access, BinaryOp, Comparison, OpId, Primitive};
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use tram_adf::{Endpoint, FileId, IndexVec, OperationId, PortId, SpaceId, UnitId};
+use tram_osal::{Access, BinaryOp, Comparison, OpId, Primitive, Storage};
 use tram_program::Pipelines;
 
 use crate::interpreter::Packed;
@@ -122,6 +127,10 @@ pub(crate) enum Step {
         a: Slot,
         b: Slot,
     },
+    /// Takes the steps of an entry of [`Code::routines`].
+    Routine {
+        index: u32,
+    },
     /// Fails unless the slot is 1.
     Require {
         condition: Slot,
@@ -142,6 +151,28 @@ pub(crate) enum Step {
         kind: u32,
         address: Slot,
         value: Slot,
+    },
+    /// Loads consecutive limbs, into the slots that [`Code::run`] gives.
+    LoadRun {
+        kind: u32,
+        address: Slot,
+        limbs: u32,
+    },
+    StoreRun {
+        kind: u32,
+        address: Slot,
+        limbs: u32,
+    },
+    /// Reads the slot that lies `index` past `first`, in an [indexed](Stored::is_indexed) array.
+    ReadEntry {
+        to: Slot,
+        first: Slot,
+        index: Slot,
+    },
+    WriteEntry {
+        first: Slot,
+        index: Slot,
+        from: Slot,
     },
 
     /// Fails if the operation conflicts with one in flight; otherwise it is in flight.
@@ -195,6 +226,23 @@ impl Function {
     }
 }
 
+/// The computing of a vector operation, which all its triggers on one unit share. It cannot fail.
+pub(crate) struct Routine {
+    /// They write only temporaries, and the last ones write the results.
+    pub steps: Vec<Step>,
+    /// Temporaries that last until the next routine.
+    pub results: Vec<Slot>,
+}
+
+/// Where a unit's declared state lies.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Stored {
+    pub first: Slot,
+    /// Some operation computes an index into it. Then only `ReadEntry` and `WriteEntry` touch it, since the JIT must
+    /// treat it as memory.
+    pub is_indexed: bool,
+}
+
 /// Something that only the host can do for a unit.
 #[derive(Clone, Debug)]
 pub(crate) struct HostCall {
@@ -245,16 +293,34 @@ pub(crate) enum Role {
 /// Where the registers and ports lie among the slots. They come first, after [`NOWHERE`].
 #[derive(Debug)]
 pub(crate) struct Layout {
-    pub files: IndexVec<FileId, Slot>,
-    pub units: IndexVec<UnitId, Slot>,
+    /// The limbs of each file's first register. The others follow.
+    pub files: IndexVec<FileId, Range<Slot>>,
+    pub ports: IndexVec<UnitId, IndexVec<PortId, Range<Slot>>>,
 }
 
 impl Layout {
-    pub fn slot(&self, endpoint: Endpoint) -> Slot {
+    pub fn limbs(&self, endpoint: Endpoint) -> Range<Slot> {
         match endpoint {
-            Endpoint::Port(unit, port) => self.units[unit] + port.raw(),
-            Endpoint::Register(file, index) => self.files[file] + index,
+            Endpoint::Port(unit, port) => self.ports[unit][port].clone(),
+            Endpoint::Register(file, index) => {
+                let Range { start, end } = self.files[file];
+                start + index * (end - start)..end + index * (end - start)
+            }
         }
+    }
+
+    /// The lowest limb.
+    pub fn slot(&self, endpoint: Endpoint) -> Slot {
+        self.limbs(endpoint).start
+    }
+
+    /// The port that the slot is part of, and which limb of it.
+    pub fn port_at(&self, slot: Slot) -> (Endpoint, usize) {
+        let found = self.ports.iter_enumerated().find_map(|(unit, ports)| {
+            let port = ports.position(|limbs| limbs.contains(&slot))?;
+            Some((Endpoint::Port(unit, port), (slot - ports[port].start) as usize))
+        });
+        found.expect("results go to ports")
     }
 }
 
@@ -271,6 +337,10 @@ pub(crate) struct Code {
     pub layout: Layout,
     pub functions: Vec<Function>,
     pub accesses: Vec<(SpaceId, Access)>,
+    /// The slots of all runs.
+    pub limbs: Vec<Slot>,
+    pub routines: Vec<Routine>,
+    pub storage: BTreeMap<(UnitId, Storage), Stored>,
     pub calls: Vec<HostCall>,
     pub pipelines: IndexVec<UnitId, Pipelines>,
     pub delay_slots: u32,
@@ -286,5 +356,10 @@ impl Code {
     /// The number of instructions.
     pub fn len(&self) -> u32 {
         self.starts.len() as u32
+    }
+
+    /// The slots of a `LoadRun` or a `StoreRun`.
+    pub fn run(&self, kind: u32, limbs: u32) -> &[Slot] {
+        &self.limbs[limbs as usize..][..self.accesses[kind as usize].1.maus as usize / 8]
     }
 }

@@ -3,9 +3,10 @@
 use std::io::{self, Write};
 
 use tram_adf::{BusId, Endpoint, IndexVec, Machine};
+use tram_osal::limb_field;
 use vcd::{IdCode, SimulationCommand, TimescaleUnit, Value};
 
-use crate::Simulator;
+use crate::{Number, Simulator};
 
 /// A table in CSV with a row for each cycle: its number, its instruction's address, and the value on each bus in
 /// hexadecimal. The field of a bus that is idle, or whose move is squashed, is empty.
@@ -23,7 +24,7 @@ impl<W: Write> BusTrace<W> {
     /// Writes the row of the simulator's next cycle.
     pub fn record(&mut self, simulator: &Simulator) -> io::Result<()> {
         write!(self.0, "{},{}", simulator.cycles(), simulator.pc())?;
-        for value in simulator.bus_values() {
+        for value in simulator.bus_numbers() {
             match value {
                 Some(value) => write!(self.0, ",{value:#x}")?,
                 None => write!(self.0, ",")?,
@@ -46,23 +47,24 @@ struct Signal {
     code: IdCode,
     width: u32,
     /// What was last written, if anything was.
-    last: Option<Option<u64>>,
+    last: Option<Option<Number>>,
 }
 
 impl Signal {
     fn declare(writer: &mut vcd::Writer<impl Write>, name: &str, width: u32) -> io::Result<Self> {
-        let width = width.clamp(1, 64);
         Ok(Self { code: writer.add_wire(width, &identifier(name))?, width, last: None })
     }
 
-    fn set(&mut self, writer: &mut vcd::Writer<impl Write>, value: Option<u64>) -> io::Result<()> {
-        if self.last.replace(value) == Some(value) {
+    fn set(&mut self, writer: &mut vcd::Writer<impl Write>, value: Option<Number>) -> io::Result<()> {
+        if self.last.as_ref() == Some(&value) {
             return Ok(());
         }
-        let bit = |index: u32| value.map_or(Value::Z, |value| Value::from(value >> index & 1 != 0));
+        let value = self.last.insert(value).as_ref();
+        let bit = |index| value.map_or(Value::Z, |value| Value::from(limb_field(value.limbs(), index, 1) != 0));
+        let top = (0..self.width).rfind(|&index| bit(index) == Value::V1).unwrap_or(0);
         match self.width {
             1 => writer.change_scalar(self.code, bit(0)),
-            _ => writer.change_vector(self.code, (0..value.map_or(1, |value| (value | 1).ilog2() + 1)).rev().map(bit)),
+            _ => writer.change_vector(self.code, (0..=top).rev().map(bit)),
         }
     }
 }
@@ -116,9 +118,9 @@ impl<W: Write> Waveform<W> {
         if is_first {
             writer.begin(SimulationCommand::Dumpvars)?;
         }
-        self.pc.set(writer, Some(simulator.pc().into()))?;
-        self.buses.iter_mut().zip(simulator.bus_values()).try_for_each(|(signal, value)| signal.set(writer, value))?;
-        self.places.iter_mut().try_for_each(|(place, signal)| signal.set(writer, Some(simulator.value(*place))))?;
+        self.pc.set(writer, Some(Number::new(simulator.pc().into(), 32)))?;
+        self.buses.iter_mut().zip(simulator.bus_numbers()).try_for_each(|(signal, value)| signal.set(writer, value))?;
+        self.places.iter_mut().try_for_each(|(place, signal)| signal.set(writer, Some(simulator.number(*place))))?;
         if is_first { writer.end() } else { Ok(()) }
     }
 }

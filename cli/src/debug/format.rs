@@ -64,7 +64,7 @@ impl Style {
     }
 
     pub fn show(self, number: Number) -> anyhow::Result<String> {
-        let Number { value, width } = number;
+        let (value, width) = (number.low(), number.width());
         Ok(match (self, width) {
             (Self::Hexadecimal, _) => format!("0x{}", number.digits()),
             (Self::Signed, _) => number.signed().to_string(),

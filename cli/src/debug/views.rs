@@ -134,7 +134,7 @@ pub fn buses(simulator: &Simulator) -> String {
     let mut rows = Vec::new();
     for (id, bus) in machine.buses.iter_enumerated() {
         let text = moves.iter().find(|next| next.transport.bus == id).map_or("idle".into(), |next| {
-            let value = next.value.map_or("squashed".into(), |value| Number { value, width: bus.width }.to_string());
+            let value = next.value.as_ref().map_or("squashed".into(), Number::to_string);
             format!("{}: {value}", simulator.program().disassemble_move(next.transport, machine))
         });
         rows.push([bus.name.clone(), text]);

@@ -173,9 +173,9 @@ impl DebugView {
             ui.spacing_mut().interact_size.y = 16.0;
             for (name, place) in places {
                 let Some(&value) = self.session.snapshot.values.get(&place) else { continue };
-                let number = Number { value, width: machine.width(place) };
+                let number = Number::new(value, machine.width(place).min(64));
                 let mut text = number.digits();
-                if self.is_decimal && number.width > 1 {
+                if self.is_decimal && number.width() > 1 {
                     // As wide as any value of the register, so that the columns stand still.
                     text = format!("{:1$}", number.signed(), text.len() * 5 / 4 + 1);
                 }

@@ -92,7 +92,10 @@ fn check_immediate(transport: &Move, machine: &Machine, behaviours: &Behaviours,
     }
     let carried = Extension::Zero.extend(extended, bus.width);
     let width = machine.width(transport.destination);
-    let target_port = behaviours.of(transport).and_then(|behaviour| behaviour.target_port());
+    let target_port = behaviours
+        .of(transport)
+        .zip(transport.trigger())
+        .and_then(|(behaviour, (unit, _))| behaviour.target_port(&machine.units[unit]));
     if matches!(transport.destination, Endpoint::Port(_, port) if Some(port) == target_port)
         && Extension::Zero.extend(carried, width) != carried
     {

@@ -1,60 +1,29 @@
 //! What a paused simulation is asked: its next moves, what is under way, and memory as numbers and strings.
 
-use std::fmt;
-
-use tram_adf::{Endpoint, Extension, Machine};
+use tram_adf::{Machine, UnitId};
+use tram_osal::Storage;
 use tram_program::{Instruction, Location, Move, MoveSockets};
 use tram_support::Diagnostic;
 
-use crate::{Area, InFlight, Simulator};
+use crate::{Area, InFlight, Number, Simulator};
 
 /// A move of the next cycle.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct NextMove<'a> {
     /// The move.
     pub transport: &'a Move,
     /// What it carries; nothing if it is squashed.
-    pub value: Option<u64>,
+    pub value: Option<Number>,
     /// The sockets at its ends; none in an instruction that only the simulator can run, since two moves share one.
     pub sockets: Option<MoveSockets>,
-}
-
-/// A value with its width. It displays in hexadecimal, and then in decimal, signed from 8 bits up.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Number {
-    /// The bits, zero-extended.
-    pub value: u64,
-    /// How many there are.
-    pub width: u32,
-}
-
-impl Number {
-    /// As many hexadecimal digits as the width needs, without a prefix.
-    pub fn digits(self) -> String {
-        format!("{:01$x}", self.value, self.width.min(64).div_ceil(4) as usize)
-    }
-
-    /// Read as two's complement. A single bit is a truth value, and so is 0 or 1.
-    pub fn signed(self) -> i64 {
-        let extension = if self.width > 1 { Extension::Sign } else { Extension::Zero };
-        extension.extend(self.value, self.width) as i64
-    }
-}
-
-impl fmt::Display for Number {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let decimal = if self.width < 8 { self.value as i64 } else { self.signed() };
-        write!(f, "0x{} ({decimal})", self.digits())
-    }
 }
 
 impl InFlight {
     /// One line, such as `cycle 12: jump to 40`.
     pub fn describe(&self, machine: &Machine) -> String {
         match *self {
-            Self::Result { cycle, port, value } => {
-                let number = Number { value, width: machine.width(port) };
-                format!("cycle {cycle}: {} = {number}", machine.endpoint_name(port))
+            Self::Result { cycle, port, ref value } => {
+                format!("cycle {cycle}: {} = {value}", machine.endpoint_name(port))
             }
             Self::Jump { cycle, target } => format!("cycle {cycle}: jump to {target}"),
             Self::Loop { cycle, length, owed } => format!("cycle {cycle}: loop back by {length}, {owed} times in all"),
@@ -71,11 +40,11 @@ impl Simulator {
     /// Its moves.
     pub fn next_moves(&self) -> Vec<NextMove<'_>> {
         let Some(instruction) = self.next_instruction() else { return Vec::new() };
-        let (values, assignment) = (self.bus_values(), tram_program::assign(instruction, &self.machine).ok());
+        let (mut values, assignment) = (self.bus_numbers(), tram_program::assign(instruction, &self.machine).ok());
         let mut moves = Vec::new();
         for (index, transport) in instruction.moves.iter().enumerate() {
             let sockets = assignment.as_ref().map(|assignment| assignment.sockets[index]);
-            moves.push(NextMove { transport, value: values[transport.bus], sockets });
+            moves.push(NextMove { transport, value: values[transport.bus].take(), sockets });
         }
         moves
     }
@@ -85,9 +54,16 @@ impl Simulator {
         self.program.location_at(self.pc())
     }
 
-    /// The contents of a register or a port, with its width.
-    pub fn number(&self, endpoint: Endpoint) -> Number {
-        Number { value: self.value(endpoint), width: self.machine.width(endpoint) }
+    /// The state that the program's operations declare, by unit and then by name.
+    pub fn storage(&self) -> impl Iterator<Item = (UnitId, Storage)> {
+        self.code.storage.keys().copied()
+    }
+
+    /// The entries of a unit's declared state. They are 0 if no operation of the program uses it.
+    pub fn entries(&self, unit: UnitId, storage: Storage) -> impl Iterator<Item = Number> {
+        let first = self.code.storage.get(&(unit, storage)).map(|stored| stored.first as usize);
+        let entry = move |index| first.map_or(0, |first| self.core.state.slots[first + index]);
+        (0..storage.declared_entries()).map(move |index| Number::new(entry(index), storage.width()))
     }
 
     /// The area as one number in the machine's byte order, unless it has more than 64 bits.
@@ -101,7 +77,7 @@ impl Simulator {
             maus.reverse();
         }
         let value = maus.iter().fold(0, |value: u64, &mau| value.unbounded_shl(mau_bits) | u64::from(mau));
-        Ok(Some(Number { value, width: area.size as u32 * mau_bits }))
+        Ok(Some(Number::new(value, area.size as u32 * mau_bits)))
     }
 
     /// The bytes of the area before its first zero, and whether it has one. The area may reach past the end of memory.
@@ -115,7 +91,7 @@ impl Simulator {
     /// The area in rows of so many MAUs: the address of each row, and its MAUs in hexadecimal.
     pub fn read_rows(&self, area: Area, per_row: usize) -> Result<Vec<(u64, String)>, Diagnostic> {
         let width = self.machine.spaces[area.space].width.min(32);
-        let maus: Vec<_> = self.read_memory(area)?.map(|mau| Number { value: mau.into(), width }.digits()).collect();
+        let maus: Vec<_> = self.read_memory(area)?.map(|mau| Number::new(mau.into(), width).digits()).collect();
         let addresses = (area.address..).step_by(per_row);
         Ok(addresses.zip(maus.chunks(per_row).map(|row| row.join(" "))).collect())
     }

@@ -19,7 +19,7 @@ use crate::{Fault, Simulator};
 pub use breakpoints::Breakpoint;
 pub(crate) use frames::Frames;
 use history::History;
-pub use inspect::{NextMove, Number};
+pub use inspect::NextMove;
 pub use sources::SourceLines;
 
 /// With nothing to watch, this many cycles run between looks at the cancel flag.
@@ -261,7 +261,7 @@ impl Sentry {
             let holds = !simulator.is_finished() && breakpoint.is_at(simulator.pc());
             match breakpoint {
                 Breakpoint::Code(_) => {}
-                Breakpoint::Value(place) => self.present.push(simulator.value(*place)),
+                Breakpoint::Value(place) => self.present.extend_from_slice(simulator.limbs(*place)),
                 Breakpoint::Memory(area) => {
                     self.present.extend(simulator.read_memory(*area).into_iter().flatten().map(u64::from))
                 }

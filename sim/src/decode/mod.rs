@@ -1,24 +1,28 @@
 //! From a legal program to steps. This is the one place that knows the order of events within a cycle.
 
+mod forms;
 mod operation;
-mod rotation;
+mod routine;
+mod storage;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
-use tram_adf::{Condition, Endpoint, Extension, Machine, OperationId, UnitId};
-use tram_osal::{BinaryOp, Opset, Primitive, StateRegister};
-use tram_program::{Behaviour, Immediate, Instruction, Move, Pipelines, Program, Source, final_addresses};
+use tram_adf::{Bus, Condition, Endpoint, Extension, Machine, OperationId, UnitId};
+use tram_osal::{BinaryOp, Opset, Primitive, StateRegister, limb_count, limb_widths};
+use tram_program::{Immediate, Instruction, LongImmediate, Move, Pipelines, Program, Source, assign, final_addresses};
 
-pub(crate) use operation::divides;
-
-use crate::LoadError;
 use crate::interpreter::Packed;
 use crate::step::{Code, Departure, HostCall, Layout, Role, Service, Slot, Step, Test, mask};
+use crate::{LoadError, Number};
+use operation::Bound;
 
 /// The most steps in a program. Every use of an operation is spelled out, so a huge DAG multiplies.
 const MOST_STEPS: usize = 1 << 24;
+
+/// The most limbs in all registers and ports.
+const MOST_LIMBS: usize = 1 << 22;
 
 /// A guard's delay line is one slot, with a bit for each cycle.
 const LONGEST_GUARD_DELAY: u32 = 63;
@@ -35,9 +39,10 @@ pub(crate) fn decode(
         let call = decoder.call(HostCall { unit, service: Service::Clock, inputs: Vec::new(), outputs: Vec::new() });
         decoder.clocks.push((call, Step::HostStores { unit }));
     }
+    decoder.bind_operations()?;
     let finals = final_addresses(program, machine, opset);
     for (address, instruction) in (0..).zip(&program.instructions) {
-        decoder.instruction(address, instruction, finals.binary_search(&address).is_ok())?;
+        decoder.instruction(address, instruction, finals.binary_search(&address).is_ok());
         if decoder.code.steps.len() > MOST_STEPS {
             return Err(LoadError::Limit(format!(
                 "the program's moves and operations expand to more than {MOST_STEPS} steps; \
@@ -50,12 +55,11 @@ pub(crate) fn decode(
 }
 
 /// The value that a short immediate puts on its bus.
-pub(crate) fn short_immediate(machine: &Machine, transport: &Move, immediate: Immediate) -> u64 {
-    let bus = &machine.buses[transport.bus];
-    Extension::Zero.extend(bus.immediate_extension.extend(immediate.value as u64, bus.immediate_width), bus.width)
+pub(crate) fn short_immediate(bus: &Bus, immediate: Immediate) -> Number {
+    Number::extended(immediate.value, bus.immediate_width, bus.immediate_extension, bus.width)
 }
 
-/// Values have at most 64 bits, and so the rest of a wider port or register is always zero.
+/// The bits in the lowest limb of a value.
 fn bits(width: u32) -> u8 {
     width.clamp(1, 64) as u8
 }
@@ -67,37 +71,56 @@ struct Trigger {
     test: Option<Test>,
 }
 
+/// Slots that are used again and again.
+#[derive(Default)]
+struct Temporaries {
+    slots: Vec<Slot>,
+    used: usize,
+}
+
 struct Decoder<'a> {
     machine: &'a Machine,
     opset: &'a Opset,
     program: &'a Program,
     code: Code,
-    behaviours: FxHashMap<(UnitId, OperationId), Rc<Behaviour>>,
+    operations: FxHashMap<(UnitId, OperationId), Rc<Bound>>,
     constants: FxHashMap<u64, Slot>,
     unit_registers: FxHashMap<(UnitId, StateRegister), Slot>,
-    temporaries: Vec<Slot>,
+    temporaries: Temporaries,
+    /// Those of all routines, of which only one runs at a time.
+    routine_temporaries: Temporaries,
     /// For each clocked unit, the steps that run its hooks and make their stores.
     clocks: Vec<(Step, Step)>,
     /// The timers' clock, once an operation needs it.
     megahertz: u64,
     // The rest is about the instruction at hand.
     address: u32,
-    temporaries_used: usize,
     /// The steps of its last phase, which cannot fail.
     commits: Vec<Step>,
 }
 
 impl<'a> Decoder<'a> {
     fn new(machine: &'a Machine, opset: &'a Opset, program: &'a Program) -> Result<Self, LoadError> {
+        let ports = machine.units.iter().flat_map(|unit| &unit.ports).map(|port| limb_count(port.width));
+        let files = machine.files.iter().map(|file| file.size as usize * limb_count(file.width));
+        if ports.chain(files).sum::<usize>() > MOST_LIMBS {
+            let most = MOST_LIMBS * 8 >> 20;
+            return Err(LoadError::Limit(format!("the registers and ports take more than {most} MiB; use fewer")));
+        }
         // The first is `NOWHERE`.
         let mut roles = vec![Role::Temporary];
-        let mut allocate = |widths: &mut dyn Iterator<Item = u32>| {
+        let mut allocate = |width: u32| {
             let first = roles.len() as Slot;
-            roles.extend(widths.map(|width| Role::State(bits(width))));
-            first
+            roles.extend(limb_widths(width).map(|width| Role::State(bits(width))));
+            first..roles.len() as Slot
         };
-        let units = machine.units.iter().map(|unit| allocate(&mut unit.ports.iter().map(|port| port.width))).collect();
-        let files = machine.files.iter().map(|file| allocate(&mut (0..file.size).map(|_| file.width))).collect();
+        let ports = machine.units.iter().map(|unit| unit.ports.iter().map(|it| allocate(it.width)).collect()).collect();
+        let files = machine.files.iter().map(|file| {
+            let first = allocate(file.width);
+            (1..file.size).for_each(|_| _ = allocate(file.width));
+            first
+        });
+        let files = files.collect();
 
         let moves = program.instructions.iter().flat_map(|instruction| &instruction.moves);
         let guarded: BTreeSet<Endpoint> = moves.filter_map(|transport| Some(transport.guard?.source)).collect();
@@ -105,9 +128,7 @@ impl<'a> Decoder<'a> {
         for source in guarded {
             match machine.guard_delay(source) {
                 0 => {}
-                delay @ 1..=LONGEST_GUARD_DELAY => {
-                    delay_lines.push((source, allocate(&mut [64].into_iter()), delay as u8))
-                }
+                delay @ 1..=LONGEST_GUARD_DELAY => delay_lines.push((source, allocate(64).start, delay as u8)),
                 _ => {
                     let (name, most) = (machine.endpoint_name(source), LONGEST_GUARD_DELAY + 1);
                     return Err(LoadError::Limit(format!("the guard latency of `{name}` is more than {most}")));
@@ -121,9 +142,12 @@ impl<'a> Decoder<'a> {
             starts: Vec::new(),
             departures: Vec::new(),
             roles,
-            layout: Layout { files, units },
+            layout: Layout { files, ports },
             functions: Vec::new(),
             accesses: Vec::new(),
+            limbs: Vec::new(),
+            routines: Vec::new(),
+            storage: BTreeMap::new(),
             calls: Vec::new(),
             pipelines: machine.units.iter().map(Pipelines::new).collect(),
             delay_slots: machine.delay_slots(),
@@ -136,20 +160,20 @@ impl<'a> Decoder<'a> {
             opset,
             program,
             code,
-            behaviours: FxHashMap::default(),
+            operations: FxHashMap::default(),
             constants: FxHashMap::default(),
             unit_registers: FxHashMap::default(),
-            temporaries: Vec::new(),
+            temporaries: Temporaries::default(),
+            routine_temporaries: Temporaries::default(),
             clocks: Vec::new(),
             megahertz: 0,
             address: 0,
-            temporaries_used: 0,
             commits: Vec::new(),
         })
     }
 
-    fn instruction(&mut self, address: u32, instruction: &Instruction, is_final: bool) -> Result<(), LoadError> {
-        (self.address, self.temporaries_used) = (address, 0);
+    fn instruction(&mut self, address: u32, instruction: &Instruction, is_final: bool) {
+        (self.address, self.temporaries.used) = (address, 0);
         self.code.starts.push(self.code.steps.len() as u32);
         let mut moves = instruction.moves.clone();
         moves.sort_by_key(|transport| (self.rank(transport, instruction), transport.bus));
@@ -163,7 +187,7 @@ impl<'a> Decoder<'a> {
             }
         }
         let triggers = self.triggers(&moves, &tests);
-        let operations = triggers.iter().map(|trigger| self.operation(trigger)).collect::<Result<Vec<_>, _>>()?;
+        let operations = triggers.iter().map(|trigger| self.operation(trigger)).collect::<Vec<_>>();
         self.code.departures.push(self.departure(&moves));
         let is_alone = self.clocks.is_empty() && operations.iter().filter(|(work, _)| !work.is_empty()).count() == 1;
         for (Trigger { test, .. }, (mut work, mut commits)) in triggers.into_iter().zip(operations) {
@@ -180,22 +204,31 @@ impl<'a> Decoder<'a> {
         }
         self.code.steps.append(&mut self.commits);
         for long in &instruction.long_immediates {
-            let to = self.code.layout.slot(Endpoint::Register(long.unit, long.index));
-            let from = self.constant(long.value.value as u64 & mask(self.width(to)));
-            self.emit(Step::Copy { to, from });
+            let register = self.code.layout.limbs(Endpoint::Register(long.unit, long.index));
+            for (to, &limb) in register.zip(self.long_immediate(instruction, long).limbs()) {
+                let from = self.constant(limb);
+                self.emit(Step::Copy { to, from });
+            }
         }
         self.emit(Step::End { is_final });
-        Ok(())
     }
 
-    /// The operations must have been bound.
+    /// The value that a long immediate puts into its register.
+    fn long_immediate(&self, instruction: &Instruction, long: &LongImmediate) -> Number {
+        let unit = &self.machine.files[long.unit];
+        // Up to 64 bits, a value that its template holds is the same in a field of any width.
+        let template = (unit.width > 64).then(|| assign(instruction, self.machine).ok()?.template).flatten();
+        let bits = template.map_or(64, |template| self.machine.templates[template].width(long.unit));
+        Number::extended(long.value.value, bits, unit.immediate.unwrap_or(Extension::Zero), unit.width)
+    }
+
     fn departure(&self, moves: &[Move]) -> Departure {
         let is_constant = |source| match source {
             Source::Endpoint(Endpoint::Register(file, _)) => self.machine.files[file].is_immediate(),
             source => matches!(source, Source::Immediate(_)),
         };
         let departure = |transport: &Move| {
-            self.behaviours.get(&transport.trigger()?)?.flat.nodes.iter().find_map(|node| match node.primitive {
+            self.operations[&transport.trigger()?].behaviour.flat.nodes.iter().find_map(|node| match node.primitive {
                 Primitive::Jump { link: true } => Some(Departure::Call),
                 Primitive::Jump { .. } if !is_constant(transport.source) => Some(Departure::Computed),
                 _ => None,
@@ -247,23 +280,29 @@ impl<'a> Decoder<'a> {
             if matches!(transport.destination, Endpoint::Register(file, 0) if self.machine.files[file].zero_register) {
                 continue;
             }
-            let to = self.code.layout.slot(transport.destination);
-            let bits = self.width(to).min(bits(self.machine.buses[transport.bus].width));
-            let (from, fits) = match transport.source {
-                Source::Immediate(immediate) => {
-                    (self.constant(short_immediate(self.machine, transport, immediate) & mask(bits)), true)
-                }
-                Source::Endpoint(source) => {
-                    let slot = self.code.layout.slot(source);
-                    let is_overwritten = moves[..index].iter().any(|earlier| earlier.destination == source);
-                    (if is_overwritten { self.hold(slot) } else { slot }, self.width(slot) <= bits)
-                }
-            };
-            writes.push(match test {
-                Some(test) => Step::CutIf { bits, to, from, test },
-                None if fits => Step::Copy { to, from },
-                None => Step::Cut { bits, to, from },
-            });
+            let bus = &self.machine.buses[transport.bus];
+            for (limb, to) in (0..).zip(self.code.layout.limbs(transport.destination)) {
+                let carried = bus.width.saturating_sub(64 * limb);
+                let bits = self.width(to).min(bits(carried));
+                let (from, fits) = match transport.source {
+                    Source::Immediate(immediate) if carried > 0 => {
+                        (self.constant(short_immediate(bus, immediate).limbs()[limb as usize] & mask(bits)), true)
+                    }
+                    Source::Endpoint(source)
+                        if carried > 0
+                            && let Some(slot) = self.code.layout.limbs(source).nth(limb as usize) =>
+                    {
+                        let is_overwritten = moves[..index].iter().any(|earlier| earlier.destination == source);
+                        (if is_overwritten { self.hold(slot) } else { slot }, self.width(slot) <= bits)
+                    }
+                    _ => (self.constant(0), true),
+                };
+                writes.push(match test {
+                    Some(test) => Step::CutIf { bits, to, from, test },
+                    None if fits => Step::Copy { to, from },
+                    None => Step::Cut { bits, to, from },
+                });
+            }
         }
         self.code.steps.append(&mut writes);
     }
@@ -318,11 +357,12 @@ impl<'a> Decoder<'a> {
     }
 
     fn temporary(&mut self) -> Slot {
-        if self.temporaries_used == self.temporaries.len() {
-            self.temporaries.push(allocate(&mut self.code.roles, Role::Temporary));
+        let Temporaries { slots, used } = &mut self.temporaries;
+        if *used == slots.len() {
+            slots.push(allocate(&mut self.code.roles, Role::Temporary));
         }
-        self.temporaries_used += 1;
-        self.temporaries[self.temporaries_used - 1]
+        *used += 1;
+        slots[*used - 1]
     }
 
     fn constant(&mut self, value: u64) -> Slot {

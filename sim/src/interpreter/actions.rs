@@ -16,8 +16,12 @@ use crate::step::{Code, mask};
 
 /// What the loop leaves to its caller.
 pub(super) enum Chore {
-    /// Taking the step at this index, and then perhaps skipping this many actions.
+    /// Taking the plain step at this index, and then perhaps skipping this many actions.
     Step { step: u32, actions: u32 },
+    /// Going on with the actions of a routine.
+    Call { routine: u32 },
+    /// Going on after the last call.
+    Return,
     /// Ending the cycle.
     End { is_final: bool },
 }
@@ -94,6 +98,8 @@ impl Core {
                 Action::Pause(_) => return Ok(Chore::End { is_final: false }),
                 Action::End { is_final } => return Ok(Chore::End { is_final }),
                 Action::Plain { step, actions } => return Ok(Chore::Step { step, actions }),
+                Action::Call { routine } => return Ok(Chore::Call { routine }),
+                Action::Return => return Ok(Chore::Return),
 
                 Action::Copy(ref copies) => slots.copy(copies),
                 Action::Cut { to, from, bits } => slots.set(to, slots.get(from) & mask(bits)),

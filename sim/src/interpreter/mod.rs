@@ -11,7 +11,7 @@ use crate::Cause;
 use crate::host::Host;
 use crate::memory::Memories;
 use crate::state::{Counts, HardwareLoop, PendingJump, Reservation, State};
-use crate::step::{Code, Step, mask, rotate_left};
+use crate::step::{Code, Slot, Step, mask, rotate_left};
 use actions::Chore;
 pub(crate) use packed::Packed;
 
@@ -49,13 +49,19 @@ impl Core {
     /// is a final one.
     #[inline(always)]
     fn run_straight(&mut self, machine: &Machine, code: &Code, limit: u64) -> Result<bool, Cause> {
-        let Packed { actions, starts } = &code.packed;
+        let Packed { actions, starts, .. } = &code.packed;
         let (mut actions, mut is_entry) = (actions[starts[self.state.pc as usize] as usize..].iter(), true);
+        // Routines do not call one another.
+        let mut after_routine = actions.clone();
         loop {
             match self.take_actions(code, &mut actions, std::mem::take(&mut is_entry), limit)? {
                 Chore::End { is_final } => return Ok(is_final),
+                Chore::Call { routine } => {
+                    after_routine = std::mem::replace(&mut actions, code.packed.routines[routine as usize].iter())
+                }
+                Chore::Return => actions = after_routine.clone(),
                 Chore::Step { step, actions: guarded } => {
-                    if !self.take_step(machine, code, code.steps[step as usize])? {
+                    if !self.take_step(machine, code, code.packed.plain[step as usize])? {
                         actions = actions.as_slice()[guarded as usize..].iter();
                     }
                 }
@@ -101,6 +107,7 @@ impl Core {
             Step::Compute { function, to, a, b } => {
                 slot!(to) = code.functions[function as usize].apply([slot!(a), slot!(b), 0]).unwrap_or(0);
             }
+            Step::Routine { .. } => unreachable!("a routine is called by an action"),
             Step::Require { condition } if slot!(condition) == 0 => return Err(Cause::BadOperand),
             Step::Require { .. } => {}
 
@@ -116,6 +123,18 @@ impl Core {
                 let (space, access) = code.accesses[kind as usize];
                 memories[space].write(slot!(address), access, slot!(value));
             }
+            Step::LoadRun { kind, address, limbs } => {
+                let (space, access) = code.accesses[kind as usize];
+                memories[space].check(slot!(address), access)?;
+                let run = memories[space].read_run(slot!(address), access);
+                code.run(kind, limbs).iter().zip(run).for_each(|(&to, limb)| slot!(to) = limb);
+            }
+            Step::StoreRun { kind, address, limbs } => {
+                let run = code.run(kind, limbs).iter().map(|&from| slot!(from));
+                memories[code.accesses[kind as usize].0].write_run(slot!(address), run);
+            }
+            Step::ReadEntry { to, first, index } => slot!(to) = slot!(first + slot!(index) as Slot),
+            Step::WriteEntry { first, index, from } => slot!(first + slot!(index) as Slot) = slot!(from),
 
             Step::Reserve { unit, operation } => {
                 reserve(&mut state.reservations, machine, code, cycle, unit, operation)?

@@ -124,7 +124,11 @@ pub(super) enum Action {
         target: Near,
         test: NearTest,
     },
-    /// The step at this index. If it is an `Only` whose test fails, this many actions are skipped.
+    Call {
+        routine: u32,
+    },
+    Return,
+    /// This one of the [plain](Packed::plain) steps. If it is an `Only` whose test fails, this many actions are skipped.
     Plain {
         step: u32,
         actions: u32,
@@ -136,11 +140,20 @@ pub(crate) struct Packed {
     pub(super) actions: Vec<Action>,
     /// The `Next` of each instruction.
     pub(super) starts: Vec<u32>,
+    /// The actions of each routine, which end with a `Return`.
+    pub(super) routines: Vec<Vec<Action>>,
+    /// The steps that have no packed form.
+    pub(super) plain: Vec<Step>,
 }
 
 impl Packed {
     pub fn new(code: &Code) -> Self {
-        let mut packed = Self { actions: Vec::new(), starts: Vec::new() };
+        let mut packed = Self::default();
+        for routine in &code.routines {
+            packed.pack(&routine.steps, 0);
+            packed.actions.push(Action::Return);
+            packed.routines.push(std::mem::take(&mut packed.actions));
+        }
         let ends = code.starts.iter().skip(1).map(|&start| start as usize).chain([code.steps.len()]);
         for (&start, end) in code.starts.iter().zip(ends) {
             packed.starts.push(packed.actions.len() as u32);
@@ -173,8 +186,11 @@ impl Packed {
     /// Packs the steps from `next` on.
     fn pack(&mut self, steps: &[Step], mut next: usize) {
         while next < steps.len() {
-            let (index, plain) = (self.actions.len(), Action::Plain { step: next as u32, actions: 0 });
-            let (action, taken) = leading_action(&steps[next..]).unwrap_or((plain, 1));
+            let index = self.actions.len();
+            let (action, taken) = leading_action(&steps[next..]).unwrap_or_else(|| {
+                self.plain.push(steps[next]);
+                (Action::Plain { step: self.plain.len() as u32 - 1, actions: 0 }, 1)
+            });
             self.actions.push(action);
             if let (Step::Only { steps: guarded, .. }, 1) = (steps[next], taken) {
                 self.pack(&steps[..next + 1 + guarded as usize], next + 1);
@@ -281,6 +297,7 @@ fn single_action(step: Step) -> Option<Action> {
         Step::Store { kind, address, value } => Action::Store { kind, address: near(address)?, value: near(value)? },
         Step::Send { wait, to, from } => Action::Send { wait, to: near(to)?, from: near(from)? },
         Step::Jump { target } => Action::Jump { target: near(target)? },
+        Step::Routine { index } => Action::Call { routine: index },
         _ => return None,
     })
 }

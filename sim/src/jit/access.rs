@@ -6,13 +6,13 @@
 use tram_adf::SpaceId;
 use tram_osal::{Access, BinaryOp, ByteOrder, Comparison};
 
-use super::values::{Op, Truth, Value, Values, ZERO};
-use crate::memory::{Geometry, WIDEST};
+use super::values::{Bank, Op, Truth, Value, Values, ZERO};
+use crate::memory::{Geometry, LONGEST};
 
 /// The accesses of one kind in one block.
 #[derive(Clone, Copy)]
 pub(super) struct Accessor {
-    space: SpaceId,
+    bank: Bank,
     access: Access,
     geometry: Geometry,
     /// The `or` of all their distances from the memory's origin.
@@ -25,7 +25,7 @@ pub(super) struct Accessor {
 
 impl Accessor {
     pub fn new(space: SpaceId, access: Access, geometry: Geometry) -> Self {
-        Self { space, access, geometry, all_bits: ZERO, farthest: ZERO, trouble: ZERO }
+        Self { bank: Bank::Memory(space), access, geometry, all_bits: ZERO, farthest: ZERO, trouble: ZERO }
     }
 
     /// The address less a base. One below the base wraps round to beyond the memory.
@@ -82,36 +82,58 @@ impl Accessor {
     }
 
     pub fn load(&self, values: &mut Values, address: Value) -> Value {
-        let Self { space, access, geometry, .. } = *self;
+        let Self { bank, access, geometry, .. } = *self;
         let index = self.index(values, address);
         if geometry.mau_bits == 8 {
             let bytes = access.maus as u8;
-            let value = values.access(Op::Read { space, bytes, offset: index }, 8 * bytes);
+            let value = values.access(Op::Read { bank, bytes, offset: index }, 8 * bytes);
             return self.in_order(values, value);
         }
         geometry.parts(access).fold(ZERO, |value, (part, shift)| {
             let offset = self.offset_of_part(values, index, part);
-            let mau = values.access(Op::Read { space, bytes: 1 << geometry.mau_shift, offset }, geometry.mau_bits);
+            let mau = values.access(Op::Read { bank, bytes: 1 << geometry.mau_shift, offset }, geometry.mau_bits);
             let mau = values.with(BinaryOp::Shl, 64, mau, shift.into());
             values.or(value, mau)
         })
     }
 
-    /// Unless `when` is true, the value goes into the slack after the memory.
+    /// The limbs of a run.
+    pub fn load_run(&self, values: &mut Values, address: Value) -> Vec<Value> {
+        let index = self.index(values, address);
+        let read = |part: u32| {
+            let offset = self.offset_of_part(values, index, part.into());
+            values.access(Op::Read { bank: self.bank, bytes: 8, offset }, 64)
+        };
+        (0..self.access.maus).step_by(8).map(read).collect()
+    }
+
+    /// Unless `when` is true, a store goes into the slack after the memory.
+    fn store_index(&self, values: &mut Values, when: Truth, address: Value) -> Value {
+        let (index, nowhere) = (self.index(values, address), values.constant(self.geometry.capacity + LONGEST));
+        values.select(when, index, nowhere)
+    }
+
+    pub fn store_run(&self, values: &mut Values, when: Truth, address: Value, limbs: &[Value]) {
+        let index = self.store_index(values, when, address);
+        for (part, &value) in (0..).step_by(8).zip(limbs) {
+            let offset = self.offset_of_part(values, index, part);
+            values.access(Op::Write { bank: self.bank, bytes: 8, offset, value }, 0);
+        }
+    }
+
     pub fn store(&self, values: &mut Values, when: Truth, address: Value, value: Value) {
-        let Self { space, access, geometry, .. } = *self;
-        let (index, nowhere) = (self.index(values, address), values.constant(geometry.capacity + WIDEST));
-        let index = values.select(when, index, nowhere);
+        let Self { bank, access, geometry, .. } = *self;
+        let index = self.store_index(values, when, address);
         if geometry.mau_bits == 8 {
             let value = self.in_order(values, value);
-            values.access(Op::Write { space, bytes: access.maus as u8, offset: index, value }, 0);
+            values.access(Op::Write { bank, bytes: access.maus as u8, offset: index, value }, 0);
             return;
         }
         for part in 0..access.maus.into() {
             let shift = geometry.parts(access).find(|&(other, _)| other == part).map(|(_, shift)| shift);
             let mau = shift.map_or(ZERO, |shift| values.with(BinaryOp::ShrU, 64, value, shift.into()));
             let (value, offset) = (values.cut(mau, geometry.mau_bits), self.offset_of_part(values, index, part));
-            values.access(Op::Write { space, bytes: 1 << geometry.mau_shift, offset, value }, 0);
+            values.access(Op::Write { bank, bytes: 1 << geometry.mau_shift, offset, value }, 0);
         }
     }
 }

@@ -22,7 +22,7 @@ mod flight;
 mod region;
 mod values;
 
-use tram_adf::{Machine, SpaceId};
+use tram_adf::Machine;
 
 use crate::interpreter::{Core, Failure};
 use crate::step::{Code, Slot, Step};
@@ -30,6 +30,7 @@ use backend::{Backend, Compiled};
 use calls::Caller;
 use flight::{Scratch, Shape};
 use region::Region;
+use values::Bank;
 
 /// An address is compiled once control has come to it this often. Compiling a cycle takes about as long as
 /// interpreting it some hundred times.
@@ -118,7 +119,7 @@ struct Retreat {
 /// A store that was made, and where its offset and the bytes that it replaced were noted.
 #[derive(Clone)]
 struct Undo {
-    space: SpaceId,
+    bank: Bank,
     bytes: u8,
     offset: Result<u64, Slot>,
     replaced: Slot,
@@ -288,7 +289,11 @@ impl Jit {
         core.host.replay(retreat.as_ref().map_or(0, |retreat| retreat.calls as usize));
         for store in retreat.iter().flat_map(|retreat| &retreat.stores).rev() {
             let offset = store.offset.unwrap_or_else(|slot| state.slots[slot as usize]);
-            core.memories[store.space].put(offset as usize, store.bytes.into(), state.slots[store.replaced as usize]);
+            let replaced = state.slots[store.replaced as usize];
+            match store.bank {
+                Bank::Memory(space) => core.memories[space].put(offset as usize, store.bytes.into(), replaced),
+                Bank::Slots => state.slots[offset as usize / 8] = replaced,
+            }
         }
         (state.pc, state.cycle, state.finished) = (address, limit - state.slots[fuel], address == code.len());
         self.scratch.hand_back(shape, state);

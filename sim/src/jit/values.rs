@@ -14,6 +14,14 @@ define_index_type! {
     pub(super) struct Value = u32;
 }
 
+/// What can be read and written at a computed place.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Bank {
+    Memory(SpaceId),
+    /// For the indexed arrays among them.
+    Slots,
+}
+
 /// How a value is made. An operator is 64 bits wide if it is `wide`, and otherwise 32.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Op {
@@ -63,14 +71,14 @@ pub(super) enum Op {
         a: Value,
         b: Value,
     },
-    /// Little-endian, at an offset that lies within the memory's mapping.
+    /// Little-endian, at an offset in bytes that lies within the bank.
     Read {
-        space: SpaceId,
+        bank: Bank,
         bytes: u8,
         offset: Value,
     },
     Write {
-        space: SpaceId,
+        bank: Bank,
         bytes: u8,
         offset: Value,
         value: Value,

@@ -32,7 +32,9 @@ impl Usable {
     }
 
     fn new(machine: &Machine, opset: &Opset, unit: UnitId, operation: OperationId) -> Option<Self> {
-        let Behaviour { flat, inputs, outputs } = Behaviour::new(machine, opset, unit, operation).ok()?;
+        let behaviour = Behaviour::new(machine, opset, unit, operation).ok()?;
+        let ports: Vec<_> = behaviour.input_limbs(&machine.units[unit]).map(|(port, _)| port).collect();
+        let Behaviour { flat, inputs, outputs } = behaviour;
         let mut purposes = vec![Purpose::Data; inputs.len()];
         for node in &flat.nodes {
             let (operands, purpose) = match node.primitive {
@@ -47,7 +49,8 @@ impl Usable {
                 let is_relative = sources.contains(&Primitive::ProgramCounter);
                 for source in sources {
                     if let Primitive::Input(index) = source {
-                        purposes[index] = if is_relative { Purpose::Count } else { purpose };
+                        let input = inputs.iter().position(|&port| port == ports[index])?;
+                        purposes[input] = if is_relative { Purpose::Count } else { purpose };
                     }
                 }
             }

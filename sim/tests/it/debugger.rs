@@ -101,7 +101,10 @@ fn what_is_in_flight_is_shown_with_its_cycle() {
     debugger.forward(5 * 6 + 4, &mut sink(), &NEVER);
     debugger.backward(1, &NEVER);
     let port = parse_endpoint("MUL.out1", debugger.simulator().machine()).unwrap();
-    let expected = [InFlight::Result { cycle: 34, port, value: 36 }, InFlight::Jump { cycle: 35, target: 0 }];
+    let expected = [
+        InFlight::Result { cycle: 34, port, value: tram_sim::Number::new(36, 32) },
+        InFlight::Jump { cycle: 35, target: 0 },
+    ];
     assert_eq!(debugger.simulator().in_flight(), expected);
 }
 

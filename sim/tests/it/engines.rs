@@ -32,10 +32,11 @@ fn whole_memory(machine: &Machine) -> Area {
 /// Everything about a run that can be seen from outside.
 pub fn state(simulator: &Simulator) -> impl PartialEq + std::fmt::Debug + use<> {
     let machine = simulator.machine();
-    let values: Vec<_> = places(machine).into_iter().map(|place| (place, simulator.value(place))).collect();
+    let values: Vec<_> = places(machine).into_iter().map(|place| (place, simulator.number(place))).collect();
+    let storage: Vec<_> = simulator.storage().flat_map(|(unit, storage)| simulator.entries(unit, storage)).collect();
     let area = whole_memory(machine);
     let memory = simulator.dump(Area { size: area.size.min(4096), ..area }).unwrap();
-    (simulator.pc(), simulator.statistics(), values, memory, simulator.in_flight(), simulator.bus_values())
+    (simulator.pc(), simulator.statistics(), values, memory, simulator.in_flight(), simulator.bus_numbers(), storage)
 }
 
 #[test]
@@ -84,13 +85,19 @@ fn the_interpreter_follows_the_rules() {
             );
             for &place in places.iter().filter(|_| !has_failed) {
                 let name = || machine.endpoint_name(place);
-                assert_eq!(simulator.value(place), model.value(place, model.cycle), "{} in cycle {cycle}", name());
+                assert_eq!(simulator.number(place), model.value(place, model.cycle), "{} in cycle {cycle}", name());
             }
         }
         let area = whole_memory(machine);
         for (address, mau) in (area.address..).zip(simulator.read_memory(area).unwrap()) {
             let expected = model.memory.get(&(area.space, address)).copied().unwrap_or(0);
             assert_eq!(u64::from(mau), expected, "address {address}");
+        }
+        for (unit, storage) in simulator.storage().filter(|_| !has_failed) {
+            for (index, entry) in (0..).zip(simulator.entries(unit, storage)) {
+                let expected = model.storage.get(&(unit, storage, index)).copied().unwrap_or(0);
+                assert_eq!(entry.low(), expected, "entry {index} of {storage}");
+            }
         }
         let statistics = simulator.statistics();
         let expected = (model.moves, model.operations, model.output);

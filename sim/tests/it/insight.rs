@@ -34,7 +34,7 @@ fn statistics_leave_out_what_is_squashed() {
     assert_eq!((statistics.cycles, statistics.operations, statistics.moves), (9004, 6000, 12001));
     assert_eq!(["B1", "B2", "B3", "B4"].map(|bus| statistics.bus_moves[bus]), [6001, 3000, 3000, 0]);
     assert_eq!(["ALU1", "ALU2", "MUL"].map(|unit| statistics.unit_operations[unit]), [2000, 1000, 0]);
-    assert_eq!((statistics.instructions, statistics.registers["RF"][0]), (13, 2000));
+    assert_eq!((statistics.instructions, statistics.registers["RF"][0].to_u64()), (13, Some(2000)));
 }
 
 #[test]

@@ -4,8 +4,9 @@
 use std::collections::{BTreeMap, HashMap};
 
 use tram_adf::{Endpoint, Extension, Machine, OperationId, SpaceId, UnitId};
-use tram_osal::{Access, ByteOrder, EvalError, Opset, Primitive, StateRegister, mask};
+use tram_osal::{Access, ByteOrder, EvalError, Opset, Primitive, StateRegister, Storage, limb_count, mask};
 use tram_program::{Behaviour, Pipelines, Program, Source, final_addresses};
+use tram_sim::Number;
 
 /// One MAU of memory.
 type Cell = (SpaceId, u64);
@@ -20,9 +21,10 @@ pub struct Model<'a> {
     pub pc: u32,
     pub is_finished: bool,
     /// Each value that a place has had, by the first cycle that reads it.
-    history: HashMap<Endpoint, BTreeMap<u64, u64>>,
+    history: HashMap<Endpoint, BTreeMap<u64, Vec<u64>>>,
     pub memory: HashMap<Cell, u64>,
     unit_registers: HashMap<(UnitId, StateRegister), u64>,
+    pub storage: HashMap<(UnitId, Storage, u64), u64>,
     started: Vec<(u64, UnitId, OperationId)>,
     /// The cycle after which it lands, and the target.
     jump: Option<(u64, u64)>,
@@ -36,7 +38,7 @@ pub struct Model<'a> {
 /// What the operations of one cycle do if none of them fails.
 #[derive(Default)]
 struct Effects {
-    results: Vec<(Endpoint, u32, u64)>,
+    results: Vec<(Endpoint, u32, Vec<u64>)>,
     stores: Vec<(Cell, u64)>,
     output: Vec<u8>,
 }
@@ -63,6 +65,7 @@ impl<'a> Model<'a> {
             history: HashMap::new(),
             memory: data.collect(),
             unit_registers: HashMap::new(),
+            storage: HashMap::new(),
             started: Vec::new(),
             jump: None,
             hardware_loop: None,
@@ -73,14 +76,14 @@ impl<'a> Model<'a> {
     }
 
     /// What a move in that cycle reads.
-    pub fn value(&self, place: Endpoint, cycle: u64) -> u64 {
-        self.history.get(&place).and_then(|values| values.range(..=cycle).next_back()).map_or(0, |(_, &value)| value)
+    pub fn value(&self, place: Endpoint, cycle: u64) -> Number {
+        let latest = self.history.get(&place).and_then(|values| values.range(..=cycle).next_back());
+        Number::from_limbs(latest.into_iter().flat_map(|(_, limbs)| limbs.iter().copied()), self.machine.width(place))
     }
 
-    fn write(&mut self, place: Endpoint, latency: u32, value: u64) {
+    fn write(&mut self, place: Endpoint, latency: u32, limbs: &[u64]) {
         if !matches!(place, Endpoint::Register(file, 0) if self.machine.files[file].zero_register) {
-            let value = value & mask(self.machine.width(place));
-            self.history.entry(place).or_default().insert(self.cycle + u64::from(latency), value);
+            self.history.entry(place).or_default().insert(self.cycle + u64::from(latency), limbs.to_vec());
         }
     }
 
@@ -92,16 +95,16 @@ impl<'a> Model<'a> {
         moves.retain(|transport| {
             transport.guard.is_none_or(|guard| {
                 let seen = self.cycle.checked_sub(machine.guard_delay(guard.source).into());
-                (seen.map_or(0, |cycle| self.value(guard.source, cycle)) & 1 == 1) != guard.inverted
+                (seen.map_or(0, |cycle| self.value(guard.source, cycle).low()) & 1 == 1) != guard.inverted
             })
         });
         for transport in &moves {
             let bus = &machine.buses[transport.bus];
             let value = match transport.source {
-                Source::Endpoint(source) => self.value(source, self.cycle),
-                Source::Immediate(it) => bus.immediate_extension.extend(it.value as u64, bus.immediate_width),
+                Source::Endpoint(source) => self.value(source, self.cycle).limbs().to_vec(),
+                Source::Immediate(it) => extend(it.value, bus.immediate_width, bus.immediate_extension, bus.width),
             };
-            self.write(transport.destination, 1, Extension::Zero.extend(value, bus.width));
+            self.write(transport.destination, 1, Number::from_limbs(value, bus.width).limbs());
             triggers.extend(transport.trigger());
         }
 
@@ -109,11 +112,13 @@ impl<'a> Model<'a> {
         for (unit, operation) in triggers {
             self.operate(unit, operation, &mut effects)?;
         }
-        effects.results.into_iter().for_each(|(port, latency, value)| self.write(port, latency, value));
+        effects.results.into_iter().for_each(|(port, latency, value)| self.write(port, latency, &value));
         self.memory.extend(effects.stores);
         self.output.extend(effects.output);
         for long in &instruction.long_immediates {
-            self.write(Endpoint::Register(long.unit, long.index), 1, long.value.value as u64);
+            let unit = &machine.files[long.unit];
+            let value = extend(long.value.value, 64, unit.immediate.unwrap(), unit.width);
+            self.write(Endpoint::Register(long.unit, long.index), 1, &value);
         }
         self.moves += moves.len() as u64;
         self.operations += moves.iter().filter(|transport| transport.operation.is_some()).count() as u64;
@@ -143,8 +148,8 @@ impl<'a> Model<'a> {
         self.started.push((now, unit, operation));
 
         let behaviour = &self.behaviours[&(unit, operation)];
-        let inputs: Vec<_> =
-            behaviour.inputs.iter().map(|&port| self.value(Endpoint::Port(unit, port), now + 1)).collect();
+        let inputs = behaviour.inputs.iter().map(|&port| self.value(Endpoint::Port(unit, port), now + 1));
+        let inputs: Vec<_> = inputs.flat_map(|input| input.limbs().to_vec()).collect();
         let last_delay_slot = now + u64::from(machine.delay_slots());
         let outputs = behaviour.flat.evaluate_in(&inputs, |node, operands| {
             match (node.primitive, operands) {
@@ -161,7 +166,9 @@ impl<'a> Model<'a> {
                 (Primitive::Jump { link }, &[target, ..]) if self.jump.is_none() => {
                     self.jump = Some((last_delay_slot, target));
                     let point = pc + u64::from(machine.delay_slots()) + 1;
-                    effects.results.extend(machine.return_address().filter(|_| link).map(|port| (port, 1, point)));
+                    effects
+                        .results
+                        .extend(machine.return_address().filter(|_| link).map(|port| (port, 1, vec![point])));
                 }
                 (Primitive::HardwareLoop, &[count @ 1..=u64::MAX, length @ 1..=u64::MAX])
                     if self.hardware_loop.is_none() =>
@@ -170,6 +177,12 @@ impl<'a> Model<'a> {
                 }
                 (Primitive::ReadState(name), _) => return Ok(*self.unit_registers.entry((unit, name)).or_default()),
                 (Primitive::WriteState(name), &[value]) => _ = self.unit_registers.insert((unit, name), value),
+                (Primitive::ReadStorage(storage), index) => {
+                    return Ok(*self.storage.entry((unit, storage, index.iter().sum())).or_default());
+                }
+                (Primitive::WriteStorage(storage), [value, index @ ..]) => {
+                    self.storage.insert((unit, storage, index.iter().sum()), *value);
+                }
                 (Primitive::ProgramCounter, _) => return Ok(pc),
                 (Primitive::Cycle, _) => return Ok(now),
                 (Primitive::ClockMegahertz, _) => return Ok(100),
@@ -178,10 +191,21 @@ impl<'a> Model<'a> {
             }
             Ok(0)
         });
-        let outputs = behaviour.outputs.iter().zip(outputs.ok()?);
-        effects.results.extend(outputs.map(|(&(port, latency), value)| (Endpoint::Port(unit, port), latency, value)));
+        let mut limbs = outputs.ok()?.into_iter();
+        for &(port, latency) in &behaviour.outputs {
+            let port = Endpoint::Port(unit, port);
+            effects.results.push((port, latency, limbs.by_ref().take(limb_count(machine.width(port))).collect()));
+        }
         Some(())
     }
+}
+
+/// The limbs of an immediate whose field has at most 64 bits.
+fn extend(value: i64, field: u32, extension: Extension, width: u32) -> Vec<u64> {
+    let mut limbs = vec![extension.extend(value as u64, field)];
+    let is_negative = extension == Extension::Sign && limbs[0] >> 63 == 1;
+    limbs.resize(limb_count(width), if is_negative { u64::MAX } else { 0 });
+    limbs
 }
 
 /// The place of each MAU of an access, and its lowest bit in the value.

@@ -3,10 +3,9 @@
 use tram_osal::{BinaryOp, Comparison, Primitive};
 
 use super::Translator;
-use crate::decode::divides;
 use crate::jit::flight::Pending;
-use crate::jit::values::{Op, Truth, Value, ZERO};
-use crate::step::{Service, Slot, Step, Test};
+use crate::jit::values::{Bank, Op, Truth, Value, ZERO};
+use crate::step::{NOWHERE, Role, Service, Slot, Step, Test};
 
 impl Translator<'_> {
     pub(super) fn instruction(&mut self, address: u32) {
@@ -50,7 +49,7 @@ impl Translator<'_> {
                 let (a, b) = (self.read(a), self.read(b));
                 (
                     to,
-                    if divides(Primitive::Binary(op)) {
+                    if Primitive::Binary(op).is_division() {
                         self.divide(op, bits, a, b)
                     } else {
                         self.values.binary(op, bits, a, b)
@@ -81,6 +80,19 @@ impl Translator<'_> {
                 let address = self.check_access(kind, address);
                 (to, self.accessors[kind as usize].load(&mut self.values, address))
             }
+            Step::LoadRun { kind, address, limbs } => {
+                let address = self.check_access(kind, address);
+                let run = self.accessors[kind as usize].load_run(&mut self.values, address);
+                return self.code.run(kind, limbs).iter().zip(run).for_each(|(&to, limb)| self.write(to, limb));
+            }
+            Step::ReadEntry { to, first, index } => {
+                let offset = self.entry(Truth::ALWAYS, first, index);
+                let Role::State(bits) = self.code.roles[first as usize] else { unreachable!("storage is state") };
+                (to, self.values.access(Op::Read { bank: Bank::Slots, bytes: 8, offset }, bits))
+            }
+            Step::Routine { index } => {
+                return self.code.routines[index as usize].steps.iter().for_each(|&step| self.step(step, address));
+            }
             _ => return self.effect(step, address),
         };
         self.write(to, value);
@@ -97,6 +109,15 @@ impl Translator<'_> {
             Step::Store { kind, address, value } => {
                 let (when, address, value) = (self.active(), self.read(address), self.read(value));
                 self.accessors[kind as usize].store(&mut self.values, when, address, value);
+            }
+            Step::StoreRun { kind, address, limbs } => {
+                let (when, address) = (self.active(), self.read(address));
+                let run: Vec<_> = self.code.run(kind, limbs).iter().map(|&from| self.read(from)).collect();
+                self.accessors[kind as usize].store_run(&mut self.values, when, address, &run);
+            }
+            Step::WriteEntry { first, index, from } => {
+                let (offset, value) = (self.entry(self.active(), first, index), self.read(from));
+                self.values.access(Op::Write { bank: Bank::Slots, bytes: 8, offset, value }, 0);
             }
             Step::Reserve { unit, operation } => {
                 let pipelines = &self.code.pipelines[unit];
@@ -170,6 +191,19 @@ impl Translator<'_> {
         self.accessors[kind as usize].check(&mut self.values, when, address);
         self.gather_trouble();
         address
+    }
+
+    /// The offset of an array's entry among the slots if `when` is true, and otherwise that of [`NOWHERE`].
+    fn entry(&mut self, when: Truth, first: Slot, index: Slot) -> Value {
+        let stored = self.code.storage.iter().find(|(_, stored)| stored.first == first);
+        let ((_, storage), _) = stored.expect("it is the first entry of an array");
+        let index = self.read(index);
+        // Whatever a block that will give up has computed, it must stay within the array.
+        let index = self.values.cut(index, storage.index_width() as u8);
+        let (entry, nowhere) =
+            (self.values.with(BinaryOp::Add, 32, index, first.into()), self.values.constant(NOWHERE.into()));
+        let slot = self.values.select(when, entry, nowhere);
+        self.values.with(BinaryOp::Shl, 64, slot, 3)
     }
 
     /// Launches a loop-back if more than one iteration is left.

@@ -96,18 +96,18 @@ impl Emitter<'_> {
         let is_short = builder.ins().icmp_imm_u(IntCC::UnsignedLessThan, fuel, i64::from(block.cycles));
         give_up_if(builder, is_short, &retreat);
         for (value, node) in block.values.nodes.iter_enumerated() {
-            if let Op::Write { space, bytes, offset, .. } = node.op
+            if let Op::Write { bank, bytes, offset, .. } = node.op
                 && value < block.trouble
             {
                 let [noted, replaced] = [0, 1].map(|half| self.target.scratch.log(2 * retreat.stores.len() + half));
-                let old = operators.read(builder, space, bytes, offset, I64);
+                let old = operators.read(builder, bank, bytes, offset, I64);
                 store_slot(builder, self.slots, replaced, old);
                 let fixed = block.values.as_constant(offset);
                 if fixed.is_none() {
                     let offset = operators.get(builder, offset, I64);
                     store_slot(builder, self.slots, noted, offset);
                 }
-                retreat.stores.push(Undo { space, bytes, offset: fixed.ok_or(noted), replaced });
+                retreat.stores.push(Undo { bank, bytes, offset: fixed.ok_or(noted), replaced });
             }
             if let Op::Call { index, cycle, when, trouble } = node.op {
                 if trouble != ZERO {

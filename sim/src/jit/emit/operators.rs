@@ -9,10 +9,10 @@ use cranelift_codegen::ir::{self, InstBuilder, MemFlagsData, Type};
 use cranelift_frontend::FunctionBuilder;
 use rustc_hash::FxHashMap;
 use tram_adf::{IndexVec, SpaceId};
-use tram_osal::{BinaryOp, Comparison};
+use tram_osal::{BinaryOp, Comparison, Primitive};
 
 use super::float;
-use crate::jit::values::{Op, Value, Values};
+use crate::jit::values::{Bank, Op, Value, Values};
 use crate::step::{Code, Slot, mask};
 
 /// Memory accesses cannot trap, and may be misaligned until the block has made its checks.
@@ -107,9 +107,14 @@ impl<'a> Operators<'a> {
         self.made[value].unwrap_or_else(|| self.get(builder, value, I64))
     }
 
-    fn address(&mut self, builder: &mut FunctionBuilder, space: SpaceId, offset: Value) -> (ir::Value, i32) {
-        let start = self.bases[space].expose_provenance() as i64;
-        let base = *self.loaded_bases.entry(space).or_insert_with(|| builder.ins().iconst(I64, start));
+    fn address(&mut self, builder: &mut FunctionBuilder, bank: Bank, offset: Value) -> (ir::Value, i32) {
+        let base = match bank {
+            Bank::Memory(space) => {
+                let start = self.bases[space].expose_provenance() as i64;
+                *self.loaded_bases.entry(space).or_insert_with(|| builder.ins().iconst(I64, start))
+            }
+            Bank::Slots => self.slots,
+        };
         match self.values.as_constant(offset).and_then(|offset| i32::try_from(offset).ok()) {
             Some(offset) => (base, offset),
             None => {
@@ -120,15 +125,8 @@ impl<'a> Operators<'a> {
     }
 
     /// Reads memory, zero-extending to the type.
-    pub fn read(
-        &mut self,
-        builder: &mut FunctionBuilder,
-        space: SpaceId,
-        bytes: u8,
-        offset: Value,
-        ty: Type,
-    ) -> ir::Value {
-        let (base, offset) = self.address(builder, space, offset);
+    pub fn read(&mut self, builder: &mut FunctionBuilder, bank: Bank, bytes: u8, offset: Value, ty: Type) -> ir::Value {
+        let (base, offset) = self.address(builder, bank, offset);
         match bytes {
             1 => builder.ins().uload8(ty, MEMORY, base, offset),
             2 => builder.ins().uload16(ty, MEMORY, base, offset),
@@ -178,15 +176,25 @@ impl<'a> Operators<'a> {
                 let a = self.get(builder, a, of_bytes(bytes));
                 builder.ins().bswap(a)
             }
+            Op::Function { index, a, .. }
+                if let Primitive::Lookup(table) = code.functions[index as usize].primitive =>
+            {
+                let (index, entries) = (self.get(builder, a, I64), table.entries());
+                let index = builder.ins().band_imm_u(index, entries.len() as i64 - 1);
+                let offset = builder.ins().ishl_imm_u(index, 3);
+                let start = builder.ins().iconst(I64, entries.as_ptr().expose_provenance() as i64);
+                let address = builder.ins().iadd(start, offset);
+                builder.ins().load(holder(node.bits), MemFlagsData::trusted(), address, 0)
+            }
             Op::Function { index, a, b } => {
                 let function = &code.functions[index as usize];
                 let (a, b) = pair(builder, a, b, holder(function.operand_bits));
                 float::apply(builder, function, a, b)
             }
-            Op::Read { space, bytes, offset } => self.read(builder, space, bytes, offset, of_width(bytes > 4)),
-            Op::Write { space, bytes, offset, value } => {
+            Op::Read { bank, bytes, offset } => self.read(builder, bank, bytes, offset, of_width(bytes > 4)),
+            Op::Write { bank, bytes, offset, value } => {
                 let ((base, offset), value) =
-                    (self.address(builder, space, offset), self.get(builder, value, of_bytes(bytes)));
+                    (self.address(builder, bank, offset), self.get(builder, value, of_bytes(bytes)));
                 builder.ins().store(MEMORY, value, base, offset);
                 return;
             }

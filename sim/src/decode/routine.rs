@@ -1,0 +1,54 @@
+//! Vector operations. Each has hundreds of primitives, so it is decoded once, as a routine that its triggers call.
+
+use tram_osal::{NodeId, Primitive};
+
+use super::Decoder;
+use super::operation::{Bound, Phases, cannot_fail};
+use crate::step::{Routine, Slot, Step};
+
+/// An operation with fewer nodes is inlined, whatever its ports.
+const FEWEST_NODES: usize = 12;
+
+impl Decoder<'_> {
+    /// Makes the operation a routine, if it should be one and can: if all that it does is to compute slots from slots.
+    pub(super) fn routine(&mut self, bound: &Bound) -> Option<u32> {
+        let flat = &bound.behaviour.flat;
+        let is_wide =
+            bound.inputs.len() > bound.behaviour.inputs.len() || bound.outputs.len() > bound.behaviour.outputs.len();
+        let is_function =
+            flat.nodes.iter().all(|it| cannot_fail(it) || self.entry_slot(bound.unit, flat, it).is_some());
+        if flat.nodes.len() < FEWEST_NODES || !is_function || !is_wide {
+            return None;
+        }
+        std::mem::swap(&mut self.temporaries, &mut self.routine_temporaries);
+        self.temporaries.used = 0;
+        let mut phases = Phases::default();
+        let values = self.nodes(bound, None, &mut phases);
+        let (mut steps, mut results) = (phases.work, Vec::new());
+        for (_, _, node) in self.results(bound) {
+            let (to, from) = (self.temporary(), node.map_or_else(|| self.constant(0), |node| values[node]));
+            steps.push(Step::Copy { to, from });
+            results.push(to);
+        }
+        std::mem::swap(&mut self.temporaries, &mut self.routine_temporaries);
+        self.code.routines.push(Routine { steps, results });
+        Some(self.code.routines.len() as u32 - 1)
+    }
+
+    pub(super) fn call_routine(&mut self, bound: &Bound, index: u32, phases: &mut Phases) {
+        phases.work.push(Step::Routine { index });
+        for (place, (to, latency, _)) in self.results(bound).into_iter().enumerate() {
+            let kept = self.temporary();
+            phases.work.push(Step::Copy { to: kept, from: self.code.routines[index as usize].results[place] });
+            phases.deliver(to, latency, kept);
+        }
+    }
+
+    /// The limbs of the outputs and then the writes to storage, each as its slot, its latency and its node.
+    fn results(&self, bound: &Bound) -> Vec<(Slot, u32, Option<NodeId>)> {
+        let flat = &bound.behaviour.flat;
+        let writes = flat.nodes.iter().filter(|node| matches!(node.primitive, Primitive::WriteStorage(_)));
+        let writes = writes.filter_map(|it| Some((self.entry_slot(bound.unit, flat, it)?, 1, Some(it.operands[0]))));
+        bound.outputs.iter().copied().chain(writes).collect()
+    }
+}
