@@ -4,8 +4,8 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::sync::atomic::Ordering;
 
-use anyhow::{Context, bail, ensure};
-use tram_sim::{Area, Debugger, Motion, Pause, SourceLines};
+use anyhow::{bail, ensure};
+use tram_sim::{Area, Breakpoint, Debugger, Motion, Pause, SourceLines};
 use tram_support::{Files, OutputKind, Source, write_atomic};
 
 use super::format::{Format, Style, examine};
@@ -167,6 +167,7 @@ impl Console {
             Command::Print { what, format } => format!("{what} = {}\n", self.value(&what, format)?),
             Command::Registers { file } => views::registers(simulator, file.as_deref())?,
             Command::Ports { unit } => views::ports(simulator, unit.as_deref())?,
+            Command::State { unit } => views::state(simulator, unit.as_deref())?,
             Command::Backtrace => views::backtrace(&self.debugger),
             Command::Buses => views::buses(simulator),
             Command::Flight => views::flight(simulator),
@@ -193,10 +194,17 @@ impl Console {
     fn value(&self, what: &str, format: Format) -> anyhow::Result<String> {
         let simulator = self.debugger.simulator();
         let place = simulator.find_watch(what)?;
-        ensure!(format.count.is_none() && format.size.is_none(), "`print` takes no count or size, but `x` does");
-        let Some(style) = format.style else { return Ok(views::watched(simulator, &place)) };
-        let remedy = || format!("`{what}` is no single number; show its parts, as with `x/8dw {what}`");
-        style.show(place.value(simulator).with_context(remedy)?)
+        ensure!(format.count.is_none(), "`print` takes no count, but `x` does");
+        if format == Format::default() {
+            return Ok(views::watched(simulator, &place));
+        }
+        let style = format.style.unwrap_or(Style::Hexadecimal);
+        match (place.value(simulator), &place, format.size) {
+            (Some(number), _, None) if number.width() <= 64 || style == Style::Hexadecimal => style.show(number),
+            (Some(number), _, size) => style.show_all(number.lanes(8 * size.unwrap_or(WORD) as u32)),
+            (None, &Breakpoint::State(unit, storage, _), _) => style.show_all(simulator.entries(unit, storage)),
+            _ => bail!("`{what}` is no single number; show its parts, as with `x/8dw {what}`"),
+        }
     }
 
     fn memory(&mut self, place: &str, format: Format) -> anyhow::Result<String> {

@@ -3,6 +3,7 @@
 use std::str::FromStr;
 
 use anyhow::{Context, bail, ensure};
+use tram_osal::Primitive;
 use tram_sim::{Area, Number, Simulator};
 
 use super::views::MOST_SHOWN;
@@ -12,7 +13,7 @@ use super::views::MOST_SHOWN;
 pub struct Format {
     pub count: Option<u64>,
     pub style: Option<Style>,
-    /// In minimum addressable units.
+    /// In minimum addressable units, or for the lanes of a value in bytes.
     pub size: Option<u64>,
 }
 
@@ -63,6 +64,12 @@ impl Style {
         })
     }
 
+    /// Lanes, or the entries of an array, as C initialises them.
+    pub fn show_all(self, numbers: impl Iterator<Item = Number>) -> anyhow::Result<String> {
+        let shown = numbers.map(|number| self.show(number)).collect::<anyhow::Result<Vec<_>>>()?;
+        Ok(format!("{{{}}}", shown.join(", ")))
+    }
+
     pub fn show(self, number: Number) -> anyhow::Result<String> {
         let (value, width) = (number.low(), number.width());
         Ok(match (self, width) {
@@ -73,9 +80,12 @@ impl Style {
             (Self::Octal, _) => format!("0{value:o}"),
             (Self::Binary, _) => format!("{value:b}"),
             (Self::Character, _) => format!("{} '{}'", value as i8, (value as u8).escape_ascii()),
+            (Self::Float, 16) if let Some(single) = Primitive::FloatConvert.compute(32, 16, [value, 0, 0]) => {
+                format!("{:?}", f32::from_bits(single as u32))
+            }
             (Self::Float, 32) => format!("{:?}", f32::from_bits(value as u32)),
             (Self::Float, 64) => format!("{:?}", f64::from_bits(value)),
-            (Self::Float, _) => bail!("a float has 32 or 64 bits, and this has {width}"),
+            (Self::Float, _) => bail!("a float has 16, 32 or 64 bits, and this has {width}"),
             (Self::String | Self::Instruction, _) => bail!("`/s` and `/i` go with `x`"),
         })
     }

@@ -29,7 +29,7 @@ pub enum Command {
     /// Pause before an instruction
     #[command(visible_alias = "b", aliases = ["br", "bre", "brea"])]
     Break { place: String },
-    /// Pause when a register, a port or an area changes
+    /// Pause when a register, a port, a unit's state or an area changes
     Watch { what: String },
     /// List the breakpoints and watches
     Breakpoints,
@@ -43,7 +43,7 @@ pub enum Command {
     #[command(visible_alias = "r")]
     Run,
     /// Run some cycles
-    #[command(visible_aliases = ["s", "si", "stepi"])]
+    #[command(visible_aliases = ["s", "si", "stepi"], alias = "st")]
     Step {
         #[arg(default_value_t = 1)]
         cycles: u64,
@@ -69,7 +69,7 @@ pub enum Command {
     /// Show the calls that have not returned
     #[command(visible_alias = "bt")]
     Backtrace,
-    /// Show a register, a port or an area as a number
+    /// Show a register, a port, a unit's state or an area as a number, or with a size as lanes
     #[command(visible_alias = "p", alias = "pr")]
     Print {
         what: String,
@@ -80,6 +80,8 @@ pub enum Command {
     Registers { file: Option<String> },
     /// Show the ports of one unit, or of all
     Ports { unit: Option<String> },
+    /// Show the state that the operations of one unit declare, or of all
+    State { unit: Option<String> },
     /// Show the moves of the next cycle, with their values
     Buses,
     /// Show the results, the jump and the hardware loop in flight
@@ -168,7 +170,7 @@ impl Command {
     fn only_shows(&self) -> bool {
         use Command::*;
         matches!(self, Breakpoints | Where | Backtrace | Print { .. } | Registers { .. } | Ports { .. } | Buses)
-            || matches!(self, Flight | Memory { .. } | Disassemble { .. } | List | Utilisation | Profile)
+            || matches!(self, State { .. } | Flight | Memory { .. } | Disassemble { .. } | List | Utilisation | Profile)
     }
 
     /// Whether an empty line does it again. As in gdb, that never sets, removes, writes or restarts anything.

@@ -5,10 +5,14 @@ use tram_adf::Endpoint;
 use tram_program::Location;
 use tram_sim::{Area, Breakpoint, Debugger, Frame, Number, Simulator, SourceLines};
 
+use super::format::Style;
 use crate::table::{NO_NUMBERS, table};
 
 /// The most minimum addressable units that are shown at once.
 pub const MOST_SHOWN: u64 = 4096;
+
+/// A line of values holds four of 64 bits, and fewer of wider ones.
+const DIGITS_PER_LINE: usize = 64;
 
 /// The source lines shown on either side of the present one.
 const CONTEXT: u32 = 5;
@@ -80,6 +84,9 @@ pub fn watched(simulator: &Simulator, watch: &Breakpoint) -> String {
     match (watch.value(simulator), watch) {
         (Some(number), _) => number.to_string(),
         (None, &Breakpoint::Memory(area)) => format!("\n{}", memory(simulator, area).trim_end()),
+        (None, &Breakpoint::State(unit, storage, _)) => {
+            Style::Hexadecimal.show_all(simulator.entries(unit, storage)).unwrap_or_default()
+        }
         (None, _) => String::new(),
     }
 }
@@ -104,7 +111,8 @@ fn grid(simulator: &Simulator, places: impl Iterator<Item = Endpoint>) -> String
     let line = |cells: &[(String, String)]| {
         cells.iter().map(|(name, value)| format!("{name:width$} 0x{value}")).collect::<Vec<_>>().join("   ") + "\n"
     };
-    cells.chunks(4).map(line).collect()
+    let digits = cells.iter().map(|cell| cell.1.len()).max().unwrap_or(0);
+    cells.chunks((DIGITS_PER_LINE / digits.max(1)).clamp(1, 4)).map(line).collect()
 }
 
 pub fn registers(simulator: &Simulator, name: Option<&str>) -> anyhow::Result<String> {
@@ -119,6 +127,20 @@ pub fn ports(simulator: &Simulator, name: Option<&str>) -> anyhow::Result<String
     let chosen = units.iter_enumerated().filter(|(_, unit)| name.is_none_or(|name| name == unit.name));
     let grids = chosen.map(|(id, unit)| grid(simulator, unit.ports.indices().map(|port| Endpoint::Port(id, port))));
     or_list(grids.collect(), "units", units.iter().map(|unit| unit.name.as_str()))
+}
+
+pub fn state(simulator: &Simulator, name: Option<&str>) -> anyhow::Result<String> {
+    let units = &simulator.machine().units;
+    let chosen = simulator.storage().filter(|&(unit, _)| name.is_none_or(|name| name == units[unit].name));
+    let places = chosen.map(|(unit, storage)| Breakpoint::State(unit, storage, None));
+    let text: String = places.map(|it| format!("{} = {}\n", it.subject(simulator), watched(simulator, &it))).collect();
+    match name {
+        _ if !text.is_empty() => Ok(text),
+        Some(name) if units.iter().all(|unit| unit.name != name) => {
+            or_list(text, "units", units.iter().map(|unit| unit.name.as_str()))
+        }
+        _ => Ok("the program starts no operation there that declares state\n".into()),
+    }
 }
 
 /// The text, unless a name has matched nothing.

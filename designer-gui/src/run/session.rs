@@ -189,7 +189,10 @@ impl Debuggee {
             news,
             values: places(machine).map(|place| (place, simulator.value(place))).collect(),
             changed: BTreeSet::new(),
-            moves: moves.iter().map(|next| (text(next.transport), next.value)).collect(),
+            moves: moves
+                .iter()
+                .map(|next| (text(next.transport), next.value.as_ref().map(tram_sim::Number::low)))
+                .collect(),
             lit: lit_by(&moves),
             in_flight: simulator.in_flight().iter().map(|pending| pending.describe(machine)).collect(),
             memory: self.memory.as_ref().and_then(|&(_, area)| memory_rows(simulator, area)),

@@ -70,7 +70,8 @@ impl Flow {
                     continue;
                 }
                 flow.falls_through[address + delay] &= !is_certain;
-                if let (Source::Immediate(target), Endpoint::Port(_, port)) = (transport.source, transport.destination)
+                if let (Source::Immediate(target), Endpoint::Port(unit, port)) =
+                    (transport.source, transport.destination)
                     && behaviour.target_port(&machine.units[unit]) == Some(port)
                 {
                     flow.target[address + delay] = usize::try_from(target.value).ok();

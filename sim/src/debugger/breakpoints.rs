@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use tram_adf::Endpoint;
+use tram_adf::{Endpoint, UnitId};
+use tram_osal::Storage;
 use tram_program::parse_endpoint;
 use tram_support::Diagnostic;
 
@@ -24,6 +25,8 @@ pub enum Breakpoint {
     Value(Endpoint),
     /// The last cycle has changed something in this area.
     Memory(Area),
+    /// The last cycle has changed a unit's declared state: this entry of it, or else any.
+    State(UnitId, Storage, Option<usize>),
 }
 
 impl Breakpoint {
@@ -41,6 +44,10 @@ impl Breakpoint {
             Self::Memory(Area { space, address, size }) => {
                 format!("{}:{address:#x},{size}", machine.spaces[*space].name)
             }
+            Self::State(unit, storage, entry) => {
+                let index = entry.map(|entry| format!("[{entry}]")).unwrap_or_default();
+                format!("{}.{}{index}", machine.units[*unit].name, storage.name())
+            }
         }
     }
 
@@ -50,6 +57,8 @@ impl Breakpoint {
             Self::Code(_) => None,
             Self::Value(endpoint) => Some(simulator.number(endpoint)),
             Self::Memory(area) => simulator.read_number(area).ok()?,
+            Self::State(_, storage, None) if storage.entries() > 1 => None,
+            Self::State(unit, storage, entry) => simulator.entries(unit, storage).nth(entry.unwrap_or(0)),
         }
     }
 
@@ -60,15 +69,30 @@ impl Breakpoint {
 }
 
 impl Simulator {
-    /// The watch on the register, port or area that a text names.
+    /// The watch on the register, port, declared state or area that a text names.
     pub fn find_watch(&self, text: &str) -> Result<Breakpoint, Diagnostic> {
         // A symbol of the program may have a dot in its name too, so both readings are tried.
         match (parse_endpoint(text, &self.machine), self.find_sized_area(text, WORD)) {
             (Ok(endpoint), _) => Ok(Breakpoint::Value(endpoint)),
+            _ if let Some(state) = self.find_state(text) => state,
             (_, Ok(area)) => Ok(Breakpoint::Memory(area)),
             (Err(error), _) if text.contains('.') => Err(error),
             (_, Err(error)) => Err(error),
         }
+    }
+
+    /// `UNIT.name` or `UNIT.name[index]`, if the program's operations have such state.
+    fn find_state(&self, text: &str) -> Option<Result<Breakpoint, Diagnostic>> {
+        let (name, index) = text.split_once('[').map_or((text, None), |(name, index)| (name, Some(index)));
+        let is_named = |&(unit, storage): &_| Breakpoint::State(unit, storage, None).subject(self) == name;
+        let (unit, storage) = self.storage().find(is_named)?;
+        let entries = storage.declared_entries();
+        let entry = index.map(|index| {
+            let entry = index.strip_suffix(']').and_then(|index| index.parse().ok()).filter(|&entry| entry < entries);
+            let message = format!("`{text}` is no entry: those of `{name}` are 0 to {}", entries - 1);
+            entry.ok_or_else(|| Diagnostic::error("state-entry", message))
+        });
+        Some(entry.transpose().map(|entry| Breakpoint::State(unit, storage, entry)))
     }
 }
 
@@ -82,7 +106,7 @@ impl Debugger {
                 return Err(Diagnostic::error("watch-size", message).with_remedy("watch a part of it, as in table+8,4"));
             }
             Breakpoint::Memory(area) => _ = self.simulator.read_memory(*area)?,
-            Breakpoint::Value(_) => {}
+            Breakpoint::Value(_) | Breakpoint::State(..) => {}
         }
         self.last_number += 1;
         self.breakpoints.insert(self.last_number, breakpoint);

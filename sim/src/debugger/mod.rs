@@ -262,6 +262,11 @@ impl Sentry {
             match breakpoint {
                 Breakpoint::Code(_) => {}
                 Breakpoint::Value(place) => self.present.extend_from_slice(simulator.limbs(*place)),
+                Breakpoint::State(unit, storage, entry) => {
+                    let entries = simulator.entries(*unit, *storage).enumerate();
+                    let watched = entries.filter(|&(index, _)| entry.is_none_or(|entry| entry == index));
+                    self.present.extend(watched.map(|(_, number)| number.low()))
+                }
                 Breakpoint::Memory(area) => {
                     self.present.extend(simulator.read_memory(*area).into_iter().flatten().map(u64::from))
                 }

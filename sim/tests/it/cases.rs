@@ -84,17 +84,17 @@ pub fn machine(seed: u64, opset: &Opset) -> Machine {
         let _ =
             machine.add_operation(unit, &Signature::new(&operation.name.to_lowercase(), &inputs, &outputs, latency));
     }
-    let is_wide = rng.bool();
+    let (is_wide, widest) = (rng.bool(), rng.choice([64, 64, 128, 128, 200, 256, 1024]).unwrap());
     let mut vary = |width: &mut u32| match rng.u32(..16) {
-        0 => *width = rng.u32(1..=64),
-        _ if is_wide && *width == 32 => *width = 64,
+        0 => *width = rng.u32(1..=widest),
+        _ if is_wide && *width == 32 => *width = widest,
         _ => {}
     };
     machine.files.iter_mut().filter(|file| !file.is_immediate()).for_each(|file| vary(&mut file.width));
     for unit in machine.units.iter_mut().filter(|unit| unit.control.is_none()) {
         unit.ports.iter_mut().for_each(|port| vary(&mut port.width));
     }
-    machine.buses.iter_mut().filter(|bus| is_wide && bus.width == 32).for_each(|bus| bus.width = 64);
+    machine.buses.iter_mut().filter(|bus| is_wide && bus.width == 32).for_each(|bus| bus.width = widest);
     machine.units[control].control.as_mut().unwrap().guard_latency += rng.u32(..3);
     machine.connect_fully();
     machine
