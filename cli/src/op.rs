@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use tram_osal::plugin::library::Language;
-use tram_osal::{Module, OpId, Opset, Search, plugin};
+use tram_osal::{Module, OpId, Opset, Origin, Search, plugin};
 use tram_support::Diagnostics;
 
 use crate::opset_args::OpsetArgs;
@@ -35,6 +35,9 @@ enum Action {
     List {
         /// Only those with this text in their name, description or file name
         filter: Option<String>,
+        /// List every member of each family of vector operations, not only the one that is written
+        #[arg(long)]
+        all: bool,
     },
     Show(show::Args),
     /// Check DAGs, and prove that alternative DAGs and can-swap marks agree with the definition
@@ -64,7 +67,7 @@ enum Action {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     match args.action {
-        Action::List { filter } => list(&args.opset.load()?, &filter.unwrap_or_default().to_lowercase())?,
+        Action::List { filter, all } => list(&args.opset.load()?, &filter.unwrap_or_default().to_lowercase(), all)?,
         Action::Show(show) => show::run(&args.opset.load()?, &show)?,
         Action::Check { subjects } => check(args.opset, subjects)?,
         Action::Eval(eval) => eval::run(&args.opset.load()?, &eval)?,
@@ -82,12 +85,15 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn list(opset: &Opset, filter: &str) -> io::Result<()> {
+fn list(opset: &Opset, filter: &str, all: bool) -> io::Result<()> {
+    // Whoever asks for something like `16x8` is looking for members.
+    let all = all || filter.as_bytes().windows(2).any(|pair| matches!(pair, [b'0'..=b'9', b'x'] | [b'x', b'0'..=b'9']));
     let mut rows = Vec::new();
-    for id in opset.ids() {
+    for id in opset.all_ids().filter(|&id| all || opset.is_written(id)) {
         let (operation, file) = (opset.operation(id), opset.module_of(id).name());
         if [&operation.name, &operation.description, file].iter().any(|text| text.to_lowercase().contains(filter)) {
-            rows.push([operation.name.escape_debug().to_string(), file.into(), operation.signature()]);
+            let others = if !all && opset.family(id).is_some() { ", and other widths" } else { "" };
+            rows.push([operation.name.escape_debug().to_string(), file.into(), operation.signature() + others]);
         }
     }
     write!(io::stdout(), "{}", table(&rows, NO_NUMBERS))
@@ -115,19 +121,21 @@ fn check(mut sets: OpsetArgs, subjects: Vec<PathBuf>) -> anyhow::Result<()> {
         check(&opset, opset.require(&name.to_string_lossy())?);
     }
     if everything {
-        opset.ids().for_each(|id| check(&opset, id));
+        // Tests check the members of the shipped families.
+        let is_wanted = |&id: &OpId| opset.is_written(id) || opset.origin_of(id) != Origin::Shipped;
+        opset.all_ids().filter(is_wanted).for_each(|id| check(&opset, id));
     }
     let modules =
         opset.modules().filter(|(module, _)| module.path().is_some_and(|path| files.iter().any(|file| file == path)));
     for (module, _) in modules {
         // Put in front again, in case an earlier file has operations of the same names.
         let opset = opset.with_module(module.clone());
-        module.operations().iter().filter_map(|operation| opset.find(&operation.name)).for_each(|id| check(&opset, id));
+        module.names().iter().filter_map(|name| opset.find(name)).for_each(|id| check(&opset, id));
     }
     // Naming a file settles what a command that finds it on the search path would refuse.
     for file in &files {
         let (found, _) = Search { machine: Some(file), ..Search::default() }.load()?;
-        let names = Module::load(file)?.0.operations().iter().map(|it| it.name.clone()).collect::<Vec<_>>();
+        let names = Module::load(file)?.0.names();
         let doubts = names.iter().filter_map(|name| found.doubt(found.find(name)?));
         let new = doubts.filter(|doubt| seen.insert(doubt.message.clone()));
         problems.extend(new.map(|doubt| doubt.clone().into_warning()));

@@ -3,11 +3,16 @@
 //! Alternative DAGs and can-swap marks are claims. A false one is an error, shown by inputs on which both sides were
 //! really run: samples, or what the prover found. One that is neither proved nor refuted is a warning.
 
+use std::ops::Range;
+
 use tram_support::{Diagnostic, Diagnostics};
 
 use crate::claims::Groups;
 use crate::prove::{Accesses, Claim, Example, Proof};
-use crate::{EvalError, Flat, OpError, OpId, Operation, Opset, Outcome, Ports, Primitive, Samples, Testbed};
+use crate::{
+    EvalError, Flat, OpError, OpId, Operand, Operation, Opset, Outcome, Ports, Primitive, Samples, Testbed,
+    format_limbs, limb_field, limb_ranges,
+};
 
 /// Inputs tried for each claim that the prover leaves open.
 const TRIALS: usize = 2000;
@@ -27,6 +32,7 @@ impl Opset {
         let declared = Ports::declared(checker.operation);
         if let Some(definition) = checker.keep(self.flatten_on(id, &declared)) {
             checker.flags(&definition);
+            checker.state(&definition);
             checker.swaps(&definition, &declared);
             let is_alternative = |&index: &usize| Some(index) != self.defining_dag(id) && !self.calls_itself(id, index);
             self.written_dags(id).filter(is_alternative).for_each(|index| checker.alternative(index));
@@ -98,6 +104,28 @@ impl Checker<'_> {
         }
     }
 
+    /// Operations of one file are meant to share a name. Those of two files need never meet in a unit.
+    fn state(&mut self, definition: &Flat) {
+        let (opset, name) = (self.opset, &self.operation.name);
+        for own in definition.storage() {
+            for &other in opset.sharers(own.name()) {
+                let is_near = std::ptr::eq(opset.module_of(other), opset.module_of(self.id));
+                // The members of a family may size their state by their lanes.
+                let is_kin = opset.family(other).is_some() && opset.family(self.id).is_some();
+                let theirs = opset.flatten(other).map_or(Vec::new(), |flat| flat.storage());
+                let clash = theirs.into_iter().find(|it| it.name() == own.name() && *it != own);
+                if let Some(theirs) = clash.filter(|_| is_near && !is_kin && other < self.id) {
+                    let other_name = &opset.operation(other).name;
+                    let message = format!("{name} declares state as `{own}`, but {other_name} as `{theirs}`");
+                    let problem = Diagnostic::error("op-state", message).with_label(opset.span_of(self.id), "");
+                    let problem = problem.with_label(opset.span_of(other), "");
+                    return self
+                        .report(problem.with_remedy("declare it alike, or rename one: a unit cannot hold both"));
+                }
+            }
+        }
+    }
+
     fn swaps(&mut self, definition: &Flat, ports: &Ports) {
         let operation = self.operation;
         let pairs = (0..operation.inputs.len()).flat_map(|second| (0..second).map(move |first| (first, second)));
@@ -107,8 +135,11 @@ impl Checker<'_> {
                 continue;
             }
             let subject = format!("inputs {} and {} of {}", first + 1, second + 1, operation.name);
-            let swapped = definition.with_inputs_swapped(first, second);
-            let problem = match self.judge(Claim::new(definition, &swapped), ports) {
+            let verdict = match definition.with_operands_swapped(ports, first, second) {
+                Some(swapped) => self.judge(Claim::new(definition, &swapped), ports),
+                None => Verdict::False("they differ in width".to_owned()),
+            };
+            let problem = match verdict {
                 Verdict::True => {
                     groups.join(first, second);
                     continue;
@@ -158,7 +189,7 @@ impl Checker<'_> {
         let proof = claim.decide();
         let found = match &proof {
             Proof::Holds => return Verdict::True,
-            Proof::Fails(example) => self.difference_in(claim, example),
+            Proof::Fails(example) => self.difference_in(claim, example, ports),
             Proof::TooHard => None,
         };
         let mut nodes = claim.old.nodes.iter().chain(&claim.new.nodes);
@@ -171,12 +202,12 @@ impl Checker<'_> {
         }
     }
 
-    fn difference_in(&self, claim: Claim, example: &Example) -> Option<String> {
+    fn difference_in(&self, claim: Claim, example: &Example, ports: &Ports) -> Option<String> {
         let mut inputs = example.inputs.clone();
-        inputs.resize(self.operation.inputs.len(), 0);
+        inputs.resize(ports.all_input_limbs().count(), 0);
         let [expected, found] =
             [claim.old, claim.new].map(|flat| Testbed::with_noise(self.opset, &example.memory).run(flat, &inputs));
-        let difference = self.difference(&inputs, expected.ok()?, found)?;
+        let difference = self.difference(ports, &inputs, expected.ok()?, found)?;
         let bytes = example.memory.iter().map(|(address, byte)| format!("{byte:#04x} at {address:#x}"));
         let memory = bytes.collect::<Vec<_>>().join(", ");
         Some(if memory.is_empty() { difference } else { format!("{difference}, if memory holds {memory}") })
@@ -193,7 +224,7 @@ impl Checker<'_> {
                 (left, right) = fresh();
                 continue;
             };
-            if let Some(difference) = self.difference(&inputs, expected, right.run(new, &inputs)) {
+            if let Some(difference) = self.difference(ports, &inputs, expected, right.run(new, &inputs)) {
                 return Some(difference);
             }
         }
@@ -201,31 +232,51 @@ impl Checker<'_> {
     }
 
     /// Words for how the two outcomes differ, if they do.
-    fn difference(&self, inputs: &[u64], expected: Outcome, found: Result<Outcome, EvalError>) -> Option<String> {
-        if found.as_ref().is_ok_and(|found| self.is_same(&expected, found)) {
+    fn difference(
+        &self,
+        ports: &Ports,
+        inputs: &[u64],
+        expected: Outcome,
+        found: Result<Outcome, EvalError>,
+    ) -> Option<String> {
+        if found.as_ref().is_ok_and(|found| self.is_same(ports, &expected, found)) {
             return None;
         }
-        let (inputs, found, expected) = (hex(inputs), describe(found), describe(Ok(expected)));
+        let (inputs, found, expected) =
+            (hex(inputs, &ports.inputs), describe(found, ports), describe(Ok(expected), ports));
         Some(format!("for inputs {inputs} it {found}, but the operation {expected}"))
     }
 
     /// Another NaN is no error, although it keeps a claim from being proved.
-    fn is_same(&self, expected: &Outcome, found: &Outcome) -> bool {
-        let mut outputs = self.operation.outputs.iter().zip(expected.outputs.iter().zip(&found.outputs));
-        expected.effects == found.effects && outputs.all(|(it, (&a, &b))| a == b || it.is_nan(a) && it.is_nan(b))
+    fn is_same(&self, ports: &Ports, expected: &Outcome, found: &Outcome) -> bool {
+        let agrees = |(output, limbs): (&Operand, Range<usize>)| {
+            let (a, b) = (&expected.outputs[limbs.clone()], &found.outputs[limbs]);
+            let lane = output.lane().unwrap_or_else(|| output.clone());
+            let lanes_agree = |index| {
+                let [a, b] = [a, b].map(|limbs| limb_field(limbs, index * lane.width(), lane.width()));
+                a == b || lane.is_nan(a) && lane.is_nan(b)
+            };
+            a == b || lane.is_scalar_float() && (0..output.element_count).all(lanes_agree)
+        };
+        expected.effects == found.effects && self.operation.outputs.iter().zip(limb_ranges(&ports.outputs)).all(agrees)
     }
 }
 
-fn hex(values: &[u64]) -> String {
-    values.iter().map(|value| format!("{value:#x}")).collect::<Vec<_>>().join(" ")
+/// The values on ports of these widths.
+fn hex(limbs: &[u64], widths: &[u32]) -> String {
+    let value = |(range, &width): (Range<usize>, &u32)| match limbs[range] {
+        [value] => format!("{value:#x}"),
+        ref wide => format_limbs(wide, width),
+    };
+    limb_ranges(widths).zip(widths).map(value).collect::<Vec<_>>().join(" ")
 }
 
-fn describe(outcome: Result<Outcome, EvalError>) -> String {
+fn describe(outcome: Result<Outcome, EvalError>, ports: &Ports) -> String {
     let Outcome { outputs, effects } = match outcome {
         Ok(outcome) => outcome,
         Err(error) => return format!("fails ({error})"),
     };
-    let gives = (!outputs.is_empty()).then(|| format!("gives {}", hex(&outputs)));
+    let gives = (!outputs.is_empty()).then(|| format!("gives {}", hex(&outputs, &ports.outputs)));
     let parts: Vec<_> = gives.into_iter().chain(effects.iter().map(ToString::to_string)).collect();
     if parts.is_empty() { "does nothing".to_owned() } else { parts.join(" and ") }
 }

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use tram_support::{Cache, CacheKey, Diagnostic, read_bytes, write_atomic};
 
 use crate::prove::{self, Claim, Proof};
-use crate::{BinaryOp, Flat, OpId, Opset, Primitive};
+use crate::{BinaryOp, Flat, OpId, Opset, Ports, Primitive};
 
 /// Bitwise operations of up to this many inputs are tried for symmetry even without a mark.
 const MOST_UNMARKED_INPUTS: usize = 5;
@@ -47,7 +47,8 @@ impl Opset {
             if !groups.are_joined(first, second) && failures < MOST_FAILURES {
                 // A test proves the shipped marks, so that not every compilation has to.
                 let is_tested = operation.can_swap(first, second) && self.is_as_shipped(id);
-                if is_tested || self.proves(&flat, &flat.with_inputs_swapped(first, second)) {
+                let swapped = || flat.with_operands_swapped(&Ports::words(operation), first, second);
+                if is_tested || swapped().is_some_and(|swapped| self.proves(&flat, &swapped)) {
                     groups.join(first, second);
                 } else {
                     failures += 1;

@@ -50,6 +50,13 @@ impl Storage {
         self.0.declared
     }
 
+    /// Two of these that have one name and differ, if there are such. No unit can hold both.
+    pub fn clash(all: impl IntoIterator<Item = Self>) -> Option<[Self; 2]> {
+        let mut all: Vec<_> = all.into_iter().collect();
+        all.sort();
+        all.windows(2).map(|pair| [pair[0], pair[1]]).find(|[a, b]| a.name() == b.name() && a != b)
+    }
+
     /// The width of an index; 0 for a register, which takes none.
     pub fn index_width(self) -> u32 {
         self.entries().ilog2()

@@ -30,8 +30,7 @@ impl Doubts {
     /// Settles the names of a module that is put in front, unless it has one twice itself.
     pub fn put_in_front(&mut self, module: &Module) {
         let mut first_of_name = FxHashMap::default();
-        for (index, operation) in module.operations().iter().enumerate() {
-            let name = operation.name.to_ascii_uppercase();
+        for (name, index, _) in module.definitions() {
             let first = *first_of_name.entry(name.clone()).or_insert(index);
             if first == index {
                 self.errors.remove(&name);

@@ -1,8 +1,9 @@
 //! What an operation does besides computing, whether or not its file says so.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::{BinaryOp, Flags, Flat, NodeId, OpId, Operation, Opset, Origin, Primitive};
+use crate::dag::Function;
+use crate::{BinaryOp, DagNode, Flags, Flat, NodeId, OpId, Operation, Opset, Origin, Primitive};
 
 impl Opset {
     /// Works out [`Opset::derived`].
@@ -21,6 +22,8 @@ impl Opset {
         }
         if let Ok(flat) = self.flatten(id) {
             operation.flags.include(flat.flags());
+            let sharers = flat.storage().into_iter().flat_map(|storage| self.sharers(storage.name()));
+            operation.affects.extend(sharers.filter(|&&other| other != id).map(|&it| self.operation(it).name.clone()));
             // What a plugin takes for an address is known only from its file.
             if !flat.nodes.iter().any(|node| matches!(node.primitive, Primitive::PluginCall(_))) {
                 for (index, input) in operation.inputs.iter_mut().enumerate() {
@@ -34,6 +37,25 @@ impl Opset {
             names.retain(|name| seen.insert(name.clone()));
         }
         operation
+    }
+
+    /// Works out [`Opset::sharers`].
+    pub(crate) fn find_sharers(&self) -> FxHashMap<&'static str, Vec<OpId>> {
+        let mut sharers: FxHashMap<_, Vec<_>> = FxHashMap::default();
+        let has_state = |id| {
+            let dag = self.defining_dag(id).and_then(|index| self.dag(id, index).ok());
+            let is_state = |node: &DagNode| matches!(node.function(), Some(Function::Read(_) | Function::Write(_)));
+            dag.is_some_and(|dag| dag.graph().node_weights().any(is_state))
+        };
+        // No shipped operation declares state, so one can use it only by calling a name that a file has taken over.
+        let overrides = |id: OpId| self.origin_of(id) != Origin::Shipped && self.parts(id).into_iter().any(has_state);
+        let is_any_changed = Opset::shipped().all_ids().any(overrides);
+        for id in self.all_ids().filter(|&id| is_any_changed || self.origin_of(id) != Origin::Shipped) {
+            if let Some(flat) = self.parts(id).into_iter().any(has_state).then(|| self.flatten(id).ok()).flatten() {
+                flat.storage().into_iter().for_each(|storage| sharers.entry(storage.name()).or_default().push(id));
+            }
+        }
+        sharers
     }
 
     /// Whether the operation is a shipped one that no file changes, in itself or in what its definition calls.

@@ -2,7 +2,7 @@
 
 use tram_support::{Diagnostic, Span};
 
-use crate::{DagError, limits};
+use crate::{DagError, Storage, limits};
 
 /// Why an operation has no flat form.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -46,14 +46,34 @@ pub enum OpError {
         /// The outermost operation.
         operation: String,
     },
-    /// An operand does not fit a value.
-    #[error("{operation} has an operand of more than 64 bits, which tram cannot run")]
+    /// An operand is wider than a port can be, or than a plugin can take.
+    #[error("{operation} has an operand of more than {most} bits, which {} cannot run", if *most > 64 { "tram" } else { "a plugin" })]
     TooWide {
         /// The operation.
         operation: String,
+        /// The limit.
+        most: u32,
+    },
+    /// A `load` or `store` does not suit the memory.
+    #[error("{operation} accesses {width} bits as bytes, which a memory with units of {mau_bits} bits cannot do")]
+    Units {
+        /// The outermost operation.
+        operation: String,
+        /// The bits accessed.
+        width: u32,
+        /// Bits in an addressable unit.
+        mau_bits: u32,
+    },
+    /// A definition and what it calls declare one state in two ways.
+    #[error("the definition of {operation} declares state both as `{}` and as `{}`", shapes[0], shapes[1])]
+    StateClash {
+        /// The outermost operation.
+        operation: String,
+        /// The two declarations.
+        shapes: [Storage; 2],
     },
     /// The [`Ports`](crate::Ports) do not fit the operation.
-    #[error("{operation} needs one port of 1 to 64 bits for each operand")]
+    #[error("{operation} needs one port of 1 to {} bits for each operand", limits::PORT_BITS)]
     Ports {
         /// The operation.
         operation: String,
@@ -73,6 +93,8 @@ impl OpError {
             // A first DAG that calls its own operation marks one that has a plugin, or had one in OpenASIP.
             Self::Cycle { path } => !matches!(&path[..], [.., caller, callee] if caller == callee),
             Self::Dag { .. } | Self::TooDeep { .. } | Self::TooLarge { .. } | Self::InDoubt(_) => true,
+            Self::StateClash { .. } => true,
+            Self::Units { .. } => false,
             Self::NoBehaviour { .. } | Self::TooWide { .. } | Self::Ports { .. } | Self::Plugin(_) => false,
         }
     }
@@ -113,7 +135,10 @@ impl From<OpError> for Diagnostic {
                 Diagnostic::error("op-behaviour", no_behaviour(path)).with_remedy(help)
             }
             OpError::TooDeep { .. } | OpError::TooLarge { .. } => plain("op-limit", "split it into smaller operations"),
+            OpError::TooWide { most: ..=64, .. } => plain("op-width", "give it a DAG, or split the operand"),
             OpError::TooWide { .. } => plain("op-width", "split the operand into several"),
+            OpError::Units { .. } => plain("op-ports", "give its unit an address space of 8-bit units"),
+            OpError::StateClash { .. } => plain("op-state", "declare it alike everywhere, or rename one"),
             OpError::Ports { .. } => plain("op-ports", "check the operation's bindings in the machine"),
             OpError::Plugin(diagnostic) | OpError::InDoubt(diagnostic) => (**diagnostic).clone(),
         }

@@ -12,6 +12,15 @@ pub const OPERAND_BITS: u32 = 4096;
 /// Bits in a port, and in an operand of an operation that is to run.
 pub const PORT_BITS: u32 = 1024;
 
+/// Lanes in a value of a DAG.
+pub const LANES: usize = 1024;
+
+/// Families in one file.
+pub const FILE_FAMILIES: usize = 1000;
+
+/// How deeply the functions, lists and indices of one expression may nest.
+pub const EXPRESSION_DEPTH: usize = 64;
+
 /// Entries in one array of state.
 pub const STORAGE_ENTRIES: usize = 256;
 

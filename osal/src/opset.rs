@@ -10,6 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use tram_support::{Diagnostic, Span, did_you_mean};
 
 use crate::claims::Verdicts;
+use crate::dag::{Family, Member};
 use crate::doubts::Doubts;
 use crate::flat::{Root, expand};
 use crate::plugin::{Behaviour, library};
@@ -30,7 +31,11 @@ struct Contents {
     /// First the one that wins.
     layers: Vec<Arc<Layer>>,
     entries: IndexVec<OpId, Entry>,
+    /// The operations that belong to no family.
+    single: Arc<[OpId]>,
     by_name: FxHashMap<String, OpId>,
+    /// For each name of declared state, the operations that use it.
+    sharers: OnceLock<FxHashMap<&'static str, Vec<OpId>>>,
     doubts: Doubts,
     /// Shared with every set that is made from this one.
     verdicts: Arc<Verdicts>,
@@ -45,18 +50,43 @@ struct Layer {
 type Derived<T> = OnceLock<Result<Arc<T>, OpError>>;
 
 struct Entry {
+    source: Source,
+    /// Most entries are never used, so they are kept small.
+    worked: OnceLock<Box<Worked>>,
+}
+
+#[derive(Clone)]
+struct Source {
     layer: Arc<Layer>,
-    /// The operation's place in the layer's module.
+    /// The operation's place in the layer's module, or that of its family.
     index: usize,
+    /// Which member of that family, unless it is the one that is written.
+    member: Option<Member>,
+    is_in_family: bool,
+}
+
+struct Worked {
+    member: Option<Operation>,
     dags: Box<[Derived<Dag>]>,
     flat: Derived<Flat>,
     derived: OnceLock<Operation>,
 }
 
 impl Entry {
-    fn new(layer: &Arc<Layer>, index: usize) -> Self {
-        let dags = layer.module.operations()[index].dags.iter().map(|_| OnceLock::new()).collect();
-        Self { layer: layer.clone(), index, dags, flat: OnceLock::new(), derived: OnceLock::new() }
+    fn new(source: Source) -> Self {
+        Self { source, worked: OnceLock::new() }
+    }
+
+    fn written(&self) -> &Operation {
+        &self.source.layer.module.operations()[self.source.index]
+    }
+
+    fn worked(&self) -> &Worked {
+        self.worked.get_or_init(|| {
+            let member = self.source.member.and_then(|member| Some(Family::of(self.written())?.operation(member)));
+            let dags = self.written().dags.iter().map(|_| OnceLock::new()).collect();
+            Box::new(Worked { member, dags, flat: OnceLock::new(), derived: OnceLock::new() })
+        })
     }
 }
 
@@ -90,7 +120,7 @@ impl Opset {
             return self.clone();
         }
         // What was derived cannot be kept: any name in any DAG may now mean something else.
-        let mut entries: IndexVec<OpId, _> = self.0.entries.iter().map(|it| Entry::new(&it.layer, it.index)).collect();
+        let mut entries: IndexVec<OpId, _> = self.0.entries.iter().map(|it| Entry::new(it.source.clone())).collect();
         let mut by_name = self.0.by_name.clone();
         let mut layers: Vec<_> = modules
             .into_iter()
@@ -98,23 +128,43 @@ impl Opset {
             .collect();
         let mut is_settled = FxHashSet::default();
         for layer in &layers {
-            for (index, operation) in layer.module.operations().iter().enumerate() {
-                let id = *by_name.entry(operation.name.to_ascii_uppercase()).or_insert(entries.next_idx());
+            for (name, index, member) in layer.module.definitions() {
+                let is_in_family = member.is_some() || Family::of(&layer.module.operations()[index]).is_some();
+                let entry = Entry::new(Source { layer: layer.clone(), index, member, is_in_family });
+                let id = *by_name.entry(name).or_insert(entries.next_idx());
                 if id == entries.next_idx() {
-                    entries.push(Entry::new(layer, index));
+                    entries.push(entry);
                     is_settled.insert(id);
                 } else if is_settled.insert(id) {
-                    entries[id] = Entry::new(layer, index);
+                    entries[id] = entry;
                 }
             }
         }
         layers.extend_from_slice(&self.0.layers);
-        Self(Arc::new(Contents { layers, entries, by_name, doubts, verdicts: self.0.verdicts.clone() }))
+        let single = entries.indices().filter(|&id| !entries[id].source.is_in_family).collect();
+        let verdicts = self.0.verdicts.clone();
+        Self(Arc::new(Contents { layers, entries, single, by_name, sharers: OnceLock::new(), doubts, verdicts }))
     }
 
-    /// Every operation: the shipped names first, then the others in file order.
+    /// Every operation that belongs to no [family](Self::family): the shipped names first, then the others in file order.
     pub fn ids(&self) -> impl ExactSizeIterator<Item = OpId> + Clone + use<> {
+        let single = self.0.single.clone();
+        (0..single.len()).map(move |index| single[index])
+    }
+
+    /// Every operation, with all the members of every family. The ids run from 0, with no gap.
+    pub fn all_ids(&self) -> impl ExactSizeIterator<Item = OpId> + Clone + use<> {
         (0..self.0.entries.len()).map(OpId::new)
+    }
+
+    /// The operation as which this one's family is written, such as ADD8X4 for ADD16X8, if it belongs to one.
+    pub fn family(&self, id: OpId) -> Option<&Operation> {
+        self.0.entries[id].source.is_in_family.then(|| self.0.entries[id].written())
+    }
+
+    /// Whether the operation stands in its file, and is not just one more member of a family.
+    pub fn is_written(&self, id: OpId) -> bool {
+        self.0.entries[id].source.member.is_none()
     }
 
     /// The operation of this name, ignoring case.
@@ -131,18 +181,25 @@ impl Opset {
 
     /// The operation as its file states it. For its flags, shared state and addresses, ask [`derived`](Self::derived).
     pub fn operation(&self, id: OpId) -> &Operation {
-        &self.module_of(id).operations()[self.0.entries[id].index]
+        let entry = &self.0.entries[id];
+        entry.source.member.and_then(|_| entry.worked().member.as_ref()).unwrap_or_else(|| entry.written())
     }
 
     /// The operation as tools must treat it.
     ///
     /// - It has the flags and shared state of its file and of all that its definition calls, and the flags that its
     ///   primitives call for.
+    /// - It affects every other operation that uses any of its declared state.
     /// - Without a DAG it has side effects, since nothing shows that it has none.
     /// - An input is an address only if the definition uses it as nothing else.
     /// - No input is marked to swap; see [`swaps`](Self::swaps).
     pub fn derived(&self, id: OpId) -> &Operation {
-        self.0.entries[id].derived.get_or_init(|| self.derive(id))
+        self.0.entries[id].worked().derived.get_or_init(|| self.derive(id))
+    }
+
+    /// The operations whose definitions use declared state of this name.
+    pub fn sharers(&self, state: &str) -> &[OpId] {
+        self.0.sharers.get_or_init(|| self.find_sharers()).get(state).map_or(&[], Vec::as_slice)
     }
 
     pub(crate) fn doubts(&self) -> &Doubts {
@@ -160,22 +217,22 @@ impl Opset {
 
     /// The module whose definition won.
     pub fn module_of(&self, id: OpId) -> &Module {
-        &self.0.entries[id].layer.module
+        &self.0.entries[id].source.layer.module
     }
 
     /// How that module came to be here.
     pub fn origin_of(&self, id: OpId) -> Origin {
-        self.0.entries[id].layer.origin
+        self.0.entries[id].source.layer.origin
     }
 
     /// Where the operation's name stands in its file.
     pub(crate) fn span_of(&self, id: OpId) -> Option<Span> {
-        self.module_of(id).name_span(self.0.entries[id].index)
+        self.module_of(id).name_span(self.0.entries[id].source.index)
     }
 
     /// Where the whole text of one of the operation's DAGs stands in its file.
     pub(crate) fn span_of_dag(&self, id: OpId, index: usize) -> Option<Span> {
-        self.module_of(id).dag_span(self.0.entries[id].index, index, 0..self.operation(id).dags[index].len())
+        self.module_of(id).dag_span(self.0.entries[id].source.index, index, 0..self.operation(id).dags[index].len())
     }
 
     /// Every module, first the one that wins.
@@ -194,11 +251,11 @@ impl Opset {
         let parse = || match self.parse_dag(operation, &operation.dags[index]) {
             Ok(dag) => Ok(Arc::new(dag)),
             Err(error) => {
-                let span = entry.layer.module.dag_span(entry.index, index, error.span.clone());
+                let span = entry.source.layer.module.dag_span(entry.source.index, index, error.span.clone());
                 Err(OpError::Dag { operation: operation.name.clone(), index, error: Box::new(error), span })
             }
         };
-        entry.dags[index].get_or_init(parse).clone()
+        entry.worked().dags[index].get_or_init(parse).clone()
     }
 
     /// The ways to perform the operation with other operations, in file order: its valid DAGs that call neither an
@@ -213,7 +270,7 @@ impl Opset {
     /// The operation's flat form on [word-sized ports](Ports::words), as a compiler sees it.
     pub fn flatten(&self, id: OpId) -> Result<Arc<Flat>, OpError> {
         let flatten = || self.flatten_on(id, &Ports::words(self.operation(id))).map(Arc::new);
-        self.0.entries[id].flat.get_or_init(flatten).clone()
+        self.0.entries[id].worked().flat.get_or_init(flatten).clone()
     }
 
     /// The operation's flat form on these ports.
@@ -257,7 +314,7 @@ impl Opset {
     }
 
     fn find_plugin(&self, id: OpId) -> Result<Option<PluginOp>, OpError> {
-        let layer = &self.0.entries[id].layer;
+        let layer = &self.0.entries[id].source.layer;
         let load = || match layer.module.path().map(library::beside) {
             Some(path) if layer.origin == Origin::Chosen && path.exists() => Behaviour::load(&path).map(Some),
             _ => Ok(None),
@@ -287,7 +344,7 @@ impl Opset {
 
     /// What to do about a name that no operation has.
     pub(crate) fn remedy_for(&self, name: &str) -> String {
-        match did_you_mean(name, self.ids().map(|id| &self.operation(id).name)) {
+        match did_you_mean(name, self.all_ids().map(|id| &self.operation(id).name)) {
             Some(meant) => format!("did you mean `{meant}`?"),
             None => "`tram op list` shows the known operations, and `--opset FILE.opp` adds more".to_owned(),
         }

@@ -5,7 +5,7 @@
 use fastrand::Rng;
 
 use crate::compute::float_bits;
-use crate::{Operand, Operation, Ports, mask};
+use crate::{Operand, OperandType, Operation, Ports, limb_count, limb_field, limb_widths, mask, set_limb_field};
 
 /// An endless, repeatable supply of values.
 #[derive(Clone, Debug)]
@@ -17,21 +17,44 @@ impl Samples {
         Self(Rng::with_seed(seed))
     }
 
-    /// One value for each input, as wide as its port.
+    /// One value for each limb of the input ports.
     pub fn inputs(&mut self, operation: &Operation, ports: &Ports) -> Vec<u64> {
         // Most addresses would be misaligned by chance.
         let uses_memory = operation.flags.reads_memory || operation.flags.writes_memory;
         let aligned = if uses_memory { !mask(self.0.u32(..4)) } else { u64::MAX };
         let mut values: Vec<u64> = Vec::new();
+        let mut vectors: Vec<Vec<u64>> = Vec::new();
         for (operand, &width) in operation.inputs.iter().zip(&ports.inputs) {
+            if operand.lane().is_some() || operand.width() > 64 {
+                let limbs = self.vector(operand, vectors.last());
+                values.extend(limb_widths(width).zip(0..).map(|(width, limb)| limb_field(&limbs, 64 * limb, width)));
+                vectors.push(limbs);
+                continue;
+            }
             let value = match self.0.u32(..8) {
                 0 if !values.is_empty() => self.near(&values),
                 0..5 if operand.is_scalar_float() => self.float(operand),
                 _ => self.integer(width.clamp(1, 64)),
             };
             values.push(value & mask(width) & if operand.is_memory_data { u64::MAX } else { aligned });
+            values.extend(limb_widths(width).skip(1).map(|width| self.uniform(width)));
         }
         values
+    }
+
+    /// The limbs of a vector. Some of its lanes lie next to those of an `earlier` one, so that comparisons hold.
+    fn vector(&mut self, operand: &Operand, earlier: Option<&Vec<u64>>) -> Vec<u64> {
+        let lane = operand.lane().unwrap_or_else(|| Operand::new(OperandType::ULongWord));
+        let (mut limbs, width) = (vec![0; limb_count(operand.width())], lane.width());
+        for offset in (0..operand.width()).step_by(width as usize) {
+            let value = match (self.0.u32(..8), earlier) {
+                (0, Some(earlier)) => self.nudged(limb_field(earlier, offset, width)),
+                (0..5, _) if lane.is_scalar_float() => self.float(&lane),
+                _ => self.integer(width),
+            };
+            set_limb_field(&mut limbs, offset, width, value);
+        }
+        limbs
     }
 
     /// `count` integers for an expression that holds these `constants`. Since a comparison singles out one value,

@@ -10,7 +10,7 @@ use crate::doubts::{self, Doubts, Place};
 use crate::{Module, Opset};
 
 /// The shipped modules, by file name.
-pub(crate) const SHIPPED: [(&str, &str); 10] = {
+pub(crate) const SHIPPED: [(&str, &str); 11] = {
     macro_rules! embed {
         ($($name:literal),*) => { [$(($name, include_str!(concat!("../../opsets/", $name)))),*] };
     }
@@ -24,7 +24,8 @@ pub(crate) const SHIPPED: [(&str, &str); 10] = {
         "memory.opp",
         "implicit.opp",
         "control.opp",
-        "io.opp"
+        "io.opp",
+        "vector.opp"
     ]
 };
 
@@ -165,23 +166,23 @@ type Offer<'a> = Result<Place<'a>, &'a Diagnostic>;
 fn doubts_of(folders: &[Folder], machine: Option<&Path>) -> Doubts {
     let mut doubts = Doubts::default();
     // For each name, the offers in order, each with the index of its folder.
-    let mut offers: FxHashMap<&str, Vec<(usize, Offer)>> = FxHashMap::default();
+    let mut offers: FxHashMap<String, Vec<(usize, Offer)>> = FxHashMap::default();
     for (rank, folder) in folders.iter().enumerate() {
         for file in &folder.files {
             match file {
                 File::Read(module, _) => {
-                    for (index, operation) in module.operations().iter().enumerate() {
-                        offers.entry(&operation.name).or_default().push((rank, Ok((module, index))));
+                    for (name, index, _) in module.definitions() {
+                        offers.entry(name).or_default().push((rank, Ok((module, index))));
                     }
                 }
                 File::Faulty(fault, names) if names.is_empty() => doubts.illegible = Some(fault.clone()),
                 File::Faulty(fault, names) => {
-                    names.iter().for_each(|name| offers.entry(name).or_default().push((rank, Err(fault))));
+                    names.iter().for_each(|name| offers.entry(name.clone()).or_default().push((rank, Err(fault))));
                 }
             }
         }
     }
-    for (name, offers) in offers {
+    for (name, offers) in &offers {
         let (best, winner) = offers[0];
         // Neither the machine's folder nor the working folder outranks the other, or the result would depend on where
         // one stands.

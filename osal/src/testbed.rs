@@ -2,11 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::hash::BuildHasher;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::samples::scramble;
-use crate::{Access, ByteOrder, EvalError, Flat, Host, OpId, Opset, PluginUnit, Primitive, StateRegister};
+use crate::{
+    Access, ByteOrder, EvalError, Flat, Host, OpId, Opset, PluginUnit, Primitive, StateRegister, Storage, mask,
+};
 
 /// Runs operations one after another, a cycle each, keeping memory and state between them.
 ///
@@ -22,7 +25,7 @@ pub struct Testbed {
 pub struct Outcome {
     /// The outputs.
     pub outputs: Vec<u64>,
-    /// All else, in order, except that stores come last and by address.
+    /// All else, in order, except that writes to declared state come last and by index, and then stores by address.
     pub effects: Vec<Effect>,
 }
 
@@ -40,6 +43,8 @@ pub enum Effect {
     Loop(u64, u64),
     /// Changed a state register to this.
     State(StateRegister, u64),
+    /// Wrote this value to the entry with this index of declared state.
+    Storage(Storage, usize, u64),
     /// Printed this byte.
     Print(u8),
     /// Asked the input stream for a byte.
@@ -56,6 +61,10 @@ impl fmt::Display for Effect {
             Self::Call(target) => write!(f, "calls {target}"),
             Self::Loop(iterations, length) => write!(f, "runs {length} instructions {iterations} times"),
             Self::State(register, value) => write!(f, "sets {} to {value:#x}", register.name()),
+            Self::Storage(storage, _, value) if storage.entries() == 1 => {
+                write!(f, "sets {} to {value:#x}", storage.name())
+            }
+            Self::Storage(storage, index, value) => write!(f, "sets {}[{index}] to {value:#x}", storage.name()),
             Self::Print(byte) => write!(f, "prints '{}'", byte.escape_ascii()),
             Self::StreamRead => write!(f, "reads the stream"),
             Self::StreamWrite(byte) => write!(f, "streams out {byte:#04x}"),
@@ -67,9 +76,11 @@ impl fmt::Display for Effect {
 struct World {
     cycle: u64,
     memory: FxHashMap<u64, u8>,
-    /// Whether unwritten memory holds noise, not zeros.
+    /// Whether unwritten memory and declared state hold noise, not zeros.
     is_noisy: bool,
     state: [u64; StateRegister::ALL.len()],
+    storage: FxHashMap<(Storage, usize), u64>,
+    writes: BTreeMap<(Storage, usize), u64>,
     stores: BTreeMap<u64, u8>,
     effects: Vec<Effect>,
 }
@@ -80,7 +91,7 @@ impl Testbed {
         Self { opset: opset.clone(), plugins: PluginUnit::default(), world: World::default() }
     }
 
-    /// A unit whose memory holds the same noise every time, so that a load from the wrong place shows, but for
+    /// A unit whose memory and declared state hold the same noise every time, so that a load from the wrong place shows, but for
     /// these addresses and bytes.
     pub(crate) fn with_noise(opset: &Opset, bytes: &[(u64, u8)]) -> Self {
         Self {
@@ -92,6 +103,7 @@ impl Testbed {
     /// Runs one operation, flattened for 8-bit MAUs. Panics if an input is missing.
     pub fn run(&mut self, flat: &Flat, inputs: &[u64]) -> Result<Outcome, EvalError> {
         self.world.stores.clear();
+        self.world.writes.clear();
         self.world.effects.clear();
         // The outputs of each plugin call. The value of the call's node is its place here.
         let mut calls = Vec::new();
@@ -105,8 +117,11 @@ impl Testbed {
         })?;
         self.plugins.clock(&mut self.world).map_err(EvalError::Failed)?;
 
-        let World { cycle, memory, stores, effects, .. } = &mut self.world;
+        let World { cycle, memory, storage, writes, stores, effects, .. } = &mut self.world;
         *cycle += 1;
+        storage.extend(writes.iter());
+        let shown = writes.iter().filter(|((storage, index), _)| *index < storage.declared_entries());
+        effects.extend(shown.map(|(&(storage, index), &value)| Effect::Storage(storage, index, value)));
         memory.extend(stores.iter());
         effects.extend(stores.iter().map(|(&address, &byte)| Effect::Store(address, byte)));
         Ok(Outcome { outputs, effects: std::mem::take(effects) })
@@ -121,7 +136,17 @@ impl Testbed {
     }
 }
 
+/// A register has no index.
+fn entry_index(operands: &[u64]) -> usize {
+    operands.first().map_or(0, |&index| index as usize)
+}
+
 impl World {
+    fn entry(&self, storage: Storage, index: usize) -> u64 {
+        let noise = || scramble(FxBuildHasher.hash_one((storage, index))) & mask(storage.width());
+        self.storage.get(&(storage, index)).copied().unwrap_or_else(|| if self.is_noisy { noise() } else { 0 })
+    }
+
     fn perform(&mut self, primitive: Primitive, operands: &[u64]) -> Result<u64, String> {
         let effect = match (primitive, operands) {
             (Primitive::Load(access), &[address]) => return self.load(address, access),
@@ -129,6 +154,11 @@ impl World {
             (Primitive::ProgramCounter | Primitive::Cycle, _) => return Ok(self.cycle),
             (Primitive::ClockMegahertz, _) => return Ok(100),
             (Primitive::ReadState(register), _) => return Ok(self.state[register as usize]),
+            (Primitive::ReadStorage(storage), index) => return Ok(self.entry(storage, entry_index(index))),
+            (Primitive::WriteStorage(storage), [value, index @ ..]) => {
+                self.writes.insert((storage, entry_index(index)), *value);
+                return Ok(0);
+            }
             (Primitive::StreamAvailable, _) | (Primitive::Jump { .. }, &[_, 0]) => return Ok(0),
             (Primitive::Jump { link: false }, &[target, ..]) => Effect::Jump(target),
             (Primitive::Jump { link: true }, &[target, ..]) => Effect::Call(target),

@@ -3,7 +3,7 @@
 use std::collections::hash_map::{Entry, HashMap};
 use std::io::{self, BufRead, Read, Write};
 
-use tram_osal::{Flat, OpId, Opset, Ports, Testbed};
+use tram_osal::{Flat, OpId, Opset, Ports, Testbed, limb_ranges};
 use tram_support::Diagnostic;
 
 use crate::report;
@@ -14,7 +14,8 @@ const LONGEST_LINE: u64 = 1 << 16;
 /// Run operations on given inputs and print their outputs
 #[derive(clap::Args)]
 #[command(after_help = "Memory and state last from line to line. Effects other than outputs go to standard error.\n\n\
-                        Example:\n  tram op eval ADD 0x1 -2\n  echo 'ADDF 1.5 2' | tram op eval --decimal")]
+                        Example:\n  tram op eval ADD 0x1 -2\n  echo 'ADDF 1.5 2' | tram op eval --decimal\n  \
+                        tram op eval -d ADDS8X4 '[1,2,100,-100]' '[1,1,100,-100]'")]
 pub struct Args {
     /// Print outputs as numbers of their types, not as bit patterns
     #[arg(short, long)]
@@ -59,7 +60,7 @@ struct Session<'a> {
 
 impl Session<'_> {
     fn answer(&mut self, line: &str) -> Result<String, Diagnostic> {
-        let mut words = line.split_whitespace();
+        let mut words = words_of(line);
         let id = self.opset.require(words.next().unwrap_or_default())?;
         let operation = self.opset.operation(id);
         let flat = match self.flats.entry(id) {
@@ -71,12 +72,24 @@ impl Session<'_> {
             let message = format!("{} takes {} inputs, not {}", operation.name, operation.inputs.len(), words.len());
             return Err(Diagnostic::error("op-value", message).with_remedy(format!("it is {}", operation.signature())));
         }
-        let inputs = operation.inputs.iter().zip(words).map(|(operand, word)| operand.parse_value(word));
-        let outcome = self.testbed.run(flat, &inputs.collect::<Result<Vec<_>, _>>()?);
+        let inputs = operation.inputs.iter().zip(words).map(|(operand, word)| operand.parse_limbs(word));
+        let outcome = self.testbed.run(flat, &inputs.collect::<Result<Vec<_>, _>>()?.concat());
         let outcome = outcome.map_err(|error| Diagnostic::error("op-run", format!("{}: {error}", operation.name)))?;
         outcome.effects.iter().for_each(|effect| report::note(format_args!("{} {effect}", operation.name)));
-        let outputs = operation.outputs.iter().zip(outcome.outputs);
-        let texts = outputs.map(|(it, bits)| if self.decimal { it.format_number(bits) } else { it.format_value(bits) });
+        let ports = Ports::declared(operation);
+        let outputs = operation.outputs.iter().zip(limb_ranges(&ports.outputs).map(|limbs| &outcome.outputs[limbs]));
+        let texts =
+            outputs.map(|(it, limbs)| if self.decimal { it.format_numbers(limbs) } else { it.format_limbs(limbs) });
         Ok(texts.collect::<Vec<_>>().join(" "))
     }
+}
+
+/// The words of a line. The lanes of a vector, in brackets, are one word.
+fn words_of(line: &str) -> impl Iterator<Item = &str> {
+    let mut in_brackets = false;
+    let separates = move |c: char| {
+        in_brackets = c == '[' || in_brackets && c != ']';
+        c.is_whitespace() && !in_brackets
+    };
+    line.split(separates).filter(|word| !word.is_empty())
 }

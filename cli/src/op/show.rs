@@ -77,10 +77,17 @@ fn describe(opset: &Opset, id: OpId, expand: bool) -> Result<String, std::fmt::E
 
     let mut row =
         |label: &str, value: String| if value.is_empty() { Ok(()) } else { writeln!(text, "{label:12} {value}") };
-    let has_name = |module: &tram_osal::Module| module.operations().iter().any(|other| other.name == operation.name);
-    for (rank, (module, origin)) in opset.modules().filter(|(module, _)| has_name(module)).enumerate() {
+    for (rank, (module, origin)) in
+        opset.modules().filter(|(module, _)| module.names().contains(&operation.name)).enumerate()
+    {
         let shipped = if origin == Origin::Shipped { " (shipped)" } else { "" };
         row(if rank == 0 { "Defined in" } else { "Overrides" }, format!("{}{shipped}", module.name()))?;
+    }
+    let is_kin = |&other: &OpId| opset.family(id).zip(opset.family(other)).is_some_and(|(a, b)| std::ptr::eq(a, b));
+    let mut family: Vec<_> = opset.all_ids().filter(is_kin).map(|other| opset.operation(other)).collect();
+    family.sort_by_key(|member| member.operands().map(|it| (it.element_width, it.element_count)).collect::<Vec<_>>());
+    for (line, members) in family.chunks(6).enumerate() {
+        row(if line == 0 { "Family" } else { "" }, members.iter().map(|it| &*it.name).collect::<Vec<_>>().join(" "))?;
     }
     for (index, operand) in operation.operands().enumerate() {
         let swaps = (0..operation.inputs.len()).filter(|&other| proved.contains(&(index.min(other), index.max(other))));
@@ -91,6 +98,8 @@ fn describe(opset: &Opset, id: OpId, expand: bool) -> Result<String, std::fmt::E
     row("Affects", operation.affects.join(", "))?;
     row("Affected by", operation.affected_by.join(", "))?;
     let flat = opset.flatten(id);
+    let state = flat.iter().flat_map(|flat| flat.storage()).map(|storage| storage.to_string());
+    row("State", state.collect::<Vec<_>>().join(", "))?;
     let behaviour = match (&flat, opset.defining_dag(id)) {
         (Err(error), _) => format!("none: {error}"),
         (Ok(_), Some(index)) => format!("DAG {}", index + 1),

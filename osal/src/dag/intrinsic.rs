@@ -8,12 +8,13 @@ use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
 
+use super::{Element, Function};
 use crate::{Access, BinaryOp, ByteOrder, Comparison, FloatComparison, FloatOp, Primitive, StateRegister};
 
-/// A primitive as a DAG names it, such as `$add32`.
+/// A primitive as a DAG names it, such as `$add32`, or a function of the language, such as `reduce`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Intrinsic {
-    name: &'static str,
+    pub(super) name: &'static str,
     pub(crate) meaning: Meaning,
 }
 
@@ -35,6 +36,7 @@ pub(crate) enum Meaning {
     Store(Access),
     /// Does nothing, for operations that act only on a circuit board.
     Nothing,
+    Function(Function),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -46,10 +48,12 @@ pub(crate) enum FloatWidth {
 
 impl Intrinsic {
     /// The intrinsic of this name, ignoring case.
-    pub(crate) fn find(name: &str) -> Option<Self> {
+    pub(crate) fn find(name: &str) -> Option<&'static Self> {
         static TABLE: LazyLock<Table> = LazyLock::new(Table::new);
-        let (name, &meaning) = TABLE.0.get_key_value(&name.to_ascii_lowercase())?;
-        Some(Self { name, meaning })
+        static BY_NAME: LazyLock<FxHashMap<&str, Intrinsic>> = LazyLock::new(|| {
+            TABLE.0.iter().map(|(name, meaning)| (&**name, Intrinsic { name, meaning: *meaning })).collect()
+        });
+        BY_NAME.get(&*name.to_ascii_lowercase())
     }
 
     /// Its name, in lower case.
@@ -57,21 +61,23 @@ impl Intrinsic {
         self.name
     }
 
-    /// How many inputs and outputs it has.
-    pub fn arity(self) -> (usize, usize) {
+    /// How many inputs one that can be [found](Self::find) has, and the type of its output.
+    pub(super) fn signature(self) -> (usize, Option<Element>) {
+        let long = Some(Element::unsigned(64));
         match self.meaning {
-            Meaning::Plain(_, inputs, result) => (inputs.len(), usize::from(result != 0)),
-            Meaning::Float(Primitive::Float(FloatOp::Sqrt | FloatOp::Neg | FloatOp::Abs), _) => (1, 1),
-            Meaning::Float(..) => (2, 1),
-            Meaning::SignExtend(_) | Meaning::Signed | Meaning::Load { .. } => (1, 1),
-            Meaning::Store(_) => (2, 0),
-            Meaning::Nothing => (0, 0),
+            Meaning::Plain(_, inputs, result) => (inputs.len(), (result != 0).then_some(Element::unsigned(result))),
+            Meaning::Float(Primitive::Float(FloatOp::Sqrt | FloatOp::Neg | FloatOp::Abs), _) => (1, long),
+            Meaning::Float(..) => (2, long),
+            Meaning::Load { signed: false, .. } => (1, long),
+            Meaning::SignExtend(_) | Meaning::Signed | Meaning::Load { .. } => (1, Some(Element::LONG)),
+            Meaning::Store(_) => (2, None),
+            Meaning::Nothing | Meaning::Function(_) => (0, None),
         }
     }
 }
 
 #[derive(Default)]
-struct Table(FxHashMap<String, Meaning>);
+struct Table(Vec<(String, Meaning)>);
 
 impl Table {
     fn new() -> Self {
@@ -90,7 +96,7 @@ impl Table {
     }
 
     fn add(&mut self, name: &str, meaning: Meaning) {
-        self.0.insert(format!("${name}"), meaning);
+        self.0.push((format!("${name}"), meaning));
     }
 
     /// Adds what exists at each word width, given the operand widths of a selection between two such words.

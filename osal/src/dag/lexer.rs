@@ -12,6 +12,7 @@ pub(super) enum Token<'a> {
     End,
 }
 
+#[derive(Clone)]
 pub(super) struct Lexer<'a> {
     text: &'a str,
     offset: usize,

@@ -3,19 +3,28 @@
 //! A text is parsed straight into a data-flow graph. Variables and assignments leave no trace: each read becomes an
 //! edge from whatever was written last. Node indices are in topological order, and calls in the order of the text.
 
+mod family;
+mod function;
 mod intrinsic;
 mod lexer;
 mod parser;
+mod shape;
+mod syntax;
+mod typing;
 
 use std::fmt::Write;
 use std::ops::Range;
 
+pub(crate) use family::{Family, Member};
+pub(crate) use function::{Callee, Function};
 pub use intrinsic::Intrinsic;
 pub(crate) use intrinsic::{FloatWidth, Meaning};
 pub(crate) use parser::parse;
 use petgraph::Direction;
 use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::EdgeRef;
+pub(crate) use shape::{Element, Form, Shape};
+use smallvec::SmallVec;
 
 use crate::{OpId, Opset};
 
@@ -23,7 +32,13 @@ use crate::{OpId, Opset};
 #[derive(Clone, Debug)]
 pub struct Dag {
     graph: DiGraph<DagNode, DagEdge>,
+    /// Of the outputs of each node.
+    shapes: Vec<Shapes>,
+    /// Its text, if it has functions, whose types and declarations the graph does not spell.
+    text: Option<Box<str>>,
 }
+
+pub(crate) type Shapes = SmallVec<[Shape; 3]>;
 
 /// A node of a [`Dag`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -34,10 +49,28 @@ pub enum DagNode {
     Constant(u64),
     /// A call of an operation, with one edge into each of its inputs.
     Call(OpId),
-    /// A call of a primitive, with one edge into each of its inputs.
+    /// A call of a primitive or of a function, with one edge into each of its inputs.
     Intrinsic(Intrinsic),
     /// An output of the operation, with one edge into it.
     Output(usize),
+}
+
+impl DagNode {
+    pub(crate) fn function(self) -> Option<Function> {
+        if let Self::Intrinsic(Intrinsic { meaning: Meaning::Function(function), .. }) = self {
+            Some(function)
+        } else {
+            None
+        }
+    }
+
+    /// The operation that it calls, by `OP` or as a function.
+    pub(crate) fn operation(self) -> Option<OpId> {
+        match (self, self.function().and_then(Function::callee)) {
+            (Self::Call(id), _) | (_, Some(Callee::Operation(id))) => Some(id),
+            _ => None,
+        }
+    }
 }
 
 /// A value passed from one node to another.
@@ -82,16 +115,43 @@ impl Dag {
 
     /// The operations called, in order, with repeats.
     pub fn calls(&self) -> impl Iterator<Item = OpId> {
-        self.graph.node_weights().filter_map(|node| if let DagNode::Call(op) = node { Some(*op) } else { None })
+        self.graph.node_weights().filter_map(|node| node.operation())
     }
 
-    /// Whether it calls a primitive directly.
+    pub(crate) fn shapes(&self, node: NodeIndex) -> &[Shape] {
+        &self.shapes[node.index()]
+    }
+
+    pub(crate) fn shape(&self, (node, output): (NodeIndex, usize)) -> Shape {
+        self.shapes(node)[output]
+    }
+
+    /// What a drawing calls a primitive or a function.
+    pub(crate) fn label(&self, node: NodeIndex, intrinsic: Intrinsic, opset: &Opset) -> String {
+        let (name, result) = (intrinsic.name(), self.shapes(node).first());
+        match (self.graph[node].function(), result) {
+            (Some(Function::Apply(callee)), result) if result.is_none_or(|it| it.form != Form::Lanes) => {
+                callee.name(opset).to_owned()
+            }
+            (Some(Function::Apply(callee) | Function::Reduce(callee)), _) => format!("{name} {}", callee.name(opset)),
+            (Some(Function::Read(storage) | Function::Write(storage)), _) => format!("{name} {}", storage.name()),
+            (Some(Function::Cast | Function::Saturate | Function::Split | Function::Lookup(_)), Some(result)) => {
+                format!("{name} {}", result.element)
+            }
+            _ => name.to_owned(),
+        }
+    }
+
+    /// Whether it calls a primitive directly, or has a function.
     pub(crate) fn has_intrinsics(&self) -> bool {
         self.graph.node_weights().any(|node| matches!(node, DagNode::Intrinsic(_)))
     }
 
     /// A text that parses to the same graph.
     pub fn to_text(&self, opset: &Opset) -> String {
+        if let Some(text) = &self.text {
+            return text.to_string();
+        }
         let input_count = self.graph.node_weights().filter(|node| matches!(node, DagNode::Input(_))).count();
         let value = |(node, output): (NodeIndex, usize)| match self.graph[node] {
             DagNode::Input(index) => format!("IO({})", index + 1),
@@ -108,7 +168,7 @@ impl Dag {
                     continue;
                 }
                 DagNode::Call(op) => (opset.operation(op).name.as_str(), opset.operation(op).outputs.len()),
-                DagNode::Intrinsic(intrinsic) => (intrinsic.name(), intrinsic.arity().1),
+                DagNode::Intrinsic(intrinsic) => (intrinsic.name(), self.shapes(node).len()),
             };
             let results: Vec<String> = (0..output_count).map(|output| value((node, output))).collect();
             if !results.is_empty() {

@@ -1,270 +1,352 @@
-//! Parses a DAG's statements and builds its graph in one pass. The grammar has no nesting, so neither has this.
+//! Parses a DAG's statements and builds its graph in one pass.
 
 use std::ops::Range;
 
 use petgraph::graph::{DiGraph, NodeIndex};
 use rustc_hash::FxHashMap;
 
-use super::lexer::{Lexer, Token};
-use super::{Dag, DagEdge, DagError, DagNode, Intrinsic};
-use crate::{Operation, Opset, limits};
+use super::function::{Callee, Function, USAGE};
+use super::lexer::Token;
+use super::syntax::{Expression, Reader, STATEMENTS, Term};
+use super::{Dag, DagEdge, DagError, DagNode, Element, Shape, Shapes, family};
+use crate::{Operation, Opset, Storage, Table, limits, mask};
 
 /// The words that declare variables. All mean the same.
 const TYPE_WORDS: [&str; 5] = ["SimValue", "Var", "IntWord", "FloatWord", "DoubleWord"];
 
-const STATEMENTS: &str = "a statement is `Var a, b;`, `OP(NAME, inputs..., outputs...);` or `a = b;`";
-
 /// A node and one of its outputs.
-type Value = (NodeIndex, usize);
+pub(super) type Value = (NodeIndex, usize);
 
-/// Something that can be written.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Place<'a> {
-    /// `IO(k)`, with its operand number.
-    Operand(usize),
-    Variable(&'a str),
-}
-
+/// What a name stands for.
 #[derive(Clone, Copy)]
-enum Argument<'a> {
-    Place(Place<'a>),
-    Constant(u64),
+pub(super) enum Named {
+    /// With what was last written to it.
+    Variable(Option<Value>),
+    State(Storage, Shape),
+    Table(Table, Shape),
 }
 
 /// Parses `text` as a DAG of `operation`, looking up the operations that it calls in `opset`.
 pub(crate) fn parse(text: &str, operation: &Operation, opset: &Opset) -> Result<Dag, DagError> {
-    let mut lexer = Lexer::new(text);
-    let (token, span) = lexer.next()?;
-    let graph = DiGraph::new();
-    let mut parser = Parser { lexer, token, span, last_end: 0, operation, opset, graph, places: FxHashMap::default() };
-    for index in 0..operation.inputs.len() {
-        let node = parser.graph.add_node(DagNode::Input(index));
-        parser.places.insert(Place::Operand(index + 1), Some((node, 0)));
+    let mut parser = Parser {
+        reader: Reader::new(text)?,
+        operation,
+        opset,
+        dag: Dag { graph: DiGraph::new(), shapes: Vec::new(), text: None },
+        names: FxHashMap::default(),
+        operands: vec![None; operation.operands().count()],
+    };
+    for (index, input) in operation.inputs.iter().enumerate() {
+        parser.operands[index] = Some((parser.add(DagNode::Input(index), &[], [Shape::of(input)]), 0));
     }
-    while parser.token != Token::End {
+    family::read(&mut parser.reader, operation)?;
+    while parser.reader.token != Token::End {
         parser.statement()?;
     }
-    parser.finish()
+    let mut dag = parser.finish()?;
+    dag.text = dag.graph.node_weights().any(|node| node.function().is_some()).then(|| text.into());
+    Ok(dag)
 }
 
-struct Parser<'a> {
-    lexer: Lexer<'a>,
-    token: Token<'a>,
-    span: Range<usize>,
-    /// Where the token before the current one ended.
-    last_end: usize,
-    operation: &'a Operation,
-    opset: &'a Opset,
-    graph: DiGraph<DagNode, DagEdge>,
-    /// Each known place, with what was last written to it.
-    places: FxHashMap<Place<'a>, Option<Value>>,
+pub(super) struct Parser<'a> {
+    reader: Reader<'a>,
+    pub operation: &'a Operation,
+    pub opset: &'a Opset,
+    pub dag: Dag,
+    names: FxHashMap<&'a str, Named>,
+    /// What was last written to each `IO(k)`.
+    operands: Vec<Option<Value>>,
 }
 
 impl<'a> Parser<'a> {
     fn statement(&mut self) -> Result<(), DagError> {
-        match self.token {
+        match self.reader.token {
             Token::Mark(';') => {}
-            Token::Word(word) if TYPE_WORDS.contains(&word) => self.declaration()?,
+            Token::Word(word) if TYPE_WORDS.contains(&word) => self.variables()?,
+            // These words are not reserved, and so mean something only where a variable could not stand.
+            Token::Word("State") if matches!(self.reader.peek()?, Token::Word(_)) => self.state()?,
+            Token::Word("Table") if matches!(self.reader.peek()?, Token::Word(_)) => self.table()?,
+            Token::Word("Family") if matches!(self.reader.peek()?, Token::Number(_)) => {
+                let help = "move it to the start of the operation's first DAG";
+                return Err(DagError::new(self.reader.span.clone(), "`Family` is not the first statement", help));
+            }
             Token::Word(_) => {
-                let place = self.place()?;
-                if matches!(place, Place::Variable(_)) && self.eat('(')? {
-                    // OpenASIP takes any word in place of `OP`, so files may rely on that.
-                    self.call()?;
+                let left = self.reader.expression()?;
+                if let Term::Call(word, arguments) = &left.term {
+                    self.call_statement(word, arguments, &left)?;
                 } else {
-                    self.expect('=', STATEMENTS)?;
-                    let (argument, span) = self.argument()?;
-                    let value = self.read(argument, span)?;
-                    self.places.insert(place, Some(value));
+                    self.reader.expect('=', STATEMENTS)?;
+                    let right = self.reader.expression()?;
+                    let value = self.value(&right)?;
+                    self.write(&left, value)?;
                 }
             }
-            _ => return Err(self.unexpected("a statement", STATEMENTS)),
+            _ => return Err(self.reader.unexpected("a statement", STATEMENTS)),
         }
-        if self.token == Token::End { Ok(()) } else { self.expect(';', STATEMENTS) }
+        self.check_size()?;
+        if self.reader.token == Token::End { Ok(()) } else { self.reader.expect(';', STATEMENTS) }
     }
 
-    fn declaration(&mut self) -> Result<(), DagError> {
-        self.advance()?;
+    fn variables(&mut self) -> Result<(), DagError> {
+        self.reader.advance()?;
         loop {
-            let (name, span) = self.word("a variable's name")?;
-            if name == "IO" || TYPE_WORDS.contains(&name) {
-                return Err(DagError::new(span, format!("`{name}` is a reserved word"), "choose another name"));
-            }
-            if self.places.insert(Place::Variable(name), None).is_some() {
-                let help = "remove this declaration: a variable can be written any number of times";
-                return Err(DagError::new(span, format!("`{name}` is declared twice"), help));
-            }
-            if !self.eat(',')? {
+            let name = self.reader.word("a variable's name", STATEMENTS)?;
+            self.declare(name, Named::Variable(None))?;
+            if !self.reader.eat(',')? {
                 return Ok(());
             }
         }
     }
 
-    /// Parses what follows the opening parenthesis of a call.
-    fn call(&mut self) -> Result<(), DagError> {
-        let (name, name_span) = self.word("an operation's name")?;
-        let (callee, (inputs, outputs)) = self.callee(name, &name_span)?;
-        let (mut arguments, mut count) = (Vec::new(), 0);
-        while self.eat(',')? {
-            let argument = self.argument()?;
-            count += 1;
-            if count <= inputs + outputs {
-                arguments.push(argument);
+    fn state(&mut self) -> Result<(), DagError> {
+        const HELP: &str = "declare a register as `State s32 sum;`, and an array as `State u16 taps[8];`";
+        self.reader.advance()?;
+        let element = self.declared_element(HELP)?;
+        loop {
+            let name = self.reader.word("a name", HELP)?;
+            let entries = self.declared_length(limits::STORAGE_ENTRIES, HELP)?;
+            let shape = entries.map_or(Shape::scalar(element), |entries| Shape::lanes(element, entries));
+            self.declare(name.clone(), Named::State(Storage::new(name.0, element.width, shape.count as usize), shape))?;
+            if self.reader.token == Token::Mark('=') {
+                let help = "remove the value; to start from another, add that to what you read";
+                return Err(DagError::new(self.reader.span.clone(), "state always starts at 0", help));
+            }
+            if !self.reader.eat(',')? {
+                return Ok(());
             }
         }
-        self.expect(
-            ')',
-            "arguments are variables, `IO(k)` or integers; calls do not nest, and there are no operators",
-        )?;
+    }
 
-        // Outputs may be left off the end, as OpenASIP allows.
-        if !(inputs..=inputs + outputs).contains(&count) {
-            let message = format!("`{name}` has {} operands, but the call gives {count}", inputs + outputs);
-            let help = format!("list its inputs ({inputs}), then its outputs ({outputs})");
-            return Err(DagError::new(name_span.start..self.last_end - 1, message, help));
+    fn table(&mut self) -> Result<(), DagError> {
+        const HELP: &str = "declare a table as `Table u8 squares = {0, 1, 4, 9};`";
+        self.reader.advance()?;
+        let element = self.declared_element(HELP)?;
+        let name = self.reader.word("a name", HELP)?;
+        let length = self.declared_length(limits::TABLE_ENTRIES, HELP)?;
+        self.reader.expect('=', HELP)?;
+        let list = self.reader.expression()?;
+        let Term::List(items) = &list.term else { return Err(list.error("expected a list in braces", HELP)) };
+        if let Some(length) = length.filter(|&length| length as usize != items.len()) {
+            let message = format!("`{}` is declared with {length} entries, but has {}", name.0, items.len());
+            return Err(list.error(message, "correct the list, or leave the length out"));
         }
-        let results = arguments.split_off(inputs);
-        let values = arguments.into_iter().map(|(it, span)| self.read(it, span)).collect::<Result<Vec<_>, _>>()?;
-        let node = self.add(callee, &values);
-        for (output, (result, span)) in results.into_iter().enumerate() {
-            match result {
-                Argument::Constant(_) => {
-                    let message = format!("this is an output of `{name}`, so it cannot be a constant");
-                    return Err(DagError::new(span, message, "name a variable or `IO(k)`"));
-                }
-                Argument::Place(place @ Place::Variable(name)) if !self.places.contains_key(&place) => {
-                    return Err(undeclared(name, span));
-                }
-                Argument::Place(place) => self.places.insert(place, Some((node, output))),
-            };
+        if !(1..=limits::TABLE_ENTRIES).contains(&items.len()) {
+            let help = format!("give it 1 to {} entries", limits::TABLE_ENTRIES);
+            return Err(list.error(format!("the table has {} entries", items.len()), help));
+        }
+        let entry = |item: &Expression| match item.term {
+            Term::Number(bits) if element.holds(bits) || bits <= mask(element.width) => Ok(bits),
+            Term::Number(_) => {
+                Err(item.error(format!("this does not fit {element}"), "correct it, or give the table a wider type"))
+            }
+            _ => Err(item.error("an entry of a table is an integer", "to choose among values, write `{a, b}[i]`")),
+        };
+        let entries = items.iter().map(entry).collect::<Result<Vec<_>, _>>()?;
+        let shape = Shape::lanes(element, entries.len() as u32);
+        self.declare(name, Named::Table(Table::new(element.width, &entries), shape))
+    }
+
+    fn declared_element(&mut self, help: &str) -> Result<Element, DagError> {
+        let ty = self.reader.expression()?;
+        self.element(&ty).map_err(|error| DagError { help: format!("{}; {help}", error.help), ..error })
+    }
+
+    /// The number in brackets after a declared name, if there is one.
+    fn declared_length(&mut self, most: usize, help: &str) -> Result<Option<u32>, DagError> {
+        if !self.reader.eat('[')? || self.reader.eat(']')? {
+            return Ok(None);
+        }
+        let length = self.reader.expression()?;
+        self.reader.expect(']', help)?;
+        self.size(&length, "entries", most).map(Some)
+    }
+
+    fn declare(&mut self, (name, span): (&'a str, Range<usize>), named: Named) -> Result<(), DagError> {
+        if name == "IO" || TYPE_WORDS.contains(&name) {
+            return Err(DagError::new(span, format!("`{name}` is a reserved word"), "choose another name"));
+        }
+        if self.names.insert(name, named).is_some() {
+            let help = "remove this declaration: a variable can be written any number of times";
+            return Err(DagError::new(span, format!("`{name}` is declared twice"), help));
+        }
+        self.check_size()
+    }
+
+    fn call_statement(&mut self, word: &str, arguments: &[Expression], whole: &Expression) -> Result<(), DagError> {
+        if word == "store" {
+            return self.function(word, arguments, whole).map(drop);
+        }
+        let gives_value = || whole.error(format!("`{word}` gives a value"), format!("write `a = {word}(...);`"));
+        if USAGE.iter().any(|(name, _)| *name == word) {
+            return Err(gives_value());
+        }
+        // OpenASIP takes any word in place of `OP`, so files may rely on that.
+        let (callee, name) = match arguments.first().map(|first| self.callee_named_by(first)) {
+            Some(Ok(found)) => found,
+            _ if self.opset.find(word).is_some() => {
+                let help = format!("write `OP({word}, inputs..., outputs...);` or `a = {word}(inputs...);`");
+                return Err(whole.error(format!("`{word}(...)` is not a statement"), help));
+            }
+            Some(Err(error)) => return Err(error),
+            None => return Err(whole.error("expected an operation's name", STATEMENTS)),
+        };
+        let (places, outputs) = callee.signature(self.opset);
+        let (inputs, count) = (places.len(), arguments.len() - 1);
+        // Outputs may be left off the end, as OpenASIP allows.
+        if !(inputs..=inputs + outputs.len()).contains(&count) {
+            let message = format!("`{name}` has {} operands, but the call gives {count}", inputs + outputs.len());
+            let help = format!("list its inputs ({inputs}), then its outputs ({})", outputs.len());
+            return Err(DagError::new(arguments[0].span.start..whole.span.end - 1, message, help));
+        }
+        let (arguments, results) = arguments[1..].split_at(inputs);
+        let node = if word == "each" {
+            self.apply(callee, name, arguments)?
+        } else {
+            let values = self.values(arguments)?;
+            for ((argument, &value), place) in arguments.iter().zip(&values).zip(places) {
+                self.check_fit(value, place, argument, || format!("`{name}` takes"))?;
+            }
+            self.add(callee.node(), &values, outputs)
+        };
+        for (output, result) in results.iter().enumerate() {
+            if let Term::Number(_) = result.term {
+                let message = format!("this is an output of `{name}`, so it cannot be a constant");
+                return Err(result.error(message, "name a variable or `IO(k)`"));
+            }
+            self.write(result, (node, output))?;
         }
         Ok(())
     }
 
-    /// The node for a call of `name`, with its counts of inputs and outputs.
-    fn callee(&self, name: &str, span: &Range<usize>) -> Result<(DagNode, (usize, usize)), DagError> {
-        if let Some(id) = self.opset.find(name) {
-            let operation = self.opset.operation(id);
-            return Ok((DagNode::Call(id), (operation.inputs.len(), operation.outputs.len())));
-        }
-        match Intrinsic::find(name) {
-            Some(intrinsic) => Ok((DagNode::Intrinsic(intrinsic), intrinsic.arity())),
-            None => {
-                Err(DagError::new(span.clone(), format!("unknown operation `{name}`"), self.opset.remedy_for(name)))
-            }
-        }
+    pub fn callee_named_by<'e>(&self, name: &Expression<'e>) -> Result<(Callee, &'e str), DagError> {
+        let Term::Name(word) = name.term else { return Err(name.error("expected an operation's name", STATEMENTS)) };
+        let unknown = || name.error(format!("unknown operation `{word}`"), self.opset.remedy_for(word));
+        Ok((Callee::find(word, self.opset).ok_or_else(unknown)?, word))
     }
 
-    fn argument(&mut self) -> Result<(Argument<'a>, Range<usize>), DagError> {
-        let start = self.span.start;
-        let argument = if matches!(self.token, Token::Word(_)) {
-            Argument::Place(self.place()?)
-        } else {
-            let negative = !self.eat('+')? && self.eat('-')?;
-            let number = self.number("a variable, `IO(k)` or an integer")?;
-            Argument::Constant(if negative { number.wrapping_neg() } else { number })
-        };
-        Ok((argument, start..self.last_end))
+    pub fn named(&self, name: &str, at: &Expression) -> Result<Named, DagError> {
+        let help = || format!("add `Var {name};` before this statement");
+        self.names.get(name).copied().ok_or_else(|| at.error(format!("`{name}` is not declared"), help()))
     }
 
-    fn place(&mut self) -> Result<Place<'a>, DagError> {
-        let (name, span) = self.word("a variable or `IO(k)`")?;
-        if name != "IO" {
-            return Ok(Place::Variable(name));
-        }
-        const HELP: &str = "operand k of the operation being defined is `IO(k)`";
-        self.expect('(', HELP)?;
-        let number = self.number("an operand number")?;
-        self.expect(')', HELP)?;
-        let count = self.operation.operands().count();
+    /// The place of `IO(number)` among the operands.
+    pub fn operand_index(&self, number: u64, at: &Expression) -> Result<usize, DagError> {
+        let count = self.operands.len();
         if !(1..=count as u64).contains(&number) {
             let message = format!("{} has no operand {number}", self.operation.name);
-            let help = format!("it has {count} operands, numbered from 1, inputs first");
-            return Err(DagError::new(span.start..self.last_end, message, help));
+            return Err(at.error(message, format!("it has {count} operands, numbered from 1, inputs first")));
         }
-        Ok(Place::Operand(number as usize))
+        Ok(number as usize - 1)
     }
 
-    fn read(&mut self, argument: Argument<'a>, span: Range<usize>) -> Result<Value, DagError> {
-        let place = match argument {
-            Argument::Constant(bits) => return Ok((self.graph.add_node(DagNode::Constant(bits)), 0)),
-            Argument::Place(place) => place,
+    pub fn operand_shape(&self, index: usize) -> Shape {
+        Shape::of(self.operation.operands().nth(index).expect("the index was checked"))
+    }
+
+    pub fn values(&mut self, expressions: &[Expression]) -> Result<Vec<Value>, DagError> {
+        expressions.iter().map(|expression| self.value(expression)).collect()
+    }
+
+    pub fn value(&mut self, expression: &Expression) -> Result<Value, DagError> {
+        let unwritten = |name: &str| {
+            let help = "write it in an earlier statement; a call lists its inputs first, then its outputs";
+            expression.error(format!("`{name}` is read before it is written"), help)
         };
-        let name = match (self.places.get(&place), place) {
-            (Some(Some(value)), _) => return Ok(*value),
-            (None, Place::Variable(name)) => return Err(undeclared(name, span)),
-            (_, Place::Variable(name)) => name.to_owned(),
-            (_, Place::Operand(number)) => format!("IO({number})"),
-        };
-        let help = "write it in an earlier statement; a call lists its inputs first, then its outputs";
-        Err(DagError::new(span, format!("`{name}` is read before it is written"), help))
+        match &expression.term {
+            &Term::Number(bits) => Ok(self.constant(bits)),
+            &Term::Operand(number) => self.operands[self.operand_index(number, expression)?]
+                .ok_or_else(|| unwritten(&format!("IO({number})"))),
+            Term::Name(name) => match self.named(name, expression)? {
+                Named::Variable(value) => value.ok_or_else(|| unwritten(name)),
+                Named::State(storage, shape) => Ok(self.add_function(Function::Read(storage), &[], shape)),
+                Named::Table(..) => Err(expression
+                    .error(format!("the table `{name}` is used without an index"), format!("write `{name}[i]`"))),
+            },
+            Term::Call(name, arguments) => self
+                .function(name, arguments, expression)?
+                .ok_or_else(|| expression.error(format!("`{name}` gives no value"), "make it a statement of its own")),
+            Term::Index(parts) => self.index(&parts[0], &parts[1]),
+            Term::List(items) => self.join(items, expression),
+        }
+    }
+
+    pub fn write(&mut self, target: &Expression, value: Value) -> Result<(), DagError> {
+        match &target.term {
+            &Term::Operand(number) => {
+                let index = self.operand_index(number, target)?;
+                if index >= self.operation.inputs.len() {
+                    self.check_fit(value, self.operand_shape(index), target, || format!("`IO({number})` is"))?;
+                }
+                self.operands[index] = Some(value);
+            }
+            Term::Name(name) => match self.named(name, target)? {
+                Named::Variable(_) => *self.names.get_mut(*name).expect("it was found") = Named::Variable(Some(value)),
+                Named::State(storage, shape) => {
+                    let given = self.lanes_of(value, target)?;
+                    if !given.is_scalar() && given.count != shape.count {
+                        let help = "write one entry as `a[i] = x;`, or all from a scalar or from as many lanes";
+                        return Err(target.error(format!("`{name}` is {shape}, but is given {given}"), help));
+                    }
+                    self.add(Function::Write(storage).node(), &[value], []);
+                }
+                Named::Table(..) => return Err(constant_table(name, target)),
+            },
+            Term::Index(parts) => self.write_lane(&parts[0], &parts[1], value)?,
+            _ => return Err(target.error("this cannot be written", "name a variable, `IO(k)`, state or one lane")),
+        }
+        Ok(())
+    }
+
+    pub fn check_fit(
+        &self,
+        value: Value,
+        place: Shape,
+        at: &Expression,
+        subject: impl Fn() -> String,
+    ) -> Result<(), DagError> {
+        let given = self.dag.shape(value);
+        let misfit = |help| Err(at.error(format!("{} {place}, but is given {given}", subject()), help));
+        given.misfit(place).map_or(Ok(()), misfit)
     }
 
     fn finish(mut self) -> Result<Dag, DagError> {
         for index in 0..self.operation.outputs.len() {
             let number = self.operation.inputs.len() + index + 1;
-            let Some(&Some(value)) = self.places.get(&Place::Operand(number)) else {
+            let Some(value) = self.operands[number - 1] else {
                 let help = format!("make `IO({number})` the output of a call, or assign to it");
-                return Err(DagError::new(self.span, format!("output `IO({number})` is never written"), help));
+                return Err(DagError::new(self.reader.span, format!("output `IO({number})` is never written"), help));
             };
-            self.add(DagNode::Output(index), &[value]);
+            self.add(DagNode::Output(index), &[value], []);
         }
-        Ok(Dag { graph: self.graph })
+        Ok(self.dag)
     }
 
-    fn add(&mut self, node: DagNode, arguments: &[Value]) -> NodeIndex {
-        let node = self.graph.add_node(node);
+    pub fn constant(&mut self, bits: u64) -> Value {
+        (self.add(DagNode::Constant(bits), &[], [Shape::scalar(Element::LONG)]), 0)
+    }
+
+    pub fn add_function(&mut self, function: Function, arguments: &[Value], result: Shape) -> Value {
+        (self.add(function.node(), arguments, [result]), 0)
+    }
+
+    pub fn add(&mut self, node: DagNode, arguments: &[Value], results: impl IntoIterator<Item = Shape>) -> NodeIndex {
+        let node = self.dag.graph.add_node(node);
+        self.dag.shapes.push(Shapes::from_iter(results));
         for (input, &(source, output)) in arguments.iter().enumerate() {
-            self.graph.add_edge(source, node, DagEdge { output, input });
+            self.dag.graph.add_edge(source, node, DagEdge { output, input });
         }
         node
     }
 
-    fn advance(&mut self) -> Result<(), DagError> {
-        if self.graph.node_count().max(self.places.len()) > limits::DAG_SIZE {
+    fn check_size(&self) -> Result<(), DagError> {
+        if self.dag.graph.node_count().max(self.names.len()) > limits::DAG_SIZE {
             let message = format!("the DAG has more than the limit of {} nodes or variables", limits::DAG_SIZE);
-            return Err(DagError::new(self.span.clone(), message, "split the operation into smaller ones"));
+            return Err(DagError::new(self.reader.span.clone(), message, "split the operation into smaller ones"));
         }
-        self.last_end = self.span.end;
-        (self.token, self.span) = self.lexer.next()?;
         Ok(())
-    }
-
-    fn eat(&mut self, mark: char) -> Result<bool, DagError> {
-        let found = self.token == Token::Mark(mark);
-        if found {
-            self.advance()?;
-        }
-        Ok(found)
-    }
-
-    fn expect(&mut self, mark: char, help: &str) -> Result<(), DagError> {
-        if self.eat(mark)? { Ok(()) } else { Err(self.unexpected(&format!("`{mark}`"), help)) }
-    }
-
-    fn word(&mut self, what: &str) -> Result<(&'a str, Range<usize>), DagError> {
-        let Token::Word(word) = self.token else { return Err(self.unexpected(what, STATEMENTS)) };
-        let span = self.span.clone();
-        self.advance()?;
-        Ok((word, span))
-    }
-
-    fn number(&mut self, what: &str) -> Result<u64, DagError> {
-        let Token::Number(number) = self.token else { return Err(self.unexpected(what, STATEMENTS)) };
-        self.advance()?;
-        Ok(number)
-    }
-
-    fn unexpected(&self, wanted: &str, help: &str) -> DagError {
-        let found = match self.token {
-            Token::Word(word) => format!("`{word}`"),
-            Token::Number(number) => format!("the number {number}"),
-            Token::Mark(mark) => format!("`{}`", mark.escape_debug()),
-            Token::End => "the end of the DAG".to_owned(),
-        };
-        DagError::new(self.span.clone(), format!("expected {wanted}, found {found}"), help)
     }
 }
 
-fn undeclared(name: &str, span: Range<usize>) -> DagError {
-    DagError::new(span, format!("`{name}` is not declared"), format!("add `Var {name};` before this statement"))
+pub(super) fn constant_table(name: &str, at: &Expression) -> DagError {
+    at.error(format!("the table `{name}` is constant"), "declare what an operation changes with `State`")
 }

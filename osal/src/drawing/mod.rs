@@ -9,6 +9,8 @@ mod layers;
 use layers::{Block, Wire};
 use tram_support::Diagnostic;
 
+use petgraph::graph::NodeIndex;
+
 use crate::dag::constant_text;
 use crate::{Dag, DagNode, OpId, Opset};
 
@@ -182,9 +184,9 @@ impl Painter<'_> {
         self.shapes += graph.node_count();
         let input_count = graph.node_weights().filter(|node| matches!(node, DagNode::Input(_))).count();
         let mut figures = Vec::new();
-        for (index, &node) in graph.node_weights().enumerate() {
-            self.path.push(index);
-            figures.push(self.figure(node, input_count));
+        for node in graph.node_indices() {
+            self.path.push(node.index());
+            figures.push(self.figure(dag, node, input_count));
             self.path.pop();
         }
 
@@ -230,15 +232,18 @@ impl Painter<'_> {
         whole
     }
 
-    fn figure(&mut self, node: DagNode, input_count: usize) -> Figure {
+    fn figure(&mut self, dag: &Dag, node: NodeIndex, input_count: usize) -> Figure {
         let path = self.path.clone();
-        let id = match node {
+        let id = match dag.graph()[node] {
             DagNode::Input(index) => return Figure::node(ShapeKind::Input, format!("IO({})", index + 1), path, (1, 1)),
             DagNode::Output(index) => {
                 return Figure::node(ShapeKind::Output, format!("IO({})", input_count + index + 1), path, (1, 1));
             }
             DagNode::Constant(bits) => return Figure::node(ShapeKind::Constant, constant_text(bits), path, (0, 1)),
-            DagNode::Intrinsic(it) => return Figure::node(ShapeKind::Leaf, it.name().to_owned(), path, it.arity()),
+            DagNode::Intrinsic(intrinsic) => {
+                let arity = (dag.arguments(node).len(), dag.shapes(node).len());
+                return Figure::node(ShapeKind::Leaf, dag.label(node, intrinsic, self.opset), path, arity);
+            }
             DagNode::Call(id) => id,
         };
         let operation = self.opset.operation(id);

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::{Flat, Node, NodeId};
-use crate::{BinaryOp, Comparison, FloatComparison, KnownBits, Primitive, StateRegister, mask};
+use crate::{BinaryOp, Comparison, FloatComparison, KnownBits, Primitive, StateRegister, Storage, mask};
 
 #[derive(Default)]
 pub(super) struct Builder {
@@ -19,11 +19,68 @@ pub(super) struct Builder {
     existing: FxHashMap<Node, NodeId>,
     /// What each state register is to hold. Writes are held back, so that all reads come first.
     state: [Option<NodeId>; StateRegister::ALL.len()],
+    /// Likewise the writes to declared state, in order, each with its index as a word and its value.
+    writes: Vec<(Storage, NodeId, NodeId)>,
+    /// Whether to [narrow](Self::narrow). Only functions do, so `OP` statements keep the widths that they name.
+    pub narrows: bool,
+    /// What is known of the first nodes. It is worked out only when asked for.
+    known: IndexVec<NodeId, KnownBits>,
 }
 
 impl Builder {
     pub(super) fn width(&self, id: NodeId) -> u32 {
         self.nodes[id].width
+    }
+
+    pub(super) fn node_count(&self) -> usize {
+        self.nodes.len()
+    }
+
+    pub(super) fn known(&mut self, id: NodeId) -> KnownBits {
+        while self.known.len() <= id.index() {
+            let node = &self.nodes[self.known.next_idx()];
+            let second = node.operands.get(1).and_then(|&second| self.bits(second));
+            self.known.push(KnownBits::of_node(node, |operand| self.known[operand], second));
+        }
+        self.known[id]
+    }
+
+    /// A node whose low `width` bits are those of one of two others.
+    pub(super) fn select(&mut self, condition: NodeId, if_set: NodeId, if_clear: NodeId, width: u32) -> NodeId {
+        let width = width.next_multiple_of(32);
+        let operands = [condition, self.resize(if_set, width), self.resize(if_clear, width)];
+        self.add(Primitive::Select, &operands, width)
+    }
+
+    pub(super) fn pending_writes(&self) -> usize {
+        self.writes.len()
+    }
+
+    /// An entry as the writes so far leave it. The index is a word, and in range.
+    pub(super) fn read_storage(&mut self, storage: Storage, index: NodeId) -> NodeId {
+        let operands = self.storage_index(storage, index);
+        let mut entry = self.intern(Primitive::ReadStorage(storage), operands.as_slice(), storage.width());
+        for write in 0..self.writes.len() {
+            let (written, place, value) = self.writes[write];
+            if written == storage && place == index {
+                entry = value;
+            } else if written == storage && self.bits(place).and(self.bits(index)).is_none() {
+                let is_same = self.add(Primitive::Compare(Comparison::Eq), &[index, place], 1);
+                let chosen = self.select(is_same, value, entry, storage.width());
+                entry = self.resize(chosen, storage.width());
+            }
+        }
+        entry
+    }
+
+    pub(super) fn write_storage(&mut self, storage: Storage, index: NodeId, value: NodeId) {
+        let value = self.resize(value, storage.width());
+        self.writes.retain(|&(written, place, _)| (written, place) != (storage, index));
+        self.writes.push((storage, index, value));
+    }
+
+    fn storage_index(&mut self, storage: Storage, index: NodeId) -> Option<NodeId> {
+        (storage.entries() > 1).then(|| self.resize(index, storage.index_width()))
     }
 
     pub(super) fn constant(&mut self, bits: u64, width: u32) -> NodeId {
@@ -54,6 +111,7 @@ impl Builder {
         }
         self.fold(primitive, operands, width)
             .or_else(|| self.simplify(primitive, operands, width))
+            .or_else(|| if self.narrows { self.narrow(primitive, operands) } else { None })
             .unwrap_or_else(|| self.intern(primitive, operands, width))
     }
 
@@ -63,6 +121,11 @@ impl Builder {
             if let Some(value) = value {
                 self.intern(Primitive::WriteState(register), &[value], 0);
             }
+        }
+        for (storage, index, value) in std::mem::take(&mut self.writes) {
+            let operands: SmallVec<[NodeId; 2]> =
+                [value].into_iter().chain(self.storage_index(storage, index)).collect();
+            self.intern(Primitive::WriteStorage(storage), &operands, 0);
         }
         let mut live: IndexVec<NodeId, bool> = self.nodes.iter().map(|node| node.primitive.has_effect()).collect();
         outputs.iter().for_each(|&id| live[id] = true);
@@ -84,7 +147,7 @@ impl Builder {
         (self.nodes[id].primitive, &self.nodes[id].operands)
     }
 
-    fn bits(&self, id: NodeId) -> Option<u64> {
+    pub(super) fn bits(&self, id: NodeId) -> Option<u64> {
         if let Primitive::Constant(bits) = self.nodes[id].primitive { Some(bits) } else { None }
     }
 

@@ -1,26 +1,23 @@
 //! Expands an operation's definition, and those of the operations that it calls, into a flat form.
 //!
 //! Between calls a value is 64 bits wide, whatever the operands declare. Only ports cut it: inputs are zero-extended
-//! from theirs and outputs are cut to theirs. Each intrinsic then takes the low bits that it needs.
+//! from theirs and outputs are cut to theirs. Each intrinsic then takes the low bits that it needs. Only functions
+//! look at declared types.
 
-use smallvec::SmallVec;
+use petgraph::graph::NodeIndex;
+use smallvec::{SmallVec, smallvec};
 
 use super::builder::Builder;
+use super::functions::Argument;
+use super::value::{Value, Word};
 use super::{Flat, NodeId, Ports};
-use crate::dag::{FloatWidth, Meaning};
+use crate::dag::{Callee, Element, FloatWidth, Meaning, Shape};
 use crate::opset::Definition;
-use crate::{Access, Dag, DagNode, OpError, OpId, Operation, Opset, Primitive, limits};
+use crate::{
+    Access, Dag, DagNode, Intrinsic, OpError, OpId, Operand, Operation, Opset, Primitive, Storage, limb_widths, limits,
+};
 
-/// A value between two calls.
-#[derive(Clone, Copy)]
-struct Value {
-    /// Its 64 bits.
-    node: NodeId,
-    /// The input node, if it comes straight from a port.
-    port: Option<NodeId>,
-}
-
-type Values = SmallVec<[Value; 2]>;
+pub(super) type Values = SmallVec<[Value; 2]>;
 
 /// What to expand.
 #[derive(Clone, Copy)]
@@ -32,43 +29,60 @@ pub(crate) enum Root<'a> {
 }
 
 pub(crate) fn expand(opset: &Opset, operation: &Operation, root: Root, ports: &Ports) -> Result<Flat, OpError> {
-    refuse_vectors(operation)?;
+    refuse_wider(operation, limits::PORT_BITS)?;
     let counts_match = ports.inputs.len() == operation.inputs.len() && ports.outputs.len() == operation.outputs.len();
-    let widths = ports.inputs.iter().chain(&ports.outputs).chain([&ports.mau_bits]);
-    if !counts_match || widths.into_iter().any(|width| !(1..=64).contains(width)) {
+    let widths_fit = ports.inputs.iter().chain(&ports.outputs).all(|width| (1..=limits::PORT_BITS).contains(width));
+    if !counts_match || !widths_fit || !(1..=64).contains(&ports.mau_bits) {
         return Err(OpError::Ports { operation: operation.name.clone() });
     }
 
     let builder = Builder::default();
     let mut expander =
         Expander { opset, operation, mau_bits: ports.mau_bits, builder, path: Vec::new(), depth: 0, size: 0 };
-    let mut inputs = Values::new();
-    for (index, &width) in ports.inputs.iter().enumerate() {
-        let port = expander.builder.add(Primitive::Input(index), &[], width);
-        inputs.push(Value { port: Some(port), ..expander.widen(port) });
+    let (mut inputs, mut first) = (Values::new(), 0);
+    for (operand, &width) in operation.inputs.iter().zip(&ports.inputs) {
+        inputs.push(expander.input(operand, width, first));
+        first += limb_widths(width).len();
     }
     let results = match root {
         Root::Definition(id) => expander.call(id, &inputs)?,
-        Root::Dag(dag) => expander.dag(dag, &inputs)?,
+        Root::Dag(dag) => expander.dag(operation, dag, &inputs)?,
     };
     let mut builder = expander.builder;
-    let outputs: Vec<_> =
-        results.iter().zip(&ports.outputs).map(|(it, &width)| builder.resize(it.node, width)).collect();
-    Ok(builder.finish(&outputs))
+    let mut outputs = Vec::new();
+    for ((result, operand), &port) in results.iter().zip(&operation.outputs).zip(&ports.outputs) {
+        let used = used_bits(operand, port);
+        let mut limbs = builder.limbs(result, used).into_iter().zip(limb_widths(used));
+        for width in limb_widths(port) {
+            let limb = limbs.next().map(|(limb, used)| builder.resize(limb, used));
+            let limb = limb.unwrap_or_else(|| builder.constant(0, width));
+            outputs.push(builder.resize(limb, width));
+        }
+    }
+    let flat = builder.finish(&outputs);
+    match Storage::clash(flat.storage()) {
+        Some(shapes) => Err(OpError::StateClash { operation: operation.name.clone(), shapes }),
+        None => Ok(flat),
+    }
 }
 
-fn refuse_vectors(operation: &Operation) -> Result<(), OpError> {
-    if operation.operands().any(|operand| operand.width() > 64) {
-        return Err(OpError::TooWide { operation: operation.name.clone() });
+/// How many bits of its port an operand uses. One that is wider than a node is shared with vectors.
+fn used_bits(operand: &Operand, port: u32) -> u32 {
+    if port <= 64 { port } else { port.min(operand.width().next_multiple_of(32)) }
+}
+
+fn refuse_wider(operation: &Operation, most: u32) -> Result<(), OpError> {
+    if operation.operands().any(|operand| operand.width() > most) {
+        return Err(OpError::TooWide { operation: operation.name.clone(), most });
     }
     Ok(())
 }
 
-struct Expander<'a> {
-    opset: &'a Opset,
-    operation: &'a Operation,
-    mau_bits: u32,
-    builder: Builder,
+pub(super) struct Expander<'a> {
+    pub opset: &'a Opset,
+    pub operation: &'a Operation,
+    pub mau_bits: u32,
+    pub builder: Builder,
     /// The operations being expanded, outermost first.
     path: Vec<OpId>,
     /// How many DAGs are being expanded.
@@ -78,6 +92,34 @@ struct Expander<'a> {
 }
 
 impl Expander<'_> {
+    /// An input on a port of this width, whose limbs are numbered from `first`.
+    fn input(&mut self, operand: &Operand, port: u32, first: usize) -> Value {
+        let limb = |((used, width), index)| {
+            let whole = self.builder.add(Primitive::Input(index), &[], width);
+            let port = self.builder.resize(whole, used);
+            Word { node: self.builder.resize(port, 64), port: Some(port) }
+        };
+        let limbs: SmallVec<[Word; 2]> =
+            limb_widths(used_bits(operand, port)).zip(limb_widths(port)).zip(first..).map(limb).collect();
+        if let [word] = limbs[..] { Value::Word(word) } else { Value::Limbs(limbs.iter().map(|it| it.node).collect()) }
+    }
+
+    /// Counts work, and refuses a definition that takes too much.
+    pub(super) fn spend(&mut self, nodes: usize) -> Result<(), OpError> {
+        self.size += nodes;
+        if self.size > limits::DAG_SIZE || self.builder.node_count() > 8 * limits::DAG_SIZE {
+            return Err(OpError::TooLarge { operation: self.operation.name.clone() });
+        }
+        Ok(())
+    }
+
+    pub(super) fn invoke(&mut self, callee: Callee, inputs: &[Value]) -> Result<Values, OpError> {
+        match callee {
+            Callee::Operation(id) => self.call(id, inputs),
+            Callee::Intrinsic(intrinsic) => Ok(self.intrinsic(intrinsic.meaning, inputs).into_iter().collect()),
+        }
+    }
+
     fn call(&mut self, id: OpId, inputs: &[Value]) -> Result<Values, OpError> {
         let operation = self.opset.operation(id);
         let is_cycle = self.path.contains(&id);
@@ -85,14 +127,15 @@ impl Expander<'_> {
         if is_cycle {
             return Err(OpError::Cycle { path: self.path_names() });
         }
-        refuse_vectors(operation)?;
+        refuse_wider(operation, limits::PORT_BITS)?;
         let outputs = match self.opset.definition(id)? {
-            Some(Definition::Dag(dag)) => self.dag(&dag, inputs)?,
+            Some(Definition::Dag(dag)) => self.dag(operation, &dag, inputs)?,
             Some(Definition::Plugin) => {
-                let arguments: Vec<_> = inputs.iter().map(|input| input.port.unwrap_or(input.node)).collect();
+                refuse_wider(operation, 64)?;
+                let words = inputs.iter().map(|input| self.builder.word(input));
+                let arguments: Vec<_> = words.map(|input| input.port.unwrap_or(input.node)).collect();
                 let call = self.builder.add(Primitive::PluginCall(id), &arguments, 0);
-                let result =
-                    |index| Value { node: self.builder.add(Primitive::PluginResult(index), &[call], 64), port: None };
+                let result = |index| self.builder.add(Primitive::PluginResult(index), &[call], 64).into();
                 (0..operation.outputs.len()).map(result).collect()
             }
             None => {
@@ -107,30 +150,36 @@ impl Expander<'_> {
         self.path.iter().map(|&id| self.opset.operation(id).name.clone()).collect()
     }
 
-    fn dag(&mut self, dag: &Dag, inputs: &[Value]) -> Result<Values, OpError> {
+    fn dag(&mut self, operation: &Operation, dag: &Dag, inputs: &[Value]) -> Result<Values, OpError> {
         let graph = dag.graph();
         self.depth += 1;
-        self.size += graph.node_count();
         if self.depth > limits::DAG_DEPTH {
             return Err(OpError::TooDeep { operation: self.operation.name.clone() });
         }
-        if self.size > limits::DAG_SIZE {
-            return Err(OpError::TooLarge { operation: self.operation.name.clone() });
-        }
+        self.spend(graph.node_count())?;
         let mut results: Vec<Values> = Vec::with_capacity(graph.node_count());
         let mut outputs = Values::new();
         for node in graph.node_indices() {
-            let arguments: Values =
-                dag.arguments(node).iter().map(|&(from, output)| results[from.index()][output]).collect();
+            let argument = |source @ (from, output): (NodeIndex, usize)| {
+                (results[from.index()][output].clone(), dag.shape(source))
+            };
+            let arguments: SmallVec<[Argument; 3]> = dag.arguments(node).into_iter().map(argument).collect();
             results.push(match graph[node] {
-                DagNode::Input(index) => Values::from_slice(&[inputs[index]]),
-                DagNode::Constant(bits) => {
-                    Values::from_slice(&[Value { node: self.builder.constant(bits, 64), port: None }])
+                DagNode::Input(index) => smallvec![inputs[index].clone()],
+                DagNode::Constant(bits) => smallvec![self.builder.constant(bits, 64).into()],
+                DagNode::Call(id) => {
+                    let inputs = self.fit(&arguments, self.opset.operation(id).inputs.iter().map(Shape::of));
+                    self.call(id, &inputs)?
                 }
-                DagNode::Call(id) => self.call(id, &arguments)?,
-                DagNode::Intrinsic(intrinsic) => self.intrinsic(intrinsic.meaning, &arguments).into_iter().collect(),
-                DagNode::Output(_) => {
-                    outputs.push(arguments[0]);
+                DagNode::Intrinsic(Intrinsic { meaning: Meaning::Function(function), .. }) => {
+                    self.function(function, &arguments, dag.shapes(node))?
+                }
+                DagNode::Intrinsic(intrinsic) => {
+                    let inputs = self.fit(&arguments, std::iter::repeat(Shape::scalar(Element::LONG)));
+                    self.intrinsic(intrinsic.meaning, &inputs).into_iter().collect()
+                }
+                DagNode::Output(index) => {
+                    outputs.extend(self.fit(&arguments, [Shape::of(&operation.outputs[index])]));
                     Values::new()
                 }
             });
@@ -139,11 +188,16 @@ impl Expander<'_> {
         Ok(outputs)
     }
 
+    fn fit(&mut self, arguments: &[Argument], places: impl IntoIterator<Item = Shape>) -> Values {
+        arguments.iter().zip(places).map(|((value, shape), place)| self.builder.fit(value, *shape, place)).collect()
+    }
+
     fn intrinsic(&mut self, meaning: Meaning, inputs: &[Value]) -> Option<Value> {
+        let inputs: &SmallVec<[Word; 3]> = &inputs.iter().map(|input| self.builder.word(input)).collect();
         match meaning {
             Meaning::Plain(primitive, widths, result) => self.apply(primitive, inputs, widths, result),
             Meaning::Float(primitive, width) => {
-                let on_wide_port = |input: &Value| input.port.is_some_and(|port| self.builder.width(port) == 64);
+                let on_wide_port = |input: &Word| input.port.is_some_and(|port| self.builder.width(port) == 64);
                 let width = match width {
                     FloatWidth::Fixed(width) => width,
                     FloatWidth::ByPort if self.depth == 1 && inputs.iter().all(on_wide_port) => 64,
@@ -168,11 +222,11 @@ impl Expander<'_> {
                 self.builder.add(Primitive::Store(access), &[address, value], 0);
                 None
             }
-            Meaning::Nothing => None,
+            Meaning::Nothing | Meaning::Function(_) => None,
         }
     }
 
-    fn apply(&mut self, primitive: Primitive, inputs: &[Value], widths: &[u32], result: u32) -> Option<Value> {
+    fn apply(&mut self, primitive: Primitive, inputs: &[Word], widths: &[u32], result: u32) -> Option<Value> {
         let operands: SmallVec<[NodeId; 3]> =
             inputs.iter().zip(widths).map(|(input, &width)| self.builder.resize(input.node, width)).collect();
         let node = self.builder.add(primitive, &operands, result);
@@ -184,10 +238,10 @@ impl Expander<'_> {
     }
 
     fn widen(&mut self, node: NodeId) -> Value {
-        Value { node: self.builder.resize(node, 64), port: None }
+        self.builder.resize(node, 64).into()
     }
 
     fn widen_signed(&mut self, node: NodeId) -> Value {
-        Value { node: self.builder.resize_signed(node, 64), port: None }
+        self.builder.resize_signed(node, 64).into()
     }
 }

@@ -8,6 +8,9 @@ mod builder;
 mod compose;
 mod evaluate;
 mod expand;
+mod functions;
+mod narrow;
+mod value;
 
 use std::fmt;
 use std::ops::Range;

@@ -11,10 +11,12 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
 use tram_support::xml::{self, Element};
 use tram_support::{Diagnostic, Diagnostics, Source, Span, write_atomic};
 
 use crate::Operation;
+use crate::dag::{Family, Member};
 
 /// The operations of one `.opp` file, in file order. Two modules are equal if their operations are.
 #[derive(Clone, Debug)]
@@ -82,6 +84,26 @@ impl Module {
     /// Its operations. Two may have one name, which cannot be used unless they are alike.
     pub fn operations(&self) -> &[Operation] {
         &self.operations
+    }
+
+    /// Its [`names`](Self::names), each with the index of the operation that defines it.
+    pub(crate) fn definitions(&self) -> Vec<(String, usize, Option<Member>)> {
+        let operations = || self.operations.iter().enumerate();
+        let mut all: Vec<_> = operations().map(|(index, it)| (it.name.to_ascii_uppercase(), index, None)).collect();
+        let families: Vec<_> = operations().filter_map(|(index, it)| Some((index, Family::of(it)?))).collect();
+        if !families.is_empty() {
+            let written: FxHashSet<_> = self.operations.iter().map(|operation| &operation.name).collect();
+            for (index, family) in families {
+                let members = family.members().filter(|(name, _)| !written.contains(name));
+                all.extend(members.map(|(name, member)| (name, index, Some(member))));
+            }
+        }
+        all
+    }
+
+    /// Every name that it defines, in upper case: those that are written, and then the other members of their families.
+    pub fn names(&self) -> Vec<String> {
+        self.definitions().into_iter().map(|(name, ..)| name).collect()
     }
 
     /// Its operations, for editing.

@@ -8,6 +8,7 @@ use tram_support::xml::{Attribute, Element};
 use tram_support::{Diagnostic, Diagnostics, Span};
 
 use super::vocabulary::Kind;
+use crate::dag::Family;
 use crate::{Operand, OperandType, Operation, limits};
 
 /// The operations under `root`, each with the index of its element.
@@ -20,12 +21,14 @@ pub(super) fn read(root: &Element, problems: &mut Diagnostics) -> Vec<(usize, Op
     check_vocabulary(root, Kind::Root, problems);
     let mut first_of_name = FxHashMap::default();
     let mut operations = Vec::new();
-    let mut operands = 0;
+    let (mut operands, mut families) = (0, 0);
     for (index, element) in root.children().iter().enumerate().filter(|(_, it)| it.name() == "operation") {
         let Some(operation) = read_operation(element, problems) else { continue };
         operands += operation.operands().count();
-        if operands > limits::FILE_OPERANDS {
-            let message = format!("the file has more than the limit of {} operands in all", limits::FILE_OPERANDS);
+        families += usize::from(Family::of(&operation).is_some());
+        let totals = [(operands, limits::FILE_OPERANDS, "operands"), (families, limits::FILE_FAMILIES, "families")];
+        if let Some((_, most, things)) = totals.into_iter().find(|(total, most, _)| total > most) {
+            let message = format!("the file has more than the limit of {most} {things} in all");
             problems
                 .push(Diagnostic::error("opp-limit", message).with_label(element.span(), "").with_remedy("split it"));
             break;

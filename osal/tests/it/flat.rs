@@ -63,7 +63,7 @@ fn ports_decide_widths() {
     assert_eq!(run("MACF", 64, 64, &[2f32.to_bits().into(); 3], 8), u64::from(6f32.to_bits()));
 }
 
-fn assert_invariants(flat: &Flat) {
+pub fn assert_invariants(flat: &Flat) {
     let mut is_used = vec![false; flat.nodes.len()];
     flat.nodes.iter().flat_map(|node| &node.operands).chain(&flat.outputs).for_each(|id| is_used[id.index()] = true);
     for (id, node) in flat.nodes.iter_enumerated() {

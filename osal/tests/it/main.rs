@@ -9,6 +9,7 @@ mod flat;
 mod plugins;
 mod prove;
 mod shipped;
+mod vectors;
 
 use proptest::test_runner::{Config, RngSeed};
 use tram_osal::{Module, Operand, Operation, Opset, Ports};

@@ -9,7 +9,8 @@ use crate::evaluate;
 #[test]
 fn every_operation_has_a_behaviour_and_agrees_with_all_its_claims() {
     let opset = Opset::shipped();
-    assert_eq!(opset.ids().len(), opset.modules().map(|(module, _)| module.operations().len()).sum::<usize>());
+    let written = opset.all_ids().filter(|&id| opset.is_written(id));
+    assert_eq!(written.count(), opset.modules().map(|(module, _)| module.operations().len()).sum::<usize>());
     for id in opset.ids() {
         let problems = opset.check(id);
         assert!(problems.is_empty(), "{problems}");
