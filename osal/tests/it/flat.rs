@@ -64,11 +64,12 @@ fn ports_decide_widths() {
 }
 
 pub fn assert_invariants(flat: &Flat) {
+    let mut seen = std::collections::HashSet::new();
     let mut is_used = vec![false; flat.nodes.len()];
     flat.nodes.iter().flat_map(|node| &node.operands).chain(&flat.outputs).for_each(|id| is_used[id.index()] = true);
     for (id, node) in flat.nodes.iter_enumerated() {
         assert!(node.operands.iter().all(|operand| *operand < id), "{flat}");
-        let is_unique = !flat.nodes.raw[..id.index()].contains(node);
+        let is_unique = seen.insert(node);
         assert!(node.primitive.has_effect() || is_used[id.index()] && is_unique, "{flat}");
         let widths: Vec<_> = node.operands.iter().map(|&operand| flat.nodes[operand].width).collect();
         let fits = match node.primitive {
@@ -80,6 +81,11 @@ pub fn assert_invariants(flat: &Flat) {
             Primitive::Truncate => widths[0] > node.width,
             Primitive::ZeroExtend | Primitive::SignExtend => widths[0] < node.width,
             Primitive::Constant(bits) => bits <= mask(node.width),
+            Primitive::Lookup(table) => widths == [table.index_width()] && node.width == table.width(),
+            Primitive::ReadStorage(it) => node.width == it.width() && widths.iter().sum::<u32>() == it.index_width(),
+            Primitive::WriteStorage(it) => {
+                widths[0] == it.width() && widths[1..].iter().sum::<u32>() == it.index_width()
+            }
             _ => true,
         };
         assert!(fits, "n{} of\n{flat}", id.index());
