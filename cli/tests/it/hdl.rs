@@ -137,7 +137,7 @@ fn memories_shrink_for_every_command_and_fit_names_those_that_must() {
 fn a_users_latch_is_counted_or_refused() {
     let sandbox = Sandbox::new();
     for name in ["accumulator.opp", "accumulator.c"] {
-        sandbox.write(name, std::fs::read(repository("opsets/examples").join(name)).unwrap());
+        sandbox.write(name, std::fs::read(repository("opsets/examples/plugins").join(name)).unwrap());
     }
     sandbox.tram(&["op", "build-plugin", "accumulator.c"]).success();
     write_machine(&sandbox, &["EXTRA"], &[Signature::new("acc_take", &[32], &[32], 1)]);
@@ -244,7 +244,7 @@ fn names_and_descriptions_of_operation_sets_stay_text() {
     let sandbox = Sandbox::new();
     let stem = "my \"acc\"; --\n'*";
     let example =
-        |extension| std::fs::read_to_string(repository("opsets/examples/accumulator").with_extension(extension));
+        |extension| std::fs::read_to_string(repository("opsets/examples/plugins/accumulator").with_extension(extension));
     // Both names come to the same identifier. A machine cannot spell them, but the entity has their ports.
     let odd = |name| format!("<operation><name>{name}</name><inputs>1</inputs><outputs>1</outputs></operation>");
     let opp = example("opp").unwrap().replace("Clears it.", "\"a\" 'b'\nend; -- */ /* @name@");
@@ -277,7 +277,7 @@ fn names_and_descriptions_of_operation_sets_stay_text() {
 fn an_operation_set_named_like_a_keyword_is_to_be_renamed() {
     let sandbox = Sandbox::new();
     for extension in ["opp", "c", "vhd"] {
-        let example = repository("opsets/examples/accumulator").with_extension(extension);
+        let example = repository("opsets/examples/plugins/accumulator").with_extension(extension);
         sandbox.write(&format!("buffer.{extension}"), std::fs::read(example).unwrap());
     }
     sandbox.tram(&["op", "build-plugin", "buffer.c"]).success();
@@ -292,7 +292,7 @@ fn an_operation_set_named_like_a_keyword_is_to_be_renamed() {
 fn a_plugin_operation_needs_the_hardware_of_its_user() {
     let sandbox = Sandbox::new();
     for name in ["accumulator.opp", "accumulator.c", "accumulator.vhd", "accumulator.v"] {
-        sandbox.write(name, std::fs::read(repository("opsets/examples").join(name)).unwrap());
+        sandbox.write(name, std::fs::read(repository("opsets/examples/plugins").join(name)).unwrap());
     }
     sandbox.tram(&["op", "build-plugin", "accumulator.c"]).success();
     let take =

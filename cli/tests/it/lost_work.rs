@@ -39,7 +39,7 @@ fn project() -> Sandbox {
     sandbox.write("script", "step\n");
     sandbox.write("old.json", r#"{"version":1,"results":[]}"#);
     sandbox.write("tram_target.h", "/* Mine. */");
-    sandbox.write("sets/own.opp", std::fs::read(repository("opsets/examples/accumulator.opp")).unwrap());
+    sandbox.write("sets/own.opp", std::fs::read(repository("opsets/examples/plugins/accumulator.opp")).unwrap());
     std::os::unix::fs::symlink("lib.c", sandbox.path("link.json")).unwrap();
     sandbox.tram(&words("adf new m.adf --from quad")).success();
     sandbox.tram(&words("cc -a m.adf p.c --keep data")).success();

@@ -97,7 +97,7 @@ fn show_draws_by_extension_or_format() {
 #[test]
 fn a_plugin_in_the_working_directory_is_loaded_only_when_its_set_is_named() {
     let sandbox = Sandbox::new();
-    let example = |name| std::fs::read_to_string(repository("opsets/examples").join(name)).unwrap();
+    let example = |name| std::fs::read_to_string(repository("opsets/examples/plugins").join(name)).unwrap();
     let telltale =
         "#include <stdio.h>\n__attribute__((constructor)) static void tell(void) { fclose(fopen(\"loaded\", \"w\")); }";
     sandbox.write("accumulator.opp", example("accumulator.opp"));

@@ -107,7 +107,7 @@ fn a_broken_override_of_a_listed_operation_is_refused() {
 #[test]
 fn a_plugin_keeps_its_state_without_flags_and_is_refused_when_stale() {
     let sandbox = Sandbox::new();
-    let source = std::fs::read_to_string(repository("opsets/examples/accumulator.c")).unwrap();
+    let source = std::fs::read_to_string(repository("opsets/examples/plugins/accumulator.c")).unwrap();
     sandbox.write("acc.c", source.replace("\"ACC_MAC\", 2, 0", "\"ACC_MAC\", 2, 1"));
     let both =
         set("ACC_MAC", 2, "").replace("</osal>", "") + &set("ACC_TAKE", 1, "").replace("<osal version=\"0.1\">", "");

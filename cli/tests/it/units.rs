@@ -40,7 +40,7 @@ fn accumulate(units: &[(&str, &[Listed])], body: &str) -> Outcome {
     let sandbox = with_units(units);
     for name in ["accumulator.c", "accumulator.opp"] {
         // The state is shared whether or not the file says so.
-        let text = std::fs::read_to_string(repository("opsets/examples").join(name)).unwrap();
+        let text = std::fs::read_to_string(repository("opsets/examples/plugins").join(name)).unwrap();
         sandbox.write(name, text.replace(r#"<operation name="ACC_TAKE"/>"#, ""));
     }
     sandbox.tram(&["op", "build-plugin", "accumulator.c"]).success();

@@ -78,6 +78,10 @@ impl<'a> Parser<'a> {
                     self.reader.expect('=', STATEMENTS)?;
                     let right = self.reader.expression()?;
                     let value = self.value(&right)?;
+                    // An assignment needs no declaration.
+                    if let Term::Name(name) = left.term {
+                        self.names.entry(name).or_insert(Named::Variable(None));
+                    }
                     self.write(&left, value)?;
                 }
             }

@@ -14,8 +14,10 @@ use crate::operation;
 /// A copy of a shipped example in a folder of its own, with `change` applied to its source, and built.
 fn example(source: &str, change: impl Fn(String) -> String) -> (TempDir, Opset) {
     let folder = tempfile::Builder::new().prefix("tram plugin ").tempdir().unwrap();
-    let (from, to) =
-        (Path::new(env!("CARGO_MANIFEST_DIR")).join("../opsets/examples").join(source), folder.path().join(source));
+    let (from, to) = (
+        Path::new(env!("CARGO_MANIFEST_DIR")).join("../opsets/examples/plugins").join(source),
+        folder.path().join(source),
+    );
     fs::copy(from.with_extension("opp"), to.with_extension("opp")).unwrap();
     fs::write(&to, change(fs::read_to_string(from).unwrap())).unwrap();
     (folder, build(&to).0)
@@ -182,7 +184,7 @@ fn a_built_plugin_is_stale_by_the_contents_of_its_sources_wherever_it_is() {
     ];
     for (name, operation, part, inclusion) in cases {
         let (from, scratch) =
-            (Path::new(env!("CARGO_MANIFEST_DIR")).join("../opsets/examples"), tempfile::tempdir().unwrap());
+            (Path::new(env!("CARGO_MANIFEST_DIR")).join("../opsets/examples/plugins"), tempfile::tempdir().unwrap());
         let (old, new) = (scratch.path().join("old place"), scratch.path().join("new"));
         fs::create_dir(&old).unwrap();
         let text = fs::read_to_string(from.join(name)).unwrap() + inclusion;
