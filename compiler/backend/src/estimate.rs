@@ -12,9 +12,7 @@ use crate::passes::simplify;
 /// count by their estimated frequencies, so the figure serves only to compare two translations of one program.
 pub fn estimate(module: &Module, target: &Target) -> f32 {
     let mut module = module.clone();
-    if crate::pipeline::can_fuse(target) {
-        tram_select::run(&mut module, target, &Hooks::default());
-    }
+    tram_select::run(&mut module, target, &Hooks::default());
     module.functions_mut().for_each(|function| simplify::run(function, target));
 
     let (calls, catalogue) = (CallGraph::new(&module), Catalogue::new(target));

@@ -92,11 +92,6 @@ pub(crate) fn optimise_only(module: &mut Module, target: &Target, settings: &Set
     Ok(pipeline.dumps)
 }
 
-/// Selection knows only words of 32 bits.
-pub(crate) fn can_fuse(target: &Target) -> bool {
-    target.word_bits == tram_target::WORD_BITS
-}
-
 /// From here on, every value is taken to have a register class.
 fn check_types(module: &Module, target: &Target) -> Result<(), Error> {
     if module.word_bits() != target.word_bits {
@@ -135,9 +130,7 @@ impl<'a> Pipeline<'a> {
         check_types(module, target)?;
         let mut account = tram_select::Account::default();
         self.run(Pass::Fuse, module, |module| {
-            if can_fuse(target) {
-                account = tram_select::run(module, target, &hooks);
-            }
+            account = tram_select::run(module, target, &hooks);
             module.functions_mut().for_each(|function| simplify::run(function, target));
         })?;
         self.run(Pass::PointsTo, module, |module| points_to::run(module, target))?;
@@ -145,7 +138,7 @@ impl<'a> Pipeline<'a> {
         let allowed = loops::Allowed {
             unrolling: self.settings.runs(Pass::Unroll) && self.settings.may_grow,
             pipelining: self.settings.runs(Pass::Pipeline) && self.settings.may_grow,
-            spelling_out: self.settings.runs(Pass::Fuse) && can_fuse(target) && !hooks.decides_matches(),
+            spelling_out: self.settings.runs(Pass::Fuse) && !hooks.decides_matches(),
         };
         self.run(Pass::IfConvert, module, |module| {
             module.functions_mut().for_each(|function| if_convert::run(function, target));
@@ -188,7 +181,7 @@ impl<'a> Pipeline<'a> {
             .filter(|(_, heir)| heir.copies > 1 && !heir.is_spelled_out)
             .map(|(symbol, heir)| (symbol, heir.block))
             .collect();
-        if settings.runs(Pass::Fuse) && can_fuse(target) && !unrolled.is_empty() {
+        if settings.runs(Pass::Fuse) && !unrolled.is_empty() {
             tram_select::run_on(module, target, &self.hooks, |symbol, id| unrolled.contains(&(symbol, id)));
             module.functions_mut().for_each(|function| simplify::run(function, target));
         }

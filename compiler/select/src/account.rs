@@ -6,8 +6,9 @@ use std::fmt;
 use rustc_hash::{FxHashMap, FxHashSet};
 use tram_ir::Module;
 use tram_osal::{OpId, Opset, Primitive};
-use tram_target::{Effects, Meaning, Target, WORD_BITS};
+use tram_target::{Effects, Meaning, Target};
 
+use crate::accumulate::only_accumulates;
 use crate::cover::Decision;
 use crate::expression::with_stores;
 use crate::reason::{Ineligible, Obstacle, Reason};
@@ -19,13 +20,14 @@ pub fn can_choose(opset: &Opset, op: OpId) -> Result<(), Ineligible> {
     if operation.flags.control_flow {
         return Err(Ineligible::ControlFlow);
     }
-    if operation.operands().any(|operand| operand.width() > WORD_BITS) {
+    if operation.operands().any(|operand| operand.element_width > u64::BITS) {
         return Err(Ineligible::WideOperand);
     }
     if flat.nodes.iter().any(|node| matches!(node.primitive, Primitive::PluginCall(_))) {
         return Err(Ineligible::Plugin);
     }
     match with_stores(&flat).filter(|flat| !Effects::of(operation, Some(flat)).stateful) {
+        None if only_accumulates(&flat) => Ok(()),
         None => Err(Ineligible::SideEffects),
         Some(flat) if flat.nodes.iter().all(|node| node.operands.is_empty()) => Err(Ineligible::Trivial),
         Some(_) => Ok(()),
@@ -88,7 +90,10 @@ impl Account {
             add(rejected.op, Err(Reason::Unusable(rejected.reason.diagnostic.message.clone())));
         }
         for (&op, _) in target.operations.iter().filter(|(_, operation)| operation.meaning == Meaning::Other) {
-            add(op, counts.get(&op).copied().ok_or_else(|| self.reason(target, module, op)));
+            // Why a vector operation found no use is for the vectoriser to say.
+            if counts.contains_key(&op) || target.opset.operation(op).operands().all(|it| it.element_count <= 1) {
+                add(op, counts.get(&op).copied().ok_or_else(|| self.reason(target, module, op)));
+            }
         }
         OperationUses(rows.into_iter().map(|(name, places)| OperationUse { name, places }).collect())
     }

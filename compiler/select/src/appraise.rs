@@ -36,7 +36,7 @@ impl<'a> Saving<'a> {
         let results = site.roots[..candidate.output_count].iter().flatten().count();
         demand.add(&Op::Machine(candidate.op), &site.operands(), results, 1.0);
         if let Some(adapter) = candidate.adapter {
-            demand.add(&Op::Machine(adapter.op), &[Operand::Undefined, Operand::Const(adapter.word)], 1, 1.0);
+            demand.add(&Op::Machine(adapter.op), &[Operand::Undefined, adapter.operand()], 1, 1.0);
         }
         // The dependences are priced apart, by the slack of the roots.
         let cycles = before.cycles(0.0) - demand.cycles(0.0);

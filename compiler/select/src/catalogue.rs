@@ -2,23 +2,27 @@
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use tram_ir::Operand;
+use tram_ir::{Module, Operand};
 use tram_osal::prove::{Claim, Proof};
 use tram_osal::{BinaryOp, DagNode, Flat, OpId, Primitive};
-use tram_target::bits;
 use tram_target::{Meaning, Target};
 
 use crate::expression::{Action, Arg, Expression, select_flat, slice, with_stores};
+use crate::lookups;
 use crate::tuning::{MOST_STEPS, SPELLING_CONFLICTS};
+use crate::word::Word;
 
 /// What selection knows of a machine's operations.
 pub struct Catalogue {
+    /// The machine's word.
+    pub word: Word,
     meanings: FxHashMap<Action, Flat>,
     /// The operations that do more than one primitive, in the order of their ids.
     pub(crate) patterns: Vec<Pattern>,
 }
 
 /// A compound operation, as it is looked for.
+#[derive(Clone)]
 pub(crate) struct Pattern {
     pub op: OpId,
     pub input_count: usize,
@@ -27,9 +31,12 @@ pub(crate) struct Pattern {
     pub parts: Vec<Part>,
     /// The DAG in terms of the machine's other operations, proved to mean the same.
     pub spelling: Option<Expression>,
+    /// Its last inputs stand for state, so every binding counts, however little code it takes in.
+    pub has_state: bool,
 }
 
 /// One result of a pattern.
+#[derive(Clone)]
 pub(crate) struct Part {
     pub flat: Flat,
     /// The inputs that it reads.
@@ -99,16 +106,41 @@ impl Traits {
 impl Catalogue {
     /// Works it out, which takes a proof for each compound operation.
     pub fn new(target: &Target) -> Self {
-        let mut meanings = FxHashMap::from_iter([(Action::Select, select_flat())]);
+        let word = Word::of(target);
+        let mut meanings = FxHashMap::from_iter([(Action::Select, select_flat(word))]);
         for (&op, operation) in &target.operations {
             let is_plain = !operation.effects.stateful && !target.opset.derived(op).flags.control_flow;
-            let flat = operation.flat.as_deref().and_then(with_stores).filter(|flat| is_plain && is_on_words(flat));
+            let flat =
+                operation.flat.as_deref().and_then(with_stores).filter(|flat| is_plain && is_on_words(flat, word));
             meanings.extend(flat.map(|flat| (Action::Machine(op), flat)));
         }
-        let mut catalogue = Self { meanings, patterns: Vec::new() };
+        let mut catalogue = Self { word, meanings, patterns: Vec::new() };
         let compound = target.operations.iter().filter(|(_, it)| it.meaning == Meaning::Other).map(|(&op, _)| op);
         catalogue.patterns = compound.filter_map(|op| catalogue.make_pattern(target, op)).collect();
         catalogue
+    }
+
+    /// One that sees into the program's constant arrays, and looks for nothing yet.
+    pub(crate) fn with_arrays(&self, module: &Module, target: &Target) -> Self {
+        let mut meanings = self.meanings.clone();
+        meanings.extend(lookups::meanings(module, target));
+        Self { word: self.word, meanings, patterns: Vec::new() }
+    }
+
+    /// The one that looks only for the operations that hold a table. Nothing if there are none.
+    pub(crate) fn for_tables(&self, module: &Module, target: &Target) -> Option<Self> {
+        let is_lookup = |node: &tram_osal::Node| matches!(node.primitive, Primitive::Lookup(_));
+        let holds_table = |pattern: &&Pattern| pattern.parts.iter().any(|part| part.flat.nodes.iter().any(is_lookup));
+        let patterns: Vec<_> = self.patterns.iter().filter(holds_table).cloned().collect();
+        (!patterns.is_empty()).then(|| Self { patterns, ..self.with_arrays(module, target) })
+    }
+
+    /// Looks also for an operation with state, as a pure function of so many inputs. Ids must rise.
+    pub(crate) fn add_view(&mut self, op: OpId, input_count: usize, flat: Flat) {
+        let parts: Vec<_> = (0..flat.outputs.len()).map(|result| Part::new(slice(&flat, result), self.word)).collect();
+        let output_count = parts.len();
+        self.patterns.push(Pattern { op, input_count, output_count, parts, spelling: None, has_state: true });
+        self.meanings.insert(Action::Machine(op), flat);
     }
 
     /// The flat form, if the pass can see into the action.
@@ -118,7 +150,7 @@ impl Catalogue {
 
     /// What an expression computes. Its stores count as results.
     pub fn flatten(&self, expression: &Expression) -> Flat {
-        expression.flatten(|action| &self.meanings[&action])
+        expression.flatten(self.word, |action| &self.meanings[&action])
     }
 
     pub(crate) fn pattern(&self, op: OpId) -> &Pattern {
@@ -133,10 +165,10 @@ impl Catalogue {
     fn make_pattern(&self, target: &Target, op: OpId) -> Option<Pattern> {
         let (flat, operation) = (self.meaning(Action::Machine(op))?, target.opset.operation(op));
         let input_count = operation.inputs.len();
-        let parts: Vec<_> = (0..flat.outputs.len()).map(|result| Part::new(slice(flat, result))).collect();
+        let parts: Vec<_> = (0..flat.outputs.len()).map(|result| Part::new(slice(flat, result), self.word)).collect();
         let inputs: Vec<_> = (0..input_count).map(Arg::Input).collect();
         let mut spelling = Expression::default();
-        let outputs = match is_select(flat) {
+        let outputs = match self.is_select(flat) {
             true => Some(smallvec::smallvec![Arg::Result(spelling.push(Action::Select, inputs[..3].into()), 0)]),
             false => self.spell(target, op, &inputs, &mut spelling),
         };
@@ -145,7 +177,7 @@ impl Catalogue {
             Expression { results, ..spelling }
         });
         let spelling = spelling.filter(|spelling| self.agrees(spelling, &parts));
-        Some(Pattern { op, input_count, output_count: operation.outputs.len(), parts, spelling })
+        Some(Pattern { op, input_count, output_count: operation.outputs.len(), parts, spelling, has_state: false })
     }
 
     /// Appends the definition of `op`, opening those that it calls where the machine lacks them. Gives its outputs.
@@ -159,7 +191,7 @@ impl Catalogue {
             let args: SmallVec<[Arg; 3]> = arguments.map(|(from, output)| values[from.index()][output]).collect();
             values.push(match dag.graph()[node] {
                 DagNode::Input(index) => smallvec::smallvec![inputs[index]],
-                DagNode::Constant(bits) => smallvec::smallvec![Arg::Constant(bits as u32)],
+                DagNode::Constant(bits) => smallvec::smallvec![Arg::Constant(bits & self.word.ones())],
                 DagNode::Call(callee) if to.steps.len() < MOST_STEPS => match self.action(target, callee) {
                     Some(action) => {
                         let step = to.push(action, args);
@@ -182,10 +214,14 @@ impl Catalogue {
     /// The instruction that does what `op` does.
     fn action(&self, target: &Target, op: OpId) -> Option<Action> {
         let flat = with_stores(&*target.opset.flatten(op).ok()?)?;
-        if is_select(&flat) && target.opset.operation(op).inputs.len() == 3 {
+        if self.is_select(&flat) && target.opset.operation(op).inputs.len() == 3 {
             return Some(Action::Select);
         }
         Some(Action::Machine(op)).filter(|&action| target.is_selectable(op) && self.meaning(action).is_some())
+    }
+
+    fn is_select(&self, flat: &Flat) -> bool {
+        *flat == self.meanings[&Action::Select]
     }
 
     fn stores(&self, expression: &Expression) -> Vec<Arg> {
@@ -212,12 +248,22 @@ impl Catalogue {
     }
 }
 
+impl Pattern {
+    /// Whether only something else can tell which binding is of use: the other results, or what the state holds.
+    pub fn wants_every_binding(&self) -> bool {
+        self.parts.len() > 1 || self.has_state
+    }
+}
+
 impl Part {
-    fn new(flat: Flat) -> Self {
-        let support: SmallVec<_> = flat.nodes.iter().filter_map(input_of).collect();
+    fn new(flat: Flat, word: Word) -> Self {
+        let mut support: SmallVec<[usize; 4]> = flat.nodes.iter().filter_map(input_of).collect();
         let inputs = vec![Operand::Undefined; support.iter().max().map_or(0, |last| last + 1)];
-        let is_flag = bits::known(&flat, &inputs, |_| bits::ANY_WORD)[0].is_flag();
+        let is_flag = word.known(&flat, &inputs, |_| word.unknown())[0].is_flag();
         let traits = Traits::of(&flat);
+        // The low half of a long sum is computed from the upper words too, but does not depend on them.
+        let demanded = word.demanded(&flat, &inputs, &[word.ones()]);
+        support.retain(|input| demanded[*input] != 0 || traits.loads > 0 || traits.divides);
         Self { support, traits, gives_flag: is_flag && !traits.stores, flat }
     }
 
@@ -232,11 +278,8 @@ fn input_of(node: &tram_osal::Node) -> Option<usize> {
     if let Primitive::Input(index) = node.primitive { Some(index) } else { None }
 }
 
-fn is_on_words(flat: &Flat) -> bool {
+pub(crate) fn is_on_words(flat: &Flat, word: Word) -> bool {
     let mut inputs = flat.nodes.iter().filter(|node| matches!(node.primitive, Primitive::Input(_)));
-    inputs.all(|node| node.width == 32) && flat.outputs.iter().all(|&it| matches!(flat.nodes[it].width, 0 | 32))
-}
-
-fn is_select(flat: &Flat) -> bool {
-    *flat == select_flat()
+    let is_word_or_store = |width| width == word.bits || width == 0;
+    inputs.all(|node| node.width == word.bits) && flat.outputs.iter().all(|&it| is_word_or_store(flat.nodes[it].width))
 }

@@ -3,10 +3,12 @@
 use index_vec::{IndexVec, index_vec};
 use rustc_hash::{FxHashMap, FxHashSet};
 use tram_ir::{BlockId, Cfg, Function, Inst, Operand, Type, Value};
+use tram_osal::KnownBits;
 use tram_target::cost::{Carried, LARGEST_LOOP};
 
 use crate::catalogue::Catalogue;
 use crate::expression::Action;
+use crate::flow::Flow;
 use crate::tuning::EARLIER_DEPTH;
 
 /// What lies around a block's instructions, however they are rewritten.
@@ -22,6 +24,10 @@ pub struct BlockContext {
     pub(crate) carried: Vec<Carried>,
     /// Whether the block is part of any loop.
     pub(crate) in_loop: bool,
+    /// What is known of the values that it reads from elsewhere, if the whole function was looked at.
+    pub(crate) known: Vec<(Value, KnownBits)>,
+    /// Likewise, which bits of its live-out values are read.
+    pub(crate) demanded: FxHashMap<Value, u64>,
 }
 
 impl BlockContext {
@@ -36,6 +42,14 @@ impl BlockContext {
         };
         cfg.order.iter().map(next).collect()
     }
+
+    /// Adds what the whole function says of the bits of a block's values.
+    pub(crate) fn informed(mut self, insts: &[Inst], flow: &Flow) -> Self {
+        let read = self.earlier.iter().chain(insts).flat_map(Inst::operands).filter_map(Operand::value);
+        self.known = read.map(|value| (value, flow.known(value))).collect();
+        self.demanded = self.live_out.iter().map(|&value| (value, flow.demanded(value))).collect();
+        self
+    }
 }
 
 /// Makes the contexts of a function whose blocks are rewritten in dominance order. A block is *settled* once it will
@@ -49,10 +63,18 @@ pub(crate) struct Contexts<'a> {
     settled: Vec<Inst>,
     /// For each of their values, its place in `settled`.
     definitions: FxHashMap<Value, usize>,
+    /// In a long word, every `int` has bits to spare.
+    flow: Option<Flow>,
 }
 
 impl<'a> Contexts<'a> {
     pub fn new(function: &Function, cfg: &'a Cfg, catalogue: &'a Catalogue) -> Self {
+        let flow = (catalogue.word.bits > Type::WORD.bits()).then(|| Flow::new(function, cfg, catalogue));
+        Self { flow, ..Self::blind(function, cfg, catalogue) }
+    }
+
+    /// These say nothing of bits.
+    pub fn blind(function: &Function, cfg: &'a Cfg, catalogue: &'a Catalogue) -> Self {
         let mut is_live_out = index_vec![false; function.types.len()];
         for block in &function.blocks {
             let own: FxHashSet<_> = block.insts.iter().flat_map(|inst| &inst.outputs).collect();
@@ -62,20 +84,22 @@ impl<'a> Contexts<'a> {
                 is_live_out[value] = true;
             }
         }
-        Self { cfg, catalogue, is_live_out, settled: Vec::new(), definitions: FxHashMap::default() }
+        Self { cfg, catalogue, is_live_out, settled: Vec::new(), definitions: FxHashMap::default(), flow: None }
     }
 
     /// For a block that is not yet settled.
     pub fn of(&self, function: &Function, id: BlockId) -> BlockContext {
         let block = &function.blocks[id];
         let outputs = block.insts.iter().flat_map(|inst| &inst.outputs).copied();
-        BlockContext {
+        let context = BlockContext {
             earlier: self.feeding(&block.insts),
             non_words: outputs.clone().filter(|&value| function.types[value] != Type::WORD).collect(),
             live_out: outputs.filter(|&value| self.is_live_out[value]).collect(),
             carried: if block.insts.len() <= LARGEST_LOOP { function.carried(id) } else { Vec::new() },
             in_loop: self.cfg.header[id].is_some(),
-        }
+            ..BlockContext::default()
+        };
+        self.flow.iter().fold(context, |context, flow| context.informed(&block.insts, flow))
     }
 
     /// The settled instructions that these read, and so on to a small depth, in their order.

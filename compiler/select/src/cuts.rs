@@ -24,7 +24,7 @@ use smallvec::{SmallVec, smallvec};
 use tram_ir::Operand;
 
 use crate::catalogue::Catalogue;
-use crate::expression::{Action, Arg, Expression};
+use crate::expression::{Arg, Expression};
 use crate::graph::Graph;
 use crate::site::{Nodes, Operands};
 use crate::tuning::{LARGEST_CONE, MOST_CUTS_OF_A_WIDTH, MOST_LEAVES, cuts_of_a_width, largest_cone};
@@ -131,7 +131,7 @@ impl Cuts {
         }
         let loads = if node.effects.reads_memory { hashed_bit(id) } else { 0 };
         let mut cuts = vec![Cut { loads, ..Cut::default() }];
-        for &operand in node.inst.inputs.iter().filter(|operand| !matches!(operand, Operand::Const(_))) {
+        for &operand in node.args().iter().filter(|&&operand| graph.word.constant(operand).is_none()) {
             let as_leaf = (opened != Some(operand)).then(|| Cut::of_leaf(operand));
             let below = graph.transparent_source(operand).map_or(&[][..], |(source, _)| &self.of_node[source]);
             let choices = as_leaf.iter().chain(below.iter().filter(|cut| cut.depth < limits.size));
@@ -188,7 +188,10 @@ impl Cone {
             let step = cone.visit(graph, root, leaves, size)?;
             cone.expression.results.push(Arg::Result(step, 0));
         }
+        let addresses = cone.nodes.iter().filter_map(|&node| Some(graph.nodes[node].lookup.as_ref()?.address));
+        cone.nodes.extend(Nodes::from_iter(addresses));
         cone.nodes.sort_unstable();
+        cone.nodes.dedup();
         Some(cone)
     }
 
@@ -197,20 +200,19 @@ impl Cone {
         if let Some(step) = self.nodes.iter().position(|&seen| seen == node) {
             return Some(step as u16);
         }
-        let inst = &graph.nodes[node].inst;
         let mut args = SmallVec::new();
-        for &operand in &inst.inputs {
-            args.push(match operand {
+        for &operand in graph.nodes[node].args() {
+            args.push(match graph.word.constant(operand) {
                 _ if leaves.contains(&operand) => Arg::Input(self.input_for(operand)),
-                Operand::Const(word) => Arg::Constant(word),
-                _ => {
+                Some(bits) => Arg::Constant(bits),
+                None => {
                     let (source, output) = graph.transparent_source(operand)?;
                     Arg::Result(self.visit(graph, source, leaves, size)?, output as u16)
                 }
             });
         }
         self.nodes.push(node);
-        (self.nodes.len() <= size).then_some(self.expression.push(Action::of(&inst.op)?, args))
+        (self.nodes.len() <= size).then_some(self.expression.push(graph.nodes[node].action()?, args))
     }
 
     fn input_for(&mut self, leaf: Operand) -> usize {

@@ -8,8 +8,10 @@
 
 use index_vec::{IndexVec, index_vec};
 use smallvec::SmallVec;
-use tram_ir::Op;
+use tram_ir::{Op, SymbolId};
 use tram_osal::{Flat, Node, NodeId, OpId, Primitive, mask};
+
+use crate::word::{Word, add};
 
 /// The instructions that the pass can see into.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -18,6 +20,8 @@ pub enum Action {
     Machine(OpId),
     /// As [`Op::Select`].
     Select,
+    /// This load from this constant array, at the sum of two offsets.
+    Lookup(OpId, SymbolId),
 }
 
 /// What a step reads.
@@ -26,7 +30,7 @@ pub enum Arg {
     /// An input of the expression.
     Input(usize),
     /// A word.
-    Constant(u32),
+    Constant(u64),
     /// Of this step, the result with this index.
     Result(u16, u16),
 }
@@ -60,7 +64,7 @@ impl Action {
 
     pub(crate) fn op(self) -> Op {
         match self {
-            Self::Machine(id) => Op::Machine(id),
+            Self::Machine(id) | Self::Lookup(id, _) => Op::Machine(id),
             Self::Select => Op::Select,
         }
     }
@@ -74,12 +78,12 @@ impl Expression {
     }
 
     /// The steps' flat forms joined into one.
-    pub(crate) fn flatten<'a>(&self, meaning: impl Fn(Action) -> &'a Flat) -> Flat {
+    pub(crate) fn flatten<'a>(&self, word: Word, meaning: impl Fn(Action) -> &'a Flat) -> Flat {
         let mut whole = Flat { nodes: IndexVec::new(), outputs: Vec::new() };
         let mut results: Vec<Vec<NodeId>> = Vec::new();
         let node_of = |arg, whole: &mut Flat, results: &[Vec<NodeId>]| match arg {
-            Arg::Input(index) => whole.add_input(index),
-            Arg::Constant(word) => whole.add_constant(word),
+            Arg::Input(index) => word.add_input(whole, index),
+            Arg::Constant(bits) => word.add_constant(whole, bits),
             Arg::Result(step, index) => results[usize::from(step)][usize::from(index)],
         };
         for step in &self.steps {
@@ -91,17 +95,13 @@ impl Expression {
     }
 }
 
-fn node(primitive: Primitive, operands: &[NodeId], width: u32) -> Node {
-    Node { primitive, operands: operands.into(), width }
-}
-
 /// What [`Op::Select`] computes.
-pub(crate) fn select_flat() -> Flat {
-    let mut nodes = IndexVec::new();
-    let [yes, no, word] = [0, 1, 2].map(|index| nodes.push(node(Primitive::Input(index), &[], 32)));
-    let condition = nodes.push(node(Primitive::Truncate, &[word], 1));
-    let outputs = vec![nodes.push(node(Primitive::Select, &[condition, yes, no], 32))];
-    Flat { nodes, outputs }
+pub(crate) fn select_flat(word: Word) -> Flat {
+    let mut flat = Flat::default();
+    let [yes, no, flag] = [0, 1, 2].map(|index| word.add_input(&mut flat, index));
+    let condition = add(&mut flat, Primitive::Truncate, &[flag], 1);
+    flat.outputs = vec![add(&mut flat, Primitive::Select, &[condition, yes, no], word.bits)];
+    flat
 }
 
 /// The flat form with its stores listed after its outputs, if it has no effect but on memory.
@@ -120,8 +120,13 @@ pub(crate) fn with_stores(flat: &Flat) -> Option<Flat> {
 
 /// The part of a flat form that one result needs, with all that the form requires of its inputs.
 pub(crate) fn slice(flat: &Flat, result: usize) -> Flat {
+    needed_for(flat, &[flat.outputs[result]])
+}
+
+/// Likewise, with any nodes as the outputs.
+pub(crate) fn needed_for(flat: &Flat, outputs: &[NodeId]) -> Flat {
     let mut needed: IndexVec<NodeId, bool> = flat.nodes.iter().map(|it| it.primitive == Primitive::Require).collect();
-    needed[flat.outputs[result]] = true;
+    outputs.iter().for_each(|&output| needed[output] = true);
     for (id, node) in flat.nodes.iter_enumerated().rev() {
         if needed[id] {
             node.operands.iter().for_each(|&operand| needed[operand] = true);
@@ -132,32 +137,36 @@ pub(crate) fn slice(flat: &Flat, result: usize) -> Flat {
     for (id, node) in flat.nodes.iter_enumerated().filter(|(id, _)| needed[*id]) {
         renamed[id] = nodes.push(Node { operands: node.operands.iter().map(|&it| renamed[it]).collect(), ..*node });
     }
-    Flat { nodes, outputs: vec![renamed[flat.outputs[result]]] }
+    Flat { nodes, outputs: outputs.iter().map(|&output| renamed[output]).collect() }
 }
 
 /// Runs flat forms on sample inputs. Memory holds a hash of each address, and a store gives a hash of what it does.
 #[derive(Default)]
 pub struct Evaluator {
     values: Vec<u64>,
+    /// Whether the last run had inputs that its form rules out.
+    pub(crate) is_out_of_range: bool,
 }
 
 impl Evaluator {
     /// The first result.
-    pub(crate) fn run(&mut self, flat: &Flat, inputs: &[u32]) -> u32 {
+    pub(crate) fn run(&mut self, flat: &Flat, inputs: &[u64]) -> u64 {
         self.results(flat, inputs).next().expect("a flat form has a result")
     }
 
     /// All results.
-    pub fn results(&mut self, flat: &Flat, inputs: &[u32]) -> impl Iterator<Item = u32> {
+    pub fn results(&mut self, flat: &Flat, inputs: &[u64]) -> impl Iterator<Item = u64> {
         let hash = |word: u64| (word + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29).wrapping_pow(3) >> 24;
         self.values.clear();
+        self.is_out_of_range = false;
         for node in &flat.nodes {
             let mut operands = [0; 3];
             for (value, operand) in operands.iter_mut().zip(&node.operands) {
                 *value = self.values[operand.index()];
             }
+            self.is_out_of_range |= node.primitive == Primitive::Require && operands[0] == 0;
             self.values.push(match node.primitive {
-                Primitive::Input(index) => inputs[index].into(),
+                Primitive::Input(index) => inputs[index] & mask(node.width),
                 Primitive::Constant(bits) => bits,
                 Primitive::Binary(operator) => operator.compute(node.width, operands[0], operands[1]).unwrap_or(0),
                 Primitive::Load(_) => hash(operands[0] & mask(32)) & mask(node.width),
@@ -165,6 +174,6 @@ impl Evaluator {
                 primitive => primitive.compute(node.width, flat.nodes[node.operands[0]].width, operands).unwrap_or(0),
             });
         }
-        flat.outputs.iter().map(|output| self.values[output.index()] as u32)
+        flat.outputs.iter().map(|output| self.values[output.index()])
     }
 }

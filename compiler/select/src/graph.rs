@@ -27,13 +27,15 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use tram_ir::{Access, Inst, Op, Operand, Value};
 use tram_osal::{Flat, KnownBits};
-use tram_target::bits;
 use tram_target::{Effects, Target};
 
 use crate::adapter::Adapter;
 use crate::catalogue::Catalogue;
 use crate::context::BlockContext;
 use crate::expression::Action;
+use crate::flow::demands;
+use crate::lookups::Lookup;
+use crate::word::Word;
 
 /// Where a node comes from, and what has become of it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,9 +63,21 @@ pub struct Node<'a> {
     pub effects: Effects,
     /// It becomes an instruction of its own at the end, joined to this one by the value.
     pub(crate) adapter: Option<(Adapter, Value)>,
+    /// For a load from a constant array, if the catalogue sees into that. `flat` then takes its arguments.
+    pub(crate) lookup: Option<Box<Lookup>>,
 }
 
 impl Node<'_> {
+    /// What it does, as a step of an expression.
+    pub(crate) fn action(&self) -> Option<Action> {
+        self.lookup.as_ref().map(|lookup| lookup.action).or_else(|| Action::of(&self.inst.op))
+    }
+
+    /// What that step reads.
+    pub(crate) fn args(&self) -> &[Operand] {
+        self.lookup.as_ref().map_or(&self.inst.inputs, |lookup| &lookup.args)
+    }
+
     pub(crate) fn defines(&self, operand: Operand) -> bool {
         operand.value().is_some_and(|value| self.inst.outputs.contains(&value))
     }
@@ -77,19 +91,17 @@ pub(crate) struct Facts {
     pub uses: u32,
     known: KnownBits,
     /// The bits that a match is free to change.
-    pub ignored: u32,
-}
-
-impl Default for Facts {
-    fn default() -> Self {
-        Self { source: None, uses: 0, known: bits::ANY_WORD, ignored: 0 }
-    }
+    pub ignored: u64,
 }
 
 impl Facts {
+    fn none(word: Word) -> Self {
+        Self { source: None, uses: 0, known: word.unknown(), ignored: 0 }
+    }
+
     /// What is known whatever matches do to the ignored bits.
     pub fn known(&self) -> KnownBits {
-        self.known.within((!self.ignored).into())
+        self.known.within(!self.ignored)
     }
 }
 
@@ -98,6 +110,8 @@ impl Facts {
 pub struct Graph<'a> {
     pub(crate) target: &'a Target<'a>,
     catalogue: &'a Catalogue,
+    /// The machine's word.
+    pub word: Word,
     pub(crate) context: &'a BlockContext,
     pub(crate) nodes: Vec<Node<'a>>,
     pub(crate) values: FxHashMap<Value, Facts>,
@@ -114,12 +128,16 @@ impl<'a> Graph<'a> {
         let mut graph = Self {
             target,
             catalogue,
+            word: catalogue.word,
             context,
             nodes: Vec::with_capacity(count),
             values: FxHashMap::with_capacity_and_hasher(count, Default::default()),
             order: (first..count).collect(),
             places: (0..count).map(|node| node.saturating_sub(first)).collect(),
         };
+        for &(value, known) in &context.known {
+            graph.facts_mut(value).known = known;
+        }
         for inst in &context.earlier {
             graph.push(inst.clone(), State::Earlier);
         }
@@ -128,7 +146,7 @@ impl<'a> Graph<'a> {
         }
         let read = insts.iter().flat_map(Inst::operands).filter_map(Operand::value);
         for value in read.chain(context.live_out.iter().copied()) {
-            graph.values.entry(value).or_default().uses += 1;
+            graph.facts_mut(value).uses += 1;
         }
         graph.find_ignored_bits();
         graph
@@ -159,13 +177,20 @@ impl<'a> Graph<'a> {
     pub(crate) fn push(&mut self, inst: Inst, state: State) -> usize {
         let gives_words = inst.outputs.iter().all(|value| !self.context.non_words.contains(value));
         let action = Action::of(&inst.op).filter(|_| gives_words && may_rewrite(&inst));
-        let flat = action.and_then(|action| self.catalogue.meaning(action));
-        let known = flat.map(|flat| bits::known(flat, &inst.inputs, |input| self.facts(inst.inputs[input]).known));
-        for (index, &value) in inst.outputs.iter().enumerate() {
-            let known = known.as_ref().map_or(bits::ANY_WORD, |known| known[index]);
-            self.values.insert(value, Facts { source: Some((self.nodes.len(), index)), known, ..Facts::default() });
+        let (mut flat, mut effects) =
+            (action.and_then(|it| self.catalogue.meaning(it)), effects(self.target, &inst.op));
+        let lookup = Lookup::of(self, &inst).filter(|it| self.catalogue.meaning(it.action).is_some()).map(Box::new);
+        if let Some(lookup) = &lookup {
+            // No store changes it, but it must not get ahead of what guards its index.
+            (flat, effects) = (self.catalogue.meaning(lookup.action), Effects { traps: true, ..Effects::default() });
         }
-        self.nodes.push(Node { effects: effects(self.target, &inst.op), inst, state, flat, adapter: None });
+        let node = Node { effects, inst, state, flat, adapter: None, lookup };
+        let known = flat.map(|flat| self.word.known(flat, node.args(), |input| self.facts(node.args()[input]).known));
+        for (index, &value) in node.inst.outputs.iter().enumerate() {
+            let known = known.as_ref().map_or(self.word.unknown(), |known| known[index]);
+            self.values.insert(value, Facts { source: Some((self.nodes.len(), index)), known, uses: 0, ignored: 0 });
+        }
+        self.nodes.push(node);
         self.nodes.len() - 1
     }
 
@@ -176,29 +201,29 @@ impl<'a> Graph<'a> {
 
     /// A backward pass: a node demands of its inputs what it needs for the demanded bits of its outputs.
     fn find_ignored_bits(&mut self) {
-        let mut demanded: FxHashMap<Value, u32> =
-            self.context.live_out.iter().map(|&value| (value, u32::MAX)).collect();
+        let (word, context) = (self.word, self.context);
+        let outside = |value: &Value| (*value, context.demanded.get(value).copied().unwrap_or(word.ones()));
+        let mut demanded: FxHashMap<Value, u64> = context.live_out.iter().map(outside).collect();
         for node in self.nodes.iter().rev().take_while(|node| node.state == State::Original) {
             let inst = &node.inst;
-            let outputs: SmallVec<[u32; 2]> = inst.outputs.iter().map(|it| *demanded.entry(*it).or_default()).collect();
+            let outputs: SmallVec<[u64; 2]> = inst.outputs.iter().map(|it| *demanded.entry(*it).or_default()).collect();
             for (value, bits) in inst.outputs.iter().zip(&outputs) {
-                self.values.entry(*value).or_default().ignored = !bits;
+                self.values.get_mut(value).expect("a node's outputs have facts").ignored = !bits & word.ones();
             }
-            let mut inputs = node.flat.map(|flat| bits::demanded(flat, &inst.inputs, &outputs)).unwrap_or_default();
-            if inst.op == Op::Select {
-                // The condition must stay 0 or 1.
-                inputs.truncate(2);
-            }
-            for (index, operand) in inst.operands().enumerate() {
+            for (operand, bits) in demands(inst, node.flat.filter(|_| node.lookup.is_none()), &outputs, word) {
                 if let Some(value) = operand.value() {
-                    *demanded.entry(value).or_default() |= inputs.get(index).copied().unwrap_or(u32::MAX);
+                    *demanded.entry(value).or_default() |= bits;
                 }
             }
         }
     }
 
     pub(crate) fn facts(&self, operand: Operand) -> Facts {
-        operand.value().and_then(|value| self.values.get(&value)).copied().unwrap_or_default()
+        operand.value().and_then(|value| self.values.get(&value)).copied().unwrap_or(Facts::none(self.word))
+    }
+
+    pub(crate) fn facts_mut(&mut self, value: Value) -> &mut Facts {
+        self.values.entry(value).or_insert(Facts::none(self.word))
     }
 
     /// The node that defines an operand.
@@ -234,13 +259,19 @@ impl<'a> Graph<'a> {
 
     /// Puts `inst` in the node `anchor`, in place of the roots and of all that only they needed.
     pub(crate) fn replace(&mut self, roots: impl Iterator<Item = usize>, anchor: usize, inst: Inst) {
-        inst.operands().filter_map(Operand::value).for_each(|value| self.values.entry(value).or_default().uses += 1);
+        inst.operands().filter_map(Operand::value).for_each(|value| self.facts_mut(value).uses += 1);
         self.remove(roots.collect());
         for (index, &value) in inst.outputs.iter().enumerate() {
-            self.values.entry(value).or_default().source = Some((anchor, index));
+            self.facts_mut(value).source = Some((anchor, index));
         }
-        self.nodes[anchor] =
-            Node { effects: effects(self.target, &inst.op), inst, state: State::Fused, flat: None, adapter: None };
+        self.nodes[anchor] = Node {
+            effects: effects(self.target, &inst.op),
+            inst,
+            state: State::Fused,
+            flat: None,
+            adapter: None,
+            lookup: None,
+        };
     }
 
     fn remove(&mut self, mut pending: Vec<usize>) {
@@ -249,7 +280,7 @@ impl<'a> Graph<'a> {
                 continue;
             }
             for value in self.nodes[node].inst.operands().filter_map(Operand::value) {
-                let facts = self.values.entry(value).or_default();
+                let facts = self.values.get_mut(&value).expect("what is read is counted");
                 facts.uses -= 1;
                 pending.extend(facts.source.map(|(source, _)| source).filter(|&source| self.is_dead(source)));
             }

@@ -8,7 +8,9 @@
 //!    on a proof.
 //! 3. `cover` chooses among the matches by the [cycle model](tram_target::cost).
 //!
-//! `selector` does this for two forms of each block and keeps the better. The explorer takes the same graph and cuts,
+//! `selector` does this for two forms of each block and keeps the better. Before that, `accumulate` moves running values
+//! into declared state, and a round with constant arrays seen as functions (`lookups`) places the operations that hold
+//! a table. The explorer takes the same graph and cuts,
 //! supplies the matches of operations that do not exist yet, and learns from a [`Preview`] what step 3 makes of them.
 //!
 //! `TRAM_LOG=tram_select=debug` traces the matches that are taken, and `trace` those that are declined.
@@ -17,6 +19,7 @@
 #![warn(missing_docs)]
 
 mod account;
+mod accumulate;
 mod adapter;
 mod appraise;
 mod bind;
@@ -27,7 +30,9 @@ mod cover;
 mod cuts;
 mod estimate;
 mod expression;
+mod flow;
 mod graph;
+mod lookups;
 mod matcher;
 mod needs;
 mod place;
@@ -42,6 +47,7 @@ mod split;
 mod tests;
 mod tuning;
 mod values;
+mod word;
 
 pub use account::{Account, OperationUse, OperationUses, can_choose};
 pub use catalogue::Catalogue;
@@ -55,3 +61,4 @@ pub use preview::{Prediction, Preview, Previewer};
 pub use reason::{Ineligible, Obstacle, Reason};
 pub use selector::{run, run_on, spelled_out};
 pub use site::{Match, Nodes, Operands, Site};
+pub use word::Word;

@@ -83,7 +83,7 @@ impl<'a> Matcher<'a> {
         for new in self.by_spelling(graph, root).into_iter().chain(self.by_meaning(graph, cuts, root)) {
             // With one result, any binding of the same nodes is as good as another. With more, the joins decide.
             let is_same = |old: &Match| match old.site.roots.len() {
-                1 => old.op == new.op && old.site.nodes == new.site.nodes,
+                1 if !self.catalogue.pattern(old.op).has_state => old.op == new.op && old.site.nodes == new.site.nodes,
                 _ => *old == new,
             };
             if !found.iter().any(is_same) && has_unit(&new, graph) {
@@ -108,13 +108,13 @@ impl<'a> Matcher<'a> {
     fn by_meaning(&mut self, graph: &Graph, cuts: &Cuts, root: usize) -> Vec<Match> {
         let mut found = Vec::new();
         let inst = &graph.nodes[root].inst;
-        let demanded = inst.outputs.first().map_or(u32::MAX, |&value| !graph.facts(value.into()).ignored);
+        let demanded = graph.word.ones() & !inst.outputs.first().map_or(0, |&it| graph.facts(it.into()).ignored);
         if demanded == 0 {
             return found;
         }
         // One instruction is worth replacing only as one of several results, or by something quicker.
         let is_slow = inst.op.operation().is_some_and(|op| self.target.operations[&op].latency > 1);
-        let has_several = self.catalogue.patterns.iter().any(|pattern| pattern.parts.len() > 1);
+        let has_several = self.catalogue.patterns.iter().any(Pattern::wants_every_binding);
         let fewest_nodes = if is_slow || has_several { 1 } else { 2 };
 
         for Cone { expression, leaves, nodes } in cuts.cones(graph, root) {
@@ -126,8 +126,8 @@ impl<'a> Matcher<'a> {
                 let pattern = &self.catalogue.patterns[binding.pattern];
                 let operand = |(input, &arg): (usize, &Arg)| match arg {
                     Arg::Input(leaf) => Some(leaves[leaf]),
-                    Arg::Constant(word) if pattern.parts[binding.part].support.contains(&input) => {
-                        Some(Operand::Const(word))
+                    Arg::Constant(bits) if pattern.parts[binding.part].support.contains(&input) => {
+                        Some(graph.word.operand(bits))
                     }
                     _ => None,
                 };

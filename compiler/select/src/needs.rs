@@ -1,8 +1,7 @@
 //! Keeps LLVM from putting code in a form in which the machine's operations cannot be found.
 
-use tram_osal::{BinaryOp, BitAnalysis, Flat, Node, NodeId, Primitive};
-use tram_target::bits;
-use tram_target::{Target, WORD_BITS};
+use tram_osal::{BinaryOp, BitAnalysis, Flat, KnownBits, Node, NodeId, Primitive};
+use tram_target::Target;
 
 use crate::catalogue::Traits;
 use crate::tuning::SHORT_OPERATION;
@@ -46,7 +45,7 @@ fn is_step(flat: &Flat) -> bool {
 fn chooses(flat: &Flat) -> bool {
     let every_node = Flat { nodes: flat.nodes.clone(), outputs: flat.nodes.indices().collect() };
     let analysis = BitAnalysis::new(&every_node, |_| None);
-    let known = analysis.known(|_| bits::ANY_WORD);
+    let known = analysis.known(|_| KnownBits::unknown(u64::BITS));
     let varies = |id: NodeId| analysis.constant(id).is_none();
     let is_flag = |&id: &NodeId| varies(id) && known[id.index()].is_flag();
     let is_mask = |&id: &NodeId| match flat.nodes[id].primitive {
@@ -54,7 +53,7 @@ fn chooses(flat: &Flat) -> bool {
         Primitive::Binary(BinaryOp::Add | BinaryOp::Sub) => {
             varies(id) && flat.nodes[id].operands.iter().all(|operand| is_flag(operand) || !varies(*operand))
         }
-        _ => varies(id) && known[id.index()].sign_copies() == WORD_BITS - 1,
+        _ => varies(id) && known[id.index()].sign_copies() + 1 == flat.nodes[id].width.max(2),
     };
     flat.nodes.iter().any(|node| match node.primitive {
         Primitive::Select => true,

@@ -37,13 +37,13 @@ pub enum Ineligible {
     Undefined(String),
     /// It jumps or calls.
     ControlFlow,
-    /// An operand is wider than a word.
+    /// A scalar operand is wider than any word.
     WideOperand,
     /// A behaviour plugin defines it.
     Plugin,
     /// Its results are its inputs or constants.
     Trivial,
-    /// It has state, or an effect other than on memory.
+    /// It has an effect other than on memory or on declared state alone.
     SideEffects,
 }
 
@@ -70,6 +70,24 @@ pub enum Obstacle {
     Block,
     /// The target interface declined it.
     Interface,
+    /// Setting and reading its state, or waiting for it, costs more than its steps save.
+    Upkeep,
+    /// Its state holds another value meanwhile.
+    StateInUse,
+    /// A call that may use its state lies between two steps.
+    Call,
+    /// The program's macros use its state.
+    Macro,
+    /// Nothing puts the first value into its state.
+    NoSetter,
+    /// Nothing gets the value out of its state, or only by destroying it too early.
+    NoReader,
+    /// The value may have more bits than its state.
+    NarrowState,
+    /// Only some iterations of a loop take the step.
+    Conditional,
+    /// Other operations set and read the state.
+    Spare,
 }
 
 impl fmt::Display for Reason {
@@ -100,10 +118,10 @@ impl fmt::Display for Ineligible {
         f.write_str(match self {
             Self::Undefined(message) => message,
             Self::ControlFlow => "it changes the flow of control",
-            Self::WideOperand => "it has an operand wider than 32 bits",
+            Self::WideOperand => "it has a scalar operand wider than 64 bits",
             Self::Plugin => "it is defined by a plugin, which the compiler cannot see into; give it a DAG",
             Self::Trivial => "it computes nothing",
-            Self::SideEffects => "it has state or side effects",
+            Self::SideEffects => "it has side effects",
         })
     }
 }
@@ -121,6 +139,15 @@ impl fmt::Display for Obstacle {
             Self::Overlap => "another operation covers the same code better",
             Self::Block => "the block as a whole is quicker in another form",
             Self::Interface => "the target interface declined it",
+            Self::Upkeep => "keeping the value in the state would cost more cycles than it saves",
+            Self::StateInUse => "the state holds another value meanwhile",
+            Self::Call => "a call between two steps may use the state",
+            Self::Macro => "the program's own macros use the state",
+            Self::NoSetter => "no operation of the unit can put the first value into the state",
+            Self::NoReader => "no operation of the unit can read the value from the state where it is needed",
+            Self::NarrowState => "the value may have more bits than the state",
+            Self::Conditional => "only some iterations take that step, and state cannot be changed under a guard",
+            Self::Spare => "other operations set and read the state there",
         })
     }
 }

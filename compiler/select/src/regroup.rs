@@ -213,7 +213,7 @@ impl<'a> Regrouper<'a, '_> {
             let (inst, longer) = search.joiner.join(sum, search.terms[search.window[at]], &mut values);
             let output = inst.outputs[0];
             let node = self.graph.push(inst, State::Original);
-            self.graph.values.entry(output).or_default().uses = 1;
+            self.graph.facts_mut(output).uses = 1;
             // A match must take all the members, so the sum of the earlier ones is no leaf.
             self.cuts.push(&self.graph, (search.members.len() > 1).then_some(sum.operand));
             search.members.push(search.window[at]);

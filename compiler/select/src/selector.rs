@@ -9,6 +9,7 @@ use tram_ir::{BlockId, Cfg, Function, Inst, Module, SymbolId};
 use tram_target::Target;
 
 use crate::account::Account;
+use crate::accumulate::{self, Threader};
 use crate::catalogue::Catalogue;
 use crate::context::{BlockContext, Contexts};
 use crate::cover::{Cover, Decide, Decision};
@@ -22,31 +23,39 @@ use crate::values::Values;
 
 /// Puts the machine's compound operations where they pay. It leaves dead code behind.
 pub fn run(module: &mut Module, target: &Target, hooks: &Hooks) -> Account {
-    run_on(module, target, hooks, |_, _| true)
+    let catalogue = Catalogue::new(target);
+    let (tables, accumulators) =
+        (catalogue.for_tables(module, target), accumulate::catalogues(&catalogue, module, target));
+    let mut selector = Selector::new(target, &catalogue);
+    let mut threaders: Vec<_> = accumulators.iter().map(|it| Threader::new(it, module, &selector)).collect();
+    let mut table_matcher = tables.as_ref().map(|tables| Matcher::new(target, tables));
+    visit(module, hooks, |symbol, function, decide| {
+        threaders.iter_mut().for_each(|threader| threader.run(symbol, function, &mut selector, decide));
+        if let Some(matcher) = &mut table_matcher {
+            std::mem::swap(&mut selector.matcher, matcher);
+            selector.run(function, |_| true, decide);
+            std::mem::swap(&mut selector.matcher, matcher);
+        }
+        selector.run(function, |_| true, decide);
+    });
+    let matchers = threaders.iter().map(|it| &it.matcher).chain(&table_matcher).chain([&selector.matcher]);
+    selector.account.close(matchers.flat_map(Matcher::unproved));
+    selector.account
 }
 
-/// The same, in only some blocks.
-pub fn run_on(
-    module: &mut Module,
-    target: &Target,
-    hooks: &Hooks,
-    is_wanted: impl Fn(SymbolId, BlockId) -> bool,
-) -> Account {
+/// Searches some blocks again, for the operations that have no state and stand for no constant array.
+pub fn run_on(module: &mut Module, target: &Target, hooks: &Hooks, is_wanted: impl Fn(SymbolId, BlockId) -> bool) {
     let catalogue = Catalogue::new(target);
-    let mut selector = Selector {
-        target,
-        catalogue: &catalogue,
-        splitter: Splitter::new(&catalogue),
-        matcher: Matcher::new(target, &catalogue),
-        account: Account::default(),
-    };
+    let mut selector = Selector::new(target, &catalogue);
+    visit(module, hooks, |symbol, function, decide| selector.run(function, |id| is_wanted(symbol, id), decide));
+}
+
+fn visit(module: &mut Module, hooks: &Hooks, mut work: impl FnMut(SymbolId, &mut Function, Decide)) {
     let mut symbols = module.functions().map(|(symbol, _)| symbol).collect::<Vec<_>>().into_iter();
     hooks.visit_all(module, Stage::Matches, |function| {
         let symbol = symbols.next().expect("each function is visited once, in order");
-        selector.run(function, |id| is_wanted(symbol, id), &|facts, pays| hooks.fuses(facts, pays));
+        work(symbol, function, &|facts, pays| hooks.fuses(facts, pays));
     });
-    selector.account.close(selector.matcher.unproved());
-    selector.account
 }
 
 /// The function with the compound operations of one block taken apart. Nothing if there are none.
@@ -61,12 +70,13 @@ pub fn spelled_out(function: &Function, id: BlockId, catalogue: &Catalogue) -> O
 }
 
 /// All that is kept from one function to the next.
-struct Selector<'a> {
-    target: &'a Target<'a>,
-    catalogue: &'a Catalogue,
-    splitter: Splitter<'a>,
+pub(crate) struct Selector<'a> {
+    pub target: &'a Target<'a>,
+    pub catalogue: &'a Catalogue,
+    pub splitter: Splitter<'a>,
+    /// It may have a catalogue of its own.
     matcher: Matcher<'a>,
-    account: Account,
+    pub account: Account,
 }
 
 /// One way to write a block.
@@ -78,7 +88,20 @@ struct Form {
     is_overruled: bool,
 }
 
-impl Selector<'_> {
+impl<'a> Selector<'a> {
+    fn new(target: &'a Target, catalogue: &'a Catalogue) -> Self {
+        let (splitter, matcher) = (Splitter::new(catalogue), Matcher::new(target, catalogue));
+        Self { target, catalogue, splitter, matcher, account: Account::default() }
+    }
+
+    /// What selection would make of a block, unless it would leave it as it is. Nothing is put on record.
+    pub fn preview(&mut self, insts: &[Inst], context: &BlockContext, values: Values) -> Option<Vec<Inst>> {
+        let account = std::mem::take(&mut self.account);
+        let form = self.best_form(insts, context, values, &|_, pays| pays);
+        self.account = account;
+        Some(form?.insts)
+    }
+
     fn run(&mut self, function: &mut Function, is_wanted: impl Fn(BlockId) -> bool, decide: Decide) {
         if self.catalogue.patterns.is_empty() || !function.blocks.indices().any(&is_wanted) {
             return;
@@ -134,20 +157,18 @@ impl Selector<'_> {
         values: Values,
         decide: Decide,
     ) -> Form {
-        let graph = Graph::new(self.target, self.catalogue, context, insts);
+        let graph = Graph::new(self.target, self.matcher.catalogue, context, insts);
         let matches = self.matcher.matches(&graph);
         if matches.is_empty() {
             return Form { name, insts: insts.to_vec(), values, is_overruled: false };
         }
         let covered = Cover::new(graph, insts, values).run(&matches, decide);
-        for decision in &covered.decisions {
-            self.trace(name, decision);
-            self.account.note(decision);
-        }
+        covered.decisions.iter().for_each(|decision| self.note(name, decision));
         Form { name, insts: covered.graph.into_insts(), values: covered.values, is_overruled: covered.is_overruled }
     }
 
-    fn trace(&self, form: &str, decision: &Decision) {
+    pub fn note(&mut self, form: &str, decision: &Decision) {
+        self.account.note(decision);
         let (name, line) = (&self.target.opset.operation(decision.op).name, decision.line.line);
         match decision.obstacle {
             None => {

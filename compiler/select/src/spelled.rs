@@ -76,7 +76,7 @@ impl Search<'_> {
     fn settle(&mut self, mut partial: Partial) {
         while let Some((arg, operand)) = partial.pending.pop() {
             let fits = match arg {
-                Arg::Constant(word) => operand == Operand::Const(word),
+                Arg::Constant(bits) => self.graph.word.constant(operand) == Some(bits),
                 Arg::Input(index) => *partial.inputs[index].get_or_insert(operand) == operand,
                 Arg::Result(step, output) => {
                     let source =

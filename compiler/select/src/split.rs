@@ -5,7 +5,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use tram_ir::{Inst, Op, Operand, Value};
 use tram_osal::{KnownBits, OpId};
-use tram_target::bits;
 
 use crate::catalogue::{Catalogue, Pattern, Traits};
 use crate::context::BlockContext;
@@ -61,10 +60,10 @@ fn can_run(catalogue: &Catalogue, pattern: &Pattern, spelling: &Expression) -> b
     let selects = spelling.steps.iter().filter(|step| step.action == Action::Select);
     let conditions = Expression { results: selects.map(|step| step.args[2]).collect(), steps: spelling.steps.clone() };
     let (flat, unknown) = (catalogue.flatten(&conditions), vec![Operand::Undefined; pattern.input_count]);
-    let traits = Traits::of(&flat);
+    let (traits, word) = (Traits::of(&flat), catalogue.word);
     outputs.iter().enumerate().all(is_own)
         && traits.loads + spelling.results.len() - outputs.len() <= 1
-        && bits::known(&flat, &unknown, |_| bits::ANY_WORD).into_iter().all(KnownBits::is_flag)
+        && word.known(&flat, &unknown, |_| word.unknown()).into_iter().all(KnownBits::is_flag)
 }
 
 impl Rewrite<'_> {
@@ -86,8 +85,9 @@ impl Rewrite<'_> {
     fn equal_operand(&mut self, inst: &Inst) -> Option<Operand> {
         let (action, &[output], None) = (Action::of(&inst.op)?, &inst.outputs[..], inst.guard) else { return None };
         let flat = self.splitter.catalogue.meaning(action).filter(|flat| flat.is_pure())?;
-        if let Some(bits) = bits::analyse(flat, &inst.inputs).constant(flat.outputs[0]) {
-            return Some(Operand::Const(bits as u32));
+        let word = self.splitter.catalogue.word;
+        if let Some(bits) = word.analyse(flat, &inst.inputs).constant(flat.outputs[0]) {
+            return Some(word.operand(bits));
         }
         let first = *self.existing.entry((action, inst.inputs.clone())).or_insert(output);
         (first != output).then_some(first.into())
@@ -105,7 +105,7 @@ impl Rewrite<'_> {
             let outputs: SmallVec<_> = outputs.collect();
             let inputs = step.args.iter().map(|&arg| match arg {
                 Arg::Input(input) => inst.inputs[input],
-                Arg::Constant(word) => Operand::Const(word),
+                Arg::Constant(bits) => self.splitter.catalogue.word.operand(bits),
                 Arg::Result(step, result) => results[usize::from(step)][usize::from(result)].into(),
             });
             let (inputs, access) = (inputs.collect(), inst.access.filter(|_| !flat.is_pure()));

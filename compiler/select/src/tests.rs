@@ -132,8 +132,8 @@ proptest! {
                 prop_assert!(cone.leaves.len() <= 3 && cone.nodes.len() <= 6);
                 let flat = catalogue.flatten(&cone.expression);
                 for word_of in samples.iter().map(|&arguments| execute(block(&module), arguments)) {
-                    let leaves: Vec<_> = cone.leaves.iter().map(|&leaf| word_of(leaf)).collect();
-                    prop_assert_eq!(Evaluator::default().run(&flat, &leaves), word_of(node.inst.outputs[0].into()));
+                    let leaves: Vec<_> = cone.leaves.iter().map(|&leaf| word_of(leaf).into()).collect();
+                    prop_assert_eq!(Evaluator::default().run(&flat, &leaves), u64::from(word_of(node.inst.outputs[0].into())));
                 }
             }
         }

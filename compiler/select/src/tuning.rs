@@ -12,6 +12,11 @@ pub(crate) const LONGEST_SPLIT: usize = 24;
 /// LLVM makes a choice of a branch with this many steps, such as a minimum or a magnitude, whatever its threshold.
 pub(crate) const SHORT_OPERATION: usize = 3;
 
+/// The entries of the largest constant array that is seen into.
+pub(crate) const LARGEST_TABLE: u32 = 4096;
+/// How often bits are followed round a function's loops before the rest is taken as unknown.
+pub(crate) const EXACT_ROUNDS: usize = 4;
+
 // Cuts.
 
 /// Wider operations are found only as their DAG spells them.
@@ -75,6 +80,21 @@ pub(crate) const WIDEST_GROUP: usize = 8;
 pub(crate) const MOST_COMBINATIONS: u32 = 96;
 /// Of two groups that gain alike, the better uses up terms that could head no match of their own.
 pub(crate) const BARE_TERM_BONUS: f32 = 0.1;
+
+// Accumulators.
+
+/// State of more words than this is left to macros.
+pub(crate) const MOST_STATE_WORDS: usize = 4;
+/// Of an array of accumulators, so many are used.
+pub(crate) const MOST_ENTRIES: u64 = 8;
+/// The choices of arguments that a recipe tries for one operation.
+pub(crate) const MOST_CALLS: usize = 256;
+/// The sequences that are tried to set the state.
+pub(crate) const MOST_SEQUENCES: usize = 5000;
+/// About what it takes to set the state.
+pub(crate) const SETTING_MOVES: f32 = 1.0;
+/// The instructions that may be priced and matched again for the threads of one function.
+pub(crate) const MOST_PRICED: usize = 100_000;
 
 // Choosing.
 

@@ -3,14 +3,14 @@
 use tram_osal::{Operand, OperandType, Operation, Opset};
 use tram_select::{Arg, Step};
 
-use super::pattern::{Pattern, operation_of};
+use super::pattern::Pattern;
 
 const NAME_PARTS: usize = 3;
 
 impl Pattern {
     /// Each step, and the operation that it calls.
     fn calls<'a>(&'a self, opset: &'a Opset) -> impl Iterator<Item = (&'a Step, &'a Operation)> {
-        self.expression.steps.iter().map(|step| (step, opset.operation(operation_of(step, opset))))
+        self.expression.steps.iter().map(|step| (step, opset.operation(self.operation_of(step, opset))))
     }
 
     /// The operations that it calls, as in `ROTL_XOR_ADD`.
@@ -28,11 +28,16 @@ impl Pattern {
         }
     }
 
+    /// An operand that is a whole word.
+    pub fn integer(&self) -> Operand {
+        Operand::new(if self.word.bits == u64::BITS { OperandType::ULongWord } else { OperandType::UIntWord })
+    }
+
     /// Its name need not be unique.
     pub fn operation(&self, opset: &Opset) -> Operation {
         let word = |declared: Option<&Operand>| match declared {
-            Some(operand) if operand.ty == OperandType::FloatWord => Operand::new(operand.ty),
-            _ => Operand::new(OperandType::UIntWord),
+            Some(operand) if operand.ty.is_float() && operand.element_count == 1 => Operand::new(operand.ty),
+            _ => self.integer(),
         };
         let input = |index| {
             let mut uses = self.calls(opset).flat_map(|(step, callee)| step.args.iter().zip(&callee.inputs));
@@ -57,7 +62,7 @@ impl Pattern {
         let mut calls = Vec::new();
         for (index, (step, operation)) in self.calls(opset).enumerate() {
             let mut words = vec![operation.name.clone()];
-            words.extend(step.args.iter().map(|&arg| spell(arg, |at| format!("IO({})", at + 1), &results)));
+            words.extend(step.args.iter().map(|&arg| self.spell(arg, |at| format!("IO({})", at + 1), &results)));
             let result = match outputs.iter().position(|&output| output == index) {
                 Some(output) => format!("IO({})", self.inputs + output + 1),
                 None if operation.outputs.is_empty() => String::new(),
@@ -79,7 +84,7 @@ impl Pattern {
         let mut statements = Vec::new();
         for (index, (step, operation)) in self.calls(opset).enumerate() {
             let letter = |at: usize| char::from(b'a' + at as u8).to_string();
-            let arguments: Vec<_> = step.args.iter().map(|&arg| spell(arg, letter, &results)).collect();
+            let arguments: Vec<_> = step.args.iter().map(|&arg| self.spell(arg, letter, &results)).collect();
             let call = format!("{}({})", operation.name.to_lowercase(), arguments.join(", "));
             let all_args = self.expression.steps.iter().flat_map(|it| &it.args);
             let uses = all_args.filter(|&&arg| arg == Arg::Result(index as u16, 0)).count();
@@ -98,19 +103,21 @@ impl Pattern {
         }
         statements.join("; ")
     }
+
+    fn spell(&self, arg: Arg, input: impl Fn(usize) -> String, results: &[String]) -> String {
+        match arg {
+            Arg::Input(index) => input(index),
+            Arg::Result(step, _) => results[usize::from(step)].clone(),
+            Arg::Constant(bits) if (-65536..=64).contains(&self.word.signed(bits)) => {
+                self.word.signed(bits).to_string()
+            }
+            Arg::Constant(bits) => format!("{bits:#x}"),
+        }
+    }
 }
 
 fn temporary(temporaries: &mut Vec<String>) -> String {
     let name = format!("t{}", temporaries.len() + 1);
     temporaries.push(name.clone());
     name
-}
-
-fn spell(arg: Arg, input: impl Fn(usize) -> String, results: &[String]) -> String {
-    match arg {
-        Arg::Input(index) => input(index),
-        Arg::Result(step, _) => results[usize::from(step)].clone(),
-        Arg::Constant(word) if (-65536..=64).contains(&(word as i32)) => (word as i32).to_string(),
-        Arg::Constant(word) => format!("{word:#x}"),
-    }
 }

@@ -6,8 +6,8 @@
 //! here; `suggest` therefore compiles to measure.
 
 use smallvec::SmallVec;
-use tram_ir::{Line, Op, Operand};
-use tram_select::{CutLimits, Cuts, Graph, Node, Nodes, Operands, Site};
+use tram_ir::{Line, Op};
+use tram_select::{CutLimits, Cuts, Graph, Node, Nodes, Operands, Site, Word};
 use tram_target::Target;
 use tram_target::cost::Demand;
 
@@ -39,12 +39,12 @@ pub(super) struct Subgraph {
 
 impl Subgraph {
     /// For an operation that takes these constants as inputs too.
-    pub fn site(&self, constants: &[u32]) -> Site {
-        Site::new(&self.roots, self.nodes.clone(), &self.inputs(constants))
+    pub fn site(&self, constants: &[u64], word: Word) -> Site {
+        Site::new(&self.roots, self.nodes.clone(), &self.inputs(constants, word))
     }
 
-    pub fn inputs(&self, constants: &[u32]) -> Operands {
-        self.leaves.iter().copied().chain(constants.iter().copied().map(Operand::Const)).collect()
+    pub fn inputs(&self, constants: &[u64], word: Word) -> Operands {
+        self.leaves.iter().copied().chain(constants.iter().map(|&bits| word.operand(bits))).collect()
     }
 }
 
@@ -91,7 +91,7 @@ impl Finder<'_> {
         let cones = cuts.cones(self.graph, root).filter(|cone| cone.nodes.iter().all(|&node| self.is_eligible[node]));
         let mut found: Vec<_> = cones.filter_map(|cone| self.subgraph(&[root], cone.nodes)).collect();
         found.sort_by(|a, b| (a.nodes.len(), &a.nodes).cmp(&(b.nodes.len(), &b.nodes)));
-        found.retain(|subgraph| subgraph.site(&[]).is_convex(self.graph));
+        found.retain(|subgraph| subgraph.site(&[], self.graph.word).is_convex(self.graph));
         thin(&mut found, CONES_PER_NODE);
         found
     }
@@ -113,7 +113,7 @@ impl Finder<'_> {
         found.retain(|subgraph| subgraph.moves_saved > MOVES_OF_A_SHARED_INPUT);
         found.sort_by(|a, b| (a.nodes.len(), &a.nodes, &a.roots).cmp(&(b.nodes.len(), &b.nodes, &b.roots)));
         found.dedup_by(|a, b| (&a.nodes, &a.roots) == (&b.nodes, &b.roots));
-        found.retain(|subgraph| subgraph.site(&[]).is_convex(self.graph));
+        found.retain(|subgraph| subgraph.site(&[], self.graph.word).is_convex(self.graph));
         found.sort_by(|a, b| b.moves_saved.total_cmp(&a.moves_saved));
         thin(&mut found, UNIONS_PER_NODE);
         found
@@ -146,7 +146,7 @@ impl Finder<'_> {
     fn leaves(&self, nodes: &[usize]) -> Operands {
         let mut leaves = Operands::new();
         for &input in nodes.iter().flat_map(|&node| &self.graph.nodes()[node].inst.inputs) {
-            let is_leaf = !matches!(input, Operand::Const(_))
+            let is_leaf = self.graph.word.constant(input).is_none()
                 && !leaves.contains(&input)
                 && self.graph.source(input).is_none_or(|source| !nodes.contains(&source));
             leaves.extend(is_leaf.then_some(input));

@@ -145,7 +145,7 @@ impl<'a> Mine<'a> {
             let op = target.assume_operation(pattern.effects(&target), latency as i32);
             let use_at = |Occurrence { subgraph, constants }: &Occurrence| {
                 let (block, subgraph) = &subgraphs[*subgraph];
-                let matched = Match::assumed(op, operation.outputs.len(), subgraph.site(constants));
+                let matched = Match::assumed(op, operation.outputs.len(), subgraph.site(constants, catalogue.word));
                 Use { block: *block, matched, freed: subgraph.freed.clone() }
             };
             let located = occurrences.iter().map(|it| &subgraphs[it.subgraph]);

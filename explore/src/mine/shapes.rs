@@ -29,12 +29,12 @@ pub(super) struct Shape {
 pub(super) struct Occurrence {
     pub subgraph: usize,
     /// The constants there that the pattern takes as inputs.
-    pub constants: SmallVec<[u32; 2]>,
+    pub constants: SmallVec<[u64; 2]>,
 }
 
 /// Where subgraphs differ only in constants, a shape that takes one or all of those as inputs joins them.
 pub(super) fn shapes(graphs: &[Graph], subgraphs: &[Located], limits: &Limits) -> Vec<Shape> {
-    let pattern_at = |index: usize, constants: &[u32]| {
+    let pattern_at = |index: usize, constants: &[u64]| {
         let (block, subgraph) = &subgraphs[index];
         Pattern::of(&graphs[*block], subgraph, constants)
     };

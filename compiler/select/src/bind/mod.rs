@@ -40,7 +40,7 @@ use samples::Samples;
 pub(crate) struct Shape {
     pub expression: Expression,
     pub leaves: SmallVec<[KnownBits; 4]>,
-    pub demanded: u32,
+    pub demanded: u64,
 }
 
 /// A proved way to compute a shape.
@@ -84,9 +84,10 @@ struct Attempt<'a> {
 
 impl<'a> Binder<'a> {
     pub fn new(target: &'a Target, catalogue: &'a Catalogue) -> Self {
-        let plans = catalogue.patterns.iter().map(|pattern| {
-            pattern.parts.iter().map(|part| Plan::new(part, pattern.input_count, pattern.parts.len() == 1)).collect()
-        });
+        let plans = catalogue
+            .patterns
+            .iter()
+            .map(|pattern| pattern.parts.iter().map(|part| Plan::new(part, pattern, catalogue.word)).collect());
         let budgets = vec![CONFLICTS; catalogue.patterns.len()];
         let refuted = vec![0; budgets.len()];
         Self { target, catalogue, plans: plans.collect(), budgets, refuted, known: FxHashMap::default() }
@@ -107,7 +108,8 @@ impl<'a> Binder<'a> {
     }
 
     fn search(&mut self, shape: &Shape) -> Vec<Binding> {
-        let mut samples = Samples::new(shape, slice(&self.catalogue.flatten(&shape.expression), 0));
+        let mut samples =
+            Samples::new(shape, slice(&self.catalogue.flatten(&shape.expression), 0), self.catalogue.word);
         let (traits, mut bindings) = (samples.observed_traits(), Vec::new());
         // Nearly any operation can copy a leaf, but that is no use for it.
         if (0..shape.leaves.len()).any(|leaf| samples.difference(|it| it == 0, |_, all| all[leaf]).is_some()) {
@@ -121,7 +123,7 @@ impl<'a> Binder<'a> {
             for (result, part) in parts.filter(|_| is_worth_trying(self.target, pattern, &shape.expression)) {
                 let plan = &self.plans[index][result];
                 // An adapter is one more instruction, so it pays only in place of three.
-                let adapts = pattern.parts.len() == 1 && shape.expression.steps.len() > 2;
+                let adapts = !pattern.wants_every_binding() && shape.expression.steps.len() > 2;
                 let args = smallvec![Arg::Constant(0); pattern.input_count];
                 let mut attempt = Attempt {
                     catalogue: self.catalogue,
@@ -149,27 +151,29 @@ impl<'a> Binder<'a> {
     /// What to try for the input at this place of a part's support.
     fn choices(&self, samples: &Samples, part: &Part, plan: &Plan, at: usize, adapts: bool) -> Vec<Choice> {
         let (leaves, roles, side) = (samples.shape.leaves.len(), &plan.roles[at], Side::Input(part.support[at]));
+        let word = self.catalogue.word;
         let mut choices: Vec<_> = (0..leaves).map(|leaf| (Arg::Input(leaf), None)).collect();
         if part.support.len() > leaves {
-            choices.extend(roles.constants(&samples.constants).into_iter().map(|word| (Arg::Constant(word), None)));
+            choices.extend(roles.constants(&samples.constants, word).into_iter().map(|it| (Arg::Constant(it), None)));
         }
         let mut steps = Vec::new();
         for leaf in (0..leaves).filter(|_| adapts) {
-            steps.extend(part.traits.is_bitwise().then_some((leaf, BinaryOp::Xor, u32::MAX)));
+            steps.extend(part.traits.is_bitwise().then_some((leaf, BinaryOp::Xor, word.ones())));
             if let [own] = roles.shifts[..] {
                 let rest = Roles::of(&samples.flat, leaf).shifts.into_iter().map(|merged| merged - own);
-                let shift = |by: i32| (leaf, if by > 0 { BinaryOp::Shl } else { BinaryOp::ShrU }, by.unsigned_abs());
-                steps.extend(rest.filter(|by| (1..32).contains(&by.abs())).map(shift));
+                let shift =
+                    |by: i32| (leaf, if by > 0 { BinaryOp::Shl } else { BinaryOp::ShrU }, by.unsigned_abs().into());
+                steps.extend(rest.filter(|by| (1..word.bits).contains(&by.unsigned_abs())).map(shift));
             }
         }
         let adapted =
-            |(leaf, operator, word)| Some((Arg::Input(leaf), Some(Adapter::new(self.target, side, operator, word)?)));
+            |(leaf, operator, bits)| Some((Arg::Input(leaf), Some(Adapter::new(self.target, side, operator, bits)?)));
         choices.extend(steps.into_iter().filter_map(adapted).take(MOST_ADAPTERS));
         choices
     }
 
     fn inverter(&self, part: &Part) -> Option<Adapter> {
-        let bits = if part.gives_flag { 1 } else { part.traits.is_bitwise().then_some(u32::MAX)? };
+        let bits = if part.gives_flag { 1 } else { part.traits.is_bitwise().then_some(self.catalogue.word.ones())? };
         Adapter::new(self.target, Side::Output, BinaryOp::Xor, bits)
     }
 }
@@ -177,8 +181,9 @@ impl<'a> Binder<'a> {
 /// One instruction is replaced only by something quicker, or as one of several.
 fn is_worth_trying(target: &Target, pattern: &Pattern, cone: &Expression) -> bool {
     let latency = |op| target.operations[&op].latency;
-    pattern.parts.len() > 1
+    pattern.wants_every_binding()
         || cone.steps.len() > 1
+        || matches!(cone.steps[0].action, Action::Lookup(..))
         || matches!(cone.steps[0].action, Action::Machine(op) if latency(op) > latency(pattern.op))
 }
 
@@ -193,11 +198,10 @@ fn could_match(part: &Part, shape: &Shape, cone: Traits) -> bool {
 }
 
 impl Attempt<'_> {
-    /// Of an operation with several results, only the others can tell which assignment is of use.
     fn is_done(&self) -> bool {
-        let is_enough = match self.pattern.parts.len() {
-            1 => self.found.last().is_some_and(|binding| binding.adapter.is_none()),
-            _ => self.found.len() == MOST_SOLUTIONS,
+        let is_enough = match self.pattern.wants_every_binding() {
+            false => self.found.last().is_some_and(|binding| binding.adapter.is_none()),
+            true => self.found.len() == MOST_SOLUTIONS,
         };
         is_enough || self.assignments_left == 0 || self.failures_left == 0
     }
@@ -227,8 +231,8 @@ impl Attempt<'_> {
     fn judge(&mut self, samples: &mut Samples) {
         let (Binding { args, adapter, .. }, shape) = (&self.binding, samples.shape);
         let inverter = self.inverter.filter(|_| adapter.is_none() && self.found.is_empty());
-        let allowed = |bits| bits == 0 || inverter.is_some_and(|inverter| inverter.word & shape.demanded == bits);
-        let mut inputs: SmallVec<[u32; 8]> = smallvec![0; args.len()];
+        let allowed = |bits| bits == 0 || inverter.is_some_and(|inverter| inverter.constant & shape.demanded == bits);
+        let mut inputs: SmallVec<[u64; 8]> = smallvec![0; args.len()];
         let Some(difference) = samples.difference(allowed, |evaluator, leaves| {
             for (index, (input, arg)) in inputs.iter_mut().zip(args).enumerate() {
                 *input = match (*arg, adapter) {
@@ -245,7 +249,7 @@ impl Attempt<'_> {
         let binding =
             Binding { args: args.clone(), adapter: if difference == 0 { *adapter } else { inverter }, ..self.binding };
         let new = slice(&self.catalogue.flatten(&self.expression(&binding)), 0);
-        let claim = Claim { inputs: &shape.leaves, demanded: shape.demanded.into(), ..Claim::new(&samples.flat, &new) };
+        let claim = Claim { inputs: &shape.leaves, demanded: shape.demanded, ..Claim::new(&samples.flat, &new) };
         match claim.prove(self.conflicts) {
             Proof::Holds => {
                 self.found.retain(|found| found.adapter.is_none());
@@ -253,7 +257,7 @@ impl Attempt<'_> {
             }
             Proof::Fails(example) => {
                 self.failures_left -= 1;
-                samples.add(example.inputs.iter().map(|&leaf| leaf as u32).collect());
+                samples.add(example.inputs.into());
             }
             Proof::TooHard => (self.failures_left, self.conflicts) = (0, FEWEST_CONFLICTS.max(self.conflicts / 2)),
         }

@@ -3,9 +3,10 @@
 use tram_osal::{BinaryOp, Flat, Node, Primitive, Samples};
 
 use super::samples::draw;
-use crate::catalogue::Part;
+use crate::catalogue::{Part, Pattern};
 use crate::expression::Evaluator;
 use crate::tuning::SAMPLES;
+use crate::word::Word;
 
 /// What an input is used for, which tells what LLVM may have made of it.
 #[derive(Clone, Default, PartialEq, Eq)]
@@ -27,12 +28,13 @@ pub(super) struct Plan {
 }
 
 impl Plan {
-    pub fn new(part: &Part, input_count: usize, prunes_twins: bool) -> Self {
+    pub fn new(part: &Part, pattern: &Pattern, word: Word) -> Self {
+        let prunes_twins = !pattern.wants_every_binding();
         let (mut evaluator, mut random) = (Evaluator::default(), Samples::new(1));
         let roles: Vec<_> = part.support.iter().map(|&input| Roles::of(&part.flat, input)).collect();
         let mut interchange = |first: usize, second: usize| {
             (0..SAMPLES).all(|_| {
-                let mut inputs = draw(&mut random, input_count, &[]);
+                let mut inputs = draw(&mut random, pattern.input_count, &[], word);
                 let straight = evaluator.run(&part.flat, &inputs);
                 inputs.swap(part.support[first], part.support[second]);
                 straight == evaluator.run(&part.flat, &inputs)
@@ -47,8 +49,12 @@ impl Plan {
 /// The constant by which a node shifts left, filling with zeros; negative for right.
 pub(super) fn fixed_shift(flat: &Flat, node: &Node) -> Option<i32> {
     match (node.primitive, flat.nodes[*node.operands.get(1)?].primitive) {
-        (Primitive::Binary(BinaryOp::Shl), Primitive::Constant(count @ 1..32)) => Some(count as i32),
-        (Primitive::Binary(BinaryOp::ShrU), Primitive::Constant(count @ 1..32)) => Some(-(count as i32)),
+        (Primitive::Binary(BinaryOp::Shl), Primitive::Constant(count)) if (1..node.width.into()).contains(&count) => {
+            Some(count as i32)
+        }
+        (Primitive::Binary(BinaryOp::ShrU), Primitive::Constant(count)) if (1..node.width.into()).contains(&count) => {
+            Some(-(count as i32))
+        }
         _ => None,
     }
 }
@@ -78,26 +84,28 @@ impl Roles {
     }
 
     /// The constants to try, given those of the code: its own, the neutral ones, and what may have become its own.
-    pub fn constants(&self, written: &[u32]) -> Vec<u32> {
-        let neutral = [(true, 0), (self.mask, u32::MAX), (self.factor, 1)];
-        let origins = written.iter().flat_map(|&word| {
-            let is_count = word < 32;
-            let is_field = (word >> (word.trailing_zeros() % 32)).wrapping_add(1).is_power_of_two();
+    pub fn constants(&self, written: &[u64], word: Word) -> Vec<u64> {
+        let neutral = [(true, 0), (self.mask, word.ones()), (self.factor, 1)];
+        let origins = written.iter().flat_map(|&bits| {
+            let is_count = bits < word.bits.into();
+            let is_field =
+                ((bits >> (bits.trailing_zeros() % u64::BITS)).wrapping_add(1) & word.ones()).is_power_of_two();
             [
-                (self.addend, word.wrapping_neg()),
-                (self.mask, !word),
-                (self.bound, word.wrapping_add(1)),
-                (self.bound, word.wrapping_sub(1)),
-                (self.factor && is_count, 1 << (word % 32)),
-                (self.count && is_count, 32_u32.wrapping_sub(word)),
-                (self.count && is_field, word.count_ones()),
-                (self.count && is_field, word.trailing_zeros()),
+                (self.addend, bits.wrapping_neg()),
+                (self.mask, !bits),
+                (self.bound, bits.wrapping_add(1)),
+                (self.bound, bits.wrapping_sub(1)),
+                (self.factor && is_count, 1 << (bits % 64)),
+                (self.count && bits < 32, 32_u64.wrapping_sub(bits)),
+                (self.count && is_count, u64::from(word.bits).wrapping_sub(bits)),
+                (self.count && is_field, bits.count_ones().into()),
+                (self.count && is_field, bits.trailing_zeros().min(word.bits).into()),
             ]
         });
         let mut constants = written.to_vec();
-        for (applies, word) in neutral.into_iter().chain(origins) {
-            if applies && !constants.contains(&word) {
-                constants.push(word);
+        for (applies, bits) in neutral.into_iter().chain(origins) {
+            if applies && !constants.contains(&(bits & word.ones())) {
+                constants.push(bits & word.ones());
             }
         }
         constants
