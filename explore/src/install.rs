@@ -86,15 +86,8 @@ impl<'a> Installer<'a> {
         let before = unit_depth(machine, self.opset, unit);
         let Ports { inputs, outputs, .. } = Ports::words(operation);
         let least = if touches_memory(operation) { load_latency(machine, unit) } else { 1 };
-        let sockets = machine.sockets.len();
-        let id = machine.add_operation(unit, &Signature::new(&operation.name, &inputs, &outputs, least));
+        let id = machine.add_connected_operation(unit, &Signature::new(&operation.name, &inputs, &outputs, least));
         let id = id.map_err(|error| refusal(operation, &error.to_string()))?;
-        for socket in machine.sockets.indices().skip(sockets) {
-            if machine.sockets[socket].connections.is_empty() {
-                let buses: Vec<_> = machine.buses.indices().filter(|&bus| machine.buses[bus].width >= 32).collect();
-                buses.into_iter().for_each(|bus| machine.connect(socket, bus));
-            }
-        }
         let allowed = (self.clock.period * TOLERANCE - self.clock.transport).max(before);
         let most = if outputs.is_empty() { least } else { self.limits.latency.max(least) };
         for latency in least..=most {

@@ -7,10 +7,12 @@
 mod add;
 mod arrange;
 mod connect;
+mod lanes;
 mod memory;
 mod names;
 mod operation;
 
+pub use lanes::with_lanes_scaled;
 pub use memory::MemorySize;
 pub(crate) use names::{is_name, is_operation_name};
 pub use operation::Signature;
@@ -42,4 +44,26 @@ pub enum EditError {
     /// A bridge is defined by its two buses.
     #[error("a bridge cannot be duplicated: add one between two other buses")]
     DuplicateBridge,
+    /// No register file is wider than a word.
+    #[error("the machine has no vector registers: add a vector unit first")]
+    NoVectors,
+    /// An operation does not exist with the wanted number of lanes.
+    #[error("operation {operation} has no counterpart for vectors of {width} bits: define one, or remove it")]
+    NoSuchLanes {
+        /// The operation's name.
+        operation: String,
+        /// The wanted width.
+        width: u32,
+    },
+    /// The unit's trigger port is wide and all inputs are narrow, or the reverse.
+    #[error("no input of operation {operation} suits the trigger port of unit {unit}: put it into another unit")]
+    NoTrigger {
+        /// The unit's name.
+        unit: String,
+        /// The operation's name.
+        operation: String,
+    },
+    /// Nothing could load and store vectors.
+    #[error("no unit reaches the data memory: add a load-store unit first")]
+    NoMemoryUnit,
 }

@@ -6,9 +6,9 @@ use crate::model::*;
 /// What a unit needs to know of an operation to take it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Signature {
-    name: String,
-    inputs: Vec<u32>,
-    outputs: Vec<u32>,
+    pub(super) name: String,
+    pub(super) inputs: Vec<u32>,
+    pub(super) outputs: Vec<u32>,
     latency: u32,
 }
 
@@ -24,6 +24,18 @@ impl Machine {
     /// if need be, and otherwise to new ones (see [`Machine::add_port`]). The first input triggers; in the control unit
     /// it is the last, which is the target of every branch.
     pub fn add_operation(&mut self, unit: UnitId, signature: &Signature) -> Result<OperationId, EditError> {
+        let trigger_operand = if self.units[unit].control.is_some() { signature.inputs.len() } else { 1 };
+        self.bind_operation(unit, signature, trigger_operand, |_, _| true)
+    }
+
+    /// `may_take` says whether a free port may take an operand of some width.
+    pub(super) fn bind_operation(
+        &mut self,
+        unit: UnitId,
+        signature: &Signature,
+        trigger_operand: usize,
+        may_take: impl Fn(&Port, u32) -> bool,
+    ) -> Result<OperationId, EditError> {
         let Signature { name, inputs, outputs, latency } = signature;
         if !is_operation_name(name) {
             return Err(EditError::BadName(name.clone()));
@@ -40,7 +52,6 @@ impl Machine {
             self.units[unit].ports[port].triggers = true;
             port
         });
-        let trigger_operand = if self.units[unit].control.is_some() { inputs.len() } else { 1 };
         let mut operation = Operation { name: name.clone(), ..Operation::default() };
         for (operand, &width) in (1..).zip(inputs.iter().chain(outputs)) {
             let is_input = operand as usize <= inputs.len();
@@ -48,7 +59,7 @@ impl Machine {
             let port = if operand as usize == trigger_operand {
                 trigger
             } else {
-                self.free_port(unit, &operation, direction, width)
+                self.free_port(unit, &operation, direction, width, &may_take)
                     .unwrap_or_else(|| self.add_port(unit, stem, 1, direction))
             };
             let port_width = &mut self.units[unit].ports[port].width;
@@ -64,11 +75,18 @@ impl Machine {
     }
 
     /// The port that suits an operand best: the narrowest that is wide enough, or else the widest.
-    fn free_port(&self, id: UnitId, operation: &Operation, direction: Direction, width: u32) -> Option<PortId> {
+    fn free_port(
+        &self,
+        id: UnitId,
+        operation: &Operation,
+        direction: Direction,
+        width: u32,
+        may_take: impl Fn(&Port, u32) -> bool,
+    ) -> Option<PortId> {
         let ports = self.units[id].ports.iter_enumerated();
-        let free = ports.filter(|&(port, Port { triggers, special, .. })| {
+        let free = ports.filter(|&(port, details @ Port { triggers, special, .. })| {
             let has_socket = self.sockets_of(Endpoint::Port(id, port), direction).next().is_some();
-            has_socket && !triggers && !special && operation.operand_at(port).is_none()
+            has_socket && !triggers && !special && operation.operand_at(port).is_none() && may_take(details, width)
         });
         free.min_by_key(|(_, port)| (port.width < width, port.width.abs_diff(width))).map(|(port, _)| port)
     }

@@ -3,11 +3,13 @@
 //! An edit may leave a machine that cannot run C. The caller checks that.
 
 use fastrand::Rng;
-use tram_adf::{BusId, Direction, Extension, Field, FileId, Machine, Part, PortId, SocketId, TemplateSlot, UnitId};
+use tram_adf::{
+    BusId, Direction, Extension, Field, FileId, Machine, Part, PortId, SocketId, TemplateSlot, Unit, UnitId,
+};
 use tram_osal::{Operation, Opset};
 
-use super::grow::{self, add_connected_bus, is_stateless, port_count, word_files};
-use super::timing;
+use super::grow::{self, add_connected_bus, is_stateless, port_count, scalar_buses, word_files};
+use super::{lanes, timing};
 use crate::Limits;
 use crate::evaluate::{Usage, count};
 use crate::install::{CUSTOM_UNIT, Installer};
@@ -56,6 +58,7 @@ impl<'a> Editor<'a> {
             (1.0, Self::reconnect),
             (2.5, |editor| timing::lengthen(&mut editor.machine, editor.opset)),
             (1.0, |editor| timing::change_delay_slots(&mut editor.machine, 1)),
+            (self.chance_of_lanes(), |editor| lanes::double(&mut editor.machine, editor.opset)),
         ]
     }
 
@@ -75,7 +78,12 @@ impl<'a> Editor<'a> {
             (3.0, Self::prune),
             (1.0, |editor| timing::shorten(&mut editor.machine, editor.opset, editor.usage, editor.random)),
             (0.5, |editor| timing::change_delay_slots(&mut editor.machine, -1)),
+            (self.chance_of_lanes(), |editor| lanes::halve(&mut editor.machine, editor.opset)),
         ]
+    }
+
+    fn chance_of_lanes(&self) -> f64 {
+        self.machine.vector_width().map_or(0.0, |_| 1.5)
     }
 
     /// Mostly the item with the least use, and now and then one of the next.
@@ -91,6 +99,15 @@ impl<'a> Editor<'a> {
 
     fn buses(&self) -> Vec<(u64, BusId)> {
         self.machine.buses.iter_enumerated().map(|(id, bus)| (count(&self.usage.buses, &bus.name), id)).collect()
+    }
+
+    /// Those of the vector half, or of the other.
+    fn buses_of_half(&self, is_wide: bool) -> Vec<(u64, BusId)> {
+        self.buses().into_iter().filter(|&(_, bus)| self.is_wide(bus) == is_wide).collect()
+    }
+
+    fn is_wide(&self, bus: BusId) -> bool {
+        self.machine.is_wide(self.machine.buses[bus].width)
     }
 
     fn stateless_units(&self) -> Vec<(u64, UnitId)> {
@@ -122,14 +139,19 @@ impl<'a> Editor<'a> {
     }
 
     fn add_bus(&mut self) -> Option<String> {
-        (self.machine.buses.len() < MAX_BUSES).then(|| format!("add bus {}", add_connected_bus(&mut self.machine)))
+        (self.machine.buses.len() < MAX_BUSES).then_some(())?;
+        let busiest = self.machine.vector_width().and_then(|_| self.busiest(self.buses()));
+        match busiest.filter(|&bus| self.is_wide(bus)) {
+            Some(bus) => self.copy(Part::Bus(bus)),
+            None => Some(format!("add bus {}", add_connected_bus(&mut self.machine))),
+        }
     }
 
     fn remove_bus(&mut self) -> Option<String> {
         let bus = self.idlest(self.buses()).filter(|_| self.machine.buses.len() > 1)?;
         let stranded = |socket: &SocketId| self.machine.sockets[*socket].connections.iter().all(|it| it.bus == bus);
         let stranded: Vec<_> = self.machine.sockets.indices().filter(stranded).collect();
-        let heir = self.busiest(self.buses().into_iter().filter(|it| it.1 != bus))?;
+        let heir = self.busiest(self.buses_of_half(self.is_wide(bus)).into_iter().filter(|it| it.1 != bus))?;
         stranded.into_iter().for_each(|socket| self.machine.connect(socket, heir));
         self.remove(Part::Bus(bus))
     }
@@ -221,7 +243,8 @@ impl<'a> Editor<'a> {
     fn add_custom(&mut self) -> Option<String> {
         let operation = self.absent(self.custom)?;
         let hosts = self.stateless_units().into_iter().map(|(_, unit)| &self.machine.units[unit]);
-        let hosts = hosts.filter(|unit| unit.space.is_none()).map(|unit| unit.name.clone());
+        let is_scalar = |unit: &Unit| unit.ports.iter().all(|port| !self.machine.is_wide(port.width));
+        let hosts = hosts.filter(|unit| unit.space.is_none() && is_scalar(unit)).map(|unit| unit.name.clone());
         let hosts: Vec<_> = hosts.chain([CUSTOM_UNIT.into()]).collect();
         let installer = Installer::new(&self.machine, self.opset, &self.limits);
         installer.add(&mut self.machine, operation, &self.random.choice(hosts)?).ok()?;
@@ -284,7 +307,7 @@ impl<'a> Editor<'a> {
     /// One bus keeps the widest immediate, unless templates supply the long constants.
     fn narrow_immediates(&mut self) -> Option<String> {
         let width = self.random.choice(SHORT_IMMEDIATES)?;
-        let mut buses: Vec<_> = self.machine.buses.indices().collect();
+        let mut buses = scalar_buses(&self.machine);
         buses.sort_by_key(|&bus| std::cmp::Reverse(self.machine.buses[bus].immediate_width));
         let spared = usize::from(!self.has_long_immediates() && buses.len() > 1);
         let spared = self.random.usize(spared..buses.len().max(1).div_ceil(2).max(spared + 1));
@@ -295,7 +318,7 @@ impl<'a> Editor<'a> {
 
     fn widen_immediate(&mut self) -> Option<String> {
         let narrow = |&(_, bus): &(u64, BusId)| self.machine.buses[bus].immediate_width < self.machine.buses[bus].width;
-        let bus = self.busiest(self.buses().into_iter().filter(narrow).collect::<Vec<_>>())?;
+        let bus = self.busiest(self.buses_of_half(false).into_iter().filter(narrow).collect::<Vec<_>>())?;
         let tram_adf::Bus { immediate_width, width, .. } = self.machine.buses[bus];
         self.set_immediates(&[bus], (2 * immediate_width).max(8).min(width))
     }
@@ -306,13 +329,13 @@ impl<'a> Editor<'a> {
 
     /// Long constants borrow the slots of the last two buses, so that every short immediate can shrink.
     fn add_long_immediate(&mut self) -> Option<String> {
-        let buses: Vec<_> = self.machine.buses.indices().collect();
+        let buses = scalar_buses(&self.machine);
         let &[.., first, second] = &buses[..] else { return None };
         if self.has_long_immediates() {
             return None;
         }
         let unit = self.machine.add_immediate_unit("IMM", self.random.u32(1..=2), 32);
-        self.machine.connect_part(Part::File(unit));
+        self.machine.connect_alike(Part::File(unit));
         let slot = |bus| TemplateSlot { field: Field::Bus(bus), width: 16, destination: Some(unit) };
         self.machine.add_template("long", vec![slot(first), slot(second)]);
         let width = self.random.choice([8, 12])?;
@@ -347,21 +370,20 @@ impl<'a> Editor<'a> {
         (cut > 0).then(|| format!("cut {}", grow::count(cut, "connection", "connections")))
     }
 
-    /// Connects the sockets whose few connections are the busiest to every bus.
+    /// Connects the sockets whose few connections are the busiest to every bus of their half.
     fn reconnect(&mut self) -> Option<String> {
         let mut names = Vec::new();
         for _ in 0..self.random.usize(1..=4) {
-            let sparse = self
-                .machine
-                .sockets
-                .iter_enumerated()
-                .filter(|it| self.machine.buses.indices().any(|bus| !it.1.touches(bus)));
+            let is_wide = self.machine.wide_sockets();
+            let sparse = self.machine.sockets.iter_enumerated().filter(|it| {
+                self.machine.buses.indices().any(|bus| !it.1.touches(bus) && self.is_wide(bus) == is_wide[it.0])
+            });
             let load =
                 |socket: &tram_adf::Socket| self.usage.of_socket(&socket.name) / socket.connections.len().max(1) as u64;
             let Some(socket) = self.busiest(sparse.map(|(id, socket)| (load(socket), id)).collect::<Vec<_>>()) else {
                 break;
             };
-            self.machine.connect_part(Part::Socket(socket));
+            self.machine.connect_alike(Part::Socket(socket));
             names.push(self.machine.sockets[socket].name.clone());
         }
         (!names.is_empty()).then(|| format!("connect {}", names.join(" ")))

@@ -1,9 +1,8 @@
 //! The large steps: a wider machine in balance, and the standard operations that a machine lacks.
 
-use tram_adf::{Direction, Endpoint, FileId, FileKind, Machine, Part, UnitId};
+use tram_adf::{BusId, Direction, Endpoint, FileId, FileKind, Machine, Part, UnitId};
 use tram_hdl_gen::{estimate, estimate_operation};
-use tram_osal::{ByteOrder, Operation, Opset};
-use tram_tgen::Backend;
+use tram_osal::{Operation, Opset};
 
 use crate::Limits;
 use crate::install::{Installer, MAX_LATENCY, touches_memory};
@@ -37,21 +36,25 @@ pub(super) fn is_stateless(machine: &Machine, opset: &Opset, unit: UnitId) -> bo
 
 /// The units for everyday arithmetic.
 fn alus(machine: &Machine, opset: &Opset) -> Vec<UnitId> {
-    let adders = machine.units_with("add").map(|(unit, _)| unit);
+    let adders = machine.units_with(if machine.bitness64 { "add64" } else { "add" }).map(|(unit, _)| unit);
     adders.filter(|&unit| machine.units[unit].space.is_none() && is_stateless(machine, opset, unit)).collect()
 }
 
+pub(super) fn scalar_buses(machine: &Machine) -> Vec<BusId> {
+    machine.buses.indices().filter(|&bus| !machine.is_wide(machine.buses[bus].width)).collect()
+}
+
 pub(super) fn add_connected_bus(machine: &mut Machine) -> String {
-    let name = machine.buses.last().map_or("B1".into(), |bus| bus.name.clone());
+    let name = scalar_buses(machine).last().map_or("B1".into(), |&bus| machine.buses[bus].name.clone());
     let bus = machine.add_bus(&name);
-    machine.connect_part(Part::Bus(bus));
+    machine.connect_alike(Part::Bus(bus));
     machine.buses[bus].name.clone()
 }
 
-/// The machine with at least this many buses, and the ALUs, registers and ports that keep them busy.
+/// The machine with at least this many scalar buses, and the ALUs, registers and ports that keep them busy.
 pub(super) fn widened(machine: &Machine, opset: &Opset, buses: usize) -> Machine {
     let mut machine = machine.clone();
-    while machine.buses.len() < buses {
+    while scalar_buses(&machine).len() < buses {
         add_connected_bus(&mut machine);
     }
     if let Some(&alu) = alus(&machine, opset).first() {
@@ -59,7 +62,8 @@ pub(super) fn widened(machine: &Machine, opset: &Opset, buses: usize) -> Machine
             let _ = machine.duplicate(Part::Unit(alu));
         }
     }
-    let files = word_files(&machine);
+    let mut files = word_files(&machine);
+    files.retain(|&file| !machine.is_wide(machine.files[file].width));
     let Some(&largest) = files.iter().max_by_key(|&&file| machine.files[file].size) else { return machine };
     let registers: u32 = files.iter().map(|&file| machine.files[file].size).sum();
     machine.files[largest].size += (8 * buses as u32).min(32).saturating_sub(registers);
@@ -77,8 +81,7 @@ pub(super) fn widened(machine: &Machine, opset: &Opset, buses: usize) -> Machine
 pub(super) fn lacking(machine: &Machine, opset: &Opset) -> Vec<Operation> {
     let own: Vec<_> =
         machine.units.iter().flat_map(|unit| &unit.operations).filter_map(|it| opset.find(&it.name)).collect();
-    let order = if machine.little_endian { ByteOrder::Little } else { ByteOrder::Big };
-    let backend = Backend::generate(opset, &own, order);
+    let Ok(backend) = tram_compiler::backend_for(machine, opset) else { return Vec::new() };
     let lacks = backend.lacks().iter().filter_map(|lack| opset.find(&lack.name));
     let buildable = lacks.filter(|&id| !own.contains(&id) && estimate_operation(opset, id).is_ok());
     buildable.map(|id| opset.operation(id).clone()).collect()

@@ -7,6 +7,7 @@
 
 mod edits;
 mod grow;
+mod lanes;
 mod propose;
 mod state;
 #[cfg(test)]
@@ -191,6 +192,15 @@ impl Search<'_> {
         ladder.retain(|rung| self.is_affordable(&rung.machine));
 
         monitor.enter("trying balanced machines");
+        let other_lanes = [lanes::halve, lanes::double].into_iter().filter_map(|edit| {
+            let mut machine = task.machine.clone();
+            let change = edit(&mut machine, &task.opset)?;
+            self.is_affordable(&machine).then_some(Proposal { machine, parent: Some(0), change })
+        });
+        let other_lanes: Vec<_> = other_lanes.collect();
+        if !other_lanes.is_empty() {
+            self.archive.evaluate(other_lanes)?;
+        }
         let middle = ladder.iter().rfind(|rung| rung.machine.buses.len() <= MIDDLE_WIDTH).or(ladder.first());
         let middle = self.archive.evaluate(middle.cloned().into_iter().collect())?.into_iter().flatten().next();
         let Some(limits) = self.options.limits else { return Ok(self.archive.evaluate(ladder).map(drop)?) };
