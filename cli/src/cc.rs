@@ -182,7 +182,7 @@ impl CompileArgs {
             report::note(format_args!("; after {pass}\n{text}"));
         }
         if self.report {
-            report::note(&compiled.report);
+            report::note(compiled.account());
         }
         Ok(compiled)
     }

@@ -21,6 +21,7 @@ mod profile;
 mod shapes;
 mod tuning;
 mod unrolling;
+mod vector_report;
 mod verdict;
 
 use std::collections::HashMap;
@@ -39,8 +40,9 @@ pub use tram_target::Finding;
 use tram_target::Target;
 
 pub use frontend::{OptLevel, Sources, find_newlib};
-use frontend::{Translated, Tuning};
+use frontend::{Translated, Tuning, Vectorising};
 pub use profile::{Probes, Profile, Profiling};
+pub use vector_report::{LoopVectors, Obstacle, VectorReport};
 
 /// What to compile, and how.
 #[derive(Clone, Debug, Default)]
@@ -64,6 +66,8 @@ pub struct Compiled {
     pub warnings: Diagnostics,
     /// What limits the hot loops, and which operations were chosen.
     pub report: Report,
+    /// Which loops have vectors, and why the others have none.
+    pub vectors: VectorReport,
     /// The result of each pass that was asked for.
     pub dumps: Dumps,
     /// The program's own sources and headers.
@@ -81,6 +85,11 @@ impl Options {
 }
 
 impl Compiled {
+    /// What `--report` prints.
+    pub fn account(&self) -> String {
+        format!("{}{}", self.report, self.vectors)
+    }
+
     /// How often each block of [`translate_for`] ran, given how often each instruction did.
     pub fn block_counts(&self, executions: &[u64]) -> HashMap<(SymbolId, BlockId), u64> {
         let count =
@@ -116,7 +125,7 @@ fn attempt(
         let (rolled, _) = translate(&target, &options.sources, &settings.without(&[Pass::Unroll]), &tuning)?;
         tuning.opt_options.extend(unrolling::unrolling_options(rolled.module, &target, &hooks));
     }
-    let (Translated { module, mut warnings, inputs, probed }, mut dumps) =
+    let (Translated { module, mut warnings, inputs, probed, vectors }, mut dumps) =
         translate(&target, &options.sources, settings, &tuning)?;
     let tram_backend::Output { mut program, mut report, dumps: later_dumps, block_addresses } =
         match tram_backend::compile(module, target, settings, hooks.clone()) {
@@ -126,13 +135,20 @@ fn attempt(
     dumps.extend(later_dumps);
     report.interface = hooks.end(&mut warnings)?;
     let probes = Probes::take_from(&mut program, probed);
-    Ok(Ok(Compiled { program, warnings, report, dumps, inputs, probes, block_addresses }))
+    Ok(Ok(Compiled { program, warnings, report, vectors, dumps, inputs, probes, block_addresses }))
 }
 
 /// The program as the back end receives it, simplified.
 pub fn translate_for(machine: &Machine, opset: &Opset, options: &Options) -> Result<Module, Diagnostics> {
     let target = Target::new(machine, opset)?;
     Ok(translate(&target, &options.sources, &options.settings, &tuning::for_target(&target))?.0.module)
+}
+
+/// What the program's loops would need to be vectorised, in the machine's widest registers or else in its words.
+pub fn vector_advice(machine: &Machine, opset: &Opset, options: &Options) -> Result<VectorReport, Diagnostics> {
+    let target = Target::new(machine, opset)?;
+    let tuning = Tuning { vectorising: Vectorising::Insist, ..tuning::for_target(&target) };
+    Ok(translate_once(&target, &options.sources, &options.settings, &tuning)?.0.vectors)
 }
 
 /// The operations that may stand for plain C on a machine. They and its byte order decide its LLVM plugin.

@@ -2,12 +2,12 @@
 
 use tram_backend::{Pass, Settings};
 
-use crate::frontend::Tuning;
+use crate::frontend::{Tuning, Vectorising};
 use tram_target::Target;
 
 /// Few registers cannot hold what larger blocks and functions keep alive.
 pub(crate) fn for_target(target: &Target) -> Tuning {
-    let (shrink, inline) = match target.registers.len() {
+    let (shrink, inline) = match target.words().count() {
         0..8 => (4, 250),
         8..24 => (1, 350),
         _ => (1, 700),
@@ -24,7 +24,7 @@ pub(crate) fn for_target(target: &Target) -> Tuning {
 
 /// For a program that would not fit the instruction memory otherwise.
 pub(crate) fn compact() -> Tuning {
-    Tuning { full_unroll: 20, inline: 50, ..Tuning::default() }
+    Tuning { full_unroll: 20, inline: 50, vectorising: Vectorising::Off, ..Tuning::default() }
 }
 
 /// Takes out of the thresholds what is to be skipped.
@@ -32,6 +32,9 @@ pub(crate) fn restricted(tuning: &Tuning, settings: &Settings) -> Tuning {
     let mut tuning = tuning.clone();
     if !settings.runs(Pass::Unroll) {
         tuning.full_unroll = 0;
+    }
+    if !settings.runs(Pass::Vectorise) {
+        tuning.vectorising = Vectorising::Off;
     }
     if !settings.runs(Pass::Inline) {
         tuning.inline = 0;

@@ -1,7 +1,11 @@
 // What LLVM's optimiser is told about the machine.
-#include "Tram.h"
-#include "llvm/Analysis/ScalarEvolutionExpressions.h"
+//
+// The vectorisers learn how wide the registers are, and what loads, stores and moves of single lanes cost. They are
+// told that arithmetic on lanes is cheap, because its true cost shows only in whole expressions: a product that no
+// operation gives may be part of a dot product. tram-lanes finds that cost, and takes back what does not pay.
+#include "Vectorise.h"
 #include "llvm/Analysis/ValueTracking.h"
+#include "llvm/Analysis/VectorUtils.h"
 #include "llvm/CodeGen/BasicTTIImpl.h"
 
 namespace tram {
@@ -11,6 +15,7 @@ cl::opt<unsigned> FullUnroll("tram-full-unroll", cl::init(150), cl::desc("Size u
 
 /// The optimiser's cost model.
 class Costs final : public BasicTTIImplBase<Costs> {
+  using Base = BasicTTIImplBase<Costs>;
   using TTI = TargetTransformInfo;
 
 public:
@@ -19,7 +24,7 @@ public:
   const TargetSubtargetInfo *getST() const { return STI; }
   const TargetLowering *getTLI() const { return STI->getTargetLowering(); }
 
-  unsigned getNumberOfRegisters(unsigned Class) const override { return Class == 0 ? 32 : 0; }
+  unsigned getNumberOfRegisters(unsigned Class) const override { return Class == 0 || vectorBits() ? 32 : 0; }
   bool hasDivRemOp(Type *, bool) const override { return false; }
 
   // Every operation costs moves, so fewer operations come before fewer registers.
@@ -35,6 +40,11 @@ public:
   void getUnrollingPreferences(Loop *L, ScalarEvolution &SE, TTI::UnrollingPreferences &Preferences,
                                OptimizationRemarkEmitter *) const override {
     Preferences.UpperBound = true;
+    if (awaitsVectors(*L, SE)) {
+      Preferences.MaxCount = Preferences.FullUnrollMaxCount = 1;
+      Preferences.Threshold = 0;
+      return;
+    }
     for (BasicBlock *Block : L->blocks())
       if (any_of(*Block, [&](Instruction &I) { return becomesCall(I); })) {
         Preferences.MaxCount = Preferences.FullUnrollMaxCount = 1;
@@ -57,8 +67,73 @@ public:
     Preferences.MaxPercentThresholdBoost = 200;
   }
 
+  TypeSize getRegisterBitWidth(TTI::RegisterKind Kind) const override {
+    return Kind == TTI::RGK_FixedWidthVector && vectorBits() ? TypeSize::getFixed(vectorBits()) : Base::getRegisterBitWidth(Kind);
+  }
+  unsigned getMinVectorRegisterBitWidth() const override { return vectorBits() ? vectorBits() : Base::getMinVectorRegisterBitWidth(); }
+  bool shouldMaximizeVectorBandwidth(TTI::RegisterKind) const override { return vectorBits(); }
+  bool enableInterleavedAccessVectorization() const override { return vectorBits(); }
+  bool preferEpilogueVectorization() const override { return false; }
+  unsigned getNumberOfParts(Type *T) const override { return hasLanes(T) ? registersFor(T) : Base::getNumberOfParts(T); }
+  // Most values will be narrower than C has them, and the back end spills better than a narrower loop would run.
+  unsigned getRegUsageForType(Type *T) const override { return hasLanes(T) ? 0 : Base::getRegUsageForType(T); }
+
+  InstructionCost getMemoryOpCost(unsigned Opcode, Type *T, Align Alignment, unsigned Space, TTI::TargetCostKind Kind,
+                                  TTI::OperandValueInfo Info = {}, const Instruction *I = nullptr) const override {
+    return hasLanes(T) ? accessCost(T, Space) : Base::getMemoryOpCost(Opcode, T, Alignment, Space, Kind, Info, I);
+  }
+  InstructionCost getInterleavedMemoryOpCost(unsigned, Type *T, unsigned Factor, ArrayRef<unsigned>, Align, unsigned Space,
+                                             TTI::TargetCostKind, bool Masked = false, bool HasGaps = false) const override {
+    auto *Member = FixedVectorType::get(T->getScalarType(), cast<FixedVectorType>(T)->getNumElements() / Factor);
+    return Masked || HasGaps ? InstructionCost::getInvalid() : accessCost(Member, Space) * Factor * Factor;
+  }
+  using Base::getVectorInstrCost;
+  InstructionCost getVectorInstrCost(unsigned Opcode, Type *T, TTI::TargetCostKind Kind, unsigned Index, const Value *Vector,
+                                     const Value *Scalar) const override {
+    return hasLanes(T) ? LaneMove : Base::getVectorInstrCost(Opcode, T, Kind, Index, Vector, Scalar);
+  }
+  InstructionCost getArithmeticInstrCost(unsigned Opcode, Type *T, TTI::TargetCostKind Kind, TTI::OperandValueInfo First = {},
+                                         TTI::OperandValueInfo Second = {}, ArrayRef<const Value *> Operands = {},
+                                         const Instruction *I = nullptr) const override {
+    return hasLanes(T) ? 1 : Base::getArithmeticInstrCost(Opcode, T, Kind, First, Second, Operands, I);
+  }
+  InstructionCost getCastInstrCost(unsigned Opcode, Type *To, Type *From, TTI::CastContextHint Context, TTI::TargetCostKind Kind,
+                                   const Instruction *I = nullptr) const override {
+    return hasLanes(To) && hasLanes(From) ? Opcode != Instruction::BitCast : Base::getCastInstrCost(Opcode, To, From, Context, Kind, I);
+  }
+  InstructionCost getCmpSelInstrCost(unsigned Opcode, Type *T, Type *Condition, CmpInst::Predicate Predicate,
+                                     TTI::TargetCostKind Kind, TTI::OperandValueInfo First = {},
+                                     TTI::OperandValueInfo Second = {}, const Instruction *I = nullptr) const override {
+    return hasLanes(T) ? 1 : Base::getCmpSelInstrCost(Opcode, T, Condition, Predicate, Kind, First, Second, I);
+  }
+  InstructionCost getIntrinsicInstrCost(const IntrinsicCostAttributes &Call, TTI::TargetCostKind Kind) const override {
+    bool IsCheap = hasLanes(Call.getReturnType()) && isTriviallyVectorizable(Call.getID());
+    return IsCheap ? 1 : Base::getIntrinsicInstrCost(Call, Kind);
+  }
+  InstructionCost getShuffleCost(TTI::ShuffleKind Shuffle, VectorType *To, VectorType *From, ArrayRef<int> Mask,
+                                 TTI::TargetCostKind Kind, int Index, VectorType *Part, ArrayRef<const Value *> Operands = {},
+                                 const Instruction *I = nullptr) const override {
+    return hasLanes(To) ? registersFor(To) : Base::getShuffleCost(Shuffle, To, From, Mask, Kind, Index, Part, Operands, I);
+  }
+  InstructionCost getArithmeticReductionCost(unsigned Opcode, VectorType *T, std::optional<FastMathFlags> Flags,
+                                             TTI::TargetCostKind Kind) const override {
+    return hasLanes(T) && T->isIntOrIntVectorTy() ? LaneMove : Base::getArithmeticReductionCost(Opcode, T, Flags, Kind);
+  }
+  InstructionCost getMinMaxReductionCost(Intrinsic::ID ID, VectorType *T, FastMathFlags Flags, TTI::TargetCostKind Kind) const override {
+    return hasLanes(T) && T->isIntOrIntVectorTy() ? 2 * LaneMove : Base::getMinMaxReductionCost(ID, T, Flags, Kind);
+  }
+
 private:
-  static constexpr unsigned ShortLoop = 32;
+  static constexpr unsigned ShortLoop = 32, LaneMove = 2;
+
+  static bool hasLanes(Type *T) { return vectorBits() && isa<FixedVectorType>(T) && !T->isPtrOrPtrVectorTy(); }
+  static unsigned registersFor(Type *T) { return divideCeil(T->getPrimitiveSizeInBits().getFixedValue(), vectorBits()); }
+
+  /// Only whole registers of address space 0 are loaded and stored at once.
+  static unsigned accessCost(Type *T, unsigned Space) {
+    bool IsWhole = Space == 0 && T->getPrimitiveSizeInBits().getFixedValue() % vectorBits() == 0;
+    return IsWhole ? registersFor(T) : cast<FixedVectorType>(T)->getNumElements() * (1 + LaneMove);
+  }
 
   /// One to a local array, which may become values, or a load of the same elements in each run, as of coefficients.
   static bool hasFixedAccess(Loop *L, ScalarEvolution &SE) {

@@ -26,6 +26,8 @@ const GLUE: &[Source] = &[
     source!("Costs.cpp"),
     source!("Target.cpp"),
     source!("Vectorise.cpp"),
+    source!("VectoriseNests.cpp"),
+    source!("VectoriseRemainders.cpp"),
     source!("Program.cpp"),
     source!("Spaces.cpp"),
     source!("Prepare.cpp"),

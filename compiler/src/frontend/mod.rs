@@ -18,6 +18,7 @@ mod program;
 mod requests;
 mod state;
 mod tools;
+mod vectors;
 
 use std::path::PathBuf;
 
@@ -26,12 +27,12 @@ use tram_support::{Cache, CacheKey, Diagnostic, Diagnostics, Scratch};
 use tram_tgen::{Backend, Llvm};
 
 use crate::profile::Probed;
-use crate::verdict;
+use crate::{VectorReport, verdict};
 use inputs::{Inputs, Translation};
 use library::Library;
 pub use library::find_newlib;
 use listing::{Listing, ProfileNotes};
-pub use options::{OptLevel, Sources, Tuning};
+pub use options::{OptLevel, Sources, Tuning, Vectorising};
 use tools::Tools;
 use tram_ir as ir;
 use tram_target::Target;
@@ -53,6 +54,7 @@ pub(crate) struct Translated {
     /// The sources and headers.
     pub inputs: Vec<PathBuf>,
     pub probed: Vec<Probed>,
+    pub vectors: VectorReport,
 }
 
 pub(crate) fn translate(request: Request) -> Result<Translated, Diagnostics> {
@@ -70,6 +72,7 @@ pub(crate) fn translate(request: Request) -> Result<Translated, Diagnostics> {
         inputs::remembered(&cache, key, &request.sources.clang_options, run_tools)?;
 
     let mut warnings = Diagnostics::from_iter(clang::diagnostics(&messages));
+    let vectors = VectorReport::from_line(&listing);
     let listing = Listing::parse(&listing);
     let ProfileNotes { probed, stale } = listing.notes.clone();
     if !stale.is_empty() {
@@ -80,7 +83,7 @@ pub(crate) fn translate(request: Request) -> Result<Translated, Diagnostics> {
     }
     let routine = |name: &str| library.routine(name)?.map(|member| tools.select_member(&member)).transpose();
     match warnings.collect(program::read(listing, request, &backend, &library, &routine)) {
-        Some(module) => Ok(Translated { module, warnings, inputs: files, probed }),
+        Some(module) => Ok(Translated { module, warnings, inputs: files, probed, vectors }),
         None => Err(warnings),
     }
 }
@@ -89,7 +92,7 @@ pub(crate) fn translate(request: Request) -> Result<Translated, Diagnostics> {
 fn key(request: Request, tools: &Tools, library: &Library) -> CacheKey {
     let key = tools.key().with(library.headers().as_os_str().as_encoded_bytes());
     let key = key.with(include_str!("clang.rs")).with(include_str!("inputs.rs")).with(include_str!("keep.rs"));
-    let key = key.with(tools::machine_options(request.target).concat());
+    let key = vectors::key(request, key.with(tools::machine_options(request.target).concat()));
     let contents = request.sources.files.iter().filter(|file| file.is_file()).flat_map(std::fs::read);
     contents.fold(key.with(format!("{:?}", (request.sources, request.tuning))), CacheKey::with)
 }

@@ -69,14 +69,33 @@ pub struct Tuning {
     pub inline: u32,
     /// The size up to which both arms of a branch are computed, and one result selected.
     pub select_folding: u32,
+    /// Whether LLVM's vectorisers run.
+    pub vectorising: Vectorising,
     /// More options for `opt`, at any level.
     pub opt_options: Vec<String>,
     /// More options for `llc`, at any level.
     pub llc_options: Vec<String>,
 }
 
+/// The source's own vectors get the machine's operations in any case.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Vectorising {
+    Off,
+    /// If the machine has operations on lanes.
+    On,
+    /// Even if it has none, to learn which it should have.
+    Insist,
+}
+
 impl Default for Tuning {
     fn default() -> Self {
-        Self { full_unroll: 300, inline: 250, select_folding: 8, opt_options: Vec::new(), llc_options: Vec::new() }
+        Self {
+            full_unroll: 300,
+            inline: 250,
+            select_folding: 8,
+            vectorising: Vectorising::On,
+            opt_options: Vec::new(),
+            llc_options: Vec::new(),
+        }
     }
 }

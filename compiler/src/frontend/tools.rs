@@ -10,11 +10,12 @@ use tram_target::Target;
 use tram_tgen::{Backend, Llvm};
 
 use super::library::Member;
+use super::vectors::Vectoriser;
 use super::{OptLevel, Request, Tuning, clang};
-use crate::Profiling;
+use crate::{Profiling, VectorReport};
 
-const OPT_OPTIONS: [&str; 9] = [
-    "-vectorize-loops=false",
+const OPT_OPTIONS: [&str; 8] = [
+    // The plugin runs it, where it should run.
     "-vectorize-slp=false",
     // Most such loops are quicker where they stand. The plugin picks the copying ones that are not.
     "-disable-loop-idiom-memcpy",
@@ -26,6 +27,9 @@ const OPT_OPTIONS: [&str; 9] = [
     "-disable-builtin=calloc",
     "-disable-builtin=strdup",
 ];
+
+pub(super) const NO_VECTORS: &str = "-vectorize-loops=false";
+pub(super) const LAST_PASS: &str = "tram-loops";
 
 /// Closes the program. Then, while the library's functions still have their names, calls of them are made simpler.
 /// Arms that start alike are merged this early so that the idiom of a short loop is seen before the loop is unrolled.
@@ -64,7 +68,7 @@ impl<'a> Tools<'a> {
             OptLevel::O3 => ("O3", thresholds(request.tuning)),
             OptLevel::Os => ("Os", Vec::new()),
         };
-        let passes = format!("{FIRST_PASSES},default<{level}>,tram-loops");
+        let passes = format!("{FIRST_PASSES},default<{level}>");
         let public = request.sources.observed().map(String::as_str).chain(["_start"]);
         let mut options: Vec<_> = public.map(|name| format!("-internalize-public-api-list={name}")).collect();
         options.extend(request.sources.observed().map(|name| format!("-tram-keep={name}")));
@@ -81,27 +85,42 @@ impl<'a> Tools<'a> {
                 options.push("-profile-summary-cold-count=0".into());
             }
         }
-        let listing = scratch.join("program.txt");
-        self.select(linked, &passes, &options, &request.tuning.llc_options, &listing)?;
-        read(&listing)
+        let (optimised, listing) = (scratch.join("optimised.bc"), scratch.join("program.txt"));
+        let mut report = VectorReport::default();
+        match Vectoriser::new(request, self) {
+            Some(vectoriser) => report = vectoriser.optimise(linked, &passes, &options, &optimised)?,
+            None => {
+                options.push(NO_VECTORS.into());
+                self.optimise(linked, &format!("{passes},{LAST_PASS}"), &options, &optimised)?;
+            }
+        }
+        self.select(&optimised, &request.tuning.llc_options, &listing)?;
+        Ok(report.to_line() + &read(&listing)?)
     }
 
     /// The listing of one member of the library.
     pub fn select_member(&self, member: &Member) -> Result<String, Diagnostic> {
         let key = self.key().with(member.bitcode.as_os_str().as_encoded_bytes());
         let select = |folder: &Path| {
-            self.select(&member.bitcode, "tram-answer,default<O2>,tram-loops", &[], &[], &folder.join("member.txt"))
+            let (passes, optimised) = (format!("tram-answer,default<O2>,{LAST_PASS}"), folder.join("member.bc"));
+            self.optimise(&member.bitcode, &passes, &[NO_VECTORS.into()], &optimised)?;
+            self.select(&optimised, &[], &folder.join("member.txt"))
         };
         read(&self.cache.get_or_build("library-listing", &key, select)?.join("member.txt"))
     }
 
-    fn select(&self, module: &Path, passes: &str, opt: &[String], llc: &[String], to: &Path) -> Result<(), Diagnostic> {
-        let optimised = to.with_extension("bc");
+    /// Runs `opt`, and gives its remarks.
+    pub fn optimise(&self, module: &Path, passes: &str, options: &[String], to: &Path) -> Result<String, Diagnostic> {
         let mut command = self.command("opt")?;
-        command.args(OPT_OPTIONS).arg(format!("-passes={passes}")).args(opt);
-        Llvm::run(command.arg(module).arg("-o").arg(&optimised)).map_err(refusal)?;
-        Llvm::run(self.command("llc")?.args(llc).arg(&optimised).arg("-o").arg(to)).map_err(refusal)?;
-        std::fs::remove_file(&optimised).map_err(|error| Diagnostic::io("remove", &optimised, &error))
+        command.args(OPT_OPTIONS).arg(format!("-passes={passes}")).args(options);
+        let output = Llvm::run(command.arg(module).arg("-o").arg(to)).map_err(refusal)?;
+        Ok(String::from_utf8_lossy(&output.stderr).into_owned())
+    }
+
+    /// Runs `llc`, and removes its input.
+    fn select(&self, optimised: &Path, options: &[String], to: &Path) -> Result<(), Diagnostic> {
+        Llvm::run(self.command("llc")?.args(options).arg(optimised).arg("-o").arg(to)).map_err(refusal)?;
+        std::fs::remove_file(optimised).map_err(|error| Diagnostic::io("remove", optimised, &error))
     }
 
     fn command(&self, tool: &str) -> Result<Command, Diagnostic> {
@@ -149,6 +168,6 @@ fn thresholds(tuning: &Tuning) -> Vec<String> {
     ]
 }
 
-fn read(path: &Path) -> Result<String, Diagnostic> {
+pub(super) fn read(path: &Path) -> Result<String, Diagnostic> {
     std::fs::read_to_string(path).map_err(|error| Diagnostic::io("read", path, &error))
 }
