@@ -45,6 +45,25 @@ module tram_memory #(
     end
   endtask
 
+  // The same where the lanes of `wrap` lie in the word at `following`.
+  function automatic logic [WORD_BITS-1:0] read_across(input bit [ADDRESS_BITS-1:0] address, following,
+                                                       input [LANES-1:0] wrap);
+    logic [WORD_BITS-1:0] word, other;
+    word = read(address);
+    if (wrap != 0) begin
+      other = read(following);
+      for (int lane = 0; lane < LANES; lane++)
+        if (wrap[lane]) word[lane*LANE_BITS+:LANE_BITS] = other[lane*LANE_BITS+:LANE_BITS];
+    end
+    return word;
+  endfunction
+
+  task automatic write_across(input bit [ADDRESS_BITS-1:0] address, following, input [LANES-1:0] wrap, mask,
+                              input [WORD_BITS-1:0] data);
+    write(address, mask & ~wrap, data);
+    write(following, mask & wrap, data);
+  endtask
+
   // An image has one hexadecimal word a line. A line of "@" and eight digits gives the next word's address.
   task automatic load(input string name);
     bit   [31:0]          address;

@@ -21,6 +21,9 @@ package tram_sim_pkg is
     procedure load (image : string; address_bits : positive; word_bits : positive);
     impure function read (address : unsigned) return unsigned;
     procedure write (address : unsigned; mask : unsigned; data : unsigned);
+    -- The same where the lanes of `wrap` lie in the word at `following`.
+    impure function read_across (address, following, wrap : unsigned) return unsigned;
+    procedure write_across (address, following, wrap, mask, data : unsigned);
   end protected;
 
   -- The bytes of a file, one at a time. A file that is missing has none.
@@ -92,6 +95,27 @@ package body tram_sim_pkg is
             data((lane + 1) * lane_bits - 1 downto lane * lane_bits);
         end if;
       end loop;
+    end procedure;
+
+    impure function read_across (address, following, wrap : unsigned) return unsigned is
+      constant lane_bits : positive                     := width / wrap'length;
+      constant other     : unsigned(width - 1 downto 0) := read(following);
+      variable word      : unsigned(width - 1 downto 0) := read(address);
+    begin
+      for index in word'range loop
+        if wrap(index / lane_bits) then
+          word(index) := other(index);
+        end if;
+      end loop;
+      return word;
+    end function;
+
+    procedure write_across (address, following, wrap, mask, data : unsigned) is
+      constant here  : unsigned(mask'range) := mask and not wrap;
+      constant there : unsigned(mask'range) := mask and wrap;
+    begin
+      write(address, here, data);
+      write(following, there, data);
     end procedure;
 
     procedure load (image : string; address_bits : positive; word_bits : positive) is

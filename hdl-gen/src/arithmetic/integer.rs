@@ -6,7 +6,7 @@ use super::{Looper, Recurrence};
 use crate::netlist::Bits;
 
 /// The widest unsigned operand of a DSP block.
-const TILE_BITS: u32 = 18;
+pub(crate) const TILE_BITS: u32 = 18;
 
 /// The low `width` bits of an unsigned product, summed from products that each fit a DSP block.
 pub(crate) fn multiply<'a>(a: Bits<'a>, b: Bits<'a>, width: u32) -> Bits<'a> {
@@ -91,6 +91,17 @@ pub(crate) fn funnel<'a>(mut window: Bits<'a>, count: Bits<'a>, width: u32) -> B
         window.named(if bit == 0 { "shifted".into() } else { format!("shifted_by_{}", 1 << bit) });
     }
     window
+}
+
+/// The word's lanes, of which there are 2^`count.width`, rotated by `count` of them towards its low or its high end.
+pub(crate) fn rotate_lanes<'a>(mut word: Bits<'a>, count: Bits<'a>, goes_up: bool) -> Bits<'a> {
+    for bit in (0..count.width).rev() {
+        let distance = word.width >> (count.width - bit);
+        let low = if goes_up { word.width - distance } else { distance };
+        word = count.bit(bit).mux(word.resize(low).above(word.top(word.width - low)), word);
+        word.named(format!("rotated_by_{}", 1 << bit));
+    }
+    word
 }
 
 /// A right shift whose lowest bit also says whether any set bit was lost.

@@ -8,7 +8,8 @@ mod runner;
 use std::fmt;
 use std::path::Path;
 
-use tram_sim::{Fault, Simulator};
+use tram_osal::parse_limbs;
+use tram_sim::{Fault, Number, Simulator};
 use tram_support::{Diagnostic, OutputFolder, is_same_file, read_bytes};
 
 pub use runner::HdlSimulator;
@@ -198,13 +199,12 @@ fn compare_cycle(simulator: &Simulator, language: Language, row: Option<&Row>) -
         return Some(differ("the instruction's address", found, simulator.pc().to_string()));
     }
     let (machine, describe) =
-        (simulator.machine(), |value: Option<u64>| value.map_or("idle".into(), |it| format!("{it:#x}")));
-    machine.buses.iter().zip(simulator.bus_values()).zip(row.buses(machine)).find_map(|((bus, expected), field)| {
-        // No unit reads more than 64 bits, so the simulator keeps no more, though a wider bus extends a sign further.
-        let low_digits = field.map(|field| field.get(field.len().saturating_sub(16)..).unwrap_or(field));
-        let found = low_digits.map(|digits| u64::from_str_radix(digits, 16)).transpose();
-        (found != Ok(expected)).then(|| {
-            let found = found.map_or_else(|_| format!("undefined ({})", field.unwrap_or_default()), describe);
+        (simulator.machine(), |value: Option<Number>| value.map_or("idle".into(), |it| format!("{it:#x}")));
+    machine.buses.iter().zip(simulator.bus_numbers()).zip(row.buses(machine)).find_map(|((bus, expected), field)| {
+        let parse = |digits| parse_limbs(digits, bus.width).map(|it| Number::from_limbs(it, bus.width)).ok_or(digits);
+        let found = field.map(parse).transpose();
+        (found.as_ref() != Ok(&expected)).then(|| {
+            let found = found.map_or_else(|digits| format!("undefined ({digits})"), describe);
             differ(&format!("bus {}", bus.name), found, describe(expected))
         })
     })

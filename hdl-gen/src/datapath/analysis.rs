@@ -5,8 +5,12 @@ use std::path::Path;
 
 use index_vec::IndexVec;
 use tram_adf::{Machine, OperationId, PortId, Row, UnitId};
-use tram_osal::{BinaryOp, Flat, FloatOp, NodeId, OpId, Opset, Origin, Primitive, Rotation};
+use tram_osal::limits::PORT_BITS;
+use tram_osal::{BinaryOp, Flat, FloatOp, NodeId, OpId, Operation, Opset, Origin, Ports, Primitive, Rotation};
 use tram_program::Behaviour;
+
+use super::memory::{Span, spans};
+use super::storage;
 
 /// The longest pipeline that is generated.
 const MAX_LATENCY: u32 = 1024;
@@ -85,6 +89,13 @@ pub(crate) struct Buildable {
     pub flat: Flat,
     pub inputs: Vec<PortId>,
     pub outputs: Vec<Delivery>,
+    /// The widths of those ports.
+    pub ports: Ports,
+    /// Whether it works on vectors.
+    pub has_lanes: bool,
+    pub spans: Vec<Span>,
+    /// Whether each node depends on declared state.
+    pub(super) reads_storage: IndexVec<NodeId, bool>,
     /// Its sorted cells of the unit's reservation table.
     reservations: Vec<(Row, u32)>,
     /// None for a node that is not built, being part of a rotation or of a run-time check.
@@ -107,14 +118,20 @@ impl Buildable {
         let reads_address = behaviour.flat.nodes.iter().any(|node| node.primitive == Primitive::ProgramCounter);
         let remedy = if unit.trigger_port().is_none() {
             "make one port of its unit the trigger".into()
-        } else if let Some(&port) = ports.find(|&&port| unit.ports[port].width > 64) {
-            format!("give port {} a width of at most 64 bits", unit.ports[port].name)
+        } else if let Some(&port) = ports.find(|&&port| unit.ports[port].width > PORT_BITS) {
+            format!("give port {} a width of at most {PORT_BITS} bits", unit.ports[port].name)
         } else if behaviour.outputs.iter().any(|(_, latency)| !(1..=MAX_LATENCY).contains(latency)) {
             format!("give each of its outputs a latency of 1 to {MAX_LATENCY} cycles")
         } else if reads_address && unit.control.is_none() {
             "move it to the control unit, which alone knows the program counter".into()
         } else {
-            let built = Self::new(opset, operation, opcode, behaviour, has_hardware)?;
+            let width = |port: PortId| unit.ports[port].width;
+            let ports = Ports {
+                inputs: behaviour.inputs.iter().map(|&it| width(it)).collect(),
+                outputs: behaviour.outputs.iter().map(|it| width(it.0)).collect(),
+                mau_bits: 8,
+            };
+            let built = Self::new(opset, operation, opcode, behaviour, ports, has_hardware)?;
             return Ok(Self { reservations: unit.reservations(opcode), ..built });
         };
         Err(Obstacle::Placement(remedy))
@@ -125,6 +142,7 @@ impl Buildable {
         operation: OpId,
         opcode: OperationId,
         Behaviour { flat, inputs, outputs }: Behaviour,
+        ports: Ports,
         has_hardware: &dyn Fn(&str) -> bool,
     ) -> Result<Self, Obstacle> {
         let name = opset.operation(operation).name.to_lowercase();
@@ -135,7 +153,22 @@ impl Buildable {
             return Err(Obstacle::StandIn);
         }
         let (levels, reservations) = (levels(&flat)?, Vec::new());
-        let built = Self { operation, opcode, name, levels, flat, inputs, outputs, reservations };
+        let (has_lanes, spans, reads_storage) =
+            (has_lanes(opset.operation(operation)), spans(&flat, &levels), storage::readers(&flat));
+        let built = Self {
+            operation,
+            opcode,
+            name,
+            levels,
+            flat,
+            inputs,
+            outputs,
+            ports,
+            has_lanes,
+            spans,
+            reads_storage,
+            reservations,
+        };
         let missing =
             built.plugin_calls().map(|called| plugin_module(opset, called)).find(|module| !has_hardware(module));
         missing.map_or(Ok(built), |module| Err(Obstacle::Plugin(module.into())))
@@ -171,8 +204,18 @@ impl Buildable {
 
     /// Whether the output with this index depends on a load.
     pub fn is_loaded(&self, output: usize) -> bool {
-        self.levels[self.flat.outputs[output]].is_some_and(|level| level.phase == Phase::Effects)
+        self.output_nodes(output).iter().any(|&node| self.levels[node].is_some_and(|it| it.phase == Phase::Effects))
     }
+
+    /// The node of each limb of the output with this index.
+    pub fn output_nodes(&self, output: usize) -> &[NodeId] {
+        &self.flat.outputs[self.ports.output_limbs(output)]
+    }
+}
+
+/// Whether any operand is a vector, or wider than a node.
+pub(super) fn has_lanes(operation: &Operation) -> bool {
+    operation.inputs.iter().chain(&operation.outputs).any(|operand| operand.element_count > 1 || operand.width() > 64)
 }
 
 /// The rotation that this node completes, if that needs a shifter. By a constant, its two shifts are only wires.

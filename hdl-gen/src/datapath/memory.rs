@@ -2,19 +2,26 @@
 //!
 //! Lane *k* of a word, counted from its low bits, is the minimum addressable unit (MAU) at offset *k*. Byte order is
 //! the operation's affair, so one memory serves both orders.
+//!
+//! A memory that vectors lie in at any alignment is *banked*: each lane has an address of its own, so one port reaches
+//! the end of a word and the start of the next. The unit rotates the lanes into place.
 
-use tram_osal::{Access, ByteOrder, Primitive};
+use index_vec::IndexVec;
+use tram_osal::limits::PORT_BITS;
+use tram_osal::{Access, BinaryOp, ByteOrder, Flat, NodeId, Primitive};
 use tram_program::encoding::index_bits;
 
 use super::Buildable;
+use super::analysis::Level;
 use crate::netlist::{Bits, ones};
 
 /// The ports of one data memory. All units that access it agree on this.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct MemoryShape {
     pub mau_bits: u32,
-    /// MAUs in a word: the widest aligned access.
+    /// MAUs in a word: the widest aligned access, or in a banked memory the widest span.
     pub lanes: u32,
+    pub is_banked: bool,
     /// Bits of a word's address.
     pub address_bits: u32,
     /// The stage that accesses memory. It is one for all loads and stores, which keeps them in the order of their
@@ -22,11 +29,53 @@ pub(crate) struct MemoryShape {
     pub stage: u32,
 }
 
+/// Loads, or stores, that follow one another in a flat form and in memory, and may together straddle two words.
+#[derive(Clone, Debug)]
+pub(crate) struct Span {
+    /// Each access, with the MAUs before it.
+    pub parts: Vec<(NodeId, u32)>,
+    pub maus: u32,
+}
+
+/// The spans of the nodes that are built.
+pub(super) fn spans(flat: &Flat, levels: &IndexVec<NodeId, Option<Level>>) -> Vec<Span> {
+    // An address as a base and an offset.
+    let place = |mut node: NodeId| {
+        let mut offset = 0u64;
+        while let (Primitive::Binary(BinaryOp::Add), &[a, b]) =
+            (flat.nodes[node].primitive, &flat.nodes[node].operands[..])
+        {
+            match [a, b].map(|operand| flat.nodes[operand].primitive) {
+                [_, Primitive::Constant(step)] => (node, offset) = (a, offset.wrapping_add(step)),
+                [Primitive::Constant(step), _] => (node, offset) = (b, offset.wrapping_add(step)),
+                _ => break,
+            }
+        }
+        (node, offset)
+    };
+    let (mut spans, mut expected) = (Vec::<(Span, u32)>::new(), None);
+    for (id, node) in flat.nodes.iter_enumerated().filter(|&(id, _)| levels[id].is_some()) {
+        let (Primitive::Load(access) | Primitive::Store(access)) = node.primitive else { continue };
+        let ((base, offset), stores) = (place(node.operands[0]), node.primitive.has_effect());
+        match spans.last_mut().filter(|(span, _)| span.maus + access.maus <= PORT_BITS / 8) {
+            Some((span, _)) if expected == Some((base, offset, stores)) => {
+                span.parts.push((id, span.maus));
+                span.maus += access.maus;
+            }
+            _ => spans.push((Span { parts: vec![(id, 0)], maus: access.maus }, access.alignment)),
+        }
+        expected = Some((base, offset.wrapping_add(access.maus.into()), stores));
+    }
+    spans.into_iter().filter(|(span, alignment)| span.maus > *alignment).map(|(span, _)| span).collect()
+}
+
 impl MemoryShape {
     /// None if none of the operations accesses memory.
     pub fn new<'a>(mau_bits: u32, max_address: u64, users: impl Iterator<Item = &'a Buildable>) -> Option<Self> {
-        let (mut lanes, mut stage) = (None, 1);
+        let (mut lanes, mut stage, mut widest_span, mut is_banked) = (None, 1, 1, false);
         for behaviour in users {
+            is_banked |= behaviour.has_lanes && !behaviour.spans.is_empty();
+            widest_span = behaviour.spans.iter().map(|span| span.maus).fold(widest_span, u32::max);
             for node in &behaviour.flat.nodes {
                 if let Primitive::Load(access) | Primitive::Store(access) = node.primitive {
                     lanes = lanes.max(Some(piece_maus(access)));
@@ -37,9 +86,9 @@ impl MemoryShape {
                 stage = 0;
             }
         }
-        let lanes = lanes?;
+        let lanes = lanes?.max(if is_banked { widest_span.next_power_of_two() } else { 1 });
         let address_bits = index_bits(max_address.saturating_add(1)).min(32).saturating_sub(lanes.ilog2()).max(1);
-        Some(Self { mau_bits, lanes, address_bits, stage })
+        Some(Self { mau_bits, lanes, is_banked, address_bits, stage })
     }
 
     pub fn word_bits(self) -> u32 {
@@ -50,15 +99,36 @@ impl MemoryShape {
         self.lanes.ilog2()
     }
 
+    /// The bits of an address that the memory has.
+    pub(super) fn cut(self, address: Bits) -> Bits {
+        address.resize(self.address_bits + self.offset_bits())
+    }
+
     /// The address of each piece of an access, cut to the memory's size.
     pub(super) fn pieces(self, access: Access, address: Bits) -> Vec<Bits> {
-        let address = address.resize(self.address_bits + self.offset_bits());
+        let address = self.cut(address);
         let offsets = (0..access.maus).step_by(piece_maus(access) as usize);
         offsets.map(|offset| address + address.like(offset.into())).collect()
     }
 
     pub(super) fn word_address(self, address: Bits) -> Bits {
         address.top(self.address_bits)
+    }
+
+    /// The span that one port serves this access with, and the MAUs of it that come before.
+    pub fn span(self, behaviour: &Buildable, access: NodeId) -> Option<(&Span, u32)> {
+        let mut spans = behaviour.spans.iter().filter(|_| self.is_banked);
+        spans.find_map(|span| Some((span, span.parts.iter().find(|part| part.0 == access)?.1)))
+    }
+
+    /// The lane that an address is in.
+    pub(super) fn offset(self, address: Bits) -> Bits {
+        address.resize(self.offset_bits())
+    }
+
+    /// The lanes that a span from this address finds in the following word.
+    pub(super) fn wrap_mask(self, address: Bits) -> Bits {
+        !address.builder().constant(ones(self.lanes), self.lanes).shift_left(self.offset(address))
     }
 
     /// The lanes that a piece at this address writes.
@@ -93,7 +163,7 @@ impl MemoryShape {
     }
 
     /// Converts between a value and its MAUs in address order, in either direction.
-    fn in_lane_order(self, access: Access, value: Bits) -> Bits {
+    pub(super) fn in_lane_order(self, access: Access, value: Bits) -> Bits {
         if access.order == ByteOrder::Little {
             return value;
         }

@@ -6,17 +6,19 @@
 //! stage, so operations can share operators without ever waiting for one.
 
 mod analysis;
+mod lanes;
 mod loops;
 mod lower;
 mod memory;
 mod operators;
+mod storage;
 mod wire;
 
 use std::collections::BTreeSet;
 
 use index_vec::IndexVec;
 use tram_adf::{Direction, Endpoint, Machine, OperationId, PortId, UnitId};
-use tram_osal::{OpId, Opset, StateRegister};
+use tram_osal::{OpId, Opset, StateRegister, Storage};
 use tram_program::encoding::opcode_bits;
 
 pub use analysis::Obstacle;
@@ -24,6 +26,7 @@ pub(crate) use analysis::{Buildable, Delivery, plugin_module, stem};
 pub(crate) use loops::Loop;
 pub(crate) use lower::PRINT_STAGE;
 pub(crate) use memory::MemoryShape;
+pub(crate) use storage::{StorageWrite, entry_name};
 pub(crate) use wire::Wire;
 
 use crate::control::{Fetch, address_bits, guard_sources, transport_delay};
@@ -37,6 +40,9 @@ const OUTSIDE_DELAY: f64 = 2.0;
 /// A stage that is no longer than a move and this much sets no clock, since an addition takes longer.
 const SHORT_STAGE: f64 = 4.5;
 
+/// How many stages are tried for declared state.
+const STORAGE_STAGES: usize = 16;
+
 /// What a unit's logic reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Input {
@@ -44,6 +50,8 @@ pub(crate) enum Input {
     /// The port's value after this cycle's moves.
     Operand(PortId),
     State(StateRegister),
+    /// An entry of declared state, in the [stage](Datapath::storage_stage) that has it.
+    Entry(Storage, usize),
     Cycle,
     ClockMegahertz,
     Wire(Wire),
@@ -125,14 +133,17 @@ pub(crate) struct Datapath {
     pub outputs: Vec<Output>,
     pub plugins: Vec<PluginUse>,
     pub loops: Vec<Loop>,
+    pub storage_writes: Vec<StorageWrite>,
+    /// The stage that reads and writes declared state.
+    pub storage_stage: u32,
 }
 
 impl Datapath {
     pub fn new(behaviours: &[Buildable], opset: &Opset, context: &UnitContext) -> Self {
-        let lower::Lowered { netlist, inputs, updates, outputs, plugins, loops } =
+        let lower::Lowered { netlist, inputs, updates, outputs, plugins, loops, storage_writes } =
             lower::lower(behaviours, opset, context);
 
-        let arrival = |&(input, _): &(Input, u32)| {
+        let arrival = |input: Input, storage_stage: u32| {
             let plain = |stage, delay| Arrival { stage, delay, kind: InputKind::Plain };
             match input {
                 Input::Opcode => Arrival { kind: InputKind::Opcode, ..plain(0, 0.0) },
@@ -142,12 +153,25 @@ impl Datapath {
                 }
                 Input::Wire(Wire::PluginOutput(plugin, _)) => plain(plugins[plugin].stages, OUTSIDE_DELAY),
                 Input::Loop(index, _) => plain(loops[index].end, 0.0),
+                Input::Entry(..) => plain(storage_stage, 0.0),
                 _ => plain(0, 0.0),
             }
         };
-        let arrivals: Vec<_> = inputs.iter().map(arrival).collect();
-        let cut =
-            |updates: &[Update]| Pipeline::new(&netlist, &arrivals, &deadlines(updates, &outputs, &loops, context));
+        let cut_with = |updates: &[Update], stage: u32| {
+            let arrivals: Vec<_> = inputs.iter().map(|&(input, _)| arrival(input, stage)).collect();
+            let mut deadlines = deadlines(updates, &outputs, &loops, context);
+            let written = storage_writes.iter().flat_map(|write| [write.when, write.value]);
+            deadlines.extend(written.map(|net| Deadline { net, stage, delay: 1.0 }));
+            Pipeline::new(&netlist, &arrivals, &deadlines)
+        };
+        let storage_stage = match storage::stages(behaviours, context.memory) {
+            only if only.start() == only.end() => *only.start(),
+            stages => {
+                let periods = stages.take(STORAGE_STAGES).map(|stage| (cut_with(&updates, stage).period, stage));
+                periods.min_by(|a, b| a.0.total_cmp(&b.0)).map_or(0, |(_, stage)| stage)
+            }
+        };
+        let cut = |updates: &[Update]| cut_with(updates, storage_stage);
 
         // A result that comes from a register is the cheaper one, and leaves the buses the whole cycle. So results are
         // late only up to the least latency that gives about the shortest period.
@@ -169,13 +193,14 @@ impl Datapath {
             }
         }
         let (pipeline, updates) = chosen;
-        Self { netlist, pipeline, inputs, updates, outputs, plugins, loops }
+        Self { netlist, pipeline, inputs, updates, outputs, plugins, loops, storage_writes, storage_stage }
     }
 
     /// The last stage in which anything happens.
     pub fn last_stage(&self) -> u32 {
         let updates = self.updates.iter().map(|update| update.stage);
-        updates.chain(self.outputs.iter().map(|output| output.stage)).max().unwrap_or(0)
+        let storage = (!self.storage_writes.is_empty()).then_some(self.storage_stage);
+        updates.chain(self.outputs.iter().map(|output| output.stage)).chain(storage).max().unwrap_or(0)
     }
 
     pub fn reads(&self, input: Input) -> bool {
@@ -277,7 +302,7 @@ impl UnitPlan {
         let transport_delay = transport_delay(machine);
         let guarded = guard_sources(machine);
 
-        let plan = |(id, (behaviours, left_out)): (UnitId, (Vec<Buildable>, _))| {
+        let plan = |(id, (mut behaviours, mut left_out)): (UnitId, (Vec<Buildable>, Vec<_>))| {
             let unit = &machine.units[id];
             let return_address = unit.control.and_then(|control| control.return_address);
             let context = UnitContext {
@@ -290,6 +315,7 @@ impl UnitPlan {
                 opcode_bits: opcode_bits(unit),
                 transport_delay,
             };
+            left_out.extend(storage::leave_out_misfits(&mut behaviours, context.memory));
             let datapath = Datapath::new(&behaviours, opset, &context);
             let role = |port| port_role(machine, &guarded, id, port, &behaviours, &datapath);
             let ports = unit.ports.indices().map(role).collect();

@@ -5,6 +5,7 @@
 
 use tram_osal::{BinaryOp, Comparison, FloatOp, Primitive, Rotation};
 
+use super::lanes::Field;
 use crate::arithmetic::{Looper, float, integer};
 use crate::netlist::{Bits, Gate, Net};
 
@@ -17,6 +18,10 @@ pub(super) enum Operator {
     Multiplier(u32),
     /// Synthesis reduces it to a few adders, which sharing would prevent.
     ConstantMultiplier(Net),
+    /// One DSP block, for those that multiply the same two lanes, whatever signs they take them to have.
+    SignedMultiplier(Net, Net),
+    /// Brings the lanes of a memory's word into the order of their addresses.
+    Aligner(Net),
     Divider(u32),
     Float(FloatOp, u32),
     IntToFloat(u32),
@@ -55,6 +60,21 @@ impl<'a> Request<'a> {
 pub(super) enum Logic<'a> {
     Plain(Bits<'a>),
     Shared(Request<'a>),
+    Field(Field<'a>),
+}
+
+impl<'a> Logic<'a> {
+    /// The same with wires after it. It must not be a field.
+    pub fn map(self, after: impl Fn(Bits<'a>) -> Bits<'a> + 'a) -> Self {
+        match self {
+            Self::Plain(value) => Self::Plain(after(value)),
+            Self::Shared(Request { alone, finish, operator, inputs, width }) => {
+                let alone = alone.map(&after);
+                Self::Shared(Request { operator, inputs, width, alone, finish: Box::new(move |it| after(finish(it))) })
+            }
+            Self::Field(_) => unreachable!("a field finishes itself"),
+        }
+    }
 }
 
 /// The logic of a pure primitive that has operands.
@@ -70,6 +90,7 @@ pub(super) fn logic<'a>(primitive: Primitive, operands: &[Bits<'a>], width: u32)
         Primitive::Select => Plain(a.mux(b, operands[2])),
         Primitive::Truncate | Primitive::ZeroExtend => Plain(a.resize(width)),
         Primitive::SignExtend => Plain(a.sign_extend(width)),
+        Primitive::Lookup(table) => Plain(a.look_up(table)),
         Primitive::Float(FloatOp::Neg) => Plain(float::negate(a)),
         Primitive::Float(FloatOp::Abs) => Plain(float::absolute(a)),
         Primitive::Float(FloatOp::Sub) => {
@@ -177,13 +198,25 @@ fn multiplier<'a>(a: Bits<'a>, b: Bits<'a>) -> Request<'a> {
     })
 }
 
+/// The product of two lanes, each of which is extended by a bit: its sign or zero.
+pub(super) fn signed_multiplier<'a>([a, b]: [Bits<'a>; 2], extensions: [Bits<'a>; 2], width: u32) -> Logic<'a> {
+    let request = Request::new(Operator::SignedMultiplier(a.net, b.net), &[a, b, extensions[0], extensions[1]], width);
+    Logic::Shared(request.then(move |outputs| outputs[0].sign_extend(width)))
+}
+
+/// The word's lanes, from that at `offset` on.
+pub(super) fn aligner<'a>(word: Bits<'a>, offset: Bits<'a>) -> Logic<'a> {
+    Logic::Shared(Request::new(Operator::Aligner(word.net), &[word, offset], word.width))
+}
+
 impl Operator {
     /// What each input is called.
     pub fn input_names(self) -> &'static [&'static str] {
         match self {
             Self::Adder(..) => &["augend", "addend", "subtract", "carry_in"],
             Self::Shifter(_) => &["window_high", "window_middle", "window_low", "shift_count"],
-            Self::Multiplier(_) | Self::ConstantMultiplier(_) => {
+            Self::Aligner(_) => &["word", "load_offset"],
+            Self::Multiplier(_) | Self::ConstantMultiplier(_) | Self::SignedMultiplier(..) => {
                 &["multiplicand", "multiplier", "multiplicand_negative", "multiplier_negative"]
             }
             Self::Divider(_) => &["numerator", "denominator", "signed_division"],
@@ -207,6 +240,13 @@ impl Operator {
             Self::Multiplier(_) | Self::ConstantMultiplier(_) => {
                 integer::correct_signs(integer::multiply(a, b, width), [a, b], [inputs[2], inputs[3]])
             }
+            Self::SignedMultiplier(..) => {
+                let extended =
+                    |value: Bits<'a>, top: Bits<'a>| if top == value.sign() { value } else { top.above(value) };
+                let product = extended(a, inputs[2]).multiply_signed(extended(b, inputs[3])).named("lane_product");
+                product.resize(product.width.min(a.width + b.width + 1))
+            }
+            Self::Aligner(_) => integer::rotate_lanes(a, b, false),
             Self::Divider(_) => return integer::divide(a, b, inputs[2], looper).to_vec(),
             Self::Float(FloatOp::Mul, _) => float::multiply(a, b),
             Self::Float(FloatOp::Div, _) => float::divide(a, b, looper),
@@ -223,6 +263,7 @@ mod tests {
     use tram_osal::{Opset, Ports, Primitive, Samples};
 
     use super::{Logic, logic};
+    use crate::datapath::analysis::has_lanes;
     use crate::netlist::Builder;
 
     /// Folds a primitive's logic on constants, both through its operator and without, and compares with the evaluator.
@@ -239,6 +280,7 @@ mod tests {
                 });
                 [Some((it.finish)(&outputs)), it.alone]
             }
+            Logic::Field(_) => unreachable!("only lanes are fields"),
         };
         for result in results.into_iter().flatten() {
             assert_eq!(result.value(), Some(expected.into()), "{primitive:?} of {operands:x?}");
@@ -249,7 +291,7 @@ mod tests {
     fn every_shipped_use_of_a_primitive_agrees_with_the_evaluator() {
         let (opset, mut samples, mut rng) = (Opset::shipped(), Samples::new(2), fastrand::Rng::with_seed(2));
         let mut seen = Vec::new();
-        for id in opset.ids() {
+        for id in opset.ids().filter(|&id| !has_lanes(opset.operation(id))) {
             let (flat, operation) = (opset.flatten(id).unwrap(), opset.operation(id));
             let is_input = |&operand: &_| {
                 matches!(flat.nodes.get(operand).map(|it: &tram_osal::Node| it.primitive), Some(Primitive::Input(_)))

@@ -10,6 +10,9 @@ use tram_osal::StateRegister;
 pub(crate) enum Wire {
     MemoryEnable(usize),
     MemoryAddress(usize),
+    /// The address of the following word, and the lanes that are taken from there, where an access may straddle two.
+    NextAddress(usize),
+    WrapMask(usize),
     WriteMask(usize),
     WriteData(usize),
     ReadData(usize),
@@ -55,6 +58,7 @@ impl Wire {
     pub fn is_memory(self) -> bool {
         use Wire::*;
         matches!(self, MemoryEnable(_) | MemoryAddress(_) | WriteMask(_) | WriteData(_) | ReadData(_))
+            || matches!(self, NextAddress(_) | WrapMask(_))
     }
 
     /// The same wire of another plugin operation.
@@ -89,6 +93,8 @@ impl Wire {
         match self {
             Self::MemoryEnable(port) => numbered("mem", port, "enable"),
             Self::MemoryAddress(port) => numbered("mem", port, "address"),
+            Self::NextAddress(port) => numbered("mem", port, "next_address"),
+            Self::WrapMask(port) => numbered("mem", port, "wrap_mask"),
             Self::WriteMask(port) => numbered("mem", port, "write_mask"),
             Self::WriteData(port) => numbered("mem", port, "write_data"),
             Self::ReadData(port) => numbered("mem", port, "read_data"),

@@ -94,7 +94,7 @@ impl<'a> LiveBits<'a> {
             self.demanded[operand] |= match node.gate {
                 Gate::Choose | Gate::AndOr if is_select => 1,
                 Gate::Not | Gate::And | Gate::Or | Gate::Xor | Gate::Choose | Gate::AndOr | Gate::ZeroExtend => wanted,
-                Gate::Add | Gate::Subtract | Gate::Multiply => below(wanted),
+                Gate::Add | Gate::Subtract | Gate::Multiply | Gate::SignedMultiply => below(wanted),
                 Gate::Slice(low) => shifted_up(wanted, low),
                 Gate::Concatenate => {
                     low -= self.flat.netlist.nodes[operand].width;

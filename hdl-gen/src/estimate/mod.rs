@@ -147,12 +147,13 @@ pub fn unit_depth(machine: &Machine, opset: &Opset, unit: UnitId) -> f64 {
 /// It fails exactly if no hardware can be made for the operation without the user's help.
 pub fn estimate_operation(opset: &Opset, operation: OpId) -> Result<Cost, Obstacle> {
     let declared = opset.operation(operation);
-    let flat = opset.flatten_on(operation, &Ports::words(declared));
+    let ports = Ports::words(declared);
+    let flat = opset.flatten_on(operation, &ports);
     let flat = flat.map_err(|error| Obstacle::Definition(error.to_string()))?;
     let inputs = (0..declared.inputs.len()).map(PortId::new).collect();
     let outputs = (0..declared.outputs.len()).map(|index| (PortId::new(declared.inputs.len() + index), 1)).collect();
     let behaviour = Behaviour { flat, inputs, outputs };
-    let behaviours = [Buildable::new(opset, operation, OperationId::new(0), behaviour, &|_| false)?];
+    let behaviours = [Buildable::new(opset, operation, OperationId::new(0), behaviour, ports, &|_| false)?];
     let context = UnitContext {
         memory: MemoryShape::new(8, u32::MAX.into(), behaviours.iter()),
         address_bits: 16,
@@ -163,8 +164,9 @@ pub fn estimate_operation(opset: &Opset, operation: OpId) -> Result<Cost, Obstac
         opcode_bits: 0,
         transport_delay: 0.0,
     };
-    let Datapath { netlist, updates, outputs, .. } = Datapath::new(&behaviours, opset, &context);
-    let outputs = updates.iter().map(|it| it.value).chain(outputs.iter().map(|it| it.value)).collect();
+    let Datapath { netlist, updates, outputs, storage_writes, .. } = Datapath::new(&behaviours, opset, &context);
+    let written = storage_writes.iter().flat_map(|it| [it.when, it.value]);
+    let outputs = updates.iter().map(|it| it.value).chain(outputs.iter().map(|it| it.value)).chain(written).collect();
     let flat = Flat { owners: index_vec![None; netlist.nodes.len()], netlist, outputs, ..Flat::default() };
     Ok(Tally::total(Tally::of_parts(&flat).values()).cost())
 }

@@ -120,7 +120,7 @@ impl Tally {
             }
             Gate::Add | Gate::Subtract => self.add(Term::Adder, bits),
             Gate::Less => self.add(Term::Adder, flat.netlist.nodes[node.operands[0]].width),
-            Gate::Multiply => self.counted.dsps += 1,
+            Gate::Multiply | Gate::SignedMultiply => self.counted.dsps += 1,
             Gate::Any | Gate::Equal | Gate::IsOpcode(_) => self.add(Term::Reduction, read),
             Gate::Choose => {
                 self.add(Term::Choice, merged(&mut operands().skip(1).step_by(2).chain(operands().next_back())))
@@ -129,6 +129,8 @@ impl Tally {
             Gate::ShiftLeft | Gate::ShiftRight => {
                 self.add(Term::Choice, bits * flat.netlist.nodes[node.operands[1]].width)
             }
+            // A LUT holds a bit of 16 entries, and multiplexers join those.
+            Gate::Lookup(table) => self.add(Term::Choice, (2 * table.entries().len().div_ceil(16) - 1) as u32 * bits),
             Gate::Read(memory) => match flat.memories[memory].0 {
                 Memory { is_block: true, width, address_bits, .. } => {
                     let blocks = block_rams(width, address_bits).try_into().unwrap_or(u32::MAX);

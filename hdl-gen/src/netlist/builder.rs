@@ -6,6 +6,7 @@ use std::cell::RefCell;
 use std::ops::{Add, BitAnd, BitOr, BitXor, Not, Sub};
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use tram_osal::Table;
 
 use super::{Gate, Net, Netlist, Node, ones};
 
@@ -155,6 +156,10 @@ impl Builder {
 fn fold(gate: Gate, operands: &[Bits], values: &[u128]) -> u128 {
     let (a, b) = (values[0], values.get(1).copied().unwrap_or(0));
     let count = u32::try_from(b).unwrap_or(u32::MAX);
+    let signed = |at: usize| match operands[at].width {
+        width if values[at] >> (width - 1) == 1 => values[at] | !ones(width),
+        _ => values[at],
+    };
     match gate {
         Gate::Not => !a,
         Gate::And => a & b,
@@ -163,6 +168,8 @@ fn fold(gate: Gate, operands: &[Bits], values: &[u128]) -> u128 {
         Gate::Add => values.iter().fold(0, |sum, &value| value.wrapping_add(sum)),
         Gate::Subtract => a.wrapping_sub(b),
         Gate::Multiply => a.wrapping_mul(b),
+        Gate::SignedMultiply => signed(0).wrapping_mul(signed(1)),
+        Gate::Lookup(table) => table.entries()[a as usize].into(),
         Gate::Equal => (a == b).into(),
         Gate::Less => (a < b).into(),
         Gate::Any => (a != 0).into(),
@@ -172,8 +179,7 @@ fn fold(gate: Gate, operands: &[Bits], values: &[u128]) -> u128 {
         Gate::Slice(low) => a >> low,
         Gate::Concatenate => operands.iter().zip(values).fold(0, |high, (part, value)| high << part.width | value),
         Gate::ZeroExtend => a,
-        Gate::SignExtend if a >> (operands[0].width - 1) == 1 => a | !ones(operands[0].width),
-        Gate::SignExtend => a,
+        Gate::SignExtend => signed(0),
         Gate::AndOr => values.chunks_exact(2).fold(0, |all, term| all | (term[0] * term[1])),
         Gate::Input(_) | Gate::Constant(_) | Gate::Choose | Gate::Read(_) => unreachable!("{gate:?} is not folded"),
     }
@@ -356,6 +362,25 @@ impl<'a> Bits<'a> {
             _ => self.builder.gate(Gate::Multiply, &[a, b], width.min(a.width + b.width)),
         };
         product.resize(width)
+    }
+
+    /// The whole product of two signed values.
+    pub fn multiply_signed(self, other: Self) -> Self {
+        self.builder.gate(Gate::SignedMultiply, &[self, other], self.width + other.width)
+    }
+
+    /// The entry at this index.
+    pub fn look_up(self, table: Table) -> Self {
+        self.builder.gate(Gate::Lookup(table), &[self], table.width())
+    }
+
+    /// The value at this place in the list; any of them, past its end.
+    pub fn pick(self, values: &[Self]) -> Self {
+        let mut level = values.to_vec();
+        for bit in 0..values.len().next_power_of_two().ilog2() {
+            level = level.chunks(2).map(|pair| self.bit(bit).mux(pair[pair.len() - 1], pair[0])).collect();
+        }
+        level[0]
     }
 
     /// The value where `select` is 1, and else zero.

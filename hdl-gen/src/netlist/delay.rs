@@ -30,10 +30,10 @@ impl Netlist {
             Gate::And | Gate::Or | Gate::Xor => 0.5,
             Gate::Add | Gate::Subtract | Gate::Less => CHAIN_DELAY + CARRY_DELAY * operand(0),
             // A DSP block, and the wires to and from it.
-            Gate::Multiply => 6.5,
+            Gate::Multiply | Gate::SignedMultiply => 6.5,
             Gate::AndOr => and_or_delay(node.operands.len() / 2),
             // A LUT holds 16 words, and multiplexers join such banks.
-            Gate::Read(_) => 1.5 + 0.8 * (operand(0) - 4.0).max(0.0),
+            Gate::Read(_) | Gate::Lookup(_) => 1.5 + 0.8 * (operand(0) - 4.0).max(0.0),
             Gate::Equal => 0.5 + operand(0).log2() / 2.0,
             Gate::Any => operand(0).log2() / 2.0,
             Gate::IsOpcode(_) => 0.5,

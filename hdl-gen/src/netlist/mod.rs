@@ -8,6 +8,7 @@ mod delay;
 mod pipeline;
 
 use index_vec::IndexVec;
+use tram_osal::Table;
 
 pub(crate) use builder::{Bits, Builder};
 pub(crate) use delay::{MEMORY_ADDRESS_DELAY, MEMORY_DATA_DELAY, and_or_delay, mux_delay};
@@ -18,7 +19,7 @@ index_vec::define_index_type! {
     pub(crate) struct Net = u32;
 }
 
-/// What a node computes from its operands. Everything is unsigned, and results wrap to the node's width.
+/// What a node computes from its operands. All but one gate are unsigned, and results wrap to the node's width.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Gate {
     /// A value from outside, by its place in the owner's table.
@@ -33,6 +34,8 @@ pub(crate) enum Gate {
     Subtract,
     /// `[a, b]` of any widths.
     Multiply,
+    /// `[a, b]` of any widths, both signed. It is as wide as the two together.
+    SignedMultiply,
     Equal,
     Less,
     /// Whether any bit is set.
@@ -46,6 +49,8 @@ pub(crate) enum Gate {
     AndOr,
     /// `[address]`: a word of the memory at this place in the owner's table.
     Read(usize),
+    /// `[index]`: an entry of a constant table.
+    Lookup(Table),
     ShiftLeft,
     ShiftRight,
     /// The bits from this one up.
@@ -66,12 +71,13 @@ impl Gate {
             Self::Xor => "differing",
             Self::Add => "sum",
             Self::Subtract => "difference",
-            Self::Multiply => "product",
+            Self::Multiply | Self::SignedMultiply => "product",
             Self::Equal | Self::IsOpcode(_) => "equal",
             Self::Less => "less",
             Self::Any => "nonzero",
             Self::Choose | Self::AndOr => "chosen",
             Self::Read(_) => "word",
+            Self::Lookup(_) => "entry",
             Self::ShiftLeft | Self::ShiftRight => "shifted",
             Self::Slice(_) | Self::Input(_) | Self::Constant(_) => "part",
             Self::Concatenate => "joined",

@@ -50,6 +50,8 @@ pub(crate) struct CodePort {
 pub(crate) struct DataPort {
     pub enable: Pin,
     pub address: Pin,
+    /// The address of the following word, and the mask of the lanes that are there.
+    pub wrap: Option<(Pin, Pin)>,
     pub read: Option<Pin>,
     /// The mask and the data.
     pub write: Option<(Pin, Pin)>,
@@ -201,6 +203,7 @@ impl<'a> Generator<'a> {
             Some(DataPort {
                 enable: self.outside(unit, Wire::MemoryEnable(port))?,
                 address: self.outside(unit, Wire::MemoryAddress(port))?,
+                wrap: self.outside(unit, Wire::NextAddress(port)).zip(self.outside(unit, Wire::WrapMask(port))),
                 read: self.outside(unit, Wire::ReadData(port)),
                 write: self.outside(unit, Wire::WriteMask(port)).zip(self.outside(unit, Wire::WriteData(port))),
             })

@@ -77,7 +77,7 @@ impl Generator<'_> {
             None => {
                 registers
                     .extend((0..file.size).map(|index| flip_flops(&module, &writers, index, file.width, clocking)));
-                readers.iter().for_each(|&(index, data)| module.assign(data, indexed(&registers, index)));
+                readers.iter().for_each(|&(index, data)| module.assign(data, index.pick(&registers)));
             }
         }
 
@@ -106,15 +106,6 @@ fn flip_flops<'m>(
     }
     let enable = module.any_of(cases.iter().map(|case| case.0));
     module.register(format!("register_{index}"), module.last_of(&cases), enable, clocking.reset)
-}
-
-/// The value at this place in the list; any of them, past its end.
-pub(super) fn indexed<'m>(values: &[Bits<'m>], index: Bits<'m>) -> Bits<'m> {
-    let mut level = values.to_vec();
-    for bit in 0..index_bits(values.len() as u64) {
-        level = level.chunks(2).map(|pair| index.bit(bit).mux(pair[pair.len() - 1], pair[0])).collect();
-    }
-    level[0]
 }
 
 /// Each reader is an index, and the port that gets the data.
@@ -150,6 +141,6 @@ fn in_ram<'m>(
     module.section("Readers");
     for &(index, data) in readers {
         let words: Vec<_> = banks.iter().map(|&bank| module.word(bank, index)).collect();
-        module.assign(data, tags(index, None).map_or(words[0], |newest| indexed(&words, newest.named("last_writer"))));
+        module.assign(data, tags(index, None).map_or(words[0], |newest| newest.named("last_writer").pick(&words)));
     }
 }

@@ -8,11 +8,11 @@ use std::cell::RefCell;
 use index_vec::{IndexVec, index_vec};
 use rustc_hash::FxHashMap;
 use tram_adf::{Direction, Part, PortId, Unit, UnitId};
-use tram_osal::StateRegister;
+use tram_osal::{StateRegister, Storage};
 use tram_program::encoding::Terminal;
 
 use super::{CORE_RESET, Clocking, Generator, Role, wire_type};
-use crate::datapath::{Datapath, Input, Register, UnitPlan, Update, Wire};
+use crate::datapath::{Datapath, Input, Register, UnitPlan, Update, Wire, entry_name};
 use crate::netlist::{Bits, Gate, Net};
 use crate::rtl::{Module, ModuleBuilder, Pin};
 
@@ -58,6 +58,8 @@ struct UnitBuilder<'m> {
     /// What each port holds before this cycle's moves.
     held: IndexVec<PortId, Bits<'m>>,
     state: FxHashMap<StateRegister, Bits<'m>>,
+    /// The entries of declared state that are both read and written. Any other is never seen to leave zero.
+    entries: FxHashMap<(Storage, usize), Bits<'m>>,
     wires: Vec<(Wire, Bits<'m>)>,
     loops: Vec<Vec<Bits<'m>>>,
     valid: Vec<Bits<'m>>,
@@ -88,6 +90,13 @@ impl<'m> UnitBuilder<'m> {
             let parts = each.start.iter().zip(each.recurrence.state_names());
             parts.map(|(&net, name)| module.signal(format!("loop_{name}"), datapath.netlist.nodes[net].width)).collect()
         });
+        let entries =
+            datapath.storage_writes.iter().filter(|it| datapath.reads(Input::Entry(it.storage, it.entry))).map(|it| {
+                (
+                    (it.storage, it.entry),
+                    module.signal(format!("{}_reg", entry_name(it.storage, it.entry)), it.storage.width()),
+                )
+            });
         Self {
             generator,
             id,
@@ -98,6 +107,7 @@ impl<'m> UnitBuilder<'m> {
             clocking,
             held: held.collect(),
             state: datapath.state().map(|it| (it, module.signal(format!("{}_reg", it.name()), it.width()))).collect(),
+            entries: entries.collect(),
             wires: datapath.wires().into_iter().map(wire).collect(),
             loops: loops.collect(),
             valid: vec![unit.trigger_port().map_or(module.bit(false), |port| pin(port, Role::Load))],
@@ -128,6 +138,7 @@ impl<'m> UnitBuilder<'m> {
         self.run_loops();
         self.unit.ports.indices().for_each(|port| self.port_register(port));
         self.state_registers();
+        self.storage_registers();
         self.generator.plugin_instances(module, datapath, &self.wires);
     }
 
@@ -183,6 +194,10 @@ impl<'m> UnitBuilder<'m> {
                 (is_new.mux(moved, self.held[port]).named(name), name.clone())
             }
             Input::State(state) => (self.state[&state], state.name().into()),
+            Input::Entry(storage, entry) => {
+                let register = self.entries.get(&(storage, entry)).copied();
+                (register.unwrap_or(module.constant(0, storage.width())), entry_name(storage, entry))
+            }
             Input::Cycle => {
                 let count = module.signal("cycle_count", 64);
                 module.load(count, count + count.like(1), self.clocking.running, self.clocking.reset);
@@ -310,6 +325,18 @@ impl<'m> UnitBuilder<'m> {
             }
             if state.is_output() {
                 module.assign(self.wire(Wire::Board(state)), register);
+            }
+        }
+    }
+
+    fn storage_registers(&self) {
+        let Self { module, datapath, clocking: Clocking { reset, running }, .. } = *self;
+        let stage = datapath.storage_stage;
+        for writes in datapath.storage_writes.chunk_by(|a, b| a.storage == b.storage) {
+            module.section(format!("State: {}, which stage {stage} reads and writes", writes[0].storage));
+            for write in writes {
+                let Some(&register) = self.entries.get(&(write.storage, write.entry)) else { continue };
+                module.load(register, self.value(write.value, stage), self.happens(write.when, stage) & running, reset);
             }
         }
     }

@@ -4,6 +4,7 @@
 //! a part of its reader's expression.
 
 use index_vec::{IndexVec, index_vec};
+use tram_osal::Table;
 
 use crate::netlist::{Gate, Net};
 use crate::rtl::{Connection, Driver, Module, Names, Register, SignalId, Type, Write};
@@ -59,6 +60,8 @@ pub(super) struct Layout<'a> {
     pub escapes: IndexVec<Net, bool>,
     pub is_live: IndexVec<Net, bool>,
     pub memories: Vec<String>,
+    /// The constant tables that are read.
+    pub tables: Vec<(Table, String)>,
     pub labels: Vec<String>,
     /// The name and the width of each opcode that is tested.
     pub opcodes: Vec<Option<(String, u32)>>,
@@ -118,6 +121,7 @@ impl<'a> Layout<'a> {
 
         let mut sizes: IndexVec<Net, usize> = index_vec![0; nodes.len()];
         let mut opcodes = vec![None; module.opcodes.len()];
+        let mut tables: Vec<(Table, String)> = Vec::new();
         for (net, node) in live() {
             let (size, label) =
                 (1 + node.operands.iter().map(|&it| sizes[it]).sum::<usize>(), module.netlist.labels[net].as_deref());
@@ -125,7 +129,8 @@ impl<'a> Layout<'a> {
                 Gate::Constant(_) => false,
                 // VHDL cannot slice a conversion.
                 Gate::Input(id) => is_sliced[net] && matches!(module.signals[id].ty, Type::Word(_)),
-                Gate::Choose => true,
+                // Within an unsigned expression, Verilog would take a signed product's operands as unsigned.
+                Gate::Choose | Gate::SignedMultiply => true,
                 Gate::AndOr if node.operands.len() > 2 => true,
                 Gate::Slice(_) => is_sliced[net],
                 Gate::Not if size == 1 => is_sliced[net],
@@ -135,6 +140,11 @@ impl<'a> Layout<'a> {
             if let Gate::IsOpcode(opcode) = node.gate {
                 opcodes[opcode]
                     .get_or_insert_with(|| (scope.fresh(&module.opcodes[opcode]), module.width(node.operands[0])));
+            }
+            if let Gate::Lookup(table) = node.gate
+                && tables.iter().all(|known| known.0 != table)
+            {
+                tables.push((table, scope.fresh("rom")));
             }
             if is_named && nets[net].is_none() {
                 nets[net] = Some(match node.gate {
@@ -157,7 +167,7 @@ impl<'a> Layout<'a> {
                 escapes[operand] |= is_elsewhere || module.section_of(operand) != module.section_of(net);
             }
         }
-        Self { module, scope, signals, nets, is_signal, escapes, is_live, memories, labels, opcodes, sections }
+        Self { module, scope, signals, nets, is_signal, escapes, is_live, memories, tables, labels, opcodes, sections }
     }
 
     pub fn signal(&self, id: impl Into<SignalId>) -> &str {
@@ -191,6 +201,10 @@ impl<'a> Layout<'a> {
 
     pub fn opcode(&self, opcode: usize) -> &str {
         &self.opcodes[opcode].as_ref().expect("it is tested").0
+    }
+
+    pub fn table(&self, table: Table) -> &str {
+        &self.tables.iter().find(|known| known.0 == table).expect("it is read").1
     }
 
     pub fn is_constant(&self, net: Net, value: u128) -> bool {

@@ -79,6 +79,19 @@ impl Printer<'_> {
             (typed(if self.is_register(id) { "reg " } else { "wire" }, module.signals[id].ty), layout.signal(id).into())
         });
         out.columns(&memories.chain(signals).collect::<Vec<_>>(), ";", ";");
+        for (table, name) in &layout.tables {
+            let (width, index_width, index) = (table.width(), table.index_width(), layout.scope.fresh("place"));
+            let [result, argument] =
+                [("function", width), ("input", index_width)].map(|it| typed(it.0, Type::Unsigned(it.1)));
+            out.blank();
+            out.block(format!("{result} {name}({argument} {index});"), "endfunction", |out| {
+                out.block(format!("case ({index})"), "endcase", |out| {
+                    (0..).zip(table.entries()).for_each(|(place, &entry)| {
+                        out.line(format!("{}: {name} = {};", literal(place, index_width), literal(entry.into(), width)))
+                    })
+                });
+            });
+        }
     }
 
     fn section(&self, out: &mut Writer, index: usize) {
@@ -209,6 +222,7 @@ impl Printer<'_> {
             Gate::Add => return infix("+"),
             Gate::Subtract => return infix("-"),
             Gate::Multiply => return infix("*"),
+            Gate::SignedMultiply => return (format!("$signed({}) * $signed({})", operand(0), operand(1)), false),
             Gate::Equal => return infix("=="),
             Gate::Less => return infix("<"),
             Gate::ShiftLeft => return infix("<<"),
@@ -221,6 +235,7 @@ impl Printer<'_> {
             Gate::Not => format!("~{}", operand(0)),
             Gate::AndOr => self.term(operands),
             Gate::Read(memory) => self.word(memory, operands[0]),
+            Gate::Lookup(table) => format!("{}({})", self.layout.table(table), self.value(operands[0])),
             Gate::Input(id) => self.layout.signal(id).into(),
             Gate::Constant(value) => literal(value, width),
             Gate::Slice(low) => slice(&operand(0), low, width),

@@ -132,6 +132,17 @@ impl<'a> Printer<'a> {
             out.line(format!("type {ty} is array (0 to {last}) of {};", type_name(Type::of_width(memory.width))));
             out.line(format!("signal {name} : {ty};"));
         }
+        for (table, name) in &layout.tables {
+            let (ty, width) = (layout.scope.fresh(&format!("{name}_t")), table.width());
+            let row = |entries: &[u64]| {
+                entries.iter().map(|&entry| literal(entry.into(), width)).collect::<Vec<_>>().join(", ")
+            };
+            let rows: Vec<_> = table.entries().chunks(if width > 32 { 4 } else { 8 }).map(row).collect();
+            let last = table.entries().len() - 1;
+            out.blank();
+            out.line(format!("type {ty} is array (0 to {last}) of {};", type_name(Type::of_width(width))));
+            out.block(format!("constant {name} : {ty} := ("), ");", |out| out.lines(&rows.join(",\n")));
+        }
         out.blank();
         declare(out, "signal", layout.own_signals().map(|id| (layout.signal(id), module.signals[id].ty)));
         out.blank();
@@ -354,6 +365,8 @@ impl<'a> Printer<'a> {
                 return (infix("*"), false);
             }
             Gate::Multiply => format!("resize({}, {width})", infix("*")),
+            Gate::SignedMultiply => format!("unsigned(signed({}) * signed({}))", argument(0), argument(1)),
+            Gate::Lookup(table) => format!("{}(to_index({}))", self.layout.table(table), argument(0)),
             Gate::AndOr => self.term(operands),
             Gate::Read(memory) => self.word(memory, operands[0]),
             Gate::Input(id) => match (self.module.signals[id].ty, self.layout.signal(id)) {
@@ -361,8 +374,7 @@ impl<'a> Printer<'a> {
                 (Type::Word(_), name) => format!("unsigned({name})"),
                 (_, name) => name.into(),
             },
-            Gate::Constant(value) if width == 1 => format!("'{value}'"),
-            Gate::Constant(value) => format!("{width}x\"{value:X}\""),
+            Gate::Constant(value) => literal(value, width),
             Gate::ShiftLeft => format!("shift_left({}, to_index({}))", argument(0), argument(1)),
             Gate::ShiftRight => format!("shift_right({}, to_index({}))", argument(0), argument(1)),
             Gate::Slice(low) => slice(&operand(0), low, width),
@@ -373,6 +385,10 @@ impl<'a> Printer<'a> {
         };
         (tight, true)
     }
+}
+
+fn literal(value: u128, width: u32) -> String {
+    if width == 1 { format!("'{value}'") } else { format!("{width}x\"{value:X}\"") }
 }
 
 fn slice(name: &str, low: u32, width: u32) -> String {

@@ -1,5 +1,6 @@
 //! The testbenches. Their fixed text lives in the crate's `vhdl` and `verilog` folders, under the same names.
 
+mod accesses;
 mod program;
 mod unit;
 mod vectors;

@@ -61,7 +61,8 @@ impl Bench<'_> {
         let Self { generator, .. } = self;
         for port in generator.code_ports() {
             let (width, name) = (port.data.ty.width(), port.name);
-            let port = DataPort { enable: port.enable, address: port.address, read: Some(port.data), write: None };
+            let port =
+                DataPort { enable: port.enable, address: port.address, wrap: None, read: Some(port.data), write: None };
             self.memory(out, &name, [port.address.ty.width(), width, 1], &[port]);
         }
         for (space, shape) in generator.processor.memories() {
@@ -75,18 +76,21 @@ impl Bench<'_> {
     fn memory(&self, out: &mut Writer, name: &str, [address_bits, word_bits, lanes]: [u32; 3], ports: &[DataPort]) {
         let (language, memory) = (self.language, self.language.pick("memory", name));
         let (mut reads, mut writes) = (Writer::new(language), Writer::new(language));
-        for DataPort { enable, address, read, write } in ports {
+        for DataPort { enable, address, wrap, read, write } in ports {
             let (enable, address) = (Some(&enable.formal), &address.formal);
+            let wrap = wrap.as_ref().map(|(next, mask)| format!("{}, {}", next.formal, mask.formal));
             if let Some(Pin { formal, ty, .. }) = read {
                 let is_converted = language == Language::Vhdl && matches!(ty, crate::rtl::Type::Word(_));
-                let word = format!("{memory}.read({address})");
+                let word = match &wrap {
+                    Some(wrap) => format!("{memory}.read_across({address}, {wrap})"),
+                    None => format!("{memory}.read({address})"),
+                };
                 let word = if is_converted { format!("std_logic_vector({word})") } else { word };
                 reads.when(enable, |out| out.line(format!("{formal} <= {word};")));
             }
             if let Some((mask, data)) = write {
-                writes.when(enable, |out| {
-                    out.line(format!("{memory}.write({address}, {}, {});", mask.formal, data.formal))
-                });
+                let call = wrap.map_or(format!("write({address}"), |wrap| format!("write_across({address}, {wrap}"));
+                writes.when(enable, |out| out.line(format!("{memory}.{call}, {}, {});", mask.formal, data.formal)));
             }
         }
         let holes = [

@@ -9,9 +9,10 @@ use std::collections::BTreeMap;
 use fastrand::Rng;
 use index_vec::IndexVec;
 use tram_adf::{PortId, Unit};
-use tram_osal::{Access, ByteOrder, EvalError, Node, Opset, Ports, Primitive, Samples, StateRegister, mask};
+use tram_osal::{EvalError, Node, Opset, Primitive, Samples, StateRegister, Storage, limb_widths, mask};
 
-use crate::datapath::{Buildable, Delivery, MemoryShape, PRINT_STAGE, UnitPlan, Wire};
+use super::accesses::Accesses;
+use crate::datapath::{Buildable, Delivery, PRINT_STAGE, UnitPlan, Wire};
 
 /// Each round triggers every operation several times, in random order.
 const ROUNDS: usize = 20;
@@ -43,20 +44,31 @@ pub(crate) struct Cycle {
     pub note: String,
 }
 
-fn bits(value: u64, width: u32) -> String {
+pub(super) fn bits(value: u64, width: u32) -> String {
     format!("{:0width$b}", value & mask(width.min(64)), width = width as usize)
 }
 
+/// The same for limbs. Those that are missing are zero.
+fn limb_bits(limbs: &[u64], width: u32) -> String {
+    let parts = limb_widths(width).enumerate().map(|(at, width)| bits(limbs.get(at).copied().unwrap_or(0), width));
+    parts.collect::<Vec<_>>().into_iter().rev().collect()
+}
+
+fn noise(rng: &mut Rng, width: u32) -> Vec<u64> {
+    limb_widths(width).map(|width| rng.u64(..) & mask(width)).collect()
+}
+
 /// What one trigger does, gathered before it is known to be legal.
-#[derive(Default)]
-struct Effects {
+struct Effects<'a> {
     /// Each wire's bits, and how many cycles after the trigger it has them.
     wires: Vec<(u32, Wire, String)>,
     state: Vec<(StateRegister, u64)>,
+    storage: Vec<((Storage, u64), u64)>,
+    accesses: Accesses<'a>,
     link: Option<(PortId, u64)>,
 }
 
-impl Effects {
+impl Effects<'_> {
     /// How many of the ports with this strobe it has used.
     fn used(&self, strobe: fn(usize) -> Wire) -> usize {
         (0..).take_while(|&port| self.wires.iter().any(|it| it.1 == strobe(port))).count()
@@ -70,9 +82,11 @@ struct Model<'a> {
     rng: Rng,
     samples: Samples,
     now: usize,
-    ports: IndexVec<PortId, u64>,
+    ports: IndexVec<PortId, Vec<u64>>,
     state: [u64; StateRegister::ALL.len()],
-    landings: BTreeMap<(usize, PortId), u64>,
+    /// The entries of declared state that have been written.
+    storage: BTreeMap<(Storage, u64), u64>,
+    landings: BTreeMap<(usize, PortId), Vec<u64>>,
     /// The cycle from which each of the unit's loops takes another operation.
     loops_free: Vec<usize>,
     cycles: Vec<Cycle>,
@@ -87,7 +101,7 @@ pub(crate) fn unit_vectors(unit: &Unit, plan: &UnitPlan, opset: &Opset) -> Vec<C
     let mut queue = round.repeat(ROUNDS);
     queue.chunks_mut(round.len().max(1)).for_each(|round| rng.shuffle(round));
 
-    let ports = unit.ports.iter().map(|_| 0).collect();
+    let ports = unit.ports.iter().map(|port| limb_widths(port.width).map(|_| 0).collect()).collect();
     let mut model = Model {
         unit,
         plan,
@@ -97,6 +111,7 @@ pub(crate) fn unit_vectors(unit: &Unit, plan: &UnitPlan, opset: &Opset) -> Vec<C
         now: 0,
         ports,
         state: [0; _],
+        storage: BTreeMap::new(),
         landings: BTreeMap::new(),
         loops_free: vec![0; plan.datapath.loops.len()],
         cycles: Vec::new(),
@@ -138,22 +153,26 @@ impl Model<'_> {
 
     fn begin_cycle(&mut self) {
         for (id, port) in self.unit.ports.iter_enumerated() {
-            self.ports[id] = self.landings.remove(&(self.now, id)).unwrap_or(self.ports[id]);
-            let shown = bits(self.ports[id], port.width);
+            if let Some(mut landed) = self.landings.remove(&(self.now, id)) {
+                landed.resize(self.ports[id].len(), 0);
+                self.ports[id] = landed;
+            }
+            let shown = limb_bits(&self.ports[id], port.width);
             self.cycle(0).values.push((Signal::Shown(id), shown));
         }
     }
 
-    fn move_to(&mut self, port: PortId, value: u64) {
+    fn move_to(&mut self, port: PortId, mut value: Vec<u64>) {
+        let moved = limb_bits(&value, self.unit.ports[port].width);
+        value.resize(self.ports[port].len(), 0);
         self.ports[port] = value;
-        let moved = bits(value, self.unit.ports[port].width);
         self.cycle(0).values.extend([(Signal::Load(port), bits(1, 1)), (Signal::Moved(port), moved)]);
     }
 
     fn move_operands(&mut self) {
         for (id, port) in self.unit.ports.iter_enumerated() {
             if self.plan.ports[id].written && !port.triggers && self.rng.bool() {
-                let value = self.rng.u64(..) & mask(port.width.min(64));
+                let value = noise(&mut self.rng, port.width);
                 self.move_to(id, value);
             }
         }
@@ -161,24 +180,25 @@ impl Model<'_> {
 
     fn trigger(&mut self, behaviour: &Buildable) -> Result<(), EvalError> {
         let trigger = self.unit.trigger_port().ok_or(EvalError::NeedsMachine)?;
-        let mut moves = vec![(trigger, 0)];
-        let widths = behaviour.inputs.iter().map(|&port| self.unit.ports[port].width).collect();
-        let ports = Ports { inputs: widths, outputs: Vec::new(), mau_bits: 8 };
-        let mut inputs = self.samples.inputs(self.opset.derived(behaviour.operation), &ports);
+        let mut moves = vec![(trigger, Vec::new())];
+        let ports = &behaviour.ports;
+        let mut inputs = self.samples.inputs(self.opset.derived(behaviour.operation), ports);
         // State may hold an address or a stride, and while one is misaligned no access can use it.
         let writes_state = behaviour.flat.nodes.iter().any(|node| matches!(node.primitive, Primitive::WriteState(_)));
         let is_aligned = writes_state && self.rng.u32(..4) > 0;
         if is_aligned {
             inputs.iter_mut().for_each(|value| *value &= !7);
         }
-        for (&port, value) in behaviour.inputs.iter().zip(&mut inputs) {
+        for (index, &port) in behaviour.inputs.iter().enumerate() {
+            let value = &mut inputs[ports.input_limbs(index)];
             if port == trigger || is_aligned || self.rng.u32(..5) > 0 {
-                moves.push((port, *value));
+                moves.push((port, value.to_vec()));
             } else {
-                *value = self.ports[port];
+                value.copy_from_slice(&self.ports[port]);
             }
         }
-        let mut effects = Effects::default();
+        let accesses = Accesses::new(behaviour);
+        let mut effects = Effects { wires: Vec::new(), state: Vec::new(), storage: Vec::new(), accesses, link: None };
         let context = [self.rng.u64(..), self.rng.u64(..)];
         let results = behaviour
             .flat
@@ -187,13 +207,19 @@ impl Model<'_> {
         moves.into_iter().for_each(|(port, value)| self.move_to(port, value));
         let opcode = bits(behaviour.opcode.index() as u64, self.plan.context.opcode_bits);
         self.cycle(0).values.push((Signal::Opcode, opcode));
-        let operands: Vec<_> = inputs.iter().map(|value| format!("{value:#x}")).collect();
+        let operand = |index| match inputs[ports.input_limbs(index)] {
+            [value] => format!("{value:#x}"),
+            ref limbs => tram_osal::format_limbs(limbs, ports.inputs[index]),
+        };
+        let operands: Vec<_> = (0..ports.inputs.len()).map(operand).collect();
         let note = format!("{}({}) ", behaviour.name, operands.join(", "));
-        let timed = behaviour.outputs.iter().zip(results).map(|(output, value)| (output.latency, output.port, value));
-        for (latency, port, value) in timed.chain(effects.link.map(|(port, value)| (1, port, value))) {
+        let timed = behaviour.outputs.iter().enumerate();
+        let timed = timed.map(|(index, it)| (it.latency, it.port, results[ports.output_limbs(index)].to_vec()));
+        for (latency, port, value) in timed.chain(effects.link.map(|(port, value)| (1, port, vec![value]))) {
             self.landings.insert((self.now + latency as usize, port), value);
             self.cycle(latency).note += &note;
         }
+        effects.wires.extend(self.plan.context.memory.iter().flat_map(|&memory| effects.accesses.wires(memory)));
         for (delay, wire, bits) in effects.wires {
             let cycle = self.cycle(delay);
             cycle.values.push((Signal::Wire(wire), bits));
@@ -204,6 +230,7 @@ impl Model<'_> {
                 *free = self.now + each.interval as usize;
             }
         }
+        self.storage.extend(effects.storage);
         effects.state.into_iter().for_each(|(register, value)| self.state[register as usize] = value);
         Ok(())
     }
@@ -240,9 +267,15 @@ impl Model<'_> {
                 now(Wire::StreamInData, bits(random[1], 8));
                 return Ok(random[1] * available);
             }
-            (Primitive::Load(access), Some(memory)) => return self.access(memory, access, operands[0], None, effects),
-            (Primitive::Store(access), Some(memory)) => {
-                return self.access(memory, access, operands[0], Some(operands[1]), effects);
+            (Primitive::Load(access) | Primitive::Store(access), Some(memory)) => {
+                return effects.accesses.perform(memory, access, operands[0], operands.get(1).copied(), &mut self.rng);
+            }
+            (Primitive::ReadStorage(storage), _) => {
+                let entry = (storage, operands.first().copied().unwrap_or(0));
+                return Ok(self.storage.get(&entry).copied().unwrap_or(0));
+            }
+            (Primitive::WriteStorage(storage), _) => {
+                effects.storage.push(((storage, operands.get(1).copied().unwrap_or(0)), operands[0]));
             }
             (Primitive::WriteState(register), _) => {
                 effects.state.push((register, operands[0]));
@@ -275,53 +308,6 @@ impl Model<'_> {
         Ok(0)
     }
 
-    /// Goes through an access MAU by MAU, and returns what it loads.
-    fn access(
-        &mut self,
-        memory: MemoryShape,
-        access: Access,
-        address: u64,
-        stored: Option<u64>,
-        effects: &mut Effects,
-    ) -> Result<u64, EvalError> {
-        if !address.is_multiple_of(access.alignment.into()) {
-            return Err(EvalError::OutOfRange);
-        }
-        let (lanes, piece) = (u64::from(memory.lanes), access.maus.min(access.alignment));
-        let mut loaded = 0;
-        for first in (0..access.maus).step_by(piece as usize) {
-            let start = address.wrapping_add(first.into());
-            let word: Vec<_> = (0..lanes).map(|_| self.rng.u64(..) & mask(memory.mau_bits)).collect();
-            let mut written = vec![None; word.len()];
-            for offset in 0..piece {
-                let lane = (start % lanes) as usize + offset as usize;
-                let place =
-                    if access.order == ByteOrder::Little { first + offset } else { access.maus - 1 - first - offset };
-                loaded |= word[lane].checked_shl(place * memory.mau_bits).unwrap_or(0);
-                written[lane] = stored.map(|value| value.checked_shr(place * memory.mau_bits).unwrap_or(0));
-            }
-            let unchecked = "-".repeat(memory.mau_bits as usize);
-            let data = written.iter().rev().map(|mau| mau.map_or(unchecked.clone(), |mau| bits(mau, memory.mau_bits)));
-            let port = effects.used(Wire::MemoryEnable);
-            effects.wires.extend([
-                (memory.stage, Wire::MemoryEnable(port), bits(1, 1)),
-                (memory.stage, Wire::MemoryAddress(port), bits(start / lanes, memory.address_bits)),
-                (
-                    memory.stage,
-                    Wire::WriteMask(port),
-                    written.iter().rev().map(|mau| bits(mau.is_some().into(), 1)).collect(),
-                ),
-                (memory.stage, Wire::WriteData(port), data.collect()),
-                (
-                    memory.stage + 1,
-                    Wire::ReadData(port),
-                    word.iter().rev().map(|&mau| bits(mau, memory.mau_bits)).collect(),
-                ),
-            ]);
-        }
-        Ok(loaded)
-    }
-
     /// A stalled cycle shows what the next one will, and starts nothing whatever moves into the ports.
     fn with_stalls(mut self) -> Vec<Cycle> {
         let mut cycles = Vec::new();
@@ -338,7 +324,7 @@ impl Model<'_> {
                 for (id, port) in self.unit.ports.iter_enumerated() {
                     values.extend([
                         (Signal::Load(id), bits(self.rng.u64(..), 1)),
-                        (Signal::Moved(id), bits(self.rng.u64(..), port.width)),
+                        (Signal::Moved(id), limb_bits(&noise(&mut self.rng, port.width), port.width)),
                     ]);
                 }
                 cycles.push(Cycle { values, note: "a stall".into() });

@@ -3,5 +3,7 @@
 mod common;
 mod estimate;
 mod processors;
+mod state;
 mod system;
 mod units;
+mod vectors;

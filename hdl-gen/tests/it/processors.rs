@@ -30,7 +30,7 @@ fn compare(machine: &Machine, program: &Program, folder: &Path, options: CosimOp
     .map(|_| simulator.cycles())
 }
 
-fn check(machine: &Machine, seed: u64) -> u64 {
+pub fn check(machine: &Machine, seed: u64) -> u64 {
     check_with(machine, &Additions::default(), seed)
 }
 

@@ -152,6 +152,31 @@ fn stores_of_one_cycle_take_turns_after_its_loads() {
 }
 
 #[test]
+fn vectors_straddle_words_and_their_stores_take_turns() {
+    let (mut machine, opset) = (small("quad"), Opset::shipped());
+    machine.buses.iter_mut().for_each(|bus| bus.width = 128);
+    add_unit(&mut machine, &opset, "VLSU", &[("ld8x16", 4), ("st8x16", 1), ("st8x4", 1)]);
+    let words: String = (0..16u32).map(|word| format!("DA 4 4:{} ;\n", 0x4342_4140 + word * 0x0404_0404)).collect();
+    let code = format!(
+        "DATA data 0 ;\n{words}CODE ;\n5 -> VLSU.ld8x16.1 ;\n... ;\n... ;\n... ;\n\
+        VLSU.ld8x16.2 -> VLSU.st8x16.2, 43 -> VLSU.st8x16.1, 32 -> LSU.st8.1, 33 -> LSU.st8.2 ;\n\
+        14 -> VLSU.st8x4.1, 0x01020304 -> VLSU.st8x4.2, 48 -> LSU.ld32.1 ;\n... ;\n... ;\nLSU.ld32.2 -> IO.stdout.1 ;\n"
+    );
+    let mut bytes: Vec<u8> = (0x40..0x80).collect();
+    bytes.copy_within(5..21, 43);
+    bytes[14..18].copy_from_slice(&[4, 3, 2, 1]);
+    bytes[32] = 33;
+    each_design(&machine, &code, None, |design, language| {
+        let (data, _) = region(design, "dmem_data");
+        let mut steps = loading(design);
+        steps.extend([Step::Write(CONTROL, 1), Step::Await(CONTROL, DONE)]);
+        let words = bytes.as_chunks().0.iter().zip((data..).step_by(4));
+        steps.extend(words.map(|(word, address)| Step::Expect(address, u32::from_le_bytes(*word))));
+        assert_eq!(play(design, language, &steps), "J");
+    });
+}
+
+#[test]
 fn a_program_that_ends_in_a_loop_runs_every_pass() {
     let code = "CODE ;\n65 -> RF.1 ;\nagain: RF.1 -> IO.stdout.1, RF.1 -> ALU1.add.2, 1 -> ALU1.add.1 ;\n\
         ALU1.add.3 -> RF.1, ALU1.add.3 -> ALU2.gt.2, 68 -> ALU2.gt.1 ;\nALU2.gt.3 -> BOOL.0 ;\n\

@@ -9,7 +9,7 @@ use crate::common::*;
 
 /// Passes the unit's testbench in both languages without a warning, and returns the vectors that ran. To save time those are the first
 /// eighth, unless `TRAM_THOROUGH` is set.
-fn check(machine: &Machine, opset: &Opset, unit: UnitId) -> String {
+pub fn check(machine: &Machine, opset: &Opset, unit: UnitId) -> String {
     let [vectors, _] = LANGUAGES.map(|language| {
         let design = unit_design(machine, opset, unit, language);
         let testbench = format!("{}_tb", design.top());

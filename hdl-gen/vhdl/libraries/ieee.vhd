@@ -29,6 +29,7 @@ package numeric_std is
   function "+" (l, r : unsigned) return unsigned;
   function "-" (l, r : unsigned) return unsigned;
   function "*" (l, r : unsigned) return unsigned;
+  function "*" (l, r : signed) return signed;
   function "+" (l : unsigned; r : natural) return unsigned;
   function "-" (l : unsigned; r : natural) return unsigned;
   function "+" (l : unsigned; r : std_ulogic) return unsigned;

@@ -20,6 +20,8 @@ pub(crate) struct Region {
     pub space: Option<SpaceId>,
     pub width: u32,
     pub address_bits: u32,
+    /// The equal parts of a word that have addresses of their own.
+    pub banks: u32,
 }
 
 impl Region {
@@ -43,15 +45,23 @@ impl Generator<'_> {
     pub fn regions(&self) -> Vec<Region> {
         let code = self.code_ports().into_iter().enumerate().map(|(index, port)| {
             let space = self.machine.instruction_space().filter(|_| index == 0);
-            (port.name, space, port.data.ty.width(), port.address.ty.width())
+            (port.name, space, port.data.ty.width(), port.address.ty.width(), 1)
         });
         let data = self.processor.memories().map(|(id, shape)| {
             // A range of addresses that starts anywhere still differs in its low bits.
             let (space, lanes) = (&self.machine.spaces[id], u64::from(shape.lanes));
             let words = (space.max_address / lanes).saturating_sub(space.min_address / lanes).saturating_add(1);
-            (self.data_name(id), Some(id), shape.word_bits(), index_bits(words).clamp(1, shape.address_bits))
+            let banks = if shape.is_banked { shape.lanes } else { 1 };
+            (self.data_name(id), Some(id), shape.word_bits(), index_bits(words).clamp(1, shape.address_bits), banks)
         });
-        let region = |((name, space, width, address_bits), number)| Region { number, name, space, width, address_bits };
+        let region = |((name, space, width, address_bits, banks), number)| Region {
+            number,
+            name,
+            space,
+            width,
+            address_bits,
+            banks,
+        };
         code.chain(data).zip(1..).map(region).collect()
     }
 

@@ -3,14 +3,27 @@
 use super::map::Region;
 use super::{HOST_BITS, Host};
 use crate::netlist::Bits;
-use crate::parts::register_file::indexed;
 use crate::rtl::ModuleBuilder;
+
+/// The word that a port reaches.
+#[derive(Clone, Copy)]
+pub(super) struct Place<'m> {
+    pub address: Bits<'m>,
+    /// The address of the following word, and the banks that take that.
+    pub wrap: Option<(Bits<'m>, Bits<'m>)>,
+}
+
+impl<'m> Place<'m> {
+    fn in_bank(self, bank: u32) -> Bits<'m> {
+        self.wrap.map_or(self.address, |(next, mask)| mask.bit(bank).mux(next, self.address).named("bank_address"))
+    }
+}
 
 /// A request to write some lanes of a word.
 #[derive(Clone, Copy)]
 pub(super) struct Store<'m> {
     pub enable: Bits<'m>,
-    pub address: Bits<'m>,
+    pub place: Place<'m>,
     pub mask: Bits<'m>,
     pub data: Bits<'m>,
 }
@@ -18,7 +31,7 @@ pub(super) struct Store<'m> {
 /// A request to read a word, and the signal that gets it.
 pub(super) struct Load<'m> {
     pub enable: Bits<'m>,
-    pub address: Bits<'m>,
+    pub place: Place<'m>,
     pub data: Bits<'m>,
 }
 
@@ -41,8 +54,14 @@ pub(super) fn in_turn<'m>(
         let waits = module.signal("store_waits", 1);
         module.load(waits, (store.enable & any(&fresh[..place])) | (waits & any(&waiting)), module.bit(true), reset);
         let keep = |name, value| module.register(name, value, store.enable, never);
-        let (address, mask) = (keep("waiting_address", store.address), keep("waiting_mask", store.mask));
-        waiting.push(Store { enable: waits, address, mask, data: keep("waiting_data", store.data) });
+        let (address, mask) = (keep("waiting_address", store.place.address), keep("waiting_mask", store.mask));
+        let wrap = store.place.wrap.map(|(next, mask)| (keep("waiting_next", next), keep("waiting_wrap", mask)));
+        waiting.push(Store {
+            enable: waits,
+            place: Place { address, wrap },
+            mask,
+            data: keep("waiting_data", store.data),
+        });
     }
     let queue = [&fresh[..], &waiting].concat();
     let first = |part: fn(&Store<'m>) -> Bits<'m>| {
@@ -50,7 +69,13 @@ pub(super) fn in_turn<'m>(
     };
     let store = Store {
         enable: any(&queue),
-        address: first(|it| it.address),
+        place: Place {
+            address: first(|it| it.place.address),
+            wrap: stores.iter().any(|it| it.place.wrap.is_some()).then(|| {
+                let next = first(|it| it.place.wrap.map_or(it.place.address, |wrap| wrap.0));
+                (next, first(|it| it.place.wrap.map_or(it.mask.like(0), |wrap| wrap.1)))
+            }),
+        },
         mask: first(|it| it.mask),
         data: first(|it| it.data),
     };
@@ -61,15 +86,24 @@ impl<'m> Host<'m> {
     /// Builds a memory, and returns the piece of a word that the host has read. The host shares the first load's port.
     pub(super) fn memory(&self, region: &Region, loads: &[Load<'m>], store: Option<Store<'m>>) -> Bits<'m> {
         let (Self { module, busy, .. }, name) = (*self, &region.name);
-        let memory = module.memory(name, region.width, region.address_bits, true);
+        let bank_bits = region.width / region.banks;
+        let bank_name = |bank| if region.banks == 1 { name.clone() } else { format!("{name}_bank_{bank}") };
+        let banks: Vec<_> = (0..region.banks)
+            .map(|bank| module.memory(bank_name(bank), bank_bits, region.address_bits, true))
+            .collect();
         let own = self.address.slice(region.piece_bits(), region.address_bits);
         let piece = if region.piece_bits() == 0 { module.bit(false) } else { self.address.resize(region.piece_bits()) };
-        let shared = |address: Bits<'m>| busy.mux(address, own).named(format!("{name}_address"));
-        let written = store.map(|store| store.address).or(loads.first().map(|load| load.address)).map_or(own, shared);
+        let shared = |Place { address, wrap }| Place {
+            address: busy.mux(address, own).named(format!("{name}_address")),
+            wrap: wrap
+                .map(|(next, mask): (Bits<'m>, Bits<'m>)| (next, mask.masked(busy).named(format!("{name}_wraps")))),
+        };
+        let own = Place { address: own, wrap: None };
+        let written = store.map(|store| store.place).or(loads.first().map(|load| load.place)).map_or(own, shared);
         let host_writes = (self.writes & self.is_in(region) & !busy).named(format!("host_writes_{name}"));
 
         // A write covers what lies in one lane of the core's and in one byte of the host's.
-        let lane_bits = store.map_or(region.width, |store| region.width / store.mask.width);
+        let lane_bits = store.map_or(bank_bits, |store| region.width / store.mask.width);
         let mut low = 0;
         while low < region.width {
             let end = (low + 1).next_multiple_of(8).min((low + 1).next_multiple_of(lane_bits));
@@ -81,25 +115,30 @@ impl<'m> Host<'m> {
                 enable = enable | (store.enable.named(format!("core_uses_{name}")) & store.mask.bit(low / lane_bits));
                 data = busy.mux(store.data.slice(low, end - low), data).named(format!("{name}_written_{low}"));
             }
-            module.write(memory, enable, written, low, data);
+            let bank = low / bank_bits;
+            module.write(banks[bank as usize], enable, written.in_bank(bank), low % bank_bits, data);
             low = end;
         }
 
-        let (name, never) = (format!("{name}_word"), module.bit(false));
+        let never = module.bit(false);
+        let read = |place: Place<'m>, enable: Bits<'m>| {
+            let part = |bank: u32| {
+                let word = module.word(banks[bank as usize], place.in_bank(bank));
+                module.register(format!("{}_word", bank_name(bank)), word, enable, never)
+            };
+            module.concatenate(&(0..region.banks).rev().map(part).collect::<Vec<_>>())
+        };
         let word = match loads.split_first() {
-            None => module.register(name, module.word(memory, own), module.bit(true), never),
+            None => read(own, module.bit(true)),
             Some((first, others)) => {
-                others
-                    .iter()
-                    .for_each(|load| module.load(load.data, module.word(memory, load.address), load.enable, never));
-                let word =
-                    module.register(name, module.word(memory, shared(first.address)), first.enable | !busy, never);
+                others.iter().for_each(|load| module.assign(load.data, read(load.place, load.enable)));
+                let word = read(shared(first.place), first.enable | !busy);
                 module.assign(first.data, word);
                 word
             }
         };
         let pieces =
             (0..1 << region.piece_bits()).map(|piece| word.shift_right_by(piece * HOST_BITS).resize(HOST_BITS));
-        indexed(&pieces.collect::<Vec<_>>(), piece)
+        piece.pick(&pieces.collect::<Vec<_>>())
     }
 }

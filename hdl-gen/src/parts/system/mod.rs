@@ -13,11 +13,10 @@ use tram_program::encoding::index_bits;
 pub(crate) use map::Region;
 
 use super::Generator;
-use super::register_file::indexed;
 use crate::datapath::Wire;
 use crate::netlist::Bits;
 use crate::rtl::{Module, ModuleBuilder, Pin, Type};
-use memory::{Load, Store, in_turn};
+use memory::{Load, Place, Store, in_turn};
 
 const SUMMARY: &str = "The core with its memories, and a Wishbone port for a host. system.md has the addresses.";
 
@@ -89,7 +88,7 @@ impl<'m> Host<'m> {
         module.load(flag(module, "wb_ack"), asks & is_possible, module.bit(true), reset);
         module.load(flag(module, "wb_err"), asks & !is_possible, module.bit(true), reset);
         let region = self.address.top(self.address.width - self.region_bits);
-        module.assign(module.port(&Pin::output("wb_dat_r", Type::Word(HOST_BITS))), indexed(words, region));
+        module.assign(module.port(&Pin::output("wb_dat_r", Type::Word(HOST_BITS))), region.pick(words));
     }
 }
 
@@ -166,7 +165,7 @@ impl Generator<'_> {
         for (port, region) in self.code_ports().iter().zip(&mut regions) {
             module.section_for(format!("Memory {}", region.name), None);
             let [enable, address, data] = [&port.enable, &port.address, &port.data].map(inner);
-            words.push(host.memory(region, &[Load { enable, address, data }], None));
+            words.push(host.memory(region, &[Load { enable, place: Place { address, wrap: None }, data }], None));
         }
         for ((space, shape), region) in self.processor.memories().zip(regions) {
             module.section_for(format!("Memory {}", region.name), Some(Part::Space(space)));
@@ -175,10 +174,12 @@ impl Generator<'_> {
                 // In stage 0, an access comes from the instruction that is executing.
                 let enable = if shape.stage == 0 { inner(&port.enable) & !run.ended } else { inner(&port.enable) };
                 let address = inner(&port.address).resize(region.address_bits);
-                loads.extend(port.read.map(|data| Load { enable, address, data: inner(&data) }));
+                let wrap = port.wrap.map(|(next, mask)| (inner(&next).resize(region.address_bits), inner(&mask)));
+                let place = Place { address, wrap };
+                loads.extend(port.read.map(|data| Load { enable, place, data: inner(&data) }));
                 stores.extend(port.write.map(|(mask, data)| Store {
                     enable,
-                    address,
+                    place,
                     mask: inner(&mask),
                     data: inner(&data),
                 }));

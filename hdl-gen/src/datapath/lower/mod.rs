@@ -3,15 +3,19 @@
 //! All operations advance together, level by level. At each level the *k*-th use of an operator by any operation
 //! goes to the *k*-th instance of that operator, and likewise for memory ports and the other effects.
 
+mod access;
+mod state;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use index_vec::{IndexVec, index_vec};
-use tram_osal::{NodeId, OpId, Opset, Primitive, StateRegister};
+use tram_osal::{Limb, NodeId, OpId, Opset, Primitive, StateRegister};
 
 use super::analysis::{Level, operands, rotation};
+use super::lanes::{self, Field, build_fields, join, merge_results};
 use super::loops::Loop;
 use super::operators::{Logic, Request, logic, rotator};
-use super::{Buildable, Input, Output, PluginUse, Register, UnitContext, Update, Wire};
+use super::{Buildable, Input, Output, PluginUse, Register, StorageWrite, UnitContext, Update, Wire};
 use crate::arithmetic::Recurrence;
 use crate::netlist::{Bits, Builder, Gate, Netlist};
 
@@ -25,16 +29,17 @@ pub(super) struct Lowered {
     pub outputs: Vec<Output>,
     pub plugins: Vec<PluginUse>,
     pub loops: Vec<Loop>,
+    pub storage_writes: Vec<StorageWrite>,
 }
 
 /// What one operation, by its place in the list, gives to something that operations share.
 type Offer<'a> = (usize, Bits<'a>);
 
 /// A node of one operation that waits for its operator.
-struct Waiting<'a> {
+struct Waiting<R> {
     user: usize,
     node: NodeId,
-    request: Request<'a>,
+    request: R,
 }
 
 struct Lowering<'a> {
@@ -50,6 +55,8 @@ struct Lowering<'a> {
     wires: Vec<(Wire, u32, Vec<Offer<'a>>)>,
     /// What they write to each register, by stage and by whether it is late.
     writes: BTreeMap<(Register, u32, bool), Vec<Offer<'a>>>,
+    /// The stores that go through a rotator.
+    stores: Vec<access::Store<'a>>,
 }
 
 pub(super) fn lower(behaviours: &[Buildable], opset: &Opset, context: &UnitContext) -> Lowered {
@@ -65,6 +72,7 @@ pub(super) fn lower(behaviours: &[Buildable], opset: &Opset, context: &UnitConte
         loops: Vec::new(),
         wires: Vec::new(),
         writes: BTreeMap::new(),
+        stores: Vec::new(),
     };
     let mut levels: BTreeMap<Level, Vec<(usize, NodeId)>> = BTreeMap::new();
     for (user, behaviour) in behaviours.iter().enumerate() {
@@ -74,19 +82,27 @@ pub(super) fn lower(behaviours: &[Buildable], opset: &Opset, context: &UnitConte
     }
     levels.into_values().for_each(|nodes| lowering.level(nodes));
     lowering.deliver_results();
+    lowering.rotate_stores();
+    let storage_writes = lowering.storage_writes();
 
     let outputs = std::mem::take(&mut lowering.wires).into_iter().map(|wire| lowering.output(wire)).collect();
     let mut updates = Vec::new();
     for ((register, stage, late), offers) in std::mem::take(&mut lowering.writes) {
         let when_any = lowering.is_one_of(offers.iter().map(|offer| offer.0)).net;
-        for (value, users) in grouped(&terms(&offers)) {
+        let terms = if offers.iter().any(|offer| behaviours[offer.0].has_lanes) {
+            let merged = merge_results(&offers, &mut |users| lowering.is_one_of(users.iter().copied()));
+            offers.iter().map(|offer| (offer.0, merged)).collect()
+        } else {
+            terms(&offers)
+        };
+        for (value, users) in grouped(&terms) {
             let name = list_name(&users.iter().map(|&user| behaviours[user].name.as_str()).collect::<Vec<_>>());
             let when = lowering.is_one_of(users.into_iter()).net;
             updates.push(Update { register, stage, late, when, when_any, value: value.net, name });
         }
     }
     let Lowering { inputs, plugins, loops, .. } = lowering;
-    Lowered { inputs, updates, outputs, plugins, loops, netlist: builder.finish() }
+    Lowered { inputs, updates, outputs, plugins, loops, storage_writes, netlist: builder.finish() }
 }
 
 /// Splits results into terms that are ORed again in front of their register, where that lets operations share terms.
@@ -145,32 +161,58 @@ fn plugin_uses(behaviours: &[Buildable]) -> Vec<PluginUse> {
 impl<'a> Lowering<'a> {
     /// Builds the nodes of one level: first its operators, then the plain logic that follows them.
     fn level(&mut self, nodes: Vec<(usize, NodeId)>) {
-        let mut instances: Vec<Vec<Waiting<'a>>> = Vec::new();
-        let mut later = Vec::new();
+        let (mut instances, mut parted, mut later) = (Vec::new(), Vec::new(), Vec::new());
         for (user, node) in nodes {
             match self.node(user, node) {
                 None => later.push((user, node)),
                 Some(Logic::Plain(value)) => self.values[user][node] = Some(value),
-                Some(Logic::Shared(request)) => {
-                    let suits = |instance: &&mut Vec<Waiting>| {
-                        let own = instance.iter().find(|waiting| waiting.user == user);
-                        instance[0].request.operator == request.operator
-                            && own.is_none_or(|waiting| waiting.request.inputs == request.inputs)
-                    };
-                    match instances.iter_mut().find(suits) {
-                        Some(instance) => instance.push(Waiting { user, node, request }),
-                        None => instances.push(vec![Waiting { user, node, request }]),
-                    }
+                Some(Logic::Shared(request)) => self.assign(
+                    &mut instances,
+                    Waiting { user, node, request },
+                    |a, b| a.operator == b.operator,
+                    |a, b| a.inputs == b.inputs,
+                ),
+                Some(Logic::Field(request)) => {
+                    self.assign(&mut parted, Waiting { user, node, request }, Field::is_like, Field::goes_with)
                 }
             }
         }
         instances.into_iter().for_each(|instance| self.operator(&instance));
+        parted.into_iter().for_each(|instance| self.parted_operator(&instance));
         if !later.is_empty() {
             self.level(later);
         }
     }
 
-    fn operator(&mut self, instance: &[Waiting<'a>]) {
+    /// Gives a request to the first instance of its kind that can serve it together with its operation's others.
+    fn assign<R>(
+        &self,
+        instances: &mut Vec<Vec<Waiting<R>>>,
+        new: Waiting<R>,
+        is_like: fn(&R, &R) -> bool,
+        goes_with: fn(&R, &R) -> bool,
+    ) {
+        // Declared state may come too late for those that do not need it.
+        let waits = |it: &Waiting<R>| self.behaviours[it.user].reads_storage[it.node];
+        let suits = |instance: &&mut Vec<Waiting<R>>| {
+            is_like(&instance[0].request, &new.request)
+                && waits(&instance[0]) == waits(&new)
+                && instance.iter().all(|it| it.user != new.user || goes_with(&it.request, &new.request))
+        };
+        match instances.iter_mut().find(suits) {
+            Some(instance) => instance.push(new),
+            None => instances.push(vec![new]),
+        }
+    }
+
+    fn parted_operator(&mut self, instance: &[Waiting<Field<'a>>]) {
+        let uses: Vec<_> = instance.iter().map(|waiting| (waiting.user, &waiting.request)).collect();
+        for (waiting, value) in instance.iter().zip(build_fields(&uses, &mut |offers| self.by_opcode(offers))) {
+            self.values[waiting.user][waiting.node] = Some(value);
+        }
+    }
+
+    fn operator(&mut self, instance: &[Waiting<Request<'a>>]) {
         let first = &instance[0].request;
         if first.alone.is_some() && instance.iter().all(|waiting| waiting.request.alone == first.alone) {
             instance.iter().for_each(|waiting| self.values[waiting.user][waiting.node] = first.alone);
@@ -218,11 +260,17 @@ impl<'a> Lowering<'a> {
             return Some(Logic::Shared(rotator(rotation, &values)));
         }
         Some(Logic::Plain(match primitive {
-            Primitive::Input(index) => self.input(Input::Operand(behaviour.inputs[index]), width),
+            Primitive::Input(index) => {
+                let Limb { operand, offset, .. } = behaviour.ports.all_input_limbs().nth(index).expect("it has a port");
+                let port = self.input(Input::Operand(behaviour.inputs[operand]), behaviour.ports.inputs[operand]);
+                port.slice(offset, width)
+            }
             Primitive::Constant(value) => self.builder.constant(value.into(), width),
             Primitive::ProgramCounter => self.program_counter().resize(width),
             Primitive::ReadState(state) if state.is_input() => !self.input(Input::Wire(Wire::Board(state)), width),
             Primitive::ReadState(state) => self.input(Input::State(state), width),
+            Primitive::ReadStorage(storage) => self.read_storage(storage, values.first().copied()),
+            Primitive::WriteStorage(_) => self.builder.bit(false),
             Primitive::Cycle => self.input(Input::Cycle, width),
             Primitive::ClockMegahertz => self.input(Input::ClockMegahertz, 16).resize(width),
             Primitive::StreamAvailable => self.input(Input::Wire(Wire::StreamInAvailable), 1),
@@ -237,36 +285,24 @@ impl<'a> Lowering<'a> {
                 let declared = self.opset.operation(called).outputs[index].width();
                 self.input(Input::Wire(Wire::PluginOutput(self.plugin(called), index)), declared).resize(width)
             }
-            Primitive::Load(access) => {
-                let memory = self.context.memory?;
-                let mut pieces = Vec::new();
-                for address in memory.pieces(access, values[0]) {
-                    let port = self.memory_port(user, address);
-                    pieces.push((address, self.input(Input::Wire(Wire::ReadData(port)), memory.word_bits())));
-                }
-                memory.loaded(access, &pieces).resize(width)
+            Primitive::Load(access) => return Some(self.load(user, id, access, values[0])),
+            Primitive::Store(access) => {
+                self.store(user, id, access, values[0], values[1]);
+                self.builder.bit(false)
             }
             _ if primitive.has_effect() => {
                 self.effect(user, primitive, &values);
                 self.builder.bit(false)
             }
+            _ if behaviour.has_lanes => return Some(lanes::logic(primitive, &values, width)),
             _ => return Some(logic(primitive, &values, width)),
         }))
     }
 
     fn effect(&mut self, user: usize, primitive: Primitive, values: &[Bits<'a>]) {
-        let UnitContext { address_bits, target_bits, delay_slots, jump_stage, return_address, memory, .. } =
-            *self.context;
-        match (primitive, memory) {
-            (Primitive::Store(access), Some(memory)) => {
-                let words = memory.write_data(access, values[1]);
-                for (address, word) in memory.pieces(access, values[0]).into_iter().zip(words) {
-                    let port = self.memory_port(user, address);
-                    self.drive(user, Wire::WriteMask(port), memory.stage, memory.write_mask(access, address));
-                    self.drive(user, Wire::WriteData(port), memory.stage, word);
-                }
-            }
-            (Primitive::Jump { link }, _) => {
+        let UnitContext { address_bits, target_bits, delay_slots, jump_stage, return_address, .. } = *self.context;
+        match primitive {
+            Primitive::Jump { link } => {
                 self.drive(user, Wire::Jump, jump_stage, values.get(1).copied().unwrap_or(self.builder.bit(true)));
                 self.drive(user, Wire::JumpTarget, jump_stage, values[0].resize(target_bits).resize(address_bits));
                 if let Some((port, width)) = return_address.filter(|_| link) {
@@ -276,15 +312,15 @@ impl<'a> Lowering<'a> {
                     self.write(user, (Register::Port(port), 0, false), after.resize(width));
                 }
             }
-            (Primitive::HardwareLoop, _) => {
+            Primitive::HardwareLoop => {
                 self.strobe(user, Wire::LoopStart, jump_stage);
                 self.drive(user, Wire::LoopCount, jump_stage, values[0]);
                 self.drive(user, Wire::LoopLength, jump_stage, values[1].resize(address_bits));
             }
-            (Primitive::WriteState(state), _) => self.write_state(user, state, values[0]),
-            (Primitive::Print, _) => self.emit_byte(user, Wire::PrintValid, Wire::PrintData, values[0]),
-            (Primitive::StreamWrite, _) => self.emit_byte(user, Wire::StreamOutValid, Wire::StreamOutData, values[0]),
-            (Primitive::PluginCall(called), _) => {
+            Primitive::WriteState(state) => self.write_state(user, state, values[0]),
+            Primitive::Print => self.emit_byte(user, Wire::PrintValid, Wire::PrintData, values[0]),
+            Primitive::StreamWrite => self.emit_byte(user, Wire::StreamOutValid, Wire::StreamOutData, values[0]),
+            Primitive::PluginCall(called) => {
                 let plugin = self.plugin(called);
                 self.strobe(user, Wire::PluginStart(plugin), 0);
                 for (index, (value, declared)) in values.iter().zip(&self.opset.operation(called).inputs).enumerate() {
@@ -298,14 +334,18 @@ impl<'a> Lowering<'a> {
     fn deliver_results(&mut self) {
         let data_stage = self.context.memory.map(|memory| memory.stage + 1);
         for (user, behaviour) in self.behaviours.iter().enumerate() {
-            for (index, (output, &node)) in behaviour.outputs.iter().zip(&behaviour.flat.outputs).enumerate() {
+            for (index, output) in behaviour.outputs.iter().enumerate() {
                 // With one cycle, the move leaves no time for logic; and memory's answer may come just when it is due.
                 let late = output.latency == 1 || (behaviour.is_loaded(index) && data_stage == Some(output.latency));
                 let stage = if late { output.latency } else { output.latency - 1 };
-                let value = self.values[user][node].expect("every level has been built");
+                let value = join(behaviour.output_nodes(index).iter().map(|&node| self.built(user, node)));
                 self.write(user, (Register::Port(output.port), stage, late), value);
             }
         }
+    }
+
+    fn built(&self, user: usize, node: NodeId) -> Bits<'a> {
+        self.values[user][node].expect("its level has been built")
     }
 
     fn output(&mut self, (wire, stage, offers): (Wire, u32, Vec<Offer<'a>>)) -> Output {
@@ -314,20 +354,10 @@ impl<'a> Lowering<'a> {
             if value.driver().0 == Gate::Choose { value.named(format!("{}_value", wire.name())) } else { value }
         };
         // These must be 0 for the operations that do not drive them. The other wires may then hold anything.
-        if wire.is_strobe() || matches!(wire, Wire::WriteMask(_)) {
+        if wire.is_strobe() || matches!(wire, Wire::WriteMask(_) | Wire::WrapMask(_)) {
             value = self.is_one_of(offers.iter().map(|offer| offer.0)).mux(label(value), value.like(0));
         }
         Output { wire, stage, value: label(value).net }
-    }
-
-    /// Requests the first memory port that the operation does not use yet.
-    fn memory_port(&mut self, user: usize, address: Bits<'a>) -> usize {
-        let port = self.free_port(user, Wire::MemoryEnable);
-        if let Some(memory) = self.context.memory {
-            self.strobe(user, Wire::MemoryEnable(port), memory.stage);
-            self.drive(user, Wire::MemoryAddress(port), memory.stage, memory.word_address(address));
-        }
-        port
     }
 
     fn emit_byte(&mut self, user: usize, valid: fn(usize) -> Wire, data: fn(usize) -> Wire, byte: Bits<'a>) {
