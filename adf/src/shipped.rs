@@ -8,7 +8,8 @@ macro_rules! embed {
     };
 }
 
-const FILES: [(&str, &str); 7] = embed!["minimal", "fast", "quad", "quad-logic", "big-endian", "clustered", "wide"];
+const FILES: [(&str, &str); 8] =
+    embed!["minimal", "fast", "quad", "quad-logic", "big-endian", "clustered", "wide", "vector"];
 
 /// The names of the shipped machines, the smallest first.
 pub fn shipped_names() -> impl Iterator<Item = &'static str> {

@@ -30,7 +30,7 @@ fn compare(machine: &Machine, program: &Program, folder: &Path, options: CosimOp
     .map(|_| simulator.cycles())
 }
 
-pub fn check(machine: &Machine, seed: u64) -> u64 {
+fn check(machine: &Machine, seed: u64) -> u64 {
     check_with(machine, &Additions::default(), seed)
 }
 
@@ -79,7 +79,7 @@ fn of_two_writes_to_a_register_the_later_bus_wins_but_a_socket_takes_one() {
 
 #[test]
 fn random_programs_agree_on_the_shipped_machines() {
-    let names = ["minimal", "fast", "quad-logic", "big-endian", "clustered", "wide"];
+    let names = ["minimal", "fast", "quad-logic", "big-endian", "clustered", "wide", "vector"];
     names.into_par_iter().enumerate().for_each(|(seed, name)| assert!(check(&shipped(name), seed as u64) > 20));
 }
 

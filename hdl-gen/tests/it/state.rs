@@ -41,7 +41,7 @@ fn operations_see_the_state_that_the_last_one_left_at_any_latencies() {
         &[("next", 3), ("acc", 1), ("take", 6)],
     ];
     cases.into_par_iter().for_each(|operations| {
-        let mut machine = shipped("minimal");
+        let mut machine = shipped("quad");
         let unit = add_unit(&mut machine, &opset, "dut", operations);
         let vectors = check(&machine, &opset, unit);
         for (name, _) in operations.iter().filter(|it| it.0 != "acc") {
@@ -64,7 +64,7 @@ fn a_longer_latency_takes_the_multiplier_out_of_an_accumulators_loop() {
 
 #[test]
 fn a_load_cannot_reach_state_that_is_needed_before_it() {
-    let (mut machine, opset) = (shipped("minimal"), opset());
+    let (mut machine, opset) = (shipped("quad"), opset());
     let unit = add_unit(&mut machine, &opset, "dut", &[("take", 1), ("sums", 1)]);
     let warnings = processor(&machine, &opset).warnings(Some(unit)).to_string();
     assert!(warnings.contains("sums of dut is left out") && !warnings.contains("take"), "{warnings}");
