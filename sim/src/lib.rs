@@ -27,6 +27,7 @@ mod error;
 mod host;
 mod interpreter;
 mod jit;
+mod lanes;
 mod memory;
 mod number;
 mod profile;

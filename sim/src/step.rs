@@ -14,6 +14,7 @@ use tram_osal::{Access, BinaryOp, Comparison, OpId, Primitive, Storage};
 use tram_program::Pipelines;
 
 use crate::interpreter::Packed;
+use crate::lanes::LaneForm;
 
 /// An index into the array of values.
 pub(crate) type Slot = u32;
@@ -232,6 +233,8 @@ pub(crate) struct Routine {
     pub steps: Vec<Step>,
     /// Temporaries that last until the next routine.
     pub results: Vec<Slot>,
+    /// The same in the host's vector instructions, for the JIT.
+    pub lanes: Option<LaneForm>,
 }
 
 /// Where a unit's declared state lies.
@@ -296,6 +299,8 @@ pub(crate) struct Layout {
     /// The limbs of each file's first register. The others follow.
     pub files: IndexVec<FileId, Range<Slot>>,
     pub ports: IndexVec<UnitId, IndexVec<PortId, Range<Slot>>>,
+    /// The slot after the last register.
+    pub end: Slot,
 }
 
 impl Layout {
@@ -312,6 +317,15 @@ impl Layout {
     /// The lowest limb.
     pub fn slot(&self, endpoint: Endpoint) -> Slot {
         self.limbs(endpoint).start
+    }
+
+    /// The first slot of each two limbs of a register or a port that make up one vector of the host.
+    pub fn pairs(&self) -> impl Iterator<Item = Slot> {
+        let ends = self.files.iter().skip(1).map(|next| next.start).chain([self.end]);
+        let wide = self.files.iter().zip(ends).filter(|(first, _)| first.len() > 1);
+        let registers = wide
+            .flat_map(|(first, end)| (first.start..end).step_by(first.len()).map(|it| it..it + first.len() as Slot));
+        self.ports.iter().flatten().cloned().chain(registers).flat_map(|limbs| (limbs.start..limbs.end - 1).step_by(2))
     }
 
     /// The port that the slot is part of, and which limb of it.

@@ -208,7 +208,7 @@ impl<'a> Reader<'a> {
         let source = if sees_term(&mut self.scanner, self.machine) {
             Source::Endpoint(term(&mut self.scanner, self.machine)?.0)
         } else if self.scanner.sees_number() || !self.scanner.peek_name().is_empty() {
-            Source::Immediate(self.immediate(Use::Short(index))?)
+            Source::Immediate(self.immediate(Use::Short(index), self.machine.buses[bus].immediate_width)?)
         } else if self.scanner.sees("{") {
             return Err(self.scanner.expected("a move").with_remedy("no program can use a bridge"));
         } else {
@@ -234,7 +234,8 @@ impl<'a> Reader<'a> {
             return Err(self.scanner.error("asm-name", start, "a long immediate must go to an immediate unit"));
         };
         self.scanner.expect("=")?;
-        let value = self.immediate(Use::Long(position))?;
+        let widest = self.machine.templates.iter().map(|template| template.width(unit)).max().unwrap_or(0);
+        let value = self.immediate(Use::Long(position), widest.min(self.machine.files[unit].width))?;
         self.scanner.expect("]")?;
         self.annotations()?;
         Ok(LongImmediate { unit, index, value })
@@ -252,8 +253,14 @@ impl<'a> Reader<'a> {
         Ok(marks_return)
     }
 
-    fn immediate(&mut self, place: Use) -> Result<Immediate> {
+    fn immediate(&mut self, place: Use, field_width: u32) -> Result<Immediate> {
         let value = self.value()?;
+        // An immediate is kept as a signed number, which only a field of more than 64 bits can tell.
+        if field_width > 64 && i64::try_from(value.number.value).is_err() {
+            let message = format!("an immediate for a field of {field_width} bits must be below 2 to the 63");
+            let error = self.scanner.error_at("asm-number", value.range, message);
+            return Err(error.with_remedy("load the constant from memory"));
+        }
         let immediate = Immediate::from(value.number.value as i64);
         if value.label.is_some() {
             self.uses.push((self.program.instructions.len(), place, value));

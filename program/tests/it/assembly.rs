@@ -34,6 +34,16 @@ fn notes_count_only_after_their_version() {
 }
 
 #[test]
+fn an_immediate_that_would_become_negative_in_a_wide_field_is_refused() {
+    let mut machine = quad();
+    let text = "CODE ; 0x8000000000000000 -> RF.0 ;";
+    for (field, is_read) in [(64, true), (65, false)] {
+        machine.buses.iter_mut().for_each(|bus| (bus.width, bus.immediate_width) = (128, field));
+        assert_eq!(Program::parse("test.tceasm", text, &machine).is_ok(), is_read);
+    }
+}
+
+#[test]
 fn every_spelling_means_the_same() {
     let machine = quad();
     let plain = parse("CODE ; 10 -> ALU1.t.add, RF.3 -> ALU1.in1 ; ALU1.out1 -> RF.0 ; . . . ;", &machine);

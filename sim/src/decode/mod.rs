@@ -135,6 +135,7 @@ impl<'a> Decoder<'a> {
                 }
             }
         }
+        let end = delay_lines.first().map_or(roles.len() as Slot, |line| line.1);
         let top = machine.data_space(0).map_or(u64::MAX, |space| machine.spaces[space].max_address.saturating_add(1));
         let code = Code {
             steps: Vec::new(),
@@ -142,7 +143,7 @@ impl<'a> Decoder<'a> {
             starts: Vec::new(),
             departures: Vec::new(),
             roles,
-            layout: Layout { files, ports },
+            layout: Layout { files, ports, end },
             functions: Vec::new(),
             accesses: Vec::new(),
             limbs: Vec::new(),

@@ -4,6 +4,7 @@ use tram_osal::{NodeId, Primitive};
 
 use super::Decoder;
 use super::operation::{Bound, Phases, cannot_fail};
+use crate::lanes::{LaneForm, Origin};
 use crate::step::{Routine, Slot, Step};
 
 /// An operation with fewer nodes is inlined, whatever its ports.
@@ -17,7 +18,11 @@ impl Decoder<'_> {
             bound.inputs.len() > bound.behaviour.inputs.len() || bound.outputs.len() > bound.behaviour.outputs.len();
         let is_function =
             flat.nodes.iter().all(|it| cannot_fail(it) || self.entry_slot(bound.unit, flat, it).is_some());
-        if flat.nodes.len() < FEWEST_NODES || !is_function || !is_wide {
+        if flat.nodes.len() < FEWEST_NODES || !is_function {
+            return None;
+        }
+        let lanes = self.lane_form(bound);
+        if lanes.is_none() && !is_wide {
             return None;
         }
         std::mem::swap(&mut self.temporaries, &mut self.routine_temporaries);
@@ -31,8 +36,23 @@ impl Decoder<'_> {
             results.push(to);
         }
         std::mem::swap(&mut self.temporaries, &mut self.routine_temporaries);
-        self.code.routines.push(Routine { steps, results });
+        self.code.routines.push(Routine { steps, results, lanes });
         Some(self.code.routines.len() as u32 - 1)
+    }
+
+    fn lane_form(&self, bound: &Bound) -> Option<LaneForm> {
+        let (flat, ports) = (&bound.behaviour.flat, &self.code.layout.ports[bound.unit]);
+        let port_of = |slot: Slot| ports.iter().find(|port| port.contains(&slot)).cloned().unwrap_or(slot..slot + 1);
+        let results = self.results(bound);
+        let results = results.chunk_by(|a, b| b.0 == a.0 + 1 && port_of(a.0).contains(&b.0));
+        let results: Vec<_> = results.map(|limbs| limbs.iter().map(|&(_, _, node)| node).collect()).collect();
+        LaneForm::recover(flat, &results, |node| {
+            let slot = match node.primitive {
+                Primitive::Input(index) => bound.inputs[index],
+                _ => self.entry_slot(bound.unit, flat, node)?,
+            };
+            Some(Origin { slot, port: port_of(slot) })
+        })
     }
 
     pub(super) fn call_routine(&mut self, bound: &Bound, index: u32, phases: &mut Phases) {

@@ -100,11 +100,16 @@ impl Accessor {
     /// The limbs of a run.
     pub fn load_run(&self, values: &mut Values, address: Value) -> Vec<Value> {
         let index = self.index(values, address);
-        let read = |part: u32| {
+        let (mut limbs, bank) = (Vec::new(), self.bank);
+        for part in (0..self.access.maus).step_by(16) {
             let offset = self.offset_of_part(values, index, part.into());
-            values.access(Op::Read { bank: self.bank, bytes: 8, offset }, 64)
-        };
-        (0..self.access.maus).step_by(8).map(read).collect()
+            let bytes = (self.access.maus - part).min(16) as u8;
+            match values.access(Op::Read { bank, bytes, offset }, 8 * bytes) {
+                limb if bytes == 8 => limbs.push(limb),
+                vector => limbs.extend([false, true].map(|is_high| values.limb(vector, is_high))),
+            }
+        }
+        limbs
     }
 
     /// Unless `when` is true, a store goes into the slack after the memory.
@@ -115,9 +120,10 @@ impl Accessor {
 
     pub fn store_run(&self, values: &mut Values, when: Truth, address: Value, limbs: &[Value]) {
         let index = self.store_index(values, when, address);
-        for (part, &value) in (0..).step_by(8).zip(limbs) {
+        for (part, pair) in (0..).step_by(16).zip(limbs.chunks(2)) {
+            let value = if let [low, high] = *pair { values.join(low, high) } else { pair[0] };
             let offset = self.offset_of_part(values, index, part);
-            values.access(Op::Write { bank: self.bank, bytes: 8, offset, value }, 0);
+            values.access(Op::Write { bank: self.bank, bytes: 8 * pair.len() as u8, offset, value }, 0);
         }
     }
 

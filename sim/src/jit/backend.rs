@@ -7,7 +7,7 @@ use cranelift_codegen::ir::{AbiParam, types};
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use cranelift_jit::{JITBuilder, JITModule};
-use cranelift_module::{Module, default_libcall_names};
+use cranelift_module::{Module, ModuleError, default_libcall_names};
 
 /// A region's code. It takes the slots and the index of one of its blocks, and gives the index of an exit.
 pub(super) type Compiled = unsafe extern "C" fn(*mut u64, u32) -> u32;
@@ -16,11 +16,13 @@ pub(super) struct Backend {
     module: ManuallyDrop<JITModule>,
     context: Context,
     builder_context: FunctionBuilderContext,
+    /// The code is verified, and a mistake in it is a panic. Otherwise the interpreter would hide it.
+    is_strict: bool,
 }
 
 impl Backend {
     /// None unless the host is a little-endian, 64-bit one that Cranelift supports.
-    pub fn new() -> Option<Self> {
+    pub fn new(is_strict: bool) -> Option<Self> {
         if !cfg!(all(target_endian = "little", target_pointer_width = "64")) {
             return None;
         }
@@ -29,11 +31,16 @@ impl Backend {
         flags.set("unwind_info", "false").ok()?;
         flags.set("enable_probestack", "true").ok()?;
         flags.set("probestack_strategy", "inline").ok()?;
-        flags.set("enable_verifier", if cfg!(debug_assertions) { "true" } else { "false" }).ok()?;
+        flags.set("enable_verifier", if is_strict { "true" } else { "false" }).ok()?;
         let isa = cranelift_native::builder().ok()?.finish(settings::Flags::new(flags)).ok()?;
         let module = JITModule::new(JITBuilder::with_isa(isa, default_libcall_names()));
         let context = module.make_context();
-        Some(Self { module: ManuallyDrop::new(module), context, builder_context: FunctionBuilderContext::new() })
+        Some(Self {
+            module: ManuallyDrop::new(module),
+            context,
+            builder_context: FunctionBuilderContext::new(),
+            is_strict,
+        })
     }
 
     /// Compiles the function that `build` writes. None if the host will not make memory executable.
@@ -49,7 +56,7 @@ impl Backend {
 
         let id = self.module.declare_anonymous_function(&self.context.func.signature).ok()?;
         let defined = self.module.define_function(id, &mut self.context);
-        debug_assert!(!matches!(defined, Err(cranelift_module::ModuleError::Compilation(_))), "{defined:?}");
+        assert!(!self.is_strict || !matches!(defined, Err(ModuleError::Compilation(_))), "{defined:?}");
         defined.ok()?;
         self.module.finalize_definitions().ok()?;
         // SAFETY: the function has this signature, in the host's C convention.

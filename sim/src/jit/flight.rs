@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use tram_adf::{OperationId, UnitId};
 
 use crate::state::{HardwareLoop, PendingJump, Reservation, State};
@@ -78,6 +78,8 @@ pub(super) struct Scratch {
     /// The first of the slots for the inputs and outputs of a call to the host.
     pub operands: Slot,
     berths: FxHashMap<Pending, Berth>,
+    /// The first slot of each two that hold a vector.
+    pairs: FxHashSet<Slot>,
     /// Where blocks note what their stores replace. All share these.
     log: Vec<Slot>,
     end: Slot,
@@ -88,7 +90,8 @@ impl Scratch {
         let first = code.roles.len() as Slot;
         let [fuel, target, caller, operands] = [0, 1, 2, 3].map(|index| first + index);
         let end = operands + code.calls.iter().map(HostCall::width).max().unwrap_or(0) as Slot;
-        Self { fuel, target, caller, operands, berths: FxHashMap::default(), log: Vec::new(), end }
+        let (berths, pairs) = (FxHashMap::default(), code.layout.pairs().collect());
+        Self { fuel, target, caller, operands, berths, pairs, log: Vec::new(), end }
     }
 
     /// A new slot. It exists only after [`make_room`](Self::make_room).
@@ -101,19 +104,39 @@ impl Scratch {
         state.slots.resize(state.slots.len().max(self.end as usize), 0);
     }
 
-    pub fn berth(&mut self, pending: Pending) -> Berth {
-        *self.berths.entry(pending).or_insert_with(|| {
-            self.end += 2;
-            Berth { flag: self.end - 2, value: self.end - 1 }
-        })
+    pub fn starts_pair(&self, slot: Slot) -> bool {
+        self.pairs.contains(&slot)
     }
 
-    pub fn log(&mut self, index: usize) -> Slot {
-        while self.log.len() <= index {
-            let slot = self.allocate();
-            self.log.push(slot);
+    /// The two limbs of a vector get theirs together, with their values side by side.
+    pub fn berth(&mut self, pending: Pending) -> Berth {
+        if let Some(&berth) = self.berths.get(&pending) {
+            return berth;
         }
-        self.log[index]
+        let together = match pending {
+            Pending::Result { wait, port }
+                if let Some(low) = [port, port - 1].into_iter().find(|&it| self.starts_pair(it)) =>
+            {
+                self.pairs.insert(self.end);
+                vec![Pending::Result { wait, port: low }, Pending::Result { wait, port: low + 1 }]
+            }
+            _ => vec![pending],
+        };
+        let values: Vec<_> = together.iter().map(|_| self.allocate()).collect();
+        for (pending, value) in together.into_iter().zip(values) {
+            let flag = self.allocate();
+            self.berths.insert(pending, Berth { flag, value });
+        }
+        self.berths[&pending]
+    }
+
+    /// The slots for a block's store with this number: one for its offset, and the first of two for what it replaces.
+    pub fn log(&mut self, store: usize) -> [Slot; 2] {
+        while self.log.len() <= store {
+            self.log.push(self.end);
+            self.end += 3;
+        }
+        [self.log[store], self.log[store] + 1]
     }
 
     /// The flags to set on the way from one shape to another that accepts it: those which `from` knows statically.

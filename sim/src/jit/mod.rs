@@ -6,6 +6,7 @@
 //! - A block is a transaction. It changes no slot until it knows that none of its cycles fails and that the cycle limit
 //!   allows them all. Otherwise its stores are undone and the interpreter runs those cycles, so errors and limits are
 //!   exact at no cost to the usual path.
+//! - An operation with a [lane form](crate::lanes) is done on the host's [vectors](vectors).
 //! - Output and plugins cannot be undone, and have [a rule of their own](calls).
 //! - A [region](region) is the warm blocks that can be reached from a hot one, compiled as one function. The dispatcher
 //!   here carries control between regions, and to and from the interpreter. It notes where computed jumps go, so that
@@ -21,6 +22,7 @@ mod emit;
 mod flight;
 mod region;
 mod values;
+mod vectors;
 
 use tram_adf::Machine;
 
@@ -116,7 +118,7 @@ struct Retreat {
     calls: u32,
 }
 
-/// A store that was made, and where its offset and the bytes that it replaced were noted.
+/// A store that was made, and where its offset and the limbs that it replaced were noted.
 #[derive(Clone)]
 struct Undo {
     bank: Bank,
@@ -162,7 +164,7 @@ impl Jit {
         all[code.starts.len()].is_interpreted = true;
         let (hot, warm, passages_per_cycle) = if is_eager { (1, 0, 1) } else { (HOT, WARM, PASSAGES_PER_CYCLE) };
         Some(Self {
-            backend: Backend::new()?,
+            backend: Backend::new(is_eager || cfg!(debug_assertions))?,
             hot,
             sites: Sites { all, warm },
             scratch: Scratch::new(code),
@@ -289,10 +291,14 @@ impl Jit {
         core.host.replay(retreat.as_ref().map_or(0, |retreat| retreat.calls as usize));
         for store in retreat.iter().flat_map(|retreat| &retreat.stores).rev() {
             let offset = store.offset.unwrap_or_else(|slot| state.slots[slot as usize]);
-            let replaced = state.slots[store.replaced as usize];
-            match store.bank {
-                Bank::Memory(space) => core.memories[space].put(offset as usize, store.bytes.into(), replaced),
-                Bank::Slots => state.slots[offset as usize / 8] = replaced,
+            for (offset, noted) in
+                (offset as usize..).step_by(8).zip(store.replaced..).take(store.bytes.div_ceil(8).into())
+            {
+                let limb = state.slots[noted as usize];
+                match store.bank {
+                    Bank::Memory(space) => core.memories[space].put(offset, store.bytes.min(8).into(), limb),
+                    Bank::Slots => state.slots[offset / 8] = limb,
+                }
             }
         }
         (state.pc, state.cycle, state.finished) = (address, limit - state.slots[fuel], address == code.len());

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use tram_adf::SpaceId;
 use tram_osal::{BinaryOp, Comparison, KnownBits, Rotation, Term};
 
+use crate::lanes::LaneOp;
 use crate::step::{Slot, mask};
 
 define_index_type! {
@@ -28,6 +29,23 @@ pub(super) enum Op {
     Constant(u64),
     /// The slot's contents when the block starts.
     Slot(Slot),
+    /// The vector in this slot and the next when the block starts.
+    Slots(Slot),
+    /// The vector of two limbs.
+    Join {
+        low: Value,
+        high: Value,
+    },
+    Limb {
+        vector: Value,
+        is_high: bool,
+    },
+    /// As in a [lane form](crate::lanes::Instruction::Lanes).
+    Lanes {
+        op: LaneOp,
+        bits: u8,
+        operands: [Value; 3],
+    },
     /// A division here can neither be by zero nor overflow.
     Binary {
         op: BinaryOp,
@@ -71,7 +89,7 @@ pub(super) enum Op {
         a: Value,
         b: Value,
     },
-    /// Little-endian, at an offset in bytes that lies within the bank.
+    /// Little-endian, at an offset in bytes that lies within the bank. 16 bytes are a vector.
     Read {
         bank: Bank,
         bytes: u8,
@@ -109,19 +127,22 @@ impl Op {
 
     pub fn operands(self) -> impl Iterator<Item = Value> {
         let operands = match self {
-            Self::Constant(_) | Self::Slot(_) | Self::Answer { .. } => [None; 3],
+            Self::Constant(_) | Self::Slot(_) | Self::Slots(_) | Self::Answer { .. } => [None; 3],
             Self::SignExtend { a, .. }
             | Self::SwapBytes { a, .. }
+            | Self::Limb { vector: a, .. }
             | Self::Argument { value: a, .. }
             | Self::Read { offset: a, .. } => [Some(a), None, None],
             Self::Binary { a, b, .. }
             | Self::RotateLeft { a, count: b, .. }
             | Self::Max { a, b }
+            | Self::Join { low: a, high: b }
             | Self::Compare { a, b, .. }
             | Self::Function { a, b, .. }
             | Self::Call { when: a, trouble: b, .. }
             | Self::Write { offset: a, value: b, .. } => [Some(a), Some(b), None],
             Self::Select { condition, set, clear } => [Some(condition), Some(set), Some(clear)],
+            Self::Lanes { operands, .. } => operands.map(Some),
         };
         operands.into_iter().flatten()
     }
@@ -130,7 +151,7 @@ impl Op {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Node {
     pub op: Op,
-    /// The value is below 2 to this power.
+    /// The value is below 2 to this power. It is a vector if that is more than 64.
     pub bits: u8,
 }
 
@@ -160,11 +181,13 @@ pub(super) struct Values {
     /// Each after its operands; reads and writes in the order in which they happen.
     pub nodes: IndexVec<Value, Node>,
     known: FxHashMap<Op, Value>,
+    /// What [`join`](Self::join) has made of each two limbs.
+    pub joined: FxHashMap<[Value; 2], Value>,
 }
 
 impl Values {
     pub fn new() -> Self {
-        let mut values = Self { nodes: IndexVec::new(), known: FxHashMap::default() };
+        let mut values = Self { nodes: IndexVec::new(), known: FxHashMap::default(), joined: FxHashMap::default() };
         values.constant(0);
         values
     }
@@ -220,6 +243,12 @@ impl Values {
             (And, _, Some(kept)) if kept & mask(a_bits) == 0 => return ZERO,
             (ShrU, _, Some(count)) if count >= a_bits.into() => return ZERO,
             (And | Or, ..) if a == b => return a,
+            (Add, None, None)
+                if bits == 32
+                    && let Some(sum) = self.merged_sums(a, b) =>
+            {
+                return sum;
+            }
             _ => {}
         }
         if op == Or

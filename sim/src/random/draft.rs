@@ -4,7 +4,7 @@
 //! *errands*: moves that are planned, and then placed in order wherever they fit. Two registers are kept for the
 //! errands, one for a data address and one for a jump target, so that these are not always known from the text.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 
 use fastrand::Rng;
 use tram_adf::{BusId, Condition, Direction, Endpoint, Machine, OperationId};
@@ -50,7 +50,7 @@ pub(super) fn draft(machine: &Machine, opset: &Opset, seed: u64, is_wild: bool) 
     let mut rng = Rng::with_seed(seed);
     let files = machine.files.iter_enumerated();
     let roomy = files.clone().filter(|(_, file)| !file.is_immediate() && file.size >= REGISTERS_USED + 2);
-    let roomy = roomy.max_by_key(|(_, file)| file.width);
+    let roomy = roomy.max_by_key(|(_, file)| (!is_vector(file.width), file.width));
     let first =
         files.flat_map(|(id, file)| (0..file.size.min(REGISTERS_USED)).map(move |it| Endpoint::Register(id, it)));
     let mut drafter = Drafter {
@@ -67,13 +67,19 @@ pub(super) fn draft(machine: &Machine, opset: &Opset, seed: u64, is_wild: bool) 
         instruction: Instruction::default(),
     };
     let instructions = (0..drafter.length).map(|address| drafter.instruction(address)).collect();
+    let ports = machine.units.iter().flat_map(|unit| &unit.ports);
+    let vector_bytes = ports.map(|port| port.width).filter(|&width| is_vector(width)).max().unwrap_or(0) / 8;
     let data = machine.data_spaces().map(|space| {
         let memory = &machine.spaces[space];
-        let size = DATA.min((memory.max_address - memory.min_address).saturating_add(1));
+        let size = (DATA + u64::from(vector_bytes)).min((memory.max_address - memory.min_address).saturating_add(1));
         let contents = (0..size).map(|_| drafter.rng.u32(..) >> (32 - memory.width.clamp(1, 32))).collect();
         DataBlock { space, address: memory.min_address, size, contents }
     });
     Program { instructions, data: data.collect(), ..Program::default() }
+}
+
+fn is_vector(width: u32) -> bool {
+    width > 64
 }
 
 impl Drafter<'_> {
@@ -126,14 +132,19 @@ impl Drafter<'_> {
     /// Queues the errands of one operation, or one that fills a kept register.
     fn plan(&mut self, address: u32) {
         let is_control = self.chance(12) && address > 8;
-        let fitting = (0..self.operations.len()).filter(|&index| self.operations[index].is_control == is_control);
+        // Only a load brings a vector whose lanes differ.
+        let is_fetching = !is_control && self.operations.iter().any(|it| it.loads_vector) && self.chance(25);
+        let fits = |usable: &Usable| if is_fetching { usable.loads_vector } else { usable.is_control == is_control };
+        let fitting = (0..self.operations.len()).filter(|&index| fits(&self.operations[index]));
         let Some(index) = self.rng.choice(fitting.collect::<Vec<_>>()) else { return };
         let Usable { operation, ref inputs, .. } = self.operations[index];
         let inputs = inputs.clone();
         for (place, &(destination, purpose)) in inputs.iter().enumerate() {
             let mut source = Source::Immediate(self.value_for(purpose, address).into());
             match purpose {
-                Purpose::Data if self.chance(75) => source = self.random_source().map_or(source, Source::Endpoint),
+                Purpose::Data if self.chance(75) => {
+                    source = self.random_source(destination).map_or(source, Source::Endpoint)
+                }
                 Purpose::Target if self.chance(10) => {
                     source = self.machine.return_address().map_or(source, Source::Endpoint);
                 }
@@ -215,7 +226,16 @@ impl Drafter<'_> {
         self.rng.choice(bus.conditions().collect::<Vec<_>>()).filter(|_| self.chance(percent))
     }
 
-    fn random_source(&mut self) -> Option<Endpoint> {
+    fn random_source(&mut self, destination: Endpoint) -> Option<Endpoint> {
+        if is_vector(self.machine.width(destination)) && self.chance(85) {
+            let is_fresh = self.chance(50);
+            let operations = self.operations.iter().filter(|usable| usable.loads_vector || !is_fresh);
+            let sources = operations.flat_map(|usable| &usable.outputs).chain(&self.registers).copied();
+            let vectors: BTreeSet<_> = sources.filter(|&source| is_vector(self.machine.width(source))).collect();
+            if let Some(vector) = self.rng.choice(vectors) {
+                return Some(vector);
+            }
+        }
         if self.chance(50) {
             return self.rng.choice(&self.registers).copied();
         }
@@ -243,7 +263,7 @@ impl Drafter<'_> {
         }
         let source = match self.chance(25) {
             true => Source::Immediate(self.number().into()),
-            false => Source::Endpoint(self.random_source()?),
+            false => Source::Endpoint(self.random_source(destination)?),
         };
         Some(Move { operation, guard: self.random_guard(25), ..Move::new(bus, source, destination) })
     }

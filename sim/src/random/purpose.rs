@@ -22,6 +22,7 @@ pub(super) struct Usable {
     pub inputs: Vec<(Endpoint, Purpose)>,
     pub outputs: Vec<Endpoint>,
     pub is_control: bool,
+    pub loads_vector: bool,
 }
 
 impl Usable {
@@ -59,7 +60,9 @@ impl Usable {
         let mut inputs: Vec<_> = inputs.into_iter().map(|port| Endpoint::Port(unit, port)).zip(purposes).collect();
         inputs.sort_by_key(|input| input.0 == Endpoint::Port(unit, trigger));
         let outputs = outputs.into_iter().map(|(port, _)| Endpoint::Port(unit, port)).collect();
-        Some(Self { unit, operation, inputs, outputs, is_control: machine.units[unit].control.is_some() })
+        let loads_vector = flat.nodes.iter().filter(|node| matches!(node.primitive, Primitive::Load(_))).count() > 1
+            && flat.outputs.len() > 1;
+        Some(Self { unit, operation, inputs, outputs, is_control: machine.units[unit].control.is_some(), loads_vector })
     }
 }
 

@@ -9,11 +9,18 @@ use fastrand::Rng;
 use proptest::prelude::*;
 use proptest::test_runner::{RngSeed, TestRunner};
 use tram_adf::{Machine, Signature, random_machine};
-use tram_osal::{Opset, Ports};
+use tram_osal::{Module, Opset, Ports};
 use tram_program::Program;
 use tram_sim::{Conduct, random_program};
 
-pub static OPSET: LazyLock<Opset> = LazyLock::new(Opset::shipped);
+/// The shipped operations, and some with state.
+pub static OPSET: LazyLock<Opset> = LazyLock::new(|| {
+    Opset::shipped().with_module(Module::parse("stateful.opp", include_str!("../data/stateful.opp")).unwrap().0)
+});
+
+/// Operations that chance alone would seldom put together, or that the JIT treats specially.
+const FAVOURITES: &str =
+    "tally swap_tally scramble gather_dot gather_lanes ld8x16 st8x16 ld8x32 st8x32 dot16x8 sadu8x16";
 
 #[derive(Clone)]
 pub struct Case {
@@ -62,7 +69,7 @@ fn cases() -> impl Strategy<Value = Case> {
 }
 
 /// A machine that can run C, with a small memory, and for odd seeds with oddities that C has no use for: any of the
-/// shipped operations, any widths, long latencies, and memory that is not addressed in bytes.
+/// operations, vectors, any widths, long latencies, and memory that is not addressed in bytes.
 pub fn machine(seed: u64, opset: &Opset) -> Machine {
     let (mut machine, mut rng) = (random_machine(seed), Rng::with_seed(!seed));
     let space = machine.data_space(0).unwrap();
@@ -75,8 +82,12 @@ pub fn machine(seed: u64, opset: &Opset) -> Machine {
     let units = [machine.add_unit("X1"), machine.add_unit("X2")];
     let control = machine.control_unit().unwrap();
     units.iter().for_each(|&unit| machine.units[unit].space = Some(space));
+    let has_vectors = seed % 4 == 1;
+    let favourites: Vec<_> = FAVOURITES.split(' ').map(|name| opset.find(name).unwrap()).collect();
+    let (scalars, all): (Vec<_>, Vec<_>) = (opset.ids().collect(), opset.all_ids().collect());
     for _ in 0..40 {
-        let operation = opset.operation(rng.choice(opset.ids()).unwrap());
+        let choice = if has_vectors { rng.choice([&scalars, &all, &favourites]).unwrap() } else { &scalars };
+        let operation = opset.operation(*rng.choice(choice).unwrap());
         let Ports { inputs, outputs, .. } = Ports::words(operation);
         let latency = rng.choice([1, 1, 1, 2, 3, 7, 40]).unwrap();
         let unit = if operation.flags.control_flow { control } else { units[rng.usize(..2)] };
@@ -84,7 +95,8 @@ pub fn machine(seed: u64, opset: &Opset) -> Machine {
         let _ =
             machine.add_operation(unit, &Signature::new(&operation.name.to_lowercase(), &inputs, &outputs, latency));
     }
-    let (is_wide, widest) = (rng.bool(), rng.choice([64, 64, 128, 128, 200, 256, 1024]).unwrap());
+    let (is_wide, widest) =
+        (has_vectors || rng.bool(), if has_vectors { rng.choice([128, 128, 200, 256, 1024]).unwrap() } else { 64 });
     let mut vary = |width: &mut u32| match rng.u32(..16) {
         0 => *width = rng.u32(1..=widest),
         _ if is_wide && *width == 32 => *width = widest,

@@ -10,3 +10,5 @@ mod lab;
 mod model;
 mod plugins;
 mod rules;
+mod state;
+mod vectors;

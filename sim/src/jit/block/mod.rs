@@ -14,6 +14,7 @@ use super::Sites;
 use super::access::Accessor;
 use super::flight::{Pending, Scratch, Shape};
 use super::values::{Op, Truth, Value, Values, ZERO};
+use super::vectors::VECTOR;
 use crate::memory::Memories;
 use crate::step::{Code, Role, Slot, Test};
 
@@ -29,7 +30,7 @@ pub(super) struct Block {
     pub values: Values,
     /// Not zero if the interpreter must run these cycles instead.
     pub trouble: Value,
-    /// The slots that it changes, with their new values and their widths.
+    /// The slots that it changes, with their new values and their widths. A vector changes two.
     pub commits: Vec<(Slot, Value, u8)>,
     /// The guard counters to which each one-bit value is added.
     pub counts: BTreeMap<Value, Vec<u32>>,
@@ -132,7 +133,14 @@ impl Translator<'_> {
     fn take_off(&mut self, shape: &Shape, scratch: &mut Scratch) {
         for (&pending, &is_certain) in &shape.0 {
             let berth = scratch.berth(pending);
-            let flag = self.values.pure(Op::Slot(berth.flag), 1);
+            // The limbs of a vector travel together, and must be seen to.
+            let flag = match pending {
+                Pending::Result { wait, port } if scratch.starts_pair(port - 1) => {
+                    scratch.berth(Pending::Result { wait, port: port - 1 }).flag
+                }
+                _ => berth.flag,
+            };
+            let flag = self.values.pure(Op::Slot(flag), 1);
             let when = if is_certain { Truth::ALWAYS } else { self.values.truth(flag) };
             let value = self.values.pure(Op::Slot(berth.value), self.value_bits(pending));
             self.flights.insert(pending, Flight { when, value });
@@ -294,6 +302,13 @@ impl Translator<'_> {
             }
         }
         commits.retain(|&(slot, value, _)| self.values.nodes[value].op != Op::Slot(slot));
+        // The host is slow to load a vector that has just been stored in halves.
+        commits.sort_unstable();
+        commits.dedup_by(|&mut (next, high, _), (slot, low, bits)| {
+            let is_pair = next == *slot + 1 && scratch.starts_pair(*slot);
+            let vector = is_pair.then(|| self.values.as_joined(*low, high)).flatten();
+            vector.inspect(|&vector| (*low, *bits) = (vector, VECTOR)).is_some()
+        });
         commits.sort_unstable_by_key(|&(slot, value, _)| (value, slot));
         commits
     }

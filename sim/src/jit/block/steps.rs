@@ -5,7 +5,9 @@ use tram_osal::{BinaryOp, Comparison, Primitive};
 use super::Translator;
 use crate::jit::flight::Pending;
 use crate::jit::values::{Bank, Op, Truth, Value, ZERO};
-use crate::step::{NOWHERE, Role, Service, Slot, Step, Test};
+use crate::jit::vectors::instantiate;
+use crate::lanes::Instruction;
+use crate::step::{NOWHERE, Role, Routine, Service, Slot, Step, Test};
 
 impl Translator<'_> {
     pub(super) fn instruction(&mut self, address: u32) {
@@ -91,11 +93,20 @@ impl Translator<'_> {
                 (to, self.values.access(Op::Read { bank: Bank::Slots, bytes: 8, offset }, bits))
             }
             Step::Routine { index } => {
-                return self.code.routines[index as usize].steps.iter().for_each(|&step| self.step(step, address));
+                return self.routine(&self.code.routines[index as usize], address);
             }
             _ => return self.effect(step, address),
         };
         self.write(to, value);
+    }
+
+    fn routine(&mut self, routine: &Routine, address: u32) {
+        let Some(form) = &routine.lanes else { return routine.steps.iter().for_each(|&step| self.step(step, address)) };
+        let slots =
+            form.instructions.iter().filter_map(|it| if let Instruction::Slot(slot) = *it { Some(slot) } else { None });
+        let slots: Vec<_> = slots.map(|slot| self.read(slot)).collect();
+        let results = instantiate(&mut self.values, form, &slots, &self.code.functions);
+        routine.results.iter().zip(results).for_each(|(&to, value)| self.write(to, value));
     }
 
     /// A step that writes no slot.

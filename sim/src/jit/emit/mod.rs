@@ -5,6 +5,7 @@
 
 mod float;
 mod operators;
+mod vector;
 
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I32, I64};
@@ -99,8 +100,8 @@ impl Emitter<'_> {
             if let Op::Write { bank, bytes, offset, .. } = node.op
                 && value < block.trouble
             {
-                let [noted, replaced] = [0, 1].map(|half| self.target.scratch.log(2 * retreat.stores.len() + half));
-                let old = operators.read(builder, bank, bytes, offset, I64);
+                let [noted, replaced] = self.target.scratch.log(retreat.stores.len());
+                let old = operators.read(builder, bank, bytes, offset, holder(8 * bytes.max(8)));
                 store_slot(builder, self.slots, replaced, old);
                 let fixed = block.values.as_constant(offset);
                 if fixed.is_none() {

@@ -3,24 +3,27 @@
 //! Each value is made in the type that suits its operator, and converted where it is used. The host is little-endian,
 //! so a narrow load or store of a slot reaches its low bits, and the rest stay zero.
 
+use std::cmp::Ordering;
+
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::{I8, I16, I32, I64};
+use cranelift_codegen::ir::types::{I8, I8X16, I16, I32, I64, I64X2};
 use cranelift_codegen::ir::{self, InstBuilder, MemFlagsData, Type};
 use cranelift_frontend::FunctionBuilder;
 use rustc_hash::FxHashMap;
 use tram_adf::{IndexVec, SpaceId};
 use tram_osal::{BinaryOp, Comparison, Primitive};
 
-use super::float;
-use crate::jit::values::{Bank, Op, Value, Values};
+use super::{float, vector};
+use crate::jit::values::{Bank, Op, Value, Values, ZERO};
+use crate::lanes::LaneOp;
 use crate::step::{Code, Slot, mask};
 
-/// Memory accesses cannot trap, and may be misaligned until the block has made its checks.
+/// Accesses cannot trap. They may be misaligned: a vector always, and others until the block has made its checks.
 const MEMORY: MemFlagsData = MemFlagsData::new().with_notrap();
 
 /// The type that holds this many bits.
 pub(super) fn holder(bits: u8) -> Type {
-    of_width(bits > 32)
+    if bits > 64 { I8X16 } else { of_width(bits > 32) }
 }
 
 fn of_width(wide: bool) -> Type {
@@ -28,7 +31,7 @@ fn of_width(wide: bool) -> Type {
 }
 
 fn of_bytes(bytes: u8) -> Type {
-    [I8, I16, I32, I64][bytes.ilog2() as usize]
+    [I8, I16, I32, I64, I8X16][bytes.ilog2() as usize]
 }
 
 pub(super) fn slot_offset(slot: Slot) -> i32 {
@@ -36,11 +39,11 @@ pub(super) fn slot_offset(slot: Slot) -> i32 {
 }
 
 pub(super) fn load_slot(builder: &mut FunctionBuilder, slots: ir::Value, slot: Slot, ty: Type) -> ir::Value {
-    builder.ins().load(ty, MemFlagsData::trusted(), slots, slot_offset(slot))
+    builder.ins().load(ty, MEMORY, slots, slot_offset(slot))
 }
 
 pub(super) fn store_slot(builder: &mut FunctionBuilder, slots: ir::Value, slot: Slot, value: ir::Value) {
-    builder.ins().store(MemFlagsData::trusted(), value, slots, slot_offset(slot));
+    builder.ins().store(MEMORY, value, slots, slot_offset(slot));
 }
 
 /// Calls a function of this crate that takes and gives 64-bit integers, in the C convention.
@@ -86,10 +89,13 @@ impl<'a> Operators<'a> {
         }
     }
 
-    /// A defined value, cut or zero-extended to the type.
+    /// A defined value, cut or zero-extended to the type, or a vector with its lanes.
     pub fn get(&mut self, builder: &mut FunctionBuilder, value: Value, ty: Type) -> ir::Value {
         let Some(made) = self.made[value] else {
             // A constant is made afresh for each use, where it usually becomes an immediate.
+            if let Some(bits) = self.values.as_vector(value) {
+                return vector::constant(builder, bits, ty);
+            }
             let number = self.values.as_constant(value).expect("operands are defined first");
             return builder.ins().iconst(ty, (number & mask(ty.bits() as u8)) as i64);
         };
@@ -97,8 +103,11 @@ impl<'a> Operators<'a> {
         if own == ty {
             return made;
         }
-        let convert =
-            || if own.bits() < ty.bits() { builder.ins().uextend(ty, made) } else { builder.ins().ireduce(ty, made) };
+        let convert = || match own.bits().cmp(&ty.bits()) {
+            Ordering::Less => builder.ins().uextend(ty, made),
+            Ordering::Greater => builder.ins().ireduce(ty, made),
+            Ordering::Equal => vector::cast(builder, made, ty),
+        };
         *self.converted.entry((value, ty)).or_insert_with(convert)
     }
 
@@ -140,13 +149,41 @@ impl<'a> Operators<'a> {
         self.made[value] = Some(made);
     }
 
+    fn lanes(&mut self, builder: &mut FunctionBuilder, op: LaneOp, bits: u8, operands: [Value; 3]) -> ir::Value {
+        let ty = vector::of_lanes(bits);
+        if let (LaneOp::Shuffle, Some(indices)) = (op, self.values.as_vector(operands[2])) {
+            let [a, b] = [operands[0], operands[1]].map(|operand| self.get(builder, operand, ty));
+            return vector::shuffle(builder, a, b, indices);
+        }
+        let scalar = if op == LaneOp::Splat { ty.lane_type() } else { I32 };
+        let operands = operands.map(|it| self.get(builder, it, if self.values.bits(it) > 64 { ty } else { scalar }));
+        vector::apply(builder, op, ty, operands)
+    }
+
     /// Emits the instructions of a value whose operands are defined.
     pub fn define(&mut self, builder: &mut FunctionBuilder, value: Value) {
-        let (node, code) = (self.values.nodes[value], self.code);
+        let (values, node, code) = (self.values, self.values.nodes[value], self.code);
         let mut pair = |builder: &mut FunctionBuilder, a, b, ty| (self.get(builder, a, ty), self.get(builder, b, ty));
         let made = match node.op {
             Op::Constant(_) => return,
             Op::Slot(slot) => load_slot(builder, self.slots, slot, holder(node.bits)),
+            Op::Slots(first) => load_slot(builder, self.slots, first, I8X16),
+            Op::Join { .. } if values.as_vector(value).is_some() => return,
+            Op::Join { low, high } => {
+                let low = self.get(builder, low, I64);
+                let vector = builder.ins().scalar_to_vector(I64X2, low);
+                if high == ZERO {
+                    vector
+                } else {
+                    let high = self.get(builder, high, I64);
+                    builder.ins().insertlane(vector, high, 1)
+                }
+            }
+            Op::Limb { vector, is_high } => {
+                let vector = self.get(builder, vector, I64X2);
+                builder.ins().extractlane(vector, u8::from(is_high))
+            }
+            Op::Lanes { op, bits, operands } => self.lanes(builder, op, bits, operands),
             Op::Binary { op, wide, a, b } => {
                 let (a, b) = pair(builder, a, b, of_width(wide));
                 binary(builder, op, a, b)
@@ -191,7 +228,7 @@ impl<'a> Operators<'a> {
                 let (a, b) = pair(builder, a, b, holder(function.operand_bits));
                 float::apply(builder, function, a, b)
             }
-            Op::Read { bank, bytes, offset } => self.read(builder, bank, bytes, offset, of_width(bytes > 4)),
+            Op::Read { bank, bytes, offset } => self.read(builder, bank, bytes, offset, holder(8 * bytes)),
             Op::Write { bank, bytes, offset, value } => {
                 let ((base, offset), value) =
                     (self.address(builder, bank, offset), self.get(builder, value, of_bytes(bytes)));
