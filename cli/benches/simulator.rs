@@ -1,6 +1,8 @@
 //! The simulator's speed on the workloads, with the same C built for the host as the baseline.
 //!
-//!     cargo bench -p tram --bench simulator [-- MACHINE]
+//!     cargo bench -p tram --bench simulator [-- MACHINE [WORKLOADS]]
+//!
+//! The workloads are a folder of `benchmarks`, or any other by its absolute path. The default is `quad chstone`.
 //!
 //! Every time is that of a whole process, loading and compiling to host code included. It is the least CPU time of a
 //! few runs, which other work on the computer disturbs less than it does the clock.
@@ -75,8 +77,9 @@ impl Workload<'_> {
 }
 
 fn main() -> Result<()> {
-    let machine = std::env::args().skip(1).find(|argument| !argument.starts_with('-')).unwrap_or("quad".into());
-    let workloads = Path::new(env!("CARGO_MANIFEST_DIR")).join("../benchmarks/chstone").read_dir()?;
+    let mut arguments = std::env::args().skip(1).filter(|argument| !argument.starts_with('-'));
+    let [machine, workloads] = ["quad", "chstone"].map(|default| arguments.next().unwrap_or(default.into()));
+    let workloads = Path::new(env!("CARGO_MANIFEST_DIR")).join("../benchmarks").join(workloads).read_dir()?;
     let mut sources = workloads.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
     sources.retain(|path| path.extension().is_some_and(|extension| extension == "c"));
     sources.sort();

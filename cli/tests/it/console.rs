@@ -75,3 +75,21 @@ fn an_empty_line_goes_on_but_sets_and_removes_nothing() {
         assert!(shown.contains(part) && !shown.contains("error"), "{part}: {shown}");
     }
 }
+
+#[test]
+fn a_vector_is_shown_whole_or_by_lanes() {
+    let (sandbox, mut machine) = (Sandbox::new(), tram_adf::shipped("quad").unwrap());
+    machine.buses.iter_mut().for_each(|bus| (bus.width, bus.immediate_extension) = (128, tram_adf::Extension::Sign));
+    machine.add_register_file("V", 2, 128);
+    machine.connect_fully();
+    sandbox.write("wide.adf", machine.to_xml());
+    sandbox.write("p.tceasm", "CODE ; -2 -> V.1 ; . . . ;");
+    let answer = |command| {
+        let arguments = ["debug", "-a", "wide.adf", "p.tceasm", "--batch", "-e", "step", "-e", command];
+        sandbox.tram(&arguments).success().stdout.lines().last().unwrap().to_owned()
+    };
+    assert_eq!(answer("print V.1"), "V.1 = 0xfffffffffffffffffffffffffffffffe");
+    assert_eq!(answer("print/dh V.1"), "V.1 = {-2, -1, -1, -1, -1, -1, -1, -1}");
+    assert_eq!(answer("print/u V.1"), "V.1 = {4294967294, 4294967295, 4294967295, 4294967295}");
+    assert_eq!(answer("print/g V.1"), "V.1 = {0xfffffffffffffffe, 0xffffffffffffffff}");
+}
