@@ -58,7 +58,7 @@ impl Recovery {
         } else if kinds.iter().all(|&kind| kind == kinds[0]) {
             self.pack_alike(kinds[0], &terms, bits)
         } else {
-            self.merge(&terms, &kinds, bits)
+            self.merge(&terms, &kinds, bits, Self::pack)
         };
         self.packed.insert((terms, bits), vector);
         vector
@@ -98,13 +98,19 @@ impl Recovery {
     }
 
     /// Packs the lanes of each class by themselves, with copies of one of them in place of the others.
-    fn merge<C: PartialEq>(&mut self, terms: &[TermId], classes: &[C], bits: u32) -> Option<Place> {
+    fn merge<C: PartialEq>(
+        &mut self,
+        terms: &[TermId],
+        classes: &[C],
+        bits: u32,
+        pack: impl Fn(&mut Self, &[TermId], u32) -> Option<Place>,
+    ) -> Option<Place> {
         let firsts: Vec<_> = (0..terms.len()).filter(|&lane| !classes[..lane].contains(&classes[lane])).collect();
         let mut merged = None;
         for &first in Some(&firsts).filter(|firsts| firsts.len() <= MOST_KINDS)? {
             let is_own = |lane: usize| classes[lane] == classes[first];
             let own: Vec<_> = (0..terms.len()).map(|lane| terms[if is_own(lane) { lane } else { first }]).collect();
-            let (own, taken) = (self.pack(&own, bits)?, (0..terms.len()).map(|lane| -i64::from(is_own(lane))));
+            let (own, taken) = (pack(self, &own, bits)?, (0..terms.len()).map(|lane| -i64::from(is_own(lane))));
             let taken = self.code.vector(bits, taken);
             merged = Some(merged.map_or(own, |rest| self.code.lanes(LaneOp::Blend, bits, &[taken, own, rest])));
         }
@@ -179,6 +185,7 @@ impl Recovery {
         (self.code.add(Instruction::Join { low, high }), 8 * half)
     }
 
+    /// The bytes of the inputs from those in which the terms start.
     fn gather(&mut self, terms: &[TermId], bits: u32) -> Option<Place> {
         let (mut sources, mut starts) = (Vec::new(), Vec::new());
         for &term in terms {
@@ -189,7 +196,7 @@ impl Recovery {
         }
         let (first, second) = (sources[0], sources.iter().copied().find(|&it| it != sources[0]).unwrap_or(sources[0]));
         if sources.iter().any(|source| ![first, second].contains(source)) {
-            return self.merge(terms, &sources, bits);
+            return self.merge(terms, &sources, bits, Self::gather);
         }
         let starts = starts.iter().zip(&sources).map(|(start, &source)| start + if source == first { 0 } else { 16 });
         let indices: Vec<_> = starts.flat_map(|start| start..start + bits / 8).collect();
