@@ -158,8 +158,7 @@ pub fn selectable_operations(machine: &Machine, opset: &Opset) -> Result<Vec<OpI
 
 /// The LLVM plugin with which C is compiled for a machine.
 pub fn backend_for(machine: &Machine, opset: &Opset) -> Result<tram_tgen::Backend, Diagnostics> {
-    let target = Target::new(machine, opset)?;
-    Ok(tram_tgen::Backend::generate(opset, &Vec::from_iter(target.selectable()), target.byte_order()))
+    Ok(frontend::backend(&Target::new(machine, opset)?))
 }
 
 /// Says whether C can be compiled for a valid machine: it can if no finding is an error. This needs no LLVM.
@@ -191,8 +190,7 @@ fn translate_once(
     tuning: &Tuning,
 ) -> Result<(Translated, Dumps), Diagnostics> {
     let tuning = &tuning::restricted(tuning, settings);
-    let mut translated =
-        frontend::translate(frontend::Request { sources, tuning, target, order: target.byte_order() })?;
+    let mut translated = frontend::translate(frontend::Request { sources, tuning, target })?;
     target.warnings.iter().for_each(|warning| translated.warnings.push(warning.clone()));
     let dumps = tram_backend::prepare(&mut translated.module, target, settings)?;
     Ok((translated, dumps))

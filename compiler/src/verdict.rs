@@ -11,8 +11,7 @@ pub(crate) fn findings(machine: &Machine, opset: &Opset) -> Vec<Finding> {
         Ok(target) => target,
         Err(findings) => return findings.0,
     };
-    let backend = Backend::generate(opset, &Vec::from_iter(target.selectable()), target.byte_order());
-    let lacking = enough_operations(&target, &backend).err();
+    let lacking = enough_operations(&target, &crate::frontend::backend(&target)).err();
     let warnings = target.warnings.iter().cloned().map(Finding::from);
     lacking.into_iter().chain(warnings).chain(hindered_operations(&target)).collect()
 }

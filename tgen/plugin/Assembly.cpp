@@ -1,4 +1,4 @@
-// Brings `asm` statements to the one form that the rest of the plugin knows: each operand is a word in a register.
+// Brings `asm` statements to the one form that the rest of the plugin knows: each operand is in one register.
 //
 // The text is the name of an operation, or empty. An empty one only hides values or memory from the optimiser, so it
 // can take any constraint and any type.
@@ -21,10 +21,14 @@ std::vector<std::string> codesOf(const InlineAsm::ConstraintInfo &Constraint) {
 
 bool fitsRegisters(Type *T) { return T->isPointerTy() || T->isIntOrIntVectorTy() || T->isFPOrFPVectorTy(); }
 
-/// A pointer stays one, so that it is not taken for forged.
-Type *wordType(Type *T) { return T->isPointerTy() ? T : Type::getInt32Ty(T->getContext()); }
+/// A pointer stays one, so that it is not taken for forged. So does the value of a wide register.
+bool staysWhole(Type *T) { return T->isPointerTy() || (T->isVectorTy() && registerType(T) == T); }
 
-unsigned wordCount(Type *T) { return T->isPointerTy() ? 1 : divideCeil(T->getPrimitiveSizeInBits().getFixedValue(), 32); }
+Type *wordType(Type *T) { return staysWhole(T) ? T : Type::getIntNTy(T->getContext(), capabilities().WordBits); }
+
+unsigned wordCount(Type *T) {
+  return staysWhole(T) ? 1 : divideCeil(T->getPrimitiveSizeInBits().getFixedValue(), capabilities().WordBits);
+}
 
 class Rewriter {
 public:
@@ -114,7 +118,8 @@ private:
     }
     for (auto [Index, Word] : enumerate(split(Operand))) {
       // An operation reads all its inputs before it writes, so only an empty statement needs the tie.
-      bool KeepsTie = Tied && Text.empty() && Index < wordCount(Tied->T);
+      bool KeepsTie = Tied && Text.empty() && Index < wordCount(Tied->T) &&
+                      CastInst::isBitOrNoopPointerCastable(Word->getType(), wordType(Tied->T), Call.getDataLayout());
       Inputs.push_back(KeepsTie ? Build.CreateBitOrPointerCast(Word, wordType(Tied->T)) : Word);
       InputCodes.push_back(KeepsTie ? utostr(*Tied->FirstWord + Index) : "r");
     }
@@ -131,12 +136,12 @@ private:
   /// The words of a value, lowest first.
   SmallVector<Value *> split(Value *V) {
     Type *T = V->getType();
-    if (T->isPointerTy())
+    if (staysWhole(T))
       return {V};
     SmallVector<Value *> Words;
     for (unsigned I = 0; I < wordCount(T); ++I) {
       Value *Bits = Build.CreateBitCast(V, Build.getIntNTy(T->getPrimitiveSizeInBits()));
-      Words.push_back(Build.CreateZExtOrTrunc(I ? Build.CreateLShr(Bits, 32 * I) : Bits, Build.getInt32Ty()));
+      Words.push_back(Build.CreateZExtOrTrunc(I ? Build.CreateLShr(Bits, WordBits * I) : Bits, wordType(T)));
     }
     return Words;
   }
@@ -145,12 +150,12 @@ private:
     auto Word = [&](unsigned I) {
       return Results.size() > 1 ? Build.CreateExtractValue(NewCall, *Out.FirstWord + I) : NewCall;
     };
-    if (Out.T->isPointerTy())
+    if (staysWhole(Out.T))
       return Word(0);
     Type *Integer = Build.getIntNTy(Out.T->getPrimitiveSizeInBits());
     Value *Bits = Build.CreateZExtOrTrunc(Word(0), Integer);
     for (unsigned I = 1; I < wordCount(Out.T); ++I)
-      Bits = Build.CreateOr(Bits, Build.CreateShl(Build.CreateZExt(Word(I), Integer), 32 * I));
+      Bits = Build.CreateOr(Bits, Build.CreateShl(Build.CreateZExt(Word(I), Integer), WordBits * I));
     return Build.CreateBitCast(Bits, Out.T);
   }
 
@@ -184,6 +189,7 @@ private:
     Call.eraseFromParent();
   }
 
+  const unsigned WordBits = capabilities().WordBits;
   CallBase &Call;
   const InlineAsm &Asm;
   StringRef Text;
@@ -211,6 +217,41 @@ void declareEffects(CallBase &Call) {
     Constraints += Constraints.empty() ? "~{memory}" : ",~{memory}";
   Call.setCalledOperand(InlineAsm::get(Asm->getFunctionType(), Text, Constraints, /*hasSideEffects=*/true));
   Call.removeFnAttr(Attribute::Memory);
+}
+
+void castOperands(CallBase &Call) {
+  auto *Asm = cast<InlineAsm>(Call.getCalledOperand());
+  auto Held = [](Type *T) {
+    Type *Register = fitsRegisters(T) && !T->isPtrOrPtrVectorTy() ? registerType(T) : nullptr;
+    return Register && (T->isVectorTy() || Register->isVectorTy()) ? Register : T;
+  };
+  auto *Several = dyn_cast<StructType>(Call.getType());
+  SmallVector<Type *> Outputs(Several ? Several->elements() : ArrayRef<Type *>(Call.getType()));
+  SmallVector<Type *> Results(map_range(Outputs, Held)), Parameters(map_range(Asm->getFunctionType()->params(), Held));
+  Type *Result = Several ? StructType::get(Call.getContext(), Results) : Results[0];
+  auto IsVector = [](Type *T) { return T->isVectorTy(); };
+  if (Asm->getAsmString().trim().empty() || !isa<CallInst>(Call) ||
+      none_of(concat<Type *const>(Outputs, Results, Parameters, Asm->getFunctionType()->params()), IsVector))
+    return;
+
+  IRBuilder<> Build(&Call);
+  auto NeedsCast = [&](Type *T) { return Held(T) != T || (T->isVectorTy() && !T->isPtrOrPtrVectorTy() && registerType(T)); };
+  SmallVector<Value *> Inputs;
+  for (Value *Input : Call.args())
+    Inputs.push_back(NeedsCast(Input->getType()) ? toRegister(Build, Input) : Input);
+  CallInst *Cast = Build.CreateCall(InlineAsm::get(FunctionType::get(Result, Parameters, false), Asm->getAsmString(),
+                                                   Asm->getConstraintString(), Asm->hasSideEffects()),
+                                    Inputs);
+  Cast->setAttributes(Call.getAttributes());
+  Cast->copyMetadata(Call);
+  Value *Whole = Several ? PoisonValue::get(Several) : nullptr;
+  for (auto [Index, T] : enumerate(Outputs)) {
+    Value *Output = Several ? Build.CreateExtractValue(Cast, Index) : Cast;
+    Output = NeedsCast(T) ? fromRegister(Build, Output, T) : Output;
+    Whole = Several ? Build.CreateInsertValue(Whole, Output, Index) : Output;
+  }
+  Call.replaceAllUsesWith(Whole);
+  Call.eraseFromParent();
 }
 
 void normaliseAssembly(CallBase &Call) { Rewriter(Call).run(); }

@@ -158,11 +158,15 @@ private:
 
   bool becomesCall(Instruction &I) const {
     if (auto *Call = dyn_cast<CallBase>(&I))
-      return !Call->isInlineAsm() && !isa<IntrinsicInst>(Call);
+      return !Call->isInlineAsm() && !isa<IntrinsicInst>(Call) && !isOperationCall(I);
     if (!isa<BinaryOperator>(I))
       return false;
     int Node = getTLI()->InstructionOpcodeToISD(I.getOpcode());
     bool Missing = !capabilities().Nodes[Node];
+    // Numbers.cpp calls the operations on the types that have no nodes.
+    StringRef Letter = I.getType()->isHalfTy() ? "H" : I.getType()->isDoubleTy() ? "D" : "F";
+    if (I.getType()->isFloatingPointTy() && capabilities().callable("as." + StringRef(I.getOpcodeName() + 1).upper() + Letter))
+      return false;
     if (I.getType()->isFPOrFPVectorTy())
       return Missing || I.getType()->isDoubleTy();
     return (I.isIntDivRem() || I.isShift() || Node == ISD::MUL) && Missing && !isa<Constant>(I.getOperand(1));

@@ -27,7 +27,7 @@ bool comesFromData(const Value *V, const Loop &L, unsigned Depth = 0) {
     return false;
   if (auto *Load = dyn_cast<LoadInst>(I))
     return !L.isLoopInvariant(Load->getPointerOperand());
-  return (isa<CallBase>(I) && !isa<IntrinsicInst>(I)) ||
+  return (isa<CallBase>(I) && !isa<IntrinsicInst>(I) && !isOperationCall(*I)) ||
          any_of(I->operands(), [&](const Value *Operand) { return comesFromData(Operand, L, Depth + 1); });
 }
 

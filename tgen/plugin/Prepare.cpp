@@ -2,6 +2,7 @@
 // It runs after the optimiser, so that code which is never reached is not refused.
 #include "Tram.h"
 #include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/AttributeMask.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
@@ -16,6 +17,22 @@ void refuse(const Instruction *Place, StringRef Code, const Twine &Cause, const 
   if (const DILocation *Location = Place ? Place->getDebugLoc().get() : nullptr)
     errs() << "  line: " << Location->getLine() << "\n  file: " << Location->getFilename() << "\n";
   std::_Exit(1);
+}
+
+void alignByHand(AllocaInst &Local) {
+  IRBuilder<> Build(&Local);
+  Type *Word = Build.getIntNTy(capabilities().WordBits);
+  auto Number = [&](int64_t Value) { return ConstantInt::getSigned(Word, Value); };
+  int64_t Alignment = Local.getAlign().value();
+  Value *Size = Build.CreateMul(Build.CreateZExtOrTrunc(Local.getArraySize(), Word),
+                                Number(Local.getDataLayout().getTypeAllocSize(Local.getAllocatedType())));
+  AllocaInst *Room = Build.CreateAlloca(Build.getInt8Ty(), Build.CreateAdd(Size, Number(Alignment)));
+  Room->setAlignment(Align(8));
+  Value *Within = Build.CreateIntrinsic(Intrinsic::ptrmask, {Local.getType(), Word},
+                                        {Build.CreatePtrAdd(Room, Number(Alignment)), Number(-Alignment)});
+  Local.replaceUsesWithIf(Room, [](Use &U) { return cast<Instruction>(U.getUser())->isLifetimeStartOrEnd(); });
+  Local.replaceAllUsesWith(Within);
+  Local.eraseFromParent();
 }
 
 namespace {
@@ -98,16 +115,18 @@ void hideAddress(IntToPtrInst &Pointer) {
   Pointer.replaceUsesWithIf(Hidden, [&](Use &U) { return U.getUser() != Hidden; });
 }
 
-Type *integerLike(Type *Vector) { return Type::getIntNTy(Vector->getContext(), Vector->getPrimitiveSizeInBits()); }
+Type *integerLike(Type *T) { return Type::getIntNTy(T->getContext(), T->getPrimitiveSizeInBits()); }
 
-/// Selection cannot read a vector by `va_arg`, so one is passed and read as an integer.
-void passExtraVectorsAsIntegers(CallBase &Call) {
+/// Selection cannot read a vector or a half by `va_arg`, so one is passed and read as an integer.
+bool goesAsInteger(Type *T) { return T->isVectorTy() || T->isHalfTy(); }
+
+void passExtrasAsIntegers(CallBase &Call) {
   for (Use &Extra : drop_begin(Call.args(), Call.getFunctionType()->getNumParams()))
-    if (Extra->getType()->isVectorTy())
+    if (goesAsInteger(Extra->getType()))
       Extra = IRBuilder<>(&Call).CreateBitCast(Extra, integerLike(Extra->getType()));
 }
 
-void readExtraVectorAsInteger(VAArgInst &Read) {
+void readExtraAsInteger(VAArgInst &Read) {
   IRBuilder<> Build(&Read);
   Value *Bits = Build.CreateVAArg(Read.getPointerOperand(), integerLike(Read.getType()));
   Read.replaceAllUsesWith(Build.CreateBitCast(Bits, Read.getType()));
@@ -136,6 +155,7 @@ void checkIntrinsic(const IntrinsicInst &Call) {
   case Intrinsic::thread_pointer:
     Refuse("__builtin_thread_pointer", "there is one thread; use a global variable");
   case Intrinsic::eh_return_i32:
+  case Intrinsic::eh_return_i64:
     Refuse("__builtin_eh_return", "use longjmp");
   case Intrinsic::sincospi:
     Refuse("__builtin_sincospi", "call sin and cos");
@@ -148,7 +168,7 @@ void checkIntrinsic(const IntrinsicInst &Call) {
 }
 
 void prepareCall(CallBase &Call) {
-  passExtraVectorsAsIntegers(Call);
+  passExtrasAsIntegers(Call);
   const Function *Callee = Call.getCalledFunction();
   if (Callee && Callee->hasFnAttribute("dontcall-error"))
     refuse(&Call, "c", "`" + Callee->getName() + "` is called, but is declared with the attribute `error`",
@@ -171,10 +191,35 @@ void checkFunction(const Function &F) {
     Refuse("aligned", "a function's address counts instructions, which need no alignment; remove the attribute");
 }
 
+/// Nothing is assumed of the bits above an `int` in a 64-bit word, since the calls that LLVM invents do not set them.
+void dropExtensions(Function &F) {
+  for (Argument &Parameter : F.args())
+    if (Parameter.getType()->isIntegerTy(32))
+      Parameter.removeAttrs(AttributeMask().addAttribute(Attribute::SExt).addAttribute(Attribute::ZExt));
+  auto DropOfResult = [](auto &Owner, Type *Result) {
+    if (Result->isIntegerTy(32))
+      Owner.removeRetAttrs(AttributeMask().addAttribute(Attribute::SExt).addAttribute(Attribute::ZExt));
+  };
+  DropOfResult(F, F.getReturnType());
+  for (Instruction &I : instructions(F))
+    if (auto *Call = dyn_cast<CallBase>(&I)) {
+      DropOfResult(*Call, Call->getType());
+      for (Use &Given : Call->args())
+        if (Given->getType()->isIntegerTy(32) && Given.getOperandNo() < Call->getFunctionType()->getNumParams())
+          Call->removeParamAttr(Given.getOperandNo(), Attribute::SExt);
+    }
+}
+
 struct Prepare : FunctionPass {
   static inline char ID = 0;
   Prepare() : FunctionPass(ID) {}
   StringRef getPassName() const override { return "tram preparation"; }
+
+  bool doInitialization(Module &M) override {
+    if (capabilities().WordBits == 64)
+      for_each(M, dropExtensions);
+    return true;
+  }
 
   bool runOnFunction(Function &F) override {
     checkFunction(F);
@@ -186,10 +231,12 @@ struct Prepare : FunctionPass {
         expandInPlace(*Block);
       else if (auto *Intrinsic = dyn_cast<IntrinsicInst>(I))
         checkIntrinsic(*Intrinsic);
-      else if (Call)
+      else if (Call && !isOperationCall(*Call))
         prepareCall(*Call);
-      else if (isa<VAArgInst>(I) && I->getType()->isVectorTy())
-        readExtraVectorAsInteger(*cast<VAArgInst>(I));
+      else if (auto *Local = dyn_cast<AllocaInst>(I); Local && Local->getAlign() > 8)
+        alignByHand(*Local);
+      else if (isa<VAArgInst>(I) && goesAsInteger(I->getType()))
+        readExtraAsInteger(*cast<VAArgInst>(I));
       else if (I->isAtomic())
         keepOrder(*I);
       else if (auto *Pointer = dyn_cast<IntToPtrInst>(I); Pointer && Pointer->getAddressSpace() != 0)

@@ -14,6 +14,7 @@
 //   probes NAME SHAPE COUNT                    the function that the next so many probes were put in
 //   stale NAME                                 a function that the profile does not fit
 //
+// A %value that is wider than a word ends in :BITS. A number is unsigned with 32-bit words, and signed with 64.
 // Operands are %value, #number, @symbol,offset, &routine, $local,offset, ^block, "text and ? for any word. Notes are
 // !line,FILE,LINE, !taken,PROBABILITY, !access,SPACE,OBJECT,CLASS,VOLATILE,SAFE and !barrier.
 #include "Tram.h"
@@ -67,7 +68,7 @@ std::optional<std::string> address(const Constant *Pointer, int64_t Offset, cons
   APInt Extra;
   if (auto *Cast = dyn_cast<AddrSpaceCastOperator>(Pointer))
     return address(cast<Constant>(Cast->getPointerOperand()), Offset, Layout);
-  if (auto *Sum = dyn_cast<ConstantExpr>(Pointer); Sum && Sum->isCast() && Layout.getTypeSizeInBits(Sum->getType()) >= 32)
+  if (auto *Sum = dyn_cast<ConstantExpr>(Pointer); Sum && Sum->isCast() && Layout.getTypeSizeInBits(Sum->getType()) >= Layout.getPointerSizeInBits())
     return address(Sum->getOperand(0), Offset, Layout);
   if (auto *Sum = dyn_cast<AddOperator>(Pointer); Sum && isa<ConstantInt>(Sum->getOperand(1)))
     return address(cast<Constant>(Sum->getOperand(0)), Offset + cast<ConstantInt>(Sum->getOperand(1))->getSExtValue(),
@@ -77,6 +78,8 @@ std::optional<std::string> address(const Constant *Pointer, int64_t Offset, cons
   Offset += Extra.getSExtValue();
   if (auto *Alias = dyn_cast<GlobalAlias>(Global))
     return address(Alias->getAliasee(), Offset, Layout);
+  if (Layout.getPointerSizeInBits() == 64 && !isInt<32>(Offset))
+    return std::nullopt;
   return "@" + word(Global->getName()) + "," + itostr(int32_t(Offset));
 }
 
@@ -105,7 +108,7 @@ struct Image {
       placeBits(Integer->getValue(), Offset);
     } else if (auto *Float = dyn_cast<ConstantFP>(C)) {
       placeBits(Float->getValueAPF().bitcastToAPInt(), Offset);
-    } else if (auto Target = address(C, 0, Layout); Target && Layout.getTypeSizeInBits(T) == 32) {
+    } else if (auto Target = address(C, 0, Layout); Target && Layout.getTypeSizeInBits(T) == Layout.getPointerSizeInBits()) {
       Pointers += "pointer " + utostr(Offset) + " " + *Target + "\n";
     } else if (auto *Cast = dyn_cast<ConstantExpr>(C); Cast && Cast->isCast() &&
                                                        Layout.getTypeSizeInBits(Cast->getOperand(0)->getType()) ==
@@ -228,7 +231,7 @@ private:
     std::string Line = lineNote(MI.getDebugLoc());
     Out << " ";
     for (const MachineOperand &Output : MI.all_defs())
-      Out << " %" << Output.getReg().virtRegIndex();
+      printOperand(Output, 0);
     Out << " = " << MI.getMF()->getSubtarget().getInstrInfo()->getName(MI.getOpcode());
     if (MI.isInlineAsm())
       printAssembly(MI);
@@ -274,10 +277,19 @@ private:
       Out << " ?";
   }
 
+  void printRegister(Register Value, const MachineFunction &MF) {
+    Out << " %" << Value.virtRegIndex();
+    for (const WideRegisters &Class : capabilities().Wide)
+      if (MF.getRegInfo().getRegClass(Value) == registerClass(Class.Bits))
+        Out << ":" << Class.Bits;
+  }
+
   void printOperand(const MachineOperand &Operand, int64_t Offset) {
     const MachineFunction &MF = *Operand.getParent()->getMF();
     if (Operand.isReg() && Operand.getReg().isVirtual())
-      Out << " %" << Operand.getReg().virtRegIndex();
+      printRegister(Operand.getReg(), MF);
+    else if (Operand.isImm() && capabilities().WordBits == 64)
+      Out << " #" << Operand.getImm();
     else if (Operand.isImm())
       Out << " #" << uint32_t(Operand.getImm());
     else if (Operand.isGlobal())

@@ -52,21 +52,6 @@ void limitLength(AllocaInst &Local) {
   Local.setOperand(0, atMost(Length, ConstantInt::get(Length->getType(), divideCeil(uint64_t(INT32_MAX), Each)), Build));
 }
 
-/// The stack is aligned to 8 bytes. A local that wants more is found within a larger one.
-void alignByHand(AllocaInst &Local) {
-  IRBuilder<> Build(&Local);
-  int64_t Alignment = Local.getAlign().value();
-  Value *Size = Build.CreateMul(Build.CreateZExtOrTrunc(Local.getArraySize(), Build.getInt32Ty()),
-                                Build.getInt32(Local.getDataLayout().getTypeAllocSize(Local.getAllocatedType())));
-  AllocaInst *Room = Build.CreateAlloca(Build.getInt8Ty(), Build.CreateAdd(Size, Build.getInt32(Alignment)));
-  Room->setAlignment(Align(8));
-  Value *Within = Build.CreateIntrinsic(Intrinsic::ptrmask, {Local.getType(), Build.getInt32Ty()},
-                                        {Build.CreatePtrAdd(Room, Build.getInt32(Alignment)), Build.getInt32(-Alignment)});
-  Local.replaceUsesWithIf(Room, [](Use &U) { return cast<Instruction>(U.getUser())->isLifetimeStartOrEnd(); });
-  Local.replaceAllUsesWith(Within);
-  Local.eraseFromParent();
-}
-
 /// Has the effect of `#pragma unroll` on each loop that a target interface named.
 void markUnrolledLoops(Function &F) {
   DominatorTree Dominators(F);
@@ -129,7 +114,7 @@ void numberLabels(Module &M) {
     DenseMap<BasicBlock *, ConstantInt *> Numbers;
     for (BasicBlock &Block : F)
       if (BlockAddress *Address = BlockAddress::lookup(&Block)) {
-        Numbers[&Block] = Build.getInt32(++Count);
+        Numbers[&Block] = Build.getIntN(capabilities().WordBits, ++Count);
         Address->replaceAllUsesWith(ConstantExpr::getIntToPtr(Numbers[&Block], Address->getType()));
         Address->destroyConstant();
       }
@@ -138,7 +123,8 @@ void numberLabels(Module &M) {
         BasicBlock *Nowhere = BasicBlock::Create(M.getContext(), "", &F);
         new UnreachableInst(M.getContext(), Nowhere);
         Build.SetInsertPoint(Jump);
-        SwitchInst *Switch = Build.CreateSwitch(Build.CreatePtrToInt(Jump->getAddress(), Build.getInt32Ty()), Nowhere);
+        Value *Label = Build.CreatePtrToInt(Jump->getAddress(), Build.getIntNTy(capabilities().WordBits));
+        SwitchInst *Switch = Build.CreateSwitch(Label, Nowhere);
         for (BasicBlock *Target : Jump->successors())
           if (ConstantInt *Number = Numbers.lookup(Target); Number && Switch->findCaseValue(Number) == Switch->case_default())
             Switch->addCase(Number, Target);
@@ -213,9 +199,11 @@ void keepVariables(Module &M) {
   }
 }
 
-/// `tram-answer`: replaces each `HAS(feature)` of the runtime by whether the machine has it.
+/// `tram-answer`: replaces each `HAS(feature)` of the runtime by whether the machine has it. The module
+/// also learns the machine's own stack alignment and integer width.
 bool answerQuestions(Module &M) {
   const Capabilities &Can = capabilities();
+  M.setDataLayout(dataLayout());
   for (Function &F : M)
     for (Instruction &I : make_early_inc_range(instructions(F))) {
       auto *Call = dyn_cast<CallInst>(&I);
@@ -223,7 +211,9 @@ bool answerQuestions(Module &M) {
       if (!Feature.consume_front(".has ") || !Call->getType()->isIntegerTy())
         continue;
       bool Has = (Feature == "multiplier" && Can.Nodes[ISD::MUL]) || (Feature == "shifter" && Can.shiftsQuickly()) ||
-                 (Feature == "right_shift" && Can.RightShifter) || (Feature == "clz" && Can.Nodes[ISD::CTLZ_ZERO_UNDEF]);
+                 (Feature == "right_shift" && Can.RightShifter) || (Feature == "clz" && Can.Nodes[ISD::CTLZ_ZERO_UNDEF]) ||
+                 (Feature == "narrow_multiplier" && Can.callable("as.MUL")) ||
+                 (Feature == "narrow_divider" && Can.callable("as.DIVU"));
       Call->replaceAllUsesWith(ConstantInt::get(Call->getType(), Has));
       Call->eraseFromParent();
     }
@@ -245,9 +235,11 @@ struct Close : PassInfoMixin<Close> {
         Global.replaceAllUsesWith(Constant::getNullValue(Global.getType()));
     keepVariables(M);
     for (Function &F : M) {
-      for (Instruction &I : instructions(F))
-        if (auto *Call = dyn_cast<CallBase>(&I); Call && Call->isInlineAsm())
+      for (Instruction *I : SmallVector<Instruction *>(make_pointer_range(instructions(F))))
+        if (auto *Call = dyn_cast<CallBase>(I); Call && Call->isInlineAsm()) {
           declareEffects(*Call);
+          castOperands(*Call);
+        }
       F.removeFnAttr("target-cpu");
       F.removeFnAttr("target-features");
       if (!Unrolled.empty() && !F.isDeclaration())

@@ -33,7 +33,21 @@ public:
 
 namespace tram {
 
-const TargetRegisterClass *wordClass() { return &Tram::WordRegClass; }
+const TargetRegisterClass *wordClass() { return capabilities().WordBits == 64 ? &Tram::LongRegClass : &Tram::WordRegClass; }
+
+const TargetRegisterClass *registerClass(unsigned Bits) {
+  static const TargetRegisterClass *const Wide[] = {&Tram::Wide64RegClass, &Tram::Wide128RegClass, &Tram::Wide256RegClass,
+                                                    &Tram::Wide512RegClass, &Tram::Wide1024RegClass};
+  return Bits <= capabilities().WordBits ? wordClass() : Wide[Log2_32(Bits / 64)];
+}
+
+/// Types must lie in memory as they do for the targets that clang compiles for. The stack and the registers are ours.
+StringRef dataLayout() {
+  const Capabilities &Can = capabilities();
+  if (Can.WordBits == 64)
+    return "e-m:e-p:64:64-i64:64-i128:128-n64-S64";
+  return Can.BigEndian ? "E-m:e-p:32:32-i64:64-i128:128-f128:64-n32-S64" : "e-m:e-p:32:32-i64:64-i128:128-f128:64-n32-S64";
+}
 
 namespace {
 
@@ -60,8 +74,8 @@ struct BlockMoves : SelectionDAGTargetInfo {
     if (Alignment < 4 || DAG.computeKnownBits(Size).countMinTrailingZeros() < 2)
       return {};
     auto &Lower = static_cast<const Lowering &>(DAG.getTargetLoweringInfo());
-    return Lower.callRoutine(Routine, Chain, {To, DAG.getZExtOrTrunc(From, DL, MVT::i32),
-                                              DAG.getZExtOrTrunc(Size, DL, MVT::i32)}, DL, DAG);
+    auto AsWord = [&](SDValue Value) { return DAG.getZExtOrTrunc(Value, DL, capabilities().word()); };
+    return Lower.callRoutine(Routine, Chain, {To, AsWord(From), AsWord(Size)}, DL, DAG);
   }
   SDValue EmitTargetCodeForMemcpy(SelectionDAG &DAG, const SDLoc &DL, SDValue Chain, SDValue To, SDValue From,
                                   SDValue Size, Align Alignment, bool, bool Inline, MachinePointerInfo,
@@ -128,6 +142,10 @@ struct Pipeline : TargetPassConfig {
     addPass(createIndirectBrExpandPass());
     TargetPassConfig::addIRPasses();
   }
+  bool addPreISel() override {
+    addPass(createOperationCalls());
+    return false;
+  }
   bool addInstSelector() override {
     addPass(new SelectionPass(*TM));
     return false;
@@ -143,7 +161,7 @@ class Machine : public CodeGenTargetMachineImpl {
 public:
   Machine(const Target &T, const Triple &TT, StringRef, StringRef, const TargetOptions &Options,
           std::optional<Reloc::Model>, std::optional<CodeModel::Model>, CodeGenOptLevel Level, bool)
-      : CodeGenTargetMachineImpl(T, layout(), TT, "", "", Options, Reloc::Static, CodeModel::Small, Level), Sub(*this) {
+      : CodeGenTargetMachineImpl(T, dataLayout(), TT, "", "", Options, Reloc::Static, CodeModel::Small, Level), Sub(*this) {
     initAsmInfo();
   }
 
@@ -177,12 +195,6 @@ public:
   }
 
 private:
-  // clang compiles for SPARC, whose C types have the usual sizes, so this must be SPARC's layout.
-  static StringRef layout() {
-    return capabilities().BigEndian ? "E-m:e-p:32:32-i64:64-i128:128-f128:64-n32-S64"
-                                    : "e-m:e-p:32:32-i64:64-i128:128-f128:64-n32-S64";
-  }
-
   Subtarget Sub;
   mutable TargetLoweringObjectFileELF Sections;
 };

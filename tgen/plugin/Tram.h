@@ -16,6 +16,7 @@
 #include "Registers.inc"
 
 namespace llvm {
+class IRBuilderBase;
 class LoopInfo;
 class ScalarEvolution;
 } // namespace llvm
@@ -23,9 +24,25 @@ class ScalarEvolution;
 namespace tram {
 using namespace llvm;
 
+/// An instruction that the IR can call as `tram.NAME`. That is `op.` and an operation's own name, or `as.` and the name
+/// of a shipped operation that computes the same.
+struct Callable {
+  const char *Name;
+  unsigned Opcode;
+};
+
+/// Registers that are wider than a word. Byte k of a value in memory is bits 8k and up of the register.
+struct WideRegisters {
+  unsigned Bits;
+  /// What the address of a whole load or store must be a multiple of, or 0 if words must be moved one by one.
+  unsigned Alignment;
+};
+
 /// What the machine's operations can do, by themselves or through an emulation.
 struct Capabilities {
   bool BigEndian = false;
+  /// The width of addresses, and of the only integer type that selection keeps.
+  unsigned WordBits = 32;
   /// Whether floats stay floats until selection, because some operation takes them.
   bool Floats = false;
   /// Whether a load or a store adds two operands to get its address.
@@ -38,8 +55,16 @@ struct Capabilities {
   std::bitset<ISD::SETCC_INVALID> FloatTests;
   /// Indexed by a width in bits.
   std::bitset<33> SignedLoads, UnsignedLoads, Stores, SignExtensions;
+  /// In order of width.
+  ArrayRef<WideRegisters> Wide;
+  ArrayRef<Callable> Callables;
 
   bool shiftsQuickly() const { return Nodes[ISD::SHL] && Nodes[ISD::SRL]; }
+  MVT word() const { return MVT::getIntegerVT(WordBits); }
+  /// The width of the narrowest register that holds so many bits, or 0.
+  unsigned registerBits(uint64_t Bits) const;
+  /// The opcode of one of the `Callables`, or 0.
+  unsigned callable(const Twine &Name) const;
 };
 
 /// Replaces one `Emulation` instruction by operations of the machine.
@@ -47,7 +72,7 @@ class Expander {
 public:
   explicit Expander(MachineInstr &Emulation) : Emulation(Emulation) {}
   Register input(unsigned Index) const;
-  Register constant(uint32_t Value);
+  Register constant(uint64_t Value);
   /// Gives the register of the first output; those of the others follow it.
   Register emit(unsigned Opcode, std::initializer_list<Register> Inputs);
   static Register output(Register First, unsigned Index) { return First.id() + Index; }
@@ -95,13 +120,24 @@ public:
   SDValue callRoutine(const char *Name, SDValue Chain, ArrayRef<SDValue> Arguments, const SDLoc &DL,
                       SelectionDAG &DAG) const;
 
+  MVT getRegisterTypeForCallingConv(LLVMContext &, CallingConv::ID, EVT VT) const override;
+  unsigned getNumRegistersForCallingConv(LLVMContext &, CallingConv::ID, EVT VT) const override;
+  unsigned getVectorTypeBreakdownForCallingConv(LLVMContext &, CallingConv::ID, EVT VT, EVT &Part, unsigned &Parts,
+                                                MVT &Register) const override;
+
+  // Wide.cpp
+  LegalizeTypeAction getPreferredVectorAction(MVT VT) const override;
+  bool allowsMisalignedMemoryAccesses(EVT VT, unsigned, Align, MachineMemOperand::Flags, unsigned *Fast) const override;
+  bool canMergeStoresTo(unsigned, EVT VT, const MachineFunction &) const override { return !VT.isVector(); }
+  bool isShuffleMaskLegal(ArrayRef<int>, EVT) const override { return false; }
+
   // What is cheap on a transport-triggered machine.
   bool isLegalAddressingMode(const DataLayout &, const AddrMode &Mode, Type *, unsigned, Instruction *) const override;
   EVT getSetCCResultType(const DataLayout &, LLVMContext &, EVT VT) const override {
-    return VT.isVector() ? VT.changeVectorElementTypeToInteger() : MVT::i32;
+    return VT.isVector() ? VT.changeVectorElementTypeToInteger() : Word;
   }
   bool isIntDivCheap(EVT VT, AttributeList) const override {
-    return VT == MVT::i32 && Can.Nodes[ISD::UDIV] && !Can.Nodes[ISD::MULHU];
+    return (VT == MVT::i32 || VT == Word) && Can.Nodes[ISD::UDIV] && !Can.Nodes[ISD::MULHU];
   }
   SDValue BuildSDIVPow2(SDNode *, const APInt &, SelectionDAG &, SmallVectorImpl<SDNode *> &) const override {
     return {};
@@ -119,11 +155,16 @@ public:
   bool isTruncateFree(Type *From, Type *To) const override { return From->isIntegerTy(64) && To->isIntegerTy(32); }
   bool isTruncateFree(EVT From, EVT To) const override { return From == MVT::i64 && To == MVT::i32; }
   bool isZExtFree(SDValue Value, EVT) const override;
+  bool isSExtCheaperThanZExt(EVT From, EVT) const override { return From == MVT::i32 && Can.SignExtensions[32]; }
+  bool signExtendConstant(const ConstantInt *C) const override { return Can.WordBits == 64 && C->getBitWidth() == 32; }
 
 private:
   void setIntegerActions();
   void setMemoryActions();
   void setFloatActions();
+  void setWideActions(MVT VT);
+  SDValue lowerWide(SDValue Op, SelectionDAG &DAG) const;
+  bool passesInWords(LLVMContext &Context, CallingConv::ID Convention, EVT VT) const;
   SDValue lowerShift(SDValue Op, SelectionDAG &DAG) const;
   SDValue lowerMultiply(SDValue Op, SelectionDAG &DAG) const;
   SDValue lowerFloatTest(SDValue Op, SelectionDAG &DAG) const;
@@ -133,6 +174,7 @@ private:
   SDValue callArithmetic(const char *Name, SDValue Op, SelectionDAG &DAG) const;
 
   const Capabilities &Can = capabilities();
+  const MVT Word = Can.word();
 };
 
 struct FunctionState : MachineFunctionInfo {
@@ -142,7 +184,28 @@ struct FunctionState : MachineFunctionInfo {
   std::optional<int> Outgoing;
 };
 
+StringRef dataLayout();
 const TargetRegisterClass *wordClass();
+/// The class of the registers of this width, which is a word's or that of some `WideRegisters`.
+const TargetRegisterClass *registerClass(unsigned Bits);
+
+// Operations.cpp
+/// The convention of the calls that are instructions. Only they pass wide registers whole.
+constexpr CallingConv::ID OperationConvention = CallingConv::MaxID;
+/// Whether it calls one of the `Callables`, and so is no call in the end.
+bool isOperationCall(const Instruction &I);
+/// The type in which an operation gets a number or a vector, or null if no register holds it.
+Type *registerType(Type *T);
+/// To and from that type, with the first lane in the lowest bits.
+Value *toRegister(IRBuilderBase &Build, Value *V);
+Value *fromRegister(IRBuilderBase &Build, Value *Register, Type *T);
+/// Calls the machine's operations for the types that selection does not keep.
+void callOperations(Function &F);
+/// Retypes what only carries a wide register's bits around, so that they stay in the register.
+void holdInRegisters(Function &F);
+/// The last pass on the IR, which does those two.
+FunctionPass *createOperationCalls();
+
 MachineFunctionPass *createPrinter(raw_ostream &Out);
 /// Any text as one word of a listing: other bytes than the plainest become \XX.
 std::string word(StringRef Text);
@@ -167,8 +230,12 @@ void describeLoops(LoopInfo &Loops, ScalarEvolution &SE);
 std::string loopHints(MDNode *Properties);
 void defineStartAndEnd(Module &M);
 FunctionPass *createPreparation();
+/// The stack is aligned to 8 bytes. A local that wants more is found within a larger one.
+void alignByHand(AllocaInst &Local);
 /// Gives an `asm` the effects of its operation, whether or not it says `volatile` and "memory".
 void declareEffects(CallBase &Call);
+/// Gives the vector and 64-bit operands of an `asm` that names an operation the types of their registers.
+void castOperands(CallBase &Call);
 void normaliseAssembly(CallBase &Call);
 
 /// Ends the tool with a fault of the program, in the form that tram's compiler reads. `Place` may be null.

@@ -6,9 +6,17 @@ include "llvm/Target/Target.td"
 let Namespace = "Tram" in {
   foreach I = 0...63 in
     def R#I : Register<"r"#I>;
+  foreach Bits = [64, 128, 256, 512, 1024] in
+    foreach I = 0...31 in
+      def V#Bits#_#I : Register<"v"#Bits#"_"#I>;
 }
 
-def Word : RegisterClass<"Tram", [i32, f32], 32, (sequence "R%u", 0, 63)>;
+// A machine's words are all of one width. Instructions take `Word`; `Long` is the part of it that a 64-bit machine uses.
+let Size = 32 in
+def Word : RegisterClass<"Tram", [i32, f32, i64], 32, (sequence "R%u", 0, 63)>;
+def Long : RegisterClass<"Tram", [i64], 64, (add Word)>;
+foreach T = [v2i32, v4i32, v8i32, v16i32, v32i32] in
+  def Wide#T.Size : RegisterClass<"Tram", [T], 32, (sequence "V"#T.Size#"_%u", 0, 31)>;
 
 // TableGen numbers the instructions that are `isPseudo` first, so these keep their numbers whatever is added, and the
 // C++ that names them is compiled only once.
@@ -37,6 +45,15 @@ def SPACE_LOAD : Fixed<(outs Word:$value), (ins i32imm:$space, i32imm:$bytes, Wo
 let mayStore = 1 in
 def SPACE_STORE : Fixed<(outs), (ins i32imm:$space, i32imm:$bytes, Word:$address, Word:$value)>;
 
+// On wide registers of any class. The compiler knows the operations that do these.
+def WIDE_SELECT : Fixed<(outs unknown:$value), (ins unknown:$yes, unknown:$no, Word:$condition)>;
+let mayLoad = 1 in
+def WIDE_LOAD : Fixed<(outs unknown:$value), (ins Word:$address)>;
+let mayStore = 1 in
+def WIDE_STORE : Fixed<(outs), (ins Word:$address, unknown:$value)>;
+def EXTRACT_WORD : Fixed<(outs Word:$word), (ins unknown:$value, Word:$index)>;
+def INSERT_WORD : Fixed<(outs unknown:$changed), (ins unknown:$value, Word:$index, Word:$word)>;
+
 let hasSideEffects = 1, mayLoad = 1, mayStore = 1 in {
   let isCall = 1 in {
     def CALL : Fixed<(outs), (ins Word:$callee, variable_ops)>;
@@ -63,7 +80,9 @@ let isTerminator = 1 in {
 }
 
 def : Pat<(br bb:$target), (JUMP bb:$target)>;
-def : Pat<(brcond i32:$condition, bb:$target), (BRANCH i32:$condition, bb:$target)>;
+foreach T = [i32, i64] in
+  def : Pat<(brcond T:$condition, bb:$target), (BRANCH T:$condition, bb:$target)>;
+def : Pat<(select i64:$condition, i64:$yes, i64:$no), (SELECT i64:$yes, i64:$no, i64:$condition)>;
 foreach T = [i32, f32] in
   def : Pat<(select i32:$condition, T:$yes, T:$no), (SELECT T:$yes, T:$no, i32:$condition)>;
 def : Pat<(i32 (bitconvert f32:$value)), (COPY_TO_REGCLASS f32:$value, Word)>;

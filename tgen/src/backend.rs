@@ -4,11 +4,12 @@ use std::collections::HashSet;
 
 use tram_osal::{ByteOrder, OpId, Opset};
 
-use crate::emit;
 use crate::emulate::{Emulator, Goal};
 use crate::expansion::Expansion;
-use crate::node::{Fallback, NODES, Node, Type, Vocabulary};
+use crate::layout::Layout;
+use crate::node::{Fallback, Node, Type, Vocabulary};
 use crate::pattern::{Expander, Spelling, Tree};
+use crate::{emit, numbers};
 
 /// The generated part of an LLVM plugin, and an account of it.
 #[derive(Clone, Debug)]
@@ -35,7 +36,7 @@ pub struct Instruction {
 /// Whether LLVM chooses an operation for plain C.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Selection {
-    /// It does, for these patterns, in TableGen's notation.
+    /// It does, for these patterns, which are in TableGen's notation if they are trees of nodes.
     Automatic(Vec<String>),
     /// It does not, for this reason.
     NoPattern(String),
@@ -74,20 +75,26 @@ pub(crate) struct Emulation {
 
 /// All that the generated files say.
 pub(crate) struct Plan<'a> {
-    pub opset: &'a Opset,
+    pub vocabulary: &'a Vocabulary<'a>,
+    pub layout: &'a Layout,
     pub instructions: Vec<(Instruction, Vec<(Tree, Spelling)>)>,
     pub emulations: Vec<Emulation>,
     /// The members of the plugin's `Capabilities` that are true.
     pub capabilities: Vec<&'static str>,
+    /// The names by which LLVM's IR can call instructions, each with its place among those.
+    pub callables: Vec<(String, usize)>,
 }
 
 impl Backend {
-    /// The backend for a machine that has `operations`, in any order.
-    pub fn generate(opset: &Opset, operations: &[OpId], order: ByteOrder) -> Self {
+    /// The backend for a machine that has `operations`, in any order. A byte order stands for the layout of a plain
+    /// 32-bit machine.
+    pub fn generate(opset: &Opset, operations: &[OpId], layout: impl Into<Layout>) -> Self {
+        let layout = &layout.into();
+        let (order, bits) = (layout.order, layout.word_bits);
         let mut operations = operations.to_vec();
         operations.sort_by_key(|&op| &opset.operation(op).name);
         operations.dedup();
-        let vocabulary = Vocabulary::new(opset, order);
+        let vocabulary = Vocabulary::new(opset, order, bits);
         let emulator = Emulator::search(&vocabulary, &operations);
         let has_floats = emulator.has_floats();
         let way = |node: &'static Node| {
@@ -96,26 +103,42 @@ impl Backend {
         };
 
         let survives = |node: &'static Node| way(node).is_some() || node.is("SELECT");
-        let instructions = instructions(&vocabulary, &operations, &survives);
-        let mut plan = Plan { opset, instructions, emulations: Vec::new(), capabilities: Vec::new() };
+        let mut instructions = instructions(&vocabulary, &operations, &survives);
+        let is_held = |&(op, _): &(OpId, usize)| opset.operation(op).operands().all(|operand| layout.holds(operand));
+        let held = Vec::from_iter(operations.iter().copied().zip(0..).filter(is_held));
+        let own_name = |&(op, index): &(OpId, usize)| (format!("op.{}", opset.operation(op).name), index);
+        let mut callables = Vec::from_iter(held.iter().map(own_name));
+        for (name, index) in numbers::find(opset, &held, bits, |name| way(Node::named(name)).is_some()) {
+            callables.push((format!("as.{name}"), index));
+            if let selection @ Selection::NoPattern(_) = &mut instructions[index].0.selection {
+                *selection = Selection::Automatic(vec![format!("whatever the shipped {name} computes")]);
+            }
+        }
+        let (vocabulary, emulations, capabilities) = (&vocabulary, Vec::new(), Vec::new());
+        let mut plan = Plan { vocabulary, layout, instructions, emulations, capabilities, callables };
         let native: HashSet<_> = operations.iter().filter_map(|&op| vocabulary.node(op)).collect();
         let mut lacks = Vec::new();
-        for node in NODES.iter().filter(|node| !node.is("SELECT")) {
+        for node in vocabulary.all().filter(|node| !node.is("SELECT")) {
             plan.capabilities.extend(way(node).map_or(&[][..], |_| node.capabilities));
             // No machine is expected to have a builtin, so only one that was found is worth a line.
             if !native.contains(node) && (!node.is_builtin() || way(node).is_some()) {
-                lacks.push(plan.stand_in(node.name(order).to_owned(), Tree::of(node), way(node), node.fallback));
+                lacks.push(plan.stand_in(vocabulary.name(node).to_owned(), Tree::of(node), way(node), node.fallback));
             }
         }
 
         let is_quick = |name| way(Node::named(name)).is_some();
         let rotates = !["ROTL", "ROTR"].into_iter().any(is_quick) && !["SHL", "SHRU"].into_iter().all(is_quick);
-        for node in NODES.iter().filter(|node| node.is_shift() || node.is("ROTL") && rotates) {
-            for count in 1..32 {
+        for node in vocabulary.all().filter(|node| node.is_shift() || node.is("ROTL") && rotates) {
+            for count in 1..bits {
                 let fixed = emulator.best(Goal::Shift(node, count));
                 if way(node).is_none_or(|variable| fixed.is_some_and(|fixed| fixed.cost() < variable.cost())) {
-                    let tree = Tree::Node(node, vec![Tree::Input(0), Tree::Constant(count)]);
-                    lacks.push(plan.stand_in(format!("{} {count}", node.name(order)), tree, fixed, Fallback::None));
+                    let tree = Tree::Node(node, vec![Tree::Input(0), Tree::Constant(count.into())]);
+                    lacks.push(plan.stand_in(
+                        format!("{} {count}", vocabulary.name(node)),
+                        tree,
+                        fixed,
+                        Fallback::None,
+                    ));
                 }
             }
         }
@@ -166,7 +189,7 @@ impl Plan<'_> {
                 let input_count = tree.parts().iter().filter(|part| matches!(part, Tree::Input(_))).count();
                 let name = format!("EMULATE_{}", name.replace(' ', "_"));
                 self.emulations.push(Emulation { name, tree, input_count, expansion: expansion.clone() });
-                Substitute::Emulation(expansion.describe(self.opset))
+                Substitute::Emulation(expansion.describe(self.vocabulary))
             }
             (None, Fallback::None) => Substitute::Nothing,
             (None, Fallback::Rewrite) => Substitute::Rewrite,
@@ -191,14 +214,14 @@ fn instructions(
             name.push('_');
         }
         let gives_float = operation.outputs.first().is_some_and(|output| output.ty.is_float());
-        let result = if gives_float && NODES.iter().any(|node| node.is_float() && survives(node)) {
+        let result = if gives_float && vocabulary.all().any(|node| node.is_float() && survives(node)) {
             Type::F32
         } else {
-            Type::I32
+            Type::Word
         };
         let trees = expander.patterns(op);
         let spell = |tree: &Tree| {
-            let spellings = tree.spellings(operation.inputs.len(), result);
+            let spellings = tree.spellings(operation.inputs.len(), result, vocabulary.bits);
             spellings.into_iter().map(|spelling| (tree.clone(), spelling)).collect::<Vec<_>>()
         };
         let mut patterns: Vec<_> = trees.iter().flatten().flat_map(spell).collect();

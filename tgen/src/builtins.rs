@@ -6,12 +6,13 @@
 use tram_osal::{Flat, NodeId, OpId, Opset};
 
 use crate::expansion::{Expansion, Value};
+use crate::node::Vocabulary;
 
 /// How the names of their nodes begin.
 pub(crate) const PREFIX: &str = "__builtin_";
 
 /// For the other inputs: a bit to look for, a width, a mask.
-const CONSTANTS: [u32; 4] = [0, 1, 32, u32::MAX];
+const CONSTANTS: [u64; 4] = [0, 1, 32, 0xffff_ffff];
 const MOST_INPUTS: usize = 3;
 const SAMPLES: [u64; 6] = [0x1234_5670, 0, 1, 0x8000_0000, 0x00f0_0f00, 0xffff_ffff];
 
@@ -97,22 +98,25 @@ fn without_zero(function: &Flat, shipped: &Opset) -> Flat {
 }
 
 /// A use of one of the operations that is proved to give what the builtin does, wherever that is defined.
-pub(crate) fn find(name: &str, operations: &[OpId], opset: &Opset, shipped: &Opset) -> Option<Expansion> {
+pub(crate) fn find(name: &str, operations: &[OpId], vocabulary: &Vocabulary, shipped: &Opset) -> Option<Expansion> {
+    let opset = vocabulary.opset;
     let (meanings, takes_zero) = (meanings(name, shipped), !matches!(name.strip_prefix(PREFIX), Some("clz" | "ctz")));
     let where_defined = |flat: &Flat| if takes_zero { flat.clone() } else { without_zero(flat, shipped) };
     let wanted = SAMPLES.map(|sample| meanings[0].evaluate(&[sample]).ok().map(|results| results[0]));
     for &op in operations {
         let operation = opset.derived(op);
-        let is_plain = !operation.has_state() && operation.operands().all(|operand| operand.width() <= 32);
-        let Some(flat) = opset.flatten(op).ok().filter(|_| is_plain && operation.outputs.len() == 1) else { continue };
+        let is_plain = !operation.has_state() && operation.outputs.len() == 1;
+        let Some(flat) = vocabulary.flatten(op).filter(|_| is_plain) else { continue };
         for inputs in bindings(operation.inputs.len()) {
             let gives = |(&sample, wanted): (&u64, &Option<u64>)| {
-                let word = |input: &Value| if let Value::Constant(word) = *input { word.into() } else { sample };
+                let word = |input: &Value| if let Value::Constant(word) = *input { word } else { sample };
                 flat.evaluate(&inputs.iter().map(word).collect::<Vec<_>>()).ok().map(|results| results[0]) == *wanted
             };
             if SAMPLES.iter().zip(&wanted).filter(|&(&sample, _)| takes_zero || sample != 0).all(gives) {
                 let candidate = Expansion::single(op, inputs, 1);
-                let Some(computed) = candidate.flatten_single(opset).map(|it| where_defined(&it)) else { continue };
+                let Some(computed) = candidate.flatten_single(vocabulary).map(|it| where_defined(&it)) else {
+                    continue;
+                };
                 if meanings.iter().any(|meaning| opset.proves(&where_defined(meaning), &computed)) {
                     return Some(candidate);
                 }

@@ -10,10 +10,10 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use tram_osal::{Dag, DagNode, Flat, NodeId, OpId, Opset};
+use tram_osal::{Dag, DagNode, Flat, NodeId, OpId, Opset, Primitive};
 
 use crate::expansion::{Action, Expansion, Step, Value};
-use crate::node::{Kind, NODES, Node, Vocabulary};
+use crate::node::{Kind, Node, Vocabulary};
 use crate::pattern::{Expander, Tree};
 use crate::{builtins, shifts};
 
@@ -40,6 +40,7 @@ pub(crate) struct Emulator<'a> {
 
 impl<'a> Emulator<'a> {
     pub fn search(vocabulary: &'a Vocabulary<'a>, operations: &[OpId]) -> Self {
+        let operations = &Vec::from_iter(operations.iter().copied().filter(|&op| vocabulary.is_on_words(op)));
         let mut emulator = Self { vocabulary, best: HashMap::new(), goals: HashMap::new(), fixed_shifts: Vec::new() };
         operations.iter().for_each(|&op| emulator.add_operation(op));
         for &op in operations {
@@ -47,8 +48,8 @@ impl<'a> Emulator<'a> {
             (0..outputs.max(1)).for_each(|output| emulator.add_specialisations(op, output));
         }
         let shipped = Opset::shipped();
-        for node in NODES.iter().filter(|node| node.is_builtin()) {
-            let found = builtins::find(node.name(vocabulary.order), operations, vocabulary.opset, &shipped);
+        for node in vocabulary.all().filter(|node| node.is_builtin()) {
+            let found = builtins::find(vocabulary.name(node), operations, vocabulary, &shipped);
             emulator.best.extend(found.map(|expansion| (Goal::Node(node), expansion)));
         }
         let recipes = emulator.useful_recipes();
@@ -58,6 +59,10 @@ impl<'a> Emulator<'a> {
                 return emulator;
             }
         }
+    }
+
+    pub fn bits(&self) -> u32 {
+        self.vocabulary.bits
     }
 
     pub fn best(&self, goal: Goal) -> Option<&Expansion> {
@@ -85,7 +90,7 @@ impl<'a> Emulator<'a> {
         let operation = self.vocabulary.opset.derived(op);
         let goal = self.goal(op);
         let is_pure = !operation.has_state() && self.vocabulary.opset.flatten(op).is_ok_and(|flat| flat.is_pure());
-        if operation.operands().all(|operand| operand.width() <= 32) && (is_pure || matches!(goal, Goal::Node(_))) {
+        if is_pure || matches!(goal, Goal::Node(_)) {
             let inputs = (0..operation.inputs.len()).map(Value::Input).collect();
             self.offer(goal, Expansion::single(op, inputs, operation.outputs.len()));
         }
@@ -94,7 +99,7 @@ impl<'a> Emulator<'a> {
     /// An operation also does what remains of it when inputs are neutral, or other outputs ignored: a multiply-add
     /// multiplies.
     fn add_specialisations(&mut self, op: OpId, output: usize) {
-        let opset = self.vocabulary.opset;
+        let (vocabulary, opset) = (self.vocabulary, self.vocabulary.opset);
         let operation = opset.operation(op);
         let has_several = operation.outputs.len() > 1;
         if has_several && !opset.flatten(op).is_ok_and(|flat| flat.is_pure()) {
@@ -104,11 +109,15 @@ impl<'a> Emulator<'a> {
         for (tree, fixed) in trees.iter().flat_map(Tree::specialisations) {
             let Tree::Node(node, operands) = &tree else { continue };
             let (goal, operands) = match operands[..] {
-                [_, Tree::Constant(count @ 1..32)] if node.is_shift() => (Goal::Shift(node, count), &operands[..1]),
+                [_, Tree::Constant(count)] if node.is_shift() && (1..self.bits().into()).contains(&count) => {
+                    (Goal::Shift(node, count as u32), &operands[..1])
+                }
                 _ => (Goal::Node(node), &operands[..]),
             };
             let position = |input| operands.iter().position(|operand| *operand == Tree::Input(input));
-            let neutral = |input| fixed.iter().filter(move |(index, _)| *index == input).map(|&(_, value)| value);
+            let neutral = |input| {
+                fixed.iter().filter(move |(index, _)| *index == input).map(|&(_, value)| vocabulary.word(value as u64))
+            };
             let inputs = 0..operation.inputs.len();
             let roles = |input| usize::from(position(input).is_some()) + neutral(input).count();
             if inputs.clone().filter_map(position).count() < operands.len() || inputs.clone().any(|i| roles(i) > 1) {
@@ -120,7 +129,7 @@ impl<'a> Emulator<'a> {
                 candidate.results = vec![Value::Step(0, output)];
             }
             let is_new = self.is_better(goal, &candidate)
-                && self.is_proved(goal, candidate.flatten_single(opset))
+                && self.is_proved(goal, candidate.flatten_single(vocabulary))
                 && self.offer(goal, candidate);
             if let (true, Goal::Shift(node, count)) = (is_new, goal) {
                 self.fixed_shifts.push((node, count));
@@ -130,15 +139,14 @@ impl<'a> Emulator<'a> {
 
     /// The DAGs of the nodes that the machine lacks, and of all that those call.
     fn useful_recipes(&mut self) -> Vec<(OpId, Arc<Dag>)> {
-        let Vocabulary { opset, order, .. } = *self.vocabulary;
+        let (vocabulary, opset) = (self.vocabulary, self.vocabulary.opset);
         let has_floats = self.has_floats();
-        let wanted = NODES.iter().filter(|node| !node.touches_memory() && (has_floats || !node.is_float()));
-        let mut pending: Vec<_> = wanted.filter_map(|node| opset.find(node.name(order))).collect();
+        let wanted = vocabulary.all().filter(|node| !node.touches_memory() && (has_floats || !node.is_float()));
+        let mut pending: Vec<_> = wanted.filter_map(|node| opset.find(vocabulary.name(node))).collect();
         let (mut seen, mut recipes) = (std::collections::HashSet::new(), Vec::new());
         while let Some(op) = pending.pop() {
             let goal = self.goal(op);
-            let is_narrow = opset.operation(op).operands().all(|operand| operand.width() <= 32);
-            if seen.insert(op) && is_narrow && self.best(goal).is_none() {
+            if seen.insert(op) && vocabulary.is_on_words(op) && self.best(goal).is_none() {
                 for dag in opset.recipes(op).iter() {
                     pending.extend(dag.calls());
                     recipes.push((op, dag.clone()));
@@ -151,7 +159,7 @@ impl<'a> Emulator<'a> {
     /// Whether one operation of the machine is a node on floats.
     pub fn has_floats(&self) -> bool {
         let is_native = |node| self.best(Goal::Node(node)).is_some_and(|expansion| expansion.steps.len() == 1);
-        NODES.iter().any(|node| node.is_float() && is_native(node))
+        self.vocabulary.all().any(|node| node.is_float() && is_native(node))
     }
 
     fn try_recipe(&mut self, op: OpId, dag: &Dag) -> bool {
@@ -166,7 +174,11 @@ impl<'a> Emulator<'a> {
     /// file changes an operation in them.
     fn is_proved_by_test(&self, op: OpId, dag: &Dag) -> bool {
         let opset = self.vocabulary.opset;
-        dag.calls().chain([op]).all(|op| opset.is_as_shipped(op) && is_pure_on_words(opset, op))
+        dag.calls().chain([op]).all(|op| opset.is_as_shipped(op) && self.is_pure_on_words(op))
+    }
+
+    fn is_pure_on_words(&self, op: OpId) -> bool {
+        self.vocabulary.is_on_words(op) && self.vocabulary.opset.flatten(op).is_ok_and(|it| it.is_pure())
     }
 
     /// Whether there is a candidate, and it is proved to do what the goal means.
@@ -176,9 +188,9 @@ impl<'a> Emulator<'a> {
         match goal {
             Goal::Node(node) => stands_for(vocabulary.meaning(node)),
             Goal::Shift(node, count) => {
-                stands_for(&Tree::Node(node, vec![Tree::Input(0), Tree::Constant(count)]).flatten(vocabulary))
+                stands_for(&Tree::Node(node, vec![Tree::Input(0), Tree::Constant(count.into())]).flatten(vocabulary))
             }
-            Goal::Operation(op) => vocabulary.opset.flatten(op).is_ok_and(|meaning| stands_for(&meaning)),
+            Goal::Operation(op) => vocabulary.flatten(op).is_some_and(|meaning| stands_for(&meaning)),
         }
     }
 
@@ -191,9 +203,11 @@ impl<'a> Emulator<'a> {
             let arguments = dag.arguments(node).into_iter();
             let inputs: Vec<_> = arguments.map(|(from, output)| values[from.index()][output]).collect();
             values.push(match dag.graph()[node] {
-                DagNode::Input(index) => vec![flat.add_input(index)],
-                DagNode::Constant(constant) => vec![flat.add_constant(constant as u32)],
-                DagNode::Call(op) => flat.add_call(&*self.vocabulary.opset.flatten(op).ok()?, &inputs),
+                DagNode::Input(index) => vec![self.vocabulary.add_word(&mut flat, Primitive::Input(index))],
+                DagNode::Constant(constant) => {
+                    vec![self.vocabulary.add_word(&mut flat, Primitive::Constant(self.vocabulary.word(constant)))]
+                }
+                DagNode::Call(op) => flat.add_call(&*self.vocabulary.flatten(op)?, &inputs),
                 DagNode::Intrinsic(_) => return None,
                 DagNode::Output(index) => {
                     outputs.push((index, inputs[0]));
@@ -216,7 +230,7 @@ impl<'a> Emulator<'a> {
             let inputs: Vec<_> = arguments.map(|(from, output)| values[from.index()][output]).collect();
             values.push(match graph[node] {
                 DagNode::Input(index) => vec![Value::Input(index)],
-                DagNode::Constant(constant) => vec![Value::Constant(constant as u32)],
+                DagNode::Constant(constant) => vec![Value::Constant(self.vocabulary.word(constant))],
                 DagNode::Call(op) => builder.call(*self.goals.get(&op)?, &inputs)?,
                 DagNode::Intrinsic(_) => return None,
                 DagNode::Output(index) => {
@@ -228,11 +242,6 @@ impl<'a> Emulator<'a> {
         results.sort_by_key(|&(index, _)| index);
         Some(builder.finish(results.into_iter().map(|(_, value)| value).collect()))
     }
-}
-
-fn is_pure_on_words(opset: &Opset, op: OpId) -> bool {
-    opset.operation(op).operands().all(|operand| operand.width() <= 32)
-        && opset.flatten(op).is_ok_and(|it| it.is_pure())
 }
 
 /// Puts an expansion together from the best that is known for its parts.
@@ -257,7 +266,7 @@ impl<'a> Builder<'a> {
                 return Some(vec![Value::Step(self.expansion.push(step), 0)]);
             }
             (Goal::Node(node), &[_, Value::Constant(count)]) if node.is_shift() => {
-                self.emulator.best(Goal::Shift(node, count)).or(self.emulator.best(goal))?
+                self.emulator.best(Goal::Shift(node, count as u32)).or(self.emulator.best(goal))?
             }
             _ => self.emulator.best(goal)?,
         };
@@ -273,8 +282,12 @@ impl<'a> Builder<'a> {
         Some(self.call(Goal::Node(Node::named(name)), &[left, right])?[0])
     }
 
-    pub fn with(&mut self, name: &str, left: Value, right: u32) -> Option<Value> {
-        self.node(name, left, Value::Constant(right))
+    pub fn with(&mut self, name: &str, left: Value, right: u64) -> Option<Value> {
+        self.node(name, left, Value::Constant(self.emulator.vocabulary.word(right)))
+    }
+
+    pub fn shift(&mut self, name: &str, left: Value, count: u32) -> Option<Value> {
+        self.with(name, left, count.into())
     }
 
     pub fn finish(self, results: Vec<Value>) -> Expansion {
@@ -290,10 +303,14 @@ mod tests {
 
     #[test]
     fn every_shipped_recipe_that_is_taken_as_proved_is_proved() {
+        assert!(prove_recipes(32) > 200 && prove_recipes(64) > 100);
+    }
+
+    fn prove_recipes(bits: u32) -> usize {
         let opset = Opset::shipped();
-        let vocabulary = Vocabulary::new(&opset, ByteOrder::Little);
+        let vocabulary = Vocabulary::new(&opset, ByteOrder::Little, bits);
         let (emulator, mut proved) = (Emulator::search(&vocabulary, &[]), 0);
-        for op in opset.ids() {
+        for op in opset.ids().filter(|&op| vocabulary.is_on_words(op)) {
             for dag in opset.recipes(op).iter().filter(|dag| emulator.is_proved_by_test(op, dag)) {
                 let name = &opset.operation(op).name;
                 assert!(
@@ -304,6 +321,6 @@ mod tests {
                 proved += 1;
             }
         }
-        assert!(proved > 200, "only {proved} recipes");
+        proved
     }
 }

@@ -1,11 +1,13 @@
 //! Straight-line sequences of the machine's operations.
 
-use tram_osal::{Flat, OpId, Opset};
+use tram_osal::{Flat, OpId, Primitive, signed};
+
+use crate::node::Vocabulary;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Value {
     Input(usize),
-    Constant(u32),
+    Constant(u64),
     /// An earlier step, and which of its outputs.
     Step(usize, usize),
 }
@@ -66,26 +68,28 @@ impl Expansion {
     }
 
     /// The one operation that this is, with its results as outputs. `None` if there are more steps.
-    pub fn flatten_single(&self, opset: &Opset) -> Option<Flat> {
+    pub fn flatten_single(&self, vocabulary: &Vocabulary) -> Option<Flat> {
         let [Step { action: Action::Run(op), inputs }] = &self.steps[..] else { return None };
         let mut flat = Flat::default();
         let mut node = |value: &Value| match *value {
-            Value::Input(index) => Some(flat.add_input(index)),
-            Value::Constant(constant) => Some(flat.add_constant(constant)),
+            Value::Input(index) => Some(vocabulary.add_word(&mut flat, Primitive::Input(index))),
+            Value::Constant(constant) => Some(vocabulary.add_word(&mut flat, Primitive::Constant(constant))),
             Value::Step(..) => None,
         };
         let inputs = inputs.iter().map(&mut node).collect::<Option<Vec<_>>>()?;
-        let outputs = flat.add_call(&*opset.flatten(*op).ok()?, &inputs);
+        let outputs = flat.add_call(&*vocabulary.flatten(*op)?, &inputs);
         let result = |value: &Value| if let Value::Step(_, output) = *value { Some(outputs[output]) } else { None };
         flat.outputs = self.results.iter().map(result).collect::<Option<_>>()?;
         Some(flat)
     }
 
     /// For people: `t0 = EQ(a, b); XOR(t0, 1)`.
-    pub fn describe(&self, opset: &Opset) -> String {
+    pub fn describe(&self, vocabulary: &Vocabulary) -> String {
         let value = |value: &Value| match *value {
             Value::Input(index) => char::from(b'a' + index as u8).to_string(),
-            Value::Constant(constant) if (constant as i32).unsigned_abs() < 256 => (constant as i32).to_string(),
+            Value::Constant(constant) if signed(constant, vocabulary.bits).unsigned_abs() < 256 => {
+                signed(constant, vocabulary.bits).to_string()
+            }
             Value::Constant(constant) => format!("{constant:#x}"),
             Value::Step(step, 0) => format!("t{step}"),
             Value::Step(step, output) => format!("t{step}.{output}"),
@@ -93,7 +97,7 @@ impl Expansion {
         let mut parts = Vec::new();
         for (index, step) in self.steps.iter().enumerate() {
             let name = match step.action {
-                Action::Run(op) => &opset.operation(op).name,
+                Action::Run(op) => &vocabulary.opset.operation(op).name,
                 Action::Select => "select",
             };
             let call = format!("{name}({})", step.inputs.iter().map(value).collect::<Vec<_>>().join(", "));

@@ -1,7 +1,7 @@
 //! Generates the LLVM backend plugin for a machine's operations.
 //!
 //! Each operation becomes an instruction and each of its DAGs a selection pattern. What LLVM needs and the machine
-//! lacks is derived from the DAGs of the whole operation set. The result depends on the operations and the byte order
+//! lacks is derived from the DAGs of the whole operation set. The result depends on the operations and the [`Layout`]
 //! alone; stock `opt` and `llc` load it.
 //!
 //! ```
@@ -22,11 +22,14 @@ mod builtins;
 mod emit;
 mod emulate;
 mod expansion;
+mod layout;
 mod llvm;
 mod node;
+mod numbers;
 mod pattern;
 mod plugin;
 mod shifts;
 
 pub use backend::{Backend, Instruction, Lack, Selection, Substitute};
+pub use layout::{Layout, WideRegisters};
 pub use llvm::{LLVM_VERSION, Llvm, in_parallel};

@@ -2,7 +2,7 @@
 //!
 //! DAGs only propose trees. A tree becomes a pattern once the operation is proved to do what the tree means.
 
-use tram_osal::{Dag, DagNode, Flat, NodeId, OpId};
+use tram_osal::{Dag, DagNode, Flat, NodeId, OpId, Primitive, signed};
 
 use crate::node::{Kind, Node, Type, Vocabulary};
 
@@ -17,7 +17,7 @@ const MAX_VISITS: usize = 400;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Tree {
     Input(usize),
-    Constant(u32),
+    Constant(u64),
     Node(&'static Node, Vec<Tree>),
 }
 
@@ -28,14 +28,16 @@ impl Tree {
     }
 
     /// The node in the form that LLVM's combiner gives it.
-    fn canonical(node: &'static Node, mut operands: Vec<Self>) -> Self {
+    fn canonical(node: &'static Node, mut operands: Vec<Self>, vocabulary: &Vocabulary) -> Self {
         if matches!((node.kind, &operands[0]), (Kind::Commutative(_), Self::Constant(_))) {
             operands.swap(0, 1);
         }
         let with = |name, constant| Self::Node(Node::named(name), vec![operands[0].clone(), Self::Constant(constant)]);
         match operands.get(1) {
-            Some(&Self::Constant(constant)) if node.is("SUB") => with("ADD", constant.wrapping_neg()),
-            Some(&Self::Constant(factor)) if node.is("MUL") && factor.is_power_of_two() => with("SHL", factor.ilog2()),
+            Some(&Self::Constant(constant)) if node.is("SUB") => with("ADD", vocabulary.word(constant.wrapping_neg())),
+            Some(&Self::Constant(factor)) if node.is("MUL") && factor.is_power_of_two() => {
+                with("SHL", factor.ilog2().into())
+            }
             _ => Self::Node(node, operands),
         }
     }
@@ -64,8 +66,8 @@ impl Tree {
     /// Gives its value; a store has none.
     fn add_to(&self, flat: &mut Flat, vocabulary: &Vocabulary) -> Vec<NodeId> {
         match self {
-            Self::Input(index) => vec![flat.add_input(*index)],
-            Self::Constant(constant) => vec![flat.add_constant(*constant)],
+            Self::Input(index) => vec![vocabulary.add_word(flat, Primitive::Input(*index))],
+            Self::Constant(constant) => vec![vocabulary.add_word(flat, Primitive::Constant(*constant))],
             Self::Node(node, operands) => {
                 let inputs: Vec<_> = operands.iter().flat_map(|tree| tree.add_to(flat, vocabulary)).collect();
                 flat.add_call(vocabulary.meaning(node), &inputs)
@@ -75,7 +77,7 @@ impl Tree {
 
     /// The simpler trees that result from giving inputs a neutral value, each with the inputs and values concerned:
     /// `a + b * c` gives `b * c` where `a` is 0.
-    pub fn specialisations(&self) -> Vec<(Self, Vec<(usize, u32)>)> {
+    pub fn specialisations(&self) -> Vec<(Self, Vec<(usize, i64)>)> {
         let Self::Node(node, operands) = self else { return vec![(self.clone(), Vec::new())] };
         let mut found = vec![(self.clone(), Vec::new())];
         for (index, operand) in operands.iter().enumerate() {
@@ -118,11 +120,11 @@ impl<'a> Expander<'a> {
         let mut trees = self.trees(op, 0)?;
         // Such an operation is the node's own flat form.
         if self.vocabulary.node(op).is_none() {
-            let flat = opset.flatten(op).map_err(|error| error.to_string())?;
-            trees.retain(|tree| opset.proves(&tree.flatten(self.vocabulary), &flat));
+            let flat = self.vocabulary.flatten(op);
+            trees.retain(|tree| flat.as_ref().is_some_and(|flat| opset.proves(&tree.flatten(self.vocabulary), flat)));
         }
         if trees.is_empty() {
-            Err("its DAG is not proved to compute the same on 32-bit values".into())
+            Err(format!("its DAG is not proved to compute the same on {}-bit values", self.vocabulary.bits))
         } else {
             Ok(trees)
         }
@@ -131,6 +133,9 @@ impl<'a> Expander<'a> {
     /// The trees that the DAGs of `op` claim for one of its outputs.
     pub fn trees(&mut self, op: OpId, output: usize) -> Result<Vec<Tree>, String> {
         let opset = self.vocabulary.opset;
+        if opset.operation(op).operands().any(|operand| operand.element_count > 1) {
+            return Err("it works on vectors".into());
+        }
         let operation = opset.derived(op);
         let flat = opset.flatten(op).map_err(|error| error.to_string())?;
         if operation.flags.control_flow {
@@ -139,8 +144,11 @@ impl<'a> Expander<'a> {
         if operation.has_state() {
             return Err("it has state or side effects".into());
         }
-        if operation.operands().any(|operand| operand.width() > 32) {
-            return Err("it has an operand wider than 32 bits".into());
+        if operation.operands().any(|operand| operand.width() > self.vocabulary.bits) {
+            return Err(format!("it has an operand wider than {} bits", self.vocabulary.bits));
+        }
+        if !self.vocabulary.is_on_words(op) {
+            return Err("it is narrower than a word".into());
         }
         if let Some(node) = self.vocabulary.node(op) {
             return Ok(vec![Tree::of(node)]);
@@ -200,7 +208,7 @@ impl<'a> Expander<'a> {
     fn value(&mut self, dag: &Dag, at: NodeIndex, port: usize, inputs: &[Vec<Tree>], first_only: bool) -> Vec<Tree> {
         let op = match dag.graph()[at] {
             DagNode::Input(index) => return inputs[index].clone(),
-            DagNode::Constant(constant) => return vec![Tree::Constant(constant as u32)],
+            DagNode::Constant(constant) => return vec![Tree::Constant(self.vocabulary.word(constant))],
             DagNode::Call(op) if self.visits <= MAX_VISITS => op,
             _ => {
                 self.obstacle = Some("its DAG is too large for a pattern".into());
@@ -218,7 +226,8 @@ impl<'a> Expander<'a> {
             return self.expand(op, &arguments, port, first_only);
         };
         let alternative = |index: usize| {
-            Tree::canonical(node, arguments.iter().map(|each| each[index.min(each.len() - 1)].clone()).collect())
+            let operands = arguments.iter().map(|each| each[index.min(each.len() - 1)].clone());
+            Tree::canonical(node, operands.collect(), self.vocabulary)
         };
         let count = arguments.iter().map(Vec::len).max().unwrap_or(1);
         let trees: Vec<_> = (0..count).map(alternative).filter(|tree| tree.nodes().count() <= MAX_NODES).collect();
@@ -248,7 +257,7 @@ pub(crate) struct Spelling {
 
 impl Tree {
     /// Every way to spell the tree. There is none if it reads one input both as a float and as an integer.
-    pub fn spellings(&self, input_count: usize, result: Type) -> Vec<Spelling> {
+    pub fn spellings(&self, input_count: usize, result: Type, bits: u32) -> Vec<Spelling> {
         let variants = self.nodes().map(|node| node.spellings.len()).max().unwrap_or(0);
         let spell = |variant| {
             let mut inputs = vec![None; input_count];
@@ -256,18 +265,22 @@ impl Tree {
                 Self::Node(node, _) if !node.is("SELECT") => node.output,
                 _ => result,
             };
-            Some(Spelling { text: self.spell(wanted, variant, true, &mut inputs)?, inputs })
+            Some(Spelling { text: self.spell(wanted, (variant, bits), true, &mut inputs)?, inputs })
         };
         (0..variants).filter_map(spell).collect()
     }
 
-    fn spell(&self, wanted: Type, variant: usize, is_root: bool, inputs: &mut [Option<Type>]) -> Option<String> {
+    fn spell(&self, wanted: Type, style: (usize, u32), is_root: bool, inputs: &mut [Option<Type>]) -> Option<String> {
+        let (variant, bits) = style;
+        let name = wanted.name(bits);
         let (node, operands) = match self {
             Self::Input(index) => {
                 let agreed = *inputs[*index].get_or_insert(wanted) == wanted;
-                return agreed.then(|| format!("{wanted}:$in{index}"));
+                return agreed.then(|| format!("{name}:$in{index}"));
             }
-            Self::Constant(constant) => return (wanted == Type::I32).then(|| format!("(i32 {})", *constant as i32)),
+            Self::Constant(constant) => {
+                return (wanted == Type::Word).then(|| format!("({name} {})", signed(*constant, bits)));
+            }
             Self::Node(node, operands) => (node, operands),
         };
         let (input, output) = if node.is("SELECT") { (wanted, wanted) } else { (node.input, node.output) };
@@ -277,19 +290,24 @@ impl Tree {
             text.insert_str(1, "unshared_");
         }
         for (index, operand) in operands.iter().enumerate() {
-            let wanted = if index == 2 { Type::I32 } else { input };
-            text = text.replace(&format!("{{{index}}}"), &operand.spell(wanted, variant, false, inputs)?);
+            let wanted = if index == 2 { Type::Word } else { input };
+            text = text.replace(&format!("{{{index}}}"), &operand.spell(wanted, style, false, inputs)?);
         }
         Some(match node.kind {
             Kind::Store => text,
-            _ if output == wanted => format!("({output} {text})"),
-            _ => format!("({wanted} (bitconvert ({output} {text})))"),
+            _ if output == wanted => format!("({name} {text})"),
+            _ => format!("({name} (bitconvert ({} {text})))", output.name(bits)),
         })
     }
 }
 
-impl std::fmt::Display for Type {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(if *self == Self::I32 { "i32" } else { "f32" })
+impl Type {
+    /// In TableGen, with words of so many bits.
+    pub fn name(self, bits: u32) -> &'static str {
+        match (self, bits) {
+            (Self::F32, _) => "f32",
+            (Self::Word, 32) => "i32",
+            (Self::Word, _) => "i64",
+        }
     }
 }

@@ -21,8 +21,8 @@ pub(crate) fn improve(emulator: &mut Emulator) -> bool {
         }
         let fixed = emulator.fixed_shifts.iter().filter(|(kind, _)| *kind == node).map(|&(_, count)| count);
         let strides: Vec<_> = fixed.collect();
-        for count in 1..32 {
-            for way in ways(name, count, &strides) {
+        for count in 1..emulator.bits() {
+            for way in ways(name, count, emulator.bits(), &strides) {
                 let mut builder = Builder::new(emulator);
                 if let Some(result) = way(&mut builder) {
                     let candidate = builder.finish(vec![result]);
@@ -34,26 +34,26 @@ pub(crate) fn improve(emulator: &mut Emulator) -> bool {
     improved
 }
 
-fn ways(name: &str, count: u32, strides: &[u32]) -> Vec<Way<'static>> {
-    let kept = 32 - count;
+fn ways(name: &str, count: u32, bits: u32, strides: &[u32]) -> Vec<Way<'static>> {
+    let (kept, ones) = (bits - count, tram_osal::mask(bits));
     let mut ways: Vec<Way> = match name {
         "SHL" => vec![
             Box::new(move |b| (0..count).try_fold(X, |x, _| b.node("ADD", x, x))),
             Box::new(move |b| b.with("MUL", X, 1 << count)),
-            Box::new(move |b| b.with("ROTL", X, count).and_then(|x| b.with("AND", x, u32::MAX << count))),
-            Box::new(move |b| lift_low_bits(b, count)),
+            Box::new(move |b| b.shift("ROTL", X, count).and_then(|x| b.with("AND", x, ones << count))),
+            Box::new(move |b| lift_low_bits(b, count, kept)),
         ],
         "SHRU" => vec![
-            Box::new(move |b| b.with("SHR", X, count).and_then(|x| b.with("AND", x, u32::MAX >> count))),
-            Box::new(move |b| b.with("ROTL", X, kept).and_then(|x| b.with("AND", x, u32::MAX >> count))),
-            Box::new(move |b| b.with("ROTR", X, count).and_then(|x| b.with("AND", x, u32::MAX >> count))),
+            Box::new(move |b| b.shift("SHR", X, count).and_then(|x| b.with("AND", x, ones >> count))),
+            Box::new(move |b| b.shift("ROTL", X, kept).and_then(|x| b.with("AND", x, ones >> count))),
+            Box::new(move |b| b.shift("ROTR", X, count).and_then(|x| b.with("AND", x, ones >> count))),
             Box::new(move |b| b.with("MULHIU", X, 1 << kept)),
             Box::new(move |b| top_bit(b, X).and_then(|first| lower_high_bits(b, first, kept - 1))),
         ],
         "SHR" => vec![
             Box::new(move |b| {
-                let (low, sign) = (b.with("SHRU", X, count)?, 1 << (kept - 1));
-                b.with("XOR", low, sign).and_then(|x| b.with("ADD", x, u32::wrapping_neg(sign)))
+                let (low, sign) = (b.shift("SHRU", X, count)?, 1 << (kept - 1));
+                b.with("XOR", low, sign).and_then(|x| b.with("ADD", x, u64::wrapping_neg(sign)))
             }),
             Box::new(move |b| {
                 let sign = top_bit(b, X).and_then(|bit| b.node("SUB", Value::Constant(0), bit))?;
@@ -62,7 +62,7 @@ fn ways(name: &str, count: u32, strides: &[u32]) -> Vec<Way<'static>> {
         ],
         _ => vec![
             Box::new(move |b| {
-                let (high, low) = (b.with("SHL", X, count)?, b.with("SHRU", X, kept)?);
+                let (high, low) = (b.shift("SHL", X, count)?, b.shift("SHRU", X, kept)?);
                 b.node("IOR", high, low)
             }),
             Box::new(move |b| (0..count).try_fold(X, |x, _| top_bit(b, x).and_then(|bit| push_bit(b, x, bit)))),
@@ -70,7 +70,7 @@ fn ways(name: &str, count: u32, strides: &[u32]) -> Vec<Way<'static>> {
     };
     for &stride in strides.iter().filter(|&&stride| stride < count) {
         let name = name.to_owned();
-        ways.push(Box::new(move |b| b.with(&name, X, count - stride).and_then(|x| b.with(&name, x, stride))));
+        ways.push(Box::new(move |b| b.shift(&name, X, count - stride).and_then(|x| b.shift(&name, x, stride))));
     }
     ways
 }
@@ -95,9 +95,9 @@ fn lower_high_bits(b: &mut Builder, start: Value, count: u32) -> Option<Value> {
 }
 
 /// Shifts left bit by bit: negating a lone bit sets all above it, of which one is kept.
-fn lift_low_bits(b: &mut Builder, count: u32) -> Option<Value> {
+fn lift_low_bits(b: &mut Builder, count: u32, kept: u32) -> Option<Value> {
     let mut result = None;
-    for place in 0..32 - count {
+    for place in 0..kept {
         let bit = b.with("AND", X, 1 << place)?;
         let smeared = b.node("SUB", Value::Constant(0), bit)?;
         let lifted = b.with("AND", smeared, 1 << (place + count))?;

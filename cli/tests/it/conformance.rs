@@ -78,7 +78,7 @@ fn random_programs_on_random_machines() {
     });
 }
 
-fn children(folder: &Path) -> Vec<PathBuf> {
+pub fn children(folder: &Path) -> Vec<PathBuf> {
     let mut children: Vec<_> = folder.read_dir().unwrap().map(|child| child.unwrap().path()).collect();
     children.sort();
     children
@@ -99,11 +99,16 @@ fn compare_all(folder: &str) {
 }
 
 /// The differences from the host, for each machine and level.
-fn compare(program: &Path, settings: &[(&str, &str)]) -> Vec<String> {
+pub fn compare(program: &Path, settings: &[(&str, &str)]) -> Vec<String> {
+    compare_on_host(&["-m32", "-msse2"], program, settings)
+}
+
+/// The same, where these options give the host the machines' types.
+pub fn compare_on_host(options: &[&str], program: &Path, settings: &[(&str, &str)]) -> Vec<String> {
     let sandbox = Sandbox::new();
     let sources = if program.is_dir() { children(program) } else { vec![program.to_owned()] };
     let mut clang = sandbox.command("clang-22");
-    Outcome::of(clang.args(["-m32", "-msse2", "-o", "host"]).args(&sources).args(["-lm", "-latomic"])).success();
+    Outcome::of(clang.args(options).args(["-o", "host"]).args(&sources).args(["-lm", "-latomic"])).success();
     let host = Outcome::of(&mut sandbox.command(sandbox.path("host")));
     assert!(!host.stdout.is_empty(), "{} prints nothing", program.display());
 

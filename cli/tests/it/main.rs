@@ -26,3 +26,4 @@ mod sim;
 mod spaces;
 mod stale;
 mod units;
+mod widths;

@@ -6,8 +6,10 @@
 #define _TRAM_STDINT_H
 
 /* newlib takes `wint_t` to be unsigned. */
+#ifndef __WINT_UNSIGNED__
 #undef WINT_MIN
 #define WINT_MIN (-WINT_MAX - 1)
+#endif
 
 #if __TRAM_C23_VISIBLE
 #define INT8_WIDTH 8
@@ -36,11 +38,11 @@
 #define UINT_FAST64_WIDTH 64
 #define INTMAX_WIDTH 64
 #define UINTMAX_WIDTH 64
-#define INTPTR_WIDTH 32
-#define UINTPTR_WIDTH 32
-#define PTRDIFF_WIDTH 32
+#define INTPTR_WIDTH __INTPTR_WIDTH__
+#define UINTPTR_WIDTH __UINTPTR_WIDTH__
+#define PTRDIFF_WIDTH __PTRDIFF_WIDTH__
 #define SIG_ATOMIC_WIDTH 32
-#define SIZE_WIDTH 32
+#define SIZE_WIDTH __SIZE_WIDTH__
 #define WCHAR_WIDTH 32
 #define WINT_WIDTH 32
 #endif

@@ -15,6 +15,7 @@ float scalbnf(float x, int power) {
   return __builtin_bit_cast(float, pack(pattern & SIGN, number.exponent + power, number.significand));
 }
 
-/* A `long` is no wider than an `int`. */
-double scalbln(double x, long power) { return scalbn(x, power); }
-float scalblnf(float x, long power) { return scalbnf(x, power); }
+static int as_int(long power) { return power == (int)power ? power : power < 0 ? -0x10000 : 0x10000; }
+
+double scalbln(double x, long power) { return scalbn(x, as_int(power)); }
+float scalblnf(float x, long power) { return scalbnf(x, as_int(power)); }

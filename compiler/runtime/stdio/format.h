@@ -16,8 +16,9 @@ char NEVER[128];
 #define USES(c) (!NEVER[c])
 #define USES_FLOATS (USES('a') | USES('e') | USES('f') | USES('g') | USES('A') | USES('E') | USES('F') | USES('G'))
 #define USES_SHORT (USES('h') | USES('w'))
-#define USES_LONG_LONG (USES('L') | USES('w'))
-#define USES_SIZES (USES_SHORT | USES_LONG_LONG | USES('l') | USES('z') | USES('t') | USES('Z'))
+#define USES_WORDS (USES('l') | USES('z') | USES('t') | USES('Z'))
+#define USES_LONG_LONG (USES('L') | USES('w') | (sizeof(long) == 8 && USES_WORDS | USES('p')))
+#define USES_SIZES (USES_SHORT | USES_LONG_LONG | USES_WORDS)
 /* Without `*`, no number in a format is large enough for a count to overflow. */
 #define USES_HUGE USES('*')
 
@@ -72,16 +73,20 @@ static inline int read_size(const unit **format) {
     else if (c == 'j' || c == 'L' || (USES('q') && c == 'q'))
       size = 8;
     else if (c != 'z' && c != 't' && !(USES('Z') && c == 'Z'))
-      return size;
+      return sizeof(void *) == 8 && USES('p') && c == 'p' ? 8 : size;
+    else if (sizeof(size_t) == 8)
+      size = 8;
   }
 }
+
+static inline int is_64_bits(int size) { return size == 8 || (sizeof(long) == 8 && size == LONG); }
 
 static inline void store_integer(void *to, int size, long long value) {
   if (size == 1)
     *(char *)to = value;
   else if (size == 2)
     *(short *)to = value;
-  else if (size == 8)
+  else if (is_64_bits(size))
     *(long long *)to = value;
   else
     *(int *)to = value;

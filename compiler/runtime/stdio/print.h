@@ -21,7 +21,7 @@ static int is_among(int c, const char *characters) {
 
 static int is_integer_conversion(int conversion) { return is_among(conversion, "diuxXopbB"); }
 
-/* Whether the argument with this number takes two words. */
+/* Whether the argument with this number has 64 bits. */
 static int is_long_argument(const unit *format, int position) {
   while (*format) {
     if (*format++ != '%')
@@ -31,7 +31,7 @@ static int is_long_argument(const unit *format, int position) {
       format++;
     int size = read_size(&format);
     if (is_wanted)
-      return is_float_conversion(*format) || (size == 8 && is_integer_conversion(*format));
+      return is_float_conversion(*format) || (is_64_bits(size) && is_integer_conversion(*format));
     format += *format != 0;
   }
   return 0;

@@ -41,7 +41,7 @@ static char *binary_digits(char *end, uint64_t value, int conversion) {
 
 static void format_integer(struct field *field, int size, va_list *arguments) {
   int conversion = field->conversion, is_signed = IS('d') || IS('i');
-  int is_long = USES_LONG_LONG && size == 8, alternate = USES('#') && field->flags & ALTERNATE;
+  int is_long = USES_LONG_LONG && is_64_bits(size), alternate = USES('#') && field->flags & ALTERNATE;
   uint64_t value = is_long ? va_arg(*arguments, uint64_t) : va_arg(*arguments, unsigned);
   uint64_t mask = is_long ? UINT64_MAX : USES_SHORT && size < 4 ? size == 1 ? UINT8_MAX : UINT16_MAX : UINT32_MAX;
   const char *prefix = "";

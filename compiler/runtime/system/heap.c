@@ -1,6 +1,6 @@
 /* The allocator: first fit from a list of free blocks, then from the untouched rest of the heap.
 
-   A block starts with a word that holds its size and two flags, and its contents are aligned to 8 bytes. A free block
+   A block starts with a word that holds its size and two flags, and its contents are aligned to two words. A free block
    also ends with its size, so that freeing merges with both neighbours at once. No two free blocks touch, and none
    touches the rest. */
 #include <errno.h>
@@ -10,7 +10,7 @@
 
 extern char __tram_heap_start[], __tram_heap_end[];
 
-enum { FREE = 1, AFTER_FREE = 2, FLAGS = 7, HEADER = 4, SMALLEST = 16 };
+enum { FREE = 1, AFTER_FREE = 2, FLAGS = 7, HEADER = sizeof(size_t), GRAIN = 2 * HEADER, SMALLEST = 4 * HEADER };
 
 struct block {
   size_t word;
@@ -66,7 +66,9 @@ static void shorten(struct block *block, size_t size) {
 
 /* A request that cannot be met gives a size that no heap has. */
 static size_t block_size(size_t bytes) {
-  return bytes > SIZE_MAX - 16 ? SIZE_MAX & ~FLAGS : bytes < SMALLEST - HEADER ? SMALLEST : (bytes + HEADER + 7) & ~7;
+  if (bytes > SIZE_MAX - SMALLEST)
+    return SIZE_MAX & -GRAIN;
+  return bytes < SMALLEST - HEADER ? SMALLEST : (bytes + HEADER + GRAIN - 1) & -GRAIN;
 }
 
 static int take_from_rest(size_t size) {
@@ -87,7 +89,7 @@ __attribute__((noinline)) void *malloc(size_t bytes) {
       return at(block, HEADER);
     }
   if (!rest)
-    rest = (((uintptr_t)__tram_heap_start + 7) & ~7) + HEADER;
+    rest = (((uintptr_t)__tram_heap_start + GRAIN - 1) & -GRAIN) + HEADER;
   struct block *block = (struct block *)rest;
   if (!take_from_rest(size)) {
     errno = ENOMEM;
@@ -126,7 +128,7 @@ __attribute__((noinline)) void *realloc(void *contents, size_t bytes) {
 __attribute__((noinline)) void *aligned_alloc(size_t alignment, size_t bytes) {
   if (alignment & (alignment - 1))
     return errno = EINVAL, NULL;
-  if (alignment <= 8)
+  if (alignment <= GRAIN)
     return malloc(bytes);
   size_t slack = alignment + 2 * SMALLEST;
   char *contents = malloc(bytes > SIZE_MAX - slack ? SIZE_MAX : bytes + slack);

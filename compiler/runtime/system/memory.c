@@ -74,9 +74,9 @@ void *memset(void *to, int byte, size_t bytes) {
 }
 
 /* For machines that can store only words. */
-void __tram_store_byte(uintptr_t address, uint32_t byte) {
-  uint32_t *word = (uint32_t *)(address & ~3), mask = 255;
-  for (unsigned place = (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? ~address : address) & 3; place; place--)
+void __tram_store_byte(uintptr_t address, uintptr_t byte) {
+  uintptr_t last = sizeof(uintptr_t) - 1, *word = (uintptr_t *)(address & ~last), mask = 255;
+  for (unsigned place = (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? ~address : address) & last; place; place--)
     mask <<= 8, byte <<= 8;
   *word ^= (*word ^ byte) & mask;
 }

@@ -8,11 +8,11 @@ use tram_support::Diagnostic;
 
 use super::program::Linker;
 use tram_ir::{Access, Function, Inst, Line, Op, Operand, Placement, Type, Value};
-use tram_target::{Meaning, Target, WORD_BITS};
+use tram_target::{Meaning, Target};
 
 type Result<T> = std::result::Result<T, Diagnostic>;
 
-const SIZES: [u32; 3] = [1, 2, 4];
+const SIZES: [u32; 4] = [1, 2, 4, 8];
 
 /// What fills a word above the bytes that were loaded.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -42,8 +42,9 @@ pub(super) struct Lowering<'a, 'r> {
     pub line: Line,
 }
 
-fn low_bytes(bytes: u32) -> u32 {
-    u32::MAX >> (WORD_BITS - 8 * bytes)
+/// The mask of fewer bytes than a word has.
+fn low_bytes(bytes: u32) -> Operand {
+    Operand::number((1 << (8 * bytes)) - 1)
 }
 
 impl<'r> Lowering<'_, 'r> {
@@ -69,16 +70,16 @@ impl<'r> Lowering<'_, 'r> {
             let whole = self.load(size, start, Extension::Any)?;
             (self.binary(BinaryOp::ShrU, whole, count)?, Extension::Any)
         };
-        if bytes == 4 || wanted == extension || wanted == Extension::Any {
+        if bytes == self.target().words().bytes() || wanted == extension || wanted == Extension::Any {
             return Ok(value);
         }
-        let value = self.binary(BinaryOp::And, value, Operand::Const(low_bytes(bytes)))?;
+        let value = self.binary(BinaryOp::And, value, low_bytes(bytes))?;
         if wanted == Extension::Zero {
             return Ok(value);
         }
-        let sign = 1u32 << (8 * bytes - 1);
-        let biased = self.binary(BinaryOp::Xor, value, Operand::Const(sign))?;
-        self.binary(BinaryOp::Add, biased, Operand::Const(sign.wrapping_neg()))
+        let sign = 1i64 << (8 * bytes - 1);
+        let biased = self.binary(BinaryOp::Xor, value, Operand::number(sign))?;
+        self.binary(BinaryOp::Add, biased, Operand::number(-sign))
     }
 
     pub fn store(&mut self, bytes: u32, address: Operand, value: Operand) -> Result<()> {
@@ -99,7 +100,7 @@ impl<'r> Lowering<'_, 'r> {
         // Two variables may share the word, and rewrites of it must not be interleaved.
         self.access.volatile = true;
         let old = self.load(size, start, Extension::Any)?;
-        let mask = self.binary(BinaryOp::Shl, Operand::Const(low_bytes(bytes)), count)?;
+        let mask = self.binary(BinaryOp::Shl, low_bytes(bytes), count)?;
         let shifted = self.binary(BinaryOp::Shl, value, count)?;
         let difference = self.binary(BinaryOp::Xor, old, shifted)?;
         let change = self.binary(BinaryOp::And, difference, mask)?;
@@ -114,7 +115,8 @@ impl<'r> Lowering<'_, 'r> {
     /// The space's operations with this meaning.
     fn operations(&self, meaning: Meaning) -> impl Iterator<Item = OpId> + use<'r> {
         let (target, access) = (self.target(), self.access);
-        let matching = target.operations.iter().filter(move |(_, operation)| operation.meaning == meaning);
+        let matching =
+            target.operations.iter().filter(move |(_, operation)| operation.meaning == meaning && !operation.is_vector);
         matching.map(|(&op, _)| op).filter(move |&op| target.automatic(op, Some(access)) != 0)
     }
 
@@ -122,15 +124,17 @@ impl<'r> Lowering<'_, 'r> {
     fn loads(&self, bytes: u32) -> Vec<(Op, Extension)> {
         let (target, meaning) = (self.target(), Meaning::Load(bytes));
         let whole = self.operations(meaning).map(|op| (Op::Machine(op), self.extension_of(op, bytes)));
-        let cut = target.operations.iter().filter(|(_, operation)| operation.meaning == meaning).filter_map(
-            |(&op, operation)| {
+        let cut = target
+            .operations
+            .iter()
+            .filter(|(_, operation)| operation.meaning == meaning && !operation.is_vector)
+            .filter_map(|(&op, operation)| {
                 let space = target.machine.data_space(self.access.space);
                 let binding =
                     operation.bindings.iter().find(|it| it.space == space && it.cuts[..] == [None, Some(8 * bytes)])?;
                 let unit = Placement::Unit(target.machine.units[binding.unit].name.clone());
                 Some((Op::Requested(op, unit), Extension::Zero))
-            },
-        );
+            });
         whole.chain(cut).collect()
     }
 
@@ -177,8 +181,11 @@ impl<'r> Lowering<'_, 'r> {
     }
 
     fn binary(&mut self, operator: BinaryOp, left: Operand, right: Operand) -> Result<Operand> {
+        let is_long = self.target().word_bits == 64;
         let routine = match (self.target().binary(operator), operator) {
             (Some(op), _) => return Ok(self.push(Op::Machine(op), &[left, right], None)),
+            (None, BinaryOp::Shl) if is_long => "__ashldi3",
+            (None, BinaryOp::ShrU) if is_long => "__lshrdi3",
             (None, BinaryOp::Shl) => "__ashlsi3",
             (None, BinaryOp::ShrU) => "__lshrsi3",
             (None, _) => {

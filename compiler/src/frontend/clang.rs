@@ -6,21 +6,30 @@ use std::process::Command;
 
 use tram_osal::ByteOrder;
 use tram_support::{Diagnostic, Diagnostics, Source, Span, prerequisites, write_atomic};
-use tram_tgen::{LLVM_VERSION, Llvm, in_parallel};
+use tram_tgen::{LLVM_VERSION, Layout, Llvm, in_parallel};
 
 use super::inputs::Inputs;
 use super::library::{Library, Symbols};
-use super::{OptLevel, Request, keep, macros};
+use super::{OptLevel, Request, halves, keep, layout, macros};
 
-/// clang's own `tce` target has no 64-bit types. SPARC has them, and passes structures plainly.
-pub(super) fn target_options(order: ByteOrder) -> Vec<&'static str> {
-    let by_order: &[_] = match order {
-        ByteOrder::Little => &["--target=sparcel-none-elf", "-D__IEEE_LITTLE_ENDIAN", "-D__TCELE__"],
-        ByteOrder::Big => &["--target=sparc-none-elf", "-D__IEEE_BIG_ENDIAN"],
+/// clang's own `tce` target has no 64-bit types. SPARC has them, and passes structures plainly, but is not
+/// little-endian with 64-bit words.
+pub(super) fn target_options(layout: &Layout) -> Vec<&'static str> {
+    const SPARC: &str = "-mcpu=v9 -Usparc -U__sparc -U__sparc__ -U__sparc_v9__";
+    const RISC_V: &str = "-march=rv64ia -mabi=lp64 -fsigned-char -U__riscv -U__riscv_xlen -D__TCE64__";
+    let by_word = match (layout.word_bits, layout.order) {
+        (64, _) => ["--target=riscv64-none-elf", RISC_V],
+        (_, ByteOrder::Little) => ["--target=sparcel-none-elf", SPARC],
+        (_, ByteOrder::Big) => ["--target=sparc-none-elf", SPARC],
     };
-    let common = "-mcpu=v9 -Xclang -mlong-double-64 -Usparc -U__sparc -U__sparc__ -U__sparc_v9__ -D__TRAM__ -D__TCE__ \
-                  -D__STDC_NO_THREADS__ -fno-math-errno -ffp-contract=off -nostdlibinc -Xclang -disable-llvm-passes -emit-llvm -c";
-    by_order.iter().copied().chain(common.split_whitespace()).collect()
+    let by_order = match layout.order {
+        ByteOrder::Little => "-D__IEEE_LITTLE_ENDIAN -D__TCELE__ -D__TCELE_V1__ -D__tcele__",
+        ByteOrder::Big => "-D__IEEE_BIG_ENDIAN",
+    };
+    let common = "-Xclang -mlong-double-64 -D__TRAM__ -D__TCE__ -D__TCE_V1__ -D__STDC_NO_THREADS__ -fno-math-errno \
+                  -ffp-contract=off -Xclang -ffloat16-excess-precision=none -nostdlibinc -Xclang -disable-llvm-passes \
+                  -emit-llvm -c";
+    by_word.into_iter().chain([by_order, common]).flat_map(str::split_whitespace).collect()
 }
 
 /// Old C that clang has come to reject gets a warning, as it did for decades.
@@ -58,9 +67,13 @@ pub(super) fn compile_and_link(
                 command.args(options);
                 command
             };
-            let compiled = compile(&mut command(), llvm, source, object);
+            let (mut compiled, mut source) = (compile(&mut command(), llvm, source, object), source.to_path_buf());
+            if compiled.as_ref().is_err_and(halves::is_about_literals) {
+                source = halves::cast_literals(command(), &source, object)?;
+                compiled = compile(&mut command(), llvm, &source, object);
+            }
             let compiled = compiled.map_err(|problems| explain_macros(&problems, request))?;
-            if let Some(edited) = keep::hide_values(command(), source, object, &request.sources.keep)? {
+            if let Some(edited) = keep::hide_values(command(), &source, object, &request.sources.keep)? {
                 compile(command().arg("-w"), llvm, &edited, &edited.with_extension("bc")).map_err(keep::explain)?;
                 std::fs::rename(edited.with_extension("bc"), object)
                     .map_err(|error| Diagnostic::io("write", object, &error))?;
@@ -135,7 +148,7 @@ fn inputs(units: &[(&Path, PathBuf)], fixed: &[&Path], llvm: &Llvm) -> Inputs {
 
 fn command(request: Request, llvm: &Llvm, library: &Library, scratch: &Path) -> Command {
     let mut command = llvm.tool("clang");
-    command.args(target_options(request.order)).args(PROGRAM_OPTIONS.split_whitespace());
+    command.args(target_options(&layout(request.target))).args(PROGRAM_OPTIONS.split_whitespace());
     command.arg(match request.sources.level {
         OptLevel::O0 => "-O0",
         OptLevel::O1 | OptLevel::O2 | OptLevel::O3 => "-O2",
@@ -153,14 +166,16 @@ fn compile(command: &mut Command, llvm: &Llvm, source: &Path, object: &Path) -> 
     let language = match source.extension().and_then(|extension| extension.to_str()) {
         Some("ll" | "bc") => "ir",
         Some("c" | "i") => "c",
-        Some(keep::EDITED) => "cpp-output",
+        Some(keep::EDITED | halves::EDITED) => "cpp-output",
         _ => {
             let message = format!("{} is not a C file or an LLVM module", source.display());
             return Err(Diagnostic::error("source-kind", message).with_remedy("name it *.c, *.ll or *.bc").into());
         }
     };
     let source = as_argument(source);
-    command.args(["-MD", "-MT", "object", "-MF"]).arg(object.with_extension("d"));
+    if language != "cpp-output" {
+        list_headers(command, object);
+    }
     let output = command.args(["-x", language]).arg(&source).arg("-o").arg(object).output();
     let output = output.map_err(|error| Diagnostic::io("run", Path::new(command.get_program()), &error))?;
     let said = String::from_utf8_lossy(&output.stderr).into_owned();
@@ -174,6 +189,11 @@ fn compile(command: &mut Command, llvm: &Llvm, source: &Path, object: &Path) -> 
     Err(problems)
 }
 
+/// Has clang write which files it reads, beside the object.
+pub(super) fn list_headers(command: &mut Command, object: &Path) {
+    command.args(["-MD", "-MT", "object", "-MF"]).arg(object.with_extension("d"));
+}
+
 /// clang would read a name that starts with `-` as an option, and one with `@` as a file of options.
 pub(super) fn as_argument(source: &Path) -> PathBuf {
     let is_odd = source.as_os_str().as_encoded_bytes().first().is_some_and(|first| b"-@".contains(first));
@@ -184,7 +204,7 @@ pub(super) fn as_argument(source: &Path) -> PathBuf {
 fn explain_macros(problems: &Diagnostics, request: Request) -> Diagnostics {
     let explain = |problem: &Diagnostic| {
         let name = problem.message.split('\'').nth(1).filter(|_| problem.message.contains("undeclared"));
-        let remedy = name.and_then(|name| macros::undefined(name, request.target.opset)?.remedy);
+        let remedy = name.and_then(|name| macros::undefined(name, request.target)?.remedy);
         remedy.into_iter().fold(problem.clone(), Diagnostic::with_remedy)
     };
     problems.iter().map(explain).collect()

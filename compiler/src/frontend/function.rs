@@ -16,8 +16,9 @@ use super::requests;
 use crate::Profiling;
 use tram_ir::{
     Access, Block, BlockId, Condition, Edge, End, Function, Inst, Line, Local, LocalId, LoopHints, Object, Op, Operand,
-    Type, Value,
+    Placement, Type, Value,
 };
+use tram_target::Memory;
 
 /// How the text of the plugin's probes begins. A number follows.
 const PROBE: &str = ".probe ";
@@ -68,6 +69,10 @@ pub(super) fn read(text: &str, linker: &mut Linker) -> Result<Function> {
     }
     reader.function.blocks[Function::ENTRY].params = reader.arguments;
     Ok(reader.function)
+}
+
+fn type_of(register: &str) -> Type {
+    register.split_once(':').and_then(|(_, bits)| bits.parse().ok()).map_or(Type::WORD, Type::holding)
 }
 
 fn reachable(blocks: Vec<ListedBlock>) -> IndexVec<BlockId, ListedBlock> {
@@ -189,7 +194,8 @@ impl<'a> Reader<'a, '_, '_> {
                     self.access_in_space(instruction, &mut block)?;
                     continue;
                 }
-                ("SELECT", _) => Op::Select,
+                ("SELECT" | "WIDE_SELECT", _) => Op::Select,
+                ("WIDE_LOAD" | "WIDE_STORE" | "EXTRACT_WORD" | "INSERT_WORD", _) => self.wide_move(instruction)?,
                 ("CALL", _) => Op::Call,
                 ("CALL_RETURNING_TWICE", _) => Op::CallReturningTwice,
                 ("RETURN_ADDRESS", _) => Op::ReturnAddress,
@@ -197,13 +203,33 @@ impl<'a> Reader<'a, '_, '_> {
                 ("RESTORE_STACK", _) => Op::RestoreStack,
                 ("ALLOCATE", _) => Op::Allocate,
                 ("MEMBARRIER", _) => Op::Barrier,
-                (name, _) => Op::Machine(*self.linker.operations.get(name).ok_or_else(|| unexpected(name))?),
+                (name, _) => self.operation(name)?,
             };
             let mut inst = Inst::new(op, &self.operands(operands)?, &self.outputs(instruction), self.line);
             inst.access = instruction.note("access").map(|fields| self.access(&fields)).transpose()?;
             block.insts.push(inst);
         }
         Ok(block)
+    }
+
+    /// One with state is as if a macro had asked for it, so that it goes to the unit that has the state.
+    fn operation(&self, name: &str) -> Result<Op> {
+        let op = *self.linker.operations.get(name).ok_or_else(|| unexpected(name))?;
+        let is_stateful = self.linker.request.target.operations[&op].effects.stateful;
+        Ok(if is_stateful { Op::Requested(op, Placement::Anywhere) } else { Op::Machine(op) })
+    }
+
+    /// The operation that moves a wide register, or a word of it, on its way to or from memory.
+    fn wide_move(&self, instruction: &Instruction) -> Result<Op> {
+        let types = instruction.outputs.iter().chain(&instruction.operands).map(|word| type_of(word));
+        let class = self.linker.request.target.class_of(types.max_by_key(|ty| ty.bits()).unwrap_or(Type::WORD));
+        match (instruction.opcode, class.memory) {
+            ("WIDE_LOAD", Memory::Whole { load: op, .. })
+            | ("WIDE_STORE", Memory::Whole { store: op, .. })
+            | ("EXTRACT_WORD", Memory::ByWords { extract: op, .. })
+            | ("INSERT_WORD", Memory::ByWords { insert: op, .. }) => Ok(Op::Machine(op)),
+            (name, _) => Err(unexpected(name)),
+        }
     }
 
     fn access_in_space(&mut self, instruction: &Instruction<'a>, block: &mut Block) -> Result<()> {
@@ -231,6 +257,7 @@ impl<'a> Reader<'a, '_, '_> {
     /// Reads an `asm` statement, and says whether it ends the block. The texts with a dot are the runtime's.
     fn assembly(&mut self, instruction: &Instruction<'a>, block: &mut Block) -> Result<bool> {
         let (text, inputs) = instruction.operands.split_first().ok_or_else(|| unexpected("INLINEASM"))?;
+        let types = [inputs, &instruction.outputs].map(|words| Vec::from_iter(words.iter().map(|word| type_of(word))));
         let (text, inputs, line) = (unescape(&text[1..]), self.operands(inputs)?, self.line);
         if text.is_empty() {
             let mut kept = inputs[instruction.outputs.len()..].to_vec();
@@ -250,7 +277,7 @@ impl<'a> Reader<'a, '_, '_> {
             (text, [], 0) if self.linker.request.sources.profiling == Profiling::Probe && text.starts_with(PROBE) => {
                 block.insts.push(self.linker.probe(number(&text[PROBE.len()..])?));
             }
-            (text, ..) => match requests::read(self.linker.request.target, text, inputs.len(), outputs.len()) {
+            (text, ..) => match requests::read(self.linker.request.target, text, &types[0], &types[1]) {
                 Ok(op) => block.insts.push(Inst::new(op, &inputs, &outputs, line)),
                 Err(problem) => self.linker.report(problem, line),
             },
@@ -285,7 +312,7 @@ impl<'a> Reader<'a, '_, '_> {
     }
 
     fn value(&mut self, register: &'a str) -> Value {
-        *self.values.entry(register).or_insert_with(|| self.function.new_value(Type::WORD))
+        *self.values.entry(register).or_insert_with(|| self.function.new_value(type_of(register)))
     }
 
     fn outputs(&mut self, instruction: &Instruction<'a>) -> SmallVec<[Value; 2]> {
@@ -303,7 +330,7 @@ impl<'a> Reader<'a, '_, '_> {
         }
         Ok(match word.split_at(1) {
             ("%", _) => Operand::Value(self.value(word)),
-            ("#", constant) => Operand::Const(number(constant)?),
+            ("#", constant) => self.linker.request.target.constant(number(constant)?),
             ("&", name) => Operand::Symbol(self.linker.routine(&unescape(name), self.line)?, 0),
             ("@", address) => {
                 let (name, offset) = with_offset(address)?;

@@ -7,10 +7,11 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use tram_support::{Diagnostic, Diagnostics, write_atomic};
+use tram_support::{Diagnostic, Diagnostics, read_bytes, write_atomic};
 use tram_tgen::Llvm;
 
 use super::clang::as_argument;
+use super::halves;
 
 /// The extension of an edited source.
 pub(super) const EDITED: &str = "kept";
@@ -25,9 +26,16 @@ pub(super) fn hide_values(
     if kept.is_empty() || source.extension().is_some_and(|extension| extension == "ll" || extension == "bc") {
         return Ok(None);
     }
-    let text = Llvm::run(clang.args(["-w", "-E", "-x", "c"]).arg(as_argument(source)))?.stdout;
+    let text = match source.extension() {
+        Some(extension) if extension == halves::EDITED => read_bytes(source)?,
+        _ => preprocess(&mut clang, source)?,
+    };
     let (edited, path) = (weaken(&text, kept), object.with_extension(EDITED));
     (edited != text).then(|| write_atomic(&path, edited).map(|()| path)).transpose()
+}
+
+pub(super) fn preprocess(clang: &mut Command, source: &Path) -> Result<Vec<u8>, Diagnostic> {
+    Ok(Llvm::run(clang.args(["-w", "-E", "-x", "c"]).arg(as_argument(source)))?.stdout)
 }
 
 /// The source as written compiles, so whatever clang finds in the edited one comes from the edit.
@@ -66,8 +74,8 @@ fn marked_line(marker: &[u8]) -> Option<i64> {
     String::from_utf8_lossy(marker).split_whitespace().next()?.parse().ok()
 }
 
-/// The length of a word, a literal or a directive, or else 1.
-fn token_length(text: &[u8]) -> usize {
+/// The length of a word, a number, a literal or a directive, or else 1.
+pub(super) fn token_length(text: &[u8]) -> usize {
     let is_in_word = |byte: &&u8| byte.is_ascii_alphanumeric() || b"_$".contains(byte) || !byte.is_ascii();
     match text[0] {
         b'#' => text.iter().take_while(|&&byte| byte != b'\n').count(),
@@ -78,8 +86,15 @@ fn token_length(text: &[u8]) -> usize {
             }
             text.len().min(end + 1)
         }
-        // C23 parts digits by an apostrophe.
-        b'0'..=b'9' => text.iter().take_while(|byte| is_in_word(byte) || **byte == b'\'').count(),
+        first if first.is_ascii_digit() || first == b'.' && text.get(1).is_some_and(u8::is_ascii_digit) => {
+            // C23 parts digits by an apostrophe.
+            let goes_on = |pair: &&[u8]| {
+                is_in_word(&&pair[1])
+                    || b".'".contains(&pair[1])
+                    || b"+-".contains(&pair[1]) && b"eEpP".contains(&pair[0])
+            };
+            1 + text.windows(2).take_while(goes_on).count()
+        }
         _ => text.iter().take_while(is_in_word).count().max(1),
     }
 }

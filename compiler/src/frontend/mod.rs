@@ -8,6 +8,7 @@
 mod accesses;
 mod clang;
 mod function;
+mod halves;
 mod inputs;
 mod keep;
 mod library;
@@ -22,9 +23,8 @@ mod vectors;
 
 use std::path::PathBuf;
 
-use tram_osal::ByteOrder;
 use tram_support::{Cache, CacheKey, Diagnostic, Diagnostics, Scratch};
-use tram_tgen::{Backend, Llvm};
+use tram_tgen::{Backend, Layout, Llvm, WideRegisters};
 
 use crate::profile::Probed;
 use crate::{VectorReport, verdict};
@@ -35,7 +35,7 @@ use listing::{Listing, ProfileNotes};
 pub use options::{OptLevel, Sources, Tuning, Vectorising};
 use tools::Tools;
 use tram_ir as ir;
-use tram_target::Target;
+use tram_target::{Memory, RegisterClass, Target};
 
 /// What to translate, and for which operations.
 #[derive(Clone, Copy)]
@@ -43,7 +43,6 @@ pub(crate) struct Request<'a> {
     pub sources: &'a Sources,
     pub tuning: &'a Tuning,
     pub target: &'a Target<'a>,
-    pub order: ByteOrder,
 }
 
 /// A program as the IR.
@@ -57,14 +56,29 @@ pub(crate) struct Translated {
     pub vectors: VectorReport,
 }
 
+/// The plugin for a machine.
+pub(crate) fn backend(target: &Target) -> Backend {
+    let operations = Vec::from_iter(target.selectable().chain(target.vector_operations()));
+    Backend::generate(target.opset, &operations, layout(target))
+}
+
+/// LLVM has no type for a register whose width is no power of two.
+fn layout(target: &Target) -> Layout {
+    let registers = |class: &RegisterClass| WideRegisters {
+        bits: class.ty.bits(),
+        alignment: matches!(class.memory, Memory::Whole { .. }).then_some(class.align),
+    };
+    let wide = target.wide_classes().iter().map(registers).take_while(|class| class.bits.is_power_of_two());
+    Layout { order: target.byte_order(), word_bits: target.word_bits, wide: wide.collect() }
+}
+
 pub(crate) fn translate(request: Request) -> Result<Translated, Diagnostics> {
     let (llvm, cache) = (Llvm::find()?, Cache::open()?);
-    let (opset, selectable) = (request.target.opset, Vec::from_iter(request.target.selectable()));
-    let backend = Backend::generate(opset, &selectable, request.order);
+    let (backend, layout) = (backend(request.target), layout(request.target));
     verdict::enough_operations(request.target, &backend).map_err(|finding| finding.diagnostic)?;
-    let library = Library::open(&llvm, &cache, request.order)?;
+    let library = Library::open(&llvm, &cache, &layout)?;
     let tools = Tools::new(&llvm, &cache, &backend);
-    let macros = macros::header(opset, &Vec::from_iter(request.target.operations.keys().copied()));
+    let macros = macros::header(request.target);
 
     let key = key(request, &tools, &library).with(&macros);
     let run_tools = || run_tools(request, &macros, &tools, &library);
@@ -92,6 +106,7 @@ pub(crate) fn translate(request: Request) -> Result<Translated, Diagnostics> {
 fn key(request: Request, tools: &Tools, library: &Library) -> CacheKey {
     let key = tools.key().with(library.headers().as_os_str().as_encoded_bytes());
     let key = key.with(include_str!("clang.rs")).with(include_str!("inputs.rs")).with(include_str!("keep.rs"));
+    let key = key.with(include_str!("halves.rs"));
     let key = vectors::key(request, key.with(tools::machine_options(request.target).concat()));
     let contents = request.sources.files.iter().filter(|file| file.is_file()).flat_map(std::fs::read);
     contents.fold(key.with(format!("{:?}", (request.sources, request.tuning))), CacheKey::with)

@@ -63,6 +63,7 @@ pub(super) fn read(
             files: listing.files.iter().cloned().chain((!listing.notes.probed.is_empty()).then(String::new)).collect(),
             forges_pointers: listing.forges_pointers,
             has_absolute_pointers: listing.has_absolute_pointers,
+            has_long_words: request.target.word_bits == 64,
             ..Module::default()
         },
         probed_word: None,
@@ -102,8 +103,9 @@ impl Linker<'_> {
 
     /// The probe with this number, as [`Probes`](crate::Probes) will look for it.
     pub fn probe(&mut self, number: u32) -> Inst {
+        let size = self.request.target.words().bytes();
         let word = *self.probed_word.get_or_insert_with(|| {
-            let definition = Definition::Data(Data { size: 4, align: 4, ..Data::default() });
+            let definition = Definition::Data(Data { size, align: size, ..Data::default() });
             self.module.symbols.push(Symbol { name: "__tram_probe".into(), definition })
         });
         let line = Line { file: self.module.files.len() as u32 - 1, line: number + 1 };
@@ -146,7 +148,7 @@ impl Linker<'_> {
             )
             .with_remedy("correct the name; a `static` that no code refers to also needs the attribute `used`");
         }
-        self.library.lack(name).or_else(|| macros::undefined(name, self.request.target.opset)).unwrap_or_else(|| {
+        self.library.lack(name).or_else(|| macros::undefined(name, self.request.target)).unwrap_or_else(|| {
             Diagnostic::error("symbol-undefined", format!("`{name}` is used but defined nowhere"))
                 .with_remedy("define it, or name the source file that does in the same command")
         })

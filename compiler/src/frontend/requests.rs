@@ -6,10 +6,10 @@
 use tram_osal::{Flat, OpId, Operation, Primitive};
 use tram_support::Diagnostic;
 
-use tram_ir::{Op, Placement};
+use tram_ir::{Op, Placement, Type};
 use tram_target::{Target, members};
 
-pub(super) fn read(target: &Target, text: &str, inputs: usize, outputs: usize) -> Result<Op, Diagnostic> {
+pub(super) fn read(target: &Target, text: &str, inputs: &[Type], outputs: &[Type]) -> Result<Op, Diagnostic> {
     let (text, pointers) = split_pointers(text);
     let (placement, name) = match text.rsplit_once('.') {
         None => (Placement::Anywhere, text),
@@ -22,6 +22,12 @@ pub(super) fn read(target: &Target, text: &str, inputs: usize, outputs: usize) -
         Diagnostic::error("asm-unknown", format!("the `asm` text {text:?} is not the name of an operation"))
             .with_remedy("call one operation at a time with its macro, such as _OA_ADD(a, b, sum)")
     })?;
+    let operation = target.opset.derived(op);
+    if operation.flags.control_flow {
+        let message = format!("{} changes the flow of control, which only the compiler may do", operation.name);
+        return Err(Diagnostic::error("asm-control", message).with_remedy("write the jump or the loop in C"));
+    }
+    check_widths(target, op)?;
     check_form(target, op, inputs, outputs)?;
     check_place(target, op, &placement)?;
     Ok(Op::Requested(op, follow_addresses(target, op, placement, &pointers)?))
@@ -40,27 +46,41 @@ fn split_pointers(mut text: &str) -> (&str, Vec<(usize, Option<u32>)>) {
     (text, pointers)
 }
 
-fn check_form(target: &Target, op: OpId, inputs: usize, outputs: usize) -> Result<(), Diagnostic> {
+/// Refuses an operation with an operand that no register of the compiler's holds.
+fn check_widths(target: &Target, op: OpId) -> Result<(), Diagnostic> {
     let operation = target.opset.derived(op);
-    let name = &operation.name;
-    if operation.operands().any(|operand| operand.width() > 32 || operand.element_count > 1) {
-        let message = format!("{name} has an operand that is a vector or wider than 32 bits");
-        return Err(Diagnostic::error("operation-wide", message).with_remedy("tram compiles for 32-bit words only"));
+    let widest = operation.operands().map(|operand| Type::of(operand).bits()).max().unwrap_or(0);
+    if widest <= target.word_bits || super::layout(target).wide.iter().any(|class| class.bits >= widest) {
+        return Ok(());
     }
-    if operation.flags.control_flow {
-        let message = format!("{name} changes the flow of control, which only the compiler may do");
-        return Err(Diagnostic::error("asm-control", message).with_remedy("write the jump or the loop in C"));
-    }
-    let (wanted, given) = (operation.inputs.len(), operation.outputs.len());
-    if (inputs, outputs) != (wanted, given) {
-        let message = format!("{name} takes {wanted} words and gives {given}, but here it is {inputs} and {outputs}");
-        let remedy = "give one value for each operand; a `long long` or a `double` counts as two words";
-        return Err(Diagnostic::error("asm-operands", message).with_remedy(remedy));
-    }
-    Ok(())
+    let message =
+        format!("{} has an operand of {widest} bits, but no register that C can use holds one", operation.name);
+    let bits = widest.next_power_of_two();
+    let remedy = format!("add a register file of {bits} bits, with buses and a load and a store of that width");
+    Err(Diagnostic::error("operation-wide", message).with_remedy(remedy))
 }
 
-fn check_place(target: &Target, op: OpId, placement: &Placement) -> Result<(), Diagnostic> {
+fn check_form(target: &Target, op: OpId, inputs: &[Type], outputs: &[Type]) -> Result<(), Diagnostic> {
+    let operation = target.opset.derived(op);
+    let (name, wanted, given) = (&operation.name, operation.inputs.len(), operation.outputs.len());
+    if (inputs.len(), outputs.len()) != (wanted, given) {
+        let (inputs, outputs) = (inputs.len(), outputs.len());
+        let message = format!("{name} takes {wanted} words and gives {given}, but here it is {inputs} and {outputs}");
+        let remedy = "give one value for each operand; one that no register holds counts as several words";
+        return Err(Diagnostic::error("asm-operands", message).with_remedy(remedy));
+    }
+    let mut operands = operation.operands().zip(inputs.iter().chain(outputs)).zip(1..);
+    match operands.find(|&((operand, &ty), _)| target.operand_type(operand) != target.class_of(ty).ty) {
+        None => Ok(()),
+        Some(((operand, _), number)) => {
+            let message =
+                format!("operand {number} of {name} has {} bits, but here it is of another size", operand.width());
+            Err(Diagnostic::error("asm-operands", message).with_remedy("give a number or a vector of that size"))
+        }
+    }
+}
+
+pub(super) fn check_place(target: &Target, op: OpId, placement: &Placement) -> Result<(), Diagnostic> {
     if target.operations.contains_key(&op) && target.placed(op, placement) != 0 {
         return Ok(());
     }
@@ -143,7 +163,10 @@ fn may_be_address(definition: &Operation, flat: Option<&Flat>, input: usize) -> 
     let mut is_derived = Vec::new();
     flat.nodes.iter().any(|node| {
         let derived = |operand: &tram_osal::NodeId| is_derived[operand.index()];
-        let is_sink = matches!(node.primitive, Primitive::Load(_) | Primitive::Store(_) | Primitive::WriteState(_));
+        let is_sink = matches!(
+            node.primitive,
+            Primitive::Load(_) | Primitive::Store(_) | Primitive::WriteState(_) | Primitive::WriteStorage(_)
+        );
         let is_reached = is_sink && derived(&node.operands[0]);
         is_derived.push(node.primitive == Primitive::Input(input) || !is_sink && node.operands.iter().any(derived));
         is_reached

@@ -99,9 +99,10 @@ fn sharing(target: &Target, first: OpId, second: OpId) -> Sharing {
 
 /// The parts of a unit's state that an operation touches, each named by a primitive that reads it.
 fn state_of(target: &Target, op: OpId) -> Vec<Primitive> {
-    let Some(flat) = &target.operations[&op].flat else { return vec![Primitive::PluginCall(op)] };
+    let Some(flat) = target.operations[&op].definition() else { return vec![Primitive::PluginCall(op)] };
     let part = |node: &tram_osal::Node| match node.primitive {
         Primitive::ReadState(register) | Primitive::WriteState(register) => Some(Primitive::ReadState(register)),
+        Primitive::ReadStorage(storage) | Primitive::WriteStorage(storage) => Some(Primitive::ReadStorage(storage)),
         Primitive::StreamRead | Primitive::StreamAvailable => Some(Primitive::StreamRead),
         Primitive::StreamWrite | Primitive::PluginCall(_) => Some(node.primitive),
         _ => None,

@@ -51,7 +51,7 @@ pub(super) fn key(request: Request, key: CacheKey) -> CacheKey {
 
 /// Ordinary registers, their low halves if they have 64 bits, and the wide ones.
 fn registers(request: Request) -> Vec<Register> {
-    let (target, order) = (request.target, request.order);
+    let (target, order) = (request.target, request.target.byte_order());
     let word = |bits| Register { bits, is_word: true, alignment: Some(bits / 8), order };
     // A wide access puts the first byte lowest, which on a big-endian machine is not where any other element has it.
     let wide = target.wide_classes().iter().filter(|_| order == ByteOrder::Little).map(|class| {

@@ -2,7 +2,7 @@
 #include "../show.h"
 
 static volatile int three = 3, four = 4;
-static char digits[8];
+static char digits[2 * sizeof(void *)];
 
 static NOINLINE int store_then_load(int *to, int *from, int x) {
     *to = x * x * x * x;
@@ -10,7 +10,7 @@ static NOINLINE int store_then_load(int *to, int *from, int x) {
 }
 
 static NOINLINE void spell(uintptr_t address) {
-    for (int i = 0; i < COUNT(digits); i++) digits[i] = "0123456789abcdef"[address >> (28 - 4 * i) & 15];
+    for (int i = 0; i < COUNT(digits); i++) digits[i] = "0123456789abcdef"[address >> 4 * (COUNT(digits) - 1 - i) & 15];
 }
 
 static NOINLINE int *read_back(void) {

@@ -33,7 +33,7 @@ int main(void) {
     }
     SHOW(failures);
     SHOW(OPAQUE(malloc(OPAQUE(SIZE_MAX - 64))) == NULL);
-    SHOW(OPAQUE(calloc(OPAQUE(0x10001), 0x10000)) == NULL);
+    SHOW(OPAQUE(calloc(OPAQUE(SIZE_MAX / 0x10000 + 2), 0x10000)) == NULL);
     SHOW((uintptr_t)OPAQUE(aligned_alloc(64, 64)) % 64);
     return 0;
 }

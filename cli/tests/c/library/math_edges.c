@@ -20,7 +20,7 @@ int main(void) {
     SHOW(remquo(OPAQUE(-14.0), 4, &quotient));
     SHOW(quotient);
 
-    SHOW(tgamma(OPAQUE(20.0)));
+    SHOW(tgamma(OPAQUE(21.0)));
     SHOW(tgamma(OPAQUE(-1.0)));
     SHOW(tgamma(OPAQUE(-0.0)));
     SHOW((float)tgamma(OPAQUE(-2.5)));

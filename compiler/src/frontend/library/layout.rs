@@ -19,7 +19,7 @@ macro_rules! runtime {
 pub(super) const RUNTIME: &[(&str, &str)] = &runtime!(
     "arithmetic/complex.c" "arithmetic/convert.c" "arithmetic/divide.h" "arithmetic/double.c" "arithmetic/float.c"
     "arithmetic/ieee.h" "arithmetic/integer.c" "arithmetic/integer64.c" "arithmetic/machine.h" "arithmetic/number.h"
-    "arithmetic/opaque.h" "arithmetic/reciprocal.h"
+    "arithmetic/opaque.h" "arithmetic/reciprocal.h" "arithmetic/steps.h"
     "include/assert.h" "include/complex.h" "include/fenv.h" "include/inttypes.h" "include/math.h" "include/newlib.h"
     "include/setjmp.h" "include/ssp/ssp.h" "include/ssp/stdio.h" "include/ssp/stdlib.h" "include/ssp/string.h"
     "include/ssp/strings.h" "include/ssp/unistd.h" "include/ssp/wchar.h" "include/stdbit.h" "include/stdint.h"

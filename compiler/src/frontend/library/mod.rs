@@ -8,9 +8,8 @@ use std::collections::{BTreeSet, HashMap};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use tram_osal::ByteOrder;
 use tram_support::{Cache, CacheKey, Diagnostic, write_atomic};
-use tram_tgen::Llvm;
+use tram_tgen::{Layout, Llvm};
 
 use super::clang::target_options;
 pub use layout::find_newlib;
@@ -63,7 +62,7 @@ pub(super) struct Member {
 pub(super) struct Library<'a> {
     llvm: &'a Llvm,
     cache: &'a Cache,
-    order: ByteOrder,
+    layout: &'a Layout,
     newlib: Newlib<'a>,
     /// The cache entry with all headers, the runtime's sources and the index.
     folder: PathBuf,
@@ -72,7 +71,7 @@ pub(super) struct Library<'a> {
 }
 
 impl<'a> Library<'a> {
-    pub fn open(llvm: &'a Llvm, cache: &'a Cache, order: ByteOrder) -> Result<Self, Diagnostic> {
+    pub fn open(llvm: &'a Llvm, cache: &'a Cache, layout: &'a Layout) -> Result<Self, Diagnostic> {
         let newlib = Newlib::find(cache)?;
         let files = RUNTIME.iter().flat_map(|&(path, text)| [path, text]);
         let code =
@@ -85,7 +84,7 @@ impl<'a> Library<'a> {
         for (name, file) in text.lines().filter_map(|line| line.split_once(' ')) {
             index.entry(name.to_owned()).or_default().push(file.to_owned());
         }
-        Ok(Self { llvm, cache, order, newlib, folder, index })
+        Ok(Self { llvm, cache, layout, newlib, folder, index })
     }
 
     pub fn headers(&self) -> PathBuf {
@@ -133,7 +132,7 @@ impl<'a> Library<'a> {
 
     fn member(&self, file: &str) -> Result<Member, Diagnostic> {
         let is_newlib = is_newlib(file);
-        let mut options = target_options(self.order);
+        let mut options = target_options(self.layout);
         options.extend(MEMBER_OPTIONS.split(' '));
         // Where the library defines `exp2` by `pow(2, x)`, LLVM must not know better. But a function compiled so
         // is not inlined into the program, and `putchar` should be.
