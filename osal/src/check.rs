@@ -206,16 +206,21 @@ impl Checker<'_> {
         let mut inputs = example.inputs.clone();
         inputs.resize(ports.all_input_limbs().count(), 0);
         let [expected, found] =
-            [claim.old, claim.new].map(|flat| Testbed::with_noise(self.opset, &example.memory).run(flat, &inputs));
+            [claim.old, claim.new].map(|flat| Testbed::with_noise(self.opset, example).run(flat, &inputs));
         let difference = self.difference(ports, &inputs, expected.ok()?, found)?;
         let bytes = example.memory.iter().map(|(address, byte)| format!("{byte:#04x} at {address:#x}"));
         let memory = bytes.collect::<Vec<_>>().join(", ");
-        Some(if memory.is_empty() { difference } else { format!("{difference}, if memory holds {memory}") })
+        let entries = example.state.iter().map(|&(it, index, value)| format!("{} is {value:#x}", it.entry_name(index)));
+        let facts: Vec<_> =
+            (!memory.is_empty()).then(|| format!("memory holds {memory}")).into_iter().chain(entries).collect();
+        Some(if facts.is_empty() { difference } else { format!("{difference}, if {}", facts.join(" and ")) })
     }
 
     fn difference_in_samples(&self, Claim { old, new, .. }: Claim, ports: &Ports) -> Option<String> {
         let mut samples = Samples::new(0);
-        let fresh = || (Testbed::with_noise(self.opset, &[]), Testbed::with_noise(self.opset, &[]));
+        let fresh = || {
+            (Testbed::with_noise(self.opset, &Example::default()), Testbed::with_noise(self.opset, &Example::default()))
+        };
         let (mut left, mut right) = fresh();
         for _ in 0..TRIALS.min(NODES_PER_CLAIM / (1 + old.nodes.len() + new.nodes.len())) {
             let inputs = samples.inputs(self.opset.derived(self.id), ports);

@@ -9,7 +9,7 @@ use std::sync::{Mutex, PoisonError};
 
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
-use crate::mask;
+use crate::{KnownBits, mask};
 
 /// A register or a small array that each function unit holds for those of its operations that declare it. All of it
 /// starts at 0.
@@ -33,6 +33,11 @@ impl Storage {
     /// Its name: letters, digits and `_`. Case matters.
     pub fn name(self) -> &'static str {
         &self.0.name
+    }
+
+    /// What a DAG calls the entry with this index, such as `sum` or `taps[3]`.
+    pub fn entry_name(self, index: usize) -> String {
+        if self.entries() > 1 { format!("{}[{index}]", self.name()) } else { self.name().to_owned() }
     }
 
     /// Bits in each entry, 1 to 64.
@@ -64,7 +69,7 @@ impl Storage {
 }
 
 impl fmt::Display for Storage {
-    /// As it is declared, such as `u32 taps[8]`.
+    /// As a declaration, such as `u32 taps[8]`. The sign is no part of it, since each DAG may choose its own.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "u{} {}", self.width(), self.name())?;
         if self.entries() > 1 { write!(f, "[{}]", self.declared_entries()) } else { Ok(()) }
@@ -81,6 +86,7 @@ struct Contents {
     digest: u64,
     width: u32,
     entries: Vec<u64>,
+    known: KnownBits,
 }
 
 impl Table {
@@ -89,7 +95,14 @@ impl Table {
         static KNOWN: Interner<Contents> = Interner::new();
         let mut entries: Vec<_> = entries.iter().map(|entry| entry & mask(width)).collect();
         entries.resize(entries.len().next_power_of_two().max(2), 0);
-        Self(KNOWN.intern(Contents { digest: FxBuildHasher.hash_one((width, &entries)), width, entries }))
+        let known = entries.iter().map(|&entry| KnownBits::constant(entry, width)).reduce(KnownBits::either);
+        let (digest, known) = (FxBuildHasher.hash_one((width, &entries)), known.expect("there are entries"));
+        Self(KNOWN.intern(Contents { digest, width, entries, known }))
+    }
+
+    /// What holds for every entry.
+    pub fn known(self) -> KnownBits {
+        self.0.known
     }
 
     /// Bits in each entry, 1 to 64.

@@ -9,8 +9,9 @@ use std::path::Path;
 use rustc_hash::{FxHashMap, FxHashSet};
 use tram_support::{Diagnostic, Diagnostics, Source};
 
+use crate::dag::Family;
 use crate::plugin::library;
-use crate::{Module, OpError, Operation, Opset};
+use crate::{Module, OpError, Operation, Opset, limits};
 
 /// What is unsure about the definitions of an operation set. Names are in upper case.
 #[derive(Clone, Default)]
@@ -36,7 +37,8 @@ impl Doubts {
                 self.errors.remove(&name);
                 self.warnings.remove(&name);
             } else if differ((module, first), (module, index)) {
-                self.errors.entry(name).or_insert_with(|| ambiguity((module, first), (module, index)));
+                let error = ambiguity(&name, (module, first), (module, index));
+                self.errors.entry(name).or_insert(error);
             }
         }
     }
@@ -76,8 +78,8 @@ fn without_layout(text: &str) -> String {
     plain
 }
 
-pub(crate) fn ambiguity((module, index): Place, (other, other_index): Place) -> Diagnostic {
-    let (name, file, other_file) = (&module.operations()[index].name, module.name(), other.name());
+pub(crate) fn ambiguity(name: &str, (module, index): Place, (other, other_index): Place) -> Diagnostic {
+    let (file, other_file) = (module.name(), other.name());
     let problem = if file == other_file {
         Diagnostic::error("op-ambiguous", format!("{file} defines {name} twice, and differently"))
             .with_remedy("rename or remove one; names ignore case")
@@ -88,14 +90,21 @@ pub(crate) fn ambiguity((module, index): Place, (other, other_index): Place) -> 
     problem.with_label(module.name_span(index), "").with_label(other.name_span(other_index), "")
 }
 
-/// The names that a faulty file may have been meant to define: each word that is the whole text of an element.
+/// The names that a faulty file may have been meant to define: each word that is the whole text of an element,
+/// and all that could be of its family.
 pub(crate) fn names_in_faulty(path: &Path) -> Vec<String> {
     let lossy = || String::from_utf8_lossy(&fs::read(path).unwrap_or_default()).into_owned();
     let text = Source::read(path).map_or_else(|_| lossy(), |source| source.text().to_owned());
     let elements = text.split('<').filter_map(|piece| piece.split_once('>'));
     let texts = elements.filter(|(tag, _)| !tag.starts_with(['/', '!', '?']) && *tag != "description");
     let is_name = |text: &&str| !text.contains(char::is_whitespace) && text.contains(char::is_alphabetic);
-    texts.map(|(_, text)| text.trim()).filter(is_name).map(str::to_ascii_uppercase).collect()
+    let mut names: Vec<_> = texts.map(|(_, text)| text.trim()).filter(is_name).map(str::to_ascii_uppercase).collect();
+    if text.contains("Family") {
+        let kin: Vec<_> =
+            names.iter().filter_map(|name| Family::possible_names(name)).take(limits::FILE_FAMILIES).collect();
+        names.extend(kin.into_iter().flatten());
+    }
+    names
 }
 
 /// The error for a name that a file with this fault may define.

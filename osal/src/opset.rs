@@ -344,6 +344,12 @@ impl Opset {
 
     /// What to do about a name that no operation has.
     pub(crate) fn remedy_for(&self, name: &str) -> String {
+        let upper = name.to_ascii_uppercase();
+        let written = self.modules().flat_map(|(module, _)| module.operations());
+        let advice: Vec<_> = written.filter_map(|it| Family::of(it)?.advice_for(&upper)).collect();
+        if !advice.is_empty() {
+            return format!("{}, in vectors of 32, 64 and so on to 1,024 bits", advice.join(", and "));
+        }
         match did_you_mean(name, self.all_ids().map(|id| &self.operation(id).name)) {
             Some(meant) => format!("did you mean `{meant}`?"),
             None => "`tram op list` shows the known operations, and `--opset FILE.opp` adds more".to_owned(),

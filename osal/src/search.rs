@@ -193,7 +193,7 @@ fn doubts_of(folders: &[Folder], machine: Option<&Path>) -> Doubts {
         let error = match winner {
             Err(fault) => Some(doubts::lost_in(fault, name)),
             Ok(winner) => rivals.find_map(|&(_, rival)| match rival {
-                Ok(rival) => doubts::differ(winner, rival).then(|| doubts::ambiguity(winner, rival)),
+                Ok(rival) => doubts::differ(winner, rival).then(|| doubts::ambiguity(name, winner, rival)),
                 Err(fault) => Some(doubts::lost_in(fault, name)),
             }),
         };
@@ -201,14 +201,14 @@ fn doubts_of(folders: &[Folder], machine: Option<&Path>) -> Doubts {
 
         let overrides = Opset::shipped().find(name).is_some() || offers.iter().any(|it| folders[it.0].anchor.is_none());
         if let (Ok(winner), Some(machine), true) = (winner, machine, overrides && nearby == Some(best)) {
-            doubts.warnings.insert(name.to_owned(), local_override(winner, machine));
+            doubts.warnings.insert(name.to_owned(), local_override(name, winner.0, machine));
         }
     }
     doubts
 }
 
-fn local_override((module, index): Place, machine: &Path) -> Diagnostic {
-    let (name, file, machine) = (&module.operations()[index].name, module.name(), machine.display());
+fn local_override(name: &str, module: &Module, machine: &Path) -> Diagnostic {
+    let (file, machine) = (module.name(), machine.display());
     Diagnostic::warning("op-local", format!("{file} overrides {name} for {machine} only from this working folder"))
         .with_remedy(format!("move it beside the machine, or name it with `--opset {file}`"))
 }

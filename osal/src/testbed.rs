@@ -6,6 +6,7 @@ use std::hash::BuildHasher;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use crate::prove::Example;
 use crate::samples::scramble;
 use crate::{
     Access, ByteOrder, EvalError, Flat, Host, OpId, Opset, PluginUnit, Primitive, StateRegister, Storage, mask,
@@ -43,7 +44,7 @@ pub enum Effect {
     Loop(u64, u64),
     /// Changed a state register to this.
     State(StateRegister, u64),
-    /// Wrote this value to the entry with this index of declared state.
+    /// Changed the entry of declared state with this index to this value.
     Storage(Storage, usize, u64),
     /// Printed this byte.
     Print(u8),
@@ -61,10 +62,7 @@ impl fmt::Display for Effect {
             Self::Call(target) => write!(f, "calls {target}"),
             Self::Loop(iterations, length) => write!(f, "runs {length} instructions {iterations} times"),
             Self::State(register, value) => write!(f, "sets {} to {value:#x}", register.name()),
-            Self::Storage(storage, _, value) if storage.entries() == 1 => {
-                write!(f, "sets {} to {value:#x}", storage.name())
-            }
-            Self::Storage(storage, index, value) => write!(f, "sets {}[{index}] to {value:#x}", storage.name()),
+            Self::Storage(storage, index, value) => write!(f, "sets {} to {value:#x}", storage.entry_name(index)),
             Self::Print(byte) => write!(f, "prints '{}'", byte.escape_ascii()),
             Self::StreamRead => write!(f, "reads the stream"),
             Self::StreamWrite(byte) => write!(f, "streams out {byte:#04x}"),
@@ -91,13 +89,12 @@ impl Testbed {
         Self { opset: opset.clone(), plugins: PluginUnit::default(), world: World::default() }
     }
 
-    /// A unit whose memory and declared state hold the same noise every time, so that a load from the wrong place shows, but for
-    /// these addresses and bytes.
-    pub(crate) fn with_noise(opset: &Opset, bytes: &[(u64, u8)]) -> Self {
-        Self {
-            world: World { is_noisy: true, memory: bytes.iter().copied().collect(), ..World::default() },
-            ..Self::new(opset)
-        }
+    /// A unit whose memory and declared state hold the same noise every time, so that reading the wrong place shows,
+    /// but for what the example says of them.
+    pub(crate) fn with_noise(opset: &Opset, example: &Example) -> Self {
+        let memory = example.memory.iter().copied().collect();
+        let storage = example.state.iter().map(|&(storage, index, value)| ((storage, index), value)).collect();
+        Self { world: World { is_noisy: true, memory, storage, ..World::default() }, ..Self::new(opset) }
     }
 
     /// Runs one operation, flattened for 8-bit MAUs. Panics if an input is missing.
@@ -117,11 +114,14 @@ impl Testbed {
         })?;
         self.plugins.clock(&mut self.world).map_err(EvalError::Failed)?;
 
-        let World { cycle, memory, storage, writes, stores, effects, .. } = &mut self.world;
+        for ((storage, index), value) in std::mem::take(&mut self.world.writes) {
+            if index < storage.declared_entries() && self.world.entry(storage, index) != value {
+                self.world.storage.insert((storage, index), value);
+                self.world.effects.push(Effect::Storage(storage, index, value));
+            }
+        }
+        let World { cycle, memory, stores, effects, .. } = &mut self.world;
         *cycle += 1;
-        storage.extend(writes.iter());
-        let shown = writes.iter().filter(|((storage, index), _)| *index < storage.declared_entries());
-        effects.extend(shown.map(|(&(storage, index), &value)| Effect::Storage(storage, index, value)));
         memory.extend(stores.iter());
         effects.extend(stores.iter().map(|(&address, &byte)| Effect::Store(address, byte)));
         Ok(Outcome { outputs, effects: std::mem::take(effects) })

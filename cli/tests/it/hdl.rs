@@ -243,8 +243,9 @@ fn units_that_stream_to_one_file_lose_no_byte() {
 fn names_and_descriptions_of_operation_sets_stay_text() {
     let sandbox = Sandbox::new();
     let stem = "my \"acc\"; --\n'*";
-    let example =
-        |extension| std::fs::read_to_string(repository("opsets/examples/plugins/accumulator").with_extension(extension));
+    let example = |extension| {
+        std::fs::read_to_string(repository("opsets/examples/plugins/accumulator").with_extension(extension))
+    };
     // Both names come to the same identifier. A machine cannot spell them, but the entity has their ports.
     let odd = |name| format!("<operation><name>{name}</name><inputs>1</inputs><outputs>1</outputs></operation>");
     let opp = example("opp").unwrap().replace("Clears it.", "\"a\" 'b'\nend; -- */ /* @name@");

@@ -6,7 +6,7 @@ use crate::{BinaryOp, Node, NodeId, Primitive, mask, signed};
 /// is copied. A sign-extended byte in a word has no clear bits and 24 copies; a zero-extended one has 24 and 23.
 ///
 /// Each of the two facts includes what follows from the other, so equal knowledge compares equal.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct KnownBits {
     /// Has no bit above the width.
     zeros: u64,
@@ -136,6 +136,7 @@ impl KnownBits {
             (Primitive::Select, &[_, if_set, if_clear]) => of(if_set).either(of(if_clear)),
             (Primitive::Truncate | Primitive::ZeroExtend, &[a]) => of(a).resize(node.width),
             (Primitive::SignExtend, &[a]) => of(a).sign_extend(node.width),
+            (Primitive::Lookup(table), _) => table.known(),
             _ => Self::unknown(node.width),
         }
     }

@@ -34,6 +34,14 @@ impl<'a> Family<'a> {
         read(&mut Reader::new(text).ok()?, operation).ok()?
     }
 
+    /// All that a family of this name could define, if it has the form of one.
+    pub fn possible_names(name: &str) -> Option<Vec<String>> {
+        let (front, _) = name.rsplit_once('X').filter(|(_, count)| count.parse::<u32>().is_ok())?;
+        let base = front.trim_end_matches(|c: char| c.is_ascii_digit());
+        let of_width = |width: u32| VECTOR_BITS.map(|bits| format!("{base}{width}X{}", bits / width));
+        Some((0..=6).flat_map(|power| of_width(1 << power)).collect())
+    }
+
     /// Each member but the written one, with its name.
     pub fn members(&self) -> impl Iterator<Item = (String, Member)> {
         let of_width = |&width: &u32| VECTOR_BITS.map(|bits| Member { width, count: bits / width });
@@ -53,6 +61,14 @@ impl<'a> Family<'a> {
             }
         }
         operation
+    }
+
+    /// What lanes its members have, if `name` is like theirs.
+    pub fn advice_for(&self, name: &str) -> Option<String> {
+        let (width, count) = name.strip_prefix(self.base)?.split_once('X')?;
+        width.parse::<u32>().and(count.parse::<u32>()).ok()?;
+        let widths: Vec<_> = self.widths.iter().map(u32::to_string).collect();
+        Some(format!("the family of {} has lanes of {} bits", self.written.name, widths.join(" or ")))
     }
 
     fn name(&self, member: Member) -> String {

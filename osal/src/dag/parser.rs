@@ -39,7 +39,11 @@ pub(crate) fn parse(text: &str, operation: &Operation, opset: &Opset) -> Result<
     for (index, input) in operation.inputs.iter().enumerate() {
         parser.operands[index] = Some((parser.add(DagNode::Input(index), &[], [Shape::of(input)]), 0));
     }
-    family::read(&mut parser.reader, operation)?;
+    let start = parser.reader.span.clone();
+    let is_recipe = || operation.dags.iter().position(|other| other == text).is_some_and(|index| index > 0);
+    if family::read(&mut parser.reader, operation)?.is_some() && is_recipe() {
+        return Err(misplaced_family(start));
+    }
     while parser.reader.token != Token::End {
         parser.statement()?;
     }
@@ -67,8 +71,7 @@ impl<'a> Parser<'a> {
             Token::Word("State") if matches!(self.reader.peek()?, Token::Word(_)) => self.state()?,
             Token::Word("Table") if matches!(self.reader.peek()?, Token::Word(_)) => self.table()?,
             Token::Word("Family") if matches!(self.reader.peek()?, Token::Number(_)) => {
-                let help = "move it to the start of the operation's first DAG";
-                return Err(DagError::new(self.reader.span.clone(), "`Family` is not the first statement", help));
+                return Err(misplaced_family(self.reader.span.clone()));
             }
             Token::Word(_) => {
                 let left = self.reader.expression()?;
@@ -223,7 +226,12 @@ impl<'a> Parser<'a> {
     }
 
     pub fn callee_named_by<'e>(&self, name: &Expression<'e>) -> Result<(Callee, &'e str), DagError> {
-        let Term::Name(word) = name.term else { return Err(name.error("expected an operation's name", STATEMENTS)) };
+        let Term::Name(word) = name.term else {
+            return Err(name.error(
+                "expected an operation's name",
+                "it comes first, as in `OP(ADD, a, b, c);` and `reduce(ADD, v)`",
+            ));
+        };
         let unknown = || name.error(format!("unknown operation `{word}`"), self.opset.remedy_for(word));
         Ok((Callee::find(word, self.opset).ok_or_else(unknown)?, word))
     }
@@ -353,4 +361,8 @@ impl<'a> Parser<'a> {
 
 pub(super) fn constant_table(name: &str, at: &Expression) -> DagError {
     at.error(format!("the table `{name}` is constant"), "declare what an operation changes with `State`")
+}
+
+fn misplaced_family(span: Range<usize>) -> DagError {
+    DagError::new(span, "`Family` is not the first statement", "move it to the start of the operation's first DAG")
 }

@@ -70,7 +70,9 @@ impl Shape {
     }
 
     pub fn of(operand: &Operand) -> Self {
-        let element = Element { width: operand.element_width, is_signed: operand.ty.is_signed() };
+        // One bit is a truth value, although some comparisons declare it with a signed type.
+        let is_signed = operand.ty.is_signed() && operand.element_width > 1;
+        let element = Element { width: operand.element_width, is_signed };
         let form = if operand.element_count == 1 && element.width <= 64 { Form::Scalar } else { Form::Packed };
         Self { element, count: operand.element_count, form }
     }

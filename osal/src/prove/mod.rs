@@ -27,10 +27,10 @@ mod words;
 use circuit::{Answer, Assignment, Bit, FALSE, TRUE};
 use run::Run;
 use sweep::Sweep;
-use unknown::Unknown;
+use unknown::{Application, Unknown};
 use words::{Word, Words};
 
-use crate::{Flat, KnownBits, Primitive};
+use crate::{Flat, KnownBits, Primitive, Storage};
 
 /// The budgets of the three attempts of [`Claim::decide`]. The last has far larger circuits.
 const QUICK_CONFLICTS: u32 = 500;
@@ -48,8 +48,10 @@ pub(crate) const SOURCES: [&str; 7] = [
     include_str!("words.rs"),
 ];
 
-/// Larger forms are not tried.
+/// Larger forms are not tried, unless their nodes are spread over the limbs of vectors, whose lanes are easy one by one.
 const MOST_NODES: usize = 4_000;
+const NODES_PER_LIMB: usize = 250;
+const MOST_NODES_OF_VECTORS: usize = 16_000;
 
 /// That `new` may stand for `old`: wherever `old` runs without an error so does `new`, with the same outputs and effects.
 #[derive(Clone, Copy, Debug)]
@@ -87,12 +89,14 @@ pub enum Proof {
 }
 
 /// A situation in which to run a flat form.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Example {
     /// The inputs, up to the last that is known of or read.
     pub inputs: Vec<u64>,
     /// Addresses and their bytes, under [`Accesses::Any`].
     pub memory: Vec<(u64, u8)>,
+    /// Entries of declared state, by index, and what they hold.
+    pub state: Vec<(Storage, usize, u64)>,
 }
 
 /// A claim as a circuit.
@@ -174,7 +178,8 @@ impl<'a> Claim<'a> {
         if self.old == self.new {
             return Err(Proof::Holds);
         }
-        if nodes().count() > MOST_NODES {
+        let limbs = nodes().filter(|node| matches!(node.primitive, Primitive::Input(_)) && node.width == 64).count();
+        if nodes().count() > (limbs * NODES_PER_LIMB).clamp(MOST_NODES, MOST_NODES_OF_VECTORS) {
             return Err(Proof::TooHard);
         }
         let mut words = Words::new();
@@ -225,7 +230,17 @@ impl Problem {
 
     fn example(&self, values: &Assignment) -> Example {
         let loaded = self.words.applications.iter().filter(|it| it.function == Unknown::Memory);
+        let entry = |it: &Application| match it.function {
+            Unknown::Storage(storage) => {
+                Some((storage, values.number(&it.operands[0]) as usize, values.number(&it.result)))
+            }
+            _ => None,
+        };
+        let mut state: Vec<_> = self.words.applications.iter().filter_map(entry).collect();
+        state.sort();
+        state.dedup_by_key(|&mut (storage, index, _)| (storage, index));
         Example {
+            state,
             inputs: self.inputs.iter().map(|input| values.number(input)).collect(),
             memory: loaded.map(|it| (values.number(&it.operands[0]), values.number(&it.result) as u8)).collect(),
         }

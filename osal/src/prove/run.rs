@@ -1,13 +1,15 @@
 //! A flat form run on symbolic inputs, and when two such runs agree.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use index_vec::IndexVec;
 
 use super::Accesses;
 use super::circuit::{Bit, FALSE, TRUE};
 use super::sweep::Sweep;
 use super::unknown::Unknown;
-use super::words::{Word, Words, constant, resized};
-use crate::{Access, BinaryOp, ByteOrder, Flat, NodeId, Primitive};
+use super::words::{Word, Words, constant, resized, value};
+use crate::{Access, BinaryOp, ByteOrder, Flat, NodeId, Primitive, Storage};
 
 /// All that a flat form does.
 #[derive(Default)]
@@ -20,6 +22,8 @@ pub(super) struct Run {
     loads: Vec<(Access, Word)>,
     /// The address and contents of each unit written, for the stores that are taken apart.
     written: Vec<(Word, Word)>,
+    /// The index and value of each write to declared state, in order. A register's index has no bits.
+    writes: BTreeMap<Storage, Vec<(Word, Word)>>,
     /// Every other effect, in order, with its operands.
     effects: Vec<(Primitive, Vec<Word>)>,
 }
@@ -62,6 +66,10 @@ impl Run {
             Primitive::Store(access) if by_units(access, operands[1].len()) => {
                 let addresses = self.byte_addresses(words, access, &operands[0]);
                 self.written.extend(addresses.into_iter().zip(operands[1].chunks(8).map(Word::from)));
+            }
+            Primitive::ReadStorage(storage) => return entry_before(words, storage, &operands.concat().into()),
+            Primitive::WriteStorage(storage) => {
+                self.writes.entry(storage).or_default().push((operands[1..].concat().into(), operands[0].clone()));
             }
             Primitive::StreamRead => {
                 let earlier = self.effects.iter().filter(|(effect, _)| *effect == primitive).count();
@@ -117,7 +125,26 @@ impl Run {
             let (old, new) = (self.written_at(words, &address), new.written_at(words, &address));
             duties.push(words.circuit.equal(&old, &new));
         }
+        for &storage in self.writes.keys().chain(new.writes.keys()).collect::<BTreeSet<_>>() {
+            let writes = [self, new].into_iter().filter_map(|run| run.writes.get(&storage)).flatten();
+            let mut indices: BTreeSet<_> = writes.map(|(index, _)| index.clone()).collect();
+            if indices.len() > 1 && indices.iter().any(|index| value(index).is_none()) {
+                indices = [words.free(storage.index_width() as usize)].into();
+            }
+            for index in &indices {
+                let [old, new] = [self, new].map(|run| run.entry_after(words, storage, index));
+                duties.push(words.circuit.equal(&old, &new));
+            }
+        }
         words.circuit.all(&duties)
+    }
+
+    fn entry_after(&self, words: &mut Words, storage: Storage, index: &Word) -> Word {
+        let before = entry_before(words, storage, index);
+        self.writes.get(&storage).into_iter().flatten().fold(before, |earlier, (place, value)| {
+            let is_here = words.circuit.equal(place, index);
+            words.choose(is_here, value, &earlier)
+        })
     }
 
     /// The last byte written at an address with a ninth bit set, or zero if there is none.
@@ -127,6 +154,10 @@ impl Run {
             words.choose(is_here, &[&byte[..], &[TRUE]].concat(), &earlier)
         })
     }
+}
+
+fn entry_before(words: &mut Words, storage: Storage, index: &Word) -> Word {
+    words.unknown(Unknown::Storage(storage), vec![index.clone()], storage.width() as usize)
 }
 
 fn is_same_effect(words: &mut Words, old: &(Primitive, Vec<Word>), new: &(Primitive, Vec<Word>)) -> Bit {

@@ -5,7 +5,7 @@
 
 use super::circuit::{Bit, FALSE, TRUE};
 use super::words::{Word, Words, constant, resized, shifted, sign_mask, value};
-use crate::{BinaryOp, Comparison, FloatOp, Primitive};
+use crate::{BinaryOp, Comparison, FloatOp, Primitive, Storage};
 
 /// Applications are compared in pairs. With more than this many, only those with the very same operands are alike.
 const MOST_COMPARED: usize = 200;
@@ -27,6 +27,8 @@ pub(super) enum Unknown {
     NearestSingle,
     /// The addressable unit of memory at an address.
     Memory,
+    /// The entry of declared state at an index.
+    Storage(Storage),
     Primitive(Primitive),
 }
 

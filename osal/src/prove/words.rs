@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use super::circuit::{Bit, Circuit, FALSE, TRUE};
 use super::floats::Floats;
 use super::unknown::{Application, Unknown};
-use crate::{BinaryOp, Comparison, Primitive, mask};
+use crate::{BinaryOp, Comparison, Primitive, Table, mask};
 
 /// Lowest bit first.
 pub(super) type Word = Rc<[Bit]>;
@@ -22,11 +22,16 @@ type Polynomial = BTreeMap<Vec<Word>, u64>;
 const MOST_TERMS: usize = 32;
 const HIGHEST_DEGREE: usize = 8;
 
+/// The bits of all the tables that become circuits. Further lookups are unknown functions.
+const MOST_TABLE_BITS: usize = 1 << 17;
+
 pub(super) struct Words {
     pub circuit: Circuit,
     polynomials: FxHashMap<Word, Polynomial>,
     pub applications: Vec<Application>,
     pub floats: Floats,
+    lookups: FxHashMap<(Table, Word), Word>,
+    table_bits: usize,
 }
 
 pub(super) fn constant(bits: u64, width: usize) -> Word {
@@ -61,6 +66,8 @@ impl Words {
             polynomials: FxHashMap::default(),
             applications: Vec::new(),
             floats: Floats::default(),
+            lookups: FxHashMap::default(),
+            table_bits: 0,
         }
     }
 
@@ -73,11 +80,32 @@ impl Words {
             (Primitive::Select, [condition, yes, no]) => self.choose(condition[0], yes, no),
             (Primitive::Truncate | Primitive::ZeroExtend, [a]) => resized(a, width, false),
             (Primitive::SignExtend, [a]) => resized(a, width, true),
+            (Primitive::Lookup(table), [index]) => self.lookup(table, index),
             (Primitive::Float(operator), _) => self.float(operator, operands),
             (Primitive::IntToFloat { signed }, [a]) if width == 32 => self.single_from_integer(resized(a, 64, signed)),
             (Primitive::FloatCompare(comparison), [a, b]) => [self.compare_floats(comparison, a, b)].into(),
             _ => self.unknown(Unknown::Primitive(primitive), operands.to_vec(), width),
         }
+    }
+
+    fn lookup(&mut self, table: Table, index: &Word) -> Word {
+        let (entries, width) = (table.entries(), table.width() as usize);
+        if let Some(index) = value(index) {
+            return constant(entries[index as usize], width);
+        }
+        if let Some(entry) = self.lookups.get(&(table, index.clone())) {
+            return entry.clone();
+        }
+        if self.table_bits + entries.len() * width > MOST_TABLE_BITS {
+            return self.unknown(Unknown::Primitive(Primitive::Lookup(table)), vec![index.clone()], width);
+        }
+        self.table_bits += entries.len() * width;
+        let mut choices: Vec<_> = entries.iter().map(|&entry| constant(entry, width)).collect();
+        for &bit in index.iter() {
+            choices = choices.chunks(2).map(|pair| self.choose(bit, &pair[1], &pair[0])).collect();
+        }
+        self.lookups.insert((table, index.clone()), choices[0].clone());
+        choices.swap_remove(0)
     }
 
     pub fn free(&mut self, width: usize) -> Word {
