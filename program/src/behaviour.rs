@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use tram_adf::{Machine, OperationId, PortId, Unit, UnitId};
 use tram_osal::limits::PORT_BITS;
-use tram_osal::{Flat, NodeId, OpError, Opset, Ports, Primitive, limb_count};
+use tram_osal::{Flat, NodeId, OpError, Opset, Ports, Primitive, Storage, limb_count};
 
 /// An operation of an operation set, bound to the ports of one unit.
 #[derive(Clone, Debug)]
@@ -86,6 +86,10 @@ impl Behaviour {
             };
             return Err(Unusable::Misfit(format!("{name} {obstacle}")));
         }
+        if let Some([a, b]) = clash(&flat, unit, opset) {
+            let cause = format!("{name} has state that its unit's operations declare both as `{a}` and as `{b}`");
+            return Err(Unusable::Misfit(cause));
+        }
         Ok(Self { flat, inputs, outputs })
     }
 
@@ -124,6 +128,14 @@ impl Behaviour {
             _ => None,
         }
     }
+}
+
+/// State goes by its name, so all operations of the unit must declare that of this one alike.
+fn clash(flat: &Flat, unit: &Unit, opset: &Opset) -> Option<[Storage; 2]> {
+    let own = Some(flat.storage()).filter(|own| !own.is_empty())?;
+    let flats = unit.operations.iter().filter_map(|other| opset.flatten(opset.find(&other.name)?).ok());
+    let all = flats.flat_map(|flat| flat.storage());
+    Storage::clash(all.filter(|storage| own.iter().any(|it| it.name() == storage.name())))
 }
 
 /// An operation sees no more of a port than this, and clears the rest.

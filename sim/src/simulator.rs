@@ -221,11 +221,6 @@ impl Simulator {
         &self.core.state.slots[slots.start as usize..slots.end as usize]
     }
 
-    /// The low 64 bits of the [`bus_numbers`](Self::bus_numbers).
-    pub fn bus_values(&self) -> IndexVec<BusId, Option<u64>> {
-        self.bus_numbers().into_iter().map(|number| number.as_ref().map(Number::low)).collect()
-    }
-
     /// What each bus carries in the next cycle; nothing if it is idle or its move is squashed.
     pub fn bus_numbers(&self) -> IndexVec<BusId, Option<Number>> {
         let mut values: IndexVec<BusId, _> = self.machine.buses.iter().map(|_| None).collect();

@@ -15,7 +15,7 @@ use std::fmt;
 
 use rustc_hash::FxHashMap;
 use tram_adf::{Machine, OperationId, UnitId};
-use tram_osal::{Opset, Storage};
+use tram_osal::Opset;
 use tram_support::Diagnostic;
 
 pub use assign::{Assignment, MoveSockets, assign};
@@ -168,25 +168,11 @@ impl Behaviours {
                 if !behaviours.bound.contains_key(&(unit, operation)) {
                     let bound = Behaviour::new(machine, opset, unit, operation);
                     let bound = bound.map_err(|cause| behaviours.report(cause, address)).ok();
-                    bound.iter().for_each(|bound| behaviours.check_storage(machine, unit, bound, address));
                     behaviours.bound.insert((unit, operation), bound);
                 }
             }
         }
         behaviours
-    }
-
-    /// State goes by its name, so all operations of a unit must declare it alike.
-    fn check_storage(&mut self, machine: &Machine, unit: UnitId, new: &Behaviour, address: usize) {
-        let own = new.flat.storage();
-        let others = self.bound.iter().filter(|(key, _)| key.0 == unit && !own.is_empty());
-        let others = others.filter_map(|(_, bound)| bound.as_ref()).flat_map(|bound| bound.flat.storage());
-        let named = others.filter(|other| own.iter().any(|it| it.name() == other.name()));
-        if let Some([a, b]) = Storage::clash(named.chain(own.iter().copied())) {
-            let message = format!("operations of `{}` declare both `{a}` and `{b}`", machine.units[unit].name);
-            let remedy = "declare the state alike in all of them, or give one of the two another name";
-            self.unusable.push(Problem::fatal(UNUSABLE_OPERATION, message, remedy).at(address));
-        }
     }
 
     fn report(&mut self, cause: Unusable, address: usize) {

@@ -14,6 +14,10 @@ use crate::step::Code;
 /// A region takes in no new block once it has this many cycles, since Cranelift's time grows faster than its input.
 const LARGEST_REGION: u32 = 2048;
 
+/// Nor does it grow or widen once it has followed this many things in flight through a cycle or along an edge. Vectors
+/// with long latencies would otherwise make shapes of thousands, a few at a time.
+const MOST_WORK: usize = 1 << 19;
+
 pub(super) struct Region {
     pub blocks: Vec<Block>,
     places: FxHashMap<u32, usize>,
@@ -24,8 +28,10 @@ impl Region {
     pub fn grow(address: u32, shape: &Shape, core: &Core, code: &Code, sites: &Sites, scratch: &mut Scratch) -> Self {
         let mut region = Self { blocks: Vec::new(), places: FxHashMap::default() };
         let mut arrivals = std::collections::VecDeque::from([(address, shape.clone())]);
-        let mut cycles = 0;
-        while let Some((address, shape)) = arrivals.pop_front() {
+        let (mut cycles, mut work) = (0, 0);
+        while work < MOST_WORK
+            && let Some((address, shape)) = arrivals.pop_front()
+        {
             let site = &sites.all[address as usize];
             let shape = match region.places.get(&address).map(|&index| &region.blocks[index].shape) {
                 Some(expected) if expected.accepts(&shape) => continue,
@@ -42,6 +48,7 @@ impl Region {
                     Target::Fixed(target) => std::slice::from_ref(target),
                     Target::Computed { origin, .. } => &sites.all[*origin as usize].targets,
                 };
+                work += edge.shape.0.len() * (block.cycles as usize + targets.len());
                 arrivals.extend(targets.iter().map(|&target| (target, edge.shape.clone())));
             }
 

@@ -56,9 +56,9 @@ fn state_of_one_name_must_have_one_shape() {
     let unit = machine.find_unit("A").unwrap();
     add_operation(&mut machine, &opset, unit, "other", 1);
     let load = |text| Simulator::new(&machine, &opset, &lab::program(&machine, text), Engine::Jit).map(drop);
-    assert!(load("1 -> B.tally.1\n1 -> A.other.1").is_ok());
-    let error = load("1 -> A.tally.1\n...\n1 -> A.other.1").unwrap_err().to_string();
-    assert!(error.contains("`u8 counts` and `u12 counts[8]`"), "{error}");
+    assert!(load("1 -> B.tally.1\n1 -> A.scramble.1").is_ok());
+    let error = load("1 -> A.tally.1").unwrap_err().to_string();
+    assert!(error.contains("`u8 counts` and as `u12 counts[8]`"), "{error}");
 }
 
 #[test]
