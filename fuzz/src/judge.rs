@@ -4,14 +4,18 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use fastrand::Rng;
 
-use crate::case::{Case, INCLUDE_CSMITH, SOURCES};
+use crate::case::{Case, EMPTY_PROGRAM, INCLUDE_CSMITH, Kind};
 use crate::process;
 
-/// ILP32 with tram's alignment. Undefined behaviour traps, and so do the mistakes that reduction tends to make.
-const HOST_FLAGS: &str = "-m32 -malign-double -fsanitize=undefined -fsanitize-undefined-trap-on-error \
+/// ILP32 with tram's alignment, and floats that are rounded at each step.
+const HOST_32_BITS: &str = "-m32 -malign-double -msse2 -mfpmath=sse";
+/// LP64, with variables at addresses that fit 32 bits, as tram's do.
+const HOST_64_BITS: &str = "-m64 -fno-pie -no-pie";
+/// Undefined behaviour traps, and so do the mistakes that reduction tends to make.
+const HOST_FLAGS: &str = "-fsanitize=undefined -fsanitize-undefined-trap-on-error \
                           -fsanitize-coverage=trace-pc -Werror=return-type -Werror=implicit -Werror=int-conversion";
 
 /// A way in which tram does not do what the host does.
@@ -61,15 +65,16 @@ impl Judge {
         Ok(Self { tram: std::path::absolute(tram)?, cache: std::path::absolute(cache)? })
     }
 
-    /// The case of this seed, and how tram fails on it, if it does.
-    pub fn try_seed(&self, seed: u64) -> Result<(Case, Option<Failure>)> {
-        let mut rng = Rng::with_seed(seed);
+    /// The case of this kind and seed, and how tram fails on it, if it does.
+    pub fn try_seed(&self, kind: Kind, seed: u64) -> Result<(Case, Option<Failure>)> {
+        let mut rng = Rng::with_seed(seed ^ ((kind as u64) << 48));
         for _ in 0..20 {
-            let case = Case::draw(&mut rng)?;
+            let case = Case::draw(kind, &mut rng)?;
             if let Some(expected) = host_output(&case, "zero")? {
                 let failure = self.compare(&case, expected)?;
                 return Ok((case, failure));
             }
+            ensure!(case.sources[0] != EMPTY_PROGRAM, "the host cannot run the loops of {kind} seed {seed}");
         }
         bail!("no Csmith program runs on this host: install gcc-multilib and libcsmith-dev")
     }
@@ -102,8 +107,9 @@ fn host_output(case: &Case, fill: &str) -> Result<Option<String>> {
     case.write(folder.path())?;
     std::fs::write(folder.path().join("block_limit.c"), include_str!("block_limit.c"))?;
     let mut gcc = Command::new("gcc");
+    gcc.args(if case.machine.bitness64 { HOST_64_BITS } else { HOST_32_BITS }.split(' '));
     gcc.current_dir(&folder).args(HOST_FLAGS.split(' ')).arg(format!("-ftrivial-auto-var-init={fill}"));
-    if !process::run(gcc.args([INCLUDE_CSMITH, "block_limit.c", "-o", "host"]).args(SOURCES))?.succeeded() {
+    if !process::run(gcc.args([INCLUDE_CSMITH, "block_limit.c", "-o", "host"]).args(case.sources()))?.succeeded() {
         return Ok(None);
     }
     let run = process::run(Command::new(folder.path().join("host")).current_dir(&folder))?;

@@ -1,10 +1,15 @@
-//! Shrinking a failing case: first its settings, then its text, by deleting runs of whole statements and declarations.
+//! Shrinking a failing case: its settings, its loops, its text, by deleting runs of whole statements and declarations,
+//! and last its vector operations.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use tram_adf::Operation;
+use tram_osal::Opset;
 
+use crate::case::{EMPTY_PROGRAM, LOOPS};
 use crate::{Case, Failure, Judge};
 
 /// The smallest case found within `budget` that fails as `case` does.
@@ -13,24 +18,58 @@ pub fn reduce(judge: &Judge, mut case: Case, failure: &Failure, budget: Duration
     let attempt = |case: &mut Case, change: &dyn Fn(&mut Case)| -> Result<bool> {
         let mut smaller = case.clone();
         change(&mut smaller);
-        let still_fails = start.elapsed() < budget && judge.fails_with(&smaller, &kind)?;
+        let still_fails = smaller != *case && start.elapsed() < budget && judge.fails_with(&smaller, &kind)?;
         if still_fails {
             *case = smaller;
         }
         Ok(still_fails)
     };
 
-    attempt(&mut case, &|case| case.sources[0] = "int main(void) { return 0; }\n".into())?;
-    attempt(&mut case, &|case| case.sources[1].clear())?;
-    attempt(&mut case, &|case| case.sources[2].clear())?;
+    attempt(&mut case, &|case| case.sources[0] = EMPTY_PROGRAM.into())?;
+    for file in 1..case.sources.len() {
+        attempt(&mut case, &|case| case.sources[file].clear())?;
+    }
+    let loops = case.sources[LOOPS].clone();
+    if let Some((head, kernels)) = loops.split_once("\n\n") {
+        shrink_list(kernels.split("\n\n").collect(), |kept| {
+            attempt(&mut case, &|case| case.sources[LOOPS] = format!("{head}\n\n{}\n", kept.join("\n\n")))
+        })?;
+    }
     attempt(&mut case, &|case| case.engine = "--engine=interp")?;
     attempt(&mut case, &|case| case.machine.connect_fully())?;
-    attempt(&mut case, &|case| case.machine = tram_adf::shipped("quad").expect("it is shipped"))?;
+    for name in ["quad", "vector"] {
+        if attempt(&mut case, &|case| case.machine = tram_adf::shipped(name).expect("it is shipped"))? {
+            break;
+        }
+    }
     for file in 0..case.sources.len() {
         let text = case.sources[file].clone();
         shrink_text(&text, |text| attempt(&mut case, &|case| case.sources[file] = text.into()))?;
     }
+    // Last, because each of these attempts builds a plugin.
+    let opset = Opset::shipped();
+    let is_vector = |name: &str| opset.find(name).is_some_and(|id| opset.family(id).is_some());
+    let names: BTreeSet<_> = case.machine.operation_names().filter(|it| is_vector(it)).map(String::from).collect();
+    shrink_list(names.iter().collect(), |kept| {
+        let stays = |it: &Operation| !names.contains(&it.name) || kept.contains(&&it.name);
+        attempt(&mut case, &|case| case.machine.units.iter_mut().for_each(|unit| unit.operations.retain(stays)))
+    })?;
     Ok(case)
+}
+
+/// Offers ever shorter lists to `accept`, each made from the last one that it accepted.
+fn shrink_list<T: Copy>(mut items: Vec<T>, mut accept: impl FnMut(&[T]) -> Result<bool>) -> Result<()> {
+    let mut run = items.len();
+    while run > 1 {
+        run = run.div_ceil(2);
+        for start in (0..items.len()).step_by(run).rev() {
+            let kept = [&items[..start], &items[items.len().min(start + run)..]].concat();
+            if !kept.is_empty() && accept(&kept)? {
+                items = kept;
+            }
+        }
+    }
+    Ok(())
 }
 
 /// Offers ever smaller texts to `accept`, each made from the last one that it accepted.
@@ -82,6 +121,20 @@ fn items(lines: &[&str], depth: isize) -> Vec<Range<usize>> {
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn a_list_keeps_only_what_matters() {
+        let mut shortest = Vec::new();
+        super::shrink_list((0..23).collect(), |kept| {
+            let fails = kept.contains(&4) && kept.contains(&17);
+            if fails {
+                shortest = kept.to_vec();
+            }
+            Ok(fails)
+        })
+        .unwrap();
+        assert_eq!(shortest, [4, 17]);
+    }
+
     #[test]
     fn only_what_matters_is_left() {
         let text =

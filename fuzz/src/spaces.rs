@@ -17,11 +17,13 @@ const STATEMENTS: usize = 14;
 
 /// Adds up to two spaces. Gives the numerical ids of all, 0 first.
 pub fn add_random(machine: &mut Machine, rng: &mut Rng) -> Vec<u32> {
-    let names = if machine.little_endian {
-        [["ld8", "ldu8", "st8"], ["ld16", "ldu16", "st16"], ["ld32", "ld32", "st32"]]
-    } else {
-        [["ldq", "ldqu", "stq"], ["ldh", "ldhu", "sth"], ["ldw", "ldw", "stw"]]
+    let (bytes, halves, word) = (["ld8", "ldu8", "st8"], ["ld16", "ldu16", "st16"], machine.word_width());
+    let names = match (machine.little_endian, machine.bitness64) {
+        (_, true) => vec![bytes, halves, ["ld32", "ldu32", "st32"], ["ld64", "ld64", "st64"]],
+        (true, _) => vec![bytes, halves, ["ld32", "ld32", "st32"]],
+        (false, _) => vec![["ldq", "ldqu", "stq"], ["ldh", "ldhu", "sth"], ["ldw", "ldw", "stw"]],
     };
+    let all = (1 << names.len()) - 1;
     let data = machine.data_space(0).expect("a random machine has data");
     machine.spaces[data].numerical_ids = vec![0];
     let mut ids = vec![0];
@@ -30,13 +32,11 @@ pub fn add_random(machine: &mut Machine, rng: &mut Rng) -> Vec<u32> {
         let (space, unit) = (machine.add_space("far", (1 << address_bits) - 1), machine.add_unit("FAR"));
         machine.spaces[space].numerical_ids.push(id);
         machine.units[unit].space = Some(space);
-        let (address, latency) = (if rng.bool() { address_bits } else { 32 }, rng.u32(1..=3));
-        let (sizes, has_narrow_ports) = ([7, 7, 7, rng.u32(1..8)][rng.usize(..4)], rng.bool());
-        for (size, [signed, unsigned, store]) in
-            names.into_iter().enumerate().filter(|(size, _)| sizes >> size & 1 == 1)
-        {
-            let data = if has_narrow_ports { 8 << size } else { 32 };
-            let loads = [vec![(signed, data)], vec![(unsigned, data)], vec![(signed, 32), (unsigned, data)]];
+        let (address, latency) = (if rng.bool() { address_bits } else { word }, rng.u32(1..=3));
+        let (sizes, has_narrow_ports) = ([all, all, all, rng.u32(1..all + 1)][rng.usize(..4)], rng.bool());
+        for (size, &[signed, unsigned, store]) in names.iter().enumerate().filter(|(size, _)| sizes >> size & 1 == 1) {
+            let data = if has_narrow_ports { 8 << size } else { word };
+            let loads = [vec![(signed, data)], vec![(unsigned, data)], vec![(signed, word), (unsigned, data)]];
             for &(load, width) in &loads[if signed == unsigned { 0 } else { rng.usize(..3) }] {
                 machine.add_operation(unit, &Signature::new(load, &[address], &[width], latency)).expect("it is new");
             }

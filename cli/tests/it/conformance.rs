@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
+use tram_fuzz::Kind;
 
 use crate::harness::{Outcome, Sandbox, repository};
 
@@ -71,9 +72,11 @@ fn random_programs_on_random_machines() {
     let cache = Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache");
     let judge = tram_fuzz::Judge::new(env!("CARGO_BIN_EXE_tram").as_ref(), &cache).unwrap();
     // In the last one, the only guard is a result port that other operations overwrite.
-    (0..8).into_par_iter().chain([176]).for_each(|seed| {
-        if let (_, Some(failure)) = judge.try_seed(seed).unwrap() {
-            panic!("{failure}\nTo keep and reduce it: ./x fuzz --seed {seed} --cases 1");
+    let scalar = (0..8).chain([176]).map(|seed| (Kind::Scalar, seed));
+    let others = [(Kind::Vector, 0), (Kind::Vector, 1), (Kind::Vector, 2), (Kind::LongWords, 0)];
+    scalar.chain(others).collect::<Vec<_>>().into_par_iter().for_each(|(kind, seed)| {
+        if let (_, Some(failure)) = judge.try_seed(kind, seed).unwrap() {
+            panic!("{failure}\nTo keep and reduce it: ./x fuzz --only {kind} --seed {seed} --cases 1");
         }
     });
 }
