@@ -55,6 +55,7 @@ struct Pin<'a> {
     name: &'a str,
     sockets: &'a [SocketId],
     triggers: bool,
+    width: u32,
 }
 
 impl Layout<'_> {
@@ -80,12 +81,12 @@ impl Layout<'_> {
                 Part::Unit(id) => {
                     let ports = machine.units[id].ports.iter();
                     ports
-                        .map(|port| Pin { name: &port.name, sockets: &port.sockets, triggers: port.triggers })
+                        .map(|port| Pin { name: &port.name, sockets: &port.sockets, triggers: port.triggers, width: port.width })
                         .collect()
                 }
                 Part::File(id) => {
-                    let ports = machine.files[id].ports.iter();
-                    ports.map(|port| Pin { name: &port.name, sockets: &port.sockets, triggers: false }).collect()
+                    let (ports, width) = (machine.files[id].ports.iter(), machine.files[id].width);
+                    ports.map(|port| Pin { name: &port.name, sockets: &port.sockets, triggers: false, width }).collect()
                 }
                 _ => continue,
             };
@@ -112,7 +113,7 @@ impl Layout<'_> {
 
         let mut x = self.x + (width - span + pitch) / 2.0;
         for pin in pins {
-            let count = pin.sockets.len().max(1) as f32;
+            let (count, is_wide) = (pin.sockets.len().max(1) as f32, pin.width > self.machine.word_width());
             if self.scale[0] >= DETAILED {
                 let size = (9.5 * zoom).max(8.0);
                 let (at, text) =
@@ -129,7 +130,8 @@ impl Layout<'_> {
                     } else {
                         vec![[x, foot], [x, lane], [column, lane], [column, foot + stem * 0.5]]
                     };
-                    self.wiring(Part::Socket(socket), self.machine.ink(Part::Socket(socket)), Shape::Line(path, 1.2));
+                    let thickness = if is_wide { (4.5 * zoom).max(2.5) } else { 1.2 };
+                    self.wiring(Part::Socket(socket), self.machine.ink(Part::Socket(socket)), Shape::Line(path, thickness));
                 }
                 let radius = (4.5 * zoom).max(2.0);
                 self.over(part, ink, Shape::Dot([x, foot], radius));
@@ -170,7 +172,11 @@ impl Layout<'_> {
         let labelled = (size / pitch).ceil() as usize;
         for (id, bus) in self.machine.buses.iter_enumerated() {
             let (part, y) = (Part::Bus(id), self.diagram.rows[id]);
-            let thickness = if bus.width < 32 { 1.5 } else { 3.0 } * self.zoom().clamp(0.5, 1.5);
+            let thickness = match bus.width {
+                ..32 => 1.5,
+                width if width > self.machine.word_width() => 6.5,
+                _ => 3.0,
+            } * self.zoom().clamp(0.5, 1.5);
             self.wiring(part, Ink::Bus, Shape::Line(vec![[GUTTER, y], [right, y]], thickness));
             if id.index() % labelled != 0 {
                 continue;

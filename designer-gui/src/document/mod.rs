@@ -60,11 +60,24 @@ impl Design {
         Ok(())
     }
 
-    /// Renames the user's operation, in the units and in the user's DAGs too.
+    /// Renames the user's operation and the rest of its family, in the units and in the user's DAGs too.
     pub fn rename_operation(&mut self, old: &str, new: &str) {
+        let Some((module, index)) = self.find_operation(old) else { return };
+        let module = Arc::make_mut(&mut self.modules[module]);
+        let before = module.names();
+        new.clone_into(&mut module.operations_mut()[index].name);
+        match module.names() {
+            after if after.len() == before.len() => {
+                before.iter().zip(&after).filter(|(old, new)| old != new).for_each(|(old, new)| self.rename_uses(old, new));
+            }
+            _ => self.rename_uses(old, new),
+        }
+    }
+
+    fn rename_uses(&mut self, old: &str, new: &str) {
         for module in &mut self.modules {
             for operation in Arc::make_mut(module).operations_mut() {
-                let names = operation.affects.iter_mut().chain(&mut operation.affected_by).chain([&mut operation.name]);
+                let names = operation.affects.iter_mut().chain(&mut operation.affected_by);
                 names.filter(|name| *name == old).for_each(|name| *name = new.to_owned());
                 operation.dags.iter_mut().for_each(|dag| *dag = with_callee_renamed(dag, old, new));
             }
@@ -203,11 +216,20 @@ impl Document {
 
 /// A callee's name stands between an opening bracket and a comma, and nothing else does.
 fn with_callee_renamed(dag: &str, old: &str, new: &str) -> String {
-    let rename = |piece: &str| match piece.split_once(',') {
-        Some((name, _)) if name.trim().eq_ignore_ascii_case(old) => piece.replacen(name.trim(), new, 1),
-        _ => piece.to_owned(),
-    };
-    dag.split_inclusive('(').map(rename).collect()
+    let is_word = |character: char| character.is_alphanumeric() || character == '_';
+    let (mut renamed, mut rest) = (String::new(), dag);
+    while let Some(start) = rest.find(is_word) {
+        let end = rest[start..].find(|character| !is_word(character)).map_or(rest.len(), |length| start + length);
+        renamed += &rest[..start];
+        let (word, opening) = (&rest[start..end], renamed.trim_end().strip_suffix('(').map(str::trim_end));
+        let is_named = opening.and_then(|it| it.rsplit(|it| !is_word(it)).next());
+        let is_named = is_named.is_some_and(|caller| ["OP", "EXEC_OPERATION", "reduce"].contains(&caller));
+        // The language's own functions are in lower case.
+        let is_called = rest[end..].trim_start().starts_with('(') && word.contains(char::is_uppercase);
+        renamed += if (is_named || is_called) && word.eq_ignore_ascii_case(old) { new } else { word };
+        rest = &rest[end..];
+    }
+    renamed + rest
 }
 
 fn travel(design: &mut Design, from: &mut Vec<Step>, to: &mut Vec<Step>) {

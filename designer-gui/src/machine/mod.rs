@@ -4,6 +4,7 @@ pub(crate) mod canvas;
 mod inspector;
 mod paint;
 pub(crate) mod parts;
+pub(crate) mod vectors;
 
 use egui::{Align, CentralPanel, Layout, Panel, RichText, ScrollArea, Ui};
 use tram_adf::{Part, Place};

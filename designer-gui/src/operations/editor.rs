@@ -47,7 +47,7 @@ pub(super) fn ui(ui: &mut Ui, opset: &Opset, operation: &mut Operation, shown: &
             widgets::verdict(ui, Tone::Bad, &format!("Line {line}: {}. {}", error.message, capitalised(&error.help)));
         }
         Ok(_) if is_editable => {
-            let hint = "Var t; declares a value. OP(NAME, inputs…, outputs…); calls an operation. IO(n) is operand n.";
+            let hint = "IO(n) is operand n. IO(3) = ADD(IO(1), IO(2)); works on each lane. Var, State and Table declare.";
             ui.add(egui::Label::new(egui::RichText::new(hint).weak()).truncate());
         }
         Ok(_) => {}
@@ -74,11 +74,12 @@ fn highlight(ui: &Ui, text: &str, fault: Option<Range<usize>>) -> LayoutJob {
             _ if !is_word(first) => Ink::Faint,
             _ if std::mem::take(&mut names_callee) => Ink::Unit,
             "IO" => Ink::Output,
-            "OP" | "EXEC_OPERATION" | "Var" | "SimValue" => {
+            "OP" | "EXEC_OPERATION" | "Var" | "SimValue" | "State" | "Table" | "Family" => {
                 names_callee = matches!(token, "OP" | "EXEC_OPERATION");
                 Ink::Control
             }
             _ if first.is_ascii_digit() => Ink::File,
+            _ if rest[token.len()..].starts_with('(') => Ink::Unit,
             _ => Ink::Text,
         };
         let mut format = TextFormat::simple(FontId::monospace(13.5), theme::ink(ui, ink));

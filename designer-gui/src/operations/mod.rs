@@ -8,8 +8,10 @@ mod usage;
 use std::collections::HashSet;
 
 use egui::{Align, CentralPanel, CollapsingHeader, Layout, Panel, RichText, ScrollArea, Ui};
+use tram_adf::Machine;
 use tram_osal::{OpId, Operand, OperandType, Operation, Opset};
 
+use crate::machine::vectors;
 use crate::theme;
 use crate::view_context::{Command, ViewContext, change};
 use crate::widgets::{self, section_with};
@@ -115,6 +117,11 @@ impl OperationsView {
         if !is_own && !operation.description.is_empty() {
             ui.label(&operation.description);
         }
+        if let Some(written) = cx.opset.family(id).filter(|_| !cx.opset.is_written(id))
+            && ui.link(format!("Written as {}", written.name)).on_hover_text("One definition serves its family").clicked()
+        {
+            self.select(&written.name);
+        }
     }
 
     fn rename(&mut self, cx: &mut ViewContext, operation: &Operation, new: String) {
@@ -166,7 +173,7 @@ impl OperationsView {
         ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
             ui.spacing_mut().item_spacing.y = 1.0;
             if !self.search.trim().is_empty() {
-                return self.rows(ui, opset, &placed, &search(opset, &self.search));
+                return self.rows(ui, opset, &placed, &search(opset, cx.machine, &self.search));
             }
             let mut in_machine = Vec::from_iter(placed.iter().copied());
             in_machine.sort_by_key(|&id| &opset.operation(id).name);
@@ -202,16 +209,23 @@ impl OperationsView {
 }
 
 /// The operations whose name or description holds the text: an exact name first, and descriptions last.
-pub(crate) fn search(opset: &Opset, text: &str) -> Vec<OpId> {
+///
+/// A family shows as it is written and at the width of the machine's vectors, unless the text asks for lanes by a digit.
+pub(crate) fn search(opset: &Opset, machine: &Machine, text: &str) -> Vec<OpId> {
     let text = text.trim().to_uppercase();
+    let (width, has_digit) = (machine.vector_width(), text.contains(|it: char| it.is_ascii_digit()));
     let rank = |id| {
-        let Operation { name, description, .. } = opset.operation(id);
+        let operation @ Operation { name, description, .. } = opset.operation(id);
+        let suits = width.is_some() && vectors::width_of(operation) == width;
+        if !(opset.is_written(id) || suits || has_digit && name.contains(&text)) {
+            return None;
+        }
         let tests = [*name == text, name.starts_with(&text), name.contains(&text)];
         let rank =
             tests.iter().position(|&holds| holds).or_else(|| description.to_uppercase().contains(&text).then_some(3));
-        Some((rank?, name, id))
+        Some((rank?, !suits && opset.family(id).is_some(), name, id))
     };
-    let mut found: Vec<_> = opset.ids().filter_map(rank).collect();
+    let mut found: Vec<_> = opset.all_ids().filter_map(rank).collect();
     found.sort_unstable();
     found.into_iter().map(|(.., id)| id).collect()
 }
@@ -221,9 +235,17 @@ pub(crate) fn arity(operation: &Operation) -> String {
 }
 
 /// `name`, with a number behind it if it is taken.
-pub(crate) fn fresh_name(name: &str, is_taken: impl Fn(&str) -> bool) -> String {
+fn fresh_name(name: &str, is_taken: impl Fn(&str) -> bool) -> String {
     let numbered = (2..).map(|number| format!("{name}_{number}"));
     [name.to_owned()].into_iter().chain(numbered).find(|name| !is_taken(name)).unwrap_or_default()
+}
+
+/// A name for a copy. That of a family must still end in its lanes.
+pub(crate) fn name_of_copy(name: &str, is_taken: impl Fn(&str) -> bool) -> String {
+    if !is_taken(name) || tram_adf::with_lanes_scaled(name, 1, 1).is_none() {
+        return fresh_name(name, is_taken);
+    }
+    format!("{}_{name}", fresh_name("MY", |prefix| is_taken(&format!("{prefix}_{name}"))))
 }
 
 fn is_name(text: &str) -> bool {

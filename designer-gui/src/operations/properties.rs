@@ -14,7 +14,11 @@ pub(super) fn ui(ui: &mut Ui, operation: &mut Operation) {
         let operands = if is_input { &mut operation.inputs } else { &mut operation.outputs };
         section_with(ui, title, |ui| {
             if operands.len() < limits::OPERANDS && icon(ui, "+", &format!("Add {word}")).clicked() {
-                operands.push(Operand::new(operands.last().map_or(OperandType::UIntWord, |last| last.ty)));
+                let like = |last: &Operand| match last.element_count {
+                    1 => Operand::new(last.ty),
+                    element_count => Operand { element_width: last.element_width, element_count, ..Operand::new(last.ty) },
+                };
+                operands.push(operands.last().map_or(Operand::new(OperandType::UIntWord), like));
             }
         });
         let (mut removed, mut swap) = (None, None);
@@ -59,24 +63,22 @@ pub(super) fn ui(ui: &mut Ui, operation: &mut Operation) {
 
 fn basics(ui: &mut Ui, number: usize, operand: &mut Operand) {
     ui.spacing_mut().item_spacing.x = 5.0;
-    ui.monospace(format!("{:6}", format!("IO({number})")));
+    ui.spacing_mut().interact_size.x = 32.0;
+    ui.monospace(format!("IO({number})"));
     let old = operand.ty;
-    ui.spacing_mut().combo_width = 124.0;
+    ui.spacing_mut().combo_width = 104.0;
     choice(ui, &format!("Type of operand {number}"), &mut operand.ty, OperandType::ALL, |ty| ty.name().into());
-    if operand.ty != old {
+    if operand.ty != old && (operand.element_count == 1 || operand.ty.is_float()) {
         operand.element_width = operand.ty.default_width();
     }
     widgets::number(ui, &format!("Bits of operand {number}"), &mut operand.element_width, 1..=limits::OPERAND_BITS);
+    ui.weak("×").on_hover_text("The bits of a lane, times the lanes");
+    widgets::number(ui, &format!("Lanes of operand {number}"), &mut operand.element_count, 1..=limits::OPERAND_BITS);
 }
 
 fn details(ui: &mut Ui, operand: &mut Operand, is_input: bool) {
-    form(ui, "operand", |ui| {
-        number_field(ui, "Elements", &mut operand.element_count, 1..=limits::OPERAND_BITS, "");
-        if is_input {
-            number_field(ui, "Memory accessed", &mut operand.memory_units, 0..=512, "units");
-        }
-    });
     if is_input {
+        form(ui, "operand", |ui| number_field(ui, "Memory accessed", &mut operand.memory_units, 0..=512, "units"));
         ui.checkbox(&mut operand.is_address, "Is an address");
     }
     ui.checkbox(&mut operand.is_memory_data, "Is memory data");

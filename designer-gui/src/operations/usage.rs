@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use egui::{RichText, Ui};
 use tram_adf::{Place, UnitId};
-use tram_osal::{Module, OpId, Operation, Opset, Ports, Testbed};
+use tram_osal::{Module, OpId, Operand, Operation, Opset, Ports, Testbed, limb_ranges};
 
 use crate::job::Derived;
 use crate::machine::parts::install;
@@ -22,6 +22,8 @@ pub(super) struct Usage {
     verdicts: Derived<Subject, Vec<(Tone, String)>>,
     trial: Derived<(Subject, Vec<String>), Trial>,
     inputs: Vec<String>,
+    /// The width and number of the lanes that each of the inputs was typed for, if any.
+    lanes: Vec<Option<(u32, u32)>>,
     /// By name; none is a new unit.
     unit: Option<String>,
 }
@@ -74,7 +76,15 @@ impl Usage {
     fn trial(&mut self, ui: &mut Ui, cx: &mut ViewContext, id: OpId) {
         let operation = cx.opset.operation(id);
         section(ui, "Try it");
-        self.inputs.extend((self.inputs.len()..operation.inputs.len()).map(|index| (index + 1).to_string()));
+        for (index, operand) in operation.inputs.iter().enumerate() {
+            let lanes = operand.lane().map(|lane| (lane.width(), operand.element_count));
+            if self.lanes.get(index) != Some(&lanes) {
+                self.lanes.truncate(index);
+                self.inputs.truncate(index);
+                self.lanes.push(lanes);
+                self.inputs.push(example(operand, index as u32 + 1));
+            }
+        }
         let key = ((cx.design.modules.clone(), id), self.inputs.clone());
         let (opset, inputs) = (cx.opset.clone(), self.inputs.clone());
         self.trial.update(ui.ctx(), &key, || move || try_out(&opset, id, &inputs));
@@ -118,15 +128,27 @@ fn verdicts(opset: &Opset, id: OpId) -> Vec<(Tone, String)> {
     verdicts
 }
 
+/// A value to start with: `first`, and in further lanes the numbers after it.
+fn example(operand: &Operand, first: u32) -> String {
+    let Some(lane) = operand.lane() else {
+        return if operand.width() > 64 { format!("{first:#x}") } else { first.to_string() };
+    };
+    let limit = 1 << (lane.width() - 1).min(7);
+    let lanes = (first..).take(operand.element_count as usize).map(|number| (number % limit).to_string());
+    format!("[{}]", lanes.collect::<Vec<_>>().join(","))
+}
+
 fn try_out(opset: &Opset, id: OpId, texts: &[String]) -> Trial {
     let operation: &Operation = opset.operation(id);
-    let flat = opset.flatten_on(id, &Ports::declared(operation)).map_err(|_| "it has no working definition yet")?;
-    let inputs = operation.inputs.iter().zip(texts).map(|(operand, text)| operand.parse_value(text.trim()));
+    let ports = Ports::declared(operation);
+    let flat = opset.flatten_on(id, &ports).map_err(|_| "it has no working definition yet")?;
+    let inputs = operation.inputs.iter().zip(texts).map(|(operand, text)| operand.parse_limbs(text.trim()));
     let inputs = inputs.collect::<Result<Vec<_>, _>>().map_err(|problem| problem.message)?;
-    let outcome = Testbed::new(opset).run(&flat, &inputs).map_err(|error| error.to_string())?;
-    let outputs = operation.outputs.iter().zip(outcome.outputs).zip(inputs.len() + 1..);
-    let line = |((operand, bits), number): ((&tram_osal::Operand, _), _)| {
-        format!("IO({number}) = {} ({})", operand.format_number(bits), operand.format_value(bits))
+    let outcome = Testbed::new(opset).run(&flat, &inputs.concat()).map_err(|error| error.to_string())?;
+    let outputs = operation.outputs.iter().zip(limb_ranges(&ports.outputs)).zip(inputs.len() + 1..);
+    let line = |((operand, range), number): ((&Operand, std::ops::Range<usize>), _)| {
+        let limbs = &outcome.outputs[range];
+        format!("IO({number}) = {} ({})", operand.format_numbers(limbs), operand.format_limbs(limbs))
     };
     Ok(outputs.map(line).chain(outcome.effects.iter().map(|effect| format!("It {effect}"))).collect())
 }

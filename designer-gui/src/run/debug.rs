@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use egui::{Align, Button, CollapsingHeader, Key, Label, Layout, Modifiers, Panel, RichText, ScrollArea, Sense, Ui};
 use tram_adf::{Endpoint, Machine};
-use tram_sim::{Motion, Number};
+use tram_sim::Motion;
 
+use super::notation::Notation;
 use super::outcome::Outcome;
 use super::schedule::{Marks, Schedule};
-use super::session::{MOST_REGISTERS, Order, Session};
+use super::session::{Cell, MOST_REGISTERS, Order, Session};
 use crate::machine::canvas::Canvas;
 use crate::theme;
 use crate::view_context::ViewContext;
@@ -19,15 +20,15 @@ pub(super) struct DebugView {
     canvas: Canvas,
     schedule: Schedule,
     memory: String,
-    is_decimal: bool,
+    notation: Notation,
     /// Pause is offered only for a long wait, so that steps do not flicker.
     busy_since: f64,
 }
 
 impl DebugView {
     pub fn new(outcome: &Arc<Outcome>) -> Self {
-        let (canvas, schedule, memory) = Default::default();
-        Self { session: Session::new(outcome), canvas, schedule, memory, is_decimal: false, busy_since: f64::INFINITY }
+        let (canvas, schedule, memory, notation) = Default::default();
+        Self { session: Session::new(outcome), canvas, schedule, memory, notation, busy_since: f64::INFINITY }
     }
 
     pub fn is_busy(&self) -> bool {
@@ -115,30 +116,39 @@ impl DebugView {
 
     fn state(&mut self, ui: &mut Ui, machine: &Machine) {
         self.breakpoints(ui);
-        section_with(ui, "Registers", |ui| drop(ui.checkbox(&mut self.is_decimal, "Decimal")));
+        section_with(ui, "Registers", |ui| self.notation.ui(ui, machine.vector_width().is_some()));
         let mut opened = 0;
         for (id, file) in machine.files.iter_enumerated() {
-            opened += file.size;
-            CollapsingHeader::new(&file.name).id_salt(id).default_open(opened <= 48).show(ui, |ui| {
+            // Vectors are what a machine that has them is for, so they do not count against the other files.
+            let is_wide = machine.is_wide(file.width);
+            opened += if is_wide { 0 } else { file.size };
+            let is_open = if is_wide { file.size * file.width <= 4096 } else { opened <= 48 };
+            CollapsingHeader::new(&file.name).id_salt(id).default_open(is_open).show(ui, |ui| {
                 let registers =
-                    (0..file.size.min(MOST_REGISTERS)).map(|it| (it.to_string(), Endpoint::Register(id, it)));
+                    (0..file.size.min(MOST_REGISTERS)).map(|it| (it.to_string(), Cell::Endpoint(Endpoint::Register(id, it))));
                 self.values(ui, machine, registers.collect());
             });
         }
         CollapsingHeader::new("Ports of units").show(ui, |ui| {
             for (id, unit) in machine.units.iter_enumerated() {
                 ui.weak(&unit.name);
-                let ports = unit.ports.iter_enumerated().map(|(port, it)| (it.name.clone(), Endpoint::Port(id, port)));
+                let ports = unit.ports.iter_enumerated().map(|(port, it)| (it.name.clone(), Cell::Endpoint(Endpoint::Port(id, port))));
                 self.values(ui, machine, ports.collect());
             }
         });
+        self.declared_state(ui, machine);
         self.memory(ui);
 
         let snapshot = &self.session.snapshot;
         section(ui, "Next moves");
         for (text, value) in &snapshot.moves {
-            let value = value.map_or("squashed".into(), |value| format!("{value:#x}"));
-            widgets::list_row(ui, false, RichText::new(text).monospace(), &value);
+            let wide = value.as_ref().filter(|value| value.width() > machine.word_width());
+            let detail = value.as_ref().map_or("squashed".into(), |value| format!("{value:#x}"));
+            widgets::list_row(ui, false, RichText::new(text).monospace(), if wide.is_some() { "" } else { &detail });
+            if let Some(value) = wide {
+                let lines = self.notation.lines(value, machine.word_width(), characters_in_line(ui) - 2);
+                ui.label(RichText::new(format!("  {}", lines.join("\n  "))).monospace().weak());
+            }
         }
         let (in_flight, calls) = (snapshot.in_flight.join("\n"), snapshot.calls.join("\n"));
         for (title, text) in [("Under way", &in_flight), ("Called", &calls), ("Output", &snapshot.output)] {
@@ -165,27 +175,47 @@ impl DebugView {
         }
     }
 
-    /// Names and values, in as many columns as fit. A click watches one.
-    fn values(&mut self, ui: &mut Ui, machine: &Machine, places: Vec<(String, Endpoint)>) {
-        let name_width = places.iter().map(|(name, _)| name.chars().count()).max().unwrap_or(0).max(2);
+    fn declared_state(&mut self, ui: &mut Ui, machine: &Machine) {
+        for (index, (unit, storage)) in self.session.snapshot.storage.clone().into_iter().enumerate() {
+            if index == 0 {
+                section(ui, "State of units");
+            }
+            let (name, count) = (format!("{}.{}", machine.units[unit].name, storage.name()), storage.declared_entries());
+            if storage.entries() == 1 {
+                self.values(ui, machine, vec![(name, Cell::State(unit, storage, 0))]);
+                continue;
+            }
+            CollapsingHeader::new(name).default_open(count <= 32).show(ui, |ui| {
+                self.values(ui, machine, (0..count).map(|at| (at.to_string(), Cell::State(unit, storage, at))).collect());
+            });
+        }
+    }
+
+    /// Names and values, in as many columns as fit. A click watches a register or a port.
+    fn values(&mut self, ui: &mut Ui, machine: &Machine, cells: Vec<(String, Cell)>) {
+        let name_width = cells.iter().map(|(name, _)| name.chars().count()).max().unwrap_or(0).max(2);
+        let (room, next_line) = (characters_in_line(ui).saturating_sub(name_width + 1), format!("\n{:name_width$} ", ""));
         ui.horizontal_wrapped(|ui| {
             ui.spacing_mut().item_spacing = egui::vec2(14.0, 1.0);
             ui.spacing_mut().interact_size.y = 16.0;
-            for (name, place) in places {
-                let Some(&value) = self.session.snapshot.values.get(&place) else { continue };
-                let number = Number::new(value, machine.width(place).min(64));
-                let mut text = number.digits();
-                if self.is_decimal && number.width() > 1 {
-                    // As wide as any value of the register, so that the columns stand still.
-                    text = format!("{:1$}", number.signed(), text.len() * 5 / 4 + 1);
-                }
-                let is_new = self.session.snapshot.changed.contains(&place);
+            for (name, cell) in cells {
+                let Some(value) = self.session.snapshot.values.get(&cell) else { continue };
+                let (word, full_name) = match cell {
+                    Cell::Endpoint(place) => (machine.word_width(), machine.endpoint_name(place)),
+                    Cell::State(_, storage, _) if storage.entries() == 1 => (u64::BITS, name.clone()),
+                    Cell::State(_, storage, index) => (u64::BITS, format!("{}[{index}]", storage.name())),
+                };
+                let is_new = self.session.snapshot.changed.contains(&cell);
                 let colour = if is_new { theme::HIGHLIGHT } else { ui.visuals().text_color() };
                 let name = RichText::new(format!("{name:>name_width$} ")).monospace().weak();
-                let both = widgets::joined(ui, [name, RichText::new(&text).monospace().color(colour)]);
-                let cell = ui.add(Label::new(both).extend().sense(Sense::click()));
-                let cell = cell.accessible_name(format!("{} is {}", machine.endpoint_name(place), text.trim()));
-                if cell.on_hover_text("Click to stop when it changes").clicked() {
+                let text = RichText::new(self.notation.lines(value, word, room).join(&next_line));
+                let label = Label::new(widgets::joined(ui, [name, text.monospace().color(colour)]));
+                let whole = self.notation.lines(value, word, usize::MAX / 2).concat();
+                let label = ui.add(label.extend().sense(Sense::click()));
+                let label = label.accessible_name(format!("{full_name} is {}", whole.trim()));
+                if let Cell::Endpoint(place) = cell
+                    && label.on_hover_text("Click to stop when it changes").clicked()
+                {
                     self.session.order(Order::Watch(place));
                 }
             }
@@ -208,4 +238,10 @@ impl DebugView {
             widgets::report(ui, rows);
         }
     }
+}
+
+fn characters_in_line(ui: &Ui) -> usize {
+    let font = egui::TextStyle::Monospace.resolve(ui.style());
+    let width = ui.painter().layout_no_wrap("0".repeat(10), font, egui::Color32::WHITE).size().x / 10.0;
+    ((ui.available_width() / width) as usize).max(8)
 }

@@ -41,7 +41,7 @@ impl Outcome {
         progress.report("Compiling…")?;
         let compiled = tram_compiler::compile(machine, &opset, &Options::new(sources.clone()));
         let compiled = compiled.map_err(|problems| problems.to_string())?;
-        let messages = format!("{}\n\n{}", compiled.warnings, compiled.report).trim().to_owned();
+        let messages = format!("{}\n\n{}", compiled.warnings, compiled.account()).trim().to_owned();
         let program = compiled.program;
         let listings = SourceLines::read(&program);
 

@@ -1,12 +1,13 @@
 //! A debugger on another thread. The window sends it orders, and shows the snapshot that each one leaves.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use tram_adf::{Endpoint, Machine, Part};
+use tram_adf::{Endpoint, Machine, Part, UnitId};
+use tram_osal::Storage;
 use tram_program::Source;
-use tram_sim::{Area, Breakpoint, Debugger, Engine, Motion, NextMove, Pause, Simulator};
+use tram_sim::{Area, Breakpoint, Debugger, Engine, Motion, NextMove, Number, Pause, Simulator};
 use tram_support::Diagnostic;
 
 use super::outcome::{Outcome, Transcript};
@@ -35,6 +36,14 @@ pub(super) enum Order {
     ShowMemory(String),
 }
 
+/// Something that holds a value.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Cell {
+    Endpoint(Endpoint),
+    /// An entry of a unit's declared state.
+    State(UnitId, Storage, usize),
+}
+
 /// The machine between two cycles.
 #[derive(Default)]
 pub(super) struct Snapshot {
@@ -42,11 +51,13 @@ pub(super) struct Snapshot {
     pub pc: u32,
     pub place: String,
     pub news: Option<(Tone, String)>,
-    pub values: HashMap<Endpoint, u64>,
+    pub values: HashMap<Cell, Number>,
+    /// The declared state that the program uses.
+    pub storage: Vec<(UnitId, Storage)>,
     /// What the last order that moved has changed.
-    pub changed: BTreeSet<Endpoint>,
+    pub changed: HashSet<Cell>,
     /// The moves of the next cycle with their values; none if squashed.
-    pub moves: Vec<(String, Option<u64>)>,
+    pub moves: Vec<(String, Option<Number>)>,
     pub lit: Overlay,
     pub in_flight: Vec<String>,
     /// Where the calls that have not returned were made, the innermost first.
@@ -182,16 +193,23 @@ impl Debuggee {
         let (simulator, breakpoints) = (self.debugger.simulator(), self.debugger.breakpoints());
         let (machine, moves) = (simulator.machine(), simulator.next_moves());
         let text = |transport| simulator.program().disassemble_move(transport, machine).replace("->", "→");
+        let endpoints = places(machine).map(|place| (Cell::Endpoint(place), simulator.number(place)));
+        let mut storage: Vec<_> = simulator.storage().collect();
+        storage.sort_by_key(|&(unit, storage)| (unit, storage.name()));
+        let entries = |&(unit, storage): &(UnitId, Storage)| {
+            simulator.entries(unit, storage).enumerate().map(move |(at, value)| (Cell::State(unit, storage, at), value))
+        };
         Snapshot {
             cycle: simulator.cycles(),
             pc: simulator.pc(),
             place: simulator.place(simulator.pc()),
             news,
-            values: places(machine).map(|place| (place, simulator.value(place))).collect(),
-            changed: BTreeSet::new(),
+            values: endpoints.chain(storage.iter().flat_map(entries)).collect(),
+            storage,
+            changed: HashSet::new(),
             moves: moves
                 .iter()
-                .map(|next| (text(next.transport), next.value.as_ref().map(tram_sim::Number::low)))
+                .map(|next| (text(next.transport), next.value.clone()))
                 .collect(),
             lit: lit_by(&moves),
             in_flight: simulator.in_flight().iter().map(|pending| pending.describe(machine)).collect(),

@@ -8,6 +8,7 @@ use tram_hdl_gen::Language;
 
 use super::{Departure, Designer, Purpose};
 use crate::machine::parts::KINDS;
+use crate::machine::vectors;
 use crate::theme;
 use crate::view_context::{Command, View, ViewContext};
 use crate::widgets::{self, Tone, capitalised, grouped};
@@ -139,6 +140,8 @@ impl Designer {
                     cx.send(Command::Show(View::Machine));
                 }
             }
+            ui.separator();
+            ui.menu_button("Vector unit", |ui| vectors::menu(ui, cx));
         });
         ui.menu_button("View", |ui| {
             for (text, dark) in [("Light", Some(false)), ("Dark", Some(true)), ("As the desktop", None)] {

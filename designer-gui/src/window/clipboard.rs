@@ -10,7 +10,7 @@ use tram_osal::{Module, Operation};
 
 use super::Designer;
 use crate::machine::title;
-use crate::operations::fresh_name;
+use crate::operations::name_of_copy;
 use crate::view_context::View;
 use crate::widgets::Tone;
 
@@ -86,7 +86,7 @@ impl Designer {
             let is_taken = |name: &str| {
                 self.opset.0.find(name).is_some() || operations[..index].iter().any(|other| other.name == name)
             };
-            operations[index].name = fresh_name(&operations[index].name, is_taken);
+            operations[index].name = name_of_copy(&operations[index].name, is_taken);
             self.views.operations.select(&operations[index].name);
         }
         self.view = View::Operations;

@@ -9,3 +9,4 @@ mod monkey;
 mod operations;
 mod robot;
 mod running;
+mod vectors;

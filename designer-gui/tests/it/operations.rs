@@ -46,12 +46,12 @@ fn a_load_in_a_second_unit_is_no_quicker_than_in_the_first() {
 fn renaming_follows_into_units_and_other_definitions() {
     let mut robot = with_new_operation();
     robot.click_all(&["Add to unit", "New operation"]);
-    robot.fill("DAG text", "OP( custom , IO(2), IO(1), IO(3));");
+    robot.fill("DAG text", "Var custom; OP( custom , IO(2), IO(1), custom); IO(3) = CUSTOM(custom, 1);");
     robot.click("CUSTOM");
     robot.enter("Operation name", "mean");
     assert_eq!(robot.machine().units_with("mean").count(), 1);
     let (module, _) = Module::load(robot.save_as("mine.adf").with_extension("opp")).unwrap();
-    assert_eq!(module.operations()[1].dags, ["OP( MEAN , IO(2), IO(1), IO(3));"]);
+    assert_eq!(module.operations()[1].dags, ["Var custom; OP( MEAN , IO(2), IO(1), custom); IO(3) = MEAN(custom, 1);"]);
 }
 
 #[test]

@@ -38,7 +38,7 @@ impl UnitInspector {
             return self.search.clear();
         }
         let (opset, unit) = (cx.opset, &cx.machine.units[id]);
-        let mut found = operations::search(opset, &self.search);
+        let mut found = operations::search(opset, cx.machine, &self.search);
         found.retain(|&operation| unit.find_operation(&opset.operation(operation).name).is_none());
         let entered = response.lost_focus() && ui.input(|input| input.key_pressed(Key::Enter));
         let mut chosen = found.first().copied().filter(|_| entered && !self.search.trim().is_empty());
