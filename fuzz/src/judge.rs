@@ -115,3 +115,25 @@ fn host_output(case: &Case, fill: &str) -> Result<Option<String>> {
     let run = process::run(Command::new(folder.path().join("host")).current_dir(&folder))?;
     Ok(run.succeeded().then_some(run.stdout))
 }
+
+#[cfg(test)]
+mod tests {
+    use tram_osal::{Module, Opset};
+
+    use super::*;
+
+    /// The judge would draw another Csmith program in place of a faulty one, and so hide a fault of the loops beside it.
+    #[test]
+    fn loops_are_well_defined_and_their_operations_and_machines_valid() {
+        let cases = (0..).map(|seed| (seed, Case::draw(Kind::Vector, &mut Rng::with_seed(seed)).unwrap()));
+        for (seed, case) in cases.filter(|(_, case)| case.sources[0] == EMPTY_PROGRAM).take(12) {
+            let output = host_output(&case, "zero").unwrap().unwrap_or_else(|| panic!("seed {seed} is undefined"));
+            assert_eq!(output.lines().count(), case.sources.concat().matches("TRY(").count());
+            assert!(!case.machine.validate().iter().any(|problem| problem.diagnostic.is_error()), "seed {seed}");
+            let opset = Opset::shipped().with_module(Module::parse("loops.opp", &case.opsets[1]).unwrap().0);
+            for name in case.machine.operation_names().filter(|name| name.starts_with("own")) {
+                opset.flatten(opset.find(name).unwrap()).unwrap_or_else(|error| panic!("seed {seed}: {error}"));
+            }
+        }
+    }
+}

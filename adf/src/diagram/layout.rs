@@ -81,7 +81,12 @@ impl Layout<'_> {
                 Part::Unit(id) => {
                     let ports = machine.units[id].ports.iter();
                     ports
-                        .map(|port| Pin { name: &port.name, sockets: &port.sockets, triggers: port.triggers, width: port.width })
+                        .map(|port| Pin {
+                            name: &port.name,
+                            sockets: &port.sockets,
+                            triggers: port.triggers,
+                            width: port.width,
+                        })
                         .collect()
                 }
                 Part::File(id) => {
@@ -131,7 +136,11 @@ impl Layout<'_> {
                         vec![[x, foot], [x, lane], [column, lane], [column, foot + stem * 0.5]]
                     };
                     let thickness = if is_wide { (4.5 * zoom).max(2.5) } else { 1.2 };
-                    self.wiring(Part::Socket(socket), self.machine.ink(Part::Socket(socket)), Shape::Line(path, thickness));
+                    self.wiring(
+                        Part::Socket(socket),
+                        self.machine.ink(Part::Socket(socket)),
+                        Shape::Line(path, thickness),
+                    );
                 }
                 let radius = (4.5 * zoom).max(2.0);
                 self.over(part, ink, Shape::Dot([x, foot], radius));

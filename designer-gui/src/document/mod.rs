@@ -68,7 +68,11 @@ impl Design {
         new.clone_into(&mut module.operations_mut()[index].name);
         match module.names() {
             after if after.len() == before.len() => {
-                before.iter().zip(&after).filter(|(old, new)| old != new).for_each(|(old, new)| self.rename_uses(old, new));
+                before
+                    .iter()
+                    .zip(&after)
+                    .filter(|(old, new)| old != new)
+                    .for_each(|(old, new)| self.rename_uses(old, new));
             }
             _ => self.rename_uses(old, new),
         }

@@ -173,32 +173,32 @@ pub(crate) fn install(cx: &mut ViewContext, operation: OpId, unit: Option<UnitId
 }
 
 fn put(machine: &mut Machine, opset: &Opset, declared: &Operation, unit: Option<UnitId>) -> Result<UnitId, EditError> {
-        let widest = machine.vector_width().unwrap_or(machine.word_width());
-        if let Some(width) = vectors::width_of(declared).filter(|&width| width > widest && vectors::WIDTHS.contains(&width)) {
-            vectors::add_storage(machine, opset, width)?;
+    let widest = machine.vector_width().unwrap_or(machine.word_width());
+    if let Some(width) = vectors::width_of(declared).filter(|&width| width > widest && vectors::WIDTHS.contains(&width))
+    {
+        vectors::add_storage(machine, opset, width)?;
+    }
+    let unit = unit.unwrap_or_else(|| machine.add_unit(&declared.name));
+    machine.units[unit].operations.retain(|old| !old.name.eq_ignore_ascii_case(&declared.name));
+    if (declared.flags.reads_memory || declared.flags.writes_memory) && machine.units[unit].space.is_none() {
+        machine.units[unit].space = machine.data_space(0);
+    }
+    // The user's choice of unit stands even where no latency keeps the clock, so only the latency is taken over.
+    let fitting = tram_explore::install(&mut machine.clone(), opset, declared, &machine.units[unit].name);
+    // A load that another unit has already is not fitted again. A quicker one would lengthen the memory's path.
+    let elsewhere = machine.units_with(&declared.name).map(|(unit, id)| machine.units[unit].operations[id].length());
+    let latency = fitting.ok().or(elsewhere.max()).unwrap_or(1).max(1);
+    let (ports, old_sockets) = (Ports::words(declared), machine.sockets.len());
+    let signature = Signature::new(&declared.name, &ports.inputs, &ports.outputs, latency);
+    if machine.units[unit].control.is_none() && machine.vector_width().is_some() {
+        return machine.add_connected_operation(unit, &signature).map(|_| unit);
+    }
+    machine.add_operation(unit, &signature)?;
+    // A port with no sibling to copy, such as a unit's first output, would be left unconnected.
+    for socket in machine.sockets.indices().skip(old_sockets) {
+        if machine.sockets[socket].connections.is_empty() {
+            machine.connect_part(Part::Socket(socket));
         }
-        let unit = unit.unwrap_or_else(|| machine.add_unit(&declared.name));
-        machine.units[unit].operations.retain(|old| !old.name.eq_ignore_ascii_case(&declared.name));
-        if (declared.flags.reads_memory || declared.flags.writes_memory) && machine.units[unit].space.is_none() {
-            machine.units[unit].space = machine.data_space(0);
-        }
-        // The user's choice of unit stands even where no latency keeps the clock, so only the latency is taken over.
-        let fitting = tram_explore::install(&mut machine.clone(), opset, declared, &machine.units[unit].name);
-        // A load that another unit has already is not fitted again. A quicker one would lengthen the memory's path.
-        let elsewhere =
-            machine.units_with(&declared.name).map(|(unit, id)| machine.units[unit].operations[id].length());
-        let latency = fitting.ok().or(elsewhere.max()).unwrap_or(1).max(1);
-        let (ports, old_sockets) = (Ports::words(declared), machine.sockets.len());
-        let signature = Signature::new(&declared.name, &ports.inputs, &ports.outputs, latency);
-        if machine.units[unit].control.is_none() && machine.vector_width().is_some() {
-            return machine.add_connected_operation(unit, &signature).map(|_| unit);
-        }
-        machine.add_operation(unit, &signature)?;
-        // A port with no sibling to copy, such as a unit's first output, would be left unconnected.
-        for socket in machine.sockets.indices().skip(old_sockets) {
-            if machine.sockets[socket].connections.is_empty() {
-                machine.connect_part(Part::Socket(socket));
-            }
-        }
-        Ok(unit)
+    }
+    Ok(unit)
 }

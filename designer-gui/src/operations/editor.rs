@@ -47,7 +47,8 @@ pub(super) fn ui(ui: &mut Ui, opset: &Opset, operation: &mut Operation, shown: &
             widgets::verdict(ui, Tone::Bad, &format!("Line {line}: {}. {}", error.message, capitalised(&error.help)));
         }
         Ok(_) if is_editable => {
-            let hint = "IO(n) is operand n. IO(3) = ADD(IO(1), IO(2)); works on each lane. Var, State and Table declare.";
+            let hint =
+                "IO(n) is operand n. IO(3) = ADD(IO(1), IO(2)); works on each lane. Var, State and Table declare.";
             ui.add(egui::Label::new(egui::RichText::new(hint).weak()).truncate());
         }
         Ok(_) => {}

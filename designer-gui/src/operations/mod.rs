@@ -118,7 +118,10 @@ impl OperationsView {
             ui.label(&operation.description);
         }
         if let Some(written) = cx.opset.family(id).filter(|_| !cx.opset.is_written(id))
-            && ui.link(format!("Written as {}", written.name)).on_hover_text("One definition serves its family").clicked()
+            && ui
+                .link(format!("Written as {}", written.name))
+                .on_hover_text("One definition serves its family")
+                .clicked()
         {
             self.select(&written.name);
         }

@@ -16,7 +16,9 @@ pub(super) fn ui(ui: &mut Ui, operation: &mut Operation) {
             if operands.len() < limits::OPERANDS && icon(ui, "+", &format!("Add {word}")).clicked() {
                 let like = |last: &Operand| match last.element_count {
                     1 => Operand::new(last.ty),
-                    element_count => Operand { element_width: last.element_width, element_count, ..Operand::new(last.ty) },
+                    element_count => {
+                        Operand { element_width: last.element_width, element_count, ..Operand::new(last.ty) }
+                    }
                 };
                 operands.push(operands.last().map_or(Operand::new(OperandType::UIntWord), like));
             }

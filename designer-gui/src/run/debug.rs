@@ -124,15 +124,18 @@ impl DebugView {
             opened += if is_wide { 0 } else { file.size };
             let is_open = if is_wide { file.size * file.width <= 4096 } else { opened <= 48 };
             CollapsingHeader::new(&file.name).id_salt(id).default_open(is_open).show(ui, |ui| {
-                let registers =
-                    (0..file.size.min(MOST_REGISTERS)).map(|it| (it.to_string(), Cell::Endpoint(Endpoint::Register(id, it))));
+                let registers = (0..file.size.min(MOST_REGISTERS))
+                    .map(|it| (it.to_string(), Cell::Endpoint(Endpoint::Register(id, it))));
                 self.values(ui, machine, registers.collect());
             });
         }
         CollapsingHeader::new("Ports of units").show(ui, |ui| {
             for (id, unit) in machine.units.iter_enumerated() {
                 ui.weak(&unit.name);
-                let ports = unit.ports.iter_enumerated().map(|(port, it)| (it.name.clone(), Cell::Endpoint(Endpoint::Port(id, port))));
+                let ports = unit
+                    .ports
+                    .iter_enumerated()
+                    .map(|(port, it)| (it.name.clone(), Cell::Endpoint(Endpoint::Port(id, port))));
                 self.values(ui, machine, ports.collect());
             }
         });
@@ -180,13 +183,18 @@ impl DebugView {
             if index == 0 {
                 section(ui, "State of units");
             }
-            let (name, count) = (format!("{}.{}", machine.units[unit].name, storage.name()), storage.declared_entries());
+            let (name, count) =
+                (format!("{}.{}", machine.units[unit].name, storage.name()), storage.declared_entries());
             if storage.entries() == 1 {
                 self.values(ui, machine, vec![(name, Cell::State(unit, storage, 0))]);
                 continue;
             }
             CollapsingHeader::new(name).default_open(count <= 32).show(ui, |ui| {
-                self.values(ui, machine, (0..count).map(|at| (at.to_string(), Cell::State(unit, storage, at))).collect());
+                self.values(
+                    ui,
+                    machine,
+                    (0..count).map(|at| (at.to_string(), Cell::State(unit, storage, at))).collect(),
+                );
             });
         }
     }
@@ -194,7 +202,8 @@ impl DebugView {
     /// Names and values, in as many columns as fit. A click watches a register or a port.
     fn values(&mut self, ui: &mut Ui, machine: &Machine, cells: Vec<(String, Cell)>) {
         let name_width = cells.iter().map(|(name, _)| name.chars().count()).max().unwrap_or(0).max(2);
-        let (room, next_line) = (characters_in_line(ui).saturating_sub(name_width + 1), format!("\n{:name_width$} ", ""));
+        let (room, next_line) =
+            (characters_in_line(ui).saturating_sub(name_width + 1), format!("\n{:name_width$} ", ""));
         ui.horizontal_wrapped(|ui| {
             ui.spacing_mut().item_spacing = egui::vec2(14.0, 1.0);
             ui.spacing_mut().interact_size.y = 16.0;

@@ -207,10 +207,7 @@ impl Debuggee {
             values: endpoints.chain(storage.iter().flat_map(entries)).collect(),
             storage,
             changed: HashSet::new(),
-            moves: moves
-                .iter()
-                .map(|next| (text(next.transport), next.value.clone()))
-                .collect(),
+            moves: moves.iter().map(|next| (text(next.transport), next.value.clone())).collect(),
             lit: lit_by(&moves),
             in_flight: simulator.in_flight().iter().map(|pending| pending.describe(machine)).collect(),
             memory: self.memory.as_ref().and_then(|&(_, area)| memory_rows(simulator, area)),

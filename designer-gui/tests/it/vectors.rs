@@ -20,7 +20,8 @@ fn add_vector_unit(robot: &mut Robot, width: &str) {
 fn a_vector_unit_is_one_step_at_every_width() {
     let mut robot = Robot::on("quad");
     let quad = robot.machine();
-    for (entry, width, load) in [("32 bits, in ordinary registers", None, "ld8x4"), ("1024 bits", Some(1024), "ld8x128")]
+    for (entry, width, load) in
+        [("32 bits, in ordinary registers", None, "ld8x4"), ("1024 bits", Some(1024), "ld8x128")]
     {
         add_vector_unit(&mut robot, entry);
         let machine = robot.machine();
