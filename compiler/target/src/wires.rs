@@ -171,7 +171,7 @@ fn moved(node: &Node, wires: &IndexVec<NodeId, Vec<Wire>>, bit: usize) -> Wire {
             _ => Wire::Unknown,
         },
         Primitive::Binary(operator @ (Shl | Shr | ShrU)) => {
-            match (operator, as_constant(operand(1)).filter(|&count| count < node.width.into())) {
+            match (operator, as_constant(operand(1)).map(|count| count % u64::from(node.width))) {
                 (_, None) => Wire::Unknown,
                 (Shl, Some(count)) => bit.checked_sub(count as usize).map_or(ZERO, unsigned),
                 (Shr, Some(count)) => signed(bit + count as usize),
