@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use tram_adf::Machine;
-use tram_osal::Opset;
+use tram_osal::{OpId, Opset};
 use tram_tgen::{Backend, Selection, Substitute};
 
 use crate::machine_args::MachineArgs;
@@ -50,6 +50,10 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
+fn has_lanes(opset: &Opset, op: OpId) -> bool {
+    opset.operation(op).operands().any(|operand| operand.element_count > 1)
+}
+
 /// The machine's operations that plain C never becomes, and why.
 fn by_macro(backend: &Backend, machine: &Machine, opset: &Opset) -> BTreeMap<String, String> {
     let reason = |name: &str| {
@@ -57,6 +61,7 @@ fn by_macro(backend: &Backend, machine: &Machine, opset: &Opset) -> BTreeMap<Str
         let selection = backend.instructions().iter().find(|each| each.op == op).map(|each| &each.selection);
         let reason = match (selection, tram_compiler::can_choose(opset, op)) {
             (Some(Selection::Automatic(_)), _) | (Some(_), Ok(())) => return None,
+            (Some(_), _) if has_lanes(opset, op) => return None,
             (_, Err(reason)) => reason.to_string(),
             (None, Ok(())) => "no unit has it with ports and routes of full width, on the default memory".into(),
         };
@@ -68,9 +73,10 @@ fn by_macro(backend: &Backend, machine: &Machine, opset: &Opset) -> BTreeMap<Str
 
 fn account(backend: &Backend, machine: &Machine, opset: &Opset) -> String {
     let by_macro = by_macro(backend, machine, opset);
-    let mut sections: [(&str, Vec<(&str, &str)>); 7] = [
+    let mut sections: [(&str, Vec<(&str, &str)>); 8] = [
         ("Selected automatically, for these patterns", Vec::new()),
         ("Selected automatically by its meaning, after LLVM, which has no pattern for it", Vec::new()),
+        ("On vectors, for the vectoriser and for macros", Vec::new()),
         ("Reached only by macro, if at all", Vec::new()),
         ("Lacking, and emulated", Vec::new()),
         ("Lacking, and rewritten by LLVM", Vec::new()),
@@ -81,17 +87,18 @@ fn account(backend: &Backend, machine: &Machine, opset: &Opset) -> String {
         let name = opset.operation(instruction.op).name.as_str();
         match &instruction.selection {
             Selection::Automatic(patterns) => sections[0].1.extend(patterns.iter().map(|pattern| (name, &**pattern))),
+            Selection::NoPattern(_) if has_lanes(opset, instruction.op) => sections[2].1.push((name, "")),
             Selection::NoPattern(reason) if !by_macro.contains_key(name) => sections[1].1.push((name, reason)),
             Selection::NoPattern(_) => {}
         }
     }
-    sections[2].1.extend(by_macro.iter().map(|(name, reason)| (&**name, &**reason)));
+    sections[3].1.extend(by_macro.iter().map(|(name, reason)| (&**name, &**reason)));
     for lack in backend.lacks() {
         let (section, how) = match &lack.substitute {
-            Substitute::Emulation(steps) => (3, &**steps),
-            Substitute::Rewrite => (4, ""),
-            Substitute::Library => (5, ""),
-            Substitute::Nothing => (6, ""),
+            Substitute::Emulation(steps) => (4, &**steps),
+            Substitute::Rewrite => (5, ""),
+            Substitute::Library => (6, ""),
+            Substitute::Nothing => (7, ""),
         };
         sections[section].1.push((&lack.name, how));
     }

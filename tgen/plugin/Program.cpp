@@ -204,6 +204,9 @@ void keepVariables(Module &M) {
 bool answerQuestions(Module &M) {
   const Capabilities &Can = capabilities();
   M.setDataLayout(dataLayout());
+  unsigned Block = 0;
+  for (const WideRegisters &Class : Can.Wide)
+    Block = Class.Alignment == 1 ? Class.Bits / 8 : Block;
   for (Function &F : M)
     for (Instruction &I : make_early_inc_range(instructions(F))) {
       auto *Call = dyn_cast<CallInst>(&I);
@@ -214,7 +217,7 @@ bool answerQuestions(Module &M) {
                  (Feature == "right_shift" && Can.RightShifter) || (Feature == "clz" && Can.Nodes[ISD::CTLZ_ZERO_UNDEF]) ||
                  (Feature == "narrow_multiplier" && Can.callable("as.MUL")) ||
                  (Feature == "narrow_divider" && Can.callable("as.DIVU"));
-      Call->replaceAllUsesWith(ConstantInt::get(Call->getType(), Has));
+      Call->replaceAllUsesWith(ConstantInt::get(Call->getType(), Feature == "block" ? Block : Has));
       Call->eraseFromParent();
     }
   return true;

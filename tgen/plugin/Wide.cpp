@@ -40,6 +40,9 @@ bool Lowering::allowsMisalignedMemoryAccesses(EVT VT, unsigned, Align, MachineMe
 
 namespace {
 
+cl::list<std::string> FarAccesses("tram-wide-access",
+                                  cl::desc("SPACE,BITS,ALIGNMENT: another space that moves such registers whole"));
+
 /// Marks the stores by which elements are got out of a register.
 constexpr auto Unpacking = MachineMemOperand::MOTargetFlag1;
 
@@ -112,10 +115,16 @@ private:
   static bool isConstant(SDValue Value) { return ISD::isBuildVectorOfConstantSDNodes(Value.getNode()); }
 
   bool isWhole(const LSBaseSDNode &Access) {
+    if (unsigned Space = Access.getAddressSpace())
+      return any_of(FarAccesses, [&](StringRef Offer) {
+        unsigned Needed;
+        return Offer.consume_front(utostr(Space) + "," + utostr(32 * Count) + ",") && !Offer.getAsInteger(10, Needed) &&
+               Access.getAlign() >= Needed;
+      });
     // LLVM claims a type's own alignment for its temporaries, whatever the stack has.
     SDValue Address = Access.getBasePtr();
     bool IsLocal = isa<FrameIndexSDNode>(DAG.isBaseWithConstantOffset(Address) ? Address.getOperand(0) : Address);
-    return Alignment && Access.getAddressSpace() == 0 && Access.getAlign() >= Alignment && !(IsLocal && Alignment > 8);
+    return Alignment && Access.getAlign() >= Alignment && !(IsLocal && Alignment > 8);
   }
 
   MachineMemOperand *elementOf(const LSBaseSDNode &Access, unsigned Index) {

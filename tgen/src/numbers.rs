@@ -2,7 +2,9 @@
 //!
 //! As with nodes, an operation counts for a shipped one when it flattens to the same primitives.
 
-use tram_osal::{OpId, Operand, OperandType, Opset};
+use std::sync::Arc;
+
+use tram_osal::{Flat, OpId, Opset, Primitive};
 
 const HALVES: &str =
     "ADDH SUBH MULH DIVH MACH MSUH SQRTH NEGH ABSH EQH NEH GTH GEH LTH LEH NEUH CIH CIHU CHI CHIU CHF CFH";
@@ -21,9 +23,12 @@ pub(crate) fn find(
     word_bits: u32,
     has_node: impl Fn(&str) -> bool,
 ) -> Vec<(&'static str, usize)> {
-    let has = |suits: fn(&Operand) -> bool| operations.iter().any(|&(op, _)| opset.operation(op).operands().any(suits));
-    let has_halves = has(|operand| operand.ty == OperandType::HalfFloatWord || operand.width() == 16);
-    let groups = [(HALVES, has_halves), (DOUBLES, has(|operand| operand.width() == 64)), (FLOATS, word_bits == 64)];
+    let is_scalar = |&&(op, _): &&(OpId, usize)| opset.operation(op).operands().all(|it| it.element_count <= 1);
+    let scalar = || operations.iter().filter(is_scalar);
+    let converts = |flat: Arc<Flat>| flat.nodes.iter().any(|node| node.primitive == Primitive::FloatConvert);
+    let has_halves = scalar().any(|&(op, _)| opset.flatten(op).is_ok_and(converts));
+    let has_doubles = scalar().any(|&(op, _)| opset.operation(op).operands().any(|operand| operand.width() == 64));
+    let groups = [(HALVES, has_halves), (DOUBLES, has_doubles), (FLOATS, word_bits == 64)];
     let floats = groups.into_iter().filter(|(_, may_be_there)| *may_be_there).flat_map(|(names, _)| names.split(' '));
     let names = floats.chain(COSTLY.split(' ').filter(|name| word_bits == 64 && !has_node(name)));
 
@@ -34,11 +39,10 @@ pub(crate) fn find(
         let computes_it = |&&(op, _): &&(OpId, usize)| {
             let operation = opset.operation(op);
             operation.inputs.len() == inputs
-                && operation.operands().all(|operand| operand.element_count <= 1)
                 && !opset.derived(op).has_state()
                 && opset.flatten(op).is_ok_and(|flat| flat == meaning)
         };
-        Some((name, operations.iter().find(computes_it)?.1))
+        Some((name, scalar().find(computes_it)?.1))
     };
     names.filter_map(locate).collect()
 }

@@ -186,6 +186,62 @@ fn a_wide_operand_that_does_not_fit_is_refused() {
 }
 
 #[test]
+fn wide_registers_move_whole_in_copies_fills_and_other_spaces() {
+    let mut machine = with_wide_unit(shipped("quad"), LANES, "ld8x16 st8x16");
+    assert_like_host(&machine, &["library/strings.c"]);
+    let program = "#include <string.h>\nchar a[99], b[99]; volatile int n = 70;\n\
+                   int main(void) { memset(a + 1, 5, n); memcpy(b + 2, a, n); return b[2] + b[71] + b[72] - 5; }";
+    assert_says(&operations_run(&machine, program), &[" LD8X16 ", " ST8X16 "]);
+
+    // The space has no other access, so nothing could go by words.
+    let (space, unit) = (machine.add_space("far", 4095), machine.add_unit("FAR"));
+    machine.spaces[space].numerical_ids.push(2);
+    machine.units[unit].space = Some(space);
+    for signature in signatures("ld8x16 st8x16", 32) {
+        machine.add_connected_operation(unit, &signature).unwrap();
+    }
+    let program = "typedef int ints __attribute__((vector_size(16))); volatile ints near;\n\
+                   volatile __attribute__((address_space(2))) ints far[2] = {{1, 2, 3, 4}};\n\
+                   int main(void) { far[1] = far[0]; near = far[1]; return near[2] - 3; }";
+    assert_says(&operations_run(&machine, program), &[" LD8X16 ", " ST8X16 "]);
+}
+
+#[test]
+fn other_spaces_with_64_bit_words() {
+    let program = "volatile __attribute__((address_space(2))) struct { long a; int b; short c; signed char d; } far = {-1};\n\
+                   int main(void) { far.b = -5, far.c = -6, far.d = -7, far.a <<= 40;\n\
+                   return far.a + far.b + far.c + far.d != -(1l << 40) - 18; }";
+    for operations in ["ld64 st64", "ldu8 st8", LONG_MEMORY] {
+        let mut machine = with_unit(long(LONG_ALU, LONG_MEMORY), operations, 64);
+        let space = machine.add_space("far", 4095);
+        machine.spaces[space].numerical_ids.push(2);
+        machine.units.iter_mut().rfind(|unit| unit.control.is_none()).unwrap().space = Some(space);
+        assert_says(&operations_run(&machine, program), &[" ST"]);
+    }
+}
+
+#[test]
+fn macros_that_share_declared_state_go_to_one_unit() {
+    let sandbox = Sandbox::new();
+    let mut machine = shipped("quad");
+    let (add, take) = (Signature::new("acc_mac", &[32, 32], &[], 1), Signature::new("acc_take", &[32], &[32], 1));
+    for operations in [&[&add][..], &[&add, &take]] {
+        let unit = machine.add_unit("ACC");
+        for signature in operations {
+            machine.add_operation(unit, signature).unwrap();
+        }
+        machine.connect_part(Part::Unit(unit));
+    }
+    sandbox.write("own.adf", machine.to_xml());
+    sandbox.write(
+        "main.c",
+        "int main(void) { int sum; _OA_ACC_MAC(3, 4); _OA_ACC_MAC(-2, 1); _OA_ACC_TAKE(1, sum); return sum; }",
+    );
+    let opset = repository("opsets/examples/accumulator.opp");
+    sandbox.tram(&["run", "-a", "own.adf", "--opset", opset.to_str().unwrap(), "main.c"]).expect_status(5);
+}
+
+#[test]
 fn an_llvm_module_calls_operations_by_name() {
     let module = "@rows = global [2 x <4 x i32>] [<4 x i32> <i32 1, i32 2, i32 3, i32 4>, <4 x i32> splat (i32 65537)]
         declare <4 x i32> @tram.op.ADD32X4(<4 x i32>, <4 x i32>) memory(none)

@@ -1,8 +1,30 @@
-/* Copying and filling, by words wherever the addresses allow. */
+/* Copying and filling, by wide registers where the machine has them, and by words wherever the addresses allow. */
+#include "../arithmetic/machine.h"
 #include <stddef.h>
 #include <stdint.h>
 
+#define IF_BLOCKS_OF(size, value)                                                                                      \
+  if (HAS(block) == size) {                                                                                            \
+    typedef uint32_t block __attribute__((vector_size(size), aligned(1)));                                             \
+    for (; done != (bytes & -size); done += size)                                                                      \
+      *(block *)((char *)to + done) = value;                                                                           \
+  }
+
+/* Stores as many whole blocks as fit, and gives their bytes. */
+#define STORE_BLOCKS(value)                                                                                            \
+  size_t done = 0;                                                                                                     \
+  IF_BLOCKS_OF(8, value) IF_BLOCKS_OF(16, value) IF_BLOCKS_OF(32, value) IF_BLOCKS_OF(64, value)                       \
+  IF_BLOCKS_OF(128, value) return done
+
+static inline size_t copy_blocks(void *to, const void *from, size_t bytes) {
+  STORE_BLOCKS(*(const block *)((const char *)from + done));
+}
+
+static inline size_t fill_blocks(void *to, uint32_t word, size_t bytes) { STORE_BLOCKS((block){0} + word); }
+
 void __tram_copy_words(uint32_t *to, const uint32_t *from, size_t bytes) {
+  size_t done = copy_blocks(to, from, bytes);
+  to += done / 4, from += done / 4, bytes -= done;
   const uint32_t *end = (const uint32_t *)((const char *)from + bytes);
   for (const uint32_t *fours = (const uint32_t *)((const char *)from + (bytes & ~15)); from != fours;) {
     uint32_t a = from[0], b = from[1], c = from[2], d = from[3];
@@ -14,6 +36,8 @@ void __tram_copy_words(uint32_t *to, const uint32_t *from, size_t bytes) {
 }
 
 void __tram_fill_words(uint32_t *to, uint32_t word, size_t bytes) {
+  size_t done = fill_blocks(to, word, bytes);
+  to += done / 4, bytes -= done;
   uint32_t *end = (uint32_t *)((char *)to + bytes);
   for (uint32_t *fours = (uint32_t *)((char *)to + (bytes & ~15)); to != fours; to += 4)
     to[0] = to[1] = to[2] = to[3] = word;
@@ -23,6 +47,8 @@ void __tram_fill_words(uint32_t *to, uint32_t word, size_t bytes) {
 
 /* It never reads a byte after writing to a later one, so `memmove` can use it too. */
 static inline void copy_forwards(char *to, const char *from, size_t bytes) {
+  size_t done = copy_blocks(to, from, bytes);
+  to += done, from += done, bytes -= done;
   const char *end = from + bytes;
   if (bytes >= 8 && !(((uintptr_t)to ^ (uintptr_t)from) & 3)) {
     while ((uintptr_t)from & 3)

@@ -8,7 +8,7 @@ use tram_support::Diagnostic;
 
 use super::program::Linker;
 use tram_ir::{Access, Function, Inst, Line, Op, Operand, Placement, Type, Value};
-use tram_target::{Meaning, Target};
+use tram_target::{Meaning, Operation, Target};
 
 type Result<T> = std::result::Result<T, Diagnostic>;
 
@@ -31,6 +31,19 @@ impl Extension {
             _ => Self::Any,
         }
     }
+}
+
+/// The load and the store that move so many bytes of a wide register at once in a space, and the alignment that both take.
+pub(super) fn whole_accesses(target: &Target, space: u32, bytes: u32) -> Option<([OpId; 2], u32)> {
+    let access = Access { space, ..Access::default() };
+    let best = |meaning| {
+        let suits = |&(&op, it): &(&OpId, &Operation)| {
+            it.meaning == meaning && it.is_whole && target.automatic(op, Some(access)) != 0
+        };
+        target.operations.iter().filter(suits).min_by_key(|(_, it)| (it.alignment, it.latency))
+    };
+    let ((&load, loading), (&store, storing)) = (best(Meaning::Load(bytes))?, best(Meaning::Store(bytes))?);
+    Some(([load, store], loading.alignment.max(storing.alignment)))
 }
 
 /// Appends the instructions for one access.

@@ -9,7 +9,7 @@ use index_vec::IndexVec;
 use smallvec::SmallVec;
 use tram_support::Diagnostic;
 
-use super::accesses::{Extension, Lowering};
+use super::accesses::{Extension, Lowering, whole_accesses};
 use super::listing::{Instruction, number, unescape, unexpected, with_offset};
 use super::program::Linker;
 use super::requests;
@@ -222,14 +222,16 @@ impl<'a> Reader<'a, '_, '_> {
     /// The operation that moves a wide register, or a word of it, on its way to or from memory.
     fn wide_move(&self, instruction: &Instruction) -> Result<Op> {
         let types = instruction.outputs.iter().chain(&instruction.operands).map(|word| type_of(word));
-        let class = self.linker.request.target.class_of(types.max_by_key(|ty| ty.bits()).unwrap_or(Type::WORD));
-        match (instruction.opcode, class.memory) {
-            ("WIDE_LOAD", Memory::Whole { load: op, .. })
-            | ("WIDE_STORE", Memory::Whole { store: op, .. })
-            | ("EXTRACT_WORD", Memory::ByWords { extract: op, .. })
-            | ("INSERT_WORD", Memory::ByWords { insert: op, .. }) => Ok(Op::Machine(op)),
-            (name, _) => Err(unexpected(name)),
-        }
+        let target = self.linker.request.target;
+        let class = target.class_of(types.max_by_key(|ty| ty.bits()).unwrap_or(Type::WORD));
+        let op = match (instruction.opcode, class.memory, instruction.note("access")) {
+            ("EXTRACT_WORD", Memory::ByWords { extract: op, .. }, _)
+            | ("INSERT_WORD", Memory::ByWords { insert: op, .. }, _) => Some(op),
+            (name, _, Some(access)) => whole_accesses(target, number(access[0])?, class.bytes())
+                .map(|([load, store], _)| if name == "WIDE_LOAD" { load } else { store }),
+            _ => None,
+        };
+        op.map(Op::Machine).ok_or_else(|| unexpected(instruction.opcode))
     }
 
     fn access_in_space(&mut self, instruction: &Instruction<'a>, block: &mut Block) -> Result<()> {

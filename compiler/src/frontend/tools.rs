@@ -9,6 +9,7 @@ use tram_support::{Cache, CacheKey, Diagnostic, Source, write_atomic};
 use tram_target::Target;
 use tram_tgen::{Backend, Llvm};
 
+use super::accesses::whole_accesses;
 use super::library::Member;
 use super::vectors::Vectoriser;
 use super::{OptLevel, Request, Tuning, clang};
@@ -94,7 +95,11 @@ impl<'a> Tools<'a> {
                 self.optimise(linked, &format!("{passes},{LAST_PASS}"), &options, &optimised)?;
             }
         }
-        self.select(&optimised, &request.tuning.llc_options, &listing)?;
+        self.select(
+            &optimised,
+            &[machine_options(request.target), request.tuning.llc_options.clone()].concat(),
+            &listing,
+        )?;
         Ok(report.to_line() + &read(&listing)?)
     }
 
@@ -132,7 +137,8 @@ impl<'a> Tools<'a> {
     }
 }
 
-/// Tells the plugin which operations have effects, and which numerical ids stand for one memory.
+/// Tells the plugin which operations have effects, which numerical ids stand for one memory, and which other spaces
+/// move wide registers whole.
 pub(super) fn machine_options(target: &Target) -> Vec<String> {
     let mut options = Vec::new();
     for (&op, operation) in target.operations.iter().filter(|(_, operation)| !operation.effects.is_pure()) {
@@ -143,6 +149,11 @@ pub(super) fn machine_options(target: &Target) -> Vec<String> {
         let first = if space == target.data_space { Some(&0) } else { details.numerical_ids.first() };
         let others = details.numerical_ids.iter().filter(|&id| Some(id) != first);
         options.extend(others.filter_map(|id| Some(format!("-tram-same-space={id},{}", first?))));
+        for class in target.wide_classes() {
+            let far =
+                first.filter(|&&id| id != 0).and_then(|&id| Some((id, whole_accesses(target, id, class.bytes())?.1)));
+            options.extend(far.map(|(id, align)| format!("-tram-wide-access={id},{},{align}", class.ty.bits())));
+        }
     }
     options
 }
