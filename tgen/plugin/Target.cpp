@@ -65,6 +65,9 @@ struct Registers : TramGenRegisterInfo {
 
 struct Instructions : TargetInstrInfo {
   explicit Instructions(const Registers &R) : TargetInstrInfo(R) { initInstructions(*this); }
+  // TGen marks so the operations that can stop the run. They must stay behind the tests that guard them, and the mark
+  // itself keeps them from being merged into an earlier block.
+  bool shouldHoist(const MachineInstr &MI, const MachineLoop *) const override { return !MI.isNotDuplicable(); }
 };
 
 /// Sends long copies and fills of whole, aligned words to routines that need not check for that.

@@ -57,6 +57,9 @@ pub(crate) fn tablegen(plan: &Plan) -> String {
             None => [operation.flags.reads_memory, operation.flags.writes_memory, operation.has_state()],
         };
         let operands = [classes(&operation.outputs), classes(&operation.inputs)];
+        if operation.flags.trap {
+            out.line("let isNotDuplicable = 1 in");
+        }
         define(&mut out, "Operation", &instruction.name, operands, effects);
         patterns.iter().for_each(|(_, spelling)| pattern(&mut out, &instruction.name, spelling, bits));
     }

@@ -93,7 +93,7 @@ fn the_language_and_the_library_with_64_bit_words() {
         let files = children(&repository(&format!("cli/tests/c/{folder}")));
         files.into_iter().map(move |file| format!("{folder}/{}", file.file_name().unwrap().display()))
     };
-    let programs = Vec::from_iter(named("language").chain(named("library")));
+    let programs = Vec::from_iter(named("language").chain(named("library")).chain(["wide/long.c".into()]));
     let machine = long(&format!("{LONG_ALU} mul64 sxw64 min64 shl2add64"), LONG_MEMORY);
     assert_like_host(&machine, &Vec::from_iter(programs.iter().map(String::as_str)));
 }
@@ -113,6 +113,16 @@ fn a_64_bit_machine_uses_its_operations_on_fewer_bits() {
     let program = "volatile int i = 7; volatile float f = 2; volatile double d = 3; volatile _Float16 h = 4;\n\
                    int main(void) { i = i * i % i; f = f * f; d = d / d; h = h + h; return sizeof(long) - 8; }";
     assert_says(&operations_run(&machine, program), &[" MUL ", " DIV ", " MULF ", " DIVD ", " ADDH "]);
+}
+
+#[test]
+fn a_division_stays_behind_the_test_that_guards_it() {
+    let program = "volatile int n = 7, zero, flags[8]; int main(void) { int a = n, b = zero;\n\
+                   for (int i = 0; i < n; i++) if (flags[i]) flags[0] = a / b;\n\
+                   if (flags[1]) flags[2] = n + b / (a - 7); if (flags[3]) flags[4] = b / (a - 7); n = a / n; }";
+    for machine in [shipped("quad"), long(LONG_ALU, LONG_MEMORY)] {
+        assert_says(&operations_run(&with_unit(machine, "div", 32), program), &[" DIV "]);
+    }
 }
 
 #[test]

@@ -7,7 +7,7 @@ use tram_osal::{Flat, OpId, Operation, Primitive};
 use tram_support::Diagnostic;
 
 use tram_ir::{Op, Placement, Type};
-use tram_target::{Target, members};
+use tram_target::{Shortfall, Target, members};
 
 pub(super) fn read(target: &Target, text: &str, inputs: &[Type], outputs: &[Type]) -> Result<Op, Diagnostic> {
     let (text, pointers) = split_pointers(text);
@@ -52,6 +52,9 @@ fn check_widths(target: &Target, op: OpId) -> Result<(), Diagnostic> {
     let widest = operation.operands().map(|operand| Type::of(operand).bits()).max().unwrap_or(0);
     if widest <= target.word_bits || super::layout(target).wide.iter().any(|class| class.bits >= widest) {
         return Ok(());
+    }
+    if target.rejected.iter().any(|it| it.op == op && it.shortfall == Shortfall::Unusable) {
+        check_place(target, op, &Placement::Anywhere)?;
     }
     let message =
         format!("{} has an operand of {widest} bits, but no register that C can use holds one", operation.name);
