@@ -61,6 +61,9 @@ public:
       Preferences.Threshold = variesInnerStride(L, SE) ? FullUnroll : FullUnroll / 8;
       return;
     }
+    // Copies of a loop of vectors gain where they let the loop round it overlap its iterations.
+    if (any_of(accessesOf(*L), [](Instruction *Access) { return hasLanes(getLoadStoreType(Access)); }))
+      Preferences.FullUnrollMaxCount = L->getParentLoop() ? ShortLoop : FewVectors;
     // The back end does as well with a long loop, unless its going away lets accesses go too.
     bool Gains = SE.getSmallConstantTripCount(L) <= ShortLoop || hasFixedAccess(L, SE);
     Preferences.Threshold = Gains ? FullUnroll : FullUnroll / 4;
@@ -124,7 +127,7 @@ public:
   }
 
 private:
-  static constexpr unsigned ShortLoop = 32, LaneMove = 2;
+  static constexpr unsigned ShortLoop = 32, FewVectors = 4, LaneMove = 2;
 
   static bool hasLanes(Type *T) { return vectorBits() && isa<FixedVectorType>(T) && !T->isPtrOrPtrVectorTy(); }
   static unsigned registersFor(Type *T) { return divideCeil(T->getPrimitiveSizeInBits().getFixedValue(), vectorBits()); }

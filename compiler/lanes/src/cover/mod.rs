@@ -8,6 +8,8 @@ mod cones;
 mod identities;
 mod matcher;
 mod shuffles;
+#[cfg(test)]
+mod tests;
 mod totals;
 
 use std::rc::Rc;
