@@ -90,11 +90,6 @@ void report(const Loop &L, StringRef Outcome, unsigned Lanes) {
   errs() << ' ' << L.getStartLoc()->getFilename() << '\n';
 }
 
-void keepScalar(Loop *L) {
-  addStringMetadataToLoop(L, Settled, 1);
-  addStringMetadataToLoop(L, "llvm.loop.isvectorized", 1);
-}
-
 /// Says whether it changed more than metadata.
 bool prepare(Loop &L, const Analyses &Around) {
   addStringMetadataToLoop(&L, Settled, 1);
@@ -107,6 +102,8 @@ bool prepare(Loop &L, const Analyses &Around) {
   if (L.isInnermost()) {
     unsigned Lanes = innerLanes(L, Around.SE);
     report(L, "inner", Lanes);
+    if (Lanes && VectorAlign > 1)
+      return testAlignment(L, Around);
     // A pragma may ask for other lanes.
     bool Splits = Lanes && L.getNumBlocks() == 1 && hasVectorizeTransformation(&L) == TM_Unspecified;
     return Splits && !splitRemainder(L, Lanes, Around).empty();
@@ -159,6 +156,12 @@ struct Statements : PassInfoMixin<Statements> {
     Hide(true);
     SLPVectorizerPass().run(F, Manager);
     Hide(false);
+    // LLVM finds alignment from known bits, which see less of a loop's addresses.
+    ScalarEvolution &SE = Manager.getResult<ScalarEvolutionAnalysis>(F);
+    for (Instruction &I : instructions(F))
+      if (Value *Address = getLoadStorePointerOperand(&I); Address && getLoadStoreType(&I)->isVectorTy())
+        if (SE.getMinTrailingZeros(SE.getSCEV(Address)) >= Log2(vectorAlign()))
+          setLoadStoreAlignment(&I, std::max(getLoadStoreAlignment(&I), vectorAlign()));
     return PreservedAnalyses::none();
   }
 };
@@ -176,6 +179,13 @@ struct AlignArrays : PassInfoMixin<AlignArrays> {
 } // namespace
 
 unsigned vectorBits() { return VectorBits; }
+
+Align vectorAlign() { return Align(VectorAlign); }
+
+void keepScalar(Loop *L) {
+  addStringMetadataToLoop(L, Settled, 1);
+  addStringMetadataToLoop(L, "llvm.loop.isvectorized", 1);
+}
 
 bool awaitsVectors(Loop &L, ScalarEvolution &SE) {
   return VectorBits && !L.getHeader()->getParent()->hasFnAttribute(Passed) && mayVectorise(L) &&

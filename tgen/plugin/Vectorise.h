@@ -21,8 +21,12 @@ struct Analyses {
 // Vectorise.cpp
 /// The width of the registers that the vectorisers are to fill, or 0.
 unsigned vectorBits();
+/// What the address of such a register must be a multiple of.
+Align vectorAlign();
 /// Whether a loop should wait for the vectorisers, and not be unrolled away before them.
 bool awaitsVectors(Loop &L, ScalarEvolution &SE);
+/// Keeps the vectorisers from a loop.
+void keepScalar(Loop *L);
 /// The loads and stores of a loop, with those of the loops within it.
 SmallVector<Instruction *> accessesOf(const Loop &L);
 /// How many elements an access moves on from one iteration of a loop to the next, if that is a constant.
@@ -38,6 +42,9 @@ bool isCounted(const Loop &L, ScalarEvolution &SE);
 PHINode *setCount(Loop &L, Value *Count);
 /// Has a counted loop run in whole vectors, and gives the loops that then do. There are none if that cannot be done.
 SmallVector<Loop *, 2> splitRemainder(Loop &L, unsigned Lanes, const Analyses &Around);
+
+/// Runs a scalar copy in place of a counted loop unless its accesses start aligned. Says whether that was in doubt.
+bool testAlignment(Loop &L, const Analyses &Around);
 
 // VectoriseNests.cpp
 /// Whether neighbouring iterations of a loop with inner loops could run side by side, if memory allowed.

@@ -1,5 +1,6 @@
-// Makes the remainder of a loop one more vector, which ends at the last iteration and so overlaps the one before.
+// Copies loops, for the iterations that whole and aligned vectors would not fit.
 //
+// The remainder of a loop becomes one more vector, which ends at the last iteration and so overlaps the one before.
 // Running an iteration twice does no harm if nothing that the loop stores is loaded in it, nor to a minimum or a
 // maximum. A sum leaves out the terms that it has had. No access lies outside those of the original loop.
 #include "Vectorise.h"
@@ -72,11 +73,12 @@ void bypassIf(Value *Condition, Loop &L, const Analyses &Around) {
   ValueToValueMapTy Copies;
   Instruction *Jump = freshPreheader(L, Around);
   Loop *Scalar = copyOf(L, Copies, Around);
-  addStringMetadataToLoop(Scalar, "llvm.loop.isvectorized", 1);
+  for_each(Scalar->getLoopsInPreorder(), keepScalar);
   addStringMetadataToLoop(Scalar, "llvm.loop.unroll.disable", 1);
   for (PHINode &Result : L.getExitBlock()->phis())
     Result.addIncoming(inCopy(Result.getIncomingValueForBlock(L.getLoopLatch()), Copies), Scalar->getLoopLatch());
   ReplaceInstWithInst(Jump, BranchInst::Create(Scalar->getLoopPreheader(), L.getLoopPreheader(), Condition));
+  Around.Dominators.recalculate(*L.getHeader()->getParent());
 }
 
 } // namespace
@@ -106,7 +108,7 @@ SmallVector<Loop *, 2> splitRemainder(Loop &L, unsigned Lanes, const Analyses &A
   const SCEV *Last = SE.getBackedgeTakenCount(&L);
   Type *Index = Last->getType();
   unsigned Known = SE.getSmallConstantTripCount(&L);
-  bool Overlaps = !loadsWhatItStores(L, Around.Aliases);
+  bool Overlaps = vectorAlign() == 1 && !loadsWhatItStores(L, Around.Aliases);
   // LLVM gives an innermost loop a scalar remainder by itself.
   bool IsNeeded = L.isInnermost() ? Overlaps && (!Known || Known % Lanes > ShortRemainder) : Overlaps || Known;
   Instruction *Entry = L.getLoopPreheader()->getTerminator();
@@ -151,6 +153,44 @@ SmallVector<Loop *, 2> splitRemainder(Loop &L, unsigned Lanes, const Analyses &A
   Around.Dominators.recalculate(*Between->getParent());
   SE.forgetAllLoops();
   return Overlaps ? SmallVector<Loop *, 2>{First, &L} : SmallVector<Loop *, 2>{First};
+}
+
+bool testAlignment(Loop &L, const Analyses &Around) {
+  ScalarEvolution &SE = Around.SE;
+  Instruction *Entry = L.getLoopPreheader()->getTerminator();
+  SCEVExpander Expander(SE, "start");
+  SmallVector<std::pair<Instruction *, const SCEVAddRecExpr *>> Doubtful;
+  for (Instruction *Access : accessesOf(L)) {
+    auto *Address = dyn_cast<SCEVAddRecExpr>(SE.getSCEV(getLoadStorePointerOperand(Access)));
+    if (!Address || Address->getLoop() != &L || SE.getMinTrailingZeros(Address->getStart()) >= Log2(vectorAlign()))
+      continue;
+    auto IsOutOfStep = [&](auto &Earlier) {
+      std::optional<APInt> Distance = SE.computeConstantDifference(Address->getStart(), Earlier.second->getStart());
+      return Distance && Distance->countr_zero() < Log2(vectorAlign());
+    };
+    if (strideOf(*Access, L, SE) != 1 || any_of(Doubtful, IsOutOfStep) || !Expander.isSafeToExpandAt(Address->getStart(), Entry))
+      return false;
+    Doubtful.emplace_back(Access, Address);
+  }
+  if (Doubtful.empty() || !isCounted(L, SE))
+    return false;
+
+  IRBuilder<> Build(Entry);
+  Type *Index = Entry->getDataLayout().getIndexType(Build.getPtrTy());
+  Value *Bits = Constant::getNullValue(Index), *Mask = ConstantInt::getSigned(Index, -int64_t(vectorAlign().value()));
+  SmallVector<Value *> Addresses;
+  for (auto [Access, Address] : Doubtful) {
+    Value *Start = Expander.expandCodeFor(Address->getStart(), Build.getPtrTy(), Entry);
+    Bits = Build.CreateOr(Bits, Build.CreatePtrToInt(Start, Index));
+    // The same address where the loop runs, but now it can be seen to be aligned.
+    Start = Build.CreateIntrinsic(Intrinsic::ptrmask, {Start->getType(), Index}, {Start, Mask});
+    const SCEV *Aligned = SE.getAddRecExpr(SE.getSCEV(Start), Address->getStepRecurrence(SE), &L, SCEV::FlagAnyWrap);
+    Addresses.push_back(Expander.expandCodeFor(Aligned, Build.getPtrTy(), Access));
+  }
+  bypassIf(Build.CreateIsNotNull(Build.CreateAnd(Bits, Build.CreateNot(Mask))), L, Around);
+  for (auto [Entry, Address] : zip(Doubtful, Addresses))
+    Entry.first->setOperand(isa<StoreInst>(Entry.first), Address);
+  return true;
 }
 
 } // namespace tram

@@ -26,4 +26,5 @@ mod sim;
 mod spaces;
 mod stale;
 mod units;
+mod vectors;
 mod widths;

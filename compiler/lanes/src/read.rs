@@ -79,12 +79,7 @@ impl<'a> Reader<'a, '_> {
                 let (from, ty) = instruction.cast()?;
                 from.ty.lanes.map(|_| (ty, Kind::Bitcast, vec![from]))
             }
-            "insertelement" => {
-                let (base, scalar, index) = (instruction.operand(0)?, instruction.operand(1)?, instruction.operand(2)?);
-                let index = index.constant()?[0]?;
-                let is_clear = (0..).zip(base.constant()?).all(|(lane, value)| lane == index || value == Some(0));
-                is_clear.then_some((base.ty, Kind::Single(scalar), Vec::new()))
-            }
+            "insertelement" => insertion(instruction),
             "shufflevector" => self.shuffle(instruction),
             _ => None,
         }
@@ -186,6 +181,18 @@ fn passes_registers(function: &Function, line: usize) -> bool {
         "call" => function.text.lines[line].contains(" asm "),
         opcode => ["extractvalue", "bitcast"].contains(&opcode),
     })
+}
+
+/// A scalar among zeros, or a zero among other lanes.
+fn insertion<'a>(instruction: &Instruction<'a>) -> Option<(Type, Kind<'a>, Vec<Typed<'a>>)> {
+    let (base, scalar, index) = (instruction.operand(0)?, instruction.operand(1)?, instruction.operand(2)?);
+    let (index, lanes) = (index.constant()?[0]?, base.ty.lanes?);
+    if scalar.constant() == Some(vec![Some(0)]) {
+        let mask = (0..lanes).map(|lane| Some(if u64::from(lane) == index { lanes + lane } else { lane }));
+        return Some((base.ty, Kind::Shuffle(mask.collect()), vec![base, Typed { text: "zeroinitializer", ..base }]));
+    }
+    let is_clear = (0..).zip(base.constant()?).all(|(lane, value)| lane == index || value == Some(0));
+    is_clear.then_some((base.ty, Kind::Single(scalar), Vec::new()))
 }
 
 fn root<'a>(instruction: &Instruction<'a>) -> Option<(RootKind, Typed<'a>)> {

@@ -39,7 +39,7 @@ pub fn equal_to(graph: &mut Graph, id: Id, order: ByteOrder) -> Vec<Id> {
         }
         (Kind::Lane(Binary(Mul)), &[a, _]) => Vec::from_iter(second.and_then(|factor| product(graph, a, factor))),
         (Kind::Shuffle(mask), operands) if order == ByteOrder::Little && node.bits >= 8 => {
-            [strided(graph, operands, mask), interleaved(graph, operands, mask)].into_iter().flatten().collect()
+            [blended(graph, id), strided(graph, operands, mask), interleaved(graph, operands, mask)].into_iter().flatten().collect()
         }
         _ => Vec::new(),
     }
@@ -214,6 +214,16 @@ fn quotient(graph: &mut Graph, signed: bool, a: Id, divisor: u64) -> Option<Id> 
     Some(graph.resize(floor, bits, false))
 }
 
+/// A shuffle that moves no lane is a select, which LLVM makes one when its condition is constant.
+fn blended(graph: &mut Graph, id: Id) -> Option<Id> {
+    let (Kind::Shuffle(mask), &[a, b]) = (graph[id].kind.clone(), &graph[id].operands[..]) else { return None };
+    let lanes = graph[a].lanes;
+    let is_first = |(lane, from): (u32, &Option<u32>)| from.filter(|from| from % lanes == lane).map(|from| u64::from(from < lanes));
+    let is_first: Vec<_> = (0..).zip(mask.iter()).map(is_first).collect::<Option<_>>().filter(|_| lanes == graph[id].lanes)?;
+    let condition = graph.constants(is_first, 1);
+    Some(graph.lane(LaneOp::Select, &[condition, a, b]))
+}
+
 /// Every second or fourth lane is a part of a wider one.
 fn strided(graph: &mut Graph, operands: &[Id], mask: &Mask) -> Option<Id> {
     let (&[whole], first) = (operands, mask[0]?) else { return None };
@@ -263,18 +273,8 @@ pub fn same_total_as(graph: &mut Graph, id: Id) -> Vec<Id> {
             others.push(only_where(graph, no, condition, DEEPEST_PUSH));
         }
     }
-    // LLVM makes a choice between a constant's lanes a shuffle.
-    if let (Kind::Shuffle(mask), &[a, b]) = (graph[id].kind.clone(), &graph[id].operands[..])
-        && let Some(zero) = [a, b]
-            .iter()
-            .position(|&it| matches!(&graph[it].kind, Kind::Constant(lanes) if lanes.iter().all(|&it| it == 0)))
-        && graph[a].lanes == graph[id].lanes
-        && (0..).zip(mask.iter()).all(|(lane, from)| from.is_some_and(|from| from % graph[a].lanes == lane))
-    {
-        let lanes = graph[a].lanes;
-        let condition =
-            graph.constants(mask.iter().flatten().map(|from| u64::from((from / lanes) as usize != zero)), 1);
-        others.push(only_where(graph, [b, a][zero], condition, DEEPEST_PUSH));
+    if let Some(choice) = blended(graph, id) {
+        others.extend(same_total_as(graph, choice));
     }
     // A filter that runs backwards over its samples may as well run backwards over its taps.
     for id in [id].into_iter().chain(others.clone()) {
