@@ -25,13 +25,13 @@ fn count(statistics: &Value, operation: &str) -> u64 {
     statistics["operation_counts"][operation].as_u64().unwrap_or(0)
 }
 
-/// Writes `machine.adf`: a shipped machine with one more unit, whose ports are as wide as the operands and reach every bus that is.
+/// Writes `machine.adf`: a shipped machine with one more unit.
 fn with_operations(sandbox: &Sandbox, machine: &str, opp: &str, names: &[&str]) {
     sandbox.write("mine.opp", format!("<osal version=\"0.1\">{opp}</osal>"));
     let (module, _) = tram_osal::Module::parse("mine.opp", &sandbox.read("mine.opp")).unwrap();
     let (opset, mut machine) = (tram_osal::Opset::shipped().with_module(module), tram_adf::shipped(machine).unwrap());
     for name in names {
-        tram_explore::install(&mut machine, &opset, opset.find(name).unwrap(), 2).unwrap();
+        tram_explore::install(&mut machine, &opset, opset.operation(opset.find(name).unwrap()), "MINE").unwrap();
     }
     sandbox.write("machine.adf", machine.to_xml());
 }
