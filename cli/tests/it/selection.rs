@@ -35,11 +35,50 @@ fn machine() -> Machine {
     machine
 }
 
-/// Runs a file of cases, and gives the report.
+fn quad() -> Machine {
+    tram_adf::shipped("quad").unwrap()
+}
+
+/// `quad` with words of 64 bits.
+fn long_quad() -> Machine {
+    let xml = quad().to_xml().replace("<width>32</width>", "<width>64</width>");
+    let (mut machine, opset) = (Machine::parse("long.adf", &xml).unwrap().0, Opset::shipped());
+    machine.bitness64 = true;
+    for operation in machine.units.iter_mut().flat_map(|unit| &mut unit.operations) {
+        operation.name += opset.find(&format!("{}64", operation.name)).map_or("", |_| "64");
+    }
+    let memory = machine.units_with("ld32").next().unwrap().0;
+    for signature in [Signature::new("ld64", &[64], &[64], 3), Signature::new("st64", &[64, 64], &[], 1)] {
+        machine.add_operation(memory, &signature).unwrap();
+    }
+    machine
+}
+
+/// The machine with the operations of `state.opp`.
+fn with_state(mut machine: Machine) -> Machine {
+    for operation in Module::load(case("state.opp")).unwrap().0.operations() {
+        let name = format!("{}_UNIT", operation.name.split('_').next().unwrap());
+        let unit = machine.find_unit(&name).unwrap_or_else(|| machine.add_unit(&name));
+        let (inputs, outputs) = (vec![32; operation.inputs.len()], vec![32; operation.outputs.len()]);
+        let latency = if name.starts_with("BOX") { 1 } else { 3 };
+        machine.add_connected_operation(unit, &Signature::new(&operation.name, &inputs, &outputs, latency)).unwrap();
+    }
+    machine
+}
+
+fn reason<'a>(report: &'a str, operation: &str) -> &'a str {
+    report.lines().find(|line| line.starts_with(&format!("  {operation} "))).unwrap()
+}
+
 fn check(file: &str) -> String {
+    check_on(&machine(), "custom.opp", file)
+}
+
+/// Runs a file of cases, and gives the report.
+fn check_on(machine: &Machine, opset: &str, file: &str) -> String {
     let (sandbox, source) = (Sandbox::new(), case(file));
-    sandbox.write("custom.adf", machine().to_xml());
-    let options = ["--opset", &case("custom.opp"), "--quick", "--dump-after", "fuse", "--report", &source];
+    sandbox.write("custom.adf", machine.to_xml());
+    let options = ["--opset", &case(opset), "--quick", "--dump-after", "fuse", "--report", &source];
     let run = sandbox.tram(&[&["run", "-a", "custom.adf"], &options[..]].concat()).success();
 
     Outcome::of(sandbox.command("cc").args(["-w", "-o", "host", &source])).success();
@@ -50,7 +89,7 @@ fn check(file: &str) -> String {
     for name in host.stdout.lines().map(|line| &line[9..]) {
         let [verb, operation, _] = name.split("__").collect::<Vec<_>>()[..] else { panic!("{name} is no kernel") };
         let function = run.stderr.split("\n\n").find(|text| text.starts_with(&format!("function @{name} "))).unwrap();
-        if function.contains(&format!(" {operation}(")) != (verb == "uses") {
+        if function.split([' ', '(']).any(|word| word == operation) != (verb == "uses") {
             wrong.push(function);
         }
     }
@@ -94,9 +133,45 @@ fn shipped_operations_are_found() {
 }
 
 #[test]
+fn running_values_stay_in_declared_state() {
+    let report = check_on(&with_state(quad()), "state.opp", "accumulators.c");
+    for (name, words) in [
+        ("UNREAD_STEP", "no operation of the unit can read the value"),
+        ("TAKEN_STEP", "the program's own macros use the state"),
+    ] {
+        assert!(reason(&report, name).contains(words), "{}", reason(&report, name));
+    }
+}
+
+#[test]
+fn the_shipped_accumulator_holds_ints_and_long_longs() {
+    let mut machine = quad();
+    let unit = machine.add_unit("ACC");
+    for (name, inputs, outputs) in [("ACC_MAC", 2, 0), ("ACC_READ", 1, 1), ("ACC_TAKE", 1, 1)] {
+        let signature = Signature::new(name, &vec![32; inputs], &vec![32; outputs], 3);
+        machine.add_connected_operation(unit, &signature).unwrap();
+    }
+    check_on(&machine, "../../../opsets/examples/accumulator.opp", "sums.c");
+}
+
+#[test]
+fn constant_arrays_match_the_tables_of_operations() {
+    check_on(&with_state(quad()), "state.opp", "arrays.c");
+}
+
+#[test]
+fn operations_on_32_and_64_bits_are_found_in_words_of_64() {
+    let mut machine = with_state(long_quad());
+    let unit = machine.add_unit("MORE");
+    for (name, inputs, width) in [("XOR3", 3, 32), ("MAJ3", 3, 32), ("MIN64", 2, 64), ("MAC64", 3, 64)] {
+        machine.add_connected_operation(unit, &Signature::new(name, &vec![width; inputs], &[width], 1)).unwrap();
+    }
+    check_on(&machine, "state.opp", "long_words.c");
+}
+
+#[test]
 fn the_report_says_why_an_operation_was_not_chosen() {
     let report = check("costs.c");
-    let reason = |name: &str| report.lines().find(|line| line.starts_with(&format!("  {name} "))).unwrap();
     for (name, words) in [
         ("SLOW_SUBSHR", "costs.c:4, but its latency of 12 would lengthen a critical path"),
         ("IOR3", "costs.c:6, but other code needs its intermediate values"),
@@ -104,7 +179,7 @@ fn the_report_says_why_an_operation_was_not_chosen() {
         ("REVERSE", "never chosen: no code within one basic block computes what it does"),
         ("STDOUT", " place"),
     ] {
-        assert!(reason(name).contains(words), "{}", reason(name));
+        assert!(reason(&report, name).contains(words), "{}", reason(&report, name));
     }
 }
 

@@ -1,5 +1,7 @@
 //! What is worked out once about the machine's operations: their meanings, and which are worth looking for.
 
+use std::ops::Range;
+
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use tram_ir::{Module, Operand};
@@ -33,6 +35,8 @@ pub(crate) struct Pattern {
     pub spelling: Option<Expression>,
     /// Its last inputs stand for state, so every binding counts, however little code it takes in.
     pub has_state: bool,
+    /// The inputs that no constant is tried for.
+    pub variables: Range<usize>,
 }
 
 /// One result of a pattern.
@@ -136,10 +140,18 @@ impl Catalogue {
     }
 
     /// Looks also for an operation with state, as a pure function of so many inputs. Ids must rise.
-    pub(crate) fn add_view(&mut self, op: OpId, input_count: usize, flat: Flat) {
+    pub(crate) fn add_view(&mut self, op: OpId, input_count: usize, variables: Range<usize>, flat: Flat) {
         let parts: Vec<_> = (0..flat.outputs.len()).map(|result| Part::new(slice(&flat, result), self.word)).collect();
         let output_count = parts.len();
-        self.patterns.push(Pattern { op, input_count, output_count, parts, spelling: None, has_state: true });
+        self.patterns.push(Pattern {
+            op,
+            input_count,
+            output_count,
+            parts,
+            spelling: None,
+            has_state: true,
+            variables,
+        });
         self.meanings.insert(Action::Machine(op), flat);
     }
 
@@ -177,7 +189,15 @@ impl Catalogue {
             Expression { results, ..spelling }
         });
         let spelling = spelling.filter(|spelling| self.agrees(spelling, &parts));
-        Some(Pattern { op, input_count, output_count: operation.outputs.len(), parts, spelling, has_state: false })
+        Some(Pattern {
+            op,
+            input_count,
+            output_count: operation.outputs.len(),
+            parts,
+            spelling,
+            has_state: false,
+            variables: 0..0,
+        })
     }
 
     /// Appends the definition of `op`, opening those that it calls where the machine lacks them. Gives its outputs.

@@ -27,7 +27,7 @@ use crate::catalogue::Catalogue;
 use crate::expression::{Arg, Expression};
 use crate::graph::Graph;
 use crate::site::{Nodes, Operands};
-use crate::tuning::{LARGEST_CONE, MOST_CUTS_OF_A_WIDTH, MOST_LEAVES, cuts_of_a_width, largest_cone};
+use crate::tuning::{DEEPEST_CUTS, LARGEST_CONE, MOST_CUTS_OF_A_WIDTH, MOST_LEAVES, cuts_of_a_width, largest_cone};
 
 /// Which cuts are kept.
 #[derive(Clone, Copy, Debug)]
@@ -39,12 +39,20 @@ pub struct CutLimits {
     loads: usize,
     /// Of cuts with the same number of leaves at one node.
     count: usize,
+    /// How many of the deepest are kept besides.
+    deepest: usize,
 }
 
 impl CutLimits {
     /// For cones with up to so many leaves, instructions and loads.
     pub fn new(leaves: usize, size: usize, loads: usize) -> Self {
-        Self { leaves: leaves.min(MOST_LEAVES), size: size.min(LARGEST_CONE), loads, count: MOST_CUTS_OF_A_WIDTH }
+        Self {
+            leaves: leaves.min(MOST_LEAVES),
+            size: size.min(LARGEST_CONE),
+            loads,
+            count: MOST_CUTS_OF_A_WIDTH,
+            deepest: 0,
+        }
     }
 
     /// For all that the machine's operations could match.
@@ -52,7 +60,8 @@ impl CutLimits {
         let leaves = catalogue.parts().map(|part| part.support.len()).max().unwrap_or(0);
         let size = catalogue.parts().map(|part| part.traits.size).max().unwrap_or(0);
         let loads = catalogue.parts().map(|part| part.traits.loads).max().unwrap_or(0);
-        Self { count: cuts_of_a_width(size), ..Self::new(leaves, largest_cone(size), loads) }
+        let deepest = if catalogue.patterns.iter().any(|pattern| pattern.has_state) { DEEPEST_CUTS } else { 0 };
+        Self { count: cuts_of_a_width(size), deepest, ..Self::new(leaves, largest_cone(size), loads) }
     }
 }
 
@@ -138,7 +147,7 @@ impl Cuts {
             for cut in std::mem::take(&mut cuts) {
                 cuts.extend(choices.clone().filter_map(|choice| cut.union(choice, limits)));
             }
-            prune(&mut cuts, limits.count);
+            prune(&mut cuts, limits);
         }
         cuts.iter_mut().for_each(|cut| cut.depth += 1);
         cuts
@@ -153,16 +162,17 @@ impl Cuts {
     }
 }
 
-/// Drops repetitions, and keeps the shallowest `count` cuts of each width.
-fn prune(cuts: &mut Vec<Cut>, count: usize) {
+/// Drops repetitions, and keeps the shallowest and the deepest cuts of each width.
+fn prune(cuts: &mut Vec<Cut>, CutLimits { count, deepest, .. }: CutLimits) {
     cuts.sort_unstable_by(|a, b| (&a.leaves, a.depth).cmp(&(&b.leaves, b.depth)));
     cuts.dedup_by(|a, b| a.leaves == b.leaves);
     if cuts.len() > count {
         cuts.sort_by_key(|cut| cut.depth);
-        let mut seen = [0; MOST_LEAVES + 1];
+        let (mut seen, mut all) = ([0; MOST_LEAVES + 1], [0; MOST_LEAVES + 1]);
+        cuts.iter().for_each(|cut| all[cut.leaves.len()] += 1);
         cuts.retain(|cut| {
             seen[cut.leaves.len()] += 1;
-            seen[cut.leaves.len()] <= count
+            seen[cut.leaves.len()] <= count || seen[cut.leaves.len()] + deepest > all[cut.leaves.len()]
         });
     }
 }

@@ -4,14 +4,16 @@
 //! by itself cannot tell.
 
 use index_vec::{IndexVec, index_vec};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use tram_ir::{Cfg, Function, Inst, Op, Operand, Value};
+use tram_osal::prove::{Claim, Proof};
 use tram_osal::{Flat, KnownBits};
 
-use crate::catalogue::Catalogue;
+use crate::catalogue::{Catalogue, Traits};
 use crate::expression::Action;
 use crate::graph::may_rewrite;
-use crate::tuning::EXACT_ROUNDS;
+use crate::tuning::{EXACT_ROUNDS, FEWEST_CONFLICTS, LARGEST_INDUCTION};
 use crate::word::Word;
 
 /// The facts stay true while matches change only bits that are not demanded. Of a newer value nothing is known.
@@ -30,6 +32,66 @@ impl Flow {
         (0..).find(|&round| !flow.go_forward(function, cfg, catalogue, round >= EXACT_ROUNDS));
         (0..).find(|&round| !flow.go_backward(function, cfg, catalogue, round >= EXACT_ROUNDS));
         flow
+    }
+
+    /// Proves by induction which parameters of loops are never negative. LLVM knows that of a greatest magnitude, say,
+    /// and compares it as unsigned.
+    pub fn find_signs(&mut self, function: &Function, cfg: &Cfg, catalogue: &Catalogue) {
+        let sign = 1 << (self.word.bits - 1);
+        for &id in &cfg.order {
+            let block = &function.blocks[id];
+            let entries = cfg.predecessors[id].iter().filter(|&&from| from != id);
+            let entries = entries.flat_map(|&from| function.blocks[from].end.edges()).filter(|edge| edge.target == id);
+            let carried = function.carried(id);
+            for (at, &(param, next)) in carried.iter().enumerate().filter(|_| carried.len() == block.params.len()) {
+                let is_natural = |operand: Operand| {
+                    operand.value().map_or(self.so_far(operand), |it| self.known(it)).zeros() & sign != 0
+                };
+                if is_natural(param.into())
+                    || self.demanded(param) & sign == 0
+                    || !entries.clone().all(|edge| is_natural(edge.args[at]))
+                {
+                    continue;
+                }
+                let assumed = KnownBits::new(self.word.bits, self.so_far(param.into()).zeros() | sign, 0);
+                let old = self.known[param].replace(assumed);
+                if !self.is_never_negative(next, &block.insts, function, catalogue) {
+                    self.known[param] = old;
+                }
+            }
+        }
+    }
+
+    /// Only for a value that some choice among these instructions leads to.
+    fn is_never_negative(&self, operand: Operand, insts: &[Inst], function: &Function, catalogue: &Catalogue) -> bool {
+        let (mut needed, mut cone) = (vec![operand], Vec::new());
+        for inst in insts.iter().rev().filter(|inst| inst.outputs.len() == 1) {
+            let is_needed = cone.len() < LARGEST_INDUCTION && needed.contains(&inst.outputs[0].into());
+            if let Some(flat) = meaning(inst, function, catalogue).filter(|flat| is_needed && flat.is_pure()) {
+                needed.extend(&inst.inputs);
+                cone.push((inst, flat));
+            }
+        }
+        let (mut whole, mut nodes, mut inputs) = (Flat::default(), FxHashMap::default(), Vec::new());
+        for (inst, flat) in cone.iter().rev() {
+            let mut node_of = |&input: &Operand| {
+                *nodes.entry(input).or_insert_with(|| match self.word.constant(input) {
+                    Some(bits) => self.word.add_constant(&mut whole, bits),
+                    None => {
+                        inputs.push(input.value().map_or(self.word.unknown(), |value| self.known(value)));
+                        self.word.add_input(&mut whole, inputs.len() - 1)
+                    }
+                })
+            };
+            let operands: Vec<_> = inst.inputs.iter().map(&mut node_of).collect();
+            nodes.insert(inst.outputs[0].into(), whole.add_call(flat, &operands)[0]);
+        }
+        whole.outputs = Vec::from_iter(nodes.get(&operand).copied());
+        let mut zero = Flat::default();
+        zero.outputs = vec![self.word.add_constant(&mut zero, 0)];
+        let claim = Claim { inputs: &inputs, demanded: 1 << (self.word.bits - 1), ..Claim::new(&whole, &zero) };
+        let Traits { decides, divides, .. } = Traits::of(&whole);
+        decides && !divides && claim.prove(FEWEST_CONFLICTS) == Proof::Holds
     }
 
     /// What is known whatever matches do to the bits that are not demanded.

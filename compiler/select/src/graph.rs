@@ -135,11 +135,11 @@ impl<'a> Graph<'a> {
             order: (first..count).collect(),
             places: (0..count).map(|node| node.saturating_sub(first)).collect(),
         };
-        for &(value, known) in &context.known {
-            graph.facts_mut(value).known = known;
-        }
         for inst in &context.earlier {
             graph.push(inst.clone(), State::Earlier);
+        }
+        for &(value, known) in &context.known {
+            graph.facts_mut(value).known = known;
         }
         for inst in insts {
             graph.push(inst.clone(), State::Original);

@@ -26,19 +26,13 @@ pub fn run(module: &mut Module, target: &Target, hooks: &Hooks) -> Account {
     let catalogue = Catalogue::new(target);
     let (tables, accumulators) =
         (catalogue.for_tables(module, target), accumulate::catalogues(&catalogue, module, target));
-    let mut selector = Selector::new(target, &catalogue);
+    let mut selector = Selector::new(target, &catalogue, tables.as_ref());
     let mut threaders: Vec<_> = accumulators.iter().map(|it| Threader::new(it, module, &selector)).collect();
-    let mut table_matcher = tables.as_ref().map(|tables| Matcher::new(target, tables));
     visit(module, hooks, |symbol, function, decide| {
-        threaders.iter_mut().for_each(|threader| threader.run(symbol, function, &mut selector, decide));
-        if let Some(matcher) = &mut table_matcher {
-            std::mem::swap(&mut selector.matcher, matcher);
-            selector.run(function, |_| true, decide);
-            std::mem::swap(&mut selector.matcher, matcher);
-        }
-        selector.run(function, |_| true, decide);
+        accumulate::run(&mut threaders, symbol, function, &mut selector, decide);
+        (0..selector.matchers.len()).for_each(|round| selector.run(round, function, |_| true, decide));
     });
-    let matchers = threaders.iter().map(|it| &it.matcher).chain(&table_matcher).chain([&selector.matcher]);
+    let matchers = threaders.iter().map(|it| &it.matcher).chain(&selector.matchers);
     selector.account.close(matchers.flat_map(Matcher::unproved));
     selector.account
 }
@@ -46,8 +40,8 @@ pub fn run(module: &mut Module, target: &Target, hooks: &Hooks) -> Account {
 /// Searches some blocks again, for the operations that have no state and stand for no constant array.
 pub fn run_on(module: &mut Module, target: &Target, hooks: &Hooks, is_wanted: impl Fn(SymbolId, BlockId) -> bool) {
     let catalogue = Catalogue::new(target);
-    let mut selector = Selector::new(target, &catalogue);
-    visit(module, hooks, |symbol, function, decide| selector.run(function, |id| is_wanted(symbol, id), decide));
+    let mut selector = Selector::new(target, &catalogue, None);
+    visit(module, hooks, |symbol, function, decide| selector.run(0, function, |id| is_wanted(symbol, id), decide));
 }
 
 fn visit(module: &mut Module, hooks: &Hooks, mut work: impl FnMut(SymbolId, &mut Function, Decide)) {
@@ -74,8 +68,8 @@ pub(crate) struct Selector<'a> {
     pub target: &'a Target<'a>,
     pub catalogue: &'a Catalogue,
     pub splitter: Splitter<'a>,
-    /// It may have a catalogue of its own.
-    matcher: Matcher<'a>,
+    /// One for each round: that of the operations with a table if there are any, then that of all.
+    matchers: Vec<Matcher<'a>>,
     pub account: Account,
 }
 
@@ -89,20 +83,24 @@ struct Form {
 }
 
 impl<'a> Selector<'a> {
-    fn new(target: &'a Target, catalogue: &'a Catalogue) -> Self {
-        let (splitter, matcher) = (Splitter::new(catalogue), Matcher::new(target, catalogue));
-        Self { target, catalogue, splitter, matcher, account: Account::default() }
+    fn new(target: &'a Target, catalogue: &'a Catalogue, tables: Option<&'a Catalogue>) -> Self {
+        let matchers = tables.into_iter().chain([catalogue]).map(|it| Matcher::new(target, it)).collect();
+        Self { target, catalogue, splitter: Splitter::new(catalogue), matchers, account: Account::default() }
     }
 
-    /// What selection would make of a block, unless it would leave it as it is. Nothing is put on record.
-    pub fn preview(&mut self, insts: &[Inst], context: &BlockContext, values: Values) -> Option<Vec<Inst>> {
-        let account = std::mem::take(&mut self.account);
-        let form = self.best_form(insts, context, values, &|_, pays| pays);
+    /// What selection would make of a block. Nothing is put on record.
+    pub fn preview(&mut self, insts: &[Inst], context: &BlockContext, mut values: Values) -> Vec<Inst> {
+        let (account, mut insts) = (std::mem::take(&mut self.account), insts.to_vec());
+        for round in 0..self.matchers.len() {
+            if let Some(form) = self.best_form(round, &insts, context, values, &|_, pays| pays) {
+                (insts, values) = (form.insts, form.values);
+            }
+        }
         self.account = account;
-        Some(form?.insts)
+        insts
     }
 
-    fn run(&mut self, function: &mut Function, is_wanted: impl Fn(BlockId) -> bool, decide: Decide) {
+    fn run(&mut self, round: usize, function: &mut Function, is_wanted: impl Fn(BlockId) -> bool, decide: Decide) {
         if self.catalogue.patterns.is_empty() || !function.blocks.indices().any(&is_wanted) {
             return;
         }
@@ -111,7 +109,7 @@ impl<'a> Selector<'a> {
         for &id in cfg.order.iter().filter(|&&id| is_wanted(id)) {
             log::trace!("block b{}", id.index());
             let (context, values) = (contexts.of(function, id), Values::of(function));
-            if let Some(form) = self.best_form(&function.blocks[id].insts, &context, values, decide) {
+            if let Some(form) = self.best_form(round, &function.blocks[id].insts, &context, values, decide) {
                 log::debug!("block b{} takes its form {}", id.index(), form.name);
                 function.blocks[id].insts = form.insts;
                 form.values.declare_in(function);
@@ -121,13 +119,20 @@ impl<'a> Selector<'a> {
     }
 
     /// Nothing if the block is best left as it is.
-    fn best_form(&mut self, insts: &[Inst], context: &BlockContext, values: Values, decide: Decide) -> Option<Form> {
-        let mut forms = vec![self.cover("as written", insts, context, values, decide)];
+    fn best_form(
+        &mut self,
+        round: usize,
+        insts: &[Inst],
+        context: &BlockContext,
+        values: Values,
+        decide: Decide,
+    ) -> Option<Form> {
+        let mut forms = vec![self.cover((round, "as written"), insts, context, values, decide)];
         let mut values = values;
         let split = self.splitter.split(insts, context, &mut values);
-        let regrouped = regroup(&mut self.matcher, split.as_deref().unwrap_or(insts), context, &mut values);
+        let regrouped = regroup(&mut self.matchers[round], split.as_deref().unwrap_or(insts), context, &mut values);
         if let Some(reshaped) = regrouped.or(split) {
-            forms.push(self.cover("reshaped", &reshaped, context, values, decide));
+            forms.push(self.cover((round, "reshaped"), &reshaped, context, values, decide));
         }
 
         // Only the reshaped form puts LLVM's choices to the target interface, so its answers there come first.
@@ -151,14 +156,14 @@ impl<'a> Selector<'a> {
 
     fn cover(
         &mut self,
-        name: &'static str,
+        (round, name): (usize, &'static str),
         insts: &[Inst],
         context: &BlockContext,
         values: Values,
         decide: Decide,
     ) -> Form {
-        let graph = Graph::new(self.target, self.matcher.catalogue, context, insts);
-        let matches = self.matcher.matches(&graph);
+        let graph = Graph::new(self.target, self.matchers[round].catalogue, context, insts);
+        let matches = self.matchers[round].matches(&graph);
         if matches.is_empty() {
             return Form { name, insts: insts.to_vec(), values, is_overruled: false };
         }

@@ -23,6 +23,8 @@ pub(crate) const EXACT_ROUNDS: usize = 4;
 pub(crate) const MOST_LEAVES: usize = 8;
 /// At one node.
 pub(crate) const MOST_CUTS_OF_A_WIDTH: usize = 40;
+/// For accumulators, which are to take in whole emulations of long arithmetic, so many deep cuts are kept too.
+pub(crate) const DEEPEST_CUTS: usize = 10;
 /// In instructions.
 pub(crate) const LARGEST_CONE: usize = 256;
 
@@ -93,6 +95,12 @@ pub(crate) const MOST_CALLS: usize = 256;
 pub(crate) const MOST_SEQUENCES: usize = 5000;
 /// About what it takes to set the state.
 pub(crate) const SETTING_MOVES: f32 = 1.0;
+/// A thread is tried only from a step that saves more moves than this, with those that lead to it.
+pub(crate) const LEAST_SCORE: f32 = 1.0;
+/// The same for a step that has its state set just for it. The model overlooks that it keeps others from the state.
+pub(crate) const LEAST_LONE_SCORE: f32 = 5.0;
+/// The instructions from which a loop's value is proved never to be negative.
+pub(crate) const LARGEST_INDUCTION: usize = 24;
 /// The instructions that may be priced and matched again for the threads of one function.
 pub(crate) const MOST_PRICED: usize = 100_000;
 

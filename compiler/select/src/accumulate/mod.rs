@@ -58,11 +58,37 @@ pub(crate) fn catalogues(plain: &Catalogue, module: &Module, target: &Target) ->
     let with_catalogue = |accumulator: Accumulator| {
         let mut catalogue = plain.with_arrays(module, target);
         for (view, flat) in accumulator.views.iter().filter_map(|view| Some((view, view.sought()?))) {
-            catalogue.add_view(view.op, view.input_count + accumulator.word_count(), flat);
+            let input_count = view.input_count + accumulator.word_count();
+            // To read a state that is known is of no use.
+            let variables = if view.role == Role::Reader { view.input_count..input_count } else { 0..0 };
+            catalogue.add_view(view.op, input_count, variables, flat);
         }
         (accumulator, catalogue)
     };
     Accumulator::all(target).into_iter().map(with_catalogue).collect()
+}
+
+/// Moves the running values of a function into state. In each block, the accumulator that promises the most goes first.
+pub(crate) fn run(
+    threaders: &mut [Threader],
+    symbol: SymbolId,
+    function: &mut Function,
+    plain: &mut Selector,
+    decide: Decide,
+) {
+    let mut turns = vec![[FxHashSet::default(), FxHashSet::default()]; threaders.len()];
+    let promises = || threaders.iter().enumerate().filter_map(|(index, it)| Some((index, it.promises.get(&symbol)?)));
+    for (index, own) in promises() {
+        for (&id, score) in own {
+            let is_beaten = promises().any(|(_, theirs)| theirs.get(&id).is_some_and(|theirs| theirs > score));
+            turns[index][usize::from(is_beaten)].insert(id);
+        }
+    }
+    for turn in 0..2 {
+        for (threader, blocks) in threaders.iter_mut().zip(&turns).filter(|(_, blocks)| !blocks[turn].is_empty()) {
+            threader.run(function, &blocks[turn], plain, decide);
+        }
+    }
 }
 
 /// The pass, for one accumulator and one program.
@@ -72,9 +98,9 @@ pub(crate) struct Threader<'a> {
     recipes: Recipes<'a>,
     /// Those that the program's macros leave alone.
     homes: Vec<&'a Home>,
-    /// The functions that have a step which could start a thread.
-    promising: FxHashSet<SymbolId>,
-    /// Those that are none of these and call none.
+    /// The best score in each block that has a promising step.
+    promises: FxHashMap<SymbolId, FxHashMap<BlockId, f32>>,
+    /// The functions that have no such block, and call none that has.
     harmless: FxHashSet<SymbolId>,
 }
 
@@ -116,16 +142,20 @@ impl<'a> Threader<'a> {
             matcher: Matcher::new(target, catalogue),
             recipes: Recipes::new(accumulator, catalogue.word),
             homes: accumulator.homes.iter().filter(is_free).collect(),
-            promising: FxHashSet::default(),
+            promises: FxHashMap::default(),
             harmless: FxHashSet::default(),
         };
         for (symbol, function) in module.functions() {
             // A second return from `setjmp` would find the state as some other code left it.
             let returns_twice = function.insts().any(|inst| inst.op == Op::CallReturningTwice);
-            match !returns_twice && !seeds(&threader.prepare(function, plain)).is_empty() {
-                true => threader.promising.insert(symbol),
-                false => threader.harmless.insert(symbol),
-            };
+            let mut scores = FxHashMap::<_, f32>::default();
+            if !returns_twice {
+                for step in threader.prepare(function, plain).steps.values().flatten().filter(|it| it.is_promising()) {
+                    scores.entry(step.block).and_modify(|best| *best = best.max(step.score)).or_insert(step.score);
+                }
+            }
+            threader.harmless.extend(scores.is_empty().then_some(symbol));
+            threader.promises.insert(symbol, scores);
         }
         let calls_other = |function: &Function, harmless: &_| function.insts().any(|inst| may_disturb(inst, harmless));
         while let Some((symbol, _)) = module
@@ -137,13 +167,10 @@ impl<'a> Threader<'a> {
         threader
     }
 
-    /// Tries the hottest and most promising steps first.
-    pub fn run(&mut self, symbol: SymbolId, function: &mut Function, plain: &mut Selector, decide: Decide) {
-        if !self.promising.contains(&symbol) {
-            return;
-        }
+    /// Tries the steps of these blocks, the hottest and most promising first.
+    fn run(&mut self, function: &mut Function, blocks: &FxHashSet<BlockId>, plain: &mut Selector, decide: Decide) {
         let mut work = self.prepare(function, plain);
-        for (id, version) in seeds(&work) {
+        for (id, version) in seeds(&work).into_iter().filter(|(id, _)| blocks.contains(id)) {
             let Some(seed) =
                 work.steps.get(&id).into_iter().flatten().position(|it| it.defines.as_ref() == Some(&version))
             else {
@@ -183,10 +210,15 @@ impl<'a> Threader<'a> {
 
     fn prepare(&mut self, function: &Function, plain: &Selector) -> Work {
         let (cfg, catalogue) = (Cfg::new(function), self.matcher.catalogue);
-        let (flow, contexts) = (Flow::new(function, &cfg, plain.catalogue), Contexts::blind(function, &cfg, catalogue));
+        let (mut flow, mut contexts) =
+            (Flow::new(function, &cfg, plain.catalogue), Contexts::blind(function, &cfg, catalogue));
+        flow.find_signs(function, &cfg, plain.catalogue);
         let (steps, originals, prices) = Default::default();
         let mut work = Work { function: function.clone(), flow, steps, originals, prices, budget: MOST_PRICED };
-        let merit = |steps: &[Step]| steps.iter().map(|step| step.score.max(0.0)).sum::<f32>();
+        let merit = |steps: &[Step]| {
+            let scores = steps.iter().filter(|step| step.is_promising()).map(|step| step.score);
+            (scores.clone().fold(0.0, f32::max), scores.sum::<f32>())
+        };
         for &id in &cfg.order {
             let insts = &function.blocks[id].insts;
             let context = contexts.of(function, id).informed(insts, &work.flow);
@@ -204,6 +236,10 @@ impl<'a> Threader<'a> {
                 }
             }
             work.steps.insert(id, steps);
+            // A form that may be undone has values that no other block can count on.
+            if !work.originals.contains_key(&id) {
+                contexts.settle(function, id);
+            }
         }
         work
     }
@@ -240,8 +276,7 @@ impl<'a> Threader<'a> {
                 let new_contexts = Contexts::blind(new, &new_cfg, plain.catalogue);
                 let mut price = |function: &Function, insts: &[Inst], context: BlockContext| {
                     *budget = budget.saturating_sub(insts.len());
-                    let selected = plain.preview(insts, &context, Values::of(function));
-                    price::cycles(target, selected.as_deref().unwrap_or(insts), &context)
+                    price::cycles(target, &plain.preview(insts, &context, Values::of(function)), &context)
                 };
                 let mut gain = 0.0;
                 for &id in &rewritten.blocks {
@@ -272,14 +307,28 @@ impl<'a> Threader<'a> {
     fn commit(&mut self, work: &mut Work, Rewritten { function, blocks, heirs }: Rewritten) {
         heirs.into_iter().for_each(|(heir, old)| work.flow.inherit(heir, old));
         let cfg = Cfg::new(&function);
-        let contexts = Contexts::blind(&function, &cfg, self.matcher.catalogue);
-        for id in blocks {
-            let insts = &function.blocks[id].insts;
-            work.budget = work.budget.saturating_sub(insts.len());
-            work.steps
-                .insert(id, self.steps(&function, id, insts, &contexts.of(&function, id).informed(insts, &work.flow)));
-            work.originals.remove(&id);
-            work.prices.remove(&id);
+        let mut contexts = Contexts::blind(&function, &cfg, self.matcher.catalogue);
+        let values =
+            function.blocks.iter().flat_map(|it| it.params.iter().chain(it.insts.iter().flat_map(|it| &it.outputs)));
+        let values: FxHashSet<_> = values.collect();
+        let is_gone = |operand: &Operand| operand.value().is_some_and(|value| !values.contains(&value));
+        for &id in &cfg.order {
+            // A step may have looked through another block at what is now in the state.
+            let is_stale =
+                work.steps.get(&id).into_iter().flatten().any(|it| it.inputs.iter().chain(&it.needs).any(is_gone));
+            if blocks.contains(&id) {
+                work.originals.remove(&id);
+                work.prices.remove(&id);
+            }
+            if blocks.contains(&id) || is_stale {
+                let insts = &function.blocks[id].insts;
+                let context = contexts.of(&function, id).informed(insts, &work.flow);
+                work.budget = work.budget.saturating_sub(insts.len());
+                work.steps.insert(id, self.steps(&function, id, insts, &context));
+            }
+            if !work.originals.contains_key(&id) {
+                contexts.settle(&function, id);
+            }
         }
         work.function = function;
     }
@@ -287,7 +336,7 @@ impl<'a> Threader<'a> {
 
 /// The steps that promise a gain, the most first, each by its block and what it defines.
 fn seeds(work: &Work) -> Vec<(BlockId, steps::Version)> {
-    let mut seeds: Vec<_> = work.steps.values().flatten().filter(|step| step.score > 0.0).collect();
+    let mut seeds: Vec<_> = work.steps.values().flatten().filter(|step| step.is_promising()).collect();
     let promise = |step: &Step| step.score * work.function.blocks[step.block].frequency;
     seeds.sort_by(|a, b| promise(b).total_cmp(&promise(a)));
     seeds.into_iter().filter_map(|step| Some((step.block, step.defines.clone()?))).collect()

@@ -139,7 +139,8 @@ impl<'a> Recipes<'a> {
             flat
         };
         let (goal, mut spoiling) = (only(&held, held.outputs[index]), None);
-        for call in self.calls(&[Arg::Constant(0), Arg::Constant(1)]) {
+        // A half may be chosen by its number, or by a shift.
+        for call in self.calls(&[0, 1, self.word.bits.into()].map(Arg::Constant)) {
             let (mut flat, new, old) = self.start();
             let (outputs, state) = self.append(&mut flat, &call, &new, &old);
             let Some(output) = outputs.iter().position(|&it| self.agree(&goal, &only(&flat, it))) else { continue };

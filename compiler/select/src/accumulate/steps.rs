@@ -12,7 +12,7 @@ use crate::context::BlockContext;
 use crate::estimate::timing;
 use crate::graph::Graph;
 use crate::site::{Match, Nodes, Operands};
-use crate::tuning::SETTING_MOVES;
+use crate::tuning::{LEAST_LONE_SCORE, LEAST_SCORE, SETTING_MOVES};
 use crate::values::Values;
 
 /// What the state holds at some time: an operand for each word, which is undefined where that plays no part.
@@ -38,6 +38,8 @@ pub(crate) struct Step {
     pub saving: f32,
     /// Those that it saves with the steps of its block that lead to it.
     pub score: f32,
+    /// Whether the state must be set just for it.
+    pub is_first: bool,
 }
 
 impl Step {
@@ -46,13 +48,18 @@ impl Step {
         self.roots[self.roots.len() - 1]
     }
 
+    /// Whether a thread that ends in it deserves a price.
+    pub fn is_promising(&self) -> bool {
+        self.defines.is_some() && self.score > if self.is_first { LEAST_LONE_SCORE } else { LEAST_SCORE }
+    }
+
     /// Whether the next step does better to go on from this one than to have the state set.
     pub fn is_worth_following(&self) -> bool {
         self.score > -SETTING_MOVES
     }
 }
 
-/// The best way to compute each version, and each value that a reader gives. The graph has no earlier nodes.
+/// The best way to compute each version, and each value that a reader gives.
 pub(crate) fn best(
     accumulator: &Accumulator,
     graph: &Graph,
@@ -69,7 +76,10 @@ pub(crate) fn best(
             Some(&earlier) => steps[earlier].score.max(-SETTING_MOVES),
             // A parameter may come round a loop in the state.
             None if words.all(|word| word.value().is_some_and(&is_param)) => 0.0,
-            None => -SETTING_MOVES,
+            None => {
+                step.is_first = true;
+                -SETTING_MOVES
+            }
         };
         let place = *places.entry((step.defines.clone(), step.roots.clone())).or_insert(steps.len());
         defining.extend(step.defines.clone().map(|version| (version, place)));
@@ -102,9 +112,14 @@ impl Step {
         saved.add(&Op::Machine(view.op), &inputs, outputs.iter().flatten().count(), -1.0);
         let needs: Version =
             site.inputs[view.input_count..].iter().map(|it| it.unwrap_or(Operand::Undefined)).collect();
-        let relied_on =
-            |&word: &Operand| graph.source(word).map_or(0, |_| graph.word.ones() & !graph.facts(word).ignored);
-        let mut roots: Nodes = site.roots().collect();
+        let relied_on = |&word: &Operand| {
+            graph
+                .source(word)
+                .filter(|&node| node >= graph.context.earlier.len())
+                .map_or(0, |_| graph.word.ones() & !graph.facts(word).ignored)
+        };
+        let place = |node: usize| node.checked_sub(graph.context.earlier.len());
+        let mut roots: Nodes = site.roots().filter_map(place).collect();
         roots.sort_unstable();
         Some(Self {
             block,
@@ -115,10 +130,11 @@ impl Step {
             defines,
             outputs,
             roots,
-            nodes: site.nodes.clone(),
+            nodes: site.nodes.iter().filter_map(|&node| place(node)).collect(),
             line: graph.nodes[site.anchor()].inst.line,
             saving: saved.moves(),
             score: saved.moves(),
+            is_first: false,
         })
     }
 }

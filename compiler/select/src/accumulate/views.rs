@@ -265,8 +265,8 @@ impl Layout<'_> {
         };
         let changed: Vec<_> = (0..count).filter(|&word| !is_kept(word)).collect();
         let reads_state = |result: usize| {
-            let demanded = BitAnalysis::new(&flat, |_| None)
-                .demanded(input_count + count, |it| if it == result { u64::MAX } else { 0 });
+            let demanded =
+                BitAnalysis::new(&slice(&flat, result), |_| None).demanded(input_count + count, |_| u64::MAX);
             demanded[input_count..].iter().any(|&bits| bits != 0)
         };
         let role =

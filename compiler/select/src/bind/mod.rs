@@ -130,7 +130,9 @@ impl<'a> Binder<'a> {
                     pattern,
                     part,
                     plan,
-                    choices: (0..part.support.len()).map(|at| self.choices(&samples, part, plan, at, adapts)).collect(),
+                    choices: (0..part.support.len())
+                        .map(|at| self.choices(&samples, (pattern, part), plan, at, adapts))
+                        .collect(),
                     inverter: self.inverter(part).filter(|_| adapts),
                     made: Vec::new(),
                     binding: Binding { pattern: index, part: result, args, adapter: None },
@@ -149,11 +151,18 @@ impl<'a> Binder<'a> {
     }
 
     /// What to try for the input at this place of a part's support.
-    fn choices(&self, samples: &Samples, part: &Part, plan: &Plan, at: usize, adapts: bool) -> Vec<Choice> {
+    fn choices(
+        &self,
+        samples: &Samples,
+        (pattern, part): (&Pattern, &Part),
+        plan: &Plan,
+        at: usize,
+        adapts: bool,
+    ) -> Vec<Choice> {
         let (leaves, roles, side) = (samples.shape.leaves.len(), &plan.roles[at], Side::Input(part.support[at]));
         let word = self.catalogue.word;
         let mut choices: Vec<_> = (0..leaves).map(|leaf| (Arg::Input(leaf), None)).collect();
-        if part.support.len() > leaves {
+        if part.support.len() > leaves && !pattern.variables.contains(&part.support[at]) {
             choices.extend(roles.constants(&samples.constants, word).into_iter().map(|it| (Arg::Constant(it), None)));
         }
         let mut steps = Vec::new();
