@@ -134,7 +134,7 @@ fn describe(found: &Suggestions) -> String {
         lines.push(words.chain(counts.map(grouped)).chain([saved, grouped(each.luts.into())]).collect());
     }
     let formulas: String =
-        ranked.iter().map(|it| format!("{}: {}\n", it.operation.name, it.operation.description)).collect();
+        ranked.iter().flat_map(|it| it.operations()).map(|it| format!("{}: {}\n", it.name, it.description)).collect();
     format!(
         "{}\n{formulas}\nCycles: {} -> {} ({:.2} times as fast)\nEstimated: {}\n\
          Estimated time: {} -> {} µs ({:.2} times as fast); area with program memory: {} -> {}\n",

@@ -49,8 +49,18 @@ pub(crate) fn memory_units(machine: &Machine) -> Vec<UnitId> {
 /// Adds an operation of `opset` to the unit of that name, at the least latency that keeps the machine's clock, and gives
 /// that latency. A missing unit is made and connected. A load or a store goes to the units of the data memory instead.
 pub fn install(machine: &mut Machine, opset: &Opset, operation: &Operation, unit: &str) -> Result<u32, Diagnostic> {
+    install_together(machine, opset, &[operation], unit)
+}
+
+/// Likewise for operations that share state, which get one latency.
+pub(crate) fn install_together(
+    machine: &mut Machine,
+    opset: &Opset,
+    operations: &[&Operation],
+    unit: &str,
+) -> Result<u32, Diagnostic> {
     let limits = Limits { latency: MAX_LATENCY, ..Limits::default() };
-    Installer::new(machine, opset, &limits).add(machine, operation, unit)
+    Installer::new(machine, opset, &limits).add_together(machine, operations, unit)
 }
 
 /// Adds operations to units of a machine.
@@ -69,34 +79,53 @@ impl<'a> Installer<'a> {
     /// Adds an access to the units of the memory, and anything else to the unit of that name, which is made if need be.
     /// Gives the latency. After an error the machine is as it was.
     pub fn add(&self, machine: &mut Machine, operation: &Operation, unit_name: &str) -> Result<u32, Diagnostic> {
-        let mut changed = machine.clone();
+        self.add_together(machine, &[operation], unit_name)
+    }
+
+    /// Likewise for operations that share state. It lies as late in the pipeline as their results allow, so they get
+    /// one latency. The first decides on the unit.
+    pub fn add_together(
+        &self,
+        machine: &mut Machine,
+        operations: &[&Operation],
+        unit_name: &str,
+    ) -> Result<u32, Diagnostic> {
+        let (mut changed, first) = (machine.clone(), operations[0]);
+        // A unit has one trigger port, which is wide or not.
+        let takes_vectors = first.inputs.iter().any(|operand| machine.is_wide(operand.width()));
+        let is_wide =
+            |unit: UnitId| machine.units[unit].ports.iter().any(|it| it.triggers && machine.is_wide(it.width));
+        let is_apart = takes_vectors && !machine.find_unit(unit_name).is_some_and(is_wide);
+        let unit_name = &format!("{}{unit_name}", if is_apart { "V" } else { "" });
         let units = match changed.find_unit(unit_name) {
-            _ if touches_memory(operation) => memory_units(&changed),
+            _ if touches_memory(first) => memory_units(&changed),
             Some(unit) => vec![unit],
             None => vec![changed.add_unit(unit_name)],
         };
-        let latencies: Result<Vec<_>, _> = units.iter().map(|&unit| self.fit(&mut changed, operation, unit)).collect();
-        let latency =
-            latencies?.into_iter().max().ok_or_else(|| refusal(operation, "no unit reaches the data memory"))?;
+        let latencies: Result<Vec<_>, _> = units.iter().map(|&unit| self.fit(&mut changed, operations, unit)).collect();
+        let latency = latencies?.into_iter().max().ok_or_else(|| refusal(first, "no unit reaches the data memory"))?;
         *machine = changed;
         Ok(latency)
     }
 
-    fn fit(&self, machine: &mut Machine, operation: &Operation, unit: UnitId) -> Result<u32, Diagnostic> {
+    fn fit(&self, machine: &mut Machine, operations: &[&Operation], unit: UnitId) -> Result<u32, Diagnostic> {
         let before = unit_depth(machine, self.opset, unit);
-        let Ports { inputs, outputs, .. } = Ports::words(operation);
-        let least = if touches_memory(operation) { load_latency(machine, unit) } else { 1 };
-        let id = machine.add_connected_operation(unit, &Signature::new(&operation.name, &inputs, &outputs, least));
-        let id = id.map_err(|error| refusal(operation, &error.to_string()))?;
+        let least = if touches_memory(operations[0]) { load_latency(machine, unit) } else { 1 };
+        let mut ids = Vec::new();
+        for operation in operations {
+            let Ports { inputs, outputs, .. } = Ports::words(operation);
+            let id = machine.add_connected_operation(unit, &Signature::new(&operation.name, &inputs, &outputs, least));
+            ids.push(id.map_err(|error| refusal(operation, &error.to_string()))?);
+        }
         let allowed = (self.clock.period * TOLERANCE - self.clock.transport).max(before);
-        let most = if outputs.is_empty() { least } else { self.limits.latency.max(least) };
-        for latency in least..=most {
-            set_latency(machine, unit, id, operation, latency);
+        let has_results = operations.iter().any(|operation| !operation.outputs.is_empty());
+        for latency in least..=if has_results { self.limits.latency.max(least) } else { least } {
+            ids.iter().zip(operations).for_each(|(&id, operation)| set_latency(machine, unit, id, operation, latency));
             if unit_depth(machine, self.opset, unit) <= allowed {
                 return Ok(latency);
             }
         }
-        Err(refusal(operation, "its logic is too deep for the clock").with_remedy("allow more latency or depth"))
+        Err(refusal(operations[0], "its logic is too deep for the clock").with_remedy("allow more latency or depth"))
     }
 }
 
@@ -106,7 +135,7 @@ fn set_latency(machine: &mut Machine, unit: UnitId, id: OperationId, operation: 
     }
 }
 
-fn load_latency(machine: &Machine, unit: UnitId) -> u32 {
+pub(crate) fn load_latency(machine: &Machine, unit: UnitId) -> u32 {
     let writes = machine.units[unit].operations.iter().flat_map(|operation| &operation.writes);
     writes.map(|usage| usage.end()).min().unwrap_or(1)
 }

@@ -38,6 +38,6 @@ pub use install::install;
 pub use mine::Limits;
 pub use monitor::{Monitor, Progress};
 pub use report::{Exploration, Point};
-pub use search::{ExploreOptions, explore};
+pub use search::{ExploreOptions, explore, resize_vectors};
 pub use suggest::{SuggestOptions, Suggestion, Suggestions, suggest};
 pub use task::Task;

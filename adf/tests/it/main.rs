@@ -3,6 +3,7 @@
 mod diagram;
 mod edits;
 mod files;
+mod lanes;
 mod machines;
 
 use tram_adf::Machine;

@@ -88,6 +88,70 @@ fn suggested_operations_are_used_and_save_what_is_claimed() {
     assert_eq!(json(&sandbox, "out/suggested.json")["after"]["cycles"], run(&sandbox, &custom).1);
 }
 
+/// Suggests for a program, and gives what was ranked. The written files must give the same output in the claimed cycles.
+fn suggested_for(source: &str, options: &[&str]) -> (Sandbox, Vec<Value>) {
+    let sandbox = Sandbox::new();
+    sandbox.write(SOURCE, source);
+    let common = ["suggest", "-a", "quad", SOURCE, "-o", "out", "--time", "1h", "--max-operations", "1"];
+    sandbox.tram(&[&common, options].concat()).success();
+    let summary = json(&sandbox, "out/suggested.json");
+    let (output, before) = run(&sandbox, &["-a", "quad"]);
+    let after = summary["after"]["cycles"].as_u64().unwrap();
+    assert_eq!(run(&sandbox, &["-a", "out/suggested.adf", "--opset", "out/suggested.opp"]), (output, after));
+    assert_eq!(summary["ranked"][0]["cycles_saved"], before - after);
+    let ranked = summary["ranked"].as_array().unwrap().clone();
+    (sandbox, ranked)
+}
+
+#[test]
+fn a_running_value_gets_an_accumulator() {
+    let source = "#include <stdio.h>
+        volatile unsigned seed = 12345;
+        int main(void) {
+            unsigned x = seed;
+            for (int i = 0; i < 3000; i++) x ^= x << 13, x ^= x >> 17, x ^= x << 5, x += i;
+            putchar('a' + (x & 15));
+        }";
+    let (sandbox, ranked) = suggested_for(source, &["--trials", "1"]);
+    let step = ranked[0]["operation"].as_str().unwrap();
+    assert_eq!(ranked[0]["companions"], serde_json::json!([format!("{step}_SET"), format!("{step}_GET")]));
+    assert!(sandbox.read("out/suggested.opp").contains("State u32 "));
+}
+
+const DISTANCES: &str = "#include <stdio.h>
+    #include <stdlib.h>
+    _Alignas(32) unsigned char a[512] = \"so many\", b[512] = \"bytes\";
+    int main(void) {
+        unsigned total = 0;
+        for (int round = 0; round < 20; round++) {
+            ((volatile unsigned char *)a)[round * 9] = total;
+            for (int i = 0; i < 512; i++) total += abs(a[i] - b[i]);
+        }
+        putchar('a' + (total & 15));
+    }";
+
+#[test]
+fn a_loop_over_bytes_gets_a_shipped_packed_operation() {
+    let (sandbox, ranked) = suggested_for(DISTANCES, &["--trials", "1"]);
+    assert_eq!(ranked[0]["operation"], "SADU8X4");
+    assert!(ranked[0]["place"].as_str().unwrap().ends_with(":8"), "{}", ranked[0]);
+    assert!(!sandbox.read("out/suggested.opp").contains("SADU8X4"));
+}
+
+#[test]
+fn a_search_tries_half_and_twice_the_lanes() {
+    let sandbox = Sandbox::new();
+    sandbox.write(SOURCE, DISTANCES);
+    let options = ["--no-custom", "--time", "1h", "--evaluations", "3", "-o", "out"];
+    sandbox.tram(&[&["explore", "-a", "vector", SOURCE], &options[..]].concat()).success();
+    let points = json(&sandbox, "out/front.json")["points"].as_array().unwrap().clone();
+    let [usual, narrow, wide] = &points[..] else { panic!("{points:?}") };
+    assert_eq!([&narrow["change"], &wide["change"]], ["64-bit vectors", "256-bit vectors"]);
+    let figures =
+        |name: &str| [narrow, usual, wide].map(|it| it["figures"][name].as_u64().unwrap_or_else(|| panic!("{it}")));
+    assert!(figures("luts").is_sorted() && figures("cycles").iter().rev().is_sorted(), "{points:?}");
+}
+
 #[test]
 fn a_broken_yosys_is_noticed_before_the_search() {
     let sandbox = sandbox();

@@ -1,6 +1,6 @@
 //! The programs of a search with their right output, and running them on a machine.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -9,6 +9,7 @@ use tram_adf::{Endpoint, Machine};
 use tram_compiler::{Compiled, OptLevel, Options, Sources};
 use tram_hdl_gen::{Additions, Cost, Processor, estimate};
 use tram_osal::{Module, Opset, Origin};
+use tram_program::Move;
 use tram_sim::{Engine, Simulator, Stop, Streams};
 use tram_support::{CacheKey, Diagnostic, Diagnostics, Scratch};
 
@@ -198,6 +199,25 @@ impl Profile {
             Ok(Profiled { module, counts })
         };
         self.runs.iter().zip(&task.programs).map(blocks).collect()
+    }
+
+    /// The file and line where an operation ran most often.
+    pub fn place_of(&self, operation: &str) -> String {
+        let mut counts = BTreeMap::<_, u64>::new();
+        for Run { compiled: Compiled { program, .. }, simulator, .. } in &self.runs {
+            let hosts: Vec<_> = simulator.machine().units_with(operation).collect();
+            let starts = |it: &&Move| matches!((it.destination, it.operation), (Endpoint::Port(unit, _), Some(id)) if hosts.contains(&(unit, id)));
+            for (instruction, count) in program.instructions.iter().zip(simulator.profile().instructions) {
+                for location in instruction.moves.iter().filter(starts).filter_map(|it| it.location) {
+                    *counts.entry((&program.source_files[location.file], location.line)).or_default() += count;
+                }
+            }
+        }
+        let place = counts
+            .into_iter()
+            .max_by_key(|&(_, count)| count)
+            .and_then(|((file, line), _)| Some(format!("{}:{line}", Path::new(file).file_name()?.display())));
+        place.unwrap_or_default()
     }
 
     /// A hash of the operations, and of the programs as this compiler made them. Comments and paths do not count.

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use tram_ir::{BlockId, Inst, Module, SymbolId};
 use tram_select::{BlockContext, Catalogue};
+use tram_target::cost::Carried;
 
 /// Blocks are mined, the hottest first, until they make up this share of the run or have this many instructions.
 const HOT_SHARE: f64 = 0.99;
@@ -19,6 +20,8 @@ pub(crate) struct Profiled {
 pub(super) struct HotBlock {
     pub insts: Vec<Inst>,
     pub context: BlockContext,
+    /// If it is a loop, each parameter and its next value.
+    pub carried: Vec<Carried>,
     /// How often it ran.
     pub count: u64,
     /// Which of the task's programs it belongs to.
@@ -39,7 +42,8 @@ pub(super) fn hot_blocks(programs: &[Profiled], catalogue: &Catalogue) -> Vec<Ho
         for (symbol, function) in module.functions() {
             for (id, context) in BlockContext::of_all(function, catalogue) {
                 if let Some(&count) = counts.get(&(symbol, id)).filter(|&&count| count > 0) {
-                    blocks.push(HotBlock { insts: function.blocks[id].insts.clone(), context, count, program });
+                    let (insts, carried) = (function.blocks[id].insts.clone(), function.carried(id));
+                    blocks.push(HotBlock { insts, carried, context, count, program });
                 }
             }
         }

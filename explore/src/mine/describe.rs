@@ -14,7 +14,7 @@ impl Pattern {
     }
 
     /// The operations that it calls, as in `ROTL_XOR_ADD`.
-    fn stem(&self, opset: &Opset) -> String {
+    pub fn stem(&self, opset: &Opset) -> String {
         let mut parts = Vec::new();
         for name in self.calls(opset).map(|(_, callee)| callee.name.as_str()) {
             if !parts.contains(&name) {
@@ -46,25 +46,31 @@ impl Pattern {
         let output = |step| word(self.calls(opset).nth(step).and_then(|(_, callee)| callee.outputs.first()));
         Operation {
             name: self.stem(opset),
-            description: self.formula(opset),
+            description: self
+                .formula_of(opset, letter, |it| (self.outputs(opset).len() > 1).then(|| format!("out{}", it + 1))),
             inputs: (0..self.inputs).map(input).collect(),
             outputs: self.outputs(opset).into_iter().map(output).collect(),
             flags: self.access(opset).map(|(_, op)| opset.derived(op).flags).unwrap_or_default(),
-            dags: vec![self.dag(opset)],
+            dags: vec![self.dag_of(
+                opset,
+                |at| format!("IO({})", at + 1),
+                |it| format!("IO({})", self.inputs + it + 1),
+            )],
             ..Operation::default()
         }
     }
 
-    fn dag(&self, opset: &Opset) -> String {
+    /// With these names for its inputs and outputs.
+    pub fn dag_of(&self, opset: &Opset, input: impl Fn(usize) -> String, output: impl Fn(usize) -> String) -> String {
         let outputs = self.outputs(opset);
         let mut temporaries = Vec::new();
         let mut results = Vec::new();
         let mut calls = Vec::new();
         for (index, (step, operation)) in self.calls(opset).enumerate() {
             let mut words = vec![operation.name.clone()];
-            words.extend(step.args.iter().map(|&arg| self.spell(arg, |at| format!("IO({})", at + 1), &results)));
+            words.extend(step.args.iter().map(|&arg| self.spell(arg, &input, &results)));
             let result = match outputs.iter().position(|&output| output == index) {
-                Some(output) => format!("IO({})", self.inputs + output + 1),
+                Some(place) => output(place),
                 None if operation.outputs.is_empty() => String::new(),
                 None => temporary(&mut temporaries),
             };
@@ -77,20 +83,23 @@ impl Pattern {
     }
 
     /// Such as `t1 = add(a, b); out1 = shr(t1, 1); out2 = and(t1, 1)`. Only what is used twice gets a name.
-    fn formula(&self, opset: &Opset) -> String {
+    pub fn formula_of(
+        &self,
+        opset: &Opset,
+        input: impl Fn(usize) -> String,
+        output: impl Fn(usize) -> Option<String>,
+    ) -> String {
         let outputs = self.outputs(opset);
         let mut temporaries = Vec::new();
         let mut results = Vec::new();
         let mut statements = Vec::new();
         for (index, (step, operation)) in self.calls(opset).enumerate() {
-            let letter = |at: usize| char::from(b'a' + at as u8).to_string();
-            let arguments: Vec<_> = step.args.iter().map(|&arg| self.spell(arg, letter, &results)).collect();
+            let arguments: Vec<_> = step.args.iter().map(|&arg| self.spell(arg, &input, &results)).collect();
             let call = format!("{}({})", operation.name.to_lowercase(), arguments.join(", "));
             let all_args = self.expression.steps.iter().flat_map(|it| &it.args);
             let uses = all_args.filter(|&&arg| arg == Arg::Result(index as u16, 0)).count();
             let name = match (outputs.iter().position(|&output| output == index), uses) {
-                (Some(_), _) if outputs.len() == 1 => None,
-                (Some(output), _) => Some(format!("out{}", output + 1)),
+                (Some(place), _) => output(place),
                 (None, 0 | 1) => None,
                 (None, _) => Some(temporary(&mut temporaries)),
             };
@@ -114,6 +123,10 @@ impl Pattern {
             Arg::Constant(bits) => format!("{bits:#x}"),
         }
     }
+}
+
+pub(super) fn letter(input: usize) -> String {
+    char::from(b'a' + input as u8).to_string()
 }
 
 fn temporary(temporaries: &mut Vec<String>) -> String {

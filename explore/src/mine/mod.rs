@@ -2,7 +2,9 @@
 //!
 //! The miner has no view of the code of its own. It takes the compiler's graph and cuts (`enumerate`), sorts the cones
 //! by their expressions (`shapes`), and has the compiler say what it would do with each set (`plan`).
+//! Accumulators and packed operations change a block too much for that, so they are only *offered* for a trial.
 
+mod accumulators;
 mod blocks;
 mod describe;
 mod enumerate;
@@ -22,7 +24,7 @@ use tram_hdl_gen::estimate_operation;
 use tram_osal::{Module, OpId, Operation, Opset};
 use tram_select::{Catalogue, Graph, Match, Nodes};
 use tram_support::{Diagnostic, Diagnostics};
-use tram_target::Target;
+use tram_target::{Effects, Target};
 
 use crate::install::{Clock, MAX_LATENCY, touches_memory};
 pub(crate) use blocks::Profiled;
@@ -31,6 +33,9 @@ use enumerate::Subgraph;
 use pattern::Pattern;
 pub(crate) use plan::{Planner, Strategy};
 use shapes::{Located, Occurrence, Shape};
+
+/// How many sets of packed operations are tried, of different sizes.
+const PACKED_OFFERS: usize = 4;
 
 /// What a suggested operation may be like.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -82,6 +87,8 @@ impl Limits {
 /// An operation, and every place that it could serve.
 pub(crate) struct Candidate {
     pub operation: Operation,
+    /// The operations without which it is of no use: those that set and read its state.
+    pub companions: Vec<Operation>,
     /// The logic of the operation by itself.
     pub luts: u32,
     /// The file and line of its hottest site.
@@ -90,7 +97,7 @@ pub(crate) struct Candidate {
     op: OpId,
     latency: u32,
     steps: usize,
-    /// In the order of their blocks.
+    /// In the order of their blocks. One that is only offered has none.
     uses: Vec<Use>,
 }
 
@@ -103,6 +110,11 @@ struct Use {
 }
 
 impl Candidate {
+    /// It and its companions.
+    pub fn operations(&self) -> impl Iterator<Item = &Operation> {
+        [&self.operation].into_iter().chain(&self.companions)
+    }
+
     fn uses_in(&self, block: usize) -> &[Use] {
         let rest = &self.uses[self.uses.partition_point(|it| it.block < block)..];
         &rest[..rest.partition_point(|it| it.block == block)]
@@ -116,6 +128,8 @@ pub(crate) struct Mine<'a> {
     catalogue: Catalogue,
     blocks: Vec<HotBlock>,
     pub candidates: Vec<Candidate>,
+    /// Sets of candidates that no plan can judge.
+    pub offers: Vec<Vec<usize>>,
 }
 
 impl<'a> Mine<'a> {
@@ -130,9 +144,23 @@ impl<'a> Mine<'a> {
         let mut target = Target::new(machine, opset)?;
         let catalogue = Catalogue::new(&target);
         let blocks = hot_blocks(programs, &catalogue);
-        let (subgraphs, shapes) = find_shapes(&blocks, &target, &catalogue, limits);
+        let graphs: Vec<_> = blocks.iter().map(|it| Graph::new(&target, &catalogue, &it.context, &it.insts)).collect();
+        let (subgraphs, shapes) = find_shapes(&blocks, &graphs, &target, limits);
+        let mut names = Names { opset, known, taken: FxHashSet::default() };
+        let describe = |found: accumulators::Accumulator| {
+            let named = |name: &str| found.operations(name, opset);
+            let name = names.choose(&format!("ACC_{}", found.pattern.stem(opset)), &named("ACC")[0].description);
+            let (block, subgraph) = &subgraphs[found.subgraph];
+            (named(&name), place(&programs[blocks[*block].program].module, subgraph))
+        };
+        let accumulators: Vec<_> =
+            accumulators::find(&shapes, &graphs, &blocks, &subgraphs, opset).into_iter().map(describe).collect();
+        let shapes = shapes::merge_equivalents(shapes, &catalogue, opset);
 
-        let module = named(&shapes, opset, known);
+        let mut module = Module::new("candidates");
+        for operation in shapes.iter().map(|shape| shape.pattern.operation(opset)) {
+            module.push(Operation { name: names.choose(&operation.name, &operation.description), ..operation });
+        }
         let (extended, clock) = (opset.with_module(module.clone()), Clock::of(machine, opset, limits));
         let cost_of = |operation: &Operation| estimate_operation(&extended, extended.find(&operation.name)?).ok();
         let costs: Vec<_> = module.operations().par_iter().map(cost_of).collect();
@@ -152,6 +180,7 @@ impl<'a> Mine<'a> {
             let (block, hottest) = located.max_by_key(|(block, _)| blocks[*block].count).expect("a shape occurs");
             candidates.push(Candidate {
                 operation: operation.clone(),
+                companions: Vec::new(),
                 luts: cost.area(0),
                 place: place(&programs[blocks[*block].program].module, hottest),
                 op,
@@ -161,40 +190,68 @@ impl<'a> Mine<'a> {
             });
         }
         log::debug!("{} blocks have {} subgraphs and {} candidates", blocks.len(), subgraphs.len(), candidates.len());
-        Ok(Self { target, catalogue, blocks, candidates })
+        let mut mine = Self { target, catalogue, blocks, candidates, offers: Vec::new() };
+        for ([step, set, get], place) in accumulators {
+            let candidate = mine.add_unplanned(step, vec![set, get], place);
+            mine.offers.push(vec![candidate]);
+        }
+        Ok(mine)
+    }
+
+    /// Offers up to `most` of these packed operations, the first ones first. A loop may need several to gain anything.
+    pub fn offer_packed(&mut self, operations: Vec<(Operation, String)>, most: usize) {
+        let all: Vec<_> = operations.into_iter().map(|(it, place)| self.add_unplanned(it, Vec::new(), place)).collect();
+        let most = most.min(all.len());
+        let mut counts: Vec<_> = (1..=PACKED_OFFERS).rev().map(|part| (most * part).div_ceil(PACKED_OFFERS)).collect();
+        counts.dedup();
+        self.offers.splice(..0, counts.into_iter().filter(|&count| count > 0).map(|count| all[..count].to_vec()));
+    }
+
+    /// Whether the operation is in none of the task's sets.
+    pub fn is_new(&self, operation: &Operation) -> bool {
+        self.target.opset.find(&operation.name).is_none()
+    }
+
+    fn add_unplanned(&mut self, operation: Operation, companions: Vec<Operation>, place: String) -> usize {
+        let op = self.target.assume_operation(Effects::default(), 1);
+        self.candidates.push(Candidate {
+            operation,
+            companions,
+            luts: 0,
+            place,
+            op,
+            latency: 1,
+            steps: 1,
+            uses: Vec::new(),
+        });
+        self.candidates.len() - 1
     }
 }
 
-fn find_shapes(
-    blocks: &[HotBlock],
-    target: &Target,
-    catalogue: &Catalogue,
-    limits: &Limits,
-) -> (Vec<Located>, Vec<Shape>) {
-    let graphs: Vec<_> = blocks.iter().map(|it| Graph::new(target, catalogue, &it.context, &it.insts)).collect();
+fn find_shapes(blocks: &[HotBlock], graphs: &[Graph], target: &Target, limits: &Limits) -> (Vec<Located>, Vec<Shape>) {
     let subgraphs_of =
         |(block, graph)| enumerate::subgraphs(graph, target, limits).into_iter().map(move |it| (block, it));
     let subgraphs: Vec<_> = graphs.par_iter().enumerate().flat_map_iter(subgraphs_of).collect();
-    let promising = shapes::most_promising(shapes::shapes(&graphs, &subgraphs, limits), blocks, &subgraphs);
-    let classes = shapes::merge_equivalents(promising, catalogue, target.opset);
-    (subgraphs, classes)
+    let promising = shapes::most_promising(shapes::shapes(graphs, &subgraphs, limits), blocks, &subgraphs);
+    (subgraphs, promising)
 }
 
-/// An operation for each shape, each with a name that means nothing else.
-fn named(shapes: &[Shape], opset: &Opset, known: &[Operation]) -> Module {
-    let (mut module, mut names) = (Module::new("candidates"), FxHashSet::default());
-    for shape in shapes {
-        let mut operation = shape.pattern.operation(opset);
-        let stem = &operation.name;
+/// Gives out names that mean nothing else.
+struct Names<'a> {
+    opset: &'a Opset,
+    known: &'a [Operation],
+    taken: FxHashSet<String>,
+}
+
+impl Names<'_> {
+    fn choose(&mut self, stem: &str, description: &str) -> String {
         let means_another = |name: &String| {
-            let is_another = |it: &Operation| it.name == *name && it.description != operation.description;
-            opset.find(name).is_some() || known.iter().any(is_another)
+            let is_another = |it: &Operation| it.name == *name && it.description != description;
+            self.opset.find(name).is_some() || self.known.iter().any(is_another)
         };
-        let mut choices = [stem.clone()].into_iter().chain((2..).map(|number| format!("{stem}_{number}")));
-        operation.name = choices.find(|name| !means_another(name) && names.insert(name.clone())).unwrap_or_default();
-        module.push(operation);
+        let mut choices = [stem.to_owned()].into_iter().chain((2..).map(|number| format!("{stem}_{number}")));
+        choices.find(|name| !means_another(name) && self.taken.insert(name.clone())).unwrap_or_default()
     }
-    module
 }
 
 /// The cycles of a pattern whose logic takes so many. Nothing if that is too long for its access.

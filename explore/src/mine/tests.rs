@@ -206,3 +206,21 @@ fn a_name_from_an_earlier_run_keeps_its_meaning() {
     assert_ne!(name(other, earlier.operations()), taken);
     assert_eq!(name(body, earlier.operations()), taken);
 }
+
+#[test]
+fn a_result_that_feeds_its_own_input_is_offered_as_an_accumulator() {
+    let body = "v4 = MUL(v2, v1); v5 = ADD(v3, v4); v6 = ADD(v2, -1); v7 = EQ(v6, 0)";
+    let entry = "block b0(v0, v1) frequency 1; jump b1(v0, 0)";
+    let end = "branch unless v7 taken 0.9 b1(v6, v5) b2(); block b2() frequency 1; return (v5)";
+    let program = profiled(&format!("{entry}; block b1(v2, v3) frequency 9; {body}; {end}"));
+    let mine = Mine::new(&[program], &QUAD.0, &QUAD.1, &Limits::default(), &[]).unwrap();
+    let candidate = find(&mine, "state' = add(state, mul(a, b))");
+    assert!(mine.offers.iter().any(|offer| std::ptr::eq(&mine.candidates[offer[0]], candidate)));
+
+    let mut module = Module::new("offered");
+    candidate.operations().for_each(|operation| module.push(operation.clone()));
+    let opset = QUAD.1.with_module(module);
+    let shape =
+        |it: &Operation| (it.inputs.len(), it.outputs.len(), opset.flatten(opset.find(&it.name).unwrap()).is_ok());
+    assert_eq!(Vec::from_iter(candidate.operations().map(shape)), [(2, 0, true), (1, 0, true), (1, 1, true)]);
+}

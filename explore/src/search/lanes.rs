@@ -1,6 +1,6 @@
 //! The edits that change the number of lanes of all vector parts together. Like the others, each says what it did.
 
-use tram_adf::{Machine, with_lanes_scaled};
+use tram_adf::{EditError, Machine, with_lanes_scaled};
 use tram_osal::{Operand, Opset};
 
 pub(super) fn double(machine: &mut Machine, opset: &Opset) -> Option<String> {
@@ -13,7 +13,12 @@ pub(super) fn halve(machine: &mut Machine, opset: &Opset) -> Option<String> {
 }
 
 fn resize(machine: &mut Machine, opset: &Opset, width: u32) -> Option<String> {
-    let old = machine.vector_width()?;
+    resize_vectors(machine, opset, width).ok().map(|()| format!("{width}-bit vectors"))
+}
+
+/// Gives a machine's vector files, buses and ports this width, and each of their operations the lanes that fill it.
+pub fn resize_vectors(machine: &mut Machine, opset: &Opset, width: u32) -> Result<(), EditError> {
+    let old = machine.vector_width().ok_or(EditError::NoVectors)?;
     let widths = |name: &str| Some(opset.operation(opset.find(name)?).operands().map(Operand::width));
     let renamed = |name: &str| {
         // A scalar operation may have a wide port, and stays as it is.
@@ -23,5 +28,5 @@ fn resize(machine: &mut Machine, opset: &Opset, width: u32) -> Option<String> {
         let new = with_lanes_scaled(name, old, width)?;
         widths(name)?.map(|own| if own == old { width } else { own }).eq(widths(&new)?).then_some(new)
     };
-    machine.set_vector_width(width, renamed).ok().map(|()| format!("{width}-bit vectors"))
+    machine.set_vector_width(width, renamed)
 }

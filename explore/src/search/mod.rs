@@ -25,9 +25,10 @@ use tram_support::{Diagnostic, Diagnostics};
 
 use crate::evaluate::{Archive, Proposal, Workload, profile};
 use crate::mine::Mine;
-use crate::suggest::{Kit, Trials};
+use crate::suggest::{Kit, Trials, packed};
 use crate::{Exploration, Launcher, Limits, Monitor, SuggestOptions, Task, report};
 pub(crate) use grow::count;
+pub use lanes::resize_vectors;
 pub(crate) use state::{STATE, State};
 
 /// The numbers of buses that the opening tries, and the one that custom operations are first tried with.
@@ -236,7 +237,8 @@ impl Search<'_> {
         monitor.enter("mining");
         let run = self.goes_on().then(|| profile(self.task, machine, cycle_limit, monitor).ok()).flatten();
         let Some(run) = run else { return Ok(Kit::default()) };
-        let mine = Mine::new(&run.blocks(self.task)?, machine, &self.task.opset, &limits, self.archive.suggested())?;
+        let mut mine =
+            Mine::new(&run.blocks(self.task)?, machine, &self.task.opset, &limits, self.archive.suggested())?;
 
         monitor.enter("trying sets of operations");
         let max_added_luts = self.options.max_luts.map(|most| most.saturating_sub(run.figures.luts));
@@ -248,6 +250,8 @@ impl Search<'_> {
             seed: self.options.seed,
             ..SuggestOptions::default()
         };
+        mine.offer_packed(packed::wanted(self.task, machine, &limits, cycle_limit, monitor), options.operations);
+        let options = SuggestOptions { trials: options.trials + mine.offers.len(), ..options };
         let mut trials = Trials::new(&mine, &mut self.archive, base, &options);
         trials.search(None)?;
         let kit;

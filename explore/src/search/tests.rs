@@ -27,7 +27,7 @@ fn every_edit_applies_somewhere_and_leaves_a_machine_that_can_be_saved() {
     let named = |name| [opset.operation(opset.find(name).unwrap()).clone()];
     let (standard, custom) = (named("MIN"), named("MAJ3"));
     let mut applied = std::collections::BTreeMap::new();
-    for start in ["minimal", "quad", "clustered"] {
+    for start in ["minimal", "quad", "clustered", "vector"] {
         let mut machine = tram_adf::shipped(start).unwrap();
         for _ in 0..2 {
             let usage = random_usage(&machine, &mut random);
@@ -43,6 +43,14 @@ fn every_edit_applies_somewhere_and_leaves_a_machine_that_can_be_saved() {
                     editor.machine,
                     "{change:?}"
                 );
+                let (machine, is_wide) = (&editor.machine, editor.machine.wide_sockets());
+                let mut connections = machine
+                    .sockets
+                    .iter_enumerated()
+                    .flat_map(|(id, it)| it.connections.iter().map(move |it| (id, it.bus)));
+                let are_apart =
+                    connections.all(|(socket, bus)| is_wide[socket] == machine.is_wide(machine.buses[bus].width));
+                assert!(are_apart, "{change:?} joins the halves of {start}");
                 *applied.entry(index).or_insert(false) |= change.is_some();
             }
             machine = editor.machine;
@@ -56,10 +64,21 @@ fn widening_only_adds_and_keeps_a_machine_fit_for_c() {
     let opset = Opset::shipped();
     for start in tram_adf::shipped_names().map(|name| tram_adf::shipped(name).unwrap()) {
         let wide = grow::widened(&start, &opset, 6);
-        assert_eq!(wide.buses.len(), start.buses.len().max(6));
+        assert_eq!(grow::scalar_buses(&wide).len(), grow::scalar_buses(&start).len().max(6));
         let keeps = |part: Part| wide.parts().any(|other| wide.name(other) == start.name(part));
         assert!(start.parts().all(keeps) && runs_c(&wide, &opset));
     }
+}
+
+#[test]
+fn the_lanes_change_as_far_as_the_operations_go() {
+    let (opset, start) = (Opset::shipped(), tram_adf::shipped("vector").unwrap());
+    let mut machine = start.clone();
+    assert_eq!(std::iter::from_fn(|| lanes::double(&mut machine, &opset)).last().unwrap(), "1024-bit vectors");
+    assert_eq!(std::iter::from_fn(|| lanes::halve(&mut machine, &opset)).last().unwrap(), "64-bit vectors");
+    assert!(runs_c(&machine, &opset));
+    lanes::double(&mut machine, &opset).unwrap();
+    assert_eq!(machine, start);
 }
 
 #[test]

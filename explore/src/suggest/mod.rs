@@ -1,5 +1,6 @@
 //! Custom operations for a machine, chosen and ranked by trying them.
 
+pub(crate) mod packed;
 mod trials;
 
 use std::path::{Path, PathBuf};
@@ -11,7 +12,7 @@ use tram_osal::{Module, Operation, Opset};
 use tram_support::{Diagnostic, Diagnostics, OutputFolder, Scratch, is_same_file};
 
 use crate::evaluate::{Archive, Proposal, Workload, profile};
-use crate::install::CUSTOM_UNIT;
+use crate::install::{CUSTOM_UNIT, install_together};
 use crate::mine::Mine;
 use crate::{Figures, Launcher, Limits, Monitor, Task, stored};
 pub(crate) use trials::{Kit, Trials};
@@ -78,6 +79,9 @@ pub struct Suggestion {
     /// The operation. Its description is its formula.
     #[serde(serialize_with = "name_only")]
     pub operation: Operation,
+    /// For the step of an accumulator, the operations that set and read its state.
+    #[serde(serialize_with = "names_only", skip_serializing_if = "Vec::is_empty")]
+    pub companions: Vec<Operation>,
     /// Its cycles from trigger to result.
     pub latency: u32,
     /// How often it ran.
@@ -94,10 +98,19 @@ fn name_only<S: serde::Serializer>(operation: &Operation, serializer: S) -> Resu
     serializer.serialize_str(&operation.name)
 }
 
+fn names_only<S: serde::Serializer>(operations: &[Operation], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(operations.iter().map(|operation| &operation.name))
+}
+
 impl Suggestion {
-    /// Adds this operation alone to a machine, and gives its latency there. `opset` must hold it.
+    /// The operation and its companions.
+    pub fn operations(&self) -> impl Iterator<Item = &Operation> {
+        [&self.operation].into_iter().chain(&self.companions)
+    }
+
+    /// Adds only these to a machine, and gives their latency there. `opset` must hold them.
     pub fn adopt(&self, machine: &mut Machine, opset: &Opset) -> Result<u32, Diagnostic> {
-        crate::install(machine, opset, &self.operation, CUSTOM_UNIT)
+        install_together(machine, opset, &Vec::from_iter(self.operations()), CUSTOM_UNIT)
     }
 }
 
@@ -118,7 +131,7 @@ pub struct Suggestions {
     /// Whether the time ended before the trials did.
     #[serde(skip)]
     pub is_cut_short: bool,
-    /// The operations, in the order of their rank.
+    /// The operations that are in none of the task's sets, in the order of their rank.
     #[serde(skip)]
     pub module: Module,
     /// The task's machine with all of them.
@@ -173,7 +186,8 @@ pub fn suggest(task: &Task, options: &SuggestOptions, monitor: &Monitor) -> Resu
     let scratch = options.scratch.clone().unwrap_or_else(std::env::temp_dir);
     stored::create_folder(&scratch)?;
     let folder = Scratch::within(&scratch)?;
-    let mut archive = Archive::open(folder.path(), Workload::new(task, &start)?, &task.opset, monitor)?;
+    let workload = Workload::new(task, &start)?;
+    let mut archive = Archive::open(folder.path(), workload.clone(), &task.opset, monitor)?;
     archive.launcher = options.launcher.clone();
     archive.fraction = Box::new(|evaluated| {
         let expected = options.trials.saturating_add(options.operations).saturating_add(1);
@@ -186,11 +200,13 @@ pub fn suggest(task: &Task, options: &SuggestOptions, monitor: &Monitor) -> Resu
     archive.deadline = started.checked_add(time);
 
     monitor.enter("mining");
-    let mine = Mine::new(&start.blocks(task)?, &task.machine, &task.opset, &options.limits, &[])?;
+    let mut mine = Mine::new(&start.blocks(task)?, &task.machine, &task.opset, &options.limits, &[])?;
+    let packed = packed::wanted(task, &task.machine, &options.limits, workload.cycle_limit(), monitor);
     // Ranking takes a trial for each operation, and may have to be done twice.
     let affordable = time.saturating_sub(started.elapsed()).div_duration_f64(trial_time) * archive.width as f64;
     let operations = options.operations.min((affordable / 3.0).max(1.0) as usize);
     let options = &SuggestOptions { operations, ..options.clone() };
+    mine.offer_packed(packed, operations);
     let mut trials = Trials::new(&mine, &mut archive, 0, options);
     monitor.enter("trying sets of operations");
     let is_complete = trials.search(started.checked_add(time))?;
@@ -200,7 +216,7 @@ pub fn suggest(task: &Task, options: &SuggestOptions, monitor: &Monitor) -> Resu
     let merit = |suggestion: &Suggestion| suggestion.cycles_saved as f64 / f64::from(suggestion.luts.max(1));
     ranked.sort_by(|a, b| merit(b).total_cmp(&merit(a)));
     let mut module = Module::new("suggested");
-    ranked.iter().for_each(|suggestion| module.push(suggestion.operation.clone()));
+    ranked.iter().flat_map(Suggestion::operations).filter(|it| mine.is_new(it)).for_each(|it| module.push(it.clone()));
     let best = &archive.entries[best];
     Ok(Suggestions {
         before: start.figures,
@@ -237,6 +253,7 @@ mod tests {
             after: Figures { cycles: 600, luts: 850, ..before },
             ranked: vec![Suggestion {
                 operation,
+                companions: Vec::new(),
                 latency: 1,
                 uses: 100,
                 cycles_saved: 300,

@@ -24,9 +24,17 @@ const PRUNINGS: usize = 2;
 /// A candidate, and a bit for each new unit that has it.
 type Choice = (usize, u8);
 
-/// Operations and their new units, ready for any machine.
+/// A set that is tried before the best one is varied.
+enum Opening {
+    Offer(usize),
+    Plan(Strategy),
+    /// It adds to the offers that have paid.
+    PlanBesideOffers(Strategy),
+}
+
+/// Operations, each with its companions and its new units, ready for any machine.
 #[derive(Clone, Default)]
-pub(crate) struct Kit(pub Vec<(Operation, u8)>);
+pub(crate) struct Kit(pub Vec<(Vec<Operation>, u8)>);
 
 impl Kit {
     /// The machine with those of the operations that fit its clock.
@@ -36,8 +44,8 @@ impl Kit {
         let names: Vec<String> = names.filter(is_free).take(MAX_UNITS).collect();
         let (installer, mut changed) = (Installer::new(machine, opset, limits), machine.clone());
         for (unit, name) in names.iter().enumerate() {
-            for (operation, _) in self.0.iter().filter(|(_, units)| units >> unit & 1 == 1) {
-                let _ = installer.add(&mut changed, operation, name);
+            for (operations, _) in self.0.iter().filter(|(_, units)| units >> unit & 1 == 1) {
+                let _ = installer.add_together(&mut changed, &Vec::from_iter(operations), name);
             }
         }
         changed
@@ -79,7 +87,7 @@ impl<'a, 'm> Trials<'a, 'm> {
     /// whether it was the trials.
     pub fn search(&mut self, end: Option<Instant>) -> Result<bool, Diagnostic> {
         let started = Instant::now();
-        let (mut strategies, mut spent) = (self.strategies().into_iter(), 0);
+        let (mut openings, mut spent) = (self.openings().into_iter(), 0);
         while spent < self.options.trials && !self.archive.is_stopped() {
             let needed = started.elapsed().mul_f64((ROUND + 2 * self.best().0.len()) as f64 / spent.max(1) as f64);
             if spent > 0 && end.is_some_and(|end| Instant::now() + needed > end) {
@@ -88,8 +96,12 @@ impl<'a, 'm> Trials<'a, 'm> {
             let count = ROUND.min(self.options.trials - spent);
             let mut sets = Vec::new();
             for _ in 0..4 * ROUND {
-                let set = match strategies.next() {
-                    Some(strategy) => self.extended(&[], usize::MAX, strategy, &[]),
+                let set = match openings.next() {
+                    Some(Opening::Offer(offer)) => self.with_offer(Vec::new(), offer),
+                    Some(Opening::Plan(strategy)) => self.extended(&[], usize::MAX, strategy, &[]),
+                    Some(Opening::PlanBesideOffers(strategy)) => {
+                        self.extended(&self.paying_offers(), usize::MAX, strategy, &[])
+                    }
                     None => self.neighbour(),
                 };
                 let is_new = !sets.contains(&set) && self.tried.iter().all(|(tried, _)| *tried != set);
@@ -135,12 +147,13 @@ impl<'a, 'm> Trials<'a, 'm> {
         }
     }
 
-    /// The best set, and every operation that the compiler used in any trial.
+    /// The best set, and every operation that the compiler used in any trial and that is of use by itself.
     pub fn harvest(&self) -> (Kit, Vec<Operation>) {
         let mut used: Vec<_> =
             self.tried.iter().flat_map(|(set, entry)| self.used(set, *entry)).map(|it| it.0).collect();
         used.sort_unstable();
         used.dedup();
+        used.retain(|&candidate| self.mine.candidates[candidate].companions.is_empty());
         let (set, entry) = self.best();
         (self.kit(&self.used(&set, entry)), used.into_iter().map(|it| self.operation(it).clone()).collect())
     }
@@ -149,14 +162,46 @@ impl<'a, 'm> Trials<'a, 'm> {
         let (operation, machine) = (self.operation(candidate), &self.archive.entries[entry].proposal.machine);
         let ((with, usage), (without, _)) = (self.passed(entry), self.passed(lesser));
         let latency = |(unit, id): (UnitId, OperationId)| machine.units[unit].operations[id].length();
+        let all = self.mine.candidates[candidate].operations();
         Suggestion {
             operation: operation.clone(),
-            latency: machine.units_with(&operation.name).map(latency).max().unwrap_or(1),
+            companions: self.mine.candidates[candidate].companions.clone(),
+            latency: all.flat_map(|it| machine.units_with(&it.name)).map(latency).max().unwrap_or(1),
             uses: usage.of_operation(&operation.name),
             cycles_saved: without.cycles.saturating_sub(with.cycles),
             luts: with.luts.saturating_sub(without.luts),
             place: self.mine.candidates[candidate].place.clone(),
         }
+    }
+
+    fn openings(&self) -> Vec<Opening> {
+        let (offers, strategies) = ((0..self.mine.offers.len()).map(Opening::Offer), self.strategies());
+        let (early, late) = strategies.split_at(ROUND);
+        let beside = early.iter().filter(|_| !self.mine.offers.is_empty()).copied().map(Opening::PlanBesideOffers);
+        let [early, late] = [early, late].map(|strategies| strategies.iter().copied().map(Opening::Plan));
+        offers.chain(early).chain(beside).chain(late).collect()
+    }
+
+    /// The set with an offer before it, and cut to size.
+    fn with_offer(&self, mut set: Vec<Choice>, offer: usize) -> Vec<Choice> {
+        let offered = &self.mine.offers[offer];
+        set.retain(|choice| !offered.contains(&choice.0));
+        set.splice(..0, offered.iter().map(|&candidate| (candidate, 1)));
+        set.truncate(self.options.operations);
+        set
+    }
+
+    /// What ran of the offers that beat the machine as it was, the best first.
+    fn paying_offers(&self) -> Vec<Choice> {
+        let is_offer = |set: &[Choice]| self.mine.offers.iter().any(|offer| set.iter().all(|it| offer.contains(&it.0)));
+        let pays = |(set, entry): &&(Vec<Choice>, usize)| is_offer(set) && self.score(*entry) < self.score(self.base);
+        let mut paying: Vec<_> = self.tried.iter().filter(pays).collect();
+        paying.sort_by(|a, b| self.score(a.1).total_cmp(&self.score(b.1)));
+        let mut all: Vec<Choice> = Vec::new();
+        for choice in paying.into_iter().flat_map(|(set, entry)| self.used(set, *entry)) {
+            all.extend((!all.contains(&choice) && all.len() < self.options.operations).then_some(choice));
+        }
+        all
     }
 
     fn strategies(&self) -> [Strategy; 8] {
@@ -179,7 +224,11 @@ impl<'a, 'm> Trials<'a, 'm> {
         let mut set = self.tidy(&self.best().0);
         let strategy = self.strategies()[self.random.usize(..self.strategies().len())];
         let (chosen, unit) = (self.random.usize(..set.len().max(1)), 1 << self.random.usize(..self.units()));
-        match self.random.usize(..10) {
+        match self.random.usize(..10 + self.mine.offers.len().min(2)) {
+            10.. => {
+                let offer = self.random.usize(..self.mine.offers.len());
+                self.with_offer(set, offer)
+            }
             roll if set.is_empty() => self.extended(&set, 1 + roll % 2, strategy, &self.attempted()),
             0 | 1 => self.extended(&set, 1 + chosen % 3, strategy, &[]),
             2 if !touches_memory(self.operation(set[chosen].0)) => {
@@ -232,7 +281,8 @@ impl<'a, 'm> Trials<'a, 'm> {
 
     /// Gives the entry of each set that passed.
     fn try_all(&mut self, mut sets: Vec<Vec<Choice>>) -> Result<Vec<Option<usize>>, Diagnostic> {
-        self.archive.learn(sets.iter().flatten().map(|choice| &self.mine.candidates[choice.0].operation));
+        let operations = sets.iter().flatten().flat_map(|choice| self.mine.candidates[choice.0].operations());
+        self.archive.learn(operations.filter(|operation| self.mine.is_new(operation)));
         let proposals = sets.iter_mut().map(|set| self.proposal(set)).collect();
         let entries = self.archive.evaluate(proposals)?;
         for (set, entry) in sets.into_iter().zip(&entries).filter_map(|(set, entry)| Some((set, (*entry)?))) {
@@ -294,7 +344,10 @@ impl<'a, 'm> Trials<'a, 'm> {
     }
 
     fn kit(&self, set: &[Choice]) -> Kit {
-        Kit(set.iter().map(|&(candidate, units)| (self.operation(candidate).clone(), units)).collect())
+        Kit(set
+            .iter()
+            .map(|&(candidate, units)| (self.mine.candidates[candidate].operations().cloned().collect(), units))
+            .collect())
     }
 
     fn used(&self, set: &[Choice], entry: usize) -> Vec<Choice> {
