@@ -5,7 +5,7 @@ use std::sync::Arc;
 use egui::{Align, Button, Label, Layout, Panel, RichText, ScrollArea, Sense, Ui, UiBuilder};
 use tram_compiler::Sources;
 use tram_explore::{Limits, SuggestOptions, Suggestion, Suggestions};
-use tram_osal::{Module, Opset};
+use tram_osal::{Module, Operation, Opset};
 
 use super::{Search, budget, count_option};
 use crate::document::Design;
@@ -99,9 +99,10 @@ fn summary(ui: &mut Ui, cx: &mut ViewContext, found: &Found) {
         ui.spacing_mut().button_padding = egui::vec2(14.0, 6.0);
         let adopt = ui.add_enabled(*cx.design == found.start, widgets::primary("Adopt all"));
         if adopt.on_disabled_hover_text("The design has changed since the search. Adopt them one by one.").clicked() {
-            let (machine, ranked) = (Arc::new(machine.clone()), ranked.clone());
+            let machine = Arc::new(machine.clone());
+            let new: Vec<_> = ranked.iter().flat_map(|suggestion| undefined(suggestion, cx.opset)).collect();
             let adopt = move |design: &mut Design| {
-                ranked.into_iter().for_each(|suggestion| design.define(suggestion.operation));
+                new.into_iter().for_each(|operation| design.define(operation));
                 design.machine = machine;
             };
             cx.send(Command::Edit("adopt all suggestions".into(), change(adopt)));
@@ -144,13 +145,18 @@ fn card(ui: &mut Ui, cx: &mut ViewContext, suggestion: &Suggestion, is_selected:
     shown.response.accessible_name(format!("Suggestion {}", operation.name)).clicked()
 }
 
+/// What a design must define to use a suggestion. A packed operation may be a shipped one.
+fn undefined(suggestion: &Suggestion, opset: &Opset) -> Vec<Operation> {
+    suggestion.operations().filter(|operation| opset.find(&operation.name).is_none()).cloned().collect()
+}
+
 fn adopt(cx: &mut ViewContext, suggestion: Suggestion) {
-    let opset = cx.opset.clone();
+    let (opset, new) = (cx.opset.clone(), undefined(&suggestion, cx.opset));
     cx.edit_design(&format!("adopt {}", suggestion.operation.name), move |design| {
         let mut module = Module::new("suggested");
-        module.push(suggestion.operation.clone());
+        new.iter().for_each(|operation| module.push(operation.clone()));
         suggestion.adopt(design.machine_mut(), &opset.with_module(module)).map_err(|problem| problem.message)?;
-        design.define(suggestion.operation);
+        new.into_iter().for_each(|operation| design.define(operation));
         Ok(None)
     });
 }

@@ -1,13 +1,15 @@
-//! Giving a machine vectors in one step.
+//! Giving a machine vectors in one step, and changing their width.
 //!
 //! The units are those of the shipped machine `vector`, with more or fewer lanes. So their operations suit plain C, and
 //! their latencies an FPGA, without a second list to keep true.
 
 use egui::Ui;
 use tram_adf::{EditError, Machine, Part, Signature, with_lanes_scaled};
+use tram_explore::resize_vectors;
 use tram_osal::{Operation, Opset, Ports};
 
 use crate::view_context::{Command, View, ViewContext};
+use crate::widgets;
 
 /// Those of the shipped vector operations.
 pub(crate) const WIDTHS: [u32; 6] = [32, 64, 128, 256, 512, 1024];
@@ -23,6 +25,19 @@ pub(crate) fn menu(ui: &mut Ui, cx: &mut ViewContext) {
             cx.try_edit("add vector unit", move |machine| add_units(machine, &opset, width));
             cx.send(Command::Show(View::Machine));
         }
+    }
+}
+
+/// A row of a form that changes the number of lanes everywhere, if the machine has vector registers.
+pub(super) fn width_field(ui: &mut Ui, cx: &mut ViewContext) {
+    let Some(old) = cx.machine.vector_width() else { return };
+    let (mut width, word) = (old, cx.machine.word_width());
+    widgets::field(ui, "Vector width", |ui, name| {
+        widgets::choice(ui, name, &mut width, WIDTHS.into_iter().filter(|&it| it > word), |it| format!("{it} bits"));
+    });
+    if width != old {
+        let opset = cx.opset.clone();
+        cx.try_edit("change vector width", move |machine| resize_vectors(machine, &opset, width).map(|()| None));
     }
 }
 

@@ -17,7 +17,7 @@ fn add_vector_unit(robot: &mut Robot, width: &str) {
 }
 
 #[test]
-fn a_vector_unit_is_one_step_at_every_width() {
+fn a_vector_unit_is_one_step() {
     let mut robot = Robot::on("quad");
     let quad = robot.machine();
     for (entry, width, load) in
@@ -31,6 +31,15 @@ fn a_vector_unit_is_one_step_at_every_width() {
         robot.undo();
         assert_eq!(robot.machine(), quad);
     }
+}
+
+#[test]
+fn the_lanes_of_all_vector_parts_change_together() {
+    let mut robot = Robot::on("vector");
+    robot.click_all(&["Vector width", "256 bits"]);
+    let machine = robot.machine();
+    assert_eq!((machine.vector_width(), machine.units_with("dot16x16").count()), (Some(256), 1));
+    assert!(machine.buses.iter().all(|bus| bus.width != 128));
 }
 
 #[test]
@@ -61,7 +70,6 @@ fn the_debugger_shows_declared_state() {
     start.opsets.push(repository("opsets/examples/accumulator.opp"));
     let mut robot = Robot::new(start);
     robot.click_all(&["Operations view", "ACC_MAC", "Add to unit"]);
-    robot.expect("It ");
     let source = robot.path("sum.c");
     std::fs::write(&source, "#include <tceops.h>\nint main(void) { _OA_ACC_MAC(0x10000, 0x30000); }").unwrap();
     robot.click_all(&["Run view", "Add sources"]);

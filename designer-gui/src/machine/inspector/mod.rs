@@ -110,6 +110,7 @@ fn whole_machine(ui: &mut Ui, cx: &mut ViewContext) {
                 },
             );
         });
+        super::vectors::width_field(ui, cx);
         field(ui, "Required version", |ui, name| {
             let versions = [None].into_iter().chain(["1.7", "1.8", "1.10", "1.20"].map(|it| Some(it.to_owned())));
             cx.draft(
