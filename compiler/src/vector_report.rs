@@ -29,7 +29,7 @@ const REMARKS: [(&str, &str, &str); 12] = [
     ("call", "it calls a function or a macro", ""),
     ("volatile", "it has a volatile access", ""),
     ("switch", "it has a switch", ""),
-    ("not beneficial", "it is shorter than a vector, or its elements are not neighbours in address space 0", ""),
+    ("not beneficial", "it has too few independent iterations for a vector, or its elements are not neighbours", ""),
     ("trip count", "it is shorter than a vector", ""),
 ];
 
@@ -146,7 +146,12 @@ impl VectorReport {
             } else {
                 &[]
             };
-            webs.iter().filter(|web| !web.accesses.is_disjoint(&it.accesses)).for_each(|web| entry.include(web));
+            webs.iter()
+                .filter(|web| !web.accesses.is_disjoint(&it.accesses) || !web.code.is_disjoint(&it.accesses))
+                .for_each(|web| entry.include(web));
+            if entry.lanes == 1 && entry.obstacles.is_empty() {
+                entry.obstacles.insert(Obstacle::NoGain);
+            }
             loops.insert(entry);
         }
         Self { loops: loops.into_iter().collect() }
@@ -170,8 +175,6 @@ impl LoopVectors {
         self.advice.extend(web.advice.iter().cloned());
         if web.is_selected {
             self.operations.extend(web.operations.iter().cloned());
-        } else if self.obstacles.is_empty() {
-            self.obstacles.insert(Obstacle::NoGain);
         }
     }
 }

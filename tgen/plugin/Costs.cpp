@@ -40,7 +40,7 @@ public:
   void getUnrollingPreferences(Loop *L, ScalarEvolution &SE, TTI::UnrollingPreferences &Preferences,
                                OptimizationRemarkEmitter *) const override {
     Preferences.UpperBound = true;
-    if (awaitsVectors(*L, SE)) {
+    if (vectorBits() && any_of(L->getLoopsInPreorder(), [&](Loop *Level) { return awaitsVectors(*Level, SE); })) {
       Preferences.MaxCount = Preferences.FullUnrollMaxCount = 1;
       Preferences.Threshold = 0;
       return;
@@ -62,8 +62,8 @@ public:
       return;
     }
     // Copies of a loop of vectors gain where they let the loop round it overlap its iterations.
-    if (any_of(accessesOf(*L), [](Instruction *Access) { return hasLanes(getLoadStoreType(Access)); }))
-      Preferences.FullUnrollMaxCount = L->getParentLoop() ? ShortLoop : FewVectors;
+    if (unsigned Accesses = count_if(accessesOf(*L), [](Instruction *I) { return hasLanes(getLoadStoreType(I)); }))
+      Preferences.FullUnrollMaxCount = std::max(1u, (L->getParentLoop() ? MostVectorAccesses : FewVectorAccesses) / Accesses);
     // The back end does as well with a long loop, unless its going away lets accesses go too.
     bool Gains = SE.getSmallConstantTripCount(L) <= ShortLoop || hasFixedAccess(L, SE);
     Preferences.Threshold = Gains ? FullUnroll : FullUnroll / 4;
@@ -127,7 +127,7 @@ public:
   }
 
 private:
-  static constexpr unsigned ShortLoop = 32, FewVectors = 4, LaneMove = 2;
+  static constexpr unsigned ShortLoop = 32, FewVectorAccesses = 12, MostVectorAccesses = 64, LaneMove = 2;
 
   static bool hasLanes(Type *T) { return vectorBits() && isa<FixedVectorType>(T) && !T->isPtrOrPtrVectorTy(); }
   static unsigned registersFor(Type *T) { return divideCeil(T->getPrimitiveSizeInBits().getFixedValue(), vectorBits()); }

@@ -25,6 +25,7 @@ namespace {
 cl::opt<unsigned> VectorBits("tram-vector-bits", cl::desc("The width of the registers that the vectorisers fill"));
 cl::opt<unsigned> VectorAlign("tram-vector-align", cl::init(1), cl::desc("The alignment that an access of one needs"));
 cl::list<std::string> ScalarAt("tram-scalar-at", cl::CommaSeparated, cl::desc("LINE:COLUMN of an access to keep scalar"));
+cl::list<std::string> ScalarCodeAt("tram-scalar-code-at", cl::desc("The same for code whose vectors have no accesses"));
 
 /// Of a function in which the vectorisers have had their turn.
 constexpr StringRef Passed = "tram-vectorised";
@@ -39,7 +40,11 @@ std::string placeOf(const Instruction &I) {
 
 bool staysScalar(const Instruction *Access) { return is_contained(ScalarAt, placeOf(*Access)); }
 
-bool isDeclined(const Loop &L) { return any_of(accessesOf(L), staysScalar); }
+bool hasScalarCode(const BasicBlock *Block) {
+  return !ScalarCodeAt.empty() && any_of(*Block, [](const Instruction &I) { return is_contained(ScalarCodeAt, placeOf(I)); });
+}
+
+bool isDeclined(const Loop &L) { return any_of(accessesOf(L), staysScalar) || any_of(L.blocks(), hasScalarCode); }
 
 /// The library's loops have no lines. They are written by words, and are left so.
 bool mayVectorise(const Loop &L) {
@@ -154,7 +159,8 @@ struct Statements : PassInfoMixin<Statements> {
       static_cast<cl::opt<bool> *>(cl::getRegisteredOptions()["vectorize-slp"])->setValue(IsHidden);
     };
     Hide(true);
-    SLPVectorizerPass().run(F, Manager);
+    if (none_of(make_pointer_range(F), hasScalarCode))
+      SLPVectorizerPass().run(F, Manager);
     Hide(false);
     // LLVM finds alignment from known bits, which see less of a loop's addresses.
     ScalarEvolution &SE = Manager.getResult<ScalarEvolutionAnalysis>(F);

@@ -63,6 +63,8 @@ pub struct Selection {
 pub struct Outcome {
     /// Where their loads and stores come from.
     pub accesses: BTreeSet<Place>,
+    /// Where the others come from, if there are no loads or stores.
+    pub code: BTreeSet<Place>,
     /// If not, they would be no quicker than scalar code, and were left as they were.
     pub is_selected: bool,
     /// The machine's operations that they use, or would.
@@ -141,9 +143,12 @@ impl<'a> Selector<'a> {
         }
         let loads = web.nodes.iter().filter(|&&id| graph[id].kind == Kind::Load).filter_map(|&id| graph[id].line);
         let stores = web.roots.iter().filter(|root| root.kind == RootKind::Store).map(|root| root.line);
-        let accesses = loads.chain(stores).filter_map(|line| function.text.place(line)).collect();
+        let accesses: BTreeSet<_> = loads.chain(stores).filter_map(|line| function.text.place(line)).collect();
+        let others =
+            web.nodes.iter().filter(|_| accesses.is_empty()).filter_map(|&id| function.text.place(graph[id].line?));
+        let places = others.collect();
         let (lacks, is_unaligned) = (lacks.into_iter().collect(), code.is_unaligned);
-        Some(Outcome { accesses, is_selected, operations, lacks, is_unaligned, advice })
+        Some(Outcome { accesses, code: places, is_selected, operations, lacks, is_unaligned, advice })
     }
 
     fn adviser(&mut self) -> &mut Matcher<'a> {

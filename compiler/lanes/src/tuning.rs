@@ -22,6 +22,12 @@ pub const WORTHWHILE: f32 = 0.9;
 pub const MOST_LEAVES: usize = 4;
 pub const LARGEST_CONE: usize = 24;
 pub const MOST_CUTS: usize = 40;
+/// Those of a node that an identity has made, which is meant to be covered nearly as it stands.
+pub const DERIVED_CUTS: usize = 4;
+/// A cone is tried against an operation if it has at most so many times its steps.
+pub const SPELLING: usize = 3;
+/// The most ways to give one operation the leaves of one cone.
+pub const MOST_MATCHES: usize = 8;
 /// The most constants that are tried as inputs, and that one operation is given.
 pub const MOST_CONSTANTS: usize = 16;
 pub const CONSTANT_INPUTS: usize = 2;

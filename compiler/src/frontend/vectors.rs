@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::path::Path;
 
-use tram_lanes::{Place, Register, Selector};
+use tram_lanes::{Register, Selector};
 use tram_osal::{ByteOrder, OpId};
 use tram_support::{CacheKey, Diagnostic, write_atomic};
 use tram_target::{Memory, Target};
@@ -95,14 +95,18 @@ impl<'a> Vectoriser<'a> {
         } else {
             options.push(NO_VECTORS.into());
         }
-        let (mut scalar, mut declined) = (BTreeSet::<Place>::new(), Vec::new());
+        let (mut scalar, mut declined) = (BTreeSet::new(), Vec::new());
         for run in 1.. {
             let remarks = self.tools.optimise(module, &passes, &options, &text)?;
             let selection = self.selector.select(&read(&text)?);
             let (selected, others): (Vec<_>, Vec<_>) = selection.outcomes.into_iter().partition(|it| it.is_selected);
-            let new = Vec::from_iter(others.iter().flat_map(|it| &it.accesses).filter(|&&it| scalar.insert(it)));
-            options.extend(new.iter().map(|place| format!("-tram-scalar-at={}:{}", place.line, place.column)));
+            let named = others.iter().flat_map(|web| [("at", &web.accesses), ("code-at", &web.code)]);
+            let named = named.flat_map(|(kind, places)| {
+                places.iter().map(move |it| format!("-tram-scalar-{kind}={}:{}", it.line, it.column))
+            });
+            let new = Vec::from_iter(named.filter(|option| scalar.insert(option.clone())));
             let is_last = new.is_empty() || !self.is_automatic || run == MOST_RUNS;
+            options.extend(new);
             declined.extend(others);
             if is_last {
                 log::trace!("with vector operations:\n{}", selection.text.as_deref().unwrap_or("no change"));
@@ -110,7 +114,7 @@ impl<'a> Vectoriser<'a> {
                 self.tools.optimise(&text, &format!("{TIDYING_PASSES},{LAST_PASS}"), &[], to)?;
                 return Ok(VectorReport::new(&remarks, &selected, &declined));
             }
-            log::info!("running opt again, with {} accesses kept scalar", scalar.len());
+            log::info!("running opt again, with {} places kept scalar", scalar.len());
         }
         unreachable!("the last run returns")
     }

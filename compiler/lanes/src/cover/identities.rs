@@ -39,7 +39,10 @@ pub fn equal_to(graph: &mut Graph, id: Id, order: ByteOrder) -> Vec<Id> {
         }
         (Kind::Lane(Binary(Mul)), &[a, _]) => Vec::from_iter(second.and_then(|factor| product(graph, a, factor))),
         (Kind::Shuffle(mask), operands) if order == ByteOrder::Little && node.bits >= 8 => {
-            [blended(graph, id), strided(graph, operands, mask), interleaved(graph, operands, mask)].into_iter().flatten().collect()
+            [blended(graph, id), strided(graph, operands, mask), interleaved(graph, operands, mask)]
+                .into_iter()
+                .flatten()
+                .collect()
         }
         _ => Vec::new(),
     }
@@ -218,8 +221,11 @@ fn quotient(graph: &mut Graph, signed: bool, a: Id, divisor: u64) -> Option<Id> 
 fn blended(graph: &mut Graph, id: Id) -> Option<Id> {
     let (Kind::Shuffle(mask), &[a, b]) = (graph[id].kind.clone(), &graph[id].operands[..]) else { return None };
     let lanes = graph[a].lanes;
-    let is_first = |(lane, from): (u32, &Option<u32>)| from.filter(|from| from % lanes == lane).map(|from| u64::from(from < lanes));
-    let is_first: Vec<_> = (0..).zip(mask.iter()).map(is_first).collect::<Option<_>>().filter(|_| lanes == graph[id].lanes)?;
+    let is_first = |(lane, from): (u32, &Option<u32>)| {
+        from.filter(|from| from % lanes == lane).map(|from| u64::from(from < lanes))
+    };
+    let is_first: Vec<_> =
+        (0..).zip(mask.iter()).map(is_first).collect::<Option<_>>().filter(|_| lanes == graph[id].lanes)?;
     let condition = graph.constants(is_first, 1);
     Some(graph.lane(LaneOp::Select, &[condition, a, b]))
 }

@@ -1,15 +1,16 @@
 //! Finds the views that compute a cone. Samples propose each match, and the prover decides it.
 
-use std::sync::Arc;
+use std::cell::OnceCell;
+use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use tram_osal::prove::{Claim, Proof};
-use tram_osal::{BinaryOp, BitAnalysis, Flat, KnownBits, Primitive, Samples, mask, signed};
+use tram_osal::{BinaryOp, BitAnalysis, Flat, KnownBits, Node, NodeId, Primitive, Samples, mask, signed};
 
 use crate::catalogue::{Callee, Catalogue, Role, Shape, View};
 use crate::lane::Builder;
-use crate::tuning::{CONFLICTS, CONSTANT_INPUTS, MOST_CONSTANTS, SAMPLES};
+use crate::tuning::{CONFLICTS, CONSTANT_INPUTS, MOST_CONSTANTS, MOST_MATCHES, SAMPLES, SPELLING};
 
 /// All that decides the matches of a cone. Unrolled code asks the same again and again.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -29,10 +30,12 @@ pub struct Leaf {
     pub is_splat: bool,
 }
 
+/// One that samples bear out. Most lose to another, so it is proved only when it would be chosen.
 pub struct Match {
     pub view: usize,
     /// One for each role.
     pub inputs: Vec<Input>,
+    is_proved: OnceLock<bool>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,9 +72,16 @@ impl<'a> Matcher<'a> {
         Self { catalogue, answers: FxHashMap::default() }
     }
 
-    pub fn matches(&mut self, question: Question) -> Arc<[Match]> {
-        let catalogue = &self.catalogue;
-        self.answers.entry(question).or_insert_with_key(|question| question.answer(catalogue).into()).clone()
+    pub fn matches(&mut self, question: &Question) -> Arc<[Match]> {
+        if !self.answers.contains_key(question) {
+            self.answers.insert(question.clone(), question.answer(&self.catalogue).into());
+        }
+        self.answers[question].clone()
+    }
+
+    pub fn is_proved(&self, question: &Question, found: &Match) -> bool {
+        let view = &self.catalogue.views[found.view];
+        *found.is_proved.get_or_init(|| question.is_met_by(view, &found.inputs) && self.catalogue.is_proved(view))
     }
 }
 
@@ -81,9 +91,8 @@ impl Question {
     }
 
     fn answer(&self, catalogue: &Catalogue) -> Vec<Match> {
-        let constants = self.constants();
-        let Some(samples) = self.samples(&constants) else { return Vec::new() };
-        let (mut matches, mut is_copy) = (Vec::new(), false);
+        let (constants, size) = (self.constants(), steps(&self.cone));
+        let (mut matches, mut is_copy, samples) = (Vec::new(), false, OnceCell::new());
         for (index, view) in catalogue.views.iter().enumerate() {
             let layout = view.layout();
             // Nearly every operation can copy, given a neutral constant. Only those that change the width are of use.
@@ -91,20 +100,20 @@ impl Question {
             if (layout.shape, layout.element) != (self.shape, self.element)
                 || layout.roles.len() < self.leaves.len()
                 || !has_lanes
+                || size > SPELLING * (steps(&view.function) + 1)
             {
                 continue;
             }
+            let Some(samples) = samples.get_or_init(|| self.samples(&constants)) else { break };
             let demanded =
                 BitAnalysis::new(&view.function, |_| None).demanded(layout.roles.len(), |_| mask(self.care()));
             let cares = demanded.iter().map(|bits| (64 - bits.leading_zeros()).max(1)).collect();
             let (inputs, found) = Default::default();
-            let mut trial =
-                Trial { question: self, view, samples: &samples, constants: &constants, cares, inputs, found };
+            let mut trial = Trial { question: self, view, samples, constants: &constants, cares, inputs, found };
             trial.extend();
-            if !trial.found.is_empty() && catalogue.is_proved(view) {
-                matches.extend(trial.found.into_iter().map(|inputs| Match { view: index, inputs }));
-                is_copy |= view.members[0].0 == Callee::Copy;
-            }
+            is_copy |= !trial.found.is_empty() && view.members[0].0 == Callee::Copy;
+            let unproved = |inputs| Match { view: index, inputs, is_proved: OnceLock::new() };
+            matches.extend(trial.found.into_iter().map(unproved));
         }
         matches
     }
@@ -113,8 +122,8 @@ impl Question {
     fn constants(&self) -> Vec<u64> {
         let nodes = &self.cone.nodes;
         let (mut own, mut related) = (Vec::new(), Vec::new());
-        let value =
-            |id| BitAnalysis::new(&self.cone, |_| None).constant(id).map(|bits| signed(bits, nodes[id].width) as u64);
+        let analysis = BitAnalysis::new(&self.cone, |_| None);
+        let value = |id| analysis.constant(id).map(|bits| signed(bits, nodes[id].width) as u64);
         for (id, node) in nodes.iter_enumerated() {
             let second = || node.operands.get(1).and_then(|&id| value(id));
             let either = || node.operands.iter().find_map(|&id| value(id));
@@ -133,6 +142,23 @@ impl Question {
         own.into_iter().chain(related).for_each(|it| constants.extend(Some(it).filter(|it| !constants.contains(it))));
         constants.truncate(MOST_CONSTANTS);
         constants
+    }
+
+    fn is_met_by(&self, view: &View, inputs: &[Input]) -> bool {
+        let known = Vec::from_iter(self.leaves.iter().map(|leaf| leaf.known));
+        let mut builder = Builder::default();
+        let value = |(input, role): (&Input, &Role)| match *input {
+            Input::Leaf { index, signed, .. } => {
+                let leaf = builder.input(index, known[index].width());
+                builder.resize(leaf, role.bits, signed)
+            }
+            Input::Constant(bits) => builder.constant(bits, role.bits),
+        };
+        let inputs = Vec::from_iter(inputs.iter().zip(&view.layout().roles).map(value));
+        let result = builder.call(&view.function, &inputs)[0];
+        let result = builder.resize(result, self.care(), false);
+        Claim { inputs: &known, ..Claim::new(&self.cone, &builder.finish(vec![result])) }.prove(CONFLICTS)
+            == Proof::Holds
     }
 
     /// Nothing if the cone may divide by zero.
@@ -165,7 +191,7 @@ impl Trial<'_> {
     fn extend(&mut self) {
         let is_used = |leaf| self.inputs.iter().any(|it| matches!(it, Input::Leaf { index, .. } if *index == leaf));
         let unused = (0..self.question.leaves.len()).filter(|&leaf| !is_used(leaf)).count();
-        if unused > self.roles().len() - self.inputs.len() {
+        if unused > self.roles().len() - self.inputs.len() || self.found.len() == MOST_MATCHES {
             return;
         }
         let Some(&role) = self.roles().get(self.inputs.len()) else { return self.decide() };
@@ -178,7 +204,8 @@ impl Trial<'_> {
                 options.push(Input::Leaf { index, signed: true, care });
             }
         }
-        if self.inputs.iter().filter(|it| matches!(it, Input::Constant(_))).count() < CONSTANT_INPUTS {
+        let has_room = unused < self.roles().len() - self.inputs.len();
+        if has_room && self.inputs.iter().filter(|it| matches!(it, Input::Constant(_))).count() < CONSTANT_INPUTS {
             for constant in self.constants.iter().map(|it| Input::Constant(it & mask(role.bits))) {
                 options.extend(Some(constant).filter(|it| !options.contains(it)));
             }
@@ -191,16 +218,6 @@ impl Trial<'_> {
     }
 
     fn decide(&mut self) {
-        // Inputs that differ only in their order or their constants cost the same.
-        let demands = |inputs: &[Input]| {
-            let demand = |(input, role): (&Input, &Role)| match *input {
-                Input::Leaf { index, signed, care } => Some((index, signed, care, role.bits, role.is_scalar)),
-                Input::Constant(_) => None,
-            };
-            let mut demands = Vec::from_iter(inputs.iter().zip(self.roles()).filter_map(demand));
-            demands.sort_unstable();
-            demands
-        };
         let is_right = |(leaves, result): &(Vec<u64>, u64)| {
             let value = |input: &Input| match *input {
                 Input::Leaf { index, signed: true, .. } => {
@@ -212,28 +229,18 @@ impl Trial<'_> {
             let inputs: SmallVec<[u64; 4]> = self.inputs.iter().map(value).collect();
             self.view.function.evaluate(&inputs).is_ok_and(|it| it[0] & mask(self.question.care()) == *result)
         };
-        if self.samples.iter().all(is_right)
-            && self.found.iter().all(|it| demands(it) != demands(&self.inputs))
-            && self.is_proved()
-        {
+        if self.samples.iter().all(is_right) {
             self.found.push(self.inputs.clone());
         }
     }
+}
 
-    fn is_proved(&self) -> bool {
-        let known = Vec::from_iter(self.question.leaves.iter().map(|leaf| leaf.known));
-        let mut builder = Builder::default();
-        let value = |(input, role): (&Input, &Role)| match *input {
-            Input::Leaf { index, signed, .. } => {
-                let leaf = builder.input(index, known[index].width());
-                builder.resize(leaf, role.bits, signed)
-            }
-            Input::Constant(bits) => builder.constant(bits, role.bits),
-        };
-        let inputs = Vec::from_iter(self.inputs.iter().zip(self.roles()).map(value));
-        let result = builder.call(&self.view.function, &inputs)[0];
-        let result = builder.resize(result, self.question.care(), false);
-        Claim { inputs: &known, ..Claim::new(&self.question.cone, &builder.finish(vec![result])) }.prove(CONFLICTS)
-            == Proof::Holds
-    }
+/// How much a function computes, beside changing widths.
+fn steps(function: &Flat) -> usize {
+    use Primitive::*;
+    let is_constant = |id: &NodeId| matches!(function.nodes[*id].primitive, Constant(_));
+    let computes = |node: &&Node| {
+        !matches!(node.primitive, Truncate | ZeroExtend | SignExtend) && !node.operands.iter().all(is_constant)
+    };
+    function.nodes.iter().filter(computes).count()
 }

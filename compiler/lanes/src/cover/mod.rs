@@ -18,12 +18,12 @@ use rustc_hash::FxHashMap;
 use tram_osal::mask;
 
 use crate::catalogue::{Catalogue, Register, Shape};
-use crate::graph::{Graph, Id, Kind};
+use crate::graph::{Graph, Id, Kind, Node};
 use crate::lane::LaneOp;
-use crate::tuning::{GENERATIONS, LANE_MOVE, SCALAR_STEP};
+use crate::tuning::{DERIVED_CUTS, GENERATIONS, LANE_MOVE, SCALAR_STEP};
 use cones::{Cut, Cuts};
 pub use matcher::Matcher;
-use matcher::{Input, Leaf, Question};
+use matcher::{Input, Leaf, Match, Question};
 pub use shuffles::Arrangement;
 pub use totals::{Sums, Term};
 
@@ -90,8 +90,13 @@ pub struct Cover<'a, 'm, 'o> {
 }
 
 impl<T> Best<T> {
+    /// What another way must cost less than.
+    fn limit(&self) -> f32 {
+        self.0.as_ref().map_or(f32::INFINITY, |(cost, _)| *cost)
+    }
+
     fn offer(&mut self, cost: Option<f32>, way: T) {
-        if let Some(cost) = cost.filter(|&cost| self.0.as_ref().is_none_or(|(least, _)| cost < *least)) {
+        if let Some(cost) = cost.filter(|&cost| cost < self.limit()) {
             self.0 = Some((cost, way));
         }
     }
@@ -191,12 +196,8 @@ impl<'a, 'm, 'o> Cover<'a, 'm, 'o> {
         if beneath.node != id {
             best.offer(self.cost(beneath), Choice::Same(beneath));
         } else {
-            for cut in self.cuts.of(self.graph, id).iter().chain([&Cut::trivial(id)]) {
-                for (cost, application) in self.applications(goal, cut, Shape::Map { part: 0 }) {
-                    best.offer(Some(cost), Choice::Apply(application));
-                }
-            }
-            for &other in self.alternatives(id).iter() {
+            let is_direct = self.apply(goal, Shape::Map { part: 0 }, &mut best, Choice::Apply);
+            for &other in (!is_direct).then(|| self.alternatives(id)).iter().flat_map(|others| others.iter()) {
                 let other = self.goal(other, goal.bits, goal.signed, goal.care);
                 best.offer(self.cost(other), Choice::Same(other));
             }
@@ -218,47 +219,60 @@ impl<'a, 'm, 'o> Cover<'a, 'm, 'o> {
             + operands.into_iter().filter_map(|it| self.share(id, it)).sum::<f32>()
     }
 
-    /// Each way for a view of this shape to do a cone, with its cost and that of its operands.
-    fn applications(&mut self, goal: Goal, cut: &Cut, shape: Shape) -> Vec<(f32, Application)> {
-        let leaf = |&id: &Id| Leaf {
-            known: self.graph[id].range.known(),
-            is_splat: matches!(self.graph[id].kind, Kind::Splat(_)),
-        };
-        let cone = cut.function(self.graph, goal.node, goal.care, goal.signed);
-        let question = Question { cone, leaves: cut.leaves.iter().map(leaf).collect(), shape, element: goal.bits };
-        let matches = self.matcher.matches(question);
-        let apply = |found: &matcher::Match| {
-            let view = &self.catalogue().views[found.view];
-            let (roles, is_map) = (view.layout().roles.clone(), matches!(shape, Shape::Map { .. }));
-            let node = &self.graph[goal.node];
-            let runs = self.register().parts(node.lanes, if is_map { goal.bits } else { view.layout().narrowest() })?;
-            let mut cost = node.weight * runs as f32 * view.cost;
-            let mut operands = Vec::new();
-            for (input, role) in found.inputs.iter().zip(roles) {
-                operands.push(match *input {
-                    Input::Constant(bits) => {
-                        self.register()
-                            .parts(self.graph[goal.node].lanes, role.bits)
-                            .or(role.is_scalar.then_some(1))?;
-                        cost += SCALAR_STEP;
-                        Operand::Constant(bits & mask(role.bits))
-                    }
-                    Input::Leaf { index, signed, .. } if role.is_scalar => Operand::Scalar(cut.leaves[index], signed),
-                    Input::Leaf { index, signed, care } => {
-                        let mut wanted = self.goal(cut.leaves[index], role.bits, signed, care);
-                        if is_map && wanted.node == goal.node {
-                            let source = if role.bits < goal.bits { Width::Narrower } else { Width::Wider };
-                            let goes_on = role.bits != goal.bits && [Width::Any, source].contains(&goal.source);
-                            wanted.source = goes_on.then_some(source)?;
-                        }
-                        cost += self.share(goal.node, wanted)?;
-                        Operand::Lanes(wanted)
-                    }
-                });
+    /// Offers each view of this shape that does a cone of the goal's node. Says whether one does more than convert it.
+    fn apply<T>(&mut self, goal: Goal, shape: Shape, best: &mut Best<T>, way: fn(Application) -> T) -> bool {
+        let cuts = self.cuts.of(self.graph, goal.node);
+        let tried = if self.generations.contains_key(&goal.node) { DERIVED_CUTS } else { cuts.len() };
+        let mut is_direct = false;
+        for cut in cuts.iter().take(tried).chain([&Cut::trivial(goal.node)]) {
+            let leaf = |&id: &Id| Leaf {
+                known: self.graph[id].range.known(),
+                is_splat: matches!(self.graph[id].kind, Kind::Splat(_)),
+            };
+            let cone = cut.function(self.graph, goal.node, goal.care, goal.signed);
+            let question = Question { cone, leaves: cut.leaves.iter().map(leaf).collect(), shape, element: goal.bits };
+            for found in self.matcher.matches(&question).iter() {
+                let Some((cost, application)) = self.application(goal, cut, found, best.limit()) else { continue };
+                if self.matcher.is_proved(&question, found) {
+                    is_direct |= cut.leaves[..] != [goal.node];
+                    best.offer(Some(cost), way(application));
+                }
             }
-            Some((cost, Application { view: found.view, operands }))
-        };
-        matches.iter().filter_map(apply).collect()
+        }
+        is_direct
+    }
+
+    /// A match with its cost and that of its operands, if that is below the limit.
+    fn application(&mut self, goal: Goal, cut: &Cut, found: &Match, limit: f32) -> Option<(f32, Application)> {
+        let (view, register) = (&self.catalogue().views[found.view], self.register());
+        let (layout, Node { lanes, bits, weight, .. }) = (view.layout().clone(), self.graph[goal.node].clone());
+        let is_map = matches!(layout.shape, Shape::Map { .. });
+        let mut cost =
+            weight * register.parts(lanes, if is_map { goal.bits } else { layout.narrowest() })? as f32 * view.cost;
+        let mut operands = Vec::new();
+        for (input, role) in found.inputs.iter().zip(layout.roles) {
+            if cost >= limit || !role.is_scalar && register.parts(lanes, role.bits).is_none() {
+                return None;
+            }
+            operands.push(match *input {
+                Input::Constant(bits) => {
+                    cost += SCALAR_STEP;
+                    Operand::Constant(bits & mask(role.bits))
+                }
+                Input::Leaf { index, signed, .. } if role.is_scalar => Operand::Scalar(cut.leaves[index], signed),
+                Input::Leaf { index, signed, care } => {
+                    let mut wanted = self.goal(cut.leaves[index], role.bits, signed, care);
+                    if is_map && wanted.node == goal.node {
+                        let source = if role.bits < goal.bits { Width::Narrower } else { Width::Wider };
+                        let is_of_use = role.bits != goal.bits && role.bits <= bits.max(32);
+                        wanted.source = (is_of_use && [Width::Any, source].contains(&goal.source)).then_some(source)?;
+                    }
+                    cost += self.share(goal.node, wanted)?;
+                    Operand::Lanes(wanted)
+                }
+            });
+        }
+        (cost < limit).then_some((cost, Application { view: found.view, operands }))
     }
 
     /// Other nodes with the same value.

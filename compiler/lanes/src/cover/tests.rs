@@ -40,7 +40,8 @@ fn compute(op: LaneOp, operands: &[(u64, u32)], bits: u32) -> u64 {
         LaneOp::Abs => number(0, true).abs(),
         LaneOp::Saturating { subtracts, signed } => {
             let most = i128::from(mask(bits - u32::from(signed)));
-            binary(if subtracts { Sub } else { Add }, number(0, signed), number(1, signed)).clamp(if signed { !most } else { 0 }, most)
+            binary(if subtracts { Sub } else { Add }, number(0, signed), number(1, signed))
+                .clamp(if signed { !most } else { 0 }, most)
         }
         _ => unreachable!("no floats are drawn"),
     };
@@ -58,7 +59,9 @@ fn evaluate(graph: &Graph, samples: &mut Samples) -> Vec<Vec<u64>> {
                 compute(*op, &Vec::from_iter(operands), node.bits)
             }
             Kind::Constant(lanes) => lanes[lane],
-            Kind::Shuffle(from) => (0..node.operands.len()).flat_map(operand).copied().nth(from[lane].unwrap() as usize).unwrap(),
+            Kind::Shuffle(from) => {
+                (0..node.operands.len()).flat_map(operand).copied().nth(from[lane].unwrap() as usize).unwrap()
+            }
             Kind::Bitcast => {
                 let width = graph[node.operands[0]].bits as usize;
                 let bit = |at: usize| operand(0)[at / width] >> (at % width) & 1;
@@ -70,7 +73,10 @@ fn evaluate(graph: &Graph, samples: &mut Samples) -> Vec<Vec<u64>> {
         for &lane in &lanes {
             let ((low, high), (least, most)) = (node.range.bounds(true), node.range.bounds(false));
             assert!((low..=high).contains(&signed(lane, node.bits).into()), "{lane:#x} in {node:?}");
-            assert!((least..=most).contains(&lane.into()) && node.range.known().impose(lane) == lane, "{lane:#x} in {node:?}");
+            assert!(
+                (least..=most).contains(&lane.into()) && node.range.known().impose(lane) == lane,
+                "{lane:#x} in {node:?}"
+            );
         }
         values.push(lanes);
     }
@@ -97,9 +103,15 @@ fn build(steps: &[(u8, u8, u8, u64)]) -> Graph<'static> {
                 use Comparison::*;
                 let condition = graph.lane(LaneOp::Compare([Eq, Ne, Gt, Ge, GtU, GeU][choice % 6]), &[a, b]);
                 let (zero, term) = (graph.constant_like(a, 0), graph.binary([Add, Sub, Mul][small as usize % 3], a, b));
-                graph.lane(LaneOp::Select, &[[condition, term, zero], [condition, zero, term], [condition, term, a]][choice / 6 % 3])
+                graph.lane(
+                    LaneOp::Select,
+                    &[[condition, term, zero], [condition, zero, term], [condition, term, a]][choice / 6 % 3],
+                )
             }
-            5 => graph.lane([least, most, LaneOp::Saturating { subtracts: choice & 4 == 0, signed: is_signed }][choice % 3], &[a, b]),
+            5 => graph.lane(
+                [least, most, LaneOp::Saturating { subtracts: choice & 4 == 0, signed: is_signed }][choice % 3],
+                &[a, b],
+            ),
             6 => {
                 let difference = graph.binary(Sub, a, b);
                 graph.lane(LaneOp::Abs, &[difference])

@@ -9,7 +9,6 @@ use std::rc::Rc;
 use rustc_hash::{FxHashMap, FxHashSet};
 use tram_osal::BinaryOp;
 
-use super::cones::Cut;
 use super::{Application, Best, Cover, Goal, Width, identities};
 use crate::catalogue::Shape;
 use crate::graph::{Id, Kind, RootKind};
@@ -115,11 +114,7 @@ impl Sums {
             return best;
         }
         let goal = Goal { node: id, bits: TOTAL, signed: false, care: node.bits, source: Width::Any };
-        for cut in cover.cuts.of(cover.graph, id).iter().chain([&Cut::trivial(id)]) {
-            for (cost, application) in cover.applications(goal, cut, self.shape) {
-                best.offer(Some(cost), Term::Apply(application));
-            }
-        }
+        cover.apply(goal, self.shape, &mut best, Term::Apply);
         if self.shape == Shape::Partial {
             let (lanes, parts) = (cover.goal(id, TOTAL, false, node.bits), cover.register().parts(node.lanes, TOTAL));
             best.offer(parts.and_then(|parts| Some(cover.cost(lanes)? + step * parts as f32)), Term::Lanes(lanes));
