@@ -3,36 +3,40 @@
 use std::collections::HashMap;
 
 use tram_ir::{Condition, Definition, End, Function, Inst, Module, Op, Operand, SymbolId, Value};
+use tram_osal::{Ports, limb_count};
 use tram_target::{Meaning, Target};
 
 /// Symbols lie this far apart, and locals above them all.
 const SPACING: u32 = 1 << 12;
 
+/// The bits of a value. No random machine has wider registers.
+type Bits = u128;
+
 pub struct Interpreter<'a> {
     module: &'a Module,
     target: &'a Target<'a>,
-    words: HashMap<u32, u32>,
+    bytes: HashMap<u32, u8>,
     free: u32,
 }
 
-struct Frame {
-    values: HashMap<Value, u32>,
+struct Frame<'a> {
+    target: &'a Target<'a>,
+    values: HashMap<Value, Bits>,
     locals: Vec<u32>,
 }
 
-impl Frame {
-    fn get(&self, operand: Operand) -> u32 {
-        match operand {
-            Operand::Value(value) => self.values[&value],
-            Operand::Const(word) => word,
-            Operand::Symbol(symbol, offset) => (symbol.raw() * SPACING).wrapping_add_signed(offset),
-            Operand::Local(local, offset) => self.locals[local.index()].wrapping_add_signed(offset),
-            Operand::Undefined => 0,
-            Operand::Long(_) => panic!("it is never generated"),
-        }
+impl Frame<'_> {
+    fn get(&self, operand: Operand) -> Bits {
+        let number = match operand {
+            Operand::Value(value) => return self.values[&value],
+            Operand::Symbol(symbol, offset) => i64::from(symbol.raw() * SPACING) + i64::from(offset),
+            Operand::Local(local, offset) => i64::from(self.locals[local.index()]) + i64::from(offset),
+            other => other.as_number().unwrap_or(0),
+        };
+        self.target.unsigned(number).into()
     }
 
-    fn all(&self, operands: &[Operand]) -> Vec<u32> {
+    fn all(&self, operands: &[Operand]) -> Vec<Bits> {
         operands.iter().map(|&operand| self.get(operand)).collect()
     }
 
@@ -43,15 +47,17 @@ impl Frame {
 
 impl<'a> Interpreter<'a> {
     pub fn new(module: &'a Module, target: &'a Target<'a>) -> Self {
-        Self { module, target, words: HashMap::new(), free: module.symbols.len() as u32 * SPACING }
+        Self { module, target, bytes: HashMap::new(), free: module.symbols.len() as u32 * SPACING }
     }
 
-    /// The words of a global variable, which starts as zeros.
-    pub fn variable(&self, symbol: SymbolId) -> Vec<u32> {
+    /// The bytes of a global variable, which starts as zeros.
+    pub fn variable(&self, symbol: SymbolId) -> Vec<u8> {
         let Definition::Data(data) = &self.module.symbols[symbol].definition else { panic!("not a variable") };
-        (0..data.size / 4)
-            .map(|index| self.words.get(&(symbol.raw() * SPACING + 4 * index)).copied().unwrap_or(0))
-            .collect()
+        (0..data.size).map(|index| self.byte(symbol.raw() * SPACING + index)).collect()
+    }
+
+    fn byte(&self, address: u32) -> u8 {
+        self.bytes.get(&address).copied().unwrap_or(0)
     }
 
     fn reserve(&mut self, size: u32) -> u32 {
@@ -59,10 +65,11 @@ impl<'a> Interpreter<'a> {
         self.free - size
     }
 
-    pub fn call(&mut self, symbol: SymbolId, mut args: Vec<u32>) -> Vec<u32> {
+    pub fn call(&mut self, symbol: SymbolId, mut args: Vec<Bits>) -> Vec<Bits> {
         let function = self.module.function(symbol).expect("only functions are called");
         let locals = function.locals.iter().map(|local| self.reserve(local.size)).collect();
-        let (mut frame, mut block) = (Frame { values: HashMap::new(), locals }, &function.blocks[Function::ENTRY]);
+        let (mut frame, mut block) =
+            (Frame { target: self.target, values: HashMap::new(), locals }, &function.blocks[Function::ENTRY]);
         loop {
             frame.values.extend(block.params.iter().copied().zip(args));
             for inst in &block.insts {
@@ -80,20 +87,36 @@ impl<'a> Interpreter<'a> {
         }
     }
 
-    fn execute(&mut self, inst: &Inst, inputs: Vec<u32>) -> Vec<u32> {
-        match (&inst.op, self.target.meaning(&inst.op)) {
+    fn execute(&mut self, inst: &Inst, inputs: Vec<Bits>) -> Vec<Bits> {
+        let target = self.target;
+        // The address of each byte of an access, from the lowest bits up.
+        let addresses = |size: u32| {
+            let is_vector = inst.op.operation().is_some_and(|op| target.operations[&op].is_vector);
+            let (first, is_rising) = (inputs[0] as u32, target.machine.little_endian || is_vector);
+            (0..size).map(move |byte| first + if is_rising { byte } else { size - 1 - byte })
+        };
+        match (&inst.op, target.meaning(&inst.op)) {
             (Op::Select, _) => vec![inputs[usize::from(inputs[2] == 0)]],
-            (Op::Call, _) => self.call(SymbolId::from_raw(inputs[0] / SPACING), inputs[1..].to_vec()),
-            (Op::Allocate, _) => vec![self.reserve(inputs[0])],
-            (_, Meaning::Load(_)) => vec![self.words.get(&inputs[0]).copied().unwrap_or(0)],
-            (_, Meaning::Store(_)) => {
-                self.words.insert(inputs[0], inputs[1]);
+            (Op::Call, _) => self.call(SymbolId::from_raw(inputs[0] as u32 / SPACING), inputs[1..].to_vec()),
+            (Op::Allocate, _) => vec![self.reserve(inputs[0] as u32).into()],
+            (_, Meaning::Load(size)) => {
+                vec![addresses(size).rfold(0, |bits, at| bits << 8 | Bits::from(self.byte(at)))]
+            }
+            (_, Meaning::Store(size)) => {
+                self.bytes.extend(addresses(size).zip(inputs[1].to_le_bytes()));
                 Vec::new()
             }
-            (Op::Machine(op), _) => {
-                let inputs: Vec<_> = inputs.into_iter().map(u64::from).collect();
-                let flat = self.target.operations[op].flat.as_ref().expect("a selectable operation has a definition");
-                flat.evaluate(&inputs).expect("it cannot fail").into_iter().map(|word| word as u32).collect()
+            (&Op::Machine(op), _) => {
+                let Ports { inputs: widths, outputs, .. } = Ports::words(target.opset.operation(op));
+                let limbs =
+                    |(bits, width): (Bits, u32)| (0..limb_count(width)).map(move |at| (bits >> (64 * at)) as u64);
+                let inputs: Vec<_> = inputs.into_iter().zip(widths).flat_map(limbs).collect();
+                let flat = target.operations[&op].definition().expect("a selectable operation has a definition");
+                let mut results = flat.evaluate(&inputs).expect("it cannot fail").into_iter();
+                let output = |width| {
+                    (0..limb_count(width)).zip(&mut results).map(|(at, limb)| Bits::from(limb) << (64 * at)).sum()
+                };
+                outputs.into_iter().map(output).collect()
             }
             (other, _) => panic!("{other:?} is never generated"),
         }

@@ -14,6 +14,8 @@ pub const ARRAY: SymbolId = SymbolId::from_raw_unchecked(0);
 const EXIT: SymbolId = SymbolId::from_raw_unchecked(1);
 pub const MAIN: SymbolId = SymbolId::from_raw_unchecked(3);
 const WORDS: usize = 32;
+/// The bytes after those that a vector may reach into.
+const OVERHANG: u32 = 32;
 
 /// Calls in loops within calls would make a run too long.
 const MOST_CALLS: u32 = 3;
@@ -27,6 +29,8 @@ struct Writer<'a> {
     block: BlockId,
     /// What each of the program's variables holds here.
     variables: Vec<Operand>,
+    /// The same for those that are wider than a word.
+    vectors: Vec<Operand>,
     /// Addresses within the array, and of words that have been written.
     pointers: Vec<(Operand, Object)>,
     calls: u32,
@@ -47,18 +51,40 @@ pub fn module(program: &[random::Function], target: &Target) -> Module {
     let insts = vec![call(MAIN, Operand::Const(0), &[status]), call(EXIT, status.into(), &[])];
     start.blocks.push(Block { insts, frequency: 1.0, ..Block::default() });
 
+    let word = target.words().bytes();
     let mut definitions = vec![
-        ("array".to_owned(), Definition::Data(Data { size: 4 * WORDS as u32, align: 4, ..Data::default() })),
+        (
+            "array".to_owned(),
+            Definition::Data(Data { size: word * WORDS as u32 + OVERHANG, align: word, ..Data::default() }),
+        ),
         ("_exit".to_owned(), Definition::External),
         ("_start".to_owned(), Definition::Function(start)),
     ];
     for own in 0..program.len() {
         let (function, block) = (Function::default(), Function::ENTRY);
-        let writer = Writer { target, program, own, function, block, variables: vec![], pointers: vec![], calls: 0 };
+        let writer = Writer {
+            target,
+            program,
+            own,
+            function,
+            block,
+            variables: vec![],
+            vectors: vec![],
+            pointers: vec![],
+            calls: 0,
+        };
         definitions.push((format!("f{own}"), Definition::Function(writer.write())));
     }
     let symbols = definitions.into_iter().map(|(name, definition)| Symbol { name, definition }).collect();
-    Module { symbols, ..Module::default() }
+    Module { symbols, has_long_words: target.word_bits == 64, ..Module::default() }
+}
+
+/// On a 64-bit machine, one constant in three takes all the bits.
+fn constant(word: u32, target: &Target) -> Operand {
+    match target.word_bits == 64 && word % 3 == 2 {
+        true => Operand::number((u64::from(word) << (word % 33)) as i64),
+        false => Operand::Const(word),
+    }
 }
 
 fn nth<T: Copy>(items: &[T], pick: usize) -> T {
@@ -69,10 +95,14 @@ impl Writer<'_> {
     fn write(mut self) -> Function {
         let (source, is_main) = (&self.program[self.own], self.own == 0);
         self.variables = vec![Operand::Undefined; if is_main { 1 } else { 1 + source.arguments }];
+        self.vectors.extend(self.vector_type().filter(|_| !is_main).map(|_| Operand::Undefined));
         let entry = self.new_block(1.0);
         self.enter(entry);
         let depth = self.variables[0];
-        self.variables.extend(source.constants.iter().map(|&word| Operand::Const(word)));
+        self.variables.extend(source.constants.iter().map(|&word| constant(word, self.target)));
+        if self.vector_type().is_some() {
+            (0..=source.vectors).for_each(|index| self.add_vector(index));
+        }
         if let Some((local, value)) = source.local {
             self.add_local(local, value);
         }
@@ -91,7 +121,12 @@ impl Writer<'_> {
         for (index, variable) in self.variables.clone().into_iter().enumerate() {
             self.store(Address::Fixed(11 * self.own + index), variable);
         }
+        for (index, vector) in self.vectors.clone().into_iter().enumerate() {
+            let sum = self.sum_of_lanes(vector);
+            self.store(Address::Fixed(11 * self.own + 31 * (index + 1)), sum);
+        }
         let mut results: Vec<_> = source.results.iter().map(|&result| self.operand(result)).collect();
+        results.extend(self.vectors.last().filter(|_| !is_main));
         if is_main {
             results.resize(1, Operand::Const(0));
         }
@@ -99,10 +134,76 @@ impl Writer<'_> {
         self.function
     }
 
+    fn word(&self) -> u32 {
+        self.target.words().bytes()
+    }
+
+    fn vector_type(&self) -> Option<Type> {
+        self.target
+            .wide_classes()
+            .first()
+            .map(|class| class.ty)
+            .filter(|_| ["EXTRACT", "INSERT"].iter().all(|base| self.on_lanes(base).is_some()))
+    }
+
+    /// The operation on lanes of 32 bits whose name starts so.
+    fn on_lanes(&self, base: &str) -> Option<Op> {
+        self.target
+            .vector_operations()
+            .find(|&op| self.target.opset.operation(op).name.starts_with(base))
+            .map(Op::Machine)
+    }
+
+    /// Adds a variable that is zeros, or else made of other variables.
+    fn add_vector(&mut self, index: usize) {
+        let (ty, insert) = self.vector_type().zip(self.on_lanes("INSERT")).expect("there are vectors");
+        let mut vector = if index == 3 { Operand::Const(0) } else { Operand::Undefined };
+        for lane in if index == 3 { 1..2 } else { 0..ty.bits() / 32 } {
+            let word = nth(&self.variables, index + lane as usize);
+            vector = self.push_typed(insert.clone(), &[vector, Operand::Const(lane), word], &[ty])[0];
+        }
+        self.vectors.push(vector);
+    }
+
+    fn sum_of_lanes(&mut self, vector: Operand) -> Operand {
+        let (ty, extract) = self.vector_type().zip(self.on_lanes("EXTRACT")).expect("there are vectors");
+        (0..ty.bits() / 32).fold(Operand::Const(0), |sum, lane| {
+            let (word, twice) = (
+                self.push(extract.clone(), &[vector, Operand::Const(lane)], 1)[0],
+                self.binary(BinaryOp::Add, sum, sum),
+            );
+            self.binary(BinaryOp::Add, twice, word)
+        })
+    }
+
+    fn operate_on_vectors(&mut self, operation: &Operation, address: Address, result: usize) {
+        let target = self.target;
+        let op = nth(&target.vector_operations().collect::<Vec<_>>(), operation.op);
+        let definition = target.opset.operation(op);
+        let types: Vec<_> = definition.operands().map(|operand| target.operand_type(operand)).collect();
+        let (inputs, outputs) = types.split_at(definition.inputs.len());
+        let input = |(at, ty): (usize, &Type)| match (nth(&operation.inputs, at), ty.bits() > target.word_bits) {
+            (input, false) => self.operand(input),
+            (Input::Variable(pick), true) => nth(&self.vectors, pick),
+            (Input::Constant(_), true) => Operand::Const(0),
+        };
+        let mut inputs: Vec<_> = inputs.iter().enumerate().map(input).collect();
+        let touches_memory = target.operations[&op].effects.touches_memory();
+        if touches_memory {
+            let (address, Object::Symbol(_)) = self.address(address) else { return };
+            inputs[0] = self.binary(BinaryOp::Add, address, Operand::Const(result as u32 % 7));
+        }
+        let results = self.push_typed(Op::Machine(op), &inputs, outputs);
+        if touches_memory {
+            self.note_access(Object::Symbol(ARRAY), false);
+        }
+        self.assign(result, results);
+    }
+
     fn add_local(&mut self, local: random::Local, value: Input) {
         let address = match local {
             random::Local::Allocated if self.has(BinaryOp::Sub) => self.push(Op::Allocate, &[Operand::Const(16)], 1)[0],
-            _ => Operand::Local(self.function.locals.push(Local { size: 8, align: 4 }), 4),
+            _ => Operand::Local(self.function.locals.push(Local { size: 16, align: self.word() }), 8),
         };
         self.push(Op::Machine(self.target.words().store), &[address, self.operand(value)], 0);
         self.pointers.push((address, Object::Unknown));
@@ -110,17 +211,24 @@ impl Writer<'_> {
 
     /// A block with a parameter for each variable.
     fn new_block(&mut self, frequency: f32) -> BlockId {
-        let params = (0..self.variables.len()).map(|_| self.function.new_value(Type::WORD)).collect();
+        let types =
+            self.variables.iter().map(|_| Type::WORD).chain(self.vectors.iter().filter_map(|_| self.vector_type()));
+        let params = types.collect::<Vec<_>>().into_iter().map(|ty| self.function.new_value(ty)).collect();
         self.function.blocks.push(Block { params, frequency, ..Block::default() })
     }
 
     fn enter(&mut self, block: BlockId) {
         self.block = block;
-        self.variables = self.function.blocks[block].params.iter().map(|&param| param.into()).collect();
+        let params = self.function.blocks[block].params.iter().map(|&param| Operand::from(param));
+        (self.vectors, self.variables) = params.partition(|&param| self.is_vector(param));
     }
 
     fn edge(&self, target: BlockId) -> Edge {
-        Edge { target, args: self.variables.clone() }
+        Edge { target, args: [&self.variables[..], &self.vectors].concat() }
+    }
+
+    fn is_vector(&self, operand: Operand) -> bool {
+        self.function.type_of(operand).is_some_and(|ty| ty.bits() > self.target.word_bits)
     }
 
     fn frequency(&self) -> f32 {
@@ -128,7 +236,11 @@ impl Writer<'_> {
     }
 
     fn push(&mut self, op: Op, inputs: &[Operand], outputs: usize) -> Vec<Operand> {
-        let outputs: Vec<_> = (0..outputs).map(|_| self.function.new_value(Type::WORD)).collect();
+        self.push_typed(op, inputs, &vec![Type::WORD; outputs])
+    }
+
+    fn push_typed(&mut self, op: Op, inputs: &[Operand], outputs: &[Type]) -> Vec<Operand> {
+        let outputs: Vec<_> = outputs.iter().map(|&ty| self.function.new_value(ty)).collect();
         self.function.blocks[self.block].insts.push(Inst::new(op, inputs, &outputs, Line::default()));
         outputs.into_iter().map(Operand::from).collect()
     }
@@ -149,14 +261,15 @@ impl Writer<'_> {
     fn operand(&self, input: Input) -> Operand {
         match input {
             Input::Variable(pick) => nth(&self.variables, pick),
-            Input::Constant(word) => Operand::Const(word),
+            Input::Constant(word) => constant(word, self.target),
         }
     }
 
     fn assign(&mut self, first: usize, results: Vec<Operand>) {
-        let count = self.variables.len();
         for (pick, result) in (first..).zip(results) {
-            self.variables[pick % count] = result;
+            let variables = if self.is_vector(result) { &mut self.vectors } else { &mut self.variables };
+            let count = variables.len();
+            variables[pick % count] = result;
         }
     }
 
@@ -178,11 +291,12 @@ impl Writer<'_> {
     }
 
     fn address(&mut self, address: Address) -> (Operand, Object) {
-        let word = |index: usize| Operand::Symbol(ARRAY, 4 * (index % WORDS) as i32);
+        let size = self.word();
+        let word = |index: usize| Operand::Symbol(ARRAY, (size * (index % WORDS) as u32) as i32);
         let within_array = match address {
             Address::Pointer(pick) if !self.pointers.is_empty() => return nth(&self.pointers, pick),
             Address::Indexed(index) if self.has(BinaryOp::And) => {
-                let offset = self.binary(BinaryOp::And, self.operand(index), Operand::Const(4 * (WORDS as u32 - 1)));
+                let offset = self.binary(BinaryOp::And, self.operand(index), Operand::Const(size * (WORDS as u32 - 1)));
                 self.binary(BinaryOp::Add, offset, word(0))
             }
             Address::Indexed(_) => word(0),
@@ -224,6 +338,13 @@ impl Writer<'_> {
                 let results = self.push(Op::Select, &inputs, 1);
                 self.assign(result, results);
             }
+            Statement::Vector { .. } | Statement::SelectVector { .. } if self.vectors.is_empty() => {}
+            Statement::Vector { ref operation, address, result } => self.operate_on_vectors(operation, address, result),
+            Statement::SelectVector { ref test, inputs: [set, clear], result } => {
+                let inputs = [nth(&self.vectors, set), nth(&self.vectors, clear), self.condition(test).operand];
+                let results = self.push_typed(Op::Select, &inputs, self.vector_type().as_slice());
+                self.assign(result, results);
+            }
             Statement::Call { callee, depth, ref call } => {
                 let callees: Vec<_> = (self.own + 1..self.program.len()).collect();
                 if !callees.is_empty() && self.calls < MOST_CALLS && self.frequency() < MOST_FREQUENT_CALL {
@@ -236,12 +357,12 @@ impl Writer<'_> {
                 self.branch(condition, taken, |writer| writer.statements(then), otherwise.as_deref());
             }
             Statement::Loop { iterations, ref body } => {
-                self.repeat(Operand::Symbol(ARRAY, 4 * iterations), Operand::Const(0), body)
+                self.repeat(Operand::Symbol(ARRAY, self.word() as i32 * iterations), Operand::Const(0), body)
             }
             Statement::Stream { inputs: [count, distance], ref body } if self.has(BinaryOp::And) => {
-                let length = self.binary(BinaryOp::And, self.operand(count), Operand::Const(60));
-                let end = self.binary(BinaryOp::Add, length, Operand::Symbol(ARRAY, 4));
-                let distance = self.binary(BinaryOp::And, self.operand(distance), Operand::Const(60));
+                let length = self.binary(BinaryOp::And, self.operand(count), Operand::Const(15 * self.word()));
+                let end = self.binary(BinaryOp::Add, length, Operand::Symbol(ARRAY, self.word() as i32));
+                let distance = self.binary(BinaryOp::And, self.operand(distance), Operand::Const(15 * self.word()));
                 self.repeat(end, distance, body);
             }
             Statement::Switch { index, ref arms, ways } if self.has(BinaryOp::And) => self.switch(index, arms, ways),
@@ -256,18 +377,21 @@ impl Writer<'_> {
         let signature = &self.program[callee];
         let mut inputs = vec![Operand::Symbol(MAIN + callee, 0), depth];
         inputs.extend((0..signature.arguments).map(|at| self.operand(nth(&call.arguments, at))));
-        let results = self.push(Op::Call, &inputs, signature.results.len());
+        inputs.extend(self.vectors.first());
+        let types: Vec<_> = signature.results.iter().map(|_| Type::WORD).chain(self.vector_type()).collect();
+        let results = self.push_typed(Op::Call, &inputs, &types);
         self.assign(call.result, results);
     }
 
     /// Writes an arm that ends at `join`, and gives the edge into it.
     fn arm(&mut self, share: f32, join: BlockId, body: impl FnOnce(&mut Self)) -> Edge {
-        let (head, variables, arm) = (self.block, self.variables.clone(), self.new_block(share * self.frequency()));
+        let (before, arm) =
+            ((self.block, self.variables.clone(), self.vectors.clone()), self.new_block(share * self.frequency()));
         let edge = self.edge(arm);
         self.enter(arm);
         body(self);
         self.function.blocks[self.block].end = End::Jump(self.edge(join));
-        (self.block, self.variables) = (head, variables);
+        (self.block, self.variables, self.vectors) = before;
         edge
     }
 
@@ -335,7 +459,7 @@ impl Writer<'_> {
         self.enter(body);
         self.function.blocks[body].params.push(pointer);
 
-        let next = self.binary(BinaryOp::Add, pointer.into(), Operand::Const(4));
+        let next = self.binary(BinaryOp::Add, pointer.into(), Operand::Const(self.word()));
         let other = self.binary(BinaryOp::Add, pointer.into(), distance);
         self.pointers.extend([pointer.into(), next, other].map(|address| (address, Object::Symbol(ARRAY))));
         self.statements(statements);

@@ -4,12 +4,16 @@ use fastrand::Rng;
 use proptest::prelude::*;
 use tram_adf::{Direction, Guard, Machine, Part, Signature};
 
+use super::widths;
+
 #[derive(Clone, Debug)]
 pub enum Choice {
     Quad,
     /// `tram_adf::random_machine(seed)`, with these changes.
     Random {
         seed: u64,
+        has_long_words: bool,
+        has_vectors: bool,
         quirks: Vec<Quirk>,
     },
 }
@@ -42,7 +46,13 @@ pub fn choice() -> impl Strategy<Value = Choice> {
     ];
     let quirks = prop_oneof![Just(Vec::new()), prop::collection::vec(quirk, 1..4)];
     // A smaller seed is no smaller machine.
-    let random = ((0..1_000_000u64).no_shrink(), quirks).prop_map(|(seed, quirks)| Choice::Random { seed, quirks });
+    let parts = ((0..1_000_000u64).no_shrink(), prop::bool::weighted(0.2), prop::bool::weighted(0.35), quirks);
+    let random = parts.prop_map(|(seed, has_long_words, has_vectors, quirks)| Choice::Random {
+        seed,
+        has_long_words,
+        has_vectors,
+        quirks,
+    });
     prop_oneof![1 => Just(Choice::Quad), 50 => random]
 }
 
@@ -51,11 +61,21 @@ impl Choice {
         matches!(self, Self::Random { quirks, .. } if !quirks.is_empty())
     }
 
+    pub fn has_vectors(&self) -> bool {
+        matches!(self, Self::Random { has_vectors: true, .. })
+    }
+
     pub fn build(&self) -> Machine {
         match self {
             Self::Quad => tram_adf::shipped("quad").expect("it is shipped"),
-            Self::Random { seed, quirks } => {
+            Self::Random { seed, has_long_words, has_vectors, quirks } => {
                 let mut machine = tram_adf::random_machine(*seed);
+                if *has_long_words {
+                    widths::lengthen_words(&mut machine);
+                }
+                if *has_vectors {
+                    widths::add_vectors(&mut machine, &mut Rng::with_seed(*seed));
+                }
                 quirks.iter().for_each(|quirk| quirk.add(&mut machine, &mut Rng::with_seed(*seed)));
                 machine
             }

@@ -9,6 +9,7 @@ mod lower;
 mod machines;
 mod passes;
 mod random;
+mod widths;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -59,6 +60,8 @@ impl Case {
             Err(_) if self.machine.is_quirky() => return Ok(Outcome::Unfit),
             target => target.map_err(|findings| format!("{findings:?}"))?,
         };
+        let lacks_vectors = self.machine.has_vectors() && target.wide_classes().is_empty();
+        assert!(!lacks_vectors || self.machine.is_quirky(), "the vector registers are not used");
         if lower::equality(&target).is_none() {
             return Ok(Outcome::Unfit);
         }
@@ -67,7 +70,7 @@ impl Case {
         let mut interpreter = interpret::Interpreter::new(&module, &target);
         let expected = (Some(interpreter.call(lower::MAIN, vec![0])[0] as i32), interpreter.variable(lower::ARRAY));
 
-        let is_cramped = self.machine.is_quirky() && target.registers.len() <= 4;
+        let is_cramped = self.machine.is_quirky() && target.words().count() <= 4;
         let skipped = self.skipped.iter().copied().collect();
         let settings = Settings { effort: Effort::Quick, skipped, ..Settings::default() };
         prepare(&mut module, &target, &settings).map_err(|error| error.to_string())?;
@@ -83,9 +86,7 @@ impl Case {
             Simulator::new(&machine, opset, &program, Engine::Interpreter).map_err(|error| error.to_string())?;
         let stop =
             simulator.run(MOST_CYCLES, &mut std::io::sink()).map_err(|fault| format!("{fault}: {}", fault.cause))?;
-        let bytes = simulator.dump(simulator.find_area("array").unwrap()).unwrap();
-        let word = if machine.little_endian { u32::from_le_bytes } else { u32::from_be_bytes };
-        let found = (simulator.exit_code(), bytes.as_chunks().0.iter().copied().map(word).collect());
+        let found = (simulator.exit_code(), simulator.dump(simulator.find_area("array").unwrap()).unwrap());
         if stop != Stop::Finished || found != expected {
             return Err(format!("{stop:?} with the status and the array {found:?}, not {expected:?}"));
         }

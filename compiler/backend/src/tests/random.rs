@@ -12,6 +12,8 @@ pub struct Function {
     pub arguments: usize,
     /// Variables that start with these words.
     pub constants: Vec<u32>,
+    /// How many variables are vectors, on a machine that has those, besides the one that it is passed.
+    pub vectors: usize,
     pub local: Option<(Local, Input)>,
     pub body: Vec<Statement>,
     pub recursion: Option<Call>,
@@ -79,6 +81,17 @@ pub enum Statement {
         inputs: [Input; 2],
         result: usize,
     },
+    /// Any operation with a vector operand. One that touches memory does so some bytes beyond the address.
+    Vector {
+        operation: Operation,
+        address: Address,
+        result: usize,
+    },
+    SelectVector {
+        test: Test,
+        inputs: [usize; 2],
+        result: usize,
+    },
     Call {
         callee: usize,
         depth: u32,
@@ -120,14 +133,16 @@ pub fn program() -> impl Strategy<Value = Vec<Function>> {
     let parts = (
         0..11usize,
         constants,
+        prop_oneof![0..3usize, 0..10usize],
         prop::option::of((local, input())),
         statements(3),
         prop::option::weighted(0.33, call()),
         vec(input(), 0..4),
     );
-    let function = parts.prop_map(|(arguments, constants, local, body, recursion, results)| Function {
+    let function = parts.prop_map(|(arguments, constants, vectors, local, body, recursion, results)| Function {
         arguments,
         constants,
+        vectors,
         local,
         body,
         recursion,
@@ -168,13 +183,15 @@ fn call() -> impl Strategy<Value = Call> {
 
 fn simple_statement() -> impl Strategy<Value = Statement> {
     prop_oneof![
-        9 => (operation(), pick()).prop_map(|(operation, result)| Statement::Operate { operation, result }),
-        3 => (address(), any::<bool>(), pick())
-            .prop_map(|(address, is_safe, result)| Statement::Load { address, is_safe, result }),
-        2 => (address(), input()).prop_map(|(address, value)| Statement::Store { address, value }),
-        2 => (test(), [input(), input()], pick())
-            .prop_map(|(test, inputs, result)| Statement::Select { test, inputs, result }),
-    ]
+            9 => (operation(), pick()).prop_map(|(operation, result)| Statement::Operate { operation, result }),
+            3 => (address(), any::<bool>(), pick())
+                .prop_map(|(address, is_safe, result)| Statement::Load { address, is_safe, result }),
+            6 => (operation(), address(), pick()).prop_map(|(operation, address, result)| Statement::Vector { operation, address, result }),
+    1 => (test(), [pick(), pick()], pick()).prop_map(|(test, inputs, result)| Statement::SelectVector { test, inputs, result }),
+    2 => (address(), input()).prop_map(|(address, value)| Statement::Store { address, value }),
+            2 => (test(), [input(), input()], pick())
+                .prop_map(|(test, inputs, result)| Statement::Select { test, inputs, result }),
+        ]
 }
 
 /// Nested at most `depth` deep.
