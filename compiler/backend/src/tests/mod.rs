@@ -61,7 +61,9 @@ impl Case {
             target => target.map_err(|findings| format!("{findings:?}"))?,
         };
         let lacks_vectors = self.machine.has_vectors() && target.wide_classes().is_empty();
-        assert!(!lacks_vectors || self.machine.is_quirky(), "the vector registers are not used");
+        if lacks_vectors && !self.machine.is_quirky() {
+            return Err(target.rejected.iter().map(|it| format!("{}\n", it.reason.diagnostic.message)).collect());
+        }
         if lower::equality(&target).is_none() {
             return Ok(Outcome::Unfit);
         }

@@ -13,10 +13,10 @@ use tram_osal::Opset;
 use tram_schedule::{
     Bundle, Checker, Code, Filled, Filler, Flaw, Immediate, Move, Region, Setting, Skip, Source, Work,
 };
-use tram_target::{CellId, Target, WORD_BITS};
+use tram_target::{CellId, Target};
 
 use crate::rig::{ADDRESSES, Rig};
-use crate::{SPILLS, random, schedule, spill_slots};
+use crate::{SPILLS, random, schedule, spill_slots, vectors};
 
 /// How often each kind of damage is tried on each schedule.
 const ATTEMPTS: usize = 5;
@@ -60,7 +60,8 @@ const EDITS: [(&str, Edit); 18] = [
         let narrow_buses = |transport: &Move| match transport.source {
             Source::Cell(cell) => {
                 let connected = target.bank_of(cell).read_buses & target.bank_of(transport.destination).write_buses;
-                connected & !target.buses_carrying(WORD_BITS)
+                let widest = target.classes.iter().rfind(|class| class.ty.bits() <= target.bank_of(cell).width);
+                connected & !widest.unwrap_or(target.words()).buses
             }
             Source::Immediate(_) => 0,
         };
@@ -248,8 +249,12 @@ fn is_same(first: &Code, second: &Code) -> bool {
 
 fn try_seed(seed: u64, opset: &Opset, tallies: &mut Tallies) {
     let shipped = ["quad", "minimal", "clustered", "wide"].get(seed as usize % 12);
-    let mut machine =
-        shipped.and_then(|name| tram_adf::shipped(name)).unwrap_or_else(|| tram_adf::random_machine(seed));
+    let mut machine = match seed % 24 {
+        4 => tram_adf::shipped("vector").unwrap(),
+        5 => vectors::cramped(),
+        16 => vectors::without_wide_accesses(),
+        _ => shipped.and_then(|name| tram_adf::shipped(name)).unwrap_or_else(|| tram_adf::random_machine(seed)),
+    };
     machine.spaces.iter_mut().for_each(|space| space.min_address = 0);
     let target = &Target::new(&machine, opset).unwrap();
     if !target.immediates.can_carry(ADDRESSES) || target.control.capacity <= ADDRESSES.max as u64 {

@@ -7,12 +7,13 @@ mod flaws;
 mod random;
 mod rig;
 mod transfers;
+mod vectors;
 
 use tram_schedule::{Code, Region, Setting, SpillSlot};
 use tram_target::{ClassId, Target};
 
 /// Spill slots of words lie from here on, and those of a class of up to 128 bits from the next.
-const SPILLS: [u32; 2] = [512, 768];
+const SPILLS: [u32; 2] = [512, 1024];
 
 fn slot_address(class: ClassId, slot: usize) -> u32 {
     SPILLS[class.index()] + [4, 16][class.index()] * slot as u32

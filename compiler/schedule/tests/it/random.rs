@@ -1,10 +1,10 @@
 //! Random regions that can be run: they touch only the rig's array, and exit `n` jumps to the label `n`.
 
 use fastrand::Rng;
-use tram_ir::Line;
+use tram_ir::{Line, Type};
 use tram_osal::{BinaryOp, OpId};
 use tram_schedule::{Exit, Guard, Immediate, Label, Node, NodeId, Region, Val, ValueInfo, Work};
-use tram_target::{Meaning, Range, Target, WORD_BITS};
+use tram_target::{ClassId, Meaning, Range, Target, WORD_BITS};
 
 use crate::rig::{ADDRESSES, ARRAY, ARRAY_WORDS, PASSED};
 
@@ -14,6 +14,8 @@ struct Writer<'a> {
     region: Region,
     /// What may be read, oldest first.
     values: Vec<Val>,
+    /// The same for those that are wider than a word.
+    vectors: Vec<Val>,
     /// The nodes with effects since the last exit.
     effects: Vec<NodeId>,
     /// The last store, and the loads after it, each with the delay that a store owes it.
@@ -26,8 +28,12 @@ pub fn region(target: &Target, rng: &mut Rng) -> Region {
     let values: Vec<_> = (0..PASSED).map(|_| region.values.push(ValueInfo::computed(WORD_BITS))).collect();
     region.entry = target.registers.iter().copied().zip(values.clone()).collect();
 
-    let mut writer = Writer { target, rng, region, values, effects: vec![], accesses: vec![], last_output: None };
+    let mut writer =
+        Writer { target, rng, region, values, vectors: vec![], effects: vec![], accesses: vec![], last_output: None };
     for _ in 0..writer.rng.usize(15..45) {
+        if !target.wide_classes().is_empty() && writer.rng.u8(..4) > 0 {
+            writer.operate_on_vectors();
+        }
         match writer.rng.u8(..16) {
             0..6 => _ = writer.operate(|_| true),
             6..9 => writer.load(),
@@ -37,6 +43,7 @@ pub fn region(target: &Target, rng: &mut Rng) -> Region {
             _ => writer.side_exit(),
         }
     }
+    writer.vectors.clone().into_iter().for_each(|vector| writer.observe(vector));
     writer.exit(None);
     writer.region.confine_faults(target);
     writer.region
@@ -98,6 +105,45 @@ impl Writer<'_> {
         result
     }
 
+    /// Adds a pure operation with a vector operand, or a selection of vectors.
+    fn operate_on_vectors(&mut self) {
+        let target = self.target;
+        let is_possible = |op: &OpId| {
+            let operation = &target.operations[op];
+            let reads_words = operation.bindings[0].inputs.iter().all(|input| input.class == ClassId::WORDS);
+            operation.effects.is_harmless() && (reads_words || !self.vectors.is_empty())
+        };
+        let choices: Vec<_> = target.vector_operations().filter(is_possible).collect();
+        let op = self.rng.choice(choices).expect("it can make a vector of a word");
+        let (binding, ty) = (&target.operations[&op].bindings[0], target.wide_classes()[0].ty);
+        if !self.vectors.is_empty() && self.rng.u8(..8) == 0 {
+            let (inputs, guard) = ([self.vector(), self.vector()], Some(self.guard()));
+            let result = self.region.values.push(ValueInfo::of_type(target, ty));
+            self.region.nodes.push(Node { guard, ..Node::new(Work::Select, &inputs, &[result], Line::default()) });
+            return self.vectors.push(result);
+        }
+        let inputs: Vec<_> = binding
+            .inputs
+            .iter()
+            .map(|it| if it.class == ClassId::WORDS { self.value() } else { self.vector() })
+            .collect();
+        let is_word = binding.outputs[0].class == ClassId::WORDS;
+        let result = self.region.values.push(ValueInfo::of_type(target, if is_word { Type::WORD } else { ty }));
+        self.region.nodes.push(self.node(op, &inputs, &[result]));
+        if is_word { &mut self.values } else { &mut self.vectors }.push(result);
+    }
+
+    fn vector(&mut self) -> Val {
+        self.vectors[self.rng.usize(..self.vectors.len())]
+    }
+
+    /// Prints a sum of all the bytes of a vector, which so has to live until here.
+    fn observe(&mut self, vector: Val) {
+        let (op, sum) = (self.target.opset.find("DOT8X16").expect("it is shipped"), self.result(WORD_BITS));
+        self.region.nodes.push(self.node(op, &[vector, vector], &[sum]));
+        self.print(sum);
+    }
+
     fn guard(&mut self) -> Guard {
         Guard { value: self.operate(|meaning| matches!(meaning, Meaning::Compare(..))), inverted: self.rng.bool() }
     }
@@ -138,8 +184,12 @@ impl Writer<'_> {
     }
 
     fn output(&mut self) {
-        let Some(op) = self.target.opset.find("STDOUT").filter(|&op| self.target.is_selectable(op)) else { return };
         let value = self.value();
+        self.print(value);
+    }
+
+    fn print(&mut self, value: Val) {
+        let Some(op) = self.target.opset.find("STDOUT").filter(|&op| self.target.is_selectable(op)) else { return };
         let mut output = self.node(op, &[value], &[]);
         output.after.extend(self.last_output.map(|last| (last, 1)));
         self.last_output = Some(self.add_effect(output));
