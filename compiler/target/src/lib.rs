@@ -228,7 +228,7 @@ impl<'a> Target<'a> {
     /// operation set and has no bindings, so such code cannot be scheduled.
     pub fn assume_operation(&mut self, effects: Effects, latency: i32) -> OpId {
         let after_last = self.operations.keys().next_back().map_or(0, |last| last.index() + 1);
-        let op = OpId::new(after_last.max(self.opset.ids().len()));
+        let op = OpId::new(after_last.max(self.opset.all_ids().len()));
         self.operations.insert(op, Operation::assumed(effects, latency));
         if effects.touches_memory() {
             self.unit_groups.assume_like(op, self.words().load);
