@@ -34,6 +34,7 @@ USES(HASH_STEP, narrow, uint16_t hash = a; EACH(b & 63) hash = (hash << 3 ^ byte
 AVOIDS(HASH_STEP, whole, u32 hash = a; EACH(b & 63) hash = (hash << 3 ^ bytes[i]) + 2 * hash; return hash)
 
 USES(BANK_STEP, two_at_once, u32 x = 0, y = 0; EACH(a & 63) x += (words[i] ^ b) >> 3, y += (words[i] ^ c) >> 3; return x - 3 * y)
+USES(TWIN_STEP, two_at_once, u32 x = 0, y = 0; EACH(a & 63) x ^= (words[i] & b) >> 5, y ^= (words[i] & c) >> 5; return x - 3 * y)
 
 USES(PAIR_STEP, loop, u32 x = a, y = b; EACH(c & 63) x += words[i], y += x; second = y; return x)
 

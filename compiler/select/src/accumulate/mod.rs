@@ -134,7 +134,7 @@ impl<'a> Threader<'a> {
             let is_elsewhere = matches!(&inst.op, Op::Requested(_, Placement::Unit(unit)) if unit != name);
             let flat = inst.op.operation().filter(|op| !is_elsewhere && target.operations[op].effects.stateful);
             let flat = flat.and_then(|op| target.opset.flatten(op).ok());
-            flat.is_some_and(|flat| storage_of(&flat).any(|storage| home.storage.contains(&storage)))
+            flat.is_some_and(|flat| storage_of(&flat).any(|storage| home.cells.iter().any(|cell| cell.0 == storage)))
         };
         let is_free = |home: &&Home| !module.functions().flat_map(|(_, it)| it.insts()).any(|it| is_taken(home, it));
         let mut threader = Self {

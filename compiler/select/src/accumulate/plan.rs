@@ -83,6 +83,9 @@ impl Planner<'_> {
                 continue;
             };
             interruption = interruption.or(cause);
+            if self.closes_loop(point) {
+                return Err(cause.unwrap_or(Obstacle::Upkeep));
+            }
             self.check_free(point)?;
             let wanted = version.iter().zip(bits).map(|(&word, bits)| Wanted {
                 constant: Word::of(self.target).constant(word),
@@ -140,6 +143,11 @@ impl Planner<'_> {
     fn on_edge(&self, from: BlockId, at: usize) -> Point {
         let block = &self.function.blocks[from];
         if let End::Jump(_) = block.end { Point::Before(from, block.insts.len()) } else { Point::Edge(from, at) }
+    }
+
+    /// Code on such an edge would make two blocks of a loop of one, which could then not be pipelined.
+    fn closes_loop(&self, point: Point) -> bool {
+        matches!(point, Point::Edge(from, at) if self.function.blocks[from].end.edges()[at].target == from)
     }
 
     /// Whether only some iterations of its loop run a block. State cannot be guarded, so the branch would have to stay.
@@ -301,7 +309,7 @@ impl Planner<'_> {
         let above = std::iter::successors(Some(user), |&id| Some(self.cfg.dominator[id]).filter(|&up| up != id));
         let starts = above.take_while(|&id| id != home).map(|id| Point::Before(id, 0));
         let mut places: Vec<_> = matches!(point, Point::Edge(..)).then_some(point).into_iter().chain(starts).collect();
-        places.retain(|&place| frequency(place) < frequency(origin));
+        places.retain(|&place| frequency(place) < frequency(origin) && !self.closes_loop(place));
         places.reverse();
         places.sort_by(|&a, &b| frequency(a).total_cmp(&frequency(b)));
         places.into_iter().find(|&place| self.holds(origin, place, changes, &[]).is_ok()).unwrap_or(origin)

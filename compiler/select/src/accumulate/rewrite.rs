@@ -64,6 +64,13 @@ impl Planner<'_> {
         for &point in &points {
             match point {
                 Point::Before(id, _) => blocks.insert(id),
+                Point::Edge(from, at) if !added.contains_key(&point) => {
+                    let edges = function.blocks[from].end.edges_mut();
+                    let old = edges[at].clone();
+                    let args = edges.iter_mut().filter(|edge| **edge == old).flat_map(|edge| &mut edge.args);
+                    args.for_each(|operand| rename(point, operand));
+                    blocks.insert(from)
+                }
                 Point::Edge(from, at) => {
                     let id = function.split_edge(from, at);
                     function.blocks[id].insts = added.remove(&point).unwrap_or_default();

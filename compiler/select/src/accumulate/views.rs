@@ -37,7 +37,7 @@ pub(crate) struct Home {
     pub unit: UnitId,
     /// What selects it from an array.
     pub entry: u64,
-    pub storage: Vec<Storage>,
+    pub cells: Vec<Cell>,
 }
 
 #[derive(PartialEq)]
@@ -96,6 +96,11 @@ impl Accumulator {
                 let entries = group.iter().flat_map(|it| storage_of(it.flat)).map(|it| it.entries() as u64).max();
                 for entry in 0..entries.filter(|_| is_indexed).unwrap_or(1).min(MOST_ENTRIES) {
                     let Some(found) = Self::new(&group, is_indexed, unit, entry, Word::of(target)) else { continue };
+                    // Two indices may select one entry, or the entries may have a register in common.
+                    let mut earlier = all.iter().flat_map(|it| &it.homes).filter(|it| it.unit == unit);
+                    if earlier.any(|home| home.cells.iter().any(|cell| found.homes[0].cells.contains(cell))) {
+                        continue;
+                    }
                     match all.iter_mut().find(|known| known.views == found.views && known.held == found.held) {
                         Some(known) => known.homes.extend(found.homes),
                         None => all.push(found),
@@ -112,7 +117,7 @@ impl Accumulator {
         for cell in telling.filter_map(|member| member.cells(entry)).flatten().flatten() {
             cells.extend((!cells.contains(&cell)).then_some(cell));
         }
-        let home = Home { unit, entry, storage: cells.iter().map(|cell| cell.0).collect() };
+        let home = Home { unit, entry, cells: cells.clone() };
         let extended_by = |extension| {
             let layout = Layout { cells: &cells, extension, word };
             let held = Some(layout.held()).filter(|held| held.outputs.len() <= MOST_STATE_WORDS)?;
