@@ -10,7 +10,7 @@ use tram_support::{Diagnostic, Diagnostics};
 use crate::claims::Groups;
 use crate::prove::{Accesses, Claim, Example, Proof};
 use crate::{
-    EvalError, Flat, OpError, OpId, Operand, Operation, Opset, Outcome, Ports, Primitive, Samples, Testbed,
+    EvalError, Flat, OpError, OpId, Operand, Operation, Opset, Outcome, Ports, Primitive, Samples, Storage, Testbed,
     format_limbs, limb_field, limb_ranges,
 };
 
@@ -107,22 +107,20 @@ impl Checker<'_> {
     /// Operations of one file are meant to share a name. Those of two files need never meet in a unit.
     fn state(&mut self, definition: &Flat) {
         let (opset, name) = (self.opset, &self.operation.name);
-        for own in definition.storage() {
-            for &other in opset.sharers(own.name()) {
-                let is_near = std::ptr::eq(opset.module_of(other), opset.module_of(self.id));
-                // The members of a family may size their state by their lanes.
-                let is_kin = opset.family(other).is_some() && opset.family(self.id).is_some();
-                let theirs = opset.flatten(other).map_or(Vec::new(), |flat| flat.storage());
-                let clash = theirs.into_iter().find(|it| it.name() == own.name() && *it != own);
-                if let Some(theirs) = clash.filter(|_| is_near && !is_kin && other < self.id) {
-                    let other_name = &opset.operation(other).name;
-                    let message = format!("{name} declares state as `{own}`, but {other_name} as `{theirs}`");
-                    let problem = Diagnostic::error("op-state", message).with_label(opset.span_of(self.id), "");
-                    let problem = problem.with_label(opset.span_of(other), "");
-                    return self
-                        .report(problem.with_remedy("declare it alike, or rename one: a unit cannot hold both"));
-                }
-            }
+        let is_near = |other: OpId| std::ptr::eq(opset.module_of(other), opset.module_of(self.id));
+        // The members of families may size their state by their lanes.
+        let is_kin = |other: OpId| opset.family(other).is_some() && opset.family(self.id).is_some();
+        let clash = |own: Storage| {
+            let first = *opset.sharers(own.name()).iter().find(|&&other| is_near(other) && !is_kin(other))?;
+            let theirs = opset.flatten(first).ok()?.storage().into_iter().find(|it| it.name() == own.name())?;
+            (theirs != own).then_some((own, first, theirs))
+        };
+        if let Some((own, other, theirs)) = definition.storage().into_iter().find_map(clash) {
+            let message =
+                format!("{name} declares state as `{own}`, but {} as `{theirs}`", opset.operation(other).name);
+            let problem = Diagnostic::error("op-state", message).with_label(opset.span_of(self.id), "");
+            let problem = problem.with_label(opset.span_of(other), "");
+            self.report(problem.with_remedy("declare it alike, or rename one: a unit cannot hold both"));
         }
     }
 

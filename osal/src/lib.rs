@@ -4,6 +4,8 @@
 //! expands a definition to its [`Flat`] form, a short list of [`Primitive`]s. That form is all that the simulator, the
 //! compiler and the VHDL generator see, so a new operation needs no change to any of them.
 //!
+//! Vectors are unrolled there, into scalar primitives on the 64-bit [limbs](Limb) of their ports.
+//!
 //! What a file merely claims is not trusted. Effects are [derived](Opset::derived), and the rest is [proved](prove).
 //!
 //! ```

@@ -100,8 +100,8 @@ impl Opset {
     /// The operations built into tram, whatever lies on the search path.
     pub fn shipped() -> Self {
         static SHARED: LazyLock<Opset> = LazyLock::new(|| {
-            let read = |(name, text)| Module::parse(name, text).unwrap_or_else(|problems| panic!("{problems}")).0;
-            Opset(Arc::default()).extended(SHIPPED.map(|file| (read(file), Origin::Shipped)).into(), Doubts::default())
+            let modules = SHIPPED.map(|(name, text)| (Module::shipped(name, text), Origin::Shipped));
+            Opset(Arc::default()).extended(modules.into(), Doubts::default())
         });
         SHARED.clone()
     }
@@ -128,7 +128,10 @@ impl Opset {
             .collect();
         let mut is_settled = FxHashSet::default();
         for layer in &layers {
-            for (name, index, member) in layer.module.definitions() {
+            let definitions = layer.module.definitions();
+            entries.raw.reserve(definitions.len());
+            by_name.reserve(definitions.len());
+            for (name, index, member) in definitions {
                 let is_in_family = member.is_some() || Family::of(&layer.module.operations()[index]).is_some();
                 let entry = Entry::new(Source { layer: layer.clone(), index, member, is_in_family });
                 let id = *by_name.entry(name).or_insert(entries.next_idx());

@@ -18,6 +18,22 @@ fn eval(sandbox: &Sandbox, options: &[&str], lines: &str) -> Outcome {
 }
 
 #[test]
+fn vectors_families_and_state_work_from_the_command_line() {
+    let sandbox = Sandbox::new();
+    let accumulator = repository("opsets/examples/accumulator.opp");
+    let lines = "ADDS8X4 [1, 2, 100, -100] 0x9c640101\nWIDENHI16X8 0xfffe0000000000070000000000000000\n\
+                 ACC_MAC 6 7\nACC_MAC 1 1\nACC_READ 0\n";
+    let outcome = eval(&sandbox, &["-d", "--opset", accumulator.to_str().unwrap()], lines).success();
+    assert_eq!(outcome.stdout, "[2,3,127,-128]\n[7,0,0,-2]\n\n\n43\n");
+    assert!(outcome.stderr.contains("ACC_MAC sets sum to 0x2b"), "{}", outcome.stderr);
+    assert_eq!(eval(&sandbox, &[], "BCAST32X4 10").success().stdout, format!("0x{}\n", "0000000a".repeat(4)));
+
+    let listed = |args: &[&str]| sandbox.tram(&[&["op", "list"], args].concat()).success().stdout.contains("DOT16X8");
+    assert!(!listed(&["dot"]) && listed(&["dot", "--all"]) && listed(&["16x8"]));
+    assert!(sandbox.tram(&["op", "show", "dot16x8"]).success().stdout.contains("DOT32X32"));
+}
+
+#[test]
 fn eval_prints_outputs_at_their_declared_widths() {
     let sandbox = Sandbox::new();
     let lines = "\u{feff}ADD 0x1 0x2\r\n\n# comment\naddsub 1 -2\nEQ 5 5\nCFH 1.5\nST16 4 0x1234\nLDU8 5";

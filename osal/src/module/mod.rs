@@ -9,7 +9,7 @@ mod writer;
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashSet;
 use tram_support::xml::{self, Element};
@@ -24,9 +24,16 @@ pub struct Module {
     name: String,
     path: Option<PathBuf>,
     operations: Vec<Operation>,
-    /// For each operation, which child of `root` it was read from.
+    /// For each operation, which child of the root element it was read from.
     written: Vec<Option<usize>>,
-    root: Option<Arc<Element>>,
+    document: Option<Arc<Document>>,
+}
+
+#[derive(Debug)]
+struct Document {
+    source: Source,
+    /// A shipped file's is parsed again if it is needed, since keeping it makes every start slower.
+    root: OnceLock<Option<Element>>,
 }
 
 impl PartialEq for Module {
@@ -38,7 +45,7 @@ impl PartialEq for Module {
 impl Module {
     /// A module with no operations. `name` stands for it in messages.
     pub fn new(name: impl Into<String>) -> Self {
-        Self { name: name.into(), path: None, operations: Vec::new(), written: Vec::new(), root: None }
+        Self { name: name.into(), path: None, operations: Vec::new(), written: Vec::new(), document: None }
     }
 
     /// Reads a file. Gives the module with its warnings, or all the problems found. DAGs are not looked into.
@@ -52,13 +59,30 @@ impl Module {
         Self::read(&Source::new(name, text))
     }
 
+    /// Reads a file that is built in. A test checks its vocabulary.
+    pub(crate) fn shipped(name: &str, text: &str) -> Self {
+        let (source, mut problems) = (Source::new(name, text), Diagnostics::new());
+        let root = xml::parse(&source).unwrap_or_else(|problem| panic!("{problem}"));
+        let operations = reader::read(&root, &mut problems);
+        assert!(problems.is_empty(), "{problems}");
+        Self::of(operations, Document { source, root: OnceLock::new() })
+    }
+
     fn read(source: &Source) -> Result<(Self, Diagnostics), Diagnostics> {
-        let root = xml::parse(source)?;
-        let mut problems = Diagnostics::new();
-        let (written, operations) =
-            reader::read(&root, &mut problems).into_iter().map(|(at, it)| (Some(at), it)).unzip();
-        let module = Self { operations, written, root: Some(Arc::new(root)), ..Self::new(source.name()) };
-        problems.into_result(module)
+        let (root, mut problems) = (xml::parse(source)?, Diagnostics::new());
+        let operations = reader::check_and_read(&root, &mut problems);
+        problems.into_result(Self::of(operations, Document { source: source.clone(), root: Some(root).into() }))
+    }
+
+    fn of(operations: Vec<(usize, Operation)>, document: Document) -> Self {
+        let (written, operations) = operations.into_iter().map(|(at, it)| (Some(at), it)).unzip();
+        let name = document.source.name().to_owned();
+        Self { operations, written, document: Some(Arc::new(document)), ..Self::new(name) }
+    }
+
+    fn root(&self) -> Option<&Element> {
+        let document = self.document.as_ref()?;
+        document.root.get_or_init(|| xml::parse(&document.source).ok()).as_ref()
     }
 
     /// The text of its `.opp` file.
@@ -137,6 +161,6 @@ impl Module {
     }
 
     fn element(&self, index: usize) -> Option<&Element> {
-        Some(&self.root.as_ref()?.children()[self.written[index]?])
+        Some(&self.root()?.children()[self.written[index]?])
     }
 }

@@ -11,14 +11,19 @@ use super::vocabulary::Kind;
 use crate::dag::Family;
 use crate::{Operand, OperandType, Operation, limits};
 
-/// The operations under `root`, each with the index of its element.
-pub(super) fn read(root: &Element, problems: &mut Diagnostics) -> Vec<(usize, Operation)> {
+/// Like [`read`], but also reports all that does not belong in the file.
+pub(super) fn check_and_read(root: &Element, problems: &mut Diagnostics) -> Vec<(usize, Operation)> {
     if root.name() != "osal" {
         let problem = Diagnostic::error("opp-root", format!("the root element is <{}>, not <osal>", root.name()));
         problems.push(problem.with_label(root.span(), "").with_remedy("check that this is an operation set"));
         return Vec::new();
     }
     check_vocabulary(root, Kind::Root, problems);
+    read(root, problems)
+}
+
+/// The operations under `root`, each with the index of its element.
+pub(super) fn read(root: &Element, problems: &mut Diagnostics) -> Vec<(usize, Operation)> {
     let mut first_of_name = FxHashMap::default();
     let mut operations = Vec::new();
     let (mut operands, mut families) = (0, 0);
@@ -233,6 +238,9 @@ fn twice(message: String, second: &Element, first: &Element) -> Diagnostic {
 
 /// A trimmed text without the indentation that its later lines share, and with no blanks on empty lines.
 pub(super) fn dedent(text: &str) -> String {
+    if !text.contains('\n') {
+        return text.to_owned();
+    }
     let indent = |line: &str| line.bytes().take_while(|byte| matches!(byte, b' ' | b'\t')).count();
     let later_lines = text.split('\n').skip(1).filter(|line| indent(line) < line.len());
     let shared = later_lines.map(indent).min().unwrap_or(0);

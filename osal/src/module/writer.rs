@@ -8,7 +8,7 @@ use crate::{Operand, Operation};
 
 pub(super) fn write(module: &Module) -> String {
     let mut xml = Writer::new();
-    let root = Original { kind: Kind::Root, element: module.root.as_deref() };
+    let root = Original { kind: Kind::Root, element: module.root() };
     let mut attributes = vec![("version", "0.1")];
     for name in Kind::Root.attributes() {
         if let Some(attribute) = root.element.and_then(|root| root.attribute(name)) {

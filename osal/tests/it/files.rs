@@ -76,9 +76,13 @@ fn saving_an_edited_module_loses_nothing() {
 #[test]
 fn shipped_modules_are_clean_and_survive_saving() {
     for (module, _) in Opset::shipped().modules() {
-        let (again, warnings) = Module::parse(module.name(), &module.to_xml()).unwrap();
-        assert!(warnings.is_empty(), "{warnings}");
-        assert_eq!(&again, module);
+        let file = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../opsets").join(module.name());
+        for (again, warnings) in
+            [Module::load(file), Module::parse(module.name(), &module.to_xml())].map(Result::unwrap)
+        {
+            assert!(warnings.is_empty(), "{warnings}");
+            assert_eq!(&again, module);
+        }
     }
 }
 
