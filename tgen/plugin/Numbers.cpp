@@ -114,8 +114,8 @@ private:
   Value *withProduct() {
     bool Adds = I.getOpcode() == Instruction::FAdd;
     for (unsigned Side = Adds ? 0 : 1; Side < 2; ++Side)
-      if (auto *Product = dyn_cast<Instruction>(I.getOperand(Side)); Product && Product->getOpcode() == Instruction::FMul &&
-                                                                     Product->hasOneUse() && Product->getParent() == I.getParent())
+      if (auto *Product = dyn_cast<Instruction>(I.getOperand(Side));
+          Product && Product->getOpcode() == Instruction::FMul && Product->hasOneUse() && Product->getParent() == I.getParent())
         return call((Adds ? "MAC" : "MSU") + letter(I.getType()), I.getType(),
                     {I.getOperand(1 - Side), Product->getOperand(0), Product->getOperand(1)});
     return nullptr;

@@ -42,6 +42,11 @@ _Complex double __divdc3(double a, double b, double c, double d) {
 _Complex float __mulsc3(float a, float b, float c, float d) { return __muldc3(a, b, c, d); }
 _Complex float __divsc3(float a, float b, float c, float d) { return __divdc3(a, b, c, d); }
 
+#ifdef __TCE64__
+_Complex _Float16 __mulhc3(_Float16 a, _Float16 b, _Float16 c, _Float16 d) { return __muldc3(a, b, c, d); }
+_Complex _Float16 __divhc3(_Float16 a, _Float16 b, _Float16 c, _Float16 d) { return __divdc3(a, b, c, d); }
+#endif
+
 double __powidf2(double base, int exponent) {
   double power = 1;
   for (unsigned rest = exponent < 0 ? -(unsigned)exponent : exponent; rest; rest >>= 1, base *= base)

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use fastrand::Rng;
-use tram_osal::{Opset, Samples};
-use tram_tgen::{Backend, Substitute};
+use tram_osal::{ByteOrder, Opset, Samples};
+use tram_tgen::{Backend, Layout, Selection, Substitute};
 
 use crate::{BASE, backend, opset_with};
 
@@ -159,4 +159,24 @@ fn a_recipe_that_differs_on_one_input_emulates_nothing() {
     };
     assert!(matches!(emulation("OP(XOR, p, 1, IO(3));"), Substitute::Emulation(_)));
     assert_eq!(emulation("OP(NE, IO(1), 0x7654321, c); OP(XOR, p, c, IO(3));"), Substitute::Library);
+}
+
+#[test]
+fn with_64_bit_words_a_narrower_operation_serves_only_where_the_long_one_is_a_routine() {
+    let opset = Opset::shipped();
+    let generate = |names: &str| {
+        let operations = Vec::from_iter(names.split(' ').map(|name| opset.find(name).expect(name)));
+        Backend::generate(&opset, &operations, Layout { word_bits: 64, ..ByteOrder::Little.into() })
+    };
+    let uses_mul = |backend: &Backend| {
+        let mul = backend.instructions().iter().find(|each| Some(each.op) == opset.find("MUL")).unwrap();
+        matches!(mul.selection, Selection::Automatic(_))
+    };
+    let base = "ADD64 SUB64 AND64 IOR64 XOR64 EQ64 GT64 SHL64 SHR64 LD64 ST64 MUL";
+    let narrow = generate(base);
+    assert!(narrow.missing().is_empty() && uses_mul(&narrow));
+    assert_eq!(substitute(&narrow, "MUL64"), Substitute::Library);
+    assert_eq!(substitute(&narrow, "LT64"), Substitute::Emulation("GT64(b, a)".into()));
+    assert!(!uses_mul(&generate(&format!("{base} MUL64"))));
+    assert!(generate(&format!("{BASE} EQ GT")).missing().contains(&"ADD64"));
 }

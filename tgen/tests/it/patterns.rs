@@ -74,7 +74,7 @@ fn an_operation_without_a_pattern_says_why() {
 }
 
 #[test]
-fn the_sources_depend_on_the_set_of_operations_and_the_byte_order_alone() {
+fn the_sources_depend_on_the_set_of_operations_and_the_layout_alone() {
     let opset = Opset::shipped();
     let plain = backend(&opset, "ADD XOR EQ");
     assert_eq!(plain.sources(), backend(&opset, "EQ ADD XOR ADD").sources());

@@ -43,5 +43,8 @@ int main(void) {
     printf("%lx %d\n", __builtin_bswap64(negative), __builtin_mul_overflow(negative, far, &number));
     volatile uintptr_t beyond = (uintptr_t)array + (1l << 40);
     printf("%lx %zu\n", beyond - (uintptr_t)array, (uintptr_t)malloc(far >> 38) % 16);
+
+    volatile _Complex _Float16 z = __builtin_complex((_Float16)3, (_Float16)4);
+    printf("%g %g\n", (double)__real__(z * z), (double)__imag__(z * z / z));
     return 0;
 }
