@@ -162,6 +162,7 @@ impl<'a> Selector<'a> {
 
 /// The cheapest of the ways to hold a web's sums: by lanes as LLVM has them, as scalars, and as partial sums.
 fn best_code<'a>(function: &Function<'a>, graph: &mut Graph<'a>, web: &Web, matcher: &mut Matcher) -> Option<Code> {
+    matcher.allow(web.nodes.len());
     let mut cover = Cover::new(graph, matcher);
     let has_sum = web.roots.iter().any(|root| root.kind == RootKind::Reduce(LaneOp::Binary(tram_osal::BinaryOp::Add)));
     let shapes = [Shape::Total, Shape::Partial].into_iter().filter(|_| has_sum).map(Some).chain([None]);

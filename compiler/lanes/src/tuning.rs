@@ -35,8 +35,14 @@ pub const CONSTANT_INPUTS: usize = 2;
 pub const SAMPLES: usize = 48;
 /// The same for an operation and a guess at its lanes, where each sample tests every lane.
 pub const VECTOR_SAMPLES: usize = 6;
-/// The solver's budget for one match.
-pub const CONFLICTS: u32 = 5_000;
+/// The new cones that a web may ask about, and what a proof that is given up counts as. After that, each node gets
+/// only its smallest cone, and no identity is applied to another's result.
+pub const QUESTIONS_PER_WEB: usize = 1_500;
+pub const QUESTIONS_PER_NODE: usize = 30;
+pub const HARD_PROOF: usize = 400;
+/// The solver's budget for one match, and what it is from then on.
+pub const CONFLICTS: u32 = 2_000;
+pub const LAST_CONFLICTS: u32 = 100;
 /// How many identities may be applied to each other's results.
 pub const GENERATIONS: u8 = 3;
 /// A larger web is left to LLVM. The search is recursive, and has a stack for this many nodes.

@@ -1,10 +1,12 @@
 //! Operations that work across lanes. Each is sought when it is wanted, by comparing whole registers.
 
-use tram_osal::{Flat, NodeId};
+use tram_osal::prove::{Claim, Proof};
+use tram_osal::{Flat, NodeId, Samples, limb_widths};
 
 use super::layout::{field, pack};
 use super::{Callee, Catalogue, Operation};
 use crate::lane::{Builder, LaneOp};
+use crate::tuning::VECTOR_SAMPLES;
 
 /// As an index, the highest bit asks most shuffles for a zero.
 const NO_LANE: u64 = 0x80;
@@ -31,6 +33,19 @@ pub enum Argument {
     /// A constant register, from its lowest byte.
     Bytes(Vec<u64>),
     Scalar(u64),
+}
+
+impl Argument {
+    /// Its value, given the limbs of both registers.
+    fn limbs(&self, registers: &[u64]) -> Vec<u64> {
+        match self {
+            Self::Register(index) => registers[index * registers.len() / 2..][..registers.len() / 2].to_vec(),
+            Self::Bytes(bytes) => {
+                bytes.chunks(8).map(|limb| limb.iter().rfold(0, |limb, byte| limb << 8 | byte)).collect()
+            }
+            Self::Scalar(value) => vec![*value],
+        }
+    }
 }
 
 impl Catalogue<'_> {
@@ -112,7 +127,7 @@ impl Catalogue<'_> {
     }
 
     fn registers(&self, builder: &mut Builder) -> Vec<Vec<NodeId>> {
-        let limbs = tram_osal::limb_widths(self.register.bits);
+        let limbs = limb_widths(self.register.bits);
         let register = |first| (first..).zip(limbs.clone()).map(|(at, width)| builder.input(at, width)).collect();
         [0, limbs.len()].map(register).into()
     }
@@ -125,8 +140,17 @@ impl Catalogue<'_> {
         options: impl Fn(&Operation, usize) -> Vec<Argument>,
         pick: impl Fn(&mut Builder, &Vec<NodeId>) -> Vec<NodeId>,
     ) -> Option<Call> {
+        let limbs = limb_widths(self.register.bits);
+        let mut samples = Samples::new(0);
+        let sample = Vec::from_iter(limbs.clone().chain(limbs.clone()).map(|width| samples.uniform(width)));
+        let expected = wanted[0].evaluate(&sample);
+        let mut builder = Builder::default();
+        // A scalar result has fewer limbs than this, and no more of them is picked.
+        let result = Vec::from_iter((0..limbs.len()).map(|at| builder.input(at, 64)));
+        let picked = pick(&mut builder, &result);
+        let picked = builder.finish(picked);
+
         let mut calls = Vec::new();
-        // What only moves bits about has few kinds of primitive, but so has much else: samples are the filter.
         for (index, operation) in
             self.operations.iter().enumerate().filter(|(_, it)| it.inputs.len() <= 3 && it.declares_lanes())
         {
@@ -137,30 +161,31 @@ impl Catalogue<'_> {
                     .flat_map(|list| options.iter().map(|it| [list, std::slice::from_ref(it)].concat()))
                     .collect()
             };
-            for arguments in (0..operation.inputs.len()).fold(vec![Vec::new()], extend) {
-                for output in (0..operation.outputs.len()).filter(|&output| suits(operation, output)) {
+            let outputs = Vec::from_iter((0..operation.outputs.len()).filter(|&output| suits(operation, output)));
+            let takes_register =
+                |list: &Vec<Argument>| !outputs.is_empty() && list.iter().any(|it| matches!(it, Argument::Register(_)));
+            for arguments in
+                (0..operation.inputs.len()).fold(vec![Vec::new()], extend).into_iter().filter(takes_register)
+            {
+                // One evaluation refutes nearly all, and costs far less than making a form.
+                let inputs = Vec::from_iter(arguments.iter().flat_map(|argument| argument.limbs(&sample)));
+                let Ok(results) = operation.flat.evaluate(&inputs) else { continue };
+                for &output in outputs.iter().filter(|&&it| {
+                    picked.evaluate(&[&results[operation.ports.output_limbs(it)], &sample].concat()) == expected
+                }) {
+                    let mut builder = Builder::default();
+                    let result = self.apply(&mut builder, operation, &arguments, output);
+                    let picked = pick(&mut builder, &result);
                     let (callee, cost) = (Callee::Operation { index, output }, operation.cost(self.register));
-                    let offered = || {
-                        let mut builder = Builder::default();
-                        let result = self.apply(&mut builder, operation, &arguments, output);
-                        let picked = pick(&mut builder, &result);
-                        builder.finish(picked)
-                    };
-                    if arguments.iter().any(|it| matches!(it, Argument::Register(_))) {
-                        calls.extend(
-                            Some(offered())
-                                .filter(|it| super::agree(&wanted[0], it, 4))
-                                .map(|it| (Call { callee, arguments: arguments.clone(), cost }, it)),
-                        );
-                    }
+                    let call = (Call { callee, arguments: arguments.clone(), cost }, builder.finish(picked));
+                    calls.extend(Some(call).filter(|(_, offered)| super::agree(&wanted[0], offered, VECTOR_SAMPLES)));
                 }
             }
         }
         calls.sort_by(|a, b| a.0.cost.total_cmp(&b.0.cost));
         let is_proved = |offered: &Flat| {
             let offered = Builder::from(offered.clone()).finish_pruned(&offered.outputs);
-            let quickly =
-                |form| tram_osal::prove::Claim::new(form, &offered).prove(0) == tram_osal::prove::Proof::Holds;
+            let quickly = |form| Claim::new(form, &offered).prove(0) == Proof::Holds;
             wanted.iter().any(quickly) || self.opset.proves(&wanted[0], &offered)
         };
         calls.into_iter().find(|(_, offered)| is_proved(offered)).map(|(call, _)| call)

@@ -10,7 +10,7 @@ use tram_osal::{BinaryOp, BitAnalysis, Flat, KnownBits, Node, NodeId, Primitive,
 
 use crate::catalogue::{Callee, Catalogue, Role, Shape, View};
 use crate::lane::Builder;
-use crate::tuning::{CONFLICTS, CONSTANT_INPUTS, MOST_CONSTANTS, MOST_MATCHES, SAMPLES, SPELLING};
+use crate::tuning::*;
 
 /// All that decides the matches of a cone. Unrolled code asks the same again and again.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -52,6 +52,8 @@ pub enum Input {
 pub struct Matcher<'a> {
     pub catalogue: Catalogue<'a>,
     answers: FxHashMap<Question, Arc<[Match]>>,
+    /// What may yet be spent on this web, counted in questions.
+    budget: usize,
 }
 
 /// The search for the inputs of one view.
@@ -69,19 +71,34 @@ struct Trial<'a> {
 
 impl<'a> Matcher<'a> {
     pub fn new(catalogue: Catalogue<'a>) -> Self {
-        Self { catalogue, answers: FxHashMap::default() }
+        Self { catalogue, answers: FxHashMap::default(), budget: 0 }
+    }
+
+    /// Starts on a web of so many nodes.
+    pub fn allow(&mut self, nodes: usize) {
+        self.budget = QUESTIONS_PER_WEB + QUESTIONS_PER_NODE * nodes;
+    }
+
+    /// Whether only the plainest ways are still to be tried.
+    pub fn is_spent(&self) -> bool {
+        self.budget == 0
     }
 
     pub fn matches(&mut self, question: &Question) -> Arc<[Match]> {
         if !self.answers.contains_key(question) {
+            self.budget = self.budget.saturating_sub(1);
             self.answers.insert(question.clone(), question.answer(&self.catalogue).into());
         }
         self.answers[question].clone()
     }
 
-    pub fn is_proved(&self, question: &Question, found: &Match) -> bool {
+    pub fn is_proved(&mut self, question: &Question, found: &Match) -> bool {
         let view = &self.catalogue.views[found.view];
-        *found.is_proved.get_or_init(|| question.is_met_by(view, &found.inputs) && self.catalogue.is_proved(view))
+        *found.is_proved.get_or_init(|| {
+            let proof = question.prove(view, &found.inputs, if self.budget == 0 { LAST_CONFLICTS } else { CONFLICTS });
+            self.budget = self.budget.saturating_sub(if proof == Proof::TooHard { HARD_PROOF } else { 1 });
+            proof == Proof::Holds && self.catalogue.is_proved(view)
+        })
     }
 }
 
@@ -144,7 +161,7 @@ impl Question {
         constants
     }
 
-    fn is_met_by(&self, view: &View, inputs: &[Input]) -> bool {
+    fn prove(&self, view: &View, inputs: &[Input], conflicts: u32) -> Proof {
         let known = Vec::from_iter(self.leaves.iter().map(|leaf| leaf.known));
         let mut builder = Builder::default();
         let value = |(input, role): (&Input, &Role)| match *input {
@@ -157,8 +174,7 @@ impl Question {
         let inputs = Vec::from_iter(inputs.iter().zip(&view.layout().roles).map(value));
         let result = builder.call(&view.function, &inputs)[0];
         let result = builder.resize(result, self.care(), false);
-        Claim { inputs: &known, ..Claim::new(&self.cone, &builder.finish(vec![result])) }.prove(CONFLICTS)
-            == Proof::Holds
+        Claim { inputs: &known, ..Claim::new(&self.cone, &builder.finish(vec![result])) }.prove(conflicts)
     }
 
     /// Nothing if the cone may divide by zero.

@@ -223,6 +223,7 @@ impl<'a, 'm, 'o> Cover<'a, 'm, 'o> {
     fn apply<T>(&mut self, goal: Goal, shape: Shape, best: &mut Best<T>, way: fn(Application) -> T) -> bool {
         let cuts = self.cuts.of(self.graph, goal.node);
         let tried = if self.generations.contains_key(&goal.node) { DERIVED_CUTS } else { cuts.len() };
+        let tried = if self.matcher.is_spent() { 1 } else { tried };
         let mut is_direct = false;
         for cut in cuts.iter().take(tried).chain([&Cut::trivial(goal.node)]) {
             let leaf = |&id: &Id| Leaf {
@@ -282,7 +283,8 @@ impl<'a, 'm, 'o> Cover<'a, 'm, 'o> {
         }
         let (generation, first_new) = (self.generations.get(&id).copied().unwrap_or(0), self.graph.nodes.next_idx());
         let order = self.register().order;
-        let others = if generation < GENERATIONS { identities::equal_to(self.graph, id, order) } else { Vec::new() };
+        let most = if self.matcher.is_spent() { 1 } else { GENERATIONS };
+        let others = if generation < most { identities::equal_to(self.graph, id, order) } else { Vec::new() };
         for &other in others.iter().filter(|&&other| other >= first_new) {
             self.graph.nodes[other].range = self.graph[other].range.both(self.graph[id].range);
         }
