@@ -4,6 +4,8 @@
 //! runs the steps. The JIT translates those of hot code to host code, and hands whatever is rare back to the
 //! interpreter, errors included. So the rules of a cycle are written once, and both engines stop in the same state.
 //!
+//! For vector operations the JIT recovers a *lane form* from their primitives, and uses the host's vectors.
+//!
 //! ```
 //! use tram_sim::{Engine, Simulator, Stop};
 //!

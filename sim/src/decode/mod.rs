@@ -6,6 +6,7 @@ mod routine;
 mod storage;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
@@ -104,23 +105,19 @@ impl<'a> Decoder<'a> {
         let ports = machine.units.iter().flat_map(|unit| &unit.ports).map(|port| limb_count(port.width));
         let files = machine.files.iter().map(|file| file.size as usize * limb_count(file.width));
         if ports.chain(files).sum::<usize>() > MOST_LIMBS {
-            let most = MOST_LIMBS * 8 >> 20;
+            let most = (MOST_LIMBS * 8) >> 20;
             return Err(LoadError::Limit(format!("the registers and ports take more than {most} MiB; use fewer")));
         }
         // The first is `NOWHERE`.
         let mut roles = vec![Role::Temporary];
-        let mut allocate = |width: u32| {
-            let first = roles.len() as Slot;
-            roles.extend(limb_widths(width).map(|width| Role::State(bits(width))));
-            first..roles.len() as Slot
-        };
+        let mut allocate = |width| allocate_limbs(&mut roles, width);
         let ports = machine.units.iter().map(|unit| unit.ports.iter().map(|it| allocate(it.width)).collect()).collect();
         let files = machine.files.iter().map(|file| {
             let first = allocate(file.width);
             (1..file.size).for_each(|_| _ = allocate(file.width));
             first
         });
-        let files = files.collect();
+        let (files, end) = (files.collect(), roles.len() as Slot);
 
         let moves = program.instructions.iter().flat_map(|instruction| &instruction.moves);
         let guarded: BTreeSet<Endpoint> = moves.filter_map(|transport| Some(transport.guard?.source)).collect();
@@ -128,14 +125,15 @@ impl<'a> Decoder<'a> {
         for source in guarded {
             match machine.guard_delay(source) {
                 0 => {}
-                delay @ 1..=LONGEST_GUARD_DELAY => delay_lines.push((source, allocate(64).start, delay as u8)),
+                delay @ 1..=LONGEST_GUARD_DELAY => {
+                    delay_lines.push((source, allocate_limbs(&mut roles, 64).start, delay as u8))
+                }
                 _ => {
                     let (name, most) = (machine.endpoint_name(source), LONGEST_GUARD_DELAY + 1);
                     return Err(LoadError::Limit(format!("the guard latency of `{name}` is more than {most}")));
                 }
             }
         }
-        let end = delay_lines.first().map_or(roles.len() as Slot, |line| line.1);
         let top = machine.data_space(0).map_or(u64::MAX, |space| machine.spaces[space].max_address.saturating_add(1));
         let code = Code {
             steps: Vec::new(),
@@ -374,6 +372,12 @@ impl<'a> Decoder<'a> {
 fn allocate(roles: &mut Vec<Role>, role: Role) -> Slot {
     roles.push(role);
     roles.len() as Slot - 1
+}
+
+fn allocate_limbs(roles: &mut Vec<Role>, width: u32) -> Range<Slot> {
+    let first = roles.len() as Slot;
+    roles.extend(limb_widths(width).map(|width| Role::State(bits(width))));
+    first..roles.len() as Slot
 }
 
 /// Appends steps that are taken only if the test passes.

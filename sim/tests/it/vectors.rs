@@ -140,14 +140,26 @@ fn random_operations_on_lanes_agree_with_the_evaluator() {
         if is_reduction {
             body = format!("reduce({}, {body})", rng.choice(["ADD", "ADD", "ADD64", "MIN", "MAXU", "MAX64"]).unwrap());
         }
-        let definition = format!("{} <trigger-semantics>IO(4) = {body};</trigger-semantics>", operands.concat());
-        let text = format!(
-            r#"<osal version="0.1"><operation><name>TRIED</name><inputs>3</inputs><outputs>1</outputs>
-                 <in id="3" type="SIntWord"/>{definition}</operation></osal>"#
-        );
-        let opset = OPSET.clone().with_module(Module::parse("tried.opp", &text).unwrap().0);
-        compare_with_evaluator(&base, &opset, opset.require("tried").unwrap(), &definition);
+        compare_definition(&base, &operands.concat(), &body);
     }
+}
+
+/// Input 3 is a word.
+fn compare_definition(base: &Machine, operands: &str, body: &str) {
+    let definition = format!("{operands} <trigger-semantics>IO(4) = {body};</trigger-semantics>");
+    let text = format!(
+        r#"<osal version="0.1"><operation><name>TRIED</name><inputs>3</inputs><outputs>1</outputs>
+             <in id="3" type="SIntWord"/>{definition}</operation></osal>"#
+    );
+    let opset = OPSET.clone().with_module(Module::parse("tried.opp", &text).unwrap().0);
+    compare_with_evaluator(base, &opset, opset.require("tried").unwrap(), &definition);
+}
+
+#[test]
+fn a_field_is_gathered_from_many_vectors() {
+    let operands = r#"<in id="1" type="UIntWord" element-width="32" element-count="16"/>
+                      <out id="4" type="UIntWord" element-width="8" element-count="16"/>"#;
+    compare_definition(&machine(), operands, "AND(SHRU(IO(1), 19), 7)");
 }
 
 fn limbs(simulator: &Simulator, name: &str) -> Vec<u64> {
