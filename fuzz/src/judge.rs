@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 use fastrand::Rng;
 
 use crate::case::{Case, EMPTY_PROGRAM, INCLUDE_CSMITH, Kind};
@@ -27,6 +27,8 @@ pub enum Failure {
     Error(String),
     /// tram ran out of time.
     Hang,
+    /// The host cannot run the fuzzer's own loops, which is the fuzzer's fault.
+    UndefinedLoops,
 }
 
 impl Failure {
@@ -35,6 +37,7 @@ impl Failure {
         match self {
             Self::WrongOutput { .. } => "wrong output".into(),
             Self::Hang => "hang".into(),
+            Self::UndefinedLoops => "undefined loops".into(),
             Self::Error(stderr) => {
                 let line = stderr.lines().find(|line| line.starts_with("error") || line.contains("panicked"));
                 line.unwrap_or("crash").chars().filter(|character| !character.is_ascii_digit()).take(100).collect()
@@ -49,6 +52,7 @@ impl fmt::Display for Failure {
             Self::WrongOutput { expected, actual } => write!(f, "the host prints\n{expected}but tram prints\n{actual}"),
             Self::Error(stderr) => f.write_str(stderr),
             Self::Hang => f.write_str("tram did not finish"),
+            Self::UndefinedLoops => f.write_str("the host cannot compile the loops, or finds them undefined"),
         }
     }
 }
@@ -74,7 +78,9 @@ impl Judge {
                 let failure = self.compare(&case, expected)?;
                 return Ok((case, failure));
             }
-            ensure!(case.sources[0] != EMPTY_PROGRAM, "the host cannot run the loops of {kind} seed {seed}");
+            if case.sources[0] == EMPTY_PROGRAM {
+                return Ok((case, Some(Failure::UndefinedLoops)));
+            }
         }
         bail!("no Csmith program runs on this host: install gcc-multilib and libcsmith-dev")
     }

@@ -27,8 +27,9 @@ pub fn add_random(machine: &mut Machine, rng: &mut Rng) -> Vectors {
     let (accesses, mut others): (Vec<_>, Vec<_>) =
         members.filter(is_of_width).cloned().partition(|it| it.operands().any(|operand| operand.is_address));
 
-    // Without accesses of their own, vectors go to memory a word at a time.
-    let (has_accesses, percent) = (rng.u32(..5) > 0, pick(rng, &[100, 100, 85, 60, 30, 10]));
+    // Without accesses of their own, vectors go to memory a word at a time. The share is mostly high, because one
+    // missing operation keeps a whole loop scalar.
+    let (has_accesses, percent) = (rng.u32(..5) > 0, pick(rng, &[100, 100, 100, 95, 70, 25]));
     let moves_words = |it: &Operation| ["EXTRACT32X", "INSERT32X"].iter().any(|stem| it.name.starts_with(stem));
     others.retain(|it| {
         let is_allowed = have_floats || !it.operands().any(|operand| operand.ty.is_float());
