@@ -134,7 +134,10 @@ fn shipped_operations_are_found() {
 
 #[test]
 fn running_values_stay_in_declared_state() {
-    let report = check_on(&with_state(quad()), "state.opp", "accumulators.c");
+    let mut machine = with_state(quad());
+    let unit = machine.units_with("mul").next().unwrap().0;
+    machine.add_operation(unit, &Signature::new("MULHI", &[32, 32], &[32], 3)).unwrap();
+    let report = check_on(&machine, "state.opp", "accumulators.c");
     for (name, words) in [
         ("UNREAD_STEP", "no operation of the unit can read the value"),
         ("TAKEN_STEP", "the program's own macros use the state"),

@@ -35,8 +35,10 @@ pub(crate) struct Pattern {
     pub spelling: Option<Expression>,
     /// Its last inputs stand for state, so every binding counts, however little code it takes in.
     pub has_state: bool,
-    /// The inputs that no constant is tried for.
-    pub variables: Range<usize>,
+    /// The first of those inputs.
+    pub first_word: usize,
+    /// It only reads the state, so no constant is tried for that.
+    pub only_reads: bool,
 }
 
 /// One result of a pattern.
@@ -139,10 +141,10 @@ impl Catalogue {
         (!patterns.is_empty()).then(|| Self { patterns, ..self.with_arrays(module, target) })
     }
 
-    /// Looks also for an operation with state, as a pure function of so many inputs. Ids must rise.
-    pub(crate) fn add_view(&mut self, op: OpId, input_count: usize, variables: Range<usize>, flat: Flat) {
+    /// Looks also for an operation with state, as a pure function whose last inputs are `words`. Ids must rise.
+    pub(crate) fn add_view(&mut self, op: OpId, words: Range<usize>, only_reads: bool, flat: Flat) {
         let parts: Vec<_> = (0..flat.outputs.len()).map(|result| Part::new(slice(&flat, result), self.word)).collect();
-        let output_count = parts.len();
+        let (input_count, first_word, output_count) = (words.end, words.start, parts.len());
         self.patterns.push(Pattern {
             op,
             input_count,
@@ -150,7 +152,8 @@ impl Catalogue {
             parts,
             spelling: None,
             has_state: true,
-            variables,
+            first_word,
+            only_reads,
         });
         self.meanings.insert(Action::Machine(op), flat);
     }
@@ -196,7 +199,8 @@ impl Catalogue {
             parts,
             spelling,
             has_state: false,
-            variables: 0..0,
+            first_word: input_count,
+            only_reads: false,
         })
     }
 

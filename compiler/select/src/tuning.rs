@@ -25,6 +25,8 @@ pub(crate) const MOST_LEAVES: usize = 8;
 pub(crate) const MOST_CUTS_OF_A_WIDTH: usize = 40;
 /// For accumulators, which are to take in whole emulations of long arithmetic, so many deep cuts are kept too.
 pub(crate) const DEEPEST_CUTS: usize = 10;
+/// A step of more instructions than this is such a deep one.
+pub(crate) const PLAIN_STEP: usize = 12;
 /// In instructions.
 pub(crate) const LARGEST_CONE: usize = 256;
 

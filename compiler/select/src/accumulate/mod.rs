@@ -58,10 +58,8 @@ pub(crate) fn catalogues(plain: &Catalogue, module: &Module, target: &Target) ->
     let with_catalogue = |accumulator: Accumulator| {
         let mut catalogue = plain.with_arrays(module, target);
         for (view, flat) in accumulator.views.iter().filter_map(|view| Some((view, view.sought()?))) {
-            let input_count = view.input_count + accumulator.word_count();
-            // To read a state that is known is of no use.
-            let variables = if view.role == Role::Reader { view.input_count..input_count } else { 0..0 };
-            catalogue.add_view(view.op, input_count, variables, flat);
+            let words = view.input_count..view.input_count + accumulator.word_count();
+            catalogue.add_view(view.op, words, view.role == Role::Reader, flat);
         }
         (accumulator, catalogue)
     };

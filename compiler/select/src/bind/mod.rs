@@ -30,7 +30,7 @@ use crate::catalogue::{Catalogue, Part, Pattern, Traits};
 use crate::expression::{Action, Arg, Expression, slice};
 use crate::tuning::{
     CONFLICTS, FEWEST_CONFLICTS, MOST_ADAPTERS, MOST_ASSIGNMENTS, MOST_FAILED_PROOFS, MOST_REFUTED, MOST_SOLUTIONS,
-    largest_cone,
+    PLAIN_STEP, largest_cone,
 };
 use plan::{Plan, Roles};
 use samples::Samples;
@@ -56,10 +56,27 @@ pub(crate) struct Binder<'a> {
     target: &'a Target<'a>,
     catalogue: &'a Catalogue,
     plans: Vec<Vec<Plan>>,
-    budgets: Vec<u32>,
-    /// For each pattern, the square of its size times the proofs that it has failed.
-    refuted: Vec<usize>,
+    /// For each pattern, one for each [`Kind`].
+    records: Vec<[Record; 3]>,
     known: FxHashMap<Shape, Rc<[Binding]>>,
+}
+
+/// How the proofs for an operation have gone.
+#[derive(Clone, Copy)]
+struct Record {
+    conflicts: u32,
+    /// The square of its size times the proofs that it has failed.
+    refuted: usize,
+}
+
+/// Bindings whose hard proofs say nothing of those of another kind.
+#[derive(Clone, Copy)]
+enum Kind {
+    Usual,
+    /// Each word of an accumulator's state is a leaf of its own. With constants there, nearly any sum is a candidate.
+    Step,
+    /// The same in a deep cone.
+    DeepStep,
 }
 
 type Choice = (Arg, Option<Adapter>);
@@ -79,7 +96,7 @@ struct Attempt<'a> {
     found: Vec<Binding>,
     assignments_left: u32,
     failures_left: u32,
-    conflicts: u32,
+    records: [Record; 3],
 }
 
 impl<'a> Binder<'a> {
@@ -88,14 +105,13 @@ impl<'a> Binder<'a> {
             .patterns
             .iter()
             .map(|pattern| pattern.parts.iter().map(|part| Plan::new(part, pattern, catalogue.word)).collect());
-        let budgets = vec![CONFLICTS; catalogue.patterns.len()];
-        let refuted = vec![0; budgets.len()];
-        Self { target, catalogue, plans: plans.collect(), budgets, refuted, known: FxHashMap::default() }
+        let records = vec![[Record { conflicts: CONFLICTS, refuted: 0 }; 3]; catalogue.patterns.len()];
+        Self { target, catalogue, plans: plans.collect(), records, known: FxHashMap::default() }
     }
 
     /// Whether some code passed every sample for the pattern but could not be proved to match it.
     pub fn gave_up(&self, pattern: usize) -> bool {
-        self.budgets[pattern] < CONFLICTS || self.refuted[pattern] > MOST_REFUTED
+        self.records[pattern].iter().any(|record| record.conflicts < CONFLICTS || record.refuted > MOST_REFUTED)
     }
 
     pub fn bindings(&mut self, shape: Shape) -> Rc<[Binding]> {
@@ -116,7 +132,7 @@ impl<'a> Binder<'a> {
             return bindings;
         }
         for (index, pattern) in self.catalogue.patterns.iter().enumerate() {
-            if self.refuted[index] > MOST_REFUTED {
+            if !pattern.has_state && self.records[index][Kind::Usual as usize].refuted > MOST_REFUTED {
                 continue;
             }
             let parts = pattern.parts.iter().enumerate().filter(|(_, part)| could_match(part, shape, traits));
@@ -139,11 +155,10 @@ impl<'a> Binder<'a> {
                     found: Vec::new(),
                     assignments_left: MOST_ASSIGNMENTS,
                     failures_left: MOST_FAILED_PROOFS,
-                    conflicts: self.budgets[index],
+                    records: self.records[index],
                 };
                 attempt.assign(&mut samples, (1 << shape.leaves.len()) - 1);
-                self.budgets[index] = attempt.conflicts;
-                self.refuted[index] += (MOST_FAILED_PROOFS - attempt.failures_left) as usize * part.traits.size.pow(2);
+                self.records[index] = attempt.records;
                 bindings.append(&mut attempt.found);
             }
         }
@@ -162,7 +177,7 @@ impl<'a> Binder<'a> {
         let (leaves, roles, side) = (samples.shape.leaves.len(), &plan.roles[at], Side::Input(part.support[at]));
         let word = self.catalogue.word;
         let mut choices: Vec<_> = (0..leaves).map(|leaf| (Arg::Input(leaf), None)).collect();
-        if part.support.len() > leaves && !pattern.variables.contains(&part.support[at]) {
+        if part.support.len() > leaves && !(pattern.only_reads && part.support[at] >= pattern.first_word) {
             choices.extend(roles.constants(&samples.constants, word).into_iter().map(|it| (Arg::Constant(it), None)));
         }
         let mut steps = Vec::new();
@@ -255,11 +270,16 @@ impl Attempt<'_> {
         }) else {
             return;
         };
+        let kind = self.kind(shape) as usize;
+        if self.pattern.has_state && self.records[kind].refuted > MOST_REFUTED {
+            return;
+        }
         let binding =
             Binding { args: args.clone(), adapter: if difference == 0 { *adapter } else { inverter }, ..self.binding };
         let new = slice(&self.catalogue.flatten(&self.expression(&binding)), 0);
         let claim = Claim { inputs: &shape.leaves, demanded: shape.demanded, ..Claim::new(&samples.flat, &new) };
-        match claim.prove(self.conflicts) {
+        let (record, failures_left) = (&mut self.records[kind], self.failures_left);
+        match claim.prove(record.conflicts) {
             Proof::Holds => {
                 self.found.retain(|found| found.adapter.is_none());
                 self.found.push(binding);
@@ -268,7 +288,21 @@ impl Attempt<'_> {
                 self.failures_left -= 1;
                 samples.add(example.inputs.into());
             }
-            Proof::TooHard => (self.failures_left, self.conflicts) = (0, FEWEST_CONFLICTS.max(self.conflicts / 2)),
+            Proof::TooHard => (self.failures_left, record.conflicts) = (0, FEWEST_CONFLICTS.max(record.conflicts / 2)),
+        }
+        record.refuted += (failures_left - self.failures_left) as usize * self.part.traits.size.pow(2);
+    }
+
+    fn kind(&self, shape: &Shape) -> Kind {
+        let args = &self.binding.args;
+        let is_own_leaf = |&input: &usize| {
+            matches!(args[input], Arg::Input(_)) && args.iter().filter(|&&it| it == args[input]).count() == 1
+        };
+        let mut words = self.part.support.iter().filter(|&&input| input >= self.pattern.first_word);
+        match self.pattern.has_state && words.all(is_own_leaf) {
+            true if shape.expression.steps.len() > PLAIN_STEP => Kind::DeepStep,
+            true => Kind::Step,
+            false => Kind::Usual,
         }
     }
 
