@@ -101,7 +101,12 @@ fn wide_widths(machine: &Machine, opset: &Opset) -> Vec<u32> {
     let widths = |bits| storage::usable_files(machine, bits).map(|file| machine.files[file].width);
     let operations = machine.operation_names().filter_map(|name| opset.find(name));
     let operands = operations.flat_map(|op| binding::operand_bits(opset, op, word_bits));
-    let holder = |bits| widths(bits).filter(|width| width % word_bits == 0 && *width <= WIDEST_CLASS).min();
+    let suits = |&width: &u32| {
+        let files = storage::usable_files(machine, width).map(|file| &machine.files[file]);
+        let registers: usize = files.filter(|file| file.width == width).map(|file| file.size as usize).sum();
+        width % word_bits == 0 && width <= WIDEST_CLASS && registers >= verdict::FEWEST_REGISTERS
+    };
+    let holder = |bits| widths(bits).filter(suits).min();
     let mut wide: Vec<_> = operands.filter(|&bits| bits > word_bits).filter_map(holder).collect();
     wide.sort_unstable();
     wide.dedup();

@@ -260,7 +260,7 @@ fn homeless_operand(candidate: &Candidate, bits: u32, unspillable: &[u32]) -> (S
         }
         None => candidate.reject(
             &format!("has an operand of {bits} bits, which no register holds"),
-            format!("add a register file of {bits} bits, with a bus as wide from its read port to its write port"),
+            format!("add a file of four or more {bits}-bit registers, with a bus as wide from its read port to its write port"),
         ),
     };
     (if has_lanes { Shortfall::Unusable } else { Shortfall::WideOperand }, reason)

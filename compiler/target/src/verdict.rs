@@ -10,7 +10,7 @@ use super::storage::{Storage, usable_files};
 use super::{Control, Immediates, Meaning, Target, word_bits};
 
 /// Two operands, and one register that the stack pointer may take.
-const FEWEST_REGISTERS: usize = 3;
+pub(super) const FEWEST_REGISTERS: usize = 3;
 const MOST_DELAY_SLOTS: u32 = 256;
 
 /// Checks what needs no tables, and gives the default data space.

@@ -88,3 +88,12 @@ fn registers_that_cannot_be_spilled_are_not_used_and_the_remedy_is_named() {
     let said = format!("{:?}", target.rejected[0].reason.diagnostic);
     assert!(said.contains("add LD8X16 and ST8X16 to a load-store unit, or EXTRACT32X4 and INSERT32X4"), "{said}");
 }
+
+#[test]
+fn too_few_vector_registers_leave_a_scalar_machine() {
+    let (mut machine, opset) = (cramped(), Opset::shipped());
+    machine.files.iter_mut().filter(|file| file.width > 32).for_each(|file| file.size = 2);
+    let target = Target::new(&machine, &opset).unwrap();
+    let said = format!("{:?}", target.rejected[0].reason.diagnostic);
+    assert!(target.wide_classes().is_empty() && said.contains("four or more 128-bit registers"), "{said}");
+}
