@@ -18,8 +18,6 @@ pub(crate) mod passes {
     /// A block whose resource bound is this many times its critical path has its sums in order, however long.
     pub const BUSY: f32 = 5.0;
     pub const MOST_TERMS_IN_ORDER: usize = 64;
-    /// So has one in which vector operations give more scalars than this.
-    pub const FEW_REDUCTIONS: usize = 2;
     /// More cycles than any chain within one iteration takes.
     pub const CARRIED_DELAY: i32 = 1 << 16;
     /// For one base address. The first few vouch for nearly all that more would.

@@ -12,7 +12,6 @@ pub(crate) mod points_to;
 pub(crate) mod reassociate;
 pub(crate) mod selects;
 pub(crate) mod simplify;
-mod sink;
 #[cfg(test)]
 mod tests;
 mod tidy;

@@ -6,22 +6,20 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use crate::tuning::passes::{BUSY, CARRIED_DELAY, FEW_REDUCTIONS, MOST_TERMS, MOST_TERMS_IN_ORDER};
+use crate::tuning::passes::{BUSY, CARRIED_DELAY, MOST_TERMS, MOST_TERMS_IN_ORDER};
 use rustc_hash::{FxHashMap, FxHashSet};
 use tram_osal::BinaryOp;
 
 use tram_ir::{Function, Inst, Op, Operand, Value};
 use tram_target::cost::{Arrivals, Demand, Recurrences, is_wide};
-use tram_target::{Binding, ClassId, Meaning, Target};
+use tram_target::{Meaning, Target};
 
 pub(crate) fn run(function: &mut Function, target: &Target) {
     let uses = function.use_counts();
     for id in function.blocks.indices() {
-        let old = super::sink::run(std::mem::take(&mut function.blocks[id].insts), &uses, target);
+        let old = std::mem::take(&mut function.blocks[id].insts);
         let critical_path = Arrivals::new(target, &old).critical_path() as f32;
-        // The sums that a vector unit makes of its lanes come one at a time, however wide the machine.
-        let is_busy = old.iter().filter(|inst| reduces_vector(inst, target)).count() > FEW_REDUCTIONS
-            || (!is_wide(target) && Demand::of(target, &old, true).bound() >= BUSY * critical_path);
+        let is_busy = !is_wide(target) && Demand::of(target, &old, true).bound() >= BUSY * critical_path;
         let trees =
             gather(&old, |value| uses[value] == 1, if is_busy { MOST_TERMS_IN_ORDER } else { MOST_TERMS }, target);
         let carried = function.carried(id);
@@ -61,13 +59,6 @@ fn operator(inst: &Inst, target: &Target) -> Option<BinaryOp> {
         Meaning::Binary(operator @ (Add | And | Or | Xor | Mul)) if inst.guard.is_none() => Some(operator),
         _ => None,
     }
-}
-
-fn reduces_vector(inst: &Inst, target: &Target) -> bool {
-    let binding = inst.op.operation().and_then(|op| target.operations[&op].bindings.first());
-    binding.is_some_and(|Binding { inputs, outputs, .. }| {
-        inputs.iter().any(|it| it.class != ClassId::WORDS) && outputs.iter().any(|it| it.class == ClassId::WORDS)
-    })
 }
 
 fn gather(insts: &[Inst], has_one_use: impl Fn(Value) -> bool, most: usize, target: &Target) -> Trees {
@@ -136,7 +127,7 @@ impl Rebuilder<'_> {
             queue.extend(constant.take().map(|constant| Reverse((-1, 0, constant))));
         }
         queue.extend(constant.map(|constant| Reverse((i32::MAX, 0, constant))));
-        let is_wide = is_wide(self.target) && !self.is_busy;
+        let is_wide = is_wide(self.target);
         while let Some(Reverse((_, _, first))) = queue.pop() {
             let Some(Reverse((_, _, second))) = queue.pop() else {
                 return self.push(Inst::new(Op::Copy, &[first], &root.outputs, root.line), usize::MAX);
