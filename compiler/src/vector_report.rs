@@ -87,11 +87,7 @@ impl<'a> Seen<'a> {
         else {
             return None;
         };
-        let place = |text: &str| {
-            text.split_once(':')
-                .and_then(|(line, column)| Some(Place { line: line.parse().ok()?, column: column.parse().ok()? }))
-        };
-        let accesses = accesses.split(',').filter_map(place).collect();
+        let accesses = accesses.split(',').filter_map(Place::parse).collect();
         Some(Self { kind, lanes: lanes.parse().ok()?, place: (file, start.parse().ok()?), accesses })
     }
 }

@@ -5,14 +5,16 @@
 // operations is found by tram-lanes, which has `opt` run again with those accesses named in `-tram-scalar-at`.
 //
 // Each loop that is looked at prints a line for the report: `tram-loop`, what was done, its lanes, its line, the
-// places of its accesses as LINE:COLUMN with commas between, and its file.
+// places of its accesses with commas between, and its file.
 #include "Vectorise.h"
 #include "llvm/Analysis/IVDescriptors.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/Analysis/VectorUtils.h"
+#include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/Passes/PassBuilder.h"
+#include "llvm/Support/DJB.h"
 #include "llvm/Transforms/Scalar/ADCE.h"
 #include "llvm/Transforms/Utils/LCSSA.h"
 #include "llvm/Transforms/Utils/LoopSimplify.h"
@@ -24,7 +26,7 @@ namespace {
 
 cl::opt<unsigned> VectorBits("tram-vector-bits", cl::desc("The width of the registers that the vectorisers fill"));
 cl::opt<unsigned> VectorAlign("tram-vector-align", cl::init(1), cl::desc("The alignment that an access of one needs"));
-cl::list<std::string> ScalarAt("tram-scalar-at", cl::CommaSeparated, cl::desc("LINE:COLUMN of an access to keep scalar"));
+cl::list<std::string> ScalarAt("tram-scalar-at", cl::CommaSeparated, cl::desc("The place of an access to keep scalar"));
 cl::list<std::string> ScalarCodeAt("tram-scalar-code-at", cl::desc("The same for code whose vectors have no accesses"));
 
 /// Of a function in which the vectorisers have had their turn.
@@ -35,7 +37,8 @@ constexpr const char *Settled = "tram.settled";
 constexpr int64_t WidestStride = 4;
 
 std::string placeOf(const Instruction &I) {
-  return I.getDebugLoc() ? (Twine(I.getDebugLoc().getLine()) + ":" + Twine(I.getDebugLoc().getCol())).str() : "0:0";
+  const DILocation *Place = I.getDebugLoc();
+  return Place ? (Twine(djbHash(Place->getFilename())) + ":" + Twine(Place->getLine()) + ":" + Twine(Place->getColumn())).str() : "";
 }
 
 bool staysScalar(const Instruction *Access) { return is_contained(ScalarAt, placeOf(*Access)); }

@@ -11,7 +11,8 @@ const PROGRAMS: [&str; 4] = ["maps", "sums", "nests", "explicit"];
 fn run(sandbox: &Sandbox, source: &str, options: &[&str]) -> (String, Value) {
     Outcome::of(sandbox.command("clang-22").args(["-w", "-ffp-contract=off", "-o", "host", source])).success();
     let host = Outcome::of(&mut sandbox.command(sandbox.path("host"))).success();
-    let tram = sandbox.tram(&[&["run", source, "--quick", "--report", "--stats", "stats.json"], options].concat()).success();
+    let tram =
+        sandbox.tram(&[&["run", source, "--quick", "--report", "--stats", "stats.json"], options].concat()).success();
     let differs = tram.stdout.lines().zip(host.stdout.lines()).find(|(ours, theirs)| ours != theirs);
     assert!(tram.stdout == host.stdout, "{source} {options:?}: {differs:?}");
     (tram.stderr, serde_json::from_str(&sandbox.read("stats.json")).unwrap())
@@ -45,7 +46,9 @@ fn operation(name: &str, inputs: &[&str], output: &str, dag: &str) -> String {
     let operands: String = (1..).zip(inputs).map(|(id, ty)| operand("in", id, ty)).collect();
     let (count, output) = (inputs.len(), operand("out", inputs.len() + 1, output));
     let counts = format!("<inputs>{count}</inputs><outputs>1</outputs>");
-    format!("<operation><name>{name}</name>{counts}{operands}{output}<trigger-semantics>{dag}</trigger-semantics></operation>")
+    format!(
+        "<operation><name>{name}</name>{counts}{operands}{output}<trigger-semantics>{dag}</trigger-semantics></operation>"
+    )
 }
 
 #[test]
@@ -55,7 +58,10 @@ fn marked_loops_are_vectorised() {
         let text = std::fs::read_to_string(source(name)).unwrap();
         for (line, _) in (1..).zip(text.lines()).filter(|(_, text)| text.ends_with("// lanes")) {
             let verdict = report.lines().find_map(|it| it.strip_prefix(&format!("{name}.c:{line} ")));
-            assert!(verdict.is_some_and(|it| it.contains("lanes, with") && !it.contains("but")), "{name}.c:{line}\n{report}");
+            assert!(
+                verdict.is_some_and(|it| it.contains("lanes, with") && !it.contains("but")),
+                "{name}.c:{line}\n{report}"
+            );
         }
     });
 }
@@ -68,7 +74,8 @@ fn the_sources_own_vectors_work_without_the_optimiser() {
 
 #[test]
 fn packed_operations_work_in_both_byte_orders() {
-    let names = ["DOT8X4", "SADU8X4", "ADD8X4", "ADDS16X2", "MAXU8X4", "WIDENLO8X4", "WIDENHI8X4", "NARROW16X2", "MUL16X2"];
+    let names =
+        ["DOT8X4", "SADU8X4", "ADD8X4", "ADDS16X2", "MAXU8X4", "WIDENLO8X4", "WIDENHI8X4", "NARROW16X2", "MUL16X2"];
     [("quad", "sums"), ("big-endian", "sums"), ("big-endian", "maps")].par_iter().for_each(|(machine, program)| {
         let sandbox = Sandbox::new();
         with_operations(&sandbox, machine, "", &names);
@@ -80,13 +87,20 @@ fn packed_operations_work_in_both_byte_orders() {
 
 #[test]
 fn a_dot_product_that_is_spelled_in_shifts_is_found_through_pointers() {
-    let term = |at: u32| format!("OP(SHR, IO(1), {at}, a); OP(SXQW, a, a); OP(SHR, IO(2), {at}, b); OP(SXQW, b, b); OP(MAC, sum, a, b, sum);");
+    let term = |at: u32| {
+        format!(
+            "OP(SHR, IO(1), {at}, a); OP(SXQW, a, a); OP(SHR, IO(2), {at}, b); OP(SXQW, b, b); OP(MAC, sum, a, b, sum);"
+        )
+    };
     let dag = format!("Var a, b, sum; sum = IO(3); {} IO(4) = sum;", [0, 8, 16, 24].map(term).concat());
     let sandbox = Sandbox::new();
     with_operations(&sandbox, "quad", &operation("FOUR", &["s32"; 3], "s32", &dag), &["FOUR"]);
     let kernel = "KERNEL int dot(const int8_t *a, const int8_t *b, int n) { int sum = 0; while (n--) sum += *a++ * *b++; return sum; }";
     let main = "int main(void) { fill_all(); for (int at = 0; at < 8; at++) SHOW(dot(s8a + at, s8b + at / 2 * 4, 200 + at)); }";
-    sandbox.write("main.c", format!("#include \"{}\"\n{kernel}\n{main}", repository("cli/tests/vectors/data.h").display()));
+    sandbox.write(
+        "main.c",
+        format!("#include \"{}\"\n{kernel}\n{main}", repository("cli/tests/vectors/data.h").display()),
+    );
     let (_, statistics) = run(&sandbox, "main.c", &["-a", "machine.adf", "--opset", "mine.opp"]);
     assert_eq!(count(&statistics, "FOUR"), 200 / 4 + 204 / 4, "only the aligned calls have it");
 }
@@ -94,7 +108,12 @@ fn a_dot_product_that_is_spelled_in_shifts_is_found_through_pointers() {
 #[test]
 fn a_users_own_operations_are_chosen_by_what_they_compute() {
     let opp = [
-        operation("MIX", &["16xu8"; 3], "16xu8", "IO(4) = SHRU(ADD(MUL(IO(1), IO(3)), MUL(IO(2), XOR(IO(3), 255))), 8);"),
+        operation(
+            "MIX",
+            &["16xu8"; 3],
+            "16xu8",
+            "IO(4) = SHRU(ADD(MUL(IO(1), IO(3)), MUL(IO(2), XOR(IO(3), 255))), 8);",
+        ),
         operation("SSD", &["16xu8"; 2], "s32", "Var d; d = SUB(IO(1), IO(2)); IO(3) = reduce(ADD, MUL(d, d));"),
     ];
     let sandbox = Sandbox::new();
@@ -122,4 +141,32 @@ fn the_report_says_why_a_loop_is_scalar_and_what_to_add() {
     for (line, (_, reason)) in (2..).zip(loops) {
         assert_says(&report, &[&format!("main.c:{line}  scalar: {reason}")]);
     }
+}
+
+#[test]
+fn a_declined_loop_leaves_one_at_the_same_place_of_another_file_alone() {
+    let sandbox = Sandbox::new();
+    let file = |name: &str, sign: char| {
+        format!(
+            "__attribute__((used)) static int a[64], b[64]; void {name}(void) {{\nfor (int i = 0; i < 64; i++) a[i] {sign}= b[i]; }}"
+        )
+    };
+    sandbox.write("süm.c", file("sum", '+'));
+    sandbox.write("quötient.c", file("quotient", '/'));
+    sandbox.write("main.c", "void sum(void), quotient(void); int main(void) { sum(); quotient(); }");
+    let arguments =
+        ["cc", "-a", "vector", "--report", "--skip-pass", "unroll", "main.c", "süm.c", "quötient.c", "-o", "a.tceasm"];
+    assert_says(
+        &sandbox.tram(&arguments).success().stderr,
+        &["4 lanes, with ADD32X4", "quötient.c:2  scalar: no operation does sdiv"],
+    );
+}
+
+#[test]
+fn one_splat_serves_two_macros() {
+    let text = "typedef int v4 __attribute__((vector_size(16))); volatile int k = 5; volatile v4 x = {1, 2, 3, 4}, y = {9, 8, 7, 6};
+        int main(void) { int n = k; v4 s = {n, n, n, n}, r, t; _OA_ADD32X4(x, s, r); _OA_SUB32X4(y, s, t); return r[3] * 10 + t[1]; }";
+    let sandbox = Sandbox::new();
+    sandbox.write("main.c", text);
+    sandbox.tram(&["run", "-a", "vector", "main.c"]).expect_status(93);
 }

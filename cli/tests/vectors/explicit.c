@@ -1,4 +1,5 @@
 /* The source's own vectors, of a register's size and of others, and statements that are alike. */
+#include <math.h>
 #include <string.h>
 
 #include "data.h"
@@ -9,6 +10,7 @@ typedef uint16_t u16x16 __attribute__((vector_size(32)));
 typedef uint32_t u32x4 __attribute__((vector_size(16)));
 typedef int8_t s8x4 __attribute__((vector_size(4)));
 typedef float f32x4 __attribute__((vector_size(16)));
+typedef float f32x8 __attribute__((vector_size(32)));
 
 #define LOAD(type, from) ({ type loaded; memcpy(&loaded, from, sizeof loaded); loaded; })
 #define STORE(to, ...) ({ __auto_type stored = __VA_ARGS__; memcpy(to, &stored, sizeof stored); })
@@ -50,6 +52,10 @@ KERNEL void floats(void) {
         STORE(s32r + i, -a * 0.3f + (f32x4){1, 2.5f, -3, 1e-3f});
     }
 }
+KERNEL void spelled_alike(f32x4 *narrow, f32x8 *wide) {
+    *narrow = (f32x4){NAN, NAN, NAN, NAN};
+    *wide = (f32x8){NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN};
+}
 KERNEL void statements(int16_t *restrict to, const int16_t *a, const int16_t *b) {
     to[0] = a[0] * b[0] - 1, to[1] = a[1] * b[1] - 2, to[2] = a[2] * b[2] - 3, to[3] = a[3] * b[3] - 4;
     to[4] = a[4] * b[4] - 5, to[5] = a[5] * b[5] - 6, to[6] = a[6] * b[6] - 7, to[7] = a[7] * b[7] - 8;
@@ -63,5 +69,7 @@ int main(void) {
     CHECK(no_operation(OPAQUE(1)), s32r);
     CHECK(in_a_word(), s8r);
     CHECK(floats(), s32r);
+    static f32x8 room[3];
+    CHECK(spelled_alike(OPAQUE((f32x4 *)room), OPAQUE(room + 1)), room);
     CHECK(statements(OPAQUE(s16r + 1), OPAQUE(s16a + 2), OPAQUE(s16b + 3)), s16r);
 }

@@ -85,6 +85,12 @@ KERNEL void matrix_by_vector(void) {
         s32r[row] = sum > 0 ? sum : 0;
     }
 }
+KERNEL unsigned with_the_counter(void) {
+    unsigned sum = 0;
+    for (int i = 0; i < N; i++) sum += (s32a[i] ^ i) + (unsigned)i, s16r[i] = s32a[i]; // lanes
+    for (int i = 0; i < N; i++) sum += u8a[i] + i, s32r[i] = i; // lanes
+    return sum;
+}
 KERNEL int last_of_each(void) {
     int sum = 0;
     for (int i = 0; i < N; i++) s32r[i] = sum += s8a[i];
@@ -108,5 +114,6 @@ int main(void) {
     for (int count = 0; count < 52; count += count < 14 ? 7 : 1) SHOW(any_count(count));
     CHECK(backwards_filter(), s16r);
     CHECK(matrix_by_vector(), s32r);
+    CHECK(SHOW(with_the_counter()), s16r);
     CHECK(SHOW(last_of_each()), s32r);
 }

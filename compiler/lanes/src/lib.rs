@@ -12,6 +12,7 @@ mod emit;
 mod graph;
 mod lane;
 mod llvm;
+mod place;
 mod range;
 mod read;
 mod tuning;
@@ -27,6 +28,7 @@ use emit::Code;
 use graph::{Graph, Kind, Node, RootKind};
 use lane::LaneOp;
 use llvm::{Edits, Function, Text};
+pub use place::Place;
 use read::Web;
 use tuning::{LANE_MOVE, LARGEST_WEB, STACK_BYTES, WORTHWHILE};
 
@@ -41,13 +43,6 @@ pub struct Selector<'a> {
     matchers: Vec<Matcher<'a>>,
     /// For the widest, with every operation of the vector families too.
     adviser: Option<Matcher<'a>>,
-}
-
-/// A place in the source.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Place {
-    pub line: u32,
-    pub column: u32,
 }
 
 /// What became of a module.

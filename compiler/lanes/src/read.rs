@@ -107,7 +107,7 @@ impl<'a> Reader<'a, '_> {
         let id = if let Some(constant) = value.constant() {
             let any = constant.iter().flatten().copied().next().unwrap_or(0);
             self.graph.constants(constant.into_iter().map(|lane| lane.unwrap_or(any)), bits)
-        } else if let Some(&id) = self.by_name.get(value.text) {
+        } else if let Some(&id) = self.by_name.get(value.text).filter(|_| value.text.starts_with('%')) {
             id
         } else {
             let line = self.function.definition(value.text);
@@ -153,7 +153,8 @@ impl<'a> Reader<'a, '_> {
         }
     }
 
-    /// Constants and splats join no webs together, since each web can make its own.
+    /// Constants and splats join no webs together, since each web can make its own. But only one may replace the line
+    /// of a splat, as those of macros do.
     fn webs(&self) -> Vec<Web> {
         let is_shared = |id: Id| matches!(self.graph[id].kind, Kind::Constant(_) | Kind::Splat(_));
         let count = self.graph.nodes.len();
@@ -164,7 +165,8 @@ impl<'a> Reader<'a, '_> {
             .iter_enumerated()
             .flat_map(|(id, node)| node.operands.iter().map(move |&it| (id.index(), it)));
         for (user, operand) in edges.chain((count..).zip(self.roots.iter().map(|root| root.operand))) {
-            if !is_shared(operand) {
+            let takes_register = |root: &Root| root.kind == RootKind::Foreign { in_register: true };
+            if !is_shared(operand) || user >= count && takes_register(&self.roots[user - count]) {
                 sets.union(user, operand.index());
             }
         }

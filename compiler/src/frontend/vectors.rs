@@ -101,9 +101,8 @@ impl<'a> Vectoriser<'a> {
             let selection = self.selector.select(&read(&text)?);
             let (selected, others): (Vec<_>, Vec<_>) = selection.outcomes.into_iter().partition(|it| it.is_selected);
             let named = others.iter().flat_map(|web| [("at", &web.accesses), ("code-at", &web.code)]);
-            let named = named.flat_map(|(kind, places)| {
-                places.iter().map(move |it| format!("-tram-scalar-{kind}={}:{}", it.line, it.column))
-            });
+            let named =
+                named.flat_map(|(kind, places)| places.iter().map(move |it| format!("-tram-scalar-{kind}={it}")));
             let new = Vec::from_iter(named.filter(|option| scalar.insert(option.clone())));
             let is_last = new.is_empty() || !self.is_automatic || run == MOST_RUNS;
             options.extend(new);

@@ -2,14 +2,12 @@
 
 use tram_osal::{BinaryOp, Flat, NodeId, Operand, Primitive, limb_widths};
 
-use super::{ELEMENTS, Operation, Register, agree};
+use super::{ELEMENTS, Operation, Register, TOTAL, agree};
 use crate::lane::Builder;
 use crate::tuning::VECTOR_SAMPLES;
 
 /// An operation on words with fewer primitives than this does nothing to lanes that a bitwise instruction would not.
 const FEWEST_PRIMITIVES: usize = 9;
-/// The width of sums.
-const TOTAL: u32 = 32;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Layout {
@@ -67,7 +65,8 @@ impl Layout {
         let operands = Vec::from_iter(operation.inputs.iter().chain([&operation.outputs[output]]));
         let declared = |operand: &&Operand| Some(operand.element_width).filter(|_| operand.element_count > 1);
         let mut cuts = vec![Vec::from_iter(operands.iter().map(declared))];
-        let may_be_whole = |operand: &Operand| operand.element_count == 1 && operand.width() <= 64;
+        let may_be_whole =
+            |operand: &Operand| operand.element_count == 1 && (operand.width() <= 32 || register.is_word);
         for element in ELEMENTS.into_iter().filter(|&element| element < register.bits) {
             for whole in 0..1 << operands.len() {
                 let cut = |(at, operand): (usize, &&Operand)| match whole >> at & 1 {

@@ -21,6 +21,9 @@ pub use whole::{Argument, Byte, Call};
 /// The widths that a lane can have.
 pub const ELEMENTS: [u32; 4] = [8, 16, 32, 64];
 
+/// The width at which operations add up lanes.
+pub const TOTAL: u32 = 32;
+
 /// A register that holds lanes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Register {

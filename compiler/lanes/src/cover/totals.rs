@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use tram_osal::BinaryOp;
 
 use super::{Application, Best, Cover, Goal, Width, identities};
-use crate::catalogue::Shape;
+use crate::catalogue::{Shape, TOTAL};
 use crate::graph::{Id, Kind, RootKind};
 use crate::lane::LaneOp;
 use crate::read::Web;
@@ -18,8 +18,6 @@ use crate::tuning::SCALAR_STEP;
 
 const ADD: LaneOp = LaneOp::Binary(BinaryOp::Add);
 const SUB: LaneOp = LaneOp::Binary(BinaryOp::Sub);
-/// The width at which operations add up.
-const TOTAL: u32 = 32;
 
 /// How to find the total of a node.
 #[derive(Clone, Debug)]

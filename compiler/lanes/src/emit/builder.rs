@@ -1,6 +1,6 @@
 //! Single instructions: calls of operations, casts, constants and splats.
 
-use tram_osal::{BinaryOp, mask, set_limb_field, signed};
+use tram_osal::{BinaryOp, Operand, mask, set_limb_field, signed};
 
 use super::{Emitter, Site};
 use crate::catalogue::Callee;
@@ -42,6 +42,10 @@ impl Emitter<'_, '_, '_, '_> {
         if register.is_word { Type::scalar(register.bits) } else { Type::vector(32, register.bits / 32) }
     }
 
+    pub(super) fn operand_type(&self, operand: &Operand) -> Type {
+        if operand.width() == self.cover.register().bits { self.register_type() } else { Type::scalar(32) }
+    }
+
     pub(super) fn call(&mut self, callee: Callee, mut arguments: Vec<String>, site: Site) -> String {
         let register = self.register_type();
         let (index, output) = match callee {
@@ -51,11 +55,8 @@ impl Emitter<'_, '_, '_, '_> {
             }
             Callee::Operation { index, output } => (index, output),
         };
-        let (catalogue, bits) = (self.cover.catalogue(), self.cover.register().bits);
-        let operation = &catalogue.operations[index];
-        let ty = |operand: &tram_osal::Operand| {
-            if operand.width() == bits { register } else { Type::scalar(32) }.to_string()
-        };
+        let operation = &self.cover.catalogue().operations[index];
+        let ty = |operand| self.operand_type(operand).to_string();
         let [inputs, outputs] = [&operation.inputs, &operation.outputs].map(|all| Vec::from_iter(all.iter().map(ty)));
         let result = if let [only] = &outputs[..] { only.clone() } else { format!("{{ {} }}", outputs.join(", ")) };
         let function = format!("{result} @\"tram.op.{}\"", operation.name);

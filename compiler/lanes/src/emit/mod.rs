@@ -57,16 +57,17 @@ struct Emitter<'e, 'a, 'm, 'o> {
     registers: FxHashMap<(Goal, Position), Registers>,
     totals: FxHashMap<Id, String>,
     exported: FxHashSet<Id>,
+    named_phis: FxHashSet<Id>,
     /// The phis whose lines are yet to be written, with their names.
     phis: Vec<(Id, Registers)>,
 }
 
 /// Nothing if a sum cannot be held as `sums` would have it.
 pub fn emit<'a>(function: &Function<'a>, cover: &mut Cover<'a, '_, '_>, web: &Web, sums: Option<Sums>) -> Option<Code> {
-    let (code, written, priced, registers, totals, exported, phis) = Default::default();
+    let (code, written, priced, registers, totals, exported, named_phis, phis) = Default::default();
     let prefix = web.number;
     let mut emitter =
-        Emitter { function, cover, sums, code, prefix, written, priced, registers, totals, exported, phis };
+        Emitter { function, cover, sums, code, prefix, written, priced, registers, totals, exported, named_phis, phis };
     for &id in &web.nodes {
         if emitter.is_volatile_load(id) {
             emitter.export(id, true)?;
@@ -197,7 +198,7 @@ impl Emitter<'_, '_, '_, '_> {
     fn phi(&mut self, id: Id, parts: usize) -> Registers {
         let names: Registers =
             (0..parts).map(|part| format!("%lanes.{}.phi.{}.{part}", self.prefix, id.index())).collect();
-        if self.totals.insert(id, names[0].clone()).is_none() {
+        if self.named_phis.insert(id) {
             self.phis.push((id, names.clone()));
         }
         names

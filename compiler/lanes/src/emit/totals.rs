@@ -3,7 +3,7 @@
 use tram_osal::{BinaryOp, signed};
 
 use super::{Emitter, Site, arguments};
-use crate::catalogue::{Shape, Slot};
+use crate::catalogue::{Callee, Shape, Slot, TOTAL};
 use crate::cover::{Application, Term};
 use crate::graph::{Id, Kind, Root};
 use crate::lane::LaneOp;
@@ -22,14 +22,14 @@ impl Emitter<'_, '_, '_, '_> {
         if self.has_partial_sums() {
             self.register_type()
         } else {
-            Type::scalar(self.cover.graph[id].bits.next_multiple_of(32))
+            Type::scalar(self.cover.graph[id].bits.next_multiple_of(TOTAL))
         }
     }
 
     pub(super) fn finish_sum(&mut self, root: &Root, site: Site) -> Option<()> {
         let (mut total, mut ty) = (self.total(root.operand, site)?, self.sum_type(root.operand));
         if self.has_partial_sums() {
-            (total, ty) = self.fold_register(&total, ADD, 32, site);
+            (total, ty) = self.fold_register(&total, ADD, TOTAL, site);
         }
         let result = Type::scalar(self.cover.graph[root.operand].bits);
         let total = self.convert(&total, ty, result, false, site);
@@ -76,7 +76,7 @@ impl Emitter<'_, '_, '_, '_> {
             }
             (Term::Extended(narrow), _) => {
                 let total = self.add_to(None, *narrow, site)?;
-                self.convert(&total, Type::scalar(32), ty, true, site)
+                self.convert(&total, Type::scalar(TOTAL), ty, true, site)
             }
             (Term::Structure, Kind::Lane(ADD)) => {
                 let mut operands = node.operands.clone();
@@ -95,7 +95,7 @@ impl Emitter<'_, '_, '_, '_> {
             }
             (Term::Structure, Kind::Single(scalar)) => {
                 let value =
-                    self.convert(scalar.text, scalar.ty, Type::scalar(node.bits.next_multiple_of(32)), false, site);
+                    self.convert(scalar.text, scalar.ty, Type::scalar(node.bits.next_multiple_of(TOTAL)), false, site);
                 self.start(&value, site)
             }
             (Term::Structure, _) => return None,
@@ -128,11 +128,22 @@ impl Emitter<'_, '_, '_, '_> {
     fn accumulate(&mut self, mut sum: Option<String>, application: &Application, id: Id, site: Site) -> Option<String> {
         let operands = self.operands(application, site)?;
         let (callee, layout) = self.cover.catalogue().views[application.view].members[0].clone();
+        let Callee::Operation { index, output } = callee else { return None };
+        // A scalar sum may be declared as a word of 64 bits, of which the low half is proved.
+        let (operation, ty) = (&self.cover.catalogue().operations[index], self.sum_type(id));
+        let accumulator = layout.slots.iter().position(|slot| *slot == Slot::Accumulator);
+        let (taken, given) = (
+            accumulator.map(|at| self.operand_type(&operation.inputs[at])),
+            self.operand_type(&operation.outputs[output]),
+        );
         for part in 0..self.cover.register().parts(self.cover.graph[id].lanes, layout.narrowest())? {
-            let taken =
-                layout.slots.contains(&Slot::Accumulator).then(|| sum.take().unwrap_or_else(|| self.start("0", site)));
+            let before = taken.map(|taken| {
+                let before = sum.take().unwrap_or_else(|| self.start("0", site));
+                self.convert(&before, ty, taken, false, site)
+            });
             let result =
-                self.call(callee, arguments(&layout, &operands, part as usize, &taken.unwrap_or_default()), site);
+                self.call(callee, arguments(&layout, &operands, part as usize, &before.unwrap_or_default()), site);
+            let result = self.convert(&result, given, ty, false, site);
             sum = Some(self.combine(sum, BinaryOp::Add, result, id, site)?);
         }
         sum
@@ -141,7 +152,7 @@ impl Emitter<'_, '_, '_, '_> {
     fn combine(&mut self, sum: Option<String>, op: BinaryOp, term: String, id: Id, site: Site) -> Option<String> {
         let Some(sum) = sum else { return Some(term) };
         if self.has_partial_sums() {
-            return self.binary(op, 32, sum, term, site);
+            return self.binary(op, TOTAL, sum, term, site);
         }
         let opcode = if op == BinaryOp::Add { "add" } else { "sub" };
         Some(self.write(format!("{opcode} {} {sum}, {term}", self.sum_type(id)), SCALAR_STEP, site))

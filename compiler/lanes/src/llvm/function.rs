@@ -11,8 +11,8 @@ use crate::tuning::{DEEPEST_LOOP, TRIPS};
 
 pub struct Text<'a> {
     pub lines: Vec<&'a str>,
-    /// By the name of the metadata.
-    places: FxHashMap<&'a str, Place>,
+    /// By its name, such as `!12`.
+    metadata: FxHashMap<&'a str, &'a str>,
 }
 
 pub struct Function<'a> {
@@ -40,16 +40,9 @@ struct Block {
 impl<'a> Text<'a> {
     pub fn new(text: &'a str) -> Self {
         let lines: Vec<_> = text.lines().collect();
-        let place = |line: &&'a str| {
-            let (name, fields) = line.strip_prefix('!')?.split_once(" = ")?;
-            let (_, fields) = fields.split_once("!DILocation(")?;
-            let field = |name| fields.split(", ").find_map(|field| field.strip_prefix(name)?.parse().ok());
-            Some((
-                name,
-                Place { line: field("line: ").filter(|&line| line > 0)?, column: field("column: ").unwrap_or(0) },
-            ))
-        };
-        Self { places: lines.iter().filter_map(place).collect(), lines }
+        let metadata =
+            lines.iter().filter_map(|line| line.split_once(" = ").filter(|_| line.starts_with('!'))).collect();
+        Self { metadata, lines }
     }
 
     /// The functions that mention a vector.
@@ -73,8 +66,12 @@ impl<'a> Text<'a> {
 
     /// Where in the source a line comes from.
     pub fn place(&self, line: usize) -> Option<Place> {
-        let name = self.instruction(line)?.metadata.iter().find_map(|entry| entry.strip_prefix("!dbg !"))?;
-        self.places.get(name).copied()
+        let location = self.instruction(line)?.metadata.iter().find_map(|entry| entry.strip_prefix("!dbg "))?;
+        let field = |node: &str, name: &str| self.metadata.get(node)?.split_once(name)?.1.split([',', ')']).next();
+        let number = |name| field(location, name)?.parse().ok();
+        let file = self.metadata.get(field(field(location, "scope: ")?, "file: ")?)?;
+        let file = Place::file_number(file.split('"').nth(1)?)?;
+        Some(Place { file, line: number("line: ").filter(|&line| line > 0)?, column: number("column: ").unwrap_or(0) })
     }
 }
 
