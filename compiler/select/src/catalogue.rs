@@ -168,6 +168,11 @@ impl Catalogue {
         expression.flatten(self.word, |action| &self.meanings[&action])
     }
 
+    /// Its first result, as the prover is to see these bits of it.
+    pub(crate) fn result(&self, expression: &Expression, demanded: u64) -> Flat {
+        self.word.narrowed(slice(&self.flatten(expression), 0), demanded)
+    }
+
     pub(crate) fn pattern(&self, op: OpId) -> &Pattern {
         let index = self.patterns.binary_search_by_key(&op, |pattern| pattern.op);
         &self.patterns[index.expect("only patterns are matched")]

@@ -62,6 +62,37 @@ impl Word {
         self.analyse(flat, inputs).demanded(inputs.len(), |output| outputs.get(output).copied().unwrap_or(0))
     }
 
+    /// The same in the `demanded` bits of its outputs, with long sums and products made short where their upper half
+    /// cannot matter. To the prover, products of different widths have nothing to do with each other.
+    pub(crate) fn narrowed(self, flat: Flat, demanded: u64) -> Flat {
+        use BinaryOp::{Add, And, Mul, Or, Shl, Sub, Xor};
+        if self.bits == u32::BITS {
+            return flat;
+        }
+        let mut is_whole = vec![false; flat.nodes.len()];
+        flat.outputs.iter().for_each(|output| is_whole[output.index()] = demanded > u32::MAX.into());
+        for (id, node) in flat.nodes.iter_enumerated().rev() {
+            let keeps_low = match node.primitive {
+                Primitive::Binary(Add | Sub | Mul | And | Or | Xor | Shl) | Primitive::Select => !is_whole[id.index()],
+                primitive => primitive == Primitive::Truncate && node.width <= u32::BITS,
+            };
+            node.operands.iter().for_each(|operand| is_whole[operand.index()] |= !keeps_low);
+        }
+        let (mut new, mut renamed) = (Flat::default(), Vec::<NodeId>::new());
+        for (node, is_whole) in flat.nodes.iter().zip(is_whole) {
+            let mut operands: SmallVec<[_; 3]> = node.operands.iter().map(|it| renamed[it.index()]).collect();
+            let is_arithmetic = matches!(node.primitive, Primitive::Binary(Add | Sub | Mul));
+            renamed.push(if is_arithmetic && node.width == u64::BITS && !is_whole {
+                operands.iter_mut().for_each(|it| *it = add(&mut new, Primitive::Truncate, &[*it], u32::BITS));
+                let short = add(&mut new, node.primitive, &operands, u32::BITS);
+                add(&mut new, Primitive::ZeroExtend, &[short], u64::BITS)
+            } else {
+                add(&mut new, node.primitive, &operands, node.width)
+            });
+        }
+        Flat { outputs: flat.outputs.iter().map(|it| renamed[it.index()]).collect(), ..new }
+    }
+
     pub(crate) fn add_input(self, flat: &mut Flat, index: usize) -> NodeId {
         add(flat, Primitive::Input(index), &[], self.bits)
     }

@@ -27,7 +27,7 @@ use tram_target::Target;
 
 use crate::adapter::{Adapter, Side};
 use crate::catalogue::{Catalogue, Part, Pattern, Traits};
-use crate::expression::{Action, Arg, Expression, slice};
+use crate::expression::{Action, Arg, Expression};
 use crate::tuning::{
     CONFLICTS, FEWEST_CONFLICTS, MOST_ADAPTERS, MOST_ASSIGNMENTS, MOST_FAILED_PROOFS, MOST_REFUTED, MOST_SOLUTIONS,
     PLAIN_STEP, largest_cone,
@@ -125,7 +125,7 @@ impl<'a> Binder<'a> {
 
     fn search(&mut self, shape: &Shape) -> Vec<Binding> {
         let mut samples =
-            Samples::new(shape, slice(&self.catalogue.flatten(&shape.expression), 0), self.catalogue.word);
+            Samples::new(shape, self.catalogue.result(&shape.expression, shape.demanded), self.catalogue.word);
         let (traits, mut bindings) = (samples.observed_traits(), Vec::new());
         // Nearly any operation can copy a leaf, but that is no use for it.
         if (0..shape.leaves.len()).any(|leaf| samples.difference(|it| it == 0, |_, all| all[leaf]).is_some()) {
@@ -276,7 +276,7 @@ impl Attempt<'_> {
         }
         let binding =
             Binding { args: args.clone(), adapter: if difference == 0 { *adapter } else { inverter }, ..self.binding };
-        let new = slice(&self.catalogue.flatten(&self.expression(&binding)), 0);
+        let new = self.catalogue.result(&self.expression(&binding), shape.demanded);
         let claim = Claim { inputs: &shape.leaves, demanded: shape.demanded, ..Claim::new(&samples.flat, &new) };
         let (record, failures_left) = (&mut self.records[kind], self.failures_left);
         match claim.prove(record.conflicts) {
