@@ -77,10 +77,13 @@ pub enum RootKind {
     },
 }
 
+/// A derived node's kind, operands, bits and lanes.
+type Key<'a> = (Kind<'a>, SmallVec<[Id; 3]>, u32, u32);
+
 #[derive(Default)]
 pub struct Graph<'a> {
     pub nodes: IndexVec<Id, Node<'a>>,
-    derived: FxHashMap<(Kind<'a>, SmallVec<[Id; 3]>, u32, u32), Id>,
+    derived: FxHashMap<Key<'a>, Id>,
 }
 
 impl Node<'_> {

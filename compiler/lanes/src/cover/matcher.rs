@@ -113,7 +113,7 @@ impl Question {
         for (index, view) in catalogue.views.iter().enumerate() {
             let layout = view.layout();
             // Nearly every operation can copy, given a neutral constant. Only those that change the width are of use.
-            let has_lanes = layout.roles.iter().any(|role| !role.is_scalar && !(is_copy && role.bits == self.element));
+            let has_lanes = layout.roles.iter().any(|role| !(role.is_scalar || is_copy && role.bits == self.element));
             if (layout.shape, layout.element) != (self.shape, self.element)
                 || layout.roles.len() < self.leaves.len()
                 || !has_lanes
