@@ -51,19 +51,29 @@ fn operation(name: &str, inputs: &[&str], output: &str, dag: &str) -> String {
     )
 }
 
+fn assert_vectorised(name: &str, mark: &str, report: &str) {
+    let text = std::fs::read_to_string(source(name)).unwrap();
+    for (line, _) in (1..).zip(text.lines()).filter(|(_, text)| text.ends_with(&format!("// {mark}"))) {
+        let verdict = report.lines().find_map(|it| it.strip_prefix(&format!("{name}.c:{line} ")));
+        assert!(
+            verdict.is_some_and(|it| it.contains("lanes, with") && !it.contains("but")),
+            "{name}.c:{line}\n{report}"
+        );
+    }
+}
+
 #[test]
 fn marked_loops_are_vectorised() {
-    PROGRAMS.par_iter().for_each(|name| {
-        let (report, _) = run(&Sandbox::new(), &source(name), &["-a", "vector"]);
-        let text = std::fs::read_to_string(source(name)).unwrap();
-        for (line, _) in (1..).zip(text.lines()).filter(|(_, text)| text.ends_with("// lanes")) {
-            let verdict = report.lines().find_map(|it| it.strip_prefix(&format!("{name}.c:{line} ")));
-            assert!(
-                verdict.is_some_and(|it| it.contains("lanes, with") && !it.contains("but")),
-                "{name}.c:{line}\n{report}"
-            );
-        }
-    });
+    PROGRAMS
+        .par_iter()
+        .for_each(|name| assert_vectorised(name, "lanes", &run(&Sandbox::new(), &source(name), &["-a", "vector"]).0));
+}
+
+#[test]
+fn a_shuffle_reverses_and_strides() {
+    let sandbox = Sandbox::new();
+    with_operations(&sandbox, "vector", "", &["SHUFFLE8X16"]);
+    assert_vectorised("maps", "shuffled", &run(&sandbox, &source("maps"), &["-a", "machine.adf"]).0);
 }
 
 #[test]

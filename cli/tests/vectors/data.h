@@ -1,6 +1,7 @@
 /* Random arrays of each width, and a checksum that is printed with the line that asks for it.
  *
- * A loop whose line ends in the comment `lanes` must be vectorised on the machine `vector`. */
+ * A loop whose line ends in the comment `lanes` must be vectorised on the machine `vector`, and one with `shuffled`
+ * once that has SHUFFLE. */
 #include "../c/show.h"
 
 #define KERNEL static NOINLINE

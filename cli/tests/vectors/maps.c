@@ -32,7 +32,7 @@ KERNEL void signed_quotient(void) {
     for (int i = 0; i < N; i++) s16r[i] = s16a[i] / 7 + s16b[i] % 10; // lanes
 }
 KERNEL void grey(void) {
-    for (int i = 0; i < N; i++) u8r[i] = (77 * u8a[3 * i] + 150 * u8a[3 * i + 1] + 29 * u8a[3 * i + 2]) >> 8; // lanes
+    for (int i = 0; i < N; i++) u8r[i] = (77 * u8a[3 * i] + 150 * u8a[3 * i + 1] + 29 * u8a[3 * i + 2]) >> 8; // shuffled
 }
 KERNEL void decimate(void) {
     for (int i = 0; i < N; i++) s16r[i] = (s16a[2 * i] + s16a[2 * i + 1]) >> 1; // lanes
@@ -44,7 +44,7 @@ KERNEL void complex_product(void) {
     }
 }
 KERNEL void mirror(void) {
-    for (int i = 0; i < N; i++) u16r[i] = u16a[N - 1 - i] << 3; // lanes
+    for (int i = 0; i < N; i++) u16r[i] = u16a[N - 1 - i] << 3; // shuffled
 }
 KERNEL void ramp(int start) {
     for (int i = 0; i < N; i++) s32r[i] = (uint32_t)s32a[i] * 5 + start + 3 * i; // lanes
