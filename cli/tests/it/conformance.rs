@@ -11,12 +11,14 @@ const LEVELS: [&str; 5] = ["-O0", "-O1", "-O2", "-O3", "-Os"];
 
 #[test]
 fn language() {
-    compare_all("cli/tests/c/language");
+    compare_all("cli/tests/c/language", &Vec::from_iter(tram_adf::shipped_names()));
 }
 
 #[test]
 fn library() {
-    compare_all("cli/tests/c/library");
+    // The library's loops are not vectorised.
+    let is_scalar = |name: &&str| tram_adf::shipped(name).unwrap().vector_width().is_none();
+    compare_all("cli/tests/c/library", &Vec::from_iter(tram_adf::shipped_names().filter(is_scalar)));
 }
 
 /// A program gets only the parts of `printf` that its formats name, so each of these builds another one.
@@ -87,10 +89,9 @@ pub fn children(folder: &Path) -> Vec<PathBuf> {
     children
 }
 
-/// Each file or folder runs on two shipped machines, at two levels, which go round. With `TRAM_TEST_ALL` set, it runs
+/// Each file or folder runs on two of the machines, at two levels, which go round. With `TRAM_TEST_ALL` set, it runs
 /// in every combination.
-fn compare_all(folder: &str) {
-    let machines: Vec<_> = tram_adf::shipped_names().collect();
+fn compare_all(folder: &str, machines: &[&str]) {
     let setting = |turn: usize| (machines[turn % machines.len()], LEVELS[turn % LEVELS.len()]);
     let each = if std::env::var_os("TRAM_TEST_ALL").is_some() { machines.len() * LEVELS.len() } else { 2 };
     let compare = |(index, program): (usize, &PathBuf)| {
