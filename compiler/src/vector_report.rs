@@ -38,6 +38,8 @@ const REMARKS: [(&str, &str, &str); 12] = [
 pub struct VectorReport {
     /// By file and line. A loop that was unrolled into another is part of that one.
     pub loops: Vec<LoopVectors>,
+    /// The user's own operations on lanes that were chosen nowhere.
+    pub unused: BTreeSet<String>,
 }
 
 /// One loop of the source. Of inlined copies that fared differently, there is one for each.
@@ -117,7 +119,7 @@ fn verdicts(remarks: &str) -> BTreeMap<(&str, u32), Result<u32, &str>> {
 
 impl VectorReport {
     /// From what `opt` said in its last run, the webs that got operations then, and those that were ever declined.
-    pub(crate) fn new(remarks: &str, selected: &[Outcome], declined: &[Outcome]) -> Self {
+    pub(crate) fn new(remarks: &str, selected: &[Outcome], declined: &[Outcome], mut own: BTreeSet<String>) -> Self {
         let (verdicts, seen) = (verdicts(remarks), Vec::from_iter(remarks.lines().filter_map(Seen::parse)));
         let is_in_nest = |it: &Seen| {
             it.kind == "inner" && seen.iter().any(|nest| nest.kind == "outer" && it.accesses.is_subset(&nest.accesses))
@@ -150,7 +152,8 @@ impl VectorReport {
             }
             loops.insert(entry);
         }
-        Self { loops: loops.into_iter().collect() }
+        own.retain(|name| selected.iter().all(|web| !web.operations.contains(name)));
+        Self { loops: loops.into_iter().collect(), unused: own }
     }
 
     /// As it is kept, at the start of a listing.
@@ -180,7 +183,9 @@ impl fmt::Display for VectorReport {
         let label = |it: &LoopVectors| format!("{}:{}", it.file.rsplit('/').next().unwrap_or(&it.file), it.line);
         let Some(width) = self.loops.iter().map(|it| label(it).chars().count()).max() else { return Ok(()) };
         writeln!(f, "\nVectors")?;
-        self.loops.iter().try_for_each(|it| writeln!(f, "{:width$}  {it}", label(it)))
+        self.loops.iter().try_for_each(|it| writeln!(f, "{:width$}  {it}", label(it)))?;
+        let reason = "no vectorised code is proved to compute what it does, or others do that for less";
+        self.unused.iter().try_for_each(|name| writeln!(f, "{name} was never chosen: {reason}"))
     }
 }
 

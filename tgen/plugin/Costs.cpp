@@ -76,6 +76,10 @@ public:
   unsigned getMinVectorRegisterBitWidth() const override { return vectorBits() ? vectorBits() : Base::getMinVectorRegisterBitWidth(); }
   bool shouldMaximizeVectorBandwidth(TTI::RegisterKind) const override { return vectorBits(); }
   bool enableInterleavedAccessVectorization() const override { return vectorBits(); }
+  // A call passes a vector as words, so one that is passed by its address is to stay so.
+  bool areTypesABICompatible(const Function *Caller, const Function *Callee, ArrayRef<Type *> Types) const override {
+    return none_of(Types, hasLanes) && Base::areTypesABICompatible(Caller, Callee, Types);
+  }
   bool preferEpilogueVectorization() const override { return false; }
   unsigned getNumberOfParts(Type *T) const override { return hasLanes(T) ? registersFor(T) : Base::getNumberOfParts(T); }
   // Most values will be narrower than C has them, and the back end spills better than a narrower loop would run.

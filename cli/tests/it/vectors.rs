@@ -137,6 +137,20 @@ fn a_users_own_operations_are_chosen_by_what_they_compute() {
 }
 
 #[test]
+fn a_saturating_product_is_found_though_llvm_drops_one_bound() {
+    let opp =
+        operation("QMUL", &["8xs16"; 2], "8xs16", "IO(3) = saturate(s16, SHR(ADD(MUL(IO(1), IO(2)), 16384), 15));");
+    let sandbox = Sandbox::new();
+    with_operations(&sandbox, "vector", &opp, &["QMUL"]);
+    let product = "for (int i = 0; i < N; i++) s16r[i] = clamp((s16a[i] * s16b[i] + 16384) >> 15, -32768, 32767);";
+    let main =
+        format!("KERNEL void scale(void) {{ {product} }}\nint main(void) {{ fill_all(); CHECK(scale(), s16r); }}");
+    sandbox.write("main.c", format!("#include \"{}\"\n{main}", repository("cli/tests/vectors/data.h").display()));
+    let (report, statistics) = run(&sandbox, "main.c", &["-a", "machine.adf", "--opset", "mine.opp"]);
+    assert_eq!(count(&statistics, "QMUL"), 32, "{report}");
+}
+
+#[test]
 fn the_report_says_why_a_loop_is_scalar_and_what_to_add() {
     let loops = [
         ("for (int i = 0; i < 64; i++) y[i] = x[i] * y[i];", "no operation does fmul on 32-bit lanes; add MULF32X4"),

@@ -67,6 +67,15 @@ impl Builder {
         self.lane(LaneOp::Binary(op), &[a, b], self.width(a))
     }
 
+    /// Leaves the inputs for which a signed value is out of bounds out of every claim about the form.
+    pub fn assume_within(&mut self, id: NodeId, (low, high): (i128, i128)) {
+        let [low, high] = [low, high].map(|bound| self.constant(bound as u64, self.width(id)));
+        for pair in [[id, low], [high, id]] {
+            let holds = self.lane(LaneOp::Compare(Comparison::Ge), &pair, 1);
+            self.push(Primitive::Require, &[holds], 0);
+        }
+    }
+
     /// So many bits of a value, from an offset.
     pub fn field(&mut self, id: NodeId, offset: u32, width: u32) -> NodeId {
         let offset = self.constant(offset.into(), self.width(id));

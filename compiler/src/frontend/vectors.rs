@@ -37,6 +37,8 @@ pub(super) struct Vectoriser<'a> {
     selector: Selector<'a>,
     /// Whether plain C is vectorised, beside the source's own vectors.
     is_automatic: bool,
+    /// The operations that compute on lanes and belong to no family, which a report accounts for.
+    own: BTreeSet<String>,
 }
 
 /// Adds what decides the choice of vector operations.
@@ -74,7 +76,11 @@ impl<'a> Vectoriser<'a> {
             Selector::new(target.opset, &operations(target), &registers(request), vectorising == Vectorising::Insist)?;
         let is_automatic =
             vectorising != Vectorising::Off && matches!(request.sources.level, OptLevel::O2 | OptLevel::O3);
-        Some(Self { tools, selector, is_automatic })
+        let is_own = |op: &OpId| target.opset.family(*op).is_none() && !target.operations[op].effects.touches_memory();
+        let own = target.vector_operations().filter(is_own).map(|op| target.opset.operation(op));
+        let own =
+            own.filter(|it| it.operands().any(|operand| operand.element_count > 1)).map(|it| it.name.to_uppercase());
+        Some(Self { tools, selector, is_automatic, own: own.collect() })
     }
 
     /// Runs these passes and those for vectors.
@@ -111,7 +117,7 @@ impl<'a> Vectoriser<'a> {
                 log::trace!("with vector operations:\n{}", selection.text.as_deref().unwrap_or("no change"));
                 selection.text.map(|edited| write_atomic(&text, edited)).transpose()?;
                 self.tools.optimise(&text, &format!("{TIDYING_PASSES},{LAST_PASS}"), &[], to)?;
-                return Ok(VectorReport::new(&remarks, &selected, &declined));
+                return Ok(VectorReport::new(&remarks, &selected, &declined, self.own));
             }
             log::info!("running opt again, with {} places kept scalar", scalar.len());
         }

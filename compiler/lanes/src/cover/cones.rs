@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
-use tram_osal::{Flat, NodeId};
+use tram_osal::{BinaryOp, Flat, NodeId};
 
 use crate::graph::{Graph, Id};
 use crate::lane::{Builder, LaneOp};
@@ -35,7 +35,7 @@ impl Cut {
             .filter(|it| it.leaves.len() <= MOST_LEAVES && it.size <= LARGEST_CONE)
     }
 
-    /// The root as a function of the leaves, cut or extended to so many bits.
+    /// The root as a function of the leaves, cut or extended to so many bits. What is assumed follows its output.
     pub fn function(&self, graph: &Graph, root: Id, bits: u32, signed: bool) -> Flat {
         fn value(id: Id, graph: &Graph, builder: &mut Builder, done: &mut Vec<(Id, NodeId)>) -> NodeId {
             if let Some(&(_, value)) = done.iter().find(|(earlier, _)| *earlier == id) {
@@ -55,6 +55,15 @@ impl Cut {
             Vec::from_iter(self.leaves.iter().enumerate().map(|(at, &it)| (it, builder.input(at, graph[it].bits))));
         let result = value(root, graph, &mut builder, &mut done);
         let result = builder.resize(result, bits, signed);
+        // The prover knows nothing of a product's size, and LLVM drops the side of a clamp that one cannot reach.
+        let clamps = done[self.leaves.len()..]
+            .iter()
+            .any(|&(id, _)| matches!(graph[id].op(), Some(LaneOp::Min { .. } | LaneOp::Max { .. })));
+        for &(id, product) in done[self.leaves.len()..].iter().filter(|_| clamps) {
+            if graph[id].op() == Some(LaneOp::Binary(BinaryOp::Mul)) {
+                builder.assume_within(product, graph[id].range.bounds(true));
+            }
+        }
         builder.finish(vec![result])
     }
 }

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use tram_osal::prove::{Claim, Proof};
-use tram_osal::{BinaryOp, BitAnalysis, Flat, KnownBits, Node, NodeId, Primitive, Samples, mask, signed};
+use tram_osal::{BinaryOp, BitAnalysis, EvalError, Flat, KnownBits, Node, NodeId, Primitive, Samples, mask, signed};
 
 use crate::catalogue::{Callee, Catalogue, Role, Shape, View};
 use crate::lane::Builder;
@@ -141,7 +141,7 @@ impl Question {
         let (mut own, mut related) = (Vec::new(), Vec::new());
         let analysis = BitAnalysis::new(&self.cone, |_| None);
         let value = |id| analysis.constant(id).map(|bits| signed(bits, nodes[id].width) as u64);
-        for (id, node) in nodes.iter_enumerated() {
+        for (id, node) in nodes.iter_enumerated().take(self.cone.outputs[0].index() + 1) {
             let second = || node.operands.get(1).and_then(|&id| value(id));
             let either = || node.operands.iter().find_map(|&id| value(id));
             match node.primitive {
@@ -192,9 +192,9 @@ impl Question {
                 leaf.known.impose(drawn)
             };
             let leaves = Vec::from_iter(self.leaves.iter().zip(weighted).map(value));
-            self.cone.evaluate(&leaves).ok().map(|results| (leaves, results[0]))
+            self.cone.evaluate(&leaves).map(|results| (leaves, results[0]))
         };
-        (0..SAMPLES).map(sample).collect()
+        (0..SAMPLES).map(sample).filter(|it| *it != Err(EvalError::OutOfRange)).collect::<Result<_, _>>().ok()
     }
 }
 
@@ -258,5 +258,5 @@ fn steps(function: &Flat) -> usize {
     let computes = |node: &&Node| {
         !matches!(node.primitive, Truncate | ZeroExtend | SignExtend) && !node.operands.iter().all(is_constant)
     };
-    function.nodes.iter().filter(computes).count()
+    function.nodes.iter().take(function.outputs[0].index() + 1).filter(computes).count()
 }
