@@ -160,6 +160,13 @@ fn the_shipped_accumulator_holds_ints_and_long_longs() {
 #[test]
 fn constant_arrays_match_the_tables_of_operations() {
     check_on(&with_state(quad()), "state.opp", "arrays.c");
+    // There LLVM has made one operation of each sum and load.
+    let mut indexing = with_state(quad());
+    let memory = indexing.units_with("ld32").next().unwrap().0;
+    for name in ["ALDU8", "ALD16", "ALD32"] {
+        indexing.add_connected_operation(memory, &Signature::new(name, &[32, 32], &[32], 3)).unwrap();
+    }
+    check_on(&indexing, "state.opp", "arrays.c");
 }
 
 #[test]

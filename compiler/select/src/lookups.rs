@@ -3,6 +3,8 @@
 //! `LD32(ADD(@table, x))` becomes one step that reads `x` and means "the entry at byte `x`, which must lie within the
 //! array". C promises that, so a match need hold only for those indices. The array's address plays no part.
 
+use std::collections::BTreeSet;
+
 use smallvec::{SmallVec, smallvec};
 use tram_ir::{Definition, Inst, Module, Object, Op, Operand, SymbolId};
 use tram_osal::{BinaryOp, ByteOrder, Comparison, Flat, Node, NodeId, OpId, Primitive, Table};
@@ -48,19 +50,22 @@ impl Lookup {
     }
 }
 
-/// The meaning of each kind of load that the program makes from a constant array.
+/// The meaning of each plain load from each constant array that the program reads.
 pub(crate) fn meanings(module: &Module, target: &Target) -> Vec<(Action, Flat)> {
     let insts = module.functions().flat_map(|(_, function)| function.insts());
-    let mut loads: Vec<_> = insts.filter_map(|inst| load_of(inst, target)).collect();
-    loads.sort_unstable();
-    loads.dedup();
+    let reads = |inst: &&Inst| inst.op.operation().is_some_and(|op| target.operations[&op].effects.reads_memory);
+    let variable = |inst: &Inst| if let Object::Symbol(symbol) = inst.access?.object { Some(symbol) } else { None };
+    let arrays: BTreeSet<_> = insts.filter(reads).filter_map(variable).collect();
+    // A compound load may be taken apart into any of them.
+    let plain = target.operations.iter().filter(|(_, it)| matches!(it.meaning, Meaning::Load(_))).map(|(&op, _)| op);
+    let loads = plain.flat_map(|op| arrays.iter().map(move |&array| (op, array)));
     let meaning = |(op, symbol): (OpId, SymbolId)| {
         let Definition::Data(data) = &module.symbols[symbol].definition else { return None };
         let load = target.operations[&op].flat.as_deref().filter(|_| data.constant && !data.kept)?;
         let flat = data.pointers.is_empty().then(|| from_bytes(load, &data.bytes, data.size, Word::of(target)))??;
         Some((Action::Lookup(op, symbol), flat))
     };
-    loads.into_iter().filter_map(meaning).collect()
+    loads.filter_map(meaning).collect()
 }
 
 /// What `load` gives at the sum of two inputs, counted from the start of `size` bytes that begin with `bytes`.

@@ -80,6 +80,7 @@ struct Form {
     values: Values,
     /// Whether the target interface ever went against the cycle model.
     is_overruled: bool,
+    has_match: bool,
 }
 
 impl<'a> Selector<'a> {
@@ -89,9 +90,13 @@ impl<'a> Selector<'a> {
     }
 
     /// What selection would make of a block. Nothing is put on record.
-    pub fn preview(&mut self, insts: &[Inst], context: &BlockContext, mut values: Values) -> Vec<Inst> {
+    pub fn preview(&mut self, insts: &[Inst], context: &BlockContext, values: Values) -> Vec<Inst> {
+        self.preview_from(0, insts, context, values)
+    }
+
+    fn preview_from(&mut self, first: usize, insts: &[Inst], context: &BlockContext, mut values: Values) -> Vec<Inst> {
         let (account, mut insts) = (std::mem::take(&mut self.account), insts.to_vec());
-        for round in 0..self.matchers.len() {
+        for round in first..self.matchers.len() {
             if let Some(form) = self.best_form(round, &insts, context, values, &|_, pays| pays) {
                 (insts, values) = (form.insts, form.values);
             }
@@ -139,13 +144,19 @@ impl<'a> Selector<'a> {
         if let Some(overruled) = forms.iter().rposition(|form| form.is_overruled) {
             return Some(forms.swap_remove(overruled));
         }
-        forms.retain(|form| form.insts != insts);
+        let is_last = round + 1 == self.matchers.len();
+        forms.retain(|form| form.insts != insts && (is_last || form.has_match));
         if forms.is_empty() {
             return None;
         }
-        let (mut best, mut least) = (None, estimate(self.target, insts, context).cycles);
+        // What was taken apart for this round, a later one may put together again.
+        let mut price = |insts: &[Inst], values| match is_last {
+            true => estimate(self.target, insts, context).cycles,
+            false => estimate(self.target, &self.preview_from(round + 1, insts, context, values), context).cycles,
+        };
+        let (mut best, mut least) = (None, price(insts, values));
         for form in forms {
-            let cycles = estimate(self.target, &form.insts, context).cycles;
+            let cycles = price(&form.insts, form.values);
             log::debug!("the form {} takes {cycles:.2} cycles, against {least:.2}", form.name);
             if cycles < least - MARGIN {
                 (best, least) = (Some(form), cycles);
@@ -165,11 +176,18 @@ impl<'a> Selector<'a> {
         let graph = Graph::new(self.target, self.matchers[round].catalogue, context, insts);
         let matches = self.matchers[round].matches(&graph);
         if matches.is_empty() {
-            return Form { name, insts: insts.to_vec(), values, is_overruled: false };
+            return Form { name, insts: insts.to_vec(), values, is_overruled: false, has_match: false };
         }
         let covered = Cover::new(graph, insts, values).run(&matches, decide);
         covered.decisions.iter().for_each(|decision| self.note(name, decision));
-        Form { name, insts: covered.graph.into_insts(), values: covered.values, is_overruled: covered.is_overruled }
+        let has_match = covered.decisions.iter().any(|decision| decision.obstacle.is_none());
+        Form {
+            name,
+            has_match,
+            insts: covered.graph.into_insts(),
+            values: covered.values,
+            is_overruled: covered.is_overruled,
+        }
     }
 
     pub fn note(&mut self, form: &str, decision: &Decision) {
