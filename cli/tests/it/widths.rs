@@ -184,7 +184,7 @@ fn a_wide_operand_that_does_not_fit_is_refused() {
     sandbox.write("own.adf", with_wide_unit(shipped("quad"), LANES, "ld8x16 st8x16").to_xml());
     let cases = [
         ("_OA_ADD8X16(v, 1, v)", "operand 2 of ADD8X16 must have 16 bytes"),
-        ("_OA_BCAST32X4(v, v)", "operand 1 of BCAST32X4 has 32 bits"),
+        ("__asm__(\"BCAST32X4\" : \"=r\"(v) : \"r\"(v))", "operand 1 of BCAST32X4 has 32 bits"),
         ("_OA_SUB8X16(v, v, v)", "add SUB8X16 to a function unit"),
         ("__asm__(\"ADD8X32\" : \"=r\"(v) : \"r\"(v), \"r\"(v))", "a register file of 256 bits"),
     ];
