@@ -16,6 +16,7 @@
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/DJB.h"
 #include "llvm/Transforms/Scalar/ADCE.h"
+#include "llvm/Transforms/Utils/InstructionNamer.h"
 #include "llvm/Transforms/Utils/LCSSA.h"
 #include "llvm/Transforms/Utils/LoopSimplify.h"
 #include "llvm/Transforms/Utils/LoopUtils.h"
@@ -51,7 +52,8 @@ bool isDeclined(const Loop &L) { return any_of(accessesOf(L), staysScalar) || an
 
 /// The library's loops have no lines. They are written by words, and are left so.
 bool mayVectorise(const Loop &L) {
-  return L.getStartLoc() && !(hasVectorizeTransformation(&L) & TM_Disable) && !isDeclined(L);
+  bool IsForbidden = (hasVectorizeTransformation(&L) & TM_Disable) || getOptionalIntLoopAttribute(&L, "llvm.loop.vectorize.width") == 1;
+  return L.getStartLoc() && !IsForbidden && !isDeclined(L);
 }
 
 /// The lanes that the narrowest of a loop's moving accesses fills a register with, or 0 if any moves too far.
@@ -185,6 +187,11 @@ struct AlignArrays : PassInfoMixin<AlignArrays> {
   }
 };
 
+/// `tram-names`: gives every value and block the name that tram-lanes needs, also in functions that are not optimised.
+struct Names : InstructionNamerPass {
+  static bool isRequired() { return true; }
+};
+
 } // namespace
 
 unsigned vectorBits() { return VectorBits; }
@@ -247,15 +254,19 @@ bool isInduction(PHINode &Phi, const Loop &L, ScalarEvolution &SE) {
 }
 
 void registerVectorPasses(PassBuilder &Builder) {
+  Builder.registerPipelineParsingCallback([](StringRef Name, FunctionPassManager &Passes, ArrayRef<PassBuilder::PipelineElement>) {
+    if (Name == "tram-slp")
+      Passes.addPass(Statements());
+    else if (Name == "tram-names")
+      Passes.addPass(Names());
+    else
+      return false;
+    return true;
+  });
   if (!VectorBits)
     return;
   Builder.registerPipelineStartEPCallback([](ModulePassManager &Passes, OptimizationLevel) { Passes.addPass(AlignArrays()); });
   Builder.registerVectorizerStartEPCallback([](FunctionPassManager &Passes, OptimizationLevel) { Passes.addPass(PrepareLoops()); });
-  Builder.registerPipelineParsingCallback([](StringRef Name, FunctionPassManager &Passes, ArrayRef<PassBuilder::PipelineElement>) {
-    if (Name == "tram-slp")
-      Passes.addPass(Statements());
-    return Name == "tram-slp";
-  });
 }
 
 } // namespace tram

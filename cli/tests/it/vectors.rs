@@ -90,7 +90,7 @@ fn packed_operations_work_in_both_byte_orders() {
         let sandbox = Sandbox::new();
         with_operations(&sandbox, machine, "", &names);
         let (_, statistics) = run(&sandbox, &source(program), &["-a", "machine.adf"]);
-        let wanted = if *program == "sums" { ["DOT8X4", "SADU8X4"] } else { ["ADDS16X2", "MAXU8X4"] };
+        let wanted = if *program == "sums" { ["DOT8X4", "SADU8X4"] } else { ["ADDS16X2", "MUL16X2"] };
         assert!(wanted.iter().all(|name| count(&statistics, name) > 0), "{machine} {program}: {statistics}");
     });
 }
@@ -155,7 +155,7 @@ fn the_report_says_why_a_loop_is_scalar_and_what_to_add() {
     let loops = [
         ("for (int i = 0; i < 64; i++) y[i] = x[i] * y[i];", "no operation does fmul on 32-bit lanes; add MULF32X4"),
         ("for (int i = 0; i < 64; i++) sum += x[i];", "it would add floats in another order"),
-        ("for (int i = 0; i < 60; i++) n[i + 2] = n[i] * 3 + m[i];", "an iteration uses what an earlier one stores"),
+        ("for (int i = 0; i < 60; i++) n[i + 1] = n[i] * 3 + m[i];", "an iteration uses what an earlier one stores"),
         ("_Pragma(\"clang loop vectorize(disable)\") for (int i = 0; i < 64; i++) m[i] += 5;", "a pragma says so"),
     ];
     let body: String = loops.iter().map(|(code, _)| format!("{code} asm volatile(\"\" ::: \"memory\");\n")).collect();

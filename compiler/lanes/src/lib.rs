@@ -90,7 +90,7 @@ impl<'a> Selector<'a> {
         self.matchers[0].catalogue.register
     }
 
-    /// Takes a module as `opt -S` prints it after the pass `instnamer`.
+    /// Takes a module as `opt -S` prints it after the pass `tram-names`.
     pub fn select(&mut self, module: &str) -> Selection {
         std::thread::scope(|scope| {
             let thread = std::thread::Builder::new().stack_size(STACK_BYTES);

@@ -92,7 +92,7 @@ impl<'a> Vectoriser<'a> {
         to: &Path,
     ) -> Result<VectorReport, Diagnostic> {
         let (text, register) = (to.with_extension("ll"), self.selector.widest());
-        let passes = format!("{passes}{},function(instnamer)", if self.is_automatic { STATEMENT_PASSES } else { "" });
+        let passes = format!("{passes}{},function(tram-names)", if self.is_automatic { STATEMENT_PASSES } else { "" });
         let mut options = [options, &["-S".to_owned()]].concat();
         if self.is_automatic {
             options.extend(VECTOR_OPTIONS.map(String::from));

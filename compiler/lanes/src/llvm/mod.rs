@@ -1,6 +1,6 @@
 //! As much of LLVM's textual IR as vector code needs: reading it as `opt -S` prints it, and editing it by lines.
 //!
-//! Every value and block has a name (the pass `instnamer`), and only a `switch` takes more than one line. A line that
+//! Every value and block has a name (the pass `tram-names`), and only a `switch` takes more than one line. A line that
 //! is not understood is left as it is, so reading never fails.
 
 mod edit;
