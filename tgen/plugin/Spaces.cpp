@@ -56,9 +56,9 @@ Origin combine(const Operator &Step, Origin Left, Origin Right) {
   case Instruction::Or:
     return join(Left, Right);
   case Instruction::And:
-    // A mask either rounds an address down, or leaves only an offset of it.
+    // A mask either rounds an address down, or leaves only an offset of it. No address has more than 32 bits.
     if (Mask)
-      return Mask->isNegative() ? Left : Nowhere;
+      return Mask->getValue().sextOrTrunc(32).isNegative() ? Left : Nowhere;
     return join(Left, Right);
   default:
     return join(Left, Right) & Disguised ? Unclear | Disguised : join(Left, Right);

@@ -68,17 +68,17 @@ Instruction *freshPreheader(Loop &L, const Analyses &Around) {
   return Before->getTerminator();
 }
 
-/// Runs a scalar copy in place of the loop where the condition holds.
-void bypassIf(Value *Condition, Loop &L, const Analyses &Around) {
+/// Runs a scalar copy in place of the loop where the condition holds, and gives the copy.
+Loop *bypassIf(Value *Condition, Loop &L, const Analyses &Around) {
   ValueToValueMapTy Copies;
   Instruction *Jump = freshPreheader(L, Around);
   Loop *Scalar = copyOf(L, Copies, Around);
   for_each(Scalar->getLoopsInPreorder(), keepScalar);
-  addStringMetadataToLoop(Scalar, "llvm.loop.unroll.disable", 1);
   for (PHINode &Result : L.getExitBlock()->phis())
     Result.addIncoming(inCopy(Result.getIncomingValueForBlock(L.getLoopLatch()), Copies), Scalar->getLoopLatch());
   ReplaceInstWithInst(Jump, BranchInst::Create(Scalar->getLoopPreheader(), L.getLoopPreheader(), Condition));
   Around.Dominators.recalculate(*L.getHeader()->getParent());
+  return Scalar;
 }
 
 } // namespace
@@ -131,7 +131,7 @@ SmallVector<Loop *, 2> splitRemainder(Loop &L, unsigned Lanes, const Analyses &A
   Value *Rest = Overlaps ? Step : Build.CreateSub(Count, Whole);
   SE.forgetLoop(&L);
   if (!Known)
-    bypassIf(Build.CreateICmpULT(Count, Step), L, Around);
+    addStringMetadataToLoop(bypassIf(Build.CreateICmpULT(Count, Step), L, Around), "llvm.loop.unroll.disable", 1);
 
   ValueToValueMapTy Copies;
   Instruction *Jump = freshPreheader(L, Around);
@@ -168,6 +168,13 @@ bool testAlignment(Loop &L, const Analyses &Around) {
       std::optional<APInt> Distance = SE.computeConstantDifference(Address->getStart(), Earlier.second->getStart());
       return Distance && Distance->countr_zero() < Log2(vectorAlign());
     };
+    // A window that slides along would fail the test more often than not.
+    auto Slides = [&](const SCEV *Part) {
+      auto *Step = isa<SCEVAddRecExpr>(Part) ? dyn_cast<SCEVConstant>(cast<SCEVAddRecExpr>(Part)->getStepRecurrence(SE)) : nullptr;
+      return Step && Step->getAPInt().countr_zero() < Log2(vectorAlign());
+    };
+    if (SCEVExprContains(Address->getStart(), Slides))
+      return false;
     if (strideOf(*Access, L, SE) != 1 || any_of(Doubtful, IsOutOfStep) || !Expander.isSafeToExpandAt(Address->getStart(), Entry))
       return false;
     Doubtful.emplace_back(Access, Address);

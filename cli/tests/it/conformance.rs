@@ -75,7 +75,9 @@ fn random_programs_on_random_machines() {
     let judge = tram_fuzz::Judge::new(env!("CARGO_BIN_EXE_tram").as_ref(), &cache).unwrap();
     // In the last one, the only guard is a result port that other operations overwrite.
     let scalar = (0..8).chain([176]).map(|seed| (Kind::Scalar, seed));
-    let others = [(Kind::Vector, 1), (Kind::Vector, 3), (Kind::Vector, 5), (Kind::LongWords, 0)];
+    // The last of these rounds an address of another space by a mask of 32 bits.
+    let others =
+        [(Kind::Vector, 1), (Kind::Vector, 3), (Kind::Vector, 5), (Kind::LongWords, 0), (Kind::LongWords, 101)];
     scalar.chain(others).collect::<Vec<_>>().into_par_iter().for_each(|(kind, seed)| {
         if let (_, Some(failure)) = judge.try_seed(kind, seed).unwrap() {
             panic!("{failure}\nTo keep and reduce it: ./x fuzz --only {kind} --seed {seed} --cases 1");
