@@ -57,7 +57,7 @@ pub(crate) struct Binder<'a> {
     catalogue: &'a Catalogue,
     plans: Vec<Vec<Plan>>,
     /// For each pattern, one for each [`Kind`].
-    records: Vec<[Record; 3]>,
+    records: Vec<[Record; KINDS]>,
     known: FxHashMap<Shape, Rc<[Binding]>>,
 }
 
@@ -74,10 +74,14 @@ struct Record {
 enum Kind {
     Usual,
     /// Each word of an accumulator's state is a leaf of its own. With constants there, nearly any sum is a candidate.
+    StepByConstants,
+    /// Every input is a leaf of its own.
     Step,
-    /// The same in a deep cone.
+    /// Either of those in a deep cone.
     DeepStep,
 }
+
+const KINDS: usize = Kind::DeepStep as usize + 1;
 
 type Choice = (Arg, Option<Adapter>);
 
@@ -96,7 +100,7 @@ struct Attempt<'a> {
     found: Vec<Binding>,
     assignments_left: u32,
     failures_left: u32,
-    records: [Record; 3],
+    records: [Record; KINDS],
 }
 
 impl<'a> Binder<'a> {
@@ -105,7 +109,7 @@ impl<'a> Binder<'a> {
             .patterns
             .iter()
             .map(|pattern| pattern.parts.iter().map(|part| Plan::new(part, pattern, catalogue.word)).collect());
-        let records = vec![[Record { conflicts: CONFLICTS, refuted: 0 }; 3]; catalogue.patterns.len()];
+        let records = vec![[Record { conflicts: CONFLICTS, refuted: 0 }; KINDS]; catalogue.patterns.len()];
         Self { target, catalogue, plans: plans.collect(), records, known: FxHashMap::default() }
     }
 
@@ -301,7 +305,8 @@ impl Attempt<'_> {
         let mut words = self.part.support.iter().filter(|&&input| input >= self.pattern.first_word);
         match self.pattern.has_state && words.all(is_own_leaf) {
             true if shape.expression.steps.len() > PLAIN_STEP => Kind::DeepStep,
-            true => Kind::Step,
+            true if self.part.support.iter().all(is_own_leaf) => Kind::Step,
+            true => Kind::StepByConstants,
             false => Kind::Usual,
         }
     }
