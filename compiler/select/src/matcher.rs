@@ -46,6 +46,10 @@ impl<'a> Matcher<'a> {
         Self { target, catalogue, limits: CutLimits::for_patterns(catalogue), binder: Binder::new(target, catalogue) }
     }
 
+    pub fn restore_budgets(&mut self) {
+        self.binder.restore_budgets();
+    }
+
     /// The operations for which some code passed every sample, but could not be proved to match.
     pub fn unproved(&self) -> impl Iterator<Item = OpId> {
         let patterns = self.catalogue.patterns.iter().enumerate();

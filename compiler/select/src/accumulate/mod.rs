@@ -207,6 +207,8 @@ impl<'a> Threader<'a> {
     }
 
     fn prepare(&mut self, function: &Function, plain: &Selector) -> Work {
+        // A step of 64 bits needs most of the budget, which hard proofs in another function must not take from it.
+        self.matcher.restore_budgets();
         let (cfg, catalogue) = (Cfg::new(function), self.matcher.catalogue);
         let (mut flow, mut contexts) =
             (Flow::new(function, &cfg, plain.catalogue), Contexts::blind(function, &cfg, catalogue));

@@ -65,6 +65,7 @@ pub(crate) struct Binder<'a> {
 #[derive(Clone, Copy)]
 struct Record {
     conflicts: u32,
+    was_too_hard: bool,
     /// The square of its size times the proofs that it has failed.
     refuted: usize,
 }
@@ -109,13 +110,19 @@ impl<'a> Binder<'a> {
             .patterns
             .iter()
             .map(|pattern| pattern.parts.iter().map(|part| Plan::new(part, pattern, catalogue.word)).collect());
-        let records = vec![[Record { conflicts: CONFLICTS, refuted: 0 }; KINDS]; catalogue.patterns.len()];
+        let records =
+            vec![[Record { conflicts: CONFLICTS, was_too_hard: false, refuted: 0 }; KINDS]; catalogue.patterns.len()];
         Self { target, catalogue, plans: plans.collect(), records, known: FxHashMap::default() }
     }
 
     /// Whether some code passed every sample for the pattern but could not be proved to match it.
     pub fn gave_up(&self, pattern: usize) -> bool {
-        self.records[pattern].iter().any(|record| record.conflicts < CONFLICTS || record.refuted > MOST_REFUTED)
+        self.records[pattern].iter().any(|record| record.was_too_hard || record.refuted > MOST_REFUTED)
+    }
+
+    /// Gives the solver its whole budget again. The limit on failed proofs still bounds the work of a program.
+    pub fn restore_budgets(&mut self) {
+        self.records.iter_mut().flatten().for_each(|record| record.conflicts = CONFLICTS);
     }
 
     pub fn bindings(&mut self, shape: Shape) -> Rc<[Binding]> {
@@ -292,7 +299,10 @@ impl Attempt<'_> {
                 self.failures_left -= 1;
                 samples.add(example.inputs.into());
             }
-            Proof::TooHard => (self.failures_left, record.conflicts) = (0, FEWEST_CONFLICTS.max(record.conflicts / 2)),
+            Proof::TooHard => {
+                (self.failures_left, record.was_too_hard) = (0, true);
+                record.conflicts = FEWEST_CONFLICTS.max(record.conflicts / 2);
+            }
         }
         record.refuted += (failures_left - self.failures_left) as usize * self.part.traits.size.pow(2);
     }
