@@ -113,6 +113,12 @@ fn a_dot_product_that_is_spelled_in_shifts_is_found_through_pointers() {
     );
     let (_, statistics) = run(&sandbox, "main.c", &["-a", "machine.adf", "--opset", "mine.opp"]);
     assert_eq!(count(&statistics, "FOUR"), 200 / 4 + 204 / 4, "only the aligned calls have it");
+
+    // The same name for something else must not find the last translation in the cache.
+    let other = dag.replace("OP(SHR, IO(2), 24, b)", "OP(SHR, IO(2), 23, b)");
+    with_operations(&sandbox, "quad", &operation("FOUR", &["s32"; 3], "s32", &other), &["FOUR"]);
+    let (_, statistics) = run(&sandbox, "main.c", &["-a", "machine.adf", "--opset", "mine.opp"]);
+    assert_eq!(count(&statistics, "FOUR"), 0);
 }
 
 #[test]

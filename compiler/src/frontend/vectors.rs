@@ -41,10 +41,10 @@ pub(super) struct Vectoriser<'a> {
     own: BTreeSet<String>,
 }
 
-/// Adds what decides the choice of vector operations.
+/// Adds what decides the choice of vector operations. An operation on words may have lanes too.
 pub(super) fn key(request: Request, key: CacheKey) -> CacheKey {
     let (target, mut text) = (request.target, format!("{:?}", registers(request)));
-    for op in target.vector_operations() {
+    for op in operations(target) {
         let (operation, flat) = (target.opset.operation(op), target.opset.flatten(op).unwrap_or_default());
         let _ = writeln!(text, "{} {}\n{flat}", operation.name, operation.signature());
     }
