@@ -43,4 +43,4 @@ pub use makefile::prerequisites;
 pub use output_folder::OutputFolder;
 pub use scratch::{Leftovers, Scratch};
 pub use source::{Source, Span, read_bytes};
-pub use words::{did_you_mean, grouped, microseconds};
+pub use words::{did_you_mean, grouped, microseconds, parse_size};

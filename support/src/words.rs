@@ -37,3 +37,12 @@ pub fn microseconds(time: f64) -> String {
         _ => format!("{time:.2}"),
     }
 }
+
+/// An address or a size: decimal or `0x`, with an optional `K`, `M` or `G` for powers of 1,024.
+pub fn parse_size(text: &str) -> Option<u64> {
+    let (text, radix) = text.strip_prefix("0x").or(text.strip_prefix("0X")).map_or((text, 10), |digits| (digits, 16));
+    let (number, unit) = text.split_at(text.find(|c: char| !c.is_digit(radix)).unwrap_or(text.len()));
+    let units = [["", "b", "b"], ["k", "kb", "kib"], ["m", "mb", "mib"], ["g", "gb", "gib"]];
+    let power = units.iter().position(|spellings| spellings.iter().any(|it| it.eq_ignore_ascii_case(unit)))?;
+    u64::from_str_radix(number, radix).ok()?.checked_mul(1 << (10 * power))
+}

@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use tram_support::Diagnostic;
+use tram_support::{Diagnostic, parse_size};
 
 use crate::Machine;
 
@@ -20,16 +20,8 @@ impl FromStr for MemorySize {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let (space, size) = text.rsplit_once('=').ok_or("expected an address space, `=` and a size, as in data=32K")?;
-        let (size, radix) = size.strip_prefix("0x").map_or((size, 10), |digits| (digits, 16));
-        let (number, unit) = size.split_at(size.find(|c: char| !c.is_digit(radix)).unwrap_or(size.len()));
-        let units = [["", "b", "b"], ["k", "kb", "kib"], ["m", "mb", "mib"], ["g", "gb", "gib"]];
-        let power = units.iter().position(|spellings| spellings.iter().any(|it| it.eq_ignore_ascii_case(unit)));
-        let size = u64::from_str_radix(number, radix)
-            .ok()
-            .zip(power)
-            .and_then(|(number, power)| number.checked_mul(1 << (10 * power)));
-        let size =
-            size.filter(|&size| size > 0).ok_or("the size must be a number above 0, with K, M or G if you like")?;
+        let size = parse_size(size).filter(|&size| size > 0);
+        let size = size.ok_or("the size must be a number above 0, with K, M or G if you like")?;
         Ok(Self { space: space.into(), size })
     }
 }
