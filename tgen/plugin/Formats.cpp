@@ -17,7 +17,9 @@ struct Engine {
 constexpr Engine Engines[] = {{"__tram_print", false, 8},
                               {"__tram_print_wide", false, 32},
                               {"__tram_scan", true, 8},
-                              {"__tram_scan_wide", true, 32}};
+                              {"__tram_scan_wide", true, 32},
+                              {"__tram_scan_stream", true, 8},
+                              {"__tram_scan_stream_wide", true, 32}};
 
 /// Follows an engine's format back to its sources, in code that has not been optimised.
 struct Formats {
@@ -135,6 +137,27 @@ bool passesExtraFloat(Module &M) {
   return false;
 }
 
+/// Whether this is the constant that the runtime's stdio.h defines `stdout` as.
+bool isStandardOutput(const Value *Stream) {
+  auto *Cast = dyn_cast<ConstantExpr>(Stream);
+  auto *Number = Cast && Cast->isCast() ? dyn_cast<ConstantInt>(Cast->getOperand(0)) : nullptr;
+  return Number && Number->equalsInt(16);
+}
+
+/// LLVM would turn these calls into simpler ones, such as `fprintf` into `fwrite`. What it calls may be linked late,
+/// and then knows only of standard output as the program got it.
+void keepCallsOnStreams(Module &M) {
+  constexpr std::pair<StringRef, int> Writers[] = {{"printf", -1}, {"puts", -1}, {"fprintf", 0}, {"fputs", 1}, {"fwrite", 3}};
+  Function *Reopen = M.getFunction("freopen");
+  bool MayReopen = Reopen && !Reopen->use_empty();
+  for (auto [Name, Stream] : Writers)
+    if (Function *Writer = M.getFunction(Name))
+      for (User *U : Writer->users())
+        if (auto *Call = dyn_cast<CallBase>(U); Call && Call->getCalledFunction() == Writer)
+          if (MayReopen || (Stream >= 0 && Stream < int(Call->arg_size()) && !isStandardOutput(Call->getArgOperand(Stream))))
+            Call->addFnAttr(Attribute::NoBuiltin);
+}
+
 } // namespace
 
 bool isPrintedAsNumber(const CallBase &Call, unsigned Index) {
@@ -151,6 +174,7 @@ bool isPrintedAsNumber(const CallBase &Call, unsigned Index) {
 }
 
 void specialiseFormatters(Module &M) {
+  keepCallsOnStreams(M);
   for (const Engine &Reader : Engines) {
     Function *F = M.getFunction(Reader.Name);
     GlobalVariable *Table = M.getNamedGlobal((Reader.Name + "_never").str());

@@ -202,6 +202,7 @@ void keepVariables(Module &M) {
 /// `tram-answer`: replaces each `HAS(feature)` of the runtime by whether the machine has it. The module
 /// also learns the machine's own stack alignment and integer width.
 bool answerQuestions(Module &M) {
+  bool IsWholeProgram = M.getFunction("_start");
   const Capabilities &Can = capabilities();
   M.setDataLayout(dataLayout());
   unsigned Block = 0;
@@ -216,7 +217,8 @@ bool answerQuestions(Module &M) {
       bool Has = (Feature == "multiplier" && Can.Nodes[ISD::MUL]) || (Feature == "shifter" && Can.shiftsQuickly()) ||
                  (Feature == "right_shift" && Can.RightShifter) || (Feature == "clz" && Can.Nodes[ISD::CTLZ_ZERO_UNDEF]) ||
                  (Feature == "narrow_multiplier" && Can.callable("as.MUL")) ||
-                 (Feature == "narrow_divider" && Can.callable("as.DIVU"));
+                 (Feature == "narrow_divider" && Can.callable("as.DIVU")) ||
+                 (Feature == "stdout" && Can.callable("op.STDOUT")) || (Feature == "state" && IsWholeProgram);
       Call->replaceAllUsesWith(ConstantInt::get(Call->getType(), Feature == "block" ? Block : Has));
       Call->eraseFromParent();
     }

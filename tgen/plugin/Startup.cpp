@@ -14,6 +14,14 @@ std::optional<IRBuilder<>> redefine(Module &M, StringRef Name) {
   return std::optional<IRBuilder<>>(std::in_place, BasicBlock::Create(M.getContext(), "", F));
 }
 
+/// Before optimisation, every parameter is stored in a local, which may have no other use.
+bool isRead(const Argument &Parameter) {
+  return any_of(Parameter.users(), [](const User *U) {
+    auto *Store = dyn_cast<StoreInst>(U);
+    return !Store || !isa<AllocaInst>(Store->getPointerOperand()) || !Store->getPointerOperand()->hasOneUse();
+  });
+}
+
 /// `main` may take any of its arguments or none, and may return nothing.
 void defineMainCall(Module &M) {
   Function *Main = M.getFunction("main");
@@ -26,11 +34,15 @@ void defineMainCall(Module &M) {
   Main->removeFnAttr(Attribute::AlwaysInline);
   Main->addFnAttr(Attribute::NoInline);
   Function *Caller = Build->GetInsertBlock()->getParent();
-  SmallVector<Value *> Arguments;
+  SmallVector<Value *> Offered(make_pointer_range(Caller->args())), Arguments;
+  Function *Fetch = M.getFunction("__tram_given_arguments"), *Count = M.getFunction("__tram_count_arguments");
+  if (Fetch && Count && any_of(Main->args(), [](const Argument &Each) { return Each.getArgNo() < 2 && isRead(Each); })) {
+    Offered[1] = Build->CreateCall(Fetch, Offered[1]);
+    Offered[0] = Build->CreateCall(Count, Offered[1]);
+  }
   for (Argument &Wanted : Main->args()) {
-    Argument *Given = Wanted.getArgNo() < Caller->arg_size() ? Caller->getArg(Wanted.getArgNo()) : nullptr;
-    Arguments.push_back(Given && Given->getType() == Wanted.getType() ? cast<Value>(Given)
-                                                                      : Constant::getNullValue(Wanted.getType()));
+    Value *Given = Wanted.getArgNo() < Offered.size() ? Offered[Wanted.getArgNo()] : nullptr;
+    Arguments.push_back(Given && Given->getType() == Wanted.getType() ? Given : Constant::getNullValue(Wanted.getType()));
   }
   Value *Status = Build->CreateCall(Main, Arguments);
   Build->CreateRet(Status->getType()->isIntegerTy() ? Build->CreateSExtOrTrunc(Status, Build->getInt32Ty())

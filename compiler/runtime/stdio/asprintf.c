@@ -13,3 +13,5 @@ int vasprintf(char **text, const char *format, va_list arguments) {
 }
 
 int asprintf(char **text, const char *format, ...) { WITH_ARGUMENTS(vasprintf(text, format, arguments)); }
+int vasiprintf(char **text, const char *format, va_list arguments) { return vasprintf(text, format, arguments); }
+int asiprintf(char **text, const char *format, ...) { WITH_ARGUMENTS(vasprintf(text, format, arguments)); }

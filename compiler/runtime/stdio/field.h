@@ -10,7 +10,10 @@ struct field {
   int count;
   int flags, width, precision, conversion;
   int is_buffered;
-  unit *to;
+  union {
+    unit *to;
+    FILE *stream;
+  };
   size_t room;
   /* What `errno` becomes, once the call has failed. */
   int error;
@@ -18,8 +21,17 @@ struct field {
 
 enum { LEFT = 1, PLUS = 2, SPACE = 4, ALTERNATE = 8, ZEROS = 16 };
 
-/* One that is never set is known to be 0, so a program that only fills buffers needs no STDOUT operation. */
-static int has_printed, has_buffered;
+/* One that is never set is known to be 0, so a program that only fills buffers needs no STDOUT operation, and
+   one that only prints to standard output knows no streams. */
+static int has_printed, has_buffered, has_streams;
+
+#define KNOWS_STREAMS (has_streams || HAS_FILES)
+
+/* After a failure the count stays negative. */
+__attribute__((noinline)) static void put_to_stream(struct field *field, int c) {
+  if (!put_byte(c, field->stream))
+    field->count = INT_MIN;
+}
 
 static inline void put(struct field *field, int c) {
   field->count++;
@@ -31,7 +43,10 @@ static inline void put(struct field *field, int c) {
   } else if (IS_WIDE && !is_byte(c)) {
     field->error = EILSEQ;
   } else if (has_printed) {
-    emit(c);
+    if (KNOWS_STREAMS)
+      put_to_stream(field, c);
+    else
+      emit_on(1, c);
   }
 }
 

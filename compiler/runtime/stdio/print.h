@@ -159,10 +159,15 @@ __attribute__((noinline)) int ENGINE(struct field *field, const unit *format, va
   return CAN_FAIL && field->error ? (errno = field->error, -1) : field->count;
 }
 
-static inline int print(const unit *format, va_list arguments) {
+static inline int print(FILE *stream, const unit *format, va_list arguments) {
   struct field field;
   has_printed = 1, field.is_buffered = 0;
-  return ENGINE(&field, format, arguments);
+  if (stream != stdout)
+    has_streams = 1;
+  if (KNOWS_STREAMS)
+    field.stream = stream;
+  int count = ENGINE(&field, format, arguments);
+  return HAS_FILES && count < 0 ? -1 : count;
 }
 
 static inline int print_to(unit *to, size_t room, const unit *format, va_list arguments) {

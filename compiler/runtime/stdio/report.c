@@ -6,20 +6,31 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Only for the procedures below, whose names mark what they print as standard error. */
+__attribute__((always_inline)) static inline void put_error(int c) {
+  if (HAS_FILES)
+    __tram_put_to_file(c, stderr);
+  else
+    emit_on(2, c);
+}
+
+#define say __tram_stderr_say
+#define say_number __tram_stderr_say_number
+
 __attribute__((noinline)) static void say(const char *text) {
   while (*text)
-    emit(*text++);
+    put_error(*text++);
 }
 
 __attribute__((noinline)) static void say_number(unsigned number) {
   if (number >= 10)
     say_number(number / 10);
-  emit('0' + number % 10);
+  put_error('0' + number % 10);
 }
 
 __attribute__((noinline)) void __assert_func(const char *file, int line, const char *function, const char *condition) {
   say(file);
-  emit(':');
+  say(":");
   say_number(line);
   if (function) {
     say(": ");
@@ -27,17 +38,18 @@ __attribute__((noinline)) void __assert_func(const char *file, int line, const c
   }
   say(": assertion failed: ");
   say(condition);
-  emit('\n');
+  say("\n");
   abort();
 }
 
 void __assert(const char *file, int line, const char *condition) { __assert_func(file, line, NULL, condition); }
 
 void perror(const char *context) {
+  int error = errno;
   if (context && *context) {
     say(context);
     say(": ");
   }
-  say(strerror(errno));
-  emit('\n');
+  say(strerror(error));
+  say("\n");
 }

@@ -9,3 +9,5 @@ int vsscanf(const char *text, const char *format, va_list arguments) { return SC
 int sscanf(const char *text, const char *format, ...) { WITH_ARGUMENTS(SCAN(BEFORE_C23)); }
 int __tram_c23_vsscanf(const char *text, const char *format, va_list arguments) { return SCAN(SINCE_C23); }
 int __tram_c23_sscanf(const char *text, const char *format, ...) { WITH_ARGUMENTS(SCAN(SINCE_C23)); }
+int vsiscanf(const char *text, const char *format, va_list arguments) { return SCAN(BEFORE_C23); }
+int siscanf(const char *text, const char *format, ...) { WITH_ARGUMENTS(SCAN(BEFORE_C23)); }

@@ -5,11 +5,9 @@
 #include <wchar.h>
 
 #undef getwc
-#undef getwchar
 #undef putwc
-#undef putwchar
 
-wint_t fputwc(wchar_t c, FILE *stream) { return is_byte(c) ? fputc(c, stream) : (errno = EILSEQ, WEOF); }
+wint_t fputwc(wchar_t c, FILE *stream) { return is_byte(c) ? (wint_t)fputc(c, stream) : (errno = EILSEQ, WEOF); }
 wint_t putwc(wchar_t c, FILE *stream) { return fputwc(c, stream); }
 wint_t putwchar(wchar_t c) { return fputwc(c, stdout); }
 int fwide(FILE *stream, int orientation) { return orientation; }
@@ -21,13 +19,18 @@ int fputws(const wchar_t *text, FILE *stream) {
   return 1;
 }
 
-/* Input is always at its end. */
-wint_t fgetwc(FILE *stream) { return WEOF; }
-wint_t getwc(FILE *stream) { return WEOF; }
-wint_t getwchar(void) { return WEOF; }
-wint_t ungetwc(wint_t c, FILE *stream) { return WEOF; }
-wchar_t *fgetws(wchar_t *to, int room, FILE *stream) { return NULL; }
-int wscanf(const wchar_t *format, ...) { return EOF; }
-int fwscanf(FILE *stream, const wchar_t *format, ...) { return EOF; }
-int vwscanf(const wchar_t *format, va_list arguments) { return EOF; }
-int vfwscanf(FILE *stream, const wchar_t *format, va_list arguments) { return EOF; }
+/* EOF converts to WEOF, and back. */
+wint_t fgetwc(FILE *stream) { return fgetc(stream); }
+wint_t getwc(FILE *stream) { return fgetwc(stream); }
+wint_t getwchar(void) { return fgetwc(stdin); }
+wint_t ungetwc(wint_t c, FILE *stream) { return is_byte(c) ? ungetc(c, stream) : EOF; }
+
+wchar_t *fgetws(wchar_t *to, int room, FILE *stream) {
+  int count = 0, c = 0;
+  while (count < room - 1 && c != '\n' && (c = fgetc(stream)) != EOF)
+    to[count++] = c;
+  if (room <= 0 || (c == EOF && (!count || !feof(stream))))
+    return NULL;
+  to[count] = 0;
+  return to;
+}

@@ -62,6 +62,6 @@ int __snprintf_chk(char *to, size_t n, int level, size_t room, const char *forma
 }
 
 int __vprintf_chk(int level, const char *format, va_list arguments) { return vprintf(format, arguments); }
-int __vfprintf_chk(FILE *file, int level, const char *format, va_list arguments) { return vprintf(format, arguments); }
+int __vfprintf_chk(FILE *file, int level, const char *format, va_list list) { return vfprintf(file, format, list); }
 int __printf_chk(int level, const char *format, ...) { WITH_ARGUMENTS(vprintf(format, arguments)); }
-int __fprintf_chk(FILE *file, int level, const char *format, ...) { WITH_ARGUMENTS(vprintf(format, arguments)); }
+int __fprintf_chk(FILE *file, int level, const char *format, ...) { WITH_ARGUMENTS(vfprintf(file, format, arguments)); }
