@@ -1,218 +1,179 @@
 //! `tram cc`, and the compilation that `tram run` shares with it.
 
+mod answers;
+mod compilation;
+mod dependencies;
+mod linker;
+mod setup;
+mod sources;
+mod spelling;
+mod stages;
+
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use tram_adf::Machine;
-use tram_compiler::{Compiled, Effort, OptLevel, Options, Pass, Profile, Profiling, Sources};
+use tram_compiler::{Driver, Platform, Sources, Stage};
 use tram_osal::Opset;
-use tram_support::{Diagnostic, Files, OutputKind, write_atomic};
+use tram_support::{Files, OutputKind, write_atomic};
 
-use crate::interface::InterfaceArgs;
 use crate::machine_args::MachineArgs;
-use crate::opset_args::OpsetArgs;
 use crate::{output_args, report};
+pub use compilation::{COMPILER, CompileArgs, list_passes};
+use setup::Setup;
+pub use sources::SourceArgs;
+pub use spelling::respelled;
+use stages::{Job, StageArgs, Staged, named_after};
 
-/// Compile C to a scheduled program in assembly text
+/// Compile C and C++ to objects, or to a scheduled program in assembly text
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  tram cc -a quad -Iinclude -DTAPS=64 main.c fir.c -o fir.tceasm\n  tram cc --list-passes",
-    mut_arg("machine", |machine| machine.required(false).required_unless_present("list_passes"))
+    after_help = "It takes the options of other C compilers, such as -MMD, -isystem, -Wl,--gc-sections and @FILE, and \
+                  those of OpenASIP's oacc.\n\n\
+                  Examples:\n  tram cc -a quad -Iinclude -DTAPS=64 main.c fir.c -o fir.tceasm\n  \
+                  make CC='tram cc -a quad'\n  tram cc -a quad --print cmake > quad.cmake\n  tram cc --list-passes",
+    mut_arg("machine", |machine| machine.required(false)),
+    mut_arg("sources", |sources| sources.required(false))
 )]
 pub struct Args {
     #[command(flatten)]
     target: Option<MachineArgs>,
-    /// Where to write the program; - is standard output [default: the first source's name, with .tceasm]
-    #[arg(short, long, value_name = "FILE.tceasm")]
+    /// Where to write the result; - is standard output [default: the first source's name, with .tceasm or .o]
+    #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
+    /// Print a file that sets another tool up for the machine
+    #[arg(long, value_name = "WHAT", requires = "machine")]
+    print: Option<Setup>,
+    /// Print the versions of tram and clang
+    #[arg(long = "version")]
+    shows_version: bool,
+    #[arg(long, hide = true)]
+    ask: Vec<String>,
+    /// Ends the program with the strings of its data, as comments, for CMake's checks.
+    #[arg(long, hide = true)]
+    show_strings: bool,
+    #[command(flatten)]
+    stages: StageArgs,
     #[command(flatten)]
     compilation: CompileArgs,
 }
 
-#[derive(clap::Args)]
-#[command(mut_arg("sources", |sources| sources.required(false).required_unless_present("list_passes")))]
-pub struct CompileArgs {
-    #[command(flatten)]
-    pub opsets: OpsetArgs,
-    #[command(flatten)]
-    source: SourceArgs,
-    /// Schedule with less effort: the compiler is quicker and the program slower
-    #[arg(long, help_heading = COMPILER)]
-    quick: bool,
-    /// Optimise for the counts in this file from `tram run --profile-out`; may be repeated, to add them up
-    #[arg(long, value_name = "FILE.json", help_heading = COMPILER)]
-    pub profile_use: Vec<PathBuf>,
-    /// Show what the compiler made of each function and loop
-    #[arg(long, help_heading = COMPILER)]
-    report: bool,
-    /// List the compiler's passes, and stop
-    #[arg(long, help_heading = COMPILER)]
-    pub list_passes: bool,
-    /// Leave out a pass; may be repeated
-    #[arg(long, value_name = "PASS", value_delimiter = ',', help_heading = COMPILER)]
-    skip_pass: Vec<String>,
-    /// Show the program after a pass; may be repeated
-    #[arg(long, value_name = "PASS", value_delimiter = ',', help_heading = COMPILER)]
-    dump_after: Vec<String>,
-    #[command(flatten)]
-    interface: InterfaceArgs,
-}
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let CompileArgs { opsets, source, .. } = &args.compilation;
+    if args.compilation.list_passes {
+        return list_passes();
+    }
+    let (machine, opset) = match &args.target {
+        Some(target) => target.load(opsets).map(|(machine, opset)| (Some(machine), opset))?,
+        None => (None, opsets.load()?),
+    };
+    let platform = || args.compilation.platform(machine.as_ref(), &opset);
+    let is_question = args.shows_version || !args.ask.is_empty() || args.print.is_some();
+    if is_question || args.compilation.verbose && source.named_files().next().is_none() {
+        return args.answer(&platform()?).map(|()| ExitCode::SUCCESS);
+    }
 
-pub const COMPILER: &str = "Compiler";
-const LANGUAGE: &str = "C";
-
-/// A program, and the options that every C compiler has.
-#[derive(clap::Args)]
-pub struct SourceArgs {
-    /// The whole program: C files, and LLVM modules (.ll or .bc)
-    #[arg(value_name = "SOURCE", required = true)]
-    sources: Vec<PathBuf>,
-    /// Optimise for speed (1 to 3), for size (s) or not at all (0)
-    #[arg(short = 'O', value_name = "LEVEL", default_value = "3", overrides_with = "level", help_heading = LANGUAGE)]
-    level: OptLevel,
-    /// Keep this global variable in memory, to be loaded or dumped; may be repeated
-    #[arg(long, value_name = "NAME", help_heading = LANGUAGE)]
-    keep: Vec<String>,
-    /// Look for headers in this folder
-    #[arg(short = 'I', value_name = "DIR", help_heading = LANGUAGE)]
-    include: Vec<String>,
-    /// Define a macro
-    #[arg(short = 'D', value_name = "NAME[=VALUE]", help_heading = LANGUAGE)]
-    define: Vec<String>,
-    /// Undefine a macro, after all -D
-    #[arg(short = 'U', value_name = "NAME", help_heading = LANGUAGE)]
-    undefine: Vec<String>,
-    /// The dialect, such as c99 or gnu23; -std=c99 works too [default: gnu17]
-    #[arg(long, value_name = "DIALECT", help_heading = LANGUAGE)]
-    std: Option<String>,
-    #[arg(short = 's', hide = true, value_name = "td=DIALECT", value_parser = rest_of_std, conflicts_with = "std")]
-    short_std: Option<String>,
-    /// One of clang's -W options, as in -Wall
-    #[arg(short = 'W', value_name = "WARNING", help_heading = LANGUAGE)]
-    warn: Vec<String>,
-    /// Show no warnings about the C source
-    #[arg(short = 'w', overrides_with = "no_warnings", help_heading = LANGUAGE)]
-    no_warnings: bool,
-    /// One of clang's -f options, as in -fwrapv
-    #[arg(short = 'f', value_name = "FEATURE", help_heading = LANGUAGE)]
-    feature: Vec<String>,
-    /// Pass any other option to clang
-    #[arg(long, value_name = "OPTION", allow_hyphen_values = true, help_heading = LANGUAGE)]
-    clang: Vec<String>,
-    // Makefiles pass these. Source lines and the whole C library are always there.
-    #[arg(short = 'g', hide = true, overrides_with = "debug")]
-    debug: bool,
-    #[arg(short = 'l', hide = true, value_name = "LIBRARY", value_parser = ["m", "c"])]
-    library: Vec<String>,
-}
-
-/// To clap, `-std=c99` is the option `-s` with the value `td=c99`.
-fn rest_of_std(text: &str) -> Result<String, &'static str> {
-    text.strip_prefix("td=").map(String::from).ok_or("there is no such option; is -std=DIALECT meant?")
-}
-
-impl SourceArgs {
-    pub fn sources(&self) -> Sources {
-        Sources {
-            files: self.sources.clone(),
-            level: self.level,
-            clang_options: self.clang_options(),
-            keep: self.keep.clone(),
-            ..Sources::default()
+    let job = args.stages.job(machine.is_some(), args.output.as_deref());
+    let mut sources = match job {
+        Some(Job::Each(_) | Job::Check) => source.unlinked_sources()?,
+        _ => args.compilation.sources()?,
+    };
+    let machine_file = args.target.as_ref().map_or(Path::new(""), |target| &target.machine);
+    let files = args.compilation.inputs(machine_file, &opset)?;
+    let design = output_args::opset_files(&opset).chain([machine_file]).filter(|file| file.is_file());
+    let design = Vec::from_iter(design.map(PathBuf::from));
+    match (job, &machine) {
+        _ if sources.files.is_empty() => {
+            return Ok(wrong_usage("there is no SOURCE", "name a file to compile or link"));
+        }
+        (None, None) => return Ok(wrong_usage("a program needs a machine", "name one with -a, as in -a quad")),
+        (None, Some(machine)) => args.link(machine, &opset, sources, &design, files)?,
+        (Some(job), _) => {
+            let (platform, is_verbose) = (platform()?, args.compilation.verbose);
+            sources.clang_options.extend(is_verbose.then(|| "-v".into()));
+            let (driver, output) = (args.driver(&platform, &sources)?, args.output.as_deref());
+            Staged { args: &args.stages, driver, sources: &sources, output, design: &design, files, is_verbose }
+                .run(job)?;
         }
     }
-
-    fn clang_options(&self) -> Vec<String> {
-        let dialect = self.std.as_ref().or(self.short_std.as_ref()).map(|dialect| format!("-std={dialect}"));
-        let lists = [
-            ("-I", &self.include),
-            ("-D", &self.define),
-            ("-U", &self.undefine),
-            ("-W", &self.warn),
-            ("-f", &self.feature),
-        ];
-        // Alone, `-I` or `-D` would swallow the option after it.
-        let joined = lists.into_iter().flat_map(|(option, values)| {
-            values.iter().filter(|value| !value.is_empty()).map(move |value| format!("{option}{value}"))
-        });
-        joined.chain(dialect).chain(self.no_warnings.then(|| "-w".into())).chain(self.clang.iter().cloned()).collect()
-    }
+    Ok(ExitCode::SUCCESS)
 }
 
-impl CompileArgs {
-    /// The inputs that are known before compiling.
-    pub fn inputs(&self, machine: &Path, opset: &Opset) -> Result<Files, Diagnostic> {
-        let mut files = output_args::inputs(machine, opset)?;
-        files.read(self.source.sources.iter().chain(&self.profile_use))?;
-        files.read(self.interface.interface().map(|interface| interface.library))?;
-        Ok(files)
+fn wrong_usage(message: &str, remedy: &str) -> ExitCode {
+    report::diagnostics(&spelling::usage(message.into(), remedy).into());
+    ExitCode::from(2)
+}
+
+impl Args {
+    fn driver<'a>(&self, platform: &'a Platform, sources: &'a Sources) -> anyhow::Result<Driver<'a>> {
+        let mut driver = Driver::new(platform, sources)?;
+        driver.lists_system_headers = self.stages.dependencies.lists_system_headers();
+        Ok(driver)
     }
 
-    /// Prints warnings, dumps and the report. It keeps the variables that a simulation names. The headers join `files`.
-    pub fn compile(
+    fn answer(&self, platform: &Platform) -> anyhow::Result<()> {
+        let version = || answers::version(self.target.as_ref().map(|_| platform));
+        match (self.print, &self.target, self.ask.last()) {
+            (Some(setup), Some(target), _) => {
+                let sources = self.compilation.source.unlinked_sources()?;
+                let mut design = target.options()?;
+                for file in &self.compilation.opsets.files {
+                    design.push(format!("--opset={}", std::path::absolute(file)?.display()));
+                }
+                let text = setup::text(setup, platform, &self.driver(platform, &sources)?, &design)?;
+                io::stdout().write_all(text.as_bytes())?;
+            }
+            (_, _, Some(question)) => writeln!(io::stdout(), "{}", answers::answer(question, platform)?)?,
+            _ if self.shows_version => writeln!(io::stdout(), "{}", version()?)?,
+            _ => report::note(version()?),
+        }
+        Ok(())
+    }
+
+    fn link(
         &self,
         machine: &Machine,
         opset: &Opset,
-        [loaded, dumped]: [Vec<String>; 2],
-        has_probes: bool,
-        files: &mut Files,
-    ) -> anyhow::Result<Compiled> {
-        let mut options = Options::new(self.source.sources());
-        options.sources.profiling = match &self.profile_use[..] {
-            _ if has_probes => Profiling::Probe,
-            [] => Profiling::None,
-            paths => Profiling::Use(Profile::read(paths)?),
-        };
-        if options.sources.profiling != Profiling::None && options.sources.level == OptLevel::O0 {
-            let refusal = Diagnostic::error("unsupported", "profiles are neither made nor used at -O0");
-            return Err(refusal.with_remedy("use -O1 or more").into());
+        sources: Sources,
+        design: &[PathBuf],
+        mut files: Files,
+    ) -> anyhow::Result<()> {
+        let output = self.output.clone().unwrap_or_else(|| named_after(&sources.files[0], "tceasm"));
+        let is_printed = output.as_os_str() == "-";
+        if !is_printed {
+            files.claim(&output, OutputKind::Program)?;
         }
-        options.sources.keep.extend(loaded);
-        options.sources.dumped = dumped;
-        options.settings.effort = if self.quick { Effort::Quick } else { Effort::Normal };
-        options.settings.skipped = self.skip_pass.iter().map(|name| name.parse()).collect::<Result<_, _>>()?;
-        options.settings.dumped = self.dump_after.iter().map(|name| name.parse()).collect::<Result<_, _>>()?;
-        options.interface = self.interface.interface();
-
-        let compiled = tram_compiler::compile(machine, opset, &options)?;
-        files.read(&compiled.inputs)?;
-        report::diagnostics(&compiled.warnings);
-        for (pass, text) in &compiled.dumps {
-            report::note(format_args!("; after {pass}\n{text}"));
+        let compiled =
+            self.compilation.compile(machine, opset, sources.clone(), Default::default(), false, &mut files)?;
+        if let Some(file) = self.stages.dependencies.file(&output) {
+            let rule = self.rule(&self.compilation.platform(Some(machine), opset)?, &sources, &output, design)?;
+            stages::write(&mut files, &[(file, rule.into_bytes())])?;
         }
-        if self.report {
-            report::note(compiled.account());
+        let program = compiled.program;
+        let mut text = program.to_assembly(machine);
+        text.extend(self.show_strings.then(|| setup::strings(&program)));
+        if is_printed {
+            io::stdout().write_all(text.as_bytes())?;
+        } else {
+            write_atomic(&output, text)?;
+            report::note(format_args!("Wrote {} instructions to {}", program.instructions.len(), output.display()));
         }
-        Ok(compiled)
+        Ok(())
     }
-}
 
-pub fn list_passes() -> anyhow::Result<ExitCode> {
-    let width = Pass::ALL.iter().map(|pass| pass.name().len()).max().unwrap_or(0);
-    Pass::ALL.iter().try_for_each(|pass| writeln!(io::stdout(), "{pass:width$}  {}", pass.purpose()))?;
-    Ok(ExitCode::SUCCESS)
-}
-
-pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let Some(target) = args.target.filter(|_| !args.compilation.list_passes) else { return list_passes() };
-    let sources = &args.compilation.source.sources;
-    let output = args
-        .output
-        .unwrap_or_else(|| PathBuf::from(sources[0].file_name().unwrap_or_default()).with_extension("tceasm"));
-    let (machine, opset) = target.load(&args.compilation.opsets)?;
-    let mut files = args.compilation.inputs(&target.machine, &opset)?;
-    let is_printed = output.as_os_str() == "-";
-    if !is_printed {
-        files.claim(&output, OutputKind::Program)?;
+    /// One rule for all the sources of a program. They are preprocessed for it, since the cache may hold the rest.
+    fn rule(
+        &self,
+        platform: &Platform,
+        sources: &Sources,
+        output: &Path,
+        design: &[PathBuf],
+    ) -> anyhow::Result<String> {
+        let driver = self.driver(platform, sources)?;
+        let texts = Vec::from_iter(sources.files.iter().filter(|file| !driver.is_compiled(file)));
+        let products = driver.translate(&texts, Stage::Headers { may_be_missing: false });
+        let products = products.into_iter().collect::<Result<Vec<_>, _>>()?;
+        Ok(self.stages.dependencies.rule(output, &Vec::from_iter(&products), design))
     }
-    let program = args.compilation.compile(&machine, &opset, Default::default(), false, &mut files)?.program;
-    let text = program.to_assembly(&machine);
-    if is_printed {
-        io::stdout().write_all(text.as_bytes())?;
-    } else {
-        write_atomic(&output, text)?;
-        report::note(format_args!("Wrote {} instructions to {}", program.instructions.len(), output.display()));
-    }
-    Ok(ExitCode::SUCCESS)
 }

@@ -138,7 +138,7 @@ fn launcher(text: &str) -> Result<Launcher, String> {
 impl TaskArgs {
     pub fn load(&self) -> Result<Task> {
         let (machine, opset) = self.machine.load(&self.opsets)?;
-        let mut task = Task::from_files(machine, opset, &self.sources.sources())?;
+        let mut task = Task::from_files(machine, opset, &self.sources.sources()?)?;
         task.inputs = output_args::inputs(&self.machine.machine, &task.opset)?;
         Ok(task)
     }

@@ -28,6 +28,13 @@ pub struct MemoryArgs {
 const MEMORY_HELP: &str = "Shrink an address space to this many addresses, as in data=32K; may be repeated";
 
 impl MachineArgs {
+    /// The same options again, for a command that runs in any folder.
+    pub fn options(&self) -> std::io::Result<Vec<String>> {
+        let machine = if self.machine.is_file() { std::path::absolute(&self.machine)? } else { self.machine.clone() };
+        let memories = self.memories.iter().map(|MemorySize { space, size }| format!("--memory={space}={size}"));
+        Ok([format!("--adf={}", machine.display())].into_iter().chain(memories).collect())
+    }
+
     /// The machine and its operations. Prints warnings about those, and leaves the machine's own to `tram adf check`.
     pub fn load(&self, opsets: &OpsetArgs) -> anyhow::Result<(Machine, Opset)> {
         let (machine, opset) = (load(&self.machine, &self.memories)?.0, opsets.load_beside(Some(&self.machine))?);

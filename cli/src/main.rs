@@ -33,7 +33,7 @@ mod tgen;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 /// Co-design of transport-triggered processors: compile C for a machine, simulate it and generate its hardware.
 #[derive(Parser)]
@@ -109,7 +109,14 @@ fn main() -> ExitCode {
     env_logger::init_from_env(env_logger::Env::new().filter_or("TRAM_LOG", "off"));
     let simulates = std::env::args_os().nth(1).is_some_and(|name| SIMULATING_COMMANDS.iter().any(|each| name == *each));
     let failure = |usual| ExitCode::from(if simulates { FAILURE_WHILE_SIMULATING } else { usual });
-    let cli = match Cli::try_parse() {
+    let words = match cc::respelled(&Cli::command(), std::env::args_os().collect()) {
+        Ok(words) => words,
+        Err(usage) => {
+            report::diagnostics(&usage.into());
+            return failure(2);
+        }
+    };
+    let cli = match Cli::try_parse_from(words) {
         Ok(cli) => cli,
         Err(usage) => {
             let _ = usage.print();

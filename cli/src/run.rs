@@ -15,7 +15,8 @@ use crate::sim::{self, SimArgs};
 #[command(
     after_help = "Examples:\n  tram run -a quad hello.c\n  \
                   tram run -a mine.adf --opset mine.opp --profile --dump output=output.bin main.c fir.c",
-    mut_arg("machine", |machine| machine.required(false).required_unless_present("list_passes"))
+    mut_arg("machine", |machine| machine.required(false).required_unless_present("list_passes")),
+    mut_arg("sources", |sources| sources.required(false).required_unless_present("list_passes"))
 )]
 pub struct Args {
     #[command(flatten)]
@@ -36,7 +37,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     args.simulation.claim(&mut files)?;
     args.profile_out.iter().try_for_each(|path| files.claim(path, OutputKind::Result))?;
     let (symbols, has_probes) = (args.simulation.symbols(), args.profile_out.is_some());
-    let compiled = args.compilation.compile(&machine, &opset, symbols, has_probes, &mut files)?;
+    let compiled =
+        args.compilation.compile(&machine, &opset, args.compilation.sources()?, symbols, has_probes, &mut files)?;
 
     let profile = args.profile_out.map(|path| AtomicFile::create(&path).map(|file| (path, file))).transpose()?;
     let write_profile = |simulator: &Simulator| {

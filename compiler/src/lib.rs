@@ -39,7 +39,9 @@ use tram_support::Diagnostics;
 pub use tram_target::Finding;
 use tram_target::Target;
 
-pub use frontend::{OptLevel, Sources, find_newlib};
+pub use frontend::{
+    Driver, Language, Linking, OptLevel, Platform, Product, Sources, Stage, find_library, find_newlib, level_of_objects,
+};
 use frontend::{Translated, Tuning, Vectorising};
 pub use profile::{Probes, Profile, Profiling};
 pub use vector_report::{LoopVectors, Obstacle, VectorReport};
@@ -54,6 +56,10 @@ pub struct Options {
     pub settings: Settings,
     /// A plugin that overrides some of the decisions.
     pub interface: Option<TargetInterface>,
+    /// The cost up to which LLVM inlines a call at `-O2` and `-O3`, in place of the one that suits the machine.
+    pub inline_threshold: Option<u32>,
+    /// Likewise the size up to which it unrolls a loop completely.
+    pub unroll_threshold: Option<u32>,
 }
 
 /// A program that the legality checker has passed.
@@ -121,6 +127,8 @@ fn attempt(
 ) -> Result<Result<Compiled, tram_backend::Error>, Diagnostics> {
     let hooks = Hooks::start(options.interface.as_ref(), &target)?;
     let mut tuning = tuning(&target);
+    tuning.inline = options.inline_threshold.unwrap_or(tuning.inline);
+    tuning.full_unroll = options.unroll_threshold.unwrap_or(tuning.full_unroll);
     if hooks.unrolls() {
         let (rolled, _) = translate(&target, &options.sources, &settings.without(&[Pass::Unroll]), &tuning)?;
         tuning.opt_options.extend(unrolling::unrolling_options(rolled.module, &target, &hooks));

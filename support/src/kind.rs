@@ -12,6 +12,8 @@ const SAMPLE_BYTES: u64 = 1 << 20;
 pub enum OutputKind {
     /// Assembly text that tram generates. It may replace a compiled program.
     Program,
+    /// An object, a module, preprocessed text or a dependency file. It may replace what a compiler makes on the way.
+    Intermediate,
     /// An ADF file. It may replace another.
     Machine,
     /// Statistics, traces, pictures, memory and the like. It may replace only a file that is no source and no program.
@@ -52,6 +54,9 @@ impl OutputKind {
         if read.is_ok_and(|length| length == 0) {
             return None;
         }
+        if self == Self::Intermediate && is_intermediate(path, &sample) {
+            return None;
+        }
         // A link's name and its target's may each tell.
         let named = || by_name(path).or_else(|| by_name(&path.canonicalize().ok()?));
         match (by_contents(&sample).or_else(named)?, self) {
@@ -60,6 +65,18 @@ impl OutputKind {
             (Found::Program, _) => Some("a program"),
             (Found::Source(what), _) => Some(what),
         }
+    }
+}
+
+/// Whether a compiler seems to have made a file that is named like a source. Preprocessed text may bear no mark.
+fn is_intermediate(path: &Path, sample: &[u8]) -> bool {
+    let marks: [&[u8]; 4] = [b"BC\xc0\xde", b"; ModuleID = '<stdin>'", b"# 1 \"", b"\x7fELF\x01\x01\x01"];
+    let is_marked = marks.iter().any(|mark| sample.starts_with(mark));
+    let target = path.canonicalize().unwrap_or_default();
+    match target.extension().and_then(|extension| extension.to_str()) {
+        Some("i" | "ld") => true,
+        Some("bc" | "ll" | "s") => is_marked,
+        _ => false,
     }
 }
 

@@ -1,16 +1,17 @@
-//! Compiles the sources and links them with the members of the library that they need.
+//! Runs clang on one source at a time, and reads what it says.
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Output};
 
 use tram_osal::ByteOrder;
-use tram_support::{Diagnostic, Diagnostics, Source, Span, prerequisites, write_atomic};
-use tram_tgen::{LLVM_VERSION, Layout, Llvm, in_parallel};
+use tram_support::{Cache, CacheKey, Diagnostic, Diagnostics, Scratch, Source, Span, prerequisites, write_atomic};
+use tram_tgen::{LLVM_VERSION, Layout, Llvm};
 
-use super::inputs::Inputs;
 use super::library::{Library, Symbols};
-use super::{OptLevel, Request, halves, keep, layout, macros};
+use super::{Language, OptLevel, Platform, Sources, halves, keep};
 
 /// clang's own `tce` target has no 64-bit types. SPARC has them, and passes structures plainly, but is not
 /// little-endian with 64-bit words.
@@ -32,84 +33,218 @@ pub(super) fn target_options(layout: &Layout) -> Vec<&'static str> {
     by_word.into_iter().chain([by_order, common]).flat_map(str::split_whitespace).collect()
 }
 
-/// Old C that clang has come to reject gets a warning, as it did for decades.
-const PROGRAM_OPTIONS: &str = "-gline-tables-only -fdebug-compilation-dir=. -fno-caret-diagnostics \
-    -fno-color-diagnostics -Wno-error=implicit-function-declaration -Wno-error=implicit-int -Wno-error=int-conversion \
-    -Wno-error=incompatible-pointer-types -Wno-error=incompatible-function-pointer-types -Wno-error=return-mismatch \
-    -Wno-override-module -Wno-atomic-alignment -Qunused-arguments";
+const PROGRAM_OPTIONS: &str = "-gline-tables-only -fno-caret-diagnostics -fno-color-diagnostics -Wno-override-module \
+    -Wno-atomic-alignment -fstandalone-debug -Qunused-arguments";
 
-/// The program with the library's part of it.
-pub(super) struct Linked {
-    pub module: PathBuf,
-    /// clang's warnings, as it wrote them.
-    pub messages: String,
-    pub inputs: Inputs,
+/// Old C that clang has come to reject gets a warning, as it did for decades.
+const C_OPTIONS: &str = "-Wno-error=implicit-function-declaration -Wno-error=implicit-int -Wno-error=int-conversion \
+    -Wno-error=incompatible-pointer-types -Wno-error=incompatible-function-pointer-types -Wno-error=return-mismatch";
+
+/// What clang refuses only because it compiles for another target: how to tell, and an edit of the preprocessed text.
+type Mend = (fn(&Diagnostics) -> bool, fn(&[u8]) -> Vec<u8>);
+const MENDS: &[Mend] = &[(halves::is_about_literals, halves::cast_literals)];
+
+/// The header that every source starts with.
+const FIRST_HEADER: &str = "tceops.h";
+
+/// clang, set up for one platform and one command line.
+pub(super) struct Clang<'a> {
+    pub platform: &'a Platform,
+    pub sources: &'a Sources,
+    pub llvm: &'a Llvm,
+    pub library: &'a Library<'a>,
+    /// Whether the files that a source has read include the system's headers.
+    pub lists_system_headers: bool,
+    /// Whether the result may be linked in another folder, so that its debugging information must name this one.
+    pub names_folder: bool,
+    cache: &'a Cache,
+    /// It is in the cache, so that editors can read it too.
+    first_header: PathBuf,
+    scratch: Scratch,
 }
 
-pub(super) fn compile_and_link(
-    request: Request,
-    macros: &str,
-    llvm: &Llvm,
-    library: &Library,
-    scratch: &Path,
-) -> Result<Linked, Diagnostics> {
-    if request.sources.files.is_empty() {
-        return Err(Diagnostic::error("no-sources", "there is no source file to compile").into());
-    }
-    check_options(&request.sources.clang_options)?;
-    write_atomic(scratch.join("tceops.h"), macros)?;
-    let files = request.sources.files.iter().enumerate();
-    let units: Vec<_> = files.map(|(index, file)| (file.as_path(), scratch.join(format!("{index}.bc")))).collect();
-    let compile = |options: &[String]| {
-        let each = |(source, object): &(&Path, PathBuf)| {
-            let command = || {
-                let mut command = command(request, llvm, library, scratch);
-                command.args(options);
-                command
-            };
-            let (mut compiled, mut source) = (compile(&mut command(), llvm, source, object), source.to_path_buf());
-            if compiled.as_ref().is_err_and(halves::is_about_literals) {
-                source = halves::cast_literals(command(), &source, object)?;
-                compiled = compile(&mut command(), llvm, &source, object);
-            }
-            let compiled = compiled.map_err(|problems| explain_macros(&problems, request))?;
-            if let Some(edited) = keep::hide_values(command(), &source, object, &request.sources.keep)? {
-                compile(command().arg("-w"), llvm, &edited, &edited.with_extension("bc")).map_err(keep::explain)?;
-                std::fs::rename(edited.with_extension("bc"), object)
-                    .map_err(|error| Diagnostic::io("write", object, &error))?;
-            }
-            Ok::<_, Diagnostics>(compiled)
-        };
-        let mut problems = Diagnostics::new();
-        let compiled = in_parallel(&units, each).into_iter().filter_map(|unit| problems.collect(unit));
-        let compiled: (Vec<Symbols>, String) = compiled.unzip();
-        problems.into_result(compiled).map(|(compiled, _)| compiled)
-    };
-    let given = &request.sources.clang_options;
-    let guessed = library.options_for(&[], given);
-    let (mut symbols, messages) = compile(&guessed)?;
-    let needed = library.options_for(&symbols, given);
-    if needed != guessed {
-        symbols = compile(&needed)?.0;
-    }
-    check_definitions(&request.sources.files, &symbols)?;
+/// A file, or `-`, and how to read it.
+#[derive(Clone, Copy)]
+pub(super) struct SourceFile<'a> {
+    pub path: &'a Path,
+    pub language: Language,
+}
 
-    let link = |objects: &[&Path], overriding: Option<&Path>, name: &str| {
-        let (mut command, linked) = (llvm.tool("llvm-link"), scratch.join(name));
-        command.args(["--disable-verify", "--suppress-warnings", "-o"]).arg(&linked).args(objects);
-        command.args(overriding.iter().flat_map(|&program| [Path::new("--override"), program]));
-        Llvm::run(&mut command).map(|_| linked)
-    };
-    let program = match &units[..] {
-        [(_, only)] => only.clone(),
-        _ => link(&units.iter().map(|(_, object)| object.as_path()).collect::<Vec<_>>(), None, "own.bc")?,
-    };
-    let members = library.modules_for(&symbols, given, scratch)?;
-    let members: Vec<_> = members.iter().map(PathBuf::as_path).collect();
-    let module = link(&members, Some(&program), "linked.bc")?;
-    let mut inputs = inputs(&units, &[&library.headers(), scratch], llvm);
-    inputs.own.extend(given.iter().filter_map(|option| option.strip_prefix('@')).map(PathBuf::from));
-    Ok(Linked { module, messages, inputs })
+/// What clang tells of a source beside its result.
+pub(super) struct Remarks {
+    /// The warnings, as it wrote them.
+    pub messages: String,
+    /// The source, and then its headers.
+    pub files: Vec<PathBuf>,
+}
+
+impl<'a> Clang<'a> {
+    pub fn new(
+        platform: &'a Platform,
+        sources: &'a Sources,
+        llvm: &'a Llvm,
+        cache: &'a Cache,
+        library: &'a Library<'a>,
+    ) -> Result<Self, Diagnostic> {
+        check_options(&sources.clang_options)?;
+        let write = |folder: &Path| write_atomic(folder.join(FIRST_HEADER), &platform.header);
+        let first_header =
+            cache.get_or_build("macros", &CacheKey::new().with(&platform.header), write)?.join(FIRST_HEADER);
+        let scratch = Scratch::new()?;
+        sources.standard_input.as_ref().map(|text| write_atomic(scratch.path().join("stdin"), text)).transpose()?;
+        let (lists_system_headers, names_folder) = (true, false);
+        Ok(Self { platform, sources, llvm, library, lists_system_headers, names_folder, cache, first_header, scratch })
+    }
+
+    /// A folder for intermediate files.
+    pub fn scratch(&self) -> &Path {
+        self.scratch.path()
+    }
+
+    /// The options that come before the user's, all but the one for the first header.
+    pub fn defaults(&self, language: Language) -> Result<Vec<OsString>, Diagnostic> {
+        let mut options = Vec::from_iter(self.platform.options.iter().map(OsString::from));
+        match language {
+            Language::Cxx => options.extend(["-std=gnu++20", "-fno-exceptions"].map(OsString::from)),
+            _ => options.extend(C_OPTIONS.split_whitespace().map(OsString::from)),
+        }
+        for folder in [self.library.headers(), self.first_header.with_file_name("")] {
+            options.extend(["-idirafter".into(), folder.into()]);
+        }
+        Ok(options)
+    }
+
+    pub fn first_header(&self) -> &Path {
+        &self.first_header
+    }
+
+    /// Whether tram wrote this header, which may then be gone another day.
+    pub fn is_cached(&self, header: &Path) -> bool {
+        header.starts_with(self.cache.root())
+    }
+
+    /// The names by which a source could have included a header of tram's or clang's, if this is one.
+    pub fn fixed_names(&self, header: &Path) -> Option<Vec<PathBuf>> {
+        let builtin = self.llvm.prefix().join(format!("lib/clang/{LLVM_VERSION}/include"));
+        if let Some(name) = [self.library.headers(), builtin].iter().find_map(|it| header.strip_prefix(it).ok()) {
+            return Some(vec![name.into()]);
+        }
+        // Within an entry of the cache, any folder may be on the search path.
+        let parts = Vec::from_iter(header.strip_prefix(self.cache.root()).ok()?.iter().skip(2));
+        Some((0..parts.len()).map(|start| parts[start..].iter().collect()).collect())
+    }
+
+    /// `inclusion` is the option by which the first header is read.
+    fn command(&self, language: Language, inclusion: &str) -> Result<Command, Diagnostic> {
+        let mut command = self.llvm.tool("clang");
+        command.env_remove("CPLUS_INCLUDE_PATH");
+        command.args(self.defaults(language)?).args(PROGRAM_OPTIONS.split_whitespace());
+        command.args((!self.names_folder).then_some("-fdebug-compilation-dir=."));
+        command.arg(match self.sources.level {
+            OptLevel::O0 => "-O0",
+            OptLevel::O1 | OptLevel::O2 | OptLevel::O3 => "-O2",
+            OptLevel::Os => "-Os",
+        });
+        command.args((self.sources.level == OptLevel::O0).then_some("-g"));
+        command.arg(inclusion).arg(&self.first_header).args(&self.sources.clang_options);
+        command.arg("-fno-align-functions");
+        Ok(command)
+    }
+
+    /// Adds the source to a command and runs it, whether or not that succeeds. `listing` is a free path.
+    fn run(&self, mut command: Command, source: SourceFile, listing: &Path) -> Result<(Output, Remarks), Diagnostic> {
+        let opened = |path: &Path| File::open(path).map_err(|error| Diagnostic::io("read", path, &error));
+        command.args([if self.lists_system_headers { "-MD" } else { "-MMD" }, "-MT", "object", "-MF"]).arg(listing);
+        command.args(["-x", source.language.name()]);
+        let is_piped = self.sources.is_standard_input(source.path);
+        if is_piped {
+            command.stdin(opened(&self.scratch().join("stdin"))?).arg("-");
+        } else {
+            opened(source.path)?;
+            command.arg(as_argument(source.path));
+        }
+        let output = output(&mut command)?;
+        let mut files = prerequisites(&String::from_utf8_lossy(&std::fs::read(listing).unwrap_or_default()));
+        // A module has no list.
+        files.extend((files.is_empty() && !is_piped).then(|| source.path.to_owned()));
+        let messages = String::from_utf8_lossy(&output.stderr).into_owned();
+        Ok((output, Remarks { messages, files }))
+    }
+
+    /// Preprocesses a source for the user, who does not want to see the first header's declarations.
+    pub fn preprocess(&self, source: SourceFile, options: &[String]) -> Result<(Vec<u8>, Remarks), Diagnostics> {
+        let mut command = self.command(source.language, "-imacros")?;
+        command.arg("-E").args(options);
+        let folder = Scratch::within(self.scratch())?;
+        let (output, remarks) = self.run(command, source, &folder.path().join("headers.d"))?;
+        succeeded(&output, source)?;
+        Ok((output.stdout, remarks))
+    }
+
+    /// Compiles a source with these further options. It gives the names of the module as [`Symbols::parse`] reads them.
+    pub fn compile(&self, source: SourceFile, options: &[String], to: &Path) -> Result<(String, Remarks), Diagnostics> {
+        let command = || {
+            let mut command = self.command(source.language, "-include")?;
+            command.args(options);
+            Ok::<_, Diagnostic>(command)
+        };
+        let run = |more: &[&std::ffi::OsStr]| {
+            let mut command = command()?;
+            command.args(more);
+            self.run(command, source, &to.with_extension("d"))
+        };
+        let (first, mut remarks) = run(&["-o".as_ref(), to.as_ref()])?;
+        let mut outcome = succeeded(&first, source);
+        let Some(preprocessed) = source.language.preprocessed() else {
+            return outcome.and_then(|()| Ok((Symbols::list(self.llvm, to)?, remarks)));
+        };
+
+        let mut edited = None;
+        let mut text = |edited: Option<Vec<u8>>| match edited {
+            Some(text) => Ok(text),
+            None => {
+                let (output, Remarks { files, .. }) = run(&["-w".as_ref(), "-E".as_ref()])?;
+                remarks.files = files;
+                succeeded(&output, source).map(|()| output.stdout)
+            }
+        };
+        let compile_text = |text: &[u8], more: &[&str]| {
+            let path = to.with_extension("edited");
+            write_atomic(&path, text)?;
+            let output = output(command()?.args(more).args(["-x", preprocessed]).arg(&path).arg("-o").arg(to))?;
+            succeeded(&output, source).map(|()| String::from_utf8_lossy(&output.stderr).into_owned())
+        };
+        // Each mend is tried once, and one may bring the need for another to light.
+        let mut mends = MENDS.to_vec();
+        while let Some(index) = mends.iter().position(|(is_about, _)| outcome.as_ref().is_err_and(is_about)) {
+            let mended = mends.remove(index).1(&text(edited)?);
+            outcome = compile_text(&mended, &[]).map(|messages| remarks.messages = messages);
+            edited = Some(mended);
+        }
+        outcome?;
+        let symbols = Symbols::list(self.llvm, to)?;
+        if !self.sources.keep.is_empty() && source.language == Language::C {
+            let text = text(edited)?;
+            let weakened = keep::weaken(&text, &self.sources.keep);
+            (weakened != text).then(|| compile_text(&weakened, &["-w"])).transpose().map_err(keep::explain)?;
+        }
+        Ok((symbols, remarks))
+    }
+}
+
+fn output(command: &mut Command) -> Result<Output, Diagnostic> {
+    command.output().map_err(|error| Diagnostic::io("run", Path::new(command.get_program()), &error))
+}
+
+fn succeeded(output: &Output, source: SourceFile) -> Result<(), Diagnostics> {
+    if output.status.success() {
+        return Ok(());
+    }
+    let mut problems = Diagnostics::from_iter(diagnostics(&String::from_utf8_lossy(&output.stderr)));
+    if !problems.has_errors() {
+        problems.push(Diagnostic::error("c", format!("clang failed on {} ({})", source.path.display(), output.status)));
+    }
+    Err(problems)
 }
 
 /// Refuses the options that clang accepts but that take another library.
@@ -130,103 +265,10 @@ fn check_options(options: &[String]) -> Result<(), Diagnostic> {
     }
 }
 
-/// What clang read for these sources and objects. `fixed` are the folders of tram's own headers.
-fn inputs(units: &[(&Path, PathBuf)], fixed: &[&Path], llvm: &Llvm) -> Inputs {
-    let mut inputs = Inputs::default();
-    let builtin = llvm.prefix().join(format!("lib/clang/{LLVM_VERSION}/include"));
-    for (source, object) in units {
-        let rule = std::fs::read(object.with_extension("d")).unwrap_or_default();
-        for file in prerequisites(&String::from_utf8_lossy(&rule)).into_iter().chain([source.into()]) {
-            match fixed.iter().chain([&&*builtin]).find_map(|folder| file.strip_prefix(folder).ok()) {
-                Some(name) => inputs.fixed.insert(name.into()),
-                None => inputs.own.insert(file),
-            };
-        }
-    }
-    inputs
-}
-
-fn command(request: Request, llvm: &Llvm, library: &Library, scratch: &Path) -> Command {
-    let mut command = llvm.tool("clang");
-    command.args(target_options(&layout(request.target))).args(PROGRAM_OPTIONS.split_whitespace());
-    command.arg(match request.sources.level {
-        OptLevel::O0 => "-O0",
-        OptLevel::O1 | OptLevel::O2 | OptLevel::O3 => "-O2",
-        OptLevel::Os => "-Os",
-    });
-    command.arg("-idirafter").arg(library.headers()).arg("-idirafter").arg(scratch);
-    command.arg("-include").arg(scratch.join("tceops.h")).args(&request.sources.clang_options);
-    command.arg("-fno-align-functions");
-    command
-}
-
-/// The symbols of the object, and clang's warnings.
-fn compile(command: &mut Command, llvm: &Llvm, source: &Path, object: &Path) -> Result<(Symbols, String), Diagnostics> {
-    std::fs::File::open(source).map_err(|error| Diagnostic::io("read", source, &error))?;
-    let language = match source.extension().and_then(|extension| extension.to_str()) {
-        Some("ll" | "bc") => "ir",
-        Some("c" | "i") => "c",
-        Some(keep::EDITED | halves::EDITED) => "cpp-output",
-        _ => {
-            let message = format!("{} is not a C file or an LLVM module", source.display());
-            return Err(Diagnostic::error("source-kind", message).with_remedy("name it *.c, *.ll or *.bc").into());
-        }
-    };
-    let source = as_argument(source);
-    if language != "cpp-output" {
-        list_headers(command, object);
-    }
-    let output = command.args(["-x", language]).arg(&source).arg("-o").arg(object).output();
-    let output = output.map_err(|error| Diagnostic::io("run", Path::new(command.get_program()), &error))?;
-    let said = String::from_utf8_lossy(&output.stderr).into_owned();
-    if output.status.success() {
-        return Ok((Symbols::parse(&Symbols::list(llvm, object)?), said));
-    }
-    let mut problems = Diagnostics::from_iter(diagnostics(&said));
-    if !problems.has_errors() {
-        problems.push(Diagnostic::error("c", format!("clang failed on {} ({})", source.display(), output.status)));
-    }
-    Err(problems)
-}
-
-/// Has clang write which files it reads, beside the object.
-pub(super) fn list_headers(command: &mut Command, object: &Path) {
-    command.args(["-MD", "-MT", "object", "-MF"]).arg(object.with_extension("d"));
-}
-
 /// clang would read a name that starts with `-` as an option, and one with `@` as a file of options.
-pub(super) fn as_argument(source: &Path) -> PathBuf {
+fn as_argument(source: &Path) -> PathBuf {
     let is_odd = source.as_os_str().as_encoded_bytes().first().is_some_and(|first| b"-@".contains(first));
     if is_odd { Path::new(".").join(source) } else { source.to_owned() }
-}
-
-/// Where clang misses a name that looks like the macro of an operation, says why there is none.
-fn explain_macros(problems: &Diagnostics, request: Request) -> Diagnostics {
-    let explain = |problem: &Diagnostic| {
-        let name = problem.message.split('\'').nth(1).filter(|_| problem.message.contains("undeclared"));
-        let remedy = name.and_then(|name| macros::undefined(name, request.target)?.remedy);
-        remedy.into_iter().fold(problem.clone(), Diagnostic::with_remedy)
-    };
-    problems.iter().map(explain).collect()
-}
-
-fn check_definitions(files: &[PathBuf], symbols: &[Symbols]) -> Result<(), Diagnostics> {
-    let mut problems = Diagnostics::new();
-    let mut definers = BTreeMap::new();
-    for (file, symbols) in files.iter().zip(symbols) {
-        for name in symbols.defined.difference(&symbols.weak) {
-            if let Some(first) = definers.insert(name, file) {
-                let message = format!("`{name}` is defined in both {} and {}", first.display(), file.display());
-                let remedy = "keep one definition and declare it `extern` elsewhere, or make both `static`";
-                problems.push(Diagnostic::error("symbol-duplicate", message).with_remedy(remedy));
-            }
-        }
-    }
-    if !symbols.iter().any(|symbols| symbols.defined.contains("main") || symbols.defined.contains("_start")) {
-        let remedy = "name all of the program's source files in one command";
-        problems.push(Diagnostic::error("symbol-undefined", "the program has no function `main`").with_remedy(remedy));
-    }
-    problems.into_result(()).map(drop)
 }
 
 /// Reads lines of the form `file:line:column: severity: message`. A note becomes a label of what it follows.
@@ -244,6 +286,11 @@ pub(super) fn diagnostics(text: &str) -> Vec<Diagnostic> {
             let source = sources.entry(file.to_owned()).or_insert_with(|| Source::read(file).ok());
             span(source.as_ref()?, line, Some(column))
         });
+        // Standard input, and a file that cannot be read again, are named in words.
+        let place = place.trim_start_matches(": ");
+        let is_unseen = span.is_none() && place.ends_with(|last: char| last.is_ascii_digit()) && place.contains(':');
+        let message =
+            if is_unseen && !place.starts_with("<command") { &format!("{place}: {message}") } else { message };
         let diagnostic = match severity {
             "note" => found.pop().map(|last| last.with_label(span, message)),
             "warning" => Some(Diagnostic::warning("c", message).with_label(span, "")),

@@ -2,29 +2,15 @@
 //!
 //! A source that it refuses for them is preprocessed, and each becomes a cast. `prelude.h` provides the type.
 
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use tram_support::Diagnostics;
 
-use tram_support::{Diagnostic, Diagnostics, write_atomic};
-
-use super::clang::list_headers;
-use super::keep::{preprocess, token_length};
-
-/// The extension of an edited source.
-pub(super) const EDITED: &str = "halves";
+use super::keep::token_length;
 
 pub(super) fn is_about_literals(problems: &Diagnostics) -> bool {
-    problems.iter().any(|problem| problem.message.to_ascii_lowercase().starts_with("invalid suffix 'f16' on floating"))
+    problems.iter().any(|problem| problem.message.to_ascii_lowercase().contains("invalid suffix 'f16' on floating"))
 }
 
-/// Writes the edited source beside `object`. `clang` has the program's options.
-pub(super) fn cast_literals(mut clang: Command, source: &Path, object: &Path) -> Result<PathBuf, Diagnostic> {
-    list_headers(&mut clang, object);
-    let path = object.with_extension(EDITED);
-    write_atomic(&path, edit(&preprocess(&mut clang, source)?)).map(|()| path)
-}
-
-fn edit(mut text: &[u8]) -> Vec<u8> {
+pub(super) fn cast_literals(mut text: &[u8]) -> Vec<u8> {
     let mut edited = Vec::with_capacity(text.len());
     while !text.is_empty() {
         let (token, rest) = text.split_at(token_length(text));
@@ -51,7 +37,7 @@ fn is_float(token: &[u8]) -> bool {
 mod tests {
     #[test]
     fn only_float_literals_are_cast() {
-        let edited = super::edit(b"1.5f16+.5e-1F16-0x1p+2f16, 0xef16, a.f16, xf16, \"1.5f16\"");
+        let edited = super::cast_literals(b"1.5f16+.5e-1F16-0x1p+2f16, 0xef16, a.f16, xf16, \"1.5f16\"");
         let cast = "((__tram_float16)1.5)+((__tram_float16).5e-1)-((__tram_float16)0x1p+2)";
         assert_eq!(String::from_utf8(edited).unwrap(), format!("{cast}, 0xef16, a.f16, xf16, \"1.5f16\""));
     }

@@ -11,6 +11,12 @@ use std::time::SystemTime;
 
 use tram_support::{Cache, CacheKey, Diagnostic, Diagnostics, write_atomic};
 
+use super::Sources;
+
+/// The options that add a folder to the search for headers, and those that include a file, each joined to its value.
+const FOLDER_OPTIONS: [&str; 4] = ["-I", "-isystem", "-iquote", "-idirafter"];
+const FILE_OPTIONS: [&str; 2] = ["--include=", "--imacros="];
+
 /// With these, the same files can mean another program.
 const UNSTEADY: [&str; 5] = ["__DATE__", "__TIME__", "__TIMESTAMP__", "__has_include", "__has_embed"];
 
@@ -28,6 +34,8 @@ pub(super) struct Translation {
 pub(super) struct Inputs {
     /// The program's own sources and headers.
     pub own: BTreeSet<PathBuf>,
+    /// The members of thin archives.
+    pub linked: BTreeSet<PathBuf>,
     /// The names by which it included headers that the key accounts for.
     pub fixed: BTreeSet<PathBuf>,
 }
@@ -47,10 +55,11 @@ impl From<Diagnostic> for NotKept {
 pub(super) fn remembered(
     cache: &Cache,
     mut key: CacheKey,
-    options: &[String],
+    sources: &Sources,
     translate: impl Fn() -> Result<(Translation, Inputs), Diagnostics>,
 ) -> Result<Translation, Diagnostics> {
-    if !options.iter().all(|option| is_understood(option)) {
+    let options = &sources.clang_options;
+    if !options.iter().all(|option| is_understood(option)) || sources.standard_input.is_some() {
         return Ok(translate()?.0);
     }
     loop {
@@ -89,23 +98,34 @@ pub(super) fn remembered(
 
 /// Whether an option is sure to bring in no file but through `#include`, and no macro of the time.
 fn is_understood(option: &str) -> bool {
-    let has = |prefixes: &[&str]| prefixes.iter().any(|prefix| option.len() > 2 && option.starts_with(prefix));
-    let is_plain = has(&["-I", "-D", "-U", "-std="]) || has(&["-W"]) && !option.contains(',') || option == "-w";
+    let has = |prefixes: &[&str]| prefixes.iter().any(|it| option.len() > it.len() && option.starts_with(it));
+    let is_flag = ["-w", "-g", "-gline-tables-only", "-ansi", "-pedantic", "-pedantic-errors"].contains(&option);
+    let is_search = has(&FOLDER_OPTIONS) || has(&FILE_OPTIONS);
+    let is_plain = is_flag || is_search || has(&["-D", "-U", "-std="]) || has(&["-W"]) && !option.contains(',');
     (is_plain || has(&["-f"]) && !option.contains('=')) && !UNSTEADY.iter().any(|word| option.contains(word))
 }
 
 impl Inputs {
     /// The hash, then one path a line. There is none if the files do not say what clang saw in them.
     fn record(&self, options: &[String], start: SystemTime) -> Option<String> {
-        let named = options.iter().filter_map(|option| option.strip_prefix("-I")).map(Path::new);
+        // An option's file is first sought in the working folder.
+        let named = options.iter().filter_map(|option| {
+            let working = FILE_OPTIONS.iter().any(|prefix| option.starts_with(prefix)).then_some("");
+            FOLDER_OPTIONS.iter().find_map(|prefix| option.strip_prefix(prefix)).or(working).map(Path::new)
+        });
         let folders: BTreeSet<_> = named.chain(self.own.iter().filter_map(|file| file.parent())).collect();
         let own = self.own.iter().flat_map(|file| folders.iter().filter_map(|folder| file.strip_prefix(folder).ok()));
         let names = own.chain(self.fixed.iter().map(PathBuf::as_path));
-        let paths: BTreeSet<_> = names.flat_map(|name| folders.iter().map(move |folder| folder.join(name))).collect();
+        let paths = names.flat_map(|name| folders.iter().map(move |folder| folder.join(name)));
+        let paths: BTreeSet<_> = paths.chain(self.linked.iter().cloned()).collect();
         let lines = paths.iter().map(|path| path.to_str().filter(|text| !text.contains(['\n', '\r'])));
         let lines = lines.collect::<Option<Vec<_>>>()?;
         let record = format!("{}\n{}", hash(lines.iter().copied()), lines.join("\n"));
-        self.own.iter().all(|file| is_steady(file, start).is_some_and(|steady| steady)).then_some(record)
+        self.own
+            .iter()
+            .chain(&self.linked)
+            .all(|file| is_steady(file, start).is_some_and(|steady| steady))
+            .then_some(record)
     }
 }
 

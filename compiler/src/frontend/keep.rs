@@ -4,39 +4,7 @@
 //! it never does so for a weak variable. So the preprocessed source gets a `#pragma weak` after each declaration of a
 //! kept name, which unlike the attribute also applies to a `static`, and is compiled again.
 
-use std::path::{Path, PathBuf};
-use std::process::Command;
-
-use tram_support::{Diagnostic, Diagnostics, read_bytes, write_atomic};
-use tram_tgen::Llvm;
-
-use super::clang::as_argument;
-use super::halves;
-
-/// The extension of an edited source.
-pub(super) const EDITED: &str = "kept";
-
-/// Writes the edited source beside `object`, if the source declares a kept name. `clang` has the program's options.
-pub(super) fn hide_values(
-    mut clang: Command,
-    source: &Path,
-    object: &Path,
-    kept: &[String],
-) -> Result<Option<PathBuf>, Diagnostic> {
-    if kept.is_empty() || source.extension().is_some_and(|extension| extension == "ll" || extension == "bc") {
-        return Ok(None);
-    }
-    let text = match source.extension() {
-        Some(extension) if extension == halves::EDITED => read_bytes(source)?,
-        _ => preprocess(&mut clang, source)?,
-    };
-    let (edited, path) = (weaken(&text, kept), object.with_extension(EDITED));
-    (edited != text).then(|| write_atomic(&path, edited).map(|()| path)).transpose()
-}
-
-pub(super) fn preprocess(clang: &mut Command, source: &Path) -> Result<Vec<u8>, Diagnostic> {
-    Ok(Llvm::run(clang.args(["-w", "-E", "-x", "c"]).arg(as_argument(source)))?.stdout)
-}
+use tram_support::Diagnostics;
 
 /// The source as written compiles, so whatever clang finds in the edited one comes from the edit.
 pub(super) fn explain(problems: Diagnostics) -> Diagnostics {
@@ -45,7 +13,7 @@ pub(super) fn explain(problems: Diagnostics) -> Diagnostics {
 }
 
 /// Adds the pragma after each declaration at file scope that mentions a kept name. Every line keeps its number.
-fn weaken(mut text: &[u8], kept: &[String]) -> Vec<u8> {
+pub(super) fn weaken(mut text: &[u8], kept: &[String]) -> Vec<u8> {
     let mut edited = Vec::with_capacity(text.len());
     let (mut depth, mut line, mut mentioned) = (0, 1, Vec::new());
     while !text.is_empty() {

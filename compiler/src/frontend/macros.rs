@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use tram_ir::Placement;
-use tram_osal::{Operand, OperandType, Operation};
+use tram_osal::{OpId, Operand, OperandType, Operation, Opset};
 use tram_support::Diagnostic;
 use tram_target::Target;
 
@@ -20,12 +20,17 @@ const OPENING: &str = concat!(
 /// Only an operation that the machine has can run. The effects of the others are not worth deriving, and those on
 /// vectors are too many to be worth a macro.
 pub(super) fn header(target: &Target) -> String {
-    let (opset, mut text) = (target.opset, String::from(OPENING));
-    let listed = BTreeSet::from_iter(target.machine.operation_names().filter_map(|name| opset.find(name)));
+    let listed = target.machine.operation_names().filter_map(|name| target.opset.find(name));
+    header_for(target.opset, &listed.collect(), target.word_bits)
+}
+
+/// The same, for any machine that has the `listed` operations.
+pub(super) fn header_for(opset: &Opset, listed: &BTreeSet<OpId>, word_bits: u32) -> String {
+    let mut text = String::from(OPENING);
     let others = opset.ids().filter(|op| !listed.contains(op)).map(|op| opset.operation(op));
     for operation in others.filter(|it| !has_lanes(it)).chain(listed.iter().map(|&op| opset.derived(op))) {
         if operation.name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') {
-            let _ = define(&mut text, operation, target.word_bits);
+            let _ = define(&mut text, operation, word_bits);
         }
     }
     text + "#endif\n"

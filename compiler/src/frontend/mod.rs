@@ -6,15 +6,22 @@
 //! defines, and must have no state.
 
 mod accesses;
+mod archive;
 mod clang;
+mod driver;
 mod function;
 mod halves;
 mod inputs;
 mod keep;
 mod library;
+mod link;
 mod listing;
 mod macros;
+mod module_text;
+mod object;
 mod options;
+mod parts;
+mod platform;
 mod program;
 mod requests;
 mod state;
@@ -23,16 +30,20 @@ mod vectors;
 
 use std::path::PathBuf;
 
-use tram_support::{Cache, CacheKey, Diagnostic, Diagnostics, Scratch};
+use tram_support::{Cache, CacheKey, Diagnostic, Diagnostics};
 use tram_tgen::{Backend, Layout, Llvm, WideRegisters};
 
 use crate::profile::Probed;
 use crate::{VectorReport, verdict};
+use clang::Clang;
+pub use driver::{Driver, Product, Stage};
 use inputs::{Inputs, Translation};
 use library::Library;
 pub use library::find_newlib;
 use listing::{Listing, ProfileNotes};
-pub use options::{OptLevel, Sources, Tuning, Vectorising};
+pub use options::{Language, Linking, OptLevel, Sources, Tuning, Vectorising};
+pub use parts::{find_library, level_of_objects};
+pub use platform::Platform;
 use tools::Tools;
 use tram_ir as ir;
 use tram_target::{Memory, RegisterClass, Target};
@@ -78,12 +89,11 @@ pub(crate) fn translate(request: Request) -> Result<Translated, Diagnostics> {
     verdict::enough_operations(request.target, &backend).map_err(|finding| finding.diagnostic)?;
     let library = Library::open(&llvm, &cache, &layout)?;
     let tools = Tools::new(&llvm, &cache, &backend);
-    let macros = macros::header(request.target);
+    let platform = Platform::of_target(request.target);
 
-    let key = key(request, &tools, &library).with(&macros);
-    let run_tools = || run_tools(request, &macros, &tools, &library);
-    let Translation { listing, messages, files } =
-        inputs::remembered(&cache, key, &request.sources.clang_options, run_tools)?;
+    let key = key(request, &tools, &library).with(&platform.header);
+    let run_tools = || run_tools(request, &Clang::new(&platform, request.sources, &llvm, &cache, &library)?, &tools);
+    let Translation { listing, messages, files } = inputs::remembered(&cache, key, request.sources, run_tools)?;
 
     let mut warnings = Diagnostics::from_iter(clang::diagnostics(&messages));
     let vectors = VectorReport::from_line(&listing);
@@ -106,24 +116,29 @@ pub(crate) fn translate(request: Request) -> Result<Translated, Diagnostics> {
 fn key(request: Request, tools: &Tools, library: &Library) -> CacheKey {
     let key = tools.key().with(library.headers().as_os_str().as_encoded_bytes());
     let key = key.with(include_str!("clang.rs")).with(include_str!("inputs.rs")).with(include_str!("keep.rs"));
-    let key = key.with(include_str!("halves.rs"));
+    let key = key.with(include_str!("halves.rs")).with(include_str!("link.rs")).with(include_str!("archive.rs"));
+    let key = key.with(include_str!("parts.rs")).with(include_str!("module_text.rs")).with(include_str!("object.rs"));
     let key = vectors::key(request, key.with(tools::machine_options(request.target).concat()));
     let contents = request.sources.files.iter().filter(|file| file.is_file()).flat_map(std::fs::read);
     contents.fold(key.with(format!("{:?}", (request.sources, request.tuning))), CacheKey::with)
 }
 
-fn run_tools(
-    request: Request,
-    macros: &str,
-    tools: &Tools,
-    library: &Library,
-) -> Result<(Translation, Inputs), Diagnostics> {
-    let scratch = Scratch::new()?;
+fn run_tools(request: Request, clang: &Clang, tools: &Tools) -> Result<(Translation, Inputs), Diagnostics> {
     let linked = std::thread::scope(|scope| {
         scope.spawn(|| tools.plugin());
-        clang::compile_and_link(request, macros, tools.llvm, library, scratch.path())
+        link::program(clang).map_err(|problems| explain_macros(&problems, request.target))
     })?;
-    let listing = tools.select_program(&linked.module, request, scratch.path())?;
-    let files = linked.inputs.own.iter().cloned().collect();
+    let listing = tools.select_program(&linked.module, request, clang.scratch())?;
+    let files = linked.inputs.own.iter().chain(&linked.inputs.linked).cloned().collect();
     Ok((Translation { listing, messages: linked.messages, files }, linked.inputs))
+}
+
+/// Where clang misses a name that looks like the macro of an operation, says why there is none.
+fn explain_macros(problems: &Diagnostics, target: &Target) -> Diagnostics {
+    let explain = |problem: &Diagnostic| {
+        let name = problem.message.split('\'').nth(1).filter(|_| problem.message.contains("undeclared"));
+        let remedy = name.and_then(|name| macros::undefined(name, target)?.remedy);
+        remedy.into_iter().fold(problem.clone(), Diagnostic::with_remedy)
+    };
+    problems.iter().map(explain).collect()
 }

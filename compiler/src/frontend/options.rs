@@ -1,14 +1,22 @@
 //! What a user can say about the translation.
 
-use std::path::PathBuf;
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
 
 use crate::Profiling;
 
 /// The source files of a program, and how to compile them.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Sources {
-    /// C files, and LLVM modules named `*.ll` or `*.bc`.
+    /// C and C++ files, LLVM modules, objects and archives, in the order in which a linker is to see them.
     pub files: Vec<PathBuf>,
+    /// How the files are read and joined.
+    pub linking: Linking,
+    /// The text of the file `-`.
+    pub standard_input: Option<Vec<u8>>,
     /// How hard to optimise.
     pub level: OptLevel,
     /// Options for clang, such as `-Iinclude`, `-DN=4` or `-std=c99`.
@@ -26,10 +34,93 @@ impl Sources {
     pub(super) fn observed(&self) -> impl Iterator<Item = &String> {
         self.keep.iter().chain(&self.dumped)
     }
+
+    pub(super) fn is_standard_input(&self, file: &Path) -> bool {
+        self.standard_input.is_some() && file.as_os_str() == "-"
+    }
+
+    /// The language that a file is said to be in, or that its name tells.
+    pub fn language(&self, file: &Path) -> Option<Language> {
+        self.linking.languages.get(file).copied().or_else(|| Language::of(file))
+    }
+}
+
+/// What a command line says about its files beside their names.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Linking {
+    /// The files whose names do not tell their language.
+    pub languages: BTreeMap<PathBuf, Language>,
+    /// The archives of which every member is linked.
+    pub whole: Vec<PathBuf>,
+    /// Runs of the files, whose archives are searched again until nothing more is found.
+    pub groups: Vec<Range<usize>>,
+    /// Names that are sought in archives though nothing refers to them.
+    pub wanted: Vec<String>,
+    /// Where a file uses the first name and does not define it, the second is meant.
+    pub renamed: BTreeMap<String, String>,
+}
+
+/// What a source is written in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Language {
+    /// C.
+    C,
+    /// C++.
+    Cxx,
+    /// An LLVM module, as text or bitcode.
+    Ir,
+    /// Assembly, which can only be preprocessed.
+    Assembly,
+}
+
+impl Language {
+    fn of(file: &Path) -> Option<Self> {
+        match file.extension()?.to_str()? {
+            "c" | "i" => Some(Self::C),
+            "cc" | "cp" | "cpp" | "cxx" | "c++" | "C" | "CPP" | "ii" => Some(Self::Cxx),
+            "ll" => Some(Self::Ir),
+            _ => None,
+        }
+    }
+
+    /// What follows clang's `-x`.
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::C => "c",
+            Self::Cxx => "c++",
+            Self::Ir => "ir",
+            Self::Assembly => "assembler-with-cpp",
+        }
+    }
+
+    /// The same for its preprocessed form.
+    pub(super) fn preprocessed(self) -> Option<&'static str> {
+        match self {
+            Self::C => Some("cpp-output"),
+            Self::Cxx => Some("c++-cpp-output"),
+            Self::Ir | Self::Assembly => None,
+        }
+    }
+}
+
+impl std::str::FromStr for Language {
+    type Err = String;
+
+    /// Reads what follows `-x`.
+    fn from_str(text: &str) -> Result<Self, String> {
+        match text {
+            "c" | "cpp-output" => Ok(Self::C),
+            "c++" | "c++-cpp-output" => Ok(Self::Cxx),
+            "ir" => Ok(Self::Ir),
+            "assembler" | "assembler-with-cpp" => Ok(Self::Assembly),
+            "c-header" | "c++-header" => Err("headers are not precompiled; to check one, say c or c++".into()),
+            _ => Err("the languages are c, c++, cpp-output, c++-cpp-output, ir, assembler-with-cpp and none".into()),
+        }
+    }
 }
 
 /// What to optimise for, as with a C compiler's `-O`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum OptLevel {
     /// Nothing: the program's own functions stay as they are written.
     O0,

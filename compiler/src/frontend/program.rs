@@ -150,7 +150,7 @@ impl Linker<'_> {
         }
         self.library.lack(name).or_else(|| macros::undefined(name, self.request.target)).unwrap_or_else(|| {
             Diagnostic::error("symbol-undefined", format!("`{name}` is used but defined nowhere"))
-                .with_remedy("define it, or name the source file that does in the same command")
+                .with_remedy("define it, or name the source, the object or the archive that does")
         })
     }
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use tram_adf::{Endpoint, Machine};
-use tram_compiler::{Compiled, OptLevel, Options, Sources};
+use tram_compiler::{Compiled, Linking, OptLevel, Options, Sources};
 use tram_hdl_gen::{Additions, Cost, Processor, estimate};
 use tram_osal::{Module, Opset, Origin};
 use tram_program::Move;
@@ -47,22 +47,13 @@ enum OpsetFile {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Program {
     files: Vec<PathBuf>,
-    #[serde(with = "Level")]
+    #[serde(default)]
+    linking: Linking,
     level: OptLevel,
     clang_options: Vec<String>,
     keep: Vec<String>,
     expected: Behaviour,
     cycle_limit: u64,
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(remote = "OptLevel")]
-enum Level {
-    O0,
-    O1,
-    O2,
-    O3,
-    Os,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -269,6 +260,7 @@ impl Workload {
     pub fn new(task: &Task, start: &Profile) -> Result<Self, Diagnostics> {
         let program = |(sources, run): (&Sources, &Run)| Program {
             files: sources.files.clone(),
+            linking: sources.linking.clone(),
             level: sources.level,
             clang_options: sources.clang_options.clone(),
             keep: sources.keep.clone(),
@@ -343,8 +335,8 @@ impl Workload {
         }
         let opset = opset.with_module(added);
         let run = |program: &Program| {
-            let Program { files, level, clang_options, keep, expected, cycle_limit } = program.clone();
-            let sources = Sources { files, level, clang_options, keep, ..Sources::default() };
+            let Program { files, linking, level, clang_options, keep, expected, cycle_limit } = program.clone();
+            let sources = Sources { files, linking, level, clang_options, keep, ..Sources::default() };
             let run = Run::new(machine, &opset, &sources, cycle_limit, monitor)?;
             let difference = match run.behaviour.status {
                 status if status != expected.status => format!("exits with {status} in place of {}", expected.status),

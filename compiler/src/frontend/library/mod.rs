@@ -109,6 +109,12 @@ impl<'a> Library<'a> {
         Some(Diagnostic::error("symbol-undefined", message).with_remedy(remedy))
     }
 
+    /// Whether this is a function of `math.h` or `complex.h`.
+    pub fn is_mathematical(&self, name: &str) -> bool {
+        let is_math = |file: &String| file.starts_with("libm/") || file.starts_with("math/");
+        self.index.get(name).is_some_and(|files| files.iter().any(is_math))
+    }
+
     fn is_in_heap(&self, name: &str) -> bool {
         self.index.get(name).is_some_and(|files| files.iter().any(|file| file == HEAP))
     }
