@@ -29,7 +29,7 @@ mod random;
 mod shipped;
 mod validate;
 
-pub use edit::{EditError, MemorySize, Signature, with_lanes_scaled};
+pub use edit::{EditError, Kind, MemorySize, Signature, with_lanes_scaled};
 pub use index_vec::IndexVec;
 pub use model::*;
 pub use query::Row;

@@ -1,5 +1,7 @@
 //! `tram adf`.
 
+mod edit;
+
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -13,7 +15,7 @@ use crate::opset_args::OpsetArgs;
 use crate::table::{NO_NUMBERS, table};
 use crate::{machine_args, report};
 
-/// Create, check, show and format machine descriptions
+/// Create, edit, check, show and format machine descriptions
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  tram adf new mine.adf --from quad\n  tram adf check mine.adf")]
 pub struct Args {
@@ -37,6 +39,8 @@ enum Action {
         #[arg(long)]
         force: bool,
     },
+    /// Add, remove, connect and change parts
+    Edit(edit::Args),
     /// Report what is wrong with machines, and whether C can be compiled for them; warnings alone are no failure
     #[command(after_help = "Example:\n  tram adf check mine.adf other.adf")]
     Check {
@@ -84,6 +88,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
             machine_args::load(&from, memories)?.0.save(&file)?;
             report::note(format!("wrote {}", file.display()));
         }
+        Action::Edit(edits) => edit::run(edits, memories)?,
         Action::Fmt { machine, write: true } => {
             // Some warnings tell what saving leaves out.
             let (mut contents, warnings) = Machine::load(&machine)?;

@@ -21,6 +21,7 @@
 
 #![warn(missing_docs)]
 
+pub mod edit;
 mod evaluate;
 mod install;
 mod mine;

@@ -59,6 +59,12 @@ impl Machine {
         }
     }
 
+    /// Takes every socket off a bus, or the sockets of any other part off every bus.
+    pub fn disconnect_part(&mut self, part: Part) {
+        let sockets = self.part_sockets(part);
+        self.keep_connections(|socket, bus| part != Part::Bus(bus) && !sockets.contains(&socket));
+    }
+
     /// Connects every socket to every bus.
     pub fn connect_fully(&mut self) {
         self.buses.indices().for_each(|bus| self.connect_part(Part::Bus(bus)));

@@ -7,11 +7,13 @@
 mod add;
 mod arrange;
 mod connect;
+mod kinds;
 mod lanes;
 mod memory;
 mod names;
 mod operation;
 
+pub use kinds::Kind;
 pub use lanes::with_lanes_scaled;
 pub use memory::MemorySize;
 pub(crate) use names::{is_name, is_operation_name};
@@ -44,6 +46,9 @@ pub enum EditError {
     /// A bridge is defined by its two buses.
     #[error("a bridge cannot be duplicated: add one between two other buses")]
     DuplicateBridge,
+    /// A bridge joins two buses.
+    #[error("a bridge joins two buses: add another bus first")]
+    TooFewBuses,
     /// No register file is wider than a word.
     #[error("the machine has no vector registers: add a vector unit first")]
     NoVectors,

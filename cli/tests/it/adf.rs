@@ -1,4 +1,4 @@
-use crate::harness::Sandbox;
+use crate::harness::{Sandbox, assert_says};
 
 #[test]
 fn a_new_machine_is_valid_and_never_replaces_a_file_unasked() {
@@ -35,4 +35,66 @@ fn rewriting_a_file_says_what_it_leaves_out() {
     sandbox.write("m.adf", "<adf version=\"1.20\" xmlns:xsi=\"urn:example\"/>");
     assert!(sandbox.tram(&["adf", "fmt", "--write", "m.adf"]).success().stderr.contains("xmlns:xsi is ignored"));
     assert!(!sandbox.read("m.adf").contains("xmlns"));
+}
+
+#[test]
+fn an_operation_that_an_edit_adds_is_used_at_once() {
+    let sandbox = Sandbox::new();
+    sandbox.write("edits", "# a multiplier\r\nadd unit MUL mul latency=3 interval=2\r\n\r\nadd bus B2 # and a bus\r\n");
+    sandbox
+        .tram(&["adf", "edit", "minimal", "-o", "m.adf", "-x", "edits", "-e", "add register-file X size=8"])
+        .success();
+    sandbox.tram(&["adf", "edit", "m.adf", "add", "operation", "MUL", "XOR3"]).success();
+    assert_eq!(sandbox.tram(&["adf", "check", "m.adf"]).success().stderr, "");
+    sandbox.write("main.c", "volatile int a = 3, b = 5, c = 8, d = 1; int main(void) { return a * b ^ c ^ d; }");
+    sandbox.tram(&["run", "-a", "m.adf", "main.c", "--stats", "stats"]).expect_status(6);
+    assert_says(&sandbox.read("stats"), &["\"MUL\": 1", "\"XOR3\": 1", "\"B2\""]);
+}
+
+#[test]
+fn edits_that_undo_one_another_give_the_machine_back() {
+    let sandbox = Sandbox::new();
+    let original = sandbox.tram(&["adf", "fmt", "quad"]).success().stdout;
+    for [edit, inverse] in [
+        ["copy ALU1 ALU9", "remove ALU9"],
+        ["add bus B9 immediate-width=8", "remove B9"],
+        ["add address-space far size=1K numerical-id=2,3", "remove far"],
+        ["disconnect ALU1.out1 B2 B3", "connect ALU1.out1"],
+        ["disconnect B1", "connect B1"],
+        ["add guard RF.3 B1", "remove guard RF.3"],
+        ["set ALU1.add latency=4", "set ALU1.ADD latency=1"],
+        ["set RF size=64 name=X", "set register-file/X size=32 name=RF"],
+        ["set little-endian=false", "set little-endian=true"],
+    ] {
+        sandbox.tram(&["adf", "edit", "quad", "-o", "m.adf", "-e", edit]).success();
+        assert!(sandbox.read("m.adf") != original, "{edit}");
+        assert!(
+            sandbox.tram(&["adf", "edit", "m.adf", "-o", "-", "-e", inverse]).success().stdout == original,
+            "{edit}"
+        );
+    }
+}
+
+#[test]
+fn a_failing_edit_says_why_and_changes_nothing() {
+    let sandbox = Sandbox::new();
+    sandbox.tram(&["adf", "new", "m.adf", "--from", "quad"]).success();
+    let original = sandbox.read("m.adf");
+    for (edit, cause) in [
+        ("add operation ALU3 add", "did you mean `ALU"),
+        ("add operation ALU1 add", "already has"),
+        ("add operation ALU1 xro3", "no operation set defines"),
+        ("add bus B1", "is taken"),
+        ("set RF sise=4", "its properties are size"),
+        ("set RF size=many", "a whole number"),
+        ("set B1 width=100000", "4096"),
+        ("connect ALU1 RF", "not a bus"),
+        ("remove", "remove guard"),
+    ] {
+        sandbox.write("edits", format!("add bus B7\n{edit}\n"));
+        let outcome = sandbox.tram(&["adf", "edit", "m.adf", "-x", "edits"]).expect_status(1);
+        assert_says(&outcome.stderr.replace(',', ""), &[cause, "edits:2"]);
+        assert!(sandbox.read("m.adf") == original);
+    }
+    assert_says(&sandbox.tram(&["adf", "edit", "quad", "remove", "B1"]).expect_status(1).stderr, &["-o"]);
 }

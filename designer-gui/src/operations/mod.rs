@@ -11,7 +11,6 @@ use egui::{Align, CentralPanel, CollapsingHeader, Layout, Panel, RichText, Scrol
 use tram_adf::Machine;
 use tram_osal::{OpId, Operand, OperandType, Operation, Opset};
 
-use crate::machine::vectors;
 use crate::theme;
 use crate::view_context::{Command, ViewContext, change};
 use crate::widgets::{self, section_with};
@@ -219,7 +218,7 @@ pub(crate) fn search(opset: &Opset, machine: &Machine, text: &str) -> Vec<OpId> 
     let (width, has_digit) = (machine.vector_width(), text.contains(|it: char| it.is_ascii_digit()));
     let rank = |id| {
         let operation @ Operation { name, description, .. } = opset.operation(id);
-        let suits = width.is_some() && vectors::width_of(operation) == width;
+        let suits = width.is_some() && tram_explore::edit::vector_width_of(operation) == width;
         if !(opset.is_written(id) || suits || has_digit && name.contains(&text)) {
             return None;
         }

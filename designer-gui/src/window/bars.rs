@@ -136,7 +136,7 @@ impl Designer {
         ui.menu_button("Add", |ui| {
             for (kind, _, name) in KINDS {
                 if ui.add_enabled(kind.can_add(cx.machine), Button::new(capitalised(name))).clicked() {
-                    kind.request(cx, name);
+                    crate::machine::parts::request(cx, kind, name);
                     cx.send(Command::Show(View::Machine));
                 }
             }
