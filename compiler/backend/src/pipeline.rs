@@ -48,7 +48,7 @@ pub fn prepare(module: &mut Module, target: &Target, settings: &Settings) -> Res
 pub fn compile(mut module: Module, mut target: Target, settings: &Settings, hooks: Hooks) -> Result<Output, Error> {
     let graphs: Vec<_> = module.functions().map(|(symbol, function)| (symbol, Cfg::new(function))).collect();
     generate::define_exit(&mut module);
-    let stack_pointer = generate::needs_stack(&module).then(|| target.reserve_register());
+    let stack_pointer = generate::reserve_stack_pointer(&module, &mut target)?;
 
     let mut pipeline = Pipeline::new(&target, settings, hooks);
     let memory = pipeline.optimise(&mut module)?;
@@ -134,7 +134,7 @@ impl<'a> Pipeline<'a> {
             module.functions_mut().for_each(|function| simplify::run(function, target));
         })?;
         self.run(Pass::PointsTo, module, |module| points_to::run(module, target))?;
-        let mut memory = Memory::lay_out(module, target)?;
+        let mut memory = Memory::lay_out(module, target, &self.settings.placement)?;
         let allowed = loops::Allowed {
             unrolling: self.settings.runs(Pass::Unroll) && self.settings.may_grow,
             pipelining: self.settings.runs(Pass::Pipeline) && self.settings.may_grow,
@@ -207,6 +207,7 @@ impl<'a> Pipeline<'a> {
         }
         let output = generate(settings)?;
         self.report.loops.clone_from(&output.loops);
+        self.report.map.clone_from(&output.map);
         [Pass::Superblocks, Pass::CallRegisters]
             .into_iter()
             .for_each(|pass| self.dump(pass, || output.outlines.clone()));

@@ -17,6 +17,8 @@ pub struct Report {
     pub operations: OperationUses,
     /// What a target interface had to say.
     pub interface: Option<Remarks>,
+    /// Where everything lies. It is printed apart.
+    pub map: crate::Map,
 }
 
 /// One iteration of an innermost loop, after unrolling, with each path weighted by its estimated probability.

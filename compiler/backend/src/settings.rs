@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::pass::Pass;
+use crate::placement::Placement;
 
 /// Which passes run, and how hard they try.
 #[derive(Clone, Debug)]
@@ -15,6 +16,8 @@ pub struct Settings {
     pub skipped: BTreeSet<Pass>,
     /// The passes whose results to keep as text.
     pub dumped: BTreeSet<Pass>,
+    /// Where data lies.
+    pub placement: Placement,
 }
 
 /// How long to search for schedules. The result never depends on the host's speed.
@@ -30,7 +33,13 @@ pub enum Effort {
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { may_grow: true, effort: Effort::default(), skipped: BTreeSet::new(), dumped: BTreeSet::new() }
+        Self {
+            may_grow: true,
+            effort: Effort::default(),
+            skipped: BTreeSet::new(),
+            dumped: BTreeSet::new(),
+            placement: Placement::default(),
+        }
     }
 }
 

@@ -119,6 +119,8 @@ pub(crate) mod regions {
     pub const LOW_POOL_BYTES: u64 = 192;
     /// With less free memory than this, none is set aside for loads that run ahead.
     pub const ROOM_FOR_MARGIN: u64 = 2048;
+    /// What the pool is expected to need, when a stretch of memory is chosen for it and the variables.
+    pub const POOL_ALLOWANCE: u64 = 4096;
 }
 
 /// Register allocation between regions.

@@ -9,6 +9,7 @@
 
 mod alias;
 mod cfg;
+mod linking;
 mod parse;
 mod print;
 mod sums;
@@ -21,6 +22,7 @@ use tram_osal::OpId;
 
 pub use alias::{Extent, Footprint, MARGIN, Shape, is_neighbour};
 pub use cfg::Cfg;
+pub use linking::{ConstantAccess, Linking, Moves, Section};
 pub use parse::parse;
 pub use print::print;
 pub use sums::{Sum, Sums};
@@ -56,6 +58,7 @@ pub struct Module {
     pub has_absolute_pointers: bool,
     /// Whether words and pointers have 64 bits, and not 32.
     pub has_long_words: bool,
+    pub linking: Linking,
 }
 
 #[derive(Clone, Debug, PartialEq)]

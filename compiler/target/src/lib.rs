@@ -420,14 +420,15 @@ impl<'a> Target<'a> {
         self.classes.iter().fold(0, |all, class| all | class.registers)
     }
 
-    /// Takes the least favoured word register out of allocation. It keeps its place in `registers`.
-    pub fn reserve_register(&mut self) -> CellId {
-        let index = self.words().registers.ilog2();
+    /// Takes the least favoured word register that is not to be avoided out of allocation. It keeps its place in
+    /// `registers`.
+    pub fn reserve_register(&mut self, avoided: Registers) -> Option<CellId> {
+        let index = (self.words().registers & !avoided).checked_ilog2()?;
         let cell = self.registers[index as usize];
         self.cells[cell].register = None;
         self.banks[self.cells[cell].bank].registers &= !(1 << index);
         self.classes[ClassId::WORDS].registers &= !(1 << index);
-        cell
+        Some(cell)
     }
 
     /// How many moves bring a value that can be put on the buses `from` to one of the buses `to`, by relays alone.

@@ -14,6 +14,7 @@ use super::memory::place_locals;
 use super::plan::{Frame, Plan};
 use super::traces::{Traces, loop_count};
 use crate::error::Error;
+use crate::map::StackFrame;
 use tram_ir::{End, Function, Inst, Line, Op, SymbolId, Type};
 use tram_schedule::{Filler, Label, Setting, schedule};
 use tram_target::{ClassId, MOST_CLASSES, Range, Registers, Target, inadequate};
@@ -30,6 +31,7 @@ pub(super) struct Generated {
     pub symbol: SymbolId,
     pub pieces: Vec<Piece>,
     pub slot_count: usize,
+    pub frame: StackFrame,
     pub written: Registers,
     pub loops: Vec<Loop>,
     /// The traces, the places at their entries and their regions, as text, if a dump was asked for.
@@ -66,6 +68,8 @@ pub(super) fn generate(
     let cheap = calls.fold(0, |cheap, call| cheap | (context.clobbers)(call));
     let (target, convention, CallContext { clobbers, first_slot, frequency }) =
         (shared.target, shared.convention, context);
+    let (module, sequences) = (shared.module, shared.sequences);
+    let own_results = &|call: &Inst| Some(sequences.get(&module.callee(call)?)?.outputs.clone());
     let headroom = usize::from(
         !target.immediates.can_carry(Range { min: 0, max: target.last_address.min(i32::MAX as u32).into() }),
     );
@@ -80,6 +84,7 @@ pub(super) fn generate(
             link,
             constants,
             clobbers,
+            own_results,
             cheap,
             headroom,
             is_frugal,
@@ -109,7 +114,12 @@ pub(super) fn generate(
             let written = pieces.iter().fold(0, |written, piece| written | piece.code.written);
             let loops = loops::measure(&plan, &pieces, target);
             let outline = if shared.keeps_outlines { outline(&plan, &pieces, target) } else { String::new() };
-            return Ok(Generated { symbol, outline, loops, pieces, slot_count: allocation.slot_count, written });
+            let frame = StackFrame {
+                function: shared.module.symbols[symbol].name.clone(),
+                recursive_size: first_slot.is_none().then_some(plan.frame.size),
+                allocates: allocates(function),
+            };
+            return Ok(Generated { symbol, frame, outline, loops, pieces, slot_count: allocation.slot_count, written });
         }
     }
     let name = &shared.module.symbols[symbol].name;

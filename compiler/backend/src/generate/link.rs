@@ -1,5 +1,7 @@
 //! Lays the scheduled functions end to end, gives every label its address, and writes the program.
 
+use std::ops::Range;
+
 use index_vec::{IndexVec, index_vec};
 use rustc_hash::FxHashMap;
 use tram_adf::{Condition, Endpoint, Extension, SpaceId};
@@ -9,9 +11,10 @@ use tram_program::{
 use tram_support::Diagnostic;
 
 use super::function::Generated;
-use super::memory::{Memory, check_fits};
-use super::{Shared, exit_symbol};
+use super::memory::Memory;
+use super::{Shared, areas, exit_symbol};
 use crate::error::Error;
+use crate::map::Map;
 use crate::record::record;
 use tram_ir::{Data, Definition};
 use tram_schedule::{Bundle, Immediate, Label, Move, Source};
@@ -77,11 +80,12 @@ impl<'a> Linker<'a> {
                     self.addresses[mark.label] = start + (piece.code.ends[mark.exit] - mark.before) as u32;
                 }
                 let name = if index == 0 { name.clone() } else { format!("{name}_{index}") };
-                if !piece.code.bundles.is_empty() || index == 0 {
+                let sequel = piece.built.sequel.map_or(0, |(symbol, _)| self.shared.sequences[&symbol].length());
+                if piece.code.bundles.len() + sequel > 0 || index == 0 {
                     let symbol = Symbol { name, space: None, address: start.into(), size: 0, global: index == 0 };
                     self.names.insert(piece.label, self.program.symbols.push(symbol));
                 }
-                self.length += piece.code.bundles.len() as u64;
+                self.length += (piece.code.bundles.len() + sequel) as u64;
             }
         }
     }
@@ -108,11 +112,13 @@ impl<'a> Linker<'a> {
         }
     }
 
-    pub fn finish(mut self) -> Result<(Program, BlockAddresses), Diagnostic> {
+    pub fn finish(mut self) -> Result<(Program, Map, BlockAddresses), Diagnostic> {
         let (target, convention) = (self.shared.target, self.shared.convention);
         let margin = u64::from(self.memory.margin);
-        check_fits(target, target.data_space, self.shared.pool.end + margin)?;
-        let end = self.share_free_memory() + margin;
+        self.memory.check_fits(target, self.shared.pool.end + margin)?;
+        let (free, end) = self.share_free_memory()?;
+        let (data, end) = (areas::list(self.shared, self.memory, free), end + margin);
+        areas::check_constant_addresses(self.shared.module, target, &data)?;
         self.write_data();
         self.program.source_files = self.shared.module.files.iter().cloned().collect();
         self.program.exit_status = Some(target.cells[convention.arguments[0]].endpoint);
@@ -127,34 +133,40 @@ impl<'a> Linker<'a> {
                     }
                 }
                 instructions.extend(piece.code.bundles.iter().map(|bundle| self.instruction(bundle)));
+                if let Some((symbol, line)) = piece.built.sequel {
+                    instructions.extend(self.shared.sequences[&symbol].at(
+                        instructions.len(),
+                        location(line),
+                        target,
+                    )?);
+                }
             }
         }
         let mut program = Program { instructions, ..self.program };
         program.record = Some(record(&program, self.shared.module, target, end.saturating_sub(1)));
-        Ok((program, block_addresses))
+        let ends = program.procedures.iter().skip(1).map(|next| next.start).chain([program.instructions.len() as u32]);
+        let code = program.procedures.iter().zip(ends).map(|(it, end)| (it.name.clone(), it.start..end)).collect();
+        let frames = self.functions.into_iter().map(|function| function.frame);
+        let frames = frames.filter(|frame| frame.allocates || frame.recursive_size.is_some()).collect();
+        Ok((program, Map { data, code, frames }, block_addresses))
     }
 
-    /// The heap and the stack get half each, where a program has both. Gives the end of the memory in use.
-    fn share_free_memory(&mut self) -> u64 {
-        let Shared { target, module, convention, stack, pool, .. } = self.shared;
-        let bounds = HEAP_BOUNDS.map(|name| module.find(name));
-        let start = pool.end.next_multiple_of(8).min(stack.top.into()) as u32;
-        let end = match (bounds, convention.stack_pointer) {
-            ([None, None], _) => start,
-            (_, None) => stack.top,
-            (_, Some(_)) => start + (stack.top - start) / 16 * 8,
-        };
-        for (symbol, address) in bounds.into_iter().zip([start, end]) {
-            symbol.into_iter().for_each(|symbol| self.addresses[symbol.index()] = address);
+    /// Gives the heap and the stack, which may be empty, and the end of the memory in use.
+    fn share_free_memory(&mut self) -> Result<([Range<u64>; 2], u64), Diagnostic> {
+        let (Shared { target, module, convention, stack, pool, .. }, free) = (self.shared, &self.memory.free);
+        let (bounds, ceiling) = (HEAP_BOUNDS.map(|name| module.find(name)), u64::from(stack.ceiling));
+        let follows_pool = free.area.start >= self.memory.stretch.start;
+        let start = if follows_pool { free.area.start.max(pool.end) } else { free.area.start };
+        let (has_heap, top) = (bounds != [None, None], convention.stack_pointer.map(|_| stack.top.into()));
+        let [heap, stack] = free.share(start.min(ceiling)..ceiling, has_heap, top)?;
+        for (symbol, address) in bounds.into_iter().zip([heap.start, heap.end]) {
+            symbol.into_iter().for_each(|symbol| self.addresses[symbol.index()] = address as u32);
         }
         let check =
-            |cell| StackCheck { pointer: target.cells[cell as tram_target::CellId].endpoint, lowest: end.into() };
+            |cell: tram_target::CellId| StackCheck { pointer: target.cells[cell].endpoint, lowest: stack.start };
         self.program.stack = convention.stack_pointer.map(check);
-        if bounds == [None, None] && convention.stack_pointer.is_none() {
-            pool.end
-        } else {
-            pool.end.max(stack.top.into())
-        }
+        let end = pool.end.max(if has_heap { heap.end } else { 0 }).max(top.unwrap_or(0));
+        Ok(([heap, stack], end))
     }
 
     fn word(&self, immediate: Immediate) -> i64 {
@@ -248,8 +260,12 @@ impl<'a> Linker<'a> {
         tram_program::Move {
             guard: guard.map(|(cell, inverted)| Condition { source: target.cells[cell].endpoint, inverted }),
             operation: trigger,
-            location: (line.line > 0).then_some(Location { file: SourceFileId::from_raw(line.file), line: line.line }),
+            location: location(line),
             ..tram_program::Move::new(bus, source, target.cells[destination].endpoint)
         }
     }
+}
+
+fn location(line: tram_ir::Line) -> Option<Location> {
+    (line.line > 0).then_some(Location { file: SourceFileId::from_raw(line.file), line: line.line })
 }

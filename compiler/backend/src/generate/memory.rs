@@ -2,22 +2,34 @@
 //!
 //! From the bottom, the default space holds the null word, the start of the [`Pool`], global variables from small to
 //! large, the locals of functions that are not recursive, the rest of the pool, the heap, and the stack. Those locals
-//! need no stack: a function's lie above those of everything that it can call.
+//! need no stack: a function's lie above those of everything that it can call. Where the user has [placed](Fixed)
+//! variables, all up to the heap goes into the first stretch between those that has room.
 
-use crate::tuning::regions::{LOW_POOL_BYTES, ROOM_FOR_MARGIN};
+use std::ops::Range;
+
+use crate::tuning::regions::{LOW_POOL_BYTES, POOL_ALLOWANCE, ROOM_FOR_MARGIN};
 use index_vec::{IndexVec, index_vec};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 use tram_adf::SpaceId;
 use tram_support::Diagnostic;
 
 use super::calls::{CallGraph, GroupId};
+use super::fixed::{Addresses, Fixed, Group, misplaced, reach, without};
+use super::free::{Free, constant_ranges, stretches};
 use super::pool::Pool;
+use crate::Placement;
 use tram_ir::{Definition, Function, LocalId, MARGIN, Module, Operand, SymbolId};
 use tram_target::{Target, last_address};
 
 pub(crate) struct Memory {
     /// The space and the address of each global variable.
-    pub(super) variables: FxHashMap<SymbolId, (SpaceId, u32)>,
+    pub(super) variables: Addresses,
+    /// Those whose addresses the user chose.
+    pub(super) placed: FxHashSet<SymbolId>,
+    /// The stretch that the other variables of the default space, the locals and the pool must keep within.
+    pub(super) stretch: Range<u64>,
+    pub(super) locals: Range<u64>,
+    pub(super) free: Free,
     pub(super) pool: Pool,
     /// The bytes at the top of the default space that nothing uses, so that a load may run ahead into them.
     pub(super) margin: u32,
@@ -34,7 +46,7 @@ pub(super) fn place_locals(function: &Function, start: u64) -> (IndexVec<LocalId
     (function.locals.iter().map(place).collect(), end)
 }
 
-pub(super) fn check_fits(target: &Target, space: SpaceId, end: u64) -> Result<(), Diagnostic> {
+fn check_fits(target: &Target, space: SpaceId, end: u64) -> Result<(), Diagnostic> {
     let (details, last) = (&target.machine.spaces[space], last_address(target.machine, target.opset, space));
     if end <= u64::from(last) + 1 {
         return Ok(());
@@ -52,45 +64,64 @@ pub(super) fn check_fits(target: &Target, space: SpaceId, end: u64) -> Result<()
 
 impl Memory {
     /// Also rewrites the module's operands that name a variable with a fixed address as constants.
-    pub fn lay_out(module: &mut Module, target: &Target) -> Result<Self, Diagnostic> {
+    pub fn lay_out(module: &mut Module, target: &Target, placement: &Placement) -> Result<Self, Diagnostic> {
         drop_unread_constants(module);
-        let word = u64::from(target.words().bytes());
-        let start = |space: SpaceId| target.machine.spaces[space].min_address.clamp(1, 1 << 32).next_multiple_of(word);
-        let low = start(target.data_space);
-        let low =
-            low..low + (LOW_POOL_BYTES.min(u64::from(target.last_address).saturating_sub(low) / 16) & !(word - 1));
-        let mut ends: IndexVec<SpaceId, u64> = target.machine.spaces.indices().map(start).collect();
-        ends[target.data_space] = low.end;
+        let (word, data_space) = (u64::from(target.words().bytes()), target.data_space);
+        let fixed = Fixed::new(module, target, placement)?;
+        let mut stretches = stretches(target, &fixed, placement)?;
+        let groups = loose_groups(module, target, &fixed)?;
+        let own = groups.iter().filter(|group| group.space == data_space).map(|group| group.size + group.align);
+        let locals = module.functions().map(|(_, function)| place_locals(function, 0).1);
+        let (wanted, size) = (own.chain(locals).sum::<u64>() + POOL_ALLOWANCE, |it: &Range<u64>| it.end - it.start);
+        let largest = stretches.iter().map(size).max().unwrap_or(0);
+        let chosen = stretches.iter().position(|it| size(it) >= wanted.min(largest)).expect("one is the largest");
+        let stretch = stretches[chosen].start.next_multiple_of(word)..stretches[chosen].end;
 
-        let data = |(id, symbol): (_, &'_ tram_ir::Symbol)| match &symbol.definition {
-            Definition::Data(data) => Some((data.size, id, data.align, data.space)),
-            _ => None,
-        };
-        let mut globals: Vec<_> = module.symbols.iter_enumerated().filter_map(data).collect();
-        globals.sort_unstable();
-        let mut variables = FxHashMap::default();
-        for (size, id, align, number) in globals {
-            let space = target.space(number)?;
+        let low_size = LOW_POOL_BYTES.min(stretch.end.saturating_sub(stretch.start + 1) / 16) & !(word - 1);
+        let low = stretch.start..stretch.start + low_size;
+        let (mut variables, mut ends) = (fixed.addresses.clone(), fixed.starts.clone());
+        ends[data_space] = low.end;
+        for group in &groups {
             // Arrays of bytes that start on a word can be copied and filled by words.
-            let address = ends[space].next_multiple_of(u64::from(align).max(if size >= 16 { word } else { 1 }));
-            ends[space] = address + u64::from(size.max(1));
-            variables.insert(id, (space, address as u32));
+            let align = group.align.max(if group.size >= 16 { word } else { 1 });
+            let holes = fixed.taken_in(group.space).filter(|_| group.space != data_space);
+            let mut gaps = without(ends[group.space]..u64::MAX, holes).into_iter();
+            let gap = gaps.find(|gap| gap.start.next_multiple_of(align) + group.size <= gap.end);
+            let address = gap.expect("the last gap has no end").start.next_multiple_of(align);
+            ends[group.space] = address + group.size;
+            group.put(module, address, &mut variables);
         }
-        ends[target.data_space] = fix_addresses(module, &variables, ends[target.data_space]).next_multiple_of(word);
-        let is_used = |space| space == target.data_space || variables.values().any(|&(used, _)| used == space);
-        for (space, &end) in ends.iter_enumerated().filter(|&(space, _)| is_used(space)) {
-            check_fits(target, space, end)?;
-        }
-        // The pool is the margin at the bottom. Where memory is tight, the top is better left to the program.
-        let free = (u64::from(target.last_address) + 1).saturating_sub(ends[target.data_space]);
-        let has_room = low.end - low.start >= MARGIN.into() && free >= ROOM_FOR_MARGIN;
+        let others = Vec::from_iter(groups.iter().map(|group| group.space).filter(|&space| space != data_space));
+        others.into_iter().try_for_each(|space| check_fits(target, space, ends[space]))?;
+        let locals = ends[data_space]..fix_addresses(module, &variables, ends[data_space]);
+        let end = locals.end.next_multiple_of(word);
+
+        stretches[chosen].start = end.min(stretch.end);
+        let free = Free::new(module, target, &fixed, placement, &stretches);
+        // The pool is the margin at the bottom. Where memory is tight, the top is better left to the program. What lies
+        // beside an address of the user's may be a device, which even a load disturbs.
+        let is_undisturbed = fixed.addresses.is_empty()
+            && placement.initial_stack_pointer.is_none()
+            && constant_ranges(module, target, stretch.start).is_empty();
+        let has_room = is_undisturbed && low_size >= MARGIN.into() && size(&free.area) >= ROOM_FOR_MARGIN;
         let insts = module.functions_mut().flat_map(|function| &mut function.blocks).flat_map(|block| &mut block.insts);
         insts.flat_map(|inst| &mut inst.access).for_each(|access| access.padded &= has_room);
-        Ok(Self {
-            variables,
-            pool: Pool::new(target, low, ends[target.data_space]),
-            margin: if has_room { MARGIN } else { 0 },
-        })
+        let (placed, margin) = (fixed.addresses.into_keys().collect(), if has_room { MARGIN } else { 0 });
+        let memory = Self { variables, placed, stretch, locals, free, pool: Pool::new(target, low, end), margin };
+        memory.check_fits(target, end).map(|()| memory)
+    }
+
+    /// Whether the default space has room for the variables, the locals and the pool, if they end there.
+    pub(super) fn check_fits(&self, target: &Target, end: u64) -> Result<(), Diagnostic> {
+        let Range { start, end: limit } = self.stretch;
+        if end <= limit || limit == reach(target, target.data_space).end {
+            return check_fits(target, target.data_space, end);
+        }
+        let cause = format!(
+            "the program's data takes {} bytes from {start:#x} on, but must end before {limit:#x}",
+            end - start
+        );
+        Err(misplaced(cause, "put the placed variables together at one end of the memory, or raise --init-sp"))
     }
 
     /// Places the locals of functions that are no longer recursive, and so get no frame. That happens where a known
@@ -101,9 +132,23 @@ impl Memory {
     }
 }
 
+/// The variables that have no address yet, from small to large.
+fn loose_groups<'a>(module: &'a Module, target: &Target, fixed: &Fixed) -> Result<Vec<Group<'a>>, Diagnostic> {
+    let sections = &module.linking.sections;
+    let members: FxHashSet<_> = sections.iter().flat_map(|section| &section.members).collect();
+    let alone =
+        module.symbols.indices().filter(|id| !members.contains(id)).map(|id| Group::new(module, target, &[id], None));
+    let together = sections.iter().map(|section| Group::new(module, target, &section.members, Some(section)));
+    let mut groups = alone.chain(together).collect::<Result<Vec<_>, _>>()?;
+    groups.retain(|group| group.members.first().is_some_and(|(first, _)| !fixed.addresses.contains_key(first)));
+    groups.sort_by_key(|group| group.size);
+    Ok(groups)
+}
+
 /// A table loses its last load where an operation holds the same one.
 fn drop_unread_constants(module: &mut Module) {
-    let mut named = FxHashSet::default();
+    let mut named = FxHashSet::from_iter(module.linking.fixed.iter().map(|&(symbol, _)| symbol));
+    named.extend(module.linking.sections.iter().flat_map(|section| &section.members));
     for symbol in &module.symbols {
         match &symbol.definition {
             Definition::Data(data) => named.extend(data.pointers.iter().map(|&(_, symbol, _)| symbol)),
@@ -122,7 +167,7 @@ fn drop_unread_constants(module: &mut Module) {
 }
 
 /// Places the locals that need no stack from `start` on, and gives their end.
-fn fix_addresses(module: &mut Module, variables: &FxHashMap<SymbolId, (SpaceId, u32)>, start: u64) -> u64 {
+fn fix_addresses(module: &mut Module, variables: &Addresses, start: u64) -> u64 {
     let (calls, has_long_words) = (CallGraph::new(module), module.has_long_words);
     let mut ends: IndexVec<GroupId, u64> = index_vec![start; calls.groups.len()];
     for (id, group) in calls.groups.iter_enumerated() {

@@ -1,10 +1,13 @@
 //! From the IR to a program. Functions are generated callees first, so a caller knows which registers a call keeps.
 
 mod allocate;
+mod areas;
 mod build;
 mod calls;
 mod check;
 mod convention;
+mod fixed;
+mod free;
 mod function;
 mod link;
 mod liveness;
@@ -12,6 +15,7 @@ mod loops;
 mod memory;
 mod plan;
 mod pool;
+mod sequence;
 mod threading;
 mod traces;
 mod trial;
@@ -27,19 +31,23 @@ use convention::Convention;
 use function::{CallContext, Generated, allocates};
 pub(crate) use memory::Memory;
 use pool::Pool;
+pub use sequence::Sequence;
+use sequence::Sequences;
 pub(crate) use trial::{Measure, Trial};
 
 use crate::error::Error;
+use crate::map::Map;
 use crate::pass::Pass;
 use crate::report::LoopReport;
 use crate::settings::{Effort, Settings};
 use tram_interface::{Hooks, Stage};
 use tram_ir::{Block, BlockId, Definition, Edge, End, Function, Inst, Module, Op, SymbolId};
 use tram_schedule::{Checker, Label};
-use tram_target::{CellId, Range, Registers, Target};
+use tram_target::{CellId, Range, Registers, Target, inadequate};
 
 pub(crate) struct Output {
     pub program: Program,
+    pub map: Map,
     pub block_addresses: link::BlockAddresses,
     pub loops: Vec<LoopReport>,
     /// The traces and the places of values at their entries, if any pass is to be dumped.
@@ -49,6 +57,8 @@ pub(crate) struct Output {
 #[derive(Clone, Copy)]
 struct Stack {
     top: u32,
+    /// No bound of the heap is higher.
+    ceiling: u32,
     align: u32,
 }
 
@@ -57,6 +67,7 @@ struct Shared<'a> {
     target: &'a Target<'a>,
     module: &'a Module,
     convention: &'a Convention,
+    sequences: &'a Sequences,
     /// A trial has none, since its code is only measured.
     checker: Option<&'a Checker<'a>>,
     hooks: Hooks,
@@ -83,11 +94,17 @@ impl Shared<'_> {
 
     /// The label of a function or of a bound of the heap, and where it may lie.
     fn symbol(&self, symbol: SymbolId) -> (Label, Range) {
-        let data_range = match i32::try_from(self.stack.top) {
+        let data_range = match i32::try_from(self.stack.ceiling) {
             Err(_) if self.target.word_bits == u32::BITS => Range::all(u32::BITS),
-            _ => Range { min: 0, max: self.stack.top.into() },
+            _ => Range { min: 0, max: self.stack.ceiling.into() },
         };
         (Label::new(symbol.index()), if self.module.function(symbol).is_some() { self.code_range } else { data_range })
+    }
+
+    /// The moves that take the place of a call, and the function that stands for them.
+    fn sequence(&self, call: &Inst) -> Option<(SymbolId, &Sequence)> {
+        let callee = self.module.callee(call)?;
+        Some((callee, self.sequences.get(&callee)?))
     }
 
     fn is_constant(&self, symbol: SymbolId) -> bool {
@@ -113,9 +130,20 @@ pub(crate) fn define_exit(module: &mut Module) {
     }
 }
 
-pub(crate) fn needs_stack(module: &Module) -> bool {
-    module.functions().any(|(_, function)| allocates(function))
-        || CallGraph::new(module).groups.iter().any(|it| it.is_recursive)
+/// Sets a register aside for the stack pointer, if the program has a stack. It is none that an `asm` takes.
+pub(crate) fn reserve_stack_pointer(module: &Module, target: &mut Target) -> Result<Option<CellId>, Error> {
+    let is_needed = module.functions().any(|(_, function)| allocates(function))
+        || CallGraph::new(module).groups.iter().any(|it| it.is_recursive);
+    if !is_needed {
+        return Ok(None);
+    }
+    let avoided = sequence::of_module(module, target)?.values().fold(0, |all, sequence| all | sequence.clobbers);
+    let pointer = target.reserve_register(avoided).filter(|&pointer| {
+        let Convention { arguments, link, .. } = Convention::new(target, None);
+        avoided == 0 || (pointer != link && !arguments.contains(&pointer))
+    });
+    let remedy = "name fewer registers, and those with the lowest numbers";
+    Ok(Some(pointer.ok_or_else(|| inadequate("the `asm` statements leave no register for the stack pointer", remedy))?))
 }
 
 pub(crate) fn generate(
@@ -128,7 +156,7 @@ pub(crate) fn generate(
 ) -> Result<Output, Error> {
     let calls = CallGraph::new(module);
     let convention = Convention::new(target, stack_pointer);
-    let stack = stack(module, &calls, target, target.last_address.saturating_add(1) - memory.margin);
+    let (stack, sequences) = (stack(module, &calls, target, memory), sequence::of_module(module, target)?);
     let effort = if settings.runs(Pass::Search) { effort(module, &calls, settings.effort) } else { 0.0 };
     let start = module.find("_start").ok_or_else(|| Error::Bug("the program has no `_start`".into()))?;
     let checker = Checker::new(target);
@@ -138,6 +166,7 @@ pub(crate) fn generate(
             target,
             module,
             convention: &convention,
+            sequences: &sequences,
             checker: Some(&checker),
             hooks: hooks.clone(),
             pool: memory.pool.clone(),
@@ -161,8 +190,8 @@ pub(crate) fn generate(
         let linker = link::Linker::new(&shared, memory, functions)?;
         length = linker.length();
         if length <= shared.code_range.max as u64 {
-            let (program, block_addresses) = linker.finish()?;
-            return Ok(Output { program, block_addresses, loops, outlines });
+            let (program, map, block_addresses) = linker.finish()?;
+            return Ok(Output { program, map, block_addresses, loops, outlines });
         }
     }
 }
@@ -178,11 +207,13 @@ fn code_range(target: &Target, length: u64) -> Range {
     Range { min: 0, max: limits.fold(target.control.capacity - 1, u64::min) as i64 }
 }
 
-fn stack(module: &Module, calls: &CallGraph, target: &Target, end: u32) -> Stack {
+fn stack(module: &Module, calls: &CallGraph, target: &Target, memory: &Memory) -> Stack {
     let recursive = calls.groups.iter().filter(|group| group.is_recursive).flat_map(|group| &group.functions);
     let locals = recursive.filter_map(|&symbol| module.function(symbol)).flat_map(|function| &function.locals);
     let align = locals.map(|local| local.align).chain(target.classes.iter().map(|class| class.align)).fold(8, u32::max);
-    Stack { top: end / align * align, align }
+    let aligned = |end: u64| end.min(u32::MAX.into()) as u32 / align * align;
+    let ceiling = aligned(memory.free.area.end.min(u32::MAX.into()) - u64::from(memory.margin));
+    Stack { top: memory.free.low_stack.as_ref().map_or(ceiling, |stack| aligned(stack.end)), ceiling, align }
 }
 
 /// The steps to take for each node and each unit of [`heat`].
@@ -214,6 +245,10 @@ fn generate_functions(calls: &CallGraph, shared: &mut Shared, keeps_registers: b
             first_slot: Some(first_slot).filter(|_| !group.is_recursive),
             frequency: group.frequency,
         };
+        if let Some(sequence) = group.functions.first().and_then(|symbol| shared.sequences.get(symbol)) {
+            written[id] = sequence.clobbers;
+            continue;
+        }
         let generated = group.functions.iter().filter_map(|&symbol| {
             let (hooks, function) = (shared.hooks.clone(), module.function(symbol)?.clone());
             let generate = || function::generate(symbol, function, context, shared);

@@ -49,6 +49,11 @@ impl Pool {
         }
     }
 
+    /// The first of the low addresses that is still free.
+    pub fn low_end(&self) -> u64 {
+        self.low.start
+    }
+
     fn word(&self) -> u64 {
         self.sizes[ClassId::WORDS]
     }

@@ -52,6 +52,7 @@ pub(crate) fn run(module: &mut Module, target: &Target) {
             Definition::External => {}
         }
     }
+    module.linking.sequences.iter().for_each(|&(id, _)| flow.sets[flow.first[id]] |= ESCAPED);
     let restarted = module.functions().flat_map(|(_, it)| it.insts()).filter(|it| it.op == Op::CallReturningTwice);
     for id in module.address_taken().into_iter().chain(restarted.filter_map(|call| module.callee(call))) {
         let (params, results) = (

@@ -15,8 +15,12 @@ const SKIPPED: [Pass; 6] =
 
 fn regions(text: &str, machine: &Machine, opset: &Opset) -> String {
     let (module, target) = (tram_ir::parse(text, opset).unwrap(), Target::new(machine, opset).unwrap());
-    let settings =
-        Settings { effort: Effort::Quick, skipped: SKIPPED.into(), dumped: [Pass::Superblocks].into(), may_grow: true };
+    let settings = Settings {
+        effort: Effort::Quick,
+        skipped: SKIPPED.into(),
+        dumped: [Pass::Superblocks].into(),
+        ..Settings::default()
+    };
     let Output { program, dumps, .. } =
         compile(module, target, &settings, Default::default()).unwrap_or_else(|error| panic!("{error}"));
 

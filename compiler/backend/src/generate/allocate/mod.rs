@@ -36,7 +36,7 @@ use super::pool::{Pool, Purpose};
 use super::traces::{TraceId, Traces, closing_call};
 use crate::tuning::allocation::COPY_IN_STUB;
 use tram_ir::{Function, Inst, Value};
-use tram_target::{ClassId, Registers, Target};
+use tram_target::{CellId, ClassId, Registers, Target};
 
 #[derive(Clone, Copy)]
 pub(super) struct Problem<'a> {
@@ -50,6 +50,8 @@ pub(super) struct Problem<'a> {
     /// The values that are copies of a constant.
     pub constants: &'a FxHashMap<Value, i64>,
     pub clobbers: &'a dyn Fn(&Inst) -> Registers,
+    /// The registers of a call's results, where it does not follow the convention.
+    pub own_results: &'a dyn Fn(&Inst) -> Option<Vec<CellId>>,
     /// Registers that the function overwrites anyway.
     pub cheap: Registers,
     pub headroom: usize,
@@ -122,18 +124,21 @@ pub(super) fn allocate(problem: &Problem, pool: &mut Pool) -> Allocation {
 fn fix_by_convention(problem: &Problem, live_ins: &mut LiveIns, pool: &mut Pool) {
     let Problem { function, traces, convention, .. } = *problem;
     let first = traces.trace_of[Function::ENTRY];
-    let mut groups = vec![(first, &function.blocks[Function::ENTRY].params[..])];
+    let mut groups = vec![(first, &function.blocks[Function::ENTRY].params[..], None)];
     let mut pending = Vec::new();
     for (from, edge, _) in traces.list.indices().flat_map(|trace| traces.exits(function, trace)) {
         if let Some(call) = closing_call(&function.blocks[from]) {
-            groups.push((traces.trace_of[edge.target], &call.outputs));
+            groups.push((traces.trace_of[edge.target], &call.outputs, (problem.own_results)(call)));
             pending.push(traces.trace_of[edge.target]);
         }
     }
-    for (entry, values) in groups {
+    for (entry, values, cells) in groups {
         for (index, &value) in values.iter().enumerate() {
             live_ins.find(entry, value.into()).into_iter().for_each(|live_in| {
-                live_ins.list[live_in].fixed = Some(convention.place(index, problem.class(value), pool))
+                live_ins.list[live_in].fixed = Some(match &cells {
+                    Some(cells) => Place { cell: Some(cells[index]), slot: None },
+                    None => convention.place(index, problem.class(value), pool),
+                })
             });
         }
     }

@@ -182,6 +182,14 @@ impl Builder<'_, '_> {
     fn call(&mut self, call: &Inst, edge: &Edge) {
         self.line = call.line;
         let mut bindings = self.bind_entry(edge, &call.outputs);
+        if let Some((symbol, cells)) = self.shared.sequence(call).map(|(symbol, it)| (symbol, it.inputs.clone())) {
+            for (&operand, cell) in call.inputs[1..].iter().zip(cells) {
+                let class = self.target.bank_of(cell).class.unwrap_or(ClassId::WORDS);
+                self.put(operand, class, Place { cell: Some(cell), slot: None }, &mut bindings);
+            }
+            self.sequel = Some((symbol, call.line));
+            return self.exit(None, bindings);
+        }
         bindings.extend(self.pass(&call.inputs[1..]));
         let address = self.operand(call.inputs[0]);
         match self.target.control.call {

@@ -18,7 +18,7 @@ use super::plan::Plan;
 use super::traces::TraceId;
 use crate::effects::UnitState;
 use crate::passes::witnesses::Witnesses;
-use tram_ir::{BlockId, Extent, Footprint, Function, Inst, Line, Object, Op, Operand, Sums, Type, Value};
+use tram_ir::{BlockId, Extent, Footprint, Function, Inst, Line, Object, Op, Operand, Sums, SymbolId, Type, Value};
 use tram_schedule::{Code, Guard, Immediate, Label, Node, NodeId, Region, Val, Work};
 use tram_target::{Bindings, Meaning, Target, bits, inadequate, members};
 
@@ -49,6 +49,8 @@ pub(super) struct Built {
     pub blocks: Vec<(BlockId, usize)>,
     /// For each exit, the block that the code before it counts as part of, and how often that code runs.
     pub origins: Vec<(BlockId, f32)>,
+    /// The [sequence](super::Sequence) that follows the region, and its line.
+    pub sequel: Option<(SymbolId, Line)>,
 }
 
 /// A label that lies some instructions before the end of an exit.
@@ -89,6 +91,7 @@ struct Builder<'a, 's> {
     frame_base: Option<Val>,
     marks: Vec<Mark>,
     jumps: Vec<Jump>,
+    sequel: Option<(SymbolId, Line)>,
     line: Line,
 }
 
@@ -114,6 +117,7 @@ pub(super) fn build(plan: &Plan, shared: &mut Shared, trace: TraceId) -> Result<
         frame_base: None,
         marks: Vec::new(),
         jumps: Vec::new(),
+        sequel: None,
         line: Line::default(),
     };
     builder.enter(trace);
@@ -127,7 +131,8 @@ pub(super) fn build(plan: &Plan, shared: &mut Shared, trace: TraceId) -> Result<
     }
     builder.note_backings();
     builder.region.confine_faults(builder.target);
-    Ok(Built { region: builder.region, marks: builder.marks, jumps: builder.jumps, blocks, origins: builder.origins })
+    let Builder { region, marks, jumps, origins, sequel, .. } = builder;
+    Ok(Built { region, marks, jumps, blocks, origins, sequel })
 }
 
 impl Builder<'_, '_> {
