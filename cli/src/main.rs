@@ -23,6 +23,7 @@ mod machine_args;
 mod op;
 mod opset_args;
 mod output_args;
+mod placement;
 mod report;
 mod run;
 mod shell;

@@ -4,6 +4,9 @@
 #define __builtin_frob_return_addr(address) ((void *)(address))
 #define __builtin___clear_cache(start, end) ((void)(start), (void)(end))
 
+/* Gives a variable an address of its own. */
+#define _TRAM_AT(address) __attribute__((__used__, __annotate__("tram_at", (unsigned long)(address))))
+
 /* clang ignores this attribute of GCC's, and would then read each member in the wrong order. */
 #define scalar_storage_order(order) _Pragma("GCC error \"the attribute `scalar_storage_order` is not supported\"")
 #define __scalar_storage_order__(order) scalar_storage_order(order)

@@ -28,7 +28,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 
 use tram_adf::Machine;
-pub use tram_backend::{Dumps, Effort, Pass, Report, Settings};
+pub use tram_backend::{Dumps, Effort, Map, Pass, Placement, Report, Settings};
 use tram_interface::Hooks;
 pub use tram_interface::TargetInterface;
 use tram_ir::{BlockId, Module, SymbolId};
@@ -135,6 +135,7 @@ fn attempt(
     }
     let (Translated { module, mut warnings, inputs, probed, vectors }, mut dumps) =
         translate(&target, &options.sources, settings, &tuning)?;
+    warnings.extend(frontend::unplaced(&settings.placement, &module));
     let tram_backend::Output { mut program, mut report, dumps: later_dumps, block_addresses } =
         match tram_backend::compile(module, target, settings, hooks.clone()) {
             Ok(output) => output,

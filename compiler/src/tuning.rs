@@ -2,7 +2,7 @@
 
 use tram_backend::{Pass, Settings};
 
-use crate::frontend::{Tuning, Vectorising};
+use crate::frontend::{Tuning, Vectorising, placement_options};
 use tram_target::Target;
 
 /// Few registers cannot hold what larger blocks and functions keep alive.
@@ -27,9 +27,10 @@ pub(crate) fn compact() -> Tuning {
     Tuning { full_unroll: 20, inline: 50, vectorising: Vectorising::Off, ..Tuning::default() }
 }
 
-/// Takes out of the thresholds what is to be skipped.
+/// Takes out of the thresholds what is to be skipped, and keeps what is to be placed.
 pub(crate) fn restricted(tuning: &Tuning, settings: &Settings) -> Tuning {
     let mut tuning = tuning.clone();
+    tuning.opt_options.extend(placement_options(&settings.placement));
     if !settings.runs(Pass::Unroll) {
         tuning.full_unroll = 0;
     }

@@ -1,7 +1,7 @@
 // Brings `asm` statements to the one form that the rest of the plugin knows: each operand is in one register.
 //
-// The text is the name of an operation, or empty. An empty one only hides values or memory from the optimiser, so it
-// can take any constraint and any type.
+// The text is the name of an operation, a sequence of moves, or empty. An empty one only hides values or memory from
+// the optimiser, so it can take any constraint and any type. The compiler's `moves.rs` describes the form of a sequence.
 #include "Tram.h"
 #include "llvm/IR/IRBuilder.h"
 
@@ -10,6 +10,8 @@ namespace {
 
 cl::list<std::string> Impure("tram-impure", cl::desc("An operation with state or side effects"));
 cl::list<std::string> Accessing("tram-accessing", cl::desc("An operation that reads or writes memory"));
+
+constexpr StringRef Moves = ".moves";
 
 /// The letters of a constraint, from all its alternatives.
 std::vector<std::string> codesOf(const InlineAsm::ConstraintInfo &Constraint) {
@@ -78,9 +80,11 @@ private:
     if (!InRegisters)
       refuseAssembly("an operand of `asm` is in memory, but an operation takes only words",
                      "use the constraint \"r\", with the operand's value or its address");
-    if (Codes[0][0] == '{')
-      refuseAssembly("an operand of `asm` names a register, but only the compiler assigns those",
-                     "use the constraint \"r\" and an ordinary variable");
+    if (Text.starts_with(Moves) && wordCount(T) != 1)
+      refuseAssembly("an operand of `asm` takes several registers, but a move carries one", "pass its words one by one");
+    if (Codes[0][0] == '{' && !Text.starts_with(Moves))
+      refuseAssembly("an operand of `asm` names a register that the machine does not have",
+                     "name a file and a number, as in asm(\"RF.7\")");
     return true;
   }
 
@@ -96,6 +100,7 @@ private:
       return addMemory(Address);
     }
     Outputs.push_back({T, Address, Results.size(), Codes[0]});
+    Operands.push_back("=" + (Codes[0][0] == '{' ? Codes[0] : "r"));
     Results.append(wordCount(T), wordType(T));
   }
 
@@ -108,7 +113,11 @@ private:
   }
 
   void addInput(ArrayRef<std::string> Codes, Value *Operand, Type *Pointee) {
+    auto AllowsRegister = [](StringRef Code) { return isDigit(Code[0]) || StringRef("rg{").contains(Code[0]); };
+    if (auto *Number = dyn_cast<ConstantInt>(Operand); Number && Text.starts_with(Moves) && none_of(Codes, AllowsRegister))
+      return Operands.push_back("#" + itostr(Number->getSExtValue()));
     const Output *Tied = outputTiedTo(Codes[0]);
+    Operands.push_back(Tied ? utostr(Tied - Outputs.data()) : Codes[0][0] == '{' ? Codes[0] : "r");
     if (!takesRegisters(Codes, Pointee ? Pointee : Operand->getType()) && !Tied)
       return addMemory(Pointee ? Operand : nullptr);
     Operand = Pointee ? Build.CreateLoad(Pointee, Operand) : Operand;
@@ -168,7 +177,9 @@ private:
                    : Results.size() == 1 ? Results[0]
                                          : StructType::get(Call.getContext(), Results);
     SmallVector<Type *> Parameters(map_range(Inputs, [](Value *Input) { return Input->getType(); }));
-    auto *Plain = InlineAsm::get(FunctionType::get(Result, Parameters, false), Text, join(Codes, ","), Asm.hasSideEffects());
+    auto [Notes, Body] = Text.split('\n');
+    std::string Described = Text.starts_with(Moves) ? (Notes + "\n" + join(Operands, " ") + "\n" + Body).str() : Text.str();
+    auto *Plain = InlineAsm::get(FunctionType::get(Result, Parameters, false), Described, join(Codes, ","), Asm.hasSideEffects());
     Value *NewCall = Build.CreateCall(Plain, Inputs);
 
     Value *Whole = Returned ? PoisonValue::get(Call.getType()) : nullptr;
@@ -200,6 +211,8 @@ private:
   SmallVector<Type *> Results;
   SmallVector<Value *> Inputs;
   SmallVector<std::string> InputCodes;
+  /// What a sequence of moves needs to know of each operand.
+  SmallVector<std::string> Operands;
   bool TouchesMemory = false;
 };
 
@@ -207,16 +220,27 @@ private:
 
 void declareEffects(CallBase &Call) {
   auto *Asm = cast<InlineAsm>(Call.getCalledOperand());
-  StringRef Text = Asm->getAsmString().trim();
-  std::string Name = Text.substr(Text.rfind('.') + 1).upper();
-  bool Accesses = is_contained(Accessing, Name);
-  if (!Accesses && !is_contained(Impure, Name))
-    return;
   std::string Constraints = Asm->getConstraintString().str();
+  StringRef Text = Asm->getAsmString().trim(), Notes;
+  if (Text.consume_front("#:"))
+    std::tie(Notes, Text) = Text.split('\n');
+  Text = Text.trim();
+  bool NamesRegisters = !Notes.empty() && (Notes.contains('~') || StringRef(Constraints).contains("{f"));
+  bool IsSequence = Text.empty() ? NamesRegisters : Text.contains(';') || Text.contains("->");
+  // It cannot be seen which register an operation's operand has come from.
+  for (size_t At; !IsSequence && NamesRegisters && (At = Constraints.find("{f")) != std::string::npos;)
+    Constraints.replace(At, Constraints.find('}', At) + 1 - At, "r");
+
+  std::string Name = Text.substr(Text.rfind('.') + 1).upper();
+  bool Accesses = IsSequence || is_contained(Accessing, Name), HasEffects = Accesses || is_contained(Impure, Name);
+  if (!HasEffects && Notes.empty())
+    return;
   if (Accesses && !StringRef(Constraints).contains("~{memory}"))
     Constraints += Constraints.empty() ? "~{memory}" : ",~{memory}";
-  Call.setCalledOperand(InlineAsm::get(Asm->getFunctionType(), Text, Constraints, /*hasSideEffects=*/true));
-  Call.removeFnAttr(Attribute::Memory);
+  std::string Whole = IsSequence ? (Moves + Notes + "\n" + Text).str() : Text.str();
+  Call.setCalledOperand(InlineAsm::get(Asm->getFunctionType(), Whole, Constraints, HasEffects || Asm->hasSideEffects()));
+  if (HasEffects)
+    Call.removeFnAttr(Attribute::Memory);
 }
 
 void castOperands(CallBase &Call) {

@@ -80,7 +80,7 @@ Align arrayAlignment(Type *T, Align Wanted, const DataLayout &Layout) {
 void alignVariables(Module &M) {
   const DataLayout &Layout = M.getDataLayout();
   for (GlobalVariable &Variable : M.globals())
-    if (Variable.getAlign() && Variable.hasInitializer() && !Variable.hasGlobalUnnamedAddr())
+    if (Variable.getAlign() && Variable.hasInitializer() && !Variable.hasGlobalUnnamedAddr() && !Variable.hasSection())
       Variable.setAlignment(arrayAlignment(Variable.getValueType(), *Variable.getAlign(), Layout));
   for (Function &F : M)
     for (Instruction &I : make_early_inc_range(instructions(F)))
@@ -99,10 +99,6 @@ void refuseLinkerFeatures(Module &M) {
   if (!StringRef(M.getModuleInlineAsm()).trim().empty())
     refuse(nullptr, "unsupported", "an `asm` outside any function cannot be compiled",
            "write it in C; the attributes `alias`, `weak` and `section` replace the usual directives");
-  for (GlobalObject &Member : M.global_objects())
-    if (GlobalValue *Start = M.getNamedValue(("__start_" + Member.getSection()).str()); Start && Start->isDeclaration())
-      refuse(nullptr, "unsupported", "`" + Start->getName() + "` is used, but the members of a section are not placed together",
-             "list them in an array");
 }
 
 /// The address of a label becomes its number, and a jump to one a switch. LLVM's own pass for this misses the labels
@@ -233,6 +229,7 @@ struct Close : PassInfoMixin<Close> {
     refuseLinkerFeatures(M);
     answerQuestions(M);
     defineStartAndEnd(M);
+    placeVariables(M);
     numberLabels(M);
     for_each(M, passExtraLongDoublesByValue);
     for (GlobalValue &Global : M.global_values())
@@ -327,6 +324,8 @@ void registerProgramPasses(PassBuilder &Builder) {
           Passes.addPass(Rewrite<keepSteps>());
         else if (Name == "tram-loops")
           Passes.addPass(createModuleToFunctionPassAdaptor(DescribeLoops()));
+        else if (Name == "tram-addresses")
+          Passes.addPass(Rewrite<noteConstantAddresses>());
         else if (Name == "tram-hide-library")
           Passes.addPass(HideLibrary());
         else

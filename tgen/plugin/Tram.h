@@ -229,6 +229,9 @@ void describeLoops(LoopInfo &Loops, ScalarEvolution &SE);
 /// The words that the listing gives the header of a loop with this metadata, each after a space.
 std::string loopHints(MDNode *Properties);
 void defineStartAndEnd(Module &M);
+/// Keeps the variables that have a place of their own as they are written.
+void placeVariables(Module &M);
+bool noteConstantAddresses(Module &M);
 FunctionPass *createPreparation();
 /// The stack is aligned to 8 bytes. A local that wants more is found within a larger one.
 void alignByHand(AllocaInst &Local);

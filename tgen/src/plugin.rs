@@ -38,6 +38,7 @@ const GLUE: &[Source] = &[
     source!("Numbers.cpp"),
     source!("Operations.cpp"),
     source!("Startup.cpp"),
+    source!("Placement.cpp"),
     source!("Wide.cpp"),
     source!("Lowering.cpp"),
     source!("Calls.cpp"),

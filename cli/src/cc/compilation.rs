@@ -7,11 +7,12 @@ use std::process::ExitCode;
 use tram_adf::Machine;
 use tram_compiler::{Compiled, Driver, Effort, OptLevel, Options, Pass, Platform, Profile, Profiling, Sources};
 use tram_osal::{ByteOrder, Opset};
-use tram_support::{Diagnostic, Files};
+use tram_support::{Diagnostic, Files, OutputKind, write_atomic};
 
 use super::SourceArgs;
 use crate::interface::InterfaceArgs;
 use crate::opset_args::OpsetArgs;
+use crate::placement::PlacementArgs;
 use crate::{output_args, report};
 
 pub const COMPILER: &str = "Compiler";
@@ -59,6 +60,8 @@ pub struct CompileArgs {
     dump_after: Vec<String>,
     #[command(flatten)]
     interface: InterfaceArgs,
+    #[command(flatten)]
+    placement: PlacementArgs,
 }
 
 /// What an option such as `-m32` says of the machine.
@@ -149,10 +152,13 @@ impl CompileArgs {
         options.settings.skipped.extend((self.unroll_threshold == Some(0)).then_some(Pass::Unroll));
         (options.inline_threshold, options.unroll_threshold) = (self.inline_threshold, self.unroll_threshold);
         options.interface = self.interface.interface();
+        options.settings.placement = self.placement.placement();
+        self.placement.map.iter().try_for_each(|map| files.claim(map, OutputKind::Result))?;
 
         let compiled = tram_compiler::compile(machine, opset, &options)?;
         files.read(&compiled.inputs)?;
         report::diagnostics(&compiled.warnings);
+        self.placement.map.iter().try_for_each(|map| write_atomic(map, compiled.report.map.to_string()))?;
         for (pass, text) in &compiled.dumps {
             report::note(format_args!("; after {pass}\n{text}"));
         }

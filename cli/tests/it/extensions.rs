@@ -13,18 +13,17 @@ fn what_cannot_work_is_refused_by_name() {
         ("", "__builtin_set_flt_rounds(0);", "__builtin_set_flt_rounds"),
         ("", r#"asm goto("JUMP" :::: out); return 1; out:;"#, "`asm goto`"),
         ("", r#"int x; asm("ADD" : "=r"(x) : "m"(n), "r"(1)); return x;"#, "is in memory"),
-        ("", r#"register int x asm("r5") = n; asm volatile("STDOUT" :: "r"(x));"#, "names a register"),
+        (
+            "",
+            r#"register int x asm("r5") = n; asm volatile("STDOUT" :: "r"(x));"#,
+            "a register that the machine does not have",
+        ),
         (r#"asm("table: .word 1");"#, "", "outside any function"),
         (r#"__attribute__((naked, noinline)) void f(void) { asm(""); }"#, "f();", "`naked`"),
         (r#"__attribute__((aligned(64))) void f(void) {}"#, "n = (int)f;", "`aligned`"),
         (r#"void f(void) __attribute__((error("never call it")));"#, "f();", "never call it"),
         (r#"__attribute__((section(".init"))) void f(void) {}"#, "", "never run"),
         (r#"struct __attribute__((scalar_storage_order("big-endian"))) s { int x; };"#, "", "scalar_storage_order"),
-        (
-            r#"__attribute__((used, section("s"))) int x; extern int __start_s __attribute__((weak));"#,
-            "n = __start_s;",
-            "__start_s",
-        ),
         (
             "int (*volatile next)(int); int f(int x) { __attribute__((musttail)) return next(x); }",
             "next = f;",

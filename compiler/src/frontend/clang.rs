@@ -11,7 +11,7 @@ use tram_support::{Cache, CacheKey, Diagnostic, Diagnostics, Scratch, Source, Sp
 use tram_tgen::{LLVM_VERSION, Layout, Llvm};
 
 use super::library::{Library, Symbols};
-use super::{Language, OptLevel, Platform, Sources, halves, keep};
+use super::{Language, OptLevel, Platform, Sources, halves, keep, registers};
 
 /// clang's own `tce` target has no 64-bit types. SPARC has them, and passes structures plainly, but is not
 /// little-endian with 64-bit words.
@@ -42,7 +42,8 @@ const C_OPTIONS: &str = "-Wno-error=implicit-function-declaration -Wno-error=imp
 
 /// What clang refuses only because it compiles for another target: how to tell, and an edit of the preprocessed text.
 type Mend = (fn(&Diagnostics) -> bool, fn(&[u8]) -> Vec<u8>);
-const MENDS: &[Mend] = &[(halves::is_about_literals, halves::cast_literals)];
+const MENDS: &[Mend] =
+    &[(halves::is_about_literals, halves::cast_literals), (registers::is_about_names, registers::edit)];
 
 /// The header that every source starts with.
 const FIRST_HEADER: &str = "tceops.h";

@@ -12,7 +12,7 @@ use tram_support::Diagnostic;
 use super::accesses::{Extension, Lowering, whole_accesses};
 use super::listing::{Instruction, number, unescape, unexpected, with_offset};
 use super::program::Linker;
-use super::requests;
+use super::{moves, requests};
 use crate::Profiling;
 use tram_ir::{
     Access, Block, BlockId, Condition, Edge, End, Function, Inst, Line, Local, LocalId, LoopHints, Object, Op, Operand,
@@ -278,6 +278,15 @@ impl<'a> Reader<'a, '_, '_> {
             }
             (text, [], 0) if self.linker.request.sources.profiling == Profiling::Probe && text.starts_with(PROBE) => {
                 block.insts.push(self.linker.probe(number(&text[PROBE.len()..])?));
+            }
+            (text, ..) if text.starts_with(moves::MOVES) => {
+                match moves::read(self.linker.request.target, text, &types[0], &types[1]) {
+                    Ok((moves, function)) => {
+                        let callee = Operand::Symbol(self.linker.sequence(moves, function), 0);
+                        block.insts.push(Inst::new(Op::Call, &[&[callee], &inputs[..]].concat(), &outputs, line));
+                    }
+                    Err(problem) => self.linker.report(problem, line),
+                }
             }
             (text, ..) => match requests::read(self.linker.request.target, text, &types[0], &types[1]) {
                 Ok(op) => block.insts.push(Inst::new(op, &inputs, &outputs, line)),

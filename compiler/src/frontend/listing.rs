@@ -16,6 +16,8 @@ pub(super) struct Listing {
     pub notes: ProfileNotes,
     /// What belongs in the program even if nothing refers to it.
     pub used: Vec<String>,
+    /// The lines that start with `link`, without that word.
+    pub linking: Vec<String>,
     /// The lines of each function and variable, by name.
     pub definitions: HashMap<String, String>,
 }
@@ -37,6 +39,7 @@ impl Listing {
             match (words.next(), words.next().unwrap_or_default()) {
                 (Some("file"), path) => listing.files.push(unescape(path)),
                 (Some("used"), name) => listing.used.push(unescape(name)),
+                (Some("link"), _) => listing.linking.push(line["link ".len()..].trim_end().into()),
                 (Some("forges"), _) => listing.forges_pointers = true,
                 (Some("absolute"), _) => listing.has_absolute_pointers = true,
                 (Some("stale"), name) => listing.notes.stale.push(unescape(name)),

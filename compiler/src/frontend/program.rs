@@ -8,8 +8,8 @@ use tram_tgen::Backend;
 
 use super::library::{Library, PLAIN};
 use super::listing::{Listing, number, unescape, unexpected, with_offset};
-use super::{Request, clang, function, macros, state};
-use tram_ir::{Access, Data, Definition, Inst, Line, Module, Object, Op, Operand, Symbol, SymbolId};
+use super::{Request, clang, function, macros, placement, state};
+use tram_ir::{Access, Data, Definition, Function, Inst, Line, Module, Moves, Object, Op, Operand, Symbol, SymbolId};
 
 /// The symbols that the back end defines.
 const PROVIDED: [&str; 3] = ["_exit", "__tram_heap_start", "__tram_heap_end"];
@@ -86,6 +86,8 @@ pub(super) fn read(
             Definition::Function(function::read(&text, &mut linker)?)
         };
     }
+    let symbol = |name: &str| linker.symbols.get(&(Some(0), name.to_owned())).copied();
+    placement::read(&linker.listings[0].linking, symbol, &mut linker.module.linking)?;
     if let Err((problem, line)) = state::pin(&mut linker.module, request.target) {
         linker.report(problem, line);
     }
@@ -114,6 +116,14 @@ impl Linker<'_> {
         Inst { access: Some(access), ..Inst::new(store, &[Operand::Symbol(word, 0), Operand::Const(0)], &[], line) }
     }
 
+    /// Adds the function that stands for the moves of an `asm`.
+    pub fn sequence(&mut self, moves: Moves, function: Function) -> SymbolId {
+        let name = format!("asm {}", self.module.linking.sequences.len());
+        let symbol = self.module.symbols.push(Symbol { name, definition: Definition::Function(function) });
+        self.module.linking.sequences.push((symbol, moves));
+        symbol
+    }
+
     /// What a name means in the library.
     pub fn routine(&mut self, name: &str, line: Line) -> Result<SymbolId, Diagnostic> {
         let name = name.strip_prefix(PLAIN).unwrap_or(name);
@@ -121,7 +131,7 @@ impl Linker<'_> {
         if let Some(&symbol) = self.symbols.get(&key) {
             return Ok(symbol);
         }
-        let is_provided = PROVIDED.contains(&name);
+        let is_provided = PROVIDED.contains(&name) || placement::provides(&self.listings[0].linking, name);
         let mut holder = (1..self.listings.len()).find(|&index| self.listings[index].definitions.contains_key(name));
         if holder.is_none()
             && !is_provided

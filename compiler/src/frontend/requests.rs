@@ -20,7 +20,9 @@ pub(super) fn read(target: &Target, text: &str, inputs: &[Type], outputs: &[Type
     };
     let op = target.opset.find(name).ok_or_else(|| {
         Diagnostic::error("asm-unknown", format!("the `asm` text {text:?} is not the name of an operation"))
-            .with_remedy("call one operation at a time with its macro, such as _OA_ADD(a, b, sum)")
+            .with_remedy(
+                "call an operation by its macro, such as _OA_ADD(a, b, sum), or write moves, such as \"%1 -> %0 ;\"",
+            )
     })?;
     let operation = target.opset.derived(op);
     if operation.flags.control_flow {

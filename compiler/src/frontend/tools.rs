@@ -30,7 +30,7 @@ const OPT_OPTIONS: [&str; 8] = [
 ];
 
 pub(super) const NO_VECTORS: &str = "-vectorize-loops=false";
-pub(super) const LAST_PASS: &str = "tram-loops";
+pub(super) const LAST_PASS: &str = "tram-loops,tram-addresses";
 
 /// Closes the program. Then, while the library's functions still have their names, calls of them are made simpler.
 /// Arms that start alike are merged this early so that the idiom of a short loop is seen before the loop is unrolled.
