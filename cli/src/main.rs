@@ -19,6 +19,7 @@ mod fit;
 mod hdl;
 mod interface;
 mod interrupt;
+mod isa;
 mod machine_args;
 mod op;
 mod opset_args;
@@ -52,6 +53,7 @@ enum Command {
     Debug(debug::Args),
     Disasm(disasm::Args),
     Adf(adf::Args),
+    Isa(isa::Args),
     Bench(bench::Args),
     Suggest(suggest::Args),
     Explore(explore::Args),
@@ -79,6 +81,7 @@ impl Command {
             Self::Debug(args) => debug::run(args),
             Self::Disasm(args) => disasm::run(args),
             Self::Adf(args) => adf::run(args),
+            Self::Isa(args) => isa::run(args),
             Self::Bench(args) => bench::run(args),
             Self::Suggest(args) => suggest::run(args),
             Self::Explore(args) => explore::run(args),

@@ -15,8 +15,12 @@
 
 #![warn(missing_docs)]
 
+mod asm;
 mod check;
+mod disassemble;
+mod elf;
 mod encoding;
+mod link;
 mod meaning;
 mod model;
 mod operand;
@@ -24,7 +28,10 @@ mod platform;
 mod read;
 mod syntax;
 
+pub use asm::{AssemblyOptions, Object, assemble};
+pub use elf::{Executable, Line, Segment, Symbol, SymbolKind, save_program};
 pub use encoding::{Encoding, Field, Instruction};
+pub use link::{OUT_OF_REACH, link, link_bare};
 pub use meaning::{Behaviour, Meaning, Place};
 pub use model::{
     Alias, Column, FileId, Isa, KindId, Origin, Piece, Register, RegisterFile, RegisterId, Row, RowId, Short,

@@ -9,7 +9,7 @@ use std::fmt::Write;
 use index_vec::IndexVec;
 use tram_osal::{Flat, NodeId, OperandType, Operation, Ports, Primitive};
 
-use crate::{Argument, Base, Isa, KindId, RegisterId, RowId, Short};
+use crate::{Argument, Base, Instruction, Isa, KindId, RegisterId, RowId, Short};
 
 /// What a row does.
 #[derive(Clone, Debug)]
@@ -73,6 +73,18 @@ impl Isa {
         let long = &self.rows[self.rows[short].short_for()?.row];
         long.meaning()?;
         self.flatten(&long.dag, &long.operands, self.rows[short].encoding.size, &[]).ok()
+    }
+
+    /// The instruction with its two inputs exchanged, if it is one operator for which that changes nothing.
+    pub(crate) fn commuted(&self, instruction: &Instruction) -> Option<Instruction> {
+        let Meaning { flat, inputs, .. } = self.rows[instruction.row].meaning()?;
+        let ([_, _, node], &[Place::Operand(a), Place::Operand(b)]) = (&flat.nodes.raw[..], &inputs[..]) else {
+            return None;
+        };
+        let mut commuted = instruction.clone();
+        commuted.arguments.swap(a, b);
+        let commutes = matches!(node.primitive, Primitive::Binary(op) if op.is_commutative());
+        (commutes && flat.outputs.len() == 1).then_some(commuted)
     }
 
     /// The DAG of a meaning that is just the name of an operation: its outputs are the first operands.

@@ -279,7 +279,7 @@ impl Isa {
     /// The error for a section of the companion, such as `elf`, that is needed for some purpose but is not there.
     pub fn missing_section(&self, section: &str, purpose: &str) -> Diagnostic {
         Diagnostic::error("isa-section", format!("the table `{}` has no [{section}], which {purpose} needs", self.name))
-            .with_remedy(format!("add it to {}.toml; `tram isa copy rv32im -o DIR` gives an example", self.name))
+            .with_remedy(format!("add it to {}.toml; `tram isa copy rv32im -o FILE.csv` gives an example", self.name))
     }
 
     pub(crate) fn form(&self, form: Form) -> (&[KindId], &[Piece]) {

@@ -13,6 +13,8 @@ pub struct Syntax {
     pub aligns_in_bytes: bool,
     /// The instructions that do nothing, for padding and for delay slots. The first is the usual one.
     pub nops: Vec<Instruction>,
+    /// The first words of the directives that the assembler passes over.
+    pub ignored: Vec<String>,
 }
 
 /// The calling convention. A register that is in no list is the caller's to save.

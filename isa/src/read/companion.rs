@@ -43,7 +43,7 @@ pub(super) fn read(root: &Node, name: String, header: Origin, opset: Opset, prob
         operators: Vec::new(),
         rows: IndexVec::new(),
         aliases: Vec::new(),
-        syntax: Syntax { comment: "#".into(), aligns_in_bytes: false, nops: Vec::new() },
+        syntax: Syntax { comment: "#".into(), aligns_in_bytes: false, nops: Vec::new(), ignored: Vec::new() },
         calls: None,
         elf: None,
         system: None,

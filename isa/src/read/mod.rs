@@ -18,11 +18,11 @@ use sheet::Record;
 use tree::Node;
 
 /// The tables that are built in, and the files that go with them.
-const SHIPPED: [(&str, &str); 2] = {
+const SHIPPED: [(&str, &str); 7] = {
     macro_rules! embed {
         ($($name:literal),*) => { [$(($name, include_str!(concat!("../../../tables/", $name)))),*] };
     }
-    embed!["rv32im.csv", "rv32im.toml"]
+    embed!["rv32im.csv", "rv32im.toml", "rv32gc.csv", "rv32gc.toml", "rv32gc.opp", "or1k.csv", "or1k.toml"]
 };
 
 /// Includes nest at most this deep.

@@ -31,7 +31,10 @@ fn instruction(isa: &Isa, node: &Node) -> Result<Instruction, Diagnostic> {
 }
 
 fn assembly(isa: &mut Isa, node: &Node) -> Result<(), Diagnostics> {
-    node.check_keys(&["comment", "align", "nop"])?;
+    node.check_keys(&["comment", "align", "nop", "ignored"])?;
+    let ignored = node.get("ignored").map_or(&[][..], Node::items);
+    isa.syntax.ignored = ignored.iter().map(|it| it.text().map(str::to_owned)).collect::<Result<_, _>>()?;
+    isa.syntax.ignored.retain(|words| !words.trim().is_empty());
     let comments = ["#", "!", ";", "@", "|", "//"].map(|mark| (mark, mark));
     isa.syntax.comment = node.optional("comment", |it| it.choice(&comments))?.unwrap_or("#").into();
     isa.syntax.aligns_in_bytes =

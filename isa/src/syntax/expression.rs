@@ -21,6 +21,28 @@ pub(crate) enum Expression {
     Field(usize, Box<Expression>),
 }
 
+impl Expression {
+    /// Shows `see` every part, this one included.
+    pub fn visit(&self, see: &mut impl FnMut(&Self)) {
+        see(self);
+        match self {
+            Self::Binary(_, parts) => parts.iter().for_each(|part| part.visit(see)),
+            Self::Field(_, inner) => inner.visit(see),
+            _ => {}
+        }
+    }
+
+    /// Puts a symbol in place of each `.`.
+    pub fn replace_here(&mut self, symbol: u32) {
+        match self {
+            Self::Here => *self = Self::Symbol(symbol),
+            Self::Binary(_, parts) => parts.iter_mut().for_each(|part| part.replace_here(symbol)),
+            Self::Field(_, inner) => inner.replace_here(symbol),
+            _ => {}
+        }
+    }
+}
+
 /// What an expression comes to.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Value {

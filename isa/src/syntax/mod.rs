@@ -6,7 +6,7 @@ mod lexer;
 use std::fmt::Write;
 
 pub(crate) use expression::{Expression, Parser, Scope, Value};
-pub(crate) use lexer::{Token, Tokens};
+pub(crate) use lexer::{Token, Tokens, unescape};
 use smallvec::SmallVec;
 use tram_support::did_you_mean;
 
