@@ -9,7 +9,7 @@ usage: ./x COMMAND
 
   demo          compile sha for a machine without and with custom operations, and compare
   test          check formatting and lints, and run every test
-  tools         install what tram cosim and tram fit need
+  tools         install what C++, tram cosim and tram fit need
   record        refresh the recorded cycles of the workloads, and all snapshots
   fuzz [ARG…]   run random C programs on random machines (see ./x fuzz --help)
   dist          build a .deb and a tarball in target/dist
@@ -21,6 +21,7 @@ END
 # Each entry is PACKAGE=PROBE. Without Debian's package database, PROBE is a command that shows the package to be there.
 building=(build-essential=cc)
 compiling_c=(clang-22=clang-22 llvm-22-dev=llvm-config-22 lld-22=ld.lld-22 newlib-source= xz-utils=xz)
+compiling_cxx=(gcc-12-source=)
 designer=(libgl1= libegl1= libx11-xcb1= libxcursor1= libxi6= libxkbcommon-x11-0=)
 hardware=(ghdl=ghdl iverilog=iverilog verilator=verilator yosys=yosys nextpnr-ice40=nextpnr-ice40)
 fuzzing=(csmith=csmith libcsmith-dev= gcc-multilib=)
@@ -93,13 +94,13 @@ need_ecp5_router() {
 }
 
 tools() {
-    need "${hardware[@]}"
+    need "${compiling_cxx[@]}" "${hardware[@]}"
     need_ecp5_router
     say "tram doctor shows what is found; ~/.local/bin has to be on the PATH"
 }
 
 need_for_tests() {
-    need "${building[@]}" "${compiling_c[@]}" "${designer[@]}" "${hardware[@]}" "${fuzzing[@]}" "${testing[@]}"
+    need "${building[@]}" "${compiling_c[@]}" "${compiling_cxx[@]}" "${designer[@]}" "${hardware[@]}" "${fuzzing[@]}" "${testing[@]}"
     need_ecp5_router
 }
 
@@ -181,7 +182,7 @@ Section: electronics
 Priority: optional
 Installed-Size: $(du -sk "$out/deb/usr" | cut -f1)
 Depends: libc6 (>= $glibc), libgcc-s1, $(package_list "${compiling_c[@]}" "${designer[@]}")
-Recommends: $(package_list "${hardware[@]}")
+Recommends: $(package_list "${compiling_cxx[@]}" "${hardware[@]}")
 Suggests: parallel
 Description: co-design of transport-triggered processors
  Describe operations and draw a machine; tram retargets a C compiler to it,

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::process::{Command, ExitCode, Stdio};
 
-use tram_compiler::find_newlib;
+use tram_compiler::{find_libstdcxx, find_newlib};
 use tram_hdl_gen::Family;
 use tram_osal::{Opset, Origin};
 use tram_support::{Cache, Diagnostic};
@@ -11,7 +11,7 @@ use tram_tgen::Llvm;
 
 /// Show which outside tools are found, and what to install
 ///
-/// It fails if C cannot be compiled. The other tools only simulate, synthesise, place and route hardware.
+/// It fails if C cannot be compiled. The others are for C++, and to simulate, synthesise, place and route hardware.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  TRAM_LLVM=/opt/llvm-22 tram doctor")]
 pub struct Args {}
@@ -26,6 +26,7 @@ pub fn run(_: Args) -> anyhow::Result<ExitCode> {
     ];
     let optional = [
         ("opsets", opsets()),
+        ("libstdc++", find_libstdcxx().map(|archive| archive.display().to_string())),
         ("GHDL", ghdl()),
         ("Verilator", version("verilator", "--version", "verilator", "`tram cosim --lang verilog`")),
         ("Icarus", version("iverilog", "-V", "iverilog", "`tram cosim --simulator icarus`")),

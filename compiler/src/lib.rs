@@ -40,7 +40,8 @@ pub use tram_target::Finding;
 use tram_target::Target;
 
 pub use frontend::{
-    Driver, Language, Linking, OptLevel, Platform, Product, Sources, Stage, find_library, find_newlib, level_of_objects,
+    Driver, Language, Linking, OptLevel, Platform, Product, Sources, Stage, find_library, find_libstdcxx, find_newlib,
+    level_of_objects,
 };
 use frontend::{Translated, Tuning, Vectorising};
 pub use profile::{Probes, Profile, Profiling};
@@ -106,6 +107,17 @@ impl Compiled {
 
 /// Compiles a whole program for a valid machine.
 pub fn compile(machine: &Machine, opset: &Opset, options: &Options) -> Result<Compiled, Diagnostics> {
+    let readable = |mut problem: tram_support::Diagnostic| {
+        problem.message = tram_support::demangle(&problem.message).into_owned();
+        problem
+    };
+    match compile_to_fit(machine, opset, options) {
+        Ok(compiled) => Ok(Compiled { warnings: compiled.warnings.into_iter().map(readable).collect(), ..compiled }),
+        Err(problems) => Err(problems.into_iter().map(readable).collect()),
+    }
+}
+
+fn compile_to_fit(machine: &Machine, opset: &Opset, options: &Options) -> Result<Compiled, Diagnostics> {
     let compact = Settings { may_grow: false, ..options.settings.clone() };
     let may_grow = matches!(options.sources.level, OptLevel::O2 | OptLevel::O3);
     let settings = if may_grow { &options.settings } else { &compact };

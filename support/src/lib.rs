@@ -20,6 +20,7 @@
 
 mod atomic;
 mod cache;
+mod demangle;
 mod diagnostic;
 mod files;
 mod folders;
@@ -35,6 +36,7 @@ pub mod xml;
 
 pub use atomic::{AtomicFile, write_atomic};
 pub use cache::{Cache, CacheKey};
+pub use demangle::demangle;
 pub use diagnostic::{Diagnostic, Diagnostics, Label, Severity};
 pub use files::{Files, is_same_file};
 pub use folders::user_folder;

@@ -276,6 +276,12 @@ template <bool (*Work)(Module &)> struct Rewrite : PassInfoMixin<Rewrite<Work>> 
   }
 };
 
+struct VirtualCalls : PassInfoMixin<VirtualCalls> {
+  static bool isRequired() { return true; }
+
+  PreservedAnalyses run(Module &M, ModuleAnalysisManager &Analyses) { return resolveVirtualCalls(M, Analyses); }
+};
+
 struct DescribeLoops : PassInfoMixin<DescribeLoops> {
   PreservedAnalyses run(Function &F, FunctionAnalysisManager &Analyses) {
     describeLoops(Analyses.getResult<LoopAnalysis>(F), Analyses.getResult<ScalarEvolutionAnalysis>(F));
@@ -314,6 +320,8 @@ void registerProgramPasses(PassBuilder &Builder) {
       [](StringRef Name, ModulePassManager &Passes, ArrayRef<PassBuilder::PipelineElement>) {
         if (Name == "tram-close")
           Passes.addPass(Close());
+        else if (Name == "tram-virtual")
+          Passes.addPass(VirtualCalls());
         else if (Name == "tram-spaces")
           Passes.addPass(Rewrite<resolveSpaces>());
         else if (Name == "tram-answer")

@@ -222,6 +222,7 @@ bool resolveSpaces(Module &M);
 bool profile(Module &M);
 bool keepSteps(Module &M);
 bool inlineRecursion(Module &M);
+PreservedAnalyses resolveVirtualCalls(Module &M, ModuleAnalysisManager &Analyses);
 
 /// How many copies of a loop its branches would gain from, or 0. The back end copies only loops without any.
 unsigned copiesForBranches(Loop &L, ScalarEvolution &SE);

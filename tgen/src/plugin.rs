@@ -46,6 +46,7 @@ const GLUE: &[Source] = &[
     source!("Formats.cpp"),
     source!("Recursion.cpp"),
     source!("Steps.cpp"),
+    source!("Virtual.cpp"),
 ];
 
 const OPERATIONS: &str = "Operations.td";

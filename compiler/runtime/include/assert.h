@@ -1,8 +1,12 @@
 /* This file has no guard, since NDEBUG may have changed. */
+#include <newlib.h>
+
 #undef assert
 
+__TRAM_BEGIN_C
 void __assert(const char *, int, const char *) __attribute__((__noreturn__));
 void __assert_func(const char *, int, const char *, const char *) __attribute__((__noreturn__));
+__TRAM_END_C
 
 #ifdef NDEBUG
 #define assert(...) ((void)0)

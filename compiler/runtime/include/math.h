@@ -13,6 +13,7 @@
 #define math_errhandling 0
 #endif
 
+__TRAM_BEGIN_C
 #if __GNU_VISIBLE
 void sincosl(long double, long double *, long double *);
 #endif
@@ -47,5 +48,6 @@ double fminimum_num(double, double);
 float fminimum_numf(float, float);
 long double fminimum_numl(long double, long double);
 #endif
+__TRAM_END_C
 
 #endif

@@ -11,6 +11,15 @@
 #define _WANT_REENT_GLOBAL_STDIO_STREAMS 1
 #define __SINGLE_THREAD__ 1
 
+/* These enclose declarations, so that C++ can use them. */
+#ifdef __cplusplus
+#define __TRAM_BEGIN_C extern "C" {
+#define __TRAM_END_C }
+#else
+#define __TRAM_BEGIN_C
+#define __TRAM_END_C
+#endif
+
 /* Whether the headers declare what C23 adds to the library. */
 #if __STDC_VERSION__ >= 202311L || defined _GNU_SOURCE || defined _ISOC23_SOURCE || defined _ISOC2X_SOURCE
 #define __TRAM_C23_VISIBLE 1

@@ -2,6 +2,8 @@
 #ifndef _SETJMP_H_
 #define _SETJMP_H_
 
+#include <newlib.h>
+
 typedef struct __tram_jump {
   void *__address, *__stack;
 } jmp_buf[1];
@@ -12,10 +14,12 @@ typedef struct {
   unsigned long __mask;
 } sigjmp_buf[1];
 
+__TRAM_BEGIN_C
 int __tram_setjmp(jmp_buf, void *) __attribute__((__returns_twice__));
 struct __tram_jump *__tram_save_mask(sigjmp_buf, int);
 void longjmp(jmp_buf, int) __attribute__((__noreturn__));
 void siglongjmp(sigjmp_buf, int) __attribute__((__noreturn__));
+__TRAM_END_C
 
 #define setjmp(buffer)                                                                                                 \
   __tram_setjmp(buffer, __extension__({                                                                                \

@@ -5,11 +5,13 @@
 #define _TRAM_STDLIB_H
 
 #if __TRAM_C23_VISIBLE
+__TRAM_BEGIN_C
 void free_sized(void *, size_t);
 void free_aligned_sized(void *, size_t, size_t);
 int strfromd(char *__restrict, size_t, const char *__restrict, double);
 int strfromf(char *__restrict, size_t, const char *__restrict, float);
 int strfroml(char *__restrict, size_t, const char *__restrict, long double);
+__TRAM_END_C
 
 static __inline__ size_t memalignment(const void *__address) { return (size_t)__address & -(size_t)__address; }
 #endif

@@ -10,7 +10,7 @@ use tram_osal::ByteOrder;
 use tram_support::{Cache, CacheKey, Diagnostic, Diagnostics, Scratch, Source, Span, prerequisites, write_atomic};
 use tram_tgen::{LLVM_VERSION, Layout, Llvm};
 
-use super::library::{Library, Symbols};
+use super::library::{CXX_OPTIONS, Library, Symbols};
 use super::{Language, OptLevel, Platform, Sources, halves, keep, registers};
 
 /// clang's own `tce` target has no 64-bit types. SPARC has them, and passes structures plainly, but is not
@@ -106,7 +106,10 @@ impl<'a> Clang<'a> {
     pub fn defaults(&self, language: Language) -> Result<Vec<OsString>, Diagnostic> {
         let mut options = Vec::from_iter(self.platform.options.iter().map(OsString::from));
         match language {
-            Language::Cxx => options.extend(["-std=gnu++20", "-fno-exceptions"].map(OsString::from)),
+            Language::Cxx => {
+                options.extend(["-std=gnu++20", "-fno-exceptions"].map(OsString::from));
+                options.extend(self.library.cxx_headers()?);
+            }
             _ => options.extend(C_OPTIONS.split_whitespace().map(OsString::from)),
         }
         for folder in [self.library.headers(), self.first_header.with_file_name("")] {
@@ -149,6 +152,7 @@ impl<'a> Clang<'a> {
         command.args((self.sources.level == OptLevel::O0).then_some("-g"));
         command.arg(inclusion).arg(&self.first_header).args(&self.sources.clang_options);
         command.arg("-fno-align-functions");
+        command.args(CXX_OPTIONS.split_whitespace().filter(|_| language == Language::Cxx));
         Ok(command)
     }
 
@@ -295,6 +299,10 @@ pub(super) fn diagnostics(text: &str) -> Vec<Diagnostic> {
         let diagnostic = match severity {
             "note" => found.pop().map(|last| last.with_label(span, message)),
             "warning" => Some(Diagnostic::warning("c", message).with_label(span, "")),
+            _ if message.ends_with("with exceptions disabled") => {
+                let remedy = "tram has no exceptions: return an error code or a `std::optional`, or call `std::abort`";
+                Some(Diagnostic::error("unsupported", message).with_label(span, "").with_remedy(remedy))
+            }
             _ => Some(Diagnostic::error("c", message).with_label(span, "")),
         };
         found.extend(diagnostic);

@@ -42,7 +42,7 @@ use clang::Clang;
 pub use driver::{Driver, Product, Stage};
 use inputs::{Inputs, Translation};
 use library::Library;
-pub use library::find_newlib;
+pub use library::{find_libstdcxx, find_newlib};
 use listing::{Listing, ProfileNotes};
 pub use options::{Language, Linking, OptLevel, Sources, Tuning, Vectorising};
 pub use parts::{find_library, level_of_objects};

@@ -36,6 +36,10 @@ pub(super) const RUNTIME: &[(&str, &str)] = &runtime!(
     "stdlib/text.h" "stdlib/uchar.c"
     "system/abort.c" "system/allocate.c" "system/atexit.c" "system/atomic.c" "system/environment.c" "system/fortify.c"
     "system/heap.c" "system/jump.c" "system/memory.c" "system/signal.c" "system/start.c" "system/state.c"
+    "include/lwpr.h" "stdio/lwpr.c"
+    "cxx/console.cc" "cxx/console_objects.cc" "cxx/containers.cc" "cxx/errors.cc" "cxx/from_chars.cc" "cxx/language.cc"
+    "cxx/locale.cc" "cxx/new.cc" "cxx/numerics.cc" "cxx/resources.cc" "cxx/stream_locale.cc" "cxx/streams.cc"
+    "cxx/to_chars.cc"
     "time/calendar.h" "time/clock.c" "time/timegm.c" "time/zone.c"
 );
 pub(super) const START: &str = "system/start.c";
@@ -113,11 +117,7 @@ impl<'a> Newlib<'a> {
 
 /// Fills the library's cache entry.
 pub(super) fn lay_out(newlib: &Path, folder: &Path) -> Result<(), Diagnostic> {
-    let place = |path: &str, contents: &[u8]| {
-        let path = folder.join(path);
-        let written = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(&path, contents));
-        written.map_err(|error| Diagnostic::io("write", &path, &error))
-    };
+    let place = |path: &str, contents: &[u8]| place(&folder.join(path), contents);
     for subfolder in HEADER_FOLDERS {
         for (file, contents) in files_in(&newlib.join("libc/include").join(subfolder), ".h")? {
             let (name, path) = (format!("{subfolder}{file}"), format!("include/{subfolder}{file}"));
@@ -130,6 +130,12 @@ pub(super) fn lay_out(newlib: &Path, folder: &Path) -> Result<(), Diagnostic> {
     }
     RUNTIME.iter().try_for_each(|(path, text)| place(path, text.as_bytes()))?;
     place("index", index(newlib)?.as_bytes())
+}
+
+/// Writes a file, and the folders that lead to it.
+pub(super) fn place(path: &Path, contents: &[u8]) -> Result<(), Diagnostic> {
+    let written = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(path, contents));
+    written.map_err(|error| Diagnostic::io("write", path, &error))
 }
 
 /// Lines of a name and a file that may define it.
@@ -168,7 +174,7 @@ fn is_listed(name: &str, list: &str) -> bool {
 }
 
 /// The names and contents, in order of name.
-fn files_in(folder: &Path, extension: &str) -> Result<Vec<(String, Vec<u8>)>, Diagnostic> {
+pub(super) fn files_in(folder: &Path, extension: &str) -> Result<Vec<(String, Vec<u8>)>, Diagnostic> {
     let read = || -> std::io::Result<Vec<_>> {
         let names = fs::read_dir(folder)?.flatten().filter_map(|each| each.file_name().into_string().ok());
         let names: BTreeSet<_> = names.filter(|file| file.ends_with(extension)).collect();

@@ -45,7 +45,12 @@ impl Library<'_> {
         let defined: Vec<_> = members.iter().flat_map(|member| &member.symbols.defined).map(String::as_str).collect();
         let public: BTreeSet<_> =
             defined.iter().copied().filter(|name| !own.contains(name) || is_replaceable(name)).collect();
-        if public.len() == defined.len() {
+        // The members may share what C++ defines in headers.
+        let is_shared =
+            |name: &&str| name.starts_with("_Z") && members.iter().any(|it| it.symbols.weak.contains(*name));
+        if public.iter().filter(|name| !is_shared(name)).count()
+            == defined.iter().filter(|name| !is_shared(name)).count()
+        {
             return Ok(members.into_iter().map(|member| member.bitcode).collect());
         }
         Ok(vec![self.merge(&members, &public, scratch)?])

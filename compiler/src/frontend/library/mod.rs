@@ -1,17 +1,23 @@
-//! The C library: tram's own runtime, and newlib for the rest. A member is compiled when a program first needs it.
+//! The libraries: tram's own runtime, newlib for the rest of C's, and libstdc++. A member is compiled when a program
+//! first needs it.
 
+mod cxx;
 mod index;
 mod layout;
 mod link;
 
 use std::collections::{BTreeSet, HashMap};
+use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use tram_support::{Cache, CacheKey, Diagnostic, write_atomic};
+use tram_support::{Cache, CacheKey, Diagnostic, demangle, write_atomic};
 use tram_tgen::{Layout, Llvm};
 
 use super::clang::target_options;
+pub(super) use cxx::CXX_OPTIONS;
+pub use cxx::find_libstdcxx;
+use cxx::{Libstdcxx, UNITS, is_cxx_name};
 pub use layout::find_newlib;
 use layout::{HEAP, Newlib, RUNTIME, lay_out};
 
@@ -19,6 +25,8 @@ use layout::{HEAP, Newlib, RUNTIME, lay_out};
 pub(super) const PLAIN: &str = "__tram_plain_";
 
 const MEMBER_OPTIONS: &str = "-std=gnu17 -O2 -w -fno-strict-aliasing -fwrapv -fno-unroll-loops -Wno-everything";
+/// What the C++ library constructs is never destroyed, so that needs no `atexit`.
+const UNIT_OPTIONS: &str = "-O2 -w -fno-c++-static-destructors";
 const NEWLIB_OPTIONS: &str = "-D_COMPILING_NEWLIB -D_LIBC -D_IEEE_LIBM -DPREFER_SIZE_OVER_SPEED";
 
 /// The global names of a module.
@@ -64,6 +72,7 @@ pub(super) struct Library<'a> {
     cache: &'a Cache,
     layout: &'a Layout,
     newlib: Newlib<'a>,
+    libstdcxx: Libstdcxx<'a>,
     /// The cache entry with all headers, the runtime's sources and the index.
     folder: PathBuf,
     /// The files that may define each name, in order of preference.
@@ -72,11 +81,11 @@ pub(super) struct Library<'a> {
 
 impl<'a> Library<'a> {
     pub fn open(llvm: &'a Llvm, cache: &'a Cache, layout: &'a Layout) -> Result<Self, Diagnostic> {
-        let newlib = Newlib::find(cache)?;
+        let (newlib, libstdcxx) = (Newlib::find(cache)?, Libstdcxx::find(cache));
         let files = RUNTIME.iter().flat_map(|&(path, text)| [path, text]);
         let code =
             [include_str!("index.rs"), include_str!("layout.rs"), include_str!("link.rs"), include_str!("mod.rs")];
-        let key = files.chain(code).fold(newlib.key(), CacheKey::with);
+        let key = files.chain(code).fold(newlib.key().with(libstdcxx.key().to_string()), CacheKey::with);
         let folder = cache.get_or_build("library", &key, |folder| lay_out(&newlib.folder()?, folder))?;
         let path = folder.join("index");
         let text = fs::read_to_string(&path).map_err(|error| Diagnostic::io("read", &path, &error))?;
@@ -84,11 +93,16 @@ impl<'a> Library<'a> {
         for (name, file) in text.lines().filter_map(|line| line.split_once(' ')) {
             index.entry(name.to_owned()).or_default().push(file.to_owned());
         }
-        Ok(Self { llvm, cache, layout, newlib, folder, index })
+        Ok(Self { llvm, cache, layout, newlib, libstdcxx, folder, index })
     }
 
     pub fn headers(&self) -> PathBuf {
         self.folder.join("include")
+    }
+
+    /// The options by which clang finds the headers of C++, which come before those of C.
+    pub fn cxx_headers(&self) -> Result<Vec<OsString>, Diagnostic> {
+        self.libstdcxx.search_options()
     }
 
     /// The member for a call that is linked after `opt`. That must not bring a second heap.
@@ -100,6 +114,11 @@ impl<'a> Library<'a> {
     pub fn lack(&self, name: &str) -> Option<Diagnostic> {
         let (cause, remedy) = if self.is_in_heap(name) {
             ("the C library's works only with its own `malloc`, which the program replaces", "define it as well")
+        } else if name.starts_with("_ZTV") {
+            let remedy = "define the first virtual function that the class declares without a body, or link its file";
+            ("a class's table goes with its first virtual function", remedy)
+        } else if demangle(name).starts_with("std::") {
+            ("the C++ library lacks it here", "do without it; docs/cxx.md lists what there is")
         } else if layout::is_declared(&self.headers(), name) {
             ("the C library lacks it", "define it in the program, or do without it")
         } else {
@@ -125,7 +144,8 @@ impl<'a> Library<'a> {
 
     /// The member that defines `name`.
     fn find(&self, name: &str) -> Result<Option<Member>, Diagnostic> {
-        for file in self.index.get(name).into_iter().flatten() {
+        let units = UNITS.iter().map(|&(file, _)| file).filter(|_| is_cxx_name(name));
+        for file in self.index.get(name).into_iter().flatten().map(String::as_str).chain(units) {
             let member = self.member(file)?;
             // A file of newlib that the runtime replaces in part would not share its state with the replacement.
             let is_replaced = is_newlib(file) && member.symbols.defined.iter().any(|name| self.is_in_runtime(name));
@@ -139,17 +159,25 @@ impl<'a> Library<'a> {
     fn member(&self, file: &str) -> Result<Member, Diagnostic> {
         let is_newlib = is_newlib(file);
         let mut options = target_options(self.layout);
-        options.extend(MEMBER_OPTIONS.split(' '));
-        // Where the library defines `exp2` by `pow(2, x)`, LLVM must not know better. But a function compiled so
-        // is not inlined into the program, and `putchar` should be.
-        options.extend((!file.starts_with("stdio/")).then_some("-fno-builtin"));
-        options.extend(NEWLIB_OPTIONS.split(' ').filter(|_| is_newlib));
+        let dialect = UNITS.iter().find(|(unit, _)| *unit == file).map(|&(_, dialect)| dialect);
+        if let Some(dialect) = dialect {
+            options.extend([dialect, UNIT_OPTIONS, CXX_OPTIONS].into_iter().flat_map(str::split_whitespace));
+        } else {
+            options.extend(MEMBER_OPTIONS.split(' '));
+            // Where the library defines `exp2` by `pow(2, x)`, LLVM must not know better. But a function compiled so
+            // is not inlined into the program, and `putchar` should be.
+            options.extend((!file.starts_with("stdio/")).then_some("-fno-builtin"));
+            options.extend(NEWLIB_OPTIONS.split(' ').filter(|_| is_newlib));
+        }
         let key = self.llvm.key().with(self.folder.as_os_str().as_encoded_bytes()).with(file).with(options.join(" "));
         let folder = self.cache.get_or_build("library-member", &key, |folder| {
             let bitcode = folder.join("member.bc");
             let mut command = self.llvm.tool("clang");
             command.current_dir(if is_newlib { self.newlib.folder()? } else { self.folder.clone() });
             command.args(&options).arg("-I").args(Path::new(file).parent());
+            if dialect.is_some() {
+                command.arg("-iquote").arg(self.libstdcxx.folder()?).args(self.cxx_headers()?);
+            }
             command.args(["-Ilibm/common", "-idirafter"]).arg(self.headers());
             Llvm::run(command.arg(file).arg("-o").arg(&bitcode))?;
             write_atomic(folder.join("symbols"), Symbols::list(self.llvm, &bitcode)?)

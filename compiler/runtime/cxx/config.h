@@ -1,0 +1,44 @@
+/* How libstdc++ is configured here: one thread, the C locale, streams of `char` alone, and newlib with all of C99.
+   This ends `bits/c++config.h`, in place of what the library's `configure` would find. */
+
+#define _GLIBCXX_HOSTED 1
+#define _GLIBCXX_VERBOSE 0
+#define _GLIBCXX_FULLY_DYNAMIC_STRING 0
+#define _GLIBCXX_ATOMIC_BUILTINS 1
+#define _GLIBCXX_USE_LONG_LONG 1
+#define _GLIBCXX_USE_STDIO_PURE 1
+#define _GLIBCXX_STDIO_EOF -1
+#define _GLIBCXX_STDIO_SEEK_CUR 1
+#define _GLIBCXX_STDIO_SEEK_END 2
+
+#define _GLIBCXX_USE_C99 1
+#define _GLIBCXX_USE_C99_CTYPE_TR1 1
+#define _GLIBCXX_USE_C99_INTTYPES_TR1 1
+#define _GLIBCXX_USE_C99_MATH_TR1 1
+#define _GLIBCXX_USE_C99_STDINT_TR1 1
+#define _GLIBCXX98_USE_C99_MATH 1
+#define _GLIBCXX98_USE_C99_STDIO 1
+#define _GLIBCXX98_USE_C99_STDLIB 1
+#define _GLIBCXX11_USE_C99_MATH 1
+#define _GLIBCXX11_USE_C99_STDIO 1
+#define _GLIBCXX11_USE_C99_STDLIB 1
+#define _GLIBCXX_USE_GETTIMEOFDAY 1
+
+#define _GLIBCXX_HAVE_ALIGNED_ALLOC 1
+#define _GLIBCXX_HAVE_AT_QUICK_EXIT 1
+#define _GLIBCXX_HAVE_FENV_H 1
+#define _GLIBCXX_HAVE_INTTYPES_H 1
+#define _GLIBCXX_HAVE_MBSTATE_T 1
+#define _GLIBCXX_HAVE_QUICK_EXIT 1
+#define _GLIBCXX_HAVE_STDBOOL_H 1
+#define _GLIBCXX_HAVE_STDINT_H 1
+#define _GLIBCXX_HAVE_STRTOF 1
+#define _GLIBCXX_HAVE_STRTOLD 1
+#define _GLIBCXX_HAVE_TIMESPEC_GET 1
+#define _GLIBCXX_HAVE_UCHAR_H 1
+#define _GLIBCXX_HAVE_UNISTD_H 1
+#define _GLIBCXX_HAVE_WCHAR_H 1
+#define _GLIBCXX_HAVE_WCTYPE_H 1
+#define _GLIBCXX_USE_C11_UCHAR_CXX11 1
+
+#endif

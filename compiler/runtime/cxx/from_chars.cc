@@ -1,0 +1,2 @@
+// `from_chars` for floats.
+#include "src/c++17/floating_from_chars.cc"

@@ -1,0 +1,2 @@
+// `std::pmr`.
+#include "src/c++17/memory_resource.cc"

@@ -1,0 +1,2 @@
+// Gives each stream its locale.
+#include "src/c++98/ios_locale.cc"
