@@ -8,11 +8,12 @@ use tram_hdl_gen::{
     CosimError, CosimOptions, HdlSimulator, Language, Processor, Scope, check_cosim_folder, cosimulate, design_folder,
     language_in,
 };
-use tram_sim::{Engine, Simulator, Streams};
+use tram_sim::{Area, Engine, Simulator, Streams};
 use tram_support::{Scratch, grouped};
 
 use crate::hdl::{AdditionArgs, LanguageName};
 use crate::output_args::ForceArgs;
+use crate::sim::surroundings::{DeviceArgs, report_dependences};
 use crate::sim::{ProgramArgs, Progress, explain};
 use crate::{interrupt, report};
 
@@ -24,6 +25,8 @@ pub struct Args {
     program: ProgramArgs,
     #[command(flatten)]
     additions: AdditionArgs,
+    #[command(flatten)]
+    devices: DeviceArgs,
     /// The language to generate [default: that of the simulator, or vhdl]
     #[arg(long, value_enum)]
     lang: Option<LanguageName>,
@@ -80,7 +83,15 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         Some(folder) => language_in(folder)?,
         None => args.lang.map(Language::from).or(options.simulator.map(HdlSimulator::language)).unwrap_or_default(),
     };
+    report_dependences(&program);
     let generate = || {
+        // The core needs the address bits that reach the devices.
+        let mut machine = machine.clone();
+        for device in &args.devices.specs {
+            let area = Area::range(&machine, &device.range)?;
+            let last = &mut machine.spaces[area.space].max_address;
+            *last = (area.addresses().end - 1).max(*last);
+        }
         let user_units = args.additions.read()?;
         let processor = Processor::new(&machine, &opset, args.additions.with(&user_units))?;
         anyhow::Ok(processor.design(Scope::Core(Some(&program)), language)?)
@@ -88,6 +99,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let design = args.rtl.is_none().then(generate).transpose()?;
     let mut simulator =
         Simulator::with_streams(&machine, &opset, &program, Engine::Interpreter, Streams::Among(&mut files))?;
+    simulator.attach(&args.devices.specs, &mut files)?;
 
     let scratch = Scratch::new()?;
     let path = args.rtl.as_deref().or(args.output.as_deref()).unwrap_or(scratch.path());
@@ -98,12 +110,13 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     }
 
     let progress = Progress::start(false);
-    let goes_on = |cycles| progress.goes_on(cycles) && Some(cycles) != args.cycles;
+    let goes_on = |cycles| progress.goes_on(cycles) && args.cycles.is_none_or(|most| cycles < most);
     let outcome = cosimulate(&mut simulator, &mut folder, options, report::note, goes_on);
     // A signal also ends the testbench, whose last words are then no failure and no difference.
     let is_interrupted = !progress.goes_on(simulator.cycles());
     progress.finish();
 
+    let devices = simulator.finish_devices();
     let cycles = grouped(simulator.cycles());
     let verdict = match outcome {
         _ if is_interrupted => {
@@ -120,6 +133,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         }
         Ok(_) => format!("the first {cycles} cycles"),
     };
+    devices?;
     writeln!(io::stdout(), "The {} agrees with the simulator in {verdict}", language.name())?;
     Ok(ExitCode::SUCCESS)
 }

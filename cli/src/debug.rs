@@ -14,6 +14,7 @@ use tram_sim::{Debugger, Engine, Simulator, Streams};
 
 use crate::interrupt::Interrupt;
 use crate::report;
+use crate::sim::surroundings::SurroundingArgs;
 use crate::sim::{LoadArgs, ProgramArgs};
 use commands::Console;
 
@@ -25,6 +26,8 @@ pub struct Args {
     program: ProgramArgs,
     #[command(flatten)]
     loads: LoadArgs,
+    #[command(flatten)]
+    surroundings: SurroundingArgs,
     /// Run the commands in this file first; may be repeated
     #[arg(short = 'x', long, value_name = "FILE")]
     script: Vec<PathBuf>,
@@ -42,6 +45,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     files.read(args.loads.paths().chain(&args.script))?;
     let mut simulator =
         Simulator::with_streams(&machine, &opset, &program, Engine::Interpreter, Streams::Among(&mut files))?;
+    // Only a batch takes no commands from standard input.
+    args.surroundings.apply(&mut simulator, &mut files, args.batch)?;
     args.loads.apply(&mut simulator)?;
     let mut console = Console::new(Debugger::new(simulator), Interrupt::pause_on_ctrl_c(), files);
 

@@ -126,6 +126,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 
     let program = args.program.as_ref().map(|path| Program::load(path, &machine, &opset)).transpose()?;
     program.iter().for_each(|(_, warnings)| report::diagnostics(warnings));
+    program.iter().for_each(|(program, _)| crate::sim::surroundings::report_dependences(program));
     let scope = match (unit, program.as_ref().map(|(program, _)| program)) {
         (Some(unit), _) => Scope::Unit(unit),
         (None, program) if args.system => Scope::System(program),

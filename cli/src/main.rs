@@ -12,6 +12,7 @@ mod cosim;
 mod debug;
 #[cfg(feature = "designer")]
 mod designer;
+mod device;
 mod disasm;
 mod doctor;
 mod explore;
@@ -63,6 +64,7 @@ enum Command {
     Fit(fit::Args),
     Op(op::Args),
     Interface(interface::Args),
+    Device(device::Args),
     Tgen(tgen::Args),
     #[cfg(feature = "designer")]
     Designer(designer::Args),
@@ -91,6 +93,7 @@ impl Command {
             Self::Fit(args) => fit::run(args),
             Self::Op(args) => op::run(args),
             Self::Interface(args) => interface::run(args),
+            Self::Device(args) => device::run(args),
             Self::Tgen(args) => tgen::run(args),
             #[cfg(feature = "designer")]
             Self::Designer(args) => designer::run(args),

@@ -2,6 +2,7 @@
 
 mod output;
 mod progress;
+pub mod surroundings;
 pub mod tables;
 mod traces;
 
@@ -22,6 +23,7 @@ use crate::opset_args::OpsetArgs;
 use crate::{interrupt, output_args, report};
 pub use output::ProgramOutput;
 pub use progress::Progress;
+use surroundings::SurroundingArgs;
 use traces::Traces;
 
 /// Simulate a program, cycle by cycle, and exit with its status
@@ -77,6 +79,8 @@ pub struct SimArgs {
     waveform: Option<PathBuf>,
     #[command(flatten)]
     loads: LoadArgs,
+    #[command(flatten)]
+    surroundings: SurroundingArgs,
     /// Write memory to a file after the run; may be repeated
     #[arg(long, value_name = "AREA=FILE", value_parser = area_and_file)]
     dump: Vec<(String, PathBuf)>,
@@ -209,6 +213,7 @@ pub fn simulate(
         EngineName::EagerJit => Engine::EagerJit,
     };
     let mut simulator = Simulator::with_streams(machine, opset, program, engine, Streams::Among(files))?;
+    args.surroundings.apply(&mut simulator, files, true)?;
     args.loads.apply(&mut simulator)?;
     // What cannot be written is better refused before a long run.
     let mut dumps = Vec::new();
@@ -245,6 +250,7 @@ pub fn simulate(
         file.finish(simulator.dump(area)?)?;
     }
     write_more(&simulator)?;
+    let devices = simulator.finish_devices();
     if args.utilisation {
         report::note(tables::utilisation(&simulator));
     }
@@ -252,7 +258,9 @@ pub fn simulate(
         report::note(tables::profile(&simulator));
     }
     let stop = outcome.map_err(explain)?;
+    devices?;
     if !args.quiet {
+        surroundings::report_refusal(&simulator);
         report::note(format_args!("{}, simulated in {seconds:.2} s", tables::summary(&statistics)));
     }
     if let Some(Estimated { megahertz, microseconds: time, area }) = estimated.filter(|_| !args.quiet) {

@@ -64,6 +64,30 @@ module tram_memory #(
     write(following, mask & wrap, data);
   endtask
 
+  // The words that may hold devices, and the wait states of all accesses so far. `owed` follows the clock's edge.
+  bit [31:0] first_asked = 0, last_asked = '1;
+  longint    waits = 0, owed = 0;
+
+  // Tells tram cosim of an access that may reach a device, and puts in place what that gives.
+  task automatic ask(input int space, stage, input [ADDRESS_BITS-1:0] address, following,
+                     input [LANES-1:0] wrap, mask, input [WORD_BITS-1:0] data);
+    logic [LANES-1:0]     given;
+    logic [WORD_BITS-1:0] word;
+    bit   [31:0]          first, last;
+    int                   more;
+    if (32'(address) <= last_asked && (32'(address) >= first_asked || 32'(following) >= first_asked)) begin
+      $display("trace access %0d %0d %0d %0d %h %h %h %h %h", space, stage, ADDRESS_BITS, LANES, address, following,
+               wrap, mask, data);
+      $fflush;
+      if ($fscanf(32'h8000_0000, "%d %h %h %h %h", more, first, last, given, word) != 5) $fatal(1, "there is no answer");
+      first_asked = first;
+      last_asked  = last;
+      write_across(address, following, wrap, given, word);
+      waits += longint'(more);
+      owed  <= waits;
+    end
+  endtask
+
   // An image has one hexadecimal word a line. A line of "@" and eight digits gives the next word's address.
   task automatic load(input string name);
     bit   [31:0]          address;

@@ -9,7 +9,9 @@ module tram_tb #(
   parameter int STALL_PERCENT = 0,
   parameter int SEED          = 1,
   // If 1, prints a line for each cycle, with the instruction's address and the value of each bus.
-  parameter int TRACE         = 0
+  parameter int TRACE         = 0,
+  // If 1, asks on standard input what devices do. Only tram cosim can answer.
+  parameter int DEVICES       = 0
 );
   localparam int PROGRAM_LENGTH = @length@;
   localparam int START_CYCLES   = @start_cycles@;
@@ -19,10 +21,11 @@ module tram_tb #(
     return @is_final@;
   endfunction
 
-  reg clk   = 0;
-  reg rst   = 1;
-  reg stall = 0;
-  reg done  = 0;
+  reg  clk     = 0;
+  reg  rst     = 1;
+  reg  pausing = 0;
+  reg  done    = 0;
+  wire stall;
 
   @signals@
 
@@ -35,10 +38,16 @@ module tram_tb #(
   // A linear congruential generator, so that every simulator stalls in the same cycles.
   bit [31:0] draw = SEED;
   always @(posedge clk) begin
-    draw  <= draw * 1664525 + 1013904223;
-    stall <= int'((draw >> 16) % 100) < STALL_PERCENT;
-    rst   <= 0;
+    draw    <= draw * 1664525 + 1013904223;
+    pausing <= int'((draw >> 16) % 100) < STALL_PERCENT;
+    rst     <= 0;
   end
+
+  // The wait states of devices that have passed.
+  longint paid    = 0;
+  wire    waiting = paid < 0@owed@;
+  always @(posedge clk) if (waiting) paid <= paid + 1;
+  assign stall = pausing || waiting;
 
   int     stdout_file, cycles_file, address;
   int     waited   = 0;
@@ -50,6 +59,13 @@ module tram_tb #(
     cycles_file = $fopen("cycles.txt", "w");
     if (TRACE != 0) $display("trace version 2");
   end
+
+  // A cycle's line comes before its accesses to memory. It is one number. Each bus has a digit that says whether it is
+  // active, and then its value.
+  always @(negedge clk)
+    if (TRACE != 0 && !(rst || stall || done || finished) && executing === 1'b1 &&
+        int'(execute_address) != PROGRAM_LENGTH)
+      $display("trace %h", {int'(execute_address), @trace@});
 
   always @(posedge clk) begin
     if (rst || stall || done) begin
@@ -66,8 +82,6 @@ module tram_tb #(
         $fclose(stdout_file);
         done <= 1;
       end else begin
-        // The line is one number. Each bus has a digit that says whether it is active, and then its value.
-        if (TRACE != 0) $display("trace %h", {address, @trace@});
         if (address >= PROGRAM_LENGTH) $fatal(1, "the core has left the program");
         if (MAX_CYCLES != 0 && cycles >= longint'(MAX_CYCLES)) $fatal(1, "the program runs past MAX_CYCLES");
         cycles++;

@@ -24,6 +24,10 @@ package tram_sim_pkg is
     -- The same where the lanes of `wrap` lie in the word at `following`.
     impure function read_across (address, following, wrap : unsigned) return unsigned;
     procedure write_across (address, following, wrap, mask, data : unsigned);
+    -- Tells tram cosim of an access that may reach a device, and puts in place what that gives.
+    procedure ask (space, stage : natural; address, following, wrap, mask, data : unsigned);
+    -- The wait states of all accesses so far.
+    impure function waits return natural;
   end protected;
 
   -- The bytes of a file, one at a time. A file that is missing has none.
@@ -60,6 +64,11 @@ package body tram_sim_pkg is
 
     variable pages : directory_t;
     variable width : positive;
+
+    -- The words that may hold devices.
+    variable first_asked : unsigned(31 downto 0) := (others => '0');
+    variable last_asked  : unsigned(31 downto 0) := (others => '1');
+    variable waited      : natural               := 0;
 
     procedure locate (address : unsigned; page : out natural; low : out natural) is
       constant full : unsigned(31 downto 0) := resize(to_01(address), 32);
@@ -117,6 +126,34 @@ package body tram_sim_pkg is
       write(address, here, data);
       write(following, there, data);
     end procedure;
+
+    procedure ask (space, stage : natural; address, following, wrap, mask, data : unsigned) is
+      variable row   : line;
+      variable more  : natural;
+      variable given : unsigned(mask'length - 1 downto 0);
+      variable word  : unsigned(width - 1 downto 0);
+    begin
+      if address <= last_asked and (address >= first_asked or following >= first_asked) then
+        write(row, "trace access " & to_string(space) & " " & to_string(stage) & " " & to_string(address'length) & " " &
+                   to_string(mask'length) & " " & to_hstring(address) & " " & to_hstring(following) & " " &
+                   to_hstring(wrap) & " " & to_hstring(mask) & " " & to_hstring(data));
+        writeline(output, row);
+        readline(input, row);
+        read(row, more);
+        hread(row, first_asked);
+        hread(row, last_asked);
+        hread(row, given);
+        hread(row, word);
+        deallocate(row);
+        write_across(address, following, wrap, given, word);
+        waited := waited + more;
+      end if;
+    end procedure;
+
+    impure function waits return natural is
+    begin
+      return waited;
+    end function;
 
     procedure load (image : string; address_bits : positive; word_bits : positive) is
       file words       : text open read_mode is image;

@@ -18,7 +18,9 @@ entity tram_tb is
     STALL_PERCENT : natural  := 0;
     SEED          : positive := 1;
     -- Prints a line for each cycle, with the instruction's address and the value of each bus.
-    TRACE         : boolean  := false
+    TRACE         : boolean  := false;
+    -- Asks on standard input what devices do. Only tram cosim can answer.
+    DEVICES       : boolean  := false
   );
 end entity;
 
@@ -37,6 +39,12 @@ architecture simulation of tram_tb is
   signal stall : std_logic := '0';
   signal done  : boolean   := false;
 
+  -- The wait states that the devices of each address space have asked for, and those that have passed.
+  signal owed    : integer_vector(0 to @spaces@) := (others => 0);
+  signal paid    : natural := 0;
+  signal waiting : boolean := false;
+  signal pausing : boolean := false;
+
   @signals@
 begin
   clk <= not clk after 5 ns when not done;
@@ -53,9 +61,13 @@ begin
   begin
     if STALL_PERCENT > 0 and rising_edge(clk) then
       uniform(seed1, seed2, draw);
-      stall <= '1' when draw * 100.0 < real(STALL_PERCENT) else '0';
+      pausing <= draw * 100.0 < real(STALL_PERCENT);
     end if;
   end process;
+
+  waiting <= paid < 0@owed@;
+  paid    <= paid + 1 when rising_edge(clk) and waiting;
+  stall   <= '1' when pausing or waiting else '0';
 
   control : process is
     file stdout_file  : byte_file_t open write_mode is "stdout.bin";
@@ -70,7 +82,16 @@ begin
       write(output, "trace version 1" & LF);
     end if;
     loop
-      wait until rising_edge(clk) and rst = '0' and stall = '0';
+      -- A cycle's line comes before its accesses to memory.
+      wait until falling_edge(clk) and stall = '0';
+      if TRACE and executing = '1' and not finished and to_integer(execute_address) /= PROGRAM_LENGTH then
+        write(row, "trace " & to_string(to_integer(execute_address)));
+        @trace@
+        writeline(output, row);
+      end if;
+
+      wait until rising_edge(clk);
+      next when rst = '1';
       if executing /= '1' then
         waited := waited + 1;
         assert waited <= START_CYCLES report "the core does not execute" severity failure;
@@ -81,11 +102,6 @@ begin
       address := to_integer(execute_address);
       exit when finished or address = PROGRAM_LENGTH;
 
-      if TRACE then
-        write(row, "trace " & to_string(address));
-        @trace@
-        writeline(output, row);
-      end if;
       assert address < PROGRAM_LENGTH report "the core has left the program" severity failure;
       assert cycles < MAX_CYCLES or MAX_CYCLES = 0 report "the program runs past MAX_CYCLES" severity failure;
       cycles   := cycles + 1;

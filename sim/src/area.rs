@@ -1,8 +1,10 @@
 //! Naming, reading and writing stretches of data memory from outside the program.
 
-use tram_adf::SpaceId;
+use std::ops::Range;
+
+use tram_adf::{Machine, SpaceId};
 use tram_program::Symbol;
-use tram_support::Diagnostic;
+use tram_support::{Diagnostic, parse_size};
 
 use crate::Simulator;
 
@@ -18,6 +20,43 @@ pub struct Area {
 }
 
 impl Area {
+    /// The range that a text names: `[SPACE:]ADDRESS,SIZE`, or a whole `SPACE`. It may lie beyond the space's own
+    /// addresses.
+    pub fn range(machine: &Machine, text: &str) -> Result<Self, Diagnostic> {
+        let error = |message| error(message).with_remedy("write [SPACE:]ADDRESS,SIZE, as in 0x40000000,4K, or a SPACE");
+        let names = || machine.data_spaces().map(|space| &machine.spaces[space].name);
+        let find = |name: &str| machine.data_spaces().find(|&space| machine.spaces[space].name == name);
+        let unknown = |name| error(format!("the machine has no data space `{name}`")).with_suggestion(name, names());
+        if let Some(space) = find(text) {
+            let (address, last) = (machine.spaces[space].min_address, machine.spaces[space].max_address);
+            return Ok(Self { space, address, size: last.saturating_add(1).saturating_sub(address).max(1) });
+        }
+        let (space, numbers) = match text.rsplit_once(':') {
+            Some((name, numbers)) => (find(name).ok_or_else(|| unknown(name))?, numbers),
+            None if !text.starts_with(|first: char| first.is_ascii_digit()) => return Err(unknown(text)),
+            None => (machine.data_space(0).ok_or_else(|| error("the machine has no default data space".into()))?, text),
+        };
+        let (address, size) = numbers.split_once(',').ok_or_else(|| error(format!("`{text}` has no size")))?;
+        let number = |text: &str| parse_size(text.trim()).ok_or_else(|| error(format!("`{text}` is not a number")));
+        let (address, size) = (number(address)?, number(size)?);
+        let end = if machine.bitness64 { u64::MAX } else { machine.spaces[space].max_address.saturating_add(1) };
+        match address.checked_add(size) {
+            _ if size == 0 => Err(error(format!("`{text}` is empty"))),
+            Some(own) if own <= end.max(1 << 32) => Ok(Self { space, address, size }),
+            _ => Err(error(format!("`{text}` reaches beyond the addresses that the machine can name"))),
+        }
+    }
+
+    /// Its addresses.
+    pub fn addresses(self) -> Range<u64> {
+        self.address..self.address.saturating_add(self.size)
+    }
+
+    /// Whether it has any of these addresses.
+    pub fn meets(self, address: u64, size: u64) -> bool {
+        address.max(self.address) < address.saturating_add(size).min(self.addresses().end)
+    }
+
     /// The symbol in a text for [`Simulator::find_area`], if it has one.
     pub fn symbol_in(text: &str) -> Option<&str> {
         let place = text.split([',', '+']).next()?;
@@ -71,7 +110,7 @@ impl Simulator {
             Area { space, address: symbol.address.saturating_add(offset), size: symbol.size.saturating_sub(offset) }
         };
         area.size = size.map_or(Ok(area.size), number)?;
-        self.core.memories[area.space].check_range(area.address, area.size).map_err(error)?;
+        self.core.memories[self.holder(area)].check_range(area.address, area.size).map_err(error)?;
         Ok(area)
     }
 
@@ -81,15 +120,20 @@ impl Simulator {
         Ok(if area.size == 0 { self.clip(Area { size: usual_size, ..area }) } else { area })
     }
 
-    /// The area without what lies past the end of its space.
+    /// The memory that an area starts in: that of its space, or of a device that is a file.
+    pub(crate) fn holder(&self, area: Area) -> SpaceId {
+        self.core.host.devices.memory_at(area.space, area.address).unwrap_or(area.space)
+    }
+
+    /// The area without what lies past the end of its memory.
     pub(crate) fn clip(&self, area: Area) -> Area {
-        let room = self.machine.spaces[area.space].max_address.saturating_sub(area.address).saturating_add(1);
+        let room = self.core.memories[self.holder(area)].geometry.last.saturating_sub(area.address).saturating_add(1);
         Area { size: area.size.min(room), ..area }
     }
 
     /// The MAUs of the area.
     pub fn read_memory(&self, area: Area) -> Result<impl Iterator<Item = u32> + use<'_>, Diagnostic> {
-        let memory = &self.core.memories[area.space];
+        let memory = &self.core.memories[self.holder(area)];
         memory.check_range(area.address, area.size).map_err(error)?;
         Ok((0..area.size).map(move |index| memory.mau(area.address + index) as u32))
     }
@@ -125,15 +169,22 @@ impl Simulator {
     /// Fills the start of the area from the contents of a file, laid out as by [`dump`](Self::dump). A variable that
     /// the program might not read is refused.
     pub fn load(&mut self, area: Area, bytes: &[u8]) -> Result<(), Diagnostic> {
+        let size = (bytes.len() / self.byte_shifts(area.space).len()) as u64;
+        let filled = Area { size: if area.size == 0 { size } else { size.min(area.size) }, ..area };
+        if let Some(variable) = self.variables_in(filled).find(|it| !self.program.can_load(it)) {
+            return Err(not_kept(variable, "its first value may be built into the code"));
+        }
+        self.fill(Area { space: self.holder(area), ..area }, bytes)
+    }
+
+    /// The same for any variable. The area's space is the memory itself.
+    pub(crate) fn fill(&mut self, area: Area, bytes: &[u8]) -> Result<(), Diagnostic> {
         let shifts = self.byte_shifts(area.space);
         let size = (bytes.len() / shifts.len()) as u64;
         if !bytes.len().is_multiple_of(shifts.len()) {
             return Err(error(format!("{} bytes are no whole number of {}-byte units", bytes.len(), shifts.len())));
         } else if area.size != 0 && size > area.size {
             return Err(error(format!("{size} addressable units do not fit an area of {}", area.size)));
-        }
-        if let Some(variable) = self.variables_in(Area { size, ..area }).find(|it| !self.program.can_load(it)) {
-            return Err(not_kept(variable, "its first value may be built into the code"));
         }
         let memory = &mut self.core.memories[area.space];
         memory.check_range(area.address, size).map_err(error)?;
@@ -149,7 +200,7 @@ impl Simulator {
     }
 
     /// Where each byte of a MAU in a file lies in its value.
-    fn byte_shifts(&self, space: SpaceId) -> Vec<u32> {
+    pub(crate) fn byte_shifts(&self, space: SpaceId) -> Vec<u32> {
         let shifts = (0..u32::from(self.core.memories[space].geometry.mau_bits).div_ceil(8)).map(|byte| 8 * byte);
         if self.machine.little_endian { shifts.collect() } else { shifts.rev().collect() }
     }

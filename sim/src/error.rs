@@ -120,6 +120,12 @@ pub enum Cause {
     /// A byte was taken from a stream whose file does not exist.
     #[error("the program reads a stream, but there is no file {}; create it, or set TTASIM_STREAM_IN_FILE", .0.display())]
     NoStream(std::path::PathBuf),
+    /// A device refused an access.
+    #[error("{0}")]
+    Device(String),
+    /// A service or a store to a device has failed, after its cycle was complete and counted.
+    #[error("{0}")]
+    AfterCycle(Box<Cause>),
     /// A behaviour plugin or a stream file reported an error.
     #[error("{0}")]
     Host(String),
@@ -134,6 +140,11 @@ pub enum Cause {
 impl Cause {
     /// Whether the cycle in which this happens is complete and counted.
     pub(crate) fn ends_cycle(&self) -> bool {
-        matches!(self, Self::JumpOutside(_))
+        matches!(self, Self::JumpOutside(_) | Self::AfterCycle(_))
+    }
+
+    /// A failure to write stays what it is, so that a closed pipe is known as one.
+    pub(crate) fn after_cycle(self) -> Self {
+        if matches!(self, Self::Output(_)) { self } else { Self::AfterCycle(Box::new(self)) }
     }
 }

@@ -1,4 +1,4 @@
-//! The world outside the processor: its printed output, stream files and behaviour plugins.
+//! The world outside the processor: its printed output, stream files, behaviour plugins, services and devices.
 //!
 //! The host can be taken back to a snapshot. What is then written a second time is dropped, so going back and running
 //! forwards again repeats no output.
@@ -12,7 +12,9 @@ use tram_adf::{IndexVec, Machine, SpaceId, UnitId};
 use tram_osal::{Access, Opset, PluginSnapshot, PluginUnit};
 use tram_support::{Diagnostic, Files, OutputKind, write_atomic};
 
+use crate::devices::{Devices, DevicesSnapshot};
 use crate::memory::{Memories, Memory};
+use crate::services::{Services, ServicesSnapshot};
 use crate::step::{Code, HostCall, Service};
 use crate::{Cause, LoadError};
 
@@ -57,7 +59,14 @@ impl Streams<'_> {
 
 pub(crate) struct Host {
     printed: Sink,
-    streams_out: Vec<StreamOut>,
+    /// Where standard error goes, if not with the rest.
+    pub errors: Option<Box<dyn Write + Send>>,
+    /// None where the program runs as on hardware.
+    pub services: Option<Services>,
+    pub devices: Devices,
+    /// The wait states so far. Units stand still in those, and so do their timers.
+    pub waited: u64,
+    pub streams_out: Vec<StreamOut>,
     units: IndexVec<UnitId, UnitHost>,
     inputs: Vec<u64>,
     outputs: Vec<u64>,
@@ -88,7 +97,7 @@ struct UnitHost {
 }
 
 /// An output file. Units that name the same one share it, lest they overwrite each other's bytes.
-struct StreamOut {
+pub(crate) struct StreamOut {
     path: PathBuf,
     file: File,
     written: Sink,
@@ -109,12 +118,19 @@ impl StreamOut {
         streams.push(Self { path, file, written: Sink::default() });
         Ok(streams.len() - 1)
     }
+
+    pub fn add(&mut self, cycle: u64, bytes: impl IntoIterator<Item = u8>) {
+        bytes.into_iter().for_each(|byte| self.written.push(cycle, byte));
+    }
 }
 
 /// The host at one moment.
 #[derive(Clone)]
 pub(crate) struct HostSnapshot {
     printed: u64,
+    services: Option<ServicesSnapshot>,
+    devices: DevicesSnapshot,
+    waited: u64,
     written: Vec<u64>,
     units: Vec<(PluginSnapshot, usize)>,
 }
@@ -127,6 +143,8 @@ struct Sink {
     /// How many have left. This is ahead of `position` after going back.
     delivered: u64,
     waiting: Vec<u8>,
+    /// The places among those of the bytes for standard error, in rising order.
+    errors: Vec<usize>,
     /// The last cycle that wrote, and the position before it did.
     mark: Option<(u64, u64)>,
 }
@@ -142,9 +160,28 @@ impl Sink {
         self.position += 1;
     }
 
+    fn push_error(&mut self, cycle: u64, byte: u8) {
+        self.errors.extend((self.position >= self.delivered).then_some(self.waiting.len()));
+        self.push(cycle, byte);
+    }
+
     fn rewind(&mut self, position: u64) {
         (self.position, self.mark) = (position, None);
         self.waiting.truncate(position.saturating_sub(self.delivered) as usize);
+        self.errors.truncate(self.errors.partition_point(|&place| place < self.waiting.len()));
+    }
+
+    /// Passes on the bytes up to the last for standard error, each to its own stream and in their order.
+    fn flush_errors(&mut self, output: &mut (impl Write + ?Sized), errors: &mut dyn Write) -> std::io::Result<()> {
+        let (places, mut done) = (std::mem::take(&mut self.errors), 0);
+        let bytes: Vec<_> = self.waiting.drain(..places.last().map_or(0, |last| last + 1)).collect();
+        self.delivered += bytes.len() as u64;
+        for run in places.chunk_by(|place, next| place + 1 == *next) {
+            output.write_all(&bytes[done..run[0]]).and_then(|()| output.flush())?;
+            done = run[0] + run.len();
+            errors.write_all(&bytes[run[0]..done]).and_then(|()| errors.flush())?;
+        }
+        Ok(())
     }
 
     fn flush(&mut self, output: &mut (impl Write + ?Sized)) -> std::io::Result<()> {
@@ -152,6 +189,7 @@ impl Sink {
             return Ok(());
         }
         self.delivered += self.waiting.len() as u64;
+        self.errors.clear();
         output.write_all(self.waiting.drain(..).as_slice()).and_then(|()| output.flush())
     }
 }
@@ -192,6 +230,10 @@ impl Host {
         }
         Ok(Self {
             printed: Sink::default(),
+            errors: None,
+            services: Some(Services::default()),
+            devices: Devices::default(),
+            waited: 0,
             streams_out,
             units,
             inputs: Vec::new(),
@@ -251,13 +293,14 @@ impl Host {
     /// From `inputs` to `outputs`.
     #[inline]
     fn serve(&mut self, call: &HostCall, cycle: u64, memories: &Memories) -> Result<(), Cause> {
-        let Self { printed, streams_out, units, inputs, outputs, .. } = self;
+        let Self { printed, streams_out, units, inputs, outputs, waited, .. } = self;
         let unit = &mut units[call.unit];
         outputs.resize(call.outputs.len(), 0);
         let next_byte = unit.stream_in.as_ref().and_then(|(_, bytes)| bytes.as_ref()?.get(unit.read).copied());
         match call.service {
-            Service::Cycle => outputs[0] = cycle,
+            Service::Cycle => outputs[0] = cycle - *waited,
             Service::Print => printed.push(cycle, inputs[0] as u8),
+            Service::PrintError => printed.push_error(cycle, inputs[0] as u8),
             Service::StreamAvailable => outputs[0] = next_byte.is_some().into(),
             Service::StreamRead => {
                 if let Some((path, None)) = &unit.stream_in {
@@ -272,7 +315,7 @@ impl Host {
             }
             Service::Plugin(_) | Service::Clock => {
                 let memory = unit.space.map(|space| &memories[space]);
-                let mut bridge = Bridge { cycle, memory, stores: &mut unit.stores, printed };
+                let mut bridge = Bridge { cycle, waited: *waited, memory, stores: &mut unit.stores, printed };
                 let outcome = match call.service {
                     Service::Plugin(id) => unit.plugins.trigger(id, inputs, outputs, &mut bridge),
                     _ => unit.plugins.clock(&mut bridge),
@@ -292,6 +335,17 @@ impl Host {
     pub fn stream_files(&self, unit: UnitId) -> [Option<&Path>; 2] {
         let UnitHost { stream_in, stream_out, .. } = &self.units[unit];
         [stream_in.as_ref().map(|it| it.0.as_path()), stream_out.map(|it| self.streams_out[it].path.as_path())]
+    }
+
+    /// The place in [`streams_out`](Self::streams_out) of a file, which is emptied if it is new there.
+    pub fn open_output(&mut self, path: &Path) -> Result<usize, Diagnostic> {
+        StreamOut::open(&mut self.streams_out, path.to_owned())
+    }
+
+    /// Writes to standard output, or to standard error.
+    pub fn print(&mut self, cycle: u64, bytes: &[u8], is_error: bool) {
+        let push = if is_error { Sink::push_error } else { Sink::push };
+        bytes.iter().for_each(|&byte| push(&mut self.printed, cycle, byte));
     }
 
     /// The units whose plugins run in every cycle.
@@ -314,12 +368,28 @@ impl Host {
         for StreamOut { path, file, written } in &mut self.streams_out {
             written.flush(file).map_err(|error| Cause::Host(format!("cannot write {}: {error}", path.display())))?;
         }
+        if let Some(errors) = &mut self.errors {
+            self.printed.flush_errors(output, errors).map_err(Cause::Output)?;
+        }
         self.printed.flush(output).map_err(Cause::Output)
+    }
+
+    /// The run is about to go another way than it has before. What it writes from here on is new.
+    #[allow(dead_code, reason = "the debugger's `set` calls it")]
+    pub fn forget_future(&mut self) {
+        for sink in self.streams_out.iter_mut().map(|stream| &mut stream.written).chain([&mut self.printed]) {
+            sink.delivered = sink.delivered.min(sink.position);
+        }
+        self.services.iter_mut().for_each(Services::forget_future);
+        self.devices.forget_future();
     }
 
     pub fn save(&self) -> HostSnapshot {
         HostSnapshot {
             printed: self.printed.position,
+            services: self.services.as_ref().map(Services::save),
+            devices: self.devices.save(),
+            waited: self.waited,
             written: self.streams_out.iter().map(|stream| stream.written.position).collect(),
             units: self.units.iter().map(|unit| (unit.plugins.save(), unit.read)).collect(),
         }
@@ -327,6 +397,9 @@ impl Host {
 
     pub fn restore(&mut self, snapshot: &HostSnapshot) {
         self.printed.rewind(snapshot.printed);
+        self.services.iter_mut().zip(&snapshot.services).for_each(|(services, snapshot)| services.restore(snapshot));
+        self.devices.restore(&snapshot.devices);
+        self.waited = snapshot.waited;
         for (stream, &position) in self.streams_out.iter_mut().zip(&snapshot.written) {
             stream.written.rewind(position);
         }
@@ -340,6 +413,7 @@ impl Host {
 /// What a plugin sees of the simulator.
 struct Bridge<'a> {
     cycle: u64,
+    waited: u64,
     memory: Option<&'a Memory>,
     stores: &'a mut Vec<(u64, Access, u64)>,
     printed: &'a mut Sink,
@@ -348,13 +422,14 @@ struct Bridge<'a> {
 impl Bridge<'_> {
     fn memory_for(&self, address: u64, access: Access) -> Result<&Memory, String> {
         let memory = self.memory.ok_or("a plugin accesses memory, but its unit has no data address space")?;
-        memory.check(address, access).map(|()| memory).map_err(|cause| cause.to_string())
+        let checked = memory.check_range(address, access.maus.into()).and_then(|()| memory.check(address, access));
+        checked.map(|()| memory).map_err(|cause| cause.to_string())
     }
 }
 
 impl tram_osal::Host for Bridge<'_> {
     fn cycle(&self) -> u64 {
-        self.cycle
+        self.cycle - self.waited
     }
 
     fn mau_bits(&self) -> u32 {

@@ -23,8 +23,10 @@
 #![warn(missing_docs)]
 
 mod area;
+mod attend;
 mod debugger;
 mod decode;
+mod devices;
 mod error;
 mod host;
 mod interpreter;
@@ -34,6 +36,8 @@ mod memory;
 mod number;
 mod profile;
 mod random;
+mod replay;
+mod services;
 mod simulator;
 mod state;
 mod statistics;
@@ -42,11 +46,14 @@ mod trace;
 
 pub use area::Area;
 pub use debugger::{Breakpoint, Debugger, Frame, Motion, NextMove, Pause, SourceLines};
+pub use devices::{DeviceKind, DeviceSpec, Transfer, build_device, write_example_device};
 pub use error::{Cause, Fault, LoadError};
 pub use host::Streams;
 pub use number::{Number, Unsigned};
 pub use profile::{FunctionProfile, LineProfile, Profile};
 pub use random::{Conduct, random_program};
+pub use services::Surroundings;
+pub use services::request::Dependence;
 pub use simulator::{Engine, InFlight, Simulator, Stop};
 pub use statistics::Statistics;
 pub use trace::{BusTrace, Waveform};

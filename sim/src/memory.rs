@@ -3,6 +3,8 @@
 //! A MAU takes 1, 2 or 4 bytes. The mapping has room for a power of two of them and [`SLACK`] more, so that compiled
 //! code can make any address safe with a mask and look for errors later.
 
+use std::ops::Range;
+
 use memmap2::{MmapMut, MmapOptions};
 use rustc_hash::FxHashMap;
 use tram_adf::{AddressSpace, IndexVec, Machine, SpaceId};
@@ -22,7 +24,7 @@ pub(crate) const LONGEST: u64 = tram_osal::limits::PORT_BITS as u64 / 8;
 const SLACK: u64 = 2 * LONGEST;
 
 /// Addresses beyond this many in one space are out of range.
-const MOST_MAUS: u64 = 1 << 32;
+pub(crate) const MOST_MAUS: u64 = 1 << 32;
 
 pub(crate) type Memories = IndexVec<SpaceId, Memory>;
 
@@ -32,6 +34,8 @@ pub(crate) struct Memory {
     pub bytes: MmapMut,
     /// While this is present, the interpreter's stores save what they are about to change.
     pub journal: Option<Journal>,
+    /// The addresses that devices have.
+    pub windows: Vec<Range<u64>>,
 }
 
 /// The former contents of each page that has been written, by its offset.
@@ -75,7 +79,7 @@ pub(crate) fn load(machine: &Machine, program: &Program) -> Result<Memories, Loa
 
 impl Memory {
     /// A memory that holds no data has no valid address.
-    fn new(space: &AddressSpace, holds_data: bool) -> Result<Self, LoadError> {
+    pub fn new(space: &AddressSpace, holds_data: bool) -> Result<Self, LoadError> {
         let (first, last) = if holds_data { (space.min_address, space.max_address) } else { (1, 0) };
         let origin = first / WIDEST * WIDEST;
         let last = last.min(origin.saturating_add(MOST_MAUS - 1));
@@ -93,6 +97,7 @@ impl Memory {
             geometry: Geometry { first, last, origin, capacity, mau_bits, mau_shift },
             bytes,
             journal: None,
+            windows: Vec::new(),
         })
     }
 
@@ -103,7 +108,13 @@ impl Memory {
         if is_legal { Ok(()) } else { Err(self.refusal(address, access.maus.into(), access.alignment)) }
     }
 
+    /// For those who reach memory other than by the program's loads and stores, and so reach no device.
     pub fn check_range(&self, address: u64, size: u64) -> Result<(), Cause> {
+        let end = address.saturating_add(size.max(1));
+        if let Some(window) = self.windows.iter().find(|window| window.start < end && address < window.end) {
+            let first = window.start.max(address);
+            return Err(Cause::Device(format!("{first:#x} is a device's, which only loads and stores reach")));
+        }
         if self.holds(address, size.max(1)) { Ok(()) } else { Err(self.refusal(address, size, 1)) }
     }
 

@@ -140,11 +140,11 @@ impl Simulator {
 
     /// Runs at least one cycle, and then up to the limit, the end or one of the debugger's pauses.
     pub(crate) fn run_slice(&mut self, limit: u64, output: &mut (impl Write + ?Sized)) -> Result<(), Fault> {
-        let Self { machine, code, core, jit, .. } = self;
-        let outcome = match jit {
-            Some(jit) if limit - core.state.cycle > 1 => jit.run(core, machine, code, limit),
-            _ => core.interpret::<false>(machine, code, limit).map(drop),
-        };
+        let has_room = limit - self.cycles() > 1;
+        let outcome = self.run_engines(limit, output);
+        if let Some(jit) = self.jit.as_ref().filter(|_| has_room) {
+            jit.settle(&mut self.core);
+        }
         let fault = outcome.err().map(|failure| self.stop_at(*failure));
         let flushed = self.core.host.flush(output).map_err(|cause| self.describe(self.pc(), self.cycles(), cause));
         fault.map_or(flushed, Err)
@@ -224,7 +224,12 @@ impl Simulator {
     /// What each bus carries in the next cycle; nothing if it is idle or its move is squashed.
     pub fn bus_numbers(&self) -> IndexVec<BusId, Option<Number>> {
         let mut values: IndexVec<BusId, _> = self.machine.buses.iter().map(|_| None).collect();
-        for transport in self.next_instruction().into_iter().flat_map(|instruction| &instruction.moves) {
+        for transport in self
+            .next_instruction()
+            .filter(|_| !self.is_waiting())
+            .into_iter()
+            .flat_map(|instruction| &instruction.moves)
+        {
             let bus = &self.machine.buses[transport.bus];
             values[transport.bus] =
                 transport.guard.is_none_or(|guard| self.passes(guard)).then(|| match transport.source {
@@ -247,20 +252,21 @@ impl Simulator {
 
     /// The results, the transfer and the hardware loop that are under way.
     pub fn in_flight(&self) -> Vec<InFlight> {
-        let State { cycle: now, results, jump, hardware_loop, .. } = &self.core.state;
+        let State { cycle: now, results, jump, hardware_loop, waits, .. } = &self.core.state;
         let mut landings = BTreeMap::new();
         for (wait, slot, value) in results.iter(*now) {
             let (port, limb) = self.code.layout.port_at(slot);
             let zeros = || vec![0; limb_count(self.machine.width(port))];
-            landings.entry((now + u64::from(wait) + 1, port)).or_insert_with(zeros)[limb] = value;
+            landings.entry((now + waits + u64::from(wait) + 1, port)).or_insert_with(zeros)[limb] = value;
         }
         let results = landings.into_iter().map(|((cycle, port), limbs)| InFlight::Result {
             cycle,
             port,
             value: Number::from_limbs(limbs, self.machine.width(port)),
         });
-        let jump = jump.map(|jump| InFlight::Jump { cycle: jump.due + 1, target: jump.target });
-        let running = hardware_loop.map(|it| InFlight::Loop { cycle: it.due + 1, length: it.length, owed: it.owed });
+        let jump = jump.map(|jump| InFlight::Jump { cycle: jump.due + waits + 1, target: jump.target });
+        let running =
+            hardware_loop.map(|it| InFlight::Loop { cycle: it.due + waits + 1, length: it.length, owed: it.owed });
         results.chain(jump).chain(running).collect()
     }
 }

@@ -1,7 +1,10 @@
 //! All that changes as a program runs, apart from its memories and the world outside.
 
+use std::collections::BTreeMap;
+
 use tram_adf::{OperationId, UnitId};
 
+use crate::attend::Errand;
 use crate::debugger::Frames;
 use crate::step::{Code, NOWHERE, Role, Slot};
 
@@ -26,6 +29,12 @@ pub(crate) struct State {
     pub reservations: Vec<Reservation>,
     pub jump: Option<PendingJump>,
     pub hardware_loop: Option<HardwareLoop>,
+    /// Set by an instruction, to its own address, to make the engines return after its cycle.
+    pub held: Option<u32>,
+    pub errand: Option<Errand>,
+    /// The wait states that come before the next instruction, and the instruction that they are for.
+    pub waits: u64,
+    pub waiter: u32,
     /// Kept only under the debugger.
     pub frames: Option<Frames>,
 }
@@ -71,8 +80,23 @@ impl State {
             reservations: Vec::new(),
             jump: None,
             hardware_loop: None,
+            held: None,
+            errand: None,
+            waits: 0,
+            waiter: 0,
             frames: None,
         }
+    }
+
+    /// Lets some of the wait states pass. All that is in flight stands still.
+    pub fn wait(&mut self, cycles: u64) {
+        (self.cycle, self.waits) = (self.cycle + cycles, self.waits - cycles);
+        self.results.wheel.rotate_right(cycles as usize % WHEEL);
+        let results = self.results.others.iter_mut().map(|(due, ..)| due);
+        let transfers =
+            self.jump.iter_mut().map(|it| &mut it.due).chain(self.hardware_loop.as_mut().map(|it| &mut it.due));
+        let reservations = self.reservations.iter_mut().map(|it| &mut it.since);
+        results.chain(transfers).chain(reservations).for_each(|cycle| *cycle += cycles);
     }
 
     /// The first cycle in which anything is due other than a result on the wheel.
@@ -148,17 +172,19 @@ impl Results {
     }
 }
 
-/// The two kinds of count from which every statistic is derived.
+/// The counts from which every statistic is derived.
 #[derive(Clone, Debug)]
 pub(crate) struct Counts {
     /// How often each instruction ran.
     pub instructions: Vec<u64>,
     /// How often each of [`Code::counters`] found its bit set.
     pub guards: Vec<u64>,
+    /// The wait states of each instruction that has had any.
+    pub waits: BTreeMap<u32, u64>,
 }
 
 impl Counts {
     pub fn new(code: &Code) -> Self {
-        Self { instructions: vec![0; code.starts.len()], guards: vec![0; code.counters.len()] }
+        Self { instructions: vec![0; code.starts.len()], guards: vec![0; code.counters.len()], waits: BTreeMap::new() }
     }
 }

@@ -15,8 +15,11 @@ use crate::{Simulator, Unsigned};
 pub struct Statistics {
     /// The version of this format: 1.
     pub version: u32,
-    /// Instructions executed.
+    /// Instructions executed, and wait states.
     pub cycles: u64,
+    /// The cycles in which the machine waited for a device.
+    #[serde(default)]
+    pub wait_cycles: u64,
     /// Operations triggered and not squashed.
     pub operations: u64,
     /// Moves made and not squashed.
@@ -65,6 +68,7 @@ impl Simulator {
         Statistics {
             version: 1,
             cycles: self.cycles(),
+            wait_cycles: self.core.counts.waits.values().sum(),
             operations: operation_counts.values().sum(),
             moves: bus_moves.iter().sum(),
             instructions: self.program.instructions.len() as u64,

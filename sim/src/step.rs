@@ -13,8 +13,10 @@ use tram_adf::{Endpoint, FileId, IndexVec, OperationId, PortId, SpaceId, UnitId}
 use tram_osal::{Access, BinaryOp, Comparison, OpId, Primitive, Storage};
 use tram_program::Pipelines;
 
+use crate::Area;
 use crate::interpreter::Packed;
 use crate::lanes::LaneForm;
+use crate::services::request::Request;
 
 /// An index into the array of values.
 pub(crate) type Slot = u32;
@@ -206,6 +208,11 @@ pub(crate) enum Step {
     HostStores {
         unit: UnitId,
     },
+    /// Asks for a service, which is given once the cycle has ended. The slot holds the address of its operands.
+    Ask {
+        request: Request,
+        operands: Slot,
+    },
 
     /// Ends the cycle, and the run too if the instruction is a final one.
     End {
@@ -266,6 +273,7 @@ impl HostCall {
 pub(crate) enum Service {
     Cycle,
     Print,
+    PrintError,
     StreamRead,
     StreamAvailable,
     StreamWrite,
@@ -351,6 +359,8 @@ pub(crate) struct Code {
     pub layout: Layout,
     pub functions: Vec<Function>,
     pub accesses: Vec<(SpaceId, Access)>,
+    /// The ranges that devices have.
+    pub windows: Vec<Area>,
     /// The slots of all runs.
     pub limbs: Vec<Slot>,
     pub routines: Vec<Routine>,

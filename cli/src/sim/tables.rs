@@ -15,7 +15,12 @@ const LONGEST_LINE: usize = 80;
 
 pub fn summary(statistics: &Statistics) -> String {
     let [cycles, operations, moves] = [statistics.cycles, statistics.operations, statistics.moves].map(grouped);
-    format!("{cycles} cycles, {operations} operations, {moves} moves")
+    let waits = if statistics.wait_cycles > 0 {
+        format!(" ({} waiting)", grouped(statistics.wait_cycles))
+    } else {
+        String::new()
+    };
+    format!("{cycles} cycles{waits}, {operations} operations, {moves} moves")
 }
 
 /// Rows of a name, a count with its share of the total, and a remark.

@@ -118,7 +118,8 @@ fn a_failed_assertion_says_where_and_raises_its_signal() {
     let text = includes("assert signal stdio")
         + "void note(int number) { puts(\"noted\"); }\nint main(int count, char **words) {\n\
            signal(SIGABRT, note); assert(count == 2); }";
-    assert_eq!(run(&[], &text).expect_status(134).stdout, "main.c:6: main: assertion failed: count == 2\nnoted\n");
+    let outcome = run(&["-q"], &text).expect_status(134);
+    assert_eq!([outcome.stderr, outcome.stdout], ["main.c:6: main: assertion failed: count == 2\n", "noted\n"]);
 }
 
 #[test]

@@ -9,6 +9,7 @@ mod conformance;
 mod console;
 #[cfg(feature = "designer")]
 mod designer;
+mod devices;
 mod explore;
 mod extensions;
 mod harness;
@@ -27,6 +28,7 @@ mod signals;
 mod sim;
 mod spaces;
 mod stale;
+mod surroundings;
 mod units;
 mod vectors;
 mod widths;

@@ -101,6 +101,8 @@ impl Run {
         let mut simulator =
             Simulator::with_streams(machine, opset, &compiled.program, Engine::Jit, Streams::Aside(streams.path()))
                 .map_err(|error| failure(sources, &format!("cannot be loaded: {error}")))?;
+        // What a workload prints is compared between machines.
+        simulator.surround(tram_sim::Surroundings { hides_clocks: true, ..Default::default() })?;
         let mut output = Digest::default();
         loop {
             monitor.check()?;

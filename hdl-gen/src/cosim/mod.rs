@@ -3,6 +3,7 @@
 //! The testbench prints a line for each cycle into a pipe, so a run of any length needs no trace file, and it is
 //! stopped at the first difference.
 
+mod devices;
 mod runner;
 
 use std::fmt;
@@ -16,6 +17,7 @@ pub use runner::HdlSimulator;
 
 use crate::Language;
 use crate::folder::{CYCLES, PRINTED};
+use devices::Ledger;
 use runner::{Row, Runner};
 
 /// How a program is run on both sides.
@@ -38,7 +40,7 @@ impl CosimOptions {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Difference {
-    /// The cycle, counted from 0 and without stalls.
+    /// The cycle, counted from 0, with wait states but without random stalls.
     pub cycle: u64,
     /// What differs, such as `bus B2`.
     pub subject: String,
@@ -94,6 +96,7 @@ pub fn check_cosim_folder(simulator: &Simulator, folder: &OutputFolder) -> Resul
 
 /// Compares a new simulator with the design of its machine and program, which [was written](crate::Design::write_to) to
 /// the folder and may have been edited since. At the end it also compares what they printed and streamed.
+/// The hardware shares the simulator's devices. It has no surroundings, so the simulator's are taken away.
 ///
 /// Before each cycle it asks `goes_on`, with the number of cycles that agreed. It returns what the program printed.
 /// `warn` gets the HDL simulator's warnings about the sources.
@@ -107,7 +110,9 @@ pub fn cosimulate(
     check_cosim_folder(simulator, folder)?;
     let inputs = inputs_to_copy(simulator, folder)?;
     folder.write(inputs.iter().map(|(name, bytes)| (name.as_str(), bytes.as_slice())))?;
-    let outcome = compare_run(simulator, Runner::start(folder.path(), options, &mut warn)?, folder.path(), goes_on);
+    simulator.isolate();
+    let testbench = Runner::start(folder.path(), options, simulator.device_areas().next().is_some(), &mut warn)?;
+    let outcome = compare_run(simulator, testbench, folder.path(), goes_on);
     // The results go with the design, when another takes its place.
     let streamed: Vec<_> = streams(simulator, 1).map(|(_, name)| name).collect();
     for name in results(simulator) {
@@ -127,21 +132,26 @@ fn compare_run(
     mut goes_on: impl FnMut(u64) -> bool,
 ) -> Result<Vec<u8>, CosimError> {
     let language = testbench.language;
+    let mut ledger = Ledger::new(simulator, language);
 
     let mut printed = Vec::new();
     loop {
         if !simulator.is_finished() && !goes_on(simulator.cycles()) {
             return Ok(printed);
         }
-        let row = testbench.next_row()?;
+        let row = testbench.next_row(|query| ledger.answer(query, simulator))?;
         if let Some(difference) = compare_cycle(simulator, language, row.as_ref()) {
             return Err(CosimError::Differs(difference));
         }
         if row.is_none() {
             break;
         }
+        let cycle = simulator.cycles();
         simulator.step(&mut printed)?;
+        simulator.run(simulator.cycles() + simulator.waits(), &mut printed)?;
+        ledger.advance(cycle, simulator)?;
     }
+    ledger.finish()?;
 
     let compare = |subject: &str, built: &Path, expected: &[u8]| {
         let difference = compare_bytes(simulator.cycles(), language, subject, &read_bytes(built)?, expected);

@@ -1,14 +1,14 @@
 //! Builds `tram_tb` with an HDL simulator, runs it, and reads its trace.
 
 use std::ffi::OsString;
-use std::io::{BufRead, BufReader, Read, Seek};
+use std::io::{BufRead, BufReader, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
 
 use tram_adf::Machine;
 use tram_support::{Diagnostic, Scratch, Source};
 
-use super::CosimOptions;
+use super::{CosimError, CosimOptions};
 use crate::folder::FILE_LIST;
 use crate::testbench::TESTBENCH;
 use crate::{Language, tool};
@@ -37,13 +37,15 @@ impl HdlSimulator {
         files: &[PathBuf],
         build: &Path,
         options: CosimOptions,
+        has_devices: bool,
         warn: &mut dyn FnMut(Diagnostic),
     ) -> Result<Command, Diagnostic> {
         let stalls = options.stall_percent.min(CosimOptions::MAX_STALL_PERCENT);
         // The generator of ieee.math_real takes seeds of a little less than 31 bits.
         let (seed, trace) = (options.seed % (1 << 30) + 1, self.language().pick("true", "1"));
-        let parameters = [format!("TRACE={trace}"), format!("STALL_PERCENT={stalls}"), format!("SEED={seed}")];
-        let parameters = |flag: &str| parameters.clone().map(|parameter| format!("{flag}{parameter}"));
+        let mut parameters = vec![format!("TRACE={trace}"), format!("STALL_PERCENT={stalls}"), format!("SEED={seed}")];
+        parameters.extend(has_devices.then(|| format!("DEVICES={trace}")));
+        let parameters = |flag: &str| Vec::from_iter(parameters.iter().map(|parameter| format!("{flag}{parameter}")));
         let program = build.join(TESTBENCH);
         Ok(match self {
             Self::Ghdl => {
@@ -143,7 +145,12 @@ pub(super) struct Runner {
 }
 
 impl Runner {
-    pub fn start(folder: &Path, options: CosimOptions, warn: &mut dyn FnMut(Diagnostic)) -> Result<Self, Diagnostic> {
+    pub fn start(
+        folder: &Path,
+        options: CosimOptions,
+        has_devices: bool,
+        warn: &mut dyn FnMut(Diagnostic),
+    ) -> Result<Self, Diagnostic> {
         let (files, language) = listed_design(folder)?;
         let simulator = options.simulator.unwrap_or(language.pick(HdlSimulator::Ghdl, HdlSimulator::Verilator));
         if let Some(other) = files.iter().find(|file| Language::of_file(file) != simulator.language()) {
@@ -158,11 +165,11 @@ impl Runner {
             return Err(Diagnostic::error("hdl-cosim", message).with_remedy(remedy));
         }
         let build = Scratch::new()?;
-        let mut command = simulator.build(folder, &files, build.path(), options, warn)?;
+        let mut command = simulator.build(folder, &files, build.path(), options, has_devices, warn)?;
 
         let scratch = |error| Diagnostic::io("write in", &std::env::temp_dir(), &error);
         let errors = tempfile::tempfile().map_err(scratch)?;
-        command.stdout(Stdio::piped()).stderr(errors.try_clone().map_err(scratch)?);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(errors.try_clone().map_err(scratch)?);
         let mut child = command.spawn().map_err(|error| tool::cannot_start(&command, &error))?;
         let trace = BufReader::with_capacity(1 << 16, child.stdout.take().expect("it is piped"));
         let name = Path::new(command.get_program()).file_name().unwrap_or_default().display().to_string();
@@ -182,25 +189,38 @@ impl Runner {
         Ok(runner)
     }
 
-    /// The next cycle's row; none once the testbench has ended normally.
-    pub fn next_row(&mut self) -> Result<Option<Row<'_>>, Diagnostic> {
+    /// The next cycle's row; none once the testbench has ended normally. On the way, the testbench may ask about
+    /// accesses to devices, and waits for each `answer`.
+    pub fn next_row(
+        &mut self,
+        mut answer: impl FnMut(&str) -> Result<String, CosimError>,
+    ) -> Result<Option<Row<'_>>, CosimError> {
+        while let Some(query) = self.next_line()?.and_then(|line| line.strip_prefix("access ")) {
+            let line = answer(query)? + "\n";
+            // If the testbench is gone, reading from it will tell why.
+            let _ = self.child.stdin.as_mut().expect("it is piped").write_all(line.as_bytes());
+        }
         let is_packed = self.is_packed;
-        Ok(self.next_line()?.map(|line| {
+        Ok(self.traced().map(|line| {
             let (address, rest) =
                 if is_packed { line.split_at_checked(8) } else { line.split_once(' ') }.unwrap_or((line, ""));
             Row { address, address_radix: if is_packed { 16 } else { 10 }, rest, is_packed }
         }))
     }
 
+    /// The last line, if it is one of the trace.
+    fn traced(&self) -> Option<&str> {
+        Some(str::from_utf8(self.line.strip_prefix(b"trace ")?).unwrap_or_default().trim_end())
+    }
+
     fn next_line(&mut self) -> Result<Option<&str>, Diagnostic> {
-        const MARK: &[u8] = b"trace ";
         loop {
             self.line.clear();
             if !self.trace.read_until(b'\n', &mut self.line).is_ok_and(|length| length > 0) {
                 break;
             }
-            if self.line.starts_with(MARK) {
-                return Ok(Some(str::from_utf8(&self.line[MARK.len()..]).unwrap_or_default().trim_end()));
+            if self.traced().is_some() {
+                return Ok(self.traced());
             }
             let text = String::from_utf8_lossy(&self.line);
             if ["failure", "FATAL", "Assertion"].iter().any(|word| text.contains(word)) || self.message.is_empty() {

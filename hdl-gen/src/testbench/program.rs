@@ -1,6 +1,6 @@
 //! `tram_tb`: the core with memories, running one program to its end.
 
-use tram_adf::{Part, UnitId};
+use tram_adf::{Part, SpaceId, UnitId};
 
 use super::template;
 use crate::Language;
@@ -33,11 +33,16 @@ pub(crate) fn program_testbench(
             .indices()
             .for_each(|unit| bench.write_bytes(out, unit, "stdout_file", Wire::PrintValid, Wire::PrintData));
     };
+    let owed = generator.processor.memories().map(|(space, _)| {
+        language.pick(format!(" + owed({})", space.index()), format!(" + {}.owed", generator.data_name(space)))
+    });
     let [signals, instance] = language.harness(core);
     let holes = [
         ("length", length.to_string()),
         ("start_cycles", generator.processor.start_cycles().to_string()),
         ("is_final", if ends.is_empty() { language.pick("false", "0").into() } else { ends }),
+        ("spaces", machine.spaces.len().to_string()),
+        ("owed", owed.collect()),
         ("signals", signals),
         ("core", instance),
         ("models", Writer::fragment(language, |out| bench.models(out))),
@@ -63,22 +68,52 @@ impl Bench<'_> {
             let (width, name) = (port.data.ty.width(), port.name);
             let port =
                 DataPort { enable: port.enable, address: port.address, wrap: None, read: Some(port.data), write: None };
-            self.memory(out, &name, [port.address.ty.width(), width, 1], &[port]);
+            self.memory(out, &name, [port.address.ty.width(), width, 1], None, &[port]);
         }
         for (space, shape) in generator.processor.memories() {
             let sizes = [shape.address_bits, shape.word_bits(), shape.lanes];
-            self.memory(out, &generator.data_name(space), sizes, &generator.data_ports(space));
+            self.memory(
+                out,
+                &generator.data_name(space),
+                sizes,
+                Some((space, shape.stage)),
+                &generator.data_ports(space),
+            );
         }
         generator.machine.units.indices().for_each(|unit| self.board_and_streams(out, unit));
     }
 
-    /// All ports read before any writes, and they write in their order.
-    fn memory(&self, out: &mut Writer, name: &str, [address_bits, word_bits, lanes]: [u32; 3], ports: &[DataPort]) {
+    /// All ports read before any writes, and they write in their order. A memory for `data` has a space, and the stage
+    /// of its accesses.
+    fn memory(
+        &self,
+        out: &mut Writer,
+        name: &str,
+        [address_bits, word_bits, lanes]: [u32; 3],
+        data: Option<(SpaceId, u32)>,
+        ports: &[DataPort],
+    ) {
         let (language, memory) = (self.language, self.language.pick("memory", name));
         let (mut reads, mut writes) = (Writer::new(language), Writer::new(language));
         for DataPort { enable, address, wrap, read, write } in ports {
             let (enable, address) = (Some(&enable.formal), &address.formal);
             let wrap = wrap.as_ref().map(|(next, mask)| format!("{}, {}", next.formal, mask.formal));
+            if let Some((space, stage)) = data {
+                let zeros = |bits| language.pick(format!("to_unsigned(0, {bits})"), "'0".into());
+                let wrap = wrap.clone().unwrap_or(format!("{address}, {}", zeros(lanes)));
+                let stored = write.as_ref().map(|(mask, data)| format!("{}, {}", mask.formal, data.formal));
+                let stored = stored.unwrap_or(format!("{}, {}", zeros(lanes), zeros(word_bits)));
+                let (space, enable) = (space.index(), enable.map_or("", String::as_str));
+                let call = format!("{memory}.ask({space}, {stage}, {address}, {wrap}, {stored});");
+                let is_asked =
+                    language.pick(format!("DEVICES and {enable} = '1'"), format!("DEVICES != 0 && {enable}"));
+                reads.when(Some(is_asked), |out| {
+                    out.line(call);
+                    if language == Language::Vhdl {
+                        out.line(format!("owed({space}) <= memory.waits;"));
+                    }
+                });
+            }
             if let Some(Pin { formal, ty, .. }) = read {
                 let is_converted = language == Language::Vhdl && matches!(ty, crate::rtl::Type::Word(_));
                 let word = match &wrap {

@@ -171,6 +171,11 @@ impl Record {
 }
 
 impl Program {
+    /// The last address of the space with this name that a compiled program's data, heap or stack may take.
+    pub fn last_address(&self, space: &str) -> Option<u64> {
+        self.record.as_ref()?.facts.get(&(Kind::Space, space.into()))?.get(&Property::LAST)?.parse().ok()
+    }
+
     /// Whether the program is sure to read what is put into this variable before it starts.
     pub fn can_load(&self, variable: &Symbol) -> bool {
         // A compiler's variables are all global, so any other label was added by hand.

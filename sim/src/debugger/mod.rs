@@ -258,7 +258,7 @@ impl Sentry {
         let mut first = None;
         for (number, breakpoint, seen) in &mut self.posts {
             self.present.clear();
-            let holds = !simulator.is_finished() && breakpoint.is_at(simulator.pc());
+            let holds = !simulator.is_finished() && !simulator.is_waiting() && breakpoint.is_at(simulator.pc());
             match breakpoint {
                 Breakpoint::Code(_) => {}
                 Breakpoint::Value(place) => self.present.extend_from_slice(simulator.limbs(*place)),

@@ -15,6 +15,7 @@ use tram_osal::{BinaryOp, Opset, Primitive, StateRegister, limb_count, limb_widt
 use tram_program::{Immediate, Instruction, LongImmediate, Move, Pipelines, Program, Source, assign, final_addresses};
 
 use crate::interpreter::Packed;
+use crate::services::request::Request;
 use crate::step::{Code, Departure, HostCall, Layout, Role, Service, Slot, Step, Test, mask};
 use crate::{LoadError, Number};
 use operation::Bound;
@@ -144,6 +145,7 @@ impl<'a> Decoder<'a> {
             layout: Layout { files, ports, end },
             functions: Vec::new(),
             accesses: Vec::new(),
+            windows: Vec::new(),
             limbs: Vec::new(),
             routines: Vec::new(),
             storage: BTreeMap::new(),
@@ -174,6 +176,12 @@ impl<'a> Decoder<'a> {
     fn instruction(&mut self, address: u32, instruction: &Instruction, is_final: bool) {
         (self.address, self.temporaries.used) = (address, 0);
         self.code.starts.push(self.code.steps.len() as u32);
+        let entered = self.program.procedure_at(address).filter(|procedure| procedure.start == address);
+        if let Some((request, first)) =
+            entered.and_then(|it| Request::of_procedure(&it.name)).zip(self.program.exit_status)
+        {
+            self.emit(Step::Ask { request, operands: self.code.layout.slot(first) });
+        }
         let mut moves = instruction.moves.clone();
         moves.sort_by_key(|transport| (self.rank(transport, instruction), transport.bus));
 

@@ -11,6 +11,7 @@ use super::forms::{Form, forms};
 use super::{Decoder, Trigger, allocate, bits, guard};
 use crate::LoadError;
 use crate::host::clock_megahertz;
+use crate::services::request::ERROR_PROCEDURE;
 use crate::step::{Function, HostCall, NOWHERE, Role, Service, Slot, Step, Test, mask};
 
 /// An operation of a unit, with all that its triggers have in common.
@@ -200,9 +201,12 @@ impl Decoder<'_> {
             _ => {}
         }
         let to = to.unwrap_or_else(|| self.temporary());
+        let is_error = node.primitive == Primitive::Print
+            && self.program.procedure_at(self.address).is_some_and(|it| it.name.starts_with(ERROR_PROCEDURE));
         let mut host = |service| self.call(HostCall { unit, service, inputs: operands.clone(), outputs: vec![to] });
         let step = match node.primitive {
             Primitive::Cycle => host(Service::Cycle),
+            Primitive::Print if is_error => host(Service::PrintError),
             Primitive::Print => host(Service::Print),
             Primitive::StreamRead => host(Service::StreamRead),
             Primitive::StreamAvailable => host(Service::StreamAvailable),

@@ -8,6 +8,7 @@ use tram_adf::{Machine, OperationId, UnitId};
 use tram_osal::signed;
 
 use crate::Cause;
+use crate::attend::Errand;
 use crate::host::Host;
 use crate::memory::Memories;
 use crate::state::{Counts, HardwareLoop, PendingJump, Reservation, State};
@@ -27,16 +28,17 @@ pub(crate) struct Core {
 pub(crate) type Failure = Box<(u32, Cause)>;
 
 impl Core {
-    /// Runs until the program ends, pauses or reaches the cycle `limit`. With `TO_JUMP` it also stops when a transfer
+    /// Runs until the program ends, pauses, is held or reaches the cycle `limit`. With `TO_JUMP` it also stops when a transfer
     /// lands, and gives the address that started it.
     pub fn interpret<const TO_JUMP: bool>(
         &mut self,
         machine: &Machine,
         code: &Code,
-        limit: u64,
+        mut limit: u64,
     ) -> Result<Option<u32>, Failure> {
         while !self.state.finished && self.state.cycle < limit {
-            let is_final = self.run_straight(machine, code, limit).map_err(|cause| Box::new((self.state.pc, cause)))?;
+            let is_final =
+                self.run_straight(machine, code, &mut limit).map_err(|cause| Box::new((self.state.pc, cause)))?;
             let origin = self.end_cycle(code, is_final)?;
             if TO_JUMP && origin.is_some() || code.packed.pauses_at(self.state.pc) {
                 return Ok(origin);
@@ -46,15 +48,15 @@ impl Core {
     }
 
     /// Runs consecutive instructions up to the end of a cycle that is out of the ordinary, and tells whether that one
-    /// is a final one.
+    /// is a final one. A cycle that is held becomes the last before the limit.
     #[inline(always)]
-    fn run_straight(&mut self, machine: &Machine, code: &Code, limit: u64) -> Result<bool, Cause> {
+    fn run_straight(&mut self, machine: &Machine, code: &Code, limit: &mut u64) -> Result<bool, Cause> {
         let Packed { actions, starts, .. } = &code.packed;
         let (mut actions, mut is_entry) = (actions[starts[self.state.pc as usize] as usize..].iter(), true);
         // Routines do not call one another.
         let mut after_routine = actions.clone();
         loop {
-            match self.take_actions(code, &mut actions, std::mem::take(&mut is_entry), limit)? {
+            match self.take_actions(code, &mut actions, std::mem::take(&mut is_entry), *limit)? {
                 Chore::End { is_final } => return Ok(is_final),
                 Chore::Call { routine } => {
                     after_routine = std::mem::replace(&mut actions, code.packed.routines[routine as usize].iter())
@@ -63,6 +65,8 @@ impl Core {
                 Chore::Step { step, actions: guarded } => {
                     if !self.take_step(machine, code, code.packed.plain[step as usize])? {
                         actions = actions.as_slice()[guarded as usize..].iter();
+                    } else if self.state.held.is_some() {
+                        *limit = self.state.cycle + 1;
                     }
                 }
             }
@@ -72,6 +76,9 @@ impl Core {
     /// Gives false if the step is an `Only` whose test fails.
     #[inline(never)]
     fn take_step(&mut self, machine: &Machine, code: &Code, step: Step) -> Result<bool, Cause> {
+        if !self.host.devices.is_empty() && self.take_device_step(code, step)? {
+            return Ok(true);
+        }
         let Self { state, memories, counts, host } = self;
         let (cycle, slots) = (state.cycle, &mut state.slots[..]);
         macro_rules! slot {
@@ -155,6 +162,9 @@ impl Core {
             }
             Step::Host { call } => host.call(&code.calls[call as usize], cycle, slots, memories)?,
             Step::HostStores { unit } => host.make_stores(unit, memories),
+            Step::Ask { request, operands } => {
+                (state.held, state.errand) = (Some(state.pc), Some(Errand::Request(request, slot!(operands))))
+            }
         }
         Ok(true)
     }

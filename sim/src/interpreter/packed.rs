@@ -144,11 +144,14 @@ pub(crate) struct Packed {
     pub(super) routines: Vec<Vec<Action>>,
     /// The steps that have no packed form.
     pub(super) plain: Vec<Step>,
+    /// For each kind of access, whether it may reach a device, which only a plain step does.
+    reaches_devices: Vec<bool>,
 }
 
 impl Packed {
     pub fn new(code: &Code) -> Self {
-        let mut packed = Self::default();
+        let has_devices = |&(space, _): &_| code.windows.iter().any(|window| window.space == space);
+        let mut packed = Self { reaches_devices: code.accesses.iter().map(has_devices).collect(), ..Self::default() };
         for routine in &code.routines {
             packed.pack(&routine.steps, 0);
             packed.actions.push(Action::Return);
@@ -179,7 +182,7 @@ impl Packed {
     }
 
     #[inline]
-    pub(super) fn pauses_at(&self, address: u32) -> bool {
+    pub fn pauses_at(&self, address: u32) -> bool {
         self.starts.get(address as usize).is_some_and(|&start| matches!(self.actions[start as usize], Action::Pause(_)))
     }
 
@@ -187,7 +190,8 @@ impl Packed {
     fn pack(&mut self, steps: &[Step], mut next: usize) {
         while next < steps.len() {
             let index = self.actions.len();
-            let (action, taken) = leading_action(&steps[next..]).unwrap_or_else(|| {
+            let is_plain = matches!(steps[next], Step::Load { kind, .. } | Step::Probe { kind, .. } | Step::Store { kind, .. } if self.reaches_devices[kind as usize]);
+            let (action, taken) = leading_action(&steps[next..]).filter(|_| !is_plain).unwrap_or_else(|| {
                 self.plain.push(steps[next]);
                 (Action::Plain { step: self.plain.len() as u32 - 1, actions: 0 }, 1)
             });

@@ -70,7 +70,7 @@ struct Sites {
 struct Site {
     /// How often control has come here other than through compiled code or by falling through.
     heat: u32,
-    /// Only the interpreter can run it: it ends the run, or Cranelift has refused it.
+    /// Only the interpreter can run it: it ends the run or asks for a service, or Cranelift has refused it.
     is_interpreted: bool,
     versions: Vec<(Shape, Entry)>,
     /// Where the transfer that starts here has been seen to go, in rising order.
@@ -159,7 +159,8 @@ impl Jit {
         let mut all = vec![Site::default(); code.starts.len() + 1];
         let instructions = code.steps.split_inclusive(|step| matches!(step, Step::End { .. }));
         for (site, steps) in all.iter_mut().zip(instructions) {
-            site.is_interpreted = steps.iter().any(|step| matches!(step, Step::End { is_final: true }));
+            site.is_interpreted =
+                steps.iter().any(|step| matches!(step, Step::End { is_final: true } | Step::Ask { .. }));
         }
         all[code.starts.len()].is_interpreted = true;
         let (hot, warm, passages_per_cycle) = if is_eager { (1, 0, 1) } else { (HOT, WARM, PASSAGES_PER_CYCLE) };
@@ -175,11 +176,12 @@ impl Jit {
         })
     }
 
-    /// Runs until the program ends or the cycle count reaches `limit`.
+    /// Runs until the program ends, is held or reaches the cycle `limit`. The counts are right only once they have
+    /// been [settled](Self::settle).
     pub fn run(&mut self, core: &mut Core, machine: &Machine, code: &Code, limit: u64) -> Result<(), Failure> {
         self.scratch.make_room(&mut core.state);
         let mut outcome = Ok(());
-        while outcome.is_ok() && !core.state.finished && core.state.cycle < limit {
+        while outcome.is_ok() && !core.state.finished && core.state.held.is_none() && core.state.cycle < limit {
             if self.is_promising(core.state.pc, core) {
                 let shape = self.scratch.take_over(&mut core.state, code);
                 if let Some(link) = self.link(core, code, core.state.pc, &shape) {
@@ -193,7 +195,6 @@ impl Jit {
                 origin.inspect(|&origin| self.sites.note_transfer(origin, core.state.pc));
             });
         }
-        self.settle(core);
         outcome
     }
 
@@ -306,7 +307,7 @@ impl Jit {
     }
 
     /// Moves the tallies of compiled code into the counts.
-    fn settle(&self, core: &mut Core) {
+    pub fn settle(&self, core: &mut Core) {
         for Tally { slot, instructions, guards } in &self.tallies {
             let count = std::mem::take(&mut core.state.slots[*slot as usize]);
             if count > 0 {

@@ -2,6 +2,7 @@
 
 mod cases;
 mod debugger;
+mod devices;
 mod encoding;
 mod engines;
 mod faults;

@@ -187,7 +187,7 @@ impl Translator<'_> {
             let bits = match call.service {
                 Service::Cycle | Service::Plugin(_) | Service::Clock => 64,
                 Service::StreamAvailable => 1,
-                Service::Print | Service::StreamRead | Service::StreamWrite => 8,
+                Service::Print | Service::PrintError | Service::StreamRead | Service::StreamWrite => 8,
             };
             let answer = self.values.access(Op::Answer { index }, bits);
             // A squashed call leaves anything there, which may not have those bounds.
@@ -201,6 +201,13 @@ impl Translator<'_> {
         let (when, address) = (self.active(), self.read(address));
         self.accessors[kind as usize].check(&mut self.values, when, address);
         self.gather_trouble();
+        let (code, (space, access)) = (self.code, self.code.accesses[kind as usize]);
+        for window in code.windows.iter().filter(|window| window.space == space) {
+            let first = window.address.saturating_sub(u64::from(access.maus) - 1);
+            let distance = self.values.with(BinaryOp::Sub, 64, address, first);
+            let is_clear = self.values.holds(Comparison::GtU, distance, window.addresses().end - 1 - first);
+            self.give_up_if(!is_clear);
+        }
         address
     }
 
