@@ -25,7 +25,7 @@ compiling_cxx=(gcc-12-source=)
 designer=(libgl1= libegl1= libx11-xcb1= libxcursor1= libxi6= libxkbcommon-x11-0=)
 hardware=(ghdl=ghdl iverilog=iverilog verilator=verilator yosys=yosys nextpnr-ice40=nextpnr-ice40)
 fuzzing=(csmith=csmith libcsmith-dev= gcc-multilib=)
-testing=(parallel=parallel shellcheck=shellcheck bsdutils=script)
+testing=(parallel=parallel shellcheck=shellcheck bsdutils=script make=make cmake=cmake clangd-22=clangd-22)
 
 target=${CARGO_TARGET_DIR:-target}
 tram=$target/release/tram

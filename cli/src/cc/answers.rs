@@ -2,7 +2,7 @@
 
 use tram_compiler::Platform;
 use tram_support::Diagnostic;
-use tram_tgen::Llvm;
+use tram_tgen::{LLVM_VERSION, Llvm};
 
 /// Without their dashes.
 pub const QUESTIONS: [&str; 13] = [
@@ -40,6 +40,9 @@ pub fn answer(question: &str, platform: &Platform) -> Result<String, Diagnostic>
         ("print-prog-name", name) => {
             let tool = tools()?.join(format!("llvm-{name}"));
             if tool.is_file() { tool.display().to_string() } else { name.into() }
+        }
+        ("print-file-name", "include") => {
+            format!("{}/lib/clang/{LLVM_VERSION}/include", Llvm::find()?.prefix().display())
         }
         // A file that is not found is answered by its name, and a folder that there is none of by an empty line.
         (_, name) => name.into(),

@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::fmt::Write;
 
+use serde_json::Value;
 use tram_compiler::{Driver, Language, Platform};
 use tram_program::Program;
 use tram_tgen::Llvm;
@@ -57,22 +58,21 @@ fn cmake(platform: &Platform, design: &[String]) -> anyhow::Result<String> {
     Ok(holes.iter().fold(include_str!("toolchain.cmake").into(), |text: String, (hole, it)| text.replacen(hole, it, 1)))
 }
 
-/// A header may be read as either language, and the flags for C++ suit both but for the dialect.
 fn clangd(c: &[String], cxx: &[String]) -> anyhow::Result<String> {
+    const CXX_FILES: &str = r".*\.(cc|cpp|cxx|c\+\+|C|hh|hpp|hxx)";
     let mut text = String::from("# Made by tram cc --print clangd. Make it again when the machine or tram changes.\n");
-    writeln!(text, "CompileFlags:\n  Compiler: clang\n  Remove: {}", list(UNKNOWN_TO_CLANGD.split(", ")))?;
-    // These are added last, where they would override the build's own.
-    let is_kept = |flag: &&String| !flag.starts_with("-std=") && *flag != "-fsigned-char";
-    for (condition, flags) in [("PathMatch", c), ("PathExclude", cxx)] {
-        let flags = list(flags.iter().filter(is_kept).map(String::as_str));
-        writeln!(text, "---\nIf:\n  {condition}: '.*\\.c'\nCompileFlags:\n  Add: {flags}")?;
-    }
-    Ok(text)
-}
+    // JSON is YAML too.
+    writeln!(text, "CompileFlags:\n  Compiler: clang\n  Remove: {}", Value::from_iter(UNKNOWN_TO_CLANGD.split(", ")))?;
+    let mut add =
+        |condition: &str, flags: Value| writeln!(text, "---\nIf:\n  {condition}\nCompileFlags:\n  Add: {flags}");
 
-/// JSON is YAML too.
-fn list<'a>(words: impl Iterator<Item = &'a str>) -> serde_json::Value {
-    words.collect()
+    // A header may be read as either language, and the flags for C++ suit both but for the dialect. clangd adds flags
+    // after the build's own, which should have the last word on that; and clang puts the preprocessor's first.
+    let (dialects, either): (Vec<_>, Vec<_>) = cxx.iter().map(String::as_str).partition(|it| it.starts_with("-std="));
+    add(r"PathMatch: '.*\.c'", c.into())?;
+    add(r"PathExclude: '.*\.c'", either.into())?;
+    add(&format!("PathMatch: '{CXX_FILES}'"), dialects.into_iter().flat_map(|it| ["-Xpreprocessor", it]).collect())?;
+    Ok(text)
 }
 
 /// Comments with the strings in a program's data, as `strings` would find them in a binary file.

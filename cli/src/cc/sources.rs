@@ -1,7 +1,9 @@
 //! A program's files, and the options that every C compiler has.
 
 use std::ffi::OsString;
-use std::io::Read;
+use std::fs::File;
+use std::io::{self, Read};
+use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
@@ -136,7 +138,11 @@ impl SourceArgs {
             match id.as_str() {
                 "sources" => {
                     sources.linking.languages.extend(language.map(|language| (value.into(), language)));
-                    file = Some(PathBuf::from(value));
+                    file = Some(if is_stream(value.as_ref()) {
+                        read_stream(&mut sources, value.as_ref())?
+                    } else {
+                        value.into()
+                    });
                 }
                 "library" if links => file = find_library(text()?, &self.library_folders)?,
                 "library" => {}
@@ -158,12 +164,32 @@ impl SourceArgs {
         let wrapped =
             |name: &String| [(name.clone(), format!("__wrap_{name}")), (format!("__real_{name}"), name.clone())];
         sources.linking.renamed = self.wrap.iter().flat_map(wrapped).chain(self.alias.iter().cloned()).collect();
-        if self.named_files().any(|file| file.as_os_str() == "-") {
-            let text = sources.standard_input.insert(Vec::new());
-            std::io::stdin().read_to_end(text).map_err(|error| Diagnostic::io("read", "-".as_ref(), &error))?;
-        }
         Ok(sources)
     }
+}
+
+fn is_stream(file: &Path) -> bool {
+    ["-", "/dev/stdin"].iter().any(|name| file == Path::new(name))
+        || file.metadata().is_ok_and(|it| it.file_type().is_fifo())
+}
+
+/// A source may be compiled more than once, so a pipe is read now, and is then called `-`.
+fn read_stream(sources: &mut Sources, file: &Path) -> Result<PathBuf, Diagnostic> {
+    let name = PathBuf::from("-");
+    if sources.standard_input.is_some() {
+        return Err(usage(format!("{} is a second source that is a pipe", file.display()), "save it in a file"));
+    }
+    let mut text = Vec::new();
+    let read = if file == name {
+        io::stdin().read_to_end(&mut text)
+    } else {
+        File::open(file).and_then(|mut it| it.read_to_end(&mut text))
+    };
+    read.map_err(|error| Diagnostic::io("read", file, &error))?;
+    let language = sources.language(file);
+    sources.linking.languages.extend(language.map(|language| (name.clone(), language)));
+    sources.standard_input = Some(text);
+    Ok(name)
 }
 
 fn named_language(text: &str) -> Result<Option<Language>, Diagnostic> {

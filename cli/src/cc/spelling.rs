@@ -58,6 +58,7 @@ const OPTIONS: &[Row] = &[
     ("-iwithprefixbefore", Value, Clang("-iwithprefixbefore")),
     ("-iwithprefix", Value, Clang("-iwithprefix")),
     ("-P -C -CC -dD -dM -dI -undef -trigraphs -ansi -pedantic -pedantic-errors", Flag, Clang("")),
+    ("-nostdinc -nostdlibinc -nostdinc++", Flag, Clang("")),
     ("-std", Value, Own("--std=")),
     ("-M", Flag, Own("--M")),
     ("-MM", Flag, Own("--MM")),
@@ -92,6 +93,12 @@ const OPTIONS: &[Row] = &[
     ("-Wa, -flto -fuse-ld= -fdiagnostics-color -fmessage-length= -stdlib= -rtlib= --rtlib=", Prefix, Drop),
     ("-fpic -fPIC -fpie -fPIE -ffat-lto-objects -fno-fat-lto-objects -fuse-linker-plugin", Flag, Drop),
     ("-fcolor-diagnostics -fcaret-diagnostics -fansi-escape-codes", Flag, Drop),
+    // Passes of GCC, which clang does not know even by name.
+    (
+        "-fno-tree-loop-distribute-patterns -fno-reorder-functions -fno-move-loop-invariants -fconserve-stack",
+        Flag,
+        Drop,
+    ),
     ("-fstack-usage", Flag, Idle("--map FILE gives the worst-case stack")),
     ("-save-temps --save-temps", Prefix, Idle("-E, -S and --dump-after show the stages")),
     ("-fsanitize=", Prefix, Refuse("the library has no sanitisers", "try the code on the host")),
@@ -104,7 +111,6 @@ const OPTIONS: &[Row] = &[
     ),
     ("-target --target", Value, Refuse("the machine is the target", "remove it, and name the machine with -a")),
     ("--sysroot -isysroot", Value, Refuse("tram brings its own library", "name other folders with -isystem and -L")),
-    ("-nostdinc -nostdlibinc", Flag, Refuse("tram's own headers are always there", "folders of -isystem come first")),
     // The linker. Only what a program reaches is linked, and its own `_start` takes the place of the library's.
     ("-static -static-libgcc -static-libstdc++ -pie -no-pie -nopie -rdynamic -s", Flag, Drop),
     ("-nostdlib -nostdlib++ -nodefaultlibs -nostartfiles -nolibc", Flag, Drop),

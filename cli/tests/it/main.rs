@@ -10,6 +10,7 @@ mod console;
 #[cfg(feature = "designer")]
 mod designer;
 mod devices;
+mod driver;
 mod explore;
 mod extensions;
 mod harness;

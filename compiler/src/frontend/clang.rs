@@ -105,17 +105,29 @@ impl<'a> Clang<'a> {
     /// The options that come before the user's, all but the one for the first header.
     pub fn defaults(&self, language: Language) -> Result<Vec<OsString>, Diagnostic> {
         let mut options = Vec::from_iter(self.platform.options.iter().map(OsString::from));
+        let is_given = |names: &[&str]| self.sources.clang_options.iter().any(|it| names.contains(&it.as_str()));
+        let has_library = !is_given(&["-nostdinc", "-nostdlibinc"]);
         match language {
             Language::Cxx => {
                 options.extend(["-std=gnu++20", "-fno-exceptions"].map(OsString::from));
-                options.extend(self.library.cxx_headers()?);
+                if has_library && !is_given(&["-nostdinc++"]) {
+                    options.extend(self.library.cxx_headers()?);
+                }
             }
             _ => options.extend(C_OPTIONS.split_whitespace().map(OsString::from)),
         }
-        for folder in [self.library.headers(), self.first_header.with_file_name("")] {
+        for folder in
+            has_library.then(|| self.library.headers()).into_iter().chain([self.first_header.with_file_name("")])
+        {
             options.extend(["-idirafter".into(), folder.into()]);
         }
         Ok(options)
+    }
+
+    /// The user's options. A dialect is for the sources of its own language.
+    pub fn given(&self, language: Language) -> impl Iterator<Item = &String> {
+        let applies = move |it: &&String| !it.starts_with("-std=") || it.contains("++") == (language == Language::Cxx);
+        self.sources.clang_options.iter().filter(applies)
     }
 
     pub fn first_header(&self) -> &Path {
@@ -150,7 +162,7 @@ impl<'a> Clang<'a> {
             OptLevel::Os => "-Os",
         });
         command.args((self.sources.level == OptLevel::O0).then_some("-g"));
-        command.arg(inclusion).arg(&self.first_header).args(&self.sources.clang_options);
+        command.arg(inclusion).arg(&self.first_header).args(self.given(language));
         command.arg("-fno-align-functions");
         command.args(CXX_OPTIONS.split_whitespace().filter(|_| language == Language::Cxx));
         Ok(command)
@@ -294,8 +306,11 @@ pub(super) fn diagnostics(text: &str) -> Vec<Diagnostic> {
         // Standard input, and a file that cannot be read again, are named in words.
         let place = place.trim_start_matches(": ");
         let is_unseen = span.is_none() && place.ends_with(|last: char| last.is_ascii_digit()) && place.contains(':');
-        let message =
-            if is_unseen && !place.starts_with("<command") { &format!("{place}: {message}") } else { message };
+        let message = if is_unseen && !place.starts_with("<command") && !place.starts_with("<built-in") {
+            &format!("{place}: {message}")
+        } else {
+            message
+        };
         let diagnostic = match severity {
             "note" => found.pop().map(|last| last.with_label(span, message)),
             "warning" => Some(Diagnostic::warning("c", message).with_label(span, "")),

@@ -105,7 +105,9 @@ impl<'a> Driver<'a> {
             flags.retain(|flag| flag != "-emit-llvm" && flag != "-c");
             flags.extend(["-include".into(), clang.first_header().into()]);
             let given = &self.sources.clang_options;
-            flags.extend(given.iter().cloned().chain(clang.library.options_for(&[], given)).map(OsString::from));
+            flags.extend(
+                clang.given(language).cloned().chain(clang.library.options_for(&[], given)).map(OsString::from),
+            );
             Ok(flags)
         })
     }
@@ -172,7 +174,8 @@ fn wrap(clang: &Clang, kept: Vec<String>, modules: Vec<Module>) -> Result<Vec<u8
 fn combine(clang: &Clang, stage: Stage) -> Result<Product, Diagnostics> {
     let (Linked { module, messages, inputs }, _) = link::own_files(clang, MathErrors::Always)?;
     // An edited module is text.
-    let module = link::join(clang, &[module], None, "combined.bc")?;
+    let is_text = module.extension().is_some_and(|extension| extension == "ll");
+    let module = if is_text { link::join(clang, &[module], None, "combined.bc")? } else { module };
     let bytes = match stage {
         Stage::Text => module_text::read(clang.llvm, &module)?.into_bytes(),
         Stage::Object => {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use tram_support::{Diagnostic, Diagnostics, write_atomic};
+use tram_support::{Diagnostic, Diagnostics, demangle, write_atomic};
 use tram_tgen::{Llvm, in_parallel};
 
 use super::archive::{self, Candidate};
@@ -231,7 +231,7 @@ fn check_duplicates(units: &[Unit]) -> Result<(), Diagnostics> {
     for Unit { part, symbols, .. } in units {
         for name in symbols.defined.difference(&symbols.weak) {
             if let Some(first) = definers.insert(name, &part.name) {
-                let message = format!("`{name}` is defined in both {first} and {}", part.name);
+                let message = format!("`{}` is defined in both {first} and {}", demangle(name), part.name);
                 let remedy = "keep one definition and declare it `extern` elsewhere, or make both `static`";
                 problems.push(Diagnostic::error("symbol-duplicate", message).with_remedy(remedy));
             }
