@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use tram_adf::{Machine, Part, UnitId};
-use tram_hdl_gen::{Additions, Cost, Language, Processor, Scope, design_folder};
+use tram_hdl_gen::{Additions, Cost, HostBus, Language, Processor, Scope, design_folder};
 use tram_program::Program;
+use tram_sim::Area;
 use tram_support::{Diagnostic, Source};
 
 use crate::machine_args::MachineArgs;
@@ -18,6 +19,7 @@ use crate::report;
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  tram hdl -a quad --program sha.tceasm -o rtl\n  \
     cd rtl && ghdl -a --std=08 $(cat files.txt) && ghdl --elab-run --std=08 tram_tb")]
+#[command(mut_group("SystemArgs", |group| group.requires("system")))]
 pub struct Args {
     #[command(flatten)]
     machine: MachineArgs,
@@ -31,9 +33,8 @@ pub struct Args {
     /// Add tram_system: the core with its memories, and a port through which a host loads and starts it
     #[arg(long, conflicts_with = "fu")]
     system: bool,
-    /// The host's bus
-    #[arg(long, value_enum, requires = "system")]
-    bus: Option<HostBus>,
+    #[command(flatten)]
+    ports: SystemArgs,
     /// Write only this function unit, with a self-checking testbench
     #[arg(long, value_name = "NAME", conflicts_with = "program")]
     fu: Option<String>,
@@ -68,9 +69,39 @@ impl From<LanguageName> for Language {
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum HostBus {
+enum BusName {
     /// Wishbone B4, classic cycles of 32 bits
     Wishbone,
+    /// AXI4-Lite, 32 bits
+    AxiLite,
+}
+
+#[derive(clap::Args)]
+pub struct SystemArgs {
+    /// The protocol of the host's port and of master ports [default: wishbone]
+    #[arg(long, value_enum)]
+    bus: Option<BusName>,
+    /// Give a space, or [SPACE:]ADDRESS,SIZE of one, to a master port; may be repeated
+    #[arg(long, value_name = "RANGE")]
+    master: Vec<String>,
+    /// Keep no copy of the data, which halves its RAM. The host must then load the program before each start
+    #[arg(long)]
+    no_restore: bool,
+}
+
+impl SystemArgs {
+    pub fn masters(&self, machine: &Machine) -> Result<Vec<Area>, Diagnostic> {
+        self.master.iter().map(|text| Area::range(machine, text)).collect()
+    }
+
+    /// `masters` is what [that](Self::masters) gave.
+    pub fn add_to<'a>(&self, additions: Additions<'a>, masters: &'a [Area]) -> Additions<'a> {
+        let bus = match self.bus {
+            None | Some(BusName::Wishbone) => HostBus::Wishbone,
+            Some(BusName::AxiLite) => HostBus::AxiLite,
+        };
+        Additions { bus, masters, host_restores: self.no_restore, ..additions }
+    }
 }
 
 #[derive(clap::Args)]
@@ -113,19 +144,20 @@ impl AdditionArgs {
 
     /// `user_units` is what was [read](Self::read).
     pub fn with<'a>(&self, user_units: &'a [Source]) -> Additions<'a> {
-        Additions { user_units, dictionary: self.compression.dictionary }
+        Additions { user_units, dictionary: self.compression.dictionary, ..Additions::default() }
     }
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let (machine, opset) = args.machine.load(&args.opsets)?;
-    let user_units = args.additions.read()?;
-    let processor = Processor::new(&machine, &opset, args.additions.with(&user_units))?;
+    let (user_units, masters) = (args.additions.read()?, args.ports.masters(&machine)?);
+    let processor = Processor::new(&machine, &opset, args.ports.add_to(args.additions.with(&user_units), &masters))?;
     let unit = args.fu.as_deref().map(|name| find_unit(&machine, name)).transpose()?;
     report::diagnostics(&processor.warnings(unit));
 
     let program = args.program.as_ref().map(|path| Program::load(path, &machine, &opset)).transpose()?;
     program.iter().for_each(|(_, warnings)| report::diagnostics(warnings));
+    program.iter().for_each(|(program, _)| report::diagnostics(&processor.outside_data(program)));
     program.iter().for_each(|(program, _)| crate::sim::surroundings::report_dependences(program));
     let scope = match (unit, program.as_ref().map(|(program, _)| program)) {
         (Some(unit), _) => Scope::Unit(unit),

@@ -46,6 +46,7 @@ pub use design::{Design, Scope};
 pub use estimate::{Cost, Estimate, estimate, estimate_compressed, estimate_operation, move_depth, unit_depth};
 pub use fit::{Device, Family, Fit, FitOptions, PathStep};
 pub use folder::design_folder;
+pub use parts::HostBus;
 pub use print::Language;
 pub use processor::{Additions, Processor};
 pub use synthesis::Synthesis;

@@ -1,19 +1,21 @@
 //! A machine as it will be built, and the designs that can be made of it.
 
 use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
 
 use index_vec::IndexVec;
 use tram_adf::{Machine, SpaceId, UnitId};
 use tram_osal::Opset;
-use tram_program::Program;
 use tram_program::encoding::{Compressed, Compression, Encoding, register_bits};
+use tram_program::{DataBlock, Program};
+use tram_sim::Area;
 use tram_support::{Diagnostic, Diagnostics, Source};
 
-use crate::Language;
 use crate::control::{Fetch, address_bits};
 use crate::datapath::{MemoryShape, UnitPlan, plugin_module, stem};
 use crate::parts::{check_entity_names, is_in_ram};
 use crate::rtl::identifier;
+use crate::{HostBus, Language};
 
 /// The delay, in LUTs, beyond which a unit's stage dwarfs a move and an addition.
 const DEEP_STAGE: f64 = 20.0;
@@ -26,6 +28,13 @@ pub struct Additions<'a> {
     pub user_units: &'a [Source],
     /// The entries of each bus's dictionary, if instructions are compressed.
     pub dictionary: Option<u32>,
+    /// The protocol of the system's port for a host, and of its master ports.
+    pub bus: HostBus,
+    /// The ranges that lie outside, behind the master port of their space. One beyond its space widens the core's
+    /// addresses.
+    pub masters: &'a [Area],
+    /// Whether the system keeps no copy of its data, so that the host must load the program before each start.
+    pub host_restores: bool,
 }
 
 /// The hardware of a machine.
@@ -36,6 +45,9 @@ pub struct Processor<'a> {
     pub(crate) encoding: Encoding,
     pub(crate) compression: Compression,
     pub(crate) fetch: Fetch,
+    pub(crate) bus: HostBus,
+    pub(crate) masters: &'a [Area],
+    pub(crate) host_restores: bool,
     user_units: &'a [Source],
 }
 
@@ -82,8 +94,9 @@ impl<'a> Processor<'a> {
         let encoding = Encoding::new(machine);
         let compression = Compression::new(&encoding, additions.dictionary);
         let fetch = Fetch::new(machine, compression.dictionaries().next().is_some());
-        let units = UnitPlan::all(machine, opset, fetch, has_hardware);
-        Self { machine, opset, units, encoding, compression, fetch, user_units: additions.user_units }
+        let Additions { user_units, bus, masters, host_restores, .. } = additions;
+        let units = UnitPlan::all(machine, opset, fetch, masters, has_hardware);
+        Self { machine, opset, units, encoding, compression, fetch, bus, masters, host_restores, user_units }
     }
 
     /// The operations that are left out, of one unit or of all, each with its reason.
@@ -157,6 +170,34 @@ impl<'a> Processor<'a> {
             let (plan, _) = self.units.iter().zip(&self.machine.units).find(|(_, unit)| unit.space == Some(space))?;
             Some((space, plan.context.memory?))
         })
+    }
+
+    /// The addresses of a space that lie behind its master port.
+    pub(crate) fn master_ranges(&self, space: SpaceId) -> impl Iterator<Item = RangeInclusive<u64>> {
+        let areas = self.masters.iter().filter(move |area| area.space == space && area.size > 0);
+        areas.map(|area| area.address..=area.address.saturating_add(area.size - 1))
+    }
+
+    pub(crate) fn is_behind_master(&self, space: SpaceId, address: u64) -> bool {
+        self.master_ranges(space).any(|range| range.contains(&address))
+    }
+
+    /// A warning for each space in which the program has variables behind the master port, since no start sets those.
+    pub fn outside_data(&self, program: &Program) -> Diagnostics {
+        let mut warnings = Diagnostics::new();
+        for (space, _) in self.memories() {
+            let first_outside = |block: &DataBlock| {
+                let starts = self.master_ranges(space).map(|range| block.address.max(*range.start()));
+                starts.filter(|&at| at - block.address < block.size && self.is_behind_master(space, at)).min()
+            };
+            let blocks = program.data.iter().filter(|block| block.space == space);
+            let Some(address) = blocks.filter_map(first_outside).min() else { continue };
+            let name = &self.machine.spaces[space].name;
+            let message = format!("the program has data behind the master port of {name}, from {address:#x} on");
+            let remedy = "tram_system neither loads nor restores it: before each start, put the space's image there";
+            warnings.push(Diagnostic::warning("hdl-outside-data", message).with_remedy(remedy));
+        }
+        warnings
     }
 
     /// The modules whose entities the units instantiate.

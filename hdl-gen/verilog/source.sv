@@ -6,7 +6,5 @@ initial begin
   if (@name@ != 0) @byte@ = $fgetc(@name@);
 end
 always @(posedge clk) begin
-  if (@take@ && @byte@ != -1) @byte@ = $fgetc(@name@);
-  @available@ <= @byte@ != -1;
-  @head@
+  @steps@
 end

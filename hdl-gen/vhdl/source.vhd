@@ -2,8 +2,7 @@
   variable stream : stream_t;
 begin
   if rising_edge(clk) then
-    stream.advance(@file@, @take@);
-    @available@ <= stream.available;
-    @head@
+    stream.advance(@file@, '0');
+    @steps@
   end if;
 end process;

@@ -92,7 +92,11 @@ impl Checker<'_> {
                 Primitive::Load(_) if !flags.reads_memory => ("loads", "reads-memory"),
                 Primitive::Store(_) if !flags.writes_memory => ("stores", "writes-memory"),
                 Primitive::Jump { .. } | Primitive::HardwareLoop if !flags.control_flow => ("jumps", "control-flow"),
-                Primitive::Print | Primitive::StreamRead | Primitive::StreamWrite | Primitive::WriteState(_)
+                Primitive::Print
+                | Primitive::StreamRead
+                | Primitive::StreamWrite
+                | Primitive::Receive
+                | Primitive::WriteState(_)
                     if !flags.side_effects =>
                 {
                     ("changes state", "side-effects")

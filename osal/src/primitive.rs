@@ -81,8 +81,14 @@ pub enum Primitive {
     StreamRead,
     /// `[]`: whether the unit's input stream has a byte left. One bit.
     StreamAvailable,
-    /// `[byte]`: appends it to the unit's output stream. No result.
+    /// `[byte]`: appends it to the unit's output stream. The bytes of one operation are one word of the stream. No
+    /// result.
     StreamWrite,
+    /// `[]`: waits for the next byte of the unit's input stream, and takes it. The bytes of one operation are one word
+    /// of the stream. 8 bits.
+    Receive,
+    /// `[]`: whether the word that the unit has received last ended a packet. It keeps its place after that. One bit.
+    ReceivedLast,
     /// `[condition]`: a run-time error, "operand out of range", unless this bit is set. Hardware ignores it. No result.
     Require,
 
@@ -110,7 +116,7 @@ impl Primitive {
     pub fn has_effect(self) -> bool {
         use Primitive::*;
         matches!(self, Store(_) | Jump { .. } | HardwareLoop | WriteState(_) | Require | PluginCall(_))
-            || matches!(self, WriteStorage(_) | Print | StreamRead | StreamWrite)
+            || matches!(self, WriteStorage(_) | Print | StreamRead | StreamWrite | Receive | ReceivedLast)
     }
 }
 
@@ -246,11 +252,15 @@ pub enum StateRegister {
     ButtonsOff,
     /// Its switches, likewise.
     SwitchesOff,
+    /// Set to ask the host for its attention.
+    Interrupt,
+    /// Set to make the word that the same operation streams out the end of a packet.
+    SendsLast,
 }
 
 impl StateRegister {
     /// Every register; `register as usize` is its place here.
-    pub const ALL: [Self; 10] = [
+    pub const ALL: [Self; 12] = [
         Self::LoadAddress,
         Self::LoadStride,
         Self::StoreAddress,
@@ -261,6 +271,8 @@ impl StateRegister {
         Self::Sleep,
         Self::ButtonsOff,
         Self::SwitchesOff,
+        Self::Interrupt,
+        Self::SendsLast,
     ];
 
     /// Its width in bits.
@@ -269,7 +281,7 @@ impl StateRegister {
             Self::LoadAddress | Self::LoadStride | Self::StoreAddress | Self::StoreStride => 16,
             Self::ClockStart | Self::TimerEnd => 64,
             Self::Leds | Self::ButtonsOff | Self::SwitchesOff => 32,
-            Self::Sleep => 1,
+            Self::Sleep | Self::Interrupt | Self::SendsLast => 1,
         }
     }
 
@@ -280,7 +292,12 @@ impl StateRegister {
 
     /// Whether the board sees it.
     pub fn is_output(self) -> bool {
-        matches!(self, Self::Leds | Self::Sleep)
+        self == Self::Leds || self.is_request()
+    }
+
+    /// Whether hardware keeps it for only one cycle.
+    pub fn is_request(self) -> bool {
+        matches!(self, Self::Sleep | Self::Interrupt | Self::SendsLast)
     }
 
     /// Its name, a lower-case identifier.
@@ -296,6 +313,8 @@ impl StateRegister {
             Self::Sleep => "sleep",
             Self::ButtonsOff => "buttons_off",
             Self::SwitchesOff => "switches_off",
+            Self::Interrupt => "interrupt",
+            Self::SendsLast => "sends_last",
         }
     }
 }

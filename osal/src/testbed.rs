@@ -159,7 +159,9 @@ impl World {
                 self.writes.insert((storage, entry_index(index)), *value);
                 return Ok(0);
             }
-            (Primitive::StreamAvailable, _) | (Primitive::Jump { .. }, &[_, 0]) => return Ok(0),
+            (Primitive::StreamAvailable | Primitive::ReceivedLast, _) | (Primitive::Jump { .. }, &[_, 0]) => {
+                return Ok(0);
+            }
             (Primitive::Jump { link: false }, &[target, ..]) => Effect::Jump(target),
             (Primitive::Jump { link: true }, &[target, ..]) => Effect::Call(target),
             (Primitive::HardwareLoop, &[iterations, length]) => Effect::Loop(iterations, length),
@@ -168,7 +170,7 @@ impl World {
                 Effect::State(register, value)
             }
             (Primitive::Print, &[byte]) => Effect::Print(byte as u8),
-            (Primitive::StreamRead, _) => Effect::StreamRead,
+            (Primitive::StreamRead | Primitive::Receive, _) => Effect::StreamRead,
             (Primitive::StreamWrite, &[byte]) => Effect::StreamWrite(byte as u8),
             _ => unreachable!("{primitive:?} needs no machine, or has the wrong operands"),
         };

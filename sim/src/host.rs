@@ -205,7 +205,7 @@ impl Host {
             for call in code.calls.iter().filter(|call| call.unit == id) {
                 match call.service {
                     Service::Plugin(operation) => _ = plugged.insert(operation),
-                    Service::StreamRead | Service::StreamAvailable if host.stream_in.is_none() => {
+                    Service::StreamRead | Service::StreamAvailable | Service::Receive if host.stream_in.is_none() => {
                         let [path, _] = stream_files(&unit.name);
                         let is_needed = path.exists() || std::env::var_os(STREAM_IN_FILE).is_some();
                         let bytes = is_needed.then(|| tram_support::read_bytes(&path)).transpose()?;
@@ -302,9 +302,19 @@ impl Host {
             Service::Print => printed.push(cycle, inputs[0] as u8),
             Service::PrintError => printed.push_error(cycle, inputs[0] as u8),
             Service::StreamAvailable => outputs[0] = next_byte.is_some().into(),
-            Service::StreamRead => {
-                if let Some((path, None)) = &unit.stream_in {
-                    return Err(Cause::NoStream(path.clone()));
+            Service::ReceivedLast => outputs[0] = (unit.read > 0 && next_byte.is_none()).into(),
+            Service::StreamRead | Service::Receive => {
+                match &unit.stream_in {
+                    Some((path, None)) => return Err(Cause::NoStream(path.clone())),
+                    Some((path, _)) if next_byte.is_none() && matches!(call.service, Service::Receive) => {
+                        return Err(Cause::Host(format!(
+                            "the program would wait for ever: {} ends after {} bytes, and it wants more. \
+                             RECEIVED_LAST tells it of the end",
+                            path.display(),
+                            unit.read
+                        )));
+                    }
+                    _ => {}
                 }
                 outputs[0] = next_byte.unwrap_or(0).into();
                 unit.read += usize::from(next_byte.is_some());

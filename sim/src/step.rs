@@ -277,6 +277,8 @@ pub(crate) enum Service {
     StreamRead,
     StreamAvailable,
     StreamWrite,
+    Receive,
+    ReceivedLast,
     Plugin(OpId),
     /// The clock hooks of the unit's plugins.
     Clock,

@@ -85,7 +85,7 @@ impl<Id: Copy, Base: Copy + PartialEq> EffectOrder<Id, Base> {
 impl UnitState {
     /// For an operation that runs on one unit, and touches no state but that unit's.
     pub fn of(target: &Target, op: OpId, bindings: Bindings) -> Option<Self> {
-        use tram_osal::StateRegister::{LoadAddress, LoadStride, StoreAddress, StoreStride};
+        use tram_osal::StateRegister::{LoadAddress, LoadStride, SendsLast, StoreAddress, StoreStride};
         let operation = &target.operations[&op];
         let unit = operation.bindings[bindings.trailing_zeros() as usize].unit;
         let has_own_state = |op| target.opset.plugin(op).is_some_and(|plugin| plugin.has_state());
@@ -95,12 +95,14 @@ impl UnitState {
                 Primitive::Cycle | Primitive::Print => return None,
                 Primitive::PluginCall(op) if !has_own_state(op) => return None,
                 Primitive::ReadState(LoadAddress | LoadStride | StoreAddress | StoreStride) => {}
-                Primitive::WriteState(LoadAddress | LoadStride | StoreAddress | StoreStride) => {}
+                Primitive::WriteState(LoadAddress | LoadStride | StoreAddress | StoreStride | SendsLast) => {}
                 Primitive::ReadStorage(_) | Primitive::WriteStorage(_) => {}
                 Primitive::ReadState(_) | Primitive::WriteState(_) => return None,
                 Primitive::StreamRead
                 | Primitive::StreamAvailable
                 | Primitive::StreamWrite
+                | Primitive::Receive
+                | Primitive::ReceivedLast
                 | Primitive::PluginCall(_) => {
                     is_visible = true;
                 }

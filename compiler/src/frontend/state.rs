@@ -104,6 +104,7 @@ fn state_of(target: &Target, op: OpId) -> Vec<Primitive> {
         Primitive::ReadState(register) | Primitive::WriteState(register) => Some(Primitive::ReadState(register)),
         Primitive::ReadStorage(storage) | Primitive::WriteStorage(storage) => Some(Primitive::ReadStorage(storage)),
         Primitive::StreamRead | Primitive::StreamAvailable => Some(Primitive::StreamRead),
+        Primitive::Receive | Primitive::ReceivedLast => Some(Primitive::StreamRead),
         Primitive::StreamWrite | Primitive::PluginCall(_) => Some(node.primitive),
         _ => None,
     };

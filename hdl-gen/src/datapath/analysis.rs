@@ -68,6 +68,8 @@ pub(super) enum Phase {
     Operands,
     /// Plugins and the input stream have answered.
     Plugins,
+    /// A word that the unit has waited for has come, a cycle after the trigger. No effect can use it.
+    Received,
     /// Memory has been accessed, and the other effects have left the unit.
     Effects,
 }
@@ -181,6 +183,11 @@ impl Buildable {
         })
     }
 
+    /// How many of its nodes are this primitive.
+    pub fn count(&self, primitive: Primitive) -> usize {
+        self.flat.nodes.iter().filter(|node| node.primitive == primitive).count()
+    }
+
     /// The latency of its earliest output; 1 without any.
     pub fn shortest_latency(&self) -> u32 {
         self.outputs.iter().map(|output| output.latency).min().unwrap_or(1)
@@ -211,6 +218,19 @@ impl Buildable {
     pub fn output_nodes(&self, output: usize) -> &[NodeId] {
         &self.flat.outputs[self.ports.output_limbs(output)]
     }
+}
+
+/// A unit has one input stream, whose words the first operation that takes any decides on. Takes out those that differ.
+pub(super) fn leave_out_other_streams(
+    behaviours: &mut Vec<Buildable>,
+) -> impl Iterator<Item = (OperationId, Obstacle)> {
+    let taken = |it: &Buildable| (it.count(Primitive::Receive), it.count(Primitive::StreamRead));
+    let first = behaviours.iter().find(|it| matches!(taken(it), (1.., 0) | (0, 1..)));
+    let (word, name) = first.map_or(((0, 0), "any other"), |first| (taken(first), first.name.as_str()));
+    let remedy =
+        format!("it reads its unit's input stream in another way or width than {name}; give it a unit of its own");
+    let misfits = behaviours.extract_if(.., move |it| ![(0, 0), word].contains(&taken(it)));
+    misfits.map(move |behaviour| (behaviour.opcode, Obstacle::Placement(remedy.clone())))
 }
 
 /// Whether any operand is a vector, or wider than a node.
@@ -253,12 +273,19 @@ fn levels(flat: &Flat) -> Result<IndexVec<NodeId, Option<Level>>, Obstacle> {
         let by_constant = operands.iter().any(|&operand| matches!(flat.nodes[operand].primitive, Constant(_)));
         let after_operator = Level { operators: ready.operators + 1, adders: 0, ..ready };
         let starts = |phase: Phase| match ready.phase {
+            Phase::Received => {
+                Err(Obstacle::Timing("it needs a received word for an access or effect in the same cycle"))
+            }
             earlier if earlier < phase => Ok(Level { phase, ..Level::default() }),
             Phase::Plugins => Err(Obstacle::Timing("it passes a plugin's or a stream's answer to a plugin")),
             _ => Err(Obstacle::Timing("it needs a loaded value for another access or effect in the same cycle")),
         };
         levels.push(Some(match node.primitive {
             PluginCall(_) | StreamRead => starts(Phase::Plugins)?,
+            Receive if flat.nodes[..id].iter().any(|earlier| earlier.primitive == ReceivedLast) => {
+                return Err(Obstacle::Timing("it asks about the last word of a stream, and then receives another"));
+            }
+            Receive | ReceivedLast => starts(Phase::Received)?,
             Load(_) | Store(_) | Jump { .. } | HardwareLoop | WriteState(_) | Print | StreamWrite => {
                 starts(Phase::Effects)?
             }

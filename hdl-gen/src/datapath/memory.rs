@@ -27,6 +27,8 @@ pub(crate) struct MemoryShape {
     /// The stage that accesses memory. It is one for all loads and stores, which keeps them in the order of their
     /// triggers. It is 1, which takes memory off the buses' path, where every load has three cycles.
     pub stage: u32,
+    /// Whether some addresses lie outside the memory, where it matters which lanes a load reads.
+    pub has_master: bool,
 }
 
 /// Loads, or stores, that follow one another in a flat form and in memory, and may together straddle two words.
@@ -88,7 +90,7 @@ impl MemoryShape {
         }
         let lanes = lanes?.max(if is_banked { widest_span.next_power_of_two() } else { 1 });
         let address_bits = index_bits(max_address.saturating_add(1)).min(32).saturating_sub(lanes.ilog2()).max(1);
-        Some(Self { mau_bits, lanes, is_banked, address_bits, stage })
+        Some(Self { mau_bits, lanes, is_banked, address_bits, stage, has_master: false })
     }
 
     pub fn word_bits(self) -> u32 {
@@ -131,8 +133,8 @@ impl MemoryShape {
         !address.builder().constant(ones(self.lanes), self.lanes).shift_left(self.offset(address))
     }
 
-    /// The lanes that a piece at this address writes.
-    pub(super) fn write_mask(self, access: Access, address: Bits) -> Bits {
+    /// The lanes that a piece at this address covers.
+    pub(super) fn lane_mask(self, access: Access, address: Bits) -> Bits {
         let maus = piece_maus(access);
         let mut mask = address.builder().constant(ones(maus), maus);
         for bit in maus.ilog2()..self.offset_bits() {

@@ -20,6 +20,7 @@ use index_vec::IndexVec;
 use tram_adf::{Direction, Endpoint, Machine, OperationId, PortId, UnitId};
 use tram_osal::{OpId, Opset, StateRegister, Storage};
 use tram_program::encoding::opcode_bits;
+use tram_sim::Area;
 
 pub use analysis::Obstacle;
 pub(crate) use analysis::{Buildable, Delivery, plugin_module, stem};
@@ -151,6 +152,7 @@ impl Datapath {
                 Input::Wire(Wire::ReadData(_)) => {
                     plain(context.memory.map_or(0, |memory| memory.stage) + 1, MEMORY_DATA_DELAY)
                 }
+                Input::Wire(Wire::ReceivedData | Wire::ReceivedLast) => plain(1, 0.0),
                 Input::Wire(Wire::PluginOutput(plugin, _)) => plain(plugins[plugin].stages, OUTSIDE_DELAY),
                 Input::Loop(index, _) => plain(loops[index].end, 0.0),
                 Input::Entry(..) => plain(storage_stage, 0.0),
@@ -275,11 +277,12 @@ pub(crate) struct UnitPlan {
 
 impl UnitPlan {
     /// Plans every unit. An operation that cannot be built is left out. `has_hardware` says whether the user has
-    /// given an entity for a plugin module.
+    /// given an entity for a plugin module, and `masters` are the ranges that lie outside.
     pub fn all(
         machine: &Machine,
         opset: &Opset,
         fetch: Fetch,
+        masters: &[Area],
         has_hardware: &dyn Fn(&str) -> bool,
     ) -> IndexVec<UnitId, Self> {
         let mut sorted: IndexVec<UnitId, _> = IndexVec::new();
@@ -291,12 +294,17 @@ impl UnitPlan {
                     Err(obstacle) => left_out.push((operation, obstacle)),
                 }
             }
+            left_out.extend(analysis::leave_out_other_streams(&mut built));
             sorted.push((built, left_out));
         }
         let shape = |space| {
             let users = sorted.iter().zip(&machine.units).filter(|(_, unit)| unit.space == Some(space));
-            let space = &machine.spaces[space];
-            MemoryShape::new(space.width, space.max_address, users.flat_map(|((built, _), _)| built))
+            let outside = masters.iter().filter(|area| area.space == space);
+            let last_outside = outside.map(|area| area.address.saturating_add(area.size.saturating_sub(1))).max();
+            let (width, last) = (machine.spaces[space].width, machine.spaces[space].max_address);
+            let shape =
+                MemoryShape::new(width, last.max(last_outside.unwrap_or(0)), users.flat_map(|((built, _), _)| built));
+            shape.map(|shape| MemoryShape { has_master: last_outside.is_some(), ..shape })
         };
         let memories: Vec<_> = machine.spaces.indices().map(shape).collect();
         let transport_delay = transport_delay(machine);

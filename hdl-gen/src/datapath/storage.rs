@@ -57,13 +57,15 @@ pub(super) fn leave_out_misfits(
     misfits.map(|behaviour| (behaviour.opcode, Obstacle::Placement(remedy.into())))
 }
 
-/// A loaded value must have come before it is stored.
+/// A loaded or received value must have come before it is stored.
 fn earliest(behaviour: &Buildable, memory: Option<MemoryShape>) -> u32 {
-    let mut nodes = behaviour.flat.nodes.iter().zip(&behaviour.levels);
-    let stores_load = nodes.any(|(node, level)| {
-        matches!(node.primitive, Primitive::WriteStorage(_)) && level.is_some_and(|it| it.phase == Phase::Effects)
-    });
-    memory.filter(|_| stores_load).map_or(0, |memory| memory.stage + 1)
+    let nodes = behaviour.flat.nodes.iter().zip(&behaviour.levels);
+    let writes = nodes.filter(|(node, _)| matches!(node.primitive, Primitive::WriteStorage(_)));
+    match writes.filter_map(|(_, level)| Some((*level)?.phase)).max() {
+        Some(Phase::Effects) => memory.map_or(0, |memory| memory.stage + 1),
+        Some(Phase::Received) => 1,
+        _ => 0,
+    }
 }
 
 /// The first stage in which a result or an effect needs the state.

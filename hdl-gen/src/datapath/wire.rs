@@ -13,6 +13,8 @@ pub(crate) enum Wire {
     /// The address of the following word, and the lanes that are taken from there, where an access may straddle two.
     NextAddress(usize),
     WrapMask(usize),
+    /// The lanes that a load reads, in a space that has a master port.
+    ReadMask(usize),
     WriteMask(usize),
     WriteData(usize),
     ReadData(usize),
@@ -23,6 +25,10 @@ pub(crate) enum Wire {
     StreamInTake,
     StreamInData,
     StreamInAvailable,
+    /// Asks for a word of the input stream. As from a memory, the word and its mark come in the next cycle.
+    Receive,
+    ReceivedData,
+    ReceivedLast,
     /// The port of a state register that belongs to the board.
     Board(StateRegister),
     ProgramCounter,
@@ -40,25 +46,22 @@ impl Wire {
     /// Whether it says that something happens in this cycle. It is 0 during a stall, so that it happens once.
     pub fn is_strobe(self) -> bool {
         use Wire::*;
-        matches!(self, MemoryEnable(_) | PrintValid(_) | StreamOutValid(_) | StreamInTake)
+        matches!(self, MemoryEnable(_) | PrintValid(_) | StreamOutValid(_) | StreamInTake | Receive)
             || matches!(self, Jump | LoopStart | PluginStart(_))
     }
 
     /// Whether it is a `std_logic` and not a vector.
     pub fn is_bit(self) -> bool {
-        self.is_strobe() || matches!(self, Self::StreamInAvailable | Self::Board(StateRegister::Sleep))
+        self.is_strobe()
+            || matches!(self, Self::StreamInAvailable | Self::ReceivedLast)
+            || matches!(self, Self::Board(state) if state.is_request())
     }
 
     pub fn is_input(self) -> bool {
         use Wire::*;
         matches!(self, ReadData(_) | StreamInData | StreamInAvailable | ProgramCounter | PluginOutput(..))
+            || matches!(self, ReceivedData | ReceivedLast)
             || matches!(self, Board(state) if state.is_input())
-    }
-
-    pub fn is_memory(self) -> bool {
-        use Wire::*;
-        matches!(self, MemoryEnable(_) | MemoryAddress(_) | WriteMask(_) | WriteData(_) | ReadData(_))
-            || matches!(self, NextAddress(_) | WrapMask(_))
     }
 
     /// The same wire of another plugin operation.
@@ -95,6 +98,7 @@ impl Wire {
             Self::MemoryAddress(port) => numbered("mem", port, "address"),
             Self::NextAddress(port) => numbered("mem", port, "next_address"),
             Self::WrapMask(port) => numbered("mem", port, "wrap_mask"),
+            Self::ReadMask(port) => numbered("mem", port, "read_mask"),
             Self::WriteMask(port) => numbered("mem", port, "write_mask"),
             Self::WriteData(port) => numbered("mem", port, "write_data"),
             Self::ReadData(port) => numbered("mem", port, "read_data"),
@@ -105,6 +109,9 @@ impl Wire {
             Self::StreamInTake => "stream_in_take".into(),
             Self::StreamInData => "stream_in_data".into(),
             Self::StreamInAvailable => "stream_in_available".into(),
+            Self::Receive => "receive_enable".into(),
+            Self::ReceivedData => "receive_data".into(),
+            Self::ReceivedLast => "receive_last".into(),
             Self::Board(StateRegister::ButtonsOff) => "buttons".into(),
             Self::Board(StateRegister::SwitchesOff) => "switches".into(),
             Self::Board(state) => state.name().into(),

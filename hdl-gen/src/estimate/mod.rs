@@ -26,6 +26,9 @@ use tally::{BLOCK_RAM_BITS, FAN_OUT_DELAY, PERIOD_PRICES, Tally, period_terms};
 /// What a DSP block or a block RAM counts as, where one figure stands for area.
 const LUTS_PER_BLOCK: u64 = 256;
 
+/// Stands for a system's ID, which would take longer to find than all the rest, and costs the same.
+const SOME_IDENTITY: u32 = 0x5555_5555;
+
 /// The size and the speed of some hardware on an FPGA with four-input LUTs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize)]
 pub struct Cost {
@@ -121,7 +124,8 @@ impl Processor<'_> {
     fn tallies(&self) -> BTreeMap<Option<Part>, Tally> {
         let generator = Generator::new(self);
         let Core { parts, top } = generator.core();
-        let mut flat = Flat::new(&generator.system(&top), &parts.iter().chain([&top]).collect::<Vec<_>>());
+        let mut flat =
+            Flat::new(&generator.system_with(&top, SOME_IDENTITY), &parts.iter().chain([&top]).collect::<Vec<_>>());
         flat.owners.resize(flat.netlist.nodes.len(), None);
         Tally::of_parts(&flat)
     }
@@ -138,7 +142,7 @@ pub fn unit_depth(machine: &Machine, opset: &Opset, unit: UnitId) -> f64 {
     let mut alone = machine.clone();
     alone.clamp_to_limits();
     alone.units.iter_mut_enumerated().filter(|it| it.0 != unit).for_each(|it| it.1.operations.clear());
-    let plans = UnitPlan::all(&alone, opset, Fetch::new(&alone, false), &|_| true);
+    let plans = UnitPlan::all(&alone, opset, Fetch::new(&alone, false), &[], &|_| true);
     plans[unit].datapath.pipeline.period - plans[unit].context.transport_delay
 }
 

@@ -8,7 +8,7 @@ mod fetch;
 mod interconnect;
 mod plugin;
 mod register_file;
-mod system;
+pub(crate) mod system;
 mod top;
 mod unit;
 
@@ -19,6 +19,7 @@ use tram_program::encoding::Terminal;
 
 pub(crate) use plugin::{check_entity_names, plugin_interface};
 pub(crate) use register_file::is_in_ram;
+pub use system::HostBus;
 pub(crate) use system::Region;
 pub(crate) use top::Core;
 
@@ -53,6 +54,8 @@ pub(crate) struct DataPort {
     /// The address of the following word, and the mask of the lanes that are there.
     pub wrap: Option<(Pin, Pin)>,
     pub read: Option<Pin>,
+    /// The lanes that a load reads, in a space that has a master port.
+    pub read_mask: Option<Pin>,
     /// The mask and the data.
     pub write: Option<(Pin, Pin)>,
 }
@@ -146,6 +149,22 @@ impl<'a> Generator<'a> {
         ports.filter(move |port| !port.buses(self.machine, direction).is_empty())
     }
 
+    /// The register files that can hold a program's exit code.
+    fn scalar_files(&self) -> impl Iterator<Item = FileId> {
+        let files = self.machine.files.iter_enumerated();
+        files.filter(|(_, file)| !file.is_immediate() && (2..=64).contains(&file.width)).map(|(id, _)| id)
+    }
+
+    /// The core's outputs that show each write port of such a file: whether it writes, the index, and the value.
+    fn write_pins(&self, file: FileId) -> impl Iterator<Item = (Pin, Option<Pin>, Pin)> {
+        self.file_ports(file, Direction::Input).map(|port| {
+            let pin = |role| self.port_pin(port, role).facing();
+            let index =
+                (port.payload_bits(self.machine, Direction::Input) > 0).then_some(Role::Payload(Direction::Input));
+            (pin(Role::Load), index.map(pin), pin(Role::Data(Direction::Input)))
+        })
+    }
+
     /// A wire as its unit sees it.
     pub fn wire_pin(&self, unit: UnitId, wire: Wire, width: u32) -> Pin {
         let pin = Pin { output: !wire.is_input(), ..Pin::input(wire.name(), wire_type(wire, width)) };
@@ -205,6 +224,7 @@ impl<'a> Generator<'a> {
                 address: self.outside(unit, Wire::MemoryAddress(port))?,
                 wrap: self.outside(unit, Wire::NextAddress(port)).zip(self.outside(unit, Wire::WrapMask(port))),
                 read: self.outside(unit, Wire::ReadData(port)),
+                read_mask: self.outside(unit, Wire::ReadMask(port)),
                 write: self.outside(unit, Wire::WriteMask(port)).zip(self.outside(unit, Wire::WriteData(port))),
             })
         };

@@ -26,7 +26,9 @@ impl Generator<'_> {
         let code = self.code_ports().into_iter().flat_map(|port| [port.enable, port.address, port.data]);
         let wires = self.machine.units.indices().flat_map(|unit| self.outside_wires(unit)).map(|(_, pin)| pin);
         let buses = self.machine.buses.indices().flat_map(|bus| self.bus_pins(bus));
-        code.chain(wires).chain(self.progress_pins()).chain(buses).for_each(|pin| _ = module.port(&pin));
+        let writes = self.scalar_files().flat_map(|file| self.write_pins(file));
+        let writes = writes.flat_map(|(load, index, data)| [Some(load), index, Some(data)]).flatten();
+        code.chain(wires).chain(self.progress_pins()).chain(buses).chain(writes).for_each(|pin| _ = module.port(&pin));
 
         module.section("After a reset, everything waits for the first instruction.");
         let executing = module.port(&self.progress_pins()[0]);

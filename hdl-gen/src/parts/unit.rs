@@ -317,9 +317,7 @@ impl<'m> UnitBuilder<'m> {
             let register = self.state[&state];
             match self.merged(&self.terms(self.updates(Register::State(state)), state.width())) {
                 // A request lasts for one cycle, and so through the stall that answers it.
-                Some((any, value)) if state == StateRegister::Sleep => {
-                    module.load(register, any & value, running, reset)
-                }
+                Some((any, value)) if state.is_request() => module.load(register, any & value, running, reset),
                 Some((any, value)) => module.load(register, value, any & running, reset),
                 None => module.assign(register, register.like(0)),
             }

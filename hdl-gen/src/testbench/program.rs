@@ -66,8 +66,14 @@ impl Bench<'_> {
         let Self { generator, .. } = self;
         for port in generator.code_ports() {
             let (width, name) = (port.data.ty.width(), port.name);
-            let port =
-                DataPort { enable: port.enable, address: port.address, wrap: None, read: Some(port.data), write: None };
+            let port = DataPort {
+                enable: port.enable,
+                address: port.address,
+                wrap: None,
+                read: Some(port.data),
+                read_mask: None,
+                write: None,
+            };
             self.memory(out, &name, [port.address.ty.width(), width, 1], None, &[port]);
         }
         for (space, shape) in generator.processor.memories() {
@@ -95,7 +101,7 @@ impl Bench<'_> {
     ) {
         let (language, memory) = (self.language, self.language.pick("memory", name));
         let (mut reads, mut writes) = (Writer::new(language), Writer::new(language));
-        for DataPort { enable, address, wrap, read, write } in ports {
+        for DataPort { enable, address, wrap, read, write, .. } in ports {
             let (enable, address) = (Some(&enable.formal), &address.formal);
             let wrap = wrap.as_ref().map(|(next, mask)| format!("{}, {}", next.formal, mask.formal));
             if let Some((space, stage)) = data {
@@ -182,21 +188,47 @@ impl Bench<'_> {
             out.blank();
             out.lines(&fill(template!(language, "sink"), &holes));
         }
-        if let Some(available) = self.outside(unit, Wire::StreamInAvailable) {
-            let head = language.pick("stream.head".into(), format!("{}[7:0]", label("next")));
-            let holes = [
-                ("name", label("source")),
-                ("byte", label("next")),
-                ("take", self.outside(unit, Wire::StreamInTake).unwrap_or(language.pick("'0'", "1'b0").into())),
-                ("available", available),
-                (
-                    "head",
-                    self.outside(unit, Wire::StreamInData).map_or(String::new(), |data| format!("{data} <= {head};")),
-                ),
-                ("file", out.string(&format!("{name}.in"))),
-            ];
-            out.blank();
-            out.lines(&fill(template!(language, "source"), &holes));
+        self.input_stream(out, unit);
+    }
+
+    /// The file is one packet, whose words are its bytes from the lowest up.
+    fn input_stream(&self, out: &mut Writer, unit: UnitId) {
+        let (Self { generator, language }, name) = (*self, &self.generator.machine.units[unit].name);
+        let is_input = |wire| matches!(wire, Wire::StreamInAvailable | Wire::ReceivedData | Wire::ReceivedLast);
+        if !generator.outside_wires(unit).any(|(wire, _)| is_input(wire)) {
+            return;
         }
+        let [source, next] = ["source", "next"].map(|it| generator.names.of(Part::Unit(unit), &[name, it]));
+        let file = out.string(&format!("{name}.in"));
+        let head = language.pick("stream.head".into(), format!("{next}[7:0]"));
+        let available = language.pick("stream.available".into(), format!("({next} != -1)"));
+        let advance = language
+            .pick(format!("stream.advance({file}, '1');"), format!("if {available} {next} = $fgetc({source});"));
+        let steps = Writer::fragment(language, |out| {
+            let show = |out: &mut Writer, wire, value: &str| {
+                self.outside(unit, wire).into_iter().for_each(|pin| out.line(format!("{pin} <= {value};")));
+            };
+            if let Some(take) = self.outside(unit, Wire::StreamInTake) {
+                out.when(Some(take), |out| out.line(&advance));
+            }
+            if let Some(Pin { formal, ty, .. }) = generator.outside(unit, Wire::ReceivedData) {
+                out.when(self.outside(unit, Wire::Receive), |out| {
+                    for (low, high) in (0..ty.width()).step_by(8).map(|low| (low, low + 7)) {
+                        let byte = language.pick(format!("({high} downto {low})"), format!("[{high}:{low}]"));
+                        out.line(format!("{formal}{byte} <= {head};"));
+                        out.line(&advance);
+                    }
+                    show(out, Wire::ReceivedLast, &format!("{}{available}", language.pick("not ", "!")));
+                });
+            }
+            if let Some(last) = self.outside(unit, Wire::ReceivedLast) {
+                out.when(Some("rst"), |out| out.line(format!("{last} <= {};", language.pick("'0'", "0"))));
+            }
+            show(out, Wire::StreamInAvailable, &available);
+            show(out, Wire::StreamInData, &head);
+        });
+        let holes = [("name", source), ("byte", next), ("steps", steps), ("file", file)];
+        out.blank();
+        out.lines(&fill(template!(language, "source"), &holes));
     }
 }

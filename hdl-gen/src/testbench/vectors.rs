@@ -65,6 +65,8 @@ struct Effects<'a> {
     state: Vec<(StateRegister, u64)>,
     storage: Vec<((Storage, u64), u64)>,
     accesses: Accesses<'a>,
+    /// The bits of the word that it has received.
+    received: String,
     link: Option<(PortId, u64)>,
 }
 
@@ -198,7 +200,14 @@ impl Model<'_> {
             }
         }
         let accesses = Accesses::new(behaviour);
-        let mut effects = Effects { wires: Vec::new(), state: Vec::new(), storage: Vec::new(), accesses, link: None };
+        let mut effects = Effects {
+            wires: Vec::new(),
+            state: Vec::new(),
+            storage: Vec::new(),
+            received: String::new(),
+            accesses,
+            link: None,
+        };
         let context = [self.rng.u64(..), self.rng.u64(..)];
         let results = behaviour
             .flat
@@ -220,6 +229,7 @@ impl Model<'_> {
             self.cycle(latency).note += &note;
         }
         effects.wires.extend(self.plan.context.memory.iter().flat_map(|&memory| effects.accesses.wires(memory)));
+        effects.wires.extend((!effects.received.is_empty()).then_some((1, Wire::ReceivedData, effects.received)));
         for (delay, wire, bits) in effects.wires {
             let cycle = self.cycle(delay);
             cycle.values.push((Signal::Wire(wire), bits));
@@ -266,6 +276,17 @@ impl Model<'_> {
                 now(Wire::StreamInTake, one);
                 now(Wire::StreamInData, bits(random[1], 8));
                 return Ok(random[1] * available);
+            }
+            (Primitive::Receive, _) => {
+                let byte = self.rng.u8(..).into();
+                now(Wire::Receive, one);
+                effects.received.insert_str(0, &bits(byte, 8));
+                return Ok(byte);
+            }
+            (Primitive::ReceivedLast, _) => {
+                let is_last = random[1] >> 9 & 1;
+                effects.wires.push((1, Wire::ReceivedLast, bits(is_last, 1)));
+                return Ok(is_last);
             }
             (Primitive::Load(access) | Primitive::Store(access), Some(memory)) => {
                 return effects.accesses.perform(memory, access, operands[0], operands.get(1).copied(), &mut self.rng);
@@ -315,9 +336,9 @@ impl Model<'_> {
             while self.rng.u32(..8) == 0 {
                 let stalled = cycle.values.iter().filter_map(|(signal, value)| match signal {
                     Signal::Wire(wire) if wire.is_strobe() => Some((*signal, bits(0, 1))),
-                    Signal::Shown(_) | Signal::Wire(Wire::ReadData(_)) | Signal::Opcode => {
-                        Some((*signal, value.clone()))
-                    }
+                    Signal::Shown(_)
+                    | Signal::Wire(Wire::ReadData(_) | Wire::ReceivedData | Wire::ReceivedLast)
+                    | Signal::Opcode => Some((*signal, value.clone())),
                     _ => None,
                 });
                 let mut values: Vec<_> = stalled.chain([(Signal::Stall, bits(1, 1))]).collect();

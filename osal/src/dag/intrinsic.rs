@@ -174,6 +174,8 @@ impl Table {
         add("stream_read", StreamRead, &[], 8);
         add("stream_available", StreamAvailable, &[], 1);
         add("stream_write", StreamWrite, &[8], 0);
+        add("receive", Receive, &[], 8);
+        add("received_last", ReceivedLast, &[], 1);
         add("require", Require, &[1], 0);
         for register in StateRegister::ALL {
             let width: &[u32] = match register.width() {
@@ -182,7 +184,9 @@ impl Table {
                 32 => &[32],
                 _ => &[64],
             };
-            add(&format!("get_{}", register.name()), ReadState(register), &[], width[0]);
+            if !matches!(register, StateRegister::Interrupt | StateRegister::SendsLast) {
+                add(&format!("get_{}", register.name()), ReadState(register), &[], width[0]);
+            }
             if !register.is_input() {
                 add(&format!("set_{}", register.name()), WriteState(register), width, 0);
             }

@@ -105,7 +105,7 @@ impl Builder {
 
     /// Adds a primitive whose operands already have the right widths, or finds a node that equals it.
     pub(super) fn add(&mut self, primitive: Primitive, operands: &[NodeId], width: u32) -> NodeId {
-        if primitive == Primitive::StreamRead {
+        if matches!(primitive, Primitive::StreamRead | Primitive::Receive) {
             // Hardware sees the status as it was before the read, so any later query must be this one.
             self.intern(Primitive::StreamAvailable, &[], 1);
         }

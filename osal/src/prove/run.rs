@@ -71,7 +71,7 @@ impl Run {
             Primitive::WriteStorage(storage) => {
                 self.writes.entry(storage).or_default().push((operands[1..].concat().into(), operands[0].clone()));
             }
-            Primitive::StreamRead => {
+            Primitive::StreamRead | Primitive::Receive | Primitive::ReceivedLast => {
                 let earlier = self.effects.iter().filter(|(effect, _)| *effect == primitive).count();
                 self.effects.push((primitive, operands));
                 return words.unknown(Unknown::Primitive(primitive), vec![constant(earlier as u64, 32)], width);

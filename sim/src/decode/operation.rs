@@ -211,6 +211,8 @@ impl Decoder<'_> {
             Primitive::StreamRead => host(Service::StreamRead),
             Primitive::StreamAvailable => host(Service::StreamAvailable),
             Primitive::StreamWrite => host(Service::StreamWrite),
+            Primitive::Receive => host(Service::Receive),
+            Primitive::ReceivedLast => host(Service::ReceivedLast),
             Primitive::Binary(op) => Step::Binary { op, bits, to, a, b },
             Primitive::Compare(op) => Step::Compare { op, bits: operand_bits, to, a, b },
             Primitive::Select => Step::Select { to, condition: a, set: b, clear: c },

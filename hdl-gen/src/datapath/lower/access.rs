@@ -25,12 +25,19 @@ impl<'a> Lowering<'a> {
             let mut pieces = Vec::new();
             for address in memory.pieces(access, address) {
                 let port = self.memory_port(user, address);
+                if memory.has_master {
+                    self.drive(user, Wire::ReadMask(port), memory.stage, memory.lane_mask(access, address));
+                }
                 pieces.push((address, self.read_data(port)));
             }
             return Logic::Plain(memory.loaded(access, &pieces).resize(width));
         };
         let start = self.built(user, behaviour.flat.nodes[span.parts[0].0].operands[0]);
         let port = if before == 0 { self.span_port(user, start) } else { self.free_port(user, Wire::MemoryEnable) - 1 };
+        if memory.has_master && before == 0 {
+            let lanes = rotate_lanes(self.builder.constant(ones(span.maus), memory.lanes), memory.offset(start), true);
+            self.drive(user, Wire::ReadMask(port), memory.stage, lanes);
+        }
         aligner(self.read_data(port), memory.offset(start)).map(move |word| {
             let part = word.slice(before * memory.mau_bits, access.maus * memory.mau_bits);
             memory.in_lane_order(access, part).resize(width)
@@ -58,7 +65,7 @@ impl<'a> Lowering<'a> {
                 let words = memory.write_data(access, value);
                 for (address, word) in memory.pieces(access, address).into_iter().zip(words) {
                     let port = self.memory_port(user, address);
-                    self.drive(user, Wire::WriteMask(port), memory.stage, memory.write_mask(access, address));
+                    self.drive(user, Wire::WriteMask(port), memory.stage, memory.lane_mask(access, address));
                     self.drive(user, Wire::WriteData(port), memory.stage, word);
                 }
             }

@@ -279,6 +279,15 @@ impl<'a> Lowering<'a> {
                 let data = self.input(Input::Wire(Wire::StreamInData), width);
                 self.input(Input::Wire(Wire::StreamInAvailable), 1).mux(data, data.like(0))
             }
+            Primitive::Receive => {
+                let before =
+                    behaviour.flat.nodes[..id].iter().filter(|node| node.primitive == primitive).count() as u32;
+                if before == 0 {
+                    self.strobe(user, Wire::Receive, 0);
+                }
+                self.input(Input::Wire(Wire::ReceivedData), 8 * behaviour.count(primitive) as u32).slice(8 * before, 8)
+            }
+            Primitive::ReceivedLast => self.input(Input::Wire(Wire::ReceivedLast), 1),
             Primitive::PluginResult(index) => {
                 let call = behaviour.flat.nodes[behaviour.flat.nodes[id].operands[0]].primitive;
                 let Primitive::PluginCall(called) = call else { unreachable!("a result follows its call") };
@@ -354,7 +363,7 @@ impl<'a> Lowering<'a> {
             if value.driver().0 == Gate::Choose { value.named(format!("{}_value", wire.name())) } else { value }
         };
         // These must be 0 for the operations that do not drive them. The other wires may then hold anything.
-        if wire.is_strobe() || matches!(wire, Wire::WriteMask(_) | Wire::WrapMask(_)) {
+        if wire.is_strobe() || matches!(wire, Wire::ReadMask(_) | Wire::WriteMask(_) | Wire::WrapMask(_)) {
             value = self.is_one_of(offers.iter().map(|offer| offer.0)).mux(label(value), value.like(0));
         }
         Output { wire, stage, value: label(value).net }

@@ -1,144 +1,261 @@
-//! The system's memories. Each has one write port, which is what block RAM offers everywhere.
+//! How the core and the host share the memories, and how a start makes the data new.
+//!
+//! The host has the memories of code while the core is stopped. It *borrows* the data memories for two cycles an
+//! access, in which the core is stalled. Its read replaces the word that the core's last load may still need. So the
+//! second cycle reads that word again, which puts no logic behind the memory. Where another port could have changed the
+//! word meanwhile, or a master port needs a register for it anyway, it is held in a register instead.
+//!
+//! A *sweep* writes 32 bits a cycle to every data memory: zeros, or the words of its initial copy.
 
+use tram_adf::{Part, SpaceId};
+
+use super::bus::Answer;
 use super::map::Region;
-use super::{HOST_BITS, Host};
+use super::master::Access;
+use super::ram::{Borrower, Load};
+use super::stores::{Place, Store, in_turn};
+use super::{HOST_BITS, Orders, Reports, System};
+use crate::datapath::MemoryShape;
 use crate::netlist::Bits;
-use crate::rtl::ModuleBuilder;
+use crate::parts::CodePort;
 
-/// The word that a port reaches.
+/// Who has the data memories.
 #[derive(Clone, Copy)]
-pub(super) struct Place<'m> {
-    pub address: Bits<'m>,
-    /// The address of the following word, and the banks that take that.
-    pub wrap: Option<(Bits<'m>, Bits<'m>)>,
+struct Loan<'m> {
+    /// The host's access takes place in the next cycle, and in this one.
+    will_lend: Bits<'m>,
+    lends: Bits<'m>,
+    /// The core does not have them.
+    borrowed: Bits<'m>,
+    sweep: Sweep<'m>,
 }
 
-impl<'m> Place<'m> {
-    fn in_bank(self, bank: u32) -> Bits<'m> {
-        self.wrap.map_or(self.address, |(next, mask)| mask.bit(bank).mux(next, self.address).named("bank_address"))
-    }
-}
-
-/// A request to write some lanes of a word.
+/// A sweep reads a word, puts it into the registers of the memory's port, and then writes it.
 #[derive(Clone, Copy)]
-pub(super) struct Store<'m> {
-    pub enable: Bits<'m>,
-    pub place: Place<'m>,
-    pub mask: Bits<'m>,
-    pub data: Bits<'m>,
+struct Sweep<'m> {
+    clears: Bits<'m>,
+    reads: Bits<'m>,
+    read: Bits<'m>,
+    /// The second of those steps.
+    passes: Bits<'m>,
+    passed: Bits<'m>,
 }
 
-/// A request to read a word, and the signal that gets it.
-pub(super) struct Load<'m> {
-    pub enable: Bits<'m>,
-    pub place: Place<'m>,
-    pub data: Bits<'m>,
-}
+impl<'m> System<'m> {
+    /// Returns the answer to an access that is not to a register, and whether a store or a master port will be waiting.
+    pub(super) fn memories(
+        &self,
+        regions: &[Region],
+        orders: Orders<'m>,
+        reports: Reports<'m>,
+    ) -> (Answer<'m>, Bits<'m>) {
+        let Self { generator, module, request, .. } = *self;
+        let code_ports = generator.code_ports();
+        let (code, data) = regions.split_at(code_ports.len());
+        let store_will_wait = module.signal("store_will_wait", 1);
+        let sweep = self.sweep(data, orders, reports.busy, store_will_wait);
 
-/// Makes one store of several, and says whether any is waiting. Of those in one cycle the first is done at once, and
-/// the others wait in registers, in order, while the core stalls.
-pub(super) fn in_turn<'m>(
-    module: &'m ModuleBuilder,
-    stores: &[Store<'m>],
-    reset: Bits<'m>,
-) -> (Option<Store<'m>>, Bits<'m>) {
-    let never = module.bit(false);
-    if stores.len() <= 1 {
-        return (stores.first().copied(), never);
-    }
-    let any = |stores: &[Store<'m>]| module.any_of(stores.iter().map(|store| store.enable));
-    let fresh: Vec<_> =
-        stores.iter().map(|&store| Store { enable: store.enable & store.mask.any(), ..store }).collect();
-    let mut waiting = Vec::new();
-    for (place, store) in fresh.iter().enumerate().skip(1) {
-        let waits = module.signal("store_waits", 1);
-        module.load(waits, (store.enable & any(&fresh[..place])) | (waits & any(&waiting)), module.bit(true), reset);
-        let keep = |name, value| module.register(name, value, store.enable, never);
-        let (address, mask) = (keep("waiting_address", store.place.address), keep("waiting_mask", store.mask));
-        let wrap = store.place.wrap.map(|(next, mask)| (keep("waiting_next", next), keep("waiting_wrap", mask)));
-        waiting.push(Store {
-            enable: waits,
-            place: Place { address, wrap },
-            mask,
-            data: keep("waiting_data", store.data),
-        });
-    }
-    let queue = [&fresh[..], &waiting].concat();
-    let first = |part: fn(&Store<'m>) -> Bits<'m>| {
-        module.last_of(&queue.iter().rev().map(|it| (it.enable, part(it))).collect::<Vec<_>>())
-    };
-    let store = Store {
-        enable: any(&queue),
-        place: Place {
-            address: first(|it| it.place.address),
-            wrap: stores.iter().any(|it| it.place.wrap.is_some()).then(|| {
-                let next = first(|it| it.place.wrap.map_or(it.place.address, |wrap| wrap.0));
-                (next, first(|it| it.place.wrap.map_or(it.mask.like(0), |wrap| wrap.1)))
-            }),
-        },
-        mask: first(|it| it.mask),
-        data: first(|it| it.data),
-    };
-    (Some(store), any(&waiting))
-}
+        module.section("The host's turn at a memory: it is addressed, its word comes, and a piece of that is chosen");
+        let is_in_any = |regions: &[Region]| module.any_of(regions.iter().map(|region| self.is_in(region)));
+        let is_possible = (is_in_any(data) | (is_in_any(code) & !self.running)).named("is_memory");
+        let lends = module.signal("lends", 1);
+        let has_word = self.delayed("has_word", lends & !request.writes);
+        let has_piece = self.delayed("has_piece", has_word);
+        let is_free = !reports.busy & !store_will_wait & !lends & !has_word & !has_piece;
+        let will_lend = (request.is_open & is_possible & is_free).named("will_lend");
+        self.update(lends, will_lend);
+        module.assign(reports.will_borrow, will_lend | lends | sweep.passes);
+        let loan = Loan { will_lend, lends, borrowed: self.delayed("borrowed", reports.will_borrow), sweep };
 
-impl<'m> Host<'m> {
-    /// Builds a memory, and returns the piece of a word that the host has read. The host shares the first load's port.
-    pub(super) fn memory(&self, region: &Region, loads: &[Load<'m>], store: Option<Store<'m>>) -> Bits<'m> {
-        let (Self { module, busy, .. }, name) = (*self, &region.name);
-        let bank_bits = region.width / region.banks;
-        let bank_name = |bank| if region.banks == 1 { name.clone() } else { format!("{name}_bank_{bank}") };
-        let banks: Vec<_> = (0..region.banks)
-            .map(|bank| module.memory(bank_name(bank), bank_bits, region.address_bits, true))
-            .collect();
-        let own = self.address.slice(region.piece_bits(), region.address_bits);
-        let piece = if region.piece_bits() == 0 { module.bit(false) } else { self.address.resize(region.piece_bits()) };
-        let shared = |Place { address, wrap }| Place {
-            address: busy.mux(address, own).named(format!("{name}_address")),
-            wrap: wrap
-                .map(|(next, mask): (Bits<'m>, Bits<'m>)| (next, mask.masked(busy).named(format!("{name}_wraps")))),
-        };
-        let own = Place { address: own, wrap: None };
-        let written = store.map(|store| store.place).or(loads.first().map(|load| load.place)).map_or(own, shared);
-        let host_writes = (self.writes & self.is_in(region) & !busy).named(format!("host_writes_{name}"));
-
-        // A write covers what lies in one lane of the core's and in one byte of the host's.
-        let lane_bits = store.map_or(bank_bits, |store| region.width / store.mask.width);
-        let mut low = 0;
-        while low < region.width {
-            let end = (low + 1).next_multiple_of(8).min((low + 1).next_multiple_of(lane_bits));
-            let is_addressed = piece.equals(piece.like((low / HOST_BITS).into()));
-            let writes_piece = (host_writes & is_addressed).named(format!("host_writes_{name}_{}", low / HOST_BITS));
-            let mut enable = writes_piece & self.select.bit(low % HOST_BITS / 8);
-            let mut data = self.data.slice(low % HOST_BITS, end - low);
-            if let Some(store) = store {
-                enable = enable | (store.enable.named(format!("core_uses_{name}")) & store.mask.bit(low / lane_bits));
-                data = busy.mux(store.data.slice(low, end - low), data).named(format!("{name}_written_{low}"));
+        let mut words: Vec<_> =
+            code_ports.iter().zip(code).map(|(port, region)| (region, self.code_memory(port, region, lends))).collect();
+        let (mut stores, mut masters, mut failures) = (Vec::new(), Vec::new(), Vec::new());
+        for (space, shape) in generator.processor.memories() {
+            let region = data.iter().find(|region| region.space == Some(space));
+            module.section_for(format!("Memory {}", generator.data_name(space)), Some(Part::Space(space)));
+            let accesses = self.accesses(space, shape);
+            let ram = region.map(|region| (region, self.data_memory(region, shape, &accesses, loan)));
+            let master = shape.has_master.then(|| self.master(space, shape, &accesses, orders.halts));
+            let loads = accesses.iter().enumerate().filter_map(|(port, access)| Some((port, access, access.loaded?)));
+            for (copy, (port, access, loaded)) in loads.enumerate() {
+                let word = ram.as_ref().map(|(_, (words, _))| words[copy]);
+                let is_displaced = copy == 0 && word.is_some() && !rereads(shape, &accesses);
+                let arrivals = master.as_ref().map(|master| master.arrivals[port].as_slice());
+                module.assign(loaded, self.loaded_word(access, word, is_displaced.then_some(lends), arrivals));
             }
-            let bank = low / bank_bits;
-            module.write(banks[bank as usize], enable, written.in_bank(bank), low % bank_bits, data);
-            low = end;
+            masters.extend(master.as_ref().map(|master| master.will_wait));
+            failures.extend(master.map(|master| master.fails));
+            stores.extend(ram.as_ref().map(|(_, (_, will_wait))| *will_wait));
+            words.extend(ram.map(|(region, (words, _))| (region, words[0])));
         }
+        module.assign(store_will_wait, module.any_of(stores));
+        module.assign(reports.fails, module.any_of(failures));
 
-        let never = module.bit(false);
-        let read = |place: Place<'m>, enable: Bits<'m>| {
-            let part = |bank: u32| {
-                let word = module.word(banks[bank as usize], place.in_bank(bank));
-                module.register(format!("{}_word", bank_name(bank)), word, enable, never)
-            };
-            module.concatenate(&(0..region.banks).rev().map(part).collect::<Vec<_>>())
+        module.section_for("What the host reads from a memory", None);
+        let piece = |&(region, word): &(&Region, Bits<'m>)| {
+            let pieces = (0..1 << region.piece_bits()).map(|piece| word.shift_right_by(piece * HOST_BITS));
+            let pieces: Vec<_> = pieces.map(|piece| piece.resize(word.width.min(HOST_BITS))).collect();
+            let piece = self.staged(format!("{}_piece", region.name), request.address.pick(&pieces));
+            (self.is_in(region), piece.resize(HOST_BITS))
         };
-        let word = match loads.split_first() {
-            None => read(own, module.bit(true)),
-            Some((first, others)) => {
-                others.iter().for_each(|load| module.assign(load.data, read(load.place, load.enable)));
-                let word = read(shared(first.place), first.enable | !busy);
-                module.assign(first.data, word);
-                word
+        let data = module.and_or(&words.iter().map(piece).collect::<Vec<_>>(), HOST_BITS).named("memory_read");
+        let comes = !is_possible | (lends & request.writes) | has_piece;
+        (Answer { comes, fails: !is_possible, data }, store_will_wait | module.any_of(masters))
+    }
+
+    fn is_in(&self, region: &Region) -> Bits<'m> {
+        self.is_within(region.number, region.host_bits()).named(format!("is_in_{}", region.name))
+    }
+
+    /// The word and the piece of it that one of the host's addresses names.
+    fn split(&self, region: &Region, address: Bits<'m>) -> (Bits<'m>, Bits<'m>) {
+        let (address, bits) = (address.resize(region.host_bits()), region.piece_bits());
+        (address.top(region.address_bits), if bits == 0 { self.module.bit(false) } else { address.resize(bits) })
+    }
+
+    /// Also drives `busy`. A sweep is never cut short, and begins once the core's last stores are done.
+    fn sweep(&self, data: &[Region], orders: Orders<'m>, busy: Bits<'m>, store_will_wait: Bits<'m>) -> Sweep<'m> {
+        let Self { module, reset, .. } = *self;
+        module.section("Clearing and restoring the data. After a reset it counts as changed.");
+        let [must_clear, is_fresh, reads] = ["must_clear", "is_fresh", "sweeps"].map(|name| module.signal(name, 1));
+        let has_copies = module.bit(data.iter().any(|region| region.has_copy));
+        let is_wanted = must_clear | (has_copies & orders.launching & !is_fresh);
+        let passes = self.delayed("sweep_passes", reads);
+        module.assign(busy, is_wanted | reads | passes);
+        let begins =
+            (is_wanted & !reads & !passes & !self.delayed("stores_wait", store_will_wait)).named("begins_sweep");
+        self.update(must_clear, orders.clears | (must_clear & !begins));
+        self.update(is_fresh, begins | (is_fresh & !self.core_runs));
+        let read = module.signal("swept", data.iter().map(Region::host_bits).max().unwrap_or(1));
+        module.load(read, read + read.like(1), module.bit(true), !reads);
+        self.update(reads, begins | (reads & (!read).any()));
+        let clears = module.register("sweep_clears", must_clear, begins, reset);
+        Sweep { clears, reads, read, passes, passed: self.staged("sweep_passed", read) }
+    }
+
+    /// Returns the word that was read.
+    fn code_memory(&self, port: &CodePort, region: &Region, lends: Bits<'m>) -> Bits<'m> {
+        let Self { module, request, .. } = *self;
+        module.section_for(format!("Memory {}", region.name), None);
+        let (address, piece) = self.split(region, request.address);
+        let borrower = Borrower {
+            has_it: !self.core_runs,
+            place: Place { address, wrap: None },
+            writes: lends & request.writes & self.is_in(region),
+            piece,
+            select: request.select,
+            data: request.data,
+        };
+        let place = Place { address: self.inner(&port.address), wrap: None };
+        let word = self.ram(region, &[Load { enable: self.inner(&port.enable), place }], None, borrower)[0];
+        module.assign(self.inner(&port.data), word);
+        word
+    }
+
+    /// What the core asks of a space at each of its ports.
+    fn accesses(&self, space: SpaceId, shape: MemoryShape) -> Vec<Access<'m>> {
+        let ports = self.generator.data_ports(space).into_iter();
+        let access = |port: crate::parts::DataPort| {
+            // In stage 0, an access comes from the instruction that is executing.
+            let enable = self.inner(&port.enable) & if shape.stage == 0 { !self.ended } else { self.module.bit(true) };
+            let wrap = port.wrap.map(|(next, mask)| (self.inner(&next), self.inner(&mask)));
+            let place = Place { address: self.inner(&port.address), wrap };
+            Access {
+                enable,
+                place,
+                outside: self.outside_lanes(space, shape, place),
+                read_mask: port.read_mask.map(|mask| self.inner(&mask)),
+                loaded: port.read.map(|data| self.inner(&data)),
+                stored: port.write.map(|(mask, data)| (self.inner(&mask), self.inner(&data))),
             }
         };
-        let pieces =
-            (0..1 << region.piece_bits()).map(|piece| word.shift_right_by(piece * HOST_BITS).resize(HOST_BITS));
-        piece.pick(&pieces.collect::<Vec<_>>())
+        ports.map(access).collect()
     }
+
+    /// Returns the word of each port that loads, and whether a store will be waiting.
+    fn data_memory(
+        &self,
+        region: &Region,
+        shape: MemoryShape,
+        accesses: &[Access<'m>],
+        Loan { will_lend, lends, borrowed, sweep }: Loan<'m>,
+    ) -> (Vec<Bits<'m>>, Bits<'m>) {
+        let (Self { module, request, .. }, name) = (*self, |suffix: &str| format!("{}_{suffix}", region.name));
+        let (mut loads, mut stores) = (Vec::new(), Vec::new());
+        for &Access { enable, place: Place { address, wrap }, outside, loaded, stored, .. } in accesses {
+            let wrap = wrap.map(|(next, mask)| (next.resize(region.address_bits), mask));
+            let place = Place { address: address.resize(region.address_bits), wrap };
+            loads.extend(loaded.map(|_| Load { enable, place }));
+            stores.extend(stored.map(|(mask, data)| Store { enable, place, mask: mask & !outside, data }));
+        }
+        let (store, will_wait) = in_turn(module, &stores, self.reset);
+
+        let (wanted, piece) =
+            self.split(region, sweep.passes.mux(sweep.passed.resize(request.address.width), request.address));
+        let place = match loads.first().filter(|_| rereads(shape, accesses)) {
+            None => Place { address: self.staged(name("own_address"), wanted), wrap: None },
+            Some(&Load { enable, place }) => {
+                let last = |suffix, value| module.register(name(suffix), value, enable, module.bit(false));
+                let address = self.staged(name("own_address"), lends.mux(last("last_address", place.address), wanted));
+                let wrap = place.wrap.map(|(next, mask)| {
+                    let mask = module.register(name("own_wraps"), last("last_wraps", mask), module.bit(true), !lends);
+                    (last("last_next", next), mask)
+                });
+                Place { address, wrap }
+            }
+        };
+        let piece = if region.piece_bits() == 0 { piece } else { self.staged(name("own_piece"), piece) };
+        let writes = self.delayed(name("own_write"), sweep.passes | (will_lend & request.writes & self.is_in(region)));
+        let select = self.staged(name("own_select"), sweep.passes.mux(!request.select.like(0), request.select));
+        let data = module.signal(name("own_data"), HOST_BITS);
+        let mut written = request.data;
+        if region.has_copy {
+            // What the host writes to a running program lasts only for that run.
+            let lasts = self.staged(name("own_lasts"), sweep.passes.mux(sweep.clears, !self.running));
+            let address = if region.piece_bits() == 0 { place.address } else { place.address.above(piece) };
+            let restores = (sweep.reads & !sweep.clears).named("restores");
+            let initial = self.initial_copy(region, (restores, sweep.read), (writes & lasts, address), [select, data]);
+            written = sweep.passes.mux(initial, written);
+        }
+        module.load(data, written, module.bit(true), sweep.passes & sweep.clears);
+        let borrower = Borrower { has_it: borrowed, place, writes, piece, select, data };
+        (self.ram(region, &loads, store, borrower), will_wait)
+    }
+
+    /// What a port sees: the memory's word, but for lanes that are held in a register. All are from the cycle that
+    /// `displaces` the word on. Those of a master port are from the start, and get their `arrivals`.
+    fn loaded_word(
+        &self,
+        access: &Access<'m>,
+        word: Option<Bits<'m>>,
+        displaces: Option<Bits<'m>>,
+        arrivals: Option<&[(Bits<'m>, Bits<'m>)]>,
+    ) -> Bits<'m> {
+        let (module, never) = (self.module, self.module.bit(false));
+        if let (Some(word), None, None) = (word, displaces, arrivals) {
+            return word;
+        }
+        let (displaces, lanes) = (displaces.unwrap_or(never), arrivals.map_or(1, <[_]>::len) as u32);
+        let lane = |lane: u32| {
+            let arrival = arrivals.map(|arrivals| arrivals[lane as usize]);
+            let Some(word) = word else {
+                let (arrives, value) = arrival.expect("a space without a memory has a master port");
+                return module.register("held_lane", value, arrives, never);
+            };
+            let (own, held) = (word.slice(lane * word.width / lanes, word.width / lanes), word.width / lanes);
+            let held = module.signal("held_lane", held);
+            let next = displaces | access.outside.bit(lane);
+            let shown = module.register("lane_is_held", next, access.enable | displaces, never).mux(held, own);
+            let (arrives, value) = arrival.unwrap_or((never, shown));
+            module.load(held, arrives.mux(value, shown), arrives | displaces, never);
+            shown
+        };
+        module.concatenate(&(0..lanes).rev().map(lane).collect::<Vec<_>>())
+    }
+}
+
+/// Whether the word of the port that the host shares is read again, and not held.
+fn rereads(shape: MemoryShape, accesses: &[Access]) -> bool {
+    let shared = accesses.iter().position(|access| access.loaded.is_some());
+    !shape.has_master && accesses.iter().enumerate().all(|(port, it)| it.stored.is_none() || Some(port) == shared)
 }

@@ -186,8 +186,12 @@ impl Translator<'_> {
         for (index, &slot) in (0..).zip(&call.outputs) {
             let bits = match call.service {
                 Service::Cycle | Service::Plugin(_) | Service::Clock => 64,
-                Service::StreamAvailable => 1,
-                Service::Print | Service::PrintError | Service::StreamRead | Service::StreamWrite => 8,
+                Service::StreamAvailable | Service::ReceivedLast => 1,
+                Service::Print
+                | Service::PrintError
+                | Service::StreamRead
+                | Service::StreamWrite
+                | Service::Receive => 8,
             };
             let answer = self.values.access(Op::Answer { index }, bits);
             // A squashed call leaves anything there, which may not have those bounds.
