@@ -13,8 +13,8 @@ const PROGRAM: &str = r#"
         int sum;
         asm("0 -> %0 ;\n"
             "again%=: %0 -> ALU1.add.1, %1 -> ALU1.add.2, %1 -> ALU2.add.1, -1 -> ALU2.add.2 ;\n"
-            "ALU1.add.3 -> %0, ALU2.add.3 -> %1, ALU2.add.3 -> ALU2.eq.1, 0 -> ALU2.eq.2 ;\n"
-            "ALU2.eq.3 -> BOOL.0 ;\n"
+            "ALU2.add.3 -> %1, ALU2.add.3 -> ALU2.eq.1, 0 -> ALU2.eq.2 ;\n"
+            "ALU1.add.3 -> %0, ALU2.eq.3 -> BOOL.0 ;\n"
             "!BOOL.0 again%= -> GCU.jump.1" : "=&r"(sum), "+r"(n));
         return sum;
     }
@@ -22,7 +22,7 @@ const PROGRAM: &str = r#"
     __attribute__((noinline)) int recur(int n) {
         int before = n * five, product;
         /* The last registers are the first choice for the stack pointer. */
-        asm("%1 -> RF.31, %2 -> RF.30 ; RF.31 -> MUL.mul.1, RF.30 -> MUL.mul.2 ; . . . ; . . . ; MUL.mul.3 -> %0 ;"
+        asm("%1 -> RF.31 ; %2 -> RF.30 ; RF.31 -> MUL.mul.1, RF.30 -> MUL.mul.2 ; . . . ; . . . ; MUL.mul.3 -> %0 ;"
             : "=r"(product) : "r"(n), "i"(3));
         return n ? before + product * (recur(n - 1) & 7) : 1;
     }
@@ -31,7 +31,7 @@ const PROGRAM: &str = r#"
         int a = five + 1, b = five * 2, c = five ^ 9, loaded;
         register int left asm("RF.1") = five, result asm("RF.2");
         asm volatile(R"(RF.1 -> ALU1.shl.1, 4 -> ALU1.shl.2 ;
-                        ALU1.shl.3 -> RF.2, 99 -> RF.0, 99 -> RF.3 ;)" : "=r"(result) : "r"(left) : "RF.4");
+                        ALU1.shl.3 -> RF.2 ; 99 -> RF.0 ; 99 -> RF.3 ;)" : "=r"(result) : "r"(left) : "RF.4");
         printf("%d %d %d %d\n", a, b, c, result);
         cell = 8;
         asm("%[at] -> LSU.ld32.1 ; . . . ; . . . ; LSU.ld32.2 -> %0 ; %[at] -> LSU.st32.1, 9 -> LSU.st32.2" : "=r"(loaded) : [at] "r"(&cell));
@@ -62,7 +62,7 @@ fn an_operand_gets_a_file_that_its_bus_reaches() {
 fn illegal_moves_are_refused_at_their_line() {
     let cases = [
         (r#"asm("1 -> ALU7.add.1");"#, "ALU7"),
-        (r#"asm("1 -> RF.1, 2 -> RF.1 ;");"#, "in this `asm`"),
+        (r#"asm("1 -> RF.1, 2 -> RF.2 ;");"#, "too few write ports"),
         (r#"asm("0 -> GCU.call.1");"#, "cannot call or return"),
         (r#"asm("nowhere -> GCU.jump.1");"#, "nowhere"),
         (r#"asm("" ::: "RF.99");"#, "RF"),

@@ -272,3 +272,13 @@ fn an_llvm_module_calls_operations_by_name() {
     sandbox.write("own.adf", machine.to_xml());
     sandbox.tram(&["run", "-a", "own.adf", "main.ll"]).expect_status(37);
 }
+
+#[test]
+fn vector_registers_that_cannot_be_spilled_do_not_displace_the_scalar_ones() {
+    let sandbox = Sandbox::new();
+    let copies = (1..6).map(|n| format!("copy VALU VALU{n}\n")).collect::<String>();
+    sandbox.write("edits", format!("add vectors 128\n{copies}remove LSU.ld8x16 LSU.st8x16"));
+    sandbox.tram(&["adf", "edit", "minimal", "-o", "m.adf", "-x", "edits"]).success();
+    sandbox.write("main.c", "volatile int n = 6; int main(void) { return n + 1; }");
+    sandbox.tram(&["run", "-a", "m.adf", "main.c"]).expect_status(7);
+}

@@ -252,8 +252,17 @@ impl<'a> Storage<'a> {
         let component = |&file: &BankId| -> Vec<_> {
             all.iter().copied().filter(|&other| reaches(file, other) && reaches(other, file)).collect()
         };
-        let best =
-            all.iter().rev().map(component).max_by_key(|files| files.iter().map(|file| links[file]).sum::<usize>());
+        // Words must reach the control unit. Vector files that are no class may have more links, and yet not do that.
+        let machine = self.machine;
+        let jumps =
+            machine.control_unit().and_then(|unit| Some(Endpoint::Port(unit, machine.units[unit].trigger_port()?)));
+        let jumps = jumps.filter(|_| self.cores.is_empty());
+        let jumps = bus_set(machine, |bus| jumps.is_some_and(|port| machine.is_connected(port, Direction::Input, bus)));
+        let merit = |files: &Vec<BankId>| {
+            let can_jump = files.iter().any(|&file| self.banks[file].read_buses & jumps != 0);
+            (can_jump, files.iter().map(|file| links[file]).sum::<usize>())
+        };
+        let best = all.iter().rev().map(component).max_by_key(merit);
         let mut core = Core { bits, files: best.unwrap_or_default(), buses, from: 0, to: 0 };
         for &file in &core.files {
             core.from |= self.banks[file].read_buses;

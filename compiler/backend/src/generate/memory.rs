@@ -114,7 +114,7 @@ impl Memory {
     /// Whether the default space has room for the variables, the locals and the pool, if they end there.
     pub(super) fn check_fits(&self, target: &Target, end: u64) -> Result<(), Diagnostic> {
         let Range { start, end: limit } = self.stretch;
-        if end <= limit || limit == reach(target, target.data_space).end {
+        if end <= limit || limit == reach(target, target.data_space).end && self.placed.is_empty() {
             return check_fits(target, target.data_space, end);
         }
         let cause = format!(
