@@ -25,7 +25,7 @@ compiling_cxx=(gcc-12-source=)
 designer=(libgl1= libegl1= libx11-xcb1= libxcursor1= libxi6= libxkbcommon-x11-0=)
 hardware=(ghdl=ghdl iverilog=iverilog verilator=verilator yosys=yosys nextpnr-ice40=nextpnr-ice40)
 fuzzing=(csmith=csmith libcsmith-dev= gcc-multilib=)
-testing=(parallel=parallel shellcheck=shellcheck bsdutils=script make=make cmake=cmake clangd-22=clangd-22)
+testing=(python3-venv=python3 libpython3-dev= parallel=parallel shellcheck=shellcheck bsdutils=script make=make cmake=cmake clangd-22=clangd-22)
 
 target=${CARGO_TARGET_DIR:-target}
 tram=$target/release/tram
@@ -93,6 +93,18 @@ need_ecp5_router() {
     fi
 }
 
+# The tests find Python and its packages on the PATH, in an environment that is made anew when the list changes.
+need_python() {
+    local venv=$target/venv list=cli/tests/requirements.txt
+    if ! cmp -s "$list" "$venv/requirements.txt"; then
+        say "installing with pip into $venv: $list"
+        python3 -m venv --clear "$venv"
+        "$venv/bin/pip" install --quiet --requirement "$list"
+        cp "$list" "$venv/requirements.txt"
+    fi
+    PATH=$(realpath "$venv")/bin:$PATH
+}
+
 tools() {
     need "${compiling_cxx[@]}" "${hardware[@]}"
     need_ecp5_router
@@ -102,6 +114,7 @@ tools() {
 need_for_tests() {
     need "${building[@]}" "${compiling_c[@]}" "${compiling_cxx[@]}" "${designer[@]}" "${hardware[@]}" "${fuzzing[@]}" "${testing[@]}"
     need_ecp5_router
+    need_python
 }
 
 build() { cargo build --release --locked --package tram; }
@@ -122,6 +135,8 @@ check_all() {
         rustup component add rustfmt clippy
     fi
     shellcheck x .ci/run fuzz/parsers/run
+    ruff check --no-cache
+    ruff format --no-cache --check
     cargo fmt --all --check
     cargo clippy --locked --workspace --all-targets -- --deny warnings
     run_tests

@@ -30,6 +30,7 @@ mod sim;
 mod spaces;
 mod stale;
 mod surroundings;
+mod system;
 mod units;
 mod vectors;
 mod widths;

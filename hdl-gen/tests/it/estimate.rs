@@ -30,7 +30,7 @@ fn it_survives_a_machine_being_taken_apart() {
             assert!(estimate.instruction_bits > 0 && estimate.total.depth.is_finite());
         }
     }
-    assert!(estimate(&Machine::default(), &opset).total.luts < 100, "only the host's port is left");
+    assert!(estimate(&Machine::default(), &opset).total.luts < 400, "only the host's port is left");
 }
 
 #[test]

@@ -10,14 +10,14 @@ module host;
   tram_system system (
     .clk, .rst, .wb_cyc(strobe), .wb_stb(strobe), .wb_we(writes), .wb_adr(address[@top@:0]), .wb_sel(4'hF),
     .wb_dat_w(value), .wb_dat_r(read), .wb_ack(ack), .wb_err(error), .running(), .done(),
-    .IO_stdout_valid(prints), .IO_stdout_data(letter)
+    .irq(), .IO_stdout_tvalid(prints), .IO_stdout_tready(1'b1), .IO_stdout_tdata(letter)
   );
 
   always #5 clk = !clk;
   always @(posedge clk) begin
     if (prints) $write("%c", letter);
     cycles <= cycles + 1;
-    if (cycles > 5000) $fatal(1, "it does not end");
+    if (cycles > 10000) $fatal(1, "it does not end");
   end
 
   task cycle;

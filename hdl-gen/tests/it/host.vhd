@@ -12,14 +12,14 @@ architecture simulation of host is
   signal rst                 : std_logic := '1';
   signal ack, err, prints    : std_logic;
   signal address, value, got : std_logic_vector(31 downto 0);
-  signal letter              : unsigned(7 downto 0);
+  signal letter              : std_logic_vector(7 downto 0);
   signal over                : boolean := false;
 begin
   system : entity work.tram_system
     port map (
       clk => clk, rst => rst, wb_cyc => strobe, wb_stb => strobe, wb_we => writes, wb_adr => address(@top@ downto 0),
       wb_sel => "1111", wb_dat_w => value, wb_dat_r => got, wb_ack => ack, wb_err => err,
-      IO_stdout_valid => prints, IO_stdout_data => letter
+      IO_stdout_tvalid => prints, IO_stdout_tready => '1', IO_stdout_tdata => letter
     );
 
   clk <= not clk after 5 ns when not over;
@@ -28,9 +28,9 @@ begin
   process (clk) is
   begin
     if rising_edge(clk) and prints = '1' then
-      write(output, (1 => character'val(to_integer(letter))));
+      write(output, (1 => character'val(to_integer(unsigned(letter)))));
     end if;
-    assert now < 50 us report "it does not end" severity failure;
+    assert now < 100 us report "it does not end" severity failure;
   end process;
 
   process is

@@ -4,9 +4,10 @@ use std::fmt::Write;
 
 use rayon::prelude::*;
 use tram_adf::Machine;
-use tram_hdl_gen::{Additions, Design, Language, Processor, Scope};
+use tram_hdl_gen::{Additions, Design, HostBus, Language, Processor, Scope};
 use tram_osal::Opset;
 use tram_program::Program;
+use tram_sim::Area;
 
 use crate::common::*;
 
@@ -20,9 +21,12 @@ enum Step {
     Refused(u32),
 }
 
-const CONTROL: u32 = 0;
-const END: u32 = 4;
+const COMMAND: u32 = 4;
+const STATUS: u32 = 8;
+const END: u32 = 12;
+const RUNNING: u32 = 1;
 const DONE: u32 = 2;
+const ASLEEP: u32 = 8;
 
 /// The first address and the stride of a memory, from the table of `system.md`.
 fn region(design: &Design, name: &str) -> (u32, u32) {
@@ -112,21 +116,21 @@ fn a_host_loads_a_program_runs_it_twice_and_reads_its_result() {
         each_design(&small("quad"), LETTER, dictionary, |design, language| {
             let (data, _) = region(design, "dmem_data");
             assert!(file(design, "system.md").contains(&format!("| `{:#010x}` | `letter` | 4 |", data + 256)));
-            let mut steps = vec![Step::Refused(CONTROL)];
+            let mut steps = vec![Step::Refused(COMMAND)];
             steps.extend(loading(design));
             // Neither the word after the registers nor that after a memory is another name for the first.
-            steps.extend([Step::Refused(8), Step::Refused(region(design, "imem").0 - 4)]);
+            steps.extend([Step::Refused(44), Step::Refused(region(design, "imem").0 - 4)]);
             steps.extend(dictionary.map(|_| Step::Refused(region(design, "dictionary_b1").0 + 8 * 8)));
             steps.extend([
-                Step::Expect(CONTROL, 0),
-                Step::Write(CONTROL, 1),
-                Step::Expect(CONTROL, 1),
-                Step::Refused(data),
+                Step::Expect(STATUS, 0),
+                Step::Write(COMMAND, 1),
+                Step::Await(STATUS, RUNNING),
+                Step::Refused(region(design, "imem").0),
             ]);
-            steps.extend([Step::Await(CONTROL, DONE), Step::Expect(data + 260, 0x1122_6844)]);
+            steps.extend([Step::Await(STATUS, DONE), Step::Expect(data + 260, 0x1122_6844)]);
             // A start that is stopped does nothing, and the next finds every register clear.
-            steps.extend([Step::Write(data + 256, 105), Step::Write(CONTROL, 1), Step::Write(CONTROL, 0)]);
-            steps.extend([Step::Expect(CONTROL, 0), Step::Write(CONTROL, 1), Step::Await(CONTROL, DONE)]);
+            steps.extend([Step::Write(data + 256, 105), Step::Write(COMMAND, 1), Step::Write(COMMAND, 0)]);
+            steps.extend([Step::Expect(STATUS, 0), Step::Write(COMMAND, 1), Step::Await(STATUS, DONE)]);
             steps.push(Step::Expect(data + 260, 0x1122_6944));
             assert_eq!(play(design, language, &steps), "hi");
         });
@@ -145,7 +149,7 @@ fn stores_of_one_cycle_take_turns_after_its_loads() {
     each_design(&machine, code, None, |design, language| {
         let (data, _) = region(design, "dmem_data");
         let mut steps = loading(design);
-        steps.extend([Step::Write(CONTROL, 1), Step::Await(CONTROL, DONE)]);
+        steps.extend([Step::Write(COMMAND, 1), Step::Await(STATUS, DONE)]);
         steps.extend([(0, 66), (4, 0x4345), (8, 0x201)].map(|(address, word)| Step::Expect(data + address, word)));
         assert_eq!(play(design, language, &steps), "AE");
     });
@@ -169,7 +173,7 @@ fn vectors_straddle_words_and_their_stores_take_turns() {
     each_design(&machine, &code, None, |design, language| {
         let (data, _) = region(design, "dmem_data");
         let mut steps = loading(design);
-        steps.extend([Step::Write(CONTROL, 1), Step::Await(CONTROL, DONE)]);
+        steps.extend([Step::Write(COMMAND, 1), Step::Await(STATUS, DONE)]);
         let words = bytes.as_chunks().0.iter().zip((data..).step_by(4));
         steps.extend(words.map(|(word, address)| Step::Expect(address, u32::from_le_bytes(*word))));
         assert_eq!(play(design, language, &steps), "J");
@@ -184,7 +188,7 @@ fn a_program_that_ends_in_a_loop_runs_every_pass() {
     each_design(&small("quad"), code, None, |design, language| {
         let mut steps = loading(design);
         // The second start comes while the first run still clears the registers.
-        steps.extend([Step::Write(CONTROL, 1), Step::Write(CONTROL, 1), Step::Await(CONTROL, DONE)]);
+        steps.extend([Step::Write(COMMAND, 1), Step::Write(COMMAND, 1), Step::Await(STATUS, DONE)]);
         assert_eq!(play(design, language, &steps), "ABC");
     });
 }
@@ -198,18 +202,18 @@ fn a_sleeping_core_waits_to_be_woken_and_its_leds_outlast_it() {
     let design = processor(&machine, &opset).design(Scope::System(Some(&program)), Language::Verilog).unwrap();
     let mut steps = loading(&design);
     steps.extend([
-        Step::Write(CONTROL, 1),
-        Step::Await(CONTROL, 0b101),
-        Step::Await(CONTROL, DONE),
-        Step::Expect(CONTROL, DONE),
+        Step::Write(COMMAND, 1),
+        Step::Await(STATUS, RUNNING | ASLEEP),
+        Step::Await(STATUS, DONE),
+        Step::Expect(STATUS, DONE),
     ]);
-    // This host wakes the core in its 400th cycle. It prints the LEDs just before, and at the end.
+    // This host wakes the core in its 900th cycle. It prints the LEDs just before, and at the end.
     let host =
-        include_str!("host.sv").replace("(letter)\n", "(letter), .BOARD_wake(cycles == 400), .BOARD_leds(leds)\n");
+        include_str!("host.sv").replace("(letter)\n", "(letter), .BOARD_wake(cycles == 900), .BOARD_leds(leds)\n");
     let host = host
         .replace("wire [31:0] read;", "wire [31:0] read, leds;")
         .replace("$finish", "$write(\"%c\", leds[7:0]); $finish");
-    let host = host.replace("if (prints)", "if (cycles == 399) $write(\"%c\", leds[7:0]);\nif (prints)");
+    let host = host.replace("if (prints)", "if (cycles == 899) $write(\"%c\", leds[7:0]);\nif (prints)");
     assert_eq!(play_with(&design, Language::Verilog, &host, &steps), "!w.");
 }
 
@@ -220,4 +224,44 @@ fn a_memory_beyond_a_hosts_reach_is_to_be_shrunk() {
     machine.spaces[data].max_address = u32::MAX.into();
     let error = processor(&machine, &opset).design(Scope::System(None), Language::Verilog).unwrap_err();
     assert!(error.to_string().contains("--memory data="), "{error}");
+}
+
+#[test]
+fn without_a_copy_of_the_data_each_start_needs_a_new_load() {
+    let (machine, opset) = (small("quad"), Opset::shipped());
+    let program = Program::parse("system.tceasm", LETTER, &machine).unwrap();
+    let processor =
+        Processor::new(&machine, &opset, Additions { host_restores: true, ..Additions::default() }).unwrap();
+    assert!(processor.estimate().total.block_rams < tram_hdl_gen::estimate(&machine, &opset).total.block_rams);
+    let design = processor.design(Scope::System(Some(&program)), Language::Vhdl).unwrap();
+    let run = || {
+        loading(&design).into_iter().chain([Step::Write(COMMAND, 1), Step::Await(STATUS, DONE), Step::Refused(COMMAND)])
+    };
+    assert_eq!(play(&design, Language::Vhdl, &run().chain(run()).collect::<Vec<_>>()), "hh");
+}
+
+#[test]
+fn the_id_tells_cores_apart_but_not_buses_or_languages() {
+    let opset = Opset::shipped();
+    let id = |machine: &Machine, additions, language| {
+        let design = Processor::new(machine, &opset, additions).unwrap().design(Scope::System(None), language).unwrap();
+        file(&design, "system.md").lines().find(|line| line.starts_with("ID is")).unwrap().to_owned()
+    };
+    let (machine, plain) = (small("minimal"), Additions::default());
+    let own = id(&machine, plain, Language::Vhdl);
+    assert_eq!(own, id(&machine, Additions { bus: HostBus::AxiLite, ..plain }, Language::Verilog));
+
+    let mut slower = machine.clone();
+    slower
+        .units
+        .iter_mut()
+        .flat_map(|unit| &mut unit.operations)
+        .filter(|it| it.name == "add")
+        .for_each(|it| it.set_latency(3, 2));
+    let masters = [Area::range(&machine, "0x8000,16").unwrap()];
+    for (other, additions) in
+        [(&slower, plain), (&shipped("minimal"), plain), (&machine, Additions { masters: &masters, ..plain })]
+    {
+        assert_ne!(own, id(other, additions, Language::Vhdl));
+    }
 }

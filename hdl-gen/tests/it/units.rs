@@ -49,11 +49,17 @@ fn every_shipped_operation_passes_at_latencies_1_to_4() {
     let opset = Opset::shipped();
     let names: Vec<_> = opset.ids().filter(|&id| is_ordinary(&opset, id)).map(|id| &opset.operation(id).name).collect();
     assert!(names.len() > 280);
+    // A unit has one input stream, of one width.
+    let receives = |name: &&String| {
+        let nodes = &opset.flatten(opset.find(name).unwrap()).unwrap().nodes;
+        nodes.iter().any(|node| node.primitive == Primitive::Receive)
+    };
+    let (alone, names): (Vec<_>, Vec<_>) = names.into_iter().partition(receives);
     let by_module = names.chunk_by(|a, b| {
         opset.module_of(opset.find(a).unwrap()).name() == opset.module_of(opset.find(b).unwrap()).name()
     });
-    let cases =
-        by_module.flat_map(|module| module.chunks(12)).flat_map(|group| (1..=4).map(move |latency| (group, latency)));
+    let groups = by_module.flat_map(|module| module.chunks(12)).chain(alone.chunks(1));
+    let cases = groups.flat_map(|group| (1..=4).map(move |latency| (group, latency)));
     cases.collect::<Vec<_>>().into_par_iter().for_each(|(group, latency)| {
         let mut machine = shipped("minimal");
         let operations: Vec<_> = group.iter().map(|name| (name.as_str(), latency)).collect();
@@ -63,6 +69,25 @@ fn every_shipped_operation_passes_at_latencies_1_to_4() {
             assert!(vectors.matches(&format!(" {}(", name.to_lowercase())).count() >= 5, "{name} is hardly tested");
         }
     });
+}
+
+#[test]
+fn a_received_word_goes_to_results_and_state_but_to_no_effect() {
+    let opset = opset_with(&[
+        ("GATHER", 1, 2, "State u32 sum; sum = ADD(sum, RECEIVE16(0)); IO(2) = sum; OP(RECEIVED_LAST, 0, IO(3));"),
+        ("RELAY", 1, 0, "OP(SEND16, RECEIVE16(0), 0);"),
+    ]);
+    for latency in [1, 3] {
+        let mut machine = shipped("minimal");
+        let operations = ["gather", "receive16", "stream_in_status", "send16"].map(|name| (name, latency));
+        let unit = add_unit(&mut machine, &opset, "dut", &operations);
+        assert!(check(&machine, &opset, unit).matches(" gather(").count() >= 5);
+
+        add_operations(&mut machine, &opset, unit, &[("relay", 1), ("receive32", 2), ("stream_in", 2)]);
+        let warnings = processor(&machine, &opset).warnings(Some(unit)).to_string();
+        assert!(warnings.contains("needs a received word"), "{warnings}");
+        assert_eq!(warnings.matches("another way or width than gather").count(), 2, "{warnings}");
+    }
 }
 
 #[test]
