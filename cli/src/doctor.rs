@@ -31,8 +31,8 @@ pub fn run(_: Args) -> anyhow::Result<ExitCode> {
         ("Verilator", version("verilator", "--version", "verilator", "`tram cosim --lang verilog`")),
         ("Icarus", version("iverilog", "-V", "iverilog", "`tram cosim --simulator icarus`")),
         ("Yosys", yosys()),
-        ("ECP5", Family::Ecp5.find_router().map(String::from)),
-        ("iCE40", Family::Ice40.find_router().map(String::from)),
+        ("ECP5", fitting(Family::Ecp5)),
+        ("iCE40", fitting(Family::Ice40)),
     ];
 
     let mut out = io::stdout();
@@ -68,6 +68,10 @@ fn ghdl() -> Result<String, Diagnostic> {
 
 pub fn yosys() -> Result<String, Diagnostic> {
     version("yosys", "-V", "yosys", "`tram fit` and `--synth`")
+}
+
+fn fitting(family: Family) -> Result<String, Diagnostic> {
+    Ok(format!("{}, {}", family.find_router()?, family.find_packer()?))
 }
 
 fn cache() -> Result<String, Diagnostic> {

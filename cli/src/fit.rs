@@ -5,20 +5,25 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use tram_hdl_gen::{Device, Family, Fit, FitOptions, Processor, design_folder};
+use tram_hdl_gen::{Board, Device, Family, Fit, FitOptions, Processor, design_folder};
+use tram_program::Program;
 use tram_support::grouped;
 
-use crate::hdl::{AdditionArgs, report_plan};
+use crate::hdl::{AdditionArgs, SystemArgs, report_plan};
 use crate::machine_args::MachineArgs;
 use crate::opset_args::OpsetArgs;
 use crate::output_args::{self, ForceArgs};
 use crate::report;
+use crate::sim::surroundings::report_dependences;
 use crate::table::table;
 
 /// Synthesise, place and route a processor with its memories for an FPGA, and show its size and its clock
+///
+/// For a board it also makes a bitstream, to which `tram load` can then send programs.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  tram fit -a fast -o fitted\n  \
-    tram fit -a quad --memory data=32K --memory instructions=2K -o fitted")]
+    tram fit -a quad --memory data=32K --memory instructions=2K -o fitted\n  \
+    tram fit -a fast --board ulx3s --program hello.tceasm -o fitted")]
 pub struct Args {
     #[command(flatten)]
     machine: MachineArgs,
@@ -27,11 +32,19 @@ pub struct Args {
     #[command(flatten)]
     additions: AdditionArgs,
     #[command(flatten)]
+    ports: SystemArgs,
+    #[command(flatten)]
     device: DeviceArgs,
+    /// Make a bitstream for a board: its file, or icebreaker, ulx3s (85F), ulx3s-12f, ulx3s-25f or ulx3s-45f
+    #[arg(long, value_name = "BOARD", conflicts_with = "device")]
+    board: Option<PathBuf>,
+    /// Put this program into the bitstream, where it starts by itself
+    #[arg(long, value_name = "PROGRAM", requires = "board", conflicts_with = "device")]
+    program: Option<PathBuf>,
     /// Choose another placement
     #[arg(long, value_name = "N", default_value_t = FitOptions::default().seed)]
     seed: u32,
-    /// The folder for the Verilog, the tools' logs and fit.json
+    /// The folder for the Verilog, the tools' logs, fit.json and the bitstream
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
     #[command(flatten)]
@@ -46,27 +59,44 @@ pub struct DeviceArgs {
 }
 
 fn devices() -> impl TypedValueParser<Value = Device> {
-    let find = |name: String| Device::ALL.into_iter().find(|device| device.name == name).unwrap_or_default();
+    let find = |name: String| Device::named(&name).unwrap_or_default();
     PossibleValuesParser::new(Device::ALL.map(|device| device.name)).map(find)
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let (machine, opset) = args.machine.load(&args.opsets)?;
-    let user_units = args.additions.read()?;
-    let processor = Processor::new(&machine, &opset, args.additions.with(&user_units))?;
+    let (user_units, masters) = (args.additions.read()?, args.ports.masters(&machine)?);
+    let processor = Processor::new(&machine, &opset, args.ports.add_to(args.additions.with(&user_units), &masters))?;
     report::diagnostics(&processor.warnings(None));
+    let board = args.board.as_deref().map(Board::find).transpose()?;
+    let program = args.program.as_ref().map(|path| Program::load(path, &machine, &opset)).transpose()?;
+    if let Some((program, warnings)) = &program {
+        report::diagnostics(warnings);
+        report_dependences(program);
+    }
     let mut files = output_args::inputs(&args.machine.machine, &opset)?;
-    files.read(args.additions.paths())?;
+    files.read(args.additions.paths().chain(&args.program).chain(&args.board))?;
     let mut folder = args.force.apply(design_folder(&args.output)?, &files);
 
-    processor.check_fit(args.device.device)?;
-    if args.device.device.family == Family::Ecp5 {
+    let device = board.as_ref().map_or(args.device.device, |board| board.device);
+    processor.check_fit(device)?;
+    if device.family == Family::Ecp5 {
         report_plan(&processor);
     }
-    let options = FitOptions { device: args.device.device, seed: args.seed };
-    let (fit, warnings) = processor.fit(options, &mut folder, |step| report::note(step))?;
+    let (fit, bitstream, warnings) = if let Some(board) = &board {
+        let program = program.as_ref().map(|(program, _)| program);
+        let fitted = processor.fit_board(board, program, args.seed, &mut folder, |step| report::note(step))?;
+        (fitted.fit, Some(fitted.bitstream), fitted.warnings)
+    } else {
+        let options = FitOptions { device, seed: args.seed };
+        let (fit, warnings) = processor.fit(options, &mut folder, |step| report::note(step))?;
+        (fit, None, warnings)
+    };
     report::diagnostics(&warnings);
     write!(io::stdout(), "{}", describe(&fit))?;
+    if let Some(path) = bitstream.transpose()? {
+        report::note(format!("Wrote the bitstream {}", path.display()));
+    }
     Ok(ExitCode::SUCCESS)
 }
 

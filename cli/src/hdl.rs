@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use tram_adf::{Machine, Part, UnitId};
-use tram_hdl_gen::{Additions, Cost, HostBus, Language, Processor, Scope, design_folder};
+use tram_hdl_gen::{Additions, Board, Cost, HostBus, Language, Processor, Scope, design_folder};
 use tram_program::Program;
 use tram_sim::Area;
 use tram_support::{Diagnostic, Source};
@@ -19,7 +19,8 @@ use crate::report;
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  tram hdl -a quad --program sha.tceasm -o rtl\n  \
     cd rtl && ghdl -a --std=08 $(cat files.txt) && ghdl --elab-run --std=08 tram_tb")]
-#[command(mut_group("SystemArgs", |group| group.requires("system")))]
+#[command(group = clap::ArgGroup::new("whole").args(["system", "board"]).multiple(true))]
+#[command(mut_group("SystemArgs", |group| group.requires("whole")))]
 pub struct Args {
     #[command(flatten)]
     machine: MachineArgs,
@@ -33,6 +34,9 @@ pub struct Args {
     /// Add tram_system: the core with its memories, and a port through which a host loads and starts it
     #[arg(long, conflicts_with = "fu")]
     system: bool,
+    /// Also add tram_board, the top level for this board, and its pins
+    #[arg(long, value_name = "BOARD", conflicts_with = "fu")]
+    board: Option<PathBuf>,
     #[command(flatten)]
     ports: SystemArgs,
     /// Write only this function unit, with a self-checking testbench
@@ -159,14 +163,16 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     program.iter().for_each(|(_, warnings)| report::diagnostics(warnings));
     program.iter().for_each(|(program, _)| report::diagnostics(&processor.outside_data(program)));
     program.iter().for_each(|(program, _)| crate::sim::surroundings::report_dependences(program));
-    let scope = match (unit, program.as_ref().map(|(program, _)| program)) {
-        (Some(unit), _) => Scope::Unit(unit),
-        (None, program) if args.system => Scope::System(program),
-        (None, program) => Scope::Core(program),
+    let board = args.board.as_deref().map(Board::find).transpose()?;
+    let scope = match (unit, &board, program.as_ref().map(|(program, _)| program)) {
+        (Some(unit), ..) => Scope::Unit(unit),
+        (None, Some(board), program) => Scope::Board(board, program),
+        (None, None, program) if args.system => Scope::System(program),
+        (None, None, program) => Scope::Core(program),
     };
     let design = processor.design(scope, args.lang.into())?;
     let mut files = output_args::inputs(&args.machine.machine, &opset)?;
-    files.read(args.additions.paths().chain(&args.program))?;
+    files.read(args.additions.paths().chain(&args.program).chain(&args.board))?;
     let mut folder = args.force.apply(design_folder(&args.output)?, &files);
     if args.synth {
         folder.check(design.synthesis_files().iter().map(String::as_str))?;

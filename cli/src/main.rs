@@ -21,6 +21,7 @@ mod hdl;
 mod interface;
 mod interrupt;
 mod isa;
+mod load;
 mod machine_args;
 mod op;
 mod opset_args;
@@ -62,6 +63,7 @@ enum Command {
     Hdl(hdl::Args),
     Cosim(cosim::Args),
     Fit(fit::Args),
+    Load(load::Args),
     Op(op::Args),
     Interface(interface::Args),
     Device(device::Args),
@@ -91,6 +93,7 @@ impl Command {
             Self::Hdl(args) => hdl::run(args),
             Self::Cosim(args) => cosim::run(args),
             Self::Fit(args) => fit::run(args),
+            Self::Load(args) => load::run(args),
             Self::Op(args) => op::run(args),
             Self::Interface(args) => interface::run(args),
             Self::Device(args) => device::run(args),
@@ -105,8 +108,8 @@ impl Command {
     }
 }
 
-/// The commands that exit with the simulated program's status, and so need another for failures of their own.
-const SIMULATING_COMMANDS: [&str; 2] = ["run", "sim"];
+/// The commands that exit with a program's status, and so need another for failures of their own.
+const SIMULATING_COMMANDS: [&str; 3] = ["run", "sim", "load"];
 const FAILURE_WHILE_SIMULATING: u8 = 125;
 
 /// What a shell reports for a command that a closed pipe has ended.

@@ -125,7 +125,7 @@ struct Estimated {
     area: u32,
 }
 
-fn area_and_file(text: &str) -> Result<(String, PathBuf), &'static str> {
+pub fn area_and_file(text: &str) -> Result<(String, PathBuf), &'static str> {
     let (area, file) = text.split_once('=').ok_or("expected an area, `=` and a file, as in buffer=data.bin")?;
     Ok((area.into(), file.into()))
 }
@@ -185,15 +185,19 @@ impl LoadArgs {
         self.load.iter().map(|(_, file)| file)
     }
 
-    pub fn apply(&self, simulator: &mut Simulator) -> anyhow::Result<()> {
-        for (area, file) in &self.load {
-            let loaded = simulator.load(simulator.find_area(area)?, &read_bytes(file)?);
-            loaded.map_err(|mut error| {
-                error.message = format!("cannot load {} into `{area}`: {}", file.display(), error.message);
+    /// Returns the areas that were filled.
+    pub fn apply(&self, simulator: &mut Simulator) -> anyhow::Result<Vec<Area>> {
+        let mut filled = Vec::new();
+        for (text, file) in &self.load {
+            let (area, bytes) = (simulator.find_area(text)?, read_bytes(file)?);
+            simulator.load(area, &bytes).map_err(|mut error| {
+                error.message = format!("cannot load {} into `{text}`: {}", file.display(), error.message);
                 error
             })?;
+            let unit_bytes = simulator.machine().spaces[area.space].width.div_ceil(8);
+            filled.push(Area { size: bytes.len() as u64 / u64::from(unit_bytes), ..area });
         }
-        Ok(())
+        Ok(filled)
     }
 }
 

@@ -9,12 +9,13 @@ use tram_support::{Diagnostic, Diagnostics, OutputFolder, is_same_file};
 
 use crate::datapath::Obstacle;
 use crate::folder::{FILE_LIST, design_folder};
+use crate::host::{IMAGE_FILE, Package};
 use crate::images::Image;
 use crate::parts::{Core, Generator};
 use crate::print::File;
 use crate::rtl::{Module, identifier};
 use crate::testbench::{program_testbench, unit_testbench};
-use crate::{Language, Processor, analysis, ghdl_netlist};
+use crate::{Board, Language, Processor, analysis, ghdl_netlist};
 
 /// How much of a processor a design holds.
 #[derive(Clone, Copy, Debug)]
@@ -23,8 +24,10 @@ pub enum Scope<'a> {
     Unit(UnitId),
     /// The core. With a program, also its images and the testbench `tram_tb`.
     Core(Option<&'a Program>),
-    /// The same, and `tram_system`: the core with memories and a port for a host.
+    /// The same, and `tram_system`: the core with memories and a port for a host, and that host's files.
     System(Option<&'a Program>),
+    /// The system within `tram_board`, and its pins. A program is in the memories from the start.
+    Board(&'a Board, Option<&'a Program>),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -45,13 +48,19 @@ pub struct Design {
     language: Language,
     top: String,
     files: Vec<(Kind, File)>,
+    /// The one file that is no text.
+    host_image: Option<Vec<u8>>,
 }
 
 impl Processor<'_> {
     /// A design in Verilog needs GHDL if it holds a user's entity in VHDL, which it translates.
     pub fn design(&self, scope: Scope, language: Language) -> Result<Design, Diagnostic> {
         let generator = Generator::new(self);
-        let mut design = Design { language, top: String::new(), files: vec![(Kind::Logic, language.helpers())] };
+        let helpers = match scope {
+            Scope::Board(board, _) => language.helpers_at(board.megahertz.round() as u32),
+            _ => language.helpers(),
+        };
+        let mut design = Design { language, top: String::new(), files: vec![(Kind::Logic, helpers)], host_image: None };
         let (program, is_system) = match scope {
             Scope::Unit(unit) => {
                 let module = generator.unit(unit);
@@ -62,7 +71,7 @@ impl Processor<'_> {
                 return Ok(design);
             }
             Scope::Core(program) => (program, false),
-            Scope::System(program) => (program, true),
+            Scope::System(program) | Scope::Board(_, program) => (program, true),
         };
         self.check_core()?;
         let Core { parts, top } = generator.core();
@@ -76,13 +85,24 @@ impl Processor<'_> {
         let final_addresses = program.map(|program| tram_program::final_addresses(program, self.machine, self.opset));
         if is_system {
             generator.check_system()?;
-            design.add_modules([&generator.system(&top)]);
+            let system = generator.system(&top);
+            if let Scope::Board(board, _) = scope {
+                design.add_modules(&generator.board(board, system, program)?);
+                design.files.push((Kind::Data, board.constraints()));
+            } else {
+                design.add_modules([&system]);
+            }
             design.add_data("system.md", generator.system_map(program)?);
         }
-        if let Some((program, final_addresses)) = program.zip(final_addresses) {
+        if let Some((program, final_addresses)) =
+            program.zip(final_addresses).filter(|_| !matches!(scope, Scope::Board(..)))
+        {
             design.add_images(&generator, program)?;
             let files = program_testbench(&generator, &top, language, program.instructions.len(), &final_addresses);
             design.files.extend(files.map(|file| (Kind::Testbench, file)));
+        }
+        if is_system {
+            design.add_host_files(&generator, program)?;
         }
         Ok(design)
     }
@@ -151,12 +171,29 @@ impl Design {
         Ok(())
     }
 
+    /// FuseSoC's core lists the other files, so these come last.
+    fn add_host_files(&mut self, generator: &Generator, program: Option<&Program>) -> Result<(), Diagnostic> {
+        let (files, image) = generator.host_files(program)?;
+        self.files.extend(files.into_iter().map(|file| (Kind::Data, file)));
+        self.host_image = image;
+        let names = |wanted: fn(&Kind) -> bool| self.files_of(wanted).map(|(name, _)| name).collect();
+        let package = Package {
+            top: &self.top,
+            language: self.language,
+            logic: self.synthesised_files().map(|(name, _)| name).collect(),
+            testbench: names(|kind| *kind == Kind::Testbench),
+            others: names(|kind| *kind == Kind::Data),
+        };
+        self.add_data(format!("{}.core", self.top), package.describe());
+        Ok(())
+    }
+
     /// The entity that holds all the logic.
     pub fn top(&self) -> &str {
         &self.top
     }
 
-    /// The name and the text of each file. The sources are in compile order.
+    /// The name and the text of each file that is text. The sources are in compile order.
     pub fn files(&self) -> impl Iterator<Item = (&str, &str)> {
         self.files_of(|_| true)
     }
@@ -186,6 +223,7 @@ impl Design {
                 _ => files.push((name.as_str(), text.as_bytes())),
             }
         }
+        files.extend(self.host_image.as_deref().map(|bytes| (IMAGE_FILE, bytes)));
         folder.write(files.into_iter().chain([(FILE_LIST, list.as_bytes())]))?;
         let warnings = folder.remove_stale()?;
         if self.language == Language::Vhdl {

@@ -22,6 +22,7 @@
 
 mod analysis;
 mod arithmetic;
+mod board;
 mod control;
 mod cosim;
 mod datapath;
@@ -30,6 +31,7 @@ mod estimate;
 mod fit;
 mod folder;
 mod ghdl_netlist;
+mod host;
 mod images;
 mod netlist;
 mod parts;
@@ -40,12 +42,14 @@ mod synthesis;
 mod testbench;
 mod tool;
 
+pub use board::{Board, Ending, Link};
 pub use cosim::{CosimError, CosimOptions, Difference, HdlSimulator, check_cosim_folder, cosimulate, language_in};
 pub use datapath::Obstacle;
 pub use design::{Design, Scope};
 pub use estimate::{Cost, Estimate, estimate, estimate_compressed, estimate_operation, move_depth, unit_depth};
-pub use fit::{Device, Family, Fit, FitOptions, PathStep};
+pub use fit::{BoardFit, Device, Family, Fit, FitOptions, PathStep};
 pub use folder::design_folder;
+pub use host::{HostArea, HostImage};
 pub use parts::HostBus;
 pub use print::Language;
 pub use processor::{Additions, Processor};

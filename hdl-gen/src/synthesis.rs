@@ -84,7 +84,8 @@ impl Processor<'_> {
             folder.write([(verilog.as_str(), text.as_bytes())])?;
         }
         // Register files are all that a core has of memories. A system's own would never fit into flip-flops.
-        let synth = if matches!(scope, Scope::System(_)) { "synth_ice40" } else { "synth_ice40 -nobram" };
+        let synth =
+            if matches!(scope, Scope::System(_) | Scope::Board(..)) { "synth_ice40" } else { "synth_ice40 -nobram" };
         design.map(synth, &mapping, &scratch, folder)?;
 
         let text = read_bytes(scratch.path().join(&mapping))?;

@@ -6,7 +6,7 @@ use ieee.numeric_std.all;
 
 package tram_pkg is
   -- The clock's frequency, which only the timer operations need.
-  constant CLOCK_MHZ : unsigned(15 downto 0) := to_unsigned(100, 16);
+  constant CLOCK_MHZ : unsigned(15 downto 0) := to_unsigned(@megahertz@, 16);
 
   function to_flag (condition : boolean) return std_logic;
   function to_vector (value : std_logic) return unsigned;

@@ -22,6 +22,11 @@ impl Sandbox {
         Self(tempfile::Builder::new().prefix("tram test ").tempdir().unwrap())
     }
 
+    /// For Verilator, whose makefiles refuse a folder with a space in its path.
+    pub fn without_space() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
     }

@@ -1,8 +1,10 @@
 //! Tests of the `tram` binary, run as a user would run it.
 
+mod accelerator;
 mod adf;
 mod back_end;
 mod bench;
+mod board;
 mod command_line;
 mod compile;
 mod conformance;
@@ -27,6 +29,7 @@ mod profiles;
 mod selection;
 mod signals;
 mod sim;
+mod simulated_board;
 mod spaces;
 mod stale;
 mod surroundings;

@@ -30,7 +30,7 @@ fn matches(pattern: &str, line: &str) -> bool {
     }
 }
 
-fn shell(sandbox: &Sandbox, command: &str) -> String {
+pub fn shell(sandbox: &Sandbox, command: &str) -> String {
     let binaries = Path::new(env!("CARGO_BIN_EXE_tram")).parent().unwrap();
     let path = format!("{}:{}", binaries.display(), std::env::var("PATH").unwrap());
     let outcome = Outcome::of(sandbox.command("bash").args(["-c", command]).env("PATH", path));
@@ -39,13 +39,10 @@ fn shell(sandbox: &Sandbox, command: &str) -> String {
     output
 }
 
-#[test]
-fn the_tour_works_and_each_step_saves_cycles() {
-    let tour = std::fs::read_to_string(repository("docs/tour.md")).unwrap();
-    let sandbox = Sandbox::new();
-    let mut designer_steps = DESIGNER_STEPS.iter();
-    let mut cycles = Vec::new();
-    let pieces: Vec<&str> = tour.split("```").collect();
+/// Saves a chapter's listings, and has `run` run its commands, whose output must have the lines that it shows.
+pub fn follow(chapter: &str, sandbox: &Sandbox, mut run: impl FnMut(&str) -> String) {
+    let text = std::fs::read_to_string(repository(chapter)).unwrap();
+    let pieces: Vec<&str> = text.split("```").collect();
     for [prose, block] in pieces.as_chunks().0 {
         let (language, body) = block.split_once('\n').unwrap();
         if language != "console" {
@@ -53,25 +50,36 @@ fn the_tour_works_and_each_step_saves_cycles() {
             sandbox.write(name.trim_end().trim_end_matches("`:"), body);
             continue;
         }
-        for step in format!("\n{body}").split("\n$ ").skip(1) {
+        for step in format!("\n{}", body.replace("\\\n", "")).split("\n$ ").skip(1) {
             let mut lines = step.lines();
             let command = lines.next().unwrap();
-            if command.starts_with("tram designer mine.adf") {
-                let (mut machine, _) = Machine::load(sandbox.path("mine.adf")).unwrap();
-                designer_steps.next().unwrap()(&mut machine);
-                machine.save(sandbox.path("mine.adf")).unwrap();
-                continue;
-            }
-            let output = shell(&sandbox, command);
+            let output = run(command);
             for pattern in lines {
                 assert!(output.lines().any(|line| matches(pattern, line)), "no `{pattern}` in\n$ {command}\n{output}");
             }
-            if command.starts_with("tram run") {
-                let (count, _) = output.lines().find_map(|line| line.split_once(" cycles, ")).unwrap();
-                cycles.push(count.replace(',', "").parse::<u64>().unwrap());
-            }
         }
     }
+}
+
+#[test]
+fn the_tour_works_and_each_step_saves_cycles() {
+    let sandbox = Sandbox::new();
+    let mut designer_steps = DESIGNER_STEPS.iter();
+    let mut cycles = Vec::new();
+    follow("docs/tour.md", &sandbox, |command| {
+        if command.starts_with("tram designer mine.adf") {
+            let (mut machine, _) = Machine::load(sandbox.path("mine.adf")).unwrap();
+            designer_steps.next().unwrap()(&mut machine);
+            machine.save(sandbox.path("mine.adf")).unwrap();
+            return String::new();
+        }
+        let output = shell(&sandbox, command);
+        if command.starts_with("tram run") {
+            let (count, _) = output.lines().find_map(|line| line.split_once(" cycles, ")).unwrap();
+            cycles.push(count.replace(',', "").parse::<u64>().unwrap());
+        }
+        output
+    });
     assert!(matches!(cycles[..], [first, wider, custom] if first > wider && wider > custom), "{cycles:?}");
     assert_eq!(sandbox.read("rtl/cycles.txt").trim(), cycles[2].to_string());
 }

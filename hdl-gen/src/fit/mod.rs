@@ -1,5 +1,6 @@
 //! Synthesises, places and routes the system for an FPGA, with Yosys and nextpnr.
 
+mod bitstream;
 mod device;
 mod log;
 mod path;
@@ -7,13 +8,14 @@ mod path;
 use serde::Serialize;
 use tram_support::{Diagnostic, Diagnostics, OutputFolder, Scratch, grouped, read_bytes};
 
+pub use bitstream::BoardFit;
 pub use device::{Device, Family};
 pub use path::PathStep;
 
 use crate::parts::{Generator, Region};
 use crate::rtl::{Module, ModuleBuilder, Pin, Type};
 use crate::synthesis::YOSYS_LOG;
-use crate::{Language, Processor, Scope, tool};
+use crate::{Design, Language, Processor, Scope, tool};
 
 const MAPPING: &str = "system.json";
 const REPORT: &str = "report.json";
@@ -86,15 +88,38 @@ impl Processor<'_> {
         }
         folder.check([YOSYS_LOG, ROUTER_LOG, FIGURES])?;
         let warnings = design.write_to(folder)?;
+        let options = [device.routing(None, None), vec!["--freq".into(), AIM.into()]].concat();
+        let job = Job { device, router, seed, options, scratch: Scratch::new()? };
+        Ok((job.run(&design, &generator, folder, &mut starting)?, warnings))
+    }
+}
 
-        let scratch = Scratch::new()?;
+/// One run of Yosys and nextpnr.
+struct Job {
+    device: Device,
+    router: &'static str,
+    seed: u32,
+    /// For nextpnr.
+    options: Vec<String>,
+    scratch: Scratch,
+}
+
+impl Job {
+    /// Adds the logs and the figures to the folder.
+    fn run(
+        &self,
+        design: &Design,
+        generator: &Generator,
+        folder: &mut OutputFolder,
+        starting: &mut dyn FnMut(&str),
+    ) -> Result<Fit, Diagnostic> {
+        let Self { device, router, seed, ref options, ref scratch } = *self;
         starting("Synthesising with Yosys");
-        design.map(device.synthesis, MAPPING, &scratch, folder)?;
+        design.map(device.synthesis, MAPPING, scratch, folder)?;
         starting("Placing and routing with nextpnr");
         let mut command = tool::command(router, scratch.path());
-        command.args(device.routing.split(' ')).args(["--json", MAPPING, "--report", REPORT, "--log", ROUTER_LOG]);
-        let outcome =
-            tool::run(command.args(["--quiet", "--freq", AIM, "--timing-allow-fail", "--seed", &seed.to_string()]));
+        command.args(options).args(["--json", MAPPING, "--report", REPORT, "--log", ROUTER_LOG]);
+        let outcome = tool::run(command.args(["--quiet", "--timing-allow-fail", "--seed", &seed.to_string()]));
         let log = read_bytes(scratch.path().join(ROUTER_LOG)).unwrap_or_default();
         folder.write([(ROUTER_LOG, log.as_slice())])?;
         let log = String::from_utf8_lossy(&log);
@@ -105,7 +130,7 @@ impl Processor<'_> {
         let report: path::Report = serde_json::from_slice(&read_bytes(scratch.path().join(REPORT))?)
             .map_err(|error| unreadable(error.to_string()))?;
         let megahertz = report.fmax.values().map(|clock| clock.achieved).reduce(f64::min);
-        let (critical_path, advice) = path::describe(&report, &generator);
+        let (critical_path, advice) = path::describe(&report, generator);
         let shared_cells = log::counted(&log, "LCs used as LUT4 and DFF");
         let (luts, flip_flops) = match device.family {
             Family::Ecp5 => (log::used(&log, &["Total LUT4s"]), log::used(&log, &["TRELLIS_FF"])),
@@ -126,15 +151,24 @@ impl Processor<'_> {
         };
         let text = serde_json::to_string_pretty(&fit).expect("it holds only numbers and text") + "\n";
         folder.write([(FIGURES, text.as_bytes())])?;
-        Ok((fit, warnings))
+        Ok(fit)
     }
 }
 
 impl Family {
     /// The name of its nextpnr, if that is installed.
     pub fn find_router(self) -> Result<&'static str, Diagnostic> {
-        self.routers().into_iter().find(|name| which::which(name).is_ok()).ok_or_else(|| {
-            let message = format!("`{}` is not on the PATH; it is needed for `tram fit`", self.routers()[0]);
+        self.find(self.routers(), "`tram fit`")
+    }
+
+    /// The name of the program that makes its bitstreams, if that is installed.
+    pub fn find_packer(self) -> Result<&'static str, Diagnostic> {
+        self.find(self.packers(), "`tram fit --board`")
+    }
+
+    fn find(self, names: [&'static str; 2], purpose: &str) -> Result<&'static str, Diagnostic> {
+        names.into_iter().find(|name| which::which(name).is_ok()).ok_or_else(|| {
+            let message = format!("`{}` is not on the PATH; it is needed for {purpose}", names[0]);
             Diagnostic::error("tool-missing", message).with_remedy(self.installation())
         })
     }
@@ -144,9 +178,9 @@ const DSPS: &[&str] = &["MULT18X18D", "ICESTORM_DSP"];
 const BLOCK_RAMS: &[&str] = &["DP16KD", "ICESTORM_RAM"];
 
 /// Refuses memories that plainly cannot fit, on which synthesis would spend hours.
-fn check_memories(generator: &Generator, device: Device) -> Result<(), Diagnostic> {
+pub(crate) fn check_memories(generator: &Generator, device: Device) -> Result<(), Diagnostic> {
     let (regions, bits) = (generator.regions(), |region: &Region| u64::from(region.width) << region.address_bits);
-    let needed: u64 = regions.iter().map(|region| bits(region).div_ceil(device.block_bits)).sum();
+    let needed: u64 = regions.iter().map(|it| bits(it).div_ceil(device.block_bits) << u8::from(it.has_copy)).sum();
     if needed <= device.block_rams {
         return Ok(());
     }
@@ -160,7 +194,10 @@ fn check_memories(generator: &Generator, device: Device) -> Result<(), Diagnosti
         sizes.join(", ")
     );
     let options: Vec<_> = spaces.map(|(name, _)| format!("--memory {name}=SIZE")).collect();
-    Err(Diagnostic::error("hdl-fit", message).with_remedy(format!("shrink them with {}", options.join(" and "))))
+    let copies =
+        if regions.iter().any(|it| it.has_copy) { ". Data counts twice, unless you give --no-restore" } else { "" };
+    Err(Diagnostic::error("hdl-fit", message)
+        .with_remedy(format!("shrink them with {}{copies}", options.join(" and "))))
 }
 
 /// What the design takes more of than the device has.
@@ -177,7 +214,7 @@ fn shortage(log: &str, device: Device) -> Option<Diagnostic> {
     };
     let [used, available] = [used, available].map(|count| grouped(count.into()));
     let message = format!("{resource} are short: the design needs {used}, and {device} has {available}");
-    Some(Diagnostic::error("hdl-fit", message).with_remedy(format!("{remedy}, or choose a larger --device")))
+    Some(Diagnostic::error("hdl-fit", message).with_remedy(format!("{remedy}, or choose a larger FPGA")))
 }
 
 /// The system in a package that lacks the pins for its ports. Its inputs come from a shift register, and its outputs go

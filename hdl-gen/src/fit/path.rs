@@ -127,6 +127,9 @@ fn stretch(start: Place, end: Place, machine: &Machine) -> (String, Vec<Place>) 
 
 fn place_of(name: &str, owners: &FxHashMap<String, Part>) -> Option<Place> {
     let name = name.to_ascii_lowercase();
+    if name.starts_with("u_loader.") || name.starts_with("u_uart.") {
+        return Some(Place::Host);
+    }
     let name = name.strip_prefix("u_system.").unwrap_or(&name);
     // The longest start of the text that is an identifier of the design, and ends where a word does.
     let owner = |text: &str| {

@@ -54,10 +54,13 @@ impl Language {
 
     /// What every module may use.
     pub(crate) fn helpers(self) -> File {
-        self.file(
-            "tram_pkg",
-            self.pick(include_str!("../../vhdl/tram_pkg.vhd"), include_str!("../../verilog/tram_pkg.v")),
-        )
+        self.helpers_at(100)
+    }
+
+    /// The same, for a clock that is known.
+    pub(crate) fn helpers_at(self, megahertz: u32) -> File {
+        let template = self.pick(include_str!("../../vhdl/tram_pkg.vhd"), include_str!("../../verilog/tram_pkg.v"));
+        self.file("tram_pkg", template.replace("@megahertz@", &megahertz.to_string()))
     }
 
     pub(crate) fn print(self, module: &Module) -> File {

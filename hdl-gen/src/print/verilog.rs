@@ -15,6 +15,7 @@ pub(super) fn print(module: &Module) -> String {
     out.indented(|out| {
         printer.declarations(out);
         (0..module.sections.len()).for_each(|section| printer.section(out, section));
+        printer.first_values(out);
     });
     out.line("endmodule");
     out.finish()
@@ -91,6 +92,22 @@ impl Printer<'_> {
                     })
                 });
             });
+        }
+    }
+
+    fn first_values(&self, out: &mut Writer) {
+        let Self { layout, module } = self;
+        let registers = layout.sections.iter().flat_map(|it| &it.registers).filter(|it| module.starts_as_zero(it.0));
+        let zero = |id: SignalId| format!("= {}", literal(0, module.signals[id].ty.width()));
+        let mut rows: Vec<_> = registers.map(|&(id, _)| (format!("initial {}", layout.signal(id)), zero(id))).collect();
+        for &index in layout.sections.iter().flat_map(|contents| &contents.memories) {
+            let (name, memory) = (&layout.memories[index], &module.memories[index]);
+            let row = |(address, word)| (format!("initial {name}[{address}]"), format!("= {}'h{word:X}", memory.width));
+            rows.extend(memory.contents.iter().map(row));
+        }
+        if !rows.is_empty() {
+            out.section("As the FPGA's configuration leaves them");
+            out.columns(&rows, ";", ";");
         }
     }
 

@@ -5,10 +5,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 
+use tram_program::encoding::Word;
+
 use super::layout::{Contents, Layout, Step};
 use super::{Language, Writer};
 use crate::netlist::{Gate, Net, Node};
-use crate::rtl::{Connection, Instance, Module, Pin, Type, Write};
+use crate::rtl::{Connection, Instance, Module, Pin, SignalId, Type, Write};
 
 /// A section in which this many named nets lie on one path becomes a process.
 const DEEP_SECTION: usize = 5;
@@ -17,7 +19,9 @@ pub(super) fn print(module: &Module) -> String {
     let mut out = Writer::file(Language::Vhdl, &module.summary);
     out.lines("library ieee;\nuse ieee.std_logic_1164.all;\nuse ieee.numeric_std.all;\n\nuse work.tram_pkg.all;");
     out.blank();
-    out.block(format!("entity {} is", module.name), "end entity;", |out| ports(out, module.pins()));
+    out.block(format!("entity {} is", module.name), "end entity;", |out| {
+        ports(out, module.ports.iter().map(|(pin, id)| (port(pin).0, port(pin).1 + &first_value(module, *id))))
+    });
     out.blank();
     let printer = Printer::new(Layout::new(module));
     out.block(format!("architecture rtl of {} is", module.name), "begin", |out| printer.declarations(out));
@@ -42,8 +46,12 @@ pub(super) fn port(pin: &Pin) -> (String, String) {
     (pin.formal.clone(), format!(": {} {}", if pin.output { "out" } else { "in " }, type_name(pin.ty)))
 }
 
-fn ports<'a>(out: &mut Writer, pins: impl Iterator<Item = &'a Pin>) {
-    out.block("port (", ");", |out| out.columns(&pins.map(port).collect::<Vec<_>>(), ";", ""));
+fn ports(out: &mut Writer, rows: impl Iterator<Item = (String, String)>) {
+    out.block("port (", ");", |out| out.columns(&rows.collect::<Vec<_>>(), ";", ""));
+}
+
+fn first_value(module: &Module, id: SignalId) -> String {
+    if module.starts_as_zero(id) { format!(" := {}", zero(module.signals[id].ty)) } else { String::new() }
 }
 
 /// Declares objects of one class, such as `signal`.
@@ -122,7 +130,7 @@ impl<'a> Printer<'a> {
             out.block(format!("component {module} is"), "end component;", |out| {
                 let generics: Vec<_> = parameters.iter().map(|(name, _)| (name.clone(), ": natural".into())).collect();
                 out.block("generic (", ");", |out| out.columns(&generics, ";", ""));
-                ports(out, connections.iter().map(|(pin, _)| pin));
+                ports(out, connections.iter().map(|(pin, _)| port(pin)));
             });
         }
         for &index in layout.sections.iter().flat_map(|contents| &contents.memories) {
@@ -130,7 +138,18 @@ impl<'a> Printer<'a> {
             let (ty, last) = (layout.scope.fresh(&format!("{name}_t")), (1u64 << memory.address_bits) - 1);
             out.blank();
             out.line(format!("type {ty} is array (0 to {last}) of {};", type_name(Type::of_width(memory.width))));
-            out.line(format!("signal {name} : {ty};"));
+            if memory.contents.is_empty() {
+                out.line(format!("signal {name} : {ty};"));
+                continue;
+            }
+            let word = |word: &Word| match memory.width {
+                1 => literal(word.get(0, 1).into(), 1),
+                width => format!("{width}x\"{word:X}\""),
+            };
+            let rows = memory.contents.iter().map(|(address, it)| (address.to_string(), format!("=> {}", word(it))));
+            let others = ("others".into(), format!("=> {}", zero(Type::of_width(memory.width))));
+            let rows: Vec<_> = rows.chain([others]).collect();
+            out.block(format!("signal {name} : {ty} := ("), ");", |out| out.columns(&rows, ",", ""));
         }
         for (table, name) in &layout.tables {
             let (ty, width) = (layout.scope.fresh(&format!("{name}_t")), table.width());
@@ -144,7 +163,13 @@ impl<'a> Printer<'a> {
             out.block(format!("constant {name} : {ty} := ("), ");", |out| out.lines(&rows.join(",\n")));
         }
         out.blank();
-        declare(out, "signal", layout.own_signals().map(|id| (layout.signal(id), module.signals[id].ty)));
+        let signal = |id: SignalId| {
+            (
+                format!("signal {}", layout.signal(id)),
+                format!(": {}{}", type_name(module.signals[id].ty), first_value(module, id)),
+            )
+        };
+        out.columns(&layout.own_signals().map(signal).collect::<Vec<_>>(), ";", ";");
         out.blank();
         let nets = layout.sections.iter().flat_map(|contents| contents.nets.iter().copied());
         let nets = nets.filter(|&net| !layout.is_signal[net] && !self.is_variable(net));

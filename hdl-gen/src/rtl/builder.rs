@@ -108,7 +108,7 @@ impl ModuleBuilder {
     pub fn memory(&self, name: impl Into<String>, width: u32, address_bits: u32, is_block: bool) -> usize {
         let (name, section) = (name.into(), self.current_section());
         let memories = &mut self.module.borrow_mut().memories;
-        memories.push(Memory { name, width, address_bits, is_block, writes: Vec::new(), section });
+        memories.push(Memory { name, width, address_bits, is_block, writes: Vec::new(), contents: [].into(), section });
         memories.len() - 1
     }
 

@@ -6,8 +6,11 @@
 mod builder;
 mod names;
 
+use std::collections::BTreeMap;
+
 use index_vec::IndexVec;
 use tram_adf::Part;
+use tram_program::encoding::Word;
 
 pub(crate) use builder::ModuleBuilder;
 pub(crate) use names::{Names, identifier};
@@ -123,6 +126,8 @@ pub(crate) struct Memory {
     pub address_bits: u32,
     pub is_block: bool,
     pub writes: Vec<Write>,
+    /// The words that it has when an FPGA has been configured, by address. The others are undefined.
+    pub contents: BTreeMap<u64, Word>,
     pub section: usize,
 }
 
@@ -167,6 +172,8 @@ pub(crate) struct Module {
     pub sections: Vec<Section>,
     /// What [`Gate::IsOpcode`](crate::netlist::Gate::IsOpcode) calls each opcode.
     pub opcodes: Vec<String>,
+    /// Whether its registers are zero when an FPGA has been configured. Only what has no reset needs that.
+    pub powers_up_zero: bool,
 }
 
 impl Module {
@@ -176,6 +183,10 @@ impl Module {
 
     pub fn section_of(&self, net: Net) -> usize {
         self.sections.partition_point(|section| section.start <= net) - 1
+    }
+
+    pub fn starts_as_zero(&self, id: SignalId) -> bool {
+        self.powers_up_zero && matches!(self.signals[id].driver, Driver::Register(_))
     }
 
     pub fn width(&self, net: Net) -> u32 {

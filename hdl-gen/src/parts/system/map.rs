@@ -50,8 +50,17 @@ impl Region {
     }
 
     /// The host's address of the word that the core knows by this one.
-    fn word(&self, address: u64) -> u32 {
+    pub fn word(&self, address: u64) -> u32 {
         self.start + (address % (1 << self.address_bits)) as u32 * self.stride
+    }
+
+    /// The names of its memories in the system's module.
+    pub fn bank_name(&self, bank: u32) -> String {
+        if self.banks == 1 { self.name.clone() } else { format!("{}_bank_{bank}", self.name) }
+    }
+
+    pub fn copy_name(&self) -> String {
+        format!("{}_initial", self.name)
     }
 }
 

@@ -35,9 +35,8 @@ impl<'m> System<'m> {
     ) -> Vec<Bits<'m>> {
         let (module, name, Borrower { has_it, place: own, piece, .. }) = (self.module, &region.name, borrower);
         let bank_bits = region.width / region.banks;
-        let bank_name = |bank| if region.banks == 1 { name.clone() } else { format!("{name}_bank_{bank}") };
         let banks: Vec<_> = (0..region.banks)
-            .map(|bank| module.memory(bank_name(bank), bank_bits, region.address_bits, true))
+            .map(|bank| module.memory(region.bank_name(bank), bank_bits, region.address_bits, true))
             .collect();
         let shared = |Place { address, wrap }: Place<'m>| Place {
             address: has_it.mux(own.address, address).named(format!("{name}_address")),
@@ -69,7 +68,7 @@ impl<'m> System<'m> {
         let read = |place: Place<'m>, enable: Bits<'m>| {
             let part = |bank: u32| {
                 let word = module.word(banks[bank as usize], place.in_bank(bank));
-                module.register(format!("{}_word", bank_name(bank)), word, enable, module.bit(false))
+                module.register(format!("{}_word", region.bank_name(bank)), word, enable, module.bit(false))
             };
             module.concatenate(&(0..region.banks).rev().map(part).collect::<Vec<_>>())
         };
@@ -87,7 +86,7 @@ impl<'m> System<'m> {
         (writes, written): (Bits<'m>, Bits<'m>),
         [select, data]: [Bits<'m>; 2],
     ) -> Bits<'m> {
-        let (module, name, width) = (self.module, format!("{}_initial", region.name), region.width.min(HOST_BITS));
+        let (module, name, width) = (self.module, region.copy_name(), region.width.min(HOST_BITS));
         let memory = module.memory(&name, width, region.host_bits(), true);
         let address = restores.mux(restored.resize(written.width), written).named(format!("{name}_address"));
         for low in (0..width).step_by(8) {

@@ -19,6 +19,9 @@ pub(crate) const STEP: u32 = 4;
 pub(crate) const WAKE: u32 = 5;
 pub(crate) const CLEAR: u32 = 6;
 
+/// The bit of STATUS that says that the program has ended.
+pub(crate) const DONE: u32 = 2;
+
 /// The bit of END that makes the program end before that instruction.
 pub(super) const ENDS_BEFORE: u32 = 31;
 
@@ -45,7 +48,7 @@ impl Register {
     pub const STATUS: Self = Self {
         values: &[
             ("RUNNING", 1, "The program has been started, and is neither done nor stopped"),
-            ("DONE", 2, "It has ended, and all its output has been taken"),
+            ("DONE", DONE, "It has ended, and all its output has been taken"),
             ("PAUSED", 4, "It is held by PAUSE, or has made its STEP"),
             ("ASLEEP", 8, "It waits to be woken"),
             ("BUSY", 16, "The data is being cleared or restored, and an access to a memory would wait for that"),
