@@ -60,7 +60,7 @@ enum Action {
     /// Compile a behaviour plugin to the shared library beside its source
     #[command(after_help = "Example:\n  tram op build-plugin mine.c")]
     BuildPlugin {
-        /// Its `.c` or `.rs` file, which has the name of the `.opp` file
+        /// Its `.c`, `.cc` or `.rs` file, which has the name of the `.opp` file
         source: PathBuf,
     },
 }

@@ -15,6 +15,24 @@ extern "C" {
 
 #define TRAM_BEHAVIOUR_VERSION 1
 
+/* For input_count and output_count: the plugin takes whatever operands the .opp file declares. */
+#define TRAM_ANY_COUNT UINT32_MAX
+/* From save: the state cannot be saved. The debugger then records the plugin's answers, and replays them. */
+#define TRAM_NO_SNAPSHOT SIZE_MAX
+
+/* An operand is passed as limbs of 64 bits, the lowest first: one, unless it is declared wider. */
+typedef struct {
+    /* The width of its port. */
+    uint32_t bits;
+    uint32_t limbs;
+} tram_operand;
+
+/* An argument of execute. */
+typedef struct {
+    uint64_t limbs[16];
+    uint32_t bits;
+} tram_value;
+
 /* The simulator, as one unit sees it. Valid only during the call that it is passed to. */
 typedef struct tram_host tram_host;
 struct tram_host {
@@ -30,11 +48,25 @@ struct tram_host {
     void (*print)(tram_host *host, const uint8_t *bytes, size_t length);
     /* Stops the simulation with this message when the plugin returns. */
     void (*fail)(tram_host *host, const char *message);
+    /* The byte order of the machine. */
+    int big_endian;
+
+    /* The rest is only for a trigger. Its operands, inputs first: */
+    uint32_t input_count, output_count;
+    const tram_operand *operands;
+    /* The address of the triggering instruction, and the value of the return address port. */
+    uint64_t program_counter, return_address;
+    /* Jumps after the delay slots. The operation must be marked <is-branch/>, or <is-call/> to save the return address. */
+    void (*jump)(tram_host *host, uint64_t target);
+    /* Runs an operation that a DAG defines and that has no state. The values are its inputs, and then room for its
+     * outputs, which it fills. */
+    void (*execute)(tram_host *host, const char *name, tram_value *values, uint32_t count);
 };
 
 typedef struct {
     /* As in the .opp file; case is ignored. */
     const char *name;
+    /* In limbs. */
     uint32_t input_count;
     uint32_t output_count;
     /* Computes all outputs at the trigger; the machine delays them. Inputs are zero-extended from their ports. Outputs
@@ -60,6 +92,10 @@ typedef struct {
 } tram_behaviour_table;
 
 __attribute__((visibility("default"))) const tram_behaviour_table *tram_behaviour(void);
+
+/* Optional. After create, it is told the index of each operation that the unit will run. Returns null, or why that
+ * operation cannot run. */
+__attribute__((visibility("default"))) const char *tram_behaviour_attach(void *state, uint32_t operation);
 
 #ifdef __cplusplus
 }

@@ -10,6 +10,27 @@ use std::ffi::{CString, c_char, c_int, c_void};
 /// The version of this interface.
 pub const VERSION: u32 = 1;
 
+/// For an [`Operation`]'s counts: it takes whatever operands the `.opp` file declares.
+pub const ANY_COUNT: u32 = u32::MAX;
+/// From `save`: the state cannot be saved. The debugger then records the plugin's answers, and replays them.
+pub const NO_SNAPSHOT: usize = usize::MAX;
+
+/// An operand is passed as limbs of 64 bits, the lowest first: one, unless it is declared wider.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Operand {
+    /// The width of its port.
+    pub bits: u32,
+    pub limbs: u32,
+}
+
+/// An argument of `execute`.
+#[repr(C)]
+pub struct Value {
+    pub limbs: [u64; 16],
+    pub bits: u32,
+}
+
 /// The simulator, as one unit sees it. Valid only during the call that it is passed to.
 #[repr(C)]
 pub struct RawHost {
@@ -19,6 +40,14 @@ pub struct RawHost {
     pub store: unsafe extern "C" fn(*mut RawHost, u64, u32, c_int, u64),
     pub print: unsafe extern "C" fn(*mut RawHost, *const u8, usize),
     pub fail: unsafe extern "C" fn(*mut RawHost, *const c_char),
+    pub big_endian: c_int,
+    pub input_count: u32,
+    pub output_count: u32,
+    pub operands: *const Operand,
+    pub program_counter: u64,
+    pub return_address: u64,
+    pub jump: unsafe extern "C" fn(*mut RawHost, u64),
+    pub execute: unsafe extern "C" fn(*mut RawHost, *const c_char, *mut Value, u32),
 }
 
 /// A safe handle on the simulator. Only tram makes one.
@@ -52,6 +81,11 @@ impl Host {
         unsafe { ((*self.0).print)(self.0, bytes.as_ptr(), bytes.len()) }
     }
 
+    /// Jumps after the delay slots. The operation must be marked `is-branch` or `is-call`.
+    pub fn jump(&self, target: u64) {
+        unsafe { ((*self.0).jump)(self.0, target) }
+    }
+
     /// Stops the simulation with this message when the plugin returns.
     pub fn fail(&self, message: &str) {
         let message = CString::new(message.replace('\0', " ")).unwrap_or_default();
@@ -64,6 +98,7 @@ impl Host {
 pub struct Operation {
     /// As in the `.opp` file; case is ignored.
     pub name: *const c_char,
+    /// In limbs.
     pub input_count: u32,
     pub output_count: u32,
     /// `(state, host, inputs, outputs)`. Inputs are zero-extended from their ports; outputs start as 0.

@@ -46,8 +46,8 @@ pub enum OpError {
         /// The outermost operation.
         operation: String,
     },
-    /// An operand is wider than a port can be, or than a plugin can take.
-    #[error("{operation} has an operand of more than {most} bits, which {} cannot run", if *most > 64 { "tram" } else { "a plugin" })]
+    /// An operand is wider than a port can be.
+    #[error("{operation} has an operand of more than {most} bits, which tram cannot run")]
     TooWide {
         /// The operation.
         operation: String,
@@ -135,7 +135,6 @@ impl From<OpError> for Diagnostic {
                 Diagnostic::error("op-behaviour", no_behaviour(path)).with_remedy(help)
             }
             OpError::TooDeep { .. } | OpError::TooLarge { .. } => plain("op-limit", "split it into smaller operations"),
-            OpError::TooWide { most: ..=64, .. } => plain("op-width", "give it a DAG, or split the operand"),
             OpError::TooWide { .. } => plain("op-width", "split the operand into several"),
             OpError::Units { .. } => plain("op-ports", "give its unit an address space of 8-bit units"),
             OpError::StateClash { .. } => plain("op-state", "declare it alike everywhere, or rename one"),

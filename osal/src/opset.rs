@@ -323,7 +323,7 @@ impl Opset {
             _ => Ok(None),
         };
         let found = match layer.plugin.get_or_init(load) {
-            Ok(Some(behaviour)) => behaviour.operation(id, self.operation(id)),
+            Ok(Some(behaviour)) => behaviour.operation(self, id),
             Ok(None) => Ok(None),
             Err(problem) => Err(problem.clone()),
         };
@@ -339,6 +339,9 @@ impl Opset {
                 format!("{} is not loaded just for lying here; to trust it, pass `--opset {name}`", path.display())
             }
             Some(path) => format!("give it a DAG in {name}, or add it to the plugin {}", path.display()),
+            None if let Some(source) = module.path().map(|path| path.with_extension("cc")).filter(|it| it.exists()) => {
+                format!("run `tram op build-plugin {}`, and pass `--opset {name}`", source.display())
+            }
             None => format!(
                 "give it a DAG in {name}, or a plugin, with `tram op new-plugin {name}` and `tram op build-plugin`"
             ),

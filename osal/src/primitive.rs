@@ -92,9 +92,9 @@ pub enum Primitive {
     /// `[condition]`: a run-time error, "operand out of range", unless this bit is set. Hardware ignores it. No result.
     Require,
 
-    /// `[inputs…]`, of any widths: runs the behaviour plugin of this operation. No result of its own.
+    /// `[limbs of the inputs…]`, of any widths: runs the behaviour plugin of this operation. No result of its own.
     PluginCall(OpId),
-    /// `[call]`: the output with this index of a [`PluginCall`](Self::PluginCall), 64 bits.
+    /// `[call]`: the [result](crate::plugin::result_count) with this index of a plugin's call, 64 bits.
     PluginResult(usize),
 }
 

@@ -130,7 +130,7 @@ impl Testbed {
     fn call_plugin(&mut self, id: OpId, inputs: &[u64]) -> Result<Vec<u64>, String> {
         let plugin = self.opset.plugin(id).ok_or("the operation belongs to another operation set")?;
         self.plugins.add("testbed", plugin).map_err(|problem| problem.message)?;
-        let mut outputs = vec![0; self.opset.operation(id).outputs.len()];
+        let mut outputs = vec![0; crate::plugin::result_count(self.opset.operation(id))];
         self.plugins.trigger(id, inputs, &mut outputs, &mut self.world)?;
         Ok(outputs)
     }

@@ -9,7 +9,8 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use tram_adf::{IndexVec, Machine, SpaceId, UnitId};
-use tram_osal::{Access, Opset, PluginSnapshot, PluginUnit};
+use tram_osal::plugin::Site;
+use tram_osal::{Access, ByteOrder, OpId, Opset, PluginSnapshot, PluginUnit};
 use tram_support::{Diagnostic, Files, OutputKind, write_atomic};
 
 use crate::devices::{Devices, DevicesSnapshot};
@@ -214,7 +215,7 @@ impl Host {
                     _ => {}
                 }
             }
-            host.plugins = PluginUnit::new(&unit.name, plugged.into_iter().filter_map(|id| opset.plugin(id)))?;
+            host.plugins = start_plugins(machine, opset, id, plugged)?;
             units.push(host);
         }
         // Opening an output empties it, so that waits until nothing else can fail.
@@ -325,7 +326,13 @@ impl Host {
             }
             Service::Plugin(_) | Service::Clock => {
                 let memory = unit.space.map(|space| &memories[space]);
-                let mut bridge = Bridge { cycle, waited: *waited, memory, stores: &mut unit.stores, printed };
+                let (inputs, site) = match (&call.service, &inputs[..]) {
+                    (Service::Plugin(_), [inputs @ .., address, link]) => {
+                        (inputs, Site { address: *address, return_address: *link })
+                    }
+                    _ => Default::default(),
+                };
+                let mut bridge = Bridge { site, cycle, waited: *waited, memory, stores: &mut unit.stores, printed };
                 let outcome = match call.service {
                     Service::Plugin(id) => unit.plugins.trigger(id, inputs, outputs, &mut bridge),
                     _ => unit.plugins.clock(&mut bridge),
@@ -420,8 +427,26 @@ impl Host {
     }
 }
 
+fn start_plugins(
+    machine: &Machine,
+    opset: &Opset,
+    unit: UnitId,
+    used: BTreeSet<OpId>,
+) -> Result<PluginUnit, Diagnostic> {
+    let unit = &machine.units[unit];
+    let on_ports = |id| {
+        // One that only a DAG calls has no ports.
+        let bound = unit.operations.iter().find(|operation| opset.find(&operation.name) == Some(id));
+        let ports = (1..).map_while(|operand| bound?.port(operand));
+        Some(opset.plugin(id)?.on_ports(ports.map(|port| unit.ports[port].width.min(tram_osal::limits::PORT_BITS))))
+    };
+    let order = if machine.little_endian { ByteOrder::Little } else { ByteOrder::Big };
+    Ok(PluginUnit::new(&unit.name, used.into_iter().filter_map(on_ports))?.with_order(order))
+}
+
 /// What a plugin sees of the simulator.
 struct Bridge<'a> {
+    site: Site,
     cycle: u64,
     waited: u64,
     memory: Option<&'a Memory>,
@@ -440,6 +465,10 @@ impl Bridge<'_> {
 impl tram_osal::Host for Bridge<'_> {
     fn cycle(&self) -> u64 {
         self.cycle - self.waited
+    }
+
+    fn site(&self) -> Site {
+        self.site
     }
 
     fn mau_bits(&self) -> u32 {

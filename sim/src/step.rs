@@ -279,6 +279,7 @@ pub(crate) enum Service {
     StreamWrite,
     Receive,
     ReceivedLast,
+    /// Its inputs end with the instruction's address and the return address.
     Plugin(OpId),
     /// The clock hooks of the unit's plugins.
     Clock,

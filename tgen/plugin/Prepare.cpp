@@ -187,7 +187,7 @@ void checkFunction(const Function &F) {
   };
   if (F.hasFnAttribute(Attribute::Naked))
     Refuse("naked", "only the compiler knows the calling convention; write the function in C");
-  if (F.getAlign().valueOrOne() > 1 && F.hasAddressTaken())
+  if (F.getAlign().valueOrOne() > 2 && F.hasAddressTaken())
     Refuse("aligned", "a function's address counts instructions, which need no alignment; remove the attribute");
 }
 

@@ -4,6 +4,7 @@
 //   forges                                     some function makes a pointer from an integer
 //   absolute                                   some pointer is a constant, or may come from outside the program
 //   used NAME                                  it belongs in the program even if nothing refers to it
+//   link even NAME                             the function must start at an even address
 //   data NAME SIZE ALIGN SPACE KIND HEX        followed by its lines `pointer OFFSET @NAME,ADDEND`; the kind is
 //                                              `plain`, `constant`, or `kept` if nothing was assumed of its contents
 //   function NAME ARGUMENTS [CALLS]            followed by its lines `local NUMBER SIZE ALIGN` and its blocks; a profile
@@ -160,6 +161,8 @@ public:
       Out << "forges\n";
     if (any_of(instructions(MF.getFunction()), hasAbsolutePointer))
       Out << "absolute\n";
+    if (MF.getFunction().getAlign() == Align(2) && MF.getFunction().hasAddressTaken())
+      Out << "link even " << word(named(MF.getFunction()).getName()) << "\n";
     auto Calls = MF.getFunction().getEntryCount();
     Out << "function " << word(named(MF.getFunction()).getName()) << " " << Arguments
         << (Calls ? " " + utostr(Calls->getCount()) : "") << "\n";

@@ -9,6 +9,7 @@ mod command_line;
 mod compile;
 mod conformance;
 mod console;
+mod cxx;
 #[cfg(feature = "designer")]
 mod designer;
 mod devices;

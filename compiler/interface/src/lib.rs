@@ -19,6 +19,7 @@ const TARGET: Interface = Interface {
     version: abi::VERSION,
     c_header: ("tram_target.h", include_str!("../tram_target.h")),
     rust_module: ("tram_target.rs", include_str!("../tram_target.rs")),
+    cxx_headers: &[],
 };
 
 /// A plugin that decides which matches are fused, how loops are unrolled and which constants go in the table.

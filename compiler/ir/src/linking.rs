@@ -9,6 +9,8 @@ pub struct Linking {
     pub sections: Vec<Section>,
     /// The variables to which the source gives an address.
     pub fixed: Vec<(SymbolId, u64)>,
+    /// The functions that must start at an even address, since C++ points to them as members.
+    pub even: Vec<SymbolId>,
     pub constant_accesses: Vec<ConstantAccess>,
     /// An `asm` statement of moves is a call of a function that has only its effects. The moves take the call's place.
     pub sequences: Vec<(SymbolId, Moves)>,

@@ -26,6 +26,7 @@ pub(super) fn read(
                     .sections
                     .push(Section { name: unescape(name), members: members.iter().filter_map(symbol).collect() });
             }
+            ["even", name] => linking.even.extend(symbol(&name)),
             ["fixed", name, address] => linking.fixed.extend(symbol(&name).zip(Some(number::<u64>(address)?))),
             ["access", space, address, size, place] => linking.constant_accesses.push(ConstantAccess {
                 space: number(space)?,

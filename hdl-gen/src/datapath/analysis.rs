@@ -171,6 +171,13 @@ impl Buildable {
             reads_storage,
             reservations,
         };
+        let needs_more = |called: &tram_osal::Operation| {
+            called.operands().any(|operand| operand.width() > 64) || called.flags.is_branch || called.flags.is_call
+        };
+        if built.plugin_calls().any(|called| needs_more(opset.operation(called))) {
+            let cause = "the hardware of a plugin cannot jump or have an operand of more than 64 bits; give it a DAG";
+            return Err(Obstacle::Definition(cause.into()));
+        }
         let missing =
             built.plugin_calls().map(|called| plugin_module(opset, called)).find(|module| !has_hardware(module));
         missing.map_or(Ok(built), |module| Err(Obstacle::Plugin(module.into())))

@@ -14,7 +14,8 @@ use super::{Flat, NodeId, Ports};
 use crate::dag::{Callee, Element, FloatWidth, Meaning, Shape};
 use crate::opset::Definition;
 use crate::{
-    Access, Dag, DagNode, Intrinsic, OpError, OpId, Operand, Operation, Opset, Primitive, Storage, limb_widths, limits,
+    Access, Dag, DagNode, Intrinsic, OpError, OpId, Operand, Operation, Opset, Primitive, Storage, limb_count,
+    limb_widths, limits, plugin,
 };
 
 pub(super) type Values = SmallVec<[Value; 2]>;
@@ -29,7 +30,7 @@ pub(crate) enum Root<'a> {
 }
 
 pub(crate) fn expand(opset: &Opset, operation: &Operation, root: Root, ports: &Ports) -> Result<Flat, OpError> {
-    refuse_wider(operation, limits::PORT_BITS)?;
+    refuse_wider(operation)?;
     let counts_match = ports.inputs.len() == operation.inputs.len() && ports.outputs.len() == operation.outputs.len();
     let widths_fit = ports.inputs.iter().chain(&ports.outputs).all(|width| (1..=limits::PORT_BITS).contains(width));
     if !counts_match || !widths_fit || !(1..=64).contains(&ports.mau_bits) {
@@ -71,7 +72,8 @@ fn used_bits(operand: &Operand, port: u32) -> u32 {
     if port <= 64 { port } else { port.min(operand.width().next_multiple_of(32)) }
 }
 
-fn refuse_wider(operation: &Operation, most: u32) -> Result<(), OpError> {
+fn refuse_wider(operation: &Operation) -> Result<(), OpError> {
+    let most = limits::PORT_BITS;
     if operation.operands().any(|operand| operand.width() > most) {
         return Err(OpError::TooWide { operation: operation.name.clone(), most });
     }
@@ -127,23 +129,42 @@ impl Expander<'_> {
         if is_cycle {
             return Err(OpError::Cycle { path: self.path_names() });
         }
-        refuse_wider(operation, limits::PORT_BITS)?;
+        refuse_wider(operation)?;
         let outputs = match self.opset.definition(id)? {
             Some(Definition::Dag(dag)) => self.dag(operation, &dag, inputs)?,
-            Some(Definition::Plugin) => {
-                refuse_wider(operation, 64)?;
-                let words = inputs.iter().map(|input| self.builder.word(input));
-                let arguments: Vec<_> = words.map(|input| input.port.unwrap_or(input.node)).collect();
-                let call = self.builder.add(Primitive::PluginCall(id), &arguments, 0);
-                let result = |index| self.builder.add(Primitive::PluginResult(index), &[call], 64).into();
-                (0..operation.outputs.len()).map(result).collect()
-            }
+            Some(Definition::Plugin) => self.plugin(id, inputs),
             None => {
                 return Err(OpError::NoBehaviour { path: self.path_names(), help: self.opset.behaviour_remedy(id) });
             }
         };
         self.path.pop();
         Ok(outputs)
+    }
+
+    fn plugin(&mut self, id: OpId, inputs: &[Value]) -> Values {
+        let (operation, builder) = (self.opset.operation(id), &mut self.builder);
+        let mut arguments = Vec::new();
+        for (input, operand) in inputs.iter().zip(&operation.inputs) {
+            if operand.width() > 64 {
+                arguments.extend(builder.limbs(input, operand.width()));
+            } else {
+                let word = builder.word(input);
+                arguments.push(word.port.unwrap_or(word.node));
+            }
+        }
+        let call = builder.add(Primitive::PluginCall(id), &arguments, 0);
+        let result = |index| builder.add(Primitive::PluginResult(index), &[call], 64);
+        let mut results = Vec::from_iter((0..plugin::result_count(operation)).map(result)).into_iter();
+        let output = |operand: &Operand| match *Vec::from_iter(results.by_ref().take(limb_count(operand.width()))) {
+            [word] => word.into(),
+            ref limbs => Value::Limbs(limbs.into()),
+        };
+        let outputs = operation.outputs.iter().map(output).collect();
+        if let [target, is_taken] = *results.as_slice() {
+            let operands = [builder.resize(target, 32), builder.resize(is_taken, 1)];
+            builder.add(Primitive::Jump { link: operation.flags.is_call }, &operands, 0);
+        }
+        outputs
     }
 
     fn path_names(&self) -> Vec<String> {

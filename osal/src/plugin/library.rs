@@ -27,12 +27,14 @@ pub struct Interface {
     pub c_header: (&'static str, &'static str),
     /// The file name and text of its declarations in Rust.
     pub rust_module: (&'static str, &'static str),
+    /// Further headers that C++ may include. A source that names the first speaks of the interface.
+    pub cxx_headers: &'static [(&'static str, &'static str)],
 }
 
 /// A language that plugins can be built from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Language {
-    /// C, built with `$CC` or `cc`.
+    /// C, built with `$CC` or `cc`; or C++, with `$CXX` or `c++`.
     C,
     /// Rust, built with `$RUSTC` or `rustc`.
     Rust,
@@ -48,8 +50,15 @@ impl Language {
     }
 
     fn of(source: &Path) -> Option<Self> {
-        [Self::C, Self::Rust].into_iter().find(|it| source.extension().is_some_and(|other| other == it.extension()))
+        let is_named = |it: &Self| source.extension().is_some_and(|other| other == it.extension());
+        [Self::C, Self::Rust].into_iter().find(is_named).or(is_cxx(source).then_some(Self::C))
     }
+}
+
+pub(super) const CXX_EXTENSIONS: [&str; 3] = ["cc", "cpp", "cxx"];
+
+fn is_cxx(source: &Path) -> bool {
+    source.extension().is_some_and(|extension| CXX_EXTENSIONS.iter().any(|it| extension == *it))
 }
 
 /// The library that goes with a file: the same path, with the platform's extension for shared libraries.
@@ -61,7 +70,7 @@ pub fn beside(file: &Path) -> PathBuf {
 #[derive(Debug)]
 pub struct Library<Table> {
     table: NonNull<Table>,
-    _code: libloading::Library,
+    code: libloading::Library,
 }
 
 // SAFETY: `Interface::open` requires the table to be immutable.
@@ -72,8 +81,18 @@ unsafe impl<Table> Sync for Library<Table> {}
 impl<Table> Library<Table> {
     /// The table. What it points to lives as long as the library.
     pub fn table(&self) -> &Table {
-        // SAFETY: `Interface::open` checked the version, and `_code` keeps the table mapped.
+        // SAFETY: `Interface::open` checked the version, and `code` keeps the table mapped.
         unsafe { self.table.as_ref() }
+    }
+
+    /// A further function that the library exports, if it does.
+    ///
+    /// # Safety
+    ///
+    /// `Pointer` must be the function's type, and must not be used once the library is gone.
+    pub unsafe fn function<Pointer: Copy>(&self, name: &str) -> Option<Pointer> {
+        // SAFETY: as the caller promises.
+        unsafe { self.code.get::<Pointer>(name.as_bytes()).ok().map(|function| *function) }
     }
 }
 
@@ -122,7 +141,7 @@ impl Interface {
             let message = format!("{shown} uses version {found} of the {title} interface, but tram needs {version}");
             return Err(Diagnostic::error("plugin-version", message).with_remedy("build it again with this tram"));
         }
-        Ok(Library { table: table.cast(), _code: code })
+        Ok(Library { table: table.cast(), code })
     }
 
     /// Writes `text` as a new source file, with the interface's declarations beside it. Never replaces a source.
@@ -135,7 +154,7 @@ impl Interface {
         write_atomic(source, text)
     }
 
-    /// Compiles a `.c` or `.rs` file to the library [`beside`] it. Gives that path and the compiler's warnings.
+    /// Compiles a `.c`, `.cc` or `.rs` file to the library [`beside`] it. Gives that path and the compiler's warnings.
     ///
     /// The interface's declarations beside the source are brought up to date first.
     pub fn build(&self, source: &Path) -> Result<(PathBuf, String), Diagnostic> {
@@ -148,10 +167,23 @@ impl Interface {
         // These are the names that rustc chooses, which takes only a folder for several outputs.
         let (built, dependencies) = (beside(&scratch.path().join("libplugin")), scratch.path().join("plugin.d"));
 
-        let (variable, default) = if language == Language::C { ("CC", "cc") } else { ("RUSTC", "rustc") };
+        let (variable, default) = match language {
+            Language::C if is_cxx(&absolute) => ("CXX", "c++"),
+            Language::C => ("CC", "cc"),
+            Language::Rust => ("RUSTC", "rustc"),
+        };
         let (compiler, options) = command_in(variable, default)?;
         let mut command = Command::new(&compiler);
-        command.args(options).arg(&absolute);
+        command.args(&options).arg(&absolute);
+        if is_cxx(&absolute) {
+            // Beside the source, these would hide OpenASIP's own headers from its tools.
+            let mut headers = self.cxx_headers.iter().chain([&self.c_header]);
+            headers.try_for_each(|(name, text)| write_atomic(scratch.path().join(name), text))?;
+            command.arg("-isystem").arg(scratch.path());
+            // Two plugins in one process would otherwise share the headers' variables.
+            command.arg("-fvisibility=hidden");
+            command.args(options.iter().all(|option| !option.starts_with("-std=")).then_some("-std=gnu++17"));
+        }
         match language {
             Language::C => {
                 command.args(["-shared", "-fPIC", "-O2", "-Wall", "-lm", "-o"]).arg(&built);
@@ -179,8 +211,8 @@ impl Interface {
 
     fn write_declarations(&self, source: &Path) -> Result<Language, Diagnostic> {
         let language = Language::of(source).ok_or_else(|| {
-            Diagnostic::error("plugin-language", format!("{} is neither C nor Rust", source.display()))
-                .with_remedy("name the plugin's `.c` or `.rs` file")
+            Diagnostic::error("plugin-language", format!("{} is not C, C++ or Rust", source.display()))
+                .with_remedy("name the plugin's `.c`, `.cc` or `.rs` file")
         })?;
         let (name, text) = if language == Language::C { self.c_header } else { self.rust_module };
         let path = source.with_file_name(name);
@@ -191,7 +223,7 @@ impl Interface {
             let message = format!("tram needs the name {} for the interface's declarations", path.display());
             return Err(Diagnostic::error("plugin-exists", message).with_remedy("give your file another name"));
         }
-        if old != text.as_bytes() {
+        if old != text.as_bytes() && !(is_cxx(source) && old.is_empty()) {
             write_atomic(path, text)?;
         }
         Ok(language)

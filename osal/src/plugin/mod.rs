@@ -1,10 +1,12 @@
-//! Behaviour plugins: operations written in C or Rust, for what no DAG can say.
+//! Behaviour plugins: operations written in C, C++ or Rust, for what no DAG can say.
 //!
 //! The plugin of `x.opp` is the library `x.so` beside it. It is loaded when one of its operations is first needed, and
 //! only if the user chose that module (see [`Origin`](crate::Origin)). `interface/tram_behaviour.h` is the contract.
 
 #[path = "../../interface/tram_behaviour.rs"]
 mod abi;
+mod bridge;
+mod journal;
 pub mod library;
 mod skeleton;
 mod stamp;
@@ -19,7 +21,7 @@ pub use skeleton::write_skeleton;
 use tram_support::Diagnostic;
 pub use unit::{Host, PluginSnapshot, PluginUnit};
 
-use crate::{Flags, OpId, Operation};
+use crate::{Flags, OpId, Operand, Operation, Opset, limb_count};
 
 /// The interface of behaviour plugins.
 pub const BEHAVIOUR: Interface = Interface {
@@ -29,6 +31,11 @@ pub const BEHAVIOUR: Interface = Interface {
     version: abi::VERSION,
     c_header: ("tram_behaviour.h", include_str!("../../interface/tram_behaviour.h")),
     rust_module: ("tram_behaviour.rs", include_str!("../../interface/tram_behaviour.rs")),
+    cxx_headers: &[
+        ("OSAL.hh", include_str!("../../interface/OSAL.hh")),
+        ("osal_unit.hh", include_str!("../../interface/osal_unit.hh")),
+        ("osal_value.hh", include_str!("../../interface/osal_value.hh")),
+    ],
 };
 
 /// A loaded behaviour plugin whose table is known to be complete.
@@ -46,9 +53,44 @@ pub struct PluginOp {
     index: usize,
     /// What its file declares, which is all that a compiler knows of it.
     flags: Flags,
+    /// The inputs, then the outputs.
+    operands: Vec<abi::Operand>,
+    input_count: usize,
+    /// For the operations that it runs in turn.
+    opset: Opset,
+}
+
+/// How many limbs a plugin's call has for these operands.
+pub fn limbs_of(operands: &[Operand]) -> usize {
+    operands.iter().map(|operand| limb_count(operand.width())).sum()
+}
+
+/// How many results a plugin's call has: the limbs of its outputs and, if it may jump, where to and whether it does.
+pub fn result_count(operation: &Operation) -> usize {
+    limbs_of(&operation.outputs) + if may_jump(operation.flags) { 2 } else { 0 }
+}
+
+pub(crate) fn may_jump(flags: Flags) -> bool {
+    flags.is_branch || flags.is_call
+}
+
+/// Where a plugin's operation is triggered.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Site {
+    /// The address of the instruction.
+    pub address: u64,
+    /// What the return address port holds.
+    pub return_address: u64,
 }
 
 impl PluginOp {
+    /// The same on ports of these widths, inputs first. Otherwise they have whole words of 32 bits.
+    #[must_use]
+    pub fn on_ports(mut self, widths: impl IntoIterator<Item = u32>) -> Self {
+        self.operands.iter_mut().zip(widths).for_each(|(operand, bits)| operand.bits = bits);
+        self
+    }
+
     /// The library that it is in.
     pub fn path(&self) -> &Path {
         &self.behaviour.path
@@ -85,28 +127,44 @@ impl Behaviour {
         Err(Diagnostic::error("plugin-table", message).with_remedy("fill in its table as tram_behaviour.h describes"))
     }
 
-    /// The plugin's implementation of `operation`, if it has one.
-    pub(crate) fn operation(self: &Arc<Self>, id: OpId, operation: &Operation) -> Result<Option<PluginOp>, Diagnostic> {
+    /// The plugin's implementation of an operation, if it has one.
+    pub(crate) fn operation(self: &Arc<Self>, opset: &Opset, id: OpId) -> Result<Option<PluginOp>, Diagnostic> {
+        let operation = opset.operation(id);
         // SAFETY: `load` saw that no name is null.
         let name = |entry: &abi::Operation| unsafe { CStr::from_ptr(entry.name) }.to_bytes();
         let entries = self.operations();
         let Some(index) = entries.iter().position(|it| name(it).eq_ignore_ascii_case(operation.name.as_bytes())) else {
             return Ok(None);
         };
-        let (inputs, outputs) = (entries[index].input_count as usize, entries[index].output_count as usize);
-        if (inputs, outputs) != (operation.inputs.len(), operation.outputs.len()) {
+        let (inputs, outputs) = (entries[index].input_count, entries[index].output_count);
+        let wanted = (limbs_of(&operation.inputs) as u32, limbs_of(&operation.outputs) as u32);
+        if (inputs, outputs) != wanted && (inputs, outputs) != (abi::ANY_COUNT, abi::ANY_COUNT) {
+            let is_wide = operation.operands().any(|operand| operand.width() > 64);
             let message = format!(
-                "{} has {} inputs and {} outputs, but {inputs} and {outputs} in {}",
+                "{} has {} inputs and {} outputs{}, but {inputs} and {outputs} in {}",
                 operation.name,
-                operation.inputs.len(),
-                operation.outputs.len(),
+                wanted.0,
+                wanted.1,
+                if is_wide { " of 64 bits" } else { "" },
                 self.path.display()
             );
             return Err(
                 Diagnostic::error("plugin-operands", message).with_remedy("update the plugin and build it again")
             );
         }
-        Ok(Some(PluginOp { id, behaviour: self.clone(), index, flags: operation.flags }))
+        let shape = |operand: &Operand| abi::Operand {
+            bits: operand.width().next_multiple_of(32),
+            limbs: limb_count(operand.width()) as u32,
+        };
+        Ok(Some(PluginOp {
+            id,
+            behaviour: self.clone(),
+            index,
+            flags: operation.flags,
+            operands: operation.operands().map(shape).collect(),
+            input_count: operation.inputs.len(),
+            opset: opset.clone(),
+        }))
     }
 
     fn operations(&self) -> &[abi::Operation] {

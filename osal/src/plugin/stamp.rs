@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use tram_support::{CacheKey, Diagnostic, read_bytes};
 
-use super::library::Interface;
+use super::library::{CXX_EXTENSIONS, Interface};
 
 const OPENING: &str = "\nBuilt by tram from these sources:\n";
 
@@ -49,17 +49,15 @@ pub(super) fn check(interface: &Interface, library: &Path) -> Result<(), Diagnos
     // A file of the same name that does not speak of the interface is something else, such as the program.
     let read = |extension| {
         let path = library.with_extension(extension);
-        let bytes = fs::read(&path).ok().filter(|bytes| find_last(bytes, interface.symbol).is_some())?;
+        let mut words = interface.cxx_headers.iter().take(1).map(|header| header.0).chain([interface.symbol]);
+        let bytes = fs::read(&path).ok().filter(|bytes| words.any(|word| find_last(bytes, word).is_some()))?;
         Some((path, bytes))
     };
-    let sources: Vec<_> = ["c", "rs", "cc", "cpp"].into_iter().filter_map(read).collect();
+    let sources: Vec<_> = ["c", "rs"].into_iter().chain(CXX_EXTENSIONS).filter_map(read).collect();
     let Some((first, _)) = sources.first() else { return Ok(()) };
     let stale = |source: &Path, cause: String| {
         let quoted = shlex::try_quote(&source.to_string_lossy()).unwrap_or_default().into_owned();
-        let remedy = match source.extension().and_then(|extension| extension.to_str()) {
-            Some("c" | "rs") => format!("rebuild it with `{} {quoted}`", interface.build_command),
-            _ => "rebuild it".to_owned(),
-        };
+        let remedy = format!("rebuild it with `{} {quoted}`", interface.build_command);
         let message = format!("the {} {} is out of date: {cause}", interface.title, library.display());
         Err(Diagnostic::error("plugin-stale", message).with_remedy(remedy))
     };

@@ -1,12 +1,14 @@
 //! The plugin states of one function unit, and the calls between them and a simulator.
 
-use std::ffi::{CStr, CString, c_char, c_int, c_void};
+use std::ffi::{CStr, CString, c_char, c_void};
 use std::sync::Arc;
 
 use tram_support::Diagnostic;
 
-use super::{Behaviour, PluginOp, abi};
-use crate::{Access, ByteOrder, Flags, OpId};
+use super::bridge::{Bridge, Trigger};
+use super::journal::{Journal, Question};
+use super::{Behaviour, PluginOp, Site, abi, may_jump};
+use crate::{Access, ByteOrder, OpId};
 
 /// What a simulator offers the plugins of one unit. An `Err` is the cause of a run-time error.
 pub trait Host {
@@ -20,24 +22,45 @@ pub trait Host {
     fn store(&mut self, address: u64, access: Access, value: u64) -> Result<(), String>;
     /// Writes to the simulated program's standard output.
     fn print(&mut self, bytes: &[u8]);
+    /// Where the operation in progress was triggered.
+    fn site(&self) -> Site {
+        Site::default()
+    }
 }
 
 /// The states that one function unit holds: one for each plugin that any of its operations is in.
-#[derive(Default)]
 pub struct PluginUnit {
+    order: ByteOrder,
     states: Vec<State>,
     /// Each operation, with its place in `states`.
     operations: Vec<(PluginOp, usize)>,
 }
 
+impl Default for PluginUnit {
+    fn default() -> Self {
+        Self { order: ByteOrder::Little, states: Vec::new(), operations: Vec::new() }
+    }
+}
+
 /// The states of a [`PluginUnit`] at one moment.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct PluginSnapshot(Vec<Vec<u8>>);
+pub struct PluginSnapshot(Vec<Saved>);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Saved {
+    Bytes(Vec<u8>),
+    /// A place in the state's journal.
+    Mark(u64),
+}
 
 struct State {
     behaviour: Arc<Behaviour>,
     /// Null if the plugin keeps none.
     data: *mut c_void,
+    /// Used only if the plugin cannot save the state.
+    journal: Journal,
+    /// Whether it has no clock, and none of the unit's operations of it declares an effect on state.
+    is_timeless: bool,
 }
 
 // SAFETY: the interface ties a state to no thread.
@@ -46,6 +69,26 @@ unsafe impl Send for State {}
 impl State {
     fn table(&self) -> &abi::Table {
         self.behaviour.library.table()
+    }
+
+    /// Tells the plugin that the unit will run this operation.
+    fn attach(&mut self, unit_name: &str, operation: &PluginOp) -> Result<(), Diagnostic> {
+        type Attach = unsafe extern "C" fn(*mut c_void, u32) -> *const c_char;
+        let declared = operation.opset.operation(operation.id);
+        let is_ordered = !declared.affects.is_empty() || !declared.affected_by.is_empty();
+        self.is_timeless &= !(declared.flags.side_effects || declared.flags.clocked || is_ordered);
+        // SAFETY: the interface gives the function this type, and the state is this plugin's.
+        let refusal = unsafe {
+            let attach = self.behaviour.library.function::<Attach>("tram_behaviour_attach");
+            let refusal = attach.map(|attach| attach(self.data, operation.index as u32));
+            refusal.filter(|text| !text.is_null()).map(|text| CStr::from_ptr(text).to_string_lossy())
+        };
+        refusal.map_or(Ok(()), |cause| {
+            Err(Diagnostic::error(
+                "plugin-state",
+                format!("{} cannot start in unit {unit_name}: {cause}", declared.name),
+            ))
+        })
     }
 }
 
@@ -66,6 +109,12 @@ impl PluginUnit {
         Ok(unit)
     }
 
+    /// The same in a machine of this byte order, which is otherwise little-endian.
+    #[must_use]
+    pub fn with_order(self, order: ByteOrder) -> Self {
+        Self { order, ..self }
+    }
+
     /// Adds an operation unless the unit has it, and starts its plugin unless that is running.
     pub(crate) fn add(&mut self, unit_name: &str, operation: PluginOp) -> Result<(), Diagnostic> {
         if self.operations.iter().any(|it| it.0.id == operation.id) {
@@ -81,15 +130,19 @@ impl PluginUnit {
                 let message = format!("{} could not make the state of unit {unit_name}", behaviour.path.display());
                 return Err(Diagnostic::error("plugin-state", message).with_remedy("see why its `create` returns null"));
             }
-            self.states.push(State { behaviour, data: data.unwrap_or_default() });
+            let (data, is_timeless) = (data.unwrap_or_default(), behaviour.library.table().clock.is_none());
+            self.states.push(State { behaviour, data, journal: Journal::default(), is_timeless });
         }
-        self.operations.push((operation, running.unwrap_or(self.states.len() - 1)));
+        let index = running.unwrap_or(self.states.len() - 1);
+        self.states[index].attach(unit_name, &operation)?;
+        self.operations.push((operation, index));
         Ok(())
     }
 
-    /// Runs an operation. An `Err` is the cause of a run-time error.
+    /// Runs an operation on the limbs of its inputs, and fills its [results](super::result_count). An `Err` is the
+    /// cause of a run-time error.
     ///
-    /// Panics unless the unit was made with that operation and the slices have its numbers of operands.
+    /// Panics unless the unit was made with that operation and the slices have those lengths.
     pub fn trigger(
         &mut self,
         id: OpId,
@@ -98,16 +151,26 @@ impl PluginUnit {
         host: &mut dyn Host,
     ) -> Result<(), String> {
         let (operation, state) = self.operations.iter().find(|it| it.0.id == id).expect("an operation of this unit");
-        let state = &self.states[*state];
-        let entry = &state.behaviour.operations()[operation.index];
-        assert_eq!((inputs.len(), outputs.len()), (entry.input_count as usize, entry.output_count as usize));
+        let State { behaviour, data, journal, is_timeless } = &mut self.states[*state];
+        let entry = &behaviour.operations()[operation.index];
+        let limbs = |operands: &[abi::Operand]| operands.iter().map(|it| it.limbs as usize).sum::<usize>();
+        let (given, made) = operation.operands.split_at(operation.input_count);
+        let (made, jumps) = (limbs(made), may_jump(operation.flags));
+        assert_eq!((inputs.len(), outputs.len()), (limbs(given), made + if jumps { 2 } else { 0 }));
         let trigger = entry.trigger.expect("checked on loading");
-        outputs.fill(0);
         // SAFETY: no name is null, which was checked on loading.
         let name = unsafe { CStr::from_ptr(entry.name) };
-        let host = &mut Declared { host, name, flags: operation.flags };
-        // SAFETY: the state is this plugin's, and the operand counts were just checked.
-        Bridge::run(host, |host| unsafe { trigger(state.data, host, inputs.as_ptr(), outputs.as_mut_ptr()) })
+        let (trigger_of, order) = (Trigger { operation, name, site: host.site() }, self.order);
+        let question = Question { operation: Some(id), inputs, is_timeless: *is_timeless };
+        journal.answer(question, outputs, host, |outputs, host| {
+            outputs.fill(0);
+            // SAFETY: the state is this plugin's, and the operand counts were just checked.
+            let call = |host| unsafe { trigger(*data, host, inputs.as_ptr(), outputs.as_mut_ptr()) };
+            if let Some(target) = Bridge::run(host, order, Some(trigger_of), call)? {
+                outputs[made..].copy_from_slice(&[target, 1]);
+            }
+            Ok(())
+        })
     }
 
     /// Whether [`clock`](Self::clock) does anything.
@@ -117,10 +180,13 @@ impl PluginUnit {
 
     /// Runs the clock hooks. Call it at the end of every cycle, after any trigger.
     pub fn clock(&mut self, host: &mut dyn Host) -> Result<(), String> {
-        for state in &self.states {
+        for state in &mut self.states {
             if let Some(clock) = state.table().clock {
-                // SAFETY: the state is this plugin's.
-                Bridge::run(host, |host| unsafe { clock(state.data, host) })?;
+                let (data, question) = (state.data, Question { operation: None, inputs: &[], is_timeless: false });
+                state.journal.answer(question, &mut [], host, |_, host| {
+                    // SAFETY: the state is this plugin's.
+                    Bridge::run(host, self.order, None, |host| unsafe { clock(data, host) }).map(drop)
+                })?;
             }
         }
         Ok(())
@@ -133,131 +199,29 @@ impl PluginUnit {
             while let Some(save) = state.table().save {
                 // SAFETY: the state is this plugin's, and the buffer has the stated capacity.
                 let size = unsafe { save(state.data, bytes.as_mut_ptr(), bytes.len()) };
+                if size == abi::NO_SNAPSHOT {
+                    return Saved::Mark(state.journal.mark());
+                }
                 let fitted = size <= bytes.len();
                 bytes.resize(size, 0);
                 if fitted {
                     break;
                 }
             }
-            bytes
+            Saved::Bytes(bytes)
         };
         PluginSnapshot(self.states.iter().map(save).collect())
     }
 
     /// Goes back to a snapshot, which must come from a unit made with the same operations.
     pub fn restore(&mut self, snapshot: &PluginSnapshot) {
-        for (state, bytes) in self.states.iter().zip(&snapshot.0) {
-            if let Some(restore) = state.table().restore {
+        for (state, saved) in self.states.iter_mut().zip(&snapshot.0) {
+            match (saved, state.table().restore) {
+                (Saved::Mark(mark), _) => state.journal.rewind(*mark),
                 // SAFETY: the state is this plugin's, and so are the bytes.
-                unsafe { restore(state.data, bytes.as_ptr(), bytes.len()) }
+                (Saved::Bytes(bytes), Some(restore)) => unsafe { restore(state.data, bytes.as_ptr(), bytes.len()) },
+                (Saved::Bytes(_), None) => {}
             }
         }
     }
-}
-
-/// A [`Host`] that refuses the accesses that an operation's flags do not declare. A compiler will have moved other
-/// accesses past those, so the results could be wrong.
-struct Declared<'a> {
-    host: &'a mut dyn Host,
-    name: &'a CStr,
-    flags: Flags,
-}
-
-impl Declared<'_> {
-    fn require(&self, is_declared: bool, action: &str, flag: &str) -> Result<(), String> {
-        if is_declared {
-            return Ok(());
-        }
-        let name = self.name.to_string_lossy().to_ascii_uppercase();
-        Err(format!("the plugin of {name} {action}, but {name} is not marked <{flag}/>; mark it, and compile again"))
-    }
-}
-
-impl Host for Declared<'_> {
-    fn cycle(&self) -> u64 {
-        self.host.cycle()
-    }
-
-    fn mau_bits(&self) -> u32 {
-        self.host.mau_bits()
-    }
-
-    fn load(&mut self, address: u64, access: Access) -> Result<u64, String> {
-        // A store keeps its order with every other access, which covers a load too.
-        self.require(self.flags.reads_memory || self.flags.writes_memory, "loads", "reads-memory")?;
-        self.host.load(address, access)
-    }
-
-    fn store(&mut self, address: u64, access: Access, value: u64) -> Result<(), String> {
-        self.require(self.flags.writes_memory, "stores", "writes-memory")?;
-        self.host.store(address, access, value)
-    }
-
-    fn print(&mut self, bytes: &[u8]) {
-        self.host.print(bytes);
-    }
-}
-
-/// A [`Host`] behind the C interface. `raw` comes first, so the pointer that a plugin hands back leads to the rest.
-#[repr(C)]
-struct Bridge<'a> {
-    raw: abi::RawHost,
-    host: &'a mut dyn Host,
-    /// The first failure. After it, the plugin's requests are ignored.
-    outcome: Result<(), String>,
-}
-
-impl Bridge<'_> {
-    fn run(host: &mut dyn Host, call: impl FnOnce(*mut abi::RawHost)) -> Result<(), String> {
-        let raw = abi::RawHost { cycle: host.cycle(), mau_bits: host.mau_bits(), load, store, print, fail };
-        let mut bridge = Bridge { raw, host, outcome: Ok(()) };
-        call((&raw mut bridge).cast());
-        bridge.outcome
-    }
-
-    /// # Safety
-    ///
-    /// `raw` is the pointer that [`run`](Self::run) passed to the call in progress.
-    unsafe fn serve(raw: *mut abi::RawHost, request: impl FnOnce(&mut dyn Host) -> Result<(), String>) {
-        // SAFETY: `raw` is the first field of a live bridge.
-        let bridge = unsafe { &mut *raw.cast::<Bridge>() };
-        if bridge.outcome.is_ok() {
-            bridge.outcome = request(bridge.host);
-        }
-    }
-}
-
-fn access(maus: u32, big_endian: c_int) -> Result<Access, String> {
-    let order = if big_endian != 0 && maus > 1 { ByteOrder::Big } else { ByteOrder::Little };
-    match maus {
-        1 | 2 | 4 | 8 => Ok(Access { maus, alignment: maus, order }),
-        _ => Err(format!("the plugin accessed {maus} MAUs at once, not 1, 2, 4 or 8")),
-    }
-}
-
-// SAFETY, in these four: the interface requires a plugin to hand back the host that it was given, and valid buffers.
-
-unsafe extern "C" fn load(raw: *mut abi::RawHost, address: u64, maus: u32, big_endian: c_int) -> u64 {
-    let mut value = 0;
-    unsafe { Bridge::serve(raw, |host| host.load(address, access(maus, big_endian)?).map(|loaded| value = loaded)) };
-    value
-}
-
-unsafe extern "C" fn store(raw: *mut abi::RawHost, address: u64, maus: u32, big_endian: c_int, value: u64) {
-    unsafe { Bridge::serve(raw, |host| host.store(address, access(maus, big_endian)?, value)) }
-}
-
-unsafe extern "C" fn print(raw: *mut abi::RawHost, bytes: *const u8, length: usize) {
-    let request = |host: &mut dyn Host| {
-        if !bytes.is_null() {
-            host.print(unsafe { std::slice::from_raw_parts(bytes, length) });
-        }
-        Ok(())
-    };
-    unsafe { Bridge::serve(raw, request) }
-}
-
-unsafe extern "C" fn fail(raw: *mut abi::RawHost, message: *const c_char) {
-    let message = if message.is_null() { c"the plugin failed" } else { unsafe { CStr::from_ptr(message) } };
-    unsafe { Bridge::serve(raw, |_| Err(message.to_string_lossy().into_owned())) }
 }

@@ -8,6 +8,7 @@ mod families;
 mod files;
 mod flat;
 mod functions;
+mod macros;
 mod plugins;
 mod prove;
 mod shipped;

@@ -23,18 +23,18 @@ fn example(source: &str, change: impl Fn(String) -> String) -> (TempDir, Opset) 
     (folder, build(&to).0)
 }
 
-fn build(source: &Path) -> (Opset, String) {
+pub fn build(source: &Path) -> (Opset, String) {
     let (_, warnings) = BEHAVIOUR.build(source).unwrap_or_else(|problem| panic!("{problem}"));
     (Opset::shipped().with_module(Module::load(source.with_extension("opp")).unwrap().0), warnings)
 }
 
-fn runner(opset: &Opset) -> impl FnMut(&str, &[u64]) -> Result<Outcome, EvalError> {
+pub fn runner(opset: &Opset) -> impl FnMut(&str, &[u64]) -> Result<Outcome, EvalError> {
     let mut testbed = Testbed::new(opset);
     move |name, inputs| testbed.run(&opset.flatten(opset.require(name).unwrap()).unwrap(), inputs)
 }
 
 /// A unit with no memory, at this cycle.
-struct At(u64);
+pub struct At(pub u64);
 
 impl Host for At {
     fn cycle(&self) -> u64 {

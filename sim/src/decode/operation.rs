@@ -193,8 +193,12 @@ impl Decoder<'_> {
             // A call's value is its index.
             Primitive::PluginResult(index) => return self.code.calls[a as usize].outputs[index],
             Primitive::PluginCall(id) => {
-                let outputs = self.opset.operation(id).outputs.iter().map(|_| self.temporary()).collect();
-                phases.work.push(self.call(HostCall { unit, service: Service::Plugin(id), inputs: operands, outputs }));
+                let results = 0..tram_osal::plugin::result_count(self.opset.operation(id));
+                let outputs = results.map(|_| self.temporary()).collect();
+                let link = self.machine.return_address().map(|port| self.code.layout.slot(port));
+                let site = [self.constant(self.address.into()), link.unwrap_or_else(|| self.constant(0))];
+                let inputs = operands.into_iter().chain(site).collect();
+                phases.work.push(self.call(HostCall { unit, service: Service::Plugin(id), inputs, outputs }));
                 phases.stores.push(Step::HostStores { unit });
                 return self.code.calls.len() as Slot - 1;
             }

@@ -20,6 +20,7 @@ const DEVICE: Interface = Interface {
     version: abi::VERSION,
     c_header: ("tram_device.h", include_str!("../../interface/tram_device.h")),
     rust_module: ("tram_device.rs", include_str!("../../interface/tram_device.rs")),
+    cxx_headers: &[],
 };
 
 /// Writes a small device as a new `.c` or `.rs` file, with the interface's declarations beside it.

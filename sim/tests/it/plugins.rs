@@ -121,3 +121,61 @@ fn going_back_restores_a_plugin() {
     debugger.forward(u64::MAX, &mut output, &cancel);
     assert_eq!((value(debugger.simulator(), "RF.1"), output.as_slice()), (3000, b"......".as_slice()));
 }
+
+/// A big-endian lab with behaviours in `OSAL.hh`'s macros, on the unit `P` and on the control unit.
+static MACROS: LazyLock<(Machine, Opset)> = LazyLock::new(|| {
+    let folder = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("simulated macros");
+    std::fs::create_dir_all(&folder).unwrap();
+    std::fs::write(folder.join("macros.opp"), include_str!("../../../osal/tests/osal/macros.opp")).unwrap();
+    std::fs::write(folder.join("macros.cc"), include_str!("../../../osal/tests/osal/macros.cc")).unwrap();
+    tram_osal::plugin::BEHAVIOUR.build(&folder.join("macros.cc")).unwrap();
+    let (mut machine, opset) = (lab::machine(), Opset::load(&[folder.join("macros.opp")]).unwrap().0);
+    let (unit, control) = (machine.add_unit("P"), machine.control_unit().unwrap());
+    (machine.units[unit].space, machine.little_endian) = (machine.data_space(0), false);
+    for name in ["put", "take", "peek", "device"] {
+        lab::add_operation(&mut machine, &opset, unit, name, 1);
+    }
+    ["skip", "back"].into_iter().for_each(|name| lab::add_operation(&mut machine, &opset, control, name, 1));
+    machine.connect_fully();
+    (machine, opset)
+});
+
+#[test]
+fn a_behaviour_in_macros_calls_returns_and_reads_in_the_machines_order() {
+    let text = "
+        6 -> GCU.skip.1
+        8 -> P.peek.1
+        P.out1 -> RF.0
+        end -> GCU.jump.1
+        . . .
+        . . .
+        0 -> GCU.back.1
+        7 -> RF.1
+        . . .
+        end: . . .
+        DATA data 8
+        DA 4 1:1 1:2 1:3 1:4";
+    let run = lab::run_on(&MACROS.0, &MACROS.1, text);
+    assert_eq!((run.registers(), run.simulator.statistics().cycles), ([0x0102_0304, 7], 10));
+}
+
+#[test]
+fn going_back_replays_a_behaviour_in_macros() {
+    let text = "
+        900 -> GCU.hwloop.1, 3 -> GCU.hwloop.2
+        . . .
+        . . .
+        1 -> P.put.1
+        0 -> P.take.1
+        P.out1 -> RF.0";
+    let (machine, opset) = &*MACROS;
+    let simulator = Simulator::new(machine, opset, &lab::program(machine, text), Engine::Jit).unwrap();
+    let (mut debugger, mut output, cancel) = (Debugger::new(simulator), Vec::new(), AtomicBool::new(false));
+    debugger.forward(3 + 3 * 800, &mut output, &cancel);
+    debugger.backward(3 * 500, &cancel);
+    assert_eq!(value(debugger.simulator(), "RF.0"), 30_001);
+    debugger.forward(u64::MAX, &mut output, &cancel);
+    assert_eq!(value(debugger.simulator(), "RF.0"), 90_001);
+    let lines = String::from_iter((0..900).map(|turn| format!("{0} at {0}\n", 4 + 3 * turn)));
+    assert_eq!(String::from_utf8(output).unwrap(), format!("open P\n{lines}"));
+}

@@ -68,6 +68,9 @@ impl<'a> Linker<'a> {
             if Some(function.symbol) == exit || function.pieces.iter().all(|piece| piece.code.bundles.is_empty()) {
                 function.pieces[0].code.pad();
             }
+            if self.shared.module.linking.even.contains(&function.symbol) {
+                self.length = self.length.next_multiple_of(2);
+            }
             self.program.procedures.push(Procedure { name: name.clone(), start: self.length as u32 });
             for (index, piece) in function.pieces.iter_mut().enumerate() {
                 // A hardware loop cannot be empty.
@@ -124,6 +127,7 @@ impl<'a> Linker<'a> {
         self.program.exit_status = Some(target.cells[convention.arguments[0]].endpoint);
         let (mut block_addresses, mut instructions) = (FxHashMap::default(), Vec::new());
         for function in &self.functions {
+            instructions.resize(self.addresses[function.pieces[0].label] as usize, Instruction::default());
             for piece in &function.pieces {
                 for &(block, exits) in &piece.built.blocks {
                     // A jump may skip the first instructions before an exit, but never the last.

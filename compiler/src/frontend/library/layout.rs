@@ -176,7 +176,8 @@ fn is_listed(name: &str, list: &str) -> bool {
 /// The names and contents, in order of name.
 pub(super) fn files_in(folder: &Path, extension: &str) -> Result<Vec<(String, Vec<u8>)>, Diagnostic> {
     let read = || -> std::io::Result<Vec<_>> {
-        let names = fs::read_dir(folder)?.flatten().filter_map(|each| each.file_name().into_string().ok());
+        let files = fs::read_dir(folder)?.flatten().filter(|each| !each.path().is_dir());
+        let names = files.filter_map(|each| each.file_name().into_string().ok());
         let names: BTreeSet<_> = names.filter(|file| file.ends_with(extension)).collect();
         names.into_iter().map(|file| fs::read(folder.join(&file)).map(|contents| (file, contents))).collect()
     };
