@@ -15,9 +15,11 @@ use std::process::ExitCode;
 
 use tram_adf::Machine;
 use tram_compiler::{Driver, Platform, Sources, Stage};
+use tram_isa::Isa;
 use tram_osal::Opset;
 use tram_support::{Files, OutputKind, write_atomic};
 
+use crate::isa::args::ISA_HELP;
 use crate::machine_args::MachineArgs;
 use crate::{output_args, report};
 pub use compilation::{COMPILER, CompileArgs, list_passes};
@@ -26,24 +28,26 @@ pub use sources::SourceArgs;
 pub use spelling::respelled;
 use stages::{Job, StageArgs, Staged, named_after};
 
-/// Compile C and C++ to objects, or to a scheduled program in assembly text
+/// Compile C and C++ to objects, to a scheduled program in assembly text, or to an ELF file for a table
 #[derive(clap::Args)]
 #[command(
     after_help = "It takes the options of other C compilers, such as -MMD, -isystem, -Wl,--gc-sections and @FILE, and \
                   those of OpenASIP's oacc.\n\n\
                   Examples:\n  tram cc -a quad -Iinclude -DTAPS=64 main.c fir.c -o fir.tceasm\n  \
-                  make CC='tram cc -a quad'\n  tram cc -a quad --print cmake > quad.cmake\n  tram cc --list-passes",
-    mut_arg("machine", |machine| machine.required(false)),
+                  make CC='tram cc -a quad'\n  tram cc -a quad --print cmake > quad.cmake\n  tram cc --isa rv32im hello.c -o hello\n  tram cc --list-passes",
+    mut_arg("machine", |machine| machine.required(false).group("processor")),
     mut_arg("sources", |sources| sources.required(false))
 )]
 pub struct Args {
     #[command(flatten)]
     target: Option<MachineArgs>,
-    /// Where to write the result; - is standard output [default: the first source's name, with .tceasm or .o]
+    #[arg(long, value_name = "TABLE", help = ISA_HELP, group = "processor", conflicts_with = "memories")]
+    isa: Option<PathBuf>,
+    /// Where to write the result; - is standard output [default: the first source's name, with .tceasm, .elf or .o]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     /// Print a file that sets another tool up for the machine
-    #[arg(long, value_name = "WHAT", requires = "machine")]
+    #[arg(long, value_name = "WHAT", requires = "processor")]
     print: Option<Setup>,
     /// Print the versions of tram and clang
     #[arg(long = "version")]
@@ -64,30 +68,42 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     if args.compilation.list_passes {
         return list_passes();
     }
-    let (machine, opset) = match &args.target {
-        Some(target) => target.load(opsets).map(|(machine, opset)| (Some(machine), opset))?,
-        None => (None, opsets.load()?),
+    let isa = args.isa.as_ref().map(|name| crate::isa::args::load(name, opsets)).transpose()?.map(|(isa, _)| isa);
+    let (machine, opset) = match (&args.target, &isa) {
+        (Some(target), _) => target.load(opsets).map(|(machine, opset)| (Some(machine), opset))?,
+        (None, Some(isa)) => (None, isa.opset.clone()),
+        (None, None) => (None, opsets.load()?),
     };
-    let platform = || args.compilation.platform(machine.as_ref(), &opset);
+    let platform = || match &isa {
+        Some(isa) => args.compilation.table_platform(isa),
+        None => args.compilation.platform(machine.as_ref(), &opset),
+    };
     let is_question = args.shows_version || !args.ask.is_empty() || args.print.is_some();
     if is_question || args.compilation.verbose && source.named_files().next().is_none() {
         return args.answer(&platform()?).map(|()| ExitCode::SUCCESS);
     }
 
-    let job = args.stages.job(machine.is_some(), args.output.as_deref());
+    let job = args.stages.job(machine.is_some() || isa.is_some(), args.output.as_deref());
     let mut sources = match job {
         Some(Job::Each(_) | Job::Check) => source.unlinked_sources()?,
         _ => args.compilation.sources()?,
     };
     let machine_file = args.target.as_ref().map_or(Path::new(""), |target| &target.machine);
-    let files = args.compilation.inputs(machine_file, &opset)?;
-    let design = output_args::opset_files(&opset).chain([machine_file]).filter(|file| file.is_file());
+    let mut files = args.compilation.inputs(machine_file, &opset)?;
+    let table = args.isa.as_deref().map(tram_isa::Table::read).transpose()?;
+    let table_files = table.iter().flat_map(|table| table.paths()).map(PathBuf::as_path);
+    files.read(table_files.clone())?;
+    let design =
+        output_args::opset_files(&opset).chain([machine_file]).chain(table_files).filter(|file| file.is_file());
     let design = Vec::from_iter(design.map(PathBuf::from));
     match (job, &machine) {
         _ if sources.files.is_empty() => {
             return Ok(wrong_usage("there is no SOURCE", "name a file to compile or link"));
         }
-        (None, None) => return Ok(wrong_usage("a program needs a machine", "name one with -a, as in -a quad")),
+        (None, None) => match &isa {
+            Some(isa) => args.link_for_table(isa, sources, &design, files)?,
+            None => return Ok(wrong_usage("a program needs a machine", "name one with -a, as in -a quad")),
+        },
         (None, Some(machine)) => args.link(machine, &opset, sources, &design, files)?,
         (Some(job), _) => {
             let (platform, is_verbose) = (platform()?, args.compilation.verbose);
@@ -113,18 +129,22 @@ impl Args {
     }
 
     fn answer(&self, platform: &Platform) -> anyhow::Result<()> {
-        let version = || answers::version(self.target.as_ref().map(|_| platform));
-        match (self.print, &self.target, self.ask.last()) {
-            (Some(setup), Some(target), _) => {
+        let version = || answers::version((self.target.is_some() || self.isa.is_some()).then_some(platform));
+        match (self.print, self.ask.last()) {
+            (Some(setup), _) => {
                 let sources = self.compilation.source.unlinked_sources()?;
-                let mut design = target.options()?;
+                let mut design = self.target.as_ref().map(MachineArgs::options).transpose()?.unwrap_or_default();
+                if let Some(name) = &self.isa {
+                    let name = if name.is_file() { std::path::absolute(name)? } else { name.clone() };
+                    design.push(format!("--isa={}", name.display()));
+                }
                 for file in &self.compilation.opsets.files {
                     design.push(format!("--opset={}", std::path::absolute(file)?.display()));
                 }
                 let text = setup::text(setup, platform, &self.driver(platform, &sources)?, &design)?;
                 io::stdout().write_all(text.as_bytes())?;
             }
-            (_, _, Some(question)) => writeln!(io::stdout(), "{}", answers::answer(question, platform)?)?,
+            (_, Some(question)) => writeln!(io::stdout(), "{}", answers::answer(question, platform)?)?,
             _ if self.shows_version => writeln!(io::stdout(), "{}", version()?)?,
             _ => report::note(version()?),
         }
@@ -159,6 +179,29 @@ impl Args {
             write_atomic(&output, text)?;
             report::note(format_args!("Wrote {} instructions to {}", program.instructions.len(), output.display()));
         }
+        Ok(())
+    }
+
+    /// Writes the ELF file; or to standard output, or to a file that ends in `.s`, the program's assembly.
+    fn link_for_table(&self, isa: &Isa, sources: Sources, design: &[PathBuf], mut files: Files) -> anyhow::Result<()> {
+        let output = self.output.clone().unwrap_or_else(|| named_after(&sources.files[0], "elf"));
+        let is_printed = output.as_os_str() == "-";
+        if !is_printed {
+            files.claim(&output, OutputKind::Program)?;
+        }
+        let executable = self.compilation.compile_for_table(isa, sources.clone(), &mut files)?;
+        if let Some(file) = self.stages.dependencies.file(&output) {
+            let rule = self.rule(&self.compilation.table_platform(isa)?, &sources, &output, design)?;
+            stages::write(&mut files, &[(file, rule.into_bytes())])?;
+        }
+        if is_printed {
+            return Ok(io::stdout().write_all(executable.assembly.as_bytes())?);
+        }
+        match output.extension().is_some_and(|extension| extension == "s") {
+            true => write_atomic(&output, executable.assembly)?,
+            false => tram_isa::save_program(&output, &executable.elf)?,
+        }
+        report::note(format_args!("Wrote {}", output.display()));
         Ok(())
     }
 

@@ -1,6 +1,7 @@
 //! `tram isa`
 
 pub mod args;
+mod td;
 
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -28,6 +29,7 @@ enum Command {
     Asm(AsmArgs),
     Disasm(DisasmArgs),
     Copy(CopyArgs),
+    Td(td::Args),
 }
 
 /// Find overlapping encodings, unused bits, and what C still needs
@@ -103,6 +105,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         Command::Asm(args) => assemble(&args)?,
         Command::Disasm(args) => disassemble(&args)?,
         Command::Copy(args) => copy(&args)?,
+        Command::Td(args) => td::run(&args)?,
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -111,7 +114,10 @@ fn check(args: &CheckArgs) -> anyhow::Result<ExitCode> {
     let mut status = ExitCode::SUCCESS;
     for name in args.tables.iter().chain(&args.isa) {
         let checked = args::load(name, &args.opsets).and_then(|(isa, _)| {
-            let problems = isa.doubts();
+            let mut problems = isa.doubts();
+            // A table without a calling convention may be meant for assembly alone.
+            let lack = |lack: &Diagnostic| if isa.calls.is_some() { lack.clone() } else { lack.clone().into_warning() };
+            problems.extend(tram_compiler::check_table(&isa).iter().map(lack));
             let (isa, warnings) = problems.into_result(isa)?;
             report::diagnostics(&warnings);
             Ok(isa)

@@ -40,8 +40,8 @@ pub use tram_target::Finding;
 use tram_target::Target;
 
 pub use frontend::{
-    Driver, Language, Linking, OptLevel, Platform, Product, Sources, Stage, find_library, find_libstdcxx, find_newlib,
-    level_of_objects,
+    Driver, Executable, Language, Linking, OptLevel, Platform, Product, Sources, Stage, check_table, find_library,
+    find_libstdcxx, find_newlib, level_of_objects,
 };
 use frontend::{Translated, Tuning, Vectorising};
 pub use profile::{Probes, Profile, Profiling};
@@ -89,6 +89,11 @@ impl Options {
     pub fn new(sources: Sources) -> Self {
         Self { sources, ..Self::default() }
     }
+
+    fn with_thresholds(&self, usual: Tuning) -> Tuning {
+        let inline = self.inline_threshold.unwrap_or(usual.inline);
+        Tuning { inline, full_unroll: self.unroll_threshold.unwrap_or(usual.full_unroll), ..usual }
+    }
 }
 
 impl Compiled {
@@ -130,6 +135,11 @@ fn compile_to_fit(machine: &Machine, opset: &Opset, options: &Options) -> Result
     }
 }
 
+/// Compiles a whole program for an instruction table. Of the options, only the sources and the thresholds apply.
+pub fn compile_for_table(isa: &tram_isa::Isa, options: &Options) -> Result<Executable, Diagnostics> {
+    frontend::compile_for_table(isa, &options.sources, &options.with_thresholds(tuning::for_table()))
+}
+
 /// Compiles once. A failure of the back end is kept apart, since other settings may get round it.
 fn attempt(
     target: Target,
@@ -138,9 +148,7 @@ fn attempt(
     tuning: impl FnOnce(&Target) -> Tuning,
 ) -> Result<Result<Compiled, tram_backend::Error>, Diagnostics> {
     let hooks = Hooks::start(options.interface.as_ref(), &target)?;
-    let mut tuning = tuning(&target);
-    tuning.inline = options.inline_threshold.unwrap_or(tuning.inline);
-    tuning.full_unroll = options.unroll_threshold.unwrap_or(tuning.full_unroll);
+    let mut tuning = options.with_thresholds(tuning(&target));
     if hooks.unrolls() {
         let (rolled, _) = translate(&target, &options.sources, &settings.without(&[Pass::Unroll]), &tuning)?;
         tuning.opt_options.extend(unrolling::unrolling_options(rolled.module, &target, &hooks));

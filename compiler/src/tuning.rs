@@ -22,6 +22,11 @@ pub(crate) fn for_target(target: &Target) -> Tuning {
     }
 }
 
+/// For an instruction table, where nothing is gained by computing what may not be needed.
+pub(crate) fn for_table() -> Tuning {
+    Tuning { full_unroll: 400, inline: 350, select_folding: 4, vectorising: Vectorising::Off, ..Tuning::default() }
+}
+
 /// For a program that would not fit the instruction memory otherwise.
 pub(crate) fn compact() -> Tuning {
     Tuning { full_unroll: 20, inline: 50, vectorising: Vectorising::Off, ..Tuning::default() }

@@ -14,7 +14,7 @@ use crate::{emit, numbers};
 /// The generated part of an LLVM plugin, and an account of it.
 #[derive(Clone, Debug)]
 pub struct Backend {
-    order: ByteOrder,
+    pub(crate) order: ByteOrder,
     instructions: Vec<Instruction>,
     lacks: Vec<Lack>,
     pub(crate) tablegen: String,
@@ -174,11 +174,6 @@ impl Backend {
         let (shifts, others): (Vec<_>, Vec<_>) = lacks.map(|lack| &*lack.name).partition(|name| name.contains(' '));
         // Constant shifts can be made of the other operations, so those are the ones to ask for.
         if others.is_empty() { shifts } else { others }
-    }
-
-    /// The value of `-mtriple` under which `opt` and `llc` use the plugin.
-    pub fn triple(&self) -> &'static str {
-        if self.order == ByteOrder::Big { "tce-tut-llvm" } else { "tcele-tut-llvm" }
     }
 }
 

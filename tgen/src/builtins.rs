@@ -67,7 +67,7 @@ impl Writer<'_> {
 }
 
 /// The ways to say what a builtin gives. Sums of many bits are hard to prove equal, so counting them has two.
-fn meanings(name: &str, shipped: &Opset) -> Vec<Flat> {
+pub(crate) fn meanings(name: &str, shipped: &Opset) -> Vec<Flat> {
     let write = |body: &dyn Fn(&mut Writer, NodeId) -> NodeId| {
         let mut writer = Writer { shipped, flat: Flat::default() };
         let word = writer.flat.add_input(0);

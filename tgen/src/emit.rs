@@ -9,24 +9,24 @@ use crate::pattern::{Spelling, Tree};
 
 /// Lines of source text, indented by the blocks that they are in.
 #[derive(Default)]
-struct Writer {
-    text: String,
+pub(crate) struct Writer {
+    pub text: String,
     depth: usize,
 }
 
 impl Writer {
-    fn line(&mut self, line: impl AsRef<str>) {
+    pub fn line(&mut self, line: impl AsRef<str>) {
         let line = line.as_ref();
         self.text.extend([&"  ".repeat(if line.is_empty() { 0 } else { self.depth }), line, "\n"]);
     }
 
     /// Any text, made harmless: it cannot end the line, nor continue it with a backslash.
-    fn comment(&mut self, text: &str) {
+    pub fn comment(&mut self, text: &str) {
         let plain = |each: char| if each.is_control() || each == '\\' { ' ' } else { each };
         self.line(format!("// {}", text.chars().map(plain).collect::<String>().trim_end()));
     }
 
-    fn block(&mut self, opening: impl AsRef<str>, body: impl FnOnce(&mut Self)) {
+    pub fn block(&mut self, opening: impl AsRef<str>, body: impl FnOnce(&mut Self)) {
         self.line(format!("{} {{", opening.as_ref()));
         self.depth += 1;
         body(self);
@@ -35,7 +35,7 @@ impl Writer {
     }
 }
 
-fn list(items: impl IntoIterator<Item = String>) -> String {
+pub(crate) fn list(items: impl IntoIterator<Item = String>) -> String {
     items.into_iter().collect::<Vec<_>>().join(", ")
 }
 

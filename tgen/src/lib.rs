@@ -2,7 +2,8 @@
 //!
 //! Each operation becomes an instruction and each of its DAGs a selection pattern. What LLVM needs and the machine
 //! lacks is derived from the DAGs of the whole operation set. The result depends on the operations and the [`Layout`]
-//! alone; stock `opt` and `llc` load it.
+//! alone; stock `opt` and `llc` load it. [`table`] does the same for a conventional instruction set, and goes on to
+//! assembly.
 //!
 //! ```
 //! use tram_osal::{ByteOrder, Opset};
@@ -29,7 +30,9 @@ mod numbers;
 mod pattern;
 mod plugin;
 mod shifts;
+pub mod table;
 
 pub use backend::{Backend, Instruction, Lack, Selection, Substitute};
 pub use layout::{Layout, WideRegisters};
 pub use llvm::{LLVM_VERSION, Llvm, in_parallel};
+pub use plugin::Plugin;

@@ -7,8 +7,8 @@ use tram_osal::{Dag, DagNode, Flat, NodeId, OpId, Primitive, signed};
 use crate::node::{Kind, Node, Type, Vocabulary};
 
 /// TableGen writes out every commuted form of a pattern, so their number doubles with each such node.
-const MAX_COMMUTATIVE_NODES: usize = 6;
-const MAX_NODES: usize = 24;
+pub(crate) const MAX_COMMUTATIVE_NODES: usize = 6;
+pub(crate) const MAX_NODES: usize = 24;
 const MAX_ALTERNATIVES: usize = 4;
 const MAX_DEPTH: usize = 16;
 /// How many DAGs may be opened for one operation, which bounds the work on sets that nest deeply.
@@ -28,7 +28,7 @@ impl Tree {
     }
 
     /// The node in the form that LLVM's combiner gives it.
-    fn canonical(node: &'static Node, mut operands: Vec<Self>, vocabulary: &Vocabulary) -> Self {
+    pub fn canonical(node: &'static Node, mut operands: Vec<Self>, vocabulary: &Vocabulary) -> Self {
         if matches!((node.kind, &operands[0]), (Kind::Commutative(_), Self::Constant(_))) {
             operands.swap(0, 1);
         }

@@ -5,6 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use tram_osal::ByteOrder;
 use tram_support::{Cache, CacheKey, Diagnostic, Diagnostics, OutputFolder, read_bytes, write_atomic};
 
 use crate::{Backend, Llvm, in_parallel};
@@ -15,19 +16,26 @@ macro_rules! source {
     };
 }
 
-type Source<'a> = (&'static str, &'a str);
+pub(crate) type Source<'a> = (&'a str, &'a str);
 
-const HEADERS: [Source; 2] = [source!("Tram.h"), source!("Tram.td")];
+pub(crate) const HEADERS: [Source; 2] = [source!("Tram.h"), source!("Tram.td")];
 /// Not precompiled: only the few files that include it wait for its headers.
 const VECTORISE: Source = source!("Vectorise.h");
 const TABLES: Source = source!("Tables.cpp");
-/// The slowest to compile come first.
+/// For machines alone. Here and below, the slowest to compile come first.
 const GLUE: &[Source] = &[
     source!("Costs.cpp"),
     source!("Target.cpp"),
     source!("Vectorise.cpp"),
     source!("VectoriseNests.cpp"),
     source!("VectoriseRemainders.cpp"),
+    source!("Wide.cpp"),
+    source!("Lowering.cpp"),
+    source!("Calls.cpp"),
+    source!("Selector.cpp"),
+];
+/// The passes on the IR and what they call, which the plugin of an instruction table has too.
+pub(crate) const PASSES: &[Source] = &[
     source!("Program.cpp"),
     source!("Spaces.cpp"),
     source!("Prepare.cpp"),
@@ -39,10 +47,6 @@ const GLUE: &[Source] = &[
     source!("Operations.cpp"),
     source!("Startup.cpp"),
     source!("Placement.cpp"),
-    source!("Wide.cpp"),
-    source!("Lowering.cpp"),
-    source!("Calls.cpp"),
-    source!("Selector.cpp"),
     source!("Formats.cpp"),
     source!("Recursion.cpp"),
     source!("Steps.cpp"),
@@ -50,15 +54,28 @@ const GLUE: &[Source] = &[
 ];
 
 const OPERATIONS: &str = "Operations.td";
-const PLUGIN: &str = "plugin.so";
+pub(crate) const PLUGIN: &str = "plugin.so";
+const PRECOMPILED: &str = "Tram.pch";
 
 const CXX_FLAGS: [&str; 7] =
     ["-std=c++17", "-fno-exceptions", "-fPIC", "-fvisibility-inlines-hidden", "-DNDEBUG", "-O0", "-w"];
 
+/// What `opt` and `llc` load.
+pub trait Plugin: Sync {
+    /// The cache key of the plugin, and so the start of one for whatever is made with it.
+    fn key(&self, llvm: &Llvm) -> CacheKey;
+
+    /// The path of the plugin, which is built unless the cache has it. Any number of processes may ask at once.
+    fn build(&self, llvm: &Llvm, cache: &Cache) -> Result<PathBuf, Diagnostic>;
+
+    /// The value of `-mtriple` under which the tools use it.
+    fn triple(&self) -> &'static str;
+}
+
 impl Backend {
     /// Every source file of the plugin, by name. `Operations.td` and `Operations.inc` are the generated ones.
-    pub fn sources(&self) -> Vec<(&'static str, &str)> {
-        self.own_sources().into_iter().chain(HEADERS).chain([VECTORISE]).chain(GLUE.iter().copied()).collect()
+    pub fn sources(&self) -> Vec<(&str, &str)> {
+        self.own_sources().into_iter().chain(HEADERS).chain([VECTORISE]).chain([GLUE, PASSES].concat()).collect()
     }
 
     /// Opens a folder to [write](Self::write) to. It need not exist.
@@ -86,83 +103,150 @@ impl Backend {
     fn own_sources(&self) -> [Source<'_>; 3] {
         [(OPERATIONS, &self.tablegen), ("Operations.inc", &self.cpp), TABLES]
     }
+}
 
-    /// The cache key of the plugin, and so the start of one for whatever is made with it.
-    pub fn key(&self, llvm: &Llvm) -> CacheKey {
+impl Plugin for Backend {
+    fn key(&self, llvm: &Llvm) -> CacheKey {
         key(llvm, &self.sources())
     }
 
-    /// The path of the plugin, which is built unless the cache has it. Any number of processes may ask at once.
-    pub fn build(&self, llvm: &Llvm, cache: &Cache) -> Result<PathBuf, Diagnostic> {
+    fn build(&self, llvm: &Llvm, cache: &Cache) -> Result<PathBuf, Diagnostic> {
         let entry = cache.get_or_build("plugin", &self.key(llvm), |folder| {
-            // A precompiled header names its sources by absolute path, so it does not survive a move of the cache.
-            let header = key(llvm, &HEADERS).with(cache.root().as_os_str().as_encoded_bytes());
-            let header = cache.get_or_build("plugin-header", &header, |folder| precompile(llvm, folder))?;
-            let tools = Tools { llvm, header: &header };
-            let objects = in_parallel(GLUE, |&source| {
-                let included = source.1.contains(VECTORISE.0).then_some(VECTORISE);
-                let files = Vec::from_iter([source].into_iter().chain(included));
-                let key = key(llvm, &[&HEADERS[..], &files].concat());
-                let entry = cache.get_or_build("plugin-glue", &key, |folder| {
-                    write(folder, &files)?;
-                    tools.compile(folder, source.0)
-                })?;
-                Ok(entry.join("object.o"))
-            });
-            let objects = objects.into_iter().collect::<Result<Vec<_>, Diagnostic>>()?;
-
+            let tools = Tools::new(llvm, cache)?;
+            let objects = tools.objects(&[GLUE, PASSES].concat())?;
             write(folder, &self.own_sources())?;
             let tables = [("-gen-dag-isel", "Matcher.inc"), ("-gen-instr-info", "Instructions.inc")];
-            tools.generate(folder, OPERATIONS, &tables)?;
-            tools.compile(folder, TABLES.0)?;
-            let mut link = llvm.tool("ld.lld");
-            link.current_dir(folder).args(["-shared", "--eh-frame-hdr", "-Bsymbolic", "-x", "-o", PLUGIN]);
-            Llvm::run(link.arg("object.o").args(objects))?;
-            for name in ["object.o", "Matcher.inc", "Instructions.inc"] {
-                let _ = fs::remove_file(folder.join(name));
-            }
-            Ok::<_, Diagnostic>(())
+            tools.link(folder, OPERATIONS, &tables, TABLES.0, &objects)
         })?;
         Ok(entry.join(PLUGIN))
     }
+
+    fn triple(&self) -> &'static str {
+        triple(self.order)
+    }
 }
 
-fn key(llvm: &Llvm, sources: &[Source]) -> CacheKey {
+/// Stock LLVM parses only the triples that it knows. These two have no back end in it.
+pub(crate) fn triple(order: ByteOrder) -> &'static str {
+    if order == ByteOrder::Big { "tce-tut-llvm" } else { "tcele-tut-llvm" }
+}
+
+pub(crate) fn key(llvm: &Llvm, sources: &[Source]) -> CacheKey {
     sources.iter().fold(llvm.key().with(CXX_FLAGS.join(" ")), |key, (name, text)| key.with(name).with(text))
 }
 
-fn write(folder: &Path, sources: &[Source]) -> Result<(), Diagnostic> {
+pub(crate) fn write(folder: &Path, sources: &[Source]) -> Result<(), Diagnostic> {
     sources.iter().try_for_each(|(name, text)| write_atomic(folder.join(name), text))
 }
 
-fn precompile(llvm: &Llvm, folder: &Path) -> Result<(), Diagnostic> {
-    write(folder, &HEADERS)?;
-    // Reading the intrinsics of LLVM's own targets would take nine tenths of TableGen's time.
+/// Reading the intrinsics of LLVM's own targets would take nine tenths of TableGen's time.
+fn trim_intrinsics(llvm: &Llvm, folder: &Path) -> Result<(), Diagnostic> {
     let original = llvm.prefix().join("include/llvm/IR/Intrinsics.td");
     let text = fs::read_to_string(&original).map_err(|error| Diagnostic::io("read", &original, &error))?;
     let kept: Vec<_> = text.lines().filter(|line| !line.starts_with("include \"llvm/IR/Intrinsics")).collect();
     let trimmed = folder.join("llvm/IR");
     fs::create_dir_all(&trimmed).map_err(|error| Diagnostic::io("create", &trimmed, &error))?;
-    write_atomic(trimmed.join("Intrinsics.td"), kept.join("\n"))?;
-
-    let tools = Tools { llvm, header: folder };
-    let tables = [("-gen-register-info", "Registers.inc"), ("-gen-instr-info", "FixedInstructions.inc")];
-    tools.generate(folder, "Tram.td", &tables)?;
-    let mut compile = tools.command("clang++", folder);
-    compile.args(CXX_FLAGS).args(["-fpch-instantiate-templates", "-x", "c++-header", "Tram.h", "-o", "Tram.pch"]);
-    Llvm::run(&mut compile).map(drop)
+    write_atomic(trimmed.join("Intrinsics.td"), kept.join("\n"))
 }
 
-struct Tools<'a> {
+/// Compiles with a precompiled header.
+#[derive(Clone)]
+pub(crate) struct Tools<'a> {
     llvm: &'a Llvm,
-    /// The cache entry of the precompiled header.
-    header: &'a Path,
+    cache: &'a Cache,
+    /// What the header is made of.
+    headers: Vec<Source<'static>>,
+    /// The cache entries that hold those. The last has the precompiled one.
+    folders: Vec<PathBuf>,
 }
 
-impl Tools<'_> {
+impl<'a> Tools<'a> {
+    pub fn new(llvm: &'a Llvm, cache: &'a Cache) -> Result<Self, Diagnostic> {
+        Self { llvm, cache, headers: Vec::new(), folders: Vec::new() }.with_headers(&HEADERS, |tools, folder| {
+            trim_intrinsics(llvm, folder)?;
+            let tables = [("-gen-register-info", "Registers.inc"), ("-gen-instr-info", "FixedInstructions.inc")];
+            tools.generate(folder, "Tram.td", &tables)
+        })
+    }
+
+    /// With a header that includes the present one.
+    pub fn extended(&self, header: Source<'static>) -> Result<Self, Diagnostic> {
+        self.with_headers(&[header], |_, _| Ok(()))
+    }
+
+    /// Precompiles the first of these, after `prepare` has made what it includes.
+    fn with_headers(
+        &self,
+        added: &[Source<'static>],
+        prepare: impl FnOnce(&Self, &Path) -> Result<(), Diagnostic>,
+    ) -> Result<Self, Diagnostic> {
+        let headers = [&self.headers, added].concat();
+        let with = |folder: &Path| Self {
+            headers: headers.clone(),
+            folders: [&self.folders[..], &[folder.into()]].concat(),
+            ..*self
+        };
+        // A precompiled header names its sources by absolute path, so it does not survive a move of the cache.
+        let key = key(self.llvm, &headers).with(self.cache.root().as_os_str().as_encoded_bytes());
+        let entry = self.cache.get_or_build("plugin-header", &key, |folder| {
+            write(folder, added)?;
+            prepare(&with(folder), folder)?;
+            let mut compile = with(folder).command("clang++", folder);
+            compile.args(CXX_FLAGS).args([
+                "-fpch-instantiate-templates",
+                "-x",
+                "c++-header",
+                added[0].0,
+                "-o",
+                PRECOMPILED,
+            ]);
+            Llvm::run(&mut compile).map(drop)
+        })?;
+        Ok(with(&entry))
+    }
+
+    /// The objects of fixed files, each from the cache if it is there.
+    pub fn objects(&self, sources: &[Source]) -> Result<Vec<PathBuf>, Diagnostic> {
+        let object = |&source: &Source| {
+            let included = source.1.contains(VECTORISE.0).then_some(VECTORISE);
+            let files = Vec::from_iter([source].into_iter().chain(included));
+            let key = key(self.llvm, &[&self.headers[..], &files].concat());
+            let entry = self.cache.get_or_build("plugin-glue", &key, |folder| {
+                write(folder, &files)?;
+                self.compile(folder, source.0)
+            })?;
+            Ok(entry.join("object.o"))
+        };
+        in_parallel(sources, object).into_iter().collect()
+    }
+
+    /// Makes the plugin in a folder from TableGen's `tables` of a description, the `source` that includes them, and
+    /// the fixed objects.
+    pub fn link(
+        &self,
+        folder: &Path,
+        description: &str,
+        tables: &[(&str, &str)],
+        source: &str,
+        objects: &[PathBuf],
+    ) -> Result<(), Diagnostic> {
+        self.generate(folder, description, tables)?;
+        self.compile(folder, source)?;
+        let mut link = self.llvm.tool("ld.lld");
+        link.current_dir(folder).args(["-shared", "--eh-frame-hdr", "-Bsymbolic", "-x", "-o", PLUGIN]);
+        Llvm::run(link.arg("object.o").args(objects))?;
+        for name in tables.iter().map(|&(_, name)| name).chain(["object.o"]) {
+            let _ = fs::remove_file(folder.join(name));
+        }
+        Ok(())
+    }
+
     fn command(&self, tool: &str, folder: &Path) -> Command {
         let mut command = self.llvm.tool(tool);
-        command.current_dir(folder).arg("-I").arg(self.header).arg("-I").arg(self.llvm.prefix().join("include"));
+        for include in self.folders.iter().chain([&self.llvm.prefix().join("include")]) {
+            command.arg("-I").arg(include);
+        }
+        command.current_dir(folder);
         command
     }
 
@@ -176,10 +260,8 @@ impl Tools<'_> {
     fn compile(&self, folder: &Path, source: &str) -> Result<(), Diagnostic> {
         let mut command = self.command("clang++", folder);
         // The cache checks contents; clang would check file times, which a restored cache does not keep.
-        command
-            .args(CXX_FLAGS)
-            .args(["-Xclang", "-fno-validate-pch", "-include-pch"])
-            .arg(self.header.join("Tram.pch"));
+        command.args(CXX_FLAGS).args(["-Xclang", "-fno-validate-pch", "-include-pch"]);
+        command.args(self.folders.last().map(|header| header.join(PRECOMPILED)));
         Llvm::run(command.args(["-c", source, "-o", "object.o"])).map(drop)
     }
 }

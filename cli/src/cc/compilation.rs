@@ -5,7 +5,10 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use tram_adf::Machine;
-use tram_compiler::{Compiled, Driver, Effort, OptLevel, Options, Pass, Platform, Profile, Profiling, Sources};
+use tram_compiler::{
+    Compiled, Driver, Effort, Executable, OptLevel, Options, Pass, Platform, Profile, Profiling, Sources,
+};
+use tram_isa::Isa;
 use tram_osal::{ByteOrder, Opset};
 use tram_support::{Diagnostic, Files, OutputKind, write_atomic};
 
@@ -88,6 +91,12 @@ impl CompileArgs {
         Ok(platform)
     }
 
+    pub(super) fn table_platform(&self, isa: &Isa) -> anyhow::Result<Platform> {
+        let platform = Platform::of_table(isa)?;
+        self.check_assumptions(&platform)?;
+        Ok(platform)
+    }
+
     fn check_assumptions(&self, platform: &Platform) -> Result<(), Diagnostic> {
         let failed = self.assume.iter().find_map(|assumption| match assumption {
             Assumption::Little => (platform.byte_order() != ByteOrder::Little).then_some("little-endian"),
@@ -128,12 +137,7 @@ impl CompileArgs {
         files.read(&sources.files)?;
         let mut options = Options::new(sources);
         if self.verbose || self.disable_internalize || !self.assume.is_empty() {
-            let platform = self.platform(Some(machine), opset)?;
-            self.verbose.then(|| super::answers::version(Some(&platform)).map(report::note)).transpose()?;
-            if self.disable_internalize {
-                let globals = Driver::new(&platform, &options.sources)?.globals()?;
-                options.sources.dumped.extend(globals);
-            }
+            self.apply_platform(&self.platform(Some(machine), opset)?, &mut options.sources)?;
         }
         options.sources.profiling = match &self.profile_use[..] {
             _ if has_probes => Profiling::Probe,
@@ -166,6 +170,43 @@ impl CompileArgs {
             report::note(compiled.account());
         }
         Ok(compiled)
+    }
+
+    /// The same for an instruction table.
+    pub fn compile_for_table(&self, isa: &Isa, sources: Sources, files: &mut Files) -> anyhow::Result<Executable> {
+        let for_machines = [
+            ("--profile-use", !self.profile_use.is_empty()),
+            ("--report", self.report),
+            ("--skip-pass", !self.skip_pass.is_empty()),
+            ("--dump-after", !self.dump_after.is_empty()),
+            ("--interface", self.interface.interface().is_some()),
+            ("--map", self.placement.map.is_some()),
+            ("placing data", self.placement.placement() != Default::default()),
+        ];
+        if let Some((option, _)) = for_machines.iter().find(|(_, is_given)| *is_given) {
+            let refusal = Diagnostic::error("unsupported", format!("{option} is for transport-triggered machines"));
+            return Err(refusal.with_remedy("leave it out with --isa").into());
+        }
+        files.read(&sources.files)?;
+        let mut options = Options::new(sources);
+        if self.verbose || self.disable_internalize || !self.assume.is_empty() {
+            self.apply_platform(&self.table_platform(isa)?, &mut options.sources)?;
+        }
+        (options.inline_threshold, options.unroll_threshold) = (self.inline_threshold, self.unroll_threshold);
+        let executable = tram_compiler::compile_for_table(isa, &options)?;
+        files.read(&executable.inputs)?;
+        report::diagnostics(&executable.warnings);
+        Ok(executable)
+    }
+
+    /// Does what the options ask that needs clang.
+    fn apply_platform(&self, platform: &Platform, sources: &mut Sources) -> anyhow::Result<()> {
+        self.verbose.then(|| super::answers::version(Some(platform)).map(report::note)).transpose()?;
+        if self.disable_internalize {
+            let globals = Driver::new(platform, sources)?.globals()?;
+            sources.dumped.extend(globals);
+        }
+        Ok(())
     }
 }
 

@@ -2,7 +2,6 @@
 
    The simulator knows the procedures `__tram_service_NAME` by their names. When one is entered, it serves the request
    that the argument points to, and puts the result into its first word. On hardware that word stays NO_SERVICE. */
-#ifndef __TRAM_ISA__
 #include "services.h"
 
 #define SERVICE(name)                                                                                                  \
@@ -47,4 +46,3 @@ long __tram_mkdir(const char *path) { ASK(mkdir, (long)path); }
 long __tram_rmdir(const char *path) { ASK(rmdir, (long)path); }
 long __tram_status(long descriptor, long kind_and_size[2]) { ASK(status, descriptor, (long)kind_and_size); }
 long __tram_clock(long which, long time[2]) { ASK(clock, which, (long)time); }
-#endif

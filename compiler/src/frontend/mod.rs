@@ -28,6 +28,7 @@ mod program;
 mod registers;
 mod requests;
 mod state;
+mod table;
 mod tools;
 mod vectors;
 
@@ -48,6 +49,8 @@ pub use options::{Language, Linking, OptLevel, Sources, Tuning, Vectorising};
 pub use parts::{find_library, level_of_objects};
 pub(crate) use placement::{placement_options, unplaced};
 pub use platform::Platform;
+pub(crate) use table::compile as compile_for_table;
+pub use table::{Executable, check_table};
 use tools::Tools;
 use tram_ir as ir;
 use tram_target::{Memory, RegisterClass, Target};
@@ -118,14 +121,19 @@ pub(crate) fn translate(request: Request) -> Result<Translated, Diagnostics> {
 
 /// All that decides a translation, but for the macros and the contents of headers. Buses and registers do not.
 fn key(request: Request, tools: &Tools, library: &Library) -> CacheKey {
+    let key = sources_key(request.sources, request.tuning, tools, library);
+    vectors::key(request, key.with(tools::machine_options(request.target).concat()))
+}
+
+/// The part of that which is not about a machine.
+fn sources_key(sources: &Sources, tuning: &Tuning, tools: &Tools, library: &Library) -> CacheKey {
     let key = tools.key().with(library.headers().as_os_str().as_encoded_bytes());
     let key = key.with(include_str!("clang.rs")).with(include_str!("inputs.rs")).with(include_str!("keep.rs"));
     let key = key.with(include_str!("registers.rs"));
     let key = key.with(include_str!("halves.rs")).with(include_str!("link.rs")).with(include_str!("archive.rs"));
     let key = key.with(include_str!("parts.rs")).with(include_str!("module_text.rs")).with(include_str!("object.rs"));
-    let key = vectors::key(request, key.with(tools::machine_options(request.target).concat()));
-    let contents = request.sources.files.iter().filter(|file| file.is_file()).flat_map(std::fs::read);
-    contents.fold(key.with(format!("{:?}", (request.sources, request.tuning))), CacheKey::with)
+    let contents = sources.files.iter().filter(|file| file.is_file()).flat_map(std::fs::read);
+    contents.fold(key.with(format!("{:?}", (sources, tuning))), CacheKey::with)
 }
 
 fn run_tools(request: Request, clang: &Clang, tools: &Tools) -> Result<(Translation, Inputs), Diagnostics> {

@@ -7,12 +7,12 @@ use std::sync::OnceLock;
 
 use tram_support::{Cache, CacheKey, Diagnostic, Source, write_atomic};
 use tram_target::Target;
-use tram_tgen::{Backend, Llvm};
+use tram_tgen::{Llvm, Plugin};
 
 use super::accesses::whole_accesses;
 use super::library::Member;
 use super::vectors::Vectoriser;
-use super::{OptLevel, Request, Tuning, clang};
+use super::{OptLevel, Request, Sources, Tuning, clang};
 use crate::{Profiling, VectorReport};
 
 const OPT_OPTIONS: [&str; 8] = [
@@ -41,12 +41,12 @@ const FIRST_PASSES: &str = "tram-close,function(ee-instrument),internalize,tram-
 pub(super) struct Tools<'a> {
     pub llvm: &'a Llvm,
     cache: &'a Cache,
-    backend: &'a Backend,
+    backend: &'a dyn Plugin,
     plugin: OnceLock<Result<PathBuf, Diagnostic>>,
 }
 
 impl<'a> Tools<'a> {
-    pub fn new(llvm: &'a Llvm, cache: &'a Cache, backend: &'a Backend) -> Self {
+    pub fn new(llvm: &'a Llvm, cache: &'a Cache, backend: &'a dyn Plugin) -> Self {
         Self { llvm, cache, backend, plugin: OnceLock::new() }
     }
 
@@ -62,19 +62,8 @@ impl<'a> Tools<'a> {
 
     /// The listing of the linked program.
     pub fn select_program(&self, linked: &Path, request: Request, scratch: &Path) -> Result<String, Diagnostic> {
-        let (level, thresholds) = match request.sources.level {
-            // clang has marked the program's own functions to be left alone.
-            OptLevel::O0 | OptLevel::O1 => ("O1", vec!["-disable-loop-unrolling".to_owned()]),
-            OptLevel::O2 => ("O2", thresholds(request.tuning)),
-            OptLevel::O3 => ("O3", thresholds(request.tuning)),
-            OptLevel::Os => ("Os", Vec::new()),
-        };
-        let passes = format!("{FIRST_PASSES},default<{level}>");
-        let public = request.sources.observed().map(String::as_str).chain(["_start"]);
-        let mut options: Vec<_> = public.map(|name| format!("-internalize-public-api-list={name}")).collect();
-        options.extend(request.sources.observed().map(|name| format!("-tram-keep={name}")));
+        let (passes, mut options) = whole_program(request.sources, request.tuning, "_start");
         options.extend(machine_options(request.target));
-        options.extend(thresholds.into_iter().chain(request.tuning.opt_options.iter().cloned()));
         match &request.sources.profiling {
             Profiling::None => {}
             Profiling::Probe => options.push("-tram-probes".into()),
@@ -105,11 +94,16 @@ impl<'a> Tools<'a> {
 
     /// The listing of one member of the library.
     pub fn select_member(&self, member: &Member) -> Result<String, Diagnostic> {
-        let key = self.key().with(member.bitcode.as_os_str().as_encoded_bytes());
+        self.compile_member(member, &format!(",{LAST_PASS}"), &[])
+    }
+
+    /// What `llc`, with these options, makes of one member of the library, after the usual passes and `later` ones.
+    pub fn compile_member(&self, member: &Member, later: &str, options: &[String]) -> Result<String, Diagnostic> {
+        let key = self.key().with(member.bitcode.as_os_str().as_encoded_bytes()).with(options.join(" "));
         let select = |folder: &Path| {
-            let (passes, optimised) = (format!("tram-answer,default<O2>,{LAST_PASS}"), folder.join("member.bc"));
+            let (passes, optimised) = (format!("tram-answer,default<O2>{later}"), folder.join("member.bc"));
             self.optimise(&member.bitcode, &passes, &[NO_VECTORS.into()], &optimised)?;
-            self.select(&optimised, &[], &folder.join("member.txt"))
+            self.select(&optimised, options, &folder.join("member.txt"))
         };
         read(&self.cache.get_or_build("library-listing", &key, select)?.join("member.txt"))
     }
@@ -123,7 +117,7 @@ impl<'a> Tools<'a> {
     }
 
     /// Runs `llc`, and removes its input.
-    fn select(&self, optimised: &Path, options: &[String], to: &Path) -> Result<(), Diagnostic> {
+    pub fn select(&self, optimised: &Path, options: &[String], to: &Path) -> Result<(), Diagnostic> {
         Llvm::run(self.command("llc")?.args(options).arg(optimised).arg("-o").arg(to)).map_err(refusal)?;
         std::fs::remove_file(optimised).map_err(|error| Diagnostic::io("remove", optimised, &error))
     }
@@ -135,6 +129,23 @@ impl<'a> Tools<'a> {
         command.arg(load).arg(format!("-mtriple={}", self.backend.triple())).arg("-disable-verify");
         Ok(command)
     }
+}
+
+/// The passes and the options with which `opt` optimises a linked program that starts at `entry`.
+pub(super) fn whole_program(sources: &Sources, tuning: &Tuning, entry: &str) -> (String, Vec<String>) {
+    let (level, thresholds) = match sources.level {
+        // clang has marked the program's own functions to be left alone.
+        OptLevel::O0 | OptLevel::O1 => ("O1", vec!["-disable-loop-unrolling".to_owned()]),
+        OptLevel::O2 => ("O2", thresholds(tuning)),
+        OptLevel::O3 => ("O3", thresholds(tuning)),
+        OptLevel::Os => ("Os", Vec::new()),
+    };
+    let passes = format!("{FIRST_PASSES},default<{level}>");
+    let public = sources.observed().map(String::as_str).chain([entry]);
+    let mut options: Vec<_> = public.map(|name| format!("-internalize-public-api-list={name}")).collect();
+    options.extend(sources.observed().map(|name| format!("-tram-keep={name}")));
+    options.extend(thresholds.into_iter().chain(tuning.opt_options.iter().cloned()));
+    (passes, options)
 }
 
 /// Tells the plugin which operations have effects, which numerical ids stand for one memory, and which other spaces
@@ -160,7 +171,8 @@ pub(super) fn machine_options(target: &Target) -> Vec<String> {
 
 /// The fault of the program for which the plugin stopped a tool (see `refuse` in `Prepare.cpp`), or else the failure.
 fn refusal(failure: Diagnostic) -> Diagnostic {
-    const CODES: [&str; 5] = ["asm-operands", "c", "space-mismatch", "symbol-ambiguous", "unsupported"];
+    const CODES: [&str; 6] =
+        ["asm-operands", "c", "operation-missing", "space-mismatch", "symbol-ambiguous", "unsupported"];
     let field =
         |name: &str| failure.message.lines().find_map(|line| line.trim_start().strip_prefix(name)?.strip_prefix(": "));
     let code = CODES.into_iter().find(|&code| field("refused") == Some(code));

@@ -19,7 +19,7 @@ pub(super) use cxx::CXX_OPTIONS;
 pub use cxx::find_libstdcxx;
 use cxx::{Libstdcxx, UNITS, is_cxx_name};
 pub use layout::find_newlib;
-use layout::{HEAP, Newlib, RUNTIME, lay_out};
+use layout::{HEAP, Newlib, RUNTIME, SERVICES, lay_out};
 
 /// Before a name, this asks for the library's function as LLVM would get it. See `math/errors.c`.
 pub(super) const PLAIN: &str = "__tram_plain_";
@@ -77,6 +77,8 @@ pub(super) struct Library<'a> {
     folder: PathBuf,
     /// The files that may define each name, in order of preference.
     index: HashMap<String, Vec<String>>,
+    /// The files that are for the other kind of processor.
+    unfit: &'static [&'static str],
 }
 
 impl<'a> Library<'a> {
@@ -93,7 +95,12 @@ impl<'a> Library<'a> {
         for (name, file) in text.lines().filter_map(|line| line.split_once(' ')) {
             index.entry(name.to_owned()).or_default().push(file.to_owned());
         }
-        Ok(Self { llvm, cache, layout, newlib, libstdcxx, folder, index })
+        Ok(Self { llvm, cache, layout, newlib, libstdcxx, folder, index, unfit: SERVICES[1] })
+    }
+
+    /// The library for an instruction table, whose services are system calls.
+    pub fn on_linux(self) -> Self {
+        Self { unfit: SERVICES[0], ..self }
     }
 
     pub fn headers(&self) -> PathBuf {
@@ -144,8 +151,9 @@ impl<'a> Library<'a> {
 
     /// The member that defines `name`.
     fn find(&self, name: &str) -> Result<Option<Member>, Diagnostic> {
+        let is_fit = |file: &&str| !self.unfit.contains(file);
         let units = UNITS.iter().map(|&(file, _)| file).filter(|_| is_cxx_name(name));
-        for file in self.index.get(name).into_iter().flatten().map(String::as_str).chain(units) {
+        for file in self.index.get(name).into_iter().flatten().map(String::as_str).filter(is_fit).chain(units) {
             let member = self.member(file)?;
             // A file of newlib that the runtime replaces in part would not share its state with the replacement.
             let is_replaced = is_newlib(file) && member.symbols.defined.iter().any(|name| self.is_in_runtime(name));
