@@ -196,7 +196,7 @@ impl Simulator {
             return Err(error(format!("the value at byte {} has more than {bits} bits", index * shifts.len())));
         }
         (area.address..).zip(maus).for_each(|(address, value)| memory.set_mau(address, value));
-        Ok(())
+        self.note_written(area.address as u32..(area.address + size) as u32).map_err(error)
     }
 
     /// Where each byte of a MAU in a file lies in its value.

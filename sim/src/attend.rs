@@ -14,6 +14,9 @@ use crate::{Cause, Simulator};
 pub(crate) enum Errand {
     /// A service, with the address of its operands.
     Request(Request, u64),
+    SystemCall,
+    /// Stores of a table's program that may have hit its code.
+    Stores,
 }
 
 impl Simulator {
@@ -22,20 +25,26 @@ impl Simulator {
         loop {
             let Self { machine, code, core, jit, .. } = self;
             let was_waiting = core.state.waits > 0;
-            match jit {
+            let outcome = match jit {
                 _ if was_waiting => {
                     let cycles = core.state.waits.min(limit - core.state.cycle);
                     core.state.wait(cycles);
                     *core.counts.waits.entry(core.state.waiter).or_default() += cycles;
                     core.host.waited += cycles;
+                    Ok(())
                 }
-                Some(jit) if limit - core.state.cycle > 1 => jit.run(core, machine, code, limit)?,
-                _ => _ = core.interpret::<false>(machine, code, limit)?,
+                Some(jit) if limit - core.state.cycle > 1 => jit.run(core, machine, code, limit),
+                _ => core.interpret::<false>(machine, code, limit).map(drop),
+            };
+            if let Err(failure) = outcome {
+                self.recover(failure)?;
+                continue;
             }
             let held = self.core.state.held.take();
             if let Some(address) = held {
                 self.attend(address, output).map_err(|cause| Box::new((address, cause.after_cycle())))?;
             }
+            self.pass_gap();
             let goes_on = (was_waiting || held.is_some()) && !self.is_finished() && self.cycles() < limit;
             if !goes_on || self.code.packed.pauses_at(self.pc()) {
                 return Ok(());
@@ -56,6 +65,8 @@ impl Simulator {
         }
         match state.errand.take() {
             Some(Errand::Request(request, operands)) => self.serve_request(request, operands, output),
+            Some(Errand::SystemCall) => self.system_call(output),
+            Some(Errand::Stores) => self.attend_stores(),
             None => Ok(()),
         }
     }

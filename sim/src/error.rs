@@ -35,6 +35,8 @@ pub struct Fault {
     pub cycle: u64,
     /// The address of the instruction at fault.
     pub address: u32,
+    /// Whether that counts bytes, as a table's do, and not instructions.
+    pub counts_bytes: bool,
     /// That instruction's text.
     pub instruction: Box<str>,
     /// Its procedure and source line, as far as they are known.
@@ -47,7 +49,8 @@ pub struct Fault {
 impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let gap = if self.place.is_empty() { "" } else { " " };
-        write!(f, "cycle {}, instruction {}{gap}{}", self.cycle, self.address, self.place)
+        let address = if self.counts_bytes { format!("{:#x}", self.address) } else { self.address.to_string() };
+        write!(f, "cycle {}, instruction {address}{gap}{}", self.cycle, self.place)
     }
 }
 
@@ -103,6 +106,9 @@ pub enum Cause {
     /// Control left the program.
     #[error("control goes to {0}, outside the program")]
     JumpOutside(i64),
+    /// Control went to an address at which a table's program may run nothing.
+    #[error("control goes to {0:#x}, where the program has no code")]
+    NoCode(u32),
     /// A hardware loop cannot start.
     #[error("bad hardware loop: {0}")]
     HardwareLoop(&'static str),

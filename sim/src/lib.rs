@@ -42,6 +42,7 @@ mod simulator;
 mod state;
 mod statistics;
 mod step;
+mod table;
 mod trace;
 
 pub use area::Area;

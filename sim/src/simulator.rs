@@ -14,6 +14,7 @@ use crate::interpreter::Core;
 use crate::jit::Jit;
 use crate::state::{Counts, State};
 use crate::step::Code;
+use crate::table::Table;
 use crate::{Cause, Fault, LoadError, Number, memory};
 
 /// Output is passed on after at most this many cycles, which bounds what is held back.
@@ -80,6 +81,7 @@ pub struct Simulator {
     pub(crate) core: Core,
     pub(crate) has_faulted: bool,
     pub(crate) jit: Option<Jit>,
+    pub(crate) table: Option<Box<Table>>,
 }
 
 impl Simulator {
@@ -118,7 +120,15 @@ impl Simulator {
             Engine::EagerJit => Jit::new(&code, true),
             Engine::Interpreter => None,
         };
-        Ok(Self { machine: machine.clone(), program: program.clone(), code, core, has_faulted: false, jit })
+        Ok(Self {
+            machine: machine.clone(),
+            program: program.clone(),
+            code,
+            core,
+            has_faulted: false,
+            jit,
+            table: None,
+        })
     }
 
     /// Runs until the program ends or [`cycles`](Self::cycles) reaches `limit`, writing what it prints to `output`.
@@ -157,10 +167,9 @@ impl Simulator {
     }
 
     fn describe(&self, address: u32, cycle: u64, cause: Cause) -> Fault {
-        let instruction = self.program.instructions.get(address as usize);
-        let instruction = instruction.map(|instruction| self.program.disassemble(instruction, &self.machine));
-        let (instruction, place) = (instruction.unwrap_or_default().into(), self.place(address).into());
-        Fault { cycle, address, instruction, place, cause }
+        let (instruction, place) = (self.instruction_text(address).into(), self.place(address).into());
+        let bytes = self.table_address(address);
+        Fault { cycle, address: bytes.unwrap_or(address), counts_bytes: bytes.is_some(), instruction, place, cause }
     }
 
     /// The procedure and the source line of an instruction, as in `in main at hello.c:3`; empty if neither is known.

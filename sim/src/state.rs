@@ -7,6 +7,7 @@ use tram_adf::{OperationId, UnitId};
 use crate::attend::Errand;
 use crate::debugger::Frames;
 use crate::step::{Code, NOWHERE, Role, Slot};
+use crate::table::Process;
 
 /// There are at least this many slots, so that any 16-bit number names one. The host supplies only those in use.
 pub(crate) const NEAR: usize = 1 << 16;
@@ -35,6 +36,8 @@ pub(crate) struct State {
     /// The wait states that come before the next instruction, and the instruction that they are for.
     pub waits: u64,
     pub waiter: u32,
+    /// Empty unless the program is a table's.
+    pub process: Process,
     /// Kept only under the debugger.
     pub frames: Option<Frames>,
 }
@@ -84,6 +87,7 @@ impl State {
             errand: None,
             waits: 0,
             waiter: 0,
+            process: Process::default(),
             frames: None,
         }
     }
@@ -185,6 +189,10 @@ pub(crate) struct Counts {
 
 impl Counts {
     pub fn new(code: &Code) -> Self {
-        Self { instructions: vec![0; code.starts.len()], guards: vec![0; code.counters.len()], waits: BTreeMap::new() }
+        Self {
+            instructions: vec![0; code.len() as usize],
+            guards: vec![0; code.counters.len()],
+            waits: BTreeMap::new(),
+        }
     }
 }

@@ -65,7 +65,7 @@ impl Simulator {
         let units = machine.units.iter().zip(&triggers);
         let files = machine.files.iter_enumerated().filter(|(_, file)| !file.is_immediate());
         let contents = |id, size| (0..size).map(|index| self.number(Endpoint::Register(id, index)).into()).collect();
-        Statistics {
+        let mut statistics = Statistics {
             version: 1,
             cycles: self.cycles(),
             wait_cycles: self.core.counts.waits.values().sum(),
@@ -78,7 +78,9 @@ impl Simulator {
             bus_moves: machine.buses.iter().map(|bus| bus.name.clone()).zip(bus_moves).collect(),
             unit_operations: units.map(|(unit, counts)| (unit.name.clone(), counts.iter().sum())).collect(),
             registers: files.map(|(id, file)| (file.name.clone(), contents(id, file.size))).collect(),
-        }
+        };
+        self.count_instructions(&mut statistics);
+        statistics
     }
 
     /// How often a move of the instruction at this address was made.

@@ -189,8 +189,10 @@ pub(crate) enum Step {
         to: Slot,
         from: Slot,
     },
+    /// Takes effect after `wait` more cycles.
     Jump {
         target: Slot,
+        wait: u32,
     },
     Loop {
         iterations: Slot,
@@ -212,6 +214,17 @@ pub(crate) enum Step {
     Ask {
         request: Request,
         operands: Slot,
+    },
+    /// Makes a table's system call, once the cycle has ended.
+    SystemCall,
+    /// Has a store of so many bytes looked into, once the cycle has ended.
+    Suspect {
+        address: Slot,
+        size: u32,
+    },
+    /// Fails, because no instruction of a table is listed at this address.
+    Lack {
+        address: Slot,
     },
 
     /// Ends the cycle, and the run too if the instruction is a final one.
@@ -356,6 +369,8 @@ pub(crate) struct Code {
     pub packed: Packed,
     /// The first step of each instruction.
     pub starts: Vec<u32>,
+    /// If more instructions may be added during the run, the most that there can be.
+    pub capacity: u32,
     /// By address.
     pub departures: Vec<Departure>,
     pub roles: Vec<Role>,
@@ -380,9 +395,25 @@ pub(crate) struct Code {
 }
 
 impl Code {
-    /// The number of instructions.
+    /// The number of instructions, with those that may yet be added.
     pub fn len(&self) -> u32 {
-        self.starts.len() as u32
+        self.capacity.max(self.starts.len() as u32)
+    }
+
+    /// Packs the instructions that have been added.
+    pub fn pack_new(&mut self) {
+        let mut packed = std::mem::take(&mut self.packed);
+        packed.extend(self);
+        self.packed = packed;
+    }
+
+    /// Keeps only so many instructions.
+    pub fn truncate(&mut self, count: u32) {
+        if let Some(&start) = self.starts.get(count as usize) {
+            self.steps.truncate(start as usize);
+            self.starts.truncate(count as usize);
+            self.packed.truncate(count);
+        }
     }
 
     /// The slots of a `LoadRun` or a `StoreRun`.

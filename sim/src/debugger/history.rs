@@ -93,5 +93,6 @@ impl History {
         core.counts.clone_from(&checkpoint.counts);
         core.host.restore(&checkpoint.host);
         simulator.has_faulted = false;
+        simulator.relist();
     }
 }

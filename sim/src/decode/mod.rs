@@ -19,9 +19,10 @@ use crate::services::request::Request;
 use crate::step::{Code, Departure, HostCall, Layout, Role, Service, Slot, Step, Test, mask};
 use crate::{LoadError, Number};
 use operation::Bound;
+pub(crate) use operation::intern;
 
 /// The most steps in a program. Every use of an operation is spelled out, so a huge DAG multiplies.
-const MOST_STEPS: usize = 1 << 24;
+pub(crate) const MOST_STEPS: usize = 1 << 24;
 
 /// The most limbs in all registers and ports.
 const MOST_LIMBS: usize = 1 << 22;
@@ -140,6 +141,7 @@ impl<'a> Decoder<'a> {
             steps: Vec::new(),
             packed: Packed::default(),
             starts: Vec::new(),
+            capacity: 0,
             departures: Vec::new(),
             roles,
             layout: Layout { files, ports, end },
@@ -377,7 +379,7 @@ impl<'a> Decoder<'a> {
     }
 }
 
-fn allocate(roles: &mut Vec<Role>, role: Role) -> Slot {
+pub(crate) fn allocate(roles: &mut Vec<Role>, role: Role) -> Slot {
     roles.push(role);
     roles.len() as Slot - 1
 }
@@ -389,7 +391,7 @@ fn allocate_limbs(roles: &mut Vec<Role>, width: u32) -> Range<Slot> {
 }
 
 /// Appends steps that are taken only if the test passes.
-fn guard(into: &mut Vec<Step>, test: Option<Test>, steps: &[Step]) {
+pub(crate) fn guard(into: &mut Vec<Step>, test: Option<Test>, steps: &[Step]) {
     into.extend(test.filter(|_| !steps.is_empty()).map(|test| Step::Only { test, steps: steps.len() as u32 }));
     into.extend_from_slice(steps);
 }

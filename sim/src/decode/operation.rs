@@ -240,7 +240,7 @@ impl Decoder<'_> {
             }
             Primitive::Jump { link } => {
                 let condition = operands.get(1).map(|&condition| Test::of(self.settle(condition, phases)));
-                guard(&mut phases.work, condition, &[Step::Jump { target: a }]);
+                guard(&mut phases.work, condition, &[Step::Jump { target: a, wait: self.code.delay_slots }]);
                 if let Some(port) = self.machine.return_address().filter(|_| link) {
                     let to = self.code.layout.slot(port);
                     let point = u64::from(self.address) + u64::from(self.code.delay_slots) + 1;
@@ -289,7 +289,7 @@ pub(super) fn cannot_fail(node: &Node) -> bool {
 }
 
 /// The item's index in a short table.
-fn intern<T: PartialEq>(table: &mut Vec<T>, item: T) -> u32 {
+pub(crate) fn intern<T: PartialEq>(table: &mut Vec<T>, item: T) -> u32 {
     let index = table.iter().position(|known| *known == item).unwrap_or_else(|| {
         table.push(item);
         table.len() - 1

@@ -156,8 +156,8 @@ impl Core {
                     horizon = horizon.min(results.send(cycle, wait, to.into(), slots.get(from)))
                 }
                 Action::JumpIf { test, .. } if !slots.passes(test) => {}
-                Action::Jump { target } | Action::JumpIf { target, .. } => {
-                    let due = cycle + u64::from(code.delay_slots);
+                Action::Jump { target, wait } | Action::JumpIf { target, wait, .. } => {
+                    let due = cycle + u64::from(wait);
                     start_jump(jump, due, slots.get(target), state.pc)?;
                     horizon = horizon.min(due);
                 }

@@ -147,8 +147,8 @@ impl Core {
                 reserve(&mut state.reservations, machine, code, cycle, unit, operation)?
             }
             Step::Send { wait, to, from } => _ = state.results.send(cycle, wait, to, slot!(from)),
-            Step::Jump { target } => {
-                start_jump(&mut state.jump, cycle + u64::from(code.delay_slots), slot!(target), state.pc)?
+            Step::Jump { target, wait } => {
+                start_jump(&mut state.jump, cycle + u64::from(wait), slot!(target), state.pc)?
             }
             Step::Loop { iterations, length } => {
                 let first = cycle + u64::from(code.delay_slots);
@@ -161,6 +161,12 @@ impl Core {
                 }
             }
             Step::Host { call } => host.call(&code.calls[call as usize], cycle, slots, memories)?,
+            Step::SystemCall => (state.held, state.errand) = (Some(state.pc), Some(Errand::SystemCall)),
+            Step::Suspect { address, size } => {
+                state.process.suspects.push((slot!(address) as u32, size));
+                (state.held, state.errand) = (Some(state.pc), Some(Errand::Stores));
+            }
+            Step::Lack { address } => return Err(Cause::NoCode(slot!(address) as u32)),
             Step::HostStores { unit } => host.make_stores(unit, memories),
             Step::Ask { request, operands } => {
                 (state.held, state.errand) = (Some(state.pc), Some(Errand::Request(request, slot!(operands))))

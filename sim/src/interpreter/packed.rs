@@ -119,9 +119,11 @@ pub(super) enum Action {
     },
     Jump {
         target: Near,
+        wait: u32,
     },
     JumpIf {
         target: Near,
+        wait: u32,
         test: NearTest,
     },
     Call {
@@ -157,18 +159,32 @@ impl Packed {
             packed.actions.push(Action::Return);
             packed.routines.push(std::mem::take(&mut packed.actions));
         }
-        let ends = code.starts.iter().skip(1).map(|&start| start as usize).chain([code.steps.len()]);
-        for (&start, end) in code.starts.iter().zip(ends) {
-            packed.starts.push(packed.actions.len() as u32);
+        packed.extend(code);
+        packed
+    }
+
+    /// Packs the instructions that it does not have yet.
+    pub fn extend(&mut self, code: &Code) {
+        let ends =
+            code.starts.iter().skip(self.starts.len() + 1).map(|&start| start as usize).chain([code.steps.len()]);
+        for (&start, end) in code.starts[self.starts.len()..].iter().zip(ends) {
+            self.starts.push(self.actions.len() as u32);
             let (copies, taken) = leading(&code.steps[start as usize..end], as_copy);
-            packed.actions.push(Action::Next(copies));
-            packed.pack(&code.steps[..end - 1], start as usize + taken);
+            self.actions.push(Action::Next(copies));
+            self.pack(&code.steps[..end - 1], start as usize + taken);
             let is_final = matches!(code.steps[end - 1], Step::End { is_final: true });
             if is_final || end == code.steps.len() {
-                packed.actions.push(Action::End { is_final });
+                self.actions.push(Action::End { is_final });
             }
         }
-        packed
+    }
+
+    /// Keeps only so many instructions, which must be fewer than it has.
+    pub fn truncate(&mut self, count: u32) {
+        let mut dropped = self.actions.drain(self.starts[count as usize] as usize..);
+        let first = dropped.find_map(|action| if let Action::Plain { step, .. } = action { Some(step) } else { None });
+        self.plain.truncate(first.map_or(usize::MAX, |step| step as usize));
+        self.starts.truncate(count as usize);
     }
 
     /// Makes the interpreter return before these instructions, and no others.
@@ -242,8 +258,8 @@ fn leading_action(steps: &[Step]) -> Option<(Action, usize)> {
     Some(match *steps {
         _ if let (copies, count @ 1..) = leading(steps, as_copy) => (Action::Copy(copies), count),
         _ if let (lines, count @ 1..) = leading(steps, as_remember) => (Action::Remember(lines), count),
-        [Step::Only { test, steps: 1 }, Step::Jump { target }, ..] => {
-            (Action::JumpIf { target: near(target)?, test: near_test(test)? }, 2)
+        [Step::Only { test, steps: 1 }, Step::Jump { target, wait }, ..] => {
+            (Action::JumpIf { target: near(target)?, wait, test: near_test(test)? }, 2)
         }
         [Step::Load { kind, to, address }, Step::Send { wait, to: port, from }, ..] if from == to => {
             let ([to, address, port], wait) = (operands(to, address, port)?, wait.try_into().ok()?);
@@ -300,7 +316,7 @@ fn single_action(step: Step) -> Option<Action> {
         Step::Load { kind, to, address } => Action::Load { kind, to: near(to)?, address: near(address)? },
         Step::Store { kind, address, value } => Action::Store { kind, address: near(address)?, value: near(value)? },
         Step::Send { wait, to, from } => Action::Send { wait, to: near(to)?, from: near(from)? },
-        Step::Jump { target } => Action::Jump { target: near(target)? },
+        Step::Jump { target, wait } => Action::Jump { target: near(target)?, wait },
         Step::Routine { index } => Action::Call { routine: index },
         _ => return None,
     })

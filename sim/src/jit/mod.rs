@@ -47,6 +47,9 @@ const MOST_TARGETS: usize = 256;
 /// Compiling a cycle takes about as long as this many passages from one region to another.
 const PASSAGES_PER_CYCLE: u64 = 1024;
 
+/// The host's code is freed only as a whole, which is done after some of it has been forgotten this often.
+const MOST_FORGOTTEN: u32 = 1024;
+
 pub(crate) struct Jit {
     backend: Backend,
     hot: u32,
@@ -58,12 +61,16 @@ pub(crate) struct Jit {
     passages_per_cycle: u64,
     exits: Vec<Exit>,
     tallies: Vec<Tally>,
+    /// How often compiled code has been forgotten.
+    forgotten: u32,
 }
 
 /// What is known about each address, the one past the end included.
 struct Sites {
     all: Vec<Site>,
     warm: u32,
+    /// The instructions from this address on may be forgotten, so no region leads to them from an earlier one.
+    lasting: u32,
 }
 
 #[derive(Clone, Default)]
@@ -142,6 +149,9 @@ impl Sites {
     }
 
     fn note_transfer(&mut self, origin: u32, target: u32) {
+        if origin < self.lasting && target >= self.lasting {
+            return;
+        }
         let targets = &mut self.all[origin as usize].targets;
         if let (Err(index), ..MOST_TARGETS) = (targets.binary_search(&target), targets.len()) {
             targets.insert(index, target);
@@ -156,24 +166,51 @@ impl Sites {
 impl Jit {
     /// None if Cranelift cannot compile for this host.
     pub fn new(code: &Code, is_eager: bool) -> Option<Self> {
-        let mut all = vec![Site::default(); code.starts.len() + 1];
-        let instructions = code.steps.split_inclusive(|step| matches!(step, Step::End { .. }));
-        for (site, steps) in all.iter_mut().zip(instructions) {
-            site.is_interpreted =
-                steps.iter().any(|step| matches!(step, Step::End { is_final: true } | Step::Ask { .. }));
-        }
-        all[code.starts.len()].is_interpreted = true;
+        let mut all = vec![Site::default(); code.len() as usize + 1];
+        all[code.len() as usize].is_interpreted = true;
         let (hot, warm, passages_per_cycle) = if is_eager { (1, 0, 1) } else { (HOT, WARM, PASSAGES_PER_CYCLE) };
-        Some(Self {
+        let mut jit = Self {
             backend: Backend::new(is_eager || cfg!(debug_assertions))?,
             hot,
-            sites: Sites { all, warm },
+            sites: Sites { all, warm, lasting: code.starts.len() as u32 },
             scratch: Scratch::new(code),
             patience: 1,
             passages_per_cycle,
             exits: Vec::new(),
             tallies: Vec::new(),
-        })
+            forgotten: 0,
+        };
+        jit.adopt(code, 0);
+        Some(jit)
+    }
+
+    /// Takes in the instructions from this address on.
+    pub fn adopt(&mut self, code: &Code, first: u32) {
+        let start = code.starts.get(first as usize).map_or(code.steps.len(), |&start| start as usize);
+        let instructions = code.steps[start..].split_inclusive(|step| matches!(step, Step::End { .. }));
+        for (site, steps) in self.sites.all[first as usize..].iter_mut().zip(instructions) {
+            site.is_interpreted = matches!(steps[0], Step::SystemCall | Step::Lack { .. })
+                || steps.iter().any(|step| matches!(step, Step::End { is_final: true } | Step::Ask { .. }));
+        }
+    }
+
+    /// Forgets these instructions, which are all that have been added during the run. The counts must be settled.
+    pub fn forget(&mut self, core: &mut Core, code: &Code, addresses: std::ops::Range<u32>) {
+        let (first, sites) = (addresses.start, &mut self.sites.all[addresses.start as usize..addresses.end as usize]);
+        let was_compiled = sites.iter().any(|site| !site.versions.is_empty());
+        sites.fill(Site::default());
+        if !was_compiled {
+            return;
+        }
+        self.tallies.retain(|tally| tally.instructions.start < first);
+        self.exits.iter_mut().for_each(|exit| exit.links.retain(|link| link.0 < first));
+        self.forgotten += 1;
+        if self.forgotten >= MOST_FORGOTTEN
+            && let Some(fresh) = Self::new(code, self.hot == 1)
+        {
+            core.state.slots[code.roles.len()..].fill(0);
+            *self = fresh;
+        }
     }
 
     /// Runs until the program ends, is held or reaches the cycle `limit`. The counts are right only once they have

@@ -153,7 +153,7 @@ impl Simulator {
         let (input, folders) = (input.map(BufReader::new), Folders::open(&folders)?);
         self.core.host.services = Some(Services { arguments, input, folders, hides_clocks, ..Services::default() });
         self.core.host.errors = errors;
-        Ok(())
+        self.place_arguments()
     }
 
     /// Takes all surroundings away, so that the program runs as it does on hardware.

@@ -144,9 +144,9 @@ impl Translator<'_> {
                 let value = self.read(from);
                 self.launch(Pending::Result { wait, port: to }, Truth::ALWAYS, value);
             }
-            Step::Jump { target } => {
+            Step::Jump { target, wait } => {
                 self.forbid(|pending| matches!(pending, Pending::Jump { .. }));
-                let (wait, value) = (self.code.delay_slots, self.read(target));
+                let value = self.read(target);
                 let target = self.values.as_constant(value).map(|target| target as u32);
                 self.launch(Pending::Jump { wait, origin: address, target }, Truth::ALWAYS, value);
             }
