@@ -10,12 +10,12 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use rustyline::error::ReadlineError;
-use tram_sim::{Debugger, Engine, Simulator, Streams};
+use tram_sim::{Debugger, Engine};
 
 use crate::interrupt::Interrupt;
 use crate::report;
 use crate::sim::surroundings::SurroundingArgs;
-use crate::sim::{LoadArgs, ProgramArgs};
+use crate::sim::{LoadArgs, SubjectArgs};
 use commands::Console;
 
 /// Debug a program, forwards and backwards, at a console; `help` there lists the commands
@@ -23,7 +23,7 @@ use commands::Console;
 #[command(after_help = "Example:\n  tram debug -a quad hello.tceasm -e 'break main' -e continue")]
 pub struct Args {
     #[command(flatten)]
-    program: ProgramArgs,
+    program: SubjectArgs,
     #[command(flatten)]
     loads: LoadArgs,
     #[command(flatten)]
@@ -40,11 +40,9 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let (machine, opset, program) = args.program.load()?;
-    let mut files = args.program.inputs(&opset, &program)?;
+    let (subject, mut files) = args.program.load()?;
     files.read(args.loads.paths().chain(&args.script))?;
-    let mut simulator =
-        Simulator::with_streams(&machine, &opset, &program, Engine::Interpreter, Streams::Among(&mut files))?;
+    let mut simulator = subject.simulator(Engine::Interpreter, &mut files)?;
     // Only a batch takes no commands from standard input.
     args.surroundings.apply(&mut simulator, &mut files, args.batch)?;
     args.loads.apply(&mut simulator)?;

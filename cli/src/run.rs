@@ -8,7 +8,7 @@ use tram_support::{AtomicFile, OutputKind};
 
 use crate::cc::{self, CompileArgs};
 use crate::machine_args::MachineArgs;
-use crate::sim::{self, SimArgs};
+use crate::sim::{self, SimArgs, Subject};
 
 /// Compile C and simulate it, and exit with the program's status
 #[derive(clap::Args)]
@@ -45,5 +45,6 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         let Some((path, file)) = profile else { return Ok(()) };
         file.finish(compiled.probes.profile(&simulator.profile().moves).to_json(&path)?)
     };
-    sim::simulate(&args.simulation, &machine, &opset, &compiled.program, &mut files, write_profile)
+    let subject = Subject::Machine(Box::new((machine, opset, compiled.program.clone())));
+    sim::simulate(&args.simulation, &subject, &mut files, write_profile)
 }

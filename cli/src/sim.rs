@@ -2,6 +2,7 @@
 
 mod output;
 mod progress;
+mod subject;
 pub mod surroundings;
 pub mod tables;
 mod traces;
@@ -14,7 +15,7 @@ use tram_adf::Machine;
 use tram_osal::Opset;
 use tram_program::Program;
 use tram_program::encoding::{Compression, Encoding};
-use tram_sim::{Area, Cause, Engine, Fault, Simulator, Statistics, Stop, Streams};
+use tram_sim::{Area, Cause, Engine, Fault, Simulator, Statistics, Stop};
 use tram_support::{AtomicFile, Diagnostic, Diagnostics, Files, OutputKind, grouped, microseconds, read_bytes};
 
 use crate::hdl::DictionaryArgs;
@@ -23,6 +24,7 @@ use crate::opset_args::OpsetArgs;
 use crate::{interrupt, output_args, report};
 pub use output::ProgramOutput;
 pub use progress::Progress;
+pub use subject::{Subject, SubjectArgs};
 use surroundings::SurroundingArgs;
 use traces::Traces;
 
@@ -31,7 +33,7 @@ use traces::Traces;
 #[command(after_help = "Example:\n  tram sim -a quad --profile --stats stats.json hello.tceasm")]
 pub struct Args {
     #[command(flatten)]
-    program: ProgramArgs,
+    program: SubjectArgs,
     #[command(flatten)]
     simulation: SimArgs,
 }
@@ -131,10 +133,9 @@ pub fn area_and_file(text: &str) -> Result<(String, PathBuf), &'static str> {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let (machine, opset, program) = args.program.load()?;
-    let mut files = args.program.inputs(&opset, &program)?;
+    let (subject, mut files) = args.program.load()?;
     args.simulation.claim(&mut files)?;
-    simulate(&args.simulation, &machine, &opset, &program, &mut files, |_| Ok(()))
+    simulate(&args.simulation, &subject, &mut files, |_| Ok(()))
 }
 
 impl ProgramArgs {
@@ -205,9 +206,7 @@ impl LoadArgs {
 /// ends.
 pub fn simulate(
     args: &SimArgs,
-    machine: &Machine,
-    opset: &Opset,
-    program: &Program,
+    subject: &Subject,
     files: &mut Files,
     write_more: impl FnOnce(&Simulator) -> Result<(), Diagnostic>,
 ) -> anyhow::Result<ExitCode> {
@@ -216,7 +215,12 @@ pub fn simulate(
         EngineName::Interp => Engine::Interpreter,
         EngineName::EagerJit => Engine::EagerJit,
     };
-    let mut simulator = Simulator::with_streams(machine, opset, program, engine, Streams::Among(files))?;
+    let hardware = if let Subject::Machine(all) = subject { Some(&**all) } else { None };
+    if hardware.is_none() && (args.estimate || args.compression.dictionary.is_some()) {
+        let error = Diagnostic::error("isa-option", "--estimate and --dictionary are for machines, not for tables");
+        return Err(error.with_remedy("leave them out").into());
+    }
+    let mut simulator = subject.simulator(engine, files)?;
     args.surroundings.apply(&mut simulator, files, true)?;
     args.loads.apply(&mut simulator)?;
     // What cannot be written is better refused before a long run.
@@ -227,8 +231,10 @@ pub fn simulate(
         simulator.check_dump(area)?;
         dumps.push((area, AtomicFile::create(file)?));
     }
-    let compressed =
-        args.compression.dictionary.map(|entries| compressed_bytes(machine, program, entries)).transpose()?;
+    let compressed = hardware
+        .zip(args.compression.dictionary)
+        .map(|((machine, _, program), entries)| compressed_bytes(machine, program, entries))
+        .transpose()?;
     let stats = args.stats.as_ref().map(AtomicFile::create).transpose()?;
     let mut traces = Traces::create(args.bus_trace.as_deref(), args.waveform.as_deref())?;
 
@@ -240,7 +246,7 @@ pub fn simulate(
     traces.keep()?;
     let mut statistics = simulator.statistics();
     statistics.code_bytes = compressed.unwrap_or(statistics.code_bytes);
-    let estimated = args.estimate.then(|| {
+    let estimated = hardware.filter(|_| args.estimate).map(|(machine, opset, _)| {
         let cost = tram_hdl_gen::estimate_compressed(machine, opset, args.compression.dictionary).total;
         let [megahertz, microseconds] =
             [cost.megahertz(), cost.microseconds(statistics.cycles)].map(|it| (it * 100.0).round() / 100.0);
@@ -265,13 +271,13 @@ pub fn simulate(
     devices?;
     if !args.quiet {
         surroundings::report_refusal(&simulator);
-        report::note(format_args!("{}, simulated in {seconds:.2} s", tables::summary(&statistics)));
+        report::note(format_args!("{}, simulated in {seconds:.2} s", tables::summary(&simulator, &statistics)));
     }
     if let Some(Estimated { megahertz, microseconds: time, area }) = estimated.filter(|_| !args.quiet) {
         let (time, area) = (microseconds(time), grouped(area.into()));
         report::note(format_args!("Estimated for an ECP5: {time} µs at {megahertz:.0} MHz, in an area of {area} LUTs"));
     }
-    let place = format!("instruction {} {}", simulator.pc(), simulator.place(simulator.pc()));
+    let place = format!("instruction {} {}", simulator.address_text(simulator.pc()), simulator.place(simulator.pc()));
     match (stop, simulator.exit_code()) {
         (_, Some(status)) => Ok(ExitCode::from(status as u8)),
         (Stop::Limit, _) if simulator.cycles() == limit => {
@@ -300,5 +306,6 @@ pub fn explain(fault: Fault) -> anyhow::Error {
     if matches!(fault.cause, Cause::Output(_)) {
         return fault.cause.into();
     }
-    anyhow::anyhow!("{}\n  {fault}\n    {} ;", fault.cause, fault.instruction)
+    let end = if fault.counts_bytes { "" } else { " ;" };
+    anyhow::anyhow!("{}\n  {fault}\n    {}{end}", fault.cause, fault.instruction)
 }

@@ -5,7 +5,7 @@ use std::fmt;
 
 use index_vec::IndexVec;
 use rustc_hash::FxHashMap;
-use tram_osal::{ByteOrder, Opset};
+use tram_osal::{ByteOrder, OpId, Opset};
 use tram_support::{Diagnostic, Span};
 
 use crate::encoding::Decoder;
@@ -128,6 +128,8 @@ pub struct Row {
     pub delay_slots: u32,
     /// What it does.
     pub behaviour: Behaviour,
+    /// The operation, if its meaning is just the name of one. Its outputs are then the first operands.
+    pub operation: Option<OpId>,
     /// Where it is written.
     pub origin: Origin,
     /// Its meaning as a DAG, if it has one.

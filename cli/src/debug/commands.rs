@@ -216,7 +216,7 @@ impl Console {
             (views::memory(simulator, area), in_space(area, area.address + area.size.min(views::MOST_SHOWN)))
         } else if style == Style::Instruction {
             let (first, count) = (simulator.find_code(place)?[0], u32::try_from(count)?);
-            (views::disassembly(simulator, first, count), first.saturating_add(count).to_string())
+            (views::disassembly(simulator, first, count), simulator.address_text(first.saturating_add(count)))
         } else {
             let size = format.size.unwrap_or(match (style, self.examined.1) {
                 (Style::Character | Style::String, _) => 1,

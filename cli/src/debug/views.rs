@@ -27,9 +27,12 @@ pub fn position(simulator: &Simulator, sources: &SourceLines) -> String {
 }
 
 fn instruction(simulator: &Simulator, address: u32) -> String {
-    let (program, mark) = (simulator.program(), if address == simulator.pc() { "=>" } else { "  " });
-    let text = program.disassemble(&program.instructions[address as usize], simulator.machine());
-    format!("{mark} {address:>5}: {text} ;\n")
+    let mark = if address == simulator.pc() { "=>" } else { "  " };
+    match (simulator.instruction_text(address), simulator.isa()) {
+        (text, None) => format!("{mark} {address:>5}: {text} ;\n"),
+        (text, Some(_)) if text.is_empty() => text,
+        (text, Some(_)) => format!("{mark} {}: {text}\n", simulator.address_text(address)),
+    }
 }
 
 pub fn disassembly(simulator: &Simulator, first: u32, count: u32) -> String {
@@ -43,8 +46,9 @@ pub fn disassembly(simulator: &Simulator, first: u32, count: u32) -> String {
 }
 
 pub fn backtrace(debugger: &Debugger) -> String {
+    let simulator = debugger.simulator();
     let line = |Frame { level, address, repeats }| {
-        let frame = format!("#{level} instruction {address} {}", debugger.simulator().place(address));
+        let frame = format!("#{level} instruction {} {}", simulator.address_text(address), simulator.place(address));
         let repeats = if repeats > 1 { format!(" ({repeats} times)") } else { String::new() };
         format!("{}{repeats}\n", frame.trim_end())
     };
@@ -68,7 +72,11 @@ pub fn listing(simulator: &Simulator, sources: &SourceLines, middle: Option<u32>
 pub fn breakpoint(simulator: &Simulator, number: u32, breakpoint: &Breakpoint) -> String {
     let Breakpoint::Code(addresses) = breakpoint else { return hit(simulator, number, breakpoint) };
     let others = if addresses.len() > 1 { format!("and {} more", addresses.len() - 1) } else { String::new() };
-    let words = [format!("breakpoint {number}: instruction {}", addresses[0]), simulator.place(addresses[0]), others];
+    let words = [
+        format!("breakpoint {number}: instruction {}", simulator.address_text(addresses[0])),
+        simulator.place(addresses[0]),
+        others,
+    ];
     words.into_iter().filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ") + "\n"
 }
 
@@ -104,8 +112,7 @@ pub fn memory(simulator: &Simulator, area: Area) -> String {
 
 /// Places with their values, several to a line.
 fn grid(simulator: &Simulator, places: impl Iterator<Item = Endpoint>) -> String {
-    let machine = simulator.machine();
-    let cell = |place| (machine.endpoint_name(place), simulator.number(place).digits());
+    let cell = |place| (simulator.endpoint_name(place), simulator.number(place).digits());
     let cells: Vec<_> = places.map(cell).collect();
     let width = cells.iter().map(|cell| cell.0.chars().count()).max().unwrap_or(0);
     let line = |cells: &[(String, String)]| {
@@ -165,6 +172,6 @@ pub fn buses(simulator: &Simulator) -> String {
 }
 
 pub fn flight(simulator: &Simulator) -> String {
-    let text: String = simulator.in_flight().iter().map(|it| it.describe(simulator.machine()) + "\n").collect();
+    let text: String = simulator.in_flight().iter().map(|it| simulator.describe_flight(it) + "\n").collect();
     if text.is_empty() { "nothing is in flight\n".into() } else { text }
 }

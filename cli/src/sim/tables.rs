@@ -13,14 +13,17 @@ const MOST_ROWS: usize = 20;
 /// The characters of a source line that are shown.
 const LONGEST_LINE: usize = 80;
 
-pub fn summary(statistics: &Statistics) -> String {
+pub fn summary(simulator: &Simulator, statistics: &Statistics) -> String {
     let [cycles, operations, moves] = [statistics.cycles, statistics.operations, statistics.moves].map(grouped);
     let waits = if statistics.wait_cycles > 0 {
         format!(" ({} waiting)", grouped(statistics.wait_cycles))
     } else {
         String::new()
     };
-    format!("{cycles} cycles{waits}, {operations} operations, {moves} moves")
+    match simulator.isa() {
+        Some(_) => format!("{cycles} cycles{waits}, {operations} instructions"),
+        None => format!("{cycles} cycles{waits}, {operations} operations, {moves} moves"),
+    }
 }
 
 /// Rows of a name, a count with its share of the total, and a remark.
@@ -42,6 +45,9 @@ pub fn utilisation(simulator: &Simulator) -> String {
     let units = machine.units.iter().map(|unit| row(&unit.name, statistics.unit_operations[&unit.name]));
     let mut operations: Vec<_> = statistics.operation_counts.iter().map(|(name, &count)| row(name, count)).collect();
     operations.sort_by_key(|row| Reverse(row.1));
+    if simulator.isa().is_some() {
+        return shares(["Instruction", "Count", ""], statistics.operations, operations);
+    }
     let mut ports = Vec::new();
     for (id, file) in machine.files.iter_enumerated() {
         for (port_id, port) in file.ports.iter_enumerated() {

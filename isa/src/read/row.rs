@@ -86,7 +86,8 @@ fn instruction(isa: &mut Isa, record: &Record) -> Result<(), Diagnostic> {
         let (behaviour, dag) = behaviour(isa, record.text(Column::Meaning), &prelude, &operands, encoding.size)
             .map_err(|(cause, remedy)| refuse(record, Column::Meaning, Misfit { cause, remedy }))?;
         let (operands, syntax, origin) = (operands.clone(), syntax.clone(), record.origin.clone());
-        let row = Row { mnemonic, operands, syntax, encoding, latency, delay_slots, behaviour, origin, dag };
+        let operation = isa.opset.find(record.text(Column::Meaning).trim_end_matches(';')).filter(|_| !dag.is_empty());
+        let row = Row { mnemonic, operands, syntax, encoding, latency, delay_slots, behaviour, operation, origin, dag };
         let is_jump = |node: &tram_osal::Node| matches!(node.primitive, Primitive::Jump { .. });
         if delay_slots > 0 && row.meaning().is_some_and(|meaning| !meaning.flat.nodes.iter().any(is_jump)) {
             let misfit = Misfit::new("the row has delay slots, but does not jump", "a late result is a `latency`");

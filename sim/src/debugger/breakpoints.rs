@@ -39,8 +39,11 @@ impl Breakpoint {
     pub fn subject(&self, simulator: &Simulator) -> String {
         let machine = simulator.machine();
         match self {
-            Self::Code(addresses) => addresses.first().map(|first| format!("instruction {first}")).unwrap_or_default(),
-            Self::Value(endpoint) => machine.endpoint_name(*endpoint),
+            Self::Code(addresses) => addresses
+                .first()
+                .map(|first| format!("instruction {}", simulator.address_text(*first)))
+                .unwrap_or_default(),
+            Self::Value(endpoint) => simulator.endpoint_name(*endpoint),
             Self::Memory(Area { space, address, size }) => {
                 format!("{}:{address:#x},{size}", machine.spaces[*space].name)
             }
@@ -74,6 +77,8 @@ impl Simulator {
         // A symbol of the program may have a dot in its name too, so both readings are tried.
         match (parse_endpoint(text, &self.machine), self.find_sized_area(text, WORD)) {
             (Ok(endpoint), _) => Ok(Breakpoint::Value(endpoint)),
+            // A variable wins over a register of its name, which can still be had after a `$`.
+            (_, Err(_)) if let Some(register) = self.table_register(text) => Ok(Breakpoint::Value(register)),
             _ if let Some(state) = self.find_state(text) => state,
             (_, Ok(area)) => Ok(Breakpoint::Memory(area)),
             (Err(error), _) if text.contains('.') => Err(error),

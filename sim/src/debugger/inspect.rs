@@ -32,6 +32,14 @@ impl InFlight {
 }
 
 impl Simulator {
+    /// Like [`InFlight::describe`], with a table's addresses as its users know them.
+    pub fn describe_flight(&self, flight: &InFlight) -> String {
+        match *flight {
+            InFlight::Jump { cycle, target } => format!("cycle {cycle}: jump to {}", self.address_text(target)),
+            _ => flight.describe(&self.machine),
+        }
+    }
+
     /// The instruction of the next cycle, unless the program has ended.
     pub fn next_instruction(&self) -> Option<&Instruction> {
         self.program.instructions.get(self.pc() as usize).filter(|_| !self.is_finished())

@@ -32,7 +32,10 @@ impl Simulator {
             if address < length as u64 { Ok(vec![address as u32]) } else { Err(outside()) }
         };
         if let Some(address) = parse_number(text.trim_start_matches('*')) {
-            return instruction_at(address);
+            let absent = || error(format!("no instruction of the program's file starts at {address:#x}"));
+            return self
+                .fixed_at(address)
+                .map_or_else(|| instruction_at(address), |it| Ok(vec![it.ok_or_else(absent)?]));
         }
         if let Some((file, line)) =
             text.rsplit_once(':').and_then(|(file, line)| Some((file, line.parse::<u32>().ok()?)))

@@ -1,0 +1,70 @@
+//! What is simulated: a program with its machine, or with its instruction table.
+
+use std::path::PathBuf;
+
+use tram_adf::Machine;
+use tram_isa::{Executable, Isa};
+use tram_osal::Opset;
+use tram_program::Program;
+use tram_sim::{Engine, LoadError, Simulator, Streams};
+use tram_support::Files;
+
+use crate::isa::args::ISA_HELP;
+use crate::machine_args::MachineArgs;
+use crate::opset_args::OpsetArgs;
+use crate::{isa, output_args, report};
+
+pub enum Subject {
+    Machine(Box<(Machine, Opset, Program)>),
+    /// With the name that the program is told.
+    Table(Box<(Isa, Executable, String)>),
+}
+
+#[derive(clap::Args)]
+#[command(mut_arg("machine", |machine| machine.required(false).required_unless_present("isa")))]
+pub struct SubjectArgs {
+    #[command(flatten)]
+    machine: Option<MachineArgs>,
+    #[arg(long, value_name = "TABLE", help = ISA_HELP, conflicts_with_all = ["machine", "memories"])]
+    isa: Option<PathBuf>,
+    #[command(flatten)]
+    opsets: OpsetArgs,
+    /// Assembly text (.tceasm) or TPEF; with --isa, a static ELF file
+    #[arg(value_name = "PROGRAM")]
+    path: PathBuf,
+}
+
+impl SubjectArgs {
+    /// The subject, and the files that it comes from, its sources included. Prints any warnings.
+    pub fn load(&self) -> anyhow::Result<(Subject, Files)> {
+        let (subject, mut files) = match (&self.machine, &self.isa) {
+            (Some(target), _) => {
+                let (machine, opset) = target.load(&self.opsets)?;
+                let (program, warnings) = Program::load(&self.path, &machine, &opset)?;
+                report::diagnostics(&warnings);
+                let mut files = output_args::inputs(&target.machine, &opset)?;
+                files.read(&program.source_files)?;
+                (Subject::Machine(Box::new((machine, opset, program))), files)
+            }
+            (None, table) => {
+                let (isa, mut files) =
+                    isa::args::load(table.as_ref().expect("clap requires one of them"), &self.opsets)?;
+                let executable = Executable::load(&isa, &self.path)?;
+                files.read(&executable.files)?;
+                (Subject::Table(Box::new((isa, executable, self.path.display().to_string()))), files)
+            }
+        };
+        files.read([&self.path])?;
+        Ok((subject, files))
+    }
+}
+
+impl Subject {
+    /// Any files that the program's streams write join `files`.
+    pub fn simulator(&self, engine: Engine, files: &mut Files) -> Result<Simulator, LoadError> {
+        match self {
+            Self::Machine(all) => Simulator::with_streams(&all.0, &all.1, &all.2, engine, Streams::Among(files)),
+            Self::Table(all) => Simulator::for_table(&all.0, &all.1, &all.2, engine),
+        }
+    }
+}
