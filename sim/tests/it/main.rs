@@ -12,4 +12,5 @@ mod model;
 mod plugins;
 mod rules;
 mod state;
+mod tables;
 mod vectors;
