@@ -25,6 +25,7 @@ compiling_cxx=(gcc-12-source=)
 designer=(libgl1= libegl1= libx11-xcb1= libxcursor1= libxi6= libxkbcommon-x11-0=)
 hardware=(ghdl=ghdl iverilog=iverilog verilator=verilator yosys=yosys nextpnr-ice40=nextpnr-ice40)
 fuzzing=(csmith=csmith libcsmith-dev= gcc-multilib=)
+tables=(qemu-user=qemu-or1k binutils-or1k-elf=or1k-elf-as gcc-or1k-elf=or1k-elf-gcc)
 testing=(python3-venv=python3 libpython3-dev= parallel=parallel shellcheck=shellcheck bsdutils=script make=make cmake=cmake clangd-22=clangd-22)
 
 target=${CARGO_TARGET_DIR:-target}
@@ -112,7 +113,7 @@ tools() {
 }
 
 need_for_tests() {
-    need "${building[@]}" "${compiling_c[@]}" "${compiling_cxx[@]}" "${designer[@]}" "${hardware[@]}" "${fuzzing[@]}" "${testing[@]}"
+    need "${building[@]}" "${compiling_c[@]}" "${compiling_cxx[@]}" "${designer[@]}" "${hardware[@]}" "${fuzzing[@]}" "${tables[@]}" "${testing[@]}"
     need_ecp5_router
     need_python
 }
