@@ -109,7 +109,8 @@ impl<'a> Clang<'a> {
         let has_library = !is_given(&["-nostdinc", "-nostdlibinc"]);
         match language {
             Language::Cxx => {
-                options.extend(["-std=gnu++20", "-fno-exceptions"].map(OsString::from));
+                // As on Linux, C++ sees all of the C library in any dialect.
+                options.extend(["-std=gnu++20", "-fno-exceptions", "-D_GNU_SOURCE"].map(OsString::from));
                 if has_library && !is_given(&["-nostdinc++"]) {
                     options.extend(self.library.cxx_headers()?);
                 }

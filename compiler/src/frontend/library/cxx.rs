@@ -91,9 +91,19 @@ const HEADERS: [(&str, &str); 16] = [
     ("../libgcc/gthr-single.h", "bits/gthr-default.h"),
 ];
 
-/// Lines that headers lose. A class that is visible outside the program keeps all its virtual functions, and
-/// `console_objects.cc` constructs the streams for those programs that name them.
-const DROPPED_LINES: [&str; 2] = ["pragma GCC visibility", "static ios_base::Init __ioinit;"];
+/// Changes to the headers: how a header's name ends, what a line of it holds, and the line that takes its place.
+const EDITS: [(&str, &str, &str); 6] = [
+    // A class that is visible outside the program keeps all its virtual functions.
+    ("", "pragma GCC visibility", ""),
+    // `console_objects.cc` constructs the streams, and only for a program that names one.
+    ("iostream", "static ios_base::Init __ioinit;", ""),
+    // clang would warn of each use of `stable_sort`.
+    ("stl_tempbuf.h", "_GLIBCXX17_DEPRECATED", ""),
+    // Wide streams would double what every stream costs, but C's wide functions cost nothing.
+    ("cwchar", "#if _GLIBCXX_USE_WCHAR_T", "#if 1"),
+    ("cwchar", "#ifdef _GLIBCXX_USE_WCHAR_T", "#if 1"),
+    ("cwctype", "#if _GLIBCXX_USE_WCHAR_T", "#if 1"),
+];
 
 /// The archive of GCC's source: `$TRAM_GCC_SOURCE`, or else the one that Debian's `gcc-12-source` installs.
 pub fn find_libstdcxx() -> Result<PathBuf, Diagnostic> {
@@ -171,8 +181,8 @@ fn unpack(archive: &Path, folder: &Path) -> Result<(), Diagnostic> {
     }
 
     let install = |name: &str, text: &str| {
-        // An empty line keeps the numbers of the others.
-        let kept = text.lines().map(|line| if DROPPED_LINES.iter().any(|it| line.contains(it)) { "" } else { line });
+        let edit = |line: &str| EDITS.iter().find(|(file, part, _)| name.ends_with(file) && line.contains(part));
+        let kept = text.lines().map(|line| edit(line).map_or(line, |&(.., other)| other));
         place(&folder.join("include").join(name), kept.flat_map(|line| [line, "\n"]).collect::<String>().as_bytes())
     };
     for (from, ending, to) in HEADER_FOLDERS {
