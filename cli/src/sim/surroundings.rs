@@ -31,7 +31,7 @@ pub struct SurroundingArgs {
     #[command(flatten)]
     devices: DeviceArgs,
     /// What `main` gets, after `--`
-    #[arg(last = true, value_name = "ARG")]
+    #[arg(last = true, index = 2, value_name = "ARG")]
     arguments: Vec<OsString>,
 }
 

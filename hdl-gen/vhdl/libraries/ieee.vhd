@@ -13,6 +13,7 @@ package std_logic_1164 is
   function "not" (l : std_ulogic) return std_ulogic;
   function "??" (l : std_ulogic) return boolean;
   function rising_edge (signal s : std_ulogic) return boolean;
+  function falling_edge (signal s : std_ulogic) return boolean;
   procedure read (l : inout line; value : out std_ulogic);
 end package;
 

@@ -39,9 +39,11 @@ end package;
 package textio is
   type line is access string;
   type text is file of string;
+  file input : text open read_mode is "STD_INPUT";
   file output : text open write_mode is "STD_OUTPUT";
   procedure readline (file f : text; l : inout line);
   procedure writeline (file f : text; l : inout line);
   procedure read (l : inout line; value : out character);
+  procedure read (l : inout line; value : out integer);
   procedure write (l : inout line; value : in string);
 end package;
