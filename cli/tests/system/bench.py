@@ -108,7 +108,10 @@ class WishboneHost:
 
 async def wishbone_slave(dut, prefix, target):
     """Answers after a random wait, which may be none."""
-    pins = {name: getattr(dut, f"{prefix}_{name}") for name in "cyc stb we adr sel dat_w dat_r ack err".split()}
+    pins = {
+        name: getattr(dut, f"{prefix}_{name}")
+        for name in ["cyc", "stb", "we", "adr", "sel", "dat_w", "dat_r", "ack", "err"]
+    }
     pins["ack"].value = pins["err"].value = 0
     for is_pausing in pauses(0.5):
         await dut.clk.falling_edge
@@ -133,8 +136,12 @@ class Bench:
         self.dut, self.text = dut, (DESIGN / "system.md").read_text()
         self.is_axi = hasattr(dut, "s_axi_awvalid")
         # Registers and variables by their names, and what the registers' values are called.
-        self.places = {name: int(at, 16) for at, name in re.findall(r"^\| `(0x\w+)` \| `?(\w+)`? \|", self.text, re.M)}
-        self.values = {name: int(value) for value, name in re.findall(r"^\| \| (\d+): (\w+) \|", self.text, re.M)}
+        self.places = {
+            name: int(at, 16) for at, name in re.findall(r"^\| `(0x\w+)` \| `?(\w+)`? \|", self.text, re.MULTILINE)
+        }
+        self.values = {
+            name: int(value) for value, name in re.findall(r"^\| \| (\d+): (\w+) \|", self.text, re.MULTILINE)
+        }
 
     async def power_up(self):
         """Gives the first reset. Models are made during it, since no signal is defined before."""
@@ -193,7 +200,9 @@ class Bench:
     async def load(self):
         """Loads the program as the manual says. The host pauses only afterwards, which saves time."""
         await self.command("CLEAR")
-        for start, name, stride in re.findall(r"^\| `(0x\w+)` \| `(\w+)` \| \d+ \| \d+ \| (\d+) \|", self.text, re.M):
+        for start, name, stride in re.findall(
+            r"^\| `(0x\w+)` \| `(\w+)` \| \d+ \| \d+ \| (\d+) \|", self.text, re.MULTILINE
+        ):
             for address, word in image(name):
                 await self.host.write(int(start, 16) + address * int(stride), word.to_bytes(int(stride), "little"))
         await self.set_end()

@@ -20,7 +20,7 @@ results = runner.test(
     testcase=sys.argv[1],
     test_args=options,
     seed=1,
-    extra_env={"DESIGN": str(folder)},
+    extra_env={"DESIGN": str(folder), "PYTHONWARNINGS": "ignore::DeprecationWarning"},
     **common,
 )
 ran, failed = get_results(results)

@@ -4,7 +4,7 @@ static volatile int runs, calls = 40;
 unsigned char bytes[48] __attribute__((used)) = "These bytes are changed by every run of this.";
 volatile unsigned sum;
 /* The host may set `holds` before a start. Then the program waits for `released`. */
-volatile int holds, released, unused;
+volatile int holds, released, unused __attribute__((used));
 
 int main(void) {
   while (holds && !released) {

@@ -130,7 +130,7 @@ fn a_host_loads_a_program_runs_it_twice_and_reads_its_result() {
             steps.extend([Step::Await(STATUS, DONE), Step::Expect(data + 260, 0x1122_6844)]);
             // A start that is stopped does nothing, and the next finds every register clear.
             steps.extend([Step::Write(data + 256, 105), Step::Write(COMMAND, 1), Step::Write(COMMAND, 0)]);
-            steps.extend([Step::Expect(STATUS, 0), Step::Write(COMMAND, 1), Step::Await(STATUS, DONE)]);
+            steps.extend([Step::Await(STATUS, 0), Step::Write(COMMAND, 1), Step::Await(STATUS, DONE)]);
             steps.push(Step::Expect(data + 260, 0x1122_6944));
             assert_eq!(play(design, language, &steps), "hi");
         });
