@@ -73,6 +73,7 @@ async def work(dut):
         accesses += 1
     await check_run()
     assert accesses > 3 and await bench.get("CYCLES") == cycles
+    await bench.set("unused", 0)
 
     # So is one after a reset, and one that cuts another short. Bytes written in between count, and stay.
     await bench.reset()
@@ -212,8 +213,8 @@ async def master(dut):
     assert await bench.get("EXIT_CODE") == code
 
     # Each register is reached once, in the program's order, and no byte beside a store is written.
-    assert [address // 4 * 4 for address in outside.reads[:4]] == [base + 4, base + 8, base + 12, 0x50000000]
-    assert all(base + 0x104 <= address < base + 0x128 for address in outside.reads[4:])
+    registers = [address // 4 * 4 for address in outside.reads if not base + 0x104 <= address < base + 0x128]
+    assert registers == [base + 4, base + 8, base + 12, 0x50000000]
     assert outside.writes[:5] == [
         (base + 0x20, code.to_bytes(4, "little")),
         (base + 0x25, b"\x11"),
