@@ -2,6 +2,8 @@
 
 #define AT(type, address) (*(volatile type *)(address))
 
+typedef unsigned char bytes __attribute__((vector_size(16), aligned(1)));
+
 volatile int fails, inside = 5;
 
 int main(void) {
@@ -12,8 +14,8 @@ int main(void) {
   AT(short, 0x50000002) = 0x4455;
   AT(char, 0x50000006) = AT(char, 0x50000003);
 #pragma clang loop unroll(disable)
-  for (int i = 0; i < 32; ++i)
-    ((unsigned char *)0x40000203)[i] = ((unsigned char *)0x40000105)[i] + 1;
+  for (int i = 0; i < 2; ++i)
+    ((bytes *)0x40000203)[i] = ((bytes *)0x40000105)[i] + 1;
   if (fails)
     AT(int, 0x40000ffc) = 0;
   return code;

@@ -215,14 +215,15 @@ async def master(dut):
     # Each register is reached once, in the program's order, and no byte beside a store is written.
     registers = [address // 4 * 4 for address in outside.reads if not base + 0x104 <= address < base + 0x128]
     assert registers == [base + 4, base + 8, base + 12, 0x50000000]
-    assert outside.writes[:5] == [
+    copies = [write for write in outside.writes if base + 0x200 <= write[0] < base + 0x300]
+    assert [write for write in outside.writes if write not in copies] == [
         (base + 0x20, code.to_bytes(4, "little")),
         (base + 0x25, b"\x11"),
         (base + 0x2A, b"\x33\x22"),
         (0x50000002, b"\x55\x44"),
         (0x50000006, b"\x44"),
     ]
-    copied = sorted(byte for address, data in outside.writes[5:] for byte in enumerate(data, address))
+    copied = sorted(byte for address, data in copies for byte in enumerate(data, address))
     assert copied == [(base + 0x203 + i, (first[0x105 + i] + 1) % 256) for i in range(32)]
 
     await bench.set("fails", 1)

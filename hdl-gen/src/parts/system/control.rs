@@ -180,15 +180,16 @@ impl<'m> System<'m> {
                 let staged = |pin: &Pin| self.staged(format!("last_{}", pin.formal), self.inner(pin));
                 let written = written.map_or(index.like(0), |pin| staged(&pin).resize(index.width));
                 let is_watched = staged(&load) & number.equals(number.like(place)) & written.equals(index);
-                writes.push((is_watched, staged(&data).resize(HOST_BITS)));
+                writes.push((file, advanced & is_watched, staged(&data).resize(HOST_BITS)));
             }
         }
-        let code = if writes.is_empty() {
-            module.constant(0, HOST_BITS)
-        } else {
-            let changes = advanced & module.any_of(writes.iter().map(|write| write.0));
-            module.register("exit_code", module.last_of(&writes), changes, reset | launching)
-        };
+        // Each port has a register, and only that of the last writer is not zero. That takes no multiplexer.
+        let mut code = module.constant(0, HOST_BITS);
+        for (port, &(file, is_written, value)) in writes.iter().enumerate() {
+            let rivals = writes.iter().enumerate().filter(|&(other, it)| it.0 == file && other != port);
+            let loses = module.any_of(rivals.map(|(other, it)| if other > port { it.1 } else { it.1 & !is_written }));
+            code = code | module.register("exit_code", value, is_written, reset | launching | loses);
+        }
         (number.above(index.resize(FILE_SHIFT)), code)
     }
 }

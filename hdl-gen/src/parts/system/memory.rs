@@ -91,14 +91,14 @@ impl<'m> System<'m> {
         module.assign(store_will_wait, module.any_of(stores));
         module.assign(reports.fails, module.any_of(failures));
 
-        module.section_for("What the host reads from a memory", None);
+        module.section_for("What the host reads from each memory, which is otherwise zero", None);
         let piece = |&(region, word): &(&Region, Bits<'m>)| {
             let pieces = (0..1 << region.piece_bits()).map(|piece| word.shift_right_by(piece * HOST_BITS));
             let pieces: Vec<_> = pieces.map(|piece| piece.resize(word.width.min(HOST_BITS))).collect();
-            let piece = self.staged(format!("{}_piece", region.name), request.address.pick(&pieces));
-            (self.is_in(region), piece.resize(HOST_BITS))
+            let (name, is_read) = (format!("{}_piece", region.name), has_word & self.is_in(region));
+            module.register(name, request.address.pick(&pieces), module.bit(true), !is_read).resize(HOST_BITS)
         };
-        let data = module.and_or(&words.iter().map(piece).collect::<Vec<_>>(), HOST_BITS).named("memory_read");
+        let data = words.iter().map(piece).fold(module.constant(0, HOST_BITS), |all, piece| all | piece);
         let comes = !is_possible | (lends & request.writes) | has_piece;
         (Answer { comes, fails: !is_possible, data }, store_will_wait | module.any_of(masters))
     }

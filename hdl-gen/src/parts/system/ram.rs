@@ -53,7 +53,9 @@ impl<'m> System<'m> {
         while low < region.width {
             let end = (low + 1).next_multiple_of(8).min((low + 1).next_multiple_of(lane_bits));
             let is_addressed = piece.equals(piece.like((low / HOST_BITS).into()));
-            let writes = (borrower.writes & is_addressed).named(format!("host_writes_{name}_{}", low / HOST_BITS));
+            // Synthesis must see that a write comes with a read, or it builds the read's enable from logic.
+            let writes =
+                (borrower.writes & has_it & is_addressed).named(format!("host_writes_{name}_{}", low / HOST_BITS));
             let mut enable = writes & borrower.select.bit(low % HOST_BITS / 8);
             let mut data = borrower.data.slice(low % HOST_BITS, end - low);
             if let Some(store) = store {
