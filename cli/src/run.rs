@@ -16,7 +16,8 @@ use crate::sim::{self, SimArgs, Subject};
     after_help = "Examples:\n  tram run -a quad hello.c\n  \
                   tram run -a mine.adf --opset mine.opp --profile --dump output=output.bin main.c fir.c",
     mut_arg("machine", |machine| machine.required(false).required_unless_present("list_passes")),
-    mut_arg("sources", |sources| sources.required(false).required_unless_present("list_passes"))
+    // `mut_arg` would move the sources behind the program's arguments, and clap would then take only one.
+    mut_args(|it| if it.get_id() == "sources" { it.required(false).required_unless_present("list_passes") } else { it })
 )]
 pub struct Args {
     #[command(flatten)]

@@ -75,14 +75,14 @@ fn objects_give_the_program_that_their_sources_give() {
         ("main.c", main),
         ("root.c", "#include <math.h>\nfloat root(float x) { return sqrtf(x) * 1.0f16; }"),
         ("show.c", "#include <stdio.h>\nint show(void) { printf(\"shown\\n\"); return 0; }"),
-        ("puts.c", "int puts(const char *text) { return 0; }"),
+        ("own.c", "#include <stdio.h>\nint printf(const char *text, ...) { return putchar(*text); }"),
     ]);
     for (seen, status) in [("0", 1), ("2*(errno==EDOM)", 3)] {
         let script = format!(
             "$CC -Os -c '-DSEEN={seen}' *.c; $CC *.o -o apart.tpef; $CC -Os '-DSEEN={seen}' *.c -o whole.tceasm\n\
              tram sim -a quad whole.tceasm --stats whole.json || true; tram sim -a quad apart.tpef --stats apart.json"
         );
-        assert_eq!(shell(&sandbox, &script).expect_status(status).stdout, "shown\nshown\n");
+        assert_eq!(shell(&sandbox, &script).expect_status(status).stdout, "ss");
         let cycles = |name| serde_json::from_str::<serde_json::Value>(&sandbox.read(name)).unwrap()["cycles"].as_u64();
         assert_eq!(cycles("apart.json").unwrap(), cycles("whole.json").unwrap());
     }
