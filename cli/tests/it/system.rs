@@ -115,7 +115,7 @@ fn a_sleeping_core_is_woken_by_the_host_a_pin_or_a_stream() {
 
 #[test]
 fn c_reaches_devices_and_memory_through_the_master_port() {
-    let ranges = ["--master", "0x40000000,4K", "--master", "0x50000002,5"];
+    let ranges = ["--master", "0x40000000,4K", "--master", "0x50000002,5", "--master", "0x202,2"];
     for (machine, building) in [("fast", AXI_VHDL), ("vector", AXI_VERILOG), ("fast", &["--lang", "verilog"])] {
         let case = Case { scenario: "master", machine, building: &[building, &ranges].concat(), ..WORK };
         case.drive(&case.compile());

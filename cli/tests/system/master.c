@@ -4,7 +4,7 @@
 
 typedef unsigned char bytes __attribute__((vector_size(16), aligned(1)));
 
-volatile int fails, inside = 5;
+volatile int fails, mixed, inside = 5;
 
 int main(void) {
   int code = AT(int, 0x40000004) + AT(unsigned char, 0x40000009) + AT(short, 0x4000000e) + inside;
@@ -16,6 +16,9 @@ int main(void) {
 #pragma clang loop unroll(disable)
   for (int i = 0; i < 2; ++i)
     ((bytes *)0x40000203)[i] = ((bytes *)0x40000105)[i] + 1;
+  /* Only the upper half of this word lies outside. */
+  AT(int, 0x200) = 0x0a0b0c0d;
+  mixed = AT(int, 0x200);
   if (fails)
     AT(int, 0x40000ffc) = 0;
   return code;

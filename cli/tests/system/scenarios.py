@@ -214,7 +214,7 @@ async def master(dut):
 
     # Each register is reached once, in the program's order, and no byte beside a store is written.
     registers = [address // 4 * 4 for address in outside.reads if not base + 0x104 <= address < base + 0x128]
-    assert registers == [base + 4, base + 8, base + 12, 0x50000000]
+    assert registers == [base + 4, base + 8, base + 12, 0x50000000, 0x200]
     copies = [write for write in outside.writes if base + 0x200 <= write[0] < base + 0x300]
     assert [write for write in outside.writes if write not in copies] == [
         (base + 0x20, code.to_bytes(4, "little")),
@@ -222,7 +222,10 @@ async def master(dut):
         (base + 0x2A, b"\x33\x22"),
         (0x50000002, b"\x55\x44"),
         (0x50000006, b"\x44"),
+        (0x202, b"\x0b\x0a"),
     ]
+    assert await bench.get("mixed") == 0x0A0B0C0D
+    assert await bench.host.read(bench.places["dmem_data"] + 0x200, 4) == b"\x0d\x0c\0\0"
     copied = sorted(byte for address, data in copies for byte in enumerate(data, address))
     assert copied == [(base + 0x203 + i, (first[0x105 + i] + 1) % 256) for i in range(32)]
 
