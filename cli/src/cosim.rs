@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use tram_hdl_gen::{
-    CosimError, CosimOptions, HdlSimulator, Language, Processor, Scope, check_cosim_folder, cosimulate, design_folder,
-    language_in,
+    Additions, CosimError, CosimOptions, HdlSimulator, Language, Processor, Scope, check_cosim_folder, cosimulate,
+    design_folder, language_in,
 };
 use tram_sim::{Area, Engine, Simulator, Streams};
 use tram_support::{Scratch, grouped};
@@ -85,15 +85,12 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     };
     report_dependences(&program);
     let generate = || {
-        // The core needs the address bits that reach the devices.
-        let mut machine = machine.clone();
-        for device in &args.devices.specs {
-            let area = Area::range(&machine, &device.range)?;
-            let last = &mut machine.spaces[area.space].max_address;
-            *last = (area.addresses().end - 1).max(*last);
-        }
+        // The core reaches a device as it would through a master port.
+        let masters = args.devices.specs.iter().map(|device| Area::range(&machine, &device.range));
+        let masters = masters.collect::<Result<Vec<_>, _>>()?;
         let user_units = args.additions.read()?;
-        let processor = Processor::new(&machine, &opset, args.additions.with(&user_units))?;
+        let processor =
+            Processor::new(&machine, &opset, Additions { masters: &masters, ..args.additions.with(&user_units) })?;
         anyhow::Ok(processor.design(Scope::Core(Some(&program)), language)?)
     };
     let design = args.rtl.is_none().then(generate).transpose()?;

@@ -56,7 +56,7 @@ fn files_are_as_on_the_host() {
 
 #[test]
 fn arguments_input_and_errors_are_as_on_the_host_even_without_stdout() {
-    let input = format!("raw -12,0x1f words\n1.5e3 -.25 a b;7 taken 100% 1234x\n-y{}5", "10,".repeat(400));
+    let input = format!("raw -12,0x1f word\n1.5e3 -.25 a b;7 taken 100% 1234x\n-y{}5", "10,".repeat(400));
     compare_with_host("input", &[("big-endian", "-O2"), ("../mute.adf", "-Os")], &input, &["-x", "", "a b", "--"]);
 }
 

@@ -25,7 +25,8 @@ enum { LEFT = 1, PLUS = 2, SPACE = 4, ALTERNATE = 8, ZEROS = 16 };
    one that only prints to standard output knows no streams. */
 static int has_printed, has_buffered, has_streams;
 
-#define KNOWS_STREAMS (has_streams || HAS_FILES)
+/* If it may be set at all, the code for standard output alone is left out. */
+#define KNOWS_STREAMS (!__builtin_constant_p(has_streams) || has_streams || HAS_FILES)
 
 /* After a failure the count stays negative. */
 __attribute__((noinline)) static void put_to_stream(struct field *field, int c) {

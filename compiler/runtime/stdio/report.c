@@ -22,15 +22,17 @@ __attribute__((noinline)) static void say(const char *text) {
     put_error(*text++);
 }
 
+/* After a colon. */
 __attribute__((noinline)) static void say_number(unsigned number) {
   if (number >= 10)
     say_number(number / 10);
+  else
+    put_error(':');
   put_error('0' + number % 10);
 }
 
 __attribute__((noinline)) void __assert_func(const char *file, int line, const char *function, const char *condition) {
   say(file);
-  say(":");
   say_number(line);
   if (function) {
     say(": ");

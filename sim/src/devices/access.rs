@@ -13,6 +13,9 @@ use crate::{Cause, Simulator};
 /// The first line of a device's log.
 pub(super) const LOG_HEADING: &str = "cycle,access,address,size,value,waits\n";
 
+/// To enter compiled code and give up takes about as long as interpreting this many cycles.
+const BUSY_GAP: u64 = 128;
+
 /// A load or a store that has reached a device.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -86,6 +89,10 @@ impl Core {
         self.host.devices.all[index].check(is_store, address, access)?;
         if slots.is_empty() {
             return Ok(true);
+        }
+        let (devices, executed) = (&mut self.host.devices, self.state.cycle - self.host.waited);
+        if executed.abs_diff(std::mem::replace(&mut devices.latest, executed)) < BUSY_GAP {
+            devices.busy_until = executed + BUSY_GAP;
         }
 
         let (geometry, part) =

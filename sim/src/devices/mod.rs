@@ -23,6 +23,10 @@ pub(crate) struct Devices {
     all: Vec<Device>,
     /// Why a store of this cycle has failed. Stores come when a cycle can no longer fail, so it is told afterwards.
     pub failure: Option<Cause>,
+    /// The cycle of the last access, counted here and below without wait states.
+    latest: u64,
+    /// Until this cycle, accesses are so frequent that compiled code would mostly give up.
+    pub busy_until: u64,
     /// Kept only for a co-simulation.
     transfers: Option<Vec<Transfer>>,
 }

@@ -219,7 +219,9 @@ impl Jit {
         self.scratch.make_room(&mut core.state);
         let mut outcome = Ok(());
         while outcome.is_ok() && !core.state.finished && core.state.held.is_none() && core.state.cycle < limit {
-            if self.is_promising(core.state.pc, core) {
+            // The eager JIT is there to be tested, on accesses to devices too.
+            let is_busy = self.hot > 1 && core.state.cycle - core.host.waited < core.host.devices.busy_until;
+            if !is_busy && self.is_promising(core.state.pc, core) {
                 let shape = self.scratch.take_over(&mut core.state, code);
                 if let Some(link) = self.link(core, code, core.state.pc, &shape) {
                     self.run_compiled(core, code, &link, limit);
