@@ -1,16 +1,19 @@
-//! `tram debug`: a console for the library's debugger.
+//! `tram debug`: a console for the library's debugger, or an adapter for editors.
 
 mod commands;
+mod dap;
 mod format;
+mod frames;
 mod syntax;
 mod views;
 
-use std::io::{self, IsTerminal};
+use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use rustyline::error::ReadlineError;
 use tram_sim::{Debugger, Engine};
+use tram_support::Files;
 
 use crate::interrupt::Interrupt;
 use crate::report;
@@ -21,13 +24,13 @@ use commands::Console;
 /// Debug a program, forwards and backwards, at a console; `help` there lists the commands
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  tram debug -a quad hello.tceasm -e 'break main' -e continue")]
+#[command(mut_args(optional_for_dap))]
 pub struct Args {
     #[command(flatten)]
-    program: SubjectArgs,
-    #[command(flatten)]
-    loads: LoadArgs,
-    #[command(flatten)]
-    surroundings: SurroundingArgs,
+    session: SessionArgs,
+    /// Speak the Debug Adapter Protocol on standard input and output. The editor's `launch` may name the program
+    #[arg(long, conflicts_with_all = ["script", "execute", "batch"])]
+    dap: bool,
     /// Run the commands in this file first; may be repeated
     #[arg(short = 'x', long, value_name = "FILE")]
     script: Vec<PathBuf>,
@@ -39,14 +42,49 @@ pub struct Args {
     batch: bool,
 }
 
+/// What is debugged.
+#[derive(clap::Args)]
+struct SessionArgs {
+    #[command(flatten)]
+    program: SubjectArgs,
+    #[command(flatten)]
+    loads: LoadArgs,
+    #[command(flatten)]
+    surroundings: SurroundingArgs,
+}
+
+fn optional_for_dap(arg: clap::Arg) -> clap::Arg {
+    match arg.get_id().as_str() {
+        "machine" => arg.required_unless_present("dap"),
+        "path" => arg.required(false).required_unless_present("dap").default_value_if("dap", "true", "-"),
+        _ => arg,
+    }
+}
+
+impl SessionArgs {
+    /// The program gets tram's standard input if that `is_free`, and tram's standard error unless there are `errors`.
+    fn start(
+        &self,
+        scripts: &[PathBuf],
+        is_free: bool,
+        errors: Option<Box<dyn Write + Send>>,
+    ) -> anyhow::Result<(Debugger, Files)> {
+        let (subject, mut files) = self.program.load()?;
+        files.read(self.loads.paths().chain(scripts))?;
+        let mut simulator = subject.simulator(Engine::Interpreter, &mut files)?;
+        self.surroundings.apply_with(&mut simulator, &mut files, is_free, errors)?;
+        self.loads.apply(&mut simulator)?;
+        Ok((Debugger::new(simulator), files))
+    }
+}
+
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let (subject, mut files) = args.program.load()?;
-    files.read(args.loads.paths().chain(&args.script))?;
-    let mut simulator = subject.simulator(Engine::Interpreter, &mut files)?;
+    if args.dap {
+        return dap::serve(args.session).map(|()| ExitCode::SUCCESS);
+    }
     // Only a batch takes no commands from standard input.
-    args.surroundings.apply(&mut simulator, &mut files, args.batch)?;
-    args.loads.apply(&mut simulator)?;
-    let mut console = Console::new(Debugger::new(simulator), Interrupt::pause_on_ctrl_c(), files);
+    let (debugger, files) = args.session.start(&args.script, args.batch, None)?;
+    let mut console = Console::new(debugger, Interrupt::pause_on_ctrl_c(), files);
 
     let is_interactive = !args.batch && io::stdin().is_terminal();
     let mut outcome = args.script.iter().try_for_each(|path| console.script(path));

@@ -70,9 +70,12 @@ pub struct SimArgs {
     /// Show the use of buses, units, operations and register ports
     #[arg(long, alias = "utilization")]
     utilisation: bool,
-    /// Show the cycles spent in each function and each C line
+    /// Show the cycles spent in each function and each source line, and who calls the functions
     #[arg(long)]
     profile: bool,
+    /// Time every call, which takes the interpreter, and write the profile for KCachegrind or callgrind_annotate
+    #[arg(long, value_name = "FILE")]
+    callgrind: Option<PathBuf>,
     /// Write the value on each bus in each cycle
     #[arg(long, value_name = "FILE.csv")]
     bus_trace: Option<PathBuf>,
@@ -169,7 +172,8 @@ impl SimArgs {
     pub fn claim(&self, files: &mut Files) -> Result<(), Diagnostic> {
         files.read(self.loads.paths())?;
         files.claim_standard_streams();
-        let named = [&self.stats, &self.bus_trace, &self.waveform, &self.reserve].into_iter().flatten();
+        let named =
+            [&self.stats, &self.callgrind, &self.bus_trace, &self.waveform, &self.reserve].into_iter().flatten();
         let mut outputs = named.chain(self.dump.iter().map(|(_, file)| file));
         outputs.try_for_each(|file| files.claim(file, OutputKind::Result))
     }
@@ -236,6 +240,10 @@ pub fn simulate(
         .map(|((machine, _, program), entries)| compressed_bytes(machine, program, entries))
         .transpose()?;
     let stats = args.stats.as_ref().map(AtomicFile::create).transpose()?;
+    let callgrind = args.callgrind.as_ref().map(AtomicFile::create).transpose()?;
+    if callgrind.is_some() {
+        simulator.follow_calls();
+    }
     let mut traces = Traces::create(args.bus_trace.as_deref(), args.waveform.as_deref())?;
 
     let limit = args.max_cycles.unwrap_or(u64::MAX);
@@ -258,6 +266,9 @@ pub fn simulate(
     }
     for (area, file) in dumps {
         file.finish(simulator.dump(area)?)?;
+    }
+    if let Some(file) = callgrind {
+        file.finish(simulator.callgrind())?;
     }
     write_more(&simulator)?;
     let devices = simulator.finish_devices();

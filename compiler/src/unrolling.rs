@@ -21,7 +21,7 @@ pub(crate) fn unrolling_options(mut rolled: Module, target: &Target, hooks: &Hoo
         for &header in cfg.order.iter().filter(|header| sizes.contains_key(header) && !outer.contains(header)) {
             let latches = cfg.predecessors[header].iter().filter(|&&from| cfg.header[from] == Some(header));
             let line = latches.map(|&latch| function.blocks[latch].line).find(|line| line.line > 0);
-            if let Some(line) = line.filter(|&line| asked.insert(line)) {
+            if let Some(line) = line.filter(|&line| asked.insert((line.file, line.line))) {
                 let facts =
                     LoopFacts { line, operations: sizes[&header], iterations: iterations(function, header, target) };
                 answers.extend(hooks.copies(&facts).map(|copies| (line, copies)));

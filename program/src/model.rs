@@ -5,17 +5,14 @@
 
 use index_vec::{IndexVec, define_index_type};
 use tram_adf::{BusId, Condition, Endpoint, Extension, FileId, OperationId, SpaceId, UnitId};
+pub use tram_source::{Location, SourceFileId};
+use tram_source::{ScopeId, SourceInfo};
 
 use crate::Record;
 
 define_index_type! {
     /// A label of a program.
     pub struct SymbolId = u32;
-}
-
-define_index_type! {
-    /// A source file that a program was compiled from.
-    pub struct SourceFileId = u32;
 }
 
 /// A program for one machine. Execution starts at address 0.
@@ -32,6 +29,8 @@ pub struct Program {
     pub data: Vec<DataBlock>,
     /// The paths that [`Location`]s refer to.
     pub source_files: IndexVec<SourceFileId, String>,
+    /// Its inlined functions and, if it was compiled with them, its variables.
+    pub source: SourceInfo,
     /// The register or port that holds the exit status when the run ends. Without one the status is 0.
     pub exit_status: Option<Endpoint>,
     /// Makes a stack overflow an error.
@@ -64,6 +63,8 @@ pub struct Move {
     pub operation: Option<OperationId>,
     /// The line of C that it comes from.
     pub location: Option<Location>,
+    /// The copy of an inlined function that the line is in.
+    pub inlined: Option<ScopeId>,
     /// Marks a jump as a return although it does not read the return-address port (annotation 0x11060).
     pub marked_return: bool,
 }
@@ -137,15 +138,6 @@ pub struct DataBlock {
     pub contents: Vec<u32>,
 }
 
-/// A line of a source file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Location {
-    /// The file.
-    pub file: SourceFileId,
-    /// The line, from 1.
-    pub line: u32,
-}
-
 /// The bound of a stack that grows downwards.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct StackCheck {
@@ -179,7 +171,16 @@ impl Instruction {
 impl Move {
     /// An unguarded move that starts no operation.
     pub fn new(bus: BusId, source: Source, destination: Endpoint) -> Self {
-        Self { bus, guard: None, source, destination, operation: None, location: None, marked_return: false }
+        Self {
+            bus,
+            guard: None,
+            source,
+            destination,
+            operation: None,
+            location: None,
+            inlined: None,
+            marked_return: false,
+        }
     }
 
     /// The operation that it starts, with its unit.

@@ -116,8 +116,12 @@ impl Simulator {
 
     /// Like [`find_area`](Self::find_area), with a size for an area whose own is not known.
     pub fn find_sized_area(&self, text: &str, usual_size: u64) -> Result<Area, Diagnostic> {
-        let area = self.find_area(text)?;
-        Ok(if area.size == 0 { self.clip(Area { size: usual_size, ..area }) } else { area })
+        Ok(self.sized(self.find_area(text)?, usual_size))
+    }
+
+    /// The area, with this size if its own is not known.
+    pub fn sized(&self, area: Area, usual_size: u64) -> Area {
+        if area.size == 0 { self.clip(Area { size: usual_size, ..area }) } else { area }
     }
 
     /// The memory that an area starts in: that of its space, or of a device that is a file.

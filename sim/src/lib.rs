@@ -24,6 +24,7 @@
 
 mod area;
 mod attend;
+mod call_graph;
 mod debugger;
 mod decode;
 mod devices;
@@ -46,7 +47,8 @@ mod table;
 mod trace;
 
 pub use area::Area;
-pub use debugger::{Breakpoint, Debugger, Frame, Motion, NextMove, Pause, SourceLines};
+pub use call_graph::{CallCost, CallGraph, FunctionCost};
+pub use debugger::{Breakpoint, Debugger, Motion, NextMove, Pause, Scene, SourceLines};
 pub use devices::{DeviceKind, DeviceSpec, Transfer, build_device, write_example_device};
 pub use error::{Cause, Fault, LoadError};
 pub use host::Streams;

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use tram_adf::{BusId, Direction, Endpoint, FileId, PortId, SocketId};
-use tram_program::{Location, Source, assign};
+use tram_program::{Location, Move, Source, assign};
 
 use crate::Simulator;
 
@@ -85,19 +85,37 @@ impl Simulator {
         functions
     }
 
+    /// Divides the cycles of each instruction that has run, wait states included, among its moves that have a line. One
+    /// that has none counts as the one before it in its procedure.
+    pub(crate) fn share_cycles(&self, mut give: impl FnMut(u32, Option<&Move>, u64)) {
+        let (counts, mut owners) = (&self.core.counts, Vec::new());
+        for (address, instruction) in (0..).zip(&self.program.instructions) {
+            if self.program.procedure_at(address).is_some_and(|it| it.start == address)
+                || instruction.location().is_some()
+            {
+                owners = instruction.moves.iter().filter(|transport| transport.location.is_some()).collect();
+            }
+            let cycles = counts.instructions[address as usize] + counts.waits.get(&address).unwrap_or(&0);
+            let shares = owners.len() as u64;
+            for index in (0..shares.max(1)).filter(|_| cycles > 0) {
+                give(
+                    address,
+                    owners.get(index as usize).copied(),
+                    cycles / shares.max(1) + u64::from(index < cycles % shares.max(1)),
+                );
+            }
+        }
+    }
+
     fn lines(&self, profile: &Profile) -> Vec<LineProfile> {
         let mut totals = BTreeMap::<Location, (u64, u64)>::new();
-        let mut owners = Vec::new();
+        self.share_cycles(|_, owner, cycles| {
+            owner
+                .and_then(|it| it.location)
+                .into_iter()
+                .for_each(|location| totals.entry(location).or_default().0 += cycles)
+        });
         for (address, instruction) in self.program.instructions.iter().enumerate() {
-            let starts_procedure =
-                self.program.procedure_at(address as u32).is_some_and(|it| it.start as usize == address);
-            if starts_procedure || instruction.location().is_some() {
-                owners = instruction.moves.iter().filter_map(|transport| transport.location).collect();
-            }
-            let (cycles, shares) = (profile.instructions[address], owners.len() as u64);
-            for (index, &location) in (0..).zip(&owners).filter(|_| cycles > 0) {
-                totals.entry(location).or_default().0 += cycles / shares + u64::from(index < cycles % shares);
-            }
             for (transport, &count) in instruction.moves.iter().zip(&profile.moves[address]) {
                 if let Some(location) = transport.location.filter(|_| count > 0 && transport.operation.is_some()) {
                     totals.entry(location).or_default().1 += count;

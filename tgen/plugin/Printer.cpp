@@ -13,12 +13,18 @@
 //                                              `unpipelined` and `independent`
 //   OUTPUT... = OPCODE OPERAND... NOTE...
 //   probes NAME SHAPE COUNT                    the function that the next so many probes were put in
+//   source JSON                                a type, a scope, a variable, a mark or a symbol; each kind is numbered
+//   scope NUMBER                               the scope of the function before it
+//   note stepwise                              in the first block of a function whose lines must not overlap
+//   note mark ORDER NUMBER                     in a block: it has this mark,
+//   note store ORDER                           it had a store before selection,
+//   note bind ORDER SLOT OPERAND FORMULA       or it gives a slot a value, in whose formula s0 is the operand
 //   stale NAME                                 a function that the profile does not fit
 //
 // A %value that is wider than a word ends in :BITS. A number is unsigned with 32-bit words, and signed with 64.
 // Operands are %value, #number, @symbol,offset, &routine, $local,offset, ^block, "text and ? for any word. Notes are
-// !line,FILE,LINE, !taken,PROBABILITY, !access,SPACE,OBJECT,CLASS,VOLATILE,SAFE and !barrier.
-#include "Tram.h"
+// !line,FILE,LINE,SCOPE, !order,ORDER, !taken,PROBABILITY, !access,SPACE,OBJECT,CLASS,VOLATILE,SAFE and !barrier.
+#include "Debug.h"
 #include "llvm/Analysis/ConstantFolding.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/CodeGen/MachineBlockFrequencyInfo.h"
@@ -26,7 +32,6 @@
 #include "llvm/CodeGen/MachineJumpTableInfo.h"
 #include "llvm/CodeGen/MachineLoopInfo.h"
 #include "llvm/CodeGen/PseudoSourceValue.h"
-#include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"
 
@@ -166,6 +171,8 @@ public:
     auto Calls = MF.getFunction().getEntryCount();
     Out << "function " << word(named(MF.getFunction()).getName()) << " " << Arguments
         << (Calls ? " " + utostr(Calls->getCount()) : "") << "\n";
+    if (const DISubprogram *Source = MF.getFunction().getSubprogram())
+      Out << "scope " << Tables.scope(Source, nullptr) << "\n";
     Objects.clear();
     Distinct = 0;
     const MachineFrameInfo &Frame = MF.getFrameInfo();
@@ -180,13 +187,20 @@ public:
       const MachineLoop *Around = getAnalysis<MachineLoopInfoWrapperPass>().getLI().getLoopFor(&Block);
       Out << "block " << Block.getNumber() << " " << Frequencies.getBlockFreqRelativeToEntryBlock(&Block)
           << (Around && Around->getHeader() == &Block ? loopHints(Around->getLoopID()) : "") << "\n";
+      // Of the blocks that selection has made of one, the first has its instructions.
+      Out << std::exchange(Tables.Notes[Block.getBasicBlock()], "");
       for (const MachineInstr &MI : Block)
-        if (!MI.isMetaInstruction() || MI.isImplicitDef() || MI.getOpcode() == TargetOpcode::MEMBARRIER)
+        if (MI.isDebugValue())
+          printBinding(MI);
+        else if (!MI.isMetaInstruction() || MI.isImplicitDef() || MI.getOpcode() == TargetOpcode::MEMBARRIER)
           printInstruction(MI);
       MachineBasicBlock *Next = Block.getNextNode();
-      if (Next && Block.isSuccessor(Next) && (Block.empty() || !Block.back().isBarrier()))
+      auto Last = Block.getLastNonDebugInstr();
+      if (Next && Block.isSuccessor(Next) && (Last == Block.end() || !Last->isBarrier()))
         Out << "  = JUMP ^" << Next->getNumber() << "\n";
     }
+    Tables.Notes.clear();
+    Tables.Orders.clear();
     return false;
   }
 
@@ -216,6 +230,7 @@ public:
     if (const NamedMDNode *Notes = M.getNamedMetadata("tram.notes"))
       for (const MDNode *Note : Notes->operands())
         Out << cast<MDString>(Note->getOperand(0))->getString() << "\n";
+    Tables.print(M, Out);
     return false;
   }
 
@@ -252,6 +267,18 @@ private:
     if (!MI.memoperands_empty())
       printAccess(**MI.memoperands_begin());
     Out << Line << "\n";
+  }
+
+  void printBinding(const MachineInstr &MI) {
+    if (MI.getNumDebugOperands() != 1)
+      return;
+    const MachineOperand &Value = MI.getDebugOperand(0);
+    if (Value.isReg() && Value.getReg().isVirtual())
+      Out << bindingNote(MI, " %" + utostr(Value.getReg().virtRegIndex()));
+    else if (Value.isFI())
+      Out << bindingNote(MI, " $" + itostr(Value.getIndex()) + ",0");
+    else if (Value.isImm())
+      Out << bindingNote(MI, " #" + itostr(Value.getImm()));
   }
 
   /// The text, then the inputs. With no text, what each output holds comes first, and only `volatile` needs inputs.
@@ -347,16 +374,16 @@ private:
   }
 
   std::string lineNote(const DebugLoc &Place) {
+    unsigned Order = Tables.Orders.lookup(Place.get());
+    std::string Note = Order ? " !order," + utostr(Order) : "";
     if (!Place || Place.getLine() == 0)
-      return "";
-    auto [File, New] = Files.try_emplace(Place->getFilename(), Files.size());
-    if (New)
-      Out << "file " << word(Place->getFilename()) << "\n";
-    return " !line," + utostr(File->second) + "," + utostr(Place.getLine());
+      return Note;
+    return Note + " !line," + utostr(Tables.file(Place->getFile())) + "," + utostr(Place.getLine()) + "," +
+           utostr(Tables.scope(Place->getScope()->getSubprogram(), Place->getInlinedAt()));
   }
 
   raw_ostream &Out;
-  StringMap<unsigned> Files;
+  SourceTables &Tables = SourceTables::get();
   DenseMap<const MDNode *, unsigned> Classes;
   DenseMap<const Value *, std::string> Objects;
   unsigned Distinct = 0;

@@ -1,5 +1,5 @@
 // The passes for opt, which do for the whole program what a linker and start-up code do elsewhere.
-#include "Tram.h"
+#include "Debug.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolution.h"
 #include "llvm/Analysis/TargetLibraryInfo.h"
@@ -63,7 +63,7 @@ void markUnrolledLoops(Function &F) {
       continue;
     auto Surrounds = [&](Loop *L) {
       Loop::LocRange Range = L->getLocRange();
-      return Range && Range.getStart()->getFilename() == Request && Range.getStart().getLine() <= Line &&
+      return Range && Request.ends_with(Range.getStart()->getFilename()) && Range.getStart().getLine() <= Line &&
              Line <= Range.getEnd().getLine();
     };
     for (Loop *L : Loops.getLoopsInPreorder())
@@ -328,6 +328,10 @@ void registerProgramPasses(PassBuilder &Builder) {
           Passes.addPass(Rewrite<answerQuestions>());
         else if (Name == "tram-profile")
           Passes.addPass(Rewrite<profile>());
+        else if (Name == "tram-marks")
+          Passes.addPass(Rewrite<placeMarks>());
+        else if (Name == "tram-snapshots")
+          Passes.addPass(Rewrite<takeSnapshots>());
         else if (Name == "tram-steps")
           Passes.addPass(Rewrite<keepSteps>());
         else if (Name == "tram-loops")

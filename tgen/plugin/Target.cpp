@@ -1,5 +1,5 @@
 // Registers the target with LLVM and lists llc's passes. Most classes here exist only because LLVM asks for them.
-#include "Tram.h"
+#include "Debug.h"
 #include "llvm/Analysis/TargetTransformInfo.h"
 #include "llvm/CodeGen/CodeGenTargetMachineImpl.h"
 #include "llvm/CodeGen/MachineModuleInfo.h"
@@ -147,6 +147,7 @@ struct Pipeline : TargetPassConfig {
   }
   bool addPreISel() override {
     addPass(createOperationCalls());
+    addPass(createNotes());
     return false;
   }
   bool addInstSelector() override {

@@ -19,8 +19,8 @@ macro_rules! source {
 pub(crate) type Source<'a> = (&'a str, &'a str);
 
 pub(crate) const HEADERS: [Source; 2] = [source!("Tram.h"), source!("Tram.td")];
-/// Not precompiled: only the few files that include it wait for its headers.
-const VECTORISE: Source = source!("Vectorise.h");
+/// Not precompiled: only the few files that include one wait for its headers.
+pub(crate) const INCLUDED: [Source; 2] = [source!("Vectorise.h"), source!("Debug.h")];
 const TABLES: Source = source!("Tables.cpp");
 /// For machines alone. Here and below, the slowest to compile come first.
 const GLUE: &[Source] = &[
@@ -41,6 +41,10 @@ pub(crate) const PASSES: &[Source] = &[
     source!("Prepare.cpp"),
     source!("Loops.cpp"),
     source!("Profile.cpp"),
+    source!("Marks.cpp"),
+    source!("Notes.cpp"),
+    source!("SourceTables.cpp"),
+    source!("Unsettled.cpp"),
     source!("Printer.cpp"),
     source!("Assembly.cpp"),
     source!("Numbers.cpp"),
@@ -75,7 +79,7 @@ pub trait Plugin: Sync {
 impl Backend {
     /// Every source file of the plugin, by name. `Operations.td` and `Operations.inc` are the generated ones.
     pub fn sources(&self) -> Vec<(&str, &str)> {
-        self.own_sources().into_iter().chain(HEADERS).chain([VECTORISE]).chain([GLUE, PASSES].concat()).collect()
+        self.own_sources().into_iter().chain(HEADERS).chain(INCLUDED).chain([GLUE, PASSES].concat()).collect()
     }
 
     /// Opens a folder to [write](Self::write) to. It need not exist.
@@ -208,7 +212,7 @@ impl<'a> Tools<'a> {
     /// The objects of fixed files, each from the cache if it is there.
     pub fn objects(&self, sources: &[Source]) -> Result<Vec<PathBuf>, Diagnostic> {
         let object = |&source: &Source| {
-            let included = source.1.contains(VECTORISE.0).then_some(VECTORISE);
+            let included = INCLUDED.into_iter().filter(|header| source.1.contains(header.0));
             let files = Vec::from_iter([source].into_iter().chain(included));
             let key = key(self.llvm, &[&self.headers[..], &files].concat());
             let entry = self.cache.get_or_build("plugin-glue", &key, |folder| {

@@ -5,6 +5,7 @@ use std::str::FromStr;
 use anyhow::{Context, bail, ensure};
 use tram_osal::Primitive;
 use tram_sim::{Area, Number, Simulator};
+use tram_source::Style;
 
 use super::views::MOST_SHOWN;
 
@@ -17,19 +18,6 @@ pub struct Format {
     pub size: Option<u64>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Style {
-    Hexadecimal,
-    Signed,
-    Unsigned,
-    Octal,
-    Binary,
-    Character,
-    Float,
-    String,
-    Instruction,
-}
-
 impl FromStr for Format {
     type Err = anyhow::Error;
 
@@ -40,7 +28,7 @@ impl FromStr for Format {
         for letter in letters.chars() {
             let is_second = match letter {
                 'b' | 'h' | 'w' | 'g' => format.size.replace(1 << "bhwg".find(letter).unwrap_or(0)).is_some(),
-                _ => format.style.replace(Style::of(letter)?).is_some(),
+                _ => format.style.replace(style(letter)?).is_some(),
             };
             ensure!(!is_second, "`/{text}` has two formats or two sizes");
         }
@@ -48,47 +36,37 @@ impl FromStr for Format {
     }
 }
 
-impl Style {
-    fn of(letter: char) -> anyhow::Result<Self> {
-        Ok(match letter {
-            'x' | 'z' => Self::Hexadecimal,
-            'd' => Self::Signed,
-            'u' => Self::Unsigned,
-            'o' => Self::Octal,
-            't' => Self::Binary,
-            'c' => Self::Character,
-            'f' => Self::Float,
-            's' => Self::String,
-            'i' => Self::Instruction,
-            _ => bail!("`{letter}` is no format: those are x, d, u, o, t, c, f, s and i, and the sizes b, h, w and g"),
-        })
-    }
+fn style(letter: char) -> anyhow::Result<Style> {
+    Style::of(letter).with_context(|| {
+        format!("`{letter}` is no format: those are x, z, d, u, o, t, c, f, a, s and i, and the sizes b, h, w and g")
+    })
+}
 
-    /// Lanes, or the entries of an array, as C initialises them.
-    pub fn show_all(self, numbers: impl Iterator<Item = Number>) -> anyhow::Result<String> {
-        let shown = numbers.map(|number| self.show(number)).collect::<anyhow::Result<Vec<_>>>()?;
-        Ok(format!("{{{}}}", shown.join(", ")))
-    }
+/// Lanes, or the entries of an array, as C initialises them.
+pub fn show_all(style: Style, numbers: impl Iterator<Item = Number>) -> anyhow::Result<String> {
+    let shown = numbers.map(|number| show(style, number)).collect::<anyhow::Result<Vec<_>>>()?;
+    Ok(format!("{{{}}}", shown.join(", ")))
+}
 
-    pub fn show(self, number: Number) -> anyhow::Result<String> {
-        let (value, width) = (number.low(), number.width());
-        Ok(match (self, width) {
-            (Self::Hexadecimal, _) => format!("0x{}", number.digits()),
-            (Self::Signed, _) => number.signed().to_string(),
-            (Self::Unsigned, _) => value.to_string(),
-            (Self::Octal, _) if value == 0 => "0".into(),
-            (Self::Octal, _) => format!("0{value:o}"),
-            (Self::Binary, _) => format!("{value:b}"),
-            (Self::Character, _) => format!("{} '{}'", value as i8, (value as u8).escape_ascii()),
-            (Self::Float, 16) if let Some(single) = Primitive::FloatConvert.compute(32, 16, [value, 0, 0]) => {
-                format!("{:?}", f32::from_bits(single as u32))
-            }
-            (Self::Float, 32) => format!("{:?}", f32::from_bits(value as u32)),
-            (Self::Float, 64) => format!("{:?}", f64::from_bits(value)),
-            (Self::Float, _) => bail!("a float has 16, 32 or 64 bits, and this has {width}"),
-            (Self::String | Self::Instruction, _) => bail!("`/s` and `/i` go with `x`"),
-        })
-    }
+/// A number that has no type of the source.
+pub fn show(style: Style, number: Number) -> anyhow::Result<String> {
+    let (value, width) = (number.low(), number.width());
+    Ok(match (style, width) {
+        (Style::Hexadecimal | Style::Padded | Style::Address, _) => format!("0x{}", number.digits()),
+        (Style::Signed, _) => number.signed().to_string(),
+        (Style::Unsigned, _) => value.to_string(),
+        (Style::Octal, _) if value == 0 => "0".into(),
+        (Style::Octal, _) => format!("0{value:o}"),
+        (Style::Binary, _) => format!("{value:b}"),
+        (Style::Character, _) => format!("{} '{}'", value as i8, (value as u8).escape_ascii()),
+        (Style::Float, 16) if let Some(single) = Primitive::FloatConvert.compute(32, 16, [value, 0, 0]) => {
+            format!("{:?}", f32::from_bits(single as u32))
+        }
+        (Style::Float, 32) => format!("{:?}", f32::from_bits(value as u32)),
+        (Style::Float, 64) => format!("{:?}", f64::from_bits(value)),
+        (Style::Float, _) => bail!("a float has 16, 32 or 64 bits, and this has {width}"),
+        (Style::String | Style::Instruction, _) => bail!("`/s` and `/i` go with `x`"),
+    })
 }
 
 /// The lines of `x/FMT`, and the address after the last value.
@@ -114,7 +92,7 @@ pub fn examine(
             string(simulator, area)?
         } else {
             let number = simulator.read_number(area)?.context("a value has at most 64 bits")?;
-            (style.show(number)?, size)
+            (show(style, number)?, size)
         };
         text += &format!(" {shown}");
         address += length;

@@ -1,11 +1,11 @@
 //! The state of a simulation as text. Each view ends with a newline, unless it is part of a line.
 
-use anyhow::{Context, bail};
+use anyhow::bail;
 use tram_adf::Endpoint;
-use tram_program::Location;
-use tram_sim::{Area, Breakpoint, Debugger, Frame, Number, Simulator, SourceLines};
+use tram_sim::{Area, Breakpoint, Number, Simulator};
+use tram_source::Style;
 
-use super::format::Style;
+use super::format::show_all;
 use crate::table::{NO_NUMBERS, table};
 
 /// The most minimum addressable units that are shown at once.
@@ -14,19 +14,7 @@ pub const MOST_SHOWN: u64 = 4096;
 /// A line of values holds four of 64 bits, and fewer of wider ones.
 const DIGITS_PER_LINE: usize = 64;
 
-/// The source lines shown on either side of the present one.
-const CONTEXT: u32 = 5;
-
-pub fn position(simulator: &Simulator, sources: &SourceLines) -> String {
-    if let Some(status) = simulator.exit_code() {
-        return format!("the program has ended with status {status}, after {} cycles\n", simulator.cycles());
-    }
-    let heading = format!("cycle {} {}", simulator.cycles(), simulator.place(simulator.pc()));
-    let source = simulator.location().and_then(|it| Some(format!("   {:>5}| {}\n", it.line, sources.line(it)?)));
-    format!("{}\n{}{}", heading.trim_end(), source.unwrap_or_default(), instruction(simulator, simulator.pc()))
-}
-
-fn instruction(simulator: &Simulator, address: u32) -> String {
+pub fn instruction(simulator: &Simulator, address: u32) -> String {
     let mark = if address == simulator.pc() { "=>" } else { "  " };
     match (simulator.instruction_text(address), simulator.isa()) {
         (text, None) => format!("{mark} {address:>5}: {text} ;\n"),
@@ -45,55 +33,13 @@ pub fn disassembly(simulator: &Simulator, first: u32, count: u32) -> String {
     text
 }
 
-pub fn backtrace(debugger: &Debugger) -> String {
-    let simulator = debugger.simulator();
-    let line = |Frame { level, address, repeats }| {
-        let frame = format!("#{level} instruction {} {}", simulator.address_text(address), simulator.place(address));
-        let repeats = if repeats > 1 { format!(" ({repeats} times)") } else { String::new() };
-        format!("{}{repeats}\n", frame.trim_end())
-    };
-    debugger.backtrace().into_iter().map(line).collect()
-}
-
-/// The source around a line, by default the present one; and the middle of the lines that follow.
-pub fn listing(simulator: &Simulator, sources: &SourceLines, middle: Option<u32>) -> anyhow::Result<(String, u32)> {
-    let here = simulator.location().context("the next instruction has no source line")?;
-    let path = &simulator.program().source_files[here.file];
-    sources.line(here).with_context(|| format!("cannot read line {} of {path}", here.line))?;
-    let show = |line| {
-        let mark = if line == here.line { "=>" } else { "  " };
-        Some(format!("{mark} {line:>5}| {}\n", sources.line(Location { line, ..here })?))
-    };
-    let middle = middle.unwrap_or(here.line);
-    let lines = middle.saturating_sub(CONTEXT)..=middle.saturating_add(CONTEXT);
-    Ok((lines.filter_map(show).collect(), middle.saturating_add(2 * CONTEXT + 1)))
-}
-
-pub fn breakpoint(simulator: &Simulator, number: u32, breakpoint: &Breakpoint) -> String {
-    let Breakpoint::Code(addresses) = breakpoint else { return hit(simulator, number, breakpoint) };
-    let others = if addresses.len() > 1 { format!("and {} more", addresses.len() - 1) } else { String::new() };
-    let words = [
-        format!("breakpoint {number}: instruction {}", simulator.address_text(addresses[0])),
-        simulator.place(addresses[0]),
-        others,
-    ];
-    words.into_iter().filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ") + "\n"
-}
-
-pub fn hit(simulator: &Simulator, number: u32, breakpoint: &Breakpoint) -> String {
-    match breakpoint {
-        Breakpoint::Code(_) => format!("breakpoint {number}\n"),
-        watch => format!("watch {number}: {} = {}\n", watch.subject(simulator), watched(simulator, watch)),
-    }
-}
-
 /// The value of what a watch looks at: a number, if it is small enough.
 pub fn watched(simulator: &Simulator, watch: &Breakpoint) -> String {
     match (watch.value(simulator), watch) {
         (Some(number), _) => number.to_string(),
         (None, &Breakpoint::Memory(area)) => format!("\n{}", memory(simulator, area).trim_end()),
         (None, &Breakpoint::State(unit, storage, _)) => {
-            Style::Hexadecimal.show_all(simulator.entries(unit, storage)).unwrap_or_default()
+            show_all(Style::Hexadecimal, simulator.entries(unit, storage)).unwrap_or_default()
         }
         (None, _) => String::new(),
     }

@@ -35,6 +35,11 @@ pub struct SubjectArgs {
 }
 
 impl SubjectArgs {
+    /// Whether a machine or a table is named.
+    pub fn is_given(&self) -> bool {
+        self.machine.is_some() || self.isa.is_some()
+    }
+
     /// The subject, and the files that it comes from, its sources included. Prints any warnings.
     pub fn load(&self) -> anyhow::Result<(Subject, Files)> {
         let (subject, mut files) = match (&self.machine, &self.isa) {

@@ -38,6 +38,17 @@ pub struct SurroundingArgs {
 impl SurroundingArgs {
     /// The program shares tram's standard error, and its standard input if that `is_free`.
     pub fn apply(&self, simulator: &mut Simulator, files: &mut Files, is_free: bool) -> Result<(), Diagnostic> {
+        self.apply_with(simulator, files, is_free, None)
+    }
+
+    /// The same, with another standard error if one is given.
+    pub fn apply_with(
+        &self,
+        simulator: &mut Simulator,
+        files: &mut Files,
+        is_free: bool,
+        errors: Option<Box<dyn io::Write + Send>>,
+    ) -> Result<(), Diagnostic> {
         files.read(&self.stdin)?;
         let input: Option<Box<dyn Read + Send>> = match &self.stdin {
             Some(path) => Some(Box::new(File::open(path).map_err(|error| Diagnostic::io("read", path, &error))?)),
@@ -47,7 +58,7 @@ impl SurroundingArgs {
         simulator.surround(Surroundings {
             arguments: self.arguments.iter().map(|argument| argument.as_bytes().to_vec()).collect(),
             input,
-            errors: Some(Box::new(ProgramErrors)),
+            errors: Some(errors.unwrap_or(Box::new(ProgramErrors))),
             folders: self.dir.clone(),
             ..Surroundings::default()
         })?;

@@ -10,6 +10,7 @@ use tram_target::{CellId, Meaning, Target, inadequate};
 use crate::error::Error;
 use crate::generate::{self, Memory, Trial};
 use crate::pass::Pass;
+use crate::passes::notes::Salvage;
 use crate::passes::{duplicate, hoist, if_convert, loops, offsets, points_to, reassociate, selects, simplify};
 use crate::report::Report;
 use crate::settings::Settings;
@@ -110,6 +111,14 @@ fn check_types(module: &Module, target: &Target) -> Result<(), Error> {
     Ok(())
 }
 
+/// Runs a pass that knows nothing of the debugger's notes.
+fn salvaging<T>(module: &mut Module, target: &Target, pass: impl FnOnce(&mut Module) -> T) -> T {
+    let before: Vec<_> = module.functions().map(|(_, function)| Salvage::new(function, target)).collect();
+    let outcome = pass(module);
+    module.functions_mut().zip(before).for_each(|(function, salvage)| salvage.apply(function));
+    outcome
+}
+
 struct Pipeline<'a> {
     target: &'a Target<'a>,
     settings: &'a Settings,
@@ -130,7 +139,7 @@ impl<'a> Pipeline<'a> {
         check_types(module, target)?;
         let mut account = tram_select::Account::default();
         self.run(Pass::Fuse, module, |module| {
-            account = tram_select::run(module, target, &hooks);
+            account = salvaging(module, target, |module| tram_select::run(module, target, &hooks));
             module.functions_mut().for_each(|function| simplify::run(function, target));
         })?;
         self.run(Pass::PointsTo, module, |module| points_to::run(module, target))?;
@@ -182,7 +191,8 @@ impl<'a> Pipeline<'a> {
             .map(|(symbol, heir)| (symbol, heir.block))
             .collect();
         if settings.runs(Pass::Fuse) && !unrolled.is_empty() {
-            tram_select::run_on(module, target, &self.hooks, |symbol, id| unrolled.contains(&(symbol, id)));
+            let is_unrolled = |symbol, id| unrolled.contains(&(symbol, id));
+            salvaging(module, target, |module| tram_select::run_on(module, target, &self.hooks, is_unrolled));
             module.functions_mut().for_each(|function| simplify::run(function, target));
         }
         self.conclude(Pass::Pipeline, module)

@@ -10,6 +10,7 @@
 mod alias;
 mod cfg;
 mod linking;
+mod notes;
 mod parse;
 mod print;
 mod sums;
@@ -19,10 +20,12 @@ mod verify;
 use index_vec::IndexVec;
 use smallvec::SmallVec;
 use tram_osal::OpId;
+use tram_source::{ScopeId, SourceInfo};
 
 pub use alias::{Extent, Footprint, MARGIN, Shape, is_neighbour};
 pub use cfg::Cfg;
 pub use linking::{ConstantAccess, Linking, Moves, Section};
+pub use notes::{Event, Input, Note};
 pub use parse::parse;
 pub use print::print;
 pub use sums::{Sum, Sums};
@@ -52,6 +55,8 @@ pub struct Module {
     pub symbols: IndexVec<SymbolId, Symbol>,
     /// The source files that [`Line::file`] counts.
     pub files: Vec<String>,
+    /// The scopes, variables and marks that lines and notes refer to. The text form leaves these and the notes out.
+    pub source: SourceInfo,
     /// Whether the program makes pointers from integers, which it may have come by in any way.
     pub forges_pointers: bool,
     /// Whether it has pointers that are constants, or that come from outside.
@@ -103,6 +108,10 @@ pub struct Function {
     pub types: IndexVec<Value, Type>,
     /// How often a profile has seen it called.
     pub calls: Option<f32>,
+    /// How many of the debugger's slots its notes use.
+    pub slot_count: u32,
+    /// Whether a region must end at each barrier, so that no work of one line is done in another.
+    pub is_stepwise: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -122,6 +131,7 @@ pub struct Block {
     pub frequency: f32,
     /// For the header of a loop.
     pub hints: LoopHints,
+    pub notes: Vec<Note>,
 }
 
 /// What the source says of a loop.
@@ -251,6 +261,21 @@ pub enum Object {
 pub struct Line {
     pub file: u32,
     pub line: u32,
+    /// One more than the number of the inlined function that it is in, or 0.
+    pub inlined: u32,
+}
+
+impl Line {
+    /// No instruction has it.
+    pub const NOWHERE: Self = Self::new(u32::MAX, 0);
+
+    pub const fn new(file: u32, line: u32) -> Self {
+        Self { file, line, inlined: 0 }
+    }
+
+    pub fn scope(self) -> Option<ScopeId> {
+        self.inlined.checked_sub(1).map(ScopeId::from_raw)
+    }
 }
 
 /// A way from the end of one block into another.
@@ -386,6 +411,10 @@ impl Function {
         self.blocks.push(Block { end: End::Jump(onward), frequency, line, ..Block::default() })
     }
 
+    pub fn has_notes(&self) -> bool {
+        self.blocks.iter().any(|block| !block.notes.is_empty())
+    }
+
     pub fn insts(&self) -> impl Iterator<Item = &Inst> {
         self.blocks.iter().flat_map(|block| &block.insts)
     }
@@ -396,8 +425,10 @@ impl Block {
         self.insts.iter().flat_map(Inst::operands).chain(self.end.operands())
     }
 
+    /// Those of its notes too, which [`operands`](Self::operands) leaves out.
     pub fn rewrite_operands(&mut self, mut rewrite: impl FnMut(&mut Operand)) {
         self.insts.iter_mut().flat_map(Inst::operands_mut).for_each(&mut rewrite);
+        self.notes.iter_mut().for_each(|note| note.rewrite_operands(&mut rewrite));
         self.end.rewrite_operands(rewrite);
     }
 }

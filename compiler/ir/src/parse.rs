@@ -196,7 +196,7 @@ impl<'a> Parser<'a> {
         if !self.eat("line") {
             return Ok(Line::default());
         }
-        Ok(Line { file: number(self.word()?)?, line: number(self.word()?)? })
+        Ok(Line::new(number(self.word()?)?, number(self.word()?)?))
     }
 
     fn op(&mut self) -> Parsed<Op> {

@@ -46,7 +46,7 @@ mod uses;
 mod wiring;
 
 pub use bounds::demand_of;
-pub use check::{Checker, Filled, Flaw, Skip};
+pub use check::{Checker, Filled, Flaw, Observations, Sighting, Skip};
 pub use code::{Bundle, Code, Move, Source, SpillSlot};
 pub use fill::Filler;
 pub use region::{Backing, Exit, Guard, Immediate, Label, Node, NodeId, Outlook, Region, Val, ValueInfo, Work};

@@ -11,6 +11,7 @@ use tram_support::Diagnostic;
 
 use super::accesses::{Extension, Lowering, whole_accesses};
 use super::listing::{Instruction, number, unescape, unexpected, with_offset};
+use super::notes;
 use super::program::Linker;
 use super::{moves, requests};
 use crate::Profiling;
@@ -30,6 +31,7 @@ struct ListedBlock<'a> {
     frequency: f32,
     hints: LoopHints,
     instructions: Vec<Instruction<'a>>,
+    notes: notes::Listed<'a>,
 }
 
 struct Reader<'a, 'l, 'r> {
@@ -58,14 +60,22 @@ pub(super) fn read(text: &str, linker: &mut Linker) -> Result<Function> {
         passed: HashMap::new(),
         line: Line::default(),
     };
-    let blocks = reachable(reader.split(text)?);
+    let mut blocks = reachable(reader.split(text)?);
     for (id, block) in blocks.iter_enumerated() {
         reader.labels.insert(block.label, id);
         block.instructions.iter().try_for_each(|instruction| reader.survey(block.label, instruction))?;
     }
-    for block in &blocks {
+    for block in &mut blocks {
         let block = reader.block(block)?;
         reader.function.blocks.push(block);
+    }
+    if blocks.iter().any(|block| !block.notes.lines.is_empty()) {
+        for (id, listed) in blocks.iter_enumerated() {
+            let (block, target) = (&reader.function.blocks[id], reader.linker.request.target);
+            let (notes, slots) = listed.notes.weave(block, target, |word| reader.known_operand(word))?;
+            reader.function.blocks[id].notes = notes;
+            reader.function.slot_count = reader.function.slot_count.max(slots);
+        }
     }
     reader.function.blocks[Function::ENTRY].params = reader.arguments;
     Ok(reader.function)
@@ -108,7 +118,18 @@ impl<'a> Reader<'a, '_, '_> {
                 ["block", label, frequency, ref words @ ..] => {
                     let mut hints = LoopHints::default();
                     hints.named().into_iter().for_each(|(word, hint)| *hint = words.contains(&word));
-                    blocks.push(ListedBlock { label, frequency: number(frequency)?, hints, instructions: Vec::new() });
+                    blocks.push(ListedBlock {
+                        label,
+                        frequency: number(frequency)?,
+                        hints,
+                        instructions: Vec::new(),
+                        notes: Default::default(),
+                    });
+                }
+                ["scope", scope] => self.linker.name_scope(number(scope)?),
+                ["note", ref words @ ..] if let Some(block) = blocks.last_mut() => {
+                    self.function.is_stepwise |= words == ["stepwise"];
+                    block.notes.lines.push(words.to_vec());
                 }
                 _ => return Err(unexpected(line)),
             }
@@ -137,12 +158,14 @@ impl<'a> Reader<'a, '_, '_> {
         Ok(())
     }
 
-    fn block(&mut self, listed: &ListedBlock<'a>) -> Result<Block> {
+    fn block(&mut self, listed: &mut ListedBlock<'a>) -> Result<Block> {
         let mut block = Block { frequency: listed.frequency, hints: listed.hints, ..Block::default() };
-        let mut branch = None;
+        let (mut branch, mut order) = (None, None);
         for instruction in &listed.instructions {
+            listed.notes.orders.resize(block.insts.len(), order);
+            order = instruction.note("order").and_then(|fields| fields.first()?.parse().ok());
             self.line = match instruction.note("line").as_deref() {
-                Some([file, line]) => Line { file: number(file)?, line: number(line)? },
+                Some([file, line, scope]) => self.linker.line(number(file)?, number(line)?, number(scope)?),
                 _ => Line::default(),
             };
             if self.line.line > 0 {
@@ -209,6 +232,7 @@ impl<'a> Reader<'a, '_, '_> {
             inst.access = instruction.note("access").map(|fields| self.access(&fields)).transpose()?;
             block.insts.push(inst);
         }
+        listed.notes.orders.resize(block.insts.len(), order);
         Ok(block)
     }
 
@@ -332,6 +356,19 @@ impl<'a> Reader<'a, '_, '_> {
 
     fn operands(&mut self, words: &[&'a str]) -> Result<SmallVec<[Operand; 3]>> {
         words.iter().map(|word| self.operand(word)).collect()
+    }
+
+    /// For a note, which must not bring in a value or a symbol that the code lacks.
+    fn known_operand(&self, word: &'a str) -> Option<Operand> {
+        let word = std::iter::successors(Some(word), |word| self.aliases.get(word).copied()).last()?;
+        match word.split_at(1) {
+            ("%", _) => self.values.get(word).map(|&value| value.into()),
+            ("#", constant) => Some(self.linker.request.target.constant(constant.parse().ok()?)),
+            ("$", address) => {
+                with_offset(address).ok().and_then(|(name, at)| Some(Operand::Local(*self.locals.get(name)?, at)))
+            }
+            _ => None,
+        }
     }
 
     fn operand(&mut self, mut word: &'a str) -> Result<Operand> {

@@ -18,6 +18,8 @@ pub(super) struct Listing {
     pub used: Vec<String>,
     /// The lines that start with `link`, without that word.
     pub linking: Vec<String>,
+    /// The entries of the description of the source.
+    pub source: Vec<String>,
     /// The lines of each function and variable, by name.
     pub definitions: HashMap<String, String>,
 }
@@ -40,6 +42,7 @@ impl Listing {
                 (Some("file"), path) => listing.files.push(unescape(path)),
                 (Some("used"), name) => listing.used.push(unescape(name)),
                 (Some("link"), _) => listing.linking.push(line["link ".len()..].trim_end().into()),
+                (Some("source"), _) => listing.source.push(line["source ".len()..].into()),
                 (Some("forges"), _) => listing.forges_pointers = true,
                 (Some("absolute"), _) => listing.has_absolute_pointers = true,
                 (Some("stale"), name) => listing.notes.stale.push(unescape(name)),

@@ -19,6 +19,7 @@ mod listing;
 mod macros;
 mod module_text;
 mod moves;
+mod notes;
 mod object;
 mod options;
 mod parts;

@@ -75,6 +75,9 @@ pub(super) fn read(
         problems: Diagnostics::new(),
         current: (0, None),
     };
+    for entry in std::mem::take(&mut linker.listings[0].source) {
+        linker.module.source.add_entry(&entry).map_err(|cause| unexpected(&format!("{entry}: {cause}")))?;
+    }
     for name in roots {
         linker.symbol(&name, Line::default())?;
     }
@@ -88,6 +91,11 @@ pub(super) fn read(
     }
     let symbol = |name: &str| linker.symbols.get(&(Some(0), name.to_owned())).copied();
     placement::read(&linker.listings[0].linking, symbol, &mut linker.module.linking)?;
+    // What the program has lost gets no name, so that it is not taken for something of the library's.
+    for name in &mut linker.module.source.symbols {
+        let kept = linker.symbols.get(&(Some(0), std::mem::take(name)));
+        name.extend(kept.map(|&symbol| linker.module.symbols[symbol].name.as_str()));
+    }
     if let Err((problem, line)) = state::pin(&mut linker.module, request.target) {
         linker.report(problem, line);
     }
@@ -110,7 +118,7 @@ impl Linker<'_> {
             let definition = Definition::Data(Data { size, align: size, ..Data::default() });
             self.module.symbols.push(Symbol { name: "__tram_probe".into(), definition })
         });
-        let line = Line { file: self.module.files.len() as u32 - 1, line: number + 1 };
+        let line = Line::new(self.module.files.len() as u32 - 1, number + 1);
         let store = Op::Machine(self.request.target.words().store);
         let access = Access { object: Object::Symbol(word), volatile: true, ..Access::default() };
         Inst { access: Some(access), ..Inst::new(store, &[Operand::Symbol(word, 0), Operand::Const(0)], &[], line) }
@@ -122,6 +130,19 @@ impl Linker<'_> {
         let symbol = self.module.symbols.push(Symbol { name, definition: Definition::Function(function) });
         self.module.linking.sequences.push((symbol, moves));
         symbol
+    }
+
+    /// Says that the function which is being read is the code of this scope.
+    pub fn name_scope(&mut self, scope: usize) {
+        if let ((0, Some(symbol)), Some(scope)) = (self.current, self.module.source.scopes.raw.get_mut(scope)) {
+            scope.symbol = Some(self.module.symbols[symbol].name.clone());
+        }
+    }
+
+    /// A line in the function with this scope.
+    pub fn line(&self, file: u32, line: u32, scope: u32) -> Line {
+        let is_inlined = self.module.source.scopes.raw.get(scope as usize).is_some_and(|it| it.parent.is_some());
+        Line { file, line, inlined: if is_inlined { scope + 1 } else { 0 } }
     }
 
     /// What a name means in the library.
@@ -167,7 +188,7 @@ impl Linker<'_> {
     /// Records a problem at a line or, within the library, at the line of the program that led there.
     pub fn report(&mut self, problem: Diagnostic, line: Line) {
         if self.problems.iter().all(|earlier| earlier.message != problem.message) {
-            let Line { file, line } = self.blame(line);
+            let Line { file, line, .. } = self.blame(line);
             let source = self.module.files.get(file as usize).and_then(|path| Source::read(path).ok());
             let span = source.and_then(|source| clang::span(&source, line as usize, None));
             self.problems.push(problem.with_label(span, ""));

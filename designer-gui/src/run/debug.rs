@@ -70,8 +70,8 @@ impl DebugView {
             ("◀◀ Reverse", "Run backwards", Some((shift, Key::F8)), Motion::REVERSE),
             ("◀ Back", "Step back", Some((shift, Key::F10)), Motion::Backward(1)),
             ("Step ▶", "Step", Some((plain, Key::F10)), Motion::Forward(1)),
-            ("Next line", "Next line", None, Motion::NextLine),
-            ("Finish", "Run until this call returns", None, Motion::Finish),
+            ("Next line", "Next line", None, Motion::NEXT),
+            ("Finish", "Run until this call returns", None, Motion::FINISH),
             ("Continue ▶▶", "Continue", Some((plain, Key::F8)), Motion::CONTINUE),
         ];
         for (text, name, keys, motion) in steps {

@@ -186,7 +186,7 @@ impl Debuggee {
     fn name(&self, number: u32) -> String {
         let breakpoint = &self.debugger.breakpoints()[&number];
         let subject = self.typed.get(&number).cloned().unwrap_or_else(|| breakpoint.subject(self.debugger.simulator()));
-        if matches!(breakpoint, Breakpoint::Code(_)) { subject } else { format!("a change of {subject}") }
+        if breakpoint.is_watch() { format!("a change of {subject}") } else { subject }
     }
 
     fn snapshot(&self, news: Option<(Tone, String)>) -> Snapshot {

@@ -8,6 +8,7 @@ mod notes;
 mod read;
 mod record;
 mod scanner;
+mod source;
 mod terms;
 mod write;
 

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use tram_source::ScopeId;
+
 use super::NOTES_VERSION;
 use super::read::Reader;
 use super::record::{SLOTS, follow_buses, read_names};
@@ -28,7 +30,7 @@ impl Reader<'_> {
             }
         }
         follow_buses(&mut self.program, self.machine, &slots);
-        Ok(())
+        self.check_source()
     }
 
     fn apply_note(&mut self, note: &mut Scanner, slots: &mut Vec<String>) -> Result<()> {
@@ -68,21 +70,25 @@ impl Reader<'_> {
             "kept" if note.sees("\"") => self.record().kept.extend(read_names(note)?),
             "constant" if note.sees("\"") => self.record().constant.extend(read_names(note)?),
             "relies" => self.facts(note)?,
-            // Anything else is the user's own comment.
-            _ => {}
+            // Anything that this does not know is the user's own comment.
+            word => self.describe_source(word, note, start)?,
         }
         Ok(())
     }
 
-    /// `file:line` or `-` for each move of the instruction before the note. The last one holds for further moves.
+    pub fn instruction_before(&self, position: usize) -> Option<usize> {
+        self.spans.partition_point(|span| span.range().start < position).checked_sub(1)
+    }
+
+    /// `file:line`, `file:line@scope` or `-` for each move of the instruction before the note. The last one holds for further moves.
     fn locations(&mut self, note: &mut Scanner, start: usize) -> Result<()> {
-        let Some(address) = self.spans.partition_point(|span| span.range().start < start).checked_sub(1) else {
+        let Some(address) = self.instruction_before(start) else {
             return Ok(());
         };
-        let mut location = None;
+        let (mut location, mut inlined) = (None, None);
         for transport in &mut self.program.instructions[address].moves {
             if note.eat("-") {
-                location = None;
+                (location, inlined) = (None, None);
             } else if !note.at_end() {
                 let file: usize = note.unsigned()?;
                 if file >= self.program.source_files.len() {
@@ -90,8 +96,9 @@ impl Reader<'_> {
                 }
                 note.expect(":")?;
                 location = Some(Location { file: SourceFileId::new(file), line: note.unsigned()? });
+                inlined = note.eat("@").then(|| note.unsigned()).transpose()?.map(ScopeId::from_raw);
             }
-            transport.location = location;
+            (transport.location, transport.inlined) = (location, inlined);
         }
         Ok(())
     }

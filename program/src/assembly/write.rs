@@ -7,6 +7,7 @@ use rustc_hash::FxHashSet;
 use tram_adf::{Endpoint, IndexVec, Machine, SpaceId};
 
 use super::record::{write_record, write_slots};
+use super::source::{write_actions, write_entries};
 use super::{KEYWORDS, NOTES_VERSION};
 use crate::{DataBlock, Immediate, Instruction, Move, Program, RETURN_ANNOTATION, Source, SymbolId};
 
@@ -186,7 +187,8 @@ impl<'a> Writer<'a> {
             self.data(out, block)?;
             next = Some((block.space, block.address.saturating_add(block.size)));
         }
-        self.syntax.program.record.iter().try_for_each(|record| write_record(out, record))
+        self.syntax.program.record.iter().try_for_each(|record| write_record(out, record))?;
+        write_entries(out, &self.syntax.program.source)
     }
 
     fn header(&self, out: &mut String) -> fmt::Result {
@@ -247,6 +249,7 @@ impl<'a> Writer<'a> {
             out.push_str(" ;");
             locations(out, instruction)?;
             out.push('\n');
+            write_actions(out, &program.source, address.into())?;
         }
         Ok(())
     }
@@ -286,7 +289,8 @@ impl<'a> Writer<'a> {
 
 /// The note with the source lines of the instruction's moves, in the order of their buses.
 fn locations(out: &mut String, instruction: &Instruction) -> fmt::Result {
-    let mut moves: Vec<_> = instruction.moves.iter().map(|transport| (transport.bus, transport.location)).collect();
+    let mut moves: Vec<_> =
+        instruction.moves.iter().map(|it| (it.bus, it.location.map(|location| (location, it.inlined)))).collect();
     moves.sort_unstable();
     while matches!(moves[..], [.., (_, before), (_, last)] if before == last) {
         moves.pop();
@@ -295,7 +299,8 @@ fn locations(out: &mut String, instruction: &Instruction) -> fmt::Result {
         out.push_str(" #: at");
         for (_, location) in moves {
             match location {
-                Some(location) => write!(out, " {}:{}", location.file.index(), location.line)?,
+                Some((at, None)) => write!(out, " {}:{}", at.file.index(), at.line)?,
+                Some((at, Some(scope))) => write!(out, " {}:{}@{}", at.file.index(), at.line, scope.index())?,
                 None => out.push_str(" -"),
             }
         }

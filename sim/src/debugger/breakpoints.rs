@@ -1,17 +1,12 @@
-//! Setting and removing breakpoints, by the names that a user gives.
-
-use std::collections::BTreeMap;
+//! The kinds of breakpoint, and the names of what can be watched.
 
 use tram_adf::{Endpoint, UnitId};
 use tram_osal::Storage;
-use tram_program::parse_endpoint;
+use tram_program::{Location, parse_endpoint};
+use tram_source::{MarkId, Value};
 use tram_support::Diagnostic;
 
-use super::Debugger;
 use crate::{Area, Number, Simulator};
-
-/// The largest area that can be watched, since it is compared after every cycle.
-const LARGEST_WATCH: u64 = 1 << 16;
 
 /// The size of a watched area that is named by its address alone, in minimum addressable units.
 const WORD: u64 = 4;
@@ -21,6 +16,24 @@ const WORD: u64 = 4;
 pub enum Breakpoint {
     /// One of these instructions is next.
     Code(Vec<u32>),
+    /// The source has come to one of these marks.
+    Statement {
+        /// The marks.
+        marks: Vec<MarkId>,
+        /// Instructions near them, for showing.
+        addresses: Vec<u32>,
+    },
+    /// The last cycle has changed the memory that an expression named.
+    Variable {
+        /// The expression.
+        text: String,
+        /// What it named.
+        value: Value,
+        /// The memory.
+        area: Area,
+        /// For a local: the calls that are open round its function, and where that starts.
+        owner: Option<(u64, u32)>,
+    },
     /// The last cycle has changed a register or a port.
     Value(Endpoint),
     /// The last cycle has changed something in this area.
@@ -32,14 +45,28 @@ pub enum Breakpoint {
 impl Breakpoint {
     /// The instructions at which it pauses.
     pub fn addresses(&self) -> &[u32] {
-        if let Self::Code(addresses) = self { addresses } else { &[] }
+        if let Self::Code(addresses) | Self::Statement { addresses, .. } = self { addresses } else { &[] }
+    }
+
+    /// Whether it waits for a change, and not for a place.
+    pub fn is_watch(&self) -> bool {
+        !matches!(self, Self::Code(_) | Self::Statement { .. })
+    }
+
+    /// The line at which it pauses.
+    pub fn location(&self, simulator: &Simulator) -> Option<Location> {
+        match self {
+            Self::Statement { marks, .. } => Some(simulator.program.source.marks.get(*marks.first()?)?.at),
+            _ => simulator.program.location_at(*self.addresses().first()?),
+        }
     }
 
     /// What it looks at: its first instruction, or a register, a port or an area as a user would name it.
     pub fn subject(&self, simulator: &Simulator) -> String {
         let machine = simulator.machine();
         match self {
-            Self::Code(addresses) => addresses
+            Self::Variable { text, .. } => text.clone(),
+            Self::Code(addresses) | Self::Statement { addresses, .. } => addresses
                 .first()
                 .map(|first| format!("instruction {}", simulator.address_text(*first)))
                 .unwrap_or_default(),
@@ -57,9 +84,9 @@ impl Breakpoint {
     /// The present value of what it watches, if that is one number.
     pub fn value(&self, simulator: &Simulator) -> Option<Number> {
         match *self {
-            Self::Code(_) => None,
+            Self::Code(_) | Self::Statement { .. } => None,
             Self::Value(endpoint) => Some(simulator.number(endpoint)),
-            Self::Memory(area) => simulator.read_number(area).ok()?,
+            Self::Memory(area) | Self::Variable { area, .. } => simulator.read_number(area).ok()?,
             Self::State(_, storage, None) if storage.entries() > 1 => None,
             Self::State(unit, storage, entry) => simulator.entries(unit, storage).nth(entry.unwrap_or(0)),
         }
@@ -68,6 +95,11 @@ impl Breakpoint {
     /// The debugger keeps addresses sorted.
     pub(super) fn is_at(&self, address: u32) -> bool {
         self.addresses().binary_search(&address).is_ok()
+    }
+
+    /// And marks too.
+    pub(super) fn is_on(&self, mark: MarkId) -> bool {
+        matches!(self, Self::Statement { marks, .. } if marks.binary_search(&mark).is_ok())
     }
 }
 
@@ -98,62 +130,5 @@ impl Simulator {
             entry.ok_or_else(|| Diagnostic::error("state-entry", message))
         });
         Some(entry.transpose().map(|entry| Breakpoint::State(unit, storage, entry)))
-    }
-}
-
-impl Debugger {
-    /// Sets a breakpoint, and gives its number.
-    pub fn add(&mut self, mut breakpoint: Breakpoint) -> Result<u32, Diagnostic> {
-        match &mut breakpoint {
-            Breakpoint::Code(addresses) => addresses.sort_unstable(),
-            Breakpoint::Memory(area) if area.size > LARGEST_WATCH => {
-                let message = format!("an area of more than {LARGEST_WATCH} addressable units cannot be watched");
-                return Err(Diagnostic::error("watch-size", message).with_remedy("watch a part of it, as in table+8,4"));
-            }
-            Breakpoint::Memory(area) => _ = self.simulator.read_memory(*area)?,
-            Breakpoint::Value(_) | Breakpoint::State(..) => {}
-        }
-        self.last_number += 1;
-        self.breakpoints.insert(self.last_number, breakpoint);
-        self.mark_pauses();
-        Ok(self.last_number)
-    }
-
-    /// Sets one on the code that a text [names](Simulator::find_code).
-    pub fn break_at(&mut self, text: &str) -> Result<u32, Diagnostic> {
-        self.add(Breakpoint::Code(self.simulator.find_code(text)?))
-    }
-
-    /// Removes the first breakpoint that pauses at an instruction, or else sets one there.
-    pub fn toggle(&mut self, address: u32) -> Result<(), Diagnostic> {
-        match self.breakpoints.iter().find(|(_, breakpoint)| breakpoint.is_at(address)) {
-            Some((&number, _)) => self.remove(&[number]),
-            None => self.add(Breakpoint::Code(vec![address])).map(drop),
-        }
-    }
-
-    /// Removes these breakpoints; none, if one of them does not exist.
-    pub fn remove(&mut self, numbers: &[u32]) -> Result<(), Diagnostic> {
-        if let Some(number) = numbers.iter().find(|number| !self.breakpoints.contains_key(number)) {
-            return Err(Diagnostic::error("no-breakpoint", format!("there is no breakpoint {number}")));
-        }
-        self.breakpoints.retain(|number, _| !numbers.contains(number));
-        self.mark_pauses();
-        Ok(())
-    }
-
-    /// Removes all breakpoints.
-    pub fn clear(&mut self) {
-        self.breakpoints.clear();
-        self.mark_pauses();
-    }
-
-    /// The breakpoints, by number. No number is used twice.
-    pub fn breakpoints(&self) -> &BTreeMap<u32, Breakpoint> {
-        &self.breakpoints
-    }
-
-    fn mark_pauses(&mut self) {
-        self.simulator.code.packed.pause_at(|address| self.breakpoints.values().any(|it| it.is_at(address)));
     }
 }

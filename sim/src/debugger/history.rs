@@ -3,6 +3,8 @@
 //! A checkpoint copies the processor, but of memory only the pages that are written before the next one. Their number
 //! is bounded: they thin out with age, so a short way back is quick and any way back is possible.
 
+use tram_source::Tracker;
+
 use crate::Simulator;
 use crate::host::HostSnapshot;
 use crate::memory::Journal;
@@ -22,6 +24,7 @@ struct Checkpoint {
     state: State,
     counts: Counts,
     host: HostSnapshot,
+    tracker: Tracker,
     /// For each memory, what the pages that were written before the next checkpoint held at this one.
     journals: Vec<Journal>,
 }
@@ -37,16 +40,22 @@ fn swap_journals(simulator: &mut Simulator) -> Vec<Journal> {
 }
 
 impl Checkpoint {
-    fn of(simulator: &Simulator) -> Self {
+    fn of(simulator: &Simulator, tracker: &Tracker) -> Self {
         let core = &simulator.core;
-        Self { state: core.state.clone(), counts: core.counts.clone(), host: core.host.save(), journals: Vec::new() }
+        Self {
+            state: core.state.clone(),
+            counts: core.counts.clone(),
+            host: core.host.save(),
+            tracker: tracker.clone(),
+            journals: Vec::new(),
+        }
     }
 }
 
 impl History {
-    pub fn new(simulator: &mut Simulator) -> Self {
+    pub fn new(simulator: &mut Simulator, tracker: &Tracker) -> Self {
         swap_journals(simulator);
-        Self { checkpoints: vec![Checkpoint::of(simulator)] }
+        Self { checkpoints: vec![Checkpoint::of(simulator, tracker)] }
     }
 
     /// The earliest cycle that can be gone back to.
@@ -56,11 +65,11 @@ impl History {
 
     /// Makes a checkpoint if one is due.
     #[inline]
-    pub fn keep_up(&mut self, simulator: &mut Simulator) {
+    pub fn keep_up(&mut self, simulator: &mut Simulator, tracker: &Tracker) {
         let (now, last) = (simulator.cycles(), self.checkpoints.len() - 1);
         if now - self.checkpoints[last].state.cycle >= INTERVAL {
             self.checkpoints[last].journals = swap_journals(simulator);
-            self.checkpoints.push(Checkpoint::of(simulator));
+            self.checkpoints.push(Checkpoint::of(simulator, tracker));
             if self.checkpoints.len() > MOST_CHECKPOINTS {
                 self.thin_out(now);
             }
@@ -79,7 +88,7 @@ impl History {
     }
 
     /// Goes back to the last checkpoint that is not after the cycle, or else to the first, and forgets later ones.
-    pub fn restore(&mut self, simulator: &mut Simulator, cycle: u64) {
+    pub fn restore(&mut self, simulator: &mut Simulator, cycle: u64) -> Tracker {
         let kept = self.checkpoints.partition_point(|checkpoint| checkpoint.state.cycle <= cycle).max(1);
         let latest = swap_journals(simulator);
         let earlier =
@@ -94,5 +103,6 @@ impl History {
         core.host.restore(&checkpoint.host);
         simulator.has_faulted = false;
         simulator.relist();
+        checkpoint.tracker.clone()
     }
 }

@@ -3,8 +3,9 @@
 use std::path::Path;
 
 use rustc_hash::FxHashSet;
-use tram_program::{Location, Program};
-use tram_support::Diagnostic;
+use tram_program::{Location, Program, SourceFileId};
+use tram_source::is_called;
+use tram_support::{Diagnostic, demangle};
 
 use crate::Simulator;
 use crate::area::parse_number;
@@ -37,18 +38,13 @@ impl Simulator {
                 .fixed_at(address)
                 .map_or_else(|| instruction_at(address), |it| Ok(vec![it.ok_or_else(absent)?]));
         }
-        if let Some((file, line)) =
-            text.rsplit_once(':').and_then(|(file, line)| Some((file, line.parse::<u32>().ok()?)))
-        {
-            let is_meant = |path: &String| Path::new(path).ends_with(file);
+        if let Some((file, files, line)) = self.find_line(text) {
             let locations =
                 program.instructions.iter().flat_map(|instruction| &instruction.moves).filter_map(|it| it.location);
-            let later = locations.filter(|it| it.line >= line && is_meant(&program.source_files[it.file]));
+            let later = locations.filter(|it| it.line >= line && files.contains(&it.file));
             return match later.min_by_key(|location| location.line) {
                 Some(location) => Ok(entries_of_line(program, location)),
-                None if program.source_files.iter().any(is_meant) => {
-                    Err(error(format!("`{file}` has no code from line {line} on")))
-                }
+                None if !files.is_empty() => Err(error(format!("`{file}` has no code from line {line} on"))),
                 None => Err(error(format!("the program has no code from `{file}`"))
                     .with_suggestion(file, &program.source_files)),
             };
@@ -56,12 +52,50 @@ impl Simulator {
         let procedures = program.procedures.iter().map(|procedure| (&procedure.name, procedure.start.into()));
         let labels = program.symbols.iter().filter(|symbol| symbol.space.is_none());
         let names = procedures.chain(labels.map(|symbol| (&symbol.name, symbol.address)));
-        let (_, address) = names.clone().find(|(name, _)| *name == text).ok_or_else(|| {
+        if let Some((_, address)) = names.clone().find(|(name, _)| *name == text) {
+            return instruction_at(address);
+        }
+        Some(self.starts_of_function(text)).filter(|starts| !starts.is_empty()).ok_or_else(|| {
             error(format!("the program has no procedure or label `{text}`"))
-                .with_remedy("a C function that was inlined everywhere can be reached by file:line")
+                .with_remedy("a function that nothing calls, or whose work is done when compiling, has no code")
                 .with_suggestion(text, names.map(|(name, _)| name))
-        })?;
-        instruction_at(address)
+        })
+    }
+
+    /// The first instruction of each procedure and each inlined copy that the source calls so.
+    fn starts_of_function(&self, name: &str) -> Vec<u32> {
+        let (program, info) = (&self.program, &self.program.source);
+        let is_meant = |symbol: &str| {
+            [&*demangle(symbol), demangle(symbol).split('(').next().unwrap_or_default()]
+                .iter()
+                .any(|it| is_called(it, name))
+        };
+        let mut starts = Vec::from_iter(program.procedures.iter().filter(|it| is_meant(&it.name)).map(|it| it.start));
+        let mut seen = FxHashSet::default();
+        for (address, instruction) in (0..).zip(&program.instructions) {
+            let scopes = instruction.moves.iter().filter_map(|it| it.inlined).flat_map(|it| info.functions_round(it));
+            let copies =
+                scopes.filter(|&it| info.scopes[it].parent.is_some() && is_called(info.function_name(it), name));
+            starts.extend(copies.filter(|&it| seen.insert(it)).map(|_| address));
+        }
+        starts.sort_unstable();
+        starts.dedup();
+        starts
+    }
+
+    /// For `file:line`: that file as it is written, the program's files that it may be, and the line.
+    pub(super) fn find_line<'t>(&self, text: &'t str) -> Option<(&'t str, Vec<SourceFileId>, u32)> {
+        let (file, line) = text.trim_matches('\'').rsplit_once(':')?;
+        let (line, given) = (line.parse().ok()?, Path::new(file.trim_end_matches('\'')));
+        let real = given.canonicalize().ok();
+        let is_meant = |path: &Path| match path.canonicalize() {
+            _ if path.ends_with(given) => true,
+            Ok(own) => Some(own) == real,
+            // It was compiled in another folder.
+            Err(_) => given.is_absolute() && given.ends_with(path),
+        };
+        let files = self.program.source_files.iter_enumerated().filter(|(_, path)| is_meant(Path::new(path)));
+        Some((file, files.map(|(id, _)| id).collect(), line))
     }
 }
 

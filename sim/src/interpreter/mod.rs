@@ -187,7 +187,7 @@ impl Core {
         if let Some(jump) = state.jump.take_if(|jump| jump.due == cycle) {
             (next, origin) = (jump.target.into(), Some(jump.origin));
             if let Some(frames) = &mut state.frames {
-                frames.follow(code, jump.origin, jump.target);
+                frames.follow(code, jump.origin, jump.target, cycle + 1);
             }
         }
         if let Some(HardwareLoop { length, owed, .. }) = state.hardware_loop.take_if(|running| running.due == cycle) {

@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicBool;
 
 use tram_osal::Opset;
 use tram_program::parse_endpoint;
-use tram_sim::{Breakpoint, Cause, Debugger, Engine, InFlight, Pause, Simulator};
+use tram_sim::{Breakpoint, Cause, Debugger, Engine, InFlight, Motion, Pause, Simulator};
 
 use crate::engines::state;
 use crate::lab::{load, value};
@@ -49,16 +49,16 @@ fn a_breakpoint_pauses_before_its_instruction_in_both_directions() {
     let mut debugger = Debugger::new(load(COUNTER));
     let number = debugger.add(Breakpoint::Code(vec![3])).unwrap();
     for cycle in [3, 8, 13] {
-        assert!(matches!(debugger.forward(u64::MAX, &mut sink(), &NEVER), Pause::Breakpoint(hit) if hit == number));
+        assert!(matches!(debugger.go(Motion::CONTINUE, &mut sink(), &NEVER), Pause::Breakpoint(hit) if hit == number));
         assert_eq!(cycles(&debugger), cycle);
     }
     for cycle in [8, 3] {
-        assert!(matches!(debugger.backward(u64::MAX, &NEVER), Pause::Breakpoint(_)));
+        assert!(matches!(debugger.go(Motion::REVERSE, &mut sink(), &NEVER), Pause::Breakpoint(_)));
         assert_eq!(cycles(&debugger), cycle);
     }
-    assert!(matches!(debugger.backward(u64::MAX, &NEVER), Pause::Start));
+    assert!(matches!(debugger.go(Motion::REVERSE, &mut sink(), &NEVER), Pause::Start));
     debugger.remove(&[number]).unwrap();
-    assert!(matches!(debugger.forward(20, &mut sink(), &NEVER), Pause::Arrived));
+    assert!(matches!(debugger.go(Motion::Forward(20), &mut sink(), &NEVER), Pause::Arrived));
     assert_eq!(cycles(&debugger), 20);
 }
 
@@ -67,14 +67,14 @@ fn a_watch_pauses_after_a_change() {
     let mut debugger = Debugger::new(load(COUNTER));
     let register = parse_endpoint("RF.0", debugger.simulator().machine()).unwrap();
     let number = debugger.add(Breakpoint::Value(register)).unwrap();
-    debugger.forward(u64::MAX, &mut sink(), &NEVER);
+    debugger.go(Motion::CONTINUE, &mut sink(), &NEVER);
     assert_eq!((cycles(&debugger), value(debugger.simulator(), "RF.0")), (5, 1));
     debugger.remove(&[number]).unwrap();
 
     // Only the first of the stores to this byte changes it, many checkpoints ago.
-    debugger.go_to(400_000, &mut sink(), &NEVER);
+    debugger.go(Motion::GoTo(400_000), &mut sink(), &NEVER);
     debugger.add(Breakpoint::Memory(debugger.simulator().find_area("table+9,1").unwrap())).unwrap();
-    assert!(matches!(debugger.backward(u64::MAX, &NEVER), Pause::Breakpoint(_)));
+    assert!(matches!(debugger.go(Motion::REVERSE, &mut sink(), &NEVER), Pause::Breakpoint(_)));
     assert_eq!(cycles(&debugger), 5 * 9 + 2);
 }
 
@@ -87,7 +87,7 @@ fn going_back_restores_everything_and_repeats_no_output() {
     let (mut debugger, mut output) = (Debugger::new(load(&text)), Vec::new());
     // The first is far enough for checkpoints to be thinned out.
     for cycle in [3_000_000, 2_999_999, 2_900_001, 700_003, 1_000_000, 65_536, 65_535, 2, 0, 3_000_100] {
-        assert!(matches!(debugger.go_to(cycle, &mut output, &NEVER), Pause::Arrived));
+        assert!(matches!(debugger.go(Motion::GoTo(cycle), &mut output, &NEVER), Pause::Arrived));
         let mut fresh = load(&text);
         fresh.run(cycle, &mut sink()).unwrap();
         assert_eq!(state(debugger.simulator()), state(&fresh), "cycle {cycle}");
@@ -98,8 +98,8 @@ fn going_back_restores_everything_and_repeats_no_output() {
 #[test]
 fn what_is_in_flight_is_shown_with_its_cycle() {
     let mut debugger = Debugger::new(load(COUNTER));
-    debugger.forward(5 * 6 + 4, &mut sink(), &NEVER);
-    debugger.backward(1, &NEVER);
+    debugger.go(Motion::Forward(5 * 6 + 4), &mut sink(), &NEVER);
+    debugger.go(Motion::Backward(1), &mut sink(), &NEVER);
     let port = parse_endpoint("MUL.out1", debugger.simulator().machine()).unwrap();
     let expected = [
         InFlight::Result { cycle: 34, port, value: tram_sim::Number::new(36, 32) },
@@ -112,7 +112,7 @@ fn what_is_in_flight_is_shown_with_its_cycle() {
 fn next_runs_until_the_line_changes() {
     let mut debugger = Debugger::new(load(COUNTER));
     for cycle in [1, 3, 5, 6] {
-        debugger.next_line(&mut sink(), &NEVER);
+        debugger.go(Motion::NEXT, &mut sink(), &NEVER);
         assert_eq!(cycles(&debugger), cycle);
     }
 }
@@ -140,11 +140,11 @@ fn calls_are_followed_in_both_directions() {
         end: . . ."#,
     ));
     let position = |debugger: &Debugger| (debugger.simulator().pc(), debugger.calls().collect::<Vec<_>>());
-    debugger.next_line(&mut sink(), &NEVER);
+    debugger.go(Motion::NEXT, &mut sink(), &NEVER);
     assert_eq!(position(&debugger), (3, vec![]));
-    debugger.backward(5, &NEVER);
+    debugger.go(Motion::Backward(5), &mut sink(), &NEVER);
     assert_eq!(position(&debugger), (13, vec![6, 0]));
-    debugger.finish(&mut sink(), &NEVER);
+    debugger.go(Motion::FINISH, &mut sink(), &NEVER);
     assert_eq!(position(&debugger), (9, vec![0]));
 }
 
@@ -152,20 +152,20 @@ fn calls_are_followed_in_both_directions() {
 fn a_fault_leaves_the_machine_before_its_cycle() {
     let mut debugger = Debugger::new(load("1 -> RF.0\n2 -> RF.0, 1 -> DIV.div.1\n. . ."));
     for _ in 0..2 {
-        let Pause::Fault(fault) = debugger.forward(u64::MAX, &mut sink(), &NEVER) else { panic!("no fault") };
+        let Pause::Fault(fault) = debugger.go(Motion::CONTINUE, &mut sink(), &NEVER) else { panic!("no fault") };
         assert!(matches!(fault.cause, Cause::DivisionByZero));
         assert_eq!((cycles(&debugger), value(debugger.simulator(), "RF.0")), (1, 1));
     }
-    assert!(matches!(debugger.backward(1, &NEVER), Pause::Arrived));
+    assert!(matches!(debugger.go(Motion::Backward(1), &mut sink(), &NEVER), Pause::Arrived));
 }
 
 #[test]
 fn an_ended_run_can_be_taken_back_and_an_endless_one_cancelled() {
     let mut debugger = Debugger::new(load("1 -> RF.0\n2 -> RF.0"));
-    assert!(matches!(debugger.forward(9, &mut sink(), &NEVER), Pause::Finished));
-    debugger.backward(1, &NEVER);
+    assert!(matches!(debugger.go(Motion::Forward(9), &mut sink(), &NEVER), Pause::Finished));
+    debugger.go(Motion::Backward(1), &mut sink(), &NEVER);
     assert_eq!((debugger.simulator().exit_code(), value(debugger.simulator(), "RF.0")), (None, 1));
 
     let mut debugger = Debugger::new(load(COUNTER));
-    assert!(matches!(debugger.forward(u64::MAX, &mut sink(), &AtomicBool::new(true)), Pause::Cancelled));
+    assert!(matches!(debugger.go(Motion::CONTINUE, &mut sink(), &AtomicBool::new(true)), Pause::Cancelled));
 }

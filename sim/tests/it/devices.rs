@@ -5,7 +5,7 @@ use std::io::sink;
 use std::sync::atomic::AtomicBool;
 
 use fastrand::Rng;
-use tram_sim::{Area, Breakpoint, Debugger, Engine, Pause, Simulator, Stop};
+use tram_sim::{Area, Breakpoint, Debugger, Engine, Motion, Pause, Simulator, Stop};
 use tram_support::{Files, Scratch};
 
 use crate::cases::{Case, OPSET, for_all};
@@ -80,20 +80,20 @@ fn the_debugger_goes_through_wait_states_in_both_directions() {
     let seen = |simulator: &Simulator| (state(simulator), simulator.dump(counter).unwrap(), simulator.waits());
     let mut debugger = Debugger::new(start());
     for cycle in [40, 3, 27, 0, 70_003, 11, 66_000] {
-        debugger.go_to(cycle, &mut sink(), &NEVER);
+        debugger.go(Motion::GoTo(cycle), &mut sink(), &NEVER);
         let mut fresh = start();
         fresh.run(cycle, &mut sink()).unwrap();
         assert_eq!(seen(debugger.simulator()), seen(&fresh), "cycle {cycle}");
     }
 
     // A pass has five instructions and eight wait states. A breakpoint holds once, after the waiting.
-    debugger.go_to(0, &mut sink(), &NEVER);
+    debugger.go(Motion::GoTo(0), &mut sink(), &NEVER);
     debugger.add(Breakpoint::Code(vec![1])).unwrap();
     for pass in 0..3 {
-        assert!(matches!(debugger.forward(100, &mut sink(), &NEVER), Pause::Breakpoint(_)));
+        assert!(matches!(debugger.go(Motion::Forward(100), &mut sink(), &NEVER), Pause::Breakpoint(_)));
         let simulator = debugger.simulator();
         assert_eq!((simulator.cycles(), simulator.dump(counter).unwrap()), (5 + 13 * pass, vec![40 + pass as u8]));
     }
-    debugger.backward(100, &NEVER);
+    debugger.go(Motion::Backward(100), &mut sink(), &NEVER);
     assert_eq!(debugger.simulator().cycles(), 18);
 }

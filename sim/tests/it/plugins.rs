@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicBool;
 
 use tram_adf::Machine;
 use tram_osal::Opset;
-use tram_sim::{Debugger, Engine, Simulator};
+use tram_sim::{Debugger, Engine, Motion, Simulator};
 
 use crate::lab::{self, Run, value};
 
@@ -115,10 +115,10 @@ fn going_back_restores_a_plugin() {
     let (machine, opset) = &*PLAIN;
     let simulator = Simulator::new(machine, opset, &lab::program(machine, TOTALS), Engine::Jit).unwrap();
     let (mut debugger, mut output, cancel) = (Debugger::new(simulator), Vec::new(), AtomicBool::new(false));
-    debugger.forward(3 + 3 * 2500, &mut output, &cancel);
-    debugger.backward(3 * 2000, &cancel);
+    debugger.go(Motion::Forward(3 + 3 * 2500), &mut output, &cancel);
+    debugger.go(Motion::Backward(3 * 2000), &mut std::io::sink(), &cancel);
     assert_eq!(value(debugger.simulator(), "RF.1"), 500);
-    debugger.forward(u64::MAX, &mut output, &cancel);
+    debugger.go(Motion::CONTINUE, &mut output, &cancel);
     assert_eq!((value(debugger.simulator(), "RF.1"), output.as_slice()), (3000, b"......".as_slice()));
 }
 
@@ -171,10 +171,10 @@ fn going_back_replays_a_behaviour_in_macros() {
     let (machine, opset) = &*MACROS;
     let simulator = Simulator::new(machine, opset, &lab::program(machine, text), Engine::Jit).unwrap();
     let (mut debugger, mut output, cancel) = (Debugger::new(simulator), Vec::new(), AtomicBool::new(false));
-    debugger.forward(3 + 3 * 800, &mut output, &cancel);
-    debugger.backward(3 * 500, &cancel);
+    debugger.go(Motion::Forward(3 + 3 * 800), &mut output, &cancel);
+    debugger.go(Motion::Backward(3 * 500), &mut std::io::sink(), &cancel);
     assert_eq!(value(debugger.simulator(), "RF.0"), 30_001);
-    debugger.forward(u64::MAX, &mut output, &cancel);
+    debugger.go(Motion::CONTINUE, &mut output, &cancel);
     assert_eq!(value(debugger.simulator(), "RF.0"), 90_001);
     let lines = String::from_iter((0..900).map(|turn| format!("{0} at {0}\n", 4 + 3 * turn)));
     assert_eq!(String::from_utf8(output).unwrap(), format!("open P\n{lines}"));

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use tram_support::{Cache, CacheKey, Diagnostic, Diagnostics, OutputFolder, read_bytes};
 
 use super::{Backend, MAIN};
-use crate::plugin::{self, HEADERS, PASSES, PLUGIN, Source, Tools};
+use crate::plugin::{self, HEADERS, INCLUDED, PASSES, PLUGIN, Source, Tools};
 use crate::{Llvm, Plugin};
 
 macro_rules! source {
@@ -62,7 +62,8 @@ impl Backend {
         folder.check(with_plugin.then_some(PLUGIN))?;
         let own =
             self.own_sources().chain([HEADER]).chain(GLUE.iter().copied()).map(|(name, text)| (name.into(), text));
-        let shared = HEADERS.iter().chain(PASSES).map(|&(name, text)| (format!("{SHARED}/{name}"), text));
+        let shared =
+            HEADERS.iter().chain(&INCLUDED).chain(PASSES).map(|&(name, text)| (format!("{SHARED}/{name}"), text));
         let files: Vec<(String, _)> = own.chain(shared).collect();
         folder.write(files.iter().map(|(name, text)| (name.as_str(), text.as_bytes())))?;
         let warnings = folder.remove_stale()?;
@@ -75,7 +76,7 @@ impl Backend {
 
 impl Plugin for Backend {
     fn key(&self, llvm: &Llvm) -> CacheKey {
-        let fixed = [&HEADERS[..], PASSES, &[HEADER], GLUE].concat();
+        let fixed = [&HEADERS[..], &INCLUDED, PASSES, &[HEADER], GLUE].concat();
         plugin::key(llvm, &Vec::from_iter(self.own_sources().chain(fixed)))
     }
 

@@ -1,7 +1,7 @@
 //! Has the checker prove each schedule, and turns a failure into a report that repeats it.
 
 use rustc_hash::FxHashMap;
-use tram_schedule::{Checker, Code, Filled, Region, Skip, SpillSlot};
+use tram_schedule::{Checker, Code, Filled, Observations, Region, Skip, SpillSlot};
 use tram_target::Target;
 
 use super::build::{Jump, Piece};
@@ -19,6 +19,16 @@ pub(super) fn schedule(piece: &Piece, checker: &Checker, target: &Target, pool: 
         let (region, code) = (region.text(target), code.text(target));
         Error::Bug(format!("a schedule does not compute its region: {flaw}\n\n{region}\n{code}"))
     })
+}
+
+/// Where the values of each piece are, before delay slots are filled.
+pub(super) fn observations(pieces: &[Piece], checker: &Checker, pool: &Pool) -> Result<Vec<Observations>, Error> {
+    let observe = |piece: &Piece| checker.observe(&piece.built.region, &piece.code, &spill_slots(&piece.code, pool));
+    pieces
+        .iter()
+        .map(observe)
+        .collect::<Result<_, _>>()
+        .map_err(|flaw| Error::Bug(format!("a schedule has changed: {flaw}")))
 }
 
 /// `plain` is each piece's code from before its delay slots were filled.

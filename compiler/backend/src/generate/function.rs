@@ -12,6 +12,7 @@ use super::liveness::Liveness;
 use super::loops::{self, Loop};
 use super::memory::place_locals;
 use super::plan::{Frame, Plan};
+use super::sightings::{self, Timetable};
 use super::traces::{Traces, loop_count};
 use crate::error::Error;
 use crate::map::StackFrame;
@@ -30,6 +31,8 @@ pub(super) struct CallContext<'a> {
 pub(super) struct Generated {
     pub symbol: SymbolId,
     pub pieces: Vec<Piece>,
+    /// For each piece, if the function has notes.
+    pub timetables: Vec<Timetable>,
     pub slot_count: usize,
     pub frame: StackFrame,
     pub written: Registers,
@@ -106,11 +109,15 @@ pub(super) fn generate(
             cheap,
             frequency,
             is_start,
+            has_notes: function.has_notes(),
         };
         if let Some(mut pieces) = schedule_all(&plan, shared, headroom)? {
-            if shared.fills_slots {
+            let observer = shared.checker.filter(|_| plan.has_notes);
+            let seen = observer.map(|checker| check::observations(&pieces, checker, &shared.pool)).transpose()?;
+            if shared.fills_slots && !function.is_stepwise {
                 fill_delay_slots(&mut pieces, shared)?;
             }
+            let timetables = seen.map(|seen| sightings::time(&pieces, &seen, target)).unwrap_or_default();
             let written = pieces.iter().fold(0, |written, piece| written | piece.code.written);
             let loops = loops::measure(&plan, &pieces, target);
             let outline = if shared.keeps_outlines { outline(&plan, &pieces, target) } else { String::new() };
@@ -119,7 +126,16 @@ pub(super) fn generate(
                 recursive_size: first_slot.is_none().then_some(plan.frame.size),
                 allocates: allocates(function),
             };
-            return Ok(Generated { symbol, frame, outline, loops, pieces, slot_count: allocation.slot_count, written });
+            return Ok(Generated {
+                symbol,
+                frame,
+                outline,
+                loops,
+                pieces,
+                timetables,
+                slot_count: allocation.slot_count,
+                written,
+            });
         }
     }
     let name = &shared.module.symbols[symbol].name;

@@ -12,7 +12,7 @@ use tram_support::Diagnostic;
 
 use super::function::Generated;
 use super::memory::Memory;
-use super::{Shared, areas, exit_symbol};
+use super::{Shared, actions, areas, exit_symbol};
 use crate::error::Error;
 use crate::map::Map;
 use crate::record::record;
@@ -124,6 +124,7 @@ impl<'a> Linker<'a> {
         areas::check_constant_addresses(self.shared.module, target, &data)?;
         self.write_data();
         self.program.source_files = self.shared.module.files.iter().cloned().collect();
+        self.program.source = actions::describe(self.shared, &self.functions, |label| self.addresses[label]);
         self.program.exit_status = Some(target.cells[convention.arguments[0]].endpoint);
         let (mut block_addresses, mut instructions) = (FxHashMap::default(), Vec::new());
         for function in &self.functions {
@@ -265,6 +266,7 @@ impl<'a> Linker<'a> {
             guard: guard.map(|(cell, inverted)| Condition { source: target.cells[cell].endpoint, inverted }),
             operation: trigger,
             location: location(line),
+            inlined: line.scope(),
             ..tram_program::Move::new(bus, source, target.cells[destination].endpoint)
         }
     }

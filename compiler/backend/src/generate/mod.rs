@@ -1,5 +1,6 @@
 //! From the IR to a program. Functions are generated callees first, so a caller knows which registers a call keeps.
 
+mod actions;
 mod allocate;
 mod areas;
 mod build;
@@ -16,6 +17,7 @@ mod memory;
 mod plan;
 mod pool;
 mod sequence;
+mod sightings;
 mod threading;
 mod traces;
 mod trial;

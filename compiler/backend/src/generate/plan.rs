@@ -23,6 +23,7 @@ pub(super) struct Plan<'a> {
     pub cheap: Registers,
     pub frequency: f32,
     pub is_start: bool,
+    pub has_notes: bool,
 }
 
 /// The part of the stack that a recursive function takes. Other functions have none.

@@ -85,12 +85,19 @@ fn copy_behind(function: &mut Function, dispatch: &[BlockId], latch: BlockId) {
     let edge = std::mem::replace(&mut function.blocks[latch].end.edges_mut()[index], Edge::passing(first, &[]));
     let mut names = Renaming::new(&function.blocks[header].params, edge.args);
     for (place, &id) in dispatch.iter().enumerate() {
-        let Block { insts, mut end, line, frequency, .. } = function.blocks[id].clone();
+        let Block { insts, mut end, line, frequency, notes, .. } = function.blocks[id].clone();
         let insts = names.copy(&insts, function);
         end.rewrite_operands(|operand| *operand = names.of(*operand));
         let onward = end.edges_mut().iter_mut().filter(|edge| dispatch.get(place + 1) == Some(&edge.target));
         onward.for_each(|edge| edge.target = first + place + 1);
-        function.blocks.push(Block { insts, end, line, frequency: share * frequency, ..Block::default() });
+        function.blocks.push(Block {
+            insts,
+            end,
+            line,
+            frequency: share * frequency,
+            notes: names.notes(&notes),
+            ..Block::default()
+        });
         function.blocks[id].frequency *= 1.0 - share;
     }
 }

@@ -70,7 +70,7 @@ impl Traces {
                     && closing_call(block).is_none()
                     && !matches!(block.end, End::Switch(..))
             });
-            if !(runs_on && superblocks) {
+            if !(runs_on && superblocks) || function.is_stepwise {
                 let stub = position.checked_sub(first_stub).map(|index| stubs[index]);
                 let loop_header = traces.cfg.header[stub.map_or(id, |(_, source, _)| source)];
                 let stub = stub.map(|(.., probability)| probability);
@@ -116,13 +116,16 @@ pub(super) fn jumped_edge(end: &End, next: Option<BlockId>) -> Option<(usize, Co
 }
 
 fn split_at_calls(function: &mut Function) {
+    let ends_block = if function.is_stepwise { Inst::is_cut } else { Inst::is_call };
     for id in function.blocks.indices() {
         let mut end = function.blocks[id].insts.len();
-        while let Some(at) = function.blocks[id].insts[..end].iter().rposition(Inst::is_call) {
+        while let Some(at) = function.blocks[id].insts[..end].iter().rposition(ends_block) {
             let (target, block) = (function.blocks.next_idx(), &mut function.blocks[id]);
             let jump = End::Jump(Edge { target, args: Vec::new() });
             let (insts, rest) = (block.insts.split_off(at + 1), std::mem::replace(&mut block.end, jump));
-            let rest = Block { insts, end: rest, line: block.line, frequency: block.frequency, ..Block::default() };
+            let notes = block.split_notes();
+            let rest =
+                Block { insts, notes, end: rest, line: block.line, frequency: block.frequency, ..Block::default() };
             function.blocks.push(rest);
             end = at;
         }

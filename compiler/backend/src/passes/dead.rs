@@ -2,6 +2,7 @@
 
 use index_vec::{IndexVec, index_vec};
 
+use super::notes::Salvage;
 use tram_ir::{Block, BlockId, Cfg, Function, Inst, Op, Operand, Value};
 use tram_target::Target;
 
@@ -25,7 +26,7 @@ pub(crate) fn is_observable(inst: &Inst, target: &Target) -> bool {
 
 pub(crate) fn remove(function: &mut Function, target: &Target) {
     let cfg = Cfg::new(function);
-    let is_live = mark(function, &cfg, target);
+    let (is_live, salvage) = (mark(function, &cfg, target), Salvage::new(function, target));
     let kept: IndexVec<BlockId, Vec<bool>> =
         function.blocks.iter().map(|block| block.params.iter().map(|&param| is_live[param]).collect()).collect();
     for (id, block) in function.blocks.iter_mut_enumerated() {
@@ -39,6 +40,7 @@ pub(crate) fn remove(function: &mut Function, target: &Target) {
             edge.args.retain(|_| kept.next() == Some(&true));
         }
     }
+    salvage.apply(function);
 }
 
 fn mark(function: &Function, cfg: &Cfg, target: &Target) -> IndexVec<Value, bool> {

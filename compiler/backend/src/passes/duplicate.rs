@@ -116,6 +116,7 @@ fn copy_into(function: &mut Function, join: BlockId, jumper: BlockId) {
     copy.end.rewrite_operands(|operand| *operand = names.of(*operand));
     let block = &mut function.blocks[jumper];
     block.insts.extend(insts);
+    block.notes.extend(names.notes(&copy.notes));
     (block.end, block.line) = (copy.end, copy.line);
     let rest = copy.frequency - block.frequency;
     function.blocks[join].frequency = rest.max(0.0);

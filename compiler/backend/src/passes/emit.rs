@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use tram_osal::{BinaryOp, Comparison};
 
-use tram_ir::{Condition, Function, Inst, Line, Op, Operand, Type, Value};
+use tram_ir::{Condition, Function, Inst, Line, Note, Op, Operand, Type, Value};
 use tram_target::{Meaning, Target};
 
 pub(crate) struct Emitter<'a> {
@@ -112,6 +112,13 @@ impl Renaming {
 
     pub fn of(&self, operand: Operand) -> Operand {
         operand.value().and_then(|value| self.0.get(&value)).copied().unwrap_or(operand)
+    }
+
+    /// The notes of instructions that have been copied.
+    pub fn notes(&self, notes: &[Note]) -> Vec<Note> {
+        let mut copies = notes.to_vec();
+        copies.iter_mut().for_each(|note| note.rewrite_operands(|operand| *operand = self.of(*operand)));
+        copies
     }
 
     pub fn copy(&mut self, insts: &[Inst], function: &mut Function) -> Vec<Inst> {

@@ -90,6 +90,7 @@ pub(crate) fn run(function: &mut Function, target: &Target) {
             *first == inst.outputs
         });
         block.end.rewrite_operands(|operand| folder.replace(operand));
+        block.notes.iter_mut().for_each(|note| note.rewrite_operands(|operand| folder.replace(operand)));
         if let End::Branch(condition, ..) = &mut block.end {
             folder.strip_negations(condition);
         }

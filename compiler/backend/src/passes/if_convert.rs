@@ -264,7 +264,10 @@ impl Converter<'_> {
         };
         let insts = emitter.insts;
         (function.blocks[head].insts, function.blocks[head].end) = (insts, end);
-        arms.into_iter().filter_map(|arm| arm.block).for_each(|block| _ = std::mem::take(&mut function.blocks[block]));
+        for (block, condition) in arms.into_iter().filter_map(|arm| Some((arm.block?, arm.condition))) {
+            let notes = std::mem::take(&mut function.blocks[block]).notes;
+            function.blocks[head].notes.extend(notes.into_iter().map(|note| note.under(condition)));
+        }
     }
 
     fn predicate(&self, emitter: &mut Emitter, arm: &Arm) {

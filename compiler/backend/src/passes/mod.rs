@@ -7,6 +7,7 @@ mod fold;
 pub(crate) mod hoist;
 pub(crate) mod if_convert;
 pub(crate) mod loops;
+pub(crate) mod notes;
 pub(crate) mod offsets;
 pub(crate) mod points_to;
 pub(crate) mod reassociate;

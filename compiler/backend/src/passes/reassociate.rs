@@ -10,12 +10,13 @@ use crate::tuning::passes::{BUSY, CARRIED_DELAY, MOST_TERMS, MOST_TERMS_IN_ORDER
 use rustc_hash::{FxHashMap, FxHashSet};
 use tram_osal::BinaryOp;
 
+use super::notes::Salvage;
 use tram_ir::{Function, Inst, Op, Operand, Value};
 use tram_target::cost::{Arrivals, Demand, Recurrences, is_wide};
 use tram_target::{Meaning, Target};
 
 pub(crate) fn run(function: &mut Function, target: &Target) {
-    let uses = function.use_counts();
+    let (uses, salvage) = (function.use_counts(), Salvage::new(function, target));
     for id in function.blocks.indices() {
         let old = std::mem::take(&mut function.blocks[id].insts);
         let critical_path = Arrivals::new(target, &old).critical_path() as f32;
@@ -44,6 +45,7 @@ pub(crate) fn run(function: &mut Function, target: &Target) {
         insts.sort_by_key(|&(place, _)| place);
         function.blocks[id].insts = insts.into_iter().map(|(_, inst)| inst).collect();
     }
+    salvage.apply(function);
 }
 
 #[derive(Default)]

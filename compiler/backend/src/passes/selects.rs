@@ -106,6 +106,7 @@ fn into_branches(function: &mut Function, needs_branch: impl Fn(Type) -> bool) -
                 end,
                 line,
                 frequency: block.frequency,
+                notes: block.split_notes(),
                 ..Block::default()
             };
             function.blocks.push(rest);

@@ -57,7 +57,16 @@ fn skip_empty_blocks(function: &mut Function) -> bool {
             let source =
                 |&arg: &Operand| empty.params.iter().position(|&it| arg == it.into()).map_or(arg, |at| edge.args[at]);
             let edge = Edge { target: onward.target, args: onward.args.iter().map(source).collect() };
-            (function.blocks[id].end.edges_mut()[index], changed) = (edge, true);
+            let mut notes = empty.notes.clone();
+            notes.iter_mut().for_each(|note| note.rewrite_operands(|operand| *operand = source(&*operand)));
+            let block = &mut function.blocks[id];
+            match block.end {
+                End::Branch(holds, ..) => {
+                    block.notes.extend(notes.into_iter().map(|it| it.under(if index == 0 { holds } else { !holds })))
+                }
+                _ => block.notes.extend(notes),
+            }
+            (block.end.edges_mut()[index], changed) = (edge, true);
         }
     }
     changed
@@ -106,6 +115,7 @@ fn merge_runs(function: &mut Function) -> bool {
             let next = std::mem::take(&mut function.blocks[next]);
             let block = &mut function.blocks[id];
             block.insts.extend(next.insts);
+            block.notes.extend(next.notes);
             (block.end, block.line) = (next.end, next.line);
         }
     }

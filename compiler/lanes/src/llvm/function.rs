@@ -37,6 +37,11 @@ struct Block {
     loops: i32,
 }
 
+/// Whether a line is debug information, which must have no say in the code.
+fn is_record(line: &str) -> bool {
+    line.starts_with("    #dbg_")
+}
+
 impl<'a> Text<'a> {
     pub fn new(text: &'a str) -> Self {
         let lines: Vec<_> = text.lines().collect();
@@ -57,7 +62,8 @@ impl<'a> Text<'a> {
 
     pub fn has_vector(&self, line: usize) -> bool {
         let text = self.lines[line];
-        text.match_indices('<').any(|(at, _)| text[at + 1..].starts_with(|next: char| next.is_ascii_digit()))
+        !is_record(text)
+            && text.match_indices('<').any(|(at, _)| text[at + 1..].starts_with(|next: char| next.is_ascii_digit()))
     }
 
     pub fn instruction(&self, line: usize) -> Option<Instruction<'a>> {
@@ -119,7 +125,7 @@ impl<'a> Function<'a> {
         reached.iter().enumerate().for_each(|(at, block)| rank[block.index()] = at);
         for &header in reached.iter().rev() {
             let block = &self.blocks[header.index()];
-            self.order.extend(block.label + 1..=block.last);
+            self.order.extend((block.label + 1..=block.last).filter(|&line| !is_record(self.text.lines[line])));
             let before = |block| graph.neighbors_directed(block, petgraph::Incoming);
             let is_latch = |&latch: &NodeIndex| {
                 rank[latch.index()] <= rank[header.index()]

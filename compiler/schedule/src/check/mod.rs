@@ -46,6 +46,7 @@ use tram_osal::OpId;
 use tram_target::{Binding, CellId, Operation, Target};
 
 pub use filling::{Filled, Skip};
+pub use proof::{Observations, Sighting};
 
 use crate::code::{Code, Move, SpillSlot};
 use crate::region::Region;
@@ -100,8 +101,14 @@ impl<'a> Checker<'a> {
             let (ends, exits, length) = (&code.ends, region.exits.len(), code.bundles.len());
             return Err(Flaw::at(0, format!("{exits} exits of {length} instructions cannot end at {ends:?}")));
         }
-        proof::prove(self, region, code, spill_slots)?;
+        proof::prove(self, region, code, spill_slots, None)?;
         self.check_written(code)
+    }
+
+    /// Follows code that has passed the [check](Self::check) once more, and tells where the region's values are.
+    pub fn observe(&self, region: &Region, code: &Code, spill_slots: &[SpillSlot]) -> Result<Observations, Flaw> {
+        let mut seen = Observations::default();
+        proof::prove(self, region, code, spill_slots, Some(&mut seen)).map(|()| seen)
     }
 
     /// Callers keep values in the registers that the code does not own up to writing.

@@ -12,7 +12,7 @@
 use index_vec::{IndexVec, index_vec};
 
 use smallvec::{SmallVec, smallvec};
-use tram_target::Target;
+use tram_target::{CellId, Target};
 
 use super::claims::{Claim, ClaimSet, Claims, Fact};
 use super::inserted::Inserted;
@@ -22,7 +22,30 @@ use super::{Checker, Flaw};
 use crate::code::{Code, SpillSlot};
 use crate::region::{Backing, Guard, Immediate, Node, NodeId, Region, Val, Work};
 
-pub(super) fn prove(checker: &Checker, region: &Region, code: &Code, spill_slots: &[SpillSlot]) -> Result<(), Flaw> {
+/// What the proof has learnt on the way, for the debugger.
+#[derive(Default)]
+pub struct Observations {
+    /// For each value, by rising cycle.
+    pub sightings: IndexVec<Val, Vec<Sighting>>,
+    /// The cycle in which each operation starts.
+    pub starts: IndexVec<NodeId, Option<usize>>,
+}
+
+/// A move in this cycle would read all of a value from this cell, on the paths that pass so many exits.
+#[derive(Clone, Copy)]
+pub struct Sighting {
+    pub cycle: usize,
+    pub cell: CellId,
+    pub past_exits: usize,
+}
+
+pub(super) fn prove(
+    checker: &Checker,
+    region: &Region,
+    code: &Code,
+    spill_slots: &[SpillSlot],
+    mut seen: Option<&mut Observations>,
+) -> Result<(), Flaw> {
     let mut proof = Proof::new(checker.target, region, &code.ends, spill_slots);
     let mut processor = Processor::new(checker);
     for &(cell, value) in &region.entry {
@@ -30,9 +53,16 @@ pub(super) fn prove(checker: &Checker, region: &Region, code: &Code, spill_slots
         processor.preset(cell, symbol, &mut proof);
     }
     for &end in &code.ends {
-        processor.run(&code.bundles[processor.cycle..end], &mut proof)?;
+        for bundle in code.bundles[processor.cycle..end].chunks(1) {
+            seen.iter_mut().for_each(|seen| proof.look(&processor, seen));
+            processor.run(bundle, &mut proof)?;
+        }
         proof.check_exit(&processor).map_err(|cause| Flaw::at(end, format!("at exit {}, {cause}", proof.passed)))?;
         proof.passed += 1;
+    }
+    if let Some(seen) = seen {
+        proof.look(&processor, seen);
+        seen.starts = region.nodes.indices().map(|node| Some(proof.order.run_of(node)?.cycle)).collect();
     }
     Ok(())
 }
@@ -79,6 +109,17 @@ impl<'a> Proof<'a> {
             }
         }
         Self { target, region, ends, readers, indifferent, passed: 0, claims, order: Order::new(region), inserted }
+    }
+
+    fn look(&self, processor: &Processor, seen: &mut Observations) {
+        seen.sightings.resize(self.region.values.len(), Vec::new());
+        for (cell, &symbol) in processor.cells.iter_enumerated() {
+            for Claim { fact, past_exits, .. } in self.claims.whole(symbol) {
+                if let Fact::Value(value) = fact {
+                    seen.sightings[value].push(Sighting { cycle: processor.cycle, cell, past_exits });
+                }
+            }
+        }
     }
 
     /// Whether the next exit could be taken, now that its delay slots are over.

@@ -222,7 +222,7 @@ impl<'a> Parser<'a> {
         node.after = self.optional("after", |parser| parser.list(Self::edge))?.unwrap_or_default();
         node.past_exits = self.optional("past", Self::number)?.unwrap_or(0);
         if self.eat("line") {
-            node.line = Line { file: self.number()?, line: self.number()? };
+            node.line = Line::new(self.number()?, self.number()?);
         }
         self.region.nodes.push(node);
         Ok(())

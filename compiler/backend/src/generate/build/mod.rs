@@ -1,6 +1,7 @@
 //! Turns one trace into a region for the scheduler.
 
 mod exits;
+mod notes;
 mod ordering;
 mod values;
 
@@ -9,6 +10,7 @@ use smallvec::SmallVec;
 use tram_osal::{BinaryOp, Comparison, OpId};
 use tram_support::Diagnostic;
 
+pub(super) use notes::{Known, Matter, Remark, Remarks};
 use ordering::Ordering;
 use values::{Contents, Pending};
 
@@ -51,6 +53,8 @@ pub(super) struct Built {
     pub origins: Vec<(BlockId, f32)>,
     /// The [sequence](super::Sequence) that follows the region, and its line.
     pub sequel: Option<(SymbolId, Line)>,
+    /// If its function has notes.
+    pub remarks: Option<Remarks>,
 }
 
 /// A label that lies some instructions before the end of an exit.
@@ -92,6 +96,7 @@ struct Builder<'a, 's> {
     marks: Vec<Mark>,
     jumps: Vec<Jump>,
     sequel: Option<(SymbolId, Line)>,
+    remarks: Option<Remarks>,
     line: Line,
 }
 
@@ -118,6 +123,7 @@ pub(super) fn build(plan: &Plan, shared: &mut Shared, trace: TraceId) -> Result<
         marks: Vec::new(),
         jumps: Vec::new(),
         sequel: None,
+        remarks: plan.has_notes.then(Remarks::default),
         line: Line::default(),
     };
     builder.enter(trace);
@@ -127,12 +133,14 @@ pub(super) fn build(plan: &Plan, shared: &mut Shared, trace: TraceId) -> Result<
         blocks.push((id, builder.region.exits.len()));
         builder.origin = (id, block.frequency);
         block.insts.iter().try_for_each(|inst| builder.inst(inst))?;
+        builder.remark(id);
         builder.end(id)?;
     }
     builder.note_backings();
     builder.region.confine_faults(builder.target);
+    let remarks = builder.finish_remarks();
     let Builder { region, marks, jumps, origins, sequel, .. } = builder;
-    Ok(Built { region, marks, jumps, blocks, origins, sequel })
+    Ok(Built { region, marks, jumps, blocks, origins, sequel, remarks })
 }
 
 impl Builder<'_, '_> {
@@ -309,6 +317,9 @@ impl Builder<'_, '_> {
             self.ordering.add_stateful(&mut self.region.nodes, id, own);
         }
         self.effects.extend((effects.is_observable() || access.volatile).then_some(id));
+        if effects.writes_memory {
+            self.remark_store(id, access.object);
+        }
         let is_constant = matches!(access.object, Object::Symbol(symbol) if self.shared.is_constant(symbol));
         if effects.writes_memory || (effects.reads_memory && !is_constant) {
             let extent = operation.meaning.access_size().map(|size| {

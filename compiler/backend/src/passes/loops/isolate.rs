@@ -39,7 +39,9 @@ pub(super) fn isolate(
     uses: &IndexVec<Value, u32>,
     linears: &Linears,
 ) -> Isolated {
-    let (mut function, mut block) = (Function::default(), found.block.clone());
+    let (mut function, mut block) =
+        (Function { slot_count: whole.slot_count, ..Function::default() }, found.block.clone());
+    let mut notes = std::mem::take(&mut block.notes);
     let mut names: FxHashMap<Value, Value> =
         found.definitions().map(|value| (value, function.new_value(whole.types[value]))).collect();
     let mut inner_uses: FxHashMap<Value, u32> = FxHashMap::default();
@@ -66,6 +68,12 @@ pub(super) fn isolate(
             *value = *names.entry(old).or_insert_with(|| add_argument(&mut function, old, form()));
         }
     });
+    // What only notes read gets no argument.
+    let renamed = |operand: Operand| {
+        operand.value().map_or(operand, |old| names.get(&old).map_or(Operand::Undefined, |&new| new.into()))
+    };
+    notes.iter_mut().for_each(|note| note.rewrite_operands(|operand| *operand = renamed(*operand)));
+    block.notes = notes;
     let outputs = block.insts.iter_mut().flat_map(|inst| &mut inst.outputs);
     block.params.iter_mut().chain(outputs).for_each(|value| *value = names[value]);
     let first = |(index, &param): (usize, &Value)| match found.entry.map(|entry| entry.args[index]) {
@@ -96,6 +104,7 @@ impl Seam {
     pub fn splice(&self, mut form: Function, whole: &mut Function) -> usize {
         let (first, line) = (whole.blocks.next_idx(), whole.blocks[self.id].line);
         let after = first + form.blocks.len();
+        whole.slot_count = whole.slot_count.max(form.slot_count);
         let mut names: IndexVec<Value, Value> = form.types.iter().map(|&ty| whole.new_value(ty)).collect();
 
         // The old block keeps only its parameters. Their names go to the block after the loop, with those of all results.
@@ -133,6 +142,7 @@ pub(super) fn measure(
     trial: &Trial,
 ) -> Option<Measure> {
     let mut function = form.clone();
+    function.blocks.iter_mut().for_each(|block| block.notes.clear());
     if in_hardware {
         super::hardware::convert(&mut function, kernel, target)?;
     }

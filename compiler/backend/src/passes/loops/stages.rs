@@ -20,6 +20,7 @@ use super::streams::{Streams, pace, plain_access};
 use crate::effects::{Dependence, EffectOrder};
 use crate::linear::Terms;
 use crate::passes::emit::Renaming;
+use crate::passes::notes::run_ahead;
 use crate::tuning::loops::{PACE_LEAD, STAGE_SHARES};
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -120,18 +121,21 @@ pub(super) fn apply(function: &mut Function, id: BlockId, cut: &Cut, target: &Ta
     let found = SimpleLoop::new(function, id, target).expect("the block is a loop");
     let (repeats, probability, trips) = (found.repeats, found.probability, found.trips());
     let (back, exit) = (found.back.args.clone(), found.exit.clone());
-    let Block { params, insts, line, frequency, .. } = function.blocks[id].clone();
+    let Block { params, insts, line, frequency, mut notes, .. } = function.blocks[id].clone();
     let part = |wanted| {
         let own = insts.iter().zip(&cut.stage).filter(|&(_, &is_first)| is_first == wanted);
         own.map(|(inst, _)| inst.clone()).collect::<Vec<_>>()
     };
     let (mut first, rest) = (part(true), part(false));
     let crossing: Vec<_> = params.iter().chain(first.iter().flat_map(|inst| &inst.outputs)).copied().collect();
+    // An iteration's notes stay with its last stage.
+    let ahead = run_ahead(&mut notes, &params, &first, &mut function.slot_count);
     // Appends the first stage to a block, and gives the new names.
     let start_iteration = |function: &mut Function, block: BlockId, first: &[Inst], args: Vec<Operand>| {
         let mut names = Renaming::new(&params, args);
         let insts = names.copy(first, function);
         function.blocks[block].insts.extend(insts);
+        function.blocks[block].notes.extend(names.notes(&ahead));
         names
     };
     let to = |target, names: &Renaming| Edge { target, args: crossing.iter().map(|&it| names.of(it.into())).collect() };
@@ -142,6 +146,7 @@ pub(super) fn apply(function: &mut Function, id: BlockId, cut: &Cut, target: &Ta
     if cut.is_speculative {
         function.blocks[prologue].end = End::Jump(to(id, &opening));
         (function.blocks[id].params, function.blocks[id].insts) = (crossing.clone(), rest);
+        function.blocks[id].notes = notes;
         // These may now lie beyond their variable, and so say nothing of what is near them.
         first.iter_mut().flat_map(|inst| &mut inst.access).for_each(|access| access.padded = false);
         let next = start_iteration(function, id, &first, back);
@@ -150,8 +155,15 @@ pub(super) fn apply(function: &mut Function, id: BlockId, cut: &Cut, target: &Ta
     }
 
     let (end, insts) = (End::Jump(exit), rest.clone());
-    let epilogue =
-        Block { params: crossing.clone(), insts, end, line, frequency: frequency / trips, ..Block::default() };
+    let epilogue = Block {
+        params: crossing.clone(),
+        insts,
+        end,
+        line,
+        frequency: frequency / trips,
+        notes: notes.clone(),
+        ..Block::default()
+    };
     let epilogue = function.blocks.push(epilogue);
     let test = |names: &Renaming| {
         let condition = Condition { operand: names.of(repeats.operand), ..repeats };
@@ -162,6 +174,7 @@ pub(super) fn apply(function: &mut Function, id: BlockId, cut: &Cut, target: &Ta
     let mut names = Renaming::new(&crossing, carried.iter().map(|&value| value.into()));
     let insts = names.copy(&rest, function);
     (function.blocks[id].params, function.blocks[id].insts) = (carried, insts);
+    function.blocks[id].notes = names.notes(&notes);
     let next = start_iteration(function, id, &first, back.into_iter().map(|arg| names.of(arg)).collect());
     (function.blocks[id].end, function.blocks[id].frequency) = (test(&next), frequency * probability);
 }

@@ -40,10 +40,12 @@ pub(super) fn build(rolled: &Function, shape: Shape, target: &Target) -> Option<
     let mut conditions =
         shape.gaps.iter().map(|(gap, sum)| test_gap(&mut emitter, gap, sum)).collect::<Option<Vec<_>>>()?;
     let mut chance = if conditions.is_empty() { 1.0 } else { GAP_HOLDS };
-    let copy = |emitter: &mut Emitter, state: &mut Vec<Operand>| {
+    let (mut entry_notes, mut notes) = (Vec::new(), Vec::new());
+    let copy = |emitter: &mut Emitter, state: &mut Vec<Operand>, notes: &mut Vec<_>| {
         let mut names = Renaming::new(&found.block.params, state.iter().copied());
         let insts = names.copy(&found.block.insts, emitter.function);
         emitter.insts.extend(insts);
+        notes.extend(names.notes(&found.block.notes));
         *state = found.back.args.iter().map(|&arg| names.of(arg)).collect();
         names
     };
@@ -52,7 +54,7 @@ pub(super) fn build(rolled: &Function, shape: Shape, target: &Target) -> Option<
     let (mut trips, mut stop) = (found.trips(), None);
     match shape.count {
         Some(count) => {
-            (0..count % shape.copies).for_each(|_| _ = copy(&mut emitter, &mut state));
+            (0..count % shape.copies).for_each(|_| _ = copy(&mut emitter, &mut state, &mut entry_notes));
             trips = (count / shape.copies) as f32;
         }
         None if shape.copies > 1 => {
@@ -71,7 +73,7 @@ pub(super) fn build(rolled: &Function, shape: Shape, target: &Target) -> Option<
 
     let params: Vec<_> = found.block.params.iter().map(|&param| emitter.function.new_value_like(param)).collect();
     let mut next: Vec<Operand> = params.iter().map(|&param| param.into()).collect();
-    let last = (0..shape.copies).map(|_| copy(&mut emitter, &mut next)).last()?;
+    let last = (0..shape.copies).map(|_| copy(&mut emitter, &mut next, &mut notes)).last()?;
     let own_test = Condition { operand: last.of(found.repeats.operand), ..found.repeats };
     let repeats = match &stop {
         Some((counter, limit)) => !emitter.equal(next[counter.param], *limit)?,
@@ -91,7 +93,7 @@ pub(super) fn build(rolled: &Function, shape: Shape, target: &Target) -> Option<
     };
     let done_share = if stop.is_some() { 1.0 - leftover } else { 1.0 };
     function.blocks.extend([
-        Block { params, insts, ..block(kernel_end, chance * trips) },
+        Block { params, insts, notes, ..block(kernel_end, chance * trips) },
         block(after_end, chance),
         block(End::Return(results.iter().map(|&result| last.of(result)).collect()), chance * done_share),
     ]);
@@ -99,7 +101,7 @@ pub(super) fn build(rolled: &Function, shape: Shape, target: &Target) -> Option<
 
     let [quick, slow] = [kernel, ISOLATED].map(|target| Edge { target, args: state.clone() });
     let entry = &mut function.blocks[Function::ENTRY];
-    entry.insts = entry_insts;
+    (entry.insts, entry.notes) = (entry_insts, entry_notes);
     entry.end = match enters {
         Some(condition) => End::Branch(condition, chance, [quick, slow]),
         None => End::Jump(quick),

@@ -1,0 +1,186 @@
+// Finds the memory that may not hold at a mark what the source says.
+//
+// Each store of the source has left a *ghost*, a record that stays where the store was. A ghost with its store before
+// the next mark is fine. Otherwise the store was dropped or is still to come, so its bytes are unsettled from the ghost
+// until something writes them. A store that is away from its line may stand for ghosts that are lost, so its bytes are
+// unsettled back to where they were last loaded or stored.
+#include "Debug.h"
+#include "llvm/ADT/BitVector.h"
+#include "llvm/ADT/PostOrderIterator.h"
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/Dominators.h"
+#include "llvm/IR/IntrinsicInst.h"
+
+namespace tram {
+namespace {
+
+/// More stretches of one object than this count as all of it.
+constexpr unsigned MostStretches = 6;
+
+struct Event {
+  enum { Mark, Ghost, Store, Load } Kind;
+  const DbgRecord *Record;
+  Instruction *At;
+  const DILocation *Place;
+  Stretch Bytes;
+  bool IsInPlace = false;
+  /// Of a ghost: its store has been made, as part of a wider one.
+  bool IsLate = false;
+  unsigned Number = 0;
+};
+
+Stretch stretchOf(Value *Pointer, uint64_t Size, int64_t Extra, const DataLayout &Layout) {
+  APInt Offset(Layout.getIndexTypeSizeInBits(Pointer->getType()), 0);
+  Value *Base = Pointer->stripAndAccumulateConstantOffsets(Layout, Offset, /*AllowNonInbounds=*/true);
+  auto *Object = const_cast<Value *>(getUnderlyingObjectAggressive(Base));
+  return Size && Base == Object ? Stretch{Base, Offset.getSExtValue() + Extra, Size} : Stretch{Object, 0, 0};
+}
+
+bool isSameLine(const DILocation *A, const DILocation *B) {
+  return A && B && A->getLine() == B->getLine() && A->getInlinedAt() == B->getInlinedAt();
+}
+
+std::vector<Event> eventsOf(BasicBlock &Block) {
+  const DataLayout &Layout = Block.getDataLayout();
+  std::vector<Event> Events;
+  for (Instruction &I : Block) {
+    for (DbgRecord &Record : I.getDbgRecordRange()) {
+      auto *Ghost = dyn_cast<DbgVariableRecord>(&Record);
+      if (!Ghost) {
+        Events.push_back({Event::Mark, &Record, &I, Record.getDebugLoc(), {}});
+        continue;
+      }
+      bool IsExact = roleOf(*Ghost) == role::Pointer;
+      if ((!IsExact && roleOf(*Ghost) != role::Object) || Ghost->isKillLocation() ||
+          !Ghost->getVariableLocationOp(0)->getType()->isPointerTy())
+        continue;
+      int64_t Offset = 0;
+      SmallVector<uint64_t> Rest;
+      IsExact &= Ghost->getNumVariableLocationOps() == 1 && Ghost->getExpression()->extractLeadingOffset(Offset, Rest) &&
+                 all_of(Rest, [](uint64_t Word) { return Word == dwarf::DW_OP_stack_value; });
+      Stretch Bytes = stretchOf(Ghost->getVariableLocationOp(0), IsExact ? numberOf(*Ghost) : 0, Offset, Layout);
+      // The pointer follows the object, and says more.
+      if (!Events.empty() && Events.back().Kind == Event::Ghost && Events.back().Place == Record.getDebugLoc().get())
+        Events.back().Bytes = IsExact ? Bytes : Events.back().Bytes;
+      else
+        Events.push_back({Event::Ghost, &Record, &I, Record.getDebugLoc(), Bytes});
+    }
+    if (auto *Run = dyn_cast<MemIntrinsic>(&I)) {
+      auto *Length = dyn_cast<ConstantInt>(Run->getLength());
+      Events.push_back({Event::Store, nullptr, &I, I.getDebugLoc(),
+                        stretchOf(Run->getRawDest(), Length ? Length->getZExtValue() : 0, 0, Layout)});
+    } else if (Value *Pointer = getLoadStorePointerOperand(&I)) {
+      Events.push_back({isa<LoadInst>(I) ? Event::Load : Event::Store, nullptr, &I, I.getDebugLoc(),
+                        stretchOf(Pointer, Layout.getTypeStoreSize(getLoadStoreType(&I)), 0, Layout)});
+    }
+  }
+  const DILocation *Line = nullptr;
+  SmallVector<Event *> Ghosts;
+  for (Event &Next : Events) {
+    if (Next.Kind == Event::Mark)
+      Line = Next.Place, Ghosts.clear();
+    else if (Next.Kind == Event::Ghost)
+      Ghosts.push_back(&Next);
+    if (Next.Kind != Event::Store)
+      continue;
+    Next.IsInPlace = isSameLine(Line, Next.Place);
+    for (Event *Ghost : Ghosts)
+      if (isSameLine(Ghost->Place, Next.Place) && Ghost->Place->getColumn() == Next.Place->getColumn()) {
+        // A wider store has taken in its neighbours.
+        bool IsWider = Ghost->Bytes.Size && Next.Bytes.Size > Ghost->Bytes.Size;
+        Ghost->IsInPlace = true, Next.IsInPlace = !IsWider;
+      }
+  }
+  return Events;
+}
+
+bool covers(const Stretch &Outer, const Stretch &Inner) {
+  return Outer.Base == Inner.Base && Outer.Size && Inner.Size && Outer.Offset <= Inner.Offset &&
+         Inner.Offset + int64_t(Inner.Size) <= Outer.Offset + int64_t(Outer.Size);
+}
+
+class Analysis {
+public:
+  Analysis(Function &F, const DominatorTree &Dominators) {
+    for (BasicBlock *Block : ReversePostOrderTraversal<Function *>(&F))
+      Events.insert({Block, eventsOf(*Block)});
+    DenseMap<const Value *, SmallVector<const Event *, 2>> Wide;
+    std::map<std::tuple<Value *, int64_t, uint64_t>, unsigned> Numbers;
+    for (auto &[Block, Own] : Events)
+      for (Event &Next : Own) {
+        if (Next.IsInPlace || (Next.Kind != Event::Ghost && Next.Kind != Event::Store))
+          continue;
+        auto [Base, Offset, Size] = Next.Bytes;
+        auto [Known, IsNew] = Numbers.try_emplace({Base, Offset, Size}, Stretches.size());
+        Next.Number = Known->second;
+        if (IsNew)
+          ByBase[Base].push_back(Next.Number), Stretches.push_back(Next.Bytes);
+        if (Next.Kind == Event::Store && (isa<MemIntrinsic>(Next.At) || getLoadStoreType(Next.At)->isVectorTy()))
+          Wide[Base].push_back(&Next);
+        Next.IsLate = Next.Kind == Event::Ghost && any_of(Wide[Base], [&](const Event *Store) {
+          return (!Size || covers(Store->Bytes, Next.Bytes)) && Dominators.dominates(Store->At, Next.At);
+        });
+      }
+  }
+
+  DenseMap<const DbgRecord *, SmallVector<Stretch, 2>> run() {
+    DenseMap<const DbgRecord *, SmallVector<Stretch, 2>> Found;
+    if (Stretches.empty())
+      return Found;
+    solve(true);
+    solve(false);
+    for (auto &[Mark, Open] : AtMarks) {
+      MapVector<Value *, SmallVector<Stretch, 2>> Objects;
+      for (unsigned Number : Open.set_bits())
+        Objects[Stretches[Number].Base].push_back(Stretches[Number]);
+      for (auto &[Base, Own] : Objects)
+        if (Own.size() > MostStretches)
+          Found[Mark].push_back({Base, 0, 0});
+        else
+          Found[Mark].append(Own);
+    }
+    return Found;
+  }
+
+private:
+  void apply(const Event &Next, bool Forwards, BitVector &Open) {
+    if (Next.Kind == Event::Store || (Next.Kind == Event::Load && !Forwards))
+      if (auto Own = ByBase.find(Next.Bytes.Base); Own != ByBase.end())
+        for (unsigned Number : Own->second)
+          if (Stretches[Number].Size ? covers(Next.Bytes, Stretches[Number]) : Next.Kind == Event::Store && !Next.IsInPlace)
+            Open.reset(Number);
+    if (!Next.IsInPlace && (Next.Kind == Event::Ghost ? Next.IsLate != Forwards : Next.Kind == Event::Store && !Forwards))
+      Open.set(Next.Number);
+  }
+
+  void solve(bool Forwards) {
+    DenseMap<const BasicBlock *, BitVector> Leaving;
+    for (bool Changed = true; std::exchange(Changed, false);)
+      for (size_t Index = 0; Index < Events.size(); ++Index) {
+        auto &[Block, Own] = Events.begin()[Forwards ? Index : Events.size() - 1 - Index];
+        BitVector Open(Stretches.size());
+        auto Join = [&](const BasicBlock *Other) { Open |= Leaving[Other]; };
+        Forwards ? for_each(predecessors(Block), Join) : for_each(successors(Block), Join);
+        for (size_t At = 0; At < Own.size(); ++At)
+          if (const Event &Next = Own[Forwards ? At : Own.size() - 1 - At]; Next.Kind == Event::Mark)
+            AtMarks[Next.Record] |= Open;
+          else
+            apply(Next, Forwards, Open);
+        Changed |= Open.test(Leaving[Block]);
+        Leaving[Block] = std::move(Open);
+      }
+  }
+
+  MapVector<BasicBlock *, std::vector<Event>> Events;
+  std::vector<Stretch> Stretches;
+  DenseMap<const Value *, SmallVector<unsigned, 2>> ByBase;
+  DenseMap<const DbgRecord *, BitVector> AtMarks;
+};
+
+} // namespace
+
+DenseMap<const DbgRecord *, SmallVector<Stretch, 2>> findUnsettled(Function &F, const DominatorTree &Dominators) {
+  return Analysis(F, Dominators).run();
+}
+
+} // namespace tram
