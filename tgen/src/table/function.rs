@@ -56,7 +56,7 @@ pub(super) fn all(isa: &Isa, registers: &Registers, instrs: &mut IndexVec<InstrI
         };
         let can_drop = |output: usize| {
             let class = instr.outputs[output].operand(isa).and_then(|operand| operand.class());
-            class.is_some_and(|class| registers.zero.is_some() && class.members.contains(&registers.zero))
+            class.is_some_and(|class| registers.sink().is_some() && class.members.contains(&registers.sink()))
                 && instr.inputs.iter().all(|slot| slot.tied != Some(output))
         };
         let outputs = 0..instr.outputs.len();
@@ -74,7 +74,7 @@ pub(super) fn all(isa: &Isa, registers: &Registers, instrs: &mut IndexVec<InstrI
     let function = |parts: &Vec<Part>| {
         let mut function = compose(isa, instrs, parts, link)?;
         if parts.len() > 1 || instrs[parts[0].0].outputs.len() > usize::from(parts[0].1.is_some()) {
-            let pseudo = pseudo(isa, instrs, parts, registers.zero, &function);
+            let pseudo = pseudo(isa, instrs, parts, registers.sink(), &function);
             function.instr = instrs.push(pseudo);
         }
         Some(function)

@@ -51,6 +51,11 @@ impl<'a> Registers<'a> {
         Ok(Self { isa, words, zero, homes: [Some(words), None, None] })
     }
 
+    /// Where an unwanted result can go. A zero register that is reserved may be one by convention alone.
+    pub fn sink(&self) -> Option<RegisterId> {
+        self.zero.filter(|zero| self.isa.calls.as_ref().is_none_or(|calls| !calls.reserved.contains(zero)))
+    }
+
     /// The files that hold values, the words first.
     pub fn files(&self) -> Vec<FileId> {
         let mut files: Vec<_> = self.homes.iter().flatten().copied().collect();

@@ -78,6 +78,9 @@ impl Plan<'_> {
                 trees.push(tree);
             }
         }
+        if trees.iter().any(is_plain) {
+            return Err("another row does the same".into());
+        }
         let patterns: Vec<_> = trees.iter().flat_map(|tree| self.spell_compound(id, tree)).collect();
         if patterns.is_empty() {
             return Err(obstacle.unwrap_or("it is no small tree of the nodes that LLVM selects".into()));
@@ -126,6 +129,14 @@ impl Plan<'_> {
             .filter_map(pattern)
             .collect()
     }
+}
+
+/// Whether it is one node, or a load from a sum. The search has chosen the best row for each of those.
+fn is_plain(tree: &Tree) -> bool {
+    let Tree::Node(node, operands) = tree else { return false };
+    let is_address =
+        |it: &Tree| node.kind == Kind::Load && matches!(it, Tree::Node(sum, _) if sum.is("ADD") && is_plain(it));
+    operands.iter().all(|operand| matches!(operand, Tree::Input(_)) || is_address(operand))
 }
 
 /// A tree on an operation's inputs as one on an instruction's.

@@ -101,16 +101,26 @@ fn result(plan: &Plan, pattern: &Pattern) -> String {
     tree(plan, pattern, pattern.way.0.len() - 1)
 }
 
+/// A leaf as the result names it. TableGen would put a constant or a block into a register, unless its kind is repeated.
+fn leaf(pattern: &Pattern, index: usize) -> String {
+    let name = format!("${}", pattern.names[index]);
+    let mut leaves = pattern.source.split([' ', ',', '(', ')']).filter_map(|word| word.split_once(':'));
+    match leaves.find(|&(_, own)| own == name) {
+        Some((kind, _)) if Ty::ALL.iter().all(|ty| ty.name() != kind) => format!("{kind}:{name}"),
+        _ => name,
+    }
+}
+
 fn tree(plan: &Plan, pattern: &Pattern, step: usize) -> String {
     // Where words share their registers with floats, TableGen must be told which is meant.
     let is_shared = plan.registers.types(plan.registers.words).len() > 1;
     let word = |text: String| if is_shared { format!("(i32 {text})") } else { text };
     let term = |term: &Term| match *term {
-        Term::Given(index) => format!("${}", pattern.names[index]),
+        Term::Given(index) => leaf(pattern, index),
         Term::Temporary(step) => word(tree(plan, pattern, step)),
         Term::Register(register) => word(plan.register_names[register].clone()),
         Term::Number(number) => number.to_string(),
-        Term::Piece(index) => format!("({} ${})", piece_name(&plan.pieces[index]), pattern.names[0]),
+        Term::Piece(index) => format!("({} {})", piece_name(&plan.pieces[index]), leaf(pattern, 0)),
     };
     let step = &pattern.way.0[step];
     let instr = &plan.instrs[step.instr];

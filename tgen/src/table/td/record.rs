@@ -170,8 +170,10 @@ fn wrap(line: &str, continuation: &str, is_prose: bool, lines: &mut Vec<String>)
     for (at, each) in line.char_indices().take_while(|&(at, _)| at <= COLUMNS && line.len() > COLUMNS) {
         match each {
             '"' if !is_escaped && !is_prose => is_quoted = !is_quoted,
-            '(' | '[' | '{' if !is_quoted && !is_prose => depth += 1,
-            ')' | ']' | '}' if !is_quoted && !is_prose => depth -= 1,
+            // Code in braces has `<` and `>` as operators.
+            '<' | '>' if line.contains("[{") => {}
+            '(' | '[' | '{' | '<' if !is_quoted && !is_prose => depth += 1,
+            ')' | ']' | '}' | '>' if !is_quoted && !is_prose => depth -= 1,
             ' ' if !is_quoted && at > COLUMNS / 4 && (is_prose || previous == ',' || line[at..].starts_with(" : ")) => {
                 best = best.filter(|&(least, _)| least < depth).or(Some((depth, at)));
             }
