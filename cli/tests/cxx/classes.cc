@@ -40,7 +40,9 @@ int (Shape::*volatile members[])() = {&Shape::one, &Shape::sides, &Shape::two, &
 Shape *(Shape::*volatile covariant)() = &Shape::self;
 
 int main() {
-  shapes[0] = new Square, shapes[1] = new Round, shapes[2] = new Button;
+  shapes[0] = new Square;
+  shapes[1] = new Round;
+  shapes[2] = new Button;
   for (Shape *shape : shapes) {
     auto *named = dynamic_cast<Named *>(shape);
     int id = (shape->*covariant)()->id;

@@ -8,6 +8,7 @@ static struct Early {
 } early;
 
 int main() {
+  std::ios::sync_with_stdio(false);
   std::istringstream in("12 word rest of the line\n");
   int number;
   std::string word;

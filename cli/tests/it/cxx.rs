@@ -52,7 +52,12 @@ fn errors_and_profiles_spell_names_as_the_source_does() {
     let text = "namespace dsp { int gain(int); }\nint main() { return dsp::gain(1); }\n";
     assert_says(&run(&sandbox, &[], text).expect_status(125).stderr, &["`dsp::gain(int)` is used", "main.cc:2"]);
     let defined = format!("{text}volatile int by; [[gnu::noinline]] int dsp::gain(int x) {{ return x * by; }}");
-    assert_says(&run(&sandbox, &["--profile"], &defined).success().stderr, &["dsp::gain"]);
+    let told = run(&sandbox, &["--profile", "--report", "--map", "map.txt"], &defined).success().stderr;
+    for text in [told, sandbox.read("map.txt")] {
+        assert!(text.contains("dsp::gain(int)") && !text.contains("_ZN"), "{text}");
+    }
+    let faulty = format!("{text}int *volatile odd = (int *)1; [[gnu::noinline]] int dsp::gain(int) {{ return *odd; }}");
+    assert_says(&run(&sandbox, &[], &faulty).expect_status(125).stderr, &["in dsp::gain(int)"]);
 }
 
 #[test]
