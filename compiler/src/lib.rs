@@ -99,7 +99,7 @@ impl Options {
 impl Compiled {
     /// What `--report` prints.
     pub fn account(&self) -> String {
-        format!("{}{}", self.report, self.vectors)
+        tram_support::demangle(&format!("{}{}", self.report, self.vectors)).into_owned()
     }
 
     /// How often each block of [`translate_for`] ran, given how often each instruction did.

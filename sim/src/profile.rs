@@ -78,7 +78,11 @@ impl Simulator {
             let own = counts.get(procedure.start as usize..end).unwrap_or_default();
             let cycles = own.iter().sum();
             if cycles > 0 {
-                functions.push(FunctionProfile { name: procedure.name.clone(), cycles, entries: own[0] });
+                functions.push(FunctionProfile {
+                    name: tram_support::demangle(&procedure.name).into_owned(),
+                    cycles,
+                    entries: own[0],
+                });
             }
         }
         functions.sort_by_key(|function| Reverse(function.cycles));

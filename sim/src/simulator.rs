@@ -174,7 +174,10 @@ impl Simulator {
 
     /// The procedure and the source line of an instruction, as in `in main at hello.c:3`; empty if neither is known.
     pub fn place(&self, address: u32) -> String {
-        let procedure = self.program.procedure_at(address).map(|procedure| format!("in {}", procedure.name));
+        let procedure = self
+            .program
+            .procedure_at(address)
+            .map(|procedure| format!("in {}", tram_support::demangle(&procedure.name)));
         let line = self.program.location_at(address);
         let line = line.map(|line| format!("at {}:{}", self.program.source_files[line.file], line.line));
         procedure.into_iter().chain(line).collect::<Vec<_>>().join(" ")

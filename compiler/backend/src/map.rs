@@ -3,6 +3,8 @@
 use std::fmt;
 use std::ops::Range;
 
+use tram_support::demangle;
+
 /// What `--map` writes.
 #[derive(Clone, Debug, Default)]
 pub struct Map {
@@ -56,8 +58,8 @@ pub struct StackFrame {
 impl fmt::Display for Contents {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::Variable(name) => write!(f, "`{name}`"),
-            Self::Fixed(name) => write!(f, "`{name}`, placed"),
+            Self::Variable(name) => write!(f, "`{}`", demangle(name)),
+            Self::Fixed(name) => write!(f, "`{}`, placed", demangle(name)),
             Self::Locals => f.write_str("the local variables"),
             Self::Pool => f.write_str("the compiler's constants and spills"),
             Self::Heap => f.write_str("the heap"),
@@ -79,6 +81,7 @@ impl Map {
         }
         writeln!(f, "  Worst-case stack: not bounded. It has {room} bytes, which these functions use:")?;
         for StackFrame { function, recursive_size, allocates } in &self.frames {
+            let function = demangle(function);
             if let Some(size @ 1..) = *recursive_size {
                 let levels = room / u64::from(size);
                 writeln!(f, "    {function}: {size} bytes for each level of recursion; {levels} levels fit")?;
@@ -102,9 +105,9 @@ impl fmt::Display for Map {
             writeln!(f)?;
         }
         writeln!(f, "Code\n     Address  Instructions  Function")?;
-        self.code
-            .iter()
-            .try_for_each(|(name, range)| writeln!(f, "  {:10}  {:12}  {name}", range.start, range.len()))?;
+        self.code.iter().try_for_each(|(name, range)| {
+            writeln!(f, "  {:10}  {:12}  {}", range.start, range.len(), demangle(name))
+        })?;
         writeln!(f)?;
         self.write_stack(f)
     }
