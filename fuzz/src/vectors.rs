@@ -24,6 +24,7 @@ pub fn add_random(machine: &mut Machine, rng: &mut Rng) -> Vectors {
     }
     let is_of_width = |it: &&Operation| it.operands().map(Operand::width).max() == Some(width);
     let members = opset.all_ids().filter(|&id| opset.family(id).is_some()).map(|id| opset.operation(id));
+    let members = members.filter(|it| !it.flags.side_effects);
     let (accesses, mut others): (Vec<_>, Vec<_>) =
         members.filter(is_of_width).cloned().partition(|it| it.operands().any(|operand| operand.is_address));
 

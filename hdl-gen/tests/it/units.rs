@@ -37,6 +37,11 @@ fn is_control(opset: &Opset, id: OpId) -> bool {
         .any(|it| matches!(it.primitive, Primitive::Jump { .. } | Primitive::HardwareLoop | Primitive::ProgramCounter))
 }
 
+/// A unit has one input stream, of one width, so two such operations need not go together.
+fn receives(opset: &Opset, name: &str) -> bool {
+    opset.flatten(opset.find(name).unwrap()).unwrap().nodes.iter().any(|node| node.primitive == Primitive::Receive)
+}
+
 /// Whether a run of the operation shows in the pins, so that the vectors name it.
 fn is_visible(opset: &Opset, name: &str) -> bool {
     let flat = opset.flatten(opset.find(name).unwrap()).unwrap();
@@ -49,12 +54,7 @@ fn every_shipped_operation_passes_at_latencies_1_to_4() {
     let opset = Opset::shipped();
     let names: Vec<_> = opset.ids().filter(|&id| is_ordinary(&opset, id)).map(|id| &opset.operation(id).name).collect();
     assert!(names.len() > 280);
-    // A unit has one input stream, of one width.
-    let receives = |name: &&String| {
-        let nodes = &opset.flatten(opset.find(name).unwrap()).unwrap().nodes;
-        nodes.iter().any(|node| node.primitive == Primitive::Receive)
-    };
-    let (alone, names): (Vec<_>, Vec<_>) = names.into_iter().partition(receives);
+    let (alone, names): (Vec<_>, Vec<_>) = names.into_iter().partition(|name| receives(&opset, name));
     let by_module = names.chunk_by(|a, b| {
         opset.module_of(opset.find(a).unwrap()).name() == opset.module_of(opset.find(b).unwrap()).name()
     });
@@ -104,6 +104,7 @@ fn every_control_operation_passes() {
 fn random_mixes_of_operations_latencies_and_widths_pass() {
     let opset = Opset::shipped();
     let names: Vec<_> = opset.ids().filter(|&id| is_ordinary(&opset, id)).map(|id| &opset.operation(id).name).collect();
+    let names: Vec<_> = names.into_iter().filter(|name| !receives(&opset, name)).collect();
     (0..if is_thorough() { 200 } else { 12 }).into_par_iter().for_each(|seed| {
         let (mut rng, mut machine) = (fastrand::Rng::with_seed(seed), shipped("minimal"));
         let operations: Vec<_> = (0..6).map(|_| (names[rng.usize(..names.len())].as_str(), rng.u32(1..=6))).collect();

@@ -8,14 +8,14 @@ use tram_osal::Opset;
 use crate::common::*;
 use crate::units::check;
 
-/// The names of the shipped vector operations of this width.
+/// The names of the shipped vector operations of this width, but for those of streams.
 fn of_width(opset: &Opset, width: u32) -> Vec<&str> {
     let operations = opset.all_ids().filter(|&id| opset.family(id).is_some()).map(|id| opset.operation(id));
     let widest = |it: &&tram_osal::Operation| {
         let vectors = it.inputs.iter().chain(&it.outputs).filter(|operand| operand.element_count > 1);
         vectors.map(|operand| operand.width()).max() == Some(width)
     };
-    operations.filter(widest).map(|operation| operation.name.as_str()).collect()
+    operations.filter(|it| !it.flags.side_effects).filter(widest).map(|operation| operation.name.as_str()).collect()
 }
 
 fn check_unit(opset: &Opset, operations: &[(&str, u32)]) {
@@ -54,11 +54,12 @@ fn random_mixes_of_vectors_and_scalars_pass() {
 #[test]
 fn the_widest_vectors_and_accesses_of_every_size_pass() {
     let opset = Opset::shipped();
-    let units: [&[(&str, u32)]; 4] = [
+    let units: [&[(&str, u32)]; 5] = [
         &[("adds16x64", 2), ("maxu32x32", 2), ("rmin32x32", 3)],
         &[("ld8x128", 4), ("st8x128", 1), ("ld32", 3)],
         &[("ld8x4", 1), ("ld8x32", 2), ("st8x8", 1), ("st16", 1), ("stw", 1), ("ldh", 1), ("ald8", 2)],
         &[("ld8x16", 4), ("st32", 1), ("st8", 1)],
+        &[("receive8x32", 2), ("received_last", 1), ("send8x32", 1), ("send16", 1)],
     ];
     units.into_par_iter().for_each(|operations| check_unit(&opset, operations));
 }

@@ -79,7 +79,8 @@ fn every_shipped_operation_agrees_with_the_evaluator() {
         let operation = OPSET.operation(id);
         // The widest take longest, and add little.
         let is_chosen = operation.operands().all(|operand| operand.width() <= 256) || id.index() % 5 == 0;
-        if is_chosen && !operation.flags.reads_memory && !operation.flags.writes_memory {
+        let flags = operation.flags;
+        if is_chosen && !flags.reads_memory && !flags.writes_memory && !flags.side_effects {
             compare_with_evaluator(&base, &OPSET, id, "");
             count += 1;
         }
