@@ -371,7 +371,7 @@ fn faults_say_what_went_wrong_and_where() {
         ("rv32im", "1: addi sp, sp, -64; sw ra, (sp); j 1b", "stack overflow"),
         ("rv32im", "la a0, data; jr a0; .data; data: .word 0x13", "where the program has no code"),
         ("rv32im", "la a0, _start; jr 2(a0)", "where the program has no code"),
-        ("rv32im", ".word 0", "illegal instruction"),
+        ("rv32im", "nop; .word 0", "illegal instruction"),
         ("rv32im", "ebreak", "trapped"),
         ("rv32gc", "fsrmi 2; fadd.d fa0, fa0, fa0", "this mode"),
         ("mips", "lw $a0, 1($sp)", "misaligned"),
