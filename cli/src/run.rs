@@ -1,12 +1,14 @@
 //! `tram run`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use tram_isa::Executable;
 use tram_sim::Simulator;
 use tram_support::{AtomicFile, OutputKind};
 
 use crate::cc::{self, CompileArgs};
+use crate::isa::args::ISA_HELP;
 use crate::machine_args::MachineArgs;
 use crate::sim::{self, SimArgs, Subject};
 
@@ -14,14 +16,17 @@ use crate::sim::{self, SimArgs, Subject};
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  tram run -a quad hello.c\n  \
-                  tram run -a mine.adf --opset mine.opp --profile --dump output=output.bin main.c fir.c",
-    mut_arg("machine", |machine| machine.required(false).required_unless_present("list_passes")),
+                  tram run -a mine.adf --opset mine.opp --profile --dump output=output.bin main.c fir.c\n  \
+                  tram run --isa rv32im hello.c",
+    mut_arg("machine", |machine| machine.required(false).required_unless_present_any(["list_passes", "isa"])),
     // `mut_arg` would move the sources behind the program's arguments, and clap would then take only one.
     mut_args(|it| if it.get_id() == "sources" { it.required(false).required_unless_present("list_passes") } else { it })
 )]
 pub struct Args {
     #[command(flatten)]
     target: Option<MachineArgs>,
+    #[arg(long, value_name = "TABLE", help = ISA_HELP, conflicts_with_all = ["machine", "memories", "profile_out"])]
+    isa: Option<PathBuf>,
     #[command(flatten)]
     compilation: CompileArgs,
     #[command(flatten)]
@@ -32,6 +37,9 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    if let Some(table) = args.isa.as_ref().filter(|_| !args.compilation.list_passes) {
+        return run_for_table(&args, table);
+    }
     let Some(target) = args.target.filter(|_| !args.compilation.list_passes) else { return cc::list_passes() };
     let (machine, opset) = target.load(&args.compilation.opsets)?;
     let mut files = args.compilation.inputs(&target.machine, &opset)?;
@@ -48,4 +56,17 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     };
     let subject = Subject::Machine(Box::new((machine, opset, compiled.program.clone())));
     sim::simulate(&args.simulation, &subject, &mut files, write_profile)
+}
+
+fn run_for_table(args: &Args, table: &Path) -> anyhow::Result<ExitCode> {
+    let (isa, mut files) = crate::isa::args::load(table, &args.compilation.opsets)?;
+    let mut sources = args.compilation.sources()?;
+    files.read(&sources.files)?;
+    args.simulation.claim(&mut files)?;
+    let [loaded, dumped] = args.simulation.symbols();
+    sources.keep.extend(loaded);
+    sources.dumped.extend(dumped);
+    let compiled = args.compilation.compile_for_table(&isa, sources, &mut files)?;
+    let executable = Executable::parse(&isa, "the compiled program", &compiled.elf)?;
+    sim::simulate(&args.simulation, &Subject::Table(Box::new((isa, executable, "main".into()))), &mut files, |_| Ok(()))
 }

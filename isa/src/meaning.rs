@@ -171,7 +171,7 @@ impl Isa {
             };
             (format!("{} ({place})", error.message), help)
         })?;
-        let flat = self.opset.flatten_dag(&operation, &parsed, &Ports::declared(&operation));
+        let flat = self.opset.flatten_row(&operation, &parsed, &Ports::declared(&operation));
         let flat = flat.map_err(|error| (error.to_string(), "see `tram op check`".to_owned()))?;
         let meaning = prune(&flat, &places.iter().map(|&(place, ..)| place).collect::<Vec<_>>());
         self.check_meaning(&meaning, operands).map(|()| meaning)

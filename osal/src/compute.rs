@@ -33,6 +33,11 @@ impl Primitive {
             Self::SignExtend => signed(a, operand_width) as u64,
             Self::Lookup(table) => table.entries()[(a & mask(table.index_width())) as usize],
             Self::Float(op) => op.compute(width, a, b),
+            Self::FloatMulAdd if width == 32 => {
+                let [a, b, c] = [a, b, c].map(|bits| f32::from_bits(bits as u32));
+                float_bits(a.mul_add(b, c).into(), 32)
+            }
+            Self::FloatMulAdd => float_bits(f64::from_bits(a).mul_add(f64::from_bits(b), f64::from_bits(c)), 64),
             Self::FloatCompare(comparison) => comparison.holds(operand_width, a, b).into(),
             Self::FloatConvert => float_bits(float_value(a, operand_width), width),
             Self::IntToFloat { signed: true } if width == 32 => (a as i32 as f32).to_bits().into(),

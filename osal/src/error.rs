@@ -72,6 +72,12 @@ pub enum OpError {
         /// The two declarations.
         shapes: [Storage; 2],
     },
+    /// A definition has a fused multiply-add, for which a machine has no hardware.
+    #[error("{operation} uses `$fma32` or `$fma64`, which only a row of an instruction table can")]
+    Fused {
+        /// The outermost operation.
+        operation: String,
+    },
     /// The [`Ports`](crate::Ports) do not fit the operation.
     #[error("{operation} needs one port of 1 to {} bits for each operand", limits::PORT_BITS)]
     Ports {
@@ -93,7 +99,7 @@ impl OpError {
             // A first DAG that calls its own operation marks one that has a plugin, or had one in OpenASIP.
             Self::Cycle { path } => !matches!(&path[..], [.., caller, callee] if caller == callee),
             Self::Dag { .. } | Self::TooDeep { .. } | Self::TooLarge { .. } | Self::InDoubt(_) => true,
-            Self::StateClash { .. } => true,
+            Self::StateClash { .. } | Self::Fused { .. } => true,
             Self::Units { .. } => false,
             Self::NoBehaviour { .. } | Self::TooWide { .. } | Self::Ports { .. } | Self::Plugin(_) => false,
         }
@@ -138,6 +144,7 @@ impl From<OpError> for Diagnostic {
             OpError::TooWide { .. } => plain("op-width", "split the operand into several"),
             OpError::Units { .. } => plain("op-ports", "give its unit an address space of 8-bit units"),
             OpError::StateClash { .. } => plain("op-state", "declare it alike everywhere, or rename one"),
+            OpError::Fused { .. } => plain("op-fused", "use MACF or MACD, which round twice"),
             OpError::Ports { .. } => plain("op-ports", "check the operation's bindings in the machine"),
             OpError::Plugin(diagnostic) | OpError::InDoubt(diagnostic) => (**diagnostic).clone(),
         }

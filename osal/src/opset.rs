@@ -286,6 +286,11 @@ impl Opset {
         expand(self, operation, Root::Dag(dag), ports)
     }
 
+    /// The same for the meaning of a row of an instruction table, which may have a fused multiply-add.
+    pub fn flatten_row(&self, operation: &Operation, dag: &Dag, ports: &Ports) -> Result<Flat, OpError> {
+        expand(self, operation, Root::Row(dag), ports)
+    }
+
     /// The plugin's implementation of the operation. There is one for each [`PluginCall`](crate::Primitive::PluginCall).
     pub fn plugin(&self, id: OpId) -> Option<PluginOp> {
         self.find_plugin(id).ok().flatten()

@@ -29,6 +29,9 @@ pub enum Primitive {
 
     /// `[a]` or `[a, b]`, of the width, which is 32 or 64.
     Float(FloatOp),
+    /// `[a, b, c]`, of the width, which is 32 or 64: `a * b + c`, rounded once. Only the row of an instruction table can
+    /// have it, so the compiler for machines and the hardware generator never see it.
+    FloatMulAdd,
     /// `[a, b]`, both 32 or both 64 bits. One bit.
     FloatCompare(FloatComparison),
     /// `[a]`: between 32 bits and 16 or 64, rounding to nearest even; a NaN becomes the canonical one. No other
@@ -104,7 +107,7 @@ impl Primitive {
         use Primitive::*;
         matches!(self, Input(_) | Constant(_) | Binary(_) | Compare(_) | Select | Truncate | ZeroExtend | SignExtend)
             || matches!(self, Float(_) | FloatCompare(_) | FloatConvert | IntToFloat { .. } | FloatToInt { .. })
-            || matches!(self, Lookup(_))
+            || matches!(self, Lookup(_) | FloatMulAdd)
     }
 
     /// Whether it stops the run if its second operand is zero.

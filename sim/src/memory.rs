@@ -56,6 +56,17 @@ pub(crate) struct Geometry {
     pub mau_bits: u8,
     /// The base-two logarithm of the bytes in a MAU.
     pub mau_shift: u8,
+    pub interior: Option<Interior>,
+}
+
+/// Nearly all of a memory, in a form that compiled code can test for quickly. It leaves the rest to the interpreter.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Interior {
+    pub start: u32,
+    /// A power of two.
+    pub size: u32,
+    /// An access that starts at most this far from an address of the interior is in range.
+    pub margin: u32,
 }
 
 /// The memories of the machine, holding the program's data.
@@ -94,7 +105,7 @@ impl Memory {
         let _ = bytes.advise(memmap2::Advice::NoHugePage);
         Ok(Self {
             name: space.name.clone(),
-            geometry: Geometry { first, last, origin, capacity, mau_bits, mau_shift },
+            geometry: Geometry { first, last, origin, capacity, mau_bits, mau_shift, interior: None },
             bytes,
             journal: None,
             windows: Vec::new(),

@@ -123,6 +123,12 @@ pub(crate) enum Step {
         set: Slot,
         clear: Slot,
     },
+    /// A fused multiply-add of floats.
+    MulAdd {
+        bits: u8,
+        to: Slot,
+        operands: [Slot; 3],
+    },
     /// Any other pure primitive, by its index in [`Code::functions`].
     Compute {
         function: u32,

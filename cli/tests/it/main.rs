@@ -35,6 +35,7 @@ mod spaces;
 mod stale;
 mod surroundings;
 mod system;
+mod tables;
 mod units;
 mod vectors;
 mod widths;

@@ -19,7 +19,11 @@ fn oracle(table: &str, text: &str) -> Vec<u8> {
     let (_, assembler, linker) = ORACLES.into_iter().find(|oracle| oracle.0 == table).unwrap();
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("a.s"), text).unwrap();
-    std::fs::write(folder.path().join("a.ld"), "SECTIONS { .text 0 : { *(.text) } /DISCARD/ : { *(.MIPS.* .reginfo) } }").unwrap();
+    std::fs::write(
+        folder.path().join("a.ld"),
+        "SECTIONS { .text 0 : { *(.text) } /DISCARD/ : { *(.MIPS.* .reginfo) } }",
+    )
+    .unwrap();
     let script = format!(
         "{assembler} a.s -o a.o && {linker} -e 0 -T a.ld a.o -o a && llvm-objcopy-22 -O binary -j .text a a.bin"
     );

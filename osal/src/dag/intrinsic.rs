@@ -139,6 +139,8 @@ impl Table {
                 self.add(&format!("fcmp_{letters}{suffix}"), Meaning::Float(primitive, width));
             }
         }
+        self.add("fma32", Meaning::Plain(Primitive::FloatMulAdd, &[32; 3], 32));
+        self.add("fma64", Meaning::Plain(Primitive::FloatMulAdd, &[64; 3], 64));
         for (from, to) in [(&[16], 32), (&[32], 16), (&[32], 64), (&[64], 32)] {
             self.add(&format!("f{}_to_f{to}", from[0]), Meaning::Plain(Primitive::FloatConvert, from, to));
         }

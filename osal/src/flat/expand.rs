@@ -27,6 +27,8 @@ pub(crate) enum Root<'a> {
     Definition(OpId),
     /// Any DAG for the operation's operands.
     Dag(&'a Dag),
+    /// The same, as the meaning of a row of an instruction table.
+    Row(&'a Dag),
 }
 
 pub(crate) fn expand(opset: &Opset, operation: &Operation, root: Root, ports: &Ports) -> Result<Flat, OpError> {
@@ -47,7 +49,7 @@ pub(crate) fn expand(opset: &Opset, operation: &Operation, root: Root, ports: &P
     }
     let results = match root {
         Root::Definition(id) => expander.call(id, &inputs)?,
-        Root::Dag(dag) => expander.dag(operation, dag, &inputs)?,
+        Root::Dag(dag) | Root::Row(dag) => expander.dag(operation, dag, &inputs)?,
     };
     let mut builder = expander.builder;
     let mut outputs = Vec::new();
@@ -61,6 +63,9 @@ pub(crate) fn expand(opset: &Opset, operation: &Operation, root: Root, ports: &P
         }
     }
     let flat = builder.finish(&outputs);
+    if !matches!(root, Root::Row(_)) && flat.nodes.iter().any(|node| node.primitive == Primitive::FloatMulAdd) {
+        return Err(OpError::Fused { operation: operation.name.clone() });
+    }
     match Storage::clash(flat.storage()) {
         Some(shapes) => Err(OpError::StateClash { operation: operation.name.clone(), shapes }),
         None => Ok(flat),

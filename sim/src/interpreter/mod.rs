@@ -5,7 +5,7 @@ mod actions;
 mod packed;
 
 use tram_adf::{Machine, OperationId, UnitId};
-use tram_osal::signed;
+use tram_osal::{Primitive, signed};
 
 use crate::Cause;
 use crate::attend::Errand;
@@ -113,6 +113,9 @@ impl Core {
             }
             Step::Compute { function, to, a, b } => {
                 slot!(to) = code.functions[function as usize].apply([slot!(a), slot!(b), 0]).unwrap_or(0);
+            }
+            Step::MulAdd { bits, to, operands } => {
+                slot!(to) = Primitive::FloatMulAdd.compute(bits.into(), 0, operands.map(|it| slot!(it))).unwrap_or(0);
             }
             Step::Routine { .. } => unreachable!("a routine is called by an action"),
             Step::Require { condition } if slot!(condition) == 0 => return Err(Cause::BadOperand),

@@ -7,7 +7,7 @@ use tram_adf::SpaceId;
 use tram_osal::{Access, BinaryOp, ByteOrder, Comparison};
 
 use super::values::{Bank, Op, Truth, Value, Values, ZERO};
-use crate::memory::{Geometry, LONGEST};
+use crate::memory::{Geometry, Interior, LONGEST};
 
 /// The accesses of one kind in one block.
 #[derive(Clone, Copy)]
@@ -19,13 +19,17 @@ pub(super) struct Accessor {
     all_bits: Value,
     /// The greatest of their distances from its first address.
     farthest: Value,
+    /// For a memory with an interior: the `or` of the distances from its start, and the last pointers that went in.
+    all_inside: Value,
+    pointers: [Value; 4],
     /// Not zero if any of them was illegal.
     pub trouble: Value,
 }
 
 impl Accessor {
     pub fn new(space: SpaceId, access: Access, geometry: Geometry) -> Self {
-        Self { bank: Bank::Memory(space), access, geometry, all_bits: ZERO, farthest: ZERO, trouble: ZERO }
+        let (bank, pointers) = (Bank::Memory(space), [ZERO; 4]);
+        Self { bank, access, geometry, all_bits: ZERO, farthest: ZERO, all_inside: ZERO, pointers, trouble: ZERO }
     }
 
     /// The address less a base. One below the base wraps round to beyond the memory.
@@ -49,7 +53,11 @@ impl Accessor {
         let from_origin = values.select(when, from_origin, ZERO);
         self.all_bits = values.or(self.all_bits, from_origin);
         let misaligned = u64::from(alignment) - 1;
-        self.trouble = if first == origin && last - first == capacity - 1 && maus == alignment {
+        self.trouble = if let Some(interior) = self.geometry.interior {
+            let outside = self.outside(values, when, address, interior);
+            let misaligned = values.with(BinaryOp::And, 64, self.all_bits, misaligned);
+            values.or(outside, misaligned)
+        } else if first == origin && last - first == capacity - 1 && maus == alignment {
             values.with(BinaryOp::And, 64, self.all_bits, !(capacity - 1) | misaligned)
         } else {
             let from_first = self.distance(values, address, first);
@@ -60,6 +68,23 @@ impl Accessor {
                 (values.number(outside), values.with(BinaryOp::And, 64, self.all_bits, misaligned));
             values.or(outside, misaligned)
         };
+    }
+
+    /// Not zero unless all accesses so far are near the interior. Those at small offsets from one pointer share a test.
+    fn outside(&mut self, values: &mut Values, when: Truth, address: Value, interior: Interior) -> Value {
+        let is_small =
+            |offset| values.as_constant(offset).is_some_and(|it| (it as i32).unsigned_abs() <= interior.margin);
+        let pointer = match values.nodes[address].op {
+            Op::Binary { op: BinaryOp::Add, wide: false, a, b } if is_small(b) => a,
+            _ => address,
+        };
+        let distance = values.with(BinaryOp::Sub, 32, pointer, interior.start.into());
+        let distance = values.select(when, distance, ZERO);
+        if !self.pointers.contains(&distance) {
+            self.pointers.rotate_right(1);
+            (self.pointers[0], self.all_inside) = (distance, values.or(self.all_inside, distance));
+        }
+        values.with(BinaryOp::ShrU, 32, self.all_inside, interior.size.ilog2().into())
     }
 
     /// A place in the mapping, in MAUs, that is right if the address is legal.

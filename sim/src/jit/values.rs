@@ -83,6 +83,8 @@ pub(super) enum Op {
         bytes: u8,
         a: Value,
     },
+    /// A fused multiply-add of floats with so many bits.
+    MulAdd([Value; 3], u8),
     /// An entry of [`Code::functions`](crate::step::Code::functions).
     Function {
         index: u32,
@@ -142,7 +144,7 @@ impl Op {
             | Self::Call { when: a, trouble: b, .. }
             | Self::Write { offset: a, value: b, .. } => [Some(a), Some(b), None],
             Self::Select { condition, set, clear } => [Some(condition), Some(set), Some(clear)],
-            Self::Lanes { operands, .. } => operands.map(Some),
+            Self::Lanes { operands, .. } | Self::MulAdd(operands, _) => operands.map(Some),
         };
         operands.into_iter().flatten()
     }

@@ -425,6 +425,7 @@ impl Writer<'_> {
             Primitive::Binary(op) => return self.compute(|to| Step::Binary { op, bits, to, a, b }),
             Primitive::Compare(op) => return self.compute(|to| Step::Compare { op, bits: operand_bits, to, a, b }),
             Primitive::Select => return self.compute(|to| Step::Select { to, condition: a, set: b, clear: c }),
+            Primitive::FloatMulAdd => return self.compute(|to| Step::MulAdd { bits, to, operands: [a, b, c] }),
             Primitive::Truncate => return self.compute(|to| Step::Cut { bits, to, from: a }),
             Primitive::SignExtend => {
                 return self.compute(|to| Step::SignExtend { from_bits: operand_bits, bits, to, from: a });

@@ -6,6 +6,7 @@ use std::ops::Range;
 use tram_isa::Executable;
 
 use crate::LoadError;
+use crate::memory::Interior;
 
 pub(super) const PAGE: u32 = 4096;
 
@@ -15,15 +16,21 @@ const STACK: u32 = 8 << 20;
 /// Below the stack. A store there is a stack overflow.
 const GUARD: u32 = 1 << 20;
 
-/// For `brk`, and as much again for `mmap`.
-const HEAP: u32 = 512 << 20;
+/// The least that a process has for its segments, its heap and its stack together, where the addresses allow.
+const USUAL: u32 = 1 << 30;
+
+/// Memory reaches this much further at both ends, though never near address 0.
+const RIM: u32 = 1 << 15;
 
 /// The parts of memory, which follow the program's segments in this order.
 #[derive(Clone, Debug)]
 pub(super) struct Plan {
-    /// The lowest address. Loads and stores below it fail, and so do those above the stack.
-    pub first: u32,
+    /// Loads and stores elsewhere fail.
+    pub all: Range<u32>,
+    pub interior: Option<Interior>,
+    /// For `brk`.
     pub heap: Range<u32>,
+    /// For `mmap`.
     pub mapped: Range<u32>,
     pub guard: Range<u32>,
     pub stack: Range<u32>,
@@ -31,15 +38,27 @@ pub(super) struct Plan {
 
 impl Plan {
     pub fn new(executable: &Executable) -> Result<Self, LoadError> {
-        let first = executable.segments.first().map_or(0, |segment| segment.address / PAGE * PAGE);
+        let lowest = executable.segments.first().map_or(0, |segment| segment.address / PAGE * PAGE);
         let end = executable.segments.last().and_then(|last| (last.address + last.size).checked_next_multiple_of(PAGE));
-        let room = end.and_then(|end| (u32::MAX - end).checked_sub(STACK + GUARD + 2 * PAGE));
-        let (Some(end), Some(room)) = (end, room) else {
+        let most = u32::MAX - 2 * RIM + 1;
+        let Some(end) = end.filter(|&end| end < most - STACK - GUARD - PAGE) else {
             return Err(LoadError::Limit("the program leaves no room for a stack above it; link it lower".into()));
         };
-        let size = (room / 2 / PAGE * PAGE).min(HEAP);
-        let [mapped, guard, stack] = [end + size, end + 2 * size, end + 2 * size + GUARD];
-        Ok(Self { first, heap: end..mapped, mapped: mapped..guard, guard: guard..stack, stack: stack..stack + STACK })
+        let rim = RIM.min(lowest / 2);
+        let start = lowest - rim / 2;
+        let size = (end - start).checked_add(USUAL / 2).and_then(|it| it.max(USUAL).checked_next_power_of_two());
+        let size = size.filter(|&size| size <= most - start);
+        let top = size.map_or(most, |size| (start + size) / PAGE * PAGE);
+        let (stack, guard) = (top - STACK, top - STACK - GUARD);
+        let mapped = end + (guard - end) / 2 / PAGE * PAGE;
+        Ok(Self {
+            all: lowest - rim..top + RIM,
+            interior: size.map(|size| Interior { start, size, margin: rim / 2 }),
+            heap: end..mapped,
+            mapped: mapped..guard,
+            guard: guard..stack,
+            stack: stack..top,
+        })
     }
 }
 

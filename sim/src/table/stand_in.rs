@@ -42,7 +42,7 @@ pub(super) fn machine(isa: &Isa, plan: &Plan) -> Machine {
             (file.name.clone(), file.registers.len() as u32, isa.registers[file.registers[0]].is_zero);
         machine.files.push(RegisterFile { name, size, width: file.bits, zero_register, ..RegisterFile::default() });
     }
-    machine.spaces.push(space("memory", 8, plan.first, plan.stack.end - 1));
+    machine.spaces.push(space("memory", 8, plan.all.start, plan.all.end - 1));
     machine
 }
 
@@ -53,7 +53,8 @@ pub(super) fn memories(isa: &Isa, plan: &Plan) -> Result<Memories, LoadError> {
     let memories = spaces.map(|(name, width, shift)| Memory::new(&space(name, width, 0, u32::MAX >> shift), true));
     let mut memories: Memories = memories.into_iter().collect::<Result<_, _>>()?;
     let geometry = &mut memories[MEMORY].geometry;
-    (geometry.first, geometry.last) = (plan.first.into(), (plan.stack.end - 1).into());
+    (geometry.first, geometry.last) = (plan.all.start.into(), (plan.all.end - 1).into());
+    geometry.interior = plan.interior;
     Ok(memories)
 }
 

@@ -74,6 +74,10 @@ impl Translator<'_> {
                 let (truth, set, clear) = (self.test(Test::of(condition)), self.read(set), self.read(clear));
                 (to, self.values.select(truth, set, clear))
             }
+            Step::MulAdd { bits, to, operands } => {
+                let op = Op::MulAdd(operands.map(|operand| self.read(operand)), bits);
+                (to, self.values.pure(op, bits))
+            }
             Step::Compute { function, to, a, b } => {
                 let op = Op::Function { index: function, a: self.read(a), b: self.read(b) };
                 (to, self.values.pure(op, self.code.functions[function as usize].bits))

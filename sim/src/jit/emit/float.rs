@@ -39,6 +39,15 @@ pub(super) fn apply(builder: &mut FunctionBuilder, function: &Function, a: ir::V
     builder.ins().select(is_nan, canonical, pattern)
 }
 
+pub(super) fn multiply_add(builder: &mut FunctionBuilder, bits: u8, operands: [ir::Value; 3]) -> ir::Value {
+    let [x, y, z] =
+        operands.map(|it| builder.ins().bitcast(if bits == 64 { F64 } else { F32 }, MemFlagsData::new(), it));
+    let result = builder.ins().fma(x, y, z);
+    let pattern = builder.ins().bitcast(holder(bits), MemFlagsData::new(), result);
+    let (canonical, is_nan) = (canonical_nan(builder, holder(bits)), is_nan(builder, result));
+    builder.ins().select(is_nan, canonical, pattern)
+}
+
 /// On floats or on vectors of them. A NaN may be any.
 pub(super) fn arithmetic(builder: &mut FunctionBuilder, op: FloatOp, x: ir::Value, y: ir::Value) -> ir::Value {
     let ins = builder.ins();

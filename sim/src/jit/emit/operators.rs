@@ -228,6 +228,10 @@ impl<'a> Operators<'a> {
                 let (a, b) = pair(builder, a, b, holder(function.operand_bits));
                 float::apply(builder, function, a, b)
             }
+            Op::MulAdd(operands, bits) => {
+                let operands = operands.map(|operand| self.get(builder, operand, holder(bits)));
+                float::multiply_add(builder, bits, operands)
+            }
             Op::Read { bank, bytes, offset } => self.read(builder, bank, bytes, offset, holder(8 * bytes)),
             Op::Write { bank, bytes, offset, value } => {
                 let ((base, offset), value) =
