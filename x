@@ -23,7 +23,7 @@ building=(build-essential=cc)
 compiling_c=(clang-22=clang-22 llvm-22-dev=llvm-config-22 lld-22=ld.lld-22 newlib-source= xz-utils=xz)
 compiling_cxx=(gcc-12-source=)
 designer=(libgl1= libegl1= libx11-xcb1= libxcursor1= libxi6= libxkbcommon-x11-0=)
-hardware=(ghdl=ghdl iverilog=iverilog verilator=verilator yosys=yosys nextpnr-ice40=nextpnr-ice40)
+hardware=(ghdl=ghdl iverilog=iverilog verilator=verilator yosys=yosys nextpnr-ice40=nextpnr-ice40 fpga-icestorm=icepack)
 fuzzing=(csmith=csmith libcsmith-dev= gcc-multilib=)
 tables=(qemu-user=qemu-or1k binutils-or1k-elf=or1k-elf-as gcc-or1k-elf=or1k-elf-gcc)
 testing=(python3-venv=python3 libpython3-dev= parallel=parallel shellcheck=shellcheck bsdutils=script make=make cmake=cmake clangd-22=clangd-22)
@@ -165,7 +165,7 @@ stage() {
     "$tram" completions fish >"$share/fish/vendor_completions.d/tram.fish"
     "$tram" man -o "$share/man/man1"
     gzip -9n "$share"/man/man1/*
-    cp -R README.md CHANGELOG.md ARCHITECTURE.md docs benchmarks opsets "$share/doc/tram"
+    cp -R README.md CHANGELOG.md ARCHITECTURE.md docs benchmarks boards opsets "$share/doc/tram"
     cp LICENSE "$share/doc/tram/copyright"
 }
 

@@ -29,7 +29,7 @@ const LIGHTS: &str = "
     int main(void) {
         for (unsigned down;;) {
             _TCE_READ_BUTTON_STATE_ALL(0, down);
-            _TCE_LEDS_ALL(down | 0x40);
+            _TCE_LEDS(down | 0x40);
         }
     }";
 
@@ -37,7 +37,7 @@ const LIGHTS: &str = "
 fn workshop() -> Sandbox {
     let sandbox = Sandbox::without_space();
     shell(&sandbox, "tram adf new small.adf --from minimal --memory data=1K --memory instructions=512");
-    shell(&sandbox, "tram adf edit small.adf add unit PANEL leds_all read_button_state_all");
+    shell(&sandbox, "tram adf edit small.adf add unit PANEL leds read_button_state_all");
     sandbox.write("quick.toml", format!("like = \"icebreaker\"\nbaud = {BAUD}\n"));
     compile(&sandbox, "greeter", GREETER);
     sandbox
@@ -108,14 +108,21 @@ fn a_board_runs_its_own_program_and_sound_uploads_and_nothing_else() {
     assert_eq!(board.after_reset(), GREETING);
     // The upload ends with the command Start.
     let length = 1 + board.state().upload.iter().position(|byte| byte >> 4 == 0xD).unwrap();
-    let everywhere = (1..32).map(|step| (length * step / 32, Damage::Flip(step as u8 % 8)));
-    let in_the_middle = [Damage::Drop, Damage::Repeat, Damage::Cut].map(|damage| (length / 2, damage));
-    let at_the_ends = [(0, Damage::Flip(0)), (length - 2, Damage::Flip(3)), (length - 1, Damage::Cut)];
-    for damage in everywhere.chain(in_the_middle).chain(at_the_ends) {
+    let refuses = |damage| {
         *board.state() = State { damage: Some(damage), ..State::default() };
         let outcome = Outcome::of(&mut load(&sandbox, &board, "greeter.tceasm --timeout 2")).expect_status(125);
         assert_says(&outcome.stderr, &["board-upload", "started nothing"]);
-        assert!(outcome.stdout.is_empty() && has_no_output(&board.after_reset()), "{damage:?}");
+        assert!(outcome.stdout.is_empty() && has_no_output(&board.after(&[])), "{damage:?}");
+    };
+    // An upload whose beginning is not recognised has touched nothing.
+    refuses((1, Damage::Flip(0)));
+    assert_eq!(board.after_reset(), GREETING);
+    let in_the_middle = [Damage::Drop, Damage::Repeat, Damage::Cut].map(|damage| (length / 2, damage));
+    let everywhere = (1..32).map(|step| (length * step / 32, Damage::Flip(step as u8 % 8)));
+    let at_the_end = [(length - 2, Damage::Flip(3)), (length - 1, Damage::Cut)];
+    for damage in in_the_middle.into_iter().chain(everywhere).chain(at_the_end) {
+        refuses(damage);
+        assert_eq!(board.after_reset(), b"", "{damage:?}");
     }
     greets();
 }

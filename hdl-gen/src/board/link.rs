@@ -72,8 +72,9 @@ impl Link {
                 "the board on {} has core {identity:#010x}, and the program is for core {:#010x}",
                 self.name, image.identity
             );
-            return Err(Diagnostic::error("board-other-core", message)
-                .with_remedy("give the machine and the options that `tram fit` had, or fit the board again"));
+            return Err(Diagnostic::error("board-other-core", message).with_remedy(
+                "give the machine, --memory and --dictionary as `tram fit` had them, or fit the board again",
+            ));
         }
         let bytes = upload_bytes(image);
         self.send(&bytes)?;
