@@ -26,7 +26,7 @@ designer=(libgl1= libegl1= libx11-xcb1= libxcursor1= libxi6= libxkbcommon-x11-0=
 hardware=(ghdl=ghdl iverilog=iverilog verilator=verilator yosys=yosys nextpnr-ice40=nextpnr-ice40 fpga-icestorm=icepack)
 fuzzing=(csmith=csmith libcsmith-dev= gcc-multilib=)
 tables=(qemu-user=qemu-or1k binutils-or1k-elf=or1k-elf-as gcc-or1k-elf=or1k-elf-gcc)
-testing=(python3-venv=python3 libpython3-dev= parallel=parallel shellcheck=shellcheck bsdutils=script make=make cmake=cmake clangd-22=clangd-22)
+testing=(python3-venv=python3 libpython3-dev= parallel=parallel shellcheck=shellcheck bsdutils=script make=make cmake=cmake clangd-22=clangd-22 clang-tidy-22=clang-tidy-22)
 
 target=${CARGO_TARGET_DIR:-target}
 tram=$target/release/tram
@@ -136,6 +136,8 @@ check_all() {
         rustup component add rustfmt clippy
     fi
     shellcheck x .ci/run fuzz/parsers/run
+    clang-tidy-22 --quiet --checks='clang-analyzer-*' --warnings-as-errors='*' --header-filter=osal/interface \
+        osal/tests/osal/macros.cc -- -std=gnu++17 -Wall -Wextra -Iosal/interface
     ruff check --no-cache
     ruff format --no-cache --check
     cargo fmt --all --check

@@ -1,4 +1,4 @@
-// The macros in which behaviours are written for OpenASIP. `tram op build-plugin` builds such a file against this header.
+// The macros in which behaviours are written for OpenASIP, as `tram op build-plugin` gives them.
 #ifndef TRAM_OSAL_HH
 #define TRAM_OSAL_HH
 
@@ -12,8 +12,10 @@ using Var = SimValue;
 // An operation is a class, so helpers may stand beside its trigger.
 #define OPERATION(name) struct name##_Behavior : tram_osal::Behaviour<tram_osal::NoState> {
 #define OPERATION_WITH_STATE(name, state) struct name##_Behavior : tram_osal::Behaviour<state##_State> {
-#define END_OPERATION(name) }; [[maybe_unused]] static const bool name##_is_defined = tram_osal::define<name##_Behavior>(#name);
-#define END_OPERATION_WITH_STATE(name) }; [[maybe_unused]] static const bool name##_is_defined = tram_osal::define<name##_Behavior>(#name);
+#define END_OPERATION(name) \
+    }; [[maybe_unused]] static const bool name##_is_defined = tram_osal::define<name##_Behavior>(#name);
+#define END_OPERATION_WITH_STATE(name) \
+    }; [[maybe_unused]] static const bool name##_is_defined = tram_osal::define<name##_Behavior>(#name);
 #define TRIGGER public: bool tram_trigger([[maybe_unused]] tram_osal::Operands &tram_operands) {
 #define END_TRIGGER return true; }
 #define RETURN_READY
@@ -56,8 +58,10 @@ using Var = SimValue;
 #define SET_SUBWORD16(number, index, value) IO(number).set_lane(16, index, SLongWord(value))
 #define SET_SUBWORD32(number, index, value) IO(number).set_lane(32, index, SLongWord(value))
 #define SET_SUBFLOAT16(number, index, value) IO(number).set_lane(16, index, HalfFloatWord(value).getBinaryRep())
-#define SET_SUBFLOAT32(number, index, value) IO(number).set_lane(32, index, tram_osal::same_bits<UIntWord>(FloatWord(value)))
-#define SET_SUBFLOAT64(number, index, value) IO(number).set_lane(64, index, tram_osal::same_bits<ULongWord>(DoubleWord(value)))
+#define SET_SUBFLOAT32(number, index, value) \
+    IO(number).set_lane(32, index, tram_osal::same_bits<UIntWord>(FloatWord(value)))
+#define SET_SUBFLOAT64(number, index, value) \
+    IO(number).set_lane(64, index, tram_osal::same_bits<ULongWord>(DoubleWord(value)))
 
 #define OSAL_WORD_WIDTH 64
 #define SIGN_EXTEND(value, bits) tram_osal::sign_extend(value, bits)

@@ -1,4 +1,4 @@
-// What stands behind the macros of OSAL.hh: it makes a plugin, as tram_behaviour.h describes one, of a file's operations.
+// What stands behind the macros of OSAL.hh: it makes a plugin for tram_behaviour.h of a file's operations.
 #ifndef TRAM_OSAL_UNIT_HH
 #define TRAM_OSAL_UNIT_HH
 
@@ -125,9 +125,15 @@ inline tram_host &host() { return Unit::current->host(); }
 
 /// The unit's address space. An access need not be aligned, and may have any number of units that fits 64 bits.
 struct Memory {
-    template <class Value> void read(ULongWord address, int units, Value &into) const { into = load(address, units, host().big_endian); }
-    template <class Value> void readLE(ULongWord address, int units, Value &into) const { into = load(address, units, false); }
-    template <class Value> void readBE(ULongWord address, int units, Value &into) const { into = load(address, units, true); }
+    template <class Value> void read(ULongWord address, int units, Value &into) const {
+        into = load(address, units, host().big_endian);
+    }
+    template <class Value> void readLE(ULongWord address, int units, Value &into) const {
+        into = load(address, units, false);
+    }
+    template <class Value> void readBE(ULongWord address, int units, Value &into) const {
+        into = load(address, units, true);
+    }
     ULongWord read(ULongWord address) const { return load(address, 1, false); }
     void write(ULongWord address, int units, ULongWord value) const { store(address, units, host().big_endian, value); }
     void writeLE(ULongWord address, int units, ULongWord value) const { store(address, units, false, value); }

@@ -91,7 +91,9 @@ public:
 
     SimValue &operator=(DoubleWord number) {
         // C++ makes a double of `FLT(1) * 0.5`, and half of a double means nothing.
-        return is_fixed_ && bits_ == 32 ? *this = FloatWord(number) : assign(tram_osal::same_bits<ULongWord>(number), 64);
+        if (is_fixed_ && bits_ == 32)
+            return *this = FloatWord(number);
+        return assign(tram_osal::same_bits<ULongWord>(number), 64);
     }
 
     /// An `int` fills the rest of a wider port with zeros.
@@ -128,8 +130,10 @@ public:
     /// Takes `count` limbs of a value with so many bits.
     SimValue &assign(const uint64_t *limbs, unsigned count, unsigned bits) {
         bits_ = is_fixed_ ? bits_ : bits;
-        for (unsigned index = 0; index < MOST_LIMBS; index++)
-            limbs_[index] = index < count && 64 * index < bits_ ? tram_osal::zero_extend(limbs[index], bits_ - 64 * index) : 0;
+        for (unsigned index = 0; index < MOST_LIMBS; index++) {
+            bool is_within = index < count && 64 * index < bits_;
+            limbs_[index] = is_within ? tram_osal::zero_extend(limbs[index], bits_ - 64 * index) : 0;
+        }
         return *this;
     }
 

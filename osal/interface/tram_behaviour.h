@@ -56,7 +56,7 @@ struct tram_host {
     const tram_operand *operands;
     /* The address of the triggering instruction, and the value of the return address port. */
     uint64_t program_counter, return_address;
-    /* Jumps after the delay slots. The operation must be marked <is-branch/>, or <is-call/> to save the return address. */
+    /* Jumps after the delay slots. The operation must be marked <is-branch/>, or <is-call/> to link. */
     void (*jump)(tram_host *host, uint64_t target);
     /* Runs an operation that a DAG defines and that has no state. The values are its inputs, and then room for its
      * outputs, which it fills. */
