@@ -91,18 +91,20 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     outcome = outcome.and_then(|()| args.execute.iter().try_for_each(|line| console.line(line)));
     if is_interactive {
         outcome.inspect_err(report::error).ok();
-        converse(&mut console)?;
+        outcome = converse(&mut console);
     } else {
-        outcome?;
         let mut lines = io::stdin().lines();
-        while !args.batch
+        while outcome.is_ok()
+            && !args.batch
             && !console.has_quit()
             && let Some(line) = lines.next()
         {
-            console.line(&line?)?;
+            outcome = console.line(&line?);
         }
     }
-    Ok(ExitCode::SUCCESS)
+    let devices = console.simulator().finish_devices();
+    outcome?;
+    Ok(devices.map(|()| ExitCode::SUCCESS)?)
 }
 
 /// Reads commands with line editing and history. An empty line repeats the last command, if that is harmless.

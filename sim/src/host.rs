@@ -392,7 +392,6 @@ impl Host {
     }
 
     /// The run is about to go another way than it has before. What it writes from here on is new.
-    #[allow(dead_code, reason = "the debugger's `set` calls it")]
     pub fn forget_future(&mut self) {
         for sink in self.streams_out.iter_mut().map(|stream| &mut stream.written).chain([&mut self.printed]) {
             sink.delivered = sink.delivered.min(sink.position);

@@ -76,7 +76,8 @@ impl Simulator {
         let mut functions = Vec::new();
         for (procedure, end) in procedures.iter().zip(ends) {
             let own = counts.get(procedure.start as usize..end).unwrap_or_default();
-            let cycles = own.iter().sum();
+            let waits = self.core.counts.waits.range(procedure.start..(end as u32).max(procedure.start));
+            let cycles = own.iter().chain(waits.map(|(_, waits)| waits)).sum();
             if cycles > 0 {
                 functions.push(FunctionProfile {
                     name: tram_support::demangle(&procedure.name).into_owned(),

@@ -61,6 +61,10 @@ impl Console {
         }
     }
 
+    pub fn simulator(&self) -> &tram_sim::Simulator {
+        self.debugger.simulator()
+    }
+
     pub fn has_quit(&self) -> bool {
         self.has_quit
     }

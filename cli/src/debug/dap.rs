@@ -74,18 +74,19 @@ pub fn serve(given: SessionArgs) -> anyhow::Result<()> {
             }
             (None, None) => requests.recv()?,
         };
-        let Some(request) = request? else { return Ok(()) };
+        let Some(request) = request? else { break };
         let outcome = adapter.answer(&request).map_err(|error| message(&error));
         let has_succeeded = outcome.is_ok();
         wire::respond(&request, outcome)?;
         match request.command.as_str() {
-            "disconnect" => return Ok(()),
+            "disconnect" => break,
             "terminate" => event("terminated", json!({}))?,
             "launch" | "attach" if has_succeeded => event("initialized", json!({}))?,
             "pause" => stopped("pause", json!({}))?,
             _ => {}
         }
     }
+    Ok(adapter.session.map_or(Ok(()), |session| session.debugger.simulator().finish_devices())?)
 }
 
 fn listen() -> Receiver<anyhow::Result<Option<Request>>> {

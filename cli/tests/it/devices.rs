@@ -132,6 +132,18 @@ fn plugins_in_both_languages_are_called_once_for_each_access() {
 }
 
 #[test]
+fn the_debugger_changes_a_memory_and_the_profile_has_the_wait_states() {
+    let sandbox = sandbox();
+    let ram = "0x50000000,4=file:ram.bin,wait=1000,save=saved.bin";
+    let commands = ["continue", "goto 0", "set *(char *)0x50000002 = 'x'", "continue"].map(|command| ["-e", command]);
+    let options = [&["--batch", "--device", DEVICES[1], "--device", ram], &commands.concat()[..]].concat();
+    assert_says(&tram(&sandbox, "debug", &options).success().stdout, &["status 356", "status 377"]);
+    assert_eq!([sandbox.read("ram.bin"), sandbox.read("saved.bin")], ["abc", "acy\x01"]);
+    let profile = tram(&sandbox, "sim", &["--profile", "--device", DEVICES[1], "--device", ram]).stderr;
+    assert!(profile.lines().any(|line| line.contains("main ") && line.contains("10,0")), "{profile}");
+}
+
+#[test]
 fn the_hardware_shares_the_models() {
     let sandbox = sandbox();
     tram(&sandbox, "sim", &[&DEVICES[..], &["--stats", "s"]].concat()).expect_status(100);

@@ -54,7 +54,8 @@ impl Debugger {
         for edit in self.edits.iter().filter(|edit| edit.cycle == now) {
             match edit.write {
                 Writing::Memory(area, ref bytes) => {
-                    let memory = &mut simulator.core.memories[area.space];
+                    let holder = simulator.holder(area);
+                    let memory = &mut simulator.core.memories[holder];
                     (area.address..).zip(bytes).for_each(|(address, &byte)| memory.set_mau(address, byte.into()));
                 }
                 Writing::Register(endpoint, value) => {
