@@ -19,6 +19,7 @@
 mod frontend;
 mod profile;
 mod shapes;
+mod stencils;
 mod tuning;
 mod unrolling;
 mod vector_report;

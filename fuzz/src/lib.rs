@@ -5,6 +5,7 @@
 //! shrink a case on which they do not.
 
 mod case;
+mod compilettes;
 mod judge;
 mod long_words;
 mod loops;
@@ -16,6 +17,7 @@ mod spaces;
 mod vectors;
 
 pub use case::{Case, Kind};
+pub use compilettes::compilette;
 pub use judge::{Failure, Judge};
 pub use reduce::reduce;
 

@@ -28,7 +28,7 @@ mod platform;
 mod read;
 mod syntax;
 
-pub use asm::{AssemblyOptions, Object, assemble};
+pub use asm::{AssemblyOptions, Object, OpenInstruction, Reference, assemble};
 pub use elf::{Executable, Line, Segment, Symbol, SymbolKind, save_program};
 pub use encoding::{Encoding, Field, Instruction};
 pub use link::{OUT_OF_REACH, link, link_bare};

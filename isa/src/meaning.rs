@@ -76,7 +76,7 @@ impl Isa {
     }
 
     /// The instruction with its two inputs exchanged, if it is one operator for which that changes nothing.
-    pub(crate) fn commuted(&self, instruction: &Instruction) -> Option<Instruction> {
+    pub fn commuted(&self, instruction: &Instruction) -> Option<Instruction> {
         let Meaning { flat, inputs, .. } = self.rows[instruction.row].meaning()?;
         let ([_, _, node], &[Place::Operand(a), Place::Operand(b)]) = (&flat.nodes.raw[..], &inputs[..]) else {
             return None;

@@ -33,7 +33,7 @@ const OPERATION_SET: Found = Found::Source("an operation set");
 
 /// Extensions, and whole names of files that have none, in lower case.
 const BY_NAME: [(&str, Found); 11] = [
-    ("c i cc cpp cxx c++ cl", Found::Source("a source file")),
+    ("c i hl cc cpp cxx c++ cl", Found::Source("a source file")),
     ("h hh hpp hxx inc def", Found::Source("a header")),
     ("ll bc td", Found::Source("an LLVM module")),
     ("rs py sh tcl mk cmake ld makefile gnumakefile", Found::Source("a source file")),

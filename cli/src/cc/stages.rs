@@ -24,6 +24,9 @@ pub struct StageArgs {
     /// Only preprocess. -M, -MM, -MD, -MMD, -MF, -MT, -MQ, -MP and -MG write rules for make
     #[arg(short = 'E', help_heading = STAGES)]
     preprocess: bool,
+    /// Only write the C that a .hl file becomes: its stencils and generators
+    #[arg(long, help_heading = STAGES)]
+    generator: bool,
     /// Link the files, without the C library, into one object
     #[arg(short = 'r', help_heading = STAGES)]
     relocatable: bool,
@@ -51,6 +54,7 @@ impl StageArgs {
         let is_bitcode =
             self.emit_llvm || !has_machine && output.and_then(Path::extension).is_some_and(|it| it == "bc");
         let jobs = [
+            (self.generator, Job::Each(Stage::Generator)),
             (self.preprocess, Job::Each(Stage::Preprocessed)),
             (self.syntax_only, Job::Check),
             (self.as_text, Job::Each(Stage::Text)),
@@ -67,7 +71,7 @@ impl StageArgs {
     /// The extension of an output that is not named. There is none for standard output.
     fn extension(&self, stage: Stage) -> Option<&'static str> {
         match stage {
-            Stage::Headers { .. } | Stage::Preprocessed => None,
+            Stage::Headers { .. } | Stage::Generator | Stage::Preprocessed => None,
             Stage::Text => Some(if self.emit_llvm { "ll" } else { "s" }),
             Stage::Bitcode => Some("bc"),
             Stage::Object => Some("o"),

@@ -7,6 +7,7 @@ mod bench;
 mod board;
 mod command_line;
 mod compile;
+mod compilettes;
 mod conformance;
 mod console;
 mod cxx;

@@ -34,6 +34,7 @@ pub struct Output {
 /// Brings what LLVM selected to the form that [`compile`] takes and that the explorer mines.
 pub fn prepare(module: &mut Module, target: &Target, settings: &Settings) -> Result<Dumps, Error> {
     let mut pipeline = Pipeline::new(target, settings, Hooks::default());
+    generate::end_at_continuations(module);
     [Pass::Inline, Pass::Unroll, Pass::Vectorise].into_iter().try_for_each(|pass| pipeline.conclude(pass, module))?;
     if !settings.runs(Pass::LlvmAliases) {
         let insts = module.functions_mut().flat_map(|function| &mut function.blocks).flat_map(|block| &mut block.insts);

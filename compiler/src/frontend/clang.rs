@@ -11,7 +11,7 @@ use tram_support::{Cache, CacheKey, Diagnostic, Diagnostics, Scratch, Source, Sp
 use tram_tgen::{LLVM_VERSION, Layout, Llvm};
 
 use super::library::{CXX_OPTIONS, Library, Symbols};
-use super::{Language, OptLevel, Platform, Sources, halves, keep, registers};
+use super::{Language, OptLevel, Platform, Sources, compilettes, halves, keep, registers};
 
 /// clang's own `tce` target has no 64-bit types. SPARC has them, and passes structures plainly, but is not
 /// little-endian with 64-bit words.
@@ -175,14 +175,19 @@ impl<'a> Clang<'a> {
         command.args([if self.lists_system_headers { "-MD" } else { "-MMD" }, "-MT", "object", "-MF"]).arg(listing);
         command.args(["-x", source.language.name()]);
         let is_piped = self.sources.is_standard_input(source.path);
+        let generated = listing.with_extension("generated");
         if is_piped {
             command.stdin(opened(&self.scratch().join("stdin"))?).arg("-");
+        } else if compilettes::has_compilettes(source.path) {
+            write_atomic(&generated, compilettes::as_c(source.path, self.platform)?)?;
+            command.args(compilettes::options(source.path, &generated)).arg(&generated);
         } else {
             opened(source.path)?;
             command.arg(as_argument(source.path));
         }
         let output = output(&mut command)?;
         let mut files = prerequisites(&String::from_utf8_lossy(&std::fs::read(listing).unwrap_or_default()));
+        files.iter_mut().filter(|file| **file == generated).for_each(|file| *file = source.path.into());
         // A module has no list.
         files.extend((files.is_empty() && !is_piped).then(|| source.path.to_owned()));
         let messages = String::from_utf8_lossy(&output.stderr).into_owned();

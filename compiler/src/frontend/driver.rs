@@ -11,7 +11,7 @@ use super::library::{Library, Symbols};
 use super::link::{self, Linked, MathErrors};
 use super::object::{MATH_ERRNO, Module, Object};
 use super::parts::{self, Kind};
-use super::{Language, Platform, Sources, module_text};
+use super::{Language, Platform, Sources, compilettes, module_text};
 
 /// Runs the front end for a platform, as a Makefile or an editor asks.
 pub struct Driver<'a> {
@@ -31,6 +31,8 @@ pub enum Stage {
         /// Whether a header that is missing is taken for one that is yet to be generated.
         may_be_missing: bool,
     },
+    /// At the C that a source with compilettes becomes.
+    Generator,
     /// At preprocessed text.
     Preprocessed,
     /// At an LLVM module as text, before it is optimised.
@@ -117,6 +119,10 @@ fn translate(clang: &Clang, path: &Path, stage: Stage) -> Result<Product, Diagno
     let kind = parts::kind(clang.sources, path)?;
     let mut options = clang.library.options_for(&[], &clang.sources.clang_options);
     match (stage, kind) {
+        (Stage::Generator, _) => {
+            let remarks = Remarks { messages: String::new(), files: vec![path.into()] };
+            Ok(product(clang, compilettes::as_c(path, clang.platform)?.into(), remarks))
+        }
         (Stage::Headers { .. }, Kind::Source(Language::Ir)) => {
             Ok(product(clang, Vec::new(), Remarks { messages: String::new(), files: vec![path.into()] }))
         }

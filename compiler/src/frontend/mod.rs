@@ -8,6 +8,7 @@
 mod accesses;
 mod archive;
 mod clang;
+mod compilettes;
 mod driver;
 mod function;
 mod halves;
@@ -133,6 +134,7 @@ fn sources_key(sources: &Sources, tuning: &Tuning, tools: &Tools, library: &Libr
     let key = key.with(include_str!("registers.rs"));
     let key = key.with(include_str!("halves.rs")).with(include_str!("link.rs")).with(include_str!("archive.rs"));
     let key = key.with(include_str!("parts.rs")).with(include_str!("module_text.rs")).with(include_str!("object.rs"));
+    let key = compilettes::key(sources, key);
     let contents = sources.files.iter().filter(|file| file.is_file()).flat_map(std::fs::read);
     contents.fold(key.with(format!("{:?}", (sources, tuning))), CacheKey::with)
 }

@@ -76,7 +76,7 @@ pub enum Language {
 impl Language {
     fn of(file: &Path) -> Option<Self> {
         match file.extension()?.to_str()? {
-            "c" | "i" => Some(Self::C),
+            "c" | "i" | "hl" => Some(Self::C),
             "cc" | "cp" | "cpp" | "cxx" | "c++" | "C" | "CPP" | "ii" => Some(Self::Cxx),
             "ll" => Some(Self::Ir),
             _ => None,

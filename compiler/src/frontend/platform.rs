@@ -10,6 +10,9 @@ use tram_tgen::Layout;
 
 use super::{clang, layout, macros};
 
+/// A machine with fewer registers passes the others in memory, even in a tail call.
+const ARGUMENT_REGISTERS: usize = 8;
+
 /// What a source is compiled for. An object serves every platform of the same name: whether the machine has the
 /// operations that it calls is seen when it is linked.
 #[derive(Clone, Debug)]
@@ -22,6 +25,8 @@ pub struct Platform {
     pub(crate) options: Vec<String>,
     /// The text of `tceops.h`.
     pub(crate) header: String,
+    /// How many words a tail call can pass.
+    pub(crate) argument_registers: usize,
 }
 
 impl Platform {
@@ -47,7 +52,14 @@ impl Platform {
         };
         let options = clang::target_options(&layout).into_iter().map(String::from).collect();
         let name = name(layout.order, layout.word_bits);
-        Self { name, triple: format!("{architecture}-tut-llvm"), layout, options, header }
+        Self {
+            name,
+            triple: format!("{architecture}-tut-llvm"),
+            layout,
+            options,
+            header,
+            argument_registers: ARGUMENT_REGISTERS,
+        }
     }
 
     /// What a compiler answers to `-dumpmachine`.

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet, VecDeque};
 
+use tram_compilette::stencil;
 use tram_osal::OpId;
 use tram_support::{Diagnostic, Diagnostics, Source};
 use tram_tgen::Backend;
@@ -152,7 +153,9 @@ impl Linker<'_> {
         if let Some(&symbol) = self.symbols.get(&key) {
             return Ok(symbol);
         }
-        let is_provided = PROVIDED.contains(&name) || placement::provides(&self.listings[0].linking, name);
+        let is_provided = PROVIDED.contains(&name)
+            || stencil::is_provided(name)
+            || placement::provides(&self.listings[0].linking, name);
         let mut holder = (1..self.listings.len()).find(|&index| self.listings[index].definitions.contains_key(name));
         if holder.is_none()
             && !is_provided

@@ -6,7 +6,8 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use tram_isa::{AssemblyOptions, Isa, OUT_OF_REACH, Object};
+use tram_compilette::stencil::CODE_BOUNDS;
+use tram_isa::{AssemblyOptions, Behaviour, Isa, OUT_OF_REACH, Object};
 use tram_support::{Cache, CacheKey, Diagnostic, Diagnostics, Source, demangle};
 use tram_tgen::table::Backend;
 use tram_tgen::{Llvm, in_parallel};
@@ -16,6 +17,7 @@ use super::inputs::{self, Translation};
 use super::library::{Library, PLAIN};
 use super::tools::{self, Tools};
 use super::{Platform, Sources, Tuning, link, macros};
+use crate::stencils;
 
 /// See `runtime/system/entry.c`.
 const ENTRY: &str = "__tram_entry";
@@ -49,7 +51,10 @@ impl Platform {
         let printing = "#undef __TRAM_OP_STDOUT\nvoid __tram_put_by_service(int, int) __asm__(\"__tram_put_by_service\");\n\
                         #define __TRAM_OP_STDOUT(place, x) __tram_put_by_service(1, x)\n";
         let header = macros::header_for(&isa.opset, &backend.operations().iter().copied().collect(), 32);
-        let mut platform = Self::new(isa.order.into(), header + printing);
+        let flush = isa.rows.iter().find(|row| matches!(row.behaviour, Behaviour::Flush) && row.operands.is_empty());
+        let flush = flush.map_or(String::new(), |row| format!("#define __TRAM_FLUSH {:?}\n", row.mnemonic));
+        let mut platform = Self::new(isa.order.into(), header + printing + &flush);
+        platform.argument_registers = isa.calls.as_ref().map_or(0, |calls| calls.arguments.len());
         platform.options.push("-D__TRAM_ISA__".into());
         platform
     }
@@ -124,7 +129,7 @@ impl Job<'_> {
     fn link(&self, written: &[Object]) -> Result<Executable, Diagnostics> {
         let Translation { listing: assembly, messages, files } =
             inputs::remembered(self.cache, self.key(), self.sources, || self.translate())?;
-        let mut objects = vec![self.assemble("program.s", &assembly)?];
+        let mut objects = vec![self.assemble("program.s", &stencils::tabulate(self.isa, &assembly)?)?];
         objects.extend_from_slice(written);
         let mut warnings = Diagnostics::from_iter(clang::diagnostics(&messages));
         let linked = self.add_routines(&mut objects).and_then(|()| tram_isa::link(self.isa, &objects, ENTRY));
@@ -181,6 +186,8 @@ impl Job<'_> {
                 match member? {
                     Some(member) => wanted.extend(members.insert(member.bitcode.clone()).then_some(member)),
                     None if name == HEAP[0] => objects.push(self.assemble("heap.s", &heap())?),
+                    None if name == CODE_BOUNDS[0] => objects.push(self.assemble("code.s", &stencils::code_memory())?),
+                    None if name == CODE_BOUNDS[1] => {}
                     // The linker tells of what a routine lacks, if that routine is reached.
                     None if name == HEAP[1] || !objects[..own].iter().any(|it| it.undefined().any(|it| it == name)) => {
                     }

@@ -6,12 +6,14 @@
 mod choose;
 mod directives;
 mod lines;
+mod open;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 
 pub(crate) use choose::{Addresses, Refusal, Site};
 pub(crate) use lines::leb;
+pub use open::{OpenInstruction, Reference};
 use rustc_hash::FxHashMap;
 use tram_support::{Diagnostic, Diagnostics, Source};
 

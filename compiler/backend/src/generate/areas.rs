@@ -9,11 +9,12 @@ use tram_target::Target;
 use super::Shared;
 use super::fixed::data_of;
 use super::memory::Memory;
+use super::pool::Pool;
 use crate::map::{Area, Contents};
 
 /// In the order of [`Map::data`](crate::Map::data).
-pub(super) fn list(shared: &Shared, memory: &Memory, [heap, stack]: [Range<u64>; 2]) -> Vec<Area> {
-    let Shared { target, module, pool, .. } = shared;
+pub(super) fn list(shared: &Shared, memory: &Memory, pool: &Pool, [heap, stack]: [Range<u64>; 2]) -> Vec<Area> {
+    let Shared { target, module, .. } = shared;
     let own = [
         (memory.stretch.start..pool.low_end(), Contents::Pool),
         (memory.locals.clone(), Contents::Locals),

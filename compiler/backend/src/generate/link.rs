@@ -1,5 +1,7 @@
 //! Lays the scheduled functions end to end, gives every label its address, and writes the program.
 
+mod stencils;
+
 use std::ops::Range;
 
 use index_vec::{IndexVec, index_vec};
@@ -12,6 +14,8 @@ use tram_support::Diagnostic;
 
 use super::function::Generated;
 use super::memory::Memory;
+use super::pool::Pool;
+use super::stencils::is_stencil;
 use super::{Shared, actions, areas, exit_symbol};
 use crate::error::Error;
 use crate::map::Map;
@@ -27,6 +31,7 @@ pub(crate) type BlockAddresses = FxHashMap<(tram_ir::SymbolId, tram_ir::BlockId)
 pub(super) struct Linker<'a> {
     shared: &'a Shared<'a>,
     memory: &'a Memory,
+    pool: Pool,
     functions: Vec<Generated>,
     addresses: IndexVec<Label, u32>,
     names: FxHashMap<Label, tram_program::SymbolId>,
@@ -37,10 +42,12 @@ pub(super) struct Linker<'a> {
 impl<'a> Linker<'a> {
     pub fn new(shared: &'a Shared<'a>, memory: &'a Memory, mut functions: Vec<Generated>) -> Result<Self, Error> {
         functions.sort_by_key(|function| (function.symbol != shared.start, function.symbol));
+        let stencils = Vec::from_iter(functions.extract_if(.., |it| is_stencil(shared.module, it.symbol)));
         let addresses = index_vec![0; shared.label_count];
         let mut linker = Self {
             shared,
             memory,
+            pool: shared.pool.clone(),
             functions,
             addresses,
             names: FxHashMap::default(),
@@ -53,6 +60,7 @@ impl<'a> Linker<'a> {
         if linker.length >= capacity {
             return Err(Error::TooLarge { needed: linker.length + 1, capacity });
         }
+        linker.link_stencils(stencils)?;
         Ok(linker)
     }
 
@@ -65,7 +73,8 @@ impl<'a> Linker<'a> {
         for function in &mut self.functions {
             let name = &self.shared.module.symbols[function.symbol].name;
             // The first instruction of `_exit` must leave the status alone, and no two procedures start together.
-            if Some(function.symbol) == exit || function.pieces.iter().all(|piece| piece.code.bundles.is_empty()) {
+            let is_empty = function.pieces.iter().all(|piece| piece.code.bundles.is_empty());
+            if Some(function.symbol) == exit || is_empty && !is_stencil(self.shared.module, function.symbol) {
                 function.pieces[0].code.pad();
             }
             if self.shared.module.linking.even.contains(&function.symbol) {
@@ -118,9 +127,9 @@ impl<'a> Linker<'a> {
     pub fn finish(mut self) -> Result<(Program, Map, BlockAddresses), Diagnostic> {
         let (target, convention) = (self.shared.target, self.shared.convention);
         let margin = u64::from(self.memory.margin);
-        self.memory.check_fits(target, self.shared.pool.end + margin)?;
+        self.memory.check_fits(target, self.pool.end + margin)?;
         let (free, end) = self.share_free_memory()?;
-        let (data, end) = (areas::list(self.shared, self.memory, free), end + margin);
+        let (data, end) = (areas::list(self.shared, self.memory, &self.pool, free), end + margin);
         areas::check_constant_addresses(self.shared.module, target, &data)?;
         self.write_data();
         self.program.source_files = self.shared.module.files.iter().cloned().collect();
@@ -158,7 +167,8 @@ impl<'a> Linker<'a> {
 
     /// Gives the heap and the stack, which may be empty, and the end of the memory in use.
     fn share_free_memory(&mut self) -> Result<([Range<u64>; 2], u64), Diagnostic> {
-        let (Shared { target, module, convention, stack, pool, .. }, free) = (self.shared, &self.memory.free);
+        let (Shared { target, module, convention, stack, .. }, free, pool) =
+            (self.shared, &self.memory.free, &self.pool);
         let (bounds, ceiling) = (HEAP_BOUNDS.map(|name| module.find(name)), u64::from(stack.ceiling));
         let follows_pool = free.area.start >= self.memory.stretch.start;
         let start = if follows_pool { free.area.start.max(pool.end) } else { free.area.start };
@@ -202,7 +212,7 @@ impl<'a> Linker<'a> {
             self.program.symbols.push(Symbol { name, space: Some(space), address: address.into(), size, global: true });
             self.add_block(space, address, size, &self.contents(data));
         }
-        for &(address, immediate) in &self.shared.pool.contents {
+        for (address, immediate) in std::mem::take(&mut self.pool.contents) {
             let bytes = self.bytes(self.word(immediate));
             self.add_block(self.shared.target.data_space, address, bytes.len() as u64, &bytes);
         }

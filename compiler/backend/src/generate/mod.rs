@@ -18,6 +18,7 @@ mod plan;
 mod pool;
 mod sequence;
 mod sightings;
+mod stencils;
 mod threading;
 mod traces;
 mod trial;
@@ -25,6 +26,7 @@ mod trial;
 use crate::tuning::regions::SEARCH_STEPS;
 use crate::tuning::threading::FEWEST_REGISTERS;
 use index_vec::{IndexVec, index_vec};
+use tram_compilette::stencil::CODE_BOUNDS;
 use tram_program::Program;
 
 pub(crate) use calls::CallGraph;
@@ -35,6 +37,7 @@ pub(crate) use memory::Memory;
 use pool::Pool;
 pub use sequence::Sequence;
 use sequence::Sequences;
+pub(crate) use stencils::end_at_continuations;
 pub(crate) use trial::{Measure, Trial};
 
 use crate::error::Error;
@@ -43,7 +46,7 @@ use crate::pass::Pass;
 use crate::report::LoopReport;
 use crate::settings::{Effort, Settings};
 use tram_interface::{Hooks, Stage};
-use tram_ir::{Block, BlockId, Definition, Edge, End, Function, Inst, Module, Op, SymbolId};
+use tram_ir::{Block, BlockId, Definition, Edge, End, Function, Inst, Module, Op, Operand, SymbolId};
 use tram_schedule::{Checker, Label};
 use tram_target::{CellId, Range, Registers, Target, inadequate};
 
@@ -100,7 +103,16 @@ impl Shared<'_> {
             Err(_) if self.target.word_bits == u32::BITS => Range::all(u32::BITS),
             _ => Range { min: 0, max: self.stack.ceiling.into() },
         };
-        (Label::new(symbol.index()), if self.module.function(symbol).is_some() { self.code_range } else { data_range })
+        let is_code = self.module.function(symbol).is_some() && !stencils::is_stencil(self.module, symbol);
+        let range = match stencils::hole(self.module, symbol) {
+            _ if is_code || stencils::continuation(self.module, Operand::Symbol(symbol, 0)).is_some() => {
+                self.code_range
+            }
+            Some(_) => Range::all(u32::BITS),
+            None if CODE_BOUNDS.contains(&&*self.module.symbols[symbol].name) => Range::all(u32::BITS),
+            None => data_range,
+        };
+        (Label::new(symbol.index()), range)
     }
 
     /// The moves that take the place of a call, and the function that stands for them.
@@ -162,7 +174,9 @@ pub(crate) fn generate(
     let effort = if settings.runs(Pass::Search) { effort(module, &calls, settings.effort) } else { 0.0 };
     let start = module.find("_start").ok_or_else(|| Error::Bug("the program has no `_start`".into()))?;
     let checker = Checker::new(target);
-    let mut length = estimate_length(module, target);
+    // Generated code may lie at any address.
+    let is_generating = module.find(CODE_BOUNDS[0]).is_some();
+    let mut length = if is_generating { target.control.capacity - 1 } else { estimate_length(module, target) };
     loop {
         let mut shared = Shared {
             target,

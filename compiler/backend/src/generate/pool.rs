@@ -95,6 +95,13 @@ impl Pool {
         })
     }
 
+    /// The address of so many bytes, whose contents are the caller's to write.
+    pub fn reserve(&mut self, bytes: u64) -> u32 {
+        let start = self.end;
+        self.end += bytes.next_multiple_of(self.word());
+        start as u32
+    }
+
     /// The address that a spill slot has. For a new one it is a guess, which [`Self::keep_spills`] may confirm.
     pub fn spill_address(&self, class: ClassId, slot: usize) -> u32 {
         let guess = || self.upcoming(class, slot - self.spill_counts[class.index()]) as u32;

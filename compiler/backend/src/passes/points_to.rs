@@ -67,7 +67,9 @@ pub(crate) fn run(module: &mut Module, target: &Target) {
     flow.solve();
     let has_only_own_pointers = !module.forges_pointers && !module.has_absolute_pointers;
     for (id, symbol) in module.symbols.iter_mut_enumerated() {
-        let Definition::Function(function) = &mut symbol.definition else { continue };
+        // A hole is no variable, though it is a symbol.
+        let is_stencil = symbol.name.starts_with(tram_compilette::stencil::PREFIX);
+        let (Definition::Function(function), false) = (&mut symbol.definition, is_stencil) else { continue };
         for inst in function.blocks.iter_mut().flat_map(|block| &mut block.insts) {
             if let (Meaning::Load(_) | Meaning::Store(_), Some(access)) = (target.meaning(&inst.op), &mut inst.access) {
                 let set = flow.set(id, inst.inputs[0]);

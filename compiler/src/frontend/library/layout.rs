@@ -36,6 +36,8 @@ pub(super) const RUNTIME: &[(&str, &str)] = &runtime!(
     "stdlib/text.h" "stdlib/uchar.c"
     "system/abort.c" "system/allocate.c" "system/atexit.c" "system/atomic.c" "system/environment.c" "system/fortify.c"
     "system/heap.c" "system/jump.c" "system/memory.c" "system/signal.c" "system/start.c" "system/entry.c" "system/linux.c" "system/state.c"
+    "include/compilette.h" "system/compilette.c" "system/reciprocal.c"
+    "system/code.h" "system/code_linux.c" "system/code_machine.c"
     "include/lwpr.h" "stdio/lwpr.c"
     "cxx/console.cc" "cxx/console_objects.cc" "cxx/containers.cc" "cxx/errors.cc" "cxx/from_chars.cc" "cxx/language.cc"
     "cxx/locale.cc" "cxx/new.cc" "cxx/numerics.cc" "cxx/resources.cc" "cxx/stream_locale.cc" "cxx/streams.cc"
@@ -44,7 +46,8 @@ pub(super) const RUNTIME: &[(&str, &str)] = &runtime!(
 );
 pub(super) const START: &str = "system/start.c";
 /// What reaches a program's surroundings: on a machine, and under Linux.
-pub(super) const SERVICES: [&[&str]; 2] = [&["system/services.c"], &["system/entry.c", "system/linux.c"]];
+pub(super) const SERVICES: [&[&str]; 2] =
+    [&["system/services.c", "system/code_machine.c"], &["system/entry.c", "system/linux.c", "system/code_linux.c"]];
 pub(super) const HEAP: &str = "system/heap.c";
 pub(super) const MATH_ERRORS: &str = "math/errors.c";
 

@@ -1,6 +1,7 @@
 //! The ways out of a region: jumps, branches, switches, calls and returns.
 
 use smallvec::SmallVec;
+use tram_compilette::stencil::NEXT;
 use tram_osal::{BinaryOp, Comparison};
 use tram_support::Diagnostic;
 
@@ -8,6 +9,7 @@ use super::{Builder, Jump, Mark};
 use crate::generate::allocate::source;
 use crate::generate::convention::Place;
 use crate::generate::heat;
+use crate::generate::stencils::continuation;
 use crate::generate::traces::{closing_call, jumped_edge, loop_count};
 use crate::tuning::regions::LIKELY_JUMP;
 use tram_ir::{BlockId, Condition, Edge, End, Inst, Operand, Type};
@@ -53,6 +55,12 @@ impl Builder<'_, '_> {
                 let bindings = self.bind_entry(&edges[0], &[]);
                 self.jump(address, bindings);
             }
+            (End::Return(results), _)
+                if let [arguments @ .., to] = &results[..]
+                    && let Some(hole) = continuation(self.shared.module, *to) =>
+            {
+                self.continue_at(id, *to, hole, arguments);
+            }
             (End::Return(results), _) => {
                 let bindings = self.pass(results);
                 self.stack_pointer = self.stack_pointer.map(|pointer| self.offset(pointer, self.plan.frame.size));
@@ -68,6 +76,18 @@ impl Builder<'_, '_> {
             }
         }
         Ok(())
+    }
+
+    /// Leaves a stencil for another, which gets the return address too. The next one follows its last instruction.
+    fn continue_at(&mut self, from: BlockId, to: Operand, hole: usize, arguments: &[Operand]) {
+        let (plan, mut bindings) = (self.plan, self.pass(arguments));
+        bindings.push((self.shared.convention.link, self.values[&plan.link]));
+        let mut later = plan.allocation.is_dissolved.iter().skip(plan.traces.trace_of[from].index() + 1);
+        if hole == NEXT && later.all(|&is_dissolved| is_dissolved) {
+            return self.exit(None, bindings);
+        }
+        let address = self.operand(to);
+        self.jump(address, bindings);
     }
 
     fn past_stub<'e>(&self, edge: &'e Edge) -> &'e Edge

@@ -1,0 +1,75 @@
+//! Code that is generated while the program runs.
+
+use rayon::prelude::*;
+
+use crate::harness::{Outcome, Sandbox, assert_says, repository};
+
+const TARGETS: [(&str, &str); 4] =
+    [("rv32im", "qemu-riscv32"), ("rv32gc", "qemu-riscv32"), ("or1k", "qemu-or1k"), ("quad-writable", "")];
+
+/// Runs a source on a machine's engines, or for a table under QEMU and in the simulator.
+fn assert_agrees(sandbox: &Sandbox, (target, emulator): (&str, &str), options: &[&str]) {
+    let target = [if emulator.is_empty() { "-a" } else { "--isa" }, target];
+    sandbox.tram(&[&["cc", "-o", "program", "-fwrapv", "main.hl"], &target[..], options].concat()).success();
+    let simulated = |engine| sandbox.tram(&[&["sim", "program", "--engine", engine], &target[..]].concat());
+    let other =
+        if emulator.is_empty() { simulated("interp") } else { Outcome::of(sandbox.command(emulator).arg("./program")) };
+    for outcome in [other, simulated("eager-jit")] {
+        assert_eq!(outcome.stdout, "all agree\n", "{target:?}: {}\n{}", outcome.stderr, sandbox.read("main.hl"));
+    }
+}
+
+#[test]
+fn the_language_means_the_same_on_every_target() {
+    let cases = TARGETS.map(|target| (target, "-O3")).into_iter().chain([(TARGETS[2], "-O0"), (TARGETS[3], "-O0")]);
+    cases.collect::<Vec<_>>().par_iter().for_each(|&(target, level)| {
+        let sandbox = Sandbox::new();
+        sandbox.write("main.hl", std::fs::read(repository("cli/tests/compilettes/language.hl")).unwrap());
+        assert_agrees(&sandbox, target, &[level]);
+    });
+}
+
+/// `COMPILETTES=N` tries more.
+#[test]
+fn random_compilettes_agree_with_plain_c() {
+    let count = std::env::var("COMPILETTES").map_or(8, |count| count.parse().unwrap());
+    (0..count).into_par_iter().for_each(|seed: u64| {
+        let sandbox = Sandbox::new();
+        sandbox.write("main.hl", tram_fuzz::compilette(seed));
+        assert_agrees(&sandbox, TARGETS[seed as usize % TARGETS.len()], &[]);
+    });
+}
+
+#[test]
+fn errors_point_into_the_source() {
+    let cases = [
+        ("int 32 1 f(int 32 1 a) {\n return a + b; }", "main.hl:3:13", "no variable `b`"),
+        ("int 32 1 f(int 32 1 a) {\n return a + #(nowhere); }", "main.hl:3:15", "undeclared identifier 'nowhere'"),
+        ("int 32 1 f(int 32 1 a) {\n return a * #(0.5); }", "main.hl:3", "is used as an integer"),
+        ("int 32 1 f(\nint 24 1 a) { return a; }", "main.hl:3:5", "a width (8, 16, 32, 64)"),
+        ("int 32 1 f(int[] 32 4 a) {\n return a[0]; }", "main.hl:3:2", "one lane is wanted"),
+        (
+            "void f(int[] 32 1 a, int 32 1 n) { int 32 1 i;\n for (i = 0; i < n; i++) a[i] = #(i); }",
+            "main.hl:3",
+            "known at generation",
+        ),
+        ("void f() {\n", "main.hl:4", "expected a value"),
+    ];
+    cases.par_iter().for_each(|(compilette, place, cause)| {
+        let sandbox = Sandbox::new();
+        sandbox.write(
+            "main.hl",
+            format!("int main(void) {{ void *ptr = h2_malloc(64); /* #[ */\n#[ {compilette}\n]#\n}}"),
+        );
+        assert_says(&sandbox.tram(&["cc", "-a", "quad", "-c", "main.hl"]).expect_status(1).stderr, &[place, cause]);
+    });
+}
+
+#[test]
+fn a_machine_that_cannot_write_code_is_told_what_to_add() {
+    let sandbox = Sandbox::new();
+    sandbox.write("main.hl", "int main(void) { void *ptr = h2_malloc(64); #[ void f() {} ]# return !ptr; }");
+    assert_says(&sandbox.tram(&["cc", "-a", "quad", "main.hl"]).expect_status(1).stderr, &["add WRITE_INSTRUCTION"]);
+    sandbox.write("main.c", sandbox.tram(&["cc", "-a", "quad", "--generator", "main.hl"]).success().stdout);
+    sandbox.tram(&["run", "-a", "quad-writable", "main.c"]).success();
+}
