@@ -31,7 +31,15 @@ pub enum Kind {
     /// A Csmith program and a few loops on a 64-bit machine, perhaps with state, tables and vectors
     #[value(name = "64-bit")]
     LongWords,
+    /// A Csmith program for a shipped instruction table, under QEMU
+    Table,
 }
+
+/// The shipped tables, each with the program that runs its code and a machine of its byte order.
+const TABLES: [[&str; 3]; 3] =
+    [["rv32im", "qemu-riscv32", "quad"], ["rv32gc", "qemu-riscv32", "quad"], ["or1k", "qemu-or1k", "big-endian"]];
+/// What a table's case is compiled to.
+const PROGRAM: &str = "./program";
 
 impl fmt::Display for Kind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -49,6 +57,8 @@ pub struct Case {
     pub(crate) opsets: [String; 2],
     pub(crate) level: &'static str,
     pub(crate) engine: &'static str,
+    /// An instruction table and its emulator, which take the place of the machine and the engine.
+    pub(crate) table: Option<[&'static str; 2]>,
 }
 
 impl Case {
@@ -56,6 +66,7 @@ impl Case {
     pub(crate) fn draw(kind: Kind, rng: &mut Rng) -> Result<Self> {
         let (mut case, has_vectors, loops) = match kind {
             Kind::Scalar => return Self::with_csmith(tram_adf::random_machine(rng.u64(..)), rng),
+            Kind::Table => return Self::for_table(rng),
             Kind::LongWords => (Self::with_csmith(long_words::random_machine(rng), rng)?, rng.u32(..4) == 0, 3),
             Kind::Vector if rng.u32(..6) == 0 => (Self::with_csmith(vector_host(rng), rng)?, true, 4),
             Kind::Vector => (Self::empty(vector_host(rng), rng), true, 8),
@@ -73,7 +84,15 @@ impl Case {
             opsets: Default::default(),
             level: pick(rng, &["-O0", "-O1", "-Os", "-O2", "-O2", "-O2", "-O2", "-O3", "-O3", "-O3", "-O3", "-O3"]),
             engine: pick(rng, &ENGINES),
+            table: None,
         }
+    }
+
+    fn for_table(rng: &mut Rng) -> Result<Self> {
+        let [table, emulator, machine] = pick(rng, &TABLES);
+        let mut case = Self::empty(tram_adf::shipped(machine).expect("it is shipped"), rng);
+        case.sources[0] = csmith(rng, &case.machine)?;
+        Ok(Self { table: Some([table, emulator]), ..case })
     }
 
     fn with_csmith(mut machine: Machine, rng: &mut Rng) -> Result<Self> {
@@ -88,6 +107,7 @@ impl Case {
             opsets: [custom.opset, String::new()],
             level: pick(rng, &["-O0", "-O1", "-O2", "-O2", "-O3", "-O3", "-Os"]),
             engine: pick(rng, &ENGINES),
+            table: None,
         })
     }
 
@@ -96,8 +116,17 @@ impl Case {
         present(&SOURCES, &self.sources).map(|(name, _)| name)
     }
 
-    /// The arguments that make tram run the [written](Self::write) case.
+    /// What runs the program, if tram only compiles it.
+    pub(crate) fn emulation(&self) -> Option<[&'static str; 2]> {
+        self.table.map(|[_, emulator]| [emulator, PROGRAM])
+    }
+
+    /// The arguments that make tram run the [written](Self::write) case, or compile it for a table.
     pub(crate) fn arguments(&self) -> Vec<&'static str> {
+        if let Some([table, _]) = self.table {
+            let options = ["cc", "--isa", table, self.level, INCLUDE_CSMITH, "-w", "-o", PROGRAM];
+            return options.into_iter().chain(self.sources()).collect();
+        }
         let options = ["run", "-a", "machine.adf", self.level, self.engine, MAX_CYCLES, INCLUDE_CSMITH, "-DUSE_MACROS"];
         let opsets = present(&OPSETS, &self.opsets).flat_map(|(name, _)| ["--opset", name]);
         options.into_iter().chain(opsets).chain(self.sources()).collect()
@@ -110,8 +139,11 @@ impl Case {
         for (name, text) in present(&SOURCES, &self.sources).chain(present(&OPSETS, &self.opsets)).chain(header) {
             fs::write(folder.join(name), text)?;
         }
-        fs::write(folder.join("machine.adf"), self.machine.to_xml())?;
-        Ok(fs::write(folder.join("command"), format!("tram {}\n", self.arguments().join(" ")))?)
+        if self.table.is_none() {
+            fs::write(folder.join("machine.adf"), self.machine.to_xml())?;
+        }
+        let emulation = self.emulation().map(|words| format!(" && {}", words.join(" "))).unwrap_or_default();
+        Ok(fs::write(folder.join("command"), format!("tram {}{emulation}\n", self.arguments().join(" ")))?)
     }
 }
 

@@ -97,7 +97,11 @@ impl Judge {
         let folder = tempfile::tempdir()?;
         case.write(folder.path())?;
         let mut command = Command::new(&self.tram);
-        let run = process::run(command.current_dir(&folder).env("TRAM_CACHE_DIR", &self.cache).args(case.arguments()))?;
+        let mut run =
+            process::run(command.current_dir(&folder).env("TRAM_CACHE_DIR", &self.cache).args(case.arguments()))?;
+        if let Some([emulator, program]) = case.emulation().filter(|_| run.succeeded()) {
+            run = process::run(Command::new(emulator).current_dir(&folder).arg(program))?;
+        }
         Ok(match run.status {
             None => Some(Failure::Hang),
             Some(status) if !status.success() => Some(Failure::Error(format!("{}{status}\n", run.stderr))),

@@ -1,7 +1,7 @@
 //! Random testing of the whole toolchain, and of the [`parsers`].
 //!
 //! A [`Case`] is a random program, a random machine with its address spaces, and random custom operations, all drawn
-//! from one seed for one [`Kind`]. A [`Judge`] runs it on the host and with `tram run`, which must agree, and can
+//! from one seed for one [`Kind`]. A [`Judge`] runs it on the host and with `tram run`, or QEMU for a table, which must agree, and can
 //! shrink a case on which they do not.
 
 mod case;

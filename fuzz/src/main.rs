@@ -21,7 +21,7 @@ struct Args {
     #[arg(long, default_value_t = 0)]
     seed: u64,
     /// The kinds of case. Each seed gives one of each
-    #[arg(long, value_name = "KIND,…", value_delimiter = ',', default_value = "scalar,vector,64-bit")]
+    #[arg(long, value_name = "KIND,…", value_delimiter = ',', default_value = "scalar,vector,64-bit,table")]
     only: Vec<Kind>,
     /// How many cases to try, from consecutive seeds
     #[arg(long, default_value_t = 1000)]

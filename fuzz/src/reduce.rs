@@ -35,11 +35,13 @@ pub fn reduce(judge: &Judge, mut case: Case, failure: &Failure, budget: Duration
             attempt(&mut case, &|case| case.sources[LOOPS] = format!("{head}\n\n{}\n", kept.join("\n\n")))
         })?;
     }
-    attempt(&mut case, &|case| case.engine = "--engine=interp")?;
-    attempt(&mut case, &|case| case.machine.connect_fully())?;
-    for name in ["quad", "vector"] {
-        if attempt(&mut case, &|case| case.machine = tram_adf::shipped(name).expect("it is shipped"))? {
-            break;
+    if case.table.is_none() {
+        attempt(&mut case, &|case| case.engine = "--engine=interp")?;
+        attempt(&mut case, &|case| case.machine.connect_fully())?;
+        for name in ["quad", "vector"] {
+            if attempt(&mut case, &|case| case.machine = tram_adf::shipped(name).expect("it is shipped"))? {
+                break;
+            }
         }
     }
     for file in 0..case.sources.len() {

@@ -6,6 +6,7 @@ use rayon::prelude::*;
 use tram_fuzz::Kind;
 
 use crate::harness::{Outcome, Sandbox, repository};
+use crate::table_programs::emulate;
 
 const LEVELS: [&str; 5] = ["-O0", "-O1", "-O2", "-O3", "-Os"];
 
@@ -93,7 +94,7 @@ pub fn children(folder: &Path) -> Vec<PathBuf> {
 
 /// Each file or folder runs on two of the machines, at two levels, which go round. With `TRAM_TEST_ALL` set, it runs
 /// in every combination.
-fn compare_all(folder: &str, machines: &[&str]) {
+pub fn compare_all(folder: &str, machines: &[&str]) {
     let setting = |turn: usize| (machines[turn % machines.len()], LEVELS[turn % LEVELS.len()]);
     let each = if std::env::var_os("TRAM_TEST_ALL").is_some() { machines.len() * LEVELS.len() } else { 2 };
     let compare = |(index, program): (usize, &PathBuf)| {
@@ -104,7 +105,7 @@ fn compare_all(folder: &str, machines: &[&str]) {
     assert!(!programs.is_empty() && differences.is_empty(), "{}", differences.join("\n"));
 }
 
-/// The differences from the host, for each machine and level.
+/// The differences from the host, for each machine or instruction table, and level.
 pub fn compare(program: &Path, settings: &[(&str, &str)]) -> Vec<String> {
     compare_on_host(&["-m32", "-msse2"], program, settings)
 }
@@ -120,8 +121,9 @@ pub fn compare_on_host(options: &[&str], program: &Path, settings: &[(&str, &str
 
     let difference = |&(machine, level): &(&str, &str)| {
         let mut command = sandbox.tram_command(&["run", "-a", machine, level, "--max-cycles=2000000000"]);
-        let tram = Outcome::of(command.args(&sources));
-        let case = format!("tram run -a {machine} {level} {}", program.display());
+        let tram =
+            emulate(&sandbox, machine, &[level], &sources).unwrap_or_else(|| Outcome::of(command.args(&sources)));
+        let case = format!("{} on {machine} with {level}", program.display());
         if tram.status != host.status {
             return Some(format!("{case}: status {}, not {}\n{}", tram.status, host.status, tram.stderr));
         }

@@ -36,6 +36,7 @@ mod spaces;
 mod stale;
 mod surroundings;
 mod system;
+mod table_programs;
 mod tables;
 mod units;
 mod vectors;

@@ -27,7 +27,10 @@ __attribute__((always_inline)) static inline long call(long number, const long *
                    : "r"(number), "r"(arguments[0]), "r"(arguments[1]), "r"(arguments[2]), "r"(arguments[3]),
                      "r"(arguments[4])
                    : "memory");
-  return NUMBER(flags_errors) && has_failed ? -result : result;
+  if (NUMBER(flags_errors) && has_failed)
+    result = -result;
+#define IS(name) (NUMBER(name) != -1 && result == -NUMBER(name))
+  return IS(ENOSYS) ? NO_SERVICE : IS(ENAMETOOLONG) ? -36 : IS(ENOTEMPTY) ? -39 : IS(ELOOP) ? -40 : IS(EOVERFLOW) ? TOO_LARGE : result;
 }
 
 void _exit(int status) {

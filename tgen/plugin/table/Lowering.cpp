@@ -189,6 +189,8 @@ SDValue Lowering::lowerConversion(SDValue Op, SelectionDAG &DAG) const {
 
 /// Near parts of a variable share its address. A far one gets an address of its own.
 SDValue Lowering::PerformDAGCombine(SDNode *N, DAGCombinerInfo &Info) const {
+  if (N->getOpcode() != ISD::ADD)
+    return {};
   auto *Global = dyn_cast<GlobalAddressSDNode>(N->getOperand(0));
   auto *Offset = dyn_cast<ConstantSDNode>(N->getOperand(1));
   if (!Info.isBeforeLegalizeOps() || !Global || !Offset || Has.AddImmediates.holds(Offset->getSExtValue()))

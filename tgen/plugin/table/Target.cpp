@@ -53,6 +53,8 @@ struct Pipeline : TargetPassConfig {
 
   void addIRPasses() override {
     addPass(createPreparation());
+    // The system's numbers are known only now.
+    addPass(createInstSimplifyLegacyPass());
     addPass(createLowerAtomicPass());
     TargetPassConfig::addIRPasses();
   }

@@ -101,7 +101,9 @@ impl Range {
 
     /// The constants that an operand can be, unless they are not so regular. LLVM's constants are signed.
     pub fn of(immediate: &Immediate) -> Option<Self> {
-        let (range, step) = (immediate.range(), 1 << immediate.zeros);
+        // A whole word may be written with either sign.
+        let range = if immediate.bits == 32 { Self::WORDS.min..=Self::WORDS.max } else { immediate.range() };
+        let step = 1 << immediate.zeros;
         let is_plain = immediate.base == Base::Absolute && immediate.wrap.is_none() && immediate.except.is_empty();
         (is_plain && !immediate.is_named_only && immediate.plus % step == 0).then(|| Self {
             min: *range.start(),

@@ -216,8 +216,8 @@ impl Search<'_> {
         all
     }
 
-    /// Instructions first. Of equals, the one that reaches furthest, and then the quickest and the shortest.
-    fn cost(&self, goal: &Goal, found: &Found) -> [i64; 7] {
+    /// Instructions first, and then bytes. Of equals, the one that reaches furthest, and then the quickest.
+    fn cost(&self, goal: &Goal, found: &Found) -> [i64; 9] {
         let instr = &self.instrs[found.instr];
         let rows = instr.row.into_iter().chain(instr.steps.iter().filter_map(|step| self.instrs[step.instr].row));
         let rows: Vec<_> = rows.map(|row| &self.isa.rows[row]).collect();
@@ -232,18 +232,20 @@ impl Search<'_> {
         let ties = operands().filter(|(slot, _)| slot.tied.is_some());
         let ties: i64 = ties.map(|(_, &bound)| if bound == Bound::Input(0) { 1 } else { 2 }).sum();
         let span = found.range().or(instr.reach).map_or(0, |range| (range.max - range.min) / range.step);
-        // A jump that reaches further is worth a delay slot.
-        let is_jump = goal.effect == Effect::Jump;
-        let size =
-            rows.iter().map(|row| i64::from(row.encoding.size)).sum::<i64>() - i64::from(self.is_shortened(found));
+        let size: i64 = rows.iter().map(|row| i64::from(row.encoding.size)).sum();
+        // A jump that reaches further is worth more bytes, and a delay slot.
+        let reach = if goal.effect == Effect::Jump { -span } else { 0 };
+        let (is_long, clobbers) = (!self.is_shortened(found), instr.writes.len() as i64);
         [
-            if is_jump { -span } else { 0 },
+            reach,
             count as i64,
             ties,
+            size,
             -span,
             instr.latency.into(),
-            size,
-            instr.writes.len() as i64,
+            is_long.into(),
+            clobbers,
+            found.bounds.len() as i64,
         ]
     }
 

@@ -16,8 +16,8 @@ use crate::{Substitute, builtins};
 
 /// A longer emulation is a pseudo-instruction, since a pattern spells out a value at each use.
 const MOST_PATTERN_STEPS: usize = 5;
-/// A comparison that takes more steps is better made by a branch.
-const MOST_TEST_STEPS: usize = 4;
+/// A comparison that takes more rows is better made by a branch, if there is one.
+const MOST_TEST_ROWS: usize = 4;
 /// The counts of the shipped operations that shift by a constant.
 const STRIDES: [i64; 5] = [1, 2, 4, 8, 16];
 
@@ -40,6 +40,8 @@ pub(super) struct Natives {
     operations: HashMap<OpId, (&'static Node, Option<i64>)>,
     /// The nodes that reach selection.
     pub legal: Vec<&'static Node>,
+    /// The emulations of comparisons that are used only for want of a branch.
+    pub long_tests: HashMap<&'static Node, Way>,
 }
 
 /// A node in TableGen, with these leaves.
@@ -195,7 +197,7 @@ impl Plan<'_> {
     fn plan_sums(&mut self) {
         let add = Node::named("ADD");
         let sum = |plan: &Self, second| {
-            plan.find(&plan.goal_of(add, plan.vocabulary.meaning(add), &[WORD, second], false).by_itself())
+            plan.find_roomy(&plan.goal_of(add, plan.vocabulary.meaning(add), &[WORD, second], false).by_itself())
         };
         match sum(self, WORD).and_then(|found| self.way(&found)) {
             Some(way) => {
@@ -256,6 +258,13 @@ impl Plan<'_> {
         self.pattern(source, way);
     }
 
+    pub(super) fn select_emulation(&mut self, node: &'static Node, way: Way) {
+        let name = self.vocabulary.name(node);
+        self.natives.legal.push(node);
+        self.lack(name, Substitute::Emulation(self.describe(&way)));
+        self.emulation_pattern(name, source(node, &LEAVES), node.input_count(), way);
+    }
+
     /// Decides what becomes of a node that no instruction does.
     fn stand_in(&mut self, node: &'static Node, emulator: &Emulator) {
         let name = self.vocabulary.name(node);
@@ -263,8 +272,8 @@ impl Plan<'_> {
         let quotient = [("MOD", "DIV"), ("MODU", "DIVU")].into_iter().find(|(remainder, _)| node.is(remainder));
         let is_rewritten = node.fallback == Fallback::Rewrite
             || quotient.is_some_and(|(_, quotient)| self.natives.legal.contains(&Node::named(quotient)));
-        let limit = if node.kind == Kind::Test { MOST_TEST_STEPS } else { node.step_limit };
-        let expansion = emulator.best(emulate::Goal::Node(node)).filter(|it| !is_rewritten && it.cost() <= limit);
+        let expansion =
+            emulator.best(emulate::Goal::Node(node)).filter(|it| !is_rewritten && it.cost() <= node.step_limit);
         let given = [Term::Given(0), Term::Given(1)];
         let Some((expansion, (way, _))) = expansion.and_then(|it| Some((it, self.emulate(it, &given, false)?))) else {
             match node.fallback {
@@ -278,10 +287,12 @@ impl Plan<'_> {
             }
             return;
         };
-        self.natives.legal.push(node);
-        self.lack(name, Substitute::Emulation(self.describe(&way)));
         let length = way.0.len();
-        self.emulation_pattern(name, source(node, &LEAVES), node.input_count(), way);
+        if node.kind == Kind::Test && self.rows(&way).count() > MOST_TEST_ROWS {
+            self.natives.long_tests.insert(node, way);
+            return;
+        }
+        self.select_emulation(node, way);
         if length > MOST_PATTERN_STEPS || !self.natives.nodes[node].immediates[1].is_empty() {
             return;
         }

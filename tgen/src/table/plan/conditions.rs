@@ -58,9 +58,13 @@ impl Plan<'_> {
             let found = self.word_tests(node, &zero);
             let name = self.vocabulary.name(node);
             if !self.natives.legal.contains(&node) {
-                match found.first().filter(|test| test.source.contains("i32:$b")) {
-                    Some(test) => self.compare_by_branch(name, test),
-                    None => self.need(
+                match (
+                    found.first().filter(|test| test.source.contains("i32:$b")),
+                    self.natives.long_tests.remove(node),
+                ) {
+                    (Some(test), _) => self.compare_by_branch(name, test),
+                    (None, Some(way)) => self.select_emulation(node, way),
+                    (None, None) => self.need(
                         &format!("the comparison {name}, or what it can be made of"),
                         &format!("rd = {name}(rs1, rs2)"),
                     ),

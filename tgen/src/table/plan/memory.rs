@@ -43,7 +43,8 @@ impl Access {
 impl Plan<'_> {
     /// With an offset if there is such an instruction, and otherwise at a register alone.
     pub(super) fn find_access(&self, access: Access) -> Option<Found> {
-        let with_offset = self.find(&access.goal(In::Immediate)).filter(|it| it.range().is_some_and(|it| it.holds(0)));
+        let with_offset =
+            self.find_roomy(&access.goal(In::Immediate)).filter(|it| it.range().is_some_and(|it| it.holds(0)));
         with_offset.or_else(|| self.find(&access.goal(In::Fixed(0))))
     }
 

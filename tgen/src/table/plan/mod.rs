@@ -168,6 +168,13 @@ impl<'a> Plan<'a> {
         self.find_all(goal).into_iter().next()
     }
 
+    /// The one way for all offsets in a frame: the cheapest with a fair range, or else the one with the widest.
+    fn find_roomy(&self, goal: &Goal) -> Option<Found> {
+        const FAIR: i64 = 255;
+        let room = |found: &Found| found.range().map_or(0, |range| range.max.min(FAIR));
+        self.find_all(goal).into_iter().rev().max_by_key(room)
+    }
+
     fn opset(&self) -> &'a Opset {
         self.vocabulary.opset
     }
@@ -284,11 +291,14 @@ impl<'a> Plan<'a> {
         self.facts.iter().any(|(known, _)| known == member)
     }
 
+    fn rows(&self, way: &Way) -> impl Iterator<Item = &tram_isa::Row> {
+        let steps = way.0.iter().flat_map(|step| self.instrs[step.instr].rows(step.instr, &step.terms));
+        steps.filter_map(|step| self.instrs[step.instr].row).map(|row| &self.isa.rows[row])
+    }
+
     /// For people: `xor; sltiu`.
     fn describe(&self, way: &Way) -> String {
-        let steps = way.0.iter().flat_map(|step| self.instrs[step.instr].rows(step.instr, &step.terms));
-        let rows = steps.filter_map(|step| self.instrs[step.instr].row);
-        rows.map(|row| self.isa.rows[row].mnemonic.as_str()).collect::<Vec<_>>().join("; ")
+        self.rows(way).map(|row| row.mnemonic.as_str()).collect::<Vec<_>>().join("; ")
     }
 
     fn lack(&mut self, name: impl Into<String>, substitute: Substitute) {

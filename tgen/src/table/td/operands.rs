@@ -43,7 +43,7 @@ pub(in crate::table) fn named_kinds(isa: &Isa) -> impl Iterator<Item = (KindId, 
 /// The C++ that tests `Imm`.
 fn predicate(immediate: &Immediate, Range { min, max, step }: Range) -> String {
     let Immediate { bits, zeros, is_signed, plus, .. } = *immediate;
-    let sign = if is_signed { "Int" } else { "UInt" };
+    let sign = if is_signed || bits == 32 { "Int" } else { "UInt" };
     let test = match (plus, zeros) {
         (0, 0) => format!("is{sign}<{bits}>(Imm)"),
         (0, _) => format!("isShifted{sign}<{}, {zeros}>(Imm)", bits - zeros),
