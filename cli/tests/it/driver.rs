@@ -140,7 +140,7 @@ fn make_rebuilds_for_a_header_and_for_the_machine() {
         "#include <stdio.h>\n#include \"app.h\"\nvolatile int v;\nint main(void) { return N + ((long)&v >= 0x1000); }";
     let sandbox = with_files(&[("Makefile", makefile), ("app.c", text), ("app.h", "#define N 1")]);
     sandbox.write("m.adf", tram_adf::shipped("quad").unwrap().to_xml());
-    let make = "export CC='tram cc -a m.adf'; make -s; touch -d '1 minute ago' *; make -q; tram sim -a m.adf app";
+    let make = "export CC='tram cc -a m.adf'; make -s; make -q; tram sim -a m.adf app";
     shell(&sandbox, make).expect_status(2);
     assert_says(&sandbox.read("app.map"), &["main"]);
     sandbox.write("app.h", "#define N 6");
