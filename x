@@ -26,6 +26,7 @@ designer=(libgl1= libegl1= libx11-xcb1= libxcursor1= libxi6= libxkbcommon-x11-0=
 hardware=(ghdl=ghdl iverilog=iverilog verilator=verilator yosys=yosys nextpnr-ice40=nextpnr-ice40 fpga-icestorm=icepack)
 fuzzing=(csmith=csmith libcsmith-dev= gcc-multilib=)
 tables=(qemu-user=qemu-or1k binutils-or1k-elf=or1k-elf-as gcc-or1k-elf=or1k-elf-gcc)
+debugging=(valgrind=callgrind_annotate nodejs=node)
 testing=(python3-venv=python3 libpython3-dev= parallel=parallel shellcheck=shellcheck bsdutils=script make=make cmake=cmake clangd-22=clangd-22 clang-tidy-22=clang-tidy-22)
 
 target=${CARGO_TARGET_DIR:-target}
@@ -106,6 +107,20 @@ need_python() {
     PATH=$(realpath "$venv")/bin:$PATH
 }
 
+# Debian has npm in a package of its own, while other builds of Node.js bring it along.
+need_node_packages() {
+    local folder=$target/node list=cli/tests/package.json
+    if ! cmp -s "$list" "$folder/installed.json"; then
+        command -v npm >/dev/null || need npm=npm
+        say "installing with npm into $folder: $list"
+        install -D -m 644 "$list" "$folder/package.json"
+        npm install --prefix "$folder" --ignore-scripts --no-audit --no-fund --silent
+        cp "$list" "$folder/installed.json"
+    fi
+    NODE_PATH=$(realpath "$folder")/node_modules
+    export NODE_PATH
+}
+
 tools() {
     need "${compiling_cxx[@]}" "${hardware[@]}"
     need_ecp5_router
@@ -113,9 +128,10 @@ tools() {
 }
 
 need_for_tests() {
-    need "${building[@]}" "${compiling_c[@]}" "${compiling_cxx[@]}" "${designer[@]}" "${hardware[@]}" "${fuzzing[@]}" "${tables[@]}" "${testing[@]}"
+    need "${building[@]}" "${compiling_c[@]}" "${compiling_cxx[@]}" "${designer[@]}" "${hardware[@]}" "${fuzzing[@]}" "${tables[@]}" "${testing[@]}" "${debugging[@]}"
     need_ecp5_router
     need_python
+    need_node_packages
 }
 
 build() { cargo build --release --locked --package tram; }

@@ -88,11 +88,12 @@ impl Stack {
                     || fresh.is_some_and(|fresh| Arc::ptr_eq(fresh, visit))
                     || call.lines.iter().any(|&(line, scope)| line == mark.at && scope.or(call.scope) == function)
             };
-            let visit = own.and_then(|own| own.visit.as_ref()).filter(is_current);
+            let latest = own.and_then(|own| own.visit.as_ref());
+            let visits = [latest.filter(is_current), latest];
             // A view leaves its slots with the tracker.
             let is_live = |top: &&Activation| own.is_some_and(|own| own.start.cycle == top.start.cycle);
             let own = tracker.top.as_ref().filter(is_live).or(own);
-            stack.add_frames(&call, own, visit, info);
+            stack.add_frames(&call, own, visits, info);
         }
         activations.for_each(|outer| stack.unsettle(outer, info, target));
         stack
@@ -105,17 +106,18 @@ impl Stack {
         stack.add_frames(
             &Call { address: 0, depth: 0, procedure, scope: None, lines: vec![(mark.at, Some(mark.scope))] },
             None,
-            None,
+            [None; 2],
             info,
         );
         stack
     }
 
+    /// `last` is the `latest` mark of the call, if the call is still at it.
     fn add_frames(
         &mut self,
         call: &Call,
         activation: Option<&Activation>,
-        last: Option<&Arc<Visit>>,
+        [last, latest]: [Option<&Arc<Visit>>; 2],
         info: &SourceInfo,
     ) {
         let (mut location, mut scope) = match last.map(|visit| &info.marks[visit.mark]) {
@@ -147,7 +149,7 @@ impl Stack {
             });
             let (Some(function), Some(caller)) = (function, caller) else { return };
             (location, scope) = (info.scopes[function].call, Some(caller));
-            visit = last.into_iter().flat_map(Visit::chain).find(|visit| {
+            visit = latest.into_iter().flat_map(Visit::chain).find(|visit| {
                 let mark = &info.marks[visit.mark];
                 mark.kind == MarkKind::Call && Some(mark.at) == location && mark.scope == caller
             });

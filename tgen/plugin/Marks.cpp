@@ -26,6 +26,11 @@ Line lineOf(const Instruction &I) {
   return Place && Place.getLine() && !IsSilent ? Line(Place->getFile(), Place.getLine()) : NoLine;
 }
 
+/// LLVM drops a record whose block has no code left, so records are given the whole function as their scope.
+DILocation *inFunction(const DILocation *Place) {
+  return DILocation::get(Place->getContext(), Place->getLine(), Place->getColumn(), Place->getScope()->getSubprogram(), Place->getInlinedAt());
+}
+
 bool isJump(const Instruction &I) { return isa<BranchInst>(I) && I.getNumSuccessors() == 1; }
 
 template <typename Range> Line firstLine(Range &&Instructions, bool WithJumps) {
@@ -98,7 +103,7 @@ private:
   void mark(Instruction &I, StringRef Kind) {
     const DebugLoc &Place = I.getDebugLoc();
     auto *Label = DILabel::get(F.getContext(), Place->getScope(), Kind, Place->getFile(), ++Count, 0, true, std::nullopt);
-    I.getParent()->insertDbgRecordBefore(new DbgLabelRecord(Label, Place), I.getIterator());
+    I.getParent()->insertDbgRecordBefore(new DbgLabelRecord(Label, DebugLoc(inFunction(Place))), I.getIterator());
   }
 
   Function &F;
@@ -205,11 +210,11 @@ private:
     unsigned Count = 0;
     for (DbgVariableRecord *Held : reverse(Now)) {
       DILocalVariable *Source = Held ? Held->getVariable() : nullptr;
-      if (!Source || !encloses(Source->getScope(), Place->getScope()) || Held->isKillLocation() ||
+      if (!Source || !encloses(Source->getScope(), Mark.getLabel()->getScope()) || Held->isKillLocation() ||
           Held->getDebugLoc()->getInlinedAt() != Place->getInlinedAt())
         continue;
       // Before its declaration, a variable's memory may be another's.
-      bool IsEarly = Source->getFile() == Place->getFile() && Source->getLine() > Place->getLine();
+      bool IsEarly = Source->getFile() == Mark.getLabel()->getFile() && Source->getLine() > Place->getLine();
       if (Held->isDbgDeclare() && (IsEarly || Held->getExpression()->startsWithDeref()))
         continue;
       if (++Count > MostVariables)
@@ -246,7 +251,7 @@ private:
     for (auto [Role, Operand] : {std::pair(role::Object, const_cast<Value *>(getUnderlyingObjectAggressive(Pointer))),
                                  {role::Pointer, Pointer}})
       I.getParent()->insertDbgRecordBefore(create(Role + " " + utostr(Size), Stores, ValueAsMetadata::get(Operand),
-                                                  DIExpression::get(Context, {}), nullptr, I.getDebugLoc()),
+                                                  DIExpression::get(Context, {}), nullptr, inFunction(I.getDebugLoc())),
                                            I.getIterator());
   }
 
@@ -285,8 +290,12 @@ bool placeMarks(Module &M) {
 
 bool takeSnapshots(Module &M) {
   unsigned Stores = 0;
+  auto HasValue = [](Instruction &I) {
+    return any_of(filterDbgVars(I.getDbgRecordRange()), [](DbgVariableRecord &Record) { return !Record.isDbgDeclare(); });
+  };
+  // Even at -O0, variables leave memory in a program with several address spaces.
   for (Function &F : M)
-    if (isDescribed(F) && !isStepwise(F))
+    if (isDescribed(F) && (!isStepwise(F) || any_of(instructions(F), HasValue)))
       Photographer(F, Stores).run();
   return false;
 }

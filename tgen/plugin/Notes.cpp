@@ -111,8 +111,8 @@ private:
   unsigned describe(const Mark &Own, ArrayRef<Stretch> Unsettled) {
     const DILocation *Place = Own.Label->getDebugLoc();
     std::string Fields = "\"kind\":\"" + Own.Label->getLabel()->getName().str() + "\",\"at\":" +
-                         Tables.location(Place->getFile(), Place->getLine()) +
-                         ",\"scope\":" + utostr(Tables.scope(Place->getScope(), Place->getInlinedAt()));
+                         Tables.location(Own.Label->getLabel()->getFile(), Place->getLine()) +
+                         ",\"scope\":" + utostr(Tables.scope(Own.Label->getLabel()->getScope(), Place->getInlinedAt()));
     SmallVector<std::string> Values, Stretches;
     std::optional<Formula> Left, Right;
     auto Test = CmpInst::ICMP_EQ;

@@ -96,11 +96,12 @@ StringRef requestIn(const Instruction &I) {
   return Asm && !Asm->getAsmString().starts_with(".") ? Asm->getAsmString().trim() : "";
 }
 
-/// An operation may be on a unit of any space.
-bool mayUseOtherSpace(const Function &F) {
-  return any_of(instructions(F), [](const Instruction &I) {
-    return mentionsOtherSpace(&I) || any_of(I.operand_values(), mentionsOtherSpace) || !requestIn(I).empty();
-  });
+bool usesOtherSpace(const Function &F) {
+  return any_of(instructions(F), [](const Instruction &I) { return mentionsOtherSpace(&I) || any_of(I.operand_values(), mentionsOtherSpace); });
+}
+
+bool hasRequest(const Function &F) {
+  return any_of(instructions(F), [](const Instruction &I) { return !requestIn(I).empty(); });
 }
 
 /// The function that a call names, whether or not the call has its type.
@@ -491,10 +492,13 @@ private:
 
 bool resolveSpaces(Module &M) {
   auto HasOtherSpace = [](const GlobalVariable &Variable) { return mentionsOtherSpace(&Variable); };
-  if (none_of(M.globals(), HasOtherSpace) && none_of(M, mayUseOtherSpace))
+  bool HasSpaces = any_of(M.globals(), HasOtherSpace) || any_of(M, usesOtherSpace);
+  // An operation may be on a unit of any space.
+  if (!HasSpaces && none_of(M, hasRequest))
     return false;
+  // The debugger can change only the variables that stay in memory.
   for (Function &F : M)
-    if (F.hasOptNone() && !F.isDeclaration())
+    if (HasSpaces && F.hasOptNone() && !F.isDeclaration())
       promoteLocals(F);
   Resolver(M).run();
   return true;

@@ -199,9 +199,9 @@ impl Adapter {
         let (debugger, _) = match (arguments["program"].as_str(), self.given.program.is_given()) {
             (_, true) => self.given.start(&[], false, Some(errors))?,
             (Some(program), false) => {
-                let named = ["machine", "isa"]
-                    .into_iter()
-                    .filter_map(|key| Some(format!("--{key}={}", arguments[key].as_str()?)));
+                let options = [("machine", "adf"), ("isa", "isa")].into_iter();
+                let named =
+                    options.filter_map(|(key, option)| Some(format!("--{option}={}", arguments[key].as_str()?)));
                 let words =
                     named.chain([program.into()]).chain(list("options")).chain(["--".into()]).chain(list("args"));
                 Launch::try_parse_from(words)?.session.start(&[], false, Some(errors))?

@@ -22,7 +22,7 @@ fn debug(commands: &[&str]) -> Outcome {
 fn formats_and_short_forms_mean_what_they_do_in_gdb() {
     let start = debug(&[]).success().stdout;
     let breakpoint = "breakpoint 1: instruction 2\n";
-    let exchanges: [(&[&str], &str); 20] = [
+    let exchanges: [(&[&str], &str); 23] = [
         (&["p/d 1", "i b"], &format!("1 = 0\n{breakpoint}")),
         (&["p/d RF.1"], "RF.1 = -2\n"),
         (&["print /u RF.1"], "RF.1 = 4294967294\n"),
@@ -42,6 +42,9 @@ fn formats_and_short_forms_mean_what_they_do_in_gdb() {
         (&["i r BOOL"], "BOOL.0 0x0   BOOL.1 0x0\n"),
         (&["info print RF.2"], "RF.2 = 0x00000041 (65)\n"),
         (&["br 3", "d 1 2", "i b"], "breakpoint 2: instruction 3\n"),
+        (&["p RF.1 * RF.2 + $pc"], "RF.1 * RF.2 + $pc = -128\n"),
+        (&["set RF.1 = 7", "p/d RF.1"], "RF.1 = 7\n"),
+        (&["condition 1 RF.2 == 65"], "breakpoint 1: instruction 2 if RF.2 == 65\n"),
         (&["run"], start.strip_prefix(breakpoint).unwrap()),
     ];
     for (commands, answer) in exchanges {
@@ -53,8 +56,8 @@ fn formats_and_short_forms_mean_what_they_do_in_gdb() {
 fn what_would_mean_something_else_is_refused() {
     let start = debug(&[]).success().stdout;
     let suffixes = ["p/d", "x/s", "p/q 1", "p/2d 1", "p/xd 1", "p/d words", "step/2", "a/delete", "delete.x", "c/x"];
-    let short_forms = ["i d", "info delete", "info step", "i l", "i f", "dis 1", "de", "u", "e"];
-    let surplus = ["continue 2", "next 2", "delete 1 x", "delete 1 7", "break 1 if 0", "finish 1", "run x", "p 1 2"];
+    let short_forms = ["i d", "info delete", "info step", "i l", "dis 1", "de", "u", "e"];
+    let surplus = ["continue 2", "next x", "delete 1 x", "delete 1 7", "break 1 if", "finish 1", "run x", "p 1 2"];
     for command in suffixes.iter().chain(&short_forms).chain(&surplus) {
         let outcome = debug(&[command]);
         assert_eq!((outcome.status, &outcome.stdout), (1, &start), "{command}");

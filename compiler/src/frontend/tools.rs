@@ -35,8 +35,8 @@ pub(super) const LAST_PASS: &str = "tram-loops,tram-addresses";
 /// Closes the program. Then, while the library's functions still have their names, calls of them are made simpler.
 /// Arms that start alike are merged this early so that the idiom of a short loop is seen before the loop is unrolled.
 const FIRST_PASSES: &str = "tram-close,tram-marks,function(ee-instrument),internalize,tram-virtual,globaldce,\
-                            function(lower-expect),tram-profile,function(sroa),tram-snapshots,\
-                            tram-spaces,function(early-cse),tram-steps,\
+                            function(lower-expect),tram-profile,function(sroa),tram-spaces,tram-snapshots,\
+                            function(early-cse),tram-steps,\
                             function(instcombine<no-verify-fixpoint>,simplifycfg<hoist-common-insts>),tram-hide-library";
 
 pub(super) struct Tools<'a> {

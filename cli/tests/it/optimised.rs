@@ -1,0 +1,126 @@
+//! Optimised programs under the debugger, with `-O0` as the oracle.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::AtomicBool;
+
+use rayon::prelude::*;
+use tram_osal::Opset;
+use tram_program::Program;
+use tram_sim::{Debugger, Engine, Motion, Pause, Simulator};
+use tram_source::{Context, OPTIMISED_OUT, Stride, Value};
+
+use crate::harness::{Sandbox, repository};
+
+/// A line's start, and every number that the frames and the globals hold there. None stands for optimised out.
+#[derive(Debug, PartialEq)]
+struct Stop {
+    line: u32,
+    numbers: BTreeMap<String, Option<String>>,
+}
+
+fn compile(source: &str, machine: &str, options: &[&str]) -> Program {
+    let (sandbox, source) = (Sandbox::new(), repository(source));
+    sandbox.tram(&[&["cc", "-a", machine, source.to_str().unwrap(), "-o", "p"], options].concat()).success();
+    Program::parse("p", &sandbox.read("p"), &tram_adf::shipped(machine).unwrap()).unwrap()
+}
+
+/// Pointers differ between builds.
+fn add_numbers(context: &Context, name: String, value: &Value, numbers: &mut BTreeMap<String, Option<String>>) {
+    if !context.is_scalar(value) {
+        context
+            .children(value, 0..u64::MAX)
+            .iter()
+            .for_each(|(own, part)| add_numbers(context, format!("{name}.{own}"), part, numbers));
+    } else if !context.is_pointer(value) {
+        numbers.insert(name, Some(context.show(value, None).unwrap()).filter(|text| text != OPTIMISED_OUT));
+    }
+}
+
+fn stop(debugger: &Debugger) -> Stop {
+    let (scene, mut numbers) = (debugger.scene(), BTreeMap::new());
+    for (level, frame) in scene.frames().iter().enumerate() {
+        let (context, function) = (scene.context_of(level), frame.function.as_deref().unwrap());
+        for (name, value) in [context.arguments(), context.locals()].concat() {
+            add_numbers(&context, format!("{level} {function} {name}"), &value, &mut numbers);
+        }
+    }
+    let context = scene.context();
+    context
+        .globals()
+        .iter()
+        .for_each(|(name, value)| add_numbers(&context, format!("global {name}"), value, &mut numbers));
+    Stop { line: scene.frame().location.unwrap().line, numbers }
+}
+
+/// Steps through a whole run, and a little way back.
+fn stops(program: &Program, machine: &str) -> Vec<Stop> {
+    let simulator =
+        Simulator::new(&tram_adf::shipped(machine).unwrap(), &Opset::shipped(), program, Engine::Interpreter);
+    let mut debugger = Debugger::new(simulator.unwrap());
+    let mut step = |motion| {
+        matches!(debugger.go(motion, &mut std::io::sink(), &AtomicBool::new(false)), Pause::Arrived)
+            .then(|| stop(&debugger))
+    };
+    let stops: Vec<_> = std::iter::from_fn(|| step(Motion::Step(Stride::Into))).collect();
+    stops.iter().rev().take(30).for_each(|stop| assert_eq!(step(Motion::StepBack(Stride::Into)).as_ref(), Some(stop)));
+    stops
+}
+
+/// The optimised run's stops must be some of the plain one's, in order, and agree with them in all that they show.
+#[test]
+fn a_value_is_right_or_optimised_out_and_mostly_there() {
+    const SOURCE: &str = "cli/tests/debug/loops.c";
+    let text = std::fs::read_to_string(repository(SOURCE)).unwrap();
+    // clang ends the lives of variables at a brace, but only if it optimises.
+    let is_statement = |stop: &&Stop| text.lines().nth(stop.line as usize - 1).unwrap().trim() != "}";
+    let plain = stops(&compile(SOURCE, "quad", &["-O0"]), "quad");
+    assert!(plain.iter().flat_map(|stop| stop.numbers.values()).all(Option::is_some));
+    let settings = [
+        ("quad", "-O3"),
+        ("quad", "-O1"),
+        ("big-endian", "-O2"),
+        ("minimal", "-O3"),
+        ("wide", "-O3"),
+        ("vector", "-O3"),
+    ];
+    settings.par_iter().for_each(|&(machine, level)| {
+        let optimised = stops(&compile(SOURCE, machine, &[level, "-g"]), machine);
+        let mut rest = plain.iter();
+        for stop in optimised.iter().filter(is_statement) {
+            let agrees = |other: &Stop| {
+                stop.numbers.iter().all(|(name, it)| it.is_none() || other.numbers.get(name) == Some(it))
+            };
+            let next = rest.clone().find(|other| other.line == stop.line);
+            assert!(
+                rest.any(|other| other.line == stop.line && agrees(other)),
+                "{machine} {level}: {stop:?}\nis not like\n{next:?}"
+            );
+        }
+        let own = || optimised.iter().flat_map(|stop| &stop.numbers).filter(|(name, _)| name.starts_with("0 "));
+        let (shown, all) = (own().filter(|(_, it)| it.is_some()).count(), own().count());
+        println!("{machine} {level}: {} of {} stops, {shown} of {all} locals", optimised.len(), plain.len());
+        assert!(2 * optimised.len() > plain.len() && 2 * shown > all, "{machine} {level}");
+    });
+}
+
+#[test]
+fn debug_information_changes_no_code() {
+    let settings = [
+        ("cli/tests/debug/loops.c", "quad", "-O3"),
+        ("cli/tests/debug/loops.c", "minimal", "-O1"),
+        ("cli/tests/debug/filter.c", "wide", "-O2"),
+        ("cli/tests/vectors/sums.c", "vector", "-O3"),
+    ];
+    settings.par_iter().for_each(|&(source, machine, level)| {
+        let [plain, described] = [&[level][..], &[level, "-g"]].map(|options| {
+            let mut program = compile(source, machine, options);
+            program
+                .instructions
+                .iter_mut()
+                .flat_map(|it| &mut it.moves)
+                .for_each(|it| (it.location, it.inlined) = (None, None));
+            (program.instructions, program.data)
+        });
+        assert!(plain == described, "{source} on {machine} at {level}");
+    });
+}
