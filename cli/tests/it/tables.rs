@@ -68,7 +68,7 @@ fn programs_from_other_compilers_run_as_under_qemu() {
         (
             "or1k",
             "qemu-or1k",
-            "or1k-elf-gcc -mhard-mul -mhard-div -mcmov -msext -mhard-float -DFLOAT=float -Wl,-Ttext=0x10000".into(),
+            "or1k-elf-gcc -mhard-mul -mhard-div -mcmov -msext -mhard-float -DFLOAT=float -Wl,-Ttext=0x10000,-u,__muldi3 -lgcc".into(),
         ),
         (mips.to_str().unwrap(), "qemu-mips", clang("mips -march=mips2 -mno-abicalls -fno-pic -msoft-float -G0")),
     ];

@@ -176,7 +176,7 @@ impl Node {
     pub fn words(&self) -> Result<Vec<String>, Diagnostic> {
         let mut words = Vec::new();
         for item in self.items() {
-            for word in item.text()?.split([' ', ',', '\t', '\n']).filter(|word| !word.is_empty()) {
+            for word in item.text()?.split(|c: char| c == ',' || c.is_whitespace()).filter(|word| !word.is_empty()) {
                 match word.split_once("..").map(|(first, last)| (numbered(first), numbered(last))) {
                     None => words.push(word.to_owned()),
                     Some((Some((stem, first)), Some((other, last))))

@@ -6,12 +6,12 @@ use tram_isa::{Base, Instruction, Isa};
 
 use crate::{assemble, assemble_with, assert_says, load};
 
-/// Each table, with another assembler and its linker.
+/// Each table, with another assembler and its linker. SPARC is linked as version 9, which has the same encodings.
 const ORACLES: [(&str, &str, &str); 4] = [
     ("rv32gc", "llvm-mc-22 -filetype=obj -triple=riscv32 -mattr=+m,+a,+f,+d,+c", "ld.lld-22"),
     ("or1k", "or1k-elf-as", "or1k-elf-ld"),
     ("mips", "llvm-mc-22 -filetype=obj -triple=mips -mcpu=mips32", "ld.lld-22"),
-    ("sparc", "llvm-mc-22 -filetype=obj -triple=sparc", "ld.lld-22"),
+    ("sparc", "llvm-mc-22 -filetype=obj -triple=sparcv9", "ld.lld-22"),
 ];
 
 /// The code that another assembler makes of a text, linked at address 0.
