@@ -38,7 +38,8 @@ impl Case<'_> {
         let command = ["hdl", "-a", "m.adf", "--system", "--program", "p.tceasm", "-o", "rtl"];
         sandbox.tram(&[&command, self.building].concat()).success();
         let mut python = sandbox.command("python3");
-        Outcome::of(python.arg("-B").arg(repository("cli/tests/system/run.py")).arg(self.scenario)).success();
+        python.env("PYTHONDONTWRITEBYTECODE", "1");
+        Outcome::of(python.arg(repository("cli/tests/system/run.py")).arg(self.scenario)).success();
     }
 
     /// The simulator's statistics are what the hardware is held to.
