@@ -69,6 +69,60 @@ fn instruction(isa: &mut Isa, record: &Record) -> Result<(), Diagnostic> {
     let (mut operands, syntax) = syntax(isa, record.text(Column::Operands)).map_err(at(Column::Operands))?;
     let (mnemonics, suffix) = mnemonics(isa, record.text(Column::Mnemonic)).map_err(at(Column::Mnemonic))?;
     operands.extend(suffix);
+    let whole = encoding::read(isa, record.text(Column::Encoding), &operands).map_err(at(Column::Encoding))?;
+    let latency = count(record.text(Column::Latency), 1, 1000).map_err(at(Column::Latency))?;
+    let delay_slots = count(record.text(Column::Delay), 0, 8).map_err(at(Column::Delay))?;
+    operands.truncate(operands.len() - usize::from(suffix.is_some()));
+    for (mnemonic, number) in mnemonics {
+        let (mut encoding, mut prelude) = (whole.clone(), String::new());
+        if let Some(suffix) = suffix.map(|kind| &isa.kinds[kind]) {
+            let code = suffix.code(Argument::Number(number)).expect("a name is given only to what fits");
+            encoding.mask |= whole.scatter(operands.len(), u64::MAX);
+            encoding.bits |= whole.scatter(operands.len(), code);
+            encoding.fields.retain(|field| field.operand < operands.len());
+            // Reading it once keeps it from being taken for a misspelt result.
+            prelude = format!("{0} = {number}; {0} = {0};", suffix.name);
+        }
+        let (behaviour, dag) = behaviour(isa, record.text(Column::Meaning), &prelude, &operands, encoding.size)
+            .map_err(|(cause, remedy)| refuse(record, Column::Meaning, Misfit { cause, remedy }))?;
+        let (operands, syntax, origin) = (operands.clone(), syntax.clone(), record.origin.clone());
+        let operation = isa.opset.find(record.text(Column::Meaning).trim_end_matches(';')).filter(|_| !dag.is_empty());
+        let row = Row { mnemonic, operands, syntax, encoding, latency, delay_slots, behaviour, operation, origin, dag };
+        let is_jump = |node: &tram_osal::Node| matches!(node.primitive, Primitive::Jump { .. });
+        if delay_slots > 0 && row.meaning().is_some_and(|meaning| !meaning.flat.nodes.iter().any(is_jump)) {
+            let misfit = Misfit::new("the row has delay slots, but does not jump", "a late result is a `latency`");
+            return Err(refuse(record, Column::Delay, misfit));
+        }
+        isa.rows.push(row);
+    }
+    Ok(())
+}
+
+fn behaviour(
+    isa: &Isa,
+    text: &str,
+    prelude: &str,
+    operands: &[KindId],
+    size: u32,
+) -> Result<(Behaviour, String), crate::meaning::Fault> {
+    let behaviour = match &*text.trim_end_matches(';').to_ascii_lowercase() {
+        "" => Behaviour::Unknown,
+        "syscall" => Behaviour::SystemCall,
+        "trap" => Behaviour::Trap,
+        "fence" => Behaviour::Fence,
+        "flush" => Behaviour::Flush,
+        "nop" => Behaviour::Nothing,
+        word => {
+            let is_name = word.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+            let dag = if is_name { isa.dag_of_operation(word, operands)? } else { format!("{prelude}{text}") };
+            return Ok((Behaviour::Dag(isa.flatten(&dag, operands, size, &[])?), dag));
+        }
+    };
+    Ok((behaviour, String::new()))
+}
+
+/// A whole number, which a spreadsheet may have given decimals.
+fn count(text: &str, usual: u32, most: u32) -> Result<u32, Misfit> {
     let number = if text.is_empty() { Some(usual.into()) } else { text.replace(',', ".").parse::<f64>().ok() };
     let number = number.filter(|it| it.fract() == 0.0 && (0.0..=most.into()).contains(it)).map(|it| it as u32);
     number.ok_or_else(|| {
