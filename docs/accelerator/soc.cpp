@@ -50,7 +50,12 @@ int main(int count, char **arguments) {
     binary.read(reinterpret_cast<char *>(ram.data()), kRamBytes);
 
     Vsoc soc;
+    // The core's unit IO shares the console. A core whose output nobody takes would wait for ever.
+    soc.IO_stdout_tready = 1;
     for (int cycle = 0; cycle < kMostCycles; cycle++) {
+        if (soc.IO_stdout_tvalid && cycle >= kResetCycles) {
+            std::putchar(soc.IO_stdout_tdata);
+        }
         soc.reset = soc.rst = cycle < kResetCycles;
         soc.externalInterruptArray = soc.irq;
         soc.iBusWishbone_ACK = soc.iBusWishbone_CYC && soc.iBusWishbone_STB;

@@ -2,7 +2,7 @@
 
 use crate::harness::{Sandbox, assert_says, repository};
 use crate::manual::{follow, shell};
-use crate::simulated_board::SimulatedBoard;
+use crate::simulated_board::{SimulatedBoard, lint};
 
 /// The LEDs of a machine that has no operation for them.
 const DONE_AND_LOADED: u8 = 0b0110;
@@ -33,6 +33,7 @@ fn the_chapter_works_and_the_driver_does_all_that_it_says() {
     let board = board.unwrap();
     assert_eq!(board.state().leds, DONE_AND_LOADED);
     drop(board);
+    lint(&sandbox, "soc.cpp rtl/tram_driver.c", "obj_dir");
 
     let printed = shell(&sandbox, "tram sim -a small.adf filter.tceasm");
     let cycles = printed.split_once(" cycles").unwrap().0.replace(',', "");

@@ -2,7 +2,7 @@
 
 use crate::harness::{Outcome, Sandbox, assert_says, repository};
 use crate::manual::shell;
-use crate::simulated_board::{Damage, SimulatedBoard, State};
+use crate::simulated_board::{Damage, SimulatedBoard, State, lint};
 
 /// The fastest line that an iCEBreaker's clock allows.
 const BAUD: u32 = 1_500_000;
@@ -108,9 +108,11 @@ fn a_board_runs_its_own_program_and_sound_uploads_and_nothing_else() {
     assert_eq!(board.after_reset(), GREETING);
     // The upload ends with the command Start.
     let length = 1 + board.state().upload.iter().position(|byte| byte >> 4 == 0xD).unwrap();
-    let refuses = |damage| {
+    let refuses = |damage: (usize, Damage)| {
         *board.state() = State { damage: Some(damage), ..State::default() };
-        let outcome = Outcome::of(&mut load(&sandbox, &board, "greeter.tceasm --timeout 2")).expect_status(125);
+        // Only an upload without an end gets no answer.
+        let arguments = format!("greeter.tceasm --timeout {}", if matches!(damage.1, Damage::Cut) { 4 } else { 30 });
+        let outcome = Outcome::of(&mut load(&sandbox, &board, &arguments)).expect_status(125);
         assert_says(&outcome.stderr, &["board-upload", "started nothing"]);
         assert!(outcome.stdout.is_empty() && has_no_output(&board.after(&[])), "{damage:?}");
     };
@@ -125,15 +127,30 @@ fn a_board_runs_its_own_program_and_sound_uploads_and_nothing_else() {
         assert_eq!(board.after_reset(), b"", "{damage:?}");
     }
     greets();
+    drop(board);
+    lint(&sandbox, "bench.cpp", "bench");
 }
 
 #[test]
-fn the_vhdl_of_a_board_runs_its_program_too() {
+fn the_vhdl_of_a_board_prints_from_several_units_with_and_without_a_copy_of_the_data() {
     let sandbox = workshop();
-    shell(&sandbox, "tram hdl -a small.adf --board quick.toml --program greeter.tceasm -o rtl");
-    sandbox.write("rtl/terminal.vhd", std::fs::read(repository("cli/tests/board/terminal.vhd")).unwrap());
-    let script = "cd rtl && ghdl -a --std=08 $(cat files.txt) terminal.vhd && ghdl --elab-run --std=08 terminal";
-    assert_says(&shell(&sandbox, script), &["heard a0"]);
+    let operation = "<name>PUT2</name><inputs>2</inputs><outputs>0</outputs><side-effects/>\
+                     <trigger-semantics>OP(STDOUT, IO(1)); OP(STDOUT, IO(2));</trigger-semantics>";
+    sandbox.write("two.opp", format!("<osal version=\"0.1\"><operation>{operation}</operation></osal>"));
+    let program = r#"
+        #include <stdio.h>
+        volatile char first = 'a', zero;
+        int main(void) { _TCE_PUT2(first, '0' + zero); putchar('-'); _TCE_PUT2('z', '\n'); }"#;
+    sandbox.write("pairs.c", program);
+    shell(&sandbox, "tram adf edit small.adf --opset two.opp add unit PAIRS put2");
+    shell(&sandbox, "tram cc -a small.adf --opset two.opp pairs.c -o pairs.tceasm");
+    sandbox.write("terminal.vhd", std::fs::read(repository("cli/tests/board/terminal.vhd")).unwrap());
+    for option in ["", "--no-restore"] {
+        let board = "--board quick.toml --program pairs.tceasm";
+        shell(&sandbox, &format!("tram hdl -a small.adf --opset two.opp {board} {option} -o rtl"));
+        let script = "cd rtl && ghdl -a --std=08 $(cat files.txt) ../terminal.vhd && ghdl --elab-run --std=08 terminal";
+        assert_says(&shell(&sandbox, script), &["heard a0-z\n"]);
+    }
 }
 
 #[test]

@@ -7,6 +7,14 @@ use std::sync::{Arc, Mutex, MutexGuard, mpsc};
 use serialport::{SerialPort, TTYPort};
 
 use crate::harness::{Outcome, Sandbox, repository};
+use crate::manual::shell;
+
+/// Runs the linter on sources that need the headers of the Verilated model in this folder.
+pub fn lint(sandbox: &Sandbox, sources: &str, model: &str) {
+    let linter = "clang-tidy-22 --quiet --checks='clang-analyzer-*' --warnings-as-errors='*'";
+    let options = format!("-Wall -Wextra -isystem {model} -isystem $root/include -isystem $root/include/vltstd");
+    shell(sandbox, &format!("root=$(verilator --getenv VERILATOR_ROOT); {linter} {sources} -- {options}"));
+}
 
 /// What happens to one byte of an upload.
 #[derive(Clone, Copy, Debug)]
@@ -64,7 +72,7 @@ impl SimulatedBoard {
         let files = sandbox.read(&format!("{folder}/files.txt"));
         let mut verilator = sandbox.command("verilator");
         verilator.args("--cc --exe --build --top-module tram_board --Mdir bench -o bench bench.cpp".split(' '));
-        verilator.args(["-MAKEFLAGS", "OPT_FAST=-O1 OPT_GLOBAL=-O0", "-CFLAGS", "-Wall"]);
+        verilator.args(["-MAKEFLAGS", "OPT_FAST=-O1 OPT_GLOBAL=-O0"]);
         Outcome::of(verilator.args(files.lines().map(|name| format!("{folder}/{name}")))).success();
 
         let mut bench = sandbox.command(sandbox.path("bench/bench"));
