@@ -157,7 +157,8 @@ impl Stack {
     }
 
     fn unsettle(&mut self, activation: &Activation, info: &SourceInfo, target: &dyn Target) {
-        let Some(visit) = &activation.visit else { return };
+        // A function that keeps to the order of its source is never behind it or ahead of it.
+        let Some(visit) = activation.visit.as_ref().filter(|_| !activation.is_stepwise) else { return };
         let own = info.marks[visit.mark].unsettled.iter();
         let own = own.map(|it| (compute(&it.start, info, target, |slot| visit.slot(slot)), it.size));
         for (start, size) in own.chain(visit.unsettled.iter().copied()) {

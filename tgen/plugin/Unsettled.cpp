@@ -40,10 +40,27 @@ bool isSameLine(const DILocation *A, const DILocation *B) {
   return A && B && A->getLine() == B->getLine() && A->getInlinedAt() == B->getInlinedAt();
 }
 
+/// Where a loop has folded into records with no code between them, LLVM keeps only the ghosts of its last round. They
+/// stand for the others too, which may have written anywhere in the same objects.
+void restoreGhosts(std::vector<Event> &Events, size_t First) {
+  SmallDenseMap<std::pair<const DILabel *, const DILocation *>, size_t> Seen;
+  size_t Start = Events.size();
+  for (size_t Index = First; Index < Events.size(); ++Index)
+    if (const auto *Mark = dyn_cast<DbgLabelRecord>(Events[Index].Record))
+      if (auto [Earlier, IsNew] = Seen.try_emplace({Mark->getLabel(), Events[Index].Place}, Index); !IsNew)
+        Start = std::min(Start, Earlier->second);
+  SmallVector<Event> Lost;
+  for (const Event &Kept : drop_begin(Events, Start))
+    if (Kept.Kind == Event::Ghost)
+      Lost.push_back({Event::Ghost, Kept.Record, Kept.At, Kept.Place, {Kept.Bytes.Base, 0, 0}});
+  Events.insert(Events.begin() + Start, Lost.begin(), Lost.end());
+}
+
 std::vector<Event> eventsOf(BasicBlock &Block) {
   const DataLayout &Layout = Block.getDataLayout();
   std::vector<Event> Events;
   for (Instruction &I : Block) {
+    size_t First = Events.size();
     for (DbgRecord &Record : I.getDbgRecordRange()) {
       auto *Ghost = dyn_cast<DbgVariableRecord>(&Record);
       if (!Ghost) {
@@ -65,6 +82,7 @@ std::vector<Event> eventsOf(BasicBlock &Block) {
       else
         Events.push_back({Event::Ghost, &Record, &I, Record.getDebugLoc(), Bytes});
     }
+    restoreGhosts(Events, First);
     if (auto *Run = dyn_cast<MemIntrinsic>(&I)) {
       auto *Length = dyn_cast<ConstantInt>(Run->getLength());
       Events.push_back({Event::Store, nullptr, &I, I.getDebugLoc(),

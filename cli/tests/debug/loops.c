@@ -81,6 +81,15 @@ static int interpret(int steps) {
     return accumulator;
 }
 
+int phase = 1;
+
+/* Nothing is left of this loop but its last store. */
+static void turn(int *angle) {
+    *angle = 2;
+    for (int round = 0; round < 4; round++)
+        *angle ^= round + 5;
+}
+
 int main(void) {
     unsigned random = seed;
     int n = count;
@@ -104,8 +113,9 @@ int main(void) {
     unsigned crc = total;
     for (int bit = 0; bit < 8; bit++)
         crc = crc & 1 ? crc >> 1 ^ 0xedb88320 : crc >> 1;
+    turn(&phase);
     total += walk(0, n);
     total += interpret(n);
-    seed = total + crc + previous + peak + hits + state.energy + state.last[n & 3] + state.position;
+    seed = total + crc + previous + peak + hits + state.energy + state.last[n & 3] + state.position + phase;
     return 0;
 }

@@ -101,7 +101,8 @@ impl Scene<'_> {
             let (simulator, owner) = (self.target.simulator, text.split('.').next().unwrap_or_default());
             let is_part = simulator.machine.find_file(owner).is_some()
                 || simulator.machine.units.iter().any(|it| it.name == owner);
-            let is_area = text.contains(',') || problem.code == "no-variable" && simulator.program.record.is_none();
+            let is_area = text.contains(',') && !text.contains('(')
+                || problem.code == "no-variable" && simulator.program.record.is_none();
             simulator.find_watch(text).err().filter(|_| is_part || is_area).unwrap_or(problem)
         })
     }
