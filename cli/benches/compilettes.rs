@@ -13,7 +13,8 @@ use tram_tgen::Llvm;
 const TRAM: &str = env!("CARGO_BIN_EXE_tram");
 
 /// What belongs to a generator, with its share of the runtime, by how its symbols begin.
-const GENERATOR: [&str; 6] = ["generate", "__tram_stencil", "__tram_emit", "__tram_buffer", "__tram_signed", "__tram_unsigned"];
+const GENERATOR: [&str; 6] =
+    ["generate", "__tram_stencil", "__tram_emit", "__tram_buffer", "__tram_signed", "__tram_unsigned"];
 
 fn output(command: &mut Command) -> Result<String> {
     let output = command.output()?;
@@ -33,7 +34,8 @@ fn measure(table: &str, source: &Path, folder: &Path) -> Result<String> {
         Ok((statistics["operations"].as_f64().context("no count")?, bytes / 4.0))
     };
     let (base, length) = run(["1"; 4])?;
-    let once_more = |index| run(std::array::from_fn(|at| if at == index { "2" } else { "1" })).map(|(all, _)| all - base);
+    let once_more =
+        |index| run(std::array::from_fn(|at| if at == index { "2" } else { "1" })).map(|(all, _)| all - base);
     let [generation, generated, known, empty] = [once_more(0)?, once_more(1)?, once_more(2)?, once_more(3)?];
     // The empty function's one instruction is its return.
     let (generated, known) = (generated - empty + 1.0, known - empty + 1.0);
@@ -44,7 +46,11 @@ fn measure(table: &str, source: &Path, folder: &Path) -> Result<String> {
         _ => None,
     };
     let bytes: u64 = symbols.lines().filter_map(size).sum();
-    Ok(format!("{length:9} {generation:10} {:8.1} {bytes:9} {generated:8} {known:8} {:6.2}", generation / length, generated / known))
+    Ok(format!(
+        "{length:9} {generation:10} {:8.1} {bytes:9} {generated:8} {known:8} {:6.2}",
+        generation / length,
+        generated / known
+    ))
 }
 
 fn main() -> Result<()> {

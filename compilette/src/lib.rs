@@ -8,7 +8,7 @@
 //! - a *generator*: C that evaluates the late values, picks the variants, and has the runtime copy them to the buffer.
 //!
 //! So the target's own compiler selects, allocates and schedules, and only copying is left to run time. A linker does not
-//! make code of a stencil, but a [table](stencil) of its bits and holes, and the stencil's address is that table's.
+//! leave a stencil as code, but puts in its place what [writes it](stencil): a function, or on a machine a table.
 
 #![warn(missing_docs)]
 

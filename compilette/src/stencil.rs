@@ -1,4 +1,4 @@
-//! What a linker makes of a stencil: a table that the runtime copies from. `compilette.c` has the same layout in C.
+//! What a linker makes of a stencil: its bits and its holes, from which the runtime can write it anywhere.
 //!
 //! A hole is an undefined symbol, whose name gives its number. A continuation's hole is only ever jumped to.
 
@@ -45,68 +45,56 @@ pub fn hole_named(name: &str) -> Option<usize> {
 
 /// A hole's value plus a constant, in 32 bits.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Sum<Symbol> {
+pub struct Sum {
     /// The hole.
     pub hole: usize,
     /// The constant.
     pub addend: u32,
-    /// The address of this is added too.
-    pub symbol: Option<Symbol>,
+    /// For [`ZERO`], what to add the address of.
+    pub symbol: Option<String>,
     /// Whether the address of the copy is subtracted.
     pub is_relative: bool,
 }
 
 /// One way to write a stencil.
 #[derive(Clone, Debug)]
-pub struct Form<Symbol> {
+pub struct Form {
     /// How many addresses it takes.
     pub length: u32,
     /// Its bits, with zeros for the holes.
     pub words: Vec<u32>,
     /// It serves only if each of these sums is at most its limit.
-    pub guards: Vec<(Sum<Symbol>, u32)>,
+    pub guards: Vec<(Sum, u32)>,
     /// Each bit of a hole: the sum, its bit, and the bit of `words` that gets it.
-    pub bits: Vec<(Sum<Symbol>, u32, usize)>,
+    pub bits: Vec<(Sum, u32, usize)>,
 }
 
-impl<Symbol: Clone + PartialEq> Form<Symbol> {
-    /// Bits that move by the same distance into one word are one patch: its word, sum, rotation and mask.
-    fn patches(&self) -> Vec<(usize, &Sum<Symbol>, u32, u32)> {
+/// Bits of a sum that move by the same distance into one word.
+pub struct Patch<'a> {
+    /// The word's index.
+    pub word: usize,
+    /// The sum.
+    pub sum: &'a Sum,
+    /// How far they move up.
+    pub distance: i32,
+    /// Where they arrive.
+    pub mask: u32,
+}
+
+impl Form {
+    /// In the order of their words.
+    pub fn patches(&self) -> Vec<Patch<'_>> {
         let mut bits = Vec::from_iter(&self.bits);
         bits.sort_by_key(|&&(_, _, to)| to / 32);
-        let mut patches: Vec<(usize, &Sum<Symbol>, u32, u32)> = Vec::new();
+        let mut patches: Vec<Patch> = Vec::new();
         for (sum, from, to) in bits {
-            let (word, to) = (to / 32, (to % 32) as u32);
-            let rotation = to.wrapping_sub(*from) % 32;
-            let mut own = patches.iter_mut().rev().take_while(|patch| patch.0 == word);
-            match own.find(|patch| (patch.1, patch.2) == (sum, rotation)) {
-                Some(patch) => patch.3 |= 1 << to,
-                None => patches.push((word, sum, rotation, 1 << to)),
+            let (word, distance, mask) = (to / 32, (to % 32) as i32 - *from as i32, 1 << (to % 32));
+            let mut own = patches.iter_mut().rev().take_while(|patch| patch.word == word);
+            match own.find(|patch| (patch.sum, patch.distance) == (sum, distance)) {
+                Some(patch) => patch.mask |= mask,
+                None => patches.push(Patch { word, sum, distance, mask }),
             }
         }
         patches
     }
-}
-
-/// The words of a stencil's table, each a number and perhaps a symbol to add. The first form that serves is taken.
-pub fn table<Symbol: Clone + PartialEq>(forms: &[Form<Symbol>]) -> Vec<(u32, Option<Symbol>)> {
-    let sum = |sum: &Sum<Symbol>| {
-        [(sum.hole as u32, None), (sum.addend, sum.symbol.clone()), (u32::from(sum.is_relative).wrapping_neg(), None)]
-    };
-    let mut table = Vec::new();
-    for (index, form) in forms.iter().enumerate() {
-        let guards = form.guards.iter().flat_map(|(value, limit)| sum(value).into_iter().chain([(*limit, None)]));
-        let patches = form.patches().into_iter().flat_map(|(word, value, rotation, mask)| {
-            [(word as u32, None), (rotation, None), (mask, None)].into_iter().chain(sum(value))
-        });
-        let (guards, patches): (Vec<_>, Vec<_>) = (guards.collect(), patches.chain([(u32::MAX, None)]).collect());
-        let first_patch = 5 + guards.len();
-        let first_word = first_patch + patches.len();
-        let next = if index + 1 < forms.len() { first_word + form.words.len() } else { 0 };
-        table.extend(
-            [form.length as usize, form.words.len(), first_patch, first_word, next].map(|it| (it as u32, None)),
-        );
-        table.extend(guards.into_iter().chain(patches).chain(form.words.iter().map(|&word| (word, None))));
-    }
-    table
 }

@@ -31,7 +31,7 @@ impl Kind {
     }
 
     /// Adds an unconnected part with a name of its own.
-    pub fn add(self, machine: &mut Machine) -> Result<Part, EditError> {
+    pub fn add_to(self, machine: &mut Machine) -> Result<Part, EditError> {
         let word = machine.word_width();
         Ok(match self {
             Kind::Bus => Part::Bus(machine.add_bus("B1")),

@@ -17,6 +17,7 @@ extern unsigned long h2_codeSize;
 /* The generator's part. An address of 0 says that generation has failed. */
 
 unsigned long __tram_buffer_end(unsigned long at);
+/* Gives the address after the copy, and writes nothing unless all of it fits. */
 unsigned long __tram_emit(unsigned long at, unsigned long end, const void *stencil, unsigned *holes);
 
 static inline void *__tram_finish(void *buffer, unsigned long at) {

@@ -1,7 +1,5 @@
-/* How code is written: `code_machine.c` and `code_linux.c` each define these. */
+/* `code_machine.c` and `code_linux.c` each define this and `__tram_emit`. */
+#include <compilette.h>
 
-/* The addresses that an `h2_insn_t` counts for. It is 1 where addresses count instructions. */
+/* The addresses that an `h2_insn_t` counts for. */
 unsigned __tram_code_unit(void);
-
-/* Writes the word with this index from an address on. Where addresses count instructions, it is a part of that one. */
-void __tram_write_code(unsigned long address, unsigned index, unsigned word);

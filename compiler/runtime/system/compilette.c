@@ -1,6 +1,4 @@
-/* The run-time part of a compilette: buffers for code, and the copying of stencils into them. */
-#include <compilette.h>
-
+/* The buffers for generated code. */
 #include "code.h"
 
 /* The linker's: executable memory under Linux, and on a machine the instructions that follow the program. */
@@ -48,69 +46,4 @@ unsigned long __tram_buffer_end(unsigned long at) {
       if (at < ends[buffer])
         return is_free[buffer] ? 0 : ends[buffer];
   return 0;
-}
-
-/* The layout of a stencil's table, which `stencil.rs` of the crate `tram-compilette` writes. */
-enum { ZERO, START, NEXT };
-
-struct sum {
-  unsigned hole, addend, relative;
-};
-
-struct guard {
-  struct sum sum;
-  unsigned limit;
-};
-
-/* They come in the order of their words, and end with one whose word is none. */
-struct patch {
-  unsigned word, rotation, mask;
-  struct sum sum;
-};
-
-/* The offsets count words from its own start. */
-struct form {
-  unsigned length, count, patches, words, next;
-  struct guard guards[];
-};
-
-static unsigned value(const struct sum *sum, const unsigned *holes, unsigned at) {
-  return holes[sum->hole] + sum->addend - (at & sum->relative);
-}
-
-/* Gives the address after the copy. It writes nothing unless all fits. */
-__attribute__((noinline)) unsigned long __tram_emit(unsigned long at, unsigned long end, const void *stencil, unsigned *holes) {
-  /* To C, a stencil is a function. */
-  __asm__("" : "+r"(stencil));
-  const struct form *form = stencil;
-  const struct patch *patch;
-  holes[ZERO] = 0;
-  holes[START] = at;
-  for (;; form = (const void *)((const unsigned *)form + form->next)) {
-    const struct guard *guard = form->guards;
-    patch = (const void *)((const unsigned *)form + form->patches);
-    holes[NEXT] = at + form->length;
-    while (guard != (const void *)patch && value(&guard->sum, holes, at) <= guard->limit)
-      guard++;
-    if (guard == (const void *)patch)
-      break;
-    if (!form->next)
-      return 0;
-  }
-  if (!at || form->length > end - at)
-    return 0;
-
-  const unsigned *words = (const unsigned *)form + form->words;
-  unsigned parts = form->length ? form->count / form->length : 0, address = at, part = 0;
-#pragma nounroll
-  for (unsigned index = 0, count = form->count; index != count; index++) {
-    unsigned word = words[index];
-#pragma nounroll
-    for (; patch->word == index; patch++)
-      word |= __builtin_rotateleft32(value(&patch->sum, holes, at), patch->rotation) & patch->mask;
-    __tram_write_code(address, part++, word);
-    if (__tram_code_unit() == 1 && part == parts)
-      part = 0, address++;
-  }
-  return at + form->length;
 }

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use tram_compilette::stencil::CODE_BOUNDS;
 use tram_isa::{AssemblyOptions, Behaviour, Isa, OUT_OF_REACH, Object};
-use tram_support::{Cache, CacheKey, Diagnostic, Diagnostics, Source, demangle};
+use tram_support::{Cache, CacheKey, Diagnostic, Diagnostics, Source, demangle, write_atomic};
 use tram_tgen::table::Backend;
 use tram_tgen::{Llvm, in_parallel};
 
@@ -54,6 +54,7 @@ impl Platform {
         let flush = isa.rows.iter().find(|row| matches!(row.behaviour, Behaviour::Flush) && row.operands.is_empty());
         let flush = flush.map_or(String::new(), |row| format!("#define __TRAM_FLUSH {:?}\n", row.mnemonic));
         let mut platform = Self::new(isa.order.into(), header + printing + &flush);
+        platform.name = platform.name.replace("machine", "instruction table");
         platform.argument_registers = isa.calls.as_ref().map_or(0, |calls| calls.arguments.len());
         platform.options.push("-D__TRAM_ISA__".into());
         platform
@@ -129,7 +130,7 @@ impl Job<'_> {
     fn link(&self, written: &[Object]) -> Result<Executable, Diagnostics> {
         let Translation { listing: assembly, messages, files } =
             inputs::remembered(self.cache, self.key(), self.sources, || self.translate())?;
-        let mut objects = vec![self.assemble("program.s", &stencils::tabulate(self.isa, &assembly)?)?];
+        let mut objects = vec![self.assemble("program.s", &assembly)?];
         objects.extend_from_slice(written);
         let mut warnings = Diagnostics::from_iter(clang::diagnostics(&messages));
         let linked = self.add_routines(&mut objects).and_then(|()| tram_isa::link(self.isa, &objects, ENTRY));
@@ -141,7 +142,11 @@ impl Job<'_> {
 
     fn key(&self) -> CacheKey {
         let key = super::sources_key(self.sources, &self.tuning, self.tools, self.library);
-        key.with(include_str!("table.rs")).with(&self.platform.header)
+        stencils::SOURCES
+            .into_iter()
+            .fold(key, CacheKey::with)
+            .with(include_str!("table.rs"))
+            .with(&self.platform.header)
     }
 
     fn translate(&self) -> Result<(Translation, inputs::Inputs), Diagnostics> {
@@ -155,8 +160,14 @@ impl Job<'_> {
         let (optimised, assembly) = (clang.scratch().join("optimised.bc"), clang.scratch().join("program.s"));
         self.tools.optimise(&linked.module, &passes, &options, &optimised)?;
         self.tools.select(&optimised, &self.tuning.llc_options, &assembly)?;
+        let listing = stencils::link(self.isa, &tools::read(&assembly)?, |module| {
+            let path = clang.scratch().join("copiers.ll");
+            write_atomic(&path, module)?;
+            self.tools.select(&path, &self.tuning.llc_options, &assembly)?;
+            tools::read(&assembly)
+        })?;
         let files = linked.inputs.own.iter().chain(&linked.inputs.linked).cloned().collect();
-        Ok((Translation { listing: tools::read(&assembly)?, messages: linked.messages, files }, linked.inputs))
+        Ok((Translation { listing, messages: linked.messages, files }, linked.inputs))
     }
 
     fn assemble(&self, name: &str, text: &str) -> Result<Object, Diagnostics> {

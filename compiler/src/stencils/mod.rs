@@ -1,13 +1,17 @@
-//! Makes [tables](tram_compilette::stencil) of the compilettes' stencils in the assembly of an instruction table's program.
+//! Turns the stencils in the assembly of an instruction table's program into [functions that write them](copier).
 //!
 //! A stencil has its general form, and where late values can be immediates also a [narrow](narrow) one that is tried first.
 
+mod copier;
 mod narrow;
 
 use tram_compilette::stencil::{self, Form, NEXT, PREFIX, START, Sum, ZERO, hole_named};
 use tram_isa::{Argument, AssemblyOptions, Base, Isa, OpenInstruction, Reference};
 use tram_osal::ByteOrder;
 use tram_support::{Diagnostic, Diagnostics, Source};
+
+/// What decides the copiers, for a cache's key.
+pub(crate) const SOURCES: [&str; 3] = [include_str!("mod.rs"), include_str!("copier.rs"), include_str!("narrow.rs")];
 
 /// The bytes of executable memory that `h2_malloc` hands out. The library's routines are just below, within a call's reach.
 const CODE_BYTES: u32 = 512 << 10;
@@ -20,34 +24,32 @@ pub(crate) fn code_memory() -> String {
     )
 }
 
-/// What `llc` wrote, with a table in place of each stencil's instructions.
-pub(crate) fn tabulate(isa: &Isa, assembly: &str) -> Result<String, Diagnostics> {
-    let (mut text, mut lines) = (String::new(), assembly.split_inclusive('\n'));
+/// What `llc` wrote, with a copier in place of each stencil. `compile` has `llc` make assembly of a module's text.
+pub(crate) fn link(
+    isa: &Isa,
+    assembly: &str,
+    compile: impl FnOnce(&str) -> Result<String, Diagnostic>,
+) -> Result<String, Diagnostics> {
+    let is_about_stencil = |line: &&str| matches!(line.split_whitespace().collect::<Vec<_>>()[..], [".type" | ".size", name, ..] if name.starts_with(PREFIX));
+    let mut lines = assembly.split_inclusive('\n').filter(|line| !is_about_stencil(line));
+    let (mut text, mut copiers) = (String::new(), copier::Copiers::default());
     while let Some(line) = lines.next() {
         let Some((name, _)) = line.split_once(':').filter(|_| line.starts_with(PREFIX)) else {
             text += line;
             continue;
         };
-        let (mut body, mut end) = (String::new(), "");
-        for line in lines.by_ref() {
+        let mut body = String::new();
+        for line in lines.by_ref().take_while(|line| !line.starts_with(".Lfunc_end")) {
             match line.split_whitespace().next().unwrap_or_default() {
-                label if label.starts_with(".Lfunc_end") => {
-                    end = line;
-                    break;
-                }
                 ".file" => text += line,
                 ".loc" => {}
                 _ => body += line,
             }
         }
-        text += &format!("\t.p2align 2\n{line}");
-        for (number, symbol) in stencil::table(&forms(isa, name, &body)?) {
-            text +=
-                &format!("\t.4byte {}{}\n", symbol.map_or(String::new(), |name| format!("\"{name}\"+")), number as i32);
-        }
-        text += end;
+        copiers.add(name, &forms(isa, name, &body)?);
     }
-    Ok(text)
+    let compiled = copiers.module().map(|module| compile(&module)).transpose()?;
+    Ok(text + &compiled.map_or(String::new(), |compiled| copiers.assembly(&compiled)))
 }
 
 /// A stencil's instructions, and the conditions on which they serve.
@@ -55,10 +57,10 @@ pub(crate) fn tabulate(isa: &Isa, assembly: &str) -> Result<String, Diagnostics>
 struct Code {
     instructions: Vec<OpenInstruction>,
     last_labels: Vec<String>,
-    guards: Vec<(Sum<String>, u32)>,
+    guards: Vec<(Sum, u32)>,
 }
 
-fn forms(isa: &Isa, name: &str, body: &str) -> Result<Vec<Form<String>>, Diagnostics> {
+fn forms(isa: &Isa, name: &str, body: &str) -> Result<Vec<Form>, Diagnostics> {
     let unfit = || {
         Diagnostic::error(
             "compilette-target",
@@ -104,7 +106,7 @@ impl Code {
         }
     }
 
-    fn encode(&self, isa: &Isa) -> Option<Form<String>> {
+    fn encode(&self, isa: &Isa) -> Option<Form> {
         let mut offsets = vec![0];
         self.instructions
             .iter()

@@ -4,8 +4,8 @@
 //! instruction does alone. If only one instruction then reads the value, a row that takes an immediate may do for all.
 
 use tram_compilette::stencil::{FIRST_VALUE, Sum, is_wide};
-use tram_isa::{Argument, Base, Instruction, Isa, OpenInstruction, Place, Reference, RegisterId};
-use tram_osal::Primitive;
+use tram_isa::{Argument, Base, Instruction, Isa, Meaning, OpenInstruction, Place, Reference, RegisterId};
+use tram_osal::{BinaryOp, NodeId, Primitive};
 
 use super::{Code, hole_of};
 
@@ -131,6 +131,7 @@ impl Narrowing<'_> {
             let open = &mut self.code.instructions[user];
             (open.instruction, open.reference) =
                 (instruction, Some(Reference { operand, symbol, addend, operator: None }));
+            self.fold_into_offset(user);
             self.code.remove(low);
         } else {
             let zero = Argument::Register(isa.registers.position(|register| register.is_zero)?);
@@ -144,6 +145,39 @@ impl Narrowing<'_> {
         Some(())
     }
 
+    /// Where an instruction only adds a hole to the base of another, such as a load, that takes the hole as its offset.
+    fn fold_into_offset(&mut self, adder: usize) -> Option<()> {
+        let (isa, open) = (self.isa, self.code.instructions[adder].clone());
+        let (reference, meaning) = (open.reference.clone()?, isa.rows[open.instruction.row].meaning()?);
+        let (&[base], &[sum]) = (&self.registers(&open, false)?[..], &self.registers(&open, true)?[..]) else {
+            return None;
+        };
+        let user = self
+            .reader(adder, sum)
+            .filter(|&user| !self.is_delayed(adder) && self.is_last_read(user, sum) == Some(true))?;
+        let between = &self.code.instructions[adder + 1..user];
+        let keeps_base =
+            between.iter().all(|it| self.registers(it, true).is_some_and(|written| !written.contains(&base)));
+        let mut own = self.code.instructions[user].clone();
+        let mut summed = summed_operands(isa.rows[own.instruction.row].meaning()?)?;
+        summed.sort_by_key(|&index| isa.operand(own.instruction.row, index).class().is_none());
+        let [register, offset] = summed;
+        let reads_once = self.registers(&own, false)?.iter().filter(|&&it| it == sum).count() == 1;
+        let (arguments, operand) = (&mut own.instruction.arguments, |index| isa.operand(own.instruction.row, index));
+        let is_plain = [arguments[register], arguments[offset]] == [Argument::Register(sum), Argument::Number(0)]
+            && operand(offset).kind == isa.operand(open.instruction.row, reference.operand).kind
+            && operand(register).code(Argument::Register(base)).is_some();
+        let only_adds = meaning.flat.nodes.len() == 3 && summed_operands(meaning).is_some();
+        if !(keeps_base && reads_once && is_plain && only_adds && own.reference.is_none()) {
+            return None;
+        }
+        arguments[register] = Argument::Register(base);
+        self.code.instructions[user] =
+            OpenInstruction { reference: Some(Reference { operand: offset, ..reference }), ..own };
+        self.code.remove(adder);
+        Some(())
+    }
+
     /// The instruction that does the same with an immediate in place of the register, and that operand.
     fn with_immediate(&self, user: usize, register: RegisterId) -> Option<(Instruction, usize)> {
         let (isa, open) = (self.isa, &self.code.instructions[user]);
@@ -153,6 +187,18 @@ impl Narrowing<'_> {
         let mut spellings = [open.instruction.clone()].into_iter().chain(isa.commuted(&open.instruction));
         spellings.find_map(|own| isa.rows.indices().find_map(|row| twin(isa, &own, row, register)))
     }
+}
+
+/// Two operands of which nothing but their sum is used.
+fn summed_operands(meaning: &Meaning) -> Option<[usize; 2]> {
+    let flat = &meaning.flat;
+    let operand = |node: NodeId| {
+        let uses = flat.nodes.iter().flat_map(|it| &it.operands).chain(&flat.outputs).filter(|&&it| it == node).count();
+        let Primitive::Input(input) = flat.nodes[node].primitive else { return None };
+        if let (Place::Operand(operand), 1) = (meaning.inputs[input], uses) { Some(operand) } else { None }
+    };
+    let mut sums = flat.nodes.iter().filter(|node| node.primitive == Primitive::Binary(BinaryOp::Add));
+    sums.find_map(|node| Some([operand(node.operands[0])?, operand(node.operands[1])?]))
 }
 
 /// `own` as an instruction of another row with the same flat form, if that takes a number where `own` reads the register.

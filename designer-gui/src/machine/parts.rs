@@ -100,7 +100,7 @@ pub(super) fn connection_buttons(ui: &mut Ui, cx: &mut ViewContext, part: Part) 
 }
 
 pub(crate) fn request(cx: &mut ViewContext, kind: Kind, name: &str) {
-    cx.try_edit(&format!("add {name}"), move |machine| kind.add(machine).map(Some));
+    cx.try_edit(&format!("add {name}"), move |machine| kind.add_to(machine).map(Some));
 }
 
 /// Puts an operation into a unit, or into a new unit, so that a program can use it without further steps.

@@ -101,7 +101,7 @@ impl Editor<'_> {
             }
             ["add", kind, name, ref settings @ ..] if KINDS.iter().any(|&(word, _)| word == kind) => {
                 let (_, kind) = KINDS.into_iter().find(|&(word, _)| word == kind).expect("it was just found");
-                let added = kind.add(machine).map_err(refused)?;
+                let added = kind.add_to(machine).map_err(refused)?;
                 self.name_and_set(added, name, settings)?;
                 self.machine.connect_alike(added);
             }

@@ -1,4 +1,4 @@
-//! The stencils of compilettes: functions that are scheduled like any other, but linked as [tables](stencil) of bits.
+//! The stencils of compilettes: functions that are scheduled like any other, but linked as tables of bits.
 
 use tram_compilette::stencil::{self, BRANCH, NEXT, hole_named};
 use tram_ir::{End, Module, Operand, SymbolId};

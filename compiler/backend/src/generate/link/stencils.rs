@@ -1,8 +1,8 @@
-//! Links each stencil by itself, as if at address 0, and puts a [table](stencil) of its bits and holes into the data.
+//! Links each stencil by itself, as if at address 0, and puts a table of its bits and holes into the data.
 
 use rustc_hash::FxHashMap;
 use tram_adf::Machine;
-use tram_compilette::stencil::{self, CODE_BOUNDS, Form, START, Sum};
+use tram_compilette::stencil::{CODE_BOUNDS, Form, Patch, START, Sum};
 use tram_ir::SymbolId;
 use tram_osal::ByteOrder;
 use tram_program::encoding::Encoding;
@@ -110,7 +110,7 @@ fn unfit(cause: impl std::fmt::Display) -> Diagnostic {
         .with_remedy("give it short or long immediates of 32 bits")
 }
 
-/// The table of a stencil. In `instructions`, each opening has a value that takes all the bits that it may need.
+/// The table of a stencil, as `code_machine.c` reads it. In `instructions`, each opening has a value that takes all the bits that it may need.
 fn table(
     machine: &Machine,
     encoding: &Encoding,
@@ -138,7 +138,7 @@ fn table(
         };
         fields.iter().for_each(|&(offset, width)| encoded[index].set(offset, width, 0));
         let places = fields.iter().rev().flat_map(|&(offset, width)| offset..offset + width);
-        let sum = Sum::<()> { hole, addend, symbol: None, is_relative: false };
+        let sum = Sum { hole, addend, symbol: None, is_relative: false };
         bits.extend(
             (0..32).zip(places).map(|(bit, place)| (sum.clone(), bit, (index as u32 * parts * 32 + place) as usize)),
         );
@@ -147,5 +147,8 @@ fn table(
         .iter()
         .flat_map(|word| (0..parts).map(|part| word.get(32 * part, (encoding.width - 32 * part).min(32)) as u32));
     let form = Form { length: instructions.len() as u32, words: words.collect(), guards: Vec::new(), bits };
-    Ok(stencil::table(&[form]).into_iter().map(|(word, _)| word).collect())
+    let patch =
+        |it: Patch| [it.word as u32, it.sum.hole as u32, it.sum.addend, it.distance.rem_euclid(32) as u32, it.mask];
+    let patches = form.patches().into_iter().flat_map(patch).chain([u32::MAX]);
+    Ok([form.length, parts].into_iter().chain(form.words.iter().copied()).chain(patches).collect())
 }
