@@ -9,7 +9,7 @@ mod vector;
 
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I32, I64};
-use cranelift_codegen::ir::{self, InstBuilder, JumpTableData, MemFlagsData, StackSlotData, StackSlotKind};
+use cranelift_codegen::ir::{self, InstBuilder, JumpTableData};
 use cranelift_frontend::{FunctionBuilder, Switch, Variable};
 use tram_adf::{IndexVec, SpaceId};
 
@@ -39,15 +39,6 @@ pub(super) fn region(builder: &mut FunctionBuilder, region: &Region, target: Tar
     builder.set_cold_block(leave);
     builder.switch_to_block(start);
     let (slots, entry) = (builder.block_params(start)[0], builder.block_params(start)[1]);
-    // Each block fetches the slots' address anew. As one value it is spilled for the sake of the fullest block, and then
-    // reloaded at every use in all the others.
-    let home = builder.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, 8, 3));
-    let place = builder.ins().stack_addr(I64, home, 0);
-    builder.ins().store(MemFlagsData::trusted(), slots, place, 0);
-    let fetch_slots = |builder: &mut FunctionBuilder| {
-        let place = builder.ins().stack_addr(I64, home, 0);
-        builder.ins().load(I64, MemFlagsData::trusted(), place, 0)
-    };
     let fuel = builder.declare_var(I64);
     let given = load_slot(builder, slots, target.scratch.fuel, I64);
     builder.def_var(fuel, given);
@@ -61,12 +52,11 @@ pub(super) fn region(builder: &mut FunctionBuilder, region: &Region, target: Tar
     let mut emitter = Emitter { region, target, slots, fuel, labels, leave };
     for (index, block) in region.blocks.iter().enumerate() {
         builder.switch_to_block(emitter.labels[index]);
-        emitter.slots = fetch_slots(builder);
         emitter.block(builder, block);
     }
 
     builder.switch_to_block(leave);
-    let (slots, left) = (fetch_slots(builder), builder.use_var(fuel));
+    let left = builder.use_var(fuel);
     store_slot(builder, slots, emitter.target.scratch.fuel, left);
     builder.ins().return_(&[exit]);
 }
