@@ -70,7 +70,7 @@ fn programs_from_other_compilers_run_as_under_qemu() {
             "qemu-or1k",
             "or1k-elf-gcc -mhard-mul -mhard-div -mcmov -msext -mhard-float -DFLOAT=float -Wl,-Ttext=0x10000,-u,__muldi3 -lgcc".into(),
         ),
-        (mips.to_str().unwrap(), "qemu-mips", clang("mips -march=mips2 -mno-abicalls -fno-pic -msoft-float -G0")),
+        (mips.to_str().unwrap(), "qemu-mips", clang("mips-linux-gnu -march=mips2 -mno-abicalls -fno-pic -msoft-float -G0")),
     ];
     for (table, emulator, compiler) in builds {
         shell(&sandbox, &format!("{compiler} -O2 -g -w -nostdlib -static -Wl,-e,_start main.c -o main"));
@@ -120,12 +120,14 @@ fn a_program_has_arguments_input_and_files() {
         }"#,
     );
     sandbox.tram(&["cc", "--isa", "or1k", "copy.c", "-o", "copy"]).success();
-    let run = |folder| {
-        sandbox.tram(&["sim", "--isa", "or1k", "copy", "--stdin", "input.txt", "--dir", folder, "--", "a.txt", "b.txt"])
+    let run = |folders: &[&str]| {
+        sandbox.tram(
+            &[&["sim", "--isa", "or1k", "copy", "--stdin", "input.txt"], folders, &["--", "a.txt", "b.txt"]].concat(),
+        )
     };
-    std::fs::create_dir(sandbox.path("elsewhere")).unwrap();
-    assert_says(&run("elsewhere").expect_status(9).stderr, &["fopen: ", "--dir"]);
-    assert_eq!((run(".").success().stdout, sandbox.read("b.txt")), ("3 input\n".into(), "from the input\n".into()));
+    assert_says(&run(&[]).expect_status(9).stderr, &["fopen: ", "--dir"]);
+    assert_eq!(run(&["--dir", "."]).success().stdout, "3 input\n");
+    assert_eq!(sandbox.read("b.txt"), "from the input\n");
 }
 
 #[test]

@@ -57,6 +57,8 @@ impl Debugger {
                     let holder = simulator.holder(area);
                     let memory = &mut simulator.core.memories[holder];
                     (area.address..).zip(bytes).for_each(|(address, &byte)| memory.set_mau(address, byte.into()));
+                    // If that leaves control where there is no code, the next cycle says so.
+                    _ = simulator.note_written(area.address as u32..(area.address + bytes.len() as u64) as u32);
                 }
                 Writing::Register(endpoint, value) => {
                     let number = Number::new(value, simulator.machine.width(endpoint));
