@@ -23,7 +23,7 @@ impl<W: Write> BusTrace<W> {
 
     /// Writes the row of the simulator's next cycle.
     pub fn record(&mut self, simulator: &Simulator) -> io::Result<()> {
-        write!(self.0, "{},{}", simulator.cycles(), simulator.pc())?;
+        write!(self.0, "{},{}", simulator.cycles(), simulator.address())?;
         for value in simulator.bus_numbers() {
             match value {
                 Some(value) => write!(self.0, ",{value:#x}")?,
@@ -118,7 +118,7 @@ impl<W: Write> Waveform<W> {
         if is_first {
             writer.begin(SimulationCommand::Dumpvars)?;
         }
-        self.pc.set(writer, Some(Number::new(simulator.pc().into(), 32)))?;
+        self.pc.set(writer, Some(Number::new(simulator.address().into(), 32)))?;
         self.buses.iter_mut().zip(simulator.bus_numbers()).try_for_each(|(signal, value)| signal.set(writer, value))?;
         self.places.iter_mut().try_for_each(|(place, signal)| signal.set(writer, Some(simulator.number(*place))))?;
         if is_first { writer.end() } else { Ok(()) }

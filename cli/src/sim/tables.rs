@@ -91,9 +91,11 @@ fn functions(simulator: &Simulator) -> String {
         timed("With callees".into()),
         "Entries".into(),
     ]];
+    // Code that a table's program has written has no one entry.
+    let unentered = if simulator.isa().is_some() { "" } else { "inlined" };
     for function in order.iter().map(|&index| &graph.functions[index]) {
         let (total, entries) =
-            (function.total.map(grouped).unwrap_or_default(), function.entries.map_or("inlined".into(), grouped));
+            (function.total.map(grouped).unwrap_or_default(), function.entries.map_or(unentered.into(), grouped));
         own.push([function.name.clone(), grouped(function.cycles), share(function.cycles, cycles), total, entries]);
     }
     let mut calls = vec![["Function".into(), "Called by".into(), "At".into(), "Calls".into(), timed("Cycles".into())]];

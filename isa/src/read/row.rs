@@ -130,8 +130,11 @@ fn count(text: &str, usual: u32, most: u32) -> Result<u32, Misfit> {
     })
 }
 
+/// Each with the number of the name that it holds, or else 0.
+type Mnemonics = Vec<(String, i64)>;
+
 /// The mnemonics that a cell stands for. If it holds an operand in braces, each has one of that operand's names.
-fn mnemonics(isa: &Isa, text: &str) -> Result<(Vec<(String, i64)>, Option<KindId>), Misfit> {
+fn mnemonics(isa: &Isa, text: &str) -> Result<(Mnemonics, Option<KindId>), Misfit> {
     let parts = text.split_once('{').and_then(|(before, rest)| Some((before, rest.split_once('}')?)));
     let (all, kind) = match parts {
         None => (vec![(text.to_ascii_lowercase(), 0)], None),

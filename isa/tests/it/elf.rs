@@ -123,3 +123,40 @@ fn a_file_that_cannot_run_gets_its_cause() {
     }
     assert!((1000..5000).contains(&accepted), "{accepted}");
 }
+
+#[test]
+fn damaged_assembly_is_refused_or_makes_a_file_that_can_be_read() {
+    let (isa, mut random, mut linked) = (load("rv32gc"), fastrand::Rng::with_seed(7), 0);
+    let pieces = [
+        "",
+        "'",
+        "\"",
+        "\\",
+        "(",
+        ":",
+        ";",
+        "=",
+        ".",
+        "-",
+        "%",
+        "é",
+        "/*",
+        "1f",
+        "9999999999",
+        "\n.bss\n",
+        "\n.p2align 13\n",
+    ];
+    for _ in 0..3000 {
+        let mut texts = [FIRST.to_owned(), SECOND.to_owned()];
+        let text = &mut texts[random.usize(..2)];
+        let at = random.usize(..text.len() - 3);
+        text.replace_range(at..at + random.usize(..3), pieces[random.usize(..pieces.len())]);
+        if let Ok(bytes) = link(&isa, &[&texts[0], &texts[1]]) {
+            // The entry may have been moved out of the code.
+            let read = Executable::parse(&isa, "p", &bytes);
+            assert!(read.as_ref().err().is_none_or(|it| it.message.contains("starts at")), "{read:?}\n{texts:?}");
+            linked += 1;
+        }
+    }
+    assert!((300..2700).contains(&linked), "{linked}");
+}

@@ -44,6 +44,9 @@ const MARKS: SpaceId = SpaceId::from_raw_unchecked(2);
 /// A granule has 2 to this power bytes.
 const GRANULE: u32 = 4;
 
+/// The bytes of code that a file may have. Each instruction is listed and decoded before the run.
+const MOST_CODE: usize = 8 << 20;
+
 /// One entry of the map or the marks.
 const ENTRY: Access = Access { maus: 1, alignment: 1, order: ByteOrder::Little };
 
@@ -142,7 +145,8 @@ fn list_fixed(isa: &Isa, executable: &Executable) -> Vec<Listed> {
     };
     for range in executable.code.iter().filter(|range| !is_writable(range.start) || range.contains(&executable.entry)) {
         let mut address = range.start.checked_next_multiple_of(isa.sizes[0]).unwrap_or(range.end);
-        let labels = executable.symbols.iter().map(|it| it.address).filter(|it| it.is_multiple_of(isa.sizes[0]));
+        let later = &executable.symbols[executable.symbols.partition_point(|symbol| symbol.address < address)..];
+        let labels = later.iter().map(|it| it.address).filter(|it| it.is_multiple_of(isa.sizes[0]));
         let mut labels = labels.chain([range.end]).peekable();
         while address < range.end {
             while labels.next_if(|&label| label <= address).is_some() {}
@@ -178,6 +182,12 @@ impl Simulator {
     /// that have the registers, the memory, the symbols and the source lines. Wherever a simulator gives or takes the
     /// "address" of an instruction, that is its number; [`address_text`](Self::address_text) shows the real one.
     pub fn for_table(isa: &Isa, executable: &Executable, name: &str, engine: Engine) -> Result<Self, LoadError> {
+        if executable.code.iter().map(|range| range.len()).sum::<usize>() > MOST_CODE {
+            return Err(LoadError::Limit(format!(
+                "the program has more than the limit of {} MiB of code",
+                MOST_CODE >> 20
+            )));
+        }
         let plan = Plan::new(executable)?;
         let listed = list_fixed(isa, executable);
         let machine = stand_in::machine(isa, &plan);
@@ -227,6 +237,11 @@ impl Simulator {
     /// An instruction's address as its users know it: its number on a machine, and in hexadecimal for a table.
     pub fn address_text(&self, number: u32) -> String {
         self.table_address(number).map_or_else(|| number.to_string(), |address| format!("{address:#x}"))
+    }
+
+    /// The address of the next instruction as the processor has it.
+    pub(crate) fn address(&self) -> u32 {
+        self.table_address(self.pc()).unwrap_or(self.pc())
     }
 
     pub(crate) fn table_address(&self, number: u32) -> Option<u32> {

@@ -28,7 +28,7 @@ pub(super) fn machine(isa: &Isa, plan: &Plan) -> Machine {
     let mut machine = Machine { little_endian: isa.order == ByteOrder::Little, ..Machine::default() };
     let (guards, segments, immediate_extension) = (Vec::new(), Vec::new(), Extension::Zero);
     machine.buses.push(Bus {
-        name: "pc".into(),
+        name: "fetched".into(),
         width: 32,
         guards,
         segments,

@@ -386,3 +386,24 @@ fn faults_say_what_went_wrong_and_where() {
         assert!(faults.iter().all(|fault| is_right(fault) && *fault == faults[0]), "{text}: {faults:?}");
     }
 }
+
+#[test]
+fn a_damaged_program_is_refused_or_runs_alike_on_both_engines() {
+    let isa = load("rv32gc");
+    let (good, mut random, mut loaded) = (build(&isa, GENERATOR), fastrand::Rng::with_seed(6), 0);
+    let code = 0x180..0x220;
+    for round in 0..150 {
+        let mut bytes = good.clone();
+        let places = [0..0x74, code.clone(), 0..good.len()];
+        (0..2).for_each(|_| bytes[random.usize(places[round % 3].clone())] ^= 1 << random.u8(..8));
+        let Ok(executable) = Executable::parse(&isa, "test", &bytes) else { continue };
+        let outcomes = [Engine::Interpreter, Engine::Jit].map(|engine| {
+            let mut simulator = Simulator::for_table(&isa, &executable, "test", engine).ok()?;
+            let fault = simulator.run(20_000, &mut std::io::sink()).err().map(|it| format!("{it}: {}", it.cause));
+            Some((fault, simulator.statistics(), simulator.profile().instructions))
+        });
+        loaded += usize::from(outcomes[0].is_some());
+        assert!(outcomes[0] == outcomes[1], "round {round}");
+    }
+    assert!(loaded > 75, "{loaded}");
+}
