@@ -150,7 +150,7 @@ fn an_inlined_function_has_a_frame() {
         ("break saturate", "in saturate at loops.c:17"),
         ("continue", "in saturate (x=476) at loops.c:17"),
         ("bt", "at loops.c:41 (inlined)\n#2"),
-        ("up 2", "in main at loops.c:94"),
+        ("up 2", "in main at loops.c:103"),
         ("p sample + i + n", "= 497\n"),
         ("down", "in push"),
         ("finish", "in main"),
@@ -191,7 +191,7 @@ fn the_profile_has_inlined_functions_and_callers_and_callgrind_reads_it() {
         sandbox.tram(&[&["sim", "-a", "quad", "p.tceasm", "--profile"], options].concat()).success().stderr
     };
     let words = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
-    assert_says(&words(&simulate(&[])), &["dot main loops.c:97 1", "push main loops.c:94 inlined"]);
+    assert_says(&words(&simulate(&[])), &["dot main loops.c:106 1", "push main loops.c:103 inlined"]);
     let table = simulate(&["--callgrind", "out", "--stats", "stats.json"]);
     let cycles =
         serde_json::from_str::<serde_json::Value>(&sandbox.read("stats.json")).unwrap()["cycles"].as_u64().unwrap();
