@@ -199,10 +199,10 @@ impl Rig {
             if let (Argument::Register(register), Some(class)) = (argument, operand.class()) {
                 let (name, kind) = (&isa.registers[register].spelling, (class.bits, isa.files[class.file].is_float));
                 let (.., load, store) = self.moves.iter().find(|it| (it.0, it.1) == kind).unwrap();
-                record.splice(
-                    8 * index..8 * index + class.bits as usize / 8,
-                    isa.bytes_of(corner(random, class.bits), class.bits / 8),
-                );
+                let value = corner(random, class.bits);
+                // QEMU itself dies of this instruction's overflow.
+                let value = if own.mnemonic == "l.div" && value as u32 == 1 << 31 { value + 1 } else { value };
+                record.splice(8 * index..8 * index + class.bits as usize / 8, isa.bytes_of(value, class.bits / 8));
                 loads += &self.fill(load, name, 8 * index);
                 stores += &self.fill(store, name, 8 * index);
                 pointing.extend((base == Some(index)).then(|| self.fill(self.point, name, 48)));
