@@ -8,8 +8,8 @@ macro_rules! embed {
     };
 }
 
-const FILES: [(&str, &str); 8] =
-    embed!["minimal", "fast", "quad", "quad-logic", "big-endian", "clustered", "wide", "vector"];
+const FILES: [(&str, &str); 9] =
+    embed!["minimal", "fast", "quad", "quad-logic", "big-endian", "clustered", "wide", "vector", "quad-writable"];
 
 /// The names of the shipped machines, the smallest first.
 pub fn shipped_names() -> impl Iterator<Item = &'static str> {

@@ -32,7 +32,8 @@ enum Action {
     New {
         /// The file to create; without it, the machine is printed
         file: Option<PathBuf>,
-        /// An ADF file, or a shipped machine: fast, minimal, quad, quad-logic, big-endian, clustered, wide or vector
+        /// An ADF file, or a shipped machine: fast, minimal, quad, quad-logic, quad-writable, big-endian, clustered, wide
+        /// or vector
         #[arg(long, short = 'a', value_name = "MACHINE", default_value = "minimal")]
         from: PathBuf,
         /// Replace the file if it exists

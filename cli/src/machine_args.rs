@@ -11,7 +11,8 @@ use crate::report;
 
 #[derive(clap::Args)]
 pub struct MachineArgs {
-    /// An ADF file, or a shipped machine: fast, minimal, quad, quad-logic, big-endian, clustered, wide or vector
+    /// An ADF file, or a shipped machine: fast, minimal, quad, quad-logic, quad-writable, big-endian, clustered, wide
+    /// or vector
     #[arg(short = 'a', long = "adf", value_name = "MACHINE")]
     pub machine: PathBuf,
     #[arg(long = "memory", value_name = "SPACE=SIZE", help = MEMORY_HELP)]

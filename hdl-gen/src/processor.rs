@@ -78,6 +78,14 @@ impl<'a> Processor<'a> {
         errors.into_result(())?;
         let has_hardware = |module: &str| additions.user_units.iter().any(|source| implements(source, module));
         let processor = Self::plan(machine, opset, additions, &has_hardware);
+        if let Some(unit) = processor.code_writing_units().next().filter(|_| additions.dictionary.is_some()) {
+            let message = format!(
+                "instructions cannot be compressed, because unit {} writes them, and a dictionary has only the program's own",
+                machine.units[unit].name
+            );
+            let remedy = "leave out --dictionary, or remove the operation that writes instructions";
+            return Err(Diagnostic::error("dictionary", message).with_remedy(remedy).into());
+        }
         processor.compression.check(machine)?;
         check_entity_names(processor.plugin_modules())?;
         processor.check_user_units()?;
@@ -162,6 +170,12 @@ impl<'a> Processor<'a> {
     /// The cycles from the end of a reset to the first instruction, stalls left out.
     pub fn start_cycles(&self) -> u32 {
         self.clearing_bits().map_or(0, |bits| 1 << bits) + self.fetch.depth()
+    }
+
+    /// The units that can write the instruction memory.
+    pub(crate) fn code_writing_units(&self) -> impl Iterator<Item = UnitId> {
+        let writes = |plan: &UnitPlan| plan.behaviours.iter().any(|behaviour| behaviour.flat.writes_instructions());
+        self.units.iter_enumerated().filter(move |(_, plan)| writes(plan)).map(|(id, _)| id)
     }
 
     /// The data memories that some unit accesses.

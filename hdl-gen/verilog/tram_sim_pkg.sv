@@ -64,6 +64,14 @@ module tram_memory #(
     write(following, mask & wrap, data);
   endtask
 
+  // Writes the bits of a word from 32 * part up, as far as it has them.
+  task automatic write_part(input bit [ADDRESS_BITS-1:0] address, input [31:0] part, data);
+    logic [WORD_BITS-1:0] word;
+    word = read(address);
+    for (int index = 0; index < WORD_BITS; index++) if (part == index / 32) word[index] = data[index%32];
+    write(address, '1, word);
+  endtask
+
   // The words that may hold devices, and the wait states of all accesses so far. `owed` follows the clock's edge.
   bit [31:0] first_asked = 0, last_asked = '1;
   longint    waits = 0, owed = 0;

@@ -15,6 +15,7 @@ module tram_tb #(
 );
   localparam int PROGRAM_LENGTH = @length@;
   localparam int START_CYCLES   = @start_cycles@;
+  localparam bit WRITES_CODE    = @writes_code@;
 
   // Whether the run ends with the instruction at this address.
   function automatic bit is_final(input int address);
@@ -82,7 +83,7 @@ module tram_tb #(
         $fclose(stdout_file);
         done <= 1;
       end else begin
-        if (address >= PROGRAM_LENGTH) $fatal(1, "the core has left the program");
+        if (address >= PROGRAM_LENGTH && !WRITES_CODE) $fatal(1, "the core has left the program");
         if (MAX_CYCLES != 0 && cycles >= longint'(MAX_CYCLES)) $fatal(1, "the program runs past MAX_CYCLES");
         cycles++;
         finished = is_final(address);

@@ -24,6 +24,8 @@ package tram_sim_pkg is
     -- The same where the lanes of `wrap` lie in the word at `following`.
     impure function read_across (address, following, wrap : unsigned) return unsigned;
     procedure write_across (address, following, wrap, mask, data : unsigned);
+    -- Writes the bits of a word from 32 * part up, as far as it has them.
+    procedure write_part (address, part, data : unsigned);
     -- Tells tram cosim of an access that may reach a device, and puts in place what that gives.
     procedure ask (space, stage : natural; address, following, wrap, mask, data : unsigned);
     -- The wait states of all accesses so far.
@@ -125,6 +127,18 @@ package body tram_sim_pkg is
     begin
       write(address, here, data);
       write(following, there, data);
+    end procedure;
+
+    procedure write_part (address, part, data : unsigned) is
+      constant whole : unsigned(0 downto 0)         := "1";
+      variable word  : unsigned(width - 1 downto 0) := read(address);
+    begin
+      for index in word'range loop
+        if part = index / 32 then
+          word(index) := data(index mod 32);
+        end if;
+      end loop;
+      write(address, whole, word);
     end procedure;
 
     procedure ask (space, stage : natural; address, following, wrap, mask, data : unsigned) is

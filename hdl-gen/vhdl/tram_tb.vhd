@@ -27,6 +27,7 @@ end entity;
 architecture simulation of tram_tb is
   constant PROGRAM_LENGTH : natural := @length@;
   constant START_CYCLES   : natural := @start_cycles@;
+  constant WRITES_CODE    : boolean := @writes_code@;
 
   -- Whether the run ends with the instruction at this address.
   function is_final (address : natural) return boolean is
@@ -102,7 +103,7 @@ begin
       address := to_integer(execute_address);
       exit when finished or address = PROGRAM_LENGTH;
 
-      assert address < PROGRAM_LENGTH report "the core has left the program" severity failure;
+      assert address < PROGRAM_LENGTH or WRITES_CODE report "the core has left the program" severity failure;
       assert cycles < MAX_CYCLES or MAX_CYCLES = 0 report "the program runs past MAX_CYCLES" severity failure;
       cycles   := cycles + 1;
       finished := is_final(address);

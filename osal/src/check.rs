@@ -96,6 +96,7 @@ impl Checker<'_> {
                 | Primitive::StreamRead
                 | Primitive::StreamWrite
                 | Primitive::Receive
+                | Primitive::WriteInstruction
                 | Primitive::WriteState(_)
                     if !flags.side_effects =>
                 {

@@ -77,6 +77,11 @@ impl Opset {
 }
 
 impl Flat {
+    /// Whether it writes to the instruction memory.
+    pub fn writes_instructions(&self) -> bool {
+        self.nodes.iter().any(|node| node.primitive == Primitive::WriteInstruction)
+    }
+
     /// The flags that its primitives call for.
     pub(crate) fn flags(&self) -> Flags {
         let mut flags = Flags::default();

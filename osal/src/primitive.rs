@@ -63,6 +63,9 @@ pub enum Primitive {
     },
     /// `[iterations, length]`, 32 bits each: repeats the instructions after the delay slots.
     HardwareLoop,
+    /// `[address, part, bits]`, 32 bits each: makes those the bits from `32 * part` up of an instruction word. Any that
+    /// lie past the word's width are dropped. No result.
+    WriteInstruction,
 
     /// `[]`: a register of the unit. All reads come before all writes in a flat form.
     ReadState(StateRegister),
@@ -120,6 +123,7 @@ impl Primitive {
         use Primitive::*;
         matches!(self, Store(_) | Jump { .. } | HardwareLoop | WriteState(_) | Require | PluginCall(_))
             || matches!(self, WriteStorage(_) | Print | StreamRead | StreamWrite | Receive | ReceivedLast)
+            || matches!(self, WriteInstruction)
     }
 }
 

@@ -52,6 +52,8 @@ pub enum Effect {
     StreamRead,
     /// Appended this byte to the output stream.
     StreamWrite(u8),
+    /// Wrote to the instruction at this address, in this part, these bits.
+    WriteInstruction(u64, u64, u64),
 }
 
 impl fmt::Display for Effect {
@@ -64,6 +66,9 @@ impl fmt::Display for Effect {
             Self::State(register, value) => write!(f, "sets {} to {value:#x}", register.name()),
             Self::Storage(storage, index, value) => write!(f, "sets {} to {value:#x}", storage.entry_name(index)),
             Self::Print(byte) => write!(f, "prints '{}'", byte.escape_ascii()),
+            Self::WriteInstruction(address, part, bits) => {
+                write!(f, "writes {bits:#010x} to part {part} of instruction {address}")
+            }
             Self::StreamRead => write!(f, "reads the stream"),
             Self::StreamWrite(byte) => write!(f, "streams out {byte:#04x}"),
         }
@@ -169,6 +174,7 @@ impl World {
                 self.state[register as usize] = value;
                 Effect::State(register, value)
             }
+            (Primitive::WriteInstruction, &[address, part, bits]) => Effect::WriteInstruction(address, part, bits),
             (Primitive::Print, &[byte]) => Effect::Print(byte as u8),
             (Primitive::StreamRead | Primitive::Receive, _) => Effect::StreamRead,
             (Primitive::StreamWrite, &[byte]) => Effect::StreamWrite(byte as u8),

@@ -3,9 +3,12 @@
 use std::fmt;
 use std::ops::Range;
 
+use rustc_hash::FxHashSet;
 use tram_adf::{Machine, OperationId, PortId, Unit, UnitId};
 use tram_osal::limits::PORT_BITS;
 use tram_osal::{Flat, NodeId, OpError, Opset, Ports, Primitive, Storage, limb_count};
+
+use crate::{Move, Program};
 
 /// An operation of an operation set, bound to the ports of one unit.
 #[derive(Clone, Debug)]
@@ -127,6 +130,17 @@ impl Behaviour {
             Primitive::Input(index) => Some(self.input_limbs(unit).nth(index)?.0),
             _ => None,
         }
+    }
+}
+
+impl Program {
+    /// Whether it may write to the instruction memory, and so run anything that the machine can.
+    pub fn writes_instructions(&self, machine: &Machine, opset: &Opset) -> bool {
+        let writes =
+            |name: &str| opset.find(name).is_some_and(|id| opset.flatten(id).is_ok_and(|it| it.writes_instructions()));
+        let moves = self.instructions.iter().flat_map(|instruction| &instruction.moves);
+        let used: FxHashSet<_> = moves.filter_map(Move::trigger).collect();
+        used.into_iter().any(|(unit, operation)| writes(&machine.units[unit].operations[operation].name))
     }
 }
 

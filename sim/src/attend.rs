@@ -37,7 +37,7 @@ impl Simulator {
                 _ => core.interpret::<false>(machine, code, limit).map(drop),
             };
             if let Err(failure) = outcome {
-                self.recover(failure)?;
+                if self.written.is_some() { self.recover_written(failure) } else { self.recover(failure) }?;
                 continue;
             }
             let held = self.core.state.held.take();
@@ -45,6 +45,7 @@ impl Simulator {
                 self.attend(address, output).map_err(|cause| Box::new((address, cause.after_cycle())))?;
             }
             self.pass_gap();
+            self.keep_up_with_writes();
             let goes_on = (was_waiting || held.is_some()) && !self.is_finished() && self.cycles() < limit;
             if !goes_on || self.code.packed.pauses_at(self.pc()) {
                 return Ok(());

@@ -1,5 +1,6 @@
 //! Why a program cannot start, and why it stopped.
 
+use std::ops::Range;
 use std::{fmt, io};
 
 use thiserror::Error;
@@ -109,6 +110,17 @@ pub enum Cause {
     /// Control went to an address at which a table's program may run nothing.
     #[error("control goes to {0:#x}, where the program has no code")]
     NoCode(u32),
+    /// An instruction was to be written where none may be.
+    #[error("instruction {address} cannot be written: {}", writable_addresses(.writable))]
+    Unwritable {
+        /// Its address.
+        address: u32,
+        /// Those that can be.
+        writable: Range<u32>,
+    },
+    /// Control went to a written instruction that cannot run, for this reason.
+    #[error("{0}")]
+    WrittenCode(String),
     /// A hardware loop cannot start.
     #[error("bad hardware loop: {0}")]
     HardwareLoop(&'static str),
@@ -141,6 +153,14 @@ pub enum Cause {
     /// The simulation was asked to go on after a fault.
     #[error("the run has already stopped with an error")]
     AlreadyFaulted,
+}
+
+fn writable_addresses(writable: &Range<u32>) -> String {
+    let end = writable.start - 1;
+    match writable.clone().last() {
+        Some(last) => format!("the program ends at {end}, and only {} to {last} are free", writable.start),
+        None => format!("the program ends at {end}, which leaves no room; enlarge the instruction memory"),
+    }
 }
 
 impl Cause {

@@ -17,6 +17,7 @@ use crate::devices::{Devices, DevicesSnapshot};
 use crate::memory::{Memories, Memory};
 use crate::services::{Services, ServicesSnapshot};
 use crate::step::{Code, HostCall, Service};
+use crate::written::InstructionMemory;
 use crate::{Cause, LoadError};
 
 /// Cycles per microsecond, for the timer operations.
@@ -68,6 +69,7 @@ pub(crate) struct Host {
     /// The wait states so far. Units stand still in those, and so do their timers.
     pub waited: u64,
     pub streams_out: Vec<StreamOut>,
+    pub instructions: InstructionMemory,
     units: IndexVec<UnitId, UnitHost>,
     inputs: Vec<u64>,
     outputs: Vec<u64>,
@@ -133,6 +135,7 @@ pub(crate) struct HostSnapshot {
     devices: DevicesSnapshot,
     waited: u64,
     written: Vec<u64>,
+    instructions: InstructionMemory,
     units: Vec<(PluginSnapshot, usize)>,
 }
 
@@ -236,6 +239,7 @@ impl Host {
             devices: Devices::default(),
             waited: 0,
             streams_out,
+            instructions: InstructionMemory::new(machine, code),
             units,
             inputs: Vec::new(),
             outputs: Vec::new(),
@@ -294,7 +298,7 @@ impl Host {
     /// From `inputs` to `outputs`.
     #[inline]
     fn serve(&mut self, call: &HostCall, cycle: u64, memories: &Memories) -> Result<(), Cause> {
-        let Self { printed, streams_out, units, inputs, outputs, waited, .. } = self;
+        let Self { printed, streams_out, units, inputs, outputs, waited, instructions, .. } = self;
         let unit = &mut units[call.unit];
         outputs.resize(call.outputs.len(), 0);
         let next_byte = unit.stream_in.as_ref().and_then(|(_, bytes)| bytes.as_ref()?.get(unit.read).copied());
@@ -319,6 +323,10 @@ impl Host {
                 }
                 outputs[0] = next_byte.unwrap_or(0).into();
                 unit.read += usize::from(next_byte.is_some());
+            }
+            Service::WriteInstruction => {
+                let [address, part, bits] = [0, 1, 2].map(|index| inputs[index] as u32);
+                outputs[0] = instructions.write(address, part, bits, cycle - *waited)?.into();
             }
             Service::StreamWrite => {
                 let stream = unit.stream_out.expect("the stream of every call is open");
@@ -406,6 +414,7 @@ impl Host {
             services: self.services.as_ref().map(Services::save),
             devices: self.devices.save(),
             waited: self.waited,
+            instructions: self.instructions.clone(),
             written: self.streams_out.iter().map(|stream| stream.written.position).collect(),
             units: self.units.iter().map(|unit| (unit.plugins.save(), unit.read)).collect(),
         }
@@ -416,6 +425,7 @@ impl Host {
         self.services.iter_mut().zip(&snapshot.services).for_each(|(services, snapshot)| services.restore(snapshot));
         self.devices.restore(&snapshot.devices);
         self.waited = snapshot.waited;
+        self.instructions.clone_from(&snapshot.instructions);
         for (stream, &position) in self.streams_out.iter_mut().zip(&snapshot.written) {
             stream.written.rewind(position);
         }

@@ -45,6 +45,7 @@ mod statistics;
 mod step;
 mod table;
 mod trace;
+mod written;
 
 pub use area::Area;
 pub use call_graph::{CallCost, CallGraph, FunctionCost};

@@ -14,7 +14,8 @@ use crate::Simulator;
 pub struct Profile {
     /// How often each instruction ran, by address.
     pub instructions: Vec<u64>,
-    /// How often each move was made, by address and then in the order of the instruction's moves.
+    /// How often each move was made, by address and then in the order of the instruction's moves. Of the instructions
+    /// that a program has written to one address, this and what follows from it have only the last.
     pub moves: Vec<Vec<u64>>,
     /// The procedures that ran, the costliest first.
     pub functions: Vec<FunctionProfile>,
@@ -60,18 +61,18 @@ impl Simulator {
             instruction.moves.iter().map(|transport| self.move_count(address, transport)).collect()
         };
         let mut profile = Profile {
-            instructions: self.core.counts.instructions.clone(),
+            instructions: (0..self.program.instructions.len() as u32).map(|it| self.core.counts.runs_at(it)).collect(),
             moves: instructions.map(counts).collect(),
-            functions: self.functions(),
             ..Profile::default()
         };
+        profile.functions = self.functions(&profile.instructions);
         profile.lines = self.lines(&profile);
         self.count_connections(&mut profile);
         profile
     }
 
-    fn functions(&self) -> Vec<FunctionProfile> {
-        let (procedures, counts) = (&self.program.procedures, &self.core.counts.instructions);
+    fn functions(&self, counts: &[u64]) -> Vec<FunctionProfile> {
+        let procedures = &self.program.procedures;
         let ends = procedures.iter().skip(1).map(|procedure| procedure.start as usize).chain([counts.len()]);
         let mut functions = Vec::new();
         for (procedure, end) in procedures.iter().zip(ends) {
@@ -100,7 +101,7 @@ impl Simulator {
             {
                 owners = instruction.moves.iter().filter(|transport| transport.location.is_some()).collect();
             }
-            let cycles = counts.instructions[address as usize] + counts.waits.get(&address).unwrap_or(&0);
+            let cycles = counts.runs_at(address) + counts.waits.get(&address).unwrap_or(&0);
             let shares = owners.len() as u64;
             for index in (0..shares.max(1)).filter(|_| cycles > 0) {
                 give(

@@ -15,6 +15,7 @@ use crate::jit::Jit;
 use crate::state::{Counts, State};
 use crate::step::Code;
 use crate::table::Table;
+use crate::written::Written;
 use crate::{Cause, Fault, LoadError, Number, memory};
 
 /// Output is passed on after at most this many cycles, which bounds what is held back.
@@ -82,6 +83,8 @@ pub struct Simulator {
     pub(crate) has_faulted: bool,
     pub(crate) jit: Option<Jit>,
     pub(crate) table: Option<Box<Table>>,
+    /// Present if a machine's program writes instructions.
+    pub(crate) written: Option<Box<Written>>,
 }
 
 impl Simulator {
@@ -103,11 +106,11 @@ impl Simulator {
         {
             return Err(LoadError::Illegal(problem));
         }
-        let mut code = decode(machine, opset, program, &[])?;
+        let (mut code, mut memo) = decode(machine, opset, program, &[])?;
         let host = Host::new(machine, opset, &code, streams)?;
         // Only a plugin that has been started tells whether it has a clock hook.
         if let clocked @ [_, ..] = host.clocked_units().as_slice() {
-            code = decode(machine, opset, program, clocked)?;
+            (code, memo) = decode(machine, opset, program, clocked)?;
         }
         let core = Core {
             state: State::new(&code),
@@ -120,15 +123,9 @@ impl Simulator {
             Engine::EagerJit => Jit::new(&code, true),
             Engine::Interpreter => None,
         };
-        Ok(Self {
-            machine: machine.clone(),
-            program: program.clone(),
-            code,
-            core,
-            has_faulted: false,
-            jit,
-            table: None,
-        })
+        let mut program = program.clone();
+        let written = Written::new(machine, opset, &mut program, &code, memo).map(Box::new);
+        Ok(Self { machine: machine.clone(), program, code, core, has_faulted: false, jit, table: None, written })
     }
 
     /// Runs until the program ends or [`cycles`](Self::cycles) reaches `limit`, writing what it prints to `output`.
@@ -155,6 +152,7 @@ impl Simulator {
         if let Some(jit) = self.jit.as_ref().filter(|_| has_room) {
             jit.settle(&mut self.core);
         }
+        self.list_writes();
         let fault = outcome.err().map(|failure| self.stop_at(*failure));
         let flushed = self.core.host.flush(output).map_err(|cause| self.describe(self.pc(), self.cycles(), cause));
         fault.map_or(flushed, Err)
@@ -188,7 +186,7 @@ impl Simulator {
         &self.machine
     }
 
-    /// The program that it runs.
+    /// The program that it runs, followed by any instructions that this has written.
     pub fn program(&self) -> &Program {
         &self.program
     }

@@ -8,6 +8,7 @@ use crate::attend::Errand;
 use crate::debugger::Frames;
 use crate::step::{Code, NOWHERE, Role, Slot};
 use crate::table::Process;
+use crate::written::Replaced;
 
 /// There are at least this many slots, so that any 16-bit number names one. The host supplies only those in use.
 pub(crate) const NEAR: usize = 1 << 16;
@@ -68,7 +69,7 @@ pub(crate) struct HardwareLoop {
 
 impl State {
     pub fn new(code: &Code) -> Self {
-        let mut slots = vec![0; code.roles.len().max(NEAR)];
+        let mut slots = vec![0; code.slots().max(NEAR)];
         for (slot, role) in slots.iter_mut().zip(&code.roles) {
             if let Role::Constant(value) = *role {
                 *slot = value;
@@ -185,6 +186,8 @@ pub(crate) struct Counts {
     pub guards: Vec<u64>,
     /// The wait states of each instruction that has had any.
     pub waits: BTreeMap<u32, u64>,
+    /// What instructions did that have been overwritten since. The other counts leave that out.
+    pub replaced: Replaced,
 }
 
 impl Counts {
@@ -193,6 +196,12 @@ impl Counts {
             instructions: vec![0; code.len() as usize],
             guards: vec![0; code.counters.len()],
             waits: BTreeMap::new(),
+            replaced: Replaced::default(),
         }
+    }
+
+    /// How often whatever was at the address has run.
+    pub fn runs_at(&self, address: u32) -> u64 {
+        self.instructions[address as usize] + self.replaced.runs.get(&address).unwrap_or(&0)
     }
 }

@@ -47,13 +47,14 @@ impl Simulator {
         let machine = &self.machine;
         let mut bus_moves = vec![0; machine.buses.len()];
         let mut triggers: Vec<_> = machine.units.iter().map(|unit| vec![0; unit.operations.len()]).collect();
-        for (address, instruction) in (0..).zip(&self.program.instructions) {
-            for transport in &instruction.moves {
-                let count = self.move_count(address, transport);
-                bus_moves[transport.bus.index()] += count;
-                if let Some((unit, operation)) = transport.trigger() {
-                    triggers[unit.index()][operation.index()] += count;
-                }
+        let present = (0..).zip(&self.program.instructions).flat_map(|(address, instruction)| {
+            instruction.moves.iter().map(move |it| ((it.bus, it.trigger()), self.move_count(address, it)))
+        });
+        let replaced = self.core.counts.replaced.moves.iter().map(|(&kind, &count)| (kind, count));
+        for ((bus, trigger), count) in present.chain(replaced) {
+            bus_moves[bus.index()] += count;
+            if let Some((unit, operation)) = trigger {
+                triggers[unit.index()][operation.index()] += count;
             }
         }
         let mut operation_counts = BTreeMap::new();
@@ -65,14 +66,15 @@ impl Simulator {
         let units = machine.units.iter().zip(&triggers);
         let files = machine.files.iter_enumerated().filter(|(_, file)| !file.is_immediate());
         let contents = |id, size| (0..size).map(|index| self.number(Endpoint::Register(id, index)).into()).collect();
+        let length = u64::from(self.code.end());
         let mut statistics = Statistics {
             version: 1,
             cycles: self.cycles(),
             wait_cycles: self.core.counts.waits.values().sum(),
             operations: operation_counts.values().sum(),
             moves: bus_moves.iter().sum(),
-            instructions: self.program.instructions.len() as u64,
-            code_bytes: (self.program.instructions.len() as u64 * u64::from(Encoding::new(machine).width)).div_ceil(8),
+            instructions: length,
+            code_bytes: (length * u64::from(Encoding::new(machine).width)).div_ceil(8),
             exit_code: self.exit_code(),
             operation_counts,
             bus_moves: machine.buses.iter().map(|bus| bus.name.clone()).zip(bus_moves).collect(),
@@ -87,8 +89,9 @@ impl Simulator {
     pub(crate) fn move_count(&self, address: u32, transport: &Move) -> u64 {
         let executed = self.core.counts.instructions[address as usize];
         let Some(guard) = transport.guard else { return executed };
-        let counter = self.code.counters.binary_search(&(address, guard.source)).expect("every guard has a counter");
-        let set = self.core.counts.guards[counter];
+        // A written instruction has none until it is decoded.
+        let counter = self.code.counters.get(&(address, guard.source));
+        let set = counter.map_or(0, |&counter| self.core.counts.guards[counter as usize]);
         if guard.inverted { executed - set } else { set }
     }
 }

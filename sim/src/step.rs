@@ -228,7 +228,10 @@ pub(crate) enum Step {
         address: Slot,
         size: u32,
     },
-    /// Fails, because no instruction of a table is listed at this address.
+    /// Has the engines return once the cycle has ended, because it has overwritten decoded instructions.
+    Hold,
+    /// Fails, because no instruction of a table is listed at this address. On a machine: because the instruction at
+    /// hand has not been decoded.
     Lack {
         address: Slot,
     },
@@ -298,6 +301,8 @@ pub(crate) enum Service {
     StreamWrite,
     Receive,
     ReceivedLast,
+    /// Its output tells whether it has changed an instruction that is decoded.
+    WriteInstruction,
     /// Its inputs end with the instruction's address and the return address.
     Plugin(OpId),
     /// The clock hooks of the unit's plugins.
@@ -368,6 +373,15 @@ impl Layout {
     }
 }
 
+/// What a machine's program has beyond its own code, if it writes instructions.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Room {
+    /// The address after the program, at which a run ends. Those that follow are for written code.
+    pub end: u32,
+    /// The most slots that the code may come to have.
+    pub slots: usize,
+}
+
 /// A whole decoded program.
 pub(crate) struct Code {
     pub steps: Vec<Step>,
@@ -377,6 +391,7 @@ pub(crate) struct Code {
     pub starts: Vec<u32>,
     /// If more instructions may be added during the run, the most that there can be.
     pub capacity: u32,
+    pub room: Option<Room>,
     /// By address.
     pub departures: Vec<Departure>,
     pub roles: Vec<Role>,
@@ -394,8 +409,8 @@ pub(crate) struct Code {
     pub delay_slots: u32,
     /// The lowest and the highest legal stack pointer.
     pub stack: (u64, u64),
-    /// For each guard counter, in rising order: its instruction, and the place whose set bit it counts.
-    pub counters: Vec<(u32, Endpoint)>,
+    /// The guard counters, by the instruction and the place whose set bit they count.
+    pub counters: BTreeMap<(u32, Endpoint), u32>,
     /// The delay line and its length, for each guarded place that has one.
     pub delay_lines: Vec<(Endpoint, Slot, u8)>,
 }
@@ -404,6 +419,23 @@ impl Code {
     /// The number of instructions, with those that may yet be added.
     pub fn len(&self) -> u32 {
         self.capacity.max(self.starts.len() as u32)
+    }
+
+    /// The address at which a run ends.
+    #[inline]
+    pub fn end(&self) -> u32 {
+        self.room.map_or(self.len(), |room| room.end)
+    }
+
+    /// The highest address that control may go to.
+    #[inline]
+    pub fn last(&self) -> u32 {
+        self.len() - u32::from(self.room.is_some())
+    }
+
+    /// The number of slots, with those that may yet be added.
+    pub fn slots(&self) -> usize {
+        self.room.map_or(self.roles.len(), |room| room.slots)
     }
 
     /// Packs the instructions that have been added.

@@ -15,11 +15,13 @@ fn shipped_machines_are_flawless_and_stored_as_tram_writes_them() {
 }
 
 #[test]
-fn the_logic_machine_differs_from_its_twin_by_one_unit() {
-    let (mut logic, plain) = (shipped("quad-logic").unwrap(), shipped("quad").unwrap());
-    logic.remove(Part::Unit(logic.find_unit("LOGIC").unwrap()));
-    logic.comments.clone_from(&plain.comments);
-    assert_eq!(logic, plain);
+fn the_twins_of_quad_differ_from_it_by_one_unit() {
+    for (name, unit) in [("quad-logic", "LOGIC"), ("quad-writable", "WRITER")] {
+        let (mut twin, plain) = (shipped(name).unwrap(), shipped("quad").unwrap());
+        twin.remove(Part::Unit(twin.find_unit(unit).unwrap()));
+        twin.comments.clone_from(&plain.comments);
+        assert_eq!(twin, plain);
+    }
 }
 
 #[test]

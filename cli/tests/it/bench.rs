@@ -1,12 +1,12 @@
 //! `tram bench`, and with it the recorded cycles of the project's workloads.
 
-use crate::harness::{Sandbox, repository};
+use crate::harness::{Sandbox, machines_for_c, repository};
 
 #[test]
 fn the_workloads_are_right_and_no_worse_than_recorded_on_every_shipped_machine() {
     let (workloads, record) = (repository("benchmarks/chstone"), repository("benchmarks/recorded.json"));
     let mut args = vec!["bench", workloads.to_str().unwrap()];
-    args.extend(tram_adf::shipped_names().flat_map(|name| ["-a", name]));
+    args.extend(machines_for_c().flat_map(|name| ["-a", name]));
     if std::env::var_os("UPDATE_EXPECT").is_some() {
         args.extend(["--json", record.to_str().unwrap()]);
     } else {

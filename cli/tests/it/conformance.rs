@@ -5,21 +5,21 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 use tram_fuzz::Kind;
 
-use crate::harness::{Outcome, Sandbox, repository};
+use crate::harness::{Outcome, Sandbox, machines_for_c, repository};
 use crate::table_programs::emulate;
 
 const LEVELS: [&str; 5] = ["-O0", "-O1", "-O2", "-O3", "-Os"];
 
 #[test]
 fn language() {
-    compare_all("cli/tests/c/language", &Vec::from_iter(tram_adf::shipped_names()));
+    compare_all("cli/tests/c/language", &Vec::from_iter(machines_for_c()));
 }
 
 #[test]
 fn library() {
     // The library's loops are not vectorised.
     let is_scalar = |name: &&str| tram_adf::shipped(name).unwrap().vector_width().is_none();
-    compare_all("cli/tests/c/library", &Vec::from_iter(tram_adf::shipped_names().filter(is_scalar)));
+    compare_all("cli/tests/c/library", &Vec::from_iter(machines_for_c().filter(is_scalar)));
 }
 
 /// A program gets only the parts of `printf` that its formats name, so each of these builds another one.

@@ -113,3 +113,8 @@ pub fn repository(path: &str) -> PathBuf {
 pub fn assert_says(text: &str, parts: &[&str]) {
     parts.iter().for_each(|part| assert!(text.contains(part), "{part:?} is not in:\n{text}"));
 }
+
+/// The shipped machines, but for the one that plain C cannot tell from `quad`.
+pub fn machines_for_c() -> impl Iterator<Item = &'static str> {
+    tram_adf::shipped_names().filter(|&name| name != "quad-writable")
+}

@@ -92,7 +92,7 @@ impl UnitState {
         let (mut is_visible, mut has_state) = (false, false);
         for node in &operation.definition().filter(|_| bindings.count_ones() == 1)?.nodes {
             match node.primitive {
-                Primitive::Cycle | Primitive::Print => return None,
+                Primitive::Cycle | Primitive::Print | Primitive::WriteInstruction => return None,
                 Primitive::PluginCall(op) if !has_own_state(op) => return None,
                 Primitive::ReadState(LoadAddress | LoadStride | StoreAddress | StoreStride) => {}
                 Primitive::WriteState(LoadAddress | LoadStride | StoreAddress | StoreStride | SendsLast) => {}

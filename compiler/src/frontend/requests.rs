@@ -90,9 +90,12 @@ pub(super) fn check_place(target: &Target, op: OpId, placement: &Placement) -> R
         return Ok(());
     }
     let name = &target.opset.operation(op).name;
-    let prints =
-        target.opset.flatten(op).is_ok_and(|flat| flat.nodes.iter().any(|it| it.primitive == Primitive::Print));
-    let need = format!("the program {} the operation {name}", if prints { "prints, which takes" } else { "asks for" });
+    let purpose = match target.opset.flatten(op) {
+        Ok(flat) if flat.nodes.iter().any(|it| it.primitive == Primitive::Print) => "prints, which takes",
+        Ok(flat) if flat.writes_instructions() => "generates code, which takes",
+        _ => "asks for",
+    };
+    let need = format!("the program {purpose} the operation {name}");
     let is_there = |unit: &tram_adf::Unit| match placement {
         Placement::Anywhere => true,
         Placement::Unit(wanted) => unit.name == *wanted,
@@ -102,7 +105,11 @@ pub(super) fn check_place(target: &Target, op: OpId, placement: &Placement) -> R
     let (message, remedy) = match (rejected.map(|it| &it.reason.diagnostic), placement) {
         (Some(reason), _) => (format!("{need}, but {}", reason.message), reason.remedy.clone().unwrap_or_default()),
         (None, Placement::Anywhere) => {
-            (format!("{need}, but no unit of the machine can run it"), format!("add {name} to a function unit"))
+            let edit = format!("tram adf edit MACHINE -o new.adf add unit NAME {}", name.to_lowercase());
+            (
+                format!("{need}, but no unit of the machine can run it"),
+                format!("add {name} to a function unit, as with `{edit}`"),
+            )
         }
         (None, Placement::Unit(unit)) => (
             format!("{need} on unit `{unit}`, where the machine has none"),

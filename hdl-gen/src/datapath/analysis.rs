@@ -293,9 +293,14 @@ fn levels(flat: &Flat) -> Result<IndexVec<NodeId, Option<Level>>, Obstacle> {
                 return Err(Obstacle::Timing("it asks about the last word of a stream, and then receives another"));
             }
             Receive | ReceivedLast => starts(Phase::Received)?,
-            Load(_) | Store(_) | Jump { .. } | HardwareLoop | WriteState(_) | Print | StreamWrite => {
-                starts(Phase::Effects)?
-            }
+            Load(_)
+            | Store(_)
+            | Jump { .. }
+            | HardwareLoop
+            | WriteState(_)
+            | Print
+            | StreamWrite
+            | WriteInstruction => starts(Phase::Effects)?,
             Binary(BinaryOp::Add | BinaryOp::Sub) | Compare(_) => Level { adders: ready.adders + 1, ..ready },
             Binary(BinaryOp::Or) if rotation(flat, id).is_some() => after_operator,
             Binary(BinaryOp::And | BinaryOp::Or | BinaryOp::Xor) | Float(FloatOp::Neg | FloatOp::Abs) => ready,

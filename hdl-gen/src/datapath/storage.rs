@@ -79,7 +79,7 @@ fn latest(behaviour: &Buildable, memory: Option<MemoryShape>) -> Option<u32> {
     let effects = built.filter_map(|(_, node)| match node.primitive {
         Primitive::WriteStorage(_) => None,
         Primitive::Load(_) | Primitive::Store(_) => memory.map(|memory| memory.stage),
-        Primitive::Print | Primitive::StreamWrite => Some(PRINT_STAGE),
+        Primitive::Print | Primitive::StreamWrite | Primitive::WriteInstruction => Some(PRINT_STAGE),
         primitive => primitive.has_effect().then_some(0),
     });
     results.chain(effects).min()

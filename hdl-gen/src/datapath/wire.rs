@@ -22,6 +22,11 @@ pub(crate) enum Wire {
     PrintData(usize),
     StreamOutValid(usize),
     StreamOutData(usize),
+    /// Writes 32 bits to one part of a word of the instruction memory.
+    CodeEnable(usize),
+    CodeAddress(usize),
+    CodePart(usize),
+    CodeData(usize),
     StreamInTake,
     StreamInData,
     StreamInAvailable,
@@ -47,7 +52,7 @@ impl Wire {
     pub fn is_strobe(self) -> bool {
         use Wire::*;
         matches!(self, MemoryEnable(_) | PrintValid(_) | StreamOutValid(_) | StreamInTake | Receive)
-            || matches!(self, Jump | LoopStart | PluginStart(_))
+            || matches!(self, Jump | LoopStart | PluginStart(_) | CodeEnable(_))
     }
 
     /// Whether it is a `std_logic` and not a vector.
@@ -106,6 +111,10 @@ impl Wire {
             Self::PrintData(port) => numbered("stdout", port, "data"),
             Self::StreamOutValid(port) => numbered("stream_out", port, "valid"),
             Self::StreamOutData(port) => numbered("stream_out", port, "data"),
+            Self::CodeEnable(port) => numbered("code", port, "enable"),
+            Self::CodeAddress(port) => numbered("code", port, "address"),
+            Self::CodePart(port) => numbered("code", port, "part"),
+            Self::CodeData(port) => numbered("code", port, "data"),
             Self::StreamInTake => "stream_in_take".into(),
             Self::StreamInData => "stream_in_data".into(),
             Self::StreamInAvailable => "stream_in_available".into(),

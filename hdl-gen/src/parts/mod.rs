@@ -38,12 +38,21 @@ pub(crate) enum Role {
     Payload(Direction),
 }
 
-/// The core's pins to a memory that it only reads: that of the instructions, or a dictionary.
+/// The core's pins for reading the instruction memory, or a dictionary.
 pub(crate) struct CodePort {
     /// Also that of its image.
     pub name: String,
     pub enable: Pin,
     pub address: Pin,
+    pub data: Pin,
+    pub writers: Vec<CodeWriter>,
+}
+
+/// The core's pins of one port that writes the instruction memory, 32 bits at a time.
+pub(crate) struct CodeWriter {
+    pub enable: Pin,
+    pub address: Pin,
+    pub part: Pin,
     pub data: Pin,
 }
 
@@ -197,6 +206,7 @@ impl<'a> Generator<'a> {
                 enable: Pin::output(enable, Type::Bit),
                 address: Pin::output(address, Type::Unsigned(address_bits)),
                 data: Pin::input(data, Type::Word(width)),
+                writers: Vec::new(),
             }
         };
         const SIGNALS: [&str; 3] = ["enable", "address", "data"];
@@ -207,7 +217,20 @@ impl<'a> Generator<'a> {
                 self.names.of(Part::Bus(bus), &["dictionary", &self.machine.buses[bus].name]).to_ascii_lowercase();
             port(name, SIGNALS.map(|it| self.bus_name(bus, &["dictionary", it])), piece.stored_width, piece.width)
         });
-        [imem].into_iter().chain(dictionaries).collect()
+        [CodePort { writers: self.code_writers(), ..imem }].into_iter().chain(dictionaries).collect()
+    }
+
+    /// In the order in which they write.
+    pub fn code_writers(&self) -> Vec<CodeWriter> {
+        let writer = |unit, port| {
+            Some(CodeWriter {
+                enable: self.outside(unit, Wire::CodeEnable(port))?,
+                address: self.outside(unit, Wire::CodeAddress(port))?,
+                part: self.outside(unit, Wire::CodePart(port))?,
+                data: self.outside(unit, Wire::CodeData(port))?,
+            })
+        };
+        self.processor.code_writing_units().flat_map(|unit| (0..).map_while(move |port| writer(unit, port))).collect()
     }
 
     /// The name of a data memory and of its image.

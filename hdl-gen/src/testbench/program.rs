@@ -5,7 +5,7 @@ use tram_adf::{Part, SpaceId, UnitId};
 use super::template;
 use crate::Language;
 use crate::datapath::Wire;
-use crate::parts::{DataPort, Generator};
+use crate::parts::{CodeWriter, DataPort, Generator};
 use crate::print::{File, Writer, fill};
 use crate::rtl::{Module, Pin};
 
@@ -39,6 +39,11 @@ pub(crate) fn program_testbench(
     let [signals, instance] = language.harness(core);
     let holes = [
         ("length", length.to_string()),
+        (
+            "writes_code",
+            if generator.code_writers().is_empty() { language.pick("false", "0") } else { language.pick("true", "1") }
+                .into(),
+        ),
         ("start_cycles", generator.processor.start_cycles().to_string()),
         ("is_final", if ends.is_empty() { language.pick("false", "0").into() } else { ends }),
         ("spaces", machine.spaces.len().to_string()),
@@ -65,7 +70,7 @@ impl Bench<'_> {
     fn models(&self, out: &mut Writer) {
         let Self { generator, .. } = self;
         for port in generator.code_ports() {
-            let (width, name) = (port.data.ty.width(), port.name);
+            let (width, name, writers) = (port.data.ty.width(), port.name, port.writers);
             let port = DataPort {
                 enable: port.enable,
                 address: port.address,
@@ -74,7 +79,7 @@ impl Bench<'_> {
                 read_mask: None,
                 write: None,
             };
-            self.memory(out, &name, [port.address.ty.width(), width, 1], None, &[port]);
+            self.memory(out, &name, [port.address.ty.width(), width, 1], None, &[port], &writers);
         }
         for (space, shape) in generator.processor.memories() {
             let sizes = [shape.address_bits, shape.word_bits(), shape.lanes];
@@ -84,6 +89,7 @@ impl Bench<'_> {
                 sizes,
                 Some((space, shape.stage)),
                 &generator.data_ports(space),
+                &[],
             );
         }
         generator.machine.units.indices().for_each(|unit| self.board_and_streams(out, unit));
@@ -98,6 +104,7 @@ impl Bench<'_> {
         [address_bits, word_bits, lanes]: [u32; 3],
         data: Option<(SpaceId, u32)>,
         ports: &[DataPort],
+        code_writers: &[CodeWriter],
     ) {
         let (language, memory) = (self.language, self.language.pick("memory", name));
         let (mut reads, mut writes) = (Writer::new(language), Writer::new(language));
@@ -133,6 +140,10 @@ impl Bench<'_> {
                 let call = wrap.map_or(format!("write({address}"), |wrap| format!("write_across({address}, {wrap}"));
                 writes.when(enable, |out| out.line(format!("{memory}.{call}, {}, {});", mask.formal, data.formal)));
             }
+        }
+        for CodeWriter { enable, address, part, data } in code_writers {
+            let call = format!("{memory}.write_part({}, {}, {});", address.formal, part.formal, data.formal);
+            writes.when(Some(&enable.formal), |out| out.line(call));
         }
         let holes = [
             ("name", name.into()),

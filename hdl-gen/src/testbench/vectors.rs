@@ -324,6 +324,16 @@ impl Model<'_> {
                 let port = effects.used(valid);
                 effects.wires.extend([(PRINT_STAGE, valid(port), one), (PRINT_STAGE, data(port), operand(0, 8))]);
             }
+            (Primitive::WriteInstruction, _) => {
+                let port = effects.used(Wire::CodeEnable);
+                let wires = [
+                    (Wire::CodeEnable(port), one),
+                    (Wire::CodeAddress(port), operand(0, around.address_bits)),
+                    (Wire::CodePart(port), operand(1, 32)),
+                    (Wire::CodeData(port), operand(2, 32)),
+                ];
+                effects.wires.extend(wires.map(|(wire, bits)| (PRINT_STAGE, wire, bits)));
+            }
             _ => return Err(EvalError::NeedsMachine),
         }
         Ok(0)

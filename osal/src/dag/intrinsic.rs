@@ -170,6 +170,7 @@ impl Table {
         add("jump_if", Jump { link: false }, &[32, 1], 0);
         add("call", Jump { link: true }, &[32], 0);
         add("hwloop", HardwareLoop, &[32, 32], 0);
+        add("write_instruction", WriteInstruction, &[32; 3], 0);
         add("cycle", Cycle, &[], 64);
         add("megahertz", ClockMegahertz, &[], 64);
         add("print", Print, &[8], 0);

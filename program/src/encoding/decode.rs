@@ -1,6 +1,6 @@
 //! Turns a word back into its instruction.
 
-use tram_adf::{BusId, Endpoint, Extension, FileId, Machine, OperationId};
+use tram_adf::{BusId, Direction, Endpoint, Extension, FileId, Machine, OperationId};
 
 use super::{Encoding, EncodingError, LongImmediateField, Terminal, Word, register_bits};
 use crate::{Immediate, Instruction, LongImmediate, Move, Source};
@@ -24,6 +24,40 @@ impl Encoding {
             let holds_immediate = template.is_some_and(|template| machine.templates[template].occupies(bus));
             if !holds_immediate {
                 instruction.moves.extend(self.decode_slot(machine, bus, word)?);
+            }
+        }
+        Ok(instruction)
+    }
+
+    /// The same for a word that a program has made, which is refused unless hardware does just what its moves say.
+    pub fn decode_legal(&self, machine: &Machine, word: &Word) -> Result<Instruction, EncodingError> {
+        let instruction = self.decode(machine, word)?;
+        let terminals = |each: &Move| {
+            let slot = &self.slots[each.bus];
+            [slot.source.read(word).0, slot.destination.read(word).0]
+        };
+        let moves: Vec<_> = instruction.moves.iter().map(|each| (each, terminals(each))).collect();
+        for (index, &(later, [read, written])) in moves.iter().enumerate() {
+            if let Some((unit, operation)) = later.trigger()
+                && machine.units[unit].trigger_operand(operation).is_none()
+            {
+                let (port, name) =
+                    (machine.endpoint_name(later.destination), &machine.units[unit].operations[operation].name);
+                return Err(EncodingError(format!("`{port}` is no operand of `{name}`")));
+            }
+            for &(earlier, [other_read, other_written]) in moves[..index].iter().filter(|it| !it.0.excludes(later)) {
+                let share = |a: Option<Terminal>, b: Option<Terminal>, direction| {
+                    a.zip(b).is_some_and(|(a, b)| a.socket(machine, direction) == b.socket(machine, direction))
+                };
+                let clash_in_writing = match (earlier.destination == later.destination, other_written.zip(written)) {
+                    // A register file prefers its later port, and a port its later bus.
+                    (true, Some((Terminal::File(_, first), Terminal::File(_, second)))) => first > second,
+                    (is_same, _) => !is_same && share(other_written, written, Direction::Input),
+                };
+                if clash_in_writing || earlier.source != later.source && share(other_read, read, Direction::Output) {
+                    let [first, second] = [earlier, later].map(|each| &machine.buses[each.bus].name);
+                    return Err(EncodingError(format!("the moves on `{first}` and `{second}` compete for a port")));
+                }
             }
         }
         Ok(instruction)

@@ -5,7 +5,8 @@
 //! the parts that it uses. Before it runs, the same facts are taken from the machine at hand and compared.
 //!
 //! Only facts that both sides have are compared. That is why a machine may gain parts, and why moves may be added and
-//! removed by hand without touching the record.
+//! removed by hand without touching the record. But a program that writes instructions has some among its data, as
+//! bits. It uses all parts, and relies on the encoding as well.
 
 mod survey;
 
@@ -93,6 +94,7 @@ properties! {
     BYTE_ORDER: "byte-order", "byte order", None;
     DELAY_SLOTS: "delay-slots", "number of delay slots", None;
     EFFECTS: "effects", "list of effects", Fewer;
+    ENCODING: "encoding", "instruction encoding", None;
     EXTENSION: "extension", "immediate extension", None;
     FIRST: "first", "first address", Lower;
     FLAGS: "flags", "list of scheduling flags", Fewer;
@@ -130,8 +132,11 @@ impl Record {
         is_opaque: impl Fn(OpId) -> bool,
     ) -> Self {
         let mut facts = survey::survey(program, machine, opset);
-        let code =
-            machine.instruction_space().map(|space| (space, program.instructions.len().saturating_sub(1) as u64));
+        let last = |space: SpaceId| match program.writes_instructions(machine, opset) {
+            true => machine.spaces[space].max_address,
+            false => program.instructions.len().saturating_sub(1) as u64,
+        };
+        let code = machine.instruction_space().map(|space| (space, last(space)));
         for ((kind, name), values) in &mut facts {
             match kind {
                 Kind::Space => {
@@ -207,6 +212,7 @@ fn describe((kind, name): &(Kind, String), property: Property, then: &str, now: 
     };
     match property {
         Property::MEANING => format!("the definition of {part} has changed"),
+        Property::ENCODING => "the instruction encoding has changed, and the program writes instructions".into(),
         Property::LAST => format!("{part} now ends at {now}, and the program uses it up to {then}"),
         _ => format!("the {} of {part} was {then}, and is now {now}", property.title),
     }

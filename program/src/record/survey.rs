@@ -8,13 +8,14 @@ use tram_osal::{Flat, Operation, Opset, Primitive};
 use tram_support::CacheKey;
 
 use super::{EMPTY_LIST, Facts, Kind, Property};
+use crate::encoding::Encoding;
 use crate::{Program, Source};
 
 /// How many hexadecimal digits of a definition's hash are kept.
 const HASH_DIGITS: usize = 16;
 
 pub(super) fn survey(program: &Program, machine: &Machine, opset: &Opset) -> Facts {
-    let uses = Uses::of(program, machine);
+    let uses = Uses::of(program, machine, opset);
     let mut survey = Survey { machine, opset, uses: &uses, facts: Facts::new() };
     survey.whole_machine();
     uses.spaces.iter().for_each(|&space| survey.space(space));
@@ -41,11 +42,12 @@ struct Uses {
     guards: BTreeSet<Endpoint>,
     operations: BTreeSet<(UnitId, OperationId)>,
     has_control_flow: bool,
+    writes_instructions: bool,
 }
 
 impl Uses {
-    fn of(program: &Program, machine: &Machine) -> Self {
-        let mut uses = Self::default();
+    fn of(program: &Program, machine: &Machine, opset: &Opset) -> Self {
+        let mut uses = if program.writes_instructions(machine, opset) { Self::all(machine) } else { Self::default() };
         for instruction in &program.instructions {
             let loaded = instruction.long_immediates.iter().map(|long| Endpoint::Register(long.unit, long.index));
             uses.endpoints.extend(loaded);
@@ -70,6 +72,21 @@ impl Uses {
             uses.has_control_flow |= unit.control.is_some();
         }
         uses
+    }
+
+    /// What written instructions may use. The first register of a file stands for all.
+    fn all(machine: &Machine) -> Self {
+        let units = || machine.units.iter_enumerated();
+        let ports = units().flat_map(|(id, unit)| unit.ports.indices().map(move |port| Endpoint::Port(id, port)));
+        Self {
+            buses: machine.buses.indices().collect(),
+            immediates: machine.buses.indices().collect(),
+            endpoints: ports.chain(machine.files.indices().map(|file| Endpoint::Register(file, 0))).collect(),
+            guards: machine.buses.iter().flat_map(|bus| bus.conditions()).map(|guard| guard.source).collect(),
+            operations: units().flat_map(|(id, unit)| unit.operations.indices().map(move |it| (id, it))).collect(),
+            writes_instructions: true,
+            ..Self::default()
+        }
     }
 }
 
@@ -96,6 +113,9 @@ impl Survey<'_> {
             ("always-write-back-results", machine.always_write_back_results),
         ];
         note(Property::FLAGS, &names_of_set(flags));
+        if uses.writes_instructions {
+            note(Property::ENCODING, &encoding(machine));
+        }
         if uses.has_control_flow {
             note(Property::DELAY_SLOTS, &machine.delay_slots());
             note(Property::RETURN_ADDRESS, &list(machine.return_address().map(|port| machine.endpoint_name(port))));
@@ -189,6 +209,14 @@ fn meaning(name: &str, flat: &Flat) -> String {
     } else {
         CacheKey::new().with(flat.to_string()).to_string()[..HASH_DIGITS].into()
     }
+}
+
+/// Stands for the meaning of every word.
+fn encoding(machine: &Machine) -> String {
+    let opcodes = machine.units.iter().map(|unit| list(unit.operations.iter().map(|it| it.name.to_lowercase())));
+    let sizes = list(machine.files.iter().map(|file| file.size));
+    let text = format!("{}{} {sizes}", Encoding::new(machine).table(machine), Vec::from_iter(opcodes).join(" "));
+    CacheKey::new().with(text).to_string()[..HASH_DIGITS].into()
 }
 
 /// What keeps a compiler from moving or dropping a [derived](Opset::derived) operation.

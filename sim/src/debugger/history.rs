@@ -100,9 +100,11 @@ impl History {
         let (checkpoint, core) = (&self.checkpoints[kept - 1], &mut simulator.core);
         core.state.clone_from(&checkpoint.state);
         core.counts.clone_from(&checkpoint.counts);
+        let writes = core.host.instructions.changes;
         core.host.restore(&checkpoint.host);
         simulator.has_faulted = false;
         simulator.relist();
+        simulator.rewind_written(writes);
         checkpoint.tracker.clone()
     }
 }

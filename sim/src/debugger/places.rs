@@ -28,7 +28,7 @@ impl Simulator {
         let program = &self.program;
         let error = |message: String| Diagnostic::error("code-place", message);
         let instruction_at = |address: u64| {
-            let length = program.instructions.len();
+            let length = self.code.room.map_or(program.instructions.len(), |_| self.code.len() as usize);
             let outside = || error(format!("the program has only {length} instructions"));
             if address < length as u64 { Ok(vec![address as u32]) } else { Err(outside()) }
         };

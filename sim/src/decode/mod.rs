@@ -7,7 +7,7 @@ mod storage;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use tram_adf::{Bus, Condition, Endpoint, Extension, Machine, OperationId, UnitId};
@@ -16,7 +16,8 @@ use tram_program::{Immediate, Instruction, LongImmediate, Move, Pipelines, Progr
 
 use crate::interpreter::Packed;
 use crate::services::request::Request;
-use crate::step::{Code, Departure, HostCall, Layout, Role, Service, Slot, Step, Test, mask};
+use crate::step::{Code, Departure, HostCall, Layout, Role, Room, Service, Slot, Step, Test, mask};
+use crate::written::{SPARE_SLOTS, addresses};
 use crate::{LoadError, Number};
 use operation::Bound;
 pub(crate) use operation::intern;
@@ -36,13 +37,15 @@ pub(crate) fn decode(
     opset: &Opset,
     program: &Program,
     clocked: &[UnitId],
-) -> Result<Code, LoadError> {
-    let mut decoder = Decoder::new(machine, opset, program)?;
+) -> Result<(Code, Memo), LoadError> {
+    let writes = program.writes_instructions(machine, opset);
+    let (mut code, mut memo) = (empty_code(machine, program, writes)?, Memo::default());
+    let mut decoder = Decoder::new(machine, opset, program, &mut code, &mut memo);
     for &unit in clocked {
         let call = decoder.call(HostCall { unit, service: Service::Clock, inputs: Vec::new(), outputs: Vec::new() });
-        decoder.clocks.push((call, Step::HostStores { unit }));
+        decoder.memo.clocks.push((call, Step::HostStores { unit }));
     }
-    decoder.bind_operations()?;
+    decoder.bind_operations(writes)?;
     let finals = final_addresses(program, machine, opset);
     for (address, instruction) in (0..).zip(&program.instructions) {
         decoder.instruction(address, instruction, finals.binary_search(&address).is_ok());
@@ -53,8 +56,9 @@ pub(crate) fn decode(
             )));
         }
     }
-    decoder.code.packed = Packed::new(&decoder.code);
-    Ok(decoder.code)
+    code.room = writes.then(|| Room { end: program.instructions.len() as u32, slots: code.roles.len() + SPARE_SLOTS });
+    code.packed = Packed::new(&code);
+    Ok((code, memo))
 }
 
 /// The value that a short immediate puts on its bus.
@@ -81,12 +85,10 @@ struct Temporaries {
     used: usize,
 }
 
-struct Decoder<'a> {
-    machine: &'a Machine,
-    opset: &'a Opset,
-    program: &'a Program,
-    code: Code,
-    operations: FxHashMap<(UnitId, OperationId), Rc<Bound>>,
+/// What is kept from one instruction to the next, and for those that are written later.
+#[derive(Default)]
+pub(crate) struct Memo {
+    operations: FxHashMap<(UnitId, OperationId), Arc<Bound>>,
     constants: FxHashMap<u64, Slot>,
     unit_registers: FxHashMap<(UnitId, StateRegister), Slot>,
     temporaries: Temporaries,
@@ -96,88 +98,109 @@ struct Decoder<'a> {
     clocks: Vec<(Step, Step)>,
     /// The timers' clock, once an operation needs it.
     megahertz: u64,
+}
+
+impl Memo {
+    /// Forgets the slots from this one on, which instructions have taken for constants and temporaries.
+    pub fn free_slots(&mut self, first: Slot) {
+        self.constants.retain(|_, slot| *slot < first);
+        self.temporaries.slots.retain(|&slot| slot < first);
+    }
+}
+
+pub(crate) struct Decoder<'a> {
+    machine: &'a Machine,
+    opset: &'a Opset,
+    program: &'a Program,
+    pub code: &'a mut Code,
+    memo: &'a mut Memo,
     // The rest is about the instruction at hand.
     address: u32,
     /// The steps of its last phase, which cannot fail.
     commits: Vec<Step>,
 }
 
-impl<'a> Decoder<'a> {
-    fn new(machine: &'a Machine, opset: &'a Opset, program: &'a Program) -> Result<Self, LoadError> {
-        let ports = machine.units.iter().flat_map(|unit| &unit.ports).map(|port| limb_count(port.width));
-        let files = machine.files.iter().map(|file| file.size as usize * limb_count(file.width));
-        if ports.chain(files).sum::<usize>() > MOST_LIMBS {
-            let most = (MOST_LIMBS * 8) >> 20;
-            return Err(LoadError::Limit(format!("the registers and ports take more than {most} MiB; use fewer")));
-        }
-        // The first is `NOWHERE`.
-        let mut roles = vec![Role::Temporary];
-        let mut allocate = |width| allocate_limbs(&mut roles, width);
-        let ports = machine.units.iter().map(|unit| unit.ports.iter().map(|it| allocate(it.width)).collect()).collect();
-        let files = machine.files.iter().map(|file| {
-            let first = allocate(file.width);
-            (1..file.size).for_each(|_| _ = allocate(file.width));
-            first
-        });
-        let (files, end) = (files.collect(), roles.len() as Slot);
+/// The slots of the machine, and no steps. A program that `writes` instructions may come to use all of it.
+fn empty_code(machine: &Machine, program: &Program, writes: bool) -> Result<Code, LoadError> {
+    let ports = machine.units.iter().flat_map(|unit| &unit.ports).map(|port| limb_count(port.width));
+    let files = machine.files.iter().map(|file| file.size as usize * limb_count(file.width));
+    if ports.chain(files).sum::<usize>() > MOST_LIMBS {
+        let most = (MOST_LIMBS * 8) >> 20;
+        return Err(LoadError::Limit(format!("the registers and ports take more than {most} MiB; use fewer")));
+    }
+    // The first is `NOWHERE`.
+    let mut roles = vec![Role::Temporary];
+    let mut allocate = |width| allocate_limbs(&mut roles, width);
+    let ports = machine.units.iter().map(|unit| unit.ports.iter().map(|it| allocate(it.width)).collect()).collect();
+    let files = machine.files.iter().map(|file| {
+        let first = allocate(file.width);
+        (1..file.size).for_each(|_| _ = allocate(file.width));
+        first
+    });
+    let (files, end) = (files.collect(), roles.len() as Slot);
 
-        let moves = program.instructions.iter().flat_map(|instruction| &instruction.moves);
-        let guarded: BTreeSet<Endpoint> = moves.filter_map(|transport| Some(transport.guard?.source)).collect();
-        let mut delay_lines = Vec::new();
-        for source in guarded {
-            match machine.guard_delay(source) {
-                0 => {}
-                delay @ 1..=LONGEST_GUARD_DELAY => {
-                    delay_lines.push((source, allocate_limbs(&mut roles, 64).start, delay as u8))
-                }
-                _ => {
-                    let (name, most) = (machine.endpoint_name(source), LONGEST_GUARD_DELAY + 1);
-                    return Err(LoadError::Limit(format!("the guard latency of `{name}` is more than {most}")));
-                }
+    let moves = program.instructions.iter().flat_map(|instruction| &instruction.moves);
+    let possible = machine.buses.iter().filter(|_| writes).flat_map(|bus| bus.conditions());
+    let guarded: BTreeSet<Endpoint> = moves.filter_map(|it| it.guard).chain(possible).map(|it| it.source).collect();
+    let mut delay_lines = Vec::new();
+    for source in guarded {
+        match machine.guard_delay(source) {
+            0 => {}
+            delay @ 1..=LONGEST_GUARD_DELAY => {
+                delay_lines.push((source, allocate_limbs(&mut roles, 64).start, delay as u8))
+            }
+            _ => {
+                let (name, most) = (machine.endpoint_name(source), LONGEST_GUARD_DELAY + 1);
+                return Err(LoadError::Limit(format!("the guard latency of `{name}` is more than {most}")));
             }
         }
-        let top = machine.data_space(0).map_or(u64::MAX, |space| machine.spaces[space].max_address.saturating_add(1));
-        let code = Code {
-            steps: Vec::new(),
-            packed: Packed::default(),
-            starts: Vec::new(),
-            capacity: 0,
-            departures: Vec::new(),
-            roles,
-            layout: Layout { files, ports, end },
-            functions: Vec::new(),
-            accesses: Vec::new(),
-            windows: Vec::new(),
-            limbs: Vec::new(),
-            routines: Vec::new(),
-            storage: BTreeMap::new(),
-            calls: Vec::new(),
-            pipelines: machine.units.iter().map(Pipelines::new).collect(),
-            delay_slots: machine.delay_slots(),
-            stack: (program.stack.map_or(0, |stack| stack.lowest), top),
-            counters: Vec::new(),
-            delay_lines,
-        };
-        Ok(Self {
-            machine,
-            opset,
-            program,
-            code,
-            operations: FxHashMap::default(),
-            constants: FxHashMap::default(),
-            unit_registers: FxHashMap::default(),
-            temporaries: Temporaries::default(),
-            routine_temporaries: Temporaries::default(),
-            clocks: Vec::new(),
-            megahertz: 0,
-            address: 0,
-            commits: Vec::new(),
-        })
+    }
+    let length = if writes { addresses(machine, program) } else { program.instructions.len() };
+    let top = machine.data_space(0).map_or(u64::MAX, |space| machine.spaces[space].max_address.saturating_add(1));
+    Ok(Code {
+        steps: Vec::new(),
+        packed: Packed::default(),
+        starts: vec![0; length],
+        capacity: 0,
+        room: None,
+        departures: vec![Departure::Other; length],
+        roles,
+        layout: Layout { files, ports, end },
+        functions: Vec::new(),
+        accesses: Vec::new(),
+        windows: Vec::new(),
+        limbs: Vec::new(),
+        routines: Vec::new(),
+        storage: BTreeMap::new(),
+        calls: Vec::new(),
+        pipelines: machine.units.iter().map(Pipelines::new).collect(),
+        delay_slots: machine.delay_slots(),
+        stack: (program.stack.map_or(0, |stack| stack.lowest), top),
+        counters: BTreeMap::new(),
+        delay_lines,
+    })
+}
+
+impl<'a> Decoder<'a> {
+    pub fn new(
+        machine: &'a Machine,
+        opset: &'a Opset,
+        program: &'a Program,
+        code: &'a mut Code,
+        memo: &'a mut Memo,
+    ) -> Self {
+        Self { machine, opset, program, code, memo, address: 0, commits: Vec::new() }
     }
 
-    fn instruction(&mut self, address: u32, instruction: &Instruction, is_final: bool) {
-        (self.address, self.temporaries.used) = (address, 0);
-        self.code.starts.push(self.code.steps.len() as u32);
+    /// Whether an instruction may start the operation.
+    pub fn can_start(&self, unit: UnitId, operation: OperationId) -> bool {
+        self.memo.operations.contains_key(&(unit, operation))
+    }
+
+    /// Appends the steps of an instruction.
+    pub fn instruction(&mut self, address: u32, instruction: &Instruction, is_final: bool) {
+        (self.address, self.memo.temporaries.used) = (address, 0);
+        self.code.starts[address as usize] = self.code.steps.len() as u32;
         let entered = self.program.procedure_at(address).filter(|procedure| procedure.start == address);
         if let Some((request, first)) =
             entered.and_then(|it| Request::of_procedure(&it.name)).zip(self.program.exit_status)
@@ -197,8 +220,9 @@ impl<'a> Decoder<'a> {
         }
         let triggers = self.triggers(&moves, &tests);
         let operations = triggers.iter().map(|trigger| self.operation(trigger)).collect::<Vec<_>>();
-        self.code.departures.push(self.departure(&moves));
-        let is_alone = self.clocks.is_empty() && operations.iter().filter(|(work, _)| !work.is_empty()).count() == 1;
+        self.code.departures[address as usize] = self.departure(&moves);
+        let is_alone =
+            self.memo.clocks.is_empty() && operations.iter().filter(|(work, _)| !work.is_empty()).count() == 1;
         for (Trigger { test, .. }, (mut work, mut commits)) in triggers.into_iter().zip(operations) {
             // Once the only operation that can fail has not, it can commit, which keeps its steps together.
             if is_alone && !work.is_empty() {
@@ -207,7 +231,7 @@ impl<'a> Decoder<'a> {
             guard(&mut self.code.steps, test, &work);
             guard(&mut self.commits, test, &commits);
         }
-        for &(call, stores) in &self.clocks {
+        for &(call, stores) in &self.memo.clocks {
             self.code.steps.push(call);
             self.commits.push(stores);
         }
@@ -237,10 +261,12 @@ impl<'a> Decoder<'a> {
             source => matches!(source, Source::Immediate(_)),
         };
         let departure = |transport: &Move| {
-            self.operations[&transport.trigger()?].behaviour.flat.nodes.iter().find_map(|node| match node.primitive {
-                Primitive::Jump { link: true } => Some(Departure::Call),
-                Primitive::Jump { .. } if !is_constant(transport.source) => Some(Departure::Computed),
-                _ => None,
+            self.memo.operations[&transport.trigger()?].behaviour.flat.nodes.iter().find_map(|node| {
+                match node.primitive {
+                    Primitive::Jump { link: true } => Some(Departure::Call),
+                    Primitive::Jump { .. } if !is_constant(transport.source) => Some(Departure::Computed),
+                    _ => None,
+                }
             })
         };
         moves.iter().find_map(departure).unwrap_or(Departure::Other)
@@ -274,8 +300,9 @@ impl<'a> Decoder<'a> {
                 None if may_change => Test::of(self.hold(slot)),
                 None => Test::of(slot),
             };
-            self.commits.push(Step::Count { test, counter: self.code.counters.len() as u32 });
-            self.code.counters.push((self.address, source));
+            let new = self.code.counters.len() as u32;
+            let counter = *self.code.counters.entry((self.address, source)).or_insert(new);
+            self.commits.push(Step::Count { test, counter });
             sampled.insert(source, test);
         }
         let test = |Condition { source, inverted }| Test { inverted, ..sampled[&source] };
@@ -366,7 +393,7 @@ impl<'a> Decoder<'a> {
     }
 
     fn temporary(&mut self) -> Slot {
-        let Temporaries { slots, used } = &mut self.temporaries;
+        let Temporaries { slots, used } = &mut self.memo.temporaries;
         if *used == slots.len() {
             slots.push(allocate(&mut self.code.roles, Role::Temporary));
         }
@@ -375,7 +402,7 @@ impl<'a> Decoder<'a> {
     }
 
     fn constant(&mut self, value: u64) -> Slot {
-        *self.constants.entry(value).or_insert_with(|| allocate(&mut self.code.roles, Role::Constant(value)))
+        *self.memo.constants.entry(value).or_insert_with(|| allocate(&mut self.code.roles, Role::Constant(value)))
     }
 }
 

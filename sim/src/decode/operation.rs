@@ -1,7 +1,7 @@
 //! The steps of one triggered operation: its primitives, inlined.
 
 use std::collections::BTreeSet;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use tram_adf::{IndexVec, OperationId, UnitId};
 use tram_osal::{Access, Flat, Node, NodeId, Primitive, StateRegister};
@@ -46,14 +46,23 @@ impl Phases {
 }
 
 impl Decoder<'_> {
-    /// Binds every operation that the program starts.
-    pub(super) fn bind_operations(&mut self) -> Result<(), LoadError> {
+    /// Binds every operation that the program starts, and all others that can run if it `writes` instructions.
+    pub(super) fn bind_operations(&mut self, writes: bool) -> Result<(), LoadError> {
         let moves = self.program.instructions.iter().flat_map(|instruction| &instruction.moves);
-        let used: BTreeSet<_> = moves.filter_map(|transport| transport.trigger()).collect();
+        let mut used: BTreeSet<_> = moves.filter_map(|transport| transport.trigger()).collect();
+        for (unit, it) in self.machine.units.iter_enumerated().filter(|_| writes) {
+            let can_run = |&operation: &OperationId| Behaviour::new(self.machine, self.opset, unit, operation).is_ok();
+            used.extend(it.operations.indices().filter(can_run).map(|operation| (unit, operation)));
+        }
         let bound = used.iter().map(|&(unit, operation)| self.bind(unit, operation)).collect::<Result<Vec<_>, _>>()?;
-        for (key, mut bound) in used.into_iter().zip(bound) {
+        for (&key, mut bound) in used.iter().zip(bound) {
             bound.routine = self.routine(&bound);
-            self.operations.insert(key, Rc::new(bound));
+            self.memo.operations.insert(key, Arc::new(bound));
+        }
+        // The engines and the host take their measure from the code's tables, so each operation adds to those now.
+        for (unit, operation) in used.into_iter().filter(|_| writes) {
+            self.memo.temporaries.used = 0;
+            self.operation(&Trigger { unit, operation, test: None });
         }
         Ok(())
     }
@@ -63,7 +72,7 @@ impl Decoder<'_> {
         let behaviour =
             Behaviour::new(machine, self.opset, unit, operation).map_err(|it| LoadError::Limit(it.to_string()))?;
         if behaviour.flat.nodes.iter().any(|node| node.primitive == Primitive::ClockMegahertz) {
-            self.megahertz = clock_megahertz()?;
+            self.memo.megahertz = clock_megahertz()?;
         }
         self.declare_storage(unit, &behaviour.flat);
         let ports = &self.code.layout.ports[unit];
@@ -78,7 +87,7 @@ impl Decoder<'_> {
 
     /// The steps that may fail, and those that then take effect.
     pub(super) fn operation(&mut self, &Trigger { unit, operation, .. }: &Trigger) -> (Vec<Step>, Vec<Step>) {
-        let bound = Rc::clone(&self.operations[&(unit, operation)]);
+        let bound = Arc::clone(&self.memo.operations[&(unit, operation)]);
         let mut phases = Phases::default();
         let pipelines = &self.code.pipelines[unit];
         if self.machine.units[unit].operations.indices().any(|other| pipelines.reach(other) > 0) {
@@ -178,7 +187,7 @@ impl Decoder<'_> {
             Primitive::Constant(value) => return self.constant(value),
             Primitive::ZeroExtend => return a,
             Primitive::ProgramCounter => return self.constant(self.address.into()),
-            Primitive::ClockMegahertz => return self.constant(self.megahertz),
+            Primitive::ClockMegahertz => return self.constant(self.memo.megahertz),
             Primitive::ReadState(register) => return self.unit_register(unit, register),
             Primitive::ReadStorage(_) if let Some(entry) = self.entry_slot(unit, flat, node) => return entry,
             Primitive::WriteStorage(storage) => {
@@ -217,6 +226,11 @@ impl Decoder<'_> {
             Primitive::StreamWrite => host(Service::StreamWrite),
             Primitive::Receive => host(Service::Receive),
             Primitive::ReceivedLast => host(Service::ReceivedLast),
+            Primitive::WriteInstruction => {
+                phases.work.push(host(Service::WriteInstruction));
+                guard(&mut phases.work, Some(Test::of(to)), &[Step::Hold]);
+                return to;
+            }
             Primitive::Binary(op) => Step::Binary { op, bits, to, a, b },
             Primitive::Compare(op) => Step::Compare { op, bits: operand_bits, to, a, b },
             Primitive::Select => Step::Select { to, condition: a, set: b, clear: c },
@@ -270,7 +284,7 @@ impl Decoder<'_> {
 
     fn unit_register(&mut self, unit: UnitId, register: StateRegister) -> Slot {
         let role = Role::State(bits(register.width()));
-        *self.unit_registers.entry((unit, register)).or_insert_with(|| allocate(&mut self.code.roles, role))
+        *self.memo.unit_registers.entry((unit, register)).or_insert_with(|| allocate(&mut self.code.roles, role))
     }
 
     fn access(&mut self, unit: UnitId, access: Access) -> u32 {

@@ -25,8 +25,8 @@ impl Decoder<'_> {
         if lanes.is_none() && !is_wide {
             return None;
         }
-        std::mem::swap(&mut self.temporaries, &mut self.routine_temporaries);
-        self.temporaries.used = 0;
+        std::mem::swap(&mut self.memo.temporaries, &mut self.memo.routine_temporaries);
+        self.memo.temporaries.used = 0;
         let mut phases = Phases::default();
         let values = self.nodes(bound, None, &mut phases);
         let (mut steps, mut results) = (phases.work, Vec::new());
@@ -35,7 +35,7 @@ impl Decoder<'_> {
             steps.push(Step::Copy { to, from });
             results.push(to);
         }
-        std::mem::swap(&mut self.temporaries, &mut self.routine_temporaries);
+        std::mem::swap(&mut self.memo.temporaries, &mut self.memo.routine_temporaries);
         self.code.routines.push(Routine { steps, results, lanes });
         Some(self.code.routines.len() as u32 - 1)
     }

@@ -169,6 +169,7 @@ impl Core {
                 state.process.suspects.push((slot!(address) as u32, size));
                 (state.held, state.errand) = (Some(state.pc), Some(Errand::Stores));
             }
+            Step::Hold => state.held = Some(state.pc),
             Step::Lack { address } => return Err(Cause::NoCode(slot!(address) as u32)),
             Step::HostStores { unit } => host.make_stores(unit, memories),
             Step::Ask { request, operands } => {
@@ -199,8 +200,8 @@ impl Core {
                 (owed > 1).then_some(HardwareLoop { due: cycle + u64::from(length), length, owed: owed - 1 });
         }
         state.cycle += 1;
-        state.finished = is_final || next == i64::from(code.len());
-        if (0..=i64::from(code.len())).contains(&next) {
+        state.finished = is_final || next == i64::from(code.end());
+        if (0..=i64::from(code.last())).contains(&next) {
             state.pc = next as u32;
         } else if !is_final {
             return Err(Box::new((origin.unwrap_or(state.pc), Cause::JumpOutside(next))));

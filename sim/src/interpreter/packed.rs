@@ -4,6 +4,9 @@
 //! each common operator gets its own. Slots are named in 16 bits, which halves the size and needs no bounds check.
 //! Whatever has no packed form is left to the plain interpreter.
 
+use std::ops::Range;
+
+use rustc_hash::FxHashSet;
 use tram_osal::{BinaryOp, Comparison};
 
 use crate::step::{Code, NOWHERE, Slot, Step, Test};
@@ -148,6 +151,10 @@ pub(crate) struct Packed {
     pub(super) plain: Vec<Step>,
     /// For each kind of access, whether it may reach a device, which only a plain step does.
     reaches_devices: Vec<bool>,
+    /// The start that all addresses share at which written code has not been decoded. It pauses, and then fails.
+    vacant: Option<u32>,
+    /// The addresses of written code that pause whenever they are decoded.
+    pauses: FxHashSet<u32>,
 }
 
 impl Packed {
@@ -159,18 +166,36 @@ impl Packed {
             packed.actions.push(Action::Return);
             packed.routines.push(std::mem::take(&mut packed.actions));
         }
-        packed.extend(code);
+        packed.starts.resize(code.starts.len(), 0);
+        packed.add(code, 0..code.end().min(code.starts.len() as u32));
+        if let Some(room) = code.room {
+            packed.vacant = Some(packed.actions.len() as u32);
+            packed.actions.push(Action::Pause([NO_COPY; _]));
+            packed.pack(&[Step::Lack { address: NOWHERE }], 0);
+            packed.vacate(room.end..code.len());
+        }
         packed
     }
 
     /// Packs the instructions that it does not have yet.
     pub fn extend(&mut self, code: &Code) {
-        let ends =
-            code.starts.iter().skip(self.starts.len() + 1).map(|&start| start as usize).chain([code.steps.len()]);
-        for (&start, end) in code.starts[self.starts.len()..].iter().zip(ends) {
-            self.starts.push(self.actions.len() as u32);
+        let first = self.starts.len() as u32;
+        self.starts.resize(code.starts.len(), 0);
+        self.add(code, first..code.starts.len() as u32);
+    }
+
+    /// Packs the instructions at these addresses, whose steps are the code's last.
+    pub fn add(&mut self, code: &Code, addresses: Range<u32>) {
+        let starts = &code.starts[addresses.start as usize..addresses.end as usize];
+        let ends = starts.iter().skip(1).map(|&start| start as usize).chain([code.steps.len()]);
+        for (address, (&start, end)) in addresses.zip(starts.iter().zip(ends)) {
+            self.starts[address as usize] = self.actions.len() as u32;
             let (copies, taken) = leading(&code.steps[start as usize..end], as_copy);
-            self.actions.push(Action::Next(copies));
+            self.actions.push(if self.pauses.contains(&address) {
+                Action::Pause(copies)
+            } else {
+                Action::Next(copies)
+            });
             self.pack(&code.steps[..end - 1], start as usize + taken);
             let is_final = matches!(code.steps[end - 1], Step::End { is_final: true });
             if is_final || end == code.steps.len() {
@@ -187,9 +212,31 @@ impl Packed {
         self.starts.truncate(count as usize);
     }
 
+    /// Has these addresses of written code hold nothing.
+    pub fn vacate(&mut self, addresses: Range<u32>) {
+        let vacant = self.vacant.expect("the program writes instructions");
+        self.starts[addresses.start as usize..addresses.end as usize].fill(vacant);
+    }
+
+    pub fn is_vacant(&self, address: u32) -> bool {
+        Some(self.starts[address as usize]) == self.vacant
+    }
+
+    /// Frees the actions of written code, all of which must have been vacated.
+    pub fn free_vacated(&mut self) {
+        let Some(vacant) = self.vacant.map(|start| start as usize) else { return };
+        self.actions.truncate(vacant + 2);
+        if let Action::Plain { step, .. } = self.actions[vacant + 1] {
+            self.plain.truncate(step as usize + 1);
+        }
+    }
+
     /// Makes the interpreter return before these instructions, and no others.
     pub fn pause_at(&mut self, is_marked: impl Fn(u32) -> bool) {
-        for (address, &start) in (0..).zip(&self.starts) {
+        let is_written = |start: u32| self.vacant.is_some_and(|vacant| start >= vacant);
+        self.pauses =
+            (0..).zip(&self.starts).filter(|it| is_written(*it.1) && is_marked(it.0)).map(|it| it.0).collect();
+        for (address, &start) in (0..).zip(&self.starts).filter(|it| Some(*it.1) != self.vacant) {
             let action = &mut self.actions[start as usize];
             if let Action::Next(copies) | Action::Pause(copies) = *action {
                 *action = if is_marked(address) { Action::Pause(copies) } else { Action::Next(copies) };

@@ -87,7 +87,7 @@ pub(super) struct Scratch {
 
 impl Scratch {
     pub fn new(code: &Code) -> Self {
-        let first = code.roles.len() as Slot;
+        let first = code.slots() as Slot;
         let [fuel, target, caller, operands] = [0, 1, 2, 3].map(|index| first + index);
         let end = operands + code.calls.iter().map(HostCall::width).max().unwrap_or(0) as Slot;
         let (berths, pairs) = (FxHashMap::default(), code.layout.pairs().collect());

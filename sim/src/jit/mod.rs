@@ -50,6 +50,9 @@ const PASSAGES_PER_CYCLE: u64 = 1024;
 /// The host's code is freed only as a whole, which is done after some of it has been forgotten this often.
 const MOST_FORGOTTEN: u32 = 1024;
 
+/// Each time that happens, code which may be forgotten must get twice as hot to be compiled, up to this many times.
+const MOST_DOUBLINGS: u32 = 6;
+
 pub(crate) struct Jit {
     backend: Backend,
     hot: u32,
@@ -141,6 +144,13 @@ struct Tally {
     guards: Vec<u32>,
 }
 
+impl Site {
+    /// Where there is no instruction, or none yet.
+    fn vacant() -> Self {
+        Self { is_interpreted: true, ..Self::default() }
+    }
+}
+
 impl Sites {
     /// Whether a block that reaches the address should end there, lest it duplicate what follows.
     fn starts_block(&self, address: u32) -> bool {
@@ -148,8 +158,13 @@ impl Sites {
         site.heat >= self.warm.max(1) || !site.versions.is_empty()
     }
 
+    /// Whether a region may lead from one address to the other.
+    fn may_link(&self, origin: u32, target: u32) -> bool {
+        origin >= self.lasting || target < self.lasting
+    }
+
     fn note_transfer(&mut self, origin: u32, target: u32) {
-        if origin < self.lasting && target >= self.lasting {
+        if !self.may_link(origin, target) {
             return;
         }
         let targets = &mut self.all[origin as usize].targets;
@@ -166,13 +181,12 @@ impl Sites {
 impl Jit {
     /// None if Cranelift cannot compile for this host.
     pub fn new(code: &Code, is_eager: bool) -> Option<Self> {
-        let mut all = vec![Site::default(); code.len() as usize + 1];
-        all[code.len() as usize].is_interpreted = true;
+        let all = vec![Site::vacant(); code.len() as usize + 1];
         let (hot, warm, passages_per_cycle) = if is_eager { (1, 0, 1) } else { (HOT, WARM, PASSAGES_PER_CYCLE) };
         let mut jit = Self {
             backend: Backend::new(is_eager || cfg!(debug_assertions))?,
             hot,
-            sites: Sites { all, warm, lasting: code.starts.len() as u32 },
+            sites: Sites { all, warm, lasting: code.end().min(code.starts.len() as u32) },
             scratch: Scratch::new(code),
             patience: 1,
             passages_per_cycle,
@@ -194,11 +208,19 @@ impl Jit {
         }
     }
 
-    /// Forgets these instructions, which are all that have been added during the run. The counts must be settled.
-    pub fn forget(&mut self, core: &mut Core, code: &Code, addresses: std::ops::Range<u32>) {
-        let (first, sites) = (addresses.start, &mut self.sites.all[addresses.start as usize..addresses.end as usize]);
-        let was_compiled = sites.iter().any(|site| !site.versions.is_empty());
-        sites.fill(Site::default());
+    /// Whether any of these instructions is part of compiled code.
+    pub fn has_compiled(&self, addresses: &std::ops::Range<u32>) -> bool {
+        self.tallies.iter().any(|it| it.instructions.start < addresses.end && addresses.start < it.instructions.end)
+    }
+
+    /// Forgets instructions that have been added during the run: all of them, or some of which it has
+    /// [compiled](Self::has_compiled) none. The counts must be settled.
+    pub fn forget(&mut self, core: &mut Core, code: &Code, addresses: impl IntoIterator<Item = u32>) {
+        let (first, mut was_compiled) = (self.sites.lasting, false);
+        for address in addresses {
+            let site = std::mem::replace(&mut self.sites.all[address as usize], Site::vacant());
+            was_compiled |= !site.versions.is_empty();
+        }
         if !was_compiled {
             return;
         }
@@ -208,7 +230,7 @@ impl Jit {
         if self.forgotten >= MOST_FORGOTTEN
             && let Some(fresh) = Self::new(code, self.hot == 1)
         {
-            core.state.slots[code.roles.len()..].fill(0);
+            core.state.slots[code.slots()..].fill(0);
             *self = fresh;
         }
     }
@@ -237,8 +259,15 @@ impl Jit {
         outcome
     }
 
+    /// The heat at which an address is compiled.
+    fn threshold(&self, address: u32) -> u32 {
+        let is_fleeting = address >= self.sites.lasting && self.hot > 1;
+        self.hot << if is_fleeting { self.forgotten.min(MOST_DOUBLINGS) } else { 0 }
+    }
+
     /// Notes that control has come to the address, and tells whether there is, or should be, compiled code for it.
     fn is_promising(&mut self, address: u32, core: &Core) -> bool {
+        let threshold = self.threshold(address);
         let site = &mut self.sites.all[address as usize];
         site.heat = site.heat.saturating_add(1);
         // What the interpreter has often fallen into is hot too. Long straight code would otherwise have to warm up
@@ -247,12 +276,14 @@ impl Jit {
             let count = core.counts.instructions.get(address as usize).copied().unwrap_or(0);
             site.heat = site.heat.max(count.min(self.hot.into()) as u32);
         }
-        !site.is_interpreted && (site.heat >= self.hot || !site.versions.is_empty())
+        !site.is_interpreted && (site.heat >= threshold || !site.versions.is_empty())
     }
 
     /// The way into the block at the address, which is compiled now if it is hot.
     fn link(&mut self, core: &mut Core, code: &Code, address: u32, shape: &Shape) -> Option<Link> {
-        if self.sites.version(address, shape).is_none() && self.sites.all[address as usize].heat >= self.hot {
+        if self.sites.version(address, shape).is_none()
+            && self.sites.all[address as usize].heat >= self.threshold(address)
+        {
             let region = Region::grow(address, shape, core, code, &self.sites, &mut self.scratch);
             self.install(&region, core, code);
         }
@@ -341,7 +372,7 @@ impl Jit {
                 }
             }
         }
-        (state.pc, state.cycle, state.finished) = (address, limit - state.slots[fuel], address == code.len());
+        (state.pc, state.cycle, state.finished) = (address, limit - state.slots[fuel], address == code.end());
         self.scratch.hand_back(shape, state);
     }
 

@@ -49,7 +49,8 @@ impl Region {
                     Target::Computed { origin, .. } => &sites.all[*origin as usize].targets,
                 };
                 work += edge.shape.0.len() * (block.cycles as usize + targets.len());
-                arrivals.extend(targets.iter().map(|&target| (target, edge.shape.clone())));
+                let targets = targets.iter().filter(|&&target| sites.may_link(address, target));
+                arrivals.extend(targets.map(|&target| (target, edge.shape.clone())));
             }
 
             let index = *region.places.entry(address).or_insert(region.blocks.len());

@@ -40,7 +40,7 @@ impl Usable {
         for node in &flat.nodes {
             let (operands, purpose) = match node.primitive {
                 Primitive::StreamRead | Primitive::StreamAvailable | Primitive::StreamWrite => return None,
-                Primitive::Receive | Primitive::ReceivedLast => return None,
+                Primitive::Receive | Primitive::ReceivedLast | Primitive::WriteInstruction => return None,
                 Primitive::Load(_) | Primitive::Store(_) => (1, Purpose::Address(machine.units[unit].space?)),
                 Primitive::Jump { .. } => (1, Purpose::Target),
                 Primitive::HardwareLoop => (2, Purpose::Count),

@@ -167,6 +167,7 @@ fn empty_code(isa: &Isa, machine: &Machine) -> Code {
         packed: Packed::default(),
         starts: Vec::new(),
         capacity: 0,
+        room: None,
         departures: Vec::new(),
         roles,
         layout,
@@ -180,7 +181,7 @@ fn empty_code(isa: &Isa, machine: &Machine) -> Code {
         pipelines: machine.units.iter().map(Pipelines::new).collect(),
         delay_slots,
         stack: (0, u64::MAX),
-        counters: Vec::new(),
+        counters: BTreeMap::new(),
         delay_lines: Vec::new(),
     }
 }

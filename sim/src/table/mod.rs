@@ -217,7 +217,7 @@ impl Simulator {
         let jit = (engine != Engine::Interpreter).then(|| Jit::new(&code, engine == Engine::EagerJit)).flatten();
         let (isa, executable, name, fixed) = (isa.clone(), executable.clone(), name.to_owned(), listed.len() as u32);
         let table = Some(Box::new(Table { isa, executable, name, plan, listed, fixed, runs: Vec::new(), decoder }));
-        let mut simulator = Self { machine, program, code, core, has_faulted: false, jit, table };
+        let mut simulator = Self { machine, program, code, core, has_faulted: false, jit, table, written: None };
         simulator.enter(0..fixed);
         let entry = simulator.table().executable.entry;
         simulator.core.state.pc = simulator.number_at(entry).map_err(|cause| LoadError::Limit(cause.to_string()))?;

@@ -13,11 +13,9 @@ use super::mappings::Plan;
 use super::{GRANULE, Listed, MEMORY, position};
 use crate::LoadError;
 use crate::memory::{Memories, Memory};
+use crate::written::WRITTEN_CODE;
 
 pub(super) const UNIT: UnitId = UnitId::from_raw_unchecked(0);
-
-/// What a profile calls all code that is not fixed.
-const WRITTEN_CODE: &str = "(code written at run time)";
 
 fn space(name: &str, width: u32, min_address: u32, max_address: u32) -> AddressSpace {
     let (name, min_address, max_address) = (name.to_owned(), min_address.into(), max_address.into());

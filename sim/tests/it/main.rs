@@ -14,3 +14,4 @@ mod rules;
 mod state;
 mod tables;
 mod vectors;
+mod written;

@@ -329,6 +329,13 @@ impl<'a> Lowering<'a> {
             Primitive::WriteState(state) => self.write_state(user, state, values[0]),
             Primitive::Print => self.emit_byte(user, Wire::PrintValid, Wire::PrintData, values[0]),
             Primitive::StreamWrite => self.emit_byte(user, Wire::StreamOutValid, Wire::StreamOutData, values[0]),
+            Primitive::WriteInstruction => {
+                let port = self.free_port(user, Wire::CodeEnable);
+                self.strobe(user, Wire::CodeEnable(port), PRINT_STAGE);
+                self.drive(user, Wire::CodeAddress(port), PRINT_STAGE, values[0].resize(address_bits));
+                self.drive(user, Wire::CodePart(port), PRINT_STAGE, values[1]);
+                self.drive(user, Wire::CodeData(port), PRINT_STAGE, values[2]);
+            }
             Primitive::PluginCall(called) => {
                 let plugin = self.plugin(called);
                 self.strobe(user, Wire::PluginStart(plugin), 0);

@@ -1,6 +1,9 @@
 //! How the core and the host share the memories, and how a start makes the data new.
 //!
-//! The host has the memories of code while the core is stopped. It *borrows* the data memories for two cycles an
+//! The host has the memories of code while the core is stopped. Nothing restores those: a program writes instructions
+//! only after its own, and runs none that it has not written.
+//!
+//! The host *borrows* the data memories for two cycles an
 //! access, in which the core is stalled. Its read replaces the word that the core's last load may still need. So the
 //! second cycle reads that word again, which puts no logic behind the memory. Where another port could have changed the
 //! word meanwhile, or a master port needs a register for it anyway, it is held in a register instead.
@@ -17,7 +20,7 @@ use super::stores::{Place, Store, in_turn};
 use super::{HOST_BITS, Orders, Reports, System};
 use crate::datapath::MemoryShape;
 use crate::netlist::Bits;
-use crate::parts::CodePort;
+use crate::parts::{CodePort, CodeWriter};
 
 /// Who has the data memories.
 #[derive(Clone, Copy)]
@@ -67,9 +70,12 @@ impl<'m> System<'m> {
         module.assign(reports.will_borrow, will_lend | lends | sweep.passes);
         let loan = Loan { will_lend, lends, borrowed: self.delayed("borrowed", reports.will_borrow), sweep };
 
-        let mut words: Vec<_> =
-            code_ports.iter().zip(code).map(|(port, region)| (region, self.code_memory(port, region, lends))).collect();
-        let (mut stores, mut masters, mut failures) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut words, mut stores, mut masters, mut failures) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        for (port, region) in code_ports.iter().zip(code) {
+            let (word, will_wait) = self.code_memory(port, region, lends);
+            words.push((region, word));
+            stores.extend((port.writers.len() > 1).then_some(will_wait));
+        }
         for (space, shape) in generator.processor.memories() {
             let region = data.iter().find(|region| region.space == Some(space));
             module.section_for(format!("Memory {}", generator.data_name(space)), Some(Part::Space(space)));
@@ -133,8 +139,8 @@ impl<'m> System<'m> {
         Sweep { clears, reads, read, passes, passed: self.staged("sweep_passed", read) }
     }
 
-    /// Returns the word that was read.
-    fn code_memory(&self, port: &CodePort, region: &Region, lends: Bits<'m>) -> Bits<'m> {
+    /// Returns the word that was read, and whether a write will be waiting.
+    fn code_memory(&self, port: &CodePort, region: &Region, lends: Bits<'m>) -> (Bits<'m>, Bits<'m>) {
         let Self { module, request, .. } = *self;
         module.section_for(format!("Memory {}", region.name), None);
         let (address, piece) = self.split(region, request.address);
@@ -147,9 +153,23 @@ impl<'m> System<'m> {
             data: request.data,
         };
         let place = Place { address: self.inner(&port.address), wrap: None };
-        let word = self.ram(region, &[Load { enable: self.inner(&port.enable), place }], None, borrower)[0];
+        let parts = region.width.div_ceil(HOST_BITS);
+        let as_store = |writer: &CodeWriter| {
+            let part = self.inner(&writer.part);
+            let mask: Vec<_> = (0..parts).rev().map(|index| part.equals(part.like(index.into()))).collect();
+            Store {
+                enable: self.inner(&writer.enable),
+                place: Place { address: self.inner(&writer.address), wrap: None },
+                mask: module.concatenate(&mask),
+                data: module.concatenate(&vec![self.inner(&writer.data); parts as usize]),
+            }
+        };
+        let (store, will_wait) = in_turn(module, &Vec::from_iter(port.writers.iter().map(as_store)), self.reset);
+        // One that still waits when the core stops would go to the host's address.
+        let store = store.map(|store| Store { enable: store.enable & self.core_runs, ..store });
+        let word = self.ram(region, &[Load { enable: self.inner(&port.enable), place }], store, borrower)[0];
         module.assign(self.inner(&port.data), word);
-        word
+        (word, will_wait)
     }
 
     /// What the core asks of a space at each of its ports.

@@ -48,10 +48,10 @@ impl<'m> System<'m> {
         let written = store.map(|store| store.place).or(loads.first().map(|load| load.place)).map_or(own, shared);
 
         // A write covers what lies in one lane of the core's and in one byte of the host's.
-        let lane_bits = store.map_or(bank_bits, |store| region.width / store.mask.width);
+        let lane_bits = store.map_or(bank_bits, |store| store.data.width / store.mask.width);
         let mut low = 0;
         while low < region.width {
-            let end = (low + 1).next_multiple_of(8).min((low + 1).next_multiple_of(lane_bits));
+            let end = (low + 1).next_multiple_of(8).min((low + 1).next_multiple_of(lane_bits)).min(region.width);
             let is_addressed = piece.equals(piece.like((low / HOST_BITS).into()));
             // Synthesis must see that a write comes with a read, or it builds the read's enable from logic.
             let writes =

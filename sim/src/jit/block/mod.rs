@@ -243,12 +243,14 @@ impl Translator<'_> {
         let mut any = Truth::NEVER;
         for (when, target, _) in &mut transfers {
             let is_outside = match *target {
-                Target::Fixed(address) if address <= self.code.len() => Truth::NEVER,
+                Target::Fixed(address) if address <= self.code.last() => Truth::NEVER,
                 Target::Fixed(_) => {
                     *target = Target::Fixed(next);
                     Truth::ALWAYS
                 }
-                Target::Computed { address, .. } => self.values.holds(Comparison::GtU, address, self.code.len().into()),
+                Target::Computed { address, .. } => {
+                    self.values.holds(Comparison::GtU, address, self.code.last().into())
+                }
             };
             let is_odd = self.values.either(is_outside, any);
             let is_odd = self.values.both(*when, is_odd);

@@ -190,7 +190,7 @@ impl Translator<'_> {
         for (index, &slot) in (0..).zip(&call.outputs) {
             let bits = match call.service {
                 Service::Cycle | Service::Plugin(_) | Service::Clock => 64,
-                Service::StreamAvailable | Service::ReceivedLast => 1,
+                Service::StreamAvailable | Service::ReceivedLast | Service::WriteInstruction => 1,
                 Service::Print
                 | Service::PrintError
                 | Service::StreamRead

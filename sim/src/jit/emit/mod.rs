@@ -49,9 +49,10 @@ pub(super) fn region(builder: &mut FunctionBuilder, region: &Region, target: Tar
     let table = builder.create_jump_table(JumpTableData::new(never, &cases));
     builder.ins().br_table(entry, table);
 
-    let mut emitter = Emitter { region, target, slots, fuel, labels, leave };
+    let mut emitter = Emitter { region, target, slots, fuel, labels, leave, address: 0 };
     for (index, block) in region.blocks.iter().enumerate() {
         builder.switch_to_block(emitter.labels[index]);
+        emitter.address = block.address;
         emitter.block(builder, block);
     }
 
@@ -69,6 +70,8 @@ struct Emitter<'a> {
     labels: Vec<ir::Block>,
     /// Takes the index of an exit.
     leave: ir::Block,
+    /// That of the block at hand.
+    address: u32,
 }
 
 impl Emitter<'_> {
@@ -201,7 +204,8 @@ impl Emitter<'_> {
     }
 
     fn go_to(&mut self, builder: &mut FunctionBuilder, address: u32, shape: &Shape) {
-        let Some(index) = self.region.block_for(address, shape) else {
+        let may_link = self.target.sites.may_link(self.address, address);
+        let Some(index) = self.region.block_for(address, shape).filter(|_| may_link) else {
             return self.exit(builder, Destination::Fixed(address), shape, None);
         };
         for (slot, flag) in self.target.scratch.flags(shape, &self.region.blocks[index].shape) {
