@@ -8,6 +8,7 @@ use tram_adf::{Machine, Part, Signature, UnitId};
 use tram_hdl_gen::{Additions, Design, Language, Processor, Scope};
 use tram_osal::{Module, Opset, Ports};
 use tram_program::Program;
+use tram_program::encoding::Encoding;
 
 pub const LANGUAGES: [Language; 2] = [Language::Vhdl, Language::Verilog];
 
@@ -49,6 +50,34 @@ pub fn add_unit(machine: &mut Machine, opset: &Opset, name: &str, operations: &[
     add_operations(machine, opset, unit, operations);
     machine.connect_part(Part::Unit(unit));
     unit
+}
+
+/// Gives `quad-writable` a second unit that writes, and returns a program for it that prints "ab". For each letter it
+/// writes a routine at 200, two parts in a cycle, and runs that as soon as it may.
+pub fn code_that_writes_code(machine: &mut Machine) -> String {
+    add_unit(machine, &Opset::shipped(), "W", &[("write_instruction", 1)]);
+    let (encoding, slots) = (Encoding::new(machine), "... ;\n".repeat(machine.delay_slots() as usize));
+    let mut code = String::from("CODE ;\n");
+    for letter in b"ab" {
+        let routine = format!("CODE ;\n{letter} -> IO.stdout.1 ;\nGCU.ra -> GCU.pc.jump ;\n{slots}");
+        let routine = Program::parse("routine.tceasm", &routine, machine).unwrap().instructions;
+        let mut writes = Vec::new();
+        for (address, word) in (200..).zip(encoding.encode_all(machine, &routine).unwrap()) {
+            let bits = |part: u32| word.get(32 * part, (word.width() - 32 * part).min(32));
+            writes.extend((0..word.width().div_ceil(32)).map(|part| (address, part, bits(part))));
+            writes.push((address, 1 << 20, 0xffff_ffff));
+        }
+        // The letter comes last.
+        for pair in writes.chunks(2).rev() {
+            let [(address, part, bits), (other_address, other_part, other_bits)] = [pair[0], pair[pair.len() - 1]];
+            code += &format!(
+                "{part} -> WRITER.in1, {bits} -> WRITER.in2, {other_part} -> W.in1, {other_bits} -> W.in2 ;\n\
+                 {address} -> WRITER.t.write_instruction, {other_address} -> W.t.write_instruction ;\n"
+            );
+        }
+        code += &format!("... ;\n200 -> GCU.pc.call ;\n{slots}");
+    }
+    code
 }
 
 pub fn written(design: &Design) -> TempDir {

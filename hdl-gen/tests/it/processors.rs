@@ -84,6 +84,26 @@ fn random_programs_agree_on_the_shipped_machines() {
 }
 
 #[test]
+fn written_code_agrees_with_any_number_of_delay_slots() {
+    let opset = Opset::shipped();
+    (0..=4).into_par_iter().for_each(|slots| {
+        let mut machine = shipped("quad-writable");
+        machine.units.iter_mut().filter_map(|unit| unit.control.as_mut()).for_each(|it| it.delay_slots = slots);
+        let code = code_that_writes_code(&mut machine);
+        let program = Program::parse("writes.tceasm", &code, &machine).unwrap();
+        for simulator in [HdlSimulator::Ghdl, HdlSimulator::Icarus] {
+            let folder = written(&core_design(&machine, &opset, &program, simulator.language()));
+            let options = CosimOptions { stall_percent: 20 * (slots % 2) as u8, seed: 1, simulator: Some(simulator) };
+            compare(&machine, &program, folder.path(), options).unwrap_or_else(|error| panic!("{slots}: {error}"));
+            assert_eq!(std::fs::read(folder.path().join("stdout.bin")).unwrap(), b"ab");
+        }
+    });
+    let compressed = Additions { dictionary: Some(1024), ..Additions::default() };
+    let error = Processor::new(&shipped("quad-writable"), &opset, compressed).err().unwrap();
+    assert!(error.to_string().contains("unit WRITER writes them"), "{error}");
+}
+
+#[test]
 fn compressed_programs_agree_with_any_number_of_delay_slots() {
     let compressed = Additions { dictionary: Some(1024), ..Additions::default() };
     let with_slots = |slots| {

@@ -138,6 +138,22 @@ fn a_host_loads_a_program_runs_it_twice_and_reads_its_result() {
 }
 
 #[test]
+fn a_program_that_writes_code_runs_alike_each_time() {
+    let mut machine = shipped("quad-writable");
+    for size in ["data=1K", "instructions=256"] {
+        machine.shrink_memory(&size.parse().unwrap()).unwrap();
+    }
+    let code = code_that_writes_code(&mut machine);
+    each_design(&machine, &code, None, |design, language| {
+        let mut steps = loading(design);
+        for _ in 0..2 {
+            steps.extend([Step::Write(COMMAND, 1), Step::Await(STATUS, RUNNING), Step::Await(STATUS, DONE)]);
+        }
+        assert_eq!(play(design, language, &steps), "abab");
+    });
+}
+
+#[test]
 fn stores_of_one_cycle_take_turns_after_its_loads() {
     let (mut machine, opset) = (small("quad"), Opset::shipped());
     add_unit(&mut machine, &opset, "LSU2", &[("ld32", 3), ("st32", 1), ("st8", 1)]);
