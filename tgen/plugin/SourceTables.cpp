@@ -233,8 +233,9 @@ void SourceTables::addGlobals(Module &M) {
   for (const GlobalVariable &Variable : M.globals()) {
     SmallVector<DIGlobalVariableExpression *> All;
     Variable.getDebugInfo(All);
+    // A variable that LLVM has split or shrunk has an expression. Its ghosts are gone, so nothing says when it is settled.
     for (const DIGlobalVariableExpression *Described : All)
-      if (!Described->getExpression()->isConstant() && !(Doubted.contains(&Variable) && isNeverStored(Variable)))
+      if (!Described->getExpression()->getNumElements() && !(Doubted.contains(&Variable) && isNeverStored(Variable)))
         Add(*Described, Formula{"g" + utostr(symbol(&Variable)), Word, Word});
   }
   DenseMap<const DIScope *, SmallVector<unsigned, 1>> Copies;

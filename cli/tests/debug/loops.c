@@ -81,7 +81,7 @@ static int interpret(int steps) {
     return accumulator;
 }
 
-int phase = 1;
+int phase = 1, flag = -5;
 
 /* Nothing is left of this loop but its last store. */
 static void turn(int *angle) {
@@ -114,6 +114,12 @@ int main(void) {
     for (int bit = 0; bit < 8; bit++)
         crc = crc & 1 ? crc >> 1 ^ 0xedb88320 : crc >> 1;
     turn(&phase);
+    // With its last store dropped, the flag has two values, and fits a bit.
+    if (n > 3)
+        flag = 0;
+    total += flag;
+    flag = 1;
+    total += flag;
     total += walk(0, n);
     total += interpret(n);
     seed = total + crc + previous + peak + hits + state.energy + state.last[n & 3] + state.position + phase;
