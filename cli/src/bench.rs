@@ -72,7 +72,10 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let machines = args
         .machines
         .iter()
-        .map(|name| Ok(machine_args::load(name, &args.memories.sizes)?.0))
+        .map(|name| {
+            let machine = machine_args::load(name, &args.memories.sizes)?.0;
+            Ok(crate::isa::adf::refuse(name, &machine).map(|()| machine)?)
+        })
         .collect::<Result<Vec<_>>>()?;
     let baseline = args.baseline.as_deref().map(Results::read).transpose()?;
     let json = args.json.as_deref().map(|path| start_json(path, &args, &programs)).transpose()?;

@@ -63,7 +63,9 @@ pub struct Args {
     compilation: CompileArgs,
 }
 
-pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+pub fn run(mut args: Args) -> anyhow::Result<ExitCode> {
+    args.isa = crate::isa::args::named(args.target.as_ref(), args.isa.as_deref());
+    args.target.take_if(|_| args.isa.is_some());
     let CompileArgs { opsets, source, .. } = &args.compilation;
     if args.compilation.list_passes {
         return list_passes();
@@ -90,8 +92,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     };
     let machine_file = args.target.as_ref().map_or(Path::new(""), |target| &target.machine);
     let mut files = args.compilation.inputs(machine_file, &opset)?;
-    let table = args.isa.as_deref().map(tram_isa::Table::read).transpose()?;
-    let table_files = table.iter().flat_map(|table| table.paths()).map(PathBuf::as_path);
+    let table = args.isa.as_deref().map(crate::isa::args::paths).transpose()?;
+    let table_files = table.iter().flatten().map(PathBuf::as_path);
     files.read(table_files.clone())?;
     let design =
         output_args::opset_files(&opset).chain([machine_file]).chain(table_files).filter(|file| file.is_file());

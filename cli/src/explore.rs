@@ -67,9 +67,9 @@ pub struct Args {
 #[derive(clap::Args)]
 pub struct TaskArgs {
     #[command(flatten)]
-    machine: MachineArgs,
+    pub machine: Option<MachineArgs>,
     #[command(flatten)]
-    opsets: OpsetArgs,
+    pub opsets: OpsetArgs,
     /// Decides every random choice
     #[arg(long, default_value_t = 0)]
     pub seed: u64,
@@ -83,7 +83,7 @@ pub struct TaskArgs {
     #[arg(short, long)]
     pub quiet: bool,
     #[command(flatten)]
-    sources: SourceArgs,
+    pub sources: SourceArgs,
 }
 
 #[derive(clap::Args)]
@@ -137,9 +137,10 @@ fn launcher(text: &str) -> Result<Launcher, String> {
 
 impl TaskArgs {
     pub fn load(&self) -> Result<Task> {
-        let (machine, opset) = self.machine.load(&self.opsets)?;
+        let target = self.machine.as_ref().expect("clap requires it, unless there is a table");
+        let (machine, opset) = target.load(&self.opsets)?;
         let mut task = Task::from_files(machine, opset, &self.sources.sources()?)?;
-        task.inputs = output_args::inputs(&self.machine.machine, &task.opset)?;
+        task.inputs = output_args::inputs(&target.machine, &task.opset)?;
         Ok(task)
     }
 }

@@ -1,5 +1,7 @@
 //! `tram hdl`
 
+mod cfu;
+
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -10,20 +12,24 @@ use tram_program::Program;
 use tram_sim::Area;
 use tram_support::{Diagnostic, Source};
 
+use crate::isa::args::ISA_HELP;
 use crate::machine_args::MachineArgs;
 use crate::opset_args::OpsetArgs;
 use crate::output_args::{self, ForceArgs};
 use crate::report;
 
-/// Write the VHDL or Verilog of a processor, or of one function unit
+/// Write the VHDL or Verilog of a processor, of one function unit, or of a table's custom instructions
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  tram hdl -a quad --program sha.tceasm -o rtl\n  \
     cd rtl && ghdl -a --std=08 $(cat files.txt) && ghdl --elab-run --std=08 tram_tb")]
 #[command(group = clap::ArgGroup::new("whole").args(["system", "board"]).multiple(true))]
 #[command(mut_group("SystemArgs", |group| group.requires("whole")))]
+#[command(mut_arg("machine", |machine| machine.required(false).required_unless_present("isa")))]
 pub struct Args {
     #[command(flatten)]
-    machine: MachineArgs,
+    machine: Option<MachineArgs>,
+    #[arg(long, value_name = "TABLE", help = ISA_HELP, conflicts_with_all = ["machine", "memories"])]
+    isa: Option<PathBuf>,
     #[command(flatten)]
     opsets: OpsetArgs,
     #[command(flatten)]
@@ -153,7 +159,11 @@ impl AdditionArgs {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let (machine, opset) = args.machine.load(&args.opsets)?;
+    if let Some(table) = crate::isa::args::named(args.machine.as_ref(), args.isa.as_deref()) {
+        return cfu::run(&args, &table).map(|()| ExitCode::SUCCESS);
+    }
+    let target = args.machine.as_ref().expect("clap requires one of them");
+    let (machine, opset) = target.load(&args.opsets)?;
     let (user_units, masters) = (args.additions.read()?, args.ports.masters(&machine)?);
     let processor = Processor::new(&machine, &opset, args.ports.add_to(args.additions.with(&user_units), &masters))?;
     let unit = args.fu.as_deref().map(|name| find_unit(&machine, name)).transpose()?;
@@ -171,7 +181,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         (None, None, program) => Scope::Core(program),
     };
     let design = processor.design(scope, args.lang.into())?;
-    let mut files = output_args::inputs(&args.machine.machine, &opset)?;
+    let mut files = output_args::inputs(&target.machine, &opset)?;
     files.read(args.additions.paths().chain(&args.program).chain(&args.board))?;
     let mut folder = args.force.apply(design_folder(&args.output)?, &files);
     if args.synth {

@@ -1,6 +1,8 @@
 //! `tram isa`
 
+pub mod adf;
 pub mod args;
+mod custom;
 mod td;
 
 use std::io::{self, Write};
@@ -29,6 +31,7 @@ enum Command {
     Asm(AsmArgs),
     Disasm(DisasmArgs),
     Copy(CopyArgs),
+    Custom(custom::Args),
     Td(td::Args),
 }
 
@@ -105,6 +108,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         Command::Asm(args) => assemble(&args)?,
         Command::Disasm(args) => disassemble(&args)?,
         Command::Copy(args) => copy(&args)?,
+        Command::Custom(args) => custom::run(&args)?,
         Command::Td(args) => td::run(&args)?,
     }
     Ok(ExitCode::SUCCESS)

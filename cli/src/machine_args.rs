@@ -38,7 +38,9 @@ impl MachineArgs {
 
     /// The machine and its operations. Prints warnings about those, and leaves the machine's own to `tram adf check`.
     pub fn load(&self, opsets: &OpsetArgs) -> anyhow::Result<(Machine, Opset)> {
-        let (machine, opset) = (load(&self.machine, &self.memories)?.0, opsets.load_beside(Some(&self.machine))?);
+        let machine = load(&self.machine, &self.memories)?.0;
+        crate::isa::adf::refuse(&self.machine, &machine)?;
+        let opset = opsets.load_beside(Some(&self.machine))?;
         report::diagnostics(&opset.admit(machine.operation_names())?);
         Ok((machine, opset))
     }

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use tram_isa::Executable;
 use tram_sim::Simulator;
-use tram_support::{AtomicFile, OutputKind};
+use tram_support::{AtomicFile, Diagnostic, OutputKind};
 
 use crate::cc::{self, CompileArgs};
 use crate::isa::args::ISA_HELP;
@@ -37,8 +37,13 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    if let Some(table) = args.isa.as_ref().filter(|_| !args.compilation.list_passes) {
-        return run_for_table(&args, table);
+    let table = crate::isa::args::named(args.target.as_ref(), args.isa.as_deref());
+    if let Some(table) = table.filter(|_| !args.compilation.list_passes) {
+        if args.profile_out.is_some() {
+            let refusal = Diagnostic::error("unsupported", "--profile-out is for transport-triggered machines");
+            return Err(refusal.with_remedy("leave it out").into());
+        }
+        return run_for_table(&args, &table);
     }
     let Some(target) = args.target.filter(|_| !args.compilation.list_passes) else { return cc::list_passes() };
     let (machine, opset) = target.load(&args.compilation.opsets)?;

@@ -1,5 +1,7 @@
 //! `tram suggest`
 
+mod instructions;
+
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -7,25 +9,30 @@ use std::time::Duration;
 
 use anyhow::Result;
 use tram_adf::Machine;
-use tram_explore::{SuggestOptions, Suggestions, Task};
+use tram_explore::{SuggestOptions, Suggestion, Suggestions, Task};
 use tram_hdl_gen::{Additions, Cost, Language, Processor, Scope, design_folder};
 use tram_osal::Opset;
 use tram_support::{OutputFolder, Scratch, grouped, microseconds};
 
 use crate::explore::{LimitArgs, TaskArgs, duration, positive, watch};
+use crate::isa::args::{self, ISA_HELP};
 use crate::output_args::ForceArgs;
 use crate::table::table;
 use crate::{doctor, interrupt, report};
 
-/// Find custom operations that make programs faster, and add them to the machine
+/// Find custom operations that make programs faster, for a machine or as a table's custom instructions
 ///
 /// The sources are one program, unless each has a main; a folder is one program.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  tram suggest -a quad sha.c -o found\n  \
-                        tram run -a found/suggested.adf --opset found/suggested.opp sha.c")]
+                        tram run -a found/suggested.adf --opset found/suggested.opp sha.c\n  \
+                        tram suggest --isa rv32im sha.c -o found")]
+#[command(mut_arg("machine", |machine| machine.required(false).required_unless_present("isa")))]
 pub struct Args {
     #[command(flatten)]
     task: TaskArgs,
+    #[arg(long, value_name = "TABLE", help = ISA_HELP, conflicts_with_all = ["machine", "memories", "max_units"])]
+    isa: Option<PathBuf>,
     /// The folder for suggested.opp, suggested.adf and suggested.json
     #[arg(short, long, value_name = "DIR", default_value = "suggested")]
     output: PathBuf,
@@ -61,32 +68,31 @@ fn weight(text: &str) -> Result<f64, &'static str> {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
+    let mut options = SuggestOptions::default();
+    (options.limits, options.operations, options.units) =
+        (args.limits.limits(), args.max_operations, args.max_units.into());
+    (options.max_added_luts, options.area_weight, options.trials) =
+        (args.max_added_luts, args.area_weight, args.trials);
+    (options.seed, options.max_cycles, options.launcher) =
+        (args.task.seed, args.task.max_cycles, args.task.launcher.clone());
+    options.time = args.time.unwrap_or(options.time);
+    // A launcher's other nodes see the output folder, but not this one's temporary folder.
+    options.scratch = Some(args.output.clone());
+    if let Some(table) = args::named(args.task.machine.as_ref(), args.isa.as_deref()) {
+        return instructions::run(&args, &table, &options);
+    }
     if args.synth {
         // Better missed now than after the search.
         doctor::yosys()?;
     }
     let task = args.task.load()?;
     let folder = Suggestions::folder(&task, &args.output, args.force.force)?;
-    let mut options = SuggestOptions::default();
-    (options.limits, options.operations, options.units) =
-        (args.limits.limits(), args.max_operations, args.max_units.into());
-    (options.max_added_luts, options.area_weight, options.trials) =
-        (args.max_added_luts, args.area_weight, args.trials);
-    (options.seed, options.max_cycles, options.launcher) = (args.task.seed, args.task.max_cycles, args.task.launcher);
-    options.time = args.time.unwrap_or(options.time);
-    // A launcher's other nodes see the output folder, but not this one's temporary folder.
-    options.scratch = Some(args.output.clone());
 
     let Some(found) = watch(args.task.quiet, |monitor| tram_explore::suggest(&task, &options, monitor))? else {
         return Ok(interrupt::status());
     };
     let written = write(&found, &task, folder)?;
-    if let [first, ..] = &found.failures[..] {
-        report::note(format_args!("warning: {} of the trials failed, the first with\n{first}", found.failures.len()));
-    }
-    if found.is_cut_short {
-        report::note("The time ended before the trials did; a longer --time may find more");
-    }
+    report_trials(&found.failures, found.is_cut_short);
     io::stdout().write_all(describe(&found).as_bytes())?;
     report::note(format_args!("Wrote suggested.opp and suggested.adf to {}", written.display()));
     if args.synth {
@@ -106,12 +112,25 @@ fn write(found: &Suggestions, task: &Task, mut folder: OutputFolder) -> Result<P
     match found.write(&mut folder) {
         Err(problem) if problem.code == OutputFolder::EDITED => {
             report::note(format_args!("warning: {}", problem.message));
-            let mut paths = (1..).map(|number| folder.path().join(format!("new-{number}")));
-            let path = paths.find(|path| !path.exists()).expect("the names are endless");
+            let path = new_folder(&folder);
             found.write(&mut Suggestions::folder(task, &path, false)?)?;
             Ok(path)
         }
         written => Ok(written.map(|()| folder.path().to_owned())?),
+    }
+}
+
+fn new_folder(within: &OutputFolder) -> PathBuf {
+    let mut paths = (1..).map(|number| within.path().join(format!("new-{number}")));
+    paths.find(|path| !path.exists()).expect("the names are endless")
+}
+
+fn report_trials(failures: &[String], is_cut_short: bool) {
+    if let [first, ..] = failures {
+        report::note(format_args!("warning: {} of the trials failed, the first with\n{first}", failures.len()));
+    }
+    if is_cut_short {
+        report::note("The time ended before the trials did; a longer --time may find more");
     }
 }
 
@@ -124,6 +143,24 @@ fn describe(found: &Suggestions) -> String {
             grouped(before.cycles)
         );
     }
+    format!(
+        "{}\nCycles: {} -> {} ({:.2} times as fast)\nEstimated: {}\n\
+         Estimated time: {} -> {} µs ({:.2} times as fast); area with program memory: {} -> {}\n",
+        listing(ranked),
+        grouped(before.cycles),
+        grouped(after.cycles),
+        before.cycles as f64 / after.cycles.max(1) as f64,
+        growth([before.cost(), after.cost()]),
+        microseconds(before.microseconds()),
+        microseconds(after.microseconds()),
+        before.microseconds() / after.microseconds(),
+        grouped(before.area().into()),
+        grouped(after.area().into()),
+    )
+}
+
+/// The table of the operations, and their formulas.
+fn listing(ranked: &[Suggestion]) -> String {
     let heading = ["operation", "found at", "inputs", "outputs", "latency", "ran", "cycles saved", "LUTs"];
     let mut lines: Vec<Vec<String>> = vec![heading.map(String::from).into()];
     for each in ranked {
@@ -135,20 +172,7 @@ fn describe(found: &Suggestions) -> String {
     }
     let formulas: String =
         ranked.iter().flat_map(|it| it.operations()).map(|it| format!("{}: {}\n", it.name, it.description)).collect();
-    format!(
-        "{}\n{formulas}\nCycles: {} -> {} ({:.2} times as fast)\nEstimated: {}\n\
-         Estimated time: {} -> {} µs ({:.2} times as fast); area with program memory: {} -> {}\n",
-        table(&lines, 2..),
-        grouped(before.cycles),
-        grouped(after.cycles),
-        before.cycles as f64 / after.cycles.max(1) as f64,
-        growth([before.cost(), after.cost()]),
-        microseconds(before.microseconds()),
-        microseconds(after.microseconds()),
-        before.microseconds() / after.microseconds(),
-        grouped(before.area().into()),
-        grouped(after.area().into()),
-    )
+    format!("{}\n{formulas}", table(&lines, 2..))
 }
 
 fn growth([before, after]: [Cost; 2]) -> String {

@@ -41,8 +41,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    if let Some(name) = &args.isa {
-        table::run(&args, name)?;
+    if let Some(name) = crate::isa::args::named(args.machine.as_ref(), args.isa.as_deref()) {
+        return table::run(&args, &name).map(|()| ExitCode::SUCCESS);
     }
     let Some(target) = &args.machine else { return Ok(ExitCode::SUCCESS) };
     let (machine, opset) = target.load(&args.opsets)?;

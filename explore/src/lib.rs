@@ -40,5 +40,6 @@ pub use mine::Limits;
 pub use monitor::{Monitor, Progress};
 pub use report::{Exploration, Point};
 pub use search::{ExploreOptions, explore, resize_vectors};
+pub use suggest::table::{TableFigures, TableSuggestions, TableTask, suggest_for_table};
 pub use suggest::{SuggestOptions, Suggestion, Suggestions, suggest};
 pub use task::Task;

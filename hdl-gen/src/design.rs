@@ -110,6 +110,14 @@ impl Processor<'_> {
 
 impl Design {
     /// The last is the top.
+    pub(crate) fn of_modules(language: Language, modules: &[Module]) -> Self {
+        let files = vec![(Kind::Logic, language.helpers())];
+        let mut design = Self { language, top: String::new(), files, host_image: None };
+        design.add_modules(modules);
+        design
+    }
+
+    /// The last is the top.
     pub(crate) fn add_modules<'a>(&mut self, modules: impl IntoIterator<Item = &'a Module>) {
         for module in modules {
             self.files.push((Kind::Logic, self.language.print(module)));

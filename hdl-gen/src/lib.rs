@@ -23,6 +23,7 @@
 mod analysis;
 mod arithmetic;
 mod board;
+mod cfu;
 mod control;
 mod cosim;
 mod datapath;
@@ -43,6 +44,7 @@ mod testbench;
 mod tool;
 
 pub use board::{Board, Ending, Link};
+pub use cfu::{Cfu, cfu_cycles};
 pub use cosim::{CosimError, CosimOptions, Difference, HdlSimulator, check_cosim_folder, cosimulate, language_in};
 pub use datapath::Obstacle;
 pub use design::{Design, Scope};

@@ -17,6 +17,7 @@
 
 mod asm;
 mod check;
+mod custom;
 mod disassemble;
 mod elf;
 mod encoding;
@@ -29,6 +30,7 @@ mod read;
 mod syntax;
 
 pub use asm::{AssemblyOptions, Object, OpenInstruction, Reference, assemble};
+pub use custom::{CUSTOM_HEADER, CustomInstruction, CustomSpace, Extended};
 pub use elf::{Executable, Line, Segment, Symbol, SymbolKind, save_program};
 pub use encoding::{Encoding, Field, Instruction};
 pub use link::{OUT_OF_REACH, link, link_bare};

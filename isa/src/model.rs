@@ -10,7 +10,7 @@ use tram_support::{Diagnostic, Span};
 
 use crate::encoding::Decoder;
 use crate::syntax::Call;
-use crate::{Argument, Behaviour, Convention, Elf, Encoding, Meaning, Operand, Operator, Syntax, System};
+use crate::{Argument, Behaviour, Convention, CustomSpace, Elf, Encoding, Meaning, Operand, Operator, Syntax, System};
 
 index_vec::define_index_type! {
     /// A row of an [`Isa`].
@@ -63,6 +63,8 @@ pub struct Isa {
     pub elf: Option<Elf>,
     /// The companion's `[system]`.
     pub system: Option<System>,
+    /// The companion's `[custom]`.
+    pub custom: Option<CustomSpace>,
     /// The operations that the meanings call.
     pub opset: Opset,
     /// The header of the outermost table.

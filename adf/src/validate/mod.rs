@@ -154,6 +154,17 @@ impl<'a> Checker<'a> {
             let message = "every template has slots, so each instruction must load a long immediate";
             self.of_machine(incomplete(message), "add a template without slots");
         }
+        let mut listed = machine.formats.iter().flat_map(|format| format.operations.iter().map(move |it| (format, it)));
+        if let Some((format, name)) = listed.find(|(_, name)| machine.units_with(name).next().is_none()) {
+            let message = format!(
+                "the format {} has the instruction {name}, which is no operation of a unit: this is a conventional \
+                 processor, and no transport-triggered machine",
+                format.name
+            );
+            let remedy =
+                "give the file to `tram run`, `suggest` or `hdl`; or remove the formats to use only its datapath";
+            self.of_machine(Diagnostic::warning("adf-conventional", message), remedy);
+        }
         if machine.bitness64 && !machine.little_endian {
             let message = "the machine is 64-bit and big-endian, which no compiler supports";
             self.of_machine(Diagnostic::warning("adf-byte-order", message), "make it little-endian");

@@ -42,8 +42,8 @@ impl SubjectArgs {
 
     /// The subject, and the files that it comes from, its sources included. Prints any warnings.
     pub fn load(&self) -> anyhow::Result<(Subject, Files)> {
-        let (subject, mut files) = match (&self.machine, &self.isa) {
-            (Some(target), _) => {
+        let (subject, mut files) = match (&self.machine, isa::args::named(self.machine.as_ref(), self.isa.as_deref())) {
+            (Some(target), None) => {
                 let (machine, opset) = target.load(&self.opsets)?;
                 let (program, warnings) = Program::load(&self.path, &machine, &opset)?;
                 report::diagnostics(&warnings);
@@ -51,7 +51,7 @@ impl SubjectArgs {
                 files.read(&program.source_files)?;
                 (Subject::Machine(Box::new((machine, opset, program))), files)
             }
-            (None, table) => {
+            (_, table) => {
                 let (isa, mut files) =
                     isa::args::load(table.as_ref().expect("clap requires one of them"), &self.opsets)?;
                 let executable = Executable::load(&isa, &self.path)?;

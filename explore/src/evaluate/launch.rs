@@ -33,6 +33,11 @@ enum Engine {
 }
 
 impl Launcher {
+    /// Whether the jobs run here, without GNU Parallel or SLURM.
+    pub fn is_local(&self) -> bool {
+        matches!(self.engine, Engine::Threads | Engine::Local)
+    }
+
     /// The code of the error for jobs that could not be cancelled.
     pub const STILL_QUEUED: &str = "launcher-cancel";
 

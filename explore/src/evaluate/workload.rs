@@ -18,7 +18,7 @@ use crate::mine::Profiled;
 use crate::{Monitor, Task};
 
 /// A machine on which a program takes this many times as long as at the start is given up.
-const SLOWEST: u64 = 50;
+pub(crate) const SLOWEST: u64 = 50;
 const CYCLES_BETWEEN_CHECKS: u64 = 10_000_000;
 
 /// All that evaluating a machine needs, apart from the C files.
@@ -101,20 +101,7 @@ impl Run {
         let mut simulator =
             Simulator::with_streams(machine, opset, &compiled.program, Engine::Jit, Streams::Aside(streams.path()))
                 .map_err(|error| failure(sources, &format!("cannot be loaded: {error}")))?;
-        // What a workload prints is compared between machines.
-        simulator.surround(tram_sim::Surroundings { hides_clocks: true, ..Default::default() })?;
-        let mut output = Digest::default();
-        loop {
-            monitor.check()?;
-            let next = limit.min(simulator.cycles() + CYCLES_BETWEEN_CHECKS);
-            match simulator.run(next, &mut output) {
-                Ok(Stop::Finished) => break,
-                Ok(Stop::Limit) if next < limit => {}
-                Ok(Stop::Limit) => return Err(failure(sources, &format!("has not ended after {limit} cycles")).into()),
-                Err(fault) => return Err(failure(sources, &format!("stopped: {}; {fault}", fault.cause)).into()),
-            }
-        }
-        let (status, output_hash) = (simulator.exit_code().unwrap_or(0), output.0.to_string());
+        let (status, output_hash) = run_to_end(&mut simulator, sources, limit, monitor)?;
         let behaviour = Behaviour { status, output_hash, streams_hash: streams_hash(&simulator) };
         Ok(Self { compiled, simulator, behaviour })
     }
@@ -144,6 +131,29 @@ impl Run {
     }
 }
 
+/// Gives the program's status, and a hash of its output.
+pub(crate) fn run_to_end(
+    simulator: &mut Simulator,
+    sources: &Sources,
+    limit: u64,
+    monitor: &Monitor,
+) -> Result<(i32, String), Diagnostics> {
+    // What a workload prints is compared between machines.
+    simulator.surround(tram_sim::Surroundings { hides_clocks: true, ..Default::default() })?;
+    let mut output = Digest::default();
+    loop {
+        monitor.check()?;
+        let next = limit.min(simulator.cycles() + CYCLES_BETWEEN_CHECKS);
+        match simulator.run(next, &mut output) {
+            Ok(Stop::Finished) => break,
+            Ok(Stop::Limit) if next < limit => {}
+            Ok(Stop::Limit) => return Err(failure(sources, &format!("has not ended after {limit} cycles")).into()),
+            Err(fault) => return Err(failure(sources, &format!("stopped: {}; {fault}", fault.cause)).into()),
+        }
+    }
+    Ok((simulator.exit_code().unwrap_or(0), output.0.to_string()))
+}
+
 fn streams_hash(simulator: &Simulator) -> Option<String> {
     let written = simulator
         .machine()
@@ -158,7 +168,7 @@ fn file_hash(path: &Path) -> String {
     std::fs::read(path).map_or(CacheKey::new(), |bytes| CacheKey::new().with(bytes)).to_string()
 }
 
-fn failure(sources: &Sources, what: &str) -> Diagnostic {
+pub(crate) fn failure(sources: &Sources, what: &str) -> Diagnostic {
     let name = sources.files.first().map(|file| file.display().to_string()).unwrap_or_default();
     Diagnostic::error("evaluation", format!("{name} {what}"))
 }

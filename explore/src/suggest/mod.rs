@@ -1,6 +1,7 @@
 //! Custom operations for a machine, chosen and ranked by trying them.
 
 pub(crate) mod packed;
+pub(crate) mod table;
 mod trials;
 
 use std::path::{Path, PathBuf};

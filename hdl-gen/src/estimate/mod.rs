@@ -19,6 +19,7 @@ use tram_program::Behaviour;
 use crate::control::{Fetch, transport_delay};
 use crate::datapath::{Buildable, Datapath, MemoryShape, Obstacle, UnitContext, UnitPlan};
 use crate::parts::{Core, Generator};
+use crate::rtl::Module;
 use crate::{Additions, Processor};
 use flat::Flat;
 use tally::{BLOCK_RAM_BITS, FAN_OUT_DELAY, PERIOD_PRICES, Tally, period_terms};
@@ -129,6 +130,13 @@ impl Processor<'_> {
         flat.owners.resize(flat.netlist.nodes.len(), None);
         Tally::of_parts(&flat)
     }
+}
+
+/// A module with all those that lie within it.
+pub(crate) fn cost_of(top: &Module, parts: &[&Module]) -> Cost {
+    let mut flat = Flat::new(top, parts);
+    flat.owners.resize(flat.netlist.nodes.len(), None);
+    Tally::total(Tally::of_parts(&flat).values()).cost()
 }
 
 /// How much of a cycle's depth a move takes, with the fan-out of its selects.

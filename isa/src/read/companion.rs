@@ -11,7 +11,7 @@ use crate::{
     Base, Class, Fill, Immediate, Isa, Kind, Operand, Operator, Origin, Register, RegisterFile, RegisterId, Syntax,
 };
 
-const KEYS: [&str; 10] = [
+const KEYS: [&str; 11] = [
     "byte-order",
     "instruction-bits",
     "unaligned",
@@ -22,6 +22,7 @@ const KEYS: [&str; 10] = [
     "calls",
     "elf",
     "system",
+    "custom",
 ];
 
 /// All files together have at most this many registers.
@@ -47,6 +48,7 @@ pub(super) fn read(root: &Node, name: String, header: Origin, opset: Opset, prob
         calls: None,
         elf: None,
         system: None,
+        custom: None,
         opset,
         header,
         forms: FxHashMap::default(),

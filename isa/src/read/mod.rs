@@ -1,6 +1,7 @@
 //! From files to an [`Isa`].
 
 mod companion;
+mod custom;
 mod encoding;
 mod platform;
 mod row;
@@ -123,6 +124,11 @@ impl Table {
         &self.paths
     }
 
+    /// How the names of the formats start in an ADF that describes a processor for this table.
+    pub fn adf_formats(&self) -> Option<&str> {
+        self.companion.get("custom")?.get("adf-formats")?.text().ok()
+    }
+
     fn include(&mut self, home: &Home) -> Result<(), Diagnostics> {
         let index = self.seen.len();
         self.seen.push((home.identity(), false));
@@ -201,6 +207,7 @@ impl Table {
         problems.extend(isa.overlaps());
         isa.decoder = Decoder::new(&isa);
         platform::read(&mut isa, &self.companion, &mut problems);
+        isa.custom = self.companion.get("custom").and_then(|node| problems.collect(custom::read(&mut isa, node)));
         problems.into_result(isa)
     }
 }

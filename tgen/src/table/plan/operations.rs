@@ -7,7 +7,7 @@ use tram_isa::Place;
 use tram_osal::{Flat, OpId, Primitive, Samples};
 
 use super::Plan;
-use crate::table::instruction::InstrId;
+use crate::table::instruction::{InstrId, Slot};
 
 /// A row with more inputs must have them in the operation's order.
 const MOST_PERMUTED: usize = 4;
@@ -56,13 +56,26 @@ impl Plan<'_> {
                 rows.entry(fingerprint(&flat, places.len())).or_default().push((id, places, flat));
             }
         }
-        let mut computed: Vec<Computed> = Vec::new();
+        // A row that is given as an operation needs no proof, which state or a product would be too much for.
+        let named = self.instrs.iter_enumerated().filter_map(|(id, instr)| {
+            let op = self.isa.rows[instr.row?].operation.filter(|&op| !opset.is_as_shipped(op))?;
+            let (operation, places) = (opset.operation(op), Vec::from_iter(0..instr.inputs.len()));
+            let is_word =
+                |slot: &Slot| slot.operand(self.isa).and_then(|it| it.class()).is_some_and(|it| it.bits == 32);
+            let is_plain = (instr.inputs.len(), instr.outputs.len())
+                == (operation.inputs.len(), operation.outputs.len())
+                && instr.slots().all(|slot| slot.tied.is_none() && is_word(slot))
+                && operation.operands().all(|operand| operand.width() <= 32)
+                && !opset.derived(op).flags.control_flow;
+            is_plain.then_some(Computed { op, instr: id, places })
+        });
+        let mut computed: Vec<Computed> = named.collect();
         for op in opset.ids().filter(|&op| opset.operation(op).operands().all(|operand| operand.width() <= 64)) {
             let Ok(own) = opset.flatten(op) else { continue };
             for (instr, places, flat) in
                 rows.get(&fingerprint(&own, opset.operation(op).inputs.len())).into_iter().flatten()
             {
-                let is_known = computed.last().is_some_and(|last| (last.op, last.instr) == (op, *instr));
+                let is_known = computed.iter().any(|known| (known.op, known.instr) == (op, *instr));
                 if !is_known && (*own == *flat || opset.proves(&own, flat)) {
                     computed.push(Computed { op, instr: *instr, places: places.clone() });
                 }
