@@ -3,7 +3,8 @@
 //   link provided NAME                     the program only declares it, and the compiler has an address for it
 //   link section NAME VARIABLE...          these lie together, in this order
 //   link fixed VARIABLE ADDRESS
-//   link access SPACE ADDRESS SIZE PLACE   by a pointer that is made from a number; the size is ? if an index is added
+//   link access SPACE ADDRESS SIZE PLACE   by a pointer that is made from a number, or to a declared variable that is
+//                                          placed; the size is ? if an index is added
 #include "Tram.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/StringSet.h"
@@ -16,7 +17,7 @@
 namespace tram {
 namespace {
 
-cl::list<std::string> PlacedVariables("tram-place", cl::desc("A variable that is given an address"));
+cl::list<std::string> PlacedVariables("tram-place", cl::desc("NAME=ADDRESS of a variable"));
 cl::list<std::string> PlacedSections("tram-place-section", cl::desc("A section that is given an address"));
 
 /// LLVM does not raise the alignment of a variable in a section.
@@ -72,6 +73,23 @@ void gatherSections(Module &M) {
   }
 }
 
+std::string accessLine(const Value &Pointer, uint64_t Address, std::optional<uint64_t> Size) {
+  return "link access " + utostr(Pointer.getType()->getPointerAddressSpace()) + " " + utostr(Address) + " " +
+         (Size ? utostr(*Size) : "?");
+}
+
+/// It takes no memory, but the program's own data must keep clear of it, unless its address only serves as a number.
+void placeDeclared(GlobalVariable &Declared, uint64_t Address) {
+  provide(Declared);
+  Declared.removeDeadConstantUsers();
+  if (all_of(Declared.users(), IsaPred<PtrToIntOperator>))
+    return;
+  Type *Contents = Declared.getValueType();
+  uint64_t Size = Contents->isSized() ? Declared.getDataLayout().getTypeStoreSize(Contents).getKnownMinValue() : 0;
+  addNote(*Declared.getParent(), accessLine(Declared, Address, Size ? std::optional(Size) : std::nullopt) + " " +
+                                     word(("--place " + Declared.getName()).str()));
+}
+
 std::optional<uint64_t> numberBehind(const Value *Pointer) {
   auto *Cast = dyn_cast<Operator>(Pointer);
   auto *Number = Cast && Cast->getOpcode() == Instruction::IntToPtr ? dyn_cast<ConstantInt>(Cast->getOperand(0)) : nullptr;
@@ -89,9 +107,8 @@ void noteAccess(const Instruction &I, const Value *Pointer, std::optional<uint64
     if (!Address)
       continue;
     bool IsExact = Origin == Base;
-    std::string Line = "link access " + utostr(Pointer->getType()->getPointerAddressSpace()) + " " +
-                       utostr(IsExact ? (Offset + *Address).getZExtValue() : *Address) + " " +
-                       (IsExact && Size ? utostr(*Size) : "?");
+    std::string Line = IsExact ? accessLine(*Pointer, (Offset + *Address).getZExtValue(), Size)
+                               : accessLine(*Pointer, *Address, std::nullopt);
     const DebugLoc &Place = I.getDebugLoc();
     std::string Where = Place ? (Place->getFilename() + ":" + Twine(Place.getLine())).str() : I.getFunction()->getName().str();
     if (Seen.insert(Line).second)
@@ -104,9 +121,15 @@ void noteAccess(const Instruction &I, const Value *Pointer, std::optional<uint64
 void placeVariables(Module &M) {
   gatherSections(M);
   readAnnotations(M);
-  for (StringRef Name : PlacedVariables)
+  // Of several addresses for a name, the last counts.
+  MapVector<StringRef, uint64_t> Addresses;
+  for (StringRef Option : PlacedVariables) {
+    auto [Name, Address] = Option.rsplit('=');
+    Address.getAsInteger(10, Addresses[Name]);
+  }
+  for (auto [Name, Address] : Addresses)
     if (GlobalVariable *Variable = M.getNamedGlobal(Name))
-      Variable->hasInitializer() ? fix(*Variable) : provide(*Variable);
+      Variable->hasInitializer() ? fix(*Variable) : placeDeclared(*Variable, Address);
 }
 
 bool noteConstantAddresses(Module &M) {

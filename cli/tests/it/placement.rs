@@ -84,6 +84,28 @@ fn a_constant_address_never_overwrites_the_programs_data() {
 }
 
 #[test]
+fn a_declared_variable_with_an_address_never_overwrites_them_either() {
+    let sandbox = Sandbox::new();
+    let text = format!(
+        "{RECURSION} extern volatile int device[4]; extern char number; volatile int table[200], n = 3;
+         int main(void) {{ table[0] = (int)&number; device[3] = 9; return depth(n) + device[3] + table[0] / 0x100; }}"
+    );
+    let run = |place| sandbox.run_c(&["--memory=data=32K", "--map=map", "--place=number=0x200", place], &text);
+    let refusal = run("--place=device=0x200").expect_status(125).stderr;
+    assert_says(&refusal, &["--place device: the address 0x200 collides with `table`"]);
+    run("--place=device=0x7fc0").expect_status(17);
+    let (start, size) = area(&sandbox.read("map"), "the stack");
+    assert_eq!(start + size, 0x7fc0);
+}
+
+#[test]
+fn a_placed_constant_stays_though_nothing_names_it() {
+    let text = "const int one = 1, two _TRAM_AT(0x2004) = 2;
+                int main(void) { return *(volatile int *)0x2000 + *(volatile int *)0x2004; }";
+    Sandbox::new().run_c(&["--place=one=0x2000"], text).expect_status(3);
+}
+
+#[test]
 fn what_cannot_be_placed_is_refused() {
     let cases: [(&str, &[&str], &str); 9] = [
         ("int a _TRAM_AT(0x102);", &[], "a multiple of 4"),

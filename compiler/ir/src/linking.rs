@@ -23,7 +23,7 @@ pub struct Section {
     pub members: Vec<SymbolId>,
 }
 
-/// A load or a store through a pointer that is made from a number.
+/// A load or a store through a pointer that is made from a number, or a variable that is only declared and is placed.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ConstantAccess {
     /// The `N` of C's `address_space(N)`.
@@ -31,7 +31,7 @@ pub struct ConstantAccess {
     pub address: u64,
     /// None where an index is added, so that it may reach any higher address.
     pub size: Option<u64>,
-    /// As `FILE:LINE`.
+    /// As `FILE:LINE`, or the option that places it.
     pub place: String,
 }
 

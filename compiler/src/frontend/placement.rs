@@ -42,7 +42,7 @@ pub(super) fn read(
 
 /// Tells `opt` what must stay in memory as it is written.
 pub(crate) fn placement_options(placement: &Placement) -> impl Iterator<Item = String> {
-    let variables = placement.variables.iter().map(|(name, _)| format!("-tram-place={name}"));
+    let variables = placement.variables.iter().map(|(name, address)| format!("-tram-place={name}={address}"));
     variables.chain(placement.sections.iter().map(|(name, _)| format!("-tram-place-section={name}")))
 }
 

@@ -65,9 +65,9 @@ fn check_fits(target: &Target, space: SpaceId, end: u64) -> Result<(), Diagnosti
 impl Memory {
     /// Also rewrites the module's operands that name a variable with a fixed address as constants.
     pub fn lay_out(module: &mut Module, target: &Target, placement: &Placement) -> Result<Self, Diagnostic> {
-        drop_unread_constants(module);
         let (word, data_space) = (u64::from(target.words().bytes()), target.data_space);
         let fixed = Fixed::new(module, target, placement)?;
+        drop_unread_constants(module, &fixed);
         let mut stretches = stretches(target, &fixed, placement)?;
         let groups = loose_groups(module, target, &fixed)?;
         let own = groups.iter().filter(|group| group.space == data_space).map(|group| group.size + group.align);
@@ -145,9 +145,9 @@ fn loose_groups<'a>(module: &'a Module, target: &Target, fixed: &Fixed) -> Resul
     Ok(groups)
 }
 
-/// A table loses its last load where an operation holds the same one.
-fn drop_unread_constants(module: &mut Module) {
-    let mut named = FxHashSet::from_iter(module.linking.fixed.iter().map(|&(symbol, _)| symbol));
+/// A table loses its last load where an operation holds the same one. One that is placed may be read by its address.
+fn drop_unread_constants(module: &mut Module, fixed: &Fixed) {
+    let mut named = FxHashSet::from_iter(fixed.addresses.keys().copied());
     named.extend(module.linking.sections.iter().flat_map(|section| &section.members));
     for symbol in &module.symbols {
         match &symbol.definition {
