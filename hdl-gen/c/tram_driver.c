@@ -13,7 +13,7 @@
 #endif
 
 /* An image is little-endian words: these, then runs of an offset, a count and so many words, and last a CRC-32. */
-enum { MAGIC, VERSION, IDENTITY, LENGTH, FIRST_RUN };
+enum { MAGIC_WORD, VERSION_WORD, IDENTITY_WORD, LENGTH_WORD, FIRST_RUN };
 
 static uint32_t word_at(const uint8_t *bytes, size_t index) {
     bytes += 4 * index;
@@ -30,9 +30,9 @@ static uint32_t checksum(const uint8_t *bytes, size_t count) {
 }
 
 static int is_sound(const uint8_t *image, size_t words) {
-    if (words <= FIRST_RUN || word_at(image, MAGIC) != TRAM_IMAGE_MAGIC) return 0;
-    uint32_t last = word_at(image, LENGTH) - 1, at = FIRST_RUN;
-    if (word_at(image, VERSION) != TRAM_IMAGE_VERSION || last >= words) return 0;
+    if (words <= FIRST_RUN || word_at(image, MAGIC_WORD) != TRAM_IMAGE_MAGIC) return 0;
+    uint32_t last = word_at(image, LENGTH_WORD) - 1, at = FIRST_RUN;
+    if (word_at(image, VERSION_WORD) != TRAM_IMAGE_VERSION || last >= words) return 0;
     while (at + 2 <= last && word_at(image, at + 1) <= last - at - 2) at += 2 + word_at(image, at + 1);
     return at == last && word_at(image, last) == checksum(image, 4 * (size_t)last);
 }
@@ -45,8 +45,8 @@ static void await_memories(volatile void *core) {
 enum tram_result tram_load(volatile void *core, const void *image, size_t bytes) {
     const uint8_t *contents = (const uint8_t *)image;
     if (!is_sound(contents, bytes / 4)) return TRAM_DAMAGED_IMAGE;
-    if (TRAM_READ32(core, TRAM_ID) != word_at(contents, IDENTITY)) return TRAM_OTHER_CORE;
-    for (uint32_t at = FIRST_RUN, last = word_at(contents, LENGTH) - 1; at < last;) {
+    if (TRAM_READ32(core, TRAM_ID) != word_at(contents, IDENTITY_WORD)) return TRAM_OTHER_CORE;
+    for (uint32_t at = FIRST_RUN, last = word_at(contents, LENGTH_WORD) - 1; at < last;) {
         uint32_t offset = word_at(contents, at++);
         uint32_t count = word_at(contents, at++);
         await_memories(core);
@@ -103,6 +103,17 @@ void tram_write(volatile void *core, uint32_t offset, const void *from, size_t b
             TRAM_WRITE8(core, offset, *next);
         }
     }
+}
+
+int tram_write_running(volatile void *core, uint32_t offset, const void *from, size_t bytes) {
+    await_memories(core);
+    const uint32_t was_paused = tram_status(core) & TRAM_STATUS_PAUSED;
+    /* A paused program cannot end. One that has ended ignores the pause, and the next start forgets it. */
+    tram_pause(core);
+    if (!(tram_status(core) & TRAM_STATUS_PAUSED)) return 0;
+    tram_write(core, offset, from, bytes);
+    if (!was_paused) tram_resume(core);
+    return 1;
 }
 
 void tram_read(volatile void *core, uint32_t offset, void *to, size_t bytes) {

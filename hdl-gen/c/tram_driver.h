@@ -29,7 +29,7 @@ enum tram_result tram_load(volatile void *core, const void *image, size_t bytes)
 
 /* Runs the loaded program from its start, and clears pending interrupts.
  * Its variables have their first values, but for those that the host has written while the core was stopped.
- * A system made with --no-restore needs tram_load before each start. */
+ * It needs tram_load first: after each reset, and before each start of a system made with --no-restore. */
 void tram_start(volatile void *core);
 void tram_stop(volatile void *core);
 
@@ -58,9 +58,14 @@ void tram_enable_interrupts(volatile void *core, uint32_t causes);
 /* Gives the pending causes, and clears them. */
 uint32_t tram_take_interrupts(volatile void *core);
 
-/* Copy bytes, at any alignment, to and from an offset such as a TRAM_VARIABLE_. The core may be running. */
+/* Copy bytes, at any alignment, to and from an offset such as a TRAM_VARIABLE_. The core may be running.
+ * What is written after the program's end lasts for all later runs. */
 void tram_write(volatile void *core, uint32_t offset, const void *from, size_t bytes);
 void tram_read(volatile void *core, uint32_t offset, void *to, size_t bytes);
+
+/* Writes to a program that may end at any time, and never to a later run. The core is paused meanwhile, so it sees
+ * all of the bytes change at once. Gives 0 and writes nothing if the program is not running, or is within a step. */
+int tram_write_running(volatile void *core, uint32_t offset, const void *from, size_t bytes);
 
 #ifdef __cplusplus
 }

@@ -50,6 +50,19 @@ int main(void) {
     }
     CHECK(tram_status(ACCELERATOR) == TRAM_STATUS_DONE && run() == peak);
 
+    /* A write for the run at hand reaches no later one, however close to the end it comes. */
+    unsigned delay = 0;
+    for (int is_written = 1; is_written; delay++) {
+        tram_start(ACCELERATOR);
+        while (tram_cycles(ACCELERATOR) < CYCLES / 2) continue;
+        for (volatile unsigned left = delay; left > 0; left--) continue;
+        is_written = tram_write_running(ACCELERATOR, TRAM_VARIABLE_samples + 20, "\377\377\377", 3);
+        CHECK(tram_wait(ACCELERATOR));
+        tram_read(ACCELERATOR, TRAM_VARIABLE_samples + 20, bytes, 3);
+        CHECK(bytes[0] == (is_written ? 255 : 0) && bytes[2] == bytes[0] && run() == peak);
+    }
+    CHECK(delay > 1);
+
     CHECK(!is_interrupted());
     tram_enable_interrupts(ACCELERATOR, TRAM_IRQ_PENDING_END);
     tram_start(ACCELERATOR);
@@ -62,6 +75,7 @@ int main(void) {
     tram_pause(ACCELERATOR);
     const uint64_t paused = tram_cycles(ACCELERATOR);
     CHECK(!tram_wait(ACCELERATOR) && tram_pc(ACCELERATOR) != 0);
+    CHECK(tram_write_running(ACCELERATOR, TRAM_VARIABLE_samples, ".", 1) && tram_cycles(ACCELERATOR) == paused);
     tram_step(ACCELERATOR);
     CHECK(tram_cycles(ACCELERATOR) == paused + 1);
     tram_resume(ACCELERATOR);

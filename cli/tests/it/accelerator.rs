@@ -53,7 +53,7 @@ fn the_chapter_works_and_the_driver_does_all_that_it_says() {
     sandbox.write("writer.cpp", writer);
     shell(
         &sandbox,
-        "c++ -Wall -Wextra -Wconversion -Werror writer.cpp -o writer && ./writer | cmp - rtl/tram_image.bin",
+        "c++ -DVERSION=1 -Wall -Wextra -Wconversion -Werror writer.cpp -o writer && ./writer | cmp - rtl/tram_image.bin",
     );
 }
 
