@@ -1,5 +1,10 @@
 //! A board's top level in simulation, `tram load`, and bitstreams.
 
+use std::io::{Read, Write};
+use std::time::Duration;
+
+use serialport::SerialPort;
+
 use crate::harness::{Outcome, Sandbox, assert_says, repository};
 use crate::manual::shell;
 use crate::simulated_board::{Damage, SimulatedBoard, State, lint};
@@ -174,6 +179,35 @@ fn a_bitstream_is_made_only_if_the_design_keeps_up_with_the_clock() {
 }
 
 #[test]
+fn a_program_that_is_stopped_for_good_is_not_waited_for() {
+    let sandbox = workshop();
+    shell(&sandbox, "tram hdl -a small.adf --system --program greeter.tceasm -o rtl");
+    let image = std::fs::read(sandbox.path("rtl/tram_image.bin")).unwrap();
+    let mut words = vec![u32::from_le_bytes(image[8..12].try_into().unwrap())];
+    let (mut line, terminal) = serialport::TTYPort::pair().unwrap();
+    line.set_timeout(Duration::from_secs(60)).unwrap();
+    let port = terminal.name().unwrap();
+    // It answers the commands Hello, Start and Read. The first word read is the core's identity, and the others are 0.
+    let board = std::thread::spawn(move || {
+        let mut byte = [0];
+        while line.read_exact(&mut byte).is_ok() {
+            let answer = match byte[0] >> 4 {
+                0x8 => 1,
+                0xD => 2,
+                0xE => u64::from(words.pop().unwrap_or(0)) << 3 | 4,
+                _ => continue,
+            };
+            let groups = (0..5).map(|group| (answer >> (7 * group)) as u8 & 0x7F);
+            line.write_all(&Vec::from_iter([0xFE].into_iter().chain(groups))).unwrap();
+        }
+    });
+    let outcome = sandbox.tram(&["load", "-a", "small.adf", "greeter.tceasm", "--timeout", "2", "--port", &port]);
+    assert_says(&outcome.expect_status(125).stderr, &["stopped before its end"]);
+    drop(terminal);
+    board.join().unwrap();
+}
+
+#[test]
 fn a_wrong_board_or_port_is_named() {
     let sandbox = workshop();
     let fails =
@@ -191,7 +225,7 @@ fn a_wrong_board_or_port_is_named() {
     }
     assert_eq!(sandbox.read("greeter.c"), GREETER);
     let (_silent, terminal) = serialport::TTYPort::pair().unwrap();
-    let port = serialport::SerialPort::name(&terminal).unwrap();
+    let port = terminal.name().unwrap();
     assert_says(
         &fails(125, &format!("load -a small.adf greeter.tceasm --timeout 1 --port {port}")),
         &["no board answers"],

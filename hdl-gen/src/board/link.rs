@@ -9,7 +9,7 @@ use tram_support::Diagnostic;
 
 use super::protocol::{Answer, Command, Decoder, FRAME_BITS, MOST_READ, Received, SHORTEST_BIT};
 use crate::HostImage;
-use crate::parts::system::registers::{DONE, Register};
+use crate::parts::system::registers::{DONE, RUNNING, Register};
 
 /// How long one read or write of the port waits, and so how often a running program's status is asked for.
 const TICK: Duration = Duration::from_millis(20);
@@ -37,6 +37,8 @@ pub struct Link {
     /// What has arrived and is not yet looked at.
     received: VecDeque<Received>,
     output: Vec<u8>,
+    /// Since when the program has been neither running nor done.
+    stopped: Option<Instant>,
 }
 
 impl Link {
@@ -49,7 +51,7 @@ impl Link {
             )
         })?;
         let (decoder, received, output) = Default::default();
-        let mut link = Self { port, name: name.into(), baud, patience, decoder, received, output };
+        let mut link = Self { port, name: name.into(), baud, patience, decoder, received, output, stopped: None };
         link.port.clear(ClearBuffer::Input).map_err(|error| link.broken(&error.into()))?;
         let started = Instant::now();
         while started.elapsed() < patience {
@@ -93,7 +95,14 @@ impl Link {
     /// Waits a moment, and says whether the program has ended. Then all of its output has arrived.
     pub fn poll(&mut self) -> Result<Option<Ending>, Diagnostic> {
         self.await_answer(&[], TICK)?;
-        if self.read(Register::STATUS.offset, 1)?[0] & DONE == 0 {
+        let status = self.read(Register::STATUS.offset, 1)?[0];
+        // The reset button stops it for a while, and on a board that keeps no copy of the data for good.
+        self.stopped = (status & (RUNNING | DONE) == 0).then(|| self.stopped.unwrap_or_else(Instant::now));
+        if self.stopped.is_some_and(|since| since.elapsed() > self.patience) {
+            let message = format!("the program on {} has been stopped before its end", self.name);
+            return Err(Diagnostic::error("board-stopped", message)
+                .with_remedy("load it again, and leave the board's reset button and its power alone meanwhile"));
+        } else if status & DONE == 0 {
             return Ok(None);
         }
         let mut register = |register: Register| self.read(register.offset, 1).map(|words| words[0]);

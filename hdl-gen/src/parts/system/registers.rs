@@ -19,7 +19,8 @@ pub(crate) const STEP: u32 = 4;
 pub(crate) const WAKE: u32 = 5;
 pub(crate) const CLEAR: u32 = 6;
 
-/// The bit of STATUS that says that the program has ended.
+/// The bits of STATUS that say that the program runs, and that it has ended.
+pub(crate) const RUNNING: u32 = 1;
 pub(crate) const DONE: u32 = 2;
 
 /// The bit of END that makes the program end before that instruction.
@@ -47,7 +48,7 @@ impl Register {
     };
     pub const STATUS: Self = Self {
         values: &[
-            ("RUNNING", 1, "The program has been started, and is neither done nor stopped"),
+            ("RUNNING", RUNNING, "The program has been started, and is neither done nor stopped"),
             ("DONE", DONE, "It has ended, and all its output has been taken"),
             ("PAUSED", 4, "It is held by PAUSE, or has made its STEP"),
             ("ASLEEP", 8, "It waits to be woken"),
