@@ -196,7 +196,8 @@ impl<'a> Processor<'a> {
         self.master_ranges(space).any(|range| range.contains(&address))
     }
 
-    /// A warning for each space in which the program has variables behind the master port, since no start sets those.
+    /// A warning for each space in which the program has variables behind the master port, since no start sets those,
+    /// or else its heap or stack, which would overwrite a device's registers.
     pub fn outside_data(&self, program: &Program) -> Diagnostics {
         let mut warnings = Diagnostics::new();
         for (space, _) in self.memories() {
@@ -205,10 +206,25 @@ impl<'a> Processor<'a> {
                 starts.filter(|&at| at - block.address < block.size && self.is_behind_master(space, at)).min()
             };
             let blocks = program.data.iter().filter(|block| block.space == space);
-            let Some(address) = blocks.filter_map(first_outside).min() else { continue };
+            let working = program.working_memory(self.machine).filter(|it| it.0 == space).and_then(|(_, used)| {
+                let starts = self.master_ranges(space).map(|range| *range.start().max(used.start()));
+                starts.filter(|at| used.contains(at) && self.is_behind_master(space, *at)).min()
+            });
+            let (what, address, remedy) = match (blocks.filter_map(first_outside).min(), working) {
+                (Some(address), _) => (
+                    "data",
+                    address,
+                    "tram_system neither loads nor restores it: before each start, put the space's image there",
+                ),
+                (None, Some(address)) => (
+                    "locals, its heap or its stack",
+                    address,
+                    "unless memory is there, move the range beyond the address space, or compile with --init-sp below it",
+                ),
+                (None, None) => continue,
+            };
             let name = &self.machine.spaces[space].name;
-            let message = format!("the program has data behind the master port of {name}, from {address:#x} on");
-            let remedy = "tram_system neither loads nor restores it: before each start, put the space's image there";
+            let message = format!("the program has {what} behind the master port of {name}, from {address:#x} on");
             warnings.push(Diagnostic::warning("hdl-outside-data", message).with_remedy(remedy));
         }
         warnings

@@ -117,10 +117,31 @@ fn a_sleeping_core_is_woken_by_the_host_a_pin_or_a_stream() {
 #[test]
 fn c_reaches_devices_and_memory_through_the_master_port() {
     let ranges = ["--master", "0x40000000,4K", "--master", "0x50000002,5", "--master", "0x202,2"];
-    for (machine, building) in [("fast", AXI_VHDL), ("vector", AXI_VERILOG), ("fast", &["--lang", "verilog"])] {
+    let wishbone: &[&str] = &["--lang", "verilog"];
+    for (machine, building) in [("fast", AXI_VHDL), ("vector", AXI_VERILOG), ("big-endian", wishbone)] {
         let case = Case { scenario: "master", machine, building: &[building, &ranges].concat(), ..WORK };
         case.drive(&case.compile());
     }
+}
+
+#[test]
+fn a_stack_behind_the_master_port_and_a_variable_that_wraps_round_its_memory_are_pointed_out() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .tram(&["adf", "edit", "fast", "-o", "m.adf", "set", "data", "min-address=512", "max-address=1535"])
+        .success();
+    let text = "volatile char wraps[600]; volatile int n = 3;
+                __attribute__((noinline)) int depth(int n) { volatile int own = n; return n ? depth(n - 1) + own : 0; }
+                int main(void) { return depth(n) + wraps[n]; }";
+    sandbox.write("p.c", text);
+    sandbox.tram(&["cc", "-a", "m.adf", "p.c", "-o", "p.tceasm"]).success();
+    let command = ["hdl", "-a", "m.adf", "--system", "--program", "p.tceasm", "-o", "rtl", "--master"];
+    let warnings = |range| sandbox.tram(&[&command[..], &[range]].concat()).success().stderr;
+    assert_says(&warnings("0x5f0,16"), &["its stack behind the master port of data, from 0x5f0 on"]);
+    assert!(!warnings("0x600,16").contains("behind the master port"));
+    let header = sandbox.read("rtl/tram_system.h");
+    let marked: Vec<_> = header.lines().filter(|line| line.contains("Not plain bytes")).collect();
+    assert!(matches!(marked[..], [line] if line.contains("TRAM_VARIABLE_wraps")), "{header}");
 }
 
 #[test]

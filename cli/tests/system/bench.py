@@ -135,6 +135,7 @@ class Bench:
         logging.getLogger(f"cocotb.{dut._name}").setLevel(logging.ERROR)
         self.dut, self.text = dut, (DESIGN / "system.md").read_text()
         self.is_axi = hasattr(dut, "s_axi_awvalid")
+        self.order = re.search(r"variables are (\w+)-endian", self.text)[1]
         # Registers and variables by their names, and what the registers' values are called.
         self.places = {
             name: int(at, 16) for at, name in re.findall(r"^\| `(0x\w+)` \| `?(\w+)`? \|", self.text, re.MULTILINE)
@@ -179,11 +180,15 @@ class Bench:
     def stated(self, name):
         return int(re.search(rf"\b{name} is `(0x\w+)`", self.text)[1], 16)
 
+    def order_of(self, name):
+        """A register's name is in capitals."""
+        return "little" if name.isupper() else self.order
+
     async def get(self, name):
-        return int.from_bytes(await self.host.read(self.places[name], 4), "little")
+        return int.from_bytes(await self.host.read(self.places[name], 4), self.order_of(name))
 
     async def set(self, name, value):
-        await self.host.write(self.places[name], value.to_bytes(4, "little"))
+        await self.host.write(self.places[name], value.to_bytes(4, self.order_of(name)))
 
     async def command(self, name):
         await self.set("COMMAND", self.values[name])

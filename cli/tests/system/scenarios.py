@@ -208,24 +208,26 @@ async def master(dut):
     await bench.command("START")
     while "DONE" not in await bench.status():
         assert await bench.get("inside") == 5
-    code = int.from_bytes(first[4:8], "little") + first[9] + int.from_bytes(first[14:16], "little", signed=True) + 5
+    order = bench.order
+    code = int.from_bytes(first[4:8], order) + first[9] + int.from_bytes(first[14:16], order, signed=True) + 5
     code %= 2**32
     assert await bench.get("EXIT_CODE") == code
 
     # Each register is reached once, in the program's order, and no byte beside a store is written.
     registers = [address // 4 * 4 for address in outside.reads if not base + 0x104 <= address < base + 0x128]
     assert registers == [base + 4, base + 8, base + 12, 0x50000000, 0x200]
+    mixed, half = (0x0A0B0C0D).to_bytes(4, order), (0x4455).to_bytes(2, order)
     copies = [write for write in outside.writes if base + 0x200 <= write[0] < base + 0x300]
     assert [write for write in outside.writes if write not in copies] == [
-        (base + 0x20, code.to_bytes(4, "little")),
+        (base + 0x20, code.to_bytes(4, order)),
         (base + 0x25, b"\x11"),
-        (base + 0x2A, b"\x33\x22"),
-        (0x50000002, b"\x55\x44"),
-        (0x50000006, b"\x44"),
-        (0x202, b"\x0b\x0a"),
+        (base + 0x2A, (0x2233).to_bytes(2, order)),
+        (0x50000002, half),
+        (0x50000006, half[1:]),
+        (0x202, mixed[2:]),
     ]
     assert await bench.get("mixed") == 0x0A0B0C0D
-    assert await bench.host.read(bench.places["dmem_data"] + 0x200, 4) == b"\x0d\x0c\0\0"
+    assert await bench.host.read(bench.places["dmem_data"] + 0x200, 4) == mixed[:2] + bytes(2)
     copied = sorted(byte for address, data in copies for byte in enumerate(data, address))
     assert copied == [(base + 0x203 + i, (first[0x105 + i] + 1) % 256) for i in range(32)]
 

@@ -74,14 +74,14 @@ impl Generator<'_> {
             out.heading("This program");
             out.define("IMAGE_BYTES", format!("{}u", image.len()), "");
             out.text.push_str("extern const unsigned char tram_image[];\n");
-            self.variables(program, &regions, &mut out);
+            self.variables(program, &mut out);
             out.heading("Its procedures, by the addresses that PC shows");
             program.procedures.iter().for_each(|it| out.define(format!("PROCEDURE_{}", it.name), hex(it.start), ""));
         }
         fill(include_str!("../../c/tram_system.h"), &[("macros", out.text)])
     }
 
-    fn variables(&self, program: &Program, regions: &[Region], out: &mut Macros) {
+    fn variables(&self, program: &Program, out: &mut Macros) {
         out.heading("Its variables: their offsets, and their sizes in addressable units");
         for symbol in program.symbols.iter().filter(|symbol| is_identifier(&symbol.name)) {
             let (name, Some(space)) = (&symbol.name, symbol.space) else { continue };
@@ -93,8 +93,10 @@ impl Generator<'_> {
                 );
                 continue;
             }
-            let is_packed = |region: &Region| region.space != Some(space) || region.width == 8 * region.stride;
-            let comment = if self.machine.spaces[space].width != 8 || !regions.iter().all(is_packed) {
+            // Words may have gaps between them, and a space that starts anywhere wraps round the end of its memory.
+            let last = symbol.size.saturating_sub(1);
+            let end = self.host_address(space, symbol.address.saturating_add(last)).map(u64::from);
+            let comment = if self.machine.spaces[space].width != 8 || end != last.checked_add(offset.into()) {
                 "Not plain bytes: see the words of its memory"
             } else if !program.can_load(symbol) {
                 "A constant, whose value may be built into the code"

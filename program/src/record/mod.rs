@@ -11,6 +11,7 @@
 mod survey;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
 
 use tram_adf::{Machine, SpaceId};
 use tram_osal::{OpId, Opset};
@@ -179,6 +180,16 @@ impl Program {
     /// The last address of the space with this name that a compiled program's data, heap or stack may take.
     pub fn last_address(&self, space: &str) -> Option<u64> {
         self.record.as_ref()?.facts.get(&(Kind::Space, space.into()))?.get(&Property::LAST)?.parse().ok()
+    }
+
+    /// What a compiled program takes of the default space for itself, from its stack or the first variable that it does
+    /// not share with others, to the [last address](Self::last_address).
+    pub fn working_memory(&self, machine: &Machine) -> Option<(SpaceId, RangeInclusive<u64>)> {
+        let space = machine.data_space(0)?;
+        let own = self.symbols.iter().filter(|symbol| symbol.space == Some(space) && !self.can_load(symbol));
+        let first = own.map(|variable| variable.address).chain(self.stack.map(|stack| stack.lowest)).min()?;
+        let last = self.last_address(&machine.spaces[space].name)?;
+        (first <= last).then_some((space, first..=last))
     }
 
     /// Whether the program is sure to read what is put into this variable before it starts.

@@ -119,17 +119,16 @@ impl Simulator {
         } else if Some(area.space) != self.machine.data_space(0) {
             return Ok(());
         }
-        let own = || program.symbols.iter().filter(|it| it.space == Some(area.space) && !program.can_load(it));
-        if let Some(variable) = own().find(|variable| area.meets(variable.address, variable.size)) {
+        let mut own = program.symbols.iter().filter(|it| it.space == Some(area.space) && !program.can_load(it));
+        if let Some(variable) = own.find(|variable| area.meets(variable.address, variable.size)) {
             return refuse(
                 format!("the variable `{}`", variable.name),
                 "move the device, or compile with --data-start",
             );
         }
-        let Some(last) = program.last_address(&self.machine.spaces[area.space].name) else { return Ok(()) };
-        let first = own().map(|variable| variable.address).chain(program.stack.map(|stack| stack.lowest)).min();
-        match first.filter(|&first| first <= last && area.meets(first, (last - first).saturating_add(1))) {
-            Some(first) => refuse(
+        let working = program.working_memory(&self.machine).map(|(_, range)| range.into_inner());
+        match working.filter(|&(first, last)| area.meets(first, (last - first).saturating_add(1))) {
+            Some((first, last)) => refuse(
                 format!("part of the program's data, heap and stack, which take {first:#x} to {last:#x}"),
                 "put the device beyond the address space, or compile with --init-sp below it",
             ),

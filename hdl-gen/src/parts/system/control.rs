@@ -51,9 +51,8 @@ impl<'m> System<'m> {
         self.update(running, starts | (running & !halts & !retires));
         self.update(done, (done | retires) & !halts);
         let faulted = module.signal("faulted", 1);
-        let can_fail = !self.generator.processor.masters.is_empty();
         self.update(faulted, (faulted | reports.fails) & !halts);
-        let faulted = if can_fail { faulted } else { module.bit(false) };
+        let faulted = faulted & module.bit(!self.generator.processor.masters.is_empty());
 
         let (is_paused, will_pause) = self.stepping(commands, executing);
         let will_hold = (will_pause | reports.will_borrow).named("will_hold");
@@ -64,7 +63,7 @@ impl<'m> System<'m> {
         let counts = self.delayed("counts", is_in_program & !self.delayed("is_held", will_hold));
         let cycles = module.signal("cycles", CYCLE_BITS);
         module.load(cycles, cycles + cycles.like(1), counts, self.reset | launching);
-        let (exit_from, exit_code) = self.exit_code(is_in_program & !stall, launching);
+        let (exit_from, exit_codes) = self.exit_code(is_in_program & !stall, launching);
 
         module.section("The interrupt");
         let enabled =
@@ -74,25 +73,35 @@ impl<'m> System<'m> {
         module.load(pending, kept | reports.interrupts.above(retires), module.bit(true), self.reset | starts);
         self.update(irq, (pending & enabled).any());
 
-        module.section("Reading the registers");
+        module.section("Reading the registers. The value comes a cycle after the request.");
         let status = module.concatenate(&[faulted, reports.busy, reports.asleep, is_paused, done, running]);
+        let always = module.bit(true);
         let values = [
-            (Register::ID, module.constant(identity.into(), HOST_BITS)),
             (Register::STATUS, status),
             (Register::END, end),
             (Register::EXIT_FROM, exit_from),
-            (Register::EXIT_CODE, faulted.mux(!exit_code.like(0), exit_code)),
-            (Register::CYCLES, cycles),
+            (Register::CYCLES, cycles.resize(HOST_BITS)),
             (Register::CYCLES_HIGH, cycles.top(CYCLE_BITS - HOST_BITS)),
-            (Register::PC, next_address.masked(executing)),
             (Register::IRQ_ENABLE, enabled),
             (Register::IRQ_PENDING, pending),
         ];
-        let data = module.and_or(&values.map(|(register, it)| (self.names(register), it.resize(HOST_BITS))), HOST_BITS);
+        let is_asked = |register| request.is_open & self.names(register);
+        let read = |register: Register, value, holds| {
+            self.gated(format!("{}_read", register.name.to_lowercase()), value, is_asked(register) & holds)
+        };
+        let values = values.into_iter().chain(exit_codes.into_iter().map(|code| (Register::EXIT_CODE, code)));
+        let mut parts: Vec<_> = values.map(|(register, value)| read(register, value, always)).collect();
+        parts.push(read(Register::PC, next_address, executing));
+        parts.push(module.constant(identity.into(), HOST_BITS).masked(self.staged("id_read", is_asked(Register::ID))));
+        parts.push(module.constant(u32::MAX.into(), HOST_BITS).masked(faulted & self.names(Register::EXIT_CODE)));
+        let data = parts.into_iter().fold(module.constant(0, HOST_BITS), |all, part| all | part.resize(HOST_BITS));
+        let has_value = module.signal("has_register_value", 1);
+        self.update(has_value, request.is_open & self.is_register() & !request.writes & !has_value);
         let settable = [Register::END, Register::EXIT_FROM, Register::IRQ_ENABLE, Register::IRQ_PENDING];
         let is_set = module.any_of(settable.map(|register| self.sets(register))) | is_command_possible;
         let is_read = !request.writes & module.any_of(REGISTERS.map(|register| self.names(register)));
-        let answer = Answer { comes: module.bit(true), fails: !(is_set | is_read), data: data.named("register_read") };
+        let answer =
+            Answer { comes: request.writes | has_value, fails: !(is_set | is_read), data: data.named("register_read") };
         (Orders { halts, launching, clears, wakes }, answer)
     }
 
@@ -163,8 +172,8 @@ impl<'m> System<'m> {
     }
 
     /// Follows the writes to one register of the core's, so that no program needs an instruction to tell its exit code.
-    /// Returns what EXIT_FROM and EXIT_CODE read as.
-    fn exit_code(&self, advances: Bits<'m>, launching: Bits<'m>) -> (Bits<'m>, Bits<'m>) {
+    /// Returns what EXIT_FROM reads as, and the registers whose OR is the exit code.
+    fn exit_code(&self, advances: Bits<'m>, launching: Bits<'m>) -> (Bits<'m>, Vec<Bits<'m>>) {
         let Self { generator, module, reset, request, .. } = *self;
         module.section("The exit code. It follows the register's writes by a cycle, to stay off their path.");
         let files: Vec<_> = generator.scalar_files().collect();
@@ -184,12 +193,12 @@ impl<'m> System<'m> {
             }
         }
         // Each port has a register, and only that of the last writer is not zero. That takes no multiplexer.
-        let mut code = module.constant(0, HOST_BITS);
+        let mut codes = Vec::new();
         for (port, &(file, is_written, value)) in writes.iter().enumerate() {
             let rivals = writes.iter().enumerate().filter(|&(other, it)| it.0 == file && other != port);
             let loses = module.any_of(rivals.map(|(other, it)| if other > port { it.1 } else { it.1 & !is_written }));
-            code = code | module.register("exit_code", value, is_written, reset | launching | loses);
+            codes.push(module.register("exit_code", value, is_written, reset | launching | loses));
         }
-        (number.above(index.resize(FILE_SHIFT)), code)
+        (number.above(index.resize(FILE_SHIFT)), codes)
     }
 }

@@ -219,7 +219,8 @@ impl Generator<'_> {
             let _ = writeln!(text, "| `{offset:#010x}` | {name} | {meaning} |");
             values.iter().for_each(|(name, value, meaning)| _ = writeln!(text, "| | {value}: {name} | {meaning} |"));
         }
-        let _ = write!(text, "\nID is `{:#010x}`.\n\n{MEMORIES}", self.identity());
+        let order = if self.machine.little_endian { "little-endian" } else { "big-endian" };
+        let _ = write!(text, "\nID is `{:#010x}`. The core's variables are {order}.\n\n{MEMORIES}", self.identity());
         for Region { name, width, address_bits, start, stride, .. } in self.regions() {
             let _ = writeln!(text, "| `{start:#010x}` | `{name}` | {} | {width} | {stride} |", 1u64 << address_bits);
         }

@@ -98,13 +98,15 @@ impl<'m> System<'m> {
         module.assign(reports.fails, module.any_of(failures));
 
         module.section_for("What the host reads from each memory, which is otherwise zero", None);
-        let piece = |&(region, word): &(&Region, Bits<'m>)| {
-            let pieces = (0..1 << region.piece_bits()).map(|piece| word.shift_right_by(piece * HOST_BITS));
-            let pieces: Vec<_> = pieces.map(|piece| piece.resize(word.width.min(HOST_BITS))).collect();
-            let (name, is_read) = (format!("{}_piece", region.name), has_word & self.is_in(region));
-            module.register(name, request.address.pick(&pieces), module.bit(true), !is_read).resize(HOST_BITS)
-        };
-        let data = words.iter().map(piece).fold(module.constant(0, HOST_BITS), |all, piece| all | piece);
+        let mut data = module.constant(0, HOST_BITS);
+        for (region, word) in words {
+            let (is_read, wanted) = (has_word & self.is_in(region), self.split(region, request.address).1);
+            for low in (0..word.width).step_by(HOST_BITS as usize) {
+                let (piece, number) = (word.slice(low, (word.width - low).min(HOST_BITS)), low / HOST_BITS);
+                let is_wanted = is_read & wanted.equals(wanted.like(number.into()));
+                data = data | self.gated(format!("{}_piece_{number}", region.name), piece, is_wanted).resize(HOST_BITS);
+            }
+        }
         let comes = !is_possible | (lends & request.writes) | has_piece;
         (Answer { comes, fails: !is_possible, data }, store_will_wait | module.any_of(masters))
     }
@@ -227,17 +229,15 @@ impl<'m> System<'m> {
         let piece = if region.piece_bits() == 0 { piece } else { self.staged(name("own_piece"), piece) };
         let writes = self.delayed(name("own_write"), sweep.passes | (will_lend & request.writes & self.is_in(region)));
         let select = self.staged(name("own_select"), sweep.passes.mux(!request.select.like(0), request.select));
-        let data = module.signal(name("own_data"), HOST_BITS);
-        let mut written = request.data;
+        let mut data = self.gated(name("own_data"), request.data, !sweep.passes);
         if region.has_copy {
             // What the host writes to a running program lasts only for that run.
             let lasts = self.staged(name("own_lasts"), sweep.passes.mux(sweep.clears, !self.running));
             let address = if region.piece_bits() == 0 { place.address } else { place.address.above(piece) };
             let restores = (sweep.reads & !sweep.clears).named("restores");
             let initial = self.initial_copy(region, (restores, sweep.read), (writes & lasts, address), [select, data]);
-            written = sweep.passes.mux(initial, written);
+            data = data | self.gated(name("restored"), initial, sweep.passes & !sweep.clears);
         }
-        module.load(data, written, module.bit(true), sweep.passes & sweep.clears);
         let borrower = Borrower { has_it: borrowed, place, writes, piece, select, data };
         (self.ram(region, &loads, store, borrower), will_wait)
     }

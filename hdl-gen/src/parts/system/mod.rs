@@ -89,6 +89,12 @@ impl<'m> System<'m> {
         self.module.register(name, value, self.module.bit(true), self.module.bit(false))
     }
 
+    /// A register that follows a value by a cycle if the condition held, and is zero otherwise. A flip-flop clears
+    /// itself without logic, so the OR of several is a multiplexer of a third of a LUT for each input.
+    fn gated(&self, name: impl Into<String>, value: Bits<'m>, holds: Bits<'m>) -> Bits<'m> {
+        self.module.register(name, value, self.module.bit(true), !holds)
+    }
+
     /// Makes the signal a register that is zero after a reset.
     fn update(&self, signal: Bits<'m>, next: Bits<'m>) {
         self.module.load(signal, next, self.module.bit(true), self.reset);
