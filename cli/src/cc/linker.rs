@@ -6,7 +6,7 @@ use tram_support::{Diagnostic, parse_size};
 
 use super::spelling::Effect::{Drop, Idle, Own, Refuse};
 use super::spelling::Form::{Flag, Prefix, Value};
-use super::spelling::{NO_SCRIPTS, NO_SHARING, Row, Speller, find, lacks_value, usage};
+use super::spelling::{NO_SCRIPTS, NO_SHARING, OWN_START, Row, Speller, find, lacks_value, usage};
 
 /// A linker takes a long option with one dash or two. Here all have one.
 const OPTIONS: &[Row] = &[
@@ -18,7 +18,8 @@ const OPTIONS: &[Row] = &[
     ("-M -print-map", Flag, Own("--map=/dev/stdout")),
     ("-wrap", Value, Own("--wrap=")),
     ("-require-defined", Value, Own("--keep-symbols=")),
-    ("-version -v -V", Flag, Own("--version")),
+    ("-version", Flag, Own("--version")),
+    ("-v -V", Flag, Own("--verbose")),
     ("-print-memory-usage -print-gc-sections", Flag, Idle("-Wl,-Map=FILE says what is linked, and how large it is")),
     // Only what is reached is linked, all of it statically, and an undefined name is always an error.
     ("-gc-sections -no-gc-sections -as-needed -no-as-needed -static -Bstatic -Bdynamic -no-undefined", Flag, Drop),
@@ -106,7 +107,7 @@ fn examine(speller: &mut Speller, name: &str, value: &str) -> Result<(), Diagnos
         ("-section-start", _) => return start_section(speller, key, rest),
         ("-defsym", _) if parse_size(rest).is_some() => speller.write(format!("--place={key}={rest}")),
         ("-defsym", _) => speller.write(format!("--alias={key}={rest}")),
-        ("-entry", "_start") => {}
+        ("-entry", "_start") => return speller.obey(&whole, OWN_START, ""),
         ("-entry", _) => {
             let refusal = Refuse("a program starts at `_start`", "give the function that name, or call it from `main`");
             return speller.obey(&whole, refusal, "");

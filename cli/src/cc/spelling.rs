@@ -45,6 +45,8 @@ pub(super) type Row = (&'static str, Form, Effect);
 pub(super) const NO_SHARING: Effect = Refuse("a machine runs one static program", "make an archive with ar");
 pub(super) const NO_SCRIPTS: Effect =
     Refuse("there are no linker scripts", "place data with --data-start, --section-start, --place and --init-sp");
+/// Without start-up files, a linker looks for the entry in the archives too.
+pub(super) const OWN_START: Effect = Own("--undefined=_start");
 
 const OPTIONS: &[Row] = &[
     // The preprocessor
@@ -82,12 +84,15 @@ const OPTIONS: &[Row] = &[
     ("-g", Prefix, Drop),
     ("-m32", Flag, Own("--assume=32")),
     ("-m64", Flag, Own("--assume=64")),
+    ("-mabi=ilp32 -mabi=aapcs", Prefix, Own("--assume=32")),
+    ("-mabi=lp64", Prefix, Own("--assume=64")),
     ("-mlittle-endian -EL", Flag, Own("--assume=little")),
     ("-mbig-endian -EB", Flag, Own("--assume=big")),
     ("-mllvm", Value, Refuse("clang does not optimise here", "see --inline-threshold and --list-passes")),
     // The machine is the one that -a names, and floats are in software wherever it needs that.
     ("-march= -mcpu= -mtune= -mfpu= -mfloat-abi= -mcmodel=", Prefix, Drop),
     ("-mthumb -marm -mthumb-interwork -msoft-float -mhard-float -mrelax -mno-relax", Flag, Drop),
+    ("-mstrict-align -mno-unaligned-access -msave-restore -mno-save-restore", Flag, Drop),
     ("-pipe -pthread -pthreads -no-canonical-prefixes -Qunused-arguments", Flag, Drop),
     ("--param -Xassembler -B", Value, Drop),
     ("-Wa, -flto -fuse-ld= -fdiagnostics-color -fmessage-length= -stdlib= -rtlib= --rtlib=", Prefix, Drop),
@@ -113,7 +118,8 @@ const OPTIONS: &[Row] = &[
     ("--sysroot -isysroot", Value, Refuse("tram brings its own library", "name other folders with -isystem and -L")),
     // The linker. Only what a program reaches is linked, and its own `_start` takes the place of the library's.
     ("-static -static-libgcc -static-libstdc++ -pie -no-pie -nopie -rdynamic -s", Flag, Drop),
-    ("-nostdlib -nostdlib++ -nodefaultlibs -nostartfiles -nolibc", Flag, Drop),
+    ("-nostdlib -nostartfiles", Flag, OWN_START),
+    ("-nostdlib++ -nodefaultlibs -nolibc", Flag, Drop),
     ("-specs=nano.specs --specs=nano.specs -specs=nosys.specs --specs=nosys.specs", Flag, Drop),
     ("-specs --specs", Value, Refuse("there are no spec files", "remove it")),
     ("-shared -dynamiclib", Flag, NO_SHARING),

@@ -31,6 +31,7 @@ fn archives_are_searched_as_the_hosts_linker_does() {
         ("maybe.c", "int maybe(void) { return 8; }"),
         ("hook.c", "extern int extra; int hook; __attribute__((constructor)) static void start(void) { extra = 16; }"),
         ("broken.c", "int nowhere(void); int broken(void) { return nowhere(); }"),
+        ("around.c", "int __real_main(void); int __wrap_main(void) { return __real_main() + 64; }"),
         ("wrap.c", "int __real_third(void); int __wrap_third(void) { return __real_third() + 32; }"),
     ]);
     let script = r#"
@@ -54,9 +55,11 @@ fn archives_are_searched_as_the_hosts_linker_does() {
             main.o both.o third.o -Xlinker --whole-archive -Lsub -lthin -Wl,--no-whole-archive -L. -l:liba.a
             main.o both.o -u hook -Wl,--undefined=maybe libother.a liba.a sub/libthin.a
             libmain.a both.o wrap.o liba.a -Wl,--wrap -Wl,third
+            main.o both.o liba.a -Wl,--whole-archive sub/libthin.a -Wl,--no-whole-archive sub/libthin.a
+            around.o libmain.a both.o third.o -Wl,--wrap=main
 END"#;
     let host = shell(&sandbox, &format!("mkdir host; cd host; CC=cc RUN=\n{script}")).success().stdout;
-    assert_eq!(host, "2\n1\n1\n29\n26\n33\n");
+    assert_eq!(host, "2\n1\n1\n29\n26\n33\n29\n65\n");
     let ours = shell(&sandbox, &format!("mkdir own; cd own; RUN='tram sim -q -a quad'\n{script}")).success();
     assert_eq!(ours.stdout, host);
 
@@ -65,6 +68,35 @@ END"#;
     shell(&sandbox, link).expect_status(9);
     sandbox.write("maybe.c", "int maybe(void) { return 64; }");
     shell(&sandbox, &format!("(cd own; $CC -c ../maybe.c); {link}")).expect_status(65);
+}
+
+#[test]
+fn bare_metal_options_find_the_programs_own_start_and_main() {
+    let sandbox = with_files(&[
+        ("main.cc", "int main(int count, char **) { return 2 + count; }"),
+        ("plain.cc", "int main() { return 4; }"),
+        ("start.cc", "int main(); extern \"C\" { void _exit(int); void _start() { _exit(main() + 10); } }"),
+    ]);
+    let script = "$CC -O1 -ffreestanding -mabi=ilp32 -mstrict-align -c *.cc; ar rc libboard.a start.o\n\
+                  for words in main.o '-O0 -ffreestanding plain.cc' '-nostartfiles plain.o' 'plain.o -Wl,-v,-e,_start'\n\
+                  do $CC $words libboard.a -o program; tram sim -q -a quad program || echo $?; rm program; done";
+    assert_eq!(shell(&sandbox, script).success().stdout, "3\n4\n14\n14\n");
+}
+
+#[test]
+fn old_c_is_an_error_only_if_warnings_are() {
+    let sandbox = with_files(&[("old.c", "int main(void) { return undeclared(); }")]);
+    let cases = [
+        ("-Wall", 0),
+        ("-Werror", 1),
+        ("-pedantic-errors", 1),
+        ("-Werror -Wno-error", 0),
+        ("-Werror -w", 0),
+        ("-Werror -Wno-error=implicit-function-declaration", 0),
+    ];
+    for (words, status) in cases {
+        shell(&sandbox, &format!("$CC -fsyntax-only old.c {words}")).expect_status(status);
+    }
 }
 
 #[test]

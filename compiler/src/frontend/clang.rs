@@ -115,6 +115,7 @@ impl<'a> Clang<'a> {
                     options.extend(self.library.cxx_headers()?);
                 }
             }
+            _ if are_warnings_errors(&self.sources.clang_options) => {}
             _ => options.extend(C_OPTIONS.split_whitespace().map(OsString::from)),
         }
         for folder in
@@ -268,6 +269,13 @@ fn succeeded(output: &Output, source: SourceFile) -> Result<(), Diagnostics> {
         problems.push(Diagnostic::error("c", format!("clang failed on {} ({})", source.path.display(), output.status)));
     }
     Err(problems)
+}
+
+/// If so, [`C_OPTIONS`] must be left out: clang obeys them even after `-Werror`.
+fn are_warnings_errors(options: &[String]) -> bool {
+    let has = |name: &str| options.iter().any(|option| option == name);
+    let last = options.iter().rfind(|option| ["-Werror", "-Wno-error"].contains(&option.as_str()));
+    !has("-w") && (has("-pedantic-errors") || last.is_some_and(|option| option == "-Werror"))
 }
 
 /// Refuses the options that clang accepts but that take another library.

@@ -13,6 +13,9 @@ use super::library::Symbols;
 use super::parts::{self, Contents, Part};
 use super::{Language, module_text, platform};
 
+/// With `-ffreestanding`, C++ mangles `main` like any other function: here with 0, 2 and 3 parameters.
+const MANGLED_MAINS: [&str; 3] = ["_Z4mainv", "_Z4mainiPPc", "_Z4mainiPPcS0_"];
+
 /// A module that several were linked into.
 pub(super) struct Linked {
     pub module: PathBuf,
@@ -34,21 +37,37 @@ pub(super) enum MathErrors {
 struct Unit<'a> {
     part: &'a Part,
     module: PathBuf,
+    /// As they will be once the module is finished.
     symbols: Symbols,
+    /// What the module calls `main`, if not that.
+    mangled_main: Option<&'static str>,
     remarks: Option<Remarks>,
 }
 
 /// The whole program, with the library's part of it.
 pub(super) fn program(clang: &Clang) -> Result<Linked, Diagnostics> {
-    let (own, symbols) = own_files(clang, MathErrors::IfSeen)?;
-    if !symbols.iter().any(|symbols| symbols.defined.contains("main") || symbols.defined.contains("_start")) {
+    let (mut own, symbols) = own_files(clang, MathErrors::IfSeen)?;
+    let main = called_as_main(clang);
+    if !symbols.iter().any(|symbols| symbols.defined.contains(main) || symbols.defined.contains("_start")) {
         let remedy = "name all of the program's files in one command, or make an object with -c";
-        return Err(Diagnostic::error("symbol-undefined", "the program has no function `main`")
+        return Err(Diagnostic::error("symbol-undefined", format!("the program has no function `{main}`"))
             .with_remedy(remedy)
             .into());
     }
+    // The start-up code knows only the one name.
+    if main != "main" {
+        let names = [("main", "__real_main"), (main, "main")].into();
+        let text = module_text::renamed(&module_text::read(clang.llvm, &own.module)?, &names);
+        own.module = clang.scratch().join("started.ll");
+        write_atomic(&own.module, text)?;
+    }
     let members = clang.library.modules_for(&symbols, &clang.sources.clang_options, clang.scratch())?;
     Ok(Linked { module: join(clang, &members, Some(&own.module), "linked.bc")?, ..own })
+}
+
+/// `main`, unless the linker's options send its callers elsewhere.
+fn called_as_main<'a>(clang: &Clang<'a>) -> &'a str {
+    clang.sources.linking.renamed.get("main").map_or("main", String::as_str)
 }
 
 /// The command's files without the library, and the names of each that was linked.
@@ -60,6 +79,7 @@ pub(super) fn own_files(clang: &Clang, math_errors: MathErrors) -> Result<(Linke
         part,
         module: clang.scratch().join(format!("{index}.bc")),
         symbols: Symbols::default(),
+        mangled_main: None,
         remarks: None,
     };
     let units = translate(clang, parts.iter().enumerate().map(new).collect(), &guessed, |_| true)?;
@@ -124,6 +144,7 @@ fn translate<'a>(
     for (unit, result) in units.iter_mut().zip(results) {
         if let Some((list, remarks)) = result.and_then(|result| problems.collect(result)) {
             let mut symbols = Symbols::parse(&list);
+            unit.mangled_main = unmangle_main(&mut symbols);
             let renamed = |name: String| clang.sources.linking.renamed.get(&name).cloned().unwrap_or(name);
             symbols.needed = symbols.needed.into_iter().map(renamed).collect();
             (unit.symbols, unit.remarks) = (symbols, remarks);
@@ -132,12 +153,23 @@ fn translate<'a>(
     problems.into_result(units).map(|(units, _)| units)
 }
 
+/// Gives the name that `main` had.
+fn unmangle_main(Symbols { defined, weak, functions, needed }: &mut Symbols) -> Option<&'static str> {
+    let mangled = MANGLED_MAINS.into_iter().find(|&name| defined.contains(name) || needed.contains(name))?;
+    for names in [defined, weak, functions, needed] {
+        if names.remove(mangled) {
+            names.insert("main".into());
+        }
+    }
+    Some(mangled)
+}
+
 fn needed<'a>(clang: &Clang, units: Vec<Unit<'a>>) -> Vec<Unit<'a>> {
     let linking = &clang.sources.linking;
     let candidates =
         units.iter().map(|Unit { part, symbols, .. }| Candidate { file: part.file, is_lazy: part.is_lazy, symbols });
     let candidates = Vec::from_iter(candidates);
-    let wanted = clang.sources.observed().chain(&linking.wanted).map(String::as_str).chain(["main"]);
+    let wanted = clang.sources.observed().chain(&linking.wanted).map(String::as_str).chain([called_as_main(clang)]);
     let chosen = archive::choose(&candidates, &linking.groups, wanted);
     units.into_iter().enumerate().filter(|(index, _)| chosen.contains(index)).map(|(_, unit)| unit).collect()
 }
@@ -194,7 +226,9 @@ impl Unit<'_> {
         }
         let renamed = sources.linking.renamed.iter().filter(|(_, new)| self.symbols.needed.contains(*new));
         let renamed = renamed.filter(|(old, _)| !self.symbols.defined.contains(*old));
-        let renamed = BTreeMap::from_iter(renamed.map(|(old, new)| (old.as_str(), new.as_str())));
+        let mut renamed = BTreeMap::from_iter(renamed.map(|(old, new)| (old.as_str(), new.as_str())));
+        let main = renamed.get("main").copied().unwrap_or("main");
+        renamed.extend(self.mangled_main.map(|mangled| (mangled, main)));
         if unguarded.is_empty() && renamed.is_empty() {
             return Ok(self.module.clone());
         }

@@ -50,7 +50,7 @@ impl Sources {
 pub struct Linking {
     /// The files whose names do not tell their language.
     pub languages: BTreeMap<PathBuf, Language>,
-    /// The archives of which every member is linked.
+    /// The archives of which every member is linked, where they are first named.
     pub whole: Vec<PathBuf>,
     /// Runs of the files, whose archives are searched again until nothing more is found.
     pub groups: Vec<Range<usize>>,

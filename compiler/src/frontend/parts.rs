@@ -108,7 +108,11 @@ fn read_file(sources: &Sources, file: usize) -> Result<Vec<Part>, Diagnostic> {
         kind @ (Kind::Source(Language::Assembly) | Kind::Unknown) => return Err(refusal(path, kind)),
         Kind::Source(language) => Contents::Source(language),
         Kind::Object => Contents::Object(Object::parse(&name, &bytes(path)?)?),
-        Kind::Archive => return members(path, file, !sources.linking.whole.contains(path)),
+        Kind::Archive => {
+            // Build tools name an archive again for what depends on it, and its members must not be linked twice.
+            let is_whole = sources.linking.whole.contains(path) && !sources.files[..file].contains(path);
+            return members(path, file, !is_whole);
+        }
     };
     Ok(vec![Part { name, file, is_lazy: false, outside: None, contents }])
 }
