@@ -89,6 +89,7 @@ fn a_failing_edit_says_why_and_changes_nothing() {
         ("set RF size=many", "a whole number"),
         ("set B1 width=100000", "4096"),
         ("connect ALU1 RF", "not a bus"),
+        ("remove guard RF.3", "not a guard"),
         ("remove", "remove guard"),
     ] {
         sandbox.write("edits", format!("add bus B7\n{edit}\n"));

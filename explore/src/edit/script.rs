@@ -76,15 +76,15 @@ impl Editor<'_> {
                 let Part::File(id) = part(machine, file)? else { return Err(mistaken(file, "a register file")) };
                 machine.add_file_port(id, if port == "read-port" { Direction::Output } else { Direction::Input });
             }
-            [verb @ ("add" | "remove"), "guard", source, ref buses @ ..] => {
-                let source = endpoint(machine, source)?;
-                for bus in named_buses(machine, buses)? {
-                    let is_other = |guard: &Guard| !matches!(guard, Guard::Test(test) if test.source == source);
-                    if verb == "add" {
-                        machine.add_guards(bus, source)
-                    } else {
-                        machine.buses[bus].guards.retain(is_other)
-                    }
+            [verb @ ("add" | "remove"), "guard", name, ref buses @ ..] => {
+                let (source, buses) = (endpoint(machine, name)?, named_buses(machine, buses)?);
+                let is_other = |guard: &Guard| !matches!(guard, Guard::Test(test) if test.source == source);
+                if verb == "add" {
+                    buses.into_iter().for_each(|bus| machine.add_guards(bus, source))
+                } else if buses.iter().all(|&bus| machine.buses[bus].guards.iter().all(is_other)) {
+                    return Err(mistaken(name, "a guard of those buses"));
+                } else {
+                    buses.into_iter().for_each(|bus| machine.buses[bus].guards.retain(is_other))
                 }
             }
             ["add", "template", name, unit, ref slots @ ..] if !slots.is_empty() => {
