@@ -107,7 +107,7 @@ impl<'a> Context<'a> {
         self.find_member(&object, name)
     }
 
-    /// The one in the nearest of the function's namespaces, and then one of its own file.
+    /// The one in the nearest of the function's namespaces, and then one of its own file. Another file's `static` comes last.
     fn global(&self, name: &str) -> Option<VariableId> {
         let frame = self.own_frame();
         let function = frame.and_then(|frame| frame.function.as_deref()).unwrap_or_default();
@@ -117,9 +117,9 @@ impl<'a> Context<'a> {
             let variable = &self.info.variables[id];
             let space = variable.name.strip_suffix(name).filter(|_| variable.scope.is_none())?;
             let is_elsewhere = variable.at.map(|at| at.file) != file;
-            (space.is_empty() || space.ends_with("::")).then(|| {
-                (!function.starts_with(space), usize::MAX - space.len(), is_elsewhere, variable.home.is_empty())
-            })
+            let distance = (is_elsewhere, is_elsewhere && variable.is_static);
+            (space.is_empty() || space.ends_with("::"))
+                .then(|| (!function.starts_with(space), usize::MAX - space.len(), distance, variable.home.is_empty()))
         };
         self.info.variables.indices().filter_map(|id| Some((rank(id)?, id))).min().map(|it| it.1)
     }

@@ -112,6 +112,9 @@ pub struct Variable {
     /// A global has none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub scope: Option<ScopeId>,
+    /// Whether it is a global that only its own file can name.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_static: bool,
     /// Its place among the arguments, from 1; or 0.
     #[serde(default, skip_serializing_if = "is_default")]
     pub argument: u32,

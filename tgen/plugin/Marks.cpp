@@ -3,6 +3,7 @@
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/DIBuilder.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"
@@ -257,8 +258,10 @@ private:
 
   DbgVariableRecord *create(const Twine &Role, unsigned Number, Metadata *Location, DIExpression *Expression,
                             DILocalVariable *Source, const DILocation *Place) {
-    auto *Variable = DILocalVariable::get(Context, Place->getScope(), Role.str(), Place->getFile(), Number,
-                                          Source ? Source->getType() : nullptr, 0, DINode::FlagArtificial, 0,
+    // Where LLVM narrows a value and sees a sign in its variable's type, it makes up the lost bits by extending the rest.
+    DIType *Signless = DIBuilder(*F.getParent()).createQualifiedType(dwarf::DW_TAG_const_type, Source ? Source->getType() : nullptr);
+    auto *Variable = DILocalVariable::get(Context, Place->getScope(), Role.str(), Place->getFile(), Number, Signless, 0,
+                                          DINode::FlagArtificial, 0,
                                           Source ? MDTuple::get(Context, {Source}) : nullptr);
     return new DbgVariableRecord(Location, Variable, Expression, Place);
   }

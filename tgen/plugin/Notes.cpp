@@ -64,6 +64,8 @@ public:
     }
     for (auto [Bound, Slot] : Slots)
       bind(*Bound, Slot);
+    // A slot whose record selection drops must stay empty, and so must not be given to another value.
+    Tables.Notes[&F.getEntryBlock()] += "note slots " + utostr(2 * Slots.size()) + "\n";
   }
 
 private:

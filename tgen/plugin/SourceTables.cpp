@@ -252,7 +252,7 @@ void SourceTables::addGlobals(Module &M) {
         addHome(addVariable(*Variable, Name, ",\"scope\":" + utostr(Scope)), join(Own, ","));
       Name = nameOf(*Local->getSubprogram()) + "::" + Name;
     }
-    addHome(addVariable(*Variable, Name, ""), join(Own, ","));
+    addHome(addVariable(*Variable, Name, Variable->isLocalToUnit() ? ",\"is_static\":true" : ""), join(Own, ","));
   }
 }
 

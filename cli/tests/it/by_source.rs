@@ -26,6 +26,23 @@ fn converse(sandbox: &Sandbox, machine: &str, exchanges: &[(&str, &str)]) {
 }
 
 #[test]
+fn a_name_means_another_files_static_only_if_there_is_no_other() {
+    let sandbox = Sandbox::new();
+    sandbox.write("first.c", "static int x = 1, y = 3;\nint first(void) { return x + y; }");
+    sandbox.write("main.c", "extern int x; int first(void);\nint main(void) { return first() + x; }");
+    sandbox.write("last.c", "int x = 2;");
+    sandbox.tram(&["cc", "-a", "quad", "-O0", "first.c", "main.c", "last.c", "-o", "p.tceasm"]).success();
+    let exchanges = [
+        ("break first", "first.c"),
+        ("run", "first.c"),
+        ("p x", "= 1\n"),
+        ("up", "main.c"),
+        ("p x * 10 + y", "= 23\n"),
+    ];
+    converse(&sandbox, "quad", &exchanges);
+}
+
+#[test]
 fn variables_and_expressions_read_as_in_c() {
     for machine in ["quad", "big-endian", "wide"] {
         let exchanges = [

@@ -67,12 +67,36 @@ fn stops(program: &Program, machine: &str) -> Vec<Stop> {
 }
 
 /// The optimised run's stops must be some of the plain one's, in order, and agree with them in all that they show.
+fn assert_among(optimised: &[Stop], plain: &[Stop], source: &str, setting: &str) {
+    let text = std::fs::read_to_string(repository(source)).unwrap();
+    // clang ends the lives of variables at a brace, but only if it optimises.
+    let is_statement = |stop: &&Stop| text.lines().nth(stop.line as usize - 1).unwrap().trim() != "}";
+    let mut rest = plain.iter();
+    for stop in optimised.iter().filter(is_statement) {
+        let agrees =
+            |other: &Stop| stop.numbers.iter().all(|(name, it)| it.is_none() || other.numbers.get(name) == Some(it));
+        let next = rest.clone().find(|other| other.line == stop.line);
+        assert!(
+            rest.any(|other| other.line == stop.line && agrees(other)),
+            "{setting}: {stop:?}\nis not like\n{next:?}"
+        );
+    }
+}
+
+#[test]
+fn the_bits_that_a_program_does_not_need_are_not_made_up() {
+    const SOURCE: &str = "cli/tests/debug/widths.c";
+    let plain = stops(&compile(SOURCE, "quad", &["-O0"]), "quad");
+    [("quad", "-O3"), ("big-endian", "-Os"), ("wide", "-O2")].par_iter().for_each(|&(machine, level)| {
+        let optimised = stops(&compile(SOURCE, machine, &[level, "-g"]), machine);
+        assert!(2 * optimised.len() > plain.len(), "{machine} {level}");
+        assert_among(&optimised, &plain, SOURCE, &format!("{machine} {level}"));
+    });
+}
+
 #[test]
 fn a_value_is_right_or_optimised_out_and_mostly_there() {
     const SOURCE: &str = "cli/tests/debug/loops.c";
-    let text = std::fs::read_to_string(repository(SOURCE)).unwrap();
-    // clang ends the lives of variables at a brace, but only if it optimises.
-    let is_statement = |stop: &&Stop| text.lines().nth(stop.line as usize - 1).unwrap().trim() != "}";
     let plain = stops(&compile(SOURCE, "quad", &["-O0"]), "quad");
     assert!(plain.iter().flat_map(|stop| stop.numbers.values()).all(Option::is_some));
     let settings = [
@@ -85,17 +109,7 @@ fn a_value_is_right_or_optimised_out_and_mostly_there() {
     ];
     settings.par_iter().for_each(|&(machine, level)| {
         let optimised = stops(&compile(SOURCE, machine, &[level, "-g"]), machine);
-        let mut rest = plain.iter();
-        for stop in optimised.iter().filter(is_statement) {
-            let agrees = |other: &Stop| {
-                stop.numbers.iter().all(|(name, it)| it.is_none() || other.numbers.get(name) == Some(it))
-            };
-            let next = rest.clone().find(|other| other.line == stop.line);
-            assert!(
-                rest.any(|other| other.line == stop.line && agrees(other)),
-                "{machine} {level}: {stop:?}\nis not like\n{next:?}"
-            );
-        }
+        assert_among(&optimised, &plain, SOURCE, &format!("{machine} {level}"));
         let own = || optimised.iter().flat_map(|stop| &stop.numbers).filter(|(name, _)| name.starts_with("0 "));
         let (shown, all) = (own().filter(|(_, it)| it.is_some()).count(), own().count());
         println!("{machine} {level}: {} of {} stops, {shown} of {all} locals", optimised.len(), plain.len());

@@ -19,7 +19,8 @@ pub(super) struct Listed<'a> {
 }
 
 impl<'a> Listed<'a> {
-    /// `operand` gives nothing for what the code does not have. Gives the notes, and how many slots they take.
+    /// `operand` gives nothing for what the code does not have. Gives the notes and, for the first block, how many
+    /// slots the function takes.
     pub fn weave(
         &self,
         block: &Block,
@@ -49,6 +50,7 @@ impl<'a> Listed<'a> {
             let place = (cuts.partition_point(|&cut| cut < order), order);
             match words[..] {
                 ["stepwise"] => {}
+                ["slots", count] => slot_count = number(count)?,
                 ["mark", _, mark] => events.push((place, Event::Mark(MarkId::from_raw(number(mark)?)))),
                 ["store", _] if stored.binary_search(&order).is_ok() => {}
                 // Selection has dropped it, or merged it with another.
@@ -62,7 +64,6 @@ impl<'a> Listed<'a> {
                     let later = value.and_then(|value| defined.get(&value)).filter(|&&cuts| cuts > place.0);
                     events.extend(later.map(|&cuts| ((cuts, 0), Event::Bind(slot, formula.clone()))));
                     events.push((place, Event::Bind(slot, formula)));
-                    slot_count = slot_count.max(slot + 1);
                 }
                 _ => return Err(unexpected(&words.join(" "))),
             }
