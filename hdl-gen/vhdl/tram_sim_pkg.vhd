@@ -134,7 +134,7 @@ package body tram_sim_pkg is
       variable word  : unsigned(width - 1 downto 0) := read(address);
     begin
       for index in word'range loop
-        if part = index / 32 then
+        if part = to_unsigned(index / 32, 32) then
           word(index) := data(index mod 32);
         end if;
       end loop;

@@ -206,6 +206,8 @@ impl Jit {
             site.is_interpreted = matches!(steps[0], Step::SystemCall | Step::Lack { .. })
                 || steps.iter().any(|step| matches!(step, Step::End { is_final: true } | Step::Ask { .. }));
         }
+        // No block may fall off the end of the memory.
+        self.sites.all[code.last() as usize].is_interpreted = true;
     }
 
     /// Whether any of these instructions is part of compiled code.
