@@ -209,6 +209,38 @@ clz,"rd, rs1",0110000 00000 rs1 001 rd 0010011,"rd = LMBD(rs1, 1)"
     assert_says(&lacking.stderr, &["main.c:5", "SAME_BITS, but no row"]);
 }
 
+/// LLVM's optimiser spells each of these in its own way, which no tree of the row's matches.
+#[test]
+fn compound_rows_are_found_by_their_meaning() {
+    let cases = [
+        ("MIN(MAX(ADD(rs1, rs2), 0), 255)", "(int)(a + b) < 0 ? 0 : (int)(a + b) > 255 ? 255 : a + b"),
+        ("XOR(rs2, SELECT(XOR(SHRU(rs1, 1), 0xa001), SHRU(rs1, 1), rs1))", "b ^ (a & 1 ? a >> 1 ^ 0xa001 : a >> 1)"),
+        ("ADD(rs1, SHL(AND(SHRU(rs2, 8), 255), 2))", "a + (b >> 8 & 255) * 4"),
+        ("SHR64(MUL64(cast(s32, rs1), cast(s32, rs2)), 31)", "(long long)(int)a * (int)b >> 31"),
+    ];
+    let sandbox = Sandbox::new();
+    let row = |(index, (meaning, _)): (usize, &(&str, &str))| {
+        format!("own{index},\"rd, rs1, rs2\",0000000 rs2 rs1 {index:03b} rd 0001011,\"rd = {meaning}\"\n")
+    };
+    let rows = String::from_iter(cases.iter().enumerate().map(row));
+    sandbox.write("mine.csv", format!("mnemonic,operands,encoding,meaning\ninclude,rv32im\n{rows}"));
+    let line = |(_, expression): &(&str, &str)| format!("a = x, b = y, printf(\"%x\\n\", (unsigned)({expression}));");
+    let lines = String::from_iter(cases.iter().map(line));
+    let body = format!("for (unsigned a, b, i = 0; i < 40; i++, x = x * 69069 + 1, y = x >> i % 32) {{ {lines} }}");
+    let text = format!("#include <stdio.h>\nvolatile unsigned x = 3, y = 90;\nint main(void) {{ {body} }}");
+    let plain = run(&sandbox, "rv32im", &text).success().stdout;
+    assert_eq!(sandbox.tram(&["run", "--isa", "mine.csv", "main.c", "--stats", "stats.json"]).success().stdout, plain);
+    assert_says(&sandbox.read("stats.json"), &["\"OWN0\": 40", "\"OWN1\": 40", "\"OWN2\": 40", "\"OWN3\": 40"]);
+}
+
+#[test]
+fn cxx() {
+    let sandbox = Sandbox::new();
+    let source = repository("cli/tests/cxx/classes.cc");
+    let machine = Outcome::of(sandbox.tram_command(&["run", "-a", "quad", "--quick"]).arg(&source)).success();
+    assert_eq!(emulate(&sandbox, "rv32gc", &[], &[source]).unwrap().success().stdout, machine.stdout);
+}
+
 #[test]
 fn what_c_needs_is_named() {
     let sandbox = Sandbox::new();

@@ -5,10 +5,13 @@
 //! (`catalogue`), finds the cheapest that are proved to compute the same (`cover`), and writes calls of them on whole
 //! registers (`emit`). Code that would be no quicker so is left as it was, and is reported, so that the vectorisers can
 //! run again without it. `docs/vectors.md` has the design.
+//!
+//! At the same point, [`fuse`] finds the compound instructions of an instruction table.
 
 mod catalogue;
 mod cover;
 mod emit;
+mod fuse;
 mod graph;
 mod lane;
 mod llvm;
@@ -25,6 +28,7 @@ pub use catalogue::Register;
 use catalogue::{Catalogue, Shape};
 use cover::{Cover, Matcher, Sums};
 use emit::Code;
+pub use fuse::{Compound, fuse};
 use graph::{Graph, Kind, Node, RootKind};
 use lane::LaneOp;
 use llvm::{Edits, Function, Text};

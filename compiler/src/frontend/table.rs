@@ -8,6 +8,7 @@ use std::path::PathBuf;
 
 use tram_compilette::stencil::CODE_BOUNDS;
 use tram_isa::{AssemblyOptions, Behaviour, Isa, OUT_OF_REACH, Object};
+use tram_lanes::Compound;
 use tram_support::{Cache, CacheKey, Diagnostic, Diagnostics, Source, demangle, write_atomic};
 use tram_tgen::table::Backend;
 use tram_tgen::{Llvm, in_parallel};
@@ -16,7 +17,7 @@ use super::clang::{self, Clang};
 use super::inputs::{self, Translation};
 use super::library::{Library, PLAIN};
 use super::tools::{self, Tools};
-use super::{Platform, Sources, Tuning, link, macros};
+use super::{OptLevel, Platform, Sources, Tuning, link, macros};
 use crate::stencils;
 
 /// See `runtime/system/entry.c`.
@@ -103,8 +104,23 @@ pub(crate) fn compile(isa: &Isa, sources: &Sources, tuning: &Tuning) -> Result<E
     });
     let mut tuning = tuning.clone();
     tuning.opt_options.extend(effects);
-    let mut job =
-        Job { isa, sources: &sources, tuning, platform: &platform, library: &library, tools: &tools, cache: &cache };
+    let compound = |it: &tram_tgen::table::Compound| Compound {
+        statement: it.statement.clone(),
+        flat: it.flat.clone(),
+        inputs: it.inputs,
+        latency: it.latency,
+    };
+    let compounds = &Vec::from_iter(backend.compounds().iter().map(compound));
+    let mut job = Job {
+        isa,
+        sources: &sources,
+        tuning,
+        compounds,
+        platform: &platform,
+        library: &library,
+        tools: &tools,
+        cache: &cache,
+    };
     let outcome = job.link(&objects).or_else(|problems| {
         if !problems.iter().any(|problem| problem.code == OUT_OF_REACH) {
             return Err(problems);
@@ -120,6 +136,7 @@ struct Job<'a> {
     isa: &'a Isa,
     sources: &'a Sources,
     tuning: Tuning,
+    compounds: &'a [Compound],
     platform: &'a Platform,
     library: &'a Library<'a>,
     tools: &'a Tools<'a>,
@@ -147,6 +164,8 @@ impl Job<'_> {
             .fold(key, CacheKey::with)
             .with(include_str!("table.rs"))
             .with(&self.platform.header)
+            .with(tram_lanes::SOURCES)
+            .with(format!("{:?}", self.compounds))
     }
 
     fn translate(&self) -> Result<(Translation, inputs::Inputs), Diagnostics> {
@@ -158,7 +177,12 @@ impl Job<'_> {
         let (passes, mut options) = tools::whole_program(self.sources, &self.tuning, ENTRY);
         options.push(tools::NO_VECTORS.into());
         let (optimised, assembly) = (clang.scratch().join("optimised.bc"), clang.scratch().join("program.s"));
+        let fuses = !self.compounds.is_empty() && self.sources.level != OptLevel::O0;
+        options.extend(fuses.then(|| "-S".into()));
         self.tools.optimise(&linked.module, &passes, &options, &optimised)?;
+        if fuses {
+            write_atomic(&optimised, tram_lanes::fuse(&tools::read(&optimised)?, self.compounds, &self.isa.opset))?;
+        }
         self.tools.select(&optimised, &self.tuning.llc_options, &assembly)?;
         let listing = stencils::link(self.isa, &tools::read(&assembly)?, |module| {
             let path = clang.scratch().join("copiers.ll");
@@ -206,7 +230,8 @@ impl Job<'_> {
                 }
             }
             for text in in_parallel(&wanted, |member| self.tools.compile_member(member, "", &options)) {
-                objects.push(self.assemble("library.s", &text?)?);
+                // The program may have kept its own copy of a name.
+                objects.push(self.assemble("library.s", &text?.replace("\n\t.globl\t", "\n\t.weak\t"))?);
             }
         }
     }

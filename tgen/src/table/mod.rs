@@ -27,11 +27,12 @@ mod search;
 mod td;
 
 use tram_isa::{Isa, RowId};
-use tram_osal::{ByteOrder, OpId, Opset};
+use tram_osal::{ByteOrder, Flat, OpId, Opset};
 use tram_support::{Diagnostic, Diagnostics};
 
 use crate::node::Vocabulary;
 use crate::{Lack, Selection};
+use instruction::InstrId;
 use plan::Plan;
 use registers::Registers;
 pub use td::{File, Item, MAIN, Record};
@@ -47,6 +48,21 @@ pub struct Backend {
     lacks: Vec<Lack>,
     selections: Vec<(RowId, Selection)>,
     operations: Vec<OpId>,
+    compounds: Vec<Compound>,
+}
+
+/// A row that computes a word from others in several steps. Patterns find only some spellings of that.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Compound {
+    /// The text of an `asm` statement that the plugin turns into it.
+    pub statement: String,
+    /// What it computes.
+    pub flat: Flat,
+    /// How many inputs it has.
+    pub inputs: usize,
+    /// Its cycles.
+    pub latency: u32,
 }
 
 impl Backend {
@@ -58,7 +74,17 @@ impl Backend {
         let tablegen = td::files(&plan);
         let cpp = [("Name.inc", description::names(&plan)), ("Description.inc", description::cpp(&plan))];
         let files = tablegen.iter().map(|file| (file.name.clone(), file.to_string()));
+        let compound = |(id, flat): &(InstrId, Flat)| {
+            let instr = &plan.instrs[*id];
+            Compound {
+                statement: Plan::row_statement(instr),
+                flat: flat.clone(),
+                inputs: instr.inputs.len(),
+                latency: instr.latency,
+            }
+        };
         Ok(Self {
+            compounds: plan.fusible.iter().map(compound).collect(),
             order: isa.order,
             generated: files.chain(cpp.map(|(name, text)| (name.into(), text))).collect(),
             tablegen,
@@ -87,6 +113,11 @@ impl Backend {
     /// For the rows that LLVM chooses, and for those that compute a result that it never asks of them.
     pub fn selections(&self) -> &[(RowId, Selection)] {
         &self.selections
+    }
+
+    /// The rows that are worth looking for by their meaning.
+    pub fn compounds(&self) -> &[Compound] {
+        &self.compounds
     }
 
     /// The operations of the table's set that C can call by their macros.

@@ -199,25 +199,22 @@ impl Search<'_> {
         let choices: Vec<_> = slots.iter().map(|slot| self.choices(goal, function, slot)).collect();
         let count = choices.iter().try_fold(1usize, |count, each| count.checked_mul(each.len()));
         let mut all = Vec::new();
-        let mut bounds = vec![Bound::Sign; slots.len()];
-        for mut number in 0..count.filter(|&count| count <= MOST_BINDINGS).unwrap_or(0) {
-            for (bound, choices) in bounds.iter_mut().zip(&choices).rev() {
-                *bound = choices[number % choices.len()];
-                number /= choices.len();
-            }
+        if count.is_some_and(|count| count <= MOST_BINDINGS) {
+            combine(&choices, &needed, &mut Vec::new(), &mut all);
+        }
+        let found = |bounds: Vec<Bound>| {
             let is_immediate =
                 |&place: &usize| matches!(bounds[place], Bound::Input(it) if goal.inputs[it] == In::Immediate);
-            if needed.iter().all(|input| bounds.contains(input)) && (0..slots.len()).filter(is_immediate).count() < 2 {
-                let place = (0..slots.len()).find(is_immediate);
-                let immediate = place.and_then(|place| Some((place, Range::of(slots[place].immediate(self.isa)?)?)));
-                all.push(Found { instr: function.instr, bounds: bounds.clone(), immediate });
-            }
-        }
-        all
+            let mut places = (0..slots.len()).filter(is_immediate);
+            let immediate =
+                places.next().and_then(|place| Some((place, Range::of(slots[place].immediate(self.isa)?)?)));
+            places.next().is_none().then(|| Found { instr: function.instr, bounds: bounds.clone(), immediate })
+        };
+        all.into_iter().filter_map(found).collect()
     }
 
     /// Instructions first, and then bytes. Of equals, the one that reaches furthest, and then the quickest.
-    fn cost(&self, goal: &Goal, found: &Found) -> [i64; 9] {
+    fn cost(&self, goal: &Goal, found: &Found) -> [i64; 10] {
         let instr = &self.instrs[found.instr];
         let rows = instr.row.into_iter().chain(instr.steps.iter().filter_map(|step| self.instrs[step.instr].row));
         let rows: Vec<_> = rows.map(|row| &self.isa.rows[row]).collect();
@@ -235,18 +232,14 @@ impl Search<'_> {
         let size: i64 = rows.iter().map(|row| i64::from(row.encoding.size)).sum();
         // A jump that reaches further is worth more bytes, and a delay slot.
         let reach = if goal.effect == Effect::Jump { -span } else { 0 };
-        let (is_long, clobbers) = (!self.is_shortened(found), instr.writes.len() as i64);
-        [
-            reach,
-            count as i64,
-            ties,
-            size,
-            -span,
-            instr.latency.into(),
-            is_long.into(),
-            clobbers,
-            found.bounds.len() as i64,
-        ]
+        // A row that is made for the goal is better than one that an idle or a repeated register bends to it.
+        let bend = |(place, (slot, bound)): (usize, (&Slot, &Bound))| match bound {
+            Bound::Constant(_) => i64::from(slot.immediate(self.isa).is_none()),
+            _ => 2 * i64::from(found.bounds[..place].contains(bound)),
+        };
+        let (bends, latency) = (operands().enumerate().map(bend).sum(), instr.latency.into());
+        let [clobbers, operands] = [instr.writes.len(), found.bounds.len()].map(|count| count as i64);
+        [reach, count as i64, ties, size, -span, bends, latency, (!self.is_shortened(found)).into(), clobbers, operands]
     }
 
     /// Whether a compressed row stands for it, whichever registers it gets.
@@ -297,6 +290,19 @@ impl Search<'_> {
             given = new.call(then, &given);
         }
         self.isa.opset.proves(&old.finish(wanted), &new.finish(given))
+    }
+}
+
+/// Adds to `all` each way to go on from `chosen` with one of each of the other choices, such that all `needed` are there.
+fn combine(choices: &[Vec<Bound>], needed: &[Bound], chosen: &mut Vec<Bound>, all: &mut Vec<Vec<Bound>>) {
+    if needed.iter().filter(|input| !chosen.contains(input)).count() > choices.len() - chosen.len() {
+        return;
+    }
+    let Some(next) = choices.get(chosen.len()) else { return all.push(chosen.clone()) };
+    for &bound in next {
+        chosen.push(bound);
+        combine(choices, needed, chosen, all);
+        chosen.pop();
     }
 }
 

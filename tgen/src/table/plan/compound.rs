@@ -1,7 +1,7 @@
 //! Patterns for the rows that do several of LLVM's nodes at once, such as custom instructions.
 //!
 //! Trees come from the row's flat form and, if it runs an operation, from all the DAGs of that. A tree becomes a
-//! pattern once the row is proved to compute what it means.
+//! pattern once the row is proved to compute what it means. The compiler finds other spellings by meaning, before `llc`.
 
 use std::collections::HashSet;
 
@@ -20,15 +20,28 @@ const MOST_TREES: usize = 4;
 
 impl Plan<'_> {
     pub(super) fn plan_compounds(&mut self, computed: &[Computed]) {
-        let mut chosen: HashSet<_> =
-            self.sections.iter().flat_map(|(_, all)| all).flat_map(|it| &it.way.0).map(|it| it.instr).collect();
-        chosen.extend(Vec::from_iter(chosen.iter().flat_map(|&id| &self.instrs[id].steps).map(|step| step.instr)));
+        // A row that serves only with constants for some operands, as a multiply-add multiplies, can do more.
+        let patterns = self.sections.iter().flat_map(|(_, all)| all);
+        let (mut chosen, mut whole) = (HashSet::new(), HashSet::new());
+        for step in patterns.flat_map(|pattern| &pattern.way.0) {
+            let instr = &self.instrs[step.instr];
+            let inputs = &step.terms[instr.outputs.len()..];
+            let is_open = |(place, slot): (usize, &Slot)| {
+                let is_fixed = matches!(inputs[place], Term::Register(_) | Term::Temporary(_))
+                    || inputs[..place].contains(&inputs[place]);
+                !is_fixed || slot.immediate(self.isa).is_some()
+            };
+            chosen.extend(instr.steps.iter().map(|step| step.instr).chain([step.instr]));
+            whole.extend(instr.steps.iter().map(|step| step.instr));
+            whole.extend(instr.inputs.iter().enumerate().all(is_open).then_some(step.instr));
+        }
         self.section("Instructions that do several nodes at once");
         let own = Vocabulary::new(&self.isa.opset, self.isa.order, 32);
         for id in self.isa.rows.indices().map(|row| InstrId::new(row.index())) {
             let instr = &self.instrs[id];
             let computes = !instr.outputs.is_empty() && !instr.flags.contains("isCall") && !instr.is_anchored;
-            if computes && !chosen.contains(&id) && self.isa.rows[id.index()].meaning().is_some() {
+            if computes && !whole.contains(&id) && self.isa.rows[id.index()].meaning().is_some() {
+                let is_fusible = self.note_fusible(id);
                 match self.compound(id, &own, computed) {
                     Ok(patterns) => {
                         for (source, way) in patterns {
@@ -36,10 +49,35 @@ impl Plan<'_> {
                             self.named_pattern(source, &Vec::from_iter(names.iter().map(String::as_str)), way);
                         }
                     }
+                    Err(_) if is_fusible || chosen.contains(&id) => {}
                     Err(reason) => self.unchosen.push((id, reason)),
                 }
             }
         }
+    }
+
+    /// Notes a row for which the compiler is to look by meaning too, if it is a function of words. Says whether it is.
+    fn note_fusible(&mut self, id: InstrId) -> bool {
+        let instr = &self.instrs[id];
+        let is_word = |slot: &Slot| {
+            slot.operand(self.isa)
+                .and_then(|operand| operand.class())
+                .is_some_and(|class| self.registers.holds(class, Ty::Word))
+        };
+        let is_compound = |flat: &Flat| {
+            let is_step =
+                |primitive| !matches!(primitive, Primitive::Input(_) | Primitive::Constant(_) | Primitive::Require);
+            let steps = || flat.nodes.iter().map(|node| node.primitive).filter(|&primitive| is_step(primitive));
+            let is_integer = |primitive| {
+                use Primitive::{Binary, Compare, Lookup, Select, SignExtend, Truncate, ZeroExtend};
+                matches!(primitive, Binary(_) | Compare(_) | Select | Truncate | ZeroExtend | SignExtend | Lookup(_))
+            };
+            steps().count() > 1 && steps().all(is_integer)
+        };
+        let flat =
+            self.flat_of(id).filter(|flat| instr.outputs.len() == 1 && instr.slots().all(is_word) && is_compound(flat));
+        self.fusible.extend(flat.clone().map(|flat| (id, flat)));
+        flat.is_some()
     }
 
     fn survives(&self, node: &'static Node) -> bool {

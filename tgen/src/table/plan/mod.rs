@@ -14,7 +14,7 @@ use std::collections::HashMap;
 
 use index_vec::IndexVec;
 use tram_isa::{Column, FileId, Isa, KindId, RegisterId, RowId};
-use tram_osal::Opset;
+use tram_osal::{Flat, Opset};
 use tram_support::Diagnostics;
 
 use super::function::{self, Function};
@@ -82,6 +82,8 @@ pub(super) struct Plan<'a> {
     pub errors: Diagnostics,
     /// The rows that LLVM does not choose though they compute something, each with the reason.
     pub unchosen: Vec<(InstrId, String)>,
+    /// The compound rows that are functions of words, with what they compute.
+    pub fusible: Vec<(InstrId, Flat)>,
 
     vocabulary: &'a Vocabulary<'a>,
     functions: Vec<Function>,
@@ -115,6 +117,7 @@ impl<'a> Plan<'a> {
             lacks: Vec::new(),
             errors: Diagnostics::new(),
             unchosen: Vec::new(),
+            fusible: Vec::new(),
             vocabulary,
             functions,
             holds: HashMap::new(),
@@ -143,7 +146,9 @@ impl<'a> Plan<'a> {
         let patterns = self.sections.iter().flat_map(|(_, patterns)| patterns);
         let sources = patterns.filter(|it| matches!(&it.way.0[..], [step] if runs(step))).map(|it| it.source.clone());
         let reason = self.unchosen.iter().find(|(instr, _)| *instr == row.index());
-        let sources = Some(Vec::from_iter(sources)).filter(|sources| !sources.is_empty());
+        let by_meaning =
+            self.fusible.iter().filter(|(instr, _)| *instr == row.index()).map(|_| "whatever computes the same".into());
+        let sources = Some(Vec::from_iter(sources.chain(by_meaning))).filter(|sources| !sources.is_empty());
         sources.map(Selection::Automatic).or_else(|| reason.map(|(_, reason)| Selection::NoPattern(reason.clone())))
     }
 

@@ -7,7 +7,7 @@ use tram_osal::OpId;
 use super::operations::Computed;
 use super::{Plan, Way};
 use crate::table::goal::{Goal, In};
-use crate::table::instruction::{Slot, Step, Takes, Term};
+use crate::table::instruction::{Instr, Slot, Step, Takes, Term};
 use crate::table::registers::Ty;
 
 /// The arguments that `runtime/system/linux.c` gives every system call, and the calls that need them all.
@@ -46,10 +46,27 @@ impl Plan<'_> {
                 self.statements.push(statement);
             }
         }
+        for &(id, _) in &self.fusible {
+            let instr = &self.instrs[id];
+            let steps = [Step { instr: id, terms: (0..instr.slots().count()).map(Term::Given).collect() }];
+            let inputs = instr.inputs.iter().map(|slot| if slot.tied.is_some() { "0" } else { "r" });
+            let constraints = ["=r"].into_iter().chain(inputs).map(String::from).collect();
+            self.statements.push(Statement {
+                name: Self::row_statement(instr),
+                text: self.assembly(&steps),
+                constraints,
+                operation: None,
+            });
+        }
         self.statements.extend(self.resumption());
         if let Some(system) = &self.isa.system {
             self.plan_system(system);
         }
+    }
+
+    /// The name of the statement for a [fusible](Self::fusible) row.
+    pub fn row_statement(instr: &Instr) -> String {
+        format!(".row {}", instr.name)
     }
 
     /// The statement for one step, whose operands are given in the order of the operation's outputs and inputs.
