@@ -32,7 +32,7 @@ pub struct Convention {
     pub arguments: Vec<RegisterId>,
     /// The registers of the first words of a result.
     pub results: Vec<RegisterId>,
-    /// The registers of the first float arguments. Without them, floats go as integers do.
+    /// The registers of the first float arguments. Without them, the back end chooses some.
     pub float_arguments: Vec<RegisterId>,
     /// The registers of float results.
     pub float_results: Vec<RegisterId>,

@@ -25,7 +25,6 @@ const ENTRY: &str = "__tram_entry";
 /// Linux gives pages only to the part that is used.
 const HEAP_BYTES: u32 = 256 << 20;
 const HEAP: [&str; 2] = ["__tram_heap_start", "__tram_heap_end"];
-const ASSEMBLY: AssemblyOptions = AssemblyOptions { compress: true, lines: false };
 
 /// A program for an instruction table.
 #[derive(Clone, Debug)]
@@ -92,7 +91,8 @@ pub(crate) fn compile(isa: &Isa, sources: &Sources, tuning: &Tuning) -> Result<E
     // Assembly sources are linked as they are, so what they name must stay.
     let is_assembly = |file: &PathBuf| file.extension().is_some_and(|extension| extension == "s");
     let (written, files): (Vec<_>, _) = sources.files.iter().cloned().partition(is_assembly);
-    let assemble = |file| tram_isa::assemble(isa, &Source::read(file)?, AssemblyOptions { lines: true, ..ASSEMBLY });
+    let assemble =
+        |file| tram_isa::assemble(isa, &Source::read(file)?, AssemblyOptions { compress: false, lines: true });
     let objects = written.iter().map(assemble).collect::<Result<Vec<_>, _>>()?;
     let mut sources = Sources { files, ..sources.clone() };
     sources.dumped.extend(objects.iter().flat_map(Object::undefined).map(String::from));
@@ -195,12 +195,14 @@ impl Job<'_> {
     }
 
     fn assemble(&self, name: &str, text: &str) -> Result<Object, Diagnostics> {
+        // A call's link lies a fixed distance on, past its delay slots.
+        let compress = self.isa.rows.iter().all(|row| row.delay_slots == 0);
         // The program's own function of such a name has been renamed, so the plain one is the library's.
         let plain = |line: &str| if line.contains("\t.asci") { line.to_owned() } else { line.replace(PLAIN, "") };
         tram_isa::assemble(
             self.isa,
             &Source::new(name, String::from_iter(text.split_inclusive('\n').map(plain))),
-            ASSEMBLY,
+            AssemblyOptions { compress, lines: false },
         )
     }
 

@@ -116,7 +116,8 @@ pub(super) fn items(plan: &Plan) -> (Vec<Item>, Vec<Item>) {
             let class = is_shared.then(|| namer.unique(format!("Like{}", members[0].1.name)));
             if let Some(class) = &class {
                 let parameters = own.iter().map(|run| run.parameter()).chain(["string mnemonic".into()]);
-                let assembly = format!("mnemonic # {}", string(&syntax));
+                let assembly =
+                    if syntax.is_empty() { "mnemonic".into() } else { format!("mnemonic # {}", string(&syntax)) };
                 classes.push(derived(Record::class(class, parameters), members[0].0, assembly, true).into());
             }
             for &(row, instr) in &members {
