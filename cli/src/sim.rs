@@ -237,7 +237,7 @@ pub fn simulate(
     }
     let compressed = hardware
         .zip(args.compression.dictionary)
-        .map(|((machine, _, program), entries)| compressed_bytes(machine, program, entries))
+        .map(|((machine, opset, program), entries)| compressed_bytes(machine, opset, program, entries))
         .transpose()?;
     let stats = args.stats.as_ref().map(AtomicFile::create).transpose()?;
     let callgrind = args.callgrind.as_ref().map(AtomicFile::create).transpose()?;
@@ -305,10 +305,15 @@ pub fn simulate(
 }
 
 /// The instruction memory and the dictionaries that the program fills.
-fn compressed_bytes(machine: &Machine, program: &Program, entries: u32) -> Result<u64, Diagnostic> {
+fn compressed_bytes(
+    machine: &Machine,
+    opset: &tram_osal::Opset,
+    program: &Program,
+    entries: u32,
+) -> Result<u64, Diagnostic> {
     let encoding = Encoding::new(machine);
     let compression = Compression::new(&encoding, Some(entries));
-    compression.check(machine)?;
+    compression.check(machine, opset)?;
     Ok(compression.compress(machine, &encoding.encode_all(machine, &program.instructions)?)?.bytes())
 }
 

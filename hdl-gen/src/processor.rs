@@ -78,15 +78,7 @@ impl<'a> Processor<'a> {
         errors.into_result(())?;
         let has_hardware = |module: &str| additions.user_units.iter().any(|source| implements(source, module));
         let processor = Self::plan(machine, opset, additions, &has_hardware);
-        if let Some(unit) = processor.code_writing_units().next().filter(|_| additions.dictionary.is_some()) {
-            let message = format!(
-                "instructions cannot be compressed, because unit {} writes them, and a dictionary has only the program's own",
-                machine.units[unit].name
-            );
-            let remedy = "leave out --dictionary, or remove the operation that writes instructions";
-            return Err(Diagnostic::error("dictionary", message).with_remedy(remedy).into());
-        }
-        processor.compression.check(machine)?;
+        processor.compression.check(machine, opset)?;
         check_entity_names(processor.plugin_modules())?;
         processor.check_user_units()?;
         Ok(processor)

@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::Range;
 
 use rustc_hash::FxHashSet;
-use tram_adf::{Machine, OperationId, PortId, Unit, UnitId};
+use tram_adf::{Machine, Operation, OperationId, PortId, Unit, UnitId};
 use tram_osal::limits::PORT_BITS;
 use tram_osal::{Flat, NodeId, OpError, Opset, Ports, Primitive, Storage, limb_count};
 
@@ -136,12 +136,14 @@ impl Behaviour {
 impl Program {
     /// Whether it may write to the instruction memory, and so run anything that the machine can.
     pub fn writes_instructions(&self, machine: &Machine, opset: &Opset) -> bool {
-        let writes =
-            |name: &str| opset.find(name).is_some_and(|id| opset.flatten(id).is_ok_and(|it| it.writes_instructions()));
         let moves = self.instructions.iter().flat_map(|instruction| &instruction.moves);
         let used: FxHashSet<_> = moves.filter_map(Move::trigger).collect();
-        used.into_iter().any(|(unit, operation)| writes(&machine.units[unit].operations[operation].name))
+        used.into_iter().any(|(unit, operation)| writes_instructions(opset, &machine.units[unit].operations[operation]))
     }
+}
+
+pub(crate) fn writes_instructions(opset: &Opset, operation: &Operation) -> bool {
+    opset.find(&operation.name).is_some_and(|id| opset.flatten(id).is_ok_and(|flat| flat.writes_instructions()))
 }
 
 /// State goes by its name, so all operations of the unit must declare that of this one alike.

@@ -1,6 +1,7 @@
 //! A run's statistics and profile as text.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
 use tram_program::Location;
 use tram_sim::{Simulator, SourceLines, Statistics};
@@ -91,9 +92,11 @@ fn functions(simulator: &Simulator) -> String {
         timed("With callees".into()),
         "Entries".into(),
     ]];
-    // Code that a table's program has written has no one entry.
-    let unentered = if simulator.isa().is_some() { "" } else { "inlined" };
-    for function in order.iter().map(|&index| &graph.functions[index]) {
+    let inlined: BTreeSet<_> =
+        graph.calls.iter().filter(|call| call.is_inlined).filter_map(|call| call.callee).collect();
+    for (index, function) in order.iter().map(|index| (index, &graph.functions[*index])) {
+        // Code that the program has written has no one entry either.
+        let unentered = if inlined.contains(index) { "inlined" } else { "" };
         let (total, entries) =
             (function.total.map(grouped).unwrap_or_default(), function.entries.map_or(unentered.into(), grouped));
         own.push([function.name.clone(), grouped(function.cycles), share(function.cycles, cycles), total, entries]);

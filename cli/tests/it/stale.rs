@@ -168,6 +168,21 @@ fn a_program_runs_on_a_machine_that_has_gained_parts_or_changed_in_others() {
 }
 
 #[test]
+fn a_program_that_writes_instructions_relies_on_the_whole_machine() {
+    let sandbox = compiled("int main(void) { _OA_WRITE_INSTRUCTION(5000, 0, 0); return 0; }", "quad-writable", &[]);
+    sim_on(&sandbox, "quad-writable", |_| {}).success();
+    let cases: [(Edit, &str); 4] = [
+        (|machine| operation(machine, "mul").set_latency(3, 4), "the latency of operation `MUL.mul`"),
+        (|machine| machine.files[0].size = 64, "the instruction encoding has changed"),
+        (|machine| machine.units[0].operations.raw.swap(5, 6), "the instruction encoding has changed"),
+        (|machine| machine.shrink_memory(&"instructions=8K".parse().unwrap()).unwrap(), "now ends at 8191"),
+    ];
+    for (edit, cause) in cases {
+        assert_refused(sim_on(&sandbox, "quad-writable", edit), 125, cause);
+    }
+}
+
+#[test]
 fn a_program_without_a_record_is_judged_by_its_text() {
     let sandbox = Sandbox::new();
     sandbox.write("p.tceasm", std::fs::read(repository("cli/tests/data/without_record.tceasm")).unwrap());

@@ -5,9 +5,11 @@
 
 use rustc_hash::FxHashMap;
 use tram_adf::{BusId, Machine};
+use tram_osal::Opset;
 use tram_support::Diagnostic;
 
 use super::{Encoding, Word, index_bits};
+use crate::behaviour::writes_instructions;
 
 /// A run of an instruction's bits, and where it lies in the compressed word.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,12 +70,26 @@ impl Compression {
     }
 
     /// Fails if the dictionaries cannot be built for the machine.
-    pub fn check(&self, machine: &Machine) -> Result<(), Diagnostic> {
-        if self.dictionaries().next().is_none() || machine.delay_slots() > 0 {
-            return Ok(());
-        }
-        Err(Diagnostic::error("dictionary", "reading the dictionaries takes a delay slot, and the machine has none")
+    pub fn check(&self, machine: &Machine, opset: &Opset) -> Result<(), Diagnostic> {
+        let mut operations = machine.units.iter().flat_map(|unit| unit.operations.iter().map(move |it| (unit, it)));
+        if self.dictionaries().next().is_none() {
+            Ok(())
+        } else if let Some((unit, operation)) = operations.find(|(_, it)| writes_instructions(opset, it)) {
+            let message = format!(
+                "instructions cannot be compressed: unit {} writes them, and dictionaries hold only the program's own",
+                unit.name
+            );
+            let remedy = format!("leave out --dictionary, or remove {}.{}", unit.name, operation.name);
+            Err(Diagnostic::error("dictionary", message).with_remedy(remedy))
+        } else if machine.delay_slots() == 0 {
+            Err(Diagnostic::error(
+                "dictionary",
+                "reading the dictionaries takes a delay slot, and the machine has none",
+            )
             .with_remedy("give the control unit 3 delay slots, or leave out --dictionary"))
+        } else {
+            Ok(())
+        }
     }
 
     /// Fails if a bus has more different moves than its dictionary has entries.
