@@ -315,6 +315,8 @@ impl Isa {
         }
         let word = tram_osal::Operand::new(OperandType::RawData);
         let reads = inputs.iter().zip(1..).map(|(name, number)| format!("{name} = IO({number}); "));
+        // `OP` can only write a variable that has been declared.
+        let reads = reads.chain(meaning.outputs.iter().map(|_| format!("Var {}; ", name(space.output))));
         let writes = meaning.outputs.iter().map(|_| format!("IO({}) = {};", inputs.len() + 1, name(space.output)));
         Ok(Operation {
             name: format!("F{function}_{}", row.mnemonic.to_ascii_uppercase().replace('.', "_")),

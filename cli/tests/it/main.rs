@@ -11,6 +11,7 @@ mod compile;
 mod compilettes;
 mod conformance;
 mod console;
+mod custom;
 mod cxx;
 #[cfg(feature = "designer")]
 mod designer;
