@@ -88,6 +88,12 @@ fn streams_lose_nothing_under_pauses_on_both_sides() {
 }
 
 #[test]
+fn a_question_leaves_before_the_core_waits_for_its_answer() {
+    let case = Case { scenario: "dialogue", edits: &["add unit S receive32", "add unit T send32"], ..WORK };
+    case.drive(&case.compile());
+}
+
+#[test]
 fn streams_are_files_in_the_simulator_and_its_testbench() {
     let input: Vec<u8> = (0..48).map(|byte| byte * 5).collect();
     let wanted: Vec<u8> = input.iter().map(|byte| byte ^ 0x5a).chain([48]).collect();

@@ -6,7 +6,8 @@ import random
 import cocotb
 import pytest
 from bench import DESIGN, Bench, Refused, image, pauses
-from cocotb.triggers import ClockCycles, RisingEdge
+from cocotb.triggers import ClockCycles, RisingEdge, with_timeout
+from cocotbext.axi import AxiStreamSink, AxiStreamSource
 
 scenario = cocotb.test(timeout_time=2, timeout_unit="ms")
 
@@ -142,6 +143,20 @@ async def streams(dut):
         assert await bench.run() == 0
         assert bytes(sink.recv_nowait()) == bytes(byte ^ 0x5A for byte in packet) + bytes([len(packet) % 256])
     assert sink.empty() and source.idle()
+
+
+@scenario
+async def dialogue(dut):
+    def partners(bench):
+        return bench.stream(AxiStreamSource, "S_stream_in"), bench.stream(AxiStreamSink, "T_stream_out")
+
+    bench, (source, sink) = await loaded(dut, partners)
+    await bench.command("START")
+    for _ in range(7):
+        question = await with_timeout(sink.recv(), 20, "us")
+        await source.send((3 * int.from_bytes(question.tdata, "little")).to_bytes(4, "little"))
+    await bench.until("DONE")
+    assert await bench.get("EXIT_CODE") == 3**7
 
 
 @scenario

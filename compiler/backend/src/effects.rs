@@ -22,6 +22,9 @@ pub(crate) struct UnitState {
     /// Whether it can be seen from outside. One unit may wait for an answer to what another sends, so such operations
     /// may share a cycle, but do not overtake one another.
     pub is_visible: bool,
+    /// What is sent leaves a cycle later. A wait in the same cycle would stall it, and then no answer could come.
+    pub sends: bool,
+    pub waits: bool,
 }
 
 /// An operation to follow, and by how many cycles.
@@ -58,7 +61,8 @@ impl<Id: Copy, Base: Copy + PartialEq> EffectOrder<Id, Base> {
         };
         for &(last, theirs) in &self.last_of_units {
             let is_ordered = theirs.unit == own.unit || (theirs.is_visible && own.is_visible);
-            after.extend(is_ordered.then_some((last, i32::from(theirs.unit == own.unit))));
+            let is_later = theirs.unit == own.unit || (theirs.sends && own.waits);
+            after.extend(is_ordered.then_some((last, i32::from(is_later))));
         }
         // One that can be seen stays listed until another such takes its place.
         self.last_of_units.retain(|(_, theirs)| theirs.unit != own.unit || (theirs.is_visible && !own.is_visible));
@@ -89,7 +93,7 @@ impl UnitState {
         let operation = &target.operations[&op];
         let unit = operation.bindings[bindings.trailing_zeros() as usize].unit;
         let has_own_state = |op| target.opset.plugin(op).is_some_and(|plugin| plugin.has_state());
-        let (mut is_visible, mut has_state) = (false, false);
+        let (mut state, mut has_state) = (Self { unit, is_visible: false, sends: false, waits: false }, false);
         for node in &operation.definition().filter(|_| bindings.count_ones() == 1)?.nodes {
             match node.primitive {
                 Primitive::Cycle | Primitive::Print | Primitive::WriteInstruction => return None,
@@ -104,13 +108,15 @@ impl UnitState {
                 | Primitive::Receive
                 | Primitive::ReceivedLast
                 | Primitive::PluginCall(_) => {
-                    is_visible = true;
+                    state.is_visible = true;
+                    state.sends |= matches!(node.primitive, Primitive::StreamWrite | Primitive::PluginCall(_));
+                    state.waits |= node.primitive == Primitive::Receive;
                 }
                 _ => continue,
             }
             has_state = true;
         }
-        has_state.then_some(Self { unit, is_visible })
+        has_state.then_some(state)
     }
 }
 
