@@ -1,4 +1,4 @@
-/* Operations with state, lanes and long latencies, by their macros. The host does the same in C. */
+/* Operations with state, lanes and long latencies, by their macros. The host does the same in C, and logs each. */
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
@@ -14,13 +14,18 @@ static int take(int shift) {
 static unsigned ones(unsigned word) {
   return word ? __builtin_popcount(word & 255) | ones(word >> 8) << 8 : 0;
 }
-#define _OA_ACC_MAC(a, b) (sum = (uint64_t)sum + (int64_t)(int)(a) * (int)(b))
-#define _OA_ACC_READ(shift, out) (out = sum >> (shift))
-#define _OA_ACC_TAKE(shift, out) (out = take(shift))
-#define _OA_POPCOUNT8X4(a, out) (out = ones(a))
-#define _OA_DIVIDE_UP(a, b, out) (out = (a) / ((b) | 1) + 1)
-#define _OA_SUB_BYTE(a, b, out) (out = (short)((a) - (signed char)(b)))
-#define _OA_LUI(a, out) (out = last, last = (a))
+static unsigned logged(const char *name, unsigned a, unsigned b, unsigned result) {
+  fprintf(stderr, "%s %08x %08x %08x\n", name, a, b, result);
+  return result;
+}
+#define _OA_ACC_MAC(a, b) \
+  (fprintf(stderr, "acc_mac %08x %08x\n", a, b), sum = (uint64_t)sum + (int64_t)(int)(a) * (int)(b))
+#define _OA_ACC_READ(shift, out) (out = logged("acc_read", shift, 0, sum >> (shift)))
+#define _OA_ACC_TAKE(shift, out) (out = logged("acc_take", shift, 0, take(shift)))
+#define _OA_POPCOUNT8X4(a, out) (out = logged("popcount8x4", a, 0, ones(a)))
+#define _OA_DIVIDE_UP(a, b, out) (out = logged("divide_up", a, b, (a) / ((b) | 1) + 1))
+#define _OA_SUB_BYTE(a, b, out) (out = logged("sub_byte", a, b, (a) - (signed char)(b)))
+#define _OA_LUI(a, out) (out = logged("custom.lui", a, 0, last), last = (a))
 #else
 #include <tceops.h>
 #endif

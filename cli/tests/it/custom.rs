@@ -59,14 +59,24 @@ fn the_chapter_works_and_vexriscv_prints_what_the_host_does_in_fewer_cycles() {
 }
 
 #[test]
-fn state_lanes_and_long_operations_agree_in_the_simulator_and_in_vhdl_on_vexriscv() {
+fn state_lanes_and_long_operations_agree_in_the_simulator_in_vhdl_and_on_vexriscv() {
     let sandbox = sandbox_with(&["docs/custom-instructions", "cli/tests/custom", "opsets/examples"]);
-    let host = shell(&sandbox, "cc -DON_HOST more.c -o host && ./host");
+    let host = shell(&sandbox, "cc -DON_HOST more.c -o host && ./host 2>commands.txt");
     let table = "--isa rv32im --opset accumulator.opp --opset lanes.opp --opset more.opp";
-    shell(&sandbox, &format!("tram cc {table} more.c -o more && tram hdl {table} -o rtl"));
+    shell(&sandbox, &format!("tram cc {table} more.c -o more && tram hdl {table} --lang verilog -o rtl"));
     assert_eq!(shell(&sandbox, &format!("tram sim {table} more 2>/dev/null")), host);
 
-    shell(&sandbox, "cd rtl && ghdl --synth --std=08 --out=verilog $(cat files.txt) -e Cfu > cfu.v");
+    let (listing, mut commands) = (shell(&sandbox, &format!("tram hdl {table} -o vhdl")), sandbox.read("commands.txt"));
+    for (function, rest) in listing.lines().filter_map(|line| line.strip_prefix("Function ")?.split_once(" is ")) {
+        commands =
+            commands.replace(rest.split_once(',').unwrap().0, &format!("{:03x}", function.parse::<u32>().unwrap()));
+    }
+    // No operation has the function 0, which must be answered and change nothing.
+    commands = commands.replacen('\n', "\n000 00000005 00000007\n", 50);
+    sandbox.write("vhdl/commands.txt", &commands);
+    let run = "ghdl -a --std=08 $(cat files.txt) ../cfu_tb.vhd && ghdl --elab-run --std=08 cfu_tb --stop-time=1ms";
+    assert_says(&shell(&sandbox, &format!("cd vhdl && {run}")), &[&format!(" {} responses", commands.lines().count())]);
+
     let chapter = std::fs::read_to_string(repository(CHAPTER)).unwrap().replace("\\\n", "");
     let builds = |line: &&str| ["cp ", "verilator ", "clang-22 "].iter().any(|start| line.starts_with(start));
     for command in chapter.lines().filter_map(|line| line.strip_prefix("$ ")).filter(builds) {
@@ -145,7 +155,8 @@ fn an_adf_with_risc_v_formats_is_a_table_or_is_refused() {
     shell(&sandbox, "tram isa asm --isa core.adf a.s --elf -o a");
     sandbox.tram(&["sim", "-a", "core.adf", "a"]).expect_status(9);
     says("tram adf check core.adf", &["adf-conventional"]);
-    for command in ["explore -a core.adf main.c", "cosim -a core.adf a", "fit -a core.adf", "bench -a core.adf main.c"]
+    for command in
+        ["explore -a core.adf main.c", "cosim -a core.adf a", "fit -a core.adf -o f", "bench -a core.adf main.c"]
     {
         says(&format!("! tram {command}"), &["error[adf-conventional]", "riscv_r_type"]);
     }

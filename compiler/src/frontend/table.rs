@@ -9,9 +9,10 @@ use std::path::PathBuf;
 use tram_compilette::stencil::CODE_BOUNDS;
 use tram_isa::{AssemblyOptions, Behaviour, Isa, OUT_OF_REACH, Object};
 use tram_lanes::Compound;
+use tram_osal::Samples;
 use tram_support::{Cache, CacheKey, Diagnostic, Diagnostics, Source, demangle, write_atomic};
 use tram_tgen::table::Backend;
-use tram_tgen::{Llvm, in_parallel};
+use tram_tgen::{Llvm, Selection, in_parallel};
 
 use super::clang::{self, Clang};
 use super::inputs::{self, Translation};
@@ -103,7 +104,7 @@ pub(crate) fn compile(isa: &Isa, sources: &Sources, tuning: &Tuning) -> Result<E
         format!("-tram-{}={}", if accesses { "accessing" } else { "impure" }, operation.name.to_uppercase())
     });
     let mut tuning = tuning.clone();
-    tuning.opt_options.extend(effects);
+    tuning.opt_options.extend(effects.chain(sampled_instructions(isa, &backend)));
     let compound = |it: &tram_tgen::table::Compound| Compound {
         statement: it.statement.clone(),
         flat: it.flat.clone(),
@@ -130,6 +131,24 @@ pub(crate) fn compile(isa: &Isa, sources: &Sources, tuning: &Tuning) -> Result<E
         job.link(&objects)
     });
     outcome.map(|executable| Executable { inputs: [executable.inputs, written].concat(), ..executable })
+}
+
+/// Tells `Iterations.cpp` what the custom instructions compute that have patterns.
+fn sampled_instructions<'a>(isa: &'a Isa, backend: &'a Backend) -> impl Iterator<Item = String> {
+    const RUNS: usize = 8;
+    let chosen = backend.selections().iter().filter(|(_, selection)| matches!(selection, Selection::Automatic(_)));
+    chosen.filter_map(|&(row, _)| {
+        let op = isa.rows[row].operation.filter(|&op| !isa.opset.is_as_shipped(op))?;
+        let operation = Some(isa.opset.derived(op)).filter(|it| it.is_pure() && it.outputs.len() == 1)?;
+        let (flat, mut samples) = (isa.opset.flatten(op).ok()?, Samples::new(1));
+        let mut option = format!("-tram-instruction={}", operation.inputs.len());
+        for _ in 0..RUNS {
+            let inputs: Vec<_> = operation.inputs.iter().map(|_| samples.uniform(32)).collect();
+            let outputs = flat.evaluate(&inputs).ok()?;
+            option.extend(inputs.iter().chain(&outputs[..1]).map(|&number| format!(",{}", number as u32)));
+        }
+        operation.operands().all(|operand| operand.width() <= 32).then_some(option)
+    })
 }
 
 struct Job<'a> {

@@ -339,6 +339,7 @@ struct Parts {
 TargetInstrInfo *createInstructions(const TargetRegisterInfo &Registers);
 void chooseRoutines(LibcallLoweringInfo &Info);
 void registerPrinter(Target &T);
+void registerIterationPass(PassBuilder &Builder);
 FunctionPass *createPreparation();
 TargetTransformInfo costsFor(const TargetMachine &TM, const Function &F);
 

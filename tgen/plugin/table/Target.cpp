@@ -86,7 +86,10 @@ public:
   const TargetSubtargetInfo *getSubtargetImpl(const Function &) const override { return Sub.get(); }
   TargetLoweringObjectFile *getObjFileLowering() const override { return &Sections; }
   bool isNoopAddrSpaceCast(unsigned, unsigned) const override { return true; }
-  void registerPassBuilderCallbacks(PassBuilder &Builder) override { registerProgramPasses(Builder); }
+  void registerPassBuilderCallbacks(PassBuilder &Builder) override {
+    registerProgramPasses(Builder);
+    registerIterationPass(Builder);
+  }
   TargetPassConfig *createPassConfig(PassManagerBase &Passes) override { return new Pipeline(*this, Passes); }
   TargetTransformInfo getTargetTransformInfo(const Function &F) const override { return table::costsFor(*this, F); }
   MachineFunctionInfo *createMachineFunctionInfo(BumpPtrAllocator &Allocator, const Function &,

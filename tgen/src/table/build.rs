@@ -22,6 +22,7 @@ const GLUE: &[Source] = &[
     source!("Target.cpp"),
     source!("Costs.cpp"),
     source!("Printer.cpp"),
+    source!("Iterations.cpp"),
     source!("Prepare.cpp"),
     source!("Calls.cpp"),
     source!("Lowering.cpp"),
