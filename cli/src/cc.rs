@@ -188,8 +188,9 @@ impl Args {
     fn link_for_table(&self, isa: &Isa, sources: Sources, design: &[PathBuf], mut files: Files) -> anyhow::Result<()> {
         let output = self.output.clone().unwrap_or_else(|| named_after(&sources.files[0], "elf"));
         let is_printed = output.as_os_str() == "-";
+        let is_assembly = output.extension().is_some_and(|extension| extension == "s");
         if !is_printed {
-            files.claim(&output, OutputKind::Program)?;
+            files.claim(&output, if is_assembly { OutputKind::Intermediate } else { OutputKind::Program })?;
         }
         let executable = self.compilation.compile_for_table(isa, sources.clone(), &mut files)?;
         if let Some(file) = self.stages.dependencies.file(&output) {
@@ -199,7 +200,7 @@ impl Args {
         if is_printed {
             return Ok(io::stdout().write_all(executable.assembly.as_bytes())?);
         }
-        match output.extension().is_some_and(|extension| extension == "s") {
+        match is_assembly {
             true => write_atomic(&output, executable.assembly)?,
             false => tram_isa::save_program(&output, &executable.elf)?,
         }

@@ -70,7 +70,8 @@ impl OutputKind {
 
 /// Whether a compiler seems to have made a file that is named like a source. Preprocessed text may bear no mark.
 fn is_intermediate(path: &Path, sample: &[u8]) -> bool {
-    let marks: [&[u8]; 4] = [b"BC\xc0\xde", b"; ModuleID = '<stdin>'", b"# 1 \"", b"\x7fELF\x01\x01\x01"];
+    let marks: [&[u8]; 5] =
+        [b"BC\xc0\xde", b"/* Compiled by tram", b"; ModuleID = '<stdin>'", b"# 1 \"", b"\x7fELF\x01\x01\x01"];
     let is_marked = marks.iter().any(|mark| sample.starts_with(mark));
     let target = path.canonicalize().unwrap_or_default();
     match target.extension().and_then(|extension| extension.to_str()) {

@@ -158,7 +158,11 @@ fn assembly_is_linked_and_inlined() {
     let text = r#"#include <stdio.h>
         int twice(int);
         int report(int n) { printf("%d\n", n); return n; }
-        int main(int n, char **words) { __asm__("addi %0, %1, %2" : "=r"(n) : "r"(n), "i"(20)); return twice(n); }"#;
+        int numbers[] = {5, 20}, more;
+        int main(int n, char **words) {
+          __asm__("lw %0, %2(%1)" : "=r"(more) : "r"(numbers), "i"(sizeof(int)) : "memory");
+          return twice(n + more);
+        }"#;
     sandbox.write("main.c", text);
     let outcome = emulate(&sandbox, "rv32im", &[], &["main.c", "twice.s"]).unwrap();
     assert_eq!(outcome.expect_status(42).stdout, "42\n");
@@ -198,14 +202,14 @@ clz,"rd, rs1",0110000 00000 rs1 001 rd 0010011,"rd = LMBD(rs1, 1)"
           printf("%x %x %x %x %d %x\n", x * 8 + y, x & ~y, x > y ? x : y, x << 24 | x >> 8, __builtin_clz(x), by_macro);
         }"#;
     sandbox.write("main.c", text);
-    for output in ["main.s", "main"] {
+    for output in ["main.s", "main.s", "main"] {
         sandbox.tram(&["cc", "--isa", "mine.csv", "main.c", "-o", output]).success();
     }
     assert_says(&sandbox.read("main.s"), &["\tsh3add", "\txnor", "\tandn", "\tmaxu", "\trori", "\tclz"]);
     let outcome = Outcome::of(sandbox.command("qemu-riscv32").arg("main"));
     assert_eq!(outcome.success().stdout, "190a0 34 ff00 34000012 19 ffff12cb\n");
 
-    let lacking = sandbox.tram(&["cc", "--isa", "rv32im", "--opset", "mine.opp", "main.c"]).expect_status(1);
+    let lacking = sandbox.tram(&["cc", "--isa", "or1k", "--opset", "mine.opp", "main.c"]).expect_status(1);
     assert_says(&lacking.stderr, &["main.c:5", "SAME_BITS, but no row"]);
 }
 
@@ -231,6 +235,45 @@ fn compound_rows_are_found_by_their_meaning() {
     let plain = run(&sandbox, "rv32im", &text).success().stdout;
     assert_eq!(sandbox.tram(&["run", "--isa", "mine.csv", "main.c", "--stats", "stats.json"]).success().stdout, plain);
     assert_says(&sandbox.read("stats.json"), &["\"OWN0\": 40", "\"OWN1\": 40", "\"OWN2\": 40", "\"OWN3\": 40"]);
+}
+
+#[test]
+fn macros_reach_state_memory_and_several_results() {
+    let operations = [
+        ("TOTAL", 1, "State s32 sum; sum = MAC(sum, IO(1), IO(2)); IO(3) = sum;", "rd, rs1, rs2"),
+        ("BOTH", 2, "IO(3) = ADD(IO(1), IO(2)); IO(4) = SUB(IO(1), IO(2));", "rd, re, rs1, rs2"),
+        ("FETCH", 1, "IO(3) = LD32(ADD(IO(1), SHL(IO(2), 2)));", "rd, rs1, rs2"),
+        ("PUT_TWICE", 0, "OP(ST16, IO(1), IO(2)); OP(ST16, ADD(IO(1), 2), IO(2));", "rs1, rs2"),
+    ];
+    let (mut opset, mut rows) = (String::new(), String::new());
+    for (index, (name, outputs, dag, operands)) in operations.into_iter().enumerate() {
+        opset += &format!(
+            "<operation><name>{name}</name><inputs>2</inputs><outputs>{outputs}</outputs>\
+             <trigger-semantics>{dag}</trigger-semantics></operation>"
+        );
+        let [first, second] =
+            [(1, "rd"), (2, "re")].map(|(count, field)| if outputs < count { "00000" } else { field });
+        rows += &format!("{name},\"{operands}\",{second} 00 rs2 rs1 {index:03b} {first} 0001011,{name}\n");
+    }
+    let sandbox = Sandbox::new();
+    sandbox.write("mine.opp", format!("<osal version=\"0.1\">{opset}</osal>"));
+    sandbox.write("mine.csv", format!("mnemonic,operands,encoding,meaning\ninclude,rv32im\n{rows}"));
+    sandbox.write("mine.toml", "[operands]\nre = { registers = \"x\" }\n");
+    let text = r#"#include <stdio.h>
+        int numbers[] = {1, 2, 3, 4, 5};
+        volatile int three = 3;
+        int main(void) {
+          int total, sum, difference, fetched, halves = 0;
+          _OA_TOTAL(three, 2, total);
+          _OA_TOTAL(three, 5, total);
+          _OAFU_BOTH("any", total, three, sum, difference);
+          _OA_FETCH(numbers, three, fetched);
+          _OA_PUT_TWICE(&halves, 0x1234);
+          _OA_STDOUT('>');
+          printf("%d %d %d %d %x\n", total, sum, difference, fetched, halves);
+        }"#;
+    sandbox.write("main.c", text);
+    assert_eq!(sandbox.tram(&["run", "--isa", "mine.csv", "main.c"]).success().stdout, ">21 24 18 4 12341234\n");
 }
 
 #[test]

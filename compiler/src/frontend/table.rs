@@ -23,6 +23,8 @@ use crate::stencils;
 
 /// See `runtime/system/entry.c`.
 const ENTRY: &str = "__tram_entry";
+/// By this, a later output may replace a file that holds the assembly.
+const MARK: &str = "/* Compiled by tram. */\n";
 /// Linux gives pages only to the part that is used.
 const HEAP_BYTES: u32 = 256 << 20;
 const HEAP: [&str; 2] = ["__tram_heap_start", "__tram_heap_end"];
@@ -171,7 +173,7 @@ impl Job<'_> {
         let mut warnings = Diagnostics::from_iter(clang::diagnostics(&messages));
         let linked = self.add_routines(&mut objects).and_then(|()| tram_isa::link(self.isa, &objects, ENTRY));
         match warnings.collect(linked) {
-            Some(elf) => Ok(Executable { elf, assembly, warnings, inputs: files }),
+            Some(elf) => Ok(Executable { elf, assembly: MARK.to_owned() + &assembly, warnings, inputs: files }),
             None => Err(warnings),
         }
     }

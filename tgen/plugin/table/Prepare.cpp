@@ -44,10 +44,16 @@ void spellOut(CallBase &Call, const Statement &Known) {
   replace(Call, Build.CreateCall(InlineAsm::get(Signature, Known.Text, Constraints, Asm->hasSideEffects()), Inputs));
 }
 
+/// The text without each `@INPUT=SPACE` that Spaces.cpp has put after it.
+StringRef withoutSpaces(StringRef Text) {
+  auto [Before, Note] = Text.rsplit('@');
+  return Note.contains('=') && Note.find_first_not_of("0123456789=?") == StringRef::npos ? withoutSpaces(Before) : Text;
+}
+
 void prepareAssembly(CallBase &Call) {
   const Description &Has = description();
   auto *Asm = cast<InlineAsm>(Call.getCalledOperand());
-  StringRef Text = Asm->getAsmString().trim();
+  StringRef Text = withoutSpaces(Asm->getAsmString().trim());
   if (Text.empty())
     return normaliseAssembly(Call);
   if (Text == ".save_stack")
@@ -56,13 +62,17 @@ void prepareAssembly(CallBase &Call) {
     auto Found = find_if(Has.Numbers, [&](const Named &Each) { return Name == Each.Name; });
     return replace(Call, ConstantInt::getSigned(Call.getType(), Found == Has.Numbers.end() ? -1 : Found->Value));
   }
+  // A macro may put the name of a unit or of an address space first, which means nothing here.
+  StringRef Name = Text.substr(Text.rfind('.') + 1);
+  bool IsName = all_of(Name, [](char Each) { return isUpper(Each) || isDigit(Each) || Each == '_'; }) &&
+                !Name.empty() && !Text.contains('$') && (Call.arg_size() || !Call.getType()->isVoidTy());
   for (const Statement &Known : Has.Statements)
-    if (Text.equals_insensitive(Known.Name))
+    if (Text.equals_insensitive(Known.Name) || (IsName && Name == Known.Name))
       return spellOut(Call, Known);
-  bool IsName = all_of(Text, [](char Each) { return isUpper(Each) || isDigit(Each) || Each == '_'; });
-  if (IsName && (Call.arg_size() || !Call.getType()->isVoidTy()))
-    refuse(&Call, "operation-missing", "the program asks for the operation " + Text + ", but no row of the table does it",
-           "add a row whose meaning is " + Text + ", with a register for each operand");
+  if (IsName)
+    refuse(&Call, "operation-missing", "the program asks for the operation " + Name + ", but no row of the table does it",
+           "add a row whose meaning is " + Name + ", with a register for each operand");
+  Call.setCalledOperand(InlineAsm::get(Asm->getFunctionType(), Text, Asm->getConstraintString(), Asm->hasSideEffects()));
   for (const InlineAsm::ConstraintInfo &Constraint : Asm->ParseConstraints())
     if (Constraint.isIndirect && Text.contains('$'))
       refuse(&Call, "asm-operands", "an operand of `asm` is in memory, but only the row knows how to write an address",

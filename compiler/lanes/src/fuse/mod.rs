@@ -179,7 +179,9 @@ impl<'a> Body<'a> {
                 is_worth.then_some((work, cut, cone, freed))
             };
             let mut options: Vec<_> = cuts.iter().filter_map(option).collect();
-            options.sort_by_key(|&(work, ..)| std::cmp::Reverse(work));
+            // A narrow leaf has to be extended.
+            let narrow = |cut: &Cut| cut.iter().filter(|leaf| leaf.ty.element.bits < 32).count() as i64;
+            options.sort_by_key(|&(work, cut, ..)| narrow(cut) - i64::from(work));
             let matched = options.into_iter().find_map(|(work, cut, cone, freed)| {
                 let cone: Vec<_> = cone.iter().map(|&place| &self.steps[place].1).collect();
                 Some((matcher.bind(&cone, cut, work)?, cut, freed))
@@ -258,7 +260,8 @@ impl Matcher<'_> {
 fn trial(compounds: &[&Compound], widths: &[u32]) -> Trial {
     let mut supply = Samples::new(1);
     // The first has no special case, and so tells most functions apart.
-    let mut draw = |index: usize, bits: u32| if index % 4 == 0 { supply.uniform(bits) } else { supply.integer(bits) };
+    let mut draw =
+        |index: usize, bits: u32| if index.is_multiple_of(4) { supply.uniform(bits) } else { supply.integer(bits) };
     let samples: Vec<Vec<_>> =
         (0..SAMPLES).map(|index| widths.iter().map(|&bits| draw(index, bits)).collect()).collect();
     let orders = (0..widths.len()).fold(vec![Vec::new()], |all, _| {

@@ -4,7 +4,7 @@ use tram_isa::{Argument, Column, Convention};
 use tram_osal::BinaryOp;
 use tram_support::Diagnostic;
 
-use super::{Fact, Plan, Way};
+use super::{FAIR_OFFSET, Fact, Plan, Way};
 use crate::table::function::Effect;
 use crate::table::goal::{Goal, In, WORD};
 use crate::table::instruction::{Instr, InstrId, Slot, Step, Term};
@@ -119,7 +119,14 @@ impl Plan<'_> {
     }
 
     fn plan_calls(&mut self, calls: &Convention, jump: Option<Found>, indirect_jump: Option<Found>) {
-        for (cause, remedy) in self.registers.faults(calls) {
+        let offsets = self.moves.first().and_then(|moves| self.instrs[moves.load[0].instr].address);
+        let is_cramped =
+            offsets.is_some_and(|address| address.offsets.max < FAIR_OFFSET) && self.registers.scratch().is_none();
+        let cramped = (
+            "no register is left for the addresses of spills, which a load's offset does not reach".into(),
+            "leave one register out of every list of [calls] and [system], or give loads and stores longer offsets",
+        );
+        for (cause, remedy) in self.registers.faults(calls).into_iter().chain(is_cramped.then_some(cramped)) {
             let message = format!("in [calls] of the table `{}`, {cause}", self.isa.name);
             self.errors.push(Diagnostic::error("isa-c", message).with_remedy(remedy));
         }

@@ -28,6 +28,9 @@ use crate::{Lack, Selection, Substitute};
 pub(super) use constants::Piece;
 pub(super) use statements::Statement;
 
+/// With shorter offsets than this, the plugin keeps a register free for the addresses of spills.
+const FAIR_OFFSET: i64 = 255;
+
 /// Straight-line code. Its inputs are given, and its last step gives any result.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Way(pub Vec<Step>);
@@ -175,8 +178,7 @@ impl<'a> Plan<'a> {
 
     /// The one way for all offsets in a frame: the cheapest with a fair range, or else the one with the widest.
     fn find_roomy(&self, goal: &Goal) -> Option<Found> {
-        const FAIR: i64 = 255;
-        let room = |found: &Found| found.range().map_or(0, |range| range.max.min(FAIR));
+        let room = |found: &Found| found.range().map_or(0, |range| range.max.min(FAIR_OFFSET));
         self.find_all(goal).into_iter().rev().max_by_key(room)
     }
 

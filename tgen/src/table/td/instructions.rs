@@ -222,7 +222,8 @@ fn operand_lists(plan: &Plan, instr: &Instr) -> [String; 2] {
 
 /// In an assembly string these start operands and variants.
 fn escaped(text: &str) -> String {
-    text.chars().flat_map(|each| "$\\{|}".contains(each).then_some('\\').into_iter().chain([each])).collect()
+    let escape = |each: char| if each == '$' { Some('$') } else { "\\{|}".contains(each).then_some('\\') };
+    text.chars().flat_map(|each| escape(each).into_iter().chain([each])).collect()
 }
 
 /// What follows the mnemonic.

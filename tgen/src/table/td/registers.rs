@@ -68,18 +68,16 @@ fn classes(plan: &Plan, file: FileId) -> Vec<Item> {
         items.push(class(&class_of(plan, kind), &|register| kind.members.contains(&Some(*register))).into());
     }
 
-    let (free, temporaries, scratch) = (registers.free(file), registers.temporaries(file), registers.scratch());
-    let link = isa.calls.as_ref().map(|calls| calls.link);
-    let special: [(_, _, &dyn Fn(&RegisterId) -> bool); 2] = [
-        ("Target", "A call may write its link before it reads its target.", &|it| {
-            free.contains(it) && Some(*it) != link
-        }),
-        ("Tail", "These outlast an epilogue.", &|it| temporaries.contains(it) && Some(*it) != scratch),
+    let without = |all: Vec<RegisterId>, one| Vec::from_iter(all.into_iter().filter(|&it| Some(it) != one));
+    let targets = without(registers.free(file), isa.calls.as_ref().map(|calls| calls.link));
+    let special = [
+        ("Target", "A call may write its link before it reads its target.", targets),
+        ("Tail", "These outlast an epilogue.", without(registers.temporaries(file), registers.scratch())),
     ];
-    for (suffix, reason, has) in special {
+    for (suffix, reason, members) in special {
         let name = format!("{whole}{suffix}");
         if plan.instrs.iter().flat_map(|instr| &instr.inputs).any(|slot| slot.takes == Takes::Named(name.clone())) {
-            items.extend([Item::Comment(reason.into()), class(&name, has).into()]);
+            items.extend([Item::Comment(reason.into()), class(&name, &|it| members.contains(it)).into()]);
         }
     }
     items
