@@ -12,6 +12,7 @@
 
 namespace llvm {
 class DominatorTree;
+class PassInstrumentationCallbacks;
 }
 
 namespace tram {
@@ -48,6 +49,9 @@ inline bool isStepwise(const Function &F) {
 // Marks.cpp: the passes for opt, before and after variables first leave memory.
 bool placeMarks(Module &M);
 bool takeSnapshots(Module &M);
+
+// Audit.cpp: has opt drop the records whose values its passes change.
+void auditRecords(PassInstrumentationCallbacks &Callbacks);
 
 // Unsettled.cpp
 /// Bytes of memory. With a size of 0 they are anywhere in the object that `Base` points into.

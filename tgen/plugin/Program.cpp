@@ -307,6 +307,8 @@ struct LateCopyLoops : PassInfoMixin<LateCopyLoops> {
 } // namespace
 
 void registerProgramPasses(PassBuilder &Builder) {
+  if (PassInstrumentationCallbacks *Callbacks = Builder.getPassInstrumentationCallbacks())
+    auditRecords(*Callbacks);
   Builder.registerOptimizerEarlyEPCallback([](ModulePassManager &Passes, OptimizationLevel, ThinOrFullLTOPhase) {
     Passes.addPass(Rewrite<inlineRecursion>());
   });

@@ -42,6 +42,7 @@ pub(crate) const PASSES: &[Source] = &[
     source!("Loops.cpp"),
     source!("Profile.cpp"),
     source!("Marks.cpp"),
+    source!("Audit.cpp"),
     source!("Notes.cpp"),
     source!("SourceTables.cpp"),
     source!("Unsettled.cpp"),

@@ -35,6 +35,17 @@ __attribute__((noinline)) long long wide(long long a, int b) {
     return neg ? -p : p;
 }
 
+/* LLVM cuts these constants down to the bits that are read. */
+__attribute__((noinline)) signed char low_bits(int x) {
+    int sum = x + 1120016;
+    int product = x * 70001;
+    int mixed = (x << 8) ^ 70001;
+    short kept = product;
+    total += kept;
+    total += (mixed + x) & 255;
+    return x - (sum >> 5);
+}
+
 int main(void) {
     int acc = 0, n = seed;
     never_read = 1;
@@ -63,6 +74,7 @@ int main(void) {
     unsigned short u = acc * 1000;
     acc = recur(3, u);
     long long w = wide(-123456789012LL * n, acc);
+    counts[1] = low_bits(acc);
     total = 0;
     total = w & 63;
     never_read = 9;
