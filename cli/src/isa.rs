@@ -3,6 +3,7 @@
 pub mod adf;
 pub mod args;
 mod custom;
+mod learn;
 mod td;
 
 use std::io::{self, Write};
@@ -33,6 +34,8 @@ enum Command {
     Copy(CopyArgs),
     Custom(custom::Args),
     Td(td::Args),
+    Learn(learn::LearnArgs),
+    Import(learn::ImportArgs),
 }
 
 /// Find overlapping encodings, unused bits, and what C still needs
@@ -110,6 +113,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         Command::Copy(args) => copy(&args)?,
         Command::Custom(args) => custom::run(&args)?,
         Command::Td(args) => td::run(&args)?,
+        Command::Learn(args) => learn::learn(&args)?,
+        Command::Import(args) => learn::import(&args)?,
     }
     Ok(ExitCode::SUCCESS)
 }
