@@ -71,13 +71,13 @@ pub struct Weights(BTreeMap<String, f64>);
 
 impl Weights {
     /// The weight of a feature is how much more often two peers agree in it than any two instructions do, as a share
-    /// of what is possible. A group of peers is the instructions of one template, with how many have each vector.
-    pub fn tune(groups: &[Vec<(Features, usize)>]) -> Self {
+    /// of what is possible.
+    pub fn tune(groups: &[Vec<Features>]) -> Self {
         let weight = |feature: usize| {
             // Of the ordered pairs in a group, those that agree and all.
-            let pairs = |group: &[(Features, usize)]| {
+            let pairs = |group: &[Features]| {
                 let mut counts = BTreeMap::<usize, f64>::new();
-                group.iter().for_each(|(it, count)| *counts.entry(it.values()[feature]).or_default() += *count as f64);
+                group.iter().for_each(|it| *counts.entry(it.values()[feature]).or_default() += 1.0);
                 let total: f64 = counts.values().sum();
                 (counts.values().map(|count| count * (count - 1.0)).sum::<f64>(), total * (total - 1.0))
             };

@@ -148,10 +148,19 @@ impl Lessons {
             } += 1;
         }
         self.sources.push(Source { file: target.name(), instructions: count, tokens: counts });
-        let peers =
-            |template: &Template| template.examples.iter().map(|it| (it.features, it.instructions.len())).collect();
-        self.weights = Weights::tune(&Vec::from_iter(self.templates.iter().map(peers)));
+        self.weights = Weights::tune(&self.peers());
         Ok((count, counts))
+    }
+
+    /// The features of instructions whose mnemonics start with the same word, such as `add`, `add.d` and `add16`.
+    fn peers(&self) -> Vec<Vec<Features>> {
+        let mut groups = BTreeMap::<_, Vec<_>>::new();
+        for Examples { features, instructions } in self.templates.iter().flat_map(|template| &template.examples) {
+            for mnemonic in instructions.values() {
+                groups.entry(mnemonic.split(|each: char| !each.is_alphabetic()).next()).or_default().push(*features);
+            }
+        }
+        groups.into_values().collect()
     }
 
     fn add_example(

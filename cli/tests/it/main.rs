@@ -22,6 +22,7 @@ mod extensions;
 mod harness;
 mod hdl;
 mod interface;
+mod learning;
 mod library;
 mod lost_work;
 mod manual;

@@ -86,11 +86,14 @@ impl<'a> Importer<'a> {
         inputs.next().is_none().then_some(required + &translator.meaning(row, &term)?)
     }
 
-    /// A call has a node of the target's own, but its flags say enough.
+    /// A call, or a jump to a register, often has no pattern of its own. But its flags say enough.
     fn call(&self, row: &Row<'a>) -> Option<String> {
         let written = Vec::from_iter(self.subtarget.records.each(row.record, "Defs"));
         let is_plain = row.record.has("isCall") && !row.record.has("isReturn") && !row.record.has("isBranch");
         let (link, target) = match (&row.slots[..], &written[..]) {
+            ([target], []) if target.is_register && row.record.has("isIndirectBranch") && !row.record.has("isCall") => {
+                return Some(format!("OP(JUMP, {})", target.meant));
+            }
             ([link, target], _) if link.is_result => (link.meant.clone(), target),
             ([target], [link]) => (self.registers.name(self.registers.place(link)?), target),
             _ => return None,
@@ -233,7 +236,9 @@ impl<'a> Translator<'a, '_> {
             }
             ("SELECT", [condition, yes, no]) => {
                 let (yes, scalar) = self.value(yes, wanted)?;
+                let is_bit = matches!(condition.uncast(), Term::Node(node, ..) if self::opcode(node) == "SETCC");
                 let (no, condition) = (self.value(no, Some(scalar))?.0, self.value(condition, None)?.0);
+                let condition = if is_bit { condition } else { format!("NE({condition}, 0)") };
                 Some((format!("SELECT{}({yes}, {no}, {condition})", if scalar.bits == 64 { "64" } else { "" }), scalar))
             }
             ("SIGN_EXTEND_INREG", [value, Term::Record(from)]) => {
@@ -264,15 +269,14 @@ impl<'a> Translator<'a, '_> {
                 let (first, scalar) = self.value(first, wanted)?;
                 let mut texts = vec![first];
                 for term in others {
-                    texts.push(match term.uncast() {
-                        // C++ drops a mask that the shift makes needless.
-                        Term::Node(node, inner, _)
-                            if SHIFTS.contains(&opcode) && node.is("ComplexPattern") && inner.len() == 1 =>
-                        {
-                            self.value(&inner[0], None)?.0
-                        }
-                        _ => self.value(term, Some(scalar))?.0,
-                    });
+                    // C++ drops a mask that the shift makes needless.
+                    let is_count = |pattern: &Record| SHIFTS.contains(&opcode) && pattern.number("NumOperands") == 1;
+                    let plain = match term.uncast() {
+                        Term::Node(pattern, inner, _) if is_count(pattern) => inner.first()?.clone(),
+                        Term::Leaf(name, Some(pattern)) if is_count(pattern) => Term::Leaf(name.clone(), None),
+                        _ => term.clone(),
+                    };
+                    texts.push(self.value(&plain, Some(scalar))?.0);
                 }
                 Some((
                     format!("{}({})", look_up(ARITHMETIC, opcode, scalar.bits as usize / 32)?, texts.join(", ")),

@@ -102,9 +102,11 @@ impl Names {
         self.first_free((0..).map(|count| stem.clone() + &"_".repeat(count)))
     }
 
-    fn operand(&mut self, name: &str, ty: &str) -> String {
-        let (name, typed) = (Self::plain(name), Self::plain(&format!("{name}_{ty}")));
-        self.first_free([name, typed.clone()].into_iter().chain((2..).map(|number| format!("{typed}_{number}"))))
+    /// A number may go by the name of its type alone.
+    fn operand(&mut self, name: &str, ty: &str, is_number: bool) -> String {
+        let typed = Self::plain(&format!("{name}_{ty}"));
+        let names = [Some(Self::plain(name)), is_number.then(|| Self::plain(ty)), Some(typed.clone())];
+        self.first_free(names.into_iter().flatten().chain((2..).map(|number| format!("{typed}_{number}"))))
     }
 }
 
@@ -243,7 +245,11 @@ impl<'a> Importer<'a> {
             let doubts =
                 if doubts.is_empty() { String::new() } else { format!("From {}: {}", operand.name, doubts.join("; ")) };
             known.push(self.kinds.len());
-            self.kinds.push(Kind { name: self.names.operand(name, &operand.name), declaration, doubts });
+            self.kinds.push(Kind {
+                name: self.names.operand(name, &operand.name, declaration.view.is_none()),
+                declaration,
+                doubts,
+            });
             self.kinds.len() - 1
         })
     }

@@ -16,7 +16,7 @@ use crate::target::records::{Record, Records};
 pub struct Declaration {
     keys: String,
     /// The file of a register, and the bits of it that are used.
-    view: Option<(usize, u32)>,
+    pub view: Option<(usize, u32)>,
     /// The bits of its code that a row must hold.
     pub code: Range<u32>,
     /// How much higher a bit is in that than in LLVM's field.
@@ -89,6 +89,9 @@ impl Declaration {
         }
         if own.contains("Imm!=0") {
             keys += ", except = 0";
+        }
+        if ["||", ">=", "<=", "if("].iter().any(|more| own.contains(more)) {
+            doubts.push("its predicate says more than its width".into());
         }
         doubts.extend((!encoder.is_empty()).then(|| format!("LLVM encodes it by {encoder}")));
         doubts.extend(printer(operand).map(|method| format!("LLVM prints it by {method}")));

@@ -74,13 +74,14 @@ impl<'a> Registers<'a> {
             let numbered: BTreeMap<_, _> = fit.map(|&it| (it.number("HWEncoding") as u32, it)).collect();
             (numbered.len() == members.len() && !members.is_empty()).then_some((&*class.name, numbered))
         };
-        // LLVM's printers add the prefix in C++. But a name that is a number must have one.
-        let prefix = records.all("Register").find_map(|register| match register.text("AsmName").chars().next()? {
+        let classes: BTreeMap<_, _> = records.all("RegisterClass").filter_map(numbered).collect();
+        // LLVM's printers add the prefix in C++. But names that are numbers must have one.
+        let prefix = |register: &&Record| match register.text("AsmName").chars().next()? {
             '%' => Some("%"),
             '$' | '0'..='9' => Some("$"),
             _ => None,
-        });
-        let classes = records.all("RegisterClass").filter_map(numbered).collect();
+        };
+        let prefix = classes.values().find_map(|class| class.values().filter_map(prefix).nth(1));
         Self { subtarget, classes, files: Vec::new(), places: FxHashMap::default(), prefix: prefix.unwrap_or_default() }
     }
 
@@ -120,7 +121,7 @@ impl<'a> Registers<'a> {
                     .classes
                     .iter()
                     .filter(|(_, all)| holds(all))
-                    .min_by_key(|(name, all)| (usize::MAX - all.len(), name.len()));
+                    .min_by_key(|(name, all)| (usize::MAX - all.len(), **name != &*class.name, name.len()));
                 let (name, registers) = largest.expect("a class holds itself");
                 let stem = |(number, it): (&u32, &&Record)| {
                     Some(spellings(it).last()?.strip_suffix(&number.to_string())?.to_owned())

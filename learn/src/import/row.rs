@@ -81,10 +81,14 @@ pub fn pieces(mut text: &str) -> Result<(String, Vec<Piece<'_>>), String> {
 /// The operands of a row as text. `operand` gives that of each, and is told whether it follows a bracket.
 pub fn spell(pieces: &[Piece], mut operand: impl FnMut(&str, bool) -> Option<String>) -> Result<String, String> {
     let mut text = String::new();
-    for piece in pieces {
+    for (index, piece) in pieces.iter().enumerate() {
         match *piece {
             Piece::Text(each) => text.push(each),
             Piece::Operand(name) => {
+                // An operand that may be left out prints its own comma.
+                if matches!(pieces[..index], [.., Piece::Operand(_)]) {
+                    text += ", ";
+                }
                 let is_bracketed = text.trim_end().ends_with(['(', '[']);
                 text += &operand(name, is_bracketed)
                     .ok_or_else(|| format!("its assembly names `${name}`, which is no operand"))?;
@@ -168,7 +172,9 @@ impl<'a> Importer<'a> {
                 let Some(whole) = whole.filter(|it| &*it.name != "variable_ops") else { continue };
                 let slot = |operand: &'a Record, name: &Name, address: Option<Name>| {
                     let is_register = subtarget.roles(operand).iter().all(|role| role.is_register());
-                    let ty = subtarget.class(operand).and_then(|class| subtarget.types(class).next());
+                    // The types of a class that the compiler never uses are only there because it must have one.
+                    let class = subtarget.class(operand).filter(|class| class.has("isAllocatable"));
+                    let ty = class.and_then(|class| subtarget.types(class).next());
                     let scalar = if is_register { ty.and_then(|ty| subtarget.scalar(ty)) } else { Some(Scalar::WORD) };
                     let (name, written, meant) = (name.clone(), String::new(), String::new());
                     Slot {

@@ -18,6 +18,9 @@ use crate::template::{Examples, Layout, NAME, TARGET, Template};
 /// A row is written in no template that is further from it, on a scale from 0 to 1.
 const FURTHEST: f64 = 0.2;
 
+/// Mnemonics that start with fewer of the same letters are not alike.
+const SHORTEST_STEM: usize = 3;
+
 /// How one row was written.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Choice {
@@ -128,15 +131,20 @@ impl Lessons {
     }
 }
 
-/// Of equally near templates, what was learnt last wins, so that an example corrects a target. Then comes one that has
-/// this very mnemonic, and then the most usual. Gives it with the name of an instruction.
+/// Of equally near templates, what was learnt last wins, so that an example corrects a target. Then comes the one whose
+/// mnemonic is most like the row's, and then the most usual. Gives it with the name of an instruction.
 fn choose<'a>(candidates: &[(&'a Template, &'a Examples)], mnemonic: &str) -> Option<(&'a Template, &'a str)> {
-    let ranked = candidates.iter().enumerate().filter_map(|(order, &(template, Examples { instructions, .. }))| {
-        let namesake = instructions.iter().find(|(_, own)| own.eq_ignore_ascii_case(mnemonic));
-        let rank = (template.source, namesake.is_some(), instructions.len(), Reverse(order));
-        Some((rank, template, namesake.or(instructions.first_key_value())?.0))
+    let likeness = |other: &str| {
+        let shared = mnemonic.bytes().zip(other.bytes()).take_while(|(a, b)| a.eq_ignore_ascii_case(b)).count();
+        let is_same = shared == mnemonic.len() && shared == other.len();
+        (is_same || shared >= SHORTEST_STEM).then_some((shared, Reverse(other.len())))
+    };
+    let ranked = candidates.iter().flat_map(|&(template, Examples { instructions, .. })| {
+        instructions
+            .iter()
+            .map(move |(name, own)| ((template.source, likeness(own), instructions.len(), Reverse(name)), template))
     });
-    ranked.max_by_key(|(rank, ..)| *rank).map(|(_, template, name)| (template, &**name))
+    ranked.max_by_key(|&(rank, _)| rank).map(|((.., Reverse(name)), template)| (template, &**name))
 }
 
 /// The classes that rows have needed, each once.

@@ -70,6 +70,8 @@ impl<'a> Subtarget<'a> {
 
     /// The register class that an operand takes.
     pub fn class(&self, operand: &'a Record) -> Option<&'a Record> {
+        let operand =
+            if let [(part, _)] = operand.arguments("MIOperandInfo") { self.records.of(part)? } else { operand };
         self.in_mode(self.records.of(operand.get("RegClass")).unwrap_or(operand)).filter(|it| it.is("RegisterClass"))
     }
 

@@ -23,12 +23,12 @@ fn a_draft_has_encodings_and_the_meanings_that_patterns_settle() {
         &[
             "add,\"d, a, b\",00000000 d a b 000000010000,1,,\"d = ADD(a, b)\",,ADD,",
             "addi,\"d, a, k\",00010000 d a k,,,\"d = ADD(a, k)\",",
-            "\"d = AND(a, k_mask)\"",
+            "\"d = AND(a, mask)\"",
             "\"d = LTU(a, b)\"",
             "4,,\"d_floats = ADDF(a_floats, b_floats)\"",
             "ldh,\"d, offset(base)\",00100001 d base offset,,,\"d = LDH(ADD(base, offset))\"",
             "\"OP(STQ, ADD(base, offset), d)\"",
-            "\"OP(BEQ, d, a, k_near)\"",
+            "\"OP(BEQ, d, a, near)\"",
             // What these do is more than their patterns say.
             ",,,JOIN,",
             ",,,LDANY,",
@@ -44,7 +44,7 @@ fn a_draft_has_encodings_and_the_meanings_that_patterns_settle() {
             "instruction-bits = [16, 32]",
             "r = { count = 16, bits = 32, names = \"nil r1..r15\", zero = \"r0\" }",
             "k = { type = \"s16\" }\n",
-            "k_mask = { type = \"u16\" }\n",
+            "mask = { type = \"u16\" }\n",
             "the scale is a guess",
             "a_high = { registers = \"r8..r15\", except = \"r10\" }",
             "# CC_Wren assigns \"r1..r3\"",

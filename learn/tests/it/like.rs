@@ -81,8 +81,13 @@ fn rows_take_the_layout_of_their_nearest_instruction_and_resolve_as_before() {
 fn tablegen_makes_the_same_tables() {
     let backend = table("or1k").1;
     let rewritten = lessons().rewrite(backend.tablegen());
+    // Comments say on which line a record is.
+    let tables = |files: &[File], action: &str| {
+        let text = String::from_utf8(tablegen(files, action)).unwrap();
+        Vec::from_iter(text.lines().map(|line| line.split(".td:").next().unwrap_or_default().to_owned()))
+    };
     for action in ["-gen-instr-info", "-gen-dag-isel", "-gen-emitter", "-gen-asm-writer", "-gen-disassembler"] {
-        assert!(tablegen(&rewritten.files, action) == tablegen(backend.tablegen(), action), "{action}");
+        assert!(tables(&rewritten.files, action) == tables(backend.tablegen(), action), "{action}");
     }
 }
 
