@@ -4,7 +4,7 @@
 //! triggers the unit, and the response is its result port once the latency has passed. One command runs at a time,
 //! so the port holds the result for as long as the processor lets the response wait.
 
-use tram_adf::{Direction, Machine, PortId, Signature, UnitId, Usage};
+use tram_adf::{Direction, EditError, Machine, PortId, Signature, UnitId, Usage};
 use tram_isa::{CustomInstruction, Isa};
 use tram_osal::{OpId, Opset};
 use tram_program::encoding::Terminal;
@@ -14,23 +14,52 @@ use crate::estimate::cost_of;
 use crate::netlist::Bits;
 use crate::parts::{Generator, Role};
 use crate::rtl::{Module, ModuleBuilder, Pin, Type};
-use crate::{Additions, Cost, Design, Language, Processor, estimate_operation};
+use crate::{Additions, Cost, Design, Language, Processor, estimate_operation, unit_depth};
 
 /// The LUT levels of an operation's logic that are put into one cycle: about two additions.
 const CYCLE_DEPTH: f64 = 10.0;
+const MORE_TRIES: u32 = 4;
+/// How much deeper than the best a stage may be, to save a cycle.
+const TOLERANCE: f64 = 1.1;
 const WORD: u32 = 32;
 const UNIT: UnitId = UnitId::from_raw_unchecked(0);
 
 /// The cycles that the logic of each operation needs in a [`Cfu`]. All that have state get the same, since a unit keeps
 /// its state in one stage.
 pub fn cfu_cycles(opset: &Opset, operations: &[OpId]) -> Vec<u32> {
-    let own = |&op: &OpId| {
-        let depth = estimate_operation(opset, op).map_or(0.0, |cost| cost.depth);
-        ((depth / CYCLE_DEPTH).ceil().max(1.0) as u32, opset.derived(op).has_state())
-    };
-    let all: Vec<_> = operations.iter().map(own).collect();
-    let with_state = all.iter().filter(|it| it.1).map(|it| it.0).max().unwrap_or(1);
-    all.into_iter().map(|(cycles, has_state)| if has_state { with_state } else { cycles }).collect()
+    let with_state: Vec<_> = operations.iter().copied().filter(|&op| opset.derived(op).has_state()).collect();
+    let shared = cycles_together(opset, &with_state);
+    operations.iter().map(|&op| if with_state.contains(&op) { shared } else { cycles_together(opset, &[op]) }).collect()
+}
+
+/// Logic cannot be cut just anywhere, so some more cycles are tried. It gives the fewest that do about as well as any.
+fn cycles_together(opset: &Opset, operations: &[OpId]) -> u32 {
+    let depth = |&op: &OpId| estimate_operation(opset, op).map_or(0.0, |cost| cost.depth);
+    let least = (operations.iter().map(depth).fold(0.0, f64::max) / CYCLE_DEPTH).ceil().max(1.0) as u32;
+    let mut tried = Vec::new();
+    for cycles in (0..=MORE_TRIES).map(|more| least + more * least.div_ceil(MORE_TRIES)).filter(|_| least > 1) {
+        let Ok(machine) = machine_of(opset, operations.iter().map(|&op| (op, cycles))) else { break };
+        tried.push((cycles, unit_depth(&machine, opset, UNIT).max(CYCLE_DEPTH)));
+        if tried.last().is_some_and(|&(_, depth)| depth <= CYCLE_DEPTH) {
+            break;
+        }
+    }
+    let shortest = tried.iter().map(|it| it.1).fold(f64::INFINITY, f64::min);
+    tried.iter().find(|(_, depth)| *depth <= TOLERANCE * shortest).map_or(least, |it| it.0)
+}
+
+/// A machine whose one unit has these operations, each with its cycles.
+fn machine_of(opset: &Opset, operations: impl Iterator<Item = (OpId, u32)>) -> Result<Machine, EditError> {
+    let mut machine = Machine::default();
+    machine.add_unit("custom");
+    for (op, cycles) in operations {
+        let operation = opset.operation(op);
+        let [inputs, outputs] = [&operation.inputs, &operation.outputs].map(|all| vec![WORD; all.len()]);
+        let id = machine.add_operation(UNIT, &Signature::new(&operation.name, &inputs, &outputs, cycles))?;
+        // That lets a divider be a loop.
+        machine.units[UNIT].operations[id].resources.push(Usage { of: "unit".into(), start: 0, cycles });
+    }
+    Ok(machine)
 }
 
 /// The hardware of all the rows in a table's custom space.
@@ -50,18 +79,8 @@ impl Cfu {
                 .with_remedy("name their operations with --opset; tram builds no processor for a table")
                 .into());
         };
-        let mut machine = Machine::default();
-        machine.add_unit("custom");
-        for instruction in &instructions {
-            let operation = opset.operation(instruction.operation);
-            let [inputs, outputs] = [&operation.inputs, &operation.outputs].map(|all| vec![WORD; all.len()]);
-            let added =
-                machine.add_operation(UNIT, &Signature::new(&operation.name, &inputs, &outputs, instruction.cycles));
-            let id = added.map_err(|error| Diagnostic::error("hdl-cfu", error.to_string()))?;
-            // That lets a divider be a loop.
-            let whole = Usage { of: "unit".into(), start: 0, cycles: instruction.cycles };
-            machine.units[UNIT].operations[id].resources.push(whole);
-        }
+        let machine = machine_of(&opset, instructions.iter().map(|it| (it.operation, it.cycles)))
+            .map_err(|error| Diagnostic::error("hdl-cfu", error.to_string()))?;
         let processor = Processor::plan(&machine, &opset, Additions::default(), &|_| false);
         let refusal = |(id, obstacle): &(tram_adf::OperationId, _)| {
             let row = &isa.rows[instructions[id.index()].row];

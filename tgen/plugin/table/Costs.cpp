@@ -26,6 +26,16 @@ public:
     return description().Word.Nodes[ISD::CTPOP] ? TTI::PSK_FastHardware : TTI::PSK_Software;
   }
 
+  /// An `asm` that only hides a value must not keep its loop from being unrolled.
+  InstructionCost getInstructionCost(const User *U, ArrayRef<const Value *> Operands,
+                                     TTI::TargetCostKind Kind) const override {
+    auto *Call = dyn_cast<CallInst>(U);
+    auto *Asm = Call ? dyn_cast<InlineAsm>(Call->getCalledOperand()) : nullptr;
+    if (Asm && Asm->getAsmString().empty() && !Asm->hasSideEffects())
+      return TTI::TCC_Free;
+    return BasicTTIImplBase::getInstructionCost(U, Operands, Kind);
+  }
+
   bool isLSRCostLess(const TTI::LSRCost &A, const TTI::LSRCost &B) const override {
     // A sum of bases needs a register too.
     auto Rank = [](const TTI::LSRCost &C) {

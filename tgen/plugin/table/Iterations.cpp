@@ -95,7 +95,9 @@ struct KeepApart : PassInfoMixin<KeepApart> {
         for (User *Reader : Dependent[Next]->users())
           if (isArithmetic(Reader) && L.contains(cast<Instruction>(Reader)))
             Dependent.insert(cast<Instruction>(Reader));
-      if (none_of(Dependent, [&](Instruction *I) { return I->getType() == Word && endsInstruction(*I, L); }))
+      auto IsFedBack = [&](Value *Next) { return Dependent.contains(dyn_cast<Instruction>(Next)); };
+      if (none_of(Carried.incoming_values(), IsFedBack) ||
+          none_of(Dependent, [&](Instruction *I) { return I->getType() == Word && endsInstruction(*I, L); }))
         continue;
       Results.SE.forgetLoop(&L);
       IRBuilder<> Build(L.getHeader(), L.getHeader()->getFirstInsertionPt());
