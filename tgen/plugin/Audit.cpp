@@ -185,15 +185,17 @@ private:
     if (Own.Known)
       return *Own.Known;
     Value *Now = Own.Now;
-    Node *Other = NodeOf.lookup(Now);
-    bool IsInputNow = Now && !isa<Constant>(Now) && !asComputation(Now);
+    Node *Earlier = NodeOf.lookup(Now);
+    Earlier = Earlier && Earlier->Now == Now ? Earlier : nullptr;
+    // As when it is moved into a phi. An old input proves nothing: a rewritten `x * 1` is replaced by `x` too.
+    bool IsNewInput = !Earlier && isa_and_nonnull<Instruction>(Now) && !asComputation(Now);
     if (Depth > Deepest || (!Own.Copy && !Now))
       Own.Known = input(KnownBits(Own.T->getIntegerBitWidth()));
-    else if (Own.Copy && !IsInputNow)
+    else if (Own.Copy && !IsNewInput)
       Own.Known = fold(*cast<Instruction>(Own.Copy.get()), map_to_vector(Own.Operands, [&](Node *It) { return before(*It, Depth + 1); }));
-    else if (Other && Other->Copy && Other->Now == Now && !IsInputNow)
+    else if (Earlier && Earlier->Copy)
       // An input has turned out to be a computation, which the pass may have gone on to rewrite.
-      Own.Known = before(*Other, Depth + 1);
+      Own.Known = before(*Earlier, Depth + 1);
     else
       Own.Known = after(Now, Depth);
     return *Own.Known;

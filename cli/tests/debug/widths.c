@@ -41,6 +41,10 @@ __attribute__((noinline)) signed char low_bits(int x) {
     int product = x * 70001;
     int mixed = (x << 8) ^ 70001;
     short kept = product;
+    int grown = x;
+    for (int round = 0; round < 3; round++)
+        grown += x << 4;
+    total += grown & 7;
     total += kept;
     total += (mixed + x) & 255;
     return x - (sum >> 5);
