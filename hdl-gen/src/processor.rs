@@ -7,7 +7,7 @@ use index_vec::IndexVec;
 use tram_adf::{Machine, SpaceId, UnitId};
 use tram_osal::Opset;
 use tram_program::encoding::{Compressed, Compression, Encoding, register_bits};
-use tram_program::{DataBlock, Program};
+use tram_program::{DataBlock, OutsideAccess, Program};
 use tram_sim::Area;
 use tram_support::{Diagnostic, Diagnostics, Source};
 
@@ -220,6 +220,29 @@ impl<'a> Processor<'a> {
             warnings.push(Diagnostic::warning("hdl-outside-data", message).with_remedy(remedy));
         }
         warnings
+    }
+
+    /// Fails if the program is known to reach an address that is in neither a memory nor a master port's range. The
+    /// hardware would take it for a word of the memory.
+    pub(crate) fn check_outside_accesses(&self, program: &Program) -> Result<(), Diagnostic> {
+        for OutsideAccess { space: name, addresses, place } in program.record.iter().flat_map(|it| &it.outside) {
+            let Some(id) = self.machine.data_spaces().find(|&id| self.machine.spaces[id].name == *name) else {
+                continue;
+            };
+            let space = &self.machine.spaces[id];
+            let served = Vec::from_iter(self.master_ranges(id).chain([space.min_address..=space.max_address]));
+            let starts = served.iter().filter_map(|range| range.end().checked_add(1)).chain([*addresses.start()]);
+            let is_lost = |at: &u64| addresses.contains(at) && !served.iter().any(|range| range.contains(at));
+            let Some(address) = starts.filter(is_lost).min() else { continue };
+            let message = format!(
+                "{place}: the program reaches {address:#x}, which is outside address space `{name}` and behind no master port"
+            );
+            let size = (addresses.end() - address).saturating_add(1);
+            return Err(Diagnostic::error("hdl-outside-access", message).with_remedy(format!(
+                "give tram_system a range that covers it, such as --master {name}:{address:#x},{size}; a board has no master port"
+            )));
+        }
+        Ok(())
     }
 
     /// The modules whose entities the units instantiate.

@@ -30,4 +30,4 @@ pub use check::{Assignment, MoveSockets, Problem, assign, check, check_to_run};
 pub use ending::final_addresses;
 pub use model::*;
 pub use pipelines::Pipelines;
-pub use record::Record;
+pub use record::{OutsideAccess, Record};

@@ -7,7 +7,7 @@ use tram_adf::Machine;
 use tram_osal::Opset;
 use tram_support::{Diagnostic, Diagnostics, Source, Span, read_bytes};
 
-use crate::check::{check_record, or_recompile};
+use crate::check::{MOST_SLIPS, OTHER_MACHINE, check_record, or_recompile};
 use crate::{Problem, Program, assembly, check, check_to_run, tpef};
 
 /// Of more warnings than this about instructions, only the number is given.
@@ -46,6 +46,13 @@ impl Program {
         let is_about_wiring = |it: &&mut Problem| it.fatal && !it.is_about_definition() && it.address.is_some();
         for problem in problems.iter_mut().filter(|_| program.record.is_some()).filter(is_about_wiring) {
             problem.remedy = or_recompile(Some(&problem.remedy));
+        }
+        if program.record.is_some() && problems.iter_mut().filter(is_about_wiring).count() > MOST_SLIPS {
+            let mut is_first = true;
+            problems.retain_mut(|it| !is_about_wiring(&it) || std::mem::take(&mut is_first));
+            for problem in problems.iter_mut().filter(is_about_wiring) {
+                problem.message = format!("{OTHER_MACHINE}: {}", problem.message);
+            }
         }
         let mut diagnostics = report(name, problems, &spans);
         diagnostics.extend(undefined_operations(machine, opset).filter(|_| !diagnostics.has_errors()));

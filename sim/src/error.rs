@@ -72,7 +72,10 @@ pub enum Cause {
         later: Box<str>,
     },
     /// A memory access lies outside its address space.
-    #[error("access out of range: address {address:#x} (size {size}) is outside `{space}`, {first:#x} to {last:#x}")]
+    #[error(
+        "access out of range: address {address:#x} (size {size}) is outside `{space}`, {first:#x} to {last:#x}; \
+         if a device is there, model it with --device"
+    )]
     OutOfRange {
         /// The address space.
         space: String,

@@ -35,6 +35,13 @@ inline uint64_t numberOf(const DbgVariableRecord &Record) {
   return Number;
 }
 
+/// Passes add labels of their own, as where a coroutine resumes. A mark's name is its kind.
+inline bool isMark(const DbgLabelRecord &Record) {
+  static constexpr StringLiteral Kinds[] = {"first", "line", "again", "within", "call"};
+  const DILabel &Label = *Record.getLabel();
+  return Label.isArtificial() && is_contained(Kinds, Label.getName());
+}
+
 /// Whether it was compiled with its variables.
 inline bool isDescribed(const Function &F) {
   const DISubprogram *Source = F.getSubprogram();

@@ -197,7 +197,7 @@ private:
       for (DbgRecord &Record : make_early_inc_range(I.getDbgRecordRange()))
         if (auto *Change = dyn_cast<DbgVariableRecord>(&Record); Change && !Change->isDbgDeclare())
           Now[Numbers[DebugVariable(Change)]] = Change->isDbgValue() && !Change->isKillLocation() ? Change : nullptr;
-        else if (!Change && Records)
+        else if (!Change && Records && isMark(cast<DbgLabelRecord>(Record)))
           snapshot(cast<DbgLabelRecord>(Record), Now);
     return Now;
   }

@@ -47,6 +47,10 @@ public:
   explicit Annotator(Function &F) : F(F), Layout(F.getDataLayout()), Dominators(F), Assumptions(F), Demanded(F, Assumptions, Dominators) {}
 
   void run() {
+    for (Instruction &I : instructions(F))
+      for (DbgRecord &Record : make_early_inc_range(I.getDbgRecordRange()))
+        if (auto *Label = dyn_cast<DbgLabelRecord>(&Record); Label && !isMark(*Label))
+          Record.eraseFromParent();
     auto Unsettled = isStepwise(F) ? decltype(findUnsettled(F, Dominators))() : findUnsettled(F, Dominators);
     if (isStepwise(F))
       Tables.Notes[&F.getEntryBlock()] = "note stepwise\n";

@@ -76,8 +76,10 @@ unsigned SourceTables::scope(const DILocalScope *Scope, const DILocation *Inline
     return Known->second;
   auto *Function = dyn_cast<DISubprogram>(Scope);
   SmallVector<std::string> Fields;
+  // What clang makes up, such as the function that constructs a file's globals, has only a symbol.
   if (Function)
-    Fields.push_back("\"function\":" + quoted(nameOf(*Function)) + ",\"at\":" + location(Function->getFile(), Function->getLine()));
+    Fields.push_back("\"function\":" + quoted(Function->getName().empty() ? Function->getLinkageName().str() : nameOf(*Function)) +
+                     ",\"at\":" + location(Function->getFile(), Function->getLine()));
   if (Function && InlinedAt)
     Fields.push_back("\"parent\":" + utostr(scope(InlinedAt->getScope(), InlinedAt->getInlinedAt())) +
                      ",\"call\":" + location(InlinedAt->getFile(), InlinedAt->getLine()));

@@ -157,12 +157,17 @@ impl CompileArgs {
         (options.inline_threshold, options.unroll_threshold) = (self.inline_threshold, self.unroll_threshold);
         options.interface = self.interface.interface();
         options.settings.placement = self.placement.placement();
-        self.placement.map.iter().try_for_each(|map| files.claim(map, OutputKind::Result))?;
+        let map_file = self.placement.map.as_ref().filter(|map| *map != Path::new("-"));
+        map_file.iter().try_for_each(|map| files.claim(map, OutputKind::Result))?;
 
         let compiled = tram_compiler::compile(machine, opset, &options)?;
         files.read(&compiled.inputs)?;
         report::diagnostics(&compiled.warnings);
-        self.placement.map.iter().try_for_each(|map| write_atomic(map, compiled.report.map.to_string()))?;
+        match map_file {
+            Some(map) => write_atomic(map, compiled.report.map.to_string())?,
+            None if self.placement.map.is_some() => write!(io::stdout(), "{}", compiled.report.map)?,
+            None => {}
+        }
         for (pass, text) in &compiled.dumps {
             report::note(format_args!("; after {pass}\n{text}"));
         }

@@ -104,6 +104,11 @@ const OPTIONS: &[Row] = &[
         Flag,
         Drop,
     ),
+    (
+        "-fstrict-volatile-bitfields",
+        Flag,
+        Idle("where the width of an access matters, read and write the whole register"),
+    ),
     ("-fstack-usage", Flag, Idle("--map FILE gives the worst-case stack")),
     ("-save-temps --save-temps", Prefix, Idle("-E, -S and --dump-after show the stages")),
     ("-fsanitize=", Prefix, Refuse("the library has no sanitisers", "try the code on the host")),

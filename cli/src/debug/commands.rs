@@ -180,7 +180,12 @@ impl Console {
                 if matches!(command, Command::Tbreak { .. }) {
                     self.debugger.make_temporary(number);
                 }
-                Ok(frames::breakpoint(&self.debugger, number))
+                let mut answer = frames::breakpoint(&self.debugger, number);
+                // To gdb, a bare number is a line.
+                if place.parse::<u32>().is_ok() && self.debugger.simulator().program().source.has_marks() {
+                    answer += &format!("{place} is taken as an address; for a line, write FILE:{place}\n");
+                }
+                Ok(answer)
             }
             Command::Watch { what } => {
                 let (what, condition) = with_condition(&what);

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, bail, ensure};
 use clap::Parser;
+use clap::error::ErrorKind;
 
 use super::format::Format;
 
@@ -220,6 +221,12 @@ pub fn parse(line: &str) -> anyhow::Result<Request> {
     }
     let mut command = match Command::try_parse_from(words) {
         Ok(command) => command,
+        Err(usage)
+            if usage.kind() == ErrorKind::InvalidSubcommand
+                && let Some(advice) = instead_of(typed) =>
+        {
+            bail!("this debugger does not have gdb's `{typed}`; {advice}")
+        }
         Err(usage) if usage.use_stderr() => bail!("{}", usage.to_string().trim_end()),
         Err(help) => return Ok(Request::Help(help.to_string())),
     };
@@ -235,6 +242,18 @@ pub fn parse(line: &str) -> anyhow::Result<Request> {
         (_, Some(suffix)) => bail!("`{typed}` takes no `/{suffix}`; only `print` and `x` have formats"),
     }
     Ok(Request::Command(command))
+}
+
+/// What comes nearest to a command that only gdb has.
+fn instead_of(command: &str) -> Option<&'static str> {
+    Some(match command {
+        "until" | "advance" => "use `tbreak PLACE` and `continue`",
+        "display" | "undisplay" => "use `print` at each pause, or `watch`",
+        "ignore" => "give the breakpoint a `condition`",
+        "rwatch" | "awatch" => "`watch` pauses at a change, and nothing pauses at a read",
+        "enable" | "disable" | "clear" => "use `delete` and `break`",
+        _ => return None,
+    })
 }
 
 fn first_word(text: &str) -> (&str, &str) {

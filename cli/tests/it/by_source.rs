@@ -236,3 +236,51 @@ fn the_profile_has_inlined_functions_and_callers_and_callgrind_reads_it() {
         assert_eq!([number(row[1]), number(row[3])], [find(&own, name), find(&whole, name)], "{name}");
     }
 }
+
+fn compiled_text(name: &str, text: &str, options: &[&str]) -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write(name, text);
+    sandbox.tram(&[&["cc", "-a", "quad", name, "-o", "p.tceasm"], options].concat()).success();
+    sandbox
+}
+
+#[test]
+fn a_coroutine_can_be_debugged() {
+    let text = "#include <coroutine>
+        struct Task { struct promise_type {
+            Task get_return_object() { return {std::coroutine_handle<promise_type>::from_promise(*this)}; }
+            std::suspend_always initial_suspend() { return {}; }
+            std::suspend_always final_suspend() noexcept { return {}; }
+            void return_void() {}
+            void unhandled_exception() {}
+        }; std::coroutine_handle<> handle; };
+        volatile int total;
+        Task count(int by) { total = by; co_await std::suspend_always{};
+            total = total + by; }
+        int main() { Task task = count(7); task.handle(); task.handle(); return total; }";
+    for level in ["-O0", "-O2"] {
+        let sandbox = compiled_text("c.cpp", text, &[level, "-g", "-std=c++20"]);
+        converse(&sandbox, "quad", &[("break c.cpp:11", "c.cpp:11"), ("run", "c.cpp:11"), ("continue", "status 14")]);
+    }
+}
+
+#[test]
+fn a_constructor_that_is_inlined_before_main_does_not_call_it() {
+    let text = "volatile int v;\nstruct G { G() { v = 1; } } g;\n__attribute__((noinline)) int main() { return v; }";
+    let sandbox = compiled_text("a.cpp", text, &["-O2", "-g"]);
+    let shown = debug(&sandbox, "quad", &["break main", "run", "bt"]).success().stdout;
+    assert!(shown.contains("in _start") && !shown.contains("G::G"), "{shown}");
+    assert!(!sandbox.read("p.tceasm").contains(r#""function":"""#));
+}
+
+#[test]
+fn a_breakpoint_on_a_function_is_on_all_of_that_name() {
+    let sandbox = Sandbox::new();
+    let own = |value| {
+        format!("volatile int v{value}; __attribute__((noinline)) static void own(void) {{ v{value} = {value}; }}")
+    };
+    sandbox.write("a.c", own(1) + "void other(void) { own(); }");
+    sandbox.write("b.c", own(2) + "void other(void); int main(void) { own(); other(); return 0; }");
+    sandbox.tram(&["cc", "-a", "quad", "a.c", "b.c", "-o", "p.tceasm"]).success();
+    converse(&sandbox, "quad", &[("break own", "own"), ("run", "breakpoint 1"), ("continue", "breakpoint 1")]);
+}

@@ -135,3 +135,22 @@ fn what_cannot_be_placed_is_refused() {
         Sandbox::new().run_c(&["--place=nobody=64", "--section-start=.none=128"], "int main(void) {}").success();
     assert_says(&warned.stderr, &["no variable `nobody`", "section `.none`"]);
 }
+
+#[test]
+fn a_system_needs_a_range_for_each_address_outside_the_space() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "p.c",
+        "extern volatile int reg[2];\nint main(void) { reg[1] = 9; return *(volatile int *)0x50000000; }",
+    );
+    let map = sandbox.tram(&["cc", "-a", "fast", "p.c", "--place=reg=0x40000100", "--map", "-"]).success().stdout;
+    assert_eq!(area(&map, "reg, placed extern"), (0x4000_0100, 8));
+    let hdl = |options: &[&str]| {
+        sandbox.tram(&[&["hdl", "-a", "fast", "--system", "--program", "p.tceasm", "-o", "rtl"], options].concat())
+    };
+    let (first, second) = ("--master=0x40000100,8", "--master=0x50000000,4");
+    assert_says(&hdl(&[second]).expect_status(1).stderr, &["--place reg: the program reaches 0x40000100", "--master"]);
+    assert_says(&hdl(&["--master=0x40000100,4", second]).expect_status(1).stderr, &["reaches 0x40000104"]);
+    assert_says(&hdl(&[first]).expect_status(1).stderr, &["p.c:2: the program reaches 0x50000000"]);
+    hdl(&[first, second]).success();
+}

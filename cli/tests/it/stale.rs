@@ -282,3 +282,9 @@ fn only_kept_variables_are_loaded_and_dumped() {
     sim(&["--load", "in=sevens", "--dump", "out=o"]).expect_status(14);
     assert_eq!(sandbox.read("o").as_bytes()[8], 7);
 }
+
+#[test]
+fn a_program_for_another_machine_gets_one_error() {
+    let stderr = sim_on(&compiled(SUM, "quad", &[]), "fast", |_| {}).stderr;
+    assert!(stderr.contains("compiled for another machine") && stderr.matches("error[").count() == 1, "{stderr}");
+}

@@ -34,6 +34,8 @@ pub enum Contents {
     Variable(String),
     /// A variable whose address the user chose.
     Fixed(String),
+    /// A variable that is only declared, and whose address the user chose. Its size is 0 if it is not known.
+    Declared(String),
     /// The locals of functions that are not recursive.
     Locals,
     /// Constants, jump tables and spilled registers.
@@ -60,6 +62,7 @@ impl fmt::Display for Contents {
         match self {
             Self::Variable(name) => write!(f, "`{}`", demangle(name)),
             Self::Fixed(name) => write!(f, "`{}`, placed", demangle(name)),
+            Self::Declared(name) => write!(f, "`{}`, placed extern", demangle(name)),
             Self::Locals => f.write_str("the local variables"),
             Self::Pool => f.write_str("the compiler's constants and spills"),
             Self::Heap => f.write_str("the heap"),

@@ -2,9 +2,9 @@
 
 use rustc_hash::FxHashSet;
 use tram_osal::OpId;
-use tram_program::{Program, Record};
+use tram_program::{OutsideAccess, Program, Record};
 
-use tram_ir::{Definition, Module, Op};
+use tram_ir::{ConstantAccess, Definition, Module, Op};
 use tram_target::{Meaning, Target};
 
 /// `last_address` is the last of the default data space that the program may use.
@@ -19,7 +19,24 @@ pub(crate) fn record(program: &Program, module: &Module, target: &Target, last_a
             _ => {}
         }
     }
+    record.outside = outside_accesses(module, target);
     record
+}
+
+fn outside_accesses(module: &Module, target: &Target) -> Vec<OutsideAccess> {
+    let outside = |access: &ConstantAccess| {
+        let space = &target.machine.spaces[target.machine.data_space(access.space)?];
+        let (first, last) = (access.address, access.address.saturating_add(access.size.unwrap_or(1).max(1) - 1));
+        // C's `(void *)-1` says that there is no memory. It may be among a pointer's origins, and is tested for first.
+        let is_sentinel = access.size.is_none() && target.wrap(first as i64) == target.wrap(-1);
+        let is_outside = first < space.min_address || last > space.max_address;
+        (is_outside && !is_sentinel).then(|| OutsideAccess {
+            space: space.name.clone(),
+            addresses: first..=last,
+            place: access.place.clone(),
+        })
+    };
+    module.linking.constant_accesses.iter().filter_map(outside).collect()
 }
 
 /// The operations that only macros ask for, and from whose DAGs the scheduler has learnt nothing but their effects.

@@ -35,6 +35,13 @@ pub struct ConstantAccess {
     pub place: String,
 }
 
+impl ConstantAccess {
+    /// The name of the declared variable, if it is one.
+    pub fn placed_variable(&self) -> Option<&str> {
+        self.place.strip_prefix("--place ")
+    }
+}
+
 /// Assembly text, with registers in place of its operands.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Moves {

@@ -183,8 +183,9 @@ impl Linker<'_> {
             .with_remedy("correct the name; a `static` that no code refers to also needs the attribute `used`");
         }
         self.library.lack(name).or_else(|| macros::undefined(name, self.request.target)).unwrap_or_else(|| {
-            Diagnostic::error("symbol-undefined", format!("`{name}` is used but defined nowhere"))
-                .with_remedy("define it, or name the source, the object or the archive that does")
+            let remedy = "define it, or name the source, the object or the archive that does; a C++ function that C calls needs \
+                          `extern \"C\"`, and a device's variable an address from --place";
+            Diagnostic::error("symbol-undefined", format!("`{name}` is used but defined nowhere")).with_remedy(remedy)
         })
     }
 

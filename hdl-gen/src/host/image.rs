@@ -33,6 +33,7 @@ impl Processor<'_> {
 
 impl Generator<'_> {
     pub(crate) fn host_image(&self, program: &Program) -> Result<HostImage, Diagnostic> {
+        self.processor.check_outside_accesses(program)?;
         let data = self.regions().into_iter().skip(self.code_ports().len());
         let sweep = data.map(|region| (region.stride / 4) << region.address_bits).max().unwrap_or(0);
         // A sweep that is under way is finished first, and each takes a few cycles to get going.

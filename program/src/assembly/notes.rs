@@ -9,7 +9,7 @@ use super::read::Reader;
 use super::record::{SLOTS, follow_buses, read_names};
 use super::scanner::{Result, Scanner, is_name_char};
 use super::terms::term;
-use crate::{Location, SourceFileId, StackCheck, Symbol};
+use crate::{Location, OutsideAccess, SourceFileId, StackCheck, Symbol};
 
 impl Reader<'_> {
     pub fn apply_notes(&mut self, notes: Vec<Range<usize>>) -> Result<()> {
@@ -69,6 +69,10 @@ impl Reader<'_> {
             }
             "kept" if note.sees("\"") => self.record().kept.extend(read_names(note)?),
             "constant" if note.sees("\"") => self.record().constant.extend(read_names(note)?),
+            "outside" if note.sees("\"") => {
+                let (space, addresses, place) = (note.quoted()?, note.unsigned()?..=note.unsigned()?, note.quoted()?);
+                self.record().outside.push(OutsideAccess { space, addresses, place });
+            }
             "relies" => self.facts(note)?,
             // Anything that this does not know is the user's own comment.
             word => self.describe_source(word, note, start)?,

@@ -9,7 +9,7 @@ use tram_support::{Diagnostic, Diagnostics, Source as Text, Span};
 
 use super::scanner::{Number, Result, Scanner, is_name_char};
 use super::terms::{sees_term, term, term_among};
-use crate::check::or_recompile;
+use crate::check::{MOST_SLIPS, OTHER_MACHINE, or_recompile};
 use crate::limits::Gauge;
 use crate::{
     Immediate, Instruction, LongImmediate, Move, Procedure, Program, RETURN_ANNOTATION, Source, Symbol, SymbolId,
@@ -44,8 +44,13 @@ pub(crate) fn read(text: &Text, machine: &Machine) -> std::result::Result<(Progr
         }
     }
     if !errors.is_empty() && reader.is_compiled() {
+        let is_many = errors.len() > MOST_SLIPS;
         for error in errors.iter_mut().filter(|error| matches!(error.code, "asm-name" | "asm-data")) {
             error.remedy = Some(or_recompile(error.remedy.as_deref()));
+            if is_many {
+                error.message = format!("{OTHER_MACHINE}: {}", error.message);
+                return Err(error.clone().into());
+            }
         }
     }
     if errors.is_empty() {

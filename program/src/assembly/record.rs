@@ -8,7 +8,7 @@ use super::read::Reader;
 use super::scanner::{Result, Scanner};
 use super::write::quoted;
 use crate::record::{Kind, Property};
-use crate::{Program, Record};
+use crate::{OutsideAccess, Program, Record};
 
 /// The first word of the note that names the bus of each slot. It marks a program as compiled.
 pub(super) const SLOTS: &str = "slots";
@@ -22,6 +22,16 @@ pub(super) fn write_record(out: &mut String, record: &Record) -> fmt::Result {
     out.push('\n');
     write_names(out, "kept", &record.kept)?;
     write_names(out, "constant", &record.constant)?;
+    for OutsideAccess { space, addresses, place } in &record.outside {
+        writeln!(
+            out,
+            "#: outside {} {:#x} {:#x} {}",
+            quoted(space),
+            addresses.start(),
+            addresses.end(),
+            quoted(place)
+        )?;
+    }
     for ((kind, name), values) in &record.facts {
         write!(out, "#: relies {}", kind.key())?;
         if *kind != Kind::Machine {

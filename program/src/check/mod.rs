@@ -31,6 +31,11 @@ pub(crate) fn or_recompile(remedy: Option<&str>) -> String {
     format!("if the machine has changed, {RECOMPILE}{otherwise}")
 }
 
+/// If more of a compiled program's instructions than this do not suit the machine, no edit by hand is to blame. Only
+/// the first is then shown, after [`OTHER_MACHINE`].
+pub(crate) const MOST_SLIPS: usize = 5;
+pub(crate) const OTHER_MACHINE: &str = "the program was compiled for another machine";
+
 /// Of more changes to a machine than this, only the number is given.
 const MOST_CHANGES: usize = 20;
 

@@ -26,6 +26,19 @@ pub struct Record {
     pub kept: BTreeSet<String>,
     /// The other variables that the program never writes.
     pub constant: BTreeSet<String>,
+    /// The constant addresses that it reaches beyond its address spaces, where a device must answer.
+    pub outside: Vec<OutsideAccess>,
+}
+
+/// Addresses that a program reaches, and that are not all within their space.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct OutsideAccess {
+    /// The name of the space.
+    pub space: String,
+    /// Where an index is added, only the first is known.
+    pub addresses: RangeInclusive<u64>,
+    /// The line that reaches them, or the option that puts a variable there.
+    pub place: String,
 }
 
 /// The value of each property of each part, which goes by its kind and its name.

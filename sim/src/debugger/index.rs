@@ -105,10 +105,15 @@ impl Paused<'_> {
     pub fn call(&self, address: u32, depth: u64, has_called: bool) -> Call {
         let (program, machine) = (&self.simulator.program, &self.simulator.machine);
         let procedure = program.procedure_at(address);
-        let before = program.instructions.get(procedure.map_or(0, |it| it.start) as usize..=address as usize);
+        let scope = procedure.and_then(|it| self.index.scopes.get(&it.name).copied());
+        // In a procedure that has no source, earlier lines are those of inlined functions, which did not make this call.
+        let is_bare = has_called && scope.is_none() && !program.source.scopes.is_empty();
+        let first = if is_bare { address } else { procedure.map_or(0, |it| it.start) };
+        let before = program.instructions.get(first as usize..=address as usize);
         let located = before.unwrap_or_default().iter().rev().find(|it| Instruction::location(it).is_some());
         let mut moves = Vec::from_iter(located.into_iter().flat_map(|it| &it.moves).filter(|it| it.location.is_some()));
         let transfers = |unit: tram_adf::UnitId| has_called && machine.units[unit].control.is_some();
+        moves.retain(|it| !is_bare || it.trigger().is_some_and(|(unit, _)| transfers(unit)));
         moves
             .sort_by_key(|it| (!it.trigger().is_some_and(|(unit, _)| transfers(unit)), it.operation.is_none(), it.bus));
         moves.truncate(if has_called { 1 } else { usize::MAX });
@@ -116,7 +121,7 @@ impl Paused<'_> {
             address: address.into(),
             depth,
             procedure: procedure.map(|it| (it.start.into(), demangle(&it.name).into_owned())),
-            scope: procedure.and_then(|it| self.index.scopes.get(&it.name).copied()),
+            scope,
             lines: moves.iter().filter_map(|it| Some((it.location?, it.inlined))).collect(),
         }
     }

@@ -29,7 +29,10 @@ impl Simulator {
         let error = |message: String| Diagnostic::error("code-place", message);
         let instruction_at = |address: u64| {
             let length = self.code.room.map_or(program.instructions.len(), |_| self.code.len() as usize);
-            let outside = || error(format!("the program has only {length} instructions"));
+            let outside = || {
+                error(format!("the program has only {length} instructions"))
+                    .with_remedy("a number is an instruction's address; for a line, write FILE:LINE")
+            };
             if address < length as u64 { Ok(vec![address as u32]) } else { Err(outside()) }
         };
         if let Some(address) = parse_number(text.trim_start_matches('*')) {
@@ -53,7 +56,8 @@ impl Simulator {
         let labels = program.symbols.iter().filter(|symbol| symbol.space.is_none());
         let names = procedures.chain(labels.map(|symbol| (&symbol.name, symbol.address)));
         if let Some((_, address)) = names.clone().find(|(name, _)| *name == text) {
-            return instruction_at(address);
+            let copies = program.procedures.iter().filter(|it| it.name != text && without_number(&it.name) == text);
+            return Ok(instruction_at(address)?.into_iter().chain(copies.map(|it| it.start)).collect());
         }
         Some(self.starts_of_function(text)).filter(|starts| !starts.is_empty()).ok_or_else(|| {
             error(format!("the program has no procedure or label `{text}`"))
@@ -70,7 +74,9 @@ impl Simulator {
                 .iter()
                 .any(|it| is_called(it, name))
         };
-        let mut starts = Vec::from_iter(program.procedures.iter().filter(|it| is_meant(&it.name)).map(|it| it.start));
+        let mut starts = Vec::from_iter(
+            program.procedures.iter().filter(|it| is_meant(without_number(&it.name))).map(|it| it.start),
+        );
         let mut seen = FxHashSet::default();
         for (address, instruction) in (0..).zip(&program.instructions) {
             let scopes = instruction.moves.iter().filter_map(|it| it.inlined).flat_map(|it| info.functions_round(it));
@@ -97,6 +103,11 @@ impl Simulator {
         let files = self.program.source_files.iter_enumerated().filter(|(_, path)| is_meant(Path::new(path)));
         Some((file, files.map(|(id, _)| id).collect(), line))
     }
+}
+
+/// Linking tells functions of one name apart by a number, as in `abort.2`.
+fn without_number(symbol: &str) -> &str {
+    symbol.rsplit_once('.').filter(|(_, number)| number.parse::<u32>().is_ok()).map_or(symbol, |(name, _)| name)
 }
 
 /// Where control can come to the line: its instructions that have a label, or follow one with moves of other lines only.

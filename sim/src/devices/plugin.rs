@@ -54,6 +54,13 @@ unsafe impl Send for Instance {}
 
 impl Plugin {
     pub fn start(path: &Path, argument: &str, size: u64) -> Result<Self, Diagnostic> {
+        if path.extension().is_some_and(|it| it == "c" || it == "rs") {
+            let error = Diagnostic::error("plugin-load", format!("{} is a device's source", path.display()));
+            return Err(error.with_remedy(format!(
+                "run `tram device build {}`, and name the library that it makes",
+                path.display()
+            )));
+        }
         // SAFETY: the user has named this library, and `abi::Table` is the interface's table.
         let library = unsafe { DEVICE.open(path) }?;
         let argument = CString::new(argument.replace('\0', " ")).unwrap_or_default();

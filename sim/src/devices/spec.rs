@@ -71,8 +71,14 @@ impl FromStr for DeviceSpec {
                 Some(name) => format!("there is no kind `{kind}`; did you mean `{name}`?"),
                 None => format!("there is no kind `{kind}`; the kinds are {}", names.join(", ")),
             })?;
-        // A plugin's argument comes last, and may hold anything.
-        let (rest, argument) = rest.split_once(",arg=").map_or((rest, None), |(rest, it)| (rest, Some(it.into())));
+        // A plugin's argument comes last, and may hold commas.
+        let (rest, argument) =
+            rest.split_once(",arg=").map_or((rest, None), |(rest, it)| (rest, Some(String::from(it))));
+        let is_option =
+            |it: &&str| *it == "readonly" || ["wait=", "save=", "log="].iter().any(|key| it.starts_with(key));
+        if let Some(option) = argument.iter().flat_map(|it| it.split(',').skip(1)).find(is_option) {
+            return Err(format!("`{option}` would be part of the plugin's argument; put it before arg="));
+        }
         let mut options = rest.split(',');
         let (range, path) =
             (range.into(), options.next().filter(|it| !it.is_empty()).ok_or("no file is named")?.into());

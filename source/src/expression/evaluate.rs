@@ -142,7 +142,10 @@ impl Context<'_> {
                 }
                 Ok(start.part(index.wrapping_mul(size) as u64, of))
             }
-            ("[", ..) => Err(error(format!("a value of type `{}` has no elements", self.type_name(left)))),
+            ("[", ..) => Err(error(format!("a value of type `{}` is no array or pointer", self.type_name(left)))
+                .with_remedy(
+                    "the debugger calls no `operator[]`; print a container, and index the pointer that it holds",
+                )),
             ("+", None, Some(_)) => self.binary(sign, right, left),
             ("+" | "-", Some((of, size)), None) => {
                 let step = integer(right)?.wrapping_mul(if sign == "-" { -size } else { size });

@@ -30,6 +30,12 @@ pub(super) fn list(shared: &Shared, memory: &Memory, pool: &Pool, [heap, stack]:
         areas.push((space, range, contents(module.symbols[symbol].name.clone())));
     }
     areas.retain(|(_, range, _)| !range.is_empty());
+    for access in &module.linking.constant_accesses {
+        if let (Some(name), Some(space)) = (access.placed_variable(), target.machine.data_space(access.space)) {
+            let range = access.address..access.address.saturating_add(access.size.unwrap_or(0));
+            areas.push((space, range, Contents::Declared(name.into())));
+        }
+    }
     areas.sort_by_key(|(space, range, _)| (*space, range.start));
     let area = |(space, range, contents): (tram_adf::SpaceId, _, _)| Area {
         space: target.machine.spaces[space].name.clone(),
@@ -50,7 +56,7 @@ pub(super) fn check_constant_addresses(module: &Module, target: &Target, areas: 
             area.space == *space
                 && area.range.start < end
                 && address < area.range.end
-                && !matches!(area.contents, Contents::Fixed(_))
+                && !matches!(area.contents, Contents::Fixed(_) | Contents::Declared(_))
         }) else {
             continue;
         };
