@@ -30,6 +30,13 @@ pub(crate) enum Term {
     Late(String),
 }
 
+/// What the generator knows of a condition, or else its C and its lanes.
+type Truth = std::result::Result<bool, (String, Lanes)>;
+
+fn spelled(truth: Truth) -> (String, Lanes) {
+    truth.map_or_else(|it| it, |it| (u8::from(it).to_string(), Lanes::Known(1)))
+}
+
 pub(crate) fn mistyped(span: &Span, message: impl Into<String>, remedy: &str) -> Diagnostic {
     Diagnostic::error("compilette-type", message).with_label(span.clone(), "").with_remedy(remedy)
 }
@@ -130,7 +137,10 @@ impl Trace<'_> {
                 Operand::Run(Value { code: self.assigned(operand, ty, span)?, ty, is_literal: false })
             }
             Form::Unary(operator) => self.unary(operator, &operands[0], span)?,
-            Form::Binary(operator @ ("&&" | "||")) => self.logical(operator, operands, span)?,
+            Form::Binary(operator @ ("&&" | "||")) => {
+                let (code, lanes) = spelled(self.logical(operator, operands, span)?);
+                run(code, Scalar::INT, lanes)
+            }
             Form::Binary(operator) => {
                 let (a, b) = (self.value(&operands[0])?, self.value(&operands[1])?);
                 self.binary(operator, a, b, span)?
@@ -240,8 +250,12 @@ impl Trace<'_> {
         }
     }
 
-    /// What the generator knows of a condition, or else its C and its lanes.
-    pub fn truth(&mut self, test: &Expression) -> Result<std::result::Result<bool, (String, Lanes)>> {
+    pub fn truth(&mut self, test: &Expression) -> Result<Truth> {
+        if let Form::Binary(operator @ ("&&" | "||")) = test.form
+            && as_late(test, &mut |_| String::new()).is_none()
+        {
+            return self.logical(operator, &test.operands, &test.span);
+        }
         Ok(match self.value(test)? {
             Operand::Late(name, _) if self.may_decide() => Ok(self.decide(name)),
             Operand::Late(name, _) => Err((self.hole(&format!("!!{name}")), Lanes::Known(1))),
@@ -249,14 +263,15 @@ impl Trace<'_> {
         })
     }
 
-    fn logical(&mut self, operator: &str, operands: &[Expression], span: &Span) -> Result<Operand> {
-        let spelled = |truth: std::result::Result<bool, _>| {
-            truth.map_or_else(|it| it, |it| (u8::from(it).to_string(), Lanes::Known(1)))
-        };
-        let first = self.truth(&operands[0])?;
-        let second = if first == Ok(operator == "||") { Ok(false) } else { self.truth(&operands[1])? };
+    /// An expression has no effects, so either operand can settle it.
+    fn logical(&mut self, operator: &str, operands: &[Expression], span: &Span) -> Result<Truth> {
+        let (settled, first) = (Ok(operator == "||"), self.truth(&operands[0])?);
+        let second = if first == settled { return Ok(settled) } else { self.truth(&operands[1])? };
+        if second == settled || first.is_ok() && second.is_ok() {
+            return Ok(second);
+        }
         let ((a, a_lanes), (b, b_lanes)) = (spelled(first), spelled(second));
-        Ok(run(format!("({a} {operator} {b})"), Scalar::INT, joined(a_lanes, b_lanes, span)?))
+        Ok(Err((format!("({a} {operator} {b})"), joined(a_lanes, b_lanes, span)?)))
     }
 
     /// The type is that of both arms, even where the generator leaves one out.
@@ -330,6 +345,13 @@ impl Trace<'_> {
                     (Some(_), "+" | "-" | "*" | "/" | "%") => exact(operator, types),
                     _ => common,
                 };
+                // Here a large unsigned value must not pass for a negative one.
+                let minds_sign = compares || ["/", "%"].contains(&operator) || saturating.is_some() && !shifts;
+                for (operand, own) in [&a, &b].into_iter().zip(types).filter(|_| minds_sign && !common.is_float()) {
+                    if let (Operand::Late(name, _), true) = (operand, own.is_signed()) {
+                        self.require(&format!("H2_IS_AT_MOST({name}, {})", own.range().1));
+                    }
+                }
                 let (a, b) = (self.term(a, types[0], computed), self.term(b, types[1], computed));
                 let code = self.operate(operator, a, b, computed);
                 Ok(match saturating {

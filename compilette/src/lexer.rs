@@ -73,10 +73,12 @@ pub(crate) fn tokens(source: &Source, start: usize) -> Result<Vec<(Token<'_>, Ra
     let error = |range: Range<usize>, message: &str, remedy: &str| {
         Diagnostic::error("compilette-syntax", message).with_label(source.span(range), "").with_remedy(remedy)
     };
+    let unended = || error(start..start + 2, "this compilette does not end", "end it with `]#`");
+    let own = text[at..].split("#[").next().unwrap_or_default();
     loop {
         let rest = &text[at..];
         let (token, length) = match rest.as_bytes() {
-            [] => return Err(error(start..start + 2, "this compilette does not end", "end it with `]#`")),
+            [] => return Err(unended()),
             [b'/', b'*' | b'/', ..] | [b' ' | b'\t' | b'\r' | b'\n' | 0x0c, ..] => {
                 at += skipped(rest);
                 continue;
@@ -97,8 +99,10 @@ pub(crate) fn tokens(source: &Source, start: usize) -> Result<Vec<(Token<'_>, Ra
             _ if word_length(rest) > 0 => (Token::Word(&rest[..word_length(rest)]), word_length(rest)),
             _ => {
                 let mark = MARKS.into_iter().find(|mark| rest.starts_with(mark)).ok_or_else(|| {
-                    let remedy =
-                        "C, macros and characters included, goes within #( and ); end the compilette with `]#`";
+                    if !own.contains("]#") {
+                        return unended();
+                    }
+                    let remedy = "C, macros and characters included, goes within #( and )";
                     error(at..at + skipped(rest), "a compilette cannot hold this", remedy)
                 })?;
                 (Token::Mark(mark), mark.len())

@@ -34,8 +34,8 @@ pub(crate) fn parse(source: &Source, start: usize) -> Result<(Function, usize)> 
     let tokens = tokens(source, start)?;
     let end = tokens.last().map_or(start, |(_, range)| range.end);
     let scopes = vec![HashMap::new()];
-    let mut parser =
-        Parser { source, tokens, at: 0, depth: 0, scopes, variables: IndexVec::new(), late_counts: Vec::new() };
+    let (variables, late_counts) = Default::default();
+    let mut parser = Parser { source, tokens, at: 0, depth: 0, loops: 0, scopes, variables, late_counts };
     Ok((parser.function()?, end))
 }
 
@@ -44,6 +44,8 @@ struct Parser<'a> {
     tokens: Vec<(Token<'a>, Range<usize>)>,
     at: usize,
     depth: usize,
+    /// How many loops are around the next token.
+    loops: usize,
     scopes: Vec<HashMap<&'a str, VariableId>>,
     variables: IndexVec<VariableId, Variable>,
     late_counts: Vec<Late>,
@@ -133,7 +135,7 @@ impl<'a> Parser<'a> {
     fn declared(&mut self) -> Result<Declared> {
         let span = self.span();
         let kind = if let Token::Word(word) = self.peek() { Kind::named(word) } else { None };
-        let kind = kind.ok_or_else(|| self.expected("a type such as `int 32 1`"))?;
+        let kind = kind.ok_or_else(|| self.expected("a type such as `int 32 1` or `flt 32 1`"))?;
         self.advance();
         let is_array = self.brackets()?;
         let widths = kind.widths().iter().map(u32::to_string).collect::<Vec<_>>().join(", ");
@@ -144,7 +146,12 @@ impl<'a> Parser<'a> {
     }
 
     fn brackets(&mut self) -> Result<bool> {
-        if self.takes("[") { self.expect("]").map(|()| true) } else { Ok(false) }
+        let is_array = self.takes("[");
+        if is_array && !self.takes("]") {
+            let remedy = "write `[]`, and pass the array in or assign it #(pointer)";
+            return Err(error(self.span(), "an array is only a pointer, and has no length", remedy));
+        }
+        Ok(is_array)
     }
 
     fn count(&mut self, wanted: &str, exists: impl Fn(u32) -> bool) -> Result<Count> {
@@ -168,6 +175,13 @@ impl<'a> Parser<'a> {
     }
 
     fn declare(&mut self, mut ty: Declared) -> Result<Expression> {
+        if self.peek() == Token::Mark("*") {
+            return Err(error(
+                self.span(),
+                "a compilette has no `*` for pointers",
+                "write an array, as in `int[] 32 1 a`",
+            ));
+        }
         let (span, name) = (self.span(), self.name()?);
         ty.is_array |= self.brackets()?;
         let id = self.variables.push(Variable { name: name.into(), ty });
@@ -185,6 +199,11 @@ impl<'a> Parser<'a> {
     fn body(&mut self) -> Result<Vec<Statement>> {
         let mut body = Vec::new();
         self.scoped(|parser| parser.statement(&mut body)).map(|()| body)
+    }
+
+    fn loop_body(&mut self) -> Result<Vec<Statement>> {
+        self.loops += 1;
+        self.body().inspect(|_| self.loops -= 1)
     }
 
     fn test(&mut self) -> Result<Expression> {
@@ -206,7 +225,7 @@ impl<'a> Parser<'a> {
             let (test, then) = (self.test()?, self.body()?);
             list.push(Statement::If(test, then, if self.takes("else") { self.body()? } else { Vec::new() }));
         } else if self.takes("while") {
-            list.push(Statement::While(self.test()?, self.body()?));
+            list.push(Statement::While(self.test()?, self.loop_body()?));
         } else if self.peek() == Token::Word("for")
             || self.peek() == Token::Word("unroll") && self.find("unroll").is_none()
         {
@@ -235,6 +254,8 @@ impl<'a> Parser<'a> {
                     let variable = self.declare(ty.clone())?;
                     if self.takes("=") {
                         list.push(Statement::Assign(variable, self.expression()?));
+                    } else if self.loops > 0 {
+                        list.push(self.reset(variable));
                     }
                 }
                 None => list.push(self.assignment()?),
@@ -243,6 +264,17 @@ impl<'a> Parser<'a> {
                 return self.expect(closer);
             }
         }
+    }
+
+    /// A variable in a loop starts at 0 in each pass. Only a late value can be assigned to an array.
+    fn reset(&self, variable: Expression) -> Statement {
+        let (span, is_array) =
+            (variable.span.clone(), variable.variable().is_some_and(|it| self.variables[it].ty.is_array));
+        let zero = match is_array {
+            true => Form::Late(Late { text: "0".into(), span: span.clone() }),
+            false => Form::Number("0".into(), Scalar::INT),
+        };
+        Statement::Assign(variable, Expression::new(zero, Vec::new(), span))
     }
 
     fn assignment(&mut self) -> Result<Statement> {
@@ -280,7 +312,7 @@ impl<'a> Parser<'a> {
         let mut test = if self.peek() == Token::Mark(";") { number("1", self.span())? } else { self.expression()? };
         self.expect(";")?;
         self.simple(")", &mut steps)?;
-        let mut body = self.body()?;
+        let mut body = self.loop_body()?;
 
         let assigned =
             |statement: &Statement| if let Statement::Assign(place, _) = statement { place.variable() } else { None };
@@ -386,10 +418,13 @@ impl<'a> Parser<'a> {
             Token::Mark("(") => return self.test(),
             Token::Number(text) => number(text, span.clone())?.form,
             Token::Late(text) => Form::Late(self.late(text)),
+            Token::Word(name) if self.tokens[self.at + 1].0 == Token::Mark("(") => {
+                let remedy =
+                    format!("write out what `{name}` does, or put the call within #( and ) to make it at generation");
+                return Err(error(span, "a compilette calls nothing", remedy));
+            }
             Token::Word(name) => Form::Variable(self.find(name).ok_or_else(|| {
-                let remedy = format!(
-                    "declare it, or write #({name}) for a value of the C around it; a compilette calls nothing"
-                );
+                let remedy = format!("declare it, or write #({name}) for a value of the C around it");
                 error(span.clone(), format!("the compilette has no variable `{name}`"), remedy)
             })?),
             _ => return Err(self.expected("a value")),

@@ -53,6 +53,8 @@ fn errors_point_into_the_source() {
             "main.hl:3",
             "known at generation",
         ),
+        ("int 32 1 f(int 32 1 a) {\n return abs(a); }", "main.hl:3:9", "calls nothing"),
+        ("void f() {\n int 32 1 t[4]; }", "main.hl:3:13", "has no length"),
         ("void f() {\n", "main.hl:4", "expected a value"),
     ];
     cases.par_iter().for_each(|(compilette, place, cause)| {

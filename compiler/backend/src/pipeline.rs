@@ -54,6 +54,7 @@ pub fn compile(mut module: Module, mut target: Target, settings: &Settings, hook
 
     let mut pipeline = Pipeline::new(&target, settings, hooks);
     let memory = pipeline.optimise(&mut module)?;
+    generate::check_continuations(&module)?;
     let generated = pipeline.generate(&module, &memory, stack_pointer)?;
     if let Some(problem) = tram_program::check(&generated.program, target.machine, target.opset).into_iter().next() {
         if problem.is_about_definition() {

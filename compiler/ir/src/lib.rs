@@ -112,6 +112,8 @@ pub struct Function {
     pub slot_count: u32,
     /// Whether a region must end at each barrier, so that no work of one line is done in another.
     pub is_stepwise: bool,
+    /// Whether some of its returns name a stencil to go on with, so that no two can become one.
+    pub has_continuations: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

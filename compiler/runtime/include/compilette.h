@@ -39,6 +39,7 @@ struct __tram_reciprocal __tram_unsigned_reciprocal(unsigned divisor, int may_be
 
 #define H2_IS_FLOAT(x) (__builtin_classify_type(x) == 8)
 #define H2_FITS(x) (sizeof(x) <= 4 || (long long)(x) == (int)(long long)(x) || (unsigned long long)(x) <= 0xffffffffu)
+#define H2_IS_AT_MOST(x, most) ((x) <= 0 || (unsigned long long)(x) <= most)
 #define H2_IS_POWER(x) ((x) > 0 && ((x) & ((x) - 1)) == 0)
 
 /* The stencils' part. */

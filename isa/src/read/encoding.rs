@@ -50,7 +50,9 @@ fn wrong_length(isa: &Isa, text: &str, length: u32) -> Misfit {
     match text.bytes().all(|digit| digit.is_ascii_digit()) {
         true => Misfit::new(cause, "if a spreadsheet has dropped its leading zeros, put `0b` before the digits"),
         false => {
-            Misfit::new(cause, "correct the fields, or add the length to `instruction-bits` in the companion file")
+            let remedy = "correct the fields or the operands' types, whose bits include those that a `scale` leaves out; \
+                          or add the length to `instruction-bits` in the companion file";
+            Misfit::new(cause, remedy)
         }
     }
 }

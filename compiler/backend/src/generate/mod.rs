@@ -37,7 +37,7 @@ pub(crate) use memory::Memory;
 use pool::Pool;
 pub use sequence::Sequence;
 use sequence::Sequences;
-pub(crate) use stencils::end_at_continuations;
+pub(crate) use stencils::{check_continuations, end_at_continuations};
 pub(crate) use trial::{Measure, Trial};
 
 use crate::error::Error;

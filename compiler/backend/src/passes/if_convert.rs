@@ -184,7 +184,7 @@ impl Converter<'_> {
             differing.clone().all(|(a, b)| can_choose(a) && can_choose(b)).then(|| differing.count())
         };
         match (&first.end, &second.end) {
-            (End::Return(a), End::Return(b)) if a.len() == b.len() => differences(a, b),
+            (End::Return(a), End::Return(b)) if a.len() == b.len() && !function.has_continuations => differences(a, b),
             (End::Jump(_) | End::Branch(..), End::Jump(join)) => {
                 let shared = first.end.edges().iter().find(|edge| edge.target == join.target)?;
                 let is_chain = matches!(first.end, End::Branch(..));
