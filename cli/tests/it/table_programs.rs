@@ -208,9 +208,6 @@ clz,"rd, rs1",0110000 00000 rs1 001 rd 0010011,"rd = LMBD(rs1, 1)"
     assert_says(&sandbox.read("main.s"), &["\tsh3add", "\txnor", "\tandn", "\tmaxu", "\trori", "\tclz"]);
     let outcome = Outcome::of(sandbox.command("qemu-riscv32").arg("main"));
     assert_eq!(outcome.success().stdout, "190a0 34 ff00 34000012 19 ffff12cb\n");
-
-    let lacking = sandbox.tram(&["cc", "--isa", "or1k", "--opset", "mine.opp", "main.c"]).expect_status(1);
-    assert_says(&lacking.stderr, &["main.c:5", "SAME_BITS, but no row"]);
 }
 
 /// LLVM's optimiser spells each of these in its own way, which no tree of the row's matches.
@@ -314,5 +311,7 @@ fn faults_of_a_program_are_named() {
         &["`absent` is used but defined nowhere"],
     );
     assert_says(&compile("int main(void) { __asm__(\"jump away\"); }", &[]), &["jump"]);
+    let lacking = compile("int main(int n, char **words) {\n _OA_XOR3(n, n, 1, n); return n; }", &[]);
+    assert_says(&lacking, &["main.c:2", "XOR3, but no row"]);
     assert_says(&compile("int main(void) {}", &["--stack-size=4K"]), &["transport-triggered"]);
 }
