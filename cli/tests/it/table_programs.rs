@@ -11,11 +11,12 @@ use crate::harness::{Outcome, Sandbox, assert_says, repository};
 const SHIPPED: [&str; 3] = ["rv32im", "rv32gc", "or1k"];
 
 /// Each table, where it is if it is not shipped, and its emulator.
-const TABLES: [(&str, &str, &str); 8] = [
+const TABLES: [(&str, &str, &str); 9] = [
     ("rv32im", "", "qemu-riscv32"),
     ("rv32gc", "", "qemu-riscv32"),
     ("or1k", "", "qemu-or1k"),
     ("mips", "isa/tests/data", "qemu-mips"),
+    ("mips_singles", "cli/tests/tables", "qemu-mips"),
     ("sparc", "isa/tests/data", "qemu-sparc"),
     ("nios2", "cli/tests/tables", "qemu-nios2"),
     ("microblaze", "cli/tests/tables", "qemu-microblaze"),
@@ -62,6 +63,11 @@ fn other_instruction_sets() {
         compare(&repository(&format!("cli/tests/c/language/{program}.c")), &[(name, "-O2")])
     };
     assert_eq!(cases.par_iter().flat_map(compare).collect::<Vec<_>>(), [""; 0]);
+}
+
+#[test]
+fn floats_with_a_flag_and_few_rows() {
+    assert_eq!(compare(&repository("cli/tests/c/language/float.c"), &[("mips_singles", "-O2")]), [""; 0]);
 }
 
 #[test]

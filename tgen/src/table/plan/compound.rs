@@ -35,6 +35,7 @@ impl Plan<'_> {
             whole.extend(instr.steps.iter().map(|step| step.instr));
             whole.extend(instr.inputs.iter().enumerate().all(is_open).then_some(step.instr));
         }
+        chosen.extend(self.moves.iter().flat_map(|moves| &moves.copy).map(|step| step.instr));
         self.section("Instructions that do several nodes at once");
         let own = Vocabulary::new(&self.isa.opset, self.isa.order, 32);
         for id in self.isa.rows.indices().map(|row| InstrId::new(row.index())) {
