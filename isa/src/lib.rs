@@ -33,7 +33,7 @@ pub use asm::{AssemblyOptions, Object, OpenInstruction, Reference, assemble};
 pub use custom::{CUSTOM_HEADER, CustomInstruction, CustomSpace, Extended};
 pub use elf::{Executable, Line, Segment, Symbol, SymbolKind, save_program};
 pub use encoding::{Encoding, Field, Instruction};
-pub use link::{OUT_OF_REACH, link, link_bare};
+pub use link::{OUT_OF_REACH, link, link_bare, linker_defines};
 pub use meaning::{Behaviour, Meaning, Place};
 pub use model::{
     Alias, Column, FileId, Isa, KindId, Origin, Piece, Register, RegisterFile, RegisterId, Row, RowId, Short,

@@ -150,3 +150,18 @@ fn faults_are_reported_and_nothing_is_lost() {
     let report = sandbox.tram(&["isa", "check", "mine.csv"]).expect_status(1).stderr;
     assert_says(&report, &["row 31, column C (encoding)", "`sub` overlaps that of `add` in row 30"]);
 }
+
+#[test]
+fn c_may_name_functions_like_registers_and_use_the_linkers_symbols() {
+    let text = r#"__attribute__((section("list"), used)) const int first = 1, second = 20;
+        extern const int __start_list[], __stop_list[];
+        __attribute__((noinline)) int t1(volatile int n) { return n + n; }
+        int main(void) {
+          int sum = 0;
+          for (const int *each = __start_list; each < __stop_list; each++) sum += t1(*each);
+          return sum;
+        }"#;
+    let sandbox = Sandbox::new();
+    sandbox.write("main.c", text);
+    sandbox.tram(&["run", "--isa", "rv32im", "main.c"]).expect_status(42);
+}

@@ -245,7 +245,7 @@ impl Job<'_> {
                     Some(member) => wanted.extend(members.insert(member.bitcode.clone()).then_some(member)),
                     None if name == HEAP[0] => objects.push(self.assemble("heap.s", &heap())?),
                     None if name == CODE_BOUNDS[0] => objects.push(self.assemble("code.s", &stencils::code_memory())?),
-                    None if name == CODE_BOUNDS[1] => {}
+                    None if name == CODE_BOUNDS[1] || tram_isa::linker_defines(name) => {}
                     // The linker tells of what a routine lacks, if that routine is reached.
                     None if name == HEAP[1] || !objects[..own].iter().any(|it| it.undefined().any(|it| it == name)) => {
                     }

@@ -18,7 +18,7 @@ use rustc_hash::FxHashMap;
 use tram_support::{Diagnostic, Diagnostics, Source};
 
 use crate::model::Form;
-use crate::syntax::{Expression, Givens, Misfit, Parser, Scope, Token, Tokens};
+use crate::syntax::{Expression, Given, Givens, Misfit, Parser, Scope, Token, Tokens};
 use crate::{Isa, RowId, SymbolKind};
 
 /// Assembly stops after this many errors.
@@ -126,9 +126,38 @@ impl Object {
         self.symbols.iter().filter(|it| it.definition.is_some() && it.binding != Binding::Local).map(|it| &*it.name)
     }
 
-    /// The names that it needs from others.
+    /// The names that it needs from others, or [from the linker](crate::linker_defines).
     pub fn undefined(&self) -> impl Iterator<Item = &str> {
-        self.symbols.iter().filter(|it| it.definition.is_none() && it.binding != Binding::Weak).map(|it| &*it.name)
+        // Not every symbol is used: a form that did not fit may have taken a register's name for one.
+        let mut is_used = vec![false; self.symbols.len()];
+        let equates = self.symbols.iter().filter_map(|it| match &it.definition {
+            Some(Definition::Equate(value)) => Some(value),
+            _ => None,
+        });
+        for expression in self.sections.iter().flat_map(Section::expressions).chain(equates) {
+            expression.visit(&mut |part| {
+                if let Expression::Symbol(id) = *part {
+                    is_used[id as usize] = true;
+                }
+            });
+        }
+        let used = self.symbols.iter().zip(is_used).filter_map(|(symbol, is_used)| is_used.then_some(symbol));
+        used.filter(|it| it.definition.is_none() && it.binding != Binding::Weak).map(|it| &*it.name)
+    }
+}
+
+impl Section {
+    /// All that waits for the linker.
+    pub fn expressions(&self) -> impl Iterator<Item = &Expression> {
+        self.items.iter().flat_map(|item| {
+            let (value, forms) = match &item.contents {
+                Contents::Datum { value, .. } | Contents::Leb { value, .. } => (Some(value), &[][..]),
+                Contents::Instruction(forms) => (None, &forms[..]),
+                Contents::Bytes(_) | Contents::Fill { .. } | Contents::Align { .. } => (None, &[][..]),
+            };
+            let arguments = forms.iter().flat_map(|(_, arguments)| arguments);
+            arguments.filter_map(|it| if let Given::Expression(it) = it { Some(it) } else { None }).chain(value)
+        })
     }
 }
 

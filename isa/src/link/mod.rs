@@ -11,7 +11,7 @@ use tram_support::{Diagnostic, Diagnostics};
 use crate::asm::{Flags, Object};
 use crate::{Isa, Symbol};
 use layout::{Layout, Plan};
-use symbols::Symbols;
+use symbols::{Bound, Symbols};
 
 /// The code of the error for a label that is too far from the instruction that names it.
 pub const OUT_OF_REACH: &str = "link-reach";
@@ -34,6 +34,11 @@ impl Flags {
     pub(crate) fn permissions(self) -> (bool, bool) {
         (self.is_writable, self.is_code)
     }
+}
+
+/// Whether the linker defines this name, such as `_end`, when no object does.
+pub fn linker_defines(name: &str) -> bool {
+    Bound::named(name).is_some()
 }
 
 /// A static ELF file that starts at the symbol `entry`, with only the sections that can be reached from there.

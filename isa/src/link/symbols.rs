@@ -3,8 +3,8 @@
 use rustc_hash::FxHashMap;
 use tram_support::{Diagnostic, Diagnostics, Span};
 
-use crate::asm::{Binding, Contents, Definition, Object, Section, Symbol, is_part_of};
-use crate::syntax::{Expression, Given};
+use crate::asm::{Binding, Definition, Object, Section, Symbol, is_part_of};
+use crate::syntax::Expression;
 
 /// The sections that start-up code walks, and that nothing names.
 pub(super) const ARRAYS: [&str; 3] = [".preinit_array", ".init_array", ".fini_array"];
@@ -95,22 +95,6 @@ impl<'a> Symbols<'a> {
         });
     }
 
-    fn used_in(&self, object: usize, section: &Section, found: &mut Vec<usize>) {
-        for item in &section.items {
-            match &item.contents {
-                Contents::Datum { value, .. } | Contents::Leb { value, .. } => self.used_by(object, value, found),
-                Contents::Instruction(forms) => {
-                    for given in forms.iter().flat_map(|(_, arguments)| arguments) {
-                        if let Given::Expression(expression) = given {
-                            self.used_by(object, expression, found);
-                        }
-                    }
-                }
-                Contents::Bytes(_) | Contents::Fill { .. } | Contents::Align { .. } => {}
-            }
-        }
-    }
-
     /// What the program needs if it starts at `entry`, or everything if there is none.
     pub fn reached_from(&self, entry: Option<usize>) -> Reached {
         let sections = self.objects.iter().map(|object| vec![false; object.sections.len()]).collect();
@@ -126,7 +110,7 @@ impl<'a> Symbols<'a> {
             let section = &self.objects[object].sections[index];
             // Debugging information keeps nothing alive. What it names and is dropped has the address 0.
             if !std::mem::replace(&mut reached.sections[object][index], true) && section.flags.is_loaded {
-                self.used_in(object, section, waiting);
+                section.expressions().for_each(|expression| self.used_by(object, expression, waiting));
             }
         };
         for (object, index, Section { name, flags, .. }) in all() {

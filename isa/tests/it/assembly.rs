@@ -221,3 +221,10 @@ fn errors_have_a_place_and_a_cause() {
     }
     assert_says(assemble_with(&isa, ".zero 0x7fffffff", false).unwrap_err(), &["256 MiB"]);
 }
+
+#[test]
+fn a_label_named_like_a_register_makes_no_other_register_a_symbol() {
+    let text = "a0: jal ra, a0; jal zero, t1; .word datum; alias = other";
+    let object = tram_isa::assemble(&load("rv32im"), &tram_support::Source::new("test.s", text), Default::default());
+    assert_eq!(Vec::from_iter(object.unwrap().undefined()), ["t1", "datum", "other"]);
+}
