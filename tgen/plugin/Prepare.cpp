@@ -35,6 +35,23 @@ void alignByHand(AllocaInst &Local) {
   Local.eraseFromParent();
 }
 
+void alignParameters(Function &F) {
+  for (Argument &Parameter : F.args()) {
+    Align Wanted = Parameter.getParamAlign().valueOrOne();
+    if (!Parameter.hasByValAttr() || Wanted <= 8)
+      continue;
+    Parameter.removeAttr(Attribute::Alignment);
+    Parameter.addAttr(Attribute::getWithAlignment(F.getContext(), Align(8)));
+    IRBuilder<> Build(&F.getEntryBlock(), F.getEntryBlock().begin());
+    AllocaInst *Local = Build.CreateAlloca(Parameter.getParamByValType());
+    Local->setAlignment(Wanted);
+    Parameter.replaceAllUsesWith(Local);
+    uint64_t Size = Parameter.getPassPointeeByValueCopySize(F.getDataLayout());
+    Build.CreateMemCpy(Local, Wanted, &Parameter, Align(8), Build.getIntN(capabilities().WordBits, Size));
+    alignByHand(*Local);
+  }
+}
+
 namespace {
 
 /// A copy or a fill of up to this many elements needs no loop.
@@ -223,6 +240,7 @@ struct Prepare : FunctionPass {
 
   bool runOnFunction(Function &F) override {
     checkFunction(F);
+    alignParameters(F);
     for (Instruction *I : SmallVector<Instruction *>(make_pointer_range(instructions(F)))) {
       auto *Call = dyn_cast<CallBase>(I);
       if (Call && Call->isInlineAsm())

@@ -236,6 +236,8 @@ bool noteConstantAddresses(Module &M);
 FunctionPass *createPreparation();
 /// The stack is aligned to 8 bytes. A local that wants more is found within a larger one.
 void alignByHand(AllocaInst &Local);
+/// So is the copy of a structure that a caller makes. A parameter that wants more is copied again, into such a local.
+void alignParameters(Function &F);
 /// Gives an `asm` the effects of its operation, whether or not it says `volatile` and "memory".
 void declareEffects(CallBase &Call);
 /// Gives the vector and 64-bit operands of an `asm` that names an operation the types of their registers.

@@ -130,6 +130,7 @@ struct Prepare : FunctionPass {
   }
 
   bool runOnFunction(Function &F) override {
+    alignParameters(F);
     for (Instruction *I : SmallVector<Instruction *>(make_pointer_range(instructions(F)))) {
       auto *Call = dyn_cast<CallBase>(I);
       if (Call && Call->isInlineAsm()) {

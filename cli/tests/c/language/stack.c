@@ -48,6 +48,26 @@ static NOINLINE unsigned misalignment(int size) {
     return ((uintptr_t)addresses[0] & 63) + ((uintptr_t)addresses[1] & 3);
 }
 
+struct line {
+    _Alignas(64) int words[16];
+};
+
+static NOINLINE unsigned misaligned_parameter(struct line line) {
+    int *volatile address = line.words;
+    return 100 * ((uintptr_t)address & 63) + address[0] + address[15];
+}
+
+static NOINLINE unsigned pass_line(int first, int last) {
+    return misaligned_parameter((struct line){{[0] = first, [15] = last}}) + 1;
+}
+
+/* At each depth the stack lies otherwise. */
+static NOINLINE unsigned pass_line_below(int depth) {
+    volatile char room[depth];
+    room[0] = 2;
+    return pass_line(depth, room[0]) + room[0];
+}
+
 static NOINLINE int large_frame(int at) {
     volatile short first = 1, halves[3000], last = 2;
     halves[0] = 3, halves[at] = 40, halves[2999] = 500;
@@ -59,6 +79,7 @@ int main(void) {
     SHOW(in_a_loop(OPAQUE(1001)));
     SHOW(linked(OPAQUE(9)));
     for (int size = 1; size < 50; size += 12) SHOW(misalignment(size));
+    for (int depth = 1; depth < 50; depth += 12) SHOW(pass_line_below(depth));
     SHOW(large_frame(OPAQUE(1500)));
     return 0;
 }
