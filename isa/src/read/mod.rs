@@ -185,8 +185,14 @@ impl Table {
             self.companion.merge(Node::parse(companion)?);
         }
         let own: rustc_hash::FxHashSet<_> = records.iter().map(Record::key).collect();
-        self.records.retain(|included| !own.contains(&included.key()));
         let is_removal = |record: &Record| record.text(Column::Meaning).eq_ignore_ascii_case("removed");
+        let included: rustc_hash::FxHashSet<_> = self.records.iter().map(Record::key).collect();
+        for record in records.iter().filter(|record| is_removal(record) && !included.contains(&record.key())) {
+            let cause = "no included row has this mnemonic and these operands, so none is removed";
+            let problem = record.origin.error(Column::Operands, "isa-include", cause);
+            self.warnings.push(problem.with_remedy("write both as the included table does").into_warning());
+        }
+        self.records.retain(|included| !own.contains(&included.key()));
         self.records.extend(records.into_iter().filter(|record| !is_removal(record)));
         self.header = Some(header);
         Ok(())

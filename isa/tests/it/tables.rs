@@ -196,3 +196,25 @@ fn damaged_tables_are_refused_or_work() {
     }
     assert!(refused > 150, "{refused}");
 }
+
+#[test]
+fn a_removal_of_no_row_is_pointed_out() {
+    let mut table = Table::read("rv32im").unwrap();
+    let rows = "mnemonic,operands,meaning\ndiv,,removed\nrem,\"rd,rs1,rs2\",removed\n";
+    table.add(&Source::new("less.csv", rows), None).unwrap();
+    let (isa, warnings) = table.build(&Opset::shipped()).unwrap();
+    assert_eq!((isa.row("div").is_some(), isa.row("rem"), warnings.len()), (true, None, 1));
+    assert_says(warnings, &["row 2", "none is removed"]);
+}
+
+/// A register would take the place of a variable of its name in an included row.
+#[test]
+fn added_flags_leave_the_shipped_rows_alone() {
+    let flags = String::from_iter(('a'..='z').filter(|it| !"frx".contains(*it)).map(|it| format!("{it} = {{}}\n")));
+    for name in ["rv32gc", "or1k"] {
+        let (plain, extended) = (load(name), extend(name, "", &format!("[registers]\n{flags}")).unwrap());
+        for (row, same) in plain.rows.iter().zip(&extended.rows) {
+            assert_eq!(row.meaning(), same.meaning(), "{}", row.mnemonic);
+        }
+    }
+}
