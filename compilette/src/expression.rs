@@ -47,22 +47,24 @@ fn run(code: String, scalar: Scalar, lanes: Lanes) -> Operand {
 
 /// The C for a value in another type.
 pub(crate) fn converted(code: &str, from: Scalar, to: Scalar) -> String {
-    let (name, (least, most)) = (to.c(), to.range());
+    let name = to.c();
+    if !to.saturates() {
+        return if from.c() == name { code.into() } else { format!("({name}){code}") };
+    }
+    let (least, most) = to.range();
     let bound = |bound: i128| if bound < 0 { format!("({}ll - 1)", bound + 1) } else { format!("{bound}ull") };
     let mut code = code.to_owned();
-    if to.saturates() && from.is_float() {
+    if from.is_float() {
         return format!("H2_SATURATE({name}, {code}, {}, {})", bound(least), bound(most));
     }
-    if to.saturates() {
-        let (source, is_wide) = (from.c(), from.bits > 64);
-        let is_below = from.is_signed() && (is_wide || from.range().0 < least);
-        for (needed, name, limit) in [(is_below, "max", least), (is_wide || from.range().1 > most, "min", most)] {
-            if needed {
-                code = format!("__builtin_elementwise_{name}(({source}){code}, ({source}){})", bound(limit));
-            }
+    let (source, is_wide) = (from.c(), from.bits > 64);
+    let is_below = from.is_signed() && (is_wide || from.range().0 < least);
+    for (needed, name, limit) in [(is_below, "max", least), (is_wide || from.range().1 > most, "min", most)] {
+        if needed {
+            code = format!("__builtin_elementwise_{name}(({source}){code}, ({source}){})", bound(limit));
         }
     }
-    if from.c() == name && !to.saturates() { code } else { format!("({name}){code}") }
+    format!("({name}){code}")
 }
 
 impl Operand {
@@ -332,7 +334,7 @@ impl Trace<'_> {
                 Err(mistyped(span, format!("`{operator}` is not for arrays"), "index them, as in a[i]"))
             }
             (a, b) => {
-                let (types, lanes) = (scalars(&a, &b), joined(a.lanes(), b.lanes(), span)?);
+                let (mut types, lanes) = (scalars(&a, &b), joined(a.lanes(), b.lanes(), span)?);
                 let (common, shifts) = (types[0].common(types[1]), ["<<", ">>"].contains(&operator));
                 if common.is_float() && (shifts || ["%", "&", "|", "^"].contains(&operator)) {
                     return Err(mistyped(span, format!("`{operator}` needs integers"), "cast its operands"));
@@ -340,6 +342,13 @@ impl Trace<'_> {
                 let deciding = types[..if shifts { 1 } else { 2 }].iter().copied();
                 let saturating = deciding.filter(|ty| ty.saturates()).max_by_key(|ty| (ty.bits, ty.is_signed()));
                 let saturating = saturating.filter(|_| !common.is_float() && !compares);
+                // Where that costs nothing, a late operand gets one bit more, and so keeps its own sign.
+                for (operand, ty) in [&a, &b].into_iter().zip(&mut types) {
+                    let is_free = ["+", "-"].contains(&operator) || operator == "*" && !ty.is_signed();
+                    if saturating.is_some() && is_free && operand.ty().is_none() {
+                        *ty = Scalar::integer(true, ty.bits + 1);
+                    }
+                }
                 let computed = match (saturating, operator) {
                     (_, "<<" | ">>") => types[0].promoted(),
                     (Some(_), "+" | "-" | "*" | "/" | "%") => exact(operator, types),
@@ -367,10 +376,10 @@ impl Trace<'_> {
     }
 }
 
-/// An integer in which an operator on these loses nothing.
+/// An integer in which an operator on these loses nothing that saturating would keep.
 fn exact(operator: &str, [a, b]: [Scalar; 2]) -> Scalar {
     let bits = match operator {
-        "*" => a.signed_bits() + b.signed_bits(),
+        "*" => (a.signed_bits() + b.signed_bits()).min(65),
         "/" | "%" if !a.is_signed() && !b.is_signed() => return a.common(b),
         "/" | "%" => (a.signed_bits() + 1).max(b.signed_bits()),
         _ => a.signed_bits().max(b.signed_bits()) + 1,

@@ -48,7 +48,8 @@ pub(crate) fn line_marker(span: &Span) -> String {
 
 pub(crate) fn generate(function: &Function, registers: usize, stencils: &mut Stencils) -> Result<String, Diagnostic> {
     let mut text = format!(
-        "{{{QUIET}{}unsigned long h2_at = (unsigned long)ptr, h2_end = __tram_buffer_end(h2_at);\n",
+        "{{{QUIET}{}unsigned long h2_at = (unsigned long)ptr, h2_end = __tram_buffer_end(h2_at);\n\
+         _Bool h2_reached = 1;\n",
         line_marker(&function.span)
     );
     for (index, late) in function.late_counts.iter().enumerate() {
@@ -121,8 +122,6 @@ struct Writer<'a> {
     instance: &'a Instance<'a>,
     homes: IndexVec<VariableId, Home>,
     stencils: &'a mut Stencils,
-    /// Tells this instance's declarations from the others' in the file.
-    number: usize,
     text: String,
     stretches: usize,
 }
@@ -160,7 +159,7 @@ impl<'a> Writer<'a> {
             stencils.text += &format!("H2_STATIC {};\n", instance.type_of(variable).declare(&names[variable]));
         }
         let instance = &Instance { function, counts: instance.counts.clone(), names };
-        let mut writer = Writer { instance, homes, stencils, number, text: String::new(), stretches: 0 };
+        let mut writer = Writer { instance, homes, stencils, text: String::new(), stretches: 0 };
         if nodes.len() > 1 {
             let [next, branch] =
                 [NEXT, BRANCH].map(|hole| writer.signature(&writer.continuation(hole), &writer.arguments()));
@@ -168,12 +167,18 @@ impl<'a> Writer<'a> {
         }
         let Some((Node::Stretch(last), others)) = nodes.split_last() else { unreachable!("one was added") };
         writer.nodes(others)?;
-        writer.stretch(last, Ending::Return, None)?;
+        writer.if_reached(|writer| writer.stretch(last, Ending::Return, None).map(drop))?;
         Ok(writer.text)
     }
 
     fn nodes(&mut self, nodes: &[Node]) -> Result<(), Diagnostic> {
-        nodes.iter().try_for_each(|node| self.node(node))
+        nodes.iter().try_for_each(|node| self.if_reached(|writer| writer.node(node)))
+    }
+
+    /// Nothing is generated or evaluated between a stencil that always returns and the next target of a branch.
+    fn if_reached(&mut self, write: impl FnOnce(&mut Self) -> Result<(), Diagnostic>) -> Result<(), Diagnostic> {
+        self.text += "if (h2_reached) {\n";
+        write(self).inspect(|()| self.text += "}\n")
     }
 
     fn node(&mut self, node: &Node) -> Result<(), Diagnostic> {
@@ -224,7 +229,7 @@ impl<'a> Writer<'a> {
             ty.declare(name)
         );
         self.nodes(body)?;
-        self.text += "}\n";
+        self.text += "if (!h2_reached) break;\n}\n";
         if self.homes[counter] != Home::Local {
             let operand = |form| Expression::new(form, Vec::new(), span.clone());
             let last = operand(Form::Late(Late { text: name.clone(), span: span.clone() }));
@@ -262,8 +267,10 @@ impl<'a> Writer<'a> {
 
         let holes = traces.iter().map(|trace| trace.next_hole).max().unwrap_or(0);
         let head = self.head(number == 0);
-        let choice =
-            tree(&traces, 0, &mut |trace| format!("h2_stencil{number} = {};\n", self.stencil(&head, &trace.code)));
+        let choice = tree(&traces, 0, &mut |trace| {
+            let end = if trace.has_returned { "h2_reached = 0;\n" } else { "" };
+            format!("h2_stencil{number} = {};\n{end}", self.stencil(&head, &trace.code))
+        });
         self.text += &format!(
             "unsigned h2_holes{number}[{holes}]; __attribute__((unused)) unsigned long h2_start{number} = h2_at; void *h2_stencil{number};\n"
         );
@@ -271,6 +278,7 @@ impl<'a> Writer<'a> {
         if matches!(ending, Ending::Branch(_)) {
             self.text += &format!("h2_holes{number}[{BRANCH}] = {};\n", target.unwrap_or("h2_at"));
         }
+        self.text += &line_marker(&instance.function.span);
         self.text += &format!("h2_at = __tram_emit(h2_at, h2_end, h2_stencil{number}, h2_holes{number});\n");
         self.stretches += 1;
         Ok(number)
@@ -278,8 +286,9 @@ impl<'a> Writer<'a> {
 
     /// Writes an earlier stencil again, now that the address of its branch is known.
     fn aim_here(&mut self, stretch: usize) {
+        let marker = line_marker(&self.instance.function.span);
         self.text += &format!(
-            "h2_holes{stretch}[{BRANCH}] = h2_at;\n\
+            "h2_reached = 1;\nh2_holes{stretch}[{BRANCH}] = h2_at;{marker}\
              if (h2_at && !__tram_emit(h2_start{stretch}, h2_end, h2_stencil{stretch}, h2_holes{stretch})) h2_at = 0;\n"
         );
     }
@@ -288,8 +297,12 @@ impl<'a> Writer<'a> {
         self.homes.indices().filter(|&variable| self.homes[variable] == Home::Argument).collect()
     }
 
+    /// Its name spells its type, since all files of a program share one declaration of a name.
     fn continuation(&self, hole: usize) -> String {
-        format!("{HOLE_PREFIX}{hole}_{}", self.number)
+        let spelled = |ty: Type| ty.declare("").replace('*', "p").replace(|c: char| !c.is_ascii_alphanumeric(), "");
+        let result = self.instance.result().map_or("void".into(), spelled);
+        let arguments = self.arguments().into_iter().map(|variable| spelled(self.instance.type_of(variable)));
+        arguments.fold(format!("{HOLE_PREFIX}{hole}_{result}"), |name, ty| format!("{name}_{ty}"))
     }
 
     fn signature(&self, name: &str, parameters: &[VariableId]) -> String {

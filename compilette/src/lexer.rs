@@ -83,7 +83,8 @@ pub(crate) fn tokens(source: &Source, start: usize) -> Result<Vec<(Token<'_>, Ra
                 at += skipped(rest);
                 continue;
             }
-            [b']', b'#', ..] => {
+            // In `int[]#(width)`, it ends nothing.
+            [b']', b'#', ..] if !matches!(tokens.last(), Some((Token::Mark("["), _))) => {
                 tokens.push((Token::End, at..at + 2));
                 return Ok(tokens);
             }

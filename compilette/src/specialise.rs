@@ -7,6 +7,7 @@ use crate::types::Scalar;
 fn plain(operator: &str, a: &str, b: &str, ty: Scalar) -> String {
     let (name, unsigned) = (ty.c(), ty.unsigned().c());
     match operator {
+        "*" if ty.bits > 64 => format!("H2_WIDE_PRODUCT({name}, {a}, {b})"),
         "+" | "-" | "*" | "<<" if !ty.is_float() && ty.is_signed() => {
             format!("({name})(({unsigned}){a} {operator} ({unsigned}){b})")
         }

@@ -11,9 +11,9 @@ use crate::types::{Lanes, MOST_LANES, Type};
 const MOST_SPELLED_LANES: u32 = 16;
 
 impl Trace<'_> {
-    /// None of them may hold a loop that is unrolled at generation.
+    /// None of them may hold a loop that is unrolled at generation. Those after a `return` are left out.
     pub fn statements(&mut self, statements: &[Statement]) -> Result<(), Diagnostic> {
-        statements.iter().try_for_each(|statement| self.statement(statement))
+        statements.iter().try_for_each(|statement| if self.has_returned { Ok(()) } else { self.statement(statement) })
     }
 
     /// What the generator knows of a statement's condition, or else its C.
@@ -55,12 +55,17 @@ impl Trace<'_> {
             },
             Statement::Unrolled { .. } => unreachable!("the plan gives such a loop no stencil"),
         }
+        self.has_returned |= matches!(statement, Statement::Return(..));
         Ok(())
     }
 
+    /// The generated code may pass it by.
     fn block(&mut self, head: &str, body: &[Statement]) -> Result<(), Diagnostic> {
         self.code += &format!("{head} {{\n");
-        self.statements(body).inspect(|()| self.code += "}\n")
+        self.statements(body)?;
+        self.code += "}\n";
+        self.has_returned = false;
+        Ok(())
     }
 
     fn assign(&mut self, place: &Expression, value: &Expression) -> Result<(), Diagnostic> {

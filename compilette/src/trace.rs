@@ -38,6 +38,8 @@ pub(crate) struct Trace<'a> {
     pub next_hole: usize,
     /// How many more operators may have variants.
     pub allowance: usize,
+    /// Whether a `return` is certain to have run by now.
+    pub has_returned: bool,
     answers: Vec<bool>,
     decided: Vec<(String, bool)>,
     /// The generator's variable for each expression that has one.
@@ -64,8 +66,8 @@ impl Instance<'_> {
     }
 
     fn trace(&self, allowance: usize, answers: Vec<bool>) -> Trace<'_> {
-        let (steps, code, decided, known) = Default::default();
-        Trace { instance: self, steps, code, next_hole: FIRST_VALUE, allowance, answers, decided, known }
+        let (steps, code, has_returned, decided, known) = Default::default();
+        Trace { instance: self, steps, code, next_hole: FIRST_VALUE, allowance, has_returned, answers, decided, known }
     }
 
     /// Every variant of what `write` writes, or nothing if there are more than `most`.
@@ -106,9 +108,9 @@ fn spelled(expression: &Expression, late: &mut dyn FnMut(&Late) -> String) -> St
     }
 }
 
-/// C's errors in it point into the `.hl` file.
+/// C's errors in it point into the `.hl` file. The comma makes a value of a bit-field, which `__auto_type` would refuse.
 pub(crate) fn in_place(late: &Late) -> String {
-    format!("({}{}\n)", line_marker(&late.span), late.text)
+    format!("((void)0, ({}{}\n))", line_marker(&late.span), late.text)
 }
 
 impl Trace<'_> {

@@ -29,6 +29,23 @@ fn the_language_means_the_same_on_every_target() {
     });
 }
 
+/// The second file's stencils pass an unsigned byte where the first's pass a signed one.
+#[test]
+fn corners_of_the_language_hold_in_a_program_of_two_files() {
+    [TARGETS[0], TARGETS[3]].par_iter().for_each(|&target| {
+        let sandbox = Sandbox::new();
+        sandbox.write("main.hl", std::fs::read(repository("cli/tests/compilettes/corners.hl")).unwrap());
+        sandbox.write(
+            "other.hl",
+            "void *unsigned_steps(void *ptr, int count) {
+               #[ int 32 1 f(uint 8 1 x) { x++; unroll for (int 32 1 i = 0; i < #(count); i++) x++; return x; } ]#
+               return ptr;
+             }",
+        );
+        assert_agrees(&sandbox, target, &["other.hl"]);
+    });
+}
+
 /// `COMPILETTES=N` tries more.
 #[test]
 fn random_compilettes_agree_with_plain_c() {
@@ -70,8 +87,11 @@ fn errors_point_into_the_source() {
 #[test]
 fn a_machine_that_cannot_write_code_is_told_what_to_add() {
     let sandbox = Sandbox::new();
-    sandbox.write("main.hl", "int main(void) { void *ptr = h2_malloc(64); #[ void f() {} ]# return !ptr; }");
-    assert_says(&sandbox.tram(&["cc", "-a", "quad", "main.hl"]).expect_status(1).stderr, &["add WRITE_INSTRUCTION"]);
+    sandbox.write("main.hl", "int main(void) { void *ptr = h2_malloc(64);\n#[ void f() {} ]#\nreturn !ptr;\n}");
+    assert_says(
+        &sandbox.tram(&["cc", "-a", "quad", "main.hl"]).expect_status(1).stderr,
+        &["main.hl:2:", "add WRITE_INSTRUCTION"],
+    );
     sandbox.write("main.c", sandbox.tram(&["cc", "-a", "quad", "--generator", "main.hl"]).success().stdout);
     sandbox.tram(&["run", "-a", "quad-writable", "main.c"]).success();
 }

@@ -76,6 +76,15 @@ struct __tram_reciprocal __tram_unsigned_reciprocal(unsigned divisor, int may_be
     (h2_a < 0) != (h2_b < 0 && 2 operator 1) ? -h2_size : h2_size;                                                     \
   })
 
+/* The same holds here. The product's magnitude stops at 64 bits, as it is saturated next. */
+#define H2_WIDE_PRODUCT(type, a, b)                                                                                    \
+  ({                                                                                                                   \
+    type h2_a = a, h2_b = b;                                                                                           \
+    unsigned long long h2_x = h2_a < 0 ? -h2_a : h2_a, h2_y = h2_b < 0 ? -h2_b : h2_b, h2_low;                         \
+    type h2_size = __builtin_mul_overflow(h2_x, h2_y, &h2_low) ? -1ull : h2_low;                                       \
+    (h2_a < 0) != (h2_b < 0) ? -h2_size : h2_size;                                                                     \
+  })
+
 #define H2_DIVIDING(type, dividend, result)                                                                            \
   ({                                                                                                                   \
     type h2_dividend = dividend;                                                                                       \
