@@ -145,6 +145,8 @@ impl Importer<'_> {
                     std::mem::take(if code == "isa-expansion" { &mut line.expansion } else { &mut line.meaning });
                 line.notes.extend((!text.is_empty()).then(|| format!("LLVM suggests `{text}`, but {cause}")));
             }
+            // There are too many rows, which is not the fault of this one.
+            ("isa-row", _) => {}
             _ => lines[own].leave_out(cause),
         }
         None
