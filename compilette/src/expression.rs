@@ -5,11 +5,13 @@
 use tram_support::{Diagnostic, Span};
 
 use crate::generator::line_marker;
-use crate::syntax::{Expression, Form};
+use crate::syntax::{Expression, Form, Late};
 use crate::trace::{Step, Trace, as_late, in_place};
 use crate::types::{Lanes, Scalar, Type};
 
 type Result<T> = std::result::Result<T, Diagnostic>;
+
+const COMPARISONS: [&str; 6] = ["==", "!=", "<", ">", "<=", ">="];
 
 pub(crate) struct Value {
     pub code: String,
@@ -20,8 +22,8 @@ pub(crate) struct Value {
 
 pub(crate) enum Operand {
     Run(Value),
-    /// A variable of the generator's. It takes the type of its use.
-    Late(String, Span),
+    /// A variable of the generator's. It takes the type of its use, unless its own ranks higher.
+    Late(String, Span, Scalar),
 }
 
 /// An operand in the type that its operator computes in.
@@ -95,7 +97,7 @@ fn scalars(a: &Operand, b: &Operand) -> [Scalar; 2] {
     let of = |own: &Operand, other: &Operand| match (own, other.ty()) {
         (Operand::Run(own), Some(other)) if own.is_literal && other.scalar.is_float() => other.scalar,
         (Operand::Run(own), _) => own.ty.scalar,
-        (Operand::Late(..), other) => other.map_or(Scalar::INT, |other| other.scalar.promoted()),
+        (&Operand::Late(.., own), other) => other.map_or(own, |other| other.scalar.common(own)),
     };
     match (a, b) {
         (Operand::Run(a), Operand::Run(b)) if a.is_literal && b.is_literal => [a.ty.scalar, b.ty.scalar],
@@ -115,7 +117,11 @@ impl Trace<'_> {
                 is_plain &= !["(", "=", "++", "--"].iter().any(|mark| late.text.contains(mark));
                 format!("({})", late.text.trim())
             });
-            return Ok(Operand::Late(self.bind(key.filter(|_| is_plain), &code), span.clone()));
+            return Ok(Operand::Late(
+                self.bind(key.filter(|_| is_plain), &code),
+                span.clone(),
+                self.late_type(expression),
+            ));
         }
         Ok(match form {
             Form::Number(text, scalar) => {
@@ -135,7 +141,8 @@ impl Trace<'_> {
                 )
             }
             Form::Cast(declared) => {
-                let (ty, operand) = (self.instance.resolve(declared), self.value(&operands[0])?);
+                let ty = self.instance.resolve(declared);
+                let operand = self.value_for(&operands[0], ty)?;
                 Operand::Run(Value { code: self.assigned(operand, ty, span)?, ty, is_literal: false })
             }
             Form::Unary(operator) => self.unary(operator, &operands[0], span)?,
@@ -147,8 +154,46 @@ impl Trace<'_> {
                 let (a, b) = (self.value(&operands[0])?, self.value(&operands[1])?);
                 self.binary(operator, a, b, span)?
             }
-            Form::Choice | Form::Late(_) => self.choice(operands, span)?,
+            Form::Choice | Form::Late(_) => self.choice(operands, None, span)?,
         })
+    }
+
+    /// A value that goes to a type, which the late arms of a `?:` then take.
+    pub fn value_for(&mut self, expression: &Expression, to: Type) -> Result<Operand> {
+        match expression.form {
+            Form::Choice if !to.is_array && as_late(expression, &mut |_| String::new()).is_none() => {
+                self.choice(&expression.operands, Some(to.scalar), &expression.span)
+            }
+            _ => self.value(expression),
+        }
+    }
+
+    /// The type that its counters and integers give a late expression.
+    fn late_type(&self, Expression { form, operands, .. }: &Expression) -> Scalar {
+        let deciding = match form {
+            &Form::Late(Late { counter: Some(counter), .. }) => {
+                return self.instance.type_of(counter).scalar.promoted();
+            }
+            &Form::Number(_, scalar) if !scalar.is_float() => return scalar,
+            Form::Binary("<<" | ">>") => &operands[..1],
+            Form::Binary(operator) if COMPARISONS.contains(operator) => &[],
+            Form::Binary("&&" | "||") | Form::Unary("!") => &[],
+            Form::Choice => &operands[1..],
+            _ => operands,
+        };
+        deciding.iter().map(|operand| self.late_type(operand)).fold(Scalar::INT, Scalar::common)
+    }
+
+    /// Fails the generation if a late value would change its sign in an integer type.
+    fn require_sign(&mut self, operand: &Operand, ty: Scalar) {
+        match operand {
+            Operand::Late(..) if ty.is_float() => {}
+            Operand::Late(name, ..) if ty.is_signed() => {
+                self.require(&format!("H2_IS_AT_MOST({name}, {}ull)", ty.range().1))
+            }
+            Operand::Late(name, ..) => self.require(&format!("{name} >= 0")),
+            Operand::Run(_) => {}
+        }
     }
 
     /// The address of an array's element, as an array.
@@ -195,7 +240,7 @@ impl Trace<'_> {
     fn term(&mut self, operand: Operand, own: Scalar, to: Scalar) -> Term {
         match operand {
             Operand::Run(value) => Term::Run(converted(&value.code, value.ty.scalar, to)),
-            Operand::Late(name, span) => {
+            Operand::Late(name, span, _) => {
                 if !own.is_float() {
                     let message = "this late value is a float, but is used as an integer: cast one of the two";
                     self.steps.push(Step::Do(format!(
@@ -222,10 +267,10 @@ impl Trace<'_> {
     pub fn assigned(&mut self, operand: Operand, to: Type, span: &Span) -> Result<String> {
         let pointer = format!("({} *)", to.scalar.c());
         match operand {
-            Operand::Late(name, _) if to.is_array => {
+            Operand::Late(name, ..) if to.is_array => {
                 Ok(format!("{pointer}(unsigned long){}", self.wide_hole(&format!("(unsigned long){name}"))))
             }
-            Operand::Late(name, _) => {
+            Operand::Late(name, ..) => {
                 let (float, long) = (Scalar { kind: crate::types::Kind::Float, bits: 64 }, Scalar::integer(true, 64));
                 let value = match to.scalar.saturates() {
                     false => format!("({}){name}", to.scalar.c()),
@@ -259,8 +304,8 @@ impl Trace<'_> {
             return self.logical(operator, &test.operands, &test.span);
         }
         Ok(match self.value(test)? {
-            Operand::Late(name, _) if self.may_decide() => Ok(self.decide(name)),
-            Operand::Late(name, _) => Err((self.hole(&format!("!!{name}")), Lanes::Known(1))),
+            Operand::Late(name, ..) if self.may_decide() => Ok(self.decide(name)),
+            Operand::Late(name, ..) => Err((self.hole(&format!("!!{name}")), Lanes::Known(1))),
             Operand::Run(value) => Err((value.code, if value.ty.is_array { Lanes::Known(1) } else { value.ty.lanes })),
         })
     }
@@ -277,7 +322,7 @@ impl Trace<'_> {
     }
 
     /// The type is that of both arms, even where the generator leaves one out.
-    fn choice(&mut self, operands: &[Expression], span: &Span) -> Result<Operand> {
+    fn choice(&mut self, operands: &[Expression], to: Option<Scalar>, span: &Span) -> Result<Operand> {
         let truth = self.truth(&operands[0])?;
         let arm = |trace: &mut Self, wanted: bool| match truth {
             Ok(known) if known != wanted => trace.aside(|trace| trace.value(&operands[2 - usize::from(wanted)])),
@@ -288,16 +333,23 @@ impl Trace<'_> {
             return Err(mistyped(span, "`?:` cannot choose between arrays", "use `if`"));
         }
         let ([a_type, b_type], lanes) = (scalars(&a, &b), joined(a.lanes(), b.lanes(), span)?);
-        let ty = if a_type == b_type { a_type } else { a_type.common(b_type) };
+        let are_late = a.ty().is_none() && b.ty().is_none();
+        let to = to.filter(|_| are_late);
+        let ty = to.unwrap_or(if a_type == b_type { a_type } else { a_type.common(b_type) });
         let mut code = |operand, own| {
+            if to.is_some() {
+                return self.assigned(operand, ty.into(), span);
+            } else if are_late {
+                self.require_sign(&operand, own);
+            }
             let term = self.term(operand, own, ty);
-            self.filled(term, ty)
+            Ok(self.filled(term, ty))
         };
         Ok(match truth {
-            Ok(true) => run(code(a, a_type), ty, lanes),
-            Ok(false) => run(code(b, b_type), ty, lanes),
+            Ok(true) => run(code(a, a_type)?, ty, lanes),
+            Ok(false) => run(code(b, b_type)?, ty, lanes),
             Err((test, own)) => {
-                run(format!("({test} ? {} : {})", code(a, a_type), code(b, b_type)), ty, joined(own, lanes, span)?)
+                run(format!("({test} ? {} : {})", code(a, a_type)?, code(b, b_type)?), ty, joined(own, lanes, span)?)
             }
         })
     }
@@ -322,7 +374,7 @@ impl Trace<'_> {
     }
 
     fn binary(&mut self, operator: &str, a: Operand, b: Operand, span: &Span) -> Result<Operand> {
-        let compares = ["==", "!=", "<", ">", "<=", ">="].contains(&operator);
+        let compares = COMPARISONS.contains(&operator);
         match (a, b) {
             (Operand::Run(a), Operand::Run(b)) if a.ty.is_array && b.ty.is_array && compares => {
                 Ok(run(format!("((char *){} {operator} (char *){})", a.code, b.code), Scalar::INT, Lanes::Known(1)))
@@ -354,11 +406,12 @@ impl Trace<'_> {
                     (Some(_), "+" | "-" | "*" | "/" | "%") => exact(operator, types),
                     _ => common,
                 };
-                // Here a large unsigned value must not pass for a negative one.
-                let minds_sign = compares || ["/", "%"].contains(&operator) || saturating.is_some() && !shifts;
-                for (operand, own) in [&a, &b].into_iter().zip(types).filter(|_| minds_sign && !common.is_float()) {
-                    if let (Operand::Late(name, _), true) = (operand, own.is_signed()) {
-                        self.require(&format!("H2_IS_AT_MOST({name}, {})", own.range().1));
+                // C makes a negative value unsigned too, but never the reverse.
+                let minds_sign = compares || ["/", "%"].contains(&operator);
+                let is_exact = saturating.is_some() && ["+", "-", "*", "/", "%"].contains(&operator);
+                for (operand, own) in [&a, &b].into_iter().zip(types) {
+                    if is_exact || minds_sign && own.is_signed() {
+                        self.require_sign(operand, own);
                     }
                 }
                 let (a, b) = (self.term(a, types[0], computed), self.term(b, types[1], computed));

@@ -232,7 +232,7 @@ impl<'a> Writer<'a> {
         self.text += "if (!h2_reached) break;\n}\n";
         if self.homes[counter] != Home::Local {
             let operand = |form| Expression::new(form, Vec::new(), span.clone());
-            let last = operand(Form::Late(Late { text: name.clone(), span: span.clone() }));
+            let last = operand(Form::Late(Late { text: name.clone(), span: span.clone(), counter: Some(counter) }));
             self.stretch(&[Statement::Assign(operand(Form::Variable(counter)), last)], Ending::Next, None)?;
         }
         self.text += "}\n";
@@ -275,21 +275,23 @@ impl<'a> Writer<'a> {
             "unsigned h2_holes{number}[{holes}]; __attribute__((unused)) unsigned long h2_start{number} = h2_at; void *h2_stencil{number};\n"
         );
         self.text += &format!("{{ unsigned *h2_holes __attribute__((unused)) = h2_holes{number};\n{choice}}}\n");
-        if matches!(ending, Ending::Branch(_)) {
+        let branches = matches!(ending, Ending::Branch(_));
+        if branches {
             self.text += &format!("h2_holes{number}[{BRANCH}] = {};\n", target.unwrap_or("h2_at"));
         }
         self.text += &line_marker(&instance.function.span);
         self.text += &format!("h2_at = __tram_emit(h2_at, h2_end, h2_stencil{number}, h2_holes{number});\n");
+        self.text.extend(branches.then(|| format!("unsigned long h2_after{number} = h2_at;\n")));
         self.stretches += 1;
         Ok(number)
     }
 
-    /// Writes an earlier stencil again, now that the address of its branch is known.
+    /// Writes an earlier stencil again, now that the address of its branch is known. It must keep its length.
     fn aim_here(&mut self, stretch: usize) {
         let marker = line_marker(&self.instance.function.span);
         self.text += &format!(
             "h2_reached = 1;\nh2_holes{stretch}[{BRANCH}] = h2_at;{marker}\
-             if (h2_at && !__tram_emit(h2_start{stretch}, h2_end, h2_stencil{stretch}, h2_holes{stretch})) h2_at = 0;\n"
+             if (h2_at && __tram_emit(h2_start{stretch}, h2_end, h2_stencil{stretch}, h2_holes{stretch}) != h2_after{stretch}) h2_at = 0;\n"
         );
     }
 

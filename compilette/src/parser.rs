@@ -171,7 +171,7 @@ impl<'a> Parser<'a> {
     /// The next token's.
     fn late(&self, text: &str) -> Late {
         let range = &self.tokens[self.at].1;
-        Late { text: text.into(), span: self.source.span(range.start + 2..range.end - 1) }
+        Late { text: text.into(), span: self.source.span(range.start + 2..range.end - 1), counter: None }
     }
 
     fn declare(&mut self, mut ty: Declared) -> Result<Expression> {
@@ -271,7 +271,7 @@ impl<'a> Parser<'a> {
         let (span, is_array) =
             (variable.span.clone(), variable.variable().is_some_and(|it| self.variables[it].ty.is_array));
         let zero = match is_array {
-            true => Form::Late(Late { text: "0".into(), span: span.clone() }),
+            true => Form::Late(Late { text: "0".into(), span: span.clone(), counter: None }),
             false => Form::Number("0".into(), Scalar::INT),
         };
         Statement::Assign(variable, Expression::new(zero, Vec::new(), span))
@@ -340,7 +340,8 @@ impl<'a> Parser<'a> {
         };
         let mut make_late = |it: &mut Expression| {
             if it.variable() == Some(counter) {
-                it.form = Form::Late(Late { text: self.variables[counter].name.clone(), span: it.span.clone() });
+                let text = self.variables[counter].name.clone();
+                it.form = Form::Late(Late { text, span: it.span.clone(), counter: Some(counter) });
             }
         };
         body.iter_mut().for_each(|statement| statement.rewrite_expressions(&mut make_late));

@@ -46,7 +46,7 @@ impl Trace<'_> {
                     return Err(mistyped(span, "this compilette returns nothing", "give it a type in place of `void`"));
                 }
                 (Some(value), Some(ty)) => {
-                    let value = self.value(value)?;
+                    let value = self.value_for(value, ty)?;
                     let code = self.assigned(value, ty, span)?;
                     self.code += &format!("{{ {}; ", ty.declare("h2_result"));
                     self.set("h2_result", ty, &code);
@@ -69,15 +69,16 @@ impl Trace<'_> {
     }
 
     fn assign(&mut self, place: &Expression, value: &Expression) -> Result<(), Diagnostic> {
-        let operand = self.value(value)?;
         if let Some(variable) = place.variable() {
             let ty = self.instance.type_of(variable);
+            let operand = self.value_for(value, ty)?;
             let code = self.assigned(operand, ty, &place.span)?;
             self.set(&self.instance.names[variable], ty, &code);
             return Ok(());
         }
         let element = self.element(place)?;
         let ty = Type { is_array: false, ..element.ty };
+        let operand = self.value_for(value, ty)?;
         let code = self.assigned(operand, ty, &place.span)?;
         if !ty.is_vector() {
             self.code += &format!("{}[0] = {code};\n", element.code);

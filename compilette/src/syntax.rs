@@ -47,6 +47,8 @@ pub(crate) enum Count {
 pub(crate) struct Late {
     pub text: String,
     pub span: Span,
+    /// If it is an unrolled loop's.
+    pub counter: Option<VariableId>,
 }
 
 #[derive(Clone)]
