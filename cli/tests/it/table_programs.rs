@@ -316,6 +316,11 @@ fn faults_of_a_program_are_named() {
         &compile("int absent(void); int main(void) { return absent(); }", &[]),
         &["`absent` is used but defined nowhere"],
     );
+    assert_says(&compile("int main(void) { __asm__(\"nop\" ::: \"r10\"); }", &[]), &["cannot name a register"]);
+    assert_says(
+        &compile("int main(int n, char **v) { __asm__(\"nop\" :: \"r\"(n + 1ll)); }", &[]),
+        &["wider than a register"],
+    );
     assert_says(&compile("int main(void) { __asm__(\"jump away\"); }", &[]), &["jump"]);
     let lacking = compile("int main(int n, char **words) {\n _OA_XOR3(n, n, 1, n); return n; }", &[]);
     assert_says(&lacking, &["main.c:2", "XOR3, but no row"]);

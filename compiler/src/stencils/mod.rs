@@ -165,7 +165,7 @@ impl Code {
             bytes.extend(isa.bytes_of(word, encoding.size));
         }
         while bytes.len() % 4 != 0 {
-            let nop = isa.syntax.nops.iter().find(|nop| isa.size(nop) % 4 != 0)?;
+            let nop = isa.syntax.nops.iter().find(|nop| !isa.size(nop).is_multiple_of(4))?;
             bytes.extend(isa.bytes_of(isa.encode(nop).ok()?, isa.size(nop)));
         }
         let words = bytes.chunks(4).map(|word| isa.number_in(word) as u32).collect();

@@ -59,9 +59,10 @@ impl Narrowing<'_> {
                 return None;
             } else if self.registers(open, false)?.contains(&register) {
                 return Some(index);
-            } else if self.jumps(open) && self.isa.rows[open.instruction.row].delay_slots == 0 {
-                return None;
-            } else if self.is_delayed(index) || self.registers(open, true)?.contains(&register) {
+            } else if self.jumps(open) && self.isa.rows[open.instruction.row].delay_slots == 0
+                || self.is_delayed(index)
+                || self.registers(open, true)?.contains(&register)
+            {
                 return None;
             }
         }

@@ -50,6 +50,23 @@ StringRef withoutSpaces(StringRef Text) {
   return Note.contains('=') && Note.find_first_not_of("0123456789=?") == StringRef::npos ? withoutSpaces(Before) : Text;
 }
 
+/// Refuses what the statement would silently lose.
+void checkOperands(CallBase &Call, const InlineAsm &Asm) {
+  for (const InlineAsm::ConstraintInfo &Constraint : Asm.ParseConstraints()) {
+    if (Constraint.isIndirect && Asm.getAsmString().contains('$'))
+      refuse(&Call, "asm-operands", "an operand of `asm` is in memory, but only the row knows how to write an address",
+             "use the constraint \"r\" with the operand's address, and the clobber \"memory\"");
+    for (StringRef Code : Constraint.Codes)
+      if (Code.starts_with("{") && Code != "{memory}" && Code != "{cc}")
+        refuse(&Call, "asm-operands", "`asm` cannot name a register as an operand or a clobber",
+               "let the compiler choose it, and take a temporary as an output \"=&r\"");
+  }
+  SmallVector<Type *> Types(map_range(Call.args(), [](Value *Input) { return Input->getType(); }));
+  append_range(Types, Call.getType()->isStructTy() ? Call.getType()->subtypes() : ArrayRef(Call.getType()));
+  if (any_of(Types, [](Type *T) { return T->isIntegerTy() && T->getIntegerBitWidth() > 32; }))
+    refuse(&Call, "asm-operands", "an operand of `asm` is wider than a register", "pass its two halves as operands of their own");
+}
+
 void prepareAssembly(CallBase &Call) {
   const Description &Has = description();
   auto *Asm = cast<InlineAsm>(Call.getCalledOperand());
@@ -73,10 +90,7 @@ void prepareAssembly(CallBase &Call) {
     refuse(&Call, "operation-missing", "the program asks for the operation " + Name + ", but no row of the table does it",
            "add a row whose meaning is " + Name + ", with a register for each operand");
   Call.setCalledOperand(InlineAsm::get(Asm->getFunctionType(), Text, Asm->getConstraintString(), Asm->hasSideEffects()));
-  for (const InlineAsm::ConstraintInfo &Constraint : Asm->ParseConstraints())
-    if (Constraint.isIndirect && Text.contains('$'))
-      refuse(&Call, "asm-operands", "an operand of `asm` is in memory, but only the row knows how to write an address",
-             "use the constraint \"r\" with the operand's address, and the clobber \"memory\"");
+  checkOperands(Call, *Asm);
 }
 
 /// Extra arguments go in words, wherever named ones of their type would go.
