@@ -194,6 +194,13 @@ impl Simulator {
             for call in &graph.calls {
                 call.callee.into_iter().for_each(|it| *graph.functions[it].total.get_or_insert(0) += call.cycles);
             }
+            // A function that is inlined where there is no source has no caller, and yet is not where the run starts.
+            for (index, function) in graph.functions.iter_mut().enumerate() {
+                if function.total.is_none() && function.entries.is_none() && function.at.is_some() {
+                    let calls = graph.calls.iter().filter(|call| call.caller == index);
+                    function.total = Some(function.cycles + calls.map(|call| call.cycles).sum::<u64>());
+                }
+            }
             let all = self.cycles();
             graph
                 .functions

@@ -266,11 +266,13 @@ fn a_coroutine_can_be_debugged() {
 
 #[test]
 fn a_constructor_that_is_inlined_before_main_does_not_call_it() {
-    let text = "volatile int v;\nstruct G { G() { v = 1; } } g;\n__attribute__((noinline)) int main() { return v; }";
+    let text = "volatile int v;\nstruct G { G() { v = 1, v = 2, v = 3; } } g;\n__attribute__((noinline)) int main() { return v; }";
     let sandbox = compiled_text("a.cpp", text, &["-O2", "-g"]);
     let shown = debug(&sandbox, "quad", &["break main", "run", "bt"]).success().stdout;
     assert!(shown.contains("in _start") && !shown.contains("G::G"), "{shown}");
-    assert!(!sandbox.read("p.tceasm").contains(r#""function":"""#));
+    let profile = debug(&sandbox, "quad", &["run", "profile"]).success().stdout;
+    let total = |name: &str| profile.lines().find(|line| line.starts_with(name)).unwrap().split_whitespace().nth(3);
+    assert_eq!(total("_GLOBAL__sub_I_a.cpp"), total("G::G"), "{profile}");
 }
 
 #[test]
