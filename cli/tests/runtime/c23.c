@@ -62,6 +62,6 @@ int main(void) {
     assert((int[]){0, 1}[1]);
     assert(!strcmp(memset_explicit(strcpy(text, "abc"), '-', 2), "--c"));
     free_sized(malloc(4), 4);
-    assert(timespec_get(&(struct timespec){}, TIME_UTC) == 0);
+    assert(timespec_get(&(struct timespec){}, TIME_UTC) == TIME_UTC);
     puts("all hold");
 }
