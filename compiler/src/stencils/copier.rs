@@ -1,8 +1,9 @@
 //! A stencil's copier: a function, as LLVM's IR, that writes its words with no table to read. `code_linux.c` calls it.
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
 
-use tram_compilette::stencil::{Form, NEXT, Patch, START, Sum, ZERO};
+use tram_compilette::stencil::{BRANCH, Form, NEXT, Patch, START, Sum, ZERO};
 
 /// The copiers of one program.
 #[derive(Default)]
@@ -29,19 +30,26 @@ impl Copiers {
     }
 
     /// It takes the first form whose guards hold, and gives 0 if there is none or if that does not fit.
-    pub fn add(&mut self, name: &str, forms: &[Form]) {
+    pub fn add<'a>(&mut self, name: &str, forms: &'a [Form]) {
         self.line(format_args!("define internal i32 @{name}(i32 %at, i32 %end, ptr %holes) nounwind {{"));
         let (room, to) =
             (self.value(format_args!("sub i32 %end, %at")), self.value(format_args!("inttoptr i32 %at to ptr")));
+        // Only `llc` sees this, and it shares nothing between blocks. So each hole is read here, and each guard tested once.
+        let sums = |form: &'a Form| form.guards.iter().map(|it| &it.0).chain(form.bits.iter().map(|it| &it.0));
+        let holes: BTreeSet<_> = forms.iter().flat_map(sums).map(|sum| sum.hole).collect();
+        for hole in holes.range(BRANCH..) {
+            let place = self.value(format_args!("getelementptr inbounds i32, ptr %holes, i32 {hole}"));
+            self.line(format_args!("%hole{hole} = load i32, ptr {place}, align 4"));
+        }
         self.line(format_args!("br label %form0"));
         for (index, form) in forms.iter().enumerate() {
             self.line(format_args!("form{index}:"));
-            for (sum, limit) in &form.guards {
+            let guards = form.guards.iter().enumerate().filter(|(at, guard)| !form.guards[..*at].contains(guard));
+            for (_, (sum, limit)) in guards {
                 let sum = self.sum(sum, form);
                 self.go_on_if(format_args!("icmp ule i32 {sum}, {limit}"), index + 1);
             }
             self.go_on_if(format_args!("icmp ule i32 {}, {room}", form.length), forms.len());
-            // All holes are read before anything is written, so that each is read once.
             let mut words: Vec<_> = form.words.iter().map(u32::to_string).collect();
             for Patch { word, sum, distance, mask } in form.patches() {
                 let (sum, shift) = (self.sum(sum, form), if distance < 0 { "lshr" } else { "shl" });
@@ -83,10 +91,8 @@ impl Copiers {
                 format!("ptrtoint (ptr @{ALIAS}{index} to i32)")
             }
             (START | NEXT, _) => "%at".into(),
-            _ => {
-                let place = self.value(format_args!("getelementptr inbounds i32, ptr %holes, i32 {hole}"));
-                self.value(format_args!("load i32, ptr {place}, align 4"))
-            }
+            (ZERO, None) => "0".into(),
+            _ => format!("%hole{hole}"),
         };
         let sum = self.value(format_args!(
             "add i32 {base}, {}",
