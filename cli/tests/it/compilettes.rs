@@ -58,6 +58,26 @@ fn random_compilettes_agree_with_plain_c() {
 }
 
 #[test]
+fn lanes_use_the_operations_of_the_machine() {
+    let sandbox = Sandbox::new();
+    sandbox.write("own.adf", std::fs::read(repository("machines/vector.adf")).unwrap());
+    sandbox.tram(&["adf", "edit", "own.adf", "add", "unit", "CODE", "write_instruction"]).success();
+    sandbox.write(
+        "main.hl",
+        "volatile int lanes = 16;
+        unsigned char a[16] = {200, 1}, b[16] = {100, 3};
+        int main(void) {
+          void *ptr = h2_malloc(1024);
+          #[ void add(suint[] 8 #(lanes) x, suint[] 8 #(lanes) y) { x[0] += y[0]; } ]#
+          ((void (*)(void *, void *))ptr)(a, b);
+          return a[0] != 255 || a[1] != 4;
+        }",
+    );
+    sandbox.tram(&["run", "-a", "own.adf", "main.hl", "--stats", "stats.json"]).success();
+    assert_says(&sandbox.read("stats.json"), &["ADDSU8X16"]);
+}
+
+#[test]
 fn errors_point_into_the_source() {
     let cases = [
         ("int 32 1 f(int 32 1 a) {\n return a + b; }", "main.hl:3:13", "no variable `b`"),

@@ -44,8 +44,13 @@ struct __tram_reciprocal __tram_unsigned_reciprocal(unsigned divisor, int may_be
 
 /* The stencils' part. */
 
-/* Nothing calls a stencil, but clang then optimises it at any level. */
+/* Nothing calls a stencil, but clang then optimises it at any level. The vectoriser needs source lines, while at -O0 they
+   would make each line of a stencil a stop for the debugger. */
+#ifdef __OPTIMIZE__
+#define H2_STENCIL static __attribute__((__unused__, __always_inline__, __no_stack_protector__))
+#else
 #define H2_STENCIL static __attribute__((__unused__, __always_inline__, __nodebug__, __no_stack_protector__))
+#endif
 #define H2_STATIC static __attribute__((__unused__))
 #define H2_LOCAL __attribute__((__unused__))
 #define H2_INLINE static inline __attribute__((__always_inline__, __nodebug__, __unused__))
