@@ -1,6 +1,7 @@
 //! The Run view: the program, what it did on the design, and the debugger.
 
 mod debug;
+mod history;
 mod notation;
 mod outcome;
 mod overview;

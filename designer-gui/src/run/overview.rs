@@ -3,8 +3,9 @@
 use egui::{CentralPanel, Panel, RichText, ScrollArea, Ui};
 use tram_adf::diagram::Ink;
 
+use super::history::Trial;
 use super::outcome::Outcome;
-use super::runner::{Runner, Trial};
+use super::runner::Runner;
 use crate::plot::{self, Point};
 use crate::theme;
 use crate::view_context::{Command, ViewContext, change};
@@ -16,7 +17,7 @@ const MOST_ROWS: usize = 8;
 /// Gives an instruction that the user wants to see in the schedule.
 pub(super) fn ui(ui: &mut Ui, cx: &mut ViewContext, runner: &Runner, outcome: &Outcome) -> Option<u32> {
     Panel::top("figures").frame(theme::paper(ui, 12)).show_separator_line(false).show(ui, |ui| {
-        ScrollArea::horizontal().show(ui, |ui| ui.horizontal(|ui| figures(ui, runner.previous(), outcome)));
+        ScrollArea::horizontal().show(ui, |ui| ui.horizontal(|ui| figures(ui, runner.history.previous(), outcome)));
         outcome.fault.iter().for_each(|fault| widgets::verdict(ui, Tone::Bad, fault));
     });
     let frame = theme::paper(ui, 0).inner_margin(egui::Margin::symmetric(14, 0));
@@ -24,7 +25,7 @@ pub(super) fn ui(ui: &mut Ui, cx: &mut ViewContext, runner: &Runner, outcome: &O
     let wanted = side
         .show_separator_line(false)
         .show(ui, |ui| ScrollArea::vertical().auto_shrink(false).show(ui, |ui| hot_spots(ui, cx, outcome)).inner);
-    CentralPanel::no_frame().frame(frame).show(ui, |ui| history(ui, cx, runner.history()));
+    CentralPanel::no_frame().frame(frame).show(ui, |ui| history(ui, cx, runner.history.trials()));
     wanted.inner
 }
 

@@ -1,24 +1,14 @@
-//! Compiling and simulating in the background, and the history of the designs tried.
+//! Compiling and simulating in the background.
 
 use std::sync::Arc;
 
 use tram_compiler::Sources;
 use tram_osal::Opset;
 
+use super::history::History;
 use super::outcome::Outcome;
 use crate::document::{Design, Stamp, stamp};
 use crate::job::Job;
-
-/// A design that has run the program to its end.
-pub(crate) struct Trial {
-    pub design: Design,
-    /// The edit that led to it.
-    pub change: String,
-    pub cycles: u64,
-    pub microseconds: f64,
-    pub area: u32,
-    pub instruction_bits: u32,
-}
 
 #[derive(Default)]
 pub(crate) struct Runner {
@@ -40,9 +30,7 @@ pub(crate) struct Runner {
     is_superseded: bool,
     failure: Option<String>,
     outcome: Option<Arc<Outcome>>,
-    history: Vec<Trial>,
-    /// The places in the history of the last trial and of the one before it.
-    last_trials: [Option<usize>; 2],
+    pub history: History,
 }
 
 impl Runner {
@@ -97,39 +85,9 @@ impl Runner {
     }
 
     fn record(&mut self, outcome: Outcome) {
-        // The cycles of different programs cannot be compared.
-        if self.outcome.as_ref().is_some_and(|old| old.sources != outcome.sources) {
-            (self.history, self.last_trials) = Default::default();
-        }
-        if outcome.fault.is_none() {
-            // Work on operations that the machine does not have makes no new design.
-            let (cycles, cost) = (outcome.statistics.cycles, outcome.estimate.total);
-            let (microseconds, area) = (cost.microseconds(cycles), cost.area(outcome.statistics.code_bytes));
-            let is_same = |trial: &Trial| {
-                let is_alike =
-                    trial.design.machine == outcome.design.machine && (trial.cycles, trial.area) == (cycles, area);
-                is_alike || trial.design == outcome.design
-            };
-            let known = self.history.iter().position(is_same);
-            let index = known.unwrap_or(self.history.len());
-            if known.is_none() {
-                self.history.push(Trial {
-                    design: outcome.design.clone(),
-                    change: self.attempt.as_ref().map(|attempt| attempt.2.clone()).unwrap_or_default(),
-                    cycles,
-                    microseconds,
-                    area,
-                    instruction_bits: outcome.estimate.instruction_bits,
-                });
-            }
-            let trial = &mut self.history[index];
-            (trial.design, trial.cycles, trial.microseconds, trial.area) =
-                (outcome.design.clone(), cycles, microseconds, area);
-            if self.last_trials[0] != Some(index) {
-                self.last_trials = [Some(index), self.last_trials[0]];
-            }
-        }
-        (self.outcome, self.is_outcome_stale) = (Some(Arc::new(outcome)), self.is_attempt_stale);
+        let outcome = Arc::new(outcome);
+        self.history.record(&outcome, self.attempt.as_ref().map_or("", |attempt| &attempt.2));
+        (self.outcome, self.is_outcome_stale) = (Some(outcome), self.is_attempt_stale);
     }
 
     pub fn is_busy(&self) -> bool {
@@ -153,15 +111,6 @@ impl Runner {
     pub fn outcome_for(&self, design: &Design) -> Option<&Arc<Outcome>> {
         let outcome = self.outcome().filter(|_| !self.is_outcome_stale);
         outcome.filter(|outcome| outcome.design == *design && outcome.sources == self.sources)
-    }
-
-    pub fn history(&self) -> &[Trial] {
-        &self.history
-    }
-
-    /// The design that ran before the last one.
-    pub fn previous(&self) -> Option<&Trial> {
-        self.history.get(self.last_trials[1]?)
     }
 }
 

@@ -223,7 +223,7 @@ impl Designer {
                 if let Some(status) = outcome.statistics.exit_code.filter(|&status| status != 0) {
                     ui.colored_label(Tone::Doubtful.colour(ui), format!("exit status {status}"));
                 }
-                if let Some(previous) = self.runner.previous() {
+                if let Some(previous) = self.runner.history.previous() {
                     ui.label(widgets::change(ui, previous.cycles, outcome.statistics.cycles));
                 }
                 (None, format!("{} cycles", grouped(outcome.statistics.cycles)))
