@@ -1,11 +1,13 @@
 //! What a view is given. Views only read the design; they queue [`Command`]s, which the window applies after the frame.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use tram_adf::{EditError, Machine, Part, Place};
 use tram_osal::Opset;
 
 use crate::document::{Design, File};
+use crate::machine::{CriticalPath, Selection};
 use crate::review::Review;
 use crate::window::{Departure, Purpose};
 
@@ -14,7 +16,9 @@ pub(crate) struct ViewContext<'a> {
     pub machine: &'a Machine,
     pub opset: &'a Opset,
     pub review: &'a Review,
-    pub selection: Option<Part>,
+    pub selection: Selection,
+    /// Known if this very design has been placed and routed.
+    pub critical_path: Option<Arc<CriticalPath>>,
     pub commands: Vec<Command>,
 }
 
@@ -43,7 +47,7 @@ pub(crate) enum Command {
     Edit(String, Change),
     Undo,
     Redo,
-    Select(Option<Part>),
+    Select(Selection),
     /// Selects a part and brings it into sight.
     Reveal(Place),
     /// Shows the operation of this name in the Operations view.
@@ -75,7 +79,15 @@ pub(crate) enum Command {
 impl<'a> ViewContext<'a> {
     /// For looking at another design than the document's. Its commands go nowhere.
     pub fn of(design: &'a Design, opset: &'a Opset, review: &'a Review) -> Self {
-        Self { design, machine: &design.machine, opset, review, selection: None, commands: Vec::new() }
+        Self {
+            design,
+            machine: &design.machine,
+            opset,
+            review,
+            selection: Selection::default(),
+            critical_path: None,
+            commands: Vec::new(),
+        }
     }
 
     pub fn send(&mut self, command: Command) {

@@ -114,9 +114,9 @@ impl Canvas {
                 Some(Target::Crossing(socket, bus)) if response.clicked() => {
                     set_connections(cx, vec![(socket, bus)], !cx.machine.sockets[socket].touches(bus));
                 }
-                Some(Target::Crossing(socket, _)) => cx.send(Command::Select(Some(Part::Socket(socket)))),
-                Some(Target::Part(part)) => cx.send(Command::Select(Some(part))),
-                None => cx.send(Command::Select(None)),
+                Some(Target::Crossing(socket, _)) => cx.send(Command::Select(Part::Socket(socket).into())),
+                Some(Target::Part(part)) => cx.send(Command::Select(part.into())),
+                None => cx.send(Command::Select(Default::default())),
             }
         }
 

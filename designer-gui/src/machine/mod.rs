@@ -4,12 +4,16 @@ pub(crate) mod canvas;
 mod inspector;
 mod paint;
 pub(crate) mod parts;
+mod path;
+mod selection;
 pub(crate) mod vectors;
 
 use egui::{Align, CentralPanel, Layout, Panel, RichText, ScrollArea, Ui};
 use tram_adf::{Part, Place};
 
 pub(crate) use paint::Overlay;
+pub(crate) use path::{CriticalPath, Hop, Site};
+pub(crate) use selection::Selection;
 
 use crate::view_context::{Command, ViewContext};
 use crate::widgets;
@@ -31,7 +35,7 @@ impl MachineView {
         Panel::right("inspector").frame(theme::panel(ui)).default_size(352.0).size_range(352.0..=700.0).show(
             ui,
             |ui| {
-                let area = ScrollArea::vertical().id_salt(cx.selection).auto_shrink(false);
+                let area = ScrollArea::vertical().id_salt(&cx.selection).auto_shrink(false);
                 area.show(ui, |ui| self.inspector.ui(ui, cx));
             },
         );

@@ -1,12 +1,14 @@
 //! Painting the diagram's marks, with the selection and what a program does on top.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use egui::epaint::TextShape;
 use egui::{Align2, Color32, FontId, Painter, Pos2, Rect, Sense, Stroke, StrokeKind, Ui, Vec2, WidgetInfo, pos2, vec2};
 use tram_adf::diagram::{Anchor, Diagram, Ink, Mark, Shape};
 use tram_adf::{BusId, Part, SocketId};
 
+use super::CriticalPath;
 use super::canvas::{Target, bounds};
 use crate::theme;
 use crate::view_context::ViewContext;
@@ -21,6 +23,14 @@ pub(crate) struct Overlay {
     pub used: HashSet<(SocketId, BusId)>,
     /// It shows one cycle, whose moves are lit, and not a whole run.
     pub is_one_cycle: bool,
+    /// If there is one, it is lit instead.
+    pub path: Option<Arc<CriticalPath>>,
+}
+
+impl Overlay {
+    pub fn of_path(path: impl Into<Arc<CriticalPath>>) -> Self {
+        Self { path: Some(path.into()), ..Self::default() }
+    }
 }
 
 pub(super) struct Scene<'a, 'd> {
@@ -83,7 +93,7 @@ impl Scene<'_, '_> {
             None => Vec::new(),
         };
         let [[_, top], [right, bottom]] = self.diagram.grid;
-        let selected = self.cx.selection.map(|part| (part, 0.2));
+        let selected = self.cx.selection.parts().iter().map(|&part| (part, 0.2));
         for (part, strength) in hovered.into_iter().map(|part| (part, 0.08)).chain(selected) {
             let sockets = self.cx.machine.part_sockets(part);
             let mut areas: Vec<Rect> =
@@ -147,7 +157,7 @@ impl Scene<'_, '_> {
                 let is_hovered = self.hovered == Some(Target::Part(mark.part));
                 let stroke = Stroke::new(if is_hovered { 2.0 } else { 1.0 }, colour);
                 painter.rect(area, radius, fill, stroke, StrokeKind::Inside);
-                if self.cx.selection == Some(mark.part) {
+                if self.cx.selection.contains(mark.part) {
                     let ring = Stroke::new(2.0, theme::ink(ui, Ink::Text));
                     painter.rect_stroke(area, radius, ring, StrokeKind::Middle);
                 }

@@ -29,8 +29,8 @@ const LONG_LIST: usize = 12;
 pub(super) fn outline(ui: &mut Ui, cx: &mut ViewContext) {
     let machine = cx.machine;
     ui.spacing_mut().item_spacing.y = 1.0;
-    if widgets::list_row(ui, cx.selection.is_none(), "Whole machine", "").clicked() {
-        cx.send(Command::Select(None));
+    if widgets::list_row(ui, cx.selection.is_empty(), "Whole machine", "").clicked() {
+        cx.send(Command::Select(Default::default()));
     }
     for (kind, heading, name) in KINDS {
         let parts: Vec<Part> = machine.parts().filter(|&part| machine.kind_name(part) == name).collect();
@@ -61,7 +61,7 @@ fn part_row(ui: &mut Ui, cx: &mut ViewContext, part: Part) {
         Part::Space(space) if machine.instruction_space() == Some(space) => "code".to_owned(),
         _ => machine.caption(part),
     };
-    let row = widgets::list_row(ui, cx.selection == Some(part), machine.name(part), &detail);
+    let row = widgets::list_row(ui, cx.selection.contains(part), machine.name(part), &detail);
     ui.painter().circle_filled(row.rect.left_center() - egui::vec2(6.0, 0.0), 3.0, theme::ink(ui, machine.ink(part)));
     if row.clicked() || row.secondary_clicked() {
         cx.send(Command::Reveal(Place::Part(part)));
@@ -71,7 +71,7 @@ fn part_row(ui: &mut Ui, cx: &mut ViewContext, part: Part) {
 
 /// What can be done to the selected part.
 pub(super) fn part_menu(ui: &mut Ui, cx: &mut ViewContext) {
-    let Some(part) = cx.selection else { return ui.close() };
+    let Some(part) = cx.selection.single() else { return ui.close() };
     connection_buttons(ui, cx, part);
     for (text, command) in [("Copy", Command::Copy), ("Duplicate", Command::Duplicate), ("Delete", Command::Delete)] {
         if ui.button(text).clicked() {

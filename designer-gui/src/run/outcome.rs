@@ -110,7 +110,7 @@ fn utilisation(machine: &Machine, statistics: &Statistics, profile: &Profile) ->
         Some((part, share(count.unwrap_or(0))))
     };
     let used = profile.connections.keys().copied().collect();
-    Overlay { busy: machine.parts().filter_map(busy).collect(), used, is_one_cycle: false }
+    Overlay { busy: machine.parts().filter_map(busy).collect(), used, ..Overlay::default() }
 }
 
 /// The end of what a program has printed.

@@ -18,7 +18,7 @@ const PART_HEADING: &str = "tram part ";
 
 impl Designer {
     fn selected_part(&self) -> Option<Part> {
-        self.selection.filter(|_| self.view == View::Machine)
+        self.selection.single().filter(|_| self.view == View::Machine)
     }
 
     fn selected_operation(&self) -> Option<Operation> {
@@ -68,7 +68,7 @@ impl Designer {
     pub(super) fn delete(&mut self) {
         if let Some(part) = self.selected_part() {
             let label = format!("delete {}", self.machine().name(part));
-            self.selection = None;
+            self.selection = Default::default();
             self.edit(&label, crate::view_context::change(move |design| design.machine_mut().remove(part)), false);
         } else if let Some(Operation { name, .. }) = self.selected_operation() {
             let label = format!("delete {name}");

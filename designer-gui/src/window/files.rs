@@ -73,7 +73,7 @@ impl Designer {
 
     pub(super) fn replace_document(&mut self, document: Document) {
         self.document = document;
-        (self.selection, self.notice, self.view) = (None, None, View::Machine);
+        (self.selection, self.notice, self.view) = (Default::default(), None, View::Machine);
         self.views = super::Views::default();
         self.runner.forget();
         self.recall_program();

@@ -21,7 +21,7 @@ use tram_support::Diagnostics;
 use crate::document::{Design, Document, OpenSets};
 use crate::explore::ExploreView;
 use crate::job::Job;
-use crate::machine::MachineView;
+use crate::machine::{MachineView, Selection};
 use crate::operations::OperationsView;
 use crate::review::Review;
 use crate::run::{RunView, Runner};
@@ -45,7 +45,7 @@ pub struct Designer {
     opset: (Opset, Vec<Arc<Module>>),
     review: Review,
     runner: Runner,
-    selection: Option<Part>,
+    selection: Selection,
     view: View,
     views: Views,
     prompt: Option<Prompt>,
@@ -97,7 +97,7 @@ impl Designer {
             document,
             review: Review::default(),
             runner: Runner::new(start.sources),
-            selection: None,
+            selection: Selection::default(),
             view: View::default(),
             views: Views::default(),
             prompt: abandoned.or_else(|| offers_templates.then(Prompt::templates)),
@@ -155,7 +155,8 @@ impl Designer {
         let is_modal = self.prompt.is_some() || self.chooser.is_open();
         let keyed = if is_modal { Vec::new() } else { bars::shortcuts(&context, self.view, self.typing_in) };
         let design = self.document.design();
-        let mut cx = ViewContext { selection: self.selection, ..ViewContext::of(design, &self.opset.0, &self.review) };
+        let mut cx =
+            ViewContext { selection: self.selection.clone(), ..ViewContext::of(design, &self.opset.0, &self.review) };
         self.top_bar(ui, &mut cx);
         self.status_bar(ui, &mut cx);
         CentralPanel::no_frame().show(ui, |ui| match self.view {
@@ -251,7 +252,7 @@ impl Designer {
     }
 
     fn drop_lost_selection(&mut self) {
-        self.selection = self.selection.filter(|&part| self.machine().parts().any(|known| known == part));
+        self.selection = self.selection.within(self.machine());
     }
 
     fn apply(&mut self, context: &Context, command: Command, in_gesture: bool) {
@@ -259,9 +260,9 @@ impl Designer {
             Command::Edit(label, change) => self.edit(&label, change, in_gesture),
             Command::Undo => self.travel("Undone", self.document.undo_label().map(str::to_owned), Document::undo),
             Command::Redo => self.travel("Redone", self.document.redo_label().map(str::to_owned), Document::redo),
-            Command::Select(part) => self.selection = part,
+            Command::Select(parts) => self.selection = parts,
             Command::Reveal(place) => {
-                (self.view, self.selection) = (View::Machine, Some(place.part()));
+                (self.view, self.selection) = (View::Machine, place.part().into());
                 self.views.machine.reveal(place);
             }
             Command::Inspect(name) => {
@@ -304,7 +305,7 @@ impl Designer {
         });
         self.notice = outcome.as_ref().err().map(|cause| (Tone::Bad, format!("Not changed: {cause}")));
         if let Ok(Some(part)) = outcome {
-            self.selection = Some(part);
+            self.selection = part.into();
             self.views.machine.reveal(Place::Part(part));
         }
     }

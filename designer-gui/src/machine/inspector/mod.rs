@@ -27,7 +27,7 @@ impl Inspector {
     }
 
     pub fn ui(&mut self, ui: &mut Ui, cx: &mut ViewContext) {
-        let Some(part) = cx.selection else { return whole_machine(ui, cx) };
+        let Some(part) = cx.selection.single() else { return whole_machine(ui, cx) };
         ui.push_id(part, |ui| {
             header(ui, cx, part);
             match part {
