@@ -4,8 +4,6 @@
 //! removes every temporary file and ends the process. A command that has results to write asks for an [`Interrupt`]
 //! first, and is then given time to end by itself.
 
-mod children;
-
 use std::io;
 use std::process::ExitCode;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
@@ -15,9 +13,7 @@ use std::time::{Duration, Instant};
 use libc::c_int;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
-use tram_support::Leftovers;
-
-use children::Children;
+use tram_support::{Children, Leftovers};
 
 /// How long a command has to end by itself. Slurm allows 30 s before it kills.
 const GRACE: Duration = Duration::from_secs(20);

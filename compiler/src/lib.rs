@@ -36,7 +36,7 @@ use tram_ir::{BlockId, Module, SymbolId};
 use tram_osal::{OpId, Opset};
 use tram_program::Program;
 pub use tram_select::{Ineligible, can_choose};
-use tram_support::Diagnostics;
+use tram_support::{Activity, Diagnostics};
 pub use tram_target::Finding;
 use tram_target::Target;
 
@@ -111,16 +111,25 @@ impl Compiled {
     }
 }
 
-/// Compiles a whole program for a valid machine.
+/// Compiles a whole program for a valid machine. The current [`Activity`] tells the stage, and can cancel it.
 pub fn compile(machine: &Machine, opset: &Opset, options: &Options) -> Result<Compiled, Diagnostics> {
     let readable = |mut problem: tram_support::Diagnostic| {
         problem.message = tram_support::demangle(&problem.message).into_owned();
         problem
     };
-    match compile_to_fit(machine, opset, options) {
+    match watched(|| compile_to_fit(machine, opset, options)) {
         Ok(compiled) => Ok(Compiled { warnings: compiled.warnings.into_iter().map(readable).collect(), ..compiled }),
         Err(problems) => Err(problems.into_iter().map(readable).collect()),
     }
+}
+
+/// Cancelling makes tools and trial schedules fail, so whatever comes of it then is no result.
+fn watched<T>(compile: impl FnOnce() -> Result<T, Diagnostics>) -> Result<T, Diagnostics> {
+    let activity = Activity::current();
+    activity.enter("Compiling");
+    let outcome = compile();
+    activity.check()?;
+    outcome
 }
 
 fn compile_to_fit(machine: &Machine, opset: &Opset, options: &Options) -> Result<Compiled, Diagnostics> {
@@ -138,7 +147,7 @@ fn compile_to_fit(machine: &Machine, opset: &Opset, options: &Options) -> Result
 
 /// Compiles a whole program for an instruction table. Of the options, only the sources and the thresholds apply.
 pub fn compile_for_table(isa: &tram_isa::Isa, options: &Options) -> Result<Executable, Diagnostics> {
-    frontend::compile_for_table(isa, &options.sources, &options.with_thresholds(tuning::for_table()))
+    watched(|| frontend::compile_for_table(isa, &options.sources, &options.with_thresholds(tuning::for_table())))
 }
 
 /// Compiles once. A failure of the back end is kept apart, since other settings may get round it.
@@ -157,6 +166,7 @@ fn attempt(
     let (Translated { module, mut warnings, inputs, probed, vectors }, mut dumps) =
         translate(&target, &options.sources, settings, &tuning)?;
     warnings.extend(frontend::unplaced(&settings.placement, &module));
+    Activity::current().enter("Scheduling");
     let tram_backend::Output { mut program, mut report, dumps: later_dumps, block_addresses } =
         match tram_backend::compile(module, target, settings, hooks.clone()) {
             Ok(output) => output,
@@ -171,14 +181,14 @@ fn attempt(
 /// The program as the back end receives it, simplified.
 pub fn translate_for(machine: &Machine, opset: &Opset, options: &Options) -> Result<Module, Diagnostics> {
     let target = Target::new(machine, opset)?;
-    Ok(translate(&target, &options.sources, &options.settings, &tuning::for_target(&target))?.0.module)
+    watched(|| Ok(translate(&target, &options.sources, &options.settings, &tuning::for_target(&target))?.0.module))
 }
 
 /// What the program's loops would need to be vectorised, in the machine's widest registers or else in its words.
 pub fn vector_advice(machine: &Machine, opset: &Opset, options: &Options) -> Result<VectorReport, Diagnostics> {
     let target = Target::new(machine, opset)?;
     let tuning = Tuning { vectorising: Vectorising::Insist, ..tuning::for_target(&target) };
-    Ok(translate_once(&target, &options.sources, &options.settings, &tuning)?.0.vectors)
+    watched(|| Ok(translate_once(&target, &options.sources, &options.settings, &tuning)?.0.vectors))
 }
 
 /// The operations that may stand for plain C on a machine. They and its byte order decide its LLVM plugin.

@@ -1,14 +1,16 @@
 //! Work on another thread, which the window polls.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::sync::mpsc::{self, Receiver};
-use std::sync::{Arc, Mutex, PoisonError};
+
+use tram_support::Activity;
 
 /// Compiler passes recurse over large programs.
 const STACK_BYTES: usize = 64 << 20;
 
-/// A running task. Dropping it asks the task to stop, and forgets its result.
+/// A running task. Dropping it asks the task to stop, ends the tools that it runs, and forgets its result.
 pub(crate) struct Job<T> {
     result: Receiver<Result<T, String>>,
     progress: Arc<Progress>,
@@ -17,21 +19,20 @@ pub(crate) struct Job<T> {
 /// The task's line to the window.
 pub(crate) struct Progress {
     context: egui::Context,
-    cancelled: AtomicBool,
-    text: Mutex<String>,
+    activity: Activity,
 }
 
 impl Progress {
     /// Set once the task has been cancelled.
     pub fn flag(&self) -> &AtomicBool {
-        &self.cancelled
+        self.activity.flag()
     }
 
     /// Shows what the task is doing. Fails once it has been cancelled, so that `?` ends the task.
     pub fn report(&self, text: impl Into<String>) -> Result<(), String> {
-        *self.text.lock().unwrap_or_else(PoisonError::into_inner) = text.into();
+        self.activity.enter(text);
         self.context.request_repaint();
-        if self.cancelled.load(Ordering::Relaxed) { Err("cancelled".to_owned()) } else { Ok(()) }
+        self.activity.check().map_err(|problem| problem.message)
     }
 }
 
@@ -39,10 +40,10 @@ impl<T: Send + 'static> Job<T> {
     /// A panic in the task becomes its error, so that a bug in a library costs the user no work.
     pub fn spawn(context: &egui::Context, task: impl FnOnce(&Progress) -> Result<T, String> + Send + 'static) -> Self {
         let (sender, result) = mpsc::channel();
-        let progress = Arc::new(Progress { context: context.clone(), cancelled: false.into(), text: Mutex::default() });
+        let progress = Arc::new(Progress { context: context.clone(), activity: Activity::default() });
         let (line, failure) = (progress.clone(), sender.clone());
         let started = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
-            let outcome = catch_unwind(AssertUnwindSafe(|| task(&line)));
+            let outcome = catch_unwind(AssertUnwindSafe(|| line.activity.during(|| task(&line))));
             let bug = |_| Err("This is a bug in tram. Please report it with the design and its sources.".to_owned());
             let _ = sender.send(outcome.unwrap_or_else(bug));
             line.context.request_repaint();
@@ -54,12 +55,12 @@ impl<T: Send + 'static> Job<T> {
     }
 
     pub fn progress(&self) -> String {
-        self.progress.text.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        self.progress.activity.stage()
     }
 
     /// Asks the task to stop. Its result still arrives.
     pub fn cancel(&self) {
-        self.progress.cancelled.store(true, Ordering::Relaxed);
+        self.progress.activity.cancel();
     }
 
     /// Empties the slot and gives the result, if its job has finished.
@@ -72,7 +73,7 @@ impl<T: Send + 'static> Job<T> {
 
 impl<T> Drop for Job<T> {
     fn drop(&mut self) {
-        self.progress.cancelled.store(true, Ordering::Relaxed);
+        self.progress.activity.cancel();
     }
 }
 

@@ -1,14 +1,14 @@
 //! Watching and stopping a search from another thread.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use tram_support::Diagnostic;
+use tram_support::{Activity, Diagnostic};
 
 /// A handle on a running search. Its clones watch the same one.
 #[derive(Clone, Debug, Default)]
 pub struct Monitor {
-    cancelled: Arc<AtomicBool>,
+    activity: Activity,
     progress: Arc<Mutex<Progress>>,
 }
 
@@ -31,17 +31,22 @@ pub struct Progress {
 impl Monitor {
     /// A monitor that setting this flag cancels, as a signal handler may.
     pub fn with_flag(cancelled: Arc<AtomicBool>) -> Self {
-        Self { cancelled, ..Self::default() }
+        Self { activity: Activity::with_flag(cancelled), ..Self::default() }
     }
 
     /// Asks the search to stop soon.
     pub fn cancel(&self) {
-        self.cancelled.store(true, Ordering::Relaxed);
+        self.activity.cancel();
     }
 
     /// Whether it was asked to stop.
     pub fn is_cancelled(&self) -> bool {
-        self.cancelled.load(Ordering::Relaxed)
+        self.activity.is_cancelled()
+    }
+
+    /// Does `work` so that cancelling the search also ends the compilations and the tools that it runs.
+    pub fn during<T>(&self, work: impl FnOnce() -> T) -> T {
+        self.activity.during(work)
     }
 
     /// How far it has come.
@@ -58,6 +63,10 @@ impl Monitor {
     }
 
     pub(crate) fn check(&self) -> Result<(), Diagnostic> {
-        if self.is_cancelled() { Err(Diagnostic::error("cancelled", "the search was cancelled")) } else { Ok(()) }
+        if self.is_cancelled() {
+            Err(Diagnostic::error(Activity::CANCELLED, "the search was cancelled"))
+        } else {
+            Ok(())
+        }
     }
 }

@@ -6,7 +6,7 @@ use std::io;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use tram_support::Diagnostic;
+use tram_support::{Activity, Diagnostic, output_of};
 
 /// The lines of a failed tool's output that go into the error.
 const QUOTED_LINES: usize = 20;
@@ -32,7 +32,9 @@ pub(crate) fn run(command: &mut Command) -> Result<String, Diagnostic> {
 
 /// The same, and passes on what it has warned of.
 pub(crate) fn run_noting(command: &mut Command, warn: &mut dyn FnMut(Diagnostic)) -> Result<String, Diagnostic> {
-    let output = command.output().map_err(|error| cannot_start(command, &error))?;
+    let output = output_of(command);
+    Activity::current().check()?;
+    let output = output.map_err(|error| cannot_start(command, &error))?;
     let (tool, messages) = (command.get_program().display(), String::from_utf8_lossy(&output.stderr));
     if !output.status.success() {
         return Err(failed(tool, &messages));

@@ -22,7 +22,7 @@ use std::time::{Duration, SystemTime};
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_128};
 
 use crate::scratch::remove;
-use crate::{Diagnostic, Scratch, user_folder, write_atomic};
+use crate::{Activity, Diagnostic, Scratch, user_folder, write_atomic};
 use pins::Pins;
 
 const MANIFEST: &str = ".manifest";
@@ -147,6 +147,8 @@ impl Cache {
         let _held = held.map_err(unusable)?;
         let unfinished = remove(&entry).and_then(|()| Scratch::at(&entry)).map_err(unusable)?;
         build(&entry)?;
+        // The builder may have worked round a tool that was only ended.
+        Activity::current().check()?;
         write_atomic(entry.join(MANIFEST), manifest(&entry).map_err(unusable)?)?;
         unfinished.keep_as(&entry).map_err(unusable)?;
         self.0.has_built.store(true, Ordering::Relaxed);

@@ -18,8 +18,10 @@
 
 #![warn(missing_docs)]
 
+mod activity;
 mod atomic;
 mod cache;
+mod children;
 mod demangle;
 mod diagnostic;
 mod files;
@@ -34,8 +36,10 @@ pub mod stored;
 mod words;
 pub mod xml;
 
+pub use activity::{Activity, output_of};
 pub use atomic::{AtomicFile, write_atomic};
 pub use cache::{Cache, CacheKey};
+pub use children::Children;
 pub use demangle::demangle;
 pub use diagnostic::{Diagnostic, Diagnostics, Label, Severity};
 pub use files::{Files, is_same_file};

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::sync::Mutex;
 
-use tram_support::{CacheKey, Diagnostic};
+use tram_support::{Activity, CacheKey, Diagnostic, output_of};
 
 /// The major version of LLVM that the plugin is written for.
 pub const LLVM_VERSION: u32 = 22;
@@ -101,7 +101,7 @@ impl Llvm {
     /// Runs a tool that is expected to succeed. If it does not, the error quotes what it said.
     pub fn run(command: &mut Command) -> Result<Output, Diagnostic> {
         let program = PathBuf::from(command.get_program());
-        let output = command.output().map_err(|error| Diagnostic::io("run", &program, &error))?;
+        let output = output_of(command).map_err(|error| Diagnostic::io("run", &program, &error))?;
         let said = String::from_utf8_lossy(&output.stderr);
         // A tool that cannot load a plugin says so and carries on.
         if output.status.success() && !said.contains("-load request ignored") {
@@ -126,9 +126,10 @@ pub fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync)
             done.lock().unwrap_or_else(|poisoned| poisoned.into_inner()).push((index, result));
         }
     };
+    let activity = Activity::current();
     std::thread::scope(|scope| {
         for _ in 1..threads {
-            scope.spawn(worker);
+            scope.spawn(|| activity.during(worker));
         }
         worker();
     });

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use tram_interface::{Hooks, Stage};
 use tram_ir::{self as ir, BlockId, Cfg, Function, Module, SymbolId};
 use tram_program::Program;
+use tram_support::Activity;
 use tram_target::{CellId, Meaning, Target, inadequate};
 
 use crate::error::Error;
@@ -246,6 +247,7 @@ impl<'a> Pipeline<'a> {
     }
 
     fn conclude(&mut self, pass: Pass, module: &Module) -> Result<(), Error> {
+        Activity::current().check()?;
         let opset = self.target.opset;
         self.dump(pass, || ir::print(module, opset));
         ir::verify(module, opset).map_err(|cause| Error::Bug(format!("after the pass {pass}, {cause}")))

@@ -257,7 +257,7 @@ impl<'a> Clang<'a> {
 }
 
 fn output(command: &mut Command) -> Result<Output, Diagnostic> {
-    command.output().map_err(|error| Diagnostic::io("run", Path::new(command.get_program()), &error))
+    tram_support::output_of(command).map_err(|error| Diagnostic::io("run", Path::new(command.get_program()), &error))
 }
 
 fn succeeded(output: &Output, source: SourceFile) -> Result<(), Diagnostics> {

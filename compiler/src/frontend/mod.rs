@@ -140,10 +140,8 @@ fn sources_key(sources: &Sources, tuning: &Tuning, tools: &Tools, library: &Libr
 }
 
 fn run_tools(request: Request, clang: &Clang, tools: &Tools) -> Result<(Translation, Inputs), Diagnostics> {
-    let linked = std::thread::scope(|scope| {
-        scope.spawn(|| tools.plugin());
-        link::program(clang).map_err(|problems| explain_macros(&problems, request.target))
-    })?;
+    let linked =
+        tools.beside_plugin(|| link::program(clang)).map_err(|problems| explain_macros(&problems, request.target))?;
     let listing = tools.select_program(&linked.module, request, clang.scratch())?;
     let files = linked.inputs.own.iter().chain(&linked.inputs.linked).cloned().collect();
     Ok((Translation { listing, messages: linked.messages, files }, linked.inputs))

@@ -191,10 +191,7 @@ impl Job<'_> {
 
     fn translate(&self) -> Result<(Translation, inputs::Inputs), Diagnostics> {
         let clang = Clang::new(self.platform, self.sources, self.tools.llvm, self.cache, self.library)?;
-        let linked = std::thread::scope(|scope| {
-            scope.spawn(|| self.tools.plugin());
-            link::program(&clang)
-        })?;
+        let linked = self.tools.beside_plugin(|| link::program(&clang))?;
         let (passes, mut options) = tools::whole_program(self.sources, &self.tuning, ENTRY);
         options.push(tools::NO_VECTORS.into());
         let (optimised, assembly) = (clang.scratch().join("optimised.bc"), clang.scratch().join("program.s"));

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
 
-use tram_support::{Cache, CacheKey, Diagnostic, Source, write_atomic};
+use tram_support::{Activity, Cache, CacheKey, Diagnostic, Source, write_atomic};
 use tram_target::Target;
 use tram_tgen::{Llvm, Plugin};
 
@@ -59,6 +59,21 @@ impl<'a> Tools<'a> {
     /// The plugin is built, or even looked at, only if a tool must run.
     pub fn plugin(&self) -> Result<PathBuf, Diagnostic> {
         self.plugin.get_or_init(|| self.backend.build(self.llvm, self.cache)).clone()
+    }
+
+    /// Runs clang, by `translate`, while another thread builds the plugin.
+    pub fn beside_plugin<T>(&self, translate: impl FnOnce() -> T) -> T {
+        let activity = Activity::current();
+        let translated = std::thread::scope(|scope| {
+            let building = scope.spawn(|| activity.during(|| self.plugin()));
+            let translated = translate();
+            if !building.is_finished() {
+                activity.enter("Building the LLVM plugin");
+            }
+            translated
+        });
+        activity.enter("Optimising");
+        translated
     }
 
     /// The listing of the linked program.

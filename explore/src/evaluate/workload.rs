@@ -95,7 +95,7 @@ impl Run {
         limit: u64,
         monitor: &Monitor,
     ) -> Result<Self, Diagnostics> {
-        let compiled = tram_compiler::compile(machine, opset, &Options::new(sources.clone()))?;
+        let compiled = monitor.during(|| tram_compiler::compile(machine, opset, &Options::new(sources.clone())))?;
         // Evaluations run side by side, and the user's own stream files are not theirs to replace.
         let streams = Scratch::new()?;
         let mut simulator =

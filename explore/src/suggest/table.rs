@@ -165,7 +165,7 @@ fn measure(task: &TableTask, isa: &Isa, set: Vec<usize>, limit: u64, monitor: &M
     let is_own = |row: &&tram_isa::Row| row.operation.is_some_and(|op| !isa.opset.is_as_shipped(op));
     for sources in &task.stand_in.programs {
         monitor.check()?;
-        let compiled = tram_compiler::compile_for_table(isa, &Options::new(sources.clone()))?;
+        let compiled = monitor.during(|| tram_compiler::compile_for_table(isa, &Options::new(sources.clone())))?;
         let executable = Executable::parse(isa, "the compiled program", &compiled.elf)?;
         let mut simulator = Simulator::for_table(isa, &executable, "main", Engine::Jit)
             .map_err(|error| failure(sources, &format!("cannot be loaded: {error}")))?;

@@ -18,6 +18,7 @@ use crate::error::Error;
 use crate::map::StackFrame;
 use tram_ir::{End, Function, Inst, Line, Op, SymbolId, Type};
 use tram_schedule::{Filler, Label, Setting, schedule};
+use tram_support::Activity;
 use tram_target::{ClassId, MOST_CLASSES, Range, Registers, Target, inadequate};
 
 /// What a function learns from those that it calls.
@@ -167,11 +168,13 @@ fn schedule_all(plan: &Plan, shared: &mut Shared, headroom: usize) -> Result<Opt
     let kept = plan.traces.list.indices().filter(|&trace| !plan.allocation.is_dissolved[trace]);
     let mut built =
         kept.map(|trace| Ok((plan.labels[trace], build(plan, shared, trace)?))).collect::<Result<Vec<_>, Error>>()?;
+    let activity = Activity::current();
     loop {
         let (target, pool, checker) = (shared.target, &shared.pool, shared.checker);
         let slot_address = &|class, slot| pool.spill_address(class, slot);
         let setting = Setting { slot_address, headroom: headroom as i32, effort: shared.effort };
         let piece = |(label, built): (Label, Built)| {
+            activity.check()?;
             check::region(&built.region, target)?;
             let piece = schedule(target, &built.region, setting).map(|code| Piece { label, built, code });
             if let (Some(piece), Some(checker)) = (&piece, checker) {

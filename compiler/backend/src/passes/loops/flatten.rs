@@ -6,6 +6,7 @@
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use tram_ir::{Block, BlockId, Cfg, Definition, Edge, End, Function, Module, Operand};
+use tram_support::Activity;
 use tram_target::Target;
 
 use super::isolate::{ISOLATED, isolate, measure};
@@ -68,6 +69,8 @@ pub(crate) fn run(module: &mut Module, target: &Target, memory: &Memory, allowed
         );
         (without.cycles < FLATTENING_GAIN * with.cycles).then_some((symbol, header))
     };
+    let activity = Activity::current();
+    let pays = |candidate| activity.check().ok().and_then(|()| activity.during(|| pays(candidate)));
     let chosen: Vec<_> = candidates.collect::<Vec<_>>().into_par_iter().with_max_len(1).filter_map(pays).collect();
 
     for (symbol, entry) in module.symbols.iter_mut_enumerated() {

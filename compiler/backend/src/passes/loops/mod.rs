@@ -20,6 +20,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use tram_ir::{BlockId, Cfg, Definition, Function, LoopHints, Module, SymbolId};
 use tram_select::Catalogue;
+use tram_support::Activity;
 use tram_target::Target;
 use tram_target::cost::{Demand, LARGEST_LOOP};
 
@@ -80,6 +81,8 @@ pub(crate) fn run(module: &mut Module, target: &Target, memory: &Memory, allowed
             None => (form.kernel != ISOLATED || form.cuts > 0).then_some((symbol, id, alone.seam, form, false)),
         }
     };
+    let activity = Activity::current();
+    let choose = |candidate| activity.check().ok().and_then(|()| activity.during(|| choose(candidate)));
     let chosen: Vec<_> = isolated.collect::<Vec<_>>().into_par_iter().with_max_len(1).filter_map(choose).collect();
 
     let mut heirs = Heirs::default();

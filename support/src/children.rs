@@ -9,20 +9,28 @@ use std::time::{Duration, Instant};
 
 use libc::pid_t;
 
-use super::POLL;
+/// How often a process is looked at while something waits for it.
+pub(crate) const POLL: Duration = Duration::from_millis(20);
 
 /// How long a child has to end before it is killed.
 const PATIENCE: Duration = Duration::from_secs(3);
 
+/// By default, all the descendants of this process.
 #[derive(Default)]
 pub struct Children {
+    /// The one child that is meant, with its descendants.
+    only: Option<pid_t>,
     asked: HashSet<pid_t>,
 }
 
 impl Children {
+    pub(crate) fn from_one(child: &std::process::Child) -> Self {
+        Self { only: Some(child.id() as pid_t), ..Self::default() }
+    }
+
     /// Sends SIGTERM to each, once. Gives all that are still running.
     pub fn ask_to_end(&mut self) -> Vec<pid_t> {
-        let running = descendants();
+        let running = descendants(self.only);
         running.iter().filter(|&&id| self.asked.insert(id)).for_each(|&id| send(id, libc::SIGTERM));
         running
     }
@@ -62,13 +70,14 @@ impl Process {
     }
 }
 
-fn descendants() -> Vec<pid_t> {
+fn descendants(only: Option<pid_t>) -> Vec<pid_t> {
     let Some(own) = Process::read(std::process::id() as pid_t) else { return Vec::new() };
     let ids = fs::read_dir("/proc").into_iter().flatten().filter_map(|it| it.ok()?.file_name().to_str()?.parse().ok());
     let group: Vec<_> = ids.filter_map(Process::read).filter(|process| process.group == own.group).collect();
     let (mut found, mut parents) = (Vec::new(), vec![own.id]);
     while let Some(parent) = parents.pop() {
-        for child in group.iter().filter(|process| process.parent == parent) {
+        let is_meant = |child: &&Process| parent != own.id || only.is_none_or(|only| only == child.id);
+        for child in group.iter().filter(|process| process.parent == parent).filter(is_meant) {
             found.push(child.id);
             parents.push(child.id);
         }
