@@ -22,7 +22,9 @@ END
 building=(build-essential=cc)
 compiling_c=(clang-22=clang-22 llvm-22-dev=llvm-config-22 lld-22=ld.lld-22 newlib-source= xz-utils=xz)
 compiling_cxx=(gcc-12-source=)
-designer=(libgl1= libegl1= libx11-xcb1= libxcursor1= libxi6= libxkbcommon-x11-0=)
+designer=(libgl1= libegl1= libx11-xcb1= libxcursor1= libxi6= libxkbcommon-x11-0= libwayland-client0= libwayland-egl1=)
+# Plugins and Verilator's models are built for the host.
+host=('g++=g++' make=make)
 hardware=(ghdl=ghdl iverilog=iverilog verilator=verilator yosys=yosys nextpnr-ice40=nextpnr-ice40 fpga-icestorm=icepack)
 fuzzing=(csmith=csmith libcsmith-dev= gcc-multilib=)
 tables=(qemu-user=qemu-or1k binutils-or1k-elf=or1k-elf-as gcc-or1k-elf=or1k-elf-gcc)
@@ -122,7 +124,7 @@ need_node_packages() {
 }
 
 tools() {
-    need "${compiling_cxx[@]}" "${hardware[@]}"
+    need "${compiling_cxx[@]}" "${host[@]}" "${hardware[@]}"
     need_ecp5_router
     say "tram doctor shows what is found; ~/.local/bin has to be on the PATH"
 }
@@ -183,7 +185,11 @@ stage() {
     "$tram" completions fish >"$share/fish/vendor_completions.d/tram.fish"
     "$tram" man -o "$share/man/man1"
     gzip -9n "$share"/man/man1/*
-    cp -R README.md CHANGELOG.md ARCHITECTURE.md docs benchmarks boards opsets "$share/doc/tram"
+    install -D -m 644 -t "$share/applications" designer-gui/tram.desktop
+    install -D -m 644 -t "$share/icons/hicolor/scalable/apps" designer-gui/tram.svg
+    # The manual, with all that it links to or starts from.
+    cp -R --parents ./*.md LICENSE docs benchmarks boards machines opsets tables sim/interface "$share/doc/tram"
+    find "$share/doc/tram" -name '.*' -delete
     cp LICENSE "$share/doc/tram/copyright"
 }
 
@@ -216,8 +222,8 @@ Section: electronics
 Priority: optional
 Installed-Size: $(du -sk "$out/deb/usr" | cut -f1)
 Depends: libc6 (>= $glibc), libgcc-s1, $(package_list "${compiling_c[@]}" "${designer[@]}")
-Recommends: $(package_list "${compiling_cxx[@]}" "${hardware[@]}")
-Suggests: parallel
+Recommends: $(package_list "${compiling_cxx[@]}" "${host[@]}" "${hardware[@]}")
+Suggests: parallel, pipx, qemu-user
 Description: co-design of transport-triggered processors
  Describe operations and draw a machine; tram retargets a C compiler to it,
  simulates it cycle-exactly and generates its VHDL or Verilog.
