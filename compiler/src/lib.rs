@@ -29,7 +29,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 
 use tram_adf::Machine;
-pub use tram_backend::{Dumps, Effort, Map, Pass, Placement, Report, Settings};
+pub use tram_backend::{Dumps, Effort, Limit, LoopReport, Map, Pass, Placement, Report, Resource, Settings};
 use tram_interface::Hooks;
 pub use tram_interface::TargetInterface;
 use tram_ir::{BlockId, Module, SymbolId};

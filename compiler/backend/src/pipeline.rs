@@ -219,7 +219,7 @@ impl<'a> Pipeline<'a> {
             }
         }
         let output = generate(settings)?;
-        self.report.loops.clone_from(&output.loops);
+        [self.report.loops, self.report.outer] = output.loops.clone();
         self.report.map.clone_from(&output.map);
         [Pass::Superblocks, Pass::CallRegisters]
             .into_iter()

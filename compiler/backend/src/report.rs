@@ -1,8 +1,10 @@
 //! What `tram cc --report` prints, as data.
 
 use std::fmt;
+use std::ops::Range;
 
 use tram_interface::Remarks;
+use tram_ir::Line;
 use tram_select::OperationUses;
 
 /// How many loops are printed.
@@ -13,6 +15,8 @@ const MOST_LOOPS: usize = 24;
 pub struct Report {
     /// The innermost loops, hottest first by estimate.
     pub loops: Vec<LoopReport>,
+    /// The same for all other code, which is not printed: each outer loop and each function, less the loops in it.
+    pub outer: Vec<LoopReport>,
     /// Which compound operations were chosen, and why the others were not.
     pub operations: OperationUses,
     /// What a target interface had to say.
@@ -21,19 +25,27 @@ pub struct Report {
     pub map: crate::Map,
 }
 
-/// One iteration of an innermost loop, after unrolling, with each path weighted by its estimated probability.
+/// One iteration of a loop after unrolling, or one call of a function, with each path weighted by its estimated probability.
 #[derive(Clone, Debug)]
 pub struct LoopReport {
     /// The function that it is in.
     pub function: String,
     /// The file and the line of its closing branch.
     pub place: Option<(String, u32)>,
+    /// That branch's line, with the inlined function that it is in. Only a function has none.
+    pub closing: Option<Line>,
+    /// The line of each of its operations that has one.
+    pub lines: Vec<Line>,
+    /// Its instructions.
+    pub addresses: Vec<Range<u32>>,
     /// How many operations start.
     pub operations: f32,
     /// How long the schedule takes.
     pub cycles: f32,
     /// The least cycles that the busiest units, the buses, the busiest register ports and the recurrence each allow.
     pub bounds: [f32; 4],
+    /// What sets each of those.
+    pub resources: [Resource; 4],
     /// The longest chain of dependent operations.
     pub latency: f32,
     /// What best explains the cycles.

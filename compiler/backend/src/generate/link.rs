@@ -28,6 +28,9 @@ const HEAP_BOUNDS: [&str; 2] = ["__tram_heap_start", "__tram_heap_end"];
 /// An instruction that runs as often as each block.
 pub(crate) type BlockAddresses = FxHashMap<(tram_ir::SymbolId, tram_ir::BlockId), u32>;
 
+/// The instructions before each exit of each region, back to the exit before.
+pub(super) type Spans = FxHashMap<(Label, usize), Range<u32>>;
+
 pub(super) struct Linker<'a> {
     shared: &'a Shared<'a>,
     memory: &'a Memory,
@@ -66,6 +69,17 @@ impl<'a> Linker<'a> {
 
     pub fn length(&self) -> u64 {
         self.length
+    }
+
+    pub fn spans(&self) -> Spans {
+        let mut spans = Spans::default();
+        for piece in self.functions.iter().flat_map(|function| &function.pieces) {
+            let (base, ends) = (self.addresses[piece.label], &piece.code.ends);
+            for (exit, (&start, &end)) in [0].iter().chain(ends).zip(ends).enumerate() {
+                spans.insert((piece.label, exit), base + start as u32..base + end as u32);
+            }
+        }
+        spans
     }
 
     fn place_code(&mut self) {

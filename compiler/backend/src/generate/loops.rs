@@ -1,12 +1,15 @@
-//! For each innermost loop, the cycles that its schedule takes beside the least that each resource would allow.
+//! For each loop, the cycles that its schedule takes beside the least that each resource would allow.
+//!
+//! Code counts for the innermost loop around it. A function counts as the outermost loop, which has no header.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::build::Piece;
+use super::link::Spans;
 use super::plan::Plan;
 use crate::report::{Limit, LoopReport, Resource};
 use tram_ir::{BlockId, Line, Module, SymbolId};
-use tram_schedule::{Bundle, Source, demand_of};
+use tram_schedule::{Bundle, Label, Source, demand_of};
 use tram_target::cost::{Arrivals, Recurrences, bus_cycles};
 use tram_target::{BankId, Target};
 
@@ -16,8 +19,11 @@ const EXPLAINS: f32 = 0.85;
 const LATENCY_EXPLAINS: f32 = 0.7;
 
 pub(super) struct Loop {
-    pub header: BlockId,
-    line: Line,
+    pub header: Option<BlockId>,
+    pub is_innermost: bool,
+    closing: Option<Line>,
+    lines: Vec<Line>,
+    exits: Vec<(Label, usize)>,
     /// Estimated iterations in one run.
     iterations: f32,
     pub cycles: f32,
@@ -39,16 +45,19 @@ struct Usage {
     units: FxHashMap<Vec<tram_adf::UnitId>, f32>,
     /// By file, and by whether it is written.
     ports: FxHashMap<(BankId, bool), f32>,
+    /// The regions' exits that its code comes before.
+    exits: Vec<(Label, usize)>,
 }
 
 pub(super) fn measure(plan: &Plan, pieces: &[Piece], target: &Target) -> Vec<Loop> {
     let (function, cfg) = (plan.function, &plan.traces.cfg);
-    let mut usages: FxHashMap<BlockId, Usage> = FxHashMap::default();
-    for Piece { built, code, .. } in pieces {
+    let iterations = |header: Option<BlockId>| header.map_or(1.0, |header| function.blocks[header].frequency);
+    let mut usages: FxHashMap<Option<BlockId>, Usage> = FxHashMap::default();
+    for Piece { label, built, code } in pieces {
         for (index, &(block, frequency)) in built.origins.iter().enumerate() {
-            let Some(header) = cfg.header[block] else { continue };
-            let (usage, share) =
-                (usages.entry(header).or_default(), frequency / function.blocks[header].frequency.max(1e-9));
+            let header = cfg.header[block];
+            let (usage, share) = (usages.entry(header).or_default(), frequency / iterations(header).max(1e-9));
+            usage.exits.push((*label, index));
             let bundles = &code.bundles[index.checked_sub(1).map_or(0, |before| code.ends[before])..code.ends[index]];
             bundles.iter().for_each(|bundle| usage.add(bundle, share, target));
             let nodes = code.blocks[index].iter().map(|&node| &built.region.nodes[node]);
@@ -62,28 +71,32 @@ pub(super) fn measure(plan: &Plan, pieces: &[Piece], target: &Target) -> Vec<Loo
         else {
             continue;
         };
-        usages.entry(header).or_default().cycles -=
+        usages.entry(Some(header)).or_default().cycles -=
             jump.skipped as f32 * frequency / function.blocks[header].frequency.max(1e-9);
     }
-    cfg.outer.iter().flatten().for_each(|outer| _ = usages.remove(outer));
-    let mut members: FxHashMap<BlockId, Vec<BlockId>> = FxHashMap::default();
-    cfg.order
-        .iter()
-        .filter_map(|&block| Some((cfg.header[block]?, block)))
-        .for_each(|(header, block)| members.entry(header).or_default().push(block));
-    let describe = |header: &BlockId| {
-        let (usage, blocks) = (usages.get(header)?, members[header].iter().map(|&block| &function.blocks[block]));
+    let outer: FxHashSet<BlockId> = cfg.outer.iter().flatten().copied().collect();
+    let mut members: FxHashMap<Option<BlockId>, Vec<BlockId>> = FxHashMap::default();
+    cfg.order.iter().for_each(|&block| members.entry(cfg.header[block]).or_default().push(block));
+    let describe = |header: Option<BlockId>| {
+        let usage = usages.get(&header)?;
+        let blocks = members.get(&header)?.iter().map(|&block| &function.blocks[block]);
         let insts: Vec<_> = blocks.clone().flat_map(|block| &block.insts).collect();
-        let (latch, edge) = blocks
+        let latch = blocks
             .rev()
-            .find_map(|block| Some((block, block.end.edges().iter().find(|edge| edge.target == *header)?)))?;
-        let carried: Vec<_> = function.blocks[*header].params.iter().copied().zip(edge.args.iter().copied()).collect();
+            .find_map(|block| Some((block, block.end.edges().iter().find(|edge| Some(edge.target) == header)?)));
+        let carried: Vec<_> = latch
+            .iter()
+            .flat_map(|(_, edge)| function.blocks[edge.target].params.iter().copied().zip(edge.args.iter().copied()))
+            .collect();
         let recurrence = Recurrences::new(target, insts.iter().copied(), &carried).period();
         let buses = (bus_cycles(target, usage.slots, usage.wide_slots), Resource::Buses);
         Some(Loop {
-            header: *header,
-            line: latch.line,
-            iterations: plan.frequency * function.blocks[*header].frequency,
+            header,
+            is_innermost: latch.is_some() && header.is_some_and(|header| !outer.contains(&header)),
+            closing: header.map(|header| latch.map_or(function.blocks[header].line, |(latch, _)| latch.line)),
+            lines: insts.iter().map(|inst| inst.line).filter(|line| line.line > 0).collect(),
+            exits: usage.exits.clone(),
+            iterations: plan.frequency * iterations(header),
             cycles: usage.cycles,
             operations: usage.operations,
             bounds: [
@@ -96,7 +109,7 @@ pub(super) fn measure(plan: &Plan, pieces: &[Piece], target: &Target) -> Vec<Loo
             has_call: insts.iter().any(|inst| inst.is_call()),
         })
     };
-    cfg.order.iter().filter_map(describe).collect()
+    cfg.order.iter().copied().map(Some).chain([None]).filter_map(describe).collect()
 }
 
 impl Usage {
@@ -160,22 +173,27 @@ impl Loop {
     }
 }
 
-/// The loops that do any work, hottest first.
-pub(super) fn report<'a>(functions: impl Iterator<Item = (SymbolId, &'a [Loop])>, module: &Module) -> Vec<LoopReport> {
-    let mut loops: Vec<_> = functions.flat_map(|(symbol, loops)| loops.iter().map(move |it| (symbol, it))).collect();
-    loops.retain(|(_, it)| it.operations > 0.0);
+/// The innermost loops that do any work, and the other code that does, each hottest first.
+pub(super) fn report(functions: Vec<(SymbolId, Vec<Loop>)>, module: &Module, spans: &Spans) -> [Vec<LoopReport>; 2] {
+    let all = functions.into_iter().flat_map(|(symbol, loops)| loops.into_iter().map(move |it| (symbol, it)));
+    let mut loops: Vec<_> = all.filter(|(_, it)| it.operations > 0.0).collect();
     loops.sort_by(|(_, a), (_, b)| (b.iterations * b.cycles).total_cmp(&(a.iterations * a.cycles)));
-    let describe = |(symbol, it): (SymbolId, &Loop)| {
-        let file = module.files.get(it.line.file as usize).filter(|_| it.line.line > 0);
+    let describe = |(symbol, it): (SymbolId, Loop)| {
+        let place = |line: Line| Some((module.files.get(line.file as usize)?.clone(), line.line));
         LoopReport {
             function: module.symbols[symbol].name.clone(),
-            place: file.map(|file| (file.clone(), it.line.line)),
+            place: it.closing.filter(|line| line.line > 0).and_then(place),
+            closing: it.closing,
+            addresses: it.exits.iter().filter_map(|exit| spans.get(exit).cloned()).collect(),
             operations: it.operations,
             cycles: it.cycles,
             bounds: it.bounds.each_ref().map(|&(cycles, _)| cycles),
             latency: it.depth,
             limit: it.limit(),
+            resources: it.bounds.map(|(_, resource)| resource),
+            lines: it.lines,
         }
     };
-    loops.into_iter().map(describe).collect()
+    let (innermost, outer): (Vec<_>, Vec<_>) = loops.into_iter().partition(|(_, it)| it.is_innermost);
+    [innermost, outer].map(|loops| loops.into_iter().map(describe).collect())
 }

@@ -54,7 +54,8 @@ pub(crate) struct Output {
     pub program: Program,
     pub map: Map,
     pub block_addresses: link::BlockAddresses,
-    pub loops: Vec<LoopReport>,
+    /// The innermost ones, and all other code.
+    pub loops: [Vec<LoopReport>; 2],
     /// The traces and the places of values at their entries, if any pass is to be dumped.
     pub outlines: String,
 }
@@ -199,13 +200,14 @@ pub(crate) fn generate(
             keeps_outlines: !settings.dumped.is_empty(),
             effort,
         };
-        let functions = generate_functions(&calls, &mut shared, settings.runs(Pass::CallRegisters))?;
-        let loops = loops::report(functions.iter().map(|it| (it.symbol, &it.loops[..])), module);
+        let mut functions = generate_functions(&calls, &mut shared, settings.runs(Pass::CallRegisters))?;
+        let loops = Vec::from_iter(functions.iter_mut().map(|it| (it.symbol, std::mem::take(&mut it.loops))));
         let outline = |it: &Generated| format!("function {}\n{}", module.symbols[it.symbol].name, it.outline);
         let outlines: String = functions.iter().map(outline).collect();
         let linker = link::Linker::new(&shared, memory, functions)?;
         length = linker.length();
         if length <= shared.code_range.max as u64 {
+            let loops = loops::report(loops, module, &linker.spans());
             let (program, map, block_addresses) = linker.finish()?;
             return Ok(Output { program, map, block_addresses, loops, outlines });
         }

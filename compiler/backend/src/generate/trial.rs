@@ -87,8 +87,10 @@ impl<'a> Trial<'a> {
         };
         let context = CallContext { clobbers: &|_| 0, first_slot: Some(0), frequency: 1.0 };
         let Generated { pieces, loops, .. } = generate(start, function, context, &mut shared).ok()?;
-        let [kernel, bound] =
-            loops.iter().find(|it| it.header == kernel).map_or([0.0; 2], |it| [it.cycles, it.bound()]);
+        let [kernel, bound] = loops
+            .iter()
+            .find(|it| it.is_innermost && it.header == Some(kernel))
+            .map_or([0.0; 2], |it| [it.cycles, it.bound()]);
         let instructions = pieces.iter().map(|piece| piece.code.bundles.len()).sum();
         Some(Measure { cycles: pieces.iter().map(Piece::cycles).sum(), instructions, kernel, bound })
     }
