@@ -1,4 +1,5 @@
 // VexRiscv with the custom function unit that `tram hdl --isa` writes. Its memory is in soc.cpp, and never waits.
+// Define WITHOUT_CFU for a VexRiscv that has no port for one.
 module soc (
     input clk,
     input reset,
@@ -18,6 +19,16 @@ module soc (
   assign accesses = data_cycle && data_strobe && !reset;
 
   VexRiscv cpu (
+`ifndef WITHOUT_CFU
+      .CfuPlugin_bus_cmd_valid(cmd_valid),
+      .CfuPlugin_bus_cmd_ready(cmd_ready),
+      .CfuPlugin_bus_cmd_payload_function_id(function_id),
+      .CfuPlugin_bus_cmd_payload_inputs_0(input_0),
+      .CfuPlugin_bus_cmd_payload_inputs_1(input_1),
+      .CfuPlugin_bus_rsp_valid(rsp_valid),
+      .CfuPlugin_bus_rsp_ready(rsp_ready),
+      .CfuPlugin_bus_rsp_payload_outputs_0(result),
+`endif
       .clk(clk),
       .reset(reset),
       .externalResetVector(32'd0),
@@ -38,17 +49,10 @@ module soc (
       .dBusWishbone_ADR(data_address),
       .dBusWishbone_SEL(lanes),
       .dBusWishbone_DAT_MOSI(written),
-      .dBusWishbone_DAT_MISO(data),
-      .CfuPlugin_bus_cmd_valid(cmd_valid),
-      .CfuPlugin_bus_cmd_ready(cmd_ready),
-      .CfuPlugin_bus_cmd_payload_function_id(function_id),
-      .CfuPlugin_bus_cmd_payload_inputs_0(input_0),
-      .CfuPlugin_bus_cmd_payload_inputs_1(input_1),
-      .CfuPlugin_bus_rsp_valid(rsp_valid),
-      .CfuPlugin_bus_rsp_ready(rsp_ready),
-      .CfuPlugin_bus_rsp_payload_outputs_0(result)
+      .dBusWishbone_DAT_MISO(data)
   );
 
+`ifndef WITHOUT_CFU
   Cfu cfu (
       .clk(clk),
       .reset(reset),
@@ -61,4 +65,5 @@ module soc (
       .rsp_ready(rsp_ready),
       .rsp_payload_outputs_0(result)
   );
+`endif
 endmodule

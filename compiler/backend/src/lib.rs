@@ -2,7 +2,7 @@
 //!
 //! [`compile`] runs the passes, which shape the IR for the machine, and then generates code: it cuts each function into
 //! regions, gives values their places between those, has the scheduler turn each region into moves, and links.
-//! `pipeline.rs` lists the steps, and `docs/scheduler.md` gives the design.
+//! `pipeline.rs` lists the steps, and `docs/passes.md` describes them.
 
 mod effects;
 mod error;

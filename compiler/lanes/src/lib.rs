@@ -4,7 +4,7 @@
 //! `opt` and `llc`. It reads those instructions (`read`), learns what the machine's operations do to lanes
 //! (`catalogue`), finds the cheapest that are proved to compute the same (`cover`), and writes calls of them on whole
 //! registers (`emit`). Code that would be no quicker so is left as it was, and is reported, so that the vectorisers can
-//! run again without it. `docs/vectors.md` has the design.
+//! run again without it. `docs/design/vectors.md` has the design.
 //!
 //! At the same point, [`fuse`] finds the compound instructions of an instruction table.
 

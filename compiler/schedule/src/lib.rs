@@ -1,4 +1,4 @@
-//! Turns a region into moves, allocating registers as it goes. `docs/scheduler.md` gives the design.
+//! Turns a region into moves, allocating registers as it goes. `docs/design/scheduler.md` gives the design.
 //!
 //! Each part uses only those above it here, so this is also the order in which to read them.
 //!

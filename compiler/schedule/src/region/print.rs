@@ -1,4 +1,4 @@
-//! Writes a region as text. `docs/scheduler.md` gives the form.
+//! Writes a region as text. `docs/design/scheduler.md` gives the form.
 
 use std::fmt;
 
