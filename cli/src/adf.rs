@@ -15,9 +15,9 @@ use crate::opset_args::OpsetArgs;
 use crate::table::{NO_NUMBERS, table};
 use crate::{machine_args, report};
 
-/// Create, edit, check, show and format machine descriptions
+/// Create, edit, check, show and format machines
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  tram adf new mine.adf --from quad\n  tram adf check mine.adf")]
+#[command(after_help = "Examples:\n  tram adf new mine.adf --from quad\n  tram adf check mine.adf")]
 pub struct Args {
     #[command(subcommand)]
     action: Action,
@@ -28,22 +28,23 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 enum Action {
     /// Start a machine as a copy of another
-    #[command(after_help = "Example:\n  tram adf new mine.adf --from quad")]
+    #[command(after_help = "Examples:\n  tram adf new mine.adf --from quad")]
     New {
         /// The file to create; without it, the machine is printed
         file: Option<PathBuf>,
-        /// An ADF file, or a shipped machine: fast, minimal, quad, quad-logic, quad-writable, big-endian, clustered, wide
-        /// or vector
+        /// Copy this machine: an ADF file, or a shipped one
         #[arg(long, short = 'a', value_name = "MACHINE", default_value = "minimal")]
         from: PathBuf,
-        /// Replace the file if it exists
+        /// Replace what is in the way, even files that were edited or that tram did not write
         #[arg(long)]
         force: bool,
     },
     /// Add, remove, connect and change parts
     Edit(edit::Args),
-    /// Report what is wrong with machines, and whether C can be compiled for them; warnings alone are no failure
-    #[command(after_help = "Example:\n  tram adf check mine.adf other.adf")]
+    /// Report what is wrong with machines, and whether C can be compiled for them
+    ///
+    /// It succeeds if there are only warnings.
+    #[command(after_help = "Examples:\n  tram adf check mine.adf other.adf")]
     Check {
         /// ADF files or shipped machines
         #[arg(required = true, value_name = "MACHINE")]
@@ -52,19 +53,19 @@ enum Action {
         opsets: OpsetArgs,
     },
     /// List a machine's parts, or draw it
-    #[command(after_help = "Example:\n  tram adf show clustered\n  tram adf show mine.adf -o mine.svg")]
+    #[command(after_help = "Examples:\n  tram adf show clustered\n  tram adf show mine.adf -o mine.svg")]
     Show {
         /// An ADF file or a shipped machine
         machine: PathBuf,
         /// Print the diagram as SVG
         #[arg(long)]
         svg: bool,
-        /// Write the diagram to this SVG file
-        #[arg(short, long, value_name = "FILE")]
+        /// Write the diagram to this file
+        #[arg(short, long, value_name = "FILE.svg")]
         output: Option<PathBuf>,
     },
     /// Print a machine as tram writes it
-    #[command(after_help = "Example:\n  tram adf fmt --write mine.adf")]
+    #[command(after_help = "Examples:\n  tram adf fmt --write mine.adf")]
     Fmt {
         /// An ADF file or a shipped machine
         machine: PathBuf,

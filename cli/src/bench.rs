@@ -16,12 +16,13 @@ use rayon::prelude::*;
 use tram_support::{AtomicFile, Diagnostic, Files, OutputKind, Scratch};
 
 use self::results::{Figures, Measurement, Results};
-use crate::machine_args::MemoryArgs;
+use crate::machine_args::{MACHINE_HELP, MemoryArgs};
 use crate::opset_args::OpsetArgs;
 use crate::{interrupt, machine_args, report};
 
 /// Run programs on machines and compare their cycles, time and area
 ///
+/// Each machine is compared with the first.
 /// A run fails if it does not exit with 0, or if it prints something else than on the first machine.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  tram bench benchmarks/chstone -a quad -a quad-logic --json results.json\n  \
@@ -30,8 +31,7 @@ pub struct Args {
     /// C files, or folders in which each C file and each subfolder of C files is one program
     #[arg(required = true, value_name = "PROGRAM")]
     programs: Vec<PathBuf>,
-    /// An ADF file or a shipped machine; give several to compare them with the first
-    #[arg(short = 'a', long = "adf", required = true, value_name = "MACHINE")]
+    #[arg(short = 'a', long = "adf", help = format!("{MACHINE_HELP}; may be repeated"), required = true, value_name = "MACHINE")]
     machines: Vec<PathBuf>,
     #[command(flatten)]
     memories: MemoryArgs,
@@ -41,16 +41,16 @@ pub struct Args {
     #[arg(long)]
     details: bool,
     /// Write the results as JSON
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE.json")]
     json: Option<PathBuf>,
     /// Fail if a program takes more cycles or instructions than in these earlier results
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE.json")]
     baseline: Option<PathBuf>,
-    /// How much worse than the baseline still passes
+    /// Allow results that are this much worse than the baseline
     #[arg(long, value_name = "PERCENT", default_value_t = 0.0, value_parser = percentage, requires = "baseline")]
     tolerance: f64,
-    /// Runs at once [default: one for each core]
-    #[arg(short, long)]
+    /// Run this many programs at once [default: one for each core]
+    #[arg(short, long, value_name = "N")]
     jobs: Option<usize>,
     /// Options for `tram run`
     #[arg(last = true, value_name = "OPTION")]

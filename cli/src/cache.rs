@@ -9,8 +9,9 @@ use tram_support::Cache;
 #[derive(clap::Args)]
 #[command(after_help = "The cache lies in $TRAM_CACHE_DIR, else $XDG_CACHE_HOME/tram, else ~/.cache/tram.\n\
                         Entries go when unused for 30 days, and beyond $TRAM_CACHE_LIMIT (2G by default).\n\n\
-                        Example:\n  tram cache clear")]
+                        Examples:\n  tram cache clear")]
 pub struct Args {
+    /// What to do
     #[arg(value_enum, default_value_t = Action::Show)]
     action: Action,
 }

@@ -28,7 +28,9 @@ pub use sources::SourceArgs;
 pub use spelling::respelled;
 use stages::{Job, StageArgs, Staged, named_after};
 
-/// Compile C and C++ to objects, to a scheduled program in assembly text, or to an ELF file for a table
+/// Compile C and C++ to a program or to objects
+///
+/// A program for a machine is assembly text, and one for an instruction table is an ELF file.
 #[derive(clap::Args)]
 #[command(
     after_help = "It takes the options of other C compilers, such as -MMD, -isystem, -Wl,--gc-sections and @FILE, and \
@@ -43,7 +45,7 @@ pub struct Args {
     target: Option<MachineArgs>,
     #[arg(long, value_name = "TABLE", help = ISA_HELP, group = "processor", conflicts_with = "memories")]
     isa: Option<PathBuf>,
-    /// Where to write the result; - is standard output [default: the first source's name, with .tceasm, .elf or .o]
+    /// Write the result to this file; - is standard output [default: the first source, as .tceasm, .elf or .o]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     /// Print a file that sets another tool up for the machine

@@ -17,9 +17,11 @@ use crate::sim::surroundings::{DeviceArgs, report_dependences};
 use crate::sim::{ProgramArgs, Progress, explain};
 use crate::{interrupt, report};
 
-/// Run a program on the generated hardware, and compare every bus in every cycle with the simulator
+/// Check the generated hardware against the simulator
+///
+/// Both run the program, and every bus is compared in every cycle.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  tram cosim -a quad --stalls 20 hello.tceasm")]
+#[command(after_help = "Examples:\n  tram cosim -a quad --stalls 20 hello.tceasm")]
 pub struct Args {
     #[command(flatten)]
     program: ProgramArgs,
@@ -27,23 +29,23 @@ pub struct Args {
     additions: AdditionArgs,
     #[command(flatten)]
     devices: DeviceArgs,
-    /// The language to generate [default: that of the simulator, or vhdl]
+    /// Write the hardware in this language [default: that of the simulator, or vhdl]
     #[arg(long, value_enum)]
     lang: Option<LanguageName>,
-    /// What runs it [default: ghdl for VHDL, verilator for Verilog]
+    /// Run the hardware in this simulator [default: ghdl for VHDL, verilator for Verilog]
     #[arg(long, value_enum)]
     simulator: Option<SimulatorName>,
     /// Stall the core at random, in this share of the clock cycles
     #[arg(long, value_name = "PERCENT", default_value_t = 0)]
     #[arg(value_parser = clap::value_parser!(u8).range(..=i64::from(CosimOptions::MAX_STALL_PERCENT)))]
     stalls: u8,
-    /// Choose other cycles to stall in
+    /// Make other random choices; the same seed repeats them
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u32,
     /// Compare only the first N cycles
     #[arg(long, value_name = "N")]
     cycles: Option<u64>,
-    /// Keep the design in this folder
+    /// Write the design into this folder, and keep it
     #[arg(short, long, value_name = "DIR")]
     output: Option<PathBuf>,
     /// Generate nothing, and run what `tram hdl --program` wrote to this folder, with any edits

@@ -21,21 +21,23 @@ use crate::sim::surroundings::SurroundingArgs;
 use crate::sim::{LoadArgs, SubjectArgs};
 use commands::Console;
 
-/// Debug a program, forwards and backwards, at a console; `help` there lists the commands
+/// Debug a program, forwards and backwards
+///
+/// At the console, `help` lists the commands. Scripts run first, and then each -e.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  tram debug -a quad hello.tceasm -e 'break main' -e continue")]
+#[command(after_help = "Examples:\n  tram debug -a quad hello.tceasm -e 'break main' -e continue")]
 #[command(mut_args(optional_for_dap))]
 pub struct Args {
     #[command(flatten)]
     session: SessionArgs,
-    /// Speak the Debug Adapter Protocol on standard input and output. The editor's `launch` may name the program
+    /// Speak the Debug Adapter Protocol on standard input and output, for an editor
     #[arg(long, conflicts_with_all = ["script", "execute", "batch"])]
     dap: bool,
-    /// Run the commands in this file first; may be repeated
+    /// Carry out the lines of this file; may be repeated
     #[arg(short = 'x', long, value_name = "FILE")]
     script: Vec<PathBuf>,
-    /// Run this command, after any scripts; may be repeated
-    #[arg(short, long, value_name = "COMMAND")]
+    /// Carry out this line, as if it stood in a script; may be repeated
+    #[arg(short, long, value_name = "LINE")]
     execute: Vec<String>,
     /// Leave after the scripts and commands, and fail if one does
     #[arg(long)]

@@ -8,9 +8,9 @@ use tram_designer_gui::Start;
 use crate::machine_args;
 use crate::opset_args::OpsetArgs;
 
-/// Draw a machine, define operations and watch a program's cycles change, in a window
+/// Draw a machine in a window, and watch a program's cycles change
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  tram designer quad sha.c")]
+#[command(after_help = "Examples:\n  tram designer quad sha.c")]
 pub struct Args {
     /// An ADF file, or a shipped machine to start from; without it, the templates are offered
     machine: Option<PathBuf>,

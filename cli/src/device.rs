@@ -7,7 +7,7 @@ use crate::report;
 
 /// Make a device plugin: a model in C or Rust for a range of addresses
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  tram device new timer.c && tram device build timer.c")]
+#[command(after_help = "Examples:\n  tram device new timer.c && tram device build timer.c")]
 pub struct Args {
     #[command(subcommand)]
     action: Action,
@@ -15,14 +15,14 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Action {
-    /// Write a small device, to be changed into yours
-    #[command(after_help = "Example:\n  tram device new timer.rs")]
+    /// Write a small device, as a start for your own
+    #[command(after_help = "Examples:\n  tram device new timer.rs")]
     New {
         /// A new `.c` or `.rs` file
         source: PathBuf,
     },
     /// Compile a device to the shared library beside its source
-    #[command(after_help = "Example:\n  tram device build timer.c")]
+    #[command(after_help = "Examples:\n  tram device build timer.c")]
     Build {
         /// Its `.c` or `.rs` file
         source: PathBuf,

@@ -11,11 +11,11 @@ use crate::sim::ProgramArgs;
 
 /// Write a program as assembly text, which `tram sim` reads back
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  tram disasm -a quad hello.tpef -o hello.tceasm")]
+#[command(after_help = "Examples:\n  tram disasm -a quad hello.tpef -o hello.tceasm")]
 pub struct Args {
     #[command(flatten)]
     program: ProgramArgs,
-    /// Where to write it [default: standard output]
+    /// Write the text to this file [default: standard output]
     #[arg(short, long, value_name = "FILE.tceasm")]
     output: Option<PathBuf>,
 }

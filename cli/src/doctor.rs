@@ -13,7 +13,7 @@ use tram_tgen::Llvm;
 ///
 /// It fails if C cannot be compiled. The others are for C++, and to simulate, synthesise, place and route hardware.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  TRAM_LLVM=/opt/llvm-22 tram doctor")]
+#[command(after_help = "Examples:\n  TRAM_LLVM=/opt/llvm-22 tram doctor")]
 pub struct Args {}
 
 pub fn run(_: Args) -> anyhow::Result<ExitCode> {

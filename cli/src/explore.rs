@@ -22,7 +22,7 @@ use crate::report;
 use crate::table::table;
 pub use progress::watch;
 
-/// Search for machines, and give the Pareto front of time against area
+/// Search for the machines that best trade time against area
 ///
 /// The sources are one program, unless each has a main; a folder is one program. Run the same command again to resume
 /// a search, or with a longer --time to go on.
@@ -32,27 +32,27 @@ pub use progress::watch;
 pub struct Args {
     #[command(flatten)]
     task: TaskArgs,
-    /// The folder for the report, the machines and every evaluation
+    /// Write the report, the machines and every evaluation into this folder
     #[arg(short, long, value_name = "DIR", default_value = "explored")]
     output: PathBuf,
     #[command(flatten)]
     force: ForceArgs,
-    /// How long to search in all, such as 90s, 10m or 2h
+    /// Search for this long, such as 90s, 10m or 2h
     #[arg(long, default_value = "10m", value_parser = duration)]
     time: Duration,
     /// Stop after this many machines
     #[arg(long, value_name = "N", value_parser = positive)]
     evaluations: Option<usize>,
-    /// The area budget, in estimated LUTs
+    /// Keep to machines of at most this many LUTs, by the estimate
     #[arg(long, value_name = "LUTS")]
     max_luts: Option<u32>,
-    /// Machines to try between two decisions [default: four for each core]
+    /// Try this many machines between two decisions [default: four for each core]
     #[arg(long, value_name = "N", value_parser = positive)]
     round: Option<usize>,
     /// Count a machine as failed if evaluating it takes longer
     #[arg(long, value_name = "TIME", default_value = "5m", value_parser = duration)]
     evaluation_time: Duration,
-    /// Then place and route this many machines of the front, to confirm their estimates
+    /// Finally place and route this many machines of the front, to confirm their estimates
     #[arg(long, value_name = "N", value_parser = positive)]
     fit: Option<usize>,
     #[command(flatten)]
@@ -70,16 +70,16 @@ pub struct TaskArgs {
     pub machine: Option<MachineArgs>,
     #[command(flatten)]
     pub opsets: OpsetArgs,
-    /// Decides every random choice
-    #[arg(long, default_value_t = 0)]
+    /// Make other random choices; the same seed repeats them
+    #[arg(long, value_name = "N", default_value_t = 0)]
     pub seed: u64,
-    /// What runs the evaluations: local, 'parallel [OPTION…]' or 'slurm [SBATCH OPTION…]'
+    /// Run the evaluations by this: local, 'parallel [OPTION…]' or 'slurm [SBATCH OPTION…]'
     #[arg(long, default_value = "local", value_parser = launcher)]
     pub launcher: Launcher,
-    /// Fail if a program has not ended after this many cycles on the given machine
+    /// Fail if a program has not ended after this many cycles
     #[arg(long, value_name = "N", default_value_t = ExploreOptions::default().max_cycles)]
     pub max_cycles: u64,
-    /// Show no progress
+    /// Show no progress, and no summary of a run
     #[arg(short, long)]
     pub quiet: bool,
     #[command(flatten)]
@@ -89,16 +89,16 @@ pub struct TaskArgs {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Custom operations")]
 pub struct LimitArgs {
-    /// The most inputs of an operation
+    /// Give an operation at most this many inputs
     #[arg(long, value_name = "N", default_value_t = Limits::default().inputs)]
     max_inputs: usize,
-    /// The most outputs of an operation
+    /// Give an operation at most this many outputs
     #[arg(long, value_name = "N", default_value_t = Limits::default().outputs)]
     max_outputs: usize,
-    /// The most cycles that an operation's logic may take
+    /// Give an operation's logic at most this many cycles
     #[arg(long, value_name = "CYCLES", default_value_t = Limits::default().latency)]
     max_latency: u32,
-    /// The LUT levels that fit in a cycle [default: the machine's longest path]
+    /// Fit at most this many levels of LUTs in a cycle [default: the machine's longest path]
     #[arg(long, value_name = "LEVELS")]
     max_depth: Option<f64>,
     /// Keep loads and stores out of the operations
@@ -110,11 +110,12 @@ pub struct LimitArgs {
 ///
 /// tram explore launches this command. It exits with 0 whenever it has written a result, also for a machine that failed.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  tram evaluate explored/evaluations/0007.job.json -o again.json")]
+#[command(after_help = "Examples:\n  tram evaluate explored/evaluations/0007.job.json -o again.json")]
 pub struct EvaluateArgs {
+    /// A job from the folder `evaluations` of a search
     #[arg(value_name = "N.job.json")]
     job: PathBuf,
-    /// Where to write the result [default: N.result.json beside the job]
+    /// Write the result to this file [default: N.result.json beside the job]
     #[arg(short, long, value_name = "FILE.json")]
     output: Option<PathBuf>,
 }

@@ -17,9 +17,10 @@ use crate::report;
 use crate::sim::surroundings::report_dependences;
 use crate::table::table;
 
-/// Synthesise, place and route a processor with its memories for an FPGA, and show its size and its clock
+/// Place and route a processor for an FPGA, and show its size and its clock
 ///
-/// For a board it also makes a bitstream, to which `tram load` can then send programs.
+/// The memories are included. For a board it also makes a bitstream, in which --program starts by itself, and to which
+/// `tram load` can send others.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  tram fit -a fast -o fitted\n  \
     tram fit -a quad --memory data=32K --memory instructions=2K -o fitted\n  \
@@ -35,16 +36,16 @@ pub struct Args {
     ports: SystemArgs,
     #[command(flatten)]
     device: DeviceArgs,
-    /// Make a bitstream for a board: its file, or icebreaker, ulx3s (85F), ulx3s-12f, ulx3s-25f or ulx3s-45f
+    /// Add the top level and the pins of a board: a TOML file, icebreaker, ulx3s, or ulx3s-12f, -25f or -45f
     #[arg(long, value_name = "BOARD", conflicts_with = "device")]
     board: Option<PathBuf>,
-    /// Put this program into the bitstream, where it starts by itself
+    /// Put this program into the memories
     #[arg(long, value_name = "PROGRAM", requires = "board", conflicts_with = "device")]
     program: Option<PathBuf>,
-    /// Choose another placement
+    /// Make other random choices; the same seed repeats them
     #[arg(long, value_name = "N", default_value_t = FitOptions::default().seed)]
     seed: u32,
-    /// The folder for the Verilog, the tools' logs, fit.json and the bitstream
+    /// Write the Verilog, the tools' logs, fit.json and the bitstream into this folder
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
     #[command(flatten)]
@@ -53,8 +54,8 @@ pub struct Args {
 
 #[derive(clap::Args)]
 pub struct DeviceArgs {
-    /// The FPGA
-    #[arg(long, value_name = "DEVICE", default_value_t, value_parser = devices())]
+    /// Place and route for this FPGA
+    #[arg(long, value_name = "DEVICE", default_value_t, value_parser = devices(), help_heading = crate::help::HARDWARE)]
     pub device: Device,
 }
 

@@ -18,9 +18,12 @@ use crate::opset_args::OpsetArgs;
 use crate::output_args::{self, ForceArgs};
 use crate::report;
 
-/// Write the VHDL or Verilog of a processor, of one function unit, or of a table's custom instructions
+/// Write a processor as VHDL or Verilog
+///
+/// With --program it adds the memory images, and the testbench tram_tb that runs them. With --isa it writes the unit
+/// for a table's custom instructions.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  tram hdl -a quad --program sha.tceasm -o rtl\n  \
+#[command(after_help = "Examples:\n  tram hdl -a quad --program sha.tceasm -o rtl\n  \
     cd rtl && ghdl -a --std=08 $(cat files.txt) && ghdl --elab-run --std=08 tram_tb")]
 #[command(group = clap::ArgGroup::new("whole").args(["system", "board"]).multiple(true))]
 #[command(mut_group("SystemArgs", |group| group.requires("whole")))]
@@ -34,13 +37,13 @@ pub struct Args {
     opsets: OpsetArgs,
     #[command(flatten)]
     additions: AdditionArgs,
-    /// The language to write
+    /// Write the hardware in this language
     #[arg(long, value_enum, default_value = "vhdl")]
     lang: LanguageName,
     /// Add tram_system: the core with its memories, and a port through which a host loads and starts it
     #[arg(long, conflicts_with = "fu")]
     system: bool,
-    /// Also add tram_board, the top level for this board, and its pins
+    /// Add the top level and the pins of a board: a TOML file, icebreaker, ulx3s, or ulx3s-12f, -25f or -45f
     #[arg(long, value_name = "BOARD", conflicts_with = "fu")]
     board: Option<PathBuf>,
     #[command(flatten)]
@@ -48,13 +51,13 @@ pub struct Args {
     /// Write only this function unit, with a self-checking testbench
     #[arg(long, value_name = "NAME", conflicts_with = "program")]
     fu: Option<String>,
-    /// Add this program's memory images, and the testbench tram_tb that runs it
+    /// Put this program into the memories
     #[arg(long, value_name = "PROGRAM")]
     program: Option<PathBuf>,
-    /// Synthesise with Yosys, print the cost, and leave the design in Verilog
+    /// Also measure the area with Yosys, which may take minutes
     #[arg(long)]
     synth: bool,
-    /// The folder to write into
+    /// Write the design into this folder
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
     #[command(flatten)]
@@ -88,13 +91,13 @@ enum BusName {
 
 #[derive(clap::Args)]
 pub struct SystemArgs {
-    /// The protocol of the host's port and of master ports [default: wishbone]
+    /// Use this protocol on the host's port and on master ports [default: wishbone]
     #[arg(long, value_enum)]
     bus: Option<BusName>,
     /// Give a space, or [SPACE:]ADDRESS,SIZE of one, to a master port; may be repeated
     #[arg(long, value_name = "RANGE")]
     master: Vec<String>,
-    /// Keep no copy of the data, which halves its RAM. The host must then load the program before each start
+    /// Keep no copy of the data, which halves its RAM; the host must then load the program before each start
     #[arg(long)]
     no_restore: bool,
 }
@@ -116,10 +119,10 @@ impl SystemArgs {
 
 #[derive(clap::Args)]
 pub struct AdditionArgs {
-    /// The entity NAME, which performs the plugin operations of NAME.opp; may be repeated
+    /// Build the plugin operations of NAME.opp with this VHDL entity; may be repeated
     #[arg(long, value_name = "NAME.vhd")]
     vhdl: Vec<PathBuf>,
-    /// The same as a Verilog module
+    /// Build the plugin operations of NAME.opp with this Verilog module; may be repeated
     #[arg(long, value_name = "NAME.v")]
     verilog: Vec<PathBuf>,
     #[command(flatten)]

@@ -9,7 +9,7 @@ use crate::report;
 
 /// Make a target interface: a plugin that overrides some of the compiler's decisions
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  tram interface new mine.c && tram interface build mine.c")]
+#[command(after_help = "Examples:\n  tram interface new mine.c && tram interface build mine.c")]
 pub struct Args {
     #[command(subcommand)]
     action: Action,
@@ -17,8 +17,8 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Action {
-    /// Write the default interface, which takes each of the compiler's own answers, to be changed
-    #[command(after_help = "Example:\n  tram interface new mine.rs")]
+    /// Write an interface that changes nothing, as a start for your own
+    #[command(after_help = "Examples:\n  tram interface new mine.rs")]
     New {
         /// A new `.c` or `.rs` file
         source: PathBuf,
@@ -27,7 +27,7 @@ enum Action {
         example: bool,
     },
     /// Compile an interface to the shared library beside its source
-    #[command(after_help = "Example:\n  tram interface build mine.c")]
+    #[command(after_help = "Examples:\n  tram interface build mine.c")]
     Build {
         /// Its `.c` or `.rs` file
         source: PathBuf,

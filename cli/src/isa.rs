@@ -18,9 +18,9 @@ use tram_support::{Diagnostic, Diagnostics, OutputKind, Source, read_bytes, writ
 use crate::opset_args::OpsetArgs;
 use crate::report;
 
-/// Work with tables of conventional instruction sets
+/// Check, assemble for and convert the tables of conventional instruction sets
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  tram isa asm --isa rv32im hello.s --elf -o hello")]
+#[command(after_help = "Examples:\n  tram isa asm --isa rv32im hello.s --elf -o hello")]
 pub struct Args {
     #[command(subcommand)]
     command: Command,
@@ -40,12 +40,12 @@ enum Command {
 
 /// Find overlapping encodings, unused bits, and what C still needs
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  tram isa check mine.csv")]
+#[command(after_help = "Examples:\n  tram isa check mine.csv")]
 struct CheckArgs {
-    #[arg(value_name = "TABLE", help = ISA_HELP, required_unless_present = "isa")]
+    /// CSV files or shipped tables
+    #[arg(value_name = "TABLE", required_unless_present = "isa")]
     tables: Vec<PathBuf>,
-    /// A table, named as for the other commands
-    #[arg(long, value_name = "TABLE")]
+    #[arg(long, value_name = "TABLE", help = ISA_HELP)]
     isa: Option<PathBuf>,
     #[command(flatten)]
     opsets: OpsetArgs,
@@ -53,22 +53,23 @@ struct CheckArgs {
 
 /// Assemble and link, to bare bytes or to a static ELF file
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  tram isa asm --isa rv32im hello.s --elf -o hello")]
+#[command(after_help = "Examples:\n  tram isa asm --isa rv32im hello.s --elf -o hello")]
 struct AsmArgs {
     #[command(flatten)]
     isa: IsaArgs,
+    /// Assembly files
     #[arg(value_name = "FILE.s", required = true)]
     sources: Vec<PathBuf>,
-    /// Where to write the result
+    /// Write the result to this file
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
     /// Write a program that can be run, without the sections that it does not reach
     #[arg(long)]
     elf: bool,
-    /// Where that program starts
+    /// Start that program here
     #[arg(long, value_name = "SYMBOL", default_value = "_start", requires = "elf")]
     entry: String,
-    /// The address of the first of the bare bytes
+    /// Put the first of the bare bytes at this address
     #[arg(long, value_name = "ADDRESS", default_value = "0", value_parser = address, conflicts_with = "elf")]
     base: u32,
     /// Use a compressed instruction wherever one does the same
@@ -78,10 +79,11 @@ struct AsmArgs {
 
 /// Write bare bytes, or the code of an ELF file, as assembly
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  tram isa disasm --isa rv32im hello")]
+#[command(after_help = "Examples:\n  tram isa disasm --isa rv32im hello")]
 struct DisasmArgs {
     #[command(flatten)]
     isa: IsaArgs,
+    /// An ELF file, or bare bytes
     file: PathBuf,
     /// Take the file as bare bytes, even if it starts as an ELF file does
     #[arg(long)]
@@ -90,11 +92,12 @@ struct DisasmArgs {
 
 /// Write the files of a shipped table, as a start for your own
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  tram isa copy rv32im -o mine.csv")]
+#[command(after_help = "Examples:\n  tram isa copy rv32im -o mine.csv")]
 struct CopyArgs {
+    /// A shipped table
     #[arg(value_parser = PossibleValuesParser::new(tram_isa::shipped_names()))]
     table: String,
-    /// The new table. Its companion goes beside it
+    /// Write the table to this file, and its companion beside it
     #[arg(short, long, value_name = "FILE.csv")]
     output: PathBuf,
 }

@@ -15,23 +15,23 @@ use crate::report;
 use crate::sim::surroundings::report_dependences;
 use crate::sim::{LoadArgs, ProgramArgs, area_and_file};
 
-/// Send a program to a board over its serial port, show its output, and exit with its status
+/// Run a program on a board, and exit with its status
 ///
 /// The board must have a bitstream of `tram fit --board` for the same machine. Ctrl-C leaves the program running.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  tram load -a fast --port /dev/ttyUSB0 hello.tceasm")]
+#[command(after_help = "Examples:\n  tram load -a fast --port /dev/ttyUSB0 hello.tceasm")]
 pub struct Args {
     #[command(flatten)]
     program: ProgramArgs,
     #[command(flatten)]
     additions: AdditionArgs,
-    /// The board's serial port
+    /// Reach the board by this serial port
     #[arg(short, long, value_name = "DEVICE")]
     port: String,
-    /// The rate of the serial line, if the board's file gives one
+    /// Use this rate on the serial line, if the board's file gives one
     #[arg(long, value_name = "N", default_value_t = Board::USUAL_BAUD, value_parser = clap::value_parser!(u32).range(300..))]
     baud: u32,
-    /// How long an answer of the board may be overdue. The program may run for any time
+    /// Fail if an answer of the board is this late; the program itself may run for any time
     #[arg(long, value_name = "SECONDS", default_value_t = 10, value_parser = clap::value_parser!(u32).range(1..))]
     timeout: u32,
     #[command(flatten)]
@@ -42,7 +42,7 @@ pub struct Args {
     /// Exit as soon as the program has started
     #[arg(long, conflicts_with = "dump")]
     detach: bool,
-    /// Leave out the summary
+    /// Show no progress, and no summary of a run
     #[arg(short, long)]
     quiet: bool,
 }

@@ -11,9 +11,7 @@ use crate::report;
 
 #[derive(clap::Args)]
 pub struct MachineArgs {
-    /// An ADF file, or a shipped machine: fast, minimal, quad, quad-logic, quad-writable, big-endian, clustered, wide
-    /// or vector
-    #[arg(short = 'a', long = "adf", value_name = "MACHINE")]
+    #[arg(short = 'a', long = "adf", value_name = "MACHINE", help = MACHINE_HELP)]
     pub machine: PathBuf,
     #[arg(long = "memory", value_name = "SPACE=SIZE", help = MEMORY_HELP)]
     memories: Vec<MemorySize>,
@@ -26,6 +24,7 @@ pub struct MemoryArgs {
     pub sizes: Vec<MemorySize>,
 }
 
+pub const MACHINE_HELP: &str = "Use this machine: an ADF file, or minimal, fast, quad, quad-logic, quad-writable, big-endian, clustered, wide or vector";
 const MEMORY_HELP: &str = "Shrink an address space to this many addresses, as in data=32K; may be repeated";
 
 impl MachineArgs {

@@ -18,6 +18,7 @@ mod doctor;
 mod explore;
 mod fit;
 mod hdl;
+mod help;
 mod interface;
 mod interrupt;
 mod isa;
@@ -37,11 +38,17 @@ mod tgen;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{FromArgMatches, Parser, Subcommand};
 
-/// Co-design of transport-triggered processors: compile C for a machine, simulate it and generate its hardware.
+/// Design a processor for your C program: compile for it, simulate it and generate its hardware
 #[derive(Parser)]
-#[command(name = "tram", version, after_help = "Example:\n  tram run -a quad hello.c")]
+#[command(name = "tram", version)]
+#[command(
+    after_help = "`tram COMMAND --help` names each command's page of the manual. The manual is the folder docs, in \
+tram's source or under share/doc/tram.\n\n\
+Examples:\n  tram run -a quad hello.c\n  tram designer quad hello.c\n\n\
+Manual: docs/tour.md"
+)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -119,14 +126,15 @@ fn main() -> ExitCode {
     env_logger::init_from_env(env_logger::Env::new().filter_or("TRAM_LOG", "off"));
     let simulates = std::env::args_os().nth(1).is_some_and(|name| SIMULATING_COMMANDS.iter().any(|each| name == *each));
     let failure = |usual| ExitCode::from(if simulates { FAILURE_WHILE_SIMULATING } else { usual });
-    let words = match cc::respelled(&Cli::command(), std::env::args_os().collect()) {
+    let command = help::command();
+    let words = match cc::respelled(&command, std::env::args_os().collect()) {
         Ok(words) => words,
         Err(usage) => {
             report::diagnostics(&usage.into());
             return failure(2);
         }
     };
-    let cli = match Cli::try_parse_from(words) {
+    let cli = match command.try_get_matches_from(words).and_then(|matches| Cli::from_arg_matches(&matches)) {
         Ok(cli) => cli,
         Err(usage) => {
             let _ = usage.print();

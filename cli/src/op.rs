@@ -20,7 +20,7 @@ const MOST_FAULTY: usize = 100;
 
 /// List, show, check and try operations, and make plugins for them
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  tram op show MAC")]
+#[command(after_help = "Examples:\n  tram op show MAC")]
 pub struct Args {
     #[command(flatten)]
     opset: OpsetArgs,
@@ -31,9 +31,9 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 enum Action {
     /// List operations with their operands and files
-    #[command(after_help = "Example:\n  tram op list shift")]
+    #[command(after_help = "Examples:\n  tram op list shift")]
     List {
-        /// Only those with this text in their name, description or file name
+        /// A text to find in their names, descriptions and file names
         filter: Option<String>,
         /// List every member of each family of vector operations, not only the one that is written
         #[arg(long)]
@@ -41,7 +41,7 @@ enum Action {
     },
     Show(show::Args),
     /// Check DAGs, and prove that alternative DAGs and can-swap marks agree with the definition
-    #[command(after_help = "With no argument, all operations are checked.\n\nExample:\n  tram op check mine.opp")]
+    #[command(after_help = "With no argument, all operations are checked.\n\nExamples:\n  tram op check mine.opp")]
     Check {
         /// Files to check, or names of operations
         #[arg(value_name = "FILE.opp|NAME")]
@@ -49,16 +49,17 @@ enum Action {
     },
     Eval(eval::Args),
     /// Write the skeleton of a behaviour plugin, for the operations of a file that have no DAG
-    #[command(after_help = "Example:\n  tram op new-plugin mine.opp --language rust")]
+    #[command(after_help = "Examples:\n  tram op new-plugin mine.opp --language rust")]
     NewPlugin {
+        /// The operation set
         #[arg(value_name = "FILE.opp")]
         file: PathBuf,
-        /// The language to write it in
+        /// Write the plugin in this language
         #[arg(long, default_value = "c", value_parser = ["c", "rust"])]
         language: String,
     },
     /// Compile a behaviour plugin to the shared library beside its source
-    #[command(after_help = "Example:\n  tram op build-plugin mine.c")]
+    #[command(after_help = "Examples:\n  tram op build-plugin mine.c")]
     BuildPlugin {
         /// Its `.c`, `.cc` or `.rs` file, which has the name of the `.opp` file
         source: PathBuf,

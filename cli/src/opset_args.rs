@@ -8,7 +8,7 @@ use crate::report;
 
 #[derive(clap::Args, Clone, Default)]
 pub struct OpsetArgs {
-    /// An operation set that comes before the search path and the shipped sets; may be repeated
+    /// Use this operation set, ahead of the search path and the shipped sets; may be repeated
     #[arg(long = "opset", value_name = "FILE.opp", global = true)]
     pub files: Vec<PathBuf>,
 }

@@ -7,7 +7,7 @@ use tram_support::{Diagnostic, Files, OutputFolder};
 
 #[derive(clap::Args)]
 pub struct ForceArgs {
-    /// Also replace and remove files in the folder that were edited, or that tram has no record of writing
+    /// Replace what is in the way, even files that were edited or that tram did not write
     #[arg(long)]
     pub force: bool,
 }

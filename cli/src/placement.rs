@@ -13,13 +13,13 @@ pub struct PlacementArgs {
     /// Start the stack just below this address, and leave the memory above it alone
     #[arg(long, value_name = "ADDRESS", value_parser = number, overrides_with = "init_sp", help_heading = PLACEMENT)]
     init_sp: Option<u64>,
-    /// Give the stack so many bytes, as in 4K [default: what the heap leaves]
+    /// Give the stack this many bytes, as in 4K [default: what the heap leaves]
     #[arg(long, value_name = "BYTES", value_parser = number, overrides_with = "stack_size", help_heading = PLACEMENT)]
     stack_size: Option<u64>,
-    /// Give the heap so many bytes [default: what the stack leaves, or else half of the free memory]
+    /// Give the heap this many bytes [default: what the stack leaves, or else half of the free memory]
     #[arg(long, value_name = "BYTES", value_parser = number, overrides_with = "heap_size", help_heading = PLACEMENT)]
     heap_size: Option<u64>,
-    /// Give a variable an address; it may be one that is only declared. May be repeated
+    /// Give a variable an address, even one that is only declared; may be repeated
     #[arg(long, value_name = "NAME=ADDRESS", value_parser = named_address, help_heading = PLACEMENT)]
     place: Vec<(String, u64)>,
     /// Put the variables of a section together at an address; may be repeated

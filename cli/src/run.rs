@@ -12,7 +12,7 @@ use crate::isa::args::ISA_HELP;
 use crate::machine_args::MachineArgs;
 use crate::sim::{self, SimArgs, Subject};
 
-/// Compile C and simulate it, and exit with the program's status
+/// Compile and simulate a program, and exit with its status
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  tram run -a quad hello.c\n  \
@@ -31,7 +31,7 @@ pub struct Args {
     compilation: CompileArgs,
     #[command(flatten)]
     simulation: SimArgs,
-    /// Count branches, for --profile-use. The program is compiled with probes, and so takes more cycles
+    /// Count branches for --profile-use, by probes that take cycles of their own
     #[arg(long, value_name = "FILE.json", conflicts_with = "profile_use", help_heading = cc::COMPILER)]
     profile_out: Option<PathBuf>,
 }

@@ -4,23 +4,23 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use clap::CommandFactory;
 use tram_support::{Diagnostic, Files, OutputKind, write_atomic};
 
-use crate::Cli;
+use crate::help;
 
 /// Print a script that completes tram's commands in a shell
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  tram completions bash > ~/.local/share/bash-completion/completions/tram")]
+#[command(after_help = "Examples:\n  tram completions bash > ~/.local/share/bash-completion/completions/tram")]
 pub struct CompletionsArgs {
+    /// The shell
     shell: clap_complete::Shell,
 }
 
 /// Write the manual pages, one for each command
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  tram man -o ~/.local/share/man/man1")]
+#[command(after_help = "Examples:\n  tram man -o ~/.local/share/man/man1")]
 pub struct ManArgs {
-    /// The folder to write to
+    /// Write the pages into this folder
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
 }
@@ -28,14 +28,14 @@ pub struct ManArgs {
 pub fn completions(args: CompletionsArgs) -> anyhow::Result<ExitCode> {
     // The generator panics if it cannot write, so it gets a buffer.
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut Cli::command(), "tram", &mut script);
+    clap_complete::generate(args.shell, &mut help::command(), "tram", &mut script);
     io::stdout().write_all(&script)?;
     Ok(ExitCode::SUCCESS)
 }
 
 pub fn man(args: ManArgs) -> anyhow::Result<ExitCode> {
     std::fs::create_dir_all(&args.output).map_err(|error| Diagnostic::io("create", &args.output, &error))?;
-    let mut command = Cli::command().disable_help_subcommand(true);
+    let mut command = help::command().disable_help_subcommand(true);
     command.build();
     write_pages(&command, &args.output)?;
     Ok(ExitCode::SUCCESS)

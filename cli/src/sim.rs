@@ -28,9 +28,9 @@ pub use subject::{Subject, SubjectArgs};
 use surroundings::SurroundingArgs;
 use traces::Traces;
 
-/// Simulate a program, cycle by cycle, and exit with its status
+/// Simulate a compiled program, and exit with its status
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  tram sim -a quad --profile --stats stats.json hello.tceasm")]
+#[command(after_help = "Examples:\n  tram sim -a quad --profile --stats stats.json hello.tceasm")]
 pub struct Args {
     #[command(flatten)]
     program: SubjectArgs,
@@ -53,10 +53,10 @@ pub struct ProgramArgs {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Simulation")]
 pub struct SimArgs {
-    /// How to run the program; all give the same results
+    /// Run the program on this engine; all give the same results
     #[arg(long, value_enum, default_value = "jit")]
     engine: EngineName,
-    /// Fail if the program has not ended after this many cycles
+    /// Fail if a program has not ended after this many cycles
     #[arg(long, value_name = "N")]
     max_cycles: Option<u64>,
     /// Write cycles, operation counts and final registers as JSON
@@ -73,7 +73,7 @@ pub struct SimArgs {
     /// Show the cycles spent in each function and each source line, and who calls the functions
     #[arg(long)]
     profile: bool,
-    /// Time every call, which takes the interpreter, and write the profile for KCachegrind or callgrind_annotate
+    /// Time every call, on the slower interpreter, and write the profile for KCachegrind or callgrind_annotate
     #[arg(long, value_name = "FILE")]
     callgrind: Option<PathBuf>,
     /// Write the value on each bus in each cycle
@@ -89,7 +89,7 @@ pub struct SimArgs {
     /// Write memory to a file after the run; may be repeated
     #[arg(long, value_name = "AREA=FILE", value_parser = area_and_file)]
     dump: Vec<(String, PathBuf)>,
-    /// Leave out the summary and the progress line
+    /// Show no progress, and no summary of a run
     #[arg(short, long)]
     quiet: bool,
     /// An output of the calling `tram bench`, which must be none of this run's files
@@ -99,7 +99,7 @@ pub struct SimArgs {
 
 #[derive(clap::Args)]
 pub struct LoadArgs {
-    /// Copy a file into memory before the run; may be repeated. AREA is SYMBOL[+OFFSET][,SIZE] or [SPACE:]ADDRESS[,SIZE]
+    /// Copy a file to SYMBOL[+OFFSET][,SIZE] or [SPACE:]ADDRESS[,SIZE] before the run; may be repeated
     #[arg(long, value_name = "AREA=FILE", value_parser = area_and_file)]
     load: Vec<(String, PathBuf)>,
 }

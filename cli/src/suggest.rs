@@ -20,11 +20,12 @@ use crate::output_args::ForceArgs;
 use crate::table::table;
 use crate::{doctor, interrupt, report};
 
-/// Find custom operations that make programs faster, for a machine or as a table's custom instructions
+/// Find custom operations that make programs faster
 ///
-/// The sources are one program, unless each has a main; a folder is one program.
+/// With --isa they are a table's custom instructions. The sources are one program, unless each has a main; a folder is
+/// one program.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  tram suggest -a quad sha.c -o found\n  \
+#[command(after_help = "Examples:\n  tram suggest -a quad sha.c -o found\n  \
                         tram run -a found/suggested.adf --opset found/suggested.opp sha.c\n  \
                         tram suggest --isa rv32im sha.c -o found")]
 #[command(mut_arg("machine", |machine| machine.required(false).required_unless_present("isa")))]
@@ -33,30 +34,30 @@ pub struct Args {
     task: TaskArgs,
     #[arg(long, value_name = "TABLE", help = ISA_HELP, conflicts_with_all = ["machine", "memories", "max_units"])]
     isa: Option<PathBuf>,
-    /// The folder for suggested.opp, suggested.adf and suggested.json
+    /// Write suggested.opp, suggested.adf and suggested.json into this folder
     #[arg(short, long, value_name = "DIR", default_value = "suggested")]
     output: PathBuf,
     #[command(flatten)]
     force: ForceArgs,
-    /// The most operations
+    /// Suggest at most this many operations
     #[arg(long, value_name = "N", value_parser = positive, default_value_t = SuggestOptions::default().operations)]
     max_operations: usize,
-    /// The most new units
+    /// Add at most this many units
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=8), default_value_t = SuggestOptions::default().units as u8)]
     max_units: u8,
-    /// The most LUTs to add, by the estimate [default: a quarter of the machine's area]
+    /// Add at most this many LUTs, by the estimate [default: a quarter of the machine's area]
     #[arg(long, value_name = "LUTS")]
     max_added_luts: Option<u32>,
-    /// The share of the cycles that a share of more area must save: at 0.1, 1% for every 10%
+    /// Weigh area against time: at 0.1, 10% more area must save 1% of the time
     #[arg(long, value_name = "WEIGHT", value_parser = weight, default_value_t = SuggestOptions::default().area_weight)]
     area_weight: f64,
-    /// How many sets of operations to compile and simulate, before ranking the best
+    /// Compile and simulate this many sets of operations, before ranking the best
     #[arg(long, value_name = "N", value_parser = positive, default_value_t = SuggestOptions::default().trials)]
     trials: usize,
-    /// The time for each program; with less, fewer and smaller sets are tried [default: 90s]
+    /// Search for this long, such as 90s, 10m or 2h [default: 90s for each program]
     #[arg(long, value_parser = duration)]
     time: Option<Duration>,
-    /// Also measure the area before and after with Yosys, which takes minutes
+    /// Also measure the area with Yosys, which may take minutes
     #[arg(long)]
     synth: bool,
     #[command(flatten)]

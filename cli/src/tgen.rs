@@ -18,9 +18,9 @@ use crate::output_args::{self, ForceArgs};
 use crate::report;
 use crate::table::NO_NUMBERS;
 
-/// Write the LLVM plugin for a machine or an instruction table, and say how C reaches each operation
+/// Say how C reaches each operation, and write the LLVM plugin
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  tram tgen -a quad-logic -o backend --build\n  \
+#[command(after_help = "Examples:\n  tram tgen -a quad-logic -o backend --build\n  \
                         llc-22 -load=backend/plugin.so -mtriple=tcele-tut-llvm program.ll -o -",
     mut_arg("machine", |machine| machine.required(false).required_unless_present("isa")))]
 pub struct Args {
@@ -30,7 +30,7 @@ pub struct Args {
     isa: Option<PathBuf>,
     #[command(flatten)]
     opsets: OpsetArgs,
-    /// The folder to write the sources into; without it, only the account is printed
+    /// Write the plugin's sources into this folder
     #[arg(short, long, value_name = "DIR")]
     output: Option<PathBuf>,
     /// Also build DIR/plugin.so, which stock opt and llc load

@@ -18,13 +18,13 @@ pub struct Args {
     /// The words of one edit
     #[arg(value_name = "EDIT", group = "edits")]
     words: Vec<String>,
-    /// A further edit; may be repeated
-    #[arg(short, long, value_name = "EDIT", group = "edits")]
+    /// Carry out this line, as if it stood in a script; may be repeated
+    #[arg(short, long, value_name = "LINE", group = "edits")]
     execute: Vec<String>,
-    /// A file with an edit on each line, which come last; # starts a comment
+    /// Carry out the lines of this file; may be repeated
     #[arg(short = 'x', long, value_name = "FILE", group = "edits")]
-    script: Option<PathBuf>,
-    /// Write the result here, and leave the machine as it is; - is standard output
+    script: Vec<PathBuf>,
+    /// Write the result to this file, and leave the machine as it is; - is standard output
     #[arg(short, long, value_name = "FILE.adf")]
     output: Option<PathBuf>,
     #[command(flatten)]
@@ -33,7 +33,8 @@ pub struct Args {
 
 fn help() -> String {
     format!(
-        "Edits:\n  {}\n\nExamples:\n  tram adf edit mine.adf add operation ALU1 xor3\n  \
+        "The words are carried out first, then each -e, and then each script, in which # starts a comment.\n\n\
+         Edits:\n  {}\n\nExamples:\n  tram adf edit mine.adf add operation ALU1 xor3\n  \
          tram adf edit quad -o mine.adf -e 'add bus B5' -e 'set RF size=16'",
         USAGE.replace('\n', "\n  ")
     )
@@ -60,7 +61,9 @@ pub fn run(args: Args, memories: &[MemorySize]) -> anyhow::Result<()> {
         apply(&mut machine, &opset, &args.words)?;
     }
     let mut sources = Vec::from_iter(args.execute.iter().map(|edit| Source::new("-e", edit)));
-    sources.extend(args.script.as_ref().map(Source::read).transpose()?);
+    for script in &args.script {
+        sources.push(Source::read(script)?);
+    }
     for (line, span) in sources.iter().flat_map(edits) {
         let words: Vec<_> = line.split_whitespace().collect();
         apply(&mut machine, &opset, &words).map_err(|problem| problem.with_label(span, ""))?;

@@ -26,7 +26,7 @@ pub struct CompileArgs {
     pub opsets: OpsetArgs,
     #[command(flatten)]
     pub(super) source: SourceArgs,
-    /// Keep these functions and variables, though nothing uses them; may be repeated
+    /// Keep these functions and variables, even if nothing uses them; may be repeated
     #[arg(short = 'k', long, value_name = "NAME,…", value_delimiter = ',', help_heading = COMPILER)]
     keep_symbols: Vec<String>,
     /// Keep all global functions and variables
@@ -55,7 +55,7 @@ pub struct CompileArgs {
     /// List the compiler's passes, and stop
     #[arg(long, help_heading = COMPILER)]
     pub list_passes: bool,
-    /// Leave out a pass; may be repeated
+    /// Leave out this pass; may be repeated
     #[arg(long, value_name = "PASS", value_delimiter = ',', help_heading = COMPILER)]
     skip_pass: Vec<String>,
     /// Show the program after a pass; may be repeated

@@ -61,25 +61,30 @@ fn ordered_options() -> Vec<Arg> {
     let flag = |id, heading, help| new(id, heading, help).num_args(0).default_missing_value("");
     let marker = |id, help| flag(id, LINKER, help).long(id);
     let files = "C and C++ files, LLVM modules (.ll or .bc), objects and archives; - is standard input";
-    let dialect = "The dialect, such as c99 or c++23; -std=c99 works too [default: gnu17 and gnu++20]";
-    let others = "Pass any option to clang. The usual ones, such as -include, -isystem and -pedantic, do without this";
+    let dialect = "Use this dialect, such as c99 or c++23; -std=c99 works too [default: gnu17 and gnu++20]";
+    let others = "Pass any other option to clang; the usual ones, such as -isystem, work by themselves";
     vec![
         new("sources", "", files).help_heading(None).value_name("SOURCE").required(true).num_args(1..),
         short("-I", 'I', "DIR", "Look for headers in this folder"),
         short("-D", 'D', "NAME[=VALUE]", "Define a macro"),
         short("-U", 'U', "NAME", "Undefine a macro"),
         new("-std=", LANGUAGE, dialect).long("std").value_name("DIALECT"),
-        short("-W", 'W', "WARNING", "One of clang's -W options, as in -Wall; or with -Wl, options of a linker"),
+        short("-W", 'W', "WARNING", "Pass a -W option to clang, as in -Wall, or with -Wl, to the linker"),
         flag("-w", LANGUAGE, "Show no warnings about the source").short('w'),
-        short("-f", 'f', "FEATURE", "One of clang's -f options, as in -fwrapv"),
+        short("-f", 'f', "FEATURE", "Pass an -f option to clang, as in -fwrapv"),
         flag("-g", LANGUAGE, "Describe variables and types for the debugger").short('g'),
-        short("language", 'x', "LANGUAGE", "Read the files after this as c, c++ or ir, or with none by their names"),
+        short(
+            "language",
+            'x',
+            "LANGUAGE",
+            "Read the files after this as c, c++ or ir, or with `none` go by their names again",
+        ),
         new("clang", LANGUAGE, others).long("clang").value_name("OPTION").allow_hyphen_values(true),
         new("library", LINKER, "Link what is needed of libNAME.a").short('l').value_name("NAME"),
         marker("whole-archive", "Link every member of the archives after this"),
-        marker("no-whole-archive", "End that"),
+        marker("no-whole-archive", "End --whole-archive"),
         marker("start-group", "Search the archives after this again until nothing more is found"),
-        marker("end-group", "End that"),
+        marker("end-group", "End --start-group"),
     ]
 }
 

@@ -21,7 +21,7 @@ pub struct StageArgs {
     /// Write each source as an LLVM module in text, which can be linked like an object
     #[arg(short = 'S', help_heading = STAGES)]
     as_text: bool,
-    /// Only preprocess. -M, -MM, -MD, -MMD, -MF, -MT, -MQ, -MP and -MG write rules for make
+    /// Only preprocess; -M, -MMD and the like write rules for make
     #[arg(short = 'E', help_heading = STAGES)]
     preprocess: bool,
     /// Only write the C that a .hl file becomes: its stencils and generators
@@ -30,7 +30,7 @@ pub struct StageArgs {
     /// Link the files, without the C library, into one object
     #[arg(short = 'r', help_heading = STAGES)]
     relocatable: bool,
-    /// The same, into bare bitcode; with -c, each by itself
+    /// Write bare LLVM bitcode: of all the files, or with -c of each
     #[arg(long, help_heading = STAGES)]
     emit_llvm: bool,
     #[arg(long, hide = true)]

@@ -13,7 +13,7 @@ use crate::machine_args::MachineArgs;
 use crate::opset_args::OpsetArgs;
 use crate::{output_args, report};
 
-pub const ISA_HELP: &str = "An instruction table: a CSV file, or rv32im, rv32gc or or1k";
+pub const ISA_HELP: &str = "Use this instruction table: a CSV file, or rv32im, rv32gc or or1k";
 
 #[derive(clap::Args)]
 pub struct IsaArgs {

@@ -11,11 +11,11 @@ use crate::report;
 
 /// Show the rows that the operations of --opset get in a table's custom space
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  tram isa custom --isa rv32im --opset mine.opp -o mine.csv")]
+#[command(after_help = "Examples:\n  tram isa custom --isa rv32im --opset mine.opp -o mine.csv")]
 pub struct Args {
     #[command(flatten)]
     isa: IsaArgs,
-    /// Write them as a table, which finds the operations by itself if it lies beside them with their name
+    /// Write the rows to this file, as a table; beside NAME.opp, NAME.csv needs no --opset
     #[arg(short, long, value_name = "FILE.csv")]
     output: Option<PathBuf>,
 }

@@ -14,7 +14,7 @@ struct TargetArgs {
     /// The main file of a target of LLVM, or a file with some instructions
     #[arg(value_name = "TARGET.td")]
     target: PathBuf,
-    /// Also look here for the files that it includes
+    /// Look for included .td files in this folder
     #[arg(short = 'I', value_name = "DIR")]
     folders: Vec<PathBuf>,
 }
@@ -33,21 +33,21 @@ impl TargetArgs {
 
 /// Learn from a target of LLVM how its instructions are laid out, for `tram isa td --like`
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  tram isa learn Mips/Mips.td -o mips.json")]
+#[command(after_help = "Examples:\n  tram isa learn Mips/Mips.td -o mips.json")]
 pub struct LearnArgs {
     #[command(flatten)]
     target: TargetArgs,
-    /// Start from what was learnt before. The output may be the same file
+    /// Add to what was learnt before, in this file unless there is an -o
     #[arg(long, value_name = "FILE.json")]
     add_to: Option<PathBuf>,
-    /// Where to write the properties and the templates
+    /// Write the properties and the templates to this file
     #[arg(short, long, value_name = "FILE.json", required_unless_present = "add_to")]
     output: Option<PathBuf>,
 }
 
 /// Draft a table from a target of LLVM
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  tram isa import Mips/Mips.td --cpu mips32r2 --byte-order big -o mips.csv")]
+#[command(after_help = "Examples:\n  tram isa import Mips/Mips.td --cpu mips32r2 --byte-order big -o mips.csv")]
 pub struct ImportArgs {
     #[command(flatten)]
     target: TargetArgs,
@@ -57,13 +57,13 @@ pub struct ImportArgs {
     /// Also take the instructions of these features
     #[arg(long, value_name = "NAME,…", value_delimiter = ',')]
     features: Vec<String>,
-    /// The byte order, which .td files do not give [default: little]
+    /// Assume this byte order, which .td files do not give [default: little]
     #[arg(long, value_name = "ORDER", value_parser = ["little", "big"])]
     byte_order: Option<String>,
-    /// The new table. Its companion goes beside it
+    /// Write the table to this file, and its companion beside it
     #[arg(short, long, value_name = "FILE.csv")]
     output: PathBuf,
-    /// Replace the table and its companion if they exist
+    /// Replace what is in the way, even files that were edited or that tram did not write
     #[arg(long)]
     force: bool,
 }

@@ -13,7 +13,7 @@ use crate::report;
 
 /// Write the table as a target description for LLVM's TableGen
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  tram isa td --isa or1k -o or1k\n  \
+#[command(after_help = "Examples:\n  tram isa td --isa or1k -o or1k\n  \
                         llvm-tblgen-22 -I/usr/lib/llvm-22/include -Ior1k or1k/Main.td -gen-dag-isel")]
 pub struct Args {
     #[command(flatten)]
@@ -21,7 +21,7 @@ pub struct Args {
     /// Lay out the instructions as `tram isa learn` found them in another target
     #[arg(long, value_name = "FILE.json")]
     like: Option<PathBuf>,
-    /// The folder for Main.td and the files that it includes
+    /// Write Main.td and the files that it includes into this folder
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
     #[command(flatten)]

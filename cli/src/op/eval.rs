@@ -14,7 +14,7 @@ const LONGEST_LINE: u64 = 1 << 16;
 /// Run operations on given inputs and print their outputs
 #[derive(clap::Args)]
 #[command(after_help = "Memory and state last from line to line. Effects other than outputs go to standard error.\n\n\
-                        Example:\n  tram op eval ADD 0x1 -2\n  echo 'ADDF 1.5 2' | tram op eval --decimal\n  \
+                        Examples:\n  tram op eval ADD 0x1 -2\n  echo 'ADDF 1.5 2' | tram op eval --decimal\n  \
                         tram op eval -d ADDS8X4 '[1,2,100,-100]' '[1,1,100,-100]'")]
 pub struct Args {
     /// Print outputs as numbers of their types, not as bit patterns

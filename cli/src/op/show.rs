@@ -12,17 +12,17 @@ use crate::output_args::opset_files;
 
 /// Describe an operation and say which file defines it, or draw its DAG
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  tram op show XOR4 --expand -o xor4.svg")]
+#[command(after_help = "Examples:\n  tram op show XOR4 --expand -o xor4.svg")]
 pub struct Args {
     /// The operation
     name: String,
-    /// What to write [default: by the extension of the output file, else text]
+    /// Write this format [default: by the extension of the output file, else text]
     #[arg(short, long, value_enum)]
     format: Option<Format>,
-    /// Write to this file, not to standard output
+    /// Write it to this file [default: standard output]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
-    /// Which DAG to draw
+    /// Draw this one of its DAGs
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..))]
     dag: u32,
     /// Draw the definitions of called operations in place; in text, list the primitives

@@ -14,9 +14,10 @@ use crate::report;
 
 #[derive(clap::Args)]
 pub struct DeviceArgs {
-    /// Put a model on [SPACE:]ADDRESS,SIZE; may be repeated. KIND is file, script, input, output or plugin, and the
-    /// options are wait=N, readonly, save=FILE, log=FILE and arg=TEXT
-    #[arg(long = "device", value_name = "RANGE=KIND:FILE[,OPTION…]")]
+    /// Put a model of a device on [SPACE:]ADDRESS,SIZE; may be repeated
+    ///
+    /// KIND is file, script, input, output or plugin. The options are wait=N, readonly, save=FILE, log=FILE and arg=TEXT
+    #[arg(long = "device", value_name = "RANGE=KIND:FILE[,OPTION…]", help_heading = crate::help::SURROUNDINGS)]
     pub specs: Vec<DeviceSpec>,
 }
 
@@ -30,7 +31,7 @@ pub struct SurroundingArgs {
     stdin: Option<PathBuf>,
     #[command(flatten)]
     devices: DeviceArgs,
-    /// What `main` gets, after `--`
+    /// The arguments of `main`, after `--`
     #[arg(last = true, index = 2, value_name = "ARG")]
     arguments: Vec<OsString>,
 }

@@ -2,31 +2,6 @@
 
 use crate::harness::{Outcome, Sandbox, repository};
 
-fn command_names(sandbox: &Sandbox) -> Vec<String> {
-    let help = sandbox.tram(&["-h"]).success().stdout;
-    let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
-    let names = listed.filter_map(|line| line.split_whitespace().next()).filter(|name| *name != "help");
-    let names: Vec<_> = names.map(String::from).collect();
-    assert!(names.contains(&"cache".into()), "{help}");
-    names
-}
-
-#[test]
-fn every_command_has_an_example_a_manual_page_and_completions() {
-    let sandbox = Sandbox::new();
-    sandbox.tram(&["man", "-o", "man"]).success();
-    let completions = sandbox.tram(&["completions", "bash"]).success().stdout;
-    for name in command_names(&sandbox) {
-        let help = sandbox.tram(&[&name, "--help"]).success().stdout;
-        let examples = help.split_once("Example").map_or("", |(_, examples)| examples);
-        assert!(examples.contains(&format!("tram {name}")), "`tram {name} --help` has no example");
-        assert!(sandbox.read(&format!("man/tram-{name}.1")).contains(".SH SYNOPSIS"));
-        assert!(completions.contains(&format!("tram,{name})")), "{name} is not completed");
-    }
-    sandbox.write("completions.bash", completions);
-    Outcome::of(sandbox.command("bash").args(["-n", "completions.bash"])).success();
-}
-
 #[test]
 fn wrong_usage_exits_with_2_and_failure_with_1() {
     let sandbox = Sandbox::new();

@@ -21,6 +21,7 @@ mod explore;
 mod extensions;
 mod harness;
 mod hdl;
+mod help;
 mod interface;
 mod learning;
 mod library;
