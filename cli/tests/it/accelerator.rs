@@ -1,7 +1,7 @@
 //! The chapter from a filter to an accelerator and a bitstream, with VexRiscv as the host.
 
 use crate::harness::{Sandbox, assert_says, repository};
-use crate::manual::{follow, shell};
+use crate::manual::{QUICKLY, follow, shell};
 use crate::simulated_board::{SimulatedBoard, lint};
 
 /// The LEDs of a machine that has no operation for them.
@@ -26,8 +26,7 @@ fn the_chapter_works_and_the_driver_does_all_that_it_says() {
                 compiler = command.into();
             }
             let port = board.as_ref().map(SimulatedBoard::port).unwrap_or_default();
-            let quickly = "export MAKEFLAGS='OPT_FAST=-O0 OPT_GLOBAL=-O0'";
-            shell(&sandbox, &format!("{quickly}; {}", command.replace("/dev/ttyUSB1", &port)))
+            shell(&sandbox, &format!("{QUICKLY}; {}", command.replace("/dev/ttyUSB1", &port)))
         }
     });
     let board = board.unwrap();

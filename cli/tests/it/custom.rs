@@ -3,11 +3,10 @@
 use tram_adf::{Format, Signature};
 
 use crate::harness::{Sandbox, assert_says, repository};
-use crate::manual::{follow, shell};
+use crate::manual::{QUICKLY, follow, shell};
 use crate::simulated_board::lint;
 
 const CHAPTER: &str = "docs/custom-instructions.md";
-const QUICKLY: &str = "export MAKEFLAGS='OPT_FAST=-O0 OPT_GLOBAL=-O0'";
 
 fn sandbox_with(folders: &[&str]) -> Sandbox {
     let sandbox = Sandbox::without_space();
