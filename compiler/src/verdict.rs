@@ -2,7 +2,7 @@
 
 use tram_adf::{Machine, Part};
 use tram_osal::Opset;
-use tram_support::Diagnostic;
+use tram_support::{Diagnostic, Need};
 use tram_target::{Finding, Rejection, Shortfall, Target, inadequate, with_overrides};
 use tram_tgen::Backend;
 
@@ -35,7 +35,7 @@ fn hindered_operations(target: &Target) -> Vec<Finding> {
         let (unit, reason) = (&target.machine.units[first.unit].name, &first.reason.diagnostic);
         let message = format!("the compiler cannot use {} on `{unit}`{extent}: {}", names.join(", "), reason.message);
         let warning = Diagnostic::warning("unusable-operation", message);
-        let diagnostic = warning.with_remedy(reason.remedy.clone().unwrap_or_default());
+        let diagnostic = warning.with_remedy_of(reason);
         Finding { diagnostic, part: Some(Part::Unit(first.unit)) }
     };
     groups.into_iter().map(warn).collect()
@@ -59,9 +59,10 @@ pub(crate) fn enough_operations(target: &Target, backend: &Backend) -> Result<()
     if let Some(rejected) = target.rejected.iter().find(|rejected| missing.contains(&name(rejected))) {
         let Finding { diagnostic: reason, part } = rejected.reason.clone();
         let cause = format!("C needs {}, but {}", name(rejected), reason.message);
-        return Err(Finding { diagnostic: inadequate(cause, reason.remedy.unwrap_or_default()), part });
+        return Err(Finding { diagnostic: inadequate(cause, "").with_remedy_of(&reason), part });
     }
     let cause = format!("C needs {}, which the machine neither has nor can emulate", missing.join(", "));
     let problem = inadequate(cause, "add the first of these to a function unit; others may follow from it");
+    let problem = problem.with_need(Need::Operation { name: missing[0].to_string(), unit: None, space: None });
     Err(with_overrides(problem, target.machine, target.opset).into())
 }

@@ -28,6 +28,28 @@ pub struct Label {
     pub message: String,
 }
 
+/// What a machine lacks, for a tool that can supply it. Parts are given by name.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Need {
+    /// An operation.
+    Operation {
+        /// Its name.
+        name: String,
+        /// The unit that must have it, if that matters.
+        unit: Option<String>,
+        /// The address space that it must reach, if that matters.
+        space: Option<String>,
+    },
+    /// A connection between a socket and a bus.
+    Connection(String, String),
+    /// One of what every machine has: a bus and registers for words, a control unit with its memory, and guards.
+    Core,
+    /// A data memory.
+    Memory,
+    /// A template without slots.
+    PlainTemplate,
+}
+
 /// One problem. It displays as a report with source snippets, starting with `error[code]: message`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -42,12 +64,14 @@ pub struct Diagnostic {
     pub labels: Vec<Label>,
     /// What the user can do about it.
     pub remedy: Option<String>,
+    /// The remedy as data, where it is to add something to a machine.
+    pub need: Option<Box<Need>>,
 }
 
 impl Diagnostic {
     /// A problem that stops the work.
     pub fn error(code: &'static str, message: impl Into<String>) -> Self {
-        Self { severity: Severity::Error, code, message: message.into(), labels: Vec::new(), remedy: None }
+        Self { severity: Severity::Error, code, message: message.into(), labels: Vec::new(), remedy: None, need: None }
     }
 
     /// A problem that does not stop the work.
@@ -82,6 +106,18 @@ impl Diagnostic {
     pub fn with_remedy(mut self, remedy: impl Into<String>) -> Self {
         self.remedy = Some(remedy.into());
         self
+    }
+
+    /// Says what the remedy adds, as a `Need` or an `Option<Need>`.
+    #[must_use]
+    pub fn with_need(self, need: impl Into<Option<Need>>) -> Self {
+        Self { need: need.into().map(Box::new), ..self }
+    }
+
+    /// Takes over the remedy of the problem that causes this one.
+    #[must_use]
+    pub fn with_remedy_of(self, cause: &Diagnostic) -> Self {
+        Self { remedy: cause.remedy.clone(), need: cause.need.clone(), ..self }
     }
 
     /// Replaces the remedy with "did you mean …?" if one of `candidates` is close to `name`.

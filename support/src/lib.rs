@@ -41,7 +41,7 @@ pub use atomic::{AtomicFile, write_atomic};
 pub use cache::{Cache, CacheKey};
 pub use children::Children;
 pub use demangle::demangle;
-pub use diagnostic::{Diagnostic, Diagnostics, Label, Severity};
+pub use diagnostic::{Diagnostic, Diagnostics, Label, Need, Severity};
 pub use files::{Files, is_same_file};
 pub use folders::user_folder;
 pub use kind::OutputKind;

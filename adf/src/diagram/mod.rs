@@ -4,12 +4,14 @@
 //! laid out for a scale in each direction. Text keeps a legible size, so a smaller scale shows less detail, and a wide
 //! machine can be squeezed sideways while its buses stay apart.
 
+mod labels;
 mod layout;
 mod svg;
 
 use index_vec::IndexVec;
 
 use crate::model::*;
+pub use labels::distinct_labels;
 
 /// x to the right and y downwards, in pixels.
 pub type Point = [f32; 2];
@@ -30,6 +32,8 @@ pub struct Diagram {
     pub pitch: Point,
     /// The corners of the area of buses and sockets. Left of it stand the buses' names.
     pub grid: [Point; 2],
+    /// The y that parts the [head](Zone::Head) from the rest.
+    pub neck: f32,
 }
 
 /// A shape that depicts some of a part.
@@ -44,6 +48,19 @@ pub struct Mark {
     pub part: Part,
     /// For a connection, whose part is the socket: the bus.
     pub bus: Option<BusId>,
+    /// Where it lies.
+    pub zone: Zone,
+}
+
+/// A region of the diagram. A viewer that scrolls can keep the head at its top and the gutter at its left.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Zone {
+    /// Units and files, down to the arrows of their sockets.
+    Head,
+    /// The names of the buses.
+    Gutter,
+    /// Buses, connections, and the parts without ports.
+    Body,
 }
 
 /// Something to paint.

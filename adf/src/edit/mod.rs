@@ -12,6 +12,7 @@ mod lanes;
 mod memory;
 mod names;
 mod operation;
+mod several;
 
 pub use kinds::Kind;
 pub use lanes::with_lanes_scaled;

@@ -95,7 +95,12 @@ impl Machine {
         if self.parts().any(|other| rival(other) && self.name(other) == name) {
             return Err(EditError::NameTaken(name.to_owned()));
         }
-        let place = match part {
+        name.clone_into(self.name_mut(part));
+        Ok(())
+    }
+
+    pub(super) fn name_mut(&mut self, part: Part) -> &mut String {
+        match part {
             Part::Bus(id) => &mut self.buses[id].name,
             Part::Socket(id) => &mut self.sockets[id].name,
             Part::Bridge(id) => &mut self.bridges[id].name,
@@ -105,9 +110,7 @@ impl Machine {
             Part::Template(id) => &mut self.templates[id].name,
             Part::Slot(id) => &mut self.immediate_slots[id].name,
             Part::Format(id) => &mut self.formats[id].name,
-        };
-        name.clone_into(place);
-        Ok(())
+        }
     }
 
     /// A name like `wanted` that no part of any kind has.

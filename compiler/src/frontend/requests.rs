@@ -102,25 +102,35 @@ pub(super) fn check_place(target: &Target, op: OpId, placement: &Placement) -> R
         Placement::Space(wanted) => unit.space.is_some() && unit.space == target.named_space(wanted),
     };
     let rejected = target.rejected.iter().find(|it| it.op == op && is_there(&target.machine.units[it.unit]));
-    let (message, remedy) = match (rejected.map(|it| &it.reason.diagnostic), placement) {
-        (Some(reason), _) => (format!("{need}, but {}", reason.message), reason.remedy.clone().unwrap_or_default()),
-        (None, Placement::Anywhere) => {
+    if let Some(reason) = rejected.map(|it| &it.reason.diagnostic) {
+        return Err(
+            Diagnostic::error("operation-missing", format!("{need}, but {}", reason.message)).with_remedy_of(reason)
+        );
+    }
+    let (message, remedy) = match placement {
+        Placement::Anywhere => {
             let edit = format!("tram adf edit MACHINE -o new.adf add unit NAME {}", name.to_lowercase());
             (
                 format!("{need}, but no unit of the machine can run it"),
                 format!("add {name} to a function unit, as with `{edit}`"),
             )
         }
-        (None, Placement::Unit(unit)) => (
+        Placement::Unit(unit) => (
             format!("{need} on unit `{unit}`, where the machine has none"),
             format!("add {name} there, or correct the name"),
         ),
-        (None, Placement::Space(space)) => (
+        Placement::Space(space) => (
             format!("{need} on address space `{space}`, where the machine has none"),
             format!("add {name} to a unit of that space"),
         ),
     };
-    Err(Diagnostic::error("operation-missing", message).with_remedy(remedy))
+    let (unit, space) = match placement {
+        Placement::Anywhere => (None, None),
+        Placement::Unit(unit) => (Some(unit.to_string()), None),
+        Placement::Space(space) => (None, Some(space.to_string())),
+    };
+    let need = tram_support::Need::Operation { name: name.clone(), unit, space };
+    Err(Diagnostic::error("operation-missing", message).with_remedy(remedy).with_need(need))
 }
 
 /// An operation runs in the space that its addresses point into, unless the macro puts it in another: that is refused.

@@ -1,7 +1,7 @@
 //! What is wrong with a machine, in words that point at the part to change.
 
 use tram_adf::{Direction, Endpoint, Machine, Part};
-use tram_support::{Diagnostic, Diagnostics};
+use tram_support::{Diagnostic, Diagnostics, Need};
 
 use super::storage::{Core, Storage};
 use super::{Buses, members};
@@ -41,22 +41,34 @@ pub fn inadequate(cause: impl Into<String>, remedy: impl Into<String>) -> Diagno
     Diagnostic::error("inadequate-machine", cause).with_remedy(remedy)
 }
 
-/// Says how to join an endpoint to one of some buses, and which part that changes.
-pub(super) fn connect(machine: &Machine, endpoint: Endpoint, direction: Direction, buses: Buses) -> (String, Part) {
+/// A problem whose remedy is to join an endpoint to one of some buses.
+pub(super) fn connect(
+    cause: String,
+    machine: &Machine,
+    endpoint: Endpoint,
+    direction: Direction,
+    buses: Buses,
+) -> Finding {
+    let finding = |remedy: String, part, need: Option<Need>| Finding {
+        diagnostic: inadequate(&cause, remedy).with_need(need),
+        part: Some(part),
+    };
     let (name, owner) = match endpoint {
         Endpoint::Register(file, _) => (machine.files[file].name.clone(), Part::File(file)),
         Endpoint::Port(unit, _) => (machine.endpoint_name(endpoint), Part::Unit(unit)),
     };
     let Some(bus) = members(buses).next().map(|bus| &machine.buses[bus].name) else {
-        return ("widen a bus".into(), owner);
+        return finding("widen a bus".into(), owner, None);
     };
     match machine.sockets_of(endpoint, direction).next() {
         Some(socket) => {
-            (format!("connect socket `{}` to bus `{bus}`", machine.sockets[socket].name), Part::Socket(socket))
+            let name = &machine.sockets[socket].name;
+            let need = Need::Connection(name.clone(), bus.clone());
+            finding(format!("connect socket `{name}` to bus `{bus}`"), Part::Socket(socket), Some(need))
         }
         None => {
             let verb = if direction == Direction::Input { "reads from" } else { "writes to" };
-            (format!("give `{name}` a socket that {verb} bus `{bus}`"), owner)
+            finding(format!("give `{name}` a socket that {verb} bus `{bus}`"), owner, None)
         }
     }
 }
@@ -76,6 +88,6 @@ pub(super) fn missing_route(
         Direction::Input => (file, &*name, core.from),
         Direction::Output => (&*name, file, core.to),
     };
-    let (remedy, part) = connect(machine, port, direction, buses & storage.buses_carrying[bits as usize]);
-    Finding { diagnostic: inadequate(format!("no route from `{from}` to `{to}`"), remedy), part: Some(part) }
+    let cause = format!("no route from `{from}` to `{to}`");
+    connect(cause, machine, port, direction, buses & storage.buses_carrying[bits as usize])
 }
