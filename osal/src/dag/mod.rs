@@ -26,7 +26,7 @@ use petgraph::visit::EdgeRef;
 pub(crate) use shape::{Element, Form, Shape};
 use smallvec::SmallVec;
 
-use crate::{OpId, Opset};
+use crate::{OpId, Opset, Storage};
 
 /// One way to perform an operation, as a graph of calls.
 #[derive(Clone, Debug)]
@@ -116,6 +116,12 @@ impl Dag {
     /// The operations called, in order, with repeats.
     pub fn calls(&self) -> impl Iterator<Item = OpId> {
         self.graph.node_weights().filter_map(|node| node.operation())
+    }
+
+    /// Whether it reads this state as signed numbers. None if it does not read it itself.
+    pub fn reads_signed(&self, storage: Storage) -> Option<bool> {
+        let read = self.graph.node_indices().find(|&node| self.graph[node].function() == Some(Function::Read(storage)));
+        read.map(|node| self.shape((node, 0)).element.is_signed)
     }
 
     pub(crate) fn shapes(&self, node: NodeIndex) -> &[Shape] {

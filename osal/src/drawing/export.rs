@@ -14,6 +14,8 @@ impl ShapeKind {
             Self::Input => "#dcfce7",
             Self::Output => "#ffedd5",
             Self::Constant => "#f1f5f9",
+            Self::State => "#fce7f3",
+            Self::Table => "#fef9c3",
             Self::Leaf => "#dbeafe",
             Self::Closed => "#ede9fe",
             Self::Opened => "#faf8ff",
@@ -21,7 +23,7 @@ impl ShapeKind {
     }
 
     fn is_call(self) -> bool {
-        matches!(self, Self::Leaf | Self::Closed | Self::Opened)
+        matches!(self, Self::State | Self::Table | Self::Leaf | Self::Closed | Self::Opened)
     }
 }
 

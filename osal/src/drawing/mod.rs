@@ -11,7 +11,7 @@ use tram_support::Diagnostic;
 
 use petgraph::graph::NodeIndex;
 
-use crate::dag::constant_text;
+use crate::dag::{Function, constant_text};
 use crate::{Dag, DagNode, OpId, Opset};
 
 /// A DAG with more nodes is not drawn.
@@ -47,6 +47,8 @@ pub struct Shape {
     pub kind: ShapeKind,
     /// Its text.
     pub label: String,
+    /// The operation that it calls, by `OP` or as a function.
+    pub callee: Option<OpId>,
     /// The node indices of the opened calls around it, outermost first, and last its own.
     pub path: Vec<usize>,
     /// Its top left corner.
@@ -64,6 +66,10 @@ pub enum ShapeKind {
     Output,
     /// A constant.
     Constant,
+    /// A read or a write of declared state.
+    State,
+    /// A look-up in a constant table.
+    Table,
     /// A call with nothing to show inside.
     Leaf,
     /// A call that could be opened.
@@ -79,6 +85,8 @@ pub struct Line {
     pub from: (usize, usize),
     /// The index of the shape that it enters, and which of its inputs.
     pub to: (usize, usize),
+    /// The number and type of its lanes, such as `4xu8`, if it is a vector.
+    pub lanes: Option<String>,
     /// Points from top to bottom. Join neighbours with [`curves`](Self::curves).
     pub points: Vec<[f32; 2]>,
 }
@@ -108,9 +116,10 @@ impl Drawing {
         let first = self.shapes.len();
         let moved = |[x, y]: [f32; 2]| [x + dx, y + dy];
         self.shapes.extend(other.shapes.into_iter().map(|shape| Shape { position: moved(shape.position), ..shape }));
-        self.lines.extend(other.lines.into_iter().map(|Line { from, to, points }| Line {
+        self.lines.extend(other.lines.into_iter().map(|Line { from, to, lanes, points }| Line {
             from: (first + from.0, from.1),
             to: (first + to.0, to.1),
+            lanes,
             points: points.into_iter().map(moved).collect(),
         }));
         first
@@ -141,7 +150,7 @@ impl Figure {
                 .collect()
         };
         let size = [width, NODE_HEIGHT];
-        let shapes = vec![Shape { kind, label, path, position: [0.0; 2], size }];
+        let shapes = vec![Shape { kind, label, callee: None, path, position: [0.0; 2], size }];
         let drawing = Drawing { size, shapes, lines: Vec::new() };
         Self { drawing, inputs: terminals(inputs, 0.0), outputs: terminals(outputs, NODE_HEIGHT) }
     }
@@ -151,7 +160,7 @@ impl Figure {
         let first_line = self.inputs.iter().map(|input| input.point[0]).fold(f32::INFINITY, f32::min);
         let offset = [(text_width(&label) - first_line).max(0.0), HEADER_HEIGHT - MARGIN / 2.0];
         let size = [(self.drawing.size[0] + offset[0]).max(text_width(&label)), self.drawing.size[1] + offset[1]];
-        let frame = Shape { kind: ShapeKind::Opened, label, path, position: [0.0; 2], size };
+        let frame = Shape { kind: ShapeKind::Opened, label, callee: None, path, position: [0.0; 2], size };
         let inner = std::mem::replace(&mut self.drawing, Drawing { size, shapes: vec![frame], lines: Vec::new() });
         let first = self.drawing.absorb(inner, offset);
         self.inputs.iter_mut().chain(&mut self.outputs).for_each(|it| *it = it.moved(first, offset));
@@ -186,7 +195,9 @@ impl Painter<'_> {
         let mut figures = Vec::new();
         for node in graph.node_indices() {
             self.path.push(node.index());
-            figures.push(self.figure(dag, node, input_count));
+            let mut figure = self.figure(dag, node, input_count);
+            figure.drawing.shapes[0].callee = graph[node].operation();
+            figures.push(figure);
             self.path.pop();
         }
 
@@ -223,9 +234,11 @@ impl Painter<'_> {
             let target = target.moved(firsts[wire.to.0], layout.positions[wire.to.0]);
             let mut points: Vec<_> = [source.point].into_iter().chain(route).chain([target.point]).collect();
             points.dedup_by(|a, b| (a[1] - b[1]).abs() < 0.01);
+            let value = dag.shape((NodeIndex::new(wire.from.0), wire.output));
             whole.drawing.lines.push(Line {
                 from: (source.shape, source.port),
                 to: (target.shape, target.port),
+                lanes: (value.count > 1).then(|| format!("{}x{}", value.count, value.element)),
                 points,
             });
         }
@@ -242,7 +255,12 @@ impl Painter<'_> {
             DagNode::Constant(bits) => return Figure::node(ShapeKind::Constant, constant_text(bits), path, (0, 1)),
             DagNode::Intrinsic(intrinsic) => {
                 let arity = (dag.arguments(node).len(), dag.shapes(node).len());
-                return Figure::node(ShapeKind::Leaf, dag.label(node, intrinsic, self.opset), path, arity);
+                let kind = match dag.graph()[node].function() {
+                    Some(Function::Read(_) | Function::Write(_)) => ShapeKind::State,
+                    Some(Function::Lookup(_)) => ShapeKind::Table,
+                    _ => ShapeKind::Leaf,
+                };
+                return Figure::node(kind, dag.label(node, intrinsic, self.opset), path, arity);
             }
             DagNode::Call(id) => id,
         };

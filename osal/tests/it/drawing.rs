@@ -59,6 +59,19 @@ fn opening_stops_at_a_cycle() {
 }
 
 #[test]
+fn lanes_state_and_tables_are_told_apart() {
+    let opset = Opset::shipped();
+    let text = "State s8 seen[2]; Table u4 t = {1, 2}; IO(2) = reduce(ADD, t[seen]); seen = IO(1);";
+    let dag = opset.parse_dag(&operation("X", 1, 1, &[]), text).unwrap();
+    let drawing = Drawing::new(&opset, &dag, |_| false).unwrap();
+    let count = |kind| drawing.shapes.iter().filter(|shape| shape.kind == kind).count();
+    assert_eq!((count(ShapeKind::State), count(ShapeKind::Table)), (2, 1));
+    assert_eq!(Vec::from_iter(drawing.lines.iter().filter_map(|line| line.lanes.as_deref())), ["2xs8", "2xu4"]);
+    assert_eq!(Vec::from_iter(drawing.shapes.iter().filter_map(|shape| shape.callee)), [opset.require("ADD").unwrap()]);
+    assert_eq!(dag.reads_signed(tram_osal::Storage::new("seen", 8, 2)), Some(true));
+}
+
+#[test]
 fn titles_stay_text() {
     let opset = Opset::shipped();
     let drawing = Drawing::new(&opset, &opset.dag(opset.require("XOR4").unwrap(), 0).unwrap(), |_| true).unwrap();
