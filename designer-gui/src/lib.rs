@@ -23,6 +23,8 @@ mod document;
 mod explore;
 mod job;
 mod machine;
+mod menu;
+mod native;
 mod operations;
 mod plot;
 mod review;
@@ -37,7 +39,7 @@ use std::path::PathBuf;
 
 use tram_adf::Machine;
 use tram_compiler::Sources;
-use tram_support::{Diagnostic, Diagnostics};
+use tram_support::Diagnostics;
 pub use window::Designer;
 
 /// What a window starts with. Without a file or a template, it offers the templates.
@@ -59,27 +61,5 @@ pub struct Start {
 /// Opens a window, and returns when it has been closed. Call it on the main thread.
 pub fn run(mut start: Start) -> Result<(), Diagnostics> {
     start.state_folder = start.state_folder.or_else(|| tram_support::user_folder("XDG_STATE_HOME", ".local/state"));
-    let designer = Designer::new(start)?.with_native_dialogs();
-    let no_window = |cause: String| Diagnostic::error("no-display", format!("cannot open a window: {cause}"));
-    if cfg!(target_os = "linux") && std::env::var_os("DISPLAY").is_none_or(|display| display.is_empty()) {
-        let remedy = "run it on a desktop or through `ssh -X`; `tram adf show -o FILE.svg` draws a machine without one";
-        return Err(no_window("there is no display (DISPLAY is not set)".into()).with_remedy(remedy).into());
-    }
-    let viewport =
-        egui::ViewportBuilder::default().with_inner_size([1440.0, 900.0]).with_min_inner_size([1120.0, 620.0]);
-    let options = eframe::NativeOptions { viewport: viewport.with_app_id("tram"), ..Default::default() };
-    eframe::run_native("tram", options, Box::new(|_| Ok(Box::new(Native(designer))))).map_err(|error| {
-        // winit puts a place in its own source before the cause.
-        let cause = error.to_string().rsplit(": ").next().unwrap_or_default().to_owned();
-        no_window(cause).with_remedy("check DISPLAY; the designer needs X11 or XWayland, and OpenGL").into()
-    })
-}
-
-/// Keeps eframe out of the public interface.
-struct Native(Designer);
-
-impl eframe::App for Native {
-    fn ui(&mut self, ui: &mut egui::Ui, _: &mut eframe::Frame) {
-        self.0.ui(ui);
-    }
+    native::show(Designer::new(start)?.with_native_dialogs()).map_err(Diagnostics::from)
 }

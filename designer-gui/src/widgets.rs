@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use egui::containers::menu::{MenuButton, MenuConfig};
-use egui::text::LayoutJob;
+use egui::text::{CCursor, CCursorRange, LayoutJob};
 use egui::{Align, Button, Color32, ComboBox, DragValue, Grid, Layout, Response, RichText, TextEdit, Ui, vec2};
 
 use crate::theme;
@@ -57,10 +57,12 @@ pub(crate) fn choice<T: PartialEq>(
     let shown = ui.scope(|ui| {
         ui.set_max_width(ui.spacing().combo_width + 30.0);
         list.show_ui(ui, |ui| {
-            for option in options {
-                let text = label(&option);
-                ui.selectable_value(value, option, text);
-            }
+            crate::menu::keyed(ui, |ui| {
+                for option in options {
+                    let text = label(&option);
+                    ui.selectable_value(value, option, text);
+                }
+            });
         })
     });
     shown.inner.response.accessible_name(name);
@@ -100,6 +102,38 @@ fn deferred(ui: &mut Ui, name: &str, value: &str, editor: impl FnOnce(&mut Strin
 
 pub(crate) fn line(text: &mut String, width: f32) -> TextEdit<'_> {
     TextEdit::singleline(text).desired_width(width).margin(vec2(6.0, 3.0))
+}
+
+/// A field to search with, and whether Enter was pressed in it. It keeps the keyboard, for the next search.
+pub(crate) fn search(ui: &mut Ui, name: &str, text: &mut String, hint: &str) -> (Response, bool) {
+    let response = ui.add(line(text, f32::INFINITY).hint_text(hint).return_key(None)).accessible_name(name);
+    ui.data_mut(|data| data.insert_temp(response.id.with("search"), true));
+    let is_entered = response.has_focus() && ui.input_mut(|it| it.consume_key(egui::Modifiers::NONE, egui::Key::Enter));
+    (response, is_entered)
+}
+
+/// Whether a field is a [`search`], whose text is no part of the design.
+pub(crate) fn is_search(context: &egui::Context, field: egui::Id) -> bool {
+    context.data(|data| data.get_temp(field.with("search"))).unwrap_or(false)
+}
+
+/// Gives a text field the keyboard, with these characters selected.
+pub(crate) fn focus_with_selection(ui: &Ui, field: egui::Id, characters: std::ops::Range<usize>) {
+    let mut state = TextEdit::load_state(ui, field).unwrap_or_default();
+    state.cursor.set_char_range(Some(CCursorRange::two(CCursor::new(characters.start), CCursor::new(characters.end))));
+    state.store(ui, field);
+    ui.memory_mut(|memory| memory.request_focus(field));
+}
+
+/// Rings the control that Tab or an arrow key has reached. Call it last in a frame.
+pub(crate) fn ring_focus(context: &egui::Context) {
+    let (focused, via) = context.memory(|memory| (memory.focused(), memory.focused_via()));
+    let Some(control) = focused.and_then(|id| context.read_response(id)) else { return };
+    if via != Some(egui::FocusDirection::None) && !egui::Popup::is_any_open(context) {
+        let stroke = egui::Stroke::new(1.5, context.global_style().visuals.hyperlink_color);
+        let painter = context.layer_painter(control.layer_id).with_clip_rect(control.interact_rect.expand(3.0));
+        painter.rect_stroke(control.rect, 5.0, stroke, egui::StrokeKind::Outside);
+    }
 }
 
 /// A frameless button that shows a symbol and explains itself on hover.

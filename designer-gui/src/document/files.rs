@@ -9,10 +9,11 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use tram_adf::Machine;
-use tram_osal::Module;
+use tram_osal::{Module, Operation};
 use tram_support::{CacheKey, Diagnostic, Diagnostics, Source, read_bytes, write_atomic};
 
 use super::{Design, Document, is_file_of};
+use crate::operations::name_of_copy;
 use crate::widgets::file_name;
 
 /// Puts what has been read into a design.
@@ -42,6 +43,18 @@ pub(crate) fn absolute(path: &Path) -> PathBuf {
     std::path::absolute(path).unwrap_or_else(|_| path.to_owned())
 }
 
+/// One spelling for all the ways to name a file, even one that is gone.
+pub(super) fn real(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| in_real_folder(path))
+}
+
+/// The same, but a link keeps its own name.
+fn in_real_folder(path: &Path) -> PathBuf {
+    let path = absolute(path);
+    let folder = path.parent().and_then(|folder| folder.canonicalize().ok());
+    folder.zip(path.file_name()).map_or_else(|| path.clone(), |(folder, name)| folder.join(name))
+}
+
 fn hash(contents: impl AsRef<[u8]>) -> String {
     CacheKey::new().with(contents).to_string()
 }
@@ -62,6 +75,9 @@ impl OpenSets {
     pub fn load(paths: &[PathBuf]) -> Result<Self, Diagnostics> {
         let mut sets = Self::default();
         for path in paths {
+            if sets.modules.iter().any(|module| is_file_of(module, path)) {
+                continue;
+            }
             sets.stamps.set(path, stamp(path));
             sets.modules.push(Arc::new(Module::load(path)?.0));
         }
@@ -278,6 +294,29 @@ impl Document {
         let replaced = self.to_write(path).into_iter().filter(|(file, text)| file.stamp != Some(hash(text)));
         let files = replaced.map(|(file, _)| file);
         files.filter(|file| is_own(file) && self.has_changed(file)).collect()
+    }
+
+    /// The document's own path, if `path` is another way to write it.
+    pub fn as_known(&self, path: PathBuf) -> PathBuf {
+        self.path.clone().filter(|own| in_real_folder(own) == in_real_folder(&path)).unwrap_or(path)
+    }
+
+    /// If the companion of a machine at `path` is an opened set, moves the companion's operations into that set. One
+    /// file cannot be saved from two modules.
+    pub fn join_companion(&mut self, path: &Path) {
+        let (file, before) = (companion_path(path), self.design.clone());
+        let set = before.modules.iter().position(|module| is_file_of(module, &file));
+        let (Some(set), Some(companion)) = (set, before.companion()) else { return };
+        let joined = Arc::make_mut(&mut self.design.modules[set]);
+        for operation in companion.operations() {
+            // The set's operation of the same name has been in force so far, and stays so.
+            let names = joined.names();
+            let name = name_of_copy(&operation.name, |name| names.iter().any(|known| known == name));
+            joined.push(Operation { name, ..operation.clone() });
+        }
+        self.design.modules.retain(|module| module.path().is_some());
+        self.end_gesture();
+        self.push_step(&format!("move operations to {}", file_name(&file)), before);
     }
 
     /// A file besides `path` that saving there would replace, and that this document's companion did not come from.

@@ -8,8 +8,8 @@ mod files;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use files::companion_path;
 pub(crate) use files::{File, OpenSets, Outcome, Stamp, Stamps, absolute, stamp};
+use files::{companion_path, real};
 use tram_adf::Machine;
 use tram_osal::{Module, Operation, Opset};
 use tram_support::{Diagnostic, Diagnostics};
@@ -105,6 +105,13 @@ impl Design {
     }
 }
 
+/// The files of a document. When they change, so does its [base](Document::base).
+#[derive(PartialEq)]
+pub(crate) struct Whereabouts {
+    machine: Option<PathBuf>,
+    sets: Vec<PathBuf>,
+}
+
 struct Step {
     label: String,
     design: Design,
@@ -145,12 +152,21 @@ impl Document {
         self.path.as_deref()
     }
 
+    pub fn whereabouts(&self) -> Whereabouts {
+        let opened = self.design.modules.iter().filter_map(|module| module.path().map(PathBuf::from));
+        Whereabouts { machine: self.path.clone(), sets: opened.chain(self.companion_file()).collect() }
+    }
+
+    /// Where the operations that belong to no opened set are saved.
+    pub fn companion_file(&self) -> Option<PathBuf> {
+        self.path().map(companion_path)
+    }
+
     /// The operations of the search path, which has the machine's folder, and the shipped ones. The design's own files
-    /// are left out, lest an operation that the user removes come back from the disk.
+    /// are left out, lest an operation that the user removes or renames come back from the disk.
     pub fn base(&self) -> Result<(Opset, Diagnostics), Diagnostics> {
-        let own = self.design.modules.iter().filter_map(|module| module.path().map(PathBuf::from));
-        let skipped: Vec<_> = own.chain(self.path().map(companion_path)).collect();
-        tram_osal::Search { files: &[], machine: self.path(), skipped: &skipped }.load()
+        let Whereabouts { machine, sets } = self.whereabouts();
+        tram_osal::Search { files: &[], machine: machine.as_deref(), skipped: &sets }.load()
     }
 
     pub fn title(&self) -> String {
@@ -227,7 +243,7 @@ fn with_callee_renamed(dag: &str, old: &str, new: &str) -> String {
         renamed += &rest[..start];
         let (word, opening) = (&rest[start..end], renamed.trim_end().strip_suffix('(').map(str::trim_end));
         let is_named = opening.and_then(|it| it.rsplit(|it| !is_word(it)).next());
-        let is_named = is_named.is_some_and(|caller| ["OP", "EXEC_OPERATION", "reduce"].contains(&caller));
+        let is_named = is_named.is_some_and(|caller| ["OP", "EXEC_OPERATION", "reduce", "each"].contains(&caller));
         // The language's own functions are in lower case.
         let is_called = rest[end..].trim_start().starts_with('(') && word.contains(char::is_uppercase);
         renamed += if (is_named || is_called) && word.eq_ignore_ascii_case(old) { new } else { word };
@@ -243,6 +259,5 @@ fn travel(design: &mut Design, from: &mut Vec<Step>, to: &mut Vec<Step>) {
 }
 
 fn is_file_of(module: &Module, path: &Path) -> bool {
-    let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
     module.path().is_some_and(|own| real(own) == real(path))
 }

@@ -146,7 +146,7 @@ impl Dialog {
 
     fn enter(&mut self, folder: &Path) {
         self.folder = folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
-        self.complaint = None;
+        (self.complaint, self.doomed, self.wants_focus) = (None, None, true);
         self.list();
     }
 
@@ -173,15 +173,16 @@ impl Dialog {
         let mut is_entered = false;
         match clicked {
             Some((name, true, _)) => self.enter(&self.folder.join(name)),
-            Some((name, false, twice)) => (self.name, is_entered) = (name, twice),
+            Some((name, false, twice)) => (self.name, is_entered, self.wants_focus) = (name, twice, true),
             None => {}
         }
-        let field = ui.add(widgets::line(&mut self.name, f32::INFINITY).hint_text("A name in this folder, or a path"));
-        let field = field.accessible_name("Path");
-        is_entered |= field.lost_focus() && ui.input(|input| input.key_pressed(Key::Enter));
+        let id = ui.make_persistent_id("path");
         if !ui.is_sizing_pass() && std::mem::take(&mut self.wants_focus) {
-            field.request_focus();
+            widgets::focus_with_selection(ui, id, replaceable(&self.name));
         }
+        let field = widgets::line(&mut self.name, f32::INFINITY).hint_text("A name in this folder, or a path");
+        let field = ui.add(field.id(id).return_key(None)).accessible_name("Path");
+        is_entered |= field.has_focus() && ui.input(|input| input.key_pressed(Key::Enter));
         if field.changed() {
             (self.complaint, self.doomed) = (None, None);
         }
@@ -207,6 +208,9 @@ impl Dialog {
         }
         if question.wanted == Wanted::NewFile && path.extension().is_none() {
             path.set_extension(question.extensions[0]);
+        } else if question.wanted == Wanted::NewFile && question.accepts(&path.with_extension("")) {
+            // A whole name was typed over the selected stem, so that the extension is there twice.
+            path.set_extension("");
         }
         let complaint = match question.wanted {
             Wanted::File | Wanted::Files if !path.exists() => "does not exist",
@@ -216,4 +220,11 @@ impl Dialog {
         self.complaint = Some(format!("{} {complaint}.", path.display()));
         None
     }
+}
+
+/// The characters of a path that typing should replace: its file's name, without the extension.
+fn replaceable(path: &str) -> std::ops::Range<usize> {
+    let start = path.rfind('/').map_or(0, |slash| slash + 1);
+    let end = path[start..].rfind('.').filter(|&dot| dot > 0).map_or(path.len(), |dot| start + dot);
+    path[..start].chars().count()..path[..end].chars().count()
 }

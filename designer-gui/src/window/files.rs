@@ -72,7 +72,8 @@ impl Designer {
     }
 
     pub(super) fn replace_document(&mut self, document: Document) {
-        self.document = document;
+        // Files of the search path may have been saved or moved while the last document had them open.
+        (self.document, self.base.1) = (document, None);
         (self.selection, self.notice, self.view) = (Default::default(), None, View::Machine);
         self.views = super::Views::default();
         self.runner.forget();
@@ -135,10 +136,14 @@ impl Designer {
         };
         match purpose {
             Purpose::Open => self.leave(context, Departure::Open(path)),
-            Purpose::SaveAs => match self.document.foreign_companion(&path) {
-                Some(companion) => self.prompt = Some(Prompt::Replace { companion, path }),
-                None => self.save_to(context, &path, &[]),
-            },
+            Purpose::SaveAs => {
+                let path = self.document.as_known(path);
+                self.document.join_companion(&path);
+                match self.document.foreign_companion(&path) {
+                    Some(companion) => self.prompt = Some(Prompt::Replace { companion, path }),
+                    None => self.save_to(context, &path, &[]),
+                }
+            }
             Purpose::OpenOperations => paths.iter().for_each(|path| self.attach(path)),
             Purpose::AddSources => {
                 let files = &mut self.runner.sources.files;

@@ -5,6 +5,9 @@ mod chooser;
 mod clipboard;
 mod conflicts;
 mod files;
+mod help;
+mod keys;
+mod menus;
 mod prompts;
 mod templates;
 
@@ -18,7 +21,7 @@ use tram_adf::{Machine, Part, Place};
 use tram_osal::{Module, Opset};
 use tram_support::Diagnostics;
 
-use crate::document::{Design, Document, OpenSets};
+use crate::document::{Design, Document, OpenSets, Whereabouts};
 use crate::explore::ExploreView;
 use crate::job::Job;
 use crate::machine::{MachineView, Selection};
@@ -28,7 +31,7 @@ use crate::run::{RunView, Runner};
 use crate::storage::{Settings, Storage};
 use crate::view_context::{Change, Command, View, ViewContext};
 use crate::widgets::{Tone, capitalised};
-use crate::{Start, theme};
+use crate::{Start, menu, theme, widgets};
 use chooser::Chooser;
 use prompts::Prompt;
 
@@ -39,8 +42,8 @@ const PROTECTION_INTERVAL: f64 = 1.0;
 /// The contents of a designer window.
 pub struct Designer {
     document: Document,
-    /// The operations of the search path and the shipped ones, and the machine's file that they were found for.
-    base: (Opset, Option<std::path::PathBuf>),
+    /// The operations of the search path and the shipped ones, and what they were found for.
+    base: (Opset, Option<Whereabouts>),
     /// `base` behind the document's modules, and those modules.
     opset: (Opset, Vec<Arc<Module>>),
     review: Review,
@@ -93,7 +96,7 @@ impl Designer {
         let abandoned = storage.abandoned().map(|found| Prompt::Recover(Box::new(found)));
         let mut designer = Self {
             opset: (base.clone(), Vec::new()),
-            base: (base, document.path().map(Into::into)),
+            base: (base, Some(document.whereabouts())),
             document,
             review: Review::default(),
             runner: Runner::new(start.sources),
@@ -153,7 +156,7 @@ impl Designer {
         self.keep_up(&context);
 
         let is_modal = self.prompt.is_some() || self.chooser.is_open();
-        let keyed = if is_modal { Vec::new() } else { bars::shortcuts(&context, self.view, self.typing_in) };
+        let keyed = if is_modal { Vec::new() } else { keys::commands(&context, self.view, self.typing_in) };
         let design = self.document.design();
         let mut cx =
             ViewContext { selection: self.selection.clone(), ..ViewContext::of(design, &self.opset.0, &self.review) };
@@ -167,6 +170,10 @@ impl Designer {
             View::Run => self.views.run.ui(ui, &mut cx, &mut self.runner),
             View::Explore => self.views.explore.ui(ui, &mut cx, &self.runner.sources),
         });
+
+        if !is_modal {
+            menu::answer_f10(&context);
+        }
 
         // A field hands over its text in the frame of the shortcut, which must come after it.
         let mut commands = cx.commands;
@@ -182,15 +189,17 @@ impl Designer {
             context.send_viewport_cmd(ViewportCommand::CancelClose);
             commands.push(Command::Leave(Departure::Quit));
         }
+        widgets::ring_focus(&context);
         self.carry_out(&context, commands);
         self.protect(&context);
     }
 
     /// Brings all that is derived from the document up to date.
     fn keep_up(&mut self, context: &Context) {
-        let has_moved = self.base.1.as_deref() != self.document.path();
+        let whereabouts = Some(self.document.whereabouts());
+        let has_moved = self.base.1 != whereabouts;
         if has_moved && let Ok((base, warnings)) = self.document.base() {
-            self.base = (base, self.document.path().map(Into::into));
+            self.base = (base, whereabouts);
             self.notice = warnings.first().map(|it| (Tone::Doubtful, capitalised(&it.message))).or(self.notice.take());
         }
         let design = self.document.design();
@@ -234,7 +243,8 @@ impl Designer {
             self.document.end_gesture();
         }
         self.typing_in = typing_in;
-        let in_gesture = typing_in.is_some() || context.input(|input| input.pointer.any_down());
+        let is_typing = typing_in.is_some_and(|field| !widgets::is_search(context, field));
+        let in_gesture = is_typing || context.input(|input| input.pointer.any_down());
         let part_count = self.machine().parts().count();
         for command in commands {
             // The ids in a command are those of the machine that the frame showed.

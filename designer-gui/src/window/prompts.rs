@@ -2,15 +2,18 @@
 
 use std::path::PathBuf;
 
-use egui::{Align, Context, Grid, Id, Layout, Modal, ScrollArea, Ui};
+use egui::{Align, Context, Event, Id, Key, Layout, Modal, ScrollArea, Ui};
 
 use super::conflicts::Conflict;
 use super::templates::{self, Template};
-use super::{Departure, Designer, bars};
+use super::{Departure, Designer, help};
 use crate::document::Document;
 use crate::storage::Recovery;
 use crate::view_context::Command;
 use crate::widgets;
+
+/// The least room between a prompt's contents and the edge of the window.
+const SURROUND: f32 = 32.0;
 
 pub(super) enum Prompt {
     Templates(Vec<Template>),
@@ -34,9 +37,12 @@ impl Prompt {
 
 /// What `contents` gives, and whether Escape or a click outside has dismissed it.
 pub(super) fn modal<T>(context: &Context, title: &str, width: f32, contents: impl FnOnce(&mut Ui) -> T) -> (T, bool) {
+    // An Enter that is held down must not answer one question after another.
+    let is_held = |event: &Event| matches!(event, Event::Key { key: Key::Enter, repeat: true, .. });
+    context.input_mut(|input| input.events.retain(|event| !is_held(event)));
     let frame = egui::Frame::window(&context.global_style()).corner_radius(10);
     let shown = Modal::new(Id::unique(title)).frame(frame).show(context, |ui| {
-        ui.set_width(width);
+        ui.set_width(width.min(context.content_rect().width() - 2.0 * SURROUND));
         ui.heading(title);
         ui.add_space(6.0);
         contents(ui)
@@ -45,19 +51,36 @@ pub(super) fn modal<T>(context: &Context, title: &str, width: f32, contents: imp
     (shown.inner, is_dismissed)
 }
 
-/// A row of answers, the preferred one first. Gives the index of the one pressed.
+/// Gives a prompt's control the keyboard, unless another of its controls has it.
+pub(super) fn offer_focus(ui: &Ui, control: &egui::Response) {
+    let focused = ui.memory(|memory| memory.focused()).and_then(|id| ui.read_response(id));
+    if !ui.is_sizing_pass() && focused.is_none_or(|focused| focused.layer_id != ui.layer_id()) {
+        control.request_focus();
+    }
+}
+
+/// Contents that scroll if the prompt would not fit the window. `reserved` is the height of the rest of the prompt.
+pub(super) fn scrolling<T>(ui: &mut Ui, reserved: f32, contents: impl FnOnce(&mut Ui) -> T) -> T {
+    let height = (ui.content_rect().height() - 2.0 * SURROUND - reserved).max(60.0);
+    ScrollArea::vertical().max_height(height).min_scrolled_height(height).show(ui, contents).inner
+}
+
+/// A row of answers. The first is the default, which Enter presses. Gives the index of the one pressed.
 pub(super) fn buttons(ui: &mut Ui, answers: &[&str]) -> Option<usize> {
     ui.add_space(10.0);
-    let mut pressed = None;
+    let (mut pressed, mut default) = (None, None);
     ui.horizontal(|ui| {
         ui.spacing_mut().button_padding = egui::vec2(14.0, 5.0);
         ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
             for (index, &answer) in answers.iter().enumerate() {
                 let button = if index == 0 { widgets::primary(answer) } else { egui::Button::new(answer) };
-                pressed = pressed.or(ui.add(button).clicked().then_some(index));
+                let button = ui.add(button);
+                pressed = pressed.or(button.clicked().then_some(index));
+                default.get_or_insert(button);
             }
         });
     });
+    default.iter().for_each(|button| offer_focus(ui, button));
     pressed
 }
 
@@ -73,8 +96,7 @@ fn ask(context: &Context, title: &str, text: &str, answers: &[&str]) -> Option<u
 /// Whether the message has been dismissed.
 fn tell(context: &Context, title: &str, width: f32, contents: impl FnOnce(&mut Ui)) -> bool {
     let (pressed, is_dismissed) = modal(context, title, width, |ui| {
-        let height = context.content_rect().height() * 0.7;
-        ScrollArea::vertical().max_height(height).min_scrolled_height(height).show(ui, contents);
+        scrolling(ui, 90.0, contents);
         buttons(ui, &["Close"])
     });
     pressed.is_some() || is_dismissed
@@ -107,7 +129,7 @@ impl Designer {
                 ask(context, "Recover unsaved work?", &text, &["Recover", "Ask next time", "Discard"])
             }
             Prompt::Failure(title, text) => tell(context, title, 720.0, |ui| widgets::report(ui, text)).then_some(0),
-            Prompt::Help => tell(context, "Keys and gestures", 460.0, help).then_some(0),
+            Prompt::Help => tell(context, "Keys and gestures", help::WIDTH, help::ui).then_some(0),
         }?;
         context.request_repaint();
         match (self.prompt.take()?, answer) {
@@ -133,26 +155,4 @@ impl Designer {
         }
         None
     }
-}
-
-fn help(ui: &mut Ui) {
-    let keys = bars::KEYED.iter().map(|keyed| (ui.ctx().format_shortcut(&keyed.shortcut), keyed.text));
-    let gestures = [
-        ("Click a crossing", "Connect a socket to a bus, or disconnect it"),
-        ("Drag over crossings", "Do that to all of them"),
-        ("Drag from a socket", "Connect it to the bus where you let go"),
-        ("Drag elsewhere, or scroll", "Pan"),
-        ("Ctrl+scroll, or pinch", "Zoom"),
-        ("F", "Fit the diagram"),
-        ("F10, Shift+F10", "Debugger: one cycle forwards, backwards"),
-        ("F8, Shift+F8", "Debugger: run forwards, backwards"),
-    ];
-    let rows: Vec<_> = gestures.map(|(how, what)| (how.to_owned(), what)).into_iter().chain(keys).collect();
-    Grid::new("help").striped(true).spacing([24.0, 0.0]).min_row_height(21.0).show(ui, |ui| {
-        for (how, what) in rows {
-            ui.weak(how);
-            ui.label(what);
-            ui.end_row();
-        }
-    });
 }

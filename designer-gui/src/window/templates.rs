@@ -6,6 +6,7 @@ use egui::{Align, FontId, Layout, Rect, Sense, Stroke, StrokeKind, Ui, Vec2, Wid
 use tram_adf::diagram::{Diagram, Ink, Shape};
 use tram_adf::{Machine, Part};
 
+use super::prompts::{offer_focus, scrolling};
 use super::{Departure, Purpose};
 use crate::storage::Recent;
 use crate::view_context::Command;
@@ -33,13 +34,18 @@ pub(super) fn all() -> Vec<Template> {
 pub(super) fn gallery(ui: &mut Ui, templates: &[Template], recent: &[Recent]) -> Option<Command> {
     let mut command = None;
     ui.spacing_mut().item_spacing = Vec2::splat(GAP);
-    for row in templates.chunks(3) {
-        ui.horizontal(|ui| {
-            if let Some(template) = row.iter().filter(|template| card(ui, template)).last() {
-                command = Some(Command::Leave(Departure::New(template.machine.clone())));
+    let mut first = None;
+    scrolling(ui, 90.0, |ui| {
+        ui.horizontal_wrapped(|ui| {
+            for template in templates {
+                let card = card(ui, template);
+                if card.clicked() {
+                    command = Some(Command::Leave(Departure::New(template.machine.clone())));
+                }
+                first.get_or_insert(card);
             }
         });
-    }
+    });
     ui.horizontal(|ui| {
         if ui.button("Open a file…").clicked() {
             command = Some(Command::Ask(Purpose::Open));
@@ -59,11 +65,11 @@ pub(super) fn gallery(ui: &mut Ui, templates: &[Template], recent: &[Recent]) ->
             }
         });
     });
+    first.iter().for_each(|card| offer_focus(ui, card));
     command
 }
 
-/// Whether it is clicked.
-fn card(ui: &mut Ui, template: &Template) -> bool {
+fn card(ui: &mut Ui, template: &Template) -> egui::Response {
     let (area, response) = ui.allocate_exact_size(CARD, Sense::click());
     response.widget_info(|| WidgetInfo::labeled(egui::Role::Button, true, template.name));
     let is_lit = response.hovered() || response.has_focus();
@@ -79,7 +85,7 @@ fn card(ui: &mut Ui, template: &Template) -> bool {
     let about =
         painter.layout(about.to_owned(), FontId::proportional(12.0), theme::ink(ui, Ink::Faint), inside.width());
     painter.galley(corner + vec2(0.0, 23.0), about, text);
-    response.on_hover_cursor(egui::CursorIcon::PointingHand).clicked()
+    response.on_hover_cursor(egui::CursorIcon::PointingHand)
 }
 
 /// The units, sockets and buses without their text, stretched over `area`.

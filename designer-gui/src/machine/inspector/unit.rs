@@ -28,9 +28,9 @@ impl UnitInspector {
     }
 
     fn picker(&mut self, ui: &mut Ui, cx: &mut ViewContext, id: UnitId) {
-        let field = widgets::line(&mut self.search, f32::INFINITY).hint_text("Search for an operation to add");
-        let response = ui.add(field).accessible_name("Operation to add");
-        if response.has_focus() {
+        let (field, entered) =
+            widgets::search(ui, "Operation to add", &mut self.search, "Search for an operation to add");
+        if field.gained_focus() || field.clicked() || field.changed() {
             self.picking_for = Some(id);
         }
         if self.picking_for != Some(id) || ui.input(|input| input.key_pressed(Key::Escape)) {
@@ -40,7 +40,6 @@ impl UnitInspector {
         let (opset, unit) = (cx.opset, &cx.machine.units[id]);
         let mut found = operations::search(opset, cx.machine, &self.search);
         found.retain(|&operation| unit.find_operation(&opset.operation(operation).name).is_none());
-        let entered = response.lost_focus() && ui.input(|input| input.key_pressed(Key::Enter));
         let mut chosen = found.first().copied().filter(|_| entered && !self.search.trim().is_empty());
         egui::Frame::group(ui.style()).fill(ui.visuals().window_fill).show(ui, |ui| {
             ui.spacing_mut().item_spacing.y = 0.0;
