@@ -6,7 +6,7 @@ use tram_support::{Diagnostic, Span};
 
 use crate::generator::line_marker;
 use crate::syntax::{Expression, Form, Late};
-use crate::trace::{Step, Trace, as_late, in_place};
+use crate::trace::{Step, Trace, identity, in_place, spelled};
 use crate::types::{Lanes, Scalar, Type};
 
 type Result<T> = std::result::Result<T, Diagnostic>;
@@ -35,7 +35,7 @@ pub(crate) enum Term {
 /// What the generator knows of a condition, or else its C and its lanes.
 type Truth = std::result::Result<bool, (String, Lanes)>;
 
-fn spelled(truth: Truth) -> (String, Lanes) {
+fn as_c(truth: Truth) -> (String, Lanes) {
     truth.map_or_else(|it| it, |it| (u8::from(it).to_string(), Lanes::Known(1)))
 }
 
@@ -110,18 +110,9 @@ impl Trace<'_> {
         let Expression { form, operands, span, .. } = expression;
         let mut has_late = false;
         expression.visit(&mut |it| has_late |= matches!(it.form, Form::Late(_)));
-        if let Some(code) = as_late(expression, &mut in_place).filter(|_| has_late) {
-            // What may have an effect is evaluated each time that it is written.
-            let mut is_plain = true;
-            let key = as_late(expression, &mut |late| {
-                is_plain &= !["(", "=", "++", "--"].iter().any(|mark| late.text.contains(mark));
-                format!("({})", late.text.trim())
-            });
-            return Ok(Operand::Late(
-                self.bind(key.filter(|_| is_plain), &code),
-                span.clone(),
-                self.late_type(expression),
-            ));
+        if has_late && expression.is_late() {
+            let name = self.bind(spelled(expression, identity), &spelled(expression, in_place));
+            return Ok(Operand::Late(name, span.clone(), self.late_type(expression)));
         }
         Ok(match form {
             Form::Number(text, scalar) => {
@@ -147,7 +138,7 @@ impl Trace<'_> {
             }
             Form::Unary(operator) => self.unary(operator, &operands[0], span)?,
             Form::Binary(operator @ ("&&" | "||")) => {
-                let (code, lanes) = spelled(self.logical(operator, operands, span)?);
+                let (code, lanes) = as_c(self.logical(operator, operands, span)?);
                 run(code, Scalar::INT, lanes)
             }
             Form::Binary(operator) => {
@@ -161,7 +152,7 @@ impl Trace<'_> {
     /// A value that goes to a type, which the late arms of a `?:` then take.
     pub fn value_for(&mut self, expression: &Expression, to: Type) -> Result<Operand> {
         match expression.form {
-            Form::Choice if !to.is_array && as_late(expression, &mut |_| String::new()).is_none() => {
+            Form::Choice if !to.is_array && !expression.is_late() => {
                 self.choice(&expression.operands, Some(to.scalar), &expression.span)
             }
             _ => self.value(expression),
@@ -299,7 +290,7 @@ impl Trace<'_> {
 
     pub fn truth(&mut self, test: &Expression) -> Result<Truth> {
         if let Form::Binary(operator @ ("&&" | "||")) = test.form
-            && as_late(test, &mut |_| String::new()).is_none()
+            && !test.is_late()
         {
             return self.logical(operator, &test.operands, &test.span);
         }
@@ -317,7 +308,7 @@ impl Trace<'_> {
         if second == settled || first.is_ok() && second.is_ok() {
             return Ok(second);
         }
-        let ((a, a_lanes), (b, b_lanes)) = (spelled(first), spelled(second));
+        let ((a, a_lanes), (b, b_lanes)) = (as_c(first), as_c(second));
         Ok(Err((format!("({a} {operator} {b})"), joined(a_lanes, b_lanes, span)?)))
     }
 

@@ -10,7 +10,7 @@ use crate::plan::{MOST_VARIANTS, Node, plan};
 use crate::state::{Home, homes};
 use crate::stencil::{BRANCH, HOLE_PREFIX, NEXT, PREFIX};
 use crate::syntax::{Count, Declared, Expression, Form, Function, Late, Statement, VariableId};
-use crate::trace::{Instance, Trace, as_late, in_place, tree};
+use crate::trace::{Instance, Trace, in_place, spelled, tree};
 use crate::types::{Lanes, MOST_LANES, Type};
 
 /// The most ways in which a compilette's late widths and lanes may be settled.
@@ -355,7 +355,7 @@ impl<'a> Writer<'a> {
 }
 
 fn late(expression: &Expression) -> Result<String, Diagnostic> {
-    as_late(expression, &mut in_place).ok_or_else(|| {
+    expression.is_late().then(|| spelled(expression, in_place)).ok_or_else(|| {
         mistyped(
             &expression.span,
             "the head of an unrolled loop must be known at generation",

@@ -6,7 +6,7 @@
 use tram_support::Diagnostic;
 
 use crate::syntax::{Expression, Statement, VariableId};
-use crate::trace::{Instance, Trace, as_late};
+use crate::trace::{Instance, Trace};
 
 /// The most variants of a stretch.
 pub(crate) const MOST_VARIANTS: usize = 32;
@@ -43,7 +43,7 @@ pub(crate) fn plan<'a>(instance: &Instance, statements: &'a [Statement]) -> Resu
         }
         nodes.push(match statement {
             Statement::If(test, then, otherwise) => {
-                let node = if as_late(test, &mut |_| String::new()).is_some() { Node::LateIf } else { Node::If };
+                let node = if test.is_late() { Node::LateIf } else { Node::If };
                 node(test, plan(instance, then)?, plan(instance, otherwise)?)
             }
             Statement::While(test, body) => Node::While(test, plan(instance, body)?),

@@ -104,6 +104,11 @@ impl Expression {
         self.operands.iter_mut().for_each(|operand| operand.visit_mut(visit));
     }
 
+    /// Whether it reads none of the compilette's variables, so that the generator can evaluate it.
+    pub fn is_late(&self) -> bool {
+        !matches!(self.form, Form::Variable(_) | Form::Index | Form::Cast(_)) && self.operands.iter().all(Self::is_late)
+    }
+
     pub fn variable(&self) -> Option<VariableId> {
         if let Form::Variable(variable) = self.form { Some(variable) } else { None }
     }

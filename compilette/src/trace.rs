@@ -90,14 +90,8 @@ impl Instance<'_> {
     }
 }
 
-/// The expression as the generator's C, if it reads none of the compilette's variables. `late` spells a late value.
-pub(crate) fn as_late(expression: &Expression, late: &mut dyn FnMut(&Late) -> String) -> Option<String> {
-    let mut is_late = true;
-    expression.visit(&mut |it| is_late &= !matches!(it.form, Form::Variable(_) | Form::Index | Form::Cast(_)));
-    is_late.then(|| spelled(expression, late))
-}
-
-fn spelled(expression: &Expression, late: &mut dyn FnMut(&Late) -> String) -> String {
+/// A [late](Expression::is_late) expression as the generator's C. `late` spells a late value.
+pub(crate) fn spelled(expression: &Expression, late: fn(&Late) -> String) -> String {
     let operands: Vec<_> = expression.operands.iter().map(|operand| spelled(operand, late)).collect();
     match (&expression.form, &operands[..]) {
         (Form::Late(value), _) => late(value),
@@ -111,6 +105,15 @@ fn spelled(expression: &Expression, late: &mut dyn FnMut(&Late) -> String) -> St
 /// C's errors in it point into the `.hl` file. The comma makes a value of a bit-field, which `__auto_type` would refuse.
 pub(crate) fn in_place(late: &Late) -> String {
     format!("((void)0, ({}{}\n))", line_marker(&late.span), late.text)
+}
+
+/// What a late value shares with those that need no evaluation of their own. One that may have an effect goes by its
+/// place, since `a[#(k++)] += 1` holds the same one twice.
+pub(crate) fn identity(late: &Late) -> String {
+    match ["(", "=", "++", "--"].iter().any(|mark| late.text.contains(mark)) {
+        true => format!("@{}", late.span.range().start),
+        false => format!("({})", late.text.trim()),
+    }
 }
 
 impl Trace<'_> {
@@ -141,19 +144,19 @@ impl Trace<'_> {
     }
 
     /// A variable of the generator's with this value. Equal keys share one, and so share their decisions.
-    pub fn bind(&mut self, key: Option<String>, value: &str) -> String {
-        if let Some(name) = key.as_ref().and_then(|key| self.known.get(key)) {
+    pub fn bind(&mut self, key: String, value: &str) -> String {
+        if let Some(name) = self.known.get(&key) {
             return name.clone();
         }
         let name = format!("h2_{}", self.steps.len());
         self.steps.push(Step::Do(format!("__auto_type {name} = {value};")));
-        self.known.extend(key.map(|key| (key, name.clone())));
+        self.known.insert(key, name.clone());
         name
     }
 
     /// The same, for C that has no effects.
     pub fn derive(&mut self, value: String) -> String {
-        self.bind(Some(value.clone()), &value)
+        self.bind(value.clone(), &value)
     }
 
     /// The stencil's C for 32 bits that the generator computes.
