@@ -60,6 +60,7 @@ struct Session {
 }
 
 pub fn serve(given: SessionArgs) -> anyhow::Result<()> {
+    wire::open()?;
     let output = Output::new("stdout");
     let mut adapter =
         Adapter { given, session: None, first_line: 1, first_column: 1, motion: None, stops_on_entry: false, output };

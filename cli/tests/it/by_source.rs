@@ -202,6 +202,40 @@ fn an_editors_client_debugs_through_the_adapter() {
 }
 
 #[test]
+fn what_a_plugin_prints_stays_out_of_the_protocol() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "noisy.opp",
+        "<osal version='0.1'><operation>
+           <name>NOISY</name><inputs>1</inputs><outputs>0</outputs><side-effects/>
+         </operation></osal>",
+    );
+    sandbox.write(
+        "noisy.cc",
+        r#"#include "OSAL.hh"
+        DEFINE_STATE(LOG)
+        INIT_STATE(LOG) std::cout << "opened" << std::endl; END_INIT_STATE
+        FINALIZE_STATE(LOG) OUTPUT_STREAM << "closed\n"; END_FINALIZE_STATE
+        END_DEFINE_STATE
+        OPERATION_WITH_STATE(NOISY, LOG) TRIGGER END_TRIGGER END_OPERATION_WITH_STATE(NOISY)"#,
+    );
+    sandbox.tram(&["op", "build-plugin", "noisy.cc"]).success();
+    sandbox.tram(&["adf", "new", "m.adf"]).success();
+    sandbox.tram(&["adf", "edit", "m.adf", "add", "unit", "U", "noisy"]).success();
+    sandbox.write("p.tceasm", "CODE ; 1 -> U.noisy.1 ;");
+
+    let framed = |body: &str| format!("Content-Length: {}\r\n\r\n{body}", body.len());
+    let request = |command| framed(&format!(r#"{{"seq":1,"command":"{command}"}}"#));
+    sandbox.write("requests", ["initialize", "launch", "disconnect"].map(request).concat());
+    let mut adapter = sandbox.tram_command(&["debug", "--dap", "-a", "m.adf", "--opset", "noisy.opp", "p.tceasm"]);
+    let outcome = Outcome::of(adapter.stdin(std::fs::File::open(sandbox.path("requests")).unwrap())).success();
+    let bodies = outcome.stdout.split("Content-Length").filter_map(|message| message.split("\r\n\r\n").nth(1));
+    assert_eq!(String::from_iter(bodies.map(framed)), outcome.stdout);
+    assert_says(&outcome.stdout, &["initialized", "disconnect"]);
+    assert_says(&outcome.stderr, &["opened\nclosed\n"]);
+}
+
+#[test]
 fn the_profile_has_inlined_functions_and_callers_and_callgrind_reads_it() {
     let sandbox = compiled("loops.c", "quad", &["-O3"]);
     let simulate = |options: &[&str]| {

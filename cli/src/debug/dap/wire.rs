@@ -1,7 +1,9 @@
 //! The protocol's messages on standard input and output.
 
+use std::fs::File;
 use std::io::{self, BufRead, Read, Write};
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::os::fd::AsFd;
+use std::sync::Mutex;
 
 use anyhow::{Context, ensure};
 use serde::Deserialize;
@@ -41,13 +43,27 @@ pub fn read(input: &mut impl BufRead) -> anyhow::Result<Option<Request>> {
     serde_json::from_slice(&body).context("a message is no request")
 }
 
+/// What standard output was, and the number of messages sent there.
+static CLIENT: Mutex<Option<(File, u64)>> = Mutex::new(None);
+
+/// Keeps standard output for the protocol alone. What a plugin prints past the simulator, as `printf` and
+/// `FINALIZE_STATE` do, goes to standard error from now on.
+pub fn open() -> io::Result<()> {
+    *CLIENT.lock().unwrap() = Some((io::stdout().as_fd().try_clone_to_owned()?.into(), 0));
+    // SAFETY: both descriptors are open, and stay so.
+    if unsafe { libc::dup2(libc::STDERR_FILENO, libc::STDOUT_FILENO) } < 0 {
+        return Err(io::Error::last_os_error());
+    }
+    Ok(())
+}
+
 fn send(mut message: Value) -> io::Result<()> {
-    static SENT: AtomicU64 = AtomicU64::new(0);
-    let mut out = io::stdout().lock();
-    message["seq"] = (SENT.fetch_add(1, Ordering::Relaxed) + 1).into();
+    let mut client = CLIENT.lock().unwrap();
+    let (out, sent) = client.as_mut().expect("the adapter opens the wire first");
+    *sent += 1;
+    message["seq"] = (*sent).into();
     let text = message.to_string();
-    write!(out, "Content-Length: {}\r\n\r\n{text}", text.len())?;
-    out.flush()
+    out.write_all(format!("Content-Length: {}\r\n\r\n{text}", text.len()).as_bytes())
 }
 
 pub fn event(name: &str, body: Value) -> io::Result<()> {
