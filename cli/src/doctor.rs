@@ -28,7 +28,7 @@ pub fn run(_: Args) -> anyhow::Result<ExitCode> {
         ("opsets", opsets()),
         ("libstdc++", find_libstdcxx().map(|archive| archive.display().to_string())),
         ("GHDL", ghdl()),
-        ("Verilator", version("verilator", "--version", "verilator", "`tram cosim --lang verilog`")),
+        ("Verilator", verilator()),
         ("Icarus", version("iverilog", "-V", "iverilog", "`tram cosim --simulator icarus`")),
         ("Yosys", yosys()),
         ("ECP5", fitting(Family::Ecp5)),
@@ -64,6 +64,13 @@ fn llvm() -> Result<String, Diagnostic> {
 
 fn ghdl() -> Result<String, Diagnostic> {
     version("ghdl", "--version", "ghdl", "`tram cosim`, and to translate your own VHDL")
+}
+
+/// Its models are built by make and g++, which Debian's package does not pull in.
+fn verilator() -> Result<String, Diagnostic> {
+    let found = |program| version(program, "--version", program, "`tram cosim --lang verilog`");
+    let verilator = found("verilator")?;
+    found("make").and(found("g++")).and(Ok(verilator))
 }
 
 pub fn yosys() -> Result<String, Diagnostic> {
