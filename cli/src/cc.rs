@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use tram_adf::Machine;
-use tram_compiler::{Driver, Platform, Sources, Stage};
+use tram_compiler::{Compiled, Driver, Platform, Sources, Stage};
 use tram_isa::Isa;
 use tram_osal::Opset;
 use tram_support::{Files, OutputKind, write_atomic};
@@ -65,6 +65,13 @@ pub struct Args {
     compilation: CompileArgs,
 }
 
+/// What a program is linked for.
+#[derive(Clone, Copy)]
+enum Processor<'a> {
+    Machine(&'a Machine, &'a Opset),
+    Table(&'a Isa),
+}
+
 pub fn run(mut args: Args) -> anyhow::Result<ExitCode> {
     args.isa = crate::isa::args::named(args.target.as_ref(), args.isa.as_deref());
     args.target.take_if(|_| args.isa.is_some());
@@ -100,16 +107,16 @@ pub fn run(mut args: Args) -> anyhow::Result<ExitCode> {
     let design =
         output_args::opset_files(&opset).chain([machine_file]).chain(table_files).filter(|file| file.is_file());
     let design = Vec::from_iter(design.map(PathBuf::from));
-    match (job, &machine) {
+    match (job, &machine, &isa) {
         _ if sources.files.is_empty() => {
             return Ok(wrong_usage("there is no SOURCE", "name a file to compile or link"));
         }
-        (None, None) => match &isa {
-            Some(isa) => args.link_for_table(isa, sources, &design, files)?,
-            None => return Ok(wrong_usage("a program needs a machine", "name one with -a, as in -a quad")),
-        },
-        (None, Some(machine)) => args.link(machine, &opset, sources, &design, files)?,
-        (Some(job), _) => {
+        (None, None, None) => return Ok(wrong_usage("a program needs a machine", "name one with -a, as in -a quad")),
+        (None, None, Some(isa)) => args.link(Processor::Table(isa), platform, sources, &design, files)?,
+        (None, Some(machine), _) => {
+            args.link(Processor::Machine(machine, &opset), platform, sources, &design, files)?
+        }
+        (Some(job), ..) => {
             let (platform, is_verbose) = (platform()?, args.compilation.verbose);
             sources.clang_options.extend(is_verbose.then(|| "-v".into()));
             let (driver, output) = (args.driver(&platform, &sources)?, args.output.as_deref());
@@ -155,58 +162,46 @@ impl Args {
         Ok(())
     }
 
+    /// A table's program is an ELF file, but assembly on standard output or in a file that ends in `.s`.
     fn link(
         &self,
-        machine: &Machine,
-        opset: &Opset,
+        processor: Processor,
+        platform: impl FnOnce() -> anyhow::Result<Platform>,
         sources: Sources,
         design: &[PathBuf],
         mut files: Files,
     ) -> anyhow::Result<()> {
-        let output = self.output.clone().unwrap_or_else(|| named_after(&sources.files[0], "tceasm"));
+        let is_table = matches!(processor, Processor::Table(_));
+        let usual = || named_after(&sources.files[0], if is_table { "elf" } else { "tceasm" });
+        let output = self.output.clone().unwrap_or_else(usual);
         let is_printed = output.as_os_str() == "-";
+        let is_intermediate = is_table && output.extension().is_some_and(|extension| extension == "s");
         if !is_printed {
-            files.claim(&output, OutputKind::Program)?;
+            files.claim(&output, if is_intermediate { OutputKind::Intermediate } else { OutputKind::Program })?;
         }
-        let compiled =
-            self.compilation.compile(machine, opset, sources.clone(), Default::default(), false, &mut files)?;
+        let (assembly, elf, size) = match processor {
+            Processor::Machine(machine, opset) => {
+                let Compiled { program, .. } =
+                    self.compilation.compile(machine, opset, sources.clone(), Default::default(), false, &mut files)?;
+                let mut text = program.to_assembly(machine);
+                text.extend(self.show_strings.then(|| setup::strings(&program)));
+                (text, None, format!("{} instructions to ", program.instructions.len()))
+            }
+            Processor::Table(isa) => {
+                let executable = self.compilation.compile_for_table(isa, sources.clone(), &mut files)?;
+                (executable.assembly, (!is_intermediate).then_some(executable.elf), String::new())
+            }
+        };
         if let Some(file) = self.stages.dependencies.file(&output) {
-            let rule = self.rule(&self.compilation.platform(Some(machine), opset)?, &sources, &output, design)?;
+            let rule = self.rule(&platform()?, &sources, &output, design)?;
             stages::write(&mut files, &[(file, rule.into_bytes())])?;
         }
-        let program = compiled.program;
-        let mut text = program.to_assembly(machine);
-        text.extend(self.show_strings.then(|| setup::strings(&program)));
-        if is_printed {
-            io::stdout().write_all(text.as_bytes())?;
-        } else {
-            write_atomic(&output, text)?;
-            report::note(format_args!("Wrote {} instructions to {}", program.instructions.len(), output.display()));
+        match elf {
+            _ if is_printed => return Ok(io::stdout().write_all(assembly.as_bytes())?),
+            Some(elf) => tram_isa::save_program(&output, &elf)?,
+            None => write_atomic(&output, assembly)?,
         }
-        Ok(())
-    }
-
-    /// Writes the ELF file; or to standard output, or to a file that ends in `.s`, the program's assembly.
-    fn link_for_table(&self, isa: &Isa, sources: Sources, design: &[PathBuf], mut files: Files) -> anyhow::Result<()> {
-        let output = self.output.clone().unwrap_or_else(|| named_after(&sources.files[0], "elf"));
-        let is_printed = output.as_os_str() == "-";
-        let is_assembly = output.extension().is_some_and(|extension| extension == "s");
-        if !is_printed {
-            files.claim(&output, if is_assembly { OutputKind::Intermediate } else { OutputKind::Program })?;
-        }
-        let executable = self.compilation.compile_for_table(isa, sources.clone(), &mut files)?;
-        if let Some(file) = self.stages.dependencies.file(&output) {
-            let rule = self.rule(&self.compilation.table_platform(isa)?, &sources, &output, design)?;
-            stages::write(&mut files, &[(file, rule.into_bytes())])?;
-        }
-        if is_printed {
-            return Ok(io::stdout().write_all(executable.assembly.as_bytes())?);
-        }
-        match is_assembly {
-            true => write_atomic(&output, executable.assembly)?,
-            false => tram_isa::save_program(&output, &executable.elf)?,
-        }
-        report::note(format_args!("Wrote {}", output.display()));
+        report::note(format_args!("Wrote {size}{}", output.display()));
         Ok(())
     }
 

@@ -44,7 +44,7 @@ pub use frontend::{
     Driver, Executable, Language, Linking, OptLevel, Platform, Product, Sources, Stage, check_table, find_library,
     find_libstdcxx, find_newlib, level_of_objects,
 };
-use frontend::{Translated, Tuning, Vectorising};
+use frontend::{Translated, Tuning};
 pub use profile::{Probes, Profile, Profiling};
 pub use vector_report::{LoopVectors, Obstacle, VectorReport};
 
@@ -182,13 +182,6 @@ fn attempt(
 pub fn translate_for(machine: &Machine, opset: &Opset, options: &Options) -> Result<Module, Diagnostics> {
     let target = Target::new(machine, opset)?;
     watched(|| Ok(translate(&target, &options.sources, &options.settings, &tuning::for_target(&target))?.0.module))
-}
-
-/// What the program's loops would need to be vectorised, in the machine's widest registers or else in its words.
-pub fn vector_advice(machine: &Machine, opset: &Opset, options: &Options) -> Result<VectorReport, Diagnostics> {
-    let target = Target::new(machine, opset)?;
-    let tuning = Tuning { vectorising: Vectorising::Insist, ..tuning::for_target(&target) };
-    watched(|| Ok(translate_once(&target, &options.sources, &options.settings, &tuning)?.0.vectors))
 }
 
 /// The operations that may stand for plain C on a machine. They and its byte order decide its LLVM plugin.

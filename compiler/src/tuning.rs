@@ -2,7 +2,7 @@
 
 use tram_backend::{Pass, Settings};
 
-use crate::frontend::{Tuning, Vectorising, placement_options};
+use crate::frontend::{Tuning, placement_options};
 use tram_target::Target;
 
 /// Few registers cannot hold what larger blocks and functions keep alive.
@@ -24,12 +24,12 @@ pub(crate) fn for_target(target: &Target) -> Tuning {
 
 /// For an instruction table, where nothing is gained by computing what may not be needed.
 pub(crate) fn for_table() -> Tuning {
-    Tuning { full_unroll: 400, inline: 350, select_folding: 4, vectorising: Vectorising::Off, ..Tuning::default() }
+    Tuning { full_unroll: 400, inline: 350, select_folding: 4, vectorises: false, ..Tuning::default() }
 }
 
 /// For a program that would not fit the instruction memory otherwise.
 pub(crate) fn compact() -> Tuning {
-    Tuning { full_unroll: 20, inline: 50, vectorising: Vectorising::Off, ..Tuning::default() }
+    Tuning { full_unroll: 20, inline: 50, vectorises: false, ..Tuning::default() }
 }
 
 /// Takes out of the thresholds what is to be skipped, and keeps what is to be placed.
@@ -40,7 +40,7 @@ pub(crate) fn restricted(tuning: &Tuning, settings: &Settings) -> Tuning {
         tuning.full_unroll = 0;
     }
     if !settings.runs(Pass::Vectorise) {
-        tuning.vectorising = Vectorising::Off;
+        tuning.vectorises = false;
     }
     if !settings.runs(Pass::Inline) {
         tuning.inline = 0;

@@ -25,11 +25,6 @@ impl Operand {
         })
     }
 
-    /// The bits as `0x` and one digit for every four bits of the declared width.
-    pub fn format_value(&self, bits: u64) -> String {
-        format!("0x{:0digits$x}", bits & mask(self.width()), digits = self.width().div_ceil(4) as usize)
-    }
-
     /// The number that the bits stand for in the operand's type, in decimal.
     pub fn format_number(&self, bits: u64) -> String {
         let width = self.width().clamp(1, 64);

@@ -78,12 +78,10 @@ pub struct Outcome {
 
 impl<'a> Selector<'a> {
     /// `operations` are those that the machine can run on whole operands. Registers with which they can do nothing to
-    /// lanes are left out, unless there are no others and `insists`.
-    pub fn new(opset: &'a Opset, operations: &[OpId], registers: &[Register], insists: bool) -> Option<Self> {
+    /// lanes are left out.
+    pub fn new(opset: &'a Opset, operations: &[OpId], registers: &[Register]) -> Option<Self> {
         let mut catalogues = Vec::from_iter(registers.iter().map(|&it| Catalogue::new(opset, it, operations, &[])));
-        if !insists || catalogues.iter().any(Catalogue::is_useful) {
-            catalogues.retain(Catalogue::is_useful);
-        }
+        catalogues.retain(Catalogue::is_useful);
         catalogues.sort_by_key(|catalogue| std::cmp::Reverse(catalogue.register.bits));
         let matchers = Vec::from_iter(catalogues.into_iter().map(Matcher::new));
         (!matchers.is_empty()).then(|| Self { opset, operations: operations.to_vec(), matchers, adviser: None })

@@ -4,23 +4,21 @@
 
 use tram_support::Diagnostics;
 
-use super::keep::token_length;
+use super::tokens::tokens;
 
 pub(super) fn is_about_literals(problems: &Diagnostics) -> bool {
     problems.iter().any(|problem| problem.message.to_ascii_lowercase().contains("invalid suffix 'f16' on floating"))
 }
 
-pub(super) fn cast_literals(mut text: &[u8]) -> Vec<u8> {
+pub(super) fn cast_literals(text: &[u8]) -> Vec<u8> {
     let mut edited = Vec::with_capacity(text.len());
-    while !text.is_empty() {
-        let (token, rest) = text.split_at(token_length(text));
+    for token in tokens(text) {
         match token.split_last_chunk() {
             Some((number, [b'f' | b'F', b'1', b'6'])) if is_float(number) => {
                 edited.extend([b"((__tram_float16)", number, b")"].concat());
             }
             _ => edited.extend(token),
         }
-        text = rest;
     }
     edited
 }

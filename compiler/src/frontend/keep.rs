@@ -6,6 +6,8 @@
 
 use tram_support::Diagnostics;
 
+use super::tokens::tokens;
+
 /// The source as written compiles, so whatever clang finds in the edited one comes from the edit.
 pub(super) fn explain(problems: Diagnostics) -> Diagnostics {
     let remedy = "a constant that is kept or loaded has no value until the program runs; use a macro or an `enum` here";
@@ -13,11 +15,10 @@ pub(super) fn explain(problems: Diagnostics) -> Diagnostics {
 }
 
 /// Adds the pragma after each declaration at file scope that mentions a kept name. Every line keeps its number.
-pub(super) fn weaken(mut text: &[u8], kept: &[String]) -> Vec<u8> {
+pub(super) fn weaken(text: &[u8], kept: &[String]) -> Vec<u8> {
     let mut edited = Vec::with_capacity(text.len());
     let (mut depth, mut line, mut mentioned) = (0, 1, Vec::new());
-    while !text.is_empty() {
-        let (token, rest) = text.split_at(token_length(text));
+    for token in tokens(text) {
         edited.extend(token);
         match token {
             b"{" => depth += 1,
@@ -32,7 +33,6 @@ pub(super) fn weaken(mut text: &[u8], kept: &[String]) -> Vec<u8> {
             _ if depth == 0 => mentioned.extend(kept.iter().find(|name| name.as_bytes() == token)),
             _ => {}
         }
-        text = rest;
     }
     edited
 }
@@ -40,31 +40,6 @@ pub(super) fn weaken(mut text: &[u8], kept: &[String]) -> Vec<u8> {
 /// The number that a line marker gives the next line.
 fn marked_line(marker: &[u8]) -> Option<i64> {
     String::from_utf8_lossy(marker).split_whitespace().next()?.parse().ok()
-}
-
-/// The length of a word, a number, a literal or a directive, or else 1.
-pub(super) fn token_length(text: &[u8]) -> usize {
-    let is_in_word = |byte: &&u8| byte.is_ascii_alphanumeric() || b"_$".contains(byte) || !byte.is_ascii();
-    match text[0] {
-        b'#' => text.iter().take_while(|&&byte| byte != b'\n').count(),
-        quote @ (b'"' | b'\'') => {
-            let mut end = 1;
-            while end < text.len() && text[end] != quote {
-                end += if text[end] == b'\\' { 2 } else { 1 };
-            }
-            text.len().min(end + 1)
-        }
-        first if first.is_ascii_digit() || first == b'.' && text.get(1).is_some_and(u8::is_ascii_digit) => {
-            // C23 parts digits by an apostrophe.
-            let goes_on = |pair: &&[u8]| {
-                is_in_word(&&pair[1])
-                    || b".'".contains(&pair[1])
-                    || b"+-".contains(&pair[1]) && b"eEpP".contains(&pair[0])
-            };
-            1 + text.windows(2).take_while(goes_on).count()
-        }
-        _ => text.iter().take_while(is_in_word).count().max(1),
-    }
 }
 
 #[cfg(test)]

@@ -31,6 +31,7 @@ mod registers;
 mod requests;
 mod state;
 mod table;
+mod tokens;
 mod tools;
 mod vectors;
 
@@ -47,7 +48,7 @@ use inputs::{Inputs, Translation};
 use library::Library;
 pub use library::{find_libstdcxx, find_newlib};
 use listing::{Listing, ProfileNotes};
-pub use options::{Language, Linking, OptLevel, Sources, Tuning, Vectorising};
+pub use options::{Language, Linking, OptLevel, Sources, Tuning};
 pub use parts::{find_library, level_of_objects};
 pub(crate) use placement::{placement_options, unplaced};
 pub use platform::Platform;

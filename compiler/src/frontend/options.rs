@@ -160,22 +160,12 @@ pub struct Tuning {
     pub inline: u32,
     /// The size up to which both arms of a branch are computed, and one result selected.
     pub select_folding: u32,
-    /// Whether LLVM's vectorisers run.
-    pub vectorising: Vectorising,
+    /// Whether LLVM's vectorisers run. The source's own vectors get the machine's operations in any case.
+    pub vectorises: bool,
     /// More options for `opt`, at any level.
     pub opt_options: Vec<String>,
     /// More options for `llc`, at any level.
     pub llc_options: Vec<String>,
-}
-
-/// The source's own vectors get the machine's operations in any case.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Vectorising {
-    Off,
-    /// If the machine has operations on lanes.
-    On,
-    /// Even if it has none, to learn which it should have.
-    Insist,
 }
 
 impl Default for Tuning {
@@ -184,7 +174,7 @@ impl Default for Tuning {
             full_unroll: 300,
             inline: 250,
             select_folding: 8,
-            vectorising: Vectorising::On,
+            vectorises: true,
             opt_options: Vec::new(),
             llc_options: Vec::new(),
         }

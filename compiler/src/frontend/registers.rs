@@ -5,7 +5,7 @@
 
 use tram_support::Diagnostics;
 
-use super::keep::token_length;
+use super::tokens::tokens;
 
 /// `f0` to `f31`, which each of clang's targets has.
 const ALIASES: usize = 32;
@@ -22,13 +22,8 @@ fn register_in(token: &[u8]) -> Option<&str> {
     (is_name && number.parse::<u32>().is_ok()).then_some(name)
 }
 
-pub(super) fn edit(mut text: &[u8]) -> Vec<u8> {
-    let mut tokens: Vec<&[u8]> = Vec::new();
-    while !text.is_empty() {
-        let token;
-        (token, text) = text.split_at(token_length(text));
-        tokens.push(token);
-    }
+pub(super) fn edit(text: &[u8]) -> Vec<u8> {
+    let tokens = Vec::from_iter(tokens(text));
     let mut edited: Vec<std::borrow::Cow<[u8]>> = tokens.iter().map(|&token| token.into()).collect();
     // The registers of the variables in scope, each with its depth of braces. Its position gives the alias.
     let mut named: Vec<(&str, i32)> = Vec::new();

@@ -13,7 +13,7 @@ use tram_support::{CacheKey, Diagnostic, write_atomic};
 use tram_target::{Memory, Target};
 
 use super::tools::{LAST_PASS, NO_VECTORS, Tools, read};
-use super::{OptLevel, Request, Vectorising};
+use super::{OptLevel, Request};
 use crate::VectorReport;
 
 /// Leaving one loop scalar can offer the vectorisers another. What the last run leaves, `llc` does by lanes.
@@ -71,11 +71,9 @@ fn operations(target: &Target) -> Vec<OpId> {
 impl<'a> Vectoriser<'a> {
     /// None for a machine that can do nothing to lanes.
     pub fn new(request: Request<'a>, tools: &'a Tools<'a>) -> Option<Self> {
-        let (target, vectorising) = (request.target, request.tuning.vectorising);
-        let selector =
-            Selector::new(target.opset, &operations(target), &registers(request), vectorising == Vectorising::Insist)?;
-        let is_automatic =
-            vectorising != Vectorising::Off && matches!(request.sources.level, OptLevel::O2 | OptLevel::O3);
+        let target = request.target;
+        let selector = Selector::new(target.opset, &operations(target), &registers(request))?;
+        let is_automatic = request.tuning.vectorises && matches!(request.sources.level, OptLevel::O2 | OptLevel::O3);
         let is_own = |op: &OpId| target.opset.family(*op).is_none() && !target.operations[op].effects.touches_memory();
         let own = target.vector_operations().filter(is_own).map(|op| target.opset.operation(op));
         let own =

@@ -9,9 +9,6 @@ use tram_osal::{BinaryOp, BitAnalysis, Flat, KnownBits};
 
 use crate::{Meaning, WORD_BITS};
 
-/// A word that may be anything.
-pub const ANY_WORD: KnownBits = KnownBits::unknown(WORD_BITS);
-
 /// The analysis of a flat form on these operands.
 pub fn analyse<'a>(flat: &'a Flat, inputs: &[Operand]) -> BitAnalysis<'a> {
     BitAnalysis::new(flat, |input| match inputs[input] {

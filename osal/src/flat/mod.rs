@@ -128,11 +128,6 @@ impl Ports {
         all_limbs(&self.inputs)
     }
 
-    /// For each place in [`Flat::outputs`] in turn, what it is.
-    pub fn all_output_limbs(&self) -> impl Iterator<Item = Limb> + Clone {
-        all_limbs(&self.outputs)
-    }
-
     fn sized(operation: &Operation, port: fn(u32) -> u32) -> Self {
         Self {
             inputs: operation.inputs.iter().map(|operand| port(operand.width())).collect(),

@@ -87,7 +87,8 @@ fn every_shipped_address_and_swap_holds() {
         let (declared, derived, flat) = (opset.operation(id), opset.derived(id), opset.flatten(id).unwrap());
         for (index, input) in declared.inputs.iter().enumerate() {
             assert!(!input.is_address || derived.inputs[index].is_address, "{}", declared.name);
-            let is_proved = |&other: &usize| opset.proves(&flat, &flat.with_inputs_swapped(index, other));
+            let swapped = |other| flat.with_operands_swapped(&tram_osal::Ports::words(declared), index, other).unwrap();
+            let is_proved = |&other: &usize| opset.proves(&flat, &swapped(other));
             assert!(input.can_swap.iter().all(is_proved), "{}", declared.name);
         }
     }

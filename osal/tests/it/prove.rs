@@ -119,5 +119,6 @@ fn a_sum_of_distances_is_proved_symmetric_term_by_term() {
         bytes + "OP(SUB, t, u, t); OP(ABS, t, t); OP(ADD, v, t, v);"
     };
     let sum = flat(&format!("v = 0; {} IO(3) = v;", [0, 8, 16, 24].map(term).concat()));
-    assert_eq!(Claim::new(&sum, &sum.with_inputs_swapped(0, 1)).decide(), Proof::Holds);
+    let swapped = sum.with_operands_swapped(&Ports::words(&operation("X", 2, 1, &[])), 0, 1).unwrap();
+    assert_eq!(Claim::new(&sum, &swapped).decide(), Proof::Holds);
 }

@@ -110,14 +110,3 @@ fn claims_are_about_the_state_that_is_left() {
     let needle = problems("r = ADD(r, 1);", "r = ADD(r, NE(r, 0x12345));");
     assert!(needle.contains("if r is 0x12345"), "{needle}");
 }
-
-#[test]
-fn state_can_be_seen_as_operands() {
-    let opset = accumulator();
-    let (pure, entries) = opset.flatten(opset.require("ACC_TAKE").unwrap()).unwrap().with_state_as_operands(1).unwrap();
-    assert_eq!((entries.len(), entries[0].0.name()), (1, "sum"));
-    assert_eq!(pure.evaluate(&[2, 100]).unwrap(), [25, 0]);
-
-    let opset = opset_with([typed("X", "u32 ->", &["State u8 a[2]; a[IO(1)] = 1;"])]);
-    assert_eq!(opset.flatten(opset.require("X").unwrap()).unwrap().with_state_as_operands(1), None);
-}

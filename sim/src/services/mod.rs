@@ -19,9 +19,9 @@ use std::time::Duration;
 
 use tram_support::Diagnostic;
 
-use crate::Simulator;
 use crate::host::clock_megahertz;
 use crate::replay::Replay;
+use crate::{Cause, Simulator};
 use folders::Folders;
 
 /// The calendar starts at the turn of the year 2000 in every run, so that runs repeat.
@@ -45,6 +45,26 @@ pub struct Surroundings {
     pub folders: Vec<PathBuf>,
     /// Makes the clocks unavailable, so that what a program prints does not depend on its machine's speed.
     pub hides_clocks: bool,
+}
+
+/// Why a request or a system call has no result.
+pub(crate) enum Refusal {
+    /// The program is told.
+    Error(Errno),
+    /// The run stops.
+    Fault(Cause),
+}
+
+impl From<Errno> for Refusal {
+    fn from(errno: Errno) -> Self {
+        Self::Error(errno)
+    }
+}
+
+impl From<Cause> for Refusal {
+    fn from(cause: Cause) -> Self {
+        Self::Fault(cause)
+    }
 }
 
 /// One of Linux's generic error numbers.

@@ -11,7 +11,7 @@ use std::io::Write;
 use tram_osal::{Access, ByteOrder, signed};
 use tram_program::Program;
 
-use super::{Change, Errno, OpenFlags};
+use super::{Change, Errno, OpenFlags, Refusal};
 use crate::memory::Memory;
 use crate::{Cause, Simulator};
 
@@ -107,26 +107,6 @@ impl Dependence {
             Self::Files => "it uses files, and none opens",
             Self::Clock => "it reads a clock, which gives -1",
         }
-    }
-}
-
-/// Why a request has no result.
-enum Refusal {
-    /// The program is told.
-    Error(Errno),
-    /// The run stops.
-    Fault(Cause),
-}
-
-impl From<Errno> for Refusal {
-    fn from(errno: Errno) -> Self {
-        Self::Error(errno)
-    }
-}
-
-impl From<Cause> for Refusal {
-    fn from(cause: Cause) -> Self {
-        Self::Fault(cause)
     }
 }
 

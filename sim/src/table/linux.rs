@@ -9,7 +9,7 @@ use tram_support::Diagnostic;
 
 use super::mappings::{PAGE, Permissions};
 use super::{MARKS, MEMORY};
-use crate::services::{Change, Errno, OpenFlags, Services};
+use crate::services::{Change, Errno, OpenFlags, Refusal, Services};
 use crate::{Cause, Simulator};
 
 const NO_MEMORY: Errno = Errno(12);
@@ -34,20 +34,6 @@ const AT_REMOVEDIR: u32 = 0x200;
 
 /// The most buffers of one `readv` or `writev`.
 const MOST_BUFFERS: u32 = 1024;
-
-/// Why a call has no result.
-enum Refusal {
-    /// The program is told.
-    Error(Errno),
-    /// The run stops.
-    Fault(Cause),
-}
-
-impl From<Errno> for Refusal {
-    fn from(errno: Errno) -> Self {
-        Self::Error(errno)
-    }
-}
 
 type Outcome<T = u32> = Result<T, Refusal>;
 
@@ -90,7 +76,7 @@ impl Simulator {
 
     fn put(&mut self, address: u32, bytes: &[u8]) -> Outcome {
         let addresses = self.check_writable(address, bytes.len() as u32)?;
-        self.core.memories[MEMORY].set_bytes(address.into(), bytes).map_err(Refusal::Fault)?;
+        self.core.memories[MEMORY].set_bytes(address.into(), bytes)?;
         self.note_written(addresses).map(|()| 0).map_err(Refusal::Fault)
     }
 
@@ -206,7 +192,7 @@ impl Simulator {
         self.check_writable(address, size)?;
         if descriptor == 0 {
             // A prompt must be out before the program waits for its answer.
-            self.core.host.flush(output).map_err(Refusal::Fault)?;
+            self.core.host.flush(output)?;
         }
         let bytes = self.services()?.read(descriptor, size.into(), false)?;
         self.put(address, &bytes).map(|_| bytes.len() as u32)
