@@ -176,6 +176,11 @@ impl Simulator {
         self.place_arguments()
     }
 
+    /// Changes only that of the surroundings: the clocks [become unavailable](Surroundings::hides_clocks).
+    pub fn hide_clocks(&mut self) {
+        self.core.host.services.iter_mut().for_each(|services| services.hides_clocks = true);
+    }
+
     /// Takes all surroundings away, so that the program runs as it does on hardware.
     pub fn isolate(&mut self) {
         (self.core.host.services, self.core.host.errors) = (None, None);
