@@ -28,6 +28,11 @@ struct Parts<'a> {
     nan: Bits<'a>,
 }
 
+/// The steps of a division or a square root of floats of this width.
+pub(crate) fn digits(width: u32) -> u32 {
+    Format::of(width).digits()
+}
+
 impl Format {
     fn of(width: u32) -> Self {
         let exponent = match width {
@@ -36,6 +41,11 @@ impl Format {
             _ => 11,
         };
         Self { exponent, fraction: width - 1 - exponent }
+    }
+
+    /// Of a quotient or a root, before it is rounded.
+    fn digits(self) -> u32 {
+        self.fraction + 2
     }
 
     fn bias(self) -> u128 {
@@ -158,7 +168,7 @@ pub(crate) fn divide<'a>(a: Bits<'a>, b: Bits<'a>, looper: Looper<'_, 'a>) -> Bi
     let ((dividend, a_exponent), (divisor, b_exponent)) = (a.normalised(wide), b.normalised(wide));
 
     let (first, remainder) = restoring_step(dividend, divisor);
-    let digits = format.fraction + 2;
+    let digits = format.digits();
     let start = [first.builder().constant(0, digits), remainder, divisor];
     let end = looper(Recurrence::Division, &start, digits);
     let end = end.unwrap_or_else(|| Recurrence::Division.steps(&start, digits));
@@ -178,7 +188,7 @@ pub(crate) fn square_root<'a>(value: Bits<'a>, looper: Looper<'_, 'a>) -> Bits<'
     let a = format.parts(value);
     let (significand, exponent) = a.normalised(format.wide_exponent());
     let doubled = (exponent + exponent.like(format.bias())).named("doubled_exponent");
-    let digits = format.fraction + 2;
+    let digits = format.digits();
     let radicand = doubled.bit(0).mux(significand.padded(1), significand.resize(digits)).named("radicand");
 
     let start = [radicand.like(0), value.builder().constant(0, digits + 1), radicand];

@@ -4,11 +4,39 @@
 //! that run again and again do the same work in a fraction of the area.
 
 use tram_adf::OperationId;
-use tram_osal::Primitive;
+use tram_osal::{BinaryOp, Flat, FloatOp, Primitive};
 
 use super::Buildable;
-use crate::arithmetic::Recurrence;
+use crate::arithmetic::{Recurrence, float};
 use crate::netlist::Net;
+
+/// The stages that follow a loop: for signs or to round, and for the result's register.
+const STAGES_AFTER: u32 = 2;
+
+/// The timing with which a division or a square root is a loop that finds one digit in each cycle.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct LoopTiming {
+    /// The least latency.
+    pub latency: u32,
+    /// The cycles for which the operation must hold a resource.
+    pub interval: u32,
+}
+
+/// Nothing if the operation neither divides nor takes a root.
+pub fn loop_timing(flat: &Flat) -> Option<LoopTiming> {
+    let digits = flat.nodes.iter().filter_map(|node| match node.primitive {
+        Primitive::Binary(BinaryOp::Div | BinaryOp::DivU | BinaryOp::Rem | BinaryOp::RemU) => Some(node.width),
+        Primitive::Float(FloatOp::Div | FloatOp::Sqrt) => Some(float::digits(node.width)),
+        _ => None,
+    });
+    let digits = digits.max()?;
+    Some(LoopTiming { latency: stages_before(flat) + digits + STAGES_AFTER, interval: digits + 1 })
+}
+
+/// The stages before a loop: for signs, or to normalise.
+fn stages_before(flat: &Flat) -> u32 {
+    if flat.nodes.iter().any(|node| matches!(node.primitive, Primitive::Float(_))) { 2 } else { 1 }
+}
 
 /// A recurrence that runs beside the pipeline. Its registers are loaded at the end of `stage`, step on in each of the
 /// next `cycles`, and then hold the outcome until stage `end` reads it.
@@ -36,11 +64,8 @@ impl Loop {
         }
         let latency = users.iter().map(|user| user.shortest_latency()).min()?;
         let interval = users.iter().flat_map(|first| users.iter().map(|next| first.distance_to(next))).min()?;
-        // The stages before the loop: for signs, or to normalise. Two more follow it, for signs or to round, and for the
-        // result's register.
-        let mut nodes = users.iter().flat_map(|user| &user.flat.nodes);
-        let before = if nodes.any(|node| matches!(node.primitive, Primitive::Float(_))) { 2 } else { 1 };
-        let spare = latency.checked_sub(before + 2).filter(|&spare| spare >= 2)?;
+        let before = users.iter().map(|user| stages_before(&user.flat)).max()?;
+        let spare = latency.checked_sub(before + STAGES_AFTER).filter(|&spare| spare >= 2)?;
         let steps = total.div_ceil(Some(spare.min(interval - 1)).filter(|&cycles| cycles >= 2)?);
         (steps <= total.div_ceil(spare) + 1).then(|| Self {
             recurrence,

@@ -25,6 +25,7 @@ use tram_sim::Area;
 pub use analysis::Obstacle;
 pub(crate) use analysis::{Buildable, Delivery, plugin_module, stem};
 pub(crate) use loops::Loop;
+pub use loops::{LoopTiming, loop_timing};
 pub(crate) use lower::PRINT_STAGE;
 pub(crate) use memory::MemoryShape;
 pub(crate) use storage::{StorageWrite, entry_name};

@@ -53,7 +53,9 @@ impl Processor<'_> {
         let job = Job { device, router, seed, options, scratch: Scratch::new()? };
         let scratch = job.scratch.path();
         write_atomic(scratch.join(&pins), constraints)?;
-        let fit = job.run(&design, &Generator::new(self), folder, &mut starting)?;
+        let generator = Generator::new(self);
+        generator.system(&generator.core().top);
+        let fit = job.run(&design, &generator, folder, &mut starting)?;
         if fit.megahertz < board.megahertz {
             let (reached, needed) = (fit.megahertz, board.megahertz);
             let message =

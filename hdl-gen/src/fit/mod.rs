@@ -3,16 +3,21 @@
 mod bitstream;
 mod device;
 mod log;
+mod mapping;
+mod memories;
 mod path;
+mod signals;
 
 use serde::Serialize;
 use tram_support::{Diagnostic, Diagnostics, OutputFolder, Scratch, grouped, read_bytes};
 
 pub use bitstream::BoardFit;
 pub use device::{Device, Family};
+pub(crate) use memories::check_memories;
+pub use memories::fitting_memories;
 pub use path::PathStep;
 
-use crate::parts::{Generator, Region};
+use crate::parts::Generator;
 use crate::rtl::{Module, ModuleBuilder, Pin, Type};
 use crate::synthesis::YOSYS_LOG;
 use crate::{Design, Language, Processor, Scope, tool};
@@ -105,7 +110,7 @@ struct Job {
 }
 
 impl Job {
-    /// Adds the logs and the figures to the folder.
+    /// Adds the logs and the figures to the folder. `generator` has made the system.
     fn run(
         &self,
         design: &Design,
@@ -130,7 +135,14 @@ impl Job {
         let report: path::Report = serde_json::from_slice(&read_bytes(scratch.path().join(REPORT))?)
             .map_err(|error| unreadable(error.to_string()))?;
         let megahertz = report.fmax.values().map(|clock| clock.achieved).reduce(f64::min);
-        let (critical_path, advice) = path::describe(&report, generator);
+        let (critical_path, advice) = match report.critical_path() {
+            [] => Default::default(),
+            segments => {
+                let mut netlist: mapping::File = serde_json::from_slice(&read_bytes(scratch.path().join(MAPPING))?)
+                    .map_err(|error| Diagnostic::error("hdl-tool", format!("cannot read Yosys's netlist: {error}")))?;
+                path::describe(segments, &netlist.modules.remove(design.top()).unwrap_or_default(), generator)
+            }
+        };
         let shared_cells = log::counted(&log, "LCs used as LUT4 and DFF");
         let (luts, flip_flops) = match device.family {
             Family::Ecp5 => (log::used(&log, &["Total LUT4s"]), log::used(&log, &["TRELLIS_FF"])),
@@ -176,29 +188,6 @@ impl Family {
 
 const DSPS: &[&str] = &["MULT18X18D", "ICESTORM_DSP"];
 const BLOCK_RAMS: &[&str] = &["DP16KD", "ICESTORM_RAM"];
-
-/// Refuses memories that plainly cannot fit, on which synthesis would spend hours.
-pub(crate) fn check_memories(generator: &Generator, device: Device) -> Result<(), Diagnostic> {
-    let (regions, bits) = (generator.regions(), |region: &Region| u64::from(region.width) << region.address_bits);
-    let needed: u64 = regions.iter().map(|it| bits(it).div_ceil(device.block_bits) << u8::from(it.has_copy)).sum();
-    if needed <= device.block_rams {
-        return Ok(());
-    }
-    let spaces = regions.iter().filter_map(|region| Some((&generator.machine.spaces[region.space?].name, region)));
-    let sizes: Vec<_> =
-        spaces.clone().map(|(name, it)| format!("{name} has {} KiB", grouped(bits(it).div_ceil(8192)))).collect();
-    let message = format!(
-        "block RAM is short: the memories need at least {} blocks, and {device} has {} ({})",
-        grouped(needed),
-        device.block_rams,
-        sizes.join(", ")
-    );
-    let options: Vec<_> = spaces.map(|(name, _)| format!("--memory {name}=SIZE")).collect();
-    let copies =
-        if regions.iter().any(|it| it.has_copy) { ". Data counts twice, unless you give --no-restore" } else { "" };
-    Err(Diagnostic::error("hdl-fit", message)
-        .with_remedy(format!("shrink them with {}{copies}", options.join(" and "))))
-}
 
 /// What the design takes more of than the device has.
 fn shortage(log: &str, device: Device) -> Option<Diagnostic> {

@@ -1,16 +1,21 @@
-//! The critical path, in the machine's names.
+//! The critical path, in the machine's parts.
 //!
-//! Synthesis keeps the names of registers, of memories and of some signals, and names everything else after any
-//! neighbour. So only the former say where the path is, and each stretch is told by its ends.
+//! Synthesis keeps the names of registers and memories, but of few signals between them. A nameless one is placed by the
+//! registers that it is computed from. The decoder has one for each connection: the path is on a bus from where the
+//! flags of that bus's sources join it, and in a socket from where those of a destination do.
+//!
+//! With fewer than two delay slots the decoder has no registers, and a stretch between two names counts for both.
+
+use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
-use tram_adf::{Machine, Part};
+use tram_adf::{BusId, Direction, Machine, Part, SocketId};
+use tram_program::encoding::Terminal;
 
-use crate::parts::Generator;
-
-/// What only a name that synthesis has made up holds.
-const MADE_UP: [&str; 7] = ["_LUT4_", "_CCU2C_", "_TRELLIS_", "_SB_", "_MULT18X18D_", "_DO", "$"];
+use super::mapping::{Bit, Mapping, Module};
+use super::signals::{Place, Signal, Signals};
+use crate::parts::{Generator, owner_of};
 
 /// The nanoseconds that a place must take before changing it is proposed.
 const WORTH_ADVICE: f64 = 0.5;
@@ -35,7 +40,7 @@ struct Path {
 }
 
 #[derive(Deserialize)]
-struct Segment {
+pub(super) struct Segment {
     delay: f64,
     net: Option<String>,
     to: End,
@@ -46,118 +51,266 @@ struct End {
     cell: String,
 }
 
+impl Report {
+    /// The longest path from a register to a register.
+    pub fn critical_path(&self) -> &[Segment] {
+        let mut clocked = self.critical_paths.iter().filter(|it| it.from.contains("edge") && it.to.contains("edge"));
+        clocked.next().map_or(&[], |path| &path.path)
+    }
+}
+
 /// A stretch of the critical path that lies in one place.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct PathStep {
-    /// Such as `bus B2` or `the decoder`.
+    /// Such as `bus B2, from ALU.out1 to RF.wr0` or `the decoder`.
     pub place: String,
-    /// Its delay, wires included.
+    /// Its delay, with the wires that it drives.
     pub nanoseconds: f64,
+    /// The part or the port that it belongs to. Instruction fetch belongs to the control unit, and a slot's decoder to
+    /// its bus.
+    #[serde(skip)]
+    pub site: Option<tram_adf::Place>,
+    /// Of a bus: the port from which the path enters it, and the one to which it leaves, each with its socket.
+    #[serde(skip)]
+    pub ends: [Option<(tram_adf::Place, SocketId)>; 2],
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Place {
-    Part(Part),
-    /// The multiplexer in front of a part's port.
-    Socket(Part),
-    Fetch,
-    Decoder,
-    CodeMemory,
-    Host,
+/// A net of the path, with the cell that drives it.
+struct Hop {
+    nanoseconds: f64,
+    /// What its names stand for, that of its source first.
+    own: Vec<Signal>,
+    /// The registers that it is computed from, and the net before it is not.
+    joined: Vec<Signal>,
+}
+
+impl Hop {
+    fn signal(&self) -> Option<Signal> {
+        self.own.first().copied()
+    }
+
+    fn is_in_socket(&self) -> bool {
+        matches!(self.signal(), Some(Signal::Input(_))) || self.joined.iter().any(|it| matches!(it, Signal::Writes(..)))
+    }
+
+    fn is_on_bus(&self) -> bool {
+        matches!(self.signal(), Some(Signal::Value(_)))
+            || self.joined.iter().any(|it| matches!(it, Signal::Selects(..)))
+    }
+
+    /// The unit, the register file or the memory that it is known to be in.
+    fn part(&self) -> Option<Part> {
+        match self.signal()?.place() {
+            Place::Part(Part::Bus(_)) => None,
+            Place::Part(part) | Place::Socket(part) => Some(part),
+            _ => None,
+        }
+    }
+}
+
+/// The move that the path makes. It makes at most one, since every unit has a register between its inputs and outputs.
+#[derive(Default)]
+struct Transport {
+    source: Option<Terminal>,
+    bus: Option<BusId>,
+    destination: Option<Terminal>,
+    /// The hops in each.
+    on_bus: Range<usize>,
+    in_socket: Range<usize>,
 }
 
 /// The steps of the path, and what would shorten it.
-pub(super) fn describe(report: &Report, generator: &Generator) -> (Vec<PathStep>, Vec<String>) {
-    let (machine, owners) = (generator.machine, generator.names.owners());
-    let owners: FxHashMap<_, _> = owners.into_iter().map(|(name, part)| (name.to_ascii_lowercase(), part)).collect();
-    let clocked = report.critical_paths.iter().filter(|path| path.from.contains("edge") && path.to.contains("edge"));
-    let segments = clocked.map(|path| &path.path[..]).next().unwrap_or_default();
-    let mut start = segments.first().and_then(|first| place_of(&first.to.cell, &owners)).unwrap_or(Place::Host);
-    let (mut steps, mut shares, mut delay) = (Vec::<PathStep>::new(), Vec::<(Place, f64)>::new(), 0.0);
-    for (index, segment) in segments.iter().enumerate() {
-        delay += segment.delay;
-        let known = segment.net.as_ref().filter(|net| !MADE_UP.iter().any(|mark| net.contains(mark)));
-        let end = match known.and_then(|net| place_of(net, &owners)) {
-            Some(place) if index > 1 => place,
-            None if index + 1 == segments.len() => place_of(&segment.to.cell, &owners).unwrap_or(start),
-            _ => continue,
-        };
-        let (place, involved) = stretch(start, end, machine);
-        match steps.last_mut().filter(|last| last.place == place) {
-            Some(last) => last.nanoseconds += delay,
-            None => steps.push(PathStep { place, nanoseconds: delay }),
-        }
-        shares.extend(involved.iter().map(|&place| (place, delay / involved.len() as f64)));
-        (start, delay) = (end, 0.0);
-    }
+pub(super) fn describe(segments: &[Segment], top: &Module, generator: &Generator) -> (Vec<PathStep>, Vec<String>) {
+    let hops = hops(segments, &mut Mapping::new(top), &Signals::new(generator));
+    let transport = Transport::find(&hops, generator.machine).unwrap_or_default();
+    let places = places(&hops, &transport, generator.processor.fetch.is_decoder_registered());
 
-    let total = |place: Place| shares.iter().filter(|share| share.0 == place).map(|share| share.1).sum::<f64>();
-    let mut places: Vec<_> = shares.iter().map(|share| share.0).collect();
-    places.sort_by(|&a, &b| total(b).total_cmp(&total(a)));
-    let mut advice = Vec::new();
-    for remedy in
-        places.into_iter().filter(|&place| total(place) >= WORTH_ADVICE).filter_map(|it| remedy(it, generator))
+    let mut stretches = Vec::<(Place, f64)>::new();
+    for (hop, place) in hops.iter().zip(places) {
+        match stretches.last_mut().filter(|last| last.0 == place) {
+            Some(last) => last.1 += hop.nanoseconds,
+            None => stretches.push((place, hop.nanoseconds)),
+        }
+    }
+    // Synthesis may have merged the bus into the socket.
+    let is_socket = |it: &(Place, f64)| matches!(it.0, Place::Socket(_));
+    if let (Some(bus), Some(at)) = (transport.bus, stretches.iter().position(is_socket))
+        && stretches.iter().all(|it| it.0 != Place::Part(Part::Bus(bus)))
     {
-        if !advice.contains(&remedy) {
-            advice.push(remedy);
-        }
+        stretches.insert(at, (Place::Part(Part::Bus(bus)), 0.0));
     }
-    (steps, advice)
+    let steps = (0..stretches.len()).map(|index| step(&stretches, index, &transport, generator.machine)).collect();
+    (steps, advice(&stretches, generator))
 }
 
-/// What to call the logic between two known places, and the places that make it.
-fn stretch(start: Place, end: Place, machine: &Machine) -> (String, Vec<Place>) {
-    match (start, end) {
-        (Place::Socket(_) | Place::Part(Part::Bus(_)), _) | (_, Place::Part(Part::Bus(_))) => {
-            (name(end, machine), vec![end])
-        }
-        (Place::Part(from), Place::Part(to @ (Part::Unit(_) | Part::File(_))))
-            if from != to && !matches!(from, Part::Space(_)) =>
-        {
-            stretch(start, Place::Socket(to), machine)
-        }
-        (_, Place::Socket(_)) => {
-            (format!("from {} over a bus to {}", name(start, machine), name(end, machine)), vec![start, end])
-        }
-        _ if start == end => (name(end, machine), vec![end]),
-        _ => (format!("from {} to {}", name(start, machine), name(end, machine)), vec![start, end]),
-    }
-}
-
-fn place_of(name: &str, owners: &FxHashMap<String, Part>) -> Option<Place> {
-    let name = name.to_ascii_lowercase();
-    if name.starts_with("u_loader.") || name.starts_with("u_uart.") {
-        return Some(Place::Host);
-    }
-    let name = name.strip_prefix("u_system.").unwrap_or(&name);
-    // The longest start of the text that is an identifier of the design, and ends where a word does.
-    let owner = |text: &str| {
-        let ends = text.rmatch_indices(['_', '.', '[', '$']).map(|(at, _)| at);
-        [text.len()].into_iter().chain(ends).find_map(|end| owners.get(&text[..end]).copied())
+fn hops(segments: &[Segment], mapping: &mut Mapping, signals: &Signals) -> Vec<Hop> {
+    let meanings = |mapping: &Mapping, bit: Option<Bit>| {
+        let names = bit.map_or(&[][..], |bit| mapping.names(bit));
+        let mut found: Vec<_> = names.iter().filter_map(|name| signals.find(name)).collect();
+        found.sort_by_key(|signal| signal.rank());
+        found
     };
-    let Some(inner) = name.strip_prefix("u_core.") else {
-        let name = name.strip_prefix("core_").unwrap_or(name);
-        return Some(match owner(name) {
-            _ if name.starts_with("imem") || name.starts_with("dictionary") => Place::CodeMemory,
-            Some(part) => Place::Part(part),
-            None if name.starts_with("execut") => Place::Fetch,
-            None => return None,
+    let hop = |mapping: &mut Mapping, bit: Option<Bit>, nanoseconds| {
+        let sources = bit.map(|bit| mapping.new_sources(bit)).unwrap_or_default();
+        let joined = sources.into_iter().filter_map(|source| meanings(mapping, Some(source)).first().copied());
+        Hop { nanoseconds, joined: joined.collect(), own: meanings(mapping, bit) }
+    };
+    let (mut hops, mut delay) = (Vec::new(), 0.0);
+    for segment in segments {
+        delay += segment.delay;
+        if let Some(bit) = segment.net.as_ref().map(|net| mapping.net(net)) {
+            hops.push(hop(mapping, bit, std::mem::take(&mut delay)));
+        }
+    }
+    let Some(last) = segments.last() else { return hops };
+    let [packed, register] = mapping.end(&last.to.cell);
+    hops.extend(packed.map(|bit| hop(mapping, Some(bit), std::mem::take(&mut delay))));
+    // Memory that is only written here has no output to be known by.
+    let own = Some(meanings(mapping, register)).filter(|own| !own.is_empty());
+    let own = own.unwrap_or_else(|| Vec::from_iter(signals.find(&last.to.cell)));
+    hops.push(Hop { nanoseconds: delay, own, joined: Vec::new() });
+    // The register at the start joins the first logic.
+    if let [first, second, ..] = &mut hops[..] {
+        second.joined.append(&mut first.joined);
+    }
+    hops
+}
+
+impl Transport {
+    fn find(hops: &[Hop], machine: &Machine) -> Option<Self> {
+        let start = hops.iter().position(|hop| hop.is_on_bus() || hop.is_in_socket())?;
+        let socket = (start..hops.len()).find(|&index| hops[index].is_in_socket());
+        let bus_end = socket.or_else(|| Some(hops.iter().rposition(Hop::is_on_bus)? + 1))?;
+        let signals = |hops: &'_ [Hop]| {
+            Vec::from_iter(hops.iter().flat_map(|it| it.signal().into_iter().chain(it.joined.clone())))
+        };
+        let (from, to) = (hops[..start].iter().rev().find_map(Hop::part), hops[bus_end..].iter().find_map(Hop::part));
+        let is_of = |port: Terminal, part| Some(owner_of(port)) == part;
+
+        // A socket also has the flags of its other buses, so there only the path's own source tells which is meant.
+        let early = signals(&hops[start..bus_end]).into_iter().filter_map(|signal| match signal {
+            Signal::Value(bus) | Signal::Selects(bus, _) => Some(bus),
+            _ => None,
         });
-    };
-    let (instance, signal) = inner.split_once('.').filter(|it| it.0.starts_with("u_")).unwrap_or(("", inner));
-    let is_moved = ["_in", "_load", "_opcode", "_write_index"].iter().any(|end| {
-        signal.match_indices(end).any(|(at, _)| !signal[at + end.len()..].starts_with(char::is_alphanumeric))
-    });
-    match instance {
-        "u_fetch" => Some(Place::Fetch),
-        "u_decoder" => Some(Place::Decoder),
-        "" | "u_interconnect" => owner(signal).map(|part| match part {
-            Part::Unit(_) | Part::File(_) if is_moved => Place::Socket(part),
-            _ => Place::Part(part),
-        }),
-        _ => owner(instance).map(Place::Part),
+        let flag = hops[0].signal().and_then(|it| if let Place::Decoder(bus) = it.place() { bus } else { None });
+        let late = signals(&hops[start..=socket.unwrap_or(start)]).into_iter().filter_map(|signal| match signal {
+            Signal::Selects(bus, Some(port)) if is_of(port, from) => Some(bus),
+            _ => None,
+        });
+        let bus = flag.or_else(|| early.into_iter().next()).or_else(|| only(late));
+
+        let on_bus = |port: Terminal, direction| bus.is_none_or(|bus| port.buses(machine, direction).contains(&bus));
+        let ports =
+            |part, direction| Terminal::all(machine).filter(move |&it| is_of(it, part) && on_bus(it, direction));
+        let named_source = hops[..start].iter().filter_map(Hop::signal).find_map(|signal| match signal {
+            Signal::Output(port) | Signal::Selects(_, Some(port)) => Some(port),
+            _ => None,
+        });
+        // A path that starts in a guard's register steers the bus, and does not travel on it.
+        let is_carried = signals(&hops[start..=socket.unwrap_or_else(|| bus_end - 1)]).iter().any(
+            |signal| matches!(signal, Signal::Selects(own, Some(port)) if Some(*own) == bus && is_of(*port, from)),
+        );
+        let source = named_source.filter(|&port| on_bus(port, Direction::Output));
+        let source = source.or_else(|| only(ports(from, Direction::Output)).filter(|_| is_carried));
+
+        let named = signals(&hops[bus_end..]).into_iter().filter_map(|signal| match signal {
+            Signal::Writes(_, port) | Signal::Input(port) | Signal::Held(port) => Some(port),
+            _ => None,
+        });
+        let named = Vec::from_iter(named.filter(|&port| on_bus(port, Direction::Input)));
+        let destination = named.iter().find(|&&port| is_of(port, to)).or(named.first()).copied();
+        let destination = destination.or_else(|| only(ports(to, Direction::Input)));
+
+        let feeds = |hop: &Hop| {
+            let is_own =
+                |it: &Signal| matches!(*it, Signal::Writes(_, port) | Signal::Input(port) if Some(port) == destination);
+            hop.signal().iter().chain(&hop.joined).any(is_own)
+        };
+        let socket_end = socket.and_then(|socket| Some(hops.iter().rposition(feeds)?.max(socket) + 1));
+        Some(Self {
+            source,
+            bus,
+            destination,
+            on_bus: start..bus_end,
+            in_socket: bus_end..socket_end.unwrap_or(bus_end),
+        })
     }
+}
+
+/// The item, if all are the same.
+fn only<T: PartialEq>(mut items: impl Iterator<Item = T>) -> Option<T> {
+    let first = items.next()?;
+    items.all(|item| item == first).then_some(first)
+}
+
+/// The place of each hop.
+fn places(hops: &[Hop], transport: &Transport, has_flags: bool) -> Vec<Place> {
+    let mut places = Vec::<Place>::new();
+    for (index, hop) in hops.iter().enumerate() {
+        let is_end = index == 0 || index + 1 == hops.len();
+        let before = places.last().copied().unwrap_or(Place::Host);
+        let next = hops[index..].iter().find_map(Hop::signal).map_or(Place::Host, Signal::place);
+        let joining = hop.joined.iter().map(|signal| signal.place());
+        let entered = joining.filter(|place| matches!(place, Place::Part(Part::Unit(_) | Part::File(_)))).min();
+        let destination = transport.destination.map(owner_of);
+        places.push(match hop.signal() {
+            // A wire from one module to the next belongs to the first.
+            Some(Signal::Inside(_)) if !is_end && hop.own.contains(&Signal::Inside(before)) => before,
+            Some(signal) => signal.place(),
+            None if is_end => Place::Host,
+            None if transport.on_bus.contains(&index) => {
+                transport.bus.map_or(Place::Unknown, |bus| Place::Part(Part::Bus(bus)))
+            }
+            None if transport.in_socket.contains(&index) => destination.map_or(Place::Unknown, Place::Socket),
+            None if before == next => before,
+            None if !has_flags => Place::Unknown,
+            None => match before {
+                Place::Part(Part::Bus(_)) | Place::Socket(_) | Place::Unknown => destination.map_or(next, Place::Part),
+                // These end in their registers, so the logic that follows is another's.
+                Place::CodeMemory | Place::Decoder(_) | Place::Part(Part::Space(_)) => entered.unwrap_or(next),
+                _ => before,
+            },
+        });
+    }
+    places
+}
+
+fn step(stretches: &[(Place, f64)], index: usize, transport: &Transport, machine: &Machine) -> PathStep {
+    let (place, nanoseconds) = stretches[index];
+    let site = |port: Terminal| {
+        let (Terminal::Unit(_, id) | Terminal::File(_, id)) = port;
+        tram_adf::Place::Port(owner_of(port), id)
+    };
+    let port_name = |port: Terminal| port.names(machine).join(".");
+    let part = match place {
+        Place::Part(part) | Place::Socket(part) => Some(part),
+        Place::Decoder(bus) => bus.map(Part::Bus),
+        Place::Fetch => machine.control_unit().map(Part::Unit),
+        Place::CodeMemory => machine.instruction_space().map(Part::Space),
+        Place::Host | Place::Unknown => None,
+    };
+    let mut step =
+        PathStep { place: name(place, machine), nanoseconds, site: part.map(tram_adf::Place::Part), ends: [None; 2] };
+    match (place, transport.destination) {
+        (Place::Part(Part::Bus(bus)), _) if transport.bus == Some(bus) => {
+            let ends = [(transport.source, Direction::Output), (transport.destination, Direction::Input)];
+            step.ends = ends.map(|(port, direction)| Some((site(port?), port?.socket(machine, direction)?)));
+            let words = ["from", "to"].into_iter().zip(ends);
+            let words: Vec<_> =
+                words.filter_map(|(word, (port, _))| Some(format!("{word} {}", port_name(port?)))).collect();
+            step.place += &if words.is_empty() { String::new() } else { format!(", {}", words.join(" ")) };
+        }
+        (Place::Socket(part), Some(port)) if owner_of(port) == part => {
+            (step.place, step.site) = (format!("the socket of {}", port_name(port)), Some(site(port)));
+        }
+        (Place::Unknown, _) => {
+            let [before, after] = [index - 1, index + 1].map(|index| name(stretches[index].0, machine));
+            step.place = format!("from {before} to {after}");
+        }
+        _ => {}
+    }
+    step
 }
 
 fn name(place: Place, machine: &Machine) -> String {
@@ -166,10 +319,29 @@ fn name(place: Place, machine: &Machine) -> String {
         Place::Part(part) => format!("{} {}", machine.kind_name(part), machine.name(part)),
         Place::Socket(part) => format!("a socket of {}", machine.name(part)),
         Place::Fetch => "instruction fetch".into(),
-        Place::Decoder => "the decoder".into(),
+        Place::Decoder(Some(bus)) => format!("the decoder of {}", machine.buses[bus].name),
+        Place::Decoder(None) => "the decoder".into(),
         Place::CodeMemory => "the instruction memory".into(),
         Place::Host => "the host's port".into(),
+        Place::Unknown => "other logic".into(),
     }
+}
+
+/// The remedy for the slowest place comes first.
+fn advice(stretches: &[(Place, f64)], generator: &Generator) -> Vec<String> {
+    let shares = stretches.iter().enumerate().flat_map(|(index, &(place, delay))| match place {
+        Place::Unknown => vec![(stretches[index - 1].0, delay / 2.0), (stretches[index + 1].0, delay / 2.0)],
+        _ => vec![(place, delay)],
+    });
+    let mut totals = Vec::<(String, f64)>::new();
+    for (remedy, delay) in shares.filter_map(|(place, delay)| Some((remedy(place, generator)?, delay))) {
+        match totals.iter_mut().find(|total| total.0 == remedy) {
+            Some(total) => total.1 += delay,
+            None => totals.push((remedy, delay)),
+        }
+    }
+    totals.sort_by(|a, b| b.1.total_cmp(&a.1));
+    totals.into_iter().filter(|total| total.1 >= WORTH_ADVICE).map(|total| total.0).collect()
 }
 
 fn remedy(place: Place, generator: &Generator) -> Option<String> {
@@ -192,7 +364,7 @@ fn remedy(place: Place, generator: &Generator) -> Option<String> {
         Place::Part(Part::Space(space)) => {
             format!("give the loads from {} a longer latency, or make it smaller", machine.spaces[space].name)
         }
-        Place::Part(_) | Place::Fetch | Place::Decoder | Place::CodeMemory if fetch.slots() < 4 => {
+        Place::Part(_) | Place::Fetch | Place::Decoder(_) | Place::CodeMemory if fetch.slots() < 4 => {
             format!("give the control unit {} delay slots", machine.delay_slots() + 1)
         }
         _ => return None,

@@ -22,7 +22,7 @@ pub(super) struct ReadIndex {
 /// The decoder's outputs.
 impl Generator<'_> {
     /// Says that the bus has a move which reads (`Output`) or writes (`Input`) the port.
-    pub(super) fn connection_flag(&self, bus: BusId, terminal: Terminal, direction: Direction) -> Pin {
+    pub fn connection_flag(&self, bus: BusId, terminal: Terminal, direction: Direction) -> Pin {
         let [owner, port] = terminal.names(self.machine);
         let way = if direction == Direction::Input { "to" } else { "from" };
         Pin::output(self.bus_name(bus, &[way, &self.names.of(owner_of(terminal), &[owner, port])]), Type::Bit)
@@ -30,7 +30,7 @@ impl Generator<'_> {
 
     /// For each value that the bus's guards test, the flags that say that it has a move which runs if that is 1, and if
     /// it is 0. A move without a guard sets both flags of the first. A bus without guards has one pair, of one flag.
-    pub(super) fn guard_flags(&self, bus: BusId) -> Vec<(Option<Endpoint>, [Pin; 2])> {
+    pub fn guard_flags(&self, bus: BusId) -> Vec<(Option<Endpoint>, [Pin; 2])> {
         let mut sources: Vec<_> = self.machine.buses[bus].conditions().map(|condition| condition.source).collect();
         sources.sort_unstable();
         sources.dedup();
@@ -43,13 +43,13 @@ impl Generator<'_> {
     }
 
     /// The short immediate, or zero if the move has another source.
-    pub(super) fn immediate_pin(&self, bus: BusId) -> Option<Pin> {
+    pub fn immediate_pin(&self, bus: BusId) -> Option<Pin> {
         let width = self.machine.buses[bus].immediate_width.min(self.machine.buses[bus].width);
         (width > 0).then(|| Pin::output(self.bus_name(bus, &["immediate"]), Type::Unsigned(width)))
     }
 
     /// The opcode, or the index of the register that is written.
-    pub(super) fn destination_pin(&self, bus: BusId) -> Option<Pin> {
+    pub fn destination_pin(&self, bus: BusId) -> Option<Pin> {
         let width = self.processor.encoding.slots[bus].destination.payload_bits();
         (width > 0).then(|| Pin::output(self.bus_name(bus, &["destination"]), Type::Unsigned(width)))
     }

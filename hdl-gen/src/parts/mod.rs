@@ -143,7 +143,7 @@ impl<'a> Generator<'a> {
     }
 
     /// The pins through which moves write or read a port.
-    fn port_pins(&self, terminal: Terminal, direction: Direction) -> impl Iterator<Item = Pin> {
+    pub fn port_pins(&self, terminal: Terminal, direction: Direction) -> impl Iterator<Item = Pin> {
         let load = (direction == Direction::Input).then_some(Role::Load);
         let payload = (terminal.payload_bits(self.machine, direction) > 0).then_some(Role::Payload(direction));
         [load, payload, Some(Role::Data(direction))]
@@ -255,7 +255,7 @@ impl<'a> Generator<'a> {
     }
 }
 
-fn owner_of(terminal: Terminal) -> Part {
+pub(crate) fn owner_of(terminal: Terminal) -> Part {
     match terminal {
         Terminal::Unit(unit, _) => Part::Unit(unit),
         Terminal::File(file, _) => Part::File(file),

@@ -1,7 +1,9 @@
 //! The quick estimate.
 
-use tram_adf::{Machine, Part};
-use tram_hdl_gen::{Device, FitOptions, Language, Scope, design_folder, estimate, estimate_operation};
+use tram_adf::{Machine, Part, Place};
+use tram_hdl_gen::{
+    Device, Fit, FitOptions, Language, Scope, design_folder, estimate, estimate_operation, fitting_memories,
+};
 use tram_osal::Opset;
 
 use crate::common::*;
@@ -56,6 +58,29 @@ fn small(data: &str) -> Machine {
     machine
 }
 
+/// The path passes several parts, and enters and leaves a bus only where the machine has a connection.
+fn assert_is_in_the_machine(fit: &Fit, machine: &Machine) {
+    assert!(fit.critical_path.iter().filter(|step| step.site.is_some()).count() > 1, "{fit:?}");
+    for step in &fit.critical_path {
+        for (port, socket) in step.ends.into_iter().flatten() {
+            let Some(Place::Part(Part::Bus(bus))) = step.site else { panic!("{step:?}") };
+            assert!(machine.part_sockets(port.part()).contains(&socket) && machine.sockets[socket].touches(bus));
+        }
+    }
+}
+
+#[test]
+fn memories_are_shrunk_until_they_fit_any_device() {
+    let (machine, opset) = (tram_adf::shipped("quad").unwrap(), Opset::shipped());
+    for device in Device::ALL {
+        let (sizes, mut small) =
+            (fitting_memories(&machine, &opset, Default::default(), device, None), machine.clone());
+        sizes.unwrap().iter().for_each(|size| small.shrink_memory(size).unwrap());
+        assert_eq!(processor(&machine, &opset).check_fit(device).unwrap_err().code, "hdl-fit");
+        processor(&small, &opset).check_fit(device).unwrap();
+    }
+}
+
 #[test]
 fn it_is_close_to_the_placed_and_routed_system() {
     let (machine, opset, folder) = (small("data=8K"), Opset::shipped(), tempfile::tempdir().unwrap());
@@ -71,6 +96,7 @@ fn it_is_close_to_the_placed_and_routed_system() {
     assert_eq!([expected.total.dsps, expected.total.block_rams], [fit.dsps, fit.block_rams]);
     let path: f64 = fit.critical_path.iter().map(|step| step.nanoseconds).sum();
     assert!((path * fit.megahertz / 1000.0 - 1.0).abs() < 0.05 && !fit.advice.is_empty(), "{fit:?}");
+    assert_is_in_the_machine(&fit, &machine);
 }
 
 #[test]
@@ -82,6 +108,7 @@ fn a_small_ice40_takes_a_small_system_and_names_what_a_larger_one_lacks() {
     };
     let (fitted, _) = fit(&small("data=4K")).unwrap();
     assert!(fitted.block_rams >= 8 + 5 && fitted.flip_flops > 200 && fitted.megahertz > 10.0, "{fitted:?}");
+    assert_is_in_the_machine(&fitted, &small("data=4K"));
     let error = fit(&small("data=32K")).unwrap_err().to_string();
     assert!(error.contains("block RAM is short") && error.contains("--memory data="), "{error}");
 

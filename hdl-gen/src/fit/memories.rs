@@ -1,0 +1,88 @@
+//! Whether the memories fit a device's block RAM, and sizes with which they would.
+
+use tram_adf::{Machine, MemorySize};
+use tram_osal::Opset;
+use tram_program::Program;
+use tram_support::{Diagnostic, grouped};
+
+use crate::parts::{Generator, Region};
+use crate::{Additions, Device, Processor};
+
+/// The addresses that a memory keeps if there is room, though the program needs fewer. More would slow the clock.
+const USUAL_DATA: u64 = 32 << 10;
+const USUAL_CODE: u64 = 4 << 10;
+
+/// The least that is left for a program's stack and heap, and for any memory.
+const LEAST: u64 = 512;
+
+fn bits(region: &Region) -> u64 {
+    u64::from(region.width) << region.address_bits
+}
+
+/// The least that the memories take.
+fn blocks(regions: &[Region], device: Device) -> u64 {
+    regions.iter().map(|it| bits(it).div_ceil(device.block_bits) << u8::from(it.has_copy)).sum()
+}
+
+/// Refuses memories that plainly cannot fit, on which synthesis would spend hours.
+pub(crate) fn check_memories(generator: &Generator, device: Device) -> Result<(), Diagnostic> {
+    let regions = generator.regions();
+    let needed = blocks(&regions, device);
+    if needed <= device.block_rams {
+        return Ok(());
+    }
+    let spaces = regions.iter().filter_map(|region| Some((&generator.machine.spaces[region.space?].name, region)));
+    let sizes: Vec<_> =
+        spaces.clone().map(|(name, it)| format!("{name} has {} KiB", grouped(bits(it).div_ceil(8192)))).collect();
+    let message = format!(
+        "block RAM is short: the memories need at least {} blocks, and {device} has {} ({})",
+        grouped(needed),
+        device.block_rams,
+        sizes.join(", ")
+    );
+    let options: Vec<_> = spaces.map(|(name, _)| format!("--memory {name}=SIZE")).collect();
+    let copies =
+        if regions.iter().any(|it| it.has_copy) { ". Data counts twice, unless you give --no-restore" } else { "" };
+    Err(Diagnostic::error("hdl-fit", message)
+        .with_remedy(format!("shrink them with {}{copies}", options.join(" and "))))
+}
+
+/// Sizes of the address spaces that fit the device, and hold the program if there is one. It must then be compiled
+/// again, since its stack lies at the top of the data.
+pub fn fitting_memories(
+    machine: &Machine,
+    opset: &Opset,
+    additions: Additions,
+    device: Device,
+    program: Option<&Program>,
+) -> Option<Vec<MemorySize>> {
+    let (mut machine, mut least) = (machine.clone(), Vec::new());
+    let code = machine.instruction_space();
+    for (id, space) in machine.spaces.iter_mut_enumerated() {
+        let (used, usual) = if code == Some(id) {
+            (program.map_or(0, |it| it.instructions.len() as u64 + 1).max(LEAST), USUAL_CODE)
+        } else {
+            let ends =
+                program.iter().flat_map(|it| &it.data).filter(|it| it.space == id).map(|it| it.address + it.size);
+            (ends.max().unwrap_or(0).saturating_sub(space.min_address) + LEAST, USUAL_DATA)
+        };
+        let needed = used.checked_next_power_of_two()?;
+        space.max_address = space.max_address.min(space.min_address.saturating_add(needed.max(usual) - 1));
+        least.push(needed);
+    }
+    let size = |space: &tram_adf::AddressSpace| space.max_address - space.min_address + 1;
+    loop {
+        let regions = Generator::new(&Processor::plan(&machine, opset, additions, &|_| true)).regions();
+        // Blocks are not filled to their last bit, and an iCE40 keeps registers in some.
+        if 8 * blocks(&regions, device) <= 7 * device.block_rams {
+            return Some(
+                machine.spaces.iter().map(|it| MemorySize { space: it.name.clone(), size: size(it) }).collect(),
+            );
+        }
+        let spaces =
+            regions.iter().filter_map(|region| Some((bits(region) << u8::from(region.has_copy), region.space?)));
+        let (_, largest) = spaces.filter(|&(_, id)| size(&machine.spaces[id]) > least[id.index()]).max()?;
+        let space = &mut machine.spaces[largest];
+        space.max_address = space.min_address + size(space).next_power_of_two() / 2 - 1;
+    }
+}
