@@ -14,7 +14,7 @@ pub(crate) const CUSTOM_UNIT: &str = "CUSTOM";
 pub(crate) const MAX_LATENCY: u32 = 16;
 
 /// How much deeper than its limit a unit may be estimated. Every added operation widens a multiplexer a little.
-const TOLERANCE: f64 = 1.03;
+pub(crate) const TOLERANCE: f64 = 1.03;
 
 /// The time in a cycle, in LUT levels.
 #[derive(Clone, Copy)]
@@ -28,6 +28,11 @@ impl Clock {
     pub fn of(machine: &Machine, opset: &Opset, limits: &Limits) -> Self {
         let estimate = estimate(machine, opset);
         Self { period: limits.depth.unwrap_or(estimate.total.depth).max(1.0), transport: move_depth(machine) }
+    }
+
+    /// The depth that a unit may have.
+    pub fn logic(self) -> f64 {
+        self.period * TOLERANCE - self.transport
     }
 
     /// The cycles that logic of this depth needs, if it could be cut anywhere.
@@ -117,7 +122,7 @@ impl<'a> Installer<'a> {
             let id = machine.add_connected_operation(unit, &Signature::new(&operation.name, &inputs, &outputs, least));
             ids.push(id.map_err(|error| refusal(operation, &error.to_string()))?);
         }
-        let allowed = (self.clock.period * TOLERANCE - self.clock.transport).max(before);
+        let allowed = self.clock.logic().max(before);
         let has_results = operations.iter().any(|operation| !operation.outputs.is_empty());
         for latency in least..=if has_results { self.limits.latency.max(least) } else { least } {
             ids.iter().zip(operations).for_each(|(&id, operation)| set_latency(machine, unit, id, operation, latency));

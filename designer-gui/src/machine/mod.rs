@@ -5,6 +5,7 @@ mod inspector;
 mod paint;
 pub(crate) mod parts;
 mod path;
+pub(crate) mod ready;
 mod selection;
 pub(crate) mod vectors;
 

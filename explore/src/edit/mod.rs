@@ -10,9 +10,16 @@
 mod operation;
 mod places;
 mod properties;
+mod prune;
+mod ready;
 mod script;
+#[cfg(test)]
+mod tests;
+mod timing;
 mod vectors;
 
 pub use operation::add_operation;
+pub use prune::{Traffic, prune};
+pub use ready::{ReadyUnit, add_ready_unit};
 pub use script::{USAGE, apply};
 pub use vectors::{VECTOR_WIDTHS, add_vector_units, vector_width_of};

@@ -1,15 +1,18 @@
 //! One edit, from its words.
 
 use tram_adf::{BusId, Direction, EditError, Field, Guard, Kind, Machine, Part, Place, TemplateSlot, UnitId};
+use tram_compiler::{Options, Sources};
 use tram_osal::Opset;
 use tram_support::{Diagnostic, parse_size};
 
 use super::places::{endpoint, part, place, sockets};
 use super::properties::set;
-use super::{VECTOR_WIDTHS, add_operation, add_vector_units};
+use super::prune::traffic_of;
+use super::{ReadyUnit, VECTOR_WIDTHS, add_operation, add_ready_unit, add_vector_units, prune};
 
 /// The forms of an edit, one to a line.
 pub const USAGE: &str = "\
+add core|alu|load-store|multiplier|divider|float|stream [NAME] [PROPERTY=VALUE…]
 add operation UNIT OPERATION… [PROPERTY=VALUE…]
 add unit NAME [OPERATION…] [PROPERTY=VALUE…]
 add bus|register-file|immediate-unit|control-unit|address-space|immediate-slot NAME [PROPERTY=VALUE…]
@@ -21,6 +24,7 @@ copy PART NAME [PROPERTY=VALUE…]
 remove PART|PART.PORT|UNIT.OPERATION…
 remove guard REGISTER [BUS…]
 connect|disconnect PART|PART.PORT [BUS…]
+prune SOURCE…
 set [PART|PART.PORT|UNIT.OPERATION] PROPERTY=VALUE…";
 
 const KINDS: [(&str, Kind); 6] = [
@@ -72,6 +76,16 @@ impl Editor<'_> {
                 machine.rename(Part::Unit(unit), name).map_err(refused)?;
                 self.fill_unit(unit, rest)?;
             }
+            ["add", word, ref rest @ ..]
+                if let Some(kind) = ReadyUnit::ALL.into_iter().find(|it| it.word() == word) =>
+            {
+                let added = add_ready_unit(machine, self.opset, kind)?;
+                let own = machine.name(added).to_owned();
+                match rest.split_first().filter(|(name, _)| !name.contains('=')) {
+                    Some((name, settings)) => self.name_and_set(added, name, settings)?,
+                    None => self.name_and_set(added, &own, rest)?,
+                }
+            }
             ["add", port @ ("read-port" | "write-port"), file] => {
                 let Part::File(id) = part(machine, file)? else { return Err(mistaken(file, "a register file")) };
                 machine.add_file_port(id, if port == "read-port" { Direction::Output } else { Direction::Input });
@@ -120,6 +134,15 @@ impl Editor<'_> {
                 }
             }
             [verb @ ("connect" | "disconnect"), name, ref buses @ ..] => self.wire(verb == "connect", name, buses)?,
+            ["prune", ref files @ ..] if !files.is_empty() => {
+                let options =
+                    Options::new(Sources { files: files.iter().map(Into::into).collect(), ..Sources::default() });
+                let traffic = traffic_of(machine, self.opset, &options);
+                let pruned = traffic.and_then(|traffic| prune(machine, self.opset, &options, &traffic));
+                *machine = pruned.map_err(|problems| {
+                    problems.into_iter().find(Diagnostic::is_error).expect("a failure has an error")
+                })?;
+            }
             ["set", first, ref rest @ ..] if first.contains('=') || !rest.is_empty() => {
                 let (place, settings) =
                     if first.contains('=') { (None, &words[1..]) } else { (Some(place(machine, first)?), rest) };

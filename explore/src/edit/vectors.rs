@@ -6,12 +6,17 @@
 use tram_adf::{EditError, Machine, Part, Signature, with_lanes_scaled};
 use tram_osal::{Operation, Opset, Ports};
 
+use super::ready::{ReadyUnit, add_unit};
+use crate::install::memory_units;
+
 /// Those of the shipped vector operations.
 pub const VECTOR_WIDTHS: [u32; 6] = [32, 64, 128, 256, 512, 1024];
 
-/// Adds units, registers and buses for vectors of this width. Gives the first of the units.
+/// Adds units, registers and buses for vectors of this width, and a load-store unit if there is none. Gives the first
+/// of the vector units.
 pub fn add_vector_units(machine: &mut Machine, opset: &Opset, width: u32) -> Result<Option<Part>, EditError> {
     let (mut changed, mut first) = (machine.clone(), None);
+    provide_memory(&mut changed, opset)?;
     let mut units = model(opset, width);
     let accesses = accesses(&mut units);
     for unit in units.iter().filter(|unit| !unit.operations.is_empty()) {
@@ -23,8 +28,16 @@ pub fn add_vector_units(machine: &mut Machine, opset: &Opset, width: u32) -> Res
 
 /// Adds registers and buses of this width, with their load and store, but no unit.
 pub(super) fn add_storage(machine: &mut Machine, opset: &Opset, width: u32) -> Result<(), EditError> {
+    provide_memory(machine, opset)?;
     let empty = machine.add_vector_unit("VALU", &[], &accesses(&mut model(opset, width)))?;
     machine.remove(Part::Unit(empty));
+    Ok(())
+}
+
+fn provide_memory(machine: &mut Machine, opset: &Opset) -> Result<(), EditError> {
+    if memory_units(machine).is_empty() {
+        add_unit(machine, opset, ReadyUnit::LoadStore)?;
+    }
     Ok(())
 }
 

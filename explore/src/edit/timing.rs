@@ -1,0 +1,105 @@
+//! The latencies that operations get when the user names none.
+
+use tram_adf::{Machine, OperationId, Part, Signature, UnitId, Usage};
+use tram_hdl_gen::{LoopTiming, loop_timing, unit_depth};
+use tram_osal::{Opset, Ports};
+
+use super::ready::plain_arithmetic;
+use crate::Limits;
+use crate::install::{Clock, MAX_LATENCY, TOLERANCE};
+
+/// With it, a memory has a register on either side, so that no bus is in its cycle.
+const LOAD_LATENCY: u32 = 3;
+
+/// So many cycles more that shorten no stage show that the rest of the logic cannot be cut.
+const PATIENCE: u32 = 3;
+
+/// The resource that keeps the operations of a divider's loop apart.
+const DIVIDER: &str = "divider";
+
+/// The logic that fits into a cycle beside a move, in LUT levels.
+#[derive(Clone, Copy)]
+pub(super) struct Budget(f64);
+
+impl Budget {
+    /// What keeps the machine's clock. Every machine will add, so a cycle has room for a plain ALU even before there
+    /// is one, unless the machine's additions take several cycles by design.
+    pub fn of(machine: &Machine, opset: &Opset) -> Self {
+        let own = Clock::of(machine, opset, &Limits::default()).logic();
+        let arithmetic = plain_arithmetic(machine);
+        let additions = machine.units_with(arithmetic[0]).map(|(unit, id)| machine.units[unit].operations[id].length());
+        if additions.min().is_some_and(|latency| latency > 1) {
+            return Self(own);
+        }
+        let mut model = Machine { little_endian: true, bitness64: machine.bitness64, ..Machine::default() };
+        let alu = model.add_unit("ALU");
+        for declared in arithmetic.iter().filter_map(|name| Some(opset.operation(opset.find(name)?))) {
+            let Ports { inputs, outputs, .. } = Ports::words(declared);
+            _ = model.add_operation(alu, &Signature::new(&declared.name, &inputs, &outputs, 1));
+        }
+        Self(own.max(depth(&model, opset, alu) * TOLERANCE))
+    }
+
+    /// Gives some new operations of a unit one latency: the least that keeps the clock, or else the one that comes
+    /// closest. They are the unit's last, from `first` on.
+    pub fn time(self, machine: &mut Machine, opset: &Opset, unit: UnitId, first: OperationId) {
+        let mut before = machine.clone();
+        let added = before.units[unit].operations.raw.split_off(first.index());
+        if added.iter().all(|operation| operation.writes.is_empty()) {
+            return;
+        }
+        let mut least = 1;
+        for operation in &mut machine.units[unit].operations.raw[first.index()..] {
+            least = least.max(least_of_load(&before, opset, unit, &operation.name).unwrap_or(1));
+            if let Some(LoopTiming { latency, interval }) = looped(opset, &operation.name) {
+                let dividers = before.units[unit].operations.iter().filter(|it| looped(opset, &it.name).is_some());
+                let resource = dividers.flat_map(|it| &it.resources).next().map_or(DIVIDER, |usage| &usage.of);
+                operation.resources.push(Usage { of: resource.into(), start: 0, cycles: interval });
+                least = least.max(latency);
+            }
+        }
+
+        let set = |machine: &mut Machine, latency| {
+            for operation in &mut machine.units[unit].operations.raw[first.index()..] {
+                let outputs = Vec::from_iter(operation.writes.iter().map(|usage| usage.of));
+                outputs.into_iter().for_each(|output| operation.set_latency(output, latency));
+            }
+        };
+        let allowed = self.0.max(depth(&before, opset, unit));
+        let (mut best, mut shallowest) = (least, f64::INFINITY);
+        for latency in least..least + MAX_LATENCY {
+            set(machine, latency);
+            let depth = depth(machine, opset, unit);
+            if depth <= allowed {
+                return;
+            } else if depth * TOLERANCE < shallowest {
+                (best, shallowest) = (latency, depth);
+            } else if latency >= best + PATIENCE {
+                break;
+            }
+        }
+        set(machine, best);
+    }
+}
+
+/// That of the unit once it is connected, since no hardware is made for what no move reaches.
+fn depth(machine: &Machine, opset: &Opset, unit: UnitId) -> f64 {
+    let mut connected = machine.clone();
+    let bus = machine.buses.indices().next().unwrap_or_else(|| connected.add_bus("B1"));
+    let sockets = machine.part_sockets(Part::Unit(unit)).into_iter();
+    sockets.filter(|&it| machine.sockets[it].connections.is_empty()).for_each(|it| connected.connect(it, bus));
+    unit_depth(&connected, opset, unit)
+}
+
+fn looped(opset: &Opset, name: &str) -> Option<LoopTiming> {
+    loop_timing(&*opset.flatten(opset.find(name)?).ok()?)
+}
+
+/// A load is no quicker than those that its memory has, which would lengthen the memory's path.
+fn least_of_load(machine: &Machine, opset: &Opset, unit: UnitId, name: &str) -> Option<u32> {
+    let loads = |name: &str| opset.find(name).is_some_and(|id| opset.derived(id).flags.reads_memory);
+    let sharers = machine.units.iter().filter(|other| other.space == machine.units[unit].space);
+    let others = sharers.flat_map(|other| &other.operations).filter(|other| loads(&other.name));
+    let timed = others.filter_map(|other| Some((other.name != name, other.writes.iter().map(Usage::end).min()?)));
+    loads(name).then(|| timed.min().map_or(LOAD_LATENCY, |(_, latency)| latency))
+}
