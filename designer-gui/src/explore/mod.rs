@@ -42,6 +42,11 @@ impl ExploreView {
         self.suggestions.search.is_running() || self.front.search.is_running()
     }
 
+    /// Whether the view has more to show soon.
+    pub fn is_pricing(&self) -> bool {
+        self.tab == Tab::Operations && self.suggestions.is_pricing()
+    }
+
     pub fn use_folder(&mut self, folder: PathBuf) {
         self.front.use_folder(folder);
     }

@@ -3,12 +3,14 @@
 use std::sync::Arc;
 
 use egui::{Align, Button, Label, Layout, Panel, RichText, ScrollArea, Sense, Ui, UiBuilder};
+use tram_adf::Machine;
 use tram_compiler::Sources;
 use tram_explore::{Limits, SuggestOptions, Suggestion, Suggestions};
 use tram_osal::{Module, Operation, Opset};
 
 use super::{Search, budget, count_option};
 use crate::document::Design;
+use crate::job::Derived;
 use crate::operations::{self, graph::Graph};
 use crate::theme;
 use crate::view_context::{Command, ViewContext, change};
@@ -21,6 +23,16 @@ pub(super) struct SuggestionsTab {
     found: Option<Found>,
     selected: usize,
     graph: Graph,
+    /// Of each suggestion, for a design and the number of a search.
+    prices: Derived<(Design, usize), Vec<Result<Price, String>>>,
+    searches: usize,
+}
+
+/// What adopting one suggestion does to a design.
+struct Price {
+    /// Those that the estimate gains.
+    luts: i64,
+    latency: u32,
 }
 
 pub(super) struct Found {
@@ -35,7 +47,12 @@ impl SuggestionsTab {
     pub fn update(&mut self) {
         if let Some(found) = self.search.finished() {
             (self.found, self.selected) = (Some(found), 0);
+            self.searches += 1;
         }
+    }
+
+    pub fn is_pricing(&self) -> bool {
+        self.prices.is_busy()
     }
 
     pub fn controls(&mut self, ui: &mut Ui, cx: &mut ViewContext, sources: &Sources, limits: &mut Limits) {
@@ -68,11 +85,17 @@ impl SuggestionsTab {
             let hint = format!("None of {} candidates saves enough cycles for its area.", found.suggestions.candidates);
             return widgets::placeholder(ui, "Nothing to suggest", &hint);
         }
+        let key = (cx.design.clone(), self.searches);
+        self.prices.update(ui.ctx(), &key, || {
+            let (machine, opset, ranked) = (cx.design.machine.clone(), cx.opset.clone(), ranked.clone());
+            move || prices(&machine, &opset, &ranked)
+        });
+        let prices = self.prices.latest().filter(|_| self.prices.is_for(&key));
         Panel::top("gain").frame(theme::paper(ui, 12)).show(ui, |ui| ui.horizontal(|ui| summary(ui, cx, found)));
         Panel::left("ranked").frame(theme::paper(ui, 12)).default_size(420.0).min_size(340.0).show(ui, |ui| {
             ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
                 for (index, suggestion) in ranked.iter().enumerate() {
-                    if card(ui, cx, suggestion, index == self.selected) {
+                    if card(ui, cx, suggestion, prices.map(|prices| &prices[index]), index == self.selected) {
                         self.selected = index;
                     }
                 }
@@ -94,7 +117,8 @@ fn summary(ui: &mut Ui, cx: &mut ViewContext, found: &Found) {
         Some(widgets::change(ui, before.cycles, after.cycles)),
     );
     figure(ui, "Estimated µs", &tram_support::microseconds(after.microseconds()), Some(time));
-    figure(ui, "Estimated area", &grouped(after.area()), Some(widgets::change(ui, before.area(), after.area())));
+    let added = RichText::new(signed(i64::from(after.luts) - i64::from(before.luts))).weak();
+    figure(ui, "Estimated LUTs", &grouped(after.luts), Some(added));
     ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
         ui.spacing_mut().button_padding = egui::vec2(14.0, 6.0);
         let adopt = ui.add_enabled(*cx.design == found.start, widgets::primary("Adopt all"));
@@ -111,15 +135,22 @@ fn summary(ui: &mut Ui, cx: &mut ViewContext, found: &Found) {
 }
 
 /// Says whether the card is clicked.
-fn card(ui: &mut Ui, cx: &mut ViewContext, suggestion: &Suggestion, is_selected: bool) -> bool {
+fn card(
+    ui: &mut Ui,
+    cx: &mut ViewContext,
+    suggestion: &Suggestion,
+    price: Option<&Result<Price, String>>,
+    is_selected: bool,
+) -> bool {
     let operation = &suggestion.operation;
+    let adopted = cx.machine.units_with(&operation.name).next();
     let outline = egui::Stroke::new(1.5, if is_selected { theme::accent(ui) } else { ui.visuals().panel_fill });
     let frame = theme::panel(ui).corner_radius(8).stroke(outline);
     let shown = ui.scope_builder(UiBuilder::new().id_salt(&operation.name).sense(Sense::click()), |ui| {
         frame.show(ui, |ui| {
             ui.horizontal(|ui| {
                 ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
-                    let is_adopted = cx.machine.units_with(&operation.name).next().is_some();
+                    let is_adopted = adopted.is_some();
                     let button = ui.add_enabled(!is_adopted, Button::new(if is_adopted { "Adopted" } else { "Adopt" }));
                     if button.accessible_name(format!("Adopt {}", operation.name)).clicked() {
                         adopt(cx, suggestion.clone());
@@ -131,15 +162,20 @@ fn card(ui: &mut Ui, cx: &mut ViewContext, suggestion: &Suggestion, is_selected:
                 });
             });
             ui.add(Label::new(RichText::new(&operation.description).monospace()).truncate());
-            let saved = grouped(suggestion.cycles_saved);
-            ui.colored_label(theme::good(ui), format!("Saves {saved} cycles for {} LUTs", grouped(suggestion.luts)));
-            let Suggestion { uses, latency, place, .. } = suggestion;
-            ui.add(
-                Label::new(
-                    RichText::new(format!("Runs {} times · latency {latency} · {place}", grouped(*uses))).weak(),
-                )
-                .truncate(),
-            );
+            let saved = format!("Saves {} cycles beside the others", grouped(suggestion.cycles_saved));
+            ui.colored_label(theme::good(ui), saved).on_hover_text("All of them, against all but this one");
+            let effect = match (adopted, price) {
+                (Some((unit, _)), _) => format!("In unit {}", cx.machine.units[unit].name),
+                (None, Some(Ok(Price { luts, latency }))) => {
+                    format!("Adopting it now: {} LUTs, latency {latency}", signed(*luts))
+                }
+                (None, Some(Err(problem))) => widgets::capitalised(problem),
+                (None, None) => "Adopting it now: …".into(),
+            };
+            ui.add(Label::new(effect).truncate())
+                .on_hover_text("The first operation of a new unit also pays for the unit's ports and sockets");
+            let Suggestion { uses, place, .. } = suggestion;
+            ui.add(Label::new(RichText::new(format!("Runs {} times · {place}", grouped(*uses))).weak()).truncate());
         });
     });
     shown.response.accessible_name(format!("Suggestion {}", operation.name)).clicked()
@@ -150,13 +186,35 @@ fn undefined(suggestion: &Suggestion, opset: &Opset) -> Vec<Operation> {
     suggestion.operations().filter(|operation| opset.find(&operation.name).is_none()).cloned().collect()
 }
 
+fn signed(luts: i64) -> String {
+    format!("{}{}", if luts < 0 { "−" } else { "+" }, grouped(luts.unsigned_abs()))
+}
+
+/// Puts a suggestion into the machine, and gives its latency and the operations that the machine then needs.
+fn install(machine: &mut Machine, opset: &Opset, suggestion: &Suggestion) -> Result<(u32, Opset), String> {
+    let mut module = Module::new("suggested");
+    undefined(suggestion, opset).into_iter().for_each(|operation| module.push(operation));
+    let opset = opset.with_module(module);
+    Ok((suggestion.adopt(machine, &opset).map_err(|problem| problem.message)?, opset))
+}
+
+/// Each suggestion is adopted on trial, and priced as the bar at the bottom would.
+fn prices(machine: &Machine, opset: &Opset, ranked: &[Suggestion]) -> Vec<Result<Price, String>> {
+    let luts = |machine: &Machine, opset: &Opset| i64::from(tram_hdl_gen::estimate(machine, opset).total.luts);
+    let before = luts(machine, opset);
+    let price = |suggestion| {
+        let mut changed = machine.clone();
+        let (latency, opset) = install(&mut changed, opset, suggestion)?;
+        Ok(Price { luts: luts(&changed, &opset) - before, latency })
+    };
+    ranked.iter().map(price).collect()
+}
+
 fn adopt(cx: &mut ViewContext, suggestion: Suggestion) {
-    let (opset, new) = (cx.opset.clone(), undefined(&suggestion, cx.opset));
+    let opset = cx.opset.clone();
     cx.edit_design(&format!("adopt {}", suggestion.operation.name), move |design| {
-        let mut module = Module::new("suggested");
-        new.iter().for_each(|operation| module.push(operation.clone()));
-        suggestion.adopt(design.machine_mut(), &opset.with_module(module)).map_err(|problem| problem.message)?;
-        new.into_iter().for_each(|operation| design.define(operation));
+        install(design.machine_mut(), &opset, &suggestion)?;
+        undefined(&suggestion, &opset).into_iter().for_each(|operation| design.define(operation));
         Ok(None)
     });
 }

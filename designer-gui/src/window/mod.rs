@@ -137,7 +137,8 @@ impl Designer {
         let in_view = match self.view {
             View::Operations => operations.is_busy(),
             View::Run => run.is_busy(),
-            View::Machine | View::Explore => false,
+            View::Explore => explore.is_pricing(),
+            View::Machine => false,
         };
         in_view || explore.is_busy() || self.review.is_busy() || self.runner.is_busy() || self.export.is_some()
     }
