@@ -6,7 +6,7 @@ use tram_hdl_gen::Language;
 use super::keys::{DELETE, DUPLICATE, HELP, Keyed, NEW, OPEN, QUIT, REDO, RUN, SAVE, SAVE_AS, UNDO, VIEWS};
 use super::{Departure, Designer, Purpose};
 use crate::machine::parts::KINDS;
-use crate::machine::vectors;
+use crate::machine::ready;
 use crate::menu::{self, Entry};
 use crate::view_context::{Command, View, ViewContext};
 use crate::widgets::capitalised;
@@ -97,14 +97,14 @@ impl Designer {
 }
 
 fn add_menu(ui: &mut Ui, cx: &mut ViewContext) {
+    ready::menu(ui, cx);
+    ui.separator();
     for (kind, _, name) in KINDS {
         if ui.add_enabled(kind.can_add(cx.machine), Button::new(capitalised(name))).clicked() {
             crate::machine::parts::request(cx, kind, name);
             cx.send(Command::Show(View::Machine));
         }
     }
-    ui.separator();
-    ui.menu_button("Vector unit", |ui| vectors::menu(ui, cx));
 }
 
 fn help_menu(ui: &mut Ui, cx: &mut ViewContext) {
