@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use index_vec::IndexVec;
-use tram_support::{Diagnostic, Source, Span};
+use tram_support::{Diagnostic, Source, Span, c_precedence};
 
 use crate::lexer::{Token, mentions, tokens};
 use crate::syntax::{Count, Declared, Expression, Form, Function, Late, Statement, Variable, VariableId};
@@ -12,20 +12,6 @@ use crate::types::{Kind, MOST_LANES, Scalar};
 
 /// How deep statements and expressions may nest.
 const DEEPEST: usize = 200;
-
-/// By rising precedence.
-const OPERATORS: [&[&str]; 10] = [
-    &["||"],
-    &["&&"],
-    &["|"],
-    &["^"],
-    &["&"],
-    &["==", "!="],
-    &["<", ">", "<=", ">="],
-    &["<<", ">>"],
-    &["+", "-"],
-    &["*", "/", "%"],
-];
 
 type Result<T> = std::result::Result<T, Diagnostic>;
 
@@ -286,7 +272,7 @@ impl<'a> Parser<'a> {
         let mark = match (prefix, self.peek()) {
             (Some(mark), _) => mark,
             (_, Token::Mark(mark))
-                if mark == "++" || mark == "--" || mark.ends_with('=') && !OPERATORS.concat().contains(&mark) =>
+                if mark == "++" || mark == "--" || mark.ends_with('=') && c_precedence(mark).is_none() =>
             {
                 self.advance();
                 mark
@@ -369,8 +355,7 @@ impl<'a> Parser<'a> {
     fn binary(&mut self, least: usize) -> Result<Expression> {
         let mut left = self.unary()?;
         while let Token::Mark(mark) = self.peek()
-            && let Some(level) =
-                OPERATORS.iter().position(|marks| marks.contains(&mark)).filter(|&level| level >= least)
+            && let Some(level) = c_precedence(mark).filter(|&level| level >= least)
         {
             let span = self.span();
             self.advance();

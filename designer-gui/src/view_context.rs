@@ -53,6 +53,12 @@ pub(crate) enum Command {
     /// Shows the operation of this name in the Operations view.
     Inspect(String),
     Show(View),
+    /// Shows a line of a source file, counted from 1.
+    ShowSource(PathBuf, u32),
+    /// Shows an instruction in the schedule.
+    ShowInstruction(u32),
+    /// Takes the debugger to a cycle of the last run.
+    DebugAt(u64),
     Copy,
     Paste(String),
     Duplicate,

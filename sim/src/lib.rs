@@ -49,7 +49,7 @@ mod written;
 
 pub use area::Area;
 pub use call_graph::{CallCost, CallGraph, FunctionCost};
-pub use debugger::{Breakpoint, Debugger, Motion, NextMove, Pause, Scene, SourceLines};
+pub use debugger::{Breakpoint, Debugger, Motion, NextMove, Pause, Scene, SourceLines, with_condition};
 pub use devices::{DeviceKind, DeviceSpec, Transfer, build_device, write_example_device};
 pub use error::{Cause, Fault, LoadError};
 pub use host::Streams;

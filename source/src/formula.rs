@@ -4,6 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use tram_osal::{BinaryOp, Comparison};
 
 /// Terms in postfix order. One without terms stands for a number that is not known.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -37,29 +38,19 @@ pub enum Leaf {
     Symbol(u32),
 }
 
-/// Those that care take their operands as signed, unless their name ends in `U`.
+/// An operator of two numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
 pub enum Operator {
-    Add,
-    Sub,
-    Mul,
-    Div,
-    DivU,
-    Rem,
-    RemU,
-    And,
-    Or,
-    Xor,
-    Shl,
-    Shr,
-    ShrU,
-    Eq,
-    Ne,
-    Gt,
-    GtU,
-    Ge,
-    GeU,
+    /// Gives a number of their width.
+    Binary(BinaryOp),
+    /// Gives 0 or 1.
+    Compare(Comparison),
+}
+
+impl From<BinaryOp> for Operator {
+    fn from(operator: BinaryOp) -> Self {
+        Self::Binary(operator)
+    }
 }
 
 fn cut(number: u64, bits: u8) -> u64 {
@@ -72,41 +63,34 @@ fn extend(number: u64, bits: u8) -> i64 {
 }
 
 impl Operator {
-    const ALL: [Self; 19] = {
-        use Operator::*;
-        [Add, Sub, Mul, Div, DivU, Rem, RemU, And, Or, Xor, Shl, Shr, ShrU, Eq, Ne, Gt, GtU, Ge, GeU]
-    };
+    fn named(name: &str) -> Option<Self> {
+        use {BinaryOp::*, Comparison::*};
+        let binary = [Add, Sub, Mul, Div, DivU, Rem, RemU, And, Or, Xor, Shl, Shr, ShrU].map(Self::Binary);
+        binary.into_iter().chain([Eq, Ne, Gt, GtU, Ge, GeU].map(Self::Compare)).find(|it| it.name() == name)
+    }
 
     fn name(self) -> String {
-        format!("{self:?}").to_lowercase()
+        match self {
+            Self::Binary(operator) => format!("{operator:?}").to_lowercase(),
+            Self::Compare(comparison) => format!("{comparison:?}").to_lowercase(),
+        }
     }
 
     /// Nothing where processors differ: for a division by zero, or a shift by the width or more.
     fn apply(self, bits: u8, left: u64, right: u64) -> Option<u64> {
-        let ([a, b], [x, y]) = ([left, right].map(|it| cut(it, bits)), [left, right].map(|it| extend(it, bits)));
-        let count = || (b < u64::from(bits.min(64))).then_some(b as u32);
-        let result = match self {
-            Self::Add => a.wrapping_add(b),
-            Self::Sub => a.wrapping_sub(b),
-            Self::Mul => a.wrapping_mul(b),
-            Self::Div => x.checked_div(y)? as u64,
-            Self::DivU => a.checked_div(b)?,
-            Self::Rem => x.checked_rem(y)? as u64,
-            Self::RemU => a.checked_rem(b)?,
-            Self::And => a & b,
-            Self::Or => a | b,
-            Self::Xor => a ^ b,
-            Self::Shl => a << count()?,
-            Self::Shr => (x >> count()?) as u64,
-            Self::ShrU => a >> count()?,
-            Self::Eq => (a == b).into(),
-            Self::Ne => (a != b).into(),
-            Self::Gt => (x > y).into(),
-            Self::GtU => (a > b).into(),
-            Self::Ge => (x >= y).into(),
-            Self::GeU => (a >= b).into(),
+        use BinaryOp::{Div, Rem, Shl, Shr, ShrU};
+        let (width, right) = (bits.clamp(1, 64), cut(right, bits));
+        // An operation's shifts have widths that are powers of two, so all is computed in 64 bits.
+        let [a, b] = match self {
+            Self::Binary(Shl | Shr | ShrU) if right >= width.into() => return None,
+            Self::Binary(Shr) => [extend(left, bits) as u64, right],
+            Self::Binary(Div | Rem) => [left, right].map(|it| extend(it, bits) as u64),
+            _ => [cut(left, bits), right],
         };
-        Some(cut(result, bits))
+        match self {
+            Self::Binary(operator) => operator.compute(64, a, b).map(|result| cut(result, bits)),
+            Self::Compare(comparison) => Some(comparison.holds(width.into(), a, b).into()),
+        }
     }
 }
 
@@ -135,11 +119,11 @@ impl<L: Copy> Formula<L> {
 
     /// An operator on this and another. It is unknown if either is.
     #[must_use]
-    pub fn with(mut self, operator: Operator, bits: u32, other: Self) -> Self {
+    pub fn with(mut self, operator: impl Into<Operator>, bits: u32, other: Self) -> Self {
         if self.is_empty() || other.is_empty() {
             return Self::default();
         }
-        self.0.extend(other.0.into_iter().chain([Term::Binary(operator, bits as u8)]));
+        self.0.extend(other.0.into_iter().chain([Term::Binary(operator.into(), bits as u8)]));
         self
     }
 
@@ -222,7 +206,7 @@ impl FromStr for Formula {
                 "cut" => Term::Cut(size(64)?),
                 "extend" => Term::Extend(size(64)?),
                 "load" => Term::Load(size(8)?),
-                _ => Term::Binary(Operator::ALL.into_iter().find(|it| it.name() == name)?, size(64)?),
+                _ => Term::Binary(Operator::named(name)?, size(64)?),
             })
         };
         let terms = text.split_whitespace().map(|word| term(word).ok_or_else(|| format!("`{word}` is no term")));
@@ -239,5 +223,32 @@ impl Serialize for Formula {
 impl<'de> Deserialize<'de> for Formula {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn operators_work_at_any_width() {
+        let cases = [
+            ("4095 3 shr12", Some(4095)),
+            ("4095 11 shru12", Some(1)),
+            ("1 5 shl12", Some(32)),
+            ("1 12 shl12", None),
+            ("250 2 div8", Some(253)),
+            ("250 2 divu8", Some(125)),
+            ("249 4 rem8", Some(253)),
+            ("1 256 div8", None),
+            ("1 255 gt8", Some(1)),
+            ("1 255 gtu8", Some(0)),
+            ("257 1 eq8", Some(1)),
+            ("0 1 sub64", Some(u64::MAX)),
+        ];
+        for (text, expected) in cases {
+            let formula: Formula = text.parse().unwrap();
+            assert_eq!((formula.evaluate(|_| None, |_, _| None), formula.to_string()), (expected, text.to_owned()));
+        }
     }
 }

@@ -19,6 +19,7 @@ mod stack;
 mod step;
 mod target;
 mod track;
+mod tree;
 mod types;
 mod value;
 
@@ -31,5 +32,6 @@ pub use stack::{Call, Frame, FrameId, Stack};
 pub use step::{Goal, Stride};
 pub use target::{Address, Object, Target};
 pub use track::{Moment, Tracker, View};
+pub use tree::{Item, child_path};
 pub use types::{Encoding, Enumeration, Length, Member, Record, Type};
 pub use value::{Change, Value};

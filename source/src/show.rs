@@ -15,6 +15,10 @@ pub const OPTIMISED_OUT: &str = "<optimised out>";
 const MOST_SHOWN: u64 = 200;
 const MOST_READ: u64 = 1 << 16;
 
+/// The same for a preview.
+const PREVIEWED: u64 = 32;
+const PREVIEW_READ: u64 = 1 << 10;
+
 /// More equal elements in a row than this are shown once.
 const MOST_REPEATS: usize = 10;
 
@@ -46,6 +50,10 @@ impl Style {
             [Hexadecimal, Padded, Signed, Unsigned, Octal, Binary, Character, Float, Address, String, Instruction];
         "xzduotcfasi".find(letter).map(|index| all[index])
     }
+}
+
+fn bracketed(problem: Diagnostic) -> String {
+    format!("<{}>", problem.message)
 }
 
 fn escaped(byte: u8, quote: u8) -> String {
@@ -93,7 +101,17 @@ impl Context<'_> {
         Printer { context: self, style, room: MOST_SHOWN, work: MOST_READ }.value(value, 0)
     }
 
-    /// The same, but a pointer has its type before it, as for gdb's `print`.
+    /// The same, with any problem in angle brackets.
+    pub fn show_anyway(&self, value: &Value, style: Option<Style>) -> String {
+        self.show(value, style).unwrap_or_else(bracketed)
+    }
+
+    /// The same with only the start of an array, for a row of a tree. That takes little time whatever the array's size.
+    pub fn preview(&self, value: &Value, style: Option<Style>) -> String {
+        Printer { context: self, style, room: PREVIEWED, work: PREVIEW_READ }.value(value, 0).unwrap_or_else(bracketed)
+    }
+
+    /// The same as [`show`](Self::show), but a pointer has its type before it, as for gdb's `print`.
     pub fn show_typed(&self, value: &Value, style: Option<Style>) -> Result<String, Diagnostic> {
         let text = self.show(value, style)?;
         let is_text = matches!(self.shape(&value.ty), Shape::Pointer(to) if self.is_character(&to));
@@ -104,7 +122,7 @@ impl Context<'_> {
     /// What its memory holds, even if the source has another value there for now.
     pub fn show_stored(&self, value: &Value) -> String {
         let stack = Stack::default();
-        Context { stack: &stack, ..*self }.show(value, None).unwrap_or_else(|problem| format!("<{}>", problem.message))
+        Context { stack: &stack, ..*self }.show_anyway(value, None)
     }
 
     /// As in a list of arguments, where an array or a record is only `...`.

@@ -145,6 +145,12 @@ impl Ty {
     }
 }
 
+impl From<(Encoding, u64)> for Ty {
+    fn from((encoding, size): (Encoding, u64)) -> Self {
+        Self::Plain(encoding, size)
+    }
+}
+
 /// A type without its aliases and qualifiers.
 #[derive(Clone)]
 pub(crate) enum Shape<'a> {

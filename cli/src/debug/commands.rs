@@ -6,12 +6,12 @@ use std::sync::atomic::Ordering;
 
 use anyhow::{Context, bail, ensure};
 use tram_program::Location;
-use tram_sim::{Area, Breakpoint, Debugger, Motion, Pause, SourceLines};
+use tram_sim::{Area, Breakpoint, Debugger, Motion, Pause, SourceLines, with_condition};
 use tram_source::{Stride, Style, assigned_place};
 use tram_support::{Files, OutputKind, Source, write_atomic};
 
 use super::format::{Format, examine, show, show_all};
-use super::syntax::{self, Command, Request, with_condition};
+use super::syntax::{self, Command, Request};
 use super::{frames, views};
 use crate::interrupt::Interrupt;
 use crate::sim::{ProgramOutput, explain, tables};
@@ -123,8 +123,7 @@ impl Console {
             Command::Continue => self.go(Motion::CONTINUE, 1),
             Command::Run => self.go(Motion::Rerun, 1),
             Command::Start => {
-                let number = self.debugger.break_at("main")?;
-                self.debugger.make_temporary(number);
+                self.debugger.break_at_main()?;
                 self.go(Motion::Rerun, 1)
             }
             Command::Step { cycles: None } if has_marks => self.go(Motion::Step(Stride::Into), 1),

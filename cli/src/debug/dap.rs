@@ -246,7 +246,6 @@ impl Adapter {
 impl Session {
     /// To the start of `main`, if there is one.
     fn first_motion(&mut self) -> Motion {
-        let number = self.debugger.break_at("main").inspect(|&number| self.debugger.make_temporary(number));
-        if number.is_ok() { Motion::CONTINUE } else { Motion::GoTo(0) }
+        if self.debugger.break_at_main().is_ok() { Motion::CONTINUE } else { Motion::GoTo(0) }
     }
 }

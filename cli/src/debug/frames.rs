@@ -21,11 +21,9 @@ fn joined(words: impl IntoIterator<Item = Option<String>>) -> String {
 /// As in `in scale (x=3) at fir.c:4`.
 fn place(simulator: &Simulator, scene: &Scene, level: usize) -> String {
     let (frame, context) = (&scene.frames()[level], scene.context_of(level));
-    let arguments: Vec<_> =
-        context.arguments().iter().map(|(name, it)| format!("{name}={}", context.show_briefly(it))).collect();
     joined([
         frame.function.as_ref().map(|name| format!("in {name}")),
-        (!arguments.is_empty()).then(|| format!("({})", arguments.join(", "))),
+        Some(context.argument_list()),
         frame.location.map(|location| at(simulator, location)),
     ])
 }
@@ -76,9 +74,7 @@ pub fn selected(debugger: &Debugger, sources: &SourceLines) -> String {
 
 /// `kind` is what they are called if there are none.
 pub fn variables(context: &Context, variables: &[(&str, Value)], kind: &str) -> String {
-    let line = |(name, value): &(&str, Value)| {
-        format!("{name} = {}\n", context.show(value, None).unwrap_or_else(|problem| format!("<{}>", problem.message)))
-    };
+    let line = |(name, value): &(&str, Value)| format!("{name} = {}\n", context.show_anyway(value, None));
     match variables {
         [] if context.info.has_marks() => format!("no {kind}\n"),
         [] => format!("no {kind}; compile the program with -g or -O0 to see its variables\n"),
@@ -133,9 +129,6 @@ pub fn hit(debugger: &Debugger, number: u32) -> String {
 }
 
 fn watch(debugger: &Debugger, number: u32, breakpoint: &Breakpoint) -> String {
-    let value = match breakpoint {
-        Breakpoint::Variable { value, .. } => debugger.scene().context().show_stored(value),
-        _ => views::watched(debugger.simulator(), breakpoint),
-    };
+    let value = debugger.watched_value(number).unwrap_or_else(|| views::watched(debugger.simulator(), breakpoint));
     format!("watch {number}: {} = {value}", breakpoint.subject(debugger.simulator()))
 }

@@ -267,12 +267,6 @@ fn without_comment(text: &str) -> &str {
     text.strip_prefix('"').and_then(|it| it.strip_suffix('"')).unwrap_or(text)
 }
 
-/// Parts `WHAT if CONDITION`.
-pub fn with_condition(text: &str) -> (&str, Option<&str>) {
-    let word = text.match_indices(" if").find(|(at, _)| text[at + " if".len()..].starts_with([' ', '(']));
-    word.map_or((text, None), |(at, word)| (text[..at].trim(), Some(text[at + word.len()..].trim())))
-}
-
 impl Command {
     fn takes_text(&self) -> bool {
         use Command::*;

@@ -4,7 +4,8 @@
 //! or copies instructions does the same to their notes. One that removes a value need do nothing: a note that names a
 //! value which its region does not have says that the value is not known.
 
-use tram_source::{Formula, MarkId, Operator, Term};
+use tram_osal::BinaryOp;
+use tram_source::{Formula, MarkId, Term};
 
 use crate::{Block, Condition, Inst, Line, Object, Op, Operand};
 
@@ -59,9 +60,9 @@ impl Note {
     pub fn under(self, condition: Condition) -> Self {
         let mut test = Formula::of(Input::Operand(condition.operand));
         if condition.inverted {
-            test = test.with(Operator::Xor, 1, Term::Number(1).into());
+            test = test.with(BinaryOp::Xor, 1, Term::Number(1).into());
         }
-        let only = self.only.into_iter().fold(test, |test, inner| test.with(Operator::And, 1, inner));
+        let only = self.only.into_iter().fold(test, |test, inner| test.with(BinaryOp::And, 1, inner));
         Self { only: Some(only), ..self }
     }
 }

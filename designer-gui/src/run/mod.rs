@@ -57,6 +57,19 @@ impl RunView {
         self.tab == Tab::Debug && self.debug.as_ref().is_some_and(debug::DebugView::is_busy)
     }
 
+    pub fn show_source(&mut self, _path: std::path::PathBuf, _line: u32) {
+        self.tab = Tab::Debug;
+    }
+
+    pub fn show_instruction(&mut self, address: u32) {
+        self.tab = Tab::Schedule;
+        self.schedule.show(Some(address));
+    }
+
+    pub fn debug_at(&mut self, _cycle: u64) {
+        self.tab = Tab::Debug;
+    }
+
     pub fn ui(&mut self, ui: &mut Ui, cx: &mut ViewContext, runner: &mut Runner) {
         Panel::left("program").frame(theme::panel(ui)).default_size(216.0).size_range(200.0..=420.0).show(ui, |ui| {
             ScrollArea::vertical().auto_shrink(false).show(ui, |ui| side(ui, cx, runner));

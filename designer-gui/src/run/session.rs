@@ -153,7 +153,12 @@ impl Debuggee {
                 let pause = self.debugger.go(motion, &mut self.output, cancel);
                 return Ok(self.news(pause));
             }
-            Order::Toggle(address) => self.debugger.toggle(address)?,
+            Order::Toggle(address) => {
+                match self.debugger.breakpoints().iter().find(|it| it.1.addresses().contains(&address)) {
+                    Some((&number, _)) => self.debugger.remove(&[number])?,
+                    None => drop(self.debugger.add(Breakpoint::Code(vec![address]))?),
+                }
+            }
             Order::BreakAt(text) => drop(self.typed.insert(self.debugger.break_at(&text)?, text)),
             Order::Watch(place) => drop(self.debugger.add(Breakpoint::Value(place))?),
             Order::WatchMemory => {

@@ -281,6 +281,18 @@ impl Designer {
                 self.views.operations.select(&name);
             }
             Command::Show(view) => self.view = view,
+            Command::ShowSource(path, line) => {
+                self.view = View::Run;
+                self.views.run.show_source(path, line);
+            }
+            Command::ShowInstruction(address) => {
+                self.view = View::Run;
+                self.views.run.show_instruction(address);
+            }
+            Command::DebugAt(cycle) => {
+                self.view = View::Run;
+                self.views.run.debug_at(cycle);
+            }
             Command::Copy => self.copy(context),
             Command::Paste(text) => self.paste(&text),
             Command::Duplicate => self.duplicate(),

@@ -17,6 +17,12 @@ pub(super) struct Terms {
     is_temporary: bool,
 }
 
+/// Parts `WHAT if CONDITION`.
+pub fn with_condition(text: &str) -> (&str, Option<&str>) {
+    let word = text.match_indices(" if").find(|(at, _)| text[at + " if".len()..].starts_with([' ', '(']));
+    word.map_or((text, None), |(at, word)| (text[..at].trim(), Some(text[at + word.len()..].trim())))
+}
+
 fn missing(number: u32) -> Diagnostic {
     Diagnostic::error("no-breakpoint", format!("there is no breakpoint {number}"))
 }
@@ -71,6 +77,11 @@ impl Debugger {
     /// Sets that.
     pub fn break_at(&mut self, text: &str) -> Result<u32, Diagnostic> {
         self.add(self.find_place(text)?)
+    }
+
+    /// Sets a temporary one on `main`.
+    pub fn break_at_main(&mut self) -> Result<u32, Diagnostic> {
+        self.break_at("main").inspect(|&number| self.make_temporary(number))
     }
 
     /// The watch on a place of the machine, or on the memory that an expression names in the selected frame.
@@ -174,14 +185,6 @@ impl Debugger {
         }
     }
 
-    /// Removes the first breakpoint that pauses at an instruction, or else sets one there.
-    pub fn toggle(&mut self, address: u32) -> Result<(), Diagnostic> {
-        match self.breakpoints.iter().find(|(_, breakpoint)| breakpoint.is_at(address)) {
-            Some((&number, _)) => self.remove(&[number]),
-            None => self.add(Breakpoint::Code(vec![address])).map(drop),
-        }
-    }
-
     /// Removes these breakpoints; none, if one of them does not exist.
     pub fn remove(&mut self, numbers: &[u32]) -> Result<(), Diagnostic> {
         if let Some(&number) = numbers.iter().find(|number| !self.breakpoints.contains_key(number)) {
@@ -200,6 +203,14 @@ impl Debugger {
         self.breakpoints.retain(|&number, _| stays(number));
         self.terms.retain(|&number, _| stays(number));
         self.mark_pauses();
+    }
+
+    /// What a watch sees now, if that is a variable or one number.
+    pub fn watched_value(&self, number: u32) -> Option<String> {
+        match self.breakpoints.get(&number)? {
+            Breakpoint::Variable { value, .. } => Some(self.scene().context().show_stored(value)),
+            other => other.value(&self.simulator).map(|number| number.to_string()),
+        }
     }
 
     /// The breakpoints, by number. No number is used twice.

@@ -26,6 +26,7 @@ use tram_source::{Stride, Tracker};
 use crate::{Fault, Simulator};
 pub use breakpoints::Breakpoint;
 use control::Terms;
+pub use control::with_condition;
 pub(crate) use frames::Frames;
 use history::History;
 use index::Index;
@@ -121,6 +122,11 @@ impl Debugger {
     /// The simulation, for looking at.
     pub fn simulator(&self) -> &Simulator {
         &self.simulator
+    }
+
+    /// The earliest cycle that it can go back to.
+    pub fn first_cycle(&self) -> u64 {
+        self.history.start()
     }
 
     /// The addresses of the calls that have not returned, the innermost first; at most 16,384 of them.

@@ -21,6 +21,11 @@ impl SourceLines {
         Self(program.source_files.iter().map(lines).collect())
     }
 
+    /// All lines of a file.
+    pub fn file(&self, file: SourceFileId) -> &[String] {
+        &self.0[file]
+    }
+
     /// The text of a line.
     pub fn line(&self, location: Location) -> Option<&str> {
         let index = (location.line as usize).checked_sub(1)?;

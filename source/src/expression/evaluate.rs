@@ -30,7 +30,7 @@ impl Context<'_> {
         Some(change())
     }
 
-    fn operand(&self, node: &Node) -> Evaluated {
+    pub(super) fn operand(&self, node: &Node) -> Evaluated {
         self.referent(self.node(node)?)
     }
 
@@ -45,18 +45,26 @@ impl Context<'_> {
             .filter(|_| self.find_variable(owner).is_none())
     }
 
-    fn node(&self, node: &Node) -> Evaluated {
+    pub(super) fn node(&self, node: &Node) -> Evaluated {
         match node {
             Node::Number(number, ty) => self.convert(*number, ty.clone()),
             Node::Name(name) => self.lookup(name),
             Node::Type(ty) => Ok(Value::new(ty.clone(), Storage::Bytes(Vec::new()))),
+            Node::Unary("sizeof", of) => self.convert(
+                Scalar::Integer(self.size(&self.specimen(of)?.ty).into()),
+                Ty::Plain(Encoding::Unsigned, self.target.word_bytes()),
+            ),
             Node::Unary(sign, of) => self.unary(sign, self.operand(of)?),
             Node::Binary(sign @ ("&&" | "||"), sides) => match self.is_true(self.node(&sides[0])?)? {
                 first if first == (*sign == "||") => self.truth(first),
                 _ => self.truth(self.is_true(self.node(&sides[1])?)?),
             },
             Node::Binary(sign, sides) => self.binary(sign, &self.operand(&sides[0])?, &self.operand(&sides[1])?),
-            Node::Choice(parts) => self.node(&parts[if self.is_true(self.node(&parts[0])?)? { 1 } else { 2 }]),
+            Node::Choice(parts) => {
+                let [condition, yes, no] = &**parts;
+                let (taken, other) = if self.is_true(self.node(condition)?)? { (yes, no) } else { (no, yes) };
+                self.choose(self.operand(taken)?, taken, other)
+            }
             Node::Cast(ty, of) => self.convert(self.scalar(&self.operand(of)?)?, ty.clone()),
             Node::Member(of, name) => match self.dotted_register(of, name) {
                 Some(register) => Ok(register),
@@ -69,7 +77,7 @@ impl Context<'_> {
     }
 
     /// As in gdb, `.` and `->` both follow a pointer.
-    fn member(&self, mut value: Value, name: &str) -> Evaluated {
+    pub(super) fn member(&self, mut value: Value, name: &str) -> Evaluated {
         if self.is_pointer(&value) {
             value = self.dereference(&value)?;
         }
@@ -80,15 +88,11 @@ impl Context<'_> {
         })
     }
 
-    fn unary(&self, sign: &str, value: Value) -> Evaluated {
+    pub(super) fn unary(&self, sign: &str, value: Value) -> Evaluated {
         match sign {
             "*" => self.dereference(&value),
             "&" => self.convert(Scalar::Integer(self.address_of(&value)?.offset.into()), value.ty.pointer()),
             "!" => self.truth(!self.is_true(value)?),
-            "sizeof" => self.convert(
-                Scalar::Integer(self.size(&value.ty).into()),
-                Ty::Plain(Encoding::Unsigned, self.target.word_bytes()),
-            ),
             _ => {
                 let (encoding, size) = self.promoted(&value);
                 let result = match (sign, self.scalar(&value)?) {
@@ -104,7 +108,7 @@ impl Context<'_> {
     }
 
     /// The type in which C computes with a value.
-    fn promoted(&self, value: &Value) -> (Encoding, u64) {
+    pub(super) fn promoted(&self, value: &Value) -> (Encoding, u64) {
         let size = self.size(&value.ty);
         match self.shape(&value.ty) {
             Shape::Scalar(Encoding::Float, _) => (Encoding::Float, size.max(4)),
@@ -116,6 +120,13 @@ impl Context<'_> {
         }
     }
 
+    /// The type to which C's usual conversions bring two numbers.
+    pub(super) fn in_common(&self, left: &Value, right: &Value) -> (Encoding, u64) {
+        let rank =
+            |&(encoding, size): &(Encoding, u64)| (encoding == Encoding::Float, size, encoding == Encoding::Unsigned);
+        std::cmp::max_by_key(self.promoted(left), self.promoted(right), rank)
+    }
+
     /// What a pointer points to, or an array holds, with the step from one of those to the next.
     fn element(&self, value: &Value) -> Option<(Ty, i128)> {
         let (Shape::Pointer(of) | Shape::Array(of, _)) = self.shape(&value.ty) else { return None };
@@ -123,7 +134,7 @@ impl Context<'_> {
         Some((of, size.into()))
     }
 
-    fn binary(&self, sign: &str, left: &Value, right: &Value) -> Evaluated {
+    pub(super) fn binary(&self, sign: &str, left: &Value, right: &Value) -> Evaluated {
         let integer = |value: &Value| self.scalar(value).map(Scalar::integer);
         match (sign, self.element(left), self.element(right)) {
             ("@", ..) => {
@@ -160,11 +171,8 @@ impl Context<'_> {
     }
 
     fn arithmetic(&self, sign: &str, left: &Value, right: &Value) -> Evaluated {
-        let rank =
-            |&(encoding, size): &(Encoding, u64)| (encoding == Encoding::Float, size, encoding == Encoding::Unsigned);
-        let (own, other) = (self.promoted(left), self.promoted(right));
         let is_shift = matches!(sign, "<<" | ">>");
-        let (encoding, size) = if is_shift || rank(&own) >= rank(&other) { own } else { other };
+        let (encoding, size) = if is_shift { self.promoted(left) } else { self.in_common(left, right) };
         let ty = Ty::Plain(encoding, size);
         let converted = |value: &Value| self.scalar(&self.convert(self.scalar(value)?, ty.clone())?);
         let (left, right) = (converted(left)?, if is_shift { self.scalar(right)? } else { converted(right)? });

@@ -3,6 +3,7 @@
 mod evaluate;
 mod parse;
 mod tokens;
+mod unevaluated;
 
 use tram_support::Diagnostic;
 

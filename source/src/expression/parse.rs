@@ -1,6 +1,6 @@
 //! From tokens to a tree, by the precedence of C's operators.
 
-use tram_support::Diagnostic;
+use tram_support::{Diagnostic, c_precedence};
 
 use super::Node;
 use super::tokens::{Token, split};
@@ -11,20 +11,10 @@ use crate::{Context, Encoding};
 /// This bounds the depth of the tree, and so the stack that reading and evaluating it take.
 const MOST_TOKENS: usize = 256;
 
-/// The binary operators, those that bind least first.
-const LEVELS: [&[&str]; 11] = [
-    &["||"],
-    &["&&"],
-    &["|"],
-    &["^"],
-    &["&"],
-    &["==", "!="],
-    &["<", ">", "<=", ">="],
-    &["<<", ">>"],
-    &["@"],
-    &["+", "-"],
-    &["*", "/", "%"],
-];
+/// C's, with room for gdb's `@` between the shifts and the sums.
+fn level(sign: &str) -> Option<usize> {
+    if sign == "@" { Some(level("+")? - 1) } else { Some(2 * c_precedence(sign)?) }
+}
 
 type Parsed = Result<Node, Diagnostic>;
 
@@ -99,7 +89,6 @@ impl<'a> Parser<'a> {
 
     /// With no operators that bind less than those of a level.
     fn binary(&mut self, least: usize) -> Parsed {
-        let level = |sign: &str| LEVELS.iter().position(|signs| signs.contains(&sign));
         let mut node = self.unary()?;
         while let Some(sign) = self.sign(|sign| level(sign) >= Some(least)) {
             node = Node::Binary(sign, Box::new([node, self.binary(level(sign).unwrap_or(0) + 1)?]));

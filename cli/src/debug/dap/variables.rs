@@ -6,7 +6,7 @@ use anyhow::Context as _;
 use serde_json::{Value as Json, json};
 use tram_adf::Endpoint;
 use tram_program::Location;
-use tram_source::{Context, Style, Value, assigned_place};
+use tram_source::{Context, Item, Style, assigned_place, child_path};
 
 use super::Session;
 
@@ -22,8 +22,7 @@ enum Holder {
     Locals,
     Globals,
     Registers,
-    /// With the expression that gives it.
-    Value(Value, String),
+    Item(Item),
 }
 
 fn style(arguments: &Json) -> Option<Style> {
@@ -35,34 +34,18 @@ fn frame(arguments: &Json) -> usize {
     arguments["frameId"].as_u64().unwrap_or(1).saturating_sub(1) as usize
 }
 
-/// The expression for a child. A base class or an unnamed member has no name of its own.
-fn path(parent: &str, child: &str) -> String {
-    let is_simple = parent.chars().all(|c| c.is_alphanumeric() || "_.[]:".contains(c));
-    let parent = if is_simple { parent.to_owned() } else { format!("({parent})") };
-    match child.chars().next() {
-        Some('[') => format!("{parent}{child}"),
-        Some('*') => format!("*{parent}"),
-        Some('<') => parent,
-        _ => format!("{parent}.{child}"),
-    }
-}
-
 /// `key` is the protocol's word for the text of the value, which differs between requests.
-fn describe(
-    handles: &mut Vec<Handle>,
-    context: &Context,
-    (value, text): (Value, String),
-    key: &str,
-    style: Option<Style>,
-) -> Json {
-    let shown = context.show(&value, style).unwrap_or_else(|problem| format!("<{}>", problem.message));
-    let mut answer =
-        json!({ key: shown, "type": context.type_name(&value), "evaluateName": text, "variablesReference": 0 });
-    if let Some(length) = context.length(&value) {
+fn describe(handles: &mut Vec<Handle>, context: &Context, item: Item, key: &str, style: Option<Style>) -> Json {
+    let (shown, kind) = (context.show_anyway(&item.value, style), context.type_name(&item.value));
+    let mut answer = json!({ key: shown, "type": kind, "variablesReference": 0 });
+    if let Some(path) = &item.path {
+        answer["evaluateName"] = path.as_str().into();
+    }
+    if let Some(length) = context.length(&item.value) {
         answer["indexedVariables"] = length.min(i32::MAX as u64).into();
     }
-    if !context.children(&value, 0..1).is_empty() {
-        handles.push(Handle { frame: context.frame, holder: Holder::Value(value, text) });
+    if context.has_children(&item.value) {
+        handles.push(Handle { frame: context.frame, holder: Holder::Item(item) });
         answer["variablesReference"] = handles.len().into();
     }
     answer
@@ -117,22 +100,15 @@ impl Session {
     pub fn variables(&mut self, arguments: &Json) -> anyhow::Result<Json> {
         let (Handle { frame, holder }, scene) = (self.handle(arguments)?, self.debugger.scene());
         let (context, simulator) = (scene.context_of(frame), self.debugger.simulator());
-        let whole = |variables: Vec<(&str, Value)>| {
-            variables.into_iter().map(|(name, it)| (name.to_owned(), (it, name.to_owned()))).collect()
-        };
-        let members: Vec<(String, (Value, String))> = match holder {
-            Holder::Locals => whole([context.arguments(), context.locals()].concat()),
-            Holder::Globals => whole(context.globals()),
-            Holder::Value(value, _) if arguments["filter"] == "named" && context.length(&value).is_some() => Vec::new(),
-            Holder::Value(value, text) => {
+        let members = match holder {
+            Holder::Locals => context.local_items(),
+            Holder::Globals => context.global_items(),
+            Holder::Item(item) if arguments["filter"] == "named" && context.length(&item.value).is_some() => Vec::new(),
+            Holder::Item(item) => {
                 let first = arguments["start"].as_u64().unwrap_or(0);
                 let end =
                     arguments["count"].as_u64().filter(|&it| it > 0).map_or(u64::MAX, |it| first.saturating_add(it));
-                context
-                    .children(&value, first..end)
-                    .into_iter()
-                    .map(|(name, it)| (name.clone(), (it, path(&text, &name))))
-                    .collect()
+                context.items_in(&item, first..end)
             }
             Holder::Registers => {
                 let files = simulator.machine().files.iter_enumerated();
@@ -141,7 +117,8 @@ impl Session {
                 return Ok(json!({ "variables": all.map(register).collect::<Vec<_>>() }));
             }
         };
-        let variable = |(name, member): (String, _)| {
+        let variable = |member: Item| {
+            let name = member.name.clone();
             let mut answer = describe(&mut self.handles, &context, member, "value", style(arguments));
             answer["name"] = name.into();
             answer
@@ -160,7 +137,7 @@ impl Session {
             Holder::Locals => name.into(),
             Holder::Globals => format!("'::{name}'"),
             Holder::Registers => format!("'${name}'"),
-            Holder::Value(_, parent) => path(&parent, name),
+            Holder::Item(parent) => child_path(&parent.path.context("another variable of its name hides it")?, name),
         };
         Ok((frame, text))
     }
@@ -188,7 +165,10 @@ impl Session {
     fn value(&mut self, text: String, key: &str, arguments: &Json) -> anyhow::Result<Json> {
         let scene = self.debugger.scene();
         match scene.value_of(&text) {
-            Ok(value) => Ok(describe(&mut self.handles, &scene.context(), (value, text), key, style(arguments))),
+            Ok(value) => {
+                let item = Item { name: text.clone(), path: Some(text), value };
+                Ok(describe(&mut self.handles, &scene.context(), item, key, style(arguments)))
+            }
             Err(_) => Ok(json!({ key: scene.print(&text, None)?, "variablesReference": 0 })),
         }
     }

@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use tram_ir::{Event, Function, Input, Inst, Line, Note, Op, Operand, Value};
-use tram_osal::{BinaryOp, Comparison};
+use tram_osal::Primitive;
 use tram_source::{Formula, Operator, Term};
 use tram_target::{Meaning, Target};
 
@@ -13,29 +13,13 @@ const MOST_TERMS: usize = 48;
 pub(crate) struct Salvage(FxHashMap<Value, Formula<Input>>);
 
 fn operator(meaning: Meaning) -> Option<Operator> {
-    Some(match meaning {
-        Meaning::Binary(operator) | Meaning::WithConstant(operator, _) => match operator {
-            BinaryOp::Add => Operator::Add,
-            BinaryOp::Sub => Operator::Sub,
-            BinaryOp::Mul => Operator::Mul,
-            BinaryOp::And => Operator::And,
-            BinaryOp::Or => Operator::Or,
-            BinaryOp::Xor => Operator::Xor,
-            BinaryOp::Shl => Operator::Shl,
-            BinaryOp::Shr => Operator::Shr,
-            BinaryOp::ShrU => Operator::ShrU,
-            _ => return None,
-        },
-        Meaning::Compare(comparison, _) => match comparison {
-            Comparison::Eq => Operator::Eq,
-            Comparison::Ne => Operator::Ne,
-            Comparison::Gt => Operator::Gt,
-            Comparison::GtU => Operator::GtU,
-            Comparison::Ge => Operator::Ge,
-            Comparison::GeU => Operator::GeU,
-        },
-        _ => return None,
-    })
+    match meaning {
+        Meaning::Binary(operator) | Meaning::WithConstant(operator, _) => {
+            Some(operator.into()).filter(|_| !Primitive::Binary(operator).is_division())
+        }
+        Meaning::Compare(comparison, _) => Some(Operator::Compare(comparison)),
+        _ => None,
+    }
 }
 
 fn formula(inst: &Inst, target: &Target) -> Option<Formula<Input>> {

@@ -2,8 +2,9 @@
 
 use rustc_hash::FxHashMap;
 use tram_ir::{BlockId, End, Event, Input, Line, Object, Operand, SymbolId};
+use tram_osal::BinaryOp;
 use tram_schedule::{Backing, Immediate, Label, NodeId, Val, Work};
-use tram_source::{Formula, MarkId, Operator, Term};
+use tram_source::{Formula, MarkId, Term};
 use tram_target::Meaning;
 
 use super::Builder;
@@ -159,7 +160,7 @@ impl Builder<'_, '_> {
 
     fn in_frame(&self, offset: u32) -> Formula<Known> {
         let base = self.frame_base.map(|base| self.known(base)).unwrap_or_default();
-        base.with(Operator::Add, self.target.word_bits, Term::Number(offset.into()).into())
+        base.with(BinaryOp::Add, self.target.word_bits, Term::Number(offset.into()).into())
     }
 
     fn known(&self, value: Val) -> Formula<Known> {
