@@ -3,10 +3,7 @@
 mod answers;
 mod compilation;
 mod dependencies;
-mod linker;
 mod setup;
-mod sources;
-mod spelling;
 mod stages;
 
 use std::io::{self, Write};
@@ -17,15 +14,13 @@ use tram_adf::Machine;
 use tram_compiler::{Compiled, Driver, Platform, Sources, Stage};
 use tram_isa::Isa;
 use tram_osal::Opset;
-use tram_support::{Files, OutputKind, write_atomic};
+use tram_support::{Diagnostics, Files, OutputKind, write_atomic};
 
 use crate::isa::args::ISA_HELP;
 use crate::machine_args::MachineArgs;
 use crate::{output_args, report};
-pub use compilation::{COMPILER, CompileArgs, list_passes};
+pub use compilation::{CompileArgs, list_passes};
 use setup::Setup;
-pub use sources::SourceArgs;
-pub use spelling::respelled;
 use stages::{Job, StageArgs, Staged, named_after};
 
 /// Compile C and C++ to a program or to objects
@@ -75,7 +70,7 @@ enum Processor<'a> {
 pub fn run(mut args: Args) -> anyhow::Result<ExitCode> {
     args.isa = crate::isa::args::named(args.target.as_ref(), args.isa.as_deref());
     args.target.take_if(|_| args.isa.is_some());
-    let CompileArgs { opsets, source, .. } = &args.compilation;
+    let (opsets, source) = (&args.compilation.opsets, &args.compilation.compiler.source);
     if args.compilation.list_passes {
         return list_passes();
     }
@@ -86,18 +81,18 @@ pub fn run(mut args: Args) -> anyhow::Result<ExitCode> {
         (None, None) => (None, opsets.load()?),
     };
     let platform = || match &isa {
-        Some(isa) => args.compilation.table_platform(isa),
-        None => args.compilation.platform(machine.as_ref(), &opset),
+        Some(isa) => args.compilation.compiler.table_platform(isa),
+        None => args.compilation.compiler.platform(machine.as_ref(), &opset),
     };
     let is_question = args.shows_version || !args.ask.is_empty() || args.print.is_some();
-    if is_question || args.compilation.verbose && source.named_files().next().is_none() {
+    if is_question || args.compilation.compiler.verbose && source.named_files().next().is_none() {
         return args.answer(&platform()?).map(|()| ExitCode::SUCCESS);
     }
 
     let job = args.stages.job(machine.is_some() || isa.is_some(), args.output.as_deref());
     let mut sources = match job {
         Some(Job::Each(_) | Job::Check) => source.unlinked_sources()?,
-        _ => args.compilation.sources()?,
+        _ => args.compilation.compiler.sources()?,
     };
     let machine_file = args.target.as_ref().map_or(Path::new(""), |target| &target.machine);
     let mut files = args.compilation.inputs(machine_file, &opset)?;
@@ -117,7 +112,7 @@ pub fn run(mut args: Args) -> anyhow::Result<ExitCode> {
             args.link(Processor::Machine(machine, &opset), platform, sources, &design, files)?
         }
         (Some(job), ..) => {
-            let (platform, is_verbose) = (platform()?, args.compilation.verbose);
+            let (platform, is_verbose) = (platform()?, args.compilation.compiler.verbose);
             sources.clang_options.extend(is_verbose.then(|| "-v".into()));
             let (driver, output) = (args.driver(&platform, &sources)?, args.output.as_deref());
             Staged { args: &args.stages, driver, sources: &sources, output, design: &design, files, is_verbose }
@@ -128,7 +123,7 @@ pub fn run(mut args: Args) -> anyhow::Result<ExitCode> {
 }
 
 fn wrong_usage(message: &str, remedy: &str) -> ExitCode {
-    report::diagnostics(&spelling::usage(message.into(), remedy).into());
+    report::diagnostics(&tram_run::usage(message.into(), remedy).into());
     ExitCode::from(2)
 }
 
@@ -143,7 +138,7 @@ impl Args {
         let version = || answers::version((self.target.is_some() || self.isa.is_some()).then_some(platform));
         match (self.print, self.ask.last()) {
             (Some(setup), _) => {
-                let sources = self.compilation.source.unlinked_sources()?;
+                let sources = self.compilation.compiler.source.unlinked_sources()?;
                 let mut design = self.target.as_ref().map(MachineArgs::options).transpose()?.unwrap_or_default();
                 if let Some(name) = &self.isa {
                     let name = if name.is_file() { std::path::absolute(name)? } else { name.clone() };
@@ -166,7 +161,7 @@ impl Args {
     fn link(
         &self,
         processor: Processor,
-        platform: impl FnOnce() -> anyhow::Result<Platform>,
+        platform: impl FnOnce() -> Result<Platform, Diagnostics>,
         sources: Sources,
         design: &[PathBuf],
         mut files: Files,
@@ -181,8 +176,7 @@ impl Args {
         }
         let (assembly, elf, size) = match processor {
             Processor::Machine(machine, opset) => {
-                let Compiled { program, .. } =
-                    self.compilation.compile(machine, opset, sources.clone(), Default::default(), false, &mut files)?;
+                let Compiled { program, .. } = self.compilation.compile(machine, opset, sources.clone(), &mut files)?;
                 let mut text = program.to_assembly(machine);
                 text.extend(self.show_strings.then(|| setup::strings(&program)));
                 (text, None, format!("{} instructions to ", program.instructions.len()))

@@ -8,12 +8,13 @@ use tram_hdl_gen::{
     Additions, CosimError, CosimOptions, HdlSimulator, Language, Processor, Scope, check_cosim_folder, cosimulate,
     design_folder, language_in,
 };
+use tram_run::DeviceArgs;
 use tram_sim::{Area, Engine, Simulator, Streams};
 use tram_support::{Scratch, grouped};
 
 use crate::hdl::{AdditionArgs, LanguageName};
 use crate::output_args::ForceArgs;
-use crate::sim::surroundings::{DeviceArgs, report_dependences};
+use crate::sim::surroundings::report_dependences;
 use crate::sim::{ProgramArgs, Progress, explain};
 use crate::{interrupt, report};
 

@@ -12,13 +12,13 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use rustyline::error::ReadlineError;
+use tram_run::{LoadArgs, SurroundingArgs};
 use tram_sim::{Debugger, Engine};
 use tram_support::Files;
 
 use crate::interrupt::Interrupt;
 use crate::report;
-use crate::sim::surroundings::SurroundingArgs;
-use crate::sim::{LoadArgs, SubjectArgs};
+use crate::sim::{SubjectArgs, surroundings};
 use commands::Console;
 
 /// Debug a program, forwards and backwards
@@ -74,7 +74,7 @@ impl SessionArgs {
         let (subject, mut files) = self.program.load()?;
         files.read(self.loads.paths().chain(scripts))?;
         let mut simulator = subject.simulator(Engine::Interpreter, &mut files)?;
-        self.surroundings.apply_with(&mut simulator, &mut files, is_free, errors)?;
+        surroundings::apply(&self.surroundings, &mut simulator, &mut files, is_free, errors)?;
         self.loads.apply(&mut simulator)?;
         Ok((Debugger::new(simulator), files))
     }

@@ -10,9 +10,9 @@ use std::time::Duration;
 use anyhow::Result;
 use tram_explore::{Exploration, ExploreOptions, Job, Launcher, Limits, Monitor, Task};
 use tram_hdl_gen::{Additions, FitOptions, Processor};
+use tram_run::SourceArgs;
 use tram_support::{Diagnostic, Files, OutputKind, grouped, microseconds};
 
-use crate::cc::SourceArgs;
 use crate::fit::DeviceArgs;
 use crate::interrupt::{self, Interrupt};
 use crate::machine_args::MachineArgs;

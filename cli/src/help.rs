@@ -6,6 +6,7 @@
 use std::fmt::Write;
 
 use clap::{Arg, Command, CommandFactory};
+use tram_run::SURROUNDINGS;
 
 use crate::Cli;
 
@@ -42,7 +43,6 @@ const OWN_PAGES: [(&str, &str); 6] = [
 ];
 
 pub const HARDWARE: &str = "Hardware";
-pub const SURROUNDINGS: &str = "Surroundings";
 
 /// Options that commands declare or include in several places, each of which would otherwise choose the heading.
 const HEADINGS: [(Option<&str>, &[&str]); 5] = [

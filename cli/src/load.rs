@@ -7,13 +7,14 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 use tram_hdl_gen::{Board, Ending, Link, Processor};
+use tram_run::{LoadArgs, area_and_file};
 use tram_sim::{Engine, Simulator, Streams};
 use tram_support::{AtomicFile, OutputKind, Scratch, grouped};
 
 use crate::hdl::AdditionArgs;
 use crate::report;
+use crate::sim::ProgramArgs;
 use crate::sim::surroundings::report_dependences;
-use crate::sim::{LoadArgs, ProgramArgs, area_and_file};
 
 /// Run a program on a board, and exit with its status
 ///

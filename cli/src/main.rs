@@ -27,7 +27,6 @@ mod machine_args;
 mod op;
 mod opset_args;
 mod output_args;
-mod placement;
 mod report;
 mod run;
 mod shell;
@@ -127,8 +126,11 @@ fn main() -> ExitCode {
     let simulates = std::env::args_os().nth(1).is_some_and(|name| SIMULATING_COMMANDS.iter().any(|each| name == *each));
     let failure = |usual| ExitCode::from(if simulates { FAILURE_WHILE_SIMULATING } else { usual });
     let command = help::command();
-    let words = match cc::respelled(&command, std::env::args_os().collect()) {
-        Ok(words) => words,
+    let words = match tram_run::respelled(&command, std::env::args_os().collect()) {
+        Ok((words, warnings)) => {
+            report::diagnostics(&warnings);
+            words
+        }
         Err(usage) => {
             report::diagnostics(&usage.into());
             return failure(2);

@@ -3,14 +3,15 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use tram_isa::Executable;
+use tram_compiler::{Profiling, Sources};
+use tram_run::Subject;
 use tram_sim::Simulator;
 use tram_support::{AtomicFile, Diagnostic, OutputKind};
 
 use crate::cc::{self, CompileArgs};
 use crate::isa::args::ISA_HELP;
 use crate::machine_args::MachineArgs;
-use crate::sim::{self, SimArgs, Subject};
+use crate::sim::{self, SimArgs};
 
 /// Compile and simulate a program, and exit with its status
 #[derive(clap::Args)]
@@ -32,7 +33,7 @@ pub struct Args {
     #[command(flatten)]
     simulation: SimArgs,
     /// Count branches for --profile-use, by probes that take cycles of their own
-    #[arg(long, value_name = "FILE.json", conflicts_with = "profile_use", help_heading = cc::COMPILER)]
+    #[arg(long, value_name = "FILE.json", conflicts_with = "profile_use", help_heading = tram_run::COMPILER)]
     profile_out: Option<PathBuf>,
 }
 
@@ -50,9 +51,10 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let mut files = args.compilation.inputs(&target.machine, &opset)?;
     args.simulation.claim(&mut files)?;
     args.profile_out.iter().try_for_each(|path| files.claim(path, OutputKind::Result))?;
-    let (symbols, has_probes) = (args.simulation.symbols(), args.profile_out.is_some());
-    let compiled =
-        args.compilation.compile(&machine, &opset, args.compilation.sources()?, symbols, has_probes, &mut files)?;
+    let mut sources = args.compilation.compiler.sources()?;
+    args.simulation.keep_symbols(&mut sources);
+    let profiling = if args.profile_out.is_some() { Profiling::Probe } else { Profiling::None };
+    let compiled = args.compilation.compile(&machine, &opset, Sources { profiling, ..sources }, &mut files)?;
 
     let profile = args.profile_out.map(|path| AtomicFile::create(&path).map(|file| (path, file))).transpose()?;
     let write_profile = |simulator: &Simulator| {
@@ -65,13 +67,10 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 
 fn run_for_table(args: &Args, table: &Path) -> anyhow::Result<ExitCode> {
     let (isa, mut files) = crate::isa::args::load(table, &args.compilation.opsets)?;
-    let mut sources = args.compilation.sources()?;
+    let mut sources = args.compilation.compiler.sources()?;
     files.read(&sources.files)?;
     args.simulation.claim(&mut files)?;
-    let [loaded, dumped] = args.simulation.symbols();
-    sources.keep.extend(loaded);
-    sources.dumped.extend(dumped);
+    args.simulation.keep_symbols(&mut sources);
     let compiled = args.compilation.compile_for_table(&isa, sources, &mut files)?;
-    let executable = Executable::parse(&isa, "the compiled program", &compiled.elf)?;
-    sim::simulate(&args.simulation, &Subject::Table(Box::new((isa, executable, "main".into()))), &mut files, |_| Ok(()))
+    sim::simulate(&args.simulation, &Subject::compiled_for_table(isa, &compiled.elf)?, &mut files, |_| Ok(()))
 }

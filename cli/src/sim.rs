@@ -15,8 +15,9 @@ use tram_adf::Machine;
 use tram_osal::Opset;
 use tram_program::Program;
 use tram_program::encoding::{Compression, Encoding};
+use tram_run::{LoadArgs, Subject, SurroundingArgs, area_and_file};
 use tram_sim::{Area, Cause, Engine, Fault, Simulator, Statistics, Stop};
-use tram_support::{AtomicFile, Diagnostic, Diagnostics, Files, OutputKind, grouped, microseconds, read_bytes};
+use tram_support::{AtomicFile, Diagnostic, Diagnostics, Files, OutputKind, grouped, microseconds};
 
 use crate::hdl::DictionaryArgs;
 use crate::machine_args::MachineArgs;
@@ -24,8 +25,7 @@ use crate::opset_args::OpsetArgs;
 use crate::{interrupt, output_args, report};
 pub use output::ProgramOutput;
 pub use progress::Progress;
-pub use subject::{Subject, SubjectArgs};
-use surroundings::SurroundingArgs;
+pub use subject::SubjectArgs;
 use traces::Traces;
 
 /// Simulate a compiled program, and exit with its status
@@ -97,13 +97,6 @@ pub struct SimArgs {
     reserve: Option<PathBuf>,
 }
 
-#[derive(clap::Args)]
-pub struct LoadArgs {
-    /// Copy a file to SYMBOL[+OFFSET][,SIZE] or [SPACE:]ADDRESS[,SIZE] before the run; may be repeated
-    #[arg(long, value_name = "AREA=FILE", value_parser = area_and_file)]
-    load: Vec<(String, PathBuf)>,
-}
-
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum EngineName {
     /// Compile hot code for this computer, and interpret the rest
@@ -128,11 +121,6 @@ struct Estimated {
     megahertz: f64,
     microseconds: f64,
     area: u32,
-}
-
-pub fn area_and_file(text: &str) -> Result<(String, PathBuf), &'static str> {
-    let (area, file) = text.split_once('=').ok_or("expected an area, `=` and a file, as in buffer=data.bin")?;
-    Ok((area.into(), file.into()))
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
@@ -178,31 +166,10 @@ impl SimArgs {
         outputs.try_for_each(|file| files.claim(file, OutputKind::Result))
     }
 
-    /// The symbols that are loaded, and those that are dumped. A compiler must keep both.
-    pub fn symbols(&self) -> [Vec<String>; 2] {
-        let symbol = |(area, _): &(String, PathBuf)| Area::symbol_in(area).map(String::from);
-        [&self.loads.load, &self.dump].map(|areas| areas.iter().filter_map(symbol).collect())
-    }
-}
-
-impl LoadArgs {
-    pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
-        self.load.iter().map(|(_, file)| file)
-    }
-
-    /// Returns the areas that were filled.
-    pub fn apply(&self, simulator: &mut Simulator) -> anyhow::Result<Vec<Area>> {
-        let mut filled = Vec::new();
-        for (text, file) in &self.load {
-            let (area, bytes) = (simulator.find_area(text)?, read_bytes(file)?);
-            simulator.load(area, &bytes).map_err(|mut error| {
-                error.message = format!("cannot load {} into `{text}`: {}", file.display(), error.message);
-                error
-            })?;
-            let unit_bytes = simulator.machine().spaces[area.space].width.div_ceil(8);
-            filled.push(Area { size: bytes.len() as u64 / u64::from(unit_bytes), ..area });
-        }
-        Ok(filled)
+    /// Has the compiler keep the variables that are loaded or dumped.
+    pub fn keep_symbols(&self, sources: &mut tram_compiler::Sources) {
+        sources.keep.extend(self.loads.symbols());
+        sources.dumped.extend(self.dump.iter().filter_map(|(area, _)| Area::symbol_in(area).map(String::from)));
     }
 }
 
@@ -225,7 +192,7 @@ pub fn simulate(
         return Err(error.with_remedy("leave them out").into());
     }
     let mut simulator = subject.simulator(engine, files)?;
-    args.surroundings.apply(&mut simulator, files, true)?;
+    surroundings::apply(&args.surroundings, &mut simulator, files, true, None)?;
     args.loads.apply(&mut simulator)?;
     // What cannot be written is better refused before a long run.
     let mut dumps = Vec::new();
@@ -281,7 +248,7 @@ pub fn simulate(
     let stop = outcome.map_err(explain)?;
     devices?;
     if !args.quiet {
-        surroundings::report_refusal(&simulator);
+        tram_run::refusal(&simulator).inspect(|refusal| report::note(format_args!("note: {refusal}")));
         report::note(format_args!("{}, simulated in {seconds:.2} s", tables::summary(&simulator, &statistics)));
     }
     if let Some(Estimated { megahertz, microseconds: time, area }) = estimated.filter(|_| !args.quiet) {
@@ -322,6 +289,5 @@ pub fn explain(fault: Fault) -> anyhow::Error {
     if matches!(fault.cause, Cause::Output(_)) {
         return fault.cause.into();
     }
-    let end = if fault.counts_bytes { "" } else { " ;" };
-    anyhow::anyhow!("{}\n  {fault}\n    {}{end}", fault.cause, fault.instruction)
+    anyhow::anyhow!(tram_run::explain(&fault))
 }

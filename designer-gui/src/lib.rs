@@ -37,8 +37,8 @@ mod window;
 
 use std::path::PathBuf;
 
+pub use run::Setup;
 use tram_adf::Machine;
-use tram_compiler::Sources;
 use tram_support::Diagnostics;
 pub use window::Designer;
 
@@ -53,7 +53,7 @@ pub struct Start {
     /// Operation sets to edit along with the machine. The first wins.
     pub opsets: Vec<PathBuf>,
     /// The program to run.
-    pub sources: Sources,
+    pub sources: Setup,
     /// Where settings and the copy of unsaved work are kept. Without it, nothing is; [`run`] takes the user's.
     pub state_folder: Option<PathBuf>,
 }

@@ -13,6 +13,7 @@ use tram_adf::Machine;
 use tram_osal::Module;
 use tram_support::{Diagnostic, write_atomic};
 
+use crate::Setup;
 use crate::document::{Design, Document, Stamps, absolute};
 
 const VERSION: u32 = 1;
@@ -29,6 +30,8 @@ struct Versioned<T> {
 #[serde(default)]
 pub(crate) struct Settings {
     pub recent: Vec<Recent>,
+    /// The last programs, since a design that was never saved has no entry to keep its options in.
+    pub programs: Vec<Program>,
     /// None follows the desktop.
     pub dark: Option<bool>,
 }
@@ -38,19 +41,59 @@ pub(crate) struct Settings {
 pub(crate) struct Recent {
     pub path: PathBuf,
     sources: Vec<PathBuf>,
+    #[serde(default)]
+    program: Option<Program>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Program {
+    setup: Setup,
+    /// The working folder, at which the paths in its options start.
+    folder: PathBuf,
+}
+
+impl Program {
+    fn here(&self) -> Setup {
+        let mut setup = self.setup.clone();
+        if std::env::current_dir().unwrap_or_default() != self.folder {
+            setup.anchor(&self.folder);
+        }
+        setup
+    }
 }
 
 impl Settings {
-    pub fn remember(&mut self, path: &Path, sources: &[PathBuf]) {
-        let path = absolute(path);
-        self.recent.retain(|known| known.path != path);
-        self.recent.insert(0, Recent { path, sources: sources.iter().map(|source| absolute(source)).collect() });
-        self.recent.truncate(MOST_RECENT);
+    pub fn remember(&mut self, path: Option<&Path>, setup: &Setup) {
+        let program = Program { setup: setup.absolute(), folder: std::env::current_dir().unwrap_or_default() };
+        let sources = program.setup.files.clone();
+        if !sources.is_empty() {
+            self.programs.retain(|known| known.setup.files != sources);
+            self.programs.insert(0, program.clone());
+            self.programs.truncate(MOST_RECENT);
+        }
+        if let Some(path) = path.map(absolute) {
+            self.recent.retain(|known| known.path != path);
+            self.recent.insert(0, Recent { path, sources, program: Some(program) });
+            self.recent.truncate(MOST_RECENT);
+        }
     }
 
-    pub fn sources_of(&self, path: &Path) -> Vec<PathBuf> {
-        let known = self.recent.iter().filter(|known| known.path == absolute(path));
-        known.flat_map(|known| &known.sources).filter(|source| source.exists()).cloned().collect()
+    /// What is known of the machine's file and of the `given` files, unless options are given too. Without files, it
+    /// is the machine's last program.
+    pub fn recall(&self, path: Option<&Path>, given: &Setup) -> Option<Setup> {
+        if !given.is_bare() {
+            return None;
+        }
+        let recent = self.recent.iter().find(|known| path.is_some_and(|path| known.path == absolute(path)));
+        let own = recent.and_then(|recent| recent.program.as_ref());
+        if given.files.is_empty() {
+            let files = recent?.sources.iter().filter(|source| source.exists()).cloned().collect();
+            let setup = own.map(Program::here).unwrap_or_default();
+            return Some(Setup { files, table: given.table.clone().or(setup.table.clone()), ..setup });
+        }
+        let files = given.absolute().files;
+        let known = own.into_iter().chain(&self.programs).find(|known| known.setup.files == files)?;
+        Some(Setup { files: given.files.clone(), table: given.table.clone(), ..known.here() })
     }
 }
 

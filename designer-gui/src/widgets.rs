@@ -332,6 +332,16 @@ pub(crate) fn grouped(number: impl Into<u64>) -> String {
     tram_support::grouped(number.into())
 }
 
+/// A problem's cause and its remedy, for where there is no room for a report.
+pub(crate) fn sentence(problem: &tram_support::Diagnostic) -> String {
+    capitalised(&cause_and_remedy(problem))
+}
+
+/// The same, to follow other words.
+pub(crate) fn cause_and_remedy(problem: &tram_support::Diagnostic) -> String {
+    problem.remedy.as_ref().map_or_else(|| problem.message.clone(), |remedy| format!("{}; {remedy}", problem.message))
+}
+
 pub(crate) fn capitalised(text: &str) -> String {
     let mut characters = text.chars();
     characters.next().map(|first| first.to_uppercase().chain(characters).collect()).unwrap_or_default()

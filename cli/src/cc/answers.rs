@@ -4,23 +4,6 @@ use tram_compiler::Platform;
 use tram_support::Diagnostic;
 use tram_tgen::{LLVM_VERSION, Llvm};
 
-/// Without their dashes.
-pub const QUESTIONS: [&str; 13] = [
-    "dumpmachine",
-    "dumpversion",
-    "dumpfullversion",
-    "print-target-triple",
-    "print-multiarch",
-    "print-sysroot",
-    "print-search-dirs",
-    "print-multi-lib",
-    "print-multi-directory",
-    "print-multi-os-directory",
-    "print-libgcc-file-name",
-    "print-file-name=",
-    "print-prog-name=",
-];
-
 pub fn version(platform: Option<&Platform>) -> Result<String, Diagnostic> {
     let target = platform.map(|platform| format!("\nTarget: {}", platform.triple())).unwrap_or_default();
     Ok(format!("tram cc {}, with clang version {}{target}", env!("CARGO_PKG_VERSION"), Llvm::find()?.version()))

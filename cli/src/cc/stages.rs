@@ -4,10 +4,10 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use tram_compiler::{Driver, Product, Sources, Stage};
+use tram_run::usage;
 use tram_support::{Diagnostic, Diagnostics, Files, OutputKind, write_atomic};
 
 use super::dependencies::DependencyArgs;
-use super::spelling::usage;
 use crate::report;
 
 const STAGES: &str = "Stages";

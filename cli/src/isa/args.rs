@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 
 use tram_adf::Machine;
-use tram_hdl_gen::cfu_cycles;
 use tram_isa::{Extended, Isa, Table};
 use tram_osal::Opset;
 use tram_support::{Files, is_same_file};
@@ -86,10 +85,7 @@ impl Request {
             let (_, machine) = self.adf.as_ref()?;
             machine.units_with(name).map(|(unit, id)| machine.units[unit].operations[id].length()).max()
         };
-        let extended = self.table.build_with(&self.opset, &self.wanted, |opset, operations| {
-            let estimated = operations.iter().zip(cfu_cycles(opset, operations));
-            estimated.map(|(&op, cycles)| stated(&opset.operation(op).name).unwrap_or(cycles).max(1)).collect()
-        })?;
+        let extended = tram_run::extend_table(&self.table, &self.opset, &self.wanted, stated)?;
         report::diagnostics(&extended.warnings);
         Ok(extended)
     }

@@ -1,24 +1,16 @@
-//! What is simulated: a program with its machine, or with its instruction table.
+//! The options that name a compiled program with its machine, or with its instruction table.
 
 use std::path::PathBuf;
 
-use tram_adf::Machine;
-use tram_isa::{Executable, Isa};
-use tram_osal::Opset;
+use tram_isa::Executable;
 use tram_program::Program;
-use tram_sim::{Engine, LoadError, Simulator, Streams};
+use tram_run::Subject;
 use tram_support::Files;
 
 use crate::isa::args::ISA_HELP;
 use crate::machine_args::MachineArgs;
 use crate::opset_args::OpsetArgs;
 use crate::{isa, output_args, report};
-
-pub enum Subject {
-    Machine(Box<(Machine, Opset, Program)>),
-    /// With the name that the program is told.
-    Table(Box<(Isa, Executable, String)>),
-}
 
 #[derive(clap::Args)]
 #[command(mut_arg("machine", |machine| machine.required(false).required_unless_present("isa")))]
@@ -61,15 +53,5 @@ impl SubjectArgs {
         };
         files.read([&self.path])?;
         Ok((subject, files))
-    }
-}
-
-impl Subject {
-    /// Any files that the program's streams write join `files`.
-    pub fn simulator(&self, engine: Engine, files: &mut Files) -> Result<Simulator, LoadError> {
-        match self {
-            Self::Machine(all) => Simulator::with_streams(&all.0, &all.1, &all.2, engine, Streams::Among(files)),
-            Self::Table(all) => Simulator::for_table(&all.0, &all.1, &all.2, engine),
-        }
     }
 }

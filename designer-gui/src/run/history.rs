@@ -33,7 +33,7 @@ impl History {
         if self.sources != outcome.sources {
             *self = Self { sources: outcome.sources.clone(), ..Self::default() };
         }
-        if outcome.fault.is_some() {
+        if !outcome.is_comparable() {
             return;
         }
         // Work on operations that the machine does not have makes no new design.

@@ -1,28 +1,34 @@
 //! The Run view: the program, what it did on the design, and the debugger.
 
+mod controls;
 mod debug;
+mod execute;
 mod history;
+mod inputs;
+mod live;
 mod notation;
 mod outcome;
 mod overview;
 mod runner;
 mod schedule;
 mod session;
+mod setup;
+mod side;
+mod status;
 
 use std::sync::Arc;
 
+pub(crate) use controls::controls;
 use egui::{Align, CentralPanel, Layout, Panel, ScrollArea, Ui};
 use outcome::Outcome;
 pub(crate) use runner::Runner;
-use tram_compiler::{OptLevel, Sources};
-use tram_hdl_gen::Language;
+pub use setup::Setup;
 
 use crate::machine::canvas::Canvas;
 use crate::review::Review;
 use crate::theme;
 use crate::view_context::{Command, ViewContext};
-use crate::widgets::{self, Tone, section, section_with};
-use crate::window::Purpose;
+use crate::widgets::{self, Tone};
 
 #[derive(Clone, Copy, Default, PartialEq)]
 enum Tab {
@@ -71,23 +77,22 @@ impl RunView {
     }
 
     pub fn ui(&mut self, ui: &mut Ui, cx: &mut ViewContext, runner: &mut Runner) {
-        Panel::left("program").frame(theme::panel(ui)).default_size(216.0).size_range(200.0..=420.0).show(ui, |ui| {
-            ScrollArea::vertical().auto_shrink(false).show(ui, |ui| side(ui, cx, runner));
+        Panel::left("program").frame(theme::panel(ui)).default_size(232.0).size_range(200.0..=420.0).show(ui, |ui| {
+            ScrollArea::vertical().auto_shrink(false).show(ui, |ui| side::ui(ui, cx, runner));
         });
-        CentralPanel::no_frame().frame(theme::paper(ui, 0)).show(ui, |ui| match (runner.failure(), runner.outcome()) {
-            (Some(failure), _) => widgets::failure(ui, "The program was not compiled", failure),
-            (None, Some(outcome)) => self.results(ui, cx, runner, outcome),
-            _ if runner.is_busy() => {
-                widgets::placeholder(ui, "Compiling", "The first time takes longer, since LLVM's plugin is built.");
-            }
-            _ if runner.sources.files.is_empty() => {
-                widgets::placeholder(ui, "No program yet", "Add C sources to see how many cycles they take.");
+        let (failure, outcome) = (runner.failure().map(ToString::to_string), runner.outcome().cloned());
+        CentralPanel::no_frame().frame(theme::paper(ui, 0)).show(ui, |ui| match (failure, outcome) {
+            (Some(failure), _) => widgets::failure(ui, "The program has not started", &failure),
+            (None, Some(outcome)) if !status::is_long(runner) => self.results(ui, cx, runner, &outcome),
+            _ if runner.is_busy() => status::progress(ui, cx, runner),
+            _ if runner.setup.files.is_empty() => {
+                widgets::placeholder(ui, "No program yet", "Add C or C++ sources to see how many cycles they take.");
             }
             _ => widgets::placeholder(ui, "Not run yet", "Press F5 to compile and run."),
         });
     }
 
-    fn results(&mut self, ui: &mut Ui, cx: &mut ViewContext, runner: &Runner, outcome: &Arc<Outcome>) {
+    fn results(&mut self, ui: &mut Ui, cx: &mut ViewContext, runner: &mut Runner, outcome: &Arc<Outcome>) {
         if !self.shown.as_ref().is_some_and(|shown| Arc::ptr_eq(shown, outcome)) {
             (self.shown, self.debug) = (Some(outcome.clone()), None);
             self.schedule.show(outcome.hottest(|_| true));
@@ -95,13 +100,16 @@ impl RunView {
         Panel::top("tabs").frame(theme::paper(ui, 0).inner_margin(egui::Margin::symmetric(8, 4))).show(ui, |ui| {
             ui.horizontal(|ui| {
                 widgets::tabs(ui, &mut self.tab, &TABS);
-                if runner.outcome_for(cx.design).is_none() {
+                if runner.current(cx.design).is_none() {
                     ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
                         ui.colored_label(Tone::Doubtful.colour(ui), "From before the last change");
                     });
                 }
             });
         });
+        if let Some(cycle) = status::banner(ui, runner, outcome) {
+            cx.send(Command::DebugAt(cycle));
+        }
         let unreviewed = Review::default();
         let mut as_run = ViewContext::of(&outcome.design, &outcome.opset, &unreviewed);
         match self.tab {
@@ -110,6 +118,9 @@ impl RunView {
                     self.tab = Tab::Schedule;
                     self.schedule.show(Some(address));
                 }
+            }
+            Tab::Utilisation if outcome.isa().is_some() => {
+                widgets::placeholder(ui, "No diagram", "An instruction table has no buses or units.");
             }
             Tab::Utilisation => {
                 widgets::toolbar(ui, "utilisation", |ui| {
@@ -125,69 +136,7 @@ impl RunView {
                 self.schedule.ui(ui, outcome, None);
             }
             Tab::Debug => self.debug.get_or_insert_with(|| debug::DebugView::new(outcome)).ui(ui, &mut as_run, outcome),
-            Tab::Output => widgets::page(ui, |ui| {
-                outcome.fault.iter().for_each(|fault| widgets::verdict(ui, Tone::Bad, fault));
-                section(ui, "Printed by the program");
-                widgets::report(ui, &outcome.output);
-                section(ui, "From the compiler");
-                widgets::report(ui, &outcome.messages);
-            }),
+            Tab::Output => status::output(ui, outcome),
         }
-    }
-}
-
-fn side(ui: &mut Ui, cx: &mut ViewContext, runner: &mut Runner) {
-    section_with(ui, "Sources", |ui| {
-        if widgets::icon(ui, "+", "Add sources").clicked() {
-            cx.send(Command::Ask(Purpose::AddSources));
-        }
-    });
-    let before = runner.sources.clone();
-    sources(ui, &mut runner.sources);
-    if runner.sources != before {
-        ui.ctx().request_repaint();
-    }
-    ui.add_space(6.0);
-    let mut is_automatic = !runner.is_manual;
-    ui.checkbox(&mut is_automatic, "Run after each edit");
-    runner.is_manual = !is_automatic;
-
-    section(ui, "Generate");
-    let exports = [
-        ("VHDL…", Purpose::GenerateHardware(Language::Vhdl), "The processor, and a testbench that runs the program"),
-        ("Verilog…", Purpose::GenerateHardware(Language::Verilog), "The same in Verilog"),
-        ("LLVM plugin…", Purpose::GeneratePlugin, "The backend for this machine's operations, and its sources"),
-    ];
-    ui.horizontal(|ui| {
-        for (text, purpose, hint) in exports {
-            if ui.button(text).on_hover_text(hint).clicked() {
-                cx.send(Command::Ask(purpose));
-            }
-        }
-    });
-}
-
-fn sources(ui: &mut Ui, sources: &mut Sources) {
-    if sources.files.is_empty() {
-        ui.weak("None. Add some, or drop them on the window.");
-    }
-    widgets::rows(ui, &mut sources.files, |ui, _, path| {
-        let name = widgets::file_name(path);
-        let row = ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
-            let is_removed = widgets::icon(ui, "×", &format!("Remove {name}")).clicked();
-            ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
-                ui.add(egui::Label::new(&name).truncate()).on_hover_text(path.display().to_string());
-            });
-            is_removed
-        });
-        row.inner
-    });
-    section(ui, "Compiler options");
-    let levels = [OptLevel::O3, OptLevel::O2, OptLevel::O1, OptLevel::O0, OptLevel::Os];
-    widgets::choice(ui, "Optimisation", &mut sources.level, levels, |level| format!("-{level:?}"));
-    let options = shlex::try_join(sources.clang_options.iter().map(String::as_str)).unwrap_or_default();
-    if let Some(text) = widgets::hinted_text(ui, "Options for clang", &options, f32::INFINITY, "Such as -DN=4") {
-        // An unclosed quote is left for clang to complain of.
-        sources.clang_options = shlex::split(&text).unwrap_or_else(|| vec![text]);
     }
 }

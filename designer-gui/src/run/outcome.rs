@@ -1,78 +1,188 @@
 //! One run of a program on a design.
 
 use std::io::{self, Write};
+use std::sync::Arc;
 
 use tram_adf::{Machine, Part};
-use tram_compiler::{Options, Sources};
+use tram_compiler::{Compiled, Sources};
 use tram_hdl_gen::Estimate;
+use tram_isa::Isa;
 use tram_osal::Opset;
 use tram_program::{Location, Program};
-use tram_sim::{Engine, Profile, Simulator, SourceLines, Statistics, Stop};
+use tram_run::{Launch, Subject};
+use tram_sim::{Engine, Fault, Profile, Simulator, SourceLines, Statistics, Streams};
+use tram_support::{Diagnostic, Diagnostics, Files, Scratch, Source, Span};
 
+use super::Setup;
+use super::execute::Order;
+use super::live::Live;
 use crate::document::Design;
-use crate::job::Progress;
 use crate::machine::Overlay;
-use crate::widgets::{file_name, grouped};
+use crate::widgets::{capitalised, file_name};
 
-/// The cycles between two looks at the cancel flag.
-const SLICE: u64 = 2_000_000;
 const MOST_OUTPUT_BYTES: usize = 256 << 10;
+
+/// Why a run is over.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Ending {
+    Finished,
+    /// It has had the cycles that it was allowed.
+    Limit,
+    /// The user has stopped it.
+    Stopped,
+    Fault,
+}
+
+/// A run-time error.
+pub(crate) struct Failure {
+    /// Its cause and remedy, with the line of the source.
+    pub problem: Diagnostic,
+    pub cycle: u64,
+    /// The number of the instruction in [`Outcome::program`].
+    pub address: u32,
+    /// The cycle, the instruction's address, its function and its line.
+    pub place: String,
+    pub instruction: String,
+}
 
 pub(crate) struct Outcome {
     pub design: Design,
     pub opset: Opset,
+    pub setup: Setup,
+    /// What the setup's words mean.
+    pub launch: Launch,
     pub sources: Sources,
+    /// Equal for runs of one program: a hash of its setup, and of the contents of its sources, headers and inputs.
+    pub fingerprint: String,
+    /// None for a table.
+    pub compiled: Option<Compiled>,
+    /// The design's machine, or the simulator's stand-in for a table.
+    pub machine: Arc<Machine>,
+    /// For that machine, with any instructions that the run has written.
     pub program: Program,
+    /// The address and the text of each instruction of a table.
+    pub disassembly: Option<Vec<(String, String)>>,
     pub statistics: Statistics,
     pub profile: Profile,
+    /// Of the design's machine, even if a table has run.
     pub estimate: Estimate,
     pub utilisation: Overlay,
+    pub ending: Ending,
+    pub fault: Option<Failure>,
+    /// The function and the line at which it ended.
+    pub place: String,
     pub output: String,
-    pub fault: Option<String>,
-    /// The compiler's warnings and its report.
+    pub errors: String,
+    pub warnings: Diagnostics,
+    /// The warnings and the compiler's report.
     pub messages: String,
     /// The lines of each source file as it was compiled.
-    listings: SourceLines,
+    pub listings: SourceLines,
+    pub(super) subject: Subject,
+    /// Where further simulators of this run write.
+    pub(super) scratch: Scratch,
+}
+
+/// A run-time error as the command line prints it.
+pub(crate) fn explain(fault: &Fault) -> String {
+    capitalised(&tram_run::explain(fault))
+}
+
+impl Failure {
+    pub(super) fn of(fault: &Fault, simulator: &Simulator) -> Self {
+        let (program, in_bytes) = (simulator.program(), format!("{:#x}", fault.address));
+        let is_it = |&number: &u32| {
+            simulator.address_text(number) == in_bytes && *simulator.instruction_text(number) == *fault.instruction
+        };
+        let address = match fault.counts_bytes {
+            true => (0..program.instructions.len() as u32).find(is_it).unwrap_or(simulator.pc()),
+            false => fault.address,
+        };
+        let line = program.location_at(address).and_then(|at| line_span(&program.source_files[at.file], at.line));
+        let problem = Diagnostic::error("run-time", fault.cause.to_string()).with_label(line, "");
+        Self {
+            problem,
+            cycle: fault.cycle,
+            address,
+            place: fault.to_string(),
+            instruction: fault.instruction.to_string(),
+        }
+    }
+
+    /// What the devices have found wrong once the run was over.
+    pub(super) fn at_end(problem: Diagnostic, simulator: &Simulator) -> Self {
+        let (cycle, address) = (simulator.cycles(), simulator.pc());
+        Self {
+            problem,
+            cycle,
+            address,
+            place: format!("cycle {cycle}, the end of the run"),
+            instruction: String::new(),
+        }
+    }
+}
+
+fn line_span(path: &str, line: u32) -> Option<Span> {
+    let source = Source::read(Some(path).filter(|path| std::path::Path::new(path).is_file())?).ok()?;
+    let mut lines = source.text().split_inclusive('\n');
+    let start: usize = lines.by_ref().take((line as usize).checked_sub(1)?).map(str::len).sum();
+    let text = lines.next()?.trim_end();
+    Some(source.span(start + text.len() - text.trim_start().len()..start + text.len()))
 }
 
 impl Outcome {
-    pub fn of(design: Design, opset: Opset, sources: Sources, progress: &Progress) -> Result<Self, String> {
-        let machine = &*design.machine;
-        progress.report("Compiling…")?;
-        let compiled = tram_compiler::compile(machine, &opset, &Options::new(sources.clone()));
-        let compiled = compiled.map_err(|problems| problems.to_string())?;
-        let messages = format!("{}\n\n{}", compiled.warnings, compiled.account()).trim().to_owned();
-        let program = compiled.program;
-        let listings = SourceLines::read(&program);
+    /// Whether the program has run to its end.
+    pub fn is_whole(&self) -> bool {
+        self.ending == Ending::Finished
+    }
 
-        let mut simulator =
-            Simulator::new(machine, &opset, &program, Engine::Jit).map_err(|error| error.to_string())?;
-        let mut output = Transcript::default();
-        let fault = loop {
-            progress.report(format!("Simulating… {} cycles", grouped(simulator.cycles())))?;
-            match simulator.run(simulator.cycles() + SLICE, &mut output) {
-                Ok(Stop::Finished) => break None,
-                Ok(_) => {}
-                Err(fault) => break Some(fault.to_string()),
+    /// Whether its figures are those of the whole program on the design's machine.
+    pub fn is_comparable(&self) -> bool {
+        self.is_whole() && self.isa().is_none()
+    }
+
+    /// The instruction set, if it has run on a table.
+    pub fn isa(&self) -> Option<&Isa> {
+        if let Subject::Table(all) = &self.subject { Some(&all.0) } else { None }
+    }
+
+    /// Runs the same setup on another design, for at most `limit` cycles. None of the user's files is written.
+    pub fn again_on(&self, design: Design, opset: Opset, limit: Option<u64>) -> Result<Self, Diagnostics> {
+        let (setup, launch) = (self.setup.clone(), self.launch.clone());
+        Order { design, opset, setup, launch, limit, is_aside: true }.execute(&Live::default())
+    }
+
+    /// A simulator at the first cycle, with the run's surroundings. Standard error goes with standard output, and
+    /// neither streams nor devices write the user's files.
+    pub fn simulator(&self, engine: Engine) -> Result<Simulator, Diagnostics> {
+        Ok(self.launch.simulator(&self.subject, engine, Streams::Aside(self.scratch.path()), None)?)
+    }
+
+    /// The same for another build of the program for the design's machine.
+    pub fn simulator_for(&self, program: Program, engine: Engine) -> Result<Simulator, Diagnostics> {
+        let subject = Subject::Machine(Box::new(((*self.design.machine).clone(), self.opset.clone(), program)));
+        Ok(self.launch.simulator(&subject, engine, Streams::Aside(self.scratch.path()), None)?)
+    }
+
+    /// Compiles the sources, as they are now, for the design's machine with one more option for clang.
+    pub fn compile_with(&self, option: &str) -> Result<Program, Diagnostics> {
+        let launch = self.launch.clone().with_clang_option(option);
+        Ok(launch.compile(&self.design.machine, &self.opset, &mut Files::new())?.program)
+    }
+
+    pub fn address_text(&self, number: u32) -> String {
+        let row = self.disassembly.as_ref().and_then(|rows| rows.get(number as usize));
+        row.map_or_else(|| number.to_string(), |row| row.0.clone())
+    }
+
+    pub fn instruction_text(&self, number: u32) -> String {
+        let text = match &self.disassembly {
+            Some(rows) => rows.get(number as usize).map(|row| row.1.clone()),
+            None => {
+                self.program.instructions.get(number as usize).map(|it| self.program.disassemble(it, &self.machine))
             }
         };
-        let (statistics, profile) = (simulator.statistics(), simulator.profile());
-        let utilisation = utilisation(machine, &statistics, &profile);
-        let (estimate, output) = (tram_hdl_gen::estimate(machine, &opset), output.text());
-        Ok(Self {
-            design,
-            opset,
-            sources,
-            program,
-            statistics,
-            profile,
-            estimate,
-            utilisation,
-            output,
-            fault,
-            messages,
-            listings,
-        })
+        text.unwrap_or_default()
     }
 
     /// Such as `sha.c:12`.
@@ -97,7 +207,7 @@ impl Outcome {
     }
 }
 
-fn utilisation(machine: &Machine, statistics: &Statistics, profile: &Profile) -> Overlay {
+pub(super) fn utilisation(machine: &Machine, statistics: &Statistics, profile: &Profile) -> Overlay {
     let share = |count: u64| count as f32 / statistics.cycles.max(1) as f32;
     let busy = |part| {
         let count = match part {
@@ -122,8 +232,15 @@ pub(super) struct Transcript {
 
 impl Transcript {
     pub fn text(&self) -> String {
-        let start = if self.is_cut { "(earlier output is left out)\n" } else { "" };
-        let text = String::from_utf8_lossy(&self.bytes);
+        self.end(usize::MAX)
+    }
+
+    /// At most so many of the last bytes.
+    pub fn end(&self, bytes: usize) -> String {
+        let skipped = self.bytes.len().saturating_sub(bytes);
+        let start = if self.is_cut || skipped > 0 { "(earlier output is left out)\n" } else { "" };
+        // Firmware often ends its lines as a terminal wants them.
+        let text = String::from_utf8_lossy(&self.bytes[skipped..]).replace("\r\n", "\n");
         start.to_owned() + &text.replace(|it: char| it.is_control() && !matches!(it, '\n' | '\t'), "·")
     }
 }

@@ -9,7 +9,7 @@ use super::runner::Runner;
 use crate::plot::{self, Point};
 use crate::theme;
 use crate::view_context::{Command, ViewContext, change};
-use crate::widgets::{self, Tone, capitalised, figure, grouped, section};
+use crate::widgets::{self, capitalised, figure, grouped, section};
 
 const MOST_LINES: usize = 14;
 const MOST_ROWS: usize = 8;
@@ -18,7 +18,6 @@ const MOST_ROWS: usize = 8;
 pub(super) fn ui(ui: &mut Ui, cx: &mut ViewContext, runner: &Runner, outcome: &Outcome) -> Option<u32> {
     Panel::top("figures").frame(theme::paper(ui, 12)).show_separator_line(false).show(ui, |ui| {
         ScrollArea::horizontal().show(ui, |ui| ui.horizontal(|ui| figures(ui, runner.history.previous(), outcome)));
-        outcome.fault.iter().for_each(|fault| widgets::verdict(ui, Tone::Bad, fault));
     });
     let frame = theme::paper(ui, 0).inner_margin(egui::Margin::symmetric(14, 0));
     let side = Panel::right("hot").frame(frame).exact_size(ui.available_width() * 0.46).resizable(false);
@@ -31,7 +30,7 @@ pub(super) fn ui(ui: &mut Ui, cx: &mut ViewContext, runner: &Runner, outcome: &O
 
 fn figures(ui: &mut Ui, previous: Option<&Trial>, outcome: &Outcome) {
     let (statistics, estimate) = (&outcome.statistics, &outcome.estimate);
-    let previous = previous.filter(|_| outcome.fault.is_none());
+    let previous = previous.filter(|_| outcome.is_comparable());
     let cycles = previous.map(|old| widgets::change(ui, old.cycles, statistics.cycles));
     figure(ui, "Cycles", &grouped(statistics.cycles), cycles);
     let (time, area) = (estimate.total.microseconds(statistics.cycles), estimate.total.area(statistics.code_bytes));

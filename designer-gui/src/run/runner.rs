@@ -1,106 +1,180 @@
-//! Compiling and simulating in the background.
+//! Keeps a run in the background in step with the design, the setup and the files on disk.
 
 use std::sync::Arc;
 
 use tram_compiler::Sources;
 use tram_osal::Opset;
+use tram_support::{Diagnostic, Diagnostics};
 
+use super::Setup;
+use super::execute::Order;
 use super::history::History;
+use super::live::Live;
 use super::outcome::Outcome;
-use crate::document::{Design, Stamp, stamp};
+use crate::document::Design;
 use crate::job::Job;
+use crate::widgets::grouped;
 
 #[derive(Default)]
 pub(crate) struct Runner {
-    pub sources: Sources,
+    pub setup: Setup,
     /// Runs wait for the user, instead of following each edit.
     pub is_manual: bool,
+    pub history: History,
+    /// What a setup's options make of its files, and that setup.
+    sources: (Sources, Setup),
     is_requested: bool,
-    job: Option<Job<Outcome>>,
-    /// What the last job was started for, and the edit that had led there.
-    attempt: Option<(Design, Sources, String)>,
-    /// The source files as they were then.
-    stamps: Vec<Stamp>,
-    /// They have changed on disk since the attempt, and since the outcome.
+    job: Option<Job<Result<Outcome, Diagnostics>>>,
+    attempt: Option<Attempt>,
+    /// The files have changed on disk since the attempt, and since the outcome.
     is_attempt_stale: bool,
     is_outcome_stale: bool,
-    /// The attempt is not of the present design and sources.
+    /// The attempt is not of the present design and setup.
     is_outdated: bool,
-    /// The job has been cancelled for a newer one. The compiler cannot be interrupted, so that one waits its turn.
-    is_superseded: bool,
-    failure: Option<String>,
+    failure: Option<Diagnostics>,
     outcome: Option<Arc<Outcome>>,
-    pub history: History,
+}
+
+/// What the last job was started for.
+struct Attempt {
+    design: Design,
+    setup: Setup,
+    /// The edit that had led there.
+    change: String,
+    live: Live,
 }
 
 impl Runner {
-    pub fn new(sources: Sources) -> Self {
-        Self { sources, ..Self::default() }
+    pub fn new(setup: Setup) -> Self {
+        Self { setup, ..Self::default() }
     }
 
     /// Keeps the program, and forgets all its runs.
     pub fn forget(&mut self) {
-        *self = Self { is_manual: self.is_manual, ..Self::new(std::mem::take(&mut self.sources)) };
+        *self = Self { is_manual: self.is_manual, ..Self::new(std::mem::take(&mut self.setup)) };
     }
 
     pub fn request(&mut self) {
         self.is_requested = true;
     }
 
-    pub fn cancel(&mut self) {
-        (self.job, self.is_requested) = (None, false);
+    /// Gives up a compilation, and keeps a simulation as far as it has come. Asked again, it gives that up too, since
+    /// a program that waits for a pipe or a plugin never comes to the end of a cycle.
+    pub fn stop(&mut self) {
+        let can_be_kept = self.live().is_some_and(|live| {
+            let mut status = live.status();
+            status.started.is_some() && !std::mem::replace(&mut status.is_stopping, true)
+        });
+        self.job.take_if(|_| !can_be_kept);
+        self.is_requested = false;
     }
 
-    /// Looks whether the source files are still those of the last run.
+    /// Looks whether the sources, the headers and the inputs are still those of the last run.
     pub fn follow_disk(&mut self) {
-        if self.attempt.as_ref().is_some_and(|(_, sources, _)| stamps(sources) != self.stamps) {
+        // A copy, so that the run does not wait for the disk.
+        let inputs = self.attempt.as_ref().map(|attempt| attempt.live.status().inputs.clone());
+        if inputs.is_some_and(|inputs| inputs.have_changed()) {
             (self.is_attempt_stale, self.is_outcome_stale) = (true, true);
         }
     }
 
     /// `change` names the last edit, and is absent while one is being made.
     pub fn update(&mut self, context: &egui::Context, design: &Design, opset: &Opset, change: Option<&str>) {
-        match Job::finished(&mut self.job).filter(|_| !self.is_superseded) {
-            Some(Ok(outcome)) => self.record(outcome),
-            Some(Err(problem)) => self.failure = Some(problem),
+        match Job::finished(&mut self.job) {
+            Some(Ok(Ok(outcome))) => self.record(outcome),
+            Some(Ok(Err(problems))) => self.failure = Some(problems),
+            Some(Err(bug)) => self.failure = Some(Diagnostic::error("bug", bug).into()),
             None => {}
         }
-        if self.sources.files.is_empty() {
+        if self.setup.files.is_empty() {
             return self.forget();
         }
-        self.is_outdated = self.is_attempt_stale
-            || self.attempt.as_ref().is_none_or(|old| (&old.0, &old.1) != (design, &self.sources));
-        let is_due = self.is_requested || self.is_outdated && !self.is_manual;
-        let Some(change) = change.filter(|_| is_due) else { return };
-        if let Some(job) = &self.job {
-            job.cancel();
-            (self.is_superseded, self.is_requested) = (true, true);
-            return;
+        if self.has_new_setup() {
+            let plain = |_| Sources { files: self.setup.files.clone(), ..Sources::default() };
+            self.sources = (self.setup.launch().map_or_else(plain, |it| it.sources().clone()), self.setup.clone());
         }
-        (self.is_superseded, self.is_requested, self.is_outdated, self.failure) = (false, false, false, None);
-        (self.stamps, self.is_attempt_stale) = (stamps(&self.sources), false);
-        self.attempt = Some((design.clone(), self.sources.clone(), change.to_owned()));
-        let (design, opset, sources) = (design.clone(), opset.clone(), self.sources.clone());
-        self.job = Some(Job::spawn(context, move |progress| Outcome::of(design, opset, sources, progress)));
+        self.is_outdated = self.is_attempt_stale
+            || self.attempt.as_ref().is_none_or(|old| !self.is_present(&old.design, &old.setup, design));
+        let is_due = self.is_requested || self.is_outdated && !self.is_manual;
+        if let Some(change) = change.filter(|_| is_due) {
+            self.start(context, design, opset, change);
+        }
+    }
+
+    /// A run that is still under way is dropped, which ends it.
+    fn start(&mut self, context: &egui::Context, design: &Design, opset: &Opset, change: &str) {
+        self.follow_disk();
+        (self.job, self.failure) = (None, None);
+        (self.is_requested, self.is_outdated, self.is_attempt_stale) = (false, false, false);
+        // Until this run has found its headers, they are taken to be those of the last.
+        let live = Live::default();
+        if let Some(last) = &self.attempt {
+            live.status().inputs.add(last.live.status().inputs.paths());
+        }
+        let (design, opset, setup) = (design.clone(), opset.clone(), self.setup.clone());
+        self.attempt =
+            Some(Attempt { design: design.clone(), setup: setup.clone(), change: change.into(), live: live.clone() });
+        match setup.launch() {
+            Ok(launch) => {
+                self.sources.0 = launch.sources().clone();
+                let order = Order { design, opset, setup, limit: launch.max_cycles(), launch, is_aside: false };
+                self.job = Some(Job::spawn(context, move |_| Ok(order.execute(&live))));
+            }
+            Err(problem) => self.failure = Some(problem.into()),
+        }
+    }
+
+    /// Whether a run of `old` with `setup` is one of `design` with the present setup. A table has no use for the
+    /// design's machine.
+    fn is_present(&self, old: &Design, setup: &Setup, design: &Design) -> bool {
+        *setup == self.setup && if setup.table.is_some() { old.modules == design.modules } else { old == design }
     }
 
     fn record(&mut self, outcome: Outcome) {
         let outcome = Arc::new(outcome);
-        self.history.record(&outcome, self.attempt.as_ref().map_or("", |attempt| &attempt.2));
+        self.history.record(&outcome, self.attempt.as_ref().map_or("", |attempt| &attempt.change));
         (self.outcome, self.is_outcome_stale) = (Some(outcome), self.is_attempt_stale);
+    }
+
+    /// Whether the setup has changed since the last update.
+    pub fn has_new_setup(&self) -> bool {
+        self.sources.1 != self.setup && !self.setup.files.is_empty()
+    }
+
+    /// The program's files, with what the options say of them.
+    pub fn sources(&self) -> &Sources {
+        &self.sources.0
     }
 
     pub fn is_busy(&self) -> bool {
         self.job.is_some() || self.is_requested
     }
 
-    pub fn activity(&self) -> Option<String> {
-        self.job.as_ref().map(Job::progress)
+    /// The run that is under way.
+    pub(super) fn live(&self) -> Option<&Live> {
+        self.job.as_ref().and(self.attempt.as_ref()).map(|attempt| &attempt.live)
     }
 
-    /// Why the present design has not compiled the present sources.
-    pub fn failure(&self) -> Option<&str> {
-        self.failure.as_deref().filter(|_| !self.is_outdated)
+    /// Whether that has been compiled.
+    pub fn is_simulating(&self) -> bool {
+        self.live().is_some_and(|live| live.status().started.is_some())
+    }
+
+    /// Its stage, in a few words.
+    pub fn stage(&self) -> Option<String> {
+        let stage = self.job.as_ref()?.progress();
+        Some(if stage.is_empty() { "Compiling".into() } else { stage })
+    }
+
+    /// The same with its cycles.
+    pub fn activity(&self) -> Option<String> {
+        let (stage, cycles) = (self.stage()?, self.live()?.status().cycles);
+        Some(if self.is_simulating() { format!("{stage}… {} cycles", grouped(cycles)) } else { stage + "…" })
+    }
+
+    /// Why the present program has not started on the present design.
+    pub fn failure(&self) -> Option<&Diagnostics> {
+        self.failure.as_ref().filter(|_| !self.is_outdated)
     }
 
     /// The last run, which may be of an earlier design.
@@ -108,12 +182,14 @@ impl Runner {
         self.outcome.as_ref()
     }
 
-    pub fn outcome_for(&self, design: &Design) -> Option<&Arc<Outcome>> {
+    /// The last run, if it is of this design and the present program.
+    pub fn current(&self, design: &Design) -> Option<&Arc<Outcome>> {
         let outcome = self.outcome().filter(|_| !self.is_outcome_stale);
-        outcome.filter(|outcome| outcome.design == *design && outcome.sources == self.sources)
+        outcome.filter(|outcome| self.is_present(&outcome.design, &outcome.setup, design))
     }
-}
 
-fn stamps(sources: &Sources) -> Vec<Stamp> {
-    sources.files.iter().map(|path| stamp(path)).collect()
+    /// The same, if it ran on the design's machine and not on a table.
+    pub fn outcome_for(&self, design: &Design) -> Option<&Arc<Outcome>> {
+        self.current(design).filter(|outcome| outcome.isa().is_none())
+    }
 }

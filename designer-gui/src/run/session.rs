@@ -141,7 +141,7 @@ fn complaint(problem: Diagnostic) -> (Tone, String) {
 
 impl Debuggee {
     fn new(outcome: &Outcome) -> Result<Self, String> {
-        let simulator = Simulator::new(&outcome.design.machine, &outcome.opset, &outcome.program, Engine::Interpreter);
+        let simulator = outcome.simulator(Engine::Interpreter);
         let debugger = Debugger::new(simulator.map_err(|error| error.to_string())?);
         Ok(Self { debugger, output: Transcript::default(), typed: BTreeMap::new(), memory: None })
     }
@@ -182,7 +182,7 @@ impl Debuggee {
                 let status = self.debugger.simulator().exit_code().unwrap_or(0);
                 Some((Tone::Good, format!("The program has ended with status {status}")))
             }
-            Pause::Fault(fault) => Some((Tone::Bad, capitalised(&fault.to_string()))),
+            Pause::Fault(fault) => Some((Tone::Bad, super::outcome::explain(&fault))),
             _ => None,
         }
     }

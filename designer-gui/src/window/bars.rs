@@ -2,8 +2,8 @@
 
 use egui::{Align, Button, Label, Layout, Margin, Panel, RichText, Sense, Ui};
 
-use super::keys::{RUN, VIEWS};
-use super::{Designer, Purpose};
+use super::Designer;
+use super::keys::VIEWS;
 use crate::theme;
 use crate::view_context::{Command, View, ViewContext};
 use crate::widgets::{self, Tone, grouped};
@@ -41,48 +41,9 @@ impl Designer {
                         }
                     }
                 });
-                ui.with_layout(Layout::right_to_left(Align::Center), |ui| self.run_controls(ui, cx));
+                ui.with_layout(Layout::right_to_left(Align::Center), |ui| crate::run::controls(ui, cx, &self.runner));
             });
         });
-    }
-
-    /// From right to left.
-    fn run_controls(&self, ui: &mut Ui, cx: &mut ViewContext) {
-        ui.spacing_mut().button_padding = egui::vec2(12.0, 5.0);
-        let Some(first) = self.runner.sources.files.first() else {
-            if ui.add(widgets::primary("Choose a program…")).clicked() {
-                cx.send(Command::Ask(Purpose::AddSources));
-            }
-            return;
-        };
-        if let Some(activity) = self.runner.activity() {
-            if ui.button("Cancel run").clicked() {
-                cx.send(Command::CancelRun);
-            }
-            return widgets::busy(ui, &activity);
-        }
-        let run = ui.add(widgets::primary(&format!("▶ {}", widgets::file_name(first)))).accessible_name(RUN.name());
-        if run.on_hover_text("Compile and run (F5)").clicked() {
-            cx.send(Command::Run);
-        }
-        let (tone, text) = match (self.runner.failure(), self.runner.outcome_for(cx.design)) {
-            (Some(_), _) => (Some(Tone::Bad), "Not compiled".to_owned()),
-            (None, Some(outcome)) if outcome.fault.is_some() => (Some(Tone::Bad), "Run-time error".to_owned()),
-            (None, Some(outcome)) => {
-                if let Some(status) = outcome.statistics.exit_code.filter(|&status| status != 0) {
-                    ui.colored_label(Tone::Doubtful.colour(ui), format!("exit status {status}"));
-                }
-                if let Some(previous) = self.runner.history.previous() {
-                    ui.label(widgets::change(ui, previous.cycles, outcome.statistics.cycles));
-                }
-                (None, format!("{} cycles", grouped(outcome.statistics.cycles)))
-            }
-            (None, None) => return,
-        };
-        let text = RichText::new(text).size(17.0).color(tone.map_or(ui.visuals().text_color(), |tone| tone.colour(ui)));
-        if ui.add(Button::new(text).frame(false)).on_hover_text("Show the run").clicked() {
-            cx.send(Command::Show(View::Run));
-        }
     }
 
     pub(super) fn status_bar(&self, ui: &mut Ui, cx: &mut ViewContext) {

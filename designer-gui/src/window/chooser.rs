@@ -35,7 +35,10 @@ impl Purpose {
             Purpose::Open => ("Open a machine", Wanted::File, &["adf"]),
             Purpose::SaveAs => ("Save the machine", Wanted::NewFile, &["adf"]),
             Purpose::OpenOperations => ("Open an operation set", Wanted::Files, &["opp"]),
-            Purpose::AddSources => ("Add C sources", Wanted::Files, &["c", "ll", "bc"]),
+            Purpose::AddSources => ("Add sources", Wanted::Files, crate::Setup::EXTENSIONS),
+            Purpose::ChooseTable => ("Choose an instruction table", Wanted::File, &["csv"]),
+            Purpose::ChooseInput => ("Choose the program's standard input", Wanted::File, &[]),
+            Purpose::AddFolder => ("Choose a folder that the program may use", Wanted::Folder, &[]),
             Purpose::ExportSvg => ("Export the diagram", Wanted::NewFile, &["svg"]),
             Purpose::GenerateHardware(_) => ("Choose a folder for the hardware", Wanted::Folder, &[]),
             Purpose::SearchFolder => ("Choose a folder for the search", Wanted::Folder, &[]),
@@ -47,7 +50,8 @@ impl Purpose {
 
 impl Question {
     pub fn accepts(&self, path: &Path) -> bool {
-        path.extension().is_some_and(|own| self.extensions.iter().any(|known| own.eq_ignore_ascii_case(known)))
+        let is_known = |own: &std::ffi::OsStr| self.extensions.iter().any(|known| own.eq_ignore_ascii_case(known));
+        path.extension().is_some_and(is_known) || self.extensions.is_empty() && self.wanted == Wanted::File
     }
 
     /// The chosen paths, or nothing if the desktop has no dialog.

@@ -37,7 +37,7 @@ impl Conflict {
 
 impl Designer {
     pub(super) fn watch_files(&mut self, context: &Context) {
-        if !self.document.has_files() && self.runner.sources.files.is_empty() {
+        if !self.document.has_files() && self.runner.setup.files.is_empty() {
             return;
         }
         let (now, is_dragging) = context.input(|input| (input.time, input.pointer.any_down()));

@@ -14,6 +14,7 @@ use super::conflicts::Conflict;
 use super::{Designer, Prompt};
 use crate::document::{Document, File, OpenSets};
 use crate::job::Job;
+use crate::storage::Settings;
 use crate::view_context::{Command, View};
 use crate::widgets::Tone;
 
@@ -32,6 +33,9 @@ pub(crate) enum Purpose {
     SaveAs,
     OpenOperations,
     AddSources,
+    ChooseTable,
+    ChooseInput,
+    AddFolder,
     ExportSvg,
     GenerateHardware(Language),
     GeneratePlugin,
@@ -41,7 +45,10 @@ pub(crate) enum Purpose {
 /// What to do with a file that is dropped on the window.
 pub(super) fn dropped(path: &Path) -> Command {
     let fits = |purpose: &Purpose| purpose.question().accepts(path);
-    let purpose = [Purpose::OpenOperations, Purpose::AddSources].into_iter().find(fits).unwrap_or(Purpose::Open);
+    let purpose = [Purpose::OpenOperations, Purpose::AddSources, Purpose::ChooseTable]
+        .into_iter()
+        .find(fits)
+        .unwrap_or(Purpose::Open);
     Command::Chosen(purpose, vec![path.to_owned()])
 }
 
@@ -77,24 +84,16 @@ impl Designer {
         (self.selection, self.notice, self.view) = (Default::default(), None, View::Machine);
         self.views = super::Views::default();
         self.runner.forget();
-        self.recall_program();
+        self.take_up_program();
         self.remember();
-    }
-
-    /// Takes up the sources that were last run on this file, unless there are others.
-    pub(super) fn recall_program(&mut self) {
-        if let Some(path) = self.document.path().filter(|_| self.runner.sources.files.is_empty()) {
-            self.runner.sources.files = self.settings.sources_of(path);
-        }
     }
 
     pub(super) fn remember(&mut self) {
         // Another window may have opened files meanwhile.
-        self.settings.recent =
-            self.storage.settings().map_or(std::mem::take(&mut self.settings.recent), |it| it.recent);
-        if let Some(path) = self.document.path() {
-            self.settings.remember(path, &self.runner.sources.files);
+        if let Some(stored) = self.storage.settings() {
+            self.settings = Settings { dark: self.settings.dark, ..stored };
         }
+        self.settings.remember(self.document.path(), &self.runner.setup);
         if let Err(problem) = self.storage.store_settings(&self.settings) {
             self.notice = Some((Tone::Doubtful, format!("Settings are not kept: {}", problem.message)));
         }
@@ -145,14 +144,10 @@ impl Designer {
                 }
             }
             Purpose::OpenOperations => paths.iter().for_each(|path| self.attach(path)),
-            Purpose::AddSources => {
-                let files = &mut self.runner.sources.files;
-                for path in paths {
-                    files.extend((!files.contains(&path)).then_some(path));
-                }
-                self.runner.request();
-                self.remember();
-            }
+            Purpose::AddSources => self.add_sources(paths),
+            Purpose::ChooseTable => self.runner.setup.table = Some(path),
+            Purpose::ChooseInput => self.runner.setup.input = Some(path),
+            Purpose::AddFolder => super::program::add_new(&mut self.runner.setup.folders, paths),
             Purpose::SearchFolder => self.views.explore.use_folder(path),
             Purpose::ExportSvg => match export(&path, self.machine().to_svg()) {
                 Ok(()) => self.notice = Some((Tone::Good, format!("Wrote the diagram to {}", path.display()))),

@@ -38,6 +38,7 @@ const REDO_TOO: Keyed = keyed("Redo", CTRL, Key::Y, || Command::Redo);
 pub(super) const DUPLICATE: Keyed = keyed("Dup&licate", CTRL, Key::D, || Command::Duplicate);
 pub(super) const DELETE: Keyed = keyed("&Delete", Modifiers::NONE, Key::Delete, || Command::Delete);
 pub(super) const RUN: Keyed = keyed("&Compile and run", Modifiers::NONE, Key::F5, || Command::Run);
+pub(super) const STOP: Keyed = keyed("S&top the run", Modifiers::SHIFT, Key::F5, || Command::CancelRun);
 pub(super) const HELP: Keyed = keyed("&Keys and gestures", Modifiers::NONE, Key::F1, || Command::Help);
 
 /// The views, in the order of their tabs.
@@ -49,8 +50,8 @@ pub(super) const VIEWS: [(View, Keyed); 4] = [
 ];
 
 /// A shortcut with Shift comes before its sibling without, which would match too.
-pub(super) const KEYED: [Keyed; 12] =
-    [RUN, NEW, OPEN, SAVE_AS, SAVE, REDO, REDO_TOO, UNDO, DUPLICATE, DELETE, HELP, QUIT];
+pub(super) const KEYED: [Keyed; 13] =
+    [STOP, RUN, NEW, OPEN, SAVE_AS, SAVE, REDO, REDO_TOO, UNDO, DUPLICATE, DELETE, HELP, QUIT];
 
 /// The commands of the keys that were pressed. A text field keeps those that edit text, but a search has nothing to undo.
 pub(super) fn commands(context: &Context, view: View, typing_in: Option<Id>) -> Vec<Command> {

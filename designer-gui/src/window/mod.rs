@@ -8,6 +8,7 @@ mod files;
 mod help;
 mod keys;
 mod menus;
+mod program;
 mod prompts;
 mod templates;
 
@@ -83,7 +84,8 @@ impl Designer {
     /// Reads the files that `start` names.
     pub fn new(start: Start) -> Result<Self, Diagnostics> {
         let sets = OpenSets::load(&start.opsets)?;
-        let offers_templates = start.file.is_none() && start.template.is_none();
+        let offers_templates = start.file.is_none() && start.template.is_none() && start.sources.table.is_none();
+        let view = if start.sources.table.is_some() { View::Run } else { View::default() };
         let document = match &start.file {
             Some(path) => Document::open(path, sets)?,
             None => {
@@ -101,7 +103,7 @@ impl Designer {
             review: Review::default(),
             runner: Runner::new(start.sources),
             selection: Selection::default(),
-            view: View::default(),
+            view,
             views: Views::default(),
             prompt: abandoned.or_else(|| offers_templates.then(Prompt::templates)),
             chooser: Chooser::default(),
@@ -169,7 +171,7 @@ impl Designer {
             }
             View::Operations => self.views.operations.ui(ui, &mut cx),
             View::Run => self.views.run.ui(ui, &mut cx, &mut self.runner),
-            View::Explore => self.views.explore.ui(ui, &mut cx, &self.runner.sources),
+            View::Explore => self.views.explore.ui(ui, &mut cx, self.runner.sources()),
         });
 
         if !is_modal {
@@ -197,6 +199,9 @@ impl Designer {
 
     /// Brings all that is derived from the document up to date.
     fn keep_up(&mut self, context: &Context) {
+        if self.runner.has_new_setup() {
+            self.remember();
+        }
         let whereabouts = Some(self.document.whereabouts());
         let has_moved = self.base.1 != whereabouts;
         if has_moved && let Ok((base, warnings)) = self.document.base() {
@@ -305,9 +310,9 @@ impl Designer {
             Command::Chosen(purpose, paths) => self.use_chosen(context, purpose, paths),
             Command::Templates => self.prompt = Some(Prompt::templates()),
             Command::Help => self.prompt = Some(Prompt::Help),
-            Command::Run if self.runner.sources.files.is_empty() => self.ask(context, Purpose::AddSources),
+            Command::Run if self.runner.setup.files.is_empty() => self.ask(context, Purpose::AddSources),
             Command::Run => self.runner.request(),
-            Command::CancelRun => self.runner.cancel(),
+            Command::CancelRun => self.runner.stop(),
             Command::PruneConnections => {
                 if let Some(outcome) = self.runner.outcome_for(self.document.design()).cloned() {
                     self.edit("remove unused connections", Box::new(move |design| outcome.prune(design)), false);

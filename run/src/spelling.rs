@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 use std::ffi::OsString;
 use std::path::Path;
 
-use tram_support::{Diagnostic, Source};
+use tram_support::{Diagnostic, Diagnostics, Source};
 
 use super::linker;
 use Effect::{Clang, Drop, Idle, Own, Refuse};
@@ -16,6 +16,23 @@ use Form::{Flag, Prefix, Value};
 
 /// So many files of options are read, at most: one may name itself.
 const MOST_RESPONSE_FILES: usize = 200;
+
+/// What build scripts ask of a compiler, without the dashes.
+const QUESTIONS: [&str; 13] = [
+    "dumpmachine",
+    "dumpversion",
+    "dumpfullversion",
+    "print-target-triple",
+    "print-multiarch",
+    "print-sysroot",
+    "print-search-dirs",
+    "print-multi-lib",
+    "print-multi-directory",
+    "print-multi-os-directory",
+    "print-libgcc-file-name",
+    "print-file-name=",
+    "print-prog-name=",
+];
 
 #[derive(Clone, Copy)]
 pub(super) enum Form {
@@ -157,13 +174,22 @@ const OPTIONS: &[Row] = &[
     ),
 ];
 
-/// The whole command line. Only a command that compiles is changed.
-pub fn respelled(tram: &clap::Command, mut words: Vec<OsString>) -> Result<Vec<OsString>, Diagnostic> {
+/// The whole command line, and warnings about it. Only a command that compiles is changed.
+pub fn respelled(tram: &clap::Command, mut words: Vec<OsString>) -> Result<(Vec<OsString>, Diagnostics), Diagnostic> {
     let command = words.get(1).and_then(|name| tram.find_subcommand(name));
     let Some(command) = command.filter(|it| it.get_arguments().any(|option| option.get_id() == "clang")) else {
-        return Ok(words);
+        return Ok((words, Diagnostics::new()));
     };
-    let mut speller = Speller { words: words.split_off(2).into(), written: words, response_files: 0 };
+    let (options, warnings) = respelled_for(command, words.split_off(2))?;
+    Ok(([words, options].concat(), warnings))
+}
+
+/// The words that follow the name of a command that compiles.
+pub(super) fn respelled_for(
+    command: &clap::Command,
+    words: Vec<OsString>,
+) -> Result<(Vec<OsString>, Diagnostics), Diagnostic> {
+    let mut speller = Speller { words: words.into(), ..Speller::default() };
     while let Some(word) = speller.words.pop_front() {
         match word.to_str() {
             Some("--") => speller.written.extend([word].into_iter().chain(speller.words.drain(..))),
@@ -171,14 +197,16 @@ pub fn respelled(tram: &clap::Command, mut words: Vec<OsString>) -> Result<Vec<O
             None => speller.written.push(word),
         }
     }
-    Ok(speller.written)
+    Ok((speller.written, speller.warnings))
 }
 
+#[derive(Default)]
 pub(super) struct Speller {
     /// Those that are yet to be read.
     words: VecDeque<OsString>,
     written: Vec<OsString>,
     response_files: usize,
+    warnings: Diagnostics,
 }
 
 impl Speller {
@@ -240,7 +268,7 @@ impl Speller {
             Drop => {}
             Idle(remedy) => {
                 let warning = Diagnostic::warning("option-idle", format!("{word} has no effect")).with_remedy(remedy);
-                crate::report::diagnostics(&warning.into());
+                self.warnings.push(warning);
             }
             Refuse(cause, remedy) => return Err(usage(format!("{word} is not supported: {cause}"), remedy)),
         }
@@ -306,7 +334,7 @@ fn joins_directly(name: &str) -> bool {
 
 fn is_question(word: &str) -> bool {
     let name = word.strip_prefix("--").or(word.strip_prefix('-')).unwrap_or_default();
-    super::answers::QUESTIONS.iter().any(|known| name == *known || known.ends_with('=') && name.starts_with(known))
+    QUESTIONS.iter().any(|known| name == *known || known.ends_with('=') && name.starts_with(known))
 }
 
 fn takes_value(option: &clap::Arg) -> bool {
@@ -332,6 +360,7 @@ pub(super) fn lacks_value(option: &str) -> Diagnostic {
     usage(format!("{option} needs a value"), "give it one")
 }
 
-pub(super) fn usage(message: String, remedy: &str) -> Diagnostic {
+/// The error for a wrong option.
+pub fn usage(message: String, remedy: &str) -> Diagnostic {
     Diagnostic::error("option", message).with_remedy(remedy)
 }

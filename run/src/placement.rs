@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use tram_compiler::Placement;
 use tram_support::parse_size;
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct PlacementArgs {
     /// Put nothing below this address, in the default space or in those named
     #[arg(long, value_name = "ADDRESS|SPACE,ADDRESS,…", value_parser = data_starts, help_heading = PLACEMENT)]

@@ -15,7 +15,8 @@ use super::spelling::usage;
 const LANGUAGE: &str = "C and C++";
 const LINKER: &str = "Linker";
 
-#[derive(clap::Args)]
+/// A program's files, with the options for clang and for linking.
+#[derive(Clone, clap::Args)]
 pub struct SourceArgs {
     /// Optimise for speed (1 to 3), for size (s) or not at all (0) [default: 3, or that of the objects]
     #[arg(short = 'O', value_name = "LEVEL", overrides_with = "level", help_heading = LANGUAGE)]
@@ -51,6 +52,7 @@ fn two_names(text: &str) -> Result<(String, String), String> {
 }
 
 /// The files and the options whose place among the others matters, each as its id and its value.
+#[derive(Clone)]
 struct InOrder(Vec<(String, OsString)>);
 
 fn ordered_options() -> Vec<Arg> {
@@ -173,7 +175,7 @@ impl SourceArgs {
     }
 }
 
-fn is_stream(file: &Path) -> bool {
+pub(crate) fn is_stream(file: &Path) -> bool {
     ["-", "/dev/stdin"].iter().any(|name| file == Path::new(name))
         || file.metadata().is_ok_and(|it| it.file_type().is_fifo())
 }

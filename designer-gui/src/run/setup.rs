@@ -1,0 +1,105 @@
+//! The program as the user has set it up: its files, its target, its options and what is around it.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use tram_run::{Launch, usage};
+use tram_support::Diagnostic;
+
+use crate::document::absolute;
+
+/// What is run, in the terms of `tram run`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Setup {
+    /// The sources, objects and archives.
+    pub files: Vec<PathBuf>,
+    /// The instruction table to run on in place of the design's machine: a CSV file, or the name of a shipped one.
+    pub table: Option<PathBuf>,
+    /// Further options, as they would be typed in a shell.
+    pub options: String,
+    /// What `main` gets, likewise.
+    pub arguments: String,
+    /// The file that is the standard input.
+    pub input: Option<PathBuf>,
+    /// The folders whose files the program may use.
+    pub folders: Vec<PathBuf>,
+    /// Each is a value of `--device`.
+    pub devices: Vec<String>,
+    /// After how many cycles a run stops.
+    pub max_cycles: Option<u64>,
+}
+
+impl Setup {
+    /// The endings of the files that can be part of a program.
+    pub const EXTENSIONS: &[&str] =
+        &["c", "cpp", "cc", "cxx", "c++", "cp", "C", "hl", "i", "ii", "ll", "bc", "o", "a", "s", "S"];
+
+    /// The words that follow the target in the same `tram run`.
+    fn words(&self) -> Result<Vec<OsString>, Diagnostic> {
+        let option = |name: &str, value: &dyn AsRef<std::ffi::OsStr>| [name.into(), value.as_ref().to_owned()];
+        // A name must not pass for an option.
+        let is_odd = |file: &Path| matches!(file.as_os_str().as_encoded_bytes(), [b'-' | b'@', ..]);
+        let file = |file: &PathBuf| if is_odd(file) { Path::new(".").join(file) } else { file.clone() };
+        let mut words = Vec::from_iter(self.files.iter().map(file).map(OsString::from));
+        words.extend(self.input.iter().flat_map(|input| option("--stdin", input)));
+        words.extend(self.folders.iter().flat_map(|folder| option("--dir", folder)));
+        words.extend(self.devices.iter().flat_map(|device| option("--device", device)));
+        words.extend(self.max_cycles.iter().flat_map(|cycles| option("--max-cycles", &cycles.to_string())));
+        words.extend(split(&self.options, "options")?.into_iter().map(OsString::from));
+        let arguments = split(&self.arguments, "arguments")?;
+        words.extend((!arguments.is_empty() && !words.contains(&"--".into())).then(|| "--".into()));
+        words.extend(arguments.into_iter().map(OsString::from));
+        Ok(words)
+    }
+
+    pub(crate) fn launch(&self) -> Result<Launch, Diagnostic> {
+        Launch::parse(self.words()?)
+    }
+
+    /// Whether nothing but files and the target have been chosen.
+    pub(crate) fn is_bare(&self) -> bool {
+        *self == Self { files: self.files.clone(), table: self.table.clone(), ..Self::default() }
+    }
+
+    /// Puts this `-O` in place of any other.
+    pub(crate) fn set_level(&mut self, level: tram_compiler::OptLevel) {
+        let Some(mut words) = shlex::split(&self.options) else { return };
+        words.retain(|word| !word.starts_with("-O") || word == "-O");
+        words.insert(0, format!("-{level:?}"));
+        self.options = Self::join(&words);
+    }
+
+    /// Words as the text that a shell would split into them.
+    pub fn join(words: &[String]) -> String {
+        // `shlex` would also quote `-DN=4`.
+        let is_plain = |word: &str| word.chars().all(|it| it.is_alphanumeric() || "-_=+,.:/@%".contains(it));
+        let quoted = |word: &String| match shlex::try_quote(word) {
+            Ok(quoted) if word.is_empty() || !is_plain(word) => quoted.into_owned(),
+            _ => word.clone(),
+        };
+        Vec::from_iter(words.iter().map(quoted)).join(" ")
+    }
+
+    /// The same with whole paths for the files that were chosen. What was typed stays as it is.
+    pub(crate) fn absolute(&self) -> Self {
+        let all = |paths: &[PathBuf]| paths.iter().map(|path| absolute(path)).collect();
+        let table = self.table.as_deref().map(|table| if table.is_file() { absolute(table) } else { table.into() });
+        let input = self.input.as_deref().map(absolute);
+        Self { files: all(&self.files), table, input, folders: all(&self.folders), ..self.clone() }
+    }
+
+    /// Makes the paths that were typed while `folder` was the working one lead to the same files from here.
+    pub(crate) fn anchor(&mut self, folder: &Path) {
+        if let Some(words) = shlex::split(&self.options) {
+            self.options = Self::join(&tram_run::anchored(&words, folder));
+        }
+        self.devices.iter_mut().for_each(|device| *device = tram_run::anchored_device(device, folder));
+    }
+}
+
+fn split(text: &str, what: &str) -> Result<Vec<String>, Diagnostic> {
+    shlex::split(text).ok_or_else(|| usage(format!("the {what} have a quote that is not closed"), "close it"))
+}

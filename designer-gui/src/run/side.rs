@@ -1,0 +1,155 @@
+//! The panel in which the program is set up.
+
+use std::path::{Path, PathBuf};
+
+use egui::{Align, Label, Layout, Ui};
+use tram_compiler::OptLevel;
+
+use super::{Runner, Setup};
+use crate::view_context::{Command, ViewContext};
+use crate::widgets::{self, grouped, section, section_with};
+use crate::window::Purpose;
+
+const LEVELS: [OptLevel; 5] = [OptLevel::O3, OptLevel::O2, OptLevel::O1, OptLevel::O0, OptLevel::Os];
+
+const DEVICE_HELP: &str = "ADDRESS,SIZE=KIND:FILE, as for --device.\nKIND is file, script, input, output or plugin.\n\
+                           After FILE may come ,wait=N ,readonly ,save=FILE ,log=FILE and ,arg=TEXT.";
+
+#[derive(Clone, PartialEq)]
+enum Target {
+    Machine,
+    Table(PathBuf),
+    /// A table that is yet to be chosen.
+    Other,
+}
+
+pub(super) fn ui(ui: &mut Ui, cx: &mut ViewContext, runner: &mut Runner) {
+    let (before, level) = (runner.setup.clone(), runner.sources().level);
+    let setup = &mut runner.setup;
+    ui.spacing_mut().combo_width = ui.available_width();
+    ui.spacing_mut().item_spacing.y = 4.0;
+
+    heading(ui, cx, "Sources", "Add sources", Purpose::AddSources);
+    paths(ui, &mut setup.files, "None. Add C or C++ files, or drop them on the window.");
+    section(ui, "Target");
+    target(ui, cx, setup);
+    section(ui, "Compiler options");
+    options(ui, setup, level);
+    section(ui, "Arguments");
+    if let Some(text) = widgets::hinted_text(ui, "Arguments", &setup.arguments, f32::INFINITY, "What main gets") {
+        setup.arguments = text;
+    }
+    heading(ui, cx, "Standard input", "Choose standard input", Purpose::ChooseInput);
+    setup.input.take_if(|input| ui.horizontal(|ui| path_row(ui, input)).inner);
+    heading(ui, cx, "Folders", "Add a folder whose files the program may use", Purpose::AddFolder);
+    paths(ui, &mut setup.folders, "");
+    section(ui, "Devices");
+    devices(ui, &mut setup.devices);
+    section(ui, "Running");
+    limit(ui, setup);
+
+    let mut is_automatic = !runner.is_manual;
+    ui.checkbox(&mut is_automatic, "Run after each edit");
+    runner.is_manual = !is_automatic;
+    if runner.setup != before {
+        ui.ctx().request_repaint();
+    }
+}
+
+fn heading(ui: &mut Ui, cx: &mut ViewContext, title: &str, action: &str, purpose: Purpose) {
+    section_with(ui, title, |ui| {
+        if widgets::icon(ui, "+", action).clicked() {
+            cx.send(Command::Ask(purpose));
+        }
+    });
+}
+
+fn paths(ui: &mut Ui, paths: &mut Vec<PathBuf>, if_empty: &str) {
+    if paths.is_empty() && !if_empty.is_empty() {
+        ui.weak(if_empty);
+    }
+    widgets::rows(ui, paths, |ui, _, path| path_row(ui, path));
+}
+
+/// Says whether the user has removed it.
+fn path_row(ui: &mut Ui, path: &Path) -> bool {
+    let name = widgets::file_name(path);
+    removable(ui, &name, |ui| drop(ui.add(Label::new(&name).truncate()).on_hover_text(path.display().to_string())))
+}
+
+fn removable(ui: &mut Ui, name: &str, contents: impl FnOnce(&mut Ui)) -> bool {
+    let row = ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
+        let is_removed = widgets::icon(ui, "×", &format!("Remove {name}")).clicked();
+        ui.with_layout(Layout::left_to_right(Align::Center), contents);
+        is_removed
+    });
+    row.inner
+}
+
+fn target(ui: &mut Ui, cx: &mut ViewContext, setup: &mut Setup) {
+    let mut tables = Vec::from_iter(tram_isa::shipped_names().map(PathBuf::from));
+    tables.extend(setup.table.clone().filter(|own| !tables.contains(own)));
+    let targets = [Target::Machine].into_iter().chain(tables.into_iter().map(Target::Table)).chain([Target::Other]);
+    let mut target = setup.table.clone().map_or(Target::Machine, Target::Table);
+    widgets::choice(ui, "Target", &mut target, targets, |target| match target {
+        Target::Machine => "This machine".into(),
+        Target::Table(name) => widgets::file_name(name),
+        Target::Other => "Another table…".into(),
+    });
+    match target {
+        Target::Machine => setup.table = None,
+        Target::Table(name) => setup.table = Some(name),
+        Target::Other => cx.send(Command::Ask(Purpose::ChooseTable)),
+    }
+    if setup.table.is_some() {
+        ui.small("Your own operations are its custom instructions.");
+    }
+}
+
+/// `level` is what the options come to.
+fn options(ui: &mut Ui, setup: &mut Setup, level: OptLevel) {
+    let mut chosen = level;
+    widgets::choice(ui, "Optimisation", &mut chosen, LEVELS, |level| format!("-{level:?}"));
+    let hint = "As for tram run: -DN=4 -Iinclude";
+    if let Some(text) = widgets::hinted_text(ui, "Options", &setup.options, f32::INFINITY, hint) {
+        setup.options = text;
+    }
+    if chosen != level {
+        setup.set_level(chosen);
+    }
+}
+
+fn devices(ui: &mut Ui, devices: &mut Vec<String>) {
+    widgets::rows(ui, devices, |ui, index, device| {
+        let name = format!("device {}", index + 1);
+        let is_removed = removable(ui, &name, |ui| {
+            let field = ui.scope(|ui| widgets::text(ui, &widgets::capitalised(&name), device, f32::INFINITY));
+            field.response.on_hover_text(&*device);
+            *device = field.inner.unwrap_or(std::mem::take(device));
+        });
+        is_removed || device.is_empty()
+    });
+    let field = ui.scope(|ui| widgets::hinted_text(ui, "New device", "", f32::INFINITY, "0x40000000,4=output:log.bin"));
+    field.response.on_hover_text(DEVICE_HELP);
+    devices.extend(field.inner.filter(|text| !text.is_empty()));
+}
+
+fn limit(ui: &mut Ui, setup: &mut Setup) {
+    ui.horizontal(|ui| {
+        ui.label("Cycle limit");
+        let shown = setup.max_cycles.map(grouped).unwrap_or_default();
+        match widgets::hinted_text(ui, "Cycle limit", &shown, f32::INFINITY, "None; or as in 5M") {
+            Some(text) if text.is_empty() => setup.max_cycles = None,
+            Some(text) => setup.max_cycles = parse_cycles(&text).or(setup.max_cycles),
+            None => {}
+        }
+    });
+}
+
+/// Such as `20,000`, `1e6` or `2.5M`.
+fn parse_cycles(text: &str) -> Option<u64> {
+    let text = text.replace([',', '_', ' '], "").to_ascii_uppercase();
+    let scaled = |(unit, scale): (&str, f64)| Some(text.strip_suffix(unit)?.parse::<f64>().ok()? * scale);
+    let cycles = [("K", 1e3), ("M", 1e6), ("G", 1e9), ("", 1.0)].into_iter().find_map(scaled)?;
+    (cycles >= 1.0).then_some(cycles.round() as u64)
+}

@@ -1,0 +1,137 @@
+//! How a run is going, how it has ended, and what it has printed.
+
+use std::time::Duration;
+
+use egui::{Align, CentralPanel, Label, Layout, Panel, RichText, ScrollArea, Ui};
+
+use super::Runner;
+use super::outcome::{Ending, Failure, Outcome};
+use crate::theme;
+use crate::view_context::{Command, ViewContext};
+use crate::widgets::{self, Tone, capitalised, figure, grouped, section};
+
+/// A simulation that has taken this long is shown in place of the last run.
+const LONG: Duration = Duration::from_secs(2);
+
+/// How much of the end of each stream is shown while it grows.
+const LIVE_BYTES: usize = 8 << 10;
+
+pub(super) fn is_long(runner: &Runner) -> bool {
+    runner.live().and_then(|live| live.status().started).is_some_and(|started| started.elapsed() > LONG)
+}
+
+/// The run that is under way.
+pub(super) fn progress(ui: &mut Ui, cx: &mut ViewContext, runner: &Runner) {
+    let Some(status) = runner.live().map(|live| live.status()).filter(|status| status.started.is_some()) else {
+        let hint = "The first time for a set of operations takes longer, since LLVM's plugin is built.";
+        return widgets::placeholder(ui, &runner.stage().unwrap_or("Compiling".into()), hint);
+    };
+    let (cycles, seconds) = (status.cycles, status.started.map_or(0.0, |started| started.elapsed().as_secs_f64()));
+    let (place, output, errors) = (status.place.clone(), status.output.end(LIVE_BYTES), status.errors.end(LIVE_BYTES));
+    drop(status);
+    Panel::top("progress").frame(theme::paper(ui, 16)).show_separator_line(false).show(ui, |ui| {
+        ui.horizontal(|ui| {
+            ui.heading("Running");
+            ui.add(Label::new(RichText::new(place).weak()).truncate());
+        });
+        ui.horizontal(|ui| {
+            figure(ui, "Cycles so far", &grouped(cycles), None);
+            figure(ui, "Seconds", &format!("{seconds:.0}"), None);
+            figure(ui, "Million cycles a second", &format!("{:.1}", cycles as f64 / 1e6 / seconds.max(1e-3)), None);
+        });
+        ui.add_space(4.0);
+        ui.horizontal(|ui| {
+            if ui.add(widgets::primary("Stop and look")).clicked() {
+                cx.send(Command::CancelRun);
+            }
+            let hint = "The output and the profile so far are kept. For a program that never ends, set a cycle limit.";
+            ui.add(Label::new(RichText::new(hint).weak()).wrap());
+        });
+    });
+    CentralPanel::no_frame().frame(theme::paper(ui, 0).inner_margin(egui::Margin::symmetric(16, 0))).show(ui, |ui| {
+        if !errors.is_empty() {
+            let panel = Panel::bottom("errors so far").frame(theme::paper(ui, 0)).resizable(false);
+            panel.exact_size(ui.available_height() * 0.35).show(ui, |ui| growing(ui, "Standard error", &errors));
+        }
+        growing(ui, "Printed by the program", &output);
+    });
+}
+
+fn growing(ui: &mut Ui, title: &str, text: &str) {
+    section(ui, title);
+    ScrollArea::vertical().id_salt(title).auto_shrink(false).stick_to_bottom(true).show(ui, |ui| printed(ui, text));
+}
+
+fn printed(ui: &mut Ui, text: &str) {
+    if text.is_empty() {
+        ui.weak("Nothing");
+    } else {
+        widgets::report(ui, text);
+    }
+}
+
+/// Says, above every tab, that a run has not come to the program's end. Gives a cycle that the user wants to debug.
+pub(super) fn banner(ui: &mut Ui, runner: &mut Runner, outcome: &Outcome) -> Option<u64> {
+    let tone = match outcome.ending {
+        Ending::Finished => return None,
+        Ending::Fault => Tone::Bad,
+        Ending::Limit | Ending::Stopped => Tone::Doubtful,
+    };
+    let fill = ui.visuals().panel_fill.lerp_to_gamma(tone.colour(ui), 0.1);
+    let frame = egui::Frame::new().fill(fill).inner_margin(egui::Margin::symmetric(14, 7));
+    let cycles = outcome.statistics.cycles;
+    let row = |ui: &mut Ui| {
+        let is_wanted = ui.button("Debug there").on_hover_text("Open the debugger at that cycle").clicked();
+        if outcome.ending == Ending::Stopped && runner.setup.max_cycles.is_none() {
+            let round = 10u64.pow(cycles.max(1).ilog10());
+            let hint = format!("Run for {} cycles from now on, so that each edit gives a result", grouped(round));
+            if ui.button("Set a cycle limit").on_hover_text(hint).clicked() {
+                runner.setup.max_cycles = Some(round);
+                ui.ctx().request_repaint();
+            }
+        }
+        ui.with_layout(Layout::top_down(Align::Min), |ui| {
+            ui.spacing_mut().item_spacing.y = 2.0;
+            match &outcome.fault {
+                Some(failure) => fault(ui, failure),
+                None => partial(ui, outcome),
+            }
+        });
+        is_wanted
+    };
+    let panel = Panel::top("ending").frame(frame).resizable(false);
+    let is_wanted = panel.show(ui, |ui| ui.with_layout(Layout::right_to_left(Align::Min), row).inner).inner;
+    is_wanted.then(|| outcome.fault.as_ref().map_or(cycles, |failure| failure.cycle))
+}
+
+fn fault(ui: &mut Ui, failure: &Failure) {
+    let Failure { problem, place, instruction, .. } = failure;
+    ui.add(Label::new(RichText::new(widgets::sentence(problem)).color(Tone::Bad.colour(ui))).wrap());
+    ui.add(Label::new(capitalised(place)).truncate());
+    let line = problem.labels.first().map(|label| label.span.text());
+    for text in line.into_iter().chain([instruction.as_str()]).filter(|text| !text.is_empty()) {
+        ui.add(Label::new(RichText::new(text).monospace().weak()).truncate());
+    }
+}
+
+fn partial(ui: &mut Ui, outcome: &Outcome) {
+    let how = if outcome.ending == Ending::Limit { "at the limit of" } else { "after" };
+    let title = format!("Partial run: stopped {how} {} cycles", grouped(outcome.statistics.cycles));
+    ui.add(Label::new(RichText::new(title).color(Tone::Doubtful.colour(ui))).truncate());
+    let place = if outcome.place.is_empty() { String::new() } else { format!(" It was {}.", outcome.place) };
+    ui.add(Label::new(RichText::new(format!("It is not compared with other designs.{place}")).weak()).truncate());
+}
+
+/// The Output tab.
+pub(super) fn output(ui: &mut Ui, outcome: &Outcome) {
+    widgets::page(ui, |ui| {
+        section(ui, "Printed by the program");
+        printed(ui, &outcome.output);
+        for (title, text) in [("Standard error", &outcome.errors), ("From the compiler", &outcome.messages)] {
+            if !text.is_empty() {
+                section(ui, title);
+                widgets::report(ui, text);
+            }
+        }
+    });
+}

@@ -1,0 +1,132 @@
+//! The options that say what is around a simulated program: arguments, input, folders, devices and memory's contents.
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::{Read, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use tram_sim::{Area, DeviceKind, DeviceSpec, Simulator, Surroundings};
+use tram_support::{Diagnostic, Files, is_same_file, read_bytes};
+
+/// The heading of these options in a command's help.
+pub const SURROUNDINGS: &str = "Surroundings";
+
+/// The models on ranges of addresses.
+#[derive(Clone, clap::Args)]
+pub struct DeviceArgs {
+    /// Put a model of a device on [SPACE:]ADDRESS,SIZE; may be repeated
+    ///
+    /// KIND is file, script, input, output or plugin. The options are wait=N, readonly, save=FILE, log=FILE and arg=TEXT
+    #[arg(long = "device", value_name = "RANGE=KIND:FILE[,OPTION…]", help_heading = SURROUNDINGS)]
+    pub specs: Vec<DeviceSpec>,
+}
+
+/// What a program gets from its host.
+#[derive(Clone, clap::Args)]
+pub struct SurroundingArgs {
+    /// Let the program use the files under this folder; may be repeated
+    #[arg(long, value_name = "DIR")]
+    dir: Vec<PathBuf>,
+    /// Give the program this file as its standard input
+    #[arg(long, value_name = "FILE")]
+    stdin: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) devices: DeviceArgs,
+    /// The arguments of `main`, after `--`
+    #[arg(last = true, index = 2, value_name = "ARG")]
+    arguments: Vec<OsString>,
+}
+
+/// What is put into memory before a run.
+#[derive(Clone, clap::Args)]
+pub struct LoadArgs {
+    /// Copy a file to SYMBOL[+OFFSET][,SIZE] or [SPACE:]ADDRESS[,SIZE] before the run; may be repeated
+    #[arg(long, value_name = "AREA=FILE", value_parser = area_and_file)]
+    load: Vec<(String, PathBuf)>,
+}
+
+impl DeviceArgs {
+    /// Has the devices write to files in this folder, and not to the user's.
+    pub(crate) fn divert(&mut self, folder: &Path) {
+        for (index, spec) in self.specs.iter_mut().enumerate() {
+            (spec.save, spec.log) = (None, None);
+            if spec.kind == DeviceKind::Output {
+                spec.path = folder.join(format!("device-{index}.out"));
+            }
+        }
+    }
+}
+
+impl SurroundingArgs {
+    /// `input` is the standard input unless a file is named for that. Without `errors`, standard error goes with
+    /// standard output.
+    pub fn apply(
+        &self,
+        simulator: &mut Simulator,
+        files: &mut Files,
+        input: Option<Box<dyn Read + Send>>,
+        errors: Option<Box<dyn Write + Send>>,
+    ) -> Result<(), Diagnostic> {
+        files.read(&self.stdin)?;
+        let input: Option<Box<dyn Read + Send>> = match &self.stdin {
+            Some(path) => Some(Box::new(File::open(path).map_err(|error| Diagnostic::io("read", path, &error))?)),
+            None => input,
+        };
+        simulator.surround(Surroundings {
+            arguments: self.arguments.iter().map(|argument| argument.as_bytes().to_vec()).collect(),
+            input,
+            errors,
+            folders: self.dir.clone(),
+            ..Surroundings::default()
+        })?;
+        simulator.attach(&self.devices.specs, files)
+    }
+
+    /// The named files that a run reads and does not change.
+    pub(crate) fn inputs(&self) -> impl Iterator<Item = &PathBuf> {
+        let is_read_only = |spec: &&DeviceSpec| {
+            spec.kind != DeviceKind::Output && !spec.save.as_ref().is_some_and(|save| is_same_file(save, &spec.path))
+        };
+        self.stdin.iter().chain(self.devices.specs.iter().filter(is_read_only).map(|spec| &spec.path))
+    }
+}
+
+impl LoadArgs {
+    /// The files.
+    pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.load.iter().map(|(_, file)| file)
+    }
+
+    /// The variables that are filled, which a compiler must keep.
+    pub fn symbols(&self) -> impl Iterator<Item = String> {
+        self.load.iter().filter_map(|(area, _)| Area::symbol_in(area).map(String::from))
+    }
+
+    /// Returns the areas that were filled.
+    pub fn apply(&self, simulator: &mut Simulator) -> Result<Vec<Area>, Diagnostic> {
+        let mut filled = Vec::new();
+        for (text, file) in &self.load {
+            let (area, bytes) = (simulator.find_area(text)?, read_bytes(file)?);
+            simulator.load(area, &bytes).map_err(|mut error| {
+                error.message = format!("cannot load {} into `{text}`: {}", file.display(), error.message);
+                error
+            })?;
+            let unit_bytes = simulator.machine().spaces[area.space].width.div_ceil(8);
+            filled.push(Area { size: bytes.len() as u64 / u64::from(unit_bytes), ..area });
+        }
+        Ok(filled)
+    }
+}
+
+/// Reads `AREA=FILE`.
+pub fn area_and_file(text: &str) -> Result<(String, PathBuf), &'static str> {
+    let (area, file) = text.split_once('=').ok_or("expected an area, `=` and a file, as in buffer=data.bin")?;
+    Ok((area.into(), file.into()))
+}
+
+/// Why a file did not open, which the program cannot tell.
+pub fn refusal(simulator: &Simulator) -> Option<String> {
+    let path = simulator.refused_path()?;
+    Some(format!("the program could not use {path:?}, which lies under no folder given by --dir"))
+}
