@@ -25,9 +25,19 @@ constexpr StringLiteral Value = "value", Address = "address";
 constexpr StringLiteral Left = "left", Right = "right";
 /// These stand before a store, and outlive it. Its size follows in the name.
 constexpr StringLiteral Object = "object", Pointer = "pointer";
+/// Likewise, for a store that has left those behind, and for a store that is still owed from further back.
+constexpr StringLiteral Moved = "moved", Owed = "owed";
 } // namespace role
 
 inline StringRef roleOf(const DbgVariableRecord &Record) { return Record.getVariable()->getName().split(' ').first; }
+
+/// The named metadata of a module whose records have been given these roles.
+constexpr StringLiteral Photographed = "tram.photographed";
+
+/// Whether it tells of a store, and so belongs to no mark.
+inline bool isGhost(const DbgVariableRecord &Record) {
+  return is_contained({role::Object, role::Pointer, role::Moved, role::Owed}, roleOf(Record));
+}
 
 inline uint64_t numberOf(const DbgVariableRecord &Record) {
   uint64_t Number = 0;
@@ -69,6 +79,8 @@ struct Stretch {
 };
 /// For each mark, the memory that may not hold what the source says, because its stores were moved or dropped.
 DenseMap<const DbgRecord *, SmallVector<Stretch, 2>> findUnsettled(Function &F, const DominatorTree &Dominators);
+/// Has opt renew the records that this rests on, before each pass that could lose the last of them.
+void renewGhosts(PassInstrumentationCallbacks &Callbacks);
 
 /// SourceTables.cpp: numbers what the listing says of the source. Its JSON is that of the crate `tram-source`.
 class SourceTables {

@@ -2,6 +2,7 @@
 #include "Debug.h"
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/PostDominators.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/DIBuilder.h"
 #include "llvm/IR/Dominators.h"
@@ -17,6 +18,8 @@ namespace {
 constexpr unsigned MostVariables = 128;
 /// At -O0 a variable that nothing uses is kept if it has at most so many bytes.
 constexpr uint64_t LargestUnused = 1024;
+/// An arm with more blocks in a row than this is not run ahead of its branch.
+constexpr unsigned LongestArm = 16;
 
 using Line = std::pair<const DIFile *, unsigned>;
 constexpr Line NoLine = {nullptr, 0};
@@ -147,7 +150,7 @@ bool encloses(const DIScope *Outer, const DIScope *Inner) {
 /// Follows LLVM's records through a function. They are exact as long as nothing but `sroa` has run.
 class Photographer {
 public:
-  Photographer(Function &F, unsigned &Stores) : F(F), Stores(Stores), Context(F.getContext()) {}
+  Photographer(Function &F, unsigned &Stores) : F(F), Stores(Stores), Context(F.getContext()), Dominators(F), PostDominators(F) {}
 
   void run() {
     for (Instruction &I : instructions(F))
@@ -226,7 +229,7 @@ private:
         Add(Held->isDbgDeclare() ? role::Address : role::Value, Held->getRawLocation(), Held->getExpression(), Source);
     }
     // LLVM may run a small block ahead of its branch, marks and all, and may then turn the comparison round in place.
-    BasicBlock *Block = Mark.getParent(), *From = Block->getSinglePredecessor();
+    BasicBlock *Block = armOf(Mark.getParent()), *From = Block->getSinglePredecessor();
     auto *Branch = From ? dyn_cast<BranchInst>(From->getTerminator()) : nullptr;
     if (!Branch || !Branch->isConditional())
       return;
@@ -240,6 +243,17 @@ private:
       Test = CmpInst::getInversePredicate(Test);
     for (auto [Role, Side] : {std::pair(role::Left, Sides[0]), {role::Right, Sides[1]}})
       Add(Role + " " + utostr(Test), ValueAsMetadata::get(Side), DIExpression::get(Context, {}), nullptr);
+  }
+
+  /// The first block of the innermost arm or loop body that holds this one.
+  BasicBlock *armOf(BasicBlock *Block) const {
+    for (unsigned Steps = 0; Steps < LongestArm; ++Steps) {
+      DomTreeNode *Above = Dominators.getNode(Block)->getIDom();
+      if (!Above || !PostDominators.dominates(Block, Above->getBlock()))
+        break;
+      Block = Above->getBlock();
+    }
+    return Block;
   }
 
   void recordStore(Instruction &I) {
@@ -269,6 +283,8 @@ private:
   Function &F;
   unsigned &Stores;
   LLVMContext &Context;
+  DominatorTree Dominators;
+  PostDominatorTree PostDominators;
   std::vector<DbgVariableRecord *> Originals;
   DenseMap<DebugVariable, unsigned> Numbers;
   DenseMap<BasicBlock *, State> AtEnd;
@@ -298,8 +314,10 @@ bool takeSnapshots(Module &M) {
   };
   // Even at -O0, variables leave memory in a program with several address spaces.
   for (Function &F : M)
-    if (isDescribed(F) && (!isStepwise(F) || any_of(instructions(F), HasValue)))
+    if (isDescribed(F) && (!isStepwise(F) || any_of(instructions(F), HasValue))) {
       Photographer(F, Stores).run();
+      M.getOrInsertNamedMetadata(Photographed);
+    }
   return false;
 }
 

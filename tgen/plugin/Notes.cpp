@@ -82,7 +82,7 @@ private:
         auto *Own = dyn_cast<DbgVariableRecord>(&Record);
         if (!Own)
           Marks.push_back({cast<DbgLabelRecord>(&Record), &I, ++Count, {}});
-        else if (!Own->isDbgValue() || roleOf(*Own) == role::Object || roleOf(*Own) == role::Pointer)
+        else if (!Own->isDbgValue() || isGhost(*Own))
           continue;
         else if (!Marks.empty() && key(Marks.back()) == std::pair(Own->getVariable()->getLine(), Own->getDebugLoc().getInlinedAt()))
           Marks.back().Records.insert({DebugVariable(Own), Own});

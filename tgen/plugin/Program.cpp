@@ -307,8 +307,10 @@ struct LateCopyLoops : PassInfoMixin<LateCopyLoops> {
 } // namespace
 
 void registerProgramPasses(PassBuilder &Builder) {
-  if (PassInstrumentationCallbacks *Callbacks = Builder.getPassInstrumentationCallbacks())
+  if (PassInstrumentationCallbacks *Callbacks = Builder.getPassInstrumentationCallbacks()) {
+    renewGhosts(*Callbacks);
     auditRecords(*Callbacks);
+  }
   Builder.registerOptimizerEarlyEPCallback([](ModulePassManager &Passes, OptimizationLevel, ThinOrFullLTOPhase) {
     Passes.addPass(Rewrite<inlineRecursion>());
   });

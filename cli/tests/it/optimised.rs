@@ -95,6 +95,17 @@ fn the_bits_that_a_program_does_not_need_are_not_made_up() {
 }
 
 #[test]
+fn memory_is_not_shown_stale_after_its_stores_are_dropped() {
+    const SOURCE: &str = "cli/tests/debug/stores.c";
+    let plain = stops(&compile(SOURCE, "quad", &["-O0"]), "quad");
+    [("quad", "-O3"), ("quad", "-O1"), ("minimal", "-Os")].par_iter().for_each(|&(machine, level)| {
+        let optimised = stops(&compile(SOURCE, machine, &[level, "-g"]), machine);
+        assert_among(&optimised, &plain, SOURCE, &format!("{machine} {level}"));
+        assert!(optimised.last().unwrap().numbers["global counted"].is_some(), "{machine} {level}");
+    });
+}
+
+#[test]
 fn a_value_is_right_or_optimised_out_and_mostly_there() {
     const SOURCE: &str = "cli/tests/debug/loops.c";
     let plain = stops(&compile(SOURCE, "quad", &["-O0"]), "quad");
