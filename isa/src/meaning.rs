@@ -64,7 +64,7 @@ impl Isa {
     pub fn specialise(&self, row: RowId, fixed: &[(usize, Argument)]) -> Option<Meaning> {
         let row = &self.rows[row];
         row.meaning()?;
-        self.flatten(&row.dag, &row.operands, row.encoding.size, fixed).ok()
+        self.flatten(&row.dag, &row.operands, row.known_files, row.encoding.size, fixed).ok()
     }
 
     /// The meaning of a compressed row, in terms of the operands of the row that it is short for. The two differ in
@@ -72,7 +72,7 @@ impl Isa {
     pub fn short_meaning(&self, short: RowId) -> Option<Meaning> {
         let long = &self.rows[self.rows[short].short_for()?.row];
         long.meaning()?;
-        self.flatten(&long.dag, &long.operands, self.rows[short].encoding.size, &[]).ok()
+        self.flatten(&long.dag, &long.operands, long.known_files, self.rows[short].encoding.size, &[]).ok()
     }
 
     /// The instruction with its two inputs exchanged, if it is one operator for which that changes nothing.
@@ -106,6 +106,7 @@ impl Isa {
         &self,
         dag: &str,
         operands: &[KindId],
+        known_files: usize,
         size: u32,
         fixed: &[(usize, Argument)],
     ) -> Result<Meaning, Fault> {
@@ -117,7 +118,7 @@ impl Isa {
         let mut text = String::new();
         let mut places: Vec<(Place, &str, tram_osal::Operand)> = Vec::new();
         for name in names {
-            let Some((place, port)) = self.port(name, operands) else {
+            let Some((place, port)) = self.port(name, operands, known_files) else {
                 match name {
                     "pc" => text += "pc = $pc();",
                     "next" => _ = write!(text, "next = cast(u32, ADD($pc(), {size}));"),
@@ -178,10 +179,10 @@ impl Isa {
     }
 
     /// What a name in a meaning stands for, if it is an operand or a register, and its type.
-    fn port(&self, name: &str, operands: &[KindId]) -> Option<(Place, tram_osal::Operand)> {
+    fn port(&self, name: &str, operands: &[KindId], known_files: usize) -> Option<(Place, tram_osal::Operand)> {
         let typed = |ty, element_width| tram_osal::Operand { element_width, ..tram_osal::Operand::new(ty) };
         let Some(index) = operands.iter().position(|&kind| self.kinds[kind].name == name) else {
-            let register = self.registers.position(|register| register.name == name)?;
+            let register = self.registers.position(|it| it.name == name && it.file.index() < known_files)?;
             return Some((Place::Register(register), typed(OperandType::RawData, self.bits(register))));
         };
         let port = match &self.kinds[operands[index]].kind {

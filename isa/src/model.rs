@@ -136,6 +136,8 @@ pub struct Row {
     pub origin: Origin,
     /// Its meaning as a DAG, if it has one.
     pub(crate) dag: String,
+    /// How many register files its table had. Those that an including table adds must not capture its variables.
+    pub(crate) known_files: usize,
 }
 
 impl Row {

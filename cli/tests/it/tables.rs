@@ -164,4 +164,9 @@ fn c_may_name_functions_like_registers_and_use_the_linkers_symbols() {
     let sandbox = Sandbox::new();
     sandbox.write("main.c", text);
     sandbox.tram(&["run", "--isa", "rv32im", "main.c"]).expect_status(42);
+
+    // Here one mnemonic takes a label or a register.
+    let rows = "mnemonic,operands,expansion\ninclude,rv32im\ncall,rs1,\"jalr ra, 0(rs1)\"\njal,\"rd, rs1\",\"jalr rd, 0(rs1)\"";
+    sandbox.write("either.csv", rows);
+    sandbox.tram(&["run", "--isa", "either.csv", "main.c"]).expect_status(42);
 }

@@ -193,7 +193,12 @@ impl Table {
             self.warnings.push(problem.with_remedy("write both as the included table does").into_warning());
         }
         self.records.retain(|included| !own.contains(&included.key()));
-        self.records.extend(records.into_iter().filter(|record| !is_removal(record)));
+        let known_files = self.companion.get("registers").and_then(|files| files.entries().ok()).map_or(0, <[_]>::len);
+        let kept = records.into_iter().filter(|record| !is_removal(record));
+        self.records.extend(kept.map(|mut record| {
+            record.known_files = known_files;
+            record
+        }));
         self.header = Some(header);
         Ok(())
     }

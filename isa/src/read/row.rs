@@ -83,11 +83,23 @@ fn instruction(isa: &mut Isa, record: &Record) -> Result<(), Diagnostic> {
             // Reading it once keeps it from being taken for a misspelt result.
             prelude = format!("{0} = {number}; {0} = {0};", suffix.name);
         }
-        let (behaviour, dag) = behaviour(isa, record.text(Column::Meaning), &prelude, &operands, encoding.size)
+        let (behaviour, dag) = behaviour(isa, record, &prelude, &operands, encoding.size)
             .map_err(|(cause, remedy)| refuse(record, Column::Meaning, Misfit { cause, remedy }))?;
         let (operands, syntax, origin) = (operands.clone(), syntax.clone(), record.origin.clone());
         let operation = isa.opset.find(record.text(Column::Meaning).trim_end_matches(';')).filter(|_| !dag.is_empty());
-        let row = Row { mnemonic, operands, syntax, encoding, latency, delay_slots, behaviour, operation, origin, dag };
+        let row = Row {
+            mnemonic,
+            operands,
+            syntax,
+            encoding,
+            latency,
+            delay_slots,
+            behaviour,
+            operation,
+            origin,
+            dag,
+            known_files: record.known_files,
+        };
         let is_jump = |node: &tram_osal::Node| matches!(node.primitive, Primitive::Jump { .. });
         if delay_slots > 0 && row.meaning().is_some_and(|meaning| !meaning.flat.nodes.iter().any(is_jump)) {
             let misfit = Misfit::new("the row has delay slots, but does not jump", "a late result is a `latency`");
@@ -100,11 +112,12 @@ fn instruction(isa: &mut Isa, record: &Record) -> Result<(), Diagnostic> {
 
 fn behaviour(
     isa: &Isa,
-    text: &str,
+    record: &Record,
     prelude: &str,
     operands: &[KindId],
     size: u32,
 ) -> Result<(Behaviour, String), crate::meaning::Fault> {
+    let text = record.text(Column::Meaning);
     let behaviour = match &*text.trim_end_matches(';').to_ascii_lowercase() {
         "" => Behaviour::Unknown,
         "syscall" => Behaviour::SystemCall,
@@ -115,7 +128,7 @@ fn behaviour(
         word => {
             let is_name = word.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
             let dag = if is_name { isa.dag_of_operation(word, operands)? } else { format!("{prelude}{text}") };
-            return Ok((Behaviour::Dag(isa.flatten(&dag, operands, size, &[])?), dag));
+            return Ok((Behaviour::Dag(isa.flatten(&dag, operands, record.known_files, size, &[])?), dag));
         }
     };
     Ok((behaviour, String::new()))

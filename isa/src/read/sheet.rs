@@ -15,6 +15,8 @@ const LAST_HEADER: usize = 50;
 #[derive(Clone, Debug)]
 pub(super) struct Record {
     pub origin: Origin,
+    /// As in [`Row`](crate::Row).
+    pub known_files: usize,
     texts: [String; Column::ALL.len()],
 }
 
@@ -101,7 +103,7 @@ pub(super) fn read(source: &Source, warnings: &mut Diagnostics) -> Result<(Origi
         } else if records.len() == MOST_ROWS {
             return Err(error(&format!("a table has at most {MOST_ROWS} rows"), &line.range).into());
         }
-        records.push(Record { origin: origin(&line), texts });
+        records.push(Record { origin: origin(&line), known_files: 0, texts });
     }
     problems.into_result((origin(&header), records)).map(|(read, _)| read)
 }

@@ -3,6 +3,7 @@
 mod expression;
 mod lexer;
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
 
 pub(crate) use expression::{Expression, Parser, Scope, Value};
@@ -263,6 +264,14 @@ impl Parser<'_, '_> {
 }
 
 impl Isa {
+    /// The words, in lower case and in order, that an operand may be without being a symbol.
+    pub fn reserved_words(&self) -> BTreeSet<String> {
+        let numbers = self.kinds.iter().filter_map(Operand::immediate).flat_map(|it| &it.names).map(|(name, _)| name);
+        let syntax = self.rows.iter().flat_map(|it| &it.syntax).chain(self.aliases.iter().flat_map(|it| &it.syntax));
+        let words = syntax.filter_map(|piece| if let Piece::Word(word) = piece { Some(word) } else { None });
+        self.spellings.keys().chain(numbers).chain(words).map(|word| word.to_ascii_lowercase()).collect()
+    }
+
     /// The registers that a word spells: one of each file at most.
     pub(crate) fn spelled(&self, word: &str) -> &[RegisterId] {
         let lower = || {

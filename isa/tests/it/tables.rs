@@ -207,14 +207,16 @@ fn a_removal_of_no_row_is_pointed_out() {
     assert_says(warnings, &["row 2", "none is removed"]);
 }
 
-/// A register would take the place of a variable of its name in an included row.
 #[test]
-fn added_flags_leave_the_shipped_rows_alone() {
-    let flags = String::from_iter(('a'..='z').filter(|it| !"frx".contains(*it)).map(|it| format!("{it} = {{}}\n")));
-    for name in ["rv32gc", "or1k"] {
-        let (plain, extended) = (load(name), extend(name, "", &format!("[registers]\n{flags}")).unwrap());
-        for (row, same) in plain.rows.iter().zip(&extended.rows) {
-            assert_eq!(row.meaning(), same.meaning(), "{}", row.mnemonic);
-        }
-    }
+fn an_added_register_does_not_capture_a_variable_of_an_included_row() {
+    let row =
+        |name, funct| format!("{name},\"rd, rs1\",0x000 rs1 {funct} rd 0001011,,,\"acc = ADD(rs1, 1); rd = acc\"\n");
+    let mut table = Table::read("rv32im").unwrap();
+    table.add(&Source::new("inner.csv", format!("{HEADER}{}", row("inner", "000"))), None).unwrap();
+    let companion = Source::new("outer.toml", "[registers]\nacc = {}");
+    table.add(&Source::new("outer.csv", format!("{HEADER}{}", row("outer", "001"))), Some(&companion)).unwrap();
+    let isa = table.build(&Opset::shipped()).unwrap_or_else(|it| panic!("{it}")).0;
+    let outputs = |name| isa.rows[isa.row(name).unwrap()].meaning().unwrap().outputs.clone();
+    assert_eq!(outputs("inner"), [Place::Operand(0)]);
+    assert_eq!(outputs("outer"), [Place::Operand(0), Place::Register(isa.register("acc").unwrap())]);
 }

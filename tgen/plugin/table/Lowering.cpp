@@ -206,6 +206,7 @@ void Lowering::finalizeLowering(MachineFunction &MF) const {
     for (MachineInstr &MI : Block)
       Bytes += MI.isInlineAsm() ? MF.getSubtarget().getInstrInfo()->getInstSizeInBytes(MI) : 0;
   Range Offsets = Has.wordLoad().Reach;
+  MF.getFrameInfo().computeMaxCallFrameSize(MF);
   bool IsCramped = Offsets.Max < FewOffsets || (MF.getFrameInfo().hasVarSizedObjects() && Offsets.Min > -FewOffsets) ||
                    Offsets.Max < int64_t(MF.getFrameInfo().getMaxCallFrameSize()) + FewOffsets / 2;
   MF.getInfo<FunctionState>()->KeepsScratch = Has.Scratch && (IsCramped || Bytes > Has.Forms[Has.Jump].Reach.Max);

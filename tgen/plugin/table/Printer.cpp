@@ -43,6 +43,13 @@ struct Syntax : MCAsmInfoELF {
     UseIntegratedAssembler = false;
   }
 
+  bool isValidUnquotedName(StringRef Name) const override {
+    const auto &Reserved = description().ReservedWords;
+    std::string Lower = Name.lower();
+    return MCAsmInfoELF::isValidUnquotedName(Name) &&
+           !std::binary_search(Reserved.begin(), Reserved.end(), StringRef(Lower), std::less<StringRef>());
+  }
+
   void printSpecifierExpr(raw_ostream &Out, const MCSpecifierExpr &Whole) const override {
     const Piece &Part = description().Pieces[Whole.getSpecifier() - 1];
     Out << Part.Before;

@@ -158,6 +158,8 @@ struct Description {
   std::vector<Form> Forms;
   /// For each kind of operand that is written as a word, the words by value.
   std::vector<std::vector<Named>> Names;
+  /// What assembly does not take for a symbol unless it is quoted, in lower case and in order.
+  std::vector<const char *> ReservedWords;
   std::vector<Statement> Statements;
   /// The system's numbers by name, such as those of its calls.
   std::vector<Named> Numbers;

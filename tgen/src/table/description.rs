@@ -89,6 +89,7 @@ impl Printer<'_> {
         let (isa, name) = (self.plan.isa, &self.plan.name);
         self.set("BigEndian", isa.order == ByteOrder::Big);
         self.set("Comment", literal(&isa.syntax.comment));
+        self.set("ReservedWords", braced(isa.reserved_words().iter().map(|word| literal(word))));
         self.set("CodeAlignment", self.plan.code_alignment());
         self.set("LongestInstruction", isa.sizes.iter().max().unwrap_or(&1));
         let Some(calls) = &isa.calls else { return };
