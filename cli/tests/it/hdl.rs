@@ -164,21 +164,6 @@ fn a_users_latch_is_counted_or_refused() {
 }
 
 #[test]
-fn a_testbench_of_version_1_is_still_understood_and_a_later_one_refused() {
-    let sandbox = Sandbox::new();
-    let testbench = include_str!("../data/version_1_tb.vhd");
-    sandbox.write("hi.tceasm", GREETING);
-    sandbox.write("files.txt", "tram_tb.vhd\n");
-    let cosim = |testbench: &str| {
-        sandbox.write("tram_tb.vhd", testbench);
-        sandbox.tram(&["cosim", "-a", "minimal", "hi.tceasm", "--rtl", "."])
-    };
-    assert!(cosim(testbench).success().stdout.contains("all 3 cycles"));
-    let error = cosim(&testbench.replace("version 1", "version 3")).expect_status(1).stderr;
-    assert!(error.contains("tram_tb.vhd") && error.contains("`version 1`"), "{error}");
-}
-
-#[test]
 fn cosim_accepts_a_negative_number_on_a_bus_of_over_64_bits() {
     let sandbox = Sandbox::new();
     let mut machine = tram_adf::shipped("minimal").unwrap();

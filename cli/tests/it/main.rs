@@ -39,6 +39,7 @@ mod sim;
 mod simulated_board;
 mod spaces;
 mod stale;
+mod stored;
 mod surroundings;
 mod system;
 mod table_programs;
