@@ -5,6 +5,7 @@
 #![deny(clippy::print_stdout, clippy::print_stderr)]
 
 mod adf;
+mod advise;
 mod bench;
 mod cache;
 mod cc;
@@ -63,6 +64,7 @@ enum Command {
     Adf(adf::Args),
     Isa(isa::Args),
     Bench(bench::Args),
+    Advise(advise::Args),
     Suggest(suggest::Args),
     Explore(explore::Args),
     Evaluate(explore::EvaluateArgs),
@@ -93,6 +95,7 @@ impl Command {
             Self::Adf(args) => adf::run(args),
             Self::Isa(args) => isa::run(args),
             Self::Bench(args) => bench::run(args),
+            Self::Advise(args) => advise::run(args),
             Self::Suggest(args) => suggest::run(args),
             Self::Explore(args) => explore::run(args),
             Self::Evaluate(args) => explore::evaluate(args),

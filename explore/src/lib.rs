@@ -2,7 +2,8 @@
 //!
 //! [`suggest`] mines the hot code of programs for custom operations, and [`explore`] searches for machines. Both trust
 //! models only to choose what to try: every cycle count comes from compiling the programs, simulating them and checking
-//! their output.
+//! their output. [`advise`] does the same for single edits, loop by loop, and [`differences`] and [`Measurement`] compare
+//! two designs.
 //!
 //! ```no_run
 //! use tram_compiler::Sources;
@@ -21,6 +22,8 @@
 
 #![warn(missing_docs)]
 
+mod advise;
+mod compare;
 pub mod edit;
 mod evaluate;
 mod install;
@@ -34,6 +37,8 @@ mod task;
 #[cfg(test)]
 mod testing;
 
+pub use advise::{Advice, AdviseOptions, Bench, Edit, Effect, Extent, advise};
+pub use compare::{Difference, HotLoop, Measurement, Site, differences};
 pub use evaluate::{Figures, Job, Launcher};
 pub use install::install;
 pub use mine::Limits;

@@ -34,6 +34,11 @@ impl Monitor {
         Self { activity: Activity::with_flag(cancelled), ..Self::default() }
     }
 
+    /// A monitor that is cancelled along with this thread's [`Activity`].
+    pub fn current() -> Self {
+        Self { activity: Activity::current(), ..Self::default() }
+    }
+
     /// Asks the search to stop soon.
     pub fn cancel(&self) {
         self.activity.cancel();

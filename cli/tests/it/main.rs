@@ -2,6 +2,7 @@
 
 mod accelerator;
 mod adf;
+mod advise;
 mod back_end;
 mod bench;
 mod board;

@@ -14,7 +14,7 @@ use tram_hdl_gen::Cost;
 pub(crate) use archive::{Archive, Proposal};
 pub use job::Job;
 pub use launch::Launcher;
-pub(crate) use workload::{Profile, SLOWEST, Workload, failure, profile, run_to_end};
+pub(crate) use workload::{Digest, Profile, SLOWEST, Workload, failure, profile, run_to_end};
 
 /// What a machine achieves and costs. Cycles and sizes are measured; the hardware is estimated.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]

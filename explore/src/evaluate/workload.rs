@@ -67,7 +67,13 @@ struct Behaviour {
 
 /// Keeps a hash of what is written, however that is cut into pieces.
 #[derive(Default)]
-struct Digest(CacheKey);
+pub(crate) struct Digest(CacheKey);
+
+impl Digest {
+    pub fn text(&self) -> String {
+        self.0.to_string()
+    }
+}
 
 impl Write for Digest {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
@@ -151,7 +157,7 @@ pub(crate) fn run_to_end(
             Err(fault) => return Err(failure(sources, &format!("stopped: {}; {fault}", fault.cause)).into()),
         }
     }
-    Ok((simulator.exit_code().unwrap_or(0), output.0.to_string()))
+    Ok((simulator.exit_code().unwrap_or(0), output.text()))
 }
 
 fn streams_hash(simulator: &Simulator) -> Option<String> {

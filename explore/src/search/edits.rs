@@ -8,16 +8,14 @@ use tram_adf::{
 };
 use tram_osal::{Operation, Opset};
 
-use super::grow::{self, add_connected_bus, is_stateless, port_count, scalar_buses, word_files};
+use super::grow::{
+    self, MAX_BUSES, MAX_REGISTERS, add_connected_bus, is_stateless, port_count, scalar_buses, word_files,
+};
 use super::{lanes, timing};
 use crate::Limits;
 use crate::evaluate::{Usage, count};
 use crate::install::{CUSTOM_UNIT, Installer};
 
-const MAX_BUSES: usize = 16;
-const MAX_REGISTERS: u32 = 128;
-/// A block RAM has two ports.
-const MAX_MEMORY_UNITS: usize = 2;
 const SHORT_IMMEDIATES: [u32; 6] = [0, 4, 6, 8, 12, 16];
 
 /// What the edits know, and the machine that they change.
@@ -157,11 +155,7 @@ impl<'a> Editor<'a> {
     }
 
     fn copy_unit(&mut self) -> Option<String> {
-        let units = &self.machine.units;
-        let has_room = |&(_, unit): &(u64, UnitId)| {
-            units[unit].space.is_none()
-                || units.iter().filter(|it| it.space == units[unit].space).count() < MAX_MEMORY_UNITS
-        };
+        let has_room = |&(_, unit): &(u64, UnitId)| grow::has_room_beside(&self.machine, unit);
         let open: Vec<_> = self.stateless_units().into_iter().filter(has_room).collect();
         let unit = self.busiest(open)?;
         self.copy(Part::Unit(unit))

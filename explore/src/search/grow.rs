@@ -7,6 +7,11 @@ use tram_osal::{Operation, Opset};
 use crate::Limits;
 use crate::install::{Installer, MAX_LATENCY, touches_memory};
 
+pub(crate) const MAX_BUSES: usize = 16;
+pub(crate) const MAX_REGISTERS: u32 = 128;
+/// A block RAM has two ports.
+const MAX_MEMORY_UNITS: usize = 2;
+
 /// A standard operation may lengthen the clock by this many LUT levels: a shifter beside an adder is worth that.
 const CLOCK_SLACK: f64 = 1.5;
 
@@ -15,7 +20,7 @@ pub(crate) fn count(number: usize, one: &str, many: &str) -> String {
 }
 
 /// The register files that hold C's variables.
-pub(super) fn word_files(machine: &Machine) -> Vec<FileId> {
+pub(crate) fn word_files(machine: &Machine) -> Vec<FileId> {
     let files = machine.files.iter_enumerated();
     files
         .filter(|(_, it)| !it.is_immediate() && it.width >= 32 && it.kind != FileKind::Reserved)
@@ -23,15 +28,21 @@ pub(super) fn word_files(machine: &Machine) -> Vec<FileId> {
         .collect()
 }
 
-pub(super) fn port_count(machine: &Machine, file: FileId, direction: Direction) -> usize {
+pub(crate) fn port_count(machine: &Machine, file: FileId, direction: Direction) -> usize {
     machine.sockets_of(Endpoint::Register(file, 0), direction).count()
 }
 
 /// Whether a second unit like it would do the same as the first.
-pub(super) fn is_stateless(machine: &Machine, opset: &Opset, unit: UnitId) -> bool {
+pub(crate) fn is_stateless(machine: &Machine, opset: &Opset, unit: UnitId) -> bool {
     let is_plain = |operation: &Operation| !operation.has_state() && !operation.flags.control_flow;
     let mut known = machine.units[unit].operations.iter().filter_map(|operation| opset.find(&operation.name));
     machine.units[unit].control.is_none() && known.all(|id| is_plain(opset.derived(id)))
+}
+
+/// Whether its memory, if it has one, can serve a second unit like it.
+pub(crate) fn has_room_beside(machine: &Machine, unit: UnitId) -> bool {
+    let space = machine.units[unit].space;
+    space.is_none() || machine.units.iter().filter(|it| it.space == space).count() < MAX_MEMORY_UNITS
 }
 
 /// The units for everyday arithmetic.
@@ -40,11 +51,11 @@ fn alus(machine: &Machine, opset: &Opset) -> Vec<UnitId> {
     adders.filter(|&unit| machine.units[unit].space.is_none() && is_stateless(machine, opset, unit)).collect()
 }
 
-pub(super) fn scalar_buses(machine: &Machine) -> Vec<BusId> {
+pub(crate) fn scalar_buses(machine: &Machine) -> Vec<BusId> {
     machine.buses.indices().filter(|&bus| !machine.is_wide(machine.buses[bus].width)).collect()
 }
 
-pub(super) fn add_connected_bus(machine: &mut Machine) -> String {
+pub(crate) fn add_connected_bus(machine: &mut Machine) -> String {
     let name = scalar_buses(machine).last().map_or("B1".into(), |&bus| machine.buses[bus].name.clone());
     let bus = machine.add_bus(&name);
     machine.connect_alike(Part::Bus(bus));
@@ -78,7 +89,7 @@ pub(super) fn widened(machine: &Machine, opset: &Opset, buses: usize) -> Machine
 }
 
 /// The shipped operations that the compiler would use for C if the machine had them, and that can be built.
-pub(super) fn lacking(machine: &Machine, opset: &Opset) -> Vec<Operation> {
+pub(crate) fn lacking(machine: &Machine, opset: &Opset) -> Vec<Operation> {
     let own: Vec<_> =
         machine.units.iter().flat_map(|unit| &unit.operations).filter_map(|it| opset.find(&it.name)).collect();
     let Ok(backend) = tram_compiler::backend_for(machine, opset) else { return Vec::new() };
@@ -88,7 +99,7 @@ pub(super) fn lacking(machine: &Machine, opset: &Opset) -> Vec<Operation> {
 }
 
 /// The machine with these operations: a quick one in every ALU, and a slow one in a unit of its own.
-pub(super) fn with_standard(machine: &Machine, opset: &Opset, operations: &[Operation]) -> Machine {
+pub(crate) fn with_standard(machine: &Machine, opset: &Opset, operations: &[Operation]) -> Machine {
     let depth = Some(estimate(machine, opset).total.depth + CLOCK_SLACK);
     let slow = Limits { depth, latency: MAX_LATENCY, ..Limits::default() };
     let quick = Limits { latency: 1, ..slow };

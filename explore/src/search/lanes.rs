@@ -3,7 +3,7 @@
 use tram_adf::{EditError, Machine, with_lanes_scaled};
 use tram_osal::{Operand, Opset};
 
-pub(super) fn double(machine: &mut Machine, opset: &Opset) -> Option<String> {
+pub(crate) fn double(machine: &mut Machine, opset: &Opset) -> Option<String> {
     resize(machine, opset, machine.vector_width()? * 2)
 }
 

@@ -6,13 +6,13 @@
 //! in the archive when it is played again; so a search that was killed goes on as if it had not been.
 
 mod edits;
-mod grow;
-mod lanes;
+pub(crate) mod grow;
+pub(crate) mod lanes;
 mod propose;
 mod state;
 #[cfg(test)]
 mod tests;
-mod timing;
+pub(crate) mod timing;
 
 use std::cell::RefCell;
 use std::path::Path;

@@ -20,14 +20,14 @@ const MEMORY_DEPTH: f64 = 12.0;
 const NEARLY: f64 = 0.9;
 
 /// The operations that have results and no state, each with its latency.
-fn timed(machine: &Machine, opset: &Opset) -> Vec<(UnitId, OperationId, u32)> {
+pub(crate) fn timed(machine: &Machine, opset: &Opset) -> Vec<(UnitId, OperationId, u32)> {
     let units = machine.units.iter_enumerated().filter(|(_, unit)| unit.control.is_none());
     let operations = units.flat_map(|(unit, it)| it.operations.iter_enumerated().map(move |(id, it)| (unit, id, it)));
     let plain = operations.filter(|(.., it)| opset.find(&it.name).is_some_and(|id| !opset.derived(id).has_state()));
     plain.filter_map(|(unit, id, it)| Some((unit, id, it.writes.iter().map(|usage| usage.end()).min()?))).collect()
 }
 
-fn shift(machine: &mut Machine, chosen: &[(UnitId, OperationId)], by: i32) -> Option<String> {
+pub(crate) fn shift(machine: &mut Machine, chosen: &[(UnitId, OperationId)], by: i32) -> Option<String> {
     let mut names = BTreeSet::new();
     for &(unit, id) in chosen {
         let operation = &mut machine.units[unit].operations[id];
@@ -46,7 +46,7 @@ fn shift(machine: &mut Machine, chosen: &[(UnitId, OperationId)], by: i32) -> Op
 }
 
 /// Gives one more cycle to the operations with the longest stages.
-pub(super) fn lengthen(machine: &mut Machine, opset: &Opset) -> Option<String> {
+pub(crate) fn lengthen(machine: &mut Machine, opset: &Opset) -> Option<String> {
     let moving = move_depth(machine);
     let stage = |(unit, id, latency): (UnitId, OperationId, u32)| {
         let operation = opset.find(&machine.units[unit].operations[id].name).filter(|_| latency < MAX_LATENCY)?;
@@ -69,7 +69,7 @@ pub(super) fn shorten(machine: &mut Machine, opset: &Opset, usage: &Usage, rando
     shift(machine, &chosen, -1)
 }
 
-pub(super) fn change_delay_slots(machine: &mut Machine, by: i32) -> Option<String> {
+pub(crate) fn change_delay_slots(machine: &mut Machine, by: i32) -> Option<String> {
     let control = machine.units.iter_mut().find_map(|unit| unit.control.as_mut())?;
     control.delay_slots =
         control.delay_slots.checked_add_signed(by).filter(|&slots| by < 0 || slots <= MAX_DELAY_SLOTS)?;

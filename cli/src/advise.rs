@@ -1,0 +1,138 @@
+//! `tram advise`
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::Result;
+use tram_compiler::Options;
+use tram_explore::{Advice, AdviseOptions, Edit, Effect};
+use tram_run::SourceArgs;
+use tram_support::{Diagnostic, OutputKind, grouped, microseconds};
+
+use crate::explore::{LimitArgs, positive, watch};
+use crate::machine_args::MachineArgs;
+use crate::opset_args::OpsetArgs;
+use crate::table::table;
+use crate::{interrupt, output_args, report};
+
+/// Show what limits each hot loop, and the edits of the machine that help most
+///
+/// Each edit is measured by compiling and simulating the whole program. They are numbered, the best first.
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  tram advise -a minimal crc.c\n  tram advise -a mine.adf crc.c --edit 2 -o better.adf"
+)]
+pub struct Args {
+    #[command(flatten)]
+    machine: MachineArgs,
+    #[command(flatten)]
+    opsets: OpsetArgs,
+    /// Write the machine with an edit; new operations go to FILE.opp beside it
+    #[arg(short, long, value_name = "FILE.adf")]
+    output: Option<PathBuf>,
+    /// The number of that edit
+    #[arg(long, value_name = "N", value_parser = positive, default_value_t = 1, requires = "output")]
+    edit: usize,
+    /// Also list the edits that were tried and are not offered
+    #[arg(long)]
+    all: bool,
+    /// Add no custom operations
+    #[arg(long)]
+    no_custom: bool,
+    /// Take a program for endless if it has not ended after this many cycles
+    #[arg(long, value_name = "N", default_value_t = AdviseOptions::default().max_cycles)]
+    max_cycles: u64,
+    /// Show no progress
+    #[arg(short, long)]
+    quiet: bool,
+    #[command(flatten)]
+    sources: SourceArgs,
+    #[command(flatten)]
+    limits: LimitArgs,
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    let (machine, opset) = args.machine.load(&args.opsets)?;
+    let program = Options::new(args.sources.sources()?);
+    let mut files = output_args::inputs(&args.machine.machine, &opset)?;
+    files.read(&program.sources.files)?;
+    args.output.iter().try_for_each(|path| files.claim(path, OutputKind::Machine))?;
+    let mut options = AdviseOptions::default();
+    (options.limits, options.max_cycles) = ((!args.no_custom).then(|| args.limits.limits()), args.max_cycles);
+
+    let found =
+        watch(args.quiet, |monitor| tram_explore::advise(&machine, &opset, &program, &options, monitor, &|_| ()));
+    let Some(advice) = found? else { return Ok(interrupt::status()) };
+    io::stdout().write_all(describe(&advice, args.all).as_bytes())?;
+
+    let Some(path) = &args.output else { return Ok(ExitCode::SUCCESS) };
+    let offers = advice.offers();
+    let Some((edit, _)) = offers.get(args.edit - 1) else {
+        let remedy =
+            if offers.is_empty() { "see what was tried with --all" } else { "choose one of the numbers above" };
+        return Err(Diagnostic::error("advice-edit", format!("there is no edit {}", args.edit))
+            .with_remedy(remedy)
+            .into());
+    };
+    let companion = edit.save(path)?.map(|it| format!(" and {}", it.display())).unwrap_or_default();
+    report::note(format_args!("Wrote {}{companion} with edit {}: {}", path.display(), args.edit, edit.title));
+    Ok(ExitCode::SUCCESS)
+}
+
+fn describe(advice: &Advice, lists_all: bool) -> String {
+    let (before, offers) = (&advice.before, advice.offers());
+    let (cycles, time, area) = (grouped(before.cycles), microseconds(before.microseconds()), before.area().into());
+    let mut text =
+        format!("{cycles} cycles; estimated: {:.0} MHz, {time} µs, area {}\n", before.megahertz(), grouped(area));
+    if advice.extent != tram_explore::Extent::Whole {
+        text += &format!("{}\n", advice.extent);
+    }
+    let figures = |effect: &Effect| {
+        [
+            grouped(effect.cycles),
+            format!("{:.0}", effect.megahertz),
+            change(before.microseconds(), effect.microseconds),
+            change(before.area().into(), effect.area.into()),
+        ]
+    };
+    for (index, hot) in advice.loops.iter().enumerate() {
+        let share = 100.0 * before.share(hot.cycles);
+        text += &format!("\n{}: {} cycles, {share:.0}%\n{}\n", hot.site, grouped(hot.cycles), hot.explanation());
+        let mut rows = vec![["edit", "loop", "all cycles", "MHz", "time", "area", ""].map(String::from).to_vec()];
+        for (edit, effect) in advice.offers_for(index) {
+            let number = offers.iter().position(|offer| Arc::ptr_eq(offer.0, edit)).map_or(0, |place| place + 1);
+            let own = [number.to_string(), change(hot.cycles as f64, effect.loops[index] as f64)];
+            rows.push(own.into_iter().chain(figures(effect)).chain([edit.title.clone()]).collect());
+        }
+        match rows.len() {
+            1 if advice.edits.is_empty() => {}
+            1 => text += "No edit that was tried pays for its area here.\n",
+            _ => text += &table(&rows, 0..6),
+        }
+    }
+    let mut formulas: Vec<_> = offers.iter().flat_map(|(edit, _)| formulas(edit)).collect();
+    formulas.sort();
+    formulas.dedup();
+    if !formulas.is_empty() {
+        text += &format!("\n{}", formulas.concat());
+    }
+    if lists_all && !advice.rejected().is_empty() {
+        let mut rows = vec![["all cycles", "MHz", "time", "area", ""].map(String::from).to_vec()];
+        rows.extend(advice.rejected().into_iter().map(|edit| match &edit.effect {
+            Ok(effect) => figures(effect).into_iter().chain([edit.title.clone()]).collect::<Vec<_>>(),
+            Err(cause) => [vec![String::new(); 4], vec![format!("{}: {cause}", edit.title)]].concat(),
+        }));
+        text += &format!("\nAlso tried\n{}", table(&rows, 0..4));
+    }
+    text
+}
+
+fn formulas(edit: &Edit) -> impl Iterator<Item = String> {
+    edit.operations.iter().map(|operation| format!("{}: {}\n", operation.name, operation.description))
+}
+
+fn change(before: f64, after: f64) -> String {
+    format!("{:+.1}%", 100.0 * (after / before.max(f64::MIN_POSITIVE) - 1.0))
+}
