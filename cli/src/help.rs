@@ -22,7 +22,6 @@ const GROUPS: [(&str, &[(&str, &str)]); 6] = [
         &[
             ("bench", "comparing"),
             ("advise", "comparing"),
-            ("advise", "exploration"),
             ("suggest", "exploration"),
             ("explore", "exploration"),
             ("evaluate", "exploration"),
