@@ -179,9 +179,14 @@ fn wanted(ui: &Ui, titles: &[&str], menus: &Menus, open: Option<usize>) -> Optio
     }
 }
 
+/// Gives the focus to the first entry of a menu that is opening.
+pub(crate) fn await_focus(context: &Context, menu: Id) {
+    context.data_mut(|data| data.insert_temp(menu.with("awaits focus"), true));
+}
+
 fn open_by_key(context: &Context, (menu, button): (Id, Id)) {
     Popup::open_id(context, menu);
-    context.data_mut(|data| data.insert_temp(menu.with("awaits focus"), true));
+    await_focus(context, menu);
     context.memory_mut(|memory| {
         memory.move_focus(FocusDirection::None);
         memory.request_focus(button);

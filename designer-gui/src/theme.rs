@@ -91,7 +91,7 @@ pub(crate) fn good(ui: &Ui) -> Color32 {
 /// The colour of something that is busy for this share of the time: from idle blue-grey through amber to red.
 pub(crate) fn heat(ui: &Ui, share: f32) -> Color32 {
     let (idle, warm, hot) =
-        (ink(ui, Ink::Wire), Color32::from_rgb(0xf0, 0xb0, 0x30), Color32::from_rgb(0xe8, 0x48, 0x3c));
+        (ink(ui, Ink::Bus), Color32::from_rgb(0xf0, 0xb0, 0x30), Color32::from_rgb(0xe8, 0x48, 0x3c));
     let share = share.clamp(0.0, 1.0) * 2.0;
     if share < 1.0 { idle.lerp_to_gamma(warm, share.sqrt()) } else { warm.lerp_to_gamma(hot, share - 1.0) }
 }

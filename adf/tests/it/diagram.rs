@@ -1,4 +1,4 @@
-use tram_adf::diagram::{Diagram, Shape};
+use tram_adf::diagram::{Diagram, Shape, distinct_labels};
 use tram_adf::*;
 use tram_support::{Source, xml};
 
@@ -35,4 +35,20 @@ fn names_stay_text_in_svg() {
     machine.units[0].name = "<a>&\"".to_owned();
     let svg = xml::parse(&Source::new("minimal.svg", machine.to_svg())).unwrap();
     assert!(svg.children_named("text").any(|text| text.text() == "<a>&\""));
+}
+
+#[test]
+fn shortened_names_fit_and_stay_distinct() {
+    let numbered = (0..40).map(|n| format!("cluster_{}_operand_bus_{}", ["north", "south"][n % 2], n / 2));
+    let one_letter_off = (0..24).map(|n| format!("{}b{}", "a".repeat(n), "a".repeat(24 - n)));
+    let nested = (1..24).map(|n| "é".repeat(n));
+    for names in [numbered.collect::<Vec<_>>(), one_letter_off.collect(), nested.collect()] {
+        for room in 3..32 {
+            let labels = distinct_labels(&names.iter().map(|name| (name.as_str(), room)).collect::<Vec<_>>());
+            assert_eq!(labels.iter().collect::<std::collections::HashSet<_>>().len(), names.len(), "{labels:?}");
+            assert!(labels.iter().all(|label| label.chars().count() <= room), "{labels:?}");
+        }
+    }
+    let names = ["cluster_north_operand_bus_1", "cluster_north_operand_bus_12", "cluster_south_operand_bus_1"];
+    assert_eq!(distinct_labels(&names.map(|name| (name, 12)))[1], "clu…north…12");
 }

@@ -113,3 +113,32 @@ fn a_disconnected_machine_remembers_the_direction_of_its_sockets() {
     machine.connect_fully();
     assert_eq!(machine, full);
 }
+
+#[test]
+fn copies_of_a_group_are_joined_to_each_other_as_the_originals_are() {
+    let mut machine = shipped("quad").unwrap();
+    let (unit, bus) = (machine.find_unit("MUL").unwrap(), machine.find_bus("B2").unwrap());
+    let own = machine.part_sockets(Part::Unit(unit));
+    machine.keep_connections(|socket, on| !own.contains(&socket) || on == bus && socket != own[0]);
+    let group = [Part::Bus(bus), Part::Unit(unit), Part::Socket(own[1]), Part::Unit(machine.control_unit().unwrap())];
+    let copies = machine.import_all(&machine.clone(), &group).unwrap();
+    let [new_unit, Part::Bus(new_bus)] = copies[..] else { panic!("{copies:?}") };
+    let buses = |sockets: Vec<SocketId>| -> Vec<Vec<BusId>> {
+        sockets.iter().map(|&it| machine.sockets[it].connections.iter().map(|on| on.bus).collect()).collect()
+    };
+    assert_eq!(buses(own), [vec![], vec![bus], vec![bus]]);
+    assert_eq!(buses(machine.part_sockets(new_unit)), [vec![], vec![new_bus], vec![new_bus]]);
+}
+
+#[test]
+fn any_group_can_be_duplicated_and_its_copies_removed() {
+    for (index, original) in (0..20).map(random_machine).chain([everything()]).enumerate() {
+        let group: Vec<Part> = original.parts().step_by(1 + index % 4).collect();
+        let mut machine = original.clone();
+        let copies = machine.import_all(&original, &group).unwrap();
+        assert!(references(&machine).is_superset(&references(&original)));
+        assert_survives_saving(&machine);
+        machine.remove_all(&copies);
+        assert_eq!(references(&machine), references(&original));
+    }
+}

@@ -1,53 +1,85 @@
 //! The Machine view: the list of parts, the diagram, the inspector and the problems.
 
 pub(crate) mod canvas;
+mod connections;
+pub(crate) mod fixes;
 mod inspector;
+mod keys;
+mod menu;
+mod outline;
 mod paint;
 pub(crate) mod parts;
 mod path;
+mod problems;
 pub(crate) mod ready;
 mod selection;
+mod sheet;
 pub(crate) mod vectors;
 
-use egui::{Align, CentralPanel, Layout, Panel, RichText, ScrollArea, Ui};
+use egui::{Align, CentralPanel, Layout, Margin, Panel, Popup, ScrollArea, Ui};
 use tram_adf::{Part, Place};
 
 pub(crate) use paint::Overlay;
 pub(crate) use path::{CriticalPath, Hop, Site};
 pub(crate) use selection::Selection;
 
-use crate::view_context::{Command, ViewContext};
+use crate::run::Runner;
+use crate::view_context::ViewContext;
 use crate::widgets;
 use crate::{theme, window};
+use menu::{Menu, Wish};
+use outline::Outline;
+
+const INSPECTOR_WIDTH: f32 = 352.0;
+/// What the panels leave to the diagram, however far they are dragged.
+const LEAST_DIAGRAM: egui::Vec2 = egui::vec2(400.0, 180.0);
+/// In a narrower toolbar, the buttons for the connections go into a menu.
+const FULL_TOOLBAR: f32 = 620.0;
 
 #[derive(Default)]
 pub(crate) struct MachineView {
     canvas: canvas::Canvas,
     inspector: inspector::Inspector,
+    menu: Option<Menu>,
     hides_utilisation: bool,
+    hides_path: bool,
+    /// A field, a menu or a prompt had the keyboard in the last frame. The Escape that ends that does nothing else.
+    was_keyboard_taken: bool,
 }
 
 impl MachineView {
-    /// `utilisation` is there if this very design has been run.
-    pub fn ui(&mut self, ui: &mut Ui, cx: &mut ViewContext, utilisation: Option<&Overlay>) {
-        Panel::left("parts").frame(theme::panel(ui)).default_size(216.0).size_range(170.0..=400.0).show(ui, |ui| {
-            ScrollArea::vertical().auto_shrink(false).show(ui, |ui| parts::outline(ui, cx));
+    pub fn ui(&mut self, ui: &mut Ui, cx: &mut ViewContext, runner: &Runner) {
+        if let Some(wish) = Menu::show(&mut self.menu, ui, cx) {
+            self.grant(ui, wish);
+        }
+        let spare = ui.available_width() - LEAST_DIAGRAM.x - INSPECTOR_WIDTH;
+        let list = Panel::left("parts").frame(theme::panel(ui)).size_range(170.0..=spare.clamp(170.0, 400.0));
+        let list = list.default_size((ui.available_width() * 0.17).clamp(170.0, 216.0));
+        let outline =
+            list.show(ui, |ui| ScrollArea::vertical().auto_shrink(false).show(ui, |ui| Outline::show(ui, cx)));
+        let outline = outline.inner.inner;
+
+        let widest = (ui.available_width() - LEAST_DIAGRAM.x).clamp(INSPECTOR_WIDTH, 700.0);
+        let inspector = Panel::right("inspector").frame(theme::panel(ui)).default_size(INSPECTOR_WIDTH);
+        inspector.size_range(INSPECTOR_WIDTH..=widest).show(ui, |ui| {
+            let area = ScrollArea::vertical().id_salt(cx.selection.single()).auto_shrink(false);
+            area.show(ui, |ui| self.inspector.ui(ui, cx));
         });
-        Panel::right("inspector").frame(theme::panel(ui)).default_size(352.0).size_range(352.0..=700.0).show(
-            ui,
-            |ui| {
-                let area = ScrollArea::vertical().id_salt(&cx.selection).auto_shrink(false);
-                area.show(ui, |ui| self.inspector.ui(ui, cx));
-            },
-        );
-        let frame = theme::panel(ui).inner_margin(egui::Margin::symmetric(12, 0));
-        Panel::bottom("problems").frame(frame).resizable(true).default_size(104.0).min_size(60.0).show(ui, |ui| {
-            problems(ui, cx);
-        });
-        CentralPanel::no_frame().show(ui, |ui| {
-            widgets::toolbar(ui, "tools", |ui| self.tools(ui, cx, utilisation.is_some()));
-            self.canvas.ui(ui, cx, utilisation.filter(|_| !self.hides_utilisation), true);
-        });
+
+        let (frame, height) = (theme::panel(ui).inner_margin(Margin::symmetric(12, 0)), ui.available_height());
+        let problems =
+            Panel::bottom("problems").frame(frame).resizable(true).default_size((height * 0.17).clamp(104.0, 150.0));
+        problems.size_range(40.0..=(height - LEAST_DIAGRAM.y).max(104.0)).show(ui, |ui| problems::ui(ui, cx, runner));
+
+        CentralPanel::no_frame().show(ui, |ui| self.diagram(ui, cx, runner));
+        if !self.was_keyboard_taken && !is_keyboard_taken(ui) {
+            self.keys(ui, cx, outline.focused);
+        }
+        if let Some(opening) = outline.opening.or(self.canvas.opening.take()) {
+            self.menu = Some(Menu::new(opening, cx));
+            ui.ctx().request_repaint();
+        }
+        self.was_keyboard_taken = is_keyboard_taken(ui);
     }
 
     pub fn reveal(&mut self, place: Place) {
@@ -55,52 +87,61 @@ impl MachineView {
         self.inspector.reveal(place);
     }
 
+    fn grant(&mut self, ui: &Ui, wish: Wish) {
+        match wish {
+            Wish::Rename => self.inspector.renames = true,
+            Wish::Fit => self.canvas.fit(),
+        }
+        ui.ctx().request_repaint();
+    }
+
+    fn diagram(&mut self, ui: &mut Ui, cx: &mut ViewContext, runner: &Runner) {
+        let utilisation = runner.outcome_for(cx.design).map(|outcome| &outcome.utilisation);
+        widgets::toolbar(ui, "tools", |ui| self.tools(ui, cx, utilisation.is_some()));
+        let path = cx.critical_path.clone().filter(|_| !self.hides_path);
+        if let Some(path) = &path {
+            let frame = theme::paper(ui, 0).inner_margin(Margin::symmetric(12, 4));
+            Panel::bottom("path").frame(frame).show_separator_line(false).show(ui, |ui| path.list(ui, cx));
+        }
+        let lit = path.map(Overlay::of_path);
+        self.canvas.ui(ui, cx, lit.as_ref().or(utilisation.filter(|_| !self.hides_utilisation)), true);
+    }
+
     fn tools(&mut self, ui: &mut Ui, cx: &mut ViewContext, has_run: bool) {
-        window::interconnect_buttons(ui, cx, has_run);
+        if ui.available_width() >= FULL_TOOLBAR {
+            window::interconnect_buttons(ui, cx, has_run);
+        } else {
+            ui.menu_button("Connections", |ui| {
+                crate::menu::keyed(ui, |ui| window::interconnect_buttons(ui, cx, has_run))
+            });
+        }
+        let has_path = cx.critical_path.is_some();
         if has_run {
-            let mut shown = !self.hides_utilisation;
-            ui.checkbox(&mut shown, "Utilisation").on_hover_text("Colour each part by how busy the program keeps it");
-            self.hides_utilisation = !shown;
-            if shown && ui.available_width() > 220.0 {
-                legend(ui);
+            let mut shown = !self.hides_utilisation && (self.hides_path || !has_path);
+            if ui
+                .checkbox(&mut shown, "Utilisation")
+                .on_hover_text("Colour each part by how busy the program keeps it")
+                .changed()
+            {
+                (self.hides_utilisation, self.hides_path) = (!shown, self.hides_path || has_path);
             }
+        }
+        if has_path {
+            let mut shown = !self.hides_path;
+            ui.checkbox(&mut shown, "Critical path").on_hover_text("Light the path that limits the clock");
+            self.hides_path = !shown;
+        } else {
+            // The next one that is found is shown.
+            self.hides_path = false;
         }
         ui.with_layout(Layout::right_to_left(Align::Center), |ui| self.canvas.zoom_buttons(ui));
     }
 }
 
-/// The colours of utilisation.
-pub(crate) fn legend(ui: &mut Ui) {
-    let (area, _) = ui.allocate_exact_size(egui::vec2(80.0, 6.0), egui::Sense::hover());
-    for step in 0..40_u8 {
-        let slice = area.with_min_x(area.left() + 2.0 * f32::from(step));
-        ui.painter().rect_filled(slice, 0.0, theme::heat(ui, f32::from(step) / 39.0));
-    }
-}
-
-fn problems(ui: &mut Ui, cx: &mut ViewContext) {
-    let findings = cx.review.findings();
-    let count = findings.len();
-    widgets::section(ui, &if count == 0 { "Problems".to_owned() } else { format!("Problems ({count})") });
-    if count == 0 {
-        ui.weak("None. Problems appear here as you edit.");
-    }
-    let height = ui.spacing().interact_size.y;
-    ui.spacing_mut().item_spacing.y = 0.0;
-    ScrollArea::vertical().auto_shrink(false).show_rows(ui, height, findings.len(), |ui, visible| {
-        for finding in &findings[visible] {
-            let pieces = [
-                finding.tone.symbol(ui),
-                RichText::new(format!("  {}.  ", finding.message)),
-                RichText::new(&finding.remedy).weak(),
-            ];
-            let row = egui::Button::selectable(false, widgets::joined(ui, pieces)).truncate();
-            let response = ui.add(row).accessible_name(&finding.message);
-            if let Some(place) = cx.review.place(finding).filter(|_| response.clicked()) {
-                cx.send(Command::Reveal(place));
-            }
-        }
-    });
+fn is_keyboard_taken(ui: &Ui) -> bool {
+    ui.ctx().text_edit_focused()
+        || Popup::is_any_open(ui.ctx())
+        || ui.memory(|memory| memory.top_modal_layer().is_some())
 }
 
 /// The part's kind and name, as a sentence would start: "Bus B1".

@@ -124,9 +124,7 @@ impl RunView {
             }
             Tab::Utilisation => {
                 widgets::toolbar(ui, "utilisation", |ui| {
-                    ui.weak("Idle");
-                    crate::machine::legend(ui);
-                    ui.weak("Busy in every cycle.   Connections that the program does not use are dimmed.");
+                    ui.weak("The share of cycles in which each part works");
                     ui.with_layout(Layout::right_to_left(Align::Center), |ui| self.canvas.zoom_buttons(ui));
                 });
                 self.canvas.ui(ui, &mut as_run, Some(&outcome.utilisation), false);

@@ -1,24 +1,22 @@
-//! Copying, pasting, duplicating and deleting the selected part or operation.
+//! Copying, pasting, duplicating and deleting the selected parts or operation.
 //!
-//! The clipboard holds text, so that it works between windows. An operation is an `.opp` file. A part is its whole
-//! machine, which gives meaning to the names that it refers to, below a line that says which part is meant.
+//! The clipboard holds text, so that it works between windows. An operation is an `.opp` file. Parts are their whole
+//! machine, which gives meaning to the names that they refer to, below a line that says which are meant.
 
-use std::sync::Arc;
-
-use tram_adf::{Machine, Part};
+use tram_adf::{Machine, Part, Place};
 use tram_osal::{Module, Operation};
 
 use super::Designer;
-use crate::machine::title;
+use crate::machine::Selection;
 use crate::operations::name_of_copy;
-use crate::view_context::View;
+use crate::view_context::{View, change};
 use crate::widgets::Tone;
 
 const PART_HEADING: &str = "tram part ";
 
 impl Designer {
-    fn selected_part(&self) -> Option<Part> {
-        self.selection.single().filter(|_| self.view == View::Machine)
+    fn selected_parts(&self) -> Option<Selection> {
+        (self.view == View::Machine && !self.selection.is_empty()).then(|| self.selection.clone())
     }
 
     fn selected_operation(&self) -> Option<Operation> {
@@ -27,14 +25,15 @@ impl Designer {
     }
 
     pub(super) fn has_selection(&self) -> bool {
-        self.selected_part().is_some() || self.selected_operation().is_some()
+        self.selected_parts().is_some() || self.selected_operation().is_some()
     }
 
     pub(super) fn copy(&mut self, context: &egui::Context) {
         let machine = self.machine();
-        let (name, text) = if let Some(part) = self.selected_part() {
-            let index = machine.parts().take_while(|&other| other != part).count();
-            (title(machine, part), format!("{PART_HEADING}{index}\n{}", machine.to_xml()))
+        let (name, text) = if let Some(parts) = self.selected_parts() {
+            let chosen = machine.parts().enumerate().filter(|&(_, part)| parts.contains(part));
+            let indices: Vec<String> = chosen.map(|(index, _)| index.to_string()).collect();
+            (parts.describe(machine), format!("{PART_HEADING}{}\n{}", indices.join(" "), machine.to_xml()))
         } else if let Some(operation) = self.selected_operation() {
             let (name, mut module) = (operation.name.clone(), Module::new("clipboard"));
             module.push(operation);
@@ -43,13 +42,13 @@ impl Designer {
             return;
         };
         context.copy_text(text);
-        self.notice = Some((Tone::Good, format!("{name} is copied")));
+        self.notice = Some((Tone::Good, format!("Copied: {name}")));
     }
 
     pub(super) fn paste(&mut self, text: &str) {
-        if let Some((machine, part)) = copied_part(text) {
+        if let Some((machine, parts)) = copied_parts(text) {
             self.view = View::Machine;
-            self.import("paste", Arc::new(machine), part);
+            self.import("paste", &machine, &parts);
         } else if let Ok((module, _)) = Module::parse("clipboard", text) {
             self.define_copies("paste", module.operations().to_vec());
         } else {
@@ -58,27 +57,38 @@ impl Designer {
     }
 
     pub(super) fn duplicate(&mut self) {
-        if let Some(part) = self.selected_part() {
-            self.import("duplicate", self.document.design().machine.clone(), part);
+        if let Some(parts) = self.selected_parts() {
+            self.import("duplicate", &self.document.design().machine.clone(), &parts);
         } else if let Some(operation) = self.selected_operation() {
             self.define_copies("duplicate", vec![operation]);
         }
     }
 
     pub(super) fn delete(&mut self) {
-        if let Some(part) = self.selected_part() {
-            let label = format!("delete {}", self.machine().name(part));
-            self.selection = Default::default();
-            self.edit(&label, crate::view_context::change(move |design| design.machine_mut().remove(part)), false);
+        if let Some(parts) = self.selected_parts() {
+            let machine = self.machine();
+            let label = format!(
+                "delete {}",
+                parts.single().map_or_else(|| parts.describe(machine), |it| machine.name(it).into())
+            );
+            self.edit(&label, change(move |design| design.machine_mut().remove_all(parts.parts())), false);
         } else if let Some(Operation { name, .. }) = self.selected_operation() {
             let label = format!("delete {name}");
             self.edit(&label, Box::new(move |design| design.undefine(&name).map(|()| None)), false);
         }
     }
 
-    fn import(&mut self, label: &str, from: Arc<Machine>, part: Part) {
-        let import = move |machine: &mut Machine| machine.import(&from, part).map_err(|error| error.to_string());
-        self.edit(label, Box::new(move |design| import(design.machine_mut()).map(Some)), false);
+    /// The copies become the selection.
+    fn import(&mut self, label: &str, from: &Machine, parts: &Selection) {
+        let mut grown = self.machine().clone();
+        let copies = grown.import_all(from, parts.parts()).map_err(|error| error.to_string());
+        let outcome = copies.clone().map(|_| None);
+        self.edit(label, Box::new(move |design| outcome.inspect(|_| *design.machine_mut() = grown)), false);
+        // Only a refusal leaves a notice.
+        if let (Ok(copies), None) = (copies, &self.notice) {
+            copies.first().into_iter().for_each(|&part| self.views.machine.reveal(Place::Part(part)));
+            self.selection = copies.into_iter().collect();
+        }
     }
 
     fn define_copies(&mut self, label: &str, mut operations: Vec<Operation>) {
@@ -90,17 +100,14 @@ impl Designer {
             self.views.operations.select(&operations[index].name);
         }
         self.view = View::Operations;
-        self.edit(
-            label,
-            crate::view_context::change(|design| operations.into_iter().for_each(|it| design.define(it))),
-            false,
-        );
+        self.edit(label, change(|design| operations.into_iter().for_each(|it| design.define(it))), false);
     }
 }
 
-fn copied_part(text: &str) -> Option<(Machine, Part)> {
-    let (index, xml) = text.strip_prefix(PART_HEADING)?.split_once('\n')?;
+fn copied_parts(text: &str) -> Option<(Machine, Selection)> {
+    let (indices, xml) = text.strip_prefix(PART_HEADING)?.split_once('\n')?;
     let machine = Machine::parse("clipboard", xml).ok()?.0;
-    let part = machine.parts().nth(index.trim().parse().ok()?)?;
-    Some((machine, part))
+    let all: Vec<Part> = machine.parts().collect();
+    let parts = indices.split_whitespace().map(|index| all.get(index.parse::<usize>().ok()?).copied());
+    Some((machine, parts.collect::<Option<_>>()?))
 }

@@ -18,7 +18,7 @@ use std::time::Duration;
 pub(crate) use bars::interconnect_buttons;
 use egui::{CentralPanel, Context, Id, ThemePreference, Ui, ViewportCommand};
 pub(crate) use files::{Departure, Purpose};
-use tram_adf::{Machine, Part, Place};
+use tram_adf::{Machine, Place};
 use tram_osal::{Module, Opset};
 use tram_support::Diagnostics;
 
@@ -167,7 +167,7 @@ impl Designer {
         self.status_bar(ui, &mut cx);
         CentralPanel::no_frame().show(ui, |ui| match self.view {
             View::Machine => {
-                self.views.machine.ui(ui, &mut cx, self.runner.outcome_for(design).map(|it| &it.utilisation));
+                self.views.machine.ui(ui, &mut cx, &self.runner);
             }
             View::Operations => self.views.operations.ui(ui, &mut cx),
             View::Run => self.views.run.ui(ui, &mut cx, &mut self.runner),
@@ -328,10 +328,12 @@ impl Designer {
 
     fn edit(&mut self, label: &str, change: Change, in_gesture: bool) {
         let mut design = self.document.design().clone();
+        let before = design.machine.clone();
         let outcome = change(&mut design).and_then(|part| {
             self.document.edit(label, design, in_gesture).map(|()| part).map_err(|problem| problem.message)
         });
         self.notice = outcome.as_ref().err().map(|cause| (Tone::Bad, format!("Not changed: {cause}")));
+        self.selection = self.selection.carried_over(&before, self.machine());
         if let Ok(Some(part)) = outcome {
             self.selection = part.into();
             self.views.machine.reveal(Place::Part(part));
@@ -339,7 +341,9 @@ impl Designer {
     }
 
     fn travel(&mut self, verb: &str, label: Option<String>, step: fn(&mut Document)) {
+        let before = self.document.design().machine.clone();
         step(&mut self.document);
+        self.selection = self.selection.carried_over(&before, self.machine());
         self.notice = label.map(|label| (Tone::Good, format!("{verb}: {label}")));
     }
 

@@ -101,6 +101,9 @@ fn every_kind_of_part_can_be_added_to_nothing_duplicated_and_deleted() {
             machine.parts().filter(|&part| machine.kind_name(part) == kind).count()
         };
         robot.click(&format!("Add {kind}"));
+        if kind == "function unit" {
+            robot.click("Empty unit");
+        }
         robot.enter("Name", &kind.replace(' ', "_").to_uppercase());
         robot.expect(&kind.replace(' ', "_").to_uppercase());
         let added = count(&robot);

@@ -1,8 +1,9 @@
-//! The properties of the selected part, or of the whole machine.
+//! The properties of the selected parts, or of the whole machine.
 
 mod interconnect;
 mod pipeline;
 mod ports;
+mod several;
 mod storage;
 mod unit;
 
@@ -17,6 +18,8 @@ use crate::widgets::{self, choice, field, form, grouped, icon, section};
 #[derive(Default)]
 pub(super) struct Inspector {
     unit: unit::UnitInspector,
+    /// The name is to get the keyboard.
+    pub renames: bool,
 }
 
 impl Inspector {
@@ -27,9 +30,12 @@ impl Inspector {
     }
 
     pub fn ui(&mut self, ui: &mut Ui, cx: &mut ViewContext) {
-        let Some(part) = cx.selection.single() else { return whole_machine(ui, cx) };
+        let renames = std::mem::take(&mut self.renames);
+        let Some(part) = cx.selection.single() else {
+            return if cx.selection.is_empty() { whole_machine(ui, cx) } else { several::ui(ui, cx) };
+        };
         ui.push_id(part, |ui| {
-            header(ui, cx, part);
+            header(ui, cx, part, renames);
             match part {
                 Part::Bus(bus) => interconnect::bus(ui, cx, bus),
                 Part::Socket(socket) => interconnect::socket(ui, cx, socket),
@@ -50,19 +56,24 @@ impl Inspector {
     }
 }
 
-fn header(ui: &mut Ui, cx: &mut ViewContext, part: Part) {
+/// For a right-to-left layout.
+fn common_buttons(ui: &mut Ui, cx: &mut ViewContext) {
+    ui.spacing_mut().item_spacing.x = 2.0;
+    for (text, command) in [("Delete", Command::Delete), ("Duplicate", Command::Duplicate)] {
+        if ui.add(egui::Button::new(text).frame_when_inactive(false)).clicked() {
+            cx.send(command);
+        }
+    }
+}
+
+fn header(ui: &mut Ui, cx: &mut ViewContext, part: Part, renames: bool) {
     let machine = cx.machine;
     ui.horizontal(|ui| {
         let kind = widgets::capitalised(machine.kind_name(part));
         let ink = Some(machine.ink(part)).filter(|&ink| ink != Ink::Bus).unwrap_or(Ink::Text);
         ui.label(RichText::new(kind).heading().color(theme::ink(ui, ink)));
         ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
-            ui.spacing_mut().item_spacing.x = 2.0;
-            for (text, command) in [("Delete", Command::Delete), ("Duplicate", Command::Duplicate)] {
-                if ui.add(egui::Button::new(text).frame_when_inactive(false)).clicked() {
-                    cx.send(command);
-                }
-            }
+            common_buttons(ui, cx);
             for (symbol, name, later) in [("→", "Move later", true), ("←", "Move earlier", false)] {
                 if icon(ui, symbol, name).clicked() {
                     cx.try_edit("reorder", move |machine| Ok(Some(machine.shift(part, later))));
@@ -76,6 +87,9 @@ fn header(ui: &mut Ui, cx: &mut ViewContext, part: Part) {
     ui.add_space(4.0);
     form(ui, "name", |ui| {
         field(ui, "Name", |ui, label| {
+            if renames {
+                widgets::focus_with_selection(ui, ui.make_persistent_id(label), 0..machine.name(part).chars().count());
+            }
             if let Some(name) = widgets::text(ui, label, machine.name(part), 170.0) {
                 cx.try_edit("rename", move |machine| machine.rename(part, &name).map(|()| Some(part)));
             }
