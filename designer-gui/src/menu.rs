@@ -194,6 +194,7 @@ fn open_by_key(context: &Context, (menu, button): (Id, Id)) {
     context.request_repaint();
 }
 
-fn drop_keys(context: &Context) {
+/// Keeps this frame's keys from whatever is shown later in it.
+pub(crate) fn drop_keys(context: &Context) {
     context.input_mut(|input| input.events.retain(|event| !matches!(event, Event::Key { .. } | Event::Text(_))));
 }

@@ -136,6 +136,18 @@ pub(crate) fn ring_focus(context: &egui::Context) {
     }
 }
 
+/// Scrolls to the control that the keyboard has just reached. Call it last in the contents of a scroll area.
+pub(crate) fn follow_focus(ui: &Ui) {
+    let focused = ui.memory(|memory| memory.focused()).and_then(|id| ui.read_response(id));
+    let is_inside = |it: &Response| it.layer_id == ui.layer_id() && ui.min_rect().contains(it.rect.center());
+    let Some(control) = focused.filter(|it| it.focused_via() != Some(egui::FocusDirection::None)) else { return };
+    let followed = ui.data_mut(|data| data.get_temp(ui.unique_id().with("followed")));
+    if followed != Some(control.id) && is_inside(&control) {
+        ui.data_mut(|data| data.insert_temp(ui.unique_id().with("followed"), control.id));
+        ui.scroll_to_rect(control.rect, None);
+    }
+}
+
 /// A frameless button that shows a symbol and explains itself on hover.
 pub(crate) fn icon(ui: &mut Ui, symbol: &str, name: &str) -> Response {
     let button = Button::new(symbol).frame_when_inactive(false).min_size(vec2(22.0, 22.0));
@@ -179,8 +191,13 @@ pub(crate) fn primary(text: &str) -> Button<'static> {
 pub(crate) fn list_row(ui: &mut Ui, selected: bool, text: impl Into<RichText>, detail: &str) -> Response {
     let text = text.into();
     let name = text.text().to_owned();
-    let button = Button::selectable(selected, text).right_text(RichText::new(detail).small().weak());
-    ui.add(button.truncate().min_size(vec2(ui.available_width(), 0.0))).accessible_name(name)
+    ui.add(list_button(ui, selected, text, detail)).accessible_name(name)
+}
+
+/// The same, before it is added.
+pub(crate) fn list_button(ui: &Ui, selected: bool, text: impl Into<RichText>, detail: &str) -> Button<'static> {
+    let button = Button::selectable(selected, text.into()).right_text(RichText::new(detail).small().weak());
+    button.truncate().min_size(vec2(ui.available_width(), 0.0))
 }
 
 /// A row of a list over a bar that fills `share` of it.
@@ -243,7 +260,10 @@ pub(crate) fn report(ui: &mut Ui, text: &str) {
 
 /// Contents that scroll, in the middle of a view.
 pub(crate) fn page(ui: &mut Ui, contents: impl FnOnce(&mut Ui)) {
-    egui::ScrollArea::vertical().auto_shrink(false).show(ui, |ui| theme::paper(ui, 16).show(ui, contents));
+    egui::ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
+        theme::paper(ui, 16).show(ui, contents);
+        follow_focus(ui);
+    });
 }
 
 pub(crate) fn failure(ui: &mut Ui, title: &str, text: &str) {

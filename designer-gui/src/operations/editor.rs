@@ -7,12 +7,15 @@ use egui::{FontId, ScrollArea, Stroke, TextBuffer, TextEdit, Ui};
 use tram_adf::diagram::Ink;
 use tram_osal::{Operation, Opset};
 
-use crate::theme;
+use super::phrases;
 use crate::widgets::{self, Tone, capitalised};
+use crate::{menu, theme};
 
 pub(super) fn ui(ui: &mut Ui, opset: &Opset, operation: &mut Operation, shown: &mut usize, is_editable: bool) {
     *shown = (*shown).min(operation.dags.len().saturating_sub(1));
-    ui.horizontal(|ui| {
+    let field = |ui: &Ui, shown: usize| ui.make_persistent_id(("text", shown));
+    let id = field(ui, *shown);
+    ui.horizontal_wrapped(|ui| {
         let name = |index| if index == 0 { "Definition".to_owned() } else { format!("Alternative {index}") };
         let names: Vec<String> = (0..operation.dags.len()).map(name).collect();
         widgets::tabs(ui, shown, &names.iter().map(String::as_str).enumerate().collect::<Vec<_>>());
@@ -22,6 +25,11 @@ pub(super) fn ui(ui: &mut Ui, opset: &Opset, operation: &mut Operation, shown: &
         }
         if is_editable && !names.is_empty() && widgets::icon(ui, "×", "Remove this DAG").clicked() {
             operation.dags.remove(*shown);
+        }
+        if let Some(text) = operation.dags.get_mut(*shown).filter(|_| is_editable) {
+            ui.menu_button("Insert ▾", |ui| menu::keyed(ui, |ui| insert(ui, id, text)))
+                .response
+                .accessible_name("Insert");
         }
     });
     let Some(mut text) = operation.dags.get(*shown).cloned() else {
@@ -34,12 +42,13 @@ pub(super) fn ui(ui: &mut Ui, opset: &Opset, operation: &mut Operation, shown: &
         job.wrap.max_width = width;
         ui.painter().layout_job(job)
     };
-    ScrollArea::vertical().max_height(230.0).min_scrolled_height(230.0).show(ui, |ui| {
+    let (id, height) = (field(ui, *shown), ui.content_rect().height() * 0.27);
+    ScrollArea::vertical().max_height(height).min_scrolled_height(height).show(ui, |ui| {
         let mut fixed = operation.dags[*shown].as_str();
         let buffer: &mut dyn TextBuffer = if is_editable { &mut text } else { &mut fixed };
-        let editor = TextEdit::multiline(buffer).id_salt(*shown).code_editor().layouter(&mut layouter);
+        let editor = TextEdit::multiline(buffer).id(id).code_editor().layouter(&mut layouter);
         let editor = editor.background_color(ui.visuals().panel_fill).margin(egui::vec2(10.0, 8.0));
-        ui.add(editor.desired_rows(6).desired_width(f32::INFINITY)).accessible_name("DAG text");
+        ui.add(editor.desired_rows(5).desired_width(f32::INFINITY)).accessible_name("DAG text");
     });
     match opset.parse_dag(operation, &text) {
         Err(error) => {
@@ -47,13 +56,24 @@ pub(super) fn ui(ui: &mut Ui, opset: &Opset, operation: &mut Operation, shown: &
             widgets::verdict(ui, Tone::Bad, &format!("Line {line}: {}. {}", error.message, capitalised(&error.help)));
         }
         Ok(_) if is_editable => {
-            let hint =
-                "IO(n) is operand n. IO(3) = ADD(IO(1), IO(2)); works on each lane. Var, State and Table declare.";
+            let hint = "IO(n) is operand n. Insert has lanes, state and tables.";
             ui.add(egui::Label::new(egui::RichText::new(hint).weak()).truncate());
         }
         Ok(_) => {}
     }
     operation.dags[*shown] = text;
+}
+
+/// The Insert menu of the field `id`, which has this text.
+fn insert(ui: &mut Ui, id: egui::Id, text: &mut String) {
+    let cursors = TextEdit::load_state(ui, id).and_then(|state| state.cursor.char_range());
+    let [start, end] = cursors.map_or([usize::MAX; 2], |it| it.sorted_cursors().map(|cursor| cursor.index.into()));
+    if let Some(inserted) = phrases::menu(ui, text, start..end) {
+        // The Enter that chose it must not go on into the text, and replace what is selected there.
+        menu::drop_keys(ui);
+        ui.close();
+        widgets::focus_with_selection(ui, id, inserted);
+    }
 }
 
 fn highlight(ui: &Ui, text: &str, fault: Option<Range<usize>>) -> LayoutJob {

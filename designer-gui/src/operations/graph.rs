@@ -41,7 +41,7 @@ impl Graph {
         }
         let before = (self.opens_all, self.toggled.len());
         widgets::toolbar(ui, "graph", |ui| self.tools(ui));
-        let callee = self.canvas(ui);
+        let callee = self.canvas(ui, opset);
         if before != (self.opens_all, self.toggled.len()) {
             self.view = None;
             self.draw(opset, operation, dag);
@@ -69,14 +69,14 @@ impl Graph {
             if ui.selectable_label(self.opens_all, "Expand all").clicked() {
                 (self.opens_all, self.toggled) = (!self.opens_all, HashSet::new());
             }
-            let hint = self.trouble.as_deref().unwrap_or("Click a call with a + to expand it; right-click to go to it");
+            let hint = self.trouble.as_deref().unwrap_or("Click a + to expand; right-click to go to a call");
             ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
                 ui.add(egui::Label::new(egui::RichText::new(widgets::capitalised(hint)).weak()).truncate());
             });
         });
     }
 
-    fn canvas(&mut self, ui: &mut Ui) -> Option<String> {
+    fn canvas(&mut self, ui: &mut Ui, opset: &Opset) -> Option<String> {
         let (frame, response) = ui.allocate_exact_size(ui.available_size(), Sense::drag());
         let drawing = self.drawing.as_ref()?;
         let size = Vec2::from(drawing.size);
@@ -101,22 +101,37 @@ impl Graph {
             let is_frame = shape.kind == ShapeKind::Opened;
             let head = if is_frame { area.with_max_y(area.top() + HEADER_HEIGHT * view.scaling) } else { area };
             let mut is_hovered = false;
-            if matches!(shape.kind, ShapeKind::Closed | ShapeKind::Opened) && frame.intersects(head) {
-                let call = ui.interact(head.intersect(frame), ui.make_persistent_id(&shape.path), Sense::click());
-                let name = || format!("{} {}", if is_frame { "Collapse" } else { "Expand" }, shape.label);
-                call.widget_info(|| WidgetInfo::labeled(egui::Role::Button, true, name()));
-                if call.clicked() && !self.toggled.remove(&shape.path) {
+            if let Some(id) = shape.callee.filter(|_| frame.intersects(head)) {
+                let name = &opset.operation(id).name;
+                let opens = matches!(shape.kind, ShapeKind::Closed | ShapeKind::Opened);
+                let sense = if opens { Sense::click() } else { Sense::CLICK };
+                let call = ui.interact(head.intersect(frame), ui.make_persistent_id(&shape.path), sense);
+                let verb = match shape.kind {
+                    ShapeKind::Closed => "Expand",
+                    ShapeKind::Opened => "Collapse",
+                    _ => "Call of",
+                };
+                call.widget_info(|| WidgetInfo::labeled(egui::Role::Button, true, format!("{verb} {name}")));
+                if opens && call.clicked() && !self.toggled.remove(&shape.path) {
                     self.toggled.insert(shape.path.clone());
                 }
-                callee = callee.or(call.secondary_clicked().then(|| shape.label.clone()));
-                is_hovered = call.on_hover_cursor(egui::CursorIcon::PointingHand).hovered();
+                callee = callee.or(call.secondary_clicked().then(|| name.clone()));
+                is_hovered = opens && call.on_hover_cursor(egui::CursorIcon::PointingHand).hovered();
             }
             if frame.intersects(area) {
                 paint(ui, &painter, shape, [area, head], view.scaling, is_hovered);
             }
         }
-        let stroke = Stroke::new(1.3, theme::ink(ui, Ink::Bus));
+        let mut labelled = HashSet::new();
         for line in &drawing.lines {
+            let stroke = Stroke::new(if line.lanes.is_some() { 2.8 } else { 1.3 }, theme::ink(ui, Ink::Bus));
+            if let Some(lanes) = line.lanes.as_ref().filter(|_| view.scaling > 0.6 && labelled.insert(line.from)) {
+                // Beside the shape that gives the vector, where the lines that leave it do not run.
+                let source = &drawing.shapes[line.from.0];
+                let corner = view * (Pos2::from(source.position) + Vec2::from(source.size));
+                let font = FontId::monospace((9.5 * view.scaling).round());
+                painter.text(corner + vec2(0.0, -2.0), Align2::LEFT_TOP, lanes, font, theme::ink(ui, Ink::Faint));
+            }
             for curve in line.curves() {
                 let points = curve.map(|point| view * Pos2::from(point));
                 painter.add(CubicBezierShape::from_points_stroke(points, false, Color32::TRANSPARENT, stroke));
@@ -134,6 +149,8 @@ fn paint(ui: &Ui, painter: &egui::Painter, shape: &Shape, [area, head]: [Rect; 2
         ShapeKind::Input => (Ink::Output, true),
         ShapeKind::Output => (Ink::Immediate, true),
         ShapeKind::Constant => (Ink::File, true),
+        ShapeKind::Table => (Ink::File, false),
+        ShapeKind::State => (Ink::Control, false),
         ShapeKind::Closed | ShapeKind::Opened => (Ink::Unit, false),
         _ => (Ink::Bus, false),
     };

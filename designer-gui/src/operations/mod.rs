@@ -1,30 +1,36 @@
 //! The Operations view: the list of all operations, an editor for one, its graph, and what can be done with it.
 
 mod editor;
+mod family;
 pub(crate) mod graph;
+mod list;
+mod phrases;
 mod properties;
+pub(crate) mod templates;
+mod trial;
 mod usage;
 
-use std::collections::HashSet;
+use std::path::Path;
 
-use egui::{Align, CentralPanel, CollapsingHeader, Layout, Panel, RichText, ScrollArea, Ui};
+use egui::{Align, CentralPanel, Layout, Panel, RichText, ScrollArea, Ui, UiBuilder};
 use tram_adf::Machine;
-use tram_osal::{OpId, Operand, OperandType, Operation, Opset};
+use tram_osal::{OpId, Operation, Opset};
 
 use crate::theme;
 use crate::view_context::{Command, ViewContext, change};
-use crate::widgets::{self, section_with};
+use crate::widgets;
 use crate::window::Purpose;
 
 #[derive(Default)]
 pub(crate) struct OperationsView {
-    search: String,
+    list: list::List,
     /// By name, since ids change as the user's operations come and go.
     selected: String,
     /// Which of its DAGs is shown.
     dag: usize,
     graph: graph::Graph,
     usage: usage::Usage,
+    trial: trial::Trial,
 }
 
 impl OperationsView {
@@ -37,96 +43,104 @@ impl OperationsView {
     }
 
     pub fn is_busy(&self) -> bool {
-        self.usage.is_busy()
+        self.usage.is_busy() || self.trial.is_busy()
     }
 
-    pub fn ui(&mut self, ui: &mut Ui, cx: &mut ViewContext) {
-        let selected = self.selected(cx.opset);
-        Panel::left("operations").frame(theme::panel(ui)).default_size(216.0).size_range(190.0..=420.0).show(
-            ui,
-            |ui| {
-                self.list(ui, cx);
-            },
-        );
-        let Some(id) = selected else {
+    /// `companion` is the file of the design's operations, once it has been saved.
+    pub fn ui(&mut self, ui: &mut Ui, cx: &mut ViewContext, companion: Option<&Path>) {
+        let is_narrow = ui.available_width() < 1280.0;
+        let list = Panel::left("operations").frame(theme::panel(ui)).size_range(180.0..=ui.available_width() * 0.25);
+        list.default_size(if is_narrow { 190.0 } else { 216.0 }).show(ui, |ui| {
+            self.list.ui(ui, cx, &self.selected, companion).inspect(|name| self.select(name));
+        });
+        let Some(id) = self.selected(cx.opset) else {
             self.usage = usage::Usage::default();
-            CentralPanel::no_frame().frame(theme::paper(ui, 0)).show(ui, |ui| {
-                widgets::placeholder(
-                    ui,
-                    "Operations",
-                    "Choose one to see it, or define your own as a graph of others.",
-                );
-                ui.add_space(8.0);
-                if ui.vertical_centered(|ui| ui.add(widgets::primary("Define an operation"))).inner.clicked() {
-                    self.create(cx);
-                }
-            });
+            self.trial.stop();
+            CentralPanel::no_frame().frame(theme::paper(ui, 0)).show(ui, |ui| templates::page(ui, cx));
             return;
         };
         let original = cx.opset.operation(id);
         let is_own = cx.design.find_operation(&original.name).is_some();
         let mut operation = original.clone();
-        Panel::right("properties").frame(theme::panel(ui)).default_size(352.0).size_range(352.0..=700.0).show(
-            ui,
-            |ui| {
-                ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
-                    self.usage.ui(ui, cx, id);
-                    ui.push_id(&original.name, |ui| ui.add_enabled_ui(is_own, |ui| properties::ui(ui, &mut operation)));
-                });
-            },
-        );
+
+        // This panel is filled last, so that Tab goes through the view from left to right.
+        let side = Panel::right("properties").frame(theme::panel(ui)).default_size(344.0);
+        let side = side.size_range(344.0..=(ui.available_width() - 380.0).max(344.0)).show(ui, |ui| {
+            ui.take_available_space();
+            ui.max_rect()
+        });
+        let mut name = None;
         CentralPanel::no_frame().frame(theme::paper(ui, 0)).show(ui, |ui| {
             Panel::top("definition").frame(theme::paper(ui, 14)).show(ui, |ui| {
-                self.header(ui, cx, id, is_own);
+                name = self.header(ui, cx, id, is_own);
                 ui.push_id(&original.name, |ui| editor::ui(ui, cx.opset, &mut operation, &mut self.dag, is_own));
             });
             if let Some(callee) = self.graph.ui(ui, cx.opset, original, self.dag) {
                 self.select(&callee);
             }
         });
-        if operation != *original {
+        let mut side = ui.new_child(UiBuilder::new().id_salt("side").max_rect(side.inner));
+        side.set_clip_rect(side.max_rect().expand(4.0));
+        ScrollArea::vertical().auto_shrink(false).show(&mut side, |ui| {
+            self.trial.ui(ui, cx, id);
+            self.usage.ui(ui, cx, id);
+            ui.push_id(&original.name, |ui| {
+                ui.add_enabled_ui(is_own, |ui| {
+                    properties::operands(ui, &mut operation);
+                    name = family::ui(ui, &mut operation).or(name.take());
+                    properties::others(ui, &mut operation, cx.opset.derived(id));
+                })
+            });
+            widgets::follow_focus(ui);
+        });
+        if let Some(name) = name {
+            self.rename(cx, operation, name);
+        } else if operation != *original {
             let label = format!("change {}", operation.name);
             cx.send(Command::Edit(label, change(|design| design.define(operation))));
         }
     }
 
-    fn header(&mut self, ui: &mut Ui, cx: &mut ViewContext, id: OpId, is_own: bool) {
-        let operation = cx.opset.operation(id);
+    /// Gives the name that was typed for it.
+    fn header(&mut self, ui: &mut Ui, cx: &mut ViewContext, id: OpId, is_own: bool) -> Option<String> {
+        let (opset, mut typed) = (cx.opset, None);
+        let operation = opset.operation(id);
         ui.horizontal(|ui| {
-            if !is_own {
+            if is_own {
+                typed = ui.push_id(id, |ui| widgets::text(ui, "Operation name", &operation.name, 180.0)).inner;
+            } else {
                 ui.heading(&operation.name);
-            } else if let Some(name) =
-                ui.push_id(id, |ui| widgets::text(ui, "Operation name", &operation.name, 180.0)).inner
-            {
-                self.rename(cx, operation, name.to_ascii_uppercase());
             }
             ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
                 if is_own && ui.button("Delete").clicked() {
                     cx.send(Command::Delete);
                 }
-                let copy = ui.button(if is_own { "Duplicate" } else { "Copy and edit" });
-                if copy.clicked() {
+                if ui.button(if is_own { "Duplicate" } else { "Copy and edit" }).clicked() {
                     cx.send(Command::Duplicate);
                 }
-                ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
-                    ui.add(egui::Label::new(RichText::new(operation.signature()).monospace().weak()).truncate());
-                });
             });
+        });
+        ui.horizontal_wrapped(|ui| {
+            ui.label(RichText::new(operation.signature()).monospace().weak());
+            family::members(ui, opset, id).inspect(|name| self.select(name));
         });
         if !is_own && !operation.description.is_empty() {
             ui.label(&operation.description);
         }
-        if let Some(written) = cx.opset.family(id).filter(|_| !cx.opset.is_written(id))
-            && ui
-                .link(format!("Written as {}", written.name))
-                .on_hover_text("One definition serves its family")
-                .clicked()
-        {
-            self.select(&written.name);
+        let module = opset.module_of(id);
+        if let Some(path) = module.path().filter(|_| !cx.design.modules.iter().any(|it| it.path() == module.path())) {
+            ui.horizontal_wrapped(|ui| {
+                ui.weak(format!("From {}, on the search path.", widgets::file_name(path)));
+                if ui.link("Edit that file").on_hover_text(path.display().to_string()).clicked() {
+                    cx.send(Command::Chosen(Purpose::OpenOperations, vec![path.to_owned()]));
+                }
+            });
         }
+        typed.map(|name| name.to_ascii_uppercase())
     }
 
-    fn rename(&mut self, cx: &mut ViewContext, operation: &Operation, new: String) {
+    /// Stores the operation under another name.
+    fn rename(&mut self, cx: &mut ViewContext, operation: Operation, new: String) {
         let old = operation.name.clone();
         let is_free = cx.design.find_operation(&new).is_none();
         if is_free && is_name(&new) {
@@ -139,74 +153,10 @@ impl OperationsView {
             if !is_free && new != old {
                 return Err(format!("this design has another operation {new}"));
             }
+            design.define(operation);
             design.rename_operation(&old, &new);
             Ok(None)
         });
-    }
-
-    fn create(&mut self, cx: &mut ViewContext) {
-        let word = Operand::new(OperandType::UIntWord);
-        let operation = Operation {
-            name: fresh_name("CUSTOM", |name| cx.opset.find(name).is_some()),
-            inputs: vec![word.clone(); 2],
-            outputs: vec![word],
-            dags: vec!["Var sum;\nOP(ADD, IO(1), IO(2), sum);\nOP(SHRU, sum, 1, IO(3));".into()],
-            ..Operation::default()
-        };
-        self.select(&operation.name);
-        self.search.clear();
-        cx.send(Command::Edit("new operation".into(), change(|design| design.define(operation))));
-    }
-
-    fn list(&mut self, ui: &mut Ui, cx: &mut ViewContext) {
-        section_with(ui, "Operations", |ui| {
-            ui.spacing_mut().item_spacing.x = 2.0;
-            if widgets::icon(ui, "+", "New operation").clicked() {
-                self.create(cx);
-            }
-            if widgets::icon(ui, "…", "Open an operation set").clicked() {
-                cx.send(Command::Ask(Purpose::OpenOperations));
-            }
-        });
-        ui.add(widgets::line(&mut self.search, f32::INFINITY).hint_text("Search")).accessible_name("Search operations");
-        let opset = cx.opset;
-        let placed = cx.machine.units.iter().flat_map(|unit| &unit.operations);
-        let placed: HashSet<OpId> = placed.filter_map(|operation| opset.find(&operation.name)).collect();
-        ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
-            ui.spacing_mut().item_spacing.y = 1.0;
-            if !self.search.trim().is_empty() {
-                return self.rows(ui, opset, &placed, &search(opset, cx.machine, &self.search));
-            }
-            let mut in_machine = Vec::from_iter(placed.iter().copied());
-            in_machine.sort_by_key(|&id| &opset.operation(id).name);
-            let module_group = |(module, _): (&tram_osal::Module, _)| {
-                let ids = module.operations().iter().filter_map(|operation| opset.find(&operation.name));
-                let title = widgets::file_name(module.name().as_ref());
-                (title, ids.filter(|&id| std::ptr::eq(opset.module_of(id), module)).collect::<Vec<_>>())
-            };
-            let mut groups: Vec<_> = opset.modules().map(module_group).collect();
-            let own = cx.design.modules.len();
-            groups.insert(own, ("In this machine".into(), in_machine));
-            let count = groups.len();
-            for (index, (title, ids)) in groups.into_iter().enumerate() {
-                let header = CollapsingHeader::new(RichText::new(format!("{title}  {}", ids.len())).weak());
-                let is_open = index < own || index == own && ids.len() <= 20;
-                header.id_salt(count - index).default_open(is_open).show(ui, |ui| self.rows(ui, opset, &placed, &ids));
-            }
-        });
-    }
-
-    fn rows(&mut self, ui: &mut Ui, opset: &Opset, placed: &HashSet<OpId>, ids: &[OpId]) {
-        for &id in ids {
-            let operation = opset.operation(id);
-            let row = widgets::list_row(ui, operation.name == self.selected, &operation.name, &arity(operation));
-            if placed.contains(&id) {
-                ui.painter().circle_filled(row.rect.left_center() + egui::vec2(2.0, 0.0), 2.0, theme::good(ui));
-            }
-            if row.clicked() {
-                self.select(&operation.name);
-            }
-        }
     }
 }
 

@@ -5,7 +5,7 @@ use tram_osal::{Operand, OperandType, Operation, limits};
 
 use crate::widgets::{self, choice, field, form, icon, number_field, section, section_with};
 
-pub(super) fn ui(ui: &mut Ui, operation: &mut Operation) {
+pub(super) fn operands(ui: &mut Ui, operation: &mut Operation) {
     let input_count = operation.inputs.len();
     let swappable = operation.clone();
     for is_input in [true, false] {
@@ -54,13 +54,24 @@ pub(super) fn ui(ui: &mut Ui, operation: &mut Operation) {
             }
         }
     }
+}
 
+/// `derived` is the operation as tools treat it.
+pub(super) fn others(ui: &mut Ui, operation: &mut Operation, derived: &Operation) {
     section(ui, "Description");
     if let Some(text) = widgets::paragraph(ui, "Description", &operation.description) {
         operation.description = text;
     }
     ui.add_space(6.0);
     CollapsingHeader::new("Effects and state").default_open(!operation.is_pure()).show(ui, |ui| effects(ui, operation));
+    let stated = operation.flags.names();
+    let unstated: Vec<_> = derived.flags.names().into_iter().filter(|flag| !stated.contains(flag)).collect();
+    if ui.is_enabled() && !unstated.is_empty() {
+        let button = ui.button(format!("Mark as {}", unstated.join(", ")));
+        if button.on_hover_text("tram finds that in the definition, but other tools do not").clicked() {
+            operation.flags.named_mut().into_iter().for_each(|(name, flag)| *flag |= unstated.contains(&name));
+        }
+    }
 }
 
 fn basics(ui: &mut Ui, number: usize, operand: &mut Operand) {

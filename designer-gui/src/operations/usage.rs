@@ -1,10 +1,10 @@
-//! What can be done with an operation: the tools' verdicts on it, putting it into a unit, and trying values.
+//! What can be done with an operation: the tools' verdicts on it, and putting it into a unit.
 
 use std::sync::Arc;
 
-use egui::{RichText, Ui};
+use egui::Ui;
 use tram_adf::{Place, UnitId};
-use tram_osal::{Module, OpId, Operand, Operation, Opset, Ports, Testbed, limb_ranges};
+use tram_osal::{Module, OpId, Operation, Opset, Origin};
 
 use crate::job::Derived;
 use crate::machine::parts::install;
@@ -14,23 +14,16 @@ use crate::widgets::{self, Tone, capitalised, grouped, section};
 /// An operation, with the user's modules that give it its meaning.
 type Subject = (Vec<Arc<Module>>, OpId);
 
-/// A line for each output, and for all else that happens.
-type Trial = Result<Vec<String>, String>;
-
 #[derive(Default)]
 pub(super) struct Usage {
     verdicts: Derived<Subject, Vec<(Tone, String)>>,
-    trial: Derived<(Subject, Vec<String>), Trial>,
-    inputs: Vec<String>,
-    /// The width and number of the lanes that each of the inputs was typed for, if any.
-    lanes: Vec<Option<(u32, u32)>>,
     /// By name; none is a new unit.
     unit: Option<String>,
 }
 
 impl Usage {
     pub fn is_busy(&self) -> bool {
-        self.verdicts.is_busy() || self.trial.is_busy()
+        self.verdicts.is_busy()
     }
 
     pub fn ui(&mut self, ui: &mut Ui, cx: &mut ViewContext, id: OpId) {
@@ -41,7 +34,6 @@ impl Usage {
             widgets::verdict(ui, *tone, text);
         }
         self.placement(ui, cx, id);
-        self.trial(ui, cx, id);
     }
 
     fn placement(&mut self, ui: &mut Ui, cx: &mut ViewContext, id: OpId) {
@@ -72,52 +64,21 @@ impl Usage {
             }
         });
     }
-
-    fn trial(&mut self, ui: &mut Ui, cx: &mut ViewContext, id: OpId) {
-        let operation = cx.opset.operation(id);
-        section(ui, "Try it");
-        for (index, operand) in operation.inputs.iter().enumerate() {
-            let lanes = operand.lane().map(|lane| (lane.width(), operand.element_count));
-            if self.lanes.get(index) != Some(&lanes) {
-                self.lanes.truncate(index);
-                self.inputs.truncate(index);
-                self.lanes.push(lanes);
-                self.inputs.push(example(operand, index as u32 + 1));
-            }
-        }
-        let key = ((cx.design.modules.clone(), id), self.inputs.clone());
-        let (opset, inputs) = (cx.opset.clone(), self.inputs.clone());
-        self.trial.update(ui.ctx(), &key, || move || try_out(&opset, id, &inputs));
-        let result = self.trial.latest();
-        for (text, number) in self.inputs.iter_mut().take(operation.inputs.len()).zip(1..) {
-            ui.horizontal(|ui| {
-                ui.monospace(format!("IO({number})"));
-                let field = widgets::line(text, 220.0).font(egui::TextStyle::Monospace);
-                if ui.add(field).accessible_name(format!("Value of operand {number}")).changed() {
-                    ui.ctx().request_repaint();
-                }
-            });
-        }
-        match result {
-            Some(Ok(lines)) => lines.iter().for_each(|line| {
-                ui.add(egui::Label::new(RichText::new(line).monospace().color(Tone::Good.colour(ui))).selectable(true));
-            }),
-            Some(Err(problem)) => widgets::verdict(ui, Tone::Doubtful, &capitalised(problem)),
-            None => {}
-        }
-    }
 }
 
 fn verdicts(opset: &Opset, id: OpId) -> Vec<(Tone, String)> {
     let problems = opset.check(id);
     let tone = |is_error| if is_error { Tone::Bad } else { Tone::Doubtful };
     let mut verdicts: Vec<_> = problems.iter().map(|it| (tone(it.is_error()), capitalised(&it.message))).collect();
+    verdicts.extend(overridden(opset, id));
     if problems.has_errors() {
         return verdicts;
     }
     verdicts.push(match tram_compiler::can_choose(opset, id) {
         Ok(()) => (Tone::Good, "The compiler can choose it for plain C".into()),
-        Err(reason) => (Tone::Doubtful, format!("C has to call it by name: {reason}")),
+        Err(reason) => {
+            (Tone::Doubtful, format!("C has to call it by name: {reason}\n{}", macro_call(opset.operation(id))))
+        }
     });
     verdicts.push(match tram_hdl_gen::estimate_operation(opset, id) {
         Ok(cost) => {
@@ -128,27 +89,22 @@ fn verdicts(opset: &Opset, id: OpId) -> Vec<(Tone, String)> {
     verdicts
 }
 
-/// A value to start with: `first`, and in further lanes the numbers after it.
-fn example(operand: &Operand, first: u32) -> String {
-    let Some(lane) = operand.lane() else {
-        return if operand.width() > 64 { format!("{first:#x}") } else { first.to_string() };
-    };
-    let limit = 1 << (lane.width() - 1).min(7);
-    let lanes = (first..).take(operand.element_count as usize).map(|number| (number % limit).to_string());
-    format!("[{}]", lanes.collect::<Vec<_>>().join(","))
+/// The macro that calls it, as a statement.
+fn macro_call(operation: &Operation) -> String {
+    let numbered = |word: &'static str, count| (1..=count).map(move |number| format!("{word}{number}"));
+    let arguments: Vec<_> =
+        numbered("in", operation.inputs.len()).chain(numbered("out", operation.outputs.len())).collect();
+    format!("_OA_{}({});", operation.name, arguments.join(", "))
 }
 
-fn try_out(opset: &Opset, id: OpId, texts: &[String]) -> Trial {
-    let operation: &Operation = opset.operation(id);
-    let ports = Ports::declared(operation);
-    let flat = opset.flatten_on(id, &ports).map_err(|_| "it has no working definition yet")?;
-    let inputs = operation.inputs.iter().zip(texts).map(|(operand, text)| operand.parse_limbs(text.trim()));
-    let inputs = inputs.collect::<Result<Vec<_>, _>>().map_err(|problem| problem.message)?;
-    let outcome = Testbed::new(opset).run(&flat, &inputs.concat()).map_err(|error| error.to_string())?;
-    let outputs = operation.outputs.iter().zip(limb_ranges(&ports.outputs)).zip(inputs.len() + 1..);
-    let line = |((operand, range), number): ((&Operand, std::ops::Range<usize>), _)| {
-        let limbs = &outcome.outputs[range];
-        format!("IO({number}) = {} ({})", operand.format_numbers(limbs), operand.format_limbs(limbs))
-    };
-    Ok(outputs.map(line).chain(outcome.effects.iter().map(|effect| format!("It {effect}"))).collect())
+/// What is to be said of the definitions that this one hides.
+fn overridden(opset: &Opset, id: OpId) -> Option<(Tone, String)> {
+    let name = &opset.operation(id).name;
+    let mut behind = opset.modules().skip_while(|(module, _)| !std::ptr::eq(*module, opset.module_of(id))).skip(1);
+    let (module, origin) = behind.find(|(module, _)| module.names().contains(name))?;
+    let file = widgets::file_name(module.name().as_ref());
+    Some(match origin {
+        Origin::Nearby => (Tone::Doubtful, format!("{file} defines {name} too. Other commands need --opset to choose")),
+        _ => (Tone::Doubtful, format!("It overrides {name} of {file}")),
+    })
 }

@@ -176,7 +176,9 @@ impl Designer {
     fn attach(&mut self, path: &Path) {
         match OpenSets::load(&[path.to_owned()]) {
             Ok(sets) => {
-                if let Some(first) = sets.modules[0].operations().first() {
+                let (operations, shown) = (sets.modules[0].operations(), self.views.operations.selected(&self.opset.0));
+                let is_shown = |name: &str| shown.is_some() && self.opset.0.find(name) == shown;
+                if let Some(first) = operations.iter().find(|it| is_shown(&it.name)).or(operations.first()) {
                     self.views.operations.select(&first.name);
                 }
                 self.document.attach(sets);

@@ -105,6 +105,8 @@ fn add_menu(ui: &mut Ui, cx: &mut ViewContext) {
             cx.send(Command::Show(View::Machine));
         }
     }
+    ui.separator();
+    ui.menu_button("Operation", |ui| crate::operations::templates::menu(ui, cx));
 }
 
 fn help_menu(ui: &mut Ui, cx: &mut ViewContext) {

@@ -169,7 +169,7 @@ impl Designer {
             View::Machine => {
                 self.views.machine.ui(ui, &mut cx, &self.runner);
             }
-            View::Operations => self.views.operations.ui(ui, &mut cx),
+            View::Operations => self.views.operations.ui(ui, &mut cx, self.document.companion_file().as_deref()),
             View::Run => self.views.run.ui(ui, &mut cx, &mut self.runner),
             View::Explore => self.views.explore.ui(ui, &mut cx, self.runner.sources()),
         });

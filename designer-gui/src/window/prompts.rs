@@ -60,9 +60,12 @@ pub(super) fn offer_focus(ui: &Ui, control: &egui::Response) {
 }
 
 /// Contents that scroll if the prompt would not fit the window. `reserved` is the height of the rest of the prompt.
-pub(super) fn scrolling<T>(ui: &mut Ui, reserved: f32, contents: impl FnOnce(&mut Ui) -> T) -> T {
+pub(super) fn scrolling(ui: &mut Ui, reserved: f32, contents: impl FnOnce(&mut Ui)) {
     let height = (ui.content_rect().height() - 2.0 * SURROUND - reserved).max(60.0);
-    ScrollArea::vertical().max_height(height).min_scrolled_height(height).show(ui, contents).inner
+    ScrollArea::vertical().max_height(height).min_scrolled_height(height).show(ui, |ui| {
+        contents(ui);
+        widgets::follow_focus(ui);
+    });
 }
 
 /// A row of answers. The first is the default, which Enter presses. Gives the index of the one pressed.
