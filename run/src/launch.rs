@@ -1,5 +1,6 @@
 //! A command line of `tram run`, without the processor and without the files of results.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::io::Write;
 use std::path::PathBuf;
@@ -10,7 +11,7 @@ use tram_adf::Machine;
 use tram_compiler::{Compiled, Executable, Options, Sources};
 use tram_isa::Isa;
 use tram_osal::Opset;
-use tram_sim::{Engine, LoadError, Simulator, Streams};
+use tram_sim::{DeviceKind, Engine, LoadError, Simulator, Streams};
 use tram_support::{Diagnostic, Diagnostics, Files};
 
 use crate::sources::is_stream;
@@ -83,6 +84,12 @@ impl Launch {
         let Line { compiler, loads, surroundings, .. } = &self.line;
         let data = loads.paths().chain(surroundings.inputs()).cloned();
         self.sources.files.iter().cloned().chain(compiler.inputs()).chain(data).collect()
+    }
+
+    /// The files to which `output` devices add what the program stores.
+    pub fn device_outputs(&self) -> BTreeSet<&PathBuf> {
+        let devices = self.line.surroundings.devices.specs.iter();
+        devices.filter(|spec| spec.kind == DeviceKind::Output).map(|spec| &spec.path).collect()
     }
 
     /// All that the compiler is told for a machine.

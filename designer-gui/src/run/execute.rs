@@ -1,5 +1,8 @@
 //! Compiling and simulating, on a job's thread.
 
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Instant, SystemTime};
 
@@ -11,9 +14,10 @@ use tram_sim::{Engine, Simulator, SourceLines, Stop, Streams};
 use tram_support::{Activity, CacheKey, Diagnostic, Diagnostics, Files, Scratch};
 
 use super::Setup;
-use super::live::Live;
-use super::outcome::{Ending, Failure, Outcome, utilisation};
+use super::live::{LIVE_BYTES, Live};
+use super::outcome::{Ending, Failure, Outcome, Transcript, utilisation};
 use crate::document::Design;
+use crate::widgets::file_name;
 
 /// The cycles between two looks at what the user wants.
 const SLICE: u64 = 1 << 20;
@@ -35,7 +39,7 @@ struct Build {
     compiled: Option<Compiled>,
     warnings: Diagnostics,
     /// The sources, the headers and a table's files.
-    inputs: Vec<std::path::PathBuf>,
+    inputs: Vec<PathBuf>,
 }
 
 impl Order {
@@ -50,6 +54,7 @@ impl Order {
             live.status().inputs.add_read(places.map(|label| label.span.source().name().into()), start);
         });
         let Build { subject, compiled, mut warnings, mut inputs } = build?;
+        live.status().is_compiled = true;
         inputs.extend(self.launch.inputs());
         live.status().inputs.add_read(inputs.iter().cloned(), start);
         live.status().inputs.keep_only(&inputs);
@@ -63,7 +68,9 @@ impl Order {
         let streams = if self.is_aside { Streams::Aside(scratch.path()) } else { Streams::Among(&mut files) };
         let mut simulator = self.launch.simulator(&subject, Engine::Jit, streams, Some(Box::new(live.errors())))?;
         let listings = SourceLines::read(simulator.program());
-        let (ending, fault) = simulate(&mut simulator, self.limit.unwrap_or(u64::MAX), live)?;
+        let ports =
+            Vec::from_iter(self.launch.device_outputs().into_iter().filter(|path| !self.is_aside && path.is_file()));
+        let (ending, fault) = simulate(&mut simulator, self.limit.unwrap_or(u64::MAX), &ports, live)?;
         warnings.extend(tram_run::refusal(&simulator).map(|refusal| {
             Diagnostic::warning("no-folder", refusal).with_remedy("add its folder under Folders in the Run view")
         }));
@@ -74,9 +81,14 @@ impl Order {
         // The limit does not change what a whole run does.
         let unlimited = Setup { max_cycles: None, ..setup.clone() };
         let fingerprint = CacheKey::new().with(format!("{unlimited:?} {:?}", launch.sources()));
-        let (fingerprint, output, errors) = {
+        let (fingerprint, output, errors, ports) = {
             let status = live.status();
-            (status.inputs.hash(fingerprint).to_string(), status.output.text(), status.errors.text())
+            (
+                status.inputs.hash(fingerprint).to_string(),
+                status.output.text(),
+                status.errors.text(),
+                status.ports.clone(),
+            )
         };
         Ok(Outcome {
             machine: if compiled.is_some() { design.machine.clone() } else { Arc::new(simulator.machine().clone()) },
@@ -103,6 +115,7 @@ impl Order {
             fault,
             output,
             errors,
+            ports,
             warnings,
             listings,
             scratch,
@@ -131,14 +144,22 @@ impl Order {
     }
 }
 
-fn simulate(simulator: &mut Simulator, limit: u64, live: &Live) -> Result<(Ending, Option<Failure>), Diagnostic> {
+fn simulate(
+    simulator: &mut Simulator,
+    limit: u64,
+    ports: &[&PathBuf],
+    live: &Live,
+) -> Result<(Ending, Option<Failure>), Diagnostic> {
     let (activity, mut output) = (Activity::current(), live.output());
     activity.enter("Simulating");
     live.status().started = Some(Instant::now());
     let ended = loop {
         activity.check()?;
         let stop = simulator.run(limit.min(simulator.cycles() + SLICE), &mut output);
+        let port = |path: &&PathBuf| Some((format!("Stored to the device of {}", file_name(path)), end_of(path).ok()?));
+        let ports = ports.iter().filter_map(port).collect();
         let mut status = live.status();
+        status.ports = ports;
         (status.cycles, status.place) = (simulator.cycles(), simulator.place(simulator.pc()));
         match stop {
             Err(fault) => break Err(Failure::of(&fault, simulator)),
@@ -153,4 +174,14 @@ fn simulate(simulator: &mut Simulator, limit: u64, live: &Live) -> Result<(Endin
         Ok(ending) => (ending, None),
         Err(failure) => (Ending::Fault, Some(failure)),
     })
+}
+
+/// Firmware often prints through a device.
+fn end_of(path: &Path) -> io::Result<String> {
+    let (mut file, mut end) = (File::open(path)?, Transcript::default());
+    // One byte more shows that there is more.
+    let most = LIVE_BYTES as u64 + 1;
+    file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(most)))?;
+    io::copy(&mut file.take(most), &mut end)?;
+    Ok(end.end(LIVE_BYTES))
 }

@@ -7,12 +7,16 @@ use std::time::Instant;
 use super::inputs::Inputs;
 use super::outcome::Transcript;
 
+/// How much of the end of a stream is shown while it grows.
+pub(super) const LIVE_BYTES: usize = 8 << 10;
+
 #[derive(Clone, Default)]
 pub(super) struct Live(Arc<Mutex<Status>>);
 
 #[derive(Default)]
 pub(super) struct Status {
     pub inputs: Inputs,
+    pub is_compiled: bool,
     /// When the simulation started.
     pub started: Option<Instant>,
     pub cycles: u64,
@@ -20,6 +24,8 @@ pub(super) struct Status {
     pub place: String,
     pub output: Transcript,
     pub errors: Transcript,
+    /// A title and the end of the file, for each `output` device.
+    pub ports: Vec<(String, String)>,
     /// The user wants the run as far as it has come.
     pub is_stopping: bool,
 }

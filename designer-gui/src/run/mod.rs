@@ -82,7 +82,7 @@ impl RunView {
         });
         let (failure, outcome) = (runner.failure().map(ToString::to_string), runner.outcome().cloned());
         CentralPanel::no_frame().frame(theme::paper(ui, 0)).show(ui, |ui| match (failure, outcome) {
-            (Some(failure), _) => widgets::failure(ui, "The program has not started", &failure),
+            (Some(failure), _) => widgets::failure(ui, runner.failure_title(), &failure),
             (None, Some(outcome)) if !status::is_long(runner) => self.results(ui, cx, runner, &outcome),
             _ if runner.is_busy() => status::progress(ui, cx, runner),
             _ if runner.setup.files.is_empty() => {

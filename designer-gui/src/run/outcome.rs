@@ -73,6 +73,8 @@ pub(crate) struct Outcome {
     pub place: String,
     pub output: String,
     pub errors: String,
+    /// A title and the end of the file, for each `output` device.
+    pub ports: Vec<(String, String)>,
     pub warnings: Diagnostics,
     /// The warnings and the compiler's report.
     pub messages: String,

@@ -177,6 +177,12 @@ impl Runner {
         self.failure.as_ref().filter(|_| !self.is_outdated)
     }
 
+    /// That in two words. What was compiled may still lack a file, or a place for a device.
+    pub fn failure_title(&self) -> &'static str {
+        let is_compiled = self.attempt.as_ref().is_some_and(|attempt| attempt.live.status().is_compiled);
+        if is_compiled { "Not started" } else { "Not compiled" }
+    }
+
     /// The last run, which may be of an earlier design.
     pub fn outcome(&self) -> Option<&Arc<Outcome>> {
         self.outcome.as_ref()

@@ -5,6 +5,7 @@ use std::time::Duration;
 use egui::{Align, CentralPanel, Label, Layout, Panel, RichText, ScrollArea, Ui};
 
 use super::Runner;
+use super::live::LIVE_BYTES;
 use super::outcome::{Ending, Failure, Outcome};
 use crate::theme;
 use crate::view_context::{Command, ViewContext};
@@ -13,8 +14,8 @@ use crate::widgets::{self, Tone, capitalised, figure, grouped, section};
 /// A simulation that has taken this long is shown in place of the last run.
 const LONG: Duration = Duration::from_secs(2);
 
-/// How much of the end of each stream is shown while it grows.
-const LIVE_BYTES: usize = 8 << 10;
+const OUTPUT: &str = "Printed by the program";
+const ERRORS: &str = "Standard error";
 
 pub(super) fn is_long(runner: &Runner) -> bool {
     runner.live().and_then(|live| live.status().started).is_some_and(|started| started.elapsed() > LONG)
@@ -27,7 +28,10 @@ pub(super) fn progress(ui: &mut Ui, cx: &mut ViewContext, runner: &Runner) {
         return widgets::placeholder(ui, &runner.stage().unwrap_or("Compiling".into()), hint);
     };
     let (cycles, seconds) = (status.cycles, status.started.map_or(0.0, |started| started.elapsed().as_secs_f64()));
-    let (place, output, errors) = (status.place.clone(), status.output.end(LIVE_BYTES), status.errors.end(LIVE_BYTES));
+    let mut streams =
+        vec![(OUTPUT.to_owned(), status.output.end(LIVE_BYTES)), (ERRORS.into(), status.errors.end(LIVE_BYTES))];
+    streams.extend(status.ports.iter().cloned());
+    let place = status.place.clone();
     drop(status);
     Panel::top("progress").frame(theme::paper(ui, 16)).show_separator_line(false).show(ui, |ui| {
         ui.horizontal(|ui| {
@@ -49,11 +53,14 @@ pub(super) fn progress(ui: &mut Ui, cx: &mut ViewContext, runner: &Runner) {
         });
     });
     CentralPanel::no_frame().frame(theme::paper(ui, 0).inner_margin(egui::Margin::symmetric(16, 0))).show(ui, |ui| {
-        if !errors.is_empty() {
-            let panel = Panel::bottom("errors so far").frame(theme::paper(ui, 0)).resizable(false);
-            panel.exact_size(ui.available_height() * 0.35).show(ui, |ui| growing(ui, "Standard error", &errors));
+        streams.retain(|(_, text)| !text.is_empty());
+        if streams.is_empty() {
+            ui.weak("The program has printed nothing yet.");
         }
-        growing(ui, "Printed by the program", &output);
+        let size = egui::vec2(ui.available_width(), (ui.available_height() - 24.0) / streams.len().max(1) as f32);
+        for (title, text) in &streams {
+            ui.allocate_ui(size, |ui| growing(ui, title, text));
+        }
     });
 }
 
@@ -125,9 +132,12 @@ fn partial(ui: &mut Ui, outcome: &Outcome) {
 /// The Output tab.
 pub(super) fn output(ui: &mut Ui, outcome: &Outcome) {
     widgets::page(ui, |ui| {
-        section(ui, "Printed by the program");
+        section(ui, OUTPUT);
         printed(ui, &outcome.output);
-        for (title, text) in [("Standard error", &outcome.errors), ("From the compiler", &outcome.messages)] {
+        let ports = outcome.ports.iter().map(|(title, text)| (title.as_str(), text));
+        for (title, text) in
+            [(ERRORS, &outcome.errors)].into_iter().chain(ports).chain([("From the compiler", &outcome.messages)])
+        {
             if !text.is_empty() {
                 section(ui, title);
                 widgets::report(ui, text);

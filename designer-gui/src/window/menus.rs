@@ -3,7 +3,7 @@
 use egui::{Button, Key, KeyboardShortcut, Modifiers, Ui, ViewportCommand};
 use tram_hdl_gen::Language;
 
-use super::keys::{DELETE, DUPLICATE, HELP, Keyed, NEW, OPEN, QUIT, REDO, RUN, SAVE, SAVE_AS, UNDO, VIEWS};
+use super::keys::{DELETE, DUPLICATE, HELP, Keyed, NEW, OPEN, QUIT, REDO, RUN, SAVE, SAVE_AS, STOP, UNDO, VIEWS};
 use super::{Departure, Designer, Purpose};
 use crate::machine::parts::KINDS;
 use crate::machine::ready;
@@ -56,6 +56,7 @@ impl Designer {
         [SAVE, SAVE_AS].iter().for_each(|keyed| keyed_entry(ui, cx, keyed, Some("")));
         ui.separator();
         keyed_entry(ui, cx, &RUN, Some(""));
+        keyed_entry(ui, cx, &STOP, self.runner.is_busy().then_some(""));
         ui.separator();
         entry(ui, cx, "&Export diagram as SVG…", Command::Ask(Purpose::ExportSvg));
         entry(ui, cx, "Generate V&HDL…", Command::Ask(Purpose::GenerateHardware(Language::Vhdl)));

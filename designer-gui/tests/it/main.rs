@@ -10,6 +10,7 @@ mod manners;
 mod monkey;
 mod operations;
 mod problems;
+mod programs;
 mod robot;
 mod running;
 mod search_path;

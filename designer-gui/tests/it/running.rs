@@ -63,7 +63,7 @@ fn the_debugger_goes_both_ways() {
 }
 
 #[test]
-fn errors_are_shown_and_an_endless_run_can_be_cancelled() {
+fn a_compilers_errors_are_shown() {
     let mut robot = Robot::on("quad");
     let source = robot.path("mine.c");
     std::fs::write(&source, "int main(void) { return missing; }").unwrap();
@@ -71,17 +71,6 @@ fn errors_are_shown_and_an_endless_run_can_be_cancelled() {
     robot.choose(&source);
     robot.expect("Not compiled");
     robot.expect("mine.c:1");
-
-    std::fs::write(&source, "int main(void) { for (volatile int i = 0;; i++); }").unwrap();
-    robot.harness.key_press(Key::F5);
-    robot.glance();
-    while !robot.sees("Simulating…") {
-        assert!(robot.harness.state().is_busy(), "{:?}", robot.texts());
-        std::thread::sleep(std::time::Duration::from_millis(50));
-        robot.glance();
-    }
-    robot.click("Cancel run");
-    robot.expect("Not run yet");
 }
 
 #[test]

@@ -1,0 +1,268 @@
+//! Programs that never end or that fail, their options and surroundings, and tables as targets.
+
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use egui::Key;
+use tempfile::TempDir;
+use tram_designer_gui::Start;
+
+use crate::robot::{Robot, from_template};
+
+const FIRMWARE: &str = r#"#include <stdio.h>
+volatile unsigned ticks;
+int main(void) {
+    puts("booted");
+    for (;;) ticks++;
+}
+"#;
+
+struct Project(TempDir);
+
+impl Project {
+    fn new(files: &[(&str, &str)]) -> Self {
+        let project = Self(tempfile::Builder::new().prefix("tram test ").tempdir().unwrap());
+        files.iter().for_each(|(name, text)| project.write(name, text));
+        project
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn write(&self, name: &str, text: &str) {
+        fs::write(self.path(name), text).unwrap();
+    }
+
+    fn start(&self, source: &str) -> Start {
+        let mut start = from_template("quad");
+        start.sources.files.push(self.path(source));
+        start
+    }
+
+    /// In the Run view, with the source on its way.
+    fn begin(&self, source: &str) -> Robot {
+        let mut robot = Robot::on("quad");
+        robot.click_all(&["Run view", "Add sources"]);
+        robot.fill("Path", self.path(source).to_str().unwrap());
+        robot.harness.key_press(Key::Enter);
+        robot.glance();
+        robot
+    }
+}
+
+#[track_caller]
+fn wait_for(robot: &mut Robot, text: &str) {
+    let start = Instant::now();
+    while !robot.sees(text) {
+        assert!(robot.harness.state().is_busy() && start.elapsed().as_secs() < 900, "{:?}", robot.texts());
+        std::thread::sleep(Duration::from_millis(100));
+        robot.harness.step();
+    }
+}
+
+fn debugged_cycle(robot: &Robot) -> u64 {
+    robot.find("Cycle").value().unwrap().replace(',', "").parse().unwrap()
+}
+
+#[test]
+fn an_endless_run_shows_its_progress_and_is_kept_when_stopped() {
+    let project = Project::new(&[("firmware.c", FIRMWARE)]);
+    let mut robot = project.begin("firmware.c");
+    wait_for(&mut robot, "booted");
+    robot.expect("Cycles so far");
+    assert!(!robot.sees("Compiling"));
+
+    robot.click("Stop run");
+    robot.expect("Partial run: stopped after");
+    robot.expect("firmware.c:5");
+    assert!(robot.cycles() > 0 && !robot.sees("Design 1"));
+    robot.click("Output");
+    robot.expect("booted");
+    robot.click("Set a cycle limit");
+    robot.expect("Partial run: stopped at the limit");
+}
+
+#[test]
+fn a_limit_gives_each_edit_a_partial_run_that_is_not_compared() {
+    let project = Project::new(&[("firmware.c", FIRMWARE)]);
+    let mut start = project.start("firmware.c");
+    start.sources.max_cycles = Some(30_000);
+    let mut robot = Robot::new(start);
+    robot.click_all(&["Bus B4", "Delete", "Run view"]);
+    assert_eq!(robot.cycles(), 30_000);
+    assert!(!robot.sees("Design 1") && !robot.sees("From before"));
+    robot.enter("Cycle limit", "2.5k");
+    assert_eq!(robot.cycles(), 2_500);
+    robot.click("Debug there");
+    assert_eq!(debugged_cycle(&robot), 2_500);
+}
+
+#[test]
+fn a_changed_header_ends_an_endless_run_and_starts_the_next() {
+    let source =
+        "#include <stdio.h>\n#include \"mode.h\"\nint main(void) { puts(WORD); for (volatile int i = FOREVER; i;); }";
+    let project = Project::new(&[("p.c", source), ("mode.h", "#define WORD \"first\"\n#define FOREVER 1\n")]);
+    let mut robot = project.begin("p.c");
+    wait_for(&mut robot, "first");
+    for (header, sign) in [("#error broken\n", "mode.h:1"), ("#define WORD \"last\"\n#define FOREVER 0\n", "Design 1")]
+    {
+        project.write("mode.h", header);
+        robot.harness.run_steps(8);
+        robot.settle();
+        robot.expect(sign);
+    }
+}
+
+/// clang waits for ever for the end of a header that is a pipe, and a write to that fails once clang has gone.
+#[test]
+fn cancelling_and_editing_end_the_compiler() {
+    let project = Project::new(&[("p.c", "#include \"slow.h\"\nint main(void) { return STATUS; }")]);
+    let header = project.path("slow.h");
+    assert!(std::process::Command::new("mkfifo").arg(&header).status().unwrap().success());
+    let open = || fs::File::options().write(true).open(&header).unwrap();
+    let until_closed = |mut pipe: fs::File| {
+        let start = Instant::now();
+        while pipe.write_all(b" ").is_ok() {
+            assert!(start.elapsed().as_secs() < 900, "clang still runs");
+            std::thread::sleep(Duration::from_millis(10));
+        }
+    };
+
+    let mut robot = project.begin("p.c");
+    let pipe = open();
+    robot.click("Cancel run");
+    robot.expect("Not run yet");
+    until_closed(pipe);
+
+    robot.harness.key_press(Key::F5);
+    robot.glance();
+    let pipe = open();
+    fs::remove_file(&header).unwrap();
+    project.write("slow.h", "#define STATUS 7\n");
+    robot.start_click("Machine view");
+    robot.start_click("Bus B4");
+    robot.click("Delete");
+    robot.expect("exit status 7");
+    until_closed(pipe);
+}
+
+#[test]
+fn a_run_time_error_gives_its_cause_and_leads_to_its_cycle() {
+    let source = "int main(void) {\n    *(volatile int *)0x40000000 = 'A';\n}\n";
+    let project = Project::new(&[("poke.c", source)]);
+    let mut robot = Robot::new(project.start("poke.c"));
+    robot.click("Run-time error");
+    for part in ["Access out of range: address 0x40000000", "model it with --device", "in main at", "poke.c:2"] {
+        robot.expect(part);
+    }
+    let texts = robot.texts();
+    let cycle = texts.iter().find_map(|text| text.strip_prefix("Cycle ")?.split_once(", ")?.0.parse().ok());
+    robot.click("Debug there");
+    assert_eq!(Some(debugged_cycle(&robot)), cycle);
+
+    // The debugger has the device too, and leaves its file alone.
+    let port = project.path("port.bin");
+    robot.enter("New device", &format!("0x40000000,4=output:{}", port.display()));
+    assert!(!robot.sees("Run-time error"));
+    assert_eq!(fs::read(&port).unwrap(), b"A\0\0\0");
+    project.write("port.bin", "mine");
+    robot.click_all(&["Debug", "Restart", "Continue"]);
+    assert_eq!((debugged_cycle(&robot), fs::read(&port).unwrap()), (robot.cycles(), b"mine".into()));
+    robot.click("Output");
+    robot.expect("A···");
+}
+
+#[test]
+fn a_cxx_program_gets_its_arguments_input_and_folder() {
+    let source = r#"#include <stdio.h>
+template <class T> T next(T it) { return it + 1; }
+int main(int count, char **words) {
+    fputs(words[1], stderr);
+    FILE *file = fopen("data.txt", "r");
+    if (!file) return 1;
+    putchar(next(getchar())), putchar(fgetc(file)), puts(words[count - 1]);
+}"#;
+    let project = Project::new(&[("p.cpp", source), ("input", "a"), ("data.txt", "#")]);
+    let mut start = project.start("p.cpp");
+    start.sources.arguments = "'to errors' -last".into();
+    let mut robot = Robot::new(start);
+    robot.click_all(&["Run view", "Output"]);
+    for part in ["STANDARD ERROR", "to errors", "could not use \"data.txt\""] {
+        robot.expect(part);
+    }
+    robot.click("Choose standard input");
+    robot.choose(&project.path("input"));
+    robot.click("Add a folder whose files the program may use");
+    robot.choose(project.0.path());
+    robot.expect("b#-last");
+}
+
+fn with_state(mut start: Start, folder: &Path) -> Robot {
+    start.state_folder = Some(folder.join("state"));
+    let mut robot = Robot::new(start);
+    robot.click("Run view");
+    robot
+}
+
+#[test]
+fn options_are_those_of_tram_run_and_are_remembered() {
+    let project = Project::new(&[("p.c", "int main(void) { return N; }")]);
+    let mut robot = with_state(project.start("p.c"), project.0.path());
+    robot.enter("Options", "-DN=3 --quik");
+    robot.expect("did you mean `--quick`?");
+    robot.enter("Options", "-DN='3");
+    robot.expect("a quote that is not closed");
+    robot.enter("Options", "-D N=3 --stack-size 4K --map - -O1");
+    robot.click_all(&["Optimisation", "-Os", "Output"]);
+    robot.expect("exit status 3");
+    robot.expect("stack");
+    let options = Some("-Os -D N=3 --stack-size 4K --map -".to_owned());
+    assert_eq!(robot.find("Options").value(), options);
+    drop(robot);
+
+    // They come back with the program, and once that is saved, with the design.
+    let mut robot = with_state(project.start("p.c"), project.0.path());
+    assert_eq!(robot.find("Options").value(), options);
+    let mut start = Start::default();
+    start.file = Some(robot.save_as("mine.adf"));
+    let again = with_state(start, project.0.path());
+    again.expect("exit status 3");
+    assert_eq!(again.find("Options").value(), options);
+}
+
+#[test]
+fn a_table_is_a_target_to_run_and_debug_on() {
+    let mut robot = Robot::running("scramble.c");
+    let on_machine = robot.cycles();
+    robot.click_all(&["Run view", "Target", "rv32im"]);
+    robot.expect("on rv32im");
+    robot.expect("scramble.c:8");
+    let on_table = robot.cycles();
+    assert!(on_table != on_machine && !robot.sees("Design 2") && !robot.sees("Estimated area"));
+    robot.click_all(&["Utilisation", "Schedule", "Output"]);
+    robot.expect("scrambled");
+    robot.click_all(&["Debug", "Continue"]);
+    assert_eq!(debugged_cycle(&robot), on_table);
+    robot.click_all(&["Target", "This machine"]);
+    assert_eq!(robot.cycles(), on_machine);
+}
+
+#[test]
+fn the_designs_operations_are_custom_instructions_of_a_users_table() {
+    let project = Project::new(&[]);
+    let shipped = crate::robot::repository("docs/custom-instructions");
+    project.write("own.csv", "mnemonic,operands,encoding,latency,meaning\ninclude,rv32im,,,\n");
+    let mut start = Start::default();
+    let chapter = fs::read_to_string(shipped.with_extension("md")).unwrap();
+    let (from, to) = (chapter.find("<osal").unwrap(), chapter.find("</osal>").unwrap());
+    project.write("mine.opp", &format!("{}</osal>", &chapter[from..to]));
+    start.opsets.push(project.path("mine.opp"));
+    start.sources.files.push(shipped.join("crc.c"));
+    start.sources.table = Some(project.path("own.csv"));
+    let robot = Robot::new(start);
+    robot.expect("on own");
+    robot.expect("CRC_BIT");
+}
