@@ -18,7 +18,7 @@ use tram_support::{Diagnostic, Diagnostics, OutputKind, Source, read_bytes, writ
 use crate::opset_args::OpsetArgs;
 use crate::report;
 
-/// Check, assemble for and convert the tables of conventional instruction sets
+/// Check the table of a conventional instruction set, assemble for it, or convert it
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  tram isa asm --isa rv32im hello.s --elf -o hello")]
 pub struct Args {

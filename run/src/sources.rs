@@ -35,7 +35,7 @@ pub struct SourceArgs {
     /// Send other files' calls of NAME to __wrap_NAME, and those of __real_NAME to NAME
     #[arg(long, value_name = "NAME", value_parser = name, help_heading = LINKER)]
     wrap: Vec<String>,
-    /// Where a file uses NAME and does not define it, use OTHER
+    /// Use OTHER where a file uses NAME and does not define it
     #[arg(long, value_name = "NAME=OTHER", value_parser = two_names, help_heading = LINKER)]
     alias: Vec<(String, String)>,
 }

@@ -70,3 +70,33 @@ fn a_machine_grows_from_the_smallest_template_and_the_command_line_agrees() {
     assert_eq!(statistics["cycles"], fastest);
     assert!(statistics["operation_counts"]["PARITY"].as_u64().unwrap() > 0);
 }
+
+/// The steps that the tour offers in the designer give the cycles that it shows for the command line.
+#[test]
+fn the_tour_can_be_taken_in_the_window() {
+    let tour = std::fs::read_to_string(repository("docs/tour.md")).unwrap();
+    let listing = |language| tour.split_once(&format!("```{language}\n")).unwrap().1.split_once("```").unwrap().0;
+    let stated = tour.lines().filter_map(|line| line.split_once(" cycles, ")?.0.replace(',', "").parse::<u64>().ok());
+
+    let folder = tempfile::tempdir().unwrap();
+    let [machine, source, opset] = ["mine.adf", "crc.c", "crc.opp"].map(|name| folder.path().join(name));
+    tram_adf::shipped("minimal").unwrap().save(&machine).unwrap();
+    std::fs::write(&source, listing("c")).unwrap();
+    let mut start = Start::default();
+    (start.file, start.sources.files) = (Some(machine), vec![source]);
+
+    let mut robot = Robot::new(start.clone());
+    let smallest = robot.cycles();
+    robot.click_all(&["Add bus", "Add bus", "Connect fully"]);
+    let wider = robot.cycles();
+    robot.press(Modifiers::COMMAND, Key::S);
+
+    std::fs::write(opset, listing("xml")).unwrap();
+    let mut robot = Robot::new(start);
+    robot.click("Function unit ALU");
+    robot.enter("Operation to add", "CRC_BIT");
+
+    let (stated, shown) = (Vec::from_iter(stated.take(3)), [smallest, wider, robot.cycles()]);
+    let is_near = |(&stated, shown): (&u64, u64)| stated.abs_diff(shown) <= stated / 10;
+    assert!(stated.len() == 3 && stated.iter().zip(shown).all(is_near), "{shown:?} cycles, and not {stated:?}");
+}
