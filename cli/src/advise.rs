@@ -29,10 +29,10 @@ pub struct Args {
     machine: MachineArgs,
     #[command(flatten)]
     opsets: OpsetArgs,
-    /// Write the machine with an edit; new operations go to FILE.opp beside it
+    /// Write the machine with an edit to this file, and any new operation to FILE.opp
     #[arg(short, long, value_name = "FILE.adf")]
     output: Option<PathBuf>,
-    /// The number of that edit
+    /// Choose that edit by its number
     #[arg(long, value_name = "N", value_parser = positive, default_value_t = 1, requires = "output")]
     edit: usize,
     /// Also list the edits that were tried and are not offered

@@ -312,6 +312,12 @@ pub(crate) fn change_in_time(ui: &Ui, before: f64, after: f64) -> RichText {
     change(ui, 1000u64, (1000.0 * after / before).round() as u64)
 }
 
+/// The same for a clock, which is better the higher it is.
+pub(crate) fn change_in_clock(ui: &Ui, before: f64, after: f64) -> RichText {
+    let (change, tone) = (change_in_time(ui, before, after), if after > before { Tone::Good } else { Tone::Bad });
+    if (1000.0 * after / before).round() == 1000.0 { change } else { change.color(tone.colour(ui)) }
+}
+
 /// A large figure under its name, with a remark beside it.
 pub(crate) fn figure(ui: &mut Ui, name: &str, value: &str, remark: Option<RichText>) {
     egui::Frame::new().fill(ui.visuals().panel_fill).corner_radius(8).inner_margin(vec2(14.0, 9.0)).show(ui, |ui| {

@@ -74,7 +74,7 @@ fn remarks(ui: &mut Ui, runner: &Runner, outcome: &Outcome) {
     if let Some(isa) = outcome.isa() {
         ui.weak(format!("on {}", widgets::file_name(isa.name.as_ref())));
     }
-    if let Some(previous) = runner.history.previous().filter(|_| outcome.is_comparable()) {
+    if let Some(previous) = runner.history.reference().filter(|_| outcome.is_comparable()) {
         ui.label(widgets::change(ui, previous.cycles, outcome.statistics.cycles));
     }
 }

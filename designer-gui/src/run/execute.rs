@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::time::{Instant, SystemTime};
 
 use tram_compiler::Compiled;
+use tram_explore::Measurement;
 use tram_isa::Table;
 use tram_osal::Opset;
 use tram_run::{Launch, Subject};
@@ -93,7 +94,10 @@ impl Order {
         Ok(Outcome {
             machine: if compiled.is_some() { design.machine.clone() } else { Arc::new(simulator.machine().clone()) },
             disassembly: simulator.isa().map(|_| (0..program.instructions.len() as u32).map(row).collect()),
-            estimate: tram_hdl_gen::estimate(&design.machine, &opset),
+            measurement: compiled.as_ref().map(|compiled| {
+                let estimate = tram_hdl_gen::estimate(&design.machine, &opset);
+                Arc::new(Measurement::new(compiled, &simulator, &statistics, estimate))
+            }),
             utilisation: compiled
                 .as_ref()
                 .map(|_| utilisation(&design.machine, &statistics, &profile))

@@ -1,5 +1,8 @@
 //! The Run view: the program, what it did on the design, and the debugger.
 
+mod advice;
+mod adviser;
+mod compare;
 mod controls;
 mod debug;
 mod execute;
@@ -15,6 +18,7 @@ mod session;
 mod setup;
 mod side;
 mod status;
+mod table;
 
 use std::sync::Arc;
 
@@ -34,14 +38,18 @@ use crate::widgets::{self, Tone};
 enum Tab {
     #[default]
     Overview,
+    Compare,
+    Advice,
     Utilisation,
     Schedule,
     Debug,
     Output,
 }
 
-const TABS: [(Tab, &str); 5] = [
+const TABS: [(Tab, &str); 7] = [
     (Tab::Overview, "Overview"),
+    (Tab::Compare, "Compare"),
+    (Tab::Advice, "Advice"),
     (Tab::Utilisation, "Utilisation"),
     (Tab::Schedule, "Schedule"),
     (Tab::Debug, "Debug"),
@@ -53,6 +61,7 @@ pub(crate) struct RunView {
     tab: Tab,
     /// The run that the tabs below are about.
     shown: Option<Arc<Outcome>>,
+    compare: compare::CompareTab,
     canvas: Canvas,
     schedule: schedule::Schedule,
     debug: Option<debug::DebugView>,
@@ -114,11 +123,13 @@ impl RunView {
         let mut as_run = ViewContext::of(&outcome.design, &outcome.opset, &unreviewed);
         match self.tab {
             Tab::Overview => {
-                if let Some(address) = overview::ui(ui, cx, runner, outcome) {
+                if let Some(address) = overview::ui(ui, cx, &mut runner.history, outcome) {
                     self.tab = Tab::Schedule;
                     self.schedule.show(Some(address));
                 }
             }
+            Tab::Compare => self.compare.ui(ui, cx, &mut runner.history, outcome),
+            Tab::Advice => advice::ui(ui, cx, runner, outcome),
             Tab::Utilisation if outcome.isa().is_some() => {
                 widgets::placeholder(ui, "No diagram", "An instruction table has no buses or units.");
             }

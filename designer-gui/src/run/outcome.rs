@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use tram_adf::{Machine, Part};
 use tram_compiler::{Compiled, Sources};
-use tram_hdl_gen::Estimate;
+use tram_explore::Measurement;
 use tram_isa::Isa;
 use tram_osal::Opset;
 use tram_program::{Location, Program};
@@ -64,8 +64,8 @@ pub(crate) struct Outcome {
     pub disassembly: Option<Vec<(String, String)>>,
     pub statistics: Statistics,
     pub profile: Profile,
-    /// Of the design's machine, even if a table has run.
-    pub estimate: Estimate,
+    /// Its time, area and loops. None for a table.
+    pub measurement: Option<Arc<Measurement>>,
     pub utilisation: Overlay,
     pub ending: Ending,
     pub fault: Option<Failure>,

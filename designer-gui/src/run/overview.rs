@@ -1,80 +1,135 @@
 //! The figures of a run, the designs tried so far, and where the cycles went.
 
-use egui::{CentralPanel, Panel, RichText, ScrollArea, Ui};
+use egui::{Align, Button, CentralPanel, Layout, Panel, RichText, ScrollArea, Ui};
 use tram_adf::diagram::Ink;
+use tram_explore::Measurement;
 
-use super::history::Trial;
+use super::compare::go_back;
+use super::history::History;
 use super::outcome::Outcome;
-use super::runner::Runner;
 use crate::plot::{self, Point};
 use crate::theme;
-use crate::view_context::{Command, ViewContext, change};
+use crate::view_context::{Command, ViewContext};
 use crate::widgets::{self, capitalised, figure, grouped, section};
 
 const MOST_LINES: usize = 14;
 const MOST_ROWS: usize = 8;
 
 /// Gives an instruction that the user wants to see in the schedule.
-pub(super) fn ui(ui: &mut Ui, cx: &mut ViewContext, runner: &Runner, outcome: &Outcome) -> Option<u32> {
+pub(super) fn ui(ui: &mut Ui, cx: &mut ViewContext, history: &mut History, outcome: &Outcome) -> Option<u32> {
     Panel::top("figures").frame(theme::paper(ui, 12)).show_separator_line(false).show(ui, |ui| {
-        ScrollArea::horizontal().show(ui, |ui| ui.horizontal(|ui| figures(ui, runner.history.previous(), outcome)));
+        let reference = history.reference().filter(|_| outcome.is_comparable());
+        ScrollArea::horizontal().show(ui, |ui| ui.horizontal(|ui| figures(ui, reference, outcome)));
+        if let Some(index) = reference.and(history.baseline()) {
+            let role = if history.pinned().is_some() { "the baseline" } else { "which ran before" };
+            ui.label(RichText::new(format!("Changes are from design {}, {role}.", index + 1)).small().weak());
+        }
     });
     let frame = theme::paper(ui, 0).inner_margin(egui::Margin::symmetric(14, 0));
+    let mut spots =
+        |ui: &mut Ui| ScrollArea::vertical().auto_shrink(false).show(ui, |ui| hot_spots(ui, cx, outcome)).inner;
+    // A table is no design, and its cycles do not belong among theirs.
+    if outcome.isa().is_some() {
+        return CentralPanel::no_frame().frame(frame).show(ui, &mut spots).inner;
+    }
     let side = Panel::right("hot").frame(frame).exact_size(ui.available_width() * 0.46).resizable(false);
-    let wanted = side
-        .show_separator_line(false)
-        .show(ui, |ui| ScrollArea::vertical().auto_shrink(false).show(ui, |ui| hot_spots(ui, cx, outcome)).inner);
-    CentralPanel::no_frame().frame(frame).show(ui, |ui| history(ui, cx, runner.history.trials()));
-    wanted.inner
+    let wanted = side.show_separator_line(false).show(ui, &mut spots).inner;
+    CentralPanel::no_frame().frame(frame).show(ui, |ui| designs(ui, cx, history, outcome));
+    wanted
 }
 
-fn figures(ui: &mut Ui, previous: Option<&Trial>, outcome: &Outcome) {
-    let (statistics, estimate) = (&outcome.statistics, &outcome.estimate);
-    let previous = previous.filter(|_| outcome.is_comparable());
-    let cycles = previous.map(|old| widgets::change(ui, old.cycles, statistics.cycles));
+fn figures(ui: &mut Ui, reference: Option<&Measurement>, outcome: &Outcome) {
+    let statistics = &outcome.statistics;
+    let cycles = reference.map(|old| widgets::change(ui, old.cycles, statistics.cycles));
     figure(ui, "Cycles", &grouped(statistics.cycles), cycles);
-    let (time, area) = (estimate.total.microseconds(statistics.cycles), estimate.total.area(statistics.code_bytes));
-    let change = previous.map(|old| widgets::change_in_time(ui, old.microseconds, time));
-    figure(ui, "Estimated µs", &tram_support::microseconds(time), change);
-    figure(ui, "Estimated area", &grouped(area), previous.map(|old| widgets::change(ui, old.area, area)));
-    let width = RichText::new(format!("× {} bits", estimate.instruction_bits)).weak();
-    figure(ui, "Instructions", &grouped(statistics.instructions), Some(width));
-    let per_cycle = |count: u64| format!("{:.2}", count as f64 / statistics.cycles.max(1) as f64);
-    let buses = RichText::new(format!("of {}", outcome.design.machine.buses.len())).weak();
-    figure(ui, "Moves per cycle", &per_cycle(statistics.moves), Some(buses));
-    figure(ui, "Operations per cycle", &per_cycle(statistics.operations), None);
+    if let Some(own) = &outcome.measurement {
+        let (time, area) = (own.microseconds(), own.area());
+        let change = reference.map(|old| widgets::change_in_time(ui, old.microseconds(), time));
+        figure(ui, "Estimated µs", &tram_support::microseconds(time), change);
+        figure(ui, "Estimated area", &grouped(area), reference.map(|old| widgets::change(ui, old.area(), area)));
+        let width = RichText::new(format!("× {} bits", own.estimate.instruction_bits)).weak();
+        figure(ui, "Instructions", &grouped(statistics.instructions), Some(width));
+        let per_cycle = |count: u64| format!("{:.2}", count as f64 / statistics.cycles.max(1) as f64);
+        let buses = RichText::new(format!("of {}", outcome.design.machine.buses.len())).weak();
+        figure(ui, "Moves per cycle", &per_cycle(statistics.moves), Some(buses));
+        figure(ui, "Operations per cycle", &per_cycle(statistics.operations), None);
+    } else {
+        figure(ui, "Bytes of code", &grouped(statistics.code_bytes), None);
+    }
     figure(ui, "Exit status", &statistics.exit_code.map_or("none".into(), |status| status.to_string()), None);
 }
 
-fn history(ui: &mut Ui, cx: &mut ViewContext, trials: &[Trial]) {
-    section(ui, "Designs tried");
-    let point = |(trial, number): (&Trial, usize)| Point {
-        name: format!("Design {number}"),
-        tag: number.to_string(),
-        cycles: trial.cycles,
-        microseconds: trial.microseconds,
-        area: trial.area,
-        instruction_bits: trial.instruction_bits,
-        is_current: trial.design == *cx.design,
-        is_minor: false,
-    };
-    let points: Vec<Point> = trials.iter().zip(1..).map(point).collect();
-    let size = egui::vec2(ui.available_width(), ui.available_height() * 0.58);
-    let mut chosen = ui.allocate_ui(size, |ui| plot::scatter(ui, &points, "Click to go back to it")).inner;
-    ui.add_space(8.0);
-    ScrollArea::vertical().id_salt("trials").auto_shrink(false).show(ui, |ui| {
-        ui.spacing_mut().item_spacing.y = 1.0;
-        for (index, (point, trial)) in points.iter().zip(trials).enumerate().rev() {
-            let text = format!("{}   {}", point.tag, capitalised(&trial.change));
-            let detail = point.figures();
-            let row = widgets::list_row(ui, point.is_current, text, &detail).accessible_name(&point.name);
-            chosen = chosen.or(row.clicked().then_some(index));
+fn designs(ui: &mut Ui, cx: &mut ViewContext, history: &mut History, outcome: &Outcome) {
+    let all = 0..history.trials().len();
+    let is_open = |&index: &usize| history.run(index).is_none();
+    let open: Vec<_> = all.clone().filter(is_open).collect();
+    widgets::section_with(ui, "Designs tried", |ui| {
+        if history.is_busy() {
+            widgets::busy(ui, "Measuring");
+        } else if !open.is_empty() && outcome.is_whole() {
+            let hint = "They ran another program, so their figures no longer count";
+            if ui.button(format!("Measure {} again", open.len())).on_hover_text(hint).clicked() {
+                open.iter().for_each(|&index| _ = history.want(index));
+                ui.ctx().request_repaint();
+            }
         }
     });
-    if let Some(index) = chosen {
-        let earlier = trials[index].design.clone();
-        cx.send(Command::Edit(format!("go back to design {}", index + 1), change(|design| design.go_back_to(earlier))));
+    let point = |index: usize| {
+        let figures = history.figures(index)?;
+        let point = Point {
+            name: format!("Design {}", index + 1),
+            tag: format!("{}{}", index + 1, if history.pinned() == Some(index) { ", baseline" } else { "" }),
+            cycles: figures.cycles,
+            microseconds: figures.microseconds(),
+            area: figures.area(),
+            instruction_bits: figures.estimate.instruction_bits,
+            is_current: history.trials()[index].design == *cx.design,
+            is_minor: false,
+        };
+        Some((index, point))
+    };
+    let (indices, points): (Vec<_>, Vec<_>) = all.clone().filter_map(point).unzip();
+    let (mut chosen, mut pinned) = (None, history.pinned());
+    if !points.is_empty() {
+        let size = egui::vec2(ui.available_width(), ui.available_height() * 0.58);
+        let clicked = ui.allocate_ui(size, |ui| plot::scatter(ui, &points, "Click to go back to it")).inner;
+        chosen = clicked.map(|place| indices[place]);
+        ui.add_space(8.0);
     }
+    ScrollArea::vertical().id_salt("trials").auto_shrink(false).show(ui, |ui| {
+        ui.spacing_mut().item_spacing = egui::vec2(4.0, 1.0);
+        for index in all.rev() {
+            let (trial, number) = (&history.trials()[index], index + 1);
+            let detail = match (indices.binary_search(&index), history.run(index)) {
+                (Ok(place), _) => points[place].figures(),
+                (_, None) => "not run with this program".into(),
+                (_, Some(Ok(_))) => "did not end".into(),
+                (_, Some(Err(_))) => "failed".into(),
+            };
+            let size = egui::vec2(ui.available_width(), ui.spacing().interact_size.y);
+            ui.allocate_ui_with_layout(size, Layout::right_to_left(Align::Center), |ui| {
+                let is_pinned = history.pinned() == Some(index);
+                let (verb, hint) =
+                    if is_pinned { ("Unpin", "It is the baseline") } else { ("Pin", "Make it the baseline") };
+                let pin = Button::selectable(is_pinned, RichText::new(verb).small()).min_size(egui::vec2(48.0, 0.0));
+                if ui.add(pin).accessible_name(format!("{verb} design {number}")).on_hover_text(hint).clicked() {
+                    pinned = (!is_pinned).then_some(index);
+                    ui.ctx().request_repaint();
+                }
+                ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
+                    let text = format!("{number}   {}", capitalised(&trial.change));
+                    let row = widgets::list_row(ui, trial.design == *cx.design, text, &detail);
+                    let mut row = row.accessible_name(format!("Design {number}"));
+                    if let Some(Err(cause)) = history.run(index) {
+                        row = row.on_hover_text(cause);
+                    }
+                    chosen = chosen.or(row.clicked().then_some(index));
+                });
+            });
+        }
+    });
+    history.pin(pinned);
+    chosen.into_iter().for_each(|index| go_back(cx, history, index));
 }
 
 fn hot_spots(ui: &mut Ui, cx: &mut ViewContext, outcome: &Outcome) -> Option<u32> {

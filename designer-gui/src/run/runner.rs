@@ -7,6 +7,7 @@ use tram_osal::Opset;
 use tram_support::{Diagnostic, Diagnostics};
 
 use super::Setup;
+use super::adviser::Adviser;
 use super::execute::Order;
 use super::history::History;
 use super::live::Live;
@@ -21,6 +22,7 @@ pub(crate) struct Runner {
     /// Runs wait for the user, instead of following each edit.
     pub is_manual: bool,
     pub history: History,
+    pub(super) adviser: Adviser,
     /// What a setup's options make of its files, and that setup.
     sources: (Sources, Setup),
     is_requested: bool,
@@ -87,7 +89,11 @@ impl Runner {
             None => {}
         }
         if self.setup.files.is_empty() {
-            return self.forget();
+            // The designs are still of use for the next program.
+            let history = std::mem::take(&mut self.history);
+            self.forget();
+            self.history = history;
+            return self.history.update(context, None);
         }
         if self.has_new_setup() {
             let plain = |_| Sources { files: self.setup.files.clone(), ..Sources::default() };
@@ -99,6 +105,9 @@ impl Runner {
         if let Some(change) = change.filter(|_| is_due) {
             self.start(context, design, opset, change);
         }
+        let present = self.settled(design).cloned();
+        self.history.update(context, present.as_ref());
+        self.adviser.update(present.as_ref());
     }
 
     /// A run that is still under way is dropped, which ends it.
@@ -148,6 +157,16 @@ impl Runner {
 
     pub fn is_busy(&self) -> bool {
         self.job.is_some() || self.is_requested
+    }
+
+    /// Whether other designs are being measured, for comparing or for advice.
+    pub fn is_measuring(&self) -> bool {
+        self.history.is_busy() || self.adviser.is_busy()
+    }
+
+    /// The run that other designs are measured against: that of this design's machine, unless another is under way.
+    pub(super) fn settled(&self, design: &Design) -> Option<&Arc<Outcome>> {
+        self.outcome_for(design).filter(|_| !self.is_busy())
     }
 
     /// The run that is under way.

@@ -36,6 +36,7 @@ impl Purpose {
             Purpose::SaveAs => ("Save the machine", Wanted::NewFile, &["adf"]),
             Purpose::OpenOperations => ("Open an operation set", Wanted::Files, &["opp"]),
             Purpose::AddSources => ("Add sources", Wanted::Files, crate::Setup::EXTENSIONS),
+            Purpose::ChooseBaseline => ("Choose a machine as the baseline", Wanted::File, &["adf"]),
             Purpose::ChooseTable => ("Choose an instruction table", Wanted::File, &["csv"]),
             Purpose::ChooseInput => ("Choose the program's standard input", Wanted::File, &[]),
             Purpose::AddFolder => ("Choose a folder that the program may use", Wanted::Folder, &[]),

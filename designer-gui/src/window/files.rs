@@ -33,6 +33,7 @@ pub(crate) enum Purpose {
     SaveAs,
     OpenOperations,
     AddSources,
+    ChooseBaseline,
     ChooseTable,
     ChooseInput,
     AddFolder,
@@ -145,6 +146,7 @@ impl Designer {
             }
             Purpose::OpenOperations => paths.iter().for_each(|path| self.attach(path)),
             Purpose::AddSources => self.add_sources(paths),
+            Purpose::ChooseBaseline => self.pin_file(&path),
             Purpose::ChooseTable => self.runner.setup.table = Some(path),
             Purpose::ChooseInput => self.runner.setup.input = Some(path),
             Purpose::AddFolder => super::program::add_new(&mut self.runner.setup.folders, paths),
@@ -170,6 +172,17 @@ impl Designer {
                 let stale = backend.write(&mut Backend::folder(&path)?, true)?;
                 Ok(format!("Wrote the LLVM plugin and its sources to {}{}", path.display(), caveats(&stale)))
             }),
+        }
+    }
+
+    /// The baseline gets the operations that the file would have if it were opened.
+    fn pin_file(&mut self, path: &Path) {
+        match Document::open(path, self.document.open_sets()).and_then(|other| Ok((other.base()?.0, other))) {
+            Ok((base, other)) => {
+                let origin = format!("the file {}", other.title());
+                self.runner.history.pin_design(other.design(), &other.design().opset(&base), &origin);
+            }
+            Err(problems) => self.fail("The machine cannot be opened", problems),
         }
     }
 

@@ -138,7 +138,7 @@ impl Designer {
         let Views { operations, run, explore, .. } = &self.views;
         let in_view = match self.view {
             View::Operations => operations.is_busy(),
-            View::Run => run.is_busy(),
+            View::Run => run.is_busy() || self.runner.is_measuring(),
             View::Explore => explore.is_pricing(),
             View::Machine => false,
         };

@@ -1,5 +1,6 @@
 //! Tests of the designer, which work it without a display by clicks and keys.
 
+mod comparing;
 mod conflicts;
 mod editing;
 mod exploring;

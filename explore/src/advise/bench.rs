@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::fs::File;
 use std::io::{self, Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use tram_adf::Machine;
@@ -33,7 +33,7 @@ pub trait Bench: Sync {
     /// What to compile.
     fn options(&self, machine: &Machine, opset: &Opset) -> Result<Options, Diagnostics>;
 
-    /// A simulator at the start of the program, with its arguments, input and devices. Streams write to `streams`.
+    /// A simulator at the start of the program, with its arguments, input and devices. All files that appear in `streams` then are its output.
     fn load(
         &self,
         machine: &Machine,
@@ -60,7 +60,7 @@ pub enum Extent {
     Whole,
     /// It does not end, so each machine runs it until it has put out as much as the first.
     Output {
-        /// What it prints and what it streams, together.
+        /// What it prints, streams and stores to devices, together.
         bytes: u64,
     },
     /// It neither ends nor goes on putting out anything, so nothing says when another machine has done as much. No edit
@@ -93,7 +93,7 @@ impl fmt::Display for Extent {
     }
 }
 
-/// How many bytes have been printed, under no name, and streamed, by the name of the unit.
+/// How many bytes have been printed, under no name, and written to each file.
 type Amounts = BTreeMap<String, u64>;
 
 /// All that is compared of two runs.
@@ -135,17 +135,14 @@ struct Run<'a> {
     /// Where it stops. Without one it goes to its end.
     goal: Option<&'a Amounts>,
     monitor: &'a Monitor,
-    _streams: Scratch,
+    /// What streams and devices write, each under a name that does not depend on the machine.
+    files: Vec<(String, PathBuf)>,
+    _folder: Scratch,
 }
 
 impl Run<'_> {
-    fn streams(&self) -> impl Iterator<Item = (&String, &Path)> {
-        let units = self.simulator.machine().units.iter_enumerated();
-        units.filter_map(|(id, unit)| Some((&unit.name, self.simulator.stream_files(id)[1]?)))
-    }
-
     fn amounts(&self) -> Amounts {
-        let streamed = self.streams().map(|(unit, path)| (unit.clone(), path.metadata().map_or(0, |it| it.len())));
+        let streamed = self.files.iter().map(|(name, path)| (name.clone(), path.metadata().map_or(0, |it| it.len())));
         streamed.chain([(String::new(), self.printed.count)]).collect()
     }
 
@@ -167,15 +164,15 @@ impl Run<'_> {
                 Diagnostic::error("evaluation", format!("the program stopped: {}; {fault}", fault.cause))
             })?;
         }
+        self.simulator.finish_devices()?;
         Ok(self.is_done())
     }
 
     fn behaviour(&self) -> Behaviour {
-        let streamed = self.streams().map(|(unit, path)| {
-            let (most, mut digest) = (self.goal.and_then(|goal| goal.get(unit)), Digest::default());
-            // A stream that nothing has written may have no file.
+        let streamed = self.files.iter().map(|(name, path)| {
+            let (most, mut digest) = (self.goal.and_then(|goal| goal.get(name)), Digest::default());
             let _ = File::open(path).and_then(|it| io::copy(&mut it.take(*most.unwrap_or(&u64::MAX)), &mut digest));
-            (unit.clone(), digest.text())
+            (name.clone(), digest.text())
         });
         let digests = streamed.chain([(String::new(), self.printed.digest.text())]).collect();
         Behaviour { status: self.simulator.exit_code(), digests }
@@ -224,7 +221,14 @@ fn start<'a>(
 ) -> Result<Run<'a>, Diagnostics> {
     let (streams, most) = (Scratch::new()?, goal.and_then(|goal| goal.get("")).copied());
     let simulator = bench.load(machine, opset, &compiled.program, streams.path())?;
-    Ok(Run { simulator, printed: Tally::up_to(most.unwrap_or(u64::MAX)), goal, monitor, _streams: streams })
+    let named = |path: PathBuf| {
+        let unit = machine.units.indices().find(|&unit| simulator.stream_files(unit)[1] == Some(&*path));
+        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        (unit.map_or(name, |unit| format!("unit {}", machine.units[unit].name)), path)
+    };
+    let entries = streams.path().read_dir().map_err(|error| Diagnostic::io("read", streams.path(), &error))?;
+    let files = entries.flatten().map(|entry| named(entry.path())).collect();
+    Ok(Run { simulator, printed: Tally::up_to(most.unwrap_or(u64::MAX)), goal, monitor, files, _folder: streams })
 }
 
 fn check_hardware(machine: &Machine, opset: &Opset, compiled: &Compiled) -> Result<(), Diagnostics> {
