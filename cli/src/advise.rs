@@ -37,14 +37,14 @@ pub struct Args {
     edit: usize,
     /// Also list the edits that were tried and are not offered
     #[arg(long)]
-    all: bool,
+    rejected: bool,
     /// Add no custom operations
     #[arg(long)]
     no_custom: bool,
     /// Take a program for endless if it has not ended after this many cycles
     #[arg(long, value_name = "N", default_value_t = AdviseOptions::default().max_cycles)]
-    max_cycles: u64,
-    /// Show no progress
+    endless_after: u64,
+    /// Show no progress, and no summary of a run
     #[arg(short, long)]
     quiet: bool,
     #[command(flatten)]
@@ -60,18 +60,18 @@ pub fn run(args: Args) -> Result<ExitCode> {
     files.read(&program.sources.files)?;
     args.output.iter().try_for_each(|path| files.claim(path, OutputKind::Machine))?;
     let mut options = AdviseOptions::default();
-    (options.limits, options.max_cycles) = ((!args.no_custom).then(|| args.limits.limits()), args.max_cycles);
+    (options.limits, options.max_cycles) = ((!args.no_custom).then(|| args.limits.limits()), args.endless_after);
 
     let found =
         watch(args.quiet, |monitor| tram_explore::advise(&machine, &opset, &program, &options, monitor, &|_| ()));
     let Some(advice) = found? else { return Ok(interrupt::status()) };
-    io::stdout().write_all(describe(&advice, args.all).as_bytes())?;
+    io::stdout().write_all(describe(&advice, args.rejected).as_bytes())?;
 
     let Some(path) = &args.output else { return Ok(ExitCode::SUCCESS) };
     let offers = advice.offers();
     let Some((edit, _)) = offers.get(args.edit - 1) else {
         let remedy =
-            if offers.is_empty() { "see what was tried with --all" } else { "choose one of the numbers above" };
+            if offers.is_empty() { "see what was tried with --rejected" } else { "choose one of the numbers above" };
         return Err(Diagnostic::error("advice-edit", format!("there is no edit {}", args.edit))
             .with_remedy(remedy)
             .into());
@@ -81,7 +81,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn describe(advice: &Advice, lists_all: bool) -> String {
+fn describe(advice: &Advice, lists_rejected: bool) -> String {
     let (before, offers) = (&advice.before, advice.offers());
     let (cycles, time, area) = (grouped(before.cycles), microseconds(before.microseconds()), before.area().into());
     let mut text =
@@ -118,7 +118,7 @@ fn describe(advice: &Advice, lists_all: bool) -> String {
     if !formulas.is_empty() {
         text += &format!("\n{}", formulas.concat());
     }
-    if lists_all && !advice.rejected().is_empty() {
+    if lists_rejected && !advice.rejected().is_empty() {
         let mut rows = vec![["all cycles", "MHz", "time", "area", ""].map(String::from).to_vec()];
         rows.extend(advice.rejected().into_iter().map(|edit| match &edit.effect {
             Ok(effect) => figures(effect).into_iter().chain([edit.title.clone()]).collect::<Vec<_>>(),

@@ -63,7 +63,7 @@ fn an_edit_that_changes_the_output_is_not_offered_but_a_printed_time_may_change(
     let ending = "#ifdef _TCE_MUL\nword++;\n#endif\nputchar(clock() & 63 | 64); putchar(";
     let source = CHECKSUM.replace("stir(word + i)", "word * (word + i) + seed").replace("    putchar(", ending);
     sandbox.write("main.c", format!("#include <time.h>\n{source}"));
-    let options = ["advise", "-q", "-a", "minimal", "main.c", "--no-custom", "--all"];
+    let options = ["advise", "-q", "-a", "minimal", "main.c", "--no-custom", "--rejected"];
     let advice = sandbox.tram(&options).success().stdout;
     let (offered, rejected) = advice.split_once("Also tried").unwrap();
     assert!(rejected.contains("add MUL: it changes the program's output"), "{advice}");
@@ -76,7 +76,7 @@ fn an_endless_program_is_timed_by_its_output() {
     let endless = CHECKSUM.replace("    unsigned word = seed;", "    again:; unsigned word = seed++;");
     let advise = |source: String| {
         sandbox.write("main.c", source);
-        let limit = ["--no-custom", "--max-cycles", "100000"];
+        let limit = ["--no-custom", "--endless-after", "100000"];
         sandbox.tram(&[&["advise", "-q", "-a", "minimal", "main.c"], &limit[..]].concat()).success().stdout
     };
     let advice = advise(endless.replace("15));", "15)); goto again;"));
