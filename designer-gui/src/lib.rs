@@ -21,6 +21,7 @@
 
 mod document;
 mod explore;
+mod hardware;
 mod job;
 mod machine;
 mod menu;

@@ -29,6 +29,7 @@ pub(crate) enum View {
     Operations,
     Run,
     Explore,
+    Hardware,
 }
 
 /// Changes a design, and may name a part to select.

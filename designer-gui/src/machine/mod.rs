@@ -14,7 +14,7 @@ mod problems;
 pub(crate) mod ready;
 mod selection;
 mod sheet;
-pub(crate) mod vectors;
+mod vectors;
 
 use egui::{Align, CentralPanel, Layout, Margin, Panel, Popup, ScrollArea, Ui};
 use tram_adf::{Part, Place};

@@ -24,7 +24,7 @@ use std::sync::Arc;
 
 pub(crate) use controls::controls;
 use egui::{Align, CentralPanel, Layout, Panel, ScrollArea, Ui};
-use outcome::Outcome;
+pub(crate) use outcome::Outcome;
 pub(crate) use runner::Runner;
 pub use setup::Setup;
 

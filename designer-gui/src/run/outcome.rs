@@ -201,12 +201,6 @@ impl Outcome {
         let addresses = (0..self.program.instructions.len() as u32).rev().filter(|&address| is_wanted(address));
         addresses.max_by_key(|&address| self.profile.instructions[address as usize])
     }
-
-    /// Takes out the connections that no instruction of the program needs.
-    pub fn prune(&self, design: &mut Design) -> Result<Option<Part>, String> {
-        design.machine_mut().keep_connections(|socket, bus| self.profile.connections.contains_key(&(socket, bus)));
-        if *design == self.design { Err("the program uses every connection".into()) } else { Ok(None) }
-    }
 }
 
 pub(super) fn utilisation(machine: &Machine, statistics: &Statistics, profile: &Profile) -> Overlay {

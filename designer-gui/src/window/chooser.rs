@@ -42,6 +42,9 @@ impl Purpose {
             Purpose::AddFolder => ("Choose a folder that the program may use", Wanted::Folder, &[]),
             Purpose::ExportSvg => ("Export the diagram", Wanted::NewFile, &["svg"]),
             Purpose::GenerateHardware(_) => ("Choose a folder for the hardware", Wanted::Folder, &[]),
+            Purpose::GenerateBitstream => ("Choose a folder for the bitstream", Wanted::Folder, &[]),
+            Purpose::OpenBoard => ("Open a board", Wanted::File, &["toml"]),
+            Purpose::AddHardware => ("Add your VHDL or Verilog", Wanted::Files, &["vhd", "vhdl", "v", "sv"]),
             Purpose::SearchFolder => ("Choose a folder for the search", Wanted::Folder, &[]),
             Purpose::GeneratePlugin => ("Choose a folder for the LLVM plugin", Wanted::Folder, &[]),
         };

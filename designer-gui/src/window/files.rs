@@ -5,15 +5,12 @@ use std::sync::Arc;
 
 use egui::{Context, ViewportCommand};
 use tram_adf::Machine;
-use tram_hdl_gen::{Additions, Language, Processor, Scope};
-use tram_osal::Opset;
-use tram_support::{Diagnostic, Diagnostics, Files, OutputKind, write_atomic};
-use tram_tgen::Backend;
+use tram_hdl_gen::Language;
+use tram_support::{Diagnostic, Files, OutputKind, write_atomic};
 
 use super::conflicts::Conflict;
 use super::{Designer, Prompt};
 use crate::document::{Document, File, OpenSets};
-use crate::job::Job;
 use crate::storage::Settings;
 use crate::view_context::{Command, View};
 use crate::widgets::Tone;
@@ -40,6 +37,9 @@ pub(crate) enum Purpose {
     ExportSvg,
     GenerateHardware(Language),
     GeneratePlugin,
+    GenerateBitstream,
+    OpenBoard,
+    AddHardware,
     SearchFolder,
 }
 
@@ -155,23 +155,11 @@ impl Designer {
                 Ok(()) => self.notice = Some((Tone::Good, format!("Wrote the diagram to {}", path.display()))),
                 Err(problem) => self.fail("The diagram was not exported", problem),
             },
-            Purpose::GenerateHardware(language) => {
-                let outcome = self.runner.outcome_for(self.document.design()).cloned();
-                self.generate(context, "Generating the hardware…", move |machine, opset| {
-                    let processor = Processor::new(machine, opset, Additions::default())?;
-                    let stale = processor
-                        .design(Scope::Core(outcome.as_ref().map(|outcome| &outcome.program)), language)?
-                        .write(&path)?;
-                    let testbench = if outcome.is_some() { ", with a testbench of the program," } else { "" };
-                    let caveats = caveats(&processor.warnings(None)) + &caveats(&stale);
-                    Ok(format!("Wrote {}{testbench} to {}{caveats}", language.name(), path.display()))
-                });
-            }
-            Purpose::GeneratePlugin => self.generate(context, "Building the LLVM plugin…", move |machine, opset| {
-                let backend = tram_compiler::backend_for(machine, opset)?;
-                let stale = backend.write(&mut Backend::folder(&path)?, true)?;
-                Ok(format!("Wrote the LLVM plugin and its sources to {}{}", path.display(), caveats(&stale)))
-            }),
+            Purpose::GenerateHardware(language) => self.generate(context, Some(language), path),
+            Purpose::GeneratePlugin => self.generate(context, None, path),
+            Purpose::GenerateBitstream => self.generate_bitstream(context, path),
+            Purpose::OpenBoard => self.open_board(path),
+            Purpose::AddHardware => self.views.hardware.add_user_units(paths),
         }
     }
 
@@ -200,26 +188,9 @@ impl Designer {
             Err(problems) => self.fail("The operation set cannot be opened", problems),
         }
     }
-
-    fn generate(
-        &mut self,
-        context: &Context,
-        activity: &'static str,
-        write: impl FnOnce(&Machine, &Opset) -> Result<String, Diagnostics> + Send + 'static,
-    ) {
-        let (machine, opset) = (self.document.design().machine.clone(), self.opset.0.clone());
-        self.export = Some(Job::spawn(context, move |progress| {
-            progress.report(activity)?;
-            write(&machine, &opset).map_err(|problems| problems.to_string())
-        }));
-    }
 }
 
 fn export(path: &Path, text: String) -> Result<(), Diagnostic> {
     Files::new().claim(path, OutputKind::Result)?;
     write_atomic(path, text)
-}
-
-fn caveats(warnings: &Diagnostics) -> String {
-    warnings.iter().map(|warning| format!("; {}", warning.message)).collect()
 }

@@ -42,11 +42,12 @@ pub(super) const STOP: Keyed = keyed("S&top the run", Modifiers::SHIFT, Key::F5,
 pub(super) const HELP: Keyed = keyed("&Keys and gestures", Modifiers::NONE, Key::F1, || Command::Help);
 
 /// The views, in the order of their tabs.
-pub(super) const VIEWS: [(View, Keyed); 4] = [
+pub(super) const VIEWS: [(View, Keyed); 5] = [
     (View::Machine, keyed("&Machine", CTRL, Key::Num1, || Command::Show(View::Machine))),
     (View::Operations, keyed("&Operations", CTRL, Key::Num2, || Command::Show(View::Operations))),
     (View::Run, keyed("&Run", CTRL, Key::Num3, || Command::Show(View::Run))),
     (View::Explore, keyed("&Explore", CTRL, Key::Num4, || Command::Show(View::Explore))),
+    (View::Hardware, keyed("&Hardware", CTRL, Key::Num5, || Command::Show(View::Hardware))),
 ];
 
 /// A shortcut with Shift comes before its sibling without, which would match too.

@@ -5,11 +5,13 @@ mod chooser;
 mod clipboard;
 mod conflicts;
 mod files;
+mod generate;
 mod help;
 mod keys;
 mod menus;
 mod program;
 mod prompts;
+mod prune;
 mod templates;
 
 use std::sync::Arc;
@@ -24,6 +26,7 @@ use tram_support::Diagnostics;
 
 use crate::document::{Design, Document, OpenSets, Whereabouts};
 use crate::explore::ExploreView;
+use crate::hardware::HardwareView;
 use crate::job::Job;
 use crate::machine::{MachineView, Selection};
 use crate::operations::OperationsView;
@@ -58,6 +61,7 @@ pub struct Designer {
     after_saving: Option<Departure>,
     /// The writing of VHDL or a plugin, which ends with a sentence on what was written.
     export: Option<Job<String>>,
+    pruning: Option<prune::Pruning>,
     notice: Option<(Tone, String)>,
     storage: Storage,
     settings: Settings,
@@ -78,6 +82,7 @@ struct Views {
     operations: OperationsView,
     run: RunView,
     explore: ExploreView,
+    hardware: HardwareView,
 }
 
 impl Designer {
@@ -109,6 +114,7 @@ impl Designer {
             chooser: Chooser::default(),
             after_saving: None,
             export: None,
+            pruning: None,
             notice: warnings.first().map(|warning| (Tone::Doubtful, capitalised(&warning.message))),
             settings: storage.settings().unwrap_or_default(),
             storage,
@@ -135,14 +141,16 @@ impl Designer {
 
     /// Whether work is going on in the background, so that a later frame will show something new.
     pub fn is_busy(&self) -> bool {
-        let Views { operations, run, explore, .. } = &self.views;
+        let Views { operations, run, explore, hardware, .. } = &self.views;
         let in_view = match self.view {
             View::Operations => operations.is_busy(),
             View::Run => run.is_busy() || self.runner.is_measuring(),
             View::Explore => explore.is_pricing(),
+            View::Hardware => hardware.is_planning(),
             View::Machine => false,
         };
-        in_view || explore.is_busy() || self.review.is_busy() || self.runner.is_busy() || self.export.is_some()
+        let has_job = self.export.is_some() || self.pruning.is_some();
+        in_view || has_job || explore.is_busy() || hardware.is_busy() || self.review.is_busy() || self.runner.is_busy()
     }
 
     /// Shows one frame, which fills `ui`.
@@ -163,6 +171,7 @@ impl Designer {
         let design = self.document.design();
         let mut cx =
             ViewContext { selection: self.selection.clone(), ..ViewContext::of(design, &self.opset.0, &self.review) };
+        cx.critical_path = self.views.hardware.critical_path(design);
         self.top_bar(ui, &mut cx);
         self.status_bar(ui, &mut cx);
         CentralPanel::no_frame().show(ui, |ui| match self.view {
@@ -171,6 +180,7 @@ impl Designer {
             }
             View::Operations => self.views.operations.ui(ui, &mut cx, self.document.companion_file().as_deref()),
             View::Run => self.views.run.ui(ui, &mut cx, &mut self.runner),
+            View::Hardware => self.views.hardware.ui(ui, &mut cx, self.runner.outcome_for(design)),
             View::Explore => self.views.explore.ui(ui, &mut cx, self.runner.sources()),
         });
 
@@ -202,6 +212,7 @@ impl Designer {
         if self.runner.has_new_setup() {
             self.remember();
         }
+        self.follow_pruning();
         let whereabouts = Some(self.document.whereabouts());
         let has_moved = self.base.1 != whereabouts;
         if has_moved && let Ok((base, warnings)) = self.document.base() {
@@ -216,6 +227,8 @@ impl Designer {
         let change = Some(self.document.undo_label().unwrap_or("the start")).filter(|_| !self.document.is_in_gesture());
         self.runner.update(context, design, &self.opset.0, change);
         self.views.explore.update(context);
+        let (hardware, present) = self.hardware();
+        hardware.update(present);
         match Job::finished(&mut self.export) {
             Some(Ok(news)) => self.notice = Some((Tone::Good, news)),
             Some(Err(problem)) => self.fail("Nothing was generated", problem),
@@ -313,11 +326,7 @@ impl Designer {
             Command::Run if self.runner.setup.files.is_empty() => self.ask(context, Purpose::AddSources),
             Command::Run => self.runner.request(),
             Command::CancelRun => self.runner.stop(),
-            Command::PruneConnections => {
-                if let Some(outcome) = self.runner.outcome_for(self.document.design()).cloned() {
-                    self.edit("remove unused connections", Box::new(move |design| outcome.prune(design)), false);
-                }
-            }
+            Command::PruneConnections => self.start_pruning(context),
             Command::Theme(dark) => {
                 self.settings.dark = dark;
                 self.apply_theme(context);

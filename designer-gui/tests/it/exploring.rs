@@ -13,8 +13,14 @@ fn an_adopted_suggestion_saves_cycles() {
     robot.enter("Operations", "1");
     robot.click("Suggest operations");
     let adopt = robot.texts().into_iter().find(|text| text.starts_with("Adopt ") && text != "Adopt all");
+    let number = |robot: &Robot, start: &str| -> u32 {
+        let text = robot.texts().into_iter().find_map(|text| Some(text.strip_prefix(start)?.replace(',', "")));
+        text.unwrap().split(' ').next().unwrap().parse().unwrap()
+    };
+    let (luts, promised) = (number(&robot, "about "), number(&robot, "Adopting it now: +"));
     robot.click(&adopt.unwrap_or_else(|| panic!("nothing to adopt in {:?}", robot.texts())));
     assert!(robot.cycles() < before);
+    assert_eq!(number(&robot, "about "), luts + promised);
     robot.undo();
     assert_eq!(robot.machine(), quad);
     robot.click("Adopt all");

@@ -55,7 +55,7 @@ fn a_machine_grows_from_the_smallest_template_and_the_command_line_agrees() {
     reopened.choose(&sha);
     assert_eq!((reopened.machine(), reopened.cycles()), (finished, fastest));
 
-    reopened.click_all(&["Run view", "VHDL…"]);
+    reopened.click_all(&["Hardware view", "VHDL…"]);
     reopened.choose(&robot.path("rtl"));
     reopened.expect("Wrote VHDL, with a testbench");
     let files = std::fs::read_to_string(robot.path("rtl/files.txt")).unwrap();

@@ -4,6 +4,7 @@ mod comparing;
 mod conflicts;
 mod editing;
 mod exploring;
+mod hardware;
 mod journey;
 mod keyboard;
 mod legibility;

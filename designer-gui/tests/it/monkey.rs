@@ -28,8 +28,8 @@ const TEXTS: [&str; 14] = [
 ];
 
 /// These lead out of the document, or ask for files.
-const AVOIDED: [&str; 7] =
-    ["File", "View", "Help", "Run view", "Explore view", "Choose a program…", "Open an operation set"];
+const AVOIDED: [&str; 8] =
+    ["File", "View", "Help", "Run view", "Explore view", "Hardware view", "Choose a program…", "Open an operation set"];
 
 fn act(robot: &mut Robot, random: &mut Rng) -> String {
     let is_control = |role| {

@@ -20,18 +20,6 @@ fn a_run_is_profiled_and_the_history_leads_back() {
 }
 
 #[test]
-fn the_program_still_runs_without_its_unused_connections() {
-    let mut robot = Robot::running("scramble.c");
-    let count = |robot: &Robot| robot.machine().sockets.iter().map(|socket| socket.connections.len()).sum::<usize>();
-    let before = count(&robot);
-    robot.click("Remove unused connections");
-    assert!(count(&robot) < before);
-    robot.click_all(&["Run view", "Output"]);
-    assert!(robot.cycles() > 0);
-    robot.expect("scrambled");
-}
-
-#[test]
 fn the_debugger_goes_both_ways() {
     let mut robot = Robot::running("scramble.c");
     let total = robot.cycles();
@@ -76,7 +64,7 @@ fn a_compilers_errors_are_shown() {
 #[test]
 fn the_llvm_plugin_is_generated() {
     let mut robot = Robot::on("quad");
-    robot.click_all(&["Run view", "LLVM plugin…"]);
+    robot.click_all(&["Hardware view", "LLVM plugin…"]);
     robot.choose(&robot.path("backend"));
     assert!(std::fs::read_to_string(robot.path("backend/Operations.td")).unwrap().contains("MUL"));
     assert!(std::fs::read(robot.path("backend/plugin.so")).unwrap().starts_with(b"\x7fELF"));

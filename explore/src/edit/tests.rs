@@ -46,7 +46,7 @@ fn operations_of_an_unfinished_machine_get_the_usual_latencies() {
 
 #[test]
 fn a_machine_whose_additions_take_two_cycles_keeps_its_clock() {
-    let machine = edited(empty(), &["add bus B1", "add unit A add latency=2", "add unit B sub gt"]);
+    let machine = edited(empty(), &["add bus B1", "add unit A add latency=2", "add alu"]);
     assert!(timing(&machine, "sub").0 > 1);
 }
 
