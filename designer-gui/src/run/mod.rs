@@ -9,17 +9,16 @@ mod execute;
 mod history;
 mod inputs;
 mod live;
-mod notation;
 mod outcome;
 mod overview;
 mod runner;
 mod schedule;
-mod session;
 mod setup;
 mod side;
 mod status;
 mod table;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 pub(crate) use controls::controls;
@@ -64,24 +63,29 @@ pub(crate) struct RunView {
     compare: compare::CompareTab,
     canvas: Canvas,
     schedule: schedule::Schedule,
-    debug: Option<debug::DebugView>,
+    wanted_instruction: Option<u32>,
+    debug: debug::DebugView,
+    /// Whether that is in sight, since only then does it take in its results.
+    is_debugging: bool,
 }
 
 impl RunView {
     pub fn is_busy(&self) -> bool {
-        self.tab == Tab::Debug && self.debug.as_ref().is_some_and(debug::DebugView::is_busy)
+        self.is_debugging && self.debug.is_busy()
     }
 
-    pub fn show_source(&mut self, _path: std::path::PathBuf, _line: u32) {
+    pub fn show_source(&mut self, path: PathBuf, line: u32) {
+        self.debug.show_source(path, line);
         self.tab = Tab::Debug;
     }
 
     pub fn show_instruction(&mut self, address: u32) {
         self.tab = Tab::Schedule;
-        self.schedule.show(Some(address));
+        self.wanted_instruction = Some(address);
     }
 
-    pub fn debug_at(&mut self, _cycle: u64) {
+    pub fn debug_at(&mut self, cycle: u64) {
+        self.debug.go_to(cycle);
         self.tab = Tab::Debug;
     }
 
@@ -89,9 +93,13 @@ impl RunView {
         Panel::left("program").frame(theme::panel(ui)).default_size(232.0).size_range(200.0..=420.0).show(ui, |ui| {
             ScrollArea::vertical().auto_shrink(false).show(ui, |ui| side::ui(ui, cx, runner));
         });
+        self.is_debugging = false;
         let (failure, outcome) = (runner.failure().map(ToString::to_string), runner.outcome().cloned());
         CentralPanel::no_frame().frame(theme::paper(ui, 0)).show(ui, |ui| match (failure, outcome) {
-            (Some(failure), _) => widgets::failure(ui, runner.failure_title(), &failure),
+            (Some(failure), _) => {
+                self.debug.draft_ui(ui);
+                widgets::failure(ui, runner.failure_title(), &failure);
+            }
             (None, Some(outcome)) if !status::is_long(runner) => self.results(ui, cx, runner, &outcome),
             _ if runner.is_busy() => status::progress(ui, cx, runner),
             _ if runner.setup.files.is_empty() => {
@@ -103,8 +111,11 @@ impl RunView {
 
     fn results(&mut self, ui: &mut Ui, cx: &mut ViewContext, runner: &mut Runner, outcome: &Arc<Outcome>) {
         if !self.shown.as_ref().is_some_and(|shown| Arc::ptr_eq(shown, outcome)) {
-            (self.shown, self.debug) = (Some(outcome.clone()), None);
+            self.shown = Some(outcome.clone());
             self.schedule.show(outcome.hottest(|_| true));
+        }
+        if self.wanted_instruction.is_some() {
+            self.schedule.show(self.wanted_instruction.take());
         }
         Panel::top("tabs").frame(theme::paper(ui, 0).inner_margin(egui::Margin::symmetric(8, 4))).show(ui, |ui| {
             ui.horizontal(|ui| {
@@ -142,9 +153,17 @@ impl RunView {
             }
             Tab::Schedule => {
                 widgets::toolbar(ui, "schedule", |ui| self.schedule.tools(ui, outcome));
-                self.schedule.ui(ui, outcome, None);
+                if let Some(at) = self.schedule.ui(ui, outcome, None).and_then(|it| outcome.program.location_at(it)) {
+                    cx.send(Command::ShowSource(outcome.program.source_files[at.file].clone().into(), at.line));
+                }
             }
-            Tab::Debug => self.debug.get_or_insert_with(|| debug::DebugView::new(outcome)).ui(ui, &mut as_run, outcome),
+            Tab::Debug => {
+                self.is_debugging = true;
+                if self.debug.ui(ui, &mut as_run, outcome) {
+                    runner.setup.set_level(tram_compiler::OptLevel::O0);
+                    ui.ctx().request_repaint();
+                }
+            }
             Tab::Output => status::output(ui, outcome),
         }
     }

@@ -1,11 +1,12 @@
-//! The program as a grid: a row for each instruction, which is one cycle, and a column for each bus.
+//! The program as a grid: a row for each instruction, which is one cycle, and a column for each bus. For an
+//! instruction table, the one column is the disassembly.
 //!
 //! Only the cells in sight are drawn. The addresses and the names of the buses stay at the edges.
 
 use std::collections::BTreeSet;
 
 use egui::text::{LayoutJob, TextWrapping};
-use egui::{Color32, FontId, Painter, Rect, ScrollArea, Sense, Stroke, Ui, WidgetInfo, pos2, vec2};
+use egui::{Color32, FontId, Painter, Rangef, Rect, ScrollArea, Sense, Stroke, Ui, WidgetInfo, pos2, vec2};
 use tram_adf::diagram::Ink;
 use tram_adf::{BusId, Machine};
 use tram_program::{Instruction, Move};
@@ -15,8 +16,9 @@ use crate::theme;
 use crate::widgets::{self, Tone, grouped};
 
 const ROW: f32 = 21.0;
-/// Holds a breakpoint, the address, the count and the source line.
+/// Holds a breakpoint, the address, the count and the source line. The addresses of a table take more.
 const GUTTER: f32 = 254.0;
+const LONG_ADDRESS: f32 = 30.0;
 const USUAL_COLUMN: f32 = 200.0;
 const COLUMN_RANGE: [f32; 2] = [150.0, 340.0];
 
@@ -31,7 +33,7 @@ pub(super) struct Schedule {
 
 /// What the debugger adds.
 pub(super) struct Marks<'a> {
-    pub next: u32,
+    pub next: Option<u32>,
     pub breakpoints: &'a BTreeSet<u32>,
 }
 
@@ -39,9 +41,9 @@ struct Grid<'a> {
     outcome: &'a Outcome,
     painter: Painter,
     column: f32,
-    /// Where the first bus's column starts, and where the gutter does.
+    /// Where the first bus's column starts.
     left: f32,
-    gutter: f32,
+    gutter: Rangef,
     buses: std::ops::Range<usize>,
     hottest: u64,
 }
@@ -70,21 +72,27 @@ impl Schedule {
         if ui.button("Hottest loop").clicked() {
             self.show(outcome.hottest(|_| true));
         }
-        ui.weak("A row is one cycle. Moves that start an operation are filled.");
+        if outcome.isa().is_none() {
+            let hint = "A row is one cycle. Moves that start an operation are filled.";
+            ui.add(egui::Label::new(egui::RichText::new(hint).weak()).truncate());
+        }
     }
 
     /// Gives the instruction whose gutter is clicked.
     pub fn ui(&mut self, ui: &mut Ui, outcome: &Outcome, marks: Option<Marks>) -> Option<u32> {
-        let (length, buses) = (outcome.program.instructions.len(), outcome.design.machine.buses.len());
-        let column = ((ui.available_width() - GUTTER) / buses as f32).floor().min(COLUMN_RANGE[1]);
+        let (length, buses) = (outcome.program.instructions.len(), outcome.machine.buses.len());
+        let (gutter, widest) =
+            if outcome.isa().is_some() { (GUTTER + LONG_ADDRESS, f32::INFINITY) } else { (GUTTER, COLUMN_RANGE[1]) };
+        let column = ((ui.available_width() - gutter) / buses as f32).floor().min(widest);
         // Narrow columns are worth it only if they bring every bus into sight.
         let column = if column < COLUMN_RANGE[0] { USUAL_COLUMN } else { column };
-        let mut area = ScrollArea::both().id_salt(marks.is_some()).auto_shrink(false);
+        let mut area = ScrollArea::both().id_salt(marks.is_some()).min_scrolled_height(0.0).auto_shrink(false);
         if let Some(address) = self.wanted.take() {
-            area = area.vertical_scroll_offset(address.saturating_sub(3) as f32 * ROW);
+            let above = ((ui.available_height() / ROW) as u32 / 4).min(3);
+            area = area.vertical_scroll_offset(address.saturating_sub(above) as f32 * ROW);
         }
         let shown = area.show_viewport(ui, |ui, sight| {
-            let size = vec2(GUTTER + column * buses as f32, ROW * (length + 1) as f32);
+            let size = vec2(gutter + column * buses as f32, ROW * (length + 1) as f32);
             let (whole, response) = ui.allocate_exact_size(size, Sense::click());
             response.widget_info(|| WidgetInfo::labeled(egui::Role::Table, true, "Schedule grid"));
             let frame = sight.translate(whole.min.to_vec2());
@@ -92,8 +100,8 @@ impl Schedule {
                 outcome,
                 painter: ui.painter().clone(),
                 column,
-                left: whole.left() + GUTTER,
-                gutter: frame.left(),
+                left: whole.left() + gutter,
+                gutter: Rangef::new(frame.left(), frame.left() + gutter),
                 buses: (sight.left() / column) as usize..((sight.right() / column) as usize + 1).min(buses),
                 hottest: outcome.profile.instructions.iter().copied().max().unwrap_or(0).max(1),
             };
@@ -103,7 +111,7 @@ impl Schedule {
                 let top = whole.top() + (address + 1) as f32 * ROW;
                 let row = Rect::from_x_y_ranges(frame.x_range(), top..=top + ROW);
                 let shade = match &marks {
-                    Some(marks) if marks.next == address => theme::HIGHLIGHT.gamma_multiply(0.28),
+                    Some(marks) if marks.next == Some(address) => theme::HIGHLIGHT.gamma_multiply(0.28),
                     _ if self.marked == Some(address) => theme::accent(ui).gamma_multiply(0.18),
                     _ => Color32::TRANSPARENT,
                 };
@@ -116,8 +124,7 @@ impl Schedule {
 
             let pointer = response.hover_pos().filter(|pointer| pointer.y > frame.top() + ROW)?;
             let address = (((pointer.y - whole.top()) / ROW) as u32).checked_sub(1).filter(|&it| it < length as u32)?;
-            let bus =
-                (pointer.x > grid.gutter + GUTTER).then(|| BusId::new(((pointer.x - grid.left) / column) as usize));
+            let bus = (pointer.x > grid.gutter.max).then(|| BusId::new(((pointer.x - grid.left) / column) as usize));
             let response = response.on_hover_ui_at_pointer(|ui| explain(ui, outcome, address, bus, marks.is_some()));
             (response.clicked() && bus.is_none()).then_some(address)
         });
@@ -125,13 +132,20 @@ impl Schedule {
     }
 }
 
+/// Draws a line of code, cut to the width of its area, and gives the width that it has taken.
+pub(super) fn paint_text(painter: &Painter, area: Rect, text: &str, colour: Color32, is_right_aligned: bool) -> f32 {
+    let mut job = LayoutJob::simple_singleline(text.to_owned(), FontId::monospace(11.5), colour);
+    job.wrap = TextWrapping::truncate_at_width(area.width().max(1.0));
+    let galley = painter.layout_job(job);
+    let size = galley.size();
+    let x = if is_right_aligned { area.right() - size.x } else { area.left() };
+    painter.galley(pos2(x, area.center().y - size.y / 2.0), galley, colour);
+    size.x
+}
+
 impl Grid<'_> {
     fn text(&self, area: Rect, text: String, colour: Color32, is_right_aligned: bool) {
-        let mut job = LayoutJob::simple_singleline(text, FontId::monospace(11.5), colour);
-        job.wrap = TextWrapping::truncate_at_width(area.width());
-        let galley = self.painter.layout_job(job);
-        let x = if is_right_aligned { area.right() - galley.size().x } else { area.left() };
-        self.painter.galley(pos2(x, area.center().y - galley.size().y / 2.0), galley, colour);
+        paint_text(&self.painter, area, &text, colour, is_right_aligned);
     }
 
     fn cell(&self, row: Rect, bus: usize) -> Rect {
@@ -141,30 +155,34 @@ impl Grid<'_> {
 
     /// The gutter's three fields.
     fn fields(&self, row: Rect) -> [Rect; 3] {
-        let field = |[from, to]: [f32; 2]| Rect::from_x_y_ranges(self.gutter + from..=self.gutter + to, row.y_range());
-        [[16.0, 62.0], [66.0, 138.0], [152.0, GUTTER - 4.0]].map(field)
+        let end = self.gutter.max;
+        let field = |[from, to]: [f32; 2]| Rect::from_x_y_ranges(end - from..=end - to, row.y_range());
+        [[self.gutter.span() - 16.0, 192.0], [188.0, 116.0], [102.0, 4.0]].map(field)
     }
 
     fn heading(&self, ui: &Ui, row: Rect) {
         let faint = theme::ink(ui, Ink::Faint);
         self.painter.rect_filled(row, 0.0, ui.visuals().panel_fill);
         for bus in self.buses.clone() {
-            let name = self.outcome.design.machine.buses[BusId::new(bus)].name.clone();
+            let name = match self.outcome.isa() {
+                Some(_) => "Instruction".into(),
+                None => self.outcome.machine.buses[BusId::new(bus)].name.clone(),
+            };
             self.text(self.cell(row, bus).shrink2(vec2(6.0, 0.0)), name, faint, false);
         }
-        self.painter.rect_filled(row.with_max_x(self.gutter + GUTTER), 0.0, ui.visuals().panel_fill);
+        self.painter.rect_filled(row.with_max_x(self.gutter.max), 0.0, ui.visuals().panel_fill);
         for (field, name) in self.fields(row).into_iter().zip(["At", "Runs", "Line"]) {
             self.text(field, name.into(), faint, name != "Line");
         }
     }
 
     fn row(&self, ui: &Ui, row: Rect, address: u32, background: Color32) {
-        let (machine, program) = (&*self.outcome.design.machine, &self.outcome.program);
+        let (machine, program) = (&*self.outcome.machine, &self.outcome.program);
         let instruction = &program.instructions[address as usize];
         let count = self.outcome.profile.instructions[address as usize];
         let strength = if count == 0 { 0.55 } else { 1.0 };
         self.painter.rect_filled(row, 0.0, background);
-        for (bus, text, ink, is_filled) in cells(self.outcome, machine, instruction) {
+        for (bus, text, ink, is_filled) in cells(self.outcome, machine, address) {
             if self.buses.contains(&bus.index()) {
                 let cell = self.cell(row, bus.index());
                 let fill = theme::ink(ui, ink).gamma_multiply(if is_filled { 0.26 } else { 0.06 } * strength);
@@ -178,9 +196,9 @@ impl Grid<'_> {
             }
         }
 
-        self.painter.rect_filled(row.with_max_x(self.gutter + GUTTER), 0.0, background);
+        self.painter.rect_filled(row.with_max_x(self.gutter.max), 0.0, background);
         let ([at, runs, line], faint) = (self.fields(row), theme::ink(ui, Ink::Faint));
-        self.text(at, address.to_string(), faint, true);
+        self.text(at, self.outcome.address_text(address), faint, true);
         if count > 0 {
             self.text(runs, grouped(count), faint, true);
             let bar = Rect::from_x_y_ranges(runs.right() + 5.0..=runs.right() + 9.0, row.y_range());
@@ -196,7 +214,11 @@ impl Grid<'_> {
 }
 
 /// What each bus's slot holds: its text, its colour, and whether it starts an operation.
-fn cells(outcome: &Outcome, machine: &Machine, instruction: &Instruction) -> Vec<(BusId, String, Ink, bool)> {
+fn cells(outcome: &Outcome, machine: &Machine, address: u32) -> Vec<(BusId, String, Ink, bool)> {
+    if outcome.isa().is_some() {
+        return vec![(BusId::new(0), outcome.instruction_text(address).replace('\t', " "), Ink::Paper, false)];
+    }
+    let instruction = &outcome.program.instructions[address as usize];
     let cell = |transport: &Move| {
         let text = outcome.program.disassemble_move(transport, machine).replace("->", "→");
         (transport.bus, text, machine.ink(transport.destination.owner()), transport.operation.is_some())
@@ -216,17 +238,17 @@ fn cells(outcome: &Outcome, machine: &Machine, instruction: &Instruction) -> Vec
 }
 
 fn explain(ui: &mut Ui, outcome: &Outcome, address: u32, bus: Option<BusId>, is_debugging: bool) {
-    let (machine, program) = (&outcome.design.machine, &outcome.program);
+    let (machine, program) = (&outcome.machine, &outcome.program);
     let instruction = &program.instructions[address as usize];
-    let on_bus = instruction.moves.iter().find(|transport| Some(transport.bus) == bus);
+    let on_bus = instruction.moves.iter().find(|it| Some(it.bus) == bus && outcome.isa().is_none());
     ui.set_max_width(560.0);
-    ui.monospace(
-        on_bus.map_or_else(|| program.disassemble(instruction, machine), |it| program.disassemble_move(it, machine)),
-    );
+    ui.monospace(on_bus.map_or_else(|| outcome.instruction_text(address), |it| program.disassemble_move(it, machine)));
     if let Some(location) = on_bus.or(instruction.moves.first()).and_then(|transport| transport.location) {
         ui.weak(format!("{}   {}", outcome.line_name(location), outcome.line_text(location)));
     }
     if is_debugging && bus.is_none() {
         ui.weak("Click to set or clear a breakpoint");
+    } else if bus.is_none() && program.location_at(address).is_some() {
+        ui.weak("Click to see its source");
     }
 }

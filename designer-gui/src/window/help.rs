@@ -45,7 +45,16 @@ const IN_VIEWS: &[(&str, Rows)] = &[
             ("Escape", "Leave the text"),
         ],
     ),
-    ("Debugger", &[("F10, Shift+F10", "One cycle forwards, backwards"), ("F8, Shift+F8", "Run forwards, backwards")]),
+    (
+        "Debugger",
+        &[
+            ("F8, F6, F4", "Continue, pause, run to the line"),
+            ("F10, F11, Shift+F11", "Step over, into, out"),
+            ("F7, F9, Ctrl+F", "One cycle; breakpoint; find"),
+            ("Shift+F7, F8, F10", "The same, backwards"),
+            ("Ctrl+F11, with Shift", "Backwards into, out"),
+        ],
+    ),
 ];
 
 pub(super) fn ui(ui: &mut Ui) {

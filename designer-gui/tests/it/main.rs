@@ -2,6 +2,7 @@
 
 mod comparing;
 mod conflicts;
+mod debugging;
 mod editing;
 mod exploring;
 mod hardware;

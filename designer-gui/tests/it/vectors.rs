@@ -51,7 +51,7 @@ fn a_loop_gains_from_a_new_vector_unit_and_its_registers_show_by_lanes() {
     robot.click_all(&["Run view", "Output"]);
     robot.expect("brighten.c:7");
 
-    robot.click("Debug");
+    robot.click_all(&["Debug", "Registers"]);
     robot.enter("Break at", "brighten.c:7");
     robot.click("Ports of units");
     let glow = "afaeadacabaaa9a8a7a6a5a4a3a2a1a0";
@@ -74,7 +74,7 @@ fn the_debugger_shows_declared_state() {
     std::fs::write(&source, "#include <tceops.h>\nint main(void) { _OA_ACC_MAC(0x10000, 0x30000); }").unwrap();
     robot.click_all(&["Run view", "Add sources"]);
     robot.choose(&source);
-    robot.click("Debug");
+    robot.click_all(&["Debug", "Registers"]);
     robot.expect("ACC_MAC.sum is 0000000000000000");
     robot.click("Continue");
     robot.expect("ACC_MAC.sum is 0000000300000000");
