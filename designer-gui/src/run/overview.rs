@@ -145,8 +145,7 @@ fn hot_spots(ui: &mut Ui, cx: &mut ViewContext, outcome: &Outcome) -> Option<u32
         let (text, bar) = (RichText::new(text).monospace(), share(line.cycles, profile.lines[0].cycles));
         let row = widgets::bar_row(ui, text, &percent(line.cycles), bar, theme::HIGHLIGHT);
         if row.accessible_name(outcome.line_name(line.location)).clicked() {
-            let moves = |address: u32| program.instructions[address as usize].moves.iter();
-            wanted = outcome.hottest(|address| moves(address).any(|it| it.location == Some(line.location)));
+            cx.send(Command::ShowSource(program.source_files[line.location.file].clone().into(), line.location.line));
         }
     }
     section(ui, "Functions");

@@ -82,7 +82,7 @@ fn the_keys_step_by_lines_both_ways_and_variables_unfold() {
     robot.expect("Line 43, current");
     robot.expect("total = 0 (int)");
     robot.click("Frame 0: apply, filter.c:24");
-    robot.step_to(SHIFT, Key::F11, 44);
+    robot.step_to(SHIFT, Key::F11, 43);
     robot.step_to(Modifiers::COMMAND, Key::F11, 28);
     robot.expect("sum = 16 (int)");
     robot.step_to(Modifiers::COMMAND | SHIFT, Key::F11, 43);
@@ -93,7 +93,6 @@ fn the_keys_step_by_lines_both_ways_and_variables_unfold() {
     robot.step_to(PLAIN, Key::F8, 43);
     robot.enter("Expression to watch", "total * gain");
     robot.expect("total * gain = 72 (double)");
-    robot.click("Show globals");
     robot.expect("history = {16, 32, 0, 0");
 
     robot.find("total = 48 (int)").click_secondary();
@@ -109,16 +108,21 @@ fn the_keys_step_by_lines_both_ways_and_variables_unfold() {
 
 #[test]
 fn optimised_code_has_variables_inlined_frames_and_its_own_cycles() {
-    let (mut robot, _) = debugging("filter.c", &filter().replace("filter_t filter", "volatile filter_t filter"), "-O3");
+    let text = "volatile int n = 9, sink;\nstatic void put(int x) {\nsink = x * x;\n}\n\
+                int main(void) {\nfor (int k = 0; k < n; k++)\nput(k + 3);\n}";
+    let (mut robot, _) = debugging("put.c", text, "-O3");
     let total = robot.cycles();
-    robot.enter("Break at", "scale if by == 7 && x == 2");
+    robot.enter("Break at", "put if x == 5");
     robot.click("Continue");
-    robot.expect("Frame 0: scale, inlined, filter.c:18");
-    robot.click("Frame 1: apply, inlined, filter.c:26");
+    robot.expect("Frame 0: put, inlined, put.c:3");
+    robot.expect("x = 5 (int)");
+    robot.click("Frame 1: main, put.c:7");
     robot.expect("k = 2 (int)");
-    robot.click_all(&["Pause at scale", "Continue"]);
+    robot.click_all(&["Pause at put", "Continue"]);
     robot.expect("The program has ended with status 0");
     assert_eq!(robot.cycle(), total);
+    robot.click_all(&["Use -O0", "Pause at put", "Continue"]);
+    robot.expect("Frame 0: put, put.c:3");
 }
 
 #[test]
@@ -166,11 +170,11 @@ fn breakpoints_watches_and_memory_outlast_an_edit() {
         .unwrap();
     robot.press(PLAIN, Key::F5);
     robot.expect("Line 46, breakpoint");
-    robot.click("Continue");
-    robot.expect("Stopped at a change of i, to 1");
     robot.step_to(PLAIN, Key::F8, 46);
     robot.expect("history[1] = 48 (int)");
     robot.expect("20 00 00 00 30 00 00 00");
+    robot.click("Continue");
+    robot.expect("Stopped at a change of i, to 2");
 }
 
 #[test]
@@ -217,7 +221,7 @@ fn a_fault_leads_to_its_line_even_if_it_comes_late() {
         );
         let (mut robot, _) = starting("fault.c", &text, "-O3");
         robot.settle();
-        robot.click_all(&["Debug there", "Show globals"]);
+        robot.click("Debug there");
         robot.expect("Line 4, current");
         robot.expect(&format!("n = {rounds} (volatile int)"));
         assert_eq!(robot.sees("ran without the debugger"), is_late);
@@ -238,6 +242,21 @@ fn a_table_is_debugged_by_its_lines_and_registers() {
     robot.expect("Disassembly");
     robot.expect("$sp is ");
     assert!(!robot.sees("Next moves") && !robot.sees("Diagram"));
-    robot.click_all(&["Continue", "Variables", "Show globals"]);
+    robot.click_all(&["Continue", "Variables"]);
     robot.expect(&format!("done = {}", 0x12345678));
+}
+
+#[test]
+fn an_error_leads_to_its_line_and_costs_no_breakpoint() {
+    let (mut robot, source) = debugging("mine.c", "int main(void) {\nreturn 0;\n}", "-O0");
+    robot.click("Margin of line 2");
+    std::fs::write(&source, "int main(void) {\nint x = missing;\nreturn 0;\n}").unwrap();
+    robot.press(PLAIN, Key::F5);
+    robot.click("Machine view");
+    let texts = robot.texts();
+    robot.click(texts.iter().find(|text| text.contains("undeclared")).unwrap_or_else(|| panic!("{texts:?}")));
+    robot.expect("Line 2: int x = missing;");
+    std::fs::write(&source, "int main(void) {\nint x = 1;\nreturn 0;\n}").unwrap();
+    robot.press(PLAIN, Key::F5);
+    robot.expect("Line 3, breakpoint");
 }

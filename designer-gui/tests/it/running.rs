@@ -12,7 +12,8 @@ fn a_run_is_profiled_and_the_history_leads_back() {
     robot.click("Point of Design 1");
     assert_eq!((robot.machine(), robot.cycles()), (quad, cycles));
     robot.click("scramble.c:8");
-    robot.expect("Schedule grid");
+    robot.expect("Line 8, ");
+    robot.expect("Source pane");
     robot.click_all(&["Utilisation", "Output"]);
     robot.expect("scrambled");
 }

@@ -23,6 +23,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use egui::{Align, CentralPanel, Color32, Layout, Margin, Panel, ScrollArea, Ui};
+use tram_compiler::OptLevel;
 
 use super::outcome::Outcome;
 use super::schedule::{Marks, Schedule};
@@ -70,8 +71,8 @@ pub(super) struct DebugView {
     /// The source pane stays at a line that was asked for while the debugger starts.
     is_pinned: bool,
     panes: Panes,
-    /// For a program that has not compiled: a file of it, its name, and the pass that last showed it.
-    draft: Option<(SourcePane, String, u64)>,
+    /// For a program that has not compiled: a file of it, and the pass that last showed it.
+    draft: Option<(SourcePane, u64)>,
 }
 
 #[derive(Default)]
@@ -122,18 +123,15 @@ impl DebugView {
         if let Some((path, number)) = self.wanted_line.take() {
             let mut pane = SourcePane::default();
             pane.show(Line { path: path.to_string_lossy().into_owned(), number });
-            self.draft = Some((pane, widgets::file_name(&path), 0));
+            self.draft = Some((pane, 0));
         }
-        let Some((pane, name, seen)) = &mut self.draft else { return };
+        let Some((pane, seen)) = &mut self.draft else { return };
         // Each new attempt hides it for a while.
         if std::mem::replace(seen, ui.cumulative_pass_nr()) + 1 < *seen {
             pane.refresh();
         }
         let panel = Panel::bottom("draft").frame(theme::paper(ui, 0)).resizable(true).min_size(90.0);
-        panel.default_size(ui.available_height() * 0.55).show(ui, |ui| {
-            widgets::toolbar(ui, "draft's name", |ui| _ = ui.weak(name.as_str()));
-            pane.ui(ui, None);
-        });
+        panel.default_size(ui.available_height() * 0.55).show(ui, |ui| pane.ui(ui, None));
     }
 
     /// Says whether the user wants the program compiled without optimisation.
@@ -274,7 +272,15 @@ impl Panes {
         CentralPanel::no_frame().frame(frame).show(ui, |ui| {
             ui.add_space(4.0);
             let tabs = [(Side::Variables, "Variables"), (Side::Registers, "Registers")];
-            ui.horizontal(|ui| widgets::tabs(ui, &mut self.side, &tabs));
+            ui.horizontal(|ui| {
+                widgets::tabs(ui, &mut self.side, &tabs);
+                if dx.outcome.sources.level != OptLevel::O0 {
+                    let hint =
+                        "Compile without optimisation, so that no line or value is missing. That takes more cycles";
+                    let button = ui.with_layout(Layout::right_to_left(Align::Center), |ui| ui.button("Use -O0"));
+                    dx.wants_plain_code = button.inner.on_hover_text(hint).clicked();
+                }
+            });
             let area = ScrollArea::vertical().id_salt(self.side == Side::Variables).min_scrolled_height(0.0);
             area.auto_shrink(false).show(ui, |ui| match self.side {
                 Side::Variables => self.variables.ui(ui, dx),

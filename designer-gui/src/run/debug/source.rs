@@ -96,11 +96,12 @@ impl SourcePane {
             let hottest = outcome.profile.lines.iter().find(|line| paths[line.location.file] == path);
             self.show(Line { number: hottest.map_or(1, |line| line.location.line), path });
         }
-        ui.set_max_width(ui.min_rect().width() + ui.available_width().min(240.0));
-        if self.is_unfound {
-            ui.visuals_mut().override_text_color = Some(Tone::Bad.colour(ui));
-        }
-        let (field, is_entered) = widgets::search(ui, "Find in the source", &mut self.search, "Find, or :line");
+        let size = vec2(ui.available_width().min(240.0), ui.spacing().interact_size.y);
+        let search = ui.allocate_ui(size, |ui| {
+            ui.visuals_mut().override_text_color = self.is_unfound.then(|| Tone::Bad.colour(ui));
+            widgets::search(ui, "Find in the source", &mut self.search, "Find, or :line")
+        });
+        let (field, is_entered) = search.inner;
         self.is_unfound &= !field.changed();
         if presses(ui, Modifiers::COMMAND, Key::F) > 0 {
             field.request_focus();
@@ -134,6 +135,8 @@ impl SourcePane {
         let (count, id) = (listing.lines.len() as u32, ui.scope_id().with("source"));
         let (letter, margin) = (super::character_width(ui), Margin::of(ui, listing, dx.as_deref()));
         self.move_cursor(ui, id, count);
+        ui.spacing_mut().item_spacing.y = 0.0;
+        margin.heading(ui, listing);
         let mut area = ScrollArea::both().id_salt(&listing.path).min_scrolled_height(0.0).auto_shrink(false);
         let is_following = std::mem::take(&mut self.is_following);
         if let Some(line) = self.cursor.filter(|line| is_following && !self.sight.contains(line)) {
@@ -280,9 +283,21 @@ impl Margin {
         // The heat is that of the whole program, so that files can be compared.
         let hottest = dx.and_then(|dx| dx.outcome.profile.lines.first()).map_or(0, |line| line.cycles);
         let width = |text: String| text.len() as f32 * super::character_width(ui);
-        let numbers = MARKS + width(listing.lines.len().max(10).to_string());
-        let cycles = numbers + if hottest > 0 { 14.0 + width(grouped(hottest)) } else { 0.0 };
+        let numbers = MARKS + width(listing.lines.len().max(1000).to_string());
+        let cycles = numbers + if hottest > 0 { 14.0 + width(grouped(hottest.max(10_000))) } else { 0.0 };
         Self { dots, current, hottest, edges: [numbers, cycles, cycles + 15.0] }
+    }
+
+    fn heading(&self, ui: &mut Ui, listing: &Listing) {
+        let (_, row) = ui.allocate_space(vec2(ui.available_width(), ROW + 2.0));
+        let (painter, faint) = (ui.painter(), theme::ink(ui, Ink::Faint));
+        let [numbers, cycles, text] = self.edges.map(|edge| row.left() + edge);
+        painter.rect_filled(row, 0.0, ui.visuals().panel_fill);
+        paint_text(painter, row.with_max_x(numbers), "Line", faint, true);
+        if self.hottest > 0 {
+            paint_text(painter, row.with_max_x(cycles), "Cycles", faint, true);
+        }
+        paint_text(painter, row.with_min_x(text), &listing.path, faint, false);
     }
 
     /// For screen readers.

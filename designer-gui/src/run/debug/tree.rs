@@ -52,10 +52,10 @@ impl Variables {
         let mut tree = Tree { context, wishes, changes, rows: Vec::new() };
         let has_locals = context.info.has_marks() && !simulator.is_finished();
         let locals = if has_locals { context.local_items() } else { Vec::new() };
-        let globals = match wishes.shows_globals {
-            true if context.info.variables.is_empty() => symbols(simulator, &context),
-            true => context.global_items(),
-            false => Vec::new(),
+        let globals = match wishes.hides_globals {
+            true => Vec::new(),
+            false if context.info.variables.is_empty() => symbols(simulator, &context),
+            false => context.global_items(),
         };
         let locals = tree.section(&format!("local {}", scene.frame().function.as_deref().unwrap_or_default()), &locals);
         let globals = tree.section("global", &globals);

@@ -2,8 +2,6 @@
 
 use egui::{Color32, Rect, RichText, ScrollArea, Sense, Shape, Stroke, Ui, WidgetInfo, vec2};
 use tram_adf::diagram::Ink;
-use tram_compiler::OptLevel;
-use tram_source::OPTIMISED_OUT;
 
 use super::DebugContext;
 use super::debuggee::Order;
@@ -65,16 +63,9 @@ impl VariablesPane {
         }
 
         section_with(ui, "Globals", |ui| {
-            ui.checkbox(&mut dx.wishes.shows_globals, "Show").accessible_name("Show globals");
+            ui.checkbox(&mut dx.wishes.hides_globals, "Hide").accessible_name("Hide globals");
         });
         self.rows(ui, dx, &variables.globals, false);
-
-        let mut rows = variables.locals.iter().chain(&variables.watches).chain(&variables.globals);
-        if dx.outcome.sources.level != OptLevel::O0 && rows.any(|row| row.value == OPTIMISED_OUT) {
-            ui.add_space(6.0);
-            let hint = "Keeps every variable and every line. The cycles are then those of unoptimised code";
-            dx.wants_plain_code |= ui.button("Compile with -O0 to see all values").on_hover_text(hint).clicked();
-        }
     }
 
     fn rows(&mut self, ui: &mut Ui, dx: &mut DebugContext, rows: &[Row], are_watches: bool) {

@@ -17,7 +17,7 @@ pub(super) struct Wishes {
     pub watches: Vec<String>,
     /// The keys of the rows of variables that are open.
     pub unfolded: BTreeSet<String>,
-    pub shows_globals: bool,
+    pub hides_globals: bool,
     pub is_hexadecimal: bool,
     pub memory: String,
     /// The expression under the pointer.
