@@ -150,7 +150,7 @@ impl FrontTab {
         let loaded = point
             .load(folder)
             .map(|(machine, module)| (Arc::new(machine), module))
-            .map_err(|problems| problems[0].message.clone());
+            .map_err(|problems| widgets::cause_and_remedy(&problems[0]));
         self.opened = loaded.as_ref().ok().map(|(machine, _)| (point.number, machine.clone()));
         cx.edit_design(&format!("open machine {} of the search", point.number), move |design| {
             let (machine, module) = loaded?;

@@ -195,7 +195,7 @@ fn install(machine: &mut Machine, opset: &Opset, suggestion: &Suggestion) -> Res
     let mut module = Module::new("suggested");
     undefined(suggestion, opset).into_iter().for_each(|operation| module.push(operation));
     let opset = opset.with_module(module);
-    Ok((suggestion.adopt(machine, &opset).map_err(|problem| problem.message)?, opset))
+    Ok((suggestion.adopt(machine, &opset).map_err(|problem| widgets::cause_and_remedy(&problem))?, opset))
 }
 
 /// Each suggestion is adopted on trial, and priced as the bar at the bottom would.

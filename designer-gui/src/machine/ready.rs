@@ -23,7 +23,9 @@ pub(crate) fn menu(ui: &mut Ui, cx: &mut ViewContext) {
 pub(crate) fn request(cx: &mut ViewContext, kind: ReadyUnit) {
     let opset = cx.opset.clone();
     cx.edit_design(&format!("add {}", kind.title()), move |design| {
-        add_ready_unit(design.machine_mut(), &opset, kind).map(Some).map_err(|problem| problem.message)
+        add_ready_unit(design.machine_mut(), &opset, kind)
+            .map(Some)
+            .map_err(|problem| crate::widgets::cause_and_remedy(&problem))
     });
     cx.send(Command::Show(View::Machine));
 }

@@ -55,7 +55,9 @@ impl Graph {
         let Some(text) = operation.dags.get(index) else { return (self.drawing, self.trouble) = (None, None) };
         let dag = opset.parse_dag(operation, text).map_err(|_| "The graph waits for the text to be right".to_owned());
         let is_open = |path: &[usize]| self.opens_all != self.toggled.contains(path);
-        match dag.and_then(|dag| Drawing::new(opset, &dag, is_open).map_err(|problem| problem.message)) {
+        match dag.and_then(|dag| {
+            Drawing::new(opset, &dag, is_open).map_err(|problem| crate::widgets::cause_and_remedy(&problem))
+        }) {
             Ok(drawing) => (self.drawing, self.trouble) = (Some(drawing), None),
             Err(trouble) => self.trouble = Some(trouble),
         }

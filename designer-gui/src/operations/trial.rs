@@ -174,7 +174,7 @@ impl Bench<'_> {
         }
         let flat = self.flat(id).ok_or("it has no working definition yet")?.clone();
         let inputs = operation.inputs.iter().zip(&call.inputs).map(|(operand, text)| operand.parse_limbs(text));
-        let inputs = inputs.collect::<Result<Vec<_>, _>>().map_err(|problem| problem.message)?;
+        let inputs = inputs.collect::<Result<Vec<_>, _>>().map_err(|problem| widgets::cause_and_remedy(&problem))?;
         let outcome = self.testbed.run(&flat, &inputs.concat()).map_err(|error| error.to_string())?;
         for effect in &outcome.effects {
             if let Effect::Storage(storage, index, value) = *effect {

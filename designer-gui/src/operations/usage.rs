@@ -9,7 +9,7 @@ use tram_osal::{Module, OpId, Operation, Opset, Origin};
 use crate::job::Derived;
 use crate::machine::parts::install;
 use crate::view_context::{Command, ViewContext};
-use crate::widgets::{self, Tone, capitalised, grouped, section};
+use crate::widgets::{self, Tone, grouped, section};
 
 /// An operation, with the user's modules that give it its meaning.
 type Subject = (Vec<Arc<Module>>, OpId);
@@ -69,7 +69,7 @@ impl Usage {
 fn verdicts(opset: &Opset, id: OpId) -> Vec<(Tone, String)> {
     let problems = opset.check(id);
     let tone = |is_error| if is_error { Tone::Bad } else { Tone::Doubtful };
-    let mut verdicts: Vec<_> = problems.iter().map(|it| (tone(it.is_error()), capitalised(&it.message))).collect();
+    let mut verdicts: Vec<_> = problems.iter().map(|it| (tone(it.is_error()), widgets::sentence(it))).collect();
     verdicts.extend(overridden(opset, id));
     if problems.has_errors() {
         return verdicts;

@@ -41,14 +41,10 @@ pub(crate) fn controls(ui: &mut Ui, cx: &mut ViewContext, runner: &Runner) {
     let (tone, text, hint) = match (runner.failure(), runner.current(cx.design).map(|it| &**it)) {
         (Some(problems), _) => {
             let first = problems.iter().find(|problem| problem.is_error());
-            (
-                Some(Tone::Bad),
-                runner.failure_title().into(),
-                first.map(|problem| widgets::capitalised(&problem.message)),
-            )
+            (Some(Tone::Bad), runner.failure_title().into(), first.map(widgets::sentence))
         }
         (None, Some(Outcome { fault: Some(fault), .. })) => {
-            (Some(Tone::Bad), "Run-time error".into(), Some(widgets::capitalised(&fault.problem.message)))
+            (Some(Tone::Bad), "Run-time error".into(), Some(widgets::sentence(&fault.problem)))
         }
         (None, Some(outcome)) => {
             remarks(ui, runner, outcome);

@@ -169,7 +169,7 @@ fn simulate(
             Err(fault) => break Err(Failure::of(&fault, simulator)),
             Ok(Stop::Finished) => break Ok(Ending::Finished),
             Ok(Stop::Limit) if simulator.cycles() >= limit => break Ok(Ending::Limit),
-            Ok(Stop::Limit) if status.is_stopping => break Ok(Ending::Stopped),
+            Ok(Stop::Limit) if status.stop_asked.is_some() => break Ok(Ending::Stopped),
             Ok(Stop::Limit) => {}
         }
     };

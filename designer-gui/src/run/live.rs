@@ -26,8 +26,8 @@ pub(super) struct Status {
     pub errors: Transcript,
     /// A title and the end of the file, for each `output` device.
     pub ports: Vec<(String, String)>,
-    /// The user wants the run as far as it has come.
-    pub is_stopping: bool,
+    /// When the user asked for the run as far as it has come.
+    pub stop_asked: Option<Instant>,
 }
 
 /// One of the program's two streams.

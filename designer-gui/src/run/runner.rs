@@ -1,6 +1,7 @@
 //! Keeps a run in the background in step with the design, the setup and the files on disk.
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use tram_compiler::Sources;
 use tram_osal::Opset;
@@ -15,6 +16,9 @@ use super::outcome::Outcome;
 use crate::document::Design;
 use crate::job::Job;
 use crate::widgets::grouped;
+
+/// How long a simulation has to stop, so that a double click does not lose it.
+const PATIENCE: Duration = Duration::from_secs(3);
 
 #[derive(Default)]
 pub(crate) struct Runner {
@@ -60,12 +64,12 @@ impl Runner {
         self.is_requested = true;
     }
 
-    /// Gives up a compilation, and keeps a simulation as far as it has come. Asked again, it gives that up too, since
-    /// a program that waits for a pipe or a plugin never comes to the end of a cycle.
+    /// Gives up a compilation, and keeps a simulation as far as it has come. Asked again later, it gives that up too,
+    /// since a program that waits for a pipe or a plugin never comes to the end of a cycle.
     pub fn stop(&mut self) {
         let can_be_kept = self.live().is_some_and(|live| {
             let mut status = live.status();
-            status.started.is_some() && !std::mem::replace(&mut status.is_stopping, true)
+            status.started.is_some() && status.stop_asked.get_or_insert_with(Instant::now).elapsed() < PATIENCE
         });
         self.job.take_if(|_| !can_be_kept);
         self.is_requested = false;

@@ -86,7 +86,8 @@ impl Setup {
     /// The same with whole paths for the files that were chosen. What was typed stays as it is.
     pub(crate) fn absolute(&self) -> Self {
         let all = |paths: &[PathBuf]| paths.iter().map(|path| absolute(path)).collect();
-        let table = self.table.as_deref().map(|table| if table.is_file() { absolute(table) } else { table.into() });
+        let is_shipped = |table: &Path| tram_isa::shipped_names().any(|name| table == Path::new(name));
+        let table = self.table.as_deref().map(|table| if is_shipped(table) { table.into() } else { absolute(table) });
         let input = self.input.as_deref().map(absolute);
         Self { files: all(&self.files), table, input, folders: all(&self.folders), ..self.clone() }
     }

@@ -13,7 +13,7 @@ use super::{Designer, Prompt};
 use crate::document::{Document, File, OpenSets};
 use crate::storage::Settings;
 use crate::view_context::{Command, View};
-use crate::widgets::Tone;
+use crate::widgets::{Tone, cause_and_remedy};
 
 /// What takes the place of the document.
 #[derive(Clone)]
@@ -96,7 +96,7 @@ impl Designer {
         }
         self.settings.remember(self.document.path(), &self.runner.setup);
         if let Err(problem) = self.storage.store_settings(&self.settings) {
-            self.notice = Some((Tone::Doubtful, format!("Settings are not kept: {}", problem.message)));
+            self.notice = Some((Tone::Doubtful, format!("Settings are not kept: {}", cause_and_remedy(&problem))));
         }
     }
 

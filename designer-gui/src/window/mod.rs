@@ -34,7 +34,7 @@ use crate::review::Review;
 use crate::run::{RunView, Runner};
 use crate::storage::{Settings, Storage};
 use crate::view_context::{Change, Command, View, ViewContext};
-use crate::widgets::{Tone, capitalised};
+use crate::widgets::{Tone, cause_and_remedy, sentence};
 use crate::{Start, menu, theme, widgets};
 use chooser::Chooser;
 use prompts::Prompt;
@@ -115,7 +115,7 @@ impl Designer {
             after_saving: None,
             export: None,
             pruning: None,
-            notice: warnings.first().map(|warning| (Tone::Doubtful, capitalised(&warning.message))),
+            notice: warnings.first().map(|warning| (Tone::Doubtful, sentence(warning))),
             settings: storage.settings().unwrap_or_default(),
             storage,
             protected: (None, f64::NEG_INFINITY),
@@ -217,7 +217,7 @@ impl Designer {
         let has_moved = self.base.1 != whereabouts;
         if has_moved && let Ok((base, warnings)) = self.document.base() {
             self.base = (base, whereabouts);
-            self.notice = warnings.first().map(|it| (Tone::Doubtful, capitalised(&it.message))).or(self.notice.take());
+            self.notice = warnings.first().map(|it| (Tone::Doubtful, sentence(it))).or(self.notice.take());
         }
         let design = self.document.design();
         if has_moved || self.opset.1 != design.modules {
@@ -252,7 +252,7 @@ impl Designer {
         }
         self.protected = (unsaved.cloned(), now);
         if let Err(problem) = self.storage.protect(&self.document) {
-            self.notice = Some((Tone::Doubtful, format!("Unsaved work has no copy: {}", problem.message)));
+            self.notice = Some((Tone::Doubtful, format!("Unsaved work has no copy: {}", cause_and_remedy(&problem))));
         }
     }
 
@@ -339,7 +339,7 @@ impl Designer {
         let mut design = self.document.design().clone();
         let before = design.machine.clone();
         let outcome = change(&mut design).and_then(|part| {
-            self.document.edit(label, design, in_gesture).map(|()| part).map_err(|problem| problem.message)
+            self.document.edit(label, design, in_gesture).map(|()| part).map_err(|problem| cause_and_remedy(&problem))
         });
         self.notice = outcome.as_ref().err().map(|cause| (Tone::Bad, format!("Not changed: {cause}")));
         self.selection = self.selection.carried_over(&before, self.machine());
