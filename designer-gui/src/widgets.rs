@@ -79,6 +79,20 @@ pub(crate) fn hinted_text(ui: &mut Ui, name: &str, value: &str, width: f32, hint
         .map(|text| text.replace('\n', " "))
 }
 
+/// Like [`hinted_text`], for a line that may be longer than the field is wide.
+pub(crate) fn wrapping_text(ui: &mut Ui, name: &str, value: &str, hint: &'static str) -> Option<String> {
+    let text = deferred(ui, name, value, |draft| {
+        let field = TextEdit::multiline(draft).desired_rows(1).desired_width(f32::INFINITY).margin(vec2(6.0, 3.0));
+        field.return_key(None).hint_text(RichText::new(hint).italics())
+    });
+    let id = ui.make_persistent_id(name);
+    if ui.memory(|memory| memory.has_focus(id)) && ui.input(|input| input.key_pressed(egui::Key::Enter)) {
+        ui.memory_mut(|memory| memory.surrender_focus(id));
+        ui.ctx().request_repaint();
+    }
+    text.map(|text| text.replace('\n', " "))
+}
+
 /// Like [`text`], for several lines.
 pub(crate) fn paragraph(ui: &mut Ui, name: &str, value: &str) -> Option<String> {
     deferred(ui, name, value, |draft| {

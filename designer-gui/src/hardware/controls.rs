@@ -74,7 +74,7 @@ impl HardwareView {
                 let sizes = sizes.clone();
                 cx.edit_design("shrink the memories", move |design| {
                     let shrunk = sizes.iter().try_for_each(|size| design.machine_mut().shrink_memory(size));
-                    shrunk.map(|()| None).map_err(|problem| problem.message)
+                    shrunk.map(|()| None).map_err(|problem| widgets::cause_and_remedy(&problem))
                 });
             }
         }

@@ -12,6 +12,7 @@ use tram_support::{CacheKey, Diagnostic};
 use super::outcome::Outcome;
 use crate::document::Design;
 use crate::job::Job;
+use crate::widgets::cause_and_remedy;
 
 /// A design is given up if it takes this many times the cycles of the present one, and also more than the second figure.
 const SLOWEST: (u64, u64) = (2000, 100_000_000);
@@ -184,7 +185,7 @@ fn measure(present: &Outcome, design: Design, opset: Opset) -> Result<Run, Strin
     let cycles = present.statistics.cycles.saturating_mul(SLOWEST.0).max(SLOWEST.1);
     let outcome = present.again_on(design, opset, Some(if present.is_whole() { cycles } else { 0 }));
     let outcome = outcome.map_err(|problems| {
-        let cause = problems.into_iter().find(Diagnostic::is_error).map(|problem| problem.message);
+        let cause = problems.into_iter().find(Diagnostic::is_error).map(|problem| cause_and_remedy(&problem));
         format!("The program cannot be compiled for it: {}", cause.unwrap_or_default())
     })?;
     match (&outcome.fault, Run::of(&outcome)) {

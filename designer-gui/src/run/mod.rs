@@ -26,6 +26,7 @@ use egui::{Align, CentralPanel, Layout, Panel, ScrollArea, Ui};
 pub(crate) use outcome::Outcome;
 pub(crate) use runner::Runner;
 pub use setup::Setup;
+pub(crate) use status::search_caveat;
 
 use crate::machine::canvas::Canvas;
 use crate::review::Review;

@@ -36,7 +36,7 @@ pub(super) fn ui(ui: &mut Ui, cx: &mut ViewContext, runner: &mut Runner) {
     section(ui, "Compiler options");
     options(ui, setup, level);
     section(ui, "Arguments");
-    if let Some(text) = widgets::hinted_text(ui, "Arguments", &setup.arguments, f32::INFINITY, "What main gets") {
+    if let Some(text) = widgets::wrapping_text(ui, "Arguments", &setup.arguments, "What main gets") {
         setup.arguments = text;
     }
     heading(ui, cx, "Standard input", "Choose standard input", Purpose::ChooseInput);
@@ -74,13 +74,15 @@ fn paths(ui: &mut Ui, paths: &mut Vec<PathBuf>, if_empty: &str) {
 /// Says whether the user has removed it.
 fn path_row(ui: &mut Ui, path: &Path) -> bool {
     let name = widgets::file_name(path);
-    removable(ui, &name, |ui| drop(ui.add(Label::new(&name).truncate()).on_hover_text(path.display().to_string())))
+    removable(ui, &name, |ui| {
+        drop(ui.horizontal(|ui| ui.add(Label::new(&name).truncate()).on_hover_text(path.display().to_string())))
+    })
 }
 
 fn removable(ui: &mut Ui, name: &str, contents: impl FnOnce(&mut Ui)) -> bool {
-    let row = ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
+    let row = ui.with_layout(Layout::right_to_left(Align::Min), |ui| {
         let is_removed = widgets::icon(ui, "×", &format!("Remove {name}")).clicked();
-        ui.with_layout(Layout::left_to_right(Align::Center), contents);
+        ui.with_layout(Layout::left_to_right(Align::Min), contents);
         is_removed
     });
     row.inner
@@ -110,8 +112,8 @@ fn target(ui: &mut Ui, cx: &mut ViewContext, setup: &mut Setup) {
 fn options(ui: &mut Ui, setup: &mut Setup, level: OptLevel) {
     let mut chosen = level;
     widgets::choice(ui, "Optimisation", &mut chosen, LEVELS, |level| format!("-{level:?}"));
-    let hint = "As for tram run: -DN=4 -Iinclude";
-    if let Some(text) = widgets::hinted_text(ui, "Options", &setup.options, f32::INFINITY, hint) {
+    let hint = "As for tram run: -DN=4";
+    if let Some(text) = widgets::wrapping_text(ui, "Options", &setup.options, hint) {
         setup.options = text;
     }
     if chosen != level {
@@ -123,13 +125,13 @@ fn devices(ui: &mut Ui, devices: &mut Vec<String>) {
     widgets::rows(ui, devices, |ui, index, device| {
         let name = format!("device {}", index + 1);
         let is_removed = removable(ui, &name, |ui| {
-            let field = ui.scope(|ui| widgets::text(ui, &widgets::capitalised(&name), device, f32::INFINITY));
-            field.response.on_hover_text(&*device);
-            *device = field.inner.unwrap_or(std::mem::take(device));
+            if let Some(text) = widgets::wrapping_text(ui, &widgets::capitalised(&name), device, "") {
+                *device = text;
+            }
         });
         is_removed || device.is_empty()
     });
-    let field = ui.scope(|ui| widgets::hinted_text(ui, "New device", "", f32::INFINITY, "0x40000000,4=output:log.bin"));
+    let field = ui.scope(|ui| widgets::wrapping_text(ui, "New device", "", "0x40000000,4=output:log.bin"));
     field.response.on_hover_text(DEVICE_HELP);
     devices.extend(field.inner.filter(|text| !text.is_empty()));
 }

@@ -4,15 +4,18 @@ use std::time::Duration;
 
 use egui::{Align, CentralPanel, Label, Layout, Panel, RichText, ScrollArea, Ui};
 
-use super::Runner;
 use super::live::LIVE_BYTES;
 use super::outcome::{Ending, Failure, Outcome};
+use super::{Runner, Setup};
 use crate::theme;
 use crate::view_context::{Command, ViewContext};
 use crate::widgets::{self, Tone, capitalised, figure, grouped, section};
 
 /// A simulation that has taken this long is shown in place of the last run.
 const LONG: Duration = Duration::from_secs(2);
+
+/// More cycles would keep the user waiting after each edit.
+const HIGHEST_OFFERED_LIMIT: u64 = 100_000_000;
 
 const OUTPUT: &str = "Printed by the program";
 const ERRORS: &str = "Standard error";
@@ -84,13 +87,11 @@ pub(super) fn banner(ui: &mut Ui, runner: &mut Runner, outcome: &Outcome) -> Opt
         Ending::Fault => Tone::Bad,
         Ending::Limit | Ending::Stopped => Tone::Doubtful,
     };
-    let fill = ui.visuals().panel_fill.lerp_to_gamma(tone.colour(ui), 0.1);
-    let frame = egui::Frame::new().fill(fill).inner_margin(egui::Margin::symmetric(14, 7));
     let cycles = outcome.statistics.cycles;
     let row = |ui: &mut Ui| {
         let is_wanted = ui.button("Debug there").on_hover_text("Open the debugger at that cycle").clicked();
         if outcome.ending == Ending::Stopped && runner.setup.max_cycles.is_none() {
-            let round = 10u64.pow(cycles.max(1).ilog10());
+            let round = 10u64.pow(cycles.max(1).ilog10()).min(HIGHEST_OFFERED_LIMIT);
             let hint = format!("Run for {} cycles from now on, so that each edit gives a result", grouped(round));
             if ui.button("Set a cycle limit").on_hover_text(hint).clicked() {
                 runner.setup.max_cycles = Some(round);
@@ -106,7 +107,7 @@ pub(super) fn banner(ui: &mut Ui, runner: &mut Runner, outcome: &Outcome) -> Opt
         });
         is_wanted
     };
-    let panel = Panel::top("ending").frame(frame).resizable(false);
+    let panel = Panel::top("ending").frame(tinted(ui, tone)).resizable(false);
     let is_wanted = panel.show(ui, |ui| ui.with_layout(Layout::right_to_left(Align::Min), row).inner).inner;
     is_wanted.then(|| outcome.fault.as_ref().map_or(cycles, |failure| failure.cycle))
 }
@@ -126,7 +127,31 @@ fn partial(ui: &mut Ui, outcome: &Outcome) {
     let title = format!("Partial run: stopped {how} {} cycles", grouped(outcome.statistics.cycles));
     ui.add(Label::new(RichText::new(title).color(Tone::Doubtful.colour(ui))).truncate());
     let place = if outcome.place.is_empty() { String::new() } else { format!(" It was {}.", outcome.place) };
-    ui.add(Label::new(RichText::new(format!("It is not compared with other designs.{place}")).weak()).truncate());
+    ui.add(
+        Label::new(RichText::new(format!("Its cycles are not compared with those of other designs.{place}")).weak())
+            .truncate(),
+    );
+}
+
+/// Says, above the Explore view, what of the setup a search does not use.
+pub(crate) fn search_caveat(ui: &mut Ui, setup: &Setup) {
+    let is_surrounded =
+        setup.input.is_some() || !setup.arguments.is_empty() || setup.folders.len() + setup.devices.len() > 0;
+    let caveats = [
+        (setup.table.is_some(), "Searches work on the machine, not on the table that the Run view has as its target."),
+        (is_surrounded, "Searches run the program without its arguments, input, folders and devices."),
+        (setup.max_cycles.is_some(), "Searches need a program that ends; the cycle limit does not apply to them."),
+    ];
+    let text = Vec::from_iter(caveats.iter().filter(|(applies, _)| *applies).map(|(_, text)| *text)).join(" ");
+    if !text.is_empty() {
+        let panel = Panel::top("search caveat").frame(tinted(ui, Tone::Doubtful)).resizable(false);
+        panel.show(ui, |ui| ui.add(Label::new(text).wrap()));
+    }
+}
+
+fn tinted(ui: &Ui, tone: Tone) -> egui::Frame {
+    let fill = ui.visuals().panel_fill.lerp_to_gamma(tone.colour(ui), 0.1);
+    egui::Frame::new().fill(fill).inner_margin(egui::Margin::symmetric(14, 7))
 }
 
 /// The Output tab.

@@ -181,7 +181,10 @@ impl Designer {
             View::Operations => self.views.operations.ui(ui, &mut cx, self.document.companion_file().as_deref()),
             View::Run => self.views.run.ui(ui, &mut cx, &mut self.runner),
             View::Hardware => self.views.hardware.ui(ui, &mut cx, self.runner.outcome_for(design)),
-            View::Explore => self.views.explore.ui(ui, &mut cx, self.runner.sources()),
+            View::Explore => {
+                crate::run::search_caveat(ui, &self.runner.setup);
+                self.views.explore.ui(ui, &mut cx, self.runner.sources());
+            }
         });
 
         if !is_modal {

@@ -9,7 +9,7 @@ use super::Designer;
 use crate::document::Design;
 use crate::job::Job;
 use crate::view_context::change;
-use crate::widgets::Tone;
+use crate::widgets::{Tone, cause_and_remedy};
 
 /// The design that is being pruned, and the work on it.
 pub(super) struct Pruning(Design, Option<Job<Machine>>);
@@ -27,7 +27,7 @@ impl Designer {
             let options = run.launch.options(machine, opset);
             let pruned =
                 options.and_then(|it| tram_explore::edit::prune(machine, opset, &it, &run.profile.connections));
-            pruned.map_err(|problems| problems.iter().take(1).map(|problem| problem.message.as_str()).collect())
+            pruned.map_err(|problems| problems.iter().take(1).map(cause_and_remedy).collect())
         });
         self.pruning = Some(Pruning(design, Some(job)));
         self.notice = Some((Tone::Good, "Finding the connections that can go…".into()));

@@ -198,6 +198,8 @@ int main(int count, char **words) {
     robot.click("Add a folder whose files the program may use");
     robot.choose(project.0.path());
     robot.expect("b#-last");
+    robot.click("Explore view");
+    robot.expect("without its arguments");
 }
 
 fn with_state(mut start: Start, folder: &Path) -> Robot {
@@ -252,15 +254,14 @@ fn a_table_is_a_target_to_run_and_debug_on() {
 
 #[test]
 fn the_designs_operations_are_custom_instructions_of_a_users_table() {
-    let project = Project::new(&[]);
-    let shipped = crate::robot::repository("docs/custom-instructions");
-    project.write("own.csv", "mnemonic,operands,encoding,latency,meaning\ninclude,rv32im,,,\n");
+    let chapter = fs::read_to_string(crate::robot::repository("docs/custom-instructions.md")).unwrap();
+    let block =
+        |language: &str| chapter.split_once(&format!("```{language}\n")).unwrap().1.split("```").next().unwrap();
+    let table = "mnemonic,operands,encoding,latency,meaning\ninclude,rv32im,,,\n";
+    let project = Project::new(&[("crc.c", block("c")), ("mine.opp", block("xml")), ("own.csv", table)]);
     let mut start = Start::default();
-    let chapter = fs::read_to_string(shipped.with_extension("md")).unwrap();
-    let (from, to) = (chapter.find("<osal").unwrap(), chapter.find("</osal>").unwrap());
-    project.write("mine.opp", &format!("{}</osal>", &chapter[from..to]));
     start.opsets.push(project.path("mine.opp"));
-    start.sources.files.push(shipped.join("crc.c"));
+    start.sources.files.push(project.path("crc.c"));
     start.sources.table = Some(project.path("own.csv"));
     let robot = Robot::new(start);
     robot.expect("on own");
