@@ -128,9 +128,7 @@ impl RunView {
                 }
             });
         });
-        if let Some(cycle) = status::banner(ui, runner, outcome) {
-            cx.send(Command::DebugAt(cycle));
-        }
+        status::banner(ui, cx, runner, outcome);
         let unreviewed = Review::default();
         let mut as_run = ViewContext::of(&outcome.design, &outcome.opset, &unreviewed);
         match self.tab {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use egui::{Align, CentralPanel, Label, Layout, Panel, RichText, ScrollArea, Ui};
+use egui::{Align, CentralPanel, Label, Layout, Panel, RichText, ScrollArea, Sense, Ui};
 
 use super::live::LIVE_BYTES;
 use super::outcome::{Ending, Failure, Outcome};
@@ -80,16 +80,18 @@ fn printed(ui: &mut Ui, text: &str) {
     }
 }
 
-/// Says, above every tab, that a run has not come to the program's end. Gives a cycle that the user wants to debug.
-pub(super) fn banner(ui: &mut Ui, runner: &mut Runner, outcome: &Outcome) -> Option<u64> {
+/// Says, above every tab, that a run has not come to the program's end.
+pub(super) fn banner(ui: &mut Ui, cx: &mut ViewContext, runner: &mut Runner, outcome: &Outcome) {
     let tone = match outcome.ending {
-        Ending::Finished => return None,
+        Ending::Finished => return,
         Ending::Fault => Tone::Bad,
         Ending::Limit | Ending::Stopped => Tone::Doubtful,
     };
     let cycles = outcome.statistics.cycles;
     let row = |ui: &mut Ui| {
-        let is_wanted = ui.button("Debug there").on_hover_text("Open the debugger at that cycle").clicked();
+        if ui.button("Debug there").on_hover_text("Open the debugger at that cycle").clicked() {
+            cx.send(Command::DebugAt(outcome.fault.as_ref().map_or(cycles, |failure| failure.cycle)));
+        }
         if outcome.ending == Ending::Stopped && runner.setup.max_cycles.is_none() {
             let round = 10u64.pow(cycles.max(1).ilog10()).min(HIGHEST_OFFERED_LIMIT);
             let hint = format!("Run for {} cycles from now on, so that each edit gives a result", grouped(round));
@@ -101,24 +103,30 @@ pub(super) fn banner(ui: &mut Ui, runner: &mut Runner, outcome: &Outcome) -> Opt
         ui.with_layout(Layout::top_down(Align::Min), |ui| {
             ui.spacing_mut().item_spacing.y = 2.0;
             match &outcome.fault {
-                Some(failure) => fault(ui, failure),
+                Some(failure) => fault(ui, cx, failure),
                 None => partial(ui, outcome),
             }
         });
-        is_wanted
     };
     let panel = Panel::top("ending").frame(tinted(ui, tone)).resizable(false);
-    let is_wanted = panel.show(ui, |ui| ui.with_layout(Layout::right_to_left(Align::Min), row).inner).inner;
-    is_wanted.then(|| outcome.fault.as_ref().map_or(cycles, |failure| failure.cycle))
+    panel.show(ui, |ui| ui.with_layout(Layout::right_to_left(Align::Min), row));
 }
 
-fn fault(ui: &mut Ui, failure: &Failure) {
-    let Failure { problem, place, instruction, .. } = failure;
+fn fault(ui: &mut Ui, cx: &mut ViewContext, failure: &Failure) {
+    let Failure { problem, place, address, instruction, .. } = failure;
     ui.add(Label::new(RichText::new(widgets::sentence(problem)).color(Tone::Bad.colour(ui))).wrap());
     ui.add(Label::new(capitalised(place)).truncate());
-    let line = problem.labels.first().map(|label| label.span.text());
-    for text in line.into_iter().chain([instruction.as_str()]).filter(|text| !text.is_empty()) {
-        ui.add(Label::new(RichText::new(text).monospace().weak()).truncate());
+    let mut link = |text: &str, hint: &str| {
+        let label = ui.add(Label::new(RichText::new(text).monospace().weak()).truncate().sense(Sense::click()));
+        label.on_hover_cursor(egui::CursorIcon::PointingHand).on_hover_text(hint).clicked()
+    };
+    if let Some(span) = problem.labels.first().map(|label| &label.span)
+        && link(span.text(), "Show it in the source")
+    {
+        cx.send(Command::ShowSource(span.source().name().into(), span.line() as u32));
+    }
+    if !instruction.is_empty() && link(instruction, "Show it in the schedule") {
+        cx.send(Command::ShowInstruction(*address));
     }
 }
 

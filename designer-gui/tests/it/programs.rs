@@ -162,6 +162,8 @@ fn a_run_time_error_gives_its_cause_and_leads_to_its_cycle() {
     let cycle = texts.iter().find_map(|text| text.strip_prefix("Cycle ")?.split_once(", ")?.0.parse().ok());
     robot.click("Debug there");
     assert_eq!(Some(debugged_cycle(&robot)), cycle);
+    robot.click(texts.iter().find(|text| text.contains("LSU.t.st32")).unwrap());
+    robot.expect("Schedule grid");
 
     // The debugger has the device too, and leaves its file alone.
     let port = project.path("port.bin");
