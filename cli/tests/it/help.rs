@@ -81,6 +81,17 @@ fn tree(sandbox: &Sandbox) -> Vec<Help> {
     found
 }
 
+/// For each of tram's commands in these lines of a shell.
+pub fn assert_commands_parse(sandbox: &Sandbox, lines: &str) {
+    for command in lines.split(['\n', '&', '|']).filter_map(|command| command.trim().strip_prefix("tram ")) {
+        // Clap reads from the left, so it finds an unknown option or a bad value before it comes to the help.
+        let words = shlex::split(command).unwrap_or_else(|| panic!("a quotation does not end in: tram {command}"));
+        let words = words.iter().map(String::as_str).take_while(|word| !["--", ">"].contains(word));
+        let outcome = sandbox.tram(&words.chain(["--help"]).collect::<Vec<_>>());
+        assert_eq!(outcome.status, 0, "tram {command}\n{}", outcome.stderr);
+    }
+}
+
 #[test]
 fn every_command_is_in_a_group_and_has_a_man_page_and_completions() {
     let sandbox = Sandbox::new();
@@ -110,12 +121,7 @@ fn every_command_has_examples_that_parse_and_a_page_that_covers_it() {
         let page = std::fs::read_to_string(repository(page.trim_end())).unwrap();
         assert!(page.contains(&name), "the page of {name} does not mention it");
 
-        for example in examples.split(['\n', '&', '|']).filter_map(|command| command.trim().strip_prefix("tram ")) {
-            // Clap reads from the left, so it finds an unknown option or a bad value before it comes to the help.
-            let words = shlex::split(example).unwrap();
-            let words = words.iter().map(String::as_str).take_while(|word| !["--", ">"].contains(word));
-            sandbox.tram(&words.chain(["--help"]).collect::<Vec<_>>()).success();
-        }
+        assert_commands_parse(&sandbox, examples);
     }
 }
 

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::harness::{Outcome, Sandbox, assert_says, repository};
+use crate::help::assert_commands_parse;
 
 /// The share by which a figure may drift with the compiler and the router. `docs/vexriscv.md` states it.
 const TOLERANCE: f64 = 0.1;
@@ -186,6 +187,21 @@ fn every_link_in_a_page_a_comment_or_a_message_leads_to_a_file_and_a_heading() {
         }
     }
     assert!(broken.is_empty(), "{broken:#?}");
+}
+
+#[test]
+fn the_commands_that_no_test_runs_at_least_parse() {
+    let (sandbox, mut count) = (Sandbox::new(), 0);
+    for file in files(&repository("docs")).into_iter().chain([repository("README.md")]).filter(|file| is_page(file)) {
+        let text = page(file);
+        let indented = text.lines().filter(|line| line.starts_with("    tram "));
+        let fenced = text.split("```sh\n").skip(1).filter_map(|rest| rest.split("```").next());
+        for lines in indented.chain(fenced) {
+            assert_commands_parse(&sandbox, lines);
+            count += 1;
+        }
+    }
+    assert!(count > 50, "only {count} examples were found");
 }
 
 #[test]
