@@ -79,7 +79,10 @@ impl Canvas {
 
     /// Fills what is left of `ui`. Unless `editable`, clicks select and drags pan, and nothing changes.
     pub fn ui(&mut self, ui: &mut Ui, cx: &mut ViewContext, overlay: Option<&Overlay>, editable: bool) {
-        let (frame, response) = ui.allocate_exact_size(ui.available_size(), Sense::click_and_drag());
+        let (id, frame) = ui.allocate_space(ui.available_size());
+        // The rim belongs to the handles of the panels around, which could not be grabbed through the diagram.
+        let inside = frame.shrink(ui.style().interaction.resize_grab_radius_side);
+        let response = ui.interact(inside, id, Sense::click_and_drag());
         response.widget_info(|| WidgetInfo::labeled(egui::Role::Canvas, true, "Diagram"));
         self.id = Some(response.id);
         self.navigate(ui, &response);

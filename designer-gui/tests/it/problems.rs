@@ -59,7 +59,7 @@ fn an_undefined_operation_leads_to_its_unit_and_can_be_removed() {
 #[test]
 fn the_pane_keeps_the_size_that_it_is_dragged_to_and_wraps_its_text() {
     let mut robot = Robot::on("minimal");
-    let floor = |robot: &Robot| robot.find("Diagram").rect().center_bottom();
+    let floor = |robot: &Robot| robot.find("Diagram").rect().center_bottom() + vec2(0.0, 2.0);
     for distance in [-200.0, 240.0, -100.0] {
         let edge = floor(&robot);
         robot.drag(&[edge, edge + vec2(0.0, distance / 2.0), edge + vec2(0.0, distance)]);
@@ -68,5 +68,5 @@ fn the_pane_keeps_the_size_that_it_is_dragged_to_and_wraps_its_text() {
     robot.harness.set_size(vec2(1024.0, 700.0));
     robot.click_all(&["Register file BOOL", "Delete"]);
     let (entry, diagram) = (robot.find("No jump can depend on a condition").rect(), robot.find("Diagram").rect());
-    assert!(entry.height() > 30.0 && entry.right() <= diagram.right(), "{entry:?}");
+    assert!(entry.height() > 30.0 && entry.right() <= diagram.right() + 5.0, "{entry:?}");
 }
