@@ -52,6 +52,25 @@ fn an_operation_that_an_edit_adds_is_used_at_once() {
 }
 
 #[test]
+fn a_machine_of_ready_made_units_runs_c_before_and_after_pruning() {
+    let sandbox = Sandbox::new();
+    sandbox.write("m.adf", "<adf version=\"1.20\"><little-endian/></adf>");
+    sandbox.write("edits", "add core\nadd alu\nadd load-store\nadd multiplier M\nadd divider\nadd float\n");
+    sandbox.tram(&["adf", "edit", "m.adf", "-x", "edits"]).success();
+    sandbox.write(
+        "main.c",
+        "volatile int a = 17, b = 5; volatile float c = 2.5f; int main(void) { return a / b * b + c * c; }",
+    );
+    sandbox.write("small.c", "int main(void) { return 0; }");
+    sandbox.tram(&["adf", "edit", "m.adf", "-o", "pruned.adf", "prune", "small.c"]).success();
+    assert!(sandbox.read("pruned.adf").len() < sandbox.read("m.adf").len());
+    for machine in ["m.adf", "pruned.adf"] {
+        sandbox.tram(&["run", "-a", machine, "main.c", "--stats", "stats"]).expect_status(21);
+        assert_says(&sandbox.read("stats"), &["\"DIV\": 1", "\"MULF\": 1", "\"M\""]);
+    }
+}
+
+#[test]
 fn edits_that_undo_one_another_give_the_machine_back() {
     let sandbox = Sandbox::new();
     let original = sandbox.tram(&["adf", "fmt", "quad"]).success().stdout;

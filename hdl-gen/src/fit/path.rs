@@ -188,17 +188,22 @@ impl Transport {
         let (from, to) = (hops[..start].iter().rev().find_map(Hop::part), hops[bus_end..].iter().find_map(Hop::part));
         let is_of = |port: Terminal, part| Some(owner_of(port)) == part;
 
-        // A socket also has the flags of its other buses, so there only the path's own source tells which is meant.
-        let early = signals(&hops[start..bus_end]).into_iter().filter_map(|signal| match signal {
-            Signal::Value(bus) | Signal::Selects(bus, _) => Some(bus),
+        let named_bus = hops[start..bus_end].iter().find_map(|hop| match hop.signal()? {
+            Signal::Value(bus) => Some(bus),
             _ => None,
         });
+        let early =
+            hops[start..bus_end].iter().take(1).flat_map(|hop| &hop.joined).filter_map(|signal| match *signal {
+                Signal::Selects(bus, _) => Some(bus),
+                _ => None,
+            });
         let flag = hops[0].signal().and_then(|it| if let Place::Decoder(bus) = it.place() { bus } else { None });
+        // A socket also has the flags of its other buses, so there only the path's own source tells which is meant.
         let late = signals(&hops[start..=socket.unwrap_or(start)]).into_iter().filter_map(|signal| match signal {
             Signal::Selects(bus, Some(port)) if is_of(port, from) => Some(bus),
             _ => None,
         });
-        let bus = flag.or_else(|| early.into_iter().next()).or_else(|| only(late));
+        let bus = named_bus.or(flag).or_else(|| only(early)).or_else(|| only(late));
 
         let on_bus = |port: Terminal, direction| bus.is_none_or(|bus| port.buses(machine, direction).contains(&bus));
         let ports =
@@ -322,7 +327,7 @@ fn name(place: Place, machine: &Machine) -> String {
         Place::Decoder(Some(bus)) => format!("the decoder of {}", machine.buses[bus].name),
         Place::Decoder(None) => "the decoder".into(),
         Place::CodeMemory => "the instruction memory".into(),
-        Place::Host => "the host's port".into(),
+        Place::Host => "the system around the core".into(),
         Place::Unknown => "other logic".into(),
     }
 }
@@ -369,4 +374,69 @@ fn remedy(place: Place, generator: &Generator) -> Option<String> {
         }
         _ => return None,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Map, Value, json};
+
+    use super::*;
+    use crate::{Additions, Processor};
+
+    /// The steps of a path on `quad` from one register to another, through nameless LUTs of 1 ns that each take in
+    /// some more registers.
+    fn steps(start: &str, luts: &[&[&str]], end: &str) -> Vec<(String, f64)> {
+        let (mut cells, mut nets, mut segments) = (Map::new(), Map::new(), Vec::new());
+        let mut add = |kind: &str, net: String, inputs: Vec<usize>| {
+            let (bit, directions) = (cells.len(), json!({"I": "input", "O": "output"}));
+            let cell = json!({"type": kind, "port_directions": directions, "connections": {"I": inputs, "O": [bit]}});
+            cells.insert(format!("${bit}"), cell);
+            nets.insert(net, json!({"bits": [bit]}));
+            bit
+        };
+        let mut pass = |net: &str| segments.push(json!({"delay": 1.0, "net": net, "to": {"cell": ""}}));
+        let mut last = add("FF", format!("u_core.{start}"), Vec::new());
+        pass(&format!("u_core.{start}"));
+        for (index, registers) in luts.iter().enumerate() {
+            let inputs = registers.iter().map(|name| add("FF", format!("u_core.{name}"), Vec::new())).chain([last]);
+            let (inputs, misleading) = (inputs.collect(), format!("u_core.u_MUL.product_LUT4_{index}"));
+            pass(&misleading);
+            last = add("LUT4", misleading, inputs);
+        }
+        let end = add("FF", format!("u_core.{end}"), vec![last]);
+        segments.push(json!({"delay": 0.0, "to": {"cell": format!("${end}_DFFLC")}}));
+
+        let (machine, opset) = (tram_adf::shipped("quad").unwrap(), tram_osal::Opset::shipped());
+        let processor = Processor::new(&machine, &opset, Additions::default()).unwrap();
+        let generator = Generator::new(&processor);
+        generator.system(&generator.core().top);
+        let segments: Vec<Segment> = serde_json::from_value(Value::Array(segments)).unwrap();
+        let top = serde_json::from_value(json!({"cells": cells, "netnames": nets})).unwrap();
+        describe(&segments, &top, &generator).0.into_iter().map(|step| (step.place, step.nanoseconds)).collect()
+    }
+
+    #[test]
+    fn nameless_logic_is_placed_by_the_registers_that_join_it() {
+        let luts: [&[&str]; 5] = [
+            &["u_ALU1.in1_reg"],
+            &["B2_from_ALU1_out1"],
+            &["B2_from_RF_rd0", "u_RF.register_0"],
+            &["B1_from_ALU2_out1", "B1_to_LSU_t", "B2_to_LSU_t"],
+            &["u_LSU.in1_reg"],
+        ];
+        let expected = [
+            ("function unit ALU1", 2.0),
+            ("bus B2, from ALU1.out1 to LSU.t", 2.0),
+            ("the socket of LSU.t", 1.0),
+            ("function unit LSU", 1.0),
+        ];
+        assert_eq!(steps("u_ALU1.t_reg", &luts, "u_LSU.address_s1"), expected.map(|(it, ns)| (it.to_owned(), ns)));
+    }
+
+    #[test]
+    fn a_guard_steers_a_bus_and_does_not_travel_on_it() {
+        let found = steps("BOOL_0_guard", &[&["B3_if_BOOL_0"], &["B3_to_RF_wr0"]], "u_RF.register_0");
+        let expected = ["register file BOOL", "bus B3, to RF.wr0", "the socket of RF.wr0", "register file RF"];
+        assert_eq!(Vec::from_iter(found.iter().map(|step| &step.0)), expected);
+    }
 }
