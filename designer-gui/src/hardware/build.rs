@@ -90,7 +90,7 @@ pub(super) struct Plan {
     pub obstacle: Option<String>,
     /// If the memories are the obstacle, the sizes with which they would be none.
     pub smaller: Option<Vec<MemorySize>>,
-    /// Operations that are left out, and paths that the machine's timing makes long.
+    /// Operations that are left out, why the program would not run, and paths that the machine's timing makes long.
     pub notes: Vec<String>,
 }
 
@@ -130,7 +130,9 @@ impl Build {
         let planned = self.with_additions(|additions| {
             let processor = Processor::new(machine, &self.opset, additions)?;
             let outside = self.program().map(|program| processor.outside_data(program)).unwrap_or_default();
-            let warnings = processor.warnings(None).into_iter().chain(outside).map(|warning| warning.message);
+            let misfit = self.program().and_then(|program| processor.code(program).err());
+            let warnings =
+                processor.warnings(None).into_iter().chain(outside).chain(misfit).map(|warning| warning.message);
             let notes = warnings.chain(processor.long_paths()).map(|note| capitalised(&note) + ".").collect();
             let mut plan = Plan { estimate: Some(processor.estimate()), notes, ..Plan::default() };
             match processor.check_fit(device) {

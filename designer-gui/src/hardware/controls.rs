@@ -200,7 +200,7 @@ fn system(ui: &mut Ui, cx: &mut ViewContext, options: &mut Options) {
             });
         });
         field(ui, "Master port", |ui, name| {
-            if let Some(text) = widgets::hinted_text(ui, name, &options.masters, 152.0, "Such as 0x40000000,4K") {
+            if let Some(text) = widgets::hinted_text(ui, name, &options.masters, 164.0, "0x40000000,4K …") {
                 options.masters = text;
             }
         });

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use egui::{CentralPanel, Context, Panel, ScrollArea, Ui};
-use tram_hdl_gen::{Board, Language};
+use tram_hdl_gen::{Board, Fit, Language};
 use tram_osal::Opset;
 use tram_support::{Activity, Diagnostics};
 
@@ -20,7 +20,7 @@ use crate::machine::{CriticalPath, Overlay};
 use crate::run::Outcome;
 use crate::theme;
 use crate::view_context::ViewContext;
-use crate::widgets::Tone;
+use crate::widgets::{Tone, grouped};
 use build::{Build, Extent, Measured, Options, Plan, Target};
 
 /// So many measurements are kept, so that going back to a design shows its own again.
@@ -109,22 +109,29 @@ pub(crate) struct Present<'a> {
 }
 
 impl HardwareView {
-    /// Takes in what the tools have finished, whichever view is shown.
-    pub fn update(&mut self, present: Present) {
+    /// Takes in what the tools have finished, whichever view is shown. Gives the news, if there is any.
+    pub fn update(&mut self, present: Present) -> Option<(Tone, String)> {
+        let (was_fitting, mut news) = (self.fitting.job.is_some(), None);
         if let Some(fitted) = self.fitting.finished() {
+            let Fit { device, luts, megahertz, .. } = fitted.measured.fit;
+            news = Some((Tone::Good, format!("On {device}: {} LUTs, {megahertz:.1} MHz", grouped(luts))));
             self.fits.retain(|old| (&old.design, &old.options) != (&fitted.design, &fitted.options));
             self.fits.drain(..(self.fits.len() + 1).saturating_sub(MOST_FITS));
             self.fits.push(fitted);
+        } else if was_fitting && self.fitting.failure.is_some() {
+            news = Some((Tone::Bad, "Placing and routing failed; the Hardware view says why".into()));
         }
         for fitted in self.fits.iter_mut().filter(|fitted| fitted.design == *present.design) {
             fitted.cycles = results::cycles(present);
         }
         self.checked = self.checking.finished().or(self.checked.take());
+        news
     }
 
-    /// Whether a tool is running.
-    pub fn is_busy(&self) -> bool {
-        self.fitting.job.is_some() || self.checking.job.is_some()
+    /// What the tools are doing, for the other views.
+    pub fn activity(&self) -> Option<&'static str> {
+        let checking = self.checking.job.as_ref().map(|_| "Co-simulating…");
+        self.fitting.job.as_ref().map(|_| "Placing and routing…").or(checking)
     }
 
     /// Whether the view has more to show soon.

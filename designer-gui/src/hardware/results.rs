@@ -5,7 +5,7 @@ use tram_adf::{Part, Place};
 use tram_hdl_gen::{Estimate, Family, Fit, PathStep};
 
 use super::{Fitted, HardwareView, Present};
-use crate::machine::{CriticalPath, Hop, Site};
+use crate::machine::{CriticalPath, Hop};
 use crate::review::Review;
 use crate::theme;
 use crate::view_context::{Command, ViewContext};
@@ -17,19 +17,14 @@ pub(super) fn cycles(present: Present) -> Option<u64> {
 }
 
 pub(super) fn critical_path(fit: &Fit) -> CriticalPath {
-    let mut hops = Vec::new();
-    for PathStep { place, nanoseconds, site, ends: [from, to], .. } in &fit.critical_path {
-        let passed = |site| Hop { site, nanoseconds: 0.0 };
-        let end = |&(port, socket): &(Place, _)| match site {
-            Some(Place::Part(Part::Bus(bus))) => vec![Site::Place(port), Site::Connection(socket, *bus)],
-            _ => Vec::new(),
-        };
-        hops.extend(from.iter().flat_map(end).map(passed));
-        let site = site.map_or_else(|| Site::Outside(place.clone()), Site::Place);
-        hops.push(Hop { site, nanoseconds: *nanoseconds as f32 });
-        hops.extend(to.iter().flat_map(end).rev().map(passed));
+    let mut path = CriticalPath::default();
+    for PathStep { place, nanoseconds, site, ends, .. } in &fit.critical_path {
+        path.hops.push(Hop { name: place.clone(), place: *site, nanoseconds: *nanoseconds as f32 });
+        if let Some(Place::Part(Part::Bus(bus))) = *site {
+            path.connections.extend(ends.iter().flatten().map(|&(_, socket)| (socket, bus)));
+        }
     }
-    CriticalPath { hops }
+    path
 }
 
 impl HardwareView {
@@ -131,9 +126,9 @@ fn path(ui: &mut Ui, cx: &mut ViewContext, fitted: Option<&Fitted>) {
     let period = 1000.0 / measured.fit.megahertz;
     section(ui, "Critical path");
     ui.spacing_mut().item_spacing.y = 1.0;
-    for PathStep { place, nanoseconds, site, .. } in &measured.fit.critical_path {
+    for (PathStep { place, nanoseconds, site, .. }, number) in measured.fit.critical_path.iter().zip(1..) {
         let (delay, share) = (format!("{nanoseconds:.1} ns"), (nanoseconds / period) as f32);
-        let row = widgets::bar_row(ui, capitalised(place), &delay, share, theme::HIGHLIGHT);
+        let row = widgets::bar_row(ui, format!("{number}. {}", capitalised(place)), &delay, share, theme::HIGHLIGHT);
         // The ids are those of the machine that was measured.
         if let Some(site) = site.filter(|_| row.clicked() && design.machine == cx.design.machine) {
             cx.send(Command::Reveal(site));

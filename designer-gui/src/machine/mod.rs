@@ -20,7 +20,7 @@ use egui::{Align, CentralPanel, Layout, Margin, Panel, Popup, ScrollArea, Ui};
 use tram_adf::{Part, Place};
 
 pub(crate) use paint::Overlay;
-pub(crate) use path::{CriticalPath, Hop, Site};
+pub(crate) use path::{CriticalPath, Hop};
 pub(crate) use selection::Selection;
 
 use crate::run::Runner;

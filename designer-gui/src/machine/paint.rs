@@ -33,8 +33,8 @@ pub(crate) struct Overlay {
 impl Overlay {
     pub fn of_path(path: impl Into<Arc<CriticalPath>>) -> Self {
         let path = path.into();
-        let busy = path.hops.iter().flat_map(|hop| hop.site.parts()).map(|part| (part, 1.0)).collect();
-        Self { busy, used: path.connections().collect(), is_one_cycle: true, path: Some(path) }
+        let busy = path.parts().map(|part| (part, 1.0)).collect();
+        Self { busy, used: path.connections.iter().copied().collect(), is_one_cycle: true, path: Some(path) }
     }
 
     pub(super) fn is_of_a_run(&self) -> bool {

@@ -4,6 +4,7 @@ use egui::{Align2, Color32, FontId, Pos2, Rect, RichText, ScrollArea, Stroke, Ui
 use tram_adf::diagram::Zone;
 use tram_adf::{BusId, Machine, Part, Place, SocketId};
 
+use super::connections::port_sockets;
 use super::sheet::Sheet;
 use crate::theme::HIGHLIGHT;
 use crate::view_context::{Command, ViewContext};
@@ -14,65 +15,35 @@ const WIRE: Stroke = Stroke { width: 3.0, color: HIGHLIGHT };
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct CriticalPath {
     pub hops: Vec<Hop>,
+    /// Where it enters and leaves a bus.
+    pub connections: Vec<(SocketId, BusId)>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Hop {
-    pub site: Site,
-    /// The time spent at this site alone; 0 if it is not known.
+    pub name: String,
+    /// None for hardware that the diagram does not show, such as the host's port.
+    pub place: Option<Place>,
+    /// The time spent at this place alone; 0 if it is not known.
     pub nanoseconds: f32,
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Site {
-    Place(Place),
-    Connection(SocketId, BusId),
-    /// Hardware that the diagram does not show, such as the decoder.
-    Outside(String),
-}
-
-impl Site {
-    pub(super) fn parts(&self) -> Vec<Part> {
-        match *self {
-            Site::Place(place) => vec![place.part()],
-            Site::Connection(socket, bus) => vec![Part::Socket(socket), Part::Bus(bus)],
-            Site::Outside(_) => Vec::new(),
-        }
-    }
-
-    fn name(&self, machine: &Machine) -> String {
-        match self {
-            Site::Place(place) => machine.describe(*place),
-            &Site::Connection(socket, bus) => {
-                format!("{} on {}", machine.sockets[socket].name, machine.buses[bus].name)
-            }
-            Site::Outside(name) => name.clone(),
-        }
-    }
-
-    /// The sockets whose stems the signal runs along.
-    fn sockets(&self, machine: &Machine) -> Vec<SocketId> {
-        match *self {
-            Site::Place(Place::Part(Part::Socket(socket))) | Site::Connection(socket, _) => vec![socket],
-            Site::Place(place) => super::connections::port_sockets(machine, place).to_vec(),
-            Site::Outside(_) => Vec::new(),
-        }
-    }
-}
-
 impl CriticalPath {
-    pub(super) fn connections(&self) -> impl Iterator<Item = (SocketId, BusId)> {
-        self.hops.iter().filter_map(|hop| match hop.site {
-            Site::Connection(socket, bus) => Some((socket, bus)),
-            _ => None,
-        })
+    /// All that it passes.
+    pub(super) fn parts(&self) -> impl Iterator<Item = Part> {
+        let crossed = self.connections.iter().flat_map(|&(socket, bus)| [Part::Socket(socket), Part::Bus(bus)]);
+        self.places().map(Place::part).chain(crossed)
+    }
+
+    fn places(&self) -> impl Iterator<Item = Place> {
+        self.hops.iter().filter_map(|hop| hop.place)
     }
 
     /// The ends of the stretch of a bus that the signal takes. One that no socket drives comes from the decoder, at
     /// the left. Without any connection, the whole bus is meant.
     fn stretch(&self, sheet: &Sheet, bus: BusId) -> [f32; 2] {
-        let sockets = self.connections().filter(|&(_, other)| other == bus);
-        let mut columns: Vec<f32> = sockets.filter_map(|(socket, _)| sheet.column(socket)).collect();
+        let sockets = self.connections.iter().filter(|&&(_, other)| other == bus);
+        let mut columns: Vec<f32> = sockets.filter_map(|&(socket, _)| sheet.column(socket)).collect();
         columns.sort_by(f32::total_cmp);
         match columns[..] {
             [] => [sheet.grid().left(), sheet.grid().right()],
@@ -85,26 +56,31 @@ impl CriticalPath {
     pub(super) fn paint(&self, ui: &Ui, machine: &Machine, sheet: &Sheet) {
         let body = sheet.window(Zone::Body);
         let (wires, rows) = (ui.painter_at(body.with_min_y(sheet.frame.top())), ui.painter_at(body));
-        for Hop { site, .. } in &self.hops {
-            let bus =
-                site.parts().into_iter().find_map(|part| if let Part::Bus(bus) = part { Some(bus) } else { None });
-            let row = bus.and_then(|bus| sheet.row(bus));
-            for x in site.sockets(machine).into_iter().filter_map(|socket| sheet.column(socket)) {
-                wires.vline(x, sheet.foot()..=row.unwrap_or(body.top()).max(body.top()), WIRE);
-                row.into_iter().for_each(|y| _ = rows.circle_filled(pos2(x, y), 5.0, HIGHLIGHT));
-            }
-            if let Some(([left, right], y)) = bus.map(|bus| self.stretch(sheet, bus)).zip(row) {
+        let ports = self.places().flat_map(|place| port_sockets(machine, place)).map(|&socket| (socket, None));
+        for (socket, row) in ports.chain(self.connections.iter().map(|&(socket, bus)| (socket, sheet.row(bus)))) {
+            let Some(x) = sheet.column(socket) else { continue };
+            wires.vline(x, sheet.foot()..=row.unwrap_or(body.top()).max(body.top()), WIRE);
+            row.into_iter().for_each(|y| _ = rows.circle_filled(pos2(x, y), 5.0, HIGHLIGHT));
+        }
+        for place in self.places() {
+            if let Place::Part(Part::Bus(bus)) = place
+                && let Some(y) = sheet.row(bus)
+            {
+                let [left, right] = self.stretch(sheet, bus);
                 rows.hline(left..=right, y, WIRE);
             }
         }
 
         let (painter, mut taken) = (ui.painter_at(sheet.frame), Vec::<Rect>::new());
         for (hop, number) in self.hops.iter().zip(1..) {
-            let Some(spot) = self.spot(machine, sheet, &hop.site) else { continue };
+            let Some(spot) = hop.place.and_then(|place| self.spot(machine, sheet, place)) else { continue };
             let text = format!("{number}{}", delay(hop.nanoseconds).map_or(String::new(), |it| format!(" · {it}")));
             let galley = painter.layout_no_wrap(text, FontId::proportional(11.0), Color32::BLACK);
             let mut tag = Align2::CENTER_CENTER.anchor_size(spot, galley.size() + vec2(10.0, 3.0));
-            tag = tag.translate(vec2((sheet.frame.right() - tag.right()).min(0.0), 0.0));
+            tag = tag.translate(vec2(
+                (sheet.frame.right() - tag.right()).min(0.0),
+                (sheet.frame.top() - tag.top()).max(0.0),
+            ));
             while let Some(other) = taken.iter().find(|other| other.intersects(tag)) {
                 tag = tag.translate(vec2(0.0, other.bottom() + 2.0 - tag.top()));
             }
@@ -114,23 +90,17 @@ impl CriticalPath {
         }
     }
 
-    /// Where a site's tag belongs, if that is in sight. It keeps clear of the names.
-    fn spot(&self, machine: &Machine, sheet: &Sheet, site: &Site) -> Option<Pos2> {
+    /// Where a place's tag belongs, if that is in sight. It keeps clear of the names.
+    fn spot(&self, machine: &Machine, sheet: &Sheet, place: Place) -> Option<Pos2> {
         let body = sheet.window(Zone::Body);
-        let in_body = |point: Pos2| body.contains(point).then_some(point);
-        match *site {
-            Site::Connection(socket, bus) => {
-                Some(in_body(pos2(sheet.column(socket)?, sheet.row(bus)?))? + vec2(0.0, 15.0))
-            }
-            Site::Place(Place::Part(Part::Bus(bus))) => {
+        match (place, port_sockets(machine, place).first()) {
+            (Place::Part(Part::Bus(bus)), _) => {
                 let [left, right] = self.stretch(sheet, bus);
-                in_body(pos2((left.max(body.left()) + right.min(body.right())) / 2.0, sheet.row(bus)?))
+                let middle = pos2((left.max(body.left()) + right.min(body.right())) / 2.0, sheet.row(bus)?);
+                body.contains(middle).then_some(middle)
             }
-            Site::Place(place) => match site.sockets(machine).first() {
-                Some(&socket) => Some(sheet.seen_area(Part::Socket(socket))?.center()),
-                None => Some(sheet.seen_area(place.part())?.center_bottom() - vec2(0.0, 6.0)),
-            },
-            Site::Outside(_) => None,
+            (_, Some(&socket)) => Some(sheet.seen_area(Part::Socket(socket))?.center()),
+            (_, None) => Some(sheet.seen_area(place.part())?.center_top() - vec2(0.0, 3.0)),
         }
     }
 
@@ -150,13 +120,8 @@ impl CriticalPath {
                     ui.label(format!("Critical path{}", total.map_or(String::new(), |it| format!(", {it}"))));
                     for (hop, number) in self.hops.iter().zip(1..) {
                         let time = delay(hop.nanoseconds).map_or(String::new(), |it| format!(", {it}"));
-                        let text = RichText::new(format!("{number}. {}{time}", hop.site.name(cx.machine))).small();
-                        let place = match hop.site {
-                            Site::Place(place) => Some(place),
-                            Site::Connection(socket, _) => Some(Place::Part(Part::Socket(socket))),
-                            Site::Outside(_) => None,
-                        };
-                        match place {
+                        let text = RichText::new(format!("{number}. {}{time}", hop.name)).small();
+                        match hop.place {
                             Some(place) if ui.link(text.clone()).clicked() => cx.send(Command::Reveal(place)),
                             Some(_) => {}
                             None => drop(ui.label(text.weak())),

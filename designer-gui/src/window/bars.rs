@@ -4,6 +4,7 @@ use egui::{Align, Button, Label, Layout, Margin, Panel, RichText, Sense, Ui};
 
 use super::Designer;
 use super::keys::VIEWS;
+use crate::job::Job;
 use crate::theme;
 use crate::view_context::{Command, View, ViewContext};
 use crate::widgets::{self, Tone, grouped};
@@ -79,9 +80,16 @@ impl Designer {
                 cx.send(Command::Show(View::Machine));
             }
         }
-        if let Some(export) = &self.export {
+        if let Some(activity) = self.views.hardware.activity().filter(|_| self.view != View::Hardware) {
             ui.separator();
-            widgets::busy(ui, &export.progress());
+            if ui.link(activity).clicked() {
+                cx.send(Command::Show(View::Hardware));
+            }
+        }
+        let pruning = self.pruning.as_ref().map(|_| "Finding the connections that can go…".to_owned());
+        if let Some(activity) = self.export.as_ref().map(Job::progress).or(pruning) {
+            ui.separator();
+            widgets::busy(ui, &activity);
         } else if let Some((tone, text)) = &self.notice {
             ui.separator();
             let colour = if *tone == Tone::Good { ui.visuals().weak_text_color() } else { tone.colour(ui) };

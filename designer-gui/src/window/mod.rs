@@ -150,7 +150,12 @@ impl Designer {
             View::Machine => false,
         };
         let has_job = self.export.is_some() || self.pruning.is_some();
-        in_view || has_job || explore.is_busy() || hardware.is_busy() || self.review.is_busy() || self.runner.is_busy()
+        in_view
+            || has_job
+            || explore.is_busy()
+            || hardware.activity().is_some()
+            || self.review.is_busy()
+            || self.runner.is_busy()
     }
 
     /// Shows one frame, which fills `ui`.
@@ -231,7 +236,7 @@ impl Designer {
         self.runner.update(context, design, &self.opset.0, change);
         self.views.explore.update(context);
         let (hardware, present) = self.hardware();
-        hardware.update(present);
+        self.notice = hardware.update(present).or(self.notice.take());
         match Job::finished(&mut self.export) {
             Some(Ok(news)) => self.notice = Some((Tone::Good, news)),
             Some(Err(problem)) => self.fail("Nothing was generated", problem),

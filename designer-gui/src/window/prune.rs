@@ -30,7 +30,6 @@ impl Designer {
             pruned.map_err(|problems| problems.iter().take(1).map(cause_and_remedy).collect())
         });
         self.pruning = Some(Pruning(design, Some(job)));
-        self.notice = Some((Tone::Good, "Finding the connections that can go…".into()));
     }
 
     /// Any other edit cancels it.
