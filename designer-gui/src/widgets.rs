@@ -120,7 +120,9 @@ pub(crate) fn line(text: &mut String, width: f32) -> TextEdit<'_> {
 
 /// A field to search with, and whether Enter was pressed in it. It keeps the keyboard, for the next search.
 pub(crate) fn search(ui: &mut Ui, name: &str, text: &mut String, hint: &str) -> (Response, bool) {
-    let response = ui.add(line(text, f32::INFINITY).hint_text(hint).return_key(None)).accessible_name(name);
+    // Its id must not depend on the controls above it, which what is found may add to.
+    let response =
+        ui.add(line(text, f32::INFINITY).id_salt(name).hint_text(hint).return_key(None)).accessible_name(name);
     ui.data_mut(|data| data.insert_temp(response.id.with("search"), true));
     let is_entered = response.has_focus() && ui.input_mut(|it| it.consume_key(egui::Modifiers::NONE, egui::Key::Enter));
     (response, is_entered)
@@ -272,12 +274,19 @@ pub(crate) fn report(ui: &mut Ui, text: &str) {
     ui.add(egui::Label::new(RichText::new(text).monospace()).selectable(true).wrap());
 }
 
-/// Contents that scroll, in the middle of a view.
-pub(crate) fn page(ui: &mut Ui, contents: impl FnOnce(&mut Ui)) {
-    egui::ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
-        theme::paper(ui, 16).show(ui, contents);
+/// Contents that fill what is left, and scroll with the keyboard's focus.
+pub(crate) fn scrolling<T>(ui: &mut Ui, contents: impl FnOnce(&mut Ui) -> T) -> T {
+    let shown = egui::ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
+        let inner = contents(ui);
         follow_focus(ui);
+        inner
     });
+    shown.inner
+}
+
+/// The same, in the middle of a view.
+pub(crate) fn page(ui: &mut Ui, contents: impl FnOnce(&mut Ui)) {
+    scrolling(ui, |ui| theme::paper(ui, 16).show(ui, contents));
 }
 
 pub(crate) fn failure(ui: &mut Ui, title: &str, text: &str) {

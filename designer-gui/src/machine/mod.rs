@@ -55,15 +55,16 @@ impl MachineView {
         let spare = ui.available_width() - LEAST_DIAGRAM.x - INSPECTOR_WIDTH;
         let list = Panel::left("parts").frame(theme::panel(ui)).size_range(170.0..=spare.clamp(170.0, 400.0));
         let list = list.default_size((ui.available_width() * 0.17).clamp(170.0, 216.0));
-        let outline =
-            list.show(ui, |ui| ScrollArea::vertical().auto_shrink(false).show(ui, |ui| Outline::show(ui, cx)));
-        let outline = outline.inner.inner;
+        let outline = list.show(ui, |ui| widgets::scrolling(ui, |ui| Outline::show(ui, cx))).inner;
 
         let widest = (ui.available_width() - LEAST_DIAGRAM.x).clamp(INSPECTOR_WIDTH, 700.0);
         let inspector = Panel::right("inspector").frame(theme::panel(ui)).default_size(INSPECTOR_WIDTH);
         inspector.size_range(INSPECTOR_WIDTH..=widest).show(ui, |ui| {
             let area = ScrollArea::vertical().id_salt(cx.selection.single()).auto_shrink(false);
-            area.show(ui, |ui| self.inspector.ui(ui, cx));
+            area.show(ui, |ui| {
+                self.inspector.ui(ui, cx);
+                widgets::follow_focus(ui);
+            });
         });
 
         let (frame, height) = (theme::panel(ui).inner_margin(Margin::symmetric(12, 0)), ui.available_height());

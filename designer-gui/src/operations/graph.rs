@@ -124,15 +124,20 @@ impl Graph {
                 paint(ui, &painter, shape, [area, head], view.scaling, is_hovered);
             }
         }
+        let note = |place: Pos2, anchor, text: &str| {
+            if view.scaling > 0.6 {
+                let font = FontId::monospace((9.5 * view.scaling).round());
+                painter.text(view * place, anchor, text, font, theme::ink(ui, Ink::Faint));
+            }
+        };
+        late_reads(drawing).for_each(|read| note(read.position.into(), Align2::LEFT_BOTTOM, "after the write"));
         let mut labelled = HashSet::new();
         for line in &drawing.lines {
             let stroke = Stroke::new(if line.lanes.is_some() { 2.8 } else { 1.3 }, theme::ink(ui, Ink::Bus));
-            if let Some(lanes) = line.lanes.as_ref().filter(|_| view.scaling > 0.6 && labelled.insert(line.from)) {
+            if let Some(lanes) = line.lanes.as_ref().filter(|_| labelled.insert(line.from)) {
                 // Beside the shape that gives the vector, where the lines that leave it do not run.
                 let source = &drawing.shapes[line.from.0];
-                let corner = view * (Pos2::from(source.position) + Vec2::from(source.size));
-                let font = FontId::monospace((9.5 * view.scaling).round());
-                painter.text(corner + vec2(0.0, -2.0), Align2::LEFT_TOP, lanes, font, theme::ink(ui, Ink::Faint));
+                note(Pos2::from(source.position) + Vec2::from(source.size) - vec2(0.0, 2.0), Align2::LEFT_TOP, lanes);
             }
             for curve in line.curves() {
                 let points = curve.map(|point| view * Pos2::from(point));
@@ -144,6 +149,19 @@ impl Graph {
         }
         callee
     }
+}
+
+/// The reads of state that see a write of the same run. No line shows that, but shapes are in the order of the text.
+fn late_reads(drawing: &Drawing) -> impl Iterator<Item = &Shape> {
+    let mut written = HashSet::new();
+    let accesses = drawing.shapes.iter().filter(|shape| shape.kind == ShapeKind::State);
+    accesses.filter(move |shape| match shape.label.split_once(' ') {
+        Some(("write", state)) => {
+            written.insert(state);
+            false
+        }
+        access => access.is_some_and(|(_, state)| written.contains(state)),
+    })
 }
 
 fn paint(ui: &Ui, painter: &egui::Painter, shape: &Shape, [area, head]: [Rect; 2], scale: f32, is_hovered: bool) {

@@ -12,7 +12,7 @@ mod usage;
 
 use std::path::Path;
 
-use egui::{Align, CentralPanel, Layout, Panel, RichText, ScrollArea, Ui, UiBuilder};
+use egui::{Align, CentralPanel, Layout, Panel, RichText, Ui, UiBuilder};
 use tram_adf::Machine;
 use tram_osal::{OpId, Operation, Opset};
 
@@ -81,7 +81,7 @@ impl OperationsView {
         });
         let mut side = ui.new_child(UiBuilder::new().id_salt("side").max_rect(side.inner));
         side.set_clip_rect(side.max_rect().expand(4.0));
-        ScrollArea::vertical().auto_shrink(false).show(&mut side, |ui| {
+        widgets::scrolling(&mut side, |ui| {
             self.trial.ui(ui, cx, id);
             self.usage.ui(ui, cx, id);
             ui.push_id(&original.name, |ui| {
@@ -91,7 +91,6 @@ impl OperationsView {
                     properties::others(ui, &mut operation, cx.opset.derived(id));
                 })
             });
-            widgets::follow_focus(ui);
         });
         if let Some(name) = name {
             self.rename(cx, operation, name);

@@ -75,6 +75,9 @@ fn verdicts(opset: &Opset, id: OpId) -> Vec<(Tone, String)> {
         return verdicts;
     }
     verdicts.push(match tram_compiler::can_choose(opset, id) {
+        Ok(()) if opset.derived(id).has_state() => {
+            (Tone::Good, format!("The compiler can choose it, or C calls it:\n{}", macro_call(opset.operation(id))))
+        }
         Ok(()) => (Tone::Good, "The compiler can choose it for plain C".into()),
         Err(reason) => {
             (Tone::Doubtful, format!("C has to call it by name: {reason}\n{}", macro_call(opset.operation(id))))

@@ -22,7 +22,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 pub(crate) use controls::controls;
-use egui::{Align, CentralPanel, Layout, Panel, ScrollArea, Ui};
+use egui::{Align, CentralPanel, Layout, Panel, Ui};
 pub(crate) use outcome::Outcome;
 pub(crate) use runner::Runner;
 pub use setup::Setup;
@@ -92,7 +92,7 @@ impl RunView {
 
     pub fn ui(&mut self, ui: &mut Ui, cx: &mut ViewContext, runner: &mut Runner) {
         Panel::left("program").frame(theme::panel(ui)).default_size(232.0).size_range(200.0..=420.0).show(ui, |ui| {
-            ScrollArea::vertical().auto_shrink(false).show(ui, |ui| side::ui(ui, cx, runner));
+            widgets::scrolling(ui, |ui| side::ui(ui, cx, runner));
         });
         self.is_debugging = false;
         let (failure, outcome) = (runner.failure().map(ToString::to_string), runner.outcome().cloned());

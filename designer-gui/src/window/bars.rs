@@ -51,7 +51,9 @@ impl Designer {
         Panel::bottom("status").frame(theme::panel(ui).inner_margin(Margin::symmetric(12, 3))).show(ui, |ui| {
             ui.horizontal(|ui| {
                 ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
-                    if let Some(estimate) = cx.review.estimate() {
+                    let is_roomy = ui.content_rect().width() >= ROOMY;
+                    let has_trouble = self.notice.as_ref().is_some_and(|(tone, _)| *tone != Tone::Good);
+                    if let Some(estimate) = cx.review.estimate().filter(|_| is_roomy || !has_trouble) {
                         let depth =
                             format!("On an ECP5. The longest path has {:.0} levels of LUTs.", estimate.total.depth);
                         ui.label(format!("{:.0} MHz", estimate.total.megahertz())).on_hover_text(depth);
@@ -59,7 +61,7 @@ impl Designer {
                         let (luts, flip_flops) = (grouped(estimate.total.luts), grouped(estimate.total.flip_flops));
                         let blocks = estimate.total.dsps;
                         let area = format!("about {luts} LUTs, {flip_flops} flip-flops, {blocks} DSP blocks");
-                        if ui.content_rect().width() >= ROOMY {
+                        if is_roomy {
                             ui.label(area);
                         } else {
                             ui.label(format!("about {luts} LUTs")).on_hover_text(area);
@@ -74,6 +76,12 @@ impl Designer {
     }
 
     fn news(&self, ui: &mut Ui, cx: &mut ViewContext) {
+        // On Wayland, the window's frame may have no title.
+        ui.scope(|ui| {
+            ui.set_max_width(130.0);
+            ui.add(Label::new(RichText::new(self.caption()).weak()).truncate());
+        });
+        ui.separator();
         if let Some(verdict) = cx.review.verdict() {
             ui.label(verdict.tone.symbol(ui));
             if ui.add(Button::new(&verdict.message).frame(false).truncate().sense(Sense::CLICK)).clicked() {

@@ -160,7 +160,8 @@ impl Dialog {
 
     fn ui(&mut self, ui: &mut Ui) -> Option<Vec<PathBuf>> {
         ui.add(egui::Label::new(egui::RichText::new(self.folder.display().to_string()).weak()).truncate());
-        let mut clicked = None;
+        let (mut clicked, id) = (None, ui.make_persistent_id("path"));
+        let stepped = self.step(ui);
         egui::Frame::group(ui.style()).show(ui, |ui| {
             ui.spacing_mut().item_spacing.y = 0.0;
             let area = ScrollArea::vertical()
@@ -168,10 +169,16 @@ impl Dialog {
                 .auto_shrink(false)
                 .max_height(264.0)
                 .min_scrolled_height(264.0);
-            area.show_rows(ui, ui.spacing().interact_size.y, self.entries.len(), |ui, visible| {
+            let height = ui.spacing().interact_size.y;
+            let area = match stepped {
+                Some(index) => area.vertical_scroll_offset((index.saturating_sub(6) as f32) * height),
+                None => area,
+            };
+            area.show_rows(ui, height, self.entries.len(), |ui, visible| {
                 for (name, is_folder) in &self.entries[visible] {
                     let text = if *is_folder { format!("{name}/") } else { name.clone() };
-                    let row = widgets::list_row(ui, *name == self.name, text, "");
+                    let row = widgets::list_button(ui, *name == self.name, &text, "").sense(egui::Sense::CLICK);
+                    let row = ui.add(row).accessible_name(text);
                     if row.clicked() {
                         clicked = Some((name.clone(), *is_folder, row.double_clicked()));
                     }
@@ -184,7 +191,6 @@ impl Dialog {
             Some((name, false, twice)) => (self.name, is_entered, self.wants_focus) = (name, twice, true),
             None => {}
         }
-        let id = ui.make_persistent_id("path");
         if !ui.is_sizing_pass() && std::mem::take(&mut self.wants_focus) {
             widgets::focus_with_selection(ui, id, replaceable(&self.name));
         }
@@ -202,6 +208,19 @@ impl Dialog {
             None if !is_entered => None,
             _ => self.accept().map(|path| vec![path]),
         }
+    }
+
+    /// Up and Down take the name of a neighbouring entry. Gives its index.
+    fn step(&mut self, ui: &Ui) -> Option<usize> {
+        let count = |key| ui.input_mut(|input| input.count_and_consume_key(egui::Modifiers::NONE, key)) as isize;
+        let steps = count(Key::ArrowDown) - count(Key::ArrowUp);
+        let last = self.entries.len().checked_sub(1).filter(|_| steps != 0)?;
+        let index = self.entries.iter().position(|(name, _)| *name == self.name);
+        let index = index.map_or(0, |index| index.saturating_add_signed(steps).min(last));
+        ui.memory_mut(|memory| memory.move_focus(egui::FocusDirection::None));
+        (self.name, self.wants_focus) = (self.entries[index].0.clone(), true);
+        (self.complaint, self.doomed) = (None, None);
+        Some(index)
     }
 
     fn accept(&mut self) -> Option<PathBuf> {

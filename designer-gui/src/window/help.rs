@@ -62,7 +62,8 @@ pub(super) fn ui(ui: &mut Ui) {
     let row = |keyed: &super::keys::Keyed| (context.format_shortcut(&keyed.shortcut), keyed.name().replace('…', ""));
     let owned = |rows: Rows| rows.iter().map(|&(how, what)| (how.to_owned(), what.to_owned()));
     ui.columns_const(|[left, right]| {
-        table(left, "Getting about", VIEWS.iter().map(|(_, keyed)| row(keyed)).chain(owned(MOVING)));
+        let views = (format!("Ctrl+1 to {}", VIEWS.len()), "The views, in the order of their tabs".to_owned());
+        table(left, "Getting about", [views].into_iter().chain(owned(MOVING)));
         table(left, "Commands", KEYED.iter().map(row).chain(owned(&[("Ctrl+X, C, V", "Cut, copy, paste")])));
         IN_VIEWS.iter().for_each(|&(title, rows)| table(right, title, owned(rows)));
     });

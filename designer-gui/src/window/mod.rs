@@ -242,10 +242,15 @@ impl Designer {
             Some(Err(problem)) => self.fail("Nothing was generated", problem),
             None => {}
         }
-        let title = format!("{}{} – tram", if self.document.is_modified() { "• " } else { "" }, self.document.title());
+        let title = format!("{} – tram", self.caption());
         if self.title.as_ref() != Some(&title) {
             context.send_viewport_cmd(ViewportCommand::Title(self.title.insert(title).clone()));
         }
+    }
+
+    /// The document's name, marked if it has unsaved changes.
+    fn caption(&self) -> String {
+        format!("{}{}", if self.document.is_modified() { "• " } else { "" }, self.document.title())
     }
 
     fn protect(&mut self, context: &Context) {

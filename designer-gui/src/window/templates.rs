@@ -12,10 +12,10 @@ use crate::storage::Recent;
 use crate::view_context::Command;
 use crate::{theme, widgets};
 
-const CARD: Vec2 = vec2(268.0, 178.0);
+const CARD: Vec2 = vec2(268.0, 168.0);
 const GAP: f32 = 12.0;
 pub(super) const WIDTH: f32 = 3.0 * CARD.x + 2.0 * GAP;
-const PICTURE_HEIGHT: f32 = 78.0;
+const PICTURE_HEIGHT: f32 = 70.0;
 
 pub(super) struct Template {
     name: &'static str,

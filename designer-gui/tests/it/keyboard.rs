@@ -94,6 +94,10 @@ fn typing_replaces_the_name_in_the_save_dialog() {
         keys(&mut robot, &[Key::Enter]);
         assert!(robot.path(file).exists(), "{:?}", robot.texts());
     }
+    robot.press(Modifiers::COMMAND, Key::O);
+    keys(&mut robot, &[Key::ArrowDown, Key::ArrowDown, Key::ArrowDown, Key::Enter]);
+    robot.find("second.adf");
+    assert!(!robot.sees("Open a machine"));
 }
 
 #[test]
@@ -121,7 +125,7 @@ fn the_list_of_operations_is_worked_from_its_search() {
         assert_eq!(focused(&robot), "Search operations");
     }
     keys(&mut robot, &[Key::ArrowDown, Key::Enter]);
-    robot.expect("IO(2) = 2 ");
+    robot.expect("IO(2) = 65536 ");
     keys(&mut robot, &[Key::Tab]);
     assert_eq!(focused(&robot), "Copy and edit");
 }

@@ -18,5 +18,6 @@ mod robot;
 mod running;
 mod search_path;
 mod selecting;
+mod small_window;
 mod templates;
 mod vectors;

@@ -90,7 +90,7 @@ fn declarations_are_inserted_after_the_family_and_flags_can_follow() {
     let path = robot.save_as("mine.adf").with_extension("opp");
     assert!(Module::load(&path).unwrap().0.operations()[0].dags[0].starts_with("Family 8, 16;\nState s32 sum;\nd = "));
     robot.fill("DAG text", "State s32 sum; sum = ADD(sum, IO(1)[0]); IO(3) = sum;");
-    robot.expect("is not marked <side-effects/>");
     robot.click("Mark as side-effects");
-    assert!(!robot.sees("is not marked"));
+    robot.press(Modifiers::COMMAND, Key::S);
+    assert!(Module::load(&path).unwrap().0.operations()[0].flags.side_effects);
 }
