@@ -41,6 +41,11 @@ pub enum Obstacle {
     StandIn,
 }
 
+/// Whether its results follow from its inputs alone, and it changes nothing.
+pub(super) fn only_computes(flat: &Flat) -> bool {
+    flat.nodes.iter().all(|node| node.primitive.is_pure() || node.primitive == Primitive::Require)
+}
+
 /// The name of the `.opp` file that defines a plugin operation, which is also that of the user's entity.
 pub(crate) fn plugin_module(opset: &Opset, operation: OpId) -> &str {
     stem(opset.module_of(operation).name())
@@ -212,8 +217,7 @@ impl Buildable {
 
     /// Whether its costly operators feed nothing but its results, so that those alone decide when they must answer.
     pub(super) fn can_wait_for_operators(&self) -> bool {
-        let is_plain = |node: &tram_osal::Node| node.primitive.is_pure() || node.primitive == Primitive::Require;
-        self.flat.nodes.iter().all(is_plain) && self.levels.iter().flatten().all(|level| level.operators <= 1)
+        only_computes(&self.flat) && self.levels.iter().flatten().all(|level| level.operators <= 1)
     }
 
     /// Whether the output with this index depends on a load.

@@ -7,6 +7,7 @@ use tram_adf::OperationId;
 use tram_osal::{BinaryOp, Flat, FloatOp, Primitive};
 
 use super::Buildable;
+use super::analysis::only_computes;
 use crate::arithmetic::{Recurrence, float};
 use crate::netlist::Net;
 
@@ -22,14 +23,14 @@ pub struct LoopTiming {
     pub interval: u32,
 }
 
-/// Nothing if the operation neither divides nor takes a root.
+/// Nothing if the operation neither divides nor takes a root, or has state or effects, which cannot wait for a loop.
 pub fn loop_timing(flat: &Flat) -> Option<LoopTiming> {
     let digits = flat.nodes.iter().filter_map(|node| match node.primitive {
         Primitive::Binary(BinaryOp::Div | BinaryOp::DivU | BinaryOp::Rem | BinaryOp::RemU) => Some(node.width),
         Primitive::Float(FloatOp::Div | FloatOp::Sqrt) => Some(float::digits(node.width)),
         _ => None,
     });
-    let digits = digits.max()?;
+    let digits = digits.max().filter(|_| only_computes(flat))?;
     Some(LoopTiming { latency: stages_before(flat) + digits + STAGES_AFTER, interval: digits + 1 })
 }
 
