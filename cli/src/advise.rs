@@ -19,7 +19,7 @@ use crate::{interrupt, output_args, report};
 
 /// Show what limits each hot loop, and the edits of the machine that help most
 ///
-/// Each edit is measured by compiling and simulating the whole program. They are numbered, the best first.
+/// Each edit is measured by compiling and simulating the whole program. The first has the least time × area.
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  tram advise -a minimal crc.c\n  tram advise -a mine.adf crc.c --edit 2 -o better.adf"
@@ -68,10 +68,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
     io::stdout().write_all(describe(&advice, args.rejected).as_bytes())?;
 
     let Some(path) = &args.output else { return Ok(ExitCode::SUCCESS) };
-    let offers = advice.offers();
-    let Some((edit, _)) = offers.get(args.edit - 1) else {
-        let remedy =
-            if offers.is_empty() { "see what was tried with --rejected" } else { "choose one of the numbers above" };
+    let Some(edit) = numbered(&advice).get(args.edit - 1).copied() else {
+        let remedy = "choose one of the numbers above; --rejected lists more";
         return Err(Diagnostic::error("advice-edit", format!("there is no edit {}", args.edit))
             .with_remedy(remedy)
             .into());
@@ -81,8 +79,17 @@ pub fn run(args: Args) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
+/// The offers, and then the other edits with which the program ran right.
+fn numbered(advice: &Advice) -> Vec<&Arc<Edit>> {
+    let others = advice.rejected().into_iter().filter(|edit| edit.effect.is_ok());
+    advice.offers().into_iter().map(|(edit, _)| edit).chain(others).collect()
+}
+
 fn describe(advice: &Advice, lists_rejected: bool) -> String {
-    let (before, offers) = (&advice.before, advice.offers());
+    let (before, offers, numbered) = (&advice.before, advice.offers(), numbered(advice));
+    let number = |edit: &Arc<Edit>| {
+        numbered.iter().position(|other| Arc::ptr_eq(other, edit)).map(|it| (it + 1).to_string()).unwrap_or_default()
+    };
     let (cycles, time, area) = (grouped(before.cycles), microseconds(before.microseconds()), before.area().into());
     let mut text =
         format!("{cycles} cycles; estimated: {:.0} MHz, {time} µs, area {}\n", before.megahertz(), grouped(area));
@@ -102,8 +109,7 @@ fn describe(advice: &Advice, lists_rejected: bool) -> String {
         text += &format!("\n{}: {} cycles, {share:.0}%\n{}\n", hot.site, grouped(hot.cycles), hot.explanation());
         let mut rows = vec![["edit", "loop", "all cycles", "MHz", "time", "area", ""].map(String::from).to_vec()];
         for (edit, effect) in advice.offers_for(index) {
-            let number = offers.iter().position(|offer| Arc::ptr_eq(offer.0, edit)).map_or(0, |place| place + 1);
-            let own = [number.to_string(), change(hot.cycles as f64, effect.loops[index] as f64)];
+            let own = [number(edit), change(hot.cycles as f64, effect.loops[index] as f64)];
             rows.push(own.into_iter().chain(figures(effect)).chain([edit.title.clone()]).collect());
         }
         match rows.len() {
@@ -119,12 +125,12 @@ fn describe(advice: &Advice, lists_rejected: bool) -> String {
         text += &format!("\n{}", formulas.concat());
     }
     if lists_rejected && !advice.rejected().is_empty() {
-        let mut rows = vec![["all cycles", "MHz", "time", "area", ""].map(String::from).to_vec()];
+        let mut rows = vec![["edit", "all cycles", "MHz", "time", "area", ""].map(String::from).to_vec()];
         rows.extend(advice.rejected().into_iter().map(|edit| match &edit.effect {
-            Ok(effect) => figures(effect).into_iter().chain([edit.title.clone()]).collect::<Vec<_>>(),
-            Err(cause) => [vec![String::new(); 4], vec![format!("{}: {cause}", edit.title)]].concat(),
+            Ok(effect) => [&[number(edit)][..], &figures(effect), std::slice::from_ref(&edit.title)].concat(),
+            Err(cause) => [vec![String::new(); 5], vec![format!("{}: {cause}", edit.title)]].concat(),
         }));
-        text += &format!("\nAlso tried\n{}", table(&rows, 0..4));
+        text += &format!("\nAlso tried\n{}", table(&rows, 0..5));
     }
     text
 }

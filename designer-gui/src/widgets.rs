@@ -322,7 +322,7 @@ pub(crate) fn busy(ui: &mut Ui, activity: &str) {
 pub(crate) fn change(ui: &Ui, before: impl Into<u64>, after: impl Into<u64>) -> RichText {
     let (before, after) = (before.into(), after.into());
     let percent = before.abs_diff(after) as f64 * 100.0 / before.max(1) as f64;
-    let amount = if percent < 0.05 { grouped(before.abs_diff(after)) } else { format!("{percent:.1}%") };
+    let amount = if percent < 0.05 || before == 0 { grouped(before.abs_diff(after)) } else { format!("{percent:.1}%") };
     match after.cmp(&before) {
         std::cmp::Ordering::Less => RichText::new(format!("−{amount}")).color(Tone::Good.colour(ui)),
         std::cmp::Ordering::Equal => RichText::new("same").weak(),

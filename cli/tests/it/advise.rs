@@ -60,14 +60,27 @@ fn a_routine_of_the_runtime_counts_for_the_loop_that_calls_it() {
 #[test]
 fn an_edit_that_changes_the_output_is_not_offered_but_a_printed_time_may_change() {
     let sandbox = Sandbox::new();
-    let ending = "#ifdef _TCE_MUL\nword++;\n#endif\nputchar(clock() & 63 | 64); putchar(";
-    let source = CHECKSUM.replace("stir(word + i)", "word * (word + i) + seed").replace("    putchar(", ending);
-    sandbox.write("main.c", format!("#include <time.h>\n{source}"));
+    // Only a machine with vectors has that macro.
+    let source = r#"#include <stdio.h>
+#include <time.h>
+volatile unsigned char seed = 7;
+unsigned char bytes[1024];
+int main(void) {
+    unsigned char step = seed;
+    for (int i = 0; i < 1024; i++) bytes[i] += step;
+#ifdef _OA_ADD8X16
+    putchar('v');
+#endif
+    putchar('a' + bytes[seed]);
+    for (unsigned now = clock(), digit = 0; digit < 4; digit++) putchar('0' + (now & 7)), now >>= 3;
+}
+"#;
+    sandbox.write("main.c", source);
     let options = ["advise", "-q", "-a", "minimal", "main.c", "--no-custom", "--rejected"];
     let advice = sandbox.tram(&options).success().stdout;
     let (offered, rejected) = advice.split_once("Also tried").unwrap();
-    assert!(rejected.contains("add MUL: it changes the program's output"), "{advice}");
-    assert!(!offered.contains("MUL") && !offered.contains("multiplier") && offered.contains("add a bus"), "{advice}");
+    assert!(rejected.contains("add 128-bit vector units: it changes the program's output"), "{advice}");
+    assert!(!offered.contains("vector") && offered.contains(" bus"), "{advice}");
 }
 
 #[test]

@@ -12,7 +12,7 @@ use crate::view_context::ViewContext;
 use crate::widgets::{self, Tone, capitalised, grouped};
 
 /// The loop's cycles and their change, the changes of the clock, the time and the area, and the button.
-const COLUMNS: [f32; 6] = [92.0, 62.0, 66.0, 76.0, 66.0, 72.0];
+const COLUMNS: [f32; 6] = [92.0, 66.0, 66.0, 72.0, 76.0, 72.0];
 /// A wider card would put an edit far from its figures.
 const WIDEST: f32 = 980.0;
 
@@ -78,7 +78,7 @@ pub(super) fn ui(ui: &mut Ui, cx: &mut ViewContext, runner: &mut Runner, outcome
             chosen.into_iter().for_each(|edit| apply(cx, outcome, edit));
             ui.add_space(6.0);
         }
-        rejected(ui, advice);
+        rejected(ui, advice, is_present).into_iter().for_each(|edit| apply(cx, outcome, edit));
     });
 }
 
@@ -105,23 +105,40 @@ fn hot_loop(
         ui.weak("No edit that was tried pays for its area here.");
     }
     for (edit, effect) in offers {
-        let [clock, time, area] = changes(ui, advice, effect);
-        let cycles = effect.loops[index];
-        let cells = [grouped(cycles).into(), widgets::change(ui, hot.cycles, cycles), clock, time, area];
-        table::row(ui, &COLUMNS, |ui, column| match column {
-            0 => title(ui, edit),
-            1..=5 => _ = ui.label(cells[column - 1].clone()).on_hover_text(totals(effect)),
-            _ => {
-                // The rows are sorted anew as results come in, and a click must not pass from one edit to another.
-                let button = ui.push_id(&edit.title, |ui| ui.add_enabled(can_apply, Button::new("Apply"))).inner;
-                let button = button.accessible_name(format!("Apply: {}", edit.title)).on_hover_text(totals(effect));
-                if button.on_disabled_hover_text("It was measured before the last change").clicked() {
-                    chosen = Some(edit.clone());
-                }
-            }
-        });
+        chosen = edit_row(ui, advice, (edit, effect), [hot.cycles, effect.loops[index]], can_apply).or(chosen);
     }
     chosen
+}
+
+/// `cycles` are those of the loop or of the program, without the edit and with it. Gives the edit if it is clicked.
+fn edit_row(
+    ui: &mut Ui,
+    advice: &Advice,
+    (edit, effect): (&Arc<Edit>, &Effect),
+    cycles: [u64; 2],
+    can_apply: bool,
+) -> Option<Arc<Edit>> {
+    let (before, mut chosen) = (&advice.before, None);
+    let cells = [
+        grouped(cycles[1]).into(),
+        widgets::change(ui, cycles[0], cycles[1]),
+        widgets::change_in_clock(ui, before.megahertz(), effect.megahertz),
+        widgets::change_in_time(ui, before.microseconds(), effect.microseconds),
+        widgets::change(ui, before.area(), effect.area),
+    ];
+    table::row(ui, &COLUMNS, |ui, column| match column {
+        0 => title(ui, edit),
+        1..=5 => _ = ui.label(cells[column - 1].clone()).on_hover_text(totals(effect)),
+        _ => chosen = button(ui, edit, effect, can_apply),
+    });
+    chosen
+}
+
+fn button(ui: &mut Ui, edit: &Arc<Edit>, effect: &Effect, is_enabled: bool) -> Option<Arc<Edit>> {
+    // The rows are sorted anew as results come in, and a click must not pass from one edit to another.
+    let button = ui.push_id(&edit.title, |ui| ui.add_enabled(is_enabled, Button::new("Apply"))).inner;
+    let button = button.accessible_name(format!("Apply: {}", edit.title)).on_hover_text(totals(effect));
+    button.on_disabled_hover_text("It was measured before the last change").clicked().then(|| edit.clone())
 }
 
 fn title(ui: &mut Ui, edit: &Edit) {
@@ -131,20 +148,11 @@ fn title(ui: &mut Ui, edit: &Edit) {
         return;
     }
     ui.add(label.show_tooltip_when_elided(false)).on_hover_ui(|ui| {
+        ui.label(capitalised(&edit.title));
         for operation in &edit.operations {
             ui.monospace(format!("{}: {}", operation.name, operation.description));
         }
     });
-}
-
-/// Those of the clock, the time and the area.
-fn changes(ui: &Ui, advice: &Advice, effect: &Effect) -> [RichText; 3] {
-    let before = &advice.before;
-    [
-        widgets::change_in_clock(ui, before.megahertz(), effect.megahertz),
-        widgets::change_in_time(ui, before.microseconds(), effect.microseconds),
-        widgets::change(ui, before.area(), effect.area),
-    ]
 }
 
 fn totals(effect: &Effect) -> String {
@@ -152,29 +160,27 @@ fn totals(effect: &Effect) -> String {
     format!("In all {cycles} cycles at {:.1} MHz: {time} µs, area {}", effect.megahertz, grouped(effect.area))
 }
 
-fn rejected(ui: &mut Ui, advice: &Advice) {
-    let (edits, columns) =
-        (advice.rejected(), [&[COLUMNS[0] + COLUMNS[1]], &COLUMNS[2..5], &[COLUMNS[5] + 12.0]].concat());
-    if edits.is_empty() {
-        return;
-    }
-    CollapsingHeader::new(format!("Also tried ({})", edits.len())).id_salt("also tried").show(ui, |ui| {
-        ui.spacing_mut().item_spacing.y = 0.0;
-        table::heading(ui, &columns, ["", "All cycles", "Clock", "Total time", "Area", ""]);
-        for edit in edits {
+/// Gives the edit that is to be applied all the same.
+fn rejected(ui: &mut Ui, advice: &Advice, can_apply: bool) -> Option<Arc<Edit>> {
+    let (edits, mut chosen) = (Some(advice.rejected()).filter(|edits| !edits.is_empty())?, None);
+    let table = |ui: &mut Ui| {
+        ui.spacing_mut().item_spacing.y = 2.0;
+        table::heading(ui, &COLUMNS, ["", "All cycles", "", "Clock", "Total time", "Area", ""]);
+        for edit in &edits {
             match &edit.effect {
                 Ok(effect) => {
-                    let [clock, time, area] = changes(ui, advice, effect);
-                    let (title, cycles) =
-                        (capitalised(&edit.title).into(), widgets::change(ui, advice.before.cycles, effect.cycles));
-                    table::texts(ui, &columns, [title, cycles, clock, time, area, RichText::default()]);
+                    let cycles = [advice.before.cycles, effect.cycles];
+                    chosen = edit_row(ui, advice, (edit, effect), cycles, can_apply).or(chosen.take());
                 }
                 Err(cause) => {
-                    table::texts(ui, &[], [RichText::new(capitalised(&format!("{}: {cause}", edit.title))).weak()])
+                    table::texts(ui, &[], [RichText::new(capitalised(&format!("{}: {cause}", edit.title))).weak()]);
                 }
             }
         }
-    });
+    };
+    let header = CollapsingHeader::new(format!("Also tried ({})", edits.len())).id_salt("also tried");
+    header.show_unindented(ui, |ui| theme::panel(ui).corner_radius(8).show(ui, table));
+    chosen
 }
 
 /// The measured machine takes the place of the design's, so nothing is worked out a second time.

@@ -18,6 +18,7 @@ use crate::window::Purpose;
 
 /// With less height the diagrams take the place of the tables, on request; with less width the tables are stacked.
 const ROOM: egui::Vec2 = egui::vec2(960.0, 660.0);
+const GUTTER: f32 = 32.0;
 const MOST_LOOPS: usize = 12;
 /// The baseline, this design, and the change.
 const COLUMNS: [f32; 3] = [128.0, 128.0, 72.0];
@@ -52,7 +53,7 @@ impl CompareTab {
             choose_baseline(ui, cx, history);
             if !has_room && history.baseline().is_some() {
                 ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
-                    ui.toggle_value(&mut self.shows_diagrams, "Diagrams")
+                    ui.checkbox(&mut self.shows_diagrams, "Diagrams")
                 });
             }
         });
@@ -87,6 +88,7 @@ impl CompareTab {
         let mut diagrams = |ui: &mut Ui| {
             let (titles, unreviewed) =
                 ([format!("Baseline: design {}", index + 1), "This design".into()], Review::default());
+            ui.spacing_mut().item_spacing.x = GUTTER;
             ui.columns(2, |columns| {
                 for (side, (ui, opset)) in columns.iter_mut().zip([&trial.opset, &outcome.opset]).enumerate() {
                     let mut shown = ViewContext::of(designs[side], opset, &unreviewed);
@@ -111,16 +113,17 @@ impl CompareTab {
             remarks(ui, history, index, &own);
             if ui.available_width() < ROOM.x {
                 comparison.figures(ui);
-                comparison.parts(ui);
                 comparison.loops(ui, cx);
+                ui.add_space(12.0);
+                comparison.parts(ui);
                 return;
             }
-            ui.spacing_mut().item_spacing.x = 32.0;
+            ui.spacing_mut().item_spacing.x = GUTTER;
             ui.columns(2, |columns| {
                 columns.iter_mut().for_each(|ui| ui.spacing_mut().item_spacing.x = 8.0);
                 comparison.figures(&mut columns[0]);
-                comparison.parts(&mut columns[0]);
-                comparison.loops(&mut columns[1], cx);
+                comparison.loops(&mut columns[0], cx);
+                comparison.parts(&mut columns[1]);
             });
         });
     }
@@ -131,7 +134,7 @@ fn choose_baseline(ui: &mut Ui, cx: &mut ViewContext, history: &mut History) {
     let (before, unpinned) = (history.pinned(), "The design that ran before");
     ui.label("Baseline");
     let shown = before.map_or(unpinned.into(), |index| name(history, index));
-    let list = ComboBox::from_id_salt("baseline").selected_text(shown).width(240.0).truncate();
+    let list = ComboBox::from_id_salt("baseline").selected_text(shown).width(240.0).height(520.0).truncate();
     let entries = |ui: &mut Ui| {
         let mut pinned = before;
         ui.selectable_value(&mut pinned, None, unpinned);
@@ -163,8 +166,8 @@ fn choose_baseline(ui: &mut Ui, cx: &mut ViewContext, history: &mut History) {
         history.pin(history.last());
     }
     if let Some(index) = history.baseline() {
-        let back = ui.add_enabled(history.trials()[index].design != *cx.design, Button::new("Go back to it"));
-        if back.on_hover_text("Make the baseline the design; Undo takes that back").clicked() {
+        let back = ui.add_enabled(history.trials()[index].design != *cx.design, Button::new("Go back to the baseline"));
+        if back.on_hover_text("Make it the design; Undo takes that back").clicked() {
             go_back(cx, history, index);
         }
     }
@@ -233,8 +236,7 @@ impl Comparison {
 
     fn parts(&self, ui: &mut Ui) {
         ui.spacing_mut().item_spacing.y = 0.0;
-        ui.add_space(12.0);
-        table::heading(ui, &COLUMNS, ["Parts that differ", "LUTs", "LUTs", ""]);
+        table::heading(ui, &COLUMNS, ["Parts that differ, with their LUTs", "Baseline", "This design", "Change"]);
         if self.differences.is_empty() {
             table::texts(ui, &[], [RichText::new("None").weak()]);
         }
@@ -258,7 +260,7 @@ impl Comparison {
     fn loops(&self, ui: &mut Ui, cx: &mut ViewContext) {
         let (Some(loops), [Some(before), Some(after)]) = (&self.loops, &self.figures) else { return };
         ui.spacing_mut().item_spacing.y = 0.0;
-        ui.add_space(if ui.min_rect().height() > 0.0 { 12.0 } else { 0.0 });
+        ui.add_space(12.0);
         table::heading(ui, &COLUMNS, ["Hot loops: cycles, and what limits them", "Baseline", "This design", "Change"]);
         let shown = &loops[..loops.len().min(MOST_LOOPS)];
         for pair @ [old, new] in shown {

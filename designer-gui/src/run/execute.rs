@@ -68,6 +68,8 @@ impl Order {
         Activity::current().check()?;
         let streams = if self.is_aside { Streams::Aside(scratch.path()) } else { Streams::Among(&mut files) };
         let mut simulator = self.launch.simulator(&subject, Engine::Jit, streams, Some(Box::new(live.errors())))?;
+        let streamed = simulator.machine().units.indices().filter_map(|unit| simulator.stream_files(unit)[0]);
+        live.status().inputs.add(streamed.map(PathBuf::from));
         let listings = SourceLines::read(simulator.program());
         let ports =
             Vec::from_iter(self.launch.device_outputs().into_iter().filter(|path| !self.is_aside && path.is_file()));
@@ -96,7 +98,7 @@ impl Order {
             disassembly: simulator.isa().map(|_| (0..program.instructions.len() as u32).map(row).collect()),
             measurement: compiled.as_ref().map(|compiled| {
                 let estimate = tram_hdl_gen::estimate(&design.machine, &opset);
-                Arc::new(Measurement::new(compiled, &simulator, &statistics, estimate))
+                Arc::new(Measurement::new(compiled, &simulator, &statistics, &profile, estimate))
             }),
             utilisation: compiled
                 .as_ref()

@@ -14,15 +14,32 @@ use crate::widgets::{self, capitalised, figure, grouped, section};
 
 const MOST_LINES: usize = 14;
 const MOST_ROWS: usize = 8;
+/// With less width, the lesser figures are a line of text.
+const ROOM_FOR_ALL: f32 = 1080.0;
 
 /// Gives an instruction that the user wants to see in the schedule.
 pub(super) fn ui(ui: &mut Ui, cx: &mut ViewContext, history: &mut History, outcome: &Outcome) -> Option<u32> {
     Panel::top("figures").frame(theme::paper(ui, 12)).show_separator_line(false).show(ui, |ui| {
         let reference = history.reference().filter(|_| outcome.is_comparable());
-        ScrollArea::horizontal().show(ui, |ui| ui.horizontal(|ui| figures(ui, reference, outcome)));
+        let (has_room, mut remarks) = (ui.available_width() >= ROOM_FOR_ALL, Vec::new());
+        let cards = |ui: &mut Ui| {
+            figures(ui, reference, outcome);
+            for (name, value, remark) in lesser_figures(outcome) {
+                match has_room {
+                    true => figure(ui, name, &value, remark.map(|remark| RichText::new(remark).weak())),
+                    false => {
+                        remarks.push(format!("{name}: {value}{}.", remark.map_or(String::new(), |it| format!(" {it}"))))
+                    }
+                }
+            }
+        };
+        ScrollArea::horizontal().show(ui, |ui| ui.horizontal(cards));
         if let Some(index) = reference.and(history.baseline()) {
             let role = if history.pinned().is_some() { "the baseline" } else { "which ran before" };
-            ui.label(RichText::new(format!("Changes are from design {}, {role}.", index + 1)).small().weak());
+            remarks.insert(0, format!("Changes are from design {}, {role}.", index + 1));
+        }
+        if !remarks.is_empty() {
+            ui.label(RichText::new(remarks.join("   ")).small().weak());
         }
     });
     let frame = theme::paper(ui, 0).inner_margin(egui::Margin::symmetric(14, 0));
@@ -49,14 +66,22 @@ fn figures(ui: &mut Ui, reference: Option<&Measurement>, outcome: &Outcome) {
         figure(ui, "Estimated area", &grouped(area), reference.map(|old| widgets::change(ui, old.area(), area)));
         let width = RichText::new(format!("× {} bits", own.estimate.instruction_bits)).weak();
         figure(ui, "Instructions", &grouped(statistics.instructions), Some(width));
-        let per_cycle = |count: u64| format!("{:.2}", count as f64 / statistics.cycles.max(1) as f64);
-        let buses = RichText::new(format!("of {}", outcome.design.machine.buses.len())).weak();
-        figure(ui, "Moves per cycle", &per_cycle(statistics.moves), Some(buses));
-        figure(ui, "Operations per cycle", &per_cycle(statistics.operations), None);
     } else {
         figure(ui, "Bytes of code", &grouped(statistics.code_bytes), None);
     }
-    figure(ui, "Exit status", &statistics.exit_code.map_or("none".into(), |status| status.to_string()), None);
+}
+
+/// Each with its name, its value and a remark.
+fn lesser_figures(outcome: &Outcome) -> Vec<(&'static str, String, Option<String>)> {
+    let (statistics, mut all) = (&outcome.statistics, Vec::new());
+    if outcome.isa().is_none() {
+        let per_cycle = |count: u64| format!("{:.2}", count as f64 / statistics.cycles.max(1) as f64);
+        let buses = format!("of {}", outcome.design.machine.buses.len());
+        all.push(("Moves per cycle", per_cycle(statistics.moves), Some(buses)));
+        all.push(("Operations per cycle", per_cycle(statistics.operations), None));
+    }
+    all.push(("Exit status", statistics.exit_code.map_or("none".into(), |status| status.to_string()), None));
+    all
 }
 
 fn designs(ui: &mut Ui, cx: &mut ViewContext, history: &mut History, outcome: &Outcome) {

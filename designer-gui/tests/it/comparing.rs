@@ -97,7 +97,7 @@ fn a_shipped_machine_or_a_file_can_be_the_baseline() {
     robot.choose(&program.path("small.adf"));
     robot.expect("registers 12 → 32");
     let [promised, _] = pair(&robot, "Cycles");
-    robot.click("Go back to it");
+    robot.click("Go back to the baseline");
     assert_eq!((robot.machine(), robot.cycles()), (machine, promised));
 }
 

@@ -256,8 +256,9 @@ impl<'a> Reference<'a> {
             None => Extent::Silent { cycles: max_cycles },
         };
         let (simulator, behaviour) = (&run.simulator, run.behaviour());
-        let measurement = Measurement::new(&compiled, simulator, &simulator.statistics(), estimate(machine, opset));
-        let (profile, measurement, timeless) = (simulator.profile(), Arc::new(measurement), OnceLock::new());
+        let (statistics, profile, timeless) = (simulator.statistics(), simulator.profile(), OnceLock::new());
+        let measurement =
+            Arc::new(Measurement::new(&compiled, simulator, &statistics, &profile, estimate(machine, opset)));
         drop(run);
         let has_hardware = check_hardware(machine, opset, &compiled).is_ok();
         Ok(Self {
@@ -327,7 +328,13 @@ impl<'a> Reference<'a> {
             let unbuilt = |problems| format!("it has no hardware: {}", cause(problems));
             check_hardware(machine, opset, &compiled).map_err(unbuilt)?;
         }
-        let after = Measurement::new(&compiled, &run.simulator, &statistics, estimate(machine, opset));
+        let after = Measurement::new(
+            &compiled,
+            &run.simulator,
+            &statistics,
+            &run.simulator.profile(),
+            estimate(machine, opset),
+        );
         Ok(Effect {
             cycles: after.cycles,
             loops: after.cycles_of(loops, &self.measurement),

@@ -24,12 +24,10 @@ pub use bench::{Bench, Extent};
 /// A loop gets advice if it has this share of the cycles. The costliest always does.
 const HOT_SHARE: f64 = 0.04;
 const MOST_LOOPS: usize = 5;
-const MOST_FOR_A_LOOP: usize = 4;
-/// Leaves room for another way out than the best.
-const MOST_OF_A_KIND: usize = 2;
+const MOST_FOR_A_LOOP: usize = 5;
 /// An edit helps if it saves these shares of the program's time and of the loop's.
 const LEAST_GAIN: [f64; 2] = [0.01, 0.02];
-/// Edits are ranked by time × area to this power: one per cent of the time is worth five of the area.
+/// Edits are chosen by time × area to this power: one per cent of the time is worth five of the area.
 const AREA_WEIGHT: f64 = 0.2;
 /// Compiler passes recurse over large programs.
 const STACK_BYTES: usize = 64 << 20;
@@ -111,6 +109,7 @@ enum Kind {
 }
 
 /// An edit that has yet to be measured.
+#[derive(Clone)]
 struct Candidate {
     title: String,
     machine: Machine,
@@ -150,37 +149,42 @@ impl Edit {
 }
 
 impl Advice {
-    /// The few edits that help the loop of this index most for their area, the best first.
+    /// The few edits that help the loop of this index most, by rising product of its time and the area.
     pub fn offers_for(&self, index: usize) -> Vec<(&Arc<Edit>, &Effect)> {
         let (before, cycles) = (&self.before, self.loops[index].cycles);
         let time = |effect: &Effect| {
             (effect.loops[index] as f64 / effect.megahertz) / (cycles.max(1) as f64 / before.megahertz())
         };
-        let score = |effect: &Effect| time(effect) * self.price(effect);
+        let area = |effect: &Effect| f64::from(effect.area) / f64::from(before.area().max(1));
+        let score = |effect: &Effect| time(effect) * area(effect).powf(AREA_WEIGHT);
+        let product = |effect: &Effect| time(effect) * area(effect);
         let helps = |effect: &Effect| {
             let [whole, own] = [effect.microseconds / before.microseconds(), time(effect)].map(|share| 1.0 - share);
-            whole >= LEAST_GAIN[0] && own >= LEAST_GAIN[1] && score(effect) < 1.0
+            // A quicker clock helps every loop, and is told once.
+            let is_its_own = index == 0 || (effect.loops[index] as f64) < (1.0 - LEAST_GAIN[1]) * cycles as f64;
+            is_its_own && whole >= LEAST_GAIN[0] && own >= LEAST_GAIN[1] && score(effect) < 1.0
         };
         let mut helpful: Vec<_> = self.measured().filter(|(_, effect)| helps(effect)).collect();
         helpful.sort_by(|a, b| score(a.1).total_cmp(&score(b.1)));
-        let mut offers: Vec<(&Arc<Edit>, &Effect)> = Vec::new();
-        for (edit, effect) in helpful {
-            // What comes later is worse for its area, so it is of interest only if it is smaller or quicker.
-            let alike = || offers.iter().filter(|offer| offer.0.kind == edit.kind);
-            let is_beaten = alike().any(|(_, other)| other.area <= effect.area && time(other) <= time(effect));
-            if !is_beaten && alike().count() < MOST_OF_A_KIND && offers.len() < MOST_FOR_A_LOOP {
-                offers.push((edit, effect));
-            }
-        }
+        // Of each kind, the best and the thriftiest of the smaller ones. That leaves room for other ways out.
+        let is_chosen = |&(edit, _): &(&Arc<Edit>, &Effect)| {
+            let mut alike = helpful.iter().filter(|other| other.0.kind == edit.kind);
+            let best = alike.next();
+            let smaller = alike.filter(|other| best.is_some_and(|best| other.1.area < best.1.area));
+            let thriftiest = smaller.min_by(|a, b| product(a.1).total_cmp(&product(b.1)));
+            best.into_iter().chain(thriftiest).any(|chosen| Arc::ptr_eq(chosen.0, edit))
+        };
+        let mut offers: Vec<_> = helpful.iter().copied().filter(is_chosen).take(MOST_FOR_A_LOOP).collect();
+        offers.sort_by(|a, b| product(a.1).total_cmp(&product(b.1)));
         offers
     }
 
-    /// The edits that are offered for any loop, first the best for the whole program.
+    /// The edits that are offered for any loop, by rising product of the program's time and the area.
     pub fn offers(&self) -> Vec<(&Arc<Edit>, &Effect)> {
         let offered: Vec<_> = (0..self.loops.len()).flat_map(|index| self.offers_for(index)).collect();
         let mut all: Vec<_> = self.measured().filter(|it| offered.iter().any(|own| Arc::ptr_eq(own.0, it.0))).collect();
-        let score = |effect: &Effect| effect.microseconds * self.price(effect);
-        all.sort_by(|a, b| score(a.1).total_cmp(&score(b.1)));
+        let product = |effect: &Effect| effect.microseconds * f64::from(effect.area);
+        all.sort_by(|a, b| product(a.1).total_cmp(&product(b.1)));
         all
     }
 
@@ -192,10 +196,6 @@ impl Advice {
 
     fn measured(&self) -> impl Iterator<Item = (&Arc<Edit>, &Effect)> {
         self.edits.iter().filter_map(|edit| Some((edit, edit.effect.as_ref().ok()?)))
-    }
-
-    fn price(&self, effect: &Effect) -> f64 {
-        (f64::from(effect.area.max(1)) / f64::from(self.before.area().max(1))).powf(AREA_WEIGHT)
     }
 }
 

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use tram_adf::Machine;
-use tram_compiler::{Limit, Resource};
-use tram_hdl_gen::estimate_operation;
+use tram_adf::{Machine, OperationId, UnitId};
+use tram_compiler::Limit;
+use tram_hdl_gen::{estimate, estimate_operation};
 use tram_osal::{Operation, Opset, Origin};
 
 use super::bench::Reference;
@@ -14,14 +14,20 @@ use crate::compare::HotLoop;
 use crate::edit::{ReadyUnit, add_operation, add_ready_unit, add_vector_units, vector_width_of};
 use crate::install::touches_memory;
 use crate::mine::{Mine, Planner, Profiled, Strategy};
-use crate::search::{grow, lanes};
+use crate::search::{grow, lanes, timing};
 use crate::suggest::Kit;
 
 /// A lacking operation is tried if it would make up this share of all that run.
 const LEAST_SHARE: f64 = 0.001;
+/// It must also promise this share of what the best does.
+const LEAST_PROMISE: f64 = 0.04;
 const MOST_ALONE: usize = 3;
 const MOST_TOGETHER: usize = 6;
 const VECTOR_WIDTH: u32 = 128;
+/// A loop whose recurrence is more than this share of its longest chain has little to do side by side.
+const SERIAL: f32 = 0.6;
+/// An operation is also tried with more latency if that makes the clock so many times as quick.
+const CLOCK_GAIN: f64 = 1.05;
 /// In a loop that takes more cycles, the count and the jump hardly matter.
 const SHORT_LOOP: f32 = 24.0;
 /// Mining takes longer than a trial, so only loops with this share of the cycles are mined.
@@ -31,10 +37,37 @@ const MOST_CUSTOM: usize = 6;
 const SET: usize = 3;
 
 pub(super) fn lacking(reference: &Reference, loops: &[HotLoop]) -> Vec<Candidate> {
-    let mut all = known(reference);
+    let mut all = with_slower_forms(reference, known(reference));
     all.extend(hardware_loop(reference, loops));
     all.extend(vectors(reference, loops));
     all
+}
+
+/// A latency is chosen by its unit's own logic, but a long path may lead into that from elsewhere. Where an operation
+/// has so cost clock, it is tried with more latency too. Only measuring tells which is worse.
+fn with_slower_forms(reference: &Reference, candidates: Vec<Candidate>) -> Vec<Candidate> {
+    let slower = |candidate: &Candidate| {
+        let opset = extended(reference.opset, &candidate.operations);
+        let clock = |machine: &Machine| estimate(machine, &opset).total.megahertz();
+        let (mut best, mut megahertz) = (candidate.clone(), clock(&candidate.machine));
+        let is_new = |&(unit, id): &(UnitId, OperationId)| {
+            reference.machine.units_with(&candidate.machine.units[unit].operations[id].name).next().is_none()
+        };
+        let new: Vec<_> =
+            timing::timed(&best.machine, &opset).into_iter().map(|it| (it.0, it.1)).filter(is_new).collect();
+        while megahertz * CLOCK_GAIN < reference.measurement.megahertz() {
+            let mut machine = best.machine.clone();
+            timing::shift(&mut machine, &new, 1)?;
+            let quicker = clock(&machine);
+            if quicker < megahertz * CLOCK_GAIN {
+                break;
+            }
+            (best.machine, megahertz) = (machine, quicker);
+        }
+        best.title += ", pipelined for the clock";
+        (best.machine != candidate.machine).then_some(best)
+    };
+    candidates.into_iter().flat_map(|it| [slower(&it), Some(it)].into_iter().rev().flatten()).collect()
 }
 
 /// The machine with these operations: the quick ones in its ALUs, and the others in units of their own.
@@ -73,9 +106,13 @@ fn known(reference: &Reference) -> Vec<Candidate> {
 
     let runs = |it: &Operation| statistics.operation_counts.get(&it.name.to_uppercase()).map_or(0.0, |&n| n as f64);
     absent.retain(|operation| runs(operation) > LEAST_SHARE * statistics.operations as f64);
-    // The deeper an operation's logic, the longer it takes to do without it.
+    // A rough guess, since only the order matters: deep logic takes a routine to do without, and shallow logic a step.
     let depth = |it: &Operation| Some(estimate_operation(opset, opset.find(&it.name)?).ok()?.depth);
-    absent.sort_by_cached_key(|it| std::cmp::Reverse((runs(it) * depth(it).unwrap_or(0.0).max(1.0)) as u64));
+    let promise = |it: Operation| (runs(&it) * depth(&it).unwrap_or(0.0).max(1.0).powi(2), it);
+    let mut ranked: Vec<_> = absent.into_iter().map(promise).collect();
+    ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let least = ranked.first().map_or(0.0, |best| LEAST_PROMISE * best.0);
+    let absent: Vec<_> = ranked.into_iter().filter(|it| it.0 >= least).map(|it| it.1).collect();
 
     let mut all: Vec<_> =
         absent.chunks(1).take(MOST_ALONE).map(|one| adding(reference, Kind::Operation, one)).collect();
@@ -114,7 +151,7 @@ fn vectors(reference: &Reference, loops: &[HotLoop]) -> Vec<Candidate> {
     let Reference { machine, opset, .. } = *reference;
     let mut changed = machine.clone();
     if machine.vector_width().is_none() {
-        let may_suit = plain(loops).any(|(_, report)| report.limit != Limit::Bound(Resource::Recurrence));
+        let may_suit = plain(loops).any(|(_, report)| report.bounds[3] <= SERIAL * report.latency);
         let is_added = may_suit && add_vector_units(&mut changed, opset, VECTOR_WIDTH).is_ok();
         let title = format!("add {VECTOR_WIDTH}-bit vector units");
         return Vec::from_iter(is_added.then(|| Candidate::new(Kind::Vectors, title, changed)));
@@ -152,7 +189,7 @@ pub(super) fn custom(reference: &Reference, loops: &[HotLoop], limits: Option<Li
             lists.push(planned(reference, &mine, &limits));
         }
     }
-    in_turns(lists, MOST_CUSTOM)
+    with_slower_forms(reference, in_turns(lists, MOST_CUSTOM))
 }
 
 fn planned(reference: &Reference, mine: &Mine, limits: &Limits) -> Vec<Candidate> {

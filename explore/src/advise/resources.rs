@@ -9,14 +9,12 @@ use tram_program::{Move, Source};
 
 use super::bench::Reference;
 use super::{Candidate, Kind, enumerated, in_turns};
-use crate::compare::HotLoop;
+use crate::compare::{HotLoop, TIGHT};
 use crate::search::{grow, timing};
 
 const MOST_CANDIDATES: usize = 14;
 /// The machine is tried after so many steps of [`Focus::widenings`].
 const STEPS_TRIED: [usize; 4] = [1, 2, 3, 5];
-/// A bound is worth relieving by itself if it reaches this share of the loop's cycles.
-const TIGHT: f32 = 0.6;
 
 pub(super) fn candidates(reference: &Reference, loops: &[HotLoop]) -> Vec<Candidate> {
     let mut lists = Vec::from_iter(loops.iter().filter_map(|it| Focus::of(reference, it)).map(|it| it.candidates()));
@@ -69,7 +67,7 @@ impl<'a> Focus<'a> {
         if waits {
             let mut machine = self.machine.clone();
             let left = timing::change_delay_slots(&mut machine, -1);
-            all.extend(left.map(|left| Candidate::new(Kind::Timing, format!("have only {left}"), machine)));
+            all.extend(left.map(|left| Candidate::new(Kind::Timing, format!("cut the jumps to {left}"), machine)));
         }
         all
     }

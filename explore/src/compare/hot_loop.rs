@@ -7,6 +7,9 @@ use super::Site;
 /// Routines of the runtime are what limits a loop if they take this share of its cycles.
 const ROUTINES_LIMIT: f64 = 0.4;
 
+/// A bound matters if it reaches this share of the loop's cycles.
+pub(crate) const TIGHT: f32 = 0.6;
+
 /// What a loop of the source took in a run.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -30,6 +33,10 @@ impl HotLoop {
         self.routines.iter().map(|(_, cycles)| cycles).sum::<u64>() as f64 / self.cycles.max(1) as f64
     }
 
+    fn has_tight_bound(&self) -> bool {
+        self.report.as_ref().is_some_and(|report| report.bounds.iter().any(|&bound| bound >= TIGHT * report.cycles))
+    }
+
     fn calls(&self) -> String {
         let names: Vec<_> = self.routines.iter().take(2).map(|(name, _)| name.as_str()).collect();
         format!("calls of {}{}", names.join(", "), if self.routines.len() > names.len() { ", …" } else { "" })
@@ -40,6 +47,7 @@ impl HotLoop {
         match self.report.as_ref().map(|report| &report.limit) {
             _ if self.is_limited_by_routines() => self.calls(),
             Some(Limit::Bound(resource)) => resource.to_string(),
+            Some(Limit::Partly(resource)) if self.has_tight_bound() => format!("partly {resource}"),
             Some(Limit::Partly(_)) => "latency and jumps".into(),
             Some(Limit::Latency) => "latency".into(),
             Some(Limit::Calls) => "calls".into(),
@@ -58,24 +66,28 @@ impl HotLoop {
         let mut bounds: Vec<_> = report.resources.iter().zip(report.bounds).filter(|it| it.1 >= 0.5).collect();
         bounds.sort_by(|a, b| b.1.total_cmp(&a.1));
         let cause = match &report.limit {
-            Limit::Bound(resource) => name(resource),
-            Limit::Latency => {
-                bounds.truncate(2);
-                format!("a chain of dependent operations, {:.0} cycles long", report.latency)
+            Limit::Bound(resource) => with_article(resource),
+            Limit::Latency => format!("a chain of dependent operations, {:.0} cycles long", report.latency),
+            Limit::Partly(resource) if self.has_tight_bound() => {
+                format!("{}, with latency and jumps", with_article(resource))
             }
-            Limit::Partly(_) => "latency and jumps, since no resource is nearly full".into(),
+            Limit::Partly(_) => "latency and jumps".into(),
             Limit::Calls => "its calls".into(),
         };
         let needs: Vec<_> =
             bounds.iter().map(|&(resource, cycles)| format!("{} {cycles:.0}", name(resource))).collect();
         let step = if report.closing.is_some() { "An iteration, as unrolled," } else { "A call, outside its loops," };
-        format!("Limited by {cause}. {step} takes {:.0} cycles; least for {}.", report.cycles, needs.join(", "))
+        format!("Limited by {cause}. {step} takes {:.0} cycles. Lower bounds: {}.", report.cycles, needs.join(", "))
     }
+}
+
+fn with_article(resource: &Resource) -> String {
+    format!("{}{}", if matches!(resource, Resource::Units(_)) { "" } else { "the " }, name(resource))
 }
 
 fn name(resource: &Resource) -> String {
     match resource {
         Resource::Units(names) => names.join("/"),
-        _ => format!("the {resource}"),
+        _ => resource.to_string(),
     }
 }

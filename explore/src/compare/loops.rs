@@ -14,7 +14,7 @@ use rustc_hash::FxHashMap;
 use tram_compiler::{Compiled, LoopReport};
 use tram_ir::Line;
 use tram_program::{Location, Program, SourceFileId};
-use tram_sim::{CallGraph, Simulator};
+use tram_sim::CallGraph;
 
 use super::HotLoop;
 
@@ -114,8 +114,9 @@ struct Body {
 type Cycles = BTreeMap<Option<usize>, f64>;
 
 impl Breakdown {
-    pub fn new(compiled: &Compiled, simulator: &Simulator) -> Self {
-        let (program, graph, runs) = (&compiled.program, simulator.call_graph(), simulator.profile().instructions);
+    /// `runs` says how often each instruction ran.
+    pub fn new(compiled: &Compiled, graph: &CallGraph, runs: &[u64]) -> Self {
+        let program = &compiled.program;
         let definitions: FxHashMap<_, _> =
             program.source.scopes.iter().filter_map(|scope| Some((scope.symbol.as_deref()?, scope.at?))).collect();
         let body = |report: &LoopReport| {
@@ -133,7 +134,7 @@ impl Breakdown {
         bodies.sort_by_key(|body| std::cmp::Reverse(body.cycles));
 
         let has_source = graph.functions.iter().any(|function| function.at.is_some());
-        let functions = graph.functions.iter().zip(callers(&graph)).map(|(function, callers)| Function {
+        let functions = graph.functions.iter().zip(callers(graph)).map(|(function, callers)| Function {
             site: function_site(program, &function.name, function.at),
             is_site: callers.is_empty() || function.entries.is_some() && (function.at.is_some() || !has_source),
             lines: function.lines.clone(),

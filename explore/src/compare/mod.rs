@@ -6,10 +6,11 @@ mod loops;
 
 use tram_compiler::Compiled;
 use tram_hdl_gen::Estimate;
-use tram_sim::{Simulator, Statistics};
+use tram_sim::{Profile, Simulator, Statistics};
 
 pub use differences::{Difference, differences};
 pub use hot_loop::HotLoop;
+pub(crate) use hot_loop::TIGHT;
 pub(crate) use loops::Breakdown;
 pub use loops::Site;
 
@@ -31,10 +32,22 @@ pub struct Measurement {
 }
 
 impl Measurement {
-    /// Of the run so far, whose `statistics` these are.
-    pub fn new(compiled: &Compiled, simulator: &Simulator, statistics: &Statistics, estimate: Estimate) -> Self {
+    /// Of the run so far, whose statistics and profile these are.
+    pub fn new(
+        compiled: &Compiled,
+        simulator: &Simulator,
+        statistics: &Statistics,
+        profile: &Profile,
+        estimate: Estimate,
+    ) -> Self {
         let &Statistics { cycles, instructions, code_bytes, .. } = statistics;
-        Self { cycles, instructions, estimate, code_bytes, breakdown: Breakdown::new(compiled, simulator) }
+        Self {
+            cycles,
+            instructions,
+            estimate,
+            code_bytes,
+            breakdown: Breakdown::new(compiled, &simulator.call_graph(), &profile.instructions),
+        }
     }
 
     /// The clock.
