@@ -90,7 +90,8 @@ impl Adviser {
         self.cases.retain(|case| case.job.is_none() && !case.is_for(outcome));
         self.cases.drain(..self.cases.len().saturating_sub(MOST_KEPT));
         let mut options = AdviseOptions::default();
-        options.threads = options.threads.div_ceil(2);
+        // Half the cores stay free. A program that may write files must not run twice at once.
+        options.threads = if outcome.setup.folders.is_empty() { options.threads.div_ceil(2) } else { 1 };
         options.max_cycles = if outcome.is_whole() { u64::MAX } else { outcome.statistics.cycles.min(LONGEST_PART) };
         let (machine, opset, bench) =
             (outcome.design.machine.clone(), outcome.opset.clone(), AsRun(outcome.launch.clone()));

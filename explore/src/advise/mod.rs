@@ -298,7 +298,7 @@ fn measure_all(
         for _ in 1..threads.min(candidates.len()) {
             // With fewer threads it only takes longer.
             let builder = std::thread::Builder::new().stack_size(STACK_BYTES);
-            let _ = builder.spawn_scoped(scope, || reference.monitor.during(&work));
+            let _ = builder.spawn_scoped(scope, || reference.monitor.during(work));
         }
         work();
     });
