@@ -9,7 +9,7 @@ use std::fmt::Write;
 use index_vec::IndexVec;
 use tram_osal::{Flat, NodeId, OperandType, Operation, Ports, Primitive};
 
-use crate::{Argument, Base, Instruction, Isa, KindId, RegisterId, RowId, Short};
+use crate::{Base, Instruction, Isa, KindId, RegisterId, RowId, Short};
 
 /// What a row does.
 #[derive(Clone, Debug)]
@@ -59,20 +59,12 @@ pub enum Place {
 pub(crate) type Fault = (String, String);
 
 impl Isa {
-    /// The meaning of a row when some of its operands, by index, are fixed. A number, or a register that is always 0,
-    /// is folded into it. None if the row has no DAG of its own.
-    pub fn specialise(&self, row: RowId, fixed: &[(usize, Argument)]) -> Option<Meaning> {
-        let row = &self.rows[row];
-        row.meaning()?;
-        self.flatten(&row.dag, &row.operands, row.known_files, row.encoding.size, fixed).ok()
-    }
-
     /// The meaning of a compressed row, in terms of the operands of the row that it is short for. The two differ in
     /// the address of the next instruction.
     pub fn short_meaning(&self, short: RowId) -> Option<Meaning> {
         let long = &self.rows[self.rows[short].short_for()?.row];
         long.meaning()?;
-        self.flatten(&long.dag, &long.operands, long.known_files, self.rows[short].encoding.size, &[]).ok()
+        self.flatten(&long.dag, &long.operands, long.known_files, self.rows[short].encoding.size).ok()
     }
 
     /// The instruction with its two inputs exchanged, if it is one operator for which that changes nothing.
@@ -108,7 +100,6 @@ impl Isa {
         operands: &[KindId],
         known_files: usize,
         size: u32,
-        fixed: &[(usize, Argument)],
     ) -> Result<Meaning, Fault> {
         let words = words(dag);
         let mut names: Vec<&str> = words.iter().map(|&(word, _)| word).collect();
@@ -126,27 +117,12 @@ impl Isa {
                 }
                 continue;
             };
-            let given = fixed.iter().find(|&&(index, _)| Place::Operand(index) == place);
-            let (place, constant) = match given {
-                Some(&(_, Argument::Number(number))) => (place, Some(number)),
-                Some(&(_, Argument::Register(register))) => (Place::Register(register), None),
-                None => (place, None),
-            };
-            let is_zero = matches!(place, Place::Register(register) if self.registers[register].is_zero);
-            let Some(number) = constant.or(is_zero.then_some(0)) else {
-                places.push((place, name, port));
-                continue;
-            };
-            let base = given.and_then(|&(index, _)| self.kinds[operands[index]].immediate());
-            let value = match base.map(|immediate| (immediate.base, immediate.bits)) {
-                Some((Base::Relative, _)) => format!("ADD($pc(), {number})"),
-                Some((Base::Region(ahead), bits)) => {
-                    format!("IOR(AND(ADD($pc(), {ahead}), {}), {number})", -1i64 << bits)
+            match place {
+                Place::Register(register) if self.registers[register].is_zero => {
+                    _ = write!(text, "{name} = cast(u{}, 0);", port.element_width);
                 }
-                _ => number.to_string(),
-            };
-            let sign = if port.ty.is_signed() { 's' } else { 'u' };
-            _ = write!(text, "{name} = cast({sign}{}, {value});", port.element_width);
+                _ => places.push((place, name, port)),
+            }
         }
         places.sort_by_key(|&(place, ..)| place);
         for ((_, name, _), number) in places.iter().zip(1..) {

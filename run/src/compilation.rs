@@ -117,10 +117,7 @@ impl CompilerArgs {
 
     /// All that the compiler is told for a machine.
     pub fn options(&self, machine: &Machine, opset: &Opset, sources: Sources) -> Result<Options, Diagnostics> {
-        let mut options = Options::new(sources);
-        if self.disable_internalize || !self.assume.is_empty() {
-            self.apply_platform(&self.platform(Some(machine), opset)?, &mut options.sources)?;
-        }
+        let mut options = self.common_options(sources, || self.platform(Some(machine), opset))?;
         if !self.profile_use.is_empty() {
             options.sources.profiling = Profiling::Use(Profile::read(&self.profile_use)?);
         }
@@ -132,7 +129,6 @@ impl CompilerArgs {
         options.settings.skipped = self.skip_pass.iter().map(|name| name.parse()).collect::<Result<_, _>>()?;
         options.settings.dumped = self.dump_after.iter().map(|name| name.parse()).collect::<Result<_, _>>()?;
         options.settings.skipped.extend((self.unroll_threshold == Some(0)).then_some(Pass::Unroll));
-        (options.inline_threshold, options.unroll_threshold) = (self.inline_threshold, self.unroll_threshold);
         options.interface = self.interface.interface();
         options.settings.placement = self.placement.placement();
         Ok(options)
@@ -182,22 +178,27 @@ impl CompilerArgs {
             return Err(refusal.with_remedy("leave it out with --isa").into());
         }
         files.read(&sources.files)?;
-        let mut options = Options::new(sources);
-        if self.disable_internalize || !self.assume.is_empty() {
-            self.apply_platform(&self.table_platform(isa)?, &mut options.sources)?;
-        }
-        (options.inline_threshold, options.unroll_threshold) = (self.inline_threshold, self.unroll_threshold);
+        let options = self.common_options(sources, || self.table_platform(isa))?;
         let executable = tram_compiler::compile_for_table(isa, &options)?;
         files.read(&executable.inputs)?;
         Ok(executable)
     }
 
-    /// Does what the options ask that needs clang.
-    fn apply_platform(&self, platform: &Platform, sources: &mut Sources) -> Result<(), Diagnostics> {
-        if self.disable_internalize {
-            let globals = Driver::new(platform, sources)?.globals()?;
-            sources.dumped.extend(globals);
+    /// What applies to machines and tables alike. The platform takes clang, and is made only if an option needs it.
+    fn common_options(
+        &self,
+        sources: Sources,
+        platform: impl FnOnce() -> Result<Platform, Diagnostics>,
+    ) -> Result<Options, Diagnostics> {
+        let mut options = Options::new(sources);
+        (options.inline_threshold, options.unroll_threshold) = (self.inline_threshold, self.unroll_threshold);
+        if self.disable_internalize || !self.assume.is_empty() {
+            let platform = platform()?;
+            if self.disable_internalize {
+                let globals = Driver::new(&platform, &options.sources)?.globals()?;
+                options.sources.dumped.extend(globals);
+            }
         }
-        Ok(())
+        Ok(options)
     }
 }

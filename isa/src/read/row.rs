@@ -128,7 +128,7 @@ fn behaviour(
         word => {
             let is_name = word.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
             let dag = if is_name { isa.dag_of_operation(word, operands)? } else { format!("{prelude}{text}") };
-            return Ok((Behaviour::Dag(isa.flatten(&dag, operands, record.known_files, size, &[])?), dag));
+            return Ok((Behaviour::Dag(isa.flatten(&dag, operands, record.known_files, size)?), dag));
         }
     };
     Ok((behaviour, String::new()))

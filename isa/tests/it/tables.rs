@@ -1,7 +1,7 @@
 //! Reading and checking tables.
 
-use tram_isa::{Argument, Isa, Place, Table};
-use tram_osal::{Opset, Primitive};
+use tram_isa::{Isa, Place, Table};
+use tram_osal::Opset;
 use tram_support::{Diagnostics, Source};
 
 use crate::{assemble, assert_says, load};
@@ -168,10 +168,6 @@ fn a_meaning_says_what_is_read_and_written() {
     let [hi, lo] = ["hi", "lo"].map(|name| Place::Register(isa.register(name).unwrap()));
     assert_eq!(places("mult"), (vec![Place::Operand(0), Place::Operand(1)], vec![hi, lo]));
     assert_eq!(places("movz"), ((0..3).map(Place::Operand).collect(), vec![Place::Operand(0)]));
-
-    let zero = Argument::Register(isa.register("$0").unwrap());
-    let copy = isa.specialise(isa.row("or").unwrap(), &[(2, zero)]).unwrap();
-    assert_eq!(copy.flat.nodes.iter().map(|node| node.primitive).collect::<Vec<_>>(), [Primitive::Input(0)]);
 }
 
 #[test]
