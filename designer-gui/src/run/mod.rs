@@ -68,6 +68,8 @@ pub(crate) struct RunView {
     debug: debug::DebugView,
     /// Whether that is in sight, since only then does it take in its results.
     is_debugging: bool,
+    /// Beside the debugger, if the user has said.
+    shows_setup: Option<bool>,
 }
 
 impl RunView {
@@ -91,9 +93,12 @@ impl RunView {
     }
 
     pub fn ui(&mut self, ui: &mut Ui, cx: &mut ViewContext, runner: &mut Runner) {
-        Panel::left("program").frame(theme::panel(ui)).default_size(232.0).size_range(200.0..=420.0).show(ui, |ui| {
-            widgets::scrolling(ui, |ui| side::ui(ui, cx, runner));
-        });
+        // The source needs the width more.
+        let is_debugging = self.tab == Tab::Debug && runner.outcome().is_some() && runner.failure().is_none();
+        if !is_debugging || self.shows_setup.unwrap_or(!debug::is_small(ui)) {
+            let panel = Panel::left("program").frame(theme::panel(ui)).default_size(232.0).size_range(200.0..=420.0);
+            panel.show(ui, |ui| widgets::scrolling(ui, |ui| side::ui(ui, cx, runner)));
+        }
         self.is_debugging = false;
         let (failure, outcome) = (runner.failure().map(ToString::to_string), runner.outcome().cloned());
         CentralPanel::no_frame().frame(theme::paper(ui, 0)).show(ui, |ui| match (failure, outcome) {
@@ -121,11 +126,17 @@ impl RunView {
         Panel::top("tabs").frame(theme::paper(ui, 0).inner_margin(egui::Margin::symmetric(8, 4))).show(ui, |ui| {
             ui.horizontal(|ui| {
                 widgets::tabs(ui, &mut self.tab, &TABS);
-                if runner.current(cx.design).is_none() {
-                    ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
+                ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
+                    let shows_setup = self.shows_setup.unwrap_or(!debug::is_small(ui));
+                    let hint = "Show the sources and the options";
+                    if self.tab == Tab::Debug && ui.selectable_label(shows_setup, "Setup").on_hover_text(hint).clicked()
+                    {
+                        self.shows_setup = Some(!shows_setup);
+                    }
+                    if runner.current(cx.design).is_none() {
                         ui.colored_label(Tone::Doubtful.colour(ui), "From before the last change");
-                    });
-                }
+                    }
+                });
             });
         });
         status::banner(ui, cx, runner, outcome);

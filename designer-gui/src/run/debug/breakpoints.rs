@@ -7,7 +7,8 @@ use super::stops::Binding;
 use super::wishes::{Place, Stop};
 use crate::widgets::{self, Tone, capitalised, section_with};
 
-pub(super) fn ui(ui: &mut Ui, dx: &mut DebugContext) {
+/// It grows with the list, up to this height.
+pub(super) fn ui(ui: &mut Ui, dx: &mut DebugContext, height: f32) {
     section_with(ui, "Breakpoints", |ui| {
         let (hint, width) = ("Function, file:line, watch x", ui.available_width() - 16.0);
         if let Some(text) = widgets::hinted_text(ui, "Break at", "", width, hint).filter(|text| !text.is_empty()) {
@@ -16,7 +17,8 @@ pub(super) fn ui(ui: &mut Ui, dx: &mut DebugContext) {
             dx.wishes.stop_at(place, condition.unwrap_or_default());
         }
     });
-    ScrollArea::vertical().id_salt("breakpoints").min_scrolled_height(0.0).auto_shrink(false).show(ui, |ui| {
+    let area = ScrollArea::vertical().id_salt("breakpoints").min_scrolled_height(height).max_height(height);
+    area.auto_shrink([false, true]).show(ui, |ui| {
         ui.spacing_mut().item_spacing = egui::vec2(4.0, 2.0);
         let mut stops = std::mem::take(&mut dx.wishes.stops);
         if stops.is_empty() {
@@ -25,6 +27,7 @@ pub(super) fn ui(ui: &mut Ui, dx: &mut DebugContext) {
         stops.retain_mut(|stop| ui.push_id(stop.place.clone(), |ui| entry(ui, dx, stop)).inner);
         dx.wishes.stops = stops;
     });
+    ui.add_space(2.0);
 }
 
 /// Says whether it stays.

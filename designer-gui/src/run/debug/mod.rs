@@ -222,13 +222,15 @@ fn hottest_of(outcome: &Outcome, line: &Line) -> Option<u32> {
 
 impl Panes {
     fn ui(&mut self, ui: &mut Ui, cx: &mut ViewContext, dx: &mut DebugContext) {
-        let side = Panel::right("state").frame(egui::Frame::new().fill(ui.visuals().panel_fill));
+        // A small window has sizes of its own.
+        let is_small = is_small(ui);
+        let side = Panel::right(("state", is_small)).frame(egui::Frame::new().fill(ui.visuals().panel_fill));
         let width = (ui.available_width() * 0.32).clamp(300.0, 400.0);
         side.default_size(width).size_range(270.0..=700.0).show(ui, |ui| self.side(ui, dx));
-        let lower = Panel::bottom("listing").frame(theme::paper(ui, 0)).resizable(true);
+        let lower = Panel::bottom(("listing", is_small)).frame(theme::paper(ui, 0)).resizable(true);
         let height = ui.available_height();
         lower
-            .default_size(height * 0.36)
+            .default_size(height * 0.33)
             .size_range(70.0..=(height - 90.0).max(70.0))
             .show(ui, |ui| self.lower(ui, dx));
         widgets::toolbar(ui, "place", |ui| {
@@ -264,11 +266,12 @@ impl Panes {
 
     fn side(&mut self, ui: &mut Ui, dx: &mut DebugContext) {
         let (frame, height) = (theme::panel(ui).inner_margin(Margin::symmetric(10, 0)), ui.available_height());
-        let fit = |panel: Panel| {
-            panel.frame(frame).resizable(true).default_size(height * 0.22).size_range(60.0..=(height * 0.42).max(60.0))
-        };
-        fit(Panel::top("frames")).show(ui, |ui| variables::frames(ui, dx));
-        fit(Panel::bottom("breakpoints")).show(ui, |ui| breakpoints::ui(ui, dx));
+        let frames = Panel::top("frames").frame(frame).resizable(true).default_size(116.0);
+        frames.size_range(60.0..=(height * 0.5).max(60.0)).show(ui, |ui| variables::frames(ui, dx));
+        Panel::bottom("breakpoints")
+            .frame(frame)
+            .resizable(false)
+            .show(ui, |ui| breakpoints::ui(ui, dx, height * 0.22));
         CentralPanel::no_frame().frame(frame).show(ui, |ui| {
             ui.add_space(4.0);
             let tabs = [(Side::Variables, "Variables"), (Side::Registers, "Registers")];
@@ -318,6 +321,11 @@ impl Panes {
             }
         });
     }
+}
+
+/// Whether the window lacks the room for both the debugger and the program's setup.
+pub(super) fn is_small(ui: &Ui) -> bool {
+    ui.ctx().content_rect().width() < 1280.0
 }
 
 /// Of a value that the last motion has changed.

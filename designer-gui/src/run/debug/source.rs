@@ -16,7 +16,6 @@ use super::controls::presses;
 use super::debuggee::Order;
 use super::highlight::{self, Class};
 use super::listing::Listing;
-use super::stops::Binding;
 use super::wishes::{Line, Place};
 use crate::menu::{self, Entry};
 use crate::run::outcome::Outcome;
@@ -26,7 +25,10 @@ use crate::widgets::{self, Tone, file_name, grouped};
 
 const ROW: f32 = 17.0;
 /// Holds the breakpoint and the arrow.
-const MARKS: f32 = 22.0;
+const MARKS: f32 = 24.0;
+const DOT: egui::Vec2 = vec2(10.0, 0.0);
+/// The lines that stay in sight on either side of the cursor.
+const CONTEXT: u32 = 3;
 
 #[derive(Default)]
 pub(super) struct SourcePane {
@@ -151,7 +153,11 @@ impl SourcePane {
             pane.widget_info(|| WidgetInfo::labeled(egui::Role::Document, true, "Source pane"));
             let first = (sight.top().max(0.0) / ROW) as u32 + 1;
             let last = ((sight.bottom() / ROW) as u32 + 1).min(count);
-            self.sight = if first == 1 { 1 } else { first + 1 }..if last == count { last + 1 } else { last - 1 };
+            self.sight = if first == 1 { 1 } else { first + CONTEXT }..if last == count {
+                last + 1
+            } else {
+                last.saturating_sub(CONTEXT)
+            };
             let edge = frame.with_max_x(frame.left() + margin.edges[2] - 6.0);
             ui.painter().rect_filled(edge, 0.0, ui.visuals().panel_fill);
             for number in first..=last {
@@ -183,7 +189,7 @@ impl SourcePane {
         }
         let filter = egui::EventFilter { vertical_arrows: true, ..Default::default() };
         ui.memory_mut(|memory| memory.set_focus_lock_filter(id, filter));
-        let (page, all) = (self.sight.len() as i64, i64::from(count));
+        let (page, all) = (self.sight.len().max(1) as i64, i64::from(count));
         let keys = [Key::ArrowUp, Key::ArrowDown, Key::PageUp, Key::PageDown, Key::Home, Key::End];
         let steps = keys.into_iter().zip([-1, 1, -page, page, -all, all]);
         let step: i64 = steps.map(|(key, step)| step * presses(ui, Modifiers::NONE, key) as i64).sum();
@@ -270,7 +276,7 @@ impl Margin {
         let mut dots = HashMap::new();
         for (dx, stop) in dx.iter().flat_map(|dx| dx.wishes.stops.iter().map(move |stop| (dx, stop))) {
             let set = if stop.condition.is_empty() { Dot::Plain } else { Dot::Conditional };
-            let binding: Option<&Binding> = dx.snapshot.bindings.get(&stop.place);
+            let binding = dx.snapshot.bindings.get(&stop.place);
             // Until the debugger has answered, a new one is taken to be where it was asked for.
             let asked = if stop.is_enabled && binding.is_none() { set } else { Dot::Hollow };
             let wished = if let Place::Line(line) = &stop.place { Some((line, asked)) } else { None };
@@ -321,7 +327,7 @@ impl Margin {
             painter.rect_filled(bar.with_min_x(cell.right() - 3.0), 0.0, heat);
             paint_text(painter, cell.with_max_x(cycles), &grouped(count), theme::ink(ui, Ink::Text), true);
         }
-        let (centre, red) = (row.left_center() + vec2(MARKS / 2.0, 0.0), Tone::Bad.colour(ui));
+        let (centre, red) = (row.left_center() + DOT, Tone::Bad.colour(ui));
         match self.dots.get(&number) {
             Some(Dot::Hollow) => _ = painter.circle_stroke(centre, 4.5, Stroke::new(1.2, red)),
             Some(_) => _ = painter.circle_filled(centre, 5.5, red),
@@ -331,9 +337,8 @@ impl Margin {
             painter.circle_filled(centre, 2.0, ui.visuals().panel_fill);
         }
         if let Some((_, is_innermost)) = self.current.filter(|it| it.0 == number) {
-            let points = [vec2(0.0, -5.0), vec2(8.0, 0.0), vec2(0.0, 5.0)].map(|corner| centre + corner);
-            let outline = Stroke::new(1.0, ui.visuals().panel_fill);
-            painter.add(Shape::convex_polygon(points.to_vec(), arrow_colour(ui, is_innermost), outline));
+            let points = [vec2(8.0, -5.0), vec2(15.0, 0.0), vec2(8.0, 5.0)].map(|corner| centre + corner);
+            painter.add(Shape::convex_polygon(points.to_vec(), arrow_colour(ui, is_innermost), Stroke::NONE));
         }
     }
 
@@ -342,7 +347,7 @@ impl Margin {
         response
             .widget_info(|| WidgetInfo::labeled(egui::Role::Button, true, format!("Margin of line {}", line.number)));
         if response.hovered() && !self.dots.contains_key(&line.number) {
-            let centre = row.left_center() + vec2(MARKS / 2.0, 0.0);
+            let centre = row.left_center() + DOT;
             ui.painter().circle_filled(centre, 5.5, Tone::Bad.colour(ui).gamma_multiply(0.35));
         }
         let response = response.on_hover_ui_at_pointer(|ui| {

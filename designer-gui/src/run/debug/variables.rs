@@ -115,7 +115,8 @@ impl VariablesPane {
             }
         }
         let name = area.with_max_x(area.left() + area.width() * 0.6);
-        area.min.x += paint_text(ui.painter(), name, &row.name, theme::accent(ui), false) + 8.0;
+        area.min.x += paint_text(ui.painter(), name, &row.name, theme::accent(ui), false);
+        area.min.x += paint_text(ui.painter(), area, if row.value.is_empty() { "" } else { " = " }, faint, false);
         if self.edited.as_ref().is_some_and(|(key, _)| *key == row.key) {
             return self.edit(ui, dx, row, area, id.with("value"));
         }
