@@ -260,3 +260,25 @@ fn an_error_leads_to_its_line_and_costs_no_breakpoint() {
     robot.press(PLAIN, Key::F5);
     robot.expect("Line 3, breakpoint");
 }
+
+#[test]
+fn a_breakpoint_stays_with_a_line_that_has_cycles_and_leaves_one_that_has_none() {
+    let text = "volatile int in[4], out;\nint main(void) {\nint sum = 0;\nfor (int k = 0; k < 4; k++)\n\
+                sum = sum * 7 ^ in[k];\n\nout = sum;\n}";
+    let (mut robot, _) = debugging("unrolled.c", text, "-O3");
+    robot.click_all(&["Margin of line 5", "Margin of line 6"]);
+    assert!(robot.starting_with("Line 5, ").contains("breakpoint"));
+    robot.expect("That line has no code, so it is at line 7");
+    robot.click("Continue");
+    assert!(robot.starting_with("Stopped at ").ends_with("unrolled.c:5"));
+    robot.click_all(&["Margin of line 5", "Continue"]);
+    robot.expect("Stopped at unrolled.c:7");
+    robot.click("Margin of line 7");
+    robot.expect("Click in the margin");
+
+    let name = robot.find(&robot.starting_with("Line 7, ")).rect().left_center() + egui::vec2(16.0, 0.0);
+    robot.harness.hover_at(name);
+    robot.settle();
+    robot.harness.run_steps(5);
+    assert!(robot.texts().contains(&"out = 0".to_owned()), "{:?}", robot.texts());
+}

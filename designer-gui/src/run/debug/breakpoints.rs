@@ -55,7 +55,7 @@ fn entry(ui: &mut Ui, dx: &mut DebugContext, stop: &mut Stop) -> bool {
         Some(Binding::Refused(problem)) => RichText::new(problem).color(Tone::Doubtful.colour(ui)),
         Some(Binding::Waiting(function)) => RichText::new(format!("Is set at the next pause in {function}")).weak(),
         Some(Binding::Set(Some(line), _)) if wished.is_some_and(|wished| wished != line) => {
-            RichText::new(format!("No pause there, so it is at line {}", line.number)).weak()
+            RichText::new(format!("That line has no code, so it is at line {}", line.number)).weak()
         }
         _ => return !row.inner.inner,
     };

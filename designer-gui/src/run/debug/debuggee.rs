@@ -5,12 +5,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use tram_program::Program;
-use tram_sim::{Debugger, Engine, Motion, Pause, SourceLines, Stop};
+use tram_sim::{Breakpoint, Debugger, Engine, Motion, Pause, SourceLines, Stop};
 use tram_source::Stride;
 
 use super::snapshot::{Changes, Snapshot};
-use super::stops::Stops;
-use super::wishes::{Line, Wishes};
+use super::stops::{self, Stops};
+use super::wishes::{Line, Place, Wishes};
 use crate::run::outcome::{Outcome, Transcript, explain};
 use crate::widgets::{Tone, grouped, sentence};
 
@@ -180,7 +180,8 @@ impl Debuggee {
                 Err(_) => (Motion::GoTo(0), None),
             },
             Order::RunTo(line) => {
-                let number = self.debugger.break_at(&format!("{}:{}", line.path, line.number));
+                let found = stops::find(&self.debugger, &Place::Line(line.clone()));
+                let number = found.and_then(|breakpoint| self.debugger.add(breakpoint));
                 (Motion::CONTINUE, Some(number.map_err(|problem| sentence(&problem))?))
             }
             Order::Pause => {
@@ -196,7 +197,7 @@ impl Debuggee {
             }
         };
         let pause = self.go(motion, cancel);
-        // A temporary one that has paused is gone already.
+        // The one on `main` is gone already if it has paused.
         goal.into_iter().for_each(|number| _ = self.debugger.remove(&[number]));
         self.is_under_way = matches!(pause, None | Some(Pause::Cancelled));
         let sequel = pause.is_none().then_some(order);
@@ -237,10 +238,22 @@ impl Debuggee {
         self.news = self.news_of(pause).or(Some((Tone::Good, "Paused".into())));
     }
 
+    /// Of one of the user's breakpoints, to follow "at".
+    fn name(&self, number: u32) -> Option<String> {
+        let (place, breakpoint) = (self.stops.place(number)?, self.debugger.breakpoints().get(&number)?);
+        Some(match (place, stops::line_of(self.debugger.simulator(), place, breakpoint)) {
+            (Place::Line(_), Some(line)) if matches!(breakpoint, Breakpoint::Code(_)) => {
+                format!("an instruction of {line}")
+            }
+            (Place::Line(_), Some(line)) => line.to_string(),
+            _ => place.name(&self.outcome),
+        })
+    }
+
     fn news_of(&self, pause: Pause) -> News {
         match pause {
             Pause::Breakpoint(number) => {
-                let text = format!("Stopped at {}", self.stops.place(number)?.name(&self.outcome));
+                let text = format!("Stopped at {}", self.name(number)?);
                 Some(match (self.debugger.condition_problem(number), self.debugger.watched_value(number)) {
                     (Some(problem), _) => {
                         (Tone::Doubtful, format!("{text}, where its condition cannot be tested: {}", problem.message))

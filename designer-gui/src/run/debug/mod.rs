@@ -277,7 +277,7 @@ impl Panes {
             let tabs = [(Side::Variables, "Variables"), (Side::Registers, "Registers")];
             ui.horizontal(|ui| {
                 widgets::tabs(ui, &mut self.side, &tabs);
-                if dx.outcome.sources.level != OptLevel::O0 {
+                if dx.outcome.sources.level != OptLevel::O0 && dx.outcome.isa().is_none() {
                     let hint =
                         "Compile without optimisation, so that no line or value is missing. That takes more cycles";
                     let button = ui.with_layout(Layout::right_to_left(Align::Center), |ui| ui.button("Use -O0"));

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use tram_sim::{Breakpoint, Debugger};
+use tram_sim::{Breakpoint, Debugger, Simulator};
 use tram_support::Diagnostic;
 
 use super::memory::area_of;
@@ -57,15 +57,35 @@ impl Stops {
             },
         };
         self.0.insert(place.clone(), number);
-        let (simulator, breakpoint) = (debugger.simulator(), &debugger.breakpoints()[&number]);
-        let line = breakpoint.location(simulator).map(|location| Line::of(simulator.program(), location));
-        Ok(Binding::Set(line, breakpoint.addresses().to_vec()))
+        let breakpoint = &debugger.breakpoints()[&number];
+        Ok(Binding::Set(line_of(debugger.simulator(), place, breakpoint), breakpoint.addresses().to_vec()))
     }
 }
 
-fn find(debugger: &Debugger, place: &Place) -> Result<Breakpoint, Diagnostic> {
+/// The line at which a breakpoint pauses. An instruction may work for several, of which one was meant.
+pub(super) fn line_of(simulator: &Simulator, place: &Place, breakpoint: &Breakpoint) -> Option<Line> {
+    let (program, mut location) = (simulator.program(), breakpoint.location(simulator));
+    if let (Place::Line(line), Breakpoint::Code(addresses)) = (place, breakpoint) {
+        let (wished, moves) = (line.within(program)?, &program.instructions.get(*addresses.first()? as usize)?.moves);
+        location = moves.iter().filter_map(|it| it.location).filter(|it| it.file == wished.file && *it >= wished).min();
+    }
+    location.map(|location| Line::of(program, location))
+}
+
+/// Optimised code may have no pause at a line that still has instructions, and cycles beside it. A user who points at
+/// that line means those, and not a later line.
+fn find_line(debugger: &Debugger, place: &Place, line: &Line) -> Result<Breakpoint, Diagnostic> {
+    let (simulator, text) = (debugger.simulator(), format!("{}:{}", line.path, line.number));
+    let is_there = |breakpoint: &Breakpoint| line_of(simulator, place, breakpoint).as_ref() == Some(line);
+    match debugger.find_place(&text)? {
+        found if is_there(&found) => Ok(found),
+        later => Ok(simulator.find_code(&text).map(Breakpoint::Code).ok().filter(is_there).unwrap_or(later)),
+    }
+}
+
+pub(super) fn find(debugger: &Debugger, place: &Place) -> Result<Breakpoint, Diagnostic> {
     match place {
-        Place::Line(line) => debugger.find_place(&format!("{}:{}", line.path, line.number)),
+        Place::Line(line) => find_line(debugger, place, line),
         Place::Instruction(address) => Ok(Breakpoint::Code(vec![*address])),
         Place::Named(text) => debugger.find_place(text),
         Place::Change { text, is_area: false, .. } => debugger.find_watch(text),
