@@ -1,7 +1,7 @@
 //! The edits that problems ask for.
 
-use tram_adf::{BusId, Kind, Machine, Part, Place, SocketId, UnitId};
-use tram_explore::edit::ReadyUnit;
+use tram_adf::{BusId, Kind, Machine, Part, Place, SocketId, Unit, UnitId};
+use tram_explore::edit::{ReadyUnit, vector_width_of};
 use tram_osal::{OpId, Opset};
 use tram_support::{Diagnostic, Need};
 
@@ -121,8 +121,11 @@ fn supplying(machine: &Machine, opset: &Opset, need: &Need) -> Option<Vec<Fix>> 
             };
             // The unit that does the most of such work. One with a single operation is made for that alone.
             let units = machine.units.iter_enumerated().filter(|(_, it)| it.control.is_none() && it.space == space);
+            let is_wide = vector_width_of(operation).is_some_and(|width| machine.is_wide(width));
+            let is_alike = |unit: &Unit| unit.ports.iter().any(|port| machine.is_wide(port.width)) == is_wide;
+            let computes = !operation.outputs.is_empty();
             let suitable =
-                units.filter(|(_, it)| space.is_some() || it.operations.len() > 1 && !operation.outputs.is_empty());
+                units.filter(|(_, it)| space.is_some() || computes && it.operations.len() > 1 && is_alike(it));
             let host = suitable.min_by_key(|(_, it)| std::cmp::Reverse(it.operations.len())).map(|(unit, _)| unit);
             let has_it = |kind: &ReadyUnit| kind.operations(machine).iter().any(|it| it.eq_ignore_ascii_case(name));
             let new = ReadyUnit::ALL.into_iter().filter(|&kind| kind != ReadyUnit::Core).find(has_it);

@@ -14,6 +14,8 @@ use crate::theme;
 
 const ZOOM_RANGE: [f32; 2] = [0.02, 3.0];
 const LARGEST_FIT: f32 = 1.4;
+/// Fitting keeps the sockets so far apart that each connection can be seen.
+const NARROWEST_FIT: f32 = 0.16;
 /// The head keeps this scale, at which upright names have room, unless that takes more than its share of the height.
 const LEAST_HEAD: f32 = 0.75;
 const HEAD_SHARE: f32 = 0.38;
@@ -168,13 +170,18 @@ fn lay_out(machine: &Machine, frame: Rect, scale: Vec2) -> Diagram {
     Diagram::with_head(machine, scale.into(), scale.y.max(LEAST_HEAD).min(largest_head))
 }
 
-/// The largest scale that shows the whole machine, unless the buses would then lose their names.
+/// The largest scale that shows the whole machine, unless that could not be read.
 fn fitted_scale(machine: &Machine, frame: Rect) -> Vec2 {
     let natural = Diagram::new(machine, [1.0, 1.0]);
     let grid = natural.grid[1][0] - natural.grid[0][0];
-    let across = ((frame.width() - 4.0 - (natural.size[0] - grid)) / grid).clamp(ZOOM_RANGE[0], LARGEST_FIT);
+    let across = ((frame.width() - 4.0 - (natural.size[0] - grid)) / grid).clamp(NARROWEST_FIT, LARGEST_FIT);
     let scale = |down: f32| vec2(across.min(down.max(1.0)), down);
-    let fits = |down: f32| lay_out(machine, frame, scale(down)).size[1] <= frame.height();
+    // If it has to scroll anyway, the buses are not squeezed for the sake of the cards below them.
+    let has_room = lay_out(machine, frame, scale(Diagram::LEGIBLE)).size[1] <= frame.height();
+    let fits = |down: f32| {
+        let diagram = lay_out(machine, frame, scale(down));
+        (if has_room { diagram.size[1] } else { diagram.grid[1][1] + SCROLL_BAR }) <= frame.height()
+    };
     let (mut low, mut high) = (Diagram::LEGIBLE, across.max(1.0));
     if fits(high) {
         return scale(high);
@@ -225,7 +232,7 @@ impl Camera {
         self.place(&mut sheet);
 
         if let Some((factor, point)) = motion.zoom {
-            let least = (fitted.min_elem() * 0.6).max(ZOOM_RANGE[0]);
+            let least = (fitted.min_elem() * 0.4).max(ZOOM_RANGE[0]);
             self.zoom = Some((self.zoom.unwrap_or(fitted.min_elem()) * factor).clamp(least, ZOOM_RANGE[1]));
             let anchor = point.unwrap_or(sheet.window(Zone::Body).center_top()).max(sheet.corner());
             let within = (anchor - sheet.grid().min) / sheet.scale;

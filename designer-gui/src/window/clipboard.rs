@@ -81,6 +81,8 @@ impl Designer {
     /// The copies become the selection.
     fn import(&mut self, label: &str, from: &Machine, parts: &Selection) {
         let mut grown = self.machine().clone();
+        let control =
+            from.control_unit().map(Part::Unit).filter(|&it| parts.contains(it) && grown.control_unit().is_some());
         let copies = grown.import_all(from, parts.parts()).map_err(|error| error.to_string());
         let outcome = copies.clone().map(|_| None);
         self.edit(label, Box::new(move |design| outcome.inspect(|_| *design.machine_mut() = grown)), false);
@@ -88,6 +90,8 @@ impl Designer {
         if let (Ok(copies), None) = (copies, &self.notice) {
             copies.first().into_iter().for_each(|&part| self.views.machine.reveal(Place::Part(part)));
             self.selection = copies.into_iter().collect();
+            let left_out = |unit| format!("{} is left out, since a machine has one control unit", from.name(unit));
+            self.notice = control.map(|unit| (Tone::Doubtful, left_out(unit)));
         }
     }
 

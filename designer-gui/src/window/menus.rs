@@ -6,7 +6,7 @@ use tram_hdl_gen::Language;
 use super::keys::{DELETE, DUPLICATE, HELP, Keyed, NEW, OPEN, QUIT, REDO, RUN, SAVE, SAVE_AS, STOP, UNDO, VIEWS};
 use super::{Departure, Designer, Purpose};
 use crate::machine::parts::KINDS;
-use crate::machine::ready;
+use crate::machine::{Selection, ready};
 use crate::menu::{self, Entry};
 use crate::view_context::{Command, View, ViewContext};
 use crate::widgets::capitalised;
@@ -82,6 +82,11 @@ impl Designer {
             }
         }
         [DUPLICATE, DELETE].iter().for_each(|keyed| keyed_entry(ui, cx, keyed, has_selection.then_some("")));
+        ui.separator();
+        let all = Entry::new("Select &all").shortcut(KeyboardShortcut::new(Modifiers::COMMAND, Key::A));
+        if all.enabled(self.view == View::Machine).show(ui) {
+            cx.send(Command::Select(Selection::all(cx.machine)));
+        }
     }
 
     fn view_menu(&self, ui: &mut Ui, cx: &mut ViewContext) {

@@ -64,7 +64,11 @@ fn a_design_is_measured_and_checked_and_an_edit_outdates_that() {
 
     robot.click("Place and route");
     ["Measured on ice40-hx8k", " µs", "One cycle"].into_iter().for_each(|text| robot.expect(text));
-    robot.click("Check VHDL");
+    robot.click("Machine view");
+    robot.expect("Critical path, ");
+    robot.click("Utilisation");
+    assert!(!robot.sees("Critical path, "));
+    robot.click_all(&["Hardware view", "Check VHDL"]);
     robot.expect("The VHDL agrees with the simulator in all");
 
     robot.click_all(&["Add", "Multiplier", "Hardware view"]);

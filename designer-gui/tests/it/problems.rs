@@ -38,9 +38,37 @@ fn an_operation_that_the_program_asks_for_is_offered() {
 }
 
 #[test]
-fn a_run_time_error_is_listed() {
-    let (robot, _folder) = with_source("int main(void) {\n  return *(volatile int *)0x7ffffff0;\n}\n");
-    robot.expect("Run-time error at main.c:2");
+fn a_run_time_error_is_listed_and_leads_to_the_debugger() {
+    let (mut robot, _folder) = with_source("int main(void) {\n  return *(volatile int *)0x7ffffff0;\n}\n");
+    let entry = robot.texts().into_iter().find(|text| text.starts_with("Run-time error at main.c:2")).unwrap();
+    robot.click(&entry);
+    robot.expect("0x7ffffff0;");
+}
+
+#[test]
+fn a_broken_operation_leads_to_its_definition_and_is_an_error_once_a_unit_has_it() {
+    let mut robot = Robot::on("minimal");
+    robot.click_all(&["Operations view", "New operation", "Add to unit", "Operations view"]);
+    robot.fill("DAG text", "OP(SUBB, IO(1), IO(2), IO(3));");
+    robot.click("Machine view");
+    robot.expect("1 error");
+    robot.click("Delete");
+    robot.expect("1 warning");
+    let entry = robot.texts().into_iter().find(|text| text.contains("SUBB")).unwrap();
+    robot.click(&entry);
+    robot.expect("DAG text");
+}
+
+#[test]
+fn a_scalar_operation_is_not_offered_to_a_vector_unit() {
+    let (mut start, mut machine) = (Start::default(), tram_adf::shipped("vector").unwrap());
+    machine.units.iter_mut().for_each(|unit| unit.operations.retain(|operation| operation.name != "add"));
+    start.template = Some(machine);
+    let mut robot = Robot::new(start);
+    let offer = robot.texts().into_iter().find(|text| text.starts_with("Add ADD to")).unwrap();
+    assert!(!offer.contains("to V"), "{offer}");
+    robot.click(&offer);
+    robot.expect("The compiler can use this machine");
 }
 
 #[test]
@@ -66,6 +94,7 @@ fn the_pane_keeps_the_size_that_it_is_dragged_to_and_wraps_its_text() {
         assert!((floor(&robot).y - edge.y - distance).abs() < 4.0, "{distance}");
     }
     robot.harness.set_size(vec2(1024.0, 700.0));
+    robot.settle();
     robot.click_all(&["Register file BOOL", "Delete"]);
     let (entry, diagram) = (robot.find("No jump can depend on a condition").rect(), robot.find("Diagram").rect());
     assert!(entry.height() > 30.0 && entry.right() <= diagram.right() + 5.0, "{entry:?}");

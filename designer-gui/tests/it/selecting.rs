@@ -93,6 +93,10 @@ fn everything_is_pasted_into_an_empty_machine() {
     assert!(original.units.iter().all(|unit| buses_of(&copy, &unit.name) == buses_of(&original, &unit.name)));
     target.press(Modifiers::NONE, Key::Escape);
     target.expect("Byte order");
+
+    source.press(Modifiers::COMMAND, Key::D);
+    source.expect("is left out, since a machine has one control unit");
+    assert_eq!(source.machine().units.len(), 2 * original.units.len() - 1);
 }
 
 #[test]
