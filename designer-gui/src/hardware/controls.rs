@@ -90,6 +90,7 @@ impl HardwareView {
         if !extents.clone().any(|extent| extent == self.extent) {
             self.extent = Extent::default();
         }
+        let can_fit = self.fitting.job.is_none() && self.plan.latest().is_none_or(|plan| plan.obstacle.is_none());
         section(ui, "Generate");
         form(ui, "generate", |ui| {
             field(ui, "What", |ui, name| {
@@ -123,7 +124,7 @@ impl HardwareView {
         ui.horizontal(|ui| {
             let hint =
                 "For the board that is chosen as the device: place and route, and keep the bitstream and the logs";
-            ask(ui, has_board && self.fitting.job.is_none(), "Bitstream…", hint, Purpose::GenerateBitstream);
+            ask(ui, has_board && can_fit, "Bitstream…", hint, Purpose::GenerateBitstream);
             let hint = "The back end for this machine's operations, and its sources";
             ask(ui, true, "LLVM plugin…", hint, Purpose::GeneratePlugin);
         });

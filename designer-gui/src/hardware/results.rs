@@ -44,12 +44,12 @@ impl HardwareView {
         let fitted = self.fits.iter().rfind(is_own).or(self.fits.last());
         let (is_outdated, plan) = (fitted.is_some_and(|fitted| !is_own(&fitted)), self.plan.latest());
 
-        Panel::top("figures").frame(theme::paper(ui, 12)).show(ui, |ui| {
+        Panel::top("hardware figures").frame(theme::paper(ui, 12)).show(ui, |ui| {
             let estimate = plan.and_then(|plan| plan.estimate.as_ref());
             figures(ui, estimate.map(|estimate| (estimate, cycles(present))), fitted, is_outdated);
         });
         let frame = theme::panel(ui).inner_margin(egui::Margin::symmetric(12, 0));
-        Panel::bottom("path").frame(frame).resizable(true).default_size(188.0).min_size(80.0).show(ui, |ui| {
+        Panel::bottom("hardware path").frame(frame).resizable(true).default_size(188.0).min_size(80.0).show(ui, |ui| {
             ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
                 let notes = plan.map_or(&[][..], |plan| &plan.notes);
                 ui.columns(2, |columns| {

@@ -365,7 +365,11 @@ fn remedy(place: Place, generator: &Generator) -> Option<String> {
             )
         }
         Place::Part(Part::Bus(bus)) => format!("connect fewer sources to {}", machine.buses[bus].name),
-        Place::Socket(part) => format!("connect the inputs of {} to fewer buses", machine.name(part)),
+        Place::Socket(part) => {
+            let mut ports = Terminal::all(machine).filter(|&port| owner_of(port) == part);
+            ports.find(|port| port.buses(machine, Direction::Input).len() > 1)?;
+            format!("connect the inputs of {} to fewer buses", machine.name(part))
+        }
         Place::Part(Part::Space(space)) => {
             format!("give the loads from {} a longer latency, or make it smaller", machine.spaces[space].name)
         }
