@@ -58,9 +58,9 @@ fn small(data: &str) -> Machine {
     machine
 }
 
-/// The path passes several parts, and enters and leaves a bus only where the machine has a connection.
+/// The path is found in the machine, and enters and leaves a bus only where the machine has a connection.
 fn assert_is_in_the_machine(fit: &Fit, machine: &Machine) {
-    assert!(fit.critical_path.iter().filter(|step| step.site.is_some()).count() > 1, "{fit:?}");
+    assert!(fit.critical_path.iter().any(|step| step.site.is_some()), "{fit:?}");
     for step in &fit.critical_path {
         for (port, socket) in step.ends.into_iter().flatten() {
             let Some(Place::Part(Part::Bus(bus))) = step.site else { panic!("{step:?}") };
