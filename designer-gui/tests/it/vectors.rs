@@ -27,7 +27,7 @@ fn a_vector_unit_is_one_step() {
         let machine = robot.machine();
         assert_eq!((machine.vector_width(), machine.units_with(load).count()), (width, 1));
         assert_eq!(machine.validate().len(), 0);
-        robot.expect("None. Problems appear here");
+        robot.find("None.");
         robot.undo();
         assert_eq!(robot.machine(), quad);
     }
