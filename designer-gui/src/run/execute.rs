@@ -16,7 +16,7 @@ use tram_support::{Activity, CacheKey, Diagnostic, Diagnostics, Files, Scratch};
 
 use super::Setup;
 use super::live::{LIVE_BYTES, Live};
-use super::outcome::{Ending, Failure, Outcome, Transcript, utilisation};
+use super::outcome::{Ending, Failure, Outcome, Transcript, briefly, utilisation};
 use crate::document::Design;
 use crate::widgets::file_name;
 
@@ -105,7 +105,7 @@ impl Order {
                 .map(|_| utilisation(&design.machine, &statistics, &profile))
                 .unwrap_or_default(),
             messages: format!("{warnings}\n\n{}", notes.join("\n\n")).trim().to_owned(),
-            place: simulator.place(simulator.pc()),
+            place: briefly(simulator.place(simulator.pc()), &simulator),
             sources: launch.sources().clone(),
             design,
             opset,
@@ -166,7 +166,7 @@ fn simulate(
         let ports = ports.iter().filter_map(port).collect();
         let mut status = live.status();
         status.ports = ports;
-        (status.cycles, status.place) = (simulator.cycles(), simulator.place(simulator.pc()));
+        (status.cycles, status.place) = (simulator.cycles(), briefly(simulator.place(simulator.pc()), simulator));
         match stop {
             Err(fault) => break Err(Failure::of(&fault, simulator)),
             Ok(Stop::Finished) => break Ok(Ending::Finished),
@@ -175,10 +175,10 @@ fn simulate(
             Ok(Stop::Limit) => {}
         }
     };
-    let devices = simulator.finish_devices().map_err(|problem| Failure::at_end(problem, simulator));
-    Ok(match ended.and_then(|ending| devices.map(|()| ending)) {
-        Ok(ending) => (ending, None),
-        Err(failure) => (Ending::Fault, Some(failure)),
+    let devices = simulator.finish_devices().err().map(|problem| Failure::at_end(problem, simulator));
+    Ok(match (ended, devices) {
+        (Err(failure), _) | (_, Some(failure)) => (Ending::Fault, Some(failure)),
+        (Ok(ending), None) => (ending, None),
     })
 }
 

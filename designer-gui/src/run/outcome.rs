@@ -106,7 +106,7 @@ impl Failure {
             problem,
             cycle: fault.cycle,
             address,
-            place: fault.to_string(),
+            place: briefly(fault.to_string(), simulator),
             instruction: fault.instruction.to_string(),
         }
     }
@@ -122,6 +122,14 @@ impl Failure {
             instruction: String::new(),
         }
     }
+}
+
+/// A place without the folder of its file, which would push the line's number out of sight.
+pub(super) fn briefly(place: String, simulator: &Simulator) -> String {
+    let shorten = |place: String, path: &String| {
+        place.replace(&format!("at {path}:"), &format!("at {}:", file_name(path.as_ref())))
+    };
+    simulator.program().source_files.iter().fold(place, shorten)
 }
 
 fn line_span(path: &str, line: u32) -> Option<Span> {

@@ -53,7 +53,8 @@ impl Designer {
                 ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
                     let is_roomy = ui.content_rect().width() >= ROOMY;
                     let has_trouble = self.notice.as_ref().is_some_and(|(tone, _)| *tone != Tone::Good);
-                    if let Some(estimate) = cx.review.estimate().filter(|_| is_roomy || !has_trouble) {
+                    let is_shown = (is_roomy || !has_trouble) && !self.shows_table();
+                    if let Some(estimate) = cx.review.estimate().filter(|_| is_shown) {
                         let depth =
                             format!("On an ECP5. The longest path has {:.0} levels of LUTs.", estimate.total.depth);
                         ui.label(format!("{:.0} MHz", estimate.total.megahertz())).on_hover_text(depth);
@@ -75,6 +76,11 @@ impl Designer {
         });
     }
 
+    /// Figures of the machine would then pass for the table's.
+    fn shows_table(&self) -> bool {
+        self.view == View::Run && self.runner.setup.table.is_some()
+    }
+
     fn news(&self, ui: &mut Ui, cx: &mut ViewContext) {
         // On Wayland, the window's frame may have no title.
         ui.scope(|ui| {
@@ -82,7 +88,7 @@ impl Designer {
             ui.add(Label::new(RichText::new(self.caption()).weak()).truncate());
         });
         ui.separator();
-        if let Some(verdict) = cx.review.verdict() {
+        if let Some(verdict) = cx.review.verdict().filter(|_| !self.shows_table()) {
             ui.label(verdict.tone.symbol(ui));
             if ui.add(Button::new(&verdict.message).frame(false).truncate().sense(Sense::CLICK)).clicked() {
                 cx.send(Command::Show(View::Machine));

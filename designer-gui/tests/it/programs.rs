@@ -78,7 +78,7 @@ fn an_endless_run_shows_its_progress_and_is_kept_when_stopped() {
     robot.click("Stop run");
     robot.expect("Partial run: stopped after");
     robot.expect("firmware.c:5");
-    assert!(robot.cycles() > 0 && !robot.sees("Design 1"));
+    assert!(robot.cycles() > 0 && !robot.sees("Point of Design"));
     robot.click("Output");
     robot.expect("booted");
     robot.click("Set a cycle limit");
@@ -93,7 +93,11 @@ fn a_limit_gives_each_edit_a_partial_run_that_is_not_compared() {
     let mut robot = Robot::new(start);
     robot.click_all(&["Bus B4", "Delete", "Run view"]);
     assert_eq!(robot.cycles(), 30_000);
-    assert!(!robot.sees("Design 1") && !robot.sees("From before"));
+    assert!(
+        !["Point of Design", "same", "From before"]
+            .iter()
+            .any(|text| robot.texts().iter().any(|it| it.starts_with(text)))
+    );
     robot.enter("Cycle limit", "2.5k");
     assert_eq!(robot.cycles(), 2_500);
     robot.click("Debug there");
@@ -107,7 +111,8 @@ fn a_changed_header_ends_an_endless_run_and_starts_the_next() {
     let project = Project::new(&[("p.c", source), ("mode.h", "#define WORD \"first\"\n#define FOREVER 1\n")]);
     let mut robot = project.begin("p.c");
     wait_for(&mut robot, "first");
-    for (header, sign) in [("#error broken\n", "mode.h:1"), ("#define WORD \"last\"\n#define FOREVER 0\n", "Design 1")]
+    for (header, sign) in
+        [("#error broken\n", "mode.h:1"), ("#define WORD \"last\"\n#define FOREVER 0\n", "Point of Design 1")]
     {
         project.write("mode.h", header);
         robot.harness.run_steps(8);
@@ -155,7 +160,7 @@ fn a_run_time_error_gives_its_cause_and_leads_to_its_cycle() {
     let project = Project::new(&[("poke.c", source)]);
     let mut robot = Robot::new(project.start("poke.c"));
     robot.click("Run-time error");
-    for part in ["Access out of range: address 0x40000000", "model it with --device", "in main at", "poke.c:2"] {
+    for part in ["Access out of range: address 0x40000000", "model it with --device", "in main at poke.c:2"] {
         robot.expect(part);
     }
     let texts = robot.texts();
@@ -245,7 +250,7 @@ fn a_table_is_a_target_to_run_and_debug_on() {
     robot.expect("on rv32im");
     robot.expect("scramble.c:8");
     let on_table = robot.cycles();
-    assert!(on_table != on_machine && !robot.sees("Design 2") && !robot.sees("Estimated area"));
+    assert!(on_table != on_machine && !robot.sees("Design 2") && !robot.sees("Estimated area") && !robot.sees("LUTs"));
     robot.click_all(&["Utilisation", "Schedule", "Output"]);
     robot.expect("scrambled");
     robot.click_all(&["Debug", "Continue"]);
@@ -268,4 +273,30 @@ fn the_designs_operations_are_custom_instructions_of_a_users_table() {
     let robot = Robot::new(start);
     robot.expect("on own");
     robot.expect("CRC_BIT");
+}
+
+#[test]
+fn dropped_files_find_their_places() {
+    #[derive(Debug)]
+    struct Dropped(PathBuf);
+    impl egui::DroppedFile for Dropped {
+        fn path(&self) -> &Path {
+            &self.0
+        }
+
+        fn bytes(&self) -> Result<Vec<u8>, String> {
+            fs::read(&self.0).map_err(|error| error.to_string())
+        }
+    }
+
+    let project = Project::new(&[("own.csv", "no table")]);
+    let mut robot = Robot::on("quad");
+    robot.click("Run view");
+    let sources = ["a.cpp", "b.cc", "c.hl", "d.o", "libe.a", "f.S"];
+    for name in ["own.csv"].into_iter().chain(sources) {
+        robot.harness.input_mut().dropped_files.push(std::sync::Arc::new(Dropped(project.path(name))));
+    }
+    robot.settle();
+    sources.iter().for_each(|name| robot.expect(&format!("Remove {name}")));
+    robot.expect("own.csv:1");
 }
