@@ -200,7 +200,8 @@ impl Grid<'_> {
         let ([at, runs, line], faint) = (self.fields(row), theme::ink(ui, Ink::Faint));
         self.text(at, self.outcome.address_text(address), faint, true);
         if count > 0 {
-            self.text(runs, grouped(count), faint, true);
+            let text = if count < 100_000_000 { grouped(count) } else { grouped(count / 1_000_000) + " M" };
+            self.text(runs, text, faint, true);
             let bar = Rect::from_x_y_ranges(runs.right() + 5.0..=runs.right() + 9.0, row.y_range());
             self.painter.rect_filled(bar, 0.0, theme::heat(ui, count as f32 / self.hottest as f32));
         }

@@ -77,7 +77,7 @@ pub(super) fn buttons(ui: &mut Ui, session: &mut Session) {
 
 pub(super) fn status(ui: &mut Ui, session: &mut Session) {
     ui.weak("Cycle");
-    let typed = widgets::text(ui, "Cycle", &grouped(session.snapshot.cycle), 92.0);
+    let typed = widgets::text(ui, "Cycle", &grouped(session.snapshot.cycle), 116.0);
     if let Some(cycle) = typed.and_then(|text| widgets::parse_number(&text)).filter(|_| !session.is_running()) {
         session.order(Order::Go(Motion::GoTo(cycle)));
     }

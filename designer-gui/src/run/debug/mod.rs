@@ -284,10 +284,9 @@ impl Panes {
                     dx.wants_plain_code = button.inner.on_hover_text(hint).clicked();
                 }
             });
-            let area = ScrollArea::vertical().id_salt(self.side == Side::Variables).min_scrolled_height(0.0);
-            area.auto_shrink(false).show(ui, |ui| match self.side {
-                Side::Variables => self.variables.ui(ui, dx),
-                Side::Registers => registers::ui(ui, dx, &mut self.notation),
+            ui.push_id(self.side == Side::Variables, |ui| match self.side {
+                Side::Variables => widgets::scrolling(ui, |ui| self.variables.ui(ui, dx)),
+                Side::Registers => widgets::scrolling(ui, |ui| registers::ui(ui, dx, &mut self.notation)),
             });
         });
     }

@@ -22,6 +22,9 @@ pub(super) fn frames(ui: &mut Ui, dx: &mut DebugContext) {
         ui.spacing_mut().item_spacing.y = 0.0;
         ui.spacing_mut().interact_size.y = ROW;
         ui.spacing_mut().button_padding = vec2(4.0, 2.0);
+        if snapshot.frames.is_empty() {
+            ui.weak("None");
+        }
         for (level, frame) in snapshot.frames.iter().enumerate() {
             let address = format!("instruction {}", dx.outcome.address_text(frame.address));
             let place = frame.line.as_ref().map_or(address.clone(), ToString::to_string);
@@ -120,7 +123,9 @@ impl VariablesPane {
         if self.edited.as_ref().is_some_and(|(key, _)| *key == row.key) {
             return self.edit(ui, dx, row, area, id.with("value"));
         }
-        let kind = area.with_min_x(area.right() - area.width() * 0.42);
+        // The type has what the value leaves, and a part in any case.
+        let wanted = (row.value.chars().count() + 1) as f32 * super::character_width(ui);
+        let kind = area.with_min_x(area.left() + wanted.min(area.width() * 0.6));
         area.max.x -= paint_text(ui.painter(), kind, &row.kind, faint, true) + 8.0;
         paint_text(ui.painter(), area, &row.value, value_colour(ui, row), false);
 
