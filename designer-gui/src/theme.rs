@@ -41,6 +41,7 @@ fn restyle(style: &mut egui::Style, dark: bool) {
     // Without this, nothing shows that a pane has more than fits.
     style.spacing.scroll.dormant_handle_opacity = 0.35;
     style.spacing.scroll.floating_width = 3.0;
+    style.spacing.scroll.floating_allocated_width = 7.0;
 
     let (text, line, accent) = (colour(Ink::Text, dark), pick(0xd9dee5, 0x2d333d), colour(Ink::Input, dark));
     let visuals = &mut style.visuals;

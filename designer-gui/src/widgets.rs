@@ -8,6 +8,11 @@ use egui::{Align, Button, Color32, ComboBox, DragValue, Grid, Layout, Response, 
 
 use crate::theme;
 
+/// Whether the window is so narrow that things have to close up.
+pub(crate) fn is_narrow(ui: &Ui) -> bool {
+    ui.content_rect().width() < 1280.0
+}
+
 /// A small heading, with controls at its right end.
 pub(crate) fn section_with(ui: &mut Ui, title: &str, controls: impl FnOnce(&mut Ui)) {
     ui.add_space(8.0);
@@ -343,11 +348,12 @@ pub(crate) fn change_in_clock(ui: &Ui, before: f64, after: f64) -> RichText {
 
 /// A large figure under its name, with a remark beside it.
 pub(crate) fn figure(ui: &mut Ui, name: &str, value: &str, remark: Option<RichText>) {
-    egui::Frame::new().fill(ui.visuals().panel_fill).corner_radius(8).inner_margin(vec2(14.0, 9.0)).show(ui, |ui| {
+    let (margin, least_width) = if is_narrow(ui) { (9.0, 60.0) } else { (14.0, 96.0) };
+    egui::Frame::new().fill(ui.visuals().panel_fill).corner_radius(8).inner_margin(vec2(margin, 9.0)).show(ui, |ui| {
         ui.vertical(|ui| {
-            ui.set_min_width(96.0);
+            ui.set_min_width(least_width);
             ui.spacing_mut().item_spacing.y = 1.0;
-            ui.label(RichText::new(name).small().weak());
+            ui.add(egui::Label::new(RichText::new(name).small().weak()).extend());
             ui.horizontal(|ui| {
                 ui.label(RichText::new(value).size(21.0));
                 remark.map(|remark| ui.label(remark));

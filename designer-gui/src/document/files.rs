@@ -142,6 +142,13 @@ fn read_companion(path: &Path) -> Result<Module, Diagnostics> {
     Ok(Module::parse(source.name(), source.text())?.0)
 }
 
+/// Adds a copy of the operation, under another name if the module has its own of that name.
+fn add_beside(module: &mut Module, operation: &Operation) {
+    let names = module.names();
+    let name = name_of_copy(&operation.name, |name| names.iter().any(|known| known == name));
+    module.push(Operation { name, ..operation.clone() });
+}
+
 pub(super) fn companion_path(machine: &Path) -> PathBuf {
     if machine.extension().is_some_and(|extension| extension == "opp") {
         machine.with_added_extension("opp")
@@ -308,12 +315,7 @@ impl Document {
         let set = before.modules.iter().position(|module| is_file_of(module, &file));
         let (Some(set), Some(companion)) = (set, before.companion()) else { return };
         let joined = Arc::make_mut(&mut self.design.modules[set]);
-        for operation in companion.operations() {
-            // The set's operation of the same name has been in force so far, and stays so.
-            let names = joined.names();
-            let name = name_of_copy(&operation.name, |name| names.iter().any(|known| known == name));
-            joined.push(Operation { name, ..operation.clone() });
-        }
+        companion.operations().iter().for_each(|operation| add_beside(joined, operation));
         self.design.modules.retain(|module| module.path().is_some());
         self.end_gesture();
         self.push_step(&format!("move operations to {}", file_name(&file)), before);
@@ -326,11 +328,31 @@ impl Document {
         Some(file).filter(|file| self.design.companion().is_some() && !is_followed && file.exists())
     }
 
+    /// Takes up the operations that already lie under a machine's new name. They join every design of the history, so
+    /// that no Undo and Save can empty their file.
+    fn adopt_companion(&mut self, file: &Path) {
+        let (stamp, is_open) = (stamp(file), self.design.modules.iter().any(|module| is_file_of(module, file)));
+        let Some(found) = read_companion(file).ok().filter(|_| !is_open).map(Arc::new) else { return };
+        self.stamps.set(file, stamp);
+        let steps = self.past.iter_mut().chain(&mut self.future).map(|step| &mut step.design);
+        for design in steps.chain([&mut self.design]) {
+            let own = design.modules.iter().position(|module| module.path().is_none());
+            let (own, mut companion) = (own.map(|index| design.modules.remove(index)), found.clone());
+            for operation in own.iter().flat_map(|own| own.operations()) {
+                add_beside(Arc::make_mut(&mut companion), operation);
+            }
+            design.modules.push(companion);
+        }
+    }
+
     /// Writes the design, whatever is on disk.
     pub fn save(&mut self, path: &Path) -> Result<(), Diagnostic> {
         for (file, text) in self.to_write(path) {
             write_atomic(&file.path, &text)?;
             self.stamps.set(&file.path, Some(hash(text)));
+        }
+        if self.path() != Some(path) && self.design.companion().is_none() {
+            self.adopt_companion(&companion_path(path));
         }
         self.end_gesture();
         self.unsettled.clear();

@@ -42,20 +42,24 @@ impl OperationsView {
         opset.find(&self.selected)
     }
 
+    /// Drops what has been worked out, which takes no account of changes to the search path.
+    pub fn forget(&mut self) {
+        self.usage = usage::Usage::default();
+        self.trial.forget();
+    }
+
     pub fn is_busy(&self) -> bool {
         self.usage.is_busy() || self.trial.is_busy()
     }
 
     /// `companion` is the file of the design's operations, once it has been saved.
     pub fn ui(&mut self, ui: &mut Ui, cx: &mut ViewContext, companion: Option<&Path>) {
-        let is_narrow = ui.available_width() < 1280.0;
         let list = Panel::left("operations").frame(theme::panel(ui)).size_range(180.0..=ui.available_width() * 0.25);
-        list.default_size(if is_narrow { 190.0 } else { 216.0 }).show(ui, |ui| {
+        list.default_size(if widgets::is_narrow(ui) { 190.0 } else { 216.0 }).show(ui, |ui| {
             self.list.ui(ui, cx, &self.selected, companion).inspect(|name| self.select(name));
         });
         let Some(id) = self.selected(cx.opset) else {
-            self.usage = usage::Usage::default();
-            self.trial.stop();
+            self.forget();
             CentralPanel::no_frame().frame(theme::paper(ui, 0)).show(ui, |ui| templates::page(ui, cx));
             return;
         };

@@ -54,8 +54,8 @@ impl Trial {
         self.report.is_busy()
     }
 
-    /// Drops the work in hand, for as long as nobody looks.
-    pub fn stop(&mut self) {
+    /// Drops the results, and keeps the inputs and the history.
+    pub fn forget(&mut self) {
         self.report = Derived::default();
     }
 

@@ -9,9 +9,6 @@ use crate::theme;
 use crate::view_context::{Command, View, ViewContext};
 use crate::widgets::{self, Tone, grouped};
 
-/// In a window narrower than this, the bars close up.
-const ROOMY: f32 = 1280.0;
-
 pub(crate) fn interconnect_buttons(ui: &mut Ui, cx: &mut ViewContext, has_run: bool) {
     if ui.button("Connect fully").on_hover_text("Connect every socket to every bus").clicked() {
         cx.edit("connect fully", tram_adf::Machine::connect_fully);
@@ -28,7 +25,7 @@ impl Designer {
         Panel::top("bar").frame(theme::panel(ui).inner_margin(Margin::symmetric(10, 7))).show(ui, |ui| {
             ui.horizontal(|ui| {
                 ui.set_min_height(28.0);
-                let is_roomy = ui.content_rect().width() >= ROOMY;
+                let is_roomy = !widgets::is_narrow(ui);
                 self.menus(ui, cx);
                 ui.add_space(if is_roomy { 16.0 } else { 2.0 });
                 ui.scope(|ui| {
@@ -51,7 +48,7 @@ impl Designer {
         Panel::bottom("status").frame(theme::panel(ui).inner_margin(Margin::symmetric(12, 3))).show(ui, |ui| {
             ui.horizontal(|ui| {
                 ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
-                    let is_roomy = ui.content_rect().width() >= ROOMY;
+                    let is_roomy = !widgets::is_narrow(ui);
                     let has_trouble = self.notice.as_ref().is_some_and(|(tone, _)| *tone != Tone::Good);
                     let is_shown = (is_roomy || !has_trouble) && !self.shows_table();
                     if let Some(estimate) = cx.review.estimate().filter(|_| is_shown) {

@@ -225,6 +225,7 @@ impl Designer {
         let has_moved = self.base.1 != whereabouts;
         if has_moved && let Ok((base, warnings)) = self.document.base() {
             self.base = (base, whereabouts);
+            self.views.operations.forget();
             self.notice = warnings.first().map(|it| (Tone::Doubtful, sentence(it))).or(self.notice.take());
         }
         let design = self.document.design();

@@ -126,6 +126,7 @@ fn the_list_of_operations_is_worked_from_its_search() {
     }
     keys(&mut robot, &[Key::ArrowDown, Key::Enter]);
     robot.expect("IO(2) = 65536 ");
-    keys(&mut robot, &[Key::Tab]);
+    // Tab passes over the rows, and stops only at the edges of the two panels.
+    keys(&mut robot, &[Key::Tab; 3]);
     assert_eq!(focused(&robot), "Copy and edit");
 }

@@ -113,3 +113,18 @@ fn saving_as_the_same_file_by_another_path_is_saving() {
     robot.press(Modifiers::NONE, Key::Enter);
     assert_eq!(names_in(&folder.path().join("mine.opp")), ["SPARE"]);
 }
+
+#[test]
+fn a_set_that_lies_under_the_new_name_is_taken_up_and_outlasts_undo() {
+    let folder = tempfile::tempdir().unwrap();
+    project(folder.path(), "lib.opp");
+    let mut robot = Robot::on("minimal");
+    robot.click_all(&["Add bus", "Operations view"]);
+    robot.press(Modifiers::COMMAND, Key::S);
+    robot.choose(&folder.path().join("lib.adf"));
+    assert_eq!(sets(&robot), ["lib.opp  2"]);
+    robot.undo();
+    robot.press(Modifiers::COMMAND, Key::S);
+    assert_eq!(robot.machine(), tram_adf::shipped("minimal").unwrap());
+    assert_eq!(names_in(&folder.path().join("lib.opp")), ["TWICE", "SPARE"]);
+}
