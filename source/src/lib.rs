@@ -5,7 +5,7 @@
 //! performs the actions. They copy values into *slots* while a register still has them, and say which marks have been
 //! passed. From that come the [`Stack`] of frames, the [`Value`]s of [`Expression`]s, and the [`Goal`] of a step.
 //!
-//! `docs/debugger.md` gives the design.
+//! `docs/design/debugger.md` gives the design.
 
 #![warn(missing_docs)]
 

@@ -1,4 +1,4 @@
-// Debugging by source. docs/debugger.md gives the design.
+// Debugging by source. docs/design/debugger.md gives the design.
 //
 // LLVM says where a variable changes, and what it loses of that leaves an older value standing. So before anything is
 // optimised, each line gets a *mark*, a label record, followed by a record of its own for every variable in scope.

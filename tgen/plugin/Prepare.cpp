@@ -227,6 +227,15 @@ void dropExtensions(Function &F) {
     }
 }
 
+/// Where strength reduction replaces a record's operand, it rewrites the expression only if that names its operands.
+void nameOperands(Instruction &I) {
+  for (DbgVariableRecord &Record : filterDbgVars(I.getDbgRecordRange()))
+    if (Record.isDbgValue() && !Record.hasArgList() && !Record.isKillLocation()) {
+      Record.setRawLocation(DIArgList::get(I.getContext(), ValueAsMetadata::get(Record.getValue())));
+      Record.setExpression(const_cast<DIExpression *>(DIExpression::convertToVariadicExpression(Record.getExpression())));
+    }
+}
+
 struct Prepare : FunctionPass {
   static inline char ID = 0;
   Prepare() : FunctionPass(ID) {}
@@ -242,6 +251,7 @@ struct Prepare : FunctionPass {
     checkFunction(F);
     alignParameters(F);
     for (Instruction *I : SmallVector<Instruction *>(make_pointer_range(instructions(F)))) {
+      nameOperands(*I);
       auto *Call = dyn_cast<CallBase>(I);
       if (Call && Call->isInlineAsm())
         normaliseAssembly(*Call);

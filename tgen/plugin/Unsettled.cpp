@@ -220,6 +220,7 @@ public:
   /// Adds the moved and the owed ghosts that are missing. `Count` gives each a variable of its own.
   void renew(unsigned &Count) {
     solve(true);
+    SmallVector<DbgRecord *> Repeated;
     for (auto &[Block, Own] : Events) {
       BitVector Owed = Block->getUniquePredecessor() ? BitVector(Stretches.size()) : Entering[Block];
       BitVector Present(Stretches.size());
@@ -231,6 +232,8 @@ public:
       for (const Event &Next : Own) {
         if (Next.Kind != Event::Ghost)
           Settle(*Next.At, Next.Record);
+        else if (Next.role() == role::Owed && Present.test(Next.Number))
+          Repeated.push_back(Next.Record);
         else if (Next.role() == role::Owed)
           Present.set(Next.Number);
         // The records of an inlined function go with the last of its code.
@@ -241,6 +244,8 @@ public:
       }
       Settle(Block->back(), nullptr);
     }
+    for (DbgRecord *Ghost : Repeated)
+      Ghost->eraseFromParent();
   }
 
 private:

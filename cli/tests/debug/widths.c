@@ -50,7 +50,25 @@ __attribute__((noinline)) signed char low_bits(int x) {
     return x - (sum >> 5);
 }
 
+/* Strength reduction replaces the counters from which these are described. */
+static void count(void) {
+    static volatile int rounds = 4, start = -26030;
+    int late = start, rest = start;
+    for (int i = 0; i < rounds; i++) {
+        unsigned short low = i;
+        late += rest != (rest ^ 7);
+        rest = (rest | low) % 4;
+    }
+    for (int i = 0; i < rounds; i++) {
+        unsigned short low = i;
+        _Bool unused = 70000 - low;
+    }
+    start = rest;
+    start = late;
+}
+
 int main(void) {
+    count();
     int acc = 0, n = seed;
     never_read = 1;
     int local[4] = {1, 2, 3, 4};
