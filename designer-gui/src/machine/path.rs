@@ -10,6 +10,8 @@ use crate::theme::HIGHLIGHT;
 use crate::view_context::{Command, ViewContext};
 
 const WIRE: Stroke = Stroke { width: 3.0, color: HIGHLIGHT };
+/// A tag would hide a shorter stretch of bus, and goes below it.
+const SHORT_STRETCH: f32 = 110.0;
 
 /// The hops of a signal, in its order.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -97,7 +99,8 @@ impl CriticalPath {
             (Place::Part(Part::Bus(bus)), _) => {
                 let [left, right] = self.stretch(sheet, bus);
                 let middle = pos2((left.max(body.left()) + right.min(body.right())) / 2.0, sheet.row(bus)?);
-                body.contains(middle).then_some(middle)
+                let drop = if right - left < SHORT_STRETCH { 14.0 } else { 0.0 };
+                body.contains(middle).then_some(middle + vec2(0.0, drop))
             }
             (_, Some(&socket)) => Some(sheet.seen_area(Part::Socket(socket))?.center()),
             (_, None) => Some(sheet.seen_area(place.part())?.center_top() - vec2(0.0, 3.0)),
