@@ -95,7 +95,7 @@ fn an_endless_program_is_timed_by_its_output() {
     let advice = advise(endless.replace("15));", "15)); goto again;"));
     let before = number(advice.split(' ').next().unwrap());
     assert!(advice.contains("bytes of output") && (90_000..=100_000).contains(&before), "{advice}");
-    assert!(offer(&advice, 1).0 < before * 3 / 4, "{advice}");
+    assert!((1..=3).any(|edit| offer(&advice, edit).0 < before * 3 / 4), "{advice}");
 
     // A greeting says nothing of how the loop gets on.
     let advice = advise(

@@ -31,7 +31,7 @@ pub(crate) struct Adviser {
 pub(super) struct Case {
     design: Design,
     fingerprint: String,
-    is_whole: bool,
+    max_cycles: u64,
     latest: Arc<Mutex<Latest>>,
     job: Option<Job<()>>,
     /// Why it is not complete, although nothing is being measured.
@@ -46,7 +46,8 @@ struct Latest {
 
 impl Case {
     fn is_for(&self, outcome: &Outcome) -> bool {
-        (&self.fingerprint, self.is_whole, &self.design) == (&outcome.fingerprint, outcome.is_whole(), &outcome.design)
+        (&self.fingerprint, self.max_cycles, &self.design)
+            == (&outcome.fingerprint, max_cycles(outcome), &outcome.design)
     }
 
     pub fn advice(&self) -> Option<Arc<Advice>> {
@@ -92,7 +93,8 @@ impl Adviser {
         let mut options = AdviseOptions::default();
         // Half the cores stay free. A program that may write files must not run twice at once.
         options.threads = if outcome.setup.folders.is_empty() { options.threads.div_ceil(2) } else { 1 };
-        options.max_cycles = if outcome.is_whole() { u64::MAX } else { outcome.statistics.cycles.min(LONGEST_PART) };
+        let max_cycles = max_cycles(outcome);
+        options.max_cycles = max_cycles;
         let (machine, opset, bench) =
             (outcome.design.machine.clone(), outcome.opset.clone(), AsRun(outcome.launch.clone()));
         let (latest, window) = (Arc::new(Mutex::new(Latest::default())), context.clone());
@@ -107,9 +109,13 @@ impl Adviser {
             let advice = tram_explore::advise(&machine, &opset, &bench, &options, &monitor, &observe);
             advice.map(drop).map_err(|problems| problems.to_string())
         });
-        let (design, fingerprint, is_whole) = (outcome.design.clone(), outcome.fingerprint.clone(), outcome.is_whole());
-        self.cases.push(Case { design, fingerprint, is_whole, latest, job: Some(job), interruption: None });
+        let (design, fingerprint) = (outcome.design.clone(), outcome.fingerprint.clone());
+        self.cases.push(Case { design, fingerprint, max_cycles, latest, job: Some(job), interruption: None });
     }
+}
+
+fn max_cycles(outcome: &Outcome) -> u64 {
+    if outcome.is_whole() { u64::MAX } else { outcome.statistics.cycles.min(LONGEST_PART) }
 }
 
 /// The program with the options and the surroundings of its run, so that an edit gives what it was measured to give.

@@ -64,6 +64,8 @@ impl History {
         let Some(run) = Run::of(outcome) else { return };
         if self.fingerprint != outcome.fingerprint {
             (self.fingerprint, self.job) = (outcome.fingerprint.clone(), None);
+            // That change may be why they failed.
+            self.trials.iter_mut().for_each(|trial| _ = trial.run.take_if(|(_, run)| run.is_err()));
         }
         // Work on operations that the machine does not have makes no new design.
         let is_alike = |trial: &Trial| {

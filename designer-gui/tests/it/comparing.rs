@@ -102,6 +102,20 @@ fn a_shipped_machine_or_a_file_can_be_the_baseline() {
 }
 
 #[test]
+fn a_partial_run_is_compared_by_its_hardware_alone() {
+    let (_program, mut robot) = Program::run_on("quad");
+    robot.click_all(&["Run view", "Compare", "Choose the baseline", "minimal"]);
+    robot.expect("main.c:7 in main");
+    robot.enter("Cycle limit", "500");
+    robot.expect("cycles and times are not compared");
+    assert!(robot.sees("Estimated area") && !robot.sees("Estimated µs") && !robot.sees("main.c:7 in main"));
+    robot.click("Overview");
+    assert!(!robot.sees("Changes are from"));
+    robot.click("Advice");
+    assert!(robot.sees("main.c:7 in main") && robot.sees("no edit can be timed") && !robot.sees("Apply"));
+}
+
+#[test]
 fn a_click_gives_what_the_advice_has_measured() {
     let (_program, mut robot) = Program::run_on("minimal");
     let start = robot.machine();

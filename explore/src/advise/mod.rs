@@ -8,6 +8,7 @@ mod bench;
 mod operations;
 mod resources;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -29,6 +30,8 @@ const MOST_FOR_A_LOOP: usize = 5;
 const LEAST_GAIN: [f64; 2] = [0.01, 0.02];
 /// Edits are chosen by time × area to this power: one per cent of the time is worth five of the area.
 const AREA_WEIGHT: f64 = 0.2;
+/// Ends the title of another edit's form with more latency. Only the better of the two is offered.
+const PIPELINED: &str = ", pipelined for the clock";
 /// Compiler passes recurse over large programs.
 const STACK_BYTES: usize = 64 << 20;
 
@@ -166,6 +169,8 @@ impl Advice {
         };
         let mut helpful: Vec<_> = self.measured().filter(|(_, effect)| helps(effect)).collect();
         helpful.sort_by(|a, b| score(a.1).total_cmp(&score(b.1)));
+        let mut ideas = BTreeSet::new();
+        helpful.retain(|&(edit, _)| ideas.insert(edit.title.trim_end_matches(PIPELINED)));
         // Of each kind, the best and the thriftiest of the smaller ones. That leaves room for other ways out.
         let is_chosen = |&(edit, _): &(&Arc<Edit>, &Effect)| {
             let mut alike = helpful.iter().filter(|other| other.0.kind == edit.kind);

@@ -8,7 +8,7 @@ use tram_hdl_gen::{estimate, estimate_operation};
 use tram_osal::{Operation, Opset, Origin};
 
 use super::bench::Reference;
-use super::{AREA_WEIGHT, Candidate, Kind, enumerated, extended, in_turns};
+use super::{AREA_WEIGHT, Candidate, Kind, PIPELINED, enumerated, extended, in_turns};
 use crate::Limits;
 use crate::compare::HotLoop;
 use crate::edit::{ReadyUnit, add_operation, add_ready_unit, add_vector_units, vector_width_of};
@@ -64,7 +64,7 @@ fn with_slower_forms(reference: &Reference, candidates: Vec<Candidate>) -> Vec<C
             }
             (best.machine, megahertz) = (machine, quicker);
         }
-        best.title += ", pipelined for the clock";
+        best.title += PIPELINED;
         (best.machine != candidate.machine).then_some(best)
     };
     candidates.into_iter().flat_map(|it| [slower(&it), Some(it)].into_iter().rev().flatten()).collect()
