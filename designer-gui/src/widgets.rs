@@ -146,6 +146,21 @@ pub(crate) fn focus_with_selection(ui: &Ui, field: egui::Id, characters: std::op
     ui.memory_mut(|memory| memory.request_focus(field));
 }
 
+/// Makes Tab go on from the control that was clicked last, which egui does not focus. Call it first in a frame.
+pub(crate) fn tab_from_click(context: &egui::Context) {
+    let slot = egui::Id::unique("last clicked");
+    if let Some(clicked) = context.interaction_snapshot(|snapshot| snapshot.clicked) {
+        context.data_mut(|data| data.insert_temp(slot, Some(clicked)));
+    }
+    if context.input(|input| input.key_pressed(egui::Key::Tab))
+        && let Some(clicked) = context.data_mut(|data| data.remove_temp::<Option<egui::Id>>(slot)).flatten()
+        && context.memory(|memory| memory.focused().is_none())
+        && context.read_response(clicked).is_some()
+    {
+        context.memory_mut(|memory| memory.request_focus(clicked));
+    }
+}
+
 /// Rings the control that Tab or an arrow key has reached. Call it last in a frame.
 pub(crate) fn ring_focus(context: &egui::Context) {
     let (focused, via) = context.memory(|memory| (memory.focused(), memory.focused_via()));

@@ -92,7 +92,12 @@ impl SuggestionsTab {
         });
         let prices = self.prices.latest().filter(|_| self.prices.is_for(&key));
         Panel::top("gain").frame(theme::paper(ui, 12)).show(ui, |ui| ui.horizontal(|ui| summary(ui, cx, found)));
-        Panel::left("ranked").frame(theme::paper(ui, 12)).default_size(420.0).min_size(340.0).show(ui, |ui| {
+        // Beside the list, a narrow window leaves the graph too small to read.
+        let list = match widgets::is_narrow(ui) {
+            true => Panel::top("ranked above").resizable(true).default_size(250.0).min_size(150.0),
+            false => Panel::left("ranked").default_size(420.0).min_size(340.0),
+        };
+        list.frame(theme::paper(ui, 12)).show(ui, |ui| {
             ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
                 for (index, suggestion) in ranked.iter().enumerate() {
                     if card(ui, cx, suggestion, prices.map(|prices| &prices[index]), index == self.selected) {

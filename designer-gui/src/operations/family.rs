@@ -17,6 +17,7 @@ pub(super) fn members(ui: &mut Ui, opset: &Opset, id: OpId) -> Option<String> {
     let mut siblings: Vec<_> = opset.all_ids().filter(is_sibling).collect();
     siblings.sort_by_key(|&sibling| lanes(opset.operation(sibling)));
     let mut chosen = id;
+    ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Extend);
     ui.weak(format!("One of {}:", siblings.len()));
     ui.spacing_mut().combo_width = 130.0;
     widgets::choice(ui, "Member of the family", &mut chosen, siblings, |&it| opset.operation(it).name.clone());

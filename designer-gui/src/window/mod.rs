@@ -171,6 +171,7 @@ impl Designer {
         self.watch_files(&context);
         self.keep_up(&context);
 
+        widgets::tab_from_click(&context);
         let is_modal = self.prompt.is_some() || self.chooser.is_open();
         let keyed = if is_modal { Vec::new() } else { keys::commands(&context, self.view, self.typing_in) };
         let design = self.document.design();

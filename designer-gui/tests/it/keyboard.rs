@@ -130,3 +130,11 @@ fn the_list_of_operations_is_worked_from_its_search() {
     keys(&mut robot, &[Key::Tab; 3]);
     assert_eq!(focused(&robot), "Copy and edit");
 }
+
+#[test]
+fn tab_goes_on_from_a_click() {
+    let mut robot = Robot::on("minimal");
+    robot.click("Operations view");
+    keys(&mut robot, &[Key::Tab]);
+    assert_eq!(focused(&robot), "Run view");
+}
