@@ -32,7 +32,7 @@ pub(crate) fn show(designer: Designer) -> Result<(), Diagnostic> {
         // winit puts a place in its own source before the cause.
         let cause = error.to_string().rsplit(": ").next().unwrap_or_default().to_owned();
         let remedy = match variable {
-            "DISPLAY" => "check DISPLAY; the designer needs OpenGL there".to_owned(),
+            "DISPLAY" => "check DISPLAY; the designer needs OpenGL, and the libraries in docs/files.md".to_owned(),
             _ => format!("check {variable}, or unset it to use X11; the designer needs OpenGL and libwayland"),
         };
         no_window(format!("{cause} ({variable} is `{display}`)")).with_remedy(remedy)
