@@ -84,7 +84,7 @@ pub(super) fn menu(ui: &mut Ui, text: &mut String, selected: Range<usize>) -> Op
         ui.menu_button(title, |ui| {
             for (phrase, meaning) in phrases {
                 if entry(ui, &phrase.replace('@', "v"), meaning) {
-                    insertion = Some((selected.clone(), phrase.replace('@', value)));
+                    insertion = Some((selected.clone(), fitted(phrase.replace('@', value), text, &selected)));
                 }
             }
         });
@@ -93,6 +93,20 @@ pub(super) fn menu(ui: &mut Ui, text: &mut String, selected: Range<usize>) -> Op
     let start = text[..place.start].chars().count();
     text.replace_range(place, &phrase);
     Some(start..start + phrase.trim_end().chars().count())
+}
+
+/// Between two statements, the phrase becomes a statement on a line of its own.
+fn fitted(phrase: String, text: &str, place: &Range<usize>) -> String {
+    let (before, rest_of_line) = (&text[..place.start], text[place.end..].lines().next().unwrap_or_default());
+    let follows_statement = before.trim_end().ends_with(';') || before.trim().is_empty();
+    if !follows_statement || !place.is_empty() || !rest_of_line.trim().is_empty() {
+        return phrase;
+    }
+    let opening = if before.is_empty() || before.ends_with('\n') { "" } else { "\n" };
+    if phrase.ends_with(';') {
+        return format!("{opening}{phrase}");
+    }
+    format!("{opening}{} = {phrase};", fresh_name("value", |name| text.contains(name)))
 }
 
 fn entry(ui: &mut Ui, phrase: &str, meaning: &str) -> bool {

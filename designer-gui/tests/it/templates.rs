@@ -94,3 +94,18 @@ fn declarations_are_inserted_after_the_family_and_flags_can_follow() {
     robot.press(Modifiers::COMMAND, Key::S);
     assert!(Module::load(&path).unwrap().0.operations()[0].flags.side_effects);
 }
+
+#[test]
+fn a_function_is_inserted_round_the_selection_or_as_a_statement() {
+    let mut robot = making("Shuffling");
+    robot.fill("DAG text", "IO(2) = IO(1);");
+    robot.click_all(&["Insert", "Choose lanes", "low(v)"]);
+    robot.press(Modifiers::COMMAND, Key::Home);
+    robot.press(Modifiers::NONE, Key::End);
+    robot.press(Modifiers::NONE, Key::ArrowLeft);
+    (0.."IO(1)".len()).for_each(|_| robot.press(Modifiers::SHIFT, Key::ArrowLeft));
+    robot.click_all(&["Insert", "Choose lanes", "reverse(v)"]);
+    robot.expect("IO(2) = [4,3,2,1]");
+    let (module, _) = Module::load(robot.save_as("mine.adf").with_extension("opp")).unwrap();
+    assert_eq!(module.operations()[0].dags, ["IO(2) = reverse(IO(1));\nvalue = low(IO(1));"]);
+}
