@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use egui::text::{LayoutJob, TextFormat};
+use egui::text::{CCursorRange, LayoutJob, TextFormat};
 use egui::{FontId, ScrollArea, Stroke, TextBuffer, TextEdit, Ui};
 use tram_adf::diagram::Ink;
 use tram_osal::{Operation, Opset};
@@ -49,6 +49,11 @@ pub(super) fn ui(ui: &mut Ui, opset: &Opset, operation: &mut Operation, shown: &
         let editor = TextEdit::multiline(buffer).id(id).code_editor().layouter(&mut layouter);
         let editor = editor.background_color(ui.visuals().panel_fill).margin(egui::vec2(10.0, 8.0));
         ui.add(editor.desired_rows(5).desired_width(f32::INFINITY)).accessible_name("DAG text");
+        // The field drops its selection when a click on Insert takes the focus.
+        let cursors = TextEdit::load_state(ui, id).and_then(|state| state.cursor.char_range());
+        if let Some(cursors) = cursors.filter(|_| ui.memory(|memory| memory.has_focus(id))) {
+            ui.data_mut(|data| data.insert_temp(id, cursors));
+        }
     });
     match opset.parse_dag(operation, &text) {
         Err(error) => {
@@ -66,7 +71,7 @@ pub(super) fn ui(ui: &mut Ui, opset: &Opset, operation: &mut Operation, shown: &
 
 /// The Insert menu of the field `id`, which has this text.
 fn insert(ui: &mut Ui, id: egui::Id, text: &mut String) {
-    let cursors = TextEdit::load_state(ui, id).and_then(|state| state.cursor.char_range());
+    let cursors = ui.data(|data| data.get_temp::<CCursorRange>(id));
     let [start, end] = cursors.map_or([usize::MAX; 2], |it| it.sorted_cursors().map(|cursor| cursor.index.into()));
     if let Some(inserted) = phrases::menu(ui, text, start..end) {
         // The Enter that chose it must not go on into the text, and replace what is selected there.

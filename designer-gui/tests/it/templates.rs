@@ -100,7 +100,7 @@ fn a_function_is_inserted_round_the_selection_or_as_a_statement() {
     let mut robot = making("Shuffling");
     robot.fill("DAG text", "IO(2) = IO(1);");
     robot.click_all(&["Insert", "Choose lanes", "low(v)"]);
-    robot.press(Modifiers::COMMAND, Key::Home);
+    robot.press(Modifiers::CTRL, Key::Home);
     robot.press(Modifiers::NONE, Key::End);
     robot.press(Modifiers::NONE, Key::ArrowLeft);
     (0.."IO(1)".len()).for_each(|_| robot.press(Modifiers::SHIFT, Key::ArrowLeft));
