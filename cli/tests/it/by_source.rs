@@ -70,6 +70,7 @@ fn variables_and_expressions_read_as_in_c() {
             ("p (x ? filter : *filter.next).shift", "= -3\n"),
             ("p sizeof(1 / 0) + sizeof(1 << 99) + sizeof(x ? 'y' : gain)", "= 16\n"),
             ("p sizeof(((filter_t *)-64)->next->next->taps[1] + 1) + sizeof(history[1]@by)", "= 32\n"),
+            ("p sizeof(x = 1)", "sizeof(x = 1) = 4\n"),
             ("p sizeof *&filter.taps", "= 8\n"),
             ("p/t 1 << by | 1", "= 10000001\n"),
             ("p sizeof(short) + sizeof history", "= 50\n"),

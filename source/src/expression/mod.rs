@@ -59,14 +59,54 @@ impl Expression {
 pub fn assigned_place(text: &str) -> Option<&str> {
     let tokens = tokens::split(text, 8).ok()?;
     let is_assignment = |sign: &str| sign.ends_with('=') && !["==", "!=", "<=", ">="].contains(&sign);
-    let (_, sign) =
-        tokens.iter().find(|(token, _)| matches!(token, tokens::Token::Sign(sign) if is_assignment(sign)))?;
-    Some(text[..sign.as_ptr() as usize - text.as_ptr() as usize].trim())
+    let offset = |word: &str| word.as_ptr() as usize - text.as_ptr() as usize;
+    let mut words = Vec::new();
+    let mut depth = 0;
+    for &(_, word) in &tokens {
+        depth -= i32::from(matches!(word, ")" | "]"));
+        words.push((word, depth));
+        depth += i32::from(matches!(word, "(" | "["));
+    }
+    // Brackets round the whole change nothing.
+    let mut words = &words[..];
+    while let [("(", outer), inner @ .., (")", _)] = words
+        && inner.iter().all(|(_, depth)| depth > outer)
+    {
+        words = inner;
+    }
+    let &(first, least) = words.first()?;
+    // What follows a `?` is a part of the choice.
+    let mut outermost = words.iter().filter(|it| it.1 == least).map(|it| it.0).take_while(|&word| word != "?");
+    let sign = outermost.find(|word| is_assignment(word))?;
+    Some(text[offset(first)..offset(sign)].trim())
 }
 
 impl Context<'_> {
     /// Reads an expression and evaluates it.
     pub fn value_of(&self, text: &str) -> Result<Value, Diagnostic> {
         self.evaluate(&Expression::parse(text, self)?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::assigned_place;
+
+    #[test]
+    fn only_the_outermost_sign_makes_an_assignment() {
+        for (text, place) in [
+            ("a[i] <<= 2", Some("a[i]")),
+            ("((n = 5))", Some("n")),
+            ("(*p).x = (y)", Some("(*p).x")),
+            ("a[i = 1] = 2", Some("a[i = 1]")),
+            ("a[i = 1]", None),
+            ("sizeof(n = 1)", None),
+            ("(n = 1) + (m)", None),
+            ("c ? n = 1 : m", None),
+            ("n <= '='", None),
+            ("()", None),
+        ] {
+            assert_eq!(assigned_place(text), place, "{text}");
+        }
     }
 }
