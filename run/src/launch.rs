@@ -79,6 +79,16 @@ impl Launch {
         self.line.max_cycles
     }
 
+    /// What `main` gets.
+    pub fn arguments(&self) -> &[OsString] {
+        &self.line.surroundings.arguments
+    }
+
+    /// The file that is the standard input.
+    pub fn standard_input(&self) -> Option<&PathBuf> {
+        self.line.surroundings.stdin.as_ref()
+    }
+
     /// The files that are named to be read, and that the run does not change. Only compiling finds the headers.
     pub fn inputs(&self) -> Vec<PathBuf> {
         let Line { compiler, loads, surroundings, .. } = &self.line;
@@ -109,8 +119,8 @@ impl Launch {
         self.line.compiler.compile_for_table(isa, self.sources.clone(), files)
     }
 
-    /// A simulator at its first cycle. With [`Streams::Aside`], devices too write to that folder instead of the user's
-    /// files. Without `errors`, standard error goes with standard output.
+    /// A simulator at its first cycle. With [`Streams::Aside`], neither streams, devices nor the program write the
+    /// user's files. Without `errors`, standard error goes with standard output.
     pub fn simulator(
         &self,
         subject: &Subject,
@@ -122,7 +132,7 @@ impl Launch {
         let (simulator, files) = match streams {
             Streams::Among(files) => (subject.simulator(engine, files), files),
             Streams::Aside(folder) => {
-                surroundings.devices.divert(folder);
+                surroundings.divert(folder);
                 (subject.simulator_with(engine, Streams::Aside(folder)), &mut unshared)
             }
         };

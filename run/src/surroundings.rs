@@ -30,12 +30,14 @@ pub struct SurroundingArgs {
     dir: Vec<PathBuf>,
     /// Give the program this file as its standard input
     #[arg(long, value_name = "FILE")]
-    stdin: Option<PathBuf>,
+    pub(crate) stdin: Option<PathBuf>,
     #[command(flatten)]
     pub(crate) devices: DeviceArgs,
     /// The arguments of `main`, after `--`
     #[arg(last = true, index = 2, value_name = "ARG")]
-    arguments: Vec<OsString>,
+    pub(crate) arguments: Vec<OsString>,
+    #[arg(skip)]
+    is_rehearsal: bool,
 }
 
 /// What is put into memory before a run.
@@ -46,19 +48,18 @@ pub struct LoadArgs {
     load: Vec<(String, PathBuf)>,
 }
 
-impl DeviceArgs {
-    /// Has the devices write to files in this folder, and not to the user's.
+impl SurroundingArgs {
+    /// Leaves the user's files alone. The devices write to files in this folder, and the program to copies.
     pub(crate) fn divert(&mut self, folder: &Path) {
-        for (index, spec) in self.specs.iter_mut().enumerate() {
+        self.is_rehearsal = true;
+        for (index, spec) in self.devices.specs.iter_mut().enumerate() {
             (spec.save, spec.log) = (None, None);
             if spec.kind == DeviceKind::Output {
                 spec.path = folder.join(format!("device-{index}.out"));
             }
         }
     }
-}
 
-impl SurroundingArgs {
     /// `input` is the standard input unless a file is named for that. Without `errors`, standard error goes with
     /// standard output.
     pub fn apply(
@@ -78,6 +79,7 @@ impl SurroundingArgs {
             input,
             errors,
             folders: self.dir.clone(),
+            is_rehearsal: self.is_rehearsal,
             ..Surroundings::default()
         })?;
         simulator.attach(&self.devices.specs, files)

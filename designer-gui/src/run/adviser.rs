@@ -91,8 +91,8 @@ impl Adviser {
         self.cases.retain(|case| case.job.is_none() && !case.is_for(outcome));
         self.cases.drain(..self.cases.len().saturating_sub(MOST_KEPT));
         let mut options = AdviseOptions::default();
-        // Half the cores stay free. A program that may write files must not run twice at once.
-        options.threads = if outcome.setup.folders.is_empty() { options.threads.div_ceil(2) } else { 1 };
+        // Half the cores stay free.
+        options.threads = options.threads.div_ceil(2);
         let max_cycles = max_cycles(outcome);
         options.max_cycles = max_cycles;
         let (machine, opset, bench) =

@@ -30,7 +30,7 @@ pub(super) struct Order {
     pub setup: Setup,
     pub launch: Launch,
     pub limit: Option<u64>,
-    /// It only measures, and so writes none of the files that the options name.
+    /// It only measures, and so writes none of the user's files.
     pub is_aside: bool,
 }
 
@@ -74,6 +74,7 @@ impl Order {
         let ports =
             Vec::from_iter(self.launch.device_outputs().into_iter().filter(|path| !self.is_aside && path.is_file()));
         let (ending, fault) = simulate(&mut simulator, self.limit.unwrap_or(u64::MAX), &ports, live)?;
+        live.status().inputs.add_read(simulator.files_read(), start);
         warnings.extend(tram_run::refusal(&simulator).map(|refusal| {
             Diagnostic::warning("no-folder", refusal).with_remedy("add its folder under Folders in the Run view")
         }));

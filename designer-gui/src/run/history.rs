@@ -191,7 +191,8 @@ fn measure(present: &Outcome, design: Design, opset: Opset) -> Result<Run, Strin
         format!("The program cannot be compiled for it: {}", cause.unwrap_or_default())
     })?;
     match (&outcome.fault, Run::of(&outcome)) {
-        _ if outcome.fingerprint != present.fingerprint => {
+        // A part of a run need not have come to every file.
+        _ if outcome.is_whole() && outcome.fingerprint != present.fingerprint => {
             Err("It has read other files than the present design, or they changed meanwhile".into())
         }
         (_, Some(run)) if run.is_whole || !present.is_whole() => Ok(run),

@@ -163,7 +163,7 @@ impl Outcome {
     }
 
     /// A simulator at the first cycle, with the run's surroundings. Standard error goes with standard output, and
-    /// neither streams nor devices write the user's files.
+    /// none of the user's files is written.
     pub fn simulator(&self, engine: Engine) -> Result<Simulator, Diagnostics> {
         Ok(self.launch.simulator(&self.subject, engine, Streams::Aside(self.scratch.path()), None)?)
     }
@@ -235,8 +235,9 @@ pub(super) struct Transcript {
 }
 
 impl Transcript {
+    /// It does not depend on the pieces in which the output came, so that two runs can be compared by it.
     pub fn text(&self) -> String {
-        self.end(usize::MAX)
+        self.end(if self.is_cut { MOST_OUTPUT_BYTES / 2 } else { usize::MAX })
     }
 
     /// At most so many of the last bytes.
@@ -261,5 +262,21 @@ impl Write for Transcript {
 
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_output_reads_the_same_however_it_came() {
+        let output = String::from_iter((0..100_000).map(|number| format!("{number}\n")));
+        let [small, large] = [7, 50_000].map(|size| {
+            let mut transcript = Transcript::default();
+            output.as_bytes().chunks(size).for_each(|piece| transcript.write_all(piece).unwrap());
+            transcript.text()
+        });
+        assert!(small == large && small.ends_with("\n99999\n"));
     }
 }

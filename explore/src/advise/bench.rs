@@ -33,7 +33,8 @@ pub trait Bench: Sync {
     /// What to compile.
     fn options(&self, machine: &Machine, opset: &Opset) -> Result<Options, Diagnostics>;
 
-    /// A simulator at the start of the program, with its arguments, input and devices. All files that appear in `streams` then are its output.
+    /// A simulator at the start of the program, with its arguments, input and devices. All files that
+    /// appear in `streams` then are its output. Several run at once, so one with folders must be a rehearsal.
     fn load(
         &self,
         machine: &Machine,
@@ -169,10 +170,13 @@ impl Run<'_> {
     }
 
     fn behaviour(&self) -> Behaviour {
-        let streamed = self.files.iter().map(|(name, path)| {
-            let (most, mut digest) = (self.goal.and_then(|goal| goal.get(name)), Digest::default());
+        // Only streams have a length to stop at, so the files of a program that is stopped say nothing.
+        let written = self.simulator.files_rehearsed().into_iter().filter(|_| self.simulator.is_finished());
+        let written = written.map(|(path, copy)| (path.display().to_string(), copy));
+        let streamed = self.files.iter().cloned().chain(written).map(|(name, path)| {
+            let (most, mut digest) = (self.goal.and_then(|goal| goal.get(&name)), Digest::default());
             let _ = File::open(path).and_then(|it| io::copy(&mut it.take(*most.unwrap_or(&u64::MAX)), &mut digest));
-            (name.clone(), digest.text())
+            (name, digest.text())
         });
         let digests = streamed.chain([(String::new(), self.printed.digest.text())]).collect();
         Behaviour { status: self.simulator.exit_code(), digests }

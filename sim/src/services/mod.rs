@@ -7,6 +7,7 @@
 //! [replayed](Replay), so going back in the debugger neither repeats a change to a file nor sees a later one.
 
 mod folders;
+mod footprint;
 pub(crate) mod request;
 
 use std::collections::VecDeque;
@@ -43,6 +44,8 @@ pub struct Surroundings {
     pub errors: Option<Box<dyn Write + Send>>,
     /// The folders under which the program may open files.
     pub folders: Vec<PathBuf>,
+    /// Leaves the folders as they are: the program's changes go to copies, which only it sees.
+    pub is_rehearsal: bool,
     /// Makes the clocks unavailable, so that what a program prints does not depend on its machine's speed.
     pub hides_clocks: bool,
 }
@@ -169,8 +172,8 @@ pub(crate) struct ServicesSnapshot {
 impl Simulator {
     /// Gives the program its surroundings. This comes before the first cycle.
     pub fn surround(&mut self, surroundings: Surroundings) -> Result<(), Diagnostic> {
-        let Surroundings { arguments, input, errors, folders, hides_clocks } = surroundings;
-        let (input, folders) = (input.map(BufReader::new), Folders::open(&folders)?);
+        let Surroundings { arguments, input, errors, folders, is_rehearsal, hides_clocks } = surroundings;
+        let (input, folders) = (input.map(BufReader::new), Folders::open(&folders, is_rehearsal)?);
         self.core.host.services = Some(Services { arguments, input, folders, hides_clocks, ..Services::default() });
         self.core.host.errors = errors;
         self.place_arguments()
@@ -189,6 +192,16 @@ impl Simulator {
     /// The first name that the program was refused because it lies under none of its folders.
     pub fn refused_path(&self) -> Option<&std::path::Path> {
         self.core.host.services.as_ref()?.folders.refused()
+    }
+
+    /// The first few hundred files of its folders that the program has read, but for those that it has changed.
+    pub fn files_read(&self) -> Vec<PathBuf> {
+        self.core.host.services.iter().flat_map(|services| services.folders.footprint.borrow().inputs()).collect()
+    }
+
+    /// The files that a [rehearsal](Surroundings::is_rehearsal) would have written, each with the copy that it has.
+    pub fn files_rehearsed(&self) -> Vec<(PathBuf, PathBuf)> {
+        self.core.host.services.iter().flat_map(|services| services.folders.footprint.borrow().outputs()).collect()
     }
 }
 
