@@ -87,7 +87,9 @@ impl Settings {
         let recent = self.recent.iter().find(|known| path.is_some_and(|path| known.path == absolute(path)));
         let own = recent.and_then(|recent| recent.program.as_ref());
         if given.files.is_empty() {
-            let files = recent?.sources.iter().filter(|source| source.exists()).cloned().collect();
+            // Without any of its sources, the options would go to whatever program is added next.
+            let files = Vec::from_iter(recent?.sources.iter().filter(|source| source.exists()).cloned());
+            files.first()?;
             let setup = own.map(Program::here).unwrap_or_default();
             return Some(Setup { files, table: given.table.clone().or(setup.table.clone()), ..setup });
         }

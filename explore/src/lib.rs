@@ -47,4 +47,4 @@ pub use report::{Exploration, Point};
 pub use search::{ExploreOptions, explore, resize_vectors};
 pub use suggest::table::{TableFigures, TableSuggestions, TableTask, suggest_for_table};
 pub use suggest::{SuggestOptions, Suggestion, Suggestions, suggest};
-pub use task::Task;
+pub use task::{Stimulus, Task};

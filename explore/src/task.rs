@@ -1,10 +1,13 @@
 //! What a search starts from.
 
+use std::fs::File;
 use std::path::PathBuf;
 
+use serde::{Deserialize, Serialize};
 use tram_adf::Machine;
 use tram_compiler::{Options, Sources};
 use tram_osal::Opset;
+use tram_sim::Surroundings;
 use tram_support::{Diagnostic, Diagnostics, Files};
 
 /// A machine, and the programs that it should run faster.
@@ -17,14 +20,42 @@ pub struct Task {
     pub opset: Opset,
     /// Their cycles are added up.
     pub programs: Vec<Sources>,
+    /// What each of them is given.
+    pub stimulus: Stimulus,
     /// The files that the machine and the operations came from, which a search does not replace or remove.
     pub inputs: Files,
+}
+
+/// The arguments and the standard input of a program.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Stimulus {
+    /// What `main` gets after the program's name.
+    pub arguments: Vec<String>,
+    /// The file that each run reads from its start.
+    pub input: Option<PathBuf>,
+}
+
+impl Stimulus {
+    pub(crate) fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
+    /// Without clocks, since what a program prints is compared between machines.
+    pub(crate) fn surroundings(&self) -> Result<Surroundings, Diagnostic> {
+        let arguments = self.arguments.iter().map(|argument| argument.as_bytes().to_vec()).collect();
+        let mut surroundings = Surroundings { arguments, hides_clocks: true, ..Surroundings::default() };
+        if let Some(path) = &self.input {
+            let file = File::open(path).map_err(|error| Diagnostic::io("read", path, &error))?;
+            surroundings.input = Some(Box::new(file));
+        }
+        Ok(surroundings)
+    }
 }
 
 impl Task {
     /// A task of these programs.
     pub fn new(machine: Machine, opset: Opset, programs: Vec<Sources>) -> Self {
-        Self { machine, opset, programs, inputs: Files::new() }
+        Self { machine, opset, programs, stimulus: Stimulus::default(), inputs: Files::new() }
     }
 
     /// Sorts `sources.files` into programs. The C files of a folder are one program. The other files are one too,

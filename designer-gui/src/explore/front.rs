@@ -6,11 +6,10 @@ use std::time::Duration;
 
 use egui::{CentralPanel, Label, Panel, RichText, ScrollArea, Ui};
 use tram_adf::Machine;
-use tram_compiler::Sources;
 use tram_explore::{Exploration, ExploreOptions, Limits, Point};
 use tram_support::{Diagnostic, Scratch};
 
-use super::{Search, budget, option};
+use super::{Program, Search, budget, option};
 use crate::document::Design;
 use crate::view_context::{Command, ViewContext};
 use crate::widgets::{self, grouped, section};
@@ -27,8 +26,8 @@ pub(super) struct FrontTab {
     with_operations: bool,
     /// The folder that the user has chosen.
     kept_in: Option<PathBuf>,
-    /// Otherwise the search's folder, and the design and sources that it is for. The running search shares it.
-    scratch: Option<(Arc<Scratch>, Design, Sources)>,
+    /// Otherwise the search's folder, and the design and program that it is for. The running search shares it.
+    scratch: Option<(Arc<Scratch>, Design, Program)>,
     exploration: Option<Exploration>,
     loaded_at: f64,
     /// The point that was last opened, and its machine.
@@ -73,7 +72,7 @@ impl FrontTab {
         }
     }
 
-    pub fn controls(&mut self, ui: &mut Ui, cx: &mut ViewContext, sources: &Sources, limits: &mut Limits) {
+    pub fn controls(&mut self, ui: &mut Ui, cx: &mut ViewContext, program: &Program, limits: &mut Limits) {
         section(ui, "At most");
         option(ui, "Minutes", &mut self.minutes, 1..=10_000);
         let usual = cx.review.estimate().map_or(10_000, |estimate| estimate.total.luts * 2);
@@ -90,26 +89,26 @@ impl FrontTab {
             self.kept_in.as_ref().map_or("Kept until the design is closed".into(), |it| it.display().to_string());
         ui.add(Label::new(RichText::new(place).weak()).truncate());
 
-        let is_same = self.scratch.as_ref().is_some_and(|old| (&old.1, &old.2) == (cx.design, sources));
+        let is_same = self.scratch.as_ref().is_some_and(|old| (&old.1, &old.2) == (cx.design, program));
         let resumed = self.exploration.as_ref().filter(|_| is_same || self.kept_in.is_some()).map(|it| it.seconds);
-        if self.search.button(ui, cx, sources, if resumed.is_some() { "Search on" } else { "Search machines" }) {
+        if self.search.button(ui, cx, program, if resumed.is_some() { "Search on" } else { "Search machines" }) {
             self.options.time = Duration::from_secs(resumed.unwrap_or(0) + u64::from(self.minutes) * 60);
             self.options.limits = self.with_operations.then_some(*limits);
-            if let Err(problem) = self.start(ui, cx, sources, resumed.is_some()) {
+            if let Err(problem) = self.start(ui, cx, program, resumed.is_some()) {
                 self.search.failure = Some(problem.to_string());
             }
         }
     }
 
-    fn start(&mut self, ui: &Ui, cx: &ViewContext, sources: &Sources, resumes: bool) -> Result<(), Diagnostic> {
+    fn start(&mut self, ui: &Ui, cx: &ViewContext, program: &Program, resumes: bool) -> Result<(), Diagnostic> {
         if !resumes && self.kept_in.is_none() {
             let folder = Scratch::new()?;
-            self.scratch = Some((Arc::new(folder), cx.design.clone(), sources.clone()));
+            self.scratch = Some((Arc::new(folder), cx.design.clone(), program.clone()));
             (self.exploration, self.opened) = (None, None);
         }
         let (options, folder) = (self.options.clone(), self.folder().map(Path::to_owned).unwrap_or_default());
         let scratch = self.scratch.as_ref().map(|scratch| scratch.0.clone());
-        self.search.start(ui, cx, sources, move |task, monitor| {
+        self.search.start(ui, cx, program, move |task, monitor| {
             let _in_use = scratch;
             tram_explore::explore(task, &options, &folder, monitor)
         });

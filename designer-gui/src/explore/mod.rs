@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use egui::{CentralPanel, Panel, ProgressBar, ScrollArea, Ui};
 use tram_compiler::Sources;
-use tram_explore::{Limits, Monitor, Task};
+use tram_explore::{Limits, Monitor, Stimulus, Task};
 use tram_support::Diagnostics;
 
 use crate::job::Job;
@@ -22,6 +22,13 @@ enum Tab {
     #[default]
     Operations,
     Machines,
+}
+
+/// What a search makes faster.
+#[derive(Clone, PartialEq)]
+pub(crate) struct Program {
+    pub sources: Sources,
+    pub stimulus: Stimulus,
 }
 
 #[derive(Default)]
@@ -51,14 +58,14 @@ impl ExploreView {
         self.front.use_folder(folder);
     }
 
-    pub fn ui(&mut self, ui: &mut Ui, cx: &mut ViewContext, sources: &Sources) {
+    pub fn ui(&mut self, ui: &mut Ui, cx: &mut ViewContext, program: &Program) {
         Panel::left("search").frame(theme::panel(ui)).exact_size(256.0).resizable(false).show(ui, |ui| {
             ui.horizontal(|ui| {
                 widgets::tabs(ui, &mut self.tab, &[(Tab::Operations, "Operations"), (Tab::Machines, "Machines")]);
             });
             ScrollArea::vertical().auto_shrink(false).show(ui, |ui| match self.tab {
-                Tab::Operations => self.suggestions.controls(ui, cx, sources, &mut self.limits),
-                Tab::Machines => self.front.controls(ui, cx, sources, &mut self.limits),
+                Tab::Operations => self.suggestions.controls(ui, cx, program, &mut self.limits),
+                Tab::Machines => self.front.controls(ui, cx, program, &mut self.limits),
             });
         });
         CentralPanel::no_frame().frame(theme::paper(ui, 0)).show(ui, |ui| match self.tab {
@@ -96,10 +103,11 @@ impl<T: Send + 'static> Search<T> {
         &mut self,
         ui: &Ui,
         cx: &ViewContext,
-        sources: &Sources,
+        program: &Program,
         search: impl FnOnce(&Task, &Monitor) -> Result<T, Diagnostics> + Send + 'static,
     ) {
-        let task = Task::new(cx.machine.clone(), cx.opset.clone(), vec![sources.clone()]);
+        let mut task = Task::new(cx.machine.clone(), cx.opset.clone(), vec![program.sources.clone()]);
+        task.stimulus = program.stimulus.clone();
         (self.monitor, self.failure) = (Monitor::default(), None);
         let monitor = self.monitor.clone();
         self.job =
@@ -112,15 +120,15 @@ impl<T: Send + 'static> Search<T> {
     }
 
     /// The button that starts it, or its progress. Says whether to start.
-    fn button(&self, ui: &mut Ui, cx: &mut ViewContext, sources: &Sources, text: &str) -> bool {
+    fn button(&self, ui: &mut Ui, cx: &mut ViewContext, program: &Program, text: &str) -> bool {
         ui.add_space(12.0);
         let size = egui::vec2(ui.available_width(), 28.0);
         if !self.is_running() {
             let is_clicked = ui.add_sized(size, widgets::primary(text)).clicked();
-            if is_clicked && sources.files.is_empty() {
+            if is_clicked && program.sources.files.is_empty() {
                 cx.send(Command::Ask(Purpose::AddSources));
             }
-            return is_clicked && !sources.files.is_empty();
+            return is_clicked && !program.sources.files.is_empty();
         }
         if ui.add_sized(size, egui::Button::new("Stop")).clicked() {
             self.monitor.cancel();

@@ -4,11 +4,10 @@ use std::sync::Arc;
 
 use egui::{Align, Button, Label, Layout, Panel, RichText, ScrollArea, Sense, Ui, UiBuilder};
 use tram_adf::Machine;
-use tram_compiler::Sources;
 use tram_explore::{Limits, SuggestOptions, Suggestion, Suggestions};
 use tram_osal::{Module, Operation, Opset};
 
-use super::{Search, budget, count_option};
+use super::{Program, Search, budget, count_option};
 use crate::document::Design;
 use crate::job::Derived;
 use crate::operations::{self, graph::Graph};
@@ -55,17 +54,17 @@ impl SuggestionsTab {
         self.prices.is_busy()
     }
 
-    pub fn controls(&mut self, ui: &mut Ui, cx: &mut ViewContext, sources: &Sources, limits: &mut Limits) {
+    pub fn controls(&mut self, ui: &mut Ui, cx: &mut ViewContext, program: &Program, limits: &mut Limits) {
         section(ui, "At most");
         count_option(ui, "Operations", &mut self.options.operations, 32);
         count_option(ui, "New units", &mut self.options.units, 8);
         count_option(ui, "Sets to try", &mut self.options.trials, 1000);
         budget(ui, "Added LUTs", &mut self.options.max_added_luts, 1000);
         super::limits(ui, limits);
-        if self.search.button(ui, cx, sources, "Suggest operations") {
+        if self.search.button(ui, cx, program, "Suggest operations") {
             self.options.limits = *limits;
             let (start, options) = (cx.design.clone(), self.options.clone());
-            self.search.start(ui, cx, sources, move |task, monitor| {
+            self.search.start(ui, cx, program, move |task, monitor| {
                 let suggestions = tram_explore::suggest(task, &options, monitor)?;
                 Ok(Found { start, opset: task.opset.with_module(suggestions.module.clone()), suggestions })
             });

@@ -77,6 +77,10 @@ impl RunView {
         self.is_debugging && self.debug.is_busy()
     }
 
+    pub fn update(&mut self, runner: &Runner) {
+        self.debug.follow_run(runner.outcome());
+    }
+
     pub fn show_source(&mut self, path: PathBuf, line: u32) {
         self.debug.show_source(path, line);
         self.tab = Tab::Debug;

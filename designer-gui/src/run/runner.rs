@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use tram_compiler::Sources;
+use tram_explore::Stimulus;
 use tram_osal::Opset;
 use tram_support::{Diagnostic, Diagnostics};
 
@@ -29,6 +30,8 @@ pub(crate) struct Runner {
     pub(super) adviser: Adviser,
     /// What a setup's options make of its files, and that setup.
     sources: (Sources, Setup),
+    /// The arguments and the input of that setup.
+    stimulus: Stimulus,
     is_requested: bool,
     job: Option<Job<Result<Outcome, Diagnostics>>>,
     attempt: Option<Attempt>,
@@ -100,8 +103,13 @@ impl Runner {
             return self.history.update(context, None);
         }
         if self.has_new_setup() {
-            let plain = |_| Sources { files: self.setup.files.clone(), ..Sources::default() };
-            self.sources = (self.setup.launch().map_or_else(plain, |it| it.sources().clone()), self.setup.clone());
+            let launch = self.setup.launch().ok();
+            let plain = || Sources { files: self.setup.files.clone(), ..Sources::default() };
+            self.sources = (launch.as_ref().map_or_else(plain, |it| it.sources().clone()), self.setup.clone());
+            self.stimulus = launch.map_or_else(Stimulus::default, |launch| Stimulus {
+                arguments: launch.arguments().iter().map(|it| it.to_string_lossy().into_owned()).collect(),
+                input: launch.standard_input().cloned(),
+            });
         }
         self.is_outdated = self.is_attempt_stale
             || self.attempt.as_ref().is_none_or(|old| !self.is_present(&old.design, &old.setup, design));
@@ -157,6 +165,10 @@ impl Runner {
     /// The program's files, with what the options say of them.
     pub fn sources(&self) -> &Sources {
         &self.sources.0
+    }
+
+    pub fn stimulus(&self) -> &Stimulus {
+        &self.stimulus
     }
 
     pub fn is_busy(&self) -> bool {

@@ -67,7 +67,13 @@ impl Setup {
     /// Puts this `-O` in place of any other.
     pub(crate) fn set_level(&mut self, level: tram_compiler::OptLevel) {
         let Some(mut words) = shlex::split(&self.options) else { return };
-        words.retain(|word| !word.starts_with("-O") || word == "-O");
+        let end = words.iter().position(|word| word == "--").unwrap_or(words.len());
+        for index in (0..end).rev() {
+            let has_level = words.get(index + 1).is_some_and(|next| next.parse::<tram_compiler::OptLevel>().is_ok());
+            if words[index].starts_with("-O") {
+                words.drain(index..=index + usize::from(words[index] == "-O" && has_level));
+            }
+        }
         words.insert(0, format!("-{level:?}"));
         self.options = Self::join(&words);
     }
@@ -103,4 +109,16 @@ impl Setup {
 
 fn split(text: &str, what: &str) -> Result<Vec<String>, Diagnostic> {
     shlex::split(text).ok_or_else(|| usage(format!("the {what} have a quote that is not closed"), "close it"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_chosen_level_replaces_every_spelling_of_another() {
+        let mut setup = Setup { options: "-O 2 -DN=1 -O3 -O -w -- -Oops".into(), ..Setup::default() };
+        setup.set_level(tram_compiler::OptLevel::O0);
+        assert_eq!(setup.options, "-O0 -DN=1 -w -- -Oops");
+    }
 }

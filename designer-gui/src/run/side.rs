@@ -31,6 +31,10 @@ pub(super) fn ui(ui: &mut Ui, cx: &mut ViewContext, runner: &mut Runner) {
 
     heading(ui, cx, "Sources", "Add sources", Purpose::AddSources);
     paths(ui, &mut setup.files, "None. Add C or C++ files, or drop them on the window.");
+    if setup.files.is_empty() && !before.files.is_empty() {
+        // The rest is remembered with those sources. The next program must not get their folders and devices.
+        *setup = Setup { table: setup.table.take(), ..Setup::default() };
+    }
     section(ui, "Target");
     target(ui, cx, setup);
     section(ui, "Compiler options");

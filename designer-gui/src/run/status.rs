@@ -143,11 +143,10 @@ fn partial(ui: &mut Ui, outcome: &Outcome) {
 
 /// Says, above the Explore view, what of the setup a search does not use.
 pub(crate) fn search_caveat(ui: &mut Ui, setup: &Setup) {
-    let is_surrounded =
-        setup.input.is_some() || !setup.arguments.is_empty() || setup.folders.len() + setup.devices.len() > 0;
+    let is_surrounded = setup.folders.len() + setup.devices.len() > 0;
     let caveats = [
         (setup.table.is_some(), "Searches work on the machine, not on the table that the Run view has as its target."),
-        (is_surrounded, "Searches run the program without its arguments, input, folders and devices."),
+        (is_surrounded, "Searches run the program without its folders and devices."),
         (setup.max_cycles.is_some(), "Searches need a program that ends; the cycle limit does not apply to them."),
     ];
     let text = Vec::from_iter(caveats.iter().filter(|(applies, _)| *applies).map(|(_, text)| *text)).join(" ");

@@ -189,7 +189,8 @@ impl Designer {
             View::Hardware => self.views.hardware.ui(ui, &mut cx, self.runner.outcome_for(design)),
             View::Explore => {
                 crate::run::search_caveat(ui, &self.runner.setup);
-                self.views.explore.ui(ui, &mut cx, self.runner.sources());
+                let (sources, stimulus) = (self.runner.sources().clone(), self.runner.stimulus().clone());
+                self.views.explore.ui(ui, &mut cx, &crate::explore::Program { sources, stimulus });
             }
         });
 
@@ -236,6 +237,7 @@ impl Designer {
         self.review.update(context, design, &self.opset.0);
         let change = Some(self.document.undo_label().unwrap_or("the start")).filter(|_| !self.document.is_in_gesture());
         self.runner.update(context, design, &self.opset.0, change);
+        self.views.run.update(&self.runner);
         self.views.explore.update(context);
         let (hardware, present) = self.hardware();
         self.notice = hardware.update(present).or(self.notice.take());

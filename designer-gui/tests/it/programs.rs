@@ -206,7 +206,65 @@ int main(int count, char **words) {
     robot.choose(project.0.path());
     robot.expect("b#-last");
     robot.click("Explore view");
-    robot.expect("without its arguments");
+    robot.expect("without its folders");
+}
+
+const LOGGER: &str = r#"#include <stdio.h>
+int main(void) {
+    FILE *data = fopen("data", "r"), *log = fopen("log", "a");
+    for (int c; (c = fgetc(data)) != EOF;) fputc(c, log);
+    return fclose(log);
+}"#;
+
+#[test]
+fn only_the_run_itself_writes_in_its_folders_and_what_it_reads_there_is_an_input() {
+    let project = Project::new(&[("p.c", LOGGER), ("data", "x")]);
+    let mut start = project.start("p.c");
+    start.sources.folders.push(project.path(""));
+    start.sources.options = "--quick".into();
+    let mut robot = Robot::new(start);
+    let log = || fs::read_to_string(project.path("log")).unwrap();
+    robot.click_all(&["Run view", "Compare", "Choose the baseline", "minimal"]);
+    robot.expect("Estimated µs");
+    robot.click_all(&["Debug", "Continue"]);
+    robot.expect("ended with status 0");
+    assert_eq!(log(), "x");
+
+    robot.click_all(&["Overview", "Unpin design 2"]);
+    robot.expect("Point of Design 2");
+    project.write("data", "longer");
+    robot.harness.run_steps(8);
+    robot.settle();
+    assert_eq!(log(), "xlonger");
+    assert!(!robot.sees("Point of Design 2"));
+}
+
+#[test]
+fn a_search_gives_the_program_its_arguments_and_input() {
+    let source = "#include <stdio.h>\nint main(int count, char **words) {\n\
+                  if (count != 2 || getchar() != *words[1]) *(volatile int *)0x40000000 = 0;\n}";
+    let project = Project::new(&[("p.c", source), ("input", "k")]);
+    let mut task = tram_explore::Task::new(
+        tram_adf::shipped("quad").unwrap(),
+        tram_osal::Opset::shipped(),
+        vec![tram_compiler::Sources { files: vec![project.path("p.c")], ..Default::default() }],
+    );
+    let mut start = project.start("p.c");
+    (start.sources.arguments, start.sources.input) = ("k".into(), Some(project.path("input")));
+    let mut robot = Robot::new(start);
+    robot.click("Explore view");
+    robot.enter("Sets to try", "1");
+    robot.click("Suggest operations");
+    assert!(!robot.sees("The search failed"), "{:?}", robot.texts());
+
+    let mut options = tram_explore::ExploreOptions::default();
+    (options.evaluations, options.limits, options.round) = (Some(2), None, Some(1));
+    let explore = |task: &_| tram_explore::explore(task, &options, &project.path("search"), &Default::default());
+    assert!(explore(&task).is_err());
+    task.stimulus = tram_explore::Stimulus { arguments: vec!["k".into()], input: Some(project.path("input")) };
+    assert!(!explore(&task).unwrap().front().is_empty());
+    let job = fs::read_to_string(project.path("search/evaluations/0000.job.json")).unwrap();
+    assert!(job.contains("stimulus"), "{job}");
 }
 
 fn with_state(mut start: Start, folder: &Path) -> Robot {
@@ -240,6 +298,30 @@ fn options_are_those_of_tram_run_and_are_remembered() {
     let again = with_state(start, project.0.path());
     again.expect("exit status 3");
     assert_eq!(again.find("Options").value(), options);
+}
+
+#[test]
+fn one_programs_options_do_not_reach_the_next() {
+    let program = "int main(void) { return 0; }";
+    let project = Project::new(&[("p.c", program), ("q.c", program)]);
+    let options = |robot: &Robot| robot.find("Options").value().unwrap_or_default();
+    let add = |robot: &mut Robot, name: &str| {
+        robot.click("Add sources");
+        robot.choose(&project.path(name));
+    };
+    let mut robot = with_state(project.start("p.c"), project.0.path());
+    robot.enter("Options", "-DP");
+    robot.click("Remove p.c");
+    add(&mut robot, "q.c");
+    assert_eq!(options(&robot), "");
+    robot.click("Remove q.c");
+    add(&mut robot, "p.c");
+    assert_eq!(options(&robot), "-DP");
+
+    let mut start = Start::default();
+    start.file = Some(robot.save_as("mine.adf"));
+    fs::remove_file(project.path("p.c")).unwrap();
+    assert_eq!(options(&with_state(start, project.0.path())), "");
 }
 
 #[test]

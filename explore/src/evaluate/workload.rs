@@ -15,7 +15,7 @@ use tram_support::{CacheKey, Diagnostic, Diagnostics, Scratch};
 
 use super::{Figures, Outcome, Usage};
 use crate::mine::Profiled;
-use crate::{Monitor, Task};
+use crate::{Monitor, Stimulus, Task};
 
 /// A machine on which a program takes this many times as long as at the start is given up.
 pub(crate) const SLOWEST: u64 = 50;
@@ -29,6 +29,8 @@ pub(crate) struct Workload {
     /// The operation sets that are not shipped, first the one that wins.
     opsets: Vec<OpsetFile>,
     programs: Vec<Program>,
+    #[serde(default, skip_serializing_if = "Stimulus::is_empty")]
+    stimulus: Stimulus,
     /// The machine at the start can be built, so every other must be too.
     needs_hardware: bool,
     /// Each file that the programs were made from or have read, with a hash of its contents.
@@ -98,6 +100,7 @@ impl Run {
         machine: &Machine,
         opset: &Opset,
         sources: &Sources,
+        stimulus: &Stimulus,
         limit: u64,
         monitor: &Monitor,
     ) -> Result<Self, Diagnostics> {
@@ -107,7 +110,7 @@ impl Run {
         let mut simulator =
             Simulator::with_streams(machine, opset, &compiled.program, Engine::Jit, Streams::Aside(streams.path()))
                 .map_err(|error| failure(sources, &format!("cannot be loaded: {error}")))?;
-        let (status, output_hash) = run_to_end(&mut simulator, sources, limit, monitor)?;
+        let (status, output_hash) = run_to_end(&mut simulator, sources, stimulus, limit, monitor)?;
         let behaviour = Behaviour { status, output_hash, streams_hash: streams_hash(&simulator) };
         Ok(Self { compiled, simulator, behaviour })
     }
@@ -141,11 +144,11 @@ impl Run {
 pub(crate) fn run_to_end(
     simulator: &mut Simulator,
     sources: &Sources,
+    stimulus: &Stimulus,
     limit: u64,
     monitor: &Monitor,
 ) -> Result<(i32, String), Diagnostics> {
-    // What a workload prints is compared between machines.
-    simulator.surround(tram_sim::Surroundings { hides_clocks: true, ..Default::default() })?;
+    simulator.surround(stimulus.surroundings()?)?;
     let mut output = Digest::default();
     loop {
         monitor.check()?;
@@ -240,9 +243,9 @@ impl Profile {
         key.with(format!("{:?}", self.figures)).to_string()
     }
 
-    /// The sources, headers, input streams, operation sets and plugins of these runs.
-    fn inputs(&self, opset: &Opset) -> Vec<PathBuf> {
-        let mut paths = Vec::new();
+    /// The sources, headers, inputs, operation sets and plugins of these runs.
+    fn inputs(&self, task: &Task) -> Vec<PathBuf> {
+        let (opset, mut paths) = (&task.opset, Vec::from_iter(task.stimulus.input.clone()));
         for Run { compiled, simulator, .. } in &self.runs {
             let streams = simulator.machine().units.indices().filter_map(|unit| simulator.stream_files(unit)[0]);
             paths.extend(compiled.inputs.iter().cloned().chain(streams.map(PathBuf::from)));
@@ -269,7 +272,8 @@ pub(crate) fn profile(task: &Task, machine: &Machine, limit: u64, monitor: &Moni
     if task.programs.is_empty() {
         return Err(Diagnostic::error("no-sources", "there is no program to run").with_remedy("name a C file").into());
     }
-    let runs = task.programs.iter().map(|sources| Run::new(machine, &task.opset, sources, limit, monitor));
+    let runs =
+        task.programs.iter().map(|sources| Run::new(machine, &task.opset, sources, &task.stimulus, limit, monitor));
     Ok(Profile::new(machine, &task.opset, runs.collect::<Result<_, _>>()?))
 }
 
@@ -296,8 +300,9 @@ impl Workload {
             directory: std::env::current_dir().map_err(|error| Diagnostic::io("find", ".".as_ref(), &error))?,
             opsets: opset.modules().filter(|(_, origin)| *origin != Origin::Shipped).map(file).collect(),
             programs: task.programs.iter().zip(&start.runs).map(program).collect(),
+            stimulus: task.stimulus.clone(),
             needs_hardware: start.check_hardware(&task.machine, opset).is_ok(),
-            inputs: start.inputs(opset).iter().map(|path| (path.clone(), file_hash(path))).collect(),
+            inputs: start.inputs(task).iter().map(|path| (path.clone(), file_hash(path))).collect(),
         })
     }
 
@@ -309,7 +314,13 @@ impl Workload {
     /// Adds what decides the results, other than paths, to a key.
     pub fn identify(&self, key: CacheKey) -> CacheKey {
         let program = |it: &Program| format!("{:?}", (it.level, it.expected.status, &it.expected.output_hash));
-        self.programs.iter().map(program).chain([format!("{:?}", self.opsets)]).fold(key, CacheKey::with)
+        let arguments = self.stimulus.arguments.iter().cloned();
+        self.programs
+            .iter()
+            .map(program)
+            .chain([format!("{:?}", self.opsets)])
+            .chain(arguments)
+            .fold(key, CacheKey::with)
     }
 
     /// This workload with the operation sets of `later`, if those are its own and more.
@@ -355,7 +366,7 @@ impl Workload {
         let run = |program: &Program| {
             let Program { files, linking, level, clang_options, keep, expected, cycle_limit } = program.clone();
             let sources = Sources { files, linking, level, clang_options, keep, ..Sources::default() };
-            let run = Run::new(machine, &opset, &sources, cycle_limit, monitor)?;
+            let run = Run::new(machine, &opset, &sources, &self.stimulus, cycle_limit, monitor)?;
             let difference = match run.behaviour.status {
                 status if status != expected.status => format!("exits with {status} in place of {}", expected.status),
                 _ if run.behaviour.output_hash != expected.output_hash => {

@@ -169,7 +169,7 @@ fn measure(task: &TableTask, isa: &Isa, set: Vec<usize>, limit: u64, monitor: &M
         let executable = Executable::parse(isa, "the compiled program", &compiled.elf)?;
         let mut simulator = Simulator::for_table(isa, &executable, "main", Engine::Jit)
             .map_err(|error| failure(sources, &format!("cannot be loaded: {error}")))?;
-        trial.behaviours.push(run_to_end(&mut simulator, sources, limit, monitor)?);
+        trial.behaviours.push(run_to_end(&mut simulator, sources, &task.stand_in.stimulus, limit, monitor)?);
         let statistics = simulator.statistics();
         trial.figures.cycles += statistics.cycles;
         for row in isa.rows.iter().filter(is_own) {

@@ -110,6 +110,12 @@ impl DebugView {
         self.session.as_ref().is_some_and(Session::is_busy)
     }
 
+    /// A step over an endless call would otherwise go on out of sight, for a run that has been replaced.
+    pub fn follow_run(&mut self, last: Option<&Arc<Outcome>>) {
+        let is_replaced = |session: &&mut Session| !last.is_some_and(|last| Arc::ptr_eq(last, &session.outcome));
+        self.session.as_mut().filter(is_replaced).into_iter().for_each(Session::end);
+    }
+
     pub fn show_source(&mut self, path: PathBuf, line: u32) {
         self.wanted_line = Some((path, line));
     }

@@ -63,6 +63,12 @@ impl Session {
         self.since = None;
     }
 
+    /// Stops the debugger and frees it.
+    pub fn end(&mut self) {
+        (self.job, self.debuggee) = (None, None);
+        self.orders.clear();
+    }
+
     /// Whether the program is still being made ready.
     pub fn is_starting(&self) -> bool {
         !self.is_started && self.failure.is_none()
