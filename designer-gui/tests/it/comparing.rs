@@ -151,3 +151,25 @@ fn an_edit_cancels_the_advice() {
     robot.expect("Stopped before every edit was tried");
     assert!(!robot.harness.state().is_busy());
 }
+
+#[test]
+fn firmware_is_timed_by_what_it_stores_to_a_device_whose_file_is_left_alone() {
+    let folder = tempfile::tempdir().unwrap();
+    let (source, port) = (folder.path().join("main.c"), folder.path().join("port.bin"));
+    std::fs::write(&source, "int main(void) { for (unsigned n = 0;; n += 3) *(volatile unsigned *)0x40000000 = n; }")
+        .unwrap();
+    let mut start = from_template("minimal");
+    start.sources.files.push(source);
+    start.sources.devices.push(format!("0x40000000,4=output:{}", port.display()));
+    start.sources.max_cycles = Some(5000);
+    let mut robot = Robot::new(start);
+    let stored = std::fs::read(&port).unwrap();
+    robot.click_all(&["Run view", "Advice"]);
+    robot.expect(&format!("its first {} bytes of output", tram_support::grouped(stored.len() as u64)));
+    assert!(
+        robot.texts().iter().any(|text| text.starts_with("Apply: ") && text.contains("bus")),
+        "{:?}",
+        robot.texts()
+    );
+    assert_eq!(std::fs::read(&port).unwrap(), stored);
+}

@@ -9,7 +9,7 @@ use tram_program::{Move, Source};
 
 use super::bench::Reference;
 use super::{Candidate, Kind, enumerated, in_turns};
-use crate::compare::{HotLoop, TIGHT};
+use crate::compare::{HotLoop, Site, TIGHT};
 use crate::search::{grow, timing};
 
 const MOST_CANDIDATES: usize = 14;
@@ -30,6 +30,7 @@ pub(super) fn candidates(reference: &Reference, loops: &[HotLoop]) -> Vec<Candid
 struct Focus<'a> {
     reference: &'a Reference<'a>,
     machine: &'a Machine,
+    site: &'a Site,
     report: &'a LoopReport,
     /// Each with how often it was made.
     moves: Vec<(&'a Move, u64)>,
@@ -50,7 +51,7 @@ impl<'a> Focus<'a> {
                 constants.extend(instruction.long_immediates.iter().map(|it| it.value.value));
             }
         }
-        Some(Self { reference, machine: reference.machine, report, moves, constants })
+        Some(Self { reference, machine: reference.machine, site: &hot.site, report, moves, constants })
     }
 
     /// The likeliest first.
@@ -188,7 +189,7 @@ impl<'a> Focus<'a> {
         sparse.retain(|&part| connected(&[part]) != *self.machine);
         let candidate = |parts: &[Part]| {
             let names: Vec<_> = parts.iter().map(|&part| self.machine.name(part).to_owned()).collect();
-            let names = if names.len() > 4 { format!("the loop's {} parts", names.len()) } else { enumerated(&names) };
+            let names = if names.len() > 4 { format!("all parts of {}", self.site) } else { enumerated(&names) };
             Candidate::new(Kind::Connections, format!("connect {names} to every bus"), connected(parts))
         };
         sparse.get(..1).into_iter().chain((sparse.len() > 1).then_some(&sparse[..])).map(candidate).collect()
