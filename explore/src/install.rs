@@ -30,9 +30,14 @@ impl Clock {
         Self { period: limits.depth.unwrap_or(estimate.total.depth).max(1.0), transport: move_depth(machine) }
     }
 
+    /// The depth that the whole machine may have.
+    pub fn longest_path(self) -> f64 {
+        self.period * TOLERANCE
+    }
+
     /// The depth that a unit may have.
     pub fn logic(self) -> f64 {
-        self.period * TOLERANCE - self.transport
+        self.longest_path() - self.transport
     }
 
     /// The cycles that logic of this depth needs, if it could be cut anywhere.

@@ -50,6 +50,16 @@ fn a_machine_whose_additions_take_two_cycles_keeps_its_clock() {
     assert!(timing(&machine, "sub").0 > 1);
 }
 
+/// On `minimal`, a result goes on to the memory's address in the cycle in which it is computed.
+#[test]
+fn a_default_latency_leaves_room_for_what_follows_the_move() {
+    let (start, opset) = (tram_adf::shipped("minimal").unwrap(), Opset::shipped());
+    for edit in ["add multiplier", "add unit M mul", "add unit M mulf", "add unit M addf"] {
+        let [before, after] = [&start, &edited(start.clone(), &[edit])].map(|it| estimate(it, &opset).total.depth);
+        assert!(after < 1.1 * before, "`{edit}` takes the depth from {before} to {after}");
+    }
+}
+
 #[test]
 fn three_ready_units_in_any_order_suit_the_compiler() {
     for settings in ["set little-endian=true", "set little-endian=false", "set bitness64=true"] {
@@ -67,7 +77,7 @@ fn three_ready_units_in_any_order_suit_the_compiler() {
 fn every_ready_unit_is_whole_usable_and_leaves_the_clock_alone() {
     let opset = Opset::shipped();
     let long = edited(empty(), &["set bitness64=true", "add core", "add alu", "add load-store"]);
-    let shipped = ["fast", "big-endian", "clustered"].map(|name| tram_adf::shipped(name).unwrap());
+    let shipped = ["minimal", "fast", "big-endian", "clustered"].map(|name| tram_adf::shipped(name).unwrap());
     for start in shipped.into_iter().chain([long]) {
         for kind in &ReadyUnit::ALL[1..] {
             let mut machine = start.clone();

@@ -1,9 +1,10 @@
 //! The latencies that operations get when the user names none.
 
-use tram_adf::{Machine, OperationId, Part, Signature, UnitId, Usage};
-use tram_hdl_gen::{LoopTiming, loop_timing, unit_depth};
-use tram_osal::{Opset, Ports};
+use tram_adf::{Machine, OperationId, Part, UnitId, Usage};
+use tram_hdl_gen::{LoopTiming, estimate, loop_timing, unit_depth};
+use tram_osal::Opset;
 
+use super::operation::bind;
 use super::ready::plain_arithmetic;
 use crate::Limits;
 use crate::install::{Clock, MAX_LATENCY, TOLERANCE};
@@ -17,27 +18,36 @@ const PATIENCE: u32 = 3;
 /// The resource that keeps the operations of a divider's loop apart.
 const DIVIDER: &str = "divider";
 
-/// The logic that fits into a cycle beside a move, in LUT levels.
+/// What fits into a cycle, in LUT levels.
 #[derive(Clone, Copy)]
-pub(super) struct Budget(f64);
+pub(super) struct Budget {
+    /// A stage of a unit, beside a move.
+    stage: f64,
+    /// The machine's longest path. It may run from a unit's last stage through a move into what another unit does in
+    /// its trigger's cycle, such as a quick load, and then leaves that stage less room.
+    path: f64,
+}
 
 impl Budget {
     /// What keeps the machine's clock. Every machine will add, so a cycle has room for a plain ALU even before there
     /// is one, unless the machine's additions take several cycles by design.
     pub fn of(machine: &Machine, opset: &Opset) -> Self {
-        let own = Clock::of(machine, opset, &Limits::default()).logic();
+        let clock = Clock::of(machine, opset, &Limits::default());
+        let own = Self { stage: clock.logic(), path: clock.longest_path() };
         let arithmetic = plain_arithmetic(machine);
         let additions = machine.units_with(arithmetic[0]).map(|(unit, id)| machine.units[unit].operations[id].length());
         if additions.min().is_some_and(|latency| latency > 1) {
-            return Self(own);
+            return own;
         }
-        let mut model = Machine { little_endian: true, bitness64: machine.bitness64, ..Machine::default() };
+        let mut model = machine.clone();
         let alu = model.add_unit("ALU");
-        for declared in arithmetic.iter().filter_map(|name| Some(opset.operation(opset.find(name)?))) {
-            let Ports { inputs, outputs, .. } = Ports::words(declared);
-            _ = model.add_operation(alu, &Signature::new(&declared.name, &inputs, &outputs, 1));
+        for operation in arithmetic.iter().filter_map(|name| opset.find(name)) {
+            _ = bind(&mut model, opset.derived(operation), alu, 1);
         }
-        Self(own.max(depth(&model, opset, alu) * TOLERANCE))
+        Self {
+            stage: own.stage.max(stage_depth(&model, opset, alu) * TOLERANCE),
+            path: own.path.max(path_depth(&model, opset, alu) * TOLERANCE),
+        }
     }
 
     /// Gives some new operations of a unit one latency: the least that keeps the clock, or else the one that comes
@@ -65,30 +75,51 @@ impl Budget {
                 outputs.into_iter().for_each(|output| operation.set_latency(output, latency));
             }
         };
-        let allowed = self.0.max(depth(&before, opset, unit));
-        let (mut best, mut shallowest) = (least, f64::INFINITY);
-        for latency in least..least + MAX_LATENCY {
+        // The unit alone is much quicker to estimate, and so narrows the search first.
+        let stage = self.stage.max(stage_depth(&before, opset, unit));
+        let least = least_latency(least, stage, |latency| {
             set(machine, latency);
-            let depth = depth(machine, opset, unit);
-            if depth <= allowed {
-                return;
-            } else if depth * TOLERANCE < shallowest {
-                (best, shallowest) = (latency, depth);
-            } else if latency >= best + PATIENCE {
-                break;
-            }
-        }
-        set(machine, best);
+            stage_depth(machine, opset, unit)
+        });
+        let latency = least_latency(least, self.path, |latency| {
+            set(machine, latency);
+            path_depth(machine, opset, unit)
+        });
+        set(machine, latency);
     }
 }
 
-/// That of the unit once it is connected, since no hardware is made for what no move reaches.
-fn depth(machine: &Machine, opset: &Opset, unit: UnitId) -> f64 {
+/// The first latency from `least` on whose depth is allowed, or else the one that comes closest.
+fn least_latency(least: u32, allowed: f64, mut depth_at: impl FnMut(u32) -> f64) -> u32 {
+    let (mut best, mut shallowest) = (least, f64::INFINITY);
+    for latency in least..least + MAX_LATENCY {
+        let depth = depth_at(latency);
+        if depth <= allowed {
+            return latency;
+        } else if depth * TOLERANCE < shallowest {
+            (best, shallowest) = (latency, depth);
+        } else if latency >= best + PATIENCE {
+            break;
+        }
+    }
+    best
+}
+
+fn stage_depth(machine: &Machine, opset: &Opset, unit: UnitId) -> f64 {
+    unit_depth(&connected(machine, unit), opset, unit)
+}
+
+fn path_depth(machine: &Machine, opset: &Opset, unit: UnitId) -> f64 {
+    estimate(&connected(machine, unit), opset).total.depth
+}
+
+/// The machine with a bus on each socket of the unit, since no hardware is made for what no move reaches.
+fn connected(machine: &Machine, unit: UnitId) -> Machine {
     let mut connected = machine.clone();
     let bus = machine.buses.indices().next().unwrap_or_else(|| connected.add_bus("B1"));
     let sockets = machine.part_sockets(Part::Unit(unit)).into_iter();
     sockets.filter(|&it| machine.sockets[it].connections.is_empty()).for_each(|it| connected.connect(it, bus));
-    unit_depth(&connected, opset, unit)
+    connected
 }
 
 fn looped(opset: &Opset, name: &str) -> Option<LoopTiming> {
