@@ -48,7 +48,7 @@ pub(crate) fn check_memories(generator: &Generator, device: Device) -> Result<()
 }
 
 /// Sizes of the address spaces that fit the device, and hold the program if there is one. It must then be compiled
-/// again, since its stack lies at the top of the data.
+/// again, since its stack lies at the top of the data. A space that takes no block RAM keeps its size.
 pub fn fitting_memories(
     machine: &Machine,
     opset: &Opset,
@@ -56,8 +56,9 @@ pub fn fitting_memories(
     device: Device,
     program: Option<&Program>,
 ) -> Option<Vec<MemorySize>> {
+    let regions = |machine: &Machine| Generator::new(&Processor::plan(machine, opset, additions, &|_| true)).regions();
+    let (on_chip, code) = (regions(machine), machine.instruction_space());
     let (mut machine, mut least) = (machine.clone(), Vec::new());
-    let code = machine.instruction_space();
     for (id, space) in machine.spaces.iter_mut_enumerated() {
         let (used, usual) = if code == Some(id) {
             (program.map_or(0, |it| it.instructions.len() as u64 + 1).max(LEAST), USUAL_CODE)
@@ -67,17 +68,18 @@ pub fn fitting_memories(
             (ends.max().unwrap_or(0).saturating_sub(space.min_address) + LEAST, USUAL_DATA)
         };
         let needed = used.checked_next_power_of_two()?;
-        space.max_address = space.max_address.min(space.min_address.saturating_add(needed.max(usual) - 1));
+        if on_chip.iter().any(|region| region.space == Some(id)) {
+            space.max_address = space.max_address.min(space.min_address.saturating_add(needed.max(usual) - 1));
+        }
         least.push(needed);
     }
-    let size = |space: &tram_adf::AddressSpace| space.max_address - space.min_address + 1;
+    let size = |space: &tram_adf::AddressSpace| (space.max_address - space.min_address).saturating_add(1);
     loop {
-        let regions = Generator::new(&Processor::plan(&machine, opset, additions, &|_| true)).regions();
+        let regions = regions(&machine);
         // Blocks are not filled to their last bit, and an iCE40 keeps registers in some.
         if 8 * blocks(&regions, device) <= 7 * device.block_rams {
-            return Some(
-                machine.spaces.iter().map(|it| MemorySize { space: it.name.clone(), size: size(it) }).collect(),
-            );
+            let spaces = on_chip.iter().filter_map(|region| Some(&machine.spaces[region.space?]));
+            return Some(spaces.map(|it| MemorySize { space: it.name.clone(), size: size(it) }).collect());
         }
         let spaces =
             regions.iter().filter_map(|region| Some((bits(region) << u8::from(region.has_copy), region.space?)));
