@@ -64,6 +64,18 @@ impl Launch {
         self
     }
 
+    /// Whether `--load` puts data into memory.
+    pub fn has_loads(&self) -> bool {
+        self.line.loads.paths().next().is_some()
+    }
+
+    /// The same with memory as the program alone fills it, which is how hardware starts.
+    #[must_use]
+    pub fn without_loads(mut self) -> Self {
+        self.line.loads = LoadArgs::default();
+        self
+    }
+
     /// About the options.
     pub fn warnings(&self) -> &Diagnostics {
         &self.warnings

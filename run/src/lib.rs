@@ -29,4 +29,4 @@ pub use launch::Launch;
 pub use sources::SourceArgs;
 pub use spelling::{respelled, usage};
 pub use subject::{Subject, explain, extend_table};
-pub use surroundings::{DeviceArgs, LoadArgs, SURROUNDINGS, SurroundingArgs, area_and_file, refusal};
+pub use surroundings::{DeviceArgs, LoadArgs, SURROUNDINGS, SurroundingArgs, area_and_file, dependences, refusal};

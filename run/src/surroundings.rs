@@ -6,7 +6,8 @@ use std::io::{Read, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use tram_sim::{Area, DeviceKind, DeviceSpec, Simulator, Surroundings};
+use tram_program::Program;
+use tram_sim::{Area, Dependence, DeviceKind, DeviceSpec, Simulator, Surroundings};
 use tram_support::{Diagnostic, Files, is_same_file, read_bytes};
 
 /// The heading of these options in a command's help.
@@ -41,7 +42,7 @@ pub struct SurroundingArgs {
 }
 
 /// What is put into memory before a run.
-#[derive(Clone, clap::Args)]
+#[derive(Clone, Default, clap::Args)]
 pub struct LoadArgs {
     /// Copy a file to SYMBOL[+OFFSET][,SIZE] or [SPACE:]ADDRESS[,SIZE] before the run; may be repeated
     #[arg(long, value_name = "AREA=FILE", value_parser = area_and_file)]
@@ -125,6 +126,15 @@ impl LoadArgs {
 pub fn area_and_file(text: &str) -> Result<(String, PathBuf), &'static str> {
     let (area, file) = text.split_once('=').ok_or("expected an area, `=` and a file, as in buffer=data.bin")?;
     Ok((area.into(), file.into()))
+}
+
+/// A warning of what the program would miss on hardware.
+pub fn dependences(program: &Program) -> Option<Diagnostic> {
+    let all: Vec<_> = Dependence::of(program).into_iter().map(Dependence::describe).collect();
+    let message = format!("the program depends on the simulator's surroundings. On hardware {}", all.join("; "));
+    let warning = Diagnostic::warning("needs-surroundings", message)
+        .with_remedy("give it its data through variables, streams or devices, unless it copes without");
+    (!all.is_empty()).then_some(warning)
 }
 
 /// Why a file did not open, which the program cannot tell.

@@ -3,7 +3,7 @@
 use std::io::{self, Read, Write};
 
 use tram_run::SurroundingArgs;
-use tram_sim::{Dependence, Simulator};
+use tram_sim::Simulator;
 use tram_support::{Diagnostic, Files};
 
 use super::progress::ProgramErrors;
@@ -23,11 +23,5 @@ pub fn apply(
 
 /// Warns of what the program would miss on hardware.
 pub fn report_dependences(program: &tram_program::Program) {
-    let all: Vec<_> = Dependence::of(program).into_iter().map(Dependence::describe).collect();
-    if !all.is_empty() {
-        let message = format!("the program depends on the simulator's surroundings. On hardware {}", all.join("; "));
-        let warning = Diagnostic::warning("needs-surroundings", message)
-            .with_remedy("give it its data through variables, streams or devices, unless it copes without");
-        report::diagnostics(&warning.into());
-    }
+    report::diagnostics(&tram_run::dependences(program).into_iter().collect());
 }

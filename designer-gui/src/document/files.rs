@@ -12,7 +12,7 @@ use tram_adf::Machine;
 use tram_osal::{Module, Operation};
 use tram_support::{CacheKey, Diagnostic, Diagnostics, Source, read_bytes, write_atomic};
 
-use super::{Design, Document, is_file_of};
+use super::{Design, Document, Whereabouts, is_file_of};
 use crate::operations::name_of_copy;
 use crate::widgets::file_name;
 
@@ -215,8 +215,10 @@ impl Document {
         &self.stamps
     }
 
-    pub fn has_files(&self) -> bool {
-        self.path.is_some() || self.design.modules.iter().any(|module| module.path().is_some())
+    /// The files that [`follow_disk`](Self::follow_disk) looks at.
+    pub fn paths(&self) -> impl Iterator<Item = PathBuf> + use<> {
+        let Whereabouts { machine, sets } = self.whereabouts();
+        sets.into_iter().chain(machine)
     }
 
     /// The operation sets and then the machine, if the machine is at `path`.

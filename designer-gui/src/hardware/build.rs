@@ -10,11 +10,12 @@ use tram_hdl_gen::{
 };
 use tram_osal::Opset;
 use tram_program::Program;
-use tram_sim::{Area, Engine};
+use tram_run::Subject;
+use tram_sim::{Area, Engine, Streams};
 use tram_support::{Diagnostic, Diagnostics, Files, OutputFolder, Scratch, Source};
 use tram_tgen::Backend;
 
-use crate::document::Design;
+use crate::document::{Design, Stamp};
 use crate::job::Progress;
 use crate::run::Outcome;
 use crate::widgets::{Tone, capitalised, grouped};
@@ -51,8 +52,14 @@ pub(super) struct Options {
     pub masters: String,
     pub restores: bool,
     pub dictionary: Option<u32>,
-    /// The user's VHDL and Verilog for plugin operations.
-    pub user_units: Vec<PathBuf>,
+    /// The user's VHDL and Verilog for plugin operations. With their hashes, an edit outdates what was made of them.
+    pub user_units: Vec<(PathBuf, Stamp)>,
+}
+
+impl Options {
+    pub fn user_files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.user_units.iter().map(|(path, _)| path)
+    }
 }
 
 impl Default for Options {
@@ -103,15 +110,16 @@ pub(super) struct Measured {
 }
 
 impl Build {
+    /// As it was compiled. The run's own has the instructions that it has written since.
     fn program(&self) -> Option<&Program> {
-        self.run.as_ref().map(|run| &run.program)
+        Some(&self.run.as_ref()?.compiled.as_ref()?.program)
     }
 
     fn with_additions<T>(&self, work: impl FnOnce(Additions) -> Result<T, Diagnostics>) -> Result<T, Diagnostics> {
         let Options { bus, restores, dictionary, .. } = self.options;
         let ranges = self.options.masters.split_whitespace().map(|text| Area::range(&self.design.machine, text));
         let masters = &ranges.collect::<Result<Vec<_>, _>>()?;
-        let user_units = &self.options.user_units.iter().map(Source::read).collect::<Result<Vec<_>, _>>()?;
+        let user_units = &self.options.user_files().map(Source::read).collect::<Result<Vec<_>, _>>()?;
         work(Additions { user_units, dictionary, bus, masters, host_restores: !restores })
     }
 
@@ -121,8 +129,15 @@ impl Build {
 
     fn folder(&self, path: &Path) -> Result<OutputFolder, Diagnostic> {
         let mut inputs = Files::new();
-        inputs.read(&self.options.user_units)?;
+        inputs.read(self.options.user_files())?;
         Ok(design_folder(path)?.sparing(&inputs))
+    }
+
+    /// What the run has had around it, and the hardware has not.
+    fn omissions(&self) -> Diagnostics {
+        let loads = self.run.as_ref().filter(|run| run.launch.has_loads());
+        let loads = loads.map(|_| Diagnostic::warning("hdl-load", "the hardware starts without the data of --load"));
+        self.program().and_then(tram_run::dependences).into_iter().chain(loads).collect()
     }
 
     pub fn plan(&self) -> Plan {
@@ -131,8 +146,8 @@ impl Build {
             let processor = Processor::new(machine, &self.opset, additions)?;
             let outside = self.program().map(|program| processor.outside_data(program)).unwrap_or_default();
             let misfit = self.program().and_then(|program| processor.code(program).err());
-            let warnings =
-                processor.warnings(None).into_iter().chain(outside).chain(misfit).map(|warning| warning.message);
+            let warnings = processor.warnings(None).into_iter().chain(outside).chain(misfit).chain(self.omissions());
+            let warnings = warnings.map(|warning| warning.message);
             let notes = warnings.chain(processor.long_paths()).map(|note| capitalised(&note) + ".").collect();
             let mut plan = Plan { estimate: Some(processor.estimate()), notes, ..Plan::default() };
             match processor.check_fit(device) {
@@ -187,14 +202,15 @@ impl Build {
             }
         };
         let with = match extent {
-            Extent::Unit(_) => ", with a testbench,",
+            Extent::Unit(name) => &format!(" of unit {name}, with a testbench,"),
             _ if program.is_none() => "",
             Extent::Board => ", with the program in its memories,",
             _ => ", with a testbench of the program,",
         };
+        let omissions = if unit.is_some() { Diagnostics::new() } else { self.omissions() };
         self.with_processor(|processor| {
             let stale = processor.design(scope, language)?.write_to(&mut self.folder(path)?)?;
-            let caveats = caveats(&processor.warnings(unit)) + &caveats(&stale);
+            let caveats = caveats(&processor.warnings(unit)) + &caveats(&omissions) + &caveats(&stale);
             Ok(format!("Wrote {}{with} to {}{caveats}", language.name(), path.display()))
         })
     }
@@ -212,15 +228,18 @@ impl Build {
         language: Language,
         progress: &Progress,
     ) -> Result<(Tone, String), Diagnostics> {
-        let (scratch, name) = (Scratch::new()?, language.name());
-        let (mut simulator, mut folder) = (run.simulator(Engine::Interpreter)?, design_folder(scratch.path())?);
+        let (scratch, streams, name) = (Scratch::new()?, Scratch::new()?, language.name());
+        let (machine, program): (&Machine, _) = (&self.design.machine, self.program().unwrap_or(&run.program));
+        let subject = Subject::Machine(Box::new((machine.clone(), self.opset.clone(), program.clone())));
+        let launch = run.launch.clone().without_loads();
+        let mut simulator = launch.simulator(&subject, Engine::Interpreter, Streams::Aside(streams.path()), None)?;
+        let mut folder = design_folder(scratch.path())?;
         _ = progress.report(format!("Compiling the {name}"));
-        let machine: &Machine = &self.design.machine;
         // The core reaches a device as it would through a master port.
         let masters = &Vec::from_iter(simulator.device_areas());
         self.with_additions(|additions| {
             let processor = Processor::new(machine, &self.opset, Additions { masters, ..additions })?;
-            Ok(processor.design(Scope::Core(Some(&run.program)), language)?.write_to(&mut folder)?)
+            Ok(processor.design(Scope::Core(Some(program)), language)?.write_to(&mut folder)?)
         })?;
         let goes_on = |cycles| {
             cycles % CYCLES_PER_REPORT != 0 || progress.report(format!("{} cycles agree", grouped(cycles))).is_ok()

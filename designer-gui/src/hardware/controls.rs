@@ -216,7 +216,7 @@ fn system(ui: &mut Ui, cx: &mut ViewContext, options: &mut Options) {
         }
         ui.end_row();
     });
-    widgets::rows(ui, &mut options.user_units, |ui, _, path| {
+    widgets::rows(ui, &mut options.user_units, |ui, _, (path, _)| {
         let name = widgets::file_name(path);
         ui.label(&name).on_hover_text(path.display().to_string());
         let right = Layout::right_to_left(Align::Center);

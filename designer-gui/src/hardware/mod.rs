@@ -13,7 +13,7 @@ use tram_hdl_gen::{Board, Fit, Language};
 use tram_osal::Opset;
 use tram_support::{Activity, Diagnostics};
 
-use crate::document::Design;
+use crate::document::{Design, stamp};
 use crate::job::{Derived, Job, Progress};
 use crate::machine::canvas::Canvas;
 use crate::machine::{CriticalPath, Overlay};
@@ -32,8 +32,8 @@ pub(crate) struct HardwareView {
     extent: Extent,
     /// The boards that were read from files.
     boards: Vec<Board>,
-    /// Of a design, the options, and the length of the program.
-    plan: Derived<(Design, Options, Option<usize>), Plan>,
+    /// Of a design, the options, and the fingerprint of the program.
+    plan: Derived<(Design, Options, Option<String>), Plan>,
     fitting: Work<Fitted>,
     /// The newest last.
     fits: Vec<Fitted>,
@@ -150,7 +150,7 @@ impl HardwareView {
 
     pub fn ui(&mut self, ui: &mut Ui, cx: &mut ViewContext, run: Option<&Arc<Outcome>>) {
         let present = Present { design: cx.design, opset: cx.opset, run };
-        let key = (cx.design.clone(), self.options.clone(), run.map(|run| run.program.instructions.len()));
+        let key = (cx.design.clone(), self.options.clone(), run.map(|run| run.fingerprint.clone()));
         let build = self.build(present);
         self.plan.update(ui.ctx(), &key, || move || build.plan());
         let is_planned = self.plan.is_for(&key);
@@ -214,7 +214,22 @@ impl HardwareView {
     }
 
     pub fn add_user_units(&mut self, paths: Vec<PathBuf>) {
-        self.options.user_units.retain(|known| !paths.contains(known));
-        self.options.user_units.extend(paths);
+        self.options.user_units.retain(|(known, _)| !paths.contains(known));
+        self.options.user_units.extend(paths.into_iter().map(|path| (path, None)));
+        self.follow_disk();
+    }
+
+    /// The files that [`follow_disk`](Self::follow_disk) looks at.
+    pub fn watched_paths(&self) -> impl Iterator<Item = PathBuf> {
+        self.options.user_files().cloned()
+    }
+
+    pub fn follow_disk(&mut self) {
+        self.options.user_units.iter_mut().for_each(|(path, known)| *known = stamp(path));
+    }
+
+    /// Drops the plan, which takes no account of changes to the search path.
+    pub fn forget(&mut self) {
+        self.plan = Derived::default();
     }
 }

@@ -87,6 +87,11 @@ impl Runner {
         }
     }
 
+    /// The files that this looks at.
+    pub fn watched_paths(&self) -> Vec<std::path::PathBuf> {
+        self.attempt.as_ref().map_or_else(Vec::new, |attempt| attempt.live.status().inputs.paths().collect())
+    }
+
     /// `change` names the last edit, and is absent while one is being made.
     pub fn update(&mut self, context: &egui::Context, design: &Design, opset: &Opset, change: Option<&str>) {
         match Job::finished(&mut self.job) {

@@ -235,7 +235,10 @@ impl Dialog {
         }
         if question.wanted == Wanted::NewFile && path.extension().is_none() {
             path.set_extension(question.extensions[0]);
-        } else if question.wanted == Wanted::NewFile && question.accepts(&path.with_extension("")) {
+        } else if question.wanted == Wanted::NewFile
+            && question.accepts(&path)
+            && question.accepts(&path.with_extension(""))
+        {
             // A whole name was typed over the selected stem, so that the extension is there twice.
             path.set_extension("");
         }

@@ -1,16 +1,13 @@
 //! What the window does about files that change on disk.
 
 use std::path::PathBuf;
-use std::time::Duration;
 
 use egui::Context;
 
 use super::Designer;
+use super::watcher::INTERVAL;
 use crate::document::{File, Outcome};
 use crate::widgets::{Tone, file_name};
-
-/// The files are looked at every so many seconds.
-const WATCH_INTERVAL: f64 = 1.0;
 
 /// Saving to `path` would replace what another program has done to `files`.
 pub(crate) struct Conflict {
@@ -36,20 +33,25 @@ impl Conflict {
 }
 
 impl Designer {
+    /// Looks at the files when the watcher has news. A window that is in use looks anyway, since a file can change
+    /// and keep its size and its date.
     pub(super) fn watch_files(&mut self, context: &Context) {
-        if !self.document.has_files() && self.runner.setup.files.is_empty() {
-            return;
-        }
         let (now, is_dragging) = context.input(|input| (input.time, input.pointer.any_down()));
-        if now >= self.watched + WATCH_INTERVAL && !is_dragging {
+        if !is_dragging && (self.watcher.take_news() || now >= self.watched + INTERVAL.as_secs_f64()) {
             self.watched = now;
             self.follow_disk();
             self.runner.follow_disk();
+            self.views.hardware.follow_disk();
         }
-        context.request_repaint_after(Duration::from_secs_f64(WATCH_INTERVAL));
+    }
+
+    pub(super) fn update_watcher(&mut self, context: &Context) {
+        let paths = self.document.paths().chain(self.runner.watched_paths());
+        self.watcher.watch(context, paths.chain(self.views.hardware.watched_paths()).collect());
     }
 
     pub(super) fn follow_disk(&mut self) {
+        let before = self.document.design().machine.clone();
         for (file, outcome) in self.document.follow_disk() {
             let name = file_name(&file.path);
             self.notice = Some(match outcome {
@@ -61,16 +63,17 @@ impl Designer {
                 Outcome::Unreadable => (Tone::Doubtful, format!("{name} changed on disk and has errors: not reloaded")),
             });
         }
-        self.drop_lost_selection();
+        self.carry_selection_over(&before);
     }
 
     pub(super) fn reload(&mut self, files: &[File]) {
+        let before = self.document.design().machine.clone();
         for file in files.iter().filter(|file| !file.is_gone()) {
             match self.document.reload(file) {
                 Ok(()) => self.notice = Some((Tone::Good, format!("Reloaded {}", file_name(&file.path)))),
                 Err(problems) => self.fail("The file cannot be reloaded", problems),
             }
         }
-        self.drop_lost_selection();
+        self.carry_selection_over(&before);
     }
 }

@@ -13,6 +13,7 @@ mod program;
 mod prompts;
 mod prune;
 mod templates;
+mod watcher;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -69,6 +70,7 @@ pub struct Designer {
     protected: (Option<Design>, f64),
     /// When the files were last looked at.
     watched: f64,
+    watcher: watcher::Watcher,
     /// The text field that had the keyboard in the last frame.
     typing_in: Option<Id>,
     /// None before the first frame.
@@ -120,6 +122,7 @@ impl Designer {
             storage,
             protected: (None, f64::NEG_INFINITY),
             watched: f64::NEG_INFINITY,
+            watcher: watcher::Watcher::default(),
             typing_in: None,
             title: None,
             is_closing: false,
@@ -215,6 +218,7 @@ impl Designer {
         widgets::ring_focus(&context);
         self.carry_out(&context, commands);
         self.protect(&context);
+        self.update_watcher(&context);
     }
 
     /// Brings all that is derived from the document up to date.
@@ -227,7 +231,10 @@ impl Designer {
         let has_moved = self.base.1 != whereabouts;
         if has_moved && let Ok((base, warnings)) = self.document.base() {
             self.base = (base, whereabouts);
+            // What was worked out holds the ids and the verdicts of the earlier operations.
+            self.review = Review::default();
             self.views.operations.forget();
+            self.views.hardware.forget();
             self.notice = warnings.first().map(|it| (Tone::Doubtful, sentence(it))).or(self.notice.take());
         }
         let design = self.document.design();
@@ -288,7 +295,7 @@ impl Designer {
             if !has_ids || self.machine().parts().count() == part_count {
                 self.apply(context, command, in_gesture);
             }
-            self.drop_lost_selection();
+            self.selection = self.selection.within(self.machine());
             context.request_repaint();
         }
         if !in_gesture && self.document.is_in_gesture() {
@@ -297,8 +304,9 @@ impl Designer {
         }
     }
 
-    fn drop_lost_selection(&mut self) {
-        self.selection = self.selection.within(self.machine());
+    /// Follows the selected parts through a change, which may have given them other ids.
+    fn carry_selection_over(&mut self, before: &Machine) {
+        self.selection = self.selection.carried_over(before, self.machine());
     }
 
     fn apply(&mut self, context: &Context, command: Command, in_gesture: bool) {
@@ -359,7 +367,7 @@ impl Designer {
             self.document.edit(label, design, in_gesture).map(|()| part).map_err(|problem| cause_and_remedy(&problem))
         });
         self.notice = outcome.as_ref().err().map(|cause| (Tone::Bad, format!("Not changed: {cause}")));
-        self.selection = self.selection.carried_over(&before, self.machine());
+        self.carry_selection_over(&before);
         if let Ok(Some(part)) = outcome {
             self.selection = part.into();
             self.views.machine.reveal(Place::Part(part));
@@ -369,7 +377,7 @@ impl Designer {
     fn travel(&mut self, verb: &str, label: Option<String>, step: fn(&mut Document)) {
         let before = self.document.design().machine.clone();
         step(&mut self.document);
-        self.selection = self.selection.carried_over(&before, self.machine());
+        self.carry_selection_over(&before);
         self.notice = label.map(|label| (Tone::Good, format!("{verb}: {label}")));
     }
 

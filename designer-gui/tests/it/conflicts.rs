@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use egui::{Key, Modifiers};
 use tempfile::TempDir;
-use tram_adf::Machine;
+use tram_adf::{Machine, Part};
 use tram_designer_gui::Start;
 
 use crate::robot::{Robot, from_template};
@@ -193,4 +193,54 @@ fn a_changed_source_runs_again() {
     write("afterwards");
     wait(&mut robot);
     robot.expect("afterwards");
+}
+
+#[test]
+fn the_selection_follows_its_part_through_a_reload() {
+    let project = Project::new();
+    let mut robot = project.open(&[]);
+    robot.click("Function unit ALU");
+    let mut theirs = project.machine();
+    let alu = Part::Unit(theirs.find_unit("ALU").unwrap());
+    let moved = theirs.shift(alu, alu == Part::Unit(theirs.units.indices().next().unwrap()));
+    assert_ne!(moved, alu);
+    theirs.save(project.path("mine.adf")).unwrap();
+    wait(&mut robot);
+    robot.press(Modifiers::NONE, Key::Delete);
+    assert_eq!((robot.machine().find_unit("ALU"), robot.machine().units.len()), (None, theirs.units.len() - 1));
+}
+
+#[test]
+fn an_idle_window_sleeps_until_a_file_changes() {
+    let project = Project::new();
+    let mut robot = project.open(&[]);
+    let is_asleep = (0..20).any(|_| {
+        robot.harness.step();
+        !robot.harness.ctx.has_requested_repaint()
+    });
+    assert!(is_asleep);
+    let theirs = project.add_bus("theirs");
+    for _ in 0..6000 {
+        if robot.machine() == theirs {
+            return;
+        } else if robot.harness.ctx.has_requested_repaint() {
+            robot.harness.step();
+        }
+        std::thread::sleep(std::time::Duration::from_millis(10));
+    }
+    panic!("nothing has woken the window");
+}
+
+#[test]
+fn a_new_folder_brings_its_operations_to_the_review() {
+    let (project, mut start) = (Project::new(), from_template("minimal"));
+    project.define("others.opp", "THEIRS");
+    let machine = start.template.as_mut().unwrap();
+    let alu = machine.find_unit("ALU").unwrap();
+    machine.add_operation(alu, &tram_adf::Signature::new("theirs", &[32], &[32], 1)).unwrap();
+    let mut robot = Robot::new(start);
+    robot.expect("is defined by no operation set");
+    robot.press(Modifiers::COMMAND | Modifiers::SHIFT, Key::S);
+    robot.choose(&project.path("new.adf.old"));
+    assert!(project.path("new.adf.old").is_file() && !robot.sees("is defined by no operation set"));
 }

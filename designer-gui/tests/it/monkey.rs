@@ -27,9 +27,14 @@ const TEXTS: [&str; 14] = [
     "OP(ADD, IO(1), IO(1), IO(9",
 ];
 
-/// These lead out of the document, or ask for files.
-const AVOIDED: [&str; 8] =
-    ["File", "View", "Help", "Run view", "Explore view", "Hardware view", "Choose a program…", "Open an operation set"];
+/// These lead out of the document, ask for files, or take minutes.
+fn is_avoided(name: &str) -> bool {
+    let names = ["File", "View", "Help", "Open an operation set", "Place and route"];
+    name.ends_with('…') || names.contains(&name)
+}
+
+/// The views that hold the most edits come up the most.
+const VIEWS: [Key; 8] = [Key::Num1, Key::Num1, Key::Num1, Key::Num1, Key::Num2, Key::Num3, Key::Num4, Key::Num5];
 
 fn act(robot: &mut Robot, random: &mut Rng) -> String {
     let is_control = |role| {
@@ -40,7 +45,7 @@ fn act(robot: &mut Robot, random: &mut Rng) -> String {
         )
     };
     let screen = robot.harness.ctx.content_rect();
-    let nodes = robot.harness.query_all_by(move |node| is_control(node.role()) && !AVOIDED.contains(&&*words(node)));
+    let nodes = robot.harness.query_all_by(move |node| is_control(node.role()) && !is_avoided(&words(node)));
     let mut nodes: Vec<_> = nodes.filter(|node| screen.contains(node.rect().center())).collect();
     // The inspector and open menus hold most of the edits, and the fewest of the controls.
     if random.bool() && nodes.iter().any(|node| node.rect().left() > 1000.0) {
@@ -48,10 +53,22 @@ fn act(robot: &mut Robot, random: &mut Rng) -> String {
     }
     let (node, other) = (random.choice(&nodes).unwrap(), random.choice(&nodes).unwrap());
     let (name, role) = (words(&node.accesskit_node()), node.accesskit_node().role());
-    match random.u32(..20) {
+    match random.u32(..26) {
         0 => robot.harness.key_press(Key::Delete),
         1 => robot.harness.key_press_modifiers(Modifiers::COMMAND, Key::D),
-        2 => robot.harness.key_press_modifiers(Modifiers::COMMAND, Key::Num1),
+        2 | 5 | 6 => robot.harness.key_press_modifiers(Modifiers::COMMAND, random.choice(VIEWS).unwrap()),
+        7 => robot.harness.key_press_modifiers(Modifiers::COMMAND, Key::A),
+        8 => node.click_modifiers(Modifiers::SHIFT),
+        9 | 10 => {
+            // The entries of a menu that opens are the controls that were not there before.
+            node.click_secondary();
+            let before = robot.texts();
+            robot.glance();
+            let entries = robot.harness.query_all_by(move |node| {
+                node.role() == Role::Button && !before.contains(&words(node)) && !is_avoided(&words(node))
+            });
+            random.choice(Vec::from_iter(entries)).iter().for_each(|entry| entry.click());
+        }
         3 | 4 if role == Role::GraphicsSymbol => {
             let (from, to) = (node.rect().center(), other.rect().center());
             robot.drag(&[egui::pos2(from.x, to.y), from.lerp(to, 0.5), to]);
