@@ -100,13 +100,14 @@ impl ReadyUnit {
             Self::Divider => {
                 ("DIV", vec![by_word(&["div", "divu", "mod", "modu"], &["div64", "divu64", "mod64", "modu64"])])
             }
+            // The quickest come last, to be timed with all the results that join theirs in front of the port.
             Self::Float => (
                 "FPU",
                 vec![
-                    &["eqf", "gtf", "gef", "uordf"],
-                    &["cif", "cifu", "cfi", "cfiu"],
-                    &["addf", "subf", "mulf"],
                     &["divf"],
+                    &["addf", "subf", "mulf"],
+                    &["cif", "cifu", "cfi", "cfiu"],
+                    &["eqf", "gtf", "gef", "uordf"],
                 ],
             ),
             Self::Stream => {

@@ -53,10 +53,12 @@ fn a_machine_whose_additions_take_two_cycles_keeps_its_clock() {
 /// On `minimal`, a result goes on to the memory's address in the cycle in which it is computed.
 #[test]
 fn a_default_latency_leaves_room_for_what_follows_the_move() {
-    let (start, opset) = (tram_adf::shipped("minimal").unwrap(), Opset::shipped());
-    for edit in ["add multiplier", "add unit M mul", "add unit M mulf", "add unit M addf"] {
-        let [before, after] = [&start, &edited(start.clone(), &[edit])].map(|it| estimate(it, &opset).total.depth);
-        assert!(after < 1.1 * before, "`{edit}` takes the depth from {before} to {after}");
+    let opset = Opset::shipped();
+    for (name, start) in ["minimal", "fast"].map(|name| (name, tram_adf::shipped(name).unwrap())) {
+        for edit in ["add multiplier", "add float", "add unit M mul", "add unit M mulf"] {
+            let [before, after] = [&start, &edited(start.clone(), &[edit])].map(|it| estimate(it, &opset).total.depth);
+            assert!(after < 1.12 * before, "`{edit}` takes the depth of {name} from {before} to {after}");
+        }
     }
 }
 

@@ -2,7 +2,6 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Deserialize;
-use serde::de::IgnoredAny;
 
 /// The cells whose outputs follow their inputs within a cycle. Any other holds a value.
 const LOGIC: [&str; 7] = ["LUT4", "CCU2C", "PFUMX", "L6MUX21", "MULT18X18D", "SB_LUT4", "SB_CARRY"];
@@ -44,10 +43,11 @@ struct Net {
 }
 
 #[derive(Deserialize)]
-#[serde(untagged)]
 enum Connection {
+    #[serde(rename = "0", alias = "1", alias = "x", alias = "z")]
+    Constant,
+    #[serde(untagged)]
     Bit(Bit),
-    Constant(IgnoredAny),
 }
 
 impl Connection {
@@ -135,5 +135,18 @@ impl<'a> Mapping<'a> {
         }
         sources.sort_unstable();
         sources
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_four_levels_pass_for_constants() {
+        let read = |bits| serde_json::from_str::<Vec<Connection>>(bits).ok();
+        let known = read(r#"[7, "0", "1", "x", "z"]"#).unwrap();
+        assert_eq!(Vec::from_iter(known.iter().filter_map(Connection::bit)), [7]);
+        assert!(read(r#"["7"]"#).is_none() && read("[7.5]").is_none());
     }
 }
