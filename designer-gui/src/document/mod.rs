@@ -90,14 +90,30 @@ impl Design {
         placed.filter(|it| it.name.eq_ignore_ascii_case(old)).for_each(|it| it.name = new.to_ascii_lowercase());
     }
 
-    /// Becomes an earlier design, but keeps the operation sets that have been opened since.
+    /// Becomes an earlier design, but keeps the operation sets that have been opened since, and the operations that
+    /// have been written since: the next save would take those out of the user's files.
     pub fn go_back_to(&mut self, earlier: Design) {
         let later = std::mem::replace(self, earlier).modules;
         let is_new = |module: &Arc<Module>| {
             module.path().is_some_and(|path| !self.modules.iter().any(|known| is_file_of(known, path)))
         };
-        let opened: Vec<_> = later.into_iter().filter(is_new).collect();
+        let (opened, others): (Vec<_>, Vec<_>) = later.into_iter().partition(is_new);
         self.modules.splice(..0, opened);
+        for module in others {
+            let is_known = |name: &str| {
+                self.modules.iter().flat_map(|it| it.operations()).any(|it| it.name.eq_ignore_ascii_case(name))
+            };
+            let written = Vec::from_iter(module.operations().iter().filter(|it| !is_known(&it.name)).cloned());
+            let is_same =
+                |known: &Arc<Module>| module.path().map_or(known.path().is_none(), |it| is_file_of(known, it));
+            let home = self.modules.iter().position(is_same);
+            for operation in written {
+                match home {
+                    Some(index) => Arc::make_mut(&mut self.modules[index]).push(operation),
+                    None => self.define(operation),
+                }
+            }
+        }
     }
 
     fn companion(&self) -> Option<&Arc<Module>> {

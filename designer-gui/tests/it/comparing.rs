@@ -83,6 +83,16 @@ fn designs_outlast_a_change_of_the_program_and_their_figures_do_not() {
 }
 
 #[test]
+fn going_back_keeps_the_operations_that_were_written_since() {
+    let (_program, mut robot) = Program::run_on("quad");
+    let quad = robot.machine();
+    robot.click_all(&["Bus B4", "Delete", "Operations view", "New operation", "Run view", "Design 1"]);
+    assert!(robot.machine() == quad && !robot.sees("Design 3"));
+    let saved = robot.save_as("mine.adf").with_extension("opp");
+    assert_eq!(tram_osal::Module::load(saved).unwrap().0.operations().len(), 1);
+}
+
+#[test]
 fn a_shipped_machine_or_a_file_can_be_the_baseline() {
     let (program, mut robot) = Program::run_on("quad");
     robot.click_all(&["Run view", "Compare", "Choose the baseline", "minimal"]);
