@@ -1,15 +1,19 @@
 //! `tram advise`
 
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::Result;
+use tram_adf::Machine;
 use tram_compiler::Options;
-use tram_explore::{Advice, AdviseOptions, Edit, Effect};
-use tram_run::SourceArgs;
-use tram_support::{Diagnostic, OutputKind, grouped, microseconds};
+use tram_explore::{Advice, AdviseOptions, Bench, Edit, Effect};
+use tram_osal::Opset;
+use tram_program::Program;
+use tram_run::{SourceArgs, Subject, SurroundingArgs};
+use tram_sim::{Engine, Simulator, Streams};
+use tram_support::{Diagnostic, Diagnostics, OutputKind, grouped, microseconds};
 
 use crate::explore::{LimitArgs, positive, watch};
 use crate::machine_args::MachineArgs;
@@ -51,13 +55,37 @@ pub struct Args {
     sources: SourceArgs,
     #[command(flatten)]
     limits: LimitArgs,
+    #[command(flatten)]
+    surroundings: SurroundingArgs,
+}
+
+struct Surrounded {
+    options: Options,
+    surroundings: SurroundingArgs,
+}
+
+impl Bench for Surrounded {
+    fn options(&self, _: &Machine, _: &Opset) -> Result<Options, Diagnostics> {
+        Ok(self.options.clone())
+    }
+
+    fn load(
+        &self,
+        machine: &Machine,
+        opset: &Opset,
+        program: &Program,
+        streams: &Path,
+    ) -> Result<Simulator, Diagnostics> {
+        let subject = Subject::on_machine(machine, opset, program.clone());
+        Ok(self.surroundings.simulator(&subject, Engine::Jit, Streams::Aside(streams), None)?)
+    }
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let (machine, opset) = args.machine.load(&args.opsets)?;
-    let program = Options::new(args.sources.sources()?);
+    let program = Surrounded { options: Options::new(args.sources.sources()?), surroundings: args.surroundings };
     let mut files = output_args::inputs(&args.machine.machine, &opset)?;
-    files.read(&program.sources.files)?;
+    files.read(program.options.sources.files.iter().chain(program.surroundings.inputs()))?;
     args.output.iter().try_for_each(|path| files.claim(path, OutputKind::Machine))?;
     let mut options = AdviseOptions::default();
     (options.limits, options.max_cycles) = ((!args.no_custom).then(|| args.limits.limits()), args.endless_after);

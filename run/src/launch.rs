@@ -11,10 +11,10 @@ use tram_adf::Machine;
 use tram_compiler::{Compiled, Executable, Options, Sources};
 use tram_isa::Isa;
 use tram_osal::Opset;
-use tram_sim::{DeviceKind, Engine, LoadError, Simulator, Streams};
+use tram_sim::{DeviceKind, Engine, Simulator, Streams};
 use tram_support::{Diagnostic, Diagnostics, Files};
 
-use crate::sources::is_stream;
+use crate::sources::{is_stream, read_once};
 use crate::spelling::respelled_for;
 use crate::{CompilerArgs, LoadArgs, Subject, SurroundingArgs, usage};
 
@@ -45,7 +45,7 @@ impl Launch {
         let (words, warnings) = respelled_for(&Line::command(), words.into_iter().map(Into::into).collect())?;
         let line = Line::try_parse_from(words).map_err(|error| misuse(&error))?;
         if let Some(pipe) = line.compiler.source.named_files().find(|file| is_stream(file)) {
-            return Err(usage(format!("{} is a pipe, which can be read only once", pipe.display()), "name a file"));
+            return Err(read_once(pipe));
         }
         let mut sources = line.compiler.sources()?;
         sources.keep.extend(line.loads.symbols());
@@ -131,8 +131,7 @@ impl Launch {
         self.line.compiler.compile_for_table(isa, self.sources.clone(), files)
     }
 
-    /// A simulator at its first cycle. With [`Streams::Aside`], neither streams, devices nor the program write the
-    /// user's files. Without `errors`, standard error goes with standard output.
+    /// As [`SurroundingArgs::simulator`], with the files of `--load` in memory.
     pub fn simulator(
         &self,
         subject: &Subject,
@@ -140,19 +139,7 @@ impl Launch {
         streams: Streams,
         errors: Option<Box<dyn Write + Send>>,
     ) -> Result<Simulator, Diagnostic> {
-        let (mut unshared, mut surroundings) = (Files::new(), self.line.surroundings.clone());
-        let (simulator, files) = match streams {
-            Streams::Among(files) => (subject.simulator(engine, files), files),
-            Streams::Aside(folder) => {
-                surroundings.divert(folder);
-                (subject.simulator_with(engine, Streams::Aside(folder)), &mut unshared)
-            }
-        };
-        let mut simulator = simulator.map_err(|error| match error {
-            LoadError::Host(problem) => problem,
-            other => Diagnostic::error("load", other.to_string()),
-        })?;
-        surroundings.apply(&mut simulator, files, None, errors)?;
+        let mut simulator = self.line.surroundings.simulator(subject, engine, streams, errors)?;
         self.line.loads.apply(&mut simulator)?;
         Ok(simulator)
     }

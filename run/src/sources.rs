@@ -203,3 +203,8 @@ fn named_language(text: &str) -> Result<Option<Language>, Diagnostic> {
     let language = (text != "none").then(|| text.parse()).transpose();
     language.map_err(|remedy: String| usage(format!("-x {text} is not supported"), &remedy))
 }
+
+/// The error for a pipe that would be read for each of several runs.
+pub(crate) fn read_once(pipe: &Path) -> Diagnostic {
+    usage(format!("{} is a pipe, which can be read only once", pipe.display()), "name a file")
+}

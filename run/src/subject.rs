@@ -17,6 +17,11 @@ pub enum Subject {
 }
 
 impl Subject {
+    /// A program for a machine.
+    pub fn on_machine(machine: &Machine, opset: &Opset, program: Program) -> Self {
+        Self::Machine(Box::new((machine.clone(), opset.clone(), program)))
+    }
+
     /// A program that has just been compiled for a table.
     pub fn compiled_for_table(isa: Isa, elf: &[u8]) -> Result<Self, Diagnostics> {
         let executable = Executable::parse(&isa, "the compiled program", elf)?;

@@ -7,8 +7,11 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use tram_program::Program;
-use tram_sim::{Area, Dependence, DeviceKind, DeviceSpec, Simulator, Surroundings};
+use tram_sim::{Area, Dependence, DeviceKind, DeviceSpec, Engine, LoadError, Simulator, Streams, Surroundings};
 use tram_support::{Diagnostic, Files, is_same_file, read_bytes};
+
+use crate::Subject;
+use crate::sources::{is_stream, read_once};
 
 /// The heading of these options in a command's help.
 pub const SURROUNDINGS: &str = "Surroundings";
@@ -50,8 +53,36 @@ pub struct LoadArgs {
 }
 
 impl SurroundingArgs {
+    /// A simulator at its first cycle, in these surroundings. With [`Streams::Aside`], neither streams, devices nor the
+    /// program write the user's files. Without `errors`, standard error goes with standard output.
+    pub fn simulator(
+        &self,
+        subject: &Subject,
+        engine: Engine,
+        streams: Streams,
+        errors: Option<Box<dyn Write + Send>>,
+    ) -> Result<Simulator, Diagnostic> {
+        let (mut unshared, mut surroundings) = (Files::new(), self.clone());
+        let (simulator, files) = match streams {
+            Streams::Among(files) => (subject.simulator(engine, files), files),
+            Streams::Aside(folder) => {
+                if let Some(pipe) = self.stdin.as_ref().filter(|file| is_stream(file)) {
+                    return Err(read_once(pipe));
+                }
+                surroundings.divert(folder);
+                (subject.simulator_with(engine, Streams::Aside(folder)), &mut unshared)
+            }
+        };
+        let mut simulator = simulator.map_err(|error| match error {
+            LoadError::Host(problem) => problem,
+            other => Diagnostic::error("load", other.to_string()),
+        })?;
+        surroundings.apply(&mut simulator, files, None, errors)?;
+        Ok(simulator)
+    }
+
     /// Leaves the user's files alone. The devices write to files in this folder, and the program to copies.
-    pub(crate) fn divert(&mut self, folder: &Path) {
+    fn divert(&mut self, folder: &Path) {
         self.is_rehearsal = true;
         for (index, spec) in self.devices.specs.iter_mut().enumerate() {
             (spec.save, spec.log) = (None, None);
@@ -87,7 +118,7 @@ impl SurroundingArgs {
     }
 
     /// The named files that a run reads and does not change.
-    pub(crate) fn inputs(&self) -> impl Iterator<Item = &PathBuf> {
+    pub fn inputs(&self) -> impl Iterator<Item = &PathBuf> {
         let is_read_only = |spec: &&DeviceSpec| {
             spec.kind != DeviceKind::Output && !spec.save.as_ref().is_some_and(|save| is_same_file(save, &spec.path))
         };

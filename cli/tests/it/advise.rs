@@ -84,6 +84,32 @@ int main(void) {
 }
 
 #[test]
+fn the_program_has_its_surroundings_and_its_files_are_compared_but_not_written() {
+    let sandbox = Sandbox::new();
+    let source = r#"#include <fcntl.h>
+#include <unistd.h>
+unsigned char bytes[1024];
+int main(int count, char **words) {
+    unsigned char step;
+    if (count != 2 || read(0, &step, 1) != 1) return 1;
+    for (int i = 0; i < 1024; i++) bytes[i] += step;
+#ifdef _OA_ADD8X16
+    bytes[0]++;
+#endif
+    return write(open(words[1], O_WRONLY | O_APPEND), bytes, 1024) != 1024;
+}
+"#;
+    sandbox.write("main.c", source);
+    sandbox.write("input", "k");
+    sandbox.write("log", "mine");
+    let line = "advise -q -a minimal main.c --no-custom --rejected --stdin input --dir . -- log";
+    let advice = sandbox.tram(&Vec::from_iter(line.split(' '))).success().stdout;
+    assert!(advice.contains("main.c:7 in main") && advice.contains(" bus"), "{advice}");
+    assert!(advice.contains("add 128-bit vector units: it changes the program's output"), "{advice}");
+    assert_eq!(sandbox.read("log"), "mine");
+}
+
+#[test]
 fn an_endless_program_is_timed_by_its_output() {
     let sandbox = Sandbox::new();
     let endless = CHECKSUM.replace("    unsigned word = seed;", "    again:; unsigned word = seed++;");

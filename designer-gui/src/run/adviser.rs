@@ -133,7 +133,7 @@ impl Bench for AsRun {
         program: &Program,
         streams: &Path,
     ) -> Result<Simulator, Diagnostics> {
-        let subject = Subject::Machine(Box::new((machine.clone(), opset.clone(), program.clone())));
+        let subject = Subject::on_machine(machine, opset, program.clone());
         Ok(self.0.simulator(&subject, Engine::Jit, Streams::Aside(streams), None)?)
     }
 }

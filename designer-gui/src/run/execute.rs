@@ -135,8 +135,8 @@ impl Order {
         let Some(name) = &setup.table else {
             let compiled = launch.compile(&design.machine, opset, files)?;
             warnings.extend(compiled.warnings.clone());
-            let all = ((*design.machine).clone(), opset.clone(), compiled.program.clone());
-            let (subject, inputs) = (Subject::Machine(Box::new(all)), compiled.inputs.clone());
+            let subject = Subject::on_machine(&design.machine, opset, compiled.program.clone());
+            let inputs = compiled.inputs.clone();
             return Ok(Build { subject, compiled: Some(compiled), warnings, inputs });
         };
         live.status().inputs.add([name.clone()]);

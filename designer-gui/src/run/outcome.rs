@@ -170,7 +170,7 @@ impl Outcome {
 
     /// The same for another build of the program for the design's machine.
     pub fn simulator_for(&self, program: Program, engine: Engine) -> Result<Simulator, Diagnostics> {
-        let subject = Subject::Machine(Box::new(((*self.design.machine).clone(), self.opset.clone(), program)));
+        let subject = Subject::on_machine(&self.design.machine, &self.opset, program);
         Ok(self.launch.simulator(&subject, engine, Streams::Aside(self.scratch.path()), None)?)
     }
 

@@ -12,7 +12,7 @@ use tram_compiler::{Compiled, Options};
 use tram_hdl_gen::{Additions, Processor, estimate};
 use tram_osal::Opset;
 use tram_program::Program;
-use tram_sim::{Engine, Profile, Simulator, Statistics, Streams};
+use tram_sim::{Profile, Simulator, Statistics};
 use tram_support::{Diagnostic, Diagnostics, Scratch, grouped};
 
 use super::{Candidate, Effect, extended};
@@ -41,17 +41,7 @@ pub trait Bench: Sync {
         opset: &Opset,
         program: &Program,
         streams: &Path,
-    ) -> Result<Simulator, Diagnostics> {
-        Simulator::with_streams(machine, opset, program, Engine::Jit, Streams::Aside(streams))
-            .map_err(|error| Diagnostic::error("evaluation", format!("the program cannot be loaded: {error}")).into())
-    }
-}
-
-/// A program with nothing around it.
-impl Bench for Options {
-    fn options(&self, _: &Machine, _: &Opset) -> Result<Options, Diagnostics> {
-        Ok(self.clone())
-    }
+    ) -> Result<Simulator, Diagnostics>;
 }
 
 /// How much of a program is measured.
