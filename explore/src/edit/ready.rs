@@ -100,14 +100,13 @@ impl ReadyUnit {
             Self::Divider => {
                 ("DIV", vec![by_word(&["div", "divu", "mod", "modu"], &["div64", "divu64", "mod64", "modu64"])])
             }
-            // The quickest come last, to be timed with all the results that join theirs in front of the port.
             Self::Float => (
                 "FPU",
                 vec![
-                    &["divf"],
-                    &["addf", "subf", "mulf"],
-                    &["cif", "cifu", "cfi", "cfiu"],
                     &["eqf", "gtf", "gef", "uordf"],
+                    &["cif", "cifu", "cfi", "cfiu"],
+                    &["addf", "subf", "mulf"],
+                    &["divf"],
                 ],
             ),
             Self::Stream => {
@@ -151,12 +150,18 @@ pub(super) fn add_unit(machine: &mut Machine, opset: &Opset, kind: ReadyUnit) ->
     let budget = (kind != ReadyUnit::Core).then(|| Budget::of(machine, opset));
     let (name, groups) = kind.plan(machine);
     let unit = machine.add_unit(name);
+    let mut timed = Vec::new();
     for group in groups {
         let first = machine.units[unit].operations.next_idx();
         for operation in group.iter().filter_map(|name| opset.find(name)) {
             bind(machine, opset.derived(operation), unit, 1)?;
         }
         budget.into_iter().for_each(|budget| budget.time(machine, opset, unit, first));
+        timed.push(first..machine.units[unit].operations.next_idx());
+    }
+    // Later results join the earlier ones in front of the port, and delay them. An ALU's additions keep their cycle.
+    if let Some(budget) = budget.filter(|_| kind != ReadyUnit::Alu) {
+        timed[..timed.len() - 1].iter().for_each(|group| budget.lengthen(machine, opset, unit, group));
     }
     if let Some(width) = machine.vector_width().filter(|_| is_first_of_memory) {
         add_storage(machine, opset, width)?;

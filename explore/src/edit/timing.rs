@@ -1,5 +1,7 @@
 //! The latencies that operations get when the user names none.
 
+use std::ops::Range;
+
 use tram_adf::{Machine, OperationId, Part, UnitId, Usage};
 use tram_hdl_gen::{LoopTiming, estimate, loop_timing, unit_depth};
 use tram_osal::Opset;
@@ -69,23 +71,33 @@ impl Budget {
             }
         }
 
-        let set = |machine: &mut Machine, latency| {
-            for operation in &mut machine.units[unit].operations.raw[first.index()..] {
-                let outputs = Vec::from_iter(operation.writes.iter().map(|usage| usage.of));
-                outputs.into_iter().for_each(|output| operation.set_latency(output, latency));
-            }
-        };
         // The unit alone is much quicker to estimate, and so narrows the search first.
+        let group = first..machine.units[unit].operations.next_idx();
         let stage = self.stage.max(stage_depth(&before, opset, unit));
         let least = least_latency(least, stage, |latency| {
-            set(machine, latency);
+            set_latency(machine, unit, &group, latency);
             stage_depth(machine, opset, unit)
         });
+        set_latency(machine, unit, &group, least);
+        self.lengthen(machine, opset, unit, &group);
+    }
+
+    /// Raises the one latency of some operations, as far as the machine's longest path needs it and gains by it.
+    pub fn lengthen(self, machine: &mut Machine, opset: &Opset, unit: UnitId, group: &Range<OperationId>) {
+        let writes = machine.units[unit].operations[group.clone()].iter().flat_map(|operation| &operation.writes);
+        let Some(least) = writes.map(Usage::end).max() else { return };
         let latency = least_latency(least, self.path, |latency| {
-            set(machine, latency);
+            set_latency(machine, unit, group, latency);
             path_depth(machine, opset, unit)
         });
-        set(machine, latency);
+        set_latency(machine, unit, group, latency);
+    }
+}
+
+fn set_latency(machine: &mut Machine, unit: UnitId, group: &Range<OperationId>, latency: u32) {
+    for operation in machine.units[unit].operations[group.clone()].iter_mut() {
+        let outputs = Vec::from_iter(operation.writes.iter().map(|usage| usage.of));
+        outputs.into_iter().for_each(|output| operation.set_latency(output, latency));
     }
 }
 
