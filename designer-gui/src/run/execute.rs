@@ -160,12 +160,17 @@ fn simulate(
     let (activity, mut output) = (Activity::current(), live.output());
     activity.enter("Simulating");
     live.status().started = Some(Instant::now());
+    let mut changes = 0;
     let ended = loop {
         activity.check()?;
         let stop = simulator.run(limit.min(simulator.cycles() + SLICE), &mut output);
         let port = |path: &&PathBuf| Some((format!("Stored to the device of {}", file_name(path)), end_of(path).ok()?));
         let ports = ports.iter().filter_map(port).collect();
-        let mut status = live.status();
+        let (changed, mut status) = (simulator.paths_changed(), live.status());
+        if std::mem::replace(&mut changes, changed.len()) != changed.len() {
+            // A program that writes to one of its inputs would start its own next run, for ever.
+            status.inputs.forget(&changed);
+        }
         status.ports = ports;
         (status.cycles, status.place) = (simulator.cycles(), briefly(simulator.place(simulator.pc()), simulator));
         match stop {

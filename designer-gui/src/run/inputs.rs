@@ -6,7 +6,7 @@ use std::time::SystemTime;
 
 use tram_support::CacheKey;
 
-use crate::document::{Stamp, stamp};
+use crate::document::{Stamp, absolute, stamp};
 
 /// They are looked at every second, so a larger file is known by its size and its date.
 const LARGEST_READ: u64 = 1 << 20;
@@ -35,6 +35,14 @@ impl Inputs {
 
     pub fn keep_only(&mut self, paths: &[PathBuf]) {
         self.0.retain(|path, _| paths.contains(path));
+    }
+
+    /// Drops those at or below these paths, which are absolute and without links.
+    pub fn forget(&mut self, paths: &[PathBuf]) {
+        self.0.retain(|input, _| {
+            let input = input.canonicalize().unwrap_or_else(|_| absolute(input));
+            !paths.iter().any(|path| input.starts_with(path))
+        });
     }
 
     pub fn paths(&self) -> impl Iterator<Item = PathBuf> {

@@ -240,6 +240,18 @@ fn only_the_run_itself_writes_in_its_folders_and_what_it_reads_there_is_an_input
 }
 
 #[test]
+fn a_program_that_writes_to_its_input_does_not_start_itself_again() {
+    let project = Project::new(&[("p.c", LOGGER), ("data", "x"), ("log", "")]);
+    let mut start = project.start("p.c");
+    (start.sources.folders, start.sources.input) = (vec![project.path("")], Some(project.path("log")));
+    start.sources.options = "--quick".into();
+    let mut robot = Robot::new(start);
+    robot.harness.run_steps(8);
+    assert!(!robot.harness.state().is_busy());
+    assert_eq!(fs::read_to_string(project.path("log")).unwrap(), "x");
+}
+
+#[test]
 fn a_search_gives_the_program_its_arguments_and_input() {
     let source = "#include <stdio.h>\nint main(int count, char **words) {\n\
                   if (count != 2 || getchar() != *words[1]) *(volatile int *)0x40000000 = 0;\n}";

@@ -46,6 +46,10 @@ impl Footprint {
         self.read.iter().filter(|path| !self.is_changed(path)).cloned().collect()
     }
 
+    pub fn changed(&self) -> Vec<PathBuf> {
+        self.changed.iter().cloned().collect()
+    }
+
     /// Each file that a rehearsal has written and kept, with its copy.
     pub fn outputs(&self) -> Vec<(PathBuf, PathBuf)> {
         let (mut files, mut open) = (Vec::new(), Vec::from_iter(self.changed.iter().cloned()));

@@ -199,6 +199,11 @@ impl Simulator {
         self.core.host.services.iter().flat_map(|services| services.folders.footprint.borrow().inputs()).collect()
     }
 
+    /// The files and folders that it has set out to write, make, move or remove. The paths are absolute, without links.
+    pub fn paths_changed(&self) -> Vec<PathBuf> {
+        self.core.host.services.iter().flat_map(|services| services.folders.footprint.borrow().changed()).collect()
+    }
+
     /// The files that a [rehearsal](Surroundings::is_rehearsal) would have written, each with the copy that it has.
     pub fn files_rehearsed(&self) -> Vec<(PathBuf, PathBuf)> {
         self.core.host.services.iter().flat_map(|services| services.folders.footprint.borrow().outputs()).collect()
