@@ -64,7 +64,7 @@ impl Processor<'_> {
             return Ok(BoardFit { fit, bitstream: Err(error), warnings });
         }
         starting("Packing the bitstream");
-        tool::run(tool::command(packer, scratch).args(packing).args([CONFIGURATION, name]))?;
+        tool::run(tool::command(packer, scratch).env("TMPDIR", scratch).args(packing).args([CONFIGURATION, name]))?;
         folder.write([(name, read_bytes(scratch.join(name))?.as_slice())])?;
         Ok(BoardFit { fit, bitstream: Ok(folder.path().join(name)), warnings })
     }

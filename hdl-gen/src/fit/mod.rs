@@ -123,6 +123,8 @@ impl Job {
         design.map(device.synthesis, MAPPING, scratch, folder)?;
         starting("Placing and routing with nextpnr");
         let mut command = tool::command(router, scratch.path());
+        // Its WebAssembly build leaves a folder in `TMPDIR` when it is stopped.
+        command.env("TMPDIR", scratch.path());
         command.args(options).args(["--json", MAPPING, "--report", REPORT, "--log", ROUTER_LOG]);
         let outcome = tool::run(command.args(["--quiet", "--timing-allow-fail", "--seed", &seed.to_string()]));
         let log = read_bytes(scratch.path().join(ROUTER_LOG)).unwrap_or_default();
