@@ -6,7 +6,10 @@
 #include "Debug.h"
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Analysis/ConstantFolding.h"
+#include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/DebugInfo.h"
+#include "llvm/IR/Dominators.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/PassInstrumentation.h"
@@ -18,13 +21,14 @@
 namespace tram {
 namespace {
 
-constexpr StringLiteral RewritingPasses[] = {"InstCombinePass", "BDCEPass"};
+constexpr StringLiteral RewritingPasses[] = {"InstCombinePass", "AggressiveInstCombinePass", "BDCEPass", "ReassociatePass"};
+constexpr StringLiteral UnrollingPasses[] = {"LoopFullUnrollPass", "LoopUnrollPass"};
 
 /// What lies further from a record is taken for an input. That can drop a right value, but keeps no wrong one.
 constexpr unsigned Deepest = 64;
 
 /// A value in each trial, or null where it has none.
-constexpr unsigned Trials = 12;
+constexpr unsigned Trials = 32;
 using Samples = std::array<Constant *, Trials>;
 
 bool isInteger(const Value *V) { return V->getType()->isIntegerTy(); }
@@ -251,19 +255,66 @@ private:
   std::mt19937_64 Random;
 };
 
+/// The records after a loop that read a value of its last round, which no code does. Unrolling leaves them the first round's.
+class Escapes {
+public:
+  void add(const Loop &L) {
+    for (BasicBlock *Block : L.blocks())
+      for (Instruction &I : *Block) {
+        SmallVector<DbgVariableRecord *> Users;
+        findDbgUsers(&I, Users);
+        for (DbgVariableRecord *Record : Users)
+          if (!L.contains(Record->getParent()) && !isGhost(*Record))
+            Found.insert({Record, Record->getVariable()}), F = Block->getParent();
+      }
+  }
+
+  void drop() {
+    if (F)
+      for (Instruction &I : instructions(*F))
+        for (DbgVariableRecord &Record : filterDbgVars(I.getDbgRecordRange()))
+          if (Found.contains({&Record, Record.getVariable()}))
+            Record.setKillLocation();
+  }
+
+private:
+  Function *F = nullptr;
+  DenseSet<std::pair<const DbgVariableRecord *, const DILocalVariable *>> Found;
+};
+
 } // namespace
 
 void auditRecords(PassInstrumentationCallbacks &Callbacks) {
-  auto Open = std::make_shared<std::optional<Audit>>();
+  struct State {
+    std::optional<Audit> Rewriting;
+    Escapes Unrolling;
+
+    void finish(const PreservedAnalyses &Kept) {
+      if (Rewriting && !Kept.areAllPreserved())
+        Rewriting->run();
+      if (!Kept.areAllPreserved())
+        Unrolling.drop();
+      Rewriting.reset(), Unrolling = {};
+    }
+  };
+  auto Open = std::make_shared<State>();
   Callbacks.registerBeforeNonSkippedPassCallback([=](StringRef Name, Any Unit) {
-    if (auto *F = any_cast<const Function *>(&Unit); F && is_contained(RewritingPasses, Name))
-      Open->emplace(const_cast<Function &>(**F));
+    auto *Whole = any_cast<const Function *>(&Unit);
+    Function *F = Whole && (*Whole)->getParent()->getNamedMetadata(Photographed) ? const_cast<Function *>(*Whole) : nullptr;
+    if (F && is_contained(RewritingPasses, Name))
+      Open->Rewriting.emplace(*F);
+    if (!is_contained(UnrollingPasses, Name))
+      return;
+    if (auto *L = any_cast<const Loop *>(&Unit))
+      Open->Unrolling.add(**L);
+    if (F) {
+      LoopInfo Loops{DominatorTree(*F)};
+      for (const Loop *L : Loops.getLoopsInPreorder())
+        Open->Unrolling.add(*L);
+    }
   });
-  Callbacks.registerAfterPassCallback([=](StringRef, Any, const PreservedAnalyses &) {
-    if (*Open)
-      (*Open)->run();
-    Open->reset();
-  });
+  Callbacks.registerAfterPassCallback([=](StringRef, Any, const PreservedAnalyses &Kept) { Open->finish(Kept); });
+  Callbacks.registerAfterPassInvalidatedCallback([=](StringRef, const PreservedAnalyses &Kept) { Open->finish(Kept); });
 }
 
 } // namespace tram

@@ -31,7 +31,7 @@ constexpr StringLiteral Moved = "moved", Owed = "owed";
 
 inline StringRef roleOf(const DbgVariableRecord &Record) { return Record.getVariable()->getName().split(' ').first; }
 
-/// The named metadata of a module whose records have been given these roles.
+/// The named metadata of a module whose records have been given these roles. It lists the globals that the source may write.
 constexpr StringLiteral Photographed = "tram.photographed";
 
 /// Whether it tells of a store, and so belongs to no mark.
@@ -66,6 +66,7 @@ inline bool isStepwise(const Function &F) {
 // Marks.cpp: the passes for opt, before and after variables first leave memory.
 bool placeMarks(Module &M);
 bool takeSnapshots(Module &M);
+bool isNeverStored(const GlobalVariable &Variable);
 
 // Audit.cpp: has opt drop the records whose values its passes change.
 void auditRecords(PassInstrumentationCallbacks &Callbacks);

@@ -9,6 +9,7 @@
 #include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
+#include "llvm/Transforms/Utils/GlobalStatus.h"
 #include "llvm/Transforms/Utils/ModuleUtils.h"
 
 namespace tram {
@@ -307,6 +308,11 @@ bool placeMarks(Module &M) {
   return any_of(M, isStepwise);
 }
 
+bool isNeverStored(const GlobalVariable &Variable) {
+  GlobalStatus Status;
+  return !GlobalStatus::analyzeGlobal(&Variable, Status) && Status.StoredType == GlobalStatus::NotStored;
+}
+
 bool takeSnapshots(Module &M) {
   unsigned Stores = 0;
   auto HasValue = [](Instruction &I) {
@@ -318,6 +324,11 @@ bool takeSnapshots(Module &M) {
       Photographer(F, Stores).run();
       M.getOrInsertNamedMetadata(Photographed);
     }
+  if (NamedMDNode *Written = M.getNamedMetadata(Photographed))
+    for (GlobalVariable &Variable : M.globals())
+      if (auto *Described = cast_or_null<DIGlobalVariableExpression>(Variable.getMetadata(LLVMContext::MD_dbg)))
+        if (!Variable.isConstant() && !isNeverStored(Variable))
+          Written->addOperand(Described->getVariable());
   return false;
 }
 

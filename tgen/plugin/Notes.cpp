@@ -9,6 +9,7 @@
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
+#include "llvm/Transforms/Utils/ScalarEvolutionExpander.h"
 
 namespace tram {
 namespace {
@@ -47,6 +48,7 @@ public:
   explicit Annotator(Function &F) : F(F), Layout(F.getDataLayout()), Dominators(F), Assumptions(F), Demanded(F, Assumptions, Dominators) {}
 
   void run() {
+    findDemandedBits();
     for (Instruction &I : instructions(F))
       for (DbgRecord &Record : make_early_inc_range(I.getDbgRecordRange()))
         if (auto *Label = dyn_cast<DbgLabelRecord>(&Record); Label && !isMark(*Label))
@@ -73,6 +75,18 @@ public:
   }
 
 private:
+  /// A shift that promises to lose no bits counts as reading them, but selection may give up the promise.
+  void findDemandedBits() {
+    SmallVector<std::pair<Instruction *, PoisonFlags>> Promises;
+    for (Instruction &I : instructions(F))
+      if (I.isShift())
+        Promises.emplace_back(&I, &I), I.dropPoisonGeneratingFlags();
+    // The first question analyses the whole function.
+    Demanded.isInstructionDead(&F.front().front());
+    for (auto &[Shift, Flags] : Promises)
+      Flags.apply(Shift);
+  }
+
   /// The marks of a block, each with its records. It also puts them and the instructions in order.
   std::vector<Mark> gather(BasicBlock &Block) {
     std::vector<Mark> Marks;

@@ -2,7 +2,6 @@
 #include "Debug.h"
 #include "llvm/Support/JSON.h"
 #include "llvm/Support/Path.h"
-#include "llvm/Transforms/Utils/GlobalStatus.h"
 
 namespace tram {
 namespace {
@@ -43,12 +42,6 @@ StringRef encodingOf(unsigned Encoding) {
   default:
     return "unsigned";
   }
-}
-
-/// Whether the program has lost every store to a variable.
-bool isNeverStored(const GlobalVariable &Variable) {
-  GlobalStatus Status;
-  return !GlobalStatus::analyzeGlobal(&Variable, Status) && Status.StoredType == GlobalStatus::NotStored;
 }
 
 } // namespace
@@ -222,9 +215,16 @@ void SourceTables::addGlobals(Module &M) {
       if (auto Piece = piece(*Described.getVariable(), Expression, *Place, !Expression.isImplicit()))
         Own.push_back(*Piece);
   };
+  // LLVM describes a variable as a constant once the stores that are left all store its first value.
+  SmallPtrSet<const MDNode *, 32> Written;
+  if (const NamedMDNode *Listed = M.getNamedMetadata(Photographed))
+    Written.insert_range(Listed->operands());
   for (const DICompileUnit *Unit : M.debug_compile_units()) {
     for (const DIGlobalVariableExpression *Described : Unit->getGlobalVariables())
-      Add(*Described, {});
+      if (Written.contains(Described->getVariable()))
+        Pieces.try_emplace(Described->getVariable());
+      else
+        Add(*Described, {});
     for (const DICompositeType *Enumeration : Unit->getEnumTypes())
       type(Enumeration);
     for (const DIScope *Retained : Unit->getRetainedTypes())

@@ -106,6 +106,14 @@ fn memory_is_not_shown_stale_after_its_stores_are_dropped() {
 }
 
 #[test]
+fn values_that_passes_rewrite_or_copy_are_right_or_left_out() {
+    const SOURCE: &str = "cli/tests/debug/rewritten.c";
+    let [plain, optimised] = ["-O0", "-O3"].map(|level| stops(&compile(SOURCE, "quad", &[level, "-g"]), "quad"));
+    assert!(2 * optimised.len() > plain.len());
+    assert_among(&optimised, &plain, SOURCE, "quad -O3");
+}
+
+#[test]
 fn a_value_is_right_or_optimised_out_and_mostly_there() {
     const SOURCE: &str = "cli/tests/debug/loops.c";
     let plain = stops(&compile(SOURCE, "quad", &["-O0"]), "quad");
