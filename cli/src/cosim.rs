@@ -107,6 +107,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     if let Some(design) = design {
         check_cosim_folder(&simulator, &folder)?;
         report::diagnostics(&design.write_to(&mut folder)?);
+        folder.removal().into_iter().for_each(report::note);
     }
 
     let progress = Progress::start(false);

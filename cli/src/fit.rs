@@ -94,6 +94,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         (fit, None, warnings)
     };
     report::diagnostics(&warnings);
+    folder.removal().into_iter().for_each(report::note);
     write!(io::stdout(), "{}", describe(&fit))?;
     if let Some(path) = bitstream.transpose()? {
         report::note(format!("Wrote the bitstream {}", path.display()));

@@ -193,6 +193,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     report::diagnostics(&design.write_to(&mut folder)?);
 
     report::note(format!("Wrote {} to {}", design.top(), args.output.display()));
+    folder.removal().into_iter().for_each(report::note);
     if let Some(unit) = unit {
         let estimate = processor.estimate();
         let costs = estimate.parts.iter().filter(|(part, _)| *part == Part::Unit(unit));

@@ -108,7 +108,9 @@ impl<'a> Processor<'a> {
                 let (unit, name) = (&self.machine.units[id], &self.machine.units[id].operations[*operation].name);
                 if seen.insert((name, obstacle.to_string())) {
                     let message = format!("operation {name} of {} is left out: {obstacle}", unit.name);
-                    warnings.push(Diagnostic::warning("hdl-left-out", message));
+                    let mut warning = Diagnostic::warning("hdl-left-out", message);
+                    warning.remedy = obstacle.remedy();
+                    warnings.push(warning);
                 }
             }
         }
@@ -288,7 +290,9 @@ impl<'a> Processor<'a> {
                 if let Some((_, obstacle)) = self.units[unit].left_out.iter().find(|it| it.0 == operation) {
                     let name = &self.machine.units[unit].operations[operation].name;
                     let message = format!("instruction {address} uses {name}, which has no hardware: {obstacle}");
-                    return Err(Diagnostic::error("hdl-operation", message));
+                    let mut error = Diagnostic::error("hdl-operation", message);
+                    error.remedy = obstacle.remedy();
+                    return Err(error);
                 }
             }
         }

@@ -121,8 +121,8 @@ impl Checker<'_> {
             (theirs != own).then_some((own, first, theirs))
         };
         if let Some((own, other, theirs)) = definition.storage().into_iter().find_map(clash) {
-            let message =
-                format!("{name} declares state as `{own}`, but {} as `{theirs}`", opset.operation(other).name);
+            let (own, theirs) = (own.describe(), theirs.describe());
+            let message = format!("{name} declares state as {own}, but {} as {theirs}", opset.operation(other).name);
             let problem = Diagnostic::error("op-state", message).with_label(opset.span_of(self.id), "");
             let problem = problem.with_label(opset.span_of(other), "");
             self.report(problem.with_remedy("declare it alike, or rename one: a unit cannot hold both"));

@@ -62,6 +62,12 @@ impl Storage {
         all.windows(2).map(|pair| [pair[0], pair[1]]).find(|[a, b]| a.name() == b.name() && a != b)
     }
 
+    /// Its name and size, such as `taps (8 × 16 bits)`. It has no sign, since each DAG may choose its own.
+    pub fn describe(self) -> String {
+        let count = if self.entries() > 1 { format!("{} × ", self.declared_entries()) } else { String::new() };
+        format!("{} ({count}{} bit{})", self.name(), self.width(), if self.width() == 1 { "" } else { "s" })
+    }
+
     /// The width of an index; 0 for a register, which takes none.
     pub fn index_width(self) -> u32 {
         self.entries().ilog2()

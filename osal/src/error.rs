@@ -65,7 +65,7 @@ pub enum OpError {
         mau_bits: u32,
     },
     /// A definition and what it calls declare one state in two ways.
-    #[error("the definition of {operation} declares state both as `{}` and as `{}`", shapes[0], shapes[1])]
+    #[error("the definition of {operation} declares state both as {} and as {}", shapes[0].describe(), shapes[1].describe())]
     StateClash {
         /// The outermost operation.
         operation: String,

@@ -128,6 +128,14 @@ impl Opset {
 }
 
 impl Search<'_> {
+    /// The folders of the search path, whether they exist or not, and the `.opp` files in them that are not skipped.
+    pub fn places(&self) -> (Vec<PathBuf>, Vec<PathBuf>) {
+        let folders = Vec::from_iter(search_path(self.machine).into_iter().map(|folder| folder.path));
+        let mut seen: FxHashSet<_> = self.skipped.iter().map(|path| real(path)).collect();
+        let files = folders.iter().flat_map(|folder| files_in(folder)).filter(|path| seen.insert(real(path))).collect();
+        (folders, files)
+    }
+
     /// The operations of the named files, then of the search path, then the shipped ones. The first definition of a name
     /// wins, unless it is [in doubt](Opset::doubt).
     ///

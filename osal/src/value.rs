@@ -20,7 +20,7 @@ impl Operand {
             None => text.parse().ok(),
         };
         bits.filter(|bits| bits & !mask(width) == 0).ok_or_else(|| {
-            Diagnostic::error("op-value", format!("`{text}` is not a {width}-bit {}", self.ty.name()))
+            Diagnostic::error("op-value", format!("`{text}` is no {width}-bit {}", self.ty.name()))
                 .with_remedy("write a decimal number that fits, or a bit pattern such as 0x1f")
         })
     }
@@ -40,7 +40,8 @@ impl Operand {
     /// pattern or the lanes from 0 up, such as `[1,-2,3,0x7f]`.
     pub fn parse_limbs(&self, text: &str) -> Result<Vec<u64>, Diagnostic> {
         let (width, count) = (self.width(), self.element_count);
-        let error = |remedy| Diagnostic::error("op-value", format!("`{text}` is not a {self}")).with_remedy(remedy);
+        let error =
+            |remedy| Diagnostic::error("op-value", format!("`{text}` is no value of type {self}")).with_remedy(remedy);
         let mut limbs = vec![0; limb_count(width)];
         if let (Some(list), Some(lane)) = (text.strip_prefix('[').and_then(|it| it.strip_suffix(']')), self.lane()) {
             if list.split(',').count() != count as usize {

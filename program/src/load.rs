@@ -106,6 +106,7 @@ fn undefined_operations(machine: &Machine, opset: &Opset) -> Option<Diagnostic> 
     let listed = machine.units.iter().flat_map(|unit| &unit.operations).map(|operation| operation.name.as_str());
     let names = Vec::from_iter(listed.filter(|name| opset.find(name).is_none()).collect::<BTreeSet<_>>());
     let message = format!("no operation set defines {}, which the program does not use", names.join(", "));
-    let remedy = "pass the file that defines them with --opset, or remove them from the machine";
+    let them = if names.len() == 1 { "it" } else { "them" };
+    let remedy = format!("pass the file that defines {them} with --opset, or remove {them} from the machine");
     (!names.is_empty()).then(|| Diagnostic::warning("undefined-operation", message).with_remedy(remedy))
 }

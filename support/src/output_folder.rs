@@ -22,6 +22,9 @@ const HEADER: &str = "tram folder 1";
 /// Stands for the hash of a file that the command may have written, but whose contents then are not known.
 const UNKNOWN: u128 = 0;
 
+/// So many removed files are named, and the others counted.
+const MOST_NAMED: usize = 4;
+
 /// The files of one command in a folder. Names are relative to the folder.
 #[derive(Clone, Debug)]
 pub struct OutputFolder {
@@ -34,6 +37,8 @@ pub struct OutputFolder {
     lent: BTreeMap<String, u128>,
     /// The names that this run has written.
     current: BTreeSet<String>,
+    /// The stale files that have been removed since it was opened.
+    removed: Vec<String>,
     is_forced: bool,
     inputs: Files,
 }
@@ -52,8 +57,8 @@ impl OutputFolder {
             Err(error) => return Err(Diagnostic::io("write in", &path, &error)),
         };
         let own = saved.as_deref().map(|text| parse(text, &manifest)).transpose()?.unwrap_or_default();
-        let (lent, current, inputs) = Default::default();
-        Ok(Self { path, manifest, own, saved, lent, current, is_forced: false, inputs })
+        let (lent, current, removed, inputs) = Default::default();
+        Ok(Self { path, manifest, own, saved, lent, current, removed, is_forced: false, inputs })
     }
 
     /// With `true`, the user's files are replaced and removed like the command's own.
@@ -148,6 +153,7 @@ impl OutputFolder {
                     continue;
                 }
                 fs::remove_file(&path).map_err(|error| Diagnostic::io("remove", &path, &error))?;
+                self.removed.push(name.clone());
             }
             self.own.remove(&name);
         }
@@ -158,6 +164,18 @@ impl OutputFolder {
         let (folder, names) = (self.path.display(), edited.join(", "));
         let message = format!("{folder} still holds files of an earlier run, which may have been edited: {names}");
         Ok(Diagnostic::warning("file-stale", message).with_remedy("delete them, or have `--force` do so").into())
+    }
+
+    /// Tells the user what [`remove_stale`](Self::remove_stale) has removed, if anything.
+    pub fn removal(&self) -> Option<String> {
+        let files = match self.removed.len() {
+            0 => return None,
+            1 => "1 file".to_owned(),
+            count => format!("{count} files"),
+        };
+        let (named, others) = self.removed.split_at(self.removed.len().min(MOST_NAMED));
+        let rest = if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) };
+        Some(format!("Removed {files} that tram wrote there earlier: {}{rest}", named.join(", ")))
     }
 
     /// Takes a file for the command's own whenever it has these contents. This is for a file that a tool of the

@@ -21,7 +21,7 @@ const ARROW: f32 = 5.5;
 const CARD: Point = [128.0, 42.0];
 /// A character's width as a share of the font size, generous enough for common sans-serif fonts.
 const CHARACTER: f32 = 0.56;
-/// Below this horizontal scale a block has room for its name alone.
+/// Below this horizontal scale ports have no names, and a block has a caption only if its name lies flat.
 const DETAILED: f32 = 0.68;
 
 impl Diagram {
@@ -190,7 +190,7 @@ impl Layout<'_> {
             blocks.iter().zip(&styles).map(|(&(part, _), &(_, size, room))| (machine.name(part), capacity(room, size)));
         let labels = distinct_labels(&rooms.collect::<Vec<_>>());
         for ((&(part, corners), (anchor, size, room)), text) in blocks.iter().zip(styles).zip(labels) {
-            let ([[left, top], [right, foot]], is_detailed) = (corners, self.scale[0] >= DETAILED);
+            let ([[left, top], [right, foot]], is_detailed) = (corners, anchor == Anchor::Middle);
             let at = [(left + right) / 2.0, if is_detailed { top + size * 1.2 } else { (top + foot) / 2.0 }];
             self.over(part, Ink::Text, Shape::Text { at, text, size, anchor });
             if is_detailed {
@@ -206,7 +206,7 @@ impl Layout<'_> {
             return (Anchor::Middle, 13.0 * zoom.max(0.8), width - 8.0 * zoom);
         }
         if length * 12.0 < width - 6.0 && self.scale[0] > 0.45 {
-            return (Anchor::Middle, 12.0, width);
+            return (Anchor::Middle, 12.0, width - 4.0);
         }
         // A long name gives up some of its size before any of its letters.
         let room = foot - top - 8.0;

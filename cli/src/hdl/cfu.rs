@@ -25,7 +25,9 @@ pub(super) fn run(args: &Args, table: &Path) -> anyhow::Result<()> {
     }
     let unit = Cfu::new(&isa)?;
     let design = unit.design(args.lang.into());
-    report::diagnostics(&design.write_to(&mut args.force.apply(design_folder(&args.output)?, &files))?);
+    let mut folder = args.force.apply(design_folder(&args.output)?, &files);
+    report::diagnostics(&design.write_to(&mut folder)?);
+    folder.removal().into_iter().for_each(report::note);
     report::note(format!("Wrote {} to {}", design.top(), args.output.display()));
     for each in unit.instructions() {
         let (name, cycles) = (&isa.rows[each.row].mnemonic, each.cycles);

@@ -98,7 +98,7 @@ fn describe(opset: &Opset, id: OpId, expand: bool) -> Result<String, std::fmt::E
     row("Affects", operation.affects.join(", "))?;
     row("Affected by", operation.affected_by.join(", "))?;
     let flat = opset.flatten(id);
-    let state = flat.iter().flat_map(|flat| flat.storage()).map(|storage| storage.to_string());
+    let state = flat.iter().flat_map(|flat| flat.storage()).map(|storage| storage.describe());
     row("State", state.collect::<Vec<_>>().join(", "))?;
     let behaviour = match (&flat, opset.defining_dag(id)) {
         (Err(error), _) => format!("none: {error}"),

@@ -64,8 +64,8 @@ pub struct Immediates {
 impl Immediates {
     pub(super) fn new(machine: &Machine, storage: &Storage) -> Self {
         let mut short: Vec<(Range, Buses)> = Vec::new();
-        let buses = machine.buses.iter().take(Buses::BITS as usize).enumerate();
-        for (index, bus) in buses.filter(|(_, bus)| bus.immediate_width > 0) {
+        for index in super::members(super::storage::bus_set(machine, |bus| machine.buses[bus].immediate_width > 0)) {
+            let bus = &machine.buses[index];
             let range = Range::of_field(bus.immediate_width, bus.immediate_extension, bus.width, storage.word_bits);
             match short.iter_mut().find(|(known, _)| *known == range) {
                 Some((_, buses)) => *buses |= 1 << index,

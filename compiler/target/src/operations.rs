@@ -198,8 +198,9 @@ pub(super) fn offer(
     }
     offered.operations.iter_mut().for_each(|(&id, operation)| operation.settle_widths(id, machine, opset));
     if !undefined.is_empty() {
-        let message = format!("no operation set defines {}, so the compiler leaves them out", undefined.join(", "));
-        let remedy = "pass the file that defines them with --opset, or remove them from the machine";
+        let (names, them) = (undefined.join(", "), if undefined.len() == 1 { "it" } else { "them" });
+        let message = format!("no operation set defines {names}, so the compiler leaves {them} out");
+        let remedy = format!("pass the file that defines {them} with --opset, or remove {them} from the machine");
         offered.warnings.push(Diagnostic::warning("undefined-operation", message).with_remedy(remedy));
     }
     offered

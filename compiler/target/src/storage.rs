@@ -111,9 +111,14 @@ pub(super) fn usable_files(machine: &Machine, bits: u32) -> impl Iterator<Item =
     machine.files.iter_enumerated().filter(move |(_, file)| suits(file)).map(|(id, _)| id)
 }
 
+/// A bus that no socket and no template touches is left out, so that it changes no estimate.
 pub(super) fn bus_set(machine: &Machine, includes: impl Fn(tram_adf::BusId) -> bool) -> Buses {
     let usable = machine.buses.indices().take(Buses::BITS as usize);
-    usable.filter(|&bus| includes(bus)).fold(0, |set, bus| set | 1 << bus.index())
+    let is_used = |bus| {
+        machine.sockets.iter().any(|socket| socket.touches(bus))
+            || machine.templates.iter().any(|template| template.occupies(bus))
+    };
+    usable.filter(|&bus| includes(bus) && is_used(bus)).fold(0, |set, bus| set | 1 << bus.index())
 }
 
 impl<'a> Storage<'a> {

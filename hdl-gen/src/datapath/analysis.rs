@@ -20,15 +20,13 @@ const MAX_LATENCY: u32 = 1024;
 #[non_exhaustive]
 pub enum Obstacle {
     /// No operation set defines it.
-    #[error("no operation set defines it; name its .opp file with --opset")]
+    #[error("no operation set defines it")]
     Undefined,
     /// Its definition cannot be used. The text says why.
     #[error("{0}")]
     Definition(String),
     /// It exists only as a behaviour plugin of this module, for which no hardware was given.
-    #[error(
-        "it exists only as a plugin; give it a DAG, or give its hardware with --vhdl {0}.vhd or --verilog {0}.v, starting from the skeleton that tram hdl writes"
-    )]
+    #[error("it exists only as a plugin; give it a DAG, or hardware of your own")]
     Plugin(String),
     /// The machine does not place it properly. The text says what to change.
     #[error("{0}")]
@@ -39,6 +37,19 @@ pub enum Obstacle {
     /// Its DAG only stands in for an effect on hardware that tram does not build.
     #[error("it stands for an effect that tram cannot build; define it in an operation set of your own")]
     StandIn,
+}
+
+impl Obstacle {
+    /// How the command line gets past it, where an option does.
+    pub fn remedy(&self) -> Option<String> {
+        match self {
+            Self::Undefined => Some("name its .opp file with --opset".into()),
+            Self::Plugin(module) => Some(format!(
+                "give its hardware with --vhdl {module}.vhd or --verilog {module}.v, starting from the skeleton that tram hdl writes"
+            )),
+            _ => None,
+        }
+    }
 }
 
 /// Whether its results follow from its inputs alone, and it changes nothing.

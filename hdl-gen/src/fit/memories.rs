@@ -10,7 +10,7 @@ use crate::{Additions, Device, Processor};
 
 /// The addresses that a memory keeps if there is room, though the program needs fewer. More would slow the clock.
 const USUAL_DATA: u64 = 32 << 10;
-const USUAL_CODE: u64 = 4 << 10;
+const USUAL_CODE: u64 = 2 << 10;
 
 /// The least that is left for a program's stack and heap, and for any memory.
 const LEAST: u64 = 512;
@@ -27,17 +27,20 @@ fn blocks(regions: &[Region], device: Device) -> u64 {
 /// Refuses memories that plainly cannot fit, on which synthesis would spend hours.
 pub(crate) fn check_memories(generator: &Generator, device: Device) -> Result<(), Diagnostic> {
     let regions = generator.regions();
-    let needed = blocks(&regions, device);
-    if needed <= device.block_rams {
+    if blocks(&regions, device) <= device.block_rams {
         return Ok(());
     }
     let spaces = regions.iter().filter_map(|region| Some((&generator.machine.spaces[region.space?].name, region)));
-    let sizes: Vec<_> =
-        spaces.clone().map(|(name, it)| format!("{name} has {} KiB", grouped(bits(it).div_ceil(8192)))).collect();
+    let kibibytes = |bits: u64| grouped(bits.div_ceil(8192));
+    let size = |(name, it): (_, &Region)| {
+        format!("{name} takes {}{} KiB", if it.has_copy { "twice " } else { "" }, kibibytes(bits(it)))
+    };
+    let sizes: Vec<_> = spaces.clone().map(size).collect();
+    // The bound is no count to show: the estimate has the blocks, with the bits that they waste.
     let message = format!(
-        "block RAM is short: the memories need at least {} blocks, and {device} has {} ({})",
-        grouped(needed),
+        "block RAM is short: the {} blocks of {device} hold {} KiB, and {}",
         device.block_rams,
+        kibibytes(device.block_rams * device.block_bits),
         sizes.join(", ")
     );
     let options: Vec<_> = spaces.map(|(name, _)| format!("--memory {name}=SIZE")).collect();

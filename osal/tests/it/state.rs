@@ -93,7 +93,7 @@ fn one_name_has_one_shape() {
         typed("BOTH", "s32 ->", &["OP(A, 1); OP(B, 2);"]),
     ]);
     let problems = opset.check(opset.require("B").unwrap()).to_string();
-    assert!(problems.contains("B declares state as `u32 sum[2]`, but A as `u32 sum`"), "{problems}");
+    assert!(problems.contains("B declares state as sum (2 × 32 bits), but A as sum (32 bits)"), "{problems}");
     assert!(matches!(opset.flatten(opset.require("BOTH").unwrap()), Err(OpError::StateClash { .. })));
 }
 

@@ -84,3 +84,15 @@ fn a_manifest_reaches_nothing_outside_and_a_later_one_is_refused() {
     fs::write(&manifest, text.replace("folder 1", "folder 2")).unwrap();
     assert_eq!(OutputFolder::open(&path, "test").unwrap_err().code, "folder-version");
 }
+
+#[test]
+fn what_was_removed_is_told() {
+    let scratch = tempfile::tempdir().unwrap();
+    run(open(scratch.path()), &["a", "b", "c", "d", "e", "f", "gone", "kept"].map(|name| (name, ""))).unwrap();
+    fs::remove_file(scratch.path().join("gone")).unwrap();
+    let mut folder = open(scratch.path());
+    folder.write([("kept", &b"new"[..])]).unwrap();
+    assert_eq!(folder.removal(), None);
+    folder.remove_stale().unwrap();
+    assert_eq!(folder.removal().unwrap(), "Removed 6 files that tram wrote there earlier: a, b, c, d and 2 more");
+}

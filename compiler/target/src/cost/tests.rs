@@ -52,3 +52,21 @@ fn the_busiest_units_set_the_bound_unless_the_buses_do() {
         assert_eq!(demand.bound(), demand.moves() / target.machine.buses.len() as f32);
     });
 }
+
+#[test]
+fn a_bus_that_is_connected_to_nothing_changes_no_estimate() {
+    let figures = |machine: &tram_adf::Machine| {
+        let opset = Opset::shipped();
+        let target = Target::new(machine, &opset).ok().unwrap();
+        (target.operations_per_cycle(), bus_cycles(&target, 12.0, 0.0), target.is_short(1 << 30))
+    };
+    for name in tram_adf::shipped_names() {
+        let mut machine = tram_adf::shipped(name).unwrap();
+        let (before, buses) = (figures(&machine), machine.buses.len());
+        // Each of a shipped machine's own buses counts.
+        assert_eq!(crate::storage::bus_set(&machine, |_| true).count_ones() as usize, buses, "{name}");
+        let spare = machine.add_bus("SPARE");
+        machine.buses[spare].immediate_width = 32;
+        assert_eq!(figures(&machine), before, "{name}");
+    }
+}
