@@ -56,10 +56,16 @@ public:
     auto Unsettled = isStepwise(F) ? decltype(findUnsettled(F, Dominators))() : findUnsettled(F, Dominators);
     if (isStepwise(F))
       Tables.Notes[&F.getEntryBlock()] = "note stepwise\n";
+    SmallVector<std::pair<BasicBlock *, std::vector<Mark>>> Gathered;
     for (BasicBlock &Block : F)
       if (Dominators.isReachableFromEntry(&Block))
-        for (const Mark &Next : gather(Block))
-          Tables.Notes[&Block] += "note mark " + utostr(Next.Order) + " " + utostr(describe(Next, Unsettled.lookup(Next.Label))) + "\n";
+        Gathered.push_back({&Block, gather(Block)});
+    for (auto &[Block, Marks] : Gathered) {
+      restoreRepeats(Marks);
+      for (const Mark &Next : Marks)
+        if (!isHoisted(Next, Marks))
+          Tables.Notes[Block] += "note mark " + utostr(Next.Order) + " " + utostr(describe(Next, Unsettled.lookup(Next.Label))) + "\n";
+    }
     for (Instruction &I : instructions(F))
       for (DbgVariableRecord &Record : filterDbgVars(I.getDbgRecordRange()))
         if (auto Home = Record.isDbgDeclare() ? pieceOf(Record, *Record.getVariable(), true, nullptr) : std::nullopt)
@@ -90,7 +96,6 @@ private:
   /// The marks of a block, each with its records. It also puts them and the instructions in order.
   std::vector<Mark> gather(BasicBlock &Block) {
     std::vector<Mark> Marks;
-    DenseSet<DebugVariable> Strays;
     for (Instruction &I : Block) {
       for (DbgRecord &Record : I.getDbgRecordRange()) {
         auto *Own = dyn_cast<DbgVariableRecord>(&Record);
@@ -108,8 +113,12 @@ private:
       if (isa<StoreInst>(I))
         Tables.Notes[&Block] += "note store " + utostr(Orders[&I]) + "\n";
     }
-    // Of the copies of a mark in one block, LLVM drops a record that repeats the one before it. It also drops one that
-    // the next replaces before any instruction, and that tells nothing.
+    return Marks;
+  }
+
+  /// Of the copies of a mark in one block, LLVM drops a record that repeats the one before it. It also drops one that
+  /// the next replaces before any instruction, and that tells nothing.
+  void restoreRepeats(std::vector<Mark> &Marks) const {
     DenseMap<std::pair<unsigned, DILocation *>, Mark *> Earlier;
     SmallPtrSet<Mark *, 8> Replaced;
     for (Mark &Next : Marks)
@@ -121,7 +130,14 @@ private:
         for (auto &Repeated : Last->Records)
           if (!Strays.contains(Repeated.first))
             Next.Records.insert(Repeated);
-    return Marks;
+  }
+
+  /// Where both arms of a branch start with a copy of one line, LLVM may put both marks before the branch, and so before
+  /// lines that only one arm has.
+  static bool isHoisted(const Mark &Own, ArrayRef<Mark> Marks) {
+    auto IsTwin = [&](const Mark &Other) { return Other.Before == Own.Before && key(Other) == key(Own); };
+    return Own.Label->getLabel()->getName() == "line" &&
+           ((&Own != Marks.begin() && IsTwin(*std::prev(&Own))) || (&Own != &Marks.back() && IsTwin(*std::next(&Own))));
   }
 
   static std::pair<unsigned, DILocation *> key(const Mark &Own) {
@@ -273,6 +289,8 @@ private:
   DemandedBits Demanded;
   MapVector<Value *, unsigned> Slots;
   DenseMap<const Instruction *, unsigned> Orders;
+  /// The variables of which a record has left its mark, perhaps for another block.
+  DenseSet<DebugVariable> Strays;
   unsigned Count = 0;
 };
 

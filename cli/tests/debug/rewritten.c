@@ -1,21 +1,25 @@
 // Values whose instructions the optimiser rewrites, or copies, under their records.
-volatile int input = -8388621, other = 1000, output;
+volatile int input = -8388621, other = 1000, rounds = 3, output, table[4];
 unsigned char cleared;
 
 static void regrouped(int x, int y) {
+    int sum = x + other;
     int difference = x - y;
-    int sum = x * 3;
-    output = (sum - y) - difference;
+    output = x;
+    output = y << 8 != difference - sum;
 }
 
-static void unrolled(int x) {
-    signed char last = x;
+static void unrolled(int x, int y) {
+    signed char last = 0;
+    for (int i = 0; i < rounds; i++)
+        last ^= y + i;
     for (int i = 0; i < 3; i++) {
-        output = last;
-        last = (i ^ last) > -7 ? i ^ last : x >> 3;
-        output = last * last;
+        last = (i ^ last) > -7 ? i ^ last : x;
     }
-    output = x;
+    if (other & 2) {
+    } else {
+        table[(other > x ? other : last) & 3] = last + x;
+    }
 }
 
 static void shifted(int x, int y) {
@@ -25,17 +29,16 @@ static void shifted(int x, int y) {
 }
 
 static void forgotten(int x) {
-    output = cleared;
     cleared ^= x;
-    output = x;
+    int doubled = x * 2;
     cleared = x << 8;
-    output = cleared;
+    output = doubled;
 }
 
 int main(void) {
     int x = input, y = other;
     regrouped(x, y);
-    unrolled(x);
+    unrolled(x, x + 75);
     shifted(x * 77, y);
     forgotten(x);
     return 0;
