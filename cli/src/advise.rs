@@ -23,7 +23,7 @@ use crate::{interrupt, output_args, report};
 
 /// Show what limits each hot loop, and the edits of the machine that help most
 ///
-/// Each edit is measured by compiling and simulating the whole program. The first has the least time × area.
+/// Each edit is measured by compiling and simulating the whole program. A loop's first gains most for its cost.
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  tram advise -a minimal crc.c\n  tram advise -a mine.adf crc.c --edit 2 -o better.adf"
@@ -118,9 +118,13 @@ fn describe(advice: &Advice, lists_rejected: bool) -> String {
     let number = |edit: &Arc<Edit>| {
         numbered.iter().position(|other| Arc::ptr_eq(other, edit)).map(|it| (it + 1).to_string()).unwrap_or_default()
     };
-    let (cycles, time, area) = (grouped(before.cycles), microseconds(before.microseconds()), before.area().into());
-    let mut text =
-        format!("{cycles} cycles; estimated: {:.0} MHz, {time} µs, area {}\n", before.megahertz(), grouped(area));
+    let (time, clock, luts) = (microseconds(before.microseconds()), before.megahertz(), before.estimate.total.luts);
+    let mut text = format!(
+        "{} cycles, {} bytes of program; estimated: {clock:.0} MHz, {time} µs, {} LUTs\n",
+        grouped(before.cycles),
+        grouped(before.code_bytes),
+        grouped(luts.into())
+    );
     if advice.extent != tram_explore::Extent::Whole {
         text += &format!("{}\n", advice.extent);
     }
@@ -129,21 +133,23 @@ fn describe(advice: &Advice, lists_rejected: bool) -> String {
             grouped(effect.cycles),
             format!("{:.0}", effect.megahertz),
             change(before.microseconds(), effect.microseconds),
-            change(before.area().into(), effect.area.into()),
+            change(luts.into(), effect.luts.into()),
+            change(before.code_bytes as f64, effect.code_bytes as f64),
         ]
     };
     for (index, hot) in advice.loops.iter().enumerate() {
         let share = 100.0 * before.share(hot.cycles);
         text += &format!("\n{}: {} cycles, {share:.0}%\n{}\n", hot.site, grouped(hot.cycles), hot.explanation());
-        let mut rows = vec![["edit", "loop", "all cycles", "MHz", "time", "area", ""].map(String::from).to_vec()];
+        let mut rows =
+            vec![["edit", "loop", "all cycles", "MHz", "time", "LUTs", "program", ""].map(String::from).to_vec()];
         for (edit, effect) in advice.offers_for(index) {
             let own = [number(edit), change(hot.cycles as f64, effect.loops[index] as f64)];
-            rows.push(own.into_iter().chain(figures(effect)).chain([edit.title.clone()]).collect());
+            rows.push(own.into_iter().chain(figures(effect)).chain([advice.caption(edit)]).collect());
         }
         match rows.len() {
             1 if advice.edits.is_empty() => {}
-            1 => text += "No edit that was tried pays for its area here.\n",
-            _ => text += &table(&rows, 0..6),
+            1 => text += "No edit that was tried pays for its hardware here.\n",
+            _ => text += &table(&rows, 0..7),
         }
     }
     let mut formulas: Vec<_> = offers.iter().flat_map(|(edit, _)| formulas(edit)).collect();
@@ -153,12 +159,16 @@ fn describe(advice: &Advice, lists_rejected: bool) -> String {
         text += &format!("\n{}", formulas.concat());
     }
     if lists_rejected && !advice.rejected().is_empty() {
-        let mut rows = vec![["edit", "all cycles", "MHz", "time", "area", ""].map(String::from).to_vec()];
+        let mut rows = vec![["edit", "all cycles", "MHz", "time", "LUTs", "program", ""].map(String::from).to_vec()];
         rows.extend(advice.rejected().into_iter().map(|edit| match &edit.effect {
-            Ok(effect) => [&[number(edit)][..], &figures(effect), std::slice::from_ref(&edit.title)].concat(),
-            Err(cause) => [vec![String::new(); 5], vec![format!("{}: {cause}", edit.title)]].concat(),
+            Ok(effect) => [&[number(edit)][..], &figures(effect), &[advice.caption(edit)]].concat(),
+            Err(cause) => [vec![String::new(); 6], vec![format!("{}: {cause}", edit.title)]].concat(),
         }));
-        text += &format!("\nAlso tried\n{}", table(&rows, 0..5));
+        text += &format!("\nAlso tried\n{}", table(&rows, 0..6));
+    }
+    if !offers.is_empty() {
+        text +=
+            "\nA loop's first edit gains most for its cost. `--edit N -o FILE.adf` writes the machine with edit N.\n";
     }
     text
 }

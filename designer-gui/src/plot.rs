@@ -1,4 +1,4 @@
-//! A scatter plot of designs, cycles against area, whose points can be clicked.
+//! A scatter plot of designs, time against LUTs, whose points can be clicked.
 
 use egui::{Align2, Pos2, Rect, RichText, Sense, Ui, WidgetInfo, vec2};
 use egui_plot::{AxisHints, GridInput, GridMark, Line, Plot, PlotPoint, PlotUi, Points, Text};
@@ -19,8 +19,9 @@ pub(crate) struct Point {
     pub tag: String,
     pub cycles: u64,
     pub microseconds: f64,
-    /// With the program's memory.
-    pub area: u32,
+    pub luts: u32,
+    pub dsps: u32,
+    pub code_bytes: u64,
     pub instruction_bits: u32,
     pub is_current: bool,
     /// It is drawn faintly, and cannot be clicked.
@@ -29,7 +30,7 @@ pub(crate) struct Point {
 
 impl Point {
     pub fn figures(&self) -> String {
-        format!("{} µs   area {}", tram_support::microseconds(self.microseconds), grouped(self.area))
+        format!("{} µs   {} LUTs", tram_support::microseconds(self.microseconds), grouped(self.luts))
     }
 }
 
@@ -79,16 +80,16 @@ impl Scale {
 
 /// Fills what is left of `ui`. A line of steps joins the points that no other beats. Gives the one that is clicked.
 pub(crate) fn scatter(ui: &mut Ui, points: &[Point], hint: &str) -> Option<usize> {
-    let across = Scale::new(points.iter().map(|point| point.area.into()));
+    let across = Scale::new(points.iter().map(|point| point.luts.into()));
     let up = Scale::new(points.iter().map(|point| point.microseconds));
-    let place = |point: &Point| PlotPoint::new(across.coordinate(point.area.into()), up.coordinate(point.microseconds));
+    let place = |point: &Point| PlotPoint::new(across.coordinate(point.luts.into()), up.coordinate(point.microseconds));
 
     // What is drawn last lies on top, and is hit first.
     let mut order: Vec<usize> = (0..points.len()).collect();
     order.sort_by_key(|&index| (points[index].is_current, !points[index].is_minor));
 
     let markers: Vec<_> = order.iter().map(|&index| marker(ui, &points[index], place(&points[index]))).collect();
-    let front = Line::new("", staircase(points.iter().map(place).collect()));
+    let front = Line::new("", staircase(points.iter().filter(|point| !point.is_minor).map(place).collect()));
     // As a band, each vertical step would be taken for a range of samples, and filled.
     let front = front.allow_band(false).width(1.5).color(theme::accent(ui).gamma_multiply(0.45));
     let faint = theme::ink(ui, Ink::Faint);
@@ -120,7 +121,7 @@ fn fixed_plot<'a>(ui: &Ui, [across, up]: [Scale; 2]) -> Plot<'a> {
         .min_size(vec2(160.0, 120.0))
         .default_x_bounds(left, right)
         .default_y_bounds(bottom, top)
-        .custom_x_axes(vec![across.labelled(AxisHints::new_x(), "Estimated area, in LUTs", ui)])
+        .custom_x_axes(vec![across.labelled(AxisHints::new_x(), "Estimated LUTs", ui)])
         .custom_y_axes(vec![up.labelled(AxisHints::new_y(), "Estimated µs", ui).min_thickness(60.0)])
         .grid_spacing(1.0..=GRID_SPACING[1])
         .x_grid_spacer(spacer(across, GRID_SPACING[0]))
@@ -183,6 +184,7 @@ fn button(ui: &Ui, index: usize, point: &Point, centre: Pos2, hint: &str) -> boo
         ui.label(&point.name);
         ui.label(point.figures());
         ui.label(format!("{} cycles, {}-bit instructions", grouped(point.cycles), point.instruction_bits));
+        ui.label(format!("{} DSP blocks, {} bytes of program", point.dsps, grouped(point.code_bytes)));
         if !point.is_minor {
             ui.weak(hint);
         }

@@ -15,6 +15,7 @@ use tram_support::{Diagnostic, write_atomic};
 
 use crate::Setup;
 use crate::document::{Design, Document, Stamps, absolute};
+use crate::run::Bookmarks;
 
 const VERSION: u32 = 1;
 const MOST_RECENT: usize = 10;
@@ -50,6 +51,11 @@ pub(crate) struct Program {
     setup: Setup,
     /// The working folder, at which the paths in its options start.
     folder: PathBuf,
+    #[serde(default)]
+    bookmarks: Bookmarks,
+    /// The design that was pinned.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    baseline: Option<StoredDesign>,
 }
 
 impl Program {
@@ -63,12 +69,14 @@ impl Program {
 }
 
 impl Settings {
-    pub fn remember(&mut self, path: Option<&Path>, setup: &Setup) {
-        let program = Program { setup: setup.absolute(), folder: std::env::current_dir().unwrap_or_default() };
+    pub fn remember(&mut self, path: Option<&Path>, setup: &Setup, bookmarks: Bookmarks, baseline: Option<&Design>) {
+        let (folder, baseline) = (std::env::current_dir().unwrap_or_default(), baseline.map(StoredDesign::of));
+        let program = Program { setup: setup.absolute(), folder, bookmarks, baseline };
         let sources = program.setup.files.clone();
         if !sources.is_empty() {
             self.programs.retain(|known| known.setup.files != sources);
-            self.programs.insert(0, program.clone());
+            let baseline = program.baseline.clone().filter(|_| path.is_none());
+            self.programs.insert(0, Program { baseline, ..program.clone() });
             self.programs.truncate(MOST_RECENT);
         }
         if let Some(path) = path.map(absolute) {
@@ -78,35 +86,94 @@ impl Settings {
         }
     }
 
-    /// What is known of the machine's file and of the `given` files, unless options are given too. Without files, it
-    /// is the machine's last program.
+    /// The setup that these files last had, in which what is `given` replaces only its own fields. Without files, it is
+    /// that of the machine's last program.
     pub fn recall(&self, path: Option<&Path>, given: &Setup) -> Option<Setup> {
-        if !given.is_bare() {
-            return None;
-        }
-        let recent = self.recent.iter().find(|known| path.is_some_and(|path| known.path == absolute(path)));
-        let own = recent.and_then(|recent| recent.program.as_ref());
         if given.files.is_empty() {
             // Without any of its sources, the options would go to whatever program is added next.
-            let files = Vec::from_iter(recent?.sources.iter().filter(|source| source.exists()).cloned());
+            let recent = self.entry(path?)?;
+            let files = Vec::from_iter(recent.sources.iter().filter(|source| source.exists()).cloned());
             files.first()?;
-            let setup = own.map(Program::here).unwrap_or_default();
-            return Some(Setup { files, table: given.table.clone().or(setup.table.clone()), ..setup });
+            let known = recent.program.as_ref().map(Program::here).unwrap_or_default();
+            let table = given.table.clone().or(known.table.clone());
+            return Some(Setup { files, table, ..given.filled_from(known) });
         }
-        let files = given.absolute().files;
-        let known = own.into_iter().chain(&self.programs).find(|known| known.setup.files == files)?;
-        Some(Setup { files: given.files.clone(), table: given.table.clone(), ..known.here() })
+        Some(given.filled_from(self.program(path, given)?.here()))
+    }
+
+    pub fn bookmarks(&self, path: Option<&Path>, setup: &Setup) -> Option<&Bookmarks> {
+        Some(&self.program(path, setup)?.bookmarks)
+    }
+
+    /// It is kept with the design's file, or else with the program.
+    pub fn baseline(&self, path: Option<&Path>, setup: &Setup) -> Option<Design> {
+        let program = match path {
+            Some(path) => self.entry(path)?.program.as_ref(),
+            None => self.program(None, setup),
+        };
+        program?.baseline.as_ref()?.design()
+    }
+
+    fn entry(&self, path: &Path) -> Option<&Recent> {
+        self.recent.iter().find(|known| known.path == absolute(path))
+    }
+
+    /// The setup's files as they last ran on this design, or else on any.
+    fn program(&self, path: Option<&Path>, setup: &Setup) -> Option<&Program> {
+        let (own, files) = (path.and_then(|path| self.entry(path)?.program.as_ref()), setup.absolute().files);
+        own.into_iter().chain(&self.programs).find(|known| known.setup.files == files)
     }
 }
 
 #[derive(Serialize, Deserialize)]
 struct Snapshot {
     path: Option<PathBuf>,
-    machine: String,
-    modules: Vec<(Option<PathBuf>, String)>,
+    #[serde(flatten)]
+    design: StoredDesign,
     /// Without these, every file counts as changed since.
     #[serde(default)]
     stamps: Stamps,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct StoredDesign {
+    machine: String,
+    modules: Vec<(Option<PathBuf>, String)>,
+}
+
+impl StoredDesign {
+    fn of(design: &Design) -> Self {
+        let modules = design.modules.iter().map(|module| (module.path().map(absolute), module.to_xml())).collect();
+        Self { machine: design.machine.to_xml(), modules }
+    }
+
+    fn design(&self) -> Option<Design> {
+        let module = |(path, text): (Option<PathBuf>, String)| {
+            let edited = Module::parse("this design", &text).ok()?.0;
+            // Only loading gives a module its path, so the recovered operations go into the module on disk.
+            let Some((mut module, _)) = path.and_then(|path| Module::load(path).ok()) else {
+                return Some(Arc::new(edited));
+            };
+            if module != edited {
+                (0..module.operations().len()).rev().for_each(|index| drop(module.remove(index)));
+                edited.operations().iter().for_each(|operation| module.push(operation.clone()));
+            }
+            Some(Arc::new(module))
+        };
+        let machine = Arc::new(Machine::parse("recovered", &self.machine).ok()?.0);
+        let mut modules: Vec<Arc<Module>> = Vec::new();
+        for recovered in self.modules.iter().cloned().map(module) {
+            let recovered = recovered?;
+            // A set whose file is gone is saved as the companion, of which there can be only one.
+            match modules.iter_mut().find(|other| other.path().is_none() && recovered.path().is_none()) {
+                Some(companion) => {
+                    recovered.operations().iter().for_each(|it| Arc::make_mut(companion).push(it.clone()))
+                }
+                None => modules.push(recovered),
+            }
+        }
+        Some(Design { machine, modules })
+    }
 }
 
 /// A recovery file that this window has locked.
@@ -129,31 +196,7 @@ impl Recovery {
 
     fn document(&self) -> Option<Document> {
         let snapshot: Snapshot = read(&self.file)?;
-        let module = |(path, text): (Option<PathBuf>, String)| {
-            let edited = Module::parse("this design", &text).ok()?.0;
-            // Only loading gives a module its path, so the recovered operations go into the module on disk.
-            let Some((mut module, _)) = path.and_then(|path| Module::load(path).ok()) else {
-                return Some(Arc::new(edited));
-            };
-            if module != edited {
-                (0..module.operations().len()).rev().for_each(|index| drop(module.remove(index)));
-                edited.operations().iter().for_each(|operation| module.push(operation.clone()));
-            }
-            Some(Arc::new(module))
-        };
-        let machine = Arc::new(Machine::parse("recovered", &snapshot.machine).ok()?.0);
-        let mut modules: Vec<Arc<Module>> = Vec::new();
-        for recovered in snapshot.modules.into_iter().map(module) {
-            let recovered = recovered?;
-            // A set whose file is gone is saved as the companion, of which there can be only one.
-            match modules.iter_mut().find(|other| other.path().is_none() && recovered.path().is_none()) {
-                Some(companion) => {
-                    recovered.operations().iter().for_each(|it| Arc::make_mut(companion).push(it.clone()))
-                }
-                None => modules.push(recovered),
-            }
-        }
-        Some(Document::unsaved(Design { machine, modules }, snapshot.path, snapshot.stamps))
+        Some(Document::unsaved(snapshot.design.design()?, snapshot.path, snapshot.stamps))
     }
 }
 
@@ -186,10 +229,8 @@ impl Storage {
             self.recovery = files.find_map(|file| Recovery::claim(file).filter(|claimed| !claimed.file.exists()));
         }
         let Some(recovery) = &self.recovery else { return Ok(()) };
-        let design = document.design();
-        let modules = design.modules.iter().map(|module| (module.path().map(absolute), module.to_xml())).collect();
         let (path, stamps) = (document.path().map(absolute), document.stamps().clone());
-        write(&recovery.file, Snapshot { path, machine: design.machine.to_xml(), modules, stamps })
+        write(&recovery.file, Snapshot { path, design: StoredDesign::of(document.design()), stamps })
     }
 
     /// Gives up the copy.

@@ -15,9 +15,15 @@ pub(crate) fn is_narrow(ui: &Ui) -> bool {
 
 /// A small heading, with controls at its right end.
 pub(crate) fn section_with(ui: &mut Ui, title: &str, controls: impl FnOnce(&mut Ui)) {
+    section_of(ui, title, "", controls);
+}
+
+/// The same, ending in a name that keeps its case.
+pub(crate) fn section_of(ui: &mut Ui, title: &str, name: &str, controls: impl FnOnce(&mut Ui)) {
+    let text = format!("{} {name}", title.to_uppercase());
     ui.add_space(8.0);
     ui.horizontal(|ui| {
-        ui.label(RichText::new(title.to_uppercase()).small().weak().extra_letter_spacing(0.8));
+        ui.label(RichText::new(text.trim_end()).small().weak().extra_letter_spacing(0.8));
         ui.with_layout(Layout::right_to_left(Align::Center), controls);
     });
 }

@@ -48,7 +48,7 @@ fn show(monitor: &Monitor, ended: &Receiver<()>) {
 
 fn line(progress: &Progress) -> String {
     let Progress { stage, evaluated, failed, fraction, fewest_cycles, .. } = progress;
-    let found =
-        fewest_cycles.map(|cycles| format!(": {evaluated} tried, {failed} failed, best {} cycles", grouped(cycles)));
+    let failed = if *failed > 0 { format!(", {failed} failed") } else { String::new() };
+    let found = fewest_cycles.map(|cycles| format!(": {evaluated} tried{failed}, best {} cycles", grouped(cycles)));
     format!("{:3.0}% {stage}{}", fraction * 100.0, found.unwrap_or_default())
 }

@@ -21,8 +21,8 @@ fn number(text: &str) -> u64 {
 /// The cycles of the whole program with an edit, and its title.
 fn offer(advice: &str, edit: usize) -> (u64, String) {
     let mut rows = advice.lines().map(|line| Vec::from_iter(line.split_whitespace()));
-    let row = rows.find(|row| row.len() > 6 && row[0] == edit.to_string() && row[1].ends_with('%')).expect(advice);
-    (number(row[2]), row[6..].join(" "))
+    let row = rows.find(|row| row.len() > 7 && row[0] == edit.to_string() && row[1].ends_with('%')).expect(advice);
+    (number(row[2]), row[7..].join(" "))
 }
 
 fn run(sandbox: &Sandbox, machine: &str) -> (u64, String) {
@@ -46,6 +46,35 @@ fn the_machine_that_is_written_takes_the_cycles_that_were_promised() {
 
     let refused = sandbox.tram(&["advise", "-a", "better.adf", "main.c", "-o", "main.c"]).expect_status(1);
     assert_eq!(sandbox.read("main.c"), CHECKSUM, "{}", refused.stderr);
+}
+
+#[test]
+fn an_operation_is_offered_for_its_own_loop_and_edits_are_numbered_as_they_come() {
+    let sandbox = Sandbox::new();
+    let source = r#"#include <stdio.h>
+unsigned char bytes[512];
+int main(void) {
+    for (int i = 0; i < 512; i++) bytes[i] = i * 7;
+    unsigned hash = 1;
+    for (int round = 0; round < 2; round++)
+        for (int i = 0; i < 512; i++) {
+            hash ^= bytes[i];
+            hash = (hash << 5 | hash >> 27) + 0x9e37;
+            hash ^= hash >> 7;
+        }
+    putchar('a' + (hash & 15));
+}
+"#;
+    sandbox.write("main.c", source);
+    let advice = sandbox.tram(&["advise", "-q", "-a", "quad", "main.c"]).success().stdout;
+    let part = |site: &str| advice.split("\n\n").find(|part| part.starts_with(site)).expect(&advice);
+    assert!(part("main.c:7").contains("XOR") && !part("main.c:4").contains("XOR"), "{advice}");
+    let mut highest = 0;
+    for edit in advice.lines().filter(|line| line.starts_with("  ")).filter_map(|it| it.split_whitespace().next()) {
+        assert!(number(edit) <= highest + 1, "{advice}");
+        highest = highest.max(number(edit));
+    }
+    assert!(highest > 1, "{advice}");
 }
 
 #[test]

@@ -126,14 +126,16 @@ impl FrontTab {
         let current = self.opened.as_ref().filter(|opened| opened.1 == cx.design.machine).map(|opened| opened.0);
         let mut chosen = None;
         Panel::right("front").frame(theme::paper(ui, 12)).default_size(400.0).min_size(320.0).show(ui, |ui| {
-            let front = exploration.front();
+            let mut front = exploration.front();
+            front.sort_by_key(|(_, figures)| figures.luts);
             section(ui, &format!("Pareto front: {} of {} machines", front.len(), exploration.points.len()));
+            ui.small("A machine may also be on it for fewer DSP blocks or a smaller program.");
             ui.spacing_mut().item_spacing.y = 1.0;
             ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
                 for (point, figures) in front {
                     let time = tram_support::microseconds(figures.microseconds());
                     let text = RichText::new(format!("{:>4} {time:>9} µs", point.number)).monospace();
-                    let detail = format!("area {}   {} cycles", grouped(figures.area()), grouped(figures.cycles));
+                    let detail = format!("{} LUTs   {} cycles", grouped(figures.luts), grouped(figures.cycles));
                     let row = widgets::list_row(ui, current == Some(point.number), text, &detail);
                     let row = row.accessible_name(format!("Machine {}", point.number)).on_hover_text(&point.change);
                     chosen = chosen.or(row.clicked().then_some(point));
@@ -167,7 +169,9 @@ fn plotted(point: &Point, current: Option<usize>) -> Option<plot::Point> {
         tag: if point.parent.is_none() { "start".into() } else { String::new() },
         cycles: figures.cycles,
         microseconds: figures.microseconds(),
-        area: figures.area(),
+        luts: figures.luts,
+        dsps: figures.dsps,
+        code_bytes: figures.code_bytes(),
         instruction_bits: figures.instruction_bits,
         is_current: current == Some(point.number),
         is_minor: !point.on_front,

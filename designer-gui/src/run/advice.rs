@@ -11,8 +11,8 @@ use crate::theme;
 use crate::view_context::ViewContext;
 use crate::widgets::{self, Tone, capitalised, grouped};
 
-/// The loop's cycles and their change, the changes of the clock, the time and the area, and the button.
-const COLUMNS: [f32; 6] = [92.0, 66.0, 66.0, 72.0, 76.0, 72.0];
+/// The loop's cycles and their change, the changes of the clock, the time, the LUTs and the program's size, and the button.
+const COLUMNS: [f32; 7] = [88.0, 62.0, 58.0, 68.0, 66.0, 64.0, 68.0];
 /// A wider card would put an edit far from its figures.
 const WIDEST: f32 = 980.0;
 
@@ -58,7 +58,7 @@ pub(super) fn ui(ui: &mut Ui, cx: &mut ViewContext, runner: &mut Runner, outcome
                 None if tried == 0 => {}
                 None => {
                     let text =
-                        format!("{tried} edits were compiled and simulated. Clock, time and area are estimates.");
+                        format!("{tried} edits were compiled and simulated. Clock, time and LUTs are estimates.");
                     ui.add(Label::new(RichText::new(text).weak()).truncate());
                 }
             });
@@ -100,9 +100,9 @@ fn hot_loop(
     });
     ui.add(Label::new(hot.explanation()).wrap());
     if !offers.is_empty() {
-        table::heading(ui, &COLUMNS, ["", "Loop's cycles", "", "Clock", "Total time", "Area", ""]);
+        table::heading(ui, &COLUMNS, ["", "Loop's cycles", "", "Clock", "Total time", "LUTs", "Program", ""]);
     } else if is_complete && !advice.edits.is_empty() {
-        ui.weak("No edit that was tried pays for its area here.");
+        ui.weak("No edit that was tried pays for its hardware here.");
     }
     for (edit, effect) in offers {
         chosen = edit_row(ui, advice, (edit, effect), [hot.cycles, effect.loops[index]], can_apply).or(chosen);
@@ -124,11 +124,12 @@ fn edit_row(
         widgets::change(ui, cycles[0], cycles[1]),
         widgets::change_in_clock(ui, before.megahertz(), effect.megahertz),
         widgets::change_in_time(ui, before.microseconds(), effect.microseconds),
-        widgets::change(ui, before.area(), effect.area),
+        widgets::change(ui, before.estimate.total.luts, effect.luts),
+        widgets::change(ui, before.code_bytes, effect.code_bytes),
     ];
     table::row(ui, &COLUMNS, |ui, column| match column {
-        0 => title(ui, edit),
-        1..=5 => _ = ui.label(cells[column - 1].clone()).on_hover_text(totals(effect)),
+        0 => title(ui, edit, &capitalised(&advice.caption(edit))),
+        1..=6 => _ = ui.label(cells[column - 1].clone()).on_hover_text(totals(effect)),
         _ => chosen = button(ui, edit, effect, can_apply),
     });
     chosen
@@ -141,14 +142,14 @@ fn button(ui: &mut Ui, edit: &Arc<Edit>, effect: &Effect, is_enabled: bool) -> O
     button.on_disabled_hover_text("It was measured before the last change").clicked().then(|| edit.clone())
 }
 
-fn title(ui: &mut Ui, edit: &Edit) {
-    let label = Label::new(capitalised(&edit.title)).truncate();
+fn title(ui: &mut Ui, edit: &Edit, caption: &str) {
+    let label = Label::new(caption).truncate();
     if edit.operations.is_empty() {
         ui.add(label);
         return;
     }
     ui.add(label.show_tooltip_when_elided(false)).on_hover_ui(|ui| {
-        ui.label(capitalised(&edit.title));
+        ui.label(caption);
         for operation in &edit.operations {
             ui.monospace(format!("{}: {}", operation.name, operation.description));
         }
@@ -157,7 +158,11 @@ fn title(ui: &mut Ui, edit: &Edit) {
 
 fn totals(effect: &Effect) -> String {
     let (cycles, time) = (grouped(effect.cycles), tram_support::microseconds(effect.microseconds));
-    format!("In all {cycles} cycles at {:.1} MHz: {time} µs, area {}", effect.megahertz, grouped(effect.area))
+    let (luts, blocks, bytes) = (grouped(effect.luts), effect.dsps, grouped(effect.code_bytes));
+    let clock = effect.megahertz;
+    format!(
+        "In all {cycles} cycles at {clock:.1} MHz: {time} µs\n{luts} LUTs, {blocks} DSP blocks, {bytes} bytes of program"
+    )
 }
 
 /// Gives the edit that is to be applied all the same.
@@ -165,7 +170,7 @@ fn rejected(ui: &mut Ui, advice: &Advice, can_apply: bool) -> Option<Arc<Edit>> 
     let (edits, mut chosen) = (Some(advice.rejected()).filter(|edits| !edits.is_empty())?, None);
     let table = |ui: &mut Ui| {
         ui.spacing_mut().item_spacing.y = 2.0;
-        table::heading(ui, &COLUMNS, ["", "All cycles", "", "Clock", "Total time", "Area", ""]);
+        table::heading(ui, &COLUMNS, ["", "All cycles", "", "Clock", "Total time", "LUTs", "Program", ""]);
         for edit in &edits {
             match &edit.effect {
                 Ok(effect) => {

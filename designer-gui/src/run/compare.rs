@@ -181,6 +181,15 @@ pub(super) fn go_back(cx: &mut ViewContext, history: &History, index: usize) {
     cx.send(Command::Edit(format!("go back to design {}", index + 1), change(|design| design.go_back_to(earlier))));
 }
 
+/// A change as a count, so that a column of them adds up.
+fn difference(ui: &Ui, [old, new]: [u32; 2]) -> RichText {
+    let (sign, tone) = if new < old { ('−', Tone::Good) } else { ('+', Tone::Bad) };
+    match old.abs_diff(new) {
+        0 => RichText::new("same").weak(),
+        amount => RichText::new(format!("{sign}{}", grouped(amount))).color(tone.colour(ui)),
+    }
+}
+
 /// Says why figures are missing, or should be taken with care.
 fn remarks(ui: &mut Ui, history: &History, index: usize, own: &Run) {
     let (tone, text) = match history.run(index) {
@@ -224,12 +233,12 @@ impl Comparison {
         let [old, new] = [before, after].map(|it| it.megahertz());
         let [first, second] = [old, new].map(|clock| RichText::new(format!("{clock:.1}")));
         table::texts(ui, &COLUMNS, ["Estimated MHz".into(), first, second, widgets::change_in_clock(ui, old, new)]);
-        count(ui, "Estimated area", |it| it.area().into());
-        count(ui, "LUTs", |it| it.estimate.total.luts.into());
+        count(ui, "Estimated LUTs", |it| it.estimate.total.luts.into());
         count(ui, "Flip-flops", |it| it.estimate.total.flip_flops.into());
         if before.estimate.total.dsps + after.estimate.total.dsps > 0 {
             count(ui, "DSP blocks", |it| it.estimate.total.dsps.into());
         }
+        count(ui, "Program bytes", |it| it.code_bytes);
         count(ui, "Instructions", |it| it.instructions);
         count(ui, "Instruction bits", |it| it.estimate.instruction_bits.into());
     }
@@ -240,21 +249,45 @@ impl Comparison {
         if self.differences.is_empty() {
             table::texts(ui, &[], [RichText::new("None").weak()]);
         }
+        let mut listed = [0; 2];
         for Difference { parts, name, details, .. } in &self.differences {
-            let luts = |side: usize| {
+            let luts = [0, 1].map(|side| {
                 let costs = &self.figures[side].as_ref()?.estimate.parts;
                 costs.iter().find(|(part, _)| Some(*part) == parts[side]).map(|(_, cost)| cost.luts)
-            };
+            });
+            listed = [0, 1].map(|side| listed[side] + luts[side].unwrap_or(0));
             let verdict = match parts {
-                [None, Some(_)] => RichText::new("added").color(theme::accent(ui)),
-                [Some(_), None] => RichText::new("removed").color(theme::accent(ui)),
-                _ => RichText::new("changed").weak(),
+                [None, Some(_)] => RichText::new(", added").color(theme::accent(ui)),
+                [Some(_), None] => RichText::new(", removed").color(theme::accent(ui)),
+                _ => RichText::default(),
             };
-            let [old, new] = [0, 1].map(|side| RichText::new(luts(side).map(grouped).unwrap_or_default()));
-            table::texts(ui, &COLUMNS, [capitalised(name).into(), old, new, verdict]);
+            let has_change = self.figures.iter().all(Option::is_some) && luts != [None; 2];
+            table::row(ui, &COLUMNS, |ui, column| match column {
+                0 => {
+                    _ = ui.add(Label::new(widgets::joined(ui, [capitalised(name).into(), verdict.clone()])).truncate())
+                }
+                1 | 2 => _ = ui.label(luts[column - 1].map(grouped).unwrap_or_default()),
+                _ if has_change => _ = ui.label(difference(ui, luts.map(Option::unwrap_or_default))),
+                _ => {}
+            });
             ui.indent(name, |ui| details.iter().for_each(|it| _ = ui.add(Label::new(RichText::new(it).weak()).wrap())));
             ui.add_space(4.0);
         }
+        let ([Some(before), Some(after)], false) = (&self.figures, self.differences.is_empty()) else { return };
+        let totals = [before, after].map(|it| it.estimate.total.luts);
+        let sum = |ui: &mut Ui, name: RichText, luts @ [old, new]: [u32; 2]| {
+            let change = difference(ui, luts);
+            table::texts(ui, &COLUMNS, [name, grouped(old).into(), grouped(new).into(), change]);
+        };
+        let rest = [0, 1].map(|side| totals[side].saturating_sub(listed[side]));
+        sum(ui, RichText::new("All other parts").weak(), rest);
+        if rest[0] != rest[1] {
+            let note = "Their multiplexers and decoders, and the instruction fetch, follow from the parts above";
+            ui.indent("rest", |ui| ui.add(Label::new(RichText::new(note).weak()).wrap()));
+            ui.add_space(4.0);
+        }
+        table::rule(ui);
+        sum(ui, "All LUTs".into(), totals);
     }
 
     fn loops(&self, ui: &mut Ui, cx: &mut ViewContext) {

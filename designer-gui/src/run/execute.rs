@@ -144,7 +144,10 @@ impl Order {
         files.read(table.paths())?;
         let own = design.modules.iter().flat_map(|module| module.operations()).map(|it| it.name.clone());
         let extended = tram_run::extend_table(&table, opset, &Vec::from_iter(own), |_| None)?;
-        let executable = launch.compile_for_table(&extended.isa, files)?;
+        // An operation that has got no row may be why.
+        let explained =
+            |problems: Diagnostics| Diagnostics::from_iter(extended.warnings.iter().cloned().chain(problems));
+        let executable = launch.compile_for_table(&extended.isa, files).map_err(explained)?;
         warnings.extend(extended.warnings.into_iter().chain(executable.warnings));
         let subject = Subject::compiled_for_table(extended.isa, &executable.elf)?;
         Ok(Build { subject, compiled: None, warnings, inputs: [executable.inputs, table.paths().to_vec()].concat() })
@@ -164,7 +167,7 @@ fn simulate(
     let ended = loop {
         activity.check()?;
         let stop = simulator.run(limit.min(simulator.cycles() + SLICE), &mut output);
-        let port = |path: &&PathBuf| Some((format!("Stored to the device of {}", file_name(path)), end_of(path).ok()?));
+        let port = |path: &&PathBuf| Some((file_name(path), end_of(path).ok()?));
         let ports = ports.iter().filter_map(port).collect();
         let (changed, mut status) = (simulator.paths_changed(), live.status());
         if std::mem::replace(&mut changes, changed.len()) != changed.len() {

@@ -161,6 +161,10 @@ impl History {
         self.pinned
     }
 
+    pub fn pinned_design(&self) -> Option<&Design> {
+        Some(&self.trials[self.pinned?].design)
+    }
+
     pub fn pin(&mut self, index: Option<usize>) {
         self.pinned = index;
     }
@@ -182,7 +186,7 @@ impl History {
     }
 }
 
-/// Beside a partial run only the area can be compared, for which compiling is enough.
+/// Beside a partial run only the hardware can be compared, for which compiling is enough.
 fn measure(present: &Outcome, design: Design, opset: Opset) -> Result<Run, String> {
     let cycles = present.statistics.cycles.saturating_mul(SLOWEST.0).max(SLOWEST.1);
     let outcome = present.again_on(design, opset, Some(if present.is_whole() { cycles } else { 0 }));

@@ -24,7 +24,7 @@ pub(super) struct Status {
     pub place: String,
     pub output: Transcript,
     pub errors: Transcript,
-    /// A title and the end of the file, for each `output` device.
+    /// The name and the end of the file, for each `output` device.
     pub ports: Vec<(String, String)>,
     /// When the user asked for the run as far as it has come.
     pub stop_asked: Option<Instant>,

@@ -4,6 +4,7 @@ mod advice;
 mod adviser;
 mod compare;
 mod controls;
+mod custom;
 mod debug;
 mod execute;
 mod history;
@@ -22,6 +23,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 pub(crate) use controls::controls;
+pub(crate) use debug::Bookmarks;
 use egui::{Align, CentralPanel, Layout, Panel, Ui};
 pub(crate) use outcome::Outcome;
 pub(crate) use runner::Runner;
@@ -79,6 +81,27 @@ impl RunView {
 
     pub fn update(&mut self, runner: &Runner) {
         self.debug.follow_run(runner.outcome());
+        if runner.setup.files.is_empty() {
+            // They are remembered with the sources that have gone.
+            self.debug.forget_wishes();
+        }
+    }
+
+    pub fn bookmarks(&self) -> Bookmarks {
+        self.debug.bookmarks()
+    }
+
+    pub fn has_bookmarks(&self, bookmarks: &Bookmarks) -> bool {
+        self.debug.has_bookmarks(bookmarks)
+    }
+
+    /// The same in terms that hold in another folder, and for another build.
+    pub fn lasting_bookmarks(&self, runner: &Runner) -> Bookmarks {
+        self.debug.lasting_bookmarks(runner.outcome())
+    }
+
+    pub fn restore(&mut self, bookmarks: &Bookmarks) {
+        self.debug.restore(bookmarks);
     }
 
     pub fn show_source(&mut self, path: PathBuf, line: u32) {
@@ -143,7 +166,7 @@ impl RunView {
                 });
             });
         });
-        status::banner(ui, cx, runner, outcome);
+        status::banner(ui, cx, runner, outcome, self.tab == Tab::Debug);
         let unreviewed = Review::default();
         let mut as_run = ViewContext::of(&outcome.design, &outcome.opset, &unreviewed);
         match self.tab {

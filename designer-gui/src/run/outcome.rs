@@ -73,7 +73,7 @@ pub(crate) struct Outcome {
     pub place: String,
     pub output: String,
     pub errors: String,
-    /// A title and the end of the file, for each `output` device.
+    /// The name and the end of the file, for each `output` device.
     pub ports: Vec<(String, String)>,
     pub warnings: Diagnostics,
     /// The warnings and the compiler's report.
@@ -85,9 +85,14 @@ pub(crate) struct Outcome {
     pub(super) scratch: Scratch,
 }
 
-/// A run-time error as the command line prints it.
+/// The remedies that name an option of the command line, with the window's field for it.
+fn with_fields(message: &str) -> String {
+    message.replace("model it with --device", "add it under Devices in the setup")
+}
+
+/// A run-time error with its place.
 pub(crate) fn explain(fault: &Fault) -> String {
-    capitalised(&tram_run::explain(fault))
+    capitalised(&with_fields(&tram_run::explain(fault)))
 }
 
 impl Failure {
@@ -101,7 +106,7 @@ impl Failure {
             false => fault.address,
         };
         let line = program.location_at(address).and_then(|at| line_span(&program.source_files[at.file], at.line));
-        let problem = Diagnostic::error("run-time", fault.cause.to_string()).with_label(line, "");
+        let problem = Diagnostic::error("run-time", with_fields(&fault.cause.to_string())).with_label(line, "");
         Self {
             problem,
             cycle: fault.cycle,

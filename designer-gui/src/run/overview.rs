@@ -15,7 +15,7 @@ use crate::widgets::{self, capitalised, figure, grouped, section};
 const MOST_LINES: usize = 14;
 const MOST_ROWS: usize = 8;
 /// With less width, the lesser figures are a line of text.
-const ROOM_FOR_ALL: f32 = 1080.0;
+const ROOM_FOR_ALL: f32 = 1260.0;
 
 /// Gives an instruction that the user wants to see in the schedule.
 pub(super) fn ui(ui: &mut Ui, cx: &mut ViewContext, history: &mut History, outcome: &Outcome) -> Option<u32> {
@@ -60,21 +60,22 @@ fn figures(ui: &mut Ui, reference: Option<&Measurement>, outcome: &Outcome) {
     let cycles = reference.map(|old| widgets::change(ui, old.cycles, statistics.cycles));
     figure(ui, "Cycles", &grouped(statistics.cycles), cycles);
     if let Some(own) = &outcome.measurement {
-        let (time, area) = (own.microseconds(), own.area());
+        let (time, luts) = (own.microseconds(), own.estimate.total.luts);
         let change = reference.map(|old| widgets::change_in_time(ui, old.microseconds(), time));
         figure(ui, "Estimated µs", &tram_support::microseconds(time), change);
-        figure(ui, "Estimated area", &grouped(area), reference.map(|old| widgets::change(ui, old.area(), area)));
-        let width = RichText::new(format!("× {} bits", own.estimate.instruction_bits)).weak();
-        figure(ui, "Instructions", &grouped(statistics.instructions), Some(width));
-    } else {
-        figure(ui, "Bytes of code", &grouped(statistics.code_bytes), None);
+        let change = reference.map(|old| widgets::change(ui, old.estimate.total.luts, luts));
+        figure(ui, "Estimated LUTs", &grouped(luts), change);
     }
+    let change = reference.map(|old| widgets::change(ui, old.code_bytes, statistics.code_bytes));
+    figure(ui, "Program bytes", &grouped(statistics.code_bytes), change);
 }
 
 /// Each with its name, its value and a remark.
 fn lesser_figures(outcome: &Outcome) -> Vec<(&'static str, String, Option<String>)> {
     let (statistics, mut all) = (&outcome.statistics, Vec::new());
-    if outcome.isa().is_none() {
+    if let Some(own) = &outcome.measurement {
+        let width = format!("× {} bits", own.estimate.instruction_bits);
+        all.push(("Instructions", grouped(statistics.instructions), Some(width)));
         let per_cycle = |count: u64| format!("{:.2}", count as f64 / statistics.cycles.max(1) as f64);
         let buses = format!("of {}", outcome.design.machine.buses.len());
         all.push(("Moves per cycle", per_cycle(statistics.moves), Some(buses)));
@@ -106,7 +107,9 @@ fn designs(ui: &mut Ui, cx: &mut ViewContext, history: &mut History, outcome: &O
             tag: format!("{}{}", index + 1, if history.pinned() == Some(index) { ", baseline" } else { "" }),
             cycles: figures.cycles,
             microseconds: figures.microseconds(),
-            area: figures.area(),
+            luts: figures.estimate.total.luts,
+            dsps: figures.estimate.total.dsps,
+            code_bytes: figures.code_bytes,
             instruction_bits: figures.estimate.instruction_bits,
             is_current: history.trials()[index].design == *cx.design,
             is_minor: false,

@@ -4,10 +4,14 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use tram_compiler::OptLevel;
 use tram_run::{Launch, usage};
 use tram_support::Diagnostic;
 
 use crate::document::absolute;
+
+/// The levels of optimisation that are offered in a list.
+pub(super) const LEVELS: [OptLevel; 5] = [OptLevel::O3, OptLevel::O2, OptLevel::O1, OptLevel::O0, OptLevel::Os];
 
 /// What is run, in the terms of `tram run`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -64,12 +68,51 @@ impl Setup {
         *self == Self { files: self.files.clone(), table: self.table.clone(), ..Self::default() }
     }
 
+    /// This, with each setting that it leaves open taken from `known`. Its options may settle the others too.
+    pub(crate) fn filled_from(&self, known: Self) -> Self {
+        fn own_or<T: Clone + Default + PartialEq>(own: &T, is_in_options: bool, known: T) -> T {
+            if is_in_options || *own != T::default() { own.clone() } else { known }
+        }
+        let words = shlex::split(&self.options).unwrap_or_default();
+        let has = |option: &str| words.iter().any(|word| word.split('=').next() == Some(option));
+        Self {
+            files: self.files.clone(),
+            table: self.table.clone(),
+            options: own_or(&self.options, false, known.options),
+            arguments: own_or(&self.arguments, has("--"), known.arguments),
+            input: own_or(&self.input, has("--stdin"), known.input),
+            folders: own_or(&self.folders, has("--dir"), known.folders),
+            devices: own_or(&self.devices, has("--device"), known.devices),
+            max_cycles: own_or(&self.max_cycles, has("--max-cycles"), known.max_cycles),
+        }
+    }
+
+    /// The level of the list that the options start with, and the rest of them.
+    pub(crate) fn split_level(&self) -> (Option<OptLevel>, &str) {
+        let (first, rest) = self.options.split_once(' ').unwrap_or((&self.options, ""));
+        let level = LEVELS.into_iter().find(|level| first == format!("-{level:?}"));
+        (level, if level.is_some() { rest } else { &self.options })
+    }
+
+    /// Replaces that rest. A level in the text replaces the level too.
+    pub(crate) fn set_other_options(&mut self, text: String) {
+        let words = shlex::split(&text).unwrap_or_default();
+        let typed = words.iter().take_while(|word| *word != "--").filter(|word| word.starts_with("-O")).last();
+        let (old, listed) = (self.split_level().0, |word| LEVELS.into_iter().find(|it| format!("-{it:?}") == word));
+        self.options = text;
+        match (typed, old) {
+            (Some(word), _) => listed(word.clone()).into_iter().for_each(|level| self.set_level(level)),
+            (None, Some(level)) => self.options = format!("-{level:?} {}", self.options).trim_end().into(),
+            (None, None) => {}
+        }
+    }
+
     /// Puts this `-O` in place of any other.
-    pub(crate) fn set_level(&mut self, level: tram_compiler::OptLevel) {
+    pub(crate) fn set_level(&mut self, level: OptLevel) {
         let Some(mut words) = shlex::split(&self.options) else { return };
         let end = words.iter().position(|word| word == "--").unwrap_or(words.len());
         for index in (0..end).rev() {
-            let has_level = words.get(index + 1).is_some_and(|next| next.parse::<tram_compiler::OptLevel>().is_ok());
+            let has_level = words.get(index + 1).is_some_and(|next| next.parse::<OptLevel>().is_ok());
             if words[index].starts_with("-O") {
                 words.drain(index..=index + usize::from(words[index] == "-O" && has_level));
             }
@@ -118,7 +161,7 @@ mod tests {
     #[test]
     fn a_chosen_level_replaces_every_spelling_of_another() {
         let mut setup = Setup { options: "-O 2 -DN=1 -O3 -O -w -- -Oops".into(), ..Setup::default() };
-        setup.set_level(tram_compiler::OptLevel::O0);
+        setup.set_level(OptLevel::O0);
         assert_eq!(setup.options, "-O0 -DN=1 -w -- -Oops");
     }
 }

@@ -2,15 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use egui::{Align, Label, Layout, Ui};
+use egui::{Align, Label, Layout, RichText, Ui};
 use tram_compiler::OptLevel;
 
-use super::{Runner, Setup};
+use super::setup::LEVELS;
+use super::{Runner, Setup, custom};
 use crate::view_context::{Command, ViewContext};
-use crate::widgets::{self, grouped, section, section_with};
+use crate::widgets::{self, Tone, grouped, section, section_with};
 use crate::window::Purpose;
-
-const LEVELS: [OptLevel; 5] = [OptLevel::O3, OptLevel::O2, OptLevel::O1, OptLevel::O0, OptLevel::Os];
 
 const DEVICE_HELP: &str = "ADDRESS,SIZE=KIND:FILE, as for --device.\nKIND is file, script, input, output or plugin.\n\
                            After FILE may come ,wait=N ,readonly ,save=FILE ,log=FILE and ,arg=TEXT.";
@@ -25,6 +24,7 @@ enum Target {
 
 pub(super) fn ui(ui: &mut Ui, cx: &mut ViewContext, runner: &mut Runner) {
     let (before, level) = (runner.setup.clone(), runner.sources().level);
+    let outcome = runner.current(cx.design).cloned();
     let setup = &mut runner.setup;
     ui.spacing_mut().combo_width = ui.available_width();
     ui.spacing_mut().item_spacing.y = 4.0;
@@ -37,6 +37,9 @@ pub(super) fn ui(ui: &mut Ui, cx: &mut ViewContext, runner: &mut Runner) {
     }
     section(ui, "Target");
     target(ui, cx, setup);
+    if setup.table.is_some() {
+        custom::ui(ui, cx, outcome.as_deref());
+    }
     section(ui, "Compiler options");
     options(ui, setup, level);
     section(ui, "Arguments");
@@ -107,18 +110,16 @@ fn target(ui: &mut Ui, cx: &mut ViewContext, setup: &mut Setup) {
         Target::Table(name) => setup.table = Some(name),
         Target::Other => cx.send(Command::Ask(Purpose::ChooseTable)),
     }
-    if setup.table.is_some() {
-        ui.small("Your own operations are its custom instructions.");
-    }
 }
 
 /// `level` is what the options come to.
 fn options(ui: &mut Ui, setup: &mut Setup, level: OptLevel) {
+    let level = setup.split_level().0.unwrap_or(level);
     let mut chosen = level;
     widgets::choice(ui, "Optimisation", &mut chosen, LEVELS, |level| format!("-{level:?}"));
     let hint = "As for tram run: -DN=4";
-    if let Some(text) = widgets::wrapping_text(ui, "Options", &setup.options, hint) {
-        setup.options = text;
+    if let Some(text) = widgets::wrapping_text(ui, "Options", setup.split_level().1, hint) {
+        setup.set_other_options(text);
     }
     if chosen != level {
         setup.set_level(chosen);
@@ -141,21 +142,35 @@ fn devices(ui: &mut Ui, devices: &mut Vec<String>) {
 }
 
 fn limit(ui: &mut Ui, setup: &mut Setup) {
+    // The text that was refused, which is told for as long as the limit stays.
+    let slot = ui.make_persistent_id("refused limit");
+    let mut refused = ui.data_mut(|data| data.remove_temp::<(String, Option<u64>)>(slot));
     ui.horizontal(|ui| {
         ui.label("Cycle limit");
         let shown = setup.max_cycles.map(grouped).unwrap_or_default();
-        match widgets::hinted_text(ui, "Cycle limit", &shown, f32::INFINITY, "None; or as in 5M") {
-            Some(text) if text.is_empty() => setup.max_cycles = None,
-            Some(text) => setup.max_cycles = parse_cycles(&text).or(setup.max_cycles),
-            None => {}
+        let Some(text) = widgets::hinted_text(ui, "Cycle limit", &shown, f32::INFINITY, "None; or as in 5M") else {
+            return;
+        };
+        match parse_cycles(&text) {
+            None if !text.is_empty() => refused = Some((text, setup.max_cycles)),
+            limit => (setup.max_cycles, refused) = (limit, None),
         }
     });
+    if let Some(refused) = refused.filter(|(_, limit)| *limit == setup.max_cycles) {
+        let text = format!("Not changed: {}", no_cycles(&refused.0));
+        ui.add(Label::new(RichText::new(text).small().color(Tone::Bad.colour(ui))).wrap());
+        ui.data_mut(|data| data.insert_temp(slot, refused));
+    }
+}
+
+pub(super) fn no_cycles(text: &str) -> String {
+    format!("`{text}` is no count of cycles; write one as in 20,000, 1e6 or 2.5M")
 }
 
 /// Such as `20,000`, `1e6` or `2.5M`.
-fn parse_cycles(text: &str) -> Option<u64> {
+pub(super) fn parse_cycles(text: &str) -> Option<u64> {
     let text = text.replace([',', '_', ' '], "").to_ascii_uppercase();
     let scaled = |(unit, scale): (&str, f64)| Some(text.strip_suffix(unit)?.parse::<f64>().ok()? * scale);
     let cycles = [("K", 1e3), ("M", 1e6), ("G", 1e9), ("", 1.0)].into_iter().find_map(scaled)?;
-    (cycles >= 1.0).then_some(cycles.round() as u64)
+    (cycles >= 1.0 && cycles.is_finite()).then_some(cycles.round() as u64)
 }

@@ -9,7 +9,7 @@ use super::outcome::{Ending, Failure, Outcome};
 use super::{Runner, Setup};
 use crate::theme;
 use crate::view_context::{Command, ViewContext};
-use crate::widgets::{self, Tone, capitalised, figure, grouped, section};
+use crate::widgets::{self, Tone, capitalised, figure, grouped, section, section_of};
 
 /// A simulation that has taken this long is shown in place of the last run.
 const LONG: Duration = Duration::from_secs(2);
@@ -19,6 +19,7 @@ const HIGHEST_OFFERED_LIMIT: u64 = 100_000_000;
 
 const OUTPUT: &str = "Printed by the program";
 const ERRORS: &str = "Standard error";
+const PORT: &str = "Stored to the device of";
 
 pub(super) fn is_long(runner: &Runner) -> bool {
     runner.live().and_then(|live| live.status().started).is_some_and(|started| started.elapsed() > LONG)
@@ -31,9 +32,11 @@ pub(super) fn progress(ui: &mut Ui, cx: &mut ViewContext, runner: &Runner) {
         return widgets::placeholder(ui, &runner.stage().unwrap_or("Compiling".into()), hint);
     };
     let (cycles, seconds) = (status.cycles, status.started.map_or(0.0, |started| started.elapsed().as_secs_f64()));
-    let mut streams =
-        vec![(OUTPUT.to_owned(), status.output.end(LIVE_BYTES)), (ERRORS.into(), status.errors.end(LIVE_BYTES))];
-    streams.extend(status.ports.iter().cloned());
+    let mut streams = vec![
+        (OUTPUT, String::new(), status.output.end(LIVE_BYTES)),
+        (ERRORS, String::new(), status.errors.end(LIVE_BYTES)),
+    ];
+    streams.extend(status.ports.iter().cloned().map(|(name, text)| (PORT, name, text)));
     let place = status.place.clone();
     drop(status);
     Panel::top("progress").frame(theme::paper(ui, 16)).show_separator_line(false).show(ui, |ui| {
@@ -56,20 +59,24 @@ pub(super) fn progress(ui: &mut Ui, cx: &mut ViewContext, runner: &Runner) {
         });
     });
     CentralPanel::no_frame().frame(theme::paper(ui, 0).inner_margin(egui::Margin::symmetric(16, 0))).show(ui, |ui| {
-        streams.retain(|(_, text)| !text.is_empty());
+        streams.retain(|(_, _, text)| !text.is_empty());
         if streams.is_empty() {
             ui.weak("The program has printed nothing yet.");
         }
         let size = egui::vec2(ui.available_width(), (ui.available_height() - 24.0) / streams.len().max(1) as f32);
-        for (title, text) in &streams {
-            ui.allocate_ui(size, |ui| growing(ui, title, text));
+        for (title, name, text) in &streams {
+            ui.allocate_ui(size, |ui| growing(ui, title, name, text));
         }
     });
 }
 
-fn growing(ui: &mut Ui, title: &str, text: &str) {
-    section(ui, title);
-    ScrollArea::vertical().id_salt(title).auto_shrink(false).stick_to_bottom(true).show(ui, |ui| printed(ui, text));
+fn growing(ui: &mut Ui, title: &str, name: &str, text: &str) {
+    section_of(ui, title, name, |_| {});
+    ScrollArea::vertical()
+        .id_salt((title, name))
+        .auto_shrink(false)
+        .stick_to_bottom(true)
+        .show(ui, |ui| printed(ui, text));
 }
 
 fn printed(ui: &mut Ui, text: &str) {
@@ -80,8 +87,9 @@ fn printed(ui: &mut Ui, text: &str) {
     }
 }
 
-/// Says, above every tab, that a run has not come to the program's end.
-pub(super) fn banner(ui: &mut Ui, cx: &mut ViewContext, runner: &mut Runner, outcome: &Outcome) {
+/// Says, above every tab, that a run has not come to the program's end. Above the debugger, which shows the place
+/// itself and needs the room, it `is_brief`.
+pub(super) fn banner(ui: &mut Ui, cx: &mut ViewContext, runner: &mut Runner, outcome: &Outcome, is_brief: bool) {
     let tone = match outcome.ending {
         Ending::Finished => return,
         Ending::Fault => Tone::Bad,
@@ -103,18 +111,21 @@ pub(super) fn banner(ui: &mut Ui, cx: &mut ViewContext, runner: &mut Runner, out
         ui.with_layout(Layout::top_down(Align::Min), |ui| {
             ui.spacing_mut().item_spacing.y = 2.0;
             match &outcome.fault {
-                Some(failure) => fault(ui, cx, failure),
-                None => partial(ui, outcome),
+                Some(failure) => fault(ui, cx, failure, is_brief),
+                None => partial(ui, outcome, is_brief),
             }
         });
     };
-    let panel = Panel::top("ending").frame(tinted(ui, tone)).resizable(false);
+    let panel = Panel::top(("ending", is_brief)).frame(tinted(ui, tone)).resizable(false);
     panel.show(ui, |ui| ui.with_layout(Layout::right_to_left(Align::Min), row));
 }
 
-fn fault(ui: &mut Ui, cx: &mut ViewContext, failure: &Failure) {
+fn fault(ui: &mut Ui, cx: &mut ViewContext, failure: &Failure, is_brief: bool) {
     let Failure { problem, place, address, instruction, .. } = failure;
     ui.add(Label::new(RichText::new(widgets::sentence(problem)).color(Tone::Bad.colour(ui))).wrap());
+    if is_brief {
+        return;
+    }
     ui.add(Label::new(capitalised(place)).truncate());
     let mut link = |text: &str, hint: &str| {
         let label = ui.add(Label::new(RichText::new(text).monospace().weak()).truncate().sense(Sense::click()));
@@ -130,10 +141,13 @@ fn fault(ui: &mut Ui, cx: &mut ViewContext, failure: &Failure) {
     }
 }
 
-fn partial(ui: &mut Ui, outcome: &Outcome) {
+fn partial(ui: &mut Ui, outcome: &Outcome, is_brief: bool) {
     let how = if outcome.ending == Ending::Limit { "at the limit of" } else { "after" };
     let title = format!("Partial run: stopped {how} {} cycles", grouped(outcome.statistics.cycles));
     ui.add(Label::new(RichText::new(title).color(Tone::Doubtful.colour(ui))).truncate());
+    if is_brief {
+        return;
+    }
     let place = if outcome.place.is_empty() { String::new() } else { format!(" It was {}.", outcome.place) };
     ui.add(
         Label::new(RichText::new(format!("Its cycles are not compared with those of other designs.{place}")).weak())
@@ -166,12 +180,11 @@ pub(super) fn output(ui: &mut Ui, outcome: &Outcome) {
     widgets::page(ui, |ui| {
         section(ui, OUTPUT);
         printed(ui, &outcome.output);
-        let ports = outcome.ports.iter().map(|(title, text)| (title.as_str(), text));
-        for (title, text) in
-            [(ERRORS, &outcome.errors)].into_iter().chain(ports).chain([("From the compiler", &outcome.messages)])
-        {
+        let ports = outcome.ports.iter().map(|(name, text)| (PORT, name.as_str(), text));
+        let messages = ("From the compiler", "", &outcome.messages);
+        for (title, name, text) in [(ERRORS, "", &outcome.errors)].into_iter().chain(ports).chain([messages]) {
             if !text.is_empty() {
-                section(ui, title);
+                section_of(ui, title, name, |_| {});
                 widgets::report(ui, text);
             }
         }

@@ -94,7 +94,10 @@ impl Designer {
         if let Some(stored) = self.storage.settings() {
             self.settings = Settings { dark: self.settings.dark, ..stored };
         }
-        self.settings.remember(self.document.path(), &self.runner.setup);
+        let (run, baseline) = (&self.views.run, self.runner.history.pinned_design());
+        self.remembered = (run.bookmarks(), baseline.cloned());
+        let bookmarks = run.lasting_bookmarks(&self.runner);
+        self.settings.remember(self.document.path(), &self.runner.setup, bookmarks, baseline);
         if let Err(problem) = self.storage.store_settings(&self.settings) {
             self.notice = Some((Tone::Doubtful, format!("Settings are not kept: {}", cause_and_remedy(&problem))));
         }

@@ -32,7 +32,7 @@ use crate::job::Job;
 use crate::machine::{MachineView, Selection};
 use crate::operations::OperationsView;
 use crate::review::Review;
-use crate::run::{RunView, Runner};
+use crate::run::{Bookmarks, RunView, Runner};
 use crate::storage::{Settings, Storage};
 use crate::view_context::{Change, Command, View, ViewContext};
 use crate::widgets::{Tone, cause_and_remedy, sentence};
@@ -66,6 +66,8 @@ pub struct Designer {
     notice: Option<(Tone, String)>,
     storage: Storage,
     settings: Settings,
+    /// The breakpoints and the baseline as they were when those were stored.
+    remembered: (Bookmarks, Option<Design>),
     /// The design that the recovery file holds, and when it was written.
     protected: (Option<Design>, f64),
     /// When the files were last looked at.
@@ -120,6 +122,7 @@ impl Designer {
             notice: warnings.first().map(|warning| (Tone::Doubtful, sentence(warning))),
             settings: storage.settings().unwrap_or_default(),
             storage,
+            remembered: Default::default(),
             protected: (None, f64::NEG_INFINITY),
             watched: f64::NEG_INFINITY,
             watcher: watcher::Watcher::default(),
@@ -128,6 +131,7 @@ impl Designer {
             is_closing: false,
         };
         designer.recall_program();
+        designer.recall_baseline();
         designer.remember();
         Ok(designer)
     }
@@ -223,7 +227,7 @@ impl Designer {
 
     /// Brings all that is derived from the document up to date.
     fn keep_up(&mut self, context: &Context) {
-        if self.runner.has_new_setup() {
+        if self.has_new_choices() {
             self.remember();
         }
         self.follow_pruning();

@@ -60,6 +60,10 @@ fn designs_outlast_a_change_of_the_program_and_their_figures_do_not() {
     assert_eq!(pair(&robot, "Cycles"), [first, narrow]);
     robot.expect("Bus B3");
     robot.expect("removed");
+    let ([all, now], rest) = (pair(&robot, "Estimated LUTs"), pair(&robot, "All other parts"));
+    let buses = ["B3", "B4"].map(|bus| numbers_after(&robot, &format!("Bus {bus}, removed"))[0]);
+    assert_eq!([rest[0] + buses[0] + buses[1], rest[1]], [all, now]);
+    robot.expect(&format!("about {} LUTs", tram_support::grouped(now)));
     let [before, after] = pair(&robot, "main.c:7 in main");
     assert!(before > first * 9 / 10 && before <= first && after > narrow * 9 / 10 && after <= narrow);
 
@@ -69,6 +73,7 @@ fn designs_outlast_a_change_of_the_program_and_their_figures_do_not() {
     assert!(longer == robot.cycles() && again > 8 * first, "{again} after {first}");
     robot.click("Overview");
     assert!(robot.sees("Design 2") && robot.sees("Point of Design 1") && !robot.sees("Point of Design 2"));
+    assert_eq!(numbers_after(&robot, "Estimated LUTs")[0], now);
     robot.click("Measure 1 again");
     robot.expect("Point of Design 2");
     robot.click("Design 1");
@@ -118,7 +123,7 @@ fn a_partial_run_is_compared_by_its_hardware_alone() {
     robot.expect("main.c:7 in main");
     robot.enter("Cycle limit", "500");
     robot.expect("cycles and times are not compared");
-    assert!(robot.sees("Estimated area") && !robot.sees("Estimated µs") && !robot.sees("main.c:7 in main"));
+    assert!(robot.sees("Estimated LUTs") && !robot.sees("Estimated µs") && !robot.sees("main.c:7 in main"));
     robot.click("Overview");
     assert!(!robot.sees("Changes are from"));
     robot.click("Advice");

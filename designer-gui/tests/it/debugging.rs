@@ -178,6 +178,30 @@ fn breakpoints_watches_and_memory_outlast_an_edit() {
 }
 
 #[test]
+fn a_watch_names_the_line_that_writes_and_going_back_stops_on_it() {
+    let text = "volatile int n[2], m;\nint main(void) {\nm = 1;\nn[0] = 5;\nn[1] = 6;\nm = 2;\nm = 3;\n}\n";
+    for level in ["-O0", "-O3"] {
+        let (mut robot, _) = debugging("w.c", text, level);
+        robot.enter("Break at", "watch n");
+        for (way, news, line) in [
+            ("Continue", "at a change of n, to {5, 0}", 4),
+            ("Continue", "at a change of n, to {5, 6}", 5),
+            ("Run backwards", "just before a change of n, to {5, 0}", 4),
+        ] {
+            robot.click(way);
+            robot.expect(&format!("Stopped {news}, by w.c:{line}"));
+        }
+        robot.click_all(&["Continue", "Continue", "Continue"]);
+        for line in [5, 4] {
+            robot.click("Run backwards");
+            robot.expect(&format!("by w.c:{line}"));
+            robot.expect(&format!("Line {line}, current"));
+        }
+        assert_eq!(robot.find("Options").value().unwrap_or_default(), "");
+    }
+}
+
+#[test]
 fn a_long_file_and_a_long_array_show_only_a_part() {
     let text =
         format!("int big[30000];\n{}int main(void) {{ big[20102] = 7;\nreturn 0; }}", "/* é */\n".repeat(50_000));

@@ -160,13 +160,15 @@ fn a_run_time_error_gives_its_cause_and_leads_to_its_cycle() {
     let project = Project::new(&[("poke.c", source)]);
     let mut robot = Robot::new(project.start("poke.c"));
     robot.click("Run-time error");
-    for part in ["Access out of range: address 0x40000000", "model it with --device", "in main at poke.c:2"] {
+    for part in ["Access out of range: address 0x40000000", "add it under Devices", "in main at poke.c:2"] {
         robot.expect(part);
     }
     let texts = robot.texts();
     let cycle = texts.iter().find_map(|text| text.strip_prefix("Cycle ")?.split_once(", ")?.0.parse().ok());
     robot.click("Debug there");
     assert_eq!(Some(debugged_cycle(&robot)), cycle);
+    assert_eq!(robot.texts().iter().filter(|text| text.contains("out of range")).count(), 1);
+    robot.click("Overview");
     robot.click(texts.iter().find(|text| text.contains("LSU.t.st32")).unwrap());
     robot.expect("Schedule grid");
 
@@ -180,6 +182,7 @@ fn a_run_time_error_gives_its_cause_and_leads_to_its_cycle() {
     assert_eq!((debugged_cycle(&robot), fs::read(&port).unwrap()), (robot.cycles(), b"mine".into()));
     robot.click("Output");
     robot.expect("A···");
+    robot.expect("DEVICE OF port.bin");
 }
 
 #[test]
@@ -298,7 +301,8 @@ fn options_are_those_of_tram_run_and_are_remembered() {
     robot.click_all(&["Optimisation", "-Os", "Output"]);
     robot.expect("exit status 3");
     robot.expect("stack");
-    let options = Some("-Os -D N=3 --stack-size 4K --map -".to_owned());
+    let options = Some("-D N=3 --stack-size 4K --map -".to_owned());
+    assert_eq!(robot.find("Optimisation").value().as_deref(), Some("-Os"));
     assert_eq!(robot.find("Options").value(), options);
     drop(robot);
 
@@ -310,6 +314,57 @@ fn options_are_those_of_tram_run_and_are_remembered() {
     let again = with_state(start, project.0.path());
     again.expect("exit status 3");
     assert_eq!(again.find("Options").value(), options);
+}
+
+#[test]
+fn the_command_line_replaces_only_what_it_gives() {
+    let project = Project::new(&[("p.c", "int main(int count, char **words) { return N + count; }")]);
+    let start = |change: &dyn Fn(&mut tram_designer_gui::Setup)| {
+        let mut start = project.start("p.c");
+        change(&mut start.sources);
+        with_state(start, project.0.path())
+    };
+    let mut robot = start(&|setup| (setup.options, setup.arguments) = ("-DN=10".into(), "a b".into()));
+    let device = format!("0x40000000,4=output:{}", project.path("port.bin").display());
+    robot.enter("New device", &device);
+    robot.enter("Cycle limit", "5M");
+    robot.enter("Cycle limit", "1.5x");
+    robot.expect("`1.5x` is no count of cycles");
+    drop(robot);
+
+    let robot = start(&|setup| setup.options = "-DN=20".into());
+    robot.expect("exit status 23");
+    assert_eq!(["Device 1", "Cycle limit"].map(|it| robot.find(it).value().unwrap()), [&device, "5,000,000"]);
+    start(&|setup| setup.arguments = "a".into()).expect("exit status 22");
+    start(&|setup| setup.options = "-DN=30 --max-cycles=9000 -- a b c".into()).expect("exit status 34");
+}
+
+#[test]
+fn the_baseline_and_the_breakpoints_outlast_the_window() {
+    let project = Project::new(&[("p.c", "volatile int n;\nint main(void) {\nn = 1;\nn = 2;\n}\n")]);
+    let mut robot = with_state(project.start("p.c"), project.0.path());
+    robot.click_all(&["Compare", "Choose the baseline", "minimal", "Debug"]);
+    let field = robot.find("Break at").rect();
+    robot.enter("Break at", "p.c:4 if n == 1");
+    assert_eq!(robot.find("Break at").rect(), field);
+    let check = |start: Start| {
+        let mut robot = with_state(start, project.0.path());
+        robot.click("Compare");
+        robot.expect("Function unit MUL, added");
+        robot.click_all(&["Debug", "Continue"]);
+        robot.expect("Stopped at p.c:4");
+        assert_eq!(robot.find("Condition at p.c:4").value().as_deref(), Some("n == 1"));
+    };
+    check(project.start("p.c"));
+    let mut start = Start::default();
+    start.file = Some(robot.save_as("mine.adf"));
+    check(start.clone());
+
+    let file = project.path("state/designer.json");
+    let mut state: serde_json::Value = serde_json::from_slice(&fs::read(&file).unwrap()).unwrap();
+    state["recent"][0]["program"].as_object_mut().unwrap().retain(|key, _| key == "setup" || key == "folder");
+    fs::write(file, state.to_string()).unwrap();
+    assert_eq!(with_state(start, project.0.path()).cycles(), robot.cycles());
 }
 
 #[test]
@@ -344,7 +399,7 @@ fn a_table_is_a_target_to_run_and_debug_on() {
     robot.expect("on rv32im");
     robot.expect("scramble.c:8");
     let on_table = robot.cycles();
-    assert!(on_table != on_machine && !robot.sees("Design 2") && !robot.sees("Estimated area") && !robot.sees("LUTs"));
+    assert!(on_table != on_machine && !robot.sees("Design 2") && !robot.sees("LUTs"));
     robot.click_all(&["Utilisation", "Schedule", "Output"]);
     robot.expect("scrambled");
     robot.click_all(&["Debug", "Continue"]);
@@ -359,14 +414,22 @@ fn the_designs_operations_are_custom_instructions_of_a_users_table() {
     let block =
         |language: &str| chapter.split_once(&format!("```{language}\n")).unwrap().1.split("```").next().unwrap();
     let table = "mnemonic,operands,encoding,latency,meaning\ninclude,rv32im,,,\n";
-    let project = Project::new(&[("crc.c", block("c")), ("mine.opp", block("xml")), ("own.csv", table)]);
+    let operation = |name: &str, inputs: u32, dag: &str| {
+        let counts = format!("<inputs>{inputs}</inputs><outputs>1</outputs>");
+        format!("<operation><name>{name}</name>{counts}<trigger-semantics>{dag}</trigger-semantics></operation>")
+    };
+    let wide = "Var a, b; OP(ADD, IO(1), IO(2), a); OP(MUL, IO(3), IO(4), b); OP(XOR, a, b, IO(5));";
+    let idle = "Var a; OP(XOR, IO(1), 12345, a); OP(MUL, a, a, IO(2));";
+    let more = operation("WIDE", 4, wide) + &operation("IDLE", 1, idle) + "</osal>";
+    let set = block("xml").replace("</osal>", &more);
+    let project = Project::new(&[("crc.c", block("c")), ("mine.opp", &set), ("own.csv", table)]);
     let mut start = Start::default();
     start.opsets.push(project.path("mine.opp"));
     start.sources.files.push(project.path("crc.c"));
     start.sources.table = Some(project.path("own.csv"));
     let robot = Robot::new(start);
     robot.expect("on own");
-    robot.expect("CRC_BIT");
+    ["CRC_BIT ran ", "WIDE is no instruction of own: ", "IDLE did not run: "].iter().for_each(|it| robot.expect(it));
 }
 
 #[test]

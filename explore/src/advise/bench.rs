@@ -334,6 +334,9 @@ impl<'a> Reference<'a> {
             loops: after.cycles_of(loops, &self.measurement),
             megahertz: after.megahertz(),
             microseconds: after.microseconds(),
+            luts: after.estimate.total.luts,
+            dsps: after.estimate.total.dsps,
+            code_bytes: after.code_bytes,
             area: after.area(),
         })
     }

@@ -30,6 +30,9 @@ const MOST_FOR_A_LOOP: usize = 5;
 const LEAST_GAIN: [f64; 2] = [0.01, 0.02];
 /// Edits are chosen by time × area to this power: one per cent of the time is worth five of the area.
 const AREA_WEIGHT: f64 = 0.2;
+/// An operation is for a loop that has this share of the cycles that it saves, or that gains this share of what the
+/// loop with the best gain does. Any other loop has only been scheduled differently.
+const CREDIT: [f64; 2] = [0.25, 0.5];
 /// Ends the title of another edit's form with more latency. Only the better of the two is offered.
 const PIPELINED: &str = ", pipelined for the clock";
 /// Compiler passes recurse over large programs.
@@ -94,8 +97,14 @@ pub struct Effect {
     pub megahertz: f64,
     /// The program's time at that clock.
     pub microseconds: f64,
-    /// The estimated logic and the program's memory, in LUTs.
-    pub area: u32,
+    /// The estimated LUTs of the machine.
+    pub luts: u32,
+    /// And its DSP blocks.
+    pub dsps: u32,
+    /// The size of the program in the instruction memory.
+    pub code_bytes: u64,
+    /// Those three as one weight.
+    area: u32,
 }
 
 /// Edits of one kind are mostly larger and smaller forms of one idea.
@@ -152,7 +161,7 @@ impl Edit {
 }
 
 impl Advice {
-    /// The few edits that help the loop of this index most, by rising product of its time and the area.
+    /// The few edits that help the loop of this index most, by rising product of the program's time and the area.
     pub fn offers_for(&self, index: usize) -> Vec<(&Arc<Edit>, &Effect)> {
         let (before, cycles) = (&self.before, self.loops[index].cycles);
         let time = |effect: &Effect| {
@@ -167,7 +176,8 @@ impl Advice {
             let is_its_own = index == 0 || (effect.loops[index] as f64) < (1.0 - LEAST_GAIN[1]) * cycles as f64;
             is_its_own && whole >= LEAST_GAIN[0] && own >= LEAST_GAIN[1] && score(effect) < 1.0
         };
-        let mut helpful: Vec<_> = self.measured().filter(|(_, effect)| helps(effect)).collect();
+        let mut helpful: Vec<_> =
+            self.measured().filter(|&(edit, effect)| helps(effect) && self.is_for(index, edit, effect)).collect();
         helpful.sort_by(|a, b| score(a.1).total_cmp(&score(b.1)));
         let mut ideas = BTreeSet::new();
         helpful.retain(|&(edit, _)| ideas.insert(edit.title.trim_end_matches(PIPELINED)));
@@ -180,17 +190,33 @@ impl Advice {
             best.into_iter().chain(thriftiest).any(|chosen| Arc::ptr_eq(chosen.0, edit))
         };
         let mut offers: Vec<_> = helpful.iter().copied().filter(is_chosen).take(MOST_FOR_A_LOOP).collect();
-        offers.sort_by(|a, b| product(a.1).total_cmp(&product(b.1)));
+        let whole = |effect: &Effect| effect.microseconds * area(effect);
+        offers.sort_by(|a, b| whole(a.1).total_cmp(&whole(b.1)));
         offers
     }
 
-    /// The edits that are offered for any loop, by rising product of the program's time and the area.
+    fn is_for(&self, index: usize, edit: &Edit, effect: &Effect) -> bool {
+        let saved = |index: usize| self.loops[index].cycles as f64 - effect.loops[index] as f64;
+        let gain = |index: usize| saved(index) / self.loops[index].cycles.max(1) as f64;
+        !matches!(edit.kind, Kind::Operation | Kind::Custom | Kind::Vectors)
+            || saved(index) >= CREDIT[0] * (self.before.cycles as f64 - effect.cycles as f64)
+            || (0..self.loops.len()).all(|other| gain(index) >= CREDIT[1] * gain(other))
+    }
+
+    /// An edit's title, with the DSP blocks that it adds, which its LUTs do not show.
+    pub fn caption(&self, edit: &Edit) -> String {
+        match edit.effect.as_ref().map_or(0, |effect| effect.dsps.saturating_sub(self.before.estimate.total.dsps)) {
+            0 => edit.title.clone(),
+            1 => format!("{} (+1 DSP block)", edit.title),
+            count => format!("{} (+{count} DSP blocks)", edit.title),
+        }
+    }
+
+    /// The edits that are offered for any loop, each once, in the order of the loops and of their offers.
     pub fn offers(&self) -> Vec<(&Arc<Edit>, &Effect)> {
-        let offered: Vec<_> = (0..self.loops.len()).flat_map(|index| self.offers_for(index)).collect();
-        let mut all: Vec<_> = self.measured().filter(|it| offered.iter().any(|own| Arc::ptr_eq(own.0, it.0))).collect();
-        let product = |effect: &Effect| effect.microseconds * f64::from(effect.area);
-        all.sort_by(|a, b| product(a.1).total_cmp(&product(b.1)));
-        all
+        let mut seen = BTreeSet::new();
+        let all = (0..self.loops.len()).flat_map(|index| self.offers_for(index));
+        all.filter(|(edit, _)| seen.insert(Arc::as_ptr(edit))).collect()
     }
 
     /// The other edits that were tried.
@@ -248,7 +274,6 @@ pub fn advise(
                     progress.fraction = (index as f32 + done) / 3.0;
                     (progress.evaluated, progress.fewest_cycles) =
                         (advice.edits.len(), advice.measured().map(|(_, effect)| effect.cycles).min());
-                    progress.failed = advice.edits.len() - advice.measured().count();
                 });
                 observe(advice);
             };

@@ -27,7 +27,8 @@ pub struct Measurement {
     pub instructions: u64,
     /// The hardware.
     pub estimate: Estimate,
-    code_bytes: u64,
+    /// The size of the program in the instruction memory.
+    pub code_bytes: u64,
     pub(crate) breakdown: Breakdown,
 }
 
@@ -60,8 +61,8 @@ impl Measurement {
         self.estimate.total.microseconds(self.cycles)
     }
 
-    /// The logic and the program's memory as one figure, in LUTs.
-    pub fn area(&self) -> u32 {
+    /// The LUTs, the DSP blocks and the program's memory as one weight, for choosing among edits. It is never shown.
+    pub(crate) fn area(&self) -> u32 {
         self.estimate.total.area(self.code_bytes)
     }
 

@@ -57,7 +57,12 @@ impl Figures {
 
     /// The logic and the programs' memory as one figure, in LUTs.
     pub fn area(&self) -> u32 {
-        self.cost().area(self.instructions.saturating_mul(self.instruction_bits.into()).div_ceil(8))
+        self.cost().area(self.code_bytes())
+    }
+
+    /// The size of all programs together in the instruction memory.
+    pub fn code_bytes(&self) -> u64 {
+        self.instructions.saturating_mul(self.instruction_bits.into()).div_ceil(8)
     }
 
     /// Whether it is no worse in time and in area.

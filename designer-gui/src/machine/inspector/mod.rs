@@ -163,7 +163,7 @@ fn area(ui: &mut Ui, cx: &mut ViewContext) {
         machine.parts().filter_map(|part| Some((part, cx.review.area_of(part)?))).collect();
     parts.sort_by_key(|&(_, luts)| std::cmp::Reverse(luts));
     let Some(&(_, largest)) = parts.first() else { return };
-    section(ui, "Estimated area, in LUTs");
+    section(ui, "Estimated LUTs");
     ui.scope(|ui| {
         ui.spacing_mut().item_spacing.y = 2.0;
         for &(part, luts) in parts.iter().take(12) {

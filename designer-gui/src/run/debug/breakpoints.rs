@@ -7,27 +7,26 @@ use super::stops::Binding;
 use super::wishes::{Place, Stop};
 use crate::widgets::{self, Tone, capitalised, section_with};
 
-/// It grows with the list, up to this height.
+/// It grows with the list, up to this height. It grows upwards, so the field comes last and stays where it is.
 pub(super) fn ui(ui: &mut Ui, dx: &mut DebugContext, height: f32) {
     section_with(ui, "Breakpoints", |ui| {
-        let (hint, width) = ("Function, file:line, watch x", ui.available_width() - 16.0);
-        if let Some(text) = widgets::hinted_text(ui, "Break at", "", width, hint).filter(|text| !text.is_empty()) {
-            let (place, condition) = tram_sim::with_condition(&text);
-            let place = Place::typed(place, &dx.outcome.program, dx.snapshot.function());
-            dx.wishes.stop_at(place, condition.unwrap_or_default());
-        }
+        _ = ui.label(RichText::new("Click in the margin, or type one").small().weak())
     });
     let area = ScrollArea::vertical().id_salt("breakpoints").min_scrolled_height(height).max_height(height);
     area.auto_shrink([false, true]).show(ui, |ui| {
         ui.spacing_mut().item_spacing = egui::vec2(4.0, 2.0);
         let mut stops = std::mem::take(&mut dx.wishes.stops);
-        if stops.is_empty() {
-            ui.weak("Click in the margin to set one.");
-        }
         stops.retain_mut(|stop| ui.push_id(stop.place.clone(), |ui| entry(ui, dx, stop)).inner);
         dx.wishes.stops = stops;
     });
-    ui.add_space(2.0);
+    let hint = "Function, file:line, watch x";
+    if let Some(text) = widgets::hinted_text(ui, "Break at", "", f32::INFINITY, hint).filter(|text| !text.is_empty()) {
+        let (place, condition) = tram_sim::with_condition(&text);
+        let place = Place::typed(place, &dx.outcome.program, dx.snapshot.function());
+        dx.wishes.stop_at(place, condition.unwrap_or_default());
+        ui.ctx().request_repaint();
+    }
+    ui.add_space(4.0);
 }
 
 /// Says whether it stays.

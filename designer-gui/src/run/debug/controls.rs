@@ -6,6 +6,7 @@ use tram_source::Stride;
 
 use super::debuggee::Order;
 use super::session::Session;
+use crate::run::side::{no_cycles, parse_cycles};
 use crate::widgets::{self, Tone, grouped};
 
 /// The text of a button, its full name, its key and its motion.
@@ -78,13 +79,16 @@ pub(super) fn buttons(ui: &mut Ui, session: &mut Session) {
 pub(super) fn status(ui: &mut Ui, session: &mut Session) {
     ui.weak("Cycle");
     let typed = widgets::text(ui, "Cycle", &grouped(session.snapshot.cycle), 116.0);
-    if let Some(cycle) = typed.and_then(|text| widgets::parse_number(&text)).filter(|_| !session.is_running()) {
-        session.order(Order::Go(Motion::GoTo(cycle)));
+    if let Some(text) = typed.filter(|text| !text.is_empty() && !session.is_running()) {
+        match widgets::parse_number(&text).or_else(|| parse_cycles(&text)) {
+            Some(cycle) => session.order(Order::Go(Motion::GoTo(cycle))),
+            None => session.snapshot.news = Some((Tone::Doubtful, no_cycles(&text))),
+        }
     }
     let (snapshot, failure) = (&session.snapshot, session.failure.clone().map(|problem| (Tone::Bad, problem)));
     ui.with_layout(Layout::left_to_right(Align::Center), |ui| match failure.as_ref().or(snapshot.news.as_ref()) {
         _ if session.is_starting() => widgets::busy(ui, "Finding the variables…"),
-        _ if session.is_running() => widgets::busy(ui, "Running…"),
+        _ if session.is_running() => widgets::busy(ui, &session.progress().unwrap_or("Running…".into())),
         Some((tone, text)) => {
             // The first line of a fault is its cause. The rest is on the screen, and in the hint.
             let first = RichText::new(text.lines().next().unwrap_or_default()).color(tone.colour(ui));

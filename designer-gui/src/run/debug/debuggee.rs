@@ -7,10 +7,12 @@ use std::time::{Duration, Instant};
 use tram_program::Program;
 use tram_sim::{Breakpoint, Debugger, Engine, Motion, Pause, SourceLines, Stop};
 use tram_source::Stride;
+use tram_support::Activity;
 
 use super::snapshot::{Changes, Snapshot};
 use super::stops::{self, Stops};
 use super::wishes::{Line, Place, Wishes};
+use super::writer::writers;
 use crate::run::outcome::{Outcome, Transcript, explain};
 use crate::widgets::{Tone, grouped, sentence};
 
@@ -55,6 +57,8 @@ pub(super) struct Debuggee {
     /// Counts the times that it has come to rest, or selected a frame.
     position: u64,
     is_under_way: bool,
+    /// Going back has stopped one cycle before a watch has changed.
+    is_before_change: bool,
 }
 
 /// The run's program with its variables. `-g` changes no code, so the run itself was spared that work.
@@ -82,6 +86,11 @@ fn with_variables(outcome: &Outcome, plain: &Program) -> Result<Program, String>
 
 const EDITED: &str = "The sources have changed since this run. Press F5 to see the variables.";
 
+fn report_progress(now: u64, goal: u64) {
+    let percent = 100.0 * now as f64 / goal.max(1) as f64;
+    Activity::current().enter(format!("Running again: {} of {} cycles, {percent:.0}%", grouped(now), grouped(goal)));
+}
+
 /// A debugger that starts after so many cycles, with what has been printed by then.
 fn launch(
     outcome: &Outcome,
@@ -97,6 +106,7 @@ fn launch(
     let simulator = program.map_or_else(|| outcome.simulator(engine), |it| outcome.simulator_for(it, engine));
     let (mut simulator, mut output) = (simulator.map_err(|problems| problems.to_string())?, Transcript::default());
     while simulator.cycles() < skipped && !cancel.load(Ordering::Relaxed) {
+        report_progress(simulator.cycles(), skipped + RUN_UP);
         let limit = skipped.min(simulator.cycles() + RUN_UP);
         if simulator.run(limit, &mut output).map_err(|fault| explain(&fault))? == Stop::Finished {
             break;
@@ -125,6 +135,7 @@ impl Debuggee {
             news: None,
             position: 0,
             is_under_way: false,
+            is_before_change: false,
         })
     }
 
@@ -196,13 +207,55 @@ impl Debuggee {
                 return self.debugger.assign(text).map(|_| None).map_err(|problem| sentence(&problem));
             }
         };
-        let pause = self.go(motion, cancel);
+        let pause = match (motion, std::mem::take(&mut self.is_before_change)) {
+            (Motion::REVERSE, true) => Some(self.reverse_from_change(cancel)),
+            _ => self.go(motion, cancel),
+        };
         // The one on `main` is gone already if it has paused.
         goal.into_iter().for_each(|number| _ = self.debugger.remove(&[number]));
         self.is_under_way = matches!(pause, None | Some(Pause::Cancelled));
         let sequel = pause.is_none().then_some(order);
-        self.news = pause.and_then(|pause| self.news_of(pause));
+        let is_backwards = matches!(motion, Motion::Backward(2..) | Motion::StepBack(_));
+        self.news = pause.and_then(|pause| self.news_with_writer(pause, is_backwards));
         Ok(sequel)
+    }
+
+    /// The debugger takes a change in the cycle that has just run for the one that it is at, and would pass over it.
+    fn reverse_from_change(&mut self, cancel: &AtomicBool) -> Pause {
+        let after = self.debugger.simulator().cycles() + 1;
+        self.go_briefly(Motion::GoTo(after));
+        loop {
+            let pause = self.debugger.go(Motion::REVERSE, &mut self.output, cancel);
+            if !matches!(pause, Pause::Breakpoint(_)) || self.debugger.simulator().cycles() < after {
+                return pause;
+            }
+        }
+    }
+
+    fn go_briefly(&mut self, motion: Motion) {
+        self.debugger.go(motion, &mut self.output, &AtomicBool::new(false));
+    }
+
+    /// A watch pauses after its change, and the line to blame is found one cycle earlier. Going back stays there.
+    fn news_with_writer(&mut self, pause: Pause, is_backwards: bool) -> News {
+        let watch = if let Pause::Breakpoint(number) = pause { self.debugger.breakpoints().get(&number) } else { None };
+        let now = self.debugger.simulator().cycles();
+        let watch = watch.filter(|it| it.is_watch() && now > self.debugger.first_cycle()).cloned();
+        let (Some((Tone::Good, mut text)), Some(watch)) = (self.news_of(&pause), watch) else {
+            return self.news_of(&pause);
+        };
+        self.go_briefly(Motion::GoTo(now - 1));
+        let lines = writers(self.debugger.simulator(), &self.outcome.opset, &watch);
+        if !lines.is_empty() {
+            text += &format!(", by {}", Vec::from_iter(lines.iter().map(Line::to_string)).join(" or "));
+        }
+        self.is_before_change = is_backwards;
+        if is_backwards {
+            text = text.replacen("Stopped at", "Stopped just before", 1);
+        } else {
+            self.go_briefly(Motion::Forward(1));
+        }
+        Some((Tone::Good, text))
     }
 
     /// Gives nothing if it has only stopped for a glimpse. Only a motion that can go on as if it had not does that.
@@ -212,7 +265,10 @@ impl Debuggee {
             let next = self.debugger.simulator().cycles() + SLICE;
             let slice = match motion {
                 Motion::CONTINUE => Motion::Forward(SLICE),
-                Motion::GoTo(cycle) if cycle > next => Motion::GoTo(next),
+                Motion::GoTo(cycle) if cycle > next => {
+                    report_progress(next - SLICE, cycle);
+                    Motion::GoTo(next)
+                }
                 _ => return Some(self.debugger.go(motion, &mut self.output, cancel)),
             };
             match self.debugger.go(slice, &mut self.output, cancel) {
@@ -235,7 +291,7 @@ impl Debuggee {
                 pause = self.debugger.go(Motion::Step(Stride::Into), &mut self.output, &is_late);
             });
         }
-        self.news = self.news_of(pause).or(Some((Tone::Good, "Paused".into())));
+        self.news = self.news_with_writer(pause, false).or(Some((Tone::Good, "Paused".into())));
     }
 
     /// Of one of the user's breakpoints, to follow "at".
@@ -250,8 +306,8 @@ impl Debuggee {
         })
     }
 
-    fn news_of(&self, pause: Pause) -> News {
-        match pause {
+    fn news_of(&self, pause: &Pause) -> News {
+        match *pause {
             Pause::Breakpoint(number) => {
                 let text = format!("Stopped at {}", self.name(number)?);
                 Some(match (self.debugger.condition_problem(number), self.debugger.watched_value(number)) {
@@ -271,7 +327,11 @@ impl Debuggee {
                 "The debugger took over here. To go further back, type a cycle or restart".into(),
             )),
             Pause::Start => Some((Tone::Good, "At the start of the program".into())),
-            Pause::Fault(fault) => Some((Tone::Bad, explain(&fault))),
+            // The banner above has the cause of the run's own error.
+            Pause::Fault(ref fault) => Some(match self.outcome.fault.as_ref().filter(|own| own.cycle == fault.cycle) {
+                Some(own) => (Tone::Bad, format!("Just before the error: {}", own.place)),
+                None => (Tone::Bad, explain(fault)),
+            }),
             _ => None,
         }
     }

@@ -18,6 +18,7 @@ mod stops;
 mod tree;
 mod variables;
 mod wishes;
+mod writer;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -37,6 +38,7 @@ use session::Session;
 use snapshot::Snapshot;
 use source::SourcePane;
 use variables::VariablesPane;
+pub(crate) use wishes::Bookmarks;
 use wishes::{Line, Place, Wishes};
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -116,6 +118,27 @@ impl DebugView {
         self.session.as_mut().filter(is_replaced).into_iter().for_each(Session::end);
     }
 
+    pub fn bookmarks(&self) -> Bookmarks {
+        Bookmarks { stops: self.wishes.stops.clone(), watches: self.wishes.watches.clone() }
+    }
+
+    pub fn has_bookmarks(&self, bookmarks: &Bookmarks) -> bool {
+        (&self.wishes.stops, &self.wishes.watches) == (&bookmarks.stops, &bookmarks.watches)
+    }
+
+    pub fn lasting_bookmarks(&self, last: Option<&Arc<Outcome>>) -> Bookmarks {
+        let runs = self.session.as_ref().map(|session| [&*session.outcome, &**last.unwrap_or(&session.outcome)]);
+        self.wishes.clone().lasting(runs)
+    }
+
+    pub fn restore(&mut self, bookmarks: &Bookmarks) {
+        self.wishes.restore(bookmarks);
+    }
+
+    pub fn forget_wishes(&mut self) {
+        self.wishes = Wishes::default();
+    }
+
     pub fn show_source(&mut self, path: PathBuf, line: u32) {
         self.wanted_line = Some((path, line));
     }
@@ -172,6 +195,7 @@ impl DebugView {
             old => old.map(|session| session.outcome),
         };
         old.iter().for_each(|old| self.wishes.carry_over(old, outcome));
+        self.wishes.match_files(&outcome.program);
         let (panes, is_table) = (&mut self.panes, outcome.isa().is_some());
         if old.as_ref().is_none_or(|old| old.isa().is_some() != is_table) {
             (panes.upper, panes.side) = (Upper::Source, if is_table { Side::Registers } else { Side::Variables });
@@ -272,7 +296,8 @@ impl Panes {
 
     fn side(&mut self, ui: &mut Ui, dx: &mut DebugContext) {
         let (frame, height) = (theme::panel(ui).inner_margin(Margin::symmetric(10, 0)), ui.available_height());
-        let frames = Panel::top("frames").frame(frame).resizable(true).default_size(116.0);
+        let frames = Panel::top(("frames", is_small(ui))).frame(frame).resizable(true);
+        let frames = frames.default_size(if is_small(ui) { 78.0 } else { 116.0 });
         frames.size_range(60.0..=(height * 0.5).max(60.0)).show(ui, |ui| variables::frames(ui, dx));
         Panel::bottom("breakpoints")
             .frame(frame)

@@ -79,6 +79,11 @@ impl Session {
         self.since.is_some_and(|since| since.elapsed() >= LONG_WAIT)
     }
 
+    /// How far a motion with a goal has come.
+    pub fn progress(&self) -> Option<String> {
+        self.job.as_ref().map(Job::progress).filter(|text| !text.is_empty())
+    }
+
     pub fn is_busy(&self) -> bool {
         self.failure.is_none() && (self.job.is_some() || !self.orders.is_empty())
     }

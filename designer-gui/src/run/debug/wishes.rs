@@ -5,8 +5,10 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::path::Path;
 
+use serde::{Deserialize, Serialize};
 use tram_program::{Location, Program};
 
+use crate::document::absolute;
 use crate::run::outcome::Outcome;
 use crate::widgets::file_name;
 
@@ -24,8 +26,16 @@ pub(super) struct Wishes {
     pub hovered: Option<String>,
 }
 
+/// The wishes that outlast the window.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Bookmarks {
+    pub(super) stops: Vec<Stop>,
+    pub(super) watches: Vec<String>,
+}
+
 /// A breakpoint or a watchpoint.
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Stop {
     pub place: Place,
     /// Empty if it has none.
@@ -33,7 +43,7 @@ pub(super) struct Stop {
     pub is_enabled: bool,
 }
 
-#[derive(Clone, PartialEq, Eq, Hash, Debug)]
+#[derive(Clone, PartialEq, Eq, Hash, Debug, Serialize, Deserialize)]
 pub(super) enum Place {
     Line(Line),
     Instruction(u32),
@@ -49,7 +59,7 @@ pub(super) enum Place {
 }
 
 /// A line by the path of its file, since the numbers of files differ between builds.
-#[derive(Clone, PartialEq, Eq, Hash, Debug)]
+#[derive(Clone, PartialEq, Eq, Hash, Debug, Serialize, Deserialize)]
 pub(super) struct Line {
     pub path: String,
     pub number: u32,
@@ -128,6 +138,46 @@ impl Wishes {
     /// instruction's line or function if the code has changed.
     pub fn carry_over(&mut self, old: &Outcome, new: &Outcome) {
         let is_same_code = old.program.instructions == new.program.instructions && old.disassembly == new.disassembly;
+        self.carry(old, new, is_same_code);
+    }
+
+    /// Adds those that are not there yet.
+    pub fn restore(&mut self, bookmarks: &Bookmarks) {
+        bookmarks.stops.iter().cloned().for_each(|stop| self.add(stop));
+        bookmarks.watches.iter().for_each(|text| self.watch(text));
+    }
+
+    /// `runs` are the one that the breakpoints were set in, and the last.
+    pub fn lasting(mut self, runs: Option<[&Outcome; 2]>) -> Bookmarks {
+        runs.into_iter().for_each(|[old, new]| self.carry(old, new, false));
+        self.rename_files(|path| Some(absolute(path).to_str()?.to_owned()));
+        Bookmarks { stops: self.stops, watches: self.watches }
+    }
+
+    /// Gives each file the name that it has in this program.
+    pub fn match_files(&mut self, program: &Program) {
+        let files = &program.source_files;
+        self.rename_files(|path| files.iter().find(|it| tram_support::is_same_file(it.as_ref(), path)).cloned());
+    }
+
+    fn rename_files(&mut self, name: impl Fn(&Path) -> Option<String>) {
+        for mut stop in std::mem::take(&mut self.stops) {
+            if let Place::Line(line) = &mut stop.place
+                && let Some(path) = name(line.path.as_ref())
+            {
+                line.path = path;
+            }
+            self.add(stop);
+        }
+    }
+
+    fn add(&mut self, stop: Stop) {
+        if self.stops.iter().all(|other| other.place != stop.place) {
+            self.stops.push(stop);
+        }
+    }
+
+    fn carry(&mut self, old: &Outcome, new: &Outcome, is_same_code: bool) {
         for mut stop in std::mem::take(&mut self.stops) {
             if let (Place::Instruction(address), false) = (&stop.place, is_same_code) {
                 stop.place = match (old.program.location_at(*address), old.program.procedure_at(*address)) {
@@ -141,9 +191,7 @@ impl Wishes {
             {
                 line.number = follow(old.listings.file(before.file), new.listings.file(after.file), line.number);
             }
-            if self.stops.iter().all(|other| other.place != stop.place) {
-                self.stops.push(stop);
-            }
+            self.add(stop);
         }
     }
 }
