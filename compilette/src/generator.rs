@@ -22,6 +22,10 @@ const OWN_LANES: [u32; 5] = [1, 2, 4, 8, 16];
 pub(crate) const QUIET: &str = "\n#pragma clang diagnostic push\n#pragma clang diagnostic ignored \"-Weverything\"";
 pub(crate) const LOUD: &str = "\n#pragma clang diagnostic pop\n";
 
+/// These end the line before a stretch of the user's own C, and start the line after it.
+pub(crate) const USERS_START: &str = "/* h2: the user's C */";
+pub(crate) const USERS_END: &str = "/* h2: generated C */";
+
 /// The stencils of one file.
 #[derive(Default)]
 pub(crate) struct Stencils {
@@ -44,6 +48,22 @@ pub(crate) fn line_marker(span: &Span) -> String {
     };
     let name: String = span.source().name().bytes().map(escaped).collect();
     format!("\n#line {} \"{name}\"\n{:column$}", span.line(), "", column = column.min(1000))
+}
+
+/// Puts each line of a generator that has no marker at the compilette's line. Left to count on from the last marker,
+/// its code would belong to whatever follows in the file, or to lines that the file does not have.
+fn pinned(generator: &str, line: usize) -> String {
+    let (mut text, mut is_users, mut is_marked) = (String::new(), false, true);
+    for next in generator.split_inclusive('\n') {
+        is_users &= !next.starts_with(USERS_END);
+        if !is_users && !is_marked && !next.starts_with('#') {
+            text += &format!("#line {line}\n");
+        }
+        text += next;
+        is_users |= next.trim_end().ends_with(USERS_START);
+        is_marked = next.starts_with("#line");
+    }
+    text
 }
 
 pub(crate) fn generate(function: &Function, registers: usize, stencils: &mut Stencils) -> Result<String, Diagnostic> {
@@ -79,7 +99,9 @@ pub(crate) fn generate(function: &Function, registers: usize, stencils: &mut Ste
     }
     match problem.filter(|_| !is_possible) {
         Some(problem) => Err(problem),
-        None => Ok(format!("{text}h2_at = 0;\nptr = __tram_finish(ptr, h2_at);{LOUD}}}")),
+        None => {
+            Ok(pinned(&format!("{text}h2_at = 0;\nptr = __tram_finish(ptr, h2_at);{LOUD}}}"), function.span.line()))
+        }
     }
 }
 
@@ -279,7 +301,6 @@ impl<'a> Writer<'a> {
         if branches {
             self.text += &format!("h2_holes{number}[{BRANCH}] = {};\n", target.unwrap_or("h2_at"));
         }
-        self.text += &line_marker(&instance.function.span);
         self.text += &format!("h2_at = __tram_emit(h2_at, h2_end, h2_stencil{number}, h2_holes{number});\n");
         self.text.extend(branches.then(|| format!("unsigned long h2_after{number} = h2_at;\n")));
         self.stretches += 1;
@@ -288,9 +309,8 @@ impl<'a> Writer<'a> {
 
     /// Writes an earlier stencil again, now that the address of its branch is known. It must keep its length.
     fn aim_here(&mut self, stretch: usize) {
-        let marker = line_marker(&self.instance.function.span);
         self.text += &format!(
-            "h2_reached = 1;\nh2_holes{stretch}[{BRANCH}] = h2_at;{marker}\
+            "h2_reached = 1;\nh2_holes{stretch}[{BRANCH}] = h2_at;\n\
              if (h2_at && __tram_emit(h2_start{stretch}, h2_end, h2_stencil{stretch}, h2_holes{stretch}) != h2_after{stretch}) h2_at = 0;\n"
         );
     }

@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use index_vec::IndexVec;
 use tram_support::Diagnostic;
 
-use crate::generator::line_marker;
+use crate::generator::{USERS_END, USERS_START, line_marker};
 use crate::stencil::{FIRST_VALUE, WIDE};
 use crate::syntax::{Count, Declared, Expression, Form, Function, Late, VariableId};
 use crate::types::{Lanes, Scalar, Type};
@@ -104,7 +104,7 @@ pub(crate) fn spelled(expression: &Expression, late: fn(&Late) -> String) -> Str
 
 /// C's errors in it point into the `.hl` file. The comma makes a value of a bit-field, which `__auto_type` would refuse.
 pub(crate) fn in_place(late: &Late) -> String {
-    format!("((void)0, ({}{}\n))", line_marker(&late.span), late.text)
+    format!("((void)0, ({USERS_START}{}{}\n{USERS_END}))", line_marker(&late.span), late.text)
 }
 
 /// What a late value shares with those that need no evaluation of their own. One that may have an effect goes by its

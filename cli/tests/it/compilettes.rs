@@ -115,3 +115,24 @@ fn a_machine_that_cannot_write_code_is_told_what_to_add() {
     sandbox.write("main.c", sandbox.tram(&["cc", "-a", "quad", "--generator", "main.hl"]).success().stdout);
     sandbox.tram(&["run", "-a", "quad-writable", "main.c"]).success();
 }
+
+#[test]
+fn a_generator_is_charged_to_the_lines_of_its_compilette() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "p.hl",
+        "__attribute__((noinline)) void *generate(void *ptr, int k) {
+          #[ int 32 1 scale(int 32 1 x) { return x * #(k +
+              1); } ]#
+          return ptr;
+        }
+        int main(int count, char **words) { return ((int (*)(int))generate(h2_malloc(1024), count + 4))(2) != 12; }",
+    );
+    for level in ["-O0", "-O3"] {
+        sandbox.tram(&["run", "--isa=rv32im", level, "p.hl", "--callgrind", "out"]).success();
+        let profile = sandbox.read("out");
+        let costs = profile.lines().filter_map(|line| line.split(' ').next()?.parse::<u32>().ok());
+        let lines = std::collections::BTreeSet::from_iter(costs);
+        assert!(lines.contains(&2) && lines.last() == Some(&6), "{lines:?}");
+    }
+}
