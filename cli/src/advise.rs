@@ -46,7 +46,7 @@ pub struct Args {
     #[arg(long)]
     no_custom: bool,
     /// Take a program for endless if it has not ended after this many cycles
-    #[arg(long, value_name = "N", default_value_t = AdviseOptions::default().max_cycles)]
+    #[arg(long, value_name = "N", default_value_t = AdviseOptions::default().max_cycles, value_parser = tram_run::parse_cycles)]
     endless_after: u64,
     /// Show no progress, and no summary of a run
     #[arg(short, long)]

@@ -77,7 +77,7 @@ pub struct TaskArgs {
     #[arg(long, default_value = "local", value_parser = launcher)]
     pub launcher: Launcher,
     /// Fail if a program has not ended after this many cycles
-    #[arg(long, value_name = "N", default_value_t = ExploreOptions::default().max_cycles)]
+    #[arg(long, value_name = "N", default_value_t = ExploreOptions::default().max_cycles, value_parser = tram_run::parse_cycles)]
     pub max_cycles: u64,
     /// Show no progress, and no summary of a run
     #[arg(short, long)]

@@ -56,8 +56,8 @@ pub struct SimArgs {
     /// Run the program on this engine; all give the same results
     #[arg(long, value_enum, default_value = "jit")]
     engine: EngineName,
-    /// Fail if a program has not ended after this many cycles
-    #[arg(long, value_name = "N")]
+    /// Fail if a program has not ended after this many cycles, as in 5M
+    #[arg(long, value_name = "N", value_parser = tram_run::parse_cycles)]
     max_cycles: Option<u64>,
     /// Write cycles, operation counts and final registers as JSON
     #[arg(long, value_name = "FILE.json")]

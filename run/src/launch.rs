@@ -23,7 +23,7 @@ use crate::{CompilerArgs, LoadArgs, Subject, SurroundingArgs, usage};
 struct Line {
     #[command(flatten)]
     compiler: CompilerArgs,
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = crate::parse_cycles)]
     max_cycles: Option<u64>,
     #[command(flatten)]
     loads: LoadArgs,

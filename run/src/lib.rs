@@ -14,6 +14,7 @@
 
 mod anchor;
 mod compilation;
+mod cycles;
 mod interface;
 mod launch;
 mod linker;
@@ -25,6 +26,7 @@ mod surroundings;
 
 pub use anchor::{anchored, anchored_device};
 pub use compilation::{COMPILER, CompilerArgs};
+pub use cycles::parse_cycles;
 pub use launch::Launch;
 pub use sources::SourceArgs;
 pub use spelling::{respelled, usage};

@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::process::Stdio;
 
-use crate::harness::{Outcome, Sandbox, repository};
+use crate::harness::{Outcome, Sandbox, assert_says, repository};
 
 /// Prints `text`, one character in nine cycles, and exits with its length.
 const PRINTER: &str = r#"#: tram 1
@@ -252,5 +252,18 @@ fn a_bad_debugger_command_fails_a_script_at_its_line() {
         sandbox.write("s", format!("step\n{command}\n"));
         let outcome = sandbox.tram(&["debug", "-a", "quad", "p.tceasm", "-x", "s"]).expect_status(1);
         assert_has(&outcome.stderr, &["in s, line 2", cause]);
+    }
+}
+
+#[test]
+fn a_limit_of_cycles_may_have_a_unit() {
+    let sandbox = Sandbox::new();
+    sandbox.write("p.tceasm", "CODE ;\nagain: again -> GCU.jump.1 ;\n. . . ;\n. . . ;\n");
+    let limited = |cycles| sandbox.tram(&["sim", "-a", "quad", "p.tceasm", "--max-cycles", cycles]).stderr;
+    for cycles in ["2500", "2,500", "2.5k", "25e2", "0.0025M"] {
+        assert_says(&limited(cycles), &["after 2500 cycles"]);
+    }
+    for cycles in ["5X", "inf", "nan", "1e30"] {
+        assert_says(&limited(cycles), &["expected a number of cycles"]);
     }
 }

@@ -167,10 +167,7 @@ pub(super) fn no_cycles(text: &str) -> String {
     format!("`{text}` is no count of cycles; write one as in 20,000, 1e6 or 2.5M")
 }
 
-/// Such as `20,000`, `1e6` or `2.5M`.
+/// As the command line reads them, but not 0.
 pub(super) fn parse_cycles(text: &str) -> Option<u64> {
-    let text = text.replace([',', '_', ' '], "").to_ascii_uppercase();
-    let scaled = |(unit, scale): (&str, f64)| Some(text.strip_suffix(unit)?.parse::<f64>().ok()? * scale);
-    let cycles = [("K", 1e3), ("M", 1e6), ("G", 1e9), ("", 1.0)].into_iter().find_map(scaled)?;
-    (cycles >= 1.0 && cycles.is_finite()).then_some(cycles.round() as u64)
+    tram_run::parse_cycles(text).ok().filter(|&cycles| cycles > 0)
 }
