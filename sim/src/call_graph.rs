@@ -176,7 +176,8 @@ impl Simulator {
         {
             let transport = self.calling_move(site);
             if let count @ 1.. = transport.map_or(counts[site as usize], |it| self.move_count(site, it)) {
-                builder.add_call(site, transport.and_then(|it| self.constant_of(site, it)), count, 0);
+                let is_start = |&address: &u32| program.procedure_at(address).is_some_and(|it| it.start == address);
+                builder.add_call(site, transport.and_then(|it| self.constant_of(site, it)).filter(is_start), count, 0);
             }
         }
         builder.add_inlined_calls();
@@ -211,14 +212,14 @@ impl Simulator {
     }
 
     /// The move that makes the call of an instruction.
-    fn calling_move(&self, site: u32) -> Option<&Move> {
+    pub(crate) fn calling_move(&self, site: u32) -> Option<&Move> {
         let moves = &self.program.instructions.get(site as usize)?.moves;
         let transfers = |it: &&Move| it.trigger().is_some_and(|(unit, _)| self.machine.units[unit].control.is_some());
         moves.iter().find(transfers).or(moves.first().filter(|_| self.isa().is_some()))
     }
 
     /// The address that a move carries, if it is an immediate, or a long one that was loaded shortly before.
-    fn constant_of(&self, site: u32, transport: &Move) -> Option<u32> {
+    pub(crate) fn constant_of(&self, site: u32, transport: &Move) -> Option<u32> {
         const REACH: usize = 16;
         let value = match transport.source {
             _ if self.isa().is_some() => return None,
@@ -232,9 +233,7 @@ impl Simulator {
                     .value
             }
         };
-        u32::try_from(value)
-            .ok()
-            .filter(|&address| self.program.procedure_at(address).is_some_and(|it| it.start == address))
+        u32::try_from(value).ok()
     }
 
     /// The graph in the format of Valgrind's callgrind, which KCachegrind and `callgrind_annotate` read.

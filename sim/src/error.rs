@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::{fmt, io};
 
 use thiserror::Error;
+use tram_adf::BusId;
 
 /// Why a simulation cannot start.
 #[derive(Debug, Error)]
@@ -38,9 +39,13 @@ pub struct Fault {
     pub address: u32,
     /// Whether that counts bytes, as a table's do, and not instructions.
     pub counts_bytes: bool,
+    /// Its place in the [program](crate::Simulator::program), whatever its address counts.
+    pub number: u32,
+    /// The bus of the move that has failed, if that is known.
+    pub bus: Option<BusId>,
     /// That instruction's text.
     pub instruction: Box<str>,
-    /// Its procedure and source line, as far as they are known.
+    /// Its procedure and the source line of that move, as far as they are known.
     pub place: Box<str>,
     /// What went wrong.
     #[source]

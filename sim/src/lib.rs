@@ -24,9 +24,11 @@
 
 mod area;
 mod attend;
+mod blame;
 mod call_graph;
 mod debugger;
 mod decode;
+mod demand;
 mod devices;
 mod error;
 mod host;

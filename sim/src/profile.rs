@@ -7,6 +7,7 @@ use tram_adf::{BusId, Direction, Endpoint, FileId, PortId, SocketId};
 use tram_program::{Location, Move, Source, assign};
 
 use crate::Simulator;
+use crate::demand::Demand;
 
 /// The details of a run so far.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -46,8 +47,8 @@ pub struct FunctionProfile {
 pub struct LineProfile {
     /// The line.
     pub location: Location,
-    /// Its share of the cycles. An instruction's are divided among its moves, and an instruction that has no line
-    /// counts as the one before it in its procedure.
+    /// Its share of the cycles. An instruction's are divided among its moves by how often their work was needed, and an
+    /// instruction that has no line counts as the one before it in its procedure.
     pub cycles: u64,
     /// The operations that it ran.
     pub operations: u64,
@@ -91,24 +92,36 @@ impl Simulator {
         functions
     }
 
-    /// Divides the cycles of each instruction that has run, wait states included, among its moves that have a line. One
-    /// that has none counts as the one before it in its procedure.
+    /// Divides the cycles of each instruction that has run among its moves that have a line, by how often each was
+    /// [needed](Demand). Those in which none was needed count as the last instruction before it in its procedure that
+    /// mostly was.
     pub(crate) fn share_cycles(&self, mut give: impl FnMut(u32, Option<&Move>, u64)) {
-        let (counts, mut owners) = (&self.core.counts, Vec::new());
+        let (counts, mut demand, mut owners) = (&self.core.counts, Demand::new(self), Vec::new());
         for (address, instruction) in (0..).zip(&self.program.instructions) {
-            if self.program.procedure_at(address).is_some_and(|it| it.start == address)
-                || instruction.location().is_some()
-            {
-                owners = instruction.moves.iter().filter(|transport| transport.location.is_some()).collect();
+            if self.program.procedure_at(address).is_some_and(|it| it.start == address) {
+                owners.clear();
             }
-            let cycles = counts.runs_at(address) + counts.waits.get(&address).unwrap_or(&0);
-            let shares = owners.len() as u64;
-            for index in (0..shares.max(1)).filter(|_| cycles > 0) {
-                give(
-                    address,
-                    owners.get(index as usize).copied(),
-                    cycles / shares.max(1) + u64::from(index < cycles % shares.max(1)),
-                );
+            let (runs, waits) = (counts.runs_at(address), *counts.waits.get(&address).unwrap_or(&0));
+            if runs == 0 {
+                continue;
+            }
+            let located = instruction.moves.iter().filter(|transport| transport.location.is_some());
+            let own = Vec::from_iter(located.map(|it| (it, demand.of(address, it))).filter(|it| it.1 > 0));
+            let needed = own.iter().map(|it| it.1).sum::<u64>().min(runs);
+            if needed > 0 && (owners.is_empty() || 2 * needed >= runs) {
+                owners.clone_from(&own);
+            }
+            let busy = if own.is_empty() { 0 } else { needed + waits };
+            for (moves, cycles) in [(&own, busy), (&owners, runs + waits - busy)].into_iter().filter(|it| it.1 > 0) {
+                if moves.is_empty() {
+                    give(address, None, cycles);
+                }
+                let (mut weights, mut rest) = (moves.iter().map(|it| u128::from(it.1)).sum::<u128>(), cycles);
+                for &(transport, weight) in moves {
+                    let share = (u128::from(rest) * u128::from(weight)).div_ceil(weights) as u64;
+                    (weights, rest) = (weights - u128::from(weight), rest - share);
+                    give(address, Some(transport), share);
+                }
             }
         }
     }

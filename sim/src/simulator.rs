@@ -165,18 +165,32 @@ impl Simulator {
     }
 
     fn describe(&self, address: u32, cycle: u64, cause: Cause) -> Fault {
-        let (instruction, place) = (self.instruction_text(address).into(), self.place(address).into());
+        let bus = self.blame(address, &cause);
+        let (instruction, place) = (self.instruction_text(address).into(), self.place_of_move(address, bus).into());
         let bytes = self.table_address(address);
-        Fault { cycle, address: bytes.unwrap_or(address), counts_bytes: bytes.is_some(), instruction, place, cause }
+        Fault {
+            cycle,
+            address: bytes.unwrap_or(address),
+            counts_bytes: bytes.is_some(),
+            number: address,
+            bus,
+            instruction,
+            place,
+            cause,
+        }
     }
 
     /// The procedure and the source line of an instruction, as in `in main at hello.c:3`; empty if neither is known.
     pub fn place(&self, address: u32) -> String {
+        self.place_of_move(address, None)
+    }
+
+    fn place_of_move(&self, address: u32, bus: Option<BusId>) -> String {
         let procedure = self
             .program
             .procedure_at(address)
             .map(|procedure| format!("in {}", tram_support::demangle(&procedure.name)));
-        let line = self.program.location_at(address);
+        let line = self.line_of_move(address, bus);
         let line = line.map(|line| format!("at {}:{}", self.program.source_files[line.file], line.line));
         procedure.into_iter().chain(line).collect::<Vec<_>>().join(" ")
     }

@@ -6,10 +6,10 @@
 //!
 //! A register or a port of more than 64 bits has a slot for each limb, and a wide move is a copy of each.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use tram_adf::{Endpoint, FileId, IndexVec, OperationId, PortId, SpaceId, UnitId};
+use tram_adf::{BusId, Endpoint, FileId, IndexVec, OperationId, PortId, SpaceId, UnitId};
 use tram_osal::{Access, BinaryOp, Comparison, OpId, Primitive, Storage};
 use tram_program::Pipelines;
 
@@ -394,6 +394,10 @@ pub(crate) struct Code {
     pub room: Option<Room>,
     /// By address.
     pub departures: Vec<Departure>,
+    /// In the order of their steps. A table has none.
+    pub works: Vec<Work>,
+    /// The operations that only give results.
+    pub without_effect: BTreeSet<(UnitId, OperationId)>,
     pub roles: Vec<Role>,
     pub layout: Layout,
     pub functions: Vec<Function>,
@@ -413,6 +417,15 @@ pub(crate) struct Code {
     pub counters: BTreeMap<(u32, Endpoint), u32>,
     /// The delay line and its length, for each guarded place that has one.
     pub delay_lines: Vec<(Endpoint, Slot, u8)>,
+}
+
+/// The steps of a triggered operation that may fail.
+pub(crate) struct Work {
+    pub address: u32,
+    /// That of the trigger.
+    pub bus: BusId,
+    pub test: Option<Test>,
+    pub steps: Range<u32>,
 }
 
 impl Code {
@@ -449,6 +462,7 @@ impl Code {
     pub fn truncate(&mut self, count: u32) {
         if let Some(&start) = self.starts.get(count as usize) {
             self.steps.truncate(start as usize);
+            self.works.truncate(self.works.partition_point(|work| work.steps.start < start));
             self.starts.truncate(count as usize);
             self.packed.truncate(count);
         }

@@ -159,3 +159,35 @@ fn the_hardware_shares_the_models() {
     let edited = [&DEVICES[..], &["--simulator", "icarus", "--rtl", "icarus"]].concat();
     assert_says(&tram(&sandbox, "cosim", &edited).expect_status(1).stderr, &["stored to 0x40000000 is 0x9e"]);
 }
+
+#[test]
+fn a_table_keeps_its_stack_and_its_heap_away_from_devices() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "p.c",
+        r#"#include <stdio.h>
+        #include <stdlib.h>
+        int zeros[100];
+        int main(int count, char **words) {
+            volatile char frame[60000];
+            for (int i = 0; i < 60000; i++) frame[i] = 'x';
+            void *volatile block = malloc(400 << 20);
+            printf("%p %p %d\n", frame, zeros, !!block);
+            *(volatile char *)0x40000000 = 'A';
+        }"#,
+    );
+    sandbox.tram(&["cc", "--isa=rv32im", "p.c", "-o", "p"]).success();
+    let run = |devices: &[&str]| {
+        let devices = Vec::from_iter(devices.iter().map(|at| format!("--device={at},4=output:o.bin")));
+        sandbox.tram(&[vec!["sim", "--isa=rv32im", "p"], devices.iter().map(String::as_str).collect()].concat())
+    };
+    assert_says(&run(&[]).expect_status(1).stderr, &["address 0x40000000", "--device"]);
+    let printed = run(&["0x40000000", "0x20000000"]).success().stdout;
+    let [frame, zeros, has_block] = Vec::from_iter(printed.split_whitespace())[..] else { panic!("{printed}") };
+    assert_eq!((sandbox.read("o.bin").as_str(), has_block), ("A", "1"));
+    assert!(run(&["0x40000000", "0x10000000"]).success().stdout.ends_with(" 0\n"), "the heap covers a device");
+    let straddling = format!("{:#x}", u32::from_str_radix(&zeros[2..], 16).unwrap() - 2);
+    for (at, part) in [(frame, "stack"), (&straddling, "data"), ("0x10200", "code")] {
+        assert_says(&run(&[at]).expect_status(1).stderr, &[&format!("would hide part of the program's {part}")]);
+    }
+}

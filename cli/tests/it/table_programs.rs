@@ -326,3 +326,22 @@ fn faults_of_a_program_are_named() {
     assert_says(&lacking, &["main.c:2", "XOR3, but no row"]);
     assert_says(&compile("int main(void) {}", &["--stack-size=4K"]), &["transport-triggered"]);
 }
+
+#[test]
+fn the_debugger_starts_at_a_line_and_says_why_an_inlined_function_has_no_name() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "p.c",
+        "#include <stdio.h>
+        static int twice(int x) { return 2 * x; }
+        int main(int count, char **words) { printf(\"%d\\n\", twice(count)); return printf(\"%d\\n\", count); }",
+    );
+    sandbox.tram(&["cc", "--isa=rv32im", "p.c", "-o", "p"]).success();
+    let debug = |commands: &str| {
+        sandbox.write("commands", commands);
+        let input = std::fs::File::open(sandbox.path("commands")).unwrap();
+        Outcome::of(sandbox.tram_command(&["debug", "--isa=rv32im", "p"]).stdin(input))
+    };
+    assert_says(&debug("start\nbreak printf\ncontinue\n").success().stdout, &[" at p.c:", " in printf\n"]);
+    assert_says(&debug("break twice\n").stderr, &["inlined", "FILE:LINE"]);
+}

@@ -97,15 +97,8 @@ pub(crate) fn explain(fault: &Fault) -> String {
 
 impl Failure {
     pub(super) fn of(fault: &Fault, simulator: &Simulator) -> Self {
-        let (program, in_bytes) = (simulator.program(), format!("{:#x}", fault.address));
-        let is_it = |&number: &u32| {
-            simulator.address_text(number) == in_bytes && *simulator.instruction_text(number) == *fault.instruction
-        };
-        let address = match fault.counts_bytes {
-            true => (0..program.instructions.len() as u32).find(is_it).unwrap_or(simulator.pc()),
-            false => fault.address,
-        };
-        let line = program.location_at(address).and_then(|at| line_span(&program.source_files[at.file], at.line));
+        let (program, address) = (simulator.program(), fault.number);
+        let line = simulator.fault_location(fault).and_then(|at| line_span(&program.source_files[at.file], at.line));
         let problem = Diagnostic::error("run-time", with_fields(&fault.cause.to_string())).with_label(line, "");
         Self {
             problem,

@@ -81,7 +81,18 @@ impl Debugger {
 
     /// Sets a temporary one on `main`.
     pub fn break_at_main(&mut self) -> Result<u32, Diagnostic> {
-        self.break_at("main").inspect(|&number| self.make_temporary(number))
+        let (mut place, program) = (self.find_place("main")?, &self.simulator.program);
+        // On a table, a function's prologue has no line, so the pause is at whichever line comes first.
+        if let (Breakpoint::Code(addresses), Some(_)) = (&mut place, self.simulator.isa()) {
+            let main = program.procedure_at(addresses[0]);
+            let own =
+                (addresses[0]..program.instructions.len() as u32).take_while(|&it| program.procedure_at(it) == main);
+            let located = Vec::from_iter(own.filter(|&it| program.instructions[it as usize].location().is_some()));
+            if !located.is_empty() {
+                *addresses = located;
+            }
+        }
+        self.add(place).inspect(|&number| self.make_temporary(number))
     }
 
     /// The watch on a place of the machine, or on the memory that an expression names in the selected frame.

@@ -21,6 +21,7 @@ mod timeline;
 
 use std::collections::BTreeMap;
 
+use tram_adf::BusId;
 use tram_source::{Stride, Tracker};
 
 use crate::{Fault, Simulator};
@@ -95,6 +96,8 @@ pub struct Debugger {
     /// Among those of this cycle. Without one, the position is after them all.
     view: Option<usize>,
     selected: usize,
+    /// The move that is about to fail, with the address of its instruction, if the last motion has ended at one.
+    failing: Option<(u32, BusId)>,
 }
 
 impl Debugger {
@@ -114,6 +117,7 @@ impl Debugger {
             last_number: 0,
             view: None,
             selected: 0,
+            failing: None,
         };
         debugger.mark_pauses();
         debugger

@@ -15,20 +15,28 @@ impl Debugger {
     /// Moves, and tells why it has paused. Another thread may set `cancel`. Only what the program has never printed
     /// before goes to `output`.
     pub fn go(&mut self, motion: Motion, output: &mut dyn Write, cancel: &AtomicBool) -> Pause {
+        let aim = if let Motion::Step(stride) | Motion::StepBack(stride) = motion {
+            self.aim(stride)
+        } else {
+            Aim::default()
+        };
+        self.failing = None;
         let pause = match motion {
-            Motion::Forward(cycles) => self.onwards(cycles, Aim::default(), output, cancel),
-            Motion::Backward(cycles) => self.backwards(cycles, Aim::default(), cancel),
-            Motion::Step(stride) => self.onwards(u64::MAX, self.aim(stride), output, cancel),
-            Motion::StepBack(stride) => self.backwards(u64::MAX, self.aim(stride), cancel),
+            Motion::Forward(cycles) => self.onwards(cycles, aim, output, cancel),
+            Motion::Backward(cycles) => self.backwards(cycles, aim, cancel),
+            Motion::Step(_) => self.onwards(u64::MAX, aim, output, cancel),
+            Motion::StepBack(_) => self.backwards(u64::MAX, aim, cancel),
             Motion::GoTo(cycle) => self.seek(cycle, output, cancel),
             Motion::Rerun => {
                 self.start_afresh();
-                self.onwards(u64::MAX, Aim::default(), output, cancel)
+                self.onwards(u64::MAX, aim, output, cancel)
             }
         };
         self.selected = 0;
-        if let Pause::Breakpoint(number) = pause {
-            self.spend(number);
+        match &pause {
+            Pause::Breakpoint(number) => self.spend(*number),
+            Pause::Fault(fault) => self.failing = fault.bus.map(|bus| (fault.number, bus)),
+            _ => {}
         }
         pause
     }

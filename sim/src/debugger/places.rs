@@ -60,8 +60,12 @@ impl Simulator {
             return Ok(instruction_at(address)?.into_iter().chain(copies.map(|it| it.start)).collect());
         }
         Some(self.starts_of_function(text)).filter(|starts| !starts.is_empty()).ok_or_else(|| {
+            let remedy = match self.isa() {
+                Some(_) => "on a table, a function that is inlined or unused has no name; break at FILE:LINE, or compile with -O0",
+                None => "a function that nothing calls, or whose work is done when compiling, has no code",
+            };
             error(format!("the program has no procedure or label `{text}`"))
-                .with_remedy("a function that nothing calls, or whose work is done when compiling, has no code")
+                .with_remedy(remedy)
                 .with_suggestion(text, names.map(|(name, _)| name))
         })
     }

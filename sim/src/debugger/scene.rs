@@ -27,16 +27,25 @@ impl Debugger {
 
     /// With the frames of so many real calls.
     pub(super) fn scene_at(&self, view: Option<usize>, most: usize) -> Scene<'_> {
-        let (simulator, view) = (&self.simulator, view.and_then(|index| self.views().get(index)));
+        let (simulator, mut view) = (&self.simulator, view.and_then(|index| self.views().get(index)));
+        let failing = self.failing.and_then(|(address, bus)| simulator.move_on(address, bus));
+        let failing = failing.and_then(|it| Some((it.location?, it.inlined)));
+        let mut cycle = simulator.cycles();
+        if let Some((line, _)) = failing {
+            // Marks of other lines may have been passed in this cycle too, and must not stand for the position.
+            let is_own =
+                |it: &&View| simulator.program.source.marks[it.mark].at == line && it.moment.depth == simulator.depth();
+            (view, cycle) = (self.views().iter().rfind(is_own), u64::MAX);
+        }
         let (target, pc, depth) = (Paused { simulator, index: &self.index }, simulator.pc(), simulator.depth());
         // A view may be of a function that the machine has just left, by a call or a return.
         let (address, own) = view.map_or((pc, depth), |it| (it.moment.address as u32, it.moment.depth));
         let returned = (own > depth).then(|| (pc.saturating_sub(simulator.code.delay_slots + 1), depth));
         let outer = returned.into_iter().chain(self.calls().zip((0..depth).rev())).filter(|it| it.1 < own);
-        let calls = std::iter::once(target.call(address, own, false))
-            .chain(outer.map(|(at, depth)| target.call(at, depth, true)));
-        let stack =
-            Stack::new(calls.take(most), (&self.tracker, view, simulator.cycles()), &simulator.program.source, &target);
+        let mut innermost = target.call(address, own, false);
+        failing.into_iter().for_each(|line| innermost.lines = vec![line]);
+        let calls = std::iter::once(innermost).chain(outer.map(|(at, depth)| target.call(at, depth, true)));
+        let stack = Stack::new(calls.take(most), (&self.tracker, view, cycle), &simulator.program.source, &target);
         Scene { target, stack, selected: 0 }
     }
 

@@ -10,13 +10,13 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use tram_adf::{Bus, Condition, Endpoint, Extension, Machine, OperationId, UnitId};
+use tram_adf::{Bus, BusId, Condition, Endpoint, Extension, Machine, OperationId, UnitId};
 use tram_osal::{BinaryOp, Opset, Primitive, StateRegister, limb_count, limb_widths};
 use tram_program::{Immediate, Instruction, LongImmediate, Move, Pipelines, Program, Source, assign, final_addresses};
 
 use crate::interpreter::Packed;
 use crate::services::request::Request;
-use crate::step::{Code, Departure, HostCall, Layout, Role, Room, Service, Slot, Step, Test, mask};
+use crate::step::{Code, Departure, HostCall, Layout, Role, Room, Service, Slot, Step, Test, Work, mask};
 use crate::written::{SPARE_SLOTS, addresses};
 use crate::{LoadError, Number};
 use operation::Bound;
@@ -164,6 +164,8 @@ fn empty_code(machine: &Machine, program: &Program, writes: bool) -> Result<Code
         capacity: 0,
         room: None,
         departures: vec![Departure::Other; length],
+        works: Vec::new(),
+        without_effect: BTreeSet::new(),
         roles,
         layout: Layout { files, ports, end },
         functions: Vec::new(),
@@ -218,17 +220,19 @@ impl<'a> Decoder<'a> {
                 guard(&mut self.code.steps, test, &[check]);
             }
         }
-        let triggers = self.triggers(&moves, &tests);
+        let (triggers, buses): (Vec<_>, Vec<_>) = self.triggers(&moves, &tests).into_iter().unzip();
         let operations = triggers.iter().map(|trigger| self.operation(trigger)).collect::<Vec<_>>();
         self.code.departures[address as usize] = self.departure(&moves);
         let is_alone =
             self.memo.clocks.is_empty() && operations.iter().filter(|(work, _)| !work.is_empty()).count() == 1;
-        for (Trigger { test, .. }, (mut work, mut commits)) in triggers.into_iter().zip(operations) {
+        for ((Trigger { test, .. }, bus), (mut work, mut commits)) in triggers.into_iter().zip(buses).zip(operations) {
             // Once the only operation that can fail has not, it can commit, which keeps its steps together.
             if is_alone && !work.is_empty() {
                 work.append(&mut commits);
             }
             guard(&mut self.code.steps, test, &work);
+            let steps = (self.code.steps.len() - work.len()) as u32..self.code.steps.len() as u32;
+            self.code.works.extend((!work.is_empty()).then_some(Work { address, bus, test, steps }));
             guard(&mut self.commits, test, &commits);
         }
         for &(call, stores) in &self.memo.clocks {
@@ -343,8 +347,8 @@ impl<'a> Decoder<'a> {
         self.code.steps.append(&mut writes);
     }
 
-    /// The triggers in the order of their units. Of several on one unit, the last that is not squashed counts.
-    fn triggers(&mut self, moves: &[Move], tests: &[Option<Test>]) -> Vec<Trigger> {
+    /// The triggers and their buses, in the order of their units. Of several on one unit, the last that is not squashed counts.
+    fn triggers(&mut self, moves: &[Move], tests: &[Option<Test>]) -> Vec<(Trigger, BusId)> {
         let mut triggers = Vec::new();
         'moves: for (index, transport) in moves.iter().enumerate() {
             let Some((unit, operation)) = transport.trigger() else { continue };
@@ -360,9 +364,9 @@ impl<'a> Decoder<'a> {
                     test = Some(Test::of(squashed));
                 }
             }
-            triggers.push(Trigger { unit, operation, test });
+            triggers.push((Trigger { unit, operation, test }, transport.bus));
         }
-        triggers.sort_by_key(|trigger| trigger.unit);
+        triggers.sort_by_key(|(trigger, _)| trigger.unit);
         triggers
     }
 

@@ -57,6 +57,9 @@ impl Decoder<'_> {
         let bound = used.iter().map(|&(unit, operation)| self.bind(unit, operation)).collect::<Result<Vec<_>, _>>()?;
         for (&key, mut bound) in used.iter().zip(bound) {
             bound.routine = self.routine(&bound);
+            if !bound.behaviour.flat.nodes.iter().any(|node| node.primitive.has_effect()) {
+                self.code.without_effect.insert(key);
+            }
             self.memo.operations.insert(key, Arc::new(bound));
         }
         // The engines and the host take their measure from the code's tables, so each operation adds to those now.

@@ -53,6 +53,7 @@ impl Simulator {
             host.devices.all.push(Device { spec: spec.clone(), area, model, byte_shifts, log });
             self.core.memories[area.space].windows.push(area.addresses());
             self.code.windows.push(area);
+            self.keep_heap_from(area);
         }
         if !specs.is_empty() {
             self.code.packed = Packed::new(&self.code);
@@ -113,7 +114,10 @@ impl Simulator {
             (block.address..).zip(&block.contents).any(|(address, &mau)| mau != 0 && area.meets(address, 1))
         };
         let refuse = |what: String, remedy| Err(error(area, format_args!("would hide {what}")).with_remedy(remedy));
-        if let Some(block) = blocks().find(is_set) {
+        if let Some((part, range)) = self.part_under(area) {
+            let what = format!("part of the program's {part}, at {:#x} to {:#x}", range.start, range.end - 1);
+            return refuse(what, "move the device, or change `base` under [elf] in the table's companion file");
+        } else if let Some(block) = blocks().find(is_set) {
             let remedy = "move the device or the data; a device gives its own first values";
             return refuse(format!("the program's initialised data at {:#x}", block.address), remedy);
         } else if Some(area.space) != self.machine.data_space(0) {

@@ -169,6 +169,8 @@ fn empty_code(isa: &Isa, machine: &Machine) -> Code {
         capacity: 0,
         room: None,
         departures: Vec::new(),
+        works: Vec::new(),
+        without_effect: Default::default(),
         roles,
         layout,
         functions: Vec::new(),

@@ -278,7 +278,8 @@ impl Simulator {
 
     fn move_heap_end(&mut self, wanted: u32) -> Outcome {
         let (heap, end) = (self.table().plan.heap.clone(), self.core.state.process.heap_end);
-        if !(heap.start..=heap.end).contains(&wanted) {
+        let is_free = self.core.state.process.mappings.is_free(end.next_multiple_of(PAGE)..wanted);
+        if !(heap.start..=heap.end).contains(&wanted) || !is_free {
             return Ok(end);
         }
         self.core.state.process.heap_end = wanted;
@@ -299,7 +300,10 @@ impl Simulator {
         if flags & self.constant("MAP_ANONYMOUS", 0x20) == 0 {
             return Err(NO_DEVICE.into());
         }
-        let free = || self.core.state.process.mappings.find_room(self.table().plan.mapped.clone(), whole);
+        let (process, mapped) = (&self.core.state.process, &self.table().plan.mapped);
+        let lowest = process.heap_end.next_multiple_of(PAGE);
+        let room_from = |start| process.mappings.find_room(start..mapped.end, whole);
+        let free = || room_from(mapped.start.max(lowest)).or_else(|| room_from(lowest));
         let pages = self.pages(if flags & MAP_FIXED == 0 { free().ok_or(NO_MEMORY)? } else { address }, whole)?;
         if flags & MAP_FIXED != 0 {
             self.unmap(pages.clone())?;

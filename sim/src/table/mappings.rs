@@ -16,8 +16,12 @@ const STACK: u32 = 8 << 20;
 /// Below the stack. A store there is a stack overflow.
 const GUARD: u32 = 1 << 20;
 
-/// The least that a process has for its segments, its heap and its stack together, where the addresses allow.
-const USUAL: u32 = 1 << 30;
+/// The least that a process has for its segments, its heap and its stack together, where the addresses allow. With the
+/// usual base its memory then ends well below 0x4000_0000, so an access to a device there that has no model fails.
+const USUAL: u32 = 1 << 29;
+
+/// Devices start at round addresses. The stack and its guard lie between two multiples of this, and touch neither.
+const ROUND: u32 = 16 << 20;
 
 /// Memory reaches this much further at both ends, though never near address 0.
 const RIM: u32 = 1 << 15;
@@ -28,9 +32,9 @@ pub(super) struct Plan {
     /// Loads and stores elsewhere fail.
     pub all: Range<u32>,
     pub interior: Option<Interior>,
-    /// For `brk`.
+    /// For `brk`, as far as nothing is mapped.
     pub heap: Range<u32>,
-    /// For `mmap`.
+    /// The upper half of that, which `mmap` uses first.
     pub mapped: Range<u32>,
     pub guard: Range<u32>,
     pub stack: Range<u32>,
@@ -49,15 +53,16 @@ impl Plan {
         let size = (end - start).checked_add(USUAL / 2).and_then(|it| it.max(USUAL).checked_next_power_of_two());
         let size = size.filter(|&size| size <= most - start);
         let top = size.map_or(most, |size| (start + size) / PAGE * PAGE);
-        let (stack, guard) = (top - STACK, top - STACK - GUARD);
+        let stack_end = size.map_or(top, |_| top / ROUND * ROUND - GUARD);
+        let (stack, guard) = (stack_end - STACK, stack_end - STACK - GUARD);
         let mapped = end + (guard - end) / 2 / PAGE * PAGE;
         Ok(Self {
             all: lowest - rim..top + RIM,
             interior: size.map(|size| Interior { start, size, margin: rim / 2 }),
-            heap: end..mapped,
+            heap: end..guard,
             mapped: mapped..guard,
             guard: guard..stack,
-            stack: stack..top,
+            stack: stack..stack_end,
         })
     }
 }
@@ -91,6 +96,10 @@ impl Mappings {
         self.0.extend(permissions.filter(|_| !addresses.is_empty()).map(|it| (addresses.start, (addresses.end, it))));
     }
 
+    pub fn is_free(&self, addresses: Range<u32>) -> bool {
+        self.meeting(addresses).next().is_none()
+    }
+
     pub fn may_write(&self, addresses: Range<u32>) -> bool {
         self.meeting(addresses).all(|(_, permissions)| permissions.may_write)
     }
@@ -108,8 +117,9 @@ impl Mappings {
 
     /// The lowest start of so many free bytes within a range.
     pub fn find_room(&self, within: Range<u32>, size: u32) -> Option<u32> {
-        let mut start = within.start;
-        for (&next, &(end, _)) in self.0.range(within.clone()) {
+        let straddling = self.meeting(within.start..within.start + 1).next();
+        let mut start = straddling.map_or(within.start, |(range, _)| range.end).min(within.end);
+        for (&next, &(end, _)) in self.0.range(start..within.end) {
             if next - start >= size {
                 break;
             }

@@ -15,6 +15,7 @@ mod stand_in;
 mod written;
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 use tram_adf::{Endpoint, SpaceId};
@@ -27,9 +28,9 @@ use crate::interpreter::{Core, Failure};
 use crate::jit::Jit;
 use crate::memory::Memory;
 use crate::state::{Counts, State};
-use crate::{Cause, Engine, LoadError, Simulator, Statistics};
+use crate::{Area, Cause, Engine, LoadError, Simulator, Statistics};
 use decode::Decoder;
-use mappings::{Mappings, Permissions, Plan};
+use mappings::{Mappings, PAGE, Permissions, Plan};
 use written::Run;
 
 /// The program's memory.
@@ -169,7 +170,7 @@ fn list_fixed(isa: &Isa, executable: &Executable) -> Vec<Listed> {
 
 impl Memory {
     /// Marks every granule in which a store that reaches these addresses can start.
-    fn mark(&mut self, addresses: std::ops::Range<u32>) {
+    fn mark(&mut self, addresses: Range<u32>) {
         (addresses.start.saturating_sub(7) >> GRANULE..=addresses.end.saturating_sub(1) >> GRANULE)
             .for_each(|granule| self.set_mau(granule.into(), 1));
     }
@@ -223,6 +224,26 @@ impl Simulator {
         simulator.core.state.pc = simulator.number_at(entry).map_err(|cause| LoadError::Limit(cause.to_string()))?;
         simulator.place_arguments()?;
         Ok(simulator)
+    }
+
+    /// The part of a table's program that a device there would hide. A variable may stand for a device's registers.
+    pub(crate) fn part_under(&self, area: Area) -> Option<(&'static str, Range<u32>)> {
+        let Table { plan, executable, .. } = self.table.as_deref()?;
+        let mut variables = self.program.symbols.iter().filter(|it| it.space.is_some());
+        let is_variable =
+            variables.any(|it| it.address <= area.address && area.addresses().end <= it.address + it.size);
+        let segments = executable.segments.iter().filter(|_| !is_variable);
+        let segments = segments.map(|it| (if it.is_code { "code" } else { "data" }, it.address..it.address + it.size));
+        let mut parts = segments.chain([("stack", plan.guard.start..plan.stack.end)]);
+        parts.find(|(_, range)| area.meets(range.start.into(), range.len() as u64))
+    }
+
+    /// Keeps `brk` and `mmap` from giving out a device's addresses.
+    pub(crate) fn keep_heap_from(&mut self, area: Area) {
+        let Some(heap) = self.table.as_ref().map(|table| &table.plan.heap) else { return };
+        let within = |address: u64| address.clamp(heap.start.into(), heap.end.into()) as u32;
+        let pages = within(area.address) / PAGE * PAGE..within(area.addresses().end).next_multiple_of(PAGE);
+        self.core.state.process.mappings.set(pages, Some(Permissions { may_write: true, may_run: false }));
     }
 
     /// The instruction set, if the simulation is of a table.

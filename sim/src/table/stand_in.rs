@@ -83,7 +83,9 @@ pub(super) fn program(isa: &Isa, executable: &Executable, code: &[Listed]) -> Pr
     };
     let mut function_end = 0;
     for symbol in &executable.symbols {
-        let (name, address, size) = (symbol.name.clone(), symbol.address, symbol.size);
+        // The compiler gives this ending to the library's functions, which their users know without it.
+        let name = symbol.name.strip_suffix(".linked").unwrap_or(&symbol.name).to_owned();
+        let (address, size) = (symbol.address, symbol.size);
         let Some(start) = position(code, address).filter(|_| symbol.kind != SymbolKind::Data) else {
             program.symbols.push(Symbol {
                 name,

@@ -1,7 +1,7 @@
 //! Every run-time error stops every engine in the same cycle, also in code that has been compiled.
 
 use tram_osal::Opset;
-use tram_sim::{Cause, Engine, Simulator};
+use tram_sim::{Cause, Debugger, Engine, Motion, Pause, Simulator};
 
 use crate::lab::{self, Run, run};
 
@@ -132,4 +132,30 @@ fn an_undefined_operation_fails_only_if_it_is_used() {
         error.to_string().starts_with("instruction 1: no operation set defines `mystery` of `DIV`; name"),
         "{error}"
     );
+}
+
+/// The first trigger of each instruction is of line 1, and the move that fails of line 7.
+#[test]
+fn an_error_has_the_line_of_the_move_that_fails() {
+    let add = "1 -> ALU1.add.1";
+    for (moves, lines) in [
+        ("0x40000000 -> LSU.st8.1", "0:7"),
+        ("2 -> LSU.ld32.1, 1 -> MUL.mul.1", "0:7 0:2"),
+        ("0 -> LSU.ld32.1, 7 -> DIV.div.1, 0 -> DIV.div.2", "0:2 0:7 0:7"),
+        ("?BOOL.0 2 -> LSU.ld32.1, !BOOL.0 1 -> LSU.ld16.1", "0:2 0:7"),
+        ("0 -> LSU.ld32.1, 77 -> GCU.jump.1", "0:2 0:7"),
+        ("0 -> GCU.hwloop.1, 0 -> GCU.hwloop.2", "0:7 0:7"),
+        ("8 -> RF.0", "0:7"),
+    ] {
+        let text =
+            format!("#: file \"p.c\"\n#: stack RF.0 16\n{add}, {moves} ; #: at 0:1 {lines}\n. . .\n. . .\n. . .");
+        let Run { simulator, fault, .. } = run(&text);
+        let fault = fault.unwrap();
+        assert_eq!((&*fault.place, simulator.fault_location(&fault).unwrap().line), ("at p.c:7", 7), "{moves}");
+
+        let mut debugger = Debugger::new(lab::load(&text));
+        let pause = debugger.go(Motion::CONTINUE, &mut std::io::sink(), &false.into());
+        assert!(matches!(pause, Pause::Fault(_)));
+        assert_eq!(debugger.scene().frame().location.unwrap().line, 7, "{moves}");
+    }
 }

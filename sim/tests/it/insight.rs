@@ -134,3 +134,20 @@ fn memory_is_loaded_and_dumped_by_name() {
         assert!(dump(text).unwrap_err().contains(cause), "{text}");
     }
 }
+
+/// Line 8 has a squashed move in the loop of line 5, and line 9 a product that only the last pass needs.
+#[test]
+fn a_line_is_not_charged_for_a_loop_that_it_only_rides_in() {
+    let run = run(r#"#: file "p.c"
+        1000 -> RF.1
+        again: RF.1 -> ALU1.sub.1, 1 -> ALU1.sub.2, RF.1 -> MUL.mul.1, 3 -> MUL.mul.2 ; #: at 0:5 0:5 0:9 0:9
+        ALU1.out1 -> RF.1, ALU1.out1 -> ALU1.eq.1, 0 -> ALU1.eq.2 ; #: at 0:5 0:5 0:5
+        ALU1.out1 -> BOOL.0 ; #: at 0:5
+        !BOOL.0 again -> GCU.jump.1, ?BOOL.0 0 -> LSU.st32.1 ; #: at 0:5 0:8
+        MUL.out1 -> RF.2 ; #: at 0:9
+        . . .
+        RF.2 -> IO.stdout.1 ; #: at 0:9"#);
+    let lines = run.simulator.profile().lines;
+    assert_eq!((lines[0].location.line, lines.iter().map(|it| it.cycles).sum::<u64>()), (5, 6001));
+    assert!(lines[0].cycles > 5990, "{lines:?}");
+}
