@@ -55,7 +55,8 @@ struct Opinion {
     verdict: Finding,
     /// The worst first.
     findings: Vec<Finding>,
-    estimate: Estimate,
+    /// None for what is no processor yet.
+    estimate: Option<Estimate>,
 }
 
 impl Review {
@@ -94,7 +95,7 @@ impl Review {
     }
 
     pub fn estimate(&self) -> Option<&Estimate> {
-        self.opinion.latest().map(|opinion| &opinion.estimate)
+        self.opinion.latest()?.estimate.as_ref()
     }
 
     pub fn area_of(&self, part: Part) -> Option<u32> {
@@ -132,7 +133,9 @@ impl Opinion {
                 || !["adf-incomplete", "adf-byte-order"].contains(&problem.diagnostic.code)
         };
         findings.extend(machine.validate().into_iter().filter(is_news).map(|it| of_machine(&it.diagnostic, it.place)));
-        Self { verdict, findings: in_order(findings), estimate: tram_hdl_gen::estimate(machine, opset) }
+        let is_processor = machine.control_unit().is_some() && !machine.buses.is_empty();
+        let estimate = is_processor.then(|| tram_hdl_gen::estimate(machine, opset));
+        Self { verdict, findings: in_order(findings), estimate }
     }
 }
 

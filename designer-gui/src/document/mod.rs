@@ -4,12 +4,14 @@
 //! edit that would bring one is refused. That is why a design, however unfinished, can always be saved and read back.
 
 mod files;
+mod search_path;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub(crate) use files::{File, OpenSets, Outcome, Stamp, Stamps, absolute, stamp};
 use files::{companion_path, real};
+pub(crate) use search_path::SearchPath;
 use tram_adf::Machine;
 use tram_osal::{Module, Operation, Opset};
 use tram_support::{Diagnostic, Diagnostics};

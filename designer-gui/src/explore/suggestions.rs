@@ -32,6 +32,8 @@ struct Price {
     /// Those that the estimate gains.
     luts: i64,
     latency: u32,
+    /// The estimated clock, before and after.
+    megahertz: [f64; 2],
 }
 
 pub(super) struct Found {
@@ -99,7 +101,8 @@ impl SuggestionsTab {
         list.frame(theme::paper(ui, 12)).show(ui, |ui| {
             ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
                 for (index, suggestion) in ranked.iter().enumerate() {
-                    if card(ui, cx, suggestion, prices.map(|prices| &prices[index]), index == self.selected) {
+                    let price = prices.map(|prices| &prices[index]);
+                    if card(ui, cx, suggestion, price, ranked.len() == 1, index == self.selected) {
                         self.selected = index;
                     }
                 }
@@ -116,10 +119,13 @@ fn summary(ui: &mut Ui, cx: &mut ViewContext, found: &Found) {
     let time = widgets::change_in_time(ui, before.microseconds(), after.microseconds());
     figure(
         ui,
-        "Cycles with all of them",
+        if ranked.len() == 1 { "Cycles with it" } else { "Cycles with all of them" },
         &grouped(after.cycles),
         Some(widgets::change(ui, before.cycles, after.cycles)),
     );
+    // The clocks that the two times were worked out from.
+    let [old, new] = [before, after].map(|figures| figures.cycles as f64 / figures.microseconds());
+    figure(ui, "Estimated MHz", &format!("{new:.1}"), Some(widgets::change_in_clock(ui, old, new)));
     figure(ui, "Estimated µs", &tram_support::microseconds(after.microseconds()), Some(time));
     let added = RichText::new(signed(i64::from(after.luts) - i64::from(before.luts))).weak();
     figure(ui, "Estimated LUTs", &grouped(after.luts), Some(added));
@@ -144,6 +150,7 @@ fn card(
     cx: &mut ViewContext,
     suggestion: &Suggestion,
     price: Option<&Result<Price, String>>,
+    is_alone: bool,
     is_selected: bool,
 ) -> bool {
     let operation = &suggestion.operation;
@@ -159,19 +166,34 @@ fn card(
                     if button.accessible_name(format!("Adopt {}", operation.name)).clicked() {
                         adopt(cx, suggestion.clone());
                     }
-                    ui.weak(operations::arity(operation));
+                    ui.weak(if suggestion.companions.is_empty() {
+                        operations::arity(operation)
+                    } else {
+                        "keeps state".into()
+                    });
                     ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
                         ui.add(Label::new(RichText::new(&operation.name).size(15.0)).truncate());
                     });
                 });
             });
             ui.add(Label::new(RichText::new(&operation.description).monospace()).truncate());
-            let saved = format!("Saves {} cycles beside the others", grouped(suggestion.cycles_saved));
-            ui.colored_label(theme::good(ui), saved).on_hover_text("All of them, against all but this one");
+            if !suggestion.companions.is_empty() {
+                let names = Vec::from_iter(suggestion.companions.iter().map(|it| it.name.as_str())).join(" and ");
+                ui.weak(format!("Its unit holds the value. It comes with {names}, to reach that."));
+            }
+            let saved = format!("Saves {} cycles", grouped(suggestion.cycles_saved));
+            if is_alone {
+                ui.colored_label(theme::good(ui), saved);
+            } else {
+                let saved = ui.colored_label(theme::good(ui), saved + " beside the others");
+                saved.on_hover_text("All of them, against all but this one");
+            }
             let effect = match (adopted, price) {
                 (Some((unit, _)), _) => format!("In unit {}", cx.machine.units[unit].name),
-                (None, Some(Ok(Price { luts, latency }))) => {
-                    format!("Adopting it now: {} LUTs, latency {latency}", signed(*luts))
+                (None, Some(Ok(Price { luts, latency, megahertz }))) => {
+                    let [before, after] = megahertz.map(|it| format!("{it:.1}"));
+                    let clock = if before == after { String::new() } else { format!(", {before} → {after} MHz") };
+                    format!("Adopting it now: {} LUTs, latency {latency}{clock}", signed(*luts))
                 }
                 (None, Some(Err(problem))) => widgets::capitalised(problem),
                 (None, None) => "Adopting it now: …".into(),
@@ -204,12 +226,13 @@ fn install(machine: &mut Machine, opset: &Opset, suggestion: &Suggestion) -> Res
 
 /// Each suggestion is adopted on trial, and priced as the bar at the bottom would.
 fn prices(machine: &Machine, opset: &Opset, ranked: &[Suggestion]) -> Vec<Result<Price, String>> {
-    let luts = |machine: &Machine, opset: &Opset| i64::from(tram_hdl_gen::estimate(machine, opset).total.luts);
-    let before = luts(machine, opset);
+    let before = tram_hdl_gen::estimate(machine, opset).total;
     let price = |suggestion| {
         let mut changed = machine.clone();
         let (latency, opset) = install(&mut changed, opset, suggestion)?;
-        Ok(Price { luts: luts(&changed, &opset) - before, latency })
+        let after = tram_hdl_gen::estimate(&changed, &opset).total;
+        let luts = i64::from(after.luts) - i64::from(before.luts);
+        Ok(Price { luts, latency, megahertz: [before.megahertz(), after.megahertz()] })
     };
     ranked.iter().map(price).collect()
 }

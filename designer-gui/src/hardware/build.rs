@@ -109,6 +109,13 @@ pub(super) struct Measured {
     pub verdict: Option<(Tone, String)>,
 }
 
+/// What generating has done to a folder, in sentences.
+pub(crate) struct Written {
+    pub news: String,
+    /// Of the files of an earlier run that are gone.
+    pub removal: Option<String>,
+}
+
 impl Build {
     /// As it was compiled. The run's own has the instructions that it has written since.
     fn program(&self) -> Option<&Program> {
@@ -181,15 +188,15 @@ impl Build {
                         }
                         (Err(problem), _) => (Tone::Bad, sentences(&problem)),
                     };
-                    (fitted.fit, Some(verdict))
+                    let removal = folder.removal().map_or(String::new(), |removal| format!(" {removal}."));
+                    (fitted.fit, Some((verdict.0, verdict.1 + &removal)))
                 }
             };
             Ok(Measured { fit, estimate: processor.estimate(), verdict })
         })
     }
 
-    /// Gives a sentence on what was written.
-    pub fn write(&self, extent: &Extent, language: Language, path: &Path) -> Result<String, Diagnostics> {
+    pub fn write(&self, extent: &Extent, language: Language, path: &Path) -> Result<Written, Diagnostics> {
         let (machine, program) = (&self.design.machine, self.program());
         let gone = |what: &str| Diagnostic::error("hdl-machine", format!("there is no {what}"));
         let (scope, unit) = match extent {
@@ -209,16 +216,20 @@ impl Build {
         };
         let omissions = if unit.is_some() { Diagnostics::new() } else { self.omissions() };
         self.with_processor(|processor| {
-            let stale = processor.design(scope, language)?.write_to(&mut self.folder(path)?)?;
+            let mut folder = self.folder(path)?;
+            let stale = processor.design(scope, language)?.write_to(&mut folder)?;
             let caveats = caveats(&processor.warnings(unit)) + &caveats(&omissions) + &caveats(&stale);
-            Ok(format!("Wrote {}{with} to {}{caveats}", language.name(), path.display()))
+            let news = format!("Wrote {}{with} to {}{caveats}", language.name(), path.display());
+            Ok(Written { news, removal: folder.removal() })
         })
     }
 
-    pub fn write_plugin(&self, path: &Path) -> Result<String, Diagnostics> {
+    pub fn write_plugin(&self, path: &Path) -> Result<Written, Diagnostics> {
         let backend = tram_compiler::backend_for(&self.design.machine, &self.opset)?;
-        let stale = backend.write(&mut Backend::folder(path)?, true)?;
-        Ok(format!("Wrote the LLVM plugin and its sources to {}{}", path.display(), caveats(&stale)))
+        let mut folder = Backend::folder(path)?;
+        let stale = backend.write(&mut folder, true)?;
+        let news = format!("Wrote the LLVM plugin and its sources to {}{}", path.display(), caveats(&stale));
+        Ok(Written { news, removal: folder.removal() })
     }
 
     /// Runs the program on the core and in the simulator, until it ends or the job is cancelled.

@@ -21,6 +21,7 @@ use crate::run::Outcome;
 use crate::theme;
 use crate::view_context::ViewContext;
 use crate::widgets::{Tone, grouped};
+pub(crate) use build::Written;
 use build::{Build, Extent, Measured, Options, Plan, Target};
 
 /// So many measurements are kept, so that going back to a design shows its own again.
@@ -187,14 +188,14 @@ impl HardwareView {
         });
     }
 
-    /// Writes the hardware in a language, or else the LLVM plugin. The job ends with a sentence on what was written.
+    /// Writes the hardware in a language, or else the LLVM plugin.
     pub fn generate(
         &self,
         context: &Context,
         present: Present,
         language: Option<Language>,
         path: PathBuf,
-    ) -> Job<String> {
+    ) -> Job<Written> {
         let (build, extent) = (self.build(present), self.extent.clone());
         Job::spawn(context, move |progress| {
             progress.report(if language.is_some() {

@@ -52,7 +52,10 @@ impl HardwareView {
         Panel::bottom("hardware path").frame(frame).resizable(true).default_size(188.0).min_size(80.0).show(ui, |ui| {
             ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
                 let notes = plan.map_or(&[][..], |plan| &plan.notes);
+                let spacing = ui.spacing().item_spacing;
+                ui.spacing_mut().item_spacing.x = 28.0;
                 ui.columns(2, |columns| {
+                    columns.iter_mut().for_each(|column| column.spacing_mut().item_spacing = spacing);
                     path(&mut columns[0], cx, fitted);
                     advice(&mut columns[1], fitted, notes);
                 });
@@ -124,7 +127,7 @@ fn path(ui: &mut Ui, cx: &mut ViewContext, fitted: Option<&Fitted>) {
         return;
     };
     let period = 1000.0 / measured.fit.megahertz;
-    section(ui, "Critical path");
+    widgets::section_with(ui, "Critical path", |ui| _ = ui.label(format!("One cycle: {period:.1} ns")));
     ui.spacing_mut().item_spacing.y = 1.0;
     for (PathStep { place, nanoseconds, site, .. }, number) in measured.fit.critical_path.iter().zip(1..) {
         let (delay, share) = (format!("{nanoseconds:.1} ns"), (nanoseconds / period) as f32);
@@ -134,7 +137,6 @@ fn path(ui: &mut Ui, cx: &mut ViewContext, fitted: Option<&Fitted>) {
             cx.send(Command::Reveal(site));
         }
     }
-    widgets::list_row(ui, false, RichText::new("One cycle").weak(), &format!("{period:.1} ns"));
 }
 
 fn advice(ui: &mut Ui, fitted: Option<&Fitted>, notes: &[String]) {

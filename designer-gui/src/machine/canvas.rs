@@ -240,7 +240,13 @@ fn explain(ui: &mut Ui, cx: &ViewContext, target: Target, overlay: Option<&Overl
         }
         Target::Part(part) => {
             ui.label(title(machine, part));
-            ui.weak(machine.caption(part));
+            ui.weak(match part {
+                Part::Bus(bus) => {
+                    let tram_adf::Bus { width, immediate_width: short, .. } = machine.buses[bus];
+                    format!("{width}·{short}: it carries {width} bits, and its short immediate has {short}")
+                }
+                _ => machine.caption(part),
+            });
             if let Some(share) = run.and_then(|run| run.busy.get(&part)) {
                 ui.label(format!("Busy in {:.1}% of the cycles", share * 100.0));
             }

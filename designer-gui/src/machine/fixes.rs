@@ -68,6 +68,9 @@ impl Fix {
                     None => format!("Add a unit for {name}"),
                 }
             }
+            Self::Ready(ReadyUnit::Core) if machine.buses.iter().all(|bus| bus.width < machine.word_width()) => {
+                "Add buses, control and registers".into()
+            }
             Self::Ready(kind) => format!("Add {}", kind.title()),
             Self::Join(socket, bus) => {
                 format!("Connect {} to {}", machine.sockets[socket].name, machine.buses[bus].name)

@@ -21,7 +21,7 @@ use tram_adf::{Part, Place};
 
 pub(crate) use paint::Overlay;
 pub(crate) use path::{CriticalPath, Hop};
-pub(crate) use selection::Selection;
+pub(crate) use selection::{Selection, counted};
 
 use crate::run::Runner;
 use crate::view_context::ViewContext;
@@ -33,7 +33,7 @@ use outline::Outline;
 const INSPECTOR_WIDTH: f32 = 352.0;
 /// What the panels leave to the diagram, however far they are dragged.
 const LEAST_DIAGRAM: egui::Vec2 = egui::vec2(400.0, 180.0);
-/// In a narrower toolbar, the buttons for the connections go into a menu.
+/// In a narrower toolbar, the longer button for the connections goes into a menu.
 const FULL_TOOLBAR: f32 = 620.0;
 
 #[derive(Default)]
@@ -54,7 +54,7 @@ impl MachineView {
         }
         let spare = ui.available_width() - LEAST_DIAGRAM.x - INSPECTOR_WIDTH;
         let list = Panel::left("parts").frame(theme::panel(ui)).size_range(170.0..=spare.clamp(170.0, 400.0));
-        let list = list.default_size((ui.available_width() * 0.17).clamp(170.0, 216.0));
+        let list = list.default_size((ui.available_width() * 0.17).clamp(184.0, 216.0));
         let outline = list.show(ui, |ui| widgets::scrolling(ui, |ui| Outline::show(ui, cx))).inner;
 
         let widest = (ui.available_width() - LEAST_DIAGRAM.x).clamp(INSPECTOR_WIDTH, 700.0);
@@ -69,7 +69,7 @@ impl MachineView {
 
         let (frame, height) = (theme::panel(ui).inner_margin(Margin::symmetric(12, 0)), ui.available_height());
         let problems =
-            Panel::bottom("problems").frame(frame).resizable(true).default_size((height * 0.17).clamp(104.0, 150.0));
+            Panel::bottom("problems").frame(frame).resizable(true).default_size((height * 0.23).clamp(104.0, 150.0));
         problems.size_range(40.0..=(height - LEAST_DIAGRAM.y).max(104.0)).show(ui, |ui| problems::ui(ui, cx, runner));
 
         CentralPanel::no_frame().show(ui, |ui| self.diagram(ui, cx, runner));
@@ -112,9 +112,9 @@ impl MachineView {
         if ui.available_width() >= FULL_TOOLBAR {
             window::interconnect_buttons(ui, cx, has_run);
         } else {
-            ui.menu_button("Connections", |ui| {
-                crate::menu::keyed(ui, |ui| window::interconnect_buttons(ui, cx, has_run))
-            });
+            window::connect_button(ui, cx);
+            let more = ui.menu_button("…", |ui| crate::menu::keyed(ui, |ui| window::prune_button(ui, cx, has_run)));
+            more.response.accessible_name("More on connections").on_hover_text("More on connections");
         }
         let has_path = cx.critical_path.is_some();
         if has_run {

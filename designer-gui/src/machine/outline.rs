@@ -14,6 +14,8 @@ use crate::{menu, theme, widgets};
 const LONG_LIST: usize = 12;
 /// The widths of a character of a name and of a detail, with some to spare.
 const CHARACTER: [f32; 2] = [7.0, 6.0];
+/// The room for the button at the end of a heading.
+const PLUS: f32 = 22.0;
 
 /// What the list leaves to the view.
 #[derive(Default)]
@@ -48,7 +50,11 @@ impl Outline {
         let machine = cx.machine;
         let parts: Vec<Part> = machine.parts().filter(|&part| machine.kind_name(part) == name).collect();
         let is_short = parts.len() <= LONG_LIST && kind != Kind::Socket;
-        let title = if parts.is_empty() { heading.to_owned() } else { format!("{heading}  {}", parts.len()) };
+        let counted = format!("{heading}  {}", parts.len());
+        let font = egui::TextStyle::Button.resolve(ui.style());
+        let width = ui.painter().layout_no_wrap(counted.clone(), font, egui::Color32::PLACEHOLDER).size().x;
+        let has_room = ui.spacing().indent + width + PLUS <= ui.available_width() + 4.0;
+        let title = if parts.is_empty() || !has_room { heading.to_owned() } else { counted };
         let header =
             CollapsingHeader::new(RichText::new(title).weak()).id_salt((name, is_short)).default_open(is_short);
         ui.add_space(2.0);
@@ -63,7 +69,7 @@ impl Outline {
         if !kind.can_add(machine) {
             return;
         }
-        let corner = egui::Rect::from_x_y_ranges(right - 26.0..=right, list.header_response.rect.y_range());
+        let corner = egui::Rect::from_x_y_ranges(right - PLUS..=right, list.header_response.rect.y_range());
         let mut corner = ui.new_child(egui::UiBuilder::new().max_rect(corner).id_salt(name));
         let plus = widgets::icon(&mut corner, "+", &format!("Add {name}"));
         if kind == Kind::Unit {

@@ -74,15 +74,19 @@ impl CriticalPath {
         }
 
         let (painter, mut taken) = (ui.painter_at(sheet.frame), Vec::<Rect>::new());
-        for (hop, number) in self.hops.iter().zip(1..) {
-            let Some(spot) = hop.place.and_then(|place| self.spot(machine, sheet, place)) else { continue };
-            let text = format!("{number}{}", delay(hop.nanoseconds).map_or(String::new(), |it| format!(" · {it}")));
+        for (spot, text) in self.tags(|place| self.spot(machine, sheet, place)) {
             let galley = painter.layout_no_wrap(text, FontId::proportional(11.0), Color32::BLACK);
             let mut tag = Align2::CENTER_CENTER.anchor_size(spot, galley.size() + vec2(10.0, 3.0));
             tag = tag.translate(vec2(
                 (sheet.frame.right() - tag.right()).min(0.0),
                 (sheet.frame.top() - tag.top()).max(0.0),
             ));
+            // Below the edge of a block stands its name, so a tag there gives way upwards if it can.
+            let rise = vec2(0.0, -tag.height() - 2.0);
+            let is_free = |tag: Rect| !taken.iter().any(|other| other.intersects(tag));
+            if !is_free(tag) && spot.y < sheet.foot() && sheet.frame.contains_rect(tag.translate(rise)) {
+                tag = tag.translate(rise);
+            }
             while let Some(other) = taken.iter().find(|other| other.intersects(tag)) {
                 tag = tag.translate(vec2(0.0, other.bottom() + 2.0 - tag.top()));
             }
@@ -90,6 +94,20 @@ impl CriticalPath {
             painter.galley(tag.center() - galley.size() / 2.0, galley, Color32::BLACK);
             taken.push(tag);
         }
+    }
+
+    /// The spot and the text of each tag. Hops at one spot share a tag, with the sum of their delays.
+    fn tags(&self, spot: impl Fn(Place) -> Option<Pos2>) -> Vec<(Pos2, String)> {
+        let mut tags: Vec<(Pos2, String, f32)> = Vec::new();
+        for (hop, number) in self.hops.iter().zip(1..) {
+            let Some(spot) = hop.place.and_then(&spot) else { continue };
+            match tags.iter_mut().find(|tag| tag.0 == spot) {
+                Some(tag) => *tag = (spot, format!("{}, {number}", tag.1), tag.2 + hop.nanoseconds),
+                None => tags.push((spot, format!("{number}"), hop.nanoseconds)),
+            }
+        }
+        let time = |nanoseconds| delay(nanoseconds).map_or(String::new(), |it| format!(" · {it}"));
+        tags.into_iter().map(|(spot, numbers, nanoseconds)| (spot, numbers + &time(nanoseconds))).collect()
     }
 
     /// Where a place's tag belongs, if that is in sight. It keeps clear of the names.
@@ -137,4 +155,18 @@ impl CriticalPath {
 
 fn delay(nanoseconds: f32) -> Option<String> {
     (nanoseconds >= 0.05).then(|| format!("{nanoseconds:.1} ns"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_part_that_is_passed_twice_has_one_tag() {
+        let unit = |index: usize| Place::Part(Part::Unit(index.into()));
+        let hop = |(index, nanoseconds)| Hop { name: String::new(), place: Some(unit(index)), nanoseconds };
+        let path = CriticalPath { hops: [(0, 0.9), (1, 2.8), (0, 0.2)].map(hop).into(), connections: Vec::new() };
+        let tags = path.tags(|place| Some(pos2(f32::from(place == unit(0)), 0.0)));
+        assert_eq!(Vec::from_iter(tags.iter().map(|tag| &tag.1)), ["1, 3 · 1.1 ns", "2 · 2.8 ns"]);
+    }
 }

@@ -14,8 +14,10 @@ use crate::widgets::{self, Tone};
 
 /// The rest are counted. They are the least bad.
 const MOST_SHOWN: usize = 200;
-/// In a narrower pane, an entry's buttons go below its text.
-const WIDE: f32 = 640.0;
+/// Buttons that would leave an entry's text less room go below it.
+const LEAST_TEXT: f32 = 230.0;
+/// The width of a character on a button, with its share of the padding.
+const CHARACTER: f32 = 7.0;
 
 pub(super) fn ui(ui: &mut Ui, cx: &mut ViewContext, runner: &Runner) {
     let (review, of_run) = (cx.review, run_findings(cx, runner));
@@ -94,6 +96,8 @@ fn of_compiler(cx: &ViewContext, problem: &Diagnostic) -> Finding {
     // These remedies speak of the command line, where the buttons do the same.
     if matches!(finding.fixes.first(), Some(Fix::Install(..) | Fix::Ready(_))) {
         finding.remedy.clear();
+    } else if matches!(finding.fixes.first(), Some(Fix::OpenOperations)) && finding.remedy.contains("--opset") {
+        finding.remedy = "Open the file that defines it".into();
     }
     finding
 }
@@ -108,7 +112,7 @@ fn entry(ui: &mut Ui, cx: &mut ViewContext, finding: &Finding, is_fresh: bool) {
     };
     ui.spacing_mut().item_spacing.x = 4.0;
     let room: usize = fixes.iter().map(|fix| fix.text(cx.machine, cx.opset).len()).sum();
-    if ui.available_width() >= WIDE && room <= 48 {
+    if room <= 48 && ui.available_width() - room as f32 * CHARACTER >= LEAST_TEXT {
         let size = egui::vec2(ui.available_width(), ui.spacing().interact_size.y);
         ui.allocate_ui_with_layout(size, Layout::right_to_left(Align::Min), |ui| {
             fixes.iter().rev().for_each(|fix| button(ui, cx, fix));

@@ -131,6 +131,12 @@ impl Graph {
             }
         };
         late_reads(drawing).for_each(|read| note(read.position.into(), Align2::LEFT_BOTTOM, "after the write"));
+        for input in unread_inputs(drawing) {
+            let below = Pos2::from(input.position) + vec2(0.0, input.size[1] + 2.0);
+            let is_only_one =
+                drawing.shapes.iter().filter(|it| it.kind == input.kind && it.path.len() == 1).count() == 1;
+            note(below, Align2::LEFT_TOP, if is_only_one { "only triggers" } else { "not read" });
+        }
         let mut labelled = HashSet::new();
         for line in &drawing.lines {
             let stroke = Stroke::new(if line.lanes.is_some() { 2.8 } else { 1.3 }, theme::ink(ui, Ink::Bus));
@@ -149,6 +155,13 @@ impl Graph {
         }
         callee
     }
+}
+
+/// The operation's inputs that no line leaves, such as one that only triggers it.
+fn unread_inputs(drawing: &Drawing) -> impl Iterator<Item = &Shape> {
+    let read: HashSet<usize> = drawing.lines.iter().map(|line| line.from.0).collect();
+    let unread = drawing.shapes.iter().enumerate().filter(move |(index, _)| !read.contains(index));
+    unread.map(|(_, shape)| shape).filter(|shape| shape.kind == ShapeKind::Input && shape.path.len() == 1)
 }
 
 /// The reads of state that see a write of the same run. No line shows that, but shapes are in the order of the text.

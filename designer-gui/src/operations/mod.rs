@@ -45,6 +45,7 @@ impl OperationsView {
     /// Drops what has been worked out, which takes no account of changes to the search path.
     pub fn forget(&mut self) {
         self.usage = usage::Usage::default();
+        self.graph = graph::Graph::default();
         self.trial.forget();
     }
 

@@ -7,6 +7,7 @@ use tram_adf::{Place, UnitId};
 use tram_osal::{Module, OpId, Operation, Opset, Origin};
 
 use crate::job::Derived;
+use crate::machine::counted;
 use crate::machine::parts::install;
 use crate::view_context::{Command, ViewContext};
 use crate::widgets::{self, Tone, grouped, section};
@@ -85,7 +86,10 @@ fn verdicts(opset: &Opset, id: OpId) -> Vec<(Tone, String)> {
     });
     verdicts.push(match tram_hdl_gen::estimate_operation(opset, id) {
         Ok(cost) => {
-            (Tone::Good, format!("Hardware can be made: area {}, {:.0} deep", grouped(cost.area(0)), cost.depth))
+            let blocks = (cost.dsps > 0).then(|| format!(" and {}", counted(cost.dsps as usize, "DSP block")));
+            let (luts, levels) = (grouped(cost.luts), counted(cost.depth.round() as usize, "level"));
+            let size = format!("about {luts} LUTs{}", blocks.unwrap_or_default());
+            (Tone::Good, format!("Hardware can be made: {size}, in {levels} of logic"))
         }
         Err(obstacle) => (Tone::Doubtful, format!("No hardware can be made: {obstacle}")),
     });

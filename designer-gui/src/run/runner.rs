@@ -87,6 +87,11 @@ impl Runner {
         }
     }
 
+    /// Something that the design does not hold has changed, so the last run no longer counts.
+    pub fn outdate(&mut self) {
+        (self.is_attempt_stale, self.is_outcome_stale) = (true, true);
+    }
+
     /// The files that this looks at.
     pub fn watched_paths(&self) -> Vec<std::path::PathBuf> {
         self.attempt.as_ref().map_or_else(Vec::new, |attempt| attempt.live.status().inputs.paths().collect())

@@ -10,9 +10,17 @@ use crate::view_context::{Command, View, ViewContext};
 use crate::widgets::{self, Tone, grouped};
 
 pub(crate) fn interconnect_buttons(ui: &mut Ui, cx: &mut ViewContext, has_run: bool) {
+    connect_button(ui, cx);
+    prune_button(ui, cx, has_run);
+}
+
+pub(crate) fn connect_button(ui: &mut Ui, cx: &mut ViewContext) {
     if ui.button("Connect fully").on_hover_text("Connect every socket to every bus").clicked() {
         cx.edit("connect fully", tram_adf::Machine::connect_fully);
     }
+}
+
+pub(crate) fn prune_button(ui: &mut Ui, cx: &mut ViewContext, has_run: bool) {
     let prune = ui.add_enabled(has_run, Button::new("Remove unused connections"));
     let prune = prune.on_hover_text("Remove the connections that this program does not use");
     if prune.on_disabled_hover_text("Run a program on this design first").clicked() {

@@ -203,7 +203,13 @@ impl Dialog {
         if let Some(complaint) = &self.complaint {
             widgets::verdict(ui, Tone::Doubtful, complaint);
         }
-        match buttons(ui, &[if self.doomed.is_some() { "Replace" } else { "Choose" }, "Cancel"]) {
+        let verb = match self.purpose.question().wanted {
+            _ if self.doomed.is_some() => "Replace",
+            Wanted::NewFile => "Save",
+            Wanted::File | Wanted::Files => "Open",
+            Wanted::Folder => "Choose",
+        };
+        match buttons(ui, &[verb, "Cancel"]) {
             Some(1) => Some(Vec::new()),
             None if !is_entered => None,
             _ => self.accept().map(|path| vec![path]),

@@ -73,8 +73,7 @@ impl Designer {
             );
             self.edit(&label, change(move |design| design.machine_mut().remove_all(parts.parts())), false);
         } else if let Some(Operation { name, .. }) = self.selected_operation() {
-            let label = format!("delete {name}");
-            self.edit(&label, Box::new(move |design| design.undefine(&name).map(|()| None)), false);
+            self.delete_operation(name);
         }
     }
 

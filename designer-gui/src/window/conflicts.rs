@@ -39,6 +39,7 @@ impl Designer {
         let (now, is_dragging) = context.input(|input| (input.time, input.pointer.any_down()));
         if !is_dragging && (self.watcher.take_news() || now >= self.watched + INTERVAL.as_secs_f64()) {
             self.watched = now;
+            self.follow_search_path();
             self.follow_disk();
             self.runner.follow_disk();
             self.views.hardware.follow_disk();
@@ -46,8 +47,16 @@ impl Designer {
     }
 
     pub(super) fn update_watcher(&mut self, context: &Context) {
-        let paths = self.document.paths().chain(self.runner.watched_paths());
+        let paths = self.document.paths().chain(self.search_path.paths()).chain(self.runner.watched_paths());
         self.watcher.watch(context, paths.chain(self.views.hardware.watched_paths()).collect());
+    }
+
+    /// Has the base read again if a set on the search path has come, changed or gone.
+    fn follow_search_path(&mut self) {
+        let is_settled = self.base.1 == Some(self.document.whereabouts());
+        if is_settled && let Some(news) = self.document.search_path().news_since(&self.search_path) {
+            (self.base.1, self.notice) = (None, Some((Tone::Good, news)));
+        }
     }
 
     pub(super) fn follow_disk(&mut self) {

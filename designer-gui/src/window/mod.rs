@@ -4,6 +4,7 @@ mod bars;
 mod chooser;
 mod clipboard;
 mod conflicts;
+mod deletion;
 mod files;
 mod generate;
 mod help;
@@ -18,16 +19,16 @@ mod watcher;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub(crate) use bars::interconnect_buttons;
+pub(crate) use bars::{connect_button, interconnect_buttons, prune_button};
 use egui::{CentralPanel, Context, Id, ThemePreference, Ui, ViewportCommand};
 pub(crate) use files::{Departure, Purpose};
 use tram_adf::{Machine, Place};
 use tram_osal::{Module, Opset};
 use tram_support::Diagnostics;
 
-use crate::document::{Design, Document, OpenSets, Whereabouts};
+use crate::document::{Design, Document, OpenSets, SearchPath, Whereabouts};
 use crate::explore::ExploreView;
-use crate::hardware::HardwareView;
+use crate::hardware::{HardwareView, Written};
 use crate::job::Job;
 use crate::machine::{MachineView, Selection};
 use crate::operations::OperationsView;
@@ -49,6 +50,8 @@ pub struct Designer {
     document: Document,
     /// The operations of the search path and the shipped ones, and what they were found for.
     base: (Opset, Option<Whereabouts>),
+    /// The files that `base` was read from.
+    search_path: SearchPath,
     /// `base` behind the document's modules, and those modules.
     opset: (Opset, Vec<Arc<Module>>),
     review: Review,
@@ -60,8 +63,8 @@ pub struct Designer {
     chooser: Chooser,
     /// What to do once the document has been saved.
     after_saving: Option<Departure>,
-    /// The writing of VHDL or a plugin, which ends with a sentence on what was written.
-    export: Option<Job<String>>,
+    /// The writing of VHDL or a plugin.
+    export: Option<Job<Written>>,
     pruning: Option<prune::Pruning>,
     notice: Option<(Tone, String)>,
     storage: Storage,
@@ -102,12 +105,14 @@ impl Designer {
                 Document::untitled(Arc::new(start.template.unwrap_or_else(smallest)), sets)
             }
         };
+        let search_path = document.search_path();
         let (base, warnings) = document.base()?;
         let storage = Storage::new(start.state_folder);
         let abandoned = storage.abandoned().map(|found| Prompt::Recover(Box::new(found)));
         let mut designer = Self {
             opset: (base.clone(), Vec::new()),
             base: (base, Some(document.whereabouts())),
+            search_path,
             document,
             review: Review::default(),
             runner: Runner::new(start.sources),
@@ -233,6 +238,12 @@ impl Designer {
         self.follow_pruning();
         let whereabouts = Some(self.document.whereabouts());
         let has_moved = self.base.1 != whereabouts;
+        if has_moved {
+            let earlier = std::mem::replace(&mut self.search_path, self.document.search_path());
+            if self.search_path.news_since(&earlier).is_some() {
+                self.runner.outdate();
+            }
+        }
         if has_moved && let Ok((base, warnings)) = self.document.base() {
             self.base = (base, whereabouts);
             // What was worked out holds the ids and the verdicts of the earlier operations.
@@ -253,7 +264,11 @@ impl Designer {
         let (hardware, present) = self.hardware();
         self.notice = hardware.update(present).or(self.notice.take());
         match Job::finished(&mut self.export) {
-            Some(Ok(news)) => self.notice = Some((Tone::Good, news)),
+            Some(Ok(Written { news, removal })) => {
+                // The bottom bar would cut it off.
+                let told = removal.map(|removal| Prompt::Removed(format!("{news}.\n\n{removal}.")));
+                (self.notice, self.prompt) = (Some((Tone::Good, news)), self.prompt.take().or(told));
+            }
             Some(Err(problem)) => self.fail("Nothing was generated", problem),
             None => {}
         }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use egui::{Align, Context, Event, Id, Key, Layout, Modal, ScrollArea, Ui};
 
 use super::conflicts::Conflict;
+use super::deletion::Deletion;
 use super::templates::{self, Template};
 use super::{Departure, Designer, help};
 use crate::document::Document;
@@ -24,6 +25,9 @@ pub(super) enum Prompt {
         path: PathBuf,
     },
     Conflict(Conflict),
+    Delete(Deletion),
+    /// What generating has removed from a folder.
+    Removed(String),
     Recover(Box<(Document, Recovery)>),
     Failure(&'static str, String),
     Help,
@@ -127,6 +131,11 @@ impl Designer {
                     if conflict.can_reload() { &["Reload", "Cancel", "Overwrite"] } else { &["Save", "Cancel"] };
                 ask(context, "Which version do you want?", &conflict.text(), answers)
             }
+            Prompt::Delete(deletion) => {
+                let answers = ["Remove it too", "Cancel", "Keep the name"];
+                ask(context, "Remove it from the machine too?", &deletion.text(self.machine()), &answers)
+            }
+            Prompt::Removed(text) => ask(context, "Earlier files were removed", text, &["Close"]),
             Prompt::Recover(found) => {
                 let text = format!("The designer ended while {} had unsaved changes.", found.0.title());
                 ask(context, "Recover unsaved work?", &text, &["Recover", "Ask next time", "Discard"])
@@ -149,6 +158,7 @@ impl Designer {
             (Prompt::Conflict(conflict), 0 | 2) if answer == 0 || conflict.can_reload() => {
                 return Some(Command::SaveTo(conflict.path, conflict.files));
             }
+            (Prompt::Delete(deletion), 0 | 2) => self.carry_out_deletion(deletion, answer == 0),
             (Prompt::Recover(found), 0) => {
                 self.storage.adopt(found.1);
                 self.replace_document(found.0);

@@ -12,7 +12,7 @@ use crate::storage::Recent;
 use crate::view_context::Command;
 use crate::{theme, widgets};
 
-const CARD: Vec2 = vec2(268.0, 168.0);
+const CARD: Vec2 = vec2(268.0, 164.0);
 const GAP: f32 = 12.0;
 pub(super) const WIDTH: f32 = 3.0 * CARD.x + 2.0 * GAP;
 const PICTURE_HEIGHT: f32 = 70.0;
@@ -36,9 +36,12 @@ pub(super) fn gallery(ui: &mut Ui, templates: &[Template], recent: &[Recent]) ->
     ui.spacing_mut().item_spacing = Vec2::splat(GAP);
     let mut first = None;
     scrolling(ui, 90.0, |ui| {
+        // The cards share the width, of which a scroll bar may have taken some.
+        let room = ui.available_width() + GAP;
+        let width = (room / (room / CARD.x).floor().max(1.0) - GAP).floor();
         ui.horizontal_wrapped(|ui| {
             for template in templates {
-                let card = card(ui, template);
+                let card = card(ui, template, width);
                 if card.clicked() {
                     command = Some(Command::Leave(Departure::New(template.machine.clone())));
                 }
@@ -69,8 +72,8 @@ pub(super) fn gallery(ui: &mut Ui, templates: &[Template], recent: &[Recent]) ->
     command
 }
 
-fn card(ui: &mut Ui, template: &Template) -> egui::Response {
-    let (area, response) = ui.allocate_exact_size(CARD, Sense::click());
+fn card(ui: &mut Ui, template: &Template, width: f32) -> egui::Response {
+    let (area, response) = ui.allocate_exact_size(vec2(width, CARD.y), Sense::click());
     response.widget_info(|| WidgetInfo::labeled(egui::Role::Button, true, template.name));
     let is_lit = response.hovered() || response.has_focus();
     let outline = if is_lit { Stroke::new(2.0, theme::accent(ui)) } else { ui.visuals().window_stroke };

@@ -12,6 +12,7 @@ fn an_adopted_suggestion_saves_cycles() {
     robot.enter("Sets to try", "2");
     robot.enter("Operations", "1");
     robot.click("Suggest operations");
+    assert!(robot.sees("Estimated MHz") && !robot.sees("the others"));
     let adopt = robot.texts().into_iter().find(|text| text.starts_with("Adopt ") && text != "Adopt all");
     let number = |robot: &Robot, start: &str| -> u32 {
         let text = robot.texts().into_iter().find_map(|text| Some(text.strip_prefix(start)?.replace(',', "")));

@@ -157,3 +157,25 @@ fn an_own_unit_is_built_in_and_an_edit_to_it_outdates_the_check() {
     robot.click("Remove accumulator.vhd");
     assert!(!robot.sees("Remove accumulator.vhd"));
 }
+
+#[test]
+fn another_language_in_the_same_folder_says_what_it_removed() {
+    let mut robot = Robot::on("minimal");
+    robot.click_all(&["Hardware view", "VHDL…"]);
+    robot.choose(&robot.path("rtl"));
+    assert!(!robot.sees("Removed"));
+    robot.click("Verilog…");
+    robot.choose(&robot.path("rtl"));
+    ["files that tram wrote there earlier", ".vhd"].into_iter().for_each(|text| robot.expect(text));
+}
+
+#[test]
+fn the_notes_name_no_options_of_the_command_line() {
+    let mut start = from_template("minimal");
+    let machine = start.template.as_mut().unwrap();
+    machine.add_operation(machine.find_unit("ALU").unwrap(), &Signature::new("unheard", &[32], &[32], 1)).unwrap();
+    let mut robot = Robot::new(start);
+    robot.click("Hardware view");
+    robot.expect("unheard of ALU is left out");
+    assert!(!robot.sees(" --"), "{:?}", robot.texts());
+}

@@ -52,6 +52,25 @@ fn names_stay_in_view_and_distinct_at_any_zoom() {
 }
 
 #[test]
+fn a_small_machine_keeps_its_operations_in_a_small_window() {
+    let mut robot = Robot::on("minimal");
+    robot.harness.set_size(vec2(1024.0, 700.0));
+    robot.settle();
+    let texts = painted(&robot, robot.find("Diagram").rect());
+    assert!(texts.iter().any(|it| it == "stdout"), "{texts:?}");
+}
+
+#[test]
+fn an_input_that_leads_nowhere_says_why() {
+    let mut robot = Robot::on("minimal");
+    robot.click_all(&["Operations view", "New operation"]);
+    let is_noted = |robot: &Robot| painted(robot, Rect::EVERYTHING).iter().any(|it| it == "not read");
+    assert!(!is_noted(&robot));
+    robot.fill("DAG text", "OP(NEG, IO(1), IO(3));");
+    assert!(is_noted(&robot));
+}
+
+#[test]
 fn an_idle_connection_is_a_ring_in_the_colour_of_a_used_one() {
     let robot = Robot::running("scramble.c");
     let (machine, shapes) = (robot.machine(), &robot.harness.output().shapes);

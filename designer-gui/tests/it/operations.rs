@@ -19,7 +19,7 @@ fn an_error_is_placed_and_a_definition_can_be_tried() {
     robot.fill("DAG text", "OP(SUB, IO(1), IO(2), IO(3));");
     robot.fill("Value of operand 1", "0x20");
     robot.expect("IO(3) = 30 (0x0000001e)");
-    robot.expect("Hardware can be made");
+    robot.expect(" LUTs, in ");
 }
 
 #[test]
@@ -71,4 +71,25 @@ fn an_opened_set_is_saved_to_its_own_file_and_keeps_its_comments() {
     let text = std::fs::read_to_string(path).unwrap();
     assert!(text.contains("kept") && text.contains("OP(ADD"), "{text}");
     assert!(!robot.path("machine.opp").exists());
+}
+
+#[test]
+fn deleting_an_operation_offers_to_take_it_out_of_the_units_in_one_step() {
+    let mut robot = with_new_operation();
+    robot.click_all(&["Add to unit", "Operations view", "Unit", "ALU1", "Add to unit", "Operations view"]);
+    let before = robot.machine();
+    assert_eq!(before.units_with("custom").count(), 2);
+    robot.click("Delete");
+    ["Unit ALU1 has CUSTOM.", "has nothing but CUSTOM"].into_iter().for_each(|text| robot.expect(text));
+    robot.click("Cancel");
+    robot.expect("DAG text");
+
+    robot.click_all(&["Delete", "Remove it too"]);
+    let after = robot.machine();
+    assert!(after.units_with("custom").count() == 0 && after.units.len() == before.units.len() - 1);
+    robot.undo();
+    assert!(robot.machine() == before && robot.sees("DAG text"));
+
+    robot.click_all(&["Delete", "Keep the name"]);
+    assert!(robot.machine() == before && !robot.sees("DAG text"));
 }

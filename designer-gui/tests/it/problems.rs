@@ -16,7 +16,7 @@ fn with_source(text: &str) -> (Robot, tempfile::TempDir) {
 #[test]
 fn its_buttons_take_an_empty_machine_to_one_for_c() {
     let mut robot = Robot::new(Start::default());
-    robot.click_all(&["Start from nothing", "Add control and registers", "Add load-store unit", "Add ALU"]);
+    robot.click_all(&["Start from nothing", "Add buses, control and registers", "Add load-store unit", "Add ALU"]);
     robot.expect("The compiler can use this machine");
     robot.click_all(&["Add bus", "Connect bus B3"]);
     robot.expect("None.");

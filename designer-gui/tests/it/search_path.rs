@@ -128,3 +128,30 @@ fn a_set_that_lies_under_the_new_name_is_taken_up_and_outlasts_undo() {
     assert_eq!(robot.machine(), tram_adf::shipped("minimal").unwrap());
     assert_eq!(names_in(&folder.path().join("lib.opp")), ["TWICE", "SPARE"]);
 }
+
+#[test]
+fn a_set_that_comes_changes_or_goes_beside_the_machine_is_followed() {
+    let folder = tempfile::tempdir().unwrap();
+    let (mut start, mut machine) = (Start::default(), tram_adf::shipped("minimal").unwrap());
+    let [adf, set, source] = ["mine.adf", "late.opp", "main.c"].map(|name| folder.path().join(name));
+    let unit = machine.find_unit("ALU").unwrap();
+    machine.add_operation(unit, &tram_adf::Signature::new("late", &[32], &[32], 1)).unwrap();
+    machine.save(&adf).unwrap();
+    fs::write(&source, "int main(void) { int sum; _OA_LATE(3, sum); return sum; }").unwrap();
+    (start.file, start.sources.files) = (Some(adf), vec![source]);
+    let mut robot = Robot::new(start);
+    let mut expect = |texts: [&str; 2]| {
+        robot.harness.run_steps(8);
+        robot.settle();
+        texts.into_iter().for_each(|text| robot.expect(text));
+    };
+    expect(["Not compiled", "ALU.late is defined by no operation set"]);
+    for (addend, news, status) in [(4, "Read late.opp", "exit status 7"), (5, "Reloaded late.opp", "exit status 8")] {
+        let dag = format!("<trigger-semantics>OP(ADD, IO(1), {addend}, IO(2));</trigger-semantics>");
+        let operation = format!("<operation><name>LATE</name><inputs>1</inputs><outputs>1</outputs>{dag}</operation>");
+        fs::write(&set, format!("<osal version=\"0.1\">{operation}</osal>")).unwrap();
+        expect([news, status]);
+    }
+    fs::remove_file(&set).unwrap();
+    expect(["late.opp is no longer on disk", "Not compiled"]);
+}

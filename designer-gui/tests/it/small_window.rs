@@ -57,3 +57,16 @@ fn every_prompt_has_its_title_and_its_buttons_in_sight() {
         robot.press(Modifiers::NONE, Key::Escape);
     }
 }
+
+#[test]
+fn the_templates_fill_their_dialog_and_an_empty_machine_shows_all_its_problems() {
+    let mut robot = Robot::on("minimal");
+    robot.harness.set_size(SIZE);
+    robot.press(Modifiers::COMMAND, Key::N);
+    let third = tram_adf::shipped_names().nth(2).unwrap();
+    assert!((robot.find(third).rect().right() - robot.find("Start from nothing").rect().right()).abs() < 12.0);
+    robot.click("Start from nothing");
+    let floor = robot.find("The compiler cannot use this machine").rect().top();
+    assert!(robot.find("Add load-store unit").rect().bottom() < floor);
+    assert!(robot.sees("Connect fully") && !robot.sees("LUTs"));
+}
