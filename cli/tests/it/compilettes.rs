@@ -131,7 +131,13 @@ fn a_generator_is_charged_to_the_lines_of_its_compilette() {
     for level in ["-O0", "-O3"] {
         sandbox.tram(&["run", "--isa=rv32im", level, "p.hl", "--callgrind", "out"]).success();
         let profile = sandbox.read("out");
-        let costs = profile.lines().filter_map(|line| line.split(' ').next()?.parse::<u32>().ok());
+        let mut is_own = false;
+        let costs = profile.lines().filter_map(|line| {
+            if ["fl=", "fi=", "fe="].iter().any(|file| line.starts_with(file)) {
+                is_own = line.ends_with("p.hl");
+            }
+            line.split(' ').next()?.parse::<u32>().ok().filter(|_| is_own)
+        });
         let lines = std::collections::BTreeSet::from_iter(costs);
         assert!(lines.contains(&2) && lines.last() == Some(&6), "{lines:?}");
     }

@@ -171,7 +171,7 @@ fn a_table_keeps_its_stack_and_its_heap_away_from_devices() {
         int main(int count, char **words) {
             volatile char frame[60000];
             for (int i = 0; i < 60000; i++) frame[i] = 'x';
-            void *volatile block = malloc(400 << 20);
+            void *volatile block = malloc(200 << 20);
             printf("%p %p %d\n", frame, zeros, !!block);
             *(volatile char *)0x40000000 = 'A';
         }"#,
@@ -185,9 +185,8 @@ fn a_table_keeps_its_stack_and_its_heap_away_from_devices() {
     let printed = run(&["0x40000000", "0x20000000"]).success().stdout;
     let [frame, zeros, has_block] = Vec::from_iter(printed.split_whitespace())[..] else { panic!("{printed}") };
     assert_eq!((sandbox.read("o.bin").as_str(), has_block), ("A", "1"));
-    assert!(run(&["0x40000000", "0x10000000"]).success().stdout.ends_with(" 0\n"), "the heap covers a device");
     let straddling = format!("{:#x}", u32::from_str_radix(&zeros[2..], 16).unwrap() - 2);
-    for (at, part) in [(frame, "stack"), (&straddling, "data"), ("0x10200", "code")] {
+    for (at, part) in [(frame, "stack"), (&straddling, "data"), ("0x8000000", "data"), ("0x10200", "code")] {
         assert_says(&run(&[at]).expect_status(1).stderr, &[&format!("would hide part of the program's {part}")]);
     }
 }

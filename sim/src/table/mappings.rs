@@ -20,6 +20,9 @@ const GUARD: u32 = 1 << 20;
 /// usual base its memory then ends well below 0x4000_0000, so an access to a device there that has no model fails.
 const USUAL: u32 = 1 << 29;
 
+/// Of that, at least this much lies above the segments, which for compiled C include the 256 MiB of `malloc`.
+const SPARE: u32 = 128 << 20;
+
 /// Devices start at round addresses. The stack and its guard lie between two multiples of this, and touch neither.
 const ROUND: u32 = 16 << 20;
 
@@ -50,7 +53,7 @@ impl Plan {
         };
         let rim = RIM.min(lowest / 2);
         let start = lowest - rim / 2;
-        let size = (end - start).checked_add(USUAL / 2).and_then(|it| it.max(USUAL).checked_next_power_of_two());
+        let size = (end - start).checked_add(SPARE).and_then(|it| it.max(USUAL).checked_next_power_of_two());
         let size = size.filter(|&size| size <= most - start);
         let top = size.map_or(most, |size| (start + size) / PAGE * PAGE);
         let stack_end = size.map_or(top, |_| top / ROUND * ROUND - GUARD);

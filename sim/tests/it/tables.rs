@@ -407,3 +407,29 @@ fn a_damaged_program_is_refused_or_runs_alike_on_both_engines() {
     }
     assert!(loaded > 75, "{loaded}");
 }
+
+#[test]
+fn brk_and_mmap_share_their_room_and_avoid_a_device() {
+    let isa = load("rv32im");
+    let brk = |end: u32| format!("li a0, {end}; li a7, 214; ecall");
+    let mmap = |size: u32| format!("li a0, 0; li a1, {size}; li a2, 3; li a3, 0x22; li a7, 222; ecall");
+    let folder = tempfile::tempdir().unwrap();
+    let device = format!("0x10000000,4=output:{}", folder.path().join("out").display());
+    // The status is the top byte of what the last call gives.
+    for (calls, has_device, top) in [
+        (brk(0x1800_0000), false, 0x18),
+        (brk(0x1800_0000), true, 0),
+        (mmap(400 << 20), false, 0),
+        (mmap(400 << 20), true, 0xff),
+        (mmap(100 << 20), true, 0x10),
+        (format!("{}; {}", brk(0x1800_0000), mmap(4096)), false, 0x18),
+        (format!("{}; {}", mmap(400 << 20), mmap(4096)), false, 0x19),
+        (format!("{}; {}", mmap(4096), brk(0x1800_0000)), false, 0),
+    ] {
+        let elf = build(&isa, &format!(".globl _start\n_start: {calls}; srli a0, a0, 24; li a7, 93; ecall"));
+        let mut simulator = start(&isa, &elf, Engine::Interpreter);
+        let devices = Vec::from_iter(has_device.then(|| device.parse().unwrap()));
+        simulator.attach(&devices, &mut tram_support::Files::new()).unwrap();
+        assert_eq!(simulate(&mut simulator).1, Some(top), "{calls}");
+    }
+}
