@@ -181,7 +181,7 @@ fn a_table_keeps_its_stack_and_its_heap_away_from_devices() {
         let devices = Vec::from_iter(devices.iter().map(|at| format!("--device={at},4=output:o.bin")));
         sandbox.tram(&[vec!["sim", "--isa=rv32im", "p"], devices.iter().map(String::as_str).collect()].concat())
     };
-    assert_says(&run(&[]).expect_status(1).stderr, &["address 0x40000000", "--device"]);
+    assert_says(&run(&[]).expect_status(125).stderr, &["address 0x40000000", "--device"]);
     let printed = run(&["0x40000000", "0x20000000"]).success().stdout;
     let [frame, zeros, has_block] = Vec::from_iter(printed.split_whitespace())[..] else { panic!("{printed}") };
     assert_eq!((sandbox.read("o.bin").as_str(), has_block), ("A", "1"));
