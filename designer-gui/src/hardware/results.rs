@@ -123,7 +123,8 @@ fn figures(ui: &mut Ui, planned: Option<(&Estimate, Option<u64>)>, fitted: Optio
 fn path(ui: &mut Ui, cx: &mut ViewContext, fitted: Option<&Fitted>) {
     let Some(Fitted { design, measured, .. }) = fitted else {
         section(ui, "Critical path");
-        ui.weak("Place and route to measure the clock, and to see the path that sets it.");
+        // A column would justify it.
+        ui.vertical(|ui| ui.weak("Place and route to measure the clock, and to see the path that sets it."));
         return;
     };
     let period = 1000.0 / measured.fit.megahertz;

@@ -243,7 +243,7 @@ fn explain(ui: &mut Ui, cx: &ViewContext, target: Target, overlay: Option<&Overl
             ui.weak(match part {
                 Part::Bus(bus) => {
                     let tram_adf::Bus { width, immediate_width: short, .. } = machine.buses[bus];
-                    format!("{width}·{short}: it carries {width} bits, and its short immediate has {short}")
+                    format!("Bits: {width} wide · {short} for a short immediate")
                 }
                 _ => machine.caption(part),
             });

@@ -36,12 +36,17 @@ pub fn words(node: &AccessKitNode) -> String {
 
 impl Robot {
     pub fn new(start: Start) -> Self {
+        Self::sized(start, egui::vec2(1440.0, 1000.0))
+    }
+
+    /// Panels take their sizes from the window's first one.
+    pub fn sized(start: Start, size: egui::Vec2) -> Self {
         static SHARE_CACHE: Once = Once::new();
         // SAFETY: only Rust's own functions, which take a lock, read the environment in these tests.
         SHARE_CACHE.call_once(|| unsafe {
             std::env::set_var("TRAM_CACHE_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"));
         });
-        let builder = Harness::builder().with_size([1440.0, 1000.0]).with_max_steps(1000);
+        let builder = Harness::builder().with_size(size).with_max_steps(1000);
         let harness =
             builder.build_ui_state(|ui, designer: &mut Designer| designer.ui(ui), Designer::new(start).unwrap());
         let mut robot = Self { harness, folder: tempfile::Builder::new().prefix("tram test ").tempdir().unwrap() };

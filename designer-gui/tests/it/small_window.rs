@@ -60,13 +60,18 @@ fn every_prompt_has_its_title_and_its_buttons_in_sight() {
 
 #[test]
 fn the_templates_fill_their_dialog_and_an_empty_machine_shows_all_its_problems() {
-    let mut robot = Robot::on("minimal");
-    robot.harness.set_size(SIZE);
-    robot.press(Modifiers::COMMAND, Key::N);
+    let mut robot = Robot::sized(Default::default(), SIZE);
     let third = tram_adf::shipped_names().nth(2).unwrap();
     assert!((robot.find(third).rect().right() - robot.find("Start from nothing").rect().right()).abs() < 12.0);
     robot.click("Start from nothing");
     let floor = robot.find("The compiler cannot use this machine").rect().top();
     assert!(robot.find("Add load-store unit").rect().bottom() < floor);
     assert!(robot.sees("Connect fully") && !robot.sees("LUTs"));
+}
+
+#[test]
+fn no_heading_of_the_list_runs_into_its_button() {
+    let robot = Robot::sized(from_template("clustered"), SIZE);
+    let (heading, plus) = (robot.find("Immediate units  1").rect(), robot.find("Add immediate unit").rect());
+    assert!(heading.right() < plus.center().x, "{heading:?} {plus:?}");
 }
