@@ -187,6 +187,6 @@ fn a_table_keeps_its_stack_and_its_heap_away_from_devices() {
     assert_eq!((sandbox.read("o.bin").as_str(), has_block), ("A", "1"));
     let straddling = format!("{:#x}", u32::from_str_radix(&zeros[2..], 16).unwrap() - 2);
     for (at, part) in [(frame, "stack"), (&straddling, "data"), ("0x8000000", "data"), ("0x10200", "code")] {
-        assert_says(&run(&[at]).expect_status(1).stderr, &[&format!("would hide part of the program's {part}")]);
+        assert_says(&run(&[at]).expect_status(125).stderr, &[&format!("would hide part of the program's {part}")]);
     }
 }
