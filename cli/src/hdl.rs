@@ -248,5 +248,6 @@ fn find_unit(machine: &Machine, name: &str) -> Result<UnitId, Diagnostic> {
 }
 
 fn size(cost: Cost) -> String {
-    format!("{} LUTs, {} flip-flops, {} DSP blocks", cost.luts, cost.flip_flops, cost.dsps)
+    let [luts, flip_flops] = [cost.luts, cost.flip_flops].map(|count| tram_support::grouped(count.into()));
+    format!("{luts} LUTs, {flip_flops} flip-flops, {} DSP blocks", cost.dsps)
 }

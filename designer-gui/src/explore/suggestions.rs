@@ -179,7 +179,7 @@ fn card(
             ui.add(Label::new(RichText::new(&operation.description).monospace()).truncate());
             if !suggestion.companions.is_empty() {
                 let names = Vec::from_iter(suggestion.companions.iter().map(|it| it.name.as_str())).join(" and ");
-                ui.weak(format!("Its unit holds the value. It comes with {names}, to reach that."));
+                ui.weak(format!("Comes with {names}, which set and read its state"));
             }
             let saved = format!("Saves {} cycles", grouped(suggestion.cycles_saved));
             if is_alone {
@@ -192,7 +192,7 @@ fn card(
                 (Some((unit, _)), _) => format!("In unit {}", cx.machine.units[unit].name),
                 (None, Some(Ok(Price { luts, latency, megahertz }))) => {
                     let [before, after] = megahertz.map(|it| format!("{it:.1}"));
-                    let clock = if before == after { String::new() } else { format!(", {before} → {after} MHz") };
+                    let clock = if before == after { String::new() } else { format!(" · {before} → {after} MHz") };
                     format!("Adopting it now: {} LUTs, latency {latency}{clock}", signed(*luts))
                 }
                 (None, Some(Err(problem))) => widgets::capitalised(problem),
