@@ -170,6 +170,10 @@ fn describe(advice: &Advice, lists_rejected: bool) -> String {
         text +=
             "\nA loop's first edit gains most for its cost. `--edit N -o FILE.adf` writes the machine with edit N.\n";
     }
+    if !lists_rejected && !advice.rejected().is_empty() {
+        text +=
+            &format!("`--rejected` lists what else was tried ({}), and what came of it.\n", advice.rejected().len());
+    }
     text
 }
 

@@ -39,12 +39,17 @@ fn fate(outcome: &Outcome, name: &str) -> (Tone, String) {
         return (Tone::Bad, sentence(misfit));
     }
     let has_row = |mnemonic: &str| outcome.isa().is_some_and(|isa| isa.has_mnemonic(mnemonic));
-    let upper = name.to_uppercase();
-    match outcome.statistics.operation_counts.get(&upper) {
+    match outcome.statistics.operation_counts.get(&name.to_uppercase()) {
         Some(1) => (Tone::Good, format!("{name} ran once")),
         Some(&count) => (Tone::Good, format!("{name} ran {} times", grouped(count))),
         None if has_row(name) || has_row(&format!("custom.{name}")) => {
-            let text = format!("{name} did not run: the compiler chose it for no code that ran. _OA_{upper} calls it");
+            let has_state = outcome.opset.find(name).is_some_and(|id| outcome.opset.derived(id).has_state());
+            let cause = if has_state {
+                "with state, the compiler never chooses it"
+            } else {
+                "the compiler chose it for no code that ran"
+            };
+            let text = format!("{name} did not run: {cause}. Its _OA_ macro calls it");
             (Tone::Doubtful, text)
         }
         None => (Tone::Doubtful, format!("{name} did not run by itself: it serves to define others")),

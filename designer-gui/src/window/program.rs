@@ -54,6 +54,9 @@ impl Designer {
     pub(super) fn add_sources(&mut self, paths: Vec<PathBuf>) {
         add_new(&mut self.runner.setup.files, paths);
         self.recall_program();
+        if self.runner.history.pinned().is_none() {
+            self.recall_baseline();
+        }
         self.runner.request();
     }
 }

@@ -238,6 +238,21 @@ fn an_endless_program_pauses_and_takes_breakpoints_while_it_runs() {
 }
 
 #[test]
+fn a_long_way_to_a_cycle_shows_how_far_it_has_come() {
+    let (mut robot, _) = starting("for ever.c", "volatile int n;\nint main(void) { for (;;) n++; }", "-O3");
+    robot.glance_until(|robot| robot.sees("Stop run"));
+    robot.click_all(&["Stop run", "Debug"]);
+    robot.enter("Cycle", "far");
+    robot.expect("`far` is no count of cycles");
+    robot.fill("Cycle", "9000G");
+    robot.harness.key_press(Key::Enter);
+    robot.glance();
+    robot.glance_until(|robot| robot.sees(" of 9,000,000,000,000 cycles"));
+    robot.click("Pause");
+    assert!(robot.cycle() > 0 && !robot.sees("Running again"));
+}
+
+#[test]
 fn a_fault_leads_to_its_line_even_if_it_comes_late() {
     for (rounds, is_late) in [(10, false), (20_000_000, true)] {
         let text = format!(
