@@ -151,9 +151,10 @@ fn the_machine_goes_both_ways_and_a_wrong_name_shows_no_memory() {
     assert!(!robot.sees("78 56 34 12"));
     robot.enter("Memory to show", "done");
     robot.click_all(&["Watch", "Run backwards"]);
-    robot.expect("Stopped at a change of done");
-    robot.click("Step back one cycle");
+    robot.expect("Stopped just before a change of done");
     robot.expect("00 00 00 00");
+    robot.click("Step one cycle");
+    robot.expect("78 56 34 12");
 }
 
 #[test]
