@@ -120,6 +120,9 @@ struct AllStatistics<'a> {
 struct Estimated {
     megahertz: f64,
     microseconds: f64,
+    luts: u32,
+    dsps: u32,
+    /// Those two and the program's memory as one figure.
     area: u32,
 }
 
@@ -225,7 +228,7 @@ pub fn simulate(
         let cost = tram_hdl_gen::estimate_compressed(machine, opset, args.compression.dictionary).total;
         let [megahertz, microseconds] =
             [cost.megahertz(), cost.microseconds(statistics.cycles)].map(|it| (it * 100.0).round() / 100.0);
-        Estimated { megahertz, microseconds, area: cost.area(statistics.code_bytes) }
+        Estimated { megahertz, microseconds, luts: cost.luts, dsps: cost.dsps, area: cost.area(statistics.code_bytes) }
     });
     if let Some(file) = stats {
         let all = AllStatistics { measured: &statistics, estimated };
@@ -251,9 +254,11 @@ pub fn simulate(
         tram_run::refusal(&simulator).inspect(|refusal| report::note(format_args!("note: {refusal}")));
         report::note(format_args!("{}, simulated in {seconds:.2} s", tables::summary(&simulator, &statistics)));
     }
-    if let Some(Estimated { megahertz, microseconds: time, area }) = estimated.filter(|_| !args.quiet) {
-        let (time, area) = (microseconds(time), grouped(area.into()));
-        report::note(format_args!("Estimated for an ECP5: {time} µs at {megahertz:.0} MHz, in an area of {area} LUTs"));
+    if let Some(Estimated { megahertz, microseconds: time, luts, dsps, .. }) = estimated.filter(|_| !args.quiet) {
+        let (time, luts) = (microseconds(time), grouped(luts.into()));
+        report::note(format_args!(
+            "Estimated for an ECP5: {time} µs at {megahertz:.0} MHz, in {luts} LUTs and {dsps} DSP blocks"
+        ));
     }
     let place = format!("instruction {} {}", simulator.address_text(simulator.pc()), simulator.place(simulator.pc()));
     match (stop, simulator.exit_code()) {
