@@ -12,7 +12,7 @@ use crate::{Cause, Fault, Simulator};
 impl Simulator {
     /// The source line of the move that has failed, or else that of its instruction.
     pub fn fault_location(&self, fault: &Fault) -> Option<Location> {
-        self.line_of_move(fault.number, fault.bus)
+        self.line_of_move(fault.number, fault.bus())
     }
 
     pub(crate) fn line_of_move(&self, address: u32, bus: Option<BusId>) -> Option<Location> {

@@ -41,8 +41,8 @@ pub struct Fault {
     pub counts_bytes: bool,
     /// Its place in the [program](crate::Simulator::program), whatever its address counts.
     pub number: u32,
-    /// The bus of the move that has failed, if that is known.
-    pub bus: Option<BusId>,
+    /// In few bits, since every result of a run has room for a fault.
+    pub(crate) bus: Option<u16>,
     /// That instruction's text.
     pub instruction: Box<str>,
     /// Its procedure and the source line of that move, as far as they are known.
@@ -50,6 +50,13 @@ pub struct Fault {
     /// What went wrong.
     #[source]
     pub cause: Cause,
+}
+
+impl Fault {
+    /// The bus of the move that has failed, if that is known.
+    pub fn bus(&self) -> Option<BusId> {
+        self.bus.map(|bus| BusId::new(bus.into()))
+    }
 }
 
 impl fmt::Display for Fault {

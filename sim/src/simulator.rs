@@ -173,7 +173,7 @@ impl Simulator {
             address: bytes.unwrap_or(address),
             counts_bytes: bytes.is_some(),
             number: address,
-            bus,
+            bus: bus.and_then(|bus| bus.index().try_into().ok()),
             instruction,
             place,
             cause,

@@ -35,7 +35,7 @@ impl Debugger {
         self.selected = 0;
         match &pause {
             Pause::Breakpoint(number) => self.spend(*number),
-            Pause::Fault(fault) => self.failing = fault.bus.map(|bus| (fault.number, bus)),
+            Pause::Fault(fault) => self.failing = fault.bus().map(|bus| (fault.number, bus)),
             _ => {}
         }
         pause
