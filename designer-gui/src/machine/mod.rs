@@ -69,7 +69,7 @@ impl MachineView {
 
         let (frame, height) = (theme::panel(ui).inner_margin(Margin::symmetric(12, 0)), ui.available_height());
         let problems =
-            Panel::bottom("problems").frame(frame).resizable(true).default_size((height * 0.23).clamp(104.0, 150.0));
+            Panel::bottom("problems").frame(frame).resizable(true).default_size((height * 0.25).clamp(104.0, 150.0));
         problems.size_range(40.0..=(height - LEAST_DIAGRAM.y).max(104.0)).show(ui, |ui| problems::ui(ui, cx, runner));
 
         CentralPanel::no_frame().show(ui, |ui| self.diagram(ui, cx, runner));

@@ -15,7 +15,7 @@ use crate::widgets::{self, Tone};
 /// The rest are counted. They are the least bad.
 const MOST_SHOWN: usize = 200;
 /// Buttons that would leave an entry's text less room go below it.
-const LEAST_TEXT: f32 = 230.0;
+const LEAST_TEXT: f32 = 210.0;
 /// The width of a character on a button, with its share of the padding.
 const CHARACTER: f32 = 7.0;
 
