@@ -117,7 +117,13 @@ pub(super) fn banner(ui: &mut Ui, cx: &mut ViewContext, runner: &mut Runner, out
         });
     };
     let panel = Panel::top(("ending", is_brief)).frame(tinted(ui, tone)).resizable(false);
-    panel.show(ui, |ui| ui.with_layout(Layout::right_to_left(Align::Min), row));
+    let height =
+        panel.show(ui, |ui| ui.with_layout(Layout::right_to_left(Align::Min), row).response.rect.height()).inner;
+    // A panel is cut to the height that it had in the last frame, and an idle window paints no next one.
+    let slot = ui.make_persistent_id("height of the ending");
+    if ui.data_mut(|data| std::mem::replace(data.get_temp_mut_or(slot, 0.0), height)) != height {
+        ui.ctx().request_repaint();
+    }
 }
 
 fn fault(ui: &mut Ui, cx: &mut ViewContext, failure: &Failure, is_brief: bool) {
