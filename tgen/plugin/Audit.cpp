@@ -4,6 +4,7 @@
 // record then describes the new computation as if it were the source's. So the integer code is copied before such a
 // pass, and afterwards each record that it has touched is computed both ways, on samples of what that code reads.
 #include "Debug.h"
+#include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Analysis/ConstantFolding.h"
 #include "llvm/Analysis/LoopInfo.h"
@@ -43,6 +44,19 @@ Instruction *asComputation(Value *V) {
 }
 
 User::op_range inputsOf(Instruction &I) { return isa<CallInst>(I) ? cast<CallInst>(I).args() : I.operands(); }
+
+/// The one value that a few phis pass among themselves, or else the value itself. The pass may replace them by it.
+Value *throughPhis(Value *V) {
+  SmallSetVector<Value *, 8> Web;
+  Web.insert(V);
+  Value *Sole = nullptr;
+  for (size_t Next = 0; Next < Web.size(); ++Next)
+    if (auto *Phi = dyn_cast<PHINode>(Web[Next]); Phi && Web.size() <= Deepest)
+      Web.insert_range(Phi->incoming_values());
+    else if (std::exchange(Sole, Web[Next]))
+      return V;
+  return Sole && !isa<PHINode>(Sole) ? Sole : V;
+}
 
 /// What `translate` makes of an expression, for one trial.
 ConstantInt *apply(const DIExpression &Expression, ArrayRef<Constant *> Operands, const DataLayout &Layout) {
@@ -147,6 +161,7 @@ private:
   }
 
   Node *nodeOf(Value *V) {
+    V = throughPhis(V);
     Node *&Own = NodeOf[V];
     return Own ? Own : Own = &Nodes.emplace_back(Node{V, V->getType(), nullptr, {}, std::nullopt, std::nullopt});
   }
@@ -206,6 +221,7 @@ private:
   }
 
   Samples after(Value *V, unsigned Depth) {
+    V = throughPhis(V);
     if (auto Found = Present.find(V); Found != Present.end())
       return Found->second;
     Samples Own;

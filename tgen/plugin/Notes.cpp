@@ -251,8 +251,9 @@ private:
     if (is_contained({Instruction::Add, Instruction::Sub, Instruction::Mul}, I->getOpcode()))
       return Read.getActiveBits();
     unsigned Passed = isa<PHINode>(I) && Depth ? Bits : 0;
+    // A phi's constant may have been cut down to the bits that are read.
     for (Value *Operand : I->operands())
-      Passed = Passed ? std::min(Passed, goodBits(Operand, Bits, Depth - 1)) : 0;
+      Passed = Passed && !isa<Constant>(Operand) ? std::min(Passed, goodBits(Operand, Bits, Depth - 1)) : 0;
     return std::max(Read.countr_one(), Passed);
   }
 

@@ -35,11 +35,28 @@ static void forgotten(int x) {
     output = doubled;
 }
 
+static void passed_round(int x) {
+    int scaled = x * 77, zero = x - x;
+    output = scaled & 3;
+    for (int i = 0; i < 3; i++)
+        scaled += zero;
+    for (int i = 0; i < rounds; i++)
+        output = i;
+}
+
+static void chosen(int x) {
+    for (int i = 0; i < rounds; i++)
+        x = -55207;
+    output = table[x & 3];
+}
+
 int main(void) {
     int x = input, y = other;
     regrouped(x, y);
     unrolled(x, x + 75);
     shifted(x * 77, y);
     forgotten(x);
+    passed_round(x);
+    chosen(x);
     return 0;
 }
