@@ -76,7 +76,7 @@ pub struct TaskArgs {
     /// Run the evaluations by this: local, 'parallel [OPTION…]' or 'slurm [SBATCH OPTION…]'
     #[arg(long, default_value = "local", value_parser = launcher)]
     pub launcher: Launcher,
-    /// Fail if a program has not ended after this many cycles
+    /// Fail if a program has not ended after this many cycles, as in 5M
     #[arg(long, value_name = "N", default_value_t = ExploreOptions::default().max_cycles, value_parser = tram_run::parse_cycles)]
     pub max_cycles: u64,
     /// Show no progress, and no summary of a run
