@@ -306,22 +306,23 @@ void auditRecords(PassInstrumentationCallbacks &Callbacks) {
     Escapes Unrolling;
 
     void finish(const PreservedAnalyses &Kept) {
-      if (Rewriting && !Kept.areAllPreserved())
-        Rewriting->run();
-      if (!Kept.areAllPreserved())
+      if (!Kept.areAllPreserved()) {
+        if (Rewriting)
+          Rewriting->run();
         Unrolling.drop();
+      }
       Rewriting.reset(), Unrolling = {};
     }
   };
   auto Open = std::make_shared<State>();
   Callbacks.registerBeforeNonSkippedPassCallback([=](StringRef Name, Any Unit) {
     auto *Whole = any_cast<const Function *>(&Unit);
-    Function *F = Whole && (*Whole)->getParent()->getNamedMetadata(Photographed) ? const_cast<Function *>(*Whole) : nullptr;
+    Function *F = Whole && isPhotographed(**Whole) ? const_cast<Function *>(*Whole) : nullptr;
     if (F && is_contained(RewritingPasses, Name))
       Open->Rewriting.emplace(*F);
     if (!is_contained(UnrollingPasses, Name))
       return;
-    if (auto *L = any_cast<const Loop *>(&Unit))
+    if (auto *L = any_cast<const Loop *>(&Unit); L && isPhotographed(*(*L)->getHeader()->getParent()))
       Open->Unrolling.add(**L);
     if (F) {
       LoopInfo Loops{DominatorTree(*F)};

@@ -33,6 +33,7 @@ inline StringRef roleOf(const DbgVariableRecord &Record) { return Record.getVari
 
 /// The named metadata of a module whose records have been given these roles. It lists the globals that the source may write.
 constexpr StringLiteral Photographed = "tram.photographed";
+inline bool isPhotographed(const Function &F) { return F.getParent()->getNamedMetadata(Photographed); }
 
 /// Whether it tells of a store, and so belongs to no mark.
 inline bool isGhost(const DbgVariableRecord &Record) {

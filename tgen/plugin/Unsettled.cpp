@@ -305,7 +305,7 @@ void renewGhosts(PassInstrumentationCallbacks &Callbacks) {
     if (!Next || std::exchange(Own->Renewed, *Next) == *Next)
       return;
     auto &F = const_cast<Function &>(**Next);
-    if (F.getParent()->getNamedMetadata(Photographed) && F.getSubprogram() && !isStepwise(F) &&
+    if (isPhotographed(F) && F.getSubprogram() && !isStepwise(F) &&
         any_of(instructions(F), [](Instruction &I) { return I.hasDbgRecords(); }))
       Analysis(F, DominatorTree(F)).renew(Own->Count);
   });
